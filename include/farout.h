@@ -1,0 +1,158 @@
+/* farout: exact distance-based outliers of tables far larger than memory.
+ *
+ * A run takes an input (files, an array or a callback) and options, and gives a result:
+ *
+ *     farout_error error;
+ *     farout_options *options = NULL;
+ *     farout_input *input = NULL;
+ *     farout_result *result = NULL;
+ *     if (farout_options_new(&options, &error) ||
+ *         farout_options_set(options, "k", "12", &error) ||
+ *         farout_input_files(&path, 1, &input, &error) ||
+ *         farout_detect(input, options, &result, &error) ||
+ *         farout_result_print(result, stdout, "csv", &error))
+ *         fprintf(stderr, "%s\n", error.message);
+ *     farout_result_free(result);
+ *     farout_input_free(input);
+ *     farout_options_free(options);
+ *
+ * The library never prints, exits or aborts. A call that fails returns a status other than
+ * FAROUT_OK, describes the cause in `error` (which may be NULL) and sets any handle it was to
+ * create to NULL. Every `_free` accepts NULL. Runs share no state, so threads may run them side by
+ * side, also with the same options and input. */
+#ifndef FAROUT_H
+#define FAROUT_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define FAROUT_VERSION "0.1.0"
+#define FAROUT_API __attribute__((visibility("default")))
+
+/* The version of the library in use, which may be later than FAROUT_VERSION. */
+FAROUT_API const char *farout_version(void);
+
+/* ---- Errors ---- */
+
+/* Later releases may add statuses. */
+typedef enum farout_status {
+    FAROUT_OK = 0,
+    FAROUT_ERROR_USAGE = 1,  /* an unknown option, a bad value, or options that conflict */
+    FAROUT_ERROR_DATA = 2,   /* the input is malformed or does not suit the job */
+    FAROUT_ERROR_IO = 3,     /* a read or a write failed */
+    FAROUT_ERROR_MEMORY = 4, /* the budget, or the machine, has too little memory */
+    FAROUT_ERROR_DEVICE = 5, /* the device asked for is unusable, or it failed */
+    FAROUT_CANCELLED = 6     /* the cancel callback asked to stop */
+} farout_status;
+
+typedef struct farout_error {
+    char message[1024]; /* names the file, row and column where there is one */
+} farout_error;
+
+/* ---- Options ---- */
+
+typedef struct farout_options farout_options;
+
+FAROUT_API farout_status farout_options_new(farout_options **options, farout_error *error);
+FAROUT_API void farout_options_free(farout_options *options);
+
+/* Sets one option. Keys and values are those of the command without the dashes: ("k", "12"),
+ * ("scale", "zscore"), ("memory", "4G"). A switch takes "yes" or "no". Both strings are copied. */
+FAROUT_API farout_status farout_options_set(farout_options *options, const char *key,
+                                            const char *value, farout_error *error);
+
+/* Callbacks may come from any of a run's threads, but never two at once from one run. */
+
+/* Progress through one phase of a run, at most ten times a second. `done` and `total` count
+ * `unit` ("rows" or "bytes"); `total` is 0 when unknown. */
+typedef void farout_progress_fn(void *context, const char *phase, const char *unit, int64_t done,
+                                int64_t total);
+/* Something the user should know, such as a column that was left out. */
+typedef void farout_notice_fn(void *context, const char *text);
+/* Polled many times a second. Once it returns nonzero the run ends with FAROUT_CANCELLED. */
+typedef int farout_cancel_fn(void *context);
+
+FAROUT_API void farout_options_on_progress(farout_options *options, farout_progress_fn *callback,
+                                           void *context);
+FAROUT_API void farout_options_on_notice(farout_options *options, farout_notice_fn *callback,
+                                         void *context);
+FAROUT_API void farout_options_on_cancel(farout_options *options, farout_cancel_fn *callback,
+                                         void *context);
+
+/* ---- Input ---- */
+
+/* Says where rows come from. Nothing is read until a run starts. */
+typedef struct farout_input farout_input;
+
+typedef enum farout_type { FAROUT_FLOAT32 = 1, FAROUT_FLOAT64 = 2 } farout_type;
+
+/* One table made of these files in order. "-" is standard input. The paths are copied. */
+FAROUT_API farout_status farout_input_files(const char *const *paths, size_t count,
+                                            farout_input **input, farout_error *error);
+
+/* A row-major array. It is not copied, and must stay unchanged while a run uses it. */
+FAROUT_API farout_status farout_input_array(const void *values, farout_type type, int64_t rows,
+                                            int64_t columns, farout_input **input,
+                                            farout_error *error);
+
+/* Writes rows [first, first + count) to `values`, row-major, and returns 0; anything else fails
+ * the run. Several threads call it at once, in any order and more than once for a row, and it must
+ * give the same values each time. */
+typedef int farout_read_fn(void *context, int64_t first, int64_t count, void *values);
+
+FAROUT_API farout_status farout_input_callback(farout_read_fn *read, void *context,
+                                               farout_type type, int64_t rows, int64_t columns,
+                                               farout_input **input, farout_error *error);
+
+FAROUT_API void farout_input_free(farout_input *input);
+
+/* ---- Outliers ---- */
+
+/* Outliers in order of (score descending, row). A result too large for the memory budget lives in
+ * a temporary file. It needs neither its input nor its options; use it from one thread at a time.
+ */
+typedef struct farout_result farout_result;
+
+FAROUT_API farout_status farout_detect(const farout_input *input, const farout_options *options,
+                                       farout_result **result, farout_error *error);
+
+FAROUT_API int64_t farout_result_count(const farout_result *result);
+
+/* Copies entries [first, first + count). `rows` or `scores` may be NULL. */
+FAROUT_API farout_status farout_result_read(const farout_result *result, int64_t first,
+                                            int64_t count, int64_t *rows, double *scores,
+                                            farout_error *error);
+
+/* Writes the result as "csv", "tsv", "json", "jsonl", "npy" or an aligned "table". */
+FAROUT_API farout_status farout_result_print(const farout_result *result, FILE *stream,
+                                             const char *format, farout_error *error);
+
+/* Writes the result to a file in the format that its extension names. The file appears whole or
+ * not at all, and never replaces one of the run's inputs. */
+FAROUT_API farout_status farout_result_save(const farout_result *result, const char *path,
+                                            farout_error *error);
+
+/* What the run did, as a JSON object owned by the result. */
+FAROUT_API const char *farout_result_stats(const farout_result *result);
+
+FAROUT_API void farout_result_free(farout_result *result);
+
+/* ---- Devices ---- */
+
+/* Receives a name that the "device" option accepts, whether it can be used, and a description or
+ * the reason why not. The strings last only for the call. */
+typedef void farout_device_fn(void *context, const char *name, int usable, const char *description);
+
+/* Lists the devices found, and each back end that is built in but finds none. */
+FAROUT_API void farout_devices(farout_device_fn *callback, void *context);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,127 @@
+/* Counts a run's memory against its limit, and allocates it. */
+#include "base/budget.h"
+
+#include "base/numbers.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+/* From this size up, memory is mapped directly: it arrives zeroed, costs nothing until it is
+ * touched, and leaves the resident set when released. AddressSanitizer guards only the heap. */
+#ifdef __SANITIZE_ADDRESS__
+#define MAPPED_BYTES SIZE_MAX
+#else
+#define MAPPED_BYTES (128 * KIB)
+#endif
+
+struct budget {
+    size_t limit;
+    atomic_size_t used, peak;
+};
+
+/* Sits in the BUDGET_OVERHEAD bytes before each allocation. */
+struct header {
+    struct budget *budget;
+    size_t bytes;
+};
+
+farout_status farout_budget_new(size_t limit, struct budget **budget, farout_error *error)
+{
+    *budget = calloc(1, sizeof **budget);
+    if (!*budget)
+        return FAROUT_FAIL_MEMORY(error);
+    (*budget)->limit = limit;
+    return FAROUT_OK;
+}
+
+void farout_budget_free(struct budget *budget)
+{
+    free(budget);
+}
+
+size_t farout_budget_limit(const struct budget *budget)
+{
+    return budget->limit;
+}
+
+size_t farout_budget_available(const struct budget *budget)
+{
+    return budget->limit - budget->used;
+}
+
+size_t farout_budget_peak(const struct budget *budget)
+{
+    return budget->peak;
+}
+
+farout_status farout_budget_charge(struct budget *budget, size_t bytes, farout_error *error)
+{
+    size_t used = budget->used;
+    do {
+        if (bytes > budget->limit - used)
+            return FAROUT_FAIL(error, FAROUT_ERROR_MEMORY,
+                               "the memory budget of %zu KiB is too small for this job, which "
+                               "needs at least %zu KiB; raise --memory",
+                               budget->limit / KIB, used / KIB + bytes / KIB + 1);
+    } while (!atomic_compare_exchange_weak(&budget->used, &used, used + bytes));
+
+    size_t peak = budget->peak;
+    while (peak < used + bytes && !atomic_compare_exchange_weak(&budget->peak, &peak, used + bytes))
+        continue;
+    return FAROUT_OK;
+}
+
+void farout_budget_refund(struct budget *budget, size_t bytes)
+{
+    budget->used -= bytes;
+}
+
+static void *zeroed_memory(size_t bytes)
+{
+    if (bytes < MAPPED_BYTES) {
+        void *memory = NULL;
+        return posix_memalign(&memory, BUDGET_OVERHEAD, bytes) ? NULL : memset(memory, 0, bytes);
+    }
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED)
+        return NULL;
+#ifdef MADV_HUGEPAGE
+    madvise(memory, bytes, MADV_HUGEPAGE);
+#endif
+    return memory;
+}
+
+void *farout_allocate(struct budget *budget, size_t count, size_t size, farout_error *error)
+{
+    size_t bytes;
+    if (__builtin_mul_overflow(count, size, &bytes) ||
+        __builtin_add_overflow(bytes, (size_t)BUDGET_OVERHEAD, &bytes)) {
+        farout_describe(error, 0, "cannot allocate %zu items of %zu bytes", count, size);
+        return NULL;
+    }
+    if (farout_budget_charge(budget, bytes, error) != FAROUT_OK)
+        return NULL;
+    struct header *header = zeroed_memory(bytes);
+    if (!header) {
+        farout_budget_refund(budget, bytes);
+        farout_describe(error, 0, "the system refused %zu KiB of memory; lower --memory",
+                        bytes / KIB);
+        return NULL;
+    }
+    *header = (struct header){budget, bytes};
+    return (char *)header + BUDGET_OVERHEAD;
+}
+
+void farout_release(void *memory)
+{
+    if (!memory)
+        return;
+    struct header *header = (struct header *)((char *)memory - BUDGET_OVERHEAD);
+    farout_budget_refund(header->budget, header->bytes);
+    if (header->bytes < MAPPED_BYTES)
+        free(header);
+    else
+        munmap(header, header->bytes);
+}

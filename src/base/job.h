@@ -1,0 +1,21 @@
+/* What every part of one run shares: its options, memory budget, threads and monitor. */
+#ifndef FAROUT_BASE_JOB_H
+#define FAROUT_BASE_JOB_H
+
+#include "base/budget.h"
+#include "base/options.h"
+#include "base/workers.h"
+
+struct job {
+    const farout_options *options;
+    struct budget *budget;
+    struct monitor *monitor;
+    struct workers *workers;
+    size_t threads; /* the size of `workers` */
+};
+
+/* End the job whether or not starting it succeeded. */
+farout_status farout_job_start(struct job *job, const farout_options *options, farout_error *error);
+void farout_job_end(struct job *job);
+
+#endif

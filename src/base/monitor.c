@@ -1,0 +1,106 @@
+/* Calls the caller's callbacks one at a time, and no more often than is useful. */
+#include "base/monitor.h"
+
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <time.h>
+
+#define PROGRESS_INTERVAL 0.1
+#define CANCEL_INTERVAL 0.005
+
+struct monitor {
+    struct callbacks callbacks;
+    atomic_bool cancelled;
+    _Atomic double next_poll;
+
+    pthread_mutex_t lock; /* held during a callback, and guards the fields below */
+    char phase[64];
+    const char *unit;
+    int64_t done, total;
+    double next_progress;
+};
+
+double farout_clock(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+farout_status farout_monitor_new(const struct callbacks *callbacks, struct monitor **monitor,
+                                 farout_error *error)
+{
+    *monitor = malloc(sizeof **monitor);
+    if (!*monitor)
+        return FAROUT_FAIL_MEMORY(error);
+    **monitor = (struct monitor){
+        .callbacks = *callbacks, .lock = PTHREAD_MUTEX_INITIALIZER, .unit = "rows"};
+    return FAROUT_OK;
+}
+
+void farout_monitor_free(struct monitor *monitor)
+{
+    free(monitor);
+}
+
+static void report_progress(struct monitor *monitor)
+{
+    double now = farout_clock();
+    if (!monitor->callbacks.progress || now < monitor->next_progress)
+        return;
+    monitor->next_progress = now + PROGRESS_INTERVAL;
+    int64_t total = monitor->total;
+    monitor->callbacks.progress(monitor->callbacks.progress_context, monitor->phase, monitor->unit,
+                                total && monitor->done > total ? total : monitor->done, total);
+}
+
+void farout_monitor_phase(struct monitor *monitor, const char *phase, const char *unit,
+                          int64_t total)
+{
+    pthread_mutex_lock(&monitor->lock);
+    snprintf(monitor->phase, sizeof monitor->phase, "%s", phase);
+    monitor->unit = unit;
+    monitor->done = 0;
+    monitor->total = total;
+    report_progress(monitor);
+    pthread_mutex_unlock(&monitor->lock);
+}
+
+void farout_monitor_advance(struct monitor *monitor, int64_t units)
+{
+    pthread_mutex_lock(&monitor->lock);
+    monitor->done += units;
+    report_progress(monitor);
+    pthread_mutex_unlock(&monitor->lock);
+}
+
+void farout_monitor_notice(struct monitor *monitor, const char *format, ...)
+{
+    if (!monitor->callbacks.notice)
+        return;
+    char text[2048];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    pthread_mutex_lock(&monitor->lock);
+    monitor->callbacks.notice(monitor->callbacks.notice_context, text);
+    pthread_mutex_unlock(&monitor->lock);
+}
+
+farout_status farout_monitor_check(struct monitor *monitor, farout_error *error)
+{
+    if (!monitor->callbacks.cancel)
+        return FAROUT_OK;
+    double now = farout_clock();
+    if (now >= monitor->next_poll && pthread_mutex_trylock(&monitor->lock) == 0) {
+        monitor->next_poll = now + CANCEL_INTERVAL;
+        if (monitor->callbacks.cancel(monitor->callbacks.cancel_context))
+            monitor->cancelled = true;
+        pthread_mutex_unlock(&monitor->lock);
+    }
+    return monitor->cancelled ? FAROUT_FAIL(error, FAROUT_CANCELLED, "interrupted") : FAROUT_OK;
+}

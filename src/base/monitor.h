@@ -1,0 +1,34 @@
+/* A run's line to its caller: progress, notices and cancellation. Thread-safe. */
+#ifndef FAROUT_BASE_MONITOR_H
+#define FAROUT_BASE_MONITOR_H
+
+#include "base/error.h"
+
+struct callbacks {
+    farout_progress_fn *progress;
+    farout_notice_fn *notice;
+    farout_cancel_fn *cancel;
+    void *progress_context, *notice_context, *cancel_context;
+};
+
+struct monitor;
+
+farout_status farout_monitor_new(const struct callbacks *callbacks, struct monitor **monitor,
+                                 farout_error *error);
+void farout_monitor_free(struct monitor *monitor);
+
+/* Starts a phase of `total` units of work (0 when unknown). `unit` must be a literal. */
+void farout_monitor_phase(struct monitor *monitor, const char *phase, const char *unit,
+                          int64_t total);
+void farout_monitor_advance(struct monitor *monitor, int64_t units);
+
+void farout_monitor_notice(struct monitor *monitor, const char *format, ...) FAROUT_PRINTF(2, 3);
+
+/* FAROUT_CANCELLED once the caller has asked to stop. Costs about one clock reading; a long loop
+ * calls it at least every tenth of a second. */
+farout_status farout_monitor_check(struct monitor *monitor, farout_error *error);
+
+/* Seconds on a monotonic clock. */
+double farout_clock(void);
+
+#endif

@@ -1,0 +1,63 @@
+/* The cleaned table that a search reads: the chosen columns of the kept rows, scaled, at random
+ * access. Whatever is slow or impossible to read twice has been parsed into a temporary store. */
+#ifndef FAROUT_TABLE_TABLE_H
+#define FAROUT_TABLE_TABLE_H
+
+#include "base/job.h"
+
+/* Stands in place of a row number at a position whose row was dropped. Its values are 0. */
+#define NO_ROW ((int64_t)-1)
+
+struct table_shape {
+    int64_t positions; /* rows are read by position; a position may hold NO_ROW */
+    int64_t rows;      /* the rows kept */
+    size_t columns;
+    farout_type type; /* FAROUT_FLOAT32 only where that loses nothing */
+};
+
+struct table;
+
+/* Reads what it must to settle the columns, rows and scaling, and gives the notices about them.
+ * An open table holds at most an eighth of the job's budget. The job must outlive it.
+ *
+ * A binary table that needs no scaling is not scanned first: it is presumed to have no gaps, and
+ * reading finds out. See farout_table_revise. */
+farout_status farout_table_open(const farout_input *input, struct job *job, struct table **table,
+                                farout_error *error);
+void farout_table_close(struct table *table);
+
+struct table_shape farout_table_shape(const struct table *table);
+
+/* Fills `values` (row-major, all finite) and `rows` (the input's row numbers) for positions
+ * [first, first + count). Calls with different lanes, which are below job->threads, may run at
+ * once. It does not use the job's workers. */
+farout_status farout_table_read(struct table *table, size_t lane, int64_t first, size_t count,
+                                void *values, int64_t *rows, farout_error *error);
+
+/* Whether a read has failed because it met a gap that was presumed absent. */
+bool farout_table_needs_revision(const struct table *table);
+/* Then scans the table and cleans it in full. The shape may change, so the search starts over. */
+farout_status farout_table_revise(struct table *table, farout_error *error);
+
+/* The --id columns. */
+size_t farout_table_id_count(const struct table *table);
+const char *farout_table_id_name(const struct table *table, size_t id);
+/* The exact text of one id of the input's row `row`, valid until the next call. One thread at a
+ * time; quickest when the ids of a row are asked for together. */
+farout_status farout_table_id(struct table *table, int64_t row, size_t id, const char **text,
+                              size_t *length, farout_error *error);
+
+/* For messages: the first file's name, or "the input". */
+const char *farout_table_name(const struct table *table);
+
+/* Bytes of input read, and of temporary store written, to open and revise the table. */
+int64_t farout_table_prepared_bytes(const struct table *table);
+int64_t farout_table_spilled_bytes(const struct table *table);
+
+/* Whether `path` is one of the input's files, under any name, or lies in one of its folders. */
+bool farout_input_contains(const farout_input *input, const char *path);
+/* A copy that shares nothing with `input` but a caller's array or callback. */
+farout_status farout_input_copy(const farout_input *input, farout_input **copy,
+                                farout_error *error);
+
+#endif
