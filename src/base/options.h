@@ -13,6 +13,11 @@ enum device_kind { DEVICE_AUTO, DEVICE_CPU, DEVICE_CUDA };
 /* Which rows `detect` reports: the one of -n, --fraction, --radius and --min-score that was set. */
 enum selection { SELECT_DEFAULT, SELECT_COUNT, SELECT_FRACTION, SELECT_RADIUS, SELECT_MIN_SCORE };
 
+enum scale_kind { SCALE_DEFAULT, SCALE_NONE, SCALE_ZSCORE, SCALE_MINMAX, SCALE_ROBUST };
+enum missing_policy { MISSING_DROP, MISSING_MEAN, MISSING_ERROR };
+enum header_choice { HEADER_GUESS, HEADER_YES, HEADER_NO };
+enum decimal_mark { DECIMAL_GUESS, DECIMAL_POINT, DECIMAL_COMMA };
+
 struct farout_options {
     /* The search */
     int64_t k; /* 5 */
@@ -23,6 +28,28 @@ struct farout_options {
     double threshold_hint; /* NaN when not set */
     enum score_kind score;
     enum algorithm algorithm;
+
+    /* Columns: comma-separated lists */
+    char *columns, *exclude, *id, *categorical, *names;
+
+    /* Cleaning */
+    enum scale_kind scale; /* the default is none, or what a prepared store records */
+    double clip;           /* 0 when not set */
+    double max_missing;    /* 0.05 */
+    enum missing_policy missing;
+    char *na;
+
+    /* Format */
+    char *format, *dataset;
+    char delimiter; /* 0 when not set; ' ' stands for runs of blanks */
+    enum header_choice header;
+    enum decimal_mark decimal;
+    int64_t skip_lines;
+    bool drop_cache;
+
+    /* Preparing a store */
+    bool shuffle;
+    uint64_t shuffle_seed;
 
     /* Resources. 0 means that the run chooses. */
     enum device_kind device;

@@ -1,0 +1,28 @@
+/* Text to float64: correctly rounded, whatever the locale. */
+#ifndef FAROUT_TABLE_NUMBER_H
+#define FAROUT_TABLE_NUMBER_H
+
+#include "table/values.h"
+
+/* Reads a number such as -12, .5 or 1.5e-3 at the start of [text, end). Returns where it ends, or
+ * NULL if there is none. A magnitude beyond float64 gives an infinity. */
+const char *farout_number_scan(const char *text, const char *end, double *value);
+
+/* How a file writes its numbers. */
+enum notation {
+    NOTATION_PLAIN, /* 1234.5 or 1 234.5; a comma makes a word */
+    NOTATION_POINT, /* also 1,234.5 */
+    NOTATION_COMMA  /* 1234,5 or 1.234,5 or 1 234,5 */
+};
+
+enum cell_kind { CELL_NUMBER, CELL_MISSING, CELL_WORD };
+
+/* Reads a whole cell, ignoring blanks around it. True and false are 1 and 0. An empty cell, a usual
+ * mark such as NA, NaN, null or ?, and an infinity are missing. `*value` is NaN unless the cell is
+ * a number. */
+enum cell_kind farout_cell_parse(struct text cell, enum notation notation, double *value);
+
+/* The text without the blanks and line ends around it. */
+struct text farout_text_trim(struct text text);
+
+#endif

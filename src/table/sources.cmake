@@ -1,0 +1,13 @@
+file(GLOB sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.c ${CMAKE_CURRENT_LIST_DIR}/text/*.c)
+target_sources(farout PRIVATE ${sources})
+
+find_package(ZLIB REQUIRED)
+find_path(ZSTD_INCLUDE_DIR zstd.h REQUIRED)
+find_library(ZSTD_LIBRARY zstd REQUIRED)
+target_include_directories(farout SYSTEM PRIVATE ${ZSTD_INCLUDE_DIR})
+target_link_libraries(farout PRIVATE ZLIB::ZLIB ${ZSTD_LIBRARY})
+
+include(${CMAKE_CURRENT_LIST_DIR}/formats/sources.cmake OPTIONAL RESULT_VARIABLE library_formats)
+if(library_formats)
+  target_compile_definitions(farout PRIVATE FAROUT_LIBRARY_FORMATS)
+endif()

@@ -1,0 +1,53 @@
+/* The bytes of one input, in order: a file or standard input, with gzip or zstd undone. */
+#ifndef FAROUT_TABLE_STREAM_H
+#define FAROUT_TABLE_STREAM_H
+
+#include "base/job.h"
+
+struct stream;
+
+/* "-" is standard input. Compression is recognised from the content. `path` must outlive it. */
+farout_status farout_stream_open(const char *path, struct job *job, struct stream **stream,
+                                 farout_error *error);
+
+/* Gives up to `size` bytes; `*got` is 0 only at the end. */
+typedef farout_status pull_fn(void *context, void *buffer, size_t size, size_t *got,
+                              farout_error *error);
+
+/* A stream over any other source of bytes, such as a member of an archive. `name` and `context`
+ * must outlive it. */
+farout_status farout_stream_wrap(pull_fn *pull, void *context, const char *name, struct job *job,
+                                 struct stream **stream, farout_error *error);
+
+/* Accepts NULL. */
+void farout_stream_close(struct stream *stream);
+
+/* For messages. */
+const char *farout_stream_name(const struct stream *stream);
+
+/* Fills `buffer`; `*got` falls short of `size` only at the end. Checks for cancellation. */
+farout_status farout_stream_read(struct stream *stream, void *buffer, size_t size, size_t *got,
+                                 farout_error *error);
+
+/* Shows the next `size` bytes, or fewer at the end, without consuming them. They stay valid until
+ * the next call on the stream. */
+farout_status farout_stream_peek(struct stream *stream, size_t size, const char **bytes,
+                                 size_t *got, farout_error *error);
+/* Consumes bytes that the last peek showed. */
+void farout_stream_skip(struct stream *stream, size_t size);
+
+/* The number of bytes consumed so far. */
+int64_t farout_stream_offset(const struct stream *stream);
+
+/* The size of an uncompressed regular file, which can also be opened by its path; otherwise -1. */
+int64_t farout_stream_size(const struct stream *stream);
+
+/* For a library that must seek: the path of a regular file with the stream's bytes, valid until the
+ * stream is closed. A pipe or a compressed file is first copied to a temporary file. Nothing may
+ * have been consumed before the call, and nothing is read from the stream after it. */
+farout_status farout_stream_path(struct stream *stream, const char **path, farout_error *error);
+
+/* From here on, converts UTF-16 to UTF-8 and drops a byte-order mark. */
+farout_status farout_stream_decode_text(struct stream *stream, farout_error *error);
+
+#endif
