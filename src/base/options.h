@@ -63,4 +63,7 @@ struct farout_options {
     struct callbacks callbacks;
 };
 
+/* Fails on options that conflict in a way that the order of setting them must not affect. */
+farout_status farout_options_check(const farout_options *options, farout_error *error);
+
 #endif

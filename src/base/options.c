@@ -1,0 +1,247 @@
+/* The table of option keys, and how each kind of value is checked and stored. */
+#include "base/options.h"
+
+#include "base/value.h"
+
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_THREADS = 4096 };
+
+struct key;
+
+/* One option being set. `field` points at the key's member of `options`. */
+struct setting {
+    farout_options *options;
+    const struct key *key;
+    const char *value;
+    void *field;
+    farout_error *error;
+};
+
+/* Stores the value, or fails and changes nothing. */
+typedef farout_status setter_fn(const struct setting *setting);
+
+struct key {
+    const char *name;
+    setter_fn *set;
+    size_t offset;
+    const char *choices;      /* for set_choice: "a|b|c", in the order of the field's enum */
+    enum selection selection; /* for the keys that say which rows to report */
+};
+
+static const char *dashes(const struct key *key)
+{
+    return key->name[1] ? "--" : "-";
+}
+
+static farout_status refuse(const struct setting *setting, const char *expected)
+{
+    return FAROUT_FAIL(setting->error, FAROUT_ERROR_USAGE, "%s%s takes %s, not '%s'",
+                       dashes(setting->key), setting->key->name, expected, setting->value);
+}
+
+static farout_status set_count(const struct setting *setting)
+{
+    int64_t count;
+    if (!farout_value_count(setting->value, &count) || count < 1)
+        return refuse(setting, "a whole number of at least 1");
+    *(int64_t *)setting->field = count;
+    return FAROUT_OK;
+}
+
+static farout_status set_threads(const struct setting *setting)
+{
+    int64_t count;
+    if (!farout_value_count(setting->value, &count) || count < 1 || count > MAX_THREADS)
+        return refuse(setting, "a whole number from 1 to 4096");
+    *(size_t *)setting->field = (size_t)count;
+    return FAROUT_OK;
+}
+
+static farout_status set_size(const struct setting *setting)
+{
+    size_t bytes;
+    if (!farout_value_size(setting->value, &bytes) || bytes == 0)
+        return refuse(setting, "a size such as 256M or 4G");
+    *(size_t *)setting->field = bytes;
+    return FAROUT_OK;
+}
+
+static farout_status set_distance(const struct setting *setting)
+{
+    double distance;
+    if (!farout_value_real(setting->value, &distance) || distance < 0)
+        return refuse(setting, "a number of at least 0");
+    *(double *)setting->field = fabs(distance); /* never -0 */
+    return FAROUT_OK;
+}
+
+static farout_status set_fraction(const struct setting *setting)
+{
+    double fraction;
+    if (!farout_value_real(setting->value, &fraction) || fraction <= 0 || fraction > 1)
+        return refuse(setting, "a number above 0 and at most 1");
+    *(double *)setting->field = fraction;
+    return FAROUT_OK;
+}
+
+static farout_status set_switch(const struct setting *setting)
+{
+    bool yes = strcmp(setting->value, "yes") == 0;
+    if (!yes && strcmp(setting->value, "no") != 0)
+        return refuse(setting, "yes|no");
+    *(bool *)setting->field = yes;
+    return FAROUT_OK;
+}
+
+static farout_status set_choice(const struct setting *setting)
+{
+    const char *choice = setting->key->choices;
+    for (unsigned index = 0; *choice; index++) {
+        size_t length = strcspn(choice, "|");
+        if (strlen(setting->value) == length && memcmp(setting->value, choice, length) == 0) {
+            *(unsigned *)setting->field = index;
+            return FAROUT_OK;
+        }
+        choice += length + (choice[length] == '|');
+    }
+    return refuse(setting, setting->key->choices);
+}
+
+static farout_status set_text(const struct setting *setting)
+{
+    char *copy = strdup(setting->value);
+    if (!copy)
+        return FAROUT_FAIL_MEMORY(setting->error);
+    free(*(char **)setting->field);
+    *(char **)setting->field = copy;
+    return FAROUT_OK;
+}
+
+/* There is one metric, so there is nothing to store. */
+static farout_status set_metric(const struct setting *setting)
+{
+    return strcmp(setting->value, "euclidean") == 0 ? FAROUT_OK : refuse(setting, "euclidean");
+}
+
+static farout_status set_device(const struct setting *setting)
+{
+    const char *value = setting->value;
+    int64_t index = 0;
+    if (strcmp(value, "auto") == 0)
+        setting->options->device = DEVICE_AUTO;
+    else if (strcmp(value, "cpu") == 0)
+        setting->options->device = DEVICE_CPU;
+    else if (strcmp(value, "cuda") == 0 ||
+             (strncmp(value, "cuda:", 5) == 0 && farout_value_count(value + 5, &index) &&
+              index <= INT_MAX))
+        setting->options->device = DEVICE_CUDA;
+    else
+        return refuse(setting, "auto|cpu|cuda[:N]");
+    setting->options->device_index = (int)index;
+    return FAROUT_OK;
+}
+
+#define FIELD(name) .offset = offsetof(farout_options, name)
+
+static const struct key keys[] = {
+    {"k", set_count, FIELD(k)},
+    {"n", set_count, FIELD(n), .selection = SELECT_COUNT},
+    {"fraction", set_fraction, FIELD(fraction), .selection = SELECT_FRACTION},
+    {"radius", set_distance, FIELD(min_score), .selection = SELECT_RADIUS},
+    {"min-score", set_distance, FIELD(min_score), .selection = SELECT_MIN_SCORE},
+    {"score", set_choice, FIELD(score), .choices = "kth|mean|median|sum"},
+    {"metric", set_metric, .offset = 0},
+    {"algorithm", set_choice, FIELD(algorithm), .choices = "default|brute"},
+    {"threshold-hint", set_distance, FIELD(threshold_hint)},
+
+    {"device", set_device, FIELD(device)},
+    {"threads", set_threads, FIELD(threads)},
+    {"memory", set_size, FIELD(memory)},
+    {"device-memory", set_size, FIELD(device_memory)},
+    {"temp-dir", set_text, FIELD(temp_dir)},
+
+    {"raw-text", set_switch, FIELD(raw_text)},
+    {0},
+};
+
+farout_status farout_options_new(farout_options **options, farout_error *error)
+{
+    *options = malloc(sizeof **options);
+    if (!*options)
+        return FAROUT_FAIL_MEMORY(error);
+    **options = (farout_options){.k = 5, .n = 30, .threshold_hint = NAN};
+    return FAROUT_OK;
+}
+
+void farout_options_free(farout_options *options)
+{
+    if (!options)
+        return;
+    for (const struct key *key = keys; key->name; key++) {
+        if (key->set == set_text)
+            free(*(char **)((char *)options + key->offset));
+    }
+    free(options);
+}
+
+static farout_status check_one_selection(const farout_options *options, const struct key *key,
+                                         farout_error *error)
+{
+    for (const struct key *other = keys; other->name; other++) {
+        if (other != key && other->selection && other->selection == options->selection)
+            return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
+                               "%s%s and %s%s both say which rows to report: give only one",
+                               dashes(other), other->name, dashes(key), key->name);
+    }
+    return FAROUT_OK;
+}
+
+farout_status farout_options_set(farout_options *options, const char *key, const char *value,
+                                 farout_error *error)
+{
+    if (!options || !key || !value)
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "farout_options_set was given NULL");
+    for (const struct key *known = keys; known->name; known++) {
+        if (strcmp(known->name, key) != 0)
+            continue;
+        if (known->selection)
+            FAROUT_TRY(check_one_selection(options, known, error));
+        struct setting setting = {options, known, value, (char *)options + known->offset, error};
+        FAROUT_TRY(known->set(&setting));
+        if (known->selection)
+            options->selection = known->selection;
+        return FAROUT_OK;
+    }
+    return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "unknown option '%s'", key);
+}
+
+farout_status farout_options_check(const farout_options *options, farout_error *error)
+{
+    if (options->selection == SELECT_RADIUS && options->score != SCORE_KTH)
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
+                           "--radius needs --score kth; with another score use --min-score");
+    return FAROUT_OK;
+}
+
+void farout_options_on_progress(farout_options *options, farout_progress_fn *callback,
+                                void *context)
+{
+    options->callbacks.progress = callback;
+    options->callbacks.progress_context = context;
+}
+
+void farout_options_on_notice(farout_options *options, farout_notice_fn *callback, void *context)
+{
+    options->callbacks.notice = callback;
+    options->callbacks.notice_context = context;
+}
+
+void farout_options_on_cancel(farout_options *options, farout_cancel_fn *callback, void *context)
+{
+    options->callbacks.cancel = callback;
+    options->callbacks.cancel_context = context;
+}
