@@ -1,0 +1,33 @@
+/* Any result, as the writers see it: named columns, and rows that are read in order. */
+#ifndef FAROUT_REPORT_FRAME_H
+#define FAROUT_REPORT_FRAME_H
+
+#include "base/error.h"
+
+enum field_type { FIELD_INTEGER, FIELD_REAL, FIELD_TEXT };
+
+struct field {
+    const char *name;
+    enum field_type type;
+};
+
+/* The member that the field's type names. */
+union datum {
+    int64_t integer;
+    double real;
+    struct {
+        const char *text; /* any bytes, not terminated */
+        size_t length;
+    };
+};
+
+struct frame {
+    int64_t rows;
+    size_t width;
+    const struct field *fields;
+    /* Fills `width` data, valid until the next call. `row` is 0 or follows the last one. */
+    farout_status (*read)(void *context, int64_t row, union datum *data, farout_error *error);
+    void *context;
+};
+
+#endif

@@ -1,0 +1,150 @@
+/* Keeps ids as a run of (length, bytes), in a small buffer or, past that, in a temporary file. */
+#include "report/ids.h"
+
+#include "base/file.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { BUFFER_SIZE = 64 * 1024, ENTRIES_PER_READ = 256 };
+
+struct ids {
+    size_t columns;
+    int file;         /* -1 while everything is in the buffer */
+    int64_t size;     /* of the whole run */
+    int64_t position; /* where reading goes on */
+
+    char *buffer; /* holds bytes [first, first + held) of the run */
+    int64_t first;
+    size_t held;
+
+    char *row; /* the texts last read */
+    size_t longest_row;
+};
+
+static farout_status spill(struct ids *ids, const char *directory, farout_error *error)
+{
+    if (ids->file < 0)
+        FAROUT_TRY(farout_file_temporary(directory, &ids->file, error));
+    FAROUT_TRY(
+        farout_file_write(ids->file, TEMPORARY_FILE, ids->first, ids->buffer, ids->held, error));
+    ids->first += (int64_t)ids->held;
+    ids->held = 0;
+    return FAROUT_OK;
+}
+
+static farout_status append(struct ids *ids, const char *directory, const void *bytes, size_t count,
+                            farout_error *error)
+{
+    for (size_t done = 0; done < count;) {
+        if (ids->held == BUFFER_SIZE)
+            FAROUT_TRY(spill(ids, directory, error));
+        size_t part = min_size(count - done, BUFFER_SIZE - ids->held);
+        memcpy(ids->buffer + ids->held, (const char *)bytes + done, part);
+        ids->held += part;
+        done += part;
+    }
+    ids->size += (int64_t)count;
+    return FAROUT_OK;
+}
+
+static farout_status append_row(struct ids *ids, const char *directory, struct table *table,
+                                int64_t row, farout_error *error)
+{
+    size_t total = 0;
+    for (size_t id = 0; id < ids->columns; id++) {
+        const char *text;
+        size_t length;
+        FAROUT_TRY(farout_table_id(table, row, id, &text, &length, error));
+        FAROUT_TRY(append(ids, directory, &length, sizeof length, error));
+        FAROUT_TRY(append(ids, directory, text, length, error));
+        total += length;
+    }
+    ids->longest_row = max_size(ids->longest_row, total);
+    return FAROUT_OK;
+}
+
+static farout_status append_rows(struct ids *ids, struct job *job, struct table *table,
+                                 const struct ranking *ranking, farout_error *error)
+{
+    int64_t total = farout_ranking_count(ranking);
+    farout_monitor_phase(job->monitor, "looking up ids", "rows", total);
+    for (int64_t first = 0; first < total; first += ENTRIES_PER_READ) {
+        struct scored_row entries[ENTRIES_PER_READ];
+        size_t count = min_size((size_t)(total - first), ENTRIES_PER_READ);
+        FAROUT_TRY(farout_ranking_read(ranking, first, count, entries, error));
+        for (size_t i = 0; i < count; i++) {
+            FAROUT_TRY(farout_monitor_check(job->monitor, error));
+            FAROUT_TRY(append_row(ids, job->options->temp_dir, table, entries[i].row, error));
+        }
+        farout_monitor_advance(job->monitor, (int64_t)count);
+    }
+    return ids->file < 0 ? FAROUT_OK : spill(ids, job->options->temp_dir, error);
+}
+
+farout_status farout_ids_gather(struct job *job, struct table *table, const struct ranking *ranking,
+                                struct ids **ids, farout_error *error)
+{
+    *ids = malloc(sizeof **ids);
+    if (!*ids)
+        return FAROUT_FAIL_MEMORY(error);
+    **ids = (struct ids){.columns = farout_table_id_count(table), .file = -1};
+    if ((*ids)->columns == 0)
+        return FAROUT_OK;
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, (*ids)->buffer, BUFFER_SIZE, error));
+    FAROUT_TRY(append_rows(*ids, job, table, ranking, error));
+    return FAROUT_ALLOCATE(job->budget, (*ids)->row, (*ids)->longest_row + 1, error);
+}
+
+void farout_ids_free(struct ids *ids)
+{
+    if (!ids)
+        return;
+    if (ids->file >= 0)
+        close(ids->file);
+    farout_release(ids->buffer);
+    farout_release(ids->row);
+    free(ids);
+}
+
+static farout_status take(struct ids *ids, void *bytes, size_t count, farout_error *error)
+{
+    for (size_t done = 0; done < count;) {
+        if (ids->position < ids->first || ids->position >= ids->first + (int64_t)ids->held) {
+            size_t wanted = min_size((size_t)(ids->size - ids->position), BUFFER_SIZE);
+            ids->first = ids->position;
+            ids->held = 0;
+            FAROUT_TRY(farout_file_read(ids->file, TEMPORARY_FILE, ids->first, ids->buffer, wanted,
+                                        error));
+            ids->held = wanted;
+        }
+        size_t offset = (size_t)(ids->position - ids->first);
+        size_t part = min_size(count - done, ids->held - offset);
+        memcpy((char *)bytes + done, ids->buffer + offset, part);
+        ids->position += (int64_t)part;
+        done += part;
+    }
+    return FAROUT_OK;
+}
+
+farout_status farout_ids_read(struct ids *ids, int64_t entry, union datum *data,
+                              farout_error *error)
+{
+    if (entry == 0)
+        ids->position = 0;
+    char *text = ids->row;
+    for (size_t id = 0; id < ids->columns; id++) {
+        size_t length;
+        FAROUT_TRY(take(ids, &length, sizeof length, error));
+        FAROUT_TRY(take(ids, text, length, error));
+        data[id] = (union datum){.text = text, .length = length};
+        text += length;
+    }
+    return FAROUT_OK;
+}
+
+int64_t farout_ids_spilled_bytes(const struct ids *ids)
+{
+    return ids->file < 0 ? 0 : ids->size;
+}

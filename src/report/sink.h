@@ -1,0 +1,47 @@
+/* A buffer in front of a stream, cheap enough to fill a byte at a time. */
+#ifndef FAROUT_REPORT_SINK_H
+#define FAROUT_REPORT_SINK_H
+
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+
+/* Set `stream` and zero the rest. Without a stream it only counts. */
+struct sink {
+    FILE *stream;
+    int failure; /* the errno of the first write that failed; later ones are dropped */
+    size_t used, passed_on;
+    char buffer[16384];
+};
+
+/* Passes the buffer on to the stream. */
+void farout_sink_drain(struct sink *sink);
+/* Then flushes the stream too. */
+void farout_sink_flush(struct sink *sink);
+
+void farout_sink_bytes(struct sink *sink, const void *bytes, size_t count);
+
+static inline void sink_char(struct sink *sink, char byte)
+{
+    if (sink->used == sizeof sink->buffer)
+        farout_sink_drain(sink);
+    sink->buffer[sink->used++] = byte;
+}
+
+static inline void sink_text(struct sink *sink, const char *text)
+{
+    farout_sink_bytes(sink, text, strlen(text));
+}
+
+static inline void sink_repeat(struct sink *sink, char byte, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        sink_char(sink, byte);
+}
+
+static inline size_t sink_size(const struct sink *sink)
+{
+    return sink->passed_on + sink->used;
+}
+
+#endif

@@ -1,0 +1,95 @@
+/* Lays out the statistics of a run. Programs read these keys, so they are only ever added to. */
+#include "report/stats.h"
+
+#include "report/text.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* The most memory that the whole process has had in RAM, or 0 if unknown. getrusage would count
+ * the process that started this one too. */
+static int64_t peak_resident_bytes(void)
+{
+    static const char key[] = "VmHWM:";
+    FILE *file = fopen("/proc/self/status", "re");
+    if (!file)
+        return 0;
+    int64_t kibibytes = 0;
+    char line[256];
+    while (!kibibytes && fgets(line, sizeof line, file)) {
+        if (strncmp(line, key, sizeof key - 1) == 0)
+            kibibytes = strtoll(line + sizeof key - 1, NULL, 10);
+    }
+    fclose(file);
+    return kibibytes * 1024;
+}
+
+static void put_key(struct sink *sink, const char *key)
+{
+    sink_text(sink, sink_size(sink) ? ",\n  \"" : "{\n  \"");
+    sink_text(sink, key);
+    sink_text(sink, "\": ");
+}
+
+static void put_count(struct sink *sink, const char *key, int64_t value)
+{
+    put_key(sink, key);
+    farout_put_integer(sink, value);
+}
+
+static void put_real(struct sink *sink, const char *key, double value)
+{
+    put_key(sink, key);
+    farout_put_json_real(sink, value);
+}
+
+static void put_seconds(struct sink *sink, const char *key, double seconds)
+{
+    put_real(sink, key, ceil(seconds * 1e6) / 1e6);
+}
+
+static void put_text(struct sink *sink, const char *key, const char *text)
+{
+    put_key(sink, key);
+    farout_put_json_text(sink, text, strlen(text));
+}
+
+static void put_stats(struct sink *sink, const struct job *job, const struct run_stats *stats)
+{
+    put_text(sink, "version", FAROUT_VERSION);
+    put_count(sink, "rows", stats->shape.rows);
+    put_count(sink, "columns", (int64_t)stats->shape.columns);
+    put_count(sink, "k", job->options->k);
+    put_count(sink, "outliers", stats->outliers);
+    put_real(sink, "cutoff", stats->cutoff);
+    put_text(sink, "device", stats->search.device);
+    put_count(sink, "threads", (int64_t)job->threads);
+    put_text(sink, "algorithm", stats->search.algorithm);
+    put_real(sink, "passes", stats->search.passes);
+    put_count(sink, "pairs", stats->search.pairs);
+    put_count(sink, "blocks", stats->search.blocks);
+    put_count(sink, "candidates", stats->search.candidates);
+    put_count(sink, "restarts", stats->search.restarts);
+    put_count(sink, "prepared_bytes", stats->prepared_bytes);
+    put_count(sink, "spilled_bytes", stats->spilled_bytes);
+    put_seconds(sink, "seconds", stats->seconds);
+    put_seconds(sink, "prepare_seconds", stats->prepare_seconds);
+    put_seconds(sink, "search_seconds", stats->search_seconds);
+    put_count(sink, "memory_limit", (int64_t)farout_budget_limit(job->budget));
+    put_count(sink, "peak_memory", (int64_t)farout_budget_peak(job->budget));
+    put_count(sink, "peak_resident", peak_resident_bytes());
+    put_count(sink, "peak_device_memory", (int64_t)stats->search.peak_device_memory);
+    sink_text(sink, "\n}");
+}
+
+farout_status farout_stats_json(const struct job *job, const struct run_stats *stats, char **json,
+                                farout_error *error)
+{
+    size_t size;
+    struct sink sink = {.stream = open_memstream(json, &size)};
+    if (!sink.stream)
+        return FAROUT_FAIL_MEMORY(error);
+    put_stats(&sink, job, stats);
+    farout_sink_drain(&sink);
+    return fclose(sink.stream) != 0 || sink.failure ? FAROUT_FAIL_MEMORY(error) : FAROUT_OK;
+}

@@ -1,0 +1,120 @@
+/* Picks a format, and feeds it the rows of a frame. */
+#include "report/writer.h"
+
+#include "base/numbers.h"
+
+#include <stdlib.h>
+#include <strings.h>
+#include <unistd.h>
+
+enum { ROWS_PER_CHECK = 1024 };
+
+struct writer {
+    const char *name, *extension;
+    const struct layout *layout;
+};
+
+static const struct writer writers[] = {
+    {"csv", ".csv", &farout_csv_layout},    {"tsv", ".tsv", &farout_tsv_layout},
+    {"json", ".json", &farout_json_layout}, {"jsonl", ".jsonl", &farout_jsonl_layout},
+    {"npy", ".npy", &farout_npy_layout},    {"table", ".txt", &farout_aligned_layout},
+};
+
+farout_status farout_writer_named(const char *name, const struct writer **writer,
+                                  farout_error *error)
+{
+    for (*writer = writers; *writer < writers + COUNT_OF(writers); ++*writer) {
+        if (strcmp((*writer)->name, name) == 0)
+            return FAROUT_OK;
+    }
+    return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
+                       "unknown output format '%s': use csv, tsv, json, jsonl, npy or table", name);
+}
+
+farout_status farout_writer_for_path(const char *path, const struct writer **writer,
+                                     farout_error *error)
+{
+    const char *extension = strrchr(path, '.');
+    if (!extension || strchr(extension, '/'))
+        extension = ".csv";
+    for (*writer = writers; *writer < writers + COUNT_OF(writers); ++*writer) {
+        if (strcasecmp((*writer)->extension, extension) == 0)
+            return FAROUT_OK;
+    }
+    return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
+                       "cannot tell which format to write %s in: end its name with .csv, .tsv, "
+                       ".json, .jsonl, .npy or .txt",
+                       path);
+}
+
+static void measure_row(const struct layout *layout, struct writing *writing, struct sink *scratch,
+                        const union datum *data)
+{
+    for (size_t i = 0; i < writing->frame->width; i++) {
+        struct extent extent = layout->measure(scratch, writing->frame->fields[i].type, &data[i]);
+        writing->extents[i].left = max_size(writing->extents[i].left, extent.left);
+        writing->extents[i].right = max_size(writing->extents[i].right, extent.right);
+    }
+}
+
+/* Goes through the rows once, to measure them or to write them, until a write fails. */
+static farout_status visit_rows(const struct layout *layout, struct writing *writing,
+                                union datum *data, bool measuring, struct monitor *monitor,
+                                farout_error *error)
+{
+    const struct frame *frame = writing->frame;
+    struct sink scratch = {0};
+    farout_monitor_phase(monitor, measuring ? "sizing the output" : "writing", "rows", frame->rows);
+    for (writing->row = 0; writing->row < frame->rows && !writing->sink.failure; writing->row++) {
+        FAROUT_TRY(frame->read(frame->context, writing->row, data, error));
+        if (measuring)
+            measure_row(layout, writing, &scratch, data);
+        else
+            layout->row(writing, data);
+        if ((writing->row + 1) % ROWS_PER_CHECK == 0) {
+            farout_monitor_advance(monitor, ROWS_PER_CHECK);
+            FAROUT_TRY(farout_monitor_check(monitor, error));
+        }
+    }
+    return FAROUT_OK;
+}
+
+static farout_status write_rows(const struct layout *layout, struct writing *writing,
+                                union datum *data, const struct destination *destination,
+                                farout_error *error)
+{
+    if (layout->measure)
+        FAROUT_TRY(visit_rows(layout, writing, data, true, destination->monitor, error));
+    if (layout->begin)
+        layout->begin(writing);
+    FAROUT_TRY(visit_rows(layout, writing, data, false, destination->monitor, error));
+    if (layout->end)
+        layout->end(writing);
+    farout_sink_flush(&writing->sink);
+    if (writing->sink.failure)
+        return FAROUT_FAIL_IO(error, writing->sink.failure, "cannot write %s", destination->name);
+    return FAROUT_OK;
+}
+
+farout_status farout_write_frame(const struct writer *writer, const struct frame *frame,
+                                 const struct destination *destination, farout_error *error)
+{
+    struct writing writing = {
+        .frame = frame,
+        .raw_text = destination->raw_text,
+        .terminal = isatty(fileno(destination->stream)),
+        .extents = calloc(frame->width, sizeof *writing.extents),
+        .sink.stream = destination->stream,
+    };
+    union datum *data = calloc(frame->width, sizeof *data);
+    farout_status status;
+    if (!data || !writing.extents)
+        status = FAROUT_FAIL_MEMORY(error);
+    else if (writing.terminal && writer->layout == &farout_npy_layout)
+        status = FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "npy is binary: write it to a file");
+    else
+        status = write_rows(writer->layout, &writing, data, destination, error);
+    free(data);
+    free(writing.extents);
+    return status;
+}
