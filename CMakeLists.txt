@@ -8,9 +8,13 @@ set(CMAKE_C_STANDARD 11)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 option(FAROUT_WERROR "Treat warnings as errors" OFF)
+option(FAROUT_SANITIZE "Check memory accesses and undefined behaviour at run time" OFF)
+option(FAROUT_EXTRAS "Build the C tests, benchmarks and examples" ${PROJECT_IS_TOP_LEVEL})
 
 # Without -ffp-contract=off a compiler may fuse a multiply and an add, and change the answer.
 add_compile_options(
@@ -19,6 +23,13 @@ add_compile_options(
   "$<$<AND:$<COMPILE_LANGUAGE:C>,$<BOOL:${FAROUT_WERROR}>>:-Werror>")
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
 
+if(FAROUT_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined)
+  add_compile_options(
+    "$<$<COMPILE_LANGUAGE:C,CXX>:${sanitizers};-fno-sanitize-recover=all;-fno-omit-frame-pointer;-g>")
+  add_link_options(${sanitizers})
+endif()
+
 find_package(Threads REQUIRED)
 
 add_library(farout STATIC)
@@ -26,8 +37,41 @@ target_include_directories(farout PUBLIC include PRIVATE src)
 target_link_libraries(farout PRIVATE Threads::Threads m)
 
 # Each layer adds its own sources and dependencies to the library.
-foreach(layer base table device search outlier report)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/sources.cmake)
-    include(src/${layer}/sources.cmake)
-  endif()
+foreach(layer base table metric device search outlier report)
+  include(src/${layer}/sources.cmake OPTIONAL)
 endforeach()
+
+# The same objects. Linking the static library brings in what they depend on.
+add_library(farout-shared SHARED $<TARGET_OBJECTS:farout>)
+target_include_directories(farout-shared INTERFACE include)
+target_link_libraries(farout-shared PRIVATE farout)
+target_link_options(farout-shared PRIVATE
+  LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/exports.map LINKER:--as-needed)
+set_target_properties(farout-shared PROPERTIES
+  OUTPUT_NAME farout LINKER_LANGUAGE C VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+
+# A program that may use the library's internal headers too.
+function(farout_add_program name)
+  add_executable(${name} ${ARGN})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(${name} PRIVATE farout Threads::Threads m)
+  target_link_options(${name} PRIVATE LINKER:--as-needed)
+endfunction()
+
+file(GLOB sources CONFIGURE_DEPENDS cli/*.c)
+farout_add_program(farout-command ${sources})
+set_target_properties(farout-command PROPERTIES OUTPUT_NAME farout)
+if(NOT EXISTS ${PROJECT_SOURCE_DIR}/src/outlier/detect.c)
+  set_target_properties(farout-command PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
+
+if(FAROUT_EXTRAS)
+  file(GLOB benchmarks CONFIGURE_DEPENDS bench/*.c)
+  foreach(source ${benchmarks})
+    get_filename_component(name ${source} NAME_WE)
+    farout_add_program(bench-${name} ${source})
+  endforeach()
+
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,152 @@
+/* Parses "--name value", "--name=value", "-k 5" and "-k5", in any order among the inputs. Names
+ * cannot be abbreviated, so that a new option never breaks a script. */
+#include "arguments.h"
+
+#include "base/numbers.h"
+#include "base/options.h"
+#include "flags.h"
+
+#include <string.h>
+
+enum { LONGEST_NAME = 32 };
+
+/* An option as typed. */
+struct word {
+    const char *name; /* not terminated */
+    size_t length;
+    const char *value; /* if it is in the same word */
+};
+
+static struct word split_word(const char *text)
+{
+    if (text[1] != '-')
+        return (struct word){text + 1, 1, text[2] ? text + 2 + (text[2] == '=') : NULL};
+    size_t length = strcspn(text + 2, "=");
+    return (struct word){text + 2, length, text[2 + length] ? text + 3 + length : NULL};
+}
+
+static const struct flag *find_flag(struct word word)
+{
+    for (const struct flag *flag = farout_flags; flag->name; flag++) {
+        if (word.length == 1 && flag->letter == *word.name)
+            return flag;
+        if (strlen(flag->name) == word.length && memcmp(flag->name, word.name, word.length) == 0)
+            return flag;
+    }
+    return NULL;
+}
+
+/* The fewest letters to add, drop or change to turn `word` into `name`. */
+static size_t edit_distance(struct word word, const char *name)
+{
+    size_t costs[LONGEST_NAME + 1];
+    size_t length = min_size(word.length, LONGEST_NAME);
+    for (size_t i = 0; i <= length; i++)
+        costs[i] = i;
+    for (; *name; name++) {
+        size_t diagonal = costs[0]++;
+        for (size_t i = 1; i <= length; i++) {
+            size_t changed = diagonal + (word.name[i - 1] != *name);
+            diagonal = costs[i];
+            costs[i] = min_size(changed, min_size(costs[i], costs[i - 1]) + 1);
+        }
+    }
+    return costs[length];
+}
+
+static farout_status refuse_unknown(const struct command *command, const char *text,
+                                    farout_error *error)
+{
+    struct word word = {text + strspn(text, "-"), 0, NULL};
+    word.length = strcspn(word.name, "=");
+    const char *nearest = NULL;
+    size_t best = min_size(3, word.length / 2 + 1);
+    for (const struct flag *flag = farout_flags; flag->name; flag++) {
+        size_t distance = edit_distance(word, flag->name);
+        if ((flag->group & command->groups) && distance < best) {
+            nearest = flag->name;
+            best = distance;
+        }
+    }
+    if (!nearest)
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "unknown option %s", text);
+    return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "unknown option %s; did you mean --%s?", text,
+                       nearest);
+}
+
+/* Keeps the options that concern the command, and hands the rest to the library. */
+static farout_status apply(struct request *request, const char *name, const char *value,
+                           farout_error *error)
+{
+    if (strcmp(name, "output") == 0)
+        request->output = strcmp(value, "-") == 0 ? NULL : value;
+    else if (strcmp(name, "output-format") == 0)
+        request->output_format = value;
+    else if (strcmp(name, "stats") == 0)
+        request->stats = strcmp(value, "-") == 0 ? "/dev/stdout" : value;
+    else if (strcmp(name, "quiet") == 0)
+        request->quiet = true;
+    else if (strcmp(name, "help") == 0)
+        request->help = true;
+    else
+        return farout_options_set(request->options, name, value, error);
+    return FAROUT_OK;
+}
+
+/* Parses the option at `*next`, and moves past it and its value. */
+static farout_status parse_option(const struct command *command, char ***next,
+                                  struct request *request, farout_error *error)
+{
+    const char *text = *(*next)++;
+    struct word word = split_word(text);
+    const struct flag *flag = find_flag(word);
+    if (!flag)
+        return refuse_unknown(command, text, error);
+    if (!(flag->group & command->groups))
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "%s does not take %s", command->name, text);
+    if (!flag->argument) {
+        if (word.value)
+            return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "--%s takes no value", flag->name);
+        return apply(request, flag->name, "yes", error);
+    }
+    if (!word.value && !**next)
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "%s needs a value", text);
+    return apply(request, flag->name, word.value ? word.value : *(*next)++, error);
+}
+
+farout_status farout_request_parse(const struct command *command, char **words,
+                                   struct request *request, farout_error *error)
+{
+    *request = (struct request){0};
+    FAROUT_TRY(farout_options_new(&request->options, error));
+    size_t inputs = 0; /* gathered at the start of `words` */
+    bool options_ended = false;
+    for (char **next = words; *next && !request->help;) {
+        if (options_ended || **next != '-' || strcmp(*next, "-") == 0) {
+            words[inputs++] = *next++;
+        } else if (strcmp(*next, "--") == 0) {
+            options_ended = true;
+            next++;
+        } else {
+            FAROUT_TRY(parse_option(command, &next, request, error));
+        }
+    }
+    if (request->help)
+        return FAROUT_OK;
+    if (!command->reads_input && inputs)
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "%s takes no input, but was given '%s'",
+                           command->name, words[0]);
+    if (!command->reads_input)
+        return FAROUT_OK;
+    if (!inputs)
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
+                           "%s needs an input file, or - for standard input", command->name);
+    FAROUT_TRY(farout_options_check(request->options, error));
+    return farout_input_files((const char *const *)words, inputs, &request->input, error);
+}
+
+void farout_request_free(struct request *request)
+{
+    farout_input_free(request->input);
+    farout_options_free(request->options);
+}

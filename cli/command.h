@@ -1,0 +1,47 @@
+/* The commands, and what the command line asks of one. */
+#ifndef FAROUT_CLI_COMMAND_H
+#define FAROUT_CLI_COMMAND_H
+
+#include "base/error.h"
+
+#include <stdbool.h>
+
+/* Options come in groups, and a command takes whole groups. */
+enum group {
+    GROUP_SEARCH = 1 << 0,
+    GROUP_COLUMNS = 1 << 1,
+    GROUP_CLEANING = 1 << 2,
+    GROUP_FORMAT = 1 << 3,
+    GROUP_DEVICE = 1 << 4,
+    GROUP_RESOURCES = 1 << 5,
+    GROUP_OUTPUT = 1 << 6,
+    GROUP_RESULT = 1 << 7,
+    GROUP_GENERAL = 1 << 8,
+    GROUPS_TABLE = GROUP_COLUMNS | GROUP_CLEANING | GROUP_FORMAT | GROUP_RESOURCES,
+};
+
+/* A parsed command line. A text that was not given is NULL. */
+struct request {
+    farout_options *options;
+    farout_input *input; /* NULL for a command that reads none */
+    const char *output, *output_format, *stats;
+    bool quiet, help;
+};
+
+typedef farout_status command_fn(const struct request *request, farout_error *error);
+
+struct command {
+    const char *name;
+    command_fn *run;
+    bool reads_input;
+    unsigned groups;
+    const char *summary;     /* one line */
+    const char *description; /* whole lines */
+    const char *examples;    /* whole lines, or NULL */
+};
+
+/* Each is defined in the file of its name, and listed in main.c. */
+extern const struct command farout_detect_command;
+extern const struct command farout_devices_command;
+
+#endif

@@ -1,0 +1,74 @@
+/* Opens the output files early, and fills and commits them once there is a result. */
+#include "delivery.h"
+
+#include "base/options.h"
+#include "console.h"
+#include "report/result.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+static farout_status choose_writer(const struct request *request, const struct writer **writer,
+                                   farout_error *error)
+{
+    if (request->output_format)
+        return farout_writer_named(request->output_format, writer, error);
+    if (request->output)
+        return farout_writer_for_path(request->output, writer, error);
+    return farout_writer_named(isatty(STDOUT_FILENO) ? "table" : "csv", writer, error);
+}
+
+farout_status farout_delivery_open(const struct request *request, struct delivery *delivery,
+                                   farout_error *error)
+{
+    *delivery = (struct delivery){0};
+    FAROUT_TRY(choose_writer(request, &delivery->writer, error));
+    if (request->output)
+        FAROUT_TRY(farout_open_apart(request->input, request->output, &delivery->output, error));
+    if (request->stats)
+        FAROUT_TRY(farout_open_apart(request->input, request->stats, &delivery->stats, error));
+    if (delivery->output && delivery->stats &&
+        farout_output_same(delivery->output, delivery->stats))
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "-o and --stats both name %s",
+                           request->stats);
+    return FAROUT_OK;
+}
+
+/* Whether stdout is a pipe whose reader, such as `head`, has seen all it wants. */
+static bool reader_has_left(void)
+{
+    struct pollfd pipe = {.fd = STDOUT_FILENO};
+    return ferror(stdout) && poll(&pipe, 1, 0) == 1 && (pipe.revents & (POLLERR | POLLHUP));
+}
+
+static farout_status write_result(const struct delivery *delivery, const struct request *request,
+                                  const farout_result *result, farout_error *error)
+{
+    FILE *stream = delivery->output ? farout_output_stream(delivery->output) : stdout;
+    struct callbacks callbacks = request->options->callbacks;
+    if (!delivery->output || isatty(fileno(stream)))
+        callbacks.progress = NULL; /* it would land among the rows */
+    farout_console_clear();
+    farout_status status = farout_result_write(
+        result, delivery->writer, stream, request->output ? request->output : "standard output",
+        &callbacks, error);
+    return status == FAROUT_ERROR_IO && reader_has_left() ? FAROUT_OK : status;
+}
+
+farout_status farout_delivery_send(struct delivery *delivery, const struct request *request,
+                                   const farout_result *result, farout_error *error)
+{
+    FAROUT_TRY(write_result(delivery, request, result, error));
+    if (delivery->output)
+        FAROUT_TRY(farout_output_commit(delivery->output, error));
+    if (!delivery->stats)
+        return FAROUT_OK;
+    fprintf(farout_output_stream(delivery->stats), "%s\n", farout_result_stats(result));
+    return farout_output_commit(delivery->stats, error);
+}
+
+void farout_delivery_close(struct delivery *delivery)
+{
+    farout_output_close(delivery->output);
+    farout_output_close(delivery->stats);
+}

@@ -1,0 +1,23 @@
+/* Where a command's result and statistics go. */
+#ifndef FAROUT_CLI_DELIVERY_H
+#define FAROUT_CLI_DELIVERY_H
+
+#include "base/output.h"
+#include "command.h"
+#include "report/writer.h"
+
+struct delivery {
+    const struct writer *writer;
+    struct output *output; /* NULL for stdout */
+    struct output *stats;  /* NULL when not asked for */
+};
+
+/* Comes before the work, so that a bad path does not waste it. Close the delivery whether or not
+ * this succeeds. */
+farout_status farout_delivery_open(const struct request *request, struct delivery *delivery,
+                                   farout_error *error);
+farout_status farout_delivery_send(struct delivery *delivery, const struct request *request,
+                                   const farout_result *result, farout_error *error);
+void farout_delivery_close(struct delivery *delivery);
+
+#endif

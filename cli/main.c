@@ -1,0 +1,85 @@
+/* The farout command: picks a command, runs it, and turns its status into an exit status. */
+#include "arguments.h"
+#include "console.h"
+#include "help.h"
+#include "signals.h"
+
+#include <errno.h>
+#include <string.h>
+
+enum exit_status { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
+
+/* The first one's examples open the help. */
+static const struct command *const commands[] = {
+    &farout_detect_command,
+    &farout_devices_command,
+    NULL,
+};
+
+static const struct command *find_command(const char *name)
+{
+    for (const struct command *const *command = commands; *command; command++) {
+        if (strcmp((*command)->name, name) == 0)
+            return *command;
+    }
+    return NULL;
+}
+
+static farout_status run_command(const struct command *command, char **words, farout_error *error)
+{
+    struct request request;
+    farout_status status = farout_request_parse(command, words, &request, error);
+    if (status == FAROUT_OK && request.help) {
+        farout_help_command(stdout, command);
+    } else if (status == FAROUT_OK) {
+        farout_signals_catch(request.options);
+        if (!request.quiet)
+            farout_console_attach(request.options);
+        status = command->run(&request, error);
+        farout_console_clear();
+    }
+    farout_request_free(&request);
+    return status;
+}
+
+/* Serves a command line that does not start with a command. */
+static farout_status run_bare(char **words, farout_error *error)
+{
+    const char *word = words[0];
+    if (strcmp(word, "--version") == 0) {
+        printf("farout %s\n", farout_version());
+    } else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 ||
+               strcmp(word, "help") == 0) {
+        const struct command *topic = words[1] ? find_command(words[1]) : NULL;
+        if (topic)
+            farout_help_command(stdout, topic);
+        else
+            farout_help_overview(stdout, commands);
+    } else {
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "unknown command '%s'", word);
+    }
+    return FAROUT_OK;
+}
+
+int main(int count, char **words)
+{
+    if (count < 2) {
+        farout_help_overview(stderr, commands);
+        return EXIT_USAGE;
+    }
+    farout_error error = {""};
+    const struct command *command = find_command(words[1]);
+    farout_status status =
+        command ? run_command(command, words + 2, &error) : run_bare(words + 1, &error);
+    farout_signals_deliver();
+    if (status == FAROUT_OK && fflush(stdout) != 0 && errno != EPIPE)
+        status = FAROUT_FAIL_IO(&error, errno, "cannot write to standard output");
+    if (status == FAROUT_OK)
+        return EXIT_DONE;
+
+    farout_console_say(error.message);
+    if (status != FAROUT_ERROR_USAGE)
+        return EXIT_FAILED;
+    fprintf(stderr, "See 'farout %s%s--help'.\n", command ? command->name : "", command ? " " : "");
+    return EXIT_USAGE;
+}

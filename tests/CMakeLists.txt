@@ -1,0 +1,13 @@
+# Each tests/AREA/test_NAME.c is one program, which CTest knows as AREA-NAME. The other C files of
+# its folder are linked into it.
+file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
+foreach(test ${tests})
+  get_filename_component(area ${test} DIRECTORY)
+  string(REGEX REPLACE "/test_(.*)\\.c$" "-\\1" name ${test})
+  file(GLOB helpers CONFIGURE_DEPENDS ${area}/*.c)
+  list(FILTER helpers EXCLUDE REGEX "/test_[^/]*$")
+  farout_add_program(test-${name} ${test} ${helpers})
+  target_include_directories(test-${name} PRIVATE .)
+  add_test(NAME ${name} COMMAND test-${name})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
+endforeach()

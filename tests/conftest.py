@@ -1,0 +1,55 @@
+"""Fixtures for every Python test: the command, and real data where it is present."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+class Farout:
+    """Runs the command: farout("detect", path, "-k", 1) gives the finished process."""
+
+    def __init__(self, path):
+        self.path = path
+
+    def __call__(self, *words, status=0, env=None, **options):
+        """Checks the exit status unless `status` is None. `env` adds to the environment, and
+        other keywords go to subprocess.run."""
+        defaults = {
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+            "text": not isinstance(options.get("input"), bytes),
+            "timeout": 300,
+        }
+        done = subprocess.run(
+            [self.path, *map(str, words)],
+            env=os.environ | (env or {}),
+            check=False,
+            **defaults | options,
+        )
+        assert status is None or done.returncode == status, done.stderr
+        return done
+
+
+def command_path():
+    return Path(os.environ.get("FAROUT", ROOT / "build" / "farout")).resolve()
+
+
+@pytest.fixture(scope="session")
+def farout():
+    """The command under test: $FAROUT, or else build/farout."""
+    if not command_path().exists():
+        pytest.fail(f"{command_path()} is not built: run make")
+    return Farout(command_path())
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """A folder of real public tables beside the checkout. Without it the test is skipped."""
+    folder = ROOT.parent / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the real tables in ../shared/data are absent")
+    return folder
