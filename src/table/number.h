@@ -7,6 +7,8 @@
 /* Reads a number such as -12, .5 or 1.5e-3 at the start of [text, end). Returns where it ends, or
  * NULL if there is none. A magnitude beyond float64 gives an infinity. */
 const char *farout_number_scan(const char *text, const char *end, double *value);
+/* The same with `mark` in place of the decimal point. */
+const char *farout_number_scan_marked(const char *text, const char *end, char mark, double *value);
 
 /* How a file writes its numbers. */
 enum notation {
@@ -21,6 +23,9 @@ enum cell_kind { CELL_NUMBER, CELL_MISSING, CELL_WORD };
  * mark such as NA, NaN, null or ?, and an infinity are missing. `*value` is NaN unless the cell is
  * a number. */
 enum cell_kind farout_cell_parse(struct text cell, enum notation notation, double *value);
+
+/* Whether `text` equals the lower-case ASCII `word` in any letter case. */
+bool farout_text_is(struct text text, const char *word);
 
 /* The text without the blanks and line ends around it. */
 struct text farout_text_trim(struct text text);

@@ -87,9 +87,10 @@ struct reader {
     const struct reader_methods *methods;
     const struct column *columns; /* a vector column appears as name[0], name[1], ... */
     size_t column_count;
-    int64_t rows;                       /* -1 when unknown; a matrix must know */
+    int64_t rows;                       /* -1 when unknown; a matrix in a file must know */
     const struct matrix_layout *matrix; /* NULL for a reader that gives batches */
-    bool guessed;                       /* the types come from a sample, not from a declaration */
+    bool spare_column; /* the last column may be no more than a trailing separator */
+    bool guessed;      /* the types come from a sample, not from a declaration */
 };
 
 /* Readers are opened one at a time, and may take a quarter of the job's budget. */

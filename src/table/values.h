@@ -4,6 +4,8 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
+#include <string.h>
 
 enum value_type {
     VALUE_BOOL, /* one byte; anything but 0 is true */
@@ -43,6 +45,20 @@ static inline bool is_numeric(enum value_type type)
     return type < VALUE_TEXT;
 }
 
+static inline uint64_t double_bits(double value)
+{
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+static inline double double_from_bits(uint64_t bits)
+{
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
 size_t farout_value_size(enum value_type type);
 const char *farout_value_type_name(enum value_type type);
 /* Whether float32 holds every value of the type. */
@@ -50,6 +66,7 @@ bool farout_value_fits_float(enum value_type type);
 
 /* Writes number i to out[i * step]. */
 void farout_numbers_widen(struct numbers numbers, size_t count, double *out, size_t step);
+void farout_numbers_narrow(struct numbers numbers, size_t count, float *out, size_t step);
 
 enum { NUMBER_TEXT_SIZE = 32 };
 

@@ -1,0 +1,120 @@
+/* The gzip and zstd filters. Both read any number of members or frames in a row. */
+#include "base/numbers.h"
+#include "table/stream.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define ZLIB_CONST
+#include <zlib.h>
+#include <zstd.h>
+
+#define INPUT_BYTES (32 * KIB)
+
+struct decompressor {
+    z_stream gzip;
+    ZSTD_DStream *zstd; /* NULL for gzip */
+    bool inside;        /* part of the way through a member */
+};
+
+/* One call of a library: `in` and `out` arrive as the room, and leave as what was used. */
+struct step {
+    const char *input;
+    void *output;
+    size_t in, out;
+};
+
+/* Returns NULL or what is wrong. */
+static const char *step_gzip(struct decompressor *state, struct step *step)
+{
+    if (!state->inside && *step->input == 0) { /* padding, as tape tools add */
+        *step = (struct step){.in = 1};
+        return NULL;
+    }
+    z_stream *gzip = &state->gzip;
+    gzip->next_in = (const Bytef *)step->input;
+    gzip->avail_in = (uInt)step->in;
+    gzip->next_out = step->output;
+    gzip->avail_out = (uInt)step->out;
+    int result = inflate(gzip, Z_NO_FLUSH);
+    step->in -= gzip->avail_in;
+    step->out -= gzip->avail_out;
+    state->inside = result != Z_STREAM_END;
+    if (result == Z_STREAM_END)
+        result = inflateReset(gzip);
+    if (result == Z_OK || result == Z_BUF_ERROR)
+        return NULL;
+    return gzip->msg ? gzip->msg : zError(result);
+}
+
+static const char *step_zstd(struct decompressor *state, struct step *step)
+{
+    ZSTD_inBuffer in = {step->input, step->in, 0};
+    ZSTD_outBuffer out = {step->output, step->out, 0};
+    size_t result = ZSTD_decompressStream(state->zstd, &out, &in);
+    step->in = in.pos;
+    step->out = out.pos;
+    state->inside = result != 0;
+    return ZSTD_isError(result) ? ZSTD_getErrorName(result) : NULL;
+}
+
+static farout_status pull(void *context, struct stream *inner, void *buffer, size_t size,
+                          size_t *got, farout_error *error)
+{
+    struct decompressor *state = context;
+    const char *name = farout_stream_name(inner), *kind = state->zstd ? "zstd" : "gzip";
+    for (*got = 0; *got == 0;) {
+        struct step step = {.output = buffer, .out = size};
+        FAROUT_TRY(farout_stream_peek(inner, INPUT_BYTES, &step.input, &step.in, error));
+        bool ended = step.in == 0;
+        if (ended && !state->inside)
+            break;
+        const char *fault = state->zstd ? step_zstd(state, &step) : step_gzip(state, &step);
+        if (fault)
+            return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s: cannot undo its %s compression: %s",
+                               name, kind, fault);
+        if (ended && step.out == 0 && state->inside)
+            return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s is truncated: its %s data ends early",
+                               name, kind);
+        farout_stream_skip(inner, step.in);
+        *got = step.out;
+    }
+    return FAROUT_OK;
+}
+
+static void free_decompressor(void *context)
+{
+    struct decompressor *state = context;
+    if (state->zstd)
+        ZSTD_freeDStream(state->zstd);
+    else
+        inflateEnd(&state->gzip);
+    free(state);
+}
+
+static bool starts_zstd(const char *head, size_t size)
+{
+    /* Parallel compressors begin with a skippable frame. */
+    return size >= 4 && (memcmp(head, "\x28\xb5\x2f\xfd", 4) == 0 ||
+                         ((head[0] & 0xf0) == 0x50 && memcmp(head + 1, "\x2a\x4d\x18", 3) == 0));
+}
+
+farout_status farout_stream_decompress(struct stream *stream, farout_error *error)
+{
+    static const struct filter filter = {pull, free_decompressor};
+    const char *head;
+    size_t size;
+    FAROUT_TRY(farout_stream_peek(stream, 4, &head, &size, error));
+    bool gzip = size >= 3 && memcmp(head, "\x1f\x8b\x08", 3) == 0;
+    if (!gzip && !starts_zstd(head, size))
+        return FAROUT_OK;
+
+    struct decompressor *state = calloc(1, sizeof *state);
+    if (state && !gzip)
+        state->zstd = ZSTD_createDStream();
+    if (!state || (gzip ? inflateInit2(&state->gzip, MAX_WBITS + 16) != Z_OK : !state->zstd)) {
+        free(state);
+        return FAROUT_FAIL_MEMORY(error);
+    }
+    return farout_stream_filter(stream, &filter, state, error);
+}

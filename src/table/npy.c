@@ -1,0 +1,258 @@
+/* NumPy's NPY format, and raw float32, which is the same with no header. */
+#include "table/format.h"
+
+#include "base/numbers.h"
+#include "table/encoding.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define MAGIC "\x93NUMPY"
+
+enum { MAGIC_BYTES = sizeof MAGIC - 1 };
+
+struct matrix_reader {
+    struct reader base;
+    struct matrix_layout layout;
+    struct column *columns;
+};
+
+static void close_matrix(struct reader *base)
+{
+    struct matrix_reader *reader = (struct matrix_reader *)base;
+    farout_release(reader->columns);
+    free(reader);
+}
+
+/* The numbers start at the stream's position. */
+static farout_status open_matrix(struct stream *stream, struct job *job,
+                                 struct matrix_layout layout, int64_t rows, size_t columns,
+                                 struct reader **result, farout_error *error)
+{
+    static const struct reader_methods methods = {.close = close_matrix};
+    struct matrix_reader *reader = calloc(1, sizeof *reader);
+    if (!reader)
+        return FAROUT_FAIL_MEMORY(error);
+    *result = &reader->base;
+    reader->base = (struct reader){
+        .methods = &methods, .column_count = columns, .rows = rows, .matrix = &reader->layout};
+    reader->layout = layout;
+    reader->layout.offset = farout_stream_offset(stream);
+    reader->layout.stream = farout_stream_size(stream) < 0 ? stream : NULL;
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, reader->columns, columns, error));
+    for (size_t i = 0; i < columns; i++)
+        reader->columns[i].type = layout.type;
+    reader->base.columns = reader->columns;
+    return FAROUT_OK;
+}
+
+/* ---- The header: a Python dictionary ---- */
+
+struct cursor {
+    const char *at, *end;
+};
+
+struct header {
+    struct text type;
+    bool has_order, has_shape, column_major;
+    int64_t rows, columns; /* axes after the first are flattened; INT64_MAX if that overflows */
+    size_t axes;
+};
+
+static bool take(struct cursor *cursor, const char *token)
+{
+    while (cursor->at < cursor->end && (*cursor->at == ' ' || *cursor->at == '\n'))
+        cursor->at++;
+    size_t length = strlen(token);
+    if ((size_t)(cursor->end - cursor->at) < length || memcmp(cursor->at, token, length) != 0)
+        return false;
+    cursor->at += length;
+    return true;
+}
+
+static bool take_string(struct cursor *cursor, struct text *text)
+{
+    if (!take(cursor, "'") && !take(cursor, "\""))
+        return false;
+    const char *close = memchr(cursor->at, cursor->at[-1], (size_t)(cursor->end - cursor->at));
+    if (!close)
+        return false;
+    *text = (struct text){cursor->at, (size_t)(close - cursor->at)};
+    cursor->at = close + 1;
+    return true;
+}
+
+static bool take_length(struct cursor *cursor, int64_t *length)
+{
+    take(cursor, "");
+    const char *start = cursor->at;
+    for (*length = 0; cursor->at < cursor->end && *cursor->at >= '0' && *cursor->at <= '9';)
+        if (__builtin_mul_overflow(*length, 10, length) ||
+            __builtin_add_overflow(*length, *cursor->at++ - '0', length))
+            return false;
+    bool found = cursor->at > start;
+    take(cursor, "L"); /* as Python 2 wrote them */
+    return found;
+}
+
+static bool take_shape(struct cursor *cursor, struct header *header)
+{
+    if (!take(cursor, "("))
+        return false;
+    header->rows = header->columns = 1;
+    for (header->axes = 0; !take(cursor, ")"); header->axes++) {
+        int64_t length;
+        if (!take_length(cursor, &length))
+            return false;
+        if (header->axes == 0)
+            header->rows = length;
+        else if (__builtin_mul_overflow(header->columns, length, &header->columns))
+            header->columns = INT64_MAX;
+        take(cursor, ",");
+    }
+    return true;
+}
+
+static bool equals(struct text text, const char *string)
+{
+    return text.length == strlen(string) && memcmp(text.bytes, string, text.length) == 0;
+}
+
+/* Returns NULL or what is wrong. */
+static const char *parse_header(struct cursor cursor, struct header *header)
+{
+    const char *malformed = "its NPY header is malformed";
+    if (!take(&cursor, "{"))
+        return malformed;
+    while (!take(&cursor, "}")) {
+        struct text key;
+        if (!take_string(&cursor, &key) || !take(&cursor, ":"))
+            return malformed;
+        bool taken = false;
+        if (equals(key, "descr")) {
+            if (take(&cursor, "["))
+                return "it is a record array; save numpy.lib.recfunctions."
+                       "structured_to_unstructured(array), or a CSV or Parquet file";
+            taken = take_string(&cursor, &header->type);
+        } else if (equals(key, "fortran_order")) {
+            header->column_major = take(&cursor, "True");
+            taken = header->has_order = header->column_major || take(&cursor, "False");
+        } else if (equals(key, "shape")) {
+            taken = header->has_shape = take_shape(&cursor, header);
+        }
+        if (!taken)
+            return malformed;
+        take(&cursor, ",");
+    }
+    if (!header->type.bytes || !header->has_order || !header->has_shape)
+        return malformed;
+    return header->axes == 0 ? "it holds a single value, not a table" : NULL;
+}
+
+static bool parse_type(struct text text, struct matrix_layout *layout)
+{
+    static const char *const codes[] = {
+        [VALUE_BOOL] = "b1",    [VALUE_INT8] = "i1",    [VALUE_UINT8] = "u1",
+        [VALUE_INT16] = "i2",   [VALUE_UINT16] = "u2",  [VALUE_INT32] = "i4",
+        [VALUE_UINT32] = "u4",  [VALUE_INT64] = "i8",   [VALUE_UINT64] = "u8",
+        [VALUE_FLOAT16] = "f2", [VALUE_FLOAT32] = "f4", [VALUE_FLOAT64] = "f8"};
+    if (text.length > 0 && *text.bytes && strchr("<>|=", *text.bytes)) {
+        layout->swapped = *text.bytes == (HOST_IS_BIG_ENDIAN ? '<' : '>');
+        text = (struct text){text.bytes + 1, text.length - 1};
+    }
+    for (size_t type = 0; type < COUNT_OF(codes); type++) {
+        layout->type = (enum value_type)type;
+        if (equals(text, codes[type]))
+            return true;
+    }
+    return false;
+}
+
+static bool recognise_npy(const char *head, size_t size)
+{
+    return size >= MAGIC_BYTES && memcmp(head, MAGIC, MAGIC_BYTES) == 0;
+}
+
+static farout_status take_bytes(struct stream *stream, size_t size, const char **bytes,
+                                farout_error *error)
+{
+    size_t got;
+    FAROUT_TRY(farout_stream_peek(stream, size, bytes, &got, error));
+    if (got < size)
+        return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s is truncated within its NPY header",
+                           farout_stream_name(stream));
+    farout_stream_skip(stream, size);
+    return FAROUT_OK;
+}
+
+static farout_status read_header(struct stream *stream, struct header *header, farout_error *error)
+{
+    const char *name = farout_stream_name(stream), *bytes;
+    FAROUT_TRY(take_bytes(stream, MAGIC_BYTES + 2, &bytes, error));
+    if (!recognise_npy(bytes, MAGIC_BYTES))
+        return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s is not an NPY file", name);
+    int version = (unsigned char)bytes[MAGIC_BYTES];
+    if (version < 1 || version > 3)
+        return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s: NPY version %d is not one of 1 to 3",
+                           name, version);
+
+    size_t width = version == 1 ? 2 : 4, length = 0;
+    FAROUT_TRY(take_bytes(stream, width, &bytes, error));
+    while (width-- > 0)
+        length = length << 8 | (unsigned char)bytes[width];
+    if (length > MAX_HEADER_BYTES)
+        return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s: its header exceeds the limit of %zu MiB",
+                           name, MAX_HEADER_BYTES / MIB);
+    FAROUT_TRY(take_bytes(stream, length, &bytes, error));
+    const char *fault = parse_header((struct cursor){bytes, bytes + length}, header);
+    return fault ? FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s: %s", name, fault) : FAROUT_OK;
+}
+
+farout_status farout_npy_open(struct stream *stream, struct job *job, struct reader **reader,
+                              farout_error *error)
+{
+    const char *name = farout_stream_name(stream);
+    struct header header = {0};
+    FAROUT_TRY(read_header(stream, &header, error));
+    struct matrix_layout layout = {.column_major = header.column_major && header.columns > 1};
+    if (!parse_type(header.type, &layout))
+        return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
+                           "%s holds values of type '%s', not real numbers of up to 64 bits; "
+                           "convert the array with astype(float)",
+                           name, farout_excerpt(header.type).text);
+    if (header.axes > 2)
+        return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
+                           "%s has %zu dimensions, but a table has 1 or 2; save "
+                           "array.reshape(len(array), -1)",
+                           name, header.axes);
+    FAROUT_TRY(farout_check_column_count(name, (size_t)header.columns, error));
+    return open_matrix(stream, job, layout, header.rows, (size_t)header.columns, reader, error);
+}
+
+const struct format farout_npy_format = {
+    .name = "npy", .recognise = recognise_npy, .open = farout_npy_open};
+
+/* ---- Raw float32 ---- */
+
+static farout_status open_raw(struct stream *stream, struct job *job, struct reader **reader,
+                              farout_error *error)
+{
+    const char *name = farout_stream_name(stream), *colon = strchr(job->options->format, ':');
+    int64_t columns = 0, size = farout_stream_size(stream);
+    struct cursor count = {colon ? colon + 1 : "", NULL};
+    count.end = count.at + strlen(count.at);
+    if (!take_length(&count, &columns) || count.at != count.end || columns == 0)
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
+                           "raw float32 needs its number of columns, as in --format float32:30");
+    FAROUT_TRY(farout_check_column_count(name, (size_t)columns, error));
+    int64_t row_bytes = columns * (int64_t)sizeof(float);
+    if (size > 0 && size % row_bytes != 0)
+        return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
+                           "%s: %" PRId64 " bytes are not whole rows of %" PRId64 " float32 values",
+                           name, size, columns);
+    struct matrix_layout layout = {.type = VALUE_FLOAT32, .swapped = HOST_IS_BIG_ENDIAN};
+    return open_matrix(stream, job, layout, size < 0 ? -1 : size / row_bytes, (size_t)columns,
+                       reader, error);
+}
+
+const struct format farout_raw_format = {.name = "float32", .open = open_raw};
