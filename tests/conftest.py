@@ -1,10 +1,13 @@
-"""Fixtures for every Python test: the command, and real data where it is present."""
+"""Fixtures for every Python test: the command, the library, and real data where it is present."""
 
 import os
 import subprocess
+import zlib
 from pathlib import Path
 
 import pytest
+
+from binding import Library
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -47,9 +50,30 @@ def farout():
 
 
 @pytest.fixture(scope="session")
+def library(farout):
+    """The shared library that was built beside the command."""
+    return Library(farout.path.parent / "libfarout.so")
+
+
+@pytest.fixture(scope="session")
 def shared_data():
     """A folder of real public tables beside the checkout. Without it the test is skipped."""
     folder = ROOT.parent / "shared" / "data"
     if not folder.is_dir():
         pytest.skip("the real tables in ../shared/data are absent")
     return folder
+
+
+def pytest_configure(config):
+    config.farout = Farout(command_path())  # for tests that are chosen by what it can do
+
+
+def pytest_addoption(parser):
+    parser.addoption("--slice", type=int, default=1, metavar="N", help="run about one test in N")
+
+
+def pytest_collection_modifyitems(config, items):
+    every = config.getoption("--slice")
+    left_out = {item for item in items if zlib.crc32(item.nodeid.encode()) % every}
+    config.hook.pytest_deselected(items=list(left_out))
+    items[:] = [item for item in items if item not in left_out]

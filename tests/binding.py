@@ -1,0 +1,160 @@
+"""The public C API through ctypes, so that many searches can share one process."""
+
+import ctypes
+import json
+import os
+from contextlib import ExitStack, contextmanager
+from ctypes import CFUNCTYPE, POINTER, byref, c_char_p, c_int, c_int64, c_size_t, c_void_p
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+Progress = CFUNCTYPE(None, c_void_p, c_char_p, c_char_p, c_int64, c_int64)
+Notice = CFUNCTYPE(None, c_void_p, c_char_p)
+Cancel = CFUNCTYPE(c_int, c_void_p)
+Read = CFUNCTYPE(c_int, c_void_p, c_int64, c_int64, c_void_p)
+Handle = c_void_p
+TYPES = {"float32": 1, "float64": 2}
+
+# The calls that return a status. Each also takes a farout_error last.
+FALLIBLE = {
+    "options_new": [POINTER(Handle)],
+    "options_set": [Handle, c_char_p, c_char_p],
+    "input_files": [POINTER(c_char_p), c_size_t, POINTER(Handle)],
+    "input_array": [c_void_p, c_int, c_int64, c_int64, POINTER(Handle)],
+    "input_callback": [Read, c_void_p, c_int, c_int64, c_int64, POINTER(Handle)],
+    "detect": [Handle, Handle, POINTER(Handle)],
+    "result_read": [Handle, c_int64, c_int64, c_void_p, c_void_p],
+    "result_save": [Handle, c_char_p],
+}
+INFALLIBLE = {
+    "options_free": (None, [Handle]),
+    "options_on_progress": (None, [Handle, Progress, c_void_p]),
+    "options_on_notice": (None, [Handle, Notice, c_void_p]),
+    "options_on_cancel": (None, [Handle, Cancel, c_void_p]),
+    "input_free": (None, [Handle]),
+    "result_count": (c_int64, [Handle]),
+    "result_stats": (c_char_p, [Handle]),
+    "result_free": (None, [Handle]),
+}
+
+
+class Status(IntEnum):
+    USAGE = 1
+    DATA = 2
+    IO = 3
+    MEMORY = 4
+    DEVICE = 5
+    CANCELLED = 6
+
+
+class FaroutError(Exception):
+    def __init__(self, status, message):
+        super().__init__(message)
+        self.status = Status(status)
+
+
+@dataclass
+class Answer:
+    rows: np.ndarray
+    scores: np.ndarray
+    stats: dict
+    notices: list
+
+    def scores_by_row(self):
+        return self.scores[np.argsort(self.rows)].tolist()
+
+
+@dataclass
+class Source:
+    """Rows for farout_input_callback. `read(first, count)` gives them, or None to fail."""
+
+    read: object
+    shape: tuple
+    dtype: np.dtype
+
+    def fill(self, _context, first, count, values):
+        block = self.read(first, count)
+        if block is None:
+            return 1
+        block = np.ascontiguousarray(block, self.dtype)
+        ctypes.memmove(values, block.ctypes.data, block.nbytes)
+        return 0
+
+
+class Library:
+    def __init__(self, path):
+        self.path = path
+        self.c = ctypes.CDLL(str(path))
+        for name, arguments in FALLIBLE.items():
+            getattr(self.c, f"farout_{name}").argtypes = [*arguments, c_char_p]
+        for name, (returned, arguments) in INFALLIBLE.items():
+            getattr(self.c, f"farout_{name}").argtypes = arguments
+            getattr(self.c, f"farout_{name}").restype = returned
+
+    def call(self, name, *arguments):
+        error = ctypes.create_string_buffer(1024)
+        status = getattr(self.c, f"farout_{name}")(*arguments, error)
+        if status:
+            raise FaroutError(status, error.value.decode(errors="replace"))
+
+    @contextmanager
+    def input(self, table):
+        """`table` is a path, an array or a Source."""
+        handle = Handle()
+        if isinstance(table, os.PathLike):
+            self.call("input_files", (c_char_p * 1)(bytes(table)), 1, byref(handle))
+        elif isinstance(table, Source):
+            read = Read(table.fill)
+            kind = TYPES[table.dtype.name]
+            self.call("input_callback", read, None, kind, *table.shape, byref(handle))
+        else:
+            table = np.ascontiguousarray(table)
+            kind = TYPES[table.dtype.name]
+            self.call("input_array", table.ctypes.data, kind, *table.shape, byref(handle))
+        try:
+            yield handle
+        finally:
+            self.c.farout_input_free(handle)
+
+    @contextmanager
+    def options(self, notice=None, progress=None, cancel=None, **settings):
+        handle = Handle()
+        self.call("options_new", byref(handle))
+        callbacks = {
+            "notice": notice and Notice(lambda _, text: notice(text.decode(errors="replace"))),
+            "progress": progress and Progress(lambda _, *state: progress(*state)),
+            "cancel": cancel and Cancel(lambda _: cancel()),
+        }
+        try:
+            for name, callback in callbacks.items():
+                if callback:
+                    getattr(self.c, f"farout_options_on_{name}")(handle, callback, None)
+            for key, value in settings.items():
+                self.call(
+                    "options_set", handle, key.replace("_", "-").encode(), str(value).encode()
+                )
+            yield handle
+        finally:
+            self.c.farout_options_free(handle)
+
+    @contextmanager
+    def result(self, table, **settings):
+        """The result's handle. Its input and options have been freed."""
+        handle = Handle()
+        with ExitStack() as stack:
+            options = stack.enter_context(self.options(**settings))
+            self.call("detect", stack.enter_context(self.input(table)), options, byref(handle))
+        try:
+            yield handle
+        finally:
+            self.c.farout_result_free(handle)
+
+    def detect(self, table, **settings):
+        notices = []
+        with self.result(table, notice=notices.append, **settings) as result:
+            count = self.c.farout_result_count(result)
+            rows, scores = np.empty(count, np.int64), np.empty(count)
+            self.call("result_read", result, 0, count, rows.ctypes.data, scores.ctypes.data)
+            return Answer(rows, scores, json.loads(self.c.farout_result_stats(result)), notices)

@@ -1,0 +1,84 @@
+"""The answer by definition, from SciPy's cdist in float64. It shares no code with farout."""
+
+import math
+from fractions import Fraction
+
+import numpy as np
+from scipy.spatial import cKDTree
+from scipy.spatial.distance import cdist
+
+SCORES = ("kth", "mean", "median", "sum")
+CHUNK = 256
+
+
+def _smallest(table, queries, others, k):
+    """For each query, its k smallest distances to the others, ascending. `others` is sorted and
+    includes the queries."""
+    distances = cdist(table[queries], table[others] if len(others) < len(table) else table)
+    distances[np.arange(len(queries)), np.searchsorted(others, queries)] = np.inf
+    distances.partition(k - 1, axis=1)
+    return np.sort(distances[:, :k], axis=1)
+
+
+class Reference:
+    """A table with each row's distances to its `most` nearest neighbours, by brute force."""
+
+    def __init__(self, table, most):
+        self.table = table
+        self.nearest = self.find_nearest(table.astype(np.float64), most)
+
+    @staticmethod
+    def find_nearest(table, k):
+        rows = np.arange(len(table))
+        chunks = np.array_split(rows, math.ceil(len(rows) / CHUNK))
+        return np.concatenate([_smallest(table, chunk, rows, k) for chunk in chunks])
+
+    def scores(self, k, score="kth"):
+        nearest = self.nearest[:, :k]
+        assert nearest.shape[1] == k
+        if score == "kth":
+            return nearest[:, -1]
+        if score == "median":
+            return (
+                nearest[:, k // 2] if k % 2 else (nearest[:, k // 2 - 1] + nearest[:, k // 2]) / 2
+            )
+        total = np.cumsum(nearest, axis=1)[:, -1]  # one by one, where np.sum would add in pairs
+        return total if score == "sum" else total / k
+
+    def outliers(self, k=5, score="kth", n=30, fraction=None, radius=None, min_score=None, **_):
+        """The rows and scores that these options must give. The other options must not matter."""
+        scores = self.scores(k, score)
+        if fraction is not None:
+            n = math.ceil(Fraction(str(fraction)) * len(scores))
+        if radius is not None or min_score is not None:
+            n = np.count_nonzero(scores > (min_score if radius is None else radius))
+        rows = np.argsort(-scores, kind="stable")[:n]
+        return rows, scores[rows]
+
+    def cutoff(self, **options):
+        return float(self.outliers(**options)[1][-1])
+
+
+class LargeReference(Reference):
+    """For tables with too many pairs. A k-d tree shortlists neighbours, cdist measures them, and
+    brute force confirms a sample of the rows and the most remote ones."""
+
+    @staticmethod
+    def find_nearest(table, k):
+        tree = cKDTree(table)
+        nearest = np.empty((len(table), k))
+        for chunk in np.array_split(tree.indices, math.ceil(len(table) / 64)):
+            shortlist = np.union1d(tree.query(table[chunk], k + 4)[1], chunk)
+            nearest[chunk] = _smallest(table, chunk, shortlist, k)
+        rows = np.arange(len(table))
+        sample = np.union1d(rows[:: len(rows) // 16], np.argsort(nearest[:, -1])[-16:])
+        assert np.array_equal(nearest[sample], _smallest(table, sample, rows, k))
+        return nearest
+
+
+def csv_text(rows, scores):
+    lines = (
+        f"{rank},{row},{repr(float(score)).removesuffix('.0')}\n"
+        for rank, (row, score) in enumerate(zip(rows, scores, strict=True), 1)
+    )
+    return "rank,row,score\n" + "".join(lines)
