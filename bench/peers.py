@@ -1,0 +1,61 @@
+"""What other tools take to find every row's neighbours, projected from a sample of the rows."""
+
+import time
+from collections.abc import Callable
+
+import faiss
+import numpy as np
+import scipy
+from scipy.spatial import cKDTree
+
+from harness import Record
+from synthetic import Array
+
+Search = Callable[[Array], object]
+
+
+def faiss_flat(table: Array, k: int) -> Search:
+    index = faiss.IndexFlatL2(table.shape[1])
+    index.add(table)
+    return lambda queries: index.search(queries, k + 1)
+
+
+def kd_tree(table: Array, k: int) -> Search:
+    tree = cKDTree(table)
+    return lambda queries: tree.query(queries, k + 1, workers=-1)
+
+
+# With the smallest sample that is fair to each: FAISS needs large batches to reach its speed.
+PEERS = [
+    (f"FAISS {faiss.__version__} flat", faiss_flat, 2048),
+    (f"SciPy {scipy.__version__} cKDTree", kd_tree, 128),
+]
+
+
+def project(table: Array, k: int, patience: float) -> list[Record]:
+    """Grows each peer's sample until searching it takes `patience` seconds, or it is every row."""
+    order = np.random.default_rng(2).permutation(len(table))
+    records = []
+    for name, build, size in PEERS:
+        start = time.perf_counter()
+        search = build(table, k)
+        build_seconds = time.perf_counter() - start
+        while True:
+            queries = table[np.sort(order[:size])]
+            start = time.perf_counter()
+            search(queries)
+            seconds = time.perf_counter() - start
+            if seconds >= patience or size >= len(table):
+                break
+            size = int(size * min(16, 1.5 * patience / seconds))
+        records.append(
+            {
+                "name": name,
+                "seconds": build_seconds + seconds * len(table) / len(queries),
+                "projected": len(queries) < len(table),
+                "queries": len(queries),
+                "query_seconds": seconds,
+                "build_seconds": build_seconds,
+            }
+        )
+    return records
