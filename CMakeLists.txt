@@ -72,6 +72,15 @@ if(FAROUT_EXTRAS)
     farout_add_program(bench-${name} ${source})
   endforeach()
 
+  # The examples see only what any other user of the library does.
+  foreach(name detect parcels)
+    add_executable(example-${name} examples/${name}.c)
+    target_link_libraries(example-${name} PRIVATE farout-shared m)
+    if(NOT EXISTS ${PROJECT_SOURCE_DIR}/src/outlier/detect.c)
+      set_target_properties(example-${name} PROPERTIES EXCLUDE_FROM_ALL ON)
+    endif()
+  endforeach()
+
   enable_testing()
   add_subdirectory(tests)
 endif()

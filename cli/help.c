@@ -13,9 +13,10 @@ void farout_help_overview(FILE *stream, const struct command *const *commands)
           "exactly, and in tables far larger than memory.\n\n"
           "Usage: farout COMMAND [INPUT...] [OPTION...]\n\nCommands:\n",
           stream);
-    for (const struct command *const *command = commands; *command; command++)
-        fprintf(stream, "  %-10s%s\n", (*command)->name, (*command)->summary);
-    fprintf(stream, "\nExamples:\n%s\n", commands[0]->examples);
+    const char *examples = commands[0]->examples;
+    for (; *commands; commands++)
+        fprintf(stream, "  %-10s%s\n", (*commands)->name, (*commands)->summary);
+    fprintf(stream, "\nExamples:\n%s\n", examples);
     fputs("'farout COMMAND --help' lists a command's options.\n"
           "'farout --version' shows the version.\n",
           stream);

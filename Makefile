@@ -1,0 +1,31 @@
+# The front door; CMake does the building. Example: make JOBS=2 CMAKE_FLAGS=-DFAROUT_WERROR=ON
+BUILD ?= build
+JOBS ?= $(shell nproc)
+PYTHON ?= $$(test -x .venv/bin/python && echo .venv/bin/python || echo python3)
+MAKEFLAGS += --no-print-directory
+
+build = cmake -S . -B $(BUILD) --log-level=NOTICE $(CMAKE_FLAGS) && cmake --build $(BUILD) -j $(JOBS)
+
+.PHONY: all demo test lint clean
+
+all:
+	@$(build)
+
+demo:
+	@scripts/setup.sh build
+	@$(build) --target farout-command example-parcels
+	@examples/demo.sh $(BUILD)
+
+test:
+	@scripts/setup.sh test
+	@$(build)
+	ctest --test-dir $(BUILD) --output-on-failure -j $(JOBS)
+	FAROUT=$(BUILD)/farout $(PYTHON) -m pytest $(PYTEST_FLAGS)
+
+lint:
+	@scripts/setup.sh lint
+	@cmake -S . -B $(BUILD) --log-level=NOTICE $(CMAKE_FLAGS)
+	scripts/lint.sh $(BUILD) $(PYTHON)
+
+clean:
+	rm -rf $(BUILD)

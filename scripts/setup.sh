@@ -1,0 +1,88 @@
+#!/bin/sh
+# Installs what one job needs, on Debian or Ubuntu, and does nothing if it is already there.
+#
+#   scripts/setup.sh build     a compiler, CMake, zlib and zstd; with them, the optional readers
+#   scripts/setup.sh readers   the libraries of the optional file formats
+#   scripts/setup.sh test      build, and the tests' Python packages (in .venv)
+#   scripts/setup.sh lint      test, and the formatters, linters and the fuzzer's compiler
+set -eu
+cd "$(dirname "$0")/.."
+
+has() {
+    command -v "$1" >/dev/null
+}
+
+apt_install() {
+    missing=
+    for package in "$@"; do
+        dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' ||
+            missing="$missing $package"
+    done
+    [ -n "$missing" ] || return 0
+    sudo=
+    [ "$(id -u)" = 0 ] || sudo=sudo
+    if ! has apt-get || ! has "${sudo:-true}"; then
+        echo "Please install these Debian packages, or your system's equivalents:$missing" >&2
+        exit 1
+    fi
+    echo "Installing with ${sudo:+sudo }apt-get:$missing"
+    $sudo apt-get update -qq
+    # shellcheck disable=SC2086 # a list of words
+    $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $missing \
+        >/dev/null
+}
+
+reader_packages() {
+    sed 's/#.*//' scripts/reader-packages.txt
+}
+
+setup_build() {
+    has cmake && has c++ &&
+        printf '#include <zlib.h>\n#include <zstd.h>\n' | "${CC:-cc}" -E - >/dev/null 2>&1 &&
+        return 0
+    # shellcheck disable=SC2046 # a list of words
+    apt_install build-essential cmake pkg-config zlib1g-dev libzstd-dev $(reader_packages)
+}
+
+# Installs the requirements in file $1, unless the modules named after it can be found.
+setup_python() {
+    requirements=$1
+    shift
+    python=python3
+    [ ! -x .venv/bin/python ] || python=.venv/bin/python
+    probe='import sys, importlib.util as u; sys.exit(not all(map(u.find_spec, sys.argv[1:])))'
+    "$python" -c "$probe" "$@" 2>/dev/null && return 0
+    if [ "$python" = python3 ]; then
+        python3 -c 'import ensurepip' 2>/dev/null || apt_install python3 python3-venv
+        python3 -m venv .venv
+    fi
+    echo "Installing the Python packages of $requirements into .venv"
+    .venv/bin/python -m pip install --quiet --disable-pip-version-check -r "$requirements"
+}
+
+test_modules="numpy scipy pandas pyarrow pytest hypothesis"
+
+# shellcheck disable=SC2046,SC2086 # lists of words
+case "${1:-}" in
+build)
+    setup_build
+    ;;
+readers)
+    apt_install pkg-config $(reader_packages)
+    ;;
+test)
+    setup_build
+    setup_python tests/requirements.txt $test_modules
+    ;;
+lint)
+    setup_build
+    has clang && has clang-format && has clang-tidy && has git ||
+        apt_install clang clang-format clang-tidy git
+    [ -d "$(clang -print-runtime-dir)" ] || apt_install libclang-rt-dev
+    setup_python scripts/lint-requirements.txt $test_modules ruff mypy
+    ;;
+*)
+    echo "usage: $0 build|readers|test|lint" >&2
+    exit 2
+    ;;
+esac
