@@ -1,7 +1,7 @@
 /* The table of option keys, and how each kind of value is checked and stored. */
 #include "base/options.h"
 
-#include "base/value.h"
+#include "base/quantity.h"
 
 #include <limits.h>
 #include <math.h>
@@ -46,7 +46,7 @@ static farout_status refuse(const struct setting *setting, const char *expected)
 static farout_status set_count(const struct setting *setting)
 {
     int64_t count;
-    if (!farout_value_count(setting->value, &count) || count < 1)
+    if (!farout_quantity_count(setting->value, &count) || count < 1)
         return refuse(setting, "a whole number of at least 1");
     *(int64_t *)setting->field = count;
     return FAROUT_OK;
@@ -55,7 +55,7 @@ static farout_status set_count(const struct setting *setting)
 static farout_status set_threads(const struct setting *setting)
 {
     int64_t count;
-    if (!farout_value_count(setting->value, &count) || count < 1 || count > MAX_THREADS)
+    if (!farout_quantity_count(setting->value, &count) || count < 1 || count > MAX_THREADS)
         return refuse(setting, "a whole number from 1 to 4096");
     *(size_t *)setting->field = (size_t)count;
     return FAROUT_OK;
@@ -64,7 +64,7 @@ static farout_status set_threads(const struct setting *setting)
 static farout_status set_size(const struct setting *setting)
 {
     size_t bytes;
-    if (!farout_value_size(setting->value, &bytes) || bytes == 0)
+    if (!farout_quantity_size(setting->value, &bytes) || bytes == 0)
         return refuse(setting, "a size such as 256M or 4G");
     *(size_t *)setting->field = bytes;
     return FAROUT_OK;
@@ -73,7 +73,7 @@ static farout_status set_size(const struct setting *setting)
 static farout_status set_distance(const struct setting *setting)
 {
     double distance;
-    if (!farout_value_real(setting->value, &distance) || distance < 0)
+    if (!farout_quantity_real(setting->value, &distance) || distance < 0)
         return refuse(setting, "a number of at least 0");
     *(double *)setting->field = fabs(distance); /* never -0 */
     return FAROUT_OK;
@@ -82,7 +82,7 @@ static farout_status set_distance(const struct setting *setting)
 static farout_status set_fraction(const struct setting *setting)
 {
     double fraction;
-    if (!farout_value_real(setting->value, &fraction) || fraction <= 0 || fraction > 1)
+    if (!farout_quantity_real(setting->value, &fraction) || fraction <= 0 || fraction > 1)
         return refuse(setting, "a number above 0 and at most 1");
     *(double *)setting->field = fraction;
     return FAROUT_OK;
@@ -136,7 +136,7 @@ static farout_status set_device(const struct setting *setting)
     else if (strcmp(value, "cpu") == 0)
         setting->options->device = DEVICE_CPU;
     else if (strcmp(value, "cuda") == 0 ||
-             (strncmp(value, "cuda:", 5) == 0 && farout_value_count(value + 5, &index) &&
+             (strncmp(value, "cuda:", 5) == 0 && farout_quantity_count(value + 5, &index) &&
               index <= INT_MAX))
         setting->options->device = DEVICE_CUDA;
     else

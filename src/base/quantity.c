@@ -1,5 +1,5 @@
 /* Reads numbers, counts and sizes as users type them. */
-#include "base/value.h"
+#include "base/quantity.h"
 
 #include "base/numbers.h"
 
@@ -25,13 +25,13 @@ static const char *leading_real(const char *text, double *value)
     return decimal && isfinite(*value) ? end : NULL;
 }
 
-bool farout_value_real(const char *text, double *value)
+bool farout_quantity_real(const char *text, double *value)
 {
     const char *rest = leading_real(text, value);
     return rest && !*rest;
 }
 
-bool farout_value_count(const char *text, int64_t *value)
+bool farout_quantity_count(const char *text, int64_t *value)
 {
     if (*text && !text[strspn(text, DIGITS)]) { /* exact beyond 2^53 */
         errno = 0;
@@ -39,13 +39,13 @@ bool farout_value_count(const char *text, int64_t *value)
         return errno == 0;
     }
     double real;
-    if (!farout_value_real(text, &real) || real < 0 || real >= 0x1p63 || real != floor(real))
+    if (!farout_quantity_real(text, &real) || real < 0 || real >= 0x1p63 || real != floor(real))
         return false;
     *value = (int64_t)real;
     return true;
 }
 
-bool farout_value_size(const char *text, size_t *value)
+bool farout_quantity_size(const char *text, size_t *value)
 {
     static const char *const prefixes[] = {"Kk", "Mm", "Gg", "Tt"};
     double bytes;
