@@ -70,6 +70,15 @@ static farout_status set_size(const struct setting *setting)
     return FAROUT_OK;
 }
 
+static farout_status set_score(const struct setting *setting)
+{
+    double score;
+    if (!farout_quantity_real(setting->value, &score))
+        return refuse(setting, "a number");
+    *(double *)setting->field = score == 0 ? 0 : score; /* never -0 */
+    return FAROUT_OK;
+}
+
 static farout_status set_distance(const struct setting *setting)
 {
     double distance;
@@ -152,11 +161,11 @@ static const struct key keys[] = {
     {"n", set_count, FIELD(n), .selection = SELECT_COUNT},
     {"fraction", set_fraction, FIELD(fraction), .selection = SELECT_FRACTION},
     {"radius", set_distance, FIELD(min_score), .selection = SELECT_RADIUS},
-    {"min-score", set_distance, FIELD(min_score), .selection = SELECT_MIN_SCORE},
+    {"min-score", set_score, FIELD(min_score), .selection = SELECT_MIN_SCORE},
     {"score", set_choice, FIELD(score), .choices = "kth|mean|median|sum"},
     {"metric", set_metric, .offset = 0},
     {"algorithm", set_choice, FIELD(algorithm), .choices = "default|brute"},
-    {"threshold-hint", set_distance, FIELD(threshold_hint)},
+    {"threshold-hint", set_score, FIELD(threshold_hint)},
 
     {"device", set_device, FIELD(device)},
     {"threads", set_threads, FIELD(threads)},

@@ -97,7 +97,7 @@ def test_a_result_larger_than_memory(backend, selection):
 
 
 @pytest.mark.parametrize("budget", ["tight", "default"])
-@pytest.mark.parametrize("factor", [0, 0.5, 1, 1 + 1e-15, 2, 1e100])
+@pytest.mark.parametrize("factor", [-1, 0, 0.5, 1, 1 + 1e-15, 2, 1e100])
 def test_a_wrong_hint_costs_only_time(backend, budget, factor):
     reference = oversized(backend, shuffled)
     hint = reference.cutoff(k=K, n=50) * factor

@@ -157,6 +157,11 @@ def test_a_row_on_the_boundary_is_no_outlier(backend, shift, selection):
     assert backend.detect(STEPS + shift, k=1, **{selection: 7}).rows.tolist() == []
 
 
+def test_a_negative_limit_keeps_even_duplicates(backend):
+    assert backend.detect(column(0, 0, 1), k=1, min_score=0).rows.tolist() == [2]
+    assert backend.detect(column(0, 0, 1), k=1, min_score=-1).rows.tolist() == [2, 0, 1]
+
+
 @pytest.mark.parametrize("dtype", ["<f8", ">f8", ">f4", "<f2", "i1", ">i2", "<u4", "<i8"])
 @pytest.mark.parametrize("order", ["C", "F"])
 def test_any_npy_layout_equals_its_float64_copy(backend, tmp_path, dtype, order):
