@@ -28,7 +28,7 @@ static size_t default_memory(void)
     return memory / 2;
 }
 
-static size_t default_threads(void)
+size_t farout_default_threads(void)
 {
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
@@ -40,7 +40,7 @@ static size_t default_threads(void)
 farout_status farout_job_start(struct job *job, const farout_options *options, farout_error *error)
 {
     size_t memory = options->memory ? options->memory : default_memory();
-    size_t threads = options->threads ? options->threads : default_threads();
+    size_t threads = options->threads ? options->threads : farout_default_threads();
     /* Each thread has buffers of its own, so a small budget cannot feed many. */
     *job =
         (struct job){.options = options, .threads = clamp_size(memory / (256 * KIB), 1, threads)};

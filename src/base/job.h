@@ -14,6 +14,9 @@ struct job {
     size_t threads; /* the size of `workers` */
 };
 
+/* The processors that this process may use. */
+size_t farout_default_threads(void);
+
 /* End the job whether or not starting it succeeded. */
 farout_status farout_job_start(struct job *job, const farout_options *options, farout_error *error);
 void farout_job_end(struct job *job);

@@ -1,0 +1,196 @@
+/* Turns a block's parts into cells: finds each centre, orders the rows by distance from it and
+ * stores them as 16-bit points. Then draws the map of the centres, which routes queries. */
+#include "device/cpu/cpu.h"
+
+#include <string.h>
+
+enum { RINGS = 64 };
+
+static void find_cells(struct cpu *cpu)
+{
+    size_t rows = cpu->base.block_rows, count = 0;
+    bool after_equal_rows = false;
+    for (size_t first = 0, end; first < rows; first = end) {
+        const uint8_t *next = memchr(cpu->starts + first + 1, true, rows - first - 1);
+        end = next ? (size_t)(next - cpu->starts) : rows;
+        bool equal_rows = end - first > SPLIT_ROWS;
+        if (equal_rows || after_equal_rows || count <= first / LEAST_MEAN_ROWS)
+            cpu->cells[count++] = (struct cell){.first = (uint32_t)first, .uniform = equal_rows};
+        cpu->cells[count - 1].count += (uint32_t)(end - first);
+        after_equal_rows = equal_rows;
+    }
+    cpu->cell_count = count;
+    cpu->map_cells = round_up(count, cpu->kernels->panel_rows);
+}
+
+/* Adds to `sums` a row's offsets from `origin`, and returns the larger of `extent` and theirs. */
+static inline double add_offsets(const void *restrict row, farout_type type,
+                                 const double *restrict origin, size_t columns,
+                                 double *restrict sums, double extent)
+{
+    /* The bits of a positive double order as it does, and integers vectorise. */
+    int32_t largest = 0;
+    for (size_t j = 0; j < columns; j++) {
+        double offset = value_at(row, type, j) - origin[j];
+        sums[j] += offset;
+        int64_t bits;
+        memcpy(&bits, &offset, sizeof bits);
+        int32_t high = (int32_t)(bits >> 32) & INT32_MAX;
+        largest = high > largest ? high : largest;
+    }
+    int64_t bits = (int64_t)largest << 32;
+    double magnitude;
+    memcpy(&magnitude, &bits, sizeof magnitude);
+    return magnitude > extent ? magnitude : extent;
+}
+
+static bool all_equal(const struct cpu *cpu, const struct cell *cell)
+{
+    for (size_t i = 1; i < cell->count; i++)
+        if (memcmp(cpu_row(cpu, cell->first), cpu_row(cpu, cell->first + i), cpu->row_bytes) != 0)
+            return false;
+    return true;
+}
+
+/* Sets the centre to the mean, and the scale so that no component of a point exceeds about 2. */
+static void find_centre(const struct cpu *cpu, struct scratch *scratch, struct cell *cell,
+                        double *centre)
+{
+    size_t columns = cpu->base.columns;
+    farout_type type = cpu->base.type;
+    for (size_t j = 0; j < columns; j++)
+        centre[j] = value_at(cpu_row(cpu, cell->first), type, j);
+    cell->uniform = cell->uniform || all_equal(cpu, cell);
+    if (cell->uniform)
+        return;
+
+    double *sums = memset(scratch->origin, 0, columns * sizeof *sums), extent = 0;
+    for (size_t place = cell->first, end = place + cell->count; place < end; place++) {
+        cpu_prefetch_row(cpu, min_size(place + 16, end - 1));
+        const void *row = cpu_row(cpu, place);
+        extent = type == FAROUT_FLOAT32
+                     ? add_offsets(row, FAROUT_FLOAT32, centre, columns, sums, extent)
+                     : add_offsets(row, FAROUT_FLOAT64, centre, columns, sums, extent);
+    }
+    cell->scale = unit_scale(extent);
+    for (size_t j = 0; cell->scale > 0 && j < columns; j++) {
+        double mean = centre[j] + sums[j] / cell->count;
+        centre[j] = isfinite(mean) ? mean : centre[j];
+    }
+}
+
+/* A counting sort into thin rings, which is all the order that skipping them needs. */
+static void order_outward(const struct cpu *cpu, struct scratch *scratch, const struct cell *cell,
+                          const double *centre)
+{
+    float lengths[MAX_CELL_ROWS], radius = FLT_MIN * RINGS;
+    for (size_t i = 0; i < cell->count; i++) {
+        lengths[i] =
+            sqrtf(cpu->kernels->point(cpu_row(cpu, cell->first + i), cpu->base.type, centre,
+                                      cell->scale, cpu->base.columns, scratch->points));
+        radius = lengths[i] > radius ? lengths[i] : radius;
+    }
+    uint32_t next[RINGS + 1] = {0}, *order = cpu->order + cell->first, unsorted[MAX_CELL_ROWS];
+    uint8_t rings[MAX_CELL_ROWS];
+    for (size_t i = 0; i < cell->count; i++) {
+        rings[i] = (uint8_t)(lengths[i] * ((RINGS - 1) / radius));
+        next[rings[i] + 1]++;
+        unsorted[i] = order[i];
+    }
+    for (size_t ring = 1; ring < RINGS; ring++)
+        next[ring] += next[ring - 1];
+    for (size_t i = 0; i < cell->count; i++)
+        order[next[rings[i]]++] = unsorted[i];
+}
+
+static void store_points(const struct cpu *cpu, struct scratch *scratch, const struct cell *cell,
+                         const double *centre)
+{
+    const struct panels *panels = &cpu->panels;
+    size_t panel_rows = cpu->kernels->panel_rows, pairs = panels->pairs;
+    float farthest = 0, inflate = (float)(1 + cpu->filter.relative);
+    for (size_t place = cell->first; place < cell->first + cell->count; place++) {
+        float square = cpu->kernels->point(cpu_row(cpu, place), cpu->base.type, centre, cell->scale,
+                                           cpu->base.columns, scratch->points);
+        panels->unit[place] =
+            cpu->kernels->quantize(scratch->points, cpu->width, square, scratch->steps);
+        panels->half_square[place] = square / 2;
+        int32_t *steps = panels->steps + cpu_panel_offset(cpu, place, pairs);
+        for (size_t j = 0; j < pairs; j++)
+            steps[j * panel_rows] = scratch->steps[j];
+        farthest = square > farthest ? square : farthest;
+        cpu->reach[place] = sqrtf(farthest) * inflate + 0x1p-40F;
+    }
+}
+
+static farout_status pack_cells(void *context, size_t task, size_t worker, farout_error *error)
+{
+    (void)error;
+    const struct cpu *cpu = context;
+    struct scratch *scratch = &cpu->scratch[worker];
+    for (size_t c = cpu_task_start(cpu, task); c < cpu_task_start(cpu, task + 1); c++) {
+        struct cell *cell = &cpu->cells[c];
+        memset(cpu->labels + cell->first, false, cell->count);
+        find_centre(cpu, scratch, cell, cpu_centre(cpu, c));
+        if (cell->scale > 0) {
+            order_outward(cpu, scratch, cell, cpu_centre(cpu, c));
+            store_points(cpu, scratch, cell, cpu_centre(cpu, c));
+        }
+    }
+    return FAROUT_OK;
+}
+
+static void choose_map_frame(struct cpu *cpu)
+{
+    const double *centres[MAP_SAMPLE];
+    size_t count = min_size(cpu->cell_count, MAP_SAMPLE);
+    for (size_t i = 0; i < count; i++)
+        centres[i] = cpu_centre(cpu, part_start(cpu->cell_count, count, i));
+    cpu->map_scale = farout_map_frame(centres, count, cpu->base.columns, cpu->map_origin);
+}
+
+static farout_status draw_cells(void *context, size_t task, size_t worker, farout_error *error)
+{
+    (void)error;
+    const struct cpu *cpu = context;
+    size_t columns = cpu->base.columns;
+    float *point = cpu->scratch[worker].points;
+    for (size_t c = cpu_task_start(cpu, task); c < cpu_task_start(cpu, task + 1); c++) {
+        const struct cell *cell = &cpu->cells[c];
+        cpu->kernels->point(cpu_centre(cpu, c), FAROUT_FLOAT64, cpu->map_origin, cpu->map_scale,
+                            columns, point);
+        float *drawn = cpu->map + cpu_panel_offset(cpu, c, columns);
+        for (size_t j = 0; j < columns; j++)
+            drawn[j * cpu->kernels->panel_rows] = point[j];
+        double radius = cell->uniform ? 0 : INFINITY;
+        if (cell->scale > 0)
+            radius = cpu->reach[cell->first + cell->count - 1] / cell->scale;
+        cpu->map_radii[c] = map_distance(radius, cpu->map_scale, columns);
+    }
+    return FAROUT_OK;
+}
+
+farout_status farout_cpu_pack(struct cpu *cpu, farout_error *error)
+{
+    struct workers *workers = cpu->base.job->workers;
+    find_cells(cpu);
+    if (cpu->cell_count == 0)
+        return FAROUT_OK;
+    FAROUT_TRY(farout_workers_run(workers, cpu_cell_tasks(cpu), pack_cells, cpu, error));
+    choose_map_frame(cpu);
+    return farout_workers_run(workers, cpu_cell_tasks(cpu), draw_cells, cpu, error);
+}
+
+void farout_cpu_route(const struct cpu *cpu, struct scratch *scratch, const double *const *rows,
+                      size_t first, size_t count, uint16_t *const *routes)
+{
+    size_t columns = cpu->base.columns;
+    float slack[POINT_GROUP];
+    for (size_t p = 0; p < POINT_GROUP; p++)
+        slack[p] = MAP_SLACK * sqrtf(cpu->kernels->point(rows[p], FAROUT_FLOAT64, cpu->map_origin,
+                                                         cpu->map_scale, columns,
+                                                         scratch->points + p * cpu->width));
+    cpu->kernels->route(scratch->points, cpu->width, columns, cpu->map + first * columns,
+                        count / cpu->kernels->panel_rows, (float)(1 - map_error(columns)), slack,
+                        routes);
+}

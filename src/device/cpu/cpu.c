@@ -1,0 +1,204 @@
+/* The CPU back end: its memory, and its table of operations. */
+#include "device/cpu/cpu.h"
+
+#include "device/arena.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_BATCH = 4096, MAX_WINDOW_CELLS = 512 };
+
+static void lay_out_scratch(const struct cpu *cpu, struct arena *arena, struct scratch *scratch)
+{
+    size_t columns = cpu->base.columns;
+    ARENA_TAKE(arena, scratch->points, POINT_GROUP * cpu->width);
+    ARENA_TAKE(arena, scratch->centres, round_up(cpu->fanout, cpu->kernels->panel_rows) * columns);
+    ARENA_TAKE(arena, scratch->sums, cpu->fanout * cpu->width);
+    ARENA_TAKE(arena, scratch->origin, columns);
+    ARENA_TAKE(arena, scratch->visitors, cpu->visitor_capacity);
+    ARENA_TAKE(arena, scratch->steps, cpu->visitor_capacity * cpu->width / 2);
+    ARENA_TAKE(arena, scratch->routes, cpu->window_cells);
+}
+
+/* Returns the bytes used. */
+static size_t lay_out(struct cpu *cpu, char *memory, size_t slots, size_t rows)
+{
+    struct arena arena = {memory, 0};
+    size_t columns = cpu->base.columns, places = round_up(rows, MAX_PANEL_ROWS);
+    size_t cells = round_up(rows / LEAST_MEAN_ROWS + 3, MAX_PANEL_ROWS);
+
+    cpu->fanout = clamp_size(divide_up(rows, CELL_ROWS), 2, MAX_FANOUT);
+    cpu->window_cells = min_size(cells, MAX_WINDOW_CELLS);
+    /* The probes of a visit should stay in the second-level cache beside the cell. */
+    size_t tiles = min_size(rows / 256, 32 * KIB / (TILE_QUERIES * cpu->width));
+    cpu->visitor_capacity = clamp_size(tiles * TILE_QUERIES, TILE_QUERIES, MAX_VISITORS);
+    ARENA_TAKE(&arena, cpu->scratch, cpu->base.job->threads);
+    for (size_t i = 0; i < cpu->base.job->threads; i++)
+        lay_out_scratch(cpu, &arena, memory ? &cpu->scratch[i] : &(struct scratch){0});
+
+    for (size_t i = 0; i < slots; i++) {
+        ARENA_TAKE(&arena, cpu->slots[i].values, rows * cpu->row_bytes);
+        ARENA_TAKE(&arena, cpu->slots[i].rows, rows);
+    }
+    ARENA_TAKE(&arena, cpu->order, rows);
+    ARENA_TAKE(&arena, cpu->spare, rows);
+    ARENA_TAKE(&arena, cpu->labels, rows);
+    ARENA_TAKE(&arena, cpu->starts, rows);
+    ARENA_TAKE(&arena, cpu->reach, rows);
+    ARENA_TAKE(&arena, cpu->panels.steps, places * cpu->panels.pairs);
+    ARENA_TAKE(&arena, cpu->panels.unit, places);
+    ARENA_TAKE(&arena, cpu->panels.half_square, places);
+
+    ARENA_TAKE(&arena, cpu->cells, cells);
+    ARENA_TAKE(&arena, cpu->centres, cells * columns);
+    ARENA_TAKE(&arena, cpu->map, cells * columns);
+    ARENA_TAKE(&arena, cpu->map_radii, cells);
+    ARENA_TAKE(&arena, cpu->map_origin, columns);
+
+    /* Room for a full batch when cells have their usual size. Its routes take memory in
+     * proportion to the block, so a narrow table gets a smaller one. */
+    cpu->batch_capacity = round_up(clamp_size(cpu->row_bytes * 32, 512, MAX_BATCH), ROUTE_GROUP);
+    cpu->route_capacity = cpu->batch_capacity * (cells / 3);
+    ARENA_TAKE(&arena, cpu->bounds, cpu->batch_capacity);
+    ARENA_TAKE(&arena, cpu->locks, cpu->batch_capacity);
+    ARENA_TAKE(&arena, cpu->active, cpu->batch_capacity);
+    ARENA_TAKE(&arena, cpu->wanted, cpu->route_capacity / ROUTE_GROUP);
+    ARENA_TAKE(&arena, cpu->routes, cpu->route_capacity);
+    return arena.used;
+}
+
+static bool block_fits(const void *context, size_t rows)
+{
+    const struct allowance *allowance = context;
+    struct cpu trial = *(const struct cpu *)allowance->device;
+    return lay_out(&trial, NULL, allowance->slots, rows) + BUDGET_OVERHEAD <= allowance->host_bytes;
+}
+
+static size_t capacity(const struct device *device, size_t slots, size_t host_bytes)
+{
+    struct allowance allowance = {device, slots, host_bytes};
+    return largest_fitting(MAX_BLOCK_ROWS, block_fits, &allowance);
+}
+
+static farout_status reserve(struct device *device, size_t slots, size_t block_rows,
+                             farout_error *error)
+{
+    struct cpu *cpu = (struct cpu *)device;
+    size_t bytes = lay_out(cpu, NULL, slots, block_rows);
+    FAROUT_TRY(FAROUT_ALLOCATE(device->job->budget, cpu->memory, bytes, error));
+    lay_out(cpu, cpu->memory, slots, block_rows);
+    for (size_t t = 0; t < device->job->threads; t++)
+        for (size_t v = 0; v < cpu->visitor_capacity; v++)
+            cpu->scratch[t].visitors[v].probe.steps = cpu->scratch[t].steps + v * cpu->width / 2;
+    device->piece_rows = divide_up(4 * MIB, cpu->row_bytes + sizeof(int64_t));
+    return FAROUT_OK;
+}
+
+/* Rows are read straight into their slot. */
+static farout_status open_piece(struct device *device, struct piece *piece, farout_error *error)
+{
+    (void)error;
+    const struct cpu *cpu = (struct cpu *)device;
+    piece->values = cpu->slots[piece->slot].values + piece->first * cpu->row_bytes;
+    piece->rows = cpu->slots[piece->slot].rows + piece->first;
+    return FAROUT_OK;
+}
+
+static farout_status close_piece(struct device *device, const struct piece *piece,
+                                 farout_error *error)
+{
+    (void)device, (void)piece, (void)error;
+    return FAROUT_OK;
+}
+
+static farout_status group(struct device *device, size_t slot, size_t count, farout_error *error)
+{
+    struct cpu *cpu = (struct cpu *)device;
+    cpu->block = cpu->slots[slot];
+    FAROUT_TRY(farout_cpu_split(cpu, count, error));
+    device->suspects = device->block_rows;
+    return farout_cpu_pack(cpu, error);
+}
+
+struct fetching {
+    const struct cpu *cpu;
+    size_t sample, first;
+    const struct queries *into;
+};
+
+enum { FETCH_TASK = 256 };
+
+static farout_status fetch_some(void *context, size_t task, size_t worker, farout_error *error)
+{
+    (void)worker, (void)error;
+    const struct fetching *fetching = context;
+    const struct cpu *cpu = fetching->cpu;
+    const struct device *device = &cpu->base;
+    size_t end = min_size((task + 1) * FETCH_TASK, fetching->into->count);
+    for (size_t i = task * FETCH_TASK; i < end; i++) {
+        size_t suspect = sample_member(device->suspects, fetching->sample, fetching->first + i, 0);
+        size_t place = device->suspects == device->block_rows ? suspect : cpu->spare[suspect];
+        double *values = query_values(fetching->into, i);
+        for (size_t j = 0; j < device->columns; j++)
+            values[j] = value_at(cpu_row(cpu, place), device->type, j);
+        query_start(fetching->into, i, cpu_row_number(cpu, place));
+    }
+    return FAROUT_OK;
+}
+
+static farout_status fetch(struct device *device, size_t sample, size_t first,
+                           const struct queries *into, farout_error *error)
+{
+    struct fetching fetching = {(struct cpu *)device, sample, first, into};
+    return farout_workers_run(device->job->workers, divide_up(into->count, FETCH_TASK), fetch_some,
+                              &fetching, error);
+}
+
+static void close_cpu(struct device *device)
+{
+    struct cpu *cpu = (struct cpu *)device;
+    farout_release(cpu->memory);
+    free(cpu);
+}
+
+static const struct device_ops OPS = {
+    .capacity = capacity,
+    .reserve = reserve,
+    .open_piece = open_piece,
+    .close_piece = close_piece,
+    .group = group,
+    .screen = farout_cpu_screen,
+    .fetch = fetch,
+    .tighten = farout_cpu_tighten,
+    .close = close_cpu,
+};
+
+farout_status farout_cpu_open(const struct device *base, struct device **device,
+                              farout_error *error)
+{
+    *device = NULL;
+    const struct kernels *kernels;
+    FAROUT_TRY(farout_kernels_choose(&kernels, error));
+    struct cpu *cpu = malloc(sizeof *cpu);
+    if (!cpu)
+        return FAROUT_FAIL_MEMORY(error);
+    *cpu = (struct cpu){.base = *base,
+                        .kernels = kernels,
+                        .filter = int16_filter(base->columns),
+                        .width = round_up(base->columns, kernels->lanes),
+                        .row_bytes = base->columns * type_bytes(base->type),
+                        .panels.pairs = divide_up(base->columns, 2)};
+    *device = &cpu->base;
+    cpu->base.ops = &OPS;
+    snprintf(cpu->base.name, sizeof cpu->base.name, "cpu (%s)", kernels->name);
+    return FAROUT_OK;
+}
+
+void farout_cpu_list(farout_device_fn *callback, void *context)
+{
+    char names[64], description[128];
+    farout_kernels_names(names, sizeof names);
+    snprintf(description, sizeof description, "%zu threads, kernels: %s", farout_default_threads(),
+             names);
+    callback(context, "cpu", 1, description);
+}

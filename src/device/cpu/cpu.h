@@ -1,0 +1,184 @@
+/* The state of the CPU back end, and the steps that its files share.
+ *
+ * A block's rows stay where they were read. `order` lists them cell by cell, and within a cell
+ * from the centre outward; an index into it is a "place". The 16-bit copies are stored by place,
+ * without padding, so a panel may hold the end of one cell and the start of the next. */
+#ifndef FAROUT_DEVICE_CPU_CPU_H
+#define FAROUT_DEVICE_CPU_CPU_H
+
+#include "device/cpu/kernels.h"
+#include "device/device.h"
+#include "metric/euclidean.h"
+#include "metric/filter.h"
+
+#include <stdatomic.h>
+
+enum {
+    CELL_ROWS = 224,      /* what splitting aims at */
+    SPLIT_ROWS = 384,     /* a larger part is split, unless its rows are all equal */
+    LEAST_MEAN_ROWS = 64, /* small parts are merged to keep the mean cell this large */
+    MAX_CELL_ROWS = SPLIT_ROWS + 2 * LEAST_MEAN_ROWS,
+    MAX_FANOUT = 64,
+    MAX_VISITORS = 16 * TILE_QUERIES,
+    ROUTE_GROUP = 16 /* the queries that share a word of `wanted` */
+};
+
+struct cell {
+    uint32_t first, count; /* its places */
+    bool uniform;          /* its rows are all equal to its centre; only then may it be larger
+                            * than MAX_CELL_ROWS */
+    double scale;          /* of its points; 0 if it has none, and every pair needs float64 */
+};
+
+/* A query on its way through one cell. */
+struct visitor {
+    struct probe probe;
+    double square;  /* of its distance from the centre, in the cell's units */
+    uint32_t start; /* the first place that can matter to it */
+    uint32_t query;
+};
+
+/* One thread's working space. */
+struct scratch {
+    _Alignas(64) int64_t pairs;
+    float *points;            /* POINT_GROUP of them */
+    float *centres, *sums;    /* for a split: `fanout` in panels, and as many points */
+    double *origin;           /* one row */
+    struct visitor *visitors; /* `visitor_capacity` of them, with their steps in `steps` */
+    int32_t *steps;
+    uint16_t *routes; /* a route over a window of cells */
+};
+
+struct slot {
+    char *values;
+    int64_t *rows;
+};
+
+struct cpu {
+    struct device base;
+    const struct kernels *kernels;
+    struct filter filter;
+    size_t width;     /* of a point */
+    size_t row_bytes; /* of a row as read */
+    size_t fanout, visitor_capacity, window_cells;
+    char *memory; /* everything below is carved out of this */
+    struct scratch *scratch;
+
+    struct slot slots[2], block;
+
+    /* By place */
+    uint32_t *order;
+    uint32_t *spare; /* for reordering; after a screen, the suspects' places */
+    uint8_t *labels; /* for reordering; after grouping, whether the row is cleared */
+    uint8_t *starts; /* whether a part starts here */
+    float *reach;    /* no row of the cell up to this place is farther from the centre */
+    struct panels panels;
+
+    /* By cell. The map shows all the centres as points, in panels. */
+    size_t cell_count, map_cells; /* the second is rounded up to whole panels */
+    struct cell *cells;
+    double *centres;
+    float *map, *map_radii;
+    double *map_origin, map_scale;
+
+    /* By query of the batch being tightened */
+    size_t batch_capacity, route_capacity;
+    uint16_t *routes;       /* [query][cell] */
+    uint16_t *wanted;       /* [query / ROUTE_GROUP][cell], a bit a query; all 0 between rounds */
+    _Atomic double *bounds; /* the k-th distance so far; 0 once the query needs no more */
+    atomic_flag *locks;
+    bool *active; /* whether it picked cells in the last round */
+};
+
+static inline const void *cpu_row(const struct cpu *cpu, size_t place)
+{
+    return cpu->block.values + cpu->order[place] * cpu->row_bytes;
+}
+
+static inline int64_t cpu_row_number(const struct cpu *cpu, size_t place)
+{
+    return cpu->block.rows[cpu->order[place]];
+}
+
+/* Rows are scattered, so a loop over places asks for each a little ahead. */
+static inline void cpu_prefetch_row(const struct cpu *cpu, size_t place)
+{
+    const char *row = cpu_row(cpu, place);
+    size_t bytes = min_size(cpu->row_bytes, 512);
+    for (size_t offset = 0; offset < bytes; offset += 64)
+        __builtin_prefetch(row + offset);
+    __builtin_prefetch(row + bytes - 1);
+}
+
+static inline double *cpu_centre(const struct cpu *cpu, size_t cell)
+{
+    return cpu->centres + cell * cpu->base.columns;
+}
+
+/* Where the first column of vector `index` is, in panels of `columns` columns. The next is
+ * panel_rows further on. */
+static inline size_t cpu_panel_offset(const struct cpu *cpu, size_t index, size_t columns)
+{
+    size_t lane = index & (cpu->kernels->panel_rows - 1);
+    return (index - lane) * columns + lane;
+}
+
+/* Cuts the cells into tasks of consecutive ones: enough tasks to keep every thread busy. */
+static inline size_t cpu_cell_tasks(const struct cpu *cpu)
+{
+    return min_size(cpu->cell_count, max_size(cpu->cell_count / 16, 32 * cpu->base.job->threads));
+}
+
+static inline size_t cpu_task_start(const struct cpu *cpu, size_t task)
+{
+    return part_start(cpu->cell_count, cpu_cell_tasks(cpu), task);
+}
+
+static inline void cpu_collect_pairs(struct cpu *cpu)
+{
+    cpu->base.pairs = 0;
+    for (size_t i = 0; i < cpu->base.job->threads; i++)
+        cpu->base.pairs += cpu->scratch[i].pairs;
+}
+
+/* split.c: fills `order` and `starts`, and sets `block_rows`. */
+farout_status farout_cpu_split(struct cpu *cpu, size_t positions, farout_error *error);
+
+/* kmeans.c: centres that share out the rows at some places evenly. */
+struct centres {
+    double *origin, scale;
+    float *panels;
+    float half_square[MAX_FANOUT];
+    size_t count;
+};
+/* Returns false if a sample of the rows gives nothing to go by. */
+bool farout_cpu_train(const struct cpu *cpu, struct scratch *scratch, size_t first, size_t count,
+                      struct centres *centres);
+/* Sets `labels` to each row's nearest centre. */
+void farout_cpu_label(const struct cpu *cpu, struct scratch *scratch, size_t first, size_t count,
+                      const struct centres *centres);
+
+/* cells.c: turns the parts into cells, and draws the map. */
+farout_status farout_cpu_pack(struct cpu *cpu, farout_error *error);
+
+/* Writes the routes of POINT_GROUP rows over cells [first, first + count), both in whole panels. */
+void farout_cpu_route(const struct cpu *cpu, struct scratch *scratch, const double *const *rows,
+                      size_t first, size_t count, uint16_t *const *routes);
+
+/* visit.c: prepares a visit to a cell that has points. Returns false if all its rows are farther
+ * than `distance`. `square` is infinite if the query is too far away for the filter. */
+bool farout_cpu_approach(const struct cpu *cpu, struct scratch *scratch, size_t cell,
+                         const void *values, farout_type type, double distance,
+                         struct visitor *visitor);
+/* The bits of a panel's rows that belong to the cell. */
+uint32_t farout_cpu_cell_lanes(const struct cpu *cpu, const struct cell *cell, size_t panel);
+/* Enters a cell's rows in the heaps of the batch's queries that want it. */
+void farout_cpu_visit(const struct cpu *cpu, struct scratch *scratch, size_t cell,
+                      const struct queries *batch, double radius);
+
+farout_status farout_cpu_screen(struct device *device, const struct goal *goal,
+                                farout_error *error);
+farout_status farout_cpu_tighten(struct device *device, const struct queries *queries,
+                                 const struct goal *goal, size_t reach, farout_error *error);
+
+#endif

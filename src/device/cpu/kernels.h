@@ -1,0 +1,73 @@
+/* The inner loops of the CPU back end. Each instruction set has one table of them. */
+#ifndef FAROUT_DEVICE_CPU_KERNELS_H
+#define FAROUT_DEVICE_CPU_KERNELS_H
+
+#include "base/error.h"
+#include "device/route.h"
+
+enum {
+    MAX_PANEL_ROWS = 32, /* a multiple of every kernel's `panel_rows` */
+    TILE_QUERIES = 6,
+    POINT_GROUP = 4 /* `nearest` and `route` take this many points at once */
+};
+
+/* Vectors are stored in panels of `panel_rows`, a column after another, so that one load gives
+ * the same column of many. For 16-bit rows a "column" is a pair of them. */
+struct panels {
+    size_t pairs;       /* of columns */
+    int32_t *steps;     /* [panel][pair][row] */
+    float *unit;        /* for each row, the length of one step */
+    float *half_square; /* and half its squared length */
+};
+
+/* A query as a tile sees it. */
+struct probe {
+    int32_t *steps;
+    float unit;
+    float cut; /* see metric/filter.h */
+};
+
+struct kernels {
+    const char *name;
+    size_t lanes;      /* a point's width is a multiple of this */
+    size_t panel_rows; /* twice that */
+
+    /* Makes a point: a row's offset from the origin, scaled and clamped, as `width` floats that end
+     * in zeros. Returns its squared length. */
+    float (*point)(const void *values, farout_type type, const double *origin, double scale,
+                   size_t columns, float *point);
+
+    /* Rounds a point to 16-bit steps and returns the length of one. */
+    float (*quantize)(const float *point, size_t width, float square, int32_t *steps);
+
+    /* Labels POINT_GROUP points with the centre, of at most 256, that has the lowest
+     * half_square - point·centre. */
+    void (*nearest)(const float *points, size_t width, size_t columns, const float *centres,
+                    const float *half_square, size_t panels, uint8_t *labels);
+
+    /* The tile. Compares `count` <= TILE_QUERIES probes with panels [panel, end) and stops at the
+     * first in which some closeness reaches a probe's cut. Returns that panel, with a bit in
+     * `hits` for each such row, or `end`. */
+    size_t (*scan)(const struct panels *panels, size_t panel, size_t end,
+                   struct probe *const *probes, size_t count, float weight, uint32_t *hits);
+
+    /* Writes the routes of POINT_GROUP points, as `shrink` * distance - slack[point]. */
+    void (*route)(const float *points, size_t width, size_t columns, const float *centres,
+                  size_t panels, float shrink, const float *slack, uint16_t *const *routes);
+
+    /* Rules out the cells farther than their radius plus `distance`, and returns the nearest. */
+    uint16_t (*prune)(uint16_t *route, const float *radii, size_t cells, float distance);
+    size_t (*count_within)(const uint16_t *route, size_t cells, uint16_t limit);
+    /* Rules out the cells within `limit` and sets `bit` in their words of `wanted`. */
+    void (*take_within)(uint16_t *route, size_t cells, uint16_t limit, uint16_t bit,
+                        uint16_t *wanted);
+};
+
+extern const struct kernels farout_kernels_scalar, farout_kernels_avx2, farout_kernels_avx512;
+
+/* The best kernels that this processor runs, or those that FAROUT_ISA names. */
+farout_status farout_kernels_choose(const struct kernels **kernels, farout_error *error);
+/* Writes the names of those it runs, best first, separated by commas. */
+void farout_kernels_names(char *text, size_t size);
+
+#endif

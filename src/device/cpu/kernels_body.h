@@ -1,0 +1,218 @@
+/* The kernels, written once over a few vector operations. Each kernels_*.c defines LANES, the
+ * types vfloat and vint and those operations, and then includes this file. */
+#include "device/cpu/kernels.h"
+#include "metric/filter.h"
+
+#include <string.h>
+
+#define PANEL ((size_t)2 * LANES)
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+ALWAYS_INLINE vfloat load(const void *source)
+{
+    vfloat vector;
+    memcpy(&vector, source, sizeof vector);
+    return vector;
+}
+
+ALWAYS_INLINE vfloat splat(float value)
+{
+    return value - (vfloat){0};
+}
+
+ALWAYS_INLINE float point_of(const void *values, farout_type type, const double *origin,
+                             double scale, size_t columns, float *point)
+{
+    vfloat squares = {0};
+    for (size_t j = 0; j < columns; j += LANES) {
+        size_t count = min_size(columns - j, LANES);
+        vfloat offsets = type == FAROUT_FLOAT32
+                             ? float_offsets((const float *)values + j, origin + j, scale, count)
+                             : double_offsets((const double *)values + j, origin + j, scale, count);
+        offsets = minimum(maximum(offsets, splat(-POINT_LIMIT)), splat(POINT_LIMIT));
+        memcpy(point + j, &offsets, sizeof offsets);
+        squares = multiply_add(offsets, offsets, squares);
+    }
+    return sum_of_lanes(squares);
+}
+
+static float point(const void *values, farout_type type, const double *origin, double scale,
+                   size_t columns, float *out)
+{
+    return type == FAROUT_FLOAT32 ? point_of(values, FAROUT_FLOAT32, origin, scale, columns, out)
+                                  : point_of(values, FAROUT_FLOAT64, origin, scale, columns, out);
+}
+
+static float quantize(const float *offsets, size_t width, float square, int32_t *steps)
+{
+    /* A shorter point becomes 0, which the filter's absolute error covers. */
+    float length = square > 0x1p-110F ? sqrtf(square) : 0;
+    vfloat per_unit = splat(length > 0 ? INT16_LENGTH / length : 0);
+    for (size_t j = 0; j < width; j += LANES)
+        store_rounded(steps + j / 2, load(offsets + j) * per_unit);
+    return length * (1 / INT16_LENGTH);
+}
+
+static void nearest(const float *points, size_t width, size_t columns, const float *centres,
+                    const float *half_square, size_t panels, uint8_t *labels)
+{
+    vint label;
+    for (int lane = 0; lane < LANES; lane++)
+        label[lane] = lane;
+    vfloat best[POINT_GROUP];
+    for (size_t p = 0; p < POINT_GROUP; p++)
+        best[p] = splat(FLT_MAX);
+
+    for (size_t panel = 0; panel < panels; panel++, label += 2 * LANES) {
+        vfloat dots[POINT_GROUP][2] = {0};
+        for (size_t j = 0; j < columns; j++, centres += PANEL)
+            for (size_t p = 0; p < POINT_GROUP; p++)
+                for (size_t h = 0; h < 2; h++)
+                    dots[p][h] = multiply_add(splat(points[p * width + j]),
+                                              load(centres + h * LANES), dots[p][h]);
+        /* The label rides in the low byte, so the lowest value brings its label along. */
+        for (size_t p = 0; p < POINT_GROUP; p++)
+            for (int h = 0; h < 2; h++) {
+                vint value = (vint)(load(half_square + (2 * panel + h) * LANES) - dots[p][h]);
+                best[p] = minimum(best[p], (vfloat)((value & ~0xff) | (label + h * LANES)));
+            }
+    }
+    for (size_t p = 0; p < POINT_GROUP; p++)
+        labels[p] = (uint8_t)((vint)splat(least_of_lanes(best[p])))[0];
+}
+
+ALWAYS_INLINE size_t scan_with(const struct panels *panels, size_t panel, size_t end,
+                               struct probe *const *probes, size_t count, float weight,
+                               uint32_t *hits)
+{
+    for (size_t pairs = panels->pairs; panel < end; panel++) {
+        const int32_t *steps = panels->steps + panel * pairs * PANEL;
+        vint dots[TILE_QUERIES][2] = {0};
+        size_t j = 0;
+        do {
+            vint left = (vint)load(steps + j * PANEL),
+                 right = (vint)load(steps + j * PANEL + LANES);
+            for (size_t q = 0; q < count; q++) {
+                vint pair = probes[q]->steps[j] + (vint){0};
+                dots[q][0] = add_pair_products(dots[q][0], pair, left);
+                dots[q][1] = add_pair_products(dots[q][1], pair, right);
+            }
+        } while (++j < pairs);
+
+        vfloat closeness[TILE_QUERIES][2];
+        for (size_t h = 0; h < 2; h++) {
+            vfloat unit = load(panels->unit + panel * PANEL + h * LANES);
+            vfloat bias = load(panels->half_square + panel * PANEL + h * LANES) * -weight;
+            for (size_t q = 0; q < count; q++)
+                closeness[q][h] = multiply_add(__builtin_convertvector(dots[q][h], vfloat) * unit,
+                                               splat(probes[q]->unit), bias);
+        }
+        uint32_t any = 0;
+        for (size_t q = 0; q < count; q++)
+            any |= lanes_at_least(maximum(closeness[q][0], closeness[q][1]), splat(probes[q]->cut));
+        if (!any)
+            continue;
+        for (size_t q = 0; q < count; q++)
+            hits[q] = lanes_at_least(closeness[q][0], splat(probes[q]->cut)) |
+                      lanes_at_least(closeness[q][1], splat(probes[q]->cut)) << LANES;
+        break;
+    }
+    return panel;
+}
+
+/* With a constant count the accumulators stay in registers. */
+static size_t scan(const struct panels *panels, size_t panel, size_t end,
+                   struct probe *const *probes, size_t count, float weight, uint32_t *hits)
+{
+    switch (count) {
+    case 1:
+        return scan_with(panels, panel, end, probes, 1, weight, hits);
+    case 2:
+        return scan_with(panels, panel, end, probes, 2, weight, hits);
+    case 3:
+        return scan_with(panels, panel, end, probes, 3, weight, hits);
+    case 4:
+        return scan_with(panels, panel, end, probes, 4, weight, hits);
+    case 5:
+        return scan_with(panels, panel, end, probes, 5, weight, hits);
+    default:
+        return scan_with(panels, panel, end, probes, TILE_QUERIES, weight, hits);
+    }
+}
+
+static void route(const float *points, size_t width, size_t columns, const float *centres,
+                  size_t panels, float shrink, const float *slack, uint16_t *const *routes)
+{
+    for (size_t panel = 0; panel < panels; panel++) {
+        vfloat squares[POINT_GROUP][2] = {0};
+        for (size_t j = 0; j < columns; j++, centres += PANEL)
+            for (size_t p = 0; p < POINT_GROUP; p++)
+                for (size_t h = 0; h < 2; h++) {
+                    vfloat difference = splat(points[p * width + j]) - load(centres + h * LANES);
+                    squares[p][h] = multiply_add(difference, difference, squares[p][h]);
+                }
+        for (size_t p = 0; p < POINT_GROUP; p++) {
+            vint bits[2];
+            for (size_t h = 0; h < 2; h++) {
+                vfloat bound =
+                    multiply_add(square_root(squares[p][h]), splat(shrink), splat(-slack[p]));
+                bits[h] = (vint)maximum(bound, splat(FLT_MIN)) >> ROUTE_SHIFT;
+            }
+            store_narrowed(routes[p] + panel * PANEL, bits[0], bits[1]);
+        }
+    }
+}
+
+/* The compiler vectorises these three. */
+
+static uint16_t prune(uint16_t *restrict cell_bounds, const float *restrict radii, size_t cells,
+                      float distance)
+{
+    uint16_t least = NO_ROUTE;
+    for (size_t c = 0; c < cells; c++) {
+        float limit = radii[c] + distance;
+        uint32_t bits;
+        memcpy(&bits, &limit, sizeof bits);
+        uint16_t bound =
+            cell_bounds[c] > (uint16_t)(bits >> ROUTE_SHIFT) ? NO_ROUTE : cell_bounds[c];
+        cell_bounds[c] = bound;
+        least = bound < least ? bound : least;
+    }
+    return least;
+}
+
+static size_t count_within(const uint16_t *cell_bounds, size_t cells, uint16_t limit)
+{
+    size_t total = 0;
+    for (size_t first = 0; first < cells; first += 0x8000) {
+        uint16_t count = 0;
+        for (size_t c = first, end = min_size(first + 0x8000, cells); c < end; c++)
+            count += cell_bounds[c] <= limit;
+        total += count;
+    }
+    return total;
+}
+
+static void take_within(uint16_t *restrict cell_bounds, size_t cells, uint16_t limit, uint16_t bit,
+                        uint16_t *restrict wanted)
+{
+    for (size_t c = 0; c < cells; c++) {
+        uint16_t taken = cell_bounds[c] <= limit ? NO_ROUTE : 0;
+        wanted[c] |= taken & bit;
+        cell_bounds[c] |= taken;
+    }
+}
+
+const struct kernels KERNELS = {
+    .name = KERNELS_NAME,
+    .lanes = LANES,
+    .panel_rows = PANEL,
+    .point = point,
+    .quantize = quantize,
+    .nearest = nearest,
+    .scan = scan,
+    .route = route,
+    .prune = prune,
+    .count_within = count_within,
+    .take_within = take_within,
+};

@@ -1,0 +1,203 @@
+/* Clears the rows that have k neighbours within the goal's radius in their own cell or a few cells
+ * nearby. It only counts: there is no heap to keep and no float64 distance to take. */
+#include "device/cpu/cpu.h"
+
+#include <string.h>
+
+enum { NEARBY_CELLS = 12 };
+
+/* The suspects of one cell. */
+struct screening {
+    const struct cpu *cpu;
+    struct scratch *scratch;
+    double radius;
+    size_t count;
+    uint32_t places[MAX_CELL_ROWS];
+    int64_t missing[MAX_CELL_ROWS]; /* rows still to find, where the row itself counts as one */
+};
+
+struct request {
+    const struct cpu *cpu;
+    const struct goal *goal;
+};
+
+static void run_tile(struct screening *screening, const struct cell *cell, size_t count)
+{
+    const struct cpu *cpu = screening->cpu;
+    size_t panel_rows = cpu->kernels->panel_rows, stop = cell->first + cell->count, start = stop;
+    struct visitor *visitors = screening->scratch->visitors;
+    struct probe *probes[TILE_QUERIES];
+    uint32_t suspects[TILE_QUERIES], hits[TILE_QUERIES];
+    for (size_t q = 0; q < count; q++) {
+        visitors[q].probe.cut =
+            (float)filter_upper_cut(&cpu->filter, visitors[q].square, cpu->reach[stop - 1],
+                                    screening->radius * cell->scale);
+        probes[q] = &visitors[q].probe;
+        suspects[q] = visitors[q].query;
+        start = min_size(start, visitors[q].start);
+    }
+    float weight = (float)(1 + cpu->filter.product);
+    size_t end = divide_up(stop, panel_rows);
+    for (size_t panel = start / panel_rows; count > 0 && panel < end; panel++) {
+        size_t from = panel;
+        panel = cpu->kernels->scan(&cpu->panels, panel, end, probes, count, weight, hits);
+        screening->scratch->pairs +=
+            (int64_t)(count * (min_size(panel + 1, end) - from) * panel_rows);
+        if (panel == end)
+            break;
+        uint32_t lanes = farout_cpu_cell_lanes(cpu, cell, panel);
+        size_t left = 0;
+        for (size_t q = 0; q < count; q++) {
+            screening->missing[suspects[q]] -= __builtin_popcount(hits[q] & lanes);
+            probes[left] = probes[q];
+            suspects[left] = suspects[q];
+            left += screening->missing[suspects[left]] > 0;
+        }
+        count = left;
+    }
+}
+
+/* In its own cell, a row's stored point is its probe. */
+static void borrow_point(const struct cpu *cpu, const struct cell *cell, size_t place,
+                         struct visitor *visitor)
+{
+    const struct panels *panels = &cpu->panels;
+    const int32_t *steps = panels->steps + cpu_panel_offset(cpu, place, panels->pairs);
+    for (size_t j = 0, pairs = panels->pairs, stride = cpu->kernels->panel_rows; j < pairs; j++)
+        visitor->probe.steps[j] = steps[j * stride];
+    visitor->probe.unit = panels->unit[place];
+    visitor->square = 2.0 * panels->half_square[place];
+    visitor->start = cell->first;
+}
+
+/* Returns whether the suspect needs the tile, in which case `visitor` is ready for it. */
+static bool admit(struct screening *screening, size_t index, size_t suspect,
+                  struct visitor *visitor)
+{
+    const struct cpu *cpu = screening->cpu;
+    const struct cell *cell = &cpu->cells[index];
+    size_t place = screening->places[suspect];
+    visitor->query = (uint32_t)suspect;
+    if (cell->uniform && euclidean(cpu_centre(cpu, index), cpu_row(cpu, place), cpu->base.type,
+                                   cpu->base.columns) < screening->radius)
+        screening->missing[suspect] -= cell->count;
+    if (cell->scale == 0)
+        return false;
+    if (place - cell->first < cell->count) {
+        borrow_point(cpu, cell, place, visitor);
+        return true;
+    }
+    return farout_cpu_approach(cpu, screening->scratch, index, cpu_row(cpu, place), cpu->base.type,
+                               screening->radius, visitor) &&
+           visitor->square < INFINITY;
+}
+
+static void count_in_cell(struct screening *screening, size_t index)
+{
+    const struct cpu *cpu = screening->cpu;
+    size_t waiting = 0, left = 0;
+    for (size_t i = 0; i < screening->count; i++) {
+        waiting += admit(screening, index, i, &screening->scratch->visitors[waiting]);
+        if (waiting == TILE_QUERIES || (waiting > 0 && i + 1 == screening->count)) {
+            run_tile(screening, &cpu->cells[index], waiting);
+            waiting = 0;
+        }
+    }
+    for (size_t i = 0; i < screening->count; i++) {
+        cpu->labels[screening->places[i]] = screening->missing[i] <= 0;
+        screening->places[left] = screening->places[i];
+        screening->missing[left] = screening->missing[i];
+        left += screening->missing[left] > 0;
+    }
+    screening->count = left;
+}
+
+/* Cells that are near in space are mostly near in order too, so a window of them is enough. */
+static void count_nearby(struct screening *screening, size_t own, size_t k)
+{
+    const struct cpu *cpu = screening->cpu;
+    size_t window = min_size(cpu->window_cells, cpu->map_cells);
+    size_t first = min_size(own - min_size(own, window / 2), cpu->map_cells - window);
+    first -= first % cpu->kernels->panel_rows;
+    const double *rows[POINT_GROUP];
+    uint16_t *routes[POINT_GROUP], *route = screening->scratch->routes;
+    for (size_t p = 0; p < POINT_GROUP; p++) {
+        rows[p] = cpu_centre(cpu, own);
+        routes[p] = route;
+    }
+    farout_cpu_route(cpu, screening->scratch, rows, first, window, routes);
+    window = min_size(window, cpu->cell_count - first);
+    route[own - first] = NO_ROUTE;
+
+    for (size_t visits = NEARBY_CELLS + k / 8; visits > 0 && screening->count > 0; visits--) {
+        uint16_t nearest = cpu->kernels->prune(route, cpu->map_radii + first, window, INFINITY);
+        if (nearest == NO_ROUTE)
+            break;
+        size_t c = 0;
+        while (route[c] != nearest)
+            c++;
+        route[c] = NO_ROUTE;
+        count_in_cell(screening, first + c);
+    }
+}
+
+static void screen_cell(const struct request *request, struct scratch *scratch, size_t index)
+{
+    const struct cpu *cpu = request->cpu;
+    const struct cell *cell = &cpu->cells[index];
+    size_t k = request->goal->k, end = cell->first + cell->count;
+    if (cell->uniform && cell->count > k) {
+        for (size_t place = cell->first; place < end; place++)
+            cpu->labels[place] |= !goal_admits(request->goal, 0, cpu_row_number(cpu, place));
+        return;
+    }
+    struct screening screening;
+    screening.cpu = cpu;
+    screening.scratch = scratch;
+    screening.radius = goal_radius(request->goal);
+    screening.count = 0;
+    if (screening.radius == 0 || cell->count > MAX_CELL_ROWS)
+        return;
+
+    /* A row this near the centre is within the radius of the k + 1 innermost ones. */
+    double inner = 0;
+    if (cell->scale > 0 && cell->count > k)
+        inner = screening.radius * cell->scale * (1 - cpu->filter.relative) -
+                cpu->reach[cell->first + k];
+    for (size_t place = cell->first; place < end; place++) {
+        if (inner > 0 && cpu->reach[place] < inner)
+            cpu->labels[place] = true;
+        if (cpu->labels[place])
+            continue;
+        screening.places[screening.count] = (uint32_t)place;
+        screening.missing[screening.count++] = (int64_t)k + 1;
+    }
+    count_in_cell(&screening, index);
+    if (screening.count > 0)
+        count_nearby(&screening, index, k);
+}
+
+static farout_status screen_cells(void *context, size_t task, size_t worker, farout_error *error)
+{
+    (void)error;
+    const struct request *request = context;
+    const struct cpu *cpu = request->cpu;
+    for (size_t c = cpu_task_start(cpu, task); c < cpu_task_start(cpu, task + 1); c++)
+        screen_cell(request, &cpu->scratch[worker], c);
+    return FAROUT_OK;
+}
+
+farout_status farout_cpu_screen(struct device *device, const struct goal *goal, farout_error *error)
+{
+    struct cpu *cpu = (struct cpu *)device;
+    struct request request = {cpu, goal};
+    FAROUT_TRY(farout_workers_run(device->job->workers, cpu_cell_tasks(cpu), screen_cells, &request,
+                                  error));
+    device->suspects = 0;
+    const uint8_t *end = cpu->labels + device->block_rows;
+    for (const uint8_t *label = cpu->labels; (label = memchr(label, false, (size_t)(end - label)));
+         label++)
+        cpu->spare[device->suspects++] = (uint32_t)(label - cpu->labels);
+    cpu_collect_pairs(cpu);
+    return FAROUT_OK;
+}

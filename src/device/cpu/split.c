@@ -1,0 +1,237 @@
+/* Splits a block, and then its parts, until each is the size of a cell or holds only equal rows.
+ * All the threads split a large part together; smaller ones are handed out whole. */
+#include "device/cpu/cpu.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MAX_DEPTH = 24,    /* below this a part is just halved */
+    MAX_CHUNKS = 64,   /* a large part is labelled in this many pieces */
+    MAX_PENDING = 512, /* small parts waiting for a thread */
+    LABEL_STEP = 8192, /* rows between checks for cancellation */
+    COMMON_SAMPLE = 12
+};
+
+struct part {
+    uint32_t first, count, depth;
+};
+
+/* How to label a part's rows. */
+enum rule {
+    BY_PRESENCE, /* 1 for a position without a row */
+    BY_EQUALITY, /* 0 for a row equal to `common` */
+    BY_CENTRE
+};
+
+struct splitting {
+    struct cpu *cpu;
+    struct part part;
+    enum rule rule;
+    const void *common;
+    struct centres centres;
+    size_t chunks;
+    uint32_t (*next)[MAX_FANOUT]; /* by chunk and label: a count, and then where its rows go */
+};
+
+/* The parts that wait while large ones are split. */
+struct pending {
+    struct cpu *cpu;
+    size_t large_rows, count;
+    struct part parts[MAX_PENDING];
+    uint32_t next[MAX_CHUNKS][MAX_FANOUT];
+};
+
+/* A row that fills much of a sample of the part, if there is one. */
+static const void *common_row(const struct cpu *cpu, struct part part)
+{
+    const void *rows[COMMON_SAMPLE];
+    for (size_t i = 0; i < COMMON_SAMPLE; i++)
+        rows[i] =
+            cpu_row(cpu, part.first + sample_member(part.count, COMMON_SAMPLE, i, part.depth));
+    for (size_t i = 0; i < COMMON_SAMPLE; i++) {
+        size_t copies = 0;
+        for (size_t j = i; j < COMMON_SAMPLE; j++)
+            copies += memcmp(rows[i], rows[j], cpu->row_bytes) == 0;
+        if (3 * copies >= COMMON_SAMPLE)
+            return rows[i];
+    }
+    return NULL;
+}
+
+static void label_rows(const struct splitting *splitting, struct scratch *scratch, size_t first,
+                       size_t end)
+{
+    struct cpu *cpu = splitting->cpu;
+    switch (splitting->rule) {
+    case BY_PRESENCE:
+        for (size_t place = first; place < end; place++) {
+            cpu->order[place] = (uint32_t)place;
+            cpu->starts[place] = false;
+            cpu->labels[place] = cpu->block.rows[place] == NO_ROW;
+        }
+        break;
+    case BY_EQUALITY:
+        for (size_t place = first; place < end; place++)
+            cpu->labels[place] =
+                memcmp(cpu_row(cpu, place), splitting->common, cpu->row_bytes) != 0;
+        break;
+    case BY_CENTRE:
+        farout_cpu_label(cpu, scratch, first, end - first, &splitting->centres);
+        break;
+    }
+}
+
+static size_t chunk_start(const struct splitting *splitting, size_t chunk)
+{
+    return splitting->part.first + part_start(splitting->part.count, splitting->chunks, chunk);
+}
+
+static farout_status label_chunk(void *context, size_t chunk, size_t worker, farout_error *error)
+{
+    const struct splitting *splitting = context;
+    struct cpu *cpu = splitting->cpu;
+    uint32_t *counts = memset(splitting->next[chunk], 0, sizeof *splitting->next);
+    size_t end = chunk_start(splitting, chunk + 1);
+    for (size_t first = chunk_start(splitting, chunk); first < end; first += LABEL_STEP) {
+        size_t stop = min_size(first + LABEL_STEP, end);
+        label_rows(splitting, &cpu->scratch[worker], first, stop);
+        for (size_t place = first; place < stop; place++)
+            counts[cpu->labels[place]]++;
+        memcpy(cpu->spare + first, cpu->order + first, (stop - first) * sizeof *cpu->order);
+        FAROUT_TRY(farout_monitor_check(cpu->base.job->monitor, error));
+    }
+    return FAROUT_OK;
+}
+
+static farout_status move_chunk(void *context, size_t chunk, size_t worker, farout_error *error)
+{
+    (void)worker, (void)error;
+    const struct splitting *splitting = context;
+    const struct cpu *cpu = splitting->cpu;
+    uint32_t *next = splitting->next[chunk];
+    size_t end = chunk_start(splitting, chunk + 1);
+    for (size_t place = chunk_start(splitting, chunk); place < end; place++)
+        cpu->order[next[cpu->labels[place]]++] = cpu->spare[place];
+    return FAROUT_OK;
+}
+
+static farout_status for_chunks(struct splitting *splitting, task_fn *task, size_t worker,
+                                farout_error *error)
+{
+    if (splitting->chunks == 1)
+        return task(splitting, 0, worker, error);
+    return farout_workers_run(splitting->cpu->base.job->workers, splitting->chunks, task, splitting,
+                              error);
+}
+
+/* Sorts the part by label, keeping the order otherwise, and gives the size of each label's run. */
+static farout_status sort_by_label(struct splitting *splitting, size_t worker, uint32_t *sizes,
+                                   farout_error *error)
+{
+    FAROUT_TRY(for_chunks(splitting, label_chunk, worker, error));
+    uint32_t place = splitting->part.first;
+    for (size_t label = 0; label < MAX_FANOUT; label++) {
+        sizes[label] = 0;
+        for (size_t chunk = 0; chunk < splitting->chunks; chunk++) {
+            uint32_t count = splitting->next[chunk][label];
+            splitting->next[chunk][label] = place;
+            place += count;
+            sizes[label] += count;
+        }
+    }
+    if (sizes[0] == splitting->part.count)
+        return FAROUT_OK;
+    return for_chunks(splitting, move_chunk, worker, error);
+}
+
+static farout_status split(struct cpu *cpu, struct part part, size_t worker,
+                           struct pending *pending, farout_error *error);
+
+static farout_status split_pending_part(void *context, size_t index, size_t worker,
+                                        farout_error *error)
+{
+    const struct pending *pending = context;
+    return split(pending->cpu, pending->parts[index], worker, NULL, error);
+}
+
+static int larger_first(const void *left, const void *right)
+{
+    uint32_t a = ((const struct part *)left)->count, b = ((const struct part *)right)->count;
+    return (a < b) - (a > b);
+}
+
+static farout_status split_pending(struct pending *pending, farout_error *error)
+{
+    size_t count = pending->count;
+    pending->count = 0;
+    qsort(pending->parts, count, sizeof *pending->parts, larger_first);
+    return farout_workers_run(pending->cpu->base.job->workers, count, split_pending_part, pending,
+                              error);
+}
+
+static size_t chunks_for(const struct part *part, const struct pending *pending)
+{
+    return pending ? min_size(divide_up(part->count, 2048), MAX_CHUNKS) : 1;
+}
+
+/* Cuts the part into runs and gives their sizes. `*equal` says that the first holds equal rows. */
+static farout_status cut(struct cpu *cpu, struct part part, size_t worker, struct pending *pending,
+                         uint32_t *sizes, bool *equal, farout_error *error)
+{
+    uint32_t next[1][MAX_FANOUT];
+    struct splitting splitting = {.cpu = cpu,
+                                  .part = part,
+                                  .common = part.depth < MAX_DEPTH ? common_row(cpu, part) : NULL,
+                                  .chunks = chunks_for(&part, pending),
+                                  .next = pending ? pending->next : next};
+    *equal = splitting.common != NULL;
+    splitting.rule = *equal ? BY_EQUALITY : BY_CENTRE;
+    if (*equal ||
+        (part.depth < MAX_DEPTH &&
+         farout_cpu_train(cpu, &cpu->scratch[worker], part.first, part.count, &splitting.centres)))
+        return sort_by_label(&splitting, worker, sizes, error);
+    sizes[0] = part.count / 2;
+    sizes[1] = part.count - sizes[0];
+    return FAROUT_OK;
+}
+
+/* `pending` is NULL inside a task, which splits its part all the way down. */
+static farout_status split(struct cpu *cpu, struct part part, size_t worker,
+                           struct pending *pending, farout_error *error)
+{
+    if (part.count <= SPLIT_ROWS)
+        return FAROUT_OK;
+    if (pending && part.count < pending->large_rows) {
+        pending->parts[pending->count++] = part;
+        return pending->count == MAX_PENDING ? split_pending(pending, error) : FAROUT_OK;
+    }
+    uint32_t sizes[MAX_FANOUT] = {0};
+    bool equal;
+    FAROUT_TRY(cut(cpu, part, worker, pending, sizes, &equal, error));
+    for (uint32_t label = 0, first = part.first; label < MAX_FANOUT; first += sizes[label++]) {
+        if (sizes[label] == 0)
+            continue;
+        cpu->starts[first] = true;
+        struct part run = {first, sizes[label], part.depth + 1};
+        if (label > 0 || !equal)
+            FAROUT_TRY(split(cpu, run, worker, pending, error));
+    }
+    return FAROUT_OK;
+}
+
+farout_status farout_cpu_split(struct cpu *cpu, size_t positions, farout_error *error)
+{
+    struct pending pending = {.cpu = cpu, .large_rows = positions / (2 * cpu->base.job->threads)};
+    struct part all = {0, (uint32_t)positions, 0};
+    struct splitting splitting = {.cpu = cpu,
+                                  .part = all,
+                                  .rule = BY_PRESENCE,
+                                  .chunks = chunks_for(&all, &pending),
+                                  .next = pending.next};
+    uint32_t sizes[MAX_FANOUT];
+    FAROUT_TRY(sort_by_label(&splitting, 0, sizes, error));
+    cpu->base.block_rows = all.count = sizes[0];
+    FAROUT_TRY(split(cpu, all, 0, &pending, error));
+    return split_pending(&pending, error);
+}

@@ -1,0 +1,244 @@
+/* One cell meets the queries that want it: the tile finds the pairs that may be near, and the
+ * float64 routine decides them. Several threads may be tightening the same query in other cells. */
+#include "device/cpu/cpu.h"
+
+#include <sched.h>
+
+enum { EXACT_GROUP = 4, MAX_CELL_PANELS = MAX_CELL_ROWS / 8 + 2 };
+
+bool farout_cpu_approach(const struct cpu *cpu, struct scratch *scratch, size_t index,
+                         const void *values, farout_type type, double distance,
+                         struct visitor *visitor)
+{
+    const struct cell *cell = &cpu->cells[index];
+    float square = cpu->kernels->point(values, type, cpu_centre(cpu, index), cell->scale,
+                                       cpu->base.columns, scratch->points);
+    /* By the triangle inequality, rows nearer to the centre than this are out of range. That
+     * holds for a clamped point too. */
+    double inner = sqrtf(square) * (1 - cpu->filter.relative) -
+                   distance * cell->scale * (1 + cpu->filter.relative) - 0x1p-40;
+    size_t place = cell->first + cell->count - 1, step = cpu->kernels->panel_rows;
+    if (cpu->reach[place] < inner)
+        return false;
+    place &= ~(step - 1);
+    while (place > cell->first && cpu->reach[place - 1] >= inner)
+        place -= step;
+    visitor->start = (uint32_t)place;
+    visitor->square = square < POINT_LIMIT * POINT_LIMIT ? square : INFINITY;
+    visitor->probe.unit =
+        cpu->kernels->quantize(scratch->points, cpu->width, square, visitor->probe.steps);
+    return true;
+}
+
+uint32_t farout_cpu_cell_lanes(const struct cpu *cpu, const struct cell *cell, size_t panel)
+{
+    size_t rows = cpu->kernels->panel_rows, start = panel * rows;
+    size_t first = max_size(cell->first, start) - start;
+    size_t end = min_size(cell->first + cell->count - start, rows);
+    return (uint32_t)((UINT64_C(1) << end) - (UINT64_C(1) << first));
+}
+
+struct visit {
+    const struct cpu *cpu;
+    struct scratch *scratch;
+    const struct cell *cell;
+    const struct queries *batch;
+    double radius; /* a query with k neighbours within this needs no more */
+};
+
+struct pair {
+    uint32_t query, place;
+};
+
+static double bound_of(const struct cpu *cpu, size_t query)
+{
+    return atomic_load_explicit(&cpu->bounds[query], memory_order_relaxed);
+}
+
+/* Offers the query `copies` neighbours at this distance. */
+static void offer(const struct visit *visit, size_t query, double distance, size_t copies)
+{
+    const struct cpu *cpu = visit->cpu;
+    if (distance >= bound_of(cpu, query))
+        return;
+    while (atomic_flag_test_and_set_explicit(&cpu->locks[query], memory_order_acquire))
+        sched_yield();
+    double *heap = query_heap(visit->batch, query);
+    for (; copies > 0 && distance < heap[0]; copies--)
+        heap_replace_top(heap, visit->batch->k, distance);
+    atomic_store_explicit(&cpu->bounds[query], heap[0] < visit->radius ? 0 : heap[0],
+                          memory_order_relaxed);
+    atomic_flag_clear_explicit(&cpu->locks[query], memory_order_release);
+}
+
+/* Each sum is one long chain of additions, so several run side by side. */
+static inline void square_sums(const double *const *queries, const void *const *rows,
+                               farout_type type, size_t columns, double *sums)
+{
+    double running[EXACT_GROUP] = {0};
+    for (size_t j = 0; j < columns; j++)
+        for (size_t i = 0; i < EXACT_GROUP; i++) {
+            double difference = queries[i][j] - value_at(rows[i], type, j);
+            running[i] += difference * difference;
+        }
+    for (size_t i = 0; i < EXACT_GROUP; i++)
+        sums[i] = running[i];
+}
+
+static void decide(const struct visit *visit, const struct pair *pairs, size_t count)
+{
+    const struct cpu *cpu = visit->cpu;
+    size_t columns = cpu->base.columns;
+    farout_type type = cpu->base.type;
+    for (size_t first = 0; first < count; first += EXACT_GROUP) {
+        const double *queries[EXACT_GROUP];
+        const void *rows[EXACT_GROUP];
+        for (size_t i = 0; i < EXACT_GROUP; i++) {
+            struct pair pair = pairs[min_size(first + i, count - 1)];
+            queries[i] = query_values(visit->batch, pair.query);
+            rows[i] = cpu_row(cpu, pair.place);
+        }
+        double sums[EXACT_GROUP];
+        if (type == FAROUT_FLOAT32)
+            square_sums(queries, rows, FAROUT_FLOAT32, columns, sums);
+        else
+            square_sums(queries, rows, FAROUT_FLOAT64, columns, sums);
+        for (size_t i = 0; i < EXACT_GROUP && first + i < count; i++) {
+            struct pair pair = pairs[first + i];
+            double distance = euclidean_from_sum(sums[i], queries[i], rows[i], type, columns);
+            if (distance > 0 ||
+                cpu_row_number(cpu, pair.place) != query_at(visit->batch, pair.query)->row)
+                offer(visit, pair.query, distance, 1);
+        }
+    }
+}
+
+/* One distance serves for all the rows. The query is one of them only if that distance is 0, and
+ * then k + 1 of them are enough to look through. */
+static void visit_uniform(const struct visit *visit, size_t query)
+{
+    const struct cpu *cpu = visit->cpu;
+    const struct cell *cell = visit->cell;
+    double distance = euclidean(query_values(visit->batch, query), cpu_row(cpu, cell->first),
+                                cpu->base.type, cpu->base.columns);
+    size_t copies = min_size(cell->count, visit->batch->k + 1), others = copies;
+    for (size_t i = 0; distance == 0 && i < copies; i++)
+        others -= cpu_row_number(cpu, cell->first + i) == query_at(visit->batch, query)->row;
+    offer(visit, query, distance, others);
+    visit->scratch->pairs++;
+}
+
+static void visit_unfiltered(const struct visit *visit, size_t query)
+{
+    struct pair pairs[MAX_CELL_ROWS];
+    for (uint32_t i = 0; i < visit->cell->count; i++)
+        pairs[i] = (struct pair){(uint32_t)query, visit->cell->first + i};
+    decide(visit, pairs, visit->cell->count);
+    visit->scratch->pairs += visit->cell->count;
+}
+
+static void update_cut(const struct visit *visit, struct visitor *visitor)
+{
+    const struct cpu *cpu = visit->cpu;
+    const struct cell *cell = visit->cell;
+    double bound = bound_of(cpu, visitor->query);
+    double cut = filter_lower_cut(&cpu->filter, visitor->square,
+                                  cpu->reach[cell->first + cell->count - 1], bound * cell->scale);
+    visitor->probe.cut = bound == 0 ? INFINITY : cut > -FLT_MAX ? (float)cut : -INFINITY;
+}
+
+/* The first of the visitors starts earliest. */
+static void run_tile(const struct visit *visit, struct visitor *const *visitors, size_t count)
+{
+    const struct cpu *cpu = visit->cpu;
+    size_t panel_rows = cpu->kernels->panel_rows, stop = visit->cell->first + visit->cell->count;
+    size_t panel = visitors[0]->start / panel_rows, end = divide_up(stop, panel_rows);
+    struct probe *probes[TILE_QUERIES];
+    for (size_t q = 0; q < count; q++) {
+        update_cut(visit, visitors[q]);
+        probes[q] = &visitors[q]->probe;
+    }
+    visit->scratch->pairs +=
+        (int64_t)(count * (stop - max_size(visitors[0]->start, visit->cell->first)));
+
+    float weight = (float)(1 - cpu->filter.product);
+    uint32_t hits[TILE_QUERIES];
+    for (;
+         (panel = cpu->kernels->scan(&cpu->panels, panel, end, probes, count, weight, hits)) < end;
+         panel++) {
+        struct pair pairs[TILE_QUERIES * MAX_PANEL_ROWS];
+        size_t found = 0;
+        uint32_t lanes = farout_cpu_cell_lanes(cpu, visit->cell, panel);
+        for (size_t q = 0; q < count; q++)
+            for (uint32_t bits = hits[q] & lanes; bits; bits &= bits - 1) {
+                size_t place = panel * panel_rows + (size_t)__builtin_ctz(bits);
+                cpu_prefetch_row(cpu, place);
+                pairs[found++] = (struct pair){visitors[q]->query, (uint32_t)place};
+            }
+        decide(visit, pairs, found);
+        for (size_t q = 0; q < count; q++)
+            if (hits[q] & lanes)
+                update_cut(visit, visitors[q]);
+    }
+}
+
+/* Visitors that skip about as many rings share a tile. */
+static void run_tiles(const struct visit *visit, size_t count)
+{
+    struct visitor *visitors = visit->scratch->visitors, *sorted[MAX_VISITORS];
+    int shift = __builtin_ctzl(visit->cpu->kernels->panel_rows);
+    uint32_t base = visit->cell->first >> shift, next[MAX_CELL_PANELS + 1] = {0};
+    for (size_t i = 0; i < count; i++)
+        next[(visitors[i].start >> shift) - base + 1]++;
+    for (size_t i = 1; i < (visit->cell->count >> shift) + 2; i++)
+        next[i] += next[i - 1];
+    for (size_t i = 0; i < count; i++)
+        sorted[next[(visitors[i].start >> shift) - base]++] = &visitors[i];
+    for (size_t first = 0; first < count; first += TILE_QUERIES)
+        run_tile(visit, sorted + first, min_size(count - first, TILE_QUERIES));
+}
+
+/* Returns whether the query needs the tile, in which case `visitor` is ready for it. */
+static bool admit(const struct visit *visit, size_t query, struct visitor *visitor)
+{
+    const struct cpu *cpu = visit->cpu;
+    double bound = bound_of(cpu, query);
+    if (bound == 0)
+        return false;
+    if (visit->cell->uniform) {
+        visit_uniform(visit, query);
+        return false;
+    }
+    if (visit->cell->scale > 0) {
+        if (!farout_cpu_approach(cpu, visit->scratch, (size_t)(visit->cell - cpu->cells),
+                                 query_values(visit->batch, query), FAROUT_FLOAT64, bound, visitor))
+            return false;
+        visitor->query = (uint32_t)query;
+        if (visitor->square < INFINITY)
+            return true;
+    }
+    visit_unfiltered(visit, query);
+    return false;
+}
+
+void farout_cpu_visit(const struct cpu *cpu, struct scratch *scratch, size_t cell,
+                      const struct queries *batch, double radius)
+{
+    struct visit visit = {cpu, scratch, &cpu->cells[cell], batch, radius};
+    uint16_t *word = cpu->wanted + cell;
+    size_t count = 0;
+    for (size_t first = 0; first < batch->count; first += ROUTE_GROUP, word += cpu->map_cells) {
+        if (*word == 0)
+            continue;
+        for (unsigned bits = *word; bits; bits &= bits - 1) {
+            count += admit(&visit, first + (size_t)__builtin_ctz(bits), &scratch->visitors[count]);
+            if (count == cpu->visitor_capacity) {
+                run_tiles(&visit, count);
+                count = 0;
+            }
+        }
+        *word = 0;
+    }
+    if (count > 0)
+        run_tiles(&visit, count);
+}

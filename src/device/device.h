@@ -1,0 +1,94 @@
+/* The table of block operations that every back end implements and every algorithm is written in.
+ *
+ * A device has one or two slots, each holding a block of rows. While one is current, threads may
+ * fill the other. Grouping a slot makes it current and makes all its rows suspects. */
+#ifndef FAROUT_DEVICE_DEVICE_H
+#define FAROUT_DEVICE_DEVICE_H
+
+#include "device/queries.h"
+#include "table/table.h"
+
+/* Positions in a block fit in 32 bits. */
+#define MAX_BLOCK_ROWS ((size_t)2000000000)
+
+/* The reach of a search that looks at the whole block. */
+#define ALL_ROWS SIZE_MAX
+
+/* Consecutive positions of a slot, and where on the host to write their rows. */
+struct piece {
+    size_t slot, lane, first, count;
+    void *values;
+    int64_t *rows;
+};
+
+struct device;
+
+struct device_ops {
+    /* The most rows a block can hold, with that many slots and bytes of host memory. */
+    size_t (*capacity)(const struct device *device, size_t slots, size_t host_bytes);
+    /* Allocates the slots, once. It sets `piece_rows`. */
+    farout_status (*reserve)(struct device *device, size_t slots, size_t block_rows,
+                             farout_error *error);
+
+    /* Sets the piece's `values` and `rows`; and takes them once written. Each lane has one piece
+     * open at a time. These two may run beside each other and beside any other operation. */
+    farout_status (*open_piece)(struct device *device, struct piece *piece, farout_error *error);
+    farout_status (*close_piece)(struct device *device, const struct piece *piece,
+                                 farout_error *error);
+
+    /* Sorts the first `count` positions of a slot into cells of nearby rows. */
+    farout_status (*group)(struct device *device, size_t slot, size_t count, farout_error *error);
+
+    /* Removes from the suspects rows that a quick look at their surroundings proves unwanted. */
+    farout_status (*screen)(struct device *device, const struct goal *goal, farout_error *error);
+
+    /* Fills `into` with fresh queries: members [first, first + into->count) of an even sample of
+     * `sample` suspects. A sample of all the suspects is the suspects themselves. */
+    farout_status (*fetch)(struct device *device, size_t sample, size_t first,
+                           const struct queries *into, farout_error *error);
+
+    /* Enters the block's rows in each query's heap, nearest cells first, and lowers its score. It
+     * gives up on a query that the goal no longer admits. With a `reach` other than ALL_ROWS it
+     * stops after about that many rows, or one cell, and restarts the heaps at their bounds. */
+    farout_status (*tighten)(struct device *device, const struct queries *queries,
+                             const struct goal *goal, size_t reach, farout_error *error);
+
+    void (*close)(struct device *device);
+};
+
+/* The start of each back end's own state. */
+struct device {
+    const struct device_ops *ops;
+    struct job *job;
+    size_t columns, k;
+    farout_type type;
+
+    char name[160];
+    size_t piece_rows;  /* the most rows in a piece */
+    size_t block_rows;  /* in the current block, without its NO_ROW positions */
+    size_t suspects;    /* how many of them are suspects */
+    int64_t pairs;      /* compared so far */
+    size_t peak_memory; /* the device's own, if it has any */
+};
+
+/* Opens the device that the options name. For "auto" that is the quicker one for comparing about
+ * `queries` rows with all of the table's. */
+farout_status farout_device_open(struct job *job, const struct table_shape *shape, size_t k,
+                                 double queries, struct device **device, farout_error *error);
+
+/* For back ends: what `capacity` was asked. */
+struct allowance {
+    const struct device *device;
+    size_t slots, host_bytes;
+};
+
+/* Each back end starts from a copy of `base`. */
+farout_status farout_cpu_open(const struct device *base, struct device **device,
+                              farout_error *error);
+void farout_cpu_list(farout_device_fn *callback, void *context);
+
+farout_status farout_cuda_open(const struct device *base, int index, struct device **device,
+                               farout_error *error);
+void farout_cuda_list(farout_device_fn *callback, void *context);
+
+#endif
