@@ -13,6 +13,7 @@ struct detect_stats {
     int64_t blocks;        /* the parts that the table was cut into to fit the budget */
     int64_t candidates;    /* rows that the screen could not clear */
     int64_t restarts;      /* guessed or hinted thresholds that proved too high */
+    int64_t spilled_bytes; /* of candidates that found no room */
     size_t peak_device_memory;
 };
 

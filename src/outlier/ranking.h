@@ -7,10 +7,25 @@
 
 struct ranking;
 
+/* A ranking of the best `keep` rows that uses at most about `bytes`, and a file beyond that. */
+farout_status farout_ranking_new(const struct job *job, int64_t keep, size_t bytes,
+                                 struct ranking **ranking, farout_error *error);
 void farout_ranking_free(struct ranking *ranking);
 
-/* On a finished ranking. */
+void farout_ranking_clear(struct ranking *ranking);
+/* No row may be added twice. */
+farout_status farout_ranking_add(struct ranking *ranking, struct scored_row entry,
+                                 farout_error *error);
+
+/* Raises `threshold` to the last row kept, if `keep` have been added and they are in memory. */
+void farout_ranking_raise(struct ranking *ranking, struct scored_row *threshold);
+
+/* Sorts the rows. No more may be added. */
+farout_status farout_ranking_finish(struct ranking *ranking, farout_error *error);
+void farout_ranking_truncate(struct ranking *ranking, int64_t keep);
+
 int64_t farout_ranking_count(const struct ranking *ranking);
+/* On a finished ranking. */
 farout_status farout_ranking_read(const struct ranking *ranking, int64_t first, size_t count,
                                   struct scored_row *entries, farout_error *error);
 int64_t farout_ranking_spilled_bytes(const struct ranking *ranking);

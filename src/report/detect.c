@@ -59,7 +59,7 @@ static farout_status search(farout_result *result, struct table *table, struct r
     stats->shape = farout_table_shape(table);
     stats->outliers = farout_ranking_count(result->ranking);
     stats->prepared_bytes = farout_table_prepared_bytes(table);
-    stats->spilled_bytes = farout_table_spilled_bytes(table) +
+    stats->spilled_bytes = farout_table_spilled_bytes(table) + stats->search.spilled_bytes +
                            farout_ranking_spilled_bytes(result->ranking) +
                            farout_ids_spilled_bytes(result->ids);
     if (stats->outliers == 0)

@@ -1,0 +1,126 @@
+/* The reference: every pair through the float64 routine, with no filter, cell or threshold. */
+#include "outlier/search.h"
+
+#include "metric/euclidean.h"
+
+#define MOST_BLOCK_BYTES MIB
+
+struct brute {
+    const struct question *question;
+    struct candidates batch;
+    size_t block_capacity, block_count;
+    char *values;
+    int64_t *rows;
+};
+
+static farout_status read_block(struct brute *brute, size_t first, size_t most, farout_error *error)
+{
+    const struct question *question = brute->question;
+    size_t positions = (size_t)question->shape.positions;
+    brute->block_count = min_size(min_size(most, brute->block_capacity), positions - first);
+    question->stats->passes += (double)brute->block_count / (double)positions;
+    return farout_table_read(question->table, 0, (int64_t)first, brute->block_count, brute->values,
+                             brute->rows, error);
+}
+
+/* Takes the rows from position `*next` on as queries, until the batch is full. */
+static farout_status fill_batch(struct brute *brute, size_t *next, farout_error *error)
+{
+    const struct table_shape *shape = &brute->question->shape;
+    struct candidates *batch = &brute->batch;
+    batch->live.count = 0;
+    while (*next < (size_t)shape->positions && batch->live.count < batch->capacity) {
+        FAROUT_TRY(read_block(brute, *next, batch->capacity - batch->live.count, error));
+        *next += brute->block_count;
+        for (size_t i = 0; i < brute->block_count; i++) {
+            if (brute->rows[i] == NO_ROW)
+                continue;
+            struct queries added = farout_candidates_extend(batch, 1);
+            for (size_t j = 0; j < shape->columns; j++)
+                query_values(&added, 0)[j] =
+                    value_at(brute->values, shape->type, i * shape->columns + j);
+            query_start(&added, 0, brute->rows[i]);
+        }
+    }
+    return FAROUT_OK;
+}
+
+static farout_status meet_block(void *context, size_t index, size_t worker, farout_error *error)
+{
+    (void)worker, (void)error;
+    const struct brute *brute = context;
+    const struct table_shape *shape = &brute->question->shape;
+    const struct queries *queries = &brute->batch.live;
+    double *heap = query_heap(queries, index);
+    for (size_t i = 0; i < brute->block_count; i++) {
+        if (brute->rows[i] == NO_ROW || brute->rows[i] == query_at(queries, index)->row)
+            continue;
+        const char *row = brute->values + i * shape->columns * type_bytes(shape->type);
+        double distance = euclidean(query_values(queries, index), row, shape->type, shape->columns);
+        if (distance < heap[0])
+            heap_replace_top(heap, queries->k, distance);
+    }
+    return FAROUT_OK;
+}
+
+static farout_status score_batch(struct brute *brute, farout_error *error)
+{
+    const struct question *question = brute->question;
+    const struct queries *queries = &brute->batch.live;
+    for (size_t first = 0; first < (size_t)question->shape.positions; first += brute->block_count) {
+        FAROUT_TRY(read_block(brute, first, SIZE_MAX, error));
+        FAROUT_TRY(
+            farout_workers_run(question->job->workers, queries->count, meet_block, brute, error));
+    }
+    for (size_t i = 0; i < queries->count; i++) {
+        struct scored_row entry = {
+            heap_score(query_heap(queries, i), queries->k, question->goal.score),
+            query_at(queries, i)->row};
+        if (goal_admits(&question->goal, entry.score, entry.row))
+            FAROUT_TRY(farout_ranking_add(question->ranking, entry, error));
+    }
+    question->stats->pairs += (int64_t)queries->count * (question->shape.rows - 1);
+    farout_monitor_advance(question->job->monitor, (int64_t)queries->count);
+    return FAROUT_OK;
+}
+
+static farout_status score_all(struct brute *brute, farout_error *error)
+{
+    const struct question *question = brute->question;
+    const struct table_shape *shape = &question->shape;
+    struct job *job = question->job;
+    size_t share = farout_budget_available(job->budget) / 3;
+    size_t row_bytes = shape->columns * type_bytes(shape->type);
+    FAROUT_TRY(farout_candidates_open(&brute->batch, job, shape->columns, question->goal.k,
+                                      min_size((size_t)shape->rows, 4096), share, error));
+    brute->block_capacity =
+        divide_up(min_size(share, MOST_BLOCK_BYTES) + 1, row_bytes + sizeof *brute->rows);
+    FAROUT_TRY(
+        FAROUT_ALLOCATE(job->budget, brute->values, brute->block_capacity * row_bytes, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, brute->rows, brute->block_capacity, error));
+
+    struct detect_stats *stats = question->stats;
+    snprintf(stats->device, sizeof stats->device, "cpu (float64)");
+    stats->algorithm = "brute";
+    stats->candidates = shape->rows;
+    stats->blocks = (int64_t)divide_up((size_t)shape->positions, brute->block_capacity);
+    farout_monitor_phase(job->monitor, "scoring every row", "rows", shape->rows);
+    for (size_t next = 0; next < (size_t)shape->positions;) {
+        FAROUT_TRY(fill_batch(brute, &next, error));
+        FAROUT_TRY(score_batch(brute, error));
+    }
+    return FAROUT_OK;
+}
+
+farout_status farout_search_brute(const struct question *question, farout_error *error)
+{
+    if (question->job->options->device == DEVICE_CUDA)
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
+                           "--algorithm brute runs only on the CPU; leave out --device");
+    struct brute brute = {.question = question};
+    farout_status status = score_all(&brute, error);
+    farout_release(brute.values);
+    farout_release(brute.rows);
+    farout_candidates_close(&brute.batch);
+    return status;
+}

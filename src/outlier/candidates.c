@@ -1,0 +1,149 @@
+/* Keeps, selects and spills candidates. */
+#include "outlier/candidates.h"
+
+#include "base/file.h"
+#include "search/order.h"
+
+#include <string.h>
+#include <unistd.h>
+
+enum { LEAST_CAPACITY = 4 };
+
+static size_t record_bytes(const struct candidates *candidates)
+{
+    return query_bytes(candidates->live.columns, candidates->live.k);
+}
+
+static struct scored_row key_of(const struct candidates *candidates, size_t index)
+{
+    const struct query *query = query_at(&candidates->live, index);
+    return (struct scored_row){query->score, query->row};
+}
+
+farout_status farout_candidates_open(struct candidates *candidates, const struct job *job,
+                                     size_t columns, size_t k, size_t most, size_t bytes,
+                                     farout_error *error)
+{
+    size_t fitting = bytes / (query_bytes(columns, k) + sizeof *candidates->keys);
+    *candidates = (struct candidates){.live = {.columns = columns, .k = k},
+                                      .capacity = max_size(min_size(fitting, most), LEAST_CAPACITY),
+                                      .temp_dir = job->options->temp_dir,
+                                      .file = -1};
+    candidates->live.records =
+        farout_allocate(job->budget, candidates->capacity, record_bytes(candidates), error);
+    if (!candidates->live.records)
+        return FAROUT_ERROR_MEMORY;
+    return FAROUT_ALLOCATE(job->budget, candidates->keys, candidates->capacity, error);
+}
+
+void farout_candidates_close(struct candidates *candidates)
+{
+    farout_release(candidates->live.records);
+    farout_release(candidates->keys);
+    if (candidates->file >= 0)
+        close(candidates->file);
+}
+
+struct queries farout_candidates_extend(struct candidates *candidates, size_t count)
+{
+    size_t first = candidates->live.count;
+    count = min_size(count, candidates->capacity - first);
+    candidates->live.count += count;
+    return queries_slice(&candidates->live, first, count);
+}
+
+void farout_candidates_drop(struct candidates *candidates, size_t first, const struct goal *goal)
+{
+    struct queries *live = &candidates->live;
+    size_t kept = first;
+    for (size_t i = first; i < live->count; i++) {
+        const struct query *query = query_at(live, i);
+        if (!goal_admits(goal, query->score, query->row))
+            continue;
+        if (kept < i)
+            memcpy(query_at(live, kept), query, record_bytes(candidates));
+        kept++;
+    }
+    live->count = kept;
+}
+
+void farout_candidates_remove_first(struct candidates *candidates, size_t count)
+{
+    struct queries *live = &candidates->live;
+    live->count -= count;
+    memmove(live->records, query_at(live, count), live->count * record_bytes(candidates));
+}
+
+struct scored_row farout_candidates_key(struct candidates *candidates, size_t index)
+{
+    for (size_t i = 0; i < candidates->live.count; i++)
+        candidates->keys[i] = key_of(candidates, i);
+    farout_order_select(candidates->keys, candidates->live.count, index);
+    return candidates->keys[index];
+}
+
+void farout_candidates_keep_best(struct candidates *candidates, size_t count)
+{
+    if (count >= candidates->live.count)
+        return;
+    struct goal best = {.threshold = farout_candidates_key(candidates, count - 1)};
+    farout_candidates_drop(candidates, 0, &best);
+}
+
+static void swap_records(const struct candidates *candidates, size_t a, size_t b)
+{
+    char *left = (char *)query_at(&candidates->live, a);
+    char *right = (char *)query_at(&candidates->live, b);
+    for (size_t i = 0, bytes = record_bytes(candidates); i < bytes; i++) {
+        char held = left[i];
+        left[i] = right[i];
+        right[i] = held;
+    }
+}
+
+struct queries farout_candidates_take_best(struct candidates *candidates, size_t count)
+{
+    struct queries *live = &candidates->live;
+    count = min_size(count, live->count);
+    struct scored_row last = farout_candidates_key(candidates, count - 1);
+    /* Working backward keeps the taken ones in order, and so neighbours together. */
+    for (size_t i = live->count; i-- > 0;)
+        if (!ranks_before(last, key_of(candidates, i)))
+            swap_records(candidates, i, --live->count);
+    return queries_slice(live, live->count, count);
+}
+
+farout_status farout_candidates_spill(struct candidates *candidates, size_t keep,
+                                      farout_error *error)
+{
+    struct queries *live = &candidates->live;
+    if (live->count <= keep)
+        return FAROUT_OK;
+    if (candidates->file < 0)
+        FAROUT_TRY(farout_file_temporary(candidates->temp_dir, &candidates->file, error));
+    for (size_t i = keep; i < live->count; i++)
+        query_restart(live, i, query_heap(live, i)[0]);
+    size_t bytes = (live->count - keep) * record_bytes(candidates);
+    FAROUT_TRY(farout_file_write(candidates->file, TEMPORARY_FILE,
+                                 (int64_t)(candidates->spilled * record_bytes(candidates)),
+                                 query_at(live, keep), bytes, error));
+    candidates->spilled += live->count - keep;
+    candidates->spilled_bytes += (int64_t)bytes;
+    live->count = keep;
+    return FAROUT_OK;
+}
+
+farout_status farout_candidates_refill(struct candidates *candidates, const struct goal *goal,
+                                       farout_error *error)
+{
+    while (candidates->spilled > 0 && candidates->live.count < candidates->capacity) {
+        size_t first = candidates->live.count;
+        struct queries added = farout_candidates_extend(candidates, candidates->spilled);
+        candidates->spilled -= added.count;
+        FAROUT_TRY(farout_file_read(candidates->file, TEMPORARY_FILE,
+                                    (int64_t)(candidates->spilled * record_bytes(candidates)),
+                                    added.records, added.count * record_bytes(candidates), error));
+        farout_candidates_drop(candidates, first, goal);
+    }
+    return FAROUT_OK;
+}

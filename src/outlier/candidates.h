@@ -1,0 +1,51 @@
+/* The buffer of rows that may yet be outliers, and the file that takes its overflow. */
+#ifndef FAROUT_OUTLIER_CANDIDATES_H
+#define FAROUT_OUTLIER_CANDIDATES_H
+
+#include "base/job.h"
+#include "device/queries.h"
+
+struct candidates {
+    struct queries live;
+    size_t capacity;
+    struct scored_row *keys; /* scratch, one for each record */
+
+    const char *temp_dir;
+    int file; /* a stack of records; -1 until it is needed */
+    size_t spilled;
+    int64_t spilled_bytes;
+};
+
+/* Makes room for `most` rows, or as many as fit in about `bytes`. Close it even if this fails. */
+farout_status farout_candidates_open(struct candidates *candidates, const struct job *job,
+                                     size_t columns, size_t k, size_t most, size_t bytes,
+                                     farout_error *error);
+void farout_candidates_close(struct candidates *candidates);
+
+/* Adds up to `count` records, as many as there is room for, and returns them to be filled. */
+struct queries farout_candidates_extend(struct candidates *candidates, size_t count);
+
+/* Removes the records from `first` on that the goal no longer admits, keeping their order. */
+void farout_candidates_drop(struct candidates *candidates, size_t first, const struct goal *goal);
+
+void farout_candidates_remove_first(struct candidates *candidates, size_t count);
+
+/* The key of the candidate that has `index` others before it in the order of outliers. */
+struct scored_row farout_candidates_key(struct candidates *candidates, size_t index);
+
+/* Removes all but the `count` with the highest bounds. */
+void farout_candidates_keep_best(struct candidates *candidates, size_t count);
+
+/* Removes the `count` with the highest bounds, and returns them. They stay valid until the buffer
+ * is next extended. */
+struct queries farout_candidates_take_best(struct candidates *candidates, size_t count);
+
+/* Moves the records beyond the first `keep` to the file. Of their search they retain only the
+ * bounds, so when they come back they must see every block. */
+farout_status farout_candidates_spill(struct candidates *candidates, size_t keep,
+                                      farout_error *error);
+/* Fills the buffer with spilled records that the goal still admits. */
+farout_status farout_candidates_refill(struct candidates *candidates, const struct goal *goal,
+                                       farout_error *error);
+
+#endif

@@ -1,0 +1,11 @@
+/* Warns when much of a table has too many copies to be an outlier. */
+#ifndef FAROUT_OUTLIER_DUPLICATES_H
+#define FAROUT_OUTLIER_DUPLICATES_H
+
+#include "table/table.h"
+
+/* Gives a notice if many rows of a small sample have k or more duplicates within it. */
+farout_status farout_duplicates_remark(struct job *job, struct table *table, size_t k,
+                                       farout_error *error);
+
+#endif

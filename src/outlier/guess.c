@@ -1,0 +1,109 @@
+/* Guesses the threshold from a sample.
+ *
+ * If a sample should hold about m of the wanted rows, its m-th best exact score is close to the
+ * threshold, and a rank three deviations further down is nearly always below it. A tournament of
+ * cheap upper bounds finds the sample's best rows; if it misses one, the guess only gets lower. */
+#include "outlier/search.h"
+
+enum {
+    EXPECTED_IN_SAMPLE = 24, /* what a sample aims at */
+    LEAST_SAMPLE = 2048,     /* unless that makes it smaller than this */
+    MOST_SAMPLE_SHARE = 256, /* or larger than this part of the block */
+    SEEDS_PER_RANK = 3
+};
+
+#define FINAL_GLANCE (1.0 / 64)
+
+static size_t cautious_rank(const struct search *search, double expected)
+{
+    return (size_t)(search->caution * (expected + 3 * sqrt(expected) + 3));
+}
+
+/* Leaves as the candidates the `winners` most promising of a sample of the suspects. */
+static farout_status hold_tournament(struct search *search, const struct goal *goal, size_t sample,
+                                     size_t winners, farout_error *error)
+{
+    struct candidates *candidates = &search->candidates;
+    size_t finalists = min_size(max_size(4 * winners, sample / 16), candidates->capacity / 2);
+    struct queries added;
+    for (size_t first = 0; first < sample; first += added.count) {
+        FAROUT_TRY(farout_search_fetch(search, sample, first, &added, error));
+        FAROUT_TRY(farout_search_glance(search, &added, goal, 0, error));
+        farout_candidates_keep_best(candidates, finalists);
+    }
+    FAROUT_TRY(farout_search_glance(search, &candidates->live, goal, FINAL_GLANCE, error));
+    farout_candidates_keep_best(candidates, winners);
+    return FAROUT_OK;
+}
+
+/* Raises the threshold to that rank among the candidates, whose scores are exact, and ends them. */
+static void adopt_rank(struct candidates *candidates, size_t rank, struct goal *goal)
+{
+    farout_candidates_drop(candidates, 0, goal);
+    if (rank <= candidates->live.count)
+        goal->threshold = farout_candidates_key(candidates, rank - 1);
+    candidates->live.count = 0;
+}
+
+farout_status farout_guess_and_screen(struct search *search, struct goal *goal, double keep,
+                                      farout_error *error)
+{
+    struct device *device = search->device;
+    struct candidates *candidates = &search->candidates;
+    size_t most = max_size(device->block_rows / MOST_SAMPLE_SHARE, LEAST_SAMPLE);
+    if (goal->threshold.score > -INFINITY)
+        FAROUT_TRY(device->ops->screen(device, goal, error));
+
+    /* Every wanted row is still a suspect, so each screen makes the next sample richer. */
+    for (size_t before = SIZE_MAX; device->suspects < before / 2;) {
+        before = device->suspects;
+        size_t sample = (size_t)(EXPECTED_IN_SAMPLE * (double)before / keep);
+        sample = min_size(clamp_size(sample, 1, most), before / 8);
+        size_t rank = cautious_rank(search, keep * (double)sample / (double)max_size(before, 1));
+        size_t winners = rank + rank / 2;
+        if (4 * winners > sample || 2 * winners > candidates->capacity)
+            break;
+        FAROUT_TRY(hold_tournament(search, goal, sample, winners, error));
+        FAROUT_TRY(device->ops->tighten(device, &candidates->live, goal, ALL_ROWS, error));
+        adopt_rank(candidates, rank, goal);
+        FAROUT_TRY(device->ops->screen(device, goal, error));
+    }
+    return FAROUT_OK;
+}
+
+farout_status farout_guess_by_pass(struct search *search, farout_error *error)
+{
+    const struct question *question = search->question;
+    struct device *device = search->device;
+    struct candidates *candidates = &search->candidates;
+    size_t positions = (size_t)question->shape.positions, blocks = farout_feed_blocks(search->feed);
+
+    /* The sample is a block of its own, made of runs from all over the table. */
+    struct span sample = {0, positions, min_size(positions / blocks, positions / 8)};
+    size_t rank;
+    for (;; sample.count /= 2) {
+        rank = cautious_rank(search,
+                             (double)question->keep * (double)sample.count / (double)positions);
+        if (rank > sample.count / 2)
+            return FAROUT_OK;
+        if (SEEDS_PER_RANK * rank <= candidates->capacity / 2)
+            break;
+    }
+    struct span block = farout_feed_block(search->feed, 0);
+    farout_monitor_phase(question->job->monitor, "estimating the threshold", "rows",
+                         (int64_t)(positions + sample.count));
+    FAROUT_TRY(farout_feed_load(search->feed, sample, &block, error));
+
+    /* The seeds are its own outliers. Their exact scores in the whole table give the guess. */
+    struct goal local = search->goal;
+    FAROUT_TRY(farout_guess_and_screen(search, &local, SEEDS_PER_RANK * (double)rank, error));
+    FAROUT_TRY(hold_tournament(search, &local, device->suspects, SEEDS_PER_RANK * rank, error));
+    for (size_t index = 0; index < blocks; index++) {
+        struct span next = farout_feed_block(search->feed, (index + 1) % blocks);
+        FAROUT_TRY(farout_feed_load(search->feed, block, &next, error));
+        FAROUT_TRY(device->ops->tighten(device, &candidates->live, &search->goal, ALL_ROWS, error));
+        block = next;
+    }
+    adopt_rank(candidates, rank, &search->goal);
+    return FAROUT_OK;
+}

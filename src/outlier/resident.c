@@ -1,0 +1,54 @@
+/* The schedule for a table that the device holds whole: guess a threshold, screen, and score the
+ * suspects, the most promising first, so that the threshold is nearly final before most are due. */
+#include "outlier/search.h"
+
+#define RANKING_GLANCE (1.0 / 32)
+#define LEAST_WAVE ((size_t)64)
+
+static farout_status score_candidates(struct search *search, farout_error *error)
+{
+    const struct question *question = search->question;
+    struct candidates *candidates = &search->candidates;
+    size_t wave = max_size((size_t)question->keep / 4, LEAST_WAVE);
+    size_t vacant = (size_t)(question->keep - farout_ranking_count(question->ranking));
+    if (candidates->live.count > max_size(vacant, wave))
+        FAROUT_TRY(
+            farout_search_glance(search, &candidates->live, &search->goal, RANKING_GLANCE, error));
+
+    for (size_t count = max_size(vacant, wave);; count = wave, wave *= 2) {
+        size_t before = candidates->live.count;
+        farout_candidates_drop(candidates, 0, &search->goal);
+        if (candidates->live.count == 0) {
+            farout_monitor_advance(question->job->monitor, (int64_t)before);
+            return FAROUT_OK;
+        }
+        struct queries best = farout_candidates_take_best(candidates, count);
+        FAROUT_TRY(
+            search->device->ops->tighten(search->device, &best, &search->goal, ALL_ROWS, error));
+        FAROUT_TRY(farout_search_rank(search, &best, error));
+        farout_monitor_advance(question->job->monitor, (int64_t)(before - candidates->live.count));
+    }
+}
+
+farout_status farout_search_resident(struct search *search, farout_error *error)
+{
+    const struct question *question = search->question;
+    struct monitor *monitor = question->job->monitor;
+    farout_monitor_phase(monitor, "reading", "rows", question->shape.positions);
+    FAROUT_TRY(farout_feed_load(search->feed, farout_feed_block(search->feed, 0), NULL, error));
+
+    farout_monitor_phase(monitor, "screening", "rows", 0);
+    struct scored_row given = search->goal.threshold;
+    FAROUT_TRY(farout_guess_and_screen(search, &search->goal, (double)question->keep, error));
+    search->hinted = search->hinted && !ranks_before(search->goal.threshold, given);
+
+    size_t suspects = search->device->suspects;
+    question->stats->candidates += (int64_t)suspects;
+    farout_monitor_phase(monitor, "scoring candidates", "rows", (int64_t)suspects);
+    struct queries added;
+    for (size_t first = 0; first < suspects; first += added.count) {
+        FAROUT_TRY(farout_search_fetch(search, suspects, first, &added, error));
+        FAROUT_TRY(score_candidates(search, error));
+    }
+    return FAROUT_OK;
+}

@@ -1,0 +1,105 @@
+/* The default search: sets up the device, runs the schedule that suits the table's size, and runs
+ * it again more cautiously whenever a guessed threshold turns out too high. */
+#include "outlier/search.h"
+
+#define MOST_CANDIDATES ((size_t)1 << 22)
+#define CAUTION_STEP 4
+
+farout_status farout_search_fetch(struct search *search, size_t sample, size_t first,
+                                  struct queries *added, farout_error *error)
+{
+    *added = farout_candidates_extend(&search->candidates, sample - first);
+    return search->device->ops->fetch(search->device, sample, first, added, error);
+}
+
+farout_status farout_search_glance(struct search *search, const struct queries *queries,
+                                   const struct goal *goal, double share, farout_error *error)
+{
+    struct device *device = search->device;
+    size_t reach = (size_t)(share * (double)device->block_rows);
+    return device->ops->tighten(device, queries, goal, max_size(reach, 4 * goal->k), error);
+}
+
+farout_status farout_search_rank(struct search *search, const struct queries *finished,
+                                 farout_error *error)
+{
+    struct ranking *ranking = search->question->ranking;
+    for (size_t i = 0; i < finished->count; i++) {
+        const struct query *query = query_at(finished, i);
+        if (goal_admits(&search->goal, query->score, query->row))
+            FAROUT_TRY(
+                farout_ranking_add(ranking, (struct scored_row){query->score, query->row}, error));
+    }
+    farout_ranking_raise(ranking, &search->goal.threshold);
+    return FAROUT_OK;
+}
+
+/* A guess is proved by finding enough rows that pass it. The last row to keep is wanted only in
+ * case it ties with the one before, and a hint, being a plain score, lets every tie through. */
+static bool proved(const struct search *search)
+{
+    const struct question *question = search->question;
+    return !ranks_before(search->goal.threshold, question->goal.threshold) ||
+           farout_ranking_count(question->ranking) >= question->keep - search->hinted;
+}
+
+static farout_status search_until_proved(struct search *search, farout_error *error)
+{
+    const struct question *question = search->question;
+    double hint = question->job->options->threshold_hint;
+    search->hinted = question->keep < question->shape.rows && !isnan(hint);
+    for (search->caution = 1;; question->stats->restarts++) {
+        search->goal = question->goal;
+        if (search->hinted)
+            search->goal.threshold = (struct scored_row){hint, INT64_MAX};
+        farout_ranking_clear(question->ranking);
+        FAROUT_TRY(farout_feed_blocks(search->feed) == 1 ? farout_search_resident(search, error)
+                                                         : farout_search_streamed(search, error));
+        if (proved(search))
+            return FAROUT_OK;
+        search->caution *= search->hinted ? 1 : CAUTION_STEP;
+        search->hinted = false;
+    }
+}
+
+static farout_status set_up_and_search(struct search *search, farout_error *error)
+{
+    const struct question *question = search->question;
+    const struct table_shape *shape = &question->shape;
+    struct job *job = question->job;
+    size_t k = question->goal.k;
+    FAROUT_TRY(farout_candidates_open(&search->candidates, job, shape->columns, k,
+                                      min_size((size_t)shape->rows, MOST_CANDIDATES),
+                                      farout_budget_available(job->budget) / 8, error));
+    /* How many rows pass a given score is unknown; suppose that they are rare. */
+    bool by_score = question->goal.threshold.score > -INFINITY;
+    double queries = by_score ? (double)shape->rows / 1000 : (double)question->keep;
+    FAROUT_TRY(farout_device_open(job, shape, k, queries, &search->device, error));
+    FAROUT_TRY(farout_feed_new(question->table, search->device, &search->feed, error));
+    FAROUT_TRY(search_until_proved(search, error));
+
+    struct detect_stats *stats = question->stats;
+    snprintf(stats->device, sizeof stats->device, "%s", search->device->name);
+    stats->algorithm = "default";
+    stats->blocks = (int64_t)farout_feed_blocks(search->feed);
+    stats->peak_device_memory = search->device->peak_memory;
+    return FAROUT_OK;
+}
+
+farout_status farout_search_default(const struct question *question, farout_error *error)
+{
+    struct search search = {.question = question};
+    farout_status status = set_up_and_search(&search, error);
+    struct detect_stats *stats = question->stats;
+    if (search.feed)
+        stats->passes +=
+            (double)farout_feed_positions_read(search.feed) / (double)question->shape.positions;
+    farout_feed_free(search.feed);
+    if (search.device) {
+        stats->pairs += search.device->pairs;
+        search.device->ops->close(search.device);
+    }
+    stats->spilled_bytes += search.candidates.spilled_bytes;
+    farout_candidates_close(&search.candidates);
+    return status;
+}

@@ -1,0 +1,58 @@
+/* What the schedules of the outlier search share. */
+#ifndef FAROUT_OUTLIER_SEARCH_H
+#define FAROUT_OUTLIER_SEARCH_H
+
+#include "outlier/candidates.h"
+#include "outlier/detect.h"
+#include "search/feed.h"
+
+/* The question, and where its answer goes. */
+struct question {
+    struct job *job;
+    struct table *table;
+    struct table_shape shape;
+    struct goal goal; /* its threshold is certain: no wanted row ranks after it */
+    int64_t keep;     /* the rows to rank; all of the table's if only the threshold limits them */
+    struct ranking *ranking;
+    struct detect_stats *stats;
+};
+
+/* The algorithms. Each adds to the ranking at least the best `keep` rows that the goal admits. */
+farout_status farout_search_default(const struct question *question, farout_error *error);
+farout_status farout_search_brute(const struct question *question, farout_error *error);
+
+/* The default search's state. */
+struct search {
+    const struct question *question;
+    struct device *device;
+    struct feed *feed;
+    struct candidates candidates;
+    struct goal goal; /* its threshold may be a guess */
+    bool hinted;      /* and if so, the user's */
+    double caution;   /* how many times more rows than usual a guess leaves above it */
+};
+
+/* resident.c and streamed.c rank the rows that the goal admits, raising its threshold as they go.
+ * The first is for a table that is a single block. */
+farout_status farout_search_resident(struct search *search, farout_error *error);
+farout_status farout_search_streamed(struct search *search, farout_error *error);
+
+/* guess.c: screens the current block at a threshold that about `keep` of its rows should pass. */
+farout_status farout_guess_and_screen(struct search *search, struct goal *goal, double keep,
+                                      farout_error *error);
+/* Raises the search's threshold to a guess for the whole table. It costs a pass, and ends with the
+ * last block current. */
+farout_status farout_guess_by_pass(struct search *search, farout_error *error);
+
+/* Takes as many suspects as there is room for: members from `first` on of a sample of `sample`. */
+farout_status farout_search_fetch(struct search *search, size_t sample, size_t first,
+                                  struct queries *added, farout_error *error);
+/* Lowers the bounds of `queries` by a look at the nearest `share` of the block, or at least the
+ * nearest cell, after which they may see the block again. */
+farout_status farout_search_glance(struct search *search, const struct queries *queries,
+                                   const struct goal *goal, double share, farout_error *error);
+/* Ranks queries that have seen every row, and raises the threshold if it can. */
+farout_status farout_search_rank(struct search *search, const struct queries *finished,
+                                 farout_error *error);
+
+#endif

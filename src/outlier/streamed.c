@@ -1,0 +1,93 @@
+/* The schedule for a table of several blocks, which go past the device in a circle.
+ *
+ * On the first lap each block is screened, and its suspects become candidates. A candidate is due
+ * once it has seen every block exactly once, so a second lap finishes them all. Candidates that
+ * find no room wait in a file and start afresh when there is some, at the cost of further laps. */
+#include "outlier/search.h"
+
+static void set_due(const struct candidates *candidates, size_t first, size_t step)
+{
+    for (size_t i = first; i < candidates->live.count; i++)
+        query_at(&candidates->live, i)->due = (int64_t)step;
+}
+
+static farout_status tighten_from(struct search *search, size_t first, farout_error *error)
+{
+    struct candidates *candidates = &search->candidates;
+    struct queries some = queries_slice(&candidates->live, first, candidates->live.count - first);
+    FAROUT_TRY(search->device->ops->tighten(search->device, &some, &search->goal, ALL_ROWS, error));
+    farout_candidates_drop(candidates, first, &search->goal);
+    return FAROUT_OK;
+}
+
+/* A quarter of the buffer stays free for trying each block's suspects against that block. */
+static farout_status admit_suspects(struct search *search, size_t due, farout_error *error)
+{
+    struct device *device = search->device;
+    struct candidates *candidates = &search->candidates;
+    FAROUT_TRY(device->ops->screen(device, &search->goal, error));
+    search->question->stats->candidates += (int64_t)device->suspects;
+    struct queries added;
+    for (size_t first = 0; first < device->suspects; first += added.count) {
+        size_t old = candidates->live.count;
+        FAROUT_TRY(farout_search_fetch(search, device->suspects, first, &added, error));
+        set_due(candidates, old, due);
+        FAROUT_TRY(tighten_from(search, old, error));
+        FAROUT_TRY(farout_candidates_spill(candidates, candidates->capacity * 3 / 4, error));
+    }
+    return FAROUT_OK;
+}
+
+/* Candidates are in order of arrival, so those that are due come first. */
+static farout_status retire(struct search *search, size_t step, farout_error *error)
+{
+    struct queries *live = &search->candidates.live;
+    struct queries finished = queries_slice(live, 0, 0);
+    while (finished.count < live->count && query_at(live, finished.count)->due == (int64_t)step)
+        finished.count++;
+    FAROUT_TRY(farout_search_rank(search, &finished, error));
+    farout_candidates_remove_first(&search->candidates, finished.count);
+    farout_candidates_drop(&search->candidates, 0, &search->goal);
+    return FAROUT_OK;
+}
+
+static void announce_lap(const struct search *search, size_t lap)
+{
+    farout_monitor_phase(search->question->job->monitor,
+                         lap == 0 ? "screening" : "scoring candidates", "rows",
+                         search->question->shape.positions);
+}
+
+farout_status farout_search_streamed(struct search *search, farout_error *error)
+{
+    const struct question *question = search->question;
+    struct candidates *candidates = &search->candidates;
+    size_t blocks = farout_feed_blocks(search->feed), start = 0;
+    if (!search->hinted && question->keep < question->shape.rows) {
+        FAROUT_TRY(farout_guess_by_pass(search, error));
+        start = blocks - 1;
+    }
+
+    for (size_t step = 0; step < blocks || candidates->live.count + candidates->spilled > 0;
+         step++) {
+        size_t due = step + blocks - 1, old = candidates->live.count;
+        if (step % blocks == 0)
+            announce_lap(search, step / blocks);
+        if (step >= blocks) {
+            FAROUT_TRY(farout_candidates_refill(candidates, &search->goal, error));
+            set_due(candidates, old, due);
+            if (candidates->live.count == 0)
+                break;
+        }
+        bool more = step < blocks || candidates->spilled > 0 ||
+                    query_at(&candidates->live, candidates->live.count - 1)->due > (int64_t)step;
+        struct span block = farout_feed_block(search->feed, (start + step) % blocks);
+        struct span next = farout_feed_block(search->feed, (start + step + 1) % blocks);
+        FAROUT_TRY(farout_feed_load(search->feed, block, more ? &next : NULL, error));
+        FAROUT_TRY(tighten_from(search, 0, error));
+        if (step < blocks)
+            FAROUT_TRY(admit_suspects(search, due, error));
+        FAROUT_TRY(retire(search, step, error));
+    }
+    return FAROUT_OK;
+}

@@ -1,0 +1,163 @@
+/* Fills a device's slots from a pool of reading threads of its own. */
+#include "search/feed.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    SAMPLE_RUNS = 2048, /* enough that a sorted table is sampled fairly, few enough for a disk */
+    LEAST_RUN_ROWS = 4,
+    LEAST_PIECE_ROWS = 4096
+};
+
+struct feed {
+    struct table *table;
+    struct device *device;
+    struct workers *readers;
+    size_t positions, blocks, slots;
+    struct span held[2]; /* what each slot holds in full */
+    _Atomic int64_t positions_read;
+
+    /* The fill in progress */
+    struct span span;
+    size_t slot, pieces;
+    bool in_background;
+    pthread_t thread;
+    atomic_bool abandoned;
+    farout_status status;
+    farout_error error;
+};
+
+static farout_status read_piece(void *context, size_t index, size_t lane, farout_error *error)
+{
+    struct feed *feed = context;
+    struct device *device = feed->device;
+    struct span span = feed->span;
+    if (feed->abandoned)
+        return FAROUT_FAIL(error, FAROUT_CANCELLED, "the block is no longer needed");
+
+    struct piece piece = {feed->slot, lane, part_start(span.count, feed->pieces, index), 0, 0, 0};
+    piece.count = part_start(span.count, feed->pieces, index + 1) - piece.first;
+    size_t gaps = span.extent - span.count;
+    size_t skipped = gaps < feed->pieces ? 0 : sample_member(gaps, feed->pieces, index, span.count);
+    FAROUT_TRY(device->ops->open_piece(device, &piece, error));
+    FAROUT_TRY(farout_table_read(feed->table, lane, (int64_t)(span.first + skipped + piece.first),
+                                 piece.count, piece.values, piece.rows, error));
+    feed->positions_read += (int64_t)piece.count;
+    farout_monitor_advance(device->job->monitor, (int64_t)piece.count);
+    return device->ops->close_piece(device, &piece, error);
+}
+
+static void *fill(void *argument)
+{
+    struct feed *feed = argument;
+    feed->status = farout_workers_run(feed->readers, feed->pieces, read_piece, feed, &feed->error);
+    if (feed->status == FAROUT_OK)
+        feed->held[feed->slot] = feed->span;
+    return NULL;
+}
+
+static void plan_fill(struct feed *feed, size_t slot, struct span span)
+{
+    size_t pieces = span.count < span.extent
+                        ? min_size(span.count / LEAST_RUN_ROWS, SAMPLE_RUNS)
+                        : min_size(span.count / LEAST_PIECE_ROWS, 4 * feed->device->job->threads);
+    feed->pieces = max_size(pieces, divide_up(span.count, feed->device->piece_rows));
+    feed->span = span;
+    feed->slot = slot;
+    feed->held[slot] = (struct span){0};
+    feed->abandoned = false;
+}
+
+static void join_fill(struct feed *feed, bool abandon)
+{
+    if (!feed->in_background)
+        return;
+    feed->abandoned = abandon;
+    pthread_join(feed->thread, NULL);
+    feed->in_background = false;
+}
+
+static bool same_span(struct span a, struct span b)
+{
+    return a.first == b.first && a.extent == b.extent && a.count == b.count;
+}
+
+farout_status farout_feed_load(struct feed *feed, struct span span, const struct span *next,
+                               farout_error *error)
+{
+    bool expected = feed->in_background && same_span(feed->span, span);
+    join_fill(feed, !expected);
+    if (!expected) {
+        feed->status = FAROUT_OK;
+        if (!same_span(feed->held[0], span) && !same_span(feed->held[1], span)) {
+            plan_fill(feed, 0, span);
+            fill(feed);
+        }
+    }
+    if (feed->status != FAROUT_OK)
+        return FAROUT_FAIL(error, feed->status, "%s", feed->error.message);
+
+    size_t slot = same_span(feed->held[0], span) ? 0 : 1;
+    if (next && feed->slots == 2 && !same_span(*next, span) &&
+        !same_span(*next, feed->held[1 - slot])) {
+        plan_fill(feed, 1 - slot, *next);
+        /* Without a thread, the next load reads the block itself. */
+        feed->in_background = pthread_create(&feed->thread, NULL, fill, feed) == 0;
+    }
+    return feed->device->ops->group(feed->device, slot, span.count, error);
+}
+
+static farout_status reserve_blocks(struct feed *feed, farout_error *error)
+{
+    struct device *device = feed->device;
+    size_t host_bytes = farout_budget_available(device->job->budget);
+    feed->slots = device->ops->capacity(device, 1, host_bytes) >= feed->positions ? 1 : 2;
+    size_t capacity = device->ops->capacity(device, feed->slots, host_bytes);
+    /* With no room at all, reserving fails, and says how much is missing. */
+    feed->blocks = divide_up(feed->positions, max_size(capacity, 1));
+    return device->ops->reserve(device, feed->slots, divide_up(feed->positions, feed->blocks),
+                                error);
+}
+
+farout_status farout_feed_new(struct table *table, struct device *device, struct feed **out,
+                              farout_error *error)
+{
+    struct feed *feed = *out = calloc(1, sizeof *feed);
+    if (!feed)
+        return FAROUT_FAIL_MEMORY(error);
+    feed->table = table;
+    feed->device = device;
+    feed->positions = (size_t)farout_table_shape(table).positions;
+    FAROUT_TRY(
+        farout_workers_new(device->job->threads, device->job->monitor, &feed->readers, error));
+    return reserve_blocks(feed, error);
+}
+
+void farout_feed_free(struct feed *feed)
+{
+    if (!feed)
+        return;
+    join_fill(feed, true);
+    farout_workers_free(feed->readers);
+    free(feed);
+}
+
+size_t farout_feed_blocks(const struct feed *feed)
+{
+    return feed->blocks;
+}
+
+struct span farout_feed_block(const struct feed *feed, size_t index)
+{
+    size_t first = part_start(feed->positions, feed->blocks, index);
+    size_t count = part_start(feed->positions, feed->blocks, index + 1) - first;
+    return (struct span){first, count, count};
+}
+
+int64_t farout_feed_positions_read(const struct feed *feed)
+{
+    return feed->positions_read;
+}

@@ -1,0 +1,31 @@
+/* Brings blocks of a table to a device, reading the next while the device works on the current. */
+#ifndef FAROUT_SEARCH_FEED_H
+#define FAROUT_SEARCH_FEED_H
+
+#include "device/device.h"
+
+/* `count` of the positions in [first, first + extent). If that is not all of them, it is many
+ * short runs spread evenly over the range. */
+struct span {
+    size_t first, extent, count;
+};
+
+struct feed;
+
+/* Cuts the table into as few equal blocks as the device can hold, given what remains of the job's
+ * budget, and reserves its slots. */
+farout_status farout_feed_new(struct table *table, struct device *device, struct feed **feed,
+                              farout_error *error);
+void farout_feed_free(struct feed *feed);
+
+size_t farout_feed_blocks(const struct feed *feed);
+struct span farout_feed_block(const struct feed *feed, size_t index);
+
+/* Makes `span` the device's current block, freshly grouped. Then starts reading `next`, unless it
+ * is NULL. A span that a slot already holds is not read again. */
+farout_status farout_feed_load(struct feed *feed, struct span span, const struct span *next,
+                               farout_error *error);
+
+int64_t farout_feed_positions_read(const struct feed *feed);
+
+#endif
