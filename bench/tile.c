@@ -1,0 +1,114 @@
+/* The rate of a device's fused tile: bench-tile DEVICE COLUMNS ROWS QUERIES
+ *
+ * It times the real search step, routing and transfers included, on generated uniform rows among
+ * which no cell can be skipped, for queries that start from their true k-th distance. The same
+ * queries' scores are first checked against the float64 routine. */
+#include "metric/euclidean.h"
+#include "search/feed.h"
+
+#include <stdlib.h>
+
+enum { K = 12, CHECKED = 2, REPEATS = 3 };
+
+#define MUST(call)                                                                                 \
+    if ((call) != FAROUT_OK)                                                                       \
+    fail(error.message)
+
+static void fail(const char *message)
+{
+    fprintf(stderr, "bench-tile: %s\n", message);
+    exit(EXIT_FAILURE);
+}
+
+static int generate(void *context, int64_t first, int64_t count, void *values)
+{
+    size_t columns = *(const size_t *)context;
+    for (size_t i = 0; i < (size_t)count * columns; i++)
+        ((float *)values)[i] = (float)(random_bits((size_t)first * columns + i) >> 40) * 0x1p-24F;
+    return 0;
+}
+
+static double plain_score(const struct queries *queries, size_t index, int64_t rows)
+{
+    size_t columns = queries->columns;
+    float *row = malloc(columns * sizeof *row);
+    if (!row)
+        fail("out of memory");
+    double heap[K];
+    for (size_t i = 0; i < K; i++)
+        heap[i] = INFINITY;
+    for (int64_t number = 0; number < rows; number++) {
+        generate(&columns, number, 1, row);
+        double distance = euclidean(query_values(queries, index), row, FAROUT_FLOAT32, columns);
+        if (number != query_at(queries, index)->row && distance < heap[0])
+            heap_replace_top(heap, K, distance);
+    }
+    free(row);
+    return heap[0];
+}
+
+static void measure(struct device *device, const struct queries *queries, int64_t rows)
+{
+    farout_error error;
+    struct goal goal = {K, SCORE_KTH, threshold_above(-INFINITY)};
+    MUST(device->ops->fetch(device, queries->count, 0, queries, &error));
+    MUST(device->ops->tighten(device, queries, &goal, ALL_ROWS, &error));
+    for (size_t i = 0; i < min_size(CHECKED, queries->count); i++)
+        if (query_at(queries, i)->score != plain_score(queries, i, rows))
+            fail("a score is wrong");
+
+    double best = 0;
+    for (size_t repeat = 0; repeat < REPEATS; repeat++) {
+        for (size_t i = 0; i < queries->count; i++)
+            query_restart(queries, i, query_at(queries, i)->score);
+        int64_t pairs = device->pairs;
+        double start = farout_clock();
+        MUST(device->ops->tighten(device, queries, &goal, ALL_ROWS, &error));
+        best = fmax(best, (double)(device->pairs - pairs) / (farout_clock() - start));
+    }
+    printf("%s, %zu columns: %.4g pairs/s, %.4g multiply-adds/s\n", device->name, queries->columns,
+           best, best * (double)queries->columns);
+}
+
+int main(int count, char **arguments)
+{
+    if (count != 5)
+        fail("usage: bench-tile DEVICE COLUMNS ROWS QUERIES");
+    size_t columns = (size_t)strtod(arguments[2], NULL);
+    int64_t rows = (int64_t)strtod(arguments[3], NULL);
+    struct queries queries = {NULL, (size_t)strtod(arguments[4], NULL), columns, K};
+    if (rows <= K || queries.count < 1 || queries.count > (size_t)rows)
+        fail("there must be more rows than k, and between 1 and that many queries");
+
+    farout_error error;
+    farout_options *options;
+    farout_input *input;
+    struct job job;
+    struct table *table;
+    struct device *device;
+    struct feed *feed;
+    MUST(farout_options_new(&options, &error));
+    MUST(farout_options_set(options, "device", arguments[1], &error));
+    MUST(farout_input_callback(generate, &columns, FAROUT_FLOAT32, rows, (int64_t)columns, &input,
+                               &error));
+    MUST(farout_job_start(&job, options, &error));
+    MUST(FAROUT_ALLOCATE(job.budget, queries.records, queries.count * query_bytes(columns, K),
+                         &error));
+    MUST(farout_table_open(input, &job, &table, &error));
+    struct table_shape shape = farout_table_shape(table);
+    MUST(farout_device_open(&job, &shape, K, (double)queries.count, &device, &error));
+    MUST(farout_feed_new(table, device, &feed, &error));
+    if (farout_feed_blocks(feed) > 1)
+        fail("the rows do not fit on the device");
+    MUST(farout_feed_load(feed, farout_feed_block(feed, 0), NULL, &error));
+    measure(device, &queries, rows);
+
+    farout_feed_free(feed);
+    device->ops->close(device);
+    farout_table_close(table);
+    farout_release(queries.records);
+    farout_job_end(&job);
+    farout_input_free(input);
+    farout_options_free(options);
+    return 0;
+}

@@ -1,0 +1,265 @@
+/* The CUDA back end: finding a GPU, its memory, and the table of operations. */
+#include "device/cuda/gpu.h"
+
+#include "device/arena.h"
+
+#include <stdlib.h>
+
+#define DRIVER_RESERVE (512 * MIB) /* for code and stacks that the driver allocates later */
+#define MOST_BATCH ((size_t)1 << 19)
+#define MOST_COLUMNS ((size_t)400000) /* beyond this the filter's weights are not fp16 numbers */
+
+farout_status farout_cuda_status(const struct gpu *gpu, cudaError_t result, const char *doing,
+                                 farout_error *error)
+{
+    if (result == cudaSuccess)
+        return FAROUT_OK;
+    (void)cudaGetLastError(); /* so that a later run does not inherit it */
+    return FAROUT_FAIL(error, FAROUT_ERROR_DEVICE, "cuda:%d failed while %s: %s", gpu->index, doing,
+                       cudaGetErrorString(result));
+}
+
+farout_status farout_cuda_copy(const struct gpu *gpu, void *to, const void *from, size_t bytes,
+                               farout_error *error)
+{
+    cudaError_t result = cudaGetLastError();
+    if (result == cudaSuccess)
+        result = cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, gpu->block.stream);
+    if (result == cudaSuccess)
+        result = cudaStreamSynchronize(gpu->block.stream);
+    FAROUT_TRY(farout_cuda_status(gpu, result, "searching", error));
+    return farout_monitor_check(gpu->base.job->monitor, error);
+}
+
+farout_status farout_cuda_counters(struct gpu *gpu, struct counters *counters, farout_error *error)
+{
+    FAROUT_TRY(farout_cuda_copy(gpu, counters, gpu->batch.counters, sizeof *counters, error));
+    gpu->base.pairs = (int64_t)counters->pairs;
+    return FAROUT_OK;
+}
+
+static void lay_out_batch(struct gpu *gpu, struct arena *arena, size_t rows)
+{
+    /* A large batch fills the tiles even while each query wants only a few cells. */
+    struct batch *batch = &gpu->batch;
+    size_t record_bytes = query_bytes(gpu->base.columns, gpu->base.k);
+    size_t bytes = max_size(16 * rows, min_size(gpu->memory_limit / 16, 256 * MIB));
+    gpu->batch_capacity =
+        clamp_size(min_size(bytes / record_bytes, 64 * rows), WORD_BITS, MOST_BATCH);
+    gpu->route_capacity = clamp_size(bytes / sizeof *batch->routes, WORD_BITS * gpu->cell_capacity,
+                                     gpu->batch_capacity * gpu->cell_capacity);
+    ARENA_TAKE(arena, batch->queries.records, gpu->batch_capacity * record_bytes);
+    ARENA_TAKE(arena, batch->routes, gpu->route_capacity);
+    ARENA_TAKE(arena, batch->wanted, gpu->route_capacity / WORD_BITS);
+    ARENA_TAKE(arena, batch->state, gpu->batch_capacity);
+    ARENA_TAKE(arena, batch->active, gpu->batch_capacity);
+
+    size_t fragment_words = (size_t)TILE_QUERIES * gpu->block.steps * STEP_COLUMNS / 2;
+    batch->thread_blocks = (uint32_t)clamp_size(bytes / (4 * fragment_words), 1, gpu->processors);
+    ARENA_TAKE(arena, batch->fragments, batch->thread_blocks * fragment_words);
+    ARENA_TAKE(arena, batch->counters, 1);
+}
+
+/* These two return the bytes used. */
+static size_t lay_out_device(struct gpu *gpu, char *memory, size_t slots, size_t rows)
+{
+    struct arena arena = {memory, 0};
+    struct block *block = &gpu->block;
+    size_t columns = gpu->base.columns;
+    gpu->cell_rows = clamp_size(rows / CELLS_PER_BLOCK, LEAST_CELL_ROWS, MOST_CELL_ROWS);
+    gpu->cell_capacity = SPARE_CELLS * divide_up(rows, gpu->cell_rows) + 2;
+    gpu->child_capacity = rows / NEIGHBOURHOOD_ROWS + 2;
+
+    for (size_t i = 0; i < slots; i++) {
+        ARENA_TAKE(&arena, gpu->slots[i].values, rows * gpu->row_bytes);
+        ARENA_TAKE(&arena, gpu->slots[i].rows, rows);
+    }
+    ARENA_TAKE(&arena, block->order, rows);
+    ARENA_TAKE(&arena, gpu->spare, rows);
+    ARENA_TAKE(&arena, gpu->suspects[0], divide_up(rows, WORD_BITS));
+    ARENA_TAKE(&arena, gpu->suspects[1], divide_up(rows, WORD_BITS));
+    ARENA_TAKE(&arena, block->panels, round_up(rows, PANEL_ROWS) * block->steps * STEP_COLUMNS);
+
+    ARENA_TAKE(&arena, block->cells, gpu->cell_capacity);
+    ARENA_TAKE(&arena, block->centres, gpu->cell_capacity * columns);
+    ARENA_TAKE(&arena, block->map, gpu->cell_capacity * columns);
+    ARENA_TAKE(&arena, block->map_radii, gpu->cell_capacity);
+    ARENA_TAKE(&arena, block->map_origin, columns);
+
+    ARENA_TAKE(&arena, gpu->level.parts, gpu->cell_capacity);
+    ARENA_TAKE(&arena, gpu->level.centres, gpu->child_capacity * columns);
+    ARENA_TAKE(&arena, gpu->level.sums, gpu->child_capacity * columns);
+    ARENA_TAKE(&arena, gpu->level.counts, gpu->child_capacity);
+    ARENA_TAKE(&arena, gpu->level.labels, rows);
+    lay_out_batch(gpu, &arena, rows);
+    return arena.used;
+}
+
+static size_t lay_out_host(struct gpu *gpu, char *memory)
+{
+    struct arena arena = {memory, 0};
+    ARENA_TAKE(&arena, gpu->runs, gpu->cell_capacity);
+    ARENA_TAKE(&arena, gpu->next_runs, gpu->cell_capacity);
+    ARENA_TAKE(&arena, gpu->host_cells, gpu->cell_capacity);
+    ARENA_TAKE(&arena, gpu->host_parts, gpu->cell_capacity);
+    ARENA_TAKE(&arena, gpu->host_counts, gpu->child_capacity);
+    ARENA_TAKE(&arena, gpu->host_sample, MAP_SAMPLE * query_bytes(gpu->base.columns, 0));
+    ARENA_TAKE(&arena, gpu->host_origin, gpu->base.columns);
+    return arena.used;
+}
+
+static bool block_fits(const void *context, size_t rows)
+{
+    const struct allowance *allowance = context;
+    struct gpu trial = *(const struct gpu *)allowance->device;
+    return lay_out_device(&trial, NULL, allowance->slots, rows) <= trial.memory_limit &&
+           lay_out_host(&trial, NULL) <= allowance->host_bytes / 2; /* the rest is for the lanes */
+}
+
+static size_t capacity(const struct device *device, size_t slots, size_t host_bytes)
+{
+    struct allowance allowance = {device, slots, host_bytes};
+    return largest_fitting(MAX_BLOCK_ROWS, block_fits, &allowance);
+}
+
+static farout_status reserve(struct device *device, size_t slots, size_t block_rows,
+                             farout_error *error)
+{
+    struct gpu *gpu = (struct gpu *)device;
+    size_t bytes = lay_out_device(gpu, NULL, slots, block_rows);
+    if (bytes > gpu->memory_limit)
+        return FAROUT_FAIL(
+            error, FAROUT_ERROR_MEMORY,
+            "%zu KiB of memory on cuda:%d is too little for this job, which needs at "
+            "least %zu KiB; raise --device-memory or use --device cpu",
+            gpu->memory_limit / KIB, gpu->index, bytes / KIB + 1);
+    FAROUT_TRY(farout_cuda_status(gpu, cudaMalloc((void **)&gpu->memory, bytes),
+                                  "allocating memory", error));
+    device->peak_memory = lay_out_device(gpu, gpu->memory, slots, block_rows);
+
+    /* The tile reads whole panels, so the last one must not hold leftovers. */
+    size_t panel_values = (size_t)PANEL_ROWS * gpu->block.steps * STEP_COLUMNS;
+    cudaMemsetAsync(gpu->block.panels, 0,
+                    divide_up(block_rows, PANEL_ROWS) * panel_values * sizeof *gpu->block.panels,
+                    gpu->block.stream);
+    cudaMemsetAsync(gpu->batch.counters, 0, sizeof *gpu->batch.counters, gpu->block.stream);
+
+    FAROUT_TRY(
+        FAROUT_ALLOCATE(device->job->budget, gpu->host_memory, lay_out_host(gpu, NULL), error));
+    lay_out_host(gpu, gpu->host_memory);
+    return farout_cuda_open_lanes(gpu, block_rows, error);
+}
+
+static void close_gpu(struct device *device)
+{
+    struct gpu *gpu = (struct gpu *)device;
+    farout_cuda_close_lanes(gpu);
+    if (gpu->block.stream) {
+        cudaStreamSynchronize(gpu->block.stream);
+        cudaStreamDestroy(gpu->block.stream);
+    }
+    if (gpu->memory)
+        cudaFree(gpu->memory);
+    farout_release(gpu->host_memory);
+    free(gpu);
+}
+
+static const struct device_ops OPS = {
+    .capacity = capacity,
+    .reserve = reserve,
+    .open_piece = farout_cuda_open_piece,
+    .close_piece = farout_cuda_close_piece,
+    .group = farout_cuda_group,
+    .screen = farout_cuda_screen,
+    .fetch = farout_cuda_fetch,
+    .tighten = farout_cuda_tighten,
+    .close = close_gpu,
+};
+
+static const char *explain(cudaError_t result)
+{
+    (void)cudaGetLastError();
+    if (result == cudaErrorInsufficientDriver)
+        return "no NVIDIA driver is installed, or it is older than this build's CUDA";
+    if (result == cudaErrorInvalidDevice)
+        return "there is no such GPU; `farout devices` lists them";
+    return cudaGetErrorString(result);
+}
+
+/* NULL if the GPU can be used, and otherwise the reason. */
+static const char *inspect(int index, struct cudaDeviceProp *properties)
+{
+    cudaError_t result = cudaGetDeviceProperties(properties, index);
+    if (result != cudaSuccess)
+        return explain(result);
+    if (properties->major * 10 + properties->minor < 75)
+        return "its compute capability is below 7.5";
+    return NULL;
+}
+
+static const char *start(struct gpu *gpu)
+{
+    struct cudaDeviceProp properties;
+    const char *problem = inspect(gpu->index, &properties);
+    if (problem)
+        return problem;
+    if (gpu->base.columns > MOST_COLUMNS)
+        return "the table has too many columns for it";
+    size_t unused, total;
+    cudaError_t result;
+    if ((result = cudaSetDevice(gpu->index)) || (result = farout_cuda_check_code()) ||
+        (result = cudaStreamCreateWithFlags(&gpu->block.stream, cudaStreamNonBlocking)) ||
+        (result = cudaMemGetInfo(&unused, &total)))
+        return explain(result);
+
+    size_t asked = gpu->base.job->options->device_memory;
+    gpu->memory_limit =
+        min_size(asked ? asked : SIZE_MAX, unused - min_size(unused / 4, DRIVER_RESERVE));
+    gpu->processors = (size_t)properties.multiProcessorCount;
+    snprintf(gpu->base.name, sizeof gpu->base.name, "cuda:%d (%.100s)", gpu->index,
+             properties.name);
+    return NULL;
+}
+
+farout_status farout_cuda_open(const struct device *base, int index, struct device **device,
+                               farout_error *error)
+{
+    *device = NULL;
+    struct gpu *gpu = malloc(sizeof *gpu);
+    if (!gpu)
+        return FAROUT_FAIL_MEMORY(error);
+    *gpu = (struct gpu){.base = *base,
+                        .index = index,
+                        .row_bytes = base->columns * type_bytes(base->type),
+                        .block = {.type = base->type,
+                                  .columns = (uint32_t)base->columns,
+                                  .steps = farout_cuda_steps(base->columns)},
+                        .batch.queries = {.columns = base->columns, .k = base->k}};
+    gpu->base.ops = &OPS;
+    const char *problem = start(gpu);
+    if (problem) {
+        close_gpu(&gpu->base);
+        return FAROUT_FAIL(error, FAROUT_ERROR_DEVICE, "cannot use cuda:%d: %s", index, problem);
+    }
+    *device = &gpu->base;
+    return FAROUT_OK;
+}
+
+void farout_cuda_list(farout_device_fn *callback, void *context)
+{
+    int count = 0;
+    cudaError_t result = cudaGetDeviceCount(&count);
+    if (result != cudaSuccess || count == 0)
+        callback(context, "cuda", 0, explain(result == cudaSuccess ? cudaErrorNoDevice : result));
+    for (int index = 0; result == cudaSuccess && index < count; index++) {
+        char name[32], description[160];
+        snprintf(name, sizeof name, "cuda:%d", index);
+        struct cudaDeviceProp properties;
+        const char *problem = inspect(index, &properties);
+        if (!problem)
+            snprintf(description, sizeof description, "%.100s, %zu MiB, compute capability %d.%d",
+                     properties.name, properties.totalGlobalMem / MIB, properties.major,
+                     properties.minor);
+        callback(context, name, !problem, problem ? problem : description);
+    }
+}

@@ -1,0 +1,145 @@
+/* The CUDA kernels as the back end's C code sees them. Pointers are to device memory. Each function
+ * queues its kernel on the block's stream; an error shows when the stream is next waited for.
+ *
+ * As on the CPU, a block's rows stay where they were copied, `order` lists them cell by cell, and
+ * an index into it is a "place". */
+#ifndef FAROUT_DEVICE_CUDA_KERNELS_H
+#define FAROUT_DEVICE_CUDA_KERNELS_H
+
+#include "device/queries.h"
+#include "device/route.h"
+#include "metric/euclidean.h"
+#include "metric/filter.h"
+
+#include <cuda_runtime_api.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum {
+    MAX_FANOUT = 64,
+    LABEL_ROWS = 128,   /* the rows that one thread block labels */
+    PANEL_ROWS = 128,   /* the rows that the tile takes at a time */
+    STEP_COLUMNS = 16,  /* and their columns in one matrix instruction */
+    CHUNK_STEPS = 8,    /* the most steps of a query that stay in registers */
+    TILE_QUERIES = 256, /* the queries that one thread block takes through a cell */
+    WORD_BITS = 32
+};
+
+struct cell {
+    uint32_t first, count; /* its places */
+    double radius;         /* 0 if its rows are all equal */
+    double scale;          /* of its fp16 rows; 0 if it has none, and every pair needs float64 */
+};
+
+struct block {
+    cudaStream_t stream;
+    const void *values;
+    const int64_t *rows;
+    farout_type type;
+    uint32_t columns;
+    uint32_t steps; /* the columns, two for X² / 2, and padding, in STEP_COLUMNS */
+    uint32_t *order;
+
+    /* The fp16 rows by place, as [panel][8 columns][row of the panel][column]: a panel is one run
+     * of memory, already in the layout that the tensor cores read. */
+    uint16_t *panels;
+
+    struct cell *cells;
+    uint32_t cell_count;
+    double *centres;
+    float *map, *map_radii; /* the map is [cell][column] */
+    double *map_origin, map_scale;
+};
+
+/* What the kernels count for the host. */
+struct counters {
+    unsigned long long pairs, picks;
+    uint32_t listed, next_item;
+};
+
+/* ---- split.cu: one level of k-means, on many parts of the block at once ---- */
+
+struct part {
+    uint32_t first, count;        /* its places */
+    uint32_t first_child, fanout; /* its centres */
+    uint32_t first_tile; /* of LABEL_ROWS, in a numbering that runs through all the parts */
+};
+
+struct level {
+    struct part *parts;
+    uint32_t part_count, children, tiles;
+    float *centres, *sums; /* by child; points of the map */
+    uint32_t *counts;      /* by child */
+    uint8_t *labels;       /* by place */
+};
+
+void farout_cuda_train(const struct block *block, const struct level *level);
+/* Labels every row of the parts and counts each child's. */
+void farout_cuda_label(const struct block *block, const struct level *level);
+/* Sorts the parts by label, given a copy of the order, and each child's first place in `counts`. */
+void farout_cuda_move(const struct block *block, const struct level *level, const uint32_t *copy);
+
+/* ---- cells.cu ---- */
+
+/* Lists the indices below `count` whose bit is set or, without `bits`, whose position has a row. */
+void farout_cuda_list_marked(const struct block *block, const uint32_t *bits, uint32_t count,
+                             uint32_t *list, struct counters *counters);
+/* Given each cell's places, fills in everything else about it. */
+void farout_cuda_pack(const struct block *block);
+/* Clears the bits of the rows that the goal does not admit for having k copies in their cell. */
+void farout_cuda_clear_copies(const struct block *block, const struct goal *goal, uint32_t *bits);
+
+/* As the device's `fetch`. Without `places`, suspect i is at place i. */
+void farout_cuda_gather(const struct block *block, const uint32_t *places, size_t suspects,
+                        size_t sample, size_t first, const struct queries *into);
+
+/* ---- route.cu and tile.cu ---- */
+
+enum purpose {
+    COUNT_IN_OWN_CELL, /* the block's rows count their neighbours within the goal's radius */
+    COUNT,             /* so do the batch's queries, in the cells that they pick */
+    TIGHTEN            /* or they enter them in their heaps */
+};
+
+struct batch {
+    enum purpose purpose;
+    struct goal goal;
+    struct queries queries;
+    uint16_t *routes; /* [query][cell] */
+    uint32_t *wanted; /* [cell][word], a bit for each query; or just one for each place */
+    uint32_t words;
+    uint32_t *state; /* by query: its heap's lock, or its count */
+    uint8_t *active; /* by query: whether it picked cells in the last round */
+    struct counters *counters;
+
+    /* For COUNT_IN_OWN_CELL */
+    uint32_t margin;     /* how far before and after a tile's own places to look */
+    uint32_t *survivors; /* gets a bit for each place with too few neighbours */
+
+    uint32_t *fragments; /* the fp16 queries of each thread block's tile */
+    uint32_t thread_blocks;
+};
+
+void farout_cuda_route(const struct block *block, const struct batch *batch);
+/* Each query brings its score up to date and, if it still matters, picks about `cells` cells. */
+void farout_cuda_pick(const struct block *block, const struct batch *batch, uint32_t cells);
+void farout_cuda_restart(const struct block *block, const struct batch *batch);
+/* Clears the bits of those `places` whose query counted more than k rows, itself included. */
+void farout_cuda_clear_counted(const struct block *block, const struct batch *batch,
+                               const uint32_t *places, uint32_t *bits);
+
+/* The steps that the tile needs for this many columns. */
+uint32_t farout_cuda_steps(size_t columns);
+/* Fails if the build has no code for the current GPU. */
+cudaError_t farout_cuda_check_code(void);
+/* Takes the queries through cells [first, end), sharing each among `shares` thread blocks. */
+void farout_cuda_tile(const struct block *block, const struct batch *batch, uint32_t first,
+                      uint32_t end, uint32_t shares);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,149 @@
+/* Kernels that work through a batch's queries: planning routes and picking cells from them. */
+#include "device/cuda/common.cuh"
+
+namespace
+{
+
+constexpr unsigned THREADS = 256;
+
+__global__ void __launch_bounds__(map_tile::THREADS) plan_routes(block block, batch batch)
+{
+    __shared__ const void *rows[LABEL_ROWS];
+    uint32_t first_query = blockIdx.x * LABEL_ROWS, first_cell = blockIdx.y * MAX_FANOUT;
+    uint32_t cells = min((uint32_t)MAX_FANOUT, block.cell_count - first_cell);
+    if (threadIdx.x < LABEL_ROWS)
+        rows[threadIdx.x] = first_query + threadIdx.x < batch.queries.count
+                                ? query_values(&batch.queries, first_query + threadIdx.x)
+                                : nullptr;
+    map_tile tile(block, rows, FAROUT_FLOAT64, block.map + (size_t)first_cell * block.columns,
+                  cells);
+
+    float shrink = (float)(1 - map_error(block.columns));
+    for (unsigned p = 0; p < map_tile::POINTS && rows[map_tile::point(p)]; p++) {
+        uint16_t *route = batch.routes +
+                          (size_t)(first_query + map_tile::point(p)) * block.cell_count +
+                          first_cell;
+        float slack = MAP_SLACK * sqrtf(tile.lengths[p]);
+        for (unsigned c = 0; c < map_tile::CENTRES; c++) {
+            float bound = fmaxf(sqrtf(tile.squares[p][c]) * shrink - slack, FLT_MIN);
+            if (map_tile::centre(c) < cells)
+                route[map_tile::centre(c)] = (uint16_t)(__float_as_uint(bound) >> ROUTE_SHIFT);
+        }
+    }
+}
+
+/* How far the query still has to look; 0 if it needs no more. */
+__device__ double update_query(const batch &batch, size_t query)
+{
+    if (!batch.active[query])
+        return 0;
+    if (batch.purpose == COUNT)
+        return batch.state[query] > batch.goal.k ? 0 : goal_radius(&batch.goal);
+    return query_rescore(&batch.queries, query, &batch.goal) ? query_heap(&batch.queries, query)[0]
+                                                             : 0;
+}
+
+/* Rules out the cells that lie beyond `distance`, and starts the search for a limit. */
+__device__ limit_search prune(const block &block, uint16_t *route, double distance, uint32_t wanted,
+                              uint32_t &remaining)
+{
+    float reach = map_distance(distance, block.map_scale, block.columns);
+    uint32_t nearest = NO_ROUTE;
+    for (uint32_t c = threadIdx.x % WARP; c < block.cell_count; c += WARP) {
+        uint32_t code = route[c];
+        if (code <= __float_as_uint(block.map_radii[c] + reach) >> ROUTE_SHIFT) {
+            nearest = min(nearest, code);
+            remaining++;
+        } else if (code != NO_ROUTE) {
+            route[c] = NO_ROUTE;
+        }
+    }
+    for (unsigned lanes = WARP / 2; lanes > 0; lanes /= 2)
+        nearest = min(nearest, __shfl_xor_sync(ALL_LANES, nearest, lanes));
+    remaining = lane_sum(remaining);
+    return limit_search_start(nearest, remaining, wanted);
+}
+
+/* A warp for each query. */
+__global__ void pick_cells(block block, batch batch, uint32_t wanted)
+{
+    size_t query = global_thread() / WARP;
+    uint32_t lane = threadIdx.x % WARP, remaining = 0;
+    if (query >= batch.queries.count)
+        return;
+    double distance = __shfl_sync(ALL_LANES, lane == 0 ? update_query(batch, query) : 0, 0);
+    uint16_t *route = batch.routes + query * block.cell_count;
+    limit_search search{};
+    if (distance > 0 && wanted > 0)
+        search = prune(block, route, distance, wanted, remaining);
+    if (lane == 0)
+        batch.active[query] = remaining > 0;
+    if (remaining == 0)
+        return;
+
+    while (search.low < search.high) {
+        uint32_t limit = limit_to_try(&search), count = 0;
+#pragma unroll 8
+        for (uint32_t c = lane; c < block.cell_count; c += WARP)
+            count += route[c] <= limit;
+        limit_tried(&search, lane_sum(count));
+    }
+    uint32_t picks = 0;
+    for (uint32_t c = lane; c < block.cell_count; c += WARP)
+        if (route[c] <= search.high) {
+            route[c] = NO_ROUTE;
+            atomicOr(&batch.wanted[(size_t)c * batch.words + query / WORD_BITS],
+                     1U << query % WORD_BITS);
+            picks++;
+        }
+    picks = lane_sum(picks);
+    if (lane == 0)
+        atomicAdd(&batch.counters->picks, (unsigned long long)picks);
+}
+
+__global__ void restart(queries queries)
+{
+    size_t query = global_thread();
+    if (query < queries.count)
+        query_restart(&queries, query, query_heap(&queries, query)[0]);
+}
+
+__global__ void clear_counted(batch batch, const uint32_t *places, uint32_t *bits)
+{
+    size_t query = global_thread();
+    if (query < batch.queries.count && batch.state[query] > batch.goal.k)
+        atomicAnd(&bits[places[query] / WORD_BITS], ~(1U << places[query] % WORD_BITS));
+}
+
+} // namespace
+
+void farout_cuda_route(const block *block, const batch *batch)
+{
+    size_t count = batch->queries.count;
+    cudaMemsetAsync(batch->state, 0, count * sizeof *batch->state, block->stream);
+    cudaMemsetAsync(batch->active, true, count, block->stream);
+    dim3 grid(blocks_for(count, LABEL_ROWS), blocks_for(block->cell_count, MAX_FANOUT));
+    plan_routes<<<grid, map_tile::THREADS, 0, block->stream>>>(*block, *batch);
+}
+
+void farout_cuda_pick(const block *block, const batch *batch, uint32_t cells)
+{
+    cudaMemsetAsync(batch->wanted, 0, sizeof *batch->wanted * batch->words * block->cell_count,
+                    block->stream);
+    cudaMemsetAsync(&batch->counters->picks, 0, sizeof batch->counters->picks, block->stream);
+    pick_cells<<<blocks_for(batch->queries.count * WARP, THREADS), THREADS, 0, block->stream>>>(
+        *block, *batch, cells);
+}
+
+void farout_cuda_restart(const block *block, const batch *batch)
+{
+    restart<<<blocks_for(batch->queries.count, THREADS), THREADS, 0, block->stream>>>(
+        batch->queries);
+}
+
+void farout_cuda_clear_counted(const block *block, const batch *batch, const uint32_t *places,
+                               uint32_t *bits)
+{
+    clear_counted<<<blocks_for(batch->queries.count, THREADS), THREADS, 0, block->stream>>>(
+        *batch, places, bits);
+}
