@@ -17,6 +17,34 @@ const struct flag farout_flags[] = {
      .help = "a guess at the lowest reported score; a wrong one\n"
              "costs time and never changes the answer"},
 
+    {"columns", "LIST", GROUP_COLUMNS,
+     .help = "use only these: names, numbers from 0, or ranges\n"
+             "such as 2-21, separated by commas"},
+    {"exclude", "LIST", GROUP_COLUMNS, .help = "leave these out"},
+    {"id", "LIST", GROUP_COLUMNS, .help = "copy these to the output, and leave them out"},
+    {"categorical", "LIST", GROUP_COLUMNS, .help = "count these as 0 when equal and 1 when not"},
+    {"names", "LIST", GROUP_COLUMNS, .help = "name the columns; @FILE reads the names from FILE"},
+
+    {"scale", "KIND", GROUP_CLEANING, .help = "none (default), zscore, minmax or robust"},
+    {"clip", "C", GROUP_CLEANING, .help = "limit the scaled values to between -C and C"},
+    {"max-missing", "F", GROUP_CLEANING,
+     .help = "leave out a column if more than this share of it is\n"
+             "missing (default 0.05)"},
+    {"missing", "ACTION", GROUP_CLEANING,
+     .help = "for the remaining gaps: drop the row (default), use\n"
+             "the column's mean, or stop with an error"},
+    {"na", "LIST", GROUP_CLEANING, .help = "more marks of a missing value, such as -999"},
+
+    {"format", "NAME", GROUP_FORMAT,
+     .help = "csv, npy, parquet, ... (default: from the content),\n"
+             "or float32:N for raw rows of N values"},
+    {"dataset", "NAME", GROUP_FORMAT, .help = "the NPZ array, HDF5 path or FITS extension"},
+    {"delimiter", "CHAR", GROUP_FORMAT, .help = "a character, tab or space (default: guessed)"},
+    {"header", "yes|no", GROUP_FORMAT,
+     .help = "whether a line names the columns (default: guessed)"},
+    {"decimal", "MARK", GROUP_FORMAT, .help = "point or comma (default: guessed)"},
+    {"skip-lines", "N", GROUP_FORMAT, .help = "ignore the first N lines of each text file"},
+
     {"device", "NAME", GROUP_DEVICE, .help = "auto (default), cpu, cuda or cuda:N"},
     {"device-memory", "SIZE", GROUP_DEVICE, .help = "the most GPU memory to use"},
     {"memory", "SIZE", GROUP_RESOURCES,
@@ -25,7 +53,10 @@ const struct flag farout_flags[] = {
     {"threads", "N", GROUP_RESOURCES, .help = "the most threads to use (default: one per core)"},
     {"temp-dir", "DIR", GROUP_RESOURCES,
      .help = "where temporary files go (default: $TMPDIR or /var/tmp)"},
+    {"drop-cache", NULL, GROUP_RESOURCES,
+     .help = "read past the page cache: for tables larger than memory"},
 
+    {"shuffle", "SEED", GROUP_STORE, .help = "store the rows in a random order"},
     {"output", "FILE", GROUP_OUTPUT, .help = "write to FILE", .letter = 'o'},
     {"output-format", "NAME", GROUP_RESULT,
      .help = "csv, tsv, json, jsonl, npy or table (default: FILE's\n"

@@ -62,7 +62,8 @@ FAROUT_API farout_status farout_options_new(farout_options **options, farout_err
 FAROUT_API void farout_options_free(farout_options *options);
 
 /* Sets one option. Keys and values are those of the command without the dashes: ("k", "12"),
- * ("scale", "zscore"), ("memory", "4G"). A switch takes "yes" or "no". Both strings are copied. */
+ * ("scale", "zscore"), ("memory", "4G"). A switch takes "yes" or "no". A list, such as "id",
+ * grows each time it is set, and "" clears it. Both strings are copied. */
 FAROUT_API farout_status farout_options_set(farout_options *options, const char *key,
                                             const char *value, farout_error *error);
 

@@ -130,6 +130,64 @@ static farout_status set_text(const struct setting *setting)
     return FAROUT_OK;
 }
 
+/* A list that is given again grows, and the empty text clears it. */
+static farout_status set_list(const struct setting *setting)
+{
+    char **list = setting->field, *longer = NULL;
+    if (*setting->value &&
+        asprintf(&longer, "%s%s%s", *list ? *list : "", *list ? "," : "", setting->value) < 0)
+        return FAROUT_FAIL_MEMORY(setting->error);
+    free(*list);
+    *list = longer;
+    return FAROUT_OK;
+}
+
+static farout_status set_whole(const struct setting *setting)
+{
+    int64_t number;
+    if (!farout_quantity_count(setting->value, &number))
+        return refuse(setting, "a whole number of at least 0");
+    *(int64_t *)setting->field = number;
+    return FAROUT_OK;
+}
+
+static farout_status set_positive(const struct setting *setting)
+{
+    double number;
+    if (!farout_quantity_real(setting->value, &number) || number <= 0)
+        return refuse(setting, "a number above 0");
+    *(double *)setting->field = number;
+    return FAROUT_OK;
+}
+
+static farout_status set_share(const struct setting *setting)
+{
+    double share;
+    if (!farout_quantity_real(setting->value, &share) || share < 0 || share > 1)
+        return refuse(setting, "a number from 0 to 1");
+    *(double *)setting->field = share;
+    return FAROUT_OK;
+}
+
+static farout_status set_delimiter(const struct setting *setting)
+{
+    static const char *const names[][2] = {{"auto", ""},   {"comma", ","},     {"semicolon", ";"},
+                                           {"tab", "\t"},  {"\\t", "\t"},      {"pipe", "|"},
+                                           {"space", " "}, {"whitespace", " "}};
+    const char *value = setting->value;
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        if (strcmp(value, names[i][0]) == 0) {
+            *(char *)setting->field = *names[i][1];
+            return FAROUT_OK;
+        }
+    }
+    if (strlen(value) != 1 || *value & 0x80 || strchr("\"#.+-eE0123456789\r\n", *value))
+        return refuse(setting, "comma, semicolon, tab, pipe, space, or one character that is not "
+                               "a quote, a # or part of a number");
+    *(char *)setting->field = *value;
+    return FAROUT_OK;
+}
+
 /* There is one metric, so there is nothing to store. */
 static farout_status set_metric(const struct setting *setting)
 {
@@ -167,6 +225,27 @@ static const struct key keys[] = {
     {"algorithm", set_choice, FIELD(algorithm), .choices = "default|brute"},
     {"threshold-hint", set_score, FIELD(threshold_hint)},
 
+    {"columns", set_list, FIELD(columns)},
+    {"exclude", set_list, FIELD(exclude)},
+    {"id", set_list, FIELD(id)},
+    {"categorical", set_list, FIELD(categorical)},
+    {"names", set_text, FIELD(names)},
+
+    {"scale", set_choice, FIELD(scale), .choices = "default|none|zscore|minmax|robust"},
+    {"clip", set_positive, FIELD(clip)},
+    {"max-missing", set_share, FIELD(max_missing)},
+    {"missing", set_choice, FIELD(missing), .choices = "drop|mean|error"},
+    {"na", set_list, FIELD(na)},
+
+    {"format", set_text, FIELD(format)},
+    {"dataset", set_text, FIELD(dataset)},
+    {"delimiter", set_delimiter, FIELD(delimiter)},
+    {"header", set_choice, FIELD(header), .choices = "auto|yes|no"},
+    {"decimal", set_choice, FIELD(decimal), .choices = "auto|point|comma"},
+    {"skip-lines", set_whole, FIELD(skip_lines)},
+    {"drop-cache", set_switch, FIELD(drop_cache)},
+    {"shuffle", set_whole, FIELD(shuffle_seed)},
+
     {"device", set_device, FIELD(device)},
     {"threads", set_threads, FIELD(threads)},
     {"memory", set_size, FIELD(memory)},
@@ -182,7 +261,8 @@ farout_status farout_options_new(farout_options **options, farout_error *error)
     *options = malloc(sizeof **options);
     if (!*options)
         return FAROUT_FAIL_MEMORY(error);
-    **options = (farout_options){.k = 5, .n = 30, .threshold_hint = NAN};
+    **options = (farout_options){
+        .k = 5, .n = 30, .threshold_hint = NAN, .max_missing = 0.05, .shuffle_seed = -1};
     return FAROUT_OK;
 }
 
@@ -191,7 +271,7 @@ void farout_options_free(farout_options *options)
     if (!options)
         return;
     for (const struct key *key = keys; key->name; key++) {
-        if (key->set == set_text)
+        if (key->set == set_text || key->set == set_list)
             free(*(char **)((char *)options + key->offset));
     }
     free(options);

@@ -48,8 +48,7 @@ struct farout_options {
     bool drop_cache;
 
     /* Preparing a store */
-    bool shuffle;
-    uint64_t shuffle_seed;
+    int64_t shuffle_seed; /* -1 keeps the order */
 
     /* Resources. 0 means that the run chooses. */
     enum device_kind device;

@@ -21,7 +21,7 @@ struct column {
 
 /* What is wanted of a column: a set of these flags, and 0 for nothing. */
 enum {
-    WANT_NUMBERS = 1, /* never asked of a column declared VALUE_TEXT or VALUE_OTHER */
+    WANT_NUMBERS = 1, /* only of numeric columns, unless the types are guessed */
     WANT_TEXTS = 2    /* for an id or a category; never asked of VALUE_OTHER */
 };
 

@@ -1,8 +1,10 @@
 /* Converts stored values to floating point and to text. */
 #include "table/values.h"
 
+#include "base/decimal.h"
 #include "table/number.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -190,22 +192,22 @@ size_t farout_numbers_format(struct numbers numbers, size_t index, char out[NUMB
     if (numbers.type == VALUE_UINT64)
         return (size_t)snprintf(out, NUMBER_TEXT_SIZE, "%" PRIu64, load64(at, numbers.swapped));
     if (numbers.type == VALUE_INT64)
-        return (size_t)snprintf(out, NUMBER_TEXT_SIZE, "%" PRId64,
-                                (int64_t)load64(at, numbers.swapped));
+        return farout_decimal_integer((int64_t)load64(at, numbers.swapped), out);
     double value = load(at, numbers.type, numbers.swapped);
     if (isnan(value))
         return (size_t)snprintf(out, NUMBER_TEXT_SIZE, "%s", "");
     if (numbers.type == VALUE_BOOL)
         return (size_t)snprintf(out, NUMBER_TEXT_SIZE, "%s", value != 0 ? "true" : "false");
     if (fabs(value) < 1e16 && value == (double)(int64_t)value)
-        return (size_t)snprintf(out, NUMBER_TEXT_SIZE, "%" PRId64, (int64_t)value);
+        return farout_decimal_integer((int64_t)value, out);
+    if (numbers.type == VALUE_FLOAT64)
+        return farout_decimal_real(value, out);
 
-    bool single = numbers.type != VALUE_FLOAT64;
-    for (int digits = single ? 6 : 15;; digits++) {
+    for (int digits = FLT_DIG;; digits++) {
         size_t length = format_digits(value, digits, out);
         double again;
-        if (digits == 17 || !farout_number_scan(out, out + length, &again) ||
-            (single ? (float)again : again) == value)
+        if (digits == FLT_DECIMAL_DIG || !farout_number_scan(out, out + length, &again) ||
+            (float)again == value)
             return length;
     }
 }

@@ -1,0 +1,126 @@
+/* Finds the categories of a table, and turns their keys into indicator columns. */
+#include "table/categories.h"
+
+#include "base/numbers.h"
+#include "table/number.h"
+#include "table/scan.h"
+
+#include <math.h>
+
+enum { SHORT_NUMBER = 15 }; /* float64 tells apart all numbers of this many digits */
+
+double farout_category_key(struct text text)
+{
+    text = farout_text_trim(text);
+    double value;
+    enum cell_kind kind = farout_cell_parse(text, NOTATION_PLAIN, &value);
+    if (kind == CELL_MISSING || (kind == CELL_NUMBER && text.length <= SHORT_NUMBER))
+        return value;
+
+    uint64_t hash = text.length;
+    for (size_t i = 0; i < text.length; i++)
+        hash = random_bits(hash ^ (unsigned char)text.bytes[i]);
+    uint64_t exponent = 1023 + 512 + (hash >> 52 & 0x1ff);
+    return double_from_bits((hash & 0x800fffffffffffffU) | exponent << 52);
+}
+
+/* Where the category is, or else where it belongs. */
+static size_t locate(const struct categories *categories, struct category wanted, bool *found)
+{
+    size_t low = 0, high = categories->count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        const struct category *item = &categories->items[middle];
+        if (item->column < wanted.column ||
+            (item->column == wanted.column && item->key < wanted.key))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    *found = low < categories->count && categories->items[low].column == wanted.column &&
+             categories->items[low].key == wanted.key;
+    return low;
+}
+
+struct finding {
+    const struct table *table;
+    struct categories *sets; /* one for each worker */
+};
+
+static farout_status refuse(const struct table *table, const struct categories *categories,
+                            farout_error *error)
+{
+    size_t largest = 0, most = 0;
+    for (size_t i = 0, run = 0; i < categories->count; i++) {
+        run = i > 0 && categories->items[i].column == categories->items[i - 1].column ? run + 1 : 1;
+        if (run > most) {
+            most = run;
+            largest = categories->items[i].column;
+        }
+    }
+    return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
+                       "%s: the --categorical columns have more than the limit of %d categories in "
+                       "all; column %s has the most, and may suit --id better",
+                       farout_table_name(table), MAX_CATEGORIES,
+                       table->source.columns[table->used[largest]].name);
+}
+
+static farout_status add(const struct table *table, struct categories *categories,
+                         struct category category, farout_error *error)
+{
+    bool found;
+    struct category *place = categories->items + locate(categories, category, &found);
+    if (found)
+        return FAROUT_OK;
+    if (categories->count == MAX_CATEGORIES)
+        return refuse(table, categories, error);
+    size_t after = categories->count++ - (size_t)(place - categories->items);
+    memmove(place + 1, place, after * sizeof *place);
+    *place = category;
+    return FAROUT_OK;
+}
+
+static farout_status visit(void *context, const struct block *block, farout_error *error)
+{
+    const struct finding *finding = context;
+    const struct table *table = finding->table;
+    for (size_t i = 0; i < block->count; i++) {
+        for (size_t j = 0; j < table->categorical_count && block->rows[i] != NO_ROW; j++) {
+            struct category category = {j, block->values[i * table->used_count + j]};
+            FAROUT_TRY(add(table, &finding->sets[block->worker], category, error));
+        }
+    }
+    return FAROUT_OK;
+}
+
+farout_status farout_categories_find(struct table *table, farout_error *error)
+{
+    struct job *job = table->job;
+    struct finding finding = {.table = table};
+    struct visitor visitor = {.phase = "finding categories", .context = &finding, .visit = visit};
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, table->categories, 1, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, finding.sets, job->threads, error));
+    farout_status status = farout_scan(table, &visitor, error);
+    for (size_t worker = 0; worker < job->threads; worker++)
+        for (size_t i = 0; status == FAROUT_OK && i < finding.sets[worker].count; i++)
+            status = add(table, table->categories, finding.sets[worker].items[i], error);
+    farout_release(finding.sets);
+    return status;
+}
+
+bool farout_categories_expand(const struct table *table, double *row)
+{
+    size_t count = table->categorical_count, indicators = indicator_count(table);
+    uint16_t places[MAX_CATEGORIES];
+    for (size_t j = 0; j < count; j++) {
+        bool found;
+        struct category category = {j, row[indicators - count + j]};
+        places[j] = (uint16_t)locate(table->categories, category, &found);
+        if (!found)
+            return false;
+    }
+    memset(row, 0, indicators * sizeof *row);
+    for (size_t j = 0; j < count; j++)
+        row[2 * (size_t)places[j]] = row[2 * (size_t)places[j] + 1] = 0.5;
+    return true;
+}

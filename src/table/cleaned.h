@@ -1,0 +1,86 @@
+/* The inside of a table, shared by the files that plan its cleaning, read it and store it. */
+#ifndef FAROUT_TABLE_CLEANED_H
+#define FAROUT_TABLE_CLEANED_H
+
+#include "table/source.h"
+#include "table/table.h"
+
+enum fate {
+    FATE_USED,
+    FATE_CATEGORICAL,
+    FATE_ID,
+    FATE_EXCLUDED,
+    FATE_ROW_LABELS,
+    FATE_TEXT,
+    FATE_OTHER,  /* neither numbers nor text */
+    FATE_SPARSE, /* too much of it is missing */
+    FATE_REFUSED /* it would be used, but has a stray word */
+};
+
+/* What is known of one of the source's columns, over all rows. */
+struct verdict {
+    enum fate fate;
+    int64_t missing;
+    double min, max; /* NaN unless it was scanned and has numbers */
+};
+
+/* What reading does with a gap. */
+enum gaps {
+    GAPS_UNEXPECTED, /* fail */
+    GAPS_KEEP,
+    GAPS_DROP,
+    GAPS_FILL
+};
+
+/* For each used column: x becomes (x * prescale - centre) / spread. The prescale is a power of two
+ * that keeps the arithmetic within range, and is 1 for all but extreme columns. */
+struct scaling {
+    enum scale_kind kind;
+    double clip; /* 0 for none */
+    double *prescale, *centre, *spread;
+};
+
+struct table {
+    struct job *job;
+    struct source source;
+    bool inspecting; /* describe what cannot be used instead of refusing it */
+    struct verdict *verdicts;
+
+    /* The source's columns that are read: first the categorical ones, then the numeric. */
+    size_t *used, used_count, categorical_count;
+    enum gaps gaps;
+    double *fills; /* for each used column */
+    struct scaling scaling;
+    struct categories *categories; /* NULL if there are no categorical columns */
+
+    struct table_shape shape;
+    bool scanned, hinted;
+    atomic_bool needs_revision;
+    int64_t scanned_bytes;
+};
+
+/* farout_table_open that always scans. If `inspecting`, it settles only the fates and the rows. */
+farout_status farout_table_open_scanned(const farout_input *input, struct job *job, bool inspecting,
+                                        struct table **table, farout_error *error);
+
+/* Reads the used columns, unscaled, and applies table->gaps. A dropped row has NO_ROW and NaNs. */
+farout_status farout_table_gather(struct table *table, size_t lane, int64_t first, size_t count,
+                                  struct target target, int64_t *rows, farout_error *error);
+
+/* ---- Planning (plan.c) ---- */
+
+/* Chooses the columns without reading them, and says whether that is enough to start. */
+bool farout_plan_presume(struct table *table);
+/* Scans the table, and settles its columns, gaps and scaling. */
+farout_status farout_plan_scan(struct table *table, farout_error *error);
+
+/* ---- Notices (notices.c) ---- */
+
+/* Says which columns have `fate`, one of those that leave a column out unasked. */
+void farout_notice_left_out(const struct table *table, enum fate fate);
+/* The error for a table with no column left. */
+farout_status farout_refuse_no_columns(const struct table *table, farout_error *error);
+/* Hints about the columns, from a small sample of the rows. */
+farout_status farout_notice_hints(struct table *table, farout_error *error);
+
+#endif

@@ -1,0 +1,23 @@
+/* The columns of a source: their names, what the options ask of them, and where each file has them.
+ */
+#ifndef FAROUT_TABLE_COLUMNS_H
+#define FAROUT_TABLE_COLUMNS_H
+
+#include "table/source.h"
+
+/* Takes the first file's columns, under the names of --names if that is set. */
+farout_status farout_columns_adopt(struct source *source, const struct reader *reader,
+                                   farout_error *error);
+
+/* Applies --columns, --exclude, --id and --categorical, and decides which columns are loaded. */
+farout_status farout_columns_assign(struct source *source, farout_error *error);
+
+/* Sets places[c] to the reader's column for the source's column c: the one with the same name where
+ * both files have names, and otherwise the one in the same position. */
+farout_status farout_columns_match(const struct source *source, const struct reader *reader,
+                                   const char *file, size_t *places, farout_error *error);
+
+/* Takes the next item, trimmed, off a comma-separated list. `*list` is NULL after the last. */
+struct text farout_list_next(const char **list);
+
+#endif

@@ -1,0 +1,110 @@
+/* The text of the --id columns: packed into a record for each row, and found again by row. */
+#include "base/numbers.h"
+#include "table/encoding.h"
+#include "table/source.h"
+
+#define WINDOW_BYTES (4 * KIB)
+
+farout_status farout_ids_pack(const struct source *source, const struct cells *cells, size_t row,
+                              struct buffer *buffer, size_t *used, farout_error *error)
+{
+    size_t start = *used, end = start + sizeof(uint32_t);
+    for (size_t id = 0; id < source->id_count; id++) {
+        char digits[NUMBER_TEXT_SIZE];
+        struct text text = {digits, 0};
+        bool missing = cells[id].missing && cells[id].missing[row];
+        if (!missing && cells[id].texts)
+            text = cells[id].texts[row];
+        else if (!missing && cells[id].numbers.first)
+            text.length = farout_numbers_format(cells[id].numbers, row, digits);
+        if (text.length + (end - start) > MAX_LINE_BYTES)
+            return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
+                               "the ids of a row exceed the limit of %zu MiB",
+                               MAX_LINE_BYTES / MIB);
+
+        uint32_t length;
+        FAROUT_TRY(farout_buffer_reserve(buffer, source->job->budget,
+                                         end + sizeof length + UTF8_GROWTH * text.length,
+                                         id > 0 ? end : start, error));
+        length = (uint32_t)farout_text_to_utf8(text, buffer->bytes + end + sizeof length);
+        memcpy(buffer->bytes + end, &length, sizeof length);
+        end += sizeof length + length;
+    }
+    uint32_t size = (uint32_t)(end - start - sizeof size);
+    memcpy(buffer->bytes + start, &size, sizeof size);
+    *used = end;
+    return FAROUT_OK;
+}
+
+static farout_status damaged(const struct scratch *scratch, farout_error *error)
+{
+    return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s is corrupted: its ids cannot be read",
+                       scratch->name);
+}
+
+static farout_status look(const struct scratch *scratch, struct window *window, int64_t offset,
+                          size_t bytes, const char **data, farout_error *error)
+{
+    if (offset < 0 || offset > scratch->size || bytes > (size_t)(scratch->size - offset))
+        return damaged(scratch, error);
+    *data = farout_scratch_view(scratch, offset, bytes);
+    if (*data)
+        return FAROUT_OK;
+    if (offset < window->start || offset + (int64_t)bytes > window->end || !window->buffer.bytes) {
+        size_t size = clamp_size(WINDOW_BYTES, bytes, (size_t)(scratch->size - offset));
+        window->end = 0;
+        FAROUT_TRY(farout_buffer_reserve(&window->buffer, scratch->job->budget, size, 0, error));
+        FAROUT_TRY(farout_scratch_read(scratch, offset, window->buffer.bytes, size, error));
+        window->start = offset;
+        window->end = offset + (int64_t)size;
+    }
+    *data = window->buffer.bytes + (offset - window->start);
+    return FAROUT_OK;
+}
+
+static farout_status find_record(struct source *source, int64_t entry, struct text *record,
+                                 farout_error *error)
+{
+    const char *data;
+    int64_t offset;
+    uint32_t size;
+    FAROUT_TRY(look(&source->id_index, &source->index_window, entry, sizeof offset, &data, error));
+    memcpy(&offset, data, sizeof offset);
+    FAROUT_TRY(
+        look(&source->id_records, &source->record_window, offset, sizeof size, &data, error));
+    memcpy(&size, data, sizeof size);
+    FAROUT_TRY(look(&source->id_records, &source->record_window, offset, sizeof size + size, &data,
+                    error));
+    *record = (struct text){data + sizeof size, size};
+    return FAROUT_OK;
+}
+
+/* A store's records hold all of its ids, of which --id may pick some. */
+static size_t place_in_record(const struct source *source, size_t id)
+{
+    return source->store ? source->ids[id] - source->parts[0].width : id;
+}
+
+farout_status farout_source_id(struct source *source, int64_t row, size_t id, struct text *text,
+                               farout_error *error)
+{
+    const struct part *part = farout_source_part(source, row);
+    if (part->id_index < 0) {
+        text->bytes = source->id_text;
+        return farout_part_format(source, part, row, source->ids[id], &text->length, error);
+    }
+    struct text rest;
+    int64_t entry = part->id_index + (row - part->first) * (int64_t)sizeof(int64_t);
+    FAROUT_TRY(find_record(source, entry, &rest, error));
+    for (size_t i = 0; i <= place_in_record(source, id); i++) {
+        uint32_t length;
+        if (rest.length < sizeof length)
+            return damaged(&source->id_records, error);
+        memcpy(&length, rest.bytes, sizeof length);
+        if (length > rest.length - sizeof length)
+            return damaged(&source->id_records, error);
+        *text = (struct text){rest.bytes + sizeof length, length};
+        rest = (struct text){text->bytes + length, rest.length - sizeof length - length};
+    }
+    return FAROUT_OK;
+}

@@ -1,0 +1,310 @@
+/* Decides how a table is cleaned: which columns are left out, what becomes of the remaining gaps,
+ * and how each column is scaled, in that order. */
+#include "base/numbers.h"
+#include "table/categories.h"
+#include "table/scan.h"
+#include "table/statistics.h"
+#include "table/store.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+/* A column of numbers and words is taken for text, and not for numbers with mistakes among them, if
+ * most of it is words, or if it has this many and they fill this share of its rows. */
+enum { MANY_WORDS = 10 };
+#define MANY_WORDS_SHARE 0.05
+
+/* ---- Columns ---- */
+
+static enum fate fate_of(const struct table *table, const struct source_column *column,
+                         int64_t missing)
+{
+    if (column->roles & ROLES_UNUSED)
+        return column->roles & ROLE_ID         ? FATE_ID
+               : column->roles & ROLE_EXCLUDED ? FATE_EXCLUDED
+                                               : FATE_ROW_LABELS;
+    if (column->roles & ROLE_CHOSEN && !(column->roles & ROLE_CATEGORICAL))
+        return column->words > 0 || !column->loaded ? FATE_REFUSED : FATE_USED;
+
+    double rows = (double)table->source.positions, words = (double)column->words;
+    bool sparse = (double)missing / rows > table->job->options->max_missing ||
+                  missing == table->source.positions;
+    if (column->roles & ROLE_CATEGORICAL)
+        return sparse && !(column->roles & ROLE_CHOSEN) ? FATE_SPARSE : FATE_CATEGORICAL;
+    if (!column->loaded && !column->guessed)
+        return column->type == VALUE_OTHER ? FATE_OTHER : FATE_TEXT;
+    if (words > rows - (double)missing - words ||
+        (words >= MANY_WORDS && words > MANY_WORDS_SHARE * rows))
+        return FATE_TEXT;
+    if (sparse)
+        return FATE_SPARSE;
+    return words > 0 ? FATE_REFUSED : column->loaded ? FATE_USED : FATE_TEXT;
+}
+
+static void use_columns_with(struct table *table, enum fate fate)
+{
+    for (size_t c = 0; c < table->source.column_count; c++)
+        if (table->verdicts[c].fate == fate)
+            table->used[table->used_count++] = c;
+}
+
+static void judge_columns(struct table *table)
+{
+    for (size_t c = 0; c < table->source.column_count; c++)
+        table->verdicts[c].fate =
+            fate_of(table, &table->source.columns[c], table->verdicts[c].missing);
+    table->used_count = 0;
+    use_columns_with(table, FATE_CATEGORICAL);
+    table->categorical_count = table->used_count;
+    use_columns_with(table, FATE_USED);
+}
+
+/* Scans every loaded column. `summaries` gets an entry for each, by its slot. */
+static farout_status take_census(struct table *table, struct summary *summaries,
+                                 farout_error *error)
+{
+    const struct source *source = &table->source;
+    table->gaps = GAPS_KEEP;
+    table->used_count = table->categorical_count = 0;
+    for (size_t c = 0; c < source->column_count; c++)
+        if (source->columns[c].loaded)
+            table->used[table->used_count++] = c;
+    if (table->used_count > 0)
+        FAROUT_TRY(farout_summarise(table, false, summaries, error));
+
+    for (size_t c = 0; c < source->column_count; c++) {
+        const struct source_column *column = &source->columns[c];
+        struct verdict verdict = {.missing = column->gaps - column->words, .min = NAN, .max = NAN};
+        if (column->loaded) {
+            const struct summary *summary = &summaries[column->slot];
+            verdict.missing = source->positions - summary->count - column->words;
+            verdict.min = summary->min;
+            verdict.max = summary->max;
+        }
+        table->verdicts[c] = verdict;
+    }
+    return FAROUT_OK;
+}
+
+static farout_status check_columns(const struct table *table, farout_error *error)
+{
+    for (size_t c = 0; c < table->source.column_count; c++) {
+        const struct source_column *column = &table->source.columns[c];
+        enum fate fate = table->verdicts[c].fate;
+        if (fate == FATE_REFUSED)
+            return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
+                               "%s is not a number (%" PRId64 " such cell%s in the column); if it "
+                               "means a missing value, give it to --na, or else see --exclude, "
+                               "--categorical, --decimal and --header",
+                               column->first_word ? column->first_word : column->name,
+                               column->words, column->words == 1 ? "" : "s");
+        if ((fate == FATE_USED || fate == FATE_CATEGORICAL) &&
+            table->verdicts[c].missing == table->source.positions)
+            return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
+                               "%s: column %s is missing in every row, so no row is left",
+                               farout_table_name(table), column->name);
+    }
+    if (table->used_count == 0)
+        return farout_refuse_no_columns(table, error);
+    for (enum fate fate = FATE_ROW_LABELS; fate <= FATE_SPARSE; fate++)
+        farout_notice_left_out(table, fate);
+    return FAROUT_OK;
+}
+
+/* ---- Gaps ---- */
+
+static farout_status refuse_first_gap(void *context, const struct block *block, farout_error *error)
+{
+    const struct table *table = context;
+    for (size_t i = 0; i < block->count * table->used_count; i++) {
+        if (isfinite(block->values[i]))
+            continue;
+        size_t index = i / table->used_count, column = table->used[i % table->used_count];
+        const struct part *part = farout_source_part(&table->source, block->first + (int64_t)index);
+        char within[64] = "";
+        if (part->first > 0)
+            snprintf(within, sizeof within, " (row %" PRId64 " of this file)",
+                     block->rows[index] - part->first);
+        return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
+                           "%s, row %" PRId64 "%s, column %s: the value is missing or not finite, "
+                           "and --missing is error",
+                           part->name, block->rows[index], within,
+                           table->source.columns[column].name);
+    }
+    return FAROUT_OK;
+}
+
+static bool lacks_moments(const struct table *table, const struct summary *summaries)
+{
+    for (size_t j = table->categorical_count; j < table->used_count; j++)
+        if (isnan(summaries[j].mean))
+            return true;
+    return false;
+}
+
+static farout_status fill_gaps(struct table *table, struct summary *summaries, int64_t gaps,
+                               farout_error *error)
+{
+    if (lacks_moments(table, summaries))
+        FAROUT_TRY(farout_summarise(table, true, summaries, error));
+    for (size_t j = 0; j < table->used_count; j++)
+        table->fills[j] =
+            j < table->categorical_count ? GAP_CATEGORY : summaries[j].mean / summaries[j].prescale;
+    table->gaps = GAPS_FILL;
+    if (!table->inspecting)
+        farout_monitor_notice(table->job->monitor,
+                              "filled %" PRId64 " missing value%s with the column's mean", gaps,
+                              gaps == 1 ? "" : "s");
+    if (table->scaling.kind == SCALE_NONE)
+        return FAROUT_OK;
+    return farout_summarise(table, table->scaling.kind == SCALE_ZSCORE, summaries, error);
+}
+
+static farout_status drop_rows(struct table *table, struct summary *summaries, farout_error *error)
+{
+    table->gaps = GAPS_DROP;
+    FAROUT_TRY(farout_summarise(table, table->scaling.kind == SCALE_ZSCORE, summaries, error));
+    int64_t rows = table->source.positions, kept = table->shape.rows = summaries[0].count;
+    if (table->inspecting)
+        return FAROUT_OK;
+    if (kept == 0)
+        return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
+                           "%s: every row has a missing value, so no row is left; see "
+                           "--max-missing and --missing mean",
+                           farout_table_name(table));
+    farout_monitor_notice(table->job->monitor,
+                          "dropped %" PRId64 " of %" PRId64 " rows (%.3g%%) for missing values",
+                          rows - kept, rows, 100 * (double)(rows - kept) / (double)rows);
+    return FAROUT_OK;
+}
+
+/* Leaves `summaries` true of the rows as they will be read, as far as scaling needs. */
+static farout_status settle_gaps(struct table *table, struct summary *summaries,
+                                 farout_error *error)
+{
+    int64_t gaps = 0;
+    for (size_t j = 0; j < table->used_count; j++)
+        gaps += table->verdicts[table->used[j]].missing;
+    enum missing_policy policy = table->job->options->missing;
+    if (gaps > 0 && policy == MISSING_MEAN)
+        return fill_gaps(table, summaries, gaps, error);
+    if (gaps > 0 && (policy == MISSING_DROP || table->inspecting))
+        return drop_rows(table, summaries, error);
+    if (gaps > 0) {
+        struct visitor visitor = {
+            .phase = "finding the first gap", .context = table, .visit = refuse_first_gap};
+        FAROUT_TRY(farout_scan(table, &visitor, error));
+    }
+    table->gaps = GAPS_UNEXPECTED;
+    if (table->scaling.kind == SCALE_ZSCORE && lacks_moments(table, summaries))
+        return farout_summarise(table, true, summaries, error);
+    return FAROUT_OK;
+}
+
+/* ---- Scaling ---- */
+
+static void set_scale(struct scaling *scaling, size_t j, double prescale, double centre,
+                      double spread)
+{
+    /* A column with no spread is only centred, so that a new value in it shows at its own size. */
+    bool flat = !(spread > 0);
+    scaling->prescale[j] = flat ? 1 : prescale;
+    scaling->centre[j] = flat ? centre / prescale : centre;
+    scaling->spread[j] = flat ? 1 : spread;
+}
+
+static farout_status fit_scaling(struct table *table, const struct summary *summaries,
+                                 farout_error *error)
+{
+    struct scaling *scaling = &table->scaling;
+    double(*quartiles)[QUARTILES] = NULL;
+    farout_status status = FAROUT_OK;
+    if (scaling->kind == SCALE_ROBUST) {
+        FAROUT_TRY(FAROUT_ALLOCATE(table->job->budget, quartiles, table->used_count, error));
+        status = farout_quartiles(table, summaries, quartiles, error);
+    }
+    for (size_t j = table->categorical_count; j < table->used_count; j++) {
+        const struct summary *summary = &summaries[j];
+        double prescale = summary->prescale, min = summary->min * prescale;
+        if (quartiles)
+            set_scale(scaling, j, prescale, quartiles[j][1], quartiles[j][2] - quartiles[j][0]);
+        else if (scaling->kind == SCALE_ZSCORE)
+            set_scale(scaling, j, prescale, summary->mean, summary->deviation);
+        else
+            set_scale(scaling, j, prescale, min, summary->max * prescale - min);
+    }
+    farout_release(quartiles);
+    return status;
+}
+
+/* Returns whether the scaling is settled, which it is if there is none or a store recorded it. */
+static bool choose_scaling(struct table *table)
+{
+    const farout_options *options = table->job->options;
+    const struct store *store = table->source.store;
+    struct scaling *scaling = &table->scaling;
+    bool recorded = store && (options->scale == SCALE_DEFAULT || options->scale == store->scale);
+    scaling->kind = recorded ? store->scale : options->scale ? options->scale : SCALE_NONE;
+    scaling->clip = recorded && options->clip == 0 ? store->clip : options->clip;
+    for (size_t j = 0; recorded && j < table->used_count; j++) {
+        const struct stored_scale *scale = &store->scales[table->used[j]];
+        set_scale(scaling, j, scale->prescale, scale->centre, scale->spread);
+    }
+    return recorded || scaling->kind == SCALE_NONE;
+}
+
+/* ---- The whole plan ---- */
+
+static void settle_shape(struct table *table)
+{
+    bool single = table->scaling.kind == SCALE_NONE && table->scaling.clip == 0 &&
+                  table->gaps != GAPS_FILL && table->categorical_count == 0;
+    for (size_t i = 0; i < table->source.part_count; i++)
+        single &= farout_value_fits_float(table->source.parts[i].layout.type);
+    table->shape.type = single ? FAROUT_FLOAT32 : FAROUT_FLOAT64;
+    table->shape.columns = indicator_count(table) + table->used_count - table->categorical_count;
+}
+
+bool farout_plan_presume(struct table *table)
+{
+    table->gaps = GAPS_UNEXPECTED;
+    judge_columns(table);
+    bool settled = choose_scaling(table) && table->used_count > 0 && table->categorical_count == 0;
+    for (size_t i = 0; i < table->source.part_count; i++)
+        settled &= !table->source.parts[i].compact; /* a scan is cheap beside its parsing */
+    settle_shape(table);
+    return settled;
+}
+
+static farout_status plan(struct table *table, struct summary *census, struct summary *summaries,
+                          farout_error *error)
+{
+    FAROUT_TRY(take_census(table, census, error));
+    judge_columns(table);
+    for (size_t j = 0; j < table->used_count; j++)
+        summaries[j] = census[table->source.columns[table->used[j]].slot];
+    if (table->inspecting) {
+        table->scaling.kind = SCALE_NONE;
+        return settle_gaps(table, summaries, error);
+    }
+    FAROUT_TRY(check_columns(table, error));
+    bool settled = choose_scaling(table);
+    FAROUT_TRY(settle_gaps(table, summaries, error));
+    if (table->categorical_count > 0)
+        FAROUT_TRY(farout_categories_find(table, error));
+    if (!settled)
+        FAROUT_TRY(fit_scaling(table, summaries, error));
+    settle_shape(table);
+    return FAROUT_OK;
+}
+
+farout_status farout_plan_scan(struct table *table, farout_error *error)
+{
+    size_t count = table->source.loaded_count;
+    struct summary *summaries;
+    FAROUT_TRY(FAROUT_ALLOCATE(table->job->budget, summaries, 2 * count, error));
+    table->scanned = true;
+    farout_status status = plan(table, summaries, summaries + count, error);
+    farout_release(summaries);
+    return status;
+}

@@ -1,0 +1,237 @@
+/* Exact quartiles in bounded memory.
+ *
+ * Values map to integer keys of the same order. The key of a given rank lies in a known interval;
+ * each pass makes a histogram of the interval and narrows it to one bin, until it holds one key, or
+ * so few that they can be collected and sorted. */
+#include "base/numbers.h"
+#include "table/scan.h"
+#include "table/statistics.h"
+
+#include <math.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+enum { RANKS = 2 * QUARTILES, FEWEST_BINS = 128, MOST_BINS = 16384 };
+
+#define SIGN ((uint64_t)1 << 63)
+
+/* The search for one key. */
+struct probe {
+    uint64_t low, high;   /* the interval, inclusive */
+    uint64_t rank, count; /* within it */
+    /* During a pass: */
+    const struct probe *leader; /* the first of the column's probes with this interval */
+    uint64_t *bins;
+    unsigned shift;
+    uint64_t seen, least, greatest;
+};
+
+struct column_probes {
+    pthread_mutex_t lock;
+    struct probe probes[RANKS];
+};
+
+/* The columns that are searched together. */
+struct search {
+    struct table *table;
+    size_t first, count, bins;
+    struct column_probes *columns;
+    uint64_t *memory;
+};
+
+static uint64_t key_of(double value)
+{
+    uint64_t bits = double_bits(value + 0.0); /* one key for both zeros */
+    return bits ^ (SIGN | (0 - (bits >> 63)));
+}
+
+static double value_of(uint64_t key)
+{
+    return double_from_bits(key & SIGN ? key ^ SIGN : ~key);
+}
+
+static bool collects(const struct search *search, const struct probe *probe)
+{
+    return probe->count <= search->bins;
+}
+
+static void observe(const struct search *search, struct probe *shared, const double *values,
+                    size_t count)
+{
+    struct probe probe = *shared;
+    size_t width = search->table->used_count;
+    bool collecting = collects(search, &probe);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t key = key_of(values[i * width]);
+        if (key - probe.low > probe.high - probe.low) /* as the key of any gap is */
+            continue;
+        if (!collecting)
+            probe.bins[(key - probe.low) >> probe.shift]++;
+        else if (probe.seen < probe.count)
+            probe.bins[probe.seen] = key;
+        probe.seen++;
+        probe.least = key < probe.least ? key : probe.least;
+        probe.greatest = key > probe.greatest ? key : probe.greatest;
+    }
+    *shared = probe;
+}
+
+static farout_status visit(void *context, const struct block *block, farout_error *error)
+{
+    (void)error;
+    const struct search *search = context;
+    /* Workers start at different columns, so that they seldom wait for each other. */
+    size_t start = part_start(search->count, search->table->job->threads, block->worker);
+    for (size_t i = 0; i < search->count; i++) {
+        size_t j = (start + i) % search->count;
+        struct column_probes *column = &search->columns[j];
+        pthread_mutex_lock(&column->lock);
+        for (struct probe *probe = column->probes; probe < column->probes + RANKS; probe++)
+            if (probe->leader == probe)
+                observe(search, probe, block->values + search->first + j, block->count);
+        pthread_mutex_unlock(&column->lock);
+    }
+    return FAROUT_OK;
+}
+
+/* Returns whether any probe is still open. */
+static bool begin_pass(const struct search *search, size_t j)
+{
+    bool open = false;
+    struct probe *probes = search->columns[j].probes;
+    for (size_t r = 0; r < RANKS; r++) {
+        struct probe *probe = &probes[r];
+        probe->leader = NULL;
+        if (probe->low == probe->high)
+            continue;
+        open = true;
+        bool follows = r > 0 && probe[-1].low == probe->low && probe[-1].high == probe->high;
+        probe->leader = follows ? probe[-1].leader : probe;
+        if (follows)
+            continue;
+        probe->bins = search->memory + (j * RANKS + r) * search->bins;
+        if (!collects(search, probe))
+            memset(probe->bins, 0, search->bins * sizeof *probe->bins);
+        for (probe->shift = 0; (probe->high - probe->low) >> probe->shift >= search->bins;)
+            probe->shift++;
+        probe->seen = probe->greatest = 0;
+        probe->least = UINT64_MAX;
+    }
+    return open;
+}
+
+static int compare_keys(const void *a, const void *b)
+{
+    uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
+    return (x > y) - (x < y);
+}
+
+static void narrow(const struct search *search, struct probe *probe)
+{
+    const struct probe *found = probe->leader;
+    if (collects(search, probe)) {
+        probe->low = probe->high = found->bins[probe->rank];
+        return;
+    }
+    size_t bin = 0;
+    for (; probe->rank >= found->bins[bin]; bin++)
+        probe->rank -= found->bins[bin];
+    probe->count = found->bins[bin];
+    uint64_t low = probe->low + ((uint64_t)bin << found->shift);
+    uint64_t span = ((uint64_t)1 << found->shift) - 1;
+    probe->high = found->greatest - low < span ? found->greatest : low + span;
+    probe->low = found->least > low ? found->least : low;
+}
+
+static farout_status end_pass(void *context, size_t j, size_t worker, farout_error *error)
+{
+    (void)worker;
+    const struct search *search = context;
+    struct probe *probes = search->columns[j].probes;
+    for (struct probe *probe = probes; probe < probes + RANKS; probe++) {
+        if (probe->leader == probe && probe->seen != probe->count)
+            return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s changed while it was being read",
+                               farout_table_name(search->table));
+        if (probe->leader == probe && collects(search, probe))
+            qsort(probe->bins, probe->count, sizeof *probe->bins, compare_keys);
+        if (probe->leader)
+            narrow(search, probe);
+    }
+    return FAROUT_OK;
+}
+
+/* Quartile q lies q + 1 quarters of the way from the first rank to the last. */
+static uint64_t quarters(const struct summary *summary, size_t q)
+{
+    return (uint64_t)(summary->count - 1) * (q + 1);
+}
+
+static void start_column(struct column_probes *column, const struct summary *summary)
+{
+    *column = (struct column_probes){.lock = PTHREAD_MUTEX_INITIALIZER};
+    for (size_t r = 0; r < RANKS; r++)
+        column->probes[r] = (struct probe){.low = key_of(summary->min),
+                                           .high = key_of(summary->max),
+                                           .rank = (quarters(summary, r / 2) + 3 * (r % 2)) / 4,
+                                           .count = (uint64_t)summary->count};
+}
+
+static void finish_column(const struct column_probes *column, const struct summary *summary,
+                          double *quartiles)
+{
+    for (size_t q = 0; q < QUARTILES; q++) {
+        double below = value_of(column->probes[2 * q].low) * summary->prescale;
+        double above = value_of(column->probes[2 * q + 1].low) * summary->prescale;
+        double share = (double)(quarters(summary, q) % 4) / 4;
+        quartiles[q] =
+            share < 0.5 ? below + (above - below) * share : above - (above - below) * (1 - share);
+    }
+}
+
+static farout_status search_columns(struct search *search, const struct summary *summaries,
+                                    double (*quartiles)[QUARTILES], farout_error *error)
+{
+    struct visitor visitor = {.phase = "finding quartiles", .context = search, .visit = visit};
+    for (size_t j = 0; j < search->count; j++)
+        start_column(&search->columns[j], &summaries[search->first + j]);
+    for (;;) {
+        bool open = false;
+        for (size_t j = 0; j < search->count; j++)
+            open |= begin_pass(search, j);
+        if (!open)
+            break;
+        FAROUT_TRY(farout_scan(search->table, &visitor, error));
+        FAROUT_TRY(farout_workers_run(search->table->job->workers, search->count, end_pass, search,
+                                      error));
+    }
+    for (size_t j = 0; j < search->count; j++)
+        finish_column(&search->columns[j], &summaries[search->first + j],
+                      quartiles[search->first + j]);
+    return FAROUT_OK;
+}
+
+farout_status farout_quartiles(struct table *table, const struct summary *summaries,
+                               double (*quartiles)[QUARTILES], farout_error *error)
+{
+    struct budget *budget = table->job->budget;
+    size_t numeric = table->used_count - table->categorical_count;
+    if (numeric == 0)
+        return FAROUT_OK;
+    size_t room =
+        min_size(farout_budget_available(budget) / 2, 256 * MIB) / RANKS / sizeof(uint64_t);
+    size_t most = clamp_size((size_t)table->shape.rows, FEWEST_BINS, MOST_BINS);
+    struct search search = {.table = table, .bins = clamp_size(room / numeric, FEWEST_BINS, most)};
+    size_t group = clamp_size(room / search.bins, 1, numeric);
+
+    farout_status status = FAROUT_ALLOCATE(budget, search.columns, group, error);
+    if (status == FAROUT_OK)
+        status = FAROUT_ALLOCATE(budget, search.memory, group * RANKS * search.bins, error);
+    for (search.first = table->categorical_count;
+         status == FAROUT_OK && search.first < table->used_count; search.first += group) {
+        search.count = min_size(group, table->used_count - search.first);
+        status = search_columns(&search, summaries, quartiles, error);
+    }
+    farout_release(search.columns);
+    farout_release(search.memory);
+    return status;
+}

@@ -1,0 +1,81 @@
+/* Hands the stretches of a table to the workers, a block at a time. */
+#include "table/scan.h"
+
+#include "base/numbers.h"
+
+#define BLOCK_BYTES (2 * MIB)
+
+struct scan {
+    struct table *table;
+    const struct visitor *visitor;
+    size_t first_stretch, block_rows;
+    double *values; /* a block for each worker */
+    int64_t *rows;
+};
+
+static farout_status scan_stretch(void *context, size_t item, size_t worker, farout_error *error)
+{
+    const struct scan *scan = context;
+    struct table *table = scan->table;
+    size_t width = table->used_count, stretch = scan->first_stretch + item;
+    double *values = scan->values + worker * scan->block_rows * width;
+    int64_t *rows = scan->rows + worker * scan->block_rows;
+    struct target target = {table->used, width, values, FAROUT_FLOAT64, width};
+
+    size_t start = stretch * STRETCH_ROWS;
+    size_t end = min_size(start + STRETCH_ROWS, (size_t)table->source.positions);
+    for (size_t first = start, count; first < end; first += count) {
+        count = min_size(end - first, scan->block_rows);
+        struct block block = {stretch, worker, (int64_t)first, count, values, rows};
+        FAROUT_TRY(farout_monitor_check(table->job->monitor, error));
+        FAROUT_TRY(farout_table_gather(table, worker, block.first, count, target, rows, error));
+        FAROUT_TRY(scan->visitor->visit(scan->visitor->context, &block, error));
+    }
+    farout_monitor_advance(table->job->monitor, (int64_t)(end - start));
+    return FAROUT_OK;
+}
+
+static farout_status scan_waves(struct scan *scan, farout_error *error)
+{
+    const struct visitor *visitor = scan->visitor;
+    size_t stretches = divide_up((size_t)scan->table->source.positions, STRETCH_ROWS);
+    for (size_t count; scan->first_stretch < stretches; scan->first_stretch += count) {
+        count =
+            min_size(stretches - scan->first_stretch, visitor->settle ? visitor->wave : SIZE_MAX);
+        FAROUT_TRY(farout_workers_run(scan->table->job->workers, count, scan_stretch, scan, error));
+        if (visitor->settle)
+            visitor->settle(visitor->context, count);
+    }
+    return FAROUT_OK;
+}
+
+farout_status farout_scan(struct table *table, const struct visitor *visitor, farout_error *error)
+{
+    struct job *job = table->job;
+    const struct source *source = &table->source;
+    size_t row_bytes = table->used_count * sizeof(double) + sizeof(int64_t);
+    size_t bytes = min_size(farout_budget_limit(job->budget) / 8 / job->threads, BLOCK_BYTES);
+    size_t most = min_size(farout_source_stride(source, row_bytes), (size_t)source->positions);
+    struct scan scan = {.table = table,
+                        .visitor = visitor,
+                        .block_rows =
+                            clamp_size(bytes / row_bytes, 1, min_size(most, STRETCH_ROWS))};
+
+    size_t rows = scan.block_rows * job->threads;
+    farout_monitor_phase(job->monitor, visitor->phase, "rows", source->positions);
+    farout_status status =
+        FAROUT_ALLOCATE(job->budget, scan.values, rows * table->used_count, error);
+    if (status == FAROUT_OK)
+        status = FAROUT_ALLOCATE(job->budget, scan.rows, rows, error);
+    if (status == FAROUT_OK)
+        status = scan_waves(&scan, error);
+    farout_release(scan.values);
+    farout_release(scan.rows);
+
+    for (size_t i = 0; i < source->part_count; i++) {
+        const struct part *part = &source->parts[i];
+        if (part->place != PLACE_SCRATCH)
+            table->scanned_bytes += part->rows * (int64_t)farout_part_row_bytes(part);
+    }
+    return status;
+}

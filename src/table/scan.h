@@ -1,0 +1,31 @@
+/* A pass over the used columns of a table, unscaled and in float64, on all of the job's threads. */
+#ifndef FAROUT_TABLE_SCAN_H
+#define FAROUT_TABLE_SCAN_H
+
+#include "table/cleaned.h"
+
+/* One thread takes the positions of one stretch, in order. Sums are formed stretch by stretch, so
+ * this number is part of their definition: changing it changes their last bits. */
+enum { STRETCH_ROWS = 4096 };
+
+struct block {
+    size_t stretch, worker;
+    int64_t first;
+    size_t count;
+    const double *values; /* table->used_count for each row; a gap is not finite */
+    const int64_t *rows;
+};
+
+struct visitor {
+    const char *phase;
+    void *context;
+    farout_status (*visit)(void *context, const struct block *block, farout_error *error);
+    /* Optional: after each `wave` stretches, and after the last, while no visit is running. */
+    void (*settle)(void *context, size_t stretches);
+    size_t wave;
+};
+
+/* Takes at most an eighth of the budget, or one row for each thread. */
+farout_status farout_scan(struct table *table, const struct visitor *visitor, farout_error *error);
+
+#endif

@@ -1,0 +1,232 @@
+/* Opens the files of an input one after another, and makes a part of each. */
+#include "table/source.h"
+
+#include "base/numbers.h"
+#include "table/columns.h"
+#include "table/format.h"
+#include "table/number.h"
+#include "table/spool.h"
+#include "table/store.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define COPY_BYTES (64 * KIB)
+
+/* What is held while one file is opened. */
+struct opening {
+    struct stream *stream;
+    struct reader *reader;
+    size_t *places;
+    uint8_t *wanted;
+};
+
+static farout_status truncated(const struct part *part, int64_t bytes, farout_error *error)
+{
+    return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
+                       "%s is truncated: it ends in row %" PRId64 " of %" PRId64, part->name,
+                       bytes / (int64_t)farout_part_row_bytes(part), part->rows);
+}
+
+/* Reads to the end of the stream, where a checksum may be waiting. */
+static farout_status copy_matrix(struct source *source, struct part *part,
+                                 const struct stream *watched, int64_t *size, farout_error *error)
+{
+    part->place = PLACE_SCRATCH;
+    part->layout.offset = source->values.size;
+    for (int64_t progress = 0, offset;;) {
+        const char *bytes;
+        size_t got;
+        FAROUT_TRY(farout_stream_peek(part->layout.stream, COPY_BYTES, &bytes, &got, error));
+        if (got == 0)
+            break;
+        FAROUT_TRY(farout_scratch_reserve(&source->values, got, &offset, error));
+        FAROUT_TRY(farout_scratch_write(&source->values, offset, bytes, got, error));
+        farout_stream_skip(part->layout.stream, got);
+        farout_monitor_advance(source->job->monitor, farout_stream_file_bytes(watched) - progress);
+        progress = farout_stream_file_bytes(watched);
+    }
+    part->layout.stream = NULL;
+    *size = source->values.size - part->layout.offset;
+    return FAROUT_OK;
+}
+
+static farout_status add_matrix(struct source *source, struct part *part,
+                                const struct opening *opening, farout_error *error)
+{
+    part->layout = *opening->reader->matrix;
+    part->rows = opening->reader->rows;
+    part->width = source->column_count;
+    int64_t row_bytes = (int64_t)farout_part_row_bytes(part);
+    int64_t size = farout_stream_size(opening->stream) - part->layout.offset;
+    if (part->layout.stream)
+        FAROUT_TRY(copy_matrix(source, part, opening->stream, &size, error));
+    if (part->rows < 0)
+        part->rows = (size + row_bytes - 1) / row_bytes;
+    if (size < 0 || size / row_bytes < part->rows)
+        return truncated(part, size > 0 ? size : 0, error);
+    if (part->format == farout_npy_format.name && size > part->rows * row_bytes)
+        farout_monitor_notice(source->job->monitor,
+                              "%s: ignored %" PRId64 " bytes that follow its first array",
+                              part->name, size - part->rows * row_bytes);
+    return FAROUT_OK;
+}
+
+static farout_status read_file(struct source *source, const char *path, struct part *part,
+                               struct opening *opening, farout_error *error)
+{
+    struct job *job = source->job;
+    FAROUT_TRY(farout_stream_open(path, job, &opening->stream, error));
+    part->name = farout_stream_name(opening->stream);
+    if (part->name == path)
+        stat(path, &part->identity);
+    const struct format *format;
+    FAROUT_TRY(farout_format_choose(opening->stream, job->options, &format, error));
+    part->format = format->name;
+    if (format == &farout_store_format)
+        return farout_store_open(source, part, opening->stream, error);
+
+    FAROUT_TRY(format->open(opening->stream, job, &opening->reader, error));
+    struct reader *reader = opening->reader;
+    if (reader->column_count == 0 && reader->rows == 0) {
+        if (source->files.count > 1)
+            farout_monitor_notice(job->monitor, "%s is empty", part->name);
+        return FAROUT_OK;
+    }
+    FAROUT_TRY(farout_check_column_count(part->name, reader->column_count, error));
+    if (!source->columns) {
+        source->first_file = part->name;
+        FAROUT_TRY(farout_columns_adopt(source, reader, error));
+        FAROUT_TRY(farout_columns_assign(source, error));
+    }
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, opening->places, source->column_count, error));
+    FAROUT_TRY(farout_columns_match(source, reader, part->name, opening->places, error));
+    if (reader->matrix)
+        return add_matrix(source, part, opening, error);
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, opening->wanted, reader->column_count, error));
+    return farout_spool_batches(source, part, reader, opening->stream, opening->places,
+                                opening->wanted, error);
+}
+
+static farout_status add_file(struct source *source, const char *path, farout_error *error)
+{
+    struct part *part = &source->parts[source->part_count++];
+    *part = (struct part){.first = source->positions, .id_index = -1};
+    struct opening opening = {0};
+    farout_status status = read_file(source, path, part, &opening, error);
+    if (status == FAROUT_OK && part->place == PLACE_SCRATCH)
+        source->bytes_read += part->identity.st_size ? part->identity.st_size
+                                                     : farout_stream_file_bytes(opening.stream);
+    source->positions += part->rows;
+    if (opening.reader)
+        opening.reader->methods->close(opening.reader);
+    farout_stream_close(opening.stream);
+    farout_release(opening.places);
+    farout_release(opening.wanted);
+    return status;
+}
+
+/* 0 if any of the files does not say. */
+static int64_t total_size(const struct paths *files)
+{
+    int64_t total = 0;
+    for (size_t i = 0; i < files->count; i++) {
+        struct stat status;
+        if (stat(files->items[i], &status) != 0 || !S_ISREG(status.st_mode))
+            return 0;
+        total += status.st_size;
+    }
+    return total;
+}
+
+static farout_status add_files(struct source *source, farout_error *error)
+{
+    struct paths *files = &source->files;
+    FAROUT_TRY(farout_input_list(source->input, files, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(source->job->budget, source->parts, files->count, error));
+    farout_monitor_phase(source->job->monitor, "reading", "bytes", total_size(files));
+    for (size_t i = 0; i < files->count; i++)
+        FAROUT_TRY(add_file(source, files->items[i], error));
+    return FAROUT_OK;
+}
+
+static farout_status add_callers_matrix(struct source *source, farout_error *error)
+{
+    const farout_input *input = source->input;
+    struct part part = {.name = "the input",
+                        .format = input->read ? "callback" : "array",
+                        .rows = input->rows,
+                        .place = input->read ? PLACE_CALLBACK : PLACE_ARRAY,
+                        .layout.type =
+                            input->type == FAROUT_FLOAT32 ? VALUE_FLOAT32 : VALUE_FLOAT64,
+                        .width = (size_t)input->columns,
+                        .id_index = -1};
+    FAROUT_TRY(FAROUT_ALLOCATE(source->job->budget, source->parts, 1, error));
+    source->parts[source->part_count++] = part;
+    source->positions = part.rows;
+    source->first_file = part.name;
+
+    struct column *columns;
+    FAROUT_TRY(FAROUT_ALLOCATE(source->job->budget, columns, part.width, error));
+    for (size_t i = 0; i < part.width; i++)
+        columns[i].type = part.layout.type;
+    struct reader reader = {.columns = columns, .column_count = part.width};
+    farout_status status = farout_columns_adopt(source, &reader, error);
+    farout_release(columns);
+    return status == FAROUT_OK ? farout_columns_assign(source, error) : status;
+}
+
+static farout_status find_gap_values(struct source *source, farout_error *error)
+{
+    const char *list = source->job->options->na;
+    if (list)
+        FAROUT_TRY(FAROUT_ALLOCATE(source->job->budget, source->gap_values, strlen(list), error));
+    while (list) {
+        double value;
+        if (farout_cell_parse(farout_list_next(&list), NOTATION_PLAIN, &value) == CELL_NUMBER)
+            source->gap_values[source->gap_value_count++] = value;
+    }
+    return FAROUT_OK;
+}
+
+farout_status farout_source_open(struct source *source, const farout_input *input, struct job *job,
+                                 bool load_all, farout_error *error)
+{
+    *source = (struct source){.job = job, .input = input, .load_all = load_all};
+    /* With the lanes' 1/32, these stay within the eighth that a table may hold. */
+    size_t share = farout_budget_limit(job->budget) / 128;
+    farout_scratch_start(&source->values, job, 8 * share);
+    farout_scratch_start(&source->id_records, job, 2 * share);
+    farout_scratch_start(&source->id_index, job, share);
+
+    FAROUT_TRY(find_gap_values(source, error));
+    FAROUT_TRY(input->paths.count > 0 ? add_files(source, error)
+                                      : add_callers_matrix(source, error));
+    if (!source->store)
+        source->input_rows = source->positions;
+    if (source->positions == 0)
+        return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s%s has no rows%s", source->parts[0].name,
+                           source->part_count > 1 ? ", like the other files," : "",
+                           source->columns ? "" : ": it is empty");
+    return farout_lanes_start(source, error);
+}
+
+void farout_source_close(struct source *source)
+{
+    farout_lanes_end(source);
+    for (size_t i = 0; i < source->column_count; i++) {
+        free(source->columns[i].name);
+        free(source->columns[i].first_word);
+    }
+    farout_release(source->columns);
+    farout_release(source->ids);
+    farout_release(source->gap_values);
+    farout_release(source->parts);
+    farout_release(source->store);
+    farout_release(source->index_window.buffer.bytes);
+    farout_release(source->record_window.buffer.bytes);
+    farout_scratch_end(&source->values);
+    farout_scratch_end(&source->id_index);
+    farout_scratch_end(&source->id_records);
+    farout_paths_free(&source->files);
+}

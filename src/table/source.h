@@ -1,0 +1,157 @@
+/* The input's rows as they are, before cleaning, at random access. Each file is one part, and each
+ * part is a matrix: where it lies if it is one, and otherwise in scratch space. */
+#ifndef FAROUT_TABLE_SOURCE_H
+#define FAROUT_TABLE_SOURCE_H
+
+#include "table/input.h"
+#include "table/reader.h"
+#include "table/scratch.h"
+
+#include <sys/stat.h>
+
+/* What the options, or the file, say about a column. */
+enum role {
+    ROLE_CHOSEN = 1 << 0,   /* named in --columns */
+    ROLE_EXCLUDED = 1 << 1, /* named in --exclude, or not in --columns */
+    ROLE_ID = 1 << 2,
+    ROLE_CATEGORICAL = 1 << 3,
+    ROLE_ROW_LABELS = 1 << 4, /* the nameless first column that pandas and R write */
+    ROLE_STORED_ID = 1 << 5,  /* as a prepared store has them */
+    ROLE_STORED_CATEGORY = 1 << 6,
+    ROLES_UNUSED = ROLE_EXCLUDED | ROLE_ID | ROLE_ROW_LABELS
+};
+
+struct source_column {
+    char *name; /* its number, if the file gives none */
+    enum value_type type;
+    unsigned roles;
+    bool named, guessed;
+    /* Whether it can be read. The values of a categorical column are the keys of its categories. */
+    bool loaded;
+    size_t slot; /* its place among the loaded columns */
+
+    int64_t gaps;     /* cells with no number; counted here only if it is not loaded */
+    int64_t words;    /* the gaps that are not marks of a missing value */
+    char *first_word; /* such as: a.csv, line 7, column x: 'abc' */
+};
+
+enum place { PLACE_FILE, PLACE_ARRAY, PLACE_CALLBACK, PLACE_SCRATCH };
+
+struct part {
+    const char *name, *format;
+    int64_t first, rows;
+
+    enum place place;
+    struct matrix_layout layout;
+    size_t width;
+    struct stat identity; /* of a file when it was first opened */
+
+    bool compact;     /* holds the loaded columns only */
+    bool records;     /* each row is a record of a prepared store */
+    int64_t id_index; /* where its id records are listed; -1 if the matrix holds its ids */
+};
+
+/* What one thread needs to read. */
+struct lane {
+    char *buffer;
+    const struct part *open; /* the part that `file` belongs to */
+    int file;
+    bool direct;
+};
+
+/* A stretch of scratch space that was read last. */
+struct window {
+    struct buffer buffer;
+    int64_t start, end;
+};
+
+struct source {
+    struct job *job;
+    const farout_input *input;
+    struct paths files;
+    bool load_all; /* even the columns that the options leave out */
+
+    const char *first_file; /* the one that the columns come from */
+    struct source_column *columns;
+    size_t column_count, loaded_count;
+    size_t *ids, id_count; /* columns, in the order given */
+    double *gap_values;    /* the numbers among the --na marks */
+    size_t gap_value_count;
+
+    struct part *parts;
+    size_t part_count;
+    int64_t positions;
+    int64_t input_rows;  /* more than `positions` in a store that dropped some */
+    struct store *store; /* NULL unless the input is a prepared store */
+
+    /* An id record is its size and then each id's length and text; sizes and lengths take 32 bits.
+     * The index holds each row's record's offset in 64. */
+    struct scratch values, id_index, id_records;
+    struct window index_window, record_window;
+    char id_text[NUMBER_TEXT_SIZE];
+
+    struct lane *lanes; /* one for each of the job's threads */
+    char *lane_memory;
+    size_t lane_bytes;
+    int64_t bytes_read;
+};
+
+/* Reads the headers, and all of each file that is not a matrix. Close the source whether or not
+ * this succeeds. */
+farout_status farout_source_open(struct source *source, const farout_input *input, struct job *job,
+                                 bool load_all, farout_error *error);
+void farout_source_close(struct source *source);
+
+/* ---- Reading (part.c) ---- */
+
+/* Where the numbers of some loaded columns go: row i starts at values[i * width]. */
+struct target {
+    const size_t *columns;
+    size_t column_count;
+    void *values;
+    farout_type type;
+    size_t width;
+};
+
+static inline size_t type_size(farout_type type)
+{
+    return type == FAROUT_FLOAT32 ? sizeof(float) : sizeof(double);
+}
+
+/* The same target, `rows` further on. */
+static inline struct target target_after(struct target target, size_t rows)
+{
+    target.values = (char *)target.values + rows * target.width * type_size(target.type);
+    return target;
+}
+
+farout_status farout_lanes_start(struct source *source, farout_error *error);
+void farout_lanes_end(struct source *source);
+
+/* Reads positions [first, first + count) and their row numbers. A gap is not finite. */
+farout_status farout_source_read(struct source *source, size_t lane, int64_t first, size_t count,
+                                 struct target target, int64_t *rows, farout_error *error);
+
+/* How many rows of `row_bytes` to read at a time, to work on them while they are in cache. */
+size_t farout_source_stride(const struct source *source, size_t row_bytes);
+
+const struct part *farout_source_part(const struct source *source, int64_t position);
+
+/* The bytes that one row takes in its part. */
+size_t farout_part_row_bytes(const struct part *part);
+
+/* Puts one value of a matrix, as text, into source->id_text. */
+farout_status farout_part_format(struct source *source, const struct part *part, int64_t position,
+                                 size_t column, size_t *length, farout_error *error);
+
+/* ---- Ids (ids.c) ---- */
+
+/* Appends the record of one row of a batch to `buffer`. `cells` has an entry for each id. */
+farout_status farout_ids_pack(const struct source *source, const struct cells *cells, size_t row,
+                              struct buffer *buffer, size_t *used, farout_error *error);
+
+/* As farout_table_id. */
+farout_status farout_source_id(struct source *source, int64_t row, size_t id, struct text *text,
+                               farout_error *error);
+
+#endif

@@ -1,0 +1,350 @@
+/* Lanes claim pieces of a file in order, decode them side by side, take their row numbers in the
+ * order of the claims, and then store the rows side by side again. */
+#include "table/spool.h"
+
+#include "base/numbers.h"
+#include "table/categories.h"
+#include "table/encoding.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <pthread.h>
+
+#define PIECE_BYTES (128 * KIB)
+
+enum { GAP_BATCH = 256 };
+
+struct spool {
+    struct source *source;
+    struct part *part;
+    struct reader *reader;
+    const struct stream *stream;
+    const size_t *places;
+    uint8_t *wanted; /* for each of the reader's columns */
+    size_t piece_rows;
+
+    pthread_mutex_t claiming; /* guards the reader's claims, and the next three */
+    size_t claims;
+    bool ended;
+    int64_t progress;
+
+    pthread_mutex_t lock; /* guards the rest, the source's tallies and its reservations */
+    pthread_cond_t turned;
+    size_t turn;
+    bool failed;
+};
+
+/* One lane's memory. */
+struct desk {
+    struct spool *spool;
+    char *values;
+    int64_t *offsets;
+    struct cells *ids;
+    struct buffer records;
+};
+
+/* The cells of one of the source's columns. Those of an unwanted column are all missing. */
+static struct cells cells_of(const struct spool *spool, const struct batch *batch, size_t column)
+{
+    size_t place = spool->places[column];
+    return spool->wanted[place] ? batch->columns[place] : (struct cells){0};
+}
+
+static struct numbers numbers_from(struct numbers numbers, size_t row)
+{
+    numbers.first = (const char *)numbers.first + row * numbers.stride;
+    return numbers;
+}
+
+/* ---- Storing ---- */
+
+static void put_column(const struct desk *desk, const struct source_column *column,
+                       struct cells cells, size_t first, size_t count)
+{
+    size_t width = desk->spool->part->width;
+    bool single = desk->spool->part->layout.type == VALUE_FLOAT32;
+    float *narrow = (float *)desk->values + column->slot;
+    double *wide = (double *)desk->values + column->slot;
+    bool absent = false;
+    if (cells.texts && (column->roles & ROLE_CATEGORICAL))
+        for (size_t i = 0; i < count; i++)
+            wide[i * width] = farout_category_key(cells.texts[first + i]);
+    else if (!cells.numbers.first)
+        absent = true;
+    else if (single)
+        farout_numbers_narrow(numbers_from(cells.numbers, first), count, narrow, width);
+    else
+        farout_numbers_widen(numbers_from(cells.numbers, first), count, wide, width);
+
+    for (size_t i = 0; (absent || cells.missing) && i < count; i++) {
+        if (!absent && !cells.missing[first + i])
+            continue;
+        if (single)
+            narrow[i * width] = NAN;
+        else
+            wide[i * width] = NAN;
+    }
+}
+
+static farout_status store_values(const struct desk *desk, const struct batch *batch, size_t first,
+                                  size_t count, int64_t row, farout_error *error)
+{
+    const struct spool *spool = desk->spool;
+    struct source *source = spool->source;
+    for (size_t c = 0; c < source->column_count; c++)
+        if (source->columns[c].loaded)
+            put_column(desk, &source->columns[c], cells_of(spool, batch, c), first, count);
+    size_t row_bytes = farout_part_row_bytes(spool->part);
+    return farout_scratch_write(&source->values,
+                                spool->part->layout.offset + row * (int64_t)row_bytes, desk->values,
+                                count * row_bytes, error);
+}
+
+static farout_status store_ids(struct desk *desk, size_t first, size_t count, int64_t row,
+                               farout_error *error)
+{
+    struct spool *spool = desk->spool;
+    struct source *source = spool->source;
+    size_t used = 0;
+    for (size_t i = 0; i < count; i++) {
+        desk->offsets[i] = (int64_t)used;
+        FAROUT_TRY(farout_ids_pack(source, desk->ids, first + i, &desk->records, &used, error));
+    }
+    int64_t start;
+    pthread_mutex_lock(&spool->lock);
+    farout_status status = farout_scratch_reserve(&source->id_records, used, &start, error);
+    pthread_mutex_unlock(&spool->lock);
+    FAROUT_TRY(status);
+    for (size_t i = 0; i < count; i++)
+        desk->offsets[i] += start;
+    FAROUT_TRY(farout_scratch_write(&source->id_records, start, desk->records.bytes, used, error));
+    return farout_scratch_write(&source->id_index,
+                                spool->part->id_index + row * (int64_t)sizeof(int64_t),
+                                desk->offsets, count * sizeof(int64_t), error);
+}
+
+static farout_status store(struct desk *desk, const struct batch *batch, int64_t row,
+                           farout_error *error)
+{
+    const struct spool *spool = desk->spool;
+    const struct source *source = spool->source;
+    for (size_t id = 0; id < source->id_count; id++)
+        desk->ids[id] = cells_of(spool, batch, source->ids[id]);
+    for (size_t done = 0, count; done < batch->rows; done += count, row += (int64_t)count) {
+        count = min_size(batch->rows - done, spool->piece_rows);
+        FAROUT_TRY(store_values(desk, batch, done, count, row, error));
+        if (source->id_count > 0)
+            FAROUT_TRY(store_ids(desk, done, count, row, error));
+    }
+    return FAROUT_OK;
+}
+
+/* ---- Taking turns ---- */
+
+static int64_t count_gaps(struct cells cells, size_t rows)
+{
+    int64_t gaps = 0;
+    for (size_t done = 0, count; done < rows; done += count) {
+        double values[GAP_BATCH];
+        count = min_size(rows - done, GAP_BATCH);
+        farout_numbers_widen(numbers_from(cells.numbers, done), count, values, 1);
+        for (size_t i = 0; i < count; i++)
+            gaps += !isfinite(values[i]) || (cells.missing && cells.missing[done + i]);
+    }
+    return gaps;
+}
+
+static farout_status tally(struct spool *spool, const struct batch *batch, farout_error *error)
+{
+    struct source *source = spool->source;
+    for (size_t c = 0; c < source->column_count; c++) {
+        struct source_column *column = &source->columns[c];
+        struct cells cells = cells_of(spool, batch, c);
+        if (!(spool->wanted[spool->places[c]] & WANT_NUMBERS))
+            continue;
+        if (!column->loaded)
+            column->gaps += count_gaps(cells, batch->rows);
+        column->words += (int64_t)cells.words;
+        if (cells.words == 0 || column->first_word)
+            continue;
+        char *place;
+        if (asprintf(&place, "%s, line %" PRId64 ", column %s: '%s'", spool->part->name,
+                     cells.first_word_line, column->name,
+                     farout_excerpt(cells.first_word).text) < 0)
+            return FAROUT_FAIL_MEMORY(error);
+        column->first_word = place;
+    }
+    return FAROUT_OK;
+}
+
+static farout_status admit(struct spool *spool, const struct batch *batch, int64_t *row,
+                           farout_error *error)
+{
+    struct source *source = spool->source;
+    int64_t offset;
+    *row = spool->part->rows;
+    spool->part->rows += (int64_t)batch->rows;
+    FAROUT_TRY(farout_scratch_reserve(
+        &source->values, batch->rows * farout_part_row_bytes(spool->part), &offset, error));
+    if (source->id_count > 0)
+        FAROUT_TRY(farout_scratch_reserve(&source->id_index, batch->rows * sizeof(int64_t), &offset,
+                                          error));
+    return tally(spool, batch, error);
+}
+
+/* A failure to decode also waits its turn, so that the first fault in the file is the one reported.
+ * Empties the batch if an earlier one failed. */
+static farout_status take_turn(struct spool *spool, size_t claim, farout_status status,
+                               struct batch *batch, int64_t *row, farout_error *error)
+{
+    pthread_mutex_lock(&spool->lock);
+    while (spool->turn != claim)
+        pthread_cond_wait(&spool->turned, &spool->lock);
+    if (spool->failed) {
+        status = FAROUT_OK;
+        batch->rows = 0;
+    } else if (status == FAROUT_OK && batch->rows > 0) {
+        status = admit(spool, batch, row, error);
+    }
+    spool->failed |= status != FAROUT_OK;
+    spool->turn++;
+    pthread_cond_broadcast(&spool->turned);
+    pthread_mutex_unlock(&spool->lock);
+    return status;
+}
+
+/* A library that reads the file by its path leaves the stream where it was, so rows count too. */
+static void report_progress(struct spool *spool)
+{
+    int64_t done = farout_stream_file_bytes(spool->stream), rows = spool->reader->rows;
+    if (!spool->reader->methods->claim && rows > 0)
+        done = (int64_t)fmax((double)done, (double)spool->part->identity.st_size *
+                                               fmin((double)spool->part->rows / (double)rows, 1));
+    if (done > spool->progress) {
+        farout_monitor_advance(spool->source->job->monitor, done - spool->progress);
+        spool->progress = done;
+    }
+}
+
+/* Sets `*claim` and `*found` even if it fails. */
+static farout_status claim_piece(struct spool *spool, size_t lane, size_t *claim, bool *found,
+                                 farout_error *error)
+{
+    struct reader *reader = spool->reader;
+    pthread_mutex_lock(&spool->claiming);
+    *claim = spool->claims++;
+    farout_status status = farout_monitor_check(spool->source->job->monitor, error);
+    *found = !spool->ended && status == FAROUT_OK;
+    if (*found && reader->methods->claim)
+        status = reader->methods->claim(reader, lane, found, error);
+    *found = *found && status == FAROUT_OK;
+    spool->ended = !*found;
+    report_progress(spool);
+    pthread_mutex_unlock(&spool->claiming);
+    return status;
+}
+
+static farout_status work(struct desk *desk, size_t lane, farout_error *error)
+{
+    struct spool *spool = desk->spool;
+    struct reader *reader = spool->reader;
+    for (bool found = true; found;) {
+        struct batch batch = {0};
+        size_t claim;
+        int64_t row = 0;
+        farout_status status = claim_piece(spool, lane, &claim, &found, error);
+        if (found)
+            status = reader->methods->read(reader, lane, &batch, error);
+        FAROUT_TRY(take_turn(spool, claim, status, &batch, &row, error));
+        if (batch.rows > 0)
+            FAROUT_TRY(store(desk, &batch, row, error));
+        else if (!reader->methods->claim)
+            break;
+    }
+    return FAROUT_OK;
+}
+
+static farout_status run_lane(void *context, size_t lane, size_t worker, farout_error *error)
+{
+    (void)worker;
+    struct spool *spool = context;
+    struct budget *budget = spool->source->job->budget;
+    struct desk desk = {.spool = spool};
+    size_t bytes = spool->piece_rows * farout_part_row_bytes(spool->part);
+    farout_status status = FAROUT_ALLOCATE(budget, desk.values, bytes, error);
+    if (status == FAROUT_OK)
+        status = FAROUT_ALLOCATE(budget, desk.offsets, spool->piece_rows, error);
+    if (status == FAROUT_OK)
+        status = FAROUT_ALLOCATE(budget, desk.ids, spool->source->id_count, error);
+    if (status == FAROUT_OK)
+        status = work(&desk, lane, error);
+
+    pthread_mutex_lock(&spool->claiming);
+    spool->ended = true;
+    pthread_mutex_unlock(&spool->claiming);
+    farout_release(desk.values);
+    farout_release(desk.offsets);
+    farout_release(desk.ids);
+    farout_release(desk.records.bytes);
+    return status;
+}
+
+/* ---- Setting up ---- */
+
+static farout_status want_columns(struct spool *spool, farout_error *error)
+{
+    const struct source *source = spool->source;
+    spool->part->layout.type = VALUE_FLOAT32;
+    for (size_t c = 0; c < source->column_count; c++) {
+        const struct source_column *column = &source->columns[c];
+        enum value_type type = spool->reader->columns[spool->places[c]].type;
+        bool category = column->loaded && (column->roles & ROLE_CATEGORICAL);
+        bool tallied = column->guessed && (!(column->roles & ROLES_UNUSED) || source->load_all);
+        bool numbers = !category && (column->loaded || tallied);
+        bool parsed = is_numeric(type) || spool->reader->guessed;
+        if (numbers && column->loaded && type == VALUE_TEXT && !parsed)
+            return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
+                               "%s: column %s holds text, but in %s it holds numbers",
+                               spool->part->name, column->name, source->first_file);
+        if (numbers && parsed)
+            spool->wanted[spool->places[c]] |= WANT_NUMBERS;
+        if ((category || (column->roles & ROLE_ID)) && type != VALUE_OTHER)
+            spool->wanted[spool->places[c]] |= WANT_TEXTS;
+        if (category || (column->loaded && !farout_value_fits_float(type)))
+            spool->part->layout.type = VALUE_FLOAT64;
+    }
+    return FAROUT_OK;
+}
+
+static farout_status run(struct spool *spool, farout_error *error)
+{
+    struct job *job = spool->source->job;
+    size_t lanes = 1;
+    FAROUT_TRY(want_columns(spool, error));
+    FAROUT_TRY(spool->reader->methods->start(spool->reader, spool->wanted, &lanes, error));
+    size_t bytes = min_size(farout_budget_limit(job->budget) / 16 / lanes, PIECE_BYTES);
+    size_t row_bytes = farout_part_row_bytes(spool->part) + 32 * spool->source->id_count + 8;
+    spool->piece_rows = max_size(bytes / row_bytes, 1);
+    return farout_workers_run(job->workers, lanes, run_lane, spool, error);
+}
+
+farout_status farout_spool_batches(struct source *source, struct part *part, struct reader *reader,
+                                   const struct stream *stream, const size_t *places,
+                                   uint8_t *wanted, farout_error *error)
+{
+    part->place = PLACE_SCRATCH;
+    part->compact = true;
+    part->width = source->loaded_count;
+    part->layout.offset = source->values.size;
+    part->id_index = source->id_index.size;
+    struct spool spool = {.source = source,
+                          .part = part,
+                          .reader = reader,
+                          .stream = stream,
+                          .places = places,
+                          .claiming = PTHREAD_MUTEX_INITIALIZER,
+                          .lock = PTHREAD_MUTEX_INITIALIZER,
+                          .turned = PTHREAD_COND_INITIALIZER};
+    spool.wanted = wanted;
+    return run(&spool, error);
+}

@@ -1,0 +1,13 @@
+/* Reads a file that can be read only once, or only slowly, into a matrix in scratch space. */
+#ifndef FAROUT_TABLE_SPOOL_H
+#define FAROUT_TABLE_SPOOL_H
+
+#include "table/source.h"
+
+/* `places` is from farout_columns_match. `wanted` is zeroed room for the reader's flags, and must
+ * outlive it. `stream` is only watched, for progress. */
+farout_status farout_spool_batches(struct source *source, struct part *part, struct reader *reader,
+                                   const struct stream *stream, const size_t *places,
+                                   uint8_t *wanted, farout_error *error);
+
+#endif

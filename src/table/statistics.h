@@ -1,0 +1,28 @@
+/* Statistics of the used columns, over the values that reading gives. They depend on the values and
+ * their positions alone, never on the threads, the budget or the division into files. */
+#ifndef FAROUT_TABLE_STATISTICS_H
+#define FAROUT_TABLE_STATISTICS_H
+
+#include "table/cleaned.h"
+
+struct summary {
+    int64_t count;
+    double min, max;
+    /* A power of two that the values were multiplied by for the mean and the deviation. */
+    double prescale;
+    double mean, deviation; /* of the population */
+};
+
+/* One pass, or two if `need_moments` and a column is too large or too small to be squared. Without
+ * it, the mean and deviation of such a column are NaN. */
+farout_status farout_summarise(struct table *table, bool need_moments, struct summary *summaries,
+                               farout_error *error);
+
+enum { QUARTILES = 3 };
+
+/* The quartiles of each numeric column times its prescale, exact and interpolated as NumPy does.
+ * Usually three passes. */
+farout_status farout_quartiles(struct table *table, const struct summary *summaries,
+                               double (*quartiles)[QUARTILES], farout_error *error);
+
+#endif

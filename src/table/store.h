@@ -1,0 +1,73 @@
+/* The prepared store: a cleaned table in one file. docs/store.md defines the format. */
+#ifndef FAROUT_TABLE_STORE_H
+#define FAROUT_TABLE_STORE_H
+
+#include "table/checksum.h"
+#include "table/cleaned.h"
+
+#define STORE_MAGIC "\211FAROUT\n"
+
+#define STORE_DESCRIPTION_LIMIT (4 * MAX_HEADER_BYTES)
+
+enum { STORE_VERSION = 1 };
+
+/* The sections follow in this order: descriptions of the columns, records, id index, id records. */
+struct store_header {
+    char magic[8];
+    uint32_t version;
+    uint32_t checksum; /* of the rest of the header and the descriptions */
+    int64_t rows, input_rows;
+    int64_t description_bytes, id_record_bytes;
+    double clip;
+    uint32_t columns, ids;
+    uint32_t value_bytes, scale;
+    uint32_t id_index_checksum, id_records_checksum;
+};
+
+enum { STORE_CHECKED_FROM = offsetof(struct store_header, rows) };
+
+struct stored_scale {
+    double prescale, centre, spread;
+};
+
+enum stored_kind { STORED_NUMBER, STORED_CATEGORY, STORED_ID };
+
+/* The name follows, with a NUL. */
+struct store_description {
+    struct stored_scale scale;
+    uint32_t kind, name_bytes;
+};
+
+_Static_assert(sizeof(struct store_header) == 80 && sizeof(struct store_description) == 32,
+               "the file holds these as they are in memory");
+
+/* A record is a row number, the values, and a checksum. */
+enum { RECORD_VALUES = sizeof(int64_t), RECORD_EXTRA = RECORD_VALUES + sizeof(uint32_t) };
+
+/* The position is mixed in, so that a record in the wrong place fails too. */
+static inline uint32_t record_checksum(const char *record, size_t size, int64_t position)
+{
+    return farout_checksum(0, record, size - sizeof(uint32_t)) ^ (uint32_t)position;
+}
+
+/* What an open store says about scaling. */
+struct store {
+    enum scale_kind scale;
+    double clip;
+    struct stored_scale scales[]; /* for each of the source's columns */
+};
+
+/* Makes `part` and the source's columns from a stream that has not been consumed. */
+farout_status farout_store_open(struct source *source, struct part *part, struct stream *stream,
+                                farout_error *error);
+
+/* Checks the records at positions [first, first + count), and gives their row numbers. */
+farout_status farout_store_check_records(const struct source *source, const char *records,
+                                         int64_t first, size_t count, int64_t *rows,
+                                         farout_error *error);
+
+/* Writes a scanned table to an empty file that is open for reading and writing. */
+farout_status farout_store_write(struct table *table, int file, const char *name,
+                                 farout_error *error);
+
+#endif

@@ -1,0 +1,282 @@
+/* Opens a table, and reads its cleaned rows. */
+#include "base/numbers.h"
+#include "table/categories.h"
+#include "table/cleaned.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+/* ---- Gaps ---- */
+
+/* Adding 1 to an exponent carries into the sign bit only if the exponent is all ones. */
+static bool floats_are_finite(const float *values, size_t count)
+{
+    uint32_t carries = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t bits;
+        memcpy(&bits, &values[i], sizeof bits);
+        carries |= (bits & 0x7f800000U) + 0x00800000U;
+    }
+    return carries >> 31 == 0;
+}
+
+static bool doubles_are_finite(const double *values, size_t count)
+{
+    uint64_t carries = 0;
+    for (size_t i = 0; i < count; i++)
+        carries |= (double_bits(values[i]) & 0x7ff0000000000000U) + 0x0010000000000000U;
+    return carries >> 63 == 0;
+}
+
+static bool is_finite(struct target target, size_t count)
+{
+    return target.type == FAROUT_FLOAT32 ? floats_are_finite(target.values, count)
+                                         : doubles_are_finite(target.values, count);
+}
+
+static void blank(struct target row)
+{
+    for (size_t j = 0; j < row.column_count; j++) {
+        if (row.type == FAROUT_FLOAT32)
+            ((float *)row.values)[j] = NAN;
+        else
+            ((double *)row.values)[j] = NAN;
+    }
+}
+
+static farout_status refuse_gap(struct table *table, int64_t position, farout_error *error)
+{
+    table->needs_revision = !table->scanned;
+    return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
+                       table->scanned ? "%s changed while it was being read"
+                                      : "%s has a missing value",
+                       farout_source_part(&table->source, position)->name);
+}
+
+farout_status farout_table_gather(struct table *table, size_t lane, int64_t first, size_t count,
+                                  struct target target, int64_t *rows, farout_error *error)
+{
+    FAROUT_TRY(farout_source_read(&table->source, lane, first, count, target, rows, error));
+    size_t width = target.column_count;
+    if (table->gaps == GAPS_KEEP || (width == target.width && is_finite(target, count * width)))
+        return FAROUT_OK;
+    for (size_t i = 0; i < count; i++) {
+        struct target row = target_after(target, i);
+        if (is_finite(row, width))
+            continue;
+        if (table->gaps == GAPS_UNEXPECTED)
+            return refuse_gap(table, first + (int64_t)i, error);
+        if (table->gaps == GAPS_DROP) {
+            rows[i] = NO_ROW;
+            blank(row);
+            continue;
+        }
+        double *values = row.values;
+        for (size_t j = 0; j < width; j++)
+            values[j] = isfinite(values[j]) ? values[j] : table->fills[j];
+    }
+    return FAROUT_OK;
+}
+
+/* ---- Reading ---- */
+
+static void scale(double *restrict values, const struct scaling *scaling, size_t first, size_t end)
+{
+    const double *prescale = scaling->prescale, *centre = scaling->centre,
+                 *spread = scaling->spread;
+    if (scaling->kind != SCALE_NONE)
+        for (size_t j = first; j < end; j++)
+            values[j] = (values[j] * prescale[j] - centre[j]) / spread[j];
+    double high = scaling->clip, low = -high;
+    if (high > 0) {
+        for (size_t j = first; j < end; j++) {
+            double value = values[j] < high ? values[j] : high;
+            values[j] = value > low ? value : low;
+        }
+    }
+}
+
+static farout_status refuse_overflow(const struct table *table, const double *values, int64_t row,
+                                     farout_error *error)
+{
+    size_t j = 0;
+    while (j + 1 < table->used_count && isfinite(values[j]))
+        j++;
+    return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
+                       "%s, row %" PRId64 ", column %s: once scaled, the value is too large for "
+                       "float64; see --clip",
+                       farout_source_part(&table->source, row)->name, row,
+                       table->source.columns[table->used[j]].name);
+}
+
+/* The gathered values are the last table->used_count of each row. */
+static farout_status finish_rows(struct table *table, int64_t first, size_t count,
+                                 struct target whole, const int64_t *rows, farout_error *error)
+{
+    bool scaled = table->scaling.kind != SCALE_NONE || table->scaling.clip > 0;
+    if (!scaled && !table->categories && table->gaps != GAPS_DROP)
+        return FAROUT_OK;
+    for (size_t i = 0; i < count; i++) {
+        void *row = target_after(whole, i).values;
+        if (rows[i] == NO_ROW) {
+            memset(row, 0, whole.width * type_size(whole.type));
+            continue;
+        }
+        if (scaled) {
+            double *gathered = (double *)row + whole.width - table->used_count;
+            scale(gathered, &table->scaling, table->categorical_count, table->used_count);
+            if (table->scaling.clip == 0 && !doubles_are_finite(gathered, table->used_count))
+                return refuse_overflow(table, gathered, rows[i], error);
+        }
+        if (table->categories && !farout_categories_expand(table, row))
+            return refuse_gap(table, first + (int64_t)i, error);
+    }
+    return FAROUT_OK;
+}
+
+farout_status farout_table_read(struct table *table, size_t lane, int64_t first, size_t count,
+                                void *values, int64_t *rows, farout_error *error)
+{
+    struct table_shape shape = table->shape;
+    size_t size = type_size(shape.type);
+    size_t stride = farout_source_stride(&table->source, shape.columns * size);
+    struct target all = {table->used, table->used_count, values, shape.type, shape.columns};
+    for (size_t done = 0, piece; done < count; done += piece, first += (int64_t)piece) {
+        piece = min_size(count - done, stride);
+        struct target whole = target_after(all, done), gathered = whole;
+        gathered.values = (char *)whole.values + (shape.columns - table->used_count) * size;
+        FAROUT_TRY(farout_table_gather(table, lane, first, piece, gathered, rows + done, error));
+        FAROUT_TRY(finish_rows(table, first, piece, whole, rows + done, error));
+    }
+    return FAROUT_OK;
+}
+
+/* ---- Opening ---- */
+
+static farout_status load(struct table *table, const farout_input *input, farout_error *error)
+{
+    struct budget *budget = table->job->budget;
+    struct source *source = &table->source;
+    FAROUT_TRY(farout_source_open(source, input, table->job, table->inspecting, error));
+    table->shape.positions = table->shape.rows = source->positions;
+
+    size_t loaded = source->loaded_count;
+    FAROUT_TRY(FAROUT_ALLOCATE(budget, table->verdicts, source->column_count, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(budget, table->used, loaded, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(budget, table->fills, 4 * loaded, error));
+    table->scaling.prescale = table->fills + loaded;
+    table->scaling.centre = table->fills + 2 * loaded;
+    table->scaling.spread = table->fills + 3 * loaded;
+    return FAROUT_OK;
+}
+
+static farout_status settle(struct table *table, bool may_presume, farout_error *error)
+{
+    if (may_presume && farout_plan_presume(table)) {
+        farout_status status = farout_notice_hints(table, error);
+        if (!table->needs_revision) /* else the sample has already met a gap */
+            return status;
+    }
+    return farout_table_revise(table, error);
+}
+
+static farout_status open_table(const farout_input *input, struct job *job, bool may_presume,
+                                bool inspecting, struct table **table, farout_error *error)
+{
+    *table = calloc(1, sizeof **table);
+    if (!*table)
+        return FAROUT_FAIL_MEMORY(error);
+    (*table)->job = job;
+    (*table)->inspecting = inspecting;
+    farout_status status = load(*table, input, error);
+    if (status == FAROUT_OK)
+        status = settle(*table, may_presume, error);
+    if (status != FAROUT_OK) {
+        farout_table_close(*table);
+        *table = NULL;
+    }
+    return status;
+}
+
+farout_status farout_table_open(const farout_input *input, struct job *job, struct table **table,
+                                farout_error *error)
+{
+    return open_table(input, job, true, false, table, error);
+}
+
+farout_status farout_table_open_scanned(const farout_input *input, struct job *job, bool inspecting,
+                                        struct table **table, farout_error *error)
+{
+    return open_table(input, job, false, inspecting, table, error);
+}
+
+bool farout_table_needs_revision(const struct table *table)
+{
+    return table->needs_revision;
+}
+
+farout_status farout_table_revise(struct table *table, farout_error *error)
+{
+    table->needs_revision = false;
+    if (table->scanned)
+        return FAROUT_OK;
+    FAROUT_TRY(farout_plan_scan(table, error));
+    return table->hinted || table->inspecting ? FAROUT_OK : farout_notice_hints(table, error);
+}
+
+void farout_table_close(struct table *table)
+{
+    if (!table)
+        return;
+    farout_source_close(&table->source);
+    farout_release(table->verdicts);
+    farout_release(table->used);
+    farout_release(table->fills);
+    farout_release(table->categories);
+    free(table);
+}
+
+/* ---- Facts ---- */
+
+struct table_shape farout_table_shape(const struct table *table)
+{
+    return table->shape;
+}
+
+size_t farout_table_id_count(const struct table *table)
+{
+    return table->source.id_count;
+}
+
+const char *farout_table_id_name(const struct table *table, size_t id)
+{
+    return table->source.columns[table->source.ids[id]].name;
+}
+
+farout_status farout_table_id(struct table *table, int64_t row, size_t id, const char **text,
+                              size_t *length, farout_error *error)
+{
+    struct text found = {"", 0};
+    farout_status status = farout_source_id(&table->source, row, id, &found, error);
+    *text = found.bytes;
+    *length = found.length;
+    return status;
+}
+
+const char *farout_table_name(const struct table *table)
+{
+    return table->source.first_file;
+}
+
+int64_t farout_table_prepared_bytes(const struct table *table)
+{
+    return table->source.bytes_read + table->scanned_bytes;
+}
+
+int64_t farout_table_spilled_bytes(const struct table *table)
+{
+    const struct source *source = &table->source;
+    return source->store ? 0
+                         : source->values.size + source->id_index.size + source->id_records.size;
+}

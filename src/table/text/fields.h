@@ -1,0 +1,67 @@
+/* Splits delimited text into records and fields. The text always ends in a line feed. */
+#ifndef FAROUT_TABLE_TEXT_FIELDS_H
+#define FAROUT_TABLE_TEXT_FIELDS_H
+
+#include "table/values.h"
+
+/* Delimiters that stand for runs of blanks, and for a single column. */
+#define BLANKS ' '
+#define NO_DELIMITER '\n'
+
+struct text_field {
+    struct text text; /* without its quotes, or else without the blanks around it */
+    bool quoted;
+    bool doubled; /* `text` has "" for each quote */
+    bool broken;  /* its quote is never closed, or is closed on a later line in mid-field */
+    bool last;    /* of its record */
+};
+
+static inline bool is_blank(char c, char delimiter)
+{
+    return (c == ' ' || c == '\r' || c == '\t') && (c != delimiter || delimiter == BLANKS);
+}
+
+static inline const char *skip_blanks(const char *at, char delimiter)
+{
+    while (is_blank(*at, delimiter))
+        at++;
+    return at;
+}
+
+/* If a field can end at `at`, returns the start of what follows it, and otherwise NULL. */
+static inline const char *end_field(const char *at, char delimiter, bool *last)
+{
+    const char *next = skip_blanks(at, delimiter);
+    *last = *next == '\n';
+    if (*last || *next == delimiter)
+        return next + 1;
+    return delimiter == BLANKS && next > at ? next : NULL;
+}
+
+/* Reads the field at `at`, and returns the start of the next field or record. */
+const char *farout_field_read(const char *at, const char *end, char delimiter,
+                              struct text_field *field);
+
+/* Turns each "" of a field into ", in place. */
+void farout_field_undouble(struct text_field *field);
+
+/* The start of the next line. */
+const char *farout_line_end(const char *at, const char *end);
+
+/* The end of the last whole record in [start, end), which need not end in a line feed. A line that
+ * starts with # is always a record of its own. */
+const char *farout_records_end(const char *start, const char *end, char delimiter);
+
+size_t farout_count_lines(const char *start, const char *end);
+
+/* Turns each carriage return that ends a line by itself into a line feed. It leaves those at the
+ * very end, whose follower is unknown. */
+void farout_mend_line_ends(char *start, char *end);
+
+/* Whether the line holds nothing but blanks and delimiters. */
+bool farout_line_is_empty(const char *line, char delimiter);
+
+/* Whether the line starts with a word such as Total, as the sums below a spreadsheet do. */
+bool farout_line_is_total(const char *line, const char *end, char delimiter);
+
+#endif

@@ -1,0 +1,49 @@
+/* The first lines of a text file, from which its dialect is guessed. */
+#ifndef FAROUT_TABLE_TEXT_SAMPLE_H
+#define FAROUT_TABLE_TEXT_SAMPLE_H
+
+#include "table/scratch.h"
+#include "table/text/dialect.h"
+
+enum { SAMPLE_RECORDS = 200 };
+
+struct sample_record {
+    const char *start, *end;
+    size_t fields;
+    size_t filled;  /* fields that are not empty */
+    size_t numbers; /* fields that are numbers in some notation */
+    bool ends_empty, after_gap;
+};
+
+struct text_sample {
+    struct buffer copy;
+    const char *start, *end; /* whole lines */
+    bool whole;              /* they are the rest of the file */
+    bool hash_rows;          /* every line starts with #, so they are not comments */
+
+    /* Under one delimiter: the records that are not blank or comments, and the usual field count.
+     */
+    struct sample_record records[SAMPLE_RECORDS];
+    size_t count, width;
+};
+
+/* Consumes `skip` lines, and copies the next ones without consuming them. */
+farout_status farout_sample_take(struct stream *stream, struct job *job, int64_t skip,
+                                 struct text_sample *sample, farout_error *error);
+void farout_sample_split(struct text_sample *sample, char delimiter);
+/* Leaves the sample split by the delimiter that makes the most of it a table of numbers. */
+char farout_sample_find_delimiter(struct text_sample *sample);
+
+/* Where the table starts (heading.c). */
+struct heading {
+    const char *names; /* the line that has them, past any #; NULL if there is none */
+    bool row_labels;   /* it has no name for the first column */
+    size_t first_row;  /* among the sample's records */
+};
+
+/* Also sets the dialect's `spare_column`. `line` is the sample's first. */
+farout_status farout_heading_find(const struct text_sample *sample, struct job *job,
+                                  const char *file, int64_t line, struct dialect *dialect,
+                                  struct heading *heading, farout_error *error);
+
+#endif
