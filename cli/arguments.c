@@ -82,6 +82,8 @@ static farout_status apply(struct request *request, const char *name, const char
         request->output = strcmp(value, "-") == 0 ? NULL : value;
     else if (strcmp(name, "output-format") == 0)
         request->output_format = value;
+    else if (strcmp(name, "json") == 0)
+        request->output_format = name;
     else if (strcmp(name, "stats") == 0)
         request->stats = strcmp(value, "-") == 0 ? "/dev/stdout" : value;
     else if (strcmp(name, "quiet") == 0)

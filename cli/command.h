@@ -18,6 +18,7 @@ enum group {
     GROUP_RESULT = 1 << 7,
     GROUP_GENERAL = 1 << 8,
     GROUP_STORE = 1 << 9,
+    GROUP_DESCRIPTION = 1 << 10,
     GROUPS_TABLE = GROUP_COLUMNS | GROUP_CLEANING | GROUP_FORMAT | GROUP_RESOURCES,
 };
 
@@ -43,6 +44,8 @@ struct command {
 
 /* Each is defined in the file of its name, and listed in main.c. */
 extern const struct command farout_detect_command;
+extern const struct command farout_inspect_command;
+extern const struct command farout_prepare_command;
 extern const struct command farout_devices_command;
 
 #endif

@@ -61,6 +61,7 @@ const struct flag farout_flags[] = {
     {"output-format", "NAME", GROUP_RESULT,
      .help = "csv, tsv, json, jsonl, npy or table (default: FILE's\n"
              "extension; else table on a terminal, csv elsewhere)"},
+    {"json", NULL, GROUP_DESCRIPTION, .help = "write JSON, as -o FILE.json also does"},
     {"raw-text", NULL, GROUP_RESULT, .help = "keep ids that a spreadsheet would run as formulas"},
     {"stats", "FILE", GROUP_RESULT, .help = "write what the run did to FILE, as JSON"},
     {"quiet", NULL, GROUP_GENERAL, .help = "no notices and no progress", .letter = 'q'},

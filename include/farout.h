@@ -112,6 +112,16 @@ FAROUT_API farout_status farout_input_callback(farout_read_fn *read, void *conte
 
 FAROUT_API void farout_input_free(farout_input *input);
 
+/* Reads the whole input, and describes it as an aligned "table" or as "json": its format, its rows,
+ * and each column's type, range, missing share and fate under the options. */
+FAROUT_API farout_status farout_inspect(const farout_input *input, const farout_options *options,
+                                        FILE *stream, const char *format, farout_error *error);
+
+/* Cleans the input as the options say, and writes a store that later runs take as their input file.
+ * The store appears whole or not at all, and never replaces one of the inputs. */
+FAROUT_API farout_status farout_prepare(const farout_input *input, const farout_options *options,
+                                        const char *path, farout_error *error);
+
 /* ---- Outliers ---- */
 
 /* Outliers in order of (score descending, row). A result too large for the memory budget lives in

@@ -53,6 +53,7 @@ struct table {
     struct scaling scaling;
     struct categories *categories; /* NULL if there are no categorical columns */
 
+    farout_type gathered_type; /* the narrowest that holds the values before scaling */
     struct table_shape shape;
     bool scanned, hinted;
     atomic_bool needs_revision;

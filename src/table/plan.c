@@ -257,11 +257,12 @@ static bool choose_scaling(struct table *table)
 
 static void settle_shape(struct table *table)
 {
-    bool single = table->scaling.kind == SCALE_NONE && table->scaling.clip == 0 &&
-                  table->gaps != GAPS_FILL && table->categorical_count == 0;
+    bool single = table->gaps != GAPS_FILL && table->categorical_count == 0;
     for (size_t i = 0; i < table->source.part_count; i++)
         single &= farout_value_fits_float(table->source.parts[i].layout.type);
-    table->shape.type = single ? FAROUT_FLOAT32 : FAROUT_FLOAT64;
+    table->gathered_type = single ? FAROUT_FLOAT32 : FAROUT_FLOAT64;
+    bool scaled = table->scaling.kind != SCALE_NONE || table->scaling.clip > 0;
+    table->shape.type = scaled ? FAROUT_FLOAT64 : table->gathered_type;
     table->shape.columns = indicator_count(table) + table->used_count - table->categorical_count;
 }
 

@@ -30,6 +30,7 @@ struct source_column {
     bool loaded;
     size_t slot; /* its place among the loaded columns */
 
+    bool tallied;     /* whether the next two were counted */
     int64_t gaps;     /* cells with no number; counted here only if it is not loaded */
     int64_t words;    /* the gaps that are not marks of a missing value */
     char *first_word; /* such as: a.csv, line 7, column x: 'abc' */

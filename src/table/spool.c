@@ -144,7 +144,9 @@ static farout_status store(struct desk *desk, const struct batch *batch, int64_t
 static int64_t count_gaps(struct cells cells, size_t rows)
 {
     int64_t gaps = 0;
-    for (size_t done = 0, count; done < rows; done += count) {
+    for (size_t i = 0; !cells.numbers.first && i < rows; i++)
+        gaps += (cells.missing && cells.missing[i]) || cells.texts[i].length == 0;
+    for (size_t done = 0, count; cells.numbers.first && done < rows; done += count) {
         double values[GAP_BATCH];
         count = min_size(rows - done, GAP_BATCH);
         farout_numbers_widen(numbers_from(cells.numbers, done), count, values, 1);
@@ -160,8 +162,9 @@ static farout_status tally(struct spool *spool, const struct batch *batch, farou
     for (size_t c = 0; c < source->column_count; c++) {
         struct source_column *column = &source->columns[c];
         struct cells cells = cells_of(spool, batch, c);
-        if (!(spool->wanted[spool->places[c]] & WANT_NUMBERS))
+        if (!spool->wanted[spool->places[c]])
             continue;
+        column->tallied = true;
         if (!column->loaded)
             column->gaps += count_gaps(cells, batch->rows);
         column->words += (int64_t)cells.words;
@@ -308,7 +311,8 @@ static farout_status want_columns(struct spool *spool, farout_error *error)
                                spool->part->name, column->name, source->first_file);
         if (numbers && parsed)
             spool->wanted[spool->places[c]] |= WANT_NUMBERS;
-        if ((category || (column->roles & ROLE_ID)) && type != VALUE_OTHER)
+        bool counted = source->load_all && !parsed;
+        if ((category || counted || (column->roles & ROLE_ID)) && type != VALUE_OTHER)
             spool->wanted[spool->places[c]] |= WANT_TEXTS;
         if (category || (column->loaded && !farout_value_fits_float(type)))
             spool->part->layout.type = VALUE_FLOAT64;

@@ -50,6 +50,12 @@ static inline uint32_t record_checksum(const char *record, size_t size, int64_t 
     return farout_checksum(0, record, size - sizeof(uint32_t)) ^ (uint32_t)position;
 }
 
+static inline void seal_record(char *record, size_t size, int64_t position)
+{
+    uint32_t checksum = record_checksum(record, size, position);
+    memcpy(record + size - sizeof checksum, &checksum, sizeof checksum);
+}
+
 /* What an open store says about scaling. */
 struct store {
     enum scale_kind scale;

@@ -1,0 +1,58 @@
+/* farout inspect: describes a table. */
+#include "command.h"
+#include "console.h"
+#include "report/result.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char *choose_format(const struct request *request)
+{
+    const char *extension = request->output ? strrchr(request->output, '.') : NULL;
+    if (request->output_format)
+        return request->output_format;
+    return extension && strcmp(extension, ".json") == 0 ? "json" : "table";
+}
+
+/* The text is gathered first, because the progress line must be gone before it is shown. */
+static farout_status describe(const struct request *request, FILE *stream, farout_error *error)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *memory = open_memstream(&text, &size);
+    if (!memory)
+        return FAROUT_FAIL_MEMORY(error);
+    farout_status status =
+        farout_inspect(request->input, request->options, memory, choose_format(request), error);
+    fclose(memory);
+    farout_console_clear();
+    if (status == FAROUT_OK)
+        fwrite(text, 1, size, stream);
+    free(text);
+    return status;
+}
+
+static farout_status run(const struct request *request, farout_error *error)
+{
+    if (!request->output)
+        return describe(request, stdout, error);
+    struct output *output;
+    FAROUT_TRY(farout_open_apart(request->input, request->output, &output, error));
+    farout_status status = describe(request, farout_output_stream(output), error);
+    if (status == FAROUT_OK)
+        status = farout_output_commit(output, error);
+    farout_output_close(output);
+    return status;
+}
+
+const struct command farout_inspect_command = {
+    .name = "inspect",
+    .run = run,
+    .reads_input = true,
+    .groups = GROUPS_TABLE | GROUP_OUTPUT | GROUP_DESCRIPTION | GROUP_GENERAL,
+    .summary = "show a table's columns, and what cleaning would do to them",
+    .description = "Reads the whole table, and shows its format, its rows, and each column's\n"
+                   "type, range, missing share and fate under the options given.\n",
+    .examples = "  See which columns would count, and how many rows would be kept:\n"
+                "    farout inspect sales.csv --id customer --max-missing 0.2\n",
+};

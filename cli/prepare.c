@@ -1,0 +1,32 @@
+/* farout prepare: saves a cleaned table as a store. */
+#include "command.h"
+
+#include <string.h>
+
+static farout_status run(const struct request *request, farout_error *error)
+{
+    if (!request->output)
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "prepare needs -o FILE.farout");
+    const char *slash = strrchr(request->output, '/');
+    const char *extension = strrchr(slash ? slash : request->output, '.');
+    if (extension && strcmp(extension, ".farout") != 0)
+        return FAROUT_FAIL(
+            error, FAROUT_ERROR_USAGE,
+            "prepare writes a store, so -o takes a name that ends in .farout, not %s", extension);
+    return farout_prepare(request->input, request->options, request->output, error);
+}
+
+const struct command farout_prepare_command = {
+    .name = "prepare",
+    .run = run,
+    .reads_input = true,
+    .groups = GROUPS_TABLE | GROUP_STORE | GROUP_OUTPUT | GROUP_GENERAL,
+    .summary = "clean a table once, and save it for fast reading",
+    .description = "Parses, cleans and measures a table, and writes a binary store that every\n"
+                   "command reads at once. The store keeps the names, scaling, row numbers and\n"
+                   "ids, so later runs need none of those options and give the same results.\n",
+    .examples = "  Prepare a catalogue, and then search it twice:\n"
+                "    farout prepare stars-*.csv.gz --id name --scale zscore -o stars.farout\n"
+                "    farout detect stars.farout -k 5\n"
+                "    farout detect stars.farout -k 50 --score mean\n",
+};

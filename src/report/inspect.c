@@ -1,0 +1,224 @@
+/* farout_inspect: what a table holds, and what cleaning would do to it. */
+#include "base/numbers.h"
+#include "report/text.h"
+#include "report/writer.h"
+#include "table/cleaned.h"
+#include "table/store.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+static const char *const fates[] = {
+    [FATE_USED] = "used",         [FATE_CATEGORICAL] = "categorical", [FATE_ID] = "id",
+    [FATE_EXCLUDED] = "excluded", [FATE_ROW_LABELS] = "row-labels",   [FATE_TEXT] = "text",
+    [FATE_OTHER] = "unsupported", [FATE_SPARSE] = "too-many-missing", [FATE_REFUSED] = "error"};
+
+static const char *const scales[] = {[SCALE_NONE] = "none",
+                                     [SCALE_ZSCORE] = "zscore",
+                                     [SCALE_MINMAX] = "minmax",
+                                     [SCALE_ROBUST] = "robust"};
+
+/* One column. A number that is not known is NaN. */
+struct entry {
+    const char *name, *type, *fate;
+    const char *first_word; /* where the fate is an error */
+    double min, max, missing;
+};
+
+static struct entry entry_of(const struct table *table, size_t index)
+{
+    const struct source_column *column = &table->source.columns[index];
+    const struct verdict *verdict = &table->verdicts[index];
+    int64_t rows = table->source.positions;
+    bool category = column->roles & ROLE_CATEGORICAL;
+    bool text = column->guessed
+                    ? verdict->fate == FATE_TEXT || 2 * column->words > rows - verdict->missing ||
+                          (category && column->type == VALUE_TEXT)
+                    : column->type == VALUE_TEXT;
+    struct entry entry = {.name = column->name,
+                          .type = text              ? "text"
+                                  : column->guessed ? "number"
+                                                    : farout_value_type_name(column->type),
+                          .fate = fates[verdict->fate],
+                          .first_word = verdict->fate == FATE_REFUSED ? column->first_word : NULL,
+                          .min = text || category ? NAN : verdict->min,
+                          .max = text || category ? NAN : verdict->max,
+                          .missing = (double)verdict->missing / (double)rows};
+    if (!column->loaded && !column->tallied)
+        entry.missing = NAN;
+    return entry;
+}
+
+/* The format of the files, if they share one. */
+static const char *format_of(const struct source *source)
+{
+    for (size_t i = 1; i < source->part_count; i++)
+        if (source->parts[i].format != source->parts[0].format)
+            return "mixed";
+    return source->parts[0].format;
+}
+
+/* ---- JSON ---- */
+
+static void put_text_member(struct sink *sink, const char *before, const char *text)
+{
+    sink_text(sink, before);
+    farout_put_json_text(sink, text, strlen(text));
+}
+
+static void put_number_member(struct sink *sink, const char *before, double value)
+{
+    sink_text(sink, before);
+    farout_put_json_real(sink, value);
+}
+
+static void put_json(struct sink *sink, const struct table *table)
+{
+    const struct source *source = &table->source;
+    put_text_member(sink, "{\n  \"format\": ", format_of(source));
+    put_number_member(sink, ",\n  \"files\": ", (double)source->files.count);
+    put_number_member(sink, ",\n  \"rows\": ", (double)source->input_rows);
+    put_number_member(sink, ",\n  \"rows_kept\": ", (double)table->shape.rows);
+    if (source->store) {
+        put_text_member(sink, ",\n  \"scale\": ", scales[source->store->scale]);
+        put_number_member(sink,
+                          ",\n  \"clip\": ", source->store->clip > 0 ? source->store->clip : NAN);
+    }
+    sink_text(sink, ",\n  \"columns\": [");
+    for (size_t c = 0; c < source->column_count; c++) {
+        struct entry entry = entry_of(table, c);
+        put_text_member(sink, c > 0 ? ",\n    {\"name\": " : "\n    {\"name\": ", entry.name);
+        put_text_member(sink, ", \"type\": ", entry.type);
+        put_number_member(sink, ", \"min\": ", entry.min);
+        put_number_member(sink, ", \"max\": ", entry.max);
+        put_number_member(sink, ", \"missing\": ", entry.missing);
+        put_text_member(sink, ", \"fate\": ", entry.fate);
+        if (entry.first_word)
+            put_text_member(sink, ", \"not_a_number\": ", entry.first_word);
+        sink_char(sink, '}');
+    }
+    sink_text(sink, "\n  ]\n}\n");
+}
+
+/* ---- For people ---- */
+
+static const struct field fields[] = {
+    {"column", FIELD_INTEGER}, {"name", FIELD_TEXT},    {"type", FIELD_TEXT}, {"min", FIELD_TEXT},
+    {"max", FIELD_TEXT},       {"missing", FIELD_TEXT}, {"fate", FIELD_TEXT}};
+
+struct listing {
+    const struct table *table;
+    char min[NUMBER_TEXT_SIZE], max[NUMBER_TEXT_SIZE], missing[NUMBER_TEXT_SIZE + 1];
+};
+
+static const char *show(double value, enum value_type type, char *text)
+{
+    float single = (float)value;
+    struct numbers number = {&value, 0, VALUE_FLOAT64, false};
+    if (type == VALUE_FLOAT32 && single == value)
+        number = (struct numbers){&single, 0, VALUE_FLOAT32, false};
+    farout_numbers_format(number, 0, text);
+    return text;
+}
+
+static union datum text_datum(const char *text)
+{
+    return (union datum){.text = text, .length = strlen(text)};
+}
+
+static farout_status read_entry(void *context, int64_t row, union datum *data, farout_error *error)
+{
+    (void)error;
+    struct listing *listing = context;
+    struct entry entry = entry_of(listing->table, (size_t)row);
+    enum value_type type = listing->table->source.columns[row].type;
+    /* Rounded up, so that only a column with no gap shows 0%. */
+    size_t length =
+        strlen(show(ceil(entry.missing * 1e4 - 1e-9) / 100, VALUE_FLOAT64, listing->missing));
+    if (length > 0)
+        memcpy(listing->missing + length, "%", sizeof "%");
+    data[0].integer = row;
+    data[1] = text_datum(entry.name);
+    data[2] = text_datum(entry.type);
+    data[3] = text_datum(show(entry.min, type, listing->min));
+    data[4] = text_datum(show(entry.max, type, listing->max));
+    data[5] = text_datum(listing->missing);
+    data[6] = text_datum(entry.fate);
+    return FAROUT_OK;
+}
+
+static void put_summary(struct sink *sink, const struct table *table)
+{
+    const struct source *source = &table->source;
+    char line[256], clip[NUMBER_TEXT_SIZE];
+    snprintf(line, sizeof line,
+             "format   %s\nfiles    %zu\nrows     %" PRId64 ", of which %" PRId64
+             " kept\ncolumns  %zu, of which %zu used\n",
+             format_of(source), source->files.count, source->input_rows, table->shape.rows,
+             source->column_count, table->used_count);
+    sink_text(sink, line);
+    if (source->store) {
+        bool clipped = source->store->clip > 0;
+        snprintf(line, sizeof line, "scale    %s%s%s\n", scales[source->store->scale],
+                 clipped ? ", clipped at " : "",
+                 clipped ? show(source->store->clip, VALUE_FLOAT64, clip) : "");
+        sink_text(sink, line);
+    }
+    for (size_t c = 0; c < source->column_count; c++) {
+        const char *word = entry_of(table, c).first_word;
+        if (!word)
+            continue;
+        sink_text(sink, "error    ");
+        farout_put_visible(sink, word, strlen(word));
+        sink_text(sink, " is not a number\n");
+    }
+    sink_char(sink, '\n');
+}
+
+static farout_status print(const struct table *table, FILE *stream, bool json, farout_error *error)
+{
+    struct sink sink = {.stream = stream};
+    if (json)
+        put_json(&sink, table);
+    else
+        put_summary(&sink, table);
+    farout_sink_flush(&sink);
+    if (sink.failure)
+        return FAROUT_FAIL_IO(error, sink.failure, "cannot write the description");
+    if (json)
+        return FAROUT_OK;
+
+    struct listing listing = {.table = table};
+    struct frame frame = {(int64_t)table->source.column_count, COUNT_OF(fields), fields, read_entry,
+                          &listing};
+    struct callbacks silent = {0}; /* progress would land among the lines */
+    struct destination destination = {.stream = stream, .name = "the description"};
+    const struct writer *writer;
+    FAROUT_TRY(farout_writer_named("table", &writer, error));
+    FAROUT_TRY(farout_monitor_new(&silent, &destination.monitor, error));
+    farout_status status = farout_write_frame(writer, &frame, &destination, error);
+    farout_monitor_free(destination.monitor);
+    return status;
+}
+
+farout_status farout_inspect(const farout_input *input, const farout_options *options, FILE *stream,
+                             const char *format, farout_error *error)
+{
+    if (!input || !options || !stream || !format)
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
+                           "farout_inspect needs an input, options, a stream and a format");
+    bool json = strcmp(format, "json") == 0;
+    if (!json && strcmp(format, "table") != 0)
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
+                           "a table is described as table or json, not as '%s'", format);
+    struct job job;
+    struct table *table = NULL;
+    farout_status status = farout_job_start(&job, options, error);
+    if (status == FAROUT_OK)
+        status = farout_table_open_scanned(input, &job, true, &table, error);
+    if (status == FAROUT_OK)
+        status = print(table, stream, json, error);
+    farout_table_close(table);
+    farout_job_end(&job);
+    return status;
+}

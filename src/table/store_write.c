@@ -1,0 +1,259 @@
+/* Writes a prepared store. The values stay in their own units, and the scaling is recorded beside
+ * them. The header goes last, when its checksums are known. */
+#include "base/file.h"
+#include "base/numbers.h"
+#include "table/shuffle.h"
+#include "table/store.h"
+
+#define SECTION_BYTES (256 * KIB)
+
+/* Writes one section of the file from start to end. */
+struct section {
+    int64_t offset; /* of the buffer's first byte */
+    char *buffer;
+    size_t used;
+    uint32_t checksum;
+};
+
+struct writer {
+    struct table *table;
+    int file;
+    const char *name;
+    farout_error *error;
+    struct store_header header;
+
+    size_t buffer_bytes, record_bytes, block_rows;
+    struct section main, ids; /* the id records are written beside their index */
+    char *values, *record;
+    int64_t *rows;
+    struct shuffle shuffle;
+};
+
+static farout_status flush(const struct writer *writer, struct section *section)
+{
+    size_t size = section->used;
+    section->checksum = farout_checksum(section->checksum, section->buffer, size);
+    section->offset += (int64_t)size;
+    section->used = 0;
+    return farout_file_write(writer->file, writer->name, section->offset - (int64_t)size,
+                             section->buffer, size, writer->error);
+}
+
+static farout_status put(const struct writer *writer, struct section *section, const void *bytes,
+                         size_t size)
+{
+    for (size_t done = 0, piece; done < size; done += piece) {
+        piece = min_size(size - done, writer->buffer_bytes - section->used);
+        memcpy(section->buffer + section->used, (const char *)bytes + done, piece);
+        section->used += piece;
+        if (section->used == writer->buffer_bytes)
+            FAROUT_TRY(flush(writer, section));
+    }
+    return FAROUT_OK;
+}
+
+/* ---- Columns ---- */
+
+/* Description `index`: the used columns come first, and then the ids. */
+static struct store_description describe(const struct table *table, size_t index, const char **name)
+{
+    const struct scaling *scaling = &table->scaling;
+    struct store_description description = {.scale = {1, 0, 1}, .kind = STORED_ID};
+    if (index < table->used_count) {
+        *name = table->source.columns[table->used[index]].name;
+        description.kind = index < table->categorical_count ? STORED_CATEGORY : STORED_NUMBER;
+    } else {
+        *name = farout_table_id_name(table, index - table->used_count);
+    }
+    if (description.kind == STORED_NUMBER && scaling->kind != SCALE_NONE)
+        description.scale = (struct stored_scale){scaling->prescale[index], scaling->centre[index],
+                                                  scaling->spread[index]};
+    description.name_bytes = (uint32_t)strlen(*name) + 1;
+    return description;
+}
+
+static farout_status write_descriptions(struct writer *writer)
+{
+    struct store_header *header = &writer->header;
+    writer->main.offset = sizeof *header;
+    for (size_t i = 0; i < (size_t)header->columns + header->ids; i++) {
+        const char *name;
+        struct store_description description = describe(writer->table, i, &name);
+        FAROUT_TRY(put(writer, &writer->main, &description, sizeof description));
+        FAROUT_TRY(put(writer, &writer->main, name, description.name_bytes));
+        header->description_bytes += (int64_t)sizeof description + description.name_bytes;
+    }
+    if ((size_t)header->description_bytes > STORE_DESCRIPTION_LIMIT)
+        return FAROUT_FAIL(writer->error, FAROUT_ERROR_DATA,
+                           "%s: the columns' names exceed a store's limit of %zu MiB",
+                           farout_table_name(writer->table), STORE_DESCRIPTION_LIMIT / MIB);
+    return flush(writer, &writer->main);
+}
+
+static farout_status write_header(struct writer *writer)
+{
+    struct store_header *header = &writer->header;
+    uint32_t checksum = farout_checksum(0, (const char *)header + STORE_CHECKED_FROM,
+                                        sizeof *header - STORE_CHECKED_FROM);
+    for (size_t i = 0; i < (size_t)header->columns + header->ids; i++) {
+        const char *name;
+        struct store_description description = describe(writer->table, i, &name);
+        checksum = farout_checksum(checksum, &description, sizeof description);
+        checksum = farout_checksum(checksum, name, description.name_bytes);
+    }
+    header->checksum = checksum;
+    return farout_file_write(writer->file, writer->name, 0, header, sizeof *header, writer->error);
+}
+
+/* ---- Rows ---- */
+
+static farout_status changed(const struct writer *writer)
+{
+    return FAROUT_FAIL(writer->error, FAROUT_ERROR_DATA, "%s changed while it was being read",
+                       farout_table_name(writer->table));
+}
+
+static farout_status write_block(struct writer *writer, size_t count, int64_t *position)
+{
+    size_t size = writer->record_bytes, value_bytes = size - RECORD_EXTRA;
+    for (size_t i = 0; i < count; i++) {
+        if (writer->rows[i] == NO_ROW)
+            continue;
+        if (*position == writer->header.rows)
+            return changed(writer);
+        memcpy(writer->record, &writer->rows[i], sizeof *writer->rows);
+        memcpy(writer->record + RECORD_VALUES, writer->values + i * value_bytes, value_bytes);
+        seal_record(writer->record, size, (*position)++);
+        FAROUT_TRY(writer->shuffle.count > 0
+                       ? farout_shuffle_add(&writer->shuffle, writer->record, writer->error)
+                       : put(writer, &writer->main, writer->record, size));
+    }
+    return FAROUT_OK;
+}
+
+static farout_status write_records(struct writer *writer)
+{
+    struct table *table = writer->table;
+    struct job *job = table->job;
+    if (job->options->shuffle_seed >= 0) {
+        writer->shuffle = (struct shuffle){.job = job,
+                                           .file = writer->file,
+                                           .name = writer->name,
+                                           .offset = writer->main.offset,
+                                           .count = (size_t)table->shape.rows,
+                                           .record_bytes = writer->record_bytes,
+                                           .seed = (uint64_t)job->options->shuffle_seed};
+        FAROUT_TRY(farout_shuffle_start(&writer->shuffle, writer->error));
+    }
+    farout_type type = writer->header.value_bytes == 4 ? FAROUT_FLOAT32 : FAROUT_FLOAT64;
+    struct target target = {table->used, table->used_count, writer->values, type,
+                            table->used_count};
+    int64_t positions = table->shape.positions, written = 0;
+    farout_monitor_phase(job->monitor, "writing rows", "rows", positions);
+    for (int64_t first = 0; first < positions; first += (int64_t)writer->block_rows) {
+        size_t count = min_size((size_t)(positions - first), writer->block_rows);
+        FAROUT_TRY(farout_monitor_check(job->monitor, writer->error));
+        FAROUT_TRY(
+            farout_table_gather(table, 0, first, count, target, writer->rows, writer->error));
+        FAROUT_TRY(write_block(writer, count, &written));
+        farout_monitor_advance(job->monitor, (int64_t)count);
+    }
+    if (written < table->shape.rows)
+        return changed(writer);
+    return writer->shuffle.count > 0 ? farout_shuffle_finish(&writer->shuffle, writer->error)
+                                     : flush(writer, &writer->main);
+}
+
+/* ---- Ids ---- */
+
+static farout_status write_id_record(struct writer *writer, int64_t row)
+{
+    struct source *source = &writer->table->source;
+    struct text text;
+    uint32_t size = 0;
+    for (size_t id = 0; id < source->id_count; id++) {
+        FAROUT_TRY(farout_source_id(source, row, id, &text, writer->error));
+        size += (uint32_t)(sizeof size + text.length);
+    }
+    FAROUT_TRY(put(writer, &writer->main, &writer->header.id_record_bytes, sizeof(int64_t)));
+    FAROUT_TRY(put(writer, &writer->ids, &size, sizeof size));
+    writer->header.id_record_bytes += (int64_t)sizeof size + size;
+    for (size_t id = 0; id < source->id_count; id++) {
+        if (source->id_count > 1) /* a text lasts only until the next is asked for */
+            FAROUT_TRY(farout_source_id(source, row, id, &text, writer->error));
+        uint32_t length = (uint32_t)text.length;
+        FAROUT_TRY(put(writer, &writer->ids, &length, sizeof length));
+        FAROUT_TRY(put(writer, &writer->ids, text.bytes, length));
+    }
+    return FAROUT_OK;
+}
+
+static farout_status write_ids(struct writer *writer)
+{
+    struct store_header *header = &writer->header;
+    struct monitor *monitor = writer->table->job->monitor;
+    int64_t start = (int64_t)sizeof *header + header->description_bytes +
+                    header->rows * (int64_t)writer->record_bytes;
+    writer->main = (struct section){.offset = start, .buffer = writer->main.buffer};
+    writer->ids.offset = start + header->input_rows * (int64_t)sizeof(int64_t);
+    farout_monitor_phase(monitor, "writing ids", "rows", header->input_rows);
+    for (int64_t row = 0; row < header->input_rows; row++) {
+        FAROUT_TRY(write_id_record(writer, row));
+        if (row % 1024 == 1023) {
+            farout_monitor_advance(monitor, 1024);
+            FAROUT_TRY(farout_monitor_check(monitor, writer->error));
+        }
+    }
+    FAROUT_TRY(flush(writer, &writer->main));
+    FAROUT_TRY(flush(writer, &writer->ids));
+    header->id_index_checksum = writer->main.checksum;
+    header->id_records_checksum = writer->ids.checksum;
+    return FAROUT_OK;
+}
+
+static farout_status write_store(struct writer *writer)
+{
+    struct budget *budget = writer->table->job->budget;
+    farout_error *error = writer->error;
+    writer->buffer_bytes = clamp_size(farout_budget_limit(budget) / 32, 1, SECTION_BYTES);
+    writer->record_bytes =
+        (size_t)writer->header.columns * writer->header.value_bytes + RECORD_EXTRA;
+    writer->block_rows = max_size(writer->buffer_bytes / writer->record_bytes, 1);
+    FAROUT_TRY(FAROUT_ALLOCATE(budget, writer->main.buffer, writer->buffer_bytes, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(budget, writer->ids.buffer, writer->buffer_bytes, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(budget, writer->record, writer->record_bytes, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(budget, writer->rows, writer->block_rows, error));
+    FAROUT_TRY(
+        FAROUT_ALLOCATE(budget, writer->values, writer->block_rows * writer->record_bytes, error));
+
+    FAROUT_TRY(write_descriptions(writer));
+    FAROUT_TRY(write_records(writer));
+    if (writer->header.ids > 0)
+        FAROUT_TRY(write_ids(writer));
+    return write_header(writer);
+}
+
+farout_status farout_store_write(struct table *table, int file, const char *name,
+                                 farout_error *error)
+{
+    if (HOST_IS_BIG_ENDIAN)
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "a store needs a little-endian machine");
+    struct writer writer = {.table = table, .file = file, .name = name, .error = error};
+    writer.header = (struct store_header){.version = STORE_VERSION,
+                                          .rows = table->shape.rows,
+                                          .input_rows = table->source.input_rows,
+                                          .clip = table->scaling.clip,
+                                          .columns = (uint32_t)table->used_count,
+                                          .ids = (uint32_t)table->source.id_count,
+                                          .value_bytes = (uint32_t)type_size(table->gathered_type),
+                                          .scale = table->scaling.kind - SCALE_NONE};
+    memcpy(writer.header.magic, STORE_MAGIC, sizeof writer.header.magic);
+    farout_status status = write_store(&writer);
+    farout_shuffle_end(&writer.shuffle);
+    farout_release(writer.main.buffer);
+    farout_release(writer.ids.buffer);
+    farout_release(writer.record);
+    farout_release(writer.rows);
+    farout_release(writer.values);
+    return status;
+}
