@@ -100,6 +100,8 @@ farout_status farout_monitor_check(struct monitor *monitor, farout_error *error)
         monitor->next_poll = now + CANCEL_INTERVAL;
         if (monitor->callbacks.cancel(monitor->callbacks.cancel_context))
             monitor->cancelled = true;
+        if (*monitor->phase) /* shows signs of life between advances that are far apart */
+            report_progress(monitor);
         pthread_mutex_unlock(&monitor->lock);
     }
     return monitor->cancelled ? FAROUT_FAIL(error, FAROUT_CANCELLED, "interrupted") : FAROUT_OK;

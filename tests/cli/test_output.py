@@ -28,9 +28,9 @@ FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", "-e1", '=A1&","']
 NOT_FORMULAS = ["-5", "-1.5e-3", "+44", "-", "a=b"]
 
 READERS = {
-    "csv": lambda path: pd.read_csv(path, float_precision="round_trip"),
-    "tsv": lambda path: pd.read_csv(path, sep="\t", float_precision="round_trip"),
-    "txt": lambda path: pd.read_csv(path, sep=r"\s+", float_precision="round_trip"),
+    "csv": lambda path: pd.read_csv(path, converters={"score": float}),
+    "tsv": lambda path: pd.read_csv(path, sep="\t", converters={"score": float}),
+    "txt": lambda path: pd.read_csv(path, sep=r"\s+", converters={"score": float}),
     "json": lambda path: pd.DataFrame(json.loads(path.read_text())),
     "jsonl": lambda path: pd.DataFrame(map(json.loads, path.read_text().splitlines())),
     "npy": lambda path: pd.DataFrame(np.load(path)),
