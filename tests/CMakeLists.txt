@@ -11,3 +11,6 @@ foreach(test ${tests})
   add_test(NAME ${name} COMMAND test-${name})
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
 endforeach()
+
+# Used by the Python tests of the file formats.
+farout_add_program(dump-reader formats/dump.c)

@@ -1,0 +1,35 @@
+/* What the module around libparquet and libarrow offers: a file as an Arrow C stream. */
+#ifndef FAROUT_TABLE_FORMATS_ARROW_MODULE_H
+#define FAROUT_TABLE_FORMATS_ARROW_MODULE_H
+
+#include "base/error.h"
+#include "table/formats/arrow_abi.h"
+
+#include <stdbool.h>
+
+enum arrow_container { CONTAINER_PARQUET, CONTAINER_IPC_FILE, CONTAINER_IPC_STREAM };
+
+struct arrow_request {
+    enum arrow_container container;
+    int file;             /* a regular file, which must outlive the stream */
+    const bool *wanted;   /* for each top-level field, whether to decode it; NULL for all */
+    size_t batch_bytes;   /* about how large a batch should be */
+    size_t decoder_bytes; /* about how much more the decoding of Parquet may hold */
+
+    /* Gives zeroed memory aligned to 64 bytes, or NULL. Every large buffer comes from here. */
+    void *(*allocate)(void *context, size_t bytes);
+    void (*release)(void *memory);
+    /* Gives a new descriptor, which the module closes, or -1. */
+    int (*temporary_file)(void *context);
+    bool (*is_cancelled)(void *context);
+    void *context;
+};
+
+struct arrow_module {
+    /* The stream holds the wanted fields, and its arrays have been validated. `rows` is -1 when
+     * unknown. A message gives the cause alone, without the file's name. */
+    farout_status (*open)(const struct arrow_request *request, struct ArrowArrayStream *stream,
+                          int64_t *rows, farout_error *error);
+};
+
+#endif

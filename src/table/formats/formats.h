@@ -1,0 +1,14 @@
+/* The formats of this folder. */
+#ifndef FAROUT_TABLE_FORMATS_FORMATS_H
+#define FAROUT_TABLE_FORMATS_FORMATS_H
+
+#include "table/reader.h"
+
+extern const struct format farout_parquet_format, farout_arrow_format;
+extern const struct format farout_npz_format, farout_hdf5_format, farout_fits_format;
+extern const struct format farout_ipac_format, farout_ecsv_format;
+
+farout_status farout_votable_open(struct stream *stream, struct job *job, struct reader **reader,
+                                  farout_error *error);
+
+#endif

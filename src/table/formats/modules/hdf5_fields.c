@@ -1,0 +1,142 @@
+/* Flattens compound and array datatypes into fields. */
+#include "table/formats/modules/hdf5_fields.h"
+
+enum { NAME_SIZE = 512 };
+
+hid_t farout_hdf5_memory_type(hid_t stored)
+{
+    if (H5Tget_class(stored) == H5T_FLOAT && H5Tget_size(stored) > sizeof(double))
+        return H5Tcopy(H5T_NATIVE_DOUBLE);
+    return H5Tget_native_type(stored, H5T_DIR_ASCEND);
+}
+
+/* Gives VALUE_OTHER for anything but a plain number. */
+static enum value_type number_type(hid_t type)
+{
+    size_t size = H5Tget_size(type);
+    switch (H5Tget_class(type)) {
+    case H5T_FLOAT:
+        if (size == 2)
+            return H5Tget_ebias(type) == 15 ? VALUE_FLOAT16 : VALUE_OTHER;
+        return size == 4 ? VALUE_FLOAT32 : size == 8 ? VALUE_FLOAT64 : VALUE_OTHER;
+    case H5T_BITFIELD: /* a boolean of PyTables */
+        return size == 1 ? VALUE_UINT8 : VALUE_OTHER;
+    case H5T_ENUM:
+        if (size == 1 && H5Tget_nmembers(type) == 2 && H5Tget_member_index(type, "TRUE") >= 0)
+            return VALUE_BOOL; /* a boolean of h5py */
+        break;
+    case H5T_INTEGER:
+        break;
+    default:
+        return VALUE_OTHER;
+    }
+    bool is_signed = H5Tget_sign(type) == H5T_SGN_2;
+    switch (size) {
+    case 1:
+        return is_signed ? VALUE_INT8 : VALUE_UINT8;
+    case 2:
+        return is_signed ? VALUE_INT16 : VALUE_UINT16;
+    case 4:
+        return is_signed ? VALUE_INT32 : VALUE_UINT32;
+    case 8:
+        return is_signed ? VALUE_INT64 : VALUE_UINT64;
+    default:
+        return VALUE_OTHER;
+    }
+}
+
+struct walk {
+    field_fn *found;
+    void *context;
+    farout_error *error;
+};
+
+static farout_status add_fields(const struct walk *walk, hid_t type, struct field field);
+
+static farout_status add_members(const struct walk *walk, hid_t type, struct field whole)
+{
+    int members = H5Tget_nmembers(type);
+    farout_status status = FAROUT_OK;
+    for (int i = 0; i < members && status == FAROUT_OK; i++) {
+        char name[NAME_SIZE];
+        char *own = H5Tget_member_name(type, (unsigned)i);
+        snprintf(name, sizeof name, "%.250s%s%.250s", whole.name ? whole.name : "",
+                 whole.name ? "." : "", own ? own : "");
+        H5free_memory(own);
+
+        struct field field = whole;
+        field.name = name;
+        field.offset += H5Tget_member_offset(type, (unsigned)i);
+        hid_t member = H5Tget_member_type(type, (unsigned)i);
+        status = add_fields(walk, member, field);
+        H5Tclose(member);
+    }
+    return status;
+}
+
+static farout_status add_compounds(const struct walk *walk, hid_t type, struct field vector)
+{
+    for (size_t i = 0; i < vector.count; i++) {
+        char name[NAME_SIZE];
+        snprintf(name, sizeof name, "%.480s[%zu]", vector.name ? vector.name : "", i);
+        struct field field = vector;
+        field.name = vector.count > 1 ? name : vector.name;
+        field.offset += i * vector.size;
+        field.count = 1;
+        FAROUT_TRY(add_members(walk, type, field));
+    }
+    return FAROUT_OK;
+}
+
+static farout_status add_fields(const struct walk *walk, hid_t type, struct field field)
+{
+    H5T_class_t class = H5Tget_class(type);
+    field.size = H5Tget_size(type);
+    if (class == H5T_COMPOUND)
+        return add_compounds(walk, type, field);
+    if (class == H5T_ARRAY) {
+        hid_t element = H5Tget_super(type);
+        size_t size = H5Tget_size(element);
+        if (!size || __builtin_mul_overflow(field.count, field.size / size, &field.count))
+            field.count = SIZE_MAX;
+        farout_status status = add_fields(walk, element, field);
+        H5Tclose(element);
+        return status;
+    }
+
+    field.type = number_type(type);
+    if (class == H5T_STRING)
+        field.kind = H5Tis_variable_str(type) > 0 ? FIELD_STRING : FIELD_CHARS;
+    else if (field.type != VALUE_OTHER)
+        field.kind = FIELD_NUMBER;
+    return walk->found(walk->context, &field, walk->error);
+}
+
+/* Leaves `value` alone unless the attribute is there and holds one number. */
+static bool read_attribute(hid_t dataset, const char *name, hid_t type, void *value)
+{
+    if (H5Aexists(dataset, name) <= 0)
+        return false;
+    hid_t attribute = H5Aopen(dataset, name, H5P_DEFAULT);
+    hid_t space = H5Aget_space(attribute);
+    bool was_read =
+        H5Sget_simple_extent_npoints(space) == 1 && H5Aread(attribute, type, value) >= 0;
+    H5Sclose(space);
+    H5Aclose(attribute);
+    return was_read;
+}
+
+farout_status farout_hdf5_fields(hid_t dataset, hid_t type, size_t elements, field_fn *found,
+                                 void *context, farout_error *error)
+{
+    struct field field = {.count = elements, .scale = 1};
+    char null[sizeof(double)];
+    /* The attributes in which netCDF-4 and its followers state gaps and packing. */
+    if (number_type(type) != VALUE_OTHER) {
+        if (read_attribute(dataset, "_FillValue", type, null))
+            field.null = (struct text){null, H5Tget_size(type)};
+        read_attribute(dataset, "scale_factor", H5T_NATIVE_DOUBLE, &field.scale);
+        read_attribute(dataset, "add_offset", H5T_NATIVE_DOUBLE, &field.zero);
+    }
+    return add_fields(&(struct walk){found, context, error}, type, field);
+}

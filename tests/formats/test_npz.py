@@ -1,0 +1,77 @@
+"""NPZ, against NumPy, and the rules of --dataset."""
+
+import zipfile
+
+import numpy as np
+import pytest
+
+from formats.compare import assert_arrays, extremes
+
+X = np.arange(12.0).reshape(4, 3) / 7
+
+
+@pytest.fixture(params=[np.savez, np.savez_compressed])
+def save(request, tmp_path):
+    def write(**arrays):
+        request.param(tmp_path / "t.npz", **arrays)
+        return tmp_path / "t.npz"
+
+    return write
+
+
+@pytest.mark.parametrize("array", [X, np.asfortranarray(X), X.astype(">f4"), (X * 7).astype("u1")])
+def test_one_array(read, save, array):
+    dump = read(save(anything=array))
+    assert (dump.format, dump.matrix(), dump.notices) == ("npz", array.tolist(), "")
+
+
+def test_the_only_matrix_is_chosen_with_a_notice(read, save):
+    dump = read(save(labels=np.arange(4), names=np.array(["a", "b"]), data=X))
+    assert dump.matrix() == X.tolist()
+    assert "holds 3 datasets; reading data (see --dataset)" in dump.notices
+
+
+def test_x_is_chosen_among_matrices(read, save):
+    assert read(save(other=X + 1, X=X)).matrix() == X.tolist()
+
+
+def test_vectors_of_one_length_are_columns(read, save):
+    columns = extremes(3000)
+    assert_arrays(read(save(**columns), memory="2M"), columns)
+
+
+def test_several_matrices_need_a_choice(read, save):
+    path = save(train=X, test=X[:2] + 1, y=np.arange(4))
+    assert "choose with --dataset among train (4 x 3), test (2 x 3), y (4 x 1)" in read.error(path)
+    assert "has no dataset 'z'; it holds train (4 x 3)" in read.error(path, dataset="z")
+    assert "train has 4 rows and test has 2" in read.error(path, dataset="train,test")
+    assert read(path, dataset="test").matrix() == (X[:2] + 1).tolist()
+    assert_arrays(read(path, dataset="y, train"), {"y": np.arange(4), "train": X})
+
+
+def test_labels_do_not_pass_for_a_table_that_cannot_be_read(read, save):
+    path = save(objects=np.array([[1, "a"]] * 4, object), y=np.arange(4))
+    assert "among objects, y (4 x 1)" in read.error(path)
+    assert f"{path} (array objects) holds values of type" in read.error(path, dataset="objects")
+
+
+def test_damage(read, save):
+    path = save(X=np.random.default_rng(0).random((5000, 4)))
+    data = bytearray(path.read_bytes())
+    path.write_bytes(data[:-200])
+    assert f"cannot read {path} as an NPZ file: its directory is missing" in read.error(path)
+    data[-2000] ^= 1
+    path.write_bytes(data)
+    assert f"cannot read {path} (array X) as an NPZ file" in read.error(path)
+
+
+def test_another_kind_of_zip(read, tmp_path):
+    with zipfile.ZipFile(tmp_path / "t.xlsx", "w") as archive:
+        archive.writestr("sheet.xml", "<a/>")
+    assert "holds no NumPy arrays" in read.error(tmp_path / "t.xlsx")
+
+
+def test_real_file(read, shared_data):
+    path = shared_data / "outlier" / "cover.npz"
+    dump = read(path, quiet=True)
+    assert (dump.rows, len(dump.names)) == np.load(path)["X"].shape
