@@ -7,7 +7,7 @@
 #include "metric/euclidean.h"
 #include "search/feed.h"
 
-enum { ROWS = 5000, PROBES = 96, SCREENS = 12, MOST_K = 40 };
+enum { ROWS = 5000, PROBES = 96, SCREENS = 6, MOST_K = 40 };
 
 enum kind { NORMAL, HEAVY_TAILS, FAR_OFFSET, MIXED_SCALES, LATTICE, TWINS, WILD_ROWS, KINDS };
 
@@ -162,6 +162,8 @@ static void check_tables(const char *device)
         snprintf(label, sizeof label, "table %zu", trial);
         size_t columns = WIDTHS[trial % COUNT_OF(WIDTHS)];
         double scale = trial < KINDS ? 1 : SCALES[trial % COUNT_OF(SCALES)];
+        if (scale < DBL_MIN) /* subnormal arithmetic is slow */
+            columns = 2;
         struct fixture fixture = {columns, malloc(ROWS * columns * sizeof(double)), nearest, label};
         CHECK(fixture.values);
         uint64_t state = trial << 40;

@@ -47,11 +47,26 @@ static inline __m256i first_lanes(int count)
     return (__m256i)((vint){0, 1, 2, 3, 4, 5, 6, 7} < count);
 }
 
+/* The first `count` of four values. A masked load is slow, so a full vector avoids it. */
+static inline __m256d load_doubles(const double *values, int count)
+{
+    if (__builtin_constant_p(count) && count >= 4)
+        return _mm256_loadu_pd(values);
+    return _mm256_maskload_pd(values, first_lanes(2 * count));
+}
+
+static inline __m256d load_floats(const float *values, int count)
+{
+    if (__builtin_constant_p(count) && count >= 4)
+        return _mm256_cvtps_pd(_mm_loadu_ps(values));
+    return _mm256_cvtps_pd(_mm_maskload_ps(values, _mm256_castsi256_si128(first_lanes(count))));
+}
+
 static inline vfloat narrowed_offsets(__m256d low, __m256d high, const double *origin, double scale,
                                       int count)
 {
-    low = (low - _mm256_maskload_pd(origin, first_lanes(2 * count))) * scale;
-    high = (high - _mm256_maskload_pd(origin + 4, first_lanes(2 * count - LANES))) * scale;
+    low = (low - load_doubles(origin, count)) * scale;
+    high = (high - load_doubles(origin + 4, count - 4)) * scale;
     return _mm256_set_m128(_mm256_cvtpd_ps(high), _mm256_cvtpd_ps(low));
 }
 
@@ -59,18 +74,16 @@ static inline vfloat double_offsets(const double *values, const double *origin, 
                                     size_t count)
 {
     int lanes = (int)count;
-    return narrowed_offsets(_mm256_maskload_pd(values, first_lanes(2 * lanes)),
-                            _mm256_maskload_pd(values + 4, first_lanes(2 * lanes - LANES)), origin,
+    return narrowed_offsets(load_doubles(values, lanes), load_doubles(values + 4, lanes - 4), origin,
                             scale, lanes);
 }
 
 static inline vfloat float_offsets(const float *values, const double *origin, double scale,
                                    size_t count)
 {
-    __m256 narrow = _mm256_maskload_ps(values, first_lanes((int)count));
-    return narrowed_offsets(_mm256_cvtps_pd(_mm256_castps256_ps128(narrow)),
-                            _mm256_cvtps_pd(_mm256_extractf128_ps(narrow, 1)), origin, scale,
-                            (int)count);
+    int lanes = (int)count;
+    return narrowed_offsets(load_floats(values, lanes), load_floats(values + 4, lanes - 4), origin,
+                            scale, lanes);
 }
 
 static inline void store_rounded(int32_t *pairs, vfloat a)

@@ -20,19 +20,27 @@ ALWAYS_INLINE vfloat splat(float value)
     return value - (vfloat){0};
 }
 
+ALWAYS_INLINE vfloat add_offsets(const void *values, farout_type type, const double *origin,
+                                 double scale, size_t first, size_t count, float *point,
+                                 vfloat squares)
+{
+    vfloat offsets = type == FAROUT_FLOAT32
+                         ? float_offsets((const float *)values + first, origin + first, scale, count)
+                         : double_offsets((const double *)values + first, origin + first, scale, count);
+    offsets = minimum(maximum(offsets, splat(-POINT_LIMIT)), splat(POINT_LIMIT));
+    memcpy(point + first, &offsets, sizeof offsets);
+    return multiply_add(offsets, offsets, squares);
+}
+
 ALWAYS_INLINE float point_of(const void *values, farout_type type, const double *origin,
                              double scale, size_t columns, float *point)
 {
     vfloat squares = {0};
-    for (size_t j = 0; j < columns; j += LANES) {
-        size_t count = min_size(columns - j, LANES);
-        vfloat offsets = type == FAROUT_FLOAT32
-                             ? float_offsets((const float *)values + j, origin + j, scale, count)
-                             : double_offsets((const double *)values + j, origin + j, scale, count);
-        offsets = minimum(maximum(offsets, splat(-POINT_LIMIT)), splat(POINT_LIMIT));
-        memcpy(point + j, &offsets, sizeof offsets);
-        squares = multiply_add(offsets, offsets, squares);
-    }
+    size_t j = 0;
+    for (; j + LANES <= columns; j += LANES)
+        squares = add_offsets(values, type, origin, scale, j, LANES, point, squares);
+    if (j < columns)
+        squares = add_offsets(values, type, origin, scale, j, columns - j, point, squares);
     return sum_of_lanes(squares);
 }
 
@@ -173,8 +181,8 @@ static uint16_t prune(uint16_t *restrict cell_bounds, const float *restrict radi
         float limit = radii[c] + distance;
         uint32_t bits;
         memcpy(&bits, &limit, sizeof bits);
-        uint16_t bound =
-            cell_bounds[c] > (uint16_t)(bits >> ROUTE_SHIFT) ? NO_ROUTE : cell_bounds[c];
+        uint16_t beyond = cell_bounds[c] > (uint16_t)(bits >> ROUTE_SHIFT) ? NO_ROUTE : 0;
+        uint16_t bound = cell_bounds[c] | beyond;
         cell_bounds[c] = bound;
         least = bound < least ? bound : least;
     }
