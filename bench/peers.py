@@ -12,6 +12,7 @@ from harness import Record
 from synthetic import Array
 
 Search = Callable[[Array], object]
+RUN = 32
 
 
 def faiss_flat(table: Array, k: int) -> Search:
@@ -33,8 +34,11 @@ PEERS = [
 
 
 def project(table: Array, k: int, patience: float) -> list[Record]:
-    """Grows each peer's sample until searching it takes `patience` seconds, or it is every row."""
-    order = np.random.default_rng(2).permutation(len(table))
+    """Grows each peer's sample until searching it takes `patience` seconds. A peer that could
+    search every row in ten times that is measured in full."""
+    # Runs of consecutive rows, so that a tree keeps the locality it has in a full search.
+    runs = np.random.default_rng(2).permutation(len(table) // RUN + 1)
+    order = np.argsort(runs[np.arange(len(table)) // RUN], kind="stable")
     records = []
     for name, build, size in PEERS:
         start = time.perf_counter()
@@ -45,9 +49,14 @@ def project(table: Array, k: int, patience: float) -> list[Record]:
             start = time.perf_counter()
             search(queries)
             seconds = time.perf_counter() - start
-            if seconds >= patience or size >= len(table):
+            if size >= len(table):
                 break
-            size = int(size * min(16, 1.5 * patience / seconds))
+            if seconds < patience:
+                size = int(size * min(16, 1.5 * patience / seconds))
+            elif seconds * len(table) / size <= 10 * patience:
+                size = len(table)
+            else:
+                break
         records.append(
             {
                 "name": name,

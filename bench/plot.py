@@ -40,7 +40,7 @@ def draw_speedups(records: list[Record], path: Path) -> None:
     axes.bar_label(bars, [f"{r['speedup']:,.0f}x" for r in records], padding=3)
     axes.invert_yaxis()
     axes.set_xlim(1, 3 * max(r["speedup"] for r in records))
-    axes.set_xlabel("speed-up over the fastest peer, whose time is projected from a sample")
+    axes.set_xlabel("speed-up over the fastest peer (slow peers are projected from a sample)")
     axes.xaxis.set_major_formatter(short)
     axes.minorticks_off()
     save(figure, path)
