@@ -128,7 +128,6 @@ struct declared_text {
     size_t column_count;
     char delimiter;     /* ' ' stands for runs of blanks */
     int64_t first_line; /* the number, from 1, of the line at the stream's position */
-    bool names_line;    /* the first line that is not a comment repeats the names */
 };
 
 farout_status farout_delimited_open_declared(struct stream *stream, struct job *job,

@@ -145,7 +145,8 @@ static farout_status parse_records(struct parser *parser)
         const char *end = *at == '#' ? farout_line_end(at, parser->end) : parser->end;
         if (*at == '#' && !farout_dialect_hash_is_row(dialect, at, end)) {
             at = end;
-        } else if (farout_line_is_empty(at, dialect->delimiter)) {
+        } else if (farout_line_is_empty(at,
+                                        parser->parsing->declared ? BLANKS : dialect->delimiter)) {
             const char *next = farout_line_end(at, end);
             if (!bare && dialect->delimiter != BLANKS &&
                 memchr(at, dialect->delimiter, (size_t)(next - at - 1)))

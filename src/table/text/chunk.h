@@ -8,6 +8,7 @@
 /* What is the same for every chunk of a file. */
 struct parsing {
     struct dialect dialect;
+    bool declared; /* by a header, so that a line of bare delimiters is a row of gaps */
     const char *file;
     const struct column *columns;
     const uint8_t *wanted;

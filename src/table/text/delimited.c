@@ -213,28 +213,6 @@ static farout_status open_guessed(struct stream *stream, struct job *job, struct
 
 const struct format farout_delimited_format = {.name = "csv", .open = open_guessed};
 
-/* Consumes lines up to the first that is neither blank nor a comment, and that one too. */
-static farout_status skip_names(struct stream *stream, int64_t *line, farout_error *error)
-{
-    for (size_t size = SMALLEST_CHUNK; size <= MAX_HEADER_BYTES;) {
-        struct text ahead;
-        FAROUT_TRY(farout_stream_peek(stream, size, &ahead.bytes, &ahead.length, error));
-        size_t length =
-            (size_t)(farout_line_end(ahead.bytes, ahead.bytes + ahead.length) - ahead.bytes);
-        if (length == size) {
-            size *= 2;
-            continue;
-        }
-        struct text content = farout_text_trim((struct text){ahead.bytes, length});
-        farout_stream_skip(stream, length);
-        ++*line;
-        if (length == 0 || (content.length > 0 && *content.bytes != '#'))
-            return FAROUT_OK;
-    }
-    return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s: its header exceeds the limit of %zu MiB",
-                       farout_stream_name(stream), MAX_HEADER_BYTES / MIB);
-}
-
 farout_status farout_delimited_open_declared(struct stream *stream, struct job *job,
                                              const struct declared_text *declared,
                                              struct reader **result, farout_error *error)
@@ -247,8 +225,7 @@ farout_status farout_delimited_open_declared(struct stream *stream, struct job *
                                 .width = declared->column_count,
                                 .na = job->options->na,
                                 .first_line = declared->first_line};
-    if (declared->names_line)
-        FAROUT_TRY(skip_names(stream, &dialect->first_line, error));
+    reader->parsing.declared = true;
     describe(reader, declared->columns);
     return FAROUT_OK;
 }
