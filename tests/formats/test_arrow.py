@@ -91,6 +91,14 @@ def test_a_list_that_changes_length_is_an_error_only_if_used(read, tmp_path):
     assert read(tmp_path / "t", only=2, quiet=True).rows == 70001
 
 
+@pytest.mark.parametrize("memory", ["1M", "1G"])
+def test_the_budget_does_not_change_which_lists_expand(read, save, memory):
+    path = save({"late": [None] * 4095 + [[1, 2]] * 5, "ragged": [[1]] * 4095 + [[1, 2]] * 5})
+    dump = read(path, memory=memory)
+    assert (dump.names, dump.type("ragged")) == (["late[0]", "late[1]", "ragged"], "other")
+    assert dump.numbers("late[1]") == [None] * 4095 + [2] * 5
+
+
 def test_only_some_columns(read, save):
     path = save({"a": [1, 2], "v": [[3, 4], [5, 6]], "s": ["x", "y"], "b": [7, 8]})
     dump = read(path, only="2,4")

@@ -59,6 +59,10 @@ def test_names_alone_and_dashes(read, save):
     assert (dump.numbers("a"), dump.texts("b")) == ([1.5, -2], ["x y", "z"])
 
 
+def test_na_adds_marks(read, save):
+    assert read(save(TABLE.replace("    1.5", "   lost")), na="lost").numbers("x")[0] is None
+
+
 def test_a_value_under_a_bar_is_kept_whole(read, save):
     assert read(save("|  a|  b|\n|  d|  d|\n-1.5  2.25\n 1.25   3\n 1  -2.5 \n")).matrix() == [
         [-1.5, 2.25],

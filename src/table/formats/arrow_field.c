@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_DEPTH = 32, MAX_SCALE = 128, SAMPLE_LISTS = 65536 };
+enum { MAX_DEPTH = 32, MAX_SCALE = 128 };
 
 /* A format that ends in a colon is followed by parameters. */
 static const struct {
@@ -131,43 +131,44 @@ farout_status farout_arrow_field_parse(const struct ArrowSchema *type, struct sc
 
 /* ---- Lists of no stated length, which is how pandas and Spark write embeddings ---- */
 
-static bool is_open_list(const struct arrow_field *field)
-{
-    return field->kind == KIND_LIST || field->kind == KIND_LIST_VIEW;
-}
-
 bool farout_arrow_field_needs_sample(const struct arrow_field *field)
 {
     for (size_t i = 0; i < field->child_count; i++)
         if (farout_arrow_field_needs_sample(&field->children[i]))
             return true;
-    return is_open_list(field);
+    return field->kind == KIND_LIST || field->kind == KIND_LIST_VIEW;
 }
 
-/* Null and empty lists count as missing values. Gives 0 if the others differ. */
-static size_t common_length(const struct arrow_field *field, const struct ArrowArray *array)
+/* Null and empty lists count as missing values. */
+static void measure_list(struct arrow_field *field, const struct ArrowArray *array, int64_t slot)
 {
-    int64_t common = 0;
-    for (int64_t i = 0; i < array->length && i < SAMPLE_LISTS; i++) {
-        if (arrow_is_null(array, array->offset + i))
-            continue;
-        int64_t start;
-        int64_t length = farout_arrow_list(field, array, array->offset + i, &start);
-        if (length && common && length != common)
-            return 0;
-        common = length ? length : common;
+    int64_t start;
+    int64_t length = farout_arrow_list(field, array, slot, &start);
+    if (length == 0 || field->is_ragged)
+        return;
+    field->is_ragged = field->size && field->size != (size_t)length;
+    field->size = field->is_ragged ? 0 : (size_t)length;
+    farout_arrow_field_measure(field->children, array->children[0], start, length);
+}
+
+void farout_arrow_field_measure(struct arrow_field *field, const struct ArrowArray *array,
+                                int64_t first, int64_t count)
+{
+    if (!farout_arrow_field_needs_sample(field))
+        return;
+    if (field->kind == KIND_DICTIONARY) {
+        farout_arrow_field_measure(field->children, array->dictionary, 0,
+                                   array->dictionary->length);
+        return;
     }
-    return (size_t)common;
-}
-
-void farout_arrow_field_measure(struct arrow_field *field, const struct ArrowArray *array)
-{
-    if (is_open_list(field))
-        field->size = common_length(field, array);
-    for (size_t i = 0; i < field->child_count; i++)
-        farout_arrow_field_measure(&field->children[i], field->kind == KIND_DICTIONARY
-                                                            ? array->dictionary
-                                                            : array->children[i]);
+    for (int64_t slot = array->offset + first; count-- > 0; slot++) {
+        if (arrow_is_null(array, slot))
+            continue;
+        if (field->kind != KIND_STRUCT)
+            measure_list(field, array, slot);
+        for (size_t i = 0; field->kind == KIND_STRUCT && i < field->child_count; i++)
+            farout_arrow_field_measure(&field->children[i], array->children[i], slot, 1);
+    }
 }
 
 /* ---- Columns ---- */

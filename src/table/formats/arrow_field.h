@@ -31,7 +31,7 @@ struct arrow_field {
     enum value_type stored; /* of the numbers, ticks, offsets or dictionary indices */
     size_t size;            /* the bytes of a decimal or of KIND_BYTES; the length of a list */
     int scale;              /* digits after the point of a decimal, or of a second */
-    bool is_utc, is_uuid;
+    bool is_utc, is_uuid, is_ragged;
     bool is_label; /* numbers that name a row rather than measure it */
 
     struct arrow_field *children;
@@ -46,8 +46,10 @@ farout_status farout_arrow_field_parse(const struct ArrowSchema *type, struct sc
 
 /* Whether the tree has a list whose length the type does not state. */
 bool farout_arrow_field_needs_sample(const struct arrow_field *field);
-/* Gives each such list the length that it has throughout the first rows of `array`, if any. */
-void farout_arrow_field_measure(struct arrow_field *field, const struct ArrowArray *array);
+/* Adds `count` positions of `array` to the sample. Such a list has a size only while it has the
+ * same length throughout the sample. */
+void farout_arrow_field_measure(struct arrow_field *field, const struct ArrowArray *array,
+                                int64_t first, int64_t count);
 
 /* Adds the field's columns to `schema`, and counts them in the tree. */
 farout_status farout_arrow_field_expand(struct arrow_field *field, const char *name,

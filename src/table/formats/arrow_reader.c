@@ -9,6 +9,8 @@
 
 #define NO_SLOT ((int64_t)-1)
 
+enum { SAMPLE_ROWS = 4096 };
+
 /* Where a column's values go when they cannot be used in place. */
 struct scratch {
     uint64_t *values;
@@ -25,7 +27,8 @@ struct arrow_reader {
 
     const uint8_t *wanted;
     bool *wanted_fields;
-    bool narrowed; /* the stream holds only the wanted fields */
+    bool must_restart; /* sampling has used up a batch */
+    bool narrowed;     /* the stream holds only the wanted fields */
     struct cells *cells;
     struct scratch *scratch;
     struct arena texts; /* those made for the current batch */
@@ -296,8 +299,9 @@ static farout_status narrow(struct arrow_reader *self, farout_error *error)
         self->wanted_fields[i] = any_wanted(self->wanted + column, self->root.children[i].columns);
         kept += self->wanted_fields[i];
     }
-    if (!self->origin->narrow || kept == fields || kept == 0)
+    if (!self->origin->narrow || (kept == fields && !self->must_restart))
         return FAROUT_OK;
+    self->wanted_fields[0] |= kept == 0; /* rows must still be counted */
     release_array(self);
     self->origin->stream.release(&self->origin->stream);
     self->narrowed = true;
@@ -335,6 +339,22 @@ static void close_reader(struct reader *reader)
     free(self);
 }
 
+/* Measures the lists of the first rows, however the batches cut them. A stream that cannot start
+ * over gives only its first batch. */
+static farout_status sample(struct arrow_reader *self, int64_t *rows, farout_error *error)
+{
+    for (*rows = 0;; self->taken = self->array.length) {
+        FAROUT_TRY(refill(self, error));
+        int64_t count =
+            (int64_t)min_size((size_t)self->array.length, (size_t)(SAMPLE_ROWS - *rows));
+        farout_arrow_field_measure(&self->root, &self->array, 0, count);
+        *rows += count;
+        if (count == 0 || *rows == SAMPLE_ROWS || !self->origin->narrow)
+            return FAROUT_OK;
+        self->must_restart = true;
+    }
+}
+
 static farout_status read_schema(struct arrow_reader *self, farout_error *error)
 {
     struct arrow_origin *origin = self->origin;
@@ -349,9 +369,12 @@ static farout_status read_schema(struct arrow_reader *self, farout_error *error)
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s has no columns", origin->name);
 
     if (farout_arrow_field_needs_sample(&self->root)) {
-        FAROUT_TRY(refill(self, error));
-        if (self->array.release)
-            farout_arrow_field_measure(&self->root, &self->array);
+        int64_t rows;
+        FAROUT_TRY(sample(self, &rows, error));
+        if (rows == 0) { /* it cannot show its columns, so it must not contradict other files */
+            self->reader.rows = 0;
+            return FAROUT_OK;
+        }
     }
     for (size_t i = 0; i < self->root.child_count; i++) {
         struct arrow_field *field = &self->root.children[i];

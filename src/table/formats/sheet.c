@@ -1,6 +1,7 @@
 /* Collects cells into columns, and holds their text to the declared types. */
 #include "table/formats/sheet.h"
 
+#include "table/columns.h"
 #include "table/number.h"
 
 #include <math.h>
@@ -15,6 +16,7 @@ farout_status farout_sheet_start(struct sheet *sheet, struct schema *schema, con
         .capacity = farout_batch_rows(job, farout_wanted_bytes(wanted, schema->count)),
         .copies = {.budget = job->budget},
         .copy_limit = farout_batch_bytes(job),
+        .na = job->options->na,
     };
     FAROUT_TRY(ARENA_TAKE(arena, sheet->cells, schema->count, error));
     FAROUT_TRY(ARENA_TAKE(arena, sheet->values, schema->count, error));
@@ -93,6 +95,16 @@ bool farout_declared_parse(struct text text, enum value_type type, double *value
     return false;
 }
 
+static bool is_listed(const char *list, struct text text)
+{
+    while (list) {
+        struct text item = farout_list_next(&list);
+        if (item.length == text.length && memcmp(item.bytes, text.bytes, text.length) == 0)
+            return true;
+    }
+    return false;
+}
+
 farout_status farout_sheet_parse(struct sheet *sheet, size_t column, struct text text, int64_t line,
                                  farout_error *error)
 {
@@ -101,7 +113,9 @@ farout_status farout_sheet_parse(struct sheet *sheet, size_t column, struct text
     enum value_type type = sheet->columns[column].type;
     struct cells *cells = &sheet->cells[column];
     double value = NAN;
-    if (is_numeric(type) && farout_declared_parse(text, type, &value)) {
+    if (is_listed(sheet->na, text))
+        text.length = 0;
+    if ((is_numeric(type) || sheet->values[column]) && farout_declared_parse(text, type, &value)) {
         text.length = isnan(value) ? 0 : text.length;
     } else if (sheet->values[column] && cells->words++ == 0) {
         cells->first_word_line = line;

@@ -16,6 +16,7 @@ struct sheet {
     struct text **texts;
     struct arena copies; /* of the batch's texts */
     size_t copy_limit;
+    const char *na; /* the value of --na */
 };
 
 /* What lasts goes in the schema's arena. */
