@@ -139,3 +139,16 @@ enum cell_kind farout_cell_parse(struct text cell, enum notation notation, doubl
     }
     return is_missing_mark(cell) ? CELL_MISSING : CELL_WORD;
 }
+
+bool farout_cell_may_be_negative(struct text word)
+{
+    word = farout_text_trim(word);
+    if (word.length < 2)
+        return false;
+    bool bracketed = word.bytes[0] == '(' && word.bytes[word.length - 1] == ')';
+    struct text inner = {word.bytes + bracketed, word.length - 1 - bracketed};
+    double value;
+    return (bracketed || word.bytes[word.length - 1] == '-') &&
+           (farout_cell_parse(inner, NOTATION_POINT, &value) == CELL_NUMBER ||
+            farout_cell_parse(inner, NOTATION_COMMA, &value) == CELL_NUMBER);
+}

@@ -24,6 +24,9 @@ enum cell_kind { CELL_NUMBER, CELL_MISSING, CELL_WORD };
  * a number. */
 enum cell_kind farout_cell_parse(struct text cell, enum notation notation, double *value);
 
+/* Whether a word is (1.5) or 1.5-, which in accounts, but only there, mean -1.5. */
+bool farout_cell_may_be_negative(struct text word);
+
 /* Whether `text` equals the lower-case ASCII `word` in any letter case. */
 bool farout_text_is(struct text text, const char *word);
 

@@ -33,8 +33,10 @@ static enum fate fate_of(const struct table *table, const struct source_column *
         return sparse && !(column->roles & ROLE_CHOSEN) ? FATE_SPARSE : FATE_CATEGORICAL;
     if (!column->loaded && !column->guessed)
         return column->type == VALUE_OTHER ? FATE_OTHER : FATE_TEXT;
-    if (words > rows - (double)missing - words ||
-        (words >= MANY_WORDS && words > MANY_WORDS_SHARE * rows))
+    double numbers = rows - (double)missing - words;
+    if (column->accounting && numbers > 0 && !sparse)
+        return FATE_REFUSED;
+    if (words > numbers || (words >= MANY_WORDS && words > MANY_WORDS_SHARE * rows))
         return FATE_TEXT;
     if (sparse)
         return FATE_SPARSE;
@@ -91,6 +93,11 @@ static farout_status check_columns(const struct table *table, farout_error *erro
     for (size_t c = 0; c < table->source.column_count; c++) {
         const struct source_column *column = &table->source.columns[c];
         enum fate fate = table->verdicts[c].fate;
+        if (fate == FATE_REFUSED && column->accounting)
+            return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
+                               "%s may or may not be negative; write negative numbers with a "
+                               "leading minus sign, or see --exclude",
+                               column->first_word);
         if (fate == FATE_REFUSED)
             return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                                "%s is not a number (%" PRId64 " such cell%s in the column); if it "
@@ -213,12 +220,22 @@ static void set_scale(struct scaling *scaling, size_t j, double prescale, double
     scaling->spread[j] = flat ? 1 : spread;
 }
 
-static farout_status fit_scaling(struct table *table, const struct summary *summaries,
+/* Where nothing is squared, only a difference can overflow, and shrinking a column any further
+ * could flush its quartiles to zero. */
+static void relax_prescale(struct summary *summary)
+{
+    if (summary->prescale < 1)
+        summary->prescale = fmax(-summary->min, summary->max) > DBL_MAX / 2 ? 0.5 : 1;
+}
+
+static farout_status fit_scaling(struct table *table, struct summary *summaries,
                                  farout_error *error)
 {
     struct scaling *scaling = &table->scaling;
     double(*quartiles)[QUARTILES] = NULL;
     farout_status status = FAROUT_OK;
+    for (size_t j = 0; j < table->used_count && scaling->kind != SCALE_ZSCORE; j++)
+        relax_prescale(&summaries[j]);
     if (scaling->kind == SCALE_ROBUST) {
         FAROUT_TRY(FAROUT_ALLOCATE(table->job->budget, quartiles, table->used_count, error));
         status = farout_quartiles(table, summaries, quartiles, error);

@@ -5,6 +5,7 @@
 #include "base/numbers.h"
 #include "table/categories.h"
 #include "table/encoding.h"
+#include "table/number.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -176,6 +177,7 @@ static farout_status tally(struct spool *spool, const struct batch *batch, farou
                      farout_excerpt(cells.first_word).text) < 0)
             return FAROUT_FAIL_MEMORY(error);
         column->first_word = place;
+        column->accounting = farout_cell_may_be_negative(cells.first_word);
     }
     return FAROUT_OK;
 }

@@ -34,6 +34,7 @@ struct profile {
     size_t numbers, words; /* in the numeric columns */
     size_t all_words, distinct;
     bool starts_filled, starts_quoted, bracketed, rule; /* a rule is a line of dashes */
+    bool labels_value; /* as in Rows:,100 */
     bool counts;                                        /* the numbers are n, n + 1, ... */
     double first_number;
 };
@@ -118,6 +119,8 @@ static struct profile profile_of(const struct study *study, size_t index)
         profile.fits &= column < dialect->width;
         profile.starts_filled |= column == 0;
         profile.starts_quoted |= column == 0 && field.quoted;
+        profile.labels_value |=
+            column == 0 && record->filled == 2 && field.text.bytes[field.text.length - 1] == ':';
         profile.rule &= has_only(field.text, "-=+: ");
         profile.distinct += !same_text(field.text, previous);
         profile.all_words += kind == CELL_WORD;
@@ -173,13 +176,17 @@ static size_t find_worded_heading(const struct study *study, size_t *first_row)
     const struct text_sample *sample = study->sample;
     bool may_name = study->job->options->header != HEADER_NO;
     size_t names = NONE, distinct = 0;
+    bool doubtful = false; /* rows with gaps have gone by, unless a blank line sets them apart */
     for (size_t i = 0; i < sample->count; i++) {
         const struct sample_record *record = &sample->records[i];
         struct profile profile = profile_of(study, i);
-        if (profile.fits && profile.numbers >= max_size(profile.words, 1) &&
-            (2 * record->filled > sample->width || names != NONE))
-            break;
-        if (may_name && is_names(study, i, profile) &&
+        if (profile.fits && profile.numbers >= max_size(profile.words, 1)) {
+            bool full = record->filled + study->dialect->spare_column >= sample->width;
+            if (!profile.labels_value && (full || names != NONE))
+                break;
+            doubtful = !profile.labels_value;
+        }
+        if (may_name && is_names(study, i, profile) && (!doubtful || record->after_gap) &&
             profile.distinct + record->after_gap > distinct) {
             names = i;
             distinct = profile.distinct;

@@ -8,13 +8,22 @@
 
 enum { ENOUGH_LINES = 8, FEWEST_LINES = 2 };
 
+/* Text may have a stray control character, but not one in every fifty bytes. */
+static bool looks_binary(const char *bytes, size_t size)
+{
+    size_t controls = 0;
+    for (size_t i = 0; i < size; i++)
+        controls += (unsigned char)bytes[i] < '\t' || (bytes[i] > '\r' && bytes[i] < '\x1a');
+    return controls > 1 && controls > size / 50;
+}
+
 static farout_status copy_start(struct stream *stream, struct job *job, size_t size,
                                 struct text_sample *sample, farout_error *error)
 {
     const char *bytes;
     size_t got;
     FAROUT_TRY(farout_stream_peek(stream, size, &bytes, &got, error));
-    if (memchr(bytes, '\0', min_size(got, FORMAT_HEAD_BYTES)))
+    if (!job->options->delimiter && looks_binary(bytes, min_size(got, FORMAT_HEAD_BYTES)))
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                            "%s is neither text nor a binary format that farout reads; for raw "
                            "numbers give --format float32:COLUMNS",

@@ -1,0 +1,17 @@
+# The libFuzzer targets, over a library that is instrumented for them. See run.sh.
+cmake_minimum_required(VERSION 3.22)
+project(farout-fuzz LANGUAGES C)
+
+set(FAROUT_SANITIZE ON CACHE BOOL "" FORCE)
+set(FAROUT_CUDA OFF CACHE BOOL "" FORCE)
+add_compile_options(-O1 $<$<COMPILE_LANGUAGE:C>:-fsanitize=fuzzer-no-link>)
+add_subdirectory(.. farout EXCLUDE_FROM_ALL)
+
+foreach(name number table)
+  add_executable(fuzz-${name} ${name}.c)
+  target_include_directories(fuzz-${name} PRIVATE ../src)
+  target_compile_definitions(fuzz-${name} PRIVATE _GNU_SOURCE)
+  target_compile_options(fuzz-${name} PRIVATE -g -fsanitize=address,undefined)
+  target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer,address,undefined)
+  target_link_libraries(fuzz-${name} PRIVATE farout)
+endforeach()
