@@ -10,7 +10,7 @@ shift
 [ $# -gt 0 ] || set -- $(ls fuzz/seeds)
 
 build=build-fuzz
-cmake -S fuzz -B $build --log-level=NOTICE -DCMAKE_BUILD_TYPE=None \
+cmake -S fuzz -B $build --no-warn-unused-cli -DCMAKE_BUILD_TYPE=None \
     -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ >/dev/null
 cmake --build $build -j "${JOBS:-$(nproc)}" >/dev/null
 

@@ -52,7 +52,8 @@ static void read_all(struct table *table)
 {
     struct table_shape shape = farout_table_shape(table);
     double *values = calloc(shape.columns, sizeof *values);
-    for (int64_t position = 0, row; position < (int64_t)min_size(shape.positions, 4096); position++) {
+    for (int64_t position = 0, row; position < (int64_t)min_size(shape.positions, 4096);
+         position++) {
         if (farout_table_read(table, 0, position, 1, values, &row, NULL) != FAROUT_OK)
             break;
         check_row(table, values, row);

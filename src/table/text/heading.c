@@ -34,7 +34,7 @@ struct profile {
     size_t numbers, words; /* in the numeric columns */
     size_t all_words, distinct;
     bool starts_filled, starts_quoted, bracketed, rule; /* a rule is a line of dashes */
-    bool labels_value; /* as in Rows:,100 */
+    bool labels_value;                                  /* as in Rows:,100 */
     bool counts;                                        /* the numbers are n, n + 1, ... */
     double first_number;
 };
