@@ -23,7 +23,8 @@ void farout_arena_clear(struct arena *arena);
 
 /* Points `pointer` at `count` new items and evaluates to a status. */
 #define ARENA_TAKE(arena, pointer, count, error)                                                   \
-    (((pointer) = (__typeof__(pointer))farout_arena_take(arena, count, sizeof *(pointer), error))  \
+    (((pointer) = (__typeof__(pointer))farout_arena_take(arena, count,                             \
+                                                         sizeof(__typeof__(*(pointer))), error))   \
          ? FAROUT_OK                                                                               \
          : FAROUT_ERROR_MEMORY)
 
