@@ -6,9 +6,8 @@
 #include "outlier/search.h"
 
 enum {
-    EXPECTED_IN_SAMPLE = 24, /* what a sample aims at */
-    LEAST_SAMPLE = 2048,     /* unless that makes it smaller than this */
-    MOST_SAMPLE_SHARE = 256, /* or larger than this part of the block */
+    EXPECTED_IN_SAMPLE = 16, /* what a sample aims at */
+    SMALL_SAMPLE = 2048,     /* which is always affordable */
     SEEDS_PER_RANK = 3
 };
 
@@ -50,7 +49,8 @@ farout_status farout_guess_and_screen(struct search *search, struct goal *goal, 
 {
     struct device *device = search->device;
     struct candidates *candidates = &search->candidates;
-    size_t most = max_size(device->block_rows / MOST_SAMPLE_SHARE, LEAST_SAMPLE);
+    /* A sampled row costs about as much as screening this many. */
+    size_t cost = 256 + 16 * goal->k, most = max_size(device->block_rows / cost, SMALL_SAMPLE);
     if (goal->threshold.score > -INFINITY)
         FAROUT_TRY(device->ops->screen(device, goal, error));
 

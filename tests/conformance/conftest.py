@@ -39,9 +39,8 @@ class Backend:
 
     def detect(self, table, **options):
         answer = self.library.detect(table, device=self.device, **options)
-        if options.get("algorithm") != "brute":
-            assert answer.stats["device"].startswith(self.device)
-            assert self.isa in answer.stats["device"]
+        assert answer.stats["device"].startswith(self.device)
+        assert self.isa in answer.stats["device"]
         assert answer.stats["peak_memory"] <= answer.stats["memory_limit"]
         return answer
 
@@ -67,3 +66,9 @@ def backend(request, library, monkeypatch):
     if backend.isa:
         monkeypatch.setenv("FAROUT_ISA", backend.isa)
     return backend
+
+
+@pytest.fixture
+def plain_cpu(library):
+    """For the brute algorithm, which uses no kernels."""
+    return Backend(library, "cpu")

@@ -107,11 +107,9 @@ def test_a_wrong_hint_costs_only_time(backend, budget, factor):
         assert answer.stats["restarts"] > 0
 
 
-def test_the_brute_algorithm_in_blocks(backend):
+def test_the_brute_algorithm_in_blocks(plain_cpu):
     reference = wide()
-    answer = backend.check(
-        reference, k=K, algorithm="brute", memory="1M" if backend.is_cpu else "8M"
-    )
+    answer = plain_cpu.check(reference, k=K, algorithm="brute", memory="1M")
     assert answer.stats["pairs"] >= len(reference.table) * (len(reference.table) - 1) / 2
 
 

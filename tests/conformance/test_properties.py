@@ -67,12 +67,12 @@ def test_matches_brute_force(backend, kind, size):
 
 
 @pytest.mark.parametrize("kind", tables.KINDS)
-def test_the_brute_algorithm_agrees(backend, kind):
+def test_the_brute_algorithm_agrees(plain_cpu, kind):
     reference, ks, seed = make_case(kind, "medium")
     rng = np.random.default_rng(seed)
     for k, score in zip(ks, SCORES, strict=False):
         selection = draw_selection(rng, reference, k, score)
-        answer = backend.check(reference, k=k, score=score, algorithm="brute", **selection)
+        answer = plain_cpu.check(reference, k=k, score=score, algorithm="brute", **selection)
         assert answer.stats["algorithm"] == "brute"
 
 

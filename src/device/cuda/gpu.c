@@ -55,7 +55,10 @@ static void lay_out_batch(struct gpu *gpu, struct arena *arena, size_t rows)
     ARENA_TAKE(arena, batch->active, gpu->batch_capacity);
 
     size_t fragment_words = (size_t)TILE_QUERIES * gpu->block.steps * STEP_COLUMNS / 2;
-    batch->thread_blocks = (uint32_t)clamp_size(bytes / (4 * fragment_words), 1, gpu->processors);
+    size_t waiting_rows = (size_t)TILE_QUERIES * MOST_WAITING;
+    size_t each = fragment_words * sizeof *batch->fragments + waiting_rows * sizeof *batch->waiting;
+    batch->thread_blocks = (uint32_t)clamp_size(2 * bytes / each, 1, gpu->processors);
+    ARENA_TAKE(arena, batch->waiting, batch->thread_blocks * waiting_rows);
     ARENA_TAKE(arena, batch->fragments, batch->thread_blocks * fragment_words);
     ARENA_TAKE(arena, batch->counters, 1);
 }

@@ -6,9 +6,10 @@
 #include "device/device.h"
 
 enum {
+    /* Splitting aims at this many cells, within these sizes. A cell may be 2.25 times as large. */
+    CELLS_PER_BLOCK = 1024,
     LEAST_CELL_ROWS = 2048,
-    MOST_CELL_ROWS = 32768,  /* what splitting aims at; a cell may be a few times larger */
-    CELLS_PER_BLOCK = 4096,  /* unless that makes them too small or too large */
+    MOST_CELL_ROWS = 28672,
     SPARE_CELLS = 4,         /* room for this many times as many, as splits are uneven */
     NEIGHBOURHOOD_ROWS = 256 /* within a cell, runs of about this many rows are close together */
 };

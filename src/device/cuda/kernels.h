@@ -24,11 +24,17 @@ enum {
     STEP_COLUMNS = 16,  /* and their columns in one matrix instruction */
     CHUNK_STEPS = 8,    /* the most steps of a query that stay in registers */
     TILE_QUERIES = 256, /* the queries that one thread block takes through a cell */
-    WORD_BITS = 32
+    WORD_BITS = 32,
+
+    /* The tile can stop to decide pairs after each stage of panels, and does once more than CROWD
+     * are waiting for some query. */
+    MOST_STAGE_PANELS = 4,
+    CROWD = 24,
+    MOST_WAITING = CROWD + MOST_STAGE_PANELS * PANEL_ROWS
 };
 
 struct cell {
-    uint32_t first, count; /* its places */
+    uint32_t first, count; /* its places; at most 2^16 */
     double radius;         /* 0 if its rows are all equal */
     double scale;          /* of its fp16 rows; 0 if it has none, and every pair needs float64 */
 };
@@ -119,6 +125,7 @@ struct batch {
     uint32_t *survivors; /* gets a bit for each place with too few neighbours */
 
     uint32_t *fragments; /* the fp16 queries of each thread block's tile */
+    uint16_t *waiting;   /* and MOST_WAITING rows for each of them */
     uint32_t thread_blocks;
 };
 

@@ -1,0 +1,141 @@
+/* A trip: one thread block takes up to TILE_QUERIES queries through one cell. This is its state,
+ * and how its queries are put to the tensor cores. */
+#ifndef FAROUT_DEVICE_CUDA_TRIP_CUH
+#define FAROUT_DEVICE_CUDA_TRIP_CUH
+
+#include "device/cuda/common.cuh"
+
+#include <cuda_fp16.h>
+
+constexpr unsigned THREADS = 2 * TILE_QUERIES;
+constexpr double LONGEST_QUERY = 0x1p15;  /* a longer one is scaled down to fit fp16 */
+constexpr double FARTHEST_QUERY = 0x1p28; /* beyond this the scaled weights would be subnormal */
+
+struct shared_state {
+    uint32_t ids[TILE_QUERIES];   /* in the batch, or places */
+    double squares[TILE_QUERIES]; /* Q²; infinite if the filter cannot be used */
+    float cuts[TILE_QUERIES];
+    uint32_t waiting[TILE_QUERIES]; /* rows that passed the filter and are not yet decided */
+    uint32_t item;
+};
+
+struct trip {
+    const ::block &block;
+    const ::batch &batch;
+    shared_state &shared;
+    uint32_t cell_index;
+    ::cell cell;
+    uint32_t count;      /* of queries */
+    uint32_t first, end; /* places */
+};
+
+/* The two queries whose sums this thread holds. */
+__device__ inline unsigned own_query(unsigned half)
+{
+    return threadIdx.x / WARP * 16 + threadIdx.x % WARP / 4 + 8 * half;
+}
+
+__device__ inline double shrinkage(double square)
+{
+    return square <= LONGEST_QUERY * LONGEST_QUERY ? 1 : unit_scale(sqrt(square)) * LONGEST_QUERY;
+}
+
+/* A query that needs no more gets an infinite cut. One that the filter cannot serve has a
+ * closeness of 0 with every row, and a cut that leaves them all undecided. */
+__device__ inline float find_cut(const trip &trip, unsigned query)
+{
+    if (query >= trip.count)
+        return INFINITY;
+    const batch &batch = trip.batch;
+    filter filter = half_filter(trip.block.columns);
+    double square = trip.shared.squares[query], radius = goal_radius(&batch.goal);
+    double scale = trip.cell.scale, cell_radius = trip.cell.radius * scale;
+    if (batch.purpose != TIGHTEN)
+        return isinf(square)
+                   ? INFINITY
+                   : (float)(filter_upper_cut(&filter, square, cell_radius, radius * scale) *
+                             shrinkage(square));
+    double bound = *(volatile double *)query_heap(&batch.queries, trip.shared.ids[query]);
+    if (bound < radius || bound == 0)
+        return INFINITY;
+    if (isinf(square))
+        return -FLT_MAX;
+    double cut = filter_lower_cut(&filter, square, cell_radius, bound * scale) * shrinkage(square);
+    return fmaxf((float)cut, -FLT_MAX);
+}
+
+/* Turns a query into this thread's share of its fp16 columns. */
+struct query_encoder {
+    const void *values;
+    farout_type type;
+    const double *centre;
+    uint32_t columns;
+    double scale = 0, weight = 0;
+
+    __device__ query_encoder(const trip &trip, unsigned query)
+        : centre(trip.block.centres + (size_t)trip.cell_index * trip.block.columns),
+          columns(trip.block.columns)
+    {
+        bool exists = query < trip.count, own = trip.batch.purpose == COUNT_IN_OWN_CELL;
+        uint32_t id = trip.shared.ids[exists ? query : 0];
+        values = own ? row_at(trip.block, id) : query_values(&trip.batch.queries, id);
+        type = own ? trip.block.type : FAROUT_FLOAT64;
+
+        double square = 0;
+#pragma unroll 8
+        for (uint32_t j = threadIdx.x % 4; exists && j < columns; j += 4) {
+            double offset = (value_at(values, type, j) - centre[j]) * trip.cell.scale;
+            square += offset * offset;
+        }
+        square = lane_sum(square, 4);
+        bool usable = exists && trip.cell.scale > 0 && square <= FARTHEST_QUERY * FARTHEST_QUERY;
+        if (threadIdx.x % 4 == 0)
+            trip.shared.squares[query] = usable ? square : INFINITY;
+        if (usable) {
+            double error = half_filter(columns).product;
+            scale = trip.cell.scale * shrinkage(square);
+            weight = (trip.batch.purpose == TIGHTEN ? 1 - error : 1 + error) * shrinkage(square);
+        }
+    }
+
+    __device__ uint32_t column(uint32_t j) const
+    {
+        double value = j < columns + 2 ? -weight : 0;
+        if (j < columns)
+            value = scale > 0 ? (value_at(values, type, j) - centre[j]) * scale : 0;
+        return __half_as_ushort(__double2half(value));
+    }
+
+    __device__ uint32_t pair(uint32_t step, uint32_t half) const
+    {
+        uint32_t j = step * STEP_COLUMNS + half * 8 + threadIdx.x % 4 * 2;
+        return column(j) | column(j + 1) << 16;
+    }
+};
+
+/* This thread's fragments, a step after another, THREADS apart. */
+__device__ inline uint4 *own_fragments(const trip &trip)
+{
+    return (uint4 *)trip.batch.fragments + (size_t)blockIdx.x * trip.block.steps * THREADS +
+           threadIdx.x;
+}
+
+static __device__ __noinline__ void encode_queries(const trip &trip)
+{
+    query_encoder upper(trip, own_query(0)), lower(trip, own_query(1));
+    uint4 *fragments = own_fragments(trip);
+#pragma unroll 2
+    for (uint32_t step = 0; step < trip.block.steps; step++)
+        fragments[step * THREADS] = {upper.pair(step, 0), lower.pair(step, 0), upper.pair(step, 1),
+                                     lower.pair(step, 1)};
+}
+
+template <unsigned STEPS>
+__device__ void load_fragments(uint4 (&fragments)[STEPS], const uint4 *stored)
+{
+#pragma unroll
+    for (unsigned step = 0; step < STEPS; step++)
+        fragments[step] = stored[step * THREADS];
+}
+
+#endif
