@@ -91,7 +91,9 @@ def test_other_styles_of_yaml(read, path, columns):
         ("2 [3,null]", "2", "line 8"),
         ("'float64[2]'}", "'float64[2]", "line 5: the list of columns in the ECSV header"),
         (", datatype: int16", "", "column 0 of the ECSV header lacks a name or a datatype"),
-        ("a v\n", "a v w\n", "line 6"),
+        ("a v\n", "a v w\n", "line 6: expected the names"),
+        ("a v\n", "", "line 6: expected the names"),
+        (SMALL[SMALL.index("a v") :], "", "expected the names"),
     ],
 )
 def test_faults(read, path, old, new, cause):

@@ -43,7 +43,7 @@ static farout_status gather_yaml(struct lines *lines, struct pile *yaml, struct 
         struct text line;
         FAROUT_TRY(farout_lines_next(lines, &line, error));
         struct text content = farout_text_trim(line);
-        *names = content;
+        *names = line.bytes ? content : text_of("");
         if (!line.bytes || (content.length && *content.bytes != '#'))
             break;
         if (content.length > 1 && content.bytes[1] != '#')

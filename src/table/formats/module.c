@@ -44,7 +44,7 @@ static bool module_in(const char *folder, const char *place, const char *name, c
 static bool find_module(const char *name, char path[PATH_MAX])
 {
     /* As seen from a build folder, an installed library and an installed command. */
-    static const char *const places[] = {"", "/farout", "/../" FAROUT_MODULE_FOLDER};
+    static const char *const places[] = {"", "/farout", ("/../" FAROUT_MODULE_FOLDER)};
     char folder[PATH_MAX];
     if (own_folder(folder))
         for (size_t i = 0; i < COUNT_OF(places); i++)

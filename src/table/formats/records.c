@@ -146,8 +146,9 @@ static void decode_texts(const struct slot *slot, struct span span)
     for (size_t row = 0; row < span.rows; row++) {
         const char *bytes = span.first + row * span.stride;
         if (slot->field->kind == FIELD_STRING) {
-            memcpy(&bytes, bytes, sizeof bytes);
-            slot->texts[row] = text_of(bytes ? bytes : "");
+            const char *string;
+            memcpy(&string, bytes, sizeof string);
+            slot->texts[row] = text_of(string ? string : "");
             continue;
         }
         size_t length = strnlen(bytes, slot->field->size);
