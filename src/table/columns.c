@@ -18,6 +18,17 @@ struct text farout_list_next(const char **list)
     return farout_text_trim(item);
 }
 
+bool farout_list_has(const char *list, struct text text)
+{
+    while (list) {
+        struct text item = farout_list_next(&list), wanted = farout_text_trim(text);
+        if (item.length == wanted.length &&
+            (item.length == 0 || memcmp(item.bytes, wanted.bytes, item.length) == 0))
+            return true;
+    }
+    return false;
+}
+
 static struct text text_of(const char *string)
 {
     return (struct text){string, strlen(string)};

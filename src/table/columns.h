@@ -20,4 +20,7 @@ farout_status farout_columns_match(const struct source *source, const struct rea
 /* Takes the next item, trimmed, off a comma-separated list. `*list` is NULL after the last. */
 struct text farout_list_next(const char **list);
 
+/* Whether the text, trimmed, is an item of the list, which may be NULL. */
+bool farout_list_has(const char *list, struct text text);
+
 #endif

@@ -93,29 +93,28 @@ static __attribute__((noinline)) double round_slowly(const char *text, const cha
     return length ? strtod(plain, NULL) : 0;
 }
 
-/* Appends digits to `*number`, which wraps around if there are too many. */
+/* Appends digits to `*number`, which wraps around if there are too many. They are taken up to eight
+ * at a time, because a branch on each would be mispredicted once for nearly every number. */
 static inline const char *scan_digits(const char *at, const char *end, uint64_t *number)
 {
-    uint64_t sum = *number;
-    for (; at < end && is_digit(*at); at++)
-        sum = sum * 10 + (uint64_t)(*at - '0');
-    *number = sum;
-    return at;
-}
-
-/* The same, eight at a time while they last. */
-static inline const char *scan_many_digits(const char *at, const char *end, uint64_t *number)
-{
-    for (uint64_t eight; !HOST_IS_BIG_ENDIAN && end - at >= 8; at += 8) {
-        memcpy(&eight, at, sizeof eight);
-        eight ^= 0x3030303030303030U;
-        if (((eight + 0x7676767676767676U) | eight) & 0x8080808080808080U)
-            break;
-        eight = (eight * 10 + (eight >> 8)) & 0x00ff00ff00ff00ffU;
-        eight = (eight * 100 + (eight >> 16)) & 0x0000ffff0000ffffU;
-        *number = *number * 100000000 + ((eight * 10000 + (eight >> 32)) & 0xffffffffU);
+    static const uint32_t shifts[] = {1,      10,      100,      1000,     10000,
+                                      100000, 1000000, 10000000, 100000000};
+    for (uint64_t word; !HOST_IS_BIG_ENDIAN && end - at >= 8;) {
+        memcpy(&word, at, sizeof word);
+        word ^= 0x3030303030303030U;
+        uint64_t others = ((word + 0x7676767676767676U) | word) & 0x8080808080808080U;
+        unsigned count = others ? (unsigned)__builtin_ctzll(others) / 8 : 8;
+        word = word << (32 - 4 * count) << (32 - 4 * count); /* in two steps, to allow 64 */
+        word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ffU;
+        word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffffU;
+        *number = *number * shifts[count] + ((word * 10000 + (word >> 32)) & 0xffffffffU);
+        at += count;
+        if (others)
+            return at;
     }
-    return scan_digits(at, end, number);
+    for (; at < end && is_digit(*at); at++)
+        *number = *number * 10 + (uint64_t)(*at - '0');
+    return at;
 }
 
 /* `mark` points at an E. Without digits after it, it is not part of the number. */
@@ -153,7 +152,7 @@ const char *farout_number_scan_marked(const char *text, const char *end, char ma
     int64_t count = at - text, power = 0;
     if (at < end && *at == mark) {
         const char *fraction = at + 1;
-        at = scan_many_digits(fraction, end, &digits);
+        at = scan_digits(fraction, end, &digits);
         power = fraction - at;
         count -= power;
     }

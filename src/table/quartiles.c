@@ -11,7 +11,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-enum { RANKS = 2 * QUARTILES, FEWEST_BINS = 128, MOST_BINS = 16384 };
+enum { RANKS = 2 * QUARTILES, FEWEST_BINS = 128, MOST_BINS = 16384, TILE_ROWS = 512 };
 
 #define SIGN ((uint64_t)1 << 63)
 
@@ -55,25 +55,43 @@ static bool collects(const struct search *search, const struct probe *probe)
     return probe->count <= search->bins;
 }
 
-static void observe(const struct search *search, struct probe *shared, const double *values,
+static void observe(const struct search *search, struct probe *shared, const uint64_t *keys,
                     size_t count)
 {
     struct probe probe = *shared;
-    size_t width = search->table->used_count;
+    uint64_t inside[TILE_ROWS];
+    size_t found = 0;
+    for (size_t i = 0; i < count; i++) { /* the key of a gap is outside every interval */
+        inside[found] = keys[i];
+        found += keys[i] - probe.low <= probe.high - probe.low;
+    }
     bool collecting = collects(search, &probe);
-    for (size_t i = 0; i < count; i++) {
-        uint64_t key = key_of(values[i * width]);
-        if (key - probe.low > probe.high - probe.low) /* as the key of any gap is */
-            continue;
+    for (size_t i = 0; i < found; i++, probe.seen++) {
+        uint64_t key = inside[i];
         if (!collecting)
             probe.bins[(key - probe.low) >> probe.shift]++;
         else if (probe.seen < probe.count)
             probe.bins[probe.seen] = key;
-        probe.seen++;
         probe.least = key < probe.least ? key : probe.least;
         probe.greatest = key > probe.greatest ? key : probe.greatest;
     }
     *shared = probe;
+}
+
+static void observe_column(const struct search *search, size_t j, const struct block *block)
+{
+    struct probe *probes = search->columns[j].probes;
+    size_t width = search->table->used_count;
+    for (size_t done = 0, count; done < block->count; done += count) {
+        const double *values = block->values + done * width + search->first + j;
+        uint64_t keys[TILE_ROWS];
+        count = min_size(block->count - done, TILE_ROWS);
+        for (size_t i = 0; i < count; i++)
+            keys[i] = key_of(values[i * width]);
+        for (struct probe *probe = probes; probe < probes + RANKS; probe++)
+            if (probe->leader == probe)
+                observe(search, probe, keys, count);
+    }
 }
 
 static farout_status visit(void *context, const struct block *block, farout_error *error)
@@ -86,9 +104,7 @@ static farout_status visit(void *context, const struct block *block, farout_erro
         size_t j = (start + i) % search->count;
         struct column_probes *column = &search->columns[j];
         pthread_mutex_lock(&column->lock);
-        for (struct probe *probe = column->probes; probe < column->probes + RANKS; probe++)
-            if (probe->leader == probe)
-                observe(search, probe, block->values + search->first + j, block->count);
+        observe_column(search, j, block);
         pthread_mutex_unlock(&column->lock);
     }
     return FAROUT_OK;

@@ -10,6 +10,7 @@
 enum { ROUNDS = 6 };
 
 #define LARGEST_BUCKET (256 * MIB)
+#define TRANSFER_BYTES (4 * MIB)
 
 /* A Feistel network permutes the numbers of an even count of bits. Applying it again to those that
  * fall out of range leaves a permutation of [0, count). */
@@ -35,8 +36,8 @@ farout_status farout_shuffle_start(struct shuffle *shuffle, farout_error *error)
     size_t bytes = min_size(farout_budget_available(budget) / 3, LARGEST_BUCKET);
     shuffle->bucket_records = clamp_size(bytes / shuffle->record_bytes, 1, shuffle->count);
     shuffle->buckets = divide_up(shuffle->count, shuffle->bucket_records);
-    shuffle->waiting_records =
-        clamp_size(2 * shuffle->bucket_records / shuffle->buckets, 1, shuffle->bucket_records);
+    shuffle->waiting_records = clamp_size(2 * shuffle->bucket_records / shuffle->buckets, 1,
+                                          divide_up(TRANSFER_BYTES, shuffle->record_bytes));
     size_t records = max_size(2 * shuffle->bucket_records, shuffle->buckets);
     FAROUT_TRY(FAROUT_ALLOCATE(budget, shuffle->filled, shuffle->buckets, error));
     return FAROUT_ALLOCATE(budget, shuffle->memory, records * shuffle->record_bytes, error);
@@ -77,12 +78,28 @@ farout_status farout_shuffle_add(struct shuffle *shuffle, const char *record, fa
                              waiting * size, error);
 }
 
+/* Reads or writes a whole bucket, in pieces between which the run can be cancelled. */
+static farout_status transfer(const struct shuffle *shuffle, size_t bucket, char *memory,
+                              bool writing, farout_error *error)
+{
+    size_t bytes = bucket_size(shuffle, bucket) * shuffle->record_bytes;
+    for (size_t done = 0; done < bytes; done += TRANSFER_BYTES) {
+        size_t size = min_size(bytes - done, TRANSFER_BYTES);
+        int64_t offset = place(shuffle, bucket, 0) + (int64_t)done;
+        FAROUT_TRY(farout_monitor_check(shuffle->job->monitor, error));
+        FAROUT_TRY(writing ? farout_file_write(shuffle->file, shuffle->name, offset, memory + done,
+                                               size, error)
+                           : farout_file_read(shuffle->file, shuffle->name, offset, memory + done,
+                                              size, error));
+    }
+    return FAROUT_OK;
+}
+
 static farout_status order_bucket(const struct shuffle *shuffle, size_t bucket, farout_error *error)
 {
     size_t count = bucket_size(shuffle, bucket), size = shuffle->record_bytes;
     char *arrived = shuffle->memory, *ordered = arrived + count * size;
-    FAROUT_TRY(farout_file_read(shuffle->file, shuffle->name, place(shuffle, bucket, 0), arrived,
-                                count * size, error));
+    FAROUT_TRY(transfer(shuffle, bucket, arrived, false, error));
     for (size_t i = 0; i < count; i++, arrived += size) {
         uint32_t within;
         memcpy(&within, arrived + size - sizeof within, sizeof within);
@@ -95,8 +112,7 @@ static farout_status order_bucket(const struct shuffle *shuffle, size_t bucket, 
             FAROUT_TRY(farout_monitor_check(shuffle->job->monitor, error));
     }
     farout_monitor_advance(shuffle->job->monitor, (int64_t)count);
-    return farout_file_write(shuffle->file, shuffle->name, place(shuffle, bucket, 0), ordered,
-                             count * size, error);
+    return transfer(shuffle, bucket, ordered, true, error);
 }
 
 farout_status farout_shuffle_finish(struct shuffle *shuffle, farout_error *error)

@@ -4,6 +4,7 @@
 
 #include "base/numbers.h"
 #include "table/categories.h"
+#include "table/columns.h"
 #include "table/encoding.h"
 #include "table/number.h"
 
@@ -66,10 +67,13 @@ static void put_column(const struct desk *desk, const struct source_column *colu
     bool single = desk->spool->part->layout.type == VALUE_FLOAT32;
     float *narrow = (float *)desk->values + column->slot;
     double *wide = (double *)desk->values + column->slot;
+    const char *na = desk->spool->source->job->options->na;
     bool absent = false;
     if (cells.texts && (column->roles & ROLE_CATEGORICAL))
         for (size_t i = 0; i < count; i++)
-            wide[i * width] = farout_category_key(cells.texts[first + i]);
+            wide[i * width] = farout_list_has(na, cells.texts[first + i])
+                                  ? NAN
+                                  : farout_category_key(cells.texts[first + i]);
     else if (!cells.numbers.first)
         absent = true;
     else if (single)

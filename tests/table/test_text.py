@@ -108,6 +108,8 @@ def test_a_first_row_of_numbers(read, write):
     years = write("land,2019,2020\nA,1,2\nB,3,4\n")
     assert read(years).names == ["2019", "2020"]
     assert len(read(years, "--header", "no").rows) == 3
+    spectra = write("400,402,404,406,408,410,412\n5,3,4,1,1,2,3\n")
+    assert "--header yes" in read(spectra).notices
     counting = write("0,1,2\n5,3,4\n7,7,7\n")
     assert "--header yes" in read(counting).notices
     assert len(read(counting).rows) == 3
@@ -127,6 +129,20 @@ def test_gaps_and_truth_values(read, write):
 def test_rows_that_start_like_comments(read, write):
     assert len(read(write("colour,a\nred,1\n#ff0000,2\n# note,5\nblue,3\n")).rows) == 3
     assert read(write("#ff0000,2\n#00ff00,3\n")).values.tolist() == [[2], [3]]
+
+
+@pytest.mark.parametrize("count", [2, 30000])
+def test_every_row_may_start_like_a_comment(read, write, count):
+    text = "# orders\norder,sum\n" + "".join(f"#{index},{index}\n" for index in range(count))
+    store = read(write(text), "--id", "order", "--na", "#1", "--memory", "1M")
+    assert list(store.values[:, 0]) == list(range(count))
+    assert store.ids[1] == ["#1"]
+
+
+def test_what_is_not_a_row_is_reported(read, write):
+    notices = read(write("Title\na,b\nkg,m\n1,2\n,\n3,4\nTotal,6\n")).notices
+    for part in ["line 1 as a title", "line 3 as part of", "such as line 5", "line 7 as a row of"]:
+        assert part in notices
 
 
 def test_numbers_are_correctly_rounded(read, write):
@@ -252,7 +268,7 @@ def test_limits(refuse, write):
     ],
 )
 def test_real_files_read_as_pandas_reads_them(read, shared_data, name, options):
-    frame = pd.read_csv(shared_data / name, header=None,  **options)
+    frame = pd.read_csv(shared_data / name, header=None, **options)
     frame = frame.select_dtypes("number").dropna(axis=1, how="all").dropna()
     store = read(shared_data / name)
     assert np.allclose(store.values, frame.astype(float), rtol=1e-15, atol=0)

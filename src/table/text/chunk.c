@@ -65,8 +65,6 @@ static void take_field(struct parser *parser, size_t column, struct text_field f
         return;
     if (field.doubled)
         farout_field_undouble(&field);
-    if (parser->parsing->dialect.na && farout_dialect_is_na(&parser->parsing->dialect, field.text))
-        field.text.length = 0;
     *text = field.text;
 }
 
@@ -140,7 +138,7 @@ static farout_status parse_records(struct parser *parser)
 {
     const struct dialect *dialect = &parser->parsing->dialect;
     struct chunk *chunk = parser->chunk;
-    const char *bare = NULL;
+    const char *last_row = NULL;
     for (const char *at = chunk->text.bytes; at < parser->end;) {
         const char *end = *at == '#' ? farout_line_end(at, parser->end) : parser->end;
         if (*at == '#' && !farout_dialect_hash_is_row(dialect, at, end)) {
@@ -148,16 +146,18 @@ static farout_status parse_records(struct parser *parser)
         } else if (farout_line_is_empty(at,
                                         parser->parsing->declared ? BLANKS : dialect->delimiter)) {
             const char *next = farout_line_end(at, end);
-            if (!bare && dialect->delimiter != BLANKS &&
+            if (!chunk->bare_line && dialect->delimiter != BLANKS &&
                 memchr(at, dialect->delimiter, (size_t)(next - at - 1)))
-                bare = at;
+                chunk->bare_line = line_at(parser, at);
             at = next;
         } else {
-            if (bare && !chunk->bare_line)
-                chunk->bare_line = line_at(parser, bare);
+            last_row = at;
             FAROUT_TRY(parse_record(parser, &at, end));
         }
     }
+    if (last_row)
+        chunk->last_row_line =
+            chunk->first_line + (int64_t)(chunk->lines - farout_count_lines(last_row, parser->end));
     return FAROUT_OK;
 }
 

@@ -24,8 +24,9 @@ struct chunk {
     struct buffer numbers, texts;
     struct cells *cells; /* one for each column */
 
-    /* The first line of bare delimiters that this lane skipped before a row, or 0. */
-    int64_t bare_line;
+    /* Over all of the lane's chunks: the first line of bare delimiters, and the last row's; or 0.
+     */
+    int64_t bare_line, last_row_line;
 };
 
 farout_status farout_chunk_parse(const struct parsing *parsing, struct chunk *chunk,

@@ -145,24 +145,33 @@ static farout_status read_chunk(struct reader *base, size_t lane, struct batch *
     return farout_chunk_parse(&reader->parsing, &reader->chunks[lane], batch, error);
 }
 
+/* Below the last row they are harmless; above it, they bear on the row numbers. */
+static void notice_bare_lines(const struct delimited *reader)
+{
+    int64_t bare = INT64_MAX, last_row = 0;
+    for (size_t lane = 0; lane < reader->lanes; lane++) {
+        const struct chunk *chunk = &reader->chunks[lane];
+        bare = chunk->bare_line && chunk->bare_line < bare ? chunk->bare_line : bare;
+        last_row = chunk->last_row_line > last_row ? chunk->last_row_line : last_row;
+    }
+    if (bare < last_row)
+        farout_monitor_notice(reader->job->monitor,
+                              "%s: lines of bare delimiters, such as line %" PRId64
+                              ", count as blank lines and not as rows",
+                              reader->parsing.file, bare);
+}
+
 static void close_delimited(struct reader *base)
 {
     struct delimited *reader = (struct delimited *)base;
-    int64_t bare_line = INT64_MAX;
-    for (struct chunk *chunk = reader->chunks; chunk && chunk < reader->chunks + reader->lanes;
-         chunk++) {
-        if (chunk->bare_line && chunk->bare_line < bare_line)
-            bare_line = chunk->bare_line;
+    notice_bare_lines(reader);
+    for (size_t lane = 0; lane < reader->lanes; lane++) {
+        const struct chunk *chunk = &reader->chunks[lane];
         farout_release(chunk->text.bytes);
         farout_release(chunk->numbers.bytes);
         farout_release(chunk->texts.bytes);
         farout_release(chunk->cells);
     }
-    if (bare_line != INT64_MAX)
-        farout_monitor_notice(reader->job->monitor,
-                              "%s: lines of bare delimiters, such as line %" PRId64
-                              ", count as blank lines and not as rows",
-                              reader->parsing.file, bare_line);
     for (size_t c = 0; reader->own_columns && c < reader->parsing.dialect.width; c++)
         free((char *)reader->own_columns[c].name);
     farout_release(reader->own_columns);

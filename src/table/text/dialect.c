@@ -9,25 +9,16 @@
 #include <math.h>
 #include <stdlib.h>
 
-bool farout_dialect_is_na(const struct dialect *dialect, struct text cell)
-{
-    cell = farout_text_trim(cell);
-    for (const char *list = dialect->na; list;) {
-        struct text mark = farout_list_next(&list);
-        if (mark.length == cell.length && memcmp(mark.bytes, cell.bytes, cell.length) == 0)
-            return true;
-    }
-    return false;
-}
-
 enum cell_kind farout_dialect_cell(const struct dialect *dialect, struct text cell, double *value)
 {
     enum cell_kind kind = farout_cell_parse(cell, dialect->notation, value);
-    return kind == CELL_WORD && farout_dialect_is_na(dialect, cell) ? CELL_MISSING : kind;
+    return kind == CELL_WORD && farout_list_has(dialect->na, cell) ? CELL_MISSING : kind;
 }
 
 bool farout_dialect_hash_is_row(const struct dialect *dialect, const char *line, const char *end)
 {
+    if (dialect->hash_rows)
+        return starts_like_a_label(line);
     struct text_field field;
     double value;
     const char *at = farout_field_read(line, end, dialect->delimiter, &field);
@@ -43,7 +34,7 @@ bool farout_dialect_hash_is_row(const struct dialect *dialect, const char *line,
     }
     if (fields != dialect->width && !(fields == dialect->width + 1 && field.text.length == 0))
         return false;
-    return fault || (dialect->labelled && numbers > 0 && line[1] != ' ');
+    return fault || (dialect->labelled && numbers > 0 && starts_like_a_label(line));
 }
 
 struct guess {
@@ -221,6 +212,7 @@ static void guess_types(const struct guess *guess, size_t first_row, struct colu
                 columns[c].type = VALUE_TEXT;
         }
     }
+    dialect->hash_rows = guess->sample.hash_rows;
     dialect->labelled = columns[0].type == VALUE_TEXT;
 }
 

@@ -12,6 +12,7 @@ struct dialect {
     size_t width;       /* 0 for a file with no table */
     bool spare_column;  /* a row may lack its last field */
     bool labelled;      /* the first column is text, which may start with # */
+    bool hash_rows;     /* every row does */
     const char *na;     /* more marks of a missing value, as --na lists them */
     int64_t first_line; /* of the data, from 1 */
 };
@@ -23,7 +24,6 @@ farout_status farout_dialect_guess(struct stream *stream, struct job *job, struc
 
 /* farout_cell_parse with the dialect's notation and marks. */
 enum cell_kind farout_dialect_cell(const struct dialect *dialect, struct text cell, double *value);
-bool farout_dialect_is_na(const struct dialect *dialect, struct text cell);
 
 /* Whether a line below the header that starts with # is a row after all, as #N/A,1,2 is. */
 bool farout_dialect_hash_is_row(const struct dialect *dialect, const char *line, const char *end);

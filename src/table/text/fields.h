@@ -28,6 +28,12 @@ static inline const char *skip_blanks(const char *at, char delimiter)
     return at;
 }
 
+/* Like the colour #ff0000 or the order #1001, and unlike most comments. */
+static inline bool starts_like_a_label(const char *line)
+{
+    return line[0] == '#' && (unsigned char)line[1] >= '0';
+}
+
 /* If a field can end at `at`, returns the start of what follows it, and otherwise NULL. */
 static inline const char *end_field(const char *at, char delimiter, bool *last)
 {

@@ -11,7 +11,7 @@
 
 #define NONE SIZE_MAX
 
-enum { ENOUGH_ROWS = 5, FIRST_YEAR = 1800, LAST_YEAR = 2200 };
+enum { ENOUGH_ROWS = 5, LONG_ASCENT = 7, FIRST_YEAR = 1800, LAST_YEAR = 2200 };
 
 /* One column, over the records that have the usual width and some number. */
 struct trait {
@@ -36,7 +36,8 @@ struct profile {
     bool starts_filled, starts_quoted, bracketed, rule; /* a rule is a line of dashes */
     bool labels_value;                                  /* as in Rows:,100 */
     bool counts;                                        /* the numbers are n, n + 1, ... */
-    double first_number;
+    bool ascends;
+    double first_number, last_number;
 };
 
 static int64_t line_of(const struct study *study, size_t record)
@@ -106,7 +107,8 @@ static struct profile profile_of(const struct study *study, size_t index)
     const struct dialect *dialect = study->dialect;
     struct profile profile = {.fits = record->fields + dialect->spare_column >= dialect->width,
                               .rule = true,
-                              .counts = true};
+                              .counts = true,
+                              .ascends = true};
     struct text previous = {"", 0};
     const char *at = record->start;
     for (size_t column = 0; column < record->fields; column++) {
@@ -133,6 +135,8 @@ static struct profile profile_of(const struct study *study, size_t index)
                              !has_any(field.text, "0456789");
         if (kind == CELL_NUMBER) {
             profile.first_number = profile.numbers == 0 ? value : profile.first_number;
+            profile.ascends &= profile.numbers == 0 || value > profile.last_number;
+            profile.last_number = value;
             profile.counts &= value == profile.first_number + (double)profile.numbers++ &&
                               has_only(field.text, "0123456789");
         }
@@ -241,12 +245,21 @@ static bool is_numbered_names(const struct study *study, size_t index)
     for (size_t column = 0; column < study->sample->width && study->body > ENOUGH_ROWS; column++)
         if (study->traits[column].fractions + 1 == study->body)
             return true;
-    if (profile.numbers > 2 && !profile_of(study, index + 1).counts)
+    return false;
+}
+
+/* Columns are also named by wavelength or by time, which looks just like a row. */
+static void notice_ascending_row(const struct study *study, size_t index)
+{
+    if (index + 1 == study->sample->count)
+        return;
+    struct profile first = profile_of(study, index), second = profile_of(study, index + 1);
+    if (first.counts ? first.numbers > 2 && !second.counts
+                     : first.numbers >= LONG_ASCENT && first.ascends && !second.ascends)
         farout_monitor_notice(study->job->monitor,
                               "%s, line %" PRId64 " is read as a row; if it names the columns, "
                               "give --header yes",
                               study->file, line_of(study, index));
-    return false;
 }
 
 /* The comment just above the first row, if it has a name for each column. */
@@ -322,6 +335,8 @@ static farout_status find_other_names(const struct study *study, struct heading 
     if (choice == HEADER_YES || numbered ||
         (study->body == 0 && profile_of(study, row).all_words > 0 && !recurs(study, row)))
         *names = heading->first_row++;
+    else
+        notice_ascending_row(study, row);
     return FAROUT_OK;
 }
 

@@ -40,13 +40,22 @@ static farout_status copy_start(struct stream *stream, struct job *job, size_t s
     return FAROUT_OK;
 }
 
-static size_t count_table_lines(const struct text_sample *sample)
+struct line_counts {
+    size_t plain;  /* neither blank nor starting with #; counted up to ENOUGH_LINES */
+    size_t hashed; /* at the end, and starting like #1001 */
+};
+
+static struct line_counts count_table_lines(const struct text_sample *sample)
 {
-    size_t count = 0;
-    for (const char *line = sample->start; line < sample->end && count < ENOUGH_LINES;
-         line = farout_line_end(line, sample->end))
-        count += *line != '#' && !farout_line_is_empty(line, BLANKS);
-    return count;
+    struct line_counts counts = {0};
+    for (const char *line = sample->start; line < sample->end && counts.plain < ENOUGH_LINES;
+         line = farout_line_end(line, sample->end)) {
+        if (farout_line_is_empty(line, BLANKS))
+            continue;
+        counts.plain += *line != '#';
+        counts.hashed = starts_like_a_label(line) ? counts.hashed + 1 : 0;
+    }
+    return counts;
 }
 
 static farout_status take_lines(struct stream *stream, struct job *job, struct text_sample *sample,
@@ -54,10 +63,10 @@ static farout_status take_lines(struct stream *stream, struct job *job, struct t
 {
     for (size_t size = SAMPLE_BYTES;; size *= 2) {
         FAROUT_TRY(copy_start(stream, job, size, sample, error));
-        size_t lines = count_table_lines(sample);
-        sample->hash_rows = lines == 0 && (sample->whole || size >= MIB) &&
-                            sample->end - sample->start > 1 && sample->start[0] == '#' &&
-                            sample->start[1] > '#';
+        struct line_counts counts = count_table_lines(sample);
+        size_t lines = counts.plain;
+        sample->hash_rows =
+            lines <= 1 && counts.hashed > lines && (sample->whole || size >= 4 * SAMPLE_BYTES);
         if (sample->whole || sample->hash_rows || lines >= ENOUGH_LINES ||
             (size >= ENOUGH_BYTES && lines >= FEWEST_LINES))
             return FAROUT_OK;
@@ -138,7 +147,8 @@ void farout_sample_split(struct text_sample *sample, char delimiter)
     bool gap = false;
     for (const char *at = sample->start; at < sample->end && sample->count < SAMPLE_RECORDS;) {
         const char *next = farout_line_end(at, sample->end);
-        if ((*at == '#' && !sample->hash_rows) || farout_line_is_empty(at, delimiter)) {
+        if ((*at == '#' && !(sample->hash_rows && starts_like_a_label(at))) ||
+            farout_line_is_empty(at, delimiter)) {
             gap |= *at != '#';
             at = next;
             continue;

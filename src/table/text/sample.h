@@ -19,7 +19,7 @@ struct text_sample {
     struct buffer copy;
     const char *start, *end; /* whole lines */
     bool whole;              /* they are the rest of the file */
-    bool hash_rows;          /* every line starts with #, so they are not comments */
+    bool hash_rows;          /* every row starts with #, so those are not comments */
 
     /* Under one delimiter: the records that are not blank or comments, and the usual field count.
      */
