@@ -10,9 +10,10 @@ const struct format *const farout_library_formats[] = {NULL};
 /* The formats in the order in which they are tried; NULL past the last. */
 static const struct format *format_at(size_t index)
 {
-    static const struct format *const own[] = {&farout_npy_format, &farout_store_format,
-                                               &farout_raw_format, &farout_delimited_format};
-    return index < COUNT_OF(own) ? own[index] : farout_library_formats[index - COUNT_OF(own)];
+    enum { OWN = 4 };
+    static const struct format *const own[OWN] = {&farout_npy_format, &farout_store_format,
+                                                  &farout_raw_format, &farout_delimited_format};
+    return index < OWN ? own[index] : farout_library_formats[index - OWN];
 }
 
 static farout_status find_by_name(const char *name, const struct format **format,

@@ -164,9 +164,11 @@ static farout_status fetch(const struct access *access, int64_t offset, size_t b
 {
     const struct part *part = access->part;
     *data = NULL;
-    if (part->place == PLACE_ARRAY)
+    if (part->place == PLACE_ARRAY) {
         *data = (const char *)access->source->input->values + offset;
-    else if (part->place == PLACE_SCRATCH)
+        return FAROUT_OK;
+    }
+    if (part->place == PLACE_SCRATCH)
         *data = farout_scratch_view(&access->source->values, part->layout.offset + offset, bytes);
     else if (reads_sectors(access))
         *data = read_sectors(access->lane, part->layout.offset + offset, bytes);

@@ -55,13 +55,14 @@ static bool collects(const struct search *search, const struct probe *probe)
     return probe->count <= search->bins;
 }
 
+/* `inside` is room for `count` keys. */
 static void observe(const struct search *search, struct probe *shared, const uint64_t *keys,
-                    size_t count)
+                    size_t count, uint64_t *inside)
 {
     struct probe probe = *shared;
-    uint64_t inside[TILE_ROWS];
     size_t found = 0;
     for (size_t i = 0; i < count; i++) { /* the key of a gap is outside every interval */
+        /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): the caller sets `count` */
         inside[found] = keys[i];
         found += keys[i] - probe.low <= probe.high - probe.low;
     }
@@ -84,13 +85,13 @@ static void observe_column(const struct search *search, size_t j, const struct b
     size_t width = search->table->used_count;
     for (size_t done = 0, count; done < block->count; done += count) {
         const double *values = block->values + done * width + search->first + j;
-        uint64_t keys[TILE_ROWS];
+        uint64_t keys[TILE_ROWS], inside[TILE_ROWS];
         count = min_size(block->count - done, TILE_ROWS);
         for (size_t i = 0; i < count; i++)
             keys[i] = key_of(values[i * width]);
         for (struct probe *probe = probes; probe < probes + RANKS; probe++)
             if (probe->leader == probe)
-                observe(search, probe, keys, count);
+                observe(search, probe, keys, count, inside);
     }
 }
 

@@ -169,7 +169,7 @@ static farout_status write_records(struct writer *writer)
 static farout_status write_id_record(struct writer *writer, int64_t row)
 {
     struct source *source = &writer->table->source;
-    struct text text;
+    struct text text = {"", 0};
     uint32_t size = 0;
     for (size_t id = 0; id < source->id_count; id++) {
         FAROUT_TRY(farout_source_id(source, row, id, &text, writer->error));
