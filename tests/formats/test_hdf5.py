@@ -107,6 +107,12 @@ def test_damage(read, path):
     assert f"cannot read {path} as an HDF5 file" in read.error(path)
 
 
+def test_a_damaged_type_gives_one_line_and_nothing_at_exit(read, path):
+    data = save(path, {"t": np.zeros(3, [("first", "f8"), ("second", "f8")])}).read_bytes()
+    path.write_bytes(data.replace(b"second\0\0\x08", b"second\0\0\x04"))
+    assert f"cannot read {path} as an HDF5 file" in read.error(path)
+
+
 def test_a_filter_that_the_library_lacks_is_named(read, path):
     save(path, {"data": np.zeros((1000, 4))}, compression="lzf")
     assert "'lzf'" in read.error(path)

@@ -65,6 +65,13 @@ def test_damage(read, save):
     assert f"cannot read {path} (array X) as an NPZ file" in read.error(path)
 
 
+def test_a_damaged_column_is_not_taken_for_a_choice(read, tmp_path):
+    path = tmp_path / "t.npz"
+    np.savez(path, a=X[:, 0], b=X[:, 1])
+    path.write_bytes(path.read_bytes().replace(X[3, 1].tobytes(), bytes(8)))
+    assert f"cannot read {path} (array b) as an NPZ file: CRC error" in read.error(path)
+
+
 def test_another_kind_of_zip(read, tmp_path):
     with zipfile.ZipFile(tmp_path / "t.xlsx", "w") as archive:
         archive.writestr("sheet.xml", "<a/>")

@@ -15,6 +15,7 @@ struct member {
     const struct zip_module *zip;
     void *handle;
     struct stream *stream;
+    bool is_damaged;
     char name[]; /* the file's and the array's, for messages */
 };
 
@@ -37,9 +38,10 @@ static farout_status explain(const char *name, farout_status status, const farou
 static farout_status pull(void *context, void *buffer, size_t size, size_t *got,
                           farout_error *error)
 {
-    const struct member *member = context;
+    struct member *member = context;
     farout_error cause;
     farout_status status = member->zip->read(member->handle, buffer, size, got, &cause);
+    member->is_damaged = status != FAROUT_OK;
     return explain(member->name, status, &cause, error);
 }
 
@@ -83,8 +85,7 @@ static farout_status open_array(struct archive *archive, const struct dataset *d
     return FAROUT_OK;
 }
 
-/* Fills in the array's shape. One that is no table, such as a pickled object, keeps none; the
- * reason is then in `error`. */
+/* Fills in the array's shape. One that is no table, such as a pickled object, keeps none. */
 static farout_status measure(struct npz *self, struct dataset *dataset, farout_error *error)
 {
     struct reader *reader = NULL;
@@ -94,10 +95,12 @@ static farout_status measure(struct npz *self, struct dataset *dataset, farout_e
         dataset->columns = reader->column_count;
         dataset->is_table = reader->column_count > 1;
     }
+    if (status == FAROUT_ERROR_DATA && self->members->handle && !self->members->is_damaged)
+        status = FAROUT_OK;
     if (reader)
         reader->methods->close(reader);
     close_members(self);
-    return status == FAROUT_ERROR_DATA ? FAROUT_OK : status;
+    return status;
 }
 
 /* An array that cannot be read is listed all the same. It might be the table, so none of the

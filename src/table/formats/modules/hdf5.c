@@ -45,11 +45,16 @@ static pthread_mutex_t library = PTHREAD_MUTEX_INITIALIZER;
 static H5E_auto2_t printer;
 static void *printer_context;
 
+static void silence(void)
+{
+    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+}
+
 static void enter(void)
 {
     pthread_mutex_lock(&library);
     H5Eget_auto2(H5E_DEFAULT, &printer, &printer_context);
-    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+    silence();
 }
 
 static farout_status leave(farout_status status)
@@ -74,6 +79,11 @@ static farout_status fail(farout_error *error)
 {
     farout_describe(error, 0, "it is damaged");
     H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_cause, error);
+
+    /* A damaged file makes the library leak, of which its own exit handler complains. */
+    static bool is_silent_at_exit;
+    if (!is_silent_at_exit)
+        is_silent_at_exit = atexit(silence) == 0;
     return FAROUT_ERROR_IO;
 }
 

@@ -5,6 +5,7 @@
  * is decoded into a temporary file, and the bands are then read back side by side. */
 #include "table/formats/modules/arrow_source.h"
 
+#include <arrow/array.h>
 #include <arrow/io/buffered.h>
 #include <arrow/ipc/reader.h>
 #include <arrow/ipc/writer.h>
@@ -78,7 +79,13 @@ class ParquetSource final : public Source
             }
         }
         schema_ = std::make_shared<arrow::Schema>(types);
-        *rows = file_->parquet_reader()->metadata()->num_rows();
+
+        /* Some writers leave the file's own count at 0. */
+        auto metadata = file_->parquet_reader()->metadata();
+        *rows = 0;
+        for (int group = 0; group < metadata->num_row_groups(); group++)
+            if (__builtin_add_overflow(*rows, metadata->RowGroup(group)->num_rows(), rows))
+                return Status::Invalid("it states an impossible number of rows");
         return Status::OK();
     }
 
@@ -103,12 +110,15 @@ class ParquetSource final : public Source
                 columns.insert(columns.end(), (*batch)->columns().begin(),
                                (*batch)->columns().end());
         }
-        if (columns.empty())
-            *batch = nullptr;
-        else if (columns.size() != fields_.size())
-            return Status::Invalid("its columns have different numbers of rows");
-        else
-            *batch = arrow::RecordBatch::Make(schema_, (*batch)->num_rows(), std::move(columns));
+        *batch = nullptr;
+        if (columns.empty() && rows_left_ == 0)
+            return Status::OK();
+        if (columns.empty() || columns.size() != fields_.size() ||
+            columns[0]->length() > rows_left_)
+            return Status::Invalid("row group ", group_, " does not have the rows that it states");
+        int64_t rows = columns[0]->length();
+        rows_left_ -= rows;
+        *batch = arrow::RecordBatch::Make(schema_, rows, std::move(columns));
         return Status::OK();
     }
 
@@ -116,6 +126,7 @@ class ParquetSource final : public Source
     {
         bands_.clear();
         auto group = file_->parquet_reader()->metadata()->RowGroup(++group_);
+        rows_left_ = group->num_rows();
         std::vector<Leaves> bands;
         double band_bytes = 0, group_bytes = 0;
         for (const Leaves &field : fields_) {
@@ -215,6 +226,7 @@ class ParquetSource final : public Source
     std::unique_ptr<parquet::arrow::FileReader> file_;
     std::vector<Leaves> fields_; /* those that are wanted */
     int group_ = -1;
+    int64_t rows_left_ = 0; /* in that group */
     std::vector<Batches> bands_;
 };
 
