@@ -10,7 +10,7 @@
 #include <math.h>
 
 /* A column of numbers and words is taken for text, and not for numbers with mistakes among them, if
- * most of it is words, or if it has this many and they fill this share of its rows. */
+ * most of it is words, or if it has this many and they are this share of its values. */
 enum { MANY_WORDS = 10 };
 #define MANY_WORDS_SHARE 0.05
 
@@ -36,7 +36,7 @@ static enum fate fate_of(const struct table *table, const struct source_column *
     double numbers = rows - (double)missing - words;
     if (column->accounting && numbers > 0 && !sparse)
         return FATE_REFUSED;
-    if (words > numbers || (words >= MANY_WORDS && words > MANY_WORDS_SHARE * rows))
+    if (words > numbers || (words >= MANY_WORDS && words > MANY_WORDS_SHARE * (words + numbers)))
         return FATE_TEXT;
     if (sparse)
         return FATE_SPARSE;

@@ -62,12 +62,12 @@ static void observe(const struct search *search, struct probe *shared, const uin
     struct probe probe = *shared;
     size_t found = 0;
     for (size_t i = 0; i < count; i++) { /* the key of a gap is outside every interval */
-        /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): the caller sets `count` */
         inside[found] = keys[i];
         found += keys[i] - probe.low <= probe.high - probe.low;
     }
     bool collecting = collects(search, &probe);
     for (size_t i = 0; i < found; i++, probe.seen++) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): `found` grew by 0 or 1 */
         uint64_t key = inside[i];
         if (!collecting)
             probe.bins[(key - probe.low) >> probe.shift]++;

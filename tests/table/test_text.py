@@ -203,6 +203,8 @@ def test_a_column_of_codes_and_numbers_is_text(read, refuse, write):
     store = read(path)
     assert store.names == ["a"]
     assert "line 3, column ticket: 'PC 17599' is one of 20 words among 40" in store.notices
+    rare = write("a,code\n" + "1,\n" * 900 + "1,17\n2,17AB\n3,4\n" * 10, "rare")
+    assert read(rare, "--max-missing", 1).names == ["a"]
     assert "line 3, column ticket" in refuse(path, "--columns", "a,ticket")
 
 
