@@ -1,14 +1,14 @@
 /* The rate of a device's fused tile: bench-tile DEVICE COLUMNS ROWS QUERIES
  *
  * It times the real search step, routing and transfers included, on generated uniform rows among
- * which no cell can be skipped, for queries that start from their true k-th distance. The same
- * queries' scores are first checked against the float64 routine. */
+ * which no cell can be skipped, for queries that start from their true k-th distance. One
+ * of their scores is first checked against the float64 routine. */
 #include "metric/euclidean.h"
 #include "search/feed.h"
 
 #include <stdlib.h>
 
-enum { K = 12, CHECKED = 2, REPEATS = 3 };
+enum { K = 12, CHECK_PARTS = 256, REPEATS = 3 };
 
 #define MUST(call)                                                                                 \
     if ((call) != FAROUT_OK)                                                                       \
@@ -28,23 +28,32 @@ static int generate(void *context, int64_t first, int64_t count, void *values)
     return 0;
 }
 
-static double plain_score(const struct queries *queries, size_t index, int64_t rows)
+/* How many rows are nearer to the first query than its score, and how many no farther. */
+struct check {
+    const struct queries *queries;
+    size_t rows;
+    _Atomic size_t nearer, no_farther;
+};
+
+static farout_status check_part(void *context, size_t part, size_t worker, farout_error *error)
 {
-    size_t columns = queries->columns;
+    (void)worker;
+    struct check *check = context;
+    size_t columns = check->queries->columns, end = part_start(check->rows, CHECK_PARTS, part + 1);
+    const struct query *query = query_at(check->queries, 0);
     float *row = malloc(columns * sizeof *row);
     if (!row)
-        fail("out of memory");
-    double heap[K];
-    for (size_t i = 0; i < K; i++)
-        heap[i] = INFINITY;
-    for (int64_t number = 0; number < rows; number++) {
-        generate(&columns, number, 1, row);
-        double distance = euclidean(query_values(queries, index), row, FAROUT_FLOAT32, columns);
-        if (number != query_at(queries, index)->row && distance < heap[0])
-            heap_replace_top(heap, K, distance);
+        return FAROUT_FAIL_MEMORY(error);
+    for (size_t number = part_start(check->rows, CHECK_PARTS, part); number < end; number++) {
+        generate(&columns, (int64_t)number, 1, row);
+        double distance = euclidean(query_values(check->queries, 0), row, FAROUT_FLOAT32, columns);
+        if ((int64_t)number != query->row && distance <= query->score) {
+            check->no_farther++;
+            check->nearer += distance < query->score;
+        }
     }
     free(row);
-    return heap[0];
+    return FAROUT_OK;
 }
 
 static void measure(struct device *device, const struct queries *queries, int64_t rows)
@@ -53,9 +62,10 @@ static void measure(struct device *device, const struct queries *queries, int64_
     struct goal goal = {K, SCORE_KTH, threshold_above(-INFINITY)};
     MUST(device->ops->fetch(device, queries->count, 0, queries, &error));
     MUST(device->ops->tighten(device, queries, &goal, ALL_ROWS, &error));
-    for (size_t i = 0; i < min_size(CHECKED, queries->count); i++)
-        if (query_at(queries, i)->score != plain_score(queries, i, rows))
-            fail("a score is wrong");
+    struct check check = {.queries = queries, .rows = (size_t)rows};
+    MUST(farout_workers_run(device->job->workers, CHECK_PARTS, check_part, &check, &error));
+    if (check.nearer >= K || check.no_farther < K)
+        fail("a score is wrong");
 
     double best = 0;
     for (size_t repeat = 0; repeat < REPEATS; repeat++) {

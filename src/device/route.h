@@ -14,6 +14,7 @@
 #include <float.h>
 #include <math.h>
 #include <stdbool.h>
+#include <string.h>
 
 enum {
     ROUTE_SHIFT = 15,  /* from a float's bits to its code */
@@ -28,6 +29,13 @@ enum {
 /* The bound is distance * (1 - map_error) - MAP_SLACK * the query's length: rounding moves a point
  * by 2^-24 of its length, and a centre's length is at most the query's plus the distance. */
 #define MAP_SLACK 0x1p-22F
+
+FAROUT_INLINE uint16_t route_code(float distance)
+{
+    uint32_t bits;
+    memcpy(&bits, &distance, sizeof bits);
+    return (uint16_t)(bits >> ROUTE_SHIFT);
+}
 
 FAROUT_INLINE double map_error(size_t columns)
 {

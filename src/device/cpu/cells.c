@@ -1,26 +1,43 @@
 /* Turns a block's parts into cells: finds each centre, orders the rows by distance from it and
- * stores them as 16-bit points. Then draws the map of the centres, which routes queries. */
+ * stores them as 16-bit points. */
 #include "device/cpu/cpu.h"
 
 #include <string.h>
 
 enum { RINGS = 64 };
 
+/* Where the next part starts. Most places start none, so it looks at eight at a time. */
+static size_t next_start(const struct cpu *cpu, size_t place)
+{
+    static const uint8_t NONE[8] = {NO_START};
+    size_t rows = cpu->base.block_rows;
+    while (place + sizeof NONE <= rows && memcmp(cpu->starts + place, NONE, sizeof NONE) == 0)
+        place += sizeof NONE;
+    while (place < rows && cpu->starts[place] == NO_START)
+        place++;
+    return place;
+}
+
 static void find_cells(struct cpu *cpu)
 {
-    size_t rows = cpu->base.block_rows, count = 0;
-    bool after_equal_rows = false;
-    for (size_t first = 0, end; first < rows; first = end) {
-        const uint8_t *next = memchr(cpu->starts + first + 1, true, rows - first - 1);
-        end = next ? (size_t)(next - cpu->starts) : rows;
+    size_t count = 0, districts = 0;
+    bool after_equal_rows = false, new_district = true;
+    for (size_t first = 0, end; first < cpu->base.block_rows; first = end) {
+        end = next_start(cpu, first + 1);
         bool equal_rows = end - first > SPLIT_ROWS;
-        if (equal_rows || after_equal_rows || count <= first / LEAST_MEAN_ROWS)
+        new_district |= cpu->starts[first] == DISTRICT_START;
+        if (equal_rows || after_equal_rows || count <= first / LEAST_MEAN_ROWS) {
+            if (new_district || count - cpu->districts[districts - 1] == MAX_DISTRICT_CELLS)
+                cpu->districts[districts++] = (uint32_t)count;
+            new_district = false;
             cpu->cells[count++] = (struct cell){.first = (uint32_t)first, .uniform = equal_rows};
+        }
         cpu->cells[count - 1].count += (uint32_t)(end - first);
         after_equal_rows = equal_rows;
     }
-    cpu->cell_count = count;
-    cpu->map_cells = round_up(count, cpu->kernels->panel_rows);
+    cpu->districts[districts] = (uint32_t)count;
+    cpu->cell_count = cpu->cell_map.count = count;
+    cpu->district_map.count = districts;
 }
 
 /* Adds to `sums` a row's offsets from `origin`, and returns the larger of `extent` and theirs. */
@@ -123,74 +140,20 @@ static void store_points(const struct cpu *cpu, struct scratch *scratch, const s
     }
 }
 
-static farout_status pack_cells(void *context, size_t task, size_t worker, farout_error *error)
+static void pack_cell(const void *context, size_t index, struct scratch *scratch)
 {
-    (void)error;
     const struct cpu *cpu = context;
-    struct scratch *scratch = &cpu->scratch[worker];
-    for (size_t c = cpu_task_start(cpu, task); c < cpu_task_start(cpu, task + 1); c++) {
-        struct cell *cell = &cpu->cells[c];
-        memset(cpu->labels + cell->first, false, cell->count);
-        find_centre(cpu, scratch, cell, cpu_centre(cpu, c));
-        if (cell->scale > 0) {
-            order_outward(cpu, scratch, cell, cpu_centre(cpu, c));
-            store_points(cpu, scratch, cell, cpu_centre(cpu, c));
-        }
+    struct cell *cell = &cpu->cells[index];
+    memset(cpu->labels + cell->first, false, cell->count);
+    find_centre(cpu, scratch, cell, cpu_centre(cpu, index));
+    if (cell->scale > 0) {
+        order_outward(cpu, scratch, cell, cpu_centre(cpu, index));
+        store_points(cpu, scratch, cell, cpu_centre(cpu, index));
     }
-    return FAROUT_OK;
-}
-
-static void choose_map_frame(struct cpu *cpu)
-{
-    const double *centres[MAP_SAMPLE];
-    size_t count = min_size(cpu->cell_count, MAP_SAMPLE);
-    for (size_t i = 0; i < count; i++)
-        centres[i] = cpu_centre(cpu, part_start(cpu->cell_count, count, i));
-    cpu->map_scale = farout_map_frame(centres, count, cpu->base.columns, cpu->map_origin);
-}
-
-static farout_status draw_cells(void *context, size_t task, size_t worker, farout_error *error)
-{
-    (void)error;
-    const struct cpu *cpu = context;
-    size_t columns = cpu->base.columns;
-    float *point = cpu->scratch[worker].points;
-    for (size_t c = cpu_task_start(cpu, task); c < cpu_task_start(cpu, task + 1); c++) {
-        const struct cell *cell = &cpu->cells[c];
-        cpu->kernels->point(cpu_centre(cpu, c), FAROUT_FLOAT64, cpu->map_origin, cpu->map_scale,
-                            columns, point);
-        float *drawn = cpu->map + cpu_panel_offset(cpu, c, columns);
-        for (size_t j = 0; j < columns; j++)
-            drawn[j * cpu->kernels->panel_rows] = point[j];
-        double radius = cell->uniform ? 0 : INFINITY;
-        if (cell->scale > 0)
-            radius = cpu->reach[cell->first + cell->count - 1] / cell->scale;
-        cpu->map_radii[c] = map_distance(radius, cpu->map_scale, columns);
-    }
-    return FAROUT_OK;
 }
 
 farout_status farout_cpu_pack(struct cpu *cpu, farout_error *error)
 {
-    struct workers *workers = cpu->base.job->workers;
     find_cells(cpu);
-    if (cpu->cell_count == 0)
-        return FAROUT_OK;
-    FAROUT_TRY(farout_workers_run(workers, cpu_cell_tasks(cpu), pack_cells, cpu, error));
-    choose_map_frame(cpu);
-    return farout_workers_run(workers, cpu_cell_tasks(cpu), draw_cells, cpu, error);
-}
-
-void farout_cpu_route(const struct cpu *cpu, struct scratch *scratch, const double *const *rows,
-                      size_t first, size_t count, uint16_t *const *routes)
-{
-    size_t columns = cpu->base.columns;
-    float slack[POINT_GROUP];
-    for (size_t p = 0; p < POINT_GROUP; p++)
-        slack[p] = MAP_SLACK * sqrtf(cpu->kernels->point(rows[p], FAROUT_FLOAT64, cpu->map_origin,
-                                                         cpu->map_scale, columns,
-                                                         scratch->points + p * cpu->width));
-    cpu->kernels->route(scratch->points, cpu->width, columns, cpu->map + first * columns,
-                        count / cpu->kernels->panel_rows, (float)(1 - map_error(columns)), slack,
-                        routes);
+    return farout_cpu_for_each(cpu, cpu->cell_count, pack_cell, cpu, error);
 }

@@ -17,7 +17,8 @@ static void lay_out_scratch(const struct cpu *cpu, struct arena *arena, struct s
     ARENA_TAKE(arena, scratch->origin, columns);
     ARENA_TAKE(arena, scratch->visitors, cpu->visitor_capacity);
     ARENA_TAKE(arena, scratch->steps, cpu->visitor_capacity * cpu->width / 2);
-    ARENA_TAKE(arena, scratch->routes, cpu->window_cells);
+    ARENA_TAKE(arena, scratch->routes,
+               max_size(cpu->window_cells, cpu->guest_capacity * DISTRICT_WINDOW));
 }
 
 /* Returns the bytes used. */
@@ -25,13 +26,14 @@ static size_t lay_out(struct cpu *cpu, char *memory, size_t slots, size_t rows)
 {
     struct arena arena = {memory, 0};
     size_t columns = cpu->base.columns, places = round_up(rows, MAX_PANEL_ROWS);
-    size_t cells = round_up(rows / LEAST_MEAN_ROWS + 3, MAX_PANEL_ROWS);
+    size_t cells = round_up(rows / LEAST_MEAN_ROWS + 4, MAX_PANEL_ROWS);
 
     cpu->fanout = clamp_size(divide_up(rows, CELL_ROWS), 2, MAX_FANOUT);
     cpu->window_cells = min_size(cells, MAX_WINDOW_CELLS);
     /* The probes of a visit should stay in the second-level cache beside the cell. */
     size_t tiles = min_size(rows / 256, 32 * KIB / (TILE_QUERIES * cpu->width));
     cpu->visitor_capacity = clamp_size(tiles * TILE_QUERIES, TILE_QUERIES, MAX_VISITORS);
+    cpu->guest_capacity = cpu->visitor_capacity * (MAX_GUESTS / MAX_VISITORS);
     ARENA_TAKE(&arena, cpu->scratch, cpu->base.job->threads);
     for (size_t i = 0; i < cpu->base.job->threads; i++)
         lay_out_scratch(cpu, &arena, memory ? &cpu->scratch[i] : &(struct scratch){0});
@@ -51,14 +53,19 @@ static size_t lay_out(struct cpu *cpu, char *memory, size_t slots, size_t rows)
 
     ARENA_TAKE(&arena, cpu->cells, cells);
     ARENA_TAKE(&arena, cpu->centres, cells * columns);
-    ARENA_TAKE(&arena, cpu->map, cells * columns);
-    ARENA_TAKE(&arena, cpu->map_radii, cells);
+    ARENA_TAKE(&arena, cpu->districts, cells);
+    ARENA_TAKE(&arena, cpu->cell_map.centres, cells * columns);
+    ARENA_TAKE(&arena, cpu->cell_map.radii, cells);
+    ARENA_TAKE(&arena, cpu->district_map.centres, cells * columns);
+    ARENA_TAKE(&arena, cpu->district_map.radii, cells);
     ARENA_TAKE(&arena, cpu->map_origin, columns);
 
-    /* Room for a full batch when cells have their usual size. Its routes take memory in
-     * proportion to the block, so a narrow table gets a smaller one. */
-    cpu->batch_capacity = round_up(clamp_size(cpu->row_bytes * 32, 512, MAX_BATCH), ROUTE_GROUP);
-    cpu->route_capacity = cpu->batch_capacity * (cells / 3);
+    /* Routes take up to a fifth of the block's size, and always hold one group of queries. */
+    cpu->batch_capacity = round_up(clamp_size(rows / 32, 1, MAX_BATCH), ROUTE_GROUP);
+    cpu->route_capacity = min_size(rows * cpu->row_bytes / 10, (size_t)MAX_BATCH * 2 * DISTRICTS);
+    cpu->route_capacity = max_size(cpu->route_capacity, max_size(ROUTE_GROUP * cells, 2 * rows));
+    ARENA_TAKE(&arena, cpu->points, cpu->batch_capacity * cpu->width);
+    ARENA_TAKE(&arena, cpu->slacks, cpu->batch_capacity);
     ARENA_TAKE(&arena, cpu->bounds, cpu->batch_capacity);
     ARENA_TAKE(&arena, cpu->locks, cpu->batch_capacity);
     ARENA_TAKE(&arena, cpu->active, cpu->batch_capacity);
@@ -117,7 +124,34 @@ static farout_status group(struct device *device, size_t slot, size_t count, far
     cpu->block = cpu->slots[slot];
     FAROUT_TRY(farout_cpu_split(cpu, count, error));
     device->suspects = device->block_rows;
-    return farout_cpu_pack(cpu, error);
+    FAROUT_TRY(farout_cpu_pack(cpu, error));
+    return farout_cpu_draw_maps(cpu, error);
+}
+
+struct loop {
+    const struct cpu *cpu;
+    size_t count, tasks;
+    step_fn *step;
+    const void *context;
+};
+
+static farout_status run_steps(void *context, size_t task, size_t worker, farout_error *error)
+{
+    (void)error;
+    const struct loop *loop = context;
+    size_t end = part_start(loop->count, loop->tasks, task + 1);
+    for (size_t i = part_start(loop->count, loop->tasks, task); i < end; i++)
+        loop->step(loop->context, i, &loop->cpu->scratch[worker]);
+    return FAROUT_OK;
+}
+
+farout_status farout_cpu_for_each(const struct cpu *cpu, size_t count, step_fn *step,
+                                  const void *context, farout_error *error)
+{
+    const struct job *job = cpu->base.job;
+    struct loop loop = {cpu, count, min_size(count, max_size(count / 16, 32 * job->threads)), step,
+                        context};
+    return farout_workers_run(job->workers, loop.tasks, run_steps, &loop, error);
 }
 
 struct fetching {
@@ -126,32 +160,25 @@ struct fetching {
     const struct queries *into;
 };
 
-enum { FETCH_TASK = 256 };
-
-static farout_status fetch_some(void *context, size_t task, size_t worker, farout_error *error)
+static void fetch_one(const void *context, size_t index, struct scratch *scratch)
 {
-    (void)worker, (void)error;
+    (void)scratch;
     const struct fetching *fetching = context;
     const struct cpu *cpu = fetching->cpu;
     const struct device *device = &cpu->base;
-    size_t end = min_size((task + 1) * FETCH_TASK, fetching->into->count);
-    for (size_t i = task * FETCH_TASK; i < end; i++) {
-        size_t suspect = sample_member(device->suspects, fetching->sample, fetching->first + i, 0);
-        size_t place = device->suspects == device->block_rows ? suspect : cpu->spare[suspect];
-        double *values = query_values(fetching->into, i);
-        for (size_t j = 0; j < device->columns; j++)
-            values[j] = value_at(cpu_row(cpu, place), device->type, j);
-        query_start(fetching->into, i, cpu_row_number(cpu, place));
-    }
-    return FAROUT_OK;
+    size_t suspect = sample_member(device->suspects, fetching->sample, fetching->first + index, 0);
+    size_t place = device->suspects == device->block_rows ? suspect : cpu->spare[suspect];
+    double *values = query_values(fetching->into, index);
+    for (size_t j = 0; j < device->columns; j++)
+        values[j] = value_at(cpu_row(cpu, place), device->type, j);
+    query_start(fetching->into, index, cpu_row_number(cpu, place));
 }
 
 static farout_status fetch(struct device *device, size_t sample, size_t first,
                            const struct queries *into, farout_error *error)
 {
     struct fetching fetching = {(struct cpu *)device, sample, first, into};
-    return farout_workers_run(device->job->workers, divide_up(into->count, FETCH_TASK), fetch_some,
-                              &fetching, error);
+    return farout_cpu_for_each(fetching.cpu, into->count, fetch_one, &fetching, error);
 }
 
 static void close_cpu(struct device *device)

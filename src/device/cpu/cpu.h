@@ -2,7 +2,10 @@
  *
  * A block's rows stay where they were read. `order` lists them cell by cell, and within a cell
  * from the centre outward; an index into it is a "place". The 16-bit copies are stored by place,
- * without padding, so a panel may hold the end of one cell and the start of the next. */
+ * without padding, so a panel may hold the end of one cell and the start of the next.
+ *
+ * Routes lead to districts: single cells in a small block, and runs of nearby cells in a large one,
+ * which keeps a route to a few thousand entries. */
 #ifndef FAROUT_DEVICE_CPU_CPU_H
 #define FAROUT_DEVICE_CPU_CPU_H
 
@@ -19,8 +22,24 @@ enum {
     LEAST_MEAN_ROWS = 64, /* small parts are merged to keep the mean cell this large */
     MAX_CELL_ROWS = SPLIT_ROWS + 2 * LEAST_MEAN_ROWS,
     MAX_FANOUT = 64,
+    DISTRICTS = 4096, /* what splitting aims at, within the next two */
+    LEAST_DISTRICT_CELLS = 8,
+    MOST_DISTRICT_CELLS = 48,
+    MAX_DISTRICT_CELLS = 2 * MOST_DISTRICT_CELLS,          /* of any one */
+    DISTRICT_WINDOW = MAX_DISTRICT_CELLS + MAX_PANEL_ROWS, /* the whole panels that cover it */
+    MAX_GUESTS = 384, /* the queries that go through a district together */
     MAX_VISITORS = 16 * TILE_QUERIES,
     ROUTE_GROUP = 16 /* the queries that share a word of `wanted` */
+};
+
+/* What begins at a place. */
+enum start { NO_START, PART_START, DISTRICT_START };
+
+/* Balls on the map of device/route.h. */
+struct map {
+    size_t count, padded; /* the second is rounded up to whole panels */
+    float *centres;       /* in panels */
+    float *radii;
 };
 
 struct cell {
@@ -46,7 +65,7 @@ struct scratch {
     double *origin;           /* one row */
     struct visitor *visitors; /* `visitor_capacity` of them, with their steps in `steps` */
     int32_t *steps;
-    uint16_t *routes; /* a route over a window of cells */
+    uint16_t *routes; /* over windows of cells: one in a screen, `guest_capacity` in a visit */
 };
 
 struct slot {
@@ -60,7 +79,7 @@ struct cpu {
     struct filter filter;
     size_t width;     /* of a point */
     size_t row_bytes; /* of a row as read */
-    size_t fanout, visitor_capacity, window_cells;
+    size_t fanout, visitor_capacity, guest_capacity, window_cells;
     char *memory; /* everything below is carved out of this */
     struct scratch *scratch;
 
@@ -70,22 +89,24 @@ struct cpu {
     uint32_t *order;
     uint32_t *spare; /* for reordering; after a screen, the suspects' places */
     uint8_t *labels; /* for reordering; after grouping, whether the row is cleared */
-    uint8_t *starts; /* whether a part starts here */
+    uint8_t *starts; /* enum start */
     float *reach;    /* no row of the cell up to this place is farther from the centre */
     struct panels panels;
 
-    /* By cell. The map shows all the centres as points, in panels. */
-    size_t cell_count, map_cells; /* the second is rounded up to whole panels */
+    /* By cell */
+    size_t cell_count;
     struct cell *cells;
     double *centres;
-    float *map, *map_radii;
+    uint32_t *districts; /* the first cell of each, and then the cell count */
+    struct map cell_map, district_map;
     double *map_origin, map_scale;
 
     /* By query of the batch being tightened */
     size_t batch_capacity, route_capacity;
-    uint16_t *routes;       /* [query][cell] */
-    uint16_t *wanted;       /* [query / ROUTE_GROUP][cell], a bit a query; all 0 between rounds */
+    uint16_t *routes; /* [query][district] */
+    uint16_t *wanted; /* [query / ROUTE_GROUP][district], a bit a query; all 0 between rounds */
     _Atomic double *bounds; /* the k-th distance so far; 0 once the query needs no more */
+    float *points, *slacks; /* on the map */
     atomic_flag *locks;
     bool *active; /* whether it picked cells in the last round */
 };
@@ -123,16 +144,11 @@ static inline size_t cpu_panel_offset(const struct cpu *cpu, size_t index, size_
     return (index - lane) * columns + lane;
 }
 
-/* Cuts the cells into tasks of consecutive ones: enough tasks to keep every thread busy. */
-static inline size_t cpu_cell_tasks(const struct cpu *cpu)
-{
-    return min_size(cpu->cell_count, max_size(cpu->cell_count / 16, 32 * cpu->base.job->threads));
-}
-
-static inline size_t cpu_task_start(const struct cpu *cpu, size_t task)
-{
-    return part_start(cpu->cell_count, cpu_cell_tasks(cpu), task);
-}
+/* Does something to one cell or district. */
+typedef void step_fn(const void *context, size_t index, struct scratch *scratch);
+/* Runs steps [0, count) on all the threads, which take several consecutive ones at a time. */
+farout_status farout_cpu_for_each(const struct cpu *cpu, size_t count, step_fn *step,
+                                  const void *context, farout_error *error);
 
 static inline void cpu_collect_pairs(struct cpu *cpu)
 {
@@ -144,7 +160,8 @@ static inline void cpu_collect_pairs(struct cpu *cpu)
 /* split.c: fills `order` and `starts`, and sets `block_rows`. */
 farout_status farout_cpu_split(struct cpu *cpu, size_t positions, farout_error *error);
 
-/* kmeans.c: centres that share out the rows at some places evenly. */
+/* kmeans.c: centres that share out the rows at some places, on the way to parts of `target` rows.
+ */
 struct centres {
     double *origin, scale;
     float *panels;
@@ -153,17 +170,21 @@ struct centres {
 };
 /* Returns false if a sample of the rows gives nothing to go by. */
 bool farout_cpu_train(const struct cpu *cpu, struct scratch *scratch, size_t first, size_t count,
-                      struct centres *centres);
+                      size_t target, struct centres *centres);
 /* Sets `labels` to each row's nearest centre. */
 void farout_cpu_label(const struct cpu *cpu, struct scratch *scratch, size_t first, size_t count,
                       const struct centres *centres);
 
-/* cells.c: turns the parts into cells, and draws the map. */
+/* cells.c: turns the parts into cells and districts. */
 farout_status farout_cpu_pack(struct cpu *cpu, farout_error *error);
 
-/* Writes the routes of POINT_GROUP rows over cells [first, first + count), both in whole panels. */
-void farout_cpu_route(const struct cpu *cpu, struct scratch *scratch, const double *const *rows,
-                      size_t first, size_t count, uint16_t *const *routes);
+/* map.c */
+farout_status farout_cpu_draw_maps(struct cpu *cpu, farout_error *error);
+/* Puts a row on the map, and returns its slack. */
+float farout_cpu_map_point(const struct cpu *cpu, const double *row, float *point);
+/* Writes the routes of POINT_GROUP points over balls [first, first + count), in whole panels. */
+void farout_cpu_route(const struct cpu *cpu, const struct map *map, const float *const *points,
+                      const float *slacks, size_t first, size_t count, uint16_t *const *routes);
 
 /* visit.c: prepares a visit to a cell that has points. Returns false if all its rows are farther
  * than `distance`. `square` is infinite if the query is too far away for the filter. */
@@ -172,8 +193,8 @@ bool farout_cpu_approach(const struct cpu *cpu, struct scratch *scratch, size_t 
                          struct visitor *visitor);
 /* The bits of a panel's rows that belong to the cell. */
 uint32_t farout_cpu_cell_lanes(const struct cpu *cpu, const struct cell *cell, size_t panel);
-/* Enters a cell's rows in the heaps of the batch's queries that want it. */
-void farout_cpu_visit(const struct cpu *cpu, struct scratch *scratch, size_t cell,
+/* Enters a district's rows in the heaps of the batch's queries that want it. */
+void farout_cpu_visit(const struct cpu *cpu, struct scratch *scratch, size_t district,
                       const struct queries *batch, double radius);
 
 farout_status farout_cpu_screen(struct device *device, const struct goal *goal,

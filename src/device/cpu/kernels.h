@@ -52,8 +52,8 @@ struct kernels {
                    struct probe *const *probes, size_t count, float weight, uint32_t *hits);
 
     /* Writes the routes of POINT_GROUP points, as `shrink` * distance - slack[point]. */
-    void (*route)(const float *points, size_t width, size_t columns, const float *centres,
-                  size_t panels, float shrink, const float *slack, uint16_t *const *routes);
+    void (*route)(const float *const *points, size_t columns, const float *centres, size_t panels,
+                  float shrink, const float *slack, uint16_t *const *routes);
 
     /* Rules out the cells farther than their radius plus `distance`, and returns the nearest. */
     uint16_t (*prune)(uint16_t *route, const float *radii, size_t cells, float distance);

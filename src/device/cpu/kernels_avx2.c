@@ -74,8 +74,8 @@ static inline vfloat double_offsets(const double *values, const double *origin, 
                                     size_t count)
 {
     int lanes = (int)count;
-    return narrowed_offsets(load_doubles(values, lanes), load_doubles(values + 4, lanes - 4), origin,
-                            scale, lanes);
+    return narrowed_offsets(load_doubles(values, lanes), load_doubles(values + 4, lanes - 4),
+                            origin, scale, lanes);
 }
 
 static inline vfloat float_offsets(const float *values, const double *origin, double scale,

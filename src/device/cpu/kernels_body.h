@@ -24,9 +24,10 @@ ALWAYS_INLINE vfloat add_offsets(const void *values, farout_type type, const dou
                                  double scale, size_t first, size_t count, float *point,
                                  vfloat squares)
 {
-    vfloat offsets = type == FAROUT_FLOAT32
-                         ? float_offsets((const float *)values + first, origin + first, scale, count)
-                         : double_offsets((const double *)values + first, origin + first, scale, count);
+    vfloat offsets =
+        type == FAROUT_FLOAT32
+            ? float_offsets((const float *)values + first, origin + first, scale, count)
+            : double_offsets((const double *)values + first, origin + first, scale, count);
     offsets = minimum(maximum(offsets, splat(-POINT_LIMIT)), splat(POINT_LIMIT));
     memcpy(point + first, &offsets, sizeof offsets);
     return multiply_add(offsets, offsets, squares);
@@ -148,15 +149,15 @@ static size_t scan(const struct panels *panels, size_t panel, size_t end,
     }
 }
 
-static void route(const float *points, size_t width, size_t columns, const float *centres,
-                  size_t panels, float shrink, const float *slack, uint16_t *const *routes)
+static void route(const float *const *points, size_t columns, const float *centres, size_t panels,
+                  float shrink, const float *slack, uint16_t *const *routes)
 {
     for (size_t panel = 0; panel < panels; panel++) {
         vfloat squares[POINT_GROUP][2] = {0};
         for (size_t j = 0; j < columns; j++, centres += PANEL)
             for (size_t p = 0; p < POINT_GROUP; p++)
                 for (size_t h = 0; h < 2; h++) {
-                    vfloat difference = splat(points[p * width + j]) - load(centres + h * LANES);
+                    vfloat difference = splat(points[p][j]) - load(centres + h * LANES);
                     squares[p][h] = multiply_add(difference, difference, squares[p][h]);
                 }
         for (size_t p = 0; p < POINT_GROUP; p++) {
@@ -178,10 +179,7 @@ static uint16_t prune(uint16_t *restrict cell_bounds, const float *restrict radi
 {
     uint16_t least = NO_ROUTE;
     for (size_t c = 0; c < cells; c++) {
-        float limit = radii[c] + distance;
-        uint32_t bits;
-        memcpy(&bits, &limit, sizeof bits);
-        uint16_t beyond = cell_bounds[c] > (uint16_t)(bits >> ROUTE_SHIFT) ? NO_ROUTE : 0;
+        uint16_t beyond = cell_bounds[c] > route_code(radii[c] + distance) ? NO_ROUTE : 0;
         uint16_t bound = cell_bounds[c] | beyond;
         cell_bounds[c] = bound;
         least = bound < least ? bound : least;

@@ -82,11 +82,11 @@ static void improve(const struct cpu *cpu, struct scratch *scratch, size_t first
 }
 
 bool farout_cpu_train(const struct cpu *cpu, struct scratch *scratch, size_t first, size_t count,
-                      struct centres *centres)
+                      size_t target, struct centres *centres)
 {
     *centres = (struct centres){.origin = scratch->origin,
                                 .panels = scratch->centres,
-                                .count = even_fanout(count, CELL_ROWS, cpu->fanout)};
+                                .count = even_fanout(count, target, cpu->fanout)};
     choose_frame(cpu, first, count, centres);
     if (centres->scale == 0)
         return false;

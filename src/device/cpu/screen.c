@@ -116,21 +116,20 @@ static void count_in_cell(struct screening *screening, size_t index)
 static void count_nearby(struct screening *screening, size_t own, size_t k)
 {
     const struct cpu *cpu = screening->cpu;
-    size_t window = min_size(cpu->window_cells, cpu->map_cells);
-    size_t first = min_size(own - min_size(own, window / 2), cpu->map_cells - window);
+    size_t window = min_size(cpu->window_cells, cpu->cell_map.padded);
+    size_t first = min_size(own - min_size(own, window / 2), cpu->cell_map.padded - window);
     first -= first % cpu->kernels->panel_rows;
-    const double *rows[POINT_GROUP];
-    uint16_t *routes[POINT_GROUP], *route = screening->scratch->routes;
-    for (size_t p = 0; p < POINT_GROUP; p++) {
-        rows[p] = cpu_centre(cpu, own);
-        routes[p] = route;
-    }
-    farout_cpu_route(cpu, screening->scratch, rows, first, window, routes);
+    float *point = screening->scratch->points, slacks[POINT_GROUP] = {0};
+    uint16_t *route = screening->scratch->routes;
+    farout_cpu_map_point(cpu, cpu_centre(cpu, own), point);
+    farout_cpu_route(cpu, &cpu->cell_map, (const float *[POINT_GROUP]){point, point, point, point},
+                     slacks, first, window, (uint16_t *[POINT_GROUP]){route, route, route, route});
     window = min_size(window, cpu->cell_count - first);
     route[own - first] = NO_ROUTE;
 
     for (size_t visits = NEARBY_CELLS + k / 8; visits > 0 && screening->count > 0; visits--) {
-        uint16_t nearest = cpu->kernels->prune(route, cpu->map_radii + first, window, INFINITY);
+        uint16_t nearest =
+            cpu->kernels->prune(route, cpu->cell_map.radii + first, window, INFINITY);
         if (nearest == NO_ROUTE)
             break;
         size_t c = 0;
@@ -141,8 +140,9 @@ static void count_nearby(struct screening *screening, size_t own, size_t k)
     }
 }
 
-static void screen_cell(const struct request *request, struct scratch *scratch, size_t index)
+static void screen_cell(const void *context, size_t index, struct scratch *scratch)
 {
+    const struct request *request = context;
     const struct cpu *cpu = request->cpu;
     const struct cell *cell = &cpu->cells[index];
     size_t k = request->goal->k, end = cell->first + cell->count;
@@ -177,22 +177,11 @@ static void screen_cell(const struct request *request, struct scratch *scratch, 
         count_nearby(&screening, index, k);
 }
 
-static farout_status screen_cells(void *context, size_t task, size_t worker, farout_error *error)
-{
-    (void)error;
-    const struct request *request = context;
-    const struct cpu *cpu = request->cpu;
-    for (size_t c = cpu_task_start(cpu, task); c < cpu_task_start(cpu, task + 1); c++)
-        screen_cell(request, &cpu->scratch[worker], c);
-    return FAROUT_OK;
-}
-
 farout_status farout_cpu_screen(struct device *device, const struct goal *goal, farout_error *error)
 {
     struct cpu *cpu = (struct cpu *)device;
     struct request request = {cpu, goal};
-    FAROUT_TRY(farout_workers_run(device->job->workers, cpu_cell_tasks(cpu), screen_cells, &request,
-                                  error));
+    FAROUT_TRY(farout_cpu_for_each(cpu, cpu->cell_count, screen_cell, &request, error));
     device->suspects = 0;
     const uint8_t *end = cpu->labels + device->block_rows;
     for (const uint8_t *label = cpu->labels; (label = memchr(label, false, (size_t)(end - label)));

@@ -17,6 +17,19 @@ struct part {
     uint32_t first, count, depth;
 };
 
+/* The usual size of a district. */
+static size_t district_rows(const struct cpu *cpu)
+{
+    size_t cells = cpu->base.block_rows / DISTRICTS / CELL_ROWS;
+    return CELL_ROWS *
+           (cells < 2 ? 1 : clamp_size(cells, LEAST_DISTRICT_CELLS, MOST_DISTRICT_CELLS));
+}
+
+static bool spans_districts(const struct cpu *cpu, struct part part)
+{
+    return part.count * (size_t)CELL_ROWS > district_rows(cpu) * SPLIT_ROWS;
+}
+
 /* How to label a part's rows. */
 enum rule {
     BY_PRESENCE, /* 1 for a position without a row */
@@ -67,7 +80,7 @@ static void label_rows(const struct splitting *splitting, struct scratch *scratc
     case BY_PRESENCE:
         for (size_t place = first; place < end; place++) {
             cpu->order[place] = (uint32_t)place;
-            cpu->starts[place] = false;
+            cpu->starts[place] = NO_START;
             cpu->labels[place] = cpu->block.rows[place] == NO_ROW;
         }
         break;
@@ -187,9 +200,10 @@ static farout_status cut(struct cpu *cpu, struct part part, size_t worker, struc
                                   .next = pending ? pending->next : next};
     *equal = splitting.common != NULL;
     splitting.rule = *equal ? BY_EQUALITY : BY_CENTRE;
+    size_t target = spans_districts(cpu, part) ? district_rows(cpu) : CELL_ROWS;
     if (*equal ||
-        (part.depth < MAX_DEPTH &&
-         farout_cpu_train(cpu, &cpu->scratch[worker], part.first, part.count, &splitting.centres)))
+        (part.depth < MAX_DEPTH && farout_cpu_train(cpu, &cpu->scratch[worker], part.first,
+                                                    part.count, target, &splitting.centres)))
         return sort_by_label(&splitting, worker, sizes, error);
     sizes[0] = part.count / 2;
     sizes[1] = part.count - sizes[0];
@@ -212,7 +226,8 @@ static farout_status split(struct cpu *cpu, struct part part, size_t worker,
     for (uint32_t label = 0, first = part.first; label < MAX_FANOUT; first += sizes[label++]) {
         if (sizes[label] == 0)
             continue;
-        cpu->starts[first] = true;
+        if (first > part.first)
+            cpu->starts[first] = spans_districts(cpu, part) ? DISTRICT_START : PART_START;
         struct part run = {first, sizes[label], part.depth + 1};
         if (label > 0 || !equal)
             FAROUT_TRY(split(cpu, run, worker, pending, error));

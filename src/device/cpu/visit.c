@@ -1,5 +1,6 @@
-/* One cell meets the queries that want it: the tile finds the pairs that may be near, and the
- * float64 routine decides them. Several threads may be tightening the same query in other cells. */
+/* Each cell of a district meets the queries that want it: the tile finds the pairs that may be
+ * near, and the float64 routine decides them. Several threads may be tightening the same query in
+ * other cells. */
 #include "device/cpu/cpu.h"
 
 #include <sched.h>
@@ -221,24 +222,82 @@ static bool admit(const struct visit *visit, size_t query, struct visitor *visit
     return false;
 }
 
-void farout_cpu_visit(const struct cpu *cpu, struct scratch *scratch, size_t cell,
-                      const struct queries *batch, double radius)
+/* The queries that want a district, and their routes over the window of cells that covers it. */
+struct guests {
+    size_t count, first_cell;
+    uint32_t queries[MAX_GUESTS];
+};
+
+static void route_guests(const struct visit *visit, const struct guests *guests, size_t end_cell)
 {
-    struct visit visit = {cpu, scratch, &cpu->cells[cell], batch, radius};
-    uint16_t *word = cpu->wanted + cell;
-    size_t count = 0;
-    for (size_t first = 0; first < batch->count; first += ROUTE_GROUP, word += cpu->map_cells) {
-        if (*word == 0)
-            continue;
-        for (unsigned bits = *word; bits; bits &= bits - 1) {
-            count += admit(&visit, first + (size_t)__builtin_ctz(bits), &scratch->visitors[count]);
-            if (count == cpu->visitor_capacity) {
-                run_tiles(&visit, count);
+    const struct cpu *cpu = visit->cpu;
+    size_t cells = end_cell - guests->first_cell;
+    for (size_t first = 0; first < guests->count; first += POINT_GROUP) {
+        const float *points[POINT_GROUP];
+        float slacks[POINT_GROUP];
+        uint16_t *routes[POINT_GROUP];
+        for (size_t p = 0; p < POINT_GROUP; p++) {
+            size_t query = guests->queries[min_size(first + p, guests->count - 1)];
+            points[p] = cpu->points + query * cpu->width;
+            slacks[p] = cpu->slacks[query];
+            routes[p] = visit->scratch->routes + (first + p) * DISTRICT_WINDOW;
+        }
+        farout_cpu_route(cpu, &cpu->cell_map, points, slacks, guests->first_cell,
+                         round_up(cells, cpu->kernels->panel_rows), routes);
+    }
+}
+
+static bool in_range(const struct visit *visit, const struct guests *guests, size_t guest,
+                     size_t cell)
+{
+    const struct cpu *cpu = visit->cpu;
+    float distance =
+        map_distance(bound_of(cpu, guests->queries[guest]), cpu->map_scale, cpu->base.columns);
+    return visit->scratch->routes[guest * DISTRICT_WINDOW + cell - guests->first_cell] <=
+           route_code(cpu->cell_map.radii[cell] + distance);
+}
+
+static void receive(struct visit *visit, size_t district, struct guests *guests)
+{
+    const struct cpu *cpu = visit->cpu;
+    size_t first = cpu->districts[district], end = cpu->districts[district + 1];
+    bool routed = end - first > 1;
+    guests->first_cell = first - first % cpu->kernels->panel_rows;
+    if (routed)
+        route_guests(visit, guests, end);
+    for (size_t cell = first; cell < end; cell++) {
+        visit->cell = &cpu->cells[cell];
+        size_t count = 0;
+        for (size_t i = 0; i < guests->count; i++) {
+            if (!routed || in_range(visit, guests, i, cell))
+                count += admit(visit, guests->queries[i], &visit->scratch->visitors[count]);
+            if (count == cpu->visitor_capacity || (count > 0 && i + 1 == guests->count)) {
+                run_tiles(visit, count);
                 count = 0;
             }
         }
+    }
+    guests->count = 0;
+}
+
+void farout_cpu_visit(const struct cpu *cpu, struct scratch *scratch, size_t district,
+                      const struct queries *batch, double radius)
+{
+    struct visit visit = {cpu, scratch, NULL, batch, radius};
+    struct guests guests;
+    guests.count = 0;
+    uint16_t *word = cpu->wanted + district;
+    for (size_t first = 0; first < batch->count;
+         first += ROUTE_GROUP, word += cpu->district_map.padded) {
+        if (*word == 0)
+            continue;
+        for (unsigned bits = *word; bits; bits &= bits - 1) {
+            guests.queries[guests.count++] = (uint32_t)first + (uint32_t)__builtin_ctz(bits);
+            if (guests.count == cpu->guest_capacity)
+                receive(&visit, district, &guests);
+        }
         *word = 0;
     }
-    if (count > 0)
-        run_tiles(&visit, count);
+    if (guests.count > 0)
+        receive(&visit, district, &guests);
 }

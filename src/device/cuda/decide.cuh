@@ -33,8 +33,9 @@ __device__ inline double exact_distance(const trip &trip, uint32_t id, uint32_t 
     const char *row = (const char *)row_at(block, place);
     for (size_t offset = 0; offset < block.columns * type_bytes(block.type); offset += 128)
         asm("prefetch.global.L2 [%0];" ::"l"(row + offset));
-    double sum = block.type == FAROUT_FLOAT32 ? square_sum(query, (const float *)row, block.columns)
-                                              : square_sum(query, (const double *)row, block.columns);
+    double sum = block.type == FAROUT_FLOAT32
+                     ? square_sum(query, (const float *)row, block.columns)
+                     : square_sum(query, (const double *)row, block.columns);
     double distance = euclidean_from_sum(sum, query, row, block.type, block.columns);
     bool itself =
         distance == 0 && block.rows[block.order[place]] == query_at(&trip.batch.queries, id)->row;
@@ -42,7 +43,8 @@ __device__ inline double exact_distance(const trip &trip, uint32_t id, uint32_t 
 }
 
 /* Merges the distances of the `offering` lanes into a descending heap. An entry moves toward the
- * top by the number of newcomers below it, and a newcomer goes just above all that it is not below. */
+ * top by the number of newcomers below it, and a newcomer goes just above all that it is not below.
+ */
 __device__ inline void merge(volatile double *heap, size_t k, double distance, uint32_t offering)
 {
     uint32_t lane = threadIdx.x % WARP;
@@ -58,7 +60,8 @@ __device__ inline void merge(volatile double *heap, size_t k, double distance, u
         uint32_t shift = 0;
         for (uint32_t others = offering; others; others &= others - 1) {
             uint32_t other = __ffs(others) - 1;
-            uint32_t above = __ballot_sync(ALL_LANES, entry > __shfl_sync(ALL_LANES, distance, other));
+            uint32_t above =
+                __ballot_sync(ALL_LANES, entry > __shfl_sync(ALL_LANES, distance, other));
             shift += above >> lane & 1;
             below -= other == lane ? __popc(above) : 0;
         }

@@ -27,7 +27,7 @@ __global__ void __launch_bounds__(map_tile::THREADS) plan_routes(block block, ba
         for (unsigned c = 0; c < map_tile::CENTRES; c++) {
             float bound = fmaxf(sqrtf(tile.squares[p][c]) * shrink - slack, FLT_MIN);
             if (map_tile::centre(c) < cells)
-                route[map_tile::centre(c)] = (uint16_t)(__float_as_uint(bound) >> ROUTE_SHIFT);
+                route[map_tile::centre(c)] = route_code(bound);
         }
     }
 }
@@ -51,7 +51,7 @@ __device__ limit_search prune(const block &block, uint16_t *route, double distan
     uint32_t nearest = NO_ROUTE;
     for (uint32_t c = threadIdx.x % WARP; c < block.cell_count; c += WARP) {
         uint32_t code = route[c];
-        if (code <= __float_as_uint(block.map_radii[c] + reach) >> ROUTE_SHIFT) {
+        if (code <= route_code(block.map_radii[c] + reach)) {
             nearest = min(nearest, code);
             remaining++;
         } else if (code != NO_ROUTE) {

@@ -132,7 +132,8 @@ template <unsigned STEPS, bool CHUNKED> __device__ void run_trip(const trip &tri
             cuts[0] = trip.shared.cuts[own_query(0)];
             cuts[1] = trip.shared.cuts[own_query(1)];
         }
-        /* A query with no bound yet lets every row through, so the first stage goes in small steps. */
+        /* A query with no bound yet lets every row through, so the first stage goes in small steps.
+         */
         uint32_t stop = !counting && panel < first_panel + STAGE_PANELS ? panel + 1 : stage_end;
         for (; (busy || CHUNKED) && panel < stop; panel++, stage += STEPS * STEP_BYTES) {
             float sums[SUMS];

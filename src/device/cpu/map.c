@@ -1,0 +1,73 @@
+/* Draws the cells and the districts on the map, and measures routes on it. */
+#include "device/cpu/cpu.h"
+
+float farout_cpu_map_point(const struct cpu *cpu, const double *row, float *point)
+{
+    return MAP_SLACK * sqrtf(cpu->kernels->point(row, FAROUT_FLOAT64, cpu->map_origin,
+                                                 cpu->map_scale, cpu->base.columns, point));
+}
+
+void farout_cpu_route(const struct cpu *cpu, const struct map *map, const float *const *points,
+                      const float *slacks, size_t first, size_t count, uint16_t *const *routes)
+{
+    size_t columns = cpu->base.columns;
+    cpu->kernels->route(points, columns, map->centres + first * columns,
+                        count / cpu->kernels->panel_rows, (float)(1 - map_error(columns)), slacks,
+                        routes);
+}
+
+static float *coordinate(const struct cpu *cpu, const struct map *map, size_t index, size_t column)
+{
+    return map->centres + cpu_panel_offset(cpu, index, cpu->base.columns) +
+           column * cpu->kernels->panel_rows;
+}
+
+static void draw_cell(const struct cpu *cpu, struct scratch *scratch, size_t index)
+{
+    const struct cell *cell = &cpu->cells[index];
+    farout_cpu_map_point(cpu, cpu_centre(cpu, index), scratch->points);
+    for (size_t j = 0; j < cpu->base.columns; j++)
+        *coordinate(cpu, &cpu->cell_map, index, j) = scratch->points[j];
+    double radius = cell->uniform ? 0 : INFINITY;
+    if (cell->scale > 0)
+        radius = cpu->reach[cell->first + cell->count - 1] / cell->scale;
+    cpu->cell_map.radii[index] = map_distance(radius, cpu->map_scale, cpu->base.columns);
+}
+
+/* A district's ball holds those of its cells as they are drawn, so it rules out no more than they
+ * do. */
+static void draw_district(const void *context, size_t index, struct scratch *scratch)
+{
+    const struct cpu *cpu = context;
+    size_t first = cpu->districts[index], end = cpu->districts[index + 1];
+    for (size_t c = first; c < end; c++)
+        draw_cell(cpu, scratch, c);
+    double squares[MAX_DISTRICT_CELLS] = {0};
+    for (size_t j = 0; j < cpu->base.columns; j++) {
+        double sum = 0;
+        for (size_t c = first; c < end; c++)
+            sum += *coordinate(cpu, &cpu->cell_map, c, j);
+        float mean = *coordinate(cpu, &cpu->district_map, index, j) =
+            (float)(sum / (double)(end - first));
+        for (size_t c = first; c < end; c++) {
+            double offset = (double)*coordinate(cpu, &cpu->cell_map, c, j) - mean;
+            squares[c - first] += offset * offset;
+        }
+    }
+    double radius = 0;
+    for (size_t c = first; c < end; c++)
+        radius = fmax(radius, sqrt(squares[c - first]) + cpu->cell_map.radii[c]);
+    cpu->district_map.radii[index] = map_distance(radius, 1, cpu->base.columns);
+}
+
+farout_status farout_cpu_draw_maps(struct cpu *cpu, farout_error *error)
+{
+    cpu->cell_map.padded = round_up(cpu->cell_map.count, cpu->kernels->panel_rows);
+    cpu->district_map.padded = round_up(cpu->district_map.count, cpu->kernels->panel_rows);
+    const double *centres[MAP_SAMPLE];
+    size_t count = min_size(cpu->cell_count, MAP_SAMPLE);
+    for (size_t i = 0; i < count; i++)
+        centres[i] = cpu_centre(cpu, part_start(cpu->cell_count, count, i));
+    cpu->map_scale = farout_map_frame(centres, count, cpu->base.columns, cpu->map_origin);
+    return farout_cpu_for_each(cpu, cpu->district_map.count, draw_district, cpu, error);
+}
