@@ -68,3 +68,14 @@ class Reader:
 @pytest.fixture(scope="session")
 def read(farout):
     return Reader(farout.path.parent / "dump-reader")
+
+
+@pytest.fixture
+def save(tmp_path):
+    """Writes a text file and gives its path. The tests of binary formats have their own."""
+
+    def write(text, encoding="utf-8"):
+        (tmp_path / "t").write_bytes(text.encode(encoding))
+        return tmp_path / "t"
+
+    return write

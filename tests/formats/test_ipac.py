@@ -17,15 +17,6 @@ TABLE = """\\fixlen = T
 """  # noqa: W291
 
 
-@pytest.fixture
-def save(tmp_path):
-    def write(text, encoding="utf-8"):
-        (tmp_path / "t").write_bytes(text.encode(encoding))
-        return tmp_path / "t"
-
-    return write
-
-
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [

@@ -25,15 +25,6 @@ def binary(*rows, element="BINARY"):
     return f'<{element}><STREAM encoding="base64">{text}</STREAM></{element}>'
 
 
-@pytest.fixture
-def save(tmp_path):
-    def write(text, encoding="utf-8"):
-        (tmp_path / "t").write_bytes(text.encode(encoding))
-        return tmp_path / "t"
-
-    return write
-
-
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("serialization", ["tabledata", "binary", "binary2"])
 def test_every_type(read, tmp_path, serialization):

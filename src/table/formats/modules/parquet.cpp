@@ -21,6 +21,8 @@ using namespace farout;
 using Batches = std::shared_ptr<arrow::RecordBatchReader>;
 using Leaves = std::vector<int>; /* the file's own columns, of which a nested field has several */
 
+/* The buffered stream of older releases fails on valid files, so they read whole column chunks. */
+constexpr bool READS_BY_PAGE = ARROW_VERSION_MAJOR >= 23;
 constexpr int64_t READ_BYTES = 16 << 10, WRITE_BYTES = 64 << 10;
 constexpr double USUAL_PAGE_BYTES = 1 << 20;
 
@@ -40,7 +42,8 @@ double decoder_bytes(const parquet::ColumnChunkMetaData &chunk)
     for (const auto &kind : chunk.encoding_stats())
         pages += kind.count;
     double page = std::max(std::min(bytes, USUAL_PAGE_BYTES), pages > 0 ? bytes / pages : 0);
-    return 3 * page + READ_BYTES;
+    return 3 * page +
+           static_cast<double>(READS_BY_PAGE ? READ_BYTES : chunk.total_compressed_size());
 }
 
 /* A decoded value takes 8 bytes and two levels; strings are judged by their stored size. */
@@ -57,13 +60,13 @@ class ParquetSource final : public Source
 
     Status Open(int64_t *rows) override
     {
-        /* By default whole column chunks are read, and kept until the end. */
         parquet::ReaderProperties pages(&pool_);
-        pages.enable_buffered_stream();
+        if (READS_BY_PAGE)
+            pages.enable_buffered_stream();
         pages.set_buffer_size(READ_BYTES);
         pages.set_page_checksum_verification(true);
         parquet::ArrowReaderProperties arrays(/*use_threads=*/false);
-        arrays.set_pre_buffer(false);
+        arrays.set_pre_buffer(false); /* it would keep all that it has read */
 
         ARROW_ASSIGN_OR_RAISE(auto file, borrow(request_.file, &pool_));
         parquet::arrow::FileReaderBuilder builder;
