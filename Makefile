@@ -5,6 +5,7 @@ PYTHON ?= $$(test -x .venv/bin/python && echo .venv/bin/python || echo python3)
 MAKEFLAGS += --no-print-directory
 
 build = cmake -S . -B $(BUILD) --log-level=NOTICE $(CMAKE_FLAGS) && cmake --build $(BUILD) -j $(JOBS)
+readers = scripts/setup.sh readers || echo "Going on without some readers; see docs/formats.md"
 
 .PHONY: all demo test lint clean
 
@@ -13,11 +14,13 @@ all:
 
 demo:
 	@scripts/setup.sh build
+	@$(readers)
 	@$(build) --target farout-command example-parcels
 	@examples/demo.sh $(BUILD)
 
 test:
 	@scripts/setup.sh test
+	@$(readers)
 	@$(build)
 	ctest --test-dir $(BUILD) --output-on-failure -j $(JOBS)
 	FAROUT=$(BUILD)/farout $(PYTHON) -m pytest $(PYTEST_FLAGS)

@@ -2,7 +2,7 @@
 # Installs what one job needs, on Debian or Ubuntu, and does nothing if it is already there.
 #
 #   scripts/setup.sh build     a compiler, CMake, zlib and zstd; with them, the optional readers
-#   scripts/setup.sh readers   the libraries of the optional file formats
+#   scripts/setup.sh readers   the libraries of the optional file formats (pyarrow in .venv)
 #   scripts/setup.sh test      build, and the tests' Python packages (in .venv)
 #   scripts/setup.sh lint      test, and the formatters, linters and the fuzzer's compiler
 set -eu
@@ -68,7 +68,8 @@ build)
     setup_build
     ;;
 readers)
-    apt_install pkg-config $(reader_packages)
+    setup_python scripts/reader-requirements.txt pyarrow
+    apt_install $(reader_packages)
     ;;
 test)
     setup_build
