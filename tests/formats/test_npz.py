@@ -65,11 +65,12 @@ def test_damage(read, save):
     assert f"cannot read {path} (array X) as an NPZ file" in read.error(path)
 
 
-def test_a_damaged_column_is_not_taken_for_a_choice(read, tmp_path):
+@pytest.mark.parametrize("part", [X[3, 0].tobytes(), b"descr"])
+def test_a_damaged_column_is_not_taken_for_a_choice(read, tmp_path, part):
     path = tmp_path / "t.npz"
     np.savez(path, a=X[:, 0], b=X[:, 1])
-    path.write_bytes(path.read_bytes().replace(X[3, 1].tobytes(), bytes(8)))
-    assert f"cannot read {path} (array b) as an NPZ file: CRC error" in read.error(path)
+    path.write_bytes(path.read_bytes().replace(part, bytes(len(part)), 1))
+    assert f"cannot read {path} (array a) as an NPZ file: CRC error" in read.error(path)
 
 
 def test_another_kind_of_zip(read, tmp_path):

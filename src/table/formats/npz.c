@@ -85,6 +85,15 @@ static farout_status open_array(struct archive *archive, const struct dataset *d
     return FAROUT_OK;
 }
 
+/* Only the checksum tells a damaged header from that of an array that is no table. */
+static farout_status check_rest(struct member *member, farout_error *error)
+{
+    char bytes[4096];
+    for (size_t got = 1; got;)
+        FAROUT_TRY(farout_stream_read(member->stream, bytes, sizeof bytes, &got, error));
+    return FAROUT_OK;
+}
+
 /* Fills in the array's shape. One that is no table, such as a pickled object, keeps none. */
 static farout_status measure(struct npz *self, struct dataset *dataset, farout_error *error)
 {
@@ -95,8 +104,8 @@ static farout_status measure(struct npz *self, struct dataset *dataset, farout_e
         dataset->columns = reader->column_count;
         dataset->is_table = reader->column_count > 1;
     }
-    if (status == FAROUT_ERROR_DATA && self->members->handle && !self->members->is_damaged)
-        status = FAROUT_OK;
+    if (status == FAROUT_ERROR_DATA && self->members->stream && !self->members->is_damaged)
+        status = check_rest(self->members, error);
     if (reader)
         reader->methods->close(reader);
     close_members(self);
