@@ -10,20 +10,29 @@
 
 constexpr unsigned SUMS = PANEL_ROWS / 2;
 constexpr unsigned STEP_BYTES = PANEL_ROWS * STEP_COLUMNS * sizeof(uint16_t);
-constexpr unsigned STAGE_BYTES = CHUNK_STEPS * STEP_BYTES;
 
-/* The stages in shared memory, given the architecture that the code was compiled for, such as 90.
- */
-__host__ __device__ constexpr unsigned stages_for(int architecture)
+/* Panels pass through shared memory in stages, as large and as many as suit the architecture that
+ * the code was compiled for, such as 90. The tensor cores idle at the barrier between two. */
+__host__ __device__ constexpr unsigned stage_count(int architecture)
 {
-    return architecture == 90 ? 4 : architecture >= 80 ? 2 : 1;
+    return architecture == 90 ? 3 : architecture >= 80 ? 2 : 1;
+}
+
+/* A panel of more than CHUNK_STEPS steps takes several stages of that many. */
+__host__ __device__ constexpr unsigned stage_steps(int architecture, unsigned steps)
+{
+    if (steps > CHUNK_STEPS)
+        return CHUNK_STEPS;
+    unsigned panels = (architecture == 90 ? 2 : 1) * CHUNK_STEPS / steps;
+    return steps * (panels < MOST_STAGE_PANELS ? panels : (unsigned)MOST_STAGE_PANELS);
 }
 
 #ifdef __CUDA_ARCH__
-constexpr unsigned STAGES = stages_for(__CUDA_ARCH__ / 10);
+constexpr int ARCHITECTURE = __CUDA_ARCH__ / 10;
 #else
-constexpr unsigned STAGES = 1;
+constexpr int ARCHITECTURE = 0;
 #endif
+constexpr unsigned STAGES = stage_count(ARCHITECTURE);
 
 __device__ inline uint32_t shared_address(const void *pointer)
 {

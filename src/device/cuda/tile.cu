@@ -73,7 +73,7 @@ template <unsigned BYTES> struct panel_stream {
 
     __device__ void load()
     {
-        uint4 *stage = (uint4 *)(stages + loading++ % STAGES * STAGE_BYTES) + threadIdx.x;
+        uint4 *stage = (uint4 *)(stages + loading++ % STAGES * BYTES) + threadIdx.x;
 #pragma unroll
         for (unsigned i = 0; i < BYTES / sizeof *source; i += THREADS)
             if (source + i < end)
@@ -91,7 +91,7 @@ template <unsigned BYTES> struct panel_stream {
         load();
         if constexpr (STAGES == 1)
             __syncthreads();
-        return stages + reading++ % STAGES * STAGE_BYTES;
+        return stages + reading++ % STAGES * BYTES;
     }
 };
 
@@ -99,7 +99,7 @@ template <unsigned BYTES> struct panel_stream {
  * CHUNKED: a panel takes several stages, and the queries are reloaded for each. */
 template <unsigned STEPS, bool CHUNKED> __device__ void run_trip(const trip &trip, char *stages)
 {
-    constexpr unsigned STAGE_PANELS = STEPS == 1 ? MOST_STAGE_PANELS : CHUNK_STEPS / STEPS;
+    constexpr unsigned STAGE_PANELS = CHUNKED ? 1 : stage_steps(ARCHITECTURE, STEPS) / STEPS;
     const uint32_t steps = CHUNKED ? trip.block.steps : STEPS;
     const uint32_t first = trip.first, end = trip.end;
     const uint32_t first_panel = first / PANEL_ROWS, end_panel = (end - 1) / PANEL_ROWS + 1;
@@ -267,7 +267,9 @@ void farout_cuda_tile(const block *block, const batch *batch, uint32_t first, ui
     tile_kernel kernel = kernel_for(block->steps);
     cudaFuncAttributes attributes{};
     cudaFuncGetAttributes(&attributes, kernel);
-    int bytes = (int)(stages_for(attributes.ptxVersion) * STAGE_BYTES);
+    int architecture = attributes.ptxVersion;
+    int bytes =
+        (int)(stage_count(architecture) * stage_steps(architecture, block->steps) * STEP_BYTES);
     cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
     cudaMemsetAsync(&batch->counters->next_item, 0, sizeof batch->counters->next_item,
                     block->stream);
