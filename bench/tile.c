@@ -59,7 +59,7 @@ static farout_status check_part(void *context, size_t part, size_t worker, farou
 static void measure(struct device *device, const struct queries *queries, int64_t rows)
 {
     farout_error error;
-    struct goal goal = {K, SCORE_KTH, threshold_above(-INFINITY)};
+    struct goal goal = {K, SCORE_KTH, threshold_above(-INFINITY), false};
     MUST(device->ops->fetch(device, queries->count, 0, queries, &error));
     MUST(device->ops->tighten(device, queries, &goal, ALL_ROWS, &error));
     struct check check = {.queries = queries, .rows = (size_t)rows};
@@ -86,7 +86,7 @@ int main(int count, char **arguments)
         fail("usage: bench-tile DEVICE COLUMNS ROWS QUERIES");
     size_t columns = (size_t)strtod(arguments[2], NULL);
     int64_t rows = (int64_t)strtod(arguments[3], NULL);
-    struct queries queries = {NULL, (size_t)strtod(arguments[4], NULL), columns, K};
+    struct queries queries = {NULL, (size_t)strtod(arguments[4], NULL), columns, K, false};
     if (rows <= K || queries.count < 1 || queries.count > (size_t)rows)
         fail("there must be more rows than k, and between 1 and that many queries");
 
@@ -102,11 +102,11 @@ int main(int count, char **arguments)
     MUST(farout_input_callback(generate, &columns, FAROUT_FLOAT32, rows, (int64_t)columns, &input,
                                &error));
     MUST(farout_job_start(&job, options, &error));
-    MUST(FAROUT_ALLOCATE(job.budget, queries.records, queries.count * query_bytes(columns, K),
+    MUST(FAROUT_ALLOCATE(job.budget, queries.records, queries.count * query_bytes(&queries),
                          &error));
     MUST(farout_table_open(input, &job, &table, &error));
     struct table_shape shape = farout_table_shape(table);
-    MUST(farout_device_open(&job, &shape, K, (double)queries.count, &device, &error));
+    MUST(farout_device_open(&job, &shape, &queries, (double)queries.count, &device, &error));
     MUST(farout_feed_new(table, device, &feed, &error));
     if (farout_feed_blocks(feed) > 1)
         fail("the rows do not fit on the device");

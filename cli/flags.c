@@ -10,7 +10,9 @@ const struct flag farout_flags[] = {
     {"score", "KIND", GROUP_SEARCH,
      .help = "kth (default): the distance to the K-th neighbour;\n"
              "mean, median or sum: of the K distances"},
-    {"metric", "NAME", GROUP_SEARCH, .help = "euclidean (default)"},
+    {"metric", "NAME", GROUP_SEARCH,
+     .help = "euclidean (default), manhattan, chebyshev, minkowski:P,\n"
+             "hamming, cosine, correlation or angle"},
     {"algorithm", "NAME", GROUP_SEARCH,
      .help = "default, or brute: every pair in float64, as a check"},
     {"threshold-hint", "T", GROUP_SEARCH,

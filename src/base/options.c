@@ -188,10 +188,19 @@ static farout_status set_delimiter(const struct setting *setting)
     return FAROUT_OK;
 }
 
-/* There is one metric, so there is nothing to store. */
 static farout_status set_metric(const struct setting *setting)
 {
-    return strcmp(setting->value, "euclidean") == 0 ? FAROUT_OK : refuse(setting, "euclidean");
+    static const char PREFIX[] = "minkowski:";
+    if (strncmp(setting->value, PREFIX, strlen(PREFIX)) != 0)
+        return set_choice(setting);
+    double p;
+    if (!farout_quantity_real(setting->value + strlen(PREFIX), &p) || !(p >= 1 && p < INFINITY))
+        return refuse(setting, "minkowski:P with a P of at least 1");
+    enum metric_kind kind = p == 1   ? METRIC_MANHATTAN
+                            : p == 2 ? METRIC_EUCLIDEAN
+                                     : METRIC_MINKOWSKI;
+    setting->options->metric = (struct metric){kind, p};
+    return FAROUT_OK;
 }
 
 static farout_status set_device(const struct setting *setting)
@@ -221,7 +230,8 @@ static const struct key keys[] = {
     {"radius", set_distance, FIELD(min_score), .selection = SELECT_RADIUS},
     {"min-score", set_score, FIELD(min_score), .selection = SELECT_MIN_SCORE},
     {"score", set_choice, FIELD(score), .choices = "kth|mean|median|sum"},
-    {"metric", set_metric, .offset = 0},
+    {"metric", set_metric, FIELD(metric.kind),
+     .choices = "euclidean|manhattan|chebyshev|hamming|cosine|correlation|angle|minkowski:P"},
     {"algorithm", set_choice, FIELD(algorithm), .choices = "default|brute"},
     {"threshold-hint", set_score, FIELD(threshold_hint)},
 

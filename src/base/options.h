@@ -7,6 +7,16 @@
 #include <stdbool.h>
 
 enum score_kind { SCORE_KTH, SCORE_MEAN, SCORE_MEDIAN, SCORE_SUM };
+enum metric_kind {
+    METRIC_EUCLIDEAN,
+    METRIC_MANHATTAN,
+    METRIC_CHEBYSHEV,
+    METRIC_HAMMING,
+    METRIC_COSINE,
+    METRIC_CORRELATION,
+    METRIC_ANGLE,
+    METRIC_MINKOWSKI
+};
 enum algorithm { ALGORITHM_DEFAULT, ALGORITHM_BRUTE };
 enum device_kind { DEVICE_AUTO, DEVICE_CPU, DEVICE_CUDA };
 
@@ -18,6 +28,11 @@ enum missing_policy { MISSING_DROP, MISSING_MEAN, MISSING_ERROR };
 enum header_choice { HEADER_GUESS, HEADER_YES, HEADER_NO };
 enum decimal_mark { DECIMAL_GUESS, DECIMAL_POINT, DECIMAL_COMMA };
 
+struct metric {
+    enum metric_kind kind;
+    double p; /* of METRIC_MINKOWSKI: finite, above 1, and not 2 */
+};
+
 struct farout_options {
     /* The search */
     int64_t k; /* 5 */
@@ -27,6 +42,7 @@ struct farout_options {
     double min_score;      /* the value of --radius or --min-score */
     double threshold_hint; /* NaN when not set */
     enum score_kind score;
+    struct metric metric;
     enum algorithm algorithm;
 
     /* Columns: comma-separated lists */

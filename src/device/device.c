@@ -34,10 +34,15 @@ static double cpu_seconds(const struct table_shape *shape, double queries, size_
     return values * (8e-9 + queries * 8e-12) / (double)threads;
 }
 
-farout_status farout_device_open(struct job *job, const struct table_shape *shape, size_t k,
-                                 double queries, struct device **device, farout_error *error)
+farout_status farout_device_open(struct job *job, const struct table_shape *shape,
+                                 const struct queries *layout, double queries,
+                                 struct device **device, farout_error *error)
 {
-    struct device base = {.job = job, .columns = shape->columns, .k = k, .type = shape->type};
+    struct device base = {
+        .job = job,
+        .columns = shape->columns,
+        .layout = {.columns = layout->columns, .k = layout->k, .with_rows = layout->with_rows},
+        .type = shape->type};
     enum device_kind kind = job->options->device;
     if (kind == DEVICE_CUDA)
         return farout_cuda_open(&base, job->options->device_index, device, error);

@@ -61,7 +61,8 @@ struct device_ops {
 struct device {
     const struct device_ops *ops;
     struct job *job;
-    size_t columns, k;
+    struct queries layout; /* of every query that it will be given; it holds no records */
+    size_t columns;
     farout_type type;
 
     char name[160];
@@ -74,8 +75,9 @@ struct device {
 
 /* Opens the device that the options name. For "auto" that is the quicker one for comparing about
  * `queries` rows with all of the table's. */
-farout_status farout_device_open(struct job *job, const struct table_shape *shape, size_t k,
-                                 double queries, struct device **device, farout_error *error);
+farout_status farout_device_open(struct job *job, const struct table_shape *shape,
+                                 const struct queries *layout, double queries,
+                                 struct device **device, farout_error *error);
 
 /* For back ends: what `capacity` was asked. */
 struct allowance {

@@ -5,7 +5,8 @@
 
 #include "metric/score.h"
 
-/* Followed by the row's values and then the heap of its k nearest distances, all float64. */
+/* Followed by the row's values, the heap of its k nearest distances and, if they are wanted, the
+ * rows at those distances. */
 struct query {
     int64_t row;
     double score; /* an upper bound; exact once every row has been seen */
@@ -16,16 +17,18 @@ struct query {
 struct queries {
     char *records;
     size_t count, columns, k;
+    bool with_rows; /* neighbours then go by (distance, row), so ties cost more */
 };
 
-FAROUT_INLINE size_t query_bytes(size_t columns, size_t k)
+FAROUT_INLINE size_t query_bytes(const struct queries *queries)
 {
-    return sizeof(struct query) + (columns + k) * sizeof(double);
+    return sizeof(struct query) + (queries->columns + queries->k) * sizeof(double) +
+           (queries->with_rows ? queries->k * sizeof(int64_t) : 0);
 }
 
 FAROUT_INLINE struct query *query_at(const struct queries *queries, size_t index)
 {
-    return (struct query *)(queries->records + index * query_bytes(queries->columns, queries->k));
+    return (struct query *)(queries->records + index * query_bytes(queries));
 }
 
 FAROUT_INLINE double *query_values(const struct queries *queries, size_t index)
@@ -38,21 +41,39 @@ FAROUT_INLINE double *query_heap(const struct queries *queries, size_t index)
     return query_values(queries, index) + queries->columns;
 }
 
+/* NULL without `with_rows`. */
+FAROUT_INLINE int64_t *query_neighbors(const struct queries *queries, size_t index)
+{
+    return queries->with_rows ? (int64_t *)(query_heap(queries, index) + queries->k) : NULL;
+}
+
 FAROUT_INLINE struct queries queries_slice(const struct queries *queries, size_t first,
                                            size_t count)
 {
-    struct queries slice = {(char *)query_at(queries, first), count, queries->columns, queries->k};
+    struct queries slice = *queries;
+    slice.records = (char *)query_at(queries, first);
+    slice.count = count;
     return slice;
 }
 
 /* Fills the heap with `distance`, which must be at least the true k-th distance. Only nearer rows
- * enter a heap, so the search still ends with the true distances, and it may meet again the rows
- * that it has already seen. */
+ * enter a heap, or as near with a lower number, so the search still ends with the true neighbours,
+ * and it may meet again the rows that it has already seen. */
 FAROUT_INLINE void query_restart(const struct queries *queries, size_t index, double distance)
 {
     double *heap = query_heap(queries, index);
-    for (size_t i = 0; i < queries->k; i++)
+    int64_t *rows = query_neighbors(queries, index);
+    for (size_t i = 0; i < queries->k; i++) {
         heap[i] = distance;
+        if (rows)
+            rows[i] = INT64_MAX;
+    }
+}
+
+/* Sorts the heap, farthest first. */
+FAROUT_INLINE void query_sort(const struct queries *queries, size_t index)
+{
+    heap_sort(query_heap(queries, index), query_neighbors(queries, index), queries->k);
 }
 
 /* Sets up a record whose values are in place. */
@@ -63,14 +84,22 @@ FAROUT_INLINE void query_start(const struct queries *queries, size_t index, int6
     query_restart(queries, index, INFINITY);
 }
 
+/* How far a query whose k-th distance is `kth` must still look; negative if it needs no more. */
+FAROUT_INLINE double query_bound(const struct queries *queries, double kth, double radius)
+{
+    return kth < radius || (kth == 0 && !queries->with_rows) ? -1 : kth;
+}
+
 /* Lowers the score to what the heap shows, and says whether more rows could matter to the goal. */
 FAROUT_INLINE bool query_rescore(const struct queries *queries, size_t index,
                                  const struct goal *goal)
 {
     struct query *query = query_at(queries, index);
     double *heap = query_heap(queries, index);
-    query->score = fmin(query->score, heap_score(heap, queries->k, goal->score));
-    return heap[0] > 0 && goal_admits(goal, query->score, query->row);
+    if (goal->score != SCORE_KTH)
+        query_sort(queries, index);
+    query->score = fmin(query->score, score_of(heap, queries->k, goal->score));
+    return query_bound(queries, heap[0], 0) >= 0 && goal_admits(goal, query->score, query->row);
 }
 
 #endif

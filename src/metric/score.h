@@ -28,6 +28,7 @@ struct goal {
     size_t k;
     enum score_kind score;
     struct scored_row threshold;
+    bool foreign; /* the queries come from another table, so no row is a query itself */
 };
 
 /* The threshold that keeps exactly the scores above `score`. */
@@ -55,37 +56,62 @@ FAROUT_INLINE double goal_radius(const struct goal *goal)
     return fmax(mean * (1 - (k + 4) * DBL_EPSILON) - DBL_MIN, 0.0);
 }
 
-/* Replaces the largest of the heap's `count` entries. */
-FAROUT_INLINE void heap_replace_top(volatile double *heap, size_t count, double distance)
+/* Beside a heap there may be an array of `rows`, which then break ties. Without one it is NULL. */
+FAROUT_INLINE bool heap_entry_beyond(const double *heap, const int64_t *rows, size_t index,
+                                     double distance, int64_t row)
+{
+    return heap[index] > distance || (rows && heap[index] == distance && rows[index] > row);
+}
+
+/* Replaces the farthest of the heap's `count` entries. */
+FAROUT_INLINE void heap_replace_top(double *heap, int64_t *rows, size_t count, double distance,
+                                    int64_t row)
 {
     size_t hole = 0;
-    for (size_t child = 1; child < count; child = 2 * hole + 1) {
-        double larger = heap[child], sibling = child + 1 < count ? heap[child + 1] : larger;
-        if (sibling > larger) {
-            larger = sibling;
-            child++;
-        }
-        if (larger <= distance)
+    for (size_t child = 1; child < count; hole = child, child = 2 * hole + 1) {
+        if (child + 1 < count)
+            child += heap_entry_beyond(heap, rows, child + 1, heap[child], rows ? rows[child] : 0);
+        if (!heap_entry_beyond(heap, rows, child, distance, row))
             break;
-        heap[hole] = larger;
-        hole = child;
+        heap[hole] = heap[child];
+        if (rows)
+            rows[hole] = rows[child];
     }
     heap[hole] = distance;
+    if (rows)
+        rows[hole] = row;
+}
+
+/* Returns whether the neighbour was near enough to enter. */
+FAROUT_INLINE bool heap_offer(double *heap, int64_t *rows, size_t k, double distance, int64_t row)
+{
+    if (!heap_entry_beyond(heap, rows, 0, distance, row))
+        return false;
+    heap_replace_top(heap, rows, k, distance, row);
+    return true;
+}
+
+FAROUT_INLINE void heap_swap(double *heap, int64_t *rows, size_t a, size_t b)
+{
+    double distance = heap[a];
+    heap[a] = heap[b];
+    heap[b] = distance;
+    if (rows) {
+        int64_t row = rows[a];
+        rows[a] = rows[b];
+        rows[b] = row;
+    }
 }
 
 /* Sorts the heap in descending order, which leaves it a heap. */
-FAROUT_INLINE void heap_sort(double *heap, size_t k)
+FAROUT_INLINE void heap_sort(double *heap, int64_t *rows, size_t k)
 {
     for (size_t last = k - 1; last > 0; last--) {
-        double top = heap[0];
-        heap_replace_top(heap, last, heap[last]);
-        heap[last] = top;
+        heap_swap(heap, rows, 0, last);
+        heap_replace_top(heap, rows, last, heap[0], rows ? rows[0] : 0);
     }
-    for (size_t low = 0, high = k - 1; low < high; low++, high--) {
-        double swapped = heap[low];
-        heap[low] = heap[high];
-        heap[high] = swapped;
-    }
+    for (size_t low = 0, high = k - 1; low < high; low++, high--)
+        heap_swap(heap, rows, low, high);
 }
 
 /* Adds the descending `distances`, each times `scale`, from the smallest up. */
@@ -105,12 +131,11 @@ FAROUT_INLINE double ascending_mean(const double *distances, size_t count)
     return ascending_sum(distances, count, 0x1p-64) / (double)count * 0x1p64;
 }
 
-/* The definition of each score. It may reorder the heap. */
-FAROUT_INLINE double heap_score(double *heap, size_t k, enum score_kind kind)
+/* The definition of each score. For any but SCORE_KTH the heap must be sorted. */
+FAROUT_INLINE double score_of(const double *heap, size_t k, enum score_kind kind)
 {
     if (kind == SCORE_KTH)
         return heap[0];
-    heap_sort(heap, k);
     if (kind == SCORE_MEDIAN)
         return ascending_mean(heap + (k - 1) / 2, 2 - k % 2);
     return kind == SCORE_MEAN ? ascending_mean(heap, k) : ascending_sum(heap, k, 1);

@@ -1,7 +1,7 @@
 /* The reference: every pair through the float64 routine, with no filter, cell or threshold. */
 #include "outlier/search.h"
 
-#include "metric/euclidean.h"
+#include "metric/metric.h"
 
 #define MOST_BLOCK_BYTES MIB
 
@@ -56,9 +56,10 @@ static farout_status meet_block(void *context, size_t index, size_t worker, faro
         if (brute->rows[i] == NO_ROW || brute->rows[i] == query_at(queries, index)->row)
             continue;
         const char *row = brute->values + i * shape->columns * type_bytes(shape->type);
-        double distance = euclidean(query_values(queries, index), row, shape->type, shape->columns);
-        if (distance < heap[0])
-            heap_replace_top(heap, queries->k, distance);
+        heap_offer(heap, NULL, queries->k,
+                   metric_distance(brute->question->job->options->metric,
+                                   query_values(queries, index), row, shape->type, shape->columns),
+                   0);
     }
     return FAROUT_OK;
 }
@@ -73,9 +74,8 @@ static farout_status score_batch(struct brute *brute, farout_error *error)
             farout_workers_run(question->job->workers, queries->count, meet_block, brute, error));
     }
     for (size_t i = 0; i < queries->count; i++) {
-        struct scored_row entry = {
-            heap_score(query_heap(queries, i), queries->k, question->goal.score),
-            query_at(queries, i)->row};
+        query_rescore(queries, i, &question->goal);
+        struct scored_row entry = {query_at(queries, i)->score, query_at(queries, i)->row};
         if (goal_admits(&question->goal, entry.score, entry.row))
             FAROUT_TRY(farout_ranking_add(question->ranking, entry, error));
     }

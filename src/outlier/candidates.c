@@ -9,11 +9,6 @@
 
 enum { LEAST_CAPACITY = 4 };
 
-static size_t record_bytes(const struct candidates *candidates)
-{
-    return query_bytes(candidates->live.columns, candidates->live.k);
-}
-
 static struct scored_row key_of(const struct candidates *candidates, size_t index)
 {
     const struct query *query = query_at(&candidates->live, index);
@@ -24,13 +19,14 @@ farout_status farout_candidates_open(struct candidates *candidates, const struct
                                      size_t columns, size_t k, size_t most, size_t bytes,
                                      farout_error *error)
 {
-    size_t fitting = bytes / (query_bytes(columns, k) + sizeof *candidates->keys);
+    size_t fitting = bytes / (query_bytes(&(struct queries){.columns = columns, .k = k}) +
+                              sizeof *candidates->keys);
     *candidates = (struct candidates){.live = {.columns = columns, .k = k},
                                       .capacity = max_size(min_size(fitting, most), LEAST_CAPACITY),
                                       .temp_dir = job->options->temp_dir,
                                       .file = -1};
     candidates->live.records =
-        farout_allocate(job->budget, candidates->capacity, record_bytes(candidates), error);
+        farout_allocate(job->budget, candidates->capacity, query_bytes(&candidates->live), error);
     if (!candidates->live.records)
         return FAROUT_ERROR_MEMORY;
     return FAROUT_ALLOCATE(job->budget, candidates->keys, candidates->capacity, error);
@@ -61,7 +57,7 @@ void farout_candidates_drop(struct candidates *candidates, size_t first, const s
         if (!goal_admits(goal, query->score, query->row))
             continue;
         if (kept < i)
-            memcpy(query_at(live, kept), query, record_bytes(candidates));
+            memcpy(query_at(live, kept), query, query_bytes(&candidates->live));
         kept++;
     }
     live->count = kept;
@@ -71,7 +67,7 @@ void farout_candidates_remove_first(struct candidates *candidates, size_t count)
 {
     struct queries *live = &candidates->live;
     live->count -= count;
-    memmove(live->records, query_at(live, count), live->count * record_bytes(candidates));
+    memmove(live->records, query_at(live, count), live->count * query_bytes(&candidates->live));
 }
 
 struct scored_row farout_candidates_key(struct candidates *candidates, size_t index)
@@ -94,7 +90,7 @@ static void swap_records(const struct candidates *candidates, size_t a, size_t b
 {
     char *left = (char *)query_at(&candidates->live, a);
     char *right = (char *)query_at(&candidates->live, b);
-    for (size_t i = 0, bytes = record_bytes(candidates); i < bytes; i++) {
+    for (size_t i = 0, bytes = query_bytes(&candidates->live); i < bytes; i++) {
         char held = left[i];
         left[i] = right[i];
         right[i] = held;
@@ -123,9 +119,9 @@ farout_status farout_candidates_spill(struct candidates *candidates, size_t keep
         FAROUT_TRY(farout_file_temporary(candidates->temp_dir, &candidates->file, error));
     for (size_t i = keep; i < live->count; i++)
         query_restart(live, i, query_heap(live, i)[0]);
-    size_t bytes = (live->count - keep) * record_bytes(candidates);
+    size_t bytes = (live->count - keep) * query_bytes(&candidates->live);
     FAROUT_TRY(farout_file_write(candidates->file, TEMPORARY_FILE,
-                                 (int64_t)(candidates->spilled * record_bytes(candidates)),
+                                 (int64_t)(candidates->spilled * query_bytes(&candidates->live)),
                                  query_at(live, keep), bytes, error));
     candidates->spilled += live->count - keep;
     candidates->spilled_bytes += (int64_t)bytes;
@@ -141,8 +137,9 @@ farout_status farout_candidates_refill(struct candidates *candidates, const stru
         struct queries added = farout_candidates_extend(candidates, candidates->spilled);
         candidates->spilled -= added.count;
         FAROUT_TRY(farout_file_read(candidates->file, TEMPORARY_FILE,
-                                    (int64_t)(candidates->spilled * record_bytes(candidates)),
-                                    added.records, added.count * record_bytes(candidates), error));
+                                    (int64_t)(candidates->spilled * query_bytes(&candidates->live)),
+                                    added.records, added.count * query_bytes(&candidates->live),
+                                    error));
         farout_candidates_drop(candidates, first, goal);
     }
     return FAROUT_OK;

@@ -67,8 +67,9 @@ static farout_status answer(struct job *job, struct table *table, struct ranking
         .job = job,
         .table = table,
         .shape = shape,
-        .goal = {(size_t)options->k, options->score,
-                 threshold_above(by_score(options) ? options->min_score : -INFINITY)},
+        .goal = {.k = (size_t)options->k,
+                 .score = options->score,
+                 .threshold = threshold_above(by_score(options) ? options->min_score : -INFINITY)},
         .keep = wanted + (wanted < shape.rows), /* one more shows whether the cut is in a tie */
         .stats = stats};
     FAROUT_TRY(farout_ranking_new(job, question.keep, farout_budget_available(job->budget) / 16,

@@ -74,7 +74,8 @@ static farout_status set_up_and_search(struct search *search, farout_error *erro
     /* How many rows pass a given score is unknown; suppose that they are rare. */
     bool by_score = question->goal.threshold.score > -INFINITY;
     double queries = by_score ? (double)shape->rows / 1000 : (double)question->keep;
-    FAROUT_TRY(farout_device_open(job, shape, k, queries, &search->device, error));
+    FAROUT_TRY(
+        farout_device_open(job, shape, &search->candidates.live, queries, &search->device, error));
     FAROUT_TRY(farout_feed_new(question->table, search->device, &search->feed, error));
     FAROUT_TRY(search_until_proved(search, error));
 

@@ -66,9 +66,9 @@ static void find_nearest(const struct fixture *fixture, size_t probe)
         double distance = euclidean(query, fixture->values + row * fixture->columns, FAROUT_FLOAT64,
                                     fixture->columns);
         if ((int64_t)row != probe_row(probe) && distance < heap[0])
-            heap_replace_top(heap, MOST_K, distance);
+            heap_replace_top(heap, NULL, MOST_K, distance, 0);
     }
-    heap_sort(heap, MOST_K);
+    heap_sort(heap, NULL, MOST_K);
     for (size_t i = 0; i < MOST_K; i++)
         fixture->nearest[probe][i] = heap[MOST_K - 1 - i];
 }
@@ -85,7 +85,7 @@ static void check_lower_ends(const struct fixture *fixture, struct device *devic
         query_start(queries, i, probe_row(i));
         query_restart(queries, i, nextafter(fixture->nearest[i][k - 1], INFINITY));
     }
-    struct goal goal = {k, SCORE_KTH, threshold_above(-INFINITY)};
+    struct goal goal = {k, SCORE_KTH, threshold_above(-INFINITY), false};
     CHECK_OK(device->ops->tighten(device, queries, &goal, ALL_ROWS, &error), error);
     for (size_t i = 0; i < PROBES; i++)
         CHECK_THAT(query_at(queries, i)->score == fixture->nearest[i][k - 1],
@@ -99,7 +99,7 @@ static size_t check_upper_ends(const struct fixture *fixture, struct feed *feed,
     farout_error error;
     size_t k = queries->k, cleared = 0;
     for (size_t probe = 0; probe < PROBES; probe += PROBES / SCREENS) {
-        struct goal goal = {k, SCORE_KTH, {fixture->nearest[probe][k - 1], INT64_MAX}};
+        struct goal goal = {k, SCORE_KTH, {fixture->nearest[probe][k - 1], INT64_MAX}, false};
         CHECK_OK(farout_feed_load(feed, farout_feed_block(feed, 0), NULL, &error), error);
         CHECK_OK(device->ops->screen(device, &goal, &error), error);
         queries->count = device->suspects;
@@ -132,10 +132,10 @@ static size_t check_device(const struct fixture *fixture, const char *name, size
     CHECK_OK(farout_job_start(&job, options, &error), error);
     CHECK_OK(farout_table_open(input, &job, &table, &error), error);
     struct table_shape shape = farout_table_shape(table);
-    CHECK_OK(farout_device_open(&job, &shape, k, 0, &device, &error), error);
+    struct queries queries = {.columns = fixture->columns, .k = k};
+    CHECK_OK(farout_device_open(&job, &shape, &queries, 0, &device, &error), error);
     CHECK_OK(farout_feed_new(table, device, &feed, &error), error);
-    struct queries queries = {calloc(ROWS, query_bytes(fixture->columns, k)), 0, fixture->columns,
-                              k};
+    queries.records = calloc(ROWS, query_bytes(&queries));
     CHECK(queries.records);
 
     size_t cleared = check_upper_ends(fixture, feed, device, &queries);

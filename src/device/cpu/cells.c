@@ -2,6 +2,7 @@
  * stores them as 16-bit points. */
 #include "device/cpu/cpu.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { RINGS = 64 };
@@ -140,12 +141,32 @@ static void store_points(const struct cpu *cpu, struct scratch *scratch, const s
     }
 }
 
+static int lower_row_first(const void *left, const void *right, void *rows)
+{
+    int64_t a = ((const int64_t *)rows)[*(const uint32_t *)left];
+    int64_t b = ((const int64_t *)rows)[*(const uint32_t *)right];
+    return (a > b) - (a < b);
+}
+
+/* Equal rows enter a heap lowest first. Only a store in another order has them any other way. */
+static void order_by_row(const struct cpu *cpu, const struct cell *cell)
+{
+    for (size_t place = cell->first + 1; place < cell->first + cell->count; place++)
+        if (cpu_row_number(cpu, place) < cpu_row_number(cpu, place - 1)) {
+            qsort_r(cpu->order + cell->first, cell->count, sizeof *cpu->order, lower_row_first,
+                    cpu->block.rows);
+            return;
+        }
+}
+
 static void pack_cell(const void *context, size_t index, struct scratch *scratch)
 {
     const struct cpu *cpu = context;
     struct cell *cell = &cpu->cells[index];
     memset(cpu->labels + cell->first, false, cell->count);
     find_centre(cpu, scratch, cell, cpu_centre(cpu, index));
+    if (cell->uniform && cpu->base.layout.with_rows)
+        order_by_row(cpu, cell);
     if (cell->scale > 0) {
         order_outward(cpu, scratch, cell, cpu_centre(cpu, index));
         store_points(cpu, scratch, cell, cpu_centre(cpu, index));

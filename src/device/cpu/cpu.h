@@ -105,7 +105,7 @@ struct cpu {
     size_t batch_capacity, route_capacity;
     uint16_t *routes; /* [query][district] */
     uint16_t *wanted; /* [query / ROUTE_GROUP][district], a bit a query; all 0 between rounds */
-    _Atomic double *bounds; /* the k-th distance so far; 0 once the query needs no more */
+    _Atomic double *bounds; /* the k-th distance so far; see query_bound */
     float *points, *slacks; /* on the map */
     atomic_flag *locks;
     bool *active; /* whether it picked cells in the last round */
@@ -195,7 +195,7 @@ bool farout_cpu_approach(const struct cpu *cpu, struct scratch *scratch, size_t 
 uint32_t farout_cpu_cell_lanes(const struct cpu *cpu, const struct cell *cell, size_t panel);
 /* Enters a district's rows in the heaps of the batch's queries that want it. */
 void farout_cpu_visit(const struct cpu *cpu, struct scratch *scratch, size_t district,
-                      const struct queries *batch, double radius);
+                      const struct queries *batch, const struct goal *goal);
 
 farout_status farout_cpu_screen(struct device *device, const struct goal *goal,
                                 farout_error *error);

@@ -7,7 +7,6 @@ struct round {
     struct cpu *cpu;
     struct queries batch;
     const struct goal *goal;
-    double radius; /* the goal's */
     bool first;
     size_t cells;       /* about how many each query picks; 0 to only bring scores up to date */
     atomic_bool picked; /* by any query */
@@ -92,15 +91,14 @@ static farout_status pick_for_group(void *context, size_t group, size_t worker, 
 static void visit_district(const void *context, size_t district, struct scratch *scratch)
 {
     const struct round *round = context;
-    farout_cpu_visit(round->cpu, scratch, district, &round->batch, round->radius);
+    farout_cpu_visit(round->cpu, scratch, district, &round->batch, round->goal);
 }
 
 static farout_status tighten_batch(struct cpu *cpu, struct queries batch, const struct goal *goal,
                                    size_t reach, farout_error *error)
 {
     struct workers *workers = cpu->base.job->workers;
-    struct round round = {
-        .cpu = cpu, .batch = batch, .goal = goal, .radius = goal_radius(goal), .first = true};
+    struct round round = {.cpu = cpu, .batch = batch, .goal = goal, .first = true};
     size_t allowed =
         reach == ALL_ROWS
             ? SIZE_MAX

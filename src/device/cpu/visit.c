@@ -44,6 +44,7 @@ struct visit {
     struct scratch *scratch;
     const struct cell *cell;
     const struct queries *batch;
+    const struct goal *goal;
     double radius; /* a query with k neighbours within this needs no more */
 };
 
@@ -56,18 +57,25 @@ static double bound_of(const struct cpu *cpu, size_t query)
     return atomic_load_explicit(&cpu->bounds[query], memory_order_relaxed);
 }
 
-/* Offers the query `copies` neighbours at this distance. */
-static void offer(const struct visit *visit, size_t query, double distance, size_t copies)
+/* Offers the query the rows at places [first, end), all at this distance and in ascending order. */
+static void offer(const struct visit *visit, size_t query, double distance, size_t first,
+                  size_t end)
 {
     const struct cpu *cpu = visit->cpu;
-    if (distance >= bound_of(cpu, query))
+    const struct queries *batch = visit->batch;
+    if (distance > bound_of(cpu, query))
         return;
+    int64_t itself = distance > 0 || visit->goal->foreign ? NO_ROW : query_at(batch, query)->row;
+    double *heap = query_heap(batch, query);
+    int64_t *rows = query_neighbors(batch, query);
     while (atomic_flag_test_and_set_explicit(&cpu->locks[query], memory_order_acquire))
         sched_yield();
-    double *heap = query_heap(visit->batch, query);
-    for (; copies > 0 && distance < heap[0]; copies--)
-        heap_replace_top(heap, visit->batch->k, distance);
-    atomic_store_explicit(&cpu->bounds[query], heap[0] < visit->radius ? 0 : heap[0],
+    for (size_t place = first; place < end; place++) {
+        int64_t row = rows || distance == 0 ? cpu_row_number(cpu, place) : 0;
+        if (row != itself && !heap_offer(heap, rows, batch->k, distance, row))
+            break;
+    }
+    atomic_store_explicit(&cpu->bounds[query], query_bound(batch, heap[0], visit->radius),
                           memory_order_relaxed);
     atomic_flag_clear_explicit(&cpu->locks[query], memory_order_release);
 }
@@ -107,25 +115,19 @@ static void decide(const struct visit *visit, const struct pair *pairs, size_t c
         for (size_t i = 0; i < EXACT_GROUP && first + i < count; i++) {
             struct pair pair = pairs[first + i];
             double distance = euclidean_from_sum(sums[i], queries[i], rows[i], type, columns);
-            if (distance > 0 ||
-                cpu_row_number(cpu, pair.place) != query_at(visit->batch, pair.query)->row)
-                offer(visit, pair.query, distance, 1);
+            offer(visit, pair.query, distance, pair.place, pair.place + 1);
         }
     }
 }
 
-/* One distance serves for all the rows. The query is one of them only if that distance is 0, and
- * then k + 1 of them are enough to look through. */
+/* One distance serves for all the rows. */
 static void visit_uniform(const struct visit *visit, size_t query)
 {
     const struct cpu *cpu = visit->cpu;
     const struct cell *cell = visit->cell;
     double distance = euclidean(query_values(visit->batch, query), cpu_row(cpu, cell->first),
                                 cpu->base.type, cpu->base.columns);
-    size_t copies = min_size(cell->count, visit->batch->k + 1), others = copies;
-    for (size_t i = 0; distance == 0 && i < copies; i++)
-        others -= cpu_row_number(cpu, cell->first + i) == query_at(visit->batch, query)->row;
-    offer(visit, query, distance, others);
+    offer(visit, query, distance, cell->first, cell->first + cell->count);
     visit->scratch->pairs++;
 }
 
@@ -145,7 +147,7 @@ static void update_cut(const struct visit *visit, struct visitor *visitor)
     double bound = bound_of(cpu, visitor->query);
     double cut = filter_lower_cut(&cpu->filter, visitor->square,
                                   cpu->reach[cell->first + cell->count - 1], bound * cell->scale);
-    visitor->probe.cut = bound == 0 ? INFINITY : cut > -FLT_MAX ? (float)cut : -INFINITY;
+    visitor->probe.cut = bound < 0 ? INFINITY : cut > -FLT_MAX ? (float)cut : -INFINITY;
 }
 
 /* The first of the visitors starts earliest. */
@@ -204,7 +206,7 @@ static bool admit(const struct visit *visit, size_t query, struct visitor *visit
 {
     const struct cpu *cpu = visit->cpu;
     double bound = bound_of(cpu, query);
-    if (bound == 0)
+    if (bound < 0)
         return false;
     if (visit->cell->uniform) {
         visit_uniform(visit, query);
@@ -251,8 +253,8 @@ static bool in_range(const struct visit *visit, const struct guests *guests, siz
                      size_t cell)
 {
     const struct cpu *cpu = visit->cpu;
-    float distance =
-        map_distance(bound_of(cpu, guests->queries[guest]), cpu->map_scale, cpu->base.columns);
+    float distance = map_distance(fmax(bound_of(cpu, guests->queries[guest]), 0), cpu->map_scale,
+                                  cpu->base.columns);
     return visit->scratch->routes[guest * DISTRICT_WINDOW + cell - guests->first_cell] <=
            route_code(cpu->cell_map.radii[cell] + distance);
 }
@@ -281,9 +283,9 @@ static void receive(struct visit *visit, size_t district, struct guests *guests)
 }
 
 void farout_cpu_visit(const struct cpu *cpu, struct scratch *scratch, size_t district,
-                      const struct queries *batch, double radius)
+                      const struct queries *batch, const struct goal *goal)
 {
-    struct visit visit = {cpu, scratch, NULL, batch, radius};
+    struct visit visit = {cpu, scratch, NULL, batch, goal, goal_radius(goal)};
     struct guests guests;
     guests.count = 0;
     uint16_t *word = cpu->wanted + district;

@@ -42,7 +42,7 @@ static void lay_out_batch(struct gpu *gpu, struct arena *arena, size_t rows)
 {
     /* A large batch fills the tiles even while each query wants only a few cells. */
     struct batch *batch = &gpu->batch;
-    size_t record_bytes = query_bytes(gpu->base.columns, gpu->base.k);
+    size_t record_bytes = query_bytes(&gpu->base.layout);
     size_t bytes = max_size(16 * rows, min_size(gpu->memory_limit / 16, 256 * MIB));
     gpu->batch_capacity =
         clamp_size(min_size(bytes / record_bytes, 64 * rows), WORD_BITS, MOST_BATCH);
@@ -106,7 +106,8 @@ static size_t lay_out_host(struct gpu *gpu, char *memory)
     ARENA_TAKE(&arena, gpu->host_cells, gpu->cell_capacity);
     ARENA_TAKE(&arena, gpu->host_parts, gpu->cell_capacity);
     ARENA_TAKE(&arena, gpu->host_counts, gpu->child_capacity);
-    ARENA_TAKE(&arena, gpu->host_sample, MAP_SAMPLE * query_bytes(gpu->base.columns, 0));
+    ARENA_TAKE(&arena, gpu->host_sample,
+               MAP_SAMPLE * query_bytes(&(struct queries){.columns = gpu->base.columns}));
     ARENA_TAKE(&arena, gpu->host_origin, gpu->base.columns);
     return arena.used;
 }
@@ -237,7 +238,7 @@ farout_status farout_cuda_open(const struct device *base, int index, struct devi
                         .block = {.type = base->type,
                                   .columns = (uint32_t)base->columns,
                                   .steps = farout_cuda_steps(base->columns)},
-                        .batch.queries = {.columns = base->columns, .k = base->k}};
+                        .batch.queries = base->layout};
     gpu->base.ops = &OPS;
     const char *problem = start(gpu);
     if (problem) {

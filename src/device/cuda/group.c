@@ -7,11 +7,11 @@ enum { MAX_LEVELS = 6 };
 static farout_status choose_map_frame(struct gpu *gpu, farout_error *error)
 {
     size_t columns = gpu->base.columns, count = min_size(gpu->base.block_rows, MAP_SAMPLE);
-    struct queries there = {gpu->batch.queries.records, count, columns, 0};
-    struct queries here = {gpu->host_sample, count, columns, 0};
+    struct queries there = {gpu->batch.queries.records, count, columns, 0, false};
+    struct queries here = {gpu->host_sample, count, columns, 0, false};
     farout_cuda_gather(&gpu->block, NULL, gpu->base.block_rows, count, 0, &there);
     FAROUT_TRY(
-        farout_cuda_copy(gpu, here.records, there.records, count * query_bytes(columns, 0), error));
+        farout_cuda_copy(gpu, here.records, there.records, count * query_bytes(&here), error));
     const double *rows[MAP_SAMPLE];
     for (size_t i = 0; i < count; i++)
         rows[i] = query_values(&here, i);

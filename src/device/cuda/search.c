@@ -120,7 +120,7 @@ farout_status farout_cuda_screen(struct device *device, const struct goal *goal,
 
 static size_t bytes_of(const struct queries *queries)
 {
-    return queries->count * query_bytes(queries->columns, queries->k);
+    return queries->count * query_bytes(queries);
 }
 
 farout_status farout_cuda_fetch(struct device *device, size_t sample, size_t first,
