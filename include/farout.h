@@ -112,6 +112,13 @@ FAROUT_API farout_status farout_input_callback(farout_read_fn *read, void *conte
 
 FAROUT_API void farout_input_free(farout_input *input);
 
+/* Makes `reference` the table in which neighbours are looked for, as the "against" and "train"
+ * options do for files, and in place of any given before. NULL means none. The handle may be freed
+ * at once, but its array or callback must last while runs use the options. */
+FAROUT_API farout_status farout_options_set_reference(farout_options *options,
+                                                      const farout_input *reference,
+                                                      farout_error *error);
+
 /* Reads the whole input, and describes it as an aligned "table" or as "json": its format, its rows,
  * and each column's type, range, missing share and fate under the options. */
 FAROUT_API farout_status farout_inspect(const farout_input *input, const farout_options *options,

@@ -21,6 +21,7 @@ TYPES = {"float32": 1, "float64": 2}
 FALLIBLE = {
     "options_new": [POINTER(Handle)],
     "options_set": [Handle, c_char_p, c_char_p],
+    "options_set_reference": [Handle, Handle],
     "input_files": [POINTER(c_char_p), c_size_t, POINTER(Handle)],
     "input_array": [c_void_p, c_int, c_int64, c_int64, POINTER(Handle)],
     "input_callback": [Read, c_void_p, c_int, c_int64, c_int64, POINTER(Handle)],
@@ -120,7 +121,8 @@ class Library:
 
     @contextmanager
     def options(self, notice=None, progress=None, cancel=None, **settings):
-        handle = Handle()
+        """`against` and `train` may be anything that `input` takes."""
+        handle, stack = Handle(), ExitStack()
         self.call("options_new", byref(handle))
         callbacks = {
             "notice": notice and Notice(lambda _, text: notice(text.decode(errors="replace"))),
@@ -132,12 +134,17 @@ class Library:
                 if callback:
                     getattr(self.c, f"farout_options_on_{name}")(handle, callback, None)
             for key, value in settings.items():
+                if key in ("against", "train") and not isinstance(value, str | os.PathLike):
+                    reference = stack.enter_context(self.input(value))
+                    self.call("options_set_reference", handle, reference)
+                    continue
                 self.call(
                     "options_set", handle, key.replace("_", "-").encode(), str(value).encode()
                 )
             yield handle
         finally:
             self.c.farout_options_free(handle)
+            stack.close()
 
     @contextmanager
     def result(self, table, **settings):

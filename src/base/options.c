@@ -1,6 +1,7 @@
 /* The table of option keys, and how each kind of value is checked and stored. */
 #include "base/options.h"
 
+#include "base/input.h"
 #include "base/quantity.h"
 
 #include <limits.h>
@@ -142,6 +143,14 @@ static farout_status set_list(const struct setting *setting)
     return FAROUT_OK;
 }
 
+/* A path may have commas in it, so each setting adds one whole path. */
+static farout_status set_files(const struct setting *setting)
+{
+    if (*setting->value)
+        return farout_input_append(setting->field, setting->value, setting->error);
+    return farout_options_set_reference(setting->options, NULL, setting->error);
+}
+
 static farout_status set_whole(const struct setting *setting)
 {
     int64_t number;
@@ -234,6 +243,8 @@ static const struct key keys[] = {
      .choices = "euclidean|manhattan|chebyshev|hamming|cosine|correlation|angle|minkowski:P"},
     {"algorithm", set_choice, FIELD(algorithm), .choices = "default|brute"},
     {"threshold-hint", set_score, FIELD(threshold_hint)},
+    {"against", set_files, FIELD(reference)},
+    {"train", set_files, FIELD(reference)},
 
     {"columns", set_list, FIELD(columns)},
     {"exclude", set_list, FIELD(exclude)},
@@ -284,6 +295,7 @@ void farout_options_free(farout_options *options)
         if (key->set == set_text || key->set == set_list)
             free(*(char **)((char *)options + key->offset));
     }
+    farout_input_free(options->reference);
     free(options);
 }
 
@@ -316,6 +328,24 @@ farout_status farout_options_set(farout_options *options, const char *key, const
         return FAROUT_OK;
     }
     return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "unknown option '%s'", key);
+}
+
+farout_status farout_options_set_reference(farout_options *options, const farout_input *reference,
+                                           farout_error *error)
+{
+    if (!options)
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "farout_options_set_reference needs options");
+    farout_input *copy = NULL;
+    if (reference)
+        FAROUT_TRY(farout_input_copy(reference, &copy, error));
+    farout_input_free(options->reference);
+    options->reference = copy;
+    return FAROUT_OK;
+}
+
+const farout_input *farout_options_reference(const farout_options *options)
+{
+    return options->reference;
 }
 
 farout_status farout_options_check(const farout_options *options, farout_error *error)

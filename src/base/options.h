@@ -45,6 +45,8 @@ struct farout_options {
     struct metric metric;
     enum algorithm algorithm;
 
+    farout_input *reference; /* --against or --train; owned */
+
     /* Columns: comma-separated lists */
     char *columns, *exclude, *id, *categorical, *names;
 
@@ -77,6 +79,9 @@ struct farout_options {
 
     struct callbacks callbacks;
 };
+
+/* The table that the input's rows are compared with; NULL if that is the input itself. */
+const farout_input *farout_options_reference(const farout_options *options);
 
 /* Fails on options that conflict in a way that the order of setting them must not affect. */
 farout_status farout_options_check(const farout_options *options, farout_error *error);

@@ -4,6 +4,7 @@
 #include "base/numbers.h"
 #include "table/number.h"
 #include "table/scan.h"
+#include "table/unit.h"
 
 #include <math.h>
 
@@ -96,6 +97,11 @@ static farout_status visit(void *context, const struct block *block, farout_erro
 farout_status farout_categories_find(struct table *table, farout_error *error)
 {
     struct job *job = table->job;
+    if (job->options->metric.kind == METRIC_MINKOWSKI || wants_unit_rows(job->options))
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
+                           "%s: column %s is categorical, which needs --metric euclidean, "
+                           "manhattan, chebyshev or hamming",
+                           farout_table_name(table), table->source.columns[table->used[0]].name);
     struct finding finding = {.table = table};
     struct visitor visitor = {.phase = "finding categories", .context = &finding, .visit = visit};
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, table->categories, 1, error));
@@ -108,19 +114,50 @@ farout_status farout_categories_find(struct table *table, farout_error *error)
     return status;
 }
 
+farout_status farout_categories_share(struct table *table, struct table *reference,
+                                      farout_error *error)
+{
+    FAROUT_TRY(FAROUT_ALLOCATE(table->job->budget, table->categories, 1, error));
+    reference->categories->open = true;
+    *table->categories = *reference->categories;
+    return FAROUT_OK;
+}
+
+size_t farout_indicator_count(const struct table *table)
+{
+    const struct categories *categories = table->categories;
+    enum metric_kind metric = table->job->options->metric.kind;
+    if (!categories)
+        return 0;
+    if (metric == METRIC_HAMMING)
+        return table->categorical_count;
+    size_t count = categories->count + (categories->open ? table->categorical_count : 0);
+    return metric == METRIC_EUCLIDEAN ? 2 * count : count;
+}
+
 bool farout_categories_expand(const struct table *table, double *row)
 {
-    size_t count = table->categorical_count, indicators = indicator_count(table);
+    const struct categories *categories = table->categories;
+    size_t count = table->categorical_count, indicators = farout_indicator_count(table);
     uint16_t places[MAX_CATEGORIES];
     for (size_t j = 0; j < count; j++) {
         bool found;
         struct category category = {j, row[indicators - count + j]};
-        places[j] = (uint16_t)locate(table->categories, category, &found);
-        if (!found)
+        size_t place = locate(categories, category, &found);
+        if (!found && !categories->open)
             return false;
+        places[j] = (uint16_t)(found ? place : categories->count + j);
     }
     memset(row, 0, indicators * sizeof *row);
-    for (size_t j = 0; j < count; j++)
-        row[2 * (size_t)places[j]] = row[2 * (size_t)places[j] + 1] = 0.5;
+    enum metric_kind metric = table->job->options->metric.kind;
+    for (size_t j = 0; j < count; j++) {
+        size_t place = places[j];
+        if (metric == METRIC_EUCLIDEAN)
+            row[2 * place] = row[2 * place + 1] = 0.5;
+        else if (metric == METRIC_HAMMING)
+            row[j] = (double)place;
+        else
+            row[place] = metric == METRIC_MANHATTAN ? 0.5 : 1;
+    }
     return true;
 }

@@ -74,6 +74,8 @@ farout_status farout_table_gather(struct table *table, size_t lane, int64_t firs
 bool farout_plan_presume(struct table *table);
 /* Scans the table, and settles its columns, gaps and scaling. */
 farout_status farout_plan_scan(struct table *table, farout_error *error);
+/* Scans a table whose source follows the scanned `reference`, and cleans it in the same way. */
+farout_status farout_plan_like(struct table *table, struct table *reference, farout_error *error);
 
 /* ---- Notices (notices.c) ---- */
 

@@ -98,6 +98,17 @@ static farout_status rename_columns(struct source *source, bool spare_column, fa
     return status;
 }
 
+/* --names is for the original files. Of two tables, a store keeps the names that it has, and the
+ * second has them from the first unless that is a store. */
+static bool takes_names(const struct source *source)
+{
+    const farout_options *options = source->job->options;
+    const struct source *model = source->model.source;
+    if (!options->names || (source->store && farout_options_reference(options)))
+        return false;
+    return !model || model->store;
+}
+
 farout_status farout_columns_adopt(struct source *source, const struct reader *reader,
                                    farout_error *error)
 {
@@ -109,7 +120,7 @@ farout_status farout_columns_adopt(struct source *source, const struct reader *r
         source->columns[i].guessed = reader->guessed;
         FAROUT_TRY(set_name(source, i, text_of(column->name ? column->name : ""), error));
     }
-    if (source->job->options->names)
+    if (takes_names(source))
         FAROUT_TRY(rename_columns(source, reader->spare_column, error));
     struct source_column *first = source->columns;
     if (reader->guessed && source->column_count > 1 && !first->named && first[1].named)
@@ -279,7 +290,7 @@ static farout_status settle(struct source *source, struct source_column *column,
     return FAROUT_OK;
 }
 
-farout_status farout_columns_assign(struct source *source, farout_error *error)
+static farout_status apply_lists(struct source *source, farout_error *error)
 {
     const farout_options *options = source->job->options;
     const struct {
@@ -289,11 +300,18 @@ farout_status farout_columns_assign(struct source *source, farout_error *error)
                  {"--exclude", options->exclude, ROLE_EXCLUDED},
                  {"--id", options->id, ROLE_ID},
                  {"--categorical", options->categorical, ROLE_CATEGORICAL}};
-    FAROUT_TRY(FAROUT_ALLOCATE(source->job->budget, source->ids, source->column_count, error));
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         struct choice choice = {source, lists[i].option, lists[i].role, error};
         FAROUT_TRY(mark_list(&choice, lists[i].list));
     }
+    return FAROUT_OK;
+}
+
+farout_status farout_columns_assign(struct source *source, farout_error *error)
+{
+    FAROUT_TRY(FAROUT_ALLOCATE(source->job->budget, source->ids, source->column_count, error));
+    FAROUT_TRY(source->model.source ? farout_columns_follow(source, error)
+                                    : apply_lists(source, error));
     for (size_t i = 0; i < source->column_count; i++) {
         if (source->store)
             FAROUT_TRY(settle_stored(source, i, error));

@@ -9,8 +9,13 @@
 farout_status farout_columns_adopt(struct source *source, const struct reader *reader,
                                    farout_error *error);
 
-/* Applies --columns, --exclude, --id and --categorical, and decides which columns are loaded. */
+/* Applies --columns, --exclude, --id and --categorical, or follows the source's model, and decides
+ * which columns are loaded. */
 farout_status farout_columns_assign(struct source *source, farout_error *error);
+
+/* For a source with a model (model.c): gives the model's roles to the columns that match its
+ * columns and ids, and leaves out the rest. */
+farout_status farout_columns_follow(struct source *source, farout_error *error);
 
 /* Sets places[c] to the reader's column for the source's column c: the one with the same name where
  * both files have names, and otherwise the one in the same position. */

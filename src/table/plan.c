@@ -5,6 +5,7 @@
 #include "table/scan.h"
 #include "table/statistics.h"
 #include "table/store.h"
+#include "table/unit.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -88,23 +89,28 @@ static farout_status take_census(struct table *table, struct summary *summaries,
     return FAROUT_OK;
 }
 
+static farout_status refuse_words(const struct source_column *column, farout_error *error)
+{
+    if (column->accounting)
+        return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
+                           "%s may or may not be negative; write negative numbers with a leading "
+                           "minus sign, or see --exclude",
+                           column->first_word);
+    return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
+                       "%s is not a number (%" PRId64 " such cell%s in the column); if it means a "
+                       "missing value, give it to --na, or else see --exclude, --categorical, "
+                       "--decimal and --header",
+                       column->first_word ? column->first_word : column->name, column->words,
+                       column->words == 1 ? "" : "s");
+}
+
 static farout_status check_columns(const struct table *table, farout_error *error)
 {
     for (size_t c = 0; c < table->source.column_count; c++) {
         const struct source_column *column = &table->source.columns[c];
         enum fate fate = table->verdicts[c].fate;
-        if (fate == FATE_REFUSED && column->accounting)
-            return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
-                               "%s may or may not be negative; write negative numbers with a "
-                               "leading minus sign, or see --exclude",
-                               column->first_word);
         if (fate == FATE_REFUSED)
-            return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
-                               "%s is not a number (%" PRId64 " such cell%s in the column); if it "
-                               "means a missing value, give it to --na, or else see --exclude, "
-                               "--categorical, --decimal and --header",
-                               column->first_word ? column->first_word : column->name,
-                               column->words, column->words == 1 ? "" : "s");
+            return refuse_words(column, error);
         if ((fate == FATE_USED || fate == FATE_CATEGORICAL) &&
             table->verdicts[c].missing == table->source.positions)
             return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
@@ -149,19 +155,52 @@ static bool lacks_moments(const struct table *table, const struct summary *summa
     return false;
 }
 
-static farout_status fill_gaps(struct table *table, struct summary *summaries, int64_t gaps,
-                               farout_error *error)
+/* Takes the means from summaries of the table's used columns. */
+static farout_status find_fills(struct table *table, struct summary *summaries, farout_error *error)
 {
     if (lacks_moments(table, summaries))
         FAROUT_TRY(farout_summarise(table, true, summaries, error));
     for (size_t j = 0; j < table->used_count; j++)
         table->fills[j] =
             j < table->categorical_count ? GAP_CATEGORY : summaries[j].mean / summaries[j].prescale;
+    return FAROUT_OK;
+}
+
+/* Where there are two tables, a notice about rows starts by saying which it means. */
+struct prefix {
+    char text[256];
+};
+
+static struct prefix prefix_for(const struct table *table)
+{
+    struct prefix prefix = {""};
+    if (farout_options_reference(table->job->options))
+        snprintf(prefix.text, sizeof prefix.text, "%s: ", farout_table_name(table));
+    return prefix;
+}
+
+static int64_t count_gaps(const struct table *table)
+{
+    int64_t gaps = 0;
+    for (size_t j = 0; j < table->used_count; j++)
+        gaps += table->verdicts[table->used[j]].missing;
+    return gaps;
+}
+
+static void start_filling(struct table *table, const char *whose)
+{
+    int64_t gaps = count_gaps(table);
     table->gaps = GAPS_FILL;
     if (!table->inspecting)
         farout_monitor_notice(table->job->monitor,
-                              "filled %" PRId64 " missing value%s with the column's mean", gaps,
-                              gaps == 1 ? "" : "s");
+                              "%sfilled %" PRId64 " missing value%s with the %s mean",
+                              prefix_for(table).text, gaps, gaps == 1 ? "" : "s", whose);
+}
+
+static farout_status fill_gaps(struct table *table, struct summary *summaries, farout_error *error)
+{
+    FAROUT_TRY(find_fills(table, summaries, error));
+    start_filling(table, "column's");
     if (table->scaling.kind == SCALE_NONE)
         return FAROUT_OK;
     return farout_summarise(table, table->scaling.kind == SCALE_ZSCORE, summaries, error);
@@ -180,8 +219,9 @@ static farout_status drop_rows(struct table *table, struct summary *summaries, f
                            "--max-missing and --missing mean",
                            farout_table_name(table));
     farout_monitor_notice(table->job->monitor,
-                          "dropped %" PRId64 " of %" PRId64 " rows (%.3g%%) for missing values",
-                          rows - kept, rows, 100 * (double)(rows - kept) / (double)rows);
+                          "%sdropped %" PRId64 " of %" PRId64 " rows (%.3g%%) for missing values",
+                          prefix_for(table).text, rows - kept, rows,
+                          100 * (double)(rows - kept) / (double)rows);
     return FAROUT_OK;
 }
 
@@ -189,12 +229,10 @@ static farout_status drop_rows(struct table *table, struct summary *summaries, f
 static farout_status settle_gaps(struct table *table, struct summary *summaries,
                                  farout_error *error)
 {
-    int64_t gaps = 0;
-    for (size_t j = 0; j < table->used_count; j++)
-        gaps += table->verdicts[table->used[j]].missing;
+    int64_t gaps = count_gaps(table);
     enum missing_policy policy = table->job->options->missing;
     if (gaps > 0 && policy == MISSING_MEAN)
-        return fill_gaps(table, summaries, gaps, error);
+        return fill_gaps(table, summaries, error);
     if (gaps > 0 && (policy == MISSING_DROP || table->inspecting))
         return drop_rows(table, summaries, error);
     if (gaps > 0) {
@@ -279,8 +317,10 @@ static void settle_shape(struct table *table)
         single &= farout_value_fits_float(table->source.parts[i].layout.type);
     table->gathered_type = single ? FAROUT_FLOAT32 : FAROUT_FLOAT64;
     bool scaled = table->scaling.kind != SCALE_NONE || table->scaling.clip > 0;
-    table->shape.type = scaled ? FAROUT_FLOAT64 : table->gathered_type;
-    table->shape.columns = indicator_count(table) + table->used_count - table->categorical_count;
+    table->shape.type =
+        scaled || wants_unit_rows(table->job->options) ? FAROUT_FLOAT64 : table->gathered_type;
+    table->shape.columns =
+        farout_indicator_count(table) + table->used_count - table->categorical_count;
 }
 
 bool farout_plan_presume(struct table *table)
@@ -323,6 +363,64 @@ farout_status farout_plan_scan(struct table *table, farout_error *error)
     FAROUT_TRY(FAROUT_ALLOCATE(table->job->budget, summaries, 2 * count, error));
     table->scanned = true;
     farout_status status = plan(table, summaries, summaries + count, error);
+    farout_release(summaries);
+    return status;
+}
+
+/* ---- A table like another ---- */
+
+static farout_status borrow_fills(struct table *table, struct table *reference,
+                                  struct summary *summaries, farout_error *error)
+{
+    if (reference->gaps != GAPS_FILL) {
+        FAROUT_TRY(farout_summarise(reference, true, summaries, error));
+        FAROUT_TRY(find_fills(reference, summaries, error));
+    }
+    memcpy(table->fills, reference->fills, table->used_count * sizeof *table->fills);
+    start_filling(table, "other table's");
+    return FAROUT_OK;
+}
+
+static void borrow_scaling(struct scaling *scaling, const struct scaling *from, size_t count)
+{
+    scaling->kind = from->kind;
+    scaling->clip = from->clip;
+    memcpy(scaling->prescale, from->prescale, count * sizeof *from->prescale);
+    memcpy(scaling->centre, from->centre, count * sizeof *from->centre);
+    memcpy(scaling->spread, from->spread, count * sizeof *from->spread);
+}
+
+static farout_status plan_like(struct table *table, struct table *reference,
+                               struct summary *summaries, farout_error *error)
+{
+    const struct source *source = &table->source;
+    FAROUT_TRY(take_census(table, summaries, error));
+    judge_columns(table);
+    for (size_t c = 0; c < source->column_count; c++)
+        if (table->verdicts[c].fate == FATE_REFUSED)
+            return refuse_words(&source->columns[c], error);
+    table->used_count = reference->used_count;
+    table->categorical_count = reference->categorical_count;
+    memcpy(table->used, source->matches, table->used_count * sizeof *table->used);
+
+    /* Until the scaling is set, no statistics are taken for it. */
+    bool filled = table->job->options->missing == MISSING_MEAN && count_gaps(table) > 0;
+    FAROUT_TRY(filled ? borrow_fills(table, reference, summaries, error)
+                      : settle_gaps(table, summaries, error));
+    borrow_scaling(&table->scaling, &reference->scaling, table->used_count);
+    if (reference->categories)
+        FAROUT_TRY(farout_categories_share(table, reference, error));
+    settle_shape(reference);
+    settle_shape(table);
+    return FAROUT_OK;
+}
+
+farout_status farout_plan_like(struct table *table, struct table *reference, farout_error *error)
+{
+    struct summary *summaries;
+    FAROUT_TRY(FAROUT_ALLOCATE(table->job->budget, summaries, reference->used_count, error));
+    table->scanned = true;
+    farout_status status = plan_like(table, reference, summaries, error);
     farout_release(summaries);
     return status;
 }

@@ -6,11 +6,11 @@
 #ifndef FAROUT_TABLE_READER_H
 #define FAROUT_TABLE_READER_H
 
+#include "base/input.h"
 #include "table/stream.h"
 #include "table/values.h"
 
-/* The stated limits. Past one, a reader refuses the file at once. */
-#define MAX_COLUMNS ((size_t)1 << 20)
+/* The stated limits, with MAX_COLUMNS. Past one, a reader refuses the file at once. */
 #define MAX_LINE_BYTES ((size_t)64 << 20)
 #define MAX_HEADER_BYTES ((size_t)16 << 20)
 

@@ -190,9 +190,9 @@ static farout_status find_gap_values(struct source *source, farout_error *error)
 }
 
 farout_status farout_source_open(struct source *source, const farout_input *input, struct job *job,
-                                 bool load_all, farout_error *error)
+                                 bool load_all, struct model model, farout_error *error)
 {
-    *source = (struct source){.job = job, .input = input, .load_all = load_all};
+    *source = (struct source){.job = job, .input = input, .load_all = load_all, .model = model};
     /* With the lanes' 1/32, these stay within the eighth that a table may hold. */
     size_t share = farout_budget_limit(job->budget) / 128;
     farout_scratch_start(&source->values, job, 8 * share);
@@ -220,6 +220,7 @@ void farout_source_close(struct source *source)
     }
     farout_release(source->columns);
     farout_release(source->ids);
+    farout_release(source->matches);
     farout_release(source->gap_values);
     farout_release(source->parts);
     farout_release(source->store);

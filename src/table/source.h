@@ -67,16 +67,25 @@ struct window {
     int64_t start, end;
 };
 
+/* Columns of another source, which a source takes in place of those that the options choose. */
+struct model {
+    const struct source *source; /* NULL for none; it is needed only while opening */
+    const size_t *columns;
+    size_t count;
+};
+
 struct source {
     struct job *job;
     const farout_input *input;
     struct paths files;
     bool load_all; /* even the columns that the options leave out */
+    struct model model;
 
     const char *first_file; /* the one that the columns come from */
     struct source_column *columns;
     size_t column_count, loaded_count;
     size_t *ids, id_count; /* columns, in the order given */
+    size_t *matches;       /* the column for each of the model's */
     double *gap_values;    /* the numbers among the --na marks */
     size_t gap_value_count;
 
@@ -101,7 +110,7 @@ struct source {
 /* Reads the headers, and all of each file that is not a matrix. Close the source whether or not
  * this succeeds. */
 farout_status farout_source_open(struct source *source, const farout_input *input, struct job *job,
-                                 bool load_all, farout_error *error);
+                                 bool load_all, struct model model, farout_error *error);
 void farout_source_close(struct source *source);
 
 /* ---- Reading (part.c) ---- */

@@ -2,6 +2,7 @@
 #include "base/numbers.h"
 #include "table/categories.h"
 #include "table/cleaned.h"
+#include "table/unit.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -110,12 +111,26 @@ static farout_status refuse_overflow(const struct table *table, const double *va
                        table->source.columns[table->used[j]].name);
 }
 
+static farout_status make_unit(const struct table *table, double *values, int64_t row,
+                               farout_error *error)
+{
+    bool centred = table->job->options->metric.kind == METRIC_CORRELATION;
+    if (farout_unit_row(values, table->shape.columns, centred))
+        return FAROUT_OK;
+    return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s, row %" PRId64 ": %sits values are all %s",
+                       farout_source_part(&table->source, row)->name, row,
+                       table->scaling.kind != SCALE_NONE ? "once scaled, " : "",
+                       centred ? "equal, so it has no correlation with any other row"
+                               : "0, so it makes no angle with any other row");
+}
+
 /* The gathered values are the last table->used_count of each row. */
 static farout_status finish_rows(struct table *table, int64_t first, size_t count,
                                  struct target whole, const int64_t *rows, farout_error *error)
 {
     bool scaled = table->scaling.kind != SCALE_NONE || table->scaling.clip > 0;
-    if (!scaled && !table->categories && table->gaps != GAPS_DROP)
+    bool unit = wants_unit_rows(table->job->options);
+    if (!scaled && !unit && !table->categories && table->gaps != GAPS_DROP)
         return FAROUT_OK;
     for (size_t i = 0; i < count; i++) {
         void *row = target_after(whole, i).values;
@@ -131,6 +146,8 @@ static farout_status finish_rows(struct table *table, int64_t first, size_t coun
         }
         if (table->categories && !farout_categories_expand(table, row))
             return refuse_gap(table, first + (int64_t)i, error);
+        if (unit)
+            FAROUT_TRY(make_unit(table, row, rows[i], error));
     }
     return FAROUT_OK;
 }
@@ -154,11 +171,20 @@ farout_status farout_table_read(struct table *table, size_t lane, int64_t first,
 
 /* ---- Opening ---- */
 
-static farout_status load(struct table *table, const farout_input *input, farout_error *error)
+struct manner {
+    bool may_presume, inspecting;
+    struct table *reference; /* for farout_table_open_like */
+};
+
+static farout_status load(struct table *table, const farout_input *input,
+                          const struct table *reference, farout_error *error)
 {
     struct budget *budget = table->job->budget;
     struct source *source = &table->source;
-    FAROUT_TRY(farout_source_open(source, input, table->job, table->inspecting, error));
+    struct model model = {0};
+    if (reference)
+        model = (struct model){&reference->source, reference->used, reference->used_count};
+    FAROUT_TRY(farout_source_open(source, input, table->job, table->inspecting, model, error));
     table->shape.positions = table->shape.rows = source->positions;
 
     size_t loaded = source->loaded_count;
@@ -171,9 +197,11 @@ static farout_status load(struct table *table, const farout_input *input, farout
     return FAROUT_OK;
 }
 
-static farout_status settle(struct table *table, bool may_presume, farout_error *error)
+static farout_status settle(struct table *table, struct manner manner, farout_error *error)
 {
-    if (may_presume && farout_plan_presume(table)) {
+    if (manner.reference)
+        return farout_plan_like(table, manner.reference, error);
+    if (manner.may_presume && farout_plan_presume(table)) {
         farout_status status = farout_notice_hints(table, error);
         if (!table->needs_revision) /* else the sample has already met a gap */
             return status;
@@ -181,17 +209,17 @@ static farout_status settle(struct table *table, bool may_presume, farout_error 
     return farout_table_revise(table, error);
 }
 
-static farout_status open_table(const farout_input *input, struct job *job, bool may_presume,
-                                bool inspecting, struct table **table, farout_error *error)
+static farout_status open_table(const farout_input *input, struct job *job, struct manner manner,
+                                struct table **table, farout_error *error)
 {
     *table = calloc(1, sizeof **table);
     if (!*table)
         return FAROUT_FAIL_MEMORY(error);
     (*table)->job = job;
-    (*table)->inspecting = inspecting;
-    farout_status status = load(*table, input, error);
+    (*table)->inspecting = manner.inspecting;
+    farout_status status = load(*table, input, manner.reference, error);
     if (status == FAROUT_OK)
-        status = settle(*table, may_presume, error);
+        status = settle(*table, manner, error);
     if (status != FAROUT_OK) {
         farout_table_close(*table);
         *table = NULL;
@@ -202,13 +230,22 @@ static farout_status open_table(const farout_input *input, struct job *job, bool
 farout_status farout_table_open(const farout_input *input, struct job *job, struct table **table,
                                 farout_error *error)
 {
-    return open_table(input, job, true, false, table, error);
+    return open_table(input, job, (struct manner){.may_presume = true}, table, error);
 }
 
 farout_status farout_table_open_scanned(const farout_input *input, struct job *job, bool inspecting,
                                         struct table **table, farout_error *error)
 {
-    return open_table(input, job, false, inspecting, table, error);
+    return open_table(input, job, (struct manner){.inspecting = inspecting}, table, error);
+}
+
+farout_status farout_table_open_like(const farout_input *input, struct job *job,
+                                     struct table *reference, struct table **table,
+                                     farout_error *error)
+{
+    *table = NULL;
+    FAROUT_TRY(farout_table_revise(reference, error));
+    return open_table(input, job, (struct manner){.reference = reference}, table, error);
 }
 
 bool farout_table_needs_revision(const struct table *table)

@@ -3,6 +3,7 @@
 #ifndef FAROUT_TABLE_TABLE_H
 #define FAROUT_TABLE_TABLE_H
 
+#include "base/input.h"
 #include "base/job.h"
 
 /* Stands in place of a row number at a position whose row was dropped. Its values are 0. */
@@ -24,13 +25,23 @@ struct table;
  * reading finds out. See farout_table_revise. */
 farout_status farout_table_open(const farout_input *input, struct job *job, struct table **table,
                                 farout_error *error);
+/* Opens a table whose rows are to be compared with those of `reference`, and gives it the same
+ * columns, categories and scaling. Neither table needs revising afterwards, and either may be
+ * closed first. This may change the reference's shape, so take both shapes after the call: their
+ * columns are equal, though their types may not be. */
+farout_status farout_table_open_like(const farout_input *input, struct job *job,
+                                     struct table *reference, struct table **table,
+                                     farout_error *error);
 void farout_table_close(struct table *table);
 
 struct table_shape farout_table_shape(const struct table *table);
 
 /* Fills `values` (row-major, all finite) and `rows` (the input's row numbers) for positions
  * [first, first + count). Calls with different lanes, which are below job->threads, may run at
- * once. It does not use the job's workers. */
+ * once. It does not use the job's workers.
+ *
+ * For cosine, correlation and angle the rows are float64 of length 1, and a row that has no such
+ * form is an error. */
 farout_status farout_table_read(struct table *table, size_t lane, int64_t first, size_t count,
                                 void *values, int64_t *rows, farout_error *error);
 
@@ -56,8 +67,5 @@ int64_t farout_table_spilled_bytes(const struct table *table);
 
 /* Whether `path` is one of the input's files, under any name, or lies in one of its folders. */
 bool farout_input_contains(const farout_input *input, const char *path);
-/* A copy that shares nothing with `input` but a caller's array or callback. */
-farout_status farout_input_copy(const farout_input *input, farout_input **copy,
-                                farout_error *error);
 
 #endif

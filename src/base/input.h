@@ -1,0 +1,33 @@
+/* The inside of an input. */
+#ifndef FAROUT_BASE_INPUT_H
+#define FAROUT_BASE_INPUT_H
+
+#include "base/error.h"
+
+#define MAX_COLUMNS ((size_t)1 << 20)
+
+struct paths {
+    char **items;
+    size_t count, capacity;
+};
+
+/* Files if there are paths; otherwise `values` or `read` gives the rows. */
+struct farout_input {
+    struct paths paths;
+    const void *values;
+    farout_read_fn *read;
+    void *context;
+    farout_type type;
+    int64_t rows, columns;
+};
+
+/* A copy that shares nothing with `input` but a caller's array or callback. */
+farout_status farout_input_copy(const farout_input *input, farout_input **copy,
+                                farout_error *error);
+/* Adds a file. An input that is NULL, an array or a callback is replaced. */
+farout_status farout_input_append(farout_input **input, const char *path, farout_error *error);
+
+farout_status farout_paths_add(struct paths *paths, const char *path, farout_error *error);
+void farout_paths_free(struct paths *paths);
+
+#endif

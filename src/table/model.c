@@ -1,0 +1,109 @@
+/* Finds in a second table the columns that a first one uses. */
+#include "table/columns.h"
+
+#include <stdlib.h>
+
+static bool has_names(const struct source *source)
+{
+    for (size_t c = 0; c < source->column_count; c++)
+        if (source->columns[c].named)
+            return true;
+    return false;
+}
+
+/* A store has lost its columns' positions, but names each that had no name by its number. */
+static bool goes_by_name(const struct source *source)
+{
+    const struct source *model = source->model.source;
+    return source->store || model->store ||
+           (!source->job->options->names && has_names(source) && has_names(model));
+}
+
+static farout_status take_names(struct source *source, farout_error *error)
+{
+    const struct source *model = source->model.source;
+    if (source->column_count != model->column_count)
+        return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
+                           "%s has %zu columns, but %s has %zu; they are matched by position "
+                           "unless both have a header",
+                           source->first_file, source->column_count, model->first_file,
+                           model->column_count);
+    for (size_t c = 0; c < source->column_count; c++) {
+        struct source_column *column = &source->columns[c];
+        if (!model->columns[c].named)
+            continue;
+        free(column->name);
+        column->name = strdup(model->columns[c].name);
+        if (!column->name)
+            return FAROUT_FAIL_MEMORY(error);
+    }
+    return FAROUT_OK;
+}
+
+/* The source's column for the model's column `wanted`. */
+static farout_status find(const struct source *source, bool by_name, size_t wanted, size_t *found,
+                          farout_error *error)
+{
+    const struct source *model = source->model.source;
+    const char *name = model->columns[wanted].name;
+    *found = wanted;
+    if (!by_name || (source->column_count == model->column_count &&
+                     !strcmp(source->columns[wanted].name, name)))
+        return FAROUT_OK;
+    size_t count = 0;
+    for (size_t c = 0; c < source->column_count; c++) {
+        bool unrelated = source->columns[c].roles & ROLE_ROW_LABELS && model->columns[wanted].named;
+        if (!unrelated && strcmp(source->columns[c].name, name) == 0) {
+            *found = c;
+            count++;
+        }
+    }
+    if (count == 0)
+        return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s has no column '%s', which %s has%s",
+                           source->first_file, name, model->first_file,
+                           has_names(source) ? "" : "; see --header and --names");
+    if (count > 1 || source->columns[*found].roles & (ROLE_CHOSEN | ROLE_ID))
+        return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
+                           "the columns of %s cannot be matched with those of %s: several are "
+                           "named '%s'",
+                           source->first_file, model->first_file, name);
+    return FAROUT_OK;
+}
+
+static farout_status follow_column(struct source *source, bool by_name, size_t index,
+                                   farout_error *error)
+{
+    const struct model *model = &source->model;
+    FAROUT_TRY(find(source, by_name, model->columns[index], &source->matches[index], error));
+    struct source_column *column = &source->columns[source->matches[index]];
+    unsigned categorical = model->source->columns[model->columns[index]].roles & ROLE_CATEGORICAL;
+    if (column->roles & ROLE_STORED_ID || (column->roles & ROLE_STORED_CATEGORY && !categorical))
+        return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
+                           "%s was prepared with column %s in %s, but %s uses it otherwise",
+                           source->first_file, column->name,
+                           column->roles & ROLE_STORED_ID ? "--id" : "--categorical",
+                           model->source->first_file);
+    column->roles |= ROLE_CHOSEN | categorical;
+    return FAROUT_OK;
+}
+
+farout_status farout_columns_follow(struct source *source, farout_error *error)
+{
+    const struct model *model = &source->model;
+    bool by_name = goes_by_name(source);
+    if (!by_name)
+        FAROUT_TRY(take_names(source, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(source->job->budget, source->matches, model->count, error));
+    for (size_t j = 0; j < model->count; j++)
+        FAROUT_TRY(follow_column(source, by_name, j, error));
+
+    /* The ids that a store shows unasked are its own affair. */
+    for (size_t id = 0; source->job->options->id && id < model->source->id_count; id++) {
+        FAROUT_TRY(find(source, by_name, model->source->ids[id], &source->ids[id], error));
+        source->columns[source->ids[source->id_count++]].roles |= ROLE_ID;
+    }
+    for (size_t c = 0; c < source->column_count; c++)
+        if (!(source->columns[c].roles & ROLE_CHOSEN))
+            source->columns[c].roles |= ROLE_EXCLUDED;
+    return FAROUT_OK;
+}

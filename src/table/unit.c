@@ -1,0 +1,61 @@
+/* Scales rows to length 1, at any magnitude that float64 holds. */
+#include "table/unit.h"
+
+#include "table/values.h"
+
+#include <math.h>
+
+enum { LANES = 8 }; /* partial sums; their number is part of the result's definition */
+
+/* Brings the largest value near 1 by a power of two, so that no square that matters overflows or
+ * underflows. Returns false if all are 0. */
+static bool bring_into_range(double *row, size_t count)
+{
+    uint64_t largest = 0; /* magnitudes are in the order of their bits */
+    for (size_t j = 0; j < count; j++) {
+        uint64_t bits = double_bits(fabs(row[j]));
+        largest = bits > largest ? bits : largest;
+    }
+    uint64_t exponent = largest >> 52;
+    double factor = double_from_bits((exponent < 2046 ? 2046 - exponent : 1) << 52);
+    for (size_t j = 0; j < count; j++)
+        row[j] *= factor;
+    return largest > 0;
+}
+
+static inline double sum_of(const double *row, size_t count, bool squares)
+{
+    double lanes[LANES] = {0}, sum = 0;
+    size_t j = 0;
+    for (; j + LANES <= count; j += LANES)
+        for (size_t lane = 0; lane < LANES; lane++)
+            lanes[lane] += squares ? row[j + lane] * row[j + lane] : row[j + lane];
+    for (size_t lane = 0; lane < LANES; lane++)
+        sum += lanes[lane];
+    for (; j < count; j++)
+        sum += squares ? row[j] * row[j] : row[j];
+    return sum;
+}
+
+static void subtract(double *row, size_t count, double amount)
+{
+    for (size_t j = 0; j < count; j++)
+        row[j] -= amount;
+}
+
+bool farout_unit_row(double *row, size_t count, bool centred)
+{
+    if (!bring_into_range(row, count))
+        return false;
+    if (centred) {
+        /* This cancels a large offset before the mean is rounded, and leaves a constant row 0. */
+        subtract(row, count, row[0]);
+        subtract(row, count, sum_of(row, count, false) / (double)count);
+    }
+    double length = sqrt(sum_of(row, count, true));
+    if (length == 0)
+        return false;
+    for (size_t j = 0; j < count; j++)
+        row[j] /= length;
+    return true;
+}

@@ -1,0 +1,17 @@
+/* Rows of length 1, which is how the angular metrics take them. */
+#ifndef FAROUT_TABLE_UNIT_H
+#define FAROUT_TABLE_UNIT_H
+
+#include "base/options.h"
+
+static inline bool wants_unit_rows(const farout_options *options)
+{
+    enum metric_kind kind = options->metric.kind;
+    return kind == METRIC_COSINE || kind == METRIC_CORRELATION || kind == METRIC_ANGLE;
+}
+
+/* Scales a finite row to length 1, after subtracting its mean if `centred`. Returns false if there
+ * is nothing to scale. The result depends on the row's values alone. */
+bool farout_unit_row(double *row, size_t count, bool centred);
+
+#endif
