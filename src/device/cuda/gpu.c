@@ -1,23 +1,12 @@
-/* The CUDA back end: finding a GPU, its memory, and the table of operations. */
+/* The CUDA back end: its memory, and the table of operations. */
 #include "device/cuda/gpu.h"
 
 #include "device/arena.h"
 
 #include <stdlib.h>
 
-#define DRIVER_RESERVE (512 * MIB) /* for code and stacks that the driver allocates later */
 #define MOST_BATCH ((size_t)1 << 19)
 #define MOST_COLUMNS ((size_t)400000) /* beyond this the filter's weights are not fp16 numbers */
-
-farout_status farout_cuda_status(const struct gpu *gpu, cudaError_t result, const char *doing,
-                                 farout_error *error)
-{
-    if (result == cudaSuccess)
-        return FAROUT_OK;
-    (void)cudaGetLastError(); /* so that a later run does not inherit it */
-    return FAROUT_FAIL(error, FAROUT_ERROR_DEVICE, "cuda:%d failed while %s: %s", gpu->index, doing,
-                       cudaGetErrorString(result));
-}
 
 farout_status farout_cuda_copy(const struct gpu *gpu, void *to, const void *from, size_t bytes,
                                farout_error *error)
@@ -43,7 +32,7 @@ static void lay_out_batch(struct gpu *gpu, struct arena *arena, size_t rows)
     /* A large batch fills the tiles even while each query wants only a few cells. */
     struct batch *batch = &gpu->batch;
     size_t record_bytes = query_bytes(&gpu->base.layout);
-    size_t bytes = max_size(16 * rows, min_size(gpu->memory_limit / 16, 256 * MIB));
+    size_t bytes = max_size(16 * rows, min_size(gpu->card.memory_limit / 16, 256 * MIB));
     gpu->batch_capacity =
         clamp_size(min_size(bytes / record_bytes, 64 * rows), WORD_BITS, MOST_BATCH);
     gpu->route_capacity = clamp_size(bytes / sizeof *batch->routes, WORD_BITS * gpu->cell_capacity,
@@ -57,7 +46,7 @@ static void lay_out_batch(struct gpu *gpu, struct arena *arena, size_t rows)
     size_t fragment_words = (size_t)TILE_QUERIES * gpu->block.steps * STEP_COLUMNS / 2;
     size_t waiting_rows = (size_t)TILE_QUERIES * MOST_WAITING;
     size_t each = fragment_words * sizeof *batch->fragments + waiting_rows * sizeof *batch->waiting;
-    batch->thread_blocks = (uint32_t)clamp_size(2 * bytes / each, 1, gpu->processors);
+    batch->thread_blocks = (uint32_t)clamp_size(2 * bytes / each, 1, gpu->card.processors);
     ARENA_TAKE(arena, batch->waiting, batch->thread_blocks * waiting_rows);
     ARENA_TAKE(arena, batch->fragments, batch->thread_blocks * fragment_words);
     ARENA_TAKE(arena, batch->counters, 1);
@@ -116,7 +105,7 @@ static bool block_fits(const void *context, size_t rows)
 {
     const struct allowance *allowance = context;
     struct gpu trial = *(const struct gpu *)allowance->device;
-    return lay_out_device(&trial, NULL, allowance->slots, rows) <= trial.memory_limit &&
+    return lay_out_device(&trial, NULL, allowance->slots, rows) <= trial.card.memory_limit &&
            lay_out_host(&trial, NULL) <= allowance->host_bytes / 2; /* the rest is for the lanes */
 }
 
@@ -130,15 +119,8 @@ static farout_status reserve(struct device *device, size_t slots, size_t block_r
                              farout_error *error)
 {
     struct gpu *gpu = (struct gpu *)device;
-    size_t bytes = lay_out_device(gpu, NULL, slots, block_rows);
-    if (bytes > gpu->memory_limit)
-        return FAROUT_FAIL(
-            error, FAROUT_ERROR_MEMORY,
-            "%zu KiB of memory on cuda:%d is too little for this job, which needs at "
-            "least %zu KiB; raise --device-memory or use --device cpu",
-            gpu->memory_limit / KIB, gpu->index, bytes / KIB + 1);
-    FAROUT_TRY(farout_cuda_status(gpu, cudaMalloc((void **)&gpu->memory, bytes),
-                                  "allocating memory", error));
+    FAROUT_TRY(farout_card_allocate(&gpu->card, lay_out_device(gpu, NULL, slots, block_rows),
+                                    &gpu->memory, error));
     device->peak_memory = lay_out_device(gpu, gpu->memory, slots, block_rows);
 
     /* The tile reads whole panels, so the last one must not hold leftovers. */
@@ -151,13 +133,29 @@ static farout_status reserve(struct device *device, size_t slots, size_t block_r
     FAROUT_TRY(
         FAROUT_ALLOCATE(device->job->budget, gpu->host_memory, lay_out_host(gpu, NULL), error));
     lay_out_host(gpu, gpu->host_memory);
-    return farout_cuda_open_lanes(gpu, block_rows, error);
+    FAROUT_TRY(
+        farout_upload_open(&gpu->upload, divide_up(block_rows, device->job->threads), error));
+    device->piece_rows = gpu->upload.piece_rows;
+    return FAROUT_OK;
+}
+
+static farout_status open_piece(struct device *device, struct piece *piece, farout_error *error)
+{
+    return farout_upload_take(&((struct gpu *)device)->upload, piece, error);
+}
+
+static farout_status close_piece(struct device *device, const struct piece *piece,
+                                 farout_error *error)
+{
+    const struct gpu *gpu = (struct gpu *)device;
+    return farout_upload_send(&gpu->upload, piece, gpu->slots[piece->slot].values,
+                              gpu->slots[piece->slot].rows, error);
 }
 
 static void close_gpu(struct device *device)
 {
     struct gpu *gpu = (struct gpu *)device;
-    farout_cuda_close_lanes(gpu);
+    farout_upload_close(&gpu->upload);
     if (gpu->block.stream) {
         cudaStreamSynchronize(gpu->block.stream);
         cudaStreamDestroy(gpu->block.stream);
@@ -171,8 +169,8 @@ static void close_gpu(struct device *device)
 static const struct device_ops OPS = {
     .capacity = capacity,
     .reserve = reserve,
-    .open_piece = farout_cuda_open_piece,
-    .close_piece = farout_cuda_close_piece,
+    .open_piece = open_piece,
+    .close_piece = close_piece,
     .group = farout_cuda_group,
     .screen = farout_cuda_screen,
     .fetch = farout_cuda_fetch,
@@ -180,49 +178,19 @@ static const struct device_ops OPS = {
     .close = close_gpu,
 };
 
-static const char *explain(cudaError_t result)
+static farout_status start(struct gpu *gpu, int index, farout_error *error)
 {
-    (void)cudaGetLastError();
-    if (result == cudaErrorInsufficientDriver)
-        return "no NVIDIA driver is installed, or it is older than this build's CUDA";
-    if (result == cudaErrorInvalidDevice)
-        return "there is no such GPU; `farout devices` lists them";
-    return cudaGetErrorString(result);
-}
-
-/* NULL if the GPU can be used, and otherwise the reason. */
-static const char *inspect(int index, struct cudaDeviceProp *properties)
-{
-    cudaError_t result = cudaGetDeviceProperties(properties, index);
-    if (result != cudaSuccess)
-        return explain(result);
-    if (properties->major * 10 + properties->minor < 75)
-        return "its compute capability is below 7.5";
-    return NULL;
-}
-
-static const char *start(struct gpu *gpu)
-{
-    struct cudaDeviceProp properties;
-    const char *problem = inspect(gpu->index, &properties);
-    if (problem)
-        return problem;
-    if (gpu->base.columns > MOST_COLUMNS)
-        return "the table has too many columns for it";
-    size_t unused, total;
-    cudaError_t result;
-    if ((result = cudaSetDevice(gpu->index)) || (result = farout_cuda_check_code()) ||
-        (result = cudaStreamCreateWithFlags(&gpu->block.stream, cudaStreamNonBlocking)) ||
-        (result = cudaMemGetInfo(&unused, &total)))
-        return explain(result);
-
-    size_t asked = gpu->base.job->options->device_memory;
-    gpu->memory_limit =
-        min_size(asked ? asked : SIZE_MAX, unused - min_size(unused / 4, DRIVER_RESERVE));
-    gpu->processors = (size_t)properties.multiProcessorCount;
-    snprintf(gpu->base.name, sizeof gpu->base.name, "cuda:%d (%.100s)", gpu->index,
-             properties.name);
-    return NULL;
+    struct device *base = &gpu->base;
+    FAROUT_TRY(farout_card_start(&gpu->card, index, base->job->options, base->name,
+                                 sizeof base->name, error));
+    if (base->columns > MOST_COLUMNS)
+        return FAROUT_FAIL(error, FAROUT_ERROR_DEVICE,
+                           "cannot use cuda:%d: the table has too many columns for it", index);
+    gpu->upload =
+        (struct upload){.job = base->job, .card = &gpu->card, .row_bytes = gpu->row_bytes};
+    return farout_cuda_status(gpu,
+                              cudaStreamCreateWithFlags(&gpu->block.stream, cudaStreamNonBlocking),
+                              "starting", error);
 }
 
 farout_status farout_cuda_open(const struct device *base, int index, struct device **device,
@@ -233,37 +201,17 @@ farout_status farout_cuda_open(const struct device *base, int index, struct devi
     if (!gpu)
         return FAROUT_FAIL_MEMORY(error);
     *gpu = (struct gpu){.base = *base,
-                        .index = index,
                         .row_bytes = base->columns * type_bytes(base->type),
                         .block = {.type = base->type,
                                   .columns = (uint32_t)base->columns,
                                   .steps = farout_cuda_steps(base->columns)},
                         .batch.queries = base->layout};
     gpu->base.ops = &OPS;
-    const char *problem = start(gpu);
-    if (problem) {
+    farout_status status = start(gpu, index, error);
+    if (status != FAROUT_OK) {
         close_gpu(&gpu->base);
-        return FAROUT_FAIL(error, FAROUT_ERROR_DEVICE, "cannot use cuda:%d: %s", index, problem);
+        return status;
     }
     *device = &gpu->base;
     return FAROUT_OK;
-}
-
-void farout_cuda_list(farout_device_fn *callback, void *context)
-{
-    int count = 0;
-    cudaError_t result = cudaGetDeviceCount(&count);
-    if (result != cudaSuccess || count == 0)
-        callback(context, "cuda", 0, explain(result == cudaSuccess ? cudaErrorNoDevice : result));
-    for (int index = 0; result == cudaSuccess && index < count; index++) {
-        char name[32], description[160];
-        snprintf(name, sizeof name, "cuda:%d", index);
-        struct cudaDeviceProp properties;
-        const char *problem = inspect(index, &properties);
-        if (!problem)
-            snprintf(description, sizeof description, "%.100s, %zu MiB, compute capability %d.%d",
-                     properties.name, properties.totalGlobalMem / MIB, properties.major,
-                     properties.minor);
-        callback(context, name, !problem, problem ? problem : description);
-    }
 }

@@ -2,8 +2,8 @@
 #ifndef FAROUT_DEVICE_CUDA_GPU_H
 #define FAROUT_DEVICE_CUDA_GPU_H
 
+#include "device/cuda/card.h"
 #include "device/cuda/kernels.h"
-#include "device/device.h"
 
 enum {
     /* Splitting aims at this many cells, within these sizes. A cell may be 2.25 times as large. */
@@ -14,13 +14,6 @@ enum {
     NEIGHBOURHOOD_ROWS = 256 /* within a cell, runs of about this many rows are close together */
 };
 
-/* A reading thread's two pinned buffers: it fills one while the other is being copied. */
-struct lane {
-    char *buffers[2];
-    cudaEvent_t copied[2];
-    size_t turn;
-};
-
 /* Consecutive places, on their way to being a cell. */
 struct run {
     uint32_t first, count;
@@ -29,15 +22,9 @@ struct run {
 
 struct gpu {
     struct device base;
-    int index;
-    size_t processors, row_bytes;
-    size_t memory_limit;
-
-    /* upload.c */
-    cudaStream_t upload;
-    struct lane *lanes;
-    char *pinned;
-    size_t pinned_bytes;
+    struct card card;
+    struct upload upload;
+    size_t row_bytes;
 
     /* On the host, for grouping */
     char *host_memory;
@@ -63,22 +50,17 @@ struct gpu {
     size_t batch_capacity, route_capacity;
 };
 
-/* FAROUT_OK, or an error that says what the GPU was `doing`. */
-farout_status farout_cuda_status(const struct gpu *gpu, cudaError_t result, const char *doing,
-                                 farout_error *error);
+static inline farout_status farout_cuda_status(const struct gpu *gpu, cudaError_t result,
+                                               const char *doing, farout_error *error)
+{
+    return farout_card_status(&gpu->card, result, doing, error);
+}
+
 /* Copies in either direction after the kernels queued so far, waits, and reports their errors. */
 farout_status farout_cuda_copy(const struct gpu *gpu, void *to, const void *from, size_t bytes,
                                farout_error *error);
 /* Waits for the kernels and reads their counters. */
 farout_status farout_cuda_counters(struct gpu *gpu, struct counters *counters, farout_error *error);
-
-/* upload.c */
-farout_status farout_cuda_open_lanes(struct gpu *gpu, size_t block_rows, farout_error *error);
-void farout_cuda_close_lanes(struct gpu *gpu);
-farout_status farout_cuda_open_piece(struct device *device, struct piece *piece,
-                                     farout_error *error);
-farout_status farout_cuda_close_piece(struct device *device, const struct piece *piece,
-                                      farout_error *error);
 
 /* group.c */
 farout_status farout_cuda_group(struct device *device, size_t slot, size_t count,

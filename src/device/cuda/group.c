@@ -151,8 +151,8 @@ farout_status farout_cuda_group(struct device *device, size_t slot, size_t count
                                 farout_error *error)
 {
     struct gpu *gpu = (struct gpu *)device;
-    FAROUT_TRY(
-        farout_cuda_status(gpu, cudaStreamSynchronize(gpu->upload), "receiving rows", error));
+    FAROUT_TRY(farout_cuda_status(gpu, cudaStreamSynchronize(gpu->upload.stream), "receiving rows",
+                                  error));
     gpu->block.values = gpu->slots[slot].values;
     gpu->block.rows = gpu->slots[slot].rows;
     gpu->block.cell_count = 0;

@@ -1,77 +1,76 @@
 /* Carries rows to the GPU through small pinned buffers, on a stream of their own, so that reading,
- * copying and searching all overlap. Pinning is slow, and a small buffer also stays in cache. */
-#include "device/cuda/gpu.h"
+ * copying and computing all overlap. Pinning is slow, and a small buffer also stays in cache. */
+#include "device/cuda/card.h"
 
 #include <stdlib.h>
 
 #define BUFFER_BYTES (2 * MIB)
 #define DOING "receiving rows"
 
-farout_status farout_cuda_open_lanes(struct gpu *gpu, size_t block_rows, farout_error *error)
+farout_status farout_upload_open(struct upload *upload, size_t most_rows, farout_error *error)
 {
-    struct job *job = gpu->base.job;
-    size_t buffers = 2 * job->threads, bytes_per_row = gpu->row_bytes + sizeof(int64_t);
+    struct job *job = upload->job;
+    size_t buffers = 2 * job->threads, bytes_per_row = upload->row_bytes + sizeof(int64_t);
     size_t affordable = farout_budget_available(job->budget) / buffers / 2;
-    size_t rows = clamp_size(min_size(BUFFER_BYTES, affordable) / bytes_per_row, 1,
-                             divide_up(block_rows, job->threads));
+    size_t rows = clamp_size(min_size(BUFFER_BYTES, affordable) / bytes_per_row, 1, most_rows);
     size_t bytes = round_up(rows * bytes_per_row, 64);
-    gpu->base.piece_rows = rows;
+    upload->piece_rows = rows;
 
-    gpu->lanes = calloc(job->threads, sizeof *gpu->lanes);
-    if (!gpu->lanes)
+    upload->lanes = calloc(job->threads, sizeof *upload->lanes);
+    if (!upload->lanes)
         return FAROUT_FAIL_MEMORY(error);
     FAROUT_TRY(farout_budget_charge(job->budget, buffers * bytes, error));
-    gpu->pinned_bytes = buffers * bytes;
-    cudaError_t result = cudaMallocHost((void **)&gpu->pinned, gpu->pinned_bytes);
+    upload->pinned_bytes = buffers * bytes;
+    cudaError_t result = cudaMallocHost((void **)&upload->pinned, upload->pinned_bytes);
     if (result == cudaSuccess)
-        result = cudaStreamCreateWithFlags(&gpu->upload, cudaStreamNonBlocking);
+        result = cudaStreamCreateWithFlags(&upload->stream, cudaStreamNonBlocking);
     for (size_t i = 0; i < buffers && result == cudaSuccess; i++) {
-        gpu->lanes[i / 2].buffers[i % 2] = gpu->pinned + i * bytes;
-        result = cudaEventCreateWithFlags(&gpu->lanes[i / 2].copied[i % 2], cudaEventDisableTiming);
+        upload->lanes[i / 2].buffers[i % 2] = upload->pinned + i * bytes;
+        result =
+            cudaEventCreateWithFlags(&upload->lanes[i / 2].copied[i % 2], cudaEventDisableTiming);
     }
-    return farout_cuda_status(gpu, result, "allocating pinned memory", error);
+    return farout_card_status(upload->card, result, "allocating pinned memory", error);
 }
 
-void farout_cuda_close_lanes(struct gpu *gpu)
+void farout_upload_close(struct upload *upload)
 {
-    if (gpu->upload) {
-        cudaStreamSynchronize(gpu->upload);
-        cudaStreamDestroy(gpu->upload);
+    if (upload->stream) {
+        cudaStreamSynchronize(upload->stream);
+        cudaStreamDestroy(upload->stream);
     }
-    for (size_t i = 0; gpu->lanes && i < 2 * gpu->base.job->threads; i++)
-        if (gpu->lanes[i / 2].copied[i % 2])
-            cudaEventDestroy(gpu->lanes[i / 2].copied[i % 2]);
-    if (gpu->pinned)
-        cudaFreeHost(gpu->pinned);
-    farout_budget_refund(gpu->base.job->budget, gpu->pinned_bytes);
-    free(gpu->lanes);
+    for (size_t i = 0; upload->lanes && i < 2 * upload->job->threads; i++)
+        if (upload->lanes[i / 2].copied[i % 2])
+            cudaEventDestroy(upload->lanes[i / 2].copied[i % 2]);
+    if (upload->pinned)
+        cudaFreeHost(upload->pinned);
+    if (upload->pinned_bytes)
+        farout_budget_refund(upload->job->budget, upload->pinned_bytes);
+    free(upload->lanes);
 }
 
-farout_status farout_cuda_open_piece(struct device *device, struct piece *piece,
-                                     farout_error *error)
+farout_status farout_upload_take(struct upload *upload, struct piece *piece, farout_error *error)
 {
-    struct gpu *gpu = (struct gpu *)device;
-    struct lane *lane = &gpu->lanes[piece->lane];
+    struct lane *lane = &upload->lanes[piece->lane];
     lane->turn ^= 1;
     piece->rows = (int64_t *)lane->buffers[lane->turn];
-    piece->values = piece->rows + device->piece_rows;
-    FAROUT_TRY(farout_cuda_status(gpu, cudaSetDevice(gpu->index), DOING, error));
-    return farout_cuda_status(gpu, cudaEventSynchronize(lane->copied[lane->turn]), DOING, error);
+    piece->values = piece->rows + upload->piece_rows;
+    FAROUT_TRY(farout_card_status(upload->card, cudaSetDevice(upload->card->index), DOING, error));
+    return farout_card_status(upload->card, cudaEventSynchronize(lane->copied[lane->turn]), DOING,
+                              error);
 }
 
-farout_status farout_cuda_close_piece(struct device *device, const struct piece *piece,
-                                      farout_error *error)
+farout_status farout_upload_send(const struct upload *upload, const struct piece *piece,
+                                 char *values, int64_t *rows, farout_error *error)
 {
-    const struct gpu *gpu = (struct gpu *)device;
-    const struct lane *lane = &gpu->lanes[piece->lane];
-    cudaError_t result = cudaMemcpyAsync(
-        gpu->slots[piece->slot].values + piece->first * gpu->row_bytes, piece->values,
-        piece->count * gpu->row_bytes, cudaMemcpyHostToDevice, gpu->upload);
+    const struct lane *lane = &upload->lanes[piece->lane];
+    cudaError_t result =
+        cudaMemcpyAsync(values + piece->first * upload->row_bytes, piece->values,
+                        piece->count * upload->row_bytes, cudaMemcpyHostToDevice, upload->stream);
     if (result == cudaSuccess)
-        result = cudaMemcpyAsync(gpu->slots[piece->slot].rows + piece->first, piece->rows,
-                                 piece->count * sizeof *piece->rows, cudaMemcpyHostToDevice,
-                                 gpu->upload);
+        result =
+            cudaMemcpyAsync(rows + piece->first, piece->rows, piece->count * sizeof *piece->rows,
+                            cudaMemcpyHostToDevice, upload->stream);
     if (result == cudaSuccess)
-        result = cudaEventRecord(lane->copied[lane->turn], gpu->upload);
-    return farout_cuda_status(gpu, result, DOING, error);
+        result = cudaEventRecord(lane->copied[lane->turn], upload->stream);
+    return farout_card_status(upload->card, result, DOING, error);
 }

@@ -1,0 +1,90 @@
+/* Finds and starts GPUs, and puts their failures into words. */
+#include "device/cuda/card.h"
+
+#include "device/cuda/kernels.h"
+
+#define DRIVER_RESERVE (512 * MIB) /* for code and stacks that the driver allocates later */
+
+farout_status farout_card_status(const struct card *card, cudaError_t result, const char *doing,
+                                 farout_error *error)
+{
+    if (result == cudaSuccess)
+        return FAROUT_OK;
+    (void)cudaGetLastError(); /* so that a later run does not inherit it */
+    return FAROUT_FAIL(error, FAROUT_ERROR_DEVICE, "cuda:%d failed while %s: %s", card->index,
+                       doing, cudaGetErrorString(result));
+}
+
+farout_status farout_card_allocate(const struct card *card, size_t bytes, char **memory,
+                                   farout_error *error)
+{
+    if (bytes > card->memory_limit)
+        return FAROUT_FAIL(
+            error, FAROUT_ERROR_MEMORY,
+            "%zu KiB of memory on cuda:%d is too little for this job, which needs at "
+            "least %zu KiB; raise --device-memory or use --device cpu",
+            card->memory_limit / KIB, card->index, bytes / KIB + 1);
+    return farout_card_status(card, cudaMalloc((void **)memory, bytes), "allocating memory", error);
+}
+
+static const char *explain(cudaError_t result)
+{
+    (void)cudaGetLastError();
+    if (result == cudaErrorInsufficientDriver)
+        return "no NVIDIA driver is installed, or it is older than this build's CUDA";
+    if (result == cudaErrorInvalidDevice)
+        return "there is no such GPU; `farout devices` lists them";
+    return cudaGetErrorString(result);
+}
+
+/* NULL if the GPU can be used, and otherwise the reason. */
+static const char *inspect(int index, struct cudaDeviceProp *properties)
+{
+    cudaError_t result = cudaGetDeviceProperties(properties, index);
+    if (result != cudaSuccess)
+        return explain(result);
+    if (properties->major * 10 + properties->minor < 75)
+        return "its compute capability is below 7.5";
+    return NULL;
+}
+
+farout_status farout_card_start(struct card *card, int index, const farout_options *options,
+                                char *name, size_t name_size, farout_error *error)
+{
+    struct cudaDeviceProp properties;
+    const char *problem = inspect(index, &properties);
+    size_t unused = 0, total;
+    cudaError_t result;
+    if (!problem && ((result = cudaSetDevice(index)) || (result = farout_cuda_check_code()) ||
+                     (result = cudaMemGetInfo(&unused, &total))))
+        problem = explain(result);
+    if (problem)
+        return FAROUT_FAIL(error, FAROUT_ERROR_DEVICE, "cannot use cuda:%d: %s", index, problem);
+
+    size_t asked = options->device_memory ? options->device_memory : SIZE_MAX;
+    *card = (struct card){.index = index,
+                          .processors = (size_t)properties.multiProcessorCount,
+                          .memory_limit =
+                              min_size(asked, unused - min_size(unused / 4, DRIVER_RESERVE))};
+    snprintf(name, name_size, "cuda:%d (%.100s)", index, properties.name);
+    return FAROUT_OK;
+}
+
+void farout_cuda_list(farout_device_fn *callback, void *context)
+{
+    int count = 0;
+    cudaError_t result = cudaGetDeviceCount(&count);
+    if (result != cudaSuccess || count == 0)
+        callback(context, "cuda", 0, explain(result == cudaSuccess ? cudaErrorNoDevice : result));
+    for (int index = 0; result == cudaSuccess && index < count; index++) {
+        char name[32], description[160];
+        snprintf(name, sizeof name, "cuda:%d", index);
+        struct cudaDeviceProp properties;
+        const char *problem = inspect(index, &properties);
+        if (!problem)
+            snprintf(description, sizeof description, "%.100s, %zu MiB, compute capability %d.%d",
+                     properties.name, properties.totalGlobalMem / MIB, properties.major,
+                     properties.minor);
+        callback(context, name, !problem, problem ? problem : description);
+    }
+}

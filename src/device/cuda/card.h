@@ -1,0 +1,55 @@
+/* A GPU as every job uses it: starting it, its memory, its errors, and the way rows reach it. */
+#ifndef FAROUT_DEVICE_CUDA_CARD_H
+#define FAROUT_DEVICE_CUDA_CARD_H
+
+#include "device/device.h"
+
+#include <cuda_runtime_api.h>
+
+struct card {
+    int index;
+    size_t processors, memory_limit;
+};
+
+/* Makes the GPU the calling thread's own, and writes its name. */
+farout_status farout_card_start(struct card *card, int index, const farout_options *options,
+                                char *name, size_t name_size, farout_error *error);
+
+/* FAROUT_OK, or an error that says what the GPU was `doing`. */
+farout_status farout_card_status(const struct card *card, cudaError_t result, const char *doing,
+                                 farout_error *error);
+
+/* A job's one allocation on the GPU, for cudaFree. */
+farout_status farout_card_allocate(const struct card *card, size_t bytes, char **memory,
+                                   farout_error *error);
+
+/* A reading thread's two pinned buffers: it fills one while the other is being copied. */
+struct lane {
+    char *buffers[2];
+    cudaEvent_t copied[2];
+    size_t turn;
+};
+
+/* Set the first three members and zero the rest. */
+struct upload {
+    struct job *job;
+    const struct card *card;
+    size_t row_bytes;
+
+    size_t piece_rows;
+    cudaStream_t stream;
+    struct lane *lanes;
+    char *pinned;
+    size_t pinned_bytes;
+};
+
+/* Pieces get at most `most_rows` rows. Close the upload whether or not this succeeds. */
+farout_status farout_upload_open(struct upload *upload, size_t most_rows, farout_error *error);
+void farout_upload_close(struct upload *upload);
+
+/* Gives the piece a buffer; and queues its copy into the arrays of its slot. */
+farout_status farout_upload_take(struct upload *upload, struct piece *piece, farout_error *error);
+farout_status farout_upload_send(const struct upload *upload, const struct piece *piece,
+                                 char *values, int64_t *rows, farout_error *error);
+
+#endif
