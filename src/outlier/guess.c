@@ -6,8 +6,9 @@
 #include "outlier/search.h"
 
 enum {
-    EXPECTED_IN_SAMPLE = 16, /* what a sample aims at */
-    SMALL_SAMPLE = 2048,     /* which is always affordable */
+    EXPECTED_AT_FIRST = 16, /* the wanted rows that a sample of the whole block should hold */
+    EXPECTED_LATER = 48,    /* and one of screened suspects, which is cheaper */
+    SMALL_SAMPLE = 1024,    /* always affordable */
     SEEDS_PER_RANK = 3
 };
 
@@ -27,7 +28,8 @@ static farout_status hold_tournament(struct search *search, const struct goal *g
     struct queries added;
     for (size_t first = 0; first < sample; first += added.count) {
         FAROUT_TRY(farout_search_fetch(search, sample, first, &added, error));
-        FAROUT_TRY(farout_search_glance(search, &added, goal, 0, error));
+        if (sample > finalists)
+            FAROUT_TRY(farout_search_glance(search, &added, goal, 0, error));
         farout_candidates_keep_best(candidates, finalists);
     }
     FAROUT_TRY(farout_search_glance(search, &candidates->live, goal, FINAL_GLANCE, error));
@@ -57,11 +59,12 @@ farout_status farout_guess_and_screen(struct search *search, struct goal *goal, 
     /* Every wanted row is still a suspect, so each screen makes the next sample richer. */
     for (size_t before = SIZE_MAX; device->suspects < before / 2;) {
         before = device->suspects;
-        size_t sample = (size_t)(EXPECTED_IN_SAMPLE * (double)before / keep);
+        double expected = before == device->block_rows ? EXPECTED_AT_FIRST : EXPECTED_LATER;
+        size_t sample = (size_t)(expected * (double)before / keep);
         sample = min_size(clamp_size(sample, 1, most), before / 8);
         size_t rank = cautious_rank(search, keep * (double)sample / (double)max_size(before, 1));
         size_t winners = rank + rank / 2;
-        if (4 * winners > sample || 2 * winners > candidates->capacity)
+        if (2 * winners > sample || 2 * winners > candidates->capacity)
             break;
         FAROUT_TRY(hold_tournament(search, goal, sample, winners, error));
         FAROUT_TRY(device->ops->tighten(device, &candidates->live, goal, ALL_ROWS, error));

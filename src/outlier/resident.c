@@ -2,7 +2,7 @@
  * suspects, the most promising first, so that the threshold is nearly final before most are due. */
 #include "outlier/search.h"
 
-#define RANKING_GLANCE (1.0 / 32)
+#define RANKING_GLANCE (1.0 / 64)
 #define LEAST_WAVE ((size_t)64)
 
 static farout_status score_candidates(struct search *search, farout_error *error)

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { RINGS = 64 };
+enum { RINGS = 64, CENTRE_SAMPLE = 96 };
 
 /* Where the next part starts. Most places start none, so it looks at eight at a time. */
 static size_t next_start(const struct cpu *cpu, size_t place)
@@ -69,7 +69,7 @@ static bool all_equal(const struct cpu *cpu, const struct cell *cell)
     return true;
 }
 
-/* Sets the centre to the mean, and the scale so that no component of a point exceeds about 2. */
+/* Sets the centre to the mean of some of the rows, and the scale to suit them. */
 static void find_centre(const struct cpu *cpu, struct scratch *scratch, struct cell *cell,
                         double *centre)
 {
@@ -82,31 +82,38 @@ static void find_centre(const struct cpu *cpu, struct scratch *scratch, struct c
         return;
 
     double *sums = memset(scratch->origin, 0, columns * sizeof *sums), extent = 0;
-    for (size_t place = cell->first, end = place + cell->count; place < end; place++) {
-        cpu_prefetch_row(cpu, min_size(place + 16, end - 1));
-        const void *row = cpu_row(cpu, place);
+    size_t count = 0;
+    for (; count < cell->count && (count < CENTRE_SAMPLE || extent == 0); count++) {
+        cpu_prefetch_row(cpu, cell->first + min_size(count + PREFETCH_AHEAD, cell->count - 1));
+        const void *row = cpu_row(cpu, cell->first + count);
         extent = type == FAROUT_FLOAT32
                      ? add_offsets(row, FAROUT_FLOAT32, centre, columns, sums, extent)
                      : add_offsets(row, FAROUT_FLOAT64, centre, columns, sums, extent);
     }
     cell->scale = unit_scale(extent);
     for (size_t j = 0; cell->scale > 0 && j < columns; j++) {
-        double mean = centre[j] + sums[j] / cell->count;
+        double mean = centre[j] + sums[j] / (double)count;
         centre[j] = isfinite(mean) ? mean : centre[j];
     }
 }
 
-/* A counting sort into thin rings, which is all the order that skipping them needs. */
-static void order_outward(const struct cpu *cpu, struct scratch *scratch, const struct cell *cell,
+/* A counting sort into thin rings, which is all the order that skipping them needs. Fails if some
+ * row is too far out for the scale. */
+static bool order_outward(const struct cpu *cpu, struct scratch *scratch, const struct cell *cell,
                           const double *centre)
 {
-    float lengths[MAX_CELL_ROWS], radius = FLT_MIN * RINGS;
+    float lengths[MAX_CELL_ROWS + POINT_GROUP], radius = FLT_MIN * RINGS;
+    for (size_t place = cell->first, end = place + cell->count; place < end; place += POINT_GROUP) {
+        cpu_prefetch_ahead(cpu, place, end);
+        cpu_make_points(cpu, scratch, place, end, centre, cell->scale,
+                        lengths + place - cell->first);
+    }
     for (size_t i = 0; i < cell->count; i++) {
-        lengths[i] =
-            sqrtf(cpu->kernels->point(cpu_row(cpu, cell->first + i), cpu->base.type, centre,
-                                      cell->scale, cpu->base.columns, scratch->points));
+        lengths[i] = sqrtf(lengths[i]);
         radius = lengths[i] > radius ? lengths[i] : radius;
     }
+    if (radius >= POINT_LIMIT)
+        return false;
     uint32_t next[RINGS + 1] = {0}, *order = cpu->order + cell->first, unsorted[MAX_CELL_ROWS];
     uint8_t rings[MAX_CELL_ROWS];
     for (size_t i = 0; i < cell->count; i++) {
@@ -118,6 +125,7 @@ static void order_outward(const struct cpu *cpu, struct scratch *scratch, const 
         next[ring] += next[ring - 1];
     for (size_t i = 0; i < cell->count; i++)
         order[next[rings[i]]++] = unsorted[i];
+    return true;
 }
 
 static void store_points(const struct cpu *cpu, struct scratch *scratch, const struct cell *cell,
@@ -126,11 +134,14 @@ static void store_points(const struct cpu *cpu, struct scratch *scratch, const s
     const struct panels *panels = &cpu->panels;
     size_t panel_rows = cpu->kernels->panel_rows, pairs = panels->pairs;
     float farthest = 0, inflate = (float)(1 + cpu->filter.relative);
-    for (size_t place = cell->first; place < cell->first + cell->count; place++) {
-        float square = cpu->kernels->point(cpu_row(cpu, place), cpu->base.type, centre, cell->scale,
-                                           cpu->base.columns, scratch->points);
-        panels->unit[place] =
-            cpu->kernels->quantize(scratch->points, cpu->width, square, scratch->steps);
+    float squares[POINT_GROUP];
+    for (size_t place = cell->first, end = place + cell->count; place < end; place++) {
+        size_t p = (place - cell->first) % POINT_GROUP;
+        if (p == 0)
+            cpu_make_points(cpu, scratch, place, end, centre, cell->scale, squares);
+        float square = squares[p];
+        panels->unit[place] = cpu->kernels->quantize(scratch->points + p * cpu->width, cpu->width,
+                                                     square, scratch->steps);
         panels->half_square[place] = square / 2;
         int32_t *steps = panels->steps + cpu_panel_offset(cpu, place, pairs);
         for (size_t j = 0; j < pairs; j++)
@@ -146,10 +157,10 @@ static void pack_cell(const void *context, size_t index, struct scratch *scratch
     struct cell *cell = &cpu->cells[index];
     memset(cpu->labels + cell->first, false, cell->count);
     find_centre(cpu, scratch, cell, cpu_centre(cpu, index));
-    if (cell->scale > 0) {
-        order_outward(cpu, scratch, cell, cpu_centre(cpu, index));
+    if (cell->scale > 0 && order_outward(cpu, scratch, cell, cpu_centre(cpu, index)))
         store_points(cpu, scratch, cell, cpu_centre(cpu, index));
-    }
+    else
+        cell->scale = 0;
 }
 
 farout_status farout_cpu_pack(struct cpu *cpu, farout_error *error)

@@ -22,6 +22,7 @@ enum {
     LEAST_MEAN_ROWS = 64, /* small parts are merged to keep the mean cell this large */
     MAX_CELL_ROWS = SPLIT_ROWS + 2 * LEAST_MEAN_ROWS,
     MAX_FANOUT = 64,
+    PREFETCH_AHEAD = 12,
     DISTRICTS = 4096, /* what splitting aims at, within the next two */
     LEAST_DISTRICT_CELLS = 8,
     MOST_DISTRICT_CELLS = 48,
@@ -129,6 +130,25 @@ static inline void cpu_prefetch_row(const struct cpu *cpu, size_t place)
     for (size_t offset = 0; offset < bytes; offset += 64)
         __builtin_prefetch(row + offset);
     __builtin_prefetch(row + bytes - 1);
+}
+
+static inline void cpu_prefetch_ahead(const struct cpu *cpu, size_t place, size_t end)
+{
+    for (size_t p = place + PREFETCH_AHEAD; p < min_size(place + PREFETCH_AHEAD + POINT_GROUP, end);
+         p++)
+        cpu_prefetch_row(cpu, p);
+}
+
+/* Makes the scratch points of the POINT_GROUP rows from `place` on, repeating the last before
+ * `end`. */
+static inline void cpu_make_points(const struct cpu *cpu, struct scratch *scratch, size_t place,
+                                   size_t end, const double *origin, double scale, float *squares)
+{
+    const void *rows[POINT_GROUP];
+    for (size_t p = 0; p < POINT_GROUP; p++)
+        rows[p] = cpu_row(cpu, min_size(place + p, end - 1));
+    cpu->kernels->points(rows, cpu->base.type, origin, scale, cpu->base.columns, scratch->points,
+                         squares);
 }
 
 static inline double *cpu_centre(const struct cpu *cpu, size_t cell)

@@ -37,6 +37,10 @@ struct kernels {
     float (*point)(const void *values, farout_type type, const double *origin, double scale,
                    size_t columns, float *point);
 
+    /* The same for POINT_GROUP rows, side by side: one alone is a long chain of waits. */
+    void (*points)(const void *const *rows, farout_type type, const double *origin, double scale,
+                   size_t columns, float *points, float *squares);
+
     /* Rounds a point to 16-bit steps and returns the length of one. */
     float (*quantize)(const float *point, size_t width, float square, int32_t *steps);
 

@@ -33,23 +33,43 @@ ALWAYS_INLINE vfloat add_offsets(const void *values, farout_type type, const dou
     return multiply_add(offsets, offsets, squares);
 }
 
-ALWAYS_INLINE float point_of(const void *values, farout_type type, const double *origin,
-                             double scale, size_t columns, float *point)
+ALWAYS_INLINE void make_points(const void *const *rows, size_t count, farout_type type,
+                               const double *restrict origin, double scale, size_t columns,
+                               float *restrict out, float *restrict squares)
 {
-    vfloat squares = {0};
-    size_t j = 0;
+    vfloat sums[POINT_GROUP] = {0};
+    size_t width = round_up(columns, LANES), j = 0;
     for (; j + LANES <= columns; j += LANES)
-        squares = add_offsets(values, type, origin, scale, j, LANES, point, squares);
-    if (j < columns)
-        squares = add_offsets(values, type, origin, scale, j, columns - j, point, squares);
-    return sum_of_lanes(squares);
+#pragma GCC unroll 4
+        for (size_t p = 0; p < count; p++)
+            sums[p] = add_offsets(rows[p], type, origin, scale, j, LANES, out + p * width, sums[p]);
+#pragma GCC unroll 4
+    for (size_t p = 0; p < count; p++) {
+        if (j < columns)
+            sums[p] =
+                add_offsets(rows[p], type, origin, scale, j, columns - j, out + p * width, sums[p]);
+        squares[p] = sum_of_lanes(sums[p]);
+    }
 }
 
-static float point(const void *values, farout_type type, const double *origin, double scale,
+static float point(const void *row, farout_type type, const double *origin, double scale,
                    size_t columns, float *out)
 {
-    return type == FAROUT_FLOAT32 ? point_of(values, FAROUT_FLOAT32, origin, scale, columns, out)
-                                  : point_of(values, FAROUT_FLOAT64, origin, scale, columns, out);
+    float square;
+    if (type == FAROUT_FLOAT32)
+        make_points(&row, 1, FAROUT_FLOAT32, origin, scale, columns, out, &square);
+    else
+        make_points(&row, 1, FAROUT_FLOAT64, origin, scale, columns, out, &square);
+    return square;
+}
+
+static void point_group(const void *const *rows, farout_type type, const double *origin,
+                        double scale, size_t columns, float *out, float *squares)
+{
+    if (type == FAROUT_FLOAT32)
+        make_points(rows, POINT_GROUP, FAROUT_FLOAT32, origin, scale, columns, out, squares);
+    else
+        make_points(rows, POINT_GROUP, FAROUT_FLOAT64, origin, scale, columns, out, squares);
 }
 
 static float quantize(const float *offsets, size_t width, float square, int32_t *steps)
@@ -214,6 +234,7 @@ const struct kernels KERNELS = {
     .lanes = LANES,
     .panel_rows = PANEL,
     .point = point,
+    .points = point_group,
     .quantize = quantize,
     .nearest = nearest,
     .scan = scan,

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { SAMPLE_PER_CENTRE = 24, ROUNDS = 3, SCALE_SAMPLE = 16, PREFETCH_AHEAD = 12 };
+enum { SAMPLE_PER_CENTRE = 24, ROUNDS = 3, SCALE_SAMPLE = 16 };
 
 /* Takes the median of three rows as the origin, which one wild row cannot drag away. */
 static void choose_frame(const struct cpu *cpu, size_t first, size_t count, struct centres *centres)
@@ -109,11 +109,9 @@ void farout_cpu_label(const struct cpu *cpu, struct scratch *scratch, size_t fir
                       const struct centres *centres)
 {
     for (size_t place = first, end = first + count; place < end; place += POINT_GROUP) {
-        for (size_t p = 0; p < POINT_GROUP; p++) {
-            cpu_prefetch_row(cpu, min_size(place + p + PREFETCH_AHEAD, end - 1));
-            make_point(cpu, centres, min_size(place + p, end - 1),
-                       scratch->points + p * cpu->width);
-        }
+        float squares[POINT_GROUP];
+        cpu_prefetch_ahead(cpu, place, end);
+        cpu_make_points(cpu, scratch, place, end, centres->origin, centres->scale, squares);
         uint8_t labels[POINT_GROUP];
         label_points(cpu, centres, scratch->points, labels);
         for (size_t p = 0; p < POINT_GROUP && place + p < end; p++)

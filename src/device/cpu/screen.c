@@ -21,6 +21,14 @@ struct request {
     const struct goal *goal;
 };
 
+/* Without a flag for the instruction, the compiler's own is a slow call. */
+static uint32_t count_bits(uint32_t bits)
+{
+    bits -= bits >> 1 & 0x55555555;
+    bits = (bits & 0x33333333) + (bits >> 2 & 0x33333333);
+    return ((bits + (bits >> 4)) & 0x0f0f0f0f) * 0x01010101 >> 24;
+}
+
 static void run_tile(struct screening *screening, const struct cell *cell, size_t count)
 {
     const struct cpu *cpu = screening->cpu;
@@ -48,7 +56,7 @@ static void run_tile(struct screening *screening, const struct cell *cell, size_
         uint32_t lanes = farout_cpu_cell_lanes(cpu, cell, panel);
         size_t left = 0;
         for (size_t q = 0; q < count; q++) {
-            screening->missing[suspects[q]] -= __builtin_popcount(hits[q] & lanes);
+            screening->missing[suspects[q]] -= count_bits(hits[q] & lanes);
             probes[left] = probes[q];
             suspects[left] = suspects[q];
             left += screening->missing[suspects[left]] > 0;
