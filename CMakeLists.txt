@@ -37,7 +37,7 @@ target_include_directories(farout PUBLIC include PRIVATE src)
 target_link_libraries(farout PRIVATE Threads::Threads m)
 
 # Each layer adds its own sources and dependencies to the library.
-foreach(layer base table metric device search outlier report)
+foreach(layer base table metric device search outlier neighbors report)
   include(src/${layer}/sources.cmake OPTIONAL)
 endforeach()
 

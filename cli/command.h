@@ -19,7 +19,12 @@ enum group {
     GROUP_GENERAL = 1 << 8,
     GROUP_STORE = 1 << 9,
     GROUP_DESCRIPTION = 1 << 10,
+    GROUP_K = 1 << 11,
+    GROUP_SCORE = 1 << 12,
+    GROUP_METRIC = 1 << 13,
+    GROUP_AGAINST = 1 << 14,
     GROUPS_TABLE = GROUP_COLUMNS | GROUP_CLEANING | GROUP_FORMAT | GROUP_RESOURCES,
+    GROUPS_RUN = GROUPS_TABLE | GROUP_DEVICE | GROUP_OUTPUT | GROUP_RESULT | GROUP_GENERAL,
 };
 
 /* A parsed command line. A text that was not given is NULL. */
@@ -44,6 +49,8 @@ struct command {
 
 /* Each is defined in the file of its name, and listed in main.c. */
 extern const struct command farout_detect_command;
+extern const struct command farout_score_command;
+extern const struct command farout_neighbors_command;
 extern const struct command farout_inspect_command;
 extern const struct command farout_prepare_command;
 extern const struct command farout_devices_command;

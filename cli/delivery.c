@@ -21,12 +21,15 @@ static farout_status choose_writer(const struct request *request, const struct w
 farout_status farout_delivery_open(const struct request *request, struct delivery *delivery,
                                    farout_error *error)
 {
+    const farout_input *reference = farout_options_reference(request->options);
     *delivery = (struct delivery){0};
     FAROUT_TRY(choose_writer(request, &delivery->writer, error));
     if (request->output)
-        FAROUT_TRY(farout_open_apart(request->input, request->output, &delivery->output, error));
+        FAROUT_TRY(farout_open_apart(request->input, reference, request->output, &delivery->output,
+                                     error));
     if (request->stats)
-        FAROUT_TRY(farout_open_apart(request->input, request->stats, &delivery->stats, error));
+        FAROUT_TRY(
+            farout_open_apart(request->input, reference, request->stats, &delivery->stats, error));
     if (delivery->output && delivery->stats &&
         farout_output_same(delivery->output, delivery->stats))
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "-o and --stats both name %s",
@@ -71,4 +74,18 @@ void farout_delivery_close(struct delivery *delivery)
 {
     farout_output_close(delivery->output);
     farout_output_close(delivery->stats);
+}
+
+farout_status farout_deliver(const struct request *request, result_fn *compute, farout_error *error)
+{
+    struct delivery delivery;
+    farout_result *result = NULL;
+    farout_status status = farout_delivery_open(request, &delivery, error);
+    if (status == FAROUT_OK)
+        status = compute(request->input, request->options, &result, error);
+    if (status == FAROUT_OK)
+        status = farout_delivery_send(&delivery, request, result, error);
+    farout_result_free(result);
+    farout_delivery_close(&delivery);
+    return status;
 }

@@ -20,4 +20,11 @@ farout_status farout_delivery_send(struct delivery *delivery, const struct reque
                                    const farout_result *result, farout_error *error);
 void farout_delivery_close(struct delivery *delivery);
 
+typedef farout_status result_fn(const farout_input *input, const farout_options *options,
+                                farout_result **result, farout_error *error);
+
+/* All three, around a function such as farout_detect. */
+farout_status farout_deliver(const struct request *request, result_fn *compute,
+                             farout_error *error);
+
 #endif

@@ -3,24 +3,14 @@
 
 static farout_status run(const struct request *request, farout_error *error)
 {
-    struct delivery delivery;
-    farout_result *result = NULL;
-    farout_status status = farout_delivery_open(request, &delivery, error);
-    if (status == FAROUT_OK)
-        status = farout_detect(request->input, request->options, &result, error);
-    if (status == FAROUT_OK)
-        status = farout_delivery_send(&delivery, request, result, error);
-    farout_result_free(result);
-    farout_delivery_close(&delivery);
-    return status;
+    return farout_deliver(request, farout_detect, error);
 }
 
 const struct command farout_detect_command = {
     .name = "detect",
     .run = run,
     .reads_input = true,
-    .groups =
-        GROUP_SEARCH | GROUPS_TABLE | GROUP_DEVICE | GROUP_OUTPUT | GROUP_RESULT | GROUP_GENERAL,
+    .groups = GROUP_K | GROUP_SEARCH | GROUP_SCORE | GROUP_METRIC | GROUP_AGAINST | GROUPS_RUN,
     .summary = "find the rows that lie farthest from their neighbours",
     .description = "Scores each row by the distance to its nearest neighbours, and reports the\n"
                    "highest scores as rank, row (counted from 0) and score. Several inputs are\n"

@@ -2,17 +2,21 @@
 #include "flags.h"
 
 const struct flag farout_flags[] = {
-    {"k", "K", GROUP_SEARCH, .help = "score a row by its K nearest neighbours (default 5)"},
+    {"k", "K", GROUP_K, .help = "use each row's K nearest neighbours (default 5)"},
     {"n", "N", GROUP_SEARCH, .help = "report the N highest scores (default 30)"},
     {"fraction", "F", GROUP_SEARCH, .help = "or this share of the rows, rounded up"},
     {"radius", "R", GROUP_SEARCH, .help = "or each row with fewer than K others within R"},
     {"min-score", "S", GROUP_SEARCH, .help = "or each row that scores above S"},
-    {"score", "KIND", GROUP_SEARCH,
+    {"score", "KIND", GROUP_SCORE,
      .help = "kth (default): the distance to the K-th neighbour;\n"
-             "mean, median or sum: of the K distances"},
-    {"metric", "NAME", GROUP_SEARCH,
+             "mean, median or sum: of the K distances;\n"
+             "lof: the local outlier factor (not in detect)"},
+    {"metric", "NAME", GROUP_METRIC,
      .help = "euclidean (default), manhattan, chebyshev, minkowski:P,\n"
              "hamming, cosine, correlation or angle"},
+    {"against", "TABLE", GROUP_AGAINST,
+     .help = "compare the input's rows with those of TABLE, not with\n"
+             "each other; repeat it for a table of several files"},
     {"algorithm", "NAME", GROUP_SEARCH,
      .help = "default, or brute: every pair in float64, as a check"},
     {"threshold-hint", "T", GROUP_SEARCH,
@@ -74,7 +78,11 @@ const struct flag farout_flags[] = {
 const char *farout_group_title(enum group group)
 {
     switch (group) {
+    case GROUP_K:
     case GROUP_SEARCH:
+    case GROUP_SCORE:
+    case GROUP_METRIC:
+    case GROUP_AGAINST:
         return "Search";
     case GROUP_COLUMNS:
         return "Columns";

@@ -15,7 +15,7 @@ void farout_help_overview(FILE *stream, const struct command *const *commands)
           stream);
     const char *examples = commands[0]->examples;
     for (; *commands; commands++)
-        fprintf(stream, "  %-10s%s\n", (*commands)->name, (*commands)->summary);
+        fprintf(stream, "  %-11s%s\n", (*commands)->name, (*commands)->summary);
     fprintf(stream, "\nExamples:\n%s\n", examples);
     fputs("'farout COMMAND --help' lists a command's options.\n"
           "'farout --version' shows the version.\n",

@@ -37,7 +37,7 @@ static farout_status run(const struct request *request, farout_error *error)
     if (!request->output)
         return describe(request, stdout, error);
     struct output *output;
-    FAROUT_TRY(farout_open_apart(request->input, request->output, &output, error));
+    FAROUT_TRY(farout_open_apart(request->input, NULL, request->output, &output, error));
     farout_status status = describe(request, farout_output_stream(output), error);
     if (status == FAROUT_OK)
         status = farout_output_commit(output, error);

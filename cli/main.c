@@ -12,6 +12,8 @@ enum exit_status { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
 /* The first one's examples open the help. */
 static const struct command *const commands[] = {
     &farout_detect_command,
+    &farout_score_command,
+    &farout_neighbors_command,
     &farout_inspect_command,
     &farout_prepare_command,
     &farout_devices_command,

@@ -129,21 +129,51 @@ FAROUT_API farout_status farout_inspect(const farout_input *input, const farout_
 FAROUT_API farout_status farout_prepare(const farout_input *input, const farout_options *options,
                                         const char *path, farout_error *error);
 
-/* ---- Outliers ---- */
+/* ---- Searches ---- */
 
-/* Outliers in order of (score descending, row). A result too large for the memory budget lives in
- * a temporary file. It needs neither its input nor its options; use it from one thread at a time.
- */
+/* A list of entries, with the columns that the command of the same name writes. A result too large
+ * for the memory budget lives in a temporary file. It needs neither its input nor its options; use
+ * it from one thread at a time. */
 typedef struct farout_result farout_result;
 
+/* The outliers, in order of (score descending, row): "rank", "row" and "score". */
 FAROUT_API farout_status farout_detect(const farout_input *input, const farout_options *options,
                                        farout_result **result, farout_error *error);
 
+/* Every row, in order: "row" and "score". */
+FAROUT_API farout_status farout_score(const farout_input *input, const farout_options *options,
+                                      farout_result **result, farout_error *error);
+
+/* k entries for every row, in order of (row, distance, neighbor): "row", "rank", "neighbor" and
+ * "distance". */
+FAROUT_API farout_status farout_neighbors(const farout_input *input, const farout_options *options,
+                                          farout_result **result, farout_error *error);
+
+/* ---- Results ---- */
+
 FAROUT_API int64_t farout_result_count(const farout_result *result);
 
-/* Copies entries [first, first + count). `rows` or `scores` may be NULL. */
+/* Copies entries [first, first + count): the column "row", and the column of reals, whether it
+ * holds scores, distances or densities. `rows` or `scores` may be NULL. */
 FAROUT_API farout_status farout_result_read(const farout_result *result, int64_t first,
                                             int64_t count, int64_t *rows, double *scores,
+                                            farout_error *error);
+
+/* The name of a column, counted from 0, or NULL past the last. The ids come last. */
+FAROUT_API const char *farout_result_column(const farout_result *result, size_t index);
+
+/* These two copy entries [first, first + count) of a column of their type. */
+FAROUT_API farout_status farout_result_integers(const farout_result *result, const char *column,
+                                                int64_t first, int64_t count, int64_t *values,
+                                                farout_error *error);
+FAROUT_API farout_status farout_result_reals(const farout_result *result, const char *column,
+                                             int64_t first, int64_t count, double *values,
+                                             farout_error *error);
+
+/* One entry of a column of text, such as an id. The text is not terminated, and lasts until the
+ * result is next used. Ids are quick to read only in ascending order of entries. */
+FAROUT_API farout_status farout_result_text(const farout_result *result, const char *column,
+                                            int64_t entry, const char **text, size_t *length,
                                             farout_error *error);
 
 /* Writes the result as "csv", "tsv", "json", "jsonl", "npy" or an aligned "table". */

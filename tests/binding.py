@@ -26,6 +26,11 @@ FALLIBLE = {
     "input_array": [c_void_p, c_int, c_int64, c_int64, POINTER(Handle)],
     "input_callback": [Read, c_void_p, c_int, c_int64, c_int64, POINTER(Handle)],
     "detect": [Handle, Handle, POINTER(Handle)],
+    "score": [Handle, Handle, POINTER(Handle)],
+    "neighbors": [Handle, Handle, POINTER(Handle)],
+    "result_integers": [Handle, c_char_p, c_int64, c_int64, c_void_p],
+    "result_reals": [Handle, c_char_p, c_int64, c_int64, c_void_p],
+    "result_text": [Handle, c_char_p, c_int64, POINTER(c_void_p), POINTER(c_size_t)],
     "result_read": [Handle, c_int64, c_int64, c_void_p, c_void_p],
     "result_save": [Handle, c_char_p],
 }
@@ -36,6 +41,7 @@ INFALLIBLE = {
     "options_on_cancel": (None, [Handle, Cancel, c_void_p]),
     "input_free": (None, [Handle]),
     "result_count": (c_int64, [Handle]),
+    "result_column": (c_char_p, [Handle, c_size_t]),
     "result_stats": (c_char_p, [Handle]),
     "result_free": (None, [Handle]),
 }
@@ -65,6 +71,18 @@ class Answer:
 
     def scores_by_row(self):
         return self.scores[np.argsort(self.rows)].tolist()
+
+
+@dataclass
+class Columns:
+    """Any result: an array for each column of numbers, and a list for each of text."""
+
+    columns: dict
+    stats: dict
+    notices: list
+
+    def __getitem__(self, name):
+        return self.columns[name]
 
 
 @dataclass
@@ -147,12 +165,12 @@ class Library:
             stack.close()
 
     @contextmanager
-    def result(self, table, **settings):
+    def result(self, table, function="detect", **settings):
         """The result's handle. Its input and options have been freed."""
         handle = Handle()
         with ExitStack() as stack:
             options = stack.enter_context(self.options(**settings))
-            self.call("detect", stack.enter_context(self.input(table)), options, byref(handle))
+            self.call(function, stack.enter_context(self.input(table)), options, byref(handle))
         try:
             yield handle
         finally:
@@ -165,3 +183,28 @@ class Library:
             rows, scores = np.empty(count, np.int64), np.empty(count)
             self.call("result_read", result, 0, count, rows.ctypes.data, scores.ctypes.data)
             return Answer(rows, scores, json.loads(self.c.farout_result_stats(result)), notices)
+
+    def text(self, result, name, entry):
+        text, length = c_void_p(), c_size_t()
+        self.call("result_text", result, name.encode(), entry, byref(text), byref(length))
+        return ctypes.string_at(text, length.value).decode()
+
+    def column(self, result, name):
+        count = self.c.farout_result_count(result)
+        for reader, dtype in ("result_integers", np.int64), ("result_reals", np.float64):
+            values = np.empty(count, dtype)
+            try:
+                self.call(reader, result, name.encode(), 0, count, values.ctypes.data)
+                return values
+            except FaroutError as error:
+                if error.status != Status.USAGE:
+                    raise
+        return [self.text(result, name, entry) for entry in range(count)]
+
+    def run(self, function, table, **settings):
+        """Calls farout_`function`, and reads every column of its result."""
+        notices, columns = [], {}
+        with self.result(table, function, notice=notices.append, **settings) as result:
+            while name := self.c.farout_result_column(result, len(columns)):
+                columns[name.decode()] = self.column(result, name.decode())
+            return Columns(columns, json.loads(self.c.farout_result_stats(result)), notices)

@@ -238,7 +238,7 @@ static const struct key keys[] = {
     {"fraction", set_fraction, FIELD(fraction), .selection = SELECT_FRACTION},
     {"radius", set_distance, FIELD(min_score), .selection = SELECT_RADIUS},
     {"min-score", set_score, FIELD(min_score), .selection = SELECT_MIN_SCORE},
-    {"score", set_choice, FIELD(score), .choices = "kth|mean|median|sum"},
+    {"score", set_choice, FIELD(score), .choices = "kth|mean|median|sum|lof"},
     {"metric", set_metric, FIELD(metric.kind),
      .choices = "euclidean|manhattan|chebyshev|hamming|cosine|correlation|angle|minkowski:P"},
     {"algorithm", set_choice, FIELD(algorithm), .choices = "default|brute"},

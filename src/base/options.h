@@ -6,7 +6,7 @@
 
 #include <stdbool.h>
 
-enum score_kind { SCORE_KTH, SCORE_MEAN, SCORE_MEDIAN, SCORE_SUM };
+enum score_kind { SCORE_KTH, SCORE_MEAN, SCORE_MEDIAN, SCORE_SUM, SCORE_LOF };
 enum metric_kind {
     METRIC_EUCLIDEAN,
     METRIC_MANHATTAN,

@@ -4,6 +4,8 @@
 /* About what starting and stopping CUDA takes; the work itself is then far quicker there. */
 #define GPU_OVERHEAD_SECONDS 1.0
 
+enum { CPU_BATCH_ROWS = 1 << 14, GPU_BATCH_ROWS = 1 << 18 };
+
 #ifndef FAROUT_WITH_CUDA
 #define NO_CUDA "this build has no CUDA back end; put nvcc on the PATH and build again"
 
@@ -42,12 +44,14 @@ farout_status farout_device_open(struct job *job, const struct table_shape *shap
         .job = job,
         .columns = shape->columns,
         .layout = {.columns = layout->columns, .k = layout->k, .with_rows = layout->with_rows},
-        .type = shape->type};
+        .type = shape->type,
+        .batch_rows = GPU_BATCH_ROWS};
     enum device_kind kind = job->options->device;
     if (kind == DEVICE_CUDA)
         return farout_cuda_open(&base, job->options->device_index, device, error);
     if (kind == DEVICE_AUTO && cpu_seconds(shape, queries, job->threads) > GPU_OVERHEAD_SECONDS &&
         farout_cuda_open(&base, 0, device, NULL) == FAROUT_OK)
         return FAROUT_OK;
+    base.batch_rows = CPU_BATCH_ROWS;
     return farout_cpu_open(&base, device, error);
 }

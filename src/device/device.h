@@ -66,6 +66,7 @@ struct device {
     farout_type type;
 
     char name[160];
+    size_t batch_rows;  /* the queries in a call that keep it busy */
     size_t piece_rows;  /* the most rows in a piece */
     size_t block_rows;  /* in the current block, without its NO_ROW positions */
     size_t suspects;    /* how many of them are suspects */

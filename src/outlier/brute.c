@@ -7,30 +7,34 @@
 
 struct brute {
     const struct question *question;
+    struct table_shape queries_shape;
     struct candidates batch;
     size_t block_capacity, block_count;
     char *values;
     int64_t *rows;
 };
 
-static farout_status read_block(struct brute *brute, size_t first, size_t most, farout_error *error)
+static farout_status read_block(struct brute *brute, struct table *table, size_t first, size_t most,
+                                farout_error *error)
 {
     const struct question *question = brute->question;
-    size_t positions = (size_t)question->shape.positions;
+    size_t positions = (size_t)farout_table_shape(table).positions;
     brute->block_count = min_size(min_size(most, brute->block_capacity), positions - first);
-    question->stats->passes += (double)brute->block_count / (double)positions;
-    return farout_table_read(question->table, 0, (int64_t)first, brute->block_count, brute->values,
+    if (table == question->table)
+        question->stats->passes += (double)brute->block_count / (double)positions;
+    return farout_table_read(table, 0, (int64_t)first, brute->block_count, brute->values,
                              brute->rows, error);
 }
 
 /* Takes the rows from position `*next` on as queries, until the batch is full. */
 static farout_status fill_batch(struct brute *brute, size_t *next, farout_error *error)
 {
-    const struct table_shape *shape = &brute->question->shape;
+    const struct table_shape *shape = &brute->queries_shape;
     struct candidates *batch = &brute->batch;
     batch->live.count = 0;
     while (*next < (size_t)shape->positions && batch->live.count < batch->capacity) {
-        FAROUT_TRY(read_block(brute, *next, batch->capacity - batch->live.count, error));
+        FAROUT_TRY(read_block(brute, brute->question->queries, *next,
+                              batch->capacity - batch->live.count, error));
         *next += brute->block_count;
         for (size_t i = 0; i < brute->block_count; i++) {
             if (brute->rows[i] == NO_ROW)
@@ -52,8 +56,9 @@ static farout_status meet_block(void *context, size_t index, size_t worker, faro
     const struct table_shape *shape = &brute->question->shape;
     const struct queries *queries = &brute->batch.live;
     double *heap = query_heap(queries, index);
+    int64_t itself = brute->question->goal.foreign ? NO_ROW : query_at(queries, index)->row;
     for (size_t i = 0; i < brute->block_count; i++) {
-        if (brute->rows[i] == NO_ROW || brute->rows[i] == query_at(queries, index)->row)
+        if (brute->rows[i] == NO_ROW || brute->rows[i] == itself)
             continue;
         const char *row = brute->values + i * shape->columns * type_bytes(shape->type);
         heap_offer(heap, NULL, queries->k,
@@ -69,7 +74,7 @@ static farout_status score_batch(struct brute *brute, farout_error *error)
     const struct question *question = brute->question;
     const struct queries *queries = &brute->batch.live;
     for (size_t first = 0; first < (size_t)question->shape.positions; first += brute->block_count) {
-        FAROUT_TRY(read_block(brute, first, SIZE_MAX, error));
+        FAROUT_TRY(read_block(brute, question->table, first, SIZE_MAX, error));
         FAROUT_TRY(
             farout_workers_run(question->job->workers, queries->count, meet_block, brute, error));
     }
@@ -79,7 +84,8 @@ static farout_status score_batch(struct brute *brute, farout_error *error)
         if (goal_admits(&question->goal, entry.score, entry.row))
             FAROUT_TRY(farout_ranking_add(question->ranking, entry, error));
     }
-    question->stats->pairs += (int64_t)queries->count * (question->shape.rows - 1);
+    question->stats->pairs +=
+        (int64_t)queries->count * (question->shape.rows - !question->goal.foreign);
     farout_monitor_advance(question->job->monitor, (int64_t)queries->count);
     return FAROUT_OK;
 }
@@ -87,10 +93,10 @@ static farout_status score_batch(struct brute *brute, farout_error *error)
 static farout_status score_all(struct brute *brute, farout_error *error)
 {
     const struct question *question = brute->question;
-    const struct table_shape *shape = &question->shape;
+    const struct table_shape *shape = &brute->queries_shape;
     struct job *job = question->job;
     size_t share = farout_budget_available(job->budget) / 3;
-    size_t row_bytes = shape->columns * type_bytes(shape->type);
+    size_t row_bytes = shape->columns * sizeof(double); /* room for the type of either table */
     FAROUT_TRY(farout_candidates_open(&brute->batch, job, shape->columns, question->goal.k,
                                       min_size((size_t)shape->rows, 4096), share, error));
     brute->block_capacity =
@@ -99,11 +105,11 @@ static farout_status score_all(struct brute *brute, farout_error *error)
         FAROUT_ALLOCATE(job->budget, brute->values, brute->block_capacity * row_bytes, error));
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, brute->rows, brute->block_capacity, error));
 
-    struct detect_stats *stats = question->stats;
+    struct search_stats *stats = question->stats;
     snprintf(stats->device, sizeof stats->device, "cpu (float64)");
     stats->algorithm = "brute";
     stats->candidates = shape->rows;
-    stats->blocks = (int64_t)divide_up((size_t)shape->positions, brute->block_capacity);
+    stats->blocks = (int64_t)divide_up((size_t)question->shape.positions, brute->block_capacity);
     farout_monitor_phase(job->monitor, "scoring every row", "rows", shape->rows);
     for (size_t next = 0; next < (size_t)shape->positions;) {
         FAROUT_TRY(fill_batch(brute, &next, error));
@@ -117,7 +123,8 @@ farout_status farout_search_brute(const struct question *question, farout_error 
     if (question->job->options->device == DEVICE_CUDA)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
                            "--algorithm brute runs only on the CPU; leave out --device");
-    struct brute brute = {.question = question};
+    struct brute brute = {.question = question,
+                          .queries_shape = farout_table_shape(question->queries)};
     farout_status status = score_all(&brute, error);
     farout_release(brute.values);
     farout_release(brute.rows);

@@ -77,30 +77,15 @@ static farout_status set_up_and_search(struct search *search, farout_error *erro
     FAROUT_TRY(
         farout_device_open(job, shape, &search->candidates.live, queries, &search->device, error));
     FAROUT_TRY(farout_feed_new(question->table, search->device, &search->feed, error));
-    FAROUT_TRY(search_until_proved(search, error));
-
-    struct detect_stats *stats = question->stats;
-    snprintf(stats->device, sizeof stats->device, "%s", search->device->name);
-    stats->algorithm = "default";
-    stats->blocks = (int64_t)farout_feed_blocks(search->feed);
-    stats->peak_device_memory = search->device->peak_memory;
-    return FAROUT_OK;
+    return search_until_proved(search, error);
 }
 
 farout_status farout_search_default(const struct question *question, farout_error *error)
 {
     struct search search = {.question = question};
     farout_status status = set_up_and_search(&search, error);
-    struct detect_stats *stats = question->stats;
-    if (search.feed)
-        stats->passes +=
-            (double)farout_feed_positions_read(search.feed) / (double)question->shape.positions;
-    farout_feed_free(search.feed);
-    if (search.device) {
-        stats->pairs += search.device->pairs;
-        search.device->ops->close(search.device);
-    }
-    stats->spilled_bytes += search.candidates.spilled_bytes;
+    farout_feed_retire(search.feed, search.device, question->stats);
+    question->stats->spilled_bytes += search.candidates.spilled_bytes;
     farout_candidates_close(&search.candidates);
     return status;
 }

@@ -10,15 +10,17 @@
 struct question {
     struct job *job;
     struct table *table;
-    struct table_shape shape;
-    struct goal goal; /* its threshold is certain: no wanted row ranks after it */
-    int64_t keep;     /* the rows to rank; all of the table's if only the threshold limits them */
+    struct table *queries;    /* the rows to score: `table` itself, unless the goal is foreign */
+    struct table_shape shape; /* of `table` */
+    struct goal goal;         /* its threshold is certain: no wanted row ranks after it */
+    int64_t keep; /* the rows to rank; all of the table's if only the threshold limits them */
     struct ranking *ranking;
-    struct detect_stats *stats;
+    struct search_stats *stats;
 };
 
 /* The algorithms. Each adds to the ranking at least the best `keep` rows that the goal admits. */
 farout_status farout_search_default(const struct question *question, farout_error *error);
+farout_status farout_search_against(const struct question *question, farout_error *error);
 farout_status farout_search_brute(const struct question *question, farout_error *error);
 
 /* The default search's state. */

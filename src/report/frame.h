@@ -21,6 +21,8 @@ union datum {
     };
 };
 
+enum { MOST_ENTRIES = 256, MOST_FIELDS = 4 };
+
 struct frame {
     int64_t rows;
     size_t width;
@@ -28,6 +30,10 @@ struct frame {
     /* Fills `width` data, valid until the next call. `row` is 0 or follows the last one. */
     farout_status (*read)(void *context, int64_t row, union datum *data, farout_error *error);
     void *context;
+    /* May be set if there are only numbers, in up to MOST_FIELDS fields. Fills `width` data for
+     * each of up to MOST_ENTRIES rows, in any order and from any number of threads. */
+    farout_status (*read_many)(void *context, int64_t first, size_t count, union datum *data,
+                               farout_error *error);
 };
 
 #endif

@@ -2,18 +2,20 @@
 #include "report/ids.h"
 
 #include "base/file.h"
+#include "base/numbers.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { BUFFER_SIZE = 64 * 1024, ENTRIES_PER_READ = 256 };
+enum { BUFFER_SIZE = 64 * 1024 };
 
 struct ids {
     size_t columns;
     int file;         /* -1 while everything is in the buffer */
     int64_t size;     /* of the whole run */
     int64_t position; /* where reading goes on */
+    int64_t next;     /* the entry there */
 
     char *buffer; /* holds bytes [first, first + held) of the run */
     int64_t first;
@@ -21,6 +23,7 @@ struct ids {
 
     char *row; /* the texts last read */
     size_t longest_row;
+    union datum data[]; /* and where each lies */
 };
 
 static farout_status spill(struct ids *ids, const char *directory, farout_error *error)
@@ -65,36 +68,43 @@ static farout_status append_row(struct ids *ids, const char *directory, struct t
     return FAROUT_OK;
 }
 
-static farout_status append_rows(struct ids *ids, struct job *job, struct table *table,
-                                 const struct ranking *ranking, farout_error *error)
+static farout_status append_rows(struct ids *ids, const farout_result *result, size_t field,
+                                 struct table *table, farout_error *error)
 {
-    int64_t total = farout_ranking_count(ranking);
+    const struct job *job = &result->job;
+    int64_t total = farout_result_count(result);
     farout_monitor_phase(job->monitor, "looking up ids", "rows", total);
-    for (int64_t first = 0; first < total; first += ENTRIES_PER_READ) {
-        struct scored_row entries[ENTRIES_PER_READ];
-        size_t count = min_size((size_t)(total - first), ENTRIES_PER_READ);
-        FAROUT_TRY(farout_ranking_read(ranking, first, count, entries, error));
+    for (int64_t first = 0; first < total; first += MOST_ENTRIES) {
+        int64_t rows[MOST_ENTRIES];
+        size_t count = min_size((size_t)(total - first), MOST_ENTRIES);
+        FAROUT_TRY(farout_result_integers(result, result->fields[field].name, first, (int64_t)count,
+                                          rows, error));
         for (size_t i = 0; i < count; i++) {
             FAROUT_TRY(farout_monitor_check(job->monitor, error));
-            FAROUT_TRY(append_row(ids, job->options->temp_dir, table, entries[i].row, error));
+            FAROUT_TRY(append_row(ids, job->options->temp_dir, table, rows[i], error));
         }
         farout_monitor_advance(job->monitor, (int64_t)count);
     }
     return ids->file < 0 ? FAROUT_OK : spill(ids, job->options->temp_dir, error);
 }
 
-farout_status farout_ids_gather(struct job *job, struct table *table, const struct ranking *ranking,
-                                struct ids **ids, farout_error *error)
+farout_status farout_ids_gather(const farout_result *result, size_t field, struct table *table,
+                                struct ids **out, farout_error *error)
 {
-    *ids = malloc(sizeof **ids);
-    if (!*ids)
+    size_t columns = farout_table_id_count(table);
+    struct ids *ids = *out = calloc(1, sizeof *ids + columns * sizeof *ids->data);
+    if (!ids)
         return FAROUT_FAIL_MEMORY(error);
-    **ids = (struct ids){.columns = farout_table_id_count(table), .file = -1};
-    if ((*ids)->columns == 0)
-        return FAROUT_OK;
-    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, (*ids)->buffer, BUFFER_SIZE, error));
-    FAROUT_TRY(append_rows(*ids, job, table, ranking, error));
-    return FAROUT_ALLOCATE(job->budget, (*ids)->row, (*ids)->longest_row + 1, error);
+    ids->columns = columns;
+    ids->file = -1;
+    FAROUT_TRY(FAROUT_ALLOCATE(result->job.budget, ids->buffer, BUFFER_SIZE, error));
+    FAROUT_TRY(append_rows(ids, result, field, table, error));
+    return FAROUT_ALLOCATE(result->job.budget, ids->row, ids->longest_row + 1, error);
+}
+
+size_t farout_ids_columns(const struct ids *ids)
+{
+    return ids ? ids->columns : 0;
 }
 
 void farout_ids_free(struct ids *ids)
@@ -128,19 +138,32 @@ static farout_status take(struct ids *ids, void *bytes, size_t count, farout_err
     return FAROUT_OK;
 }
 
-farout_status farout_ids_read(struct ids *ids, int64_t entry, union datum *data,
-                              farout_error *error)
+static farout_status take_row(struct ids *ids, farout_error *error)
 {
-    if (entry == 0)
-        ids->position = 0;
     char *text = ids->row;
     for (size_t id = 0; id < ids->columns; id++) {
         size_t length;
         FAROUT_TRY(take(ids, &length, sizeof length, error));
         FAROUT_TRY(take(ids, text, length, error));
-        data[id] = (union datum){.text = text, .length = length};
+        ids->data[id] = (union datum){.text = text, .length = length};
         text += length;
     }
+    return FAROUT_OK;
+}
+
+farout_status farout_ids_read(struct ids *ids, int64_t entry, const union datum **data,
+                              farout_error *error)
+{
+    if (entry < ids->next - 1)
+        ids->position = ids->next = 0;
+    for (; ids->next <= entry; ids->next++) {
+        farout_status status = take_row(ids, error);
+        if (status != FAROUT_OK) {
+            ids->position = ids->next = 0;
+            return status;
+        }
+    }
+    *data = ids->data;
     return FAROUT_OK;
 }
 

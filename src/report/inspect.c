@@ -189,8 +189,11 @@ static farout_status print(const struct table *table, FILE *stream, bool json, f
         return FAROUT_OK;
 
     struct listing listing = {.table = table};
-    struct frame frame = {(int64_t)table->source.column_count, COUNT_OF(fields), fields, read_entry,
-                          &listing};
+    struct frame frame = {.rows = (int64_t)table->source.column_count,
+                          .width = COUNT_OF(fields),
+                          .fields = fields,
+                          .read = read_entry,
+                          .context = &listing};
     struct callbacks silent = {0}; /* progress would land among the lines */
     struct destination destination = {.stream = stream, .name = "the description"};
     const struct writer *writer;

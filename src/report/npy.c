@@ -3,14 +3,16 @@
 #include "report/text.h"
 #include "report/writer.h"
 
+#include <endian.h>
 #include <inttypes.h>
 
 enum { MAGIC_SIZE = 8, HEADER_ALIGNMENT = 64 };
 
 static void put_little_endian(struct sink *sink, uint64_t value, size_t bytes)
 {
-    for (size_t i = 0; i < bytes; i++)
-        sink_char(sink, (char)(value >> 8 * i));
+    value = htole64(value);
+    memcpy(sink_room(sink, sizeof value), &value, sizeof value);
+    sink->used += bytes;
 }
 
 static struct extent count_characters(struct sink *scratch, enum field_type type,
@@ -96,5 +98,7 @@ static void put_record(struct writing *writing, const union datum *data)
     }
 }
 
-const struct layout farout_npy_layout = {
-    .measure = count_characters, .begin = put_header, .row = put_record};
+const struct layout farout_npy_layout = {.measure = count_characters,
+                                         .begin = put_header,
+                                         .row = put_record,
+                                         .measures_only_text = true};

@@ -27,7 +27,7 @@ farout_status farout_prepare(const farout_input *input, const farout_options *op
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
                            "farout_prepare needs an input, options and a path");
     struct output *output;
-    FAROUT_TRY(farout_open_apart(input, path, &output, error));
+    FAROUT_TRY(farout_open_apart(input, NULL, path, &output, error));
     struct job job;
     farout_status status = farout_job_start(&job, options, error);
     if (status == FAROUT_OK)

@@ -1,31 +1,75 @@
-/* The inside of a result, and the ways of writing one that the command needs. */
+/* The inside of a result, what each kind of result supplies, and the ways of writing one that the
+ * command needs. */
 #ifndef FAROUT_REPORT_RESULT_H
 #define FAROUT_REPORT_RESULT_H
 
-#include "base/job.h"
 #include "base/output.h"
 #include "report/writer.h"
+#include "search/tables.h"
 
-enum { RANKED_FIELDS = 3 }; /* rank, row and score, which come before the ids */
+/* A command whose result is a list of entries. Its `content` is what it computes and keeps. */
+struct result_kind {
+    const char *function; /* the public one, for messages */
+
+    /* The ids of the field "row" follow these, and then those of "neighbor" if there is one. */
+    const struct field *fields;
+    size_t width; /* at most MOST_FIELDS */
+
+    /* NULL opens the input, and the options' reference if there is one. The caller closes whatever
+     * this leaves in `tables`, also after a failure. */
+    farout_status (*open)(struct job *job, const farout_input *input, struct tables *tables,
+                          farout_error *error);
+    /* Computes the content, which is freed also after a failure. It may be called again when a
+     * table is revised. The content outlives the tables, and all of the job but its budget. */
+    farout_status (*answer)(struct job *job, struct tables tables, void **content,
+                            struct search_stats *stats, farout_error *error);
+    void (*free)(void *content); /* never given NULL */
+
+    int64_t (*count)(const void *content);
+    /* Fills `width` data for each of up to MOST_ENTRIES entries, from any number of threads. Text
+     * stays valid as long as the content. */
+    farout_status (*read)(const void *content, int64_t first, size_t count, union datum *data,
+                          farout_error *error);
+    /* Adds the kind's own statistics (see report/stats.h), while the options last. May be NULL. */
+    void (*describe)(const farout_result *result, struct sink *sink);
+};
+
+/* Opens the tables, has the kind answer, and keeps only what the result needs. */
+farout_status farout_run(const struct result_kind *kind, const farout_input *input,
+                         const farout_options *options, farout_result **result,
+                         farout_error *error);
+
+/* The rest of a kind whose content is a `struct by_row` of `struct row_value`, with the fields
+ * "row" and a real. */
+void farout_values_free(void *content);
+int64_t farout_values_count(const void *content);
+farout_status farout_values_read(const void *content, int64_t first, size_t count,
+                                 union datum *data, farout_error *error);
+
+enum { ID_SOURCES = 2 };
 
 struct farout_result {
-    struct job job;      /* kept for its budget */
-    farout_input *input; /* a copy, only to tell which files must not be replaced */
-    struct ranking *ranking;
-    struct ids *ids;
-    struct field *fields; /* the ids' names are owned */
+    struct job job; /* kept for its budget and its number of threads */
+    const struct result_kind *kind;
+    void *content;
+    farout_input *input, *reference; /* copies, only to tell which files must not be replaced */
+    struct ids *ids[ID_SOURCES];     /* of the rows and of their neighbours; may be NULL */
+    struct field *fields;            /* the ids' names are owned */
     size_t width;
     bool raw_text;
     char *stats;
 };
+
+/* The index of the field, or the result's width. */
+size_t farout_result_field(const farout_result *result, const char *name);
 
 /* farout_result_print with progress and cancellation. `name` is for messages. */
 farout_status farout_result_write(const farout_result *result, const struct writer *writer,
                                   FILE *stream, const char *name, const struct callbacks *callbacks,
                                   farout_error *error);
 
-/* farout_output_open, unless `path` is part of `input`. */
-farout_status farout_open_apart(const farout_input *input, const char *path, struct output **output,
-                                farout_error *error);
+/* farout_output_open, unless `path` is part of `input`, or of `reference`, which may be NULL. */
+farout_status farout_open_apart(const farout_input *input, const farout_input *reference,
+                                const char *path, struct output **output, farout_error *error);
 
 #endif

@@ -5,14 +5,26 @@
 
 #include <errno.h>
 
-void farout_sink_drain(struct sink *sink)
+static void pass_on(struct sink *sink, const void *bytes, size_t count)
 {
     errno = 0;
-    if (sink->stream && !sink->failure &&
-        fwrite(sink->buffer, 1, sink->used, sink->stream) != sink->used)
+    if (sink->memory)
+        memcpy(sink->memory + sink->passed_on, bytes, count);
+    if (sink->stream && !sink->failure && fwrite(bytes, 1, count, sink->stream) != count)
         sink->failure = errno ? errno : EIO;
-    sink->passed_on += sink->used;
+    sink->passed_on += count;
+}
+
+void farout_sink_drain(struct sink *sink)
+{
+    pass_on(sink, sink->buffer, sink->used);
     sink->used = 0;
+}
+
+void farout_sink_bulk(struct sink *sink, const void *bytes, size_t count)
+{
+    farout_sink_drain(sink);
+    pass_on(sink, bytes, count);
 }
 
 void farout_sink_flush(struct sink *sink)

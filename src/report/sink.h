@@ -6,10 +6,11 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Set `stream` and zero the rest. Without a stream it only counts. */
+/* Set `stream` or `memory`, and zero the rest. With neither it only counts. */
 struct sink {
     FILE *stream;
-    int failure; /* the errno of the first write that failed; later ones are dropped */
+    char *memory; /* with room for all that is written */
+    int failure;  /* the errno of the first write that failed; later ones are dropped */
     size_t used, passed_on;
     char buffer[16384];
 };
@@ -20,6 +21,16 @@ void farout_sink_drain(struct sink *sink);
 void farout_sink_flush(struct sink *sink);
 
 void farout_sink_bytes(struct sink *sink, const void *bytes, size_t count);
+/* The same for many bytes, which bypass the buffer. */
+void farout_sink_bulk(struct sink *sink, const void *bytes, size_t count);
+
+/* Where up to `count` bytes, a few dozen at most, may be written. Add those that were to `used`. */
+static inline char *sink_room(struct sink *sink, size_t count)
+{
+    if (sizeof sink->buffer - sink->used < count)
+        farout_sink_drain(sink);
+    return sink->buffer + sink->used;
+}
 
 static inline void sink_char(struct sink *sink, char byte)
 {

@@ -24,72 +24,79 @@ static int64_t peak_resident_bytes(void)
     return kibibytes * 1024;
 }
 
-static void put_key(struct sink *sink, const char *key)
+void farout_stats_key(struct sink *sink, const char *key)
 {
     sink_text(sink, sink_size(sink) ? ",\n  \"" : "{\n  \"");
     sink_text(sink, key);
     sink_text(sink, "\": ");
 }
 
-static void put_count(struct sink *sink, const char *key, int64_t value)
+void farout_stats_count(struct sink *sink, const char *key, int64_t value)
 {
-    put_key(sink, key);
+    farout_stats_key(sink, key);
     farout_put_integer(sink, value);
 }
 
-static void put_real(struct sink *sink, const char *key, double value)
+void farout_stats_real(struct sink *sink, const char *key, double value)
 {
-    put_key(sink, key);
+    farout_stats_key(sink, key);
     farout_put_json_real(sink, value);
 }
 
 static void put_seconds(struct sink *sink, const char *key, double seconds)
 {
-    put_real(sink, key, ceil(seconds * 1e6) / 1e6);
+    farout_stats_real(sink, key, ceil(seconds * 1e6) / 1e6);
 }
 
 static void put_text(struct sink *sink, const char *key, const char *text)
 {
-    put_key(sink, key);
+    farout_stats_key(sink, key);
     farout_put_json_text(sink, text, strlen(text));
 }
 
-static void put_stats(struct sink *sink, const struct job *job, const struct run_stats *stats)
+void farout_stats_k(const farout_result *result, struct sink *sink)
 {
+    farout_stats_count(sink, "k", result->job.options->k);
+}
+
+static void put_stats(struct sink *sink, const farout_result *result, const struct run_stats *stats)
+{
+    const struct job *job = &result->job;
     put_text(sink, "version", FAROUT_VERSION);
-    put_count(sink, "rows", stats->shape.rows);
-    put_count(sink, "columns", (int64_t)stats->shape.columns);
-    put_count(sink, "k", job->options->k);
-    put_count(sink, "outliers", stats->outliers);
-    put_real(sink, "cutoff", stats->cutoff);
+    farout_stats_count(sink, "rows", stats->shape.rows);
+    farout_stats_count(sink, "columns", (int64_t)stats->shape.columns);
+    if (stats->reference_rows > 0)
+        farout_stats_count(sink, "reference_rows", stats->reference_rows);
+    if (result->kind->describe)
+        result->kind->describe(result, sink);
     put_text(sink, "device", stats->search.device);
-    put_count(sink, "threads", (int64_t)job->threads);
+    farout_stats_count(sink, "threads", (int64_t)job->threads);
     put_text(sink, "algorithm", stats->search.algorithm);
-    put_real(sink, "passes", stats->search.passes);
-    put_count(sink, "pairs", stats->search.pairs);
-    put_count(sink, "blocks", stats->search.blocks);
-    put_count(sink, "candidates", stats->search.candidates);
-    put_count(sink, "restarts", stats->search.restarts);
-    put_count(sink, "prepared_bytes", stats->prepared_bytes);
-    put_count(sink, "spilled_bytes", stats->spilled_bytes);
+    farout_stats_real(sink, "passes", stats->search.passes);
+    farout_stats_count(sink, "pairs", stats->search.pairs);
+    farout_stats_count(sink, "blocks", stats->search.blocks);
+    farout_stats_count(sink, "candidates", stats->search.candidates);
+    farout_stats_count(sink, "restarts", stats->search.restarts);
+    farout_stats_count(sink, "prepared_bytes", stats->prepared_bytes);
+    farout_stats_count(sink, "spilled_bytes", stats->search.spilled_bytes);
     put_seconds(sink, "seconds", stats->seconds);
     put_seconds(sink, "prepare_seconds", stats->prepare_seconds);
     put_seconds(sink, "search_seconds", stats->search_seconds);
-    put_count(sink, "memory_limit", (int64_t)farout_budget_limit(job->budget));
-    put_count(sink, "peak_memory", (int64_t)farout_budget_peak(job->budget));
-    put_count(sink, "peak_resident", peak_resident_bytes());
-    put_count(sink, "peak_device_memory", (int64_t)stats->search.peak_device_memory);
+    farout_stats_count(sink, "memory_limit", (int64_t)farout_budget_limit(job->budget));
+    farout_stats_count(sink, "peak_memory", (int64_t)farout_budget_peak(job->budget));
+    farout_stats_count(sink, "peak_resident", peak_resident_bytes());
+    farout_stats_count(sink, "peak_device_memory", (int64_t)stats->search.peak_device_memory);
     sink_text(sink, "\n}");
 }
 
-farout_status farout_stats_json(const struct job *job, const struct run_stats *stats, char **json,
-                                farout_error *error)
+farout_status farout_stats_json(const farout_result *result, const struct run_stats *stats,
+                                char **json, farout_error *error)
 {
     size_t size;
     struct sink sink = {.stream = open_memstream(json, &size)};
     if (!sink.stream)
         return FAROUT_FAIL_MEMORY(error);
-    put_stats(&sink, job, stats);
+    put_stats(&sink, result, stats);
     farout_sink_drain(&sink);
     return fclose(sink.stream) != 0 || sink.failure ? FAROUT_FAIL_MEMORY(error) : FAROUT_OK;
 }

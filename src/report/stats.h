@@ -2,19 +2,25 @@
 #ifndef FAROUT_REPORT_STATS_H
 #define FAROUT_REPORT_STATS_H
 
-#include "outlier/detect.h"
+#include "report/result.h"
 
 struct run_stats {
     struct table_shape shape;
-    struct detect_stats search;
-    int64_t outliers;
-    double cutoff; /* NaN when no row is reported */
-    int64_t prepared_bytes, spilled_bytes;
+    int64_t reference_rows; /* 0 without a second table */
+    struct search_stats search;
+    int64_t prepared_bytes;
     double prepare_seconds, search_seconds, seconds;
 };
 
 /* The caller frees `*json`. */
-farout_status farout_stats_json(const struct job *job, const struct run_stats *stats, char **json,
-                                farout_error *error);
+farout_status farout_stats_json(const farout_result *result, const struct run_stats *stats,
+                                char **json, farout_error *error);
+
+/* For a kind's `describe`. After a bare key it writes the JSON value itself. */
+void farout_stats_key(struct sink *sink, const char *key);
+void farout_stats_count(struct sink *sink, const char *key, int64_t value);
+void farout_stats_real(struct sink *sink, const char *key, double value);
+/* A `describe` that gives the option k. */
+void farout_stats_k(const farout_result *result, struct sink *sink);
 
 #endif

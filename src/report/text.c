@@ -9,14 +9,14 @@
 
 void farout_put_integer(struct sink *sink, int64_t value)
 {
-    char text[DECIMAL_SIZE];
-    farout_sink_bytes(sink, text, farout_decimal_integer(value, text));
+    size_t length = farout_decimal_integer(value, sink_room(sink, DECIMAL_SIZE));
+    sink->used += length;
 }
 
 void farout_put_real(struct sink *sink, double value)
 {
-    char text[DECIMAL_SIZE];
-    farout_sink_bytes(sink, text, farout_decimal_real(value, text));
+    size_t length = farout_decimal_real(value, sink_room(sink, DECIMAL_SIZE));
+    sink->used += length;
 }
 
 static bool within(uint32_t code, uint32_t first, uint32_t last)

@@ -7,7 +7,7 @@
 #include <strings.h>
 #include <unistd.h>
 
-enum { ROWS_PER_CHECK = 1024 };
+enum { ROWS_PER_CHECK = 1024, LEAST_BULK_ROWS = 4096 };
 
 struct writer {
     const char *name, *extension;
@@ -83,11 +83,15 @@ static farout_status write_rows(const struct layout *layout, struct writing *wri
                                 union datum *data, const struct destination *destination,
                                 farout_error *error)
 {
-    if (layout->measure)
+    const struct frame *frame = writing->frame;
+    bool in_bulk = frame->read_many && frame->rows > LEAST_BULK_ROWS &&
+                   (!layout->measure || layout->measures_only_text);
+    if (layout->measure && !in_bulk)
         FAROUT_TRY(visit_rows(layout, writing, data, true, destination->monitor, error));
     if (layout->begin)
         layout->begin(writing);
-    FAROUT_TRY(visit_rows(layout, writing, data, false, destination->monitor, error));
+    FAROUT_TRY(in_bulk ? farout_write_in_bulk(layout, writing, destination, error)
+                       : visit_rows(layout, writing, data, false, destination->monitor, error));
     if (layout->end)
         layout->end(writing);
     farout_sink_flush(&writing->sink);

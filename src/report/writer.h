@@ -2,7 +2,7 @@
 #ifndef FAROUT_REPORT_WRITER_H
 #define FAROUT_REPORT_WRITER_H
 
-#include "base/monitor.h"
+#include "base/job.h"
 #include "report/frame.h"
 #include "report/sink.h"
 
@@ -21,6 +21,7 @@ struct destination {
     const char *name; /* for messages */
     bool raw_text;
     struct monitor *monitor;
+    const struct job *job; /* its budget and number of threads serve a frame that can `read_many` */
 };
 
 /* Writes the whole frame and flushes the stream. */
@@ -46,10 +47,15 @@ struct writing {
 struct layout {
     /* Asks for a pass over the rows before any is written. */
     struct extent (*measure)(struct sink *scratch, enum field_type type, const union datum *datum);
+    bool measures_only_text;
     void (*begin)(struct writing *writing);
     void (*row)(struct writing *writing, const union datum *data);
     void (*end)(struct writing *writing);
 };
+
+/* bulk.c: the rows of a frame that can `read_many`, in a layout that needs no extents for them. */
+farout_status farout_write_in_bulk(const struct layout *layout, struct writing *writing,
+                                   const struct destination *destination, farout_error *error);
 
 extern const struct layout farout_csv_layout, farout_tsv_layout;
 extern const struct layout farout_json_layout, farout_jsonl_layout;

@@ -157,7 +157,18 @@ struct span farout_feed_block(const struct feed *feed, size_t index)
     return (struct span){first, count, count};
 }
 
-int64_t farout_feed_positions_read(const struct feed *feed)
+void farout_feed_retire(struct feed *feed, struct device *device, struct search_stats *stats)
 {
-    return feed->positions_read;
+    if (feed) {
+        stats->passes += (double)feed->positions_read / (double)feed->positions;
+        stats->blocks = (int64_t)feed->blocks;
+    }
+    farout_feed_free(feed);
+    if (!device)
+        return;
+    snprintf(stats->device, sizeof stats->device, "%s", device->name);
+    stats->algorithm = "default";
+    stats->pairs += device->pairs;
+    stats->peak_device_memory = max_size(stats->peak_device_memory, device->peak_memory);
+    device->ops->close(device);
 }

@@ -3,6 +3,7 @@
 #define FAROUT_SEARCH_FEED_H
 
 #include "device/device.h"
+#include "search/tables.h"
 
 /* `count` of the positions in [first, first + extent). If that is not all of them, it is many
  * short runs spread evenly over the range. */
@@ -26,6 +27,7 @@ struct span farout_feed_block(const struct feed *feed, size_t index);
 farout_status farout_feed_load(struct feed *feed, struct span span, const struct span *next,
                                farout_error *error);
 
-int64_t farout_feed_positions_read(const struct feed *feed);
+/* Adds what a feed and its device did to `stats`, and frees both. Either may be NULL. */
+void farout_feed_retire(struct feed *feed, struct device *device, struct search_stats *stats);
 
 #endif

@@ -38,7 +38,12 @@ class Backend:
             self.snug = {"memory": "8M", "device_memory": "16M"}
 
     def detect(self, table, **options):
-        answer = self.library.detect(table, device=self.device, **options)
+        return self.confirm(self.library.detect(table, device=self.device, **options))
+
+    def run(self, function, table, **options):
+        return self.confirm(self.library.run(function, table, device=self.device, **options))
+
+    def confirm(self, answer):
         assert answer.stats["device"].startswith(self.device)
         assert self.isa in answer.stats["device"]
         assert answer.stats["peak_memory"] <= answer.stats["memory_limit"]

@@ -1,0 +1,64 @@
+/* Keeps what the search finds for each row: its neighbours, or only its score. */
+#include "neighbors/graph.h"
+
+#include "neighbors/scores.h"
+#include "search/nearest.h"
+
+static void write_node(const void *context, size_t index, size_t worker, void *record)
+{
+    (void)worker;
+    const struct queries *finished = context;
+    const double *distances = query_heap(finished, index);
+    const int64_t *rows = query_neighbors(finished, index);
+    struct node *node = record;
+    node->row = query_at(finished, index)->row;
+    for (size_t rank = 0, i = finished->k; i-- > 0; rank++)
+        node->edges[rank] = (struct edge){rows[i], distances[i]};
+}
+
+static void write_score(const void *context, size_t index, size_t worker, void *record)
+{
+    (void)worker;
+    const struct query *query = query_at(context, index);
+    *(struct row_value *)record = (struct row_value){query->row, query->score};
+}
+
+static farout_status keep_batch(void *store, const struct queries *finished, farout_error *error)
+{
+    return farout_by_row_add(store, finished->count, finished->with_rows ? write_node : write_score,
+                             finished, error);
+}
+
+static farout_status keep_all(struct job *job, struct tables tables, bool with_rows,
+                              struct by_row **store, struct search_stats *stats,
+                              farout_error *error)
+{
+    size_t k = (size_t)job->options->k;
+    FAROUT_TRY(farout_tables_check(tables, job->options->k, error));
+    FAROUT_TRY(farout_by_row_new(job, with_rows ? node_bytes(k) : sizeof(struct row_value),
+                                 farout_table_shape(tables.queries).rows, store, error));
+    struct nearest nearest = {.job = job,
+                              .tables = tables,
+                              .k = k,
+                              .score = with_rows ? SCORE_KTH : job->options->score,
+                              .with_rows = with_rows,
+                              .finished = keep_batch,
+                              .context = *store,
+                              .stats = stats};
+    FAROUT_TRY(farout_nearest(&nearest, error));
+    FAROUT_TRY(farout_by_row_finish(*store, error));
+    stats->spilled_bytes += farout_by_row_spilled_bytes(*store);
+    return FAROUT_OK;
+}
+
+farout_status farout_graph_build(struct job *job, struct tables tables, struct by_row **graph,
+                                 struct search_stats *stats, farout_error *error)
+{
+    return keep_all(job, tables, true, graph, stats, error);
+}
+
+farout_status farout_scores_find(struct job *job, struct tables tables, struct by_row **scores,
+                                 struct search_stats *stats, farout_error *error)
+{
+    return keep_all(job, tables, false, scores, stats, error);
+}

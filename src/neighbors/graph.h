@@ -1,0 +1,28 @@
+/* Every row's k nearest neighbours, in the order of the rows. */
+#ifndef FAROUT_NEIGHBORS_GRAPH_H
+#define FAROUT_NEIGHBORS_GRAPH_H
+
+#include "search/by_row.h"
+#include "search/tables.h"
+
+struct edge {
+    int64_t neighbor;
+    double distance;
+};
+
+/* A record of a graph. */
+struct node {
+    int64_t row;
+    struct edge edges[]; /* k of them, in order of (distance, neighbor) */
+};
+
+static inline size_t node_bytes(size_t k)
+{
+    return sizeof(struct node) + k * sizeof(struct edge);
+}
+
+/* Gives a finished store of nodes, for the k of the job's options. Free it also after a failure. */
+farout_status farout_graph_build(struct job *job, struct tables tables, struct by_row **graph,
+                                 struct search_stats *stats, farout_error *error);
+
+#endif

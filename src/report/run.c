@@ -1,0 +1,152 @@
+/* The course of every run that gives a result: open the tables, answer, look up ids, take stock. */
+#include "report/ids.h"
+#include "report/result.h"
+#include "report/stats.h"
+
+#include <stdlib.h>
+
+struct run {
+    farout_result *result;
+    struct tables tables;
+    struct run_stats stats;
+};
+
+static farout_status open_tables(struct job *job, const farout_input *input, struct tables *tables,
+                                 farout_error *error)
+{
+    const farout_input *reference = farout_options_reference(job->options);
+    FAROUT_TRY(farout_table_open(reference ? reference : input, job, &tables->reference, error));
+    if (reference)
+        return farout_table_open_like(input, job, tables->reference, &tables->queries, error);
+    tables->queries = tables->reference;
+    return FAROUT_OK;
+}
+
+static farout_status answer(void *context, farout_error *error)
+{
+    struct run *run = context;
+    farout_result *result = run->result;
+    farout_status status = result->kind->answer(&result->job, run->tables, &result->content,
+                                                &run->stats.search, error);
+    if (status != FAROUT_OK && result->content) {
+        result->kind->free(result->content);
+        result->content = NULL;
+    }
+    return status;
+}
+
+/* JSON and NPY need distinct names, so an id column called "score" becomes "id_score". */
+static farout_status add_id_field(farout_result *result, const char *prefix, const char *wanted,
+                                  farout_error *error)
+{
+    char *name;
+    if (asprintf(&name, "%s%s", prefix, wanted) < 0)
+        name = NULL;
+    while (name && (!*name || farout_result_field(result, name) < result->width)) {
+        char *taken = name;
+        if (asprintf(&name, "id_%s", taken) < 0)
+            name = NULL;
+        free(taken);
+    }
+    if (!name)
+        return FAROUT_FAIL_MEMORY(error);
+    result->fields[result->width++] = (struct field){name, FIELD_TEXT};
+    return FAROUT_OK;
+}
+
+static farout_status add_ids(struct run *run, farout_error *error)
+{
+    farout_result *result = run->result;
+    const struct result_kind *kind = result->kind;
+    const struct {
+        const char *field, *prefix;
+        struct table *table;
+    } sources[ID_SOURCES] = {{"row", "", run->tables.queries},
+                             {"neighbor", "neighbor_", run->tables.reference}};
+    size_t most = kind->width + farout_table_id_count(run->tables.queries) +
+                  farout_table_id_count(run->tables.reference);
+    result->fields = malloc(most * sizeof *result->fields);
+    if (!result->fields)
+        return FAROUT_FAIL_MEMORY(error);
+    memcpy(result->fields, kind->fields, kind->width * sizeof *kind->fields);
+    result->width = kind->width;
+
+    for (size_t i = 0; i < ID_SOURCES; i++) {
+        struct table *table = sources[i].table;
+        size_t field = farout_result_field(result, sources[i].field);
+        if (field >= kind->width || farout_table_id_count(table) == 0)
+            continue;
+        for (size_t id = 0; id < farout_table_id_count(table); id++)
+            FAROUT_TRY(
+                add_id_field(result, sources[i].prefix, farout_table_id_name(table, id), error));
+        FAROUT_TRY(farout_ids_gather(result, field, table, &result->ids[i], error));
+        run->stats.search.spilled_bytes += farout_ids_spilled_bytes(result->ids[i]);
+    }
+    return FAROUT_OK;
+}
+
+static void count_table(const struct table *table, struct run_stats *stats)
+{
+    stats->prepared_bytes += farout_table_prepared_bytes(table);
+    stats->search.spilled_bytes += farout_table_spilled_bytes(table);
+}
+
+static farout_status fill_result(struct run *run, const farout_input *input,
+                                 const farout_options *options, farout_error *error)
+{
+    farout_result *result = run->result;
+    struct run_stats *stats = &run->stats;
+    double start = farout_clock();
+    FAROUT_TRY(farout_input_copy(input, &result->input, error));
+    if (farout_options_reference(options))
+        FAROUT_TRY(farout_input_copy(farout_options_reference(options), &result->reference, error));
+    FAROUT_TRY(farout_job_start(&result->job, options, error));
+    FAROUT_TRY((result->kind->open ? result->kind->open : open_tables)(&result->job, input,
+                                                                       &run->tables, error));
+    stats->prepare_seconds = farout_clock() - start;
+    FAROUT_TRY(farout_tables_attempt(run->tables, answer, run, error));
+    stats->search_seconds = farout_clock() - start - stats->prepare_seconds;
+    FAROUT_TRY(add_ids(run, error));
+
+    stats->shape = farout_table_shape(run->tables.queries);
+    count_table(run->tables.queries, stats);
+    if (tables_differ(run->tables)) {
+        stats->reference_rows = farout_table_shape(run->tables.reference).rows;
+        count_table(run->tables.reference, stats);
+    }
+    stats->seconds = farout_clock() - start;
+    return farout_stats_json(result, stats, &result->stats, error);
+}
+
+/* Lets go of the threads, and of everything that belongs to the caller. */
+static void retire(struct job *job)
+{
+    farout_workers_free(job->workers);
+    farout_monitor_free(job->monitor);
+    *job = (struct job){.budget = job->budget, .threads = job->threads};
+}
+
+farout_status farout_run(const struct result_kind *kind, const farout_input *input,
+                         const farout_options *options, farout_result **result, farout_error *error)
+{
+    *result = NULL;
+    if (!input || !options)
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "%s needs an input and options",
+                           kind->function);
+    FAROUT_TRY(farout_options_check(options, error));
+    struct run run = {.result = malloc(sizeof *run.result)};
+    if (!run.result)
+        return FAROUT_FAIL_MEMORY(error);
+    *run.result = (farout_result){.kind = kind, .raw_text = options->raw_text};
+    farout_status status = fill_result(&run, input, options, error);
+    if (tables_differ(run.tables))
+        farout_table_close(run.tables.queries);
+    farout_table_close(run.tables.reference);
+    if (status != FAROUT_OK) {
+        farout_result_free(run.result);
+        return status;
+    }
+    retire(&run.result->job);
+    *result = run.result;
+    return FAROUT_OK;
+}

@@ -1,0 +1,243 @@
+/* Queries go in batches, and each batch meets every block of the reference once. A reference that
+ * the device holds whole is read once; a larger one is read once for each batch. */
+#include "search/nearest.h"
+
+#include "metric/euclidean.h"
+#include "search/feed.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+enum { QUERIES_PER_TASK = 256, RESIDENT_GROWTH = 2, STREAMED_GROWTH = 16 };
+#define LANE_BYTES (32 * KIB)
+
+struct sweep {
+    const struct nearest *nearest;
+    struct table_shape shape; /* of the queries' table */
+    struct goal goal;
+    struct device *device;
+    struct feed *feed;
+    size_t block; /* the one that the next batch meets first */
+
+    struct queries batch;
+    size_t capacity;
+    size_t next;          /* the first position, or suspect, that no batch has taken */
+    atomic_bool unwanted; /* whether the batch may hold records to drop */
+
+    /* Where each lane reads the queries' table */
+    size_t lane_rows, lane_bytes;
+    char *lanes;
+};
+
+static bool is_resident(const struct sweep *sweep)
+{
+    return farout_feed_blocks(sweep->feed) == 1;
+}
+
+/* The device gives its own rows in the order of their cells, so a batch wants few cells, and each
+ * of them many times. */
+static bool can_fetch(const struct sweep *sweep)
+{
+    return is_resident(sweep) && !sweep->goal.foreign;
+}
+
+static farout_status read_queries(void *context, size_t piece, size_t lane, farout_error *error)
+{
+    struct sweep *sweep = context;
+    const struct queries *batch = &sweep->batch;
+    size_t first = piece * sweep->lane_rows;
+    size_t count = min_size(sweep->lane_rows, batch->count - first);
+    int64_t *rows = (int64_t *)(sweep->lanes + lane * sweep->lane_bytes);
+    void *values = rows + sweep->lane_rows;
+    FAROUT_TRY(farout_table_read(sweep->nearest->tables.queries, lane,
+                                 (int64_t)(sweep->next + first), count, values, rows, error));
+    for (size_t i = 0; i < count; i++) {
+        double *to = query_values(batch, first + i);
+        for (size_t j = 0; j < batch->columns; j++)
+            to[j] = value_at(values, sweep->shape.type, i * batch->columns + j);
+        query_start(batch, first + i, rows[i]);
+        if (rows[i] == NO_ROW)
+            sweep->unwanted = true;
+    }
+    return FAROUT_OK;
+}
+
+static bool is_wanted(const struct sweep *sweep, const struct query *query)
+{
+    return query->row != NO_ROW && goal_admits(&sweep->goal, query->score, query->row);
+}
+
+static void drop_unwanted(struct sweep *sweep)
+{
+    if (!sweep->unwanted)
+        return;
+    struct queries *batch = &sweep->batch;
+    size_t kept = 0;
+    for (size_t i = 0; i < batch->count; i++) {
+        if (!is_wanted(sweep, query_at(batch, i)))
+            continue;
+        if (kept < i)
+            memcpy(query_at(batch, kept), query_at(batch, i), query_bytes(batch));
+        kept++;
+    }
+    batch->count = kept;
+    sweep->unwanted = sweep->nearest->threshold != NULL;
+}
+
+static farout_status fill_batch(struct sweep *sweep, farout_error *error)
+{
+    struct device *device = sweep->device;
+    if (can_fetch(sweep))
+        return device->ops->fetch(device, device->suspects, sweep->next, &sweep->batch, error);
+    FAROUT_TRY(farout_workers_run(sweep->nearest->job->workers,
+                                  divide_up(sweep->batch.count, sweep->lane_rows), read_queries,
+                                  sweep, error));
+    drop_unwanted(sweep);
+    return FAROUT_OK;
+}
+
+/* The block that ends one lap starts the next. Nothing is read ahead between laps, when the
+ * queries need the table's lanes. */
+static farout_status meet_every_block(struct sweep *sweep, farout_error *error)
+{
+    struct device *device = sweep->device;
+    size_t blocks = farout_feed_blocks(sweep->feed), start = sweep->block;
+    for (size_t step = 0; step < blocks; step++) {
+        sweep->block = (start + step) % blocks;
+        struct span next = farout_feed_block(sweep->feed, (sweep->block + 1) % blocks);
+        if (!is_resident(sweep))
+            FAROUT_TRY(farout_feed_load(sweep->feed, farout_feed_block(sweep->feed, sweep->block),
+                                        step + 1 < blocks ? &next : NULL, error));
+        FAROUT_TRY(device->ops->tighten(device, &sweep->batch, &sweep->goal, ALL_ROWS, error));
+        drop_unwanted(sweep);
+        if (sweep->batch.count == 0 && sweep->goal.foreign)
+            break;
+    }
+    return FAROUT_OK;
+}
+
+static farout_status sort_heaps(void *context, size_t task, size_t worker, farout_error *error)
+{
+    (void)worker, (void)error;
+    const struct queries *batch = context;
+    size_t end = min_size((task + 1) * QUERIES_PER_TASK, batch->count);
+    for (size_t i = task * QUERIES_PER_TASK; i < end; i++)
+        query_sort(batch, i);
+    return FAROUT_OK;
+}
+
+static farout_status finish_batch(struct sweep *sweep, farout_error *error)
+{
+    const struct nearest *nearest = sweep->nearest;
+    if (nearest->threshold)
+        sweep->goal.threshold = *nearest->threshold;
+    FAROUT_TRY(fill_batch(sweep, error));
+    if (sweep->batch.count == 0)
+        return FAROUT_OK;
+    FAROUT_TRY(meet_every_block(sweep, error));
+    FAROUT_TRY(farout_workers_run(nearest->job->workers,
+                                  divide_up(sweep->batch.count, QUERIES_PER_TASK), sort_heaps,
+                                  &sweep->batch, error));
+    nearest->stats->candidates += (int64_t)sweep->batch.count;
+    return nearest->finished(nearest->context, &sweep->batch, error);
+}
+
+static size_t first_batch(const struct sweep *sweep)
+{
+    size_t asked = sweep->nearest->first_batch;
+    return asked ? min_size(asked, sweep->capacity) : sweep->capacity;
+}
+
+static size_t batch_after(const struct sweep *sweep, size_t size)
+{
+    return min_size(size * (is_resident(sweep) ? RESIDENT_GROWTH : STREAMED_GROWTH),
+                    sweep->capacity);
+}
+
+/* While blocks are streamed the feed reports the progress, in positions read. */
+static int64_t positions_to_read(const struct sweep *sweep)
+{
+    size_t laps = 0, blocks = farout_feed_blocks(sweep->feed);
+    for (size_t done = 0, size = first_batch(sweep); done < (size_t)sweep->shape.positions;
+         done += size, size = batch_after(sweep, size))
+        laps++;
+    return (int64_t)((laps * (blocks - 1) + 1) * farout_feed_block(sweep->feed, 0).count);
+}
+
+static farout_status finish_all(struct sweep *sweep, farout_error *error)
+{
+    struct monitor *monitor = sweep->nearest->job->monitor;
+    if (is_resident(sweep)) {
+        struct span whole = farout_feed_block(sweep->feed, 0);
+        farout_monitor_phase(monitor, "reading", "rows", (int64_t)whole.count);
+        FAROUT_TRY(farout_feed_load(sweep->feed, whole, NULL, error));
+    }
+    size_t total = can_fetch(sweep) ? sweep->device->suspects : (size_t)sweep->shape.positions;
+    farout_monitor_phase(monitor, "finding neighbours", "rows",
+                         is_resident(sweep) ? (int64_t)total : positions_to_read(sweep));
+    for (size_t size = first_batch(sweep); sweep->next < total; size = batch_after(sweep, size)) {
+        size_t left = total - sweep->next, count = divide_up(left, divide_up(left, size));
+        sweep->batch.count = count;
+        FAROUT_TRY(finish_batch(sweep, error));
+        sweep->next += count;
+        if (is_resident(sweep))
+            farout_monitor_advance(monitor, (int64_t)count);
+    }
+    return FAROUT_OK;
+}
+
+/* If the reference fits beside a modest batch, the batch is what suits the device. Otherwise each
+ * batch costs a pass, and gets half of the memory. */
+static size_t choose_capacity(const struct sweep *sweep)
+{
+    const struct device *device = sweep->device;
+    size_t available = farout_budget_available(device->job->budget);
+    size_t positions = (size_t)farout_table_shape(sweep->nearest->tables.reference).positions;
+    size_t each = query_bytes(&sweep->batch), all = (size_t)sweep->shape.positions;
+    for (size_t share = 2; share <= 32; share *= 4) {
+        size_t count = clamp_size(available / share / each, 1, min_size(device->batch_rows, all));
+        size_t taken = min_size(count * each + BUDGET_OVERHEAD, available);
+        if (device->ops->capacity(device, 1, available - taken) >= positions)
+            return count;
+    }
+    return clamp_size(available / 2 / each, 1, all);
+}
+
+static farout_status set_up(struct sweep *sweep, farout_error *error)
+{
+    const struct nearest *nearest = sweep->nearest;
+    struct job *job = nearest->job;
+    struct table_shape reference = farout_table_shape(nearest->tables.reference);
+    FAROUT_TRY(farout_device_open(job, &reference, &sweep->batch, (double)sweep->shape.rows,
+                                  &sweep->device, error));
+
+    size_t row_bytes = sizeof(int64_t) + sweep->shape.columns * type_bytes(sweep->shape.type);
+    sweep->lane_rows = divide_up(LANE_BYTES, row_bytes);
+    sweep->lane_bytes = round_up(sweep->lane_rows * row_bytes, sizeof(int64_t));
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, sweep->lanes, job->threads * sweep->lane_bytes, error));
+    sweep->capacity = choose_capacity(sweep);
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, sweep->batch.records,
+                               sweep->capacity * query_bytes(&sweep->batch), error));
+    return farout_feed_new(nearest->tables.reference, sweep->device, &sweep->feed, error);
+}
+
+farout_status farout_nearest(const struct nearest *nearest, farout_error *error)
+{
+    struct table_shape shape = farout_table_shape(nearest->tables.queries);
+    struct sweep sweep = {
+        .nearest = nearest,
+        .shape = shape,
+        .goal = {.k = nearest->k,
+                 .score = nearest->score,
+                 .threshold = threshold_above(-INFINITY),
+                 .foreign = tables_differ(nearest->tables)},
+        .batch = {.columns = shape.columns, .k = nearest->k, .with_rows = nearest->with_rows},
+        .unwanted = nearest->threshold != NULL};
+    farout_status status = set_up(&sweep, error);
+    if (status == FAROUT_OK)
+        status = finish_all(&sweep, error);
+    farout_feed_retire(sweep.feed, sweep.device, nearest->stats);
+    farout_release(sweep.batch.records);
+    farout_release(sweep.lanes);
+    return status;
+}

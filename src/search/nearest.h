@@ -1,0 +1,33 @@
+/* Finds the exact k nearest rows of a reference table for every row of a query table. */
+#ifndef FAROUT_SEARCH_NEAREST_H
+#define FAROUT_SEARCH_NEAREST_H
+
+#include "device/queries.h"
+#include "search/tables.h"
+
+/* Takes a batch of finished queries. Each has its exact score, and its heap and neighbours sorted,
+ * farthest first. Batches come one at a time on the calling thread, which may use the job's
+ * workers. They are in no order of rows: search/by_row.h restores that. */
+typedef farout_status finished_fn(void *context, const struct queries *finished,
+                                  farout_error *error);
+
+struct nearest {
+    struct job *job;
+    struct tables tables; /* checked for this k by farout_tables_check */
+    size_t k;
+    enum score_kind score;
+    bool with_rows; /* whether the neighbours' rows are wanted as well as their distances */
+    finished_fn *finished;
+    void *context;
+    struct search_stats *stats; /* added to */
+
+    /* If not NULL, queries that rank after it are given up and never handed over. `finished` may
+     * raise it; batches then start at `first_batch` queries and grow, so that it rises early. */
+    const struct scored_row *threshold;
+    size_t first_batch;
+};
+
+/* Takes all that is left of the job's budget until it returns, so `finished` cannot allocate. */
+farout_status farout_nearest(const struct nearest *nearest, farout_error *error);
+
+#endif

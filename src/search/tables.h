@@ -1,0 +1,40 @@
+/* The tables of a search, and what every search does before and around its work. */
+#ifndef FAROUT_SEARCH_TABLES_H
+#define FAROUT_SEARCH_TABLES_H
+
+#include "table/table.h"
+
+/* Each row of `queries` has its neighbours in `reference`. They may be the same table. */
+struct tables {
+    struct table *queries, *reference;
+};
+
+static inline bool tables_differ(struct tables tables)
+{
+    return tables.queries != tables.reference;
+}
+
+/* What the searches of a run did. */
+struct search_stats {
+    char device[160];      /* such as "cpu (avx2)" or "cuda:0 (NVIDIA H100 80GB HBM3)" */
+    const char *algorithm; /* a literal */
+    double passes;         /* positions read by the search, over the reference's */
+    int64_t pairs;         /* pairs of rows that a filter or the float64 routine compared */
+    int64_t blocks;        /* the parts that the table was cut into to fit the budget */
+    int64_t candidates;    /* rows that the screen could not clear */
+    int64_t restarts;      /* guessed or hinted thresholds that proved too high */
+    int64_t spilled_bytes; /* of candidates and results that found no room */
+    size_t peak_device_memory;
+};
+
+/* Fails unless both tables have rows, and each query has `k` neighbours. `k` may be 0. */
+farout_status farout_tables_check(struct tables tables, int64_t k, farout_error *error);
+
+typedef farout_status attempt_fn(void *context, farout_error *error);
+
+/* Calls `attempt`, and calls it again on the revised tables if it failed on a gap that was presumed
+ * absent. An attempt that fails must release what it took. */
+farout_status farout_tables_attempt(struct tables tables, attempt_fn *attempt, void *context,
+                                    farout_error *error);
+
+#endif
