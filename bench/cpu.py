@@ -3,7 +3,7 @@
 
 import numpy as np
 
-from harness import Harness, make_parser
+from harness import Harness, compare, make_parser
 
 TABLES = ["survey-1m", "wide-1m", "gauss-1m", "tycho", "kdd", "fashion", "cover", "http"]
 K, N = 12, 1000
@@ -23,12 +23,8 @@ def main() -> None:
             continue
         import peers
 
-        record["peers"] = peers.project(np.load(harness.store.get(table)), K, options.patience)
-        best = min(record["peers"], key=lambda peer: peer["seconds"])
-        record["speedup"] = best["seconds"] / record["seconds"]
-        basis = f"projected from {best['queries']:,} queries" if best["projected"] else "measured"
-        remark = f"{record['speedup']:,.0f}x {best['name']} ({best['seconds']:,.1f} s, {basis})"
-        harness.add(record, remark)
+        others = peers.project(np.load(harness.store.get(table)), K, options.patience, peers.PEERS)
+        harness.add(record, compare(record, others))
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ import numpy as np
 
 import verify
 from store import ROOT, Store
+from synthetic import Array
 
 Record = dict[str, Any]
 
@@ -46,6 +47,15 @@ def warm(path: Path) -> None:
             pass
 
 
+def compare(record: Record, peers: list[Record]) -> str:
+    """Adds the peers to the record, and describes its lead over the fastest."""
+    best = min(peers, key=lambda peer: peer["seconds"])
+    speedup = best["seconds"] / record["seconds"]
+    record |= {"peers": peers, "speedup": speedup}
+    basis = f"projected from {best['queries']:,} queries" if best["projected"] else "measured"
+    return f"{speedup:,.1f}x {best['name']} ({best['seconds']:,.1f} s, {basis})"
+
+
 class Harness:
     def __init__(self, options: argparse.Namespace) -> None:
         self.farout: Path = options.farout.resolve()
@@ -64,10 +74,16 @@ class Harness:
             "devices": subprocess.check_output([self.farout, "devices"], text=True).splitlines(),
         }
 
+    def command(self, k: int, n: int) -> list[object]:
+        return ["detect", "-k", k, "-n", n]
+
+    def check(self, values: Array, answer: Array, k: int, n: int) -> Record:
+        return verify.check(values, answer["row"], answer["score"], k, n)
+
     def run_once(self, table: str, k: int, n: int, flags: list[str]) -> Record:
         path = self.store.get(table)
         with tempfile.TemporaryDirectory() as work:
-            words = [self.farout, "detect", path, "-k", k, "-n", n, *flags, "--quiet"]
+            words = [self.farout, *self.command(k, n), path, *flags, "--quiet"]
             words += ["-o", f"{work}/out.npy", "--stats", f"{work}/stats.json"]
             command = [sys.executable, "-I", "-S", "-c", LAUNCHER, *map(str, words)]
             seconds, resident, from_disk = subprocess.check_output(command).split()
@@ -75,7 +91,7 @@ class Harness:
             stats = json.loads(Path(work, "stats.json").read_text())
         if (table, k, n) not in self.checked:
             values = np.asarray(np.load(path, mmap_mode="r"))
-            samples = verify.check(values, answer["row"], answer["score"], k, n)
+            samples = self.check(values, answer, k, n)
             self.checked[table, k, n] = answer.tobytes(), samples
         expected, samples = self.checked[table, k, n]
         verify.require(answer.tobytes() == expected, "two runs gave different answers")

@@ -6,12 +6,15 @@ from collections.abc import Callable
 import faiss
 import numpy as np
 import scipy
+import sklearn
 from scipy.spatial import cKDTree
+from sklearn.neighbors import NearestNeighbors
 
 from harness import Record
 from synthetic import Array
 
 Search = Callable[[Array], object]
+Peer = tuple[str, Callable[[Array, int], Search], int]
 RUN = 32
 
 
@@ -26,21 +29,27 @@ def kd_tree(table: Array, k: int) -> Search:
     return lambda queries: tree.query(queries, k + 1, workers=-1)
 
 
+def scikit_learn(table: Array, k: int) -> Search:
+    model = NearestNeighbors(n_neighbors=k + 1, n_jobs=-1).fit(table)
+    return lambda queries: model.kneighbors(queries)
+
+
 # With the smallest sample that is fair to each: FAISS needs large batches to reach its speed.
-PEERS = [
+PEERS: list[Peer] = [
     (f"FAISS {faiss.__version__} flat", faiss_flat, 2048),
     (f"SciPy {scipy.__version__} cKDTree", kd_tree, 128),
 ]
+SCIKIT_LEARN: Peer = (f"scikit-learn {sklearn.__version__}", scikit_learn, 2048)
 
 
-def project(table: Array, k: int, patience: float) -> list[Record]:
+def project(table: Array, k: int, patience: float, peers: list[Peer]) -> list[Record]:
     """Grows each peer's sample until searching it takes `patience` seconds. A peer that could
     search every row in ten times that is measured in full."""
     # Runs of consecutive rows, so that a tree keeps the locality it has in a full search.
     runs = np.random.default_rng(2).permutation(len(table) // RUN + 1)
     order = np.argsort(runs[np.arange(len(table)) // RUN], kind="stable")
     records = []
-    for name, build, size in PEERS:
+    for name, build, size in peers:
         start = time.perf_counter()
         search = build(table, k)
         build_seconds = time.perf_counter() - start
