@@ -27,6 +27,17 @@ FAROUT_INLINE size_t max_size(size_t a, size_t b)
     return a > b ? a : b;
 }
 
+/* Unlike fmin and fmax, which must mind NaN, these are one instruction. */
+FAROUT_INLINE double min_real(double a, double b)
+{
+    return a < b ? a : b;
+}
+
+FAROUT_INLINE double max_real(double a, double b)
+{
+    return a > b ? a : b;
+}
+
 FAROUT_INLINE size_t clamp_size(size_t value, size_t low, size_t high)
 {
     return min_size(max_size(value, low), high);

@@ -87,7 +87,10 @@ FAROUT_INLINE void query_start(const struct queries *queries, size_t index, int6
 /* How far a query whose k-th distance is `kth` must still look; negative if it needs no more. */
 FAROUT_INLINE double query_bound(const struct queries *queries, double kth, double radius)
 {
-    return kth < radius || (kth == 0 && !queries->with_rows) ? -1 : kth;
+    if (kth < radius || (kth == 0 && !queries->with_rows))
+        return -1;
+    /* Without rows a tie changes nothing. In a discrete metric that spares many pairs. */
+    return queries->with_rows || kth < 0x1p-1000 ? kth : kth * (1 - 0x1p-53);
 }
 
 /* Lowers the score to what the heap shows, and says whether more rows could matter to the goal. */
@@ -98,7 +101,7 @@ FAROUT_INLINE bool query_rescore(const struct queries *queries, size_t index,
     double *heap = query_heap(queries, index);
     if (goal->score != SCORE_KTH)
         query_sort(queries, index);
-    query->score = fmin(query->score, score_of(heap, queries->k, goal->score));
+    query->score = min_real(query->score, score_of(heap, queries->k, goal->score));
     return query_bound(queries, heap[0], 0) >= 0 && goal_admits(goal, query->score, query->row);
 }
 

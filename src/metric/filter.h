@@ -58,7 +58,7 @@ FAROUT_INLINE double filter_margin(const struct filter *filter, double square, d
                                    double distance)
 {
     double length = sqrt(square);
-    return filter->product * length * fmin(length, 2 * cell_radius) +
+    return filter->product * length * min_real(length, 2 * cell_radius) +
            filter->relative * (square + distance * distance) + filter->absolute;
 }
 
@@ -75,9 +75,17 @@ FAROUT_INLINE double filter_lower_cut(const struct filter *filter, double square
 FAROUT_INLINE double filter_upper_cut(const struct filter *filter, double square,
                                       double cell_radius, double distance)
 {
-    distance = fmin(distance, 0x1p60);
+    distance = min_real(distance, 0x1p60);
     return (square - distance * distance + filter_margin(filter, square, cell_radius, distance)) /
            2;
+}
+
+/* The distance whose upper cut is `closeness`, or a little more. */
+FAROUT_INLINE double filter_upper_distance(const struct filter *filter, double square,
+                                           double cell_radius, double closeness)
+{
+    double bound = square + filter_margin(filter, square, cell_radius, 0) - 2 * closeness;
+    return sqrt(max_real(bound, 0) * (1 + 4 * filter->relative) + filter->absolute);
 }
 
 /* The power of two that brings `magnitude` into [1/2, 1); 0 if it is too extreme to have one. */

@@ -48,12 +48,12 @@ FAROUT_INLINE bool goal_admits(const struct goal *goal, double bound, int64_t ro
 /* A row with k neighbours strictly within this radius scores below the threshold. */
 FAROUT_INLINE double goal_radius(const struct goal *goal)
 {
-    double score = fmin(goal->threshold.score, DBL_MAX), k = (double)goal->k;
+    double score = min_real(goal->threshold.score, DBL_MAX), k = (double)goal->k;
     if (goal->score == SCORE_KTH || goal->score == SCORE_MEDIAN)
-        return fmax(score, 0.0);
+        return max_real(score, 0.0);
     /* Leave room for the k roundings of the sum, and for one in the subnormal range. */
     double mean = score / (goal->score == SCORE_SUM ? k : 1);
-    return fmax(mean * (1 - (k + 4) * DBL_EPSILON) - DBL_MIN, 0.0);
+    return max_real(mean * (1 - (k + 4) * DBL_EPSILON) - DBL_MIN, 0.0);
 }
 
 /* Beside a heap there may be an array of `rows`, which then break ties. Without one it is NULL. */

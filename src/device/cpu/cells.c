@@ -134,7 +134,7 @@ static void store_points(const struct cpu *cpu, struct scratch *scratch, const s
 {
     const struct panels *panels = &cpu->panels;
     size_t panel_rows = cpu->kernels->panel_rows, pairs = panels->pairs;
-    float farthest = 0, inflate = (float)(1 + cpu->filter.relative);
+    float farthest = 0, inflate = (float)(1 + cpu->gauges.filter.relative);
     float squares[POINT_GROUP];
     for (size_t place = cell->first, end = place + cell->count; place < end; place++) {
         size_t p = (place - cell->first) % POINT_GROUP;

@@ -17,6 +17,8 @@ static void lay_out_scratch(const struct cpu *cpu, struct arena *arena, struct s
     ARENA_TAKE(arena, scratch->origin, columns);
     ARENA_TAKE(arena, scratch->visitors, cpu->visitor_capacity);
     ARENA_TAKE(arena, scratch->steps, cpu->visitor_capacity * cpu->width / 2);
+    ARENA_TAKE(arena, scratch->probe_points,
+               cpu->quadratic ? 0 : cpu->visitor_capacity * cpu->width);
     ARENA_TAKE(arena, scratch->routes,
                max_size(cpu->window_cells, cpu->guest_capacity * DISTRICT_WINDOW));
 }
@@ -94,9 +96,11 @@ static farout_status reserve(struct device *device, size_t slots, size_t block_r
     size_t bytes = lay_out(cpu, NULL, slots, block_rows);
     FAROUT_TRY(FAROUT_ALLOCATE(device->job->budget, cpu->memory, bytes, error));
     lay_out(cpu, cpu->memory, slots, block_rows);
-    for (size_t t = 0; t < device->job->threads; t++)
+    for (struct scratch *own = cpu->scratch; own < cpu->scratch + device->job->threads; own++)
         for (size_t v = 0; v < cpu->visitor_capacity; v++)
-            cpu->scratch[t].visitors[v].probe.steps = cpu->scratch[t].steps + v * cpu->width / 2;
+            own->visitors[v].probe =
+                (struct probe){.steps = own->steps + v * cpu->width / 2,
+                               .point = cpu->quadratic ? NULL : own->probe_points + v * cpu->width};
     device->piece_rows = divide_up(4 * MIB, cpu->row_bytes + sizeof(int64_t));
     return FAROUT_OK;
 }
@@ -209,9 +213,12 @@ farout_status farout_cpu_open(const struct device *base, struct device **device,
     struct cpu *cpu = malloc(sizeof *cpu);
     if (!cpu)
         return FAROUT_FAIL_MEMORY(error);
+    struct metric metric = base->job->options->metric;
     *cpu = (struct cpu){.base = *base,
                         .kernels = kernels,
-                        .filter = int16_filter(base->columns),
+                        .gauges = {chords_of(metric, base->columns), int16_filter(base->columns),
+                                   (double)base->columns},
+                        .quadratic = metric_is_quadratic(metric),
                         .width = round_up(base->columns, kernels->lanes),
                         .row_bytes = base->columns * type_bytes(base->type),
                         .panels.pairs = divide_up(base->columns, 2)};

@@ -11,8 +11,7 @@
 
 #include "device/cpu/kernels.h"
 #include "device/device.h"
-#include "metric/euclidean.h"
-#include "metric/filter.h"
+#include "metric/gauge.h"
 
 #include <stdatomic.h>
 
@@ -43,6 +42,9 @@ struct map {
     float *radii;
 };
 
+_Static_assert((int)MAX_CELL_ROWS <= (int)MAX_RANKED_ROWS,
+               "the kernels must be able to rank a cell");
+
 struct cell {
     uint32_t first, count; /* its places */
     bool uniform;          /* its rows are all equal to its centre; only then may it be larger
@@ -54,6 +56,7 @@ struct cell {
 struct visitor {
     struct probe probe;
     double square;  /* of its distance from the centre, in the cell's units */
+    double ceiling; /* a distance, in those units, within which the cell surely has k others */
     uint32_t start; /* the first place that can matter to it */
     uint32_t query;
 };
@@ -66,7 +69,8 @@ struct scratch {
     double *origin;           /* one row */
     struct visitor *visitors; /* `visitor_capacity` of them, with their steps in `steps` */
     int32_t *steps;
-    uint16_t *routes; /* over windows of cells: one in a screen, `guest_capacity` in a visit */
+    float *probe_points; /* and their points, for a direct tile */
+    uint16_t *routes;    /* over windows of cells: one in a screen, `guest_capacity` in a visit */
 };
 
 struct slot {
@@ -77,7 +81,8 @@ struct slot {
 struct cpu {
     struct device base;
     const struct kernels *kernels;
-    struct filter filter;
+    struct gauges gauges;
+    bool quadratic;   /* whether the metric is */
     size_t width;     /* of a point */
     size_t row_bytes; /* of a row as read */
     size_t fanout, visitor_capacity, guest_capacity, window_cells;
@@ -170,6 +175,12 @@ typedef void step_fn(const void *context, size_t index, struct scratch *scratch)
 farout_status farout_cpu_for_each(const struct cpu *cpu, size_t count, step_fn *step,
                                   const void *context, farout_error *error);
 
+/* How far on the map a query must look for rows within `bound`. */
+static inline float cpu_map_reach(const struct cpu *cpu, double bound)
+{
+    return map_distance(outer_chord(&cpu->gauges.chords, bound), cpu->map_scale, cpu->base.columns);
+}
+
 static inline void cpu_collect_pairs(struct cpu *cpu)
 {
     cpu->base.pairs = 0;
@@ -206,14 +217,27 @@ float farout_cpu_map_point(const struct cpu *cpu, const double *row, float *poin
 void farout_cpu_route(const struct cpu *cpu, const struct map *map, const float *const *points,
                       const float *slacks, size_t first, size_t count, uint16_t *const *routes);
 
-/* visit.c: prepares a visit to a cell that has points. Returns false if all its rows are farther
- * than `distance`. `square` is infinite if the query is too far away for the filter. */
+/* probe.c: prepares a visit to a cell that has points. Returns false if all its rows are beyond the
+ * Euclidean `distance`. `square` is infinite if the query is too far away for the filter. */
 bool farout_cpu_approach(const struct cpu *cpu, struct scratch *scratch, size_t cell,
                          const void *values, farout_type type, double distance,
                          struct visitor *visitor);
 /* The bits of a panel's rows that belong to the cell. */
 uint32_t farout_cpu_cell_lanes(const struct cpu *cpu, const struct cell *cell, size_t panel);
-/* Enters a district's rows in the heaps of the batch's queries that want it. */
+/* Sets the probe to let through the rows that may be within `distance` in the metric or, for the
+ * UPPER_END, those that surely are. */
+enum end { LOWER_END = -1, UPPER_END = 1 };
+void farout_cpu_gauge(const struct cpu *cpu, const struct cell *cell, struct visitor *visitor,
+                      enum end end, double distance);
+/* Sets the visitor's ceiling from the cell's own rows, which spares most float64 distances when
+ * its bound is still infinite. */
+void farout_cpu_find_ceiling(const struct cpu *cpu, const struct cell *cell,
+                             struct visitor *visitor);
+/* The kernels' `scan` for the metric. */
+size_t farout_cpu_scan(const struct cpu *cpu, size_t panel, size_t end_panel,
+                       struct probe *const *probes, size_t count, enum end end, uint32_t *hits);
+
+/* visit.c: enters a district's rows in the heaps of the batch's queries that want it. */
 void farout_cpu_visit(const struct cpu *cpu, struct scratch *scratch, size_t district,
                       const struct queries *batch, const struct goal *goal);
 

@@ -2,11 +2,12 @@
 #ifndef FAROUT_DEVICE_CPU_KERNELS_H
 #define FAROUT_DEVICE_CPU_KERNELS_H
 
-#include "base/error.h"
+#include "base/options.h"
 #include "device/route.h"
 
 enum {
     MAX_PANEL_ROWS = 32, /* a multiple of every kernel's `panel_rows` */
+    MAX_RANKED_ROWS = 512,
     TILE_QUERIES = 6,
     POINT_GROUP = 4 /* `nearest` and `route` take this many points at once */
 };
@@ -22,9 +23,10 @@ struct panels {
 
 /* A query as a tile sees it. */
 struct probe {
-    int32_t *steps;
-    float unit;
-    float cut; /* see metric/filter.h */
+    int32_t *steps; /* for the dot product */
+    float *point;   /* for a direct tile */
+    float unit;     /* the length of a step; or the direct tile's factor */
+    float cut;      /* see metric/gauge.h */
 };
 
 struct kernels {
@@ -54,6 +56,16 @@ struct kernels {
      * `hits` for each such row, or `end`. */
     size_t (*scan)(const struct panels *panels, size_t panel, size_t end,
                    struct probe *const *probes, size_t count, float weight, uint32_t *hits);
+
+    /* The same for a metric that is not quadratic, with no weight. */
+    size_t (*scan_direct)(const struct panels *panels, size_t panel, size_t end,
+                          struct probe *const *probes, size_t count, struct metric metric,
+                          uint32_t *hits);
+
+    /* A closeness that at least `rank` rows of the panels reach, and not many more. There must be
+     * that many rows, and at most MAX_RANKED_ROWS. */
+    float (*ranked_closeness)(const struct panels *panels, size_t panel, size_t end,
+                              struct probe *probe, float weight, size_t rank);
 
     /* Writes the routes of POINT_GROUP points, as `shrink` * distance - slack[point]. */
     void (*route)(const float *const *points, size_t columns, const float *centres, size_t panels,

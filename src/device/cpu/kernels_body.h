@@ -1,7 +1,7 @@
 /* The kernels, written once over a few vector operations. Each kernels_*.c defines LANES, the
  * types vfloat and vint and those operations, and then includes this file. */
 #include "device/cpu/kernels.h"
-#include "metric/filter.h"
+#include "metric/gauge.h"
 
 #include <string.h>
 
@@ -110,64 +110,7 @@ static void nearest(const float *points, size_t width, size_t columns, const flo
         labels[p] = (uint8_t)((vint)splat(least_of_lanes(best[p])))[0];
 }
 
-ALWAYS_INLINE size_t scan_with(const struct panels *panels, size_t panel, size_t end,
-                               struct probe *const *probes, size_t count, float weight,
-                               uint32_t *hits)
-{
-    for (size_t pairs = panels->pairs; panel < end; panel++) {
-        const int32_t *steps = panels->steps + panel * pairs * PANEL;
-        vint dots[TILE_QUERIES][2] = {0};
-        size_t j = 0;
-        do {
-            vint left = (vint)load(steps + j * PANEL),
-                 right = (vint)load(steps + j * PANEL + LANES);
-            for (size_t q = 0; q < count; q++) {
-                vint pair = probes[q]->steps[j] + (vint){0};
-                dots[q][0] = add_pair_products(dots[q][0], pair, left);
-                dots[q][1] = add_pair_products(dots[q][1], pair, right);
-            }
-        } while (++j < pairs);
-
-        vfloat closeness[TILE_QUERIES][2];
-        for (size_t h = 0; h < 2; h++) {
-            vfloat unit = load(panels->unit + panel * PANEL + h * LANES);
-            vfloat bias = load(panels->half_square + panel * PANEL + h * LANES) * -weight;
-            for (size_t q = 0; q < count; q++)
-                closeness[q][h] = multiply_add(__builtin_convertvector(dots[q][h], vfloat) * unit,
-                                               splat(probes[q]->unit), bias);
-        }
-        uint32_t any = 0;
-        for (size_t q = 0; q < count; q++)
-            any |= lanes_at_least(maximum(closeness[q][0], closeness[q][1]), splat(probes[q]->cut));
-        if (!any)
-            continue;
-        for (size_t q = 0; q < count; q++)
-            hits[q] = lanes_at_least(closeness[q][0], splat(probes[q]->cut)) |
-                      lanes_at_least(closeness[q][1], splat(probes[q]->cut)) << LANES;
-        break;
-    }
-    return panel;
-}
-
-/* With a constant count the accumulators stay in registers. */
-static size_t scan(const struct panels *panels, size_t panel, size_t end,
-                   struct probe *const *probes, size_t count, float weight, uint32_t *hits)
-{
-    switch (count) {
-    case 1:
-        return scan_with(panels, panel, end, probes, 1, weight, hits);
-    case 2:
-        return scan_with(panels, panel, end, probes, 2, weight, hits);
-    case 3:
-        return scan_with(panels, panel, end, probes, 3, weight, hits);
-    case 4:
-        return scan_with(panels, panel, end, probes, 4, weight, hits);
-    case 5:
-        return scan_with(panels, panel, end, probes, 5, weight, hits);
-    default:
-        return scan_with(panels, panel, end, probes, TILE_QUERIES, weight, hits);
-    }
-}
+#include "device/cpu/kernels_tiles.h"
 
 static void route(const float *const *points, size_t columns, const float *centres, size_t panels,
                   float shrink, const float *slack, uint16_t *const *routes)
@@ -238,6 +181,8 @@ const struct kernels KERNELS = {
     .quantize = quantize,
     .nearest = nearest,
     .scan = scan,
+    .scan_direct = scan_direct,
+    .ranked_closeness = ranked_closeness,
     .route = route,
     .prune = prune,
     .count_within = count_within,

@@ -16,7 +16,7 @@ static void choose_frame(const struct cpu *cpu, size_t first, size_t count, stru
     for (size_t j = 0; j < cpu->base.columns; j++) {
         double a = value_at(rows[2], type, j), b = value_at(rows[7], type, j);
         double c = value_at(rows[13], type, j);
-        double median = centres->origin[j] = fmax(fmin(a, b), fmin(fmax(a, b), c));
+        double median = centres->origin[j] = max_real(min_real(a, b), min_real(max_real(a, b), c));
         for (size_t i = 0; i < SCALE_SAMPLE; i++) {
             double offset = fabs(value_at(rows[i], type, j) - median);
             extent = offset > extent ? offset : extent;

@@ -56,7 +56,7 @@ static void draw_district(const void *context, size_t index, struct scratch *scr
     }
     double radius = 0;
     for (size_t c = first; c < end; c++)
-        radius = fmax(radius, sqrt(squares[c - first]) + cpu->cell_map.radii[c]);
+        radius = max_real(radius, sqrt(squares[c - first]) + cpu->cell_map.radii[c]);
     cpu->district_map.radii[index] = map_distance(radius, 1, cpu->base.columns);
 }
 

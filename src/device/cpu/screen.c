@@ -37,18 +37,15 @@ static void run_tile(struct screening *screening, const struct cell *cell, size_
     struct probe *probes[TILE_QUERIES];
     uint32_t suspects[TILE_QUERIES], hits[TILE_QUERIES];
     for (size_t q = 0; q < count; q++) {
-        visitors[q].probe.cut =
-            (float)filter_upper_cut(&cpu->filter, visitors[q].square, cpu->reach[stop - 1],
-                                    screening->radius * cell->scale);
+        farout_cpu_gauge(cpu, cell, &visitors[q], UPPER_END, screening->radius);
         probes[q] = &visitors[q].probe;
         suspects[q] = visitors[q].query;
         start = min_size(start, visitors[q].start);
     }
-    float weight = (float)(1 + cpu->filter.product);
     size_t end = divide_up(stop, panel_rows);
     for (size_t panel = start / panel_rows; count > 0 && panel < end; panel++) {
         size_t from = panel;
-        panel = cpu->kernels->scan(&cpu->panels, panel, end, probes, count, weight, hits);
+        panel = farout_cpu_scan(cpu, panel, end, probes, count, UPPER_END, hits);
         screening->scratch->pairs +=
             (int64_t)(count * (min_size(panel + 1, end) - from) * panel_rows);
         if (panel == end)
@@ -86,17 +83,18 @@ static bool admit(struct screening *screening, size_t index, size_t suspect,
     const struct cell *cell = &cpu->cells[index];
     size_t place = screening->places[suspect];
     visitor->query = (uint32_t)suspect;
-    if (cell->uniform && euclidean(cpu_centre(cpu, index), cpu_row(cpu, place), cpu->base.type,
-                                   cpu->base.columns) < screening->radius)
+    if (cell->uniform &&
+        metric_distance(cpu->gauges.chords.metric, cpu_centre(cpu, index), cpu_row(cpu, place),
+                        cpu->base.type, cpu->base.columns) < screening->radius)
         screening->missing[suspect] -= cell->count;
     if (cell->scale == 0)
         return false;
-    if (place - cell->first < cell->count) {
+    if (cpu->quadratic && place - cell->first < cell->count) {
         borrow_point(cpu, cell, place, visitor);
         return true;
     }
     return farout_cpu_approach(cpu, screening->scratch, index, cpu_row(cpu, place), cpu->base.type,
-                               screening->radius, visitor) &&
+                               outer_chord(&cpu->gauges.chords, screening->radius), visitor) &&
            visitor->square < INFINITY;
 }
 
@@ -164,13 +162,15 @@ static void screen_cell(const void *context, size_t index, struct scratch *scrat
     screening.scratch = scratch;
     screening.radius = goal_radius(request->goal);
     screening.count = 0;
-    if (screening.radius == 0 || cell->count > MAX_CELL_ROWS)
+    if (screening.radius == 0 || !has_upper_gauge(cpu->gauges.chords.metric) ||
+        cell->count > MAX_CELL_ROWS)
         return;
 
     /* A row this near the centre is within the radius of the k + 1 innermost ones. */
     double inner = 0;
     if (cell->scale > 0 && cell->count > k)
-        inner = screening.radius * cell->scale * (1 - cpu->filter.relative) -
+        inner = inner_chord(&cpu->gauges.chords, screening.radius) * cell->scale *
+                    (1 - cpu->gauges.filter.relative) -
                 cpu->reach[cell->first + k];
     for (size_t place = cell->first; place < end; place++) {
         if (inner > 0 && cpu->reach[place] < inner)

@@ -56,10 +56,10 @@ static bool pick_cells(const struct round *round, size_t query)
     const struct cpu *cpu = round->cpu;
     if (!query_rescore(&round->batch, query, round->goal) || round->cells == 0)
         return false;
-    double bound = query_heap(&round->batch, query)[0];
+    double bound = query_bound(&round->batch, query_heap(&round->batch, query)[0], 0);
     uint16_t *route = route_of(cpu, query);
     uint16_t nearest = cpu->kernels->prune(route, cpu->district_map.radii, cpu->district_map.count,
-                                           map_distance(bound, cpu->map_scale, cpu->base.columns));
+                                           cpu_map_reach(cpu, bound));
     if (nearest == NO_ROUTE)
         return false;
     cpu->kernels->take_within(route, cpu->district_map.count,

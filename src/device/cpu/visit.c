@@ -7,38 +7,6 @@
 
 enum { EXACT_GROUP = 4, MAX_CELL_PANELS = MAX_CELL_ROWS / 8 + 2 };
 
-bool farout_cpu_approach(const struct cpu *cpu, struct scratch *scratch, size_t index,
-                         const void *values, farout_type type, double distance,
-                         struct visitor *visitor)
-{
-    const struct cell *cell = &cpu->cells[index];
-    float square = cpu->kernels->point(values, type, cpu_centre(cpu, index), cell->scale,
-                                       cpu->base.columns, scratch->points);
-    /* By the triangle inequality, rows nearer to the centre than this are out of range. That
-     * holds for a clamped point too. */
-    double inner = sqrtf(square) * (1 - cpu->filter.relative) -
-                   distance * cell->scale * (1 + cpu->filter.relative) - 0x1p-40;
-    size_t place = cell->first + cell->count - 1, step = cpu->kernels->panel_rows;
-    if (cpu->reach[place] < inner)
-        return false;
-    place &= ~(step - 1);
-    while (place > cell->first && cpu->reach[place - 1] >= inner)
-        place -= step;
-    visitor->start = (uint32_t)place;
-    visitor->square = square < POINT_LIMIT * POINT_LIMIT ? square : INFINITY;
-    visitor->probe.unit =
-        cpu->kernels->quantize(scratch->points, cpu->width, square, visitor->probe.steps);
-    return true;
-}
-
-uint32_t farout_cpu_cell_lanes(const struct cpu *cpu, const struct cell *cell, size_t panel)
-{
-    size_t rows = cpu->kernels->panel_rows, start = panel * rows;
-    size_t first = max_size(cell->first, start) - start;
-    size_t end = min_size(cell->first + cell->count - start, rows);
-    return (uint32_t)((UINT64_C(1) << end) - (UINT64_C(1) << first));
-}
-
 struct visit {
     const struct cpu *cpu;
     struct scratch *scratch;
@@ -80,6 +48,13 @@ static void offer(const struct visit *visit, size_t query, double distance, size
     atomic_flag_clear_explicit(&cpu->locks[query], memory_order_release);
 }
 
+static double distance_to(const struct visit *visit, size_t query, size_t place)
+{
+    const struct cpu *cpu = visit->cpu;
+    return metric_distance(cpu->gauges.chords.metric, query_values(visit->batch, query),
+                           cpu_row(cpu, place), cpu->base.type, cpu->base.columns);
+}
+
 /* Each sum is one long chain of additions, so several run side by side. */
 static inline void square_sums(const double *const *queries, const void *const *rows,
                                farout_type type, size_t columns, double *sums)
@@ -99,7 +74,11 @@ static void decide(const struct visit *visit, const struct pair *pairs, size_t c
     const struct cpu *cpu = visit->cpu;
     size_t columns = cpu->base.columns;
     farout_type type = cpu->base.type;
-    for (size_t first = 0; first < count; first += EXACT_GROUP) {
+    struct metric metric = cpu->gauges.chords.metric;
+    for (const struct pair *pair = pairs; !cpu->quadratic && pair < pairs + count; pair++)
+        offer(visit, pair->query, distance_to(visit, pair->query, pair->place), pair->place,
+              pair->place + 1);
+    for (size_t first = 0; cpu->quadratic && first < count; first += EXACT_GROUP) {
         const double *queries[EXACT_GROUP];
         const void *rows[EXACT_GROUP];
         for (size_t i = 0; i < EXACT_GROUP; i++) {
@@ -114,7 +93,7 @@ static void decide(const struct visit *visit, const struct pair *pairs, size_t c
             square_sums(queries, rows, FAROUT_FLOAT64, columns, sums);
         for (size_t i = 0; i < EXACT_GROUP && first + i < count; i++) {
             struct pair pair = pairs[first + i];
-            double distance = euclidean_from_sum(sums[i], queries[i], rows[i], type, columns);
+            double distance = metric_from_sum(metric, sums[i], queries[i], rows[i], type, columns);
             offer(visit, pair.query, distance, pair.place, pair.place + 1);
         }
     }
@@ -123,11 +102,8 @@ static void decide(const struct visit *visit, const struct pair *pairs, size_t c
 /* One distance serves for all the rows. */
 static void visit_uniform(const struct visit *visit, size_t query)
 {
-    const struct cpu *cpu = visit->cpu;
-    const struct cell *cell = visit->cell;
-    double distance = euclidean(query_values(visit->batch, query), cpu_row(cpu, cell->first),
-                                cpu->base.type, cpu->base.columns);
-    offer(visit, query, distance, cell->first, cell->first + cell->count);
+    size_t first = visit->cell->first;
+    offer(visit, query, distance_to(visit, query, first), first, first + visit->cell->count);
     visit->scratch->pairs++;
 }
 
@@ -142,12 +118,11 @@ static void visit_unfiltered(const struct visit *visit, size_t query)
 
 static void update_cut(const struct visit *visit, struct visitor *visitor)
 {
-    const struct cpu *cpu = visit->cpu;
-    const struct cell *cell = visit->cell;
-    double bound = bound_of(cpu, visitor->query);
-    double cut = filter_lower_cut(&cpu->filter, visitor->square,
-                                  cpu->reach[cell->first + cell->count - 1], bound * cell->scale);
-    visitor->probe.cut = bound < 0 ? INFINITY : cut > -FLT_MAX ? (float)cut : -INFINITY;
+    double bound = bound_of(visit->cpu, visitor->query);
+    if (bound < 0)
+        visitor->probe.cut = INFINITY;
+    else
+        farout_cpu_gauge(visit->cpu, visit->cell, visitor, LOWER_END, bound);
 }
 
 /* The first of the visitors starts earliest. */
@@ -164,10 +139,8 @@ static void run_tile(const struct visit *visit, struct visitor *const *visitors,
     visit->scratch->pairs +=
         (int64_t)(count * (stop - max_size(visitors[0]->start, visit->cell->first)));
 
-    float weight = (float)(1 - cpu->filter.product);
     uint32_t hits[TILE_QUERIES];
-    for (;
-         (panel = cpu->kernels->scan(&cpu->panels, panel, end, probes, count, weight, hits)) < end;
+    for (; (panel = farout_cpu_scan(cpu, panel, end, probes, count, LOWER_END, hits)) < end;
          panel++) {
         struct pair pairs[TILE_QUERIES * MAX_PANEL_ROWS];
         size_t found = 0;
@@ -214,11 +187,15 @@ static bool admit(const struct visit *visit, size_t query, struct visitor *visit
     }
     if (visit->cell->scale > 0) {
         if (!farout_cpu_approach(cpu, visit->scratch, (size_t)(visit->cell - cpu->cells),
-                                 query_values(visit->batch, query), FAROUT_FLOAT64, bound, visitor))
+                                 query_values(visit->batch, query), FAROUT_FLOAT64,
+                                 outer_chord(&cpu->gauges.chords, bound), visitor))
             return false;
         visitor->query = (uint32_t)query;
-        if (visitor->square < INFINITY)
+        if (visitor->square < INFINITY) {
+            if (bound == INFINITY)
+                farout_cpu_find_ceiling(cpu, visit->cell, visitor);
             return true;
+        }
     }
     visit_unfiltered(visit, query);
     return false;
@@ -253,8 +230,7 @@ static bool in_range(const struct visit *visit, const struct guests *guests, siz
                      size_t cell)
 {
     const struct cpu *cpu = visit->cpu;
-    float distance = map_distance(fmax(bound_of(cpu, guests->queries[guest]), 0), cpu->map_scale,
-                                  cpu->base.columns);
+    float distance = cpu_map_reach(cpu, bound_of(cpu, guests->queries[guest]));
     return visit->scratch->routes[guest * DISTRICT_WINDOW + cell - guests->first_cell] <=
            route_code(cpu->cell_map.radii[cell] + distance);
 }

@@ -1,0 +1,60 @@
+/* How each metric compares with Euclidean distance, in which cells are laid out. For the angular
+ * metrics that distance is the chord between two rows. */
+#ifndef FAROUT_METRIC_CHORD_H
+#define FAROUT_METRIC_CHORD_H
+
+#include "metric/metric.h"
+
+/* Far more than the float64 routines and these conversions can be off by. */
+#define CHORD_MARGIN 1e-9
+
+/* Below this a chord's square underflows, and a cosine distance with it. */
+#define SHORTEST_CHORD 1e-150
+
+struct chords {
+    struct metric metric;
+    double least, most; /* of a norm over the Euclidean one; for Hamming 0 and infinity */
+};
+
+FAROUT_INLINE struct chords chords_of(struct metric metric, size_t columns)
+{
+    double inverse_p = metric.kind == METRIC_MANHATTAN   ? 1
+                       : metric.kind == METRIC_CHEBYSHEV ? 0
+                       : metric.kind == METRIC_MINKOWSKI ? 1 / metric.p
+                                                         : 0.5;
+    double diagonal = pow((double)columns, inverse_p - 0.5);
+    struct chords chords = {metric, min_real(diagonal, 1.0), max_real(diagonal, 1.0)};
+    if (metric.kind == METRIC_HAMMING) {
+        chords.least = 0;
+        chords.most = INFINITY;
+    }
+    return chords;
+}
+
+FAROUT_INLINE double angular_chord(struct metric metric, double distance)
+{
+    return metric.kind == METRIC_ANGLE ? 2 * sin(min_real(distance, M_PI) / 2) : sqrt(2 * distance);
+}
+
+/* A row within `distance` in the metric is within this Euclidean one. */
+FAROUT_INLINE double outer_chord(const struct chords *chords, double distance)
+{
+    if (chords->metric.kind == METRIC_EUCLIDEAN || distance <= 0)
+        return metric_is_angular(chords->metric) ? SHORTEST_CHORD : max_real(distance, 0.0);
+    if (metric_is_angular(chords->metric))
+        return angular_chord(chords->metric, distance) * (1 + CHORD_MARGIN) + SHORTEST_CHORD;
+    return distance / chords->least * (1 + CHORD_MARGIN) + DBL_MIN;
+}
+
+/* A row strictly within this Euclidean distance is strictly within `distance` in the metric. */
+FAROUT_INLINE double inner_chord(const struct chords *chords, double distance)
+{
+    if (chords->metric.kind == METRIC_EUCLIDEAN)
+        return distance;
+    if (metric_is_angular(chords->metric))
+        return max_real(
+            angular_chord(chords->metric, distance) * (1 - CHORD_MARGIN) - SHORTEST_CHORD, 0.0);
+    return max_real(distance / chords->most * (1 - CHORD_MARGIN) - DBL_MIN, 0.0);
+}
+
+#endif
