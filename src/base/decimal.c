@@ -2,6 +2,7 @@
  * exactly in 128-bit integers; the rest, many times slower, by trial with the C library. */
 #include "base/decimal.h"
 
+#include <endian.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdbool.h>
@@ -17,16 +18,24 @@ struct decimal {
     int exponent;
 };
 
+static const uint64_t TENS[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,
+                                1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19};
+
+static uint64_t power_of_five(int power)
+{
+    return TENS[power] >> power;
+}
+
 /* For 1e-13 <= value < 1e15, where `power` is at most 31 and the products stay below 2^128. */
 static struct decimal shortest_exact(double value)
 {
-    int binary;
-    uint64_t mantissa = (uint64_t)(frexp(value, &binary) * 0x1p53);
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    int binary = (int)(bits >> 52) - 1022; /* value = mantissa × 2^(binary - 53) */
+    uint64_t mantissa = (bits & (((uint64_t)1 << 52) - 1)) | (uint64_t)1 << 52;
     /* value × 10^power lies in [1e16, 2e17), so its interval is wider than 1. */
-    int power = 16 - (int)floor((binary - 1) * 0.30102999566398120);
-    uint128 five = 1;
-    for (int i = 0; i < power; i++)
-        five *= 5;
+    int power = 32 - (int)((binary - 1) * 0.30102999566398120 + 16);
+    uint128 five = (uint128)power_of_five(power / 2) * power_of_five(power - power / 2);
     int shift = 55 - binary - power;
 
     /* In quarters of the last place. The gap below a power of two is half the gap above, and a
@@ -83,15 +92,36 @@ static struct decimal shortest_by_trial(double value)
     return rounded(value, 17);
 }
 
+/* 1233 / 4096 is just under log10(2). */
+static int count_digits(uint64_t value)
+{
+    int fewest = (64 - __builtin_clzll(value | 1)) * 1233 >> 12;
+    return fewest + ((value | 1) >= TENS[fewest]);
+}
+
+/* Writes the last `count` of the eight digits of `value`, and fills the rest of eight bytes. The
+ * halves of one word are divided together: by 100, and then their halves by 10. */
+static char *put_eight(char *text, uint64_t value, int count)
+{
+    uint64_t fours = value / 10000 | value % 10000 << 32;
+    uint64_t hundreds = fours * 10486 >> 20 & 0x0000007f0000007f;
+    uint64_t pairs = hundreds | (fours - 100 * hundreds) << 16;
+    uint64_t tens = pairs * 103 >> 10 & 0x000f000f000f000f;
+    uint64_t digits = tens | (pairs - 10 * tens) << 8;
+    uint64_t bytes = htole64((digits + 0x3030303030303030) >> 8 * (8 - count));
+    memcpy(text, &bytes, sizeof bytes);
+    return text + count;
+}
+
+/* It may write up to seven bytes past the digits. */
 static char *put_digits(char *text, uint64_t value)
 {
-    char digits[20];
-    size_t first = sizeof digits;
-    do {
-        digits[--first] = (char)('0' + value % 10);
-        value /= 10;
-    } while (value);
-    return mempcpy(text, digits + first, sizeof digits - first);
+    int count = count_digits(value);
+    if (count > 16)
+        text = put_eight(text, value / TENS[16], count - 16);
+    if (count > 8)
+        text = put_eight(text, value / TENS[8] % TENS[8], count > 16 ? 8 : count - 8);
+    return put_eight(text, value % TENS[8], count > 8 ? 8 : count);
 }
 
 static char *put_zeros(char *text, int count)
@@ -99,32 +129,30 @@ static char *put_zeros(char *text, int count)
     return (char *)memset(text, '0', (size_t)count) + count;
 }
 
-/* Puts a point after the first `whole` of `count` digits, unless that is all of them. */
-static char *put_pointed(char *text, const char *digits, int count, int whole)
+/* Puts a point after the first `whole` digits, unless that is all of them. */
+static char *put_pointed(char *text, uint64_t digits, int whole)
 {
-    text = mempcpy(text, digits, (size_t)whole);
-    if (count > whole)
-        *text++ = '.';
-    return mempcpy(text, digits + whole, (size_t)(count - whole));
+    char *end = put_digits(text + 1, digits);
+    memmove(text, text + 1, (size_t)whole);
+    text[whole] = '.';
+    return end - (end == text + 1 + whole);
 }
 
 static char *put_decimal(char *text, struct decimal decimal)
 {
     for (; decimal.digits % 10 == 0; decimal.exponent++)
         decimal.digits /= 10;
-    char digits[20];
-    int count = (int)(put_digits(digits, decimal.digits) - digits);
-    int whole = count + decimal.exponent;
+    int whole = count_digits(decimal.digits) + decimal.exponent;
     if (whole < -3 || whole > 16) {
-        text = stpcpy(put_pointed(text, digits, count, 1), whole > 0 ? "e+" : "e-");
+        text = stpcpy(put_pointed(text, decimal.digits, 1), whole > 0 ? "e+" : "e-");
         int exponent = abs(whole - 1);
         return put_digits(put_zeros(text, exponent < 10), (uint64_t)exponent);
     }
     if (whole <= 0)
-        return mempcpy(put_zeros(stpcpy(text, "0."), -whole), digits, (size_t)count);
-    if (whole >= count)
-        return put_zeros(mempcpy(text, digits, (size_t)count), whole - count);
-    return put_pointed(text, digits, count, whole);
+        return put_digits(put_zeros(stpcpy(text, "0."), -whole), decimal.digits);
+    if (decimal.exponent >= 0)
+        return put_zeros(put_digits(text, decimal.digits), decimal.exponent);
+    return put_pointed(text, decimal.digits, whole);
 }
 
 size_t farout_decimal_real(double value, char text[DECIMAL_SIZE])

@@ -4,6 +4,7 @@
 #include "check.h"
 
 #include <float.h>
+#include <inttypes.h>
 #include <math.h>
 
 static void check_text(double value, const char *expected)
@@ -48,6 +49,14 @@ static void check_neighbourhood(double value)
     check_shortest(nextafter(value, INFINITY));
 }
 
+static void check_integer(int64_t value)
+{
+    char text[DECIMAL_SIZE], expected[DECIMAL_SIZE];
+    snprintf(expected, sizeof expected, "%" PRId64, value);
+    CHECK(farout_decimal_integer(value, text) == strlen(expected));
+    CHECK_TEXT(text, expected);
+}
+
 int main(void)
 {
     check_text(0, "0");
@@ -65,9 +74,14 @@ int main(void)
     check_text(DBL_TRUE_MIN, "5e-324");
     check_text(INFINITY, "inf");
 
-    char text[DECIMAL_SIZE];
-    farout_decimal_integer(INT64_MIN, text);
-    CHECK_TEXT(text, "-9223372036854775808");
+    check_integer(INT64_MIN);
+    for (int64_t ten = 1; ten <= INT64_MAX / 10; ten *= 10)
+        for (int64_t step = -1; step <= 1; step++)
+            check_integer(10 * ten + step);
+    for (int64_t i = 0; i < 10000; i++) {
+        check_integer(i * 10001);
+        check_integer((int64_t)random_bits((uint64_t)i) >> i % 64);
+    }
 
     for (int exponent = -1073; exponent < 1024; exponent++)
         check_neighbourhood(ldexp(1, exponent));
