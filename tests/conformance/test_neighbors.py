@@ -146,6 +146,38 @@ def test_a_shuffled_store_gives_the_order_of_the_rows(backend, farout, tmp_path,
     assert_same(stored, backend.run(function, table, k=K))
 
 
+METRICS = {
+    "manhattan": {"metric": "cityblock"},
+    "chebyshev": {"metric": "chebyshev"},
+    "minkowski:3.5": {"metric": "minkowski", "p": 3.5},
+    "hamming": {"metric": "hamming"},
+    "cosine": {"metric": "cosine"},
+    "correlation": {"metric": "correlation"},
+    "angle": {"metric": "cosine"},
+}
+
+
+@functools.cache
+def measured(metric, foreign):
+    maker = tables.sparse if metric == "hamming" else tables.normal
+    table = maker(np.random.default_rng(4), 900, 9)
+    parts = (table[:300], K, table[300:]) if foreign else (table, K)
+    return Graph(*parts, **METRICS[metric])
+
+
+@pytest.mark.parametrize("foreign", [False, True], ids=["itself", "against"])
+@pytest.mark.parametrize("metric", METRICS)
+def test_every_metric(backend, plain_cpu, monkeypatch, metric, foreign):
+    graph = measured(metric, foreign)
+    options = {"k": K, "metric": metric, **against(graph)}
+    answer = backend.run("neighbors", graph.table, **options)
+    expected = np.arccos(1 - graph.nearest) if metric == "angle" else graph.nearest
+    np.testing.assert_array_equal(answer["neighbor"], graph.neighbors.ravel())
+    np.testing.assert_allclose(answer["distance"], expected.ravel(), rtol=1e-12)
+    monkeypatch.setenv("FAROUT_ISA", "scalar")
+    assert_same(answer, plain_cpu.run("neighbors", graph.table, threads=1, **options))
+
+
 def test_a_row_is_its_own_neighbour_only_in_another_table(backend):
     assert scores(backend, STEPS, k=1) == [1, 1, 2, 7]
     assert scores(backend, STEPS, k=1, against=STEPS) == [0, 0, 0, 0]

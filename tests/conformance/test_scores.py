@@ -24,7 +24,7 @@ def model(k, **options):
     return LocalOutlierFactor(k, algorithm="kd_tree", **options)
 
 
-@pytest.mark.parametrize("metric", ["euclidean"])
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
 @pytest.mark.parametrize(("kind", "k"), [(tables.clusters, 20), (tables.heavy_tails, 1)])
 def test_lof(backend, kind, k, metric):
     table = kind(np.random.default_rng(1), 1200, 5)
