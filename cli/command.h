@@ -23,8 +23,12 @@ enum group {
     GROUP_SCORE = 1 << 12,
     GROUP_METRIC = 1 << 13,
     GROUP_AGAINST = 1 << 14,
+    GROUP_STATS = 1 << 16,
+    GROUP_MATRIX = 1 << 17,
+    GROUP_DENSITY = 1 << 18,
     GROUPS_TABLE = GROUP_COLUMNS | GROUP_CLEANING | GROUP_FORMAT | GROUP_RESOURCES,
-    GROUPS_RUN = GROUPS_TABLE | GROUP_DEVICE | GROUP_OUTPUT | GROUP_RESULT | GROUP_GENERAL,
+    GROUPS_RUN =
+        GROUPS_TABLE | GROUP_DEVICE | GROUP_OUTPUT | GROUP_RESULT | GROUP_STATS | GROUP_GENERAL,
 };
 
 /* A parsed command line. A text that was not given is NULL. */
@@ -51,6 +55,8 @@ struct command {
 extern const struct command farout_detect_command;
 extern const struct command farout_score_command;
 extern const struct command farout_neighbors_command;
+extern const struct command farout_distances_command;
+extern const struct command farout_density_command;
 extern const struct command farout_inspect_command;
 extern const struct command farout_prepare_command;
 extern const struct command farout_devices_command;

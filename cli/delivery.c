@@ -64,6 +64,12 @@ farout_status farout_delivery_send(struct delivery *delivery, const struct reque
     FAROUT_TRY(write_result(delivery, request, result, error));
     if (delivery->output)
         FAROUT_TRY(farout_output_commit(delivery->output, error));
+    return farout_delivery_send_stats(delivery, result, error);
+}
+
+farout_status farout_delivery_send_stats(struct delivery *delivery, const farout_result *result,
+                                         farout_error *error)
+{
     if (!delivery->stats)
         return FAROUT_OK;
     fprintf(farout_output_stream(delivery->stats), "%s\n", farout_result_stats(result));

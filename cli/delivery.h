@@ -18,6 +18,9 @@ farout_status farout_delivery_open(const struct request *request, struct deliver
                                    farout_error *error);
 farout_status farout_delivery_send(struct delivery *delivery, const struct request *request,
                                    const farout_result *result, farout_error *error);
+/* The statistics alone. */
+farout_status farout_delivery_send_stats(struct delivery *delivery, const farout_result *result,
+                                         farout_error *error);
 void farout_delivery_close(struct delivery *delivery);
 
 typedef farout_status result_fn(const farout_input *input, const farout_options *options,

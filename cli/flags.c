@@ -17,6 +17,10 @@ const struct flag farout_flags[] = {
     {"against", "TABLE", GROUP_AGAINST,
      .help = "compare the input's rows with those of TABLE, not with\n"
              "each other; repeat it for a table of several files"},
+    {"bandwidth", "S", GROUP_DENSITY,
+     .help = "the Gaussian's standard deviation (default: the root\n"
+             "of the sum of the columns' variances)"},
+    {"log", NULL, GROUP_DENSITY, .help = "report the density's natural logarithm"},
     {"algorithm", "NAME", GROUP_SEARCH,
      .help = "default, or brute: every pair in float64, as a check"},
     {"threshold-hint", "T", GROUP_SEARCH,
@@ -64,12 +68,15 @@ const struct flag farout_flags[] = {
 
     {"shuffle", "SEED", GROUP_STORE, .help = "store the rows in a random order"},
     {"output", "FILE", GROUP_OUTPUT, .help = "write to FILE", .letter = 'o'},
+    {"condensed", NULL, GROUP_MATRIX,
+     .help = "only the pairs above the diagonal, as SciPy's pdist"},
+    {"precision", "TYPE", GROUP_MATRIX, .help = "float64 (default) or float32"},
     {"output-format", "NAME", GROUP_RESULT,
      .help = "csv, tsv, json, jsonl, npy or table (default: FILE's\n"
              "extension; else table on a terminal, csv elsewhere)"},
     {"json", NULL, GROUP_DESCRIPTION, .help = "write JSON, as -o FILE.json also does"},
     {"raw-text", NULL, GROUP_RESULT, .help = "keep ids that a spreadsheet would run as formulas"},
-    {"stats", "FILE", GROUP_RESULT, .help = "write what the run did to FILE, as JSON"},
+    {"stats", "FILE", GROUP_STATS, .help = "write what the run did to FILE, as JSON"},
     {"quiet", NULL, GROUP_GENERAL, .help = "no notices and no progress", .letter = 'q'},
     {"help", NULL, GROUP_GENERAL, .help = "show this help", .letter = 'h'},
     {0},
@@ -83,6 +90,7 @@ const char *farout_group_title(enum group group)
     case GROUP_SCORE:
     case GROUP_METRIC:
     case GROUP_AGAINST:
+    case GROUP_DENSITY:
         return "Search";
     case GROUP_COLUMNS:
         return "Columns";

@@ -70,7 +70,7 @@ FAROUT_API farout_status farout_options_set(farout_options *options, const char 
 /* Callbacks may come from any of a run's threads, but never two at once from one run. */
 
 /* Progress through one phase of a run, at most ten times a second. `done` and `total` count
- * `unit` ("rows" or "bytes"); `total` is 0 when unknown. */
+ * `unit` ("rows", "pairs" or "bytes"); `total` is 0 when unknown. */
 typedef void farout_progress_fn(void *context, const char *phase, const char *unit, int64_t done,
                                 int64_t total);
 /* Something the user should know, such as a column that was left out. */
@@ -148,6 +148,27 @@ FAROUT_API farout_status farout_score(const farout_input *input, const farout_op
  * "distance". */
 FAROUT_API farout_status farout_neighbors(const farout_input *input, const farout_options *options,
                                           farout_result **result, farout_error *error);
+
+/* ---- Every pair of rows ---- */
+
+/* Writes the matrix of distances as an NPY file, which appears whole or not at all and never
+ * replaces an input. Entry [i, j] is from row i to row j, of the reference if there is one, and is
+ * NaN if either was dropped. The result has the run's statistics and no entries. */
+FAROUT_API farout_status farout_distances(const farout_input *input, const farout_options *options,
+                                          const char *path, farout_result **result,
+                                          farout_error *error);
+
+/* The same into a row-major array of double, or of float if "precision" is "float32". `bytes` must
+ * be exactly its size. The array is no part of the memory budget; a failure may leave it changed.
+ */
+FAROUT_API farout_status farout_distances_array(const farout_input *input,
+                                                const farout_options *options, void *values,
+                                                size_t bytes, farout_result **result,
+                                                farout_error *error);
+
+/* Every row, in order: "row" and "density". */
+FAROUT_API farout_status farout_density(const farout_input *input, const farout_options *options,
+                                        farout_result **result, farout_error *error);
 
 /* ---- Results ---- */
 

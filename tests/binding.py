@@ -28,6 +28,8 @@ FALLIBLE = {
     "detect": [Handle, Handle, POINTER(Handle)],
     "score": [Handle, Handle, POINTER(Handle)],
     "neighbors": [Handle, Handle, POINTER(Handle)],
+    "density": [Handle, Handle, POINTER(Handle)],
+    "distances_array": [Handle, Handle, c_void_p, c_size_t, POINTER(Handle)],
     "result_integers": [Handle, c_char_p, c_int64, c_int64, c_void_p],
     "result_reals": [Handle, c_char_p, c_int64, c_int64, c_void_p],
     "result_text": [Handle, c_char_p, c_int64, POINTER(c_void_p), POINTER(c_size_t)],
@@ -183,6 +185,15 @@ class Library:
             rows, scores = np.empty(count, np.int64), np.empty(count)
             self.call("result_read", result, 0, count, rows.ctypes.data, scores.ctypes.data)
             return Answer(rows, scores, json.loads(self.c.farout_result_stats(result)), notices)
+
+    def distances(self, table, matrix, **settings):
+        """Fills the array, and gives the statistics."""
+        result, target = Handle(), (matrix.ctypes.data, matrix.nbytes)
+        with self.options(**settings) as options, self.input(table) as source:
+            self.call("distances_array", source, options, *target, byref(result))
+        stats = json.loads(self.c.farout_result_stats(result))
+        self.c.farout_result_free(result)
+        return stats
 
     def text(self, result, name, entry):
         text, length = c_void_p(), c_size_t()

@@ -246,6 +246,11 @@ static const struct key keys[] = {
     {"against", set_files, FIELD(reference)},
     {"train", set_files, FIELD(reference)},
 
+    {"precision", set_choice, FIELD(precision), .choices = "float64|float32"},
+    {"condensed", set_switch, FIELD(condensed)},
+    {"bandwidth", set_positive, FIELD(bandwidth)},
+    {"log", set_switch, FIELD(log)},
+
     {"columns", set_list, FIELD(columns)},
     {"exclude", set_list, FIELD(exclude)},
     {"id", set_list, FIELD(id)},
@@ -350,6 +355,10 @@ const farout_input *farout_options_reference(const farout_options *options)
 
 farout_status farout_options_check(const farout_options *options, farout_error *error)
 {
+    if (options->condensed && options->reference)
+        return FAROUT_FAIL(
+            error, FAROUT_ERROR_USAGE,
+            "--condensed is for the distances within one table, so not with --against");
     if (options->selection == SELECT_RADIUS && options->score != SCORE_KTH)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
                            "--radius needs --score kth; with another score use --min-score");

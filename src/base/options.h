@@ -18,6 +18,7 @@ enum metric_kind {
     METRIC_MINKOWSKI
 };
 enum algorithm { ALGORITHM_DEFAULT, ALGORITHM_BRUTE };
+enum precision { PRECISION_FLOAT64, PRECISION_FLOAT32 };
 enum device_kind { DEVICE_AUTO, DEVICE_CPU, DEVICE_CUDA };
 
 /* Which rows `detect` reports: the one of -n, --fraction, --radius and --min-score that was set. */
@@ -46,6 +47,11 @@ struct farout_options {
     enum algorithm algorithm;
 
     farout_input *reference; /* --against or --train; owned */
+
+    /* Distance matrices and density */
+    enum precision precision;
+    double bandwidth; /* 0 when not set */
+    bool condensed, log;
 
     /* Columns: comma-separated lists */
     char *columns, *exclude, *id, *categorical, *names;

@@ -1,6 +1,9 @@
 /* Lists the devices and chooses one. */
 #include "device/device.h"
 
+#include "device/dense.h"
+#include "metric/total.h"
+
 /* About what starting and stopping CUDA takes; the work itself is then far quicker there. */
 #define GPU_OVERHEAD_SECONDS 1.0
 
@@ -14,6 +17,14 @@ farout_status farout_cuda_open(const struct device *base, int index, struct devi
 {
     (void)base;
     *device = NULL;
+    return FAROUT_FAIL(error, FAROUT_ERROR_DEVICE, "cannot use cuda:%d: " NO_CUDA, index);
+}
+
+farout_status farout_cuda_dense_open(const struct dense *base, int index, struct dense **dense,
+                                     farout_error *error)
+{
+    (void)base;
+    *dense = NULL;
     return FAROUT_FAIL(error, FAROUT_ERROR_DEVICE, "cannot use cuda:%d: " NO_CUDA, index);
 }
 
@@ -54,4 +65,23 @@ farout_status farout_device_open(struct job *job, const struct table_shape *shap
         return FAROUT_OK;
     base.batch_rows = CPU_BATCH_ROWS;
     return farout_cpu_open(&base, device, error);
+}
+
+/* Each pair costs a few nanoseconds, and each of its columns a small fraction of one. */
+static double dense_cpu_seconds(const struct dense *base, double pairs)
+{
+    double term = total_kind_of(base->metric) == TOTAL_POWERS ? 1e-9 : 5e-11;
+    return pairs * (2e-9 + (double)base->columns * term) / (double)base->job->threads;
+}
+
+farout_status farout_dense_open(const struct dense *base, double pairs, struct dense **dense,
+                                farout_error *error)
+{
+    const farout_options *options = base->job->options;
+    if (options->device == DEVICE_CUDA)
+        return farout_cuda_dense_open(base, options->device_index, dense, error);
+    if (options->device == DEVICE_AUTO && dense_cpu_seconds(base, pairs) > GPU_OVERHEAD_SECONDS &&
+        farout_cuda_dense_open(base, 0, dense, NULL) == FAROUT_OK)
+        return FAROUT_OK;
+    return farout_cpu_dense_open(base, dense, error);
 }

@@ -3,12 +3,13 @@ file(GLOB sources CONFIGURE_DEPENDS ${here}/*.c ${here}/cpu/*.c)
 
 # Only these files get instruction-set flags, so the binary runs on any processor of its family.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  set_source_files_properties(${here}/cpu/kernels_avx2.c PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
   set_source_files_properties(
-    ${here}/cpu/kernels_avx512.c PROPERTIES COMPILE_OPTIONS
+    ${here}/cpu/kernels_avx2.c ${here}/cpu/dense_avx2.c PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
+  set_source_files_properties(
+    ${here}/cpu/kernels_avx512.c ${here}/cpu/dense_avx512.c PROPERTIES COMPILE_OPTIONS
     "-mavx512f;-mavx512bw;-mavx512dq;-mavx512vl;-mavx512vnni;-mfma;-mprefer-vector-width=512")
 else()
-  list(FILTER sources EXCLUDE REGEX "kernels_avx")
+  list(FILTER sources EXCLUDE REGEX "/cpu/[a-z]+_avx")
 endif()
 target_sources(farout PRIVATE ${sources})
 

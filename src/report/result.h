@@ -39,6 +39,12 @@ farout_status farout_run(const struct result_kind *kind, const farout_input *inp
                          const farout_options *options, farout_result **result,
                          farout_error *error);
 
+/* The same for a kind that needs more than the options: `answer` finds `argument` in `*content`,
+ * and must replace it. */
+farout_status farout_run_with(const struct result_kind *kind, void *argument,
+                              const farout_input *input, const farout_options *options,
+                              farout_result **result, farout_error *error);
+
 /* The rest of a kind whose content is a `struct by_row` of `struct row_value`, with the fields
  * "row" and a real. */
 void farout_values_free(void *content);

@@ -7,6 +7,7 @@
 
 struct run {
     farout_result *result;
+    void *argument;
     struct tables tables;
     struct run_stats stats;
 };
@@ -26,6 +27,7 @@ static farout_status answer(void *context, farout_error *error)
 {
     struct run *run = context;
     farout_result *result = run->result;
+    result->content = run->argument;
     farout_status status = result->kind->answer(&result->job, run->tables, &result->content,
                                                 &run->stats.search, error);
     if (status != FAROUT_OK && result->content) {
@@ -126,15 +128,16 @@ static void retire(struct job *job)
     *job = (struct job){.budget = job->budget, .threads = job->threads};
 }
 
-farout_status farout_run(const struct result_kind *kind, const farout_input *input,
-                         const farout_options *options, farout_result **result, farout_error *error)
+farout_status farout_run_with(const struct result_kind *kind, void *argument,
+                              const farout_input *input, const farout_options *options,
+                              farout_result **result, farout_error *error)
 {
     *result = NULL;
     if (!input || !options)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "%s needs an input and options",
                            kind->function);
     FAROUT_TRY(farout_options_check(options, error));
-    struct run run = {.result = malloc(sizeof *run.result)};
+    struct run run = {.result = malloc(sizeof *run.result), .argument = argument};
     if (!run.result)
         return FAROUT_FAIL_MEMORY(error);
     *run.result = (farout_result){.kind = kind, .raw_text = options->raw_text};
@@ -149,4 +152,10 @@ farout_status farout_run(const struct result_kind *kind, const farout_input *inp
     retire(&run.result->job);
     *result = run.result;
     return FAROUT_OK;
+}
+
+farout_status farout_run(const struct result_kind *kind, const farout_input *input,
+                         const farout_options *options, farout_result **result, farout_error *error)
+{
+    return farout_run_with(kind, NULL, input, options, result, error);
 }

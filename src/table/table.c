@@ -276,6 +276,16 @@ void farout_table_close(struct table *table)
 
 /* ---- Facts ---- */
 
+int64_t farout_table_input_rows(const struct table *table)
+{
+    return table->source.input_rows;
+}
+
+bool farout_table_is_store(const struct table *table)
+{
+    return table->source.store;
+}
+
 struct table_shape farout_table_shape(const struct table *table)
 {
     return table->shape;

@@ -36,6 +36,9 @@ void farout_table_close(struct table *table);
 
 struct table_shape farout_table_shape(const struct table *table);
 
+/* Whether it is a prepared store. In any other table, a position holds the row of that number. */
+bool farout_table_is_store(const struct table *table);
+
 /* Fills `values` (row-major, all finite) and `rows` (the input's row numbers) for positions
  * [first, first + count). Calls with different lanes, which are below job->threads, may run at
  * once. It does not use the job's workers.
@@ -57,6 +60,9 @@ const char *farout_table_id_name(const struct table *table, size_t id);
  * time; quickest when the ids of a row are asked for together. */
 farout_status farout_table_id(struct table *table, int64_t row, size_t id, const char **text,
                               size_t *length, farout_error *error);
+
+/* Row numbers are below this. */
+int64_t farout_table_input_rows(const struct table *table);
 
 /* For messages: the first file's name, or "the input". */
 const char *farout_table_name(const struct table *table);

@@ -3,6 +3,7 @@
 #define FAROUT_DEVICE_CPU_KERNELS_H
 
 #include "base/options.h"
+#include "device/cpu/dense_kernels.h"
 #include "device/route.h"
 
 enum {
@@ -31,6 +32,7 @@ struct probe {
 
 struct kernels {
     const char *name;
+    const struct dense_kernels *dense;
     size_t lanes;      /* a point's width is a multiple of this */
     size_t panel_rows; /* twice that */
 

@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #define KERNELS farout_kernels_avx2
+#define DENSE_KERNELS farout_dense_avx2
 #define KERNELS_NAME "avx2"
 #define LANES 8
 

@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #define KERNELS farout_kernels_avx512
+#define DENSE_KERNELS farout_dense_avx512
 #define KERNELS_NAME "avx512"
 #define LANES 16
 

@@ -174,6 +174,7 @@ static void take_within(uint16_t *restrict cell_bounds, size_t cells, uint16_t l
 
 const struct kernels KERNELS = {
     .name = KERNELS_NAME,
+    .dense = &DENSE_KERNELS,
     .lanes = LANES,
     .panel_rows = PANEL,
     .point = point,

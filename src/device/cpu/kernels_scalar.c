@@ -5,6 +5,7 @@
 #include <string.h>
 
 #define KERNELS farout_kernels_scalar
+#define DENSE_KERNELS farout_dense_scalar
 #define KERNELS_NAME "scalar"
 #define LANES 4
 

@@ -1,0 +1,43 @@
+/* farout distances: writes the matrix of distances between rows. */
+#include "delivery.h"
+
+#include <string.h>
+#include <strings.h>
+
+static farout_status run(const struct request *request, farout_error *error)
+{
+    if (!request->output)
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "distances needs -o FILE.npy");
+    const char *extension = strrchr(request->output, '.');
+    if (extension && !strchr(extension, '/') && strcasecmp(extension, ".npy") != 0)
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
+                           "distances writes NPY, so -o takes a name that ends in .npy, not %s",
+                           extension);
+
+    /* The library makes the file itself. The delivery's own shows a clash with --stats. */
+    struct delivery delivery;
+    farout_result *result = NULL;
+    farout_status status = farout_delivery_open(request, &delivery, error);
+    if (status == FAROUT_OK)
+        status =
+            farout_distances(request->input, request->options, request->output, &result, error);
+    if (status == FAROUT_OK)
+        status = farout_delivery_send_stats(&delivery, result, error);
+    farout_result_free(result);
+    farout_delivery_close(&delivery);
+    return status;
+}
+
+const struct command farout_distances_command = {
+    .name = "distances",
+    .run = run,
+    .reads_input = true,
+    .groups = GROUP_METRIC | GROUP_AGAINST | GROUP_MATRIX | (GROUPS_RUN & ~GROUP_RESULT),
+    .summary = "write the matrix of distances between all rows",
+    .description = "Writes an NPY file in which entry [i, j] is the distance from row i to row j,\n"
+                   "or NaN if either was dropped. The matrix need not fit in memory.\n",
+    .examples = "  SciPy's condensed form, for scipy.cluster.hierarchy.linkage:\n"
+                "    farout distances genes.csv --metric correlation --condensed -o pairs.npy\n"
+                "  From each new row to each known one, in half the space:\n"
+                "    farout distances new.npy --against known.npy --precision float32 -o d.npy\n",
+};

@@ -1,0 +1,203 @@
+/* The dense operations on a GPU. Each turn has a stream and a pinned buffer of its own, so one tile
+ * is computed while another is copied back, the host files a third, and rows go up. */
+#include "device/dense.h"
+
+#include "device/arena.h"
+#include "device/cuda/card.h"
+#include "device/cuda/dense_kernels.h"
+
+#include <sched.h>
+#include <stdlib.h>
+
+#define DOING "computing distances"
+
+enum {
+    MATRIX_SIDE = 1024, /* its squares fill a large GPU, and more would only be more to pin */
+    MOST_SUMS_SIDE = 8192,
+    SIDE_STEP = 8,
+    PIECES_PER_LANE = 4 /* in a strip, since pinning a buffer costs as much as several uses */
+};
+
+/* A tile of sums has about this many terms: some milliseconds' work. */
+#define TILE_TERMS 2e10
+
+struct turn {
+    cudaStream_t stream;
+    char *values, *pinned;
+};
+
+struct dense_gpu {
+    struct dense base;
+    struct card card;
+    struct upload upload;
+    cudaEvent_t uploaded;
+    char *memory, *pinned;
+    size_t pinned_bytes;
+    struct gpu_strip slots[MOST_SLOTS];
+    struct turn turns[MOST_TURNS];
+};
+
+/* These two return the bytes used. */
+static size_t lay_out_device(struct dense_gpu *gpu, char *memory, struct dense_size size)
+{
+    struct arena arena = {memory, 0};
+    struct dense *base = &gpu->base;
+    base->pitch = size.side + 16; /* so that a column spreads over the sets of the host's cache */
+    for (size_t i = 0; i < size.slots; i++) {
+        ARENA_TAKE(&arena, gpu->slots[i].values, size.side * gpu->upload.row_bytes);
+        ARENA_TAKE(&arena, gpu->slots[i].rows, size.side);
+    }
+    size_t lines = base->bandwidth ? divide_up(size.side, SQUARE_ROWS) : size.side;
+    for (size_t i = 0; i < MOST_TURNS; i++)
+        ARENA_TAKE(&arena, gpu->turns[i].values, lines * base->pitch * type_bytes(base->precision));
+    return arena.used;
+}
+
+static size_t lay_out_host(struct dense_gpu *gpu, char *memory, struct dense_size size)
+{
+    struct arena arena = {memory, 0};
+    const struct dense *base = &gpu->base;
+    size_t lines = base->bandwidth ? 1 : size.side;
+    for (size_t i = 0; i < MOST_TURNS; i++)
+        ARENA_TAKE(&arena, gpu->turns[i].pinned, lines * base->pitch * type_bytes(base->precision));
+    return arena.used;
+}
+
+static bool fits(const struct dense *dense, struct dense_size size, size_t host_bytes)
+{
+    struct dense_gpu trial = *(const struct dense_gpu *)dense;
+    return lay_out_device(&trial, NULL, size) <= trial.card.memory_limit &&
+           lay_out_host(&trial, NULL, size) <= host_bytes / 2; /* the rest is for the lanes */
+}
+
+static farout_status reserve(struct dense *dense, struct dense_size size, farout_error *error)
+{
+    struct dense_gpu *gpu = (struct dense_gpu *)dense;
+    FAROUT_TRY(
+        farout_card_allocate(&gpu->card, lay_out_device(gpu, NULL, size), &gpu->memory, error));
+    dense->peak_memory = lay_out_device(gpu, gpu->memory, size);
+
+    size_t bytes = lay_out_host(gpu, NULL, size);
+    FAROUT_TRY(farout_budget_charge(dense->job->budget, bytes, error));
+    gpu->pinned_bytes = bytes;
+    cudaError_t result = cudaMallocHost((void **)&gpu->pinned, bytes);
+    lay_out_host(gpu, gpu->pinned, size);
+    if (result == cudaSuccess)
+        result = cudaEventCreateWithFlags(&gpu->uploaded, cudaEventDisableTiming);
+    for (size_t i = 0; i < MOST_TURNS && result == cudaSuccess; i++)
+        result = cudaStreamCreateWithFlags(&gpu->turns[i].stream, cudaStreamNonBlocking);
+    FAROUT_TRY(farout_card_status(&gpu->card, result, "allocating pinned memory", error));
+
+    size_t pieces = PIECES_PER_LANE * dense->job->threads;
+    FAROUT_TRY(farout_upload_open(&gpu->upload, divide_up(size.side, pieces), error));
+    dense->piece_rows = gpu->upload.piece_rows;
+    return FAROUT_OK;
+}
+
+static farout_status open_piece(struct dense *dense, struct piece *piece, farout_error *error)
+{
+    return farout_upload_take(&((struct dense_gpu *)dense)->upload, piece, error);
+}
+
+static farout_status close_piece(struct dense *dense, const struct piece *piece,
+                                 farout_error *error)
+{
+    const struct dense_gpu *gpu = (struct dense_gpu *)dense;
+    struct gpu_strip strip = gpu->slots[piece->slot];
+    return farout_upload_send(&gpu->upload, piece, strip.values, strip.rows, error);
+}
+
+static farout_status start(struct dense *dense, const struct tile *tile, farout_error *error)
+{
+    const struct dense_gpu *gpu = (struct dense_gpu *)dense;
+    const struct turn *turn = &gpu->turns[tile->turn];
+    cudaError_t result = cudaEventRecord(gpu->uploaded, gpu->upload.stream);
+    if (result == cudaSuccess)
+        result = cudaStreamWaitEvent(turn->stream, gpu->uploaded, 0);
+    FAROUT_TRY(farout_card_status(&gpu->card, result, DOING, error));
+    farout_cuda_dense_tile(&(struct gpu_tile){.metric = dense->metric,
+                                              .type = dense->type,
+                                              .precision = dense->precision,
+                                              .bandwidth = dense->bandwidth,
+                                              .left = gpu->slots[tile->left],
+                                              .right = gpu->slots[tile->right],
+                                              .height = (uint32_t)tile->height,
+                                              .width = (uint32_t)tile->width,
+                                              .columns = dense->columns,
+                                              .pitch = dense->pitch,
+                                              .values = turn->values},
+                           turn->stream);
+    result = cudaGetLastError();
+    size_t item = type_bytes(dense->precision), pitch = dense->pitch * item;
+    size_t lines = dense->bandwidth ? 1 : tile->height;
+    size_t length = dense->bandwidth ? tile->height : tile->width;
+    if (result == cudaSuccess)
+        result = cudaMemcpy2DAsync(turn->pinned, pitch, turn->values, pitch, length * item, lines,
+                                   cudaMemcpyDeviceToHost, turn->stream);
+    return farout_card_status(&gpu->card, result, DOING, error);
+}
+
+static farout_status finish(struct dense *dense, const struct tile *tile, const void **values,
+                            farout_error *error)
+{
+    const struct dense_gpu *gpu = (struct dense_gpu *)dense;
+    const struct turn *turn = &gpu->turns[tile->turn];
+    *values = turn->pinned;
+    cudaError_t result;
+    while ((result = cudaStreamQuery(turn->stream)) == cudaErrorNotReady) {
+        FAROUT_TRY(farout_monitor_check(dense->job->monitor, error));
+        sched_yield();
+    }
+    return farout_card_status(&gpu->card, result, DOING, error);
+}
+
+static void close_gpu(struct dense *dense)
+{
+    struct dense_gpu *gpu = (struct dense_gpu *)dense;
+    for (size_t i = 0; i < MOST_TURNS && gpu->turns[i].stream; i++) {
+        cudaStreamSynchronize(gpu->turns[i].stream);
+        cudaStreamDestroy(gpu->turns[i].stream);
+    }
+    farout_upload_close(&gpu->upload);
+    if (gpu->uploaded)
+        cudaEventDestroy(gpu->uploaded);
+    if (gpu->pinned)
+        cudaFreeHost(gpu->pinned);
+    if (gpu->memory)
+        cudaFree(gpu->memory);
+    farout_budget_refund(dense->job->budget, gpu->pinned_bytes);
+    free(gpu);
+}
+
+static const struct dense_ops OPS = {.fits = fits,
+                                     .reserve = reserve,
+                                     .open_piece = open_piece,
+                                     .close_piece = close_piece,
+                                     .start = start,
+                                     .finish = finish,
+                                     .close = close_gpu};
+
+farout_status farout_cuda_dense_open(const struct dense *base, int index, struct dense **dense,
+                                     farout_error *error)
+{
+    struct dense own = *base;
+    struct card card;
+    FAROUT_TRY(farout_card_start(&card, index, own.job->options, own.name, sizeof own.name, error));
+    size_t sums_side = (size_t)sqrt(TILE_TERMS / (double)own.columns) / MATRIX_SIDE * MATRIX_SIDE;
+    own.ops = &OPS;
+    own.best_side =
+        own.bandwidth ? clamp_size(sums_side, MATRIX_SIDE, MOST_SUMS_SIDE) : MATRIX_SIDE;
+    own.side_step = SIDE_STEP;
+    own.turns = MOST_TURNS;
+
+    struct dense_gpu *gpu = malloc(sizeof *gpu);
+    if (!gpu)
+        return FAROUT_FAIL_MEMORY(error);
+    *gpu = (struct dense_gpu){.base = own,
+                              .card = card,
+                              .upload = {.job = own.job,
+                                         .card = &gpu->card,
+                                         .row_bytes = own.columns * type_bytes(own.type)}};
+    *dense = &gpu->base;
+    return FAROUT_OK;
+}

@@ -1,0 +1,79 @@
+/* The block operations of the jobs that touch every pair of rows, and so need no cells.
+ *
+ * A device has slots that each hold a strip of at most `side` rows. A tile is every pair of a row
+ * of one strip with a row of another: their distances, or for each left row a sum over them. */
+#ifndef FAROUT_DEVICE_DENSE_H
+#define FAROUT_DEVICE_DENSE_H
+
+#include "device/device.h"
+
+enum { MOST_TURNS = 3, MOST_SLOTS = 18 };
+
+struct tile {
+    size_t left, right;   /* slots; if they are the same, the tile is on the diagonal */
+    size_t height, width; /* the rows in each */
+    size_t turn;          /* below `turns`, and not that of another unfinished tile */
+};
+
+struct dense_size {
+    size_t side, slots;
+};
+
+struct dense;
+
+struct dense_ops {
+    /* Whether `reserve` would stay within the device's memory and that much of the host's. */
+    bool (*fits)(const struct dense *dense, struct dense_size size, size_t host_bytes);
+    /* Allocates the slots, once. It sets `piece_rows` and `pitch`. */
+    farout_status (*reserve)(struct dense *dense, struct dense_size size, farout_error *error);
+
+    /* As in device.h. Pieces start at multiples of `piece_rows`, in a slot that no unfinished tile
+     * uses, and only beside each other. */
+    farout_status (*open_piece)(struct dense *dense, struct piece *piece, farout_error *error);
+    farout_status (*close_piece)(struct dense *dense, const struct piece *piece,
+                                 farout_error *error);
+
+    /* Begins a tile, and may return before it is done. */
+    farout_status (*start)(struct dense *dense, const struct tile *tile, farout_error *error);
+    /* Waits for it. `*values` is on the host, and lasts until the turn is used again.
+     *
+     * Without a bandwidth it is the distances, in `precision` and with rows `pitch` apart, and NaN
+     * for a pair with NO_ROW. A tile on the diagonal holds nothing below that diagonal.
+     *
+     * With one it is a float64 for each left row: the sum of exp(-(distance / bandwidth)² / 2) over
+     * the right rows, other than NO_ROW and the row itself. For NO_ROW it is NaN. */
+    farout_status (*finish)(struct dense *dense, const struct tile *tile, const void **values,
+                            farout_error *error);
+
+    void (*close)(struct dense *dense);
+};
+
+/* The start of each back end's own state. */
+struct dense {
+    /* The job */
+    struct job *job;
+    struct metric metric;
+    size_t columns;
+    farout_type type, precision; /* of the rows, and of the distances */
+    double bandwidth;
+
+    /* Set by the back end */
+    const struct dense_ops *ops;
+    char name[160];
+    size_t best_side, side_step; /* a side is a multiple of the step */
+    size_t turns;                /* the most tiles that may be unfinished */
+    size_t piece_rows, pitch;
+    size_t peak_memory; /* the device's own, if it has any */
+};
+
+/* Opens the device that the options name, as a copy of `base`. For "auto" that is the quicker one
+ * for so many pairs. */
+farout_status farout_dense_open(const struct dense *base, double pairs, struct dense **dense,
+                                farout_error *error);
+
+farout_status farout_cpu_dense_open(const struct dense *base, struct dense **dense,
+                                    farout_error *error);
+farout_status farout_cuda_dense_open(const struct dense *base, int index, struct dense **dense,
+                                     farout_error *error);
+
+#endif

@@ -1,0 +1,65 @@
+/* A distance as one total over the columns and a last step, for the jobs that have a tolerance and
+ * may therefore add in any order. Every term comes from the difference of two values and none is
+ * negative, so nothing cancels: the relative error is as small for near duplicates, and far from
+ * the origin, as anywhere. */
+#ifndef FAROUT_METRIC_TOTAL_H
+#define FAROUT_METRIC_TOTAL_H
+
+#include "metric/metric.h"
+
+enum total_kind { TOTAL_SQUARES, TOTAL_ABSOLUTES, TOTAL_LARGEST, TOTAL_UNEQUAL, TOTAL_POWERS };
+
+/* In place of a distance that its total cannot give, and metric_distance must. */
+#define IN_DOUBT (-1.0)
+
+/* Above these, the terms that underflowed in float64 or in float32 are of no account. */
+#define LEAST_DOUBLE_TOTAL 0x1p-960
+#define LEAST_FLOAT_TOTAL 0x1p-90
+
+/* Past this squared chord, about 162 degrees, the angle is too sensitive to the rows' lengths. */
+#define MOST_SQUARED_CHORD 3.9
+
+FAROUT_INLINE enum total_kind total_kind_of(struct metric metric)
+{
+    switch (metric.kind) {
+    case METRIC_MANHATTAN:
+        return TOTAL_ABSOLUTES;
+    case METRIC_CHEBYSHEV:
+        return TOTAL_LARGEST;
+    case METRIC_HAMMING:
+        return TOTAL_UNEQUAL;
+    case METRIC_MINKOWSKI:
+        return TOTAL_POWERS;
+    default:
+        return TOTAL_SQUARES;
+    }
+}
+
+/* For totals in float64. The square of a difference of float32 values cannot underflow there. */
+FAROUT_INLINE double least_total(struct metric metric, farout_type type)
+{
+    return metric.kind == METRIC_EUCLIDEAN && type == FAROUT_FLOAT32 ? 0 : LEAST_DOUBLE_TOTAL;
+}
+
+FAROUT_INLINE double distance_from_total(struct metric metric, double total, double least,
+                                         size_t columns)
+{
+    bool in_range = total >= least && total <= DBL_MAX;
+    switch (metric.kind) {
+    case METRIC_EUCLIDEAN:
+        return in_range ? sqrt(total) : IN_DOUBT;
+    case METRIC_MINKOWSKI:
+        return in_range ? pow(total, 1 / metric.p) : IN_DOUBT;
+    case METRIC_COSINE:
+    case METRIC_CORRELATION:
+        return total / 2;
+    case METRIC_ANGLE:
+        return total <= MOST_SQUARED_CHORD ? 2 * asin(sqrt(total) / 2) : IN_DOUBT;
+    case METRIC_HAMMING:
+        return total / (double)columns;
+    default:
+        return total;
+    }
+}
+
+#endif

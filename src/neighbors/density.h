@@ -1,0 +1,16 @@
+/* Each row's Gaussian density: the sum over all rows of exp(-(distance / bandwidth)² / 2). */
+#ifndef FAROUT_NEIGHBORS_DENSITY_H
+#define FAROUT_NEIGHBORS_DENSITY_H
+
+#include "search/by_row.h"
+#include "search/tables.h"
+
+struct density {
+    struct by_row *values; /* of struct row_value; the caller frees it, also after a failure */
+    double bandwidth;
+};
+
+farout_status farout_density_find(struct job *job, struct table *table, struct density *density,
+                                  struct search_stats *stats, farout_error *error);
+
+#endif

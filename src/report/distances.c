@@ -1,0 +1,136 @@
+/* farout_distances: puts the matrix in an NPY file, or in the caller's array. */
+#include "neighbors/distances.h"
+
+#include "base/file.h"
+#include "base/numbers.h"
+#include "report/result.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+enum { HEADER_BYTES = 128, PREFIX_BYTES = 10 };
+
+/* A file, if there is a path, and otherwise an array. */
+struct target {
+    const char *path;
+    int file;
+    char *values;
+    size_t bytes;
+};
+
+static farout_status put_in_array(void *context, size_t offset, const void *bytes, size_t count,
+                                  farout_error *error)
+{
+    (void)error;
+    memcpy(((const struct target *)context)->values + offset, bytes, count);
+    return FAROUT_OK;
+}
+
+static farout_status put_in_file(void *context, size_t offset, const void *bytes, size_t count,
+                                 farout_error *error)
+{
+    const struct target *target = context;
+    return farout_file_write(target->file, target->path, (int64_t)(HEADER_BYTES + offset), bytes,
+                             count, error);
+}
+
+/* Claiming the space now shows a disk that is too small before the work, and keeps the file in one
+ * piece although it is written out of order. */
+static farout_status start_file(const struct target *target, const struct matrix *matrix,
+                                farout_error *error)
+{
+    size_t bytes = HEADER_BYTES + matrix->bytes;
+    if (fallocate(target->file, 0, 0, (off_t)bytes) != 0 &&
+        (errno == ENOSPC || errno == EFBIG || errno == EDQUOT))
+        return FAROUT_FAIL_IO(error, errno, "cannot write %zu MiB to %s", divide_up(bytes, MIB),
+                              target->path);
+
+    char shape[48], header[HEADER_BYTES] = "\x93NUMPY\x01\x00";
+    size_t size = matrix->type == FAROUT_FLOAT32 ? sizeof(float) : sizeof(double);
+    if (matrix->condensed)
+        snprintf(shape, sizeof shape, "%zu,", matrix->bytes / size);
+    else
+        snprintf(shape, sizeof shape, "%zu, %zu", matrix->height, matrix->width);
+    header[PREFIX_BYTES - 2] = HEADER_BYTES - PREFIX_BYTES;
+    size_t length =
+        PREFIX_BYTES +
+        (size_t)snprintf(header + PREFIX_BYTES, HEADER_BYTES - PREFIX_BYTES,
+                         "{'descr': '%cf%d', 'fortran_order': False, 'shape': (%s), }",
+                         __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '<' : '>', (int)size, shape);
+    memset(header + length, ' ', HEADER_BYTES - length);
+    header[HEADER_BYTES - 1] = '\n';
+    return farout_file_write(target->file, target->path, 0, header, HEADER_BYTES, error);
+}
+
+static farout_status answer(struct job *job, struct tables tables, void **content,
+                            struct search_stats *stats, farout_error *error)
+{
+    struct target *target = *content;
+    struct matrix matrix;
+    *content = NULL;
+    FAROUT_TRY(farout_matrix_plan(job->options, tables, &matrix, error));
+    if (target->path)
+        FAROUT_TRY(start_file(target, &matrix, error));
+    else if (target->bytes != matrix.bytes)
+        return FAROUT_FAIL(
+            error, FAROUT_ERROR_USAGE,
+            "the distances of %zu rows from %zu take %zu bytes, but the array has %zu",
+            matrix.height, matrix.width, matrix.bytes, target->bytes);
+    return farout_matrix_fill(job, tables, &matrix, target->path ? put_in_file : put_in_array,
+                              target, stats, error);
+}
+
+static int64_t no_entries(const void *content)
+{
+    (void)content;
+    return 0;
+}
+
+static const struct field fields[] = {{"row", FIELD_INTEGER}, {"distance", FIELD_REAL}};
+
+static const struct result_kind distances = {
+    .function = "farout_distances",
+    .fields = fields,
+    .width = COUNT_OF(fields),
+    .answer = answer,
+    .count = no_entries,
+};
+
+static farout_status fill_file(const farout_input *input, const farout_options *options,
+                               const char *path, struct output *output, farout_result **result,
+                               farout_error *error)
+{
+    struct target target = {.path = path, .file = fileno(farout_output_stream(output))};
+    if (fcntl(target.file, F_GETFL) & O_APPEND) /* a pipe or a device */
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
+                           "a matrix is written out of order, so %s must be a regular file", path);
+    FAROUT_TRY(farout_run_with(&distances, &target, input, options, result, error));
+    return farout_output_commit(output, error);
+}
+
+farout_status farout_distances(const farout_input *input, const farout_options *options,
+                               const char *path, farout_result **result, farout_error *error)
+{
+    *result = NULL;
+    if (!input || !options || !path)
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
+                           "farout_distances needs an input, options and a path");
+    struct output *output;
+    FAROUT_TRY(farout_open_apart(input, farout_options_reference(options), path, &output, error));
+    farout_status status = fill_file(input, options, path, output, result, error);
+    farout_output_close(output);
+    if (status != FAROUT_OK) {
+        farout_result_free(*result);
+        *result = NULL;
+    }
+    return status;
+}
+
+farout_status farout_distances_array(const farout_input *input, const farout_options *options,
+                                     void *values, size_t bytes, farout_result **result,
+                                     farout_error *error)
+{
+    struct target target = {.values = values, .bytes = values ? bytes : 0};
+    return farout_run_with(&distances, &target, input, options, result, error);
+}
