@@ -208,7 +208,8 @@ static farout_status set_up(struct sweep *sweep, farout_error *error)
     const struct nearest *nearest = sweep->nearest;
     struct job *job = nearest->job;
     struct table_shape reference = farout_table_shape(nearest->tables.reference);
-    FAROUT_TRY(farout_device_open(job, &reference, &sweep->batch, (double)sweep->shape.rows,
+    struct queries layout = sweep->batch;
+    FAROUT_TRY(farout_device_open(job, &reference, &layout, (double)sweep->shape.rows,
                                   &sweep->device, error));
 
     size_t row_bytes = sizeof(int64_t) + sweep->shape.columns * type_bytes(sweep->shape.type);
