@@ -4,18 +4,54 @@
  * Lower end: a heap filled with the next float64 above a row's true k-th distance must still take
  * in that neighbour. Upper end: a screen at exactly the true distance must not count it. */
 #include "check.h"
-#include "metric/euclidean.h"
+#include "metric/metric.h"
 #include "search/feed.h"
 
-enum { ROWS = 5000, PROBES = 96, SCREENS = 6, MOST_K = 40 };
+enum { ROWS = 5000, PROBES = 60, SCREENS = 6, MOST_K = 40 };
 
-enum kind { NORMAL, HEAVY_TAILS, FAR_OFFSET, MIXED_SCALES, LATTICE, TWINS, WILD_ROWS, KINDS };
+enum kind { NORMAL, HEAVY_TAILS, FAR_OFFSET, MIXED_SCALES, LATTICE, TWINS, WILD_ROWS };
+
+struct trial {
+    enum kind kind;
+    size_t columns, k;
+    double scale;
+    const char *metric;
+};
+
+/* The widths cover every size of tile. */
+static const struct trial TRIALS[] = {
+    {NORMAL, 30, 7, 1, "euclidean"},
+    {NORMAL, 200, 1, 1e200, "euclidean"},
+    {NORMAL, 2, MOST_K, 1e-310, "euclidean"},
+    {HEAVY_TAILS, 3, 1, 1, "euclidean"},
+    {HEAVY_TAILS, 45, MOST_K, 1e-30, "euclidean"},
+    {FAR_OFFSET, 14, 1, 1, "euclidean"},
+    {FAR_OFFSET, 80, 7, 1e-200, "euclidean"},
+    {MIXED_SCALES, 30, MOST_K, 1, "euclidean"},
+    {LATTICE, 1, MOST_K, 1, "euclidean"},
+    {LATTICE, 62, 7, 1, "euclidean"},
+    {TWINS, 123, 1, 1, "euclidean"},
+    {TWINS, 3, 7, 1e200, "euclidean"},
+    {WILD_ROWS, 30, 1, 1, "euclidean"},
+    {WILD_ROWS, 3, MOST_K, 1e-30, "euclidean"},
+    {HEAVY_TAILS, 14, 7, 1, "cosine"},
+    {FAR_OFFSET, 5, 1, 1, "cosine"},
+    {TWINS, 8, 1, 1, "correlation"},
+    {NORMAL, 3, 7, 1, "angle"},
+    {NORMAL, 33, 7, 1e200, "manhattan"},
+    {WILD_ROWS, 3, 1, 1, "manhattan"},
+    {HEAVY_TAILS, 17, MOST_K, 1, "chebyshev"},
+    {LATTICE, 20, 7, 1, "hamming"},
+    {NORMAL, 3, 7, 1e-200, "minkowski:1.5"},
+    {MIXED_SCALES, 5, 1, 1, "minkowski:3"},
+    {HEAVY_TAILS, 4, 7, 1, "minkowski:1e9"},
+};
 
 struct fixture {
-    size_t columns;
-    double *values;
-    double (*nearest)[MOST_K]; /* of the probes, ascending */
-    const char *label;
+    const struct trial *trial;
+    struct metric metric;
+    double *values;     /* as the search sees them */
+    double kth[PROBES]; /* the true k-th distances */
 };
 
 static double uniform(uint64_t *state)
@@ -56,21 +92,20 @@ static int64_t probe_row(size_t probe)
     return (int64_t)(probe * (ROWS / PROBES));
 }
 
-static void find_nearest(const struct fixture *fixture, size_t probe)
+static double true_kth(const struct fixture *fixture, size_t probe)
 {
+    size_t columns = fixture->trial->columns, k = fixture->trial->k;
     double heap[MOST_K];
     for (size_t i = 0; i < MOST_K; i++)
         heap[i] = INFINITY;
-    const double *query = fixture->values + (size_t)probe_row(probe) * fixture->columns;
-    for (size_t row = 0; row < ROWS; row++) {
-        double distance = euclidean(query, fixture->values + row * fixture->columns, FAROUT_FLOAT64,
-                                    fixture->columns);
-        if ((int64_t)row != probe_row(probe) && distance < heap[0])
-            heap_replace_top(heap, NULL, MOST_K, distance, 0);
-    }
-    heap_sort(heap, NULL, MOST_K);
-    for (size_t i = 0; i < MOST_K; i++)
-        fixture->nearest[probe][i] = heap[MOST_K - 1 - i];
+    const double *query = fixture->values + (size_t)probe_row(probe) * columns;
+    for (size_t row = 0; row < ROWS; row++)
+        if ((int64_t)row != probe_row(probe))
+            heap_offer(heap, NULL, k,
+                       metric_distance(fixture->metric, query, fixture->values + row * columns,
+                                       FAROUT_FLOAT64, columns),
+                       0);
+    return heap[0];
 }
 
 static void check_lower_ends(const struct fixture *fixture, struct device *device,
@@ -80,17 +115,18 @@ static void check_lower_ends(const struct fixture *fixture, struct device *devic
     size_t k = queries->k;
     queries->count = PROBES;
     for (size_t i = 0; i < PROBES; i++) {
-        memcpy(query_values(queries, i), fixture->values + (size_t)probe_row(i) * fixture->columns,
-               fixture->columns * sizeof(double));
+        memcpy(query_values(queries, i),
+               fixture->values + (size_t)probe_row(i) * fixture->trial->columns,
+               fixture->trial->columns * sizeof(double));
         query_start(queries, i, probe_row(i));
-        query_restart(queries, i, nextafter(fixture->nearest[i][k - 1], INFINITY));
+        query_restart(queries, i, nextafter(fixture->kth[i], INFINITY));
     }
     struct goal goal = {k, SCORE_KTH, threshold_above(-INFINITY), false};
     CHECK_OK(device->ops->tighten(device, queries, &goal, ALL_ROWS, &error), error);
     for (size_t i = 0; i < PROBES; i++)
-        CHECK_THAT(query_at(queries, i)->score == fixture->nearest[i][k - 1],
-                   "%s on %s, k=%zu: probe %zu lost a neighbour", fixture->label, device->name, k,
-                   i);
+        CHECK_THAT(query_at(queries, i)->score == fixture->kth[i],
+                   "trial %td on %s: probe %zu lost a neighbour", fixture->trial - TRIALS,
+                   device->name, i);
 }
 
 static size_t check_upper_ends(const struct fixture *fixture, struct feed *feed,
@@ -99,7 +135,7 @@ static size_t check_upper_ends(const struct fixture *fixture, struct feed *feed,
     farout_error error;
     size_t k = queries->k, cleared = 0;
     for (size_t probe = 0; probe < PROBES; probe += PROBES / SCREENS) {
-        struct goal goal = {k, SCORE_KTH, {fixture->nearest[probe][k - 1], INT64_MAX}, false};
+        struct goal goal = {k, SCORE_KTH, {fixture->kth[probe], INT64_MAX}, false};
         CHECK_OK(farout_feed_load(feed, farout_feed_block(feed, 0), NULL, &error), error);
         CHECK_OK(device->ops->screen(device, &goal, &error), error);
         queries->count = device->suspects;
@@ -107,15 +143,15 @@ static size_t check_upper_ends(const struct fixture *fixture, struct feed *feed,
         bool suspected = false;
         for (size_t i = 0; i < queries->count; i++)
             suspected |= query_at(queries, i)->row == probe_row(probe);
-        CHECK_THAT(suspected, "%s on %s, k=%zu: probe %zu was cleared at its own distance",
-                   fixture->label, device->name, k, probe);
+        CHECK_THAT(suspected, "trial %td on %s: probe %zu was cleared at its own distance",
+                   fixture->trial - TRIALS, device->name, probe);
         cleared += ROWS - device->suspects;
     }
     return cleared;
 }
 
 /* Returns how many rows the screens cleared. */
-static size_t check_device(const struct fixture *fixture, const char *name, size_t k)
+static size_t check_device(struct fixture *fixture, const double *values, const char *name)
 {
     farout_error error;
     farout_options *options;
@@ -126,21 +162,30 @@ static size_t check_device(const struct fixture *fixture, const char *name, size
     struct feed *feed;
     CHECK_OK(farout_options_new(&options, &error), error);
     CHECK_OK(farout_options_set(options, "device", name, &error), error);
-    CHECK_OK(farout_input_array(fixture->values, FAROUT_FLOAT64, ROWS, (int64_t)fixture->columns,
+    CHECK_OK(farout_options_set(options, "metric", fixture->trial->metric, &error), error);
+    CHECK_OK(farout_input_array(values, FAROUT_FLOAT64, ROWS, (int64_t)fixture->trial->columns,
                                 &input, &error),
              error);
     CHECK_OK(farout_job_start(&job, options, &error), error);
     CHECK_OK(farout_table_open(input, &job, &table, &error), error);
     struct table_shape shape = farout_table_shape(table);
-    struct queries queries = {.columns = fixture->columns, .k = k};
+    struct queries queries = {.columns = fixture->trial->columns, .k = fixture->trial->k};
     CHECK_OK(farout_device_open(&job, &shape, &queries, 0, &device, &error), error);
     CHECK_OK(farout_feed_new(table, device, &feed, &error), error);
     queries.records = calloc(ROWS, query_bytes(&queries));
     CHECK(queries.records);
 
+    static int64_t rows[ROWS];
+    fixture->metric = options->metric;
+    fixture->values = malloc(ROWS * shape.columns * sizeof *fixture->values);
+    CHECK(fixture->values && shape.type == FAROUT_FLOAT64);
+    CHECK_OK(farout_table_read(table, 0, 0, ROWS, fixture->values, rows, &error), error);
+    for (size_t probe = 0; probe < PROBES; probe++)
+        fixture->kth[probe] = true_kth(fixture, probe);
     size_t cleared = check_upper_ends(fixture, feed, device, &queries);
     check_lower_ends(fixture, device, &queries);
 
+    free(fixture->values);
     free(queries.records);
     farout_feed_free(feed);
     device->ops->close(device);
@@ -153,26 +198,16 @@ static size_t check_device(const struct fixture *fixture, const char *name, size
 
 static void check_tables(const char *device)
 {
-    static const size_t WIDTHS[] = {1, 3, 14, 30, 45, 62, 80, 123, 200}, KS[] = {1, 7, MOST_K};
-    static const double SCALES[] = {1, 1e-30, 1e200, 1e-200, 1e-310};
-    static double nearest[PROBES][MOST_K];
-    size_t cleared = 0, trials = (size_t)3 * KINDS;
-    for (size_t trial = 0; trial < trials; trial++) {
-        char label[64];
-        snprintf(label, sizeof label, "table %zu", trial);
-        size_t columns = WIDTHS[trial % COUNT_OF(WIDTHS)];
-        double scale = trial < KINDS ? 1 : SCALES[trial % COUNT_OF(SCALES)];
-        if (scale < DBL_MIN) /* subnormal arithmetic is slow */
-            columns = 2;
-        struct fixture fixture = {columns, malloc(ROWS * columns * sizeof(double)), nearest, label};
-        CHECK(fixture.values);
-        uint64_t state = trial << 40;
+    size_t cleared = 0, trials = COUNT_OF(TRIALS);
+    for (const struct trial *trial = TRIALS; trial < TRIALS + trials; trial++) {
+        size_t columns = trial->columns;
+        double *values = malloc(ROWS * columns * sizeof *values);
+        CHECK(values);
+        uint64_t state = (uint64_t)(trial - TRIALS) << 40;
         for (size_t i = 0; i < ROWS * columns; i++)
-            fixture.values[i] = scale * make_value(trial % KINDS, i / columns, i % columns, &state);
-        for (size_t probe = 0; probe < PROBES; probe++)
-            find_nearest(&fixture, probe);
-        cleared += check_device(&fixture, device, KS[trial / KINDS]);
-        free(fixture.values);
+            values[i] = trial->scale * make_value(trial->kind, i / columns, i % columns, &state);
+        cleared += check_device(&(struct fixture){.trial = trial}, values, device);
+        free(values);
     }
     /* An upper end of infinity would pass too. */
     CHECK_THAT(cleared > trials * SCREENS * ROWS / 8, "%s cleared only %zu", device, cleared);

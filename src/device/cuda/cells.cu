@@ -2,6 +2,7 @@
 #include "device/cuda/common.cuh"
 
 #include <cuda_fp16.h>
+#include <limits.h>
 
 namespace
 {
@@ -59,7 +60,7 @@ __device__ double find_radius(const block &block, const cell &cell, const double
     return __longlong_as_double((long long)largest);
 }
 
-/* The row's columns, and then X² / 2 as the sum of two halves. */
+/* The row's columns and then, for the dot product, X² / 2 as the sum of two halves. */
 __device__ void store_row(const block &block, uint32_t place, const double *centre, double scale)
 {
     const void *row = row_at(block, place);
@@ -75,7 +76,7 @@ __device__ void store_row(const block &block, uint32_t place, const double *cent
             double value = 0;
             if (j < block.columns && scale > 0) {
                 value = (value_at(row, block.type, j) - centre[j]) * scale;
-                square += value * value;
+                square += metric_is_quadratic(block.gauges.chords.metric) ? value * value : 0;
             } else if (j == block.columns) {
                 value = square / 2;
             } else if (j == block.columns + 1) {
@@ -100,6 +101,29 @@ __global__ void __launch_bounds__(THREADS) pack_cells(block block)
     }
     for (uint32_t i = threadIdx.x; i < cell.count; i += THREADS)
         store_row(block, cell.first + i, centre, cell.scale);
+}
+
+/* A selection sort. The rows are equal, so their fp16 copies need not move. */
+__global__ void lead_with_lowest(block block, uint32_t count)
+{
+    __shared__ unsigned long long lowest;
+    cell cell = block.cells[blockIdx.x];
+    uint32_t *order = block.order + cell.first;
+    for (uint32_t front = 0; cell.radius == 0 && cell.count > count && front < count; front++) {
+        if (threadIdx.x == 0)
+            lowest = ULLONG_MAX;
+        __syncthreads();
+        unsigned long long own = ULLONG_MAX; /* a row number and its index in the cell */
+        for (uint32_t i = front + threadIdx.x; i < cell.count; i += THREADS)
+            own = min(own, (unsigned long long)block.rows[order[i]] << 16 | i);
+        atomicMin(&lowest, own);
+        __syncthreads();
+        if (threadIdx.x == 0) {
+            uint32_t index = (uint16_t)lowest, position = order[index];
+            order[index] = order[front];
+            order[front] = position;
+        }
+    }
 }
 
 __global__ void clear_copies(block block, goal goal, uint32_t *bits)
@@ -140,6 +164,12 @@ void farout_cuda_list_marked(const block *block, const uint32_t *bits, uint32_t 
 void farout_cuda_pack(const block *block)
 {
     pack_cells<<<block->cell_count, THREADS, 0, block->stream>>>(*block);
+}
+
+void farout_cuda_lead_with_lowest(const block *block, size_t count)
+{
+    lead_with_lowest<<<block->cell_count, THREADS, 0, block->stream>>>(
+        *block, (uint32_t)min_size(count, UINT32_MAX));
 }
 
 void farout_cuda_clear_copies(const block *block, const goal *goal, uint32_t *bits)

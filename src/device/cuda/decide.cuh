@@ -25,74 +25,112 @@ template <class T> __device__ double square_sum(const double *query, const T *ro
     return sum;
 }
 
-/* Infinite if the row is the query itself. */
-__device__ inline double exact_distance(const trip &trip, uint32_t id, uint32_t place)
+struct neighbor {
+    double distance; /* NaN for none */
+    int64_t row;     /* 0 unless the queries keep rows */
+
+    __device__ bool operator<(neighbor other) const
+    {
+        return distance < other.distance || (distance == other.distance && row < other.row);
+    }
+
+    __device__ neighbor in_lane(uint32_t lane) const
+    {
+        return {__shfl_sync(ALL_LANES, distance, lane), __shfl_sync(ALL_LANES, row, lane)};
+    }
+};
+
+__device__ inline neighbor measure(const trip &trip, uint32_t id, uint32_t place)
 {
     const block &block = trip.block;
-    const double *query = query_values(&trip.batch.queries, id);
+    const queries *queries = &trip.batch.queries;
+    const double *query = query_values(queries, id);
     const char *row = (const char *)row_at(block, place);
     for (size_t offset = 0; offset < block.columns * type_bytes(block.type); offset += 128)
         asm("prefetch.global.L2 [%0];" ::"l"(row + offset));
-    double sum = block.type == FAROUT_FLOAT32
-                     ? square_sum(query, (const float *)row, block.columns)
-                     : square_sum(query, (const double *)row, block.columns);
-    double distance = euclidean_from_sum(sum, query, row, block.type, block.columns);
-    bool itself =
-        distance == 0 && block.rows[block.order[place]] == query_at(&trip.batch.queries, id)->row;
-    return itself ? INFINITY : distance;
+    metric metric = block.gauges.chords.metric;
+    neighbor found = {0, queries->with_rows ? block.rows[block.order[place]] : 0};
+    if (metric_is_quadratic(metric)) {
+        double sum = block.type == FAROUT_FLOAT32
+                         ? square_sum(query, (const float *)row, block.columns)
+                         : square_sum(query, (const double *)row, block.columns);
+        found.distance = metric_from_sum(metric, sum, query, row, block.type, block.columns);
+    } else {
+        found.distance = metric_distance(metric, query, row, block.type, block.columns);
+    }
+    if (found.distance == 0 && !trip.batch.goal.foreign &&
+        block.rows[block.order[place]] == query_at(queries, id)->row)
+        found.distance = NAN;
+    return found;
 }
 
-/* Merges the distances of the `offering` lanes into a descending heap. An entry moves toward the
+/* A query's heap, which other thread blocks write too. */
+struct shared_heap {
+    volatile double *distances;
+    volatile int64_t *rows;
+
+    __device__ neighbor get(size_t index) const
+    {
+        return {distances[index], rows ? rows[index] : 0};
+    }
+
+    __device__ void set(size_t index, neighbor entry) const
+    {
+        distances[index] = entry.distance;
+        if (rows)
+            rows[index] = entry.row;
+    }
+};
+
+/* Merges the neighbours of the `offering` lanes into a descending heap. An entry moves toward the
  * top by the number of newcomers below it, and a newcomer goes just above all that it is not below.
  */
-__device__ inline void merge(volatile double *heap, size_t k, double distance, uint32_t offering)
+__device__ inline void merge(shared_heap heap, size_t k, neighbor own, uint32_t offering)
 {
     uint32_t lane = threadIdx.x % WARP;
-    size_t below = 0;
-    for (uint32_t others = offering; others; others &= others - 1) {
-        uint32_t other = __ffs(others) - 1;
-        double theirs = __shfl_sync(ALL_LANES, distance, other);
-        below += theirs < distance || (theirs == distance && other < lane);
-    }
-    below += k;
+    size_t below = k;
     for (size_t index = lane; index - lane < k; index += WARP) {
-        double entry = index < k ? heap[index] : 0;
+        neighbor entry = index < k ? heap.get(index) : neighbor{-1, 0};
         uint32_t shift = 0;
         for (uint32_t others = offering; others; others &= others - 1) {
             uint32_t other = __ffs(others) - 1;
-            uint32_t above =
-                __ballot_sync(ALL_LANES, entry > __shfl_sync(ALL_LANES, distance, other));
+            neighbor theirs = own.in_lane(other);
+            uint32_t above = __ballot_sync(ALL_LANES, theirs < entry);
             shift += above >> lane & 1;
             below -= other == lane ? __popc(above) : 0;
+            if (index < WARP)
+                below += theirs < own || (!(own < theirs) && other < lane);
         }
         __syncwarp();
         if (shift > 0 && shift <= index)
-            heap[index - shift] = entry;
+            heap.set(index - shift, entry);
         __syncwarp();
         if (__any_sync(ALL_LANES, shift == 0))
             break;
     }
     if (offering >> lane & 1 && below < k)
-        heap[k - 1 - below] = distance;
+        heap.set(k - 1 - below, own);
 }
 
 __device__ inline void decide_query(const trip &trip, unsigned query)
 {
+    const queries *queries = &trip.batch.queries;
     uint32_t lane = threadIdx.x % WARP, id = trip.shared.ids[query];
     uint32_t count = trip.shared.waiting[query], *lock = &trip.batch.state[id];
-    volatile double *heap = query_heap(&trip.batch.queries, id);
+    shared_heap heap = {query_heap(queries, id), query_neighbors(queries, id)};
     for (uint32_t i = lane; i - lane < count; i += WARP) {
-        double bound = heap[0], distance = INFINITY;
+        double bound = query_bound(queries, heap.distances[0], 0);
+        neighbor found = {NAN, 0};
         if (i < count)
-            distance = exact_distance(trip, id, trip.cell.first + waiting_rows(trip, query)[i]);
-        uint32_t offering = __ballot_sync(ALL_LANES, distance < bound);
+            found = measure(trip, id, trip.cell.first + waiting_rows(trip, query)[i]);
+        uint32_t offering = __ballot_sync(ALL_LANES, found.distance <= bound);
         if (!offering)
             continue;
         while (lane == 0 && atomicCAS(lock, 0, 1) != 0)
             __nanosleep(200);
         __threadfence();
         __syncwarp();
-        merge(heap, trip.batch.queries.k, distance, offering);
+        merge(heap, queries->k, found, offering);
         __threadfence();
         __syncwarp();
         if (lane == 0)
@@ -109,12 +147,13 @@ static __device__ __noinline__ bool settle(const trip &trip)
         if (shared.waiting[query] > 0)
             decide_query(trip, query);
     __syncthreads();
-    float cut = find_cut(trip, threadIdx.x);
+    gauge gauge = find_gauge(trip, threadIdx.x);
     if (threadIdx.x < TILE_QUERIES) {
-        shared.cuts[threadIdx.x] = cut;
+        shared.cuts[threadIdx.x] = (float)gauge.cut;
+        shared.factors[threadIdx.x] = (float)gauge.factor;
         shared.waiting[threadIdx.x] = 0;
     }
-    return __syncthreads_or(cut < INFINITY);
+    return __syncthreads_or(gauge.cut < INFINITY);
 }
 
 #endif

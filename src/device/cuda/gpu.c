@@ -204,7 +204,9 @@ farout_status farout_cuda_open(const struct device *base, int index, struct devi
                         .row_bytes = base->columns * type_bytes(base->type),
                         .block = {.type = base->type,
                                   .columns = (uint32_t)base->columns,
-                                  .steps = farout_cuda_steps(base->columns)},
+                                  .steps = farout_cuda_steps(base->columns),
+                                  .gauges = {chords_of(base->job->options->metric, base->columns),
+                                             half_filter(base->columns), (double)base->columns}},
                         .batch.queries = base->layout};
     gpu->base.ops = &OPS;
     farout_status status = start(gpu, index, error);

@@ -144,6 +144,8 @@ static farout_status make_cells(struct gpu *gpu, farout_error *error)
     FAROUT_TRY(farout_cuda_copy(gpu, gpu->block.cells, gpu->host_cells,
                                 runs * sizeof *gpu->host_cells, error));
     farout_cuda_pack(&gpu->block);
+    if (gpu->base.layout.with_rows)
+        farout_cuda_lead_with_lowest(&gpu->block, gpu->base.layout.k + 1);
     return FAROUT_OK;
 }
 

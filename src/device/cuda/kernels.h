@@ -8,8 +8,7 @@
 
 #include "device/queries.h"
 #include "device/route.h"
-#include "metric/euclidean.h"
-#include "metric/filter.h"
+#include "metric/gauge.h"
 
 #include <cuda_runtime_api.h>
 
@@ -46,6 +45,7 @@ struct block {
     farout_type type;
     uint32_t columns;
     uint32_t steps; /* the columns, two for X² / 2, and padding, in STEP_COLUMNS */
+    struct gauges gauges;
     uint32_t *order;
 
     /* The fp16 rows by place, as [panel][8 columns][row of the panel][column]: a panel is one run
@@ -94,6 +94,8 @@ void farout_cuda_list_marked(const struct block *block, const uint32_t *bits, ui
                              uint32_t *list, struct counters *counters);
 /* Given each cell's places, fills in everything else about it. */
 void farout_cuda_pack(const struct block *block);
+/* Moves the `count` lowest rows of each cell of equal rows to its front. */
+void farout_cuda_lead_with_lowest(const struct block *block, size_t count);
 /* Clears the bits of the rows that the goal does not admit for having k copies in their cell. */
 void farout_cuda_clear_copies(const struct block *block, const struct goal *goal, uint32_t *bits);
 

@@ -32,22 +32,23 @@ __global__ void __launch_bounds__(map_tile::THREADS) plan_routes(block block, ba
     }
 }
 
-/* How far the query still has to look; 0 if it needs no more. */
+/* How far the query still has to look; negative if it needs no more. */
 __device__ double update_query(const batch &batch, size_t query)
 {
     if (!batch.active[query])
-        return 0;
+        return -1;
     if (batch.purpose == COUNT)
-        return batch.state[query] > batch.goal.k ? 0 : goal_radius(&batch.goal);
+        return batch.state[query] > batch.goal.k ? -1 : goal_radius(&batch.goal);
     return query_rescore(&batch.queries, query, &batch.goal) ? query_heap(&batch.queries, query)[0]
-                                                             : 0;
+                                                             : -1;
 }
 
 /* Rules out the cells that lie beyond `distance`, and starts the search for a limit. */
 __device__ limit_search prune(const block &block, uint16_t *route, double distance, uint32_t wanted,
                               uint32_t &remaining)
 {
-    float reach = map_distance(distance, block.map_scale, block.columns);
+    float reach =
+        map_distance(outer_chord(&block.gauges.chords, distance), block.map_scale, block.columns);
     uint32_t nearest = NO_ROUTE;
     for (uint32_t c = threadIdx.x % WARP; c < block.cell_count; c += WARP) {
         uint32_t code = route[c];
@@ -74,7 +75,7 @@ __global__ void pick_cells(block block, batch batch, uint32_t wanted)
     double distance = __shfl_sync(ALL_LANES, lane == 0 ? update_query(batch, query) : 0, 0);
     uint16_t *route = batch.routes + query * block.cell_count;
     limit_search search{};
-    if (distance > 0 && wanted > 0)
+    if (distance >= 0 && wanted > 0)
         search = prune(block, route, distance, wanted, remaining);
     if (lane == 0)
         batch.active[query] = remaining > 0;

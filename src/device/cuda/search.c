@@ -110,7 +110,7 @@ farout_status farout_cuda_screen(struct device *device, const struct goal *goal,
     if (device->suspects == 0)
         return FAROUT_OK;
     farout_cuda_clear_copies(&gpu->block, goal, gpu->suspects[0]);
-    if (goal_radius(goal) == 0)
+    if (goal_radius(goal) == 0 || !has_upper_gauge(gpu->block.gauges.chords.metric))
         return list_suspects(gpu, error);
     if (device->suspects > device->block_rows / 16)
         FAROUT_TRY(count_in_own_cell(gpu, goal, NEIGHBOURHOOD_ROWS + 4 * goal->k, error));

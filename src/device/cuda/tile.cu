@@ -5,7 +5,7 @@
  * rare pair that passes waits until some query has a warp's worth of them to decide. */
 #include "device/cuda/bit_ranks.cuh"
 #include "device/cuda/decide.cuh"
-#include "device/cuda/tensor.cuh"
+#include "device/cuda/direct.cuh"
 
 namespace
 {
@@ -76,7 +76,7 @@ template <unsigned BYTES> struct panel_stream {
         uint4 *stage = (uint4 *)(stages + loading++ % STAGES * BYTES) + threadIdx.x;
 #pragma unroll
         for (unsigned i = 0; i < BYTES / sizeof *source; i += THREADS)
-            if (source + i < end)
+            if (source + i < end && i + threadIdx.x < BYTES / sizeof *source)
                 start_copy(stage + i, source + i);
         end_copy_group();
         source += BYTES / sizeof *source;
@@ -96,7 +96,26 @@ template <unsigned BYTES> struct panel_stream {
 };
 
 /* A row of at most CHUNK_STEPS has STEPS steps, and a stage holds several panels. A wider one is
- * CHUNKED: a panel takes several stages, and the queries are reloaded for each. */
+ * CHUNKED: a panel takes several stages, and the queries are reloaded for each. The direct tile
+ * always works that way, a step at a time. */
+template <unsigned STEPS, bool CHUNKED> constexpr bool DIRECT = CHUNKED &&STEPS == 1;
+
+template <unsigned STEPS, bool CHUNKED, bool ADD>
+__device__ void compare(const trip &trip, float (&sums)[SUMS], const uint4 (&fragments)[STEPS],
+                        const char *stage)
+{
+    if constexpr (DIRECT<STEPS, CHUNKED>) {
+#pragma unroll
+        for (unsigned i = 0; i < SUMS && !ADD; i++)
+            sums[i] = 0;
+        if (threadIdx.x / WARP * 16 < trip.count)
+            fold_step(sums, fragments[0], stage, trip.block.gauges.chords.metric,
+                      {trip.shared.factors[own_query(0)], trip.shared.factors[own_query(1)]});
+    } else {
+        multiply<STEPS, ADD>(sums, fragments, stage);
+    }
+}
+
 template <unsigned STEPS, bool CHUNKED> __device__ void run_trip(const trip &trip, char *stages)
 {
     constexpr unsigned STAGE_PANELS = CHUNKED ? 1 : stage_steps(ARCHITECTURE, STEPS) / STEPS;
@@ -137,10 +156,10 @@ template <unsigned STEPS, bool CHUNKED> __device__ void run_trip(const trip &tri
         uint32_t stop = !counting && panel < first_panel + STAGE_PANELS ? panel + 1 : stage_end;
         for (; (busy || CHUNKED) && panel < stop; panel++, stage += STEPS * STEP_BYTES) {
             float sums[SUMS];
-            multiply<STEPS, false>(sums, fragments, stage);
+            compare<STEPS, CHUNKED, false>(trip, sums, fragments, stage);
             for (uint32_t step = STEPS; CHUNKED && step < steps; step += STEPS) {
                 load_fragments(fragments, stored + step * THREADS);
-                multiply<STEPS, true>(sums, fragments, stream.next(crowded));
+                compare<STEPS, CHUNKED, true>(trip, sums, fragments, stream.next(crowded));
             }
             if (CHUNKED)
                 load_fragments(fragments, stored);
@@ -264,12 +283,13 @@ cudaError_t farout_cuda_check_code(void)
 void farout_cuda_tile(const block *block, const batch *batch, uint32_t first, uint32_t end,
                       uint32_t shares)
 {
-    tile_kernel kernel = kernel_for(block->steps);
+    bool direct = !metric_is_quadratic(block->gauges.chords.metric);
+    tile_kernel kernel = direct ? run_tiles<1, true> : kernel_for(block->steps);
     cudaFuncAttributes attributes{};
     cudaFuncGetAttributes(&attributes, kernel);
     int architecture = attributes.ptxVersion;
-    int bytes =
-        (int)(stage_count(architecture) * stage_steps(architecture, block->steps) * STEP_BYTES);
+    int bytes = (int)(stage_count(architecture) *
+                      (direct ? 1 : stage_steps(architecture, block->steps)) * STEP_BYTES);
     cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
     cudaMemsetAsync(&batch->counters->next_item, 0, sizeof batch->counters->next_item,
                     block->stream);

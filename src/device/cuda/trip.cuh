@@ -14,7 +14,7 @@ constexpr double FARTHEST_QUERY = 0x1p28; /* beyond this the scaled weights woul
 struct shared_state {
     uint32_t ids[TILE_QUERIES];   /* in the batch, or places */
     double squares[TILE_QUERIES]; /* Q²; infinite if the filter cannot be used */
-    float cuts[TILE_QUERIES];
+    float cuts[TILE_QUERIES], factors[TILE_QUERIES];
     uint32_t waiting[TILE_QUERIES]; /* rows that passed the filter and are not yet decided */
     uint32_t item;
 };
@@ -40,28 +40,25 @@ __device__ inline double shrinkage(double square)
     return square <= LONGEST_QUERY * LONGEST_QUERY ? 1 : unit_scale(sqrt(square)) * LONGEST_QUERY;
 }
 
-/* A query that needs no more gets an infinite cut. One that the filter cannot serve has a
- * closeness of 0 with every row, and a cut that leaves them all undecided. */
-__device__ inline float find_cut(const trip &trip, unsigned query)
+/* A query that needs no more gets an infinite cut. One that the filter cannot serve is put as all
+ * zeros, with a cut that leaves every row undecided. */
+__device__ inline gauge find_gauge(const trip &trip, unsigned query)
 {
     if (query >= trip.count)
-        return INFINITY;
+        return {INFINITY, 0};
     const batch &batch = trip.batch;
-    filter filter = half_filter(trip.block.columns);
-    double square = trip.shared.squares[query], radius = goal_radius(&batch.goal);
-    double scale = trip.cell.scale, cell_radius = trip.cell.radius * scale;
-    if (batch.purpose != TIGHTEN)
-        return isinf(square)
-                   ? INFINITY
-                   : (float)(filter_upper_cut(&filter, square, cell_radius, radius * scale) *
-                             shrinkage(square));
-    double bound = *(volatile double *)query_heap(&batch.queries, trip.shared.ids[query]);
-    if (bound < radius || bound == 0)
-        return INFINITY;
-    if (isinf(square))
-        return -FLT_MAX;
-    double cut = filter_lower_cut(&filter, square, cell_radius, bound * scale) * shrinkage(square);
-    return fmaxf((float)cut, -FLT_MAX);
+    meeting meeting = {trip.shared.squares[query], trip.cell.radius * trip.cell.scale,
+                       trip.cell.scale};
+    double distance = goal_radius(&batch.goal);
+    if (batch.purpose == TIGHTEN) {
+        double kth = *(volatile double *)query_heap(&batch.queries, trip.shared.ids[query]);
+        distance = query_bound(&batch.queries, kth, distance);
+    }
+    if (distance < 0 || isinf(meeting.square))
+        return {distance < 0 || batch.purpose != TIGHTEN ? INFINITY : -FLT_MAX, 0};
+    gauge gauge = batch.purpose == TIGHTEN ? lower_gauge(&trip.block.gauges, meeting, distance)
+                                           : upper_gauge(&trip.block.gauges, meeting, distance);
+    return {max_real(gauge.cut * shrinkage(meeting.square), -FLT_MAX), gauge.factor};
 }
 
 /* Turns a query into this thread's share of its fp16 columns. */
@@ -88,13 +85,18 @@ struct query_encoder {
             square += offset * offset;
         }
         square = lane_sum(square, 4);
-        bool usable = exists && trip.cell.scale > 0 && square <= FARTHEST_QUERY * FARTHEST_QUERY;
+        /* A direct tile cannot scale a query down, and has no weights. */
+        bool quadratic = metric_is_quadratic(trip.block.gauges.chords.metric);
+        double farthest = quadratic ? FARTHEST_QUERY : LONGEST_QUERY;
+        bool usable = exists && trip.cell.scale > 0 && square <= farthest * farthest;
         if (threadIdx.x % 4 == 0)
             trip.shared.squares[query] = usable ? square : INFINITY;
         if (usable) {
-            double error = half_filter(columns).product;
+            double error = trip.block.gauges.filter.product;
             scale = trip.cell.scale * shrinkage(square);
-            weight = (trip.batch.purpose == TIGHTEN ? 1 - error : 1 + error) * shrinkage(square);
+            if (quadratic)
+                weight =
+                    (trip.batch.purpose == TIGHTEN ? 1 - error : 1 + error) * shrinkage(square);
         }
     }
 
