@@ -40,6 +40,17 @@ struct scaling {
     double *prescale, *centre, *spread;
 };
 
+static inline double standardised(const struct scaling *scaling, size_t j, double value)
+{
+    return (value * scaling->prescale[j] - scaling->centre[j]) / scaling->spread[j];
+}
+
+static inline double clipped(double value, double limit)
+{
+    value = value < limit ? value : limit;
+    return value > -limit ? value : -limit;
+}
+
 struct table {
     struct job *job;
     struct source source;

@@ -1,5 +1,4 @@
-/* A keyed permutation gives each record its final position. The file is cut into buckets that fit
- * in memory: the first pass sends each record to its bucket, and the second orders each bucket. In
+/* The file is cut into buckets that fit in memory: the first pass sends each record to its bucket, and the second orders each bucket. In
  * between, a record's checksum field holds its position within the bucket. */
 #include "table/shuffle.h"
 
@@ -14,7 +13,7 @@ enum { ROUNDS = 6 };
 
 /* A Feistel network permutes the numbers of an even count of bits. Applying it again to those that
  * fall out of range leaves a permutation of [0, count). */
-static uint64_t permute(uint64_t index, uint64_t count, uint64_t seed)
+uint64_t farout_random_position(uint64_t index, uint64_t count, uint64_t seed)
 {
     unsigned half = (65 - (unsigned)__builtin_clzll(count)) / 2;
     uint64_t mask = ((uint64_t)1 << half) - 1, key = random_bits(seed);
@@ -60,9 +59,8 @@ static int64_t place(const struct shuffle *shuffle, size_t bucket, size_t index)
            (int64_t)((bucket * shuffle->bucket_records + index) * shuffle->record_bytes);
 }
 
-farout_status farout_shuffle_add(struct shuffle *shuffle, const char *record, farout_error *error)
+farout_status farout_shuffle_add(struct shuffle *shuffle, const char *record, size_t position, farout_error *error)
 {
-    size_t position = permute(shuffle->added++, shuffle->count, shuffle->seed);
     size_t bucket = position / shuffle->bucket_records, size = shuffle->record_bytes;
     uint32_t within = (uint32_t)(position % shuffle->bucket_records);
 
@@ -117,7 +115,7 @@ static farout_status order_bucket(const struct shuffle *shuffle, size_t bucket, 
 
 farout_status farout_shuffle_finish(struct shuffle *shuffle, farout_error *error)
 {
-    farout_monitor_phase(shuffle->job->monitor, "shuffling", "rows", (int64_t)shuffle->count);
+    farout_monitor_phase(shuffle->job->monitor, "ordering rows", "rows", (int64_t)shuffle->count);
     for (size_t bucket = 0; bucket < shuffle->buckets; bucket++)
         FAROUT_TRY(order_bucket(shuffle, bucket, error));
     return FAROUT_OK;

@@ -2,6 +2,7 @@
  * them. The header goes last, when its checksums are known. */
 #include "base/file.h"
 #include "base/numbers.h"
+#include "table/regions.h"
 #include "table/shuffle.h"
 #include "table/store.h"
 
@@ -26,7 +27,11 @@ struct writer {
     struct section main, ids; /* the id records are written beside their index */
     char *values, *record;
     int64_t *rows;
+
+    /* Rows go through the shuffle, unless they keep their order. */
     struct shuffle shuffle;
+    struct regions *regions; /* NULL for a random order */
+    int64_t *places;         /* of the block's rows in the order of the regions */
 };
 
 static farout_status flush(const struct writer *writer, struct section *section)
@@ -113,38 +118,65 @@ static farout_status changed(const struct writer *writer)
                        farout_table_name(writer->table));
 }
 
-static farout_status write_block(struct writer *writer, size_t count, int64_t *position)
+/* `position` is where the block's row `index` would go if the rows kept their order. */
+static farout_status write_record(struct writer *writer, size_t index, int64_t position)
 {
     size_t size = writer->record_bytes, value_bytes = size - RECORD_EXTRA;
+    memcpy(writer->record, &writer->rows[index], sizeof *writer->rows);
+    memcpy(writer->record + RECORD_VALUES, writer->values + index * value_bytes, value_bytes);
+    if (writer->shuffle.count == 0) {
+        seal_record(writer->record, size, position);
+        return put(writer, &writer->main, writer->record, size);
+    }
+    uint64_t seed = (uint64_t)writer->table->job->options->shuffle_seed;
+    size_t place = writer->regions
+                       ? (size_t)writer->places[index]
+                       : farout_random_position((uint64_t)position, writer->shuffle.count, seed);
+    return place < writer->shuffle.count
+               ? farout_shuffle_add(&writer->shuffle, writer->record, place, writer->error)
+               : changed(writer);
+}
+
+static farout_status write_block(struct writer *writer, int64_t first, size_t count,
+                                 int64_t *written)
+{
+    if (writer->regions)
+        FAROUT_TRY(
+            farout_regions_place(writer->regions, first, count, writer->places, writer->error));
     for (size_t i = 0; i < count; i++) {
         if (writer->rows[i] == NO_ROW)
             continue;
-        if (*position == writer->header.rows)
+        if (*written == writer->header.rows)
             return changed(writer);
-        memcpy(writer->record, &writer->rows[i], sizeof *writer->rows);
-        memcpy(writer->record + RECORD_VALUES, writer->values + i * value_bytes, value_bytes);
-        seal_record(writer->record, size, (*position)++);
-        FAROUT_TRY(writer->shuffle.count > 0
-                       ? farout_shuffle_add(&writer->shuffle, writer->record, writer->error)
-                       : put(writer, &writer->main, writer->record, size));
+        FAROUT_TRY(write_record(writer, i, (*written)++));
     }
     return FAROUT_OK;
+}
+
+static farout_status choose_order(struct writer *writer)
+{
+    struct table *table = writer->table;
+    struct job *job = table->job;
+    if (job->options->shuffle_seed < 0) {
+        if (table->shape.rows < FEWEST_ORDERED_ROWS)
+            return FAROUT_OK;
+        FAROUT_TRY(farout_regions_find(table, &writer->regions, writer->error));
+        FAROUT_TRY(FAROUT_ALLOCATE(job->budget, writer->places, writer->block_rows, writer->error));
+    }
+    writer->shuffle = (struct shuffle){.job = job,
+                                       .file = writer->file,
+                                       .name = writer->name,
+                                       .offset = writer->main.offset,
+                                       .count = (size_t)table->shape.rows,
+                                       .record_bytes = writer->record_bytes};
+    return farout_shuffle_start(&writer->shuffle, writer->error);
 }
 
 static farout_status write_records(struct writer *writer)
 {
     struct table *table = writer->table;
     struct job *job = table->job;
-    if (job->options->shuffle_seed >= 0) {
-        writer->shuffle = (struct shuffle){.job = job,
-                                           .file = writer->file,
-                                           .name = writer->name,
-                                           .offset = writer->main.offset,
-                                           .count = (size_t)table->shape.rows,
-                                           .record_bytes = writer->record_bytes,
-                                           .seed = (uint64_t)job->options->shuffle_seed};
-        FAROUT_TRY(farout_shuffle_start(&writer->shuffle, writer->error));
-    }
+    FAROUT_TRY(choose_order(writer));
     farout_type type = writer->header.value_bytes == 4 ? FAROUT_FLOAT32 : FAROUT_FLOAT64;
     struct target target = {table->used, table->used_count, writer->values, type,
                             table->used_count};
@@ -155,7 +187,7 @@ static farout_status write_records(struct writer *writer)
         FAROUT_TRY(farout_monitor_check(job->monitor, writer->error));
         FAROUT_TRY(
             farout_table_gather(table, 0, first, count, target, writer->rows, writer->error));
-        FAROUT_TRY(write_block(writer, count, &written));
+        FAROUT_TRY(write_block(writer, first, count, &written));
         farout_monitor_advance(job->monitor, (int64_t)count);
     }
     if (written < table->shape.rows)
@@ -250,6 +282,8 @@ farout_status farout_store_write(struct table *table, int file, const char *name
     memcpy(writer.header.magic, STORE_MAGIC, sizeof writer.header.magic);
     farout_status status = write_store(&writer);
     farout_shuffle_end(&writer.shuffle);
+    farout_regions_free(writer.regions);
+    farout_release(writer.places);
     farout_release(writer.main.buffer);
     farout_release(writer.ids.buffer);
     farout_release(writer.record);

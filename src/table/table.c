@@ -84,18 +84,12 @@ farout_status farout_table_gather(struct table *table, size_t lane, int64_t firs
 
 static void scale(double *restrict values, const struct scaling *scaling, size_t first, size_t end)
 {
-    const double *prescale = scaling->prescale, *centre = scaling->centre,
-                 *spread = scaling->spread;
     if (scaling->kind != SCALE_NONE)
         for (size_t j = first; j < end; j++)
-            values[j] = (values[j] * prescale[j] - centre[j]) / spread[j];
-    double high = scaling->clip, low = -high;
-    if (high > 0) {
-        for (size_t j = first; j < end; j++) {
-            double value = values[j] < high ? values[j] : high;
-            values[j] = value > low ? value : low;
-        }
-    }
+            values[j] = standardised(scaling, j, values[j]);
+    if (scaling->clip > 0)
+        for (size_t j = first; j < end; j++)
+            values[j] = clipped(values[j], scaling->clip);
 }
 
 static farout_status refuse_overflow(const struct table *table, const double *values, int64_t row,

@@ -72,13 +72,16 @@ def write(tmp_path):
 
 @pytest.fixture
 def read(farout, tmp_path):
-    """The cleaned table, as a Store."""
+    """The cleaned table, as a Store: in the order of its rows, unless `as_stored`."""
 
-    def prepare(*words, **options):
+    def prepare(*words, as_stored=False, **options):
         path = tmp_path / "read.farout"
         done = farout("prepare", *words, "-o", path, **options)
         store = Store.decode(path.read_bytes())
         store.notices = done.stderr
+        if not as_stored:
+            order = np.argsort(store.rows)
+            store.rows, store.values = store.rows[order], store.values[order]
         return store
 
     return prepare

@@ -54,13 +54,34 @@ def test_options_given_later_override_the_store(farout, refuse, catalogue, tmp_p
 def test_the_shuffle_depends_on_the_seed_alone(read, write, count):
     table = np.random.default_rng(1).normal(size=(count, 3))
     path = write(table)
-    store = read(path, "--shuffle", 1)
+    store = read(path, "--shuffle", 1, as_stored=True)
     assert np.array_equal(np.sort(store.rows), np.arange(count))
     assert np.array_equal(store.values, table[store.rows])
-    assert np.array_equal(read(path, "--shuffle", 1, "--memory", "1M").rows, store.rows)
+    tight = read(path, "--shuffle", 1, "--memory", "1M", as_stored=True)
+    assert np.array_equal(tight.rows, store.rows)
     if count > 1000:
-        others = [np.arange(count), np.roll(store.rows, 1), read(path, "--shuffle", 2).rows]
+        reseeded = read(path, "--shuffle", 2, as_stored=True)
+        others = [np.arange(count), np.roll(store.rows, 1), reseeded.rows]
         assert all(abs(np.corrcoef(store.rows, other)[0, 1]) < 0.02 for other in others)
+
+
+@pytest.mark.parametrize(("columns", "words"), [(3, ["--categorical", 0]), (40, ["--clip", 1e13])])
+def test_a_large_store_keeps_nearby_rows_together(farout, read, write, tmp_path, columns, words):
+    random = np.random.default_rng(2)
+    table = 1e12 + random.normal(size=(70000, 2)) @ random.normal(size=(2, columns))
+    table[:, 0] = random.integers(2, size=len(table))
+    table[::1000, 1] = np.nan
+    path, stored = write(table), tmp_path / "read.farout"
+    store = read(path, *words, "--threads", 1, as_stored=True)
+    assert np.array_equal(np.sort(store.rows), np.flatnonzero(np.isfinite(table[:, 1])))
+    assert np.array_equal(store.values, table[store.rows])
+    steps = [np.linalg.norm(np.diff(rows, axis=0), axis=1) for rows in (store.values, table)]
+    assert np.mean(steps[0]) < np.nanmean(steps[1]) / 5
+
+    first = stored.read_bytes()
+    farout("prepare", path, *words, "--threads", 4, "--memory", "1M", "-o", stored)
+    assert stored.read_bytes() == first
+    assert farout("detect", stored).stdout == farout("detect", path, *words).stdout
 
 
 def test_a_store_of_format_version_1_stays_readable(farout, write):
