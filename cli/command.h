@@ -23,6 +23,7 @@ enum group {
     GROUP_SCORE = 1 << 12,
     GROUP_METRIC = 1 << 13,
     GROUP_AGAINST = 1 << 14,
+    GROUP_CLASSIFY = 1 << 15,
     GROUP_STATS = 1 << 16,
     GROUP_MATRIX = 1 << 17,
     GROUP_DENSITY = 1 << 18,
@@ -55,6 +56,7 @@ struct command {
 extern const struct command farout_detect_command;
 extern const struct command farout_score_command;
 extern const struct command farout_neighbors_command;
+extern const struct command farout_classify_command;
 extern const struct command farout_distances_command;
 extern const struct command farout_density_command;
 extern const struct command farout_inspect_command;

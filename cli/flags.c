@@ -26,6 +26,16 @@ const struct flag farout_flags[] = {
     {"threshold-hint", "T", GROUP_SEARCH,
      .help = "a guess at the lowest reported score; a wrong one\n"
              "costs time and never changes the answer"},
+    {"train", "TABLE", GROUP_CLASSIFY,
+     .help = "the rows whose labels are known; repeat it for a table\n"
+             "of several files"},
+    {"label", "COLUMN", GROUP_CLASSIFY, .help = "the column that has the labels"},
+    {"weights", "KIND", GROUP_CLASSIFY,
+     .help = "uniform (default), or distance: a neighbour's vote\n"
+             "counts 1 / its distance"},
+    {"select-k", NULL, GROUP_CLASSIFY,
+     .help = "use the k from 1 to K (then 25 by default) that does\n"
+             "best on the training rows, leaving out one at a time"},
 
     {"columns", "LIST", GROUP_COLUMNS,
      .help = "use only these: names, numbers from 0, or ranges\n"
@@ -90,6 +100,7 @@ const char *farout_group_title(enum group group)
     case GROUP_SCORE:
     case GROUP_METRIC:
     case GROUP_AGAINST:
+    case GROUP_CLASSIFY:
     case GROUP_DENSITY:
         return "Search";
     case GROUP_COLUMNS:

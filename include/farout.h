@@ -149,6 +149,11 @@ FAROUT_API farout_status farout_score(const farout_input *input, const farout_op
 FAROUT_API farout_status farout_neighbors(const farout_input *input, const farout_options *options,
                                           farout_result **result, farout_error *error);
 
+/* Every row, in order: "row", and the text "label" that its neighbours vote for. It needs a
+ * reference and the "label" option. The accuracy is among the result's statistics. */
+FAROUT_API farout_status farout_classify(const farout_input *input, const farout_options *options,
+                                         farout_result **result, farout_error *error);
+
 /* ---- Every pair of rows ---- */
 
 /* Writes the matrix of distances as an NPY file, which appears whole or not at all and never

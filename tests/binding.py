@@ -28,6 +28,7 @@ FALLIBLE = {
     "detect": [Handle, Handle, POINTER(Handle)],
     "score": [Handle, Handle, POINTER(Handle)],
     "neighbors": [Handle, Handle, POINTER(Handle)],
+    "classify": [Handle, Handle, POINTER(Handle)],
     "density": [Handle, Handle, POINTER(Handle)],
     "distances_array": [Handle, Handle, c_void_p, c_size_t, POINTER(Handle)],
     "result_integers": [Handle, c_char_p, c_int64, c_int64, c_void_p],

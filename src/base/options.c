@@ -53,6 +53,13 @@ static farout_status set_count(const struct setting *setting)
     return FAROUT_OK;
 }
 
+static farout_status set_k(const struct setting *setting)
+{
+    FAROUT_TRY(set_count(setting));
+    setting->options->k_given = true;
+    return FAROUT_OK;
+}
+
 static farout_status set_threads(const struct setting *setting)
 {
     int64_t count;
@@ -233,7 +240,7 @@ static farout_status set_device(const struct setting *setting)
 #define FIELD(name) .offset = offsetof(farout_options, name)
 
 static const struct key keys[] = {
-    {"k", set_count, FIELD(k)},
+    {"k", set_k, FIELD(k)},
     {"n", set_count, FIELD(n), .selection = SELECT_COUNT},
     {"fraction", set_fraction, FIELD(fraction), .selection = SELECT_FRACTION},
     {"radius", set_distance, FIELD(min_score), .selection = SELECT_RADIUS},
@@ -256,6 +263,10 @@ static const struct key keys[] = {
     {"id", set_list, FIELD(id)},
     {"categorical", set_list, FIELD(categorical)},
     {"names", set_text, FIELD(names)},
+
+    {"label", set_text, FIELD(label)},
+    {"weights", set_choice, FIELD(weights), .choices = "uniform|distance"},
+    {"select-k", set_switch, FIELD(select_k)},
 
     {"scale", set_choice, FIELD(scale), .choices = "default|none|zscore|minmax|robust"},
     {"clip", set_positive, FIELD(clip)},

@@ -17,6 +17,7 @@ enum metric_kind {
     METRIC_ANGLE,
     METRIC_MINKOWSKI
 };
+enum weights { WEIGHTS_UNIFORM, WEIGHTS_DISTANCE };
 enum algorithm { ALGORITHM_DEFAULT, ALGORITHM_BRUTE };
 enum precision { PRECISION_FLOAT64, PRECISION_FLOAT32 };
 enum device_kind { DEVICE_AUTO, DEVICE_CPU, DEVICE_CUDA };
@@ -55,6 +56,11 @@ struct farout_options {
 
     /* Columns: comma-separated lists */
     char *columns, *exclude, *id, *categorical, *names;
+
+    /* Classifying */
+    char *label;
+    enum weights weights;
+    bool select_k, k_given;
 
     /* Cleaning */
     enum scale_kind scale; /* the default is none, or what a prepared store records */

@@ -18,9 +18,7 @@ double farout_category_key(struct text text)
     if (kind == CELL_MISSING || (kind == CELL_NUMBER && text.length <= SHORT_NUMBER))
         return value;
 
-    uint64_t hash = text.length;
-    for (size_t i = 0; i < text.length; i++)
-        hash = random_bits(hash ^ (unsigned char)text.bytes[i]);
+    uint64_t hash = farout_text_hash(text);
     uint64_t exponent = 1023 + 512 + (hash >> 52 & 0x1ff);
     return double_from_bits((hash & 0x800fffffffffffffU) | exponent << 52);
 }

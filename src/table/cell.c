@@ -152,3 +152,11 @@ bool farout_cell_may_be_negative(struct text word)
            (farout_cell_parse(inner, NOTATION_POINT, &value) == CELL_NUMBER ||
             farout_cell_parse(inner, NOTATION_COMMA, &value) == CELL_NUMBER);
 }
+
+uint64_t farout_text_hash(struct text text)
+{
+    uint64_t hash = text.length;
+    for (size_t i = 0; i < text.length; i++)
+        hash = random_bits(hash ^ (unsigned char)text.bytes[i]);
+    return hash;
+}

@@ -253,11 +253,11 @@ static farout_status settle_stored(struct source *source, size_t index, farout_e
     const farout_options *options = source->job->options;
     struct source_column *column = &source->columns[index];
     bool id = column->roles & ROLE_STORED_ID;
-    if (id ? column->roles & ROLE_CATEGORICAL : column->roles & ROLE_ID)
+    if (id ? column->roles & ROLE_CATEGORICAL : column->roles & (ROLE_ID | ROLE_LABEL))
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
                            "%s was not prepared with column %s in %s; prepare it again that way",
                            source->first_file, column->name, id ? "--categorical" : "--id");
-    if (id && !options->id)
+    if (id && !options->id && !(column->roles & ROLE_LABEL))
         mark(&(struct choice){.source = source, .role = ROLE_ID}, index);
     if (id)
         column->roles |= ROLE_EXCLUDED;
@@ -276,7 +276,8 @@ static farout_status settle(struct source *source, struct source_column *column,
         column->roles |= ROLE_EXCLUDED;
 
     bool used = !(column->roles & ROLES_UNUSED), chosen = used && (column->roles & ROLE_CHOSEN);
-    if (column->type == VALUE_OTHER && (chosen || categorical || (column->roles & ROLE_ID)))
+    if (column->type == VALUE_OTHER &&
+        (chosen || categorical || (column->roles & (ROLE_ID | ROLE_LABEL))))
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s: column %s holds neither numbers nor text",
                            source->first_file, column->name);
     if (column->type == VALUE_TEXT && chosen && !categorical && !column->guessed)
@@ -299,10 +300,31 @@ static farout_status apply_lists(struct source *source, farout_error *error)
     } lists[] = {{"--columns", options->columns, ROLE_CHOSEN},
                  {"--exclude", options->exclude, ROLE_EXCLUDED},
                  {"--id", options->id, ROLE_ID},
+                 {"--label", options->label, ROLE_LABEL},
                  {"--categorical", options->categorical, ROLE_CATEGORICAL}};
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         struct choice choice = {source, lists[i].option, lists[i].role, error};
         FAROUT_TRY(mark_list(&choice, lists[i].list));
+    }
+    return FAROUT_OK;
+}
+
+/* The label's text is kept as an id's is. */
+static farout_status settle_label(struct source *source, farout_error *error)
+{
+    source->shown_ids = source->id_count;
+    source->label = NO_LABEL;
+    for (size_t i = 0; i < source->column_count; i++)
+        if (source->columns[i].roles & ROLE_LABEL)
+            mark(&(struct choice){.source = source, .role = ROLE_ID}, i);
+    for (size_t id = 0; id < source->id_count; id++) {
+        if (!(source->columns[source->ids[id]].roles & ROLE_LABEL))
+            continue;
+        if (source->label != NO_LABEL)
+            return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
+                               "--label takes one column, but '%s' stands for several of %s",
+                               source->job->options->label, source->first_file);
+        source->label = id;
     }
     return FAROUT_OK;
 }
@@ -317,7 +339,7 @@ farout_status farout_columns_assign(struct source *source, farout_error *error)
             FAROUT_TRY(settle_stored(source, i, error));
         FAROUT_TRY(settle(source, &source->columns[i], error));
     }
-    return FAROUT_OK;
+    return settle_label(source, error);
 }
 
 /* ---- Later files ---- */

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#define NO_COLUMN SIZE_MAX
+
 static bool has_names(const struct source *source)
 {
     for (size_t c = 0; c < source->column_count; c++)
@@ -19,19 +21,34 @@ static bool goes_by_name(const struct source *source)
            (!source->job->options->names && has_names(source) && has_names(model));
 }
 
+static size_t label_column(const struct source *source)
+{
+    return source->label == NO_LABEL ? NO_COLUMN : source->ids[source->label];
+}
+
+/* A table that is one column short lacks the label. */
+static size_t by_position(const struct source *source, size_t wanted)
+{
+    size_t label = label_column(source->model.source);
+    if (source->column_count == source->model.source->column_count || wanted < label)
+        return wanted;
+    return wanted == label ? NO_COLUMN : wanted - 1;
+}
+
 static farout_status take_names(struct source *source, farout_error *error)
 {
     const struct source *model = source->model.source;
-    if (source->column_count != model->column_count)
+    if (source->column_count != model->column_count &&
+        source->column_count + (model->label != NO_LABEL) != model->column_count)
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                            "%s has %zu columns, but %s has %zu; they are matched by position "
                            "unless both have a header",
                            source->first_file, source->column_count, model->first_file,
                            model->column_count);
-    for (size_t c = 0; c < source->column_count; c++) {
-        struct source_column *column = &source->columns[c];
-        if (!model->columns[c].named)
+    for (size_t c = 0; c < model->column_count; c++) {
+        if (!model->columns[c].named || by_position(source, c) == NO_COLUMN)
             continue;
+        struct source_column *column = &source->columns[by_position(source, c)];
         free(column->name);
         column->name = strdup(model->columns[c].name);
         if (!column->name)
@@ -40,34 +57,42 @@ static farout_status take_names(struct source *source, farout_error *error)
     return FAROUT_OK;
 }
 
-/* The source's column for the model's column `wanted`. */
+/* The source's column for the model's column `wanted`, or NO_COLUMN. */
+static farout_status look_for(const struct source *source, bool by_name, size_t wanted,
+                              size_t *found, farout_error *error)
+{
+    const struct source *model = source->model.source;
+    const char *name = model->columns[wanted].name;
+    *found = by_name ? wanted : by_position(source, wanted);
+    if (!by_name || (source->column_count == model->column_count &&
+                     strcmp(source->columns[wanted].name, name) == 0))
+        return FAROUT_OK;
+    *found = NO_COLUMN;
+    for (size_t c = 0; c < source->column_count; c++) {
+        unsigned roles = source->columns[c].roles;
+        if (strcmp(source->columns[c].name, name) != 0 ||
+            (roles & ROLE_ROW_LABELS && model->columns[wanted].named))
+            continue;
+        if (*found != NO_COLUMN || roles & ROLE_CHOSEN)
+            return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
+                               "the columns of %s cannot be matched with those of %s: several are "
+                               "named '%s'",
+                               source->first_file, model->first_file, name);
+        *found = c;
+    }
+    return FAROUT_OK;
+}
+
 static farout_status find(const struct source *source, bool by_name, size_t wanted, size_t *found,
                           farout_error *error)
 {
     const struct source *model = source->model.source;
-    const char *name = model->columns[wanted].name;
-    *found = wanted;
-    if (!by_name || (source->column_count == model->column_count &&
-                     !strcmp(source->columns[wanted].name, name)))
+    FAROUT_TRY(look_for(source, by_name, wanted, found, error));
+    if (*found != NO_COLUMN)
         return FAROUT_OK;
-    size_t count = 0;
-    for (size_t c = 0; c < source->column_count; c++) {
-        bool unrelated = source->columns[c].roles & ROLE_ROW_LABELS && model->columns[wanted].named;
-        if (!unrelated && strcmp(source->columns[c].name, name) == 0) {
-            *found = c;
-            count++;
-        }
-    }
-    if (count == 0)
-        return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s has no column '%s', which %s has%s",
-                           source->first_file, name, model->first_file,
-                           has_names(source) ? "" : "; see --header and --names");
-    if (count > 1 || source->columns[*found].roles & (ROLE_CHOSEN | ROLE_ID))
-        return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
-                           "the columns of %s cannot be matched with those of %s: several are "
-                           "named '%s'",
-                           source->first_file, model->first_file, name);
-    return FAROUT_OK;
+    return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s has no column '%s', which %s has%s",
+                       source->first_file, model->columns[wanted].name, model->first_file,
+                       has_names(source) ? "" : "; see --header and --names");
 }
 
 static farout_status follow_column(struct source *source, bool by_name, size_t index,
@@ -98,10 +123,15 @@ farout_status farout_columns_follow(struct source *source, farout_error *error)
         FAROUT_TRY(follow_column(source, by_name, j, error));
 
     /* The ids that a store shows unasked are its own affair. */
-    for (size_t id = 0; source->job->options->id && id < model->source->id_count; id++) {
+    for (size_t id = 0; source->job->options->id && id < model->source->shown_ids; id++) {
         FAROUT_TRY(find(source, by_name, model->source->ids[id], &source->ids[id], error));
         source->columns[source->ids[source->id_count++]].roles |= ROLE_ID;
     }
+    size_t label = label_column(model->source);
+    if (label != NO_COLUMN)
+        FAROUT_TRY(look_for(source, by_name, label, &label, error));
+    if (label != NO_COLUMN)
+        source->columns[label].roles |= ROLE_LABEL;
     for (size_t c = 0; c < source->column_count; c++)
         if (!(source->columns[c].roles & ROLE_CHOSEN))
             source->columns[c].roles |= ROLE_EXCLUDED;

@@ -30,6 +30,9 @@ bool farout_cell_may_be_negative(struct text word);
 /* Whether `text` equals the lower-case ASCII `word` in any letter case. */
 bool farout_text_is(struct text text, const char *word);
 
+/* Stores hold these, so it never changes. */
+uint64_t farout_text_hash(struct text text);
+
 /* The text without the blanks and line ends around it. */
 struct text farout_text_trim(struct text text);
 

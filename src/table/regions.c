@@ -34,7 +34,7 @@ struct tree {
 struct regions {
     struct table *table;
     struct tree *tree;
-    struct scratch of_rows;      /* a uint16_t for each position */
+    struct scratch of_rows;     /* a uint16_t for each position */
     atomic_llong next[REGIONS]; /* first each region's size, and then its next free place */
 };
 

@@ -16,8 +16,8 @@ farout_status farout_regions_find(struct table *table, struct regions **regions,
                                   farout_error *error);
 void farout_regions_free(struct regions *regions);
 
-/* Gives the places in that order of positions [first, first + count), which must follow those of the
- * last call. A dropped row gets NO_ROW. */
+/* Gives the places in that order of positions [first, first + count), which must follow those of
+ * the last call. A dropped row gets NO_ROW. */
 farout_status farout_regions_place(struct regions *regions, int64_t first, size_t count,
                                    int64_t *places, farout_error *error);
 

@@ -1,5 +1,6 @@
-/* The file is cut into buckets that fit in memory: the first pass sends each record to its bucket, and the second orders each bucket. In
- * between, a record's checksum field holds its position within the bucket. */
+/* The file is cut into buckets that fit in memory: the first pass sends each record to its bucket,
+ * and the second orders each bucket. In between, a record's checksum field holds its position
+ * within the bucket. */
 #include "table/shuffle.h"
 
 #include "base/file.h"
@@ -59,7 +60,8 @@ static int64_t place(const struct shuffle *shuffle, size_t bucket, size_t index)
            (int64_t)((bucket * shuffle->bucket_records + index) * shuffle->record_bytes);
 }
 
-farout_status farout_shuffle_add(struct shuffle *shuffle, const char *record, size_t position, farout_error *error)
+farout_status farout_shuffle_add(struct shuffle *shuffle, const char *record, size_t position,
+                                 farout_error *error)
 {
     size_t bucket = position / shuffle->bucket_records, size = shuffle->record_bytes;
     uint32_t within = (uint32_t)(position % shuffle->bucket_records);

@@ -6,6 +6,7 @@
 #include "table/input.h"
 #include "table/reader.h"
 #include "table/scratch.h"
+#include "table/table.h"
 
 #include <sys/stat.h>
 
@@ -18,7 +19,8 @@ enum role {
     ROLE_ROW_LABELS = 1 << 4, /* the nameless first column that pandas and R write */
     ROLE_STORED_ID = 1 << 5,  /* as a prepared store has them */
     ROLE_STORED_CATEGORY = 1 << 6,
-    ROLES_UNUSED = ROLE_EXCLUDED | ROLE_ID | ROLE_ROW_LABELS
+    ROLE_LABEL = 1 << 7,
+    ROLES_UNUSED = ROLE_EXCLUDED | ROLE_ID | ROLE_LABEL | ROLE_ROW_LABELS
 };
 
 struct source_column {
@@ -85,6 +87,8 @@ struct source {
     struct source_column *columns;
     size_t column_count, loaded_count;
     size_t *ids, id_count; /* columns, in the order given */
+    size_t shown_ids;      /* all but a last one that is only there as the label */
+    size_t label;          /* its place among the ids, or NO_LABEL */
     size_t *matches;       /* the column for each of the model's */
     double *gap_values;    /* the numbers among the --na marks */
     size_t gap_value_count;

@@ -101,7 +101,7 @@ static farout_status refuse_overflow(const struct table *table, const double *va
     return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                        "%s, row %" PRId64 ", column %s: once scaled, the value is too large for "
                        "float64; see --clip",
-                       farout_source_part(&table->source, row)->name, row,
+                       farout_table_file(table, row), row,
                        table->source.columns[table->used[j]].name);
 }
 
@@ -112,7 +112,7 @@ static farout_status make_unit(const struct table *table, double *values, int64_
     if (farout_unit_row(values, table->shape.columns, centred))
         return FAROUT_OK;
     return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s, row %" PRId64 ": %sits values are all %s",
-                       farout_source_part(&table->source, row)->name, row,
+                       farout_table_file(table, row), row,
                        table->scaling.kind != SCALE_NONE ? "once scaled, " : "",
                        centred ? "equal, so it has no correlation with any other row"
                                : "0, so it makes no angle with any other row");
@@ -270,11 +270,6 @@ void farout_table_close(struct table *table)
 
 /* ---- Facts ---- */
 
-int64_t farout_table_input_rows(const struct table *table)
-{
-    return table->source.input_rows;
-}
-
 bool farout_table_is_store(const struct table *table)
 {
     return table->source.store;
@@ -287,7 +282,7 @@ struct table_shape farout_table_shape(const struct table *table)
 
 size_t farout_table_id_count(const struct table *table)
 {
-    return table->source.id_count;
+    return table->source.shown_ids;
 }
 
 const char *farout_table_id_name(const struct table *table, size_t id)
@@ -303,6 +298,21 @@ farout_status farout_table_id(struct table *table, int64_t row, size_t id, const
     *text = found.bytes;
     *length = found.length;
     return status;
+}
+
+size_t farout_table_label(const struct table *table)
+{
+    return table->source.label;
+}
+
+int64_t farout_table_input_rows(const struct table *table)
+{
+    return table->source.input_rows;
+}
+
+const char *farout_table_file(const struct table *table, int64_t row)
+{
+    return farout_source_part(&table->source, row)->name;
 }
 
 const char *farout_table_name(const struct table *table)

@@ -61,8 +61,14 @@ const char *farout_table_id_name(const struct table *table, size_t id);
 farout_status farout_table_id(struct table *table, int64_t row, size_t id, const char **text,
                               size_t *length, farout_error *error);
 
+/* The `id` that gives the text of the --label column, even if that is not one of the --id columns.
+ * A table opened like another may lack it. */
+#define NO_LABEL SIZE_MAX
+size_t farout_table_label(const struct table *table);
 /* Row numbers are below this. */
 int64_t farout_table_input_rows(const struct table *table);
+/* The name of the file that has the row. */
+const char *farout_table_file(const struct table *table, int64_t row);
 
 /* For messages: the first file's name, or "the input". */
 const char *farout_table_name(const struct table *table);

@@ -25,7 +25,8 @@ struct array {
 
 #define ARRAY(columns, ...)                                                                        \
     ((struct array){(const double[]){__VA_ARGS__},                                                 \
-                    (int64_t)(sizeof(double[]){__VA_ARGS__} / sizeof(double) / (columns)), columns})
+                    (int64_t)(sizeof(double[]){__VA_ARGS__} / sizeof(double) / (columns)),         \
+                    columns})
 #define SETTINGS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 static farout_input *input_of(struct array array)
@@ -97,8 +98,8 @@ static void check_refusal(const struct outcome *outcome, const char *cause)
 
 static void check_cleaning_is_borrowed(void)
 {
-    struct outcome got = open_both(ARRAY(2, 0, 5, 2, 5), ARRAY(2, 0, 105, 5, 5),
-                                   SETTINGS("scale", "zscore"));
+    struct outcome got =
+        open_both(ARRAY(2, 0, 5, 2, 5), ARRAY(2, 0, 105, 5, 5), SETTINGS("scale", "zscore"));
     CHECK(distance(&got, 0, 0) == 100 && distance(&got, 1, 1) == 3);
 
     got = open_both(ARRAY(2, 0, 1, 4, 3), ARRAY(2, NAN, 1), SETTINGS("missing", "mean"));
@@ -124,10 +125,11 @@ static void check_mismatches(void)
     } cases[] = {
         {"euclidean", 1, 1.5}, {"manhattan", 1, 2.5}, {"chebyshev", 1, 1}, {"hamming", 1.0 / 3, 1}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct outcome got =
-            open_both(reference, queries, SETTINGS("categorical", "0,1", "metric", cases[i].metric));
+        struct outcome got = open_both(reference, queries,
+                                       SETTINGS("categorical", "0,1", "metric", cases[i].metric));
         for (size_t row = 0; row < 2; row++)
-            CHECK(distance(&got, 0, row) == cases[i].one && distance(&got, 1, row) == cases[i].both);
+            CHECK(distance(&got, 0, row) == cases[i].one &&
+                  distance(&got, 1, row) == cases[i].both);
         CHECK(distance(&got, 2, 0) == 0);
     }
     for (const char *const *metric = SETTINGS("minkowski:3", "cosine"); *metric; metric++) {
@@ -139,8 +141,8 @@ static void check_mismatches(void)
 
 static void check_unit_rows(void)
 {
-    struct array sizes = ARRAY(2, 3, 4, 3e200, 4e200, 3e-200, 4e-200, 0x3p1021, 0x4p1021, 0x3p-1074,
-                               0x4p-1074);
+    struct array sizes =
+        ARRAY(2, 3, 4, 3e200, 4e200, 3e-200, 4e-200, 0x3p1021, 0x4p1021, 0x3p-1074, 0x4p-1074);
     struct outcome got = open_both(sizes, ARRAY(2, 3, 4), SETTINGS("metric", "angle"));
     CHECK(distance(&got, 0, 0) == 0 && got.queries.values[0] == 0.6);
     for (size_t row = 1; row < 5; row++)

@@ -1,0 +1,23 @@
+/* farout classify: labels each row by the vote of its nearest training rows. */
+#include "delivery.h"
+
+static farout_status run(const struct request *request, farout_error *error)
+{
+    return farout_deliver(request, farout_classify, error);
+}
+
+const struct command farout_classify_command = {
+    .name = "classify",
+    .run = run,
+    .reads_input = true,
+    .groups = GROUP_CLASSIFY | GROUP_K | GROUP_METRIC | GROUPS_RUN,
+    .summary = "label each row as its nearest training rows are labelled",
+    .description = "Reports row (counted from 0) and the label that most of its neighbours in the\n"
+                   "training table have. If the input has the label column too, notices give the\n"
+                   "accuracy and a confusion matrix.\n",
+    .examples = "  Label new rows, with the columns put on the training table's scale:\n"
+                "    farout classify new.csv --train known.csv --label species --scale zscore\n"
+                "  Take the best k up to 40, and save the accuracy on a test set:\n"
+                "    farout classify test.csv --train train.csv --label y -k 40 --select-k \\\n"
+                "      --stats accuracy.json\n",
+};

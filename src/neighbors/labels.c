@@ -1,0 +1,294 @@
+/* Labels are numbered as they are first met, through a hash table, and then put in order. Each row
+ * keeps the number that its label had at first. */
+#include "neighbors/labels.h"
+
+#include "base/numbers.h"
+#include "table/columns.h"
+#include "table/encoding.h"
+#include "table/number.h"
+#include "table/scratch.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum { ROWS_AT_ONCE = 1024, FIRST_CAPACITY = 16 };
+
+struct label {
+    size_t offset, length; /* in the texts */
+    double value;          /* NaN unless it is a number */
+    int64_t first_row;
+    uint32_t arrival;
+};
+
+struct labels {
+    struct job *job;
+    struct label *items;
+    uint32_t count, capacity;
+    uint32_t *slots; /* 2 * capacity of them: an item's index plus 1, or 0 */
+    struct buffer texts;
+    size_t text_bytes;
+
+    uint32_t trained;  /* the first so many are the training table's */
+    bool numeric;      /* and all of those are numbers */
+    uint32_t *classes; /* by arrival */
+    struct scratch arrivals;
+};
+
+uint32_t farout_labels_count(const struct labels *labels)
+{
+    return labels->count;
+}
+
+static struct text text_of(const struct labels *labels, const struct label *label)
+{
+    return (struct text){labels->texts.bytes + label->offset, label->length};
+}
+
+struct text farout_labels_text(const struct labels *labels, uint32_t class)
+{
+    return text_of(labels, &labels->items[class]);
+}
+
+static int compare_texts(struct text a, struct text b)
+{
+    int order = memcmp(a.bytes, b.bytes, min_size(a.length, b.length));
+    return order ? order : (a.length > b.length) - (a.length < b.length);
+}
+
+/* ---- The hash table ---- */
+
+static uint32_t *slot_for(const struct labels *labels, struct text text)
+{
+    for (uint64_t hash = farout_text_hash(text);; hash++) {
+        uint32_t *slot = &labels->slots[hash & (2 * labels->capacity - 1)];
+        if (!*slot || compare_texts(farout_labels_text(labels, *slot - 1), text) == 0)
+            return slot;
+    }
+}
+
+static void fill_slots(struct labels *labels)
+{
+    memset(labels->slots, 0, 2 * sizeof *labels->slots * labels->capacity);
+    for (uint32_t i = 0; i < labels->count; i++)
+        *slot_for(labels, farout_labels_text(labels, i)) = i + 1;
+}
+
+static farout_status grow(struct labels *labels, farout_error *error)
+{
+    size_t capacity = max_size(2 * (size_t)labels->capacity, FIRST_CAPACITY);
+    struct label *items;
+    FAROUT_TRY(FAROUT_ALLOCATE(labels->job->budget, items, capacity, error));
+    if (labels->items)
+        memcpy(items, labels->items, labels->count * sizeof *items);
+    farout_release(labels->items);
+    farout_release(labels->slots);
+    labels->items = items;
+    labels->capacity = (uint32_t)capacity;
+    FAROUT_TRY(FAROUT_ALLOCATE(labels->job->budget, labels->slots, 2 * capacity, error));
+    fill_slots(labels);
+    return FAROUT_OK;
+}
+
+static farout_status add(struct labels *labels, const struct table *table, int64_t row,
+                         struct text text, farout_error *error)
+{
+    if (labels->count == MAX_CLASSES)
+        return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
+                           "%s, row %" PRId64 ": --label has more than the limit of %d classes",
+                           farout_table_file(table, row), row, MAX_CLASSES);
+    if (labels->count == labels->capacity)
+        FAROUT_TRY(grow(labels, error));
+    FAROUT_TRY(farout_buffer_reserve(&labels->texts, labels->job->budget,
+                                     labels->text_bytes + text.length, labels->text_bytes, error));
+    memcpy(labels->texts.bytes + labels->text_bytes, text.bytes, text.length);
+    struct label *label = &labels->items[labels->count];
+    *label = (struct label){labels->text_bytes, text.length, NAN, row, labels->count};
+    farout_cell_parse(text, NOTATION_PLAIN, &label->value);
+    labels->text_bytes += text.length;
+    *slot_for(labels, text) = ++labels->count;
+    return FAROUT_OK;
+}
+
+/* ---- The training table ---- */
+
+/* Empty for a label that --na lists. Marks such as None and NA may well be the names of classes. */
+static farout_status read_label(const struct labels *labels, struct table *table, int64_t row,
+                                struct text *text, farout_error *error)
+{
+    FAROUT_TRY(
+        farout_table_id(table, row, farout_table_label(table), &text->bytes, &text->length, error));
+    *text = farout_text_trim(*text);
+    if (farout_list_has(labels->job->options->na, *text))
+        text->length = 0;
+    return FAROUT_OK;
+}
+
+static bool is_gap_mark(struct text text)
+{
+    double value;
+    return farout_cell_parse(text, NOTATION_PLAIN, &value) == CELL_MISSING;
+}
+
+static farout_status refuse_missing(const struct table *table, int64_t row, farout_error *error)
+{
+    return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
+                       "%s, row %" PRId64 ", column %s: the label is missing, and every training "
+                       "row needs one",
+                       farout_table_file(table, row), row,
+                       farout_table_id_name(table, farout_table_label(table)));
+}
+
+static farout_status read_rows(struct labels *labels, struct table *table, int64_t first,
+                               size_t count, farout_error *error)
+{
+    uint32_t arrivals[ROWS_AT_ONCE];
+    for (size_t i = 0; i < count; i++) {
+        int64_t row = first + (int64_t)i;
+        struct text text;
+        FAROUT_TRY(read_label(labels, table, row, &text, error));
+        if (text.length == 0)
+            return refuse_missing(table, row, error);
+        uint32_t known = *slot_for(labels, text);
+        arrivals[i] = known ? known - 1 : labels->count;
+        if (!known)
+            FAROUT_TRY(add(labels, table, row, text, error));
+    }
+    int64_t offset;
+    size_t bytes = count * sizeof *arrivals;
+    FAROUT_TRY(farout_scratch_reserve(&labels->arrivals, bytes, &offset, error));
+    return farout_scratch_write(&labels->arrivals, offset, arrivals, bytes, error);
+}
+
+/* Among nothing but numbers, a mark such as NA does stand for a gap. */
+static farout_status judge_numbers(struct labels *labels, const struct table *table,
+                                   farout_error *error)
+{
+    const struct label *mark = NULL;
+    bool numbers = false;
+    for (const struct label *label = labels->items + labels->count; label-- > labels->items;) {
+        if (!isnan(label->value))
+            numbers = true;
+        else if (is_gap_mark(text_of(labels, label)))
+            mark = label;
+        else
+            return FAROUT_OK;
+    }
+    labels->numeric = numbers;
+    return numbers && mark ? refuse_missing(table, mark->first_row, error) : FAROUT_OK;
+}
+
+static int compare_labels(const void *left, const void *right, void *context)
+{
+    const struct labels *labels = context;
+    const struct label *a = left, *b = right;
+    if (labels->numeric && a->value != b->value)
+        return a->value < b->value ? -1 : 1;
+    return compare_texts(text_of(labels, a), text_of(labels, b));
+}
+
+static void notice_spellings(const struct labels *labels)
+{
+    for (uint32_t i = 1; labels->numeric && i < labels->count; i++) {
+        if (labels->items[i - 1].value != labels->items[i].value)
+            continue;
+        farout_monitor_notice(labels->job->monitor,
+                              "the labels '%s' and '%s' differ as text, so they are two classes",
+                              farout_excerpt(farout_labels_text(labels, i - 1)).text,
+                              farout_excerpt(farout_labels_text(labels, i)).text);
+        return;
+    }
+}
+
+static farout_status put_in_order(struct labels *labels, farout_error *error)
+{
+    qsort_r(labels->items, labels->count, sizeof *labels->items, compare_labels, labels);
+    fill_slots(labels);
+    notice_spellings(labels);
+    labels->trained = labels->count;
+    FAROUT_TRY(FAROUT_ALLOCATE(labels->job->budget, labels->classes, labels->count, error));
+    for (uint32_t class = 0; class < labels->count; class ++)
+        labels->classes[labels->items[class].arrival] = class;
+    return FAROUT_OK;
+}
+
+farout_status farout_labels_read(struct job *job, struct table *table, struct labels **out,
+                                 farout_error *error)
+{
+    struct labels *labels = *out = calloc(1, sizeof *labels);
+    if (!labels)
+        return FAROUT_FAIL_MEMORY(error);
+    labels->job = job;
+    farout_scratch_start(&labels->arrivals, job, farout_budget_limit(job->budget) / 16);
+    FAROUT_TRY(grow(labels, error));
+
+    int64_t rows = farout_table_input_rows(table);
+    farout_monitor_phase(job->monitor, "reading labels", "rows", rows);
+    for (int64_t first = 0; first < rows; first += ROWS_AT_ONCE) {
+        size_t count = min_size((size_t)(rows - first), ROWS_AT_ONCE);
+        FAROUT_TRY(farout_monitor_check(job->monitor, error));
+        FAROUT_TRY(read_rows(labels, table, first, count, error));
+        farout_monitor_advance(job->monitor, (int64_t)count);
+    }
+    FAROUT_TRY(judge_numbers(labels, table, error));
+    return put_in_order(labels, error);
+}
+
+void farout_labels_free(struct labels *labels)
+{
+    if (!labels)
+        return;
+    farout_scratch_end(&labels->arrivals);
+    farout_release(labels->items);
+    farout_release(labels->slots);
+    farout_release(labels->texts.bytes);
+    farout_release(labels->classes);
+    free(labels);
+}
+
+int64_t farout_labels_spilled_bytes(const struct labels *labels)
+{
+    return labels->arrivals.file < 0 ? 0 : labels->arrivals.size;
+}
+
+farout_status farout_labels_of_row(const struct labels *labels, int64_t row, uint32_t *class,
+                                   farout_error *error)
+{
+    uint32_t arrival;
+    FAROUT_TRY(farout_scratch_read(&labels->arrivals, row * (int64_t)sizeof arrival, &arrival,
+                                   sizeof arrival, error));
+    *class = labels->classes[arrival];
+    return FAROUT_OK;
+}
+
+/* ---- Another table ---- */
+
+static int compare_value(const void *value, const void *label)
+{
+    double a = *(const double *)value, b = ((const struct label *)label)->value;
+    return (a > b) - (a < b);
+}
+
+/* Beyond 2^53, different whole numbers may have one value. */
+static const struct label *find_by_value(const struct labels *labels, struct text text)
+{
+    double value;
+    if (!labels->numeric || farout_cell_parse(text, NOTATION_PLAIN, &value) != CELL_NUMBER ||
+        fabs(value) >= 0x1p53)
+        return NULL;
+    return bsearch(&value, labels->items, labels->trained, sizeof *labels->items, compare_value);
+}
+
+farout_status farout_labels_declared(struct labels *labels, struct table *table, int64_t row,
+                                     uint32_t *class, farout_error *error)
+{
+    struct text text;
+    FAROUT_TRY(read_label(labels, table, row, &text, error));
+    uint32_t known = *slot_for(labels, text);
+    *class = known ? known - 1 : NO_CLASS;
+    if (known || is_gap_mark(text))
+        return FAROUT_OK;
+    const struct label *equal = find_by_value(labels, text);
+    *class = equal ? (uint32_t)(equal - labels->items) : labels->count;
+    return equal ? FAROUT_OK : add(labels, table, row, text, error);
+}

@@ -1,0 +1,36 @@
+/* The classes that a classifier tells apart, and the class of each training row. */
+#ifndef FAROUT_NEIGHBORS_LABELS_H
+#define FAROUT_NEIGHBORS_LABELS_H
+
+#include "table/table.h"
+#include "table/values.h"
+
+enum { MAX_CLASSES = 1 << 20 };
+
+#define NO_CLASS UINT32_MAX
+
+/* A class is one text, without the blanks around it. Those of the training table are numbered in
+ * ascending order: by value if all are numbers, and otherwise by their bytes. */
+struct labels;
+
+/* Reads the table's --label column. Free the labels whether or not this succeeds. */
+farout_status farout_labels_read(struct job *job, struct table *table, struct labels **labels,
+                                 farout_error *error);
+void farout_labels_free(struct labels *labels);
+
+uint32_t farout_labels_count(const struct labels *labels);
+/* Valid until a class is added. */
+struct text farout_labels_text(const struct labels *labels, uint32_t class);
+int64_t farout_labels_spilled_bytes(const struct labels *labels);
+
+/* The class of a training row. From any number of threads. */
+farout_status farout_labels_of_row(const struct labels *labels, int64_t row, uint32_t *class,
+                                   farout_error *error);
+
+/* The class that a row of another table says it has; NO_CLASS if its label is missing. A number
+ * that is only spelt differently, as 1.0 for 1, is the training table's class. Any other new label
+ * is added after the last. */
+farout_status farout_labels_declared(struct labels *labels, struct table *table, int64_t row,
+                                     uint32_t *class, farout_error *error);
+
+#endif
