@@ -1,0 +1,15 @@
+/* Decides what reading does with the gaps in a table's used columns. */
+#ifndef FAROUT_TABLE_GAPS_H
+#define FAROUT_TABLE_GAPS_H
+
+#include "table/statistics.h"
+
+/* Leaves `summaries` true of the rows as they will be read, as far as scaling needs. */
+farout_status farout_gaps_settle(struct table *table, struct summary *summaries,
+                                 farout_error *error);
+
+/* The same with the means of `reference`. Here `summaries` is only room to work in. */
+farout_status farout_gaps_settle_like(struct table *table, struct table *reference,
+                                      struct summary *summaries, farout_error *error);
+
+#endif
