@@ -144,7 +144,8 @@ def cpu_peer(table: Array, metric: str, patience: float) -> Record:
 
 
 def gpu_peer(table: Array, metric: str, patience: float) -> Record:
-    torch_matrix(table[:256], metric)
+    torch_matrix(table[:256], metric)  # loads its kernels
+    torch_matrix(table, "euclidean")  # and fills its allocator's cache
     seconds, answer = timed(partial(torch_matrix, table, metric), patience)
     check(table, metric, answer, 1e-3, "PyTorch")
     return {"peer": "PyTorch", "peer_seconds": seconds, "projected": False}

@@ -13,6 +13,7 @@ struct tile {
     size_t left, right;   /* slots; if they are the same, the tile is on the diagonal */
     size_t height, width; /* the rows in each */
     size_t turn;          /* below `turns`, and not that of another unfinished tile */
+    double smallest;      /* no value but 0 is nearer to 0 */
 };
 
 struct dense_size {

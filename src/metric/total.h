@@ -35,10 +35,19 @@ FAROUT_INLINE enum total_kind total_kind_of(struct metric metric)
     }
 }
 
-/* For totals in float64. The square of a difference of float32 values cannot underflow there. */
-FAROUT_INLINE double least_total(struct metric metric, farout_type type)
+FAROUT_INLINE bool total_can_underflow(struct metric metric)
 {
-    return metric.kind == METRIC_EUCLIDEAN && type == FAROUT_FLOAT32 ? 0 : LEAST_DOUBLE_TOTAL;
+    return metric.kind == METRIC_EUCLIDEAN || metric.kind == METRIC_MINKOWSKI;
+}
+
+/* The least total to trust, where the arithmetic's own is `least`. Values that are 0 or at least
+ * `smallest` in size differ by 0 or by its last place at least. If that leaves no room for
+ * underflow then even a total of 0 is sure, and duplicates need no second look. */
+FAROUT_INLINE double least_total(struct metric metric, farout_type type, double smallest,
+                                 double least)
+{
+    double step = smallest * (type == FAROUT_FLOAT32 ? FLT_EPSILON : DBL_EPSILON) / 2;
+    return pow(step, metric.kind == METRIC_MINKOWSKI ? metric.p : 2) >= least ? 0 : least;
 }
 
 FAROUT_INLINE double distance_from_total(struct metric metric, double total, double least,

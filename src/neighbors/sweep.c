@@ -4,12 +4,16 @@
 #include "neighbors/sweep.h"
 
 #include "device/arena.h"
+#include "metric/total.h"
+
+#include <stdatomic.h>
 
 enum { PASSING_SLOTS = 2 };
 
 struct strip {
     const struct ordered *source; /* NULL in a slot that is still empty */
     size_t first, count;
+    double smallest; /* as in struct tile */
 };
 
 struct run {
@@ -127,11 +131,42 @@ struct loading {
     struct dense *dense;
     size_t slot;
     struct strip strip;
+    _Atomic double smallest;
 };
+
+/* Of the magnitudes other than 0. With a constant `type`, the lanes become vectors. */
+static inline double smallest_of(const void *values, farout_type type, size_t count)
+{
+    enum { LANES = 16 };
+    double lanes[LANES], smallest = DBL_MAX;
+    for (size_t lane = 0; lane < LANES; lane++)
+        lanes[lane] = DBL_MAX;
+    for (size_t first = 0; first < count; first += LANES) {
+        for (size_t lane = 0; lane < min_size(count - first, LANES); lane++) {
+            double size = fabs(value_at(values, type, first + lane));
+            size += size == 0 ? DBL_MAX : 0;
+            lanes[lane] = size < lanes[lane] ? size : lanes[lane];
+        }
+    }
+    for (size_t lane = 0; lane < LANES; lane++)
+        smallest = fmin(smallest, lanes[lane]);
+    return smallest;
+}
+
+static void note_smallest(struct loading *loading, const struct piece *piece)
+{
+    size_t count = piece->count * loading->dense->columns;
+    double found = loading->dense->type == FAROUT_FLOAT32
+                       ? smallest_of(piece->values, FAROUT_FLOAT32, count)
+                       : smallest_of(piece->values, FAROUT_FLOAT64, count);
+    double known = loading->smallest;
+    while (found < known && !atomic_compare_exchange_weak(&loading->smallest, &known, found))
+        continue;
+}
 
 static farout_status load_piece(void *context, size_t item, size_t worker, farout_error *error)
 {
-    const struct loading *loading = context;
+    struct loading *loading = context;
     struct dense *dense = loading->dense;
     struct piece piece = {.slot = loading->slot, .lane = worker, .first = item * dense->piece_rows};
     piece.count = min_size(loading->strip.count - piece.first, dense->piece_rows);
@@ -139,6 +174,8 @@ static farout_status load_piece(void *context, size_t item, size_t worker, farou
     FAROUT_TRY(farout_ordered_read(loading->strip.source, worker,
                                    loading->strip.first + piece.first, piece.count, dense->type,
                                    piece.values, piece.rows, error));
+    if (loading->smallest > 0)
+        note_smallest(loading, &piece);
     return dense->ops->close_piece(dense, &piece, error);
 }
 
@@ -151,12 +188,16 @@ static farout_status load(struct run *run, size_t slot, const struct ordered *so
         return FAROUT_OK;
     while (slot_is_busy(run, slot))
         FAROUT_TRY(finish_oldest(run, error));
-    struct strip strip = {source, first, min_size(source->count - first, run->size.side)};
+    struct strip strip = {source, first, min_size(source->count - first, run->size.side), 0};
+    struct loading loading = {run->dense, slot, strip,
+                              total_can_underflow(run->dense->metric) ? DBL_MAX : 0};
+    FAROUT_TRY(farout_workers_run(run->sweep->job->workers,
+                                  divide_up(strip.count, run->dense->piece_rows), load_piece,
+                                  &loading, error));
+    strip.smallest = loading.smallest;
     run->slots[slot] = strip;
     run->rows_read += strip.count;
-    return farout_workers_run(run->sweep->job->workers,
-                              divide_up(strip.count, run->dense->piece_rows), load_piece,
-                              &(struct loading){run->dense, slot, strip}, error);
+    return FAROUT_OK;
 }
 
 static farout_status start_tile(struct run *run, size_t left, size_t right, farout_error *error)
@@ -164,8 +205,12 @@ static farout_status start_tile(struct run *run, size_t left, size_t right, faro
     if (run->started - run->finished == run->dense->turns)
         FAROUT_TRY(finish_oldest(run, error));
     size_t turn = run->started++ % run->dense->turns;
-    run->tiles[turn] =
-        (struct tile){left, right, run->slots[left].count, run->slots[right].count, turn};
+    run->tiles[turn] = (struct tile){left,
+                                     right,
+                                     run->slots[left].count,
+                                     run->slots[right].count,
+                                     turn,
+                                     fmin(run->slots[left].smallest, run->slots[right].smallest)};
     return run->dense->ops->start(run->dense, &run->tiles[turn], error);
 }
 

@@ -7,16 +7,32 @@
 
 enum { LANES = 8 }; /* partial sums; their number is part of the result's definition */
 
+static inline double larger(double known, double value)
+{
+    return known > fabs(value) ? known : fabs(value);
+}
+
+/* In lanes, so that no comparison waits for the one before it. */
+static double largest_of(const double *row, size_t count)
+{
+    double lanes[LANES] = {0}, largest = 0;
+    size_t j = 0;
+    for (; j + LANES <= count; j += LANES)
+        for (size_t lane = 0; lane < LANES; lane++)
+            lanes[lane] = larger(lanes[lane], row[j + lane]);
+    for (size_t lane = 0; lane < LANES; lane++)
+        largest = larger(largest, lanes[lane]);
+    for (; j < count; j++)
+        largest = larger(largest, row[j]);
+    return largest;
+}
+
 /* Brings the largest value near 1 by a power of two, so that no square that matters overflows or
  * underflows. Returns false if all are 0. */
 static bool bring_into_range(double *row, size_t count)
 {
-    uint64_t largest = 0; /* magnitudes are in the order of their bits */
-    for (size_t j = 0; j < count; j++) {
-        uint64_t bits = double_bits(fabs(row[j]));
-        largest = bits > largest ? bits : largest;
-    }
-    uint64_t exponent = largest >> 52;
+    double largest = largest_of(row, count);
+    uint64_t exponent = double_bits(largest) >> 52;
     double factor = double_from_bits((exponent < 2046 ? 2046 - exponent : 1) << 52);
     for (size_t j = 0; j < count; j++)
         row[j] *= factor;

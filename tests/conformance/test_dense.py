@@ -169,6 +169,17 @@ def test_extreme_ranges(backend, metric):
             check(backend, narrow, truth * scale, metric=metric, precision=precision)
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "minkowski:3"])
+def test_one_tiny_value_is_told_from_a_duplicate(backend, metric):
+    for tiny, dtype in (1e-200, "float64"), (2.0**-100, "float32"):
+        table = np.tile([1.0, 0], (1600, 1))
+        table[1599, 1] = tiny
+        truth = np.abs(table[:, 1:] - table[-2:, 1])
+        table = table.astype(dtype)
+        check(backend, table, truth, against=table[-2:], metric=metric, precision=dtype)
+        check(backend, table[:1], truth.T[:1], against=table, metric=metric, precision=dtype)
+
+
 @pytest.mark.parametrize("metric", ["euclidean", "chebyshev", "hamming", "cosine"])
 def test_dropped_rows_keep_their_places(backend, metric):
     table, dropped = normal(2100, 2), [0, 1, 777, 2099]

@@ -32,6 +32,7 @@ struct dense_cpu {
     size_t piece_values, total_count;
 
     struct tile tile;
+    double least_total;
 };
 
 /* Returns the bytes used. */
@@ -138,8 +139,8 @@ static farout_status settle(const struct dense_cpu *cpu, struct line line, bool 
     const struct dense *base = &cpu->base;
     const int64_t *right_rows = cpu->slots[cpu->tile.right].rows + line.first;
     bool dropped = cpu->slots[cpu->tile.left].rows[line.i] == NO_ROW;
-    bool doubt = cpu->kernels->finish(line.values, line.count, base->metric,
-                                      least_total(base->metric, base->type), base->columns);
+    bool doubt = cpu->kernels->finish(line.values, line.count, base->metric, cpu->least_total,
+                                      base->columns);
     if (cpu->tile.left == cpu->tile.right && line.i - line.first < line.count)
         line.values[line.i - line.first] = base->bandwidth ? NAN : 0;
     for (size_t j = 0; (doubt || gaps || dropped) && j < line.count; j++) {
@@ -207,6 +208,7 @@ static farout_status start(struct dense *dense, const struct tile *tile, farout_
     struct dense_cpu *cpu = (struct dense_cpu *)dense;
     size_t patches = divide_up(tile->height, PATCH_ROWS) * divide_up(tile->width, PATCH_ROWS);
     cpu->tile = *tile;
+    cpu->least_total = least_total(dense->metric, dense->type, tile->smallest, LEAST_DOUBLE_TOTAL);
     return farout_workers_run(dense->job->workers, patches, compute_patch, cpu, error);
 }
 

@@ -151,9 +151,10 @@ ALWAYS_INLINE vdouble distances_from(struct metric metric, vdouble total, double
     switch (metric.kind) {
     case METRIC_EUCLIDEAN:
         return blend(in_range, square_root(total), doubt);
-    case METRIC_MINKOWSKI:
-        return blend(in_range & (total < 0x1p1000), power_of_two(logarithm(total) / metric.p),
-                     doubt);
+    case METRIC_MINKOWSKI: {
+        vdouble root = blend(total > 0, power_of_two(logarithm(total) / metric.p), splat(0));
+        return blend(in_range & (total < 0x1p1000), root, doubt);
+    }
     case METRIC_COSINE:
     case METRIC_CORRELATION:
         return total / 2;

@@ -14,12 +14,15 @@
 enum {
     MATRIX_SIDE = 1024, /* its squares fill a large GPU, and more would only be more to pin */
     MOST_SUMS_SIDE = 8192,
-    SIDE_STEP = 8,
-    PIECES_PER_LANE = 4 /* in a strip, since pinning a buffer costs as much as several uses */
+    SIDE_STEP = 8
 };
 
 /* A tile of sums has about this many terms: some milliseconds' work. */
 #define TILE_TERMS 2e10
+
+/* Sending a piece takes about as long as pinning this much more in each of a lane's buffers. The
+ * best size of a piece makes the two costs equal. */
+#define PIECE_COST_BYTES 1e4
 
 struct turn {
     cudaStream_t stream;
@@ -88,8 +91,10 @@ static farout_status reserve(struct dense *dense, struct dense_size size, farout
         result = cudaStreamCreateWithFlags(&gpu->turns[i].stream, cudaStreamNonBlocking);
     FAROUT_TRY(farout_card_status(&gpu->card, result, "allocating pinned memory", error));
 
-    size_t pieces = PIECES_PER_LANE * dense->job->threads;
-    FAROUT_TRY(farout_upload_open(&gpu->upload, divide_up(size.side, pieces), error));
+    double held = (double)(size.slots * size.side * gpu->upload.row_bytes);
+    size_t rows = divide_up((size_t)sqrt(held * PIECE_COST_BYTES / (double)dense->job->threads),
+                            gpu->upload.row_bytes);
+    FAROUT_TRY(farout_upload_open(&gpu->upload, min_size(rows, size.side), error));
     dense->piece_rows = gpu->upload.piece_rows;
     return FAROUT_OK;
 }
@@ -119,6 +124,7 @@ static farout_status start(struct dense *dense, const struct tile *tile, farout_
                                               .type = dense->type,
                                               .precision = dense->precision,
                                               .bandwidth = dense->bandwidth,
+                                              .smallest = tile->smallest,
                                               .left = gpu->slots[tile->left],
                                               .right = gpu->slots[tile->right],
                                               .height = (uint32_t)tile->height,

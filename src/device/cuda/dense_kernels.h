@@ -17,11 +17,11 @@ struct gpu_strip {
     int64_t *rows;
 };
 
-/* See struct dense in device/dense.h. */
+/* See struct dense and struct tile in device/dense.h. */
 struct gpu_tile {
     struct metric metric;
     farout_type type, precision;
-    double bandwidth;
+    double bandwidth, smallest;
     struct gpu_strip left, right;
     uint32_t height, width;
     size_t columns, pitch;

@@ -186,15 +186,14 @@ __device__ __noinline__ void deliver(const gpu_tile &tile, const double (*totals
 }
 
 template <total_kind KIND, class Value, class Real>
-__global__ __launch_bounds__(THREADS, 2) void tile_kernel(const __grid_constant__ gpu_tile tile)
+__global__ __launch_bounds__(THREADS, 2) void tile_kernel(const __grid_constant__ gpu_tile tile,
+                                                          double least)
 {
     __shared__ workspace<Real> shared;
     if (tile.left.rows == tile.right.rows && !tile.bandwidth && blockIdx.y > blockIdx.x)
         return;
     total_square<KIND, Value>(tile, shared);
-    deliver(tile, shared.totals,
-            sizeof(Real) == sizeof(float) ? LEAST_FLOAT_TOTAL
-                                          : least_total(tile.metric, tile.type));
+    deliver(tile, shared.totals, least);
 }
 
 /* In a fixed order, so that two runs give the same bits. */
@@ -209,16 +208,22 @@ __global__ void add_lines(double *sums, size_t pitch, uint32_t lines, uint32_t h
     sums[i] = sum;
 }
 
-using kernel_fn = void(gpu_tile);
+using kernel_fn = void(gpu_tile, double);
 
 /* The arithmetic is in float32 only if the rows are too, since narrowing them would lose the
  * differences of near duplicates. */
+bool in_float32(const gpu_tile &tile)
+{
+    return tile.type == FAROUT_FLOAT32 && tile.precision == FAROUT_FLOAT32 &&
+           tile.metric.kind != METRIC_MINKOWSKI;
+}
+
 template <total_kind KIND> kernel_fn *kernel_for(const gpu_tile &tile)
 {
     if (tile.type == FAROUT_FLOAT64)
         return tile_kernel<KIND, double, double>;
     if constexpr (KIND != TOTAL_POWERS) {
-        if (tile.precision == FAROUT_FLOAT32)
+        if (in_float32(tile))
             return tile_kernel<KIND, float, float>;
     }
     return tile_kernel<KIND, float, double>;
@@ -245,7 +250,9 @@ kernel_fn *choose_kernel(const gpu_tile &tile)
 void farout_cuda_dense_tile(const gpu_tile *tile, cudaStream_t stream)
 {
     dim3 squares(blocks_for(tile->width, SQUARE_ROWS), blocks_for(tile->height, SQUARE_ROWS));
-    choose_kernel(*tile)<<<squares, THREADS, 0, stream>>>(*tile);
+    double least = least_total(tile->metric, tile->type, tile->smallest,
+                               in_float32(*tile) ? LEAST_FLOAT_TOTAL : LEAST_DOUBLE_TOTAL);
+    choose_kernel(*tile)<<<squares, THREADS, 0, stream>>>(*tile, least);
     if (tile->bandwidth)
         add_lines<<<blocks_for(tile->height, THREADS), THREADS, 0, stream>>>(
             (double *)tile->values, tile->pitch, squares.x, tile->height);
