@@ -65,5 +65,5 @@ def test_a_row_and_its_copy_are_at_zero(backend, metric):
 
 @pytest.mark.parametrize("scale", [1, 1e200, 1e-200])
 def test_minkowski_neither_overflows_nor_underflows(backend, scale):
-    scores = backend.scores(np.array([[0, 0], [3, 4]]) * scale, k=1, metric="minkowski:3")
+    scores = backend.scores(np.array([[0, 0], [3, 4.0]]) * scale, k=1, metric="minkowski:3")
     np.testing.assert_allclose(scores, 91 ** (1 / 3) * scale, rtol=1e-15)

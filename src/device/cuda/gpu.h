@@ -6,8 +6,9 @@
 #include "device/cuda/kernels.h"
 
 enum {
-    /* Splitting aims at this many cells, within these sizes. A cell may be 2.25 times as large. */
-    CELLS_PER_BLOCK = 1024,
+    /* Splitting aims at this many cells, within these sizes. Each trip has a fixed cost, so large
+     * cells are quicker. One may be 2.25 times as large as the aim. */
+    CELLS_PER_BLOCK = 64,
     LEAST_CELL_ROWS = 2048,
     MOST_CELL_ROWS = 28672,
     SPARE_CELLS = 4,         /* room for this many times as many, as splits are uneven */
