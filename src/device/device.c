@@ -55,6 +55,7 @@ farout_status farout_device_open(struct job *job, const struct table_shape *shap
         .job = job,
         .columns = shape->columns,
         .layout = {.columns = layout->columns, .k = layout->k, .with_rows = layout->with_rows},
+        .mostly_queries = 8 * queries > (double)shape->rows,
         .type = shape->type,
         .batch_rows = GPU_BATCH_ROWS};
     enum device_kind kind = job->options->device;

@@ -62,6 +62,7 @@ struct device {
     const struct device_ops *ops;
     struct job *job;
     struct queries layout; /* of every query that it will be given; it holds no records */
+    bool mostly_queries;   /* there will be about as many as it has rows */
     size_t columns;
     farout_type type;
 

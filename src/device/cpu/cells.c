@@ -25,7 +25,7 @@ static void find_cells(struct cpu *cpu)
     bool after_equal_rows = false, new_district = true;
     for (size_t first = 0, end; first < cpu->base.block_rows; first = end) {
         end = next_start(cpu, first + 1);
-        bool equal_rows = end - first > SPLIT_ROWS;
+        bool equal_rows = end - first > split_limit(cpu->cell_rows);
         new_district |= cpu->starts[first] == DISTRICT_START;
         if (equal_rows || after_equal_rows || count <= first / LEAST_MEAN_ROWS) {
             if (new_district || count - cpu->districts[districts - 1] == MAX_DISTRICT_CELLS)

@@ -30,7 +30,7 @@ static size_t lay_out(struct cpu *cpu, char *memory, size_t slots, size_t rows)
     size_t columns = cpu->base.columns, places = round_up(rows, MAX_PANEL_ROWS);
     size_t cells = round_up(rows / LEAST_MEAN_ROWS + 4, MAX_PANEL_ROWS);
 
-    cpu->fanout = clamp_size(divide_up(rows, CELL_ROWS), 2, MAX_FANOUT);
+    cpu->fanout = clamp_size(divide_up(rows, cpu->cell_rows), 2, MAX_FANOUT);
     cpu->window_cells = min_size(cells, MAX_WINDOW_CELLS);
     /* The probes of a visit should stay in the second-level cache beside the cell. */
     size_t tiles = min_size(rows / 256, 32 * KIB / (TILE_QUERIES * cpu->width));
@@ -214,14 +214,18 @@ farout_status farout_cpu_open(const struct device *base, struct device **device,
     if (!cpu)
         return FAROUT_FAIL_MEMORY(error);
     struct metric metric = base->job->options->metric;
-    *cpu = (struct cpu){.base = *base,
-                        .kernels = kernels,
-                        .gauges = {chords_of(metric, base->columns), int16_filter(base->columns),
-                                   (double)base->columns},
-                        .quadratic = metric_is_quadratic(metric),
-                        .width = round_up(base->columns, kernels->lanes),
-                        .row_bytes = base->columns * type_bytes(base->type),
-                        .panels.pairs = divide_up(base->columns, 2)};
+    *cpu =
+        (struct cpu){.base = *base,
+                     .kernels = kernels,
+                     .gauges = {chords_of(metric, base->columns), int16_filter(base->columns),
+                                (double)base->columns},
+                     .cell_rows = base->mostly_queries && base->columns > 2 * (size_t)NARROW_COLUMNS
+                                      ? LARGE_CELL_ROWS
+                                      : SMALL_CELL_ROWS,
+                     .quadratic = metric_is_quadratic(metric),
+                     .width = round_up(base->columns, kernels->lanes),
+                     .row_bytes = base->columns * type_bytes(base->type),
+                     .panels.pairs = divide_up(base->columns, 2)};
     *device = &cpu->base;
     cpu->base.ops = &OPS;
     snprintf(cpu->base.name, sizeof cpu->base.name, "cpu (%s)", kernels->name);

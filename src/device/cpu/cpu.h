@@ -16,13 +16,18 @@
 #include <stdatomic.h>
 
 enum {
-    CELL_ROWS = 224,      /* what splitting aims at */
-    SPLIT_ROWS = 384,     /* a larger part is split, unless its rows are all equal */
+    /* What splitting aims at. When most rows are queries, each reaches into the rim of very many
+     * cells, and larger ones spare more in approaches than they add in pairs. */
+    SMALL_CELL_ROWS = 224,
+    LARGE_CELL_ROWS = 672,
     LEAST_MEAN_ROWS = 64, /* small parts are merged to keep the mean cell this large */
-    MAX_CELL_ROWS = SPLIT_ROWS + 2 * LEAST_MEAN_ROWS,
+    MAX_CELL_ROWS = LARGE_CELL_ROWS * 12 / 7 + 2 * LEAST_MEAN_ROWS,
     MAX_FANOUT = 64,
     PREFETCH_AHEAD = 12,
-    DISTRICTS = 4096, /* what splitting aims at, within the next two */
+    /* What splitting aims at, within the next two. With few columns a coarse route loses little. */
+    DISTRICTS = 4096,
+    NARROW_DISTRICTS = 128,
+    NARROW_COLUMNS = 6,
     LEAST_DISTRICT_CELLS = 8,
     MOST_DISTRICT_CELLS = 48,
     MAX_DISTRICT_CELLS = 2 * MOST_DISTRICT_CELLS,          /* of any one */
@@ -85,6 +90,7 @@ struct cpu {
     bool quadratic;   /* whether the metric is */
     size_t width;     /* of a point */
     size_t row_bytes; /* of a row as read */
+    size_t cell_rows; /* what splitting aims at */
     size_t fanout, visitor_capacity, guest_capacity, window_cells;
     char *memory; /* everything below is carved out of this */
     struct scratch *scratch;
@@ -116,6 +122,12 @@ struct cpu {
     atomic_flag *locks;
     bool *active; /* whether it picked cells in the last round */
 };
+
+/* A larger part than this is split, unless its rows are all equal. */
+static inline size_t split_limit(size_t target)
+{
+    return target * 12 / 7;
+}
 
 static inline const void *cpu_row(const struct cpu *cpu, size_t place)
 {
@@ -175,6 +187,11 @@ typedef void step_fn(const void *context, size_t index, struct scratch *scratch)
 farout_status farout_cpu_for_each(const struct cpu *cpu, size_t count, step_fn *step,
                                   const void *context, farout_error *error);
 
+static inline double cpu_bound(const struct cpu *cpu, size_t query)
+{
+    return atomic_load_explicit(&cpu->bounds[query], memory_order_relaxed);
+}
+
 /* How far on the map a query must look for rows within `bound`. */
 static inline float cpu_map_reach(const struct cpu *cpu, double bound)
 {
@@ -217,11 +234,11 @@ float farout_cpu_map_point(const struct cpu *cpu, const double *row, float *poin
 void farout_cpu_route(const struct cpu *cpu, const struct map *map, const float *const *points,
                       const float *slacks, size_t first, size_t count, uint16_t *const *routes);
 
-/* probe.c: prepares a visit to a cell that has points. Returns false if all its rows are beyond the
- * Euclidean `distance`. `square` is infinite if the query is too far away for the filter. */
-bool farout_cpu_approach(const struct cpu *cpu, struct scratch *scratch, size_t cell,
-                         const void *values, farout_type type, double distance,
-                         struct visitor *visitor);
+/* probe.c: prepares the visit of a point of that squared length to its cell. Returns false if all
+ * the rows are beyond `distance`. The visitor's `square` is infinite if it is too far away for the
+ * filter. */
+bool farout_cpu_approach(const struct cpu *cpu, const struct cell *cell, const float *point,
+                         float square, double distance, struct visitor *visitor);
 /* The bits of a panel's rows that belong to the cell. */
 uint32_t farout_cpu_cell_lanes(const struct cpu *cpu, const struct cell *cell, size_t panel);
 /* Sets the probe to let through the rows that may be within `distance` in the metric or, for the
@@ -237,7 +254,19 @@ void farout_cpu_find_ceiling(const struct cpu *cpu, const struct cell *cell,
 size_t farout_cpu_scan(const struct cpu *cpu, size_t panel, size_t end_panel,
                        struct probe *const *probes, size_t count, enum end end, uint32_t *hits);
 
-/* visit.c: enters a district's rows in the heaps of the batch's queries that want it. */
+struct visit {
+    const struct cpu *cpu;
+    struct scratch *scratch;
+    const struct cell *cell;
+    const struct queries *batch;
+    const struct goal *goal;
+    double radius; /* a query with k neighbours within this needs no more */
+};
+
+/* visit.c: enters the cell's rows in the heaps of these queries of the batch. */
+void farout_cpu_meet(const struct visit *visit, const uint32_t *queries, size_t count);
+
+/* district.c: enters a district's rows in the heaps of the batch's queries that want it. */
 void farout_cpu_visit(const struct cpu *cpu, struct scratch *scratch, size_t district,
                       const struct queries *batch, const struct goal *goal);
 

@@ -8,7 +8,7 @@
 
 enum {
     MAX_PANEL_ROWS = 32, /* a multiple of every kernel's `panel_rows` */
-    MAX_RANKED_ROWS = 512,
+    MAX_RANKED_ROWS = 1280,
     TILE_QUERIES = 6,
     POINT_GROUP = 4 /* `nearest` and `route` take this many points at once */
 };

@@ -1,18 +1,17 @@
 /* Puts a query to the tile: the steps that screening and tightening share. */
 #include "device/cpu/cpu.h"
 
-bool farout_cpu_approach(const struct cpu *cpu, struct scratch *scratch, size_t index,
-                         const void *values, farout_type type, double distance,
-                         struct visitor *visitor)
+#include <string.h>
+
+bool farout_cpu_approach(const struct cpu *cpu, const struct cell *cell, const float *point,
+                         float square, double distance, struct visitor *visitor)
 {
-    const struct cell *cell = &cpu->cells[index];
-    float *point = cpu->quadratic ? scratch->points : visitor->probe.point;
-    float square = cpu->kernels->point(values, type, cpu_centre(cpu, index), cell->scale,
-                                       cpu->base.columns, point);
     /* By the triangle inequality, rows nearer to the centre than this are out of range. That
      * holds for a clamped point too. */
     double inner = sqrtf(square) * (1 - cpu->gauges.filter.relative) -
-                   distance * cell->scale * (1 + cpu->gauges.filter.relative) - 0x1p-40;
+                   outer_chord(&cpu->gauges.chords, distance) * cell->scale *
+                       (1 + cpu->gauges.filter.relative) -
+                   0x1p-40;
     size_t place = cell->first + cell->count - 1, step = cpu->kernels->panel_rows;
     if (cpu->reach[place] < inner)
         return false;
@@ -25,6 +24,8 @@ bool farout_cpu_approach(const struct cpu *cpu, struct scratch *scratch, size_t 
     if (cpu->quadratic)
         visitor->probe.unit =
             cpu->kernels->quantize(point, cpu->width, square, visitor->probe.steps);
+    else
+        memcpy(visitor->probe.point, point, cpu->width * sizeof *point);
     return true;
 }
 

@@ -93,8 +93,10 @@ static bool admit(struct screening *screening, size_t index, size_t suspect,
         borrow_point(cpu, cell, place, visitor);
         return true;
     }
-    return farout_cpu_approach(cpu, screening->scratch, index, cpu_row(cpu, place), cpu->base.type,
-                               outer_chord(&cpu->gauges.chords, screening->radius), visitor) &&
+    float *point = screening->scratch->points;
+    float square = cpu->kernels->point(cpu_row(cpu, place), cpu->base.type, cpu_centre(cpu, index),
+                                       cell->scale, cpu->base.columns, point);
+    return farout_cpu_approach(cpu, cell, point, square, screening->radius, visitor) &&
            visitor->square < INFINITY;
 }
 

@@ -20,14 +20,15 @@ struct part {
 /* The usual size of a district. */
 static size_t district_rows(const struct cpu *cpu)
 {
-    size_t cells = cpu->base.block_rows / DISTRICTS / CELL_ROWS;
-    return CELL_ROWS *
+    size_t districts = cpu->base.columns <= NARROW_COLUMNS ? NARROW_DISTRICTS : DISTRICTS;
+    size_t cells = cpu->base.block_rows / districts / cpu->cell_rows;
+    return cpu->cell_rows *
            (cells < 2 ? 1 : clamp_size(cells, LEAST_DISTRICT_CELLS, MOST_DISTRICT_CELLS));
 }
 
 static bool spans_districts(const struct cpu *cpu, struct part part)
 {
-    return part.count * (size_t)CELL_ROWS > district_rows(cpu) * SPLIT_ROWS;
+    return part.count > split_limit(district_rows(cpu));
 }
 
 /* How to label a part's rows. */
@@ -200,7 +201,7 @@ static farout_status cut(struct cpu *cpu, struct part part, size_t worker, struc
                                   .next = pending ? pending->next : next};
     *equal = splitting.common != NULL;
     splitting.rule = *equal ? BY_EQUALITY : BY_CENTRE;
-    size_t target = spans_districts(cpu, part) ? district_rows(cpu) : CELL_ROWS;
+    size_t target = spans_districts(cpu, part) ? district_rows(cpu) : cpu->cell_rows;
     if (*equal ||
         (part.depth < MAX_DEPTH && farout_cpu_train(cpu, &cpu->scratch[worker], part.first,
                                                     part.count, target, &splitting.centres)))
@@ -214,7 +215,7 @@ static farout_status cut(struct cpu *cpu, struct part part, size_t worker, struc
 static farout_status split(struct cpu *cpu, struct part part, size_t worker,
                            struct pending *pending, farout_error *error)
 {
-    if (part.count <= SPLIT_ROWS)
+    if (part.count <= split_limit(cpu->cell_rows))
         return FAROUT_OK;
     if (pending && part.count < pending->large_rows) {
         pending->parts[pending->count++] = part;

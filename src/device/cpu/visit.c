@@ -1,29 +1,16 @@
-/* Each cell of a district meets the queries that want it: the tile finds the pairs that may be
+/* A cell meets the queries that want it: the tile finds the pairs that may be
  * near, and the float64 routine decides them. Several threads may be tightening the same query in
  * other cells. */
 #include "device/cpu/cpu.h"
 
 #include <sched.h>
+#include <string.h>
 
 enum { EXACT_GROUP = 4, MAX_CELL_PANELS = MAX_CELL_ROWS / 8 + 2 };
-
-struct visit {
-    const struct cpu *cpu;
-    struct scratch *scratch;
-    const struct cell *cell;
-    const struct queries *batch;
-    const struct goal *goal;
-    double radius; /* a query with k neighbours within this needs no more */
-};
 
 struct pair {
     uint32_t query, place;
 };
-
-static double bound_of(const struct cpu *cpu, size_t query)
-{
-    return atomic_load_explicit(&cpu->bounds[query], memory_order_relaxed);
-}
 
 /* Offers the query the rows at places [first, end), all at this distance and in ascending order. */
 static void offer(const struct visit *visit, size_t query, double distance, size_t first,
@@ -31,7 +18,7 @@ static void offer(const struct visit *visit, size_t query, double distance, size
 {
     const struct cpu *cpu = visit->cpu;
     const struct queries *batch = visit->batch;
-    if (distance > bound_of(cpu, query))
+    if (distance > cpu_bound(cpu, query))
         return;
     int64_t itself = distance > 0 || visit->goal->foreign ? NO_ROW : query_at(batch, query)->row;
     double *heap = query_heap(batch, query);
@@ -118,7 +105,7 @@ static void visit_unfiltered(const struct visit *visit, size_t query)
 
 static void update_cut(const struct visit *visit, struct visitor *visitor)
 {
-    double bound = bound_of(visit->cpu, visitor->query);
+    double bound = cpu_bound(visit->cpu, visitor->query);
     if (bound < 0)
         visitor->probe.cut = INFINITY;
     else
@@ -163,7 +150,8 @@ static void run_tiles(const struct visit *visit, size_t count)
 {
     struct visitor *visitors = visit->scratch->visitors, *sorted[MAX_VISITORS];
     int shift = __builtin_ctzl(visit->cpu->kernels->panel_rows);
-    uint32_t base = visit->cell->first >> shift, next[MAX_CELL_PANELS + 1] = {0};
+    uint32_t base = visit->cell->first >> shift, next[MAX_CELL_PANELS + 1];
+    memset(next, 0, ((visit->cell->count >> shift) + 3) * sizeof *next);
     for (size_t i = 0; i < count; i++)
         next[(visitors[i].start >> shift) - base + 1]++;
     for (size_t i = 1; i < (visit->cell->count >> shift) + 2; i++)
@@ -175,107 +163,47 @@ static void run_tiles(const struct visit *visit, size_t count)
 }
 
 /* Returns whether the query needs the tile, in which case `visitor` is ready for it. */
-static bool admit(const struct visit *visit, size_t query, struct visitor *visitor)
+static bool admit(const struct visit *visit, uint32_t query, const float *point, float square,
+                  struct visitor *visitor)
 {
-    const struct cpu *cpu = visit->cpu;
-    double bound = bound_of(cpu, query);
-    if (bound < 0)
+    double bound = cpu_bound(visit->cpu, query);
+    if (bound < 0 || !farout_cpu_approach(visit->cpu, visit->cell, point, square, bound, visitor))
         return false;
-    if (visit->cell->uniform) {
-        visit_uniform(visit, query);
+    if (visitor->square == INFINITY) {
+        visit_unfiltered(visit, query);
         return false;
     }
-    if (visit->cell->scale > 0) {
-        if (!farout_cpu_approach(cpu, visit->scratch, (size_t)(visit->cell - cpu->cells),
-                                 query_values(visit->batch, query), FAROUT_FLOAT64,
-                                 outer_chord(&cpu->gauges.chords, bound), visitor))
-            return false;
-        visitor->query = (uint32_t)query;
-        if (visitor->square < INFINITY) {
-            if (bound == INFINITY)
-                farout_cpu_find_ceiling(cpu, visit->cell, visitor);
-            return true;
-        }
-    }
-    visit_unfiltered(visit, query);
-    return false;
+    visitor->query = query;
+    if (bound == INFINITY)
+        farout_cpu_find_ceiling(visit->cpu, visit->cell, visitor);
+    return true;
 }
 
-/* The queries that want a district, and their routes over the window of cells that covers it. */
-struct guests {
-    size_t count, first_cell;
-    uint32_t queries[MAX_GUESTS];
-};
-
-static void route_guests(const struct visit *visit, const struct guests *guests, size_t end_cell)
+void farout_cpu_meet(const struct visit *visit, const uint32_t *queries, size_t count)
 {
     const struct cpu *cpu = visit->cpu;
-    size_t cells = end_cell - guests->first_cell;
-    for (size_t first = 0; first < guests->count; first += POINT_GROUP) {
-        const float *points[POINT_GROUP];
-        float slacks[POINT_GROUP];
-        uint16_t *routes[POINT_GROUP];
-        for (size_t p = 0; p < POINT_GROUP; p++) {
-            size_t query = guests->queries[min_size(first + p, guests->count - 1)];
-            points[p] = cpu->points + query * cpu->width;
-            slacks[p] = cpu->slacks[query];
-            routes[p] = visit->scratch->routes + (first + p) * DISTRICT_WINDOW;
-        }
-        farout_cpu_route(cpu, &cpu->cell_map, points, slacks, guests->first_cell,
-                         round_up(cells, cpu->kernels->panel_rows), routes);
-    }
-}
-
-static bool in_range(const struct visit *visit, const struct guests *guests, size_t guest,
-                     size_t cell)
-{
-    const struct cpu *cpu = visit->cpu;
-    float distance = cpu_map_reach(cpu, bound_of(cpu, guests->queries[guest]));
-    return visit->scratch->routes[guest * DISTRICT_WINDOW + cell - guests->first_cell] <=
-           route_code(cpu->cell_map.radii[cell] + distance);
-}
-
-static void receive(struct visit *visit, size_t district, struct guests *guests)
-{
-    const struct cpu *cpu = visit->cpu;
-    size_t first = cpu->districts[district], end = cpu->districts[district + 1];
-    bool routed = end - first > 1;
-    guests->first_cell = first - first % cpu->kernels->panel_rows;
-    if (routed)
-        route_guests(visit, guests, end);
-    for (size_t cell = first; cell < end; cell++) {
-        visit->cell = &cpu->cells[cell];
-        size_t count = 0;
-        for (size_t i = 0; i < guests->count; i++) {
-            if (!routed || in_range(visit, guests, i, cell))
-                count += admit(visit, guests->queries[i], &visit->scratch->visitors[count]);
-            if (count == cpu->visitor_capacity || (count > 0 && i + 1 == guests->count)) {
-                run_tiles(visit, count);
-                count = 0;
+    const struct cell *cell = visit->cell;
+    struct scratch *scratch = visit->scratch;
+    for (size_t i = 0; cell->scale == 0 && i < count; i++)
+        if (cpu_bound(cpu, queries[i]) >= 0)
+            (cell->uniform ? visit_uniform : visit_unfiltered)(visit, queries[i]);
+    size_t waiting = 0;
+    for (size_t first = 0; cell->scale > 0 && first < count; first += POINT_GROUP) {
+        const void *values[POINT_GROUP];
+        float squares[POINT_GROUP];
+        for (size_t p = 0; p < POINT_GROUP; p++)
+            values[p] = query_values(visit->batch, queries[min_size(first + p, count - 1)]);
+        cpu->kernels->points(values, FAROUT_FLOAT64, cpu_centre(cpu, (size_t)(cell - cpu->cells)),
+                             cell->scale, cpu->base.columns, scratch->points, squares);
+        for (size_t p = 0; p < POINT_GROUP && first + p < count; p++) {
+            waiting += admit(visit, queries[first + p], scratch->points + p * cpu->width,
+                             squares[p], &scratch->visitors[waiting]);
+            if (waiting == cpu->visitor_capacity) {
+                run_tiles(visit, waiting);
+                waiting = 0;
             }
         }
     }
-    guests->count = 0;
-}
-
-void farout_cpu_visit(const struct cpu *cpu, struct scratch *scratch, size_t district,
-                      const struct queries *batch, const struct goal *goal)
-{
-    struct visit visit = {cpu, scratch, NULL, batch, goal, goal_radius(goal)};
-    struct guests guests;
-    guests.count = 0;
-    uint16_t *word = cpu->wanted + district;
-    for (size_t first = 0; first < batch->count;
-         first += ROUTE_GROUP, word += cpu->district_map.padded) {
-        if (*word == 0)
-            continue;
-        for (unsigned bits = *word; bits; bits &= bits - 1) {
-            guests.queries[guests.count++] = (uint32_t)first + (uint32_t)__builtin_ctz(bits);
-            if (guests.count == cpu->guest_capacity)
-                receive(&visit, district, &guests);
-        }
-        *word = 0;
-    }
-    if (guests.count > 0)
-        receive(&visit, district, &guests);
+    if (waiting > 0)
+        run_tiles(visit, waiting);
 }
