@@ -78,7 +78,19 @@ def test_faults(read, save, old, new, cause):
     assert cause in read.error(save(TABLE.replace(old, new)))
 
 
-@pytest.mark.parametrize("text", ["|a|b|\n|1|2|\n|3|4|\n", "\\N,1\n\\N,2\n3,4\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "|a|b|\n|1|2|\n|3|4|\n",
+        "\\N,1\n\\N,2\n3,4\n",
+        "|a\n|1\n|2\n",
+        "|a|b\n0|1|2\n1|3|4\n",
+        "||1\n||2\n5|3|4\n",
+        "|grade|x\n|c|1\n|d|2\n",
+        "|a|b\n# a comment\n0|1|2\n",
+        "|a|b|\n# a comment\n0|1|2|\n",
+    ],
+)
 def test_delimited_text_is_not_taken_for_it(read, save, text):
     assert read(save(text)).format != "ipac"
 

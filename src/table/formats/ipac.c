@@ -324,8 +324,26 @@ static bool is_keyword_line(struct text line)
              (line.length == 2 || !isalnum((unsigned char)line.bytes[2])));
 }
 
-/* Delimited text may have bars at both ends of its lines too, but then it has them in every line,
- * and no line of types. */
+static bool ends_in_bar(struct text line)
+{
+    line = farout_text_trim(line);
+    return line.length > 1 && line.bytes[line.length - 1] == '|';
+}
+
+/* Whether it has a type for each name, as far as it goes if it was `cut` short. */
+static bool is_type_line(struct text line, struct text names, bool cut)
+{
+    if (!cut && !ends_in_bar(line))
+        return false;
+    struct text type, name;
+    while (take_header_cell(&line, &type))
+        if (!take_header_cell(&names, &name) || parse_type(type) == VALUE_OTHER)
+            return false;
+    return cut || !take_header_cell(&names, &name);
+}
+
+/* Delimited text starts with a bar too if its first cell is empty, and may end in one. But then it
+ * has bars in every row, and no line of types. */
 static bool is_ipac(const char *head, size_t size)
 {
     char plain[FORMAT_HEAD_BYTES];
@@ -340,14 +358,14 @@ static bool is_ipac(const char *head, size_t size)
         return false;
     if (rest.length == 0) /* too wide to see more than that the names are padded */
         return size == FORMAT_HEAD_BYTES && memmem(line.bytes, line.length, "|  ", 3);
+    if (!ends_in_bar(line))
+        return false;
 
+    struct text names = line;
     line = farout_line_take(&rest);
-    if (!starts_with(line, '|'))
-        return line.length && !memchr(line.bytes, '|', line.length);
-    for (struct text cell; take_header_cell(&line, &cell);)
-        if (parse_type(cell) == VALUE_OTHER)
-            return false;
-    return true;
+    if (starts_with(line, '|'))
+        return is_type_line(line, names, rest.length == 0 && size == FORMAT_HEAD_BYTES);
+    return line.length && !starts_with(line, '#') && !memchr(line.bytes, '|', line.length);
 }
 
 const struct format farout_ipac_format = {"ipac", is_ipac, open_ipac, NULL};
