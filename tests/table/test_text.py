@@ -236,6 +236,23 @@ def test_options_settle_the_doubt(read, write):
     assert read(write("2 3 4\n1~2\n"), "--skip-lines", 1, "--delimiter", "~").values.size == 2
 
 
+@pytest.mark.parametrize("line", ["{}\t\t\n", "{}\t\n", "\t{}\t\n"])
+def test_decimal_commas_among_empty_tab_fields_are_not_delimiters(read, refuse, write, line):
+    rows = "".join(line.format(cell) for cell in ["39,1", "40,25", "7,5"])
+    expected = [[39.1], [40.25], [7.5]]
+    assert read(write(line.format("mass") + rows)).values.tolist() == expected
+    path = write(rows)
+    assert "--delimiter tab or --delimiter comma" in refuse(path)
+    assert read(path, "--delimiter", "tab").values.tolist() == expected
+    assert read(path, "--decimal", "comma").values.tolist() == expected
+    assert read(path, "--delimiter", "comma").values.tolist() == [[39, 1], [40, 25], [7, 5]]
+
+
+@pytest.mark.parametrize("text", ["1,\t2\n3.5,\t4\n", "1,2\t\n3.5,4\t\n"])
+def test_tabs_may_pad_comma_separated_numbers(read, write, text):
+    assert read(write(text)).values.tolist() == [[1, 2], [3.5, 4]]
+
+
 def test_files_are_joined_by_name(read, refuse, write):
     first = write("a,b\n1,2\n", "first")
     store = read(first, write("b,a\n4,3\n", "second"), write("5,6\n", "third"))

@@ -63,7 +63,7 @@ static char declared_delimiter(const struct text_sample *sample)
     return (char)(declared ? line[4] : 0);
 }
 
-static void choose_delimiter(struct guess *guess)
+static farout_status choose_delimiter(struct guess *guess)
 {
     const farout_options *options = guess->job->options;
     struct text_sample *sample = &guess->sample;
@@ -77,16 +77,23 @@ static void choose_delimiter(struct guess *guess)
     else if (options->format && strcmp(options->format, "tsv") == 0)
         delimiter = '\t';
     if (!delimiter) {
-        delimiter = farout_sample_find_delimiter(sample);
+        bool or_tabs;
+        delimiter = farout_sample_find_delimiter(sample, &or_tabs);
+        if (or_tabs && options->decimal == DECIMAL_GUESS)
+            return FAROUT_FAIL(guess->error, FAROUT_ERROR_DATA,
+                               "%s: its lines have both commas and tabs, and either may separate "
+                               "the columns; give --delimiter tab or --delimiter comma",
+                               guess->file);
         if (delimiter != ',' || options->decimal != DECIMAL_COMMA ||
             memchr(sample->start, '"', (size_t)(sample->end - sample->start))) {
             guess->dialect->delimiter = delimiter;
-            return;
+            return FAROUT_OK;
         }
-        delimiter = NO_DELIMITER;
+        delimiter = or_tabs ? '\t' : NO_DELIMITER;
     }
     farout_sample_split(sample, delimiter);
     guess->dialect->delimiter = delimiter;
+    return FAROUT_OK;
 }
 
 /* ---- Notation ---- */
@@ -222,7 +229,7 @@ static farout_status work_out(struct guess *guess, struct stream *stream, struct
     struct dialect *dialect = guess->dialect;
     struct job *job = guess->job;
     FAROUT_TRY(farout_sample_take(stream, job, job->options->skip_lines, sample, guess->error));
-    choose_delimiter(guess);
+    FAROUT_TRY(choose_delimiter(guess));
     if (sample->count == 0 && sample->whole)
         return FAROUT_OK;
     FAROUT_TRY(farout_check_column_count(guess->file, sample->width, guess->error));

@@ -171,6 +171,7 @@ void farout_sample_split(struct text_sample *sample, char delimiter)
 struct fit {
     char delimiter;
     size_t records, fields, numbers; /* in the records of the usual width, if that is above 1 */
+    size_t numeric;                  /* those records whose every filled field is a number */
 };
 
 static struct fit try_delimiter(struct text_sample *sample, char delimiter)
@@ -186,6 +187,7 @@ static struct fit try_delimiter(struct text_sample *sample, char delimiter)
         fit.records++;
         fit.fields += sample->width;
         fit.numbers += sample->records[i].numbers;
+        fit.numeric += sample->records[i].numbers == sample->records[i].filled;
     }
     return fit;
 }
@@ -204,7 +206,15 @@ static bool blanks_win(struct fit blanks, struct fit best)
                                     blanks.numbers * best.fields > best.numbers * blanks.fields);
 }
 
-char farout_sample_find_delimiter(struct text_sample *sample)
+/* A tab beside a number passes for padding, so commas always find more numbers in 39,1<tab><tab>
+ * than tabs do. Yet tabs may explain the lines as well, as one column among empty ones. */
+static bool tabs_rival(struct fit tabs, struct fit best)
+{
+    return best.delimiter == ',' && tabs.records >= best.records && tabs.numeric > 0 &&
+           tabs.numeric >= best.numeric;
+}
+
+char farout_sample_find_delimiter(struct text_sample *sample, bool *or_tabs)
 {
     /* A tie goes to the first: 1,5;2,5 is two numbers with decimal commas. */
     struct fit best = {.delimiter = NO_DELIMITER};
@@ -215,6 +225,10 @@ char farout_sample_find_delimiter(struct text_sample *sample)
     }
     if (blanks_win(try_delimiter(sample, BLANKS), best))
         best.delimiter = BLANKS;
+    struct fit tabs = try_delimiter(sample, '\t');
+    if (tabs_rival(tabs, best) && tabs.records > best.records)
+        best = tabs;
+    *or_tabs = tabs_rival(tabs, best);
     farout_sample_split(sample, best.delimiter);
     return best.delimiter;
 }

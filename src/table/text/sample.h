@@ -31,8 +31,9 @@ struct text_sample {
 farout_status farout_sample_take(struct stream *stream, struct job *job, int64_t skip,
                                  struct text_sample *sample, farout_error *error);
 void farout_sample_split(struct text_sample *sample, char delimiter);
-/* Leaves the sample split by the delimiter that makes the most of it a table of numbers. */
-char farout_sample_find_delimiter(struct text_sample *sample);
+/* Leaves the sample split by the delimiter that makes the most of it a table of numbers.
+ * `*or_tabs` says that it is the comma, but that tabs fit too if the commas are within numbers. */
+char farout_sample_find_delimiter(struct text_sample *sample, bool *or_tabs);
 
 /* Where the table starts (heading.c). */
 struct heading {
