@@ -28,6 +28,7 @@ ROWS, DENSITY_ROWS, DENSITY_COLUMNS = 5120, 16_000, 30
 COLUMNS = [64, 512, 1024, 2048, 4096, 8192, 16384]
 METRICS = ["manhattan", "euclidean", "correlation", "angle"]
 CHECKED_ROWS = 48
+LEAST_THREADED_ROWS = 768  # with fewer, starting its threads would count against scikit-learn
 Handle = ctypes.c_void_p
 
 
@@ -132,7 +133,11 @@ def cpu_peer(table: Array, metric: str, patience: float) -> Record:
     peers: list[Record] = []
     for name, work, size in [
         ("SciPy", scipy_pairs, rows),
-        ("scikit-learn", sklearn_matrix, 2 * rows if metric == "manhattan" else ROWS),
+        (
+            "scikit-learn",
+            sklearn_matrix,
+            max(2 * rows, LEAST_THREADED_ROWS) if metric == "manhattan" else ROWS,
+        ),
     ]:
         sample = table[:size]
         seconds, answer = timed(partial(work, sample, metric), patience * (len(sample) == ROWS))

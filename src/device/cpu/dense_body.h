@@ -34,7 +34,7 @@ struct term {
 
 ALWAYS_INLINE size_t rows_for(struct term term)
 {
-    return term.product ? PRODUCT_ROWS : LEFT_ROWS;
+    return LEFT_ROWS + (size_t)term.product * (PRODUCT_ROWS - LEFT_ROWS);
 }
 
 ALWAYS_INLINE vdouble add_term(struct term term, vdouble total, vdouble a, vdouble b)
