@@ -9,8 +9,6 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist, pdist
 
-from binding import FaroutError
-
 
 @pytest.fixture
 def table(tmp_path):
@@ -98,10 +96,3 @@ def test_a_failure_leaves_the_old_file(farout, tmp_path, table):
     assert "row 690" in farout(*words, "--metric", "cosine", "--memory", "1M", status=1).stderr
     assert out.read_text() == "old"
     assert len(list(tmp_path.iterdir())) == 2
-
-
-def test_the_library_refuses_an_array_of_the_wrong_size(library, table):
-    with pytest.raises(FaroutError, match="3920000 bytes"):
-        library.distances(table, np.empty((700, 700), np.float32))
-    with pytest.raises(FaroutError, match="second table"):
-        library.run("density", table, against=table)

@@ -249,3 +249,10 @@ def test_cancelling(backend):
             cancel=lambda: b"comparing" in phases,
         )
     assert caught.value.status == Status.CANCELLED
+
+
+def test_the_library_refuses_what_does_not_fit_the_job(library):
+    with pytest.raises(FaroutError, match="take 128 bytes, but the array has 64"):
+        library.distances(STEPS, np.empty((4, 4), np.float32))
+    with pytest.raises(FaroutError, match="second table"):
+        library.run("density", STEPS, against=STEPS)
