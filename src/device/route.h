@@ -37,6 +37,15 @@ FAROUT_INLINE uint16_t route_code(float distance)
     return (uint16_t)(bits >> ROUTE_SHIFT);
 }
 
+/* The least distance that has this code. */
+FAROUT_INLINE float route_distance(uint16_t code)
+{
+    uint32_t bits = (uint32_t)code << ROUTE_SHIFT;
+    float distance;
+    memcpy(&distance, &bits, sizeof distance);
+    return distance;
+}
+
 FAROUT_INLINE double map_error(size_t columns)
 {
     return ((double)columns + 16) * 0x1p-24;

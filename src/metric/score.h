@@ -106,6 +106,12 @@ FAROUT_INLINE void heap_swap(double *heap, int64_t *rows, size_t a, size_t b)
 /* Sorts the heap in descending order, which leaves it a heap. */
 FAROUT_INLINE void heap_sort(double *heap, int64_t *rows, size_t k)
 {
+    size_t sorted = 1;
+    while (sorted < k &&
+           !heap_entry_beyond(heap, rows, sorted, heap[sorted - 1], rows ? rows[sorted - 1] : 0))
+        sorted++;
+    if (sorted == k)
+        return;
     for (size_t last = k - 1; last > 0; last--) {
         heap_swap(heap, rows, 0, last);
         heap_replace_top(heap, rows, last, heap[0], rows ? rows[0] : 0);

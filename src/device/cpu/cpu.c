@@ -72,6 +72,10 @@ static size_t lay_out(struct cpu *cpu, char *memory, size_t slots, size_t rows)
     ARENA_TAKE(&arena, cpu->locks, cpu->batch_capacity);
     ARENA_TAKE(&arena, cpu->active, cpu->batch_capacity);
     ARENA_TAKE(&arena, cpu->wanted, cpu->route_capacity / ROUTE_GROUP);
+    ARENA_TAKE(&arena, cpu->separations, cpu->batch_capacity);
+    ARENA_TAKE(&arena, cpu->parties, cpu->batch_capacity / ROUTE_GROUP);
+    ARENA_TAKE(&arena, cpu->scout_routes, cpu->route_capacity / ROUTE_GROUP);
+    ARENA_TAKE(&arena, cpu->due, cells);
     ARENA_TAKE(&arena, cpu->routes, cpu->route_capacity);
     return arena.used;
 }
@@ -172,6 +176,10 @@ static void fetch_one(const void *context, size_t index, struct scratch *scratch
     const struct device *device = &cpu->base;
     size_t suspect = sample_member(device->suspects, fetching->sample, fetching->first + index, 0);
     size_t place = device->suspects == device->block_rows ? suspect : cpu->spare[suspect];
+    if (fetching->sample == device->block_rows && place + PREFETCH_AHEAD < device->block_rows) {
+        cpu_prefetch_row(cpu, place + PREFETCH_AHEAD);
+        __builtin_prefetch(&cpu->block.rows[cpu->order[place + PREFETCH_AHEAD]]);
+    }
     double *values = query_values(fetching->into, index);
     for (size_t j = 0; j < device->columns; j++)
         values[j] = value_at(cpu_row(cpu, place), device->type, j);
@@ -214,18 +222,17 @@ farout_status farout_cpu_open(const struct device *base, struct device **device,
     if (!cpu)
         return FAROUT_FAIL_MEMORY(error);
     struct metric metric = base->job->options->metric;
-    *cpu =
-        (struct cpu){.base = *base,
-                     .kernels = kernels,
-                     .gauges = {chords_of(metric, base->columns), int16_filter(base->columns),
-                                (double)base->columns},
-                     .cell_rows = base->mostly_queries && base->columns > 2 * (size_t)NARROW_COLUMNS
-                                      ? LARGE_CELL_ROWS
-                                      : SMALL_CELL_ROWS,
-                     .quadratic = metric_is_quadratic(metric),
-                     .width = round_up(base->columns, kernels->lanes),
-                     .row_bytes = base->columns * type_bytes(base->type),
-                     .panels.pairs = divide_up(base->columns, 2)};
+    *cpu = (struct cpu){.base = *base,
+                        .kernels = kernels,
+                        .gauges = {chords_of(metric, base->columns), int16_filter(base->columns),
+                                   (double)base->columns},
+                        .cell_rows = base->mostly_queries && base->columns > NARROW_COLUMNS
+                                         ? LARGE_CELL_ROWS
+                                         : SMALL_CELL_ROWS,
+                        .quadratic = metric_is_quadratic(metric),
+                        .width = round_up(base->columns, kernels->lanes),
+                        .row_bytes = base->columns * type_bytes(base->type),
+                        .panels.pairs = divide_up(base->columns, 2)};
     *device = &cpu->base;
     cpu->base.ops = &OPS;
     snprintf(cpu->base.name, sizeof cpu->base.name, "cpu (%s)", kernels->name);

@@ -20,21 +20,21 @@ enum {
      * cells, and larger ones spare more in approaches than they add in pairs. */
     SMALL_CELL_ROWS = 224,
     LARGE_CELL_ROWS = 672,
+    NARROW_COLUMNS = 12,  /* with no more, a query reaches few cells anyway */
     LEAST_MEAN_ROWS = 64, /* small parts are merged to keep the mean cell this large */
     MAX_CELL_ROWS = LARGE_CELL_ROWS * 12 / 7 + 2 * LEAST_MEAN_ROWS,
     MAX_FANOUT = 64,
     PREFETCH_AHEAD = 12,
-    /* What splitting aims at, within the next two. With few columns a coarse route loses little. */
+    /* What splitting aims at, within the next two. */
     DISTRICTS = 4096,
-    NARROW_DISTRICTS = 128,
-    NARROW_COLUMNS = 6,
     LEAST_DISTRICT_CELLS = 8,
     MOST_DISTRICT_CELLS = 48,
     MAX_DISTRICT_CELLS = 2 * MOST_DISTRICT_CELLS,          /* of any one */
     DISTRICT_WINDOW = MAX_DISTRICT_CELLS + MAX_PANEL_ROWS, /* the whole panels that cover it */
     MAX_GUESTS = 384, /* the queries that go through a district together */
     MAX_VISITORS = 16 * TILE_QUERIES,
-    ROUTE_GROUP = 16 /* the queries that share a word of `wanted` */
+    STRETCHES = 64,  /* the most that the map of districts is cut into */
+    ROUTE_GROUP = 16 /* a party: the queries that share a word of `wanted` */
 };
 
 /* What begins at a place. */
@@ -78,6 +78,13 @@ struct scratch {
     uint16_t *routes;    /* over windows of cells: one in a screen, `guest_capacity` in a visit */
 };
 
+/* Sets of stretches, a bit for each. */
+struct party {
+    uint64_t live;    /* those that may still matter to one of its queries */
+    uint64_t open;    /* those that they pick from in this round */
+    uint64_t planned; /* those over which their routes are written */
+};
+
 struct slot {
     char *values;
     int64_t *rows;
@@ -119,8 +126,12 @@ struct cpu {
     uint16_t *wanted; /* [query / ROUTE_GROUP][district], a bit a query; all 0 between rounds */
     _Atomic double *bounds; /* the k-th distance so far; see query_bound */
     float *points, *slacks; /* on the map */
+    float *separations;     /* from the party's scout, on the map */
+    struct party *parties;
+    uint16_t *scout_routes; /* [party][district] */
+    uint32_t *due;          /* the districts that are wanted in this round */
     atomic_flag *locks;
-    bool *active; /* whether it picked cells in the last round */
+    bool *active; /* whether it may pick more cells */
 };
 
 /* A larger part than this is split, unless its rows are all equal. */
@@ -179,6 +190,17 @@ static inline size_t cpu_panel_offset(const struct cpu *cpu, size_t index, size_
 {
     size_t lane = index & (cpu->kernels->panel_rows - 1);
     return (index - lane) * columns + lane;
+}
+
+static inline uint16_t *cpu_route_of(const struct cpu *cpu, size_t query)
+{
+    return cpu->routes + query * cpu->district_map.padded;
+}
+
+/* The districts in a stretch. */
+static inline size_t cpu_stretch(const struct cpu *cpu)
+{
+    return round_up(divide_up(cpu->district_map.padded, STRETCHES), 2 * MAX_PANEL_ROWS);
 }
 
 /* Does something to one cell or district. */
@@ -269,6 +291,12 @@ void farout_cpu_meet(const struct visit *visit, const uint32_t *queries, size_t 
 /* district.c: enters a district's rows in the heaps of the batch's queries that want it. */
 void farout_cpu_visit(const struct cpu *cpu, struct scratch *scratch, size_t district,
                       const struct queries *batch, const struct goal *goal);
+
+/* party.c, in this order. The first plans the routes of POINT_GROUP parties' scouts, and the second
+ * puts a party on the map. The third comes before each round, given `active` and `bounds`. */
+void farout_cpu_scout(const struct cpu *cpu, const struct queries *batch, size_t first_party);
+void farout_cpu_muster(const struct cpu *cpu, const struct queries *batch, size_t party);
+void farout_cpu_open_stretches(const struct cpu *cpu, const struct queries *batch, size_t party);
 
 farout_status farout_cpu_screen(struct device *device, const struct goal *goal,
                                 farout_error *error);

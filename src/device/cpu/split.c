@@ -20,8 +20,7 @@ struct part {
 /* The usual size of a district. */
 static size_t district_rows(const struct cpu *cpu)
 {
-    size_t districts = cpu->base.columns <= NARROW_COLUMNS ? NARROW_DISTRICTS : DISTRICTS;
-    size_t cells = cpu->base.block_rows / districts / cpu->cell_rows;
+    size_t cells = cpu->base.block_rows / DISTRICTS / cpu->cell_rows;
     return cpu->cell_rows *
            (cells < 2 ? 1 : clamp_size(cells, LEAST_DISTRICT_CELLS, MOST_DISTRICT_CELLS));
 }

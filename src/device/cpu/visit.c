@@ -6,11 +6,31 @@
 #include <sched.h>
 #include <string.h>
 
-enum { EXACT_GROUP = 4, MAX_CELL_PANELS = MAX_CELL_ROWS / 8 + 2 };
+enum { EXACT_GROUP = 4, MOST_SORTED = 32, MAX_CELL_PANELS = MAX_CELL_ROWS / 8 + 2 };
 
 struct pair {
     uint32_t query, place;
 };
+
+/* A short heap is kept in descending order: an insertion mispredicts one branch, not one a level.
+ */
+static bool enter(double *heap, int64_t *rows, size_t k, double distance, int64_t row)
+{
+    if (k > MOST_SORTED)
+        return heap_offer(heap, rows, k, distance, row);
+    if (!heap_entry_beyond(heap, rows, 0, distance, row))
+        return false;
+    size_t hole = 0;
+    for (; hole + 1 < k && heap_entry_beyond(heap, rows, hole + 1, distance, row); hole++) {
+        heap[hole] = heap[hole + 1];
+        if (rows)
+            rows[hole] = rows[hole + 1];
+    }
+    heap[hole] = distance;
+    if (rows)
+        rows[hole] = row;
+    return true;
+}
 
 /* Offers the query the rows at places [first, end), all at this distance and in ascending order. */
 static void offer(const struct visit *visit, size_t query, double distance, size_t first,
@@ -27,7 +47,7 @@ static void offer(const struct visit *visit, size_t query, double distance, size
         sched_yield();
     for (size_t place = first; place < end; place++) {
         int64_t row = rows || distance == 0 ? cpu_row_number(cpu, place) : 0;
-        if (row != itself && !heap_offer(heap, rows, batch->k, distance, row))
+        if (row != itself && !enter(heap, rows, batch->k, distance, row))
             break;
     }
     atomic_store_explicit(&cpu->bounds[query], query_bound(batch, heap[0], visit->radius),
@@ -136,6 +156,8 @@ static void run_tile(const struct visit *visit, struct visitor *const *visitors,
             for (uint32_t bits = hits[q] & lanes; bits; bits &= bits - 1) {
                 size_t place = panel * panel_rows + (size_t)__builtin_ctz(bits);
                 cpu_prefetch_row(cpu, place);
+                if (visit->batch->with_rows)
+                    __builtin_prefetch(&cpu->block.rows[cpu->order[place]]);
                 pairs[found++] = (struct pair){visitors[q]->query, (uint32_t)place};
             }
         decide(visit, pairs, found);
