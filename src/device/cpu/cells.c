@@ -103,7 +103,7 @@ static void find_centre(const struct cpu *cpu, struct scratch *scratch, struct c
 static bool order_outward(const struct cpu *cpu, struct scratch *scratch, const struct cell *cell,
                           const double *centre)
 {
-    float lengths[MAX_CELL_ROWS + POINT_GROUP], radius = FLT_MIN * RINGS;
+    float lengths[MAX_CELL_ROWS + POINT_GROUP] = {0}, radius = FLT_MIN * RINGS;
     for (size_t place = cell->first, end = place + cell->count; place < end; place += POINT_GROUP) {
         cpu_prefetch_ahead(cpu, place, end);
         cpu_make_points(cpu, scratch, place, end, centre, cell->scale,

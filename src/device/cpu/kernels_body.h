@@ -39,10 +39,11 @@ ALWAYS_INLINE void make_points(const void *const *rows, size_t count, farout_typ
 {
     vfloat sums[POINT_GROUP] = {0};
     size_t width = round_up(columns, LANES), j = 0;
-    for (; j + LANES <= columns; j += LANES)
+    for (; j + LANES <= columns; j += LANES) {
 #pragma GCC unroll 4
         for (size_t p = 0; p < count; p++)
             sums[p] = add_offsets(rows[p], type, origin, scale, j, LANES, out + p * width, sums[p]);
+    }
 #pragma GCC unroll 4
     for (size_t p = 0; p < count; p++) {
         if (j < columns)

@@ -132,19 +132,20 @@ static void update_cut(const struct visit *visit, struct visitor *visitor)
         farout_cpu_gauge(visit->cpu, visit->cell, visitor, LOWER_END, bound);
 }
 
-/* The first of the visitors starts earliest. */
-static void run_tile(const struct visit *visit, struct visitor *const *visitors, size_t count)
+/* The first of the chosen visitors starts earliest. */
+static void run_tile(const struct visit *visit, const uint8_t *chosen, size_t count)
 {
     const struct cpu *cpu = visit->cpu;
+    struct visitor *visitors = visit->scratch->visitors;
     size_t panel_rows = cpu->kernels->panel_rows, stop = visit->cell->first + visit->cell->count;
-    size_t panel = visitors[0]->start / panel_rows, end = divide_up(stop, panel_rows);
+    size_t panel = visitors[chosen[0]].start / panel_rows, end = divide_up(stop, panel_rows);
     struct probe *probes[TILE_QUERIES];
     for (size_t q = 0; q < count; q++) {
-        update_cut(visit, visitors[q]);
-        probes[q] = &visitors[q]->probe;
+        update_cut(visit, &visitors[chosen[q]]);
+        probes[q] = &visitors[chosen[q]].probe;
     }
     visit->scratch->pairs +=
-        (int64_t)(count * (stop - max_size(visitors[0]->start, visit->cell->first)));
+        (int64_t)(count * (stop - max_size(visitors[chosen[0]].start, visit->cell->first)));
 
     uint32_t hits[TILE_QUERIES];
     for (; (panel = farout_cpu_scan(cpu, panel, end, probes, count, LOWER_END, hits)) < end;
@@ -158,19 +159,20 @@ static void run_tile(const struct visit *visit, struct visitor *const *visitors,
                 cpu_prefetch_row(cpu, place);
                 if (visit->batch->with_rows)
                     __builtin_prefetch(&cpu->block.rows[cpu->order[place]]);
-                pairs[found++] = (struct pair){visitors[q]->query, (uint32_t)place};
+                pairs[found++] = (struct pair){visitors[chosen[q]].query, (uint32_t)place};
             }
         decide(visit, pairs, found);
         for (size_t q = 0; q < count; q++)
             if (hits[q] & lanes)
-                update_cut(visit, visitors[q]);
+                update_cut(visit, &visitors[chosen[q]]);
     }
 }
 
 /* Visitors that skip about as many rings share a tile. */
 static void run_tiles(const struct visit *visit, size_t count)
 {
-    struct visitor *visitors = visit->scratch->visitors, *sorted[MAX_VISITORS];
+    struct visitor *visitors = visit->scratch->visitors;
+    uint8_t sorted[MAX_VISITORS] = {0};
     int shift = __builtin_ctzl(visit->cpu->kernels->panel_rows);
     uint32_t base = visit->cell->first >> shift, next[MAX_CELL_PANELS + 1];
     memset(next, 0, ((visit->cell->count >> shift) + 3) * sizeof *next);
@@ -179,7 +181,7 @@ static void run_tiles(const struct visit *visit, size_t count)
     for (size_t i = 1; i < (visit->cell->count >> shift) + 2; i++)
         next[i] += next[i - 1];
     for (size_t i = 0; i < count; i++)
-        sorted[next[(visitors[i].start >> shift) - base]++] = &visitors[i];
+        sorted[next[(visitors[i].start >> shift) - base]++] = (uint8_t)i;
     for (size_t first = 0; first < count; first += TILE_QUERIES)
         run_tile(visit, sorted + first, min_size(count - first, TILE_QUERIES));
 }
