@@ -52,9 +52,12 @@ def draw_curve(axes: Any, label: str, records: list[Record], colours: dict[str, 
         by_device[record["stats"]["device"]].append((record["value"], record["seconds"]))
     for device, points in by_device.items():
         colour = colours.setdefault(device, f"C{len(colours)}")
-        axes.plot(*zip(*sorted(points), strict=True), "o-", ms=3, color=colour, label=device)
+        name = "GPU" if device.startswith("cuda") else device.upper()
+        axes.plot(*zip(*sorted(points), strict=True), "o-", ms=3, color=colour, label=name)
     axes.set_xscale("log")
     values = sorted({record["value"] for record in records})
+    # A tick close after another would print over it.
+    values = [v for v, before in zip(values, [0, *values], strict=False) if v > 1.5 * before]
     axes.set_xticks(values, [short(value) for value in values])
     axes.minorticks_off()
     axes.set(xlabel=label, ylabel="seconds", ylim=(0, 1.15 * max(r["seconds"] for r in records)))
