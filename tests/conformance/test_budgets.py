@@ -4,6 +4,7 @@ import functools
 
 import numpy as np
 import pytest
+from scipy.spatial import cKDTree
 
 import tables
 from binding import FaroutError, Source, Status
@@ -152,3 +153,19 @@ def test_the_command_prints_the_same_bytes(backend, farout, tmp_path):
     limits = [f"--{key.replace('_', '-')}={value}" for key, value in backend.tight.items()]
     words = [tmp_path / "table.npy", "-k", K, "-n", 200, "--device", backend.device, *limits]
     assert farout("detect", *words).stdout == csv_text(*reference.outliers(k=K, n=200))
+
+
+@functools.cache
+def millions():
+    table = np.random.default_rng(6).standard_t(5, (1_900_000, 2))
+    return table, cKDTree(table).query(table, K + 1, workers=-1)[0][:, -1]
+
+
+def test_a_block_of_millions_of_rows(backend):
+    """Only a block this large has districts of several cells on the CPU."""
+    table, scores = millions()
+    expected = np.argsort(-scores, kind="stable")[:20_000]
+    answer = backend.detect(table, k=K, n=len(expected))
+    assert answer.stats["blocks"] == 1
+    np.testing.assert_array_equal(answer.rows, expected)
+    np.testing.assert_allclose(answer.scores, scores[expected], rtol=4e-16)
