@@ -7,7 +7,14 @@
 #include "metric/metric.h"
 #include "search/feed.h"
 
-enum { ROWS = 5000, PROBES = 60, SCREENS = 6, MOST_K = 40 };
+enum { ROWS = 5000, MOST_K = 40 };
+
+/* Instrumented kernels are some twenty times slower, and one screen takes them down every path. */
+#ifdef __SANITIZE_ADDRESS__
+enum { PROBES = 12, SCREENS = 1 };
+#else
+enum { PROBES = 60, SCREENS = 6 };
+#endif
 
 enum kind { NORMAL, HEAVY_TAILS, FAR_OFFSET, MIXED_SCALES, LATTICE, TWINS, WILD_ROWS };
 
