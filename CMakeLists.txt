@@ -31,13 +31,14 @@ if(FAROUT_SANITIZE)
 endif()
 
 find_package(Threads REQUIRED)
+include(cmake/embed.cmake)
 
 add_library(farout STATIC)
 target_include_directories(farout PUBLIC include PRIVATE src)
 target_link_libraries(farout PRIVATE Threads::Threads m)
 
 # Each layer adds its own sources and dependencies to the library.
-foreach(layer base table metric device search outlier neighbors report)
+foreach(layer base table metric device search outlier neighbors topology subspace report)
   include(src/${layer}/sources.cmake OPTIONAL)
 endforeach()
 

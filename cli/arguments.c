@@ -25,15 +25,18 @@ static struct word split_word(const char *text)
     return (struct word){text + 2, length, text[2 + length] ? text + 3 + length : NULL};
 }
 
-static const struct flag *find_flag(struct word word)
+/* The command's own flag of that name, or else another command's. */
+static const struct flag *find_flag(const struct command *command, struct word word)
 {
-    for (const struct flag *flag = farout_flags; flag->name; flag++) {
-        if (word.length == 1 && flag->letter == *word.name)
-            return flag;
-        if (strlen(flag->name) == word.length && memcmp(flag->name, word.name, word.length) == 0)
-            return flag;
+    const struct flag *found = NULL, *flag;
+    for (size_t i = 0; (flag = farout_flag_at(i, NULL)); i++) {
+        bool named =
+            (word.length == 1 && flag->letter == *word.name) ||
+            (strlen(flag->name) == word.length && memcmp(flag->name, word.name, word.length) == 0);
+        if (named && (!found || (flag->group & command->groups)))
+            found = flag;
     }
-    return NULL;
+    return found;
 }
 
 /* The fewest letters to add, drop or change to turn `word` into `name`. */
@@ -61,7 +64,8 @@ static farout_status refuse_unknown(const struct command *command, const char *t
     word.length = strcspn(word.name, "=");
     const char *nearest = NULL;
     size_t best = min_size(3, word.length / 2 + 1);
-    for (const struct flag *flag = farout_flags; flag->name; flag++) {
+    const struct flag *flag;
+    for (size_t i = 0; (flag = farout_flag_at(i, NULL)); i++) {
         size_t distance = edit_distance(word, flag->name);
         if ((flag->group & command->groups) && distance < best) {
             nearest = flag->name;
@@ -101,7 +105,7 @@ static farout_status parse_option(const struct command *command, char ***next,
 {
     const char *text = *(*next)++;
     struct word word = split_word(text);
-    const struct flag *flag = find_flag(word);
+    const struct flag *flag = find_flag(command, word);
     if (!flag)
         return refuse_unknown(command, text, error);
     if (!(flag->group & command->groups))

@@ -10,7 +10,8 @@ const struct command farout_detect_command = {
     .name = "detect",
     .run = run,
     .reads_input = true,
-    .groups = GROUP_K | GROUP_SEARCH | GROUP_SCORE | GROUP_METRIC | GROUP_AGAINST | GROUPS_RUN,
+    .groups = GROUP_K | GROUP_SEARCH | GROUP_SCORE | GROUP_METRIC | GROUP_AGAINST | GROUP_REPORT |
+              GROUPS_RUN,
     .summary = "find the rows that lie farthest from their neighbours",
     .description = "Scores each row by the distance to its nearest neighbours, and reports the\n"
                    "highest scores as rank, row (counted from 0) and score. Several inputs are\n"

@@ -1,7 +1,9 @@
 /* Every option of the command line, with its help. */
 #include "flags.h"
 
-const struct flag farout_flags[] = {
+#include "base/numbers.h"
+
+static const struct flag search_flags[] = {
     {"k", "K", GROUP_K, .help = "use each row's K nearest neighbours (default 5)"},
     {"n", "N", GROUP_SEARCH, .help = "report the N highest scores (default 30)"},
     {"fraction", "F", GROUP_SEARCH, .help = "or this share of the rows, rounded up"},
@@ -21,8 +23,6 @@ const struct flag farout_flags[] = {
      .help = "the Gaussian's standard deviation (default: the root\n"
              "of the sum of the columns' variances)"},
     {"log", NULL, GROUP_DENSITY, .help = "report the density's natural logarithm"},
-    {"algorithm", "NAME", GROUP_SEARCH,
-     .help = "default, or brute: every pair in float64, as a check"},
     {"threshold-hint", "T", GROUP_SEARCH,
      .help = "a guess at the lowest reported score; a wrong one\n"
              "costs time and never changes the answer"},
@@ -36,7 +36,37 @@ const struct flag farout_flags[] = {
     {"select-k", NULL, GROUP_CLASSIFY,
      .help = "use the k from 1 to K (then 25 by default) that does\n"
              "best on the training rows, leaving out one at a time"},
+    {0},
+};
 
+static const struct flag window_flags[] = {
+    {"window", "W", GROUP_SEARCH, .help = "find discords: each point is W consecutive rows"},
+    {"exclusion", "E", GROUP_SEARCH,
+     .help = "windows that start at most E rows apart overlap\n"
+             "(default W - 1)"},
+    {"no-normalize", NULL, GROUP_SEARCH, .help = "compare the windows without z-normalising them"},
+    {0},
+};
+
+static const struct flag cluster_flags[] = {
+    {"lens", "L[,L]", GROUP_MAPPER, .help = "density, eccentricity, knn, pca or column:NAME"},
+    {"intervals", "N", GROUP_MAPPER, .help = "cover each lens with N intervals (default 10)"},
+    {"overlap", "F", GROUP_MAPPER, .help = "the share of one that the next covers (default 0.3)"},
+    {"cover", "KIND", GROUP_MAPPER, .help = "uniform (default) or equal-count"},
+    {"epsilon", "E", GROUP_MAPPER, .help = "DBSCAN's radius (default: from the data)"},
+    {"min-points", "M", GROUP_MAPPER, .help = "a core row has M rows within E, itself included"},
+    {"epsilon", "E", GROUP_SUBSPACES, .help = "rows are dense in a column if they span under E"},
+    {"tau", "T", GROUP_SUBSPACES, .help = "a dense unit has T + 1 rows (default 3)"},
+    {"min-dims", "D", GROUP_SUBSPACES, .help = "drop units dense in under D columns (default 2)"},
+    {"no-dbscan", NULL, GROUP_SUBSPACES, .help = "report each subspace's rows as one group"},
+    {"dbscan-radius", "R", GROUP_SUBSPACES,
+     .help = "default: E times the root of the number of columns"},
+    {"max-work", "N", GROUP_SUBSPACES, .help = "refuse a search of more than about N steps"},
+    {"max-units", "N", GROUP_SUBSPACES, .help = "or one that would keep more than N units"},
+    {0},
+};
+
+static const struct flag column_flags[] = {
     {"columns", "LIST", GROUP_COLUMNS,
      .help = "use only these: names, numbers from 0, or ranges\n"
              "such as 2-21, separated by commas"},
@@ -44,7 +74,13 @@ const struct flag farout_flags[] = {
     {"id", "LIST", GROUP_COLUMNS, .help = "copy these to the output, and leave them out"},
     {"categorical", "LIST", GROUP_COLUMNS, .help = "count these as 0 when equal and 1 when not"},
     {"names", "LIST", GROUP_COLUMNS, .help = "name the columns; @FILE reads the names from FILE"},
+    {"derive", "'A = B - C'", GROUP_COLUMNS,
+     .help = "add a column, from + - * /, log10, sqrt, abs and hypot"},
+    {0},
+};
 
+static const struct flag cleaning_flags[] = {
+    {"where", "'A > 3'", GROUP_CLEANING, .help = "use only the rows that pass; repeat it for more"},
     {"scale", "KIND", GROUP_CLEANING, .help = "none (default), zscore, minmax or robust"},
     {"clip", "C", GROUP_CLEANING, .help = "limit the scaled values to between -C and C"},
     {"max-missing", "F", GROUP_CLEANING,
@@ -54,7 +90,10 @@ const struct flag farout_flags[] = {
      .help = "for the remaining gaps: drop the row (default), use\n"
              "the column's mean, or stop with an error"},
     {"na", "LIST", GROUP_CLEANING, .help = "more marks of a missing value, such as -999"},
+    {0},
+};
 
+static const struct flag format_flags[] = {
     {"format", "NAME", GROUP_FORMAT,
      .help = "csv, npy, parquet, ... (default: from the content),\n"
              "or float32:N for raw rows of N values"},
@@ -64,7 +103,10 @@ const struct flag farout_flags[] = {
      .help = "whether a line names the columns (default: guessed)"},
     {"decimal", "MARK", GROUP_FORMAT, .help = "point or comma (default: guessed)"},
     {"skip-lines", "N", GROUP_FORMAT, .help = "ignore the first N lines of each text file"},
+    {0},
+};
 
+static const struct flag resource_flags[] = {
     {"device", "NAME", GROUP_DEVICE, .help = "auto (default), cpu, cuda or cuda:N"},
     {"device-memory", "SIZE", GROUP_DEVICE, .help = "the most GPU memory to use"},
     {"memory", "SIZE", GROUP_RESOURCES,
@@ -75,7 +117,10 @@ const struct flag farout_flags[] = {
      .help = "where temporary files go (default: $TMPDIR or /var/tmp)"},
     {"drop-cache", NULL, GROUP_RESOURCES,
      .help = "read past the page cache: for tables larger than memory"},
+    {0},
+};
 
+static const struct flag output_flags[] = {
     {"shuffle", "SEED", GROUP_STORE, .help = "store the rows in a random order"},
     {"output", "FILE", GROUP_OUTPUT, .help = "write to FILE", .letter = 'o'},
     {"condensed", NULL, GROUP_MATRIX,
@@ -84,35 +129,53 @@ const struct flag farout_flags[] = {
     {"output-format", "NAME", GROUP_RESULT,
      .help = "csv, tsv, json, jsonl, npy or table (default: FILE's\n"
              "extension; else table on a terminal, csv elsewhere)"},
+    {"output-format", "NAME", GROUP_MAPPER,
+     .help = "json (default), graphml, or csv: node and row"},
+    {"output-format", "NAME", GROUP_SUBSPACES, .help = "jsonl (default), or csv: cluster and row"},
     {"json", NULL, GROUP_DESCRIPTION, .help = "write JSON, as -o FILE.json also does"},
     {"raw-text", NULL, GROUP_RESULT, .help = "keep ids that a spreadsheet would run as formulas"},
+    {"explain", NULL, GROUP_SEARCH,
+     .help = "add each outlier's neighbours, and the columns that\n"
+             "contribute most to its distance"},
+    {"report", "FILE", GROUP_REPORT, .help = "also write an HTML page that needs no network"},
+    {"emit", "ROWS", GROUP_SEARCH,
+     .help = "write the input's own rows: outliers, inliers, or all\n"
+             "with the columns score and outlier"},
+    {"max-outliers", "F", GROUP_SEARCH,
+     .help = "exit with status 3, writing nothing, if more than\n"
+             "this share of the rows are outliers"},
+    {"max-dropped", "F", GROUP_SEARCH, .help = "or if more than this share are dropped for gaps"},
     {"stats", "FILE", GROUP_STATS, .help = "write what the run did to FILE, as JSON"},
     {"quiet", NULL, GROUP_GENERAL, .help = "no notices and no progress", .letter = 'q'},
     {"help", NULL, GROUP_GENERAL, .help = "show this help", .letter = 'h'},
     {0},
 };
 
-const char *farout_group_title(enum group group)
+static const struct section {
+    const char *title;
+    const struct flag *flags;
+} sections[] = {
+    {"Search", search_flags},
+    {"Time series", window_flags},
+    {"Clustering", cluster_flags},
+    {"Columns", column_flags},
+    {"Cleaning", cleaning_flags},
+    {"Input format", format_flags},
+    {"Resources", resource_flags},
+    {"Output", output_flags},
+    {"Other algorithms", farout_tuning_flags},
+};
+
+const struct flag *farout_flag_at(size_t index, const char **title)
 {
-    switch (group) {
-    case GROUP_K:
-    case GROUP_SEARCH:
-    case GROUP_SCORE:
-    case GROUP_METRIC:
-    case GROUP_AGAINST:
-    case GROUP_CLASSIFY:
-    case GROUP_DENSITY:
-        return "Search";
-    case GROUP_COLUMNS:
-        return "Columns";
-    case GROUP_CLEANING:
-        return "Cleaning";
-    case GROUP_FORMAT:
-        return "Input format";
-    case GROUP_DEVICE:
-    case GROUP_RESOURCES:
-        return "Resources";
-    default:
-        return "Output";
+    for (size_t i = 0; i < COUNT_OF(sections); i++) {
+        for (const struct flag *flag = sections[i].flags; flag->name; flag++) {
+            if (index-- > 0)
+                continue;
+            if (title)
+                *title = sections[i].title;
+            return flag;
+        }
     }
+    return NULL;
 }

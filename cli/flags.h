@@ -12,10 +12,11 @@ struct flag {
     char letter;      /* a short form, or 0 */
 };
 
-/* In the order of the help, and ended by a NULL name. */
-extern const struct flag farout_flags[];
+/* Ended by a NULL name. */
+extern const struct flag farout_tuning_flags[];
 
-/* The heading in the help. Neighbouring groups may share one. */
-const char *farout_group_title(enum group group);
+/* The flags in the order of the help, and then NULL. `title`, which may be NULL, gets the heading
+ * above it. A name may come more than once, in groups that no command takes together. */
+const struct flag *farout_flag_at(size_t index, const char **title);
 
 #endif

@@ -42,14 +42,14 @@ void farout_help_command(FILE *stream, const struct command *command)
 {
     fprintf(stream, "Usage: farout %s%s\n\n%s", command->name,
             command->reads_input ? " INPUT... [OPTION...]" : "", command->description);
-    const char *title = "";
-    for (const struct flag *flag = farout_flags; flag->name; flag++) {
+    const char *shown = "", *title;
+    const struct flag *flag;
+    for (size_t i = 0; (flag = farout_flag_at(i, &title)); i++) {
         if (!(flag->group & command->groups))
             continue;
-        if (strcmp(title, farout_group_title(flag->group)) != 0) {
-            title = farout_group_title(flag->group);
+        if (strcmp(shown, title) != 0)
             fprintf(stream, "\n%s:\n", title);
-        }
+        shown = title;
         print_flag(stream, flag);
     }
     if (command->examples)

@@ -7,7 +7,7 @@
 #include <errno.h>
 #include <string.h>
 
-enum exit_status { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
+enum exit_status { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_GUARD = 3 };
 
 /* The first one's examples open the help. */
 static const struct command *const commands[] = {
@@ -81,7 +81,7 @@ int main(int count, char **words)
 
     farout_console_say(error.message);
     if (status != FAROUT_ERROR_USAGE)
-        return EXIT_FAILED;
+        return status == FAROUT_ERROR_GUARD ? EXIT_GUARD : EXIT_FAILED;
     fprintf(stderr, "See 'farout %s%s--help'.\n", command ? command->name : "", command ? " " : "");
     return EXIT_USAGE;
 }

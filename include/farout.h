@@ -47,7 +47,8 @@ typedef enum farout_status {
     FAROUT_ERROR_IO = 3,     /* a read or a write failed */
     FAROUT_ERROR_MEMORY = 4, /* the budget, or the machine, has too little memory */
     FAROUT_ERROR_DEVICE = 5, /* the device asked for is unusable, or it failed */
-    FAROUT_CANCELLED = 6     /* the cancel callback asked to stop */
+    FAROUT_CANCELLED = 6,    /* the cancel callback asked to stop */
+    FAROUT_ERROR_GUARD = 7   /* "max-outliers" or "max-dropped" was passed; nothing was written */
 } farout_status;
 
 typedef struct farout_error {
@@ -140,6 +141,12 @@ typedef struct farout_result farout_result;
 FAROUT_API farout_status farout_detect(const farout_input *input, const farout_options *options,
                                        farout_result **result, farout_error *error);
 
+/* The same search, which then writes those of the input's own rows that the "emit" option names, in
+ * the format that the extension of `path` names. The file appears whole or not at all, and never
+ * replaces an input. */
+FAROUT_API farout_status farout_emit(const farout_input *input, const farout_options *options,
+                                     const char *path, farout_result **result, farout_error *error);
+
 /* Every row, in order: "row" and "score". */
 FAROUT_API farout_status farout_score(const farout_input *input, const farout_options *options,
                                       farout_result **result, farout_error *error);
@@ -174,6 +181,18 @@ FAROUT_API farout_status farout_distances_array(const farout_input *input,
 /* Every row, in order: "row" and "density". */
 FAROUT_API farout_status farout_density(const farout_input *input, const farout_options *options,
                                         farout_result **result, farout_error *error);
+
+/* ---- Clusters ---- */
+
+/* The Mapper network, as each node's rows in order: "node" and "row". Its formats "json" and
+ * "graphml" have the links too. */
+FAROUT_API farout_status farout_mapper(const farout_input *input, const farout_options *options,
+                                       farout_result **result, farout_error *error);
+
+/* The subspace clusters, as each one's rows in order: "cluster" and "row". Its format "jsonl" has
+ * a line for each, with its "dims" and "rows". It needs the "epsilon" option. */
+FAROUT_API farout_status farout_subspaces(const farout_input *input, const farout_options *options,
+                                          farout_result **result, farout_error *error);
 
 /* ---- Results ---- */
 

@@ -5,29 +5,29 @@
 #include <stdlib.h>
 #include <string.h>
 
-farout_status farout_paths_add(struct paths *paths, const char *path, farout_error *error)
+farout_status farout_texts_add(struct texts *texts, const char *text, farout_error *error)
 {
-    if (paths->count == paths->capacity) {
-        size_t capacity = 2 * paths->capacity + 4;
-        char **items = reallocarray(paths->items, capacity, sizeof *items);
+    if (texts->count == texts->capacity) {
+        size_t capacity = 2 * texts->capacity + 4;
+        char **items = reallocarray(texts->items, capacity, sizeof *items);
         if (!items)
             return FAROUT_FAIL_MEMORY(error);
-        paths->items = items;
-        paths->capacity = capacity;
+        texts->items = items;
+        texts->capacity = capacity;
     }
-    char *copy = strdup(path);
+    char *copy = strdup(text);
     if (!copy)
         return FAROUT_FAIL_MEMORY(error);
-    paths->items[paths->count++] = copy;
+    texts->items[texts->count++] = copy;
     return FAROUT_OK;
 }
 
-void farout_paths_free(struct paths *paths)
+void farout_texts_free(struct texts *texts)
 {
-    for (size_t i = 0; i < paths->count; i++)
-        free(paths->items[i]);
-    free(paths->items);
-    *paths = (struct paths){0};
+    for (size_t i = 0; i < texts->count; i++)
+        free(texts->items[i]);
+    free(texts->items);
+    *texts = (struct texts){0};
 }
 
 static farout_status new_input(farout_input model, const char *const *paths, size_t count,
@@ -37,10 +37,10 @@ static farout_status new_input(farout_input model, const char *const *paths, siz
     if (!*input)
         return FAROUT_FAIL_MEMORY(error);
     **input = model;
-    (*input)->paths = (struct paths){0};
+    (*input)->paths = (struct texts){0};
     farout_status status = FAROUT_OK;
     for (size_t i = 0; i < count && status == FAROUT_OK; i++)
-        status = farout_paths_add(&(*input)->paths, paths[i], error);
+        status = farout_texts_add(&(*input)->paths, paths[i], error);
     if (status != FAROUT_OK) {
         farout_input_free(*input);
         *input = NULL;
@@ -107,7 +107,7 @@ farout_status farout_input_copy(const farout_input *input, farout_input **copy, 
 farout_status farout_input_append(farout_input **input, const char *path, farout_error *error)
 {
     if (*input && (*input)->paths.count > 0)
-        return farout_paths_add(&(*input)->paths, path, error);
+        return farout_texts_add(&(*input)->paths, path, error);
     farout_input *files;
     FAROUT_TRY(farout_input_files(&path, 1, &files, error));
     farout_input_free(*input);
@@ -118,6 +118,6 @@ farout_status farout_input_append(farout_input **input, const char *path, farout
 void farout_input_free(farout_input *input)
 {
     if (input)
-        farout_paths_free(&input->paths);
+        farout_texts_free(&input->paths);
     free(input);
 }

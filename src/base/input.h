@@ -6,14 +6,14 @@
 
 #define MAX_COLUMNS ((size_t)1 << 20)
 
-struct paths {
+struct texts {
     char **items;
     size_t count, capacity;
 };
 
 /* Files if there are paths; otherwise `values` or `read` gives the rows. */
 struct farout_input {
-    struct paths paths;
+    struct texts paths;
     const void *values;
     farout_read_fn *read;
     void *context;
@@ -27,7 +27,7 @@ farout_status farout_input_copy(const farout_input *input, farout_input **copy,
 /* Adds a file. An input that is NULL, an array or a callback is replaced. */
 farout_status farout_input_append(farout_input **input, const char *path, farout_error *error);
 
-farout_status farout_paths_add(struct paths *paths, const char *path, farout_error *error);
-void farout_paths_free(struct paths *paths);
+farout_status farout_texts_add(struct texts *texts, const char *text, farout_error *error);
+void farout_texts_free(struct texts *texts);
 
 #endif

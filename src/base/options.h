@@ -2,7 +2,9 @@
 #ifndef FAROUT_BASE_OPTIONS_H
 #define FAROUT_BASE_OPTIONS_H
 
+#include "base/input.h"
 #include "base/monitor.h"
+#include "base/tuning.h"
 
 #include <stdbool.h>
 
@@ -18,9 +20,10 @@ enum metric_kind {
     METRIC_MINKOWSKI
 };
 enum weights { WEIGHTS_UNIFORM, WEIGHTS_DISTANCE };
-enum algorithm { ALGORITHM_DEFAULT, ALGORITHM_BRUTE };
+enum cover_kind { COVER_UNIFORM, COVER_EQUAL_COUNT };
+enum emit { EMIT_NONE, EMIT_OUTLIERS, EMIT_INLIERS, EMIT_ALL };
 enum precision { PRECISION_FLOAT64, PRECISION_FLOAT32 };
-enum device_kind { DEVICE_AUTO, DEVICE_CPU, DEVICE_CUDA };
+enum device_kind { DEVICE_AUTO, DEVICE_CPU, DEVICE_CUDA, DEVICE_OPENCL };
 
 /* Which rows `detect` reports: the one of -n, --fraction, --radius and --min-score that was set. */
 enum selection { SELECT_DEFAULT, SELECT_COUNT, SELECT_FRACTION, SELECT_RADIUS, SELECT_MIN_SCORE };
@@ -45,9 +48,24 @@ struct farout_options {
     double threshold_hint; /* NaN when not set */
     enum score_kind score;
     struct metric metric;
-    enum algorithm algorithm;
+    struct tuning tuning;
 
     farout_input *reference; /* --against or --train; owned */
+
+    /* Time series */
+    int64_t window;    /* 0 when not set */
+    int64_t exclusion; /* -1 when not set */
+    bool no_normalize;
+
+    /* Mapper and subspaces. 0 means not set, where there is no default. */
+    double epsilon;
+    char *lens;
+    enum cover_kind cover;
+    int64_t intervals, min_points;
+    double overlap;
+    int64_t tau, min_dims;
+    bool no_dbscan;
+    double dbscan_radius, max_work, max_units;
 
     /* Distance matrices and density */
     enum precision precision;
@@ -56,6 +74,8 @@ struct farout_options {
 
     /* Columns: comma-separated lists */
     char *columns, *exclude, *id, *categorical, *names;
+
+    struct texts where, derive; /* one expression each */
 
     /* Classifying */
     char *label;
@@ -87,7 +107,11 @@ struct farout_options {
     char *temp_dir;
 
     /* Output */
-    bool raw_text;
+    bool raw_text, explain;
+    bool report;        /* gather what the "html" format shows */
+    char *command_line; /* for that page */
+    enum emit emit;
+    double max_outliers, max_dropped; /* shares of the rows; 1 when not set */
 
     struct callbacks callbacks;
 };

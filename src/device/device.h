@@ -63,6 +63,10 @@ struct device {
     struct job *job;
     struct queries layout; /* of every query that it will be given; it holds no records */
     bool mostly_queries;   /* there will be about as many as it has rows */
+    /* May be set before `capacity`, for the algorithms that have no index. Cells are then runs of
+     * consecutive positions, which a query meets in order and without skipping any, until the goal
+     * no longer admits it. There is no `screen`. */
+    bool unindexed;
     size_t columns;
     farout_type type;
 

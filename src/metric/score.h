@@ -29,7 +29,14 @@ struct goal {
     enum score_kind score;
     struct scored_row threshold;
     bool foreign; /* the queries come from another table, so no row is a query itself */
+    int64_t zone; /* otherwise the rows numbered within this of a query are not its neighbours */
 };
+
+/* Whether `row` can be a neighbour of the query `self`. */
+FAROUT_INLINE bool goal_pairs(const struct goal *goal, int64_t self, int64_t row)
+{
+    return goal->foreign || row > self + goal->zone || row < self - goal->zone;
+}
 
 /* The threshold that keeps exactly the scores above `score`. */
 FAROUT_INLINE struct scored_row threshold_above(double score)

@@ -47,7 +47,7 @@ static farout_status remark(const struct question *question, int64_t wanted, far
 
 static farout_status search(const struct question *question, farout_error *error)
 {
-    if (question->job->options->algorithm == ALGORITHM_BRUTE)
+    if (question->job->options->tuning.algorithm == ALGORITHM_BRUTE)
         return farout_search_brute(question, error);
     return question->goal.foreign ? farout_search_against(question, error)
                                   : farout_search_default(question, error);

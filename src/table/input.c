@@ -31,10 +31,10 @@ static int by_name(const struct dirent **a, const struct dirent **b)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): bounded by DEEPEST_FOLDER */
-static farout_status list(const char *path, int depth, struct paths *files, farout_error *error)
+static farout_status list(const char *path, int depth, struct texts *files, farout_error *error)
 {
     if (!is_folder(path))
-        return farout_paths_add(files, path, error);
+        return farout_texts_add(files, path, error);
     if (depth == DEEPEST_FOLDER)
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s: folders nest more than %d deep", path,
                            DEEPEST_FOLDER);
@@ -56,9 +56,9 @@ static farout_status list(const char *path, int depth, struct paths *files, faro
     return status;
 }
 
-farout_status farout_input_list(const farout_input *input, struct paths *files, farout_error *error)
+farout_status farout_input_list(const farout_input *input, struct texts *files, farout_error *error)
 {
-    *files = (struct paths){0};
+    *files = (struct texts){0};
     for (size_t i = 0; i < input->paths.count; i++) {
         size_t before = files->count;
         FAROUT_TRY(list(input->paths.items[i], 0, files, error));
@@ -69,7 +69,7 @@ farout_status farout_input_list(const farout_input *input, struct paths *files, 
     return FAROUT_OK;
 }
 
-static bool any_is(const struct paths *paths, const char *path)
+static bool any_is(const struct texts *paths, const char *path)
 {
     struct stat wanted, status;
     if (stat(path, &wanted) != 0)
@@ -84,7 +84,7 @@ static bool any_is(const struct paths *paths, const char *path)
     return false;
 }
 
-static bool lies_under(const struct paths *folders, const char *path)
+static bool lies_under(const struct texts *folders, const char *path)
 {
     char parent[PATH_MAX], real[PATH_MAX];
     const char *last = strrchr(path, '/');
@@ -101,10 +101,10 @@ static bool lies_under(const struct paths *folders, const char *path)
 
 bool farout_input_contains(const farout_input *input, const char *path)
 {
-    struct paths files;
+    struct texts files;
     farout_input_list(input, &files, NULL); /* what cannot be listed will not be read either */
     bool found =
         any_is(&input->paths, path) || any_is(&files, path) || lies_under(&input->paths, path);
-    farout_paths_free(&files);
+    farout_texts_free(&files);
     return found;
 }

@@ -127,7 +127,7 @@ static farout_status add_file(struct source *source, const char *path, farout_er
 }
 
 /* 0 if any of the files does not say. */
-static int64_t total_size(const struct paths *files)
+static int64_t total_size(const struct texts *files)
 {
     int64_t total = 0;
     for (size_t i = 0; i < files->count; i++) {
@@ -141,7 +141,7 @@ static int64_t total_size(const struct paths *files)
 
 static farout_status add_files(struct source *source, farout_error *error)
 {
-    struct paths *files = &source->files;
+    struct texts *files = &source->files;
     FAROUT_TRY(farout_input_list(source->input, files, error));
     FAROUT_TRY(FAROUT_ALLOCATE(source->job->budget, source->parts, files->count, error));
     farout_monitor_phase(source->job->monitor, "reading", "bytes", total_size(files));
@@ -229,5 +229,5 @@ void farout_source_close(struct source *source)
     farout_scratch_end(&source->values);
     farout_scratch_end(&source->id_index);
     farout_scratch_end(&source->id_records);
-    farout_paths_free(&source->files);
+    farout_texts_free(&source->files);
 }

@@ -79,7 +79,7 @@ struct model {
 struct source {
     struct job *job;
     const farout_input *input;
-    struct paths files;
+    struct texts files;
     bool load_all; /* even the columns that the options leave out */
     struct model model;
 
