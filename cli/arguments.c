@@ -6,6 +6,7 @@
 #include "base/options.h"
 #include "flags.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { LONGEST_NAME = 32 };
@@ -120,11 +121,46 @@ static farout_status parse_option(const struct command *command, char ***next,
     return apply(request, flag->name, word.value ? word.value : *(*next)++, error);
 }
 
+/* So that a shell reads it back as one word, and runs none of it. */
+static void put_word(FILE *stream, const char *word)
+{
+    static const char PLAIN[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                "0123456789-_./,:+@%";
+    const char *quote = *word && !word[strspn(word, PLAIN)] ? "" : "'";
+    fprintf(stream, " %s", quote);
+    for (; *word; word++) {
+        if (*word == '\'')
+            fputs("'\\''", stream);
+        else
+            fputc(*word, stream);
+    }
+    fputs(quote, stream);
+}
+
+static farout_status record_command_line(const struct command *command, char **words,
+                                         farout_options *options, farout_error *error)
+{
+    char *line = NULL;
+    size_t length;
+    FILE *stream = open_memstream(&line, &length);
+    if (!stream)
+        return FAROUT_FAIL_MEMORY(error);
+    fprintf(stream, "farout %s", command->name);
+    for (; *words; words++)
+        put_word(stream, *words);
+    farout_status status = fclose(stream) == 0 && line
+                               ? farout_options_set(options, "command-line", line, error)
+                               : FAROUT_FAIL_MEMORY(error);
+    free(line);
+    return status;
+}
+
 farout_status farout_request_parse(const struct command *command, char **words,
                                    struct request *request, farout_error *error)
 {
     *request = (struct request){0};
     FAROUT_TRY(farout_options_new(&request->options, error));
+    FAROUT_TRY(record_command_line(command, words, request->options, error));
     size_t inputs = 0; /* gathered at the start of `words` */
     bool options_ended = false;
     for (char **next = words; *next && !request->help;) {

@@ -1,6 +1,7 @@
 /* Opens the output files early, and fills and commits them once there is a result. */
 #include "delivery.h"
 
+#include "base/numbers.h"
 #include "base/options.h"
 #include "console.h"
 #include "report/result.h"
@@ -8,33 +9,46 @@
 #include <poll.h>
 #include <unistd.h>
 
-static farout_status choose_writer(const struct request *request, const struct writer **writer,
-                                   farout_error *error)
+static farout_status choose_writer(const struct request *request, const struct writer *writers,
+                                   const struct writer **writer, farout_error *error)
 {
     if (request->output_format)
-        return farout_writer_named(request->output_format, writer, error);
+        return farout_writer_named(writers, request->output_format, writer, error);
     if (request->output)
-        return farout_writer_for_path(request->output, writer, error);
-    return farout_writer_named(isatty(STDOUT_FILENO) ? "table" : "csv", writer, error);
+        return farout_writer_for_path(writers, request->output, writer, error);
+    *writer = farout_writer_usual(writers, isatty(STDOUT_FILENO));
+    return FAROUT_OK;
 }
 
-farout_status farout_delivery_open(const struct request *request, struct delivery *delivery,
-                                   farout_error *error)
+static farout_status open_files(const struct request *request, struct delivery *delivery,
+                                farout_error *error)
 {
+    const struct {
+        const char *flag, *path;
+        struct output **output;
+    } files[] = {{"-o", request->output, &delivery->output},
+                 {"--stats", request->stats, &delivery->stats}};
     const farout_input *reference = farout_options_reference(request->options);
-    *delivery = (struct delivery){0};
-    FAROUT_TRY(choose_writer(request, &delivery->writer, error));
-    if (request->output)
-        FAROUT_TRY(farout_open_apart(request->input, reference, request->output, &delivery->output,
-                                     error));
-    if (request->stats)
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        if (!files[i].path)
+            continue;
         FAROUT_TRY(
-            farout_open_apart(request->input, reference, request->stats, &delivery->stats, error));
-    if (delivery->output && delivery->stats &&
-        farout_output_same(delivery->output, delivery->stats))
-        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "-o and --stats both name %s",
-                           request->stats);
+            farout_open_apart(request->input, reference, files[i].path, files[i].output, error));
+        for (size_t j = 0; j < i; j++)
+            if (files[j].path && farout_output_same(*files[j].output, *files[i].output))
+                return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "%s and %s both name %s",
+                                   files[j].flag, files[i].flag, files[i].path);
+    }
     return FAROUT_OK;
+}
+
+farout_status farout_delivery_open(const struct request *request, const struct writer *writers,
+                                   struct delivery *delivery, farout_error *error)
+{
+    *delivery = (struct delivery){0};
+    FAROUT_TRY(choose_writer(request, writers, &delivery->writer, error));
+    request->options->report = writer_is_page(delivery->writer);
+    return open_files(request, delivery, error);
 }
 
 /* Whether stdout is a pipe whose reader, such as `head`, has seen all it wants. */
@@ -64,6 +78,18 @@ farout_status farout_delivery_send(struct delivery *delivery, const struct reque
     FAROUT_TRY(write_result(delivery, request, result, error));
     if (delivery->output)
         FAROUT_TRY(farout_output_commit(delivery->output, error));
+    return farout_delivery_send_extras(delivery, request, result, error);
+}
+
+farout_status farout_delivery_send_extras(struct delivery *delivery, const struct request *request,
+                                          const farout_result *result, farout_error *error)
+{
+    if (delivery->report) {
+        FAROUT_TRY(farout_result_write(result, delivery->page,
+                                       farout_output_stream(delivery->report), "the report",
+                                       &request->options->callbacks, error));
+        FAROUT_TRY(farout_output_commit(delivery->report, error));
+    }
     return farout_delivery_send_stats(delivery, result, error);
 }
 
@@ -80,13 +106,15 @@ void farout_delivery_close(struct delivery *delivery)
 {
     farout_output_close(delivery->output);
     farout_output_close(delivery->stats);
+    farout_output_close(delivery->report);
 }
 
-farout_status farout_deliver(const struct request *request, result_fn *compute, farout_error *error)
+farout_status farout_deliver_as(const struct request *request, result_fn *compute,
+                                const struct writer *writers, farout_error *error)
 {
     struct delivery delivery;
     farout_result *result = NULL;
-    farout_status status = farout_delivery_open(request, &delivery, error);
+    farout_status status = farout_delivery_open(request, writers, &delivery, error);
     if (status == FAROUT_OK)
         status = compute(request->input, request->options, &result, error);
     if (status == FAROUT_OK)
@@ -94,4 +122,9 @@ farout_status farout_deliver(const struct request *request, result_fn *compute, 
     farout_result_free(result);
     farout_delivery_close(&delivery);
     return status;
+}
+
+farout_status farout_deliver(const struct request *request, result_fn *compute, farout_error *error)
+{
+    return farout_deliver_as(request, compute, NULL, error);
 }

@@ -17,7 +17,7 @@ static farout_status run(const struct request *request, farout_error *error)
     /* The library makes the file itself. The delivery's own shows a clash with --stats. */
     struct delivery delivery;
     farout_result *result = NULL;
-    farout_status status = farout_delivery_open(request, &delivery, error);
+    farout_status status = farout_delivery_open(request, NULL, &delivery, error);
     if (status == FAROUT_OK)
         status =
             farout_distances(request->input, request->options, request->output, &result, error);

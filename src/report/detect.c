@@ -1,6 +1,7 @@
 /* farout_detect: presents a ranking of outliers as a result. */
+#include "report/detect.h"
+
 #include "outlier/detect.h"
-#include "report/result.h"
 #include "report/stats.h"
 
 static const struct field fields[] = {
@@ -49,6 +50,8 @@ static void describe(const farout_result *result, struct sink *sink)
     farout_stats_real(sink, "cutoff", cutoff);
 }
 
+const struct writer farout_detect_writers[] = {{0}};
+
 static const struct result_kind outliers = {
     .function = "farout_detect",
     .fields = fields,
@@ -58,10 +61,12 @@ static const struct result_kind outliers = {
     .count = count_outliers,
     .read = read_outliers,
     .describe = describe,
+    .writers = farout_detect_writers,
 };
 
-farout_status farout_detect(const farout_input *input, const farout_options *options,
-                            farout_result **result, farout_error *error)
+farout_status farout_detect_then(const struct sequel *sequel, const farout_input *input,
+                                 const farout_options *options, farout_result **result,
+                                 farout_error *error)
 {
     if (options && options->score == SCORE_LOF) {
         *result = NULL;
@@ -69,5 +74,11 @@ farout_status farout_detect(const farout_input *input, const farout_options *opt
                            "detect cannot rank by lof, which needs every row's neighbours; "
                            "use `farout score --score lof`");
     }
-    return farout_run(&outliers, input, options, result, error);
+    return farout_run_then(&outliers, NULL, sequel, input, options, result, error);
+}
+
+farout_status farout_detect(const farout_input *input, const farout_options *options,
+                            farout_result **result, farout_error *error)
+{
+    return farout_detect_then(NULL, input, options, result, error);
 }

@@ -197,7 +197,7 @@ static farout_status print(const struct table *table, FILE *stream, bool json, f
     struct callbacks silent = {0}; /* progress would land among the lines */
     struct destination destination = {.stream = stream, .name = "the description"};
     const struct writer *writer;
-    FAROUT_TRY(farout_writer_named("table", &writer, error));
+    FAROUT_TRY(farout_writer_named(NULL, "table", &writer, error));
     FAROUT_TRY(farout_monitor_new(&silent, &destination.monitor, error));
     farout_status status = farout_write_frame(writer, &frame, &destination, error);
     farout_monitor_free(destination.monitor);

@@ -58,9 +58,8 @@ static bool has_text(const farout_result *result)
     return false;
 }
 
-farout_status farout_result_write(const farout_result *result, const struct writer *writer,
-                                  FILE *stream, const char *name, const struct callbacks *callbacks,
-                                  farout_error *error)
+static farout_status write_entries(const farout_result *result, const struct writer *writer,
+                                   const struct destination *destination, farout_error *error)
 {
     struct cursor cursor = {.result = result};
     struct frame frame = {.rows = farout_result_count(result),
@@ -69,10 +68,32 @@ farout_status farout_result_write(const farout_result *result, const struct writ
                           .read = read_entry,
                           .context = &cursor,
                           .read_many = has_text(result) ? NULL : read_entries};
+    return farout_write_frame(writer, &frame, destination, error);
+}
+
+static farout_status write_whole(const farout_result *result, const struct writer *writer,
+                                 const struct destination *destination, farout_error *error)
+{
+    if (writer_is_page(writer) && !result->has_page)
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
+                           "the format html needs a run with the option \"report\" set to yes");
+    struct sink sink = {.stream = destination->stream};
+    FAROUT_TRY(writer->write(result, &sink, destination->monitor, error));
+    farout_sink_flush(&sink);
+    if (sink.failure)
+        return FAROUT_FAIL_IO(error, sink.failure, "cannot write %s", destination->name);
+    return FAROUT_OK;
+}
+
+farout_status farout_result_write(const farout_result *result, const struct writer *writer,
+                                  FILE *stream, const char *name, const struct callbacks *callbacks,
+                                  farout_error *error)
+{
     struct destination destination = {
         .stream = stream, .name = name, .raw_text = result->raw_text, .job = &result->job};
     FAROUT_TRY(farout_monitor_new(callbacks, &destination.monitor, error));
-    farout_status status = farout_write_frame(writer, &frame, &destination, error);
+    farout_status status =
+        (writer->layout ? write_entries : write_whole)(result, writer, &destination, error);
     farout_monitor_free(destination.monitor);
     return status;
 }
@@ -83,7 +104,7 @@ farout_status farout_result_print(const farout_result *result, FILE *stream, con
     if (!stream || !format)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "farout_result_print was given NULL");
     const struct writer *writer;
-    FAROUT_TRY(farout_writer_named(format, &writer, error));
+    FAROUT_TRY(farout_writer_named(result->kind->writers, format, &writer, error));
     return farout_result_write(result, writer, stream, "the result", &(struct callbacks){0}, error);
 }
 
@@ -103,7 +124,7 @@ farout_status farout_result_save(const farout_result *result, const char *path, 
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "farout_result_save was given NULL");
     const struct writer *writer;
     struct output *output;
-    FAROUT_TRY(farout_writer_for_path(path, &writer, error));
+    FAROUT_TRY(farout_writer_for_path(result->kind->writers, path, &writer, error));
     FAROUT_TRY(farout_open_apart(result->input, result->reference, path, &output, error));
     farout_status status = farout_result_write(result, writer, farout_output_stream(output), path,
                                                &(struct callbacks){0}, error);
@@ -121,6 +142,7 @@ void farout_result_free(farout_result *result)
         free((char *)result->fields[i].name);
     free(result->fields);
     free(result->stats);
+    free(result->command_line);
     for (size_t i = 0; i < ID_SOURCES; i++)
         farout_ids_free(result->ids[i]);
     if (result->content)

@@ -32,6 +32,10 @@ struct result_kind {
                           farout_error *error);
     /* Adds the kind's own statistics (see report/stats.h), while the options last. May be NULL. */
     void (*describe)(const farout_result *result, struct sink *sink);
+
+    /* Formats of its own, or NULL. The one called "html" is its page, for which `answer` must
+     * gather what it needs when the option `report` is set; without that it is refused. */
+    const struct writer *writers;
 };
 
 /* Opens the tables, has the kind answer, and keeps only what the result needs. */
@@ -44,6 +48,20 @@ farout_status farout_run(const struct result_kind *kind, const farout_input *inp
 farout_status farout_run_with(const struct result_kind *kind, void *argument,
                               const farout_input *input, const farout_options *options,
                               farout_result **result, farout_error *error);
+
+/* Further work on a finished result, while its job runs and its tables are still open. The result
+ * has everything but its statistics. A failure fails the run. */
+struct sequel {
+    farout_status (*run)(void *context, farout_result *result, struct tables tables,
+                         struct search_stats *stats, farout_error *error);
+    void *context;
+};
+
+/* farout_run_with, and then the sequel unless that is NULL. */
+farout_status farout_run_then(const struct result_kind *kind, void *argument,
+                              const struct sequel *sequel, const farout_input *input,
+                              const farout_options *options, farout_result **result,
+                              farout_error *error);
 
 /* The rest of a kind whose content is a `struct by_row` of `struct row_value`, with the fields
  * "row" and a real. */
@@ -62,7 +80,8 @@ struct farout_result {
     struct ids *ids[ID_SOURCES];     /* of the rows and of their neighbours; may be NULL */
     struct field *fields;            /* the ids' names are owned */
     size_t width;
-    bool raw_text;
+    bool raw_text, has_page;
+    char *command_line; /* may be NULL */
     char *stats;
 };
 

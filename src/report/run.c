@@ -8,6 +8,7 @@
 struct run {
     farout_result *result;
     void *argument;
+    const struct sequel *sequel;
     struct tables tables;
     struct run_stats stats;
 };
@@ -102,6 +103,8 @@ static farout_status fill_result(struct run *run, const farout_input *input,
     FAROUT_TRY(farout_input_copy(input, &result->input, error));
     if (farout_options_reference(options))
         FAROUT_TRY(farout_input_copy(farout_options_reference(options), &result->reference, error));
+    if (options->command_line && !(result->command_line = strdup(options->command_line)))
+        return FAROUT_FAIL_MEMORY(error);
     FAROUT_TRY(farout_job_start(&result->job, options, error));
     FAROUT_TRY((result->kind->open ? result->kind->open : open_tables)(&result->job, input,
                                                                        &run->tables, error));
@@ -109,6 +112,9 @@ static farout_status fill_result(struct run *run, const farout_input *input,
     FAROUT_TRY(farout_tables_attempt(run->tables, answer, run, error));
     stats->search_seconds = farout_clock() - start - stats->prepare_seconds;
     FAROUT_TRY(add_ids(run, error));
+    if (run->sequel)
+        FAROUT_TRY(
+            run->sequel->run(run->sequel->context, result, run->tables, &stats->search, error));
 
     stats->shape = farout_table_shape(run->tables.queries);
     count_table(run->tables.queries, stats);
@@ -128,19 +134,21 @@ static void retire(struct job *job)
     *job = (struct job){.budget = job->budget, .threads = job->threads};
 }
 
-farout_status farout_run_with(const struct result_kind *kind, void *argument,
-                              const farout_input *input, const farout_options *options,
-                              farout_result **result, farout_error *error)
+farout_status farout_run_then(const struct result_kind *kind, void *argument,
+                              const struct sequel *sequel, const farout_input *input,
+                              const farout_options *options, farout_result **result,
+                              farout_error *error)
 {
     *result = NULL;
     if (!input || !options)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "%s needs an input and options",
                            kind->function);
     FAROUT_TRY(farout_options_check(options, error));
-    struct run run = {.result = malloc(sizeof *run.result), .argument = argument};
+    struct run run = {.result = malloc(sizeof *run.result), .argument = argument, .sequel = sequel};
     if (!run.result)
         return FAROUT_FAIL_MEMORY(error);
-    *run.result = (farout_result){.kind = kind, .raw_text = options->raw_text};
+    *run.result =
+        (farout_result){.kind = kind, .raw_text = options->raw_text, .has_page = options->report};
     farout_status status = fill_result(&run, input, options, error);
     if (tables_differ(run.tables))
         farout_table_close(run.tables.queries);
@@ -152,6 +160,13 @@ farout_status farout_run_with(const struct result_kind *kind, void *argument,
     retire(&run.result->job);
     *result = run.result;
     return FAROUT_OK;
+}
+
+farout_status farout_run_with(const struct result_kind *kind, void *argument,
+                              const farout_input *input, const farout_options *options,
+                              farout_result **result, farout_error *error)
+{
+    return farout_run_then(kind, argument, NULL, input, options, result, error);
 }
 
 farout_status farout_run(const struct result_kind *kind, const farout_input *input,

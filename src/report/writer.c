@@ -9,42 +9,82 @@
 
 enum { ROWS_PER_CHECK = 1024, LEAST_BULK_ROWS = 4096 };
 
-struct writer {
-    const char *name, *extension;
-    const struct layout *layout;
+static const struct writer common[] = {
+    {"csv", ".csv", .layout = &farout_csv_layout},
+    {"tsv", ".tsv", .layout = &farout_tsv_layout},
+    {"json", ".json", .layout = &farout_json_layout},
+    {"jsonl", ".jsonl", .layout = &farout_jsonl_layout},
+    {"npy", ".npy", .layout = &farout_npy_layout},
+    {"table", ".txt", .layout = &farout_aligned_layout},
 };
 
-static const struct writer writers[] = {
-    {"csv", ".csv", &farout_csv_layout},    {"tsv", ".tsv", &farout_tsv_layout},
-    {"json", ".json", &farout_json_layout}, {"jsonl", ".jsonl", &farout_jsonl_layout},
-    {"npy", ".npy", &farout_npy_layout},    {"table", ".txt", &farout_aligned_layout},
-};
-
-farout_status farout_writer_named(const char *name, const struct writer **writer,
-                                  farout_error *error)
+/* The kind's own formats, then the common ones, and then NULL. */
+static const struct writer *writer_at(const struct writer *own, size_t index)
 {
-    for (*writer = writers; *writer < writers + COUNT_OF(writers); ++*writer) {
-        if (strcmp((*writer)->name, name) == 0)
-            return FAROUT_OK;
-    }
-    return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
-                       "unknown output format '%s': use csv, tsv, json, jsonl, npy or table", name);
+    for (; own && own->name; own++)
+        if (index-- == 0)
+            return own;
+    return index < COUNT_OF(common) ? &common[index] : NULL;
 }
 
-farout_status farout_writer_for_path(const char *path, const struct writer **writer,
-                                     farout_error *error)
+static const struct writer *find(const struct writer *own, const char *key, bool by_extension)
+{
+    const struct writer *writer;
+    for (size_t i = 0; (writer = writer_at(own, i)); i++)
+        if ((by_extension ? strcasecmp(writer->extension, key) : strcmp(writer->name, key)) == 0)
+            break;
+    return writer;
+}
+
+struct listing {
+    char text[160];
+};
+
+/* Such as "csv, tsv or table". */
+static struct listing list_formats(const struct writer *own, bool by_extension)
+{
+    struct listing list = {""};
+    const struct writer *writer;
+    for (size_t i = 0; (writer = writer_at(own, i)); i++) {
+        if (find(own, writer->name, false) != writer)
+            continue;
+        size_t used = strlen(list.text);
+        const char *joint = writer_at(own, i + 1) ? ", " : " or ";
+        snprintf(list.text + used, sizeof list.text - used, "%s%s", used ? joint : "",
+                 by_extension ? writer->extension : writer->name);
+    }
+    return list;
+}
+
+const struct writer *farout_writer_usual(const struct writer *own, bool terminal)
+{
+    for (const struct writer *writer = own; writer && writer->name; writer++)
+        if (writer->usual)
+            return writer;
+    return find(own, terminal ? "table" : "csv", false);
+}
+
+farout_status farout_writer_named(const struct writer *own, const char *name,
+                                  const struct writer **writer, farout_error *error)
+{
+    *writer = find(own, name, false);
+    if (!*writer)
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "unknown output format '%s': use %s", name,
+                           list_formats(own, false).text);
+    return FAROUT_OK;
+}
+
+farout_status farout_writer_for_path(const struct writer *own, const char *path,
+                                     const struct writer **writer, farout_error *error)
 {
     const char *extension = strrchr(path, '.');
-    if (!extension || strchr(extension, '/'))
-        extension = ".csv";
-    for (*writer = writers; *writer < writers + COUNT_OF(writers); ++*writer) {
-        if (strcasecmp((*writer)->extension, extension) == 0)
-            return FAROUT_OK;
-    }
-    return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
-                       "cannot tell which format to write %s in: end its name with .csv, .tsv, "
-                       ".json, .jsonl, .npy or .txt",
-                       path);
+    *writer = !extension || strchr(extension, '/') ? farout_writer_usual(own, false)
+                                                   : find(own, extension, true);
+    if (!*writer)
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
+                           "cannot tell which format to write %s in: end its name with %s", path,
+                           list_formats(own, true).text);
+    return FAROUT_OK;
 }
 
 static void measure_row(const struct layout *layout, struct writing *writing, struct sink *scratch,

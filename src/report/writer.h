@@ -8,13 +8,29 @@
 
 #include <stdbool.h>
 
-struct writer;
+/* A format. The common ones lay out any frame; a kind of result may add its own, which `write` the
+ * whole result. Those come as a list that ends with {0}, and hide common ones of the same name. */
+struct writer {
+    const char *name, *extension;
+    const struct layout *layout;
+    /* The caller flushes the sink, and reports its failure. */
+    farout_status (*write)(const farout_result *result, struct sink *sink, struct monitor *monitor,
+                           farout_error *error);
+    bool usual; /* used in place of CSV and of the aligned table, when no format is asked for */
+};
 
-farout_status farout_writer_named(const char *name, const struct writer **writer,
-                                  farout_error *error);
-/* By the extension. A name without one, such as /dev/stdout, means CSV. */
-farout_status farout_writer_for_path(const char *path, const struct writer **writer,
-                                     farout_error *error);
+static inline bool writer_is_page(const struct writer *writer)
+{
+    return strcmp(writer->name, "html") == 0;
+}
+
+/* In these three `own` may be NULL. */
+const struct writer *farout_writer_usual(const struct writer *own, bool terminal);
+farout_status farout_writer_named(const struct writer *own, const char *name,
+                                  const struct writer **writer, farout_error *error);
+/* By the extension. A name without one, such as /dev/stdout, means the usual format. */
+farout_status farout_writer_for_path(const struct writer *own, const char *path,
+                                     const struct writer **writer, farout_error *error);
 
 struct destination {
     FILE *stream;
