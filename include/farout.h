@@ -1,6 +1,6 @@
 /* farout: exact distance-based outliers of tables far larger than memory.
  *
- * A run takes an input (files, an array or a callback) and options, and gives a result:
+ * A run takes an input (files, an array, a callback or Arrow) and options, and gives a result:
  *
  *     farout_error error;
  *     farout_options *options = NULL;
@@ -86,6 +86,10 @@ FAROUT_API void farout_options_on_notice(farout_options *options, farout_notice_
 FAROUT_API void farout_options_on_cancel(farout_options *options, farout_cancel_fn *callback,
                                          void *context);
 
+/* A ready-made cancel callback: whether the `int` at `flag` is nonzero. Another thread or a signal
+ * handler may set it. */
+FAROUT_API int farout_flag_is_set(void *flag);
+
 /* ---- Input ---- */
 
 /* Says where rows come from. Nothing is read until a run starts. */
@@ -110,6 +114,19 @@ typedef int farout_read_fn(void *context, int64_t first, int64_t count, void *va
 FAROUT_API farout_status farout_input_callback(farout_read_fn *read, void *context,
                                                farout_type type, int64_t rows, int64_t columns,
                                                farout_input **input, farout_error *error);
+
+/* As the Arrow C stream interface defines it. */
+struct ArrowArrayStream;
+
+/* Fills `stream` with a new stream of the table's record batches, which the run will release, and
+ * returns 0; anything else fails the run. A search calls it once and keeps the columns that it
+ * needs as it keeps a parsed file's; farout_emit calls it again. The stream is then used from any
+ * of the run's threads, one at a time. */
+typedef int farout_arrow_fn(void *context, struct ArrowArrayStream *stream);
+
+/* A table with names, types and nulls, which are treated as those of an Arrow file. */
+FAROUT_API farout_status farout_input_arrow(farout_arrow_fn *open, void *context,
+                                            farout_input **input, farout_error *error);
 
 FAROUT_API void farout_input_free(farout_input *input);
 
@@ -161,6 +178,30 @@ FAROUT_API farout_status farout_neighbors(const farout_input *input, const farou
 FAROUT_API farout_status farout_classify(const farout_input *input, const farout_options *options,
                                          farout_result **result, farout_error *error);
 
+/* ---- Many small searches of one table ---- */
+
+/* A table that has been read, cleaned and grouped once, and stays on its device. If that would take
+ * over half of the memory budget it is only kept open, and each search reads it again. */
+typedef struct farout_index farout_index;
+
+/* The options give k, the metric, the cleaning, the resources and the callbacks, for this call and
+ * for every search. They, and the input's files, array or callback, must stay unchanged until the
+ * index is freed. It keeps no threads between calls, so an index on the CPU survives a fork. */
+FAROUT_API farout_status farout_index_new(const farout_input *input, const farout_options *options,
+                                          farout_index **index, farout_error *error);
+
+/* Finds what farout_neighbors would with the index's table as the reference. `queries` must have
+ * `rows` rows, and each gets k entries of both arrays, nearest first; those of a row that was
+ * dropped are -1 and NaN. Either array may be NULL. Calls from several threads take turns. */
+FAROUT_API farout_status farout_index_search(farout_index *index, const farout_input *queries,
+                                             int64_t rows, int64_t *neighbors, double *distances,
+                                             farout_error *error);
+
+/* The device that holds the table, such as "cpu (avx2)", or NULL if none does. */
+FAROUT_API const char *farout_index_device(const farout_index *index);
+
+FAROUT_API void farout_index_free(farout_index *index);
+
 /* ---- Every pair of rows ---- */
 
 /* Writes the matrix of distances as an NPY file, which appears whole or not at all and never
@@ -204,7 +245,8 @@ FAROUT_API farout_status farout_result_read(const farout_result *result, int64_t
                                             int64_t count, int64_t *rows, double *scores,
                                             farout_error *error);
 
-/* The name of a column, counted from 0, or NULL past the last. The ids come last. */
+/* The name of a column, counted from 0, or NULL past the last. The ids follow the search's own
+ * columns, and those of "explain" come last. */
 FAROUT_API const char *farout_result_column(const farout_result *result, size_t index);
 
 /* These two copy entries [first, first + count) of a column of their type. */
@@ -221,7 +263,9 @@ FAROUT_API farout_status farout_result_text(const farout_result *result, const c
                                             int64_t entry, const char **text, size_t *length,
                                             farout_error *error);
 
-/* Writes the result as "csv", "tsv", "json", "jsonl", "npy" or an aligned "table". */
+/* Writes the result as "csv", "tsv", "json", "jsonl", "npy" or an aligned "table", or in a format
+ * of its own. If the option "report" was "yes", one of those is the page "html", which shows the
+ * option "command-line". */
 FAROUT_API farout_status farout_result_print(const farout_result *result, FILE *stream,
                                              const char *format, farout_error *error);
 

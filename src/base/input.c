@@ -98,6 +98,15 @@ farout_status farout_input_callback(farout_read_fn *read, void *context, farout_
     return new_matrix(model, input, error);
 }
 
+farout_status farout_input_arrow(farout_arrow_fn *open, void *context, farout_input **input,
+                                 farout_error *error)
+{
+    *input = NULL;
+    if (!open)
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "the callback is NULL");
+    return new_input((farout_input){.arrow = open, .context = context}, NULL, 0, input, error);
+}
+
 farout_status farout_input_copy(const farout_input *input, farout_input **copy, farout_error *error)
 {
     return new_input(*input, (const char *const *)input->paths.items, input->paths.count, copy,

@@ -11,11 +11,12 @@ struct texts {
     size_t count, capacity;
 };
 
-/* Files if there are paths; otherwise `values` or `read` gives the rows. */
+/* Files if there are paths; otherwise `values`, `read` or `arrow` gives the rows. */
 struct farout_input {
     struct texts paths;
     const void *values;
     farout_read_fn *read;
+    farout_arrow_fn *arrow;
     void *context;
     farout_type type;
     int64_t rows, columns;

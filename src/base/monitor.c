@@ -30,6 +30,11 @@ double farout_clock(void)
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
+int farout_flag_is_set(void *flag)
+{
+    return __atomic_load_n((const int *)flag, __ATOMIC_RELAXED) != 0;
+}
+
 farout_status farout_monitor_new(const struct callbacks *callbacks, struct monitor **monitor,
                                  farout_error *error)
 {

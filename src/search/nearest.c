@@ -16,8 +16,8 @@ struct sweep {
     struct table_shape shape; /* of the queries' table */
     struct goal goal;
     struct device *device;
-    struct feed *feed;
-    size_t block; /* the one that the next batch meets first */
+    struct feed *feed; /* NULL if the device is the caller's, and loaded */
+    size_t block;      /* the one that the next batch meets first */
 
     struct queries batch;
     size_t capacity;
@@ -31,7 +31,7 @@ struct sweep {
 
 static bool is_resident(const struct sweep *sweep)
 {
-    return farout_feed_blocks(sweep->feed) == 1;
+    return !sweep->feed || farout_feed_blocks(sweep->feed) == 1;
 }
 
 /* The device gives its own rows in the order of their cells, so a batch wants few cells, and each
@@ -96,20 +96,27 @@ static farout_status fill_batch(struct sweep *sweep, farout_error *error)
     return FAROUT_OK;
 }
 
+static farout_status meet_block(struct sweep *sweep, farout_error *error)
+{
+    struct device *device = sweep->device;
+    FAROUT_TRY(device->ops->tighten(device, &sweep->batch, &sweep->goal, ALL_ROWS, error));
+    drop_unwanted(sweep);
+    return FAROUT_OK;
+}
+
 /* The block that ends one lap starts the next. Nothing is read ahead between laps, when the
  * queries need the table's lanes. */
 static farout_status meet_every_block(struct sweep *sweep, farout_error *error)
 {
-    struct device *device = sweep->device;
+    if (is_resident(sweep))
+        return meet_block(sweep, error);
     size_t blocks = farout_feed_blocks(sweep->feed), start = sweep->block;
     for (size_t step = 0; step < blocks; step++) {
         sweep->block = (start + step) % blocks;
         struct span next = farout_feed_block(sweep->feed, (sweep->block + 1) % blocks);
-        if (!is_resident(sweep))
-            FAROUT_TRY(farout_feed_load(sweep->feed, farout_feed_block(sweep->feed, sweep->block),
-                                        step + 1 < blocks ? &next : NULL, error));
-        FAROUT_TRY(device->ops->tighten(device, &sweep->batch, &sweep->goal, ALL_ROWS, error));
-        drop_unwanted(sweep);
+        FAROUT_TRY(farout_feed_load(sweep->feed, farout_feed_block(sweep->feed, sweep->block),
+                                    step + 1 < blocks ? &next : NULL, error));
+        FAROUT_TRY(meet_block(sweep, error));
         if (sweep->batch.count == 0 && sweep->goal.foreign)
             break;
     }
@@ -164,14 +171,18 @@ static int64_t positions_to_read(const struct sweep *sweep)
     return (int64_t)((laps * (blocks - 1) + 1) * farout_feed_block(sweep->feed, 0).count);
 }
 
+static farout_status load_whole(struct job *job, struct feed *feed, farout_error *error)
+{
+    struct span whole = farout_feed_block(feed, 0);
+    farout_monitor_phase(job->monitor, "reading", "rows", (int64_t)whole.count);
+    return farout_feed_load(feed, whole, NULL, error);
+}
+
 static farout_status finish_all(struct sweep *sweep, farout_error *error)
 {
     struct monitor *monitor = sweep->nearest->job->monitor;
-    if (is_resident(sweep)) {
-        struct span whole = farout_feed_block(sweep->feed, 0);
-        farout_monitor_phase(monitor, "reading", "rows", (int64_t)whole.count);
-        FAROUT_TRY(farout_feed_load(sweep->feed, whole, NULL, error));
-    }
+    if (sweep->feed && is_resident(sweep))
+        FAROUT_TRY(load_whole(sweep->nearest->job, sweep->feed, error));
     size_t total = can_fetch(sweep) ? sweep->device->suspects : (size_t)sweep->shape.positions;
     farout_monitor_phase(monitor, "finding neighbours", "rows",
                          is_resident(sweep) ? (int64_t)total : positions_to_read(sweep));
@@ -197,7 +208,8 @@ static size_t choose_capacity(const struct sweep *sweep)
     for (size_t share = 2; share <= 32; share *= 4) {
         size_t count = clamp_size(available / share / each, 1, min_size(device->batch_rows, all));
         size_t taken = min_size(count * each + BUDGET_OVERHEAD, available);
-        if (device->ops->capacity(device, 1, available - taken) >= positions)
+        if (sweep->nearest->holder ||
+            device->ops->capacity(device, 1, available - taken) >= positions)
             return count;
     }
     return clamp_size(available / 2 / each, 1, all);
@@ -209,8 +221,9 @@ static farout_status set_up(struct sweep *sweep, farout_error *error)
     struct job *job = nearest->job;
     struct table_shape reference = farout_table_shape(nearest->tables.reference);
     struct queries layout = sweep->batch;
-    FAROUT_TRY(farout_device_open(job, &reference, &layout, (double)sweep->shape.rows,
-                                  &sweep->device, error));
+    if (!nearest->holder)
+        FAROUT_TRY(farout_device_open(job, &reference, &layout, (double)sweep->shape.rows,
+                                      &sweep->device, error));
 
     size_t row_bytes = sizeof(int64_t) + sweep->shape.columns * type_bytes(sweep->shape.type);
     sweep->lane_rows = divide_up(LANE_BYTES, row_bytes);
@@ -219,6 +232,8 @@ static farout_status set_up(struct sweep *sweep, farout_error *error)
     sweep->capacity = choose_capacity(sweep);
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, sweep->batch.records,
                                sweep->capacity * query_bytes(&sweep->batch), error));
+    if (nearest->holder)
+        return FAROUT_OK;
     return farout_feed_new(nearest->tables.reference, sweep->device, &sweep->feed, error);
 }
 
@@ -228,6 +243,7 @@ farout_status farout_nearest(const struct nearest *nearest, farout_error *error)
     struct sweep sweep = {
         .nearest = nearest,
         .shape = shape,
+        .device = nearest->holder,
         .goal = {.k = nearest->k,
                  .score = nearest->score,
                  .threshold = threshold_above(-INFINITY),
@@ -237,8 +253,35 @@ farout_status farout_nearest(const struct nearest *nearest, farout_error *error)
     farout_status status = set_up(&sweep, error);
     if (status == FAROUT_OK)
         status = finish_all(&sweep, error);
-    farout_feed_retire(sweep.feed, sweep.device, nearest->stats);
+    if (!nearest->holder)
+        farout_feed_retire(sweep.feed, sweep.device, nearest->stats);
     farout_release(sweep.batch.records);
     farout_release(sweep.lanes);
+    return status;
+}
+
+farout_status farout_nearest_hold(struct job *job, struct table *reference, size_t k,
+                                  struct device **holder, farout_error *error)
+{
+    struct table_shape shape = farout_table_shape(reference);
+    struct queries layout = {.columns = shape.columns, .k = k, .with_rows = true};
+    struct device *device;
+    *holder = NULL;
+    FAROUT_TRY(farout_device_open(job, &shape, &layout, 1, &device, error));
+    size_t room = farout_budget_available(job->budget) / 2;
+    if (device->ops->capacity(device, 1, room) < (size_t)shape.positions) {
+        device->ops->close(device);
+        return FAROUT_OK;
+    }
+    struct feed *feed;
+    farout_status status = farout_feed_new(reference, device, &feed, error);
+    bool whole = status == FAROUT_OK && farout_feed_blocks(feed) == 1;
+    if (whole)
+        status = load_whole(job, feed, error);
+    farout_feed_free(feed);
+    if (whole && status == FAROUT_OK)
+        *holder = device;
+    else
+        device->ops->close(device);
     return status;
 }

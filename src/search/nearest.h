@@ -2,7 +2,7 @@
 #ifndef FAROUT_SEARCH_NEAREST_H
 #define FAROUT_SEARCH_NEAREST_H
 
-#include "device/queries.h"
+#include "device/device.h"
 #include "search/tables.h"
 
 /* Takes a batch of finished queries. Each has its exact score, and its heap and neighbours sorted,
@@ -20,6 +20,7 @@ struct nearest {
     finished_fn *finished;
     void *context;
     struct search_stats *stats; /* added to */
+    struct device *holder;      /* NULL, or what farout_nearest_hold gave for this job and k */
 
     /* If not NULL, queries that rank after it are given up and never handed over. `finished` may
      * raise it; batches then start at `first_batch` queries and grow, so that it rises early. */
@@ -29,5 +30,10 @@ struct nearest {
 
 /* Takes all that is left of the job's budget until it returns, so `finished` cannot allocate. */
 farout_status farout_nearest(const struct nearest *nearest, farout_error *error);
+
+/* Loads the whole reference on a device, for any number of searches `with_rows` by other tables.
+ * Gives NULL if that would take over half of what is left of the budget. The caller closes it. */
+farout_status farout_nearest_hold(struct job *job, struct table *reference, size_t k,
+                                  struct device **holder, farout_error *error);
 
 #endif

@@ -24,4 +24,8 @@ struct arrow_origin {
 farout_status farout_arrow_open(struct arrow_origin *origin, struct job *job,
                                 struct reader **reader, farout_error *error);
 
+/* The same for a new stream of an input that farout_input_arrow made. */
+farout_status farout_arrow_open_input(const farout_input *input, struct job *job,
+                                      struct reader **reader, farout_error *error);
+
 #endif
