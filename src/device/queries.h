@@ -93,6 +93,12 @@ FAROUT_INLINE double query_bound(const struct queries *queries, double kth, doub
     return queries->with_rows || kth < 0x1p-1000 ? kth : kth * (1 - 0x1p-53);
 }
 
+/* How many of a cell's equal rows say it all, given that the lowest k + 1 come first. */
+FAROUT_INLINE size_t equal_rows_needed(const struct queries *queries, const struct goal *goal)
+{
+    return queries->with_rows && goal->zone > 0 ? SIZE_MAX : goal_crowd(goal);
+}
+
 /* Lowers the score to what the heap shows, and says whether more rows could matter to the goal. */
 FAROUT_INLINE bool query_rescore(const struct queries *queries, size_t index,
                                  const struct goal *goal)

@@ -37,6 +37,12 @@ FAROUT_INLINE uint16_t route_code(float distance)
     return (uint16_t)(bits >> ROUTE_SHIFT);
 }
 
+/* Without an index, cells are met in their order, and an infinite radius keeps each in range. */
+FAROUT_INLINE uint16_t code_in_order(size_t cell)
+{
+    return (uint16_t)min_size(cell, route_code(FLT_MAX));
+}
+
 /* The least distance that has this code. */
 FAROUT_INLINE float route_distance(uint16_t code)
 {

@@ -38,6 +38,12 @@ FAROUT_INLINE bool goal_pairs(const struct goal *goal, int64_t self, int64_t row
     return goal->foreign || row > self + goal->zone || row < self - goal->zone;
 }
 
+/* Among so many rows, any query has k that can be its neighbours. */
+FAROUT_INLINE size_t goal_crowd(const struct goal *goal)
+{
+    return goal->k + 1 + 2 * (size_t)goal->zone;
+}
+
 /* The threshold that keeps exactly the scores above `score`. */
 FAROUT_INLINE struct scored_row threshold_above(double score)
 {

@@ -69,6 +69,7 @@ static size_t lay_out(struct cpu *cpu, char *memory, size_t slots, size_t rows)
     ARENA_TAKE(&arena, cpu->points, cpu->batch_capacity * cpu->width);
     ARENA_TAKE(&arena, cpu->slacks, cpu->batch_capacity);
     ARENA_TAKE(&arena, cpu->bounds, cpu->batch_capacity);
+    ARENA_TAKE(&arena, cpu->live, cpu->batch_capacity);
     ARENA_TAKE(&arena, cpu->locks, cpu->batch_capacity);
     ARENA_TAKE(&arena, cpu->active, cpu->batch_capacity);
     ARENA_TAKE(&arena, cpu->wanted, cpu->route_capacity / ROUTE_GROUP);
@@ -133,7 +134,7 @@ static farout_status group(struct device *device, size_t slot, size_t count, far
     FAROUT_TRY(farout_cpu_split(cpu, count, error));
     device->suspects = device->block_rows;
     FAROUT_TRY(farout_cpu_pack(cpu, error));
-    return farout_cpu_draw_maps(cpu, error);
+    return device->unindexed ? FAROUT_OK : farout_cpu_draw_maps(cpu, error);
 }
 
 struct loop {

@@ -130,6 +130,7 @@ struct cpu {
     struct party *parties;
     uint16_t *scout_routes; /* [party][district] */
     uint32_t *due;          /* the districts that are wanted in this round */
+    uint32_t *live;         /* without an index, the queries that go on */
     atomic_flag *locks;
     bool *active; /* whether it may pick more cells */
 };
@@ -268,10 +269,10 @@ uint32_t farout_cpu_cell_lanes(const struct cpu *cpu, const struct cell *cell, s
 enum end { LOWER_END = -1, UPPER_END = 1 };
 void farout_cpu_gauge(const struct cpu *cpu, const struct cell *cell, struct visitor *visitor,
                       enum end end, double distance);
-/* Sets the visitor's ceiling from the cell's own rows, which spares most float64 distances when
+/* Sets the visitor's ceiling from the nearest `rank` of the cell's own rows, which spares most float64 distances when
  * its bound is still infinite. */
 void farout_cpu_find_ceiling(const struct cpu *cpu, const struct cell *cell,
-                             struct visitor *visitor);
+                             struct visitor *visitor, size_t rank);
 /* The kernels' `scan` for the metric. */
 size_t farout_cpu_scan(const struct cpu *cpu, size_t panel, size_t end_panel,
                        struct probe *const *probes, size_t count, enum end end, uint32_t *hits);
@@ -297,6 +298,11 @@ void farout_cpu_visit(const struct cpu *cpu, struct scratch *scratch, size_t dis
 void farout_cpu_scout(const struct cpu *cpu, const struct queries *batch, size_t first_party);
 void farout_cpu_muster(const struct cpu *cpu, const struct queries *batch, size_t party);
 void farout_cpu_open_stretches(const struct cpu *cpu, const struct queries *batch, size_t party);
+
+/* unindexed.c: tightens a batch over the cells in their order. */
+farout_status farout_cpu_tighten_in_order(struct cpu *cpu, const struct queries *batch,
+                                          const struct goal *goal, size_t reach,
+                                          farout_error *error);
 
 farout_status farout_cpu_screen(struct device *device, const struct goal *goal,
                                 farout_error *error);

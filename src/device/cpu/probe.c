@@ -12,6 +12,8 @@ bool farout_cpu_approach(const struct cpu *cpu, const struct cell *cell, const f
                    outer_chord(&cpu->gauges.chords, distance) * cell->scale *
                        (1 + cpu->gauges.filter.relative) -
                    0x1p-40;
+    if (cpu->base.unindexed)
+        inner = 0;
     size_t place = cell->first + cell->count - 1, step = cpu->kernels->panel_rows;
     if (cpu->reach[place] < inner)
         return false;
@@ -62,11 +64,10 @@ void farout_cpu_gauge(const struct cpu *cpu, const struct cell *cell, struct vis
 }
 
 void farout_cpu_find_ceiling(const struct cpu *cpu, const struct cell *cell,
-                             struct visitor *visitor)
+                             struct visitor *visitor, size_t rank)
 {
-    /* Only the panels that hold no other cell's rows. One of the rows may be the query itself. In
-     * a cell so small that cosine distances underflow, the chord no longer orders them. */
-    size_t rows = cpu->kernels->panel_rows, rank = cpu->base.layout.k + 1;
+    /* Only the panels that hold no other cell's rows. In a cell so small that cosine distances underflow, the chord no longer orders them. */
+    size_t rows = cpu->kernels->panel_rows;
     size_t first = divide_up(cell->first, rows), end = (cell->first + cell->count) / rows;
     if (!cpu->quadratic || end * rows < first * rows + 2 * rank || cell->scale > 0x1p400)
         return;

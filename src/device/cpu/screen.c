@@ -153,7 +153,7 @@ static void screen_cell(const void *context, size_t index, struct scratch *scrat
     const struct request *request = context;
     const struct cpu *cpu = request->cpu;
     const struct cell *cell = &cpu->cells[index];
-    size_t k = request->goal->k, end = cell->first + cell->count;
+    size_t k = goal_crowd(request->goal) - 1, end = cell->first + cell->count;
     if (cell->uniform && cell->count > k) {
         for (size_t place = cell->first; place < end; place++)
             cpu->labels[place] |= !goal_admits(request->goal, 0, cpu_row_number(cpu, place));

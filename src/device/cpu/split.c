@@ -247,6 +247,11 @@ farout_status farout_cpu_split(struct cpu *cpu, size_t positions, farout_error *
     uint32_t sizes[MAX_FANOUT];
     FAROUT_TRY(sort_by_label(&splitting, 0, sizes, error));
     cpu->base.block_rows = all.count = sizes[0];
+    if (cpu->base.unindexed) {
+        for (size_t place = cpu->cell_rows; place < all.count; place += cpu->cell_rows)
+            cpu->starts[place] = PART_START;
+        return FAROUT_OK;
+    }
     FAROUT_TRY(split(cpu, all, 0, &pending, error));
     return split_pending(&pending, error);
 }

@@ -166,8 +166,6 @@ static farout_status tighten_batch(struct cpu *cpu, struct queries batch, const 
         FAROUT_TRY(farout_cpu_for_each(cpu, due, visit_district, &round, error));
         round.first = false;
     }
-    for (size_t i = 0; reach != ALL_ROWS && i < batch.count; i++)
-        query_restart(&batch, i, query_heap(&batch, i)[0]);
     return FAROUT_OK;
 }
 
@@ -177,13 +175,16 @@ farout_status farout_cpu_tighten(struct device *device, const struct queries *qu
     struct cpu *cpu = (struct cpu *)device;
     if (cpu->district_map.count == 0)
         return FAROUT_OK;
-    size_t fitting = cpu->route_capacity / cpu->district_map.padded / ROUTE_GROUP * ROUTE_GROUP;
+    size_t fitting = device->unindexed ? SIZE_MAX : cpu->route_capacity / cpu->district_map.padded / ROUTE_GROUP * ROUTE_GROUP;
     size_t batches = divide_up(queries->count, min_size(fitting, cpu->batch_capacity));
     for (size_t i = 0; i < batches; i++) {
         size_t first = part_start(queries->count, batches, i);
         size_t end = part_start(queries->count, batches, i + 1);
-        FAROUT_TRY(
-            tighten_batch(cpu, queries_slice(queries, first, end - first), goal, reach, error));
+        struct queries batch = queries_slice(queries, first, end - first);
+        FAROUT_TRY(device->unindexed ? farout_cpu_tighten_in_order(cpu, &batch, goal, reach, error)
+                                     : tighten_batch(cpu, batch, goal, reach, error));
+        for (size_t q = 0; reach != ALL_ROWS && q < batch.count; q++)
+            query_restart(&batch, q, query_heap(&batch, q)[0]);
     }
     cpu_collect_pairs(cpu);
     return FAROUT_OK;

@@ -40,14 +40,16 @@ static void offer(const struct visit *visit, size_t query, double distance, size
     const struct queries *batch = visit->batch;
     if (distance > cpu_bound(cpu, query))
         return;
-    int64_t itself = distance > 0 || visit->goal->foreign ? NO_ROW : query_at(batch, query)->row;
+    bool may_exclude = distance == 0 || visit->goal->zone > 0;
     double *heap = query_heap(batch, query);
     int64_t *rows = query_neighbors(batch, query);
     while (atomic_flag_test_and_set_explicit(&cpu->locks[query], memory_order_acquire))
         sched_yield();
     for (size_t place = first; place < end; place++) {
-        int64_t row = rows || distance == 0 ? cpu_row_number(cpu, place) : 0;
-        if (row != itself && !enter(heap, rows, batch->k, distance, row))
+        int64_t row = rows || may_exclude ? cpu_row_number(cpu, place) : 0;
+        if (may_exclude && !goal_pairs(visit->goal, query_at(batch, query)->row, row))
+            continue;
+        if (!enter(heap, rows, batch->k, distance, row))
             break;
     }
     atomic_store_explicit(&cpu->bounds[query], query_bound(batch, heap[0], visit->radius),
@@ -199,7 +201,7 @@ static bool admit(const struct visit *visit, uint32_t query, const float *point,
     }
     visitor->query = query;
     if (bound == INFINITY)
-        farout_cpu_find_ceiling(visit->cpu, visit->cell, visitor);
+        farout_cpu_find_ceiling(visit->cpu, visit->cell, visitor, goal_crowd(visit->goal));
     return true;
 }
 

@@ -97,7 +97,7 @@ __global__ void __launch_bounds__(THREADS) pack_cells(block block)
     cell.scale = unit_scale(cell.radius) * HALF_RADIUS;
     if (threadIdx.x == 0) {
         block.cells[blockIdx.x] = cell;
-        block.map_radii[blockIdx.x] = map_distance(cell.radius, block.map_scale, block.columns);
+        block.map_radii[blockIdx.x] = block.unindexed ? INFINITY : map_distance(cell.radius, block.map_scale, block.columns);
     }
     for (uint32_t i = threadIdx.x; i < cell.count; i += THREADS)
         store_row(block, cell.first + i, centre, cell.scale);
@@ -129,7 +129,7 @@ __global__ void lead_with_lowest(block block, uint32_t count)
 __global__ void clear_copies(block block, goal goal, uint32_t *bits)
 {
     cell cell = block.cells[blockIdx.x];
-    if (cell.radius > 0 || cell.count <= goal.k)
+    if (cell.radius > 0 || cell.count < goal_crowd(&goal))
         return;
     for (uint32_t place = cell.first + threadIdx.x; place < cell.first + cell.count;
          place += THREADS)

@@ -58,8 +58,9 @@ __device__ inline neighbor measure(const trip &trip, uint32_t id, uint32_t place
     } else {
         found.distance = metric_distance(metric, query, row, block.type, block.columns);
     }
-    if (found.distance == 0 && !trip.batch.goal.foreign &&
-        block.rows[block.order[place]] == query_at(queries, id)->row)
+    const goal *goal = &trip.batch.goal;
+    if ((found.distance == 0 || goal->zone > 0) &&
+        !goal_pairs(goal, query_at(queries, id)->row, block.rows[block.order[place]]))
         found.distance = NAN;
     return found;
 }

@@ -130,11 +130,12 @@ static farout_status make_cells(struct gpu *gpu, farout_error *error)
 {
     size_t runs = 1;
     gpu->runs[0] = (struct run){0, (uint32_t)gpu->base.block_rows, false};
-    for (size_t depth = 0; depth < MAX_LEVELS; depth++) {
+    for (size_t depth = 0; depth < MAX_LEVELS && !gpu->base.unindexed; depth++) {
         FAROUT_TRY(split_runs(gpu, runs, gpu->cell_rows, error));
         runs = replace_split_runs(gpu, runs);
     }
     runs = cut_large_runs(gpu, runs);
+    if (!gpu->base.unindexed)
     FAROUT_TRY(split_runs(gpu, runs, NEIGHBOURHOOD_ROWS, error));
 
     for (size_t i = 0; i < runs; i++)
@@ -158,6 +159,7 @@ farout_status farout_cuda_group(struct device *device, size_t slot, size_t count
     gpu->block.values = gpu->slots[slot].values;
     gpu->block.rows = gpu->slots[slot].rows;
     gpu->block.cell_count = 0;
+    gpu->block.unindexed = device->unindexed;
 
     struct counters counters;
     farout_cuda_list_marked(&gpu->block, NULL, (uint32_t)count, gpu->block.order,

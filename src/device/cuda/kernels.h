@@ -46,6 +46,7 @@ struct block {
     uint32_t columns;
     uint32_t steps; /* the columns, two for X² / 2, and padding, in STEP_COLUMNS */
     struct gauges gauges;
+    bool unindexed;
     uint32_t *order;
 
     /* The fp16 rows by place, as [panel][8 columns][row of the panel][column]: a panel is one run

@@ -27,7 +27,7 @@ __global__ void __launch_bounds__(map_tile::THREADS) plan_routes(block block, ba
         for (unsigned c = 0; c < map_tile::CENTRES; c++) {
             float bound = fmaxf(sqrtf(tile.squares[p][c]) * shrink - slack, FLT_MIN);
             if (map_tile::centre(c) < cells)
-                route[map_tile::centre(c)] = route_code(bound);
+                route[map_tile::centre(c)] = block.unindexed ? code_in_order(first_cell + map_tile::centre(c)) : route_code(bound);
         }
     }
 }
@@ -38,7 +38,7 @@ __device__ double update_query(const batch &batch, size_t query)
     if (!batch.active[query])
         return -1;
     if (batch.purpose == COUNT)
-        return batch.state[query] > batch.goal.k ? -1 : goal_radius(&batch.goal);
+        return batch.state[query] >= goal_crowd(&batch.goal) ? -1 : goal_radius(&batch.goal);
     return query_rescore(&batch.queries, query, &batch.goal) ? query_heap(&batch.queries, query)[0]
                                                              : -1;
 }
@@ -112,7 +112,7 @@ __global__ void restart(queries queries)
 __global__ void clear_counted(batch batch, const uint32_t *places, uint32_t *bits)
 {
     size_t query = global_thread();
-    if (query < batch.queries.count && batch.state[query] > batch.goal.k)
+    if (query < batch.queries.count && batch.state[query] >= goal_crowd(&batch.goal))
         atomicAnd(&bits[places[query] / WORD_BITS], ~(1U << places[query] % WORD_BITS));
 }
 

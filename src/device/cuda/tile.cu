@@ -53,7 +53,7 @@ __device__ void report_counts(const trip &trip, const uint32_t (&counts)[2])
         uint32_t id = trip.shared.ids[own_query(half)];
         if (batch.purpose == COUNT && count > 0)
             atomicAdd(&batch.state[id], count);
-        if (batch.purpose == COUNT_IN_OWN_CELL && count <= batch.goal.k)
+        if (batch.purpose == COUNT_IN_OWN_CELL && count < goal_crowd(&batch.goal))
             atomicOr(&batch.survivors[id / WORD_BITS], 1U << id % WORD_BITS);
     }
 }
@@ -202,8 +202,9 @@ __device__ void choose_rows(trip &trip)
         trip.first = low - min(batch.margin, low - trip.first);
         trip.end = high + min(batch.margin, trip.end - high);
     }
-    if (trip.cell.radius == 0) /* k of its equal rows, and the query itself, say it all */
-        trip.end = trip.first + (uint32_t)min_size(trip.end - trip.first, batch.goal.k + 1);
+    if (trip.cell.radius == 0)
+        trip.end = trip.first + (uint32_t)min_size(trip.end - trip.first,
+                                                   equal_rows_needed(&batch.queries, &batch.goal));
 }
 
 /* Thread blocks take items from a counter. Consecutive items share a cell, so that its panels come
