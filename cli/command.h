@@ -39,7 +39,7 @@ enum group {
 struct request {
     farout_options *options;
     farout_input *input; /* NULL for a command that reads none */
-    const char *output, *output_format, *stats;
+    const char *output, *output_format, *stats, *report;
     bool quiet, help;
 };
 

@@ -61,8 +61,11 @@ static const struct flag cluster_flags[] = {
     {"no-dbscan", NULL, GROUP_SUBSPACES, .help = "report each subspace's rows as one group"},
     {"dbscan-radius", "R", GROUP_SUBSPACES,
      .help = "default: E times the root of the number of columns"},
-    {"max-work", "N", GROUP_SUBSPACES, .help = "refuse a search of more than about N steps"},
-    {"max-units", "N", GROUP_SUBSPACES, .help = "or one that would keep more than N units"},
+    {"method", "NAME", GROUP_SUBSPACES,
+     .help = "pairs (default), or signatures: the published one,\n"
+             "which is slower and gives the same clusters"},
+    {"max-work", "N", GROUP_SUBSPACES, .help = "refuse a search of over N steps (default 1e12)"},
+    {"max-units", "N", GROUP_SUBSPACES, .help = "or one that lists over N units (default 1e8)"},
     {0},
 };
 

@@ -124,6 +124,7 @@ static const struct key keys[] = {
 
     {"tau", farout_set_count, FIELD(tau), .initial = "3"},
     {"min-dims", farout_set_count, FIELD(min_dims), .initial = "2"},
+    {"method", farout_set_choice, FIELD(method), .choices = "pairs|signatures"},
     {"no-dbscan", farout_set_switch, FIELD(no_dbscan)},
     {"dbscan-radius", farout_set_positive, FIELD(dbscan_radius)},
     {"max-work", farout_set_positive, FIELD(max_work)},
@@ -169,6 +170,7 @@ static const struct key keys[] = {
 
     {"raw-text", farout_set_switch, FIELD(raw_text)},
     {"explain", farout_set_switch, FIELD(explain)},
+    {"top-column", farout_set_switch, FIELD(top_column)},
     {"report", farout_set_switch, FIELD(report)},
     {"command-line", farout_set_text, FIELD(command_line)},
     {"emit", farout_set_choice, FIELD(emit), .choices = "none|outliers|inliers|all"},

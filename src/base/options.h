@@ -21,6 +21,7 @@ enum metric_kind {
 };
 enum weights { WEIGHTS_UNIFORM, WEIGHTS_DISTANCE };
 enum cover_kind { COVER_UNIFORM, COVER_EQUAL_COUNT };
+enum subspace_method { METHOD_PAIRS, METHOD_SIGNATURES };
 enum emit { EMIT_NONE, EMIT_OUTLIERS, EMIT_INLIERS, EMIT_ALL };
 enum precision { PRECISION_FLOAT64, PRECISION_FLOAT32 };
 enum device_kind { DEVICE_AUTO, DEVICE_CPU, DEVICE_CUDA, DEVICE_OPENCL };
@@ -64,6 +65,7 @@ struct farout_options {
     int64_t intervals, min_points;
     double overlap;
     int64_t tau, min_dims;
+    enum subspace_method method;
     bool no_dbscan;
     double dbscan_radius, max_work, max_units;
 
@@ -108,6 +110,7 @@ struct farout_options {
 
     /* Output */
     bool raw_text, explain;
+    bool top_column;    /* detect names the column that contributes most, as on a terminal */
     bool report;        /* gather what the "html" format shows */
     char *command_line; /* for that page */
     enum emit emit;

@@ -128,7 +128,7 @@ static void check_lower_ends(const struct fixture *fixture, struct device *devic
         query_start(queries, i, probe_row(i));
         query_restart(queries, i, nextafter(fixture->kth[i], INFINITY));
     }
-    struct goal goal = {k, SCORE_KTH, threshold_above(-INFINITY), false};
+    struct goal goal = {k, SCORE_KTH, threshold_above(-INFINITY), false, 0};
     CHECK_OK(device->ops->tighten(device, queries, &goal, ALL_ROWS, &error), error);
     for (size_t i = 0; i < PROBES; i++)
         CHECK_THAT(query_at(queries, i)->score == fixture->kth[i],
@@ -142,7 +142,7 @@ static size_t check_upper_ends(const struct fixture *fixture, struct feed *feed,
     farout_error error;
     size_t k = queries->k, cleared = 0;
     for (size_t probe = 0; probe < PROBES; probe += PROBES / SCREENS) {
-        struct goal goal = {k, SCORE_KTH, {fixture->kth[probe], INT64_MAX}, false};
+        struct goal goal = {k, SCORE_KTH, {fixture->kth[probe], INT64_MAX}, false, 0};
         CHECK_OK(farout_feed_load(feed, farout_feed_block(feed, 0), NULL, &error), error);
         CHECK_OK(device->ops->screen(device, &goal, &error), error);
         queries->count = device->suspects;

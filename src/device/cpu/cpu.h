@@ -269,8 +269,8 @@ uint32_t farout_cpu_cell_lanes(const struct cpu *cpu, const struct cell *cell, s
 enum end { LOWER_END = -1, UPPER_END = 1 };
 void farout_cpu_gauge(const struct cpu *cpu, const struct cell *cell, struct visitor *visitor,
                       enum end end, double distance);
-/* Sets the visitor's ceiling from the nearest `rank` of the cell's own rows, which spares most float64 distances when
- * its bound is still infinite. */
+/* Sets the visitor's ceiling from the nearest `rank` of the cell's own rows, which spares most
+ * float64 distances when its bound is still infinite. */
 void farout_cpu_find_ceiling(const struct cpu *cpu, const struct cell *cell,
                              struct visitor *visitor, size_t rank);
 /* The kernels' `scan` for the metric. */

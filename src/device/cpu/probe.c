@@ -66,7 +66,8 @@ void farout_cpu_gauge(const struct cpu *cpu, const struct cell *cell, struct vis
 void farout_cpu_find_ceiling(const struct cpu *cpu, const struct cell *cell,
                              struct visitor *visitor, size_t rank)
 {
-    /* Only the panels that hold no other cell's rows. In a cell so small that cosine distances underflow, the chord no longer orders them. */
+    /* Only the panels that hold no other cell's rows. In a cell so small that cosine distances
+     * underflow, the chord no longer orders them. */
     size_t rows = cpu->kernels->panel_rows;
     size_t first = divide_up(cell->first, rows), end = (cell->first + cell->count) / rows;
     if (!cpu->quadratic || end * rows < first * rows + 2 * rank || cell->scale > 0x1p400)

@@ -175,7 +175,9 @@ farout_status farout_cpu_tighten(struct device *device, const struct queries *qu
     struct cpu *cpu = (struct cpu *)device;
     if (cpu->district_map.count == 0)
         return FAROUT_OK;
-    size_t fitting = device->unindexed ? SIZE_MAX : cpu->route_capacity / cpu->district_map.padded / ROUTE_GROUP * ROUTE_GROUP;
+    size_t fitting = device->unindexed ? SIZE_MAX
+                                       : cpu->route_capacity / cpu->district_map.padded /
+                                             ROUTE_GROUP * ROUTE_GROUP;
     size_t batches = divide_up(queries->count, min_size(fitting, cpu->batch_capacity));
     for (size_t i = 0; i < batches; i++) {
         size_t first = part_start(queries->count, batches, i);

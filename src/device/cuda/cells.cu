@@ -97,7 +97,8 @@ __global__ void __launch_bounds__(THREADS) pack_cells(block block)
     cell.scale = unit_scale(cell.radius) * HALF_RADIUS;
     if (threadIdx.x == 0) {
         block.cells[blockIdx.x] = cell;
-        block.map_radii[blockIdx.x] = block.unindexed ? INFINITY : map_distance(cell.radius, block.map_scale, block.columns);
+        block.map_radii[blockIdx.x] =
+            block.unindexed ? INFINITY : map_distance(cell.radius, block.map_scale, block.columns);
     }
     for (uint32_t i = threadIdx.x; i < cell.count; i += THREADS)
         store_row(block, cell.first + i, centre, cell.scale);

@@ -136,7 +136,7 @@ static farout_status make_cells(struct gpu *gpu, farout_error *error)
     }
     runs = cut_large_runs(gpu, runs);
     if (!gpu->base.unindexed)
-    FAROUT_TRY(split_runs(gpu, runs, NEIGHBOURHOOD_ROWS, error));
+        FAROUT_TRY(split_runs(gpu, runs, NEIGHBOURHOOD_ROWS, error));
 
     for (size_t i = 0; i < runs; i++)
         gpu->host_cells[i] =

@@ -27,7 +27,9 @@ __global__ void __launch_bounds__(map_tile::THREADS) plan_routes(block block, ba
         for (unsigned c = 0; c < map_tile::CENTRES; c++) {
             float bound = fmaxf(sqrtf(tile.squares[p][c]) * shrink - slack, FLT_MIN);
             if (map_tile::centre(c) < cells)
-                route[map_tile::centre(c)] = block.unindexed ? code_in_order(first_cell + map_tile::centre(c)) : route_code(bound);
+                route[map_tile::centre(c)] = block.unindexed
+                                                 ? code_in_order(first_cell + map_tile::centre(c))
+                                                 : route_code(bound);
         }
     }
 }
