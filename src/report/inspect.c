@@ -1,4 +1,6 @@
 /* farout_inspect: what a table holds, and what cleaning would do to it. */
+#include "report/inspect.h"
+
 #include "base/numbers.h"
 #include "report/text.h"
 #include "report/writer.h"
@@ -98,6 +100,32 @@ static void put_json(struct sink *sink, const struct table *table)
         sink_char(sink, '}');
     }
     sink_text(sink, "\n  ]\n}\n");
+}
+
+static void put_cleaning(struct sink *sink, const char *before, const struct table *table)
+{
+    sink_text(sink, before);
+    put_text_member(sink, "{\"name\": ", farout_table_name(table));
+    put_text_member(sink, ", \"scale\": ", scales[table->scaling.kind]);
+    put_number_member(sink, ", \"clip\": ", table->scaling.clip);
+    sink_text(sink, table->gaps == GAPS_FILL ? ", \"filled\": true" : ", \"filled\": false");
+    sink_text(sink, ", \"description\": ");
+    put_json(sink, table);
+    sink_char(sink, '}');
+}
+
+farout_status farout_cleaning_json(struct tables tables, char **json, farout_error *error)
+{
+    size_t size;
+    struct sink sink = {.stream = open_memstream(json, &size)};
+    if (!sink.stream)
+        return FAROUT_FAIL_MEMORY(error);
+    put_cleaning(&sink, "[", tables.queries);
+    if (tables_differ(tables))
+        put_cleaning(&sink, ", ", tables.reference);
+    sink_char(&sink, ']');
+    farout_sink_drain(&sink);
+    return fclose(sink.stream) != 0 || sink.failure ? FAROUT_FAIL_MEMORY(error) : FAROUT_OK;
 }
 
 /* ---- For people ---- */

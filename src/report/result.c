@@ -74,7 +74,7 @@ static farout_status write_entries(const farout_result *result, const struct wri
 static farout_status write_whole(const farout_result *result, const struct writer *writer,
                                  const struct destination *destination, farout_error *error)
 {
-    if (writer_is_page(writer) && !result->has_page)
+    if (writer_is_page(writer) && !result->cleaning)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
                            "the format html needs a run with the option \"report\" set to yes");
     struct sink sink = {.stream = destination->stream};
@@ -142,6 +142,7 @@ void farout_result_free(farout_result *result)
         free((char *)result->fields[i].name);
     free(result->fields);
     free(result->stats);
+    free(result->cleaning);
     free(result->command_line);
     for (size_t i = 0; i < ID_SOURCES; i++)
         farout_ids_free(result->ids[i]);

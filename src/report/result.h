@@ -80,7 +80,8 @@ struct farout_result {
     struct ids *ids[ID_SOURCES];     /* of the rows and of their neighbours; may be NULL */
     struct field *fields;            /* the ids' names are owned */
     size_t width;
-    bool raw_text, has_page;
+    bool raw_text;
+    char *cleaning;     /* JSON for the page; NULL without the option `report` */
     char *command_line; /* may be NULL */
     char *stats;
 };

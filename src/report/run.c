@@ -1,5 +1,6 @@
 /* The course of every run that gives a result: open the tables, answer, look up ids, take stock. */
 #include "report/ids.h"
+#include "report/inspect.h"
 #include "report/result.h"
 #include "report/stats.h"
 
@@ -112,6 +113,8 @@ static farout_status fill_result(struct run *run, const farout_input *input,
     FAROUT_TRY(farout_tables_attempt(run->tables, answer, run, error));
     stats->search_seconds = farout_clock() - start - stats->prepare_seconds;
     FAROUT_TRY(add_ids(run, error));
+    if (options->report)
+        FAROUT_TRY(farout_cleaning_json(run->tables, &result->cleaning, error));
     if (run->sequel)
         FAROUT_TRY(
             run->sequel->run(run->sequel->context, result, run->tables, &stats->search, error));
@@ -147,8 +150,7 @@ farout_status farout_run_then(const struct result_kind *kind, void *argument,
     struct run run = {.result = malloc(sizeof *run.result), .argument = argument, .sequel = sequel};
     if (!run.result)
         return FAROUT_FAIL_MEMORY(error);
-    *run.result =
-        (farout_result){.kind = kind, .raw_text = options->raw_text, .has_page = options->report};
+    *run.result = (farout_result){.kind = kind, .raw_text = options->raw_text};
     farout_status status = fill_result(&run, input, options, error);
     if (tables_differ(run.tables))
         farout_table_close(run.tables.queries);
