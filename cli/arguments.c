@@ -91,6 +91,8 @@ static farout_status apply(struct request *request, const char *name, const char
         request->output_format = name;
     else if (strcmp(name, "stats") == 0)
         request->stats = strcmp(value, "-") == 0 ? "/dev/stdout" : value;
+    else if (strcmp(name, "report") == 0)
+        request->report = strcmp(value, "-") == 0 ? "/dev/stdout" : value;
     else if (strcmp(name, "quiet") == 0)
         request->quiet = true;
     else if (strcmp(name, "help") == 0)

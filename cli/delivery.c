@@ -27,7 +27,8 @@ static farout_status open_files(const struct request *request, struct delivery *
         const char *flag, *path;
         struct output **output;
     } files[] = {{"-o", request->output, &delivery->output},
-                 {"--stats", request->stats, &delivery->stats}};
+                 {"--stats", request->stats, &delivery->stats},
+                 {"--report", request->report, &delivery->report}};
     const farout_input *reference = farout_options_reference(request->options);
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         if (!files[i].path)
@@ -47,7 +48,9 @@ farout_status farout_delivery_open(const struct request *request, const struct w
 {
     *delivery = (struct delivery){0};
     FAROUT_TRY(choose_writer(request, writers, &delivery->writer, error));
-    request->options->report = writer_is_page(delivery->writer);
+    if (request->report)
+        FAROUT_TRY(farout_writer_named(writers, "html", &delivery->page, error));
+    request->options->report = request->report || writer_is_page(delivery->writer);
     return open_files(request, delivery, error);
 }
 
@@ -86,7 +89,7 @@ farout_status farout_delivery_send_extras(struct delivery *delivery, const struc
 {
     if (delivery->report) {
         FAROUT_TRY(farout_result_write(result, delivery->page,
-                                       farout_output_stream(delivery->report), "the report",
+                                       farout_output_stream(delivery->report), request->report,
                                        &request->options->callbacks, error));
         FAROUT_TRY(farout_output_commit(delivery->report, error));
     }

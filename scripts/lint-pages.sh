@@ -10,4 +10,4 @@ for page in *.html; do
       cat "$page"; } | tidy -quiet -errors --drop-empty-elements no || { echo "in $page"; exit 1; }
 done
 node ../../../scripts/lint-css.js ./*.css
-eslint ./*.js
+eslint --format unix ./*.js

@@ -1,6 +1,5 @@
 """One headless Chromium for all the tests of pages."""
 
-import os
 import shutil
 from pathlib import Path
 
@@ -18,13 +17,10 @@ def browser():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if not chromium:
         pytest.skip("Chromium is not installed")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.delenv("LD_PRELOAD", raising=False)  # the sanitizers' runtime is not for a browser
-        driver = playwright.sync_playwright().start()
-        launched = driver.chromium.launch(executable_path=chromium, env=dict(os.environ))
-    yield launched
-    launched.close()
-    driver.stop()
+    with playwright.sync_playwright() as driver:
+        launched = driver.chromium.launch(executable_path=chromium)
+        yield launched
+        launched.close()
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 /* exported Plot, extent */
 
-// The least and greatest finite values in some arrays, widened on each side by `margin` of the span.
+// The range of the finite values in some arrays, widened on each side by `margin` of its span.
 function extent(arrays, margin = 0) {
   let low = Infinity, high = -Infinity;
   for (const values of arrays) {
@@ -34,7 +34,8 @@ class Scale {
   }
 
   value(pixel) {
-    const warped = this.low + (this.high - this.low) * ((pixel - this.start) / (this.end - this.start));
+    const share = (pixel - this.start) / (this.end - this.start);
+    const warped = this.low + (this.high - this.low) * share;
     return this.log ? 10 ** warped : 2 * warped;
   }
 
@@ -60,8 +61,8 @@ class Scale {
 // The options, which may be changed on the plot before a redraw():
 //   x, y               {range: [low, high], label, log, whole}; `whole` allows only whole ticks
 //   bare               no axes or margins
-//   zoomable           Ctrl and the wheel, or a pinch, zoom; a drag pans; a double click undoes both
-//   draw(context, plot)    paints in CSS pixels; plot.scaleX.pixel(value) and plot.scaleY place data
+//   zoomable           Ctrl with the wheel zooms, a drag pans, and a double click undoes both
+//   draw(context, plot)  paints in CSS pixels, which plot.scaleX.pixel(value) and scaleY give
 //   hover(x, y)        optional: the tooltip's text at these pixels
 //   click(x, y)        optional
 class Plot {
@@ -100,7 +101,8 @@ class Plot {
     this.width = this.container.clientWidth;
     this.height = this.container.clientHeight;
     const [left, right, top, bottom] = this.bare ? [0, 0, 0, 0] : [66, 14, 8, 40];
-    const [x, y] = [this.x, this.y].map((axis, i) => this.view ? {...axis, range: this.view[i]} : axis);
+    const viewed = (axis, i) => (this.view ? {...axis, range: this.view[i]} : axis);
+    const [x, y] = [this.x, this.y].map(viewed);
     this.scaleX = new Scale(x, left, this.width - right);
     this.scaleY = new Scale(y, this.height - bottom, top);
   }
@@ -131,7 +133,8 @@ class Plot {
       const x = Math.round(scaleX.pixel(tick));
       context.fillStyle = line;
       context.fillRect(x, scaleY.end, 1, scaleY.start - scaleY.end);
-      write(formatNumber(tick, 7), x, scaleY.start + 11, x > this.width - 24 ? "right" : "center", 76);
+      const align = x > this.width - 24 ? "right" : "center";
+      write(formatNumber(tick, 7), x, scaleY.start + 11, align, 76);
     }
     for (const tick of ticks(scaleY, this.y, 50)) {
       const y = Math.round(scaleY.pixel(tick));
@@ -139,10 +142,11 @@ class Plot {
       context.fillRect(scaleX.start, y, scaleX.end - scaleX.start, 1);
       write(formatNumber(tick, 7), scaleX.start - 6, y, "right", 44);
     }
-    write(this.x.label || "", (scaleX.start + scaleX.end) / 2, this.height - 9, "center", this.width);
+    const middle = ({start, end}) => (start + end) / 2;
+    write(this.x.label || "", middle(scaleX), this.height - 9, "center", this.width);
     context.save();
     context.rotate(-Math.PI / 2);
-    write(this.y.label || "", -(scaleY.start + scaleY.end) / 2, 8, "center", this.height);
+    write(this.y.label || "", -middle(scaleY), 8, "center", this.height);
     context.restore();
   }
 

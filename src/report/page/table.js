@@ -34,7 +34,7 @@ class LongTable {
   }
 
   makeHeading({title, number, width}, place) {
-    const button = element("button", {type: "button", title, onclick: () => this.sort(place)}, title);
+    const button = element("button", {title, onclick: () => this.sort(place)}, title);
     const heading = element("th", {className: number ? "number" : ""}, button);
     if (width) heading.style.width = `${width}px`;
     return heading;
