@@ -1,0 +1,183 @@
+/* Lays a table's rows out by their numbers, finds the windows that have no gap, and makes them. */
+#include "table/series.h"
+
+#include "metric/euclidean.h"
+#include "table/unit.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define MOST_LANE_BYTES (256 * KIB)
+enum { REST_ROWS = 1 << 14 };
+
+struct reading {
+    struct series *series;
+    struct job *job;
+    struct table *table;
+    size_t lane_rows;
+    double *values; /* `lane_rows` for each lane, with room for either type */
+    int64_t *rows;
+};
+
+static double *row_of(const struct series *series, int64_t row)
+{
+    return (double *)series->values.items + (size_t)row * series->columns;
+}
+
+/* A store has its rows in any order, so each goes where its number says. */
+static farout_status read_piece(void *context, size_t piece, size_t lane, farout_error *error)
+{
+    const struct reading *reading = context;
+    const struct series *series = reading->series;
+    struct table_shape shape = farout_table_shape(reading->table);
+    size_t first = piece * reading->lane_rows;
+    size_t count = min_size(reading->lane_rows, (size_t)shape.positions - first);
+    double *values = reading->values + lane * reading->lane_rows * shape.columns;
+    int64_t *rows = reading->rows + lane * reading->lane_rows;
+    FAROUT_TRY(farout_table_read(reading->table, lane, (int64_t)first, count, values, rows, error));
+    for (size_t i = 0; i < count; i++) {
+        if (rows[i] == NO_ROW)
+            continue;
+        for (size_t j = 0; j < shape.columns; j++)
+            row_of(series, rows[i])[j] = value_at(values, shape.type, i * shape.columns + j);
+        ((bool *)series->whole.items)[rows[i]] = true;
+    }
+    farout_series_rest(series);
+    farout_monitor_advance(reading->job->monitor, (int64_t)count);
+    return FAROUT_OK;
+}
+
+static farout_status read_pieces(struct reading *reading, farout_error *error)
+{
+    struct job *job = reading->job;
+    struct table_shape shape = farout_table_shape(reading->table);
+    size_t bytes =
+        min_size(farout_budget_available(job->budget) / 8 / job->threads, MOST_LANE_BYTES);
+    reading->lane_rows = max_size(bytes / (shape.columns * sizeof(double) + sizeof(int64_t)), 1);
+    size_t rows = reading->lane_rows * job->threads;
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, reading->values, rows * shape.columns, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, reading->rows, rows, error));
+    farout_monitor_phase(job->monitor, "reading", "rows", shape.positions);
+    return farout_workers_run(job->workers, divide_up((size_t)shape.positions, reading->lane_rows),
+                              read_piece, reading, error);
+}
+
+static farout_status read_rows(struct series *series, struct job *job, struct table *table,
+                               farout_error *error)
+{
+    struct reading reading = {.series = series, .job = job, .table = table};
+    farout_status status = read_pieces(&reading, error);
+    farout_release(reading.values);
+    farout_release(reading.rows);
+    return status;
+}
+
+static bool repeats(const struct series *series, int64_t row)
+{
+    for (size_t j = 0; j < series->columns; j++)
+        if (row_of(series, row)[j] != row_of(series, row + 1)[j])
+            return false;
+    return true;
+}
+
+/* Until now `whole` has said which rows are present. */
+static farout_status find_windows(struct series *series, const struct job *job, int64_t rows,
+                                  farout_error *error)
+{
+    bool *whole = series->whole.items;
+    size_t present = 0, equal = 0; /* the runs of such rows that start here */
+    for (int64_t row = rows; row-- > 0;) {
+        present = whole[row] ? present + 1 : 0;
+        equal = present > 1 && repeats(series, row) ? equal + 1 : 1;
+        whole[row] = present >= series->length;
+        series->shape.rows += whole[row];
+        series->flat_windows += whole[row] && equal >= series->length;
+        if (row % REST_ROWS == 0) {
+            farout_series_rest(series);
+            FAROUT_TRY(farout_monitor_check(job->monitor, error));
+        }
+    }
+    return FAROUT_OK;
+}
+
+farout_status farout_series_open(struct series *series, struct job *job, struct table *table,
+                                 farout_error *error)
+{
+    int64_t rows = farout_table_input_rows(table), length = job->options->window;
+    size_t columns = farout_table_shape(table).columns;
+    if (length > rows)
+        return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
+                           "--window is %" PRId64 ", but %s has only %" PRId64 " row%s", length,
+                           farout_table_name(table), rows, rows == 1 ? "" : "s");
+    *series = (struct series){.name = farout_table_name(table),
+                              .length = (size_t)length,
+                              .columns = columns,
+                              .normalized = !job->options->no_normalize,
+                              .shape = {.positions = rows - length + 1,
+                                        .columns = (size_t)length * columns,
+                                        .type = FAROUT_FLOAT64}};
+    size_t available = farout_budget_available(job->budget);
+    FAROUT_TRY(farout_paged_open(&series->values, job, (size_t)rows, columns * sizeof(double),
+                                 available / 4, error));
+    FAROUT_TRY(
+        farout_paged_open(&series->whole, job, (size_t)rows, sizeof(bool), available / 32, error));
+    FAROUT_TRY(read_rows(series, job, table, error));
+    FAROUT_TRY(find_windows(series, job, rows, error));
+    if (series->shape.rows == 0)
+        return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
+                           "%s has no %" PRId64 " consecutive rows without a gap; a row that was "
+                           "dropped, or removed by --where, is a gap",
+                           series->name, length);
+    return FAROUT_OK;
+}
+
+void farout_series_close(struct series *series)
+{
+    farout_paged_close(&series->values);
+    farout_paged_close(&series->whole);
+}
+
+/* Gives the values mean 0 and deviation 1, or makes them all 0 if they are all equal. */
+static void normalize(double *values, size_t count)
+{
+    double factor = farout_unit_row(values, count, true) ? sqrt((double)count) : 0;
+    for (size_t i = 0; i < count; i++)
+        values[i] *= factor;
+}
+
+void farout_series_window(const struct series *series, int64_t start, double *window)
+{
+    const double *first = row_of(series, start);
+    size_t length = series->length, columns = series->columns;
+    for (size_t j = 0; j < columns; j++, window += length) {
+        for (size_t i = 0; i < length; i++)
+            window[i] = first[i * columns + j];
+        if (series->normalized)
+            normalize(window, length);
+    }
+}
+
+void farout_series_read(const struct series *series, int64_t first, size_t count, double *values,
+                        int64_t *rows)
+{
+    for (size_t i = 0; i < count; i++, values += series->shape.columns) {
+        int64_t start = first + (int64_t)i;
+        rows[i] = series_has(series, start) ? start : NO_ROW;
+        if (rows[i] == NO_ROW)
+            memset(values, 0, series->shape.columns * sizeof *values);
+        else
+            farout_series_window(series, start, values);
+    }
+    farout_series_rest(series);
+}
+
+void farout_series_rest(const struct series *series)
+{
+    farout_paged_rest(&series->values);
+    farout_paged_rest(&series->whole);
+}
+
+int64_t farout_series_spilled_bytes(const struct series *series)
+{
+    return (int64_t)(series->values.file_bytes + series->whole.file_bytes);
+}

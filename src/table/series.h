@@ -1,0 +1,44 @@
+/* A table as a time series: its rows in the input's order, from which windows are made on demand.
+ *
+ * A window is numbered by its first row. It exists only if none of its rows was dropped. */
+#ifndef FAROUT_TABLE_SERIES_H
+#define FAROUT_TABLE_SERIES_H
+
+#include "base/paged.h"
+#include "table/table.h"
+
+struct series {
+    const char *name; /* for messages; it lasts as long as the table */
+    size_t length;    /* the rows in a window */
+    size_t columns;   /* of the table */
+    bool normalized;
+    /* Of the windows as a table. Each row of the input with room for one after it is a position. */
+    struct table_shape shape;
+    int64_t flat_windows; /* those in which every column is constant */
+    struct paged values;  /* the float64 values of each row */
+    struct paged whole;   /* for each row, whether a window starts there */
+};
+
+/* Reads the table once, and fails if it has no window. Start the series zeroed, and close it
+ * whether or not this succeeds. */
+farout_status farout_series_open(struct series *series, struct job *job, struct table *table,
+                                 farout_error *error);
+void farout_series_close(struct series *series);
+
+static inline bool series_has(const struct series *series, int64_t start)
+{
+    return start >= 0 && start < series->shape.positions &&
+           ((const bool *)series->whole.items)[start];
+}
+
+/* Writes the window's values, one column after another. Thread-safe. */
+void farout_series_window(const struct series *series, int64_t start, double *window);
+/* The same for many, as farout_table_read gives rows. */
+void farout_series_read(const struct series *series, int64_t first, size_t count, double *values,
+                        int64_t *rows);
+
+/* See farout_paged_rest. */
+void farout_series_rest(const struct series *series);
+int64_t farout_series_spilled_bytes(const struct series *series);
+
+#endif
