@@ -1,9 +1,10 @@
 /* farout detect: ranks the outliers of a table. */
+#include "report/detect.h"
 #include "delivery.h"
 
 static farout_status run(const struct request *request, farout_error *error)
 {
-    return farout_deliver(request, farout_detect, error);
+    return farout_deliver_as(request, farout_detect, farout_detect_writers, error);
 }
 
 const struct command farout_detect_command = {
