@@ -246,6 +246,15 @@ farout_status farout_plan_scan(struct table *table, farout_error *error)
 
 /* ---- A table like another ---- */
 
+farout_status farout_table_expect_others(struct table *reference, farout_error *error)
+{
+    FAROUT_TRY(farout_table_revise(reference, error));
+    if (reference->categories)
+        reference->categories->open = true;
+    settle_shape(reference);
+    return FAROUT_OK;
+}
+
 static void borrow_scaling(struct scaling *scaling, const struct scaling *from, size_t count)
 {
     scaling->kind = from->kind;

@@ -4,6 +4,7 @@
 #include "base/numbers.h"
 #include "table/columns.h"
 #include "table/format.h"
+#include "table/formats/arrow_reader.h"
 #include "table/number.h"
 #include "table/spool.h"
 #include "table/store.h"
@@ -72,21 +73,10 @@ static farout_status add_matrix(struct source *source, struct part *part,
     return FAROUT_OK;
 }
 
-static farout_status read_file(struct source *source, const char *path, struct part *part,
-                               struct opening *opening, farout_error *error)
+static farout_status read_rows(struct source *source, struct part *part, struct opening *opening,
+                               farout_error *error)
 {
     struct job *job = source->job;
-    FAROUT_TRY(farout_stream_open(path, job, &opening->stream, error));
-    part->name = farout_stream_name(opening->stream);
-    if (part->name == path)
-        stat(path, &part->identity);
-    const struct format *format;
-    FAROUT_TRY(farout_format_choose(opening->stream, job->options, &format, error));
-    part->format = format->name;
-    if (format == &farout_store_format)
-        return farout_store_open(source, part, opening->stream, error);
-
-    FAROUT_TRY(format->open(opening->stream, job, &opening->reader, error));
     struct reader *reader = opening->reader;
     if (reader->column_count == 0 && reader->rows == 0) {
         if (source->files.count > 1)
@@ -108,6 +98,33 @@ static farout_status read_file(struct source *source, const char *path, struct p
                                 opening->wanted, error);
 }
 
+static farout_status read_file(struct source *source, const char *path, struct part *part,
+                               struct opening *opening, farout_error *error)
+{
+    struct job *job = source->job;
+    FAROUT_TRY(farout_stream_open(path, job, &opening->stream, error));
+    part->name = farout_stream_name(opening->stream);
+    if (part->name == path)
+        stat(path, &part->identity);
+    const struct format *format;
+    FAROUT_TRY(farout_format_choose(opening->stream, job->options, &format, error));
+    part->format = format->name;
+    if (format == &farout_store_format)
+        return farout_store_open(source, part, opening->stream, error);
+
+    FAROUT_TRY(format->open(opening->stream, job, &opening->reader, error));
+    return read_rows(source, part, opening, error);
+}
+
+static void end_opening(struct opening *opening)
+{
+    if (opening->reader)
+        opening->reader->methods->close(opening->reader);
+    farout_stream_close(opening->stream);
+    farout_release(opening->places);
+    farout_release(opening->wanted);
+}
+
 static farout_status add_file(struct source *source, const char *path, farout_error *error)
 {
     struct part *part = &source->parts[source->part_count++];
@@ -118,11 +135,7 @@ static farout_status add_file(struct source *source, const char *path, farout_er
         source->bytes_read += part->identity.st_size ? part->identity.st_size
                                                      : farout_stream_file_bytes(opening.stream);
     source->positions += part->rows;
-    if (opening.reader)
-        opening.reader->methods->close(opening.reader);
-    farout_stream_close(opening.stream);
-    farout_release(opening.places);
-    farout_release(opening.wanted);
+    end_opening(&opening);
     return status;
 }
 
@@ -176,6 +189,22 @@ static farout_status add_callers_matrix(struct source *source, farout_error *err
     return status == FAROUT_OK ? farout_columns_assign(source, error) : status;
 }
 
+static farout_status add_callers_arrow(struct source *source, farout_error *error)
+{
+    FAROUT_TRY(FAROUT_ALLOCATE(source->job->budget, source->parts, 1, error));
+    struct part *part = &source->parts[source->part_count++];
+    *part = (struct part){.name = "the input", .format = "arrow", .id_index = -1};
+    farout_monitor_phase(source->job->monitor, "reading", "rows", 0);
+    struct opening opening = {0};
+    farout_status status =
+        farout_arrow_open_input(source->input, source->job, &opening.reader, error);
+    if (status == FAROUT_OK)
+        status = read_rows(source, part, &opening, error);
+    source->positions = part->rows;
+    end_opening(&opening);
+    return status;
+}
+
 static farout_status find_gap_values(struct source *source, farout_error *error)
 {
     const char *list = source->job->options->na;
@@ -201,6 +230,7 @@ farout_status farout_source_open(struct source *source, const farout_input *inpu
 
     FAROUT_TRY(find_gap_values(source, error));
     FAROUT_TRY(input->paths.count > 0 ? add_files(source, error)
+               : input->arrow         ? add_callers_arrow(source, error)
                                       : add_callers_matrix(source, error));
     if (!source->store)
         source->input_rows = source->positions;

@@ -225,7 +225,8 @@ static farout_status take_turn(struct spool *spool, size_t claim, farout_status 
 /* A library that reads the file by its path leaves the stream where it was, so rows count too. */
 static void report_progress(struct spool *spool)
 {
-    int64_t done = farout_stream_file_bytes(spool->stream), rows = spool->reader->rows;
+    int64_t done = spool->stream ? farout_stream_file_bytes(spool->stream) : spool->part->rows;
+    int64_t rows = spool->reader->rows;
     if (!spool->reader->methods->claim && rows > 0)
         done = (int64_t)fmax((double)done, (double)spool->part->identity.st_size *
                                                fmin((double)spool->part->rows / (double)rows, 1));

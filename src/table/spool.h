@@ -5,7 +5,7 @@
 #include "table/source.h"
 
 /* `places` is from farout_columns_match. `wanted` is zeroed room for the reader's flags, and must
- * outlive it. `stream` is only watched, for progress. */
+ * outlive it. `stream` is only watched, for progress, which counts rows if it is NULL. */
 farout_status farout_spool_batches(struct source *source, struct part *part, struct reader *reader,
                                    const struct stream *stream, const size_t *places,
                                    uint8_t *wanted, farout_error *error);

@@ -32,6 +32,8 @@ farout_status farout_table_open(const farout_input *input, struct job *job, stru
 farout_status farout_table_open_like(const farout_input *input, struct job *job,
                                      struct table *reference, struct table **table,
                                      farout_error *error);
+/* Gives a reference at once the shape that opening a table like it would. */
+farout_status farout_table_expect_others(struct table *reference, farout_error *error);
 void farout_table_close(struct table *table);
 
 struct table_shape farout_table_shape(const struct table *table);
