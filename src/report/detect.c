@@ -2,6 +2,7 @@
 #include "report/detect.h"
 
 #include "outlier/detect.h"
+#include "outlier/discords.h"
 #include "report/stats.h"
 
 static const struct field fields[] = {
@@ -62,14 +63,17 @@ static const struct result_kind outliers = {
     .read = read_outliers,
     .describe = describe,
     .writers = farout_detect_writers,
+    .windows = true,
 };
 
 farout_status farout_detect_then(const struct sequel *sequel, const farout_input *input,
                                  const farout_options *options, farout_result **result,
                                  farout_error *error)
 {
+    *result = NULL;
+    if (options)
+        FAROUT_TRY(farout_discords_check(options, error));
     if (options && options->score == SCORE_LOF) {
-        *result = NULL;
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
                            "detect cannot rank by lof, which needs every row's neighbours; "
                            "use `farout score --score lof`");

@@ -69,7 +69,7 @@ static farout_status append_row(struct ids *ids, const char *directory, struct t
 }
 
 static farout_status append_rows(struct ids *ids, const farout_result *result, size_t field,
-                                 struct table *table, farout_error *error)
+                                 int64_t shift, struct table *table, farout_error *error)
 {
     const struct job *job = &result->job;
     int64_t total = farout_result_count(result);
@@ -81,15 +81,15 @@ static farout_status append_rows(struct ids *ids, const farout_result *result, s
                                           rows, error));
         for (size_t i = 0; i < count; i++) {
             FAROUT_TRY(farout_monitor_check(job->monitor, error));
-            FAROUT_TRY(append_row(ids, job->options->temp_dir, table, rows[i], error));
+            FAROUT_TRY(append_row(ids, job->options->temp_dir, table, rows[i] + shift, error));
         }
         farout_monitor_advance(job->monitor, (int64_t)count);
     }
     return ids->file < 0 ? FAROUT_OK : spill(ids, job->options->temp_dir, error);
 }
 
-farout_status farout_ids_gather(const farout_result *result, size_t field, struct table *table,
-                                struct ids **out, farout_error *error)
+farout_status farout_ids_gather(const farout_result *result, size_t field, int64_t shift,
+                                struct table *table, struct ids **out, farout_error *error)
 {
     size_t columns = farout_table_id_count(table);
     struct ids *ids = *out = calloc(1, sizeof *ids + columns * sizeof *ids->data);
@@ -98,7 +98,7 @@ farout_status farout_ids_gather(const farout_result *result, size_t field, struc
     ids->columns = columns;
     ids->file = -1;
     FAROUT_TRY(FAROUT_ALLOCATE(result->job.budget, ids->buffer, BUFFER_SIZE, error));
-    FAROUT_TRY(append_rows(ids, result, field, table, error));
+    FAROUT_TRY(append_rows(ids, result, field, shift, table, error));
     return FAROUT_ALLOCATE(result->job.budget, ids->row, ids->longest_row + 1, error);
 }
 

@@ -6,10 +6,10 @@
 
 struct ids;
 
-/* Looks up in `table` the row that each entry has in `field`. Free `*ids` whether or not this
- * succeeds. */
-farout_status farout_ids_gather(const farout_result *result, size_t field, struct table *table,
-                                struct ids **ids, farout_error *error);
+/* Looks up in `table` the row `shift` after that in each entry's `field`. Free `*ids` whether or
+ * not this succeeds. */
+farout_status farout_ids_gather(const farout_result *result, size_t field, int64_t shift,
+                                struct table *table, struct ids **ids, farout_error *error);
 void farout_ids_free(struct ids *ids);
 
 /* 0 for NULL. */

@@ -14,6 +14,7 @@ struct result_kind {
     /* The ids of the field "row" follow these, and then those of "neighbor" if there is one. */
     const struct field *fields;
     size_t width; /* at most MOST_FIELDS */
+    bool windows; /* with the option "window", "row" has the ids of a window's first and last row */
 
     /* NULL opens the input, and the options' reference if there is one. The caller closes whatever
      * this leaves in `tables`, also after a failure. */

@@ -62,13 +62,19 @@ static farout_status add_ids(struct run *run, farout_error *error)
 {
     farout_result *result = run->result;
     const struct result_kind *kind = result->kind;
-    const struct {
+    struct id_source {
         const char *field, *prefix;
         struct table *table;
-    } sources[ID_SOURCES] = {{"row", "", run->tables.queries},
-                             {"neighbor", "neighbor_", run->tables.reference}};
-    size_t most = kind->width + farout_table_id_count(run->tables.queries) +
-                  farout_table_id_count(run->tables.reference);
+        int64_t shift;
+    } sources[ID_SOURCES] = {{"row", "", run->tables.queries, 0},
+                             {"neighbor", "neighbor_", run->tables.reference, 0}};
+    int64_t window = kind->windows ? result->job.options->window : 0;
+    if (window) {
+        sources[0].prefix = "first_";
+        sources[1] = (struct id_source){"row", "last_", run->tables.queries, window - 1};
+    }
+    size_t most = kind->width + farout_table_id_count(sources[0].table) +
+                  farout_table_id_count(sources[1].table);
     result->fields = malloc(most * sizeof *result->fields);
     if (!result->fields)
         return FAROUT_FAIL_MEMORY(error);
@@ -83,7 +89,8 @@ static farout_status add_ids(struct run *run, farout_error *error)
         for (size_t id = 0; id < farout_table_id_count(table); id++)
             FAROUT_TRY(
                 add_id_field(result, sources[i].prefix, farout_table_id_name(table, id), error));
-        FAROUT_TRY(farout_ids_gather(result, field, table, &result->ids[i], error));
+        FAROUT_TRY(
+            farout_ids_gather(result, field, sources[i].shift, table, &result->ids[i], error));
         run->stats.search.spilled_bytes += farout_ids_spilled_bytes(result->ids[i]);
     }
     return FAROUT_OK;
