@@ -3,7 +3,29 @@
 
 #include "device/cuda/kernels.h"
 
+#include <stdatomic.h>
+#include <unistd.h>
+
 #define DRIVER_RESERVE (512 * MIB) /* for code and stacks that the driver allocates later */
+#define FORKED                                                                                     \
+    "CUDA does not work in a process that was forked after it had started; use --device cpu, or "  \
+    "start the process afresh (in Python, with multiprocessing's spawn method)"
+
+static _Atomic pid_t starter; /* the process that started the driver, or 0 */
+
+/* The child has the driver's state but not its threads, and any call may then hang. */
+static bool is_inherited(void)
+{
+    pid_t process = starter;
+    return process && process != getpid();
+}
+
+farout_status farout_card_resume(const struct card *card, farout_error *error)
+{
+    if (is_inherited())
+        return FAROUT_FAIL(error, FAROUT_ERROR_DEVICE, "cannot use cuda:%d: " FORKED, card->index);
+    return farout_card_status(card, cudaSetDevice(card->index), "starting", error);
+}
 
 farout_status farout_card_status(const struct card *card, cudaError_t result, const char *doing,
                                  farout_error *error)
@@ -40,7 +62,11 @@ static const char *explain(cudaError_t result)
 /* NULL if the GPU can be used, and otherwise the reason. */
 static const char *inspect(int index, struct cudaDeviceProp *properties)
 {
+    if (is_inherited())
+        return FORKED;
     cudaError_t result = cudaGetDeviceProperties(properties, index);
+    if (result == cudaSuccess || result == cudaErrorInvalidDevice)
+        starter = getpid();
     if (result != cudaSuccess)
         return explain(result);
     if (properties->major * 10 + properties->minor < 75)
@@ -72,6 +98,10 @@ farout_status farout_card_start(struct card *card, int index, const farout_optio
 
 void farout_cuda_list(farout_device_fn *callback, void *context)
 {
+    if (is_inherited()) {
+        callback(context, "cuda", 0, FORKED);
+        return;
+    }
     int count = 0;
     cudaError_t result = cudaGetDeviceCount(&count);
     if (result != cudaSuccess || count == 0)

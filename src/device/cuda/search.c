@@ -142,6 +142,7 @@ farout_status farout_cuda_tighten(struct device *device, const struct queries *q
                                   const struct goal *goal, size_t reach, farout_error *error)
 {
     struct gpu *gpu = (struct gpu *)device;
+    FAROUT_TRY(farout_card_resume(&gpu->card, error)); /* an index is searched from any thread */
     size_t allowed = reach == ALL_ROWS ? SIZE_MAX : divide_up(reach, gpu->cell_rows);
     for (size_t first = 0; first < queries->count && device->block_rows > 0;) {
         struct batch batch = next_batch(gpu, TIGHTEN, goal, queries->count - first);
