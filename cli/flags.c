@@ -49,12 +49,17 @@ static const struct flag window_flags[] = {
 };
 
 static const struct flag cluster_flags[] = {
-    {"lens", "L[,L]", GROUP_MAPPER, .help = "density, eccentricity, knn, pca or column:NAME"},
+    {"lens", "L[,L]", GROUP_MAPPER,
+     .help = "pca (default), density, eccentricity, knn or column:NAME;\n"
+             "pca,pca is the first two components"},
+    {"bandwidth", "S", GROUP_MAPPER, .help = "of the density lens (default: from the data)"},
     {"intervals", "N", GROUP_MAPPER, .help = "cover each lens with N intervals (default 10)"},
     {"overlap", "F", GROUP_MAPPER, .help = "the share of one that the next covers (default 0.3)"},
     {"cover", "KIND", GROUP_MAPPER, .help = "uniform (default) or equal-count"},
     {"epsilon", "E", GROUP_MAPPER, .help = "DBSCAN's radius (default: from the data)"},
-    {"min-points", "M", GROUP_MAPPER, .help = "a core row has M rows within E, itself included"},
+    {"min-points", "M", GROUP_MAPPER,
+     .help = "a core row has M rows within E, itself included\n"
+             "(default 3)"},
     {"epsilon", "E", GROUP_SUBSPACES, .help = "rows are dense in a column if they span under E"},
     {"tau", "T", GROUP_SUBSPACES, .help = "a dense unit has T + 1 rows (default 3)"},
     {"min-dims", "D", GROUP_SUBSPACES, .help = "drop units dense in under D columns (default 2)"},

@@ -13,6 +13,7 @@ files '*.c' '*.h' '*.cc' '*.cpp' '*.cu' '*.cuh' | xargs clang-format --dry-run -
 "$python" -m ruff format --check --quiet
 "$python" -m ruff check --quiet
 "$python" -m mypy
+scripts/lint-pages.sh
 
 # A file that this machine does not build, for another processor or an absent library, has no flags
 # to be checked with. The fuzz targets borrow those of the library.

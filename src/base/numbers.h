@@ -1,4 +1,4 @@
-/* Small arithmetic that every layer needs, on the host and in CUDA kernels. */
+/* Small arithmetic that every layer needs, on the host and in GPU kernels. */
 #ifndef FAROUT_BASE_NUMBERS_H
 #define FAROUT_BASE_NUMBERS_H
 
@@ -27,6 +27,7 @@ FAROUT_INLINE size_t max_size(size_t a, size_t b)
     return a > b ? a : b;
 }
 
+#ifndef FAROUT_NO_FLOAT64
 /* Unlike fmin and fmax, which must mind NaN, these are one instruction. */
 FAROUT_INLINE double min_real(double a, double b)
 {
@@ -37,6 +38,7 @@ FAROUT_INLINE double max_real(double a, double b)
 {
     return a > b ? a : b;
 }
+#endif
 
 FAROUT_INLINE size_t clamp_size(size_t value, size_t low, size_t high)
 {

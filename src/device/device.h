@@ -100,4 +100,10 @@ farout_status farout_cuda_open(const struct device *base, int index, struct devi
                                farout_error *error);
 void farout_cuda_list(farout_device_fn *callback, void *context);
 
+farout_status farout_opencl_open(const struct device *base, int index, struct device **device,
+                                 farout_error *error);
+void farout_opencl_list(farout_device_fn *callback, void *context);
+/* Whether opencl:0 is a GPU with memory of its own, the only kind that "auto" takes. */
+bool farout_opencl_is_quick(void);
+
 #endif

@@ -11,6 +11,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 else()
   list(FILTER sources EXCLUDE REGEX "/cpu/[a-z]+_avx")
 endif()
+if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  list(FILTER sources EXCLUDE REGEX "/cpu/[a-z]+_neon")
+endif()
 target_sources(farout PRIVATE ${sources})
 
 option(FAROUT_CUDA "Build the CUDA back end if nvcc is found" ON)
@@ -43,3 +46,5 @@ if(FAROUT_CUDA AND CMAKE_CUDA_COMPILER)
   # The static runtime opens the driver only when it is first called, so the binary needs none.
   target_link_libraries(farout PRIVATE CUDA::cudart_static stdc++)
 endif()
+
+include(${here}/opencl/sources.cmake)

@@ -223,7 +223,7 @@ static void check_tables(const char *device)
 static void check_listed(void *context, const char *name, int usable, const char *description)
 {
     (void)context;
-    static const char *const KERNELS[] = {"scalar", "avx2", "avx512"};
+    static const char *const KERNELS[] = {"scalar", "avx2", "avx512", "neon"};
     const char *only = getenv("FAROUT_TEST_DEVICE");
     if (!usable || (only && !strstr(name, only)))
         return;

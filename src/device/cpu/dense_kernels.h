@@ -42,7 +42,8 @@ struct dense_kernels {
     double (*weigh)(const double *distances, size_t count, double bandwidth);
 };
 
-extern const struct dense_kernels farout_dense_scalar, farout_dense_avx2, farout_dense_avx512;
+extern const struct dense_kernels farout_dense_scalar, farout_dense_avx2, farout_dense_avx512,
+    farout_dense_neon;
 
 /* The squared lengths of a panel's rows, added up as the kernels add. */
 void farout_panel_squares(const double *panel, size_t panel_rows, size_t columns, double *squares);

@@ -15,6 +15,8 @@ static size_t supported(const struct kernels *found[MAX_KERNELS])
         found[count++] = &farout_kernels_avx512;
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
         found[count++] = &farout_kernels_avx2;
+#elif defined __aarch64__
+    found[count++] = &farout_kernels_neon;
 #endif
     found[count++] = &farout_kernels_scalar;
     return count;

@@ -81,7 +81,8 @@ struct kernels {
                         uint16_t *wanted);
 };
 
-extern const struct kernels farout_kernels_scalar, farout_kernels_avx2, farout_kernels_avx512;
+extern const struct kernels farout_kernels_scalar, farout_kernels_avx2, farout_kernels_avx512,
+    farout_kernels_neon;
 
 /* The best kernels that this processor runs, or those that FAROUT_ISA names. */
 farout_status farout_kernels_choose(const struct kernels **kernels, farout_error *error);

@@ -2,27 +2,11 @@
 #include "device/cuda/card.h"
 
 #include "device/cuda/kernels.h"
-
-#include <stdatomic.h>
-#include <unistd.h>
-
-#define DRIVER_RESERVE (512 * MIB) /* for code and stacks that the driver allocates later */
-#define FORKED                                                                                     \
-    "CUDA does not work in a process that was forked after it had started; use --device cpu, or "  \
-    "start the process afresh (in Python, with multiprocessing's spawn method)"
-
-static _Atomic pid_t starter; /* the process that started the driver, or 0 */
-
-/* The child has the driver's state but not its threads, and any call may then hang. */
-static bool is_inherited(void)
-{
-    pid_t process = starter;
-    return process && process != getpid();
-}
+#include "device/drivers.h"
 
 farout_status farout_card_resume(const struct card *card, farout_error *error)
 {
-    if (is_inherited())
+    if (farout_drivers_inherited())
         return FAROUT_FAIL(error, FAROUT_ERROR_DEVICE, "cannot use cuda:%d: " FORKED, card->index);
     return farout_card_status(card, cudaSetDevice(card->index), "starting", error);
 }
@@ -41,11 +25,8 @@ farout_status farout_card_allocate(const struct card *card, size_t bytes, char *
                                    farout_error *error)
 {
     if (bytes > card->memory_limit)
-        return FAROUT_FAIL(
-            error, FAROUT_ERROR_MEMORY,
-            "%zu KiB of memory on cuda:%d is too little for this job, which needs at "
-            "least %zu KiB; raise --device-memory or use --device cpu",
-            card->memory_limit / KIB, card->index, bytes / KIB + 1);
+        return FAROUT_FAIL(error, FAROUT_ERROR_MEMORY, TOO_LITTLE_DEVICE_MEMORY,
+                           card->memory_limit / KIB, "cuda", card->index, bytes / KIB + 1);
     return farout_card_status(card, cudaMalloc((void **)memory, bytes), "allocating memory", error);
 }
 
@@ -62,11 +43,11 @@ static const char *explain(cudaError_t result)
 /* NULL if the GPU can be used, and otherwise the reason. */
 static const char *inspect(int index, struct cudaDeviceProp *properties)
 {
-    if (is_inherited())
+    if (farout_drivers_inherited())
         return FORKED;
     cudaError_t result = cudaGetDeviceProperties(properties, index);
     if (result == cudaSuccess || result == cudaErrorInvalidDevice)
-        starter = getpid();
+        farout_drivers_started();
     if (result != cudaSuccess)
         return explain(result);
     if (properties->major * 10 + properties->minor < 75)
@@ -98,7 +79,7 @@ farout_status farout_card_start(struct card *card, int index, const farout_optio
 
 void farout_cuda_list(farout_device_fn *callback, void *context)
 {
-    if (is_inherited()) {
+    if (farout_drivers_inherited()) {
         callback(context, "cuda", 0, FORKED);
         return;
     }

@@ -1,0 +1,42 @@
+/* An OpenCL device as every job uses it: finding it, its limits, its programs and its errors.
+ *
+ * A context and its programs are slow to make, so they last as long as the process. */
+#ifndef FAROUT_DEVICE_OPENCL_CARD_H
+#define FAROUT_DEVICE_OPENCL_CARD_H
+
+#include "device/device.h"
+#include "device/drivers.h"
+#include "device/opencl/loader.h"
+
+#include <string.h>
+
+struct opencl_card {
+    int index;
+    cl_device_id device;
+    cl_context context;
+    size_t processors, group_limit, local_limit; /* work-items in a group, and its bytes */
+    size_t memory_limit, buffer_limit;           /* for this job in all, and in one allocation */
+    bool has_float64;
+    char name[160];
+};
+
+/* Device `index` of those that `farout devices` lists. The card needs no closing. */
+farout_status farout_opencl_start(struct opencl_card *card, int index, const struct job *job,
+                                  farout_error *error);
+
+/* FAROUT_OK, or an error that says what the device was `doing`. */
+farout_status farout_opencl_status(const struct opencl_card *card, cl_int result, const char *doing,
+                                   farout_error *error);
+
+/* program.c: builds embedded `source`, or finds it built, in this process or in the user's cache.
+ * The source may be made of headers: its #include lines are left out, and prelude.cl and
+ * base/numbers.h come first. It may use `double` only with -DFAROUT_FLOAT64_KERNELS among the
+ * `flags`. Do not release the program. */
+farout_status farout_opencl_program(const struct opencl_card *card, const char *source,
+                                    const char *flags, cl_program *program, farout_error *error);
+
+/* A text property, or "". */
+void farout_opencl_text(cl_device_id device, cl_device_info property, char *text, size_t size);
+bool farout_opencl_has(cl_device_id device, const char *extension);
+
+#endif

@@ -1,0 +1,19 @@
+# Only the headers are needed: the loader is opened at run time.
+option(FAROUT_OPENCL "Build the OpenCL back end if its headers are found" ON)
+if(FAROUT_OPENCL)
+  find_path(FAROUT_OPENCL_HEADERS CL/cl.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+endif()
+if(NOT FAROUT_OPENCL OR NOT FAROUT_OPENCL_HEADERS)
+  return()
+endif()
+
+set(src ${PROJECT_SOURCE_DIR}/src)
+set(cl ${CMAKE_CURRENT_LIST_DIR})
+file(GLOB sources CONFIGURE_DEPENDS ${cl}/*.c)
+target_sources(farout PRIVATE ${sources})
+target_include_directories(farout SYSTEM PRIVATE ${FAROUT_OPENCL_HEADERS})
+target_compile_definitions(farout PRIVATE FAROUT_WITH_OPENCL)
+target_link_libraries(farout PRIVATE ${CMAKE_DL_LIBS})
+
+farout_embed(farout_opencl_prelude ${cl}/prelude.cl ${src}/base/numbers.h)
+include(${cl}/subspace.cmake OPTIONAL)
