@@ -2,6 +2,7 @@
 #include "arguments.h"
 #include "console.h"
 #include "help.h"
+#include "manual.h"
 #include "signals.h"
 
 #include <errno.h>
@@ -50,6 +51,10 @@ static farout_status run_bare(char **words, farout_error *error)
     const char *word = words[0];
     if (strcmp(word, "--version") == 0) {
         printf("farout %s\n", farout_version());
+    } else if (strcmp(word, "--man-page") == 0) {
+        farout_write_man_page(stdout, commands);
+    } else if (strcmp(word, "--bash-completion") == 0) {
+        farout_write_completion(stdout, commands);
     } else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 ||
                strcmp(word, "help") == 0) {
         const struct command *topic = words[1] ? find_command(words[1]) : NULL;

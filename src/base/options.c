@@ -162,7 +162,7 @@ static const struct key keys[] = {
     {"drop-cache", farout_set_switch, FIELD(drop_cache)},
     {"shuffle", farout_set_whole, FIELD(shuffle_seed)},
 
-    {"device", set_device, FIELD(device)},
+    {"device", set_device, FIELD(device), .choices = "auto|cpu|cuda|opencl"},
     {"threads", set_threads, FIELD(threads)},
     {"memory", farout_set_size, FIELD(memory)},
     {"device-memory", farout_set_size, FIELD(device_memory)},
@@ -188,6 +188,15 @@ static const struct key *key_at(size_t index)
         for (const struct key *key = tables[i]; key->name; key++)
             if (index-- == 0)
                 return key;
+    return NULL;
+}
+
+const char *farout_options_choices(const char *name)
+{
+    const struct key *key;
+    for (size_t i = 0; (key = key_at(i)); i++)
+        if (strcmp(key->name, name) == 0)
+            return key->choices;
     return NULL;
 }
 

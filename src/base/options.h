@@ -122,6 +122,9 @@ struct farout_options {
 /* The table that the input's rows are compared with; NULL if that is the input itself. */
 const farout_input *farout_options_reference(const farout_options *options);
 
+/* The words that an option takes, as "a|b|c", or NULL if it is no choice among words. */
+const char *farout_options_choices(const char *name);
+
 /* Fails on options that conflict in a way that the order of setting them must not affect. */
 farout_status farout_options_check(const farout_options *options, farout_error *error);
 

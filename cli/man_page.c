@@ -1,0 +1,107 @@
+/* Writes the man page, in roff. */
+#include "flags.h"
+#include "manual.h"
+
+#include <string.h>
+
+static const char OPENING[] =
+    ".SH NAME\n"
+    "farout \\- exact distance-based outliers of tables far larger than memory\n"
+    ".SH SYNOPSIS\n"
+    ".B farout\n"
+    ".IR COMMAND \" [\" INPUT \"...] [\" OPTION ...]\n"
+    ".br\n"
+    ".B farout\n"
+    ".BR \\-\\-version \" | \" \\-\\-man\\-page \" | \" \\-\\-bash\\-completion\n"
+    ".SH DESCRIPTION\n"
+    "farout finds the rows of a table that lie farthest from their neighbours.\n"
+    "Rows count from 0, across all the inputs in order.\n"
+    "Results go to standard output, and notices and progress to standard error.\n"
+    "An output file appears whole or not at all, and never replaces an input.\n";
+
+static const char CLOSING[] = ".SH EXIT STATUS\n"
+                              ".TP\n0\nSuccess.\n"
+                              ".TP\n1\nBad data, or a failure while running.\n"
+                              ".TP\n2\nBad usage.\n"
+                              ".TP\n3\nA guard such as \\-\\-max\\-outliers tripped.\n"
+                              ".SH ENVIRONMENT\n"
+                              ".TP\n.B TMPDIR\nWhere temporary files go.\n"
+                              ".TP\n.B FAROUT_ISA\nForces one of the CPU kernels that\n"
+                              ".B farout devices\nlists.\n";
+
+/* Roff would otherwise obey a line's first dot, and set dashes and quotes that no shell takes. */
+static void put_text(FILE *stream, const char *text)
+{
+    for (char last = '\n'; *text; last = *text++) {
+        if (last == '\n' && *text == '.')
+            fputs("\\&", stream);
+        const char *escape = *text == '-'    ? "\\-"
+                             : *text == '\'' ? "\\(aq"
+                             : *text == '\\' ? "\\e"
+                                             : NULL;
+        if (escape)
+            fputs(escape, stream);
+        else
+            fputc(*text, stream);
+    }
+}
+
+static void put_command(FILE *stream, const struct command *command)
+{
+    fprintf(stream, ".SS %s\n", command->name);
+    put_text(stream, command->description);
+    if (!command->examples)
+        return;
+    fputs(".PP\n.nf\n", stream);
+    put_text(stream, command->examples);
+    fputs(".fi\n", stream);
+}
+
+static void put_takers(FILE *stream, const struct flag *flag, const struct command *const *commands)
+{
+    const char *lead = ".br\nIn ";
+    for (; *commands; commands++) {
+        if ((*commands)->groups & flag->group) {
+            fprintf(stream, "%s%s", lead, (*commands)->name);
+            lead = ", ";
+        }
+    }
+    if (*lead == ',')
+        fputs(".\n", stream);
+}
+
+static void put_flag(FILE *stream, const struct flag *flag)
+{
+    fputs(".TP\n\\fB", stream);
+    if (flag->letter)
+        fprintf(stream, "\\-%c, ", flag->letter);
+    put_text(stream, flag->name[1] ? "--" : "-");
+    put_text(stream, flag->name);
+    if (flag->argument) {
+        fputs(" \\fI", stream);
+        put_text(stream, flag->argument);
+    }
+    fputs("\\fR\n", stream);
+    put_text(stream, flag->help);
+    fputc('\n', stream);
+}
+
+void farout_write_man_page(FILE *stream, const struct command *const *commands)
+{
+    fprintf(stream, ".TH FAROUT 1 \"\" \"farout %s\" \"User Commands\"\n.nh\n.ad l\n%s",
+            farout_version(), OPENING);
+    fputs(".SH COMMANDS\n", stream);
+    for (const struct command *const *command = commands; *command; command++)
+        put_command(stream, *command);
+    fputs(".SH OPTIONS\n", stream);
+    const char *shown = "", *title;
+    const struct flag *flag;
+    for (size_t i = 0; (flag = farout_flag_at(i, &title)); i++) {
+        if (strcmp(shown, title) != 0)
+            fprintf(stream, ".SS %s\n", title);
+        shown = title;
+        put_flag(stream, flag);
+        put_takers(stream, flag, commands);
+    }
+    fputs(CLOSING, stream);
+}
