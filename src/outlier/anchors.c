@@ -4,7 +4,7 @@
 
 #include "metric/metric.h"
 
-enum { LEAST_PATIENCE = 4, STEPS_BETWEEN_CHECKS = 1 << 14 };
+enum { LEAST_PATIENCE = 4, ANCHORS_BETWEEN_RESTS = 4, STEPS_BETWEEN_RESTS = 1 << 14 };
 
 /* Two windows and a heap. */
 static size_t scratch_size(const struct anchors *anchors)
@@ -77,7 +77,7 @@ static farout_status walk(struct walker *walker, size_t anchor, int64_t end, far
     int64_t from = walker->anchors->starts[anchor], step = end > from ? 1 : -1;
     size_t patience = LEAST_PATIENCE + profile->series->length / 8, misses = 0;
     for (int64_t start = from + step; start != end && misses < patience; start += step) {
-        if ((start - from) % STEPS_BETWEEN_CHECKS == 0)
+        if ((start - from) % STEPS_BETWEEN_RESTS == 0)
             rest(walker->anchors);
         if (!profile_doubts(profile, start))
             continue;
@@ -104,7 +104,8 @@ static farout_status walk_between(void *context, size_t next, size_t worker, far
     if (next < anchors->count)
         FAROUT_TRY(walk(&walker, next, low, error));
     anchors->pairs += walker.pairs;
-    rest(anchors);
+    if (next % ANCHORS_BETWEEN_RESTS == 0)
+        rest(anchors);
     farout_monitor_advance(anchors->profile->job->monitor, high - low);
     return FAROUT_OK;
 }

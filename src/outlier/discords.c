@@ -8,6 +8,8 @@
 
 #include <inttypes.h>
 
+enum { LEAST_BATCH_SHARE = 16, GROWTH = 4 };
+
 struct hunt {
     const struct question *question;
     struct series series, foreign; /* the second is opened only if the goal is foreign */
@@ -91,14 +93,15 @@ static farout_status set_up(struct hunt *hunt, farout_error *error)
 }
 
 /* Small batches spare searches, as each raises the threshold and clears its surroundings for the
- * next. But a lap has a cost of its own, so there is no point in one below `least`. */
+ * next. But making and grouping the windows costs a lap about as much as `least` searches. */
 static size_t batch_size(const struct hunt *hunt, size_t doubts)
 {
-    size_t least = hunt->laps.device->batch_rows / 16, last = hunt->anchors.count;
-    size_t wanted = last == 0 ? max_size(least / 2, 2 * min_size((size_t)hunt->profile.keep, least))
-                              : min_size(4 * last, doubts / 4);
-    if (last > 0)
-        wanted = doubts <= 2 * least ? doubts : max_size(wanted, least);
+    size_t least = hunt->laps.device->batch_rows / LEAST_BATCH_SHARE, last = hunt->anchors.count;
+    size_t wanted = max_size(min_size(GROWTH * last, doubts / GROWTH), least);
+    if (last == 0)
+        wanted = clamp_size(2 * (size_t)hunt->profile.keep, least / 2, 2 * least);
+    else if (doubts <= 2 * least)
+        wanted = doubts;
     return min_size(min_size(wanted, doubts), hunt->laps.capacity);
 }
 

@@ -12,6 +12,7 @@ enum { LEAST_PARTS = 8 };
 
 enum {
     LEAST_PIECE_ROWS = 64,
+    REST_QUERIES = 16,
     USUAL_QUERIES = 8192 /* the worth of a search, laps included, for choosing the device */
 };
 
@@ -101,7 +102,8 @@ static farout_status start_query(void *context, size_t index, size_t worker, far
     query_at(&laps->batch, index)->due = (int64_t)index;
     if (profile->goal.score == SCORE_KTH)
         query_restart(&laps->batch, index, profile->bounds[start]);
-    farout_profile_rest(profile);
+    if (index % REST_QUERIES == 0)
+        farout_profile_rest(profile);
     return FAROUT_OK;
 }
 
@@ -120,7 +122,8 @@ static void retire(struct laps *laps, bool end)
             continue;
         }
         profile_lower(profile, query->row, query->score, admitted);
-        farout_profile_rest(profile);
+        if ((i - kept) % REST_QUERIES == 0)
+            farout_profile_rest(profile);
         memcpy(laps->anchors->neighbors + (size_t)query->due * batch->k, query_neighbors(batch, i),
                batch->k * sizeof(int64_t));
     }

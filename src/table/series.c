@@ -2,7 +2,7 @@
 #include "table/series.h"
 
 #include "metric/euclidean.h"
-#include "table/unit.h"
+#include "table/normalize.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -19,9 +19,9 @@ struct reading {
     int64_t *rows;
 };
 
-static double *row_of(const struct series *series, int64_t row)
+static double *column_of(const struct series *series, size_t column)
 {
-    return (double *)series->values.items + (size_t)row * series->columns;
+    return (double *)series->values.items + column * series->rows;
 }
 
 /* A store has its rows in any order, so each goes where its number says. */
@@ -39,7 +39,7 @@ static farout_status read_piece(void *context, size_t piece, size_t lane, farout
         if (rows[i] == NO_ROW)
             continue;
         for (size_t j = 0; j < shape.columns; j++)
-            row_of(series, rows[i])[j] = value_at(values, shape.type, i * shape.columns + j);
+            column_of(series, j)[rows[i]] = value_at(values, shape.type, i * shape.columns + j);
         ((bool *)series->whole.items)[rows[i]] = true;
     }
     farout_series_rest(series);
@@ -75,18 +75,17 @@ static farout_status read_rows(struct series *series, struct job *job, struct ta
 static bool repeats(const struct series *series, int64_t row)
 {
     for (size_t j = 0; j < series->columns; j++)
-        if (row_of(series, row)[j] != row_of(series, row + 1)[j])
+        if (column_of(series, j)[row] != column_of(series, j)[row + 1])
             return false;
     return true;
 }
 
 /* Until now `whole` has said which rows are present. */
-static farout_status find_windows(struct series *series, const struct job *job, int64_t rows,
-                                  farout_error *error)
+static farout_status find_windows(struct series *series, const struct job *job, farout_error *error)
 {
     bool *whole = series->whole.items;
     size_t present = 0, equal = 0; /* the runs of such rows that start here */
-    for (int64_t row = rows; row-- > 0;) {
+    for (int64_t row = (int64_t)series->rows; row-- > 0;) {
         present = whole[row] ? present + 1 : 0;
         equal = present > 1 && repeats(series, row) ? equal + 1 : 1;
         whole[row] = present >= series->length;
@@ -111,6 +110,7 @@ farout_status farout_series_open(struct series *series, struct job *job, struct 
                            farout_table_name(table), rows, rows == 1 ? "" : "s");
     *series = (struct series){.name = farout_table_name(table),
                               .length = (size_t)length,
+                              .rows = (size_t)rows,
                               .columns = columns,
                               .normalized = !job->options->no_normalize,
                               .shape = {.positions = rows - length + 1,
@@ -122,7 +122,7 @@ farout_status farout_series_open(struct series *series, struct job *job, struct 
     FAROUT_TRY(
         farout_paged_open(&series->whole, job, (size_t)rows, sizeof(bool), available / 32, error));
     FAROUT_TRY(read_rows(series, job, table, error));
-    FAROUT_TRY(find_windows(series, job, rows, error));
+    FAROUT_TRY(find_windows(series, job, error));
     if (series->shape.rows == 0)
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                            "%s has no %" PRId64 " consecutive rows without a gap; a row that was "
@@ -137,23 +137,13 @@ void farout_series_close(struct series *series)
     farout_paged_close(&series->whole);
 }
 
-/* Gives the values mean 0 and deviation 1, or makes them all 0 if they are all equal. */
-static void normalize(double *values, size_t count)
-{
-    double factor = farout_unit_row(values, count, true) ? sqrt((double)count) : 0;
-    for (size_t i = 0; i < count; i++)
-        values[i] *= factor;
-}
-
 void farout_series_window(const struct series *series, int64_t start, double *window)
 {
-    const double *first = row_of(series, start);
-    size_t length = series->length, columns = series->columns;
-    for (size_t j = 0; j < columns; j++, window += length) {
-        for (size_t i = 0; i < length; i++)
-            window[i] = first[i * columns + j];
+    for (size_t j = 0; j < series->columns; j++, window += series->length) {
         if (series->normalized)
-            normalize(window, length);
+            farout_normalize(column_of(series, j) + start, series->length, window);
+        else
+            memcpy(window, column_of(series, j) + start, series->length * sizeof *window);
     }
 }
 

@@ -8,14 +8,14 @@
 #include "table/table.h"
 
 struct series {
-    const char *name; /* for messages; it lasts as long as the table */
-    size_t length;    /* the rows in a window */
-    size_t columns;   /* of the table */
+    const char *name;     /* for messages; it lasts as long as the table */
+    size_t length;        /* the rows in a window */
+    size_t rows, columns; /* of the input, dropped rows included */
     bool normalized;
     /* Of the windows as a table. Each row of the input with room for one after it is a position. */
     struct table_shape shape;
     int64_t flat_windows; /* those in which every column is constant */
-    struct paged values;  /* the float64 values of each row */
+    struct paged values;  /* float64, one column after another */
     struct paged whole;   /* for each row, whether a window starts there */
 };
 
