@@ -120,9 +120,6 @@ static farout_status score_all(struct brute *brute, farout_error *error)
 
 farout_status farout_search_brute(const struct question *question, farout_error *error)
 {
-    if (question->job->options->device == DEVICE_CUDA)
-        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
-                           "--algorithm brute runs only on the CPU; leave out --device");
     struct brute brute = {.question = question,
                           .queries_shape = farout_table_shape(question->queries)};
     farout_status status = score_all(&brute, error);

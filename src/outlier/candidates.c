@@ -48,19 +48,23 @@ struct queries farout_candidates_extend(struct candidates *candidates, size_t co
     return queries_slice(&candidates->live, first, count);
 }
 
-void farout_candidates_drop(struct candidates *candidates, size_t first, const struct goal *goal)
+void farout_queries_drop(struct queries *queries, size_t first, const struct goal *goal)
 {
-    struct queries *live = &candidates->live;
     size_t kept = first;
-    for (size_t i = first; i < live->count; i++) {
-        const struct query *query = query_at(live, i);
+    for (size_t i = first; i < queries->count; i++) {
+        const struct query *query = query_at(queries, i);
         if (!goal_admits(goal, query->score, query->row))
             continue;
         if (kept < i)
-            memcpy(query_at(live, kept), query, query_bytes(&candidates->live));
+            memcpy(query_at(queries, kept), query, query_bytes(queries));
         kept++;
     }
-    live->count = kept;
+    queries->count = kept;
+}
+
+void farout_candidates_drop(struct candidates *candidates, size_t first, const struct goal *goal)
+{
+    farout_queries_drop(&candidates->live, first, goal);
 }
 
 void farout_candidates_remove_first(struct candidates *candidates, size_t count)
@@ -86,11 +90,11 @@ void farout_candidates_keep_best(struct candidates *candidates, size_t count)
     farout_candidates_drop(candidates, 0, &best);
 }
 
-static void swap_records(const struct candidates *candidates, size_t a, size_t b)
+void farout_queries_swap(const struct queries *queries, size_t a, size_t b)
 {
-    char *left = (char *)query_at(&candidates->live, a);
-    char *right = (char *)query_at(&candidates->live, b);
-    for (size_t i = 0, bytes = query_bytes(&candidates->live); i < bytes; i++) {
+    char *left = (char *)query_at(queries, a);
+    char *right = (char *)query_at(queries, b);
+    for (size_t i = 0, bytes = query_bytes(queries); i < bytes; i++) {
         char held = left[i];
         left[i] = right[i];
         right[i] = held;
@@ -105,7 +109,7 @@ struct queries farout_candidates_take_best(struct candidates *candidates, size_t
     /* Working backward keeps the taken ones in order, and so neighbours together. */
     for (size_t i = live->count; i-- > 0;)
         if (!ranks_before(last, key_of(candidates, i)))
-            swap_records(candidates, i, --live->count);
+            farout_queries_swap(live, i, --live->count);
     return queries_slice(live, live->count, count);
 }
 

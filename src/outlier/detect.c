@@ -1,4 +1,5 @@
 /* Turns the options into a question, has an algorithm answer it, and remarks on the answer. */
+#include "outlier/discords.h"
 #include "outlier/duplicates.h"
 #include "outlier/search.h"
 
@@ -40,23 +41,41 @@ static farout_status remark(const struct question *question, int64_t wanted, far
                                   "; of rows with equal scores the lowest come first",
                                   cut[1].row, cut[0].row);
     }
-    if (question->goal.foreign)
+    if (question->goal.foreign || question->job->options->window)
         return FAROUT_OK;
     return farout_duplicates_remark(question->job, question->table, question->goal.k, error);
 }
 
+/* To the default search, an estimate is a hint. */
+static farout_status search_by_default(struct question question, farout_error *error)
+{
+    double estimate = NAN;
+    if (question_is_top_n(&question))
+        FAROUT_TRY(farout_estimate(&question, &estimate, error));
+    if (!isnan(estimate))
+        question.hint = &estimate;
+    return farout_search_default(&question, error);
+}
+
 static farout_status search(const struct question *question, farout_error *error)
 {
-    if (question->job->options->tuning.algorithm == ALGORITHM_BRUTE)
+    const farout_options *options = question->job->options;
+    bool on_gpu = options->device != DEVICE_AUTO && options->device != DEVICE_CPU;
+    if (options->window)
+        return farout_search_discords(question, error);
+    if (options->tuning.algorithm == ALGORITHM_BRUTE && !on_gpu)
         return farout_search_brute(question, error);
+    if (options->tuning.algorithm != ALGORITHM_DEFAULT)
+        return farout_search_published(question, error);
     return question->goal.foreign ? farout_search_against(question, error)
-                                  : farout_search_default(question, error);
+                                  : search_by_default(*question, error);
 }
 
 farout_status farout_detect_tables(struct job *job, struct tables tables, struct ranking **ranking,
                                    struct search_stats *stats, farout_error *error)
 {
     const farout_options *options = job->options;
+    FAROUT_TRY(farout_tuning_check(options, error));
     FAROUT_TRY(farout_tables_check(tables, options->k, error));
     int64_t rows = farout_table_shape(tables.queries).rows, wanted = wanted_rows(options, rows);
     struct question question = {
@@ -69,6 +88,7 @@ farout_status farout_detect_tables(struct job *job, struct tables tables, struct
                  .threshold = threshold_above(by_score(options) ? options->min_score : -INFINITY),
                  .foreign = tables_differ(tables)},
         .keep = wanted + (wanted < rows), /* one more shows whether the cut is in a tie */
+        .hint = isnan(options->threshold_hint) ? NULL : &options->threshold_hint,
         .stats = stats};
     FAROUT_TRY(farout_ranking_new(job, question.keep, farout_budget_available(job->budget) / 16,
                                   ranking, error));

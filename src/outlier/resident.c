@@ -25,7 +25,7 @@ static farout_status score_candidates(struct search *search, farout_error *error
         struct queries best = farout_candidates_take_best(candidates, count);
         FAROUT_TRY(
             search->device->ops->tighten(search->device, &best, &search->goal, ALL_ROWS, error));
-        FAROUT_TRY(farout_search_rank(search, &best, error));
+        FAROUT_TRY(farout_search_enter(question->ranking, &best, &search->goal, error));
         farout_monitor_advance(question->job->monitor, (int64_t)(before - candidates->live.count));
     }
 }

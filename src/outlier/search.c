@@ -20,17 +20,16 @@ farout_status farout_search_glance(struct search *search, const struct queries *
     return device->ops->tighten(device, queries, goal, max_size(reach, 4 * goal->k), error);
 }
 
-farout_status farout_search_rank(struct search *search, const struct queries *finished,
-                                 farout_error *error)
+farout_status farout_search_enter(struct ranking *ranking, const struct queries *finished,
+                                  struct goal *goal, farout_error *error)
 {
-    struct ranking *ranking = search->question->ranking;
     for (size_t i = 0; i < finished->count; i++) {
         const struct query *query = query_at(finished, i);
-        if (goal_admits(&search->goal, query->score, query->row))
+        if (goal_admits(goal, query->score, query->row))
             FAROUT_TRY(
                 farout_ranking_add(ranking, (struct scored_row){query->score, query->row}, error));
     }
-    farout_ranking_raise(ranking, &search->goal.threshold);
+    farout_ranking_raise(ranking, &goal->threshold);
     return FAROUT_OK;
 }
 
@@ -46,12 +45,11 @@ static bool proved(const struct search *search)
 static farout_status search_until_proved(struct search *search, farout_error *error)
 {
     const struct question *question = search->question;
-    double hint = question->job->options->threshold_hint;
-    search->hinted = question->keep < question->shape.rows && !isnan(hint);
+    search->hinted = question->keep < question->shape.rows && question->hint;
     for (search->caution = 1;; question->stats->restarts++) {
         search->goal = question->goal;
         if (search->hinted)
-            search->goal.threshold = (struct scored_row){hint, INT64_MAX};
+            search->goal.threshold = (struct scored_row){*question->hint, INT64_MAX};
         farout_ranking_clear(question->ranking);
         FAROUT_TRY(farout_feed_blocks(search->feed) == 1 ? farout_search_resident(search, error)
                                                          : farout_search_streamed(search, error));
@@ -76,7 +74,10 @@ static farout_status set_up_and_search(struct search *search, farout_error *erro
     double queries = by_score ? (double)shape->rows / 1000 : (double)question->keep;
     FAROUT_TRY(
         farout_device_open(job, shape, &search->candidates.live, queries, &search->device, error));
-    FAROUT_TRY(farout_feed_new(question->table, search->device, &search->feed, error));
+    FAROUT_TRY(question->table
+                   ? farout_feed_new(question->table, search->device, &search->feed, error)
+                   : farout_feed_new_from(question->source, (size_t)shape->positions,
+                                          search->device, &search->feed, error));
     return search_until_proved(search, error);
 }
 

@@ -11,17 +11,34 @@ struct question {
     struct job *job;
     struct table *table;
     struct table *queries;    /* the rows to score: `table` itself, unless the goal is foreign */
+    struct row_source source; /* for the default search of a sample, in place of those two */
     struct table_shape shape; /* of `table` */
     struct goal goal;         /* its threshold is certain: no wanted row ranks after it */
-    int64_t keep; /* the rows to rank; all of the table's if only the threshold limits them */
+    int64_t keep;       /* the rows to rank; all of the table's if only the threshold limits them */
+    const double *hint; /* a guess at the last reported score, or NULL */
     struct ranking *ranking;
     struct search_stats *stats;
 };
+
+/* Whether only some of the best rows are wanted, so that a threshold is worth guessing. */
+static inline bool question_is_top_n(const struct question *question)
+{
+    return question->keep < farout_table_shape(question->queries).rows;
+}
 
 /* The algorithms. Each adds to the ranking at least the best `keep` rows that the goal admits. */
 farout_status farout_search_default(const struct question *question, farout_error *error);
 farout_status farout_search_against(const struct question *question, farout_error *error);
 farout_status farout_search_brute(const struct question *question, farout_error *error);
+farout_status farout_search_published(const struct question *question, farout_error *error);
+
+/* The threshold by the options' estimator; NaN if there is none, or its sample is too small. */
+farout_status farout_estimate(const struct question *question, double *threshold,
+                              farout_error *error);
+
+/* Ranks queries that have seen every row, and raises the goal's threshold if it can. */
+farout_status farout_search_enter(struct ranking *ranking, const struct queries *finished,
+                                  struct goal *goal, farout_error *error);
 
 /* The default search's state. */
 struct search {
@@ -53,8 +70,5 @@ farout_status farout_search_fetch(struct search *search, size_t sample, size_t f
  * nearest cell, after which they may see the block again. */
 farout_status farout_search_glance(struct search *search, const struct queries *queries,
                                    const struct goal *goal, double share, farout_error *error);
-/* Ranks queries that have seen every row, and raises the threshold if it can. */
-farout_status farout_search_rank(struct search *search, const struct queries *finished,
-                                 farout_error *error);
 
 #endif

@@ -45,7 +45,7 @@ static farout_status retire(struct search *search, size_t step, farout_error *er
     struct queries finished = queries_slice(live, 0, 0);
     while (finished.count < live->count && query_at(live, finished.count)->due == (int64_t)step)
         finished.count++;
-    FAROUT_TRY(farout_search_rank(search, &finished, error));
+    FAROUT_TRY(farout_search_enter(search->question->ranking, &finished, &search->goal, error));
     farout_candidates_remove_first(&search->candidates, finished.count);
     farout_candidates_drop(&search->candidates, 0, &search->goal);
     return FAROUT_OK;

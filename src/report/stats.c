@@ -59,6 +59,20 @@ void farout_stats_k(const farout_result *result, struct sink *sink)
     farout_stats_count(sink, "k", result->job.options->k);
 }
 
+static void put_published(struct sink *sink, const struct search_stats *search)
+{
+    if (search->estimated)
+        farout_stats_real(sink, "estimate", search->estimate);
+    if (!search->buffered)
+        return;
+    farout_stats_key(sink, "buffer");
+    for (size_t i = 0; i < BUFFER_POINTS; i++) {
+        sink_text(sink, i == 0 ? "[" : ", ");
+        farout_put_integer(sink, search->buffer[i]);
+    }
+    sink_text(sink, "]");
+}
+
 static void put_stats(struct sink *sink, const farout_result *result, const struct run_stats *stats)
 {
     const struct job *job = &result->job;
@@ -77,6 +91,7 @@ static void put_stats(struct sink *sink, const farout_result *result, const stru
     farout_stats_count(sink, "blocks", stats->search.blocks);
     farout_stats_count(sink, "candidates", stats->search.candidates);
     farout_stats_count(sink, "restarts", stats->search.restarts);
+    put_published(sink, &stats->search);
     farout_stats_count(sink, "prepared_bytes", stats->prepared_bytes);
     farout_stats_count(sink, "spilled_bytes", stats->search.spilled_bytes);
     put_seconds(sink, "seconds", stats->seconds);

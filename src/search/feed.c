@@ -13,7 +13,8 @@ enum {
 };
 
 struct feed {
-    struct table *table;
+    struct row_source source;
+    struct table *table; /* if the source is that */
     struct device *device;
     struct workers *readers;
     size_t positions, blocks, slots;
@@ -30,6 +31,16 @@ struct feed {
     farout_error error;
 };
 
+static farout_status read_table(void *context, size_t first, const struct piece *piece,
+                                farout_error *error)
+{
+    const struct feed *feed = context;
+    FAROUT_TRY(farout_table_read(feed->table, piece->lane, (int64_t)first, piece->count,
+                                 piece->values, piece->rows, error));
+    farout_monitor_advance(feed->device->job->monitor, (int64_t)piece->count);
+    return FAROUT_OK;
+}
+
 static farout_status read_piece(void *context, size_t index, size_t lane, farout_error *error)
 {
     struct feed *feed = context;
@@ -43,10 +54,9 @@ static farout_status read_piece(void *context, size_t index, size_t lane, farout
     size_t gaps = span.extent - span.count;
     size_t skipped = gaps < feed->pieces ? 0 : sample_member(gaps, feed->pieces, index, span.count);
     FAROUT_TRY(device->ops->open_piece(device, &piece, error));
-    FAROUT_TRY(farout_table_read(feed->table, lane, (int64_t)(span.first + skipped + piece.first),
-                                 piece.count, piece.values, piece.rows, error));
+    FAROUT_TRY(
+        feed->source.read(feed->source.context, span.first + skipped + piece.first, &piece, error));
     feed->positions_read += (int64_t)piece.count;
-    farout_monitor_advance(device->job->monitor, (int64_t)piece.count);
     return device->ops->close_piece(device, &piece, error);
 }
 
@@ -80,6 +90,11 @@ static void join_fill(struct feed *feed, bool abandon)
     feed->in_background = false;
 }
 
+void farout_feed_wait(struct feed *feed)
+{
+    join_fill(feed, false);
+}
+
 static bool same_span(struct span a, struct span b)
 {
     return a.first == b.first && a.extent == b.extent && a.count == b.count;
@@ -110,6 +125,15 @@ farout_status farout_feed_load(struct feed *feed, struct span span, const struct
     return feed->device->ops->group(feed->device, slot, span.count, error);
 }
 
+farout_status farout_feed_once(struct device *device, struct row_source source, size_t first,
+                               size_t count, farout_error *error)
+{
+    struct feed feed = {.source = source, .device = device};
+    plan_fill(&feed, 0, (struct span){first, count, count});
+    FAROUT_TRY(farout_workers_run(device->job->workers, feed.pieces, read_piece, &feed, error));
+    return device->ops->group(device, 0, count, error);
+}
+
 static farout_status reserve_blocks(struct feed *feed, farout_error *error)
 {
     struct device *device = feed->device;
@@ -122,18 +146,29 @@ static farout_status reserve_blocks(struct feed *feed, farout_error *error)
                                 error);
 }
 
-farout_status farout_feed_new(struct table *table, struct device *device, struct feed **out,
-                              farout_error *error)
+farout_status farout_feed_new_from(struct row_source source, size_t positions,
+                                   struct device *device, struct feed **out, farout_error *error)
 {
     struct feed *feed = *out = calloc(1, sizeof *feed);
     if (!feed)
         return FAROUT_FAIL_MEMORY(error);
-    feed->table = table;
+    feed->source = source;
     feed->device = device;
-    feed->positions = (size_t)farout_table_shape(table).positions;
+    feed->positions = positions;
     FAROUT_TRY(
         farout_workers_new(device->job->threads, device->job->monitor, &feed->readers, error));
     return reserve_blocks(feed, error);
+}
+
+farout_status farout_feed_new(struct table *table, struct device *device, struct feed **feed,
+                              farout_error *error)
+{
+    FAROUT_TRY(farout_feed_new_from((struct row_source){read_table, NULL},
+                                    (size_t)farout_table_shape(table).positions, device, feed,
+                                    error));
+    (*feed)->source.context = *feed;
+    (*feed)->table = table;
+    return FAROUT_OK;
 }
 
 void farout_feed_free(struct feed *feed)

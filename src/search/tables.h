@@ -14,6 +14,8 @@ static inline bool tables_differ(struct tables tables)
     return tables.queries != tables.reference;
 }
 
+enum { BUFFER_POINTS = 100 };
+
 /* What the searches of a run did. */
 struct search_stats {
     char device[160];      /* such as "cpu (avx2)" or "cuda:0 (NVIDIA H100 80GB HBM3)" */
@@ -25,6 +27,11 @@ struct search_stats {
     int64_t restarts;      /* guessed or hinted thresholds that proved too high */
     int64_t spilled_bytes; /* of candidates and results that found no room */
     size_t peak_device_memory;
+
+    /* Of the published algorithms */
+    bool estimated, buffered;      /* whether the next two have values */
+    double estimate;               /* of the threshold */
+    int64_t buffer[BUFFER_POINTS]; /* the candidates held after each hundredth of the table */
 };
 
 /* Fails unless both tables have rows, and each query has `k` neighbours. `k` may be 0. */
