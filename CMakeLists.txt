@@ -63,6 +63,12 @@ file(GLOB sources CONFIGURE_DEPENDS cli/*.c)
 farout_add_program(farout-command ${sources})
 set_target_properties(farout-command PROPERTIES OUTPUT_NAME farout)
 
+# The names that the installed package gives them.
+add_library(farout::farout ALIAS farout-shared)
+add_library(farout::static ALIAS farout)
+add_executable(farout::command ALIAS farout-command)
+include(cmake/install.cmake)
+
 if(FAROUT_EXTRAS)
   file(GLOB benchmarks CONFIGURE_DEPENDS bench/*.c)
   foreach(source ${benchmarks})

@@ -18,7 +18,8 @@ void farout_help_overview(FILE *stream, const struct command *const *commands)
         fprintf(stream, "  %-11s%s\n", (*commands)->name, (*commands)->summary);
     fprintf(stream, "\nExamples:\n%s\n", examples);
     fputs("'farout COMMAND --help' lists a command's options.\n"
-          "'farout --version' shows the version.\n",
+          "'farout --version' shows the version.\n"
+          "'source <(farout --bash-completion)' lets bash complete the options.\n",
           stream);
 }
 
