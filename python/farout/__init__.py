@@ -1,0 +1,94 @@
+"""Exact distance-based outliers of tables far larger than memory, on CPUs and GPUs.
+
+>>> found = farout.detect("sales.csv", k=5, n=30, scale="zscore")
+>>> found.rows, found.scores, found.to_pandas()
+
+Every command has a function, whose keywords are its options. `KNN` and `LOF` stand in for PyOD's,
+and `NearestNeighbors` and `KNeighborsClassifier` for scikit-learn's.
+"""
+
+import importlib
+
+TYPE_CHECKING = False  # importing typing would slow the start of the command
+if TYPE_CHECKING:
+    from ._commands import (
+        Device,
+        classify,
+        density,
+        detect,
+        devices,
+        distances,
+        emit,
+        inspect,
+        mapper,
+        neighbors,
+        prepare,
+        score,
+        subspaces,
+    )
+    from ._detectors import KNN, LOF
+    from ._errors import (
+        DataError,
+        DeviceError,
+        Error,
+        FileError,
+        GuardError,
+        OutOfMemoryError,
+        UsageError,
+    )
+    from ._library import __version__
+    from ._neighbors import KNeighborsClassifier, NearestNeighbors
+    from ._results import Classes, Clusters, Densities, Neighbors, Network, Outliers, Result, Scores
+
+__all__ = [
+    "KNN",
+    "LOF",
+    "Classes",
+    "Clusters",
+    "DataError",
+    "Densities",
+    "Device",
+    "DeviceError",
+    "Error",
+    "FileError",
+    "GuardError",
+    "KNeighborsClassifier",
+    "NearestNeighbors",
+    "Neighbors",
+    "Network",
+    "OutOfMemoryError",
+    "Outliers",
+    "Result",
+    "Scores",
+    "UsageError",
+    "__version__",
+    "classify",
+    "density",
+    "detect",
+    "devices",
+    "distances",
+    "emit",
+    "inspect",
+    "mapper",
+    "neighbors",
+    "prepare",
+    "score",
+    "subspaces",
+]
+
+# Names load when first used, from the lightest module up: the command then needs no NumPy, and the
+# functions no scikit-learn.
+_MODULES = ("_errors", "_library", "_results", "_commands", "_neighbors", "_detectors")
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        for module in _MODULES if name in __all__ else ():
+            names = vars(importlib.import_module(f"{__name__}.{module}"))
+            if name in names:
+                return globals().setdefault(name, names[name])
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

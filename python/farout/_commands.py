@@ -1,0 +1,214 @@
+"""A function for each command."""
+
+from __future__ import annotations
+
+import ctypes
+import json
+import os
+import tempfile
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _options as kinds
+from ._entries import Entries
+from ._errors import FileError, UsageError, public
+from ._inputs import Source
+from ._library import DeviceFn, Handle, call, decode, function, printed
+from ._options import Path, encode, refuse_others
+from ._results import Classes, Clusters, Densities, Neighbors, Network, Outliers, Result, Scores
+from ._run import Runner
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+R = TypeVar("R", bound=Result)
+
+
+class Job:
+    """One call of a function: its input, and its options as the library takes them."""
+
+    def __init__(self, name: str, data: Any, options: Mapping[str, Any], **own: Any) -> None:
+        values = {**own, **options}
+        exact = any(values.get(key) is not None for key in ("id", "label"))
+        against = values.pop("against", None)
+        self.name = name
+        self.label = None if values.get("label") is None else str(values["label"])
+        self.source = Source(data, exact)
+        self.reference = None if against is None else Source(against, exact)
+        self.page = values.pop("report", None)
+        if self.page:
+            check_page(self.page)
+            values |= {"report": True, "command_line": spelled_call(name, data, values)}
+        self.runner = Runner(values, self.reference)
+
+    def call(self, name: str, *arguments: object) -> None:
+        self.runner.run(
+            lambda: call(name, self.source.handle, self.runner.options, *arguments), self.source
+        )
+
+    def handle(self, maker: str, *arguments: object) -> Handle:
+        source, options = self.source, self.runner.options
+        return self.runner.run(
+            lambda: Handle("result", maker, source.handle, options, *arguments), source
+        )
+
+    def result(self, kind: type[R], *arguments: object) -> R:
+        entries = Entries(self.handle(self.name, *arguments))
+        if self.page and self.page is not True:
+            entries.save(self.page)
+        reference = self.reference or self.source
+        return kind(entries, self.runner.notices, self.source, reference, self.label)
+
+
+def check_page(page: Any) -> None:
+    """Before the work, so that a slip does not cost its result."""
+    if page is True:
+        return
+    if not os.fsdecode(page).lower().endswith(".html"):
+        raise UsageError(f"report takes True or a name that ends in .html, not {page!r}")
+    if not os.access(os.path.dirname(page) or ".", os.W_OK):
+        raise FileError(f"cannot write {os.fsdecode(page)}: its folder is absent or read-only")
+
+
+def spelled_call(name: str, data: Any, values: Mapping[str, Any]) -> str:
+    shown = repr(os.fspath(data)) if isinstance(data, str | os.PathLike) else "data"
+    given = [
+        f"{key}={value!r}"
+        for key, value in values.items()
+        if value is not None and key not in ("quiet", "progress")
+    ]
+    return f"farout.{name}({', '.join([shown, *given])})"
+
+
+def detect(
+    data: Any, k: int | None = None, n: int | None = None, **options: Unpack[kinds.DetectOptions]
+) -> Outliers:
+    """The `n` rows (30 by default) that lie farthest from their `k` (5) nearest neighbours.
+
+    `data` is a path or a list of paths, a NumPy array or memmap, a pandas or Polars frame, or any
+    Arrow stream, and so is `against`. `fraction`, `radius` or `min_score` may take the place of
+    `n`. The keywords are the options of `farout detect --help`, with `_` for `-`."""
+    refuse_others("detect", options, kinds.DetectOptions)
+    return Job("detect", data, options, k=k, n=n).result(Outliers)
+
+
+def emit(
+    data: Any,
+    which: Literal["outliers", "inliers", "all"],
+    output: Path,
+    k: int | None = None,
+    n: int | None = None,
+    **options: Unpack[kinds.DetectOptions],
+) -> Outliers:
+    """As `detect`, and writes the input's own rows to the file `output`, as `--emit` does."""
+    refuse_others("emit", options, kinds.DetectOptions)
+    return Job("emit", data, options, emit=which, k=k, n=n).result(Outliers, encode(output))
+
+
+def score(data: Any, k: int | None = None, **options: Unpack[kinds.ScoreOptions]) -> Scores:
+    """Every row's score by its `k` (5) nearest neighbours."""
+    refuse_others("score", options, kinds.ScoreOptions)
+    return Job("score", data, options, k=k).result(Scores)
+
+
+def neighbors(
+    data: Any, k: int | None = None, **options: Unpack[kinds.NeighborsOptions]
+) -> Neighbors:
+    """Every row's `k` (5) nearest neighbours, in `data` or in `against`."""
+    refuse_others("neighbors", options, kinds.NeighborsOptions)
+    return Job("neighbors", data, options, k=k).result(Neighbors)
+
+
+def classify(
+    data: Any,
+    train: Any,
+    label: str | int,
+    k: int | None = None,
+    **options: Unpack[kinds.ClassifyOptions],
+) -> Classes:
+    """Labels each row as its `k` (5) nearest rows of `train` vote, by their column `label`."""
+    refuse_others("classify", options, kinds.ClassifyOptions)
+    return Job("classify", data, options, against=train, label=label, k=k).result(Classes)
+
+
+def density(data: Any, **options: Unpack[kinds.DensityOptions]) -> Densities:
+    """The Gaussian density at every row."""
+    refuse_others("density", options, kinds.DensityOptions)
+    return Job("density", data, options).result(Densities)
+
+
+def mapper(data: Any, **options: Unpack[kinds.MapperOptions]) -> Network:
+    """The Mapper network of the rows."""
+    refuse_others("mapper", options, kinds.MapperOptions)
+    return Job("mapper", data, options).result(Network)
+
+
+def subspaces(data: Any, epsilon: float, **options: Unpack[kinds.SubspacesOptions]) -> Clusters:
+    """The clusters of rows that span less than `epsilon` in some of the columns."""
+    refuse_others("subspaces", options, kinds.SubspacesOptions)
+    return Job("subspaces", data, options, epsilon=epsilon).result(Clusters)
+
+
+def distances(
+    data: Any, output: Path | None = None, **options: Unpack[kinds.DistancesOptions]
+) -> NDArray[np.floating[Any]]:
+    """The matrix of distances between rows, or with `condensed` what SciPy's `pdist` gives.
+
+    With `output` it goes to that NPY file, which may be larger than memory, and is mapped."""
+    refuse_others("distances", options, kinds.DistancesOptions)
+    job = Job("distances", data, options)
+    if output is not None:
+        job.handle("distances", encode(output))
+        return np.load(output, mmap_mode="r")  # type: ignore[no-any-return]
+    height, width = job.source.rows, (job.reference or job.source).rows
+    if height is None or width is None:  # only reading will tell the size
+        with tempfile.TemporaryDirectory(dir=options.get("temp_dir") or default_temp()) as folder:
+            job.handle("distances", encode(f"{folder}/distances.npy"))
+            return np.array(np.load(f"{folder}/distances.npy", mmap_mode="r"))
+    shape = (height * (height - 1) // 2,) if options.get("condensed") else (height, width)
+    matrix = np.empty(shape, np.float32 if options.get("precision") == "float32" else np.float64)
+    job.handle("distances_array", matrix.ctypes.data_as(ctypes.c_void_p), matrix.nbytes)
+    return matrix
+
+
+def default_temp() -> str:
+    return os.environ.get("TMPDIR") or "/var/tmp"
+
+
+def inspect(data: Any, **options: Unpack[kinds.TableOptions]) -> dict[str, Any]:
+    """The table's format and rows, and each column's type, range, missing share and fate."""
+    refuse_others("inspect", options, kinds.TableOptions)
+    job = Job("inspect", data, options)
+    source, settings = job.source, job.runner.options
+
+    def describe() -> str:
+        return printed(lambda stream: call("inspect", source.handle, settings, stream, b"json"))
+
+    return dict(json.loads(job.runner.run(describe, source)))
+
+
+def prepare(data: Any, output: Path, **options: Unpack[kinds.PrepareOptions]) -> None:
+    """Cleans the table once, and writes a store that every function reads at once."""
+    refuse_others("prepare", options, kinds.PrepareOptions)
+    Job("prepare", data, options).call("prepare", encode(output))
+
+
+@public
+class Device(NamedTuple):
+    name: str  # as `device` takes it
+    usable: bool
+    description: str  # or why it is not usable
+
+
+def devices() -> list[Device]:
+    """The devices found, and each back end that is built in but finds none."""
+    found: list[Device] = []
+
+    def add(context: object, name: bytes, usable: int, description: bytes) -> None:
+        found.append(Device(decode(name), bool(usable), decode(description)))
+
+    function("devices")(DeviceFn(add), None)
+    return found

@@ -1,0 +1,180 @@
+"""Turns what users hold into the library's inputs, copying as little as it can."""
+
+import ctypes
+import importlib
+import os
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._errors import DataError
+from ._library import ArrowFn, Handle, ReadFn, ready_parquet
+from ._options import encode
+
+FLOAT32, FLOAT64 = 1, 2
+PATHS = (str, bytes, os.PathLike)
+
+
+def is_instance(value: object, module: str, *names: str) -> bool:
+    """Without importing the module: if nobody has, the value cannot be one of its own."""
+    loaded = sys.modules.get(module)
+    return bool(loaded) and isinstance(value, tuple(getattr(loaded, name) for name in names))
+
+
+def is_paths(data: object) -> bool:
+    if isinstance(data, list | tuple):
+        return len(data) > 0 and all(isinstance(path, PATHS) for path in data)
+    return isinstance(data, PATHS)
+
+
+class Source:
+    """An input, and what is known of it besides its numbers."""
+
+    handle: Handle
+
+    def __init__(self, data: Any, exact_text: bool = False) -> None:
+        """With `exact_text`, whole numbers keep their digits, as ids and labels must."""
+        self.rows: int | None = None  # if it is known without reading
+        self.index: Any = None  # of a pandas frame
+        self.types: dict[str, Any] = {}  # Arrow's, by column
+        self._failures: list[BaseException] = []
+
+        if is_instance(data, "polars", "LazyFrame"):
+            data = data.collect()
+        if is_instance(data, "pandas", "Series") or is_instance(data, "polars", "Series"):
+            data = data.to_frame()
+        if is_paths(data):
+            self._take_paths([data] if isinstance(data, PATHS) else data)
+        elif is_instance(data, "pandas", "DataFrame"):
+            self.index = data.index
+            self._take_arrow(table_of((name, column) for name, column in data.items()))
+        elif hasattr(data, "__arrow_c_stream__") and not hasattr(data, "num_chunks"):
+            self._take_arrow(data)
+        else:
+            self._take_array(array_of(data), exact_text)
+
+    @property
+    def failure(self) -> BaseException | None:
+        """What Python raised while the library was reading."""
+        return self._failures[0] if self._failures else None
+
+    def _guarded(self, action: Callable[..., None]) -> Callable[..., int]:
+        failures = self._failures
+
+        def callback(context: object, *arguments: Any) -> int:
+            try:
+                action(*arguments)
+            except BaseException as error:
+                failures.append(error)
+                return 1
+            return 0
+
+        return callback
+
+    def _take_paths(self, paths: Any) -> None:
+        ready_parquet()
+        names = (ctypes.c_char_p * len(paths))(*map(encode, paths))
+        self.handle = Handle("input", "input_files", names, len(paths))
+
+    def _take_arrow(self, table: Any) -> None:
+        import pyarrow as pa
+
+        self.rows = len(table) if hasattr(table, "__len__") else None
+        readers = [pa.RecordBatchReader.from_stream(table)]
+        self.types = {field.name: field.type for field in readers[0].schema}
+        repeatable = self.rows is not None
+
+        def export(stream: int) -> None:
+            if not readers and not repeatable:  # it would seem to be empty
+                raise DataError("this job reads its input twice, which a stream does not allow")
+            reader = readers.pop() if readers else pa.RecordBatchReader.from_stream(table)
+            reader._export_to_c(stream)
+
+        callback = ArrowFn(self._guarded(export))
+        self.handle = Handle("input", "input_arrow", callback, None, needs=callback)
+
+    def _take_array(self, array: NDArray[Any], exact_text: bool) -> None:
+        if array.dtype.names:
+            return self._take_arrow(table_of((name, array[name]) for name in array.dtype.names))
+        if array.dtype.kind in "OSUT" or (exact_text and array.dtype.kind in "iub"):
+            return self._take_arrow(table_of(("", column) for column in array.T))
+        if array.dtype.kind not in "fiub":
+            raise DataError(f"an array of {array.dtype} holds no real numbers")
+        self.rows = len(array)
+        single = np.can_cast(array.dtype, np.float32)
+        dtype, code = (np.float32, FLOAT32) if single else (np.float64, FLOAT64)
+        ready = array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned
+        if ready and not np.ma.is_masked(array):
+            address = array.ctypes.data
+            self.handle = Handle("input", "input_array", address, code, *array.shape, needs=array)
+            return None
+
+        def read(first: int, count: int, address: int) -> None:
+            part = array[first : first + count]
+            room = (ctypes.c_char * (part.size * np.dtype(dtype).itemsize)).from_address(address)
+            values = np.frombuffer(memoryview(room), dtype).reshape(part.shape)
+            values[...] = part
+            if np.ma.is_masked(part):
+                values[np.ma.getmaskarray(part)] = np.nan
+
+        callback = ReadFn(self._guarded(read))
+        shape = array.shape
+        self.handle = Handle(
+            "input", "input_callback", callback, None, code, *shape, needs=callback
+        )
+        return None
+
+
+def array_of(data: Any) -> NDArray[Any]:
+    """Rows by columns, or records. A flat array of numbers is one column."""
+    if hasattr(data, "tocsr"):
+        raise TypeError("farout takes no sparse matrix; call its toarray()")
+    if is_instance(data, "astropy.io.fits", "FITS_rec"):  # its bytes lack TZERO and TSCAL
+        data = importlib.import_module("astropy.table").Table(data)
+    if is_instance(data, "astropy.table", "Table"):  # np.asarray would drop its masks
+        data = data.as_array()
+    array: NDArray[Any] = data if np.ma.isMaskedArray(data) else np.asarray(data)
+    if array.ndim == 0:
+        raise TypeError(
+            "the data must be a path, a list of paths, an array, a frame or an Arrow stream, "
+            f"not {type(data).__name__}"
+        )
+    if array.ndim > (1 if array.dtype.names else 2):
+        raise DataError(f"a table has rows and columns, but the array's shape is {array.shape}")
+    return array if array.ndim == 2 or array.dtype.names else array[:, np.newaxis]
+
+
+def arrow_column(values: Any) -> Any:
+    import pyarrow as pa
+
+    if isinstance(values, np.ndarray):
+        if values.ndim > 1:
+            width = int(np.prod(values.shape[1:]))
+            return pa.FixedSizeListArray.from_arrays(arrow_column(values.reshape(-1)), width)
+        if not values.dtype.isnative:
+            values = values.astype(values.dtype.newbyteorder())
+    elif hasattr(values, "sparse"):
+        values = values.sparse.to_dense()
+    try:
+        return pa.array(values, from_pandas=True)
+    except (pa.ArrowException, OverflowError):  # objects of mixed or unknown types are text
+        return pa.array([None if is_gap(value) else str(value) for value in values], pa.string())
+
+
+def is_gap(value: object) -> bool:
+    return value is None or (isinstance(value, float) and value != value)
+
+
+def table_of(columns: Any) -> Any:
+    """From (name, values) pairs, whose names may repeat."""
+    import pyarrow as pa
+
+    pairs = list(columns)
+    if not pairs:
+        raise DataError("the input has no columns")
+    return pa.Table.from_arrays(
+        [arrow_column(values) for _, values in pairs], names=[str(name) for name, _ in pairs]
+    )

@@ -1,0 +1,263 @@
+"""What the functions return."""
+
+import json
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _stored, _views
+from ._entries import Entries
+from ._errors import UsageError, public
+from ._inputs import Source
+from ._options import Path
+
+SHOWN_ENTRIES = 30
+
+
+def retyped(texts: NDArray[Any], arrow_type: Any) -> NDArray[Any]:
+    """The library gives ids and labels as text. Those that were numbers become numbers again."""
+    import pyarrow as pa
+
+    if pa.types.is_dictionary(arrow_type):
+        arrow_type = arrow_type.value_type
+    kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean)
+    if not any(is_kind(arrow_type) for is_kind in kinds):
+        return texts
+    values = pa.array([text or None for text in texts], pa.string()).cast(arrow_type)
+    if values.null_count and not pa.types.is_floating(arrow_type):  # NaN would cost digits
+        return np.array(values.to_pylist(), object)
+    return np.array(values.to_numpy(zero_copy_only=False))
+
+
+@public
+class Result:
+    """A list of entries, with the columns that the command of the same name writes.
+
+    `result["row"]` is one column as an array, and `columns` names them all. `stats` is what
+    `--stats` writes, and `notices` what the run said."""
+
+    _noun: ClassVar[str] = "entries"
+    _derived: ClassVar[tuple[str, ...]] = ()  # cached properties that a pickle must hold
+
+    def __init__(
+        self,
+        entries: Entries,
+        notices: list[str],
+        source: Source,
+        reference: Source,
+        label: str | None = None,
+    ) -> None:
+        self.columns = tuple(entries.names)
+        self.stats = entries.stats
+        self.notices = notices
+        self._entries: Entries | None = entries
+        self._count = entries.count
+        self._arrays: dict[str, NDArray[Any]] = {}
+        self._indexes = {"row": source.index, "neighbor": reference.index}
+        self._types = {f"neighbor_{name}": kind for name, kind in reference.types.items()}
+        self._types |= {f"id_{name}": kind for name, kind in source.types.items()} | source.types
+        if label is not None:
+            self._types["label"] = reference.types.get(label)
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, column: str) -> NDArray[Any]:
+        if column not in self.columns:
+            raise KeyError(f"no column {column!r}; there are {', '.join(self.columns)}")
+        if column not in self._arrays:
+            self._arrays[column] = self._head(column, len(self))
+        return self._arrays[column]
+
+    def _head(self, column: str, count: int) -> NDArray[Any]:
+        if column in self._arrays:
+            return self._arrays[column][:count]
+        values = self._live().read(column, count)
+        kind = self._types.get(column)
+        return retyped(values, kind) if values.dtype == object and kind else values
+
+    def _live(self) -> Entries:
+        if not self._entries:
+            raise UsageError("a result from a pickle has only its columns; use to_pandas()")
+        return self._entries
+
+    @property
+    def rows(self) -> NDArray[np.int64]:
+        """Positions in the input, from 0."""
+        return self["row"]
+
+    @property
+    def index(self) -> Any:
+        """The same rows as a pandas frame's index labels them. For other inputs it is `rows`."""
+        labels = self._indexes["row"]
+        return self.rows if labels is None else labels[self.rows]
+
+    def to_pandas(self) -> Any:
+        """Every column. If the input was a pandas frame, each entry has its row's index."""
+        import pandas as pd
+
+        frame = pd.DataFrame({name: self[name] for name in self.columns})
+        if self._indexes["row"] is not None:
+            frame.index = self._indexes["row"][self["row"]]
+        return frame
+
+    def to_text(self, format: str = "csv") -> str:
+        """What the command prints with this `--output-format`."""
+        return self._live().print(format)
+
+    def save(self, path: Path) -> None:
+        """As the command's `-o`: the extension names the format."""
+        self._live().save(path)
+
+    def _view(self) -> tuple[str, list[tuple[str, list[Any]]], int]:
+        count = min(len(self), SHOWN_ENTRIES)
+        shown = [(name, self._head(name, count).tolist()) for name in self.columns]
+        if (labels := self._indexes["row"]) is not None:
+            shown.insert(0, (str(labels.name or ""), list(labels[self._head("row", count)])))
+        rows, columns, device = (self.stats[key] for key in ("rows", "columns", "device"))
+        title = f"{len(self):,} {self._noun} from {rows:,} rows of {columns:,} columns, on {device}"
+        return title, shown, len(self) - count
+
+    def __repr__(self) -> str:
+        return _views.as_text(*self._view())
+
+    def _repr_html_(self) -> str:
+        return _views.as_html(*self._view(), self.notices)
+
+    def __getstate__(self) -> dict[str, Any]:
+        kept = ("columns", "stats", "notices", "_count", "_indexes", *self._derived)
+        arrays = {"_arrays": {name: self[name] for name in self.columns}}
+        return _stored.pack({name: getattr(self, name) for name in kept} | arrays)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(_stored.unpack(state), _entries=None)
+
+
+@public
+class Outliers(Result):
+    """In order of score, highest first."""
+
+    _noun = "outliers"
+
+    @property
+    def scores(self) -> NDArray[np.float64]:
+        return self["score"]
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draws score against rank, and returns Matplotlib's axes."""
+        return _views.plot_ranks(ax, self.scores, self.index)
+
+
+@public
+class Scores(Result):
+    _noun = "scores"
+
+    @property
+    def scores(self) -> NDArray[np.float64]:
+        return self["score"]
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draws a histogram, and returns Matplotlib's axes."""
+        return _views.plot_histogram(ax, self.scores, "score")
+
+
+@public
+class Densities(Result):
+    _noun = "densities"
+
+    @property
+    def densities(self) -> NDArray[np.float64]:
+        return self["density"]
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draws a histogram, and returns Matplotlib's axes."""
+        return _views.plot_histogram(ax, self.densities, "density")
+
+
+@public
+class Neighbors(Result):
+    """`rows`, `neighbors` and `distances` have a line for each row kept; the columns have k."""
+
+    _noun = "neighbours"
+
+    @property
+    def rows(self) -> NDArray[np.int64]:
+        return self["row"][:: self.stats["k"]]
+
+    @property
+    def neighbors(self) -> NDArray[np.int64]:
+        return self["neighbor"].reshape(-1, self.stats["k"])
+
+    @property
+    def distances(self) -> NDArray[np.float64]:
+        return self["distance"].reshape(-1, self.stats["k"])
+
+    def to_pandas(self) -> Any:
+        """If the neighbours are rows of a pandas frame, `neighbor_index` has their labels."""
+        frame = super().to_pandas()
+        labels = self._indexes["neighbor"]
+        if labels is not None and "neighbor_index" not in self.columns:
+            frame["neighbor_index"] = labels[self["neighbor"]].to_flat_index()
+        return frame
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draws a histogram of the k-th distances, and returns Matplotlib's axes."""
+        return _views.plot_histogram(ax, self.distances[:, -1], "distance to the k-th neighbour")
+
+
+@public
+class Classes(Result):
+    _noun = "labels"
+
+    @property
+    def labels(self) -> NDArray[Any]:
+        return self["label"]
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draws how many rows got each label, and returns Matplotlib's axes."""
+        return _views.plot_counts(ax, self.labels, "label")
+
+
+@public
+class Network(Result):
+    """A Mapper network. The columns list each node's rows."""
+
+    _noun = "members of nodes"
+    _derived = ("_graph",)
+
+    @cached_property
+    def _graph(self) -> dict[str, Any]:
+        return dict(json.loads(self.to_text("json")))
+
+    @property
+    def nodes(self) -> dict[str, list[int]]:
+        """Each node's rows, by its name."""
+        return dict(self._graph["nodes"])
+
+    @property
+    def links(self) -> dict[str, list[str]]:
+        """The nodes that share rows with each."""
+        return dict(self._graph["links"])
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draws the network, and returns Matplotlib's axes."""
+        return _views.plot_network(ax, self.nodes, self.links)
+
+
+@public
+class Clusters(Result):
+    """Subspace clusters. The columns list each one's rows."""
+
+    _noun = "members of clusters"
+    _derived = ("clusters",)
+
+    @cached_property
+    def clusters(self) -> list[dict[str, Any]]:
+        """Each has its "dims" and its "rows"."""
+        return [json.loads(line) for line in self.to_text("jsonl").split("\n") if line]
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draws each cluster's rows against its dimensions, and returns Matplotlib's axes."""
+        return _views.plot_clusters(ax, self.clusters)
