@@ -40,14 +40,14 @@ uint32_t farout_labels_count(const struct labels *labels)
     return labels->count;
 }
 
-static struct text text_of(const struct labels *labels, const struct label *label)
+static struct text label_text(const struct labels *labels, const struct label *label)
 {
     return (struct text){labels->texts.bytes + label->offset, label->length};
 }
 
 struct text farout_labels_text(const struct labels *labels, uint32_t class)
 {
-    return text_of(labels, &labels->items[class]);
+    return label_text(labels, &labels->items[class]);
 }
 
 static int compare_texts(struct text a, struct text b)
@@ -169,7 +169,7 @@ static farout_status judge_numbers(struct labels *labels, const struct table *ta
     for (const struct label *label = labels->items + labels->count; label-- > labels->items;) {
         if (!isnan(label->value))
             numbers = true;
-        else if (is_gap_mark(text_of(labels, label)))
+        else if (is_gap_mark(label_text(labels, label)))
             mark = label;
         else
             return FAROUT_OK;
@@ -184,7 +184,7 @@ static int compare_labels(const void *left, const void *right, void *context)
     const struct label *a = left, *b = right;
     if (labels->numeric && a->value != b->value)
         return a->value < b->value ? -1 : 1;
-    return compare_texts(text_of(labels, a), text_of(labels, b));
+    return compare_texts(label_text(labels, a), text_of(labels, b));
 }
 
 static void notice_spellings(const struct labels *labels)

@@ -19,6 +19,9 @@ enum { MAX_CATEGORIES = 1024 }; /* over all categorical columns */
 /* The key that --missing mean gives a gap, which is thus a category of its own. */
 #define GAP_CATEGORY (-DBL_MAX)
 
+/* A key of this magnitude or more stands for text, or for a gap. */
+#define SMALLEST_HASHED_KEY 0x1p512
+
 struct categories {
     size_t count;
     bool open; /* each column has one category more, for all the keys that are not listed */

@@ -1,13 +1,14 @@
 /* Reads a cell of text as people and their tools write numbers and gaps. */
 #include "base/numbers.h"
 #include "table/number.h"
+#include "table/reader.h"
 
 #include <math.h>
 
 #define NO_BREAK_SPACE "\xc2\xa0"
 #define MINUS_SIGN "\xe2\x88\x92"
 
-enum { LONGEST_MARK = 9, LONGEST_DRESSED_NUMBER = 64 };
+enum { LONGEST_MARK = 9, LONGEST_DRESSED_NUMBER = 64, LONGEST_WHOLE = 38 };
 
 static bool is_space(char c)
 {
@@ -137,7 +138,25 @@ enum cell_kind farout_cell_parse(struct text cell, enum notation notation, doubl
         *value = cell.length == strlen("true");
         return CELL_NUMBER;
     }
-    return is_missing_mark(cell) ? CELL_MISSING : CELL_WORD;
+    if (is_missing_mark(cell))
+        return CELL_MISSING;
+    *value = WORD_VALUE;
+    return CELL_WORD;
+}
+
+bool farout_whole_parse(struct text text, __int128_t *value)
+{
+    size_t sign = text.length > 0 && (*text.bytes == '-' || *text.bytes == '+');
+    if (text.length == sign || text.length - sign > LONGEST_WHOLE)
+        return false;
+    __int128_t magnitude = 0;
+    for (size_t i = sign; i < text.length; i++) {
+        if (!is_digit(text.bytes[i]))
+            return false;
+        magnitude = magnitude * 10 + (text.bytes[i] - '0');
+    }
+    *value = *text.bytes == '-' ? -magnitude : magnitude;
+    return true;
 }
 
 bool farout_cell_may_be_negative(struct text word)
@@ -151,6 +170,23 @@ bool farout_cell_may_be_negative(struct text word)
     return (bracketed || word.bytes[word.length - 1] == '-') &&
            (farout_cell_parse(inner, NOTATION_POINT, &value) == CELL_NUMBER ||
             farout_cell_parse(inner, NOTATION_COMMA, &value) == CELL_NUMBER);
+}
+
+bool farout_cells_have_word(const struct cells *cells, size_t row)
+{
+    double value;
+    farout_numbers_widen(numbers_from(cells->numbers, row), 1, &value, 1);
+    return is_word_value(value);
+}
+
+struct text farout_cells_word(const struct cells *cells, size_t row)
+{
+    if (cells->texts)
+        return cells->texts[row];
+    size_t first = 0;
+    while (cells->words > 0 && first < row && !farout_cells_have_word(cells, first))
+        first++;
+    return cells->words > 0 && first == row ? cells->first_word : text_of("");
 }
 
 uint64_t farout_text_hash(struct text text)

@@ -2,6 +2,7 @@
 #include "table/columns.h"
 
 #include "base/numbers.h"
+#include "table/computed.h"
 #include "table/encoding.h"
 #include "table/number.h"
 
@@ -27,11 +28,6 @@ bool farout_list_has(const char *list, struct text text)
             return true;
     }
     return false;
-}
-
-static struct text text_of(const char *string)
-{
-    return (struct text){string, strlen(string)};
 }
 
 /* ---- Names ---- */
@@ -113,7 +109,7 @@ farout_status farout_columns_adopt(struct source *source, const struct reader *r
                                    farout_error *error)
 {
     FAROUT_TRY(FAROUT_ALLOCATE(source->job->budget, source->columns, reader->column_count, error));
-    source->column_count = reader->column_count;
+    source->column_count = source->file_columns = reader->column_count;
     for (size_t i = 0; i < reader->column_count; i++) {
         const struct column *column = &reader->columns[i];
         source->columns[i].type = column->type;
@@ -151,12 +147,19 @@ static char lower(char c)
     return (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
 }
 
+bool farout_name_starts_with(const char *name, struct text text, bool any_case)
+{
+    for (size_t i = 0; i < text.length; i++)
+        if (name[i] != text.bytes[i] && !(any_case && lower(name[i]) == lower(text.bytes[i])))
+            return false;
+    return true;
+}
+
 /* Whether `item` is the name, or the name of the vector that this is an element of. */
 static bool names_column(struct text item, const char *name, bool any_case)
 {
-    for (size_t i = 0; i < item.length; i++)
-        if (name[i] != item.bytes[i] && !(any_case && lower(name[i]) == lower(item.bytes[i])))
-            return false;
+    if (!farout_name_starts_with(name, item, any_case))
+        return false;
     const char *rest = name + item.length;
     return !*rest || (*rest == '[' && rest[1] >= '0' && rest[1] <= '9');
 }
@@ -209,9 +212,9 @@ static bool parse_range(struct text item, size_t count, size_t *first, size_t *l
     return item.length == 0;
 }
 
-static farout_status refuse_item(const struct choice *choice, struct text item)
+farout_error farout_columns_lack(const struct source *source, struct text name)
 {
-    const struct source *source = choice->source;
+    farout_error lack;
     char known[512] = "";
     for (size_t i = 0; i < min_size(source->column_count, NAMES_SHOWN); i++) {
         size_t used = strlen(known);
@@ -220,10 +223,10 @@ static farout_status refuse_item(const struct choice *choice, struct text item)
                      farout_excerpt(text_of(source->columns[i].name)).text);
     }
     const char *more = source->column_count > NAMES_SHOWN ? ", ..." : "";
-    return FAROUT_FAIL(choice->error, FAROUT_ERROR_USAGE,
-                       "%s: %s has no column '%s'; its columns are 0 to %zu%s%s", choice->option,
-                       source->first_file, farout_excerpt(item).text, source->column_count - 1,
+    farout_describe(&lack, 0, "%s has no column '%s'; its columns are 0 to %zu%s%s",
+                       source->first_file, farout_excerpt(name).text, source->column_count - 1,
                        known, *known ? more : " and have no names (see --header and --names)");
+    return lack;
 }
 
 static farout_status mark_list(const struct choice *choice, const char *list)
@@ -240,7 +243,8 @@ static farout_status mark_list(const struct choice *choice, const char *list)
             continue;
         size_t count = choice->source->column_count, first = 0, last = 0;
         if (!parse_range(item, count, &first, &last) || first > last || last >= count)
-            return refuse_item(choice, item);
+            return FAROUT_FAIL(choice->error, FAROUT_ERROR_USAGE, "%s: %s", choice->option,
+                               farout_columns_lack(choice->source, item).message);
         for (size_t i = first; i <= last; i++)
             mark(choice, i);
     }
@@ -331,6 +335,9 @@ static farout_status settle_label(struct source *source, farout_error *error)
 
 farout_status farout_columns_assign(struct source *source, farout_error *error)
 {
+    if (source->model.source)
+        FAROUT_TRY(farout_columns_borrow_names(source, error));
+    FAROUT_TRY(farout_computed_start(source, error));
     FAROUT_TRY(FAROUT_ALLOCATE(source->job->budget, source->ids, source->column_count, error));
     FAROUT_TRY(source->model.source ? farout_columns_follow(source, error)
                                     : apply_lists(source, error));
@@ -363,14 +370,14 @@ farout_status farout_columns_match(const struct source *source, const struct rea
                                    const char *file, size_t *places, farout_error *error)
 {
     const char *first_file = source->first_file;
-    if (reader->column_count != source->column_count)
+    if (reader->column_count != source->file_columns)
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s has %zu columns, but %s has %zu", file,
-                           reader->column_count, first_file, source->column_count);
+                           reader->column_count, first_file, source->file_columns);
     bool by_name = false;
     for (size_t i = 0; i < reader->column_count; i++)
         by_name |= reader->columns[i].name && !source->job->options->names;
 
-    for (size_t i = 0; i < source->column_count; i++) {
+    for (size_t i = 0; i < source->file_columns; i++) {
         const struct source_column *column = &source->columns[i];
         bool first = file == first_file;
         places[i] = by_name && column->named && !first ? find_name(reader, column->name, i) : i;

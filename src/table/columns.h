@@ -9,11 +9,14 @@
 farout_status farout_columns_adopt(struct source *source, const struct reader *reader,
                                    farout_error *error);
 
-/* Applies --columns, --exclude, --id and --categorical, or follows the source's model, and decides
+/* Adds the derived columns, applies --columns, --exclude, --id and --categorical, or follows the source's model, and decides
  * which columns are loaded. */
 farout_status farout_columns_assign(struct source *source, farout_error *error);
 
-/* For a source with a model (model.c): gives the model's roles to the columns that match its
+/* For a source with a model (model.c) that it matches by position: takes the model's names. */
+farout_status farout_columns_borrow_names(struct source *source, farout_error *error);
+
+/* For a source with a model: gives the model's roles to the columns that match its
  * columns and ids, and leaves out the rest. */
 farout_status farout_columns_follow(struct source *source, farout_error *error);
 
@@ -21,6 +24,12 @@ farout_status farout_columns_follow(struct source *source, farout_error *error);
  * both files have names, and otherwise the one in the same position. */
 farout_status farout_columns_match(const struct source *source, const struct reader *reader,
                                    const char *file, size_t *places, farout_error *error);
+
+/* Whether a column's name starts with the text. */
+bool farout_name_starts_with(const char *name, struct text text, bool any_case);
+
+/* Says that the source has no such column, and names some that it has. */
+farout_error farout_columns_lack(const struct source *source, struct text name);
 
 /* Takes the next item, trimmed, off a comma-separated list. `*list` is NULL after the last. */
 struct text farout_list_next(const char **list);

@@ -11,7 +11,7 @@ static farout_status refuse_first_gap(void *context, const struct block *block, 
 {
     const struct table *table = context;
     for (size_t i = 0; i < block->count * table->used_count; i++) {
-        if (isfinite(block->values[i]))
+        if (isfinite(block->values[i]) || block->rows[i / table->used_count] == NO_ROW)
             continue;
         size_t index = i / table->used_count, column = table->used[i % table->used_count];
         const struct part *part = farout_source_part(&table->source, block->first + (int64_t)index);
@@ -91,7 +91,7 @@ static farout_status drop_rows(struct table *table, struct summary *summaries, f
 {
     table->gaps = GAPS_DROP;
     FAROUT_TRY(farout_summarise(table, table->scaling.kind == SCALE_ZSCORE, summaries, error));
-    int64_t rows = table->source.positions, kept = table->shape.rows = summaries[0].count;
+    int64_t rows = table->source.rows, kept = table->shape.rows = summaries[0].count;
     if (table->inspecting)
         return FAROUT_OK;
     if (kept == 0)

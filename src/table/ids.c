@@ -1,7 +1,7 @@
 /* The text of the --id columns: packed into a record for each row, and found again by row. */
 #include "base/numbers.h"
+#include "table/computed.h"
 #include "table/encoding.h"
-#include "table/source.h"
 
 #define WINDOW_BYTES (4 * KIB)
 
@@ -11,12 +11,7 @@ farout_status farout_ids_pack(const struct source *source, const struct cells *c
     size_t start = *used, end = start + sizeof(uint32_t);
     for (size_t id = 0; id < source->id_count; id++) {
         char digits[NUMBER_TEXT_SIZE];
-        struct text text = {digits, 0};
-        bool missing = cells[id].missing && cells[id].missing[row];
-        if (!missing && cells[id].texts)
-            text = cells[id].texts[row];
-        else if (!missing && cells[id].numbers.first)
-            text.length = farout_numbers_format(cells[id].numbers, row, digits);
+        struct text text = cell_text(&cells[id], row, digits);
         if (text.length + (end - start) > MAX_LINE_BYTES)
             return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                                "the ids of a row exceed the limit of %zu MiB",
@@ -79,24 +74,13 @@ static farout_status find_record(struct source *source, int64_t entry, struct te
     return FAROUT_OK;
 }
 
-/* A store's records hold all of its ids, of which --id may pick some. */
-static size_t place_in_record(const struct source *source, size_t id)
+static farout_status find_id(struct source *source, const struct part *part, int64_t row,
+                             size_t place, struct text *text, farout_error *error)
 {
-    return source->store ? source->ids[id] - source->parts[0].width : id;
-}
-
-farout_status farout_source_id(struct source *source, int64_t row, size_t id, struct text *text,
-                               farout_error *error)
-{
-    const struct part *part = farout_source_part(source, row);
-    if (part->id_index < 0) {
-        text->bytes = source->id_text;
-        return farout_part_format(source, part, row, source->ids[id], &text->length, error);
-    }
     struct text rest;
     int64_t entry = part->id_index + (row - part->first) * (int64_t)sizeof(int64_t);
     FAROUT_TRY(find_record(source, entry, &rest, error));
-    for (size_t i = 0; i <= place_in_record(source, id); i++) {
+    for (size_t i = 0; i <= place; i++) {
         uint32_t length;
         if (rest.length < sizeof length)
             return damaged(&source->id_records, error);
@@ -107,4 +91,26 @@ farout_status farout_source_id(struct source *source, int64_t row, size_t id, st
         rest = (struct text){text->bytes + length, rest.length - sizeof length - length};
     }
     return FAROUT_OK;
+}
+
+/* A store's records hold all of its ids, of which --id may pick some. */
+farout_status farout_stored_id(struct source *source, int64_t row, size_t column, struct text *text,
+                               farout_error *error)
+{
+    return find_id(source, source->parts, row, column - source->parts->width, text, error);
+}
+
+farout_status farout_source_id(struct source *source, int64_t row, size_t id, struct text *text,
+                               farout_error *error)
+{
+    const struct part *part = farout_source_part(source, row);
+    size_t column = source->ids[id];
+    text->bytes = source->id_text;
+    if (is_derived(source, column))
+        return farout_computed_format(source, row, column, &text->length, error);
+    if (source->store)
+        return farout_stored_id(source, row, column, text, error);
+    if (part->id_index < 0)
+        return farout_part_format(source, part, row, column, &text->length, error);
+    return find_id(source, part, row, id, text, error);
 }

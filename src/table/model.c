@@ -7,7 +7,7 @@
 
 static bool has_names(const struct source *source)
 {
-    for (size_t c = 0; c < source->column_count; c++)
+    for (size_t c = 0; c < source->file_columns; c++)
         if (source->columns[c].named)
             return true;
     return false;
@@ -30,22 +30,24 @@ static size_t label_column(const struct source *source)
 static size_t by_position(const struct source *source, size_t wanted)
 {
     size_t label = label_column(source->model.source);
-    if (source->column_count == source->model.source->column_count || wanted < label)
+    if (source->file_columns == source->model.source->file_columns || wanted < label)
         return wanted;
     return wanted == label ? NO_COLUMN : wanted - 1;
 }
 
-static farout_status take_names(struct source *source, farout_error *error)
+farout_status farout_columns_borrow_names(struct source *source, farout_error *error)
 {
     const struct source *model = source->model.source;
-    if (source->column_count != model->column_count &&
-        source->column_count + (model->label != NO_LABEL) != model->column_count)
+    if (goes_by_name(source))
+        return FAROUT_OK;
+    if (source->file_columns != model->file_columns &&
+        source->file_columns + (model->label != NO_LABEL) != model->file_columns)
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                            "%s has %zu columns, but %s has %zu; they are matched by position "
                            "unless both have a header",
-                           source->first_file, source->column_count, model->first_file,
-                           model->column_count);
-    for (size_t c = 0; c < model->column_count; c++) {
+                           source->first_file, source->file_columns, model->first_file,
+                           model->file_columns);
+    for (size_t c = 0; c < model->file_columns; c++) {
         if (!model->columns[c].named || by_position(source, c) == NO_COLUMN)
             continue;
         struct source_column *column = &source->columns[by_position(source, c)];
@@ -63,6 +65,7 @@ static farout_status look_for(const struct source *source, bool by_name, size_t 
 {
     const struct source *model = source->model.source;
     const char *name = model->columns[wanted].name;
+    by_name |= is_derived(model, wanted);
     *found = by_name ? wanted : by_position(source, wanted);
     if (!by_name || (source->column_count == model->column_count &&
                      strcmp(source->columns[wanted].name, name) == 0))
@@ -116,8 +119,6 @@ farout_status farout_columns_follow(struct source *source, farout_error *error)
 {
     const struct model *model = &source->model;
     bool by_name = goes_by_name(source);
-    if (!by_name)
-        FAROUT_TRY(take_names(source, error));
     FAROUT_TRY(FAROUT_ALLOCATE(source->job->budget, source->matches, model->count, error));
     for (size_t j = 0; j < model->count; j++)
         FAROUT_TRY(follow_column(source, by_name, j, error));

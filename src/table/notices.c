@@ -39,8 +39,8 @@ static bool is_reported(const struct table *table, size_t column, enum fate fate
 {
     const struct source *source = &table->source;
     return table->verdicts[column].fate == fate &&
-           !(table->verdicts[column].missing == source->positions && column > 0 &&
-             column + 1 == source->column_count && source->columns[column].guessed &&
+           !(table->verdicts[column].missing == source->rows && column > 0 &&
+             column + 1 == source->file_columns && source->columns[column].guessed &&
              !source->columns[column].named);
 }
 
@@ -69,7 +69,7 @@ static size_t say_left_out(const struct table *table, enum fate fate, struct sen
         say(sentence, "%s %s", named++ ? "," : ":", name_of(table, c).text);
         if (fate == FATE_SPARSE)
             say(sentence, " (%.3g%%)",
-                100 * (double)table->verdicts[c].missing / (double)source->positions);
+                100 * (double)table->verdicts[c].missing / (double)source->rows);
     }
     if (count > named)
         say(sentence, " and %zu more", count - named);
@@ -81,7 +81,7 @@ static void notice_mixed_columns(const struct table *table)
 {
     for (size_t c = 0, named = 0; c < table->source.column_count && named < COLUMNS_NAMED; c++) {
         const struct source_column *column = &table->source.columns[c];
-        int64_t numbers = table->source.positions - table->verdicts[c].missing - column->words;
+        int64_t numbers = table->source.rows - table->verdicts[c].missing - column->words;
         if (table->verdicts[c].fate != FATE_TEXT || !column->first_word || numbers < column->words)
             continue;
         named++;

@@ -19,10 +19,22 @@ enum notation {
 
 enum cell_kind { CELL_NUMBER, CELL_MISSING, CELL_WORD };
 
+/* The NaN that stands for a word, so that its cell can be told from a gap later on. */
+#define WORD_BITS 0x7ffc000000000000U
+#define WORD_VALUE double_from_bits(WORD_BITS)
+
+static inline bool is_word_value(double value)
+{
+    return double_bits(value) == WORD_BITS;
+}
+
 /* Reads a whole cell, ignoring blanks around it. True and false are 1 and 0. An empty cell, a usual
- * mark such as NA, NaN, null or ?, and an infinity are missing. `*value` is NaN unless the cell is
- * a number. */
+ * mark such as NA, NaN, null or ?, and an infinity are missing. `*value` is then NaN, and for a word
+ * it is WORD_VALUE. */
 enum cell_kind farout_cell_parse(struct text cell, enum notation notation, double *value);
+
+/* Reads a text that is nothing but an optional sign and up to 38 digits. */
+bool farout_whole_parse(struct text text, __int128_t *value);
 
 /* Whether a word is (1.5) or 1.5-, which in accounts, but only there, mean -1.5. */
 bool farout_cell_may_be_negative(struct text word);

@@ -1,7 +1,7 @@
 /* Reads rows from the matrices that make up a source. */
 #include "base/file.h"
 #include "base/numbers.h"
-#include "table/source.h"
+#include "table/computed.h"
 #include "table/store.h"
 
 #include <errno.h>
@@ -24,7 +24,8 @@ size_t farout_part_row_bytes(const struct part *part)
 farout_status farout_lanes_start(struct source *source, farout_error *error)
 {
     struct job *job = source->job;
-    size_t widest = 0, largest = 0;
+    size_t widest = source->computed ? source->computed->record_bytes : 0;
+    size_t largest = widest * (size_t)source->positions;
     for (size_t i = 0; i < source->part_count; i++) {
         size_t row_bytes = farout_part_row_bytes(&source->parts[i]);
         widest = max_size(widest, row_bytes);
@@ -196,11 +197,13 @@ static void convert(const struct part *part, const char *from, size_t stride, si
         farout_numbers_widen(numbers, count, (double *)target.values + index, step);
 }
 
-/* How many of the target's columns from `start` on are neighbours in the part too. */
+/* How many of the target's columns from `start` on are neighbours in the part too; 0 if the first
+ * is derived, and so not in the part. */
 static size_t run_length(const struct access *access, struct target target, size_t start)
 {
-    size_t slot = slot_of(access, target.columns[start]), length = 1;
+    size_t slot = slot_of(access, target.columns[start]), length = 0;
     while (start + length < target.column_count &&
+           !is_derived(access->source, target.columns[start + length]) &&
            slot_of(access, target.columns[start + length]) == slot + length)
         length++;
     return length;
@@ -211,8 +214,10 @@ static void pick_columns(const struct access *access, const char *rows, size_t c
 {
     const struct part *part = access->part;
     size_t size = farout_value_size(part->layout.type), row_bytes = farout_part_row_bytes(part);
-    for (size_t start = 0, run; start < target.column_count; start += run) {
+    for (size_t start = 0, run; start < target.column_count; start += max_size(run, 1)) {
         run = run_length(access, target, start);
+        if (run == 0)
+            continue;
         const char *from = rows + slot_of(access, target.columns[start]) * size;
         if (run * size == row_bytes && run == target.width) {
             convert(part, from, size, count * run, target, 0, 1);
@@ -240,6 +245,8 @@ static farout_status read_by_rows(const struct access *access, int64_t first, si
 {
     const struct part *part = access->part;
     size_t row_bytes = farout_part_row_bytes(part);
+    if (row_bytes == 0) /* only derived columns are in use */
+        return FAROUT_OK;
     if (is_verbatim(access, target))
         return copy_bytes(access, first * (int64_t)row_bytes, count * row_bytes, target.values);
 
@@ -268,6 +275,8 @@ static farout_status read_by_columns(const struct access *access, int64_t first,
         piece = min_size(count - done, access->source->lane_bytes / size);
         piece = reads_sectors(access) ? piece : min_size(piece, most);
         for (size_t j = 0; j < target.column_count; j++) {
+            if (is_derived(access->source, target.columns[j]))
+                continue;
             int64_t index = (int64_t)slot_of(access, target.columns[j]) * part->rows + first;
             const char *data;
             FAROUT_TRY(fetch(access, index * (int64_t)size, piece * size, &data));
@@ -277,24 +286,19 @@ static farout_status read_by_columns(const struct access *access, int64_t first,
     return FAROUT_OK;
 }
 
-/* A mark such as 99.9 matches its float32 rounding too, as a file of float32 holds it. */
 static void blank_gap_values(const struct source *source, size_t count, struct target target)
 {
     for (size_t i = 0; i < count; i++) {
         void *row = target_after(target, i).values;
-        for (size_t mark = 0; mark < source->gap_value_count; mark++) {
-            double wide = source->gap_values[mark];
-            for (size_t j = 0; j < target.column_count; j++) {
-                bool single = target.type == FAROUT_FLOAT32;
-                double value = single ? ((float *)row)[j] : ((double *)row)[j];
-                if (value != wide && (value != (float)wide ||
-                                      source->columns[target.columns[j]].type != VALUE_FLOAT32))
-                    continue;
-                if (single)
-                    ((float *)row)[j] = NAN;
-                else
-                    ((double *)row)[j] = NAN;
-            }
+        for (size_t j = 0; j < target.column_count; j++) {
+            bool single = target.type == FAROUT_FLOAT32;
+            double value = single ? ((float *)row)[j] : ((double *)row)[j];
+            if (!is_gap_value(source, target.columns[j], value))
+                continue;
+            if (single)
+                ((float *)row)[j] = NAN;
+            else
+                ((double *)row)[j] = NAN;
         }
     }
 }
@@ -304,11 +308,11 @@ farout_status farout_source_read(struct source *source, size_t lane, int64_t fir
 {
     for (size_t i = 0; i < count; i++)
         rows[i] = first + (int64_t)i;
-    for (size_t done = 0, piece; done < count; done += piece, first += (int64_t)piece) {
-        const struct part *part = farout_source_part(source, first);
+    for (size_t done = 0, piece; done < count; done += piece) {
+        const struct part *part = farout_source_part(source, first + (int64_t)done);
         struct access access = {source, part, &source->lanes[lane], error};
         struct target here = target_after(target, done);
-        int64_t start = first - part->first;
+        int64_t start = first + (int64_t)done - part->first;
         piece = min_size(count - done, (size_t)(part->rows - start));
         FAROUT_TRY(open_file(&access));
         FAROUT_TRY(part->layout.column_major
@@ -317,6 +321,27 @@ farout_status farout_source_read(struct source *source, size_t lane, int64_t fir
     }
     if (source->gap_value_count > 0)
         blank_gap_values(source, count, target);
+    if (source->computed)
+        return farout_computed_read(source, lane, first, count, target, rows, error);
+    return FAROUT_OK;
+}
+
+farout_status farout_part_copy(struct source *source, size_t lane, int64_t first, size_t count,
+                               const uint8_t *wanted, char *to, farout_error *error)
+{
+    const struct part *part = farout_source_part(source, first);
+    struct access access = {source, part, &source->lanes[lane], error};
+    bool by_columns = part->layout.column_major;
+    size_t size = by_columns ? farout_value_size(part->layout.type) : farout_part_row_bytes(part);
+    FAROUT_TRY(open_file(&access));
+    for (size_t c = 0; c < (by_columns ? part->width : 1); c++) {
+        const char *data;
+        if (by_columns && !wanted[c])
+            continue;
+        int64_t index = (int64_t)c * part->rows + first - part->first;
+        FAROUT_TRY(fetch(&access, index * (int64_t)size, count * size, &data));
+        memcpy(to + c * count * size, data, count * size);
+    }
     return FAROUT_OK;
 }
 

@@ -26,9 +26,9 @@ static enum fate fate_of(const struct table *table, const struct source_column *
     if (column->roles & ROLE_CHOSEN && !(column->roles & ROLE_CATEGORICAL))
         return column->words > 0 || !column->loaded ? FATE_REFUSED : FATE_USED;
 
-    double rows = (double)table->source.positions, words = (double)column->words;
+    double rows = (double)table->source.rows, words = (double)column->words;
     bool sparse = (double)missing / rows > table->job->options->max_missing ||
-                  missing == table->source.positions;
+                  missing == table->source.rows;
     if (column->roles & ROLE_CATEGORICAL)
         return sparse && !(column->roles & ROLE_CHOSEN) ? FATE_SPARSE : FATE_CATEGORICAL;
     if (!column->loaded && !column->guessed)
@@ -79,7 +79,7 @@ static farout_status take_census(struct table *table, struct summary *summaries,
         struct verdict verdict = {.missing = column->gaps - column->words, .min = NAN, .max = NAN};
         if (column->loaded) {
             const struct summary *summary = &summaries[column->slot];
-            verdict.missing = source->positions - summary->count - column->words;
+            verdict.missing = source->rows - summary->count - column->words;
             verdict.min = summary->min;
             verdict.max = summary->max;
         }
@@ -111,7 +111,7 @@ static farout_status check_columns(const struct table *table, farout_error *erro
         if (fate == FATE_REFUSED)
             return refuse_words(column, error);
         if ((fate == FATE_USED || fate == FATE_CATEGORICAL) &&
-            table->verdicts[c].missing == table->source.positions)
+            table->verdicts[c].missing == table->source.rows)
             return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                                "%s: column %s is missing in every row, so no row is left",
                                farout_table_name(table), column->name);
@@ -169,7 +169,16 @@ static farout_status fit_scaling(struct table *table, struct summary *summaries,
     return status;
 }
 
-/* Returns whether the scaling is settled, which it is if there is none or a store recorded it. */
+static bool uses_derived_column(const struct table *table)
+{
+    for (size_t j = 0; j < table->used_count; j++)
+        if (is_derived(&table->source, table->used[j]))
+            return true;
+    return false;
+}
+
+/* Returns whether the scaling is settled, which it is if there is none or a store recorded it for these very
+ * rows and columns. */
 static bool choose_scaling(struct table *table)
 {
     const farout_options *options = table->job->options;
@@ -178,6 +187,7 @@ static bool choose_scaling(struct table *table)
     bool recorded = store && (options->scale == SCALE_DEFAULT || options->scale == store->scale);
     scaling->kind = recorded ? store->scale : options->scale ? options->scale : SCALE_NONE;
     scaling->clip = recorded && options->clip == 0 ? store->clip : options->clip;
+    recorded &= table->source.rows == table->source.positions && !uses_derived_column(table);
     for (size_t j = 0; recorded && j < table->used_count; j++) {
         const struct stored_scale *scale = &store->scales[table->used[j]];
         set_scale(scaling, j, scale->prescale, scale->centre, scale->spread);
@@ -189,7 +199,7 @@ static bool choose_scaling(struct table *table)
 
 static void settle_shape(struct table *table)
 {
-    bool single = table->gaps != GAPS_FILL && table->categorical_count == 0;
+    bool single = table->gaps != GAPS_FILL && table->categorical_count == 0 && !uses_derived_column(table);
     for (size_t i = 0; i < table->source.part_count; i++)
         single &= farout_value_fits_float(table->source.parts[i].layout.type);
     table->gathered_type = single ? FAROUT_FLOAT32 : FAROUT_FLOAT64;
@@ -207,6 +217,7 @@ bool farout_plan_presume(struct table *table)
     bool settled = choose_scaling(table) && table->used_count > 0 && table->categorical_count == 0;
     for (size_t i = 0; i < table->source.part_count; i++)
         settled &= !table->source.parts[i].compact; /* a scan is cheap beside its parsing */
+    settled &= !uses_derived_column(table); /* which often has gaps */
     settle_shape(table);
     return settled;
 }

@@ -38,12 +38,28 @@ struct cells {
     /* NULL, or a byte for each row that is nonzero where the value is missing. */
     const uint8_t *missing;
 
-    /* Text formats only: how many of the NaNs in `numbers` stand for cells that are neither numbers
+    /* Text formats only: how many of `numbers` are WORD_VALUE, for cells that are neither numbers
      * nor missing, and the first of those. They are an error only if the column is used. */
     size_t words;
     struct text first_word;
     int64_t first_word_line;
 };
+
+/* The text of one cell, which is empty for a gap. `digits` is room to spell a number in. */
+static inline struct text cell_text(const struct cells *cells, size_t row,
+                                    char digits[NUMBER_TEXT_SIZE])
+{
+    bool missing = cells->missing && cells->missing[row];
+    if (!missing && cells->texts)
+        return cells->texts[row];
+    bool spelled = !missing && cells->numbers.first;
+    return (struct text){digits, spelled ? farout_numbers_format(cells->numbers, row, digits) : 0};
+}
+
+/* For cells that have words (cell.c). */
+bool farout_cells_have_word(const struct cells *cells, size_t row);
+/* The word in a row, if the cells still know it; otherwise it is empty. */
+struct text farout_cells_word(const struct cells *cells, size_t row);
 
 struct batch {
     size_t rows;

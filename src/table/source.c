@@ -3,6 +3,7 @@
 
 #include "base/numbers.h"
 #include "table/columns.h"
+#include "table/computed.h"
 #include "table/format.h"
 #include "table/formats/arrow_reader.h"
 #include "table/number.h"
@@ -57,7 +58,7 @@ static farout_status add_matrix(struct source *source, struct part *part,
 {
     part->layout = *opening->reader->matrix;
     part->rows = opening->reader->rows;
-    part->width = source->column_count;
+    part->width = source->file_columns;
     int64_t row_bytes = (int64_t)farout_part_row_bytes(part);
     int64_t size = farout_stream_size(opening->stream) - part->layout.offset;
     if (part->layout.stream)
@@ -89,7 +90,7 @@ static farout_status read_rows(struct source *source, struct part *part, struct 
         FAROUT_TRY(farout_columns_adopt(source, reader, error));
         FAROUT_TRY(farout_columns_assign(source, error));
     }
-    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, opening->places, source->column_count, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, opening->places, source->file_columns, error));
     FAROUT_TRY(farout_columns_match(source, reader, part->name, opening->places, error));
     if (reader->matrix)
         return add_matrix(source, part, opening, error);
@@ -218,11 +219,27 @@ static farout_status find_gap_values(struct source *source, farout_error *error)
     return FAROUT_OK;
 }
 
+static farout_status report_conditions(const struct source *source, farout_error *error)
+{
+    if (source->load_all) /* inspecting */
+        return FAROUT_OK;
+    if (source->rows == 0)
+        return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "none of the %" PRId64 " rows of %s passes --where",
+                           source->positions, source->first_file);
+    bool two = farout_options_reference(source->job->options);
+    farout_monitor_notice(source->job->monitor,
+                          "%s%s--where kept %" PRId64 " of %" PRId64 " rows (%.3g%%)",
+                          two ? source->first_file : "", two ? ": " : "", source->rows,
+                          source->positions,
+                          100 * (double)source->rows / (double)source->positions);
+    return FAROUT_OK;
+}
+
 farout_status farout_source_open(struct source *source, const farout_input *input, struct job *job,
                                  bool load_all, struct model model, farout_error *error)
 {
     *source = (struct source){.job = job, .input = input, .load_all = load_all, .model = model};
-    /* With the lanes' 1/32, these stay within the eighth that a table may hold. */
+    /* With the lanes' 1/32 and the formulas' 1/128, these stay within the eighth that a table may hold. */
     size_t share = farout_budget_limit(job->budget) / 128;
     farout_scratch_start(&source->values, job, 8 * share);
     farout_scratch_start(&source->id_records, job, 2 * share);
@@ -238,7 +255,11 @@ farout_status farout_source_open(struct source *source, const farout_input *inpu
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s%s has no rows%s", source->parts[0].name,
                            source->part_count > 1 ? ", like the other files," : "",
                            source->columns ? "" : ": it is empty");
-    return farout_lanes_start(source, error);
+    source->rows = source->positions;
+    FAROUT_TRY(farout_lanes_start(source, error));
+    if (source->computed)
+        FAROUT_TRY(farout_computed_finish(source, error));
+    return has_conditions(source) ? report_conditions(source, error) : FAROUT_OK;
 }
 
 void farout_source_close(struct source *source)
@@ -253,7 +274,8 @@ void farout_source_close(struct source *source)
     farout_release(source->matches);
     farout_release(source->gap_values);
     farout_release(source->parts);
-    farout_release(source->store);
+    farout_store_free(source->store);
+    farout_computed_free(source->computed);
     farout_release(source->index_window.buffer.bytes);
     farout_release(source->record_window.buffer.bytes);
     farout_scratch_end(&source->values);

@@ -8,6 +8,7 @@
 #include "table/scratch.h"
 #include "table/table.h"
 
+#include <math.h>
 #include <sys/stat.h>
 
 /* What the options, or the file, say about a column. */
@@ -30,7 +31,8 @@ struct source_column {
     bool named, guessed;
     /* Whether it can be read. The values of a categorical column are the keys of its categories. */
     bool loaded;
-    size_t slot; /* its place among the loaded columns */
+    size_t slot;   /* its place among the loaded columns */
+    uint8_t needs; /* what the formulas want of it */
 
     bool tallied;     /* whether the next two were counted */
     int64_t gaps;     /* cells with no number; counted here only if it is not loaded */
@@ -84,8 +86,9 @@ struct source {
     struct model model;
 
     const char *first_file; /* the one that the columns come from */
-    struct source_column *columns;
-    size_t column_count, loaded_count;
+    struct source_column *columns; /* the files' own, and then the derived ones */
+    size_t column_count, file_columns, loaded_count;
+    struct computed *computed; /* NULL unless there are formulas */
     size_t *ids, id_count; /* columns, in the order given */
     size_t shown_ids;      /* all but a last one that is only there as the label */
     size_t label;          /* its place among the ids, or NO_LABEL */
@@ -96,6 +99,7 @@ struct source {
     struct part *parts;
     size_t part_count;
     int64_t positions;
+    int64_t rows;        /* those that pass --where */
     int64_t input_rows;  /* more than `positions` in a store that dropped some */
     struct store *store; /* NULL unless the input is a prepared store */
 
@@ -110,6 +114,22 @@ struct source {
     size_t lane_bytes;
     int64_t bytes_read;
 };
+
+static inline bool is_derived(const struct source *source, size_t column)
+{
+    return column >= source->file_columns;
+}
+
+/* A mark such as 99.9 matches its float32 rounding too, as a file of float32 holds it. */
+static inline bool is_gap_value(const struct source *source, size_t column, double value)
+{
+    for (size_t i = 0; i < source->gap_value_count; i++) {
+        double mark = source->gap_values[i];
+        if (value == mark || (value == (float)mark && source->columns[column].type == VALUE_FLOAT32))
+            return true;
+    }
+    return false;
+}
 
 /* Reads the headers, and all of each file that is not a matrix. Close the source whether or not
  * this succeeds. */
@@ -140,10 +160,21 @@ static inline struct target target_after(struct target target, size_t rows)
     return target;
 }
 
+static inline void blank_row(struct target row)
+{
+    for (size_t j = 0; j < row.column_count; j++) {
+        if (row.type == FAROUT_FLOAT32)
+            ((float *)row.values)[j] = NAN;
+        else
+            ((double *)row.values)[j] = NAN;
+    }
+}
+
 farout_status farout_lanes_start(struct source *source, farout_error *error);
 void farout_lanes_end(struct source *source);
 
-/* Reads positions [first, first + count) and their row numbers. A gap is not finite. */
+/* Reads positions [first, first + count) and their row numbers. A gap is not finite. A row that
+ * does not pass --where has NO_ROW and NaNs. Derived columns need a target of float64. */
 farout_status farout_source_read(struct source *source, size_t lane, int64_t first, size_t count,
                                  struct target target, int64_t *rows, farout_error *error);
 
@@ -155,6 +186,11 @@ const struct part *farout_source_part(const struct source *source, int64_t posit
 /* The bytes that one row takes in its part. */
 size_t farout_part_row_bytes(const struct part *part);
 
+/* Copies positions of one part as they are, at most lane_bytes in all: whole rows, or if the part
+ * is column-major, `count` values of each column, of which only the `wanted` are filled. */
+farout_status farout_part_copy(struct source *source, size_t lane, int64_t first, size_t count,
+                               const uint8_t *wanted, char *to, farout_error *error);
+
 /* Puts one value of a matrix, as text, into source->id_text. */
 farout_status farout_part_format(struct source *source, const struct part *part, int64_t position,
                                  size_t column, size_t *length, farout_error *error);
@@ -164,6 +200,10 @@ farout_status farout_part_format(struct source *source, const struct part *part,
 /* Appends the record of one row of a batch to `buffer`. `cells` has an entry for each id. */
 farout_status farout_ids_pack(const struct source *source, const struct cells *cells, size_t row,
                               struct buffer *buffer, size_t *used, farout_error *error);
+
+/* As farout_table_id, for any id column of a store, whether or not it is shown. */
+farout_status farout_stored_id(struct source *source, int64_t row, size_t column, struct text *text,
+                               farout_error *error);
 
 /* As farout_table_id. */
 farout_status farout_source_id(struct source *source, int64_t row, size_t id, struct text *text,

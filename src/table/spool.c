@@ -5,6 +5,7 @@
 #include "base/numbers.h"
 #include "table/categories.h"
 #include "table/columns.h"
+#include "table/computed.h"
 #include "table/encoding.h"
 #include "table/number.h"
 
@@ -41,21 +42,14 @@ struct desk {
     struct spool *spool;
     char *values;
     int64_t *offsets;
+    struct cells *cells; /* for each of the source's columns; all missing where it is not read */
     struct cells *ids;
-    struct buffer records;
+    struct buffer records, computed;
 };
 
-/* The cells of one of the source's columns. Those of an unwanted column are all missing. */
-static struct cells cells_of(const struct spool *spool, const struct batch *batch, size_t column)
+static bool is_category(const struct source_column *column)
 {
-    size_t place = spool->places[column];
-    return spool->wanted[place] ? batch->columns[place] : (struct cells){0};
-}
-
-static struct numbers numbers_from(struct numbers numbers, size_t row)
-{
-    numbers.first = (const char *)numbers.first + row * numbers.stride;
-    return numbers;
+    return column->loaded && (column->roles & ROLE_CATEGORICAL);
 }
 
 /* ---- Storing ---- */
@@ -91,14 +85,13 @@ static void put_column(const struct desk *desk, const struct source_column *colu
     }
 }
 
-static farout_status store_values(const struct desk *desk, const struct batch *batch, size_t first,
-                                  size_t count, int64_t row, farout_error *error)
+static farout_status store_values(const struct desk *desk, size_t first, size_t count, int64_t row, farout_error *error)
 {
     const struct spool *spool = desk->spool;
     struct source *source = spool->source;
-    for (size_t c = 0; c < source->column_count; c++)
+    for (size_t c = 0; c < source->file_columns; c++)
         if (source->columns[c].loaded)
-            put_column(desk, &source->columns[c], cells_of(spool, batch, c), first, count);
+            put_column(desk, &source->columns[c], desk->cells[c], first, count);
     size_t row_bytes = farout_part_row_bytes(spool->part);
     return farout_scratch_write(&source->values,
                                 spool->part->layout.offset + row * (int64_t)row_bytes, desk->values,
@@ -134,10 +127,10 @@ static farout_status store(struct desk *desk, const struct batch *batch, int64_t
     const struct spool *spool = desk->spool;
     const struct source *source = spool->source;
     for (size_t id = 0; id < source->id_count; id++)
-        desk->ids[id] = cells_of(spool, batch, source->ids[id]);
+        desk->ids[id] = desk->cells[source->ids[id]];
     for (size_t done = 0, count; done < batch->rows; done += count, row += (int64_t)count) {
         count = min_size(batch->rows - done, spool->piece_rows);
-        FAROUT_TRY(store_values(desk, batch, done, count, row, error));
+        FAROUT_TRY(store_values(desk, done, count, row, error));
         if (source->id_count > 0)
             FAROUT_TRY(store_ids(desk, done, count, row, error));
     }
@@ -146,66 +139,120 @@ static farout_status store(struct desk *desk, const struct batch *batch, int64_t
 
 /* ---- Taking turns ---- */
 
-static int64_t count_gaps(struct cells cells, size_t rows)
+static bool passes(const struct desk *desk, size_t row)
+{
+    const struct computed *computed = desk->spool->source->computed;
+    return !computed || record_passes(computed, desk->computed.bytes, row);
+}
+
+static int64_t count_gaps(const struct desk *desk, struct cells cells, size_t rows)
 {
     int64_t gaps = 0;
     for (size_t i = 0; !cells.numbers.first && i < rows; i++)
-        gaps += (cells.missing && cells.missing[i]) || cells.texts[i].length == 0;
+        gaps += ((cells.missing && cells.missing[i]) || cells.texts[i].length == 0) &&
+                passes(desk, i);
     for (size_t done = 0, count; cells.numbers.first && done < rows; done += count) {
         double values[GAP_BATCH];
         count = min_size(rows - done, GAP_BATCH);
         farout_numbers_widen(numbers_from(cells.numbers, done), count, values, 1);
         for (size_t i = 0; i < count; i++)
-            gaps += !isfinite(values[i]) || (cells.missing && cells.missing[done + i]);
+            gaps += (!isfinite(values[i]) || (cells.missing && cells.missing[done + i])) &&
+                    passes(desk, done + i);
     }
     return gaps;
 }
 
-static farout_status tally(struct spool *spool, const struct batch *batch, farout_error *error)
+/* Counts the words in the rows that pass, and finds the first of them. */
+static int64_t count_words(const struct desk *desk, const struct cells *cells, size_t rows,
+                           size_t *first)
 {
-    struct source *source = spool->source;
-    for (size_t c = 0; c < source->column_count; c++) {
-        struct source_column *column = &source->columns[c];
-        struct cells cells = cells_of(spool, batch, c);
+    if (cells->words == 0 || !has_conditions(desk->spool->source))
+        return (int64_t)cells->words;
+    int64_t words = 0;
+    for (size_t i = 0; i < rows; i++)
+        if (passes(desk, i) && farout_cells_have_word(cells, i) && words++ == 0)
+            *first = i;
+    return words;
+}
+
+/* Of a batch's words only the first has a known line, and --where may have rejected its row. */
+static farout_status note_word(const struct spool *spool, struct source_column *column,
+                               const struct cells *cells, size_t index, int64_t row,
+                               farout_error *error)
+{
+    bool first = index == SIZE_MAX || farout_cells_word(cells, index).bytes == cells->first_word.bytes;
+    const char *file = spool->part->name;
+    char *place;
+    int length = first ? asprintf(&place, "%s, line %" PRId64 ", column %s: '%s'", file,
+                                  cells->first_word_line, column->name,
+                                  farout_excerpt(cells->first_word).text)
+                       : asprintf(&place, "%s, row %" PRId64 ", column %s", file,
+                                  spool->part->first + row + (int64_t)index, column->name);
+    if (length < 0)
+        return FAROUT_FAIL_MEMORY(error);
+    column->first_word = place;
+    column->accounting = farout_cell_may_be_negative(cells->first_word);
+    return FAROUT_OK;
+}
+
+static farout_status tally(const struct desk *desk, size_t rows, int64_t row, farout_error *error)
+{
+    const struct spool *spool = desk->spool;
+    for (size_t c = 0; c < spool->source->file_columns; c++) {
+        struct source_column *column = &spool->source->columns[c];
         if (!spool->wanted[spool->places[c]])
             continue;
         column->tallied = true;
         if (!column->loaded)
-            column->gaps += count_gaps(cells, batch->rows);
-        column->words += (int64_t)cells.words;
-        if (cells.words == 0 || column->first_word)
-            continue;
-        char *place;
-        if (asprintf(&place, "%s, line %" PRId64 ", column %s: '%s'", spool->part->name,
-                     cells.first_word_line, column->name,
-                     farout_excerpt(cells.first_word).text) < 0)
-            return FAROUT_FAIL_MEMORY(error);
-        column->first_word = place;
-        column->accounting = farout_cell_may_be_negative(cells.first_word);
+            column->gaps += count_gaps(desk, desk->cells[c], rows);
+        size_t first = SIZE_MAX;
+        int64_t words = is_category(column) ? 0 : count_words(desk, &desk->cells[c], rows, &first);
+        column->words += words;
+        if (words > 0 && !column->first_word)
+            FAROUT_TRY(note_word(spool, column, &desk->cells[c], first, row, error));
     }
     return FAROUT_OK;
 }
 
-static farout_status admit(struct spool *spool, const struct batch *batch, int64_t *row,
+static farout_status compute(struct desk *desk, size_t count, int64_t row, farout_error *error)
+{
+    const struct part *part = desk->spool->part;
+    struct source *source = desk->spool->source;
+    struct cell_rows rows = {part, desk->cells, part->first + row, count, NULL};
+    FAROUT_TRY(farout_computed_reserve(source, part->first + part->rows, error));
+    FAROUT_TRY(farout_buffer_reserve(&desk->computed, source->job->budget,
+                                     count * source->computed->record_bytes, 0, error));
+    return farout_computed_add(source, &rows, desk->computed.bytes, error);
+}
+
+static farout_status admit(struct desk *desk, const struct batch *batch, int64_t *row,
                            farout_error *error)
 {
+    struct spool *spool = desk->spool;
     struct source *source = spool->source;
     int64_t offset;
     *row = spool->part->rows;
     spool->part->rows += (int64_t)batch->rows;
+    for (size_t c = 0; c < source->file_columns; c++) {
+        size_t place = spool->places[c];
+        desk->cells[c] = spool->wanted[place] ? batch->columns[place] : (struct cells){0};
+    }
     FAROUT_TRY(farout_scratch_reserve(
         &source->values, batch->rows * farout_part_row_bytes(spool->part), &offset, error));
     if (source->id_count > 0)
         FAROUT_TRY(farout_scratch_reserve(&source->id_index, batch->rows * sizeof(int64_t), &offset,
                                           error));
-    return tally(spool, batch, error);
+    if (source->computed)
+        FAROUT_TRY(compute(desk, batch->rows, *row, error));
+    return tally(desk, batch->rows, *row, error);
 }
 
 /* A failure to decode also waits its turn, so that the first fault in the file is the one reported.
  * Empties the batch if an earlier one failed. */
-static farout_status take_turn(struct spool *spool, size_t claim, farout_status status,
+static farout_status take_turn(struct desk *desk, size_t claim, farout_status status,
                                struct batch *batch, int64_t *row, farout_error *error)
 {
+    struct spool *spool = desk->spool;
     pthread_mutex_lock(&spool->lock);
     while (spool->turn != claim)
         pthread_cond_wait(&spool->turned, &spool->lock);
@@ -213,7 +260,7 @@ static farout_status take_turn(struct spool *spool, size_t claim, farout_status 
         status = FAROUT_OK;
         batch->rows = 0;
     } else if (status == FAROUT_OK && batch->rows > 0) {
-        status = admit(spool, batch, row, error);
+        status = admit(desk, batch, row, error);
     }
     spool->failed |= status != FAROUT_OK;
     spool->turn++;
@@ -265,7 +312,7 @@ static farout_status work(struct desk *desk, size_t lane, farout_error *error)
         farout_status status = claim_piece(spool, lane, &claim, &found, error);
         if (found)
             status = reader->methods->read(reader, lane, &batch, error);
-        FAROUT_TRY(take_turn(spool, claim, status, &batch, &row, error));
+        FAROUT_TRY(take_turn(desk, claim, status, &batch, &row, error));
         if (batch.rows > 0)
             FAROUT_TRY(store(desk, &batch, row, error));
         else if (!reader->methods->claim)
@@ -287,6 +334,8 @@ static farout_status run_lane(void *context, size_t lane, size_t worker, farout_
     if (status == FAROUT_OK)
         status = FAROUT_ALLOCATE(budget, desk.ids, spool->source->id_count, error);
     if (status == FAROUT_OK)
+        status = FAROUT_ALLOCATE(budget, desk.cells, spool->source->column_count, error);
+    if (status == FAROUT_OK)
         status = work(&desk, lane, error);
 
     pthread_mutex_lock(&spool->claiming);
@@ -295,6 +344,8 @@ static farout_status run_lane(void *context, size_t lane, size_t worker, farout_
     farout_release(desk.values);
     farout_release(desk.offsets);
     farout_release(desk.ids);
+    farout_release(desk.cells);
+    farout_release(desk.computed.bytes);
     farout_release(desk.records.bytes);
     return status;
 }
@@ -305,10 +356,10 @@ static farout_status want_columns(struct spool *spool, farout_error *error)
 {
     const struct source *source = spool->source;
     spool->part->layout.type = VALUE_FLOAT32;
-    for (size_t c = 0; c < source->column_count; c++) {
+    for (size_t c = 0; c < source->file_columns; c++) {
         const struct source_column *column = &source->columns[c];
         enum value_type type = spool->reader->columns[spool->places[c]].type;
-        bool category = column->loaded && (column->roles & ROLE_CATEGORICAL);
+        bool category = is_category(column);
         bool tallied = column->guessed && (!(column->roles & ROLES_UNUSED) || source->load_all);
         bool numbers = !category && (column->loaded || tallied);
         bool parsed = is_numeric(type) || spool->reader->guessed;
@@ -321,6 +372,9 @@ static farout_status want_columns(struct spool *spool, farout_error *error)
         bool counted = source->load_all && !parsed;
         if ((category || counted || (column->roles & ROLE_ID)) && type != VALUE_OTHER)
             spool->wanted[spool->places[c]] |= WANT_TEXTS;
+        if (column->needs && type != VALUE_OTHER)
+            spool->wanted[spool->places[c]] |= parsed ? column->needs : WANT_TEXTS;
+        spool->part->width += column->loaded;
         if (category || (column->loaded && !farout_value_fits_float(type)))
             spool->part->layout.type = VALUE_FLOAT64;
     }
@@ -345,7 +399,6 @@ farout_status farout_spool_batches(struct source *source, struct part *part, str
 {
     part->place = PLACE_SCRATCH;
     part->compact = true;
-    part->width = source->loaded_count;
     part->layout.offset = source->values.size;
     part->id_index = source->id_index.size;
     struct spool spool = {.source = source,

@@ -9,7 +9,8 @@
 
 #define STORE_DESCRIPTION_LIMIT (4 * MAX_HEADER_BYTES)
 
-enum { STORE_VERSION = 1 };
+/* Version 2 adds descriptions of formulas, and is written only where there are some. */
+enum { STORE_VERSION_PLAIN = 1, STORE_VERSION = 2 };
 
 /* The sections follow in this order: descriptions of the columns, records, id index, id records. */
 struct store_header {
@@ -30,9 +31,9 @@ struct stored_scale {
     double prescale, centre, spread;
 };
 
-enum stored_kind { STORED_NUMBER, STORED_CATEGORY, STORED_ID };
+enum stored_kind { STORED_NUMBER, STORED_CATEGORY, STORED_ID, STORED_DEFINITION, STORED_CONDITION };
 
-/* The name follows, with a NUL. */
+/* The name, or the formula, follows, with a NUL. */
 struct store_description {
     struct stored_scale scale;
     uint32_t kind, name_bytes;
@@ -56,16 +57,20 @@ static inline void seal_record(char *record, size_t size, int64_t position)
     memcpy(record + size - sizeof checksum, &checksum, sizeof checksum);
 }
 
-/* What an open store says about scaling. */
+/* What an open store says about scaling, and about how it was prepared. */
 struct store {
     enum scale_kind scale;
     double clip;
+    struct texts definitions, conditions;
     struct stored_scale scales[]; /* for each of the source's columns */
 };
 
 /* Makes `part` and the source's columns from a stream that has not been consumed. */
 farout_status farout_store_open(struct source *source, struct part *part, struct stream *stream,
                                 farout_error *error);
+
+/* Accepts NULL. */
+void farout_store_free(struct store *store);
 
 /* Checks the records at positions [first, first + count), and gives their row numbers. */
 farout_status farout_store_check_records(const struct source *source, const char *records,

@@ -56,10 +56,10 @@ static farout_status read_header(struct stream *stream, struct store_header *hea
     if (got < sizeof *header)
         return truncated(name, error);
     memcpy(header, bytes, sizeof *header);
-    if (header->version != STORE_VERSION)
+    if (header->version < STORE_VERSION_PLAIN || header->version > STORE_VERSION)
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                            "%s is corrupted, or comes from a later release: its format version is "
-                           "%" PRIu32 ", and this release reads version %d",
+                           "%" PRIu32 ", and this release reads up to version %d",
                            name, header->version, STORE_VERSION);
     if (memcmp(header->magic, STORE_MAGIC, sizeof header->magic) != 0 || !is_sound(header) ||
         (size_t)header->description_bytes > STORE_DESCRIPTION_LIMIT)
@@ -92,6 +92,26 @@ static bool take_description(struct text *rest, struct store_description *descri
            isfinite(scale.spread) && scale.spread > 0;
 }
 
+static farout_status read_formulas(struct source *source, const struct store_header *header,
+                                   struct text rest, farout_error *error)
+{
+    struct store *store = source->store;
+    while (rest.length > 0) {
+        struct store_description description;
+        const char *text;
+        if (!take_description(&rest, &description, &text) ||
+            (description.kind != STORED_DEFINITION && description.kind != STORED_CONDITION))
+            return corrupted(source->first_file, "a formula's description is damaged", error);
+        bool defines = description.kind == STORED_DEFINITION;
+        FAROUT_TRY(
+            farout_texts_add(defines ? &store->definitions : &store->conditions, text, error));
+    }
+    /* The checksum does not cover the version. */
+    if ((header->version == STORE_VERSION) != (store->definitions.count + store->conditions.count > 0))
+        return corrupted(source->first_file, "its header is damaged", error);
+    return FAROUT_OK;
+}
+
 /* `columns` is room for one column for each description. */
 static farout_status adopt_columns(struct source *source, const struct store_header *header,
                                    struct text descriptions, struct column *columns,
@@ -108,6 +128,7 @@ static farout_status adopt_columns(struct source *source, const struct store_hea
         columns[c].type = id ? VALUE_TEXT : source->parts[0].layout.type;
         source->store->scales[c] = description.scale;
     }
+    FAROUT_TRY(read_formulas(source, header, rest, error));
     struct reader reader = {.columns = columns, .column_count = count};
     FAROUT_TRY(farout_columns_adopt(source, &reader, error));
     rest = descriptions;
@@ -195,6 +216,15 @@ farout_status farout_store_open(struct source *source, struct part *part, struct
                             header.id_index_checksum, error));
     return open_section(source, &source->id_records, (int64_t)ids, header.id_record_bytes,
                         header.id_records_checksum, error);
+}
+
+void farout_store_free(struct store *store)
+{
+    if (!store)
+        return;
+    farout_texts_free(&store->definitions);
+    farout_texts_free(&store->conditions);
+    farout_release(store);
 }
 
 farout_status farout_store_check_records(const struct source *source, const char *records,

@@ -2,6 +2,7 @@
  * them. The header goes last, when its checksums are known. */
 #include "base/file.h"
 #include "base/numbers.h"
+#include "table/computed.h"
 #include "table/regions.h"
 #include "table/shuffle.h"
 #include "table/store.h"
@@ -22,6 +23,7 @@ struct writer {
     const char *name;
     farout_error *error;
     struct store_header header;
+    size_t descriptions;
 
     size_t buffer_bytes, record_bytes, block_rows;
     struct section main, ids; /* the id records are written beside their index */
@@ -59,7 +61,36 @@ static farout_status put(const struct writer *writer, struct section *section, c
 
 /* ---- Columns ---- */
 
-/* Description `index`: the used columns come first, and then the ids. */
+/* Formula `index`, or NULL past the last: those that a store had already, and then the source's. */
+static const char *formula_at(const struct source *source, size_t index, uint32_t *kind)
+{
+    static const struct store plain;
+    static const struct computed nothing;
+    const struct store *store = source->store ? source->store : &plain;
+    const struct computed *computed = source->computed ? source->computed : &nothing;
+    *kind = STORED_DEFINITION;
+    if (index < store->definitions.count)
+        return store->definitions.items[index];
+    index -= store->definitions.count;
+    if (index < computed->definition_count)
+        return computed->definitions[index].text;
+    index -= computed->definition_count;
+    *kind = STORED_CONDITION;
+    if (index < store->conditions.count)
+        return store->conditions.items[index];
+    index -= store->conditions.count;
+    return index < computed->condition_count ? computed->conditions[index].text : NULL;
+}
+
+static size_t count_formulas(const struct source *source)
+{
+    size_t count = 0;
+    for (uint32_t kind; formula_at(source, count, &kind);)
+        count++;
+    return count;
+}
+
+/* Description `index`: the used columns come first, then the ids, and then the formulas. */
 static struct store_description describe(const struct table *table, size_t index, const char **name)
 {
     const struct scaling *scaling = &table->scaling;
@@ -67,8 +98,11 @@ static struct store_description describe(const struct table *table, size_t index
     if (index < table->used_count) {
         *name = table->source.columns[table->used[index]].name;
         description.kind = index < table->categorical_count ? STORED_CATEGORY : STORED_NUMBER;
-    } else {
+    } else if (index < table->used_count + table->source.id_count) {
         *name = farout_table_id_name(table, index - table->used_count);
+    } else {
+        size_t formula = index - table->used_count - table->source.id_count;
+        *name = formula_at(&table->source, formula, &description.kind);
     }
     if (description.kind == STORED_NUMBER && scaling->kind != SCALE_NONE)
         description.scale = (struct stored_scale){scaling->prescale[index], scaling->centre[index],
@@ -81,7 +115,7 @@ static farout_status write_descriptions(struct writer *writer)
 {
     struct store_header *header = &writer->header;
     writer->main.offset = sizeof *header;
-    for (size_t i = 0; i < (size_t)header->columns + header->ids; i++) {
+    for (size_t i = 0; i < writer->descriptions; i++) {
         const char *name;
         struct store_description description = describe(writer->table, i, &name);
         FAROUT_TRY(put(writer, &writer->main, &description, sizeof description));
@@ -100,7 +134,7 @@ static farout_status write_header(struct writer *writer)
     struct store_header *header = &writer->header;
     uint32_t checksum = farout_checksum(0, (const char *)header + STORE_CHECKED_FROM,
                                         sizeof *header - STORE_CHECKED_FROM);
-    for (size_t i = 0; i < (size_t)header->columns + header->ids; i++) {
+    for (size_t i = 0; i < writer->descriptions; i++) {
         const char *name;
         struct store_description description = describe(writer->table, i, &name);
         checksum = farout_checksum(checksum, &description, sizeof description);
@@ -270,8 +304,10 @@ farout_status farout_store_write(struct table *table, int file, const char *name
 {
     if (HOST_IS_BIG_ENDIAN)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "a store needs a little-endian machine");
+    size_t formulas = count_formulas(&table->source);
     struct writer writer = {.table = table, .file = file, .name = name, .error = error};
-    writer.header = (struct store_header){.version = STORE_VERSION,
+    writer.descriptions = table->used_count + table->source.id_count + formulas;
+    writer.header = (struct store_header){.version = formulas ? STORE_VERSION : STORE_VERSION_PLAIN,
                                           .rows = table->shape.rows,
                                           .input_rows = table->source.input_rows,
                                           .clip = table->scaling.clip,

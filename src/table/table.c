@@ -36,16 +36,6 @@ static bool is_finite(struct target target, size_t count)
                                          : doubles_are_finite(target.values, count);
 }
 
-static void blank(struct target row)
-{
-    for (size_t j = 0; j < row.column_count; j++) {
-        if (row.type == FAROUT_FLOAT32)
-            ((float *)row.values)[j] = NAN;
-        else
-            ((double *)row.values)[j] = NAN;
-    }
-}
-
 static farout_status refuse_gap(struct table *table, int64_t position, farout_error *error)
 {
     table->needs_revision = !table->scanned;
@@ -64,13 +54,13 @@ farout_status farout_table_gather(struct table *table, size_t lane, int64_t firs
         return FAROUT_OK;
     for (size_t i = 0; i < count; i++) {
         struct target row = target_after(target, i);
-        if (is_finite(row, width))
+        if (rows[i] == NO_ROW || is_finite(row, width))
             continue;
         if (table->gaps == GAPS_UNEXPECTED)
             return refuse_gap(table, first + (int64_t)i, error);
         if (table->gaps == GAPS_DROP) {
             rows[i] = NO_ROW;
-            blank(row);
+            blank_row(row);
             continue;
         }
         double *values = row.values;
@@ -124,7 +114,7 @@ static farout_status finish_rows(struct table *table, int64_t first, size_t coun
 {
     bool scaled = table->scaling.kind != SCALE_NONE || table->scaling.clip > 0;
     bool unit = wants_unit_rows(table->job->options);
-    if (!scaled && !unit && !table->categories && table->gaps != GAPS_DROP)
+    if (!scaled && !unit && !table->categories && table->shape.rows == table->shape.positions)
         return FAROUT_OK;
     for (size_t i = 0; i < count; i++) {
         void *row = target_after(whole, i).values;
@@ -179,7 +169,8 @@ static farout_status load(struct table *table, const farout_input *input,
     if (reference)
         model = (struct model){&reference->source, reference->used, reference->used_count};
     FAROUT_TRY(farout_source_open(source, input, table->job, table->inspecting, model, error));
-    table->shape.positions = table->shape.rows = source->positions;
+    table->shape.positions = source->positions;
+    table->shape.rows = source->rows;
 
     size_t loaded = source->loaded_count;
     FAROUT_TRY(FAROUT_ALLOCATE(budget, table->verdicts, source->column_count, error));

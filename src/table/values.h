@@ -30,6 +30,17 @@ struct text {
     size_t length;
 };
 
+static inline struct text text_of(const char *string)
+{
+    return (struct text){string, strlen(string)};
+}
+
+static inline bool text_is(struct text text, const char *string)
+{
+    return text.length == strlen(string) &&
+           (!text.length || !memcmp(text.bytes, string, text.length));
+}
+
 /* Numbers of one type at a fixed distance from each other. They need not be aligned. */
 struct numbers {
     const void *first;
@@ -37,6 +48,12 @@ struct numbers {
     enum value_type type;
     bool swapped; /* in the opposite byte order to this machine's */
 };
+
+static inline struct numbers numbers_from(struct numbers numbers, size_t index)
+{
+    numbers.first = (const char *)numbers.first + index * numbers.stride;
+    return numbers;
+}
 
 #define HOST_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
 

@@ -43,15 +43,4 @@ static inline bool any_wanted(const uint8_t *wanted, size_t count)
     return false;
 }
 
-static inline struct text text_of(const char *string)
-{
-    return (struct text){string, strlen(string)};
-}
-
-static inline bool text_is(struct text text, const char *string)
-{
-    return text.length == strlen(string) &&
-           (!text.length || !memcmp(text.bytes, string, text.length));
-}
-
 #endif

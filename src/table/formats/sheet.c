@@ -117,9 +117,12 @@ farout_status farout_sheet_parse(struct sheet *sheet, size_t column, struct text
         text.length = 0;
     if ((is_numeric(type) || sheet->values[column]) && farout_declared_parse(text, type, &value)) {
         text.length = isnan(value) ? 0 : text.length;
-    } else if (sheet->values[column] && cells->words++ == 0) {
-        cells->first_word_line = line;
-        FAROUT_TRY(keep(sheet, text, &cells->first_word, error));
+    } else if (sheet->values[column]) {
+        value = WORD_VALUE;
+        if (cells->words++ == 0) {
+            cells->first_word_line = line;
+            FAROUT_TRY(keep(sheet, text, &cells->first_word, error));
+        }
     }
     return farout_sheet_put(sheet, column, value, text, error);
 }

@@ -12,7 +12,10 @@
 enum cell_kind farout_dialect_cell(const struct dialect *dialect, struct text cell, double *value)
 {
     enum cell_kind kind = farout_cell_parse(cell, dialect->notation, value);
-    return kind == CELL_WORD && farout_list_has(dialect->na, cell) ? CELL_MISSING : kind;
+    if (kind != CELL_WORD || !farout_list_has(dialect->na, cell))
+        return kind;
+    *value = NAN;
+    return CELL_MISSING;
 }
 
 bool farout_dialect_hash_is_row(const struct dialect *dialect, const char *line, const char *end)
