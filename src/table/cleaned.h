@@ -51,6 +51,14 @@ static inline double clipped(double value, double limit)
     return value > -limit ? value : -limit;
 }
 
+/* Sees the rows that farout_table_read has gathered, before they are scaled, on the thread that
+ * reads them. */
+struct tap {
+    farout_status (*see)(void *context, int64_t first, size_t count, struct target gathered,
+                         const int64_t *rows, farout_error *error);
+    void *context;
+};
+
 struct table {
     struct job *job;
     struct source source;
@@ -69,6 +77,7 @@ struct table {
     bool scanned, hinted;
     atomic_bool needs_revision;
     int64_t scanned_bytes;
+    struct tap tap; /* zeroed for none */
 };
 
 /* farout_table_open that always scans. If `inspecting`, it settles only the fates and the rows. */

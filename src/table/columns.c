@@ -5,6 +5,7 @@
 #include "table/computed.h"
 #include "table/encoding.h"
 #include "table/number.h"
+#include "table/quotes.h"
 
 #include <stdlib.h>
 
@@ -346,7 +347,9 @@ farout_status farout_columns_assign(struct source *source, farout_error *error)
             FAROUT_TRY(settle_stored(source, i, error));
         FAROUT_TRY(settle(source, &source->columns[i], error));
     }
-    return settle_label(source, error);
+    FAROUT_TRY(settle_label(source, error));
+    farout_quotes_choose(source);
+    return FAROUT_OK;
 }
 
 /* ---- Later files ---- */

@@ -21,6 +21,7 @@ enum role {
     ROLE_STORED_ID = 1 << 5,  /* as a prepared store has them */
     ROLE_STORED_CATEGORY = 1 << 6,
     ROLE_LABEL = 1 << 7,
+    ROLE_QUOTED = 1 << 12, /* see quotes.h */
     ROLES_UNUSED = ROLE_EXCLUDED | ROLE_ID | ROLE_LABEL | ROLE_ROW_LABELS
 };
 
@@ -90,7 +91,7 @@ struct source {
     size_t column_count, file_columns, loaded_count;
     struct computed *computed; /* NULL unless there are formulas */
     size_t *ids, id_count; /* columns, in the order given */
-    size_t shown_ids;      /* all but a last one that is only there as the label */
+    size_t shown_ids;      /* all but those that are only there as the label, or to be quoted */
     size_t label;          /* its place among the ids, or NO_LABEL */
     size_t *matches;       /* the column for each of the model's */
     double *gap_values;    /* the numbers among the --na marks */

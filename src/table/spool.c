@@ -370,7 +370,8 @@ static farout_status want_columns(struct spool *spool, farout_error *error)
         if (numbers && parsed)
             spool->wanted[spool->places[c]] |= WANT_NUMBERS;
         bool counted = source->load_all && !parsed;
-        if ((category || counted || (column->roles & ROLE_ID)) && type != VALUE_OTHER)
+        if ((category || counted || (column->roles & (ROLE_ID | ROLE_QUOTED))) &&
+            type != VALUE_OTHER)
             spool->wanted[spool->places[c]] |= WANT_TEXTS;
         if (column->needs && type != VALUE_OTHER)
             spool->wanted[spool->places[c]] |= parsed ? column->needs : WANT_TEXTS;

@@ -148,6 +148,9 @@ farout_status farout_table_read(struct table *table, size_t lane, int64_t first,
         struct target whole = target_after(all, done), gathered = whole;
         gathered.values = (char *)whole.values + (shape.columns - table->used_count) * size;
         FAROUT_TRY(farout_table_gather(table, lane, first, piece, gathered, rows + done, error));
+        if (table->tap.see)
+            FAROUT_TRY(
+                table->tap.see(table->tap.context, first, piece, gathered, rows + done, error));
         FAROUT_TRY(finish_rows(table, first, piece, whole, rows + done, error));
     }
     return FAROUT_OK;

@@ -1,0 +1,17 @@
+/* Columns whose text is kept for explanations to quote: the categorical ones, and without --id the
+ * first column of text, as a caption. Their text is stored as further ids, after all the others. */
+#ifndef FAROUT_TABLE_QUOTES_H
+#define FAROUT_TABLE_QUOTES_H
+
+#include "table/cleaned.h"
+
+#define NOT_QUOTED SIZE_MAX
+
+/* Chooses them, if the options ask for explanations, once all other roles are settled. */
+void farout_quotes_choose(struct source *source);
+
+/* These give an `id` for farout_table_id, or NOT_QUOTED. A store has no text but its ids. */
+size_t farout_quote_of(const struct table *table, size_t column);
+size_t farout_caption(const struct table *table);
+
+#endif
