@@ -184,7 +184,7 @@ static int compare_labels(const void *left, const void *right, void *context)
     const struct label *a = left, *b = right;
     if (labels->numeric && a->value != b->value)
         return a->value < b->value ? -1 : 1;
-    return compare_texts(label_text(labels, a), text_of(labels, b));
+    return compare_texts(label_text(labels, a), label_text(labels, b));
 }
 
 static void notice_spellings(const struct labels *labels)
