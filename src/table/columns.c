@@ -343,7 +343,7 @@ farout_status farout_columns_assign(struct source *source, farout_error *error)
     FAROUT_TRY(source->model.source ? farout_columns_follow(source, error)
                                     : apply_lists(source, error));
     for (size_t i = 0; i < source->column_count; i++) {
-        if (source->store)
+        if (source->store && !is_derived(source, i))
             FAROUT_TRY(settle_stored(source, i, error));
         FAROUT_TRY(settle(source, &source->columns[i], error));
     }

@@ -256,7 +256,9 @@ farout_status farout_notice_hints(struct table *table, farout_error *error)
     table->hinted = status == FAROUT_OK;
     if (table->hinted && sample.rows >= FEWEST_ROWS) {
         hint_identifiers(table, &sample);
-        if (table->scaling.kind == SCALE_NONE)
+        const farout_options *options = table->job->options;
+        bool normalised = options->window && !options->no_normalize; /* each column by itself */
+        if (table->scaling.kind == SCALE_NONE && !normalised)
             hint_dominance(table, &sample);
     }
     farout_release(sample.values);

@@ -26,14 +26,15 @@ class Store:
     def decode(cls, data):
         header = struct.unpack_from("<8sIIqqqqdIIIIII", data)
         magic, version, _, count, input_rows, described, id_bytes, _, width, ids, size = header[:11]
-        assert (magic, version) == (b"\x89FAROUT\n", 1)
+        assert magic == b"\x89FAROUT\n"
         names, scales, at = [], [], 80
         for _ in range(width + ids):
             *scale, _, length = struct.unpack_from("<dddII", data, at)
             names.append(data[at + 32 : at + 31 + length].decode())
             scales.append(scale)
             at += 32 + length
-        assert at == 80 + described
+        assert version == (1 if at == 80 + described else 2)
+        at = 80 + described
         record = np.dtype([("row", "<i8"), ("values", f"<f{size}", (width,)), ("crc", "<u4")])
         records = np.frombuffer(data, record, count, at)
         offsets = np.frombuffer(data, "<i8", input_rows if ids else 0, at + records.nbytes)
