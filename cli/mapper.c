@@ -1,0 +1,25 @@
+/* farout mapper: draws the shape of a table as a network of overlapping clusters. */
+#include "report/mapper.h"
+
+#include "delivery.h"
+
+static farout_status run(const struct request *request, farout_error *error)
+{
+    return farout_deliver_as(request, farout_mapper, farout_mapper_writers, error);
+}
+
+const struct command farout_mapper_command = {
+    .name = "mapper",
+    .run = run,
+    .reads_input = true,
+    .groups = GROUP_K | GROUP_METRIC | GROUP_MAPPER | GROUP_REPORT | GROUPS_RUN,
+    .summary = "show the shape of the data as a network of clusters",
+    .description =
+        "Covers one or two lenses with overlapping intervals, and runs DBSCAN on the rows of\n"
+        "each. Reports the clusters as nodes, with their rows (counted from 0), and a link\n"
+        "wherever two share a row. -k is for the knn lens and for the report's scores.\n",
+    .examples = "  An interactive graph over the first two principal components:\n"
+                "    farout mapper stars.csv --scale zscore --lens pca,pca -o stars.html\n"
+                "  For Gephi or NetworkX, with the sparse outskirts drawn apart:\n"
+                "    farout mapper stars.csv --lens knn,column:colour --id name -o stars.graphml\n",
+};
