@@ -9,8 +9,8 @@
 farout_status farout_columns_adopt(struct source *source, const struct reader *reader,
                                    farout_error *error);
 
-/* Adds the derived columns, applies --columns, --exclude, --id and --categorical, or follows the source's model, and decides
- * which columns are loaded. */
+/* Adds the derived columns, applies --columns, --exclude, --id and --categorical, or follows the
+ * source's model, and decides which columns are loaded. */
 farout_status farout_columns_assign(struct source *source, farout_error *error);
 
 /* For a source with a model (model.c) that it matches by position: takes the model's names. */

@@ -44,7 +44,7 @@ struct term {
 };
 
 struct formula {
-    char *text;      /* as it was given */
+    char *text;       /* as it was given */
     struct text name; /* of the column that it defines, within `text` */
     const struct term *root;
     struct term *terms;

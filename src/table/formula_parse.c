@@ -131,8 +131,8 @@ static struct text peek_bare(struct parser *parser, bool in_list)
 {
     const char *start = skip_space(parser), *at = start;
     for (size_t open = 0; *at; at++) {
-        bool apart = strchr(BLANK, *at) || *at == ')' || *at == ',' ||
-                     (strchr("&|", *at) && at[1] == *at);
+        bool apart =
+            strchr(BLANK, *at) || *at == ')' || *at == ',' || (strchr("&|", *at) && at[1] == *at);
         if (open == 0 && apart && is_boundary(at, in_list))
             break;
         open += (size_t)(*at == '(') - (size_t)(*at == ')');
@@ -543,8 +543,8 @@ static struct term *parse_all(struct parser *parser)
 {
     struct term *term = parse_negation(parser);
     while (take(parser, "and") || take(parser, "&&") || take(parser, "&"))
-        term = join(parser, OP_AND, as_truth(parser, term),
-                    as_truth(parser, parse_negation(parser)));
+        term =
+            join(parser, OP_AND, as_truth(parser, term), as_truth(parser, parse_negation(parser)));
     return term;
 }
 
@@ -580,7 +580,8 @@ static farout_status finish(struct parser *parser, const struct term *root)
     for (size_t i = 0; i < formula->term_count; i++)
         any_column |= formula->terms[i].operation == OP_COLUMN;
     if (!any_column)
-        fail(parser, "it uses no column; put a name or number in backticks, as in `2`, to mean one");
+        fail(parser,
+             "it uses no column; put a name or number in backticks, as in `2`, to mean one");
     formula->root = root;
     return parser->failed ? FAROUT_ERROR_USAGE : FAROUT_OK;
 }

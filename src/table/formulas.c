@@ -148,7 +148,8 @@ static farout_status add_condition(struct source *source, const char *text, faro
 
 /* ---- Both ---- */
 
-/* Marks what must be read of the files' columns. Returns the derived ones up to the last it uses. */
+/* Marks what must be read of the files' columns. Returns the derived ones up to the last it uses.
+ */
 /* NOLINTNEXTLINE(misc-no-recursion): bounded by the length of a formula */
 static size_t mark_needs(struct source *source, const struct term *term)
 {

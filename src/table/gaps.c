@@ -87,6 +87,22 @@ static farout_status fill_gaps(struct table *table, struct summary *summaries, f
     return farout_summarise(table, table->scaling.kind == SCALE_ZSCORE, summaries, error);
 }
 
+/* A reference may lose any number of rows: it is the input that may have gone bad. */
+farout_status farout_gaps_guard(const struct table *table, int64_t kept, farout_error *error)
+{
+    const farout_options *options = table->job->options;
+    int64_t rows = table->source.rows;
+    double share = (double)(rows - kept) / (double)rows;
+    if (share <= options->max_dropped ||
+        (farout_options_reference(options) && !table->source.model.source))
+        return FAROUT_OK;
+    return FAROUT_FAIL(error, FAROUT_ERROR_GUARD,
+                       "%s: %" PRId64 " of %" PRId64 " rows (%.3g%%) have missing values, which is "
+                       "more than --max-dropped %g allows; nothing was written",
+                       farout_table_name(table), rows - kept, rows, 100 * share,
+                       options->max_dropped);
+}
+
 static farout_status drop_rows(struct table *table, struct summary *summaries, farout_error *error)
 {
     table->gaps = GAPS_DROP;
@@ -94,6 +110,7 @@ static farout_status drop_rows(struct table *table, struct summary *summaries, f
     int64_t rows = table->source.rows, kept = table->shape.rows = summaries[0].count;
     if (table->inspecting)
         return FAROUT_OK;
+    FAROUT_TRY(farout_gaps_guard(table, kept, error));
     if (kept == 0)
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                            "%s: every row has a missing value, so no row is left; see "

@@ -12,4 +12,7 @@ farout_status farout_gaps_settle(struct table *table, struct summary *summaries,
 farout_status farout_gaps_settle_like(struct table *table, struct table *reference,
                                       struct summary *summaries, farout_error *error);
 
+/* FAROUT_ERROR_GUARD if keeping only so many rows goes beyond --max-dropped. */
+farout_status farout_gaps_guard(const struct table *table, int64_t kept, farout_error *error);
+
 #endif

@@ -29,8 +29,8 @@ static inline bool is_word_value(double value)
 }
 
 /* Reads a whole cell, ignoring blanks around it. True and false are 1 and 0. An empty cell, a usual
- * mark such as NA, NaN, null or ?, and an infinity are missing. `*value` is then NaN, and for a word
- * it is WORD_VALUE. */
+ * mark such as NA, NaN, null or ?, and an infinity are missing. `*value` is then NaN, and for a
+ * word it is WORD_VALUE. */
 enum cell_kind farout_cell_parse(struct text cell, enum notation notation, double *value);
 
 /* Reads a text that is nothing but an optional sign and up to 38 digits. */

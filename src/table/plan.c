@@ -27,8 +27,8 @@ static enum fate fate_of(const struct table *table, const struct source_column *
         return column->words > 0 || !column->loaded ? FATE_REFUSED : FATE_USED;
 
     double rows = (double)table->source.rows, words = (double)column->words;
-    bool sparse = (double)missing / rows > table->job->options->max_missing ||
-                  missing == table->source.rows;
+    bool sparse =
+        (double)missing / rows > table->job->options->max_missing || missing == table->source.rows;
     if (column->roles & ROLE_CATEGORICAL)
         return sparse && !(column->roles & ROLE_CHOSEN) ? FATE_SPARSE : FATE_CATEGORICAL;
     if (!column->loaded && !column->guessed)
@@ -110,11 +110,13 @@ static farout_status check_columns(const struct table *table, farout_error *erro
         enum fate fate = table->verdicts[c].fate;
         if (fate == FATE_REFUSED)
             return refuse_words(column, error);
-        if ((fate == FATE_USED || fate == FATE_CATEGORICAL) &&
-            table->verdicts[c].missing == table->source.rows)
-            return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
-                               "%s: column %s is missing in every row, so no row is left",
-                               farout_table_name(table), column->name);
+        if ((fate != FATE_USED && fate != FATE_CATEGORICAL) ||
+            table->verdicts[c].missing < table->source.rows)
+            continue;
+        FAROUT_TRY(farout_gaps_guard(table, 0, error));
+        return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
+                           "%s: column %s is missing in every row, so no row is left",
+                           farout_table_name(table), column->name);
     }
     if (table->used_count == 0)
         return farout_refuse_no_columns(table, error);
@@ -177,8 +179,8 @@ static bool uses_derived_column(const struct table *table)
     return false;
 }
 
-/* Returns whether the scaling is settled, which it is if there is none or a store recorded it for these very
- * rows and columns. */
+/* Returns whether the scaling is settled, which it is if there is none or a store recorded it for
+ * these very rows and columns. */
 static bool choose_scaling(struct table *table)
 {
     const farout_options *options = table->job->options;
@@ -199,7 +201,8 @@ static bool choose_scaling(struct table *table)
 
 static void settle_shape(struct table *table)
 {
-    bool single = table->gaps != GAPS_FILL && table->categorical_count == 0 && !uses_derived_column(table);
+    bool single =
+        table->gaps != GAPS_FILL && table->categorical_count == 0 && !uses_derived_column(table);
     for (size_t i = 0; i < table->source.part_count; i++)
         single &= farout_value_fits_float(table->source.parts[i].layout.type);
     table->gathered_type = single ? FAROUT_FLOAT32 : FAROUT_FLOAT64;
@@ -217,7 +220,7 @@ bool farout_plan_presume(struct table *table)
     bool settled = choose_scaling(table) && table->used_count > 0 && table->categorical_count == 0;
     for (size_t i = 0; i < table->source.part_count; i++)
         settled &= !table->source.parts[i].compact; /* a scan is cheap beside its parsing */
-    settled &= !uses_derived_column(table); /* which often has gaps */
+    settled &= !uses_derived_column(table);         /* which often has gaps */
     settle_shape(table);
     return settled;
 }

@@ -224,14 +224,14 @@ static farout_status report_conditions(const struct source *source, farout_error
     if (source->load_all) /* inspecting */
         return FAROUT_OK;
     if (source->rows == 0)
-        return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "none of the %" PRId64 " rows of %s passes --where",
-                           source->positions, source->first_file);
+        return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
+                           "none of the %" PRId64 " rows of %s passes --where", source->positions,
+                           source->first_file);
     bool two = farout_options_reference(source->job->options);
-    farout_monitor_notice(source->job->monitor,
-                          "%s%s--where kept %" PRId64 " of %" PRId64 " rows (%.3g%%)",
-                          two ? source->first_file : "", two ? ": " : "", source->rows,
-                          source->positions,
-                          100 * (double)source->rows / (double)source->positions);
+    farout_monitor_notice(
+        source->job->monitor, "%s%s--where kept %" PRId64 " of %" PRId64 " rows (%.3g%%)",
+        two ? source->first_file : "", two ? ": " : "", source->rows, source->positions,
+        100 * (double)source->rows / (double)source->positions);
     return FAROUT_OK;
 }
 
@@ -239,7 +239,8 @@ farout_status farout_source_open(struct source *source, const farout_input *inpu
                                  bool load_all, struct model model, farout_error *error)
 {
     *source = (struct source){.job = job, .input = input, .load_all = load_all, .model = model};
-    /* With the lanes' 1/32 and the formulas' 1/128, these stay within the eighth that a table may hold. */
+    /* With the lanes' 1/32 and the formulas' 1/128, these stay within the eighth that a table may
+     * hold. */
     size_t share = farout_budget_limit(job->budget) / 128;
     farout_scratch_start(&source->values, job, 8 * share);
     farout_scratch_start(&source->id_records, job, 2 * share);

@@ -86,15 +86,15 @@ struct source {
     bool load_all; /* even the columns that the options leave out */
     struct model model;
 
-    const char *first_file; /* the one that the columns come from */
+    const char *first_file;        /* the one that the columns come from */
     struct source_column *columns; /* the files' own, and then the derived ones */
     size_t column_count, file_columns, loaded_count;
     struct computed *computed; /* NULL unless there are formulas */
-    size_t *ids, id_count; /* columns, in the order given */
-    size_t shown_ids;      /* all but those that are only there as the label, or to be quoted */
-    size_t label;          /* its place among the ids, or NO_LABEL */
-    size_t *matches;       /* the column for each of the model's */
-    double *gap_values;    /* the numbers among the --na marks */
+    size_t *ids, id_count;     /* columns, in the order given */
+    size_t shown_ids;          /* all but those that are only there as the label, or to be quoted */
+    size_t label;              /* its place among the ids, or NO_LABEL */
+    size_t *matches;           /* the column for each of the model's */
+    double *gap_values;        /* the numbers among the --na marks */
     size_t gap_value_count;
 
     struct part *parts;
@@ -126,7 +126,8 @@ static inline bool is_gap_value(const struct source *source, size_t column, doub
 {
     for (size_t i = 0; i < source->gap_value_count; i++) {
         double mark = source->gap_values[i];
-        if (value == mark || (value == (float)mark && source->columns[column].type == VALUE_FLOAT32))
+        if (value == mark ||
+            (value == (float)mark && source->columns[column].type == VALUE_FLOAT32))
             return true;
     }
     return false;

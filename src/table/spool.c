@@ -85,7 +85,8 @@ static void put_column(const struct desk *desk, const struct source_column *colu
     }
 }
 
-static farout_status store_values(const struct desk *desk, size_t first, size_t count, int64_t row, farout_error *error)
+static farout_status store_values(const struct desk *desk, size_t first, size_t count, int64_t row,
+                                  farout_error *error)
 {
     const struct spool *spool = desk->spool;
     struct source *source = spool->source;
@@ -149,8 +150,8 @@ static int64_t count_gaps(const struct desk *desk, struct cells cells, size_t ro
 {
     int64_t gaps = 0;
     for (size_t i = 0; !cells.numbers.first && i < rows; i++)
-        gaps += ((cells.missing && cells.missing[i]) || cells.texts[i].length == 0) &&
-                passes(desk, i);
+        gaps +=
+            ((cells.missing && cells.missing[i]) || cells.texts[i].length == 0) && passes(desk, i);
     for (size_t done = 0, count; cells.numbers.first && done < rows; done += count) {
         double values[GAP_BATCH];
         count = min_size(rows - done, GAP_BATCH);
@@ -180,7 +181,8 @@ static farout_status note_word(const struct spool *spool, struct source_column *
                                const struct cells *cells, size_t index, int64_t row,
                                farout_error *error)
 {
-    bool first = index == SIZE_MAX || farout_cells_word(cells, index).bytes == cells->first_word.bytes;
+    bool first =
+        index == SIZE_MAX || farout_cells_word(cells, index).bytes == cells->first_word.bytes;
     const char *file = spool->part->name;
     char *place;
     int length = first ? asprintf(&place, "%s, line %" PRId64 ", column %s: '%s'", file,

@@ -107,7 +107,8 @@ static farout_status read_formulas(struct source *source, const struct store_hea
             farout_texts_add(defines ? &store->definitions : &store->conditions, text, error));
     }
     /* The checksum does not cover the version. */
-    if ((header->version == STORE_VERSION) != (store->definitions.count + store->conditions.count > 0))
+    if ((header->version == STORE_VERSION) !=
+        (store->definitions.count + store->conditions.count > 0))
         return corrupted(source->first_file, "its header is damaged", error);
     return FAROUT_OK;
 }
