@@ -54,8 +54,7 @@ farout_status farout_delivery_open(const struct request *request, const struct w
     return open_files(request, delivery, error);
 }
 
-/* Whether stdout is a pipe whose reader, such as `head`, has seen all it wants. */
-static bool reader_has_left(void)
+bool farout_reader_has_left(void)
 {
     struct pollfd pipe = {.fd = STDOUT_FILENO};
     return ferror(stdout) && poll(&pipe, 1, 0) == 1 && (pipe.revents & (POLLERR | POLLHUP));
@@ -72,7 +71,7 @@ static farout_status write_result(const struct delivery *delivery, const struct 
     farout_status status = farout_result_write(
         result, delivery->writer, stream, request->output ? request->output : "standard output",
         &callbacks, error);
-    return status == FAROUT_ERROR_IO && reader_has_left() ? FAROUT_OK : status;
+    return status == FAROUT_ERROR_IO && farout_reader_has_left() ? FAROUT_OK : status;
 }
 
 farout_status farout_delivery_send(struct delivery *delivery, const struct request *request,

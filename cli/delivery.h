@@ -26,6 +26,9 @@ farout_status farout_delivery_send_stats(struct delivery *delivery, const farout
                                          farout_error *error);
 void farout_delivery_close(struct delivery *delivery);
 
+/* Whether stdout is a pipe whose reader, such as `head`, has seen all it wants. */
+bool farout_reader_has_left(void);
+
 typedef farout_status result_fn(const farout_input *input, const farout_options *options,
                                 farout_result **result, farout_error *error);
 

@@ -3,6 +3,7 @@
 
 #include "outlier/detect.h"
 #include "outlier/discords.h"
+#include "report/guard.h"
 #include "report/stats.h"
 
 static const struct field fields[] = {
@@ -14,7 +15,8 @@ static farout_status answer(struct job *job, struct tables tables, void **conten
     struct ranking *ranking = NULL;
     farout_status status = farout_detect_tables(job, tables, &ranking, stats, error);
     *content = ranking;
-    return status;
+    FAROUT_TRY(status);
+    return farout_guard_outliers(job, tables, farout_ranking_count(ranking), error);
 }
 
 static void free_ranking(void *content)

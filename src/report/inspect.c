@@ -5,6 +5,7 @@
 #include "report/text.h"
 #include "report/writer.h"
 #include "table/cleaned.h"
+#include "table/computed.h"
 #include "table/store.h"
 
 #include <inttypes.h>
@@ -31,7 +32,7 @@ static struct entry entry_of(const struct table *table, size_t index)
 {
     const struct source_column *column = &table->source.columns[index];
     const struct verdict *verdict = &table->verdicts[index];
-    int64_t rows = table->source.positions;
+    int64_t rows = table->source.rows;
     bool category = column->roles & ROLE_CATEGORICAL;
     bool text = column->guessed
                     ? verdict->fate == FATE_TEXT || 2 * column->words > rows - verdict->missing ||
@@ -74,17 +75,31 @@ static void put_number_member(struct sink *sink, const char *before, double valu
     farout_put_json_real(sink, value);
 }
 
+static void put_texts_member(struct sink *sink, const char *before, const struct texts *texts)
+{
+    sink_text(sink, before);
+    sink_char(sink, '[');
+    for (size_t i = 0; i < texts->count; i++)
+        put_text_member(sink, i > 0 ? ", " : "", texts->items[i]);
+    sink_char(sink, ']');
+}
+
 static void put_json(struct sink *sink, const struct table *table)
 {
     const struct source *source = &table->source;
     put_text_member(sink, "{\n  \"format\": ", format_of(source));
     put_number_member(sink, ",\n  \"files\": ", (double)source->files.count);
     put_number_member(sink, ",\n  \"rows\": ", (double)source->input_rows);
+    if (has_conditions(source))
+        put_number_member(sink, ",\n  \"rows_rejected\": ",
+                          (double)(source->positions - source->rows));
     put_number_member(sink, ",\n  \"rows_kept\": ", (double)table->shape.rows);
     if (source->store) {
         put_text_member(sink, ",\n  \"scale\": ", scales[source->store->scale]);
         put_number_member(sink,
                           ",\n  \"clip\": ", source->store->clip > 0 ? source->store->clip : NAN);
+        put_texts_member(sink, ",\n  \"derive\": ", &source->store->definitions);
+        put_texts_member(sink, ",\n  \"where\": ", &source->store->conditions);
     }
     sink_text(sink, ",\n  \"columns\": [");
     for (size_t c = 0; c < source->column_count; c++) {
@@ -175,6 +190,15 @@ static farout_status read_entry(void *context, int64_t row, union datum *data, f
     return FAROUT_OK;
 }
 
+static void put_lines(struct sink *sink, const char *heading, const struct texts *texts)
+{
+    for (size_t i = 0; i < texts->count; i++) {
+        sink_text(sink, heading);
+        farout_put_visible(sink, texts->items[i], strlen(texts->items[i]));
+        sink_char(sink, '\n');
+    }
+}
+
 static void put_summary(struct sink *sink, const struct table *table)
 {
     const struct source *source = &table->source;
@@ -185,7 +209,13 @@ static void put_summary(struct sink *sink, const struct table *table)
              format_of(source), source->files.count, source->input_rows, table->shape.rows,
              source->column_count, table->used_count);
     sink_text(sink, line);
+    if (has_conditions(source)) {
+        snprintf(line, sizeof line, "passing  %" PRId64 " rows\n", source->rows);
+        sink_text(sink, line);
+    }
     if (source->store) {
+        put_lines(sink, "derive   ", &source->store->definitions);
+        put_lines(sink, "where    ", &source->store->conditions);
         bool clipped = source->store->clip > 0;
         snprintf(line, sizeof line, "scale    %s%s%s\n", scales[source->store->scale],
                  clipped ? ", clipped at " : "",

@@ -1,4 +1,6 @@
 /* NPY: a structured array with a field for each column. Text is fixed-width Unicode. */
+#include "report/npy.h"
+
 #include "base/numbers.h"
 #include "report/text.h"
 #include "report/writer.h"
@@ -34,7 +36,7 @@ static size_t text_width(const struct writing *writing, size_t field)
 }
 
 /* The header is a Python literal, in ASCII. */
-static void put_name(struct sink *sink, const char *name)
+void farout_put_npy_name(struct sink *sink, const char *name)
 {
     for (const char *end = name + strlen(name); name < end;) {
         uint32_t code = farout_next_character(&name, end);
@@ -45,15 +47,16 @@ static void put_name(struct sink *sink, const char *name)
     }
 }
 
-static void put_description(struct sink *sink, const struct writing *writing)
+static void put_description(struct sink *sink, const void *context)
 {
+    const struct writing *writing = context;
     static const char *const types[] = {
         [FIELD_INTEGER] = "', '<i8", [FIELD_REAL] = "', '<f8", [FIELD_TEXT] = "', '<U"};
     const struct frame *frame = writing->frame;
     sink_text(sink, "{'descr': [");
     for (size_t i = 0; i < frame->width; i++) {
         sink_text(sink, i > 0 ? ", ('" : "('");
-        put_name(sink, frame->fields[i].name);
+        farout_put_npy_name(sink, frame->fields[i].name);
         sink_text(sink, types[frame->fields[i].type]);
         if (frame->fields[i].type == FIELD_TEXT)
             farout_put_integer(sink, (int64_t)text_width(writing, i));
@@ -64,23 +67,27 @@ static void put_description(struct sink *sink, const struct writing *writing)
     sink_text(sink, ",), }");
 }
 
-static void put_header(struct writing *writing)
+void farout_put_npy_header(struct sink *sink, npy_description_fn *describe, const void *context)
 {
     struct sink counter = {0};
-    put_description(&counter, writing);
+    describe(&counter, context);
     size_t length = sink_size(&counter) + 1;
     /* Version 2 differs from 1 only in taking four bytes for the length, not two. */
     size_t version = length + HEADER_ALIGNMENT <= UINT16_MAX ? 1 : 2;
     size_t prefix = MAGIC_SIZE + 2 * version;
     size_t padded = round_up(prefix + length, HEADER_ALIGNMENT) - prefix;
 
-    struct sink *sink = &writing->sink;
     sink_text(sink, "\x93NUMPY");
     put_little_endian(sink, version, 2);
     put_little_endian(sink, padded, 2 * version);
-    put_description(sink, writing);
+    describe(sink, context);
     sink_repeat(sink, ' ', padded - length);
     sink_char(sink, '\n');
+}
+
+static void put_header(struct writing *writing)
+{
+    farout_put_npy_header(&writing->sink, put_description, writing);
 }
 
 static void put_record(struct writing *writing, const union datum *data)
