@@ -131,9 +131,8 @@ static farout_status settle(struct hunt *hunt, struct scored_row floor, farout_e
 static farout_status search(struct hunt *hunt, farout_error *error)
 {
     const struct question *question = hunt->question;
-    struct scored_row hint = {question->job->options->threshold_hint, INT64_MAX};
-    if (!isnan(hint.score) && question->keep < farout_table_shape(question->queries).rows) {
-        FAROUT_TRY(settle(hunt, hint, error));
+    if (question->hint && question_is_top_n(question)) {
+        FAROUT_TRY(settle(hunt, (struct scored_row){*question->hint, INT64_MAX}, error));
         if (farout_ranking_count(question->ranking) >= question->keep - 1)
             return FAROUT_OK;
         question->stats->restarts++;
