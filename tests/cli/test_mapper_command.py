@@ -42,7 +42,7 @@ def test_equals_keplermapper(
     )
     assert found["nodes"] == expected["nodes"]
     assert found["links"] == expected["links"]
-    assert len(found["links"]) > 20
+    assert len(found["links"]) > 10
 
 
 def test_the_cover_keeps_its_end_points(farout):

@@ -1,7 +1,16 @@
 // The Mapper page: the graph, the colours that it can take, and the node that is chosen.
 
+/* global layOutGraph */
+
 const {settings, nodes, columns, ids, k} = report.content;
 const MOST_CONTRASTS = 7;
+
+// A bare number makes a poor name.
+function spellOut(name) {
+  return /^\d+$/.test(name) ? `column ${name}` : name;
+}
+
+[...columns, ...ids].forEach((column) => (column.name = spellOut(column.name)));
 
 const places = new Map(nodes.map((node, place) => [node.index, place]));
 const links = nodes.flatMap(
@@ -13,7 +22,7 @@ for (const {a, b} of links) {
 }
 
 const largest = Math.max(1, ...nodes.map(({size}) => size));
-const radii = nodes.map(({size}) => 0.11 + 0.25 * Math.sqrt(size / largest));
+const radii = nodes.map(({size}) => 0.13 + 0.29 * Math.sqrt(size / largest));
 const layout = layOutGraph({
   neighbours,
   radii,
@@ -27,7 +36,7 @@ let chosen = -1, colouring;
 
 function lensName(lens) {
   const name = settings.lens[lens];
-  if (name !== "pca") return name.replace(/^column:/, "");
+  if (name !== "pca") return spellOut(name.replace(/^column:/, ""));
   return `component ${lens === 1 && settings.lens[0] === "pca" ? 2 : 1}`;
 }
 
@@ -59,13 +68,16 @@ function byNumber(title, value) {
   };
 }
 
+for (const id of ids) {
+  id.classes = id.classes.map((name, i) => ({name: name || "(empty)", tally: i + 1}))
+                   .sort((a, b) => a.name.localeCompare(b.name, "en", {numeric: true}))
+                   .map((entry, i) => ({...entry, fill: categoryColour(i)}));
+}
+
 // The classes of an id that a node has, as {name, fill, share}, the commonest first.
 function classesOf(node, id) {
-  const shares = ids[id].classes.map((name, i) => ({
-    name: name || "(empty)",
-    fill: categoryColour(i),
-    share: (node.tallies[id][i + 1] || 0) / node.size,
-  }));
+  const shares = ids[id].classes.map(
+      ({name, fill, tally}) => ({name, fill, share: (node.tallies[id][tally] || 0) / node.size}));
   return shares.filter(({share}) => share > 0).sort((a, b) => b.share - a.share);
 }
 
@@ -76,8 +88,7 @@ function byClass(title, id) {
     id,
     value: (node) => commonest(node).name,
     text: (node) => `${commonest(node).name} (${formatShare(commonest(node).share)})`,
-    legend: () => ids[id].classes.map(
-        (name, i) => element("span", {}, swatch(categoryColour(i)), name || "(empty)")),
+    legend: () => ids[id].classes.map(({name, fill}) => element("span", {}, swatch(fill), name)),
     slices: (node) => classesOf(node, id).map(({fill, share}) => [fill, share]),
   };
 }
@@ -214,18 +225,24 @@ function contrastsOf(node) {
 }
 
 function formatDistance(distance) {
-  return `${distance < 0 ? "−" : "+"}${Math.abs(distance).toFixed(1)}`;
+  const size = Math.abs(distance).toFixed(1);
+  return size === "0.0" ? size : `${distance < 0 ? "−" : "+"}${size}`;
+}
+
+// To about a hundredth of a deviation.
+function formatMean(mean, deviation) {
+  const step = 10 ** Math.floor(Math.log10(deviation) - 1.5);
+  return formatNumber(Math.round(mean / step) * step, 14);
 }
 
 function contrastRow(node, {j, distance}, _, [farthest]) {
   const {name, mean, deviation} = columns[j];
-  const digits = Math.min(Math.max(Math.ceil(Math.log10(Math.abs(mean) / deviation)) + 2, 3), 15);
   const fill = element("span", {className: distance < 0 ? "low" : "high"});
-  fill.style.width = `${50 * Math.abs(distance) / Math.max(Math.abs(farthest.distance), 2)}%`;
+  fill.style.width = `${50 * Math.abs(distance) / Math.max(Math.abs(farthest.distance), 1)}%`;
   const number = (text) => element("td", {className: "number", title: text}, text);
   return element(
       "tr", {onclick: () => colourBy(byColumn[j])}, element("td", {title: name}, name),
-      number(formatNumber(mean + node.offsets[j], digits)), number(formatNumber(mean, digits)),
+      number(formatMean(mean + node.offsets[j], deviation)), number(formatMean(mean, deviation)),
       element("td", {}, element("span", {className: "contrast"}, fill)),
       number(formatDistance(distance)));
 }
@@ -238,7 +255,7 @@ function describeBin({bin}) {
 
 function showClasses(node) {
   const chip = ({name, fill, share}) =>
-      element("span", {}, swatch(fill), `${name} ${formatShare(share)}`);
+      element("span", {}, swatch(fill), `${name} (${formatShare(share)})`);
   const shown = colouring.id >= 0 ? colouring.id : ids.findIndex(({classes}) => classes.length);
   byId("node-classes").replaceChildren(
       ...(shown < 0 ? [] : [`${ids[shown].name}:`, ...classesOf(node, shown).map(chip)]));
@@ -248,10 +265,10 @@ let listed = [];
 const rowTable = new LongTable(byId("rows"), {
   count: 0,
   columns: [
-    {title: "Row", value: (i) => listed[i][0], number: true, width: 84},
+    {title: "Row", value: (i) => listed[i][0], number: true, width: 76},
     ...ids.map(({name}, id) => ({title: name, value: (i) => listed[i][id + 2]})),
-    {title: "Score", value: (i) => listed[i][1], show: (i) => formatNumber(listed[i][1]),
-     number: true, descending: true},
+    {title: `Score, k = ${k}`, value: (i) => listed[i][1], show: (i) => formatNumber(listed[i][1]),
+     number: true, descending: true, width: 104},
   ],
 });
 
@@ -265,7 +282,8 @@ function choose(place) {
   byId("contrast-rows").replaceChildren(...contrastsOf(node).map(contrastRow.bind(null, node)));
   listed = [...node.rows].sort((a, b) => b[1] - a[1] || a[0] - b[0]);
   byId("rows-title").textContent = listed.length < node.size
-      ? `Its ${formatCount(listed.length)} most outlying rows` : "Its rows, the most outlying first";
+      ? `Its ${formatCount(listed.length)} most outlying rows`
+      : "Its rows, the most outlying first";
   rowTable.reset(listed.length);
   nodeTable.choose(place);
   graph.redraw();
@@ -279,7 +297,7 @@ const pieceOf = [];
 
 function describeContrasts(node) {
   const phrase = ({j, distance}) => `${columns[j].name} ${formatDistance(distance)}`;
-  return contrastsOf(node).slice(0, 3).map(phrase).join(",  ");
+  return contrastsOf(node).slice(0, 3).map(phrase).join(", ");
 }
 
 let nodeTable;
@@ -325,14 +343,15 @@ function describeNetwork() {
     ["Links", formatCount(linkCount)],
     ...(whole ? [["Pieces", formatCount(layout.pieces.length)]] : []),
     ["Lens", settings.lens.join(", ")],
-    ["Cover", `${settings.intervals} × ${formatShare(settings.overlap)}`],
+    ["Intervals", formatCount(settings.intervals)],
+    ["Overlap", formatShare(settings.overlap)],
     ["Epsilon", formatNumber(settings.epsilon)],
   ]);
   byId("graph-note").textContent = !nodes.length
       ? "Every row is noise. Try a larger --epsilon, or fewer --intervals or --min-points."
-      : `${whole ? "" : `Only the ${formatCount(nodes.length)} largest nodes are shown. `}A node ` +
-        "is a cluster of rows, and linked nodes share rows. Click one; drag to pan, and Ctrl with " +
-        `the wheel zooms. Outlier scores are for k = ${k}.`;
+      : (whole ? "" : `Only the ${formatCount(nodes.length)} largest nodes are shown. `) +
+        "A node is a cluster of rows, and linked nodes share rows. Click a node, drag to pan, or " +
+        "zoom with Ctrl and the wheel.";
   byId("units").textContent = {
     input: "",
     clipped: "Means are of the values as clipped.",
