@@ -27,7 +27,7 @@ import farout
 
 K, N = 12, 1000
 QUERIES = 200
-# scikit-learn takes the distances of wide rows from dot products, and rounds them to the rows' type.
+# scikit-learn takes the distances of wide rows from dot products, and rounds them to their type.
 FLOAT32_ROUNDING, FLOAT64_ROUNDING = 1e-6, 1e-9
 
 

@@ -63,7 +63,24 @@ class MetricOptions(ResultOptions, total=False):
     metric: str
 
 
-class DetectOptions(MetricOptions, total=False):
+class TuningOptions(TypedDict, total=False):
+    algorithm: str
+    estimate: str | None
+    estimates: int | None
+    sample_rows: int | None
+    seed: int
+    batch_rows: int | None
+    neighbor_rows: int | None
+    buffer_rows: int | None
+    candidate_batches: int
+    sample_batches: int
+    ranked_batches: int
+    inlier_share: float
+    partition_rows: int
+    optimizations: str | Sequence[str]
+
+
+class DetectOptions(MetricOptions, TuningOptions, total=False):
     fraction: float | None
     radius: float | None
     min_score: float | None
@@ -77,7 +94,6 @@ class DetectOptions(MetricOptions, total=False):
     report: Path | bool | None
     max_outliers: float | None
     max_dropped: float | None
-    algorithm: str
 
 
 class NeighborsOptions(MetricOptions, total=False):
@@ -107,6 +123,8 @@ class DensityOptions(MetricOptions, total=False):
 
 class MapperOptions(MetricOptions, total=False):
     lens: str | Sequence[str] | None
+    k: int | None
+    bandwidth: float | None
     intervals: int
     overlap: float
     cover: Literal["uniform", "equal-count"]
@@ -163,7 +181,7 @@ def settings(name: str, value: object) -> list[bytes]:
     if isinstance(value, str | bytes) or not isinstance(value, Iterable):
         return [spell(name, value)]
     items = [spell(name, item) for item in value]
-    if name == "names":
+    if name in ("names", "optimizations"):  # these do not grow
         return [b",".join(items)]
     if name not in LISTS:
         raise TypeError(f"{name} takes one value, not {value!r}")

@@ -65,6 +65,8 @@ def path(frame, tmp_path):
         ("detect", {"k": 3, "n": 7, "scale": "zscore", "id": "name", "score": "mean"}),
         ("detect", {"min_score": 1.25, "columns": ["a", 2, "3-4"], "header": True}),
         ("detect", {"window": 8, "n": 2, "columns": "a"}),
+        ("detect", {"where": "a > 0", "derive": "e = b - c", "n": 9}),
+        ("detect", {"algorithm": "diode", "optimizations": ["rocn", "ppso"]}),
         ("score", {"score": "lof", "exclude": ["kind"], "memory": 64 << 20}),
         ("neighbors", {"k": 2, "metric": "cosine", "id": "name"}),
         ("density", {"bandwidth": np.float32(0.5), "log": True}),
@@ -210,6 +212,33 @@ def test_prepare_and_inspect(command, frame, path, tmp_path):
     assert farout.inspect(path) == json.loads(command("inspect", path, "--json").stdout)
 
 
+def test_expressions_use_a_frames_names(frame):
+    found = farout.score(frame, where=["a > 0", "b < 1"], derive=["e = c - d"], columns=["a", "e"])
+    kept = frame[(frame.a > 0) & (frame.b < 1)]
+    assert found.index.equals(kept.index)
+    assert np.array_equal(found.scores, farout.score(np.c_[kept.a, kept.c - kept.d]).scores)
+
+
+def test_a_guard_raises(table):
+    with pytest.raises(farout.GuardError, match="max-outliers"):
+        farout.detect(table, max_outliers=0.01)
+
+
+def test_mapper(command, frame, path, tmp_path):
+    words = ["--columns", "a,b", "--lens", "column:a", "--epsilon", 0.5]
+    expected = json.loads(command("mapper", path, *words).stdout)
+    page = tmp_path / "page.html"
+    network = farout.mapper(frame, columns=["a", "b"], lens="column:a", epsilon=0.5, report=page)
+    assert "farout.mapper(data" in page.read_text()
+    for one in (network, pickle.loads(pickle.dumps(network))):
+        assert (one.nodes, one.links) == (expected["nodes"], expected["links"])
+    assert network.to_pandas().groupby("node")["row"].agg(list).to_dict() == expected["nodes"]
+    figure = pytest.importorskip("matplotlib.figure").Figure()
+    links, nodes = network.plot(figure.add_subplot()).collections
+    assert len(nodes.get_offsets()) == len(expected["nodes"])
+    assert len(links.get_segments()) == network.stats["links"] > 0
+
+
 def test_a_result_saves_shows_and_pickles(frame, path, tmp_path):
     frame.index = ["<b>$x$\x1b"] * len(frame)
     found = farout.detect(frame, n=40)
@@ -250,6 +279,8 @@ def test_plots(frame):
         ([0, 1, 3], {"bandwidth": 1}, TypeError, "takes no option 'bandwidth'"),
         ([0, 1, 3], {"k": [1, 2]}, TypeError, "k takes one value"),
         ([0, 1, 3], {"columns": []}, ValueError, "columns is empty"),
+        ([0, 1, 3], {"report": "page.csv"}, ValueError, "ends in .html"),
+        ([0, 1, 3], {"report": "absent/page.html"}, OSError, "folder is absent"),
         ("a\0b", {}, ValueError, "NUL"),
         (np.zeros((9, 2, 2)), {}, ValueError, "shape"),
         (np.zeros(9, complex), {}, ValueError, "complex"),
