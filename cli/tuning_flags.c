@@ -21,7 +21,7 @@ const struct flag farout_tuning_flags[] = {
      .help = "diskaware, droid: rows in a neighbour batch (default 8192)"},
     {"buffer-rows", "N", GROUP_SEARCH,
      .help = "diskaware, dolphin, droid: room for candidates\n"
-             "(default 1600000; droid 800000)"},
+             "(default 409600; droid 800000)"},
     {"candidate-batches", "T", GROUP_SEARCH,
      .help = "droid: neighbour batches of candidates that each batch\n"
              "meets (default 10)"},

@@ -5,7 +5,7 @@
 #include "outlier/published/partitions.h"
 #include "search/order.h"
 
-enum { PARTITION_ROWS = 16000, FIRST_BATCH_ROWS = 256 };
+enum { PARTITION_ROWS = 4096, FIRST_BATCH_ROWS = 256 };
 
 struct diode {
     struct rig *rig;

@@ -4,6 +4,9 @@
 /* About how many times as many full searches as wanted rows the published algorithms make. */
 #define SEARCHES_PER_OUTLIER 16.0
 
+/* A device takes more queries at a time if it has room for more rows, however few it holds. */
+enum { LEAST_LIST_ROWS = 1 << 16 };
+
 void farout_rig_start(struct rig *rig, const struct question *question, struct goal goal)
 {
     const farout_options *options = question->job->options;
@@ -97,7 +100,8 @@ static farout_status open_list_device(struct rig *rig, size_t rows, farout_error
     struct device *device = rig->list_device;
     size_t capacity =
         device->ops->capacity(device, 1, farout_budget_available(rig->job.budget) / 2);
-    rig->list_rows = clamp_size(capacity, 1, rows);
+    rig->list_rows =
+        clamp_size(capacity, 1, max_size(rows, farout_rig_fitting(rig, LEAST_LIST_ROWS, 32)));
     FAROUT_TRY(device->ops->reserve(device, 1, rig->list_rows, error));
     rig->options.device_memory = limit ? limit - device->peak_memory : 0;
     return FAROUT_OK;
