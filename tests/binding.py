@@ -30,6 +30,8 @@ FALLIBLE = {
     "neighbors": [Handle, Handle, POINTER(Handle)],
     "classify": [Handle, Handle, POINTER(Handle)],
     "density": [Handle, Handle, POINTER(Handle)],
+    "mapper": [Handle, Handle, POINTER(Handle)],
+    "subspaces": [Handle, Handle, POINTER(Handle)],
     "distances_array": [Handle, Handle, c_void_p, c_size_t, POINTER(Handle)],
     "result_integers": [Handle, c_char_p, c_int64, c_int64, c_void_p],
     "result_reals": [Handle, c_char_p, c_int64, c_int64, c_void_p],

@@ -1,0 +1,134 @@
+/* The search for dense units on a GPU. Each lane has a stream, so their kernels overlap. */
+#include "device/units.h"
+
+#include "device/cuda/card.h"
+#include "device/cuda/unit_kernels.h"
+
+#include <stdlib.h>
+
+#define DOING "finding dense units"
+
+enum { PROCESSOR_THREADS = 1024 };
+
+struct unit_gpu {
+    struct unit_device base;
+    struct card card;
+    void *blocks[UNIT_BLOCKS];
+    uint32_t *lanes[MOST_GPU_LANES];
+    cudaStream_t streams[MOST_GPU_LANES];
+};
+
+static farout_status allocate(struct unit_gpu *gpu, size_t bytes, void **memory,
+                              farout_error *error)
+{
+    FAROUT_TRY(farout_units_charge(&gpu->base, bytes, error));
+    return farout_card_status(&gpu->card, cudaMalloc(memory, bytes), "allocating memory", error);
+}
+
+static farout_status share(struct unit_device *device, enum unit_block block, const void *content,
+                           size_t bytes, farout_error *error)
+{
+    struct unit_gpu *gpu = (struct unit_gpu *)device;
+    FAROUT_TRY(allocate(gpu, bytes, &gpu->blocks[block], error));
+    cudaError_t result = cudaMemcpy(gpu->blocks[block], content, bytes, cudaMemcpyHostToDevice);
+    if (result == cudaSuccess) /* the copy may only have been staged */
+        result = cudaStreamSynchronize(NULL);
+    return farout_card_status(&gpu->card, result, DOING, error);
+}
+
+static farout_status open_lane(struct unit_device *device, struct unit_lane lane, size_t words,
+                               farout_error *error)
+{
+    struct unit_gpu *gpu = (struct unit_gpu *)device;
+    cudaError_t result = cudaSetDevice(gpu->card.index);
+    if (result == cudaSuccess)
+        result = cudaStreamCreateWithFlags(&gpu->streams[lane.index], cudaStreamNonBlocking);
+    FAROUT_TRY(farout_card_status(&gpu->card, result, "starting", error));
+    return allocate(gpu, words * sizeof *lane.host, (void **)&gpu->lanes[lane.index], error);
+}
+
+static farout_status clear(struct unit_device *device, struct unit_lane lane, size_t first,
+                           size_t count, farout_error *error)
+{
+    const struct unit_gpu *gpu = (const struct unit_gpu *)device;
+    cudaError_t result = cudaMemsetAsync(gpu->lanes[lane.index] + first, 0,
+                                         count * sizeof *lane.host, gpu->streams[lane.index]);
+    return farout_card_status(&gpu->card, result, DOING, error);
+}
+
+/* It first waits for the lane's kernel, as a copy that waits can hold up those of other lanes. */
+static farout_status copy(const struct unit_gpu *gpu, struct unit_lane lane, uint32_t *to,
+                          const uint32_t *from, size_t count, farout_error *error)
+{
+    cudaStream_t stream = gpu->streams[lane.index];
+    cudaError_t result = cudaStreamSynchronize(stream);
+    if (result == cudaSuccess)
+        result = cudaMemcpyAsync(to, from, count * sizeof *to, cudaMemcpyDefault, stream);
+    if (result == cudaSuccess)
+        result = cudaStreamSynchronize(stream);
+    return farout_card_status(&gpu->card, result, DOING, error);
+}
+
+static farout_status send(struct unit_device *device, struct unit_lane lane, size_t first,
+                          size_t count, farout_error *error)
+{
+    const struct unit_gpu *gpu = (const struct unit_gpu *)device;
+    return copy(gpu, lane, gpu->lanes[lane.index] + first, lane.host + first, count, error);
+}
+
+static farout_status run(struct unit_device *device, struct unit_lane lane, enum unit_kernel kernel,
+                         uint32_t threads, farout_error *error)
+{
+    const struct unit_gpu *gpu = (const struct unit_gpu *)device;
+    uint32_t *words = gpu->lanes[lane.index];
+    cudaStream_t stream = gpu->streams[lane.index];
+    if (kernel == KERNEL_WALK)
+        farout_cuda_walk(gpu->blocks[BLOCK_RANKS], words, threads, stream);
+    else
+        farout_cuda_hash(gpu->blocks[BLOCK_RANKS], gpu->blocks[BLOCK_CHUNKS], words, threads,
+                         stream);
+    return farout_card_status(&gpu->card, cudaGetLastError(), DOING, error);
+}
+
+static farout_status fetch(struct unit_device *device, struct unit_lane lane, size_t first,
+                           size_t count, size_t to, farout_error *error)
+{
+    const struct unit_gpu *gpu = (const struct unit_gpu *)device;
+    return copy(gpu, lane, lane.host + to, gpu->lanes[lane.index] + first, count, error);
+}
+
+static void close_gpu(struct unit_device *device)
+{
+    struct unit_gpu *gpu = (struct unit_gpu *)device;
+    for (size_t i = 0; i < MOST_GPU_LANES; i++) {
+        cudaFree(gpu->lanes[i]);
+        if (gpu->streams[i])
+            cudaStreamDestroy(gpu->streams[i]);
+    }
+    for (size_t i = 0; i < UNIT_BLOCKS; i++)
+        cudaFree(gpu->blocks[i]);
+    free(gpu);
+}
+
+static const struct unit_ops ops = {share, open_lane, clear, send, run, fetch, close_gpu};
+
+farout_status farout_cuda_units_open(struct job *job, int index, struct unit_device **device,
+                                     farout_error *error)
+{
+    struct unit_gpu *gpu = calloc(1, sizeof *gpu);
+    if (!gpu)
+        return FAROUT_FAIL_MEMORY(error);
+    struct unit_device *base = &gpu->base;
+    farout_status status =
+        farout_card_start(&gpu->card, index, job->options, base->name, sizeof base->name, error);
+    if (status != FAROUT_OK) {
+        free(gpu);
+        return status;
+    }
+    base->ops = &ops;
+    base->most_lanes = MOST_GPU_LANES;
+    base->threads = gpu->card.processors * PROCESSOR_THREADS;
+    base->memory_limit = base->most_bytes = gpu->card.memory_limit;
+    *device = base;
+    return FAROUT_OK;
+}

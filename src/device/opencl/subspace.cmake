@@ -1,0 +1,3 @@
+set(units ${src}/device/units)
+farout_embed(farout_opencl_units ${units}/words.h ${units}/walk.h ${units}/signatures.h
+             ${cl}/units.cl)

@@ -1,0 +1,74 @@
+/* The operations of the search for dense units, whose kernels are in device/units/.
+ *
+ * A device holds blocks that every kernel may read, and lanes. A lane is an array of words, which
+ * starts with a kernel's plan, and a queue. Different lanes may be used from different threads. */
+#ifndef FAROUT_DEVICE_UNITS_H
+#define FAROUT_DEVICE_UNITS_H
+
+#include "base/job.h"
+#include "base/numbers.h"
+
+#include <stdatomic.h>
+
+enum unit_kernel { KERNEL_WALK, KERNEL_HASH, UNIT_KERNELS };
+enum unit_block { BLOCK_RANKS, BLOCK_CHUNKS, UNIT_BLOCKS };
+
+enum { MOST_GPU_LANES = 8 };
+
+struct unit_lane {
+    size_t index;   /* below the device's `most_lanes` */
+    uint32_t *host; /* the host's copy of the lane's start; the lane itself if `on_host` */
+};
+
+struct unit_device;
+
+struct unit_ops {
+    /* Gives a block its content, once. That must last as long as the device. */
+    farout_status (*share)(struct unit_device *device, enum unit_block block, const void *content,
+                           size_t bytes, farout_error *error);
+    /* Gives a lane its words, once. They are not cleared. */
+    farout_status (*open_lane)(struct unit_device *device, struct unit_lane lane, size_t words,
+                               farout_error *error);
+
+    /* The next four take effect in order. After `send` and `fetch` the host's words are free. */
+    farout_status (*clear)(struct unit_device *device, struct unit_lane lane, size_t first,
+                           size_t count, farout_error *error);
+    /* Copies the host's words [first, first + count) to the same place. */
+    farout_status (*send)(struct unit_device *device, struct unit_lane lane, size_t first,
+                          size_t count, farout_error *error);
+    farout_status (*run)(struct unit_device *device, struct unit_lane lane, enum unit_kernel kernel,
+                         uint32_t threads, farout_error *error);
+    /* Copies the words [first, first + count) to the host's words from `to`. */
+    farout_status (*fetch)(struct unit_device *device, struct unit_lane lane, size_t first,
+                           size_t count, size_t to, farout_error *error);
+
+    void (*close)(struct unit_device *device);
+};
+
+/* The start of each back end's own state. */
+struct unit_device {
+    const struct unit_ops *ops;
+    char name[160];
+    bool on_host; /* each lane is then one thread, in the host's memory */
+    size_t most_lanes;
+    size_t threads;                  /* that keep all of it busy */
+    size_t memory_limit, most_bytes; /* its own memory: in all, and in one lane */
+    atomic_size_t used_memory;
+};
+
+/* Opens the device that the options name. For "auto" that is the quicker one for a search that
+ * would take one core so long, and whose blocks have so many bytes. */
+farout_status farout_units_open(struct job *job, double core_seconds, size_t bytes,
+                                struct unit_device **device, farout_error *error);
+
+/* For a back end: counts an allocation against the device's limits. */
+farout_status farout_units_charge(struct unit_device *device, size_t bytes, farout_error *error);
+
+farout_status farout_cpu_units_open(struct job *job, struct unit_device **device,
+                                    farout_error *error);
+farout_status farout_cuda_units_open(struct job *job, int index, struct unit_device **device,
+                                     farout_error *error);
+farout_status farout_opencl_units_open(struct job *job, int index, struct unit_device **device,
+                                       farout_error *error);
+
+#endif

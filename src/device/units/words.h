@@ -1,0 +1,113 @@
+/* What the kernels that find dense units share. They are written once, in the part of C that CUDA
+ * and OpenCL 1.2 also compile, and use only integers. No thread ever waits for another. */
+#ifndef FAROUT_DEVICE_UNITS_WORDS_H
+#define FAROUT_DEVICE_UNITS_WORDS_H
+
+#include "base/numbers.h"
+
+#include <stdbool.h>
+
+#if defined(__OPENCL_VERSION__)
+#define GLOBAL __global
+#define BODY static inline
+#define count_bits popcount
+#define fetch_add atomic_add
+#define swap_if_equal atomic_cmpxchg
+#define fetch_soon(words) (void)(words)
+#elif defined(__CUDACC__)
+#define GLOBAL
+#define BODY static inline __device__
+#define count_bits __popc
+#define fetch_add atomicAdd
+#define swap_if_equal atomicCAS
+#define fetch_soon(words) (void)(words)
+#else
+#define GLOBAL
+#define BODY static inline
+#define count_bits __builtin_popcount
+#define fetch_soon __builtin_prefetch
+
+/* On the host a lane has one thread. */
+BODY uint32_t fetch_add(uint32_t *word, uint32_t amount)
+{
+    *word += amount;
+    return *word - amount;
+}
+
+BODY uint32_t swap_if_equal(uint32_t *word, uint32_t expected, uint32_t wanted)
+{
+    uint32_t found = *word;
+    *word = found == expected ? wanted : found;
+    return found;
+}
+#endif
+
+struct unit_shape {
+    uint32_t rows, columns;
+    uint32_t members; /* the rows of a unit */
+    uint32_t least;   /* the fewest columns of a unit that is kept */
+};
+
+/* The table without its values. Each array has `rows` words for each column in turn, and the three
+ * follow each other in memory. A row's place is its rank in a column, by value and then by row. */
+struct ranks {
+    GLOBAL const uint32_t *order; /* the row at each place */
+    GLOBAL const uint32_t *place; /* of each row */
+    GLOBAL const uint32_t *high;  /* the first later place whose value is not within epsilon */
+};
+
+BODY struct ranks ranks_at(GLOBAL const uint32_t *words, struct unit_shape shape)
+{
+    size_t cells = (size_t)shape.rows * shape.columns;
+    struct ranks ranks = {words, words + cells, words + 2 * cells};
+    return ranks;
+}
+
+/* The lowest and highest place of some rows in one column. */
+struct spread {
+    uint32_t lowest, highest;
+};
+
+BODY struct spread spread_with(struct spread spread, uint32_t place)
+{
+    spread.lowest = place < spread.lowest ? place : spread.lowest;
+    spread.highest = place > spread.highest ? place : spread.highest;
+    return spread;
+}
+
+/* A find is a run of words: this head, its columns in ascending order, and then its rows. Its units
+ * are the `fixed` rows with any choice of the `loose` ones, and all have just those columns. */
+struct find {
+    uint32_t width, fixed, loose;
+};
+
+enum { FIND_WORDS = 3 };
+
+/* Where a lane's finds go. Offsets count words from the start of the lane. If `used` passes `room`
+ * some were refused, and a width of 0 ends those that were not. */
+struct finds {
+    uint32_t first, room, used;
+};
+
+/* Where the find's columns and rows go, or NULL if there is no room. */
+BODY GLOBAL uint32_t *start_find(GLOBAL uint32_t *lane, GLOBAL struct finds *finds,
+                                 struct find find)
+{
+    if (finds->used > finds->room)
+        return 0;
+    uint32_t size = FIND_WORDS + find.width + find.fixed + find.loose;
+    uint32_t offset = fetch_add(&finds->used, size);
+    if (offset >= finds->room)
+        return 0;
+    GLOBAL uint32_t *words = lane + finds->first + offset;
+    if (size > finds->room - offset) {
+        words[0] = 0;
+        return 0;
+    }
+    words[0] = find.width;
+    words[1] = find.fixed;
+    words[2] = find.loose;
+    return words + FIND_WORDS;
+}
+
+#endif

@@ -1,0 +1,38 @@
+/* What a search would cost, and the limits on that. */
+#ifndef FAROUT_SUBSPACE_FORECAST_H
+#define FAROUT_SUBSPACE_FORECAST_H
+
+#include "subspace/index.h"
+
+struct cost {
+    double steps;  /* each about one comparison of two ranks or masks */
+    double units;  /* that have enough columns */
+    double listed; /* fewer, as a solid block of units counts only for its rows */
+};
+
+/* forecast.c: for the method of pairs. The sample depends on nothing but the index. */
+farout_status farout_forecast(const struct unit_index *index, struct cost *cost,
+                              farout_error *error);
+
+/* ---- limits.c ---- */
+
+/* Forecasts the search, and refuses one that passes the options' limits. Looking for values that
+ * would do better then spoils the index. */
+farout_status farout_limits_admit(struct unit_index *index, struct cost *cost, farout_error *error);
+
+/* For the steps of the method of signatures, which depend on the device. */
+farout_status farout_limits_admit_slices(const struct unit_index *index, double slices,
+                                         double steps, farout_error *error);
+
+/* Fails once a search in progress is so far past a limit that the forecast must have missed. */
+farout_status farout_limits_watch(const farout_options *options, struct cost spent,
+                                  farout_error *error);
+
+/* A count for a message: whole if it is short, and otherwise as 1.2e13. */
+struct spelled {
+    char text[32];
+};
+
+struct spelled farout_spell(double count);
+
+#endif
