@@ -51,6 +51,8 @@ farout_status farout_delivery_open(const struct request *request, const struct w
     if (request->report)
         FAROUT_TRY(farout_writer_named(writers, "html", &delivery->page, error));
     request->options->report = request->report || writer_is_page(delivery->writer);
+    request->options->top_column =
+        !request->output && !request->output_format && isatty(STDOUT_FILENO);
     return open_files(request, delivery, error);
 }
 

@@ -14,7 +14,9 @@ struct shown {
 
 static struct shown show_number(enum field_type type, const union datum *datum)
 {
-    struct shown shown;
+    struct shown shown = {0};
+    if (datum->integer == NO_NUMBER)
+        return shown;
     size_t length = type == FIELD_INTEGER ? farout_decimal_integer(datum->integer, shown.digits)
                                           : farout_decimal_real(datum->real, shown.digits);
     size_t whole = strcspn(shown.digits, ".e");
@@ -62,16 +64,16 @@ static void put_row(struct writing *writing, const union datum *data)
     for (size_t i = 0; i < writing->frame->width; i++) {
         enum field_type type = writing->frame->fields[i].type;
         struct extent room = writing->extents[i];
-        if (type != FIELD_TEXT) {
+        if (type == FIELD_TEXT ? data[i].length == 0 : data[i].integer == NO_NUMBER) {
+            owed += room.left + room.right;
+        } else if (type != FIELD_TEXT) {
             struct shown shown = show_number(type, &data[i]);
             sink_repeat(sink, ' ', owed + room.left - shown.extent.left);
             sink_text(sink, shown.digits);
             owed = room.right - shown.extent.right;
-        } else if (data[i].length > 0) {
+        } else {
             sink_repeat(sink, ' ', owed);
             owed = shortfall(room.right, farout_put_visible(sink, data[i].text, data[i].length));
-        } else {
-            owed += room.right;
         }
         owed += GUTTER;
     }

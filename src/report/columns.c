@@ -1,5 +1,6 @@
 /* Copies the columns of a result to its caller. */
 #include "base/numbers.h"
+#include "report/explain/annex.h"
 #include "report/ids.h"
 #include "report/result.h"
 
@@ -47,11 +48,29 @@ static farout_status find_column(const farout_result *result, const char *name,
     return FAROUT_OK;
 }
 
+static size_t annex_start(const farout_result *result)
+{
+    return result->width - annex_width(result->annex);
+}
+
 struct copying {
     const farout_result *result;
     size_t field, first, count;
     char *values; /* integers and reals are of one size */
 };
+
+static farout_status copy_from_annex(const struct copying *copying, size_t done, size_t end,
+                                     farout_error *error)
+{
+    for (; done < end; done++) {
+        union datum datum;
+        FAROUT_TRY(farout_annex_read(copying->result->annex, (int64_t)(copying->first + done),
+                                     copying->field - annex_start(copying->result), 1, &datum,
+                                     error));
+        memcpy(copying->values + done * sizeof(int64_t), &datum, sizeof(int64_t));
+    }
+    return FAROUT_OK;
+}
 
 static farout_status copy_part(void *context, size_t task, size_t worker, farout_error *error)
 {
@@ -59,6 +78,8 @@ static farout_status copy_part(void *context, size_t task, size_t worker, farout
     const struct copying *copying = context;
     const struct result_kind *kind = copying->result->kind;
     size_t end = min_size((task + 1) * ENTRIES_PER_TASK, copying->count);
+    if (copying->field >= kind->width)
+        return copy_from_annex(copying, task * ENTRIES_PER_TASK, end, error);
     for (size_t done = task * ENTRIES_PER_TASK; done < end; done += MOST_ENTRIES) {
         union datum data[MOST_ENTRIES * MOST_FIELDS];
         size_t count = min_size(end - done, MOST_ENTRIES);
@@ -121,6 +142,9 @@ farout_status farout_result_read(const farout_result *result, int64_t first, int
 static farout_status read_datum(const farout_result *result, size_t field, int64_t entry,
                                 union datum *datum, farout_error *error)
 {
+    if (field >= annex_start(result))
+        return farout_annex_read(result->annex, entry, field - annex_start(result), 1, datum,
+                                 error);
     union datum own[MOST_FIELDS];
     const union datum *data = own;
     if (field < result->kind->width) {

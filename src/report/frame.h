@@ -21,6 +21,9 @@ union datum {
     };
 };
 
+/* As the `integer` of either type of number, it leaves a blank in the aligned table. */
+#define NO_NUMBER INT64_MAX
+
 enum { MOST_ENTRIES = 256, MOST_FIELDS = 4 };
 
 struct frame {

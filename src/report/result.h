@@ -7,6 +7,8 @@
 #include "report/writer.h"
 #include "search/tables.h"
 
+struct annex;
+
 /* A command whose result is a list of entries. Its `content` is what it computes and keeps. */
 struct result_kind {
     const char *function; /* the public one, for messages */
@@ -33,6 +35,8 @@ struct result_kind {
                           farout_error *error);
     /* Adds the kind's own statistics (see report/stats.h), while the options last. May be NULL. */
     void (*describe)(const farout_result *result, struct sink *sink);
+    /* Gives NULL, or the columns of explanations that the content has. May be NULL. */
+    struct annex *(*annex)(const void *content);
 
     /* Formats of its own, or NULL. The one called "html" is its page, for which `answer` must
      * gather what it needs when the option `report` is set; without that it is refused. */
@@ -79,7 +83,8 @@ struct farout_result {
     void *content;
     farout_input *input, *reference; /* copies, only to tell which files must not be replaced */
     struct ids *ids[ID_SOURCES];     /* of the rows and of their neighbours; may be NULL */
-    struct field *fields;            /* the ids' names are owned */
+    struct annex *annex;             /* the content's; may be NULL */
+    struct field *fields; /* the kind's, the ids' and the annex's; the last two own their names */
     size_t width;
     bool raw_text;
     char *cleaning;     /* JSON for the page; NULL without the option `report` */

@@ -1,4 +1,5 @@
 /* The course of every run that gives a result: open the tables, answer, look up ids, take stock. */
+#include "report/explain/annex.h"
 #include "report/ids.h"
 #include "report/inspect.h"
 #include "report/result.h"
@@ -58,6 +59,30 @@ static farout_status add_id_field(farout_result *result, const char *prefix, con
     return FAROUT_OK;
 }
 
+/* These take their names before the ids do, since programs look for them by name. */
+static farout_status add_annex_fields(farout_result *result, farout_error *error)
+{
+    for (size_t i = 0; result->annex && i < result->annex->width; i++) {
+        struct field field = result->annex->fields[i];
+        if (field.type == FIELD_TEXT)
+            FAROUT_TRY(add_id_field(result, "", field.name, error));
+        else if ((field.name = strdup(field.name)))
+            result->fields[result->width++] = field;
+        else
+            return FAROUT_FAIL_MEMORY(error);
+    }
+    return FAROUT_OK;
+}
+
+static void move_before_annex(farout_result *result)
+{
+    size_t passed = annex_width(result->annex);
+    struct field last = result->fields[result->width - 1];
+    struct field *place = result->fields + result->width - 1 - passed;
+    memmove(place + 1, place, passed * sizeof *place);
+    *place = last;
+}
+
 static farout_status add_ids(struct run *run, farout_error *error)
 {
     farout_result *result = run->result;
@@ -73,22 +98,26 @@ static farout_status add_ids(struct run *run, farout_error *error)
         sources[0].prefix = "first_";
         sources[1] = (struct id_source){"row", "last_", run->tables.queries, window - 1};
     }
-    size_t most = kind->width + farout_table_id_count(sources[0].table) +
-                  farout_table_id_count(sources[1].table);
+    result->annex = kind->annex ? kind->annex(result->content) : NULL;
+    size_t most = kind->width + annex_width(result->annex) +
+                  farout_table_id_count(sources[0].table) + farout_table_id_count(sources[1].table);
     result->fields = malloc(most * sizeof *result->fields);
     if (!result->fields)
         return FAROUT_FAIL_MEMORY(error);
     memcpy(result->fields, kind->fields, kind->width * sizeof *kind->fields);
     result->width = kind->width;
+    FAROUT_TRY(add_annex_fields(result, error));
 
     for (size_t i = 0; i < ID_SOURCES; i++) {
         struct table *table = sources[i].table;
         size_t field = farout_result_field(result, sources[i].field);
         if (field >= kind->width || farout_table_id_count(table) == 0)
             continue;
-        for (size_t id = 0; id < farout_table_id_count(table); id++)
+        for (size_t id = 0; id < farout_table_id_count(table); id++) {
             FAROUT_TRY(
                 add_id_field(result, sources[i].prefix, farout_table_id_name(table, id), error));
+            move_before_annex(result);
+        }
         FAROUT_TRY(
             farout_ids_gather(result, field, sources[i].shift, table, &result->ids[i], error));
         run->stats.search.spilled_bytes += farout_ids_spilled_bytes(result->ids[i]);

@@ -1,5 +1,6 @@
 set(pages ${CMAKE_CURRENT_LIST_DIR}/page)
-file(GLOB sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.c ${pages}/*.c)
+file(GLOB sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.c
+  ${CMAKE_CURRENT_LIST_DIR}/explain/*.c ${pages}/*.c)
 target_sources(farout PRIVATE ${sources})
 
 farout_embed(farout_frame_html ${pages}/frame.html)

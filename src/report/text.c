@@ -19,6 +19,18 @@ void farout_put_real(struct sink *sink, double value)
     sink->used += length;
 }
 
+/* A whole number divided by an exact power of ten is the float64 nearest to that decimal, and so is
+ * written in no more digits. A value too small for the exact powers stays as it is. */
+double farout_rounded(double value, int digits)
+{
+    double size = fabs(value), least = 1, scale = 1;
+    for (int i = 1; i < digits; i++)
+        least *= 10;
+    while (size * scale < least && scale < 1e22)
+        scale *= 10;
+    return size * scale < least ? value : round(value * scale) / scale;
+}
+
 static bool within(uint32_t code, uint32_t first, uint32_t last)
 {
     return code >= first && code <= last;

@@ -7,6 +7,9 @@
 void farout_put_integer(struct sink *sink, int64_t value);
 void farout_put_real(struct sink *sink, double value);
 
+/* To `digits` significant digits, but with no whole digit lost. */
+double farout_rounded(double value, int digits);
+
 /* Reads the UTF-8 character at `*text`, which is before `end`, and moves past it. A byte that
  * starts no character is read as Latin-1. */
 uint32_t farout_next_character(const char **text, const char *end);

@@ -94,7 +94,7 @@ function showTooltip(event, text) {
 }
 
 function describeCleaning({scale, clip, filled, description}) {
-  const {rows, rows_kept: kept, columns} = description;
+  const {rows, rows_kept: kept, rows_rejected: rejected = 0, columns} = description;
   const list = element("dl", {className: "fates"});
   const add = (label, content) => {
     const detail = element("dd");
@@ -104,9 +104,13 @@ function describeCleaning({scale, clip, filled, description}) {
   const chip = ({name, missing}) => element(
       "span", {className: "chip"}, missing ? `${name} (${formatShare(missing)} missing)` : name);
 
-  add("Rows", [kept === rows ? `All ${formatCount(rows)} kept`
-                             : `${formatCount(rows - kept)} of ${formatCount(rows)} left out`,
-               filled ? "; missing values filled with their column's mean" : ""]);
+  const gaps = rows - kept - rejected, store = description.format === "farout";
+  add("Rows", [
+    `${kept === rows ? "All" : `${formatCount(kept)} of`} ${formatCount(rows)} kept`,
+    rejected ? `; ${formatCount(rejected)} left out by --where` : "",
+    gaps ? `; ${formatCount(gaps)} dropped ${store ? "by prepare" : "for missing values"}` : "",
+    filled ? "; missing values filled with their column's mean" : "",
+  ]);
   const fates = {
     "too-many-missing": "Left out: too much missing",
     "text": "Left out: text",

@@ -4,8 +4,6 @@
 
 #include "report/text.h"
 
-#include <math.h>
-
 extern const char farout_frame_html[], farout_frame_css[], farout_frame_js[];
 
 /* Copies the frame up to the next `mark`, and moves past that. */
@@ -72,14 +70,7 @@ farout_status farout_page_write(const struct page *page, const farout_result *re
     return FAROUT_OK;
 }
 
-/* A whole number divided by an exact power of ten is the float64 nearest to that decimal, and so is
- * written in no more digits. Beyond the exact powers it is only longer. */
 void farout_put_rounded(struct sink *sink, double value, int digits)
 {
-    double size = fabs(value), limit = 1, scale = 1;
-    for (int i = 1; i < digits; i++)
-        limit *= 10;
-    while (size * scale < limit && scale < 1e22)
-        scale *= 10;
-    farout_put_json_real(sink, size * scale < limit ? value : round(value * scale) / scale);
+    farout_put_json_real(sink, farout_rounded(value, digits));
 }

@@ -19,12 +19,13 @@ function extent(arrays, margin = 0) {
 
 // Maps an axis's range to the pixels from `start` to `end`. Halving keeps any span finite.
 class Scale {
-  constructor({range, log}, start, end) {
-    Object.assign(this, {range, log, start, end});
+  constructor({range, log, linear}, start, end) {
+    Object.assign(this, {range, log, linear, start, end});
     [this.low, this.high] = range.map((value) => this.warp(value));
   }
 
   warp(value) {
+    if (this.linear) return Math.asinh(value / this.linear);
     return this.log ? Math.log10(value) : value / 2;
   }
 
@@ -36,6 +37,7 @@ class Scale {
   value(pixel) {
     const share = (pixel - this.start) / (this.end - this.start);
     const warped = this.low + (this.high - this.low) * share;
+    if (this.linear) return this.linear * Math.sinh(warped);
     return this.log ? 10 ** warped : 2 * warped;
   }
 
@@ -45,7 +47,9 @@ class Scale {
     const span = this.high - this.low;
     const from = (first, step) => Array.from({length: 2 * room + 3}, (_, i) => (first + i) * step);
     let ticks;
-    if (this.log && span >= 1) {
+    if (this.linear && span >= 3) {
+      ticks = this.signedPowers(spacing / 2);
+    } else if (this.log && span >= 1) {
       const step = Math.ceil(span / room), leads = 3 * span <= room ? [1, 2, 5] : [1];
       ticks = from(Math.floor(this.low / step), step)
                   .flatMap((power) => leads.map((lead) => Number(`${lead}e${power}`)));
@@ -56,10 +60,26 @@ class Scale {
     }
     return ticks.filter((tick) => tick >= low && tick <= high);
   }
+
+  // 0, and on either side the powers of ten that lie at least `spacing` pixels apart.
+  signedPowers(spacing) {
+    const ticks = [0], apart = (a, b) => Math.abs(this.pixel(a) - this.pixel(b)) >= spacing;
+    for (let power = Math.floor(Math.log10(this.linear)); power <= 308; power++) {
+      const tick = Number(`1e${power}`);
+      if (apart(tick, ticks[0])) ticks.unshift(tick, -tick);
+    }
+    return ticks;
+  }
 }
 
+// Going through the document lets a plot that has been removed be collected.
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
+  document.querySelectorAll("canvas").forEach((each) => each.dispatchEvent(new Event("theme")));
+});
+
 // The options, which may be changed on the plot before a redraw():
-//   x, y               {range: [low, high], label, log, whole}; `whole` allows only whole ticks
+//   x, y               {range: [low, high], label, log, whole, linear}; `whole` allows only whole
+//                      ticks, and beyond ±`linear` the axis turns logarithmic
 //   bare               no axes or margins
 //   zoomable           Ctrl with the wheel zooms, a drag pans, and a double click undoes both
 //   draw(context, plot)  paints in CSS pixels, which plot.scaleX.pixel(value) and scaleY give
@@ -81,7 +101,7 @@ class Plot {
     }
     this.layOut();
     new ResizeObserver(() => this.redraw()).observe(container);
-    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.redraw());
+    canvas.addEventListener("theme", () => this.redraw());
   }
 
   // Paints once before the next frame, however often it is called.

@@ -1,0 +1,280 @@
+// The page of outliers: the score curve with its cut, the projection, and the table.
+//
+// In the content, which explain/story.c writes:
+//   an outlier   [x, y, lead..., cause...], with `leads` leads: itself, and then its neighbours
+//   a lead       [row, score or distance, label...]
+//   a cause      [column, share, value, typical value, each neighbour's value...]
+//   a sample row [x, y, value of each numeric column...]; most rows have no values
+// The first `categorical` of the `columns` are categories, whose values are strings.
+
+/* global suggestCut, thresholdBetween, showDetail, formatValue */
+
+const {content} = report;
+const {outliers, sample, columns} = content;
+const rowOf = (i) => outliers[i][2][0];
+const labelsOf = (i) => outliers[i][2].slice(2);
+const scores = outliers.map((outlier) => outlier[2][1]);
+const suggestion = suggestCut(scores);
+
+let cut = scores.length; // the outliers above it
+let chosen = -1;
+
+function readCause([column, share, value, typical, ...others]) {
+  return {column, name: columns[column], share, value, typical, others};
+}
+
+// One field of an outlier's top cause, by its place in the array; null if it has no cause.
+function topCause(i, place) {
+  const cause = outliers[i][2 + content.leads];
+  return !cause ? null : place === 0 ? columns[cause[0]] : cause[place];
+}
+
+function readOutlier(i) {
+  const readLead = ([row, distance, ...labels]) => ({row, distance, labels});
+  return {
+    rank: i + 1,
+    row: rowOf(i),
+    score: scores[i],
+    labels: labelsOf(i),
+    neighbors: outliers[i].slice(3, 2 + content.leads).map(readLead),
+    causes: outliers[i].slice(2 + content.leads).map(readCause),
+  };
+}
+
+function describe(i) {
+  const lines = [`Rank ${formatCount(i + 1)}, row ${rowOf(i)}`, labelsOf(i).join(", "),
+                 `score ${formatNumber(scores[i])}`];
+  if (topCause(i, 0) !== null) lines.push(`${topCause(i, 0)}: ${formatValue(topCause(i, 2))}`);
+  return lines.filter(Boolean).join("\n");
+}
+
+// ---- Drawing ----
+
+// Dots for items [first, end), the last underneath. Of those on one pixel only one is drawn, and
+// very many are drawn square, which keeps a hundred thousand quick.
+function drawDots(context, plot, [xs, ys], [first, end], radius) {
+  const taken = new Uint8Array(plot.width * plot.height), round = end - first <= 5000;
+  for (let i = end - 1; i >= first; i--) {
+    const x = plot.scaleX.pixel(xs[i]), y = plot.scaleY.pixel(ys[i]);
+    if (!(x >= 0 && x < plot.width && y >= 0 && y < plot.height)) continue;
+    const pixel = Math.floor(y) * plot.width + Math.floor(x);
+    if (taken[pixel]) continue;
+    taken[pixel] = 1;
+    if (round) {
+      context.beginPath();
+      context.arc(x, y, radius, 0, 2 * Math.PI);
+      context.fill();
+    } else {
+      context.fillRect(x - radius, y - radius, 2 * radius, 2 * radius);
+    }
+  }
+}
+
+function drawOutliers(context, plot, places, alpha) {
+  const radius = (count) => (count <= 100 ? 3.2 : count <= 2000 ? 2.3 : 1.3);
+  Object.assign(context, {fillStyle: colour("accent"), globalAlpha: alpha});
+  drawDots(context, plot, places, [cut, scores.length], radius(scores.length));
+  Object.assign(context, {fillStyle: colour("alert"), globalAlpha: 0.9});
+  drawDots(context, plot, places, [0, cut], radius(cut));
+  if (chosen < 0) return;
+  Object.assign(context, {strokeStyle: colour("ink"), lineWidth: 1.5, globalAlpha: 1});
+  context.beginPath();
+  context.arc(plot.scaleX.pixel(places[0][chosen]), plot.scaleY.pixel(places[1][chosen]), 6.5, 0,
+              2 * Math.PI);
+  context.stroke();
+}
+
+// ---- The score curve ----
+
+const ranks = scores.map((_, i) => i + 1);
+const positive = scores.filter((score) => score > 0 && Number.isFinite(score));
+
+function curveAxes() {
+  const logRank = byId("log-rank").checked, logScore = byId("log-score").checked;
+  const last = Math.max(scores.length, 2), room = last ** 0.02;
+  const logRange = extent([positive.map(Math.log)], 0.05).map(Math.exp);
+  const meaning = {kth: `distance to neighbour ${content.k}`}[content.score] ||
+                  `${content.score} of ${plural(content.k, "distance")}`;
+  return {
+    x: {label: "rank", whole: true, log: logRank,
+        range: logRank ? [1 / room, last * room] : extent([[1, last]], 0.02)},
+    y: {label: meaning, log: logScore, range: logScore ? logRange : extent([scores], 0.05)},
+  };
+}
+
+function drawCurve(context, plot) {
+  const {scaleX, scaleY} = plot, edge = scaleX.pixel(cut + 0.5);
+  if (cut < scores.length) {
+    Object.assign(context, {fillStyle: colour("alert"), globalAlpha: 0.07});
+    context.fillRect(0, 0, edge, plot.height);
+    context.globalAlpha = 0.9;
+    context.fillRect(Math.round(edge), 0, 1, plot.height);
+  }
+  Object.assign(context, {strokeStyle: colour("crowd"), globalAlpha: 0.7});
+  context.beginPath();
+  let drawn = -Infinity;
+  scores.forEach((score, i) => {
+    const x = scaleX.pixel(i + 1);
+    if (x - drawn >= 0.5) context.lineTo(drawn = x, scaleY.pixel(score));
+  });
+  context.stroke();
+  drawOutliers(context, plot, [ranks, scores], 0.9);
+}
+
+function itemAt(x) {
+  return Math.min(Math.max(Math.round(curve.scaleX.value(x)), 1), scores.length) - 1;
+}
+
+byId("log-rank").checked = scores.length > 100;
+byId("log-score").checked = positive[0] > 20 * positive[positive.length - 1];
+byId("log-score").disabled = positive.length === 0;
+const curve = new Plot(byId("curve"), {
+  ...curveAxes(),
+  draw: drawCurve,
+  hover: (x) => (scores.length ? describe(itemAt(x)) : ""),
+  click: (x) => {
+    if (!scores.length) return;
+    moveCut(itemAt(x) + 1);
+    choose(itemAt(x));
+  },
+});
+
+// ---- The projection ----
+
+// Each axis is compressed beyond the reach of most of the sample, so that one far row does not
+// shrink all the others to a dot.
+const reaches = [0, 1].map((axis) => {
+  const sizes = sample.map((row) => Math.abs(row[axis])).filter(Boolean).sort((a, b) => a - b);
+  return sizes[Math.floor(0.75 * sizes.length)] || 1;
+});
+let places, crowd;
+
+function axisLabel({share, weights}, axis) {
+  const heaviest = weights.map((weight, j) => [weight * weight, columns[content.categorical + j]])
+                       .sort((a, b) => b[0] - a[0]).filter(([square]) => square > 0.15).slice(0, 2);
+  const names = heaviest.map(([, name]) => (name.length > 14 ? `${name.slice(0, 13)}…` : name));
+  return `PC ${axis + 1}, ${formatShare(share)}${names.length ? `: ${names.join(", ")}` : ""}`;
+}
+
+function mapAxes() {
+  [places, crowd] = [outliers, sample].map((rows) => [0, 1].map(
+      (axis) => Float64Array.from(rows, (row) => (row[axis] === null ? NaN : row[axis]))));
+  const [x, y] = content.axes.map((axis, i) => {
+    const linear = byId("compress").checked ? reaches[i] : 0;
+    const [low, high] = extent([places[i], crowd[i]], linear ? 0 : 0.04);
+    const widen = (end, sign) => end + sign * 0.2 * Math.hypot(end, linear);
+    return {label: axisLabel(axis, i), linear,
+            range: linear ? [widen(low, -1), widen(high, 1)] : [low, high]};
+  });
+  return {x, y, view: null};
+}
+
+function drawMap(context, plot) {
+  const dense = sample.length > 500;
+  Object.assign(context, {fillStyle: colour("crowd"), globalAlpha: dense ? 0.4 : 0.7});
+  drawDots(context, plot, crowd, [0, sample.length], dense ? 1.5 : 2.2);
+  drawOutliers(context, plot, places, scores.length > 2000 ? 0.3 : 0.7);
+}
+
+byId("compress").checked = reaches.some((reach, axis) =>
+    [outliers, sample].some((rows) => rows.some((row) => Math.abs(row[axis]) > 15 * reach)));
+byId("sampled").textContent = `a sample of ${plural(sample.length, "row")}`;
+const map = new Plot(byId("map"), {
+  ...mapAxes(),
+  zoomable: true,
+  draw: drawMap,
+  hover: (x, y) => {
+    const i = map.nearest(...places, x, y);
+    return i < 0 ? "" : describe(i);
+  },
+  click: (x, y) => choose(map.nearest(...places, x, y)),
+});
+
+// ---- The table ----
+
+const shownValue = (place) => (i) => (topCause(i, 1) ? formatValue(topCause(i, place)) : "");
+const table = new LongTable(byId("table"), {
+  count: scores.length,
+  columns: [
+    {title: "rank", value: (i) => i + 1, number: true, width: 66},
+    {title: "row", value: rowOf, number: true, width: 84},
+    ...content.labels.map((title, id) => ({title, value: (i) => outliers[i][2][2 + id]})),
+    {title: "score", value: (i) => scores[i], show: (i) => formatNumber(scores[i], 5),
+     number: true, descending: true, width: 80},
+    {title: "top column", value: (i) => topCause(i, 0)},
+    {title: "share", value: (i) => topCause(i, 1), number: true, descending: true, width: 92,
+     show: (i) => (topCause(i, 1) ? [formatShare(topCause(i, 1)), meter(topCause(i, 1))] : "")},
+    {title: "value", value: (i) => topCause(i, 2), show: shownValue(2), number: true, width: 88},
+    {title: "typical", value: (i) => topCause(i, 3), show: shownValue(3), number: true, width: 88},
+  ],
+  rowClass: (i) => (i < cut ? "above" : ""),
+  onChoose: choose,
+});
+
+function filterTable() {
+  const wanted = byId("search").value.trim().toLowerCase();
+  const end = byId("only-above").checked ? cut : scores.length;
+  const matches = (i) => String(rowOf(i)) === wanted ||
+      [topCause(i, 0) || "", ...labelsOf(i)].some((text) => text.toLowerCase().includes(wanted));
+  table.filter((i) => i < end && (!wanted || matches(i)));
+  const count = table.items.length;
+  byId("listed").textContent =
+      count < content.count ? `${formatCount(count)} of ${formatCount(content.count)}` : "";
+}
+
+// ---- Choices ----
+
+function sampleOf(column) {
+  return sample.filter((row) => row.length > 2).map((row) => row[2 + column - content.categorical]);
+}
+
+function choose(i) {
+  if (i < 0 || i >= scores.length) return;
+  chosen = i;
+  table.choose(i);
+  showDetail(readOutlier(i), content.k, sampleOf);
+  curve.redraw();
+  map.redraw();
+}
+
+function describeCut() {
+  if (!scores.length) return ["No row scores that high."];
+  const advice = " Click the curve to cut elsewhere.";
+  if (cut === scores.length) return [suggestion ? "No cut." : "The scores suggest no cut.", advice];
+  const suggested = suggestion && scores[cut - 1] === scores[suggestion.count - 1];
+  const lead = suggested ? `Suggested cut, ${suggestion.reason}: ` : "Cut: ";
+  const flag = `--min-score ${thresholdBetween(scores[cut], scores[cut - 1])}`;
+  return [lead, element("strong", {}, plural(cut, "outlier")), " with ", element("code", {}, flag),
+          ".", advice];
+}
+
+// Equal scores stay on one side, as they would with --min-score.
+function moveCut(count) {
+  cut = count;
+  while (cut < scores.length && scores[cut] === scores[cut - 1]) cut++;
+  byId("cut").replaceChildren(...describeCut());
+  if (byId("only-above").checked) filterTable();
+  table.draw();
+  curve.redraw();
+  map.redraw();
+}
+
+const {rows_kept: rows} = report.tables[0].description;
+showFacts([
+  ["outliers", formatCount(content.count) +
+                   (scores.length < content.count ? `, ${formatCount(scores.length)} shown` : "")],
+  ["rows", formatCount(rows)],
+  ["columns", formatCount(columns.length)],
+  ["k", formatCount(content.k)],
+  ["metric", content.metric + (content.p ? `:${content.p}` : "")],
+  ["scale", report.tables[0].scale],
+]);
+byId("log-rank").onchange = byId("log-score").onchange =
+    () => Object.assign(curve, curveAxes()).redraw();
+byId("compress").onchange = () => Object.assign(map, mapAxes()).redraw();
+byId("search").oninput = byId("only-above").onchange = filterTable;
+byId("suggest").disabled = !suggestion;
+byId("suggest").onclick = () => moveCut(suggestion.count);
+moveCut(suggestion ? suggestion.count : cut);
+filterTable();
+choose(0);
