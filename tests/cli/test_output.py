@@ -148,10 +148,10 @@ def test_json_is_valid_whatever_the_bytes(farout):
 def test_a_terminal_gets_an_aligned_table(farout):
     Path("towns.csv").write_text("town,x,code\nOslo,0,a\n東京,0.25,b\nSan Marino,100,c\n", "utf-8")
     assert on_terminal(farout, "detect", "towns.csv", "-k1", "--id=town,code").splitlines() == [
-        "rank  row  score  town        code",
-        "   1    2  99.75  San Marino  c",
-        "   2    0   0.25  Oslo        a",
-        "   3    1   0.25  東京        b",
+        "rank  row  score  town        code  column  share  value   typical",
+        "   1    2  99.75  San Marino  c     x        100%  100     0.25",
+        "   2    0   0.25  Oslo        a     x        100%    0     0.25",
+        "   3    1   0.25  東京        b     x        100%    0.25  0",
     ]
 
 

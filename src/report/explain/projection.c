@@ -10,12 +10,15 @@
 #include <math.h>
 
 enum { ROUNDS = 60 };
+#define MOST_WEIGHT                                                                                \
+    9 /* of one row in the variance, in average rows: a far row must not own an axis */
 #define NEGLIGIBLE 1e-12 /* a share of the variance that may be only rounding */
 
 struct fitting {
     struct projection *projection;
     const struct evidence *evidence;
     struct scratch points;
+    double longest; /* the square that a row counts for at most */
     double *point, *values, *images[AXES];
 };
 
@@ -67,10 +70,12 @@ static farout_status scatter(struct fitting *fitting, double *trace, farout_erro
         FAROUT_TRY(farout_scratch_read(&fitting->points, offset, point, bytes, error));
         for (size_t j = 0; j < columns; j++)
             point[j] = point[j] / projection->unit - projection->centre[j];
-        *trace += dot(point, point, columns);
+        double square = dot(point, point, columns);
+        double weight = square > fitting->longest ? fitting->longest / square : 1;
+        *trace += weight * square;
         for (size_t axis = 0; axis < AXES; axis++)
-            add_multiple(fitting->images[axis], dot(point, projection->axes[axis], columns), point,
-                         columns);
+            add_multiple(fitting->images[axis],
+                         weight * dot(point, projection->axes[axis], columns), point, columns);
     }
     return farout_monitor_check(fitting->evidence->job->monitor, error);
 }
@@ -114,6 +119,8 @@ static farout_status fit(struct fitting *fitting, farout_error *error)
         double trace;
         FAROUT_TRY(scatter(fitting, &trace, error));
         turn_axes(fitting, trace);
+        if (round == 0)
+            fitting->longest = MOST_WEIGHT * trace / (double)fitting->evidence->sample_rows;
     }
     return FAROUT_OK;
 }
@@ -122,7 +129,7 @@ farout_status farout_projection_fit(struct projection *projection, const struct 
                                     farout_error *error)
 {
     *projection = (struct projection){.columns = evidence->tables.reference->shape.columns};
-    struct fitting fitting = {.projection = projection, .evidence = evidence};
+    struct fitting fitting = {.projection = projection, .evidence = evidence, .longest = INFINITY};
     shelf_start(&fitting.points, evidence->job, 4);
     farout_status status = fit(&fitting, error);
     farout_scratch_end(&fitting.points);

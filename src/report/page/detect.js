@@ -70,11 +70,13 @@ function drawDots(context, plot, [xs, ys], [first, end], radius) {
   }
 }
 
-function drawOutliers(context, plot, places, alpha) {
+// `between` draws what belongs over the outliers below the cut, and under those above it.
+function drawOutliers(context, plot, places, alpha, between = () => {}) {
   const radius = (count) => (count <= 100 ? 3.2 : count <= 2000 ? 2.3 : 1.3);
   Object.assign(context, {fillStyle: colour("accent"), globalAlpha: alpha});
   drawDots(context, plot, places, [cut, scores.length], radius(scores.length));
-  Object.assign(context, {fillStyle: colour("alert"), globalAlpha: 0.9});
+  between();
+  Object.assign(context, {fillStyle: colour("alert"), globalAlpha: cut > 2000 ? alpha : 0.9});
   drawDots(context, plot, places, [0, cut], radius(cut));
   if (chosen < 0) return;
   Object.assign(context, {strokeStyle: colour("ink"), lineWidth: 1.5, globalAlpha: 1});
@@ -125,7 +127,8 @@ function itemAt(x) {
   return Math.min(Math.max(Math.round(curve.scaleX.value(x)), 1), scores.length) - 1;
 }
 
-byId("log-rank").checked = scores.length > 100;
+byId("log-rank").checked =
+    Boolean(suggestion) && scores.length > 20 * Math.max(suggestion.count, 5);
 byId("log-score").checked = positive[0] > 20 * positive[positive.length - 1];
 byId("log-score").disabled = positive.length === 0;
 const curve = new Plot(byId("curve"), {
@@ -169,11 +172,19 @@ function mapAxes() {
   return {x, y, view: null};
 }
 
+// Very many outliers would hide the sample, and so go under it.
 function drawMap(context, plot) {
-  const dense = sample.length > 500;
-  Object.assign(context, {fillStyle: colour("crowd"), globalAlpha: dense ? 0.4 : 0.7});
-  drawDots(context, plot, crowd, [0, sample.length], dense ? 1.5 : 2.2);
-  drawOutliers(context, plot, places, scores.length > 2000 ? 0.3 : 0.7);
+  const drawCrowd = () => {
+    const dense = sample.length > 500;
+    Object.assign(context, {fillStyle: colour("crowd"), globalAlpha: dense ? 0.45 : 0.7});
+    drawDots(context, plot, crowd, [0, sample.length], dense ? 1.6 : 2.2);
+  };
+  if (scores.length > 500) {
+    drawOutliers(context, plot, places, 0.4, drawCrowd);
+  } else {
+    drawCrowd();
+    drawOutliers(context, plot, places, 0.75);
+  }
 }
 
 byId("compress").checked = reaches.some((reach, axis) =>
@@ -202,7 +213,7 @@ const table = new LongTable(byId("table"), {
     {title: "score", value: (i) => scores[i], show: (i) => formatNumber(scores[i], 5),
      number: true, descending: true, width: 80},
     {title: "top column", value: (i) => topCause(i, 0)},
-    {title: "share", value: (i) => topCause(i, 1), number: true, descending: true, width: 92,
+    {title: "share", value: (i) => topCause(i, 1), number: true, descending: true, width: 104,
      show: (i) => (topCause(i, 1) ? [formatShare(topCause(i, 1)), meter(topCause(i, 1))] : "")},
     {title: "value", value: (i) => topCause(i, 2), show: shownValue(2), number: true, width: 88},
     {title: "typical", value: (i) => topCause(i, 3), show: shownValue(3), number: true, width: 88},
@@ -239,13 +250,13 @@ function choose(i) {
 
 function describeCut() {
   if (!scores.length) return ["No row scores that high."];
-  const advice = " Click the curve to cut elsewhere.";
-  if (cut === scores.length) return [suggestion ? "No cut." : "The scores suggest no cut.", advice];
+  if (cut === scores.length)
+    return [suggestion ? "No cut." : "The scores suggest no cut.", " Click the curve to make one."];
   const suggested = suggestion && scores[cut - 1] === scores[suggestion.count - 1];
   const lead = suggested ? `Suggested cut, ${suggestion.reason}: ` : "Cut: ";
   const flag = `--min-score ${thresholdBetween(scores[cut], scores[cut - 1])}`;
   return [lead, element("strong", {}, plural(cut, "outlier")), " with ", element("code", {}, flag),
-          ".", advice];
+          ". Click the curve to move it."];
 }
 
 // Equal scores stay on one side, as they would with --min-score.

@@ -3,7 +3,8 @@
 /* exported showDetail, formatValue */
 
 function formatValue(value) {
-  return typeof value === "string" ? value : formatNumber(value, 5);
+  if (typeof value === "string") return value;
+  return Math.abs(value) < 1e7 ? formatNumber(value, 5) : value.toExponential(3).replace("e+", "e");
 }
 
 // A cell is a string or a node, or [that, its class].

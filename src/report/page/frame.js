@@ -46,6 +46,7 @@ function formatNumber(value, digits = 4) {
 }
 
 function formatShare(share) {
+  if (share >= 0.995 && share < 1) return ">99%";
   return share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`;
 }
 
