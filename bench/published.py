@@ -42,9 +42,9 @@ CPU_RIVALS = [
     "solving-set --batch-rows 1000",
 ]
 GPU_RIVALS = [
-    "orca --estimate dolphin --estimates 1 --batch-rows 524288",
-    "diskaware --estimates 1 --batch-rows 131072 --neighbor-rows 262144",
-    "droid --estimates 1 --batch-rows 131072 --neighbor-rows 262144 --buffer-rows 4000000",
+    "orca --estimate dolphin --batch-rows 524288",
+    "diskaware --batch-rows 131072 --neighbor-rows 262144",
+    "droid --batch-rows 131072 --neighbor-rows 262144 --buffer-rows 4000000",
     "solving-set --batch-rows 16384 --memory 80G",
 ]
 
@@ -132,6 +132,9 @@ class Experiments:
             self.add(default, "compare", "default", n, f" on {default['stats']['device']}")
             timed = []
             for name in self.rivals:
+                if self.options.favour:
+                    name = name.replace(" --estimate dolphin", "")
+                    name += f" {self.from_threshold(default, 1)}"
                 record = self.rival(default, name)
                 self.add(record, "compare", name, n)
                 if "seconds" in record:
@@ -178,7 +181,7 @@ class Experiments:
                 self.add(record, "threshold", name, percent)
 
     def buffer(self) -> None:
-        """These runs are not timed, so they are not stopped. The batches are scaled to the table."""
+        """These runs are not timed, so not stopped. The batches are scaled to the table."""
         default = self.default(self.table, K, self.base_n)
         search = {key: default[key] for key in ("table", "k", "n")}
         batch = max(self.base_rows // 1000, 1)
@@ -210,6 +213,9 @@ def main() -> None:
     parser.add_argument("--rows", type=count, default="100k", help="of the experiments' table")
     parser.add_argument("--table", action="append", help="for compare, in place of its own")
     parser.add_argument("--rival", action="append", help="for compare, as 'droid --seed 1'")
+    parser.add_argument(
+        "--favour", action="store_true", help="give compare's rivals the true threshold"
+    )
     parser.add_argument(
         "--patience", type=float, default=10, help="stop a rival at this many times the default"
     )

@@ -5,6 +5,10 @@
  * find no room wait in a file and start afresh when there is some, at the cost of further laps. */
 #include "outlier/search.h"
 
+/* A hint is too low to go by if its screen leaves more than one row in the first number, and the
+ * second number of rows for each that is wanted. */
+enum { POOR_SCREEN = 8, POOR_SURPLUS = 32 };
+
 static void set_due(const struct candidates *candidates, size_t first, size_t step)
 {
     for (size_t i = first; i < candidates->live.count; i++)
@@ -58,20 +62,48 @@ static void announce_lap(const struct search *search, size_t lap)
                          search->question->shape.positions);
 }
 
+/* Screens the first block at the hint. A low one would fill the buffer with rows that a guess rules
+ * out, which costs far more than the guess's pass. */
+static farout_status try_hint(struct search *search, bool *poor, farout_error *error)
+{
+    struct device *device = search->device;
+    struct span next = farout_feed_block(search->feed, 1);
+    FAROUT_TRY(farout_feed_load(search->feed, farout_feed_block(search->feed, 0), &next, error));
+    FAROUT_TRY(device->ops->screen(device, &search->goal, error));
+    *poor = POOR_SCREEN * device->suspects > device->block_rows &&
+            device->suspects * farout_feed_blocks(search->feed) >
+                POOR_SURPLUS * (size_t)search->question->keep;
+    return FAROUT_OK;
+}
+
+/* Unless it guesses, which ends on the last block, a hinted search has the first one loaded. */
+static farout_status choose_threshold(struct search *search, bool *guessed, farout_error *error)
+{
+    *guessed = search->question->keep < search->question->shape.rows;
+    if (search->hinted) {
+        announce_lap(search, 0);
+        FAROUT_TRY(try_hint(search, guessed, error));
+    }
+    if (!*guessed)
+        return FAROUT_OK;
+    struct scored_row given = search->goal.threshold;
+    FAROUT_TRY(farout_guess_by_pass(search, error));
+    search->hinted = search->hinted && !ranks_before(search->goal.threshold, given);
+    return FAROUT_OK;
+}
+
 farout_status farout_search_streamed(struct search *search, farout_error *error)
 {
-    const struct question *question = search->question;
     struct candidates *candidates = &search->candidates;
-    size_t blocks = farout_feed_blocks(search->feed), start = 0;
-    if (!search->hinted && question->keep < question->shape.rows) {
-        FAROUT_TRY(farout_guess_by_pass(search, error));
-        start = blocks - 1;
-    }
+    bool guessed;
+    FAROUT_TRY(choose_threshold(search, &guessed, error));
+    size_t blocks = farout_feed_blocks(search->feed), start = guessed ? blocks - 1 : 0;
 
     for (size_t step = 0; step < blocks || candidates->live.count + candidates->spilled > 0;
          step++) {
         size_t due = step + blocks - 1, old = candidates->live.count;
-        if (step % blocks == 0)
+        bool loaded = step == 0 && search->hinted && !guessed;
+        if (step % blocks == 0 && !loaded)
             announce_lap(search, step / blocks);
         if (step >= blocks) {
             FAROUT_TRY(farout_candidates_refill(candidates, &search->goal, error));
@@ -83,7 +115,8 @@ farout_status farout_search_streamed(struct search *search, farout_error *error)
                     query_at(&candidates->live, candidates->live.count - 1)->due > (int64_t)step;
         struct span block = farout_feed_block(search->feed, (start + step) % blocks);
         struct span next = farout_feed_block(search->feed, (start + step + 1) % blocks);
-        FAROUT_TRY(farout_feed_load(search->feed, block, more ? &next : NULL, error));
+        if (!loaded)
+            FAROUT_TRY(farout_feed_load(search->feed, block, more ? &next : NULL, error));
         FAROUT_TRY(tighten_from(search, 0, error));
         if (step < blocks)
             FAROUT_TRY(admit_suspects(search, due, error));

@@ -140,6 +140,13 @@ def test_tables_beyond_the_budget(backend):
         assert failure.value.status == Status.MEMORY
 
 
+def test_the_default_search_does_not_go_by_a_poor_hint(backend):
+    limits = backend.tight | {"rows": 16_000 if backend.is_cpu else 200_000}
+    poor, none, true = (work(backend, share=share, **limits) for share in (0, None, 1))
+    assert poor["candidates"] <= 2 * none["candidates"] < poor["rows"] / 4
+    assert true["passes"] < none["passes"]
+
+
 def test_brute_force_meets_every_pair(backend, plain_cpu):
     """On a GPU it is the tile; on the CPU, float64 alone."""
     stats = work(plain_cpu if backend.is_cpu else backend, 1000, algorithm="brute")
