@@ -115,7 +115,7 @@ static const struct flag format_flags[] = {
 };
 
 static const struct flag resource_flags[] = {
-    {"device", "NAME", GROUP_DEVICE, .help = "auto (default), cpu, cuda or cuda:N"},
+    {"device", "NAME", GROUP_DEVICE, .help = "auto (default), cpu, cuda[:N] or opencl[:N]"},
     {"device-memory", "SIZE", GROUP_DEVICE, .help = "the most GPU memory to use"},
     {"memory", "SIZE", GROUP_RESOURCES,
      .help = "the most memory to use, such as 256M or 4G\n"

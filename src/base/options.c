@@ -92,8 +92,10 @@ static farout_status set_device(const struct setting *setting)
         setting->options->device = DEVICE_CPU;
     else if (names_device(value, "cuda", &index))
         setting->options->device = DEVICE_CUDA;
+    else if (names_device(value, "opencl", &index))
+        setting->options->device = DEVICE_OPENCL;
     else
-        return farout_setting_refuse(setting, "auto|cpu|cuda[:N]");
+        return farout_setting_refuse(setting, "auto|cpu|cuda[:N]|opencl[:N]");
     setting->options->device_index = (int)index;
     return FAROUT_OK;
 }

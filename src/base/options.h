@@ -3,22 +3,13 @@
 #define FAROUT_BASE_OPTIONS_H
 
 #include "base/input.h"
+#include "base/metric_kind.h"
 #include "base/monitor.h"
 #include "base/tuning.h"
 
 #include <stdbool.h>
 
 enum score_kind { SCORE_KTH, SCORE_MEAN, SCORE_MEDIAN, SCORE_SUM, SCORE_LOF };
-enum metric_kind {
-    METRIC_EUCLIDEAN,
-    METRIC_MANHATTAN,
-    METRIC_CHEBYSHEV,
-    METRIC_HAMMING,
-    METRIC_COSINE,
-    METRIC_CORRELATION,
-    METRIC_ANGLE,
-    METRIC_MINKOWSKI
-};
 enum weights { WEIGHTS_UNIFORM, WEIGHTS_DISTANCE };
 enum cover_kind { COVER_UNIFORM, COVER_EQUAL_COUNT };
 enum subspace_method { METHOD_PAIRS, METHOD_SIGNATURES };
@@ -33,11 +24,6 @@ enum scale_kind { SCALE_DEFAULT, SCALE_NONE, SCALE_ZSCORE, SCALE_MINMAX, SCALE_R
 enum missing_policy { MISSING_DROP, MISSING_MEAN, MISSING_ERROR };
 enum header_choice { HEADER_GUESS, HEADER_YES, HEADER_NO };
 enum decimal_mark { DECIMAL_GUESS, DECIMAL_POINT, DECIMAL_COMMA };
-
-struct metric {
-    enum metric_kind kind;
-    double p; /* of METRIC_MINKOWSKI: finite, above 1, and not 2 */
-};
 
 struct farout_options {
     /* The search */

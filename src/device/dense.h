@@ -76,5 +76,7 @@ farout_status farout_cpu_dense_open(const struct dense *base, struct dense **den
                                     farout_error *error);
 farout_status farout_cuda_dense_open(const struct dense *base, int index, struct dense **dense,
                                      farout_error *error);
+farout_status farout_opencl_dense_open(const struct dense *base, int index, struct dense **dense,
+                                       farout_error *error);
 
 #endif

@@ -4,47 +4,86 @@
 #include "device/dense.h"
 #include "metric/total.h"
 
-/* About what starting and stopping CUDA takes; the work itself is then far quicker there. */
+/* About what starting and stopping a GPU takes; the work itself is then far quicker there. */
 #define GPU_OVERHEAD_SECONDS 1.0
 
 enum { CPU_BATCH_ROWS = 1 << 14, GPU_BATCH_ROWS = 1 << 18 };
 
-#ifndef FAROUT_WITH_CUDA
-#define NO_CUDA "this build has no CUDA back end; put nvcc on the PATH and build again"
-
-farout_status farout_cuda_open(const struct device *base, int index, struct device **device,
-                               farout_error *error)
-{
-    (void)base;
-    *device = NULL;
-    return FAROUT_FAIL(error, FAROUT_ERROR_DEVICE, "cannot use cuda:%d: " NO_CUDA, index);
-}
-
-farout_status farout_cuda_dense_open(const struct dense *base, int index, struct dense **dense,
-                                     farout_error *error)
-{
-    (void)base;
-    *dense = NULL;
-    return FAROUT_FAIL(error, FAROUT_ERROR_DEVICE, "cannot use cuda:%d: " NO_CUDA, index);
-}
-
-void farout_cuda_list(farout_device_fn *callback, void *context)
-{
-    callback(context, "cuda", 0, NO_CUDA);
-}
+/* A kind of GPU. One that is not built in has only a name and the reason. */
+static const struct back_end {
+    const char *name, *absence;
+    void (*list)(farout_device_fn *callback, void *context);
+    farout_status (*open)(const struct device *base, int index, struct device **device,
+                          farout_error *error);
+    farout_status (*open_dense)(const struct dense *base, int index, struct dense **dense,
+                                farout_error *error);
+    bool (*is_quick)(void); /* whether "auto" may take its first device; NULL for always */
+} back_ends[] = {
+#ifdef FAROUT_WITH_CUDA
+    [DEVICE_CUDA] = {"cuda", NULL, farout_cuda_list, farout_cuda_open, farout_cuda_dense_open,
+                     NULL},
+#else
+    [DEVICE_CUDA] = {"cuda", .absence = "this build has no CUDA back end; put nvcc on the PATH "
+                                        "and build again"},
 #endif
+#ifdef FAROUT_WITH_OPENCL
+    [DEVICE_OPENCL] = {"opencl", NULL, farout_opencl_list, farout_opencl_open,
+                       farout_opencl_dense_open, farout_opencl_is_quick},
+#else
+    [DEVICE_OPENCL] = {"opencl", .absence = "this build has no OpenCL back end; install the OpenCL "
+                                            "headers and build again"},
+#endif
+};
 
 void farout_devices(farout_device_fn *callback, void *context)
 {
     farout_cpu_list(callback, context);
-    farout_cuda_list(callback, context);
+    for (size_t kind = DEVICE_CUDA; kind < COUNT_OF(back_ends); kind++) {
+        if (back_ends[kind].absence)
+            callback(context, back_ends[kind].name, 0, back_ends[kind].absence);
+        else
+            back_ends[kind].list(callback, context);
+    }
+}
+
+farout_status farout_device_choose(const farout_options *options, double cpu_seconds,
+                                   device_opener_fn *open, void *context, farout_error *error)
+{
+    const struct back_end *named = &back_ends[options->device];
+    if (named->absence)
+        return FAROUT_FAIL(error, FAROUT_ERROR_DEVICE, "cannot use %s:%d: %s", named->name,
+                           options->device_index, named->absence);
+    if (options->device != DEVICE_AUTO)
+        return open(context, options->device, options->device_index, error);
+    for (size_t kind = DEVICE_CUDA; kind < COUNT_OF(back_ends); kind++) {
+        const struct back_end *gpu = &back_ends[kind];
+        if (cpu_seconds > GPU_OVERHEAD_SECONDS && !gpu->absence &&
+            (!gpu->is_quick || gpu->is_quick()) && open(context, kind, 0, NULL) == FAROUT_OK)
+            return FAROUT_OK;
+    }
+    return open(context, DEVICE_CPU, 0, error);
 }
 
 /* Reading and grouping cost each value a few nanoseconds, and each query a fraction of one. */
-static double cpu_seconds(const struct table_shape *shape, double queries, size_t threads)
+static double search_cpu_seconds(const struct table_shape *shape, double queries, size_t threads)
 {
     double values = (double)shape->rows * ((double)shape->columns + 8);
     return values * (8e-9 + queries * 8e-12) / (double)threads;
+}
+
+struct opening {
+    struct device base;
+    struct device **device;
+};
+
+static farout_status open_device(void *context, enum device_kind kind, int index,
+                                 farout_error *error)
+{
+    struct opening *opening = context;
+    opening->base.batch_rows = kind == DEVICE_CPU ? CPU_BATCH_ROWS : GPU_BATCH_ROWS;
+    if (kind == DEVICE_CPU)
+        return farout_cpu_open(&opening->base, opening->device, error);
+    return back_ends[kind].open(&opening->base, index, opening->device, error);
 }
 
 farout_status farout_device_open(struct job *job, const struct table_shape *shape,
@@ -56,16 +95,10 @@ farout_status farout_device_open(struct job *job, const struct table_shape *shap
         .columns = shape->columns,
         .layout = {.columns = layout->columns, .k = layout->k, .with_rows = layout->with_rows},
         .mostly_queries = 8 * queries > (double)shape->rows,
-        .type = shape->type,
-        .batch_rows = GPU_BATCH_ROWS};
-    enum device_kind kind = job->options->device;
-    if (kind == DEVICE_CUDA)
-        return farout_cuda_open(&base, job->options->device_index, device, error);
-    if (kind == DEVICE_AUTO && cpu_seconds(shape, queries, job->threads) > GPU_OVERHEAD_SECONDS &&
-        farout_cuda_open(&base, 0, device, NULL) == FAROUT_OK)
-        return FAROUT_OK;
-    base.batch_rows = CPU_BATCH_ROWS;
-    return farout_cpu_open(&base, device, error);
+        .type = shape->type};
+    *device = NULL;
+    return farout_device_choose(job->options, search_cpu_seconds(shape, queries, job->threads),
+                                open_device, &(struct opening){base, device}, error);
 }
 
 /* Each pair costs a few nanoseconds, and each of its columns a small fraction of one. */
@@ -75,14 +108,24 @@ static double dense_cpu_seconds(const struct dense *base, double pairs)
     return pairs * (2e-9 + (double)base->columns * term) / (double)base->job->threads;
 }
 
+struct dense_opening {
+    const struct dense *base;
+    struct dense **dense;
+};
+
+static farout_status open_dense(void *context, enum device_kind kind, int index,
+                                farout_error *error)
+{
+    const struct dense_opening *opening = context;
+    if (kind == DEVICE_CPU)
+        return farout_cpu_dense_open(opening->base, opening->dense, error);
+    return back_ends[kind].open_dense(opening->base, index, opening->dense, error);
+}
+
 farout_status farout_dense_open(const struct dense *base, double pairs, struct dense **dense,
                                 farout_error *error)
 {
-    const farout_options *options = base->job->options;
-    if (options->device == DEVICE_CUDA)
-        return farout_cuda_dense_open(base, options->device_index, dense, error);
-    if (options->device == DEVICE_AUTO && dense_cpu_seconds(base, pairs) > GPU_OVERHEAD_SECONDS &&
-        farout_cuda_dense_open(base, 0, dense, NULL) == FAROUT_OK)
-        return FAROUT_OK;
-    return farout_cpu_dense_open(base, dense, error);
+    *dense = NULL;
+    return farout_device_choose(base->job->options, dense_cpu_seconds(base, pairs), open_dense,
+                                &(struct dense_opening){base, dense}, error);
 }

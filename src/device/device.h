@@ -85,6 +85,13 @@ farout_status farout_device_open(struct job *job, const struct table_shape *shap
                                  const struct queries *layout, double queries,
                                  struct device **device, farout_error *error);
 
+/* The same choice for any job that would take the CPU about so long. `open` is called only for
+ * kinds that are built in: for "auto" on each likely GPU until one opens, and then on the CPU. */
+typedef farout_status device_opener_fn(void *context, enum device_kind kind, int index,
+                                       farout_error *error);
+farout_status farout_device_choose(const farout_options *options, double cpu_seconds,
+                                   device_opener_fn *open, void *context, farout_error *error);
+
 /* For back ends: what `capacity` was asked. */
 struct allowance {
     const struct device *device;

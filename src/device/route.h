@@ -30,11 +30,15 @@ enum {
  * by 2^-24 of its length, and a centre's length is at most the query's plus the distance. */
 #define MAP_SLACK 0x1p-22F
 
+union float_bits {
+    float value;
+    uint32_t bits;
+};
+
 FAROUT_INLINE uint16_t route_code(float distance)
 {
-    uint32_t bits;
-    memcpy(&bits, &distance, sizeof bits);
-    return (uint16_t)(bits >> ROUTE_SHIFT);
+    union float_bits both = {distance};
+    return (uint16_t)(both.bits >> ROUTE_SHIFT);
 }
 
 /* Without an index, cells are met in their order, and an infinite radius keeps each in range. */
@@ -46,32 +50,9 @@ FAROUT_INLINE uint16_t code_in_order(size_t cell)
 /* The least distance that has this code. */
 FAROUT_INLINE float route_distance(uint16_t code)
 {
-    uint32_t bits = (uint32_t)code << ROUTE_SHIFT;
-    float distance;
-    memcpy(&distance, &bits, sizeof distance);
-    return distance;
-}
-
-FAROUT_INLINE double map_error(size_t columns)
-{
-    return ((double)columns + 16) * 0x1p-24;
-}
-
-/* A distance in the units of the map, with a margin that covers underflow, adding two of them in
- * float32, and the float64 routine's own error. */
-FAROUT_INLINE float map_distance(double distance, double map_scale, size_t columns)
-{
-    double scaled = (distance + DBL_MIN) * map_scale * (1 + map_error(columns)) + 0x1p-50;
-    return scaled < FLT_MAX ? (float)scaled : INFINITY;
-}
-
-/* Into how many parts to split `rows` on the way to cells of `cell_rows`: as few levels as about
- * `most` parts allow, and the same number at each. */
-FAROUT_INLINE size_t even_fanout(size_t rows, size_t cell_rows, size_t most)
-{
-    double cells = (double)rows / (double)cell_rows;
-    double levels = ceil(log(cells) / log(1.5 * (double)most));
-    return clamp_size((size_t)lround(pow(cells, 1 / levels)), 2, most);
+    union float_bits both;
+    both.bits = (uint32_t)code << ROUTE_SHIFT;
+    return both.value;
 }
 
 /* How many cells the next round picks, after `seen` of at most `allowed`. */
@@ -117,8 +98,32 @@ FAROUT_INLINE void limit_tried(struct limit_search *search, size_t count)
     search->step = (unsigned)min_size(2 * (size_t)search->step, NO_ROUTE);
 }
 
+#ifndef FAROUT_NO_FLOAT64
+FAROUT_INLINE double map_error(size_t columns)
+{
+    return ((double)columns + 16) * 0x1p-24;
+}
+
+/* A distance in the units of the map, with a margin that covers underflow, adding two of them in
+ * float32, and the float64 routine's own error. */
+FAROUT_INLINE float map_distance(double distance, double map_scale, size_t columns)
+{
+    double scaled = (distance + DBL_MIN) * map_scale * (1 + map_error(columns)) + 0x1p-50;
+    return scaled < FLT_MAX ? (float)scaled : INFINITY;
+}
+
+/* Into how many parts to split `rows` on the way to cells of `cell_rows`: as few levels as about
+ * `most` parts allow, and the same number at each. */
+FAROUT_INLINE size_t even_fanout(size_t rows, size_t cell_rows, size_t most)
+{
+    double cells = (double)rows / (double)cell_rows;
+    double levels = ceil(log(cells) / log(1.5 * (double)most));
+    return clamp_size((size_t)lround(pow(cells, 1 / levels)), 2, most);
+}
+
 /* Chooses the map's origin among up to MAP_SAMPLE rows, and returns its scale: a typical row and a
  * typical distance, so that wild rows blur only their own part of the map. */
 double farout_map_frame(const double *const *rows, size_t count, size_t columns, double *origin);
+#endif
 
 #endif

@@ -54,6 +54,16 @@ FAROUT_INLINE struct filter half_filter(size_t columns)
     return filter;
 }
 
+/* Rows as float32, for a device that works out the cuts in float32 too. */
+FAROUT_INLINE struct filter float_filter(size_t columns)
+{
+    /* Each factor is rounded by 2^-24, and each term added by as much again: a is under columns + 4
+     * of those, and b under twice that. The rest is for the dozen roundings of a cut. */
+    double error = ((double)columns + 16) * 0x1p-22;
+    struct filter filter = {error, error, 0x1p-78};
+    return filter;
+}
+
 FAROUT_INLINE double filter_margin(const struct filter *filter, double square, double cell_radius,
                                    double distance)
 {

@@ -4,13 +4,6 @@
 #include "device/cuda/kernels.h"
 #include "device/drivers.h"
 
-farout_status farout_card_resume(const struct card *card, farout_error *error)
-{
-    if (farout_drivers_inherited())
-        return FAROUT_FAIL(error, FAROUT_ERROR_DEVICE, "cannot use cuda:%d: " FORKED, card->index);
-    return farout_card_status(card, cudaSetDevice(card->index), "starting", error);
-}
-
 farout_status farout_card_status(const struct card *card, cudaError_t result, const char *doing,
                                  farout_error *error)
 {

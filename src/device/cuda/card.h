@@ -15,9 +15,6 @@ struct card {
 farout_status farout_card_start(struct card *card, int index, const farout_options *options,
                                 char *name, size_t name_size, farout_error *error);
 
-/* Makes a started GPU the calling thread's own too. It fails in a forked child. */
-farout_status farout_card_resume(const struct card *card, farout_error *error);
-
 /* FAROUT_OK, or an error that says what the GPU was `doing`. */
 farout_status farout_card_status(const struct card *card, cudaError_t result, const char *doing,
                                  farout_error *error);

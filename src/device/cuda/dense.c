@@ -1,28 +1,13 @@
 /* The dense operations on a GPU. Each turn has a stream and a pinned buffer of its own, so one tile
  * is computed while another is copied back, the host files a third, and rows go up. */
-#include "device/dense.h"
-
-#include "device/arena.h"
 #include "device/cuda/card.h"
 #include "device/cuda/dense_kernels.h"
+#include "device/gpu/gpu.h"
 
 #include <sched.h>
 #include <stdlib.h>
 
 #define DOING "computing distances"
-
-enum {
-    MATRIX_SIDE = 1024, /* its squares fill a large GPU, and more would only be more to pin */
-    MOST_SUMS_SIDE = 8192,
-    SIDE_STEP = 8
-};
-
-/* A tile of sums has about this many terms: some milliseconds' work. */
-#define TILE_TERMS 2e10
-
-/* Sending a piece takes about as long as pinning this much more in each of a lane's buffers. The
- * best size of a piece makes the two costs equal. */
-#define PIECE_COST_BYTES 1e4
 
 struct turn {
     cudaStream_t stream;
@@ -91,10 +76,7 @@ static farout_status reserve(struct dense *dense, struct dense_size size, farout
         result = cudaStreamCreateWithFlags(&gpu->turns[i].stream, cudaStreamNonBlocking);
     FAROUT_TRY(farout_card_status(&gpu->card, result, "allocating pinned memory", error));
 
-    double held = (double)(size.slots * size.side * gpu->upload.row_bytes);
-    size_t rows = divide_up((size_t)sqrt(held * PIECE_COST_BYTES / (double)dense->job->threads),
-                            gpu->upload.row_bytes);
-    FAROUT_TRY(farout_upload_open(&gpu->upload, min_size(rows, size.side), error));
+    FAROUT_TRY(farout_upload_open(&gpu->upload, farout_gpu_dense_piece_rows(dense, size), error));
     dense->piece_rows = gpu->upload.piece_rows;
     return FAROUT_OK;
 }
@@ -189,12 +171,8 @@ farout_status farout_cuda_dense_open(const struct dense *base, int index, struct
     struct dense own = *base;
     struct card card;
     FAROUT_TRY(farout_card_start(&card, index, own.job->options, own.name, sizeof own.name, error));
-    size_t sums_side = (size_t)sqrt(TILE_TERMS / (double)own.columns) / MATRIX_SIDE * MATRIX_SIDE;
     own.ops = &OPS;
-    own.best_side =
-        own.bandwidth ? clamp_size(sums_side, MATRIX_SIDE, MOST_SUMS_SIDE) : MATRIX_SIDE;
-    own.side_step = SIDE_STEP;
-    own.turns = MOST_TURNS;
+    farout_gpu_shape_tiles(&own);
 
     struct dense_gpu *gpu = malloc(sizeof *gpu);
     if (!gpu)

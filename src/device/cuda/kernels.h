@@ -1,11 +1,9 @@
 /* The CUDA kernels as the back end's C code sees them. Pointers are to device memory. Each function
- * queues its kernel on the block's stream; an error shows when the stream is next waited for.
- *
- * As on the CPU, a block's rows stay where they were copied, `order` lists them cell by cell, and
- * an index into it is a "place". */
+ * queues its kernel on the block's stream; an error shows when the stream is next waited for. */
 #ifndef FAROUT_DEVICE_CUDA_KERNELS_H
 #define FAROUT_DEVICE_CUDA_KERNELS_H
 
+#include "device/gpu/shared.h"
 #include "device/queries.h"
 #include "device/route.h"
 #include "metric/gauge.h"
@@ -17,7 +15,6 @@ extern "C" {
 #endif
 
 enum {
-    MAX_FANOUT = 64,
     LABEL_ROWS = 128,   /* the rows that one thread block labels */
     PANEL_ROWS = 128,   /* the rows that the tile takes at a time */
     STEP_COLUMNS = 16,  /* and their columns in one matrix instruction */
@@ -68,12 +65,6 @@ struct counters {
 
 /* ---- split.cu: one level of k-means, on many parts of the block at once ---- */
 
-struct part {
-    uint32_t first, count;        /* its places */
-    uint32_t first_child, fanout; /* its centres */
-    uint32_t first_tile; /* of LABEL_ROWS, in a numbering that runs through all the parts */
-};
-
 struct level {
     struct part *parts;
     uint32_t part_count, children, tiles;
@@ -106,12 +97,6 @@ void farout_cuda_gather(const struct block *block, const uint32_t *places, size_
 
 /* ---- route.cu and tile.cu ---- */
 
-enum purpose {
-    COUNT_IN_OWN_CELL, /* the block's rows count their neighbours within the goal's radius */
-    COUNT,             /* so do the batch's queries, in the cells that they pick */
-    TIGHTEN            /* or they enter them in their heaps */
-};
-
 struct batch {
     enum purpose purpose;
     struct goal goal;
@@ -135,8 +120,7 @@ struct batch {
 void farout_cuda_route(const struct block *block, const struct batch *batch);
 /* Each query brings its score up to date and, if it still matters, picks about `cells` cells. */
 void farout_cuda_pick(const struct block *block, const struct batch *batch, uint32_t cells);
-void farout_cuda_restart(const struct block *block, const struct batch *batch);
-/* Clears the bits of those `places` whose query counted more than k rows, itself included. */
+/* Clears the bits of those `places` whose query counted enough rows. */
 void farout_cuda_clear_counted(const struct block *block, const struct batch *batch,
                                const uint32_t *places, uint32_t *bits);
 

@@ -104,13 +104,6 @@ __global__ void pick_cells(block block, batch batch, uint32_t wanted)
         atomicAdd(&batch.counters->picks, (unsigned long long)picks);
 }
 
-__global__ void restart(queries queries)
-{
-    size_t query = global_thread();
-    if (query < queries.count)
-        query_restart(&queries, query, query_heap(&queries, query)[0]);
-}
-
 __global__ void clear_counted(batch batch, const uint32_t *places, uint32_t *bits)
 {
     size_t query = global_thread();
@@ -136,12 +129,6 @@ void farout_cuda_pick(const block *block, const batch *batch, uint32_t cells)
     cudaMemsetAsync(&batch->counters->picks, 0, sizeof batch->counters->picks, block->stream);
     pick_cells<<<blocks_for(batch->queries.count * WARP, THREADS), THREADS, 0, block->stream>>>(
         *block, *batch, cells);
-}
-
-void farout_cuda_restart(const block *block, const batch *batch)
-{
-    restart<<<blocks_for(batch->queries.count, THREADS), THREADS, 0, block->stream>>>(
-        batch->queries);
 }
 
 void farout_cuda_clear_counted(const block *block, const batch *batch, const uint32_t *places,

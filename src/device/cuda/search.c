@@ -1,121 +1,64 @@
-/* Screens a block and tightens queries, as sequences of kernels. */
-#include "device/cuda/gpu.h"
+/* The steps of screening and tightening, as sequences of CUDA kernels. */
+#include "device/cuda/cuda.h"
 
-enum {
-    SCREEN_SHARE = 64, /* a suspect counts in the nearest cells, up to this part of them all */
-    MAX_SHARES = 128
-};
+enum { MAX_SHARES = 128 };
 
 /* Pairs times steps in one launch: a fraction of a second even on a small GPU, which keeps a
  * cancellation quick. */
 #define LAUNCH_WORK 4e11
 
 /* `visits` is how many times in all a query meets a cell, and `rows` how much of it each sees. */
-static farout_status run_tiles(struct gpu *gpu, const struct batch *batch, size_t visits,
+static farout_status run_tiles(struct cuda *cuda, const struct batch *batch, size_t visits,
                                size_t rows, farout_error *error)
 {
-    size_t cells = gpu->block.cell_count;
+    size_t cells = cuda->block.cell_count;
     size_t shares = clamp_size(2 * visits / cells / TILE_QUERIES, 2, MAX_SHARES);
     if (batch->purpose == COUNT_IN_OWN_CELL) /* its trips are short, so an item takes several */
         shares = divide_up(shares, 16);
-    double work = (double)visits * (double)rows * gpu->block.steps;
+    double work = (double)visits * (double)rows * cuda->block.steps;
     size_t launches = clamp_size((size_t)(work / LAUNCH_WORK), 1, cells);
     for (size_t i = 0; i < launches; i++) {
         struct counters counters;
         if (i > 0)
-            FAROUT_TRY(farout_cuda_counters(gpu, &counters, error));
-        farout_cuda_tile(&gpu->block, batch, (uint32_t)part_start(cells, launches, i),
+            FAROUT_TRY(farout_cuda_counters(cuda, &counters, error));
+        farout_cuda_tile(&cuda->block, batch, (uint32_t)part_start(cells, launches, i),
                          (uint32_t)part_start(cells, launches, i + 1), (uint32_t)shares);
     }
     return FAROUT_OK;
 }
 
-/* The rounds of device/route.h, over at most `allowed` cells. */
-static farout_status run_rounds(struct gpu *gpu, const struct batch *batch, size_t allowed,
-                                farout_error *error)
+static void clear_copies(struct gpu *gpu, const struct goal *goal)
 {
-    farout_cuda_route(&gpu->block, batch);
-    for (size_t seen = 0, cells;; seen += cells) {
-        struct counters counters;
-        cells = round_cells(seen, allowed);
-        farout_cuda_pick(&gpu->block, batch, (uint32_t)min_size(cells, gpu->block.cell_count));
-        FAROUT_TRY(farout_cuda_counters(gpu, &counters, error));
-        if (counters.picks == 0)
-            return FAROUT_OK;
-        FAROUT_TRY(run_tiles(gpu, batch, counters.picks, gpu->cell_rows, error));
-    }
-}
-
-/* A batch for as many of `count` queries as fit, in equal parts if they do not all. */
-static struct batch next_batch(const struct gpu *gpu, enum purpose purpose, const struct goal *goal,
-                               size_t count)
-{
-    size_t routable = gpu->route_capacity / gpu->block.cell_count / WORD_BITS * WORD_BITS;
-    struct batch batch = gpu->batch;
-    batch.purpose = purpose;
-    batch.goal = *goal;
-    batch.queries.count =
-        divide_up(count, divide_up(count, min_size(routable, gpu->batch_capacity)));
-    batch.words = (uint32_t)divide_up(batch.queries.count, WORD_BITS);
-    return batch;
-}
-
-static farout_status list_suspects(struct gpu *gpu, farout_error *error)
-{
-    struct counters counters;
-    farout_cuda_list_marked(&gpu->block, gpu->suspects[0], (uint32_t)gpu->base.block_rows,
-                            gpu->spare, gpu->batch.counters);
-    FAROUT_TRY(farout_cuda_counters(gpu, &counters, error));
-    gpu->base.suspects = counters.listed;
-    return FAROUT_OK;
+    const struct cuda *cuda = (struct cuda *)gpu;
+    farout_cuda_clear_copies(&cuda->block, goal, cuda->suspects[0]);
 }
 
 static farout_status count_in_own_cell(struct gpu *gpu, const struct goal *goal, size_t margin,
                                        farout_error *error)
 {
-    struct batch batch = gpu->batch;
+    struct cuda *cuda = (struct cuda *)gpu;
+    struct batch batch = cuda->batch;
     batch.purpose = COUNT_IN_OWN_CELL;
     batch.goal = *goal;
-    batch.margin = (uint32_t)min_size(margin, UINT32_MAX);
-    batch.wanted = gpu->suspects[0];
-    batch.survivors = gpu->suspects[0] = gpu->suspects[1];
-    gpu->suspects[1] = batch.wanted;
+    batch.margin = (uint32_t)margin;
+    batch.wanted = cuda->suspects[0];
+    batch.survivors = cuda->suspects[0] = cuda->suspects[1];
+    cuda->suspects[1] = batch.wanted;
     cudaMemsetAsync(batch.survivors, 0,
                     divide_up(gpu->base.block_rows, WORD_BITS) * sizeof *batch.survivors,
-                    gpu->block.stream);
-    FAROUT_TRY(run_tiles(gpu, &batch, gpu->base.suspects, min_size(margin, gpu->cell_rows), error));
-    return list_suspects(gpu, error);
+                    cuda->block.stream);
+    return run_tiles(cuda, &batch, gpu->base.suspects, min_size(margin, gpu->cell_rows), error);
 }
 
-static farout_status count_in_nearest_cells(struct gpu *gpu, const struct goal *goal,
-                                            farout_error *error)
+static farout_status list_suspects(struct gpu *gpu, farout_error *error)
 {
-    size_t suspects = gpu->base.suspects, allowed = gpu->block.cell_count / SCREEN_SHARE;
-    if (allowed < ROUND_GROWTH)
-        return FAROUT_OK;
-    for (size_t first = 0; first < suspects;) {
-        struct batch batch = next_batch(gpu, COUNT, goal, suspects - first);
-        farout_cuda_gather(&gpu->block, gpu->spare, suspects, suspects, first, &batch.queries);
-        FAROUT_TRY(run_rounds(gpu, &batch, allowed, error));
-        farout_cuda_clear_counted(&gpu->block, &batch, gpu->spare + first, gpu->suspects[0]);
-        first += batch.queries.count;
-    }
-    return list_suspects(gpu, error);
-}
-
-farout_status farout_cuda_screen(struct device *device, const struct goal *goal,
-                                 farout_error *error)
-{
-    struct gpu *gpu = (struct gpu *)device;
-    if (device->suspects == 0)
-        return FAROUT_OK;
-    farout_cuda_clear_copies(&gpu->block, goal, gpu->suspects[0]);
-    if (goal_radius(goal) == 0 || !has_upper_gauge(gpu->block.gauges.chords.metric))
-        return list_suspects(gpu, error);
-    if (device->suspects > device->block_rows / 16)
-        FAROUT_TRY(count_in_own_cell(gpu, goal, NEIGHBOURHOOD_ROWS + 4 * goal->k, error));
-    FAROUT_TRY(count_in_own_cell(gpu, goal, SIZE_MAX, error));
-    return count_in_nearest_cells(gpu, goal, error);
+    struct cuda *cuda = (struct cuda *)gpu;
+    struct counters counters;
+    farout_cuda_list_marked(&cuda->block, cuda->suspects[0], (uint32_t)gpu->base.block_rows,
+                            cuda->spare, cuda->batch.counters);
+    FAROUT_TRY(farout_cuda_counters(cuda, &counters, error));
+    gpu->base.suspects = counters.listed;
+    return FAROUT_OK;
 }
 
 static size_t bytes_of(const struct queries *queries)
@@ -126,35 +69,61 @@ static size_t bytes_of(const struct queries *queries)
 farout_status farout_cuda_fetch(struct device *device, size_t sample, size_t first,
                                 const struct queries *into, farout_error *error)
 {
-    struct gpu *gpu = (struct gpu *)device;
-    const uint32_t *places = device->suspects == device->block_rows ? NULL : gpu->spare;
-    struct queries there = gpu->batch.queries;
+    struct cuda *cuda = (struct cuda *)device;
+    const uint32_t *places = device->suspects == device->block_rows ? NULL : cuda->spare;
+    struct queries there = cuda->batch.queries;
     for (size_t done = 0; done < into->count; done += there.count) {
-        there.count = min_size(into->count - done, gpu->batch_capacity);
-        farout_cuda_gather(&gpu->block, places, device->suspects, sample, first + done, &there);
+        there.count = min_size(into->count - done, cuda->gpu.batch_capacity);
+        farout_cuda_gather(&cuda->block, places, device->suspects, sample, first + done, &there);
         FAROUT_TRY(
-            farout_cuda_copy(gpu, query_at(into, done), there.records, bytes_of(&there), error));
+            farout_cuda_copy(cuda, query_at(into, done), there.records, bytes_of(&there), error));
     }
     return FAROUT_OK;
 }
 
-farout_status farout_cuda_tighten(struct device *device, const struct queries *queries,
-                                  const struct goal *goal, size_t reach, farout_error *error)
+static farout_status begin(struct gpu *gpu, const struct errand *errand, farout_error *error)
 {
-    struct gpu *gpu = (struct gpu *)device;
-    FAROUT_TRY(farout_card_resume(&gpu->card, error)); /* an index is searched from any thread */
-    size_t allowed = reach == ALL_ROWS ? SIZE_MAX : divide_up(reach, gpu->cell_rows);
-    for (size_t first = 0; first < queries->count && device->block_rows > 0;) {
-        struct batch batch = next_batch(gpu, TIGHTEN, goal, queries->count - first);
-        size_t bytes = bytes_of(&batch.queries);
-        FAROUT_TRY(
-            farout_cuda_copy(gpu, batch.queries.records, query_at(queries, first), bytes, error));
-        FAROUT_TRY(run_rounds(gpu, &batch, allowed, error));
-        if (reach != ALL_ROWS)
-            farout_cuda_restart(&gpu->block, &batch);
-        FAROUT_TRY(
-            farout_cuda_copy(gpu, query_at(queries, first), batch.queries.records, bytes, error));
-        first += batch.queries.count;
-    }
+    struct cuda *cuda = (struct cuda *)gpu;
+    struct batch *batch = &cuda->batch;
+    /* An index is searched from any thread. */
+    FAROUT_TRY(
+        farout_card_status(&cuda->card, cudaSetDevice(cuda->card.index), "searching", error));
+    batch->purpose = errand->purpose;
+    batch->goal = *errand->goal;
+    batch->queries.count = errand->queries.count;
+    batch->words = (uint32_t)divide_up(batch->queries.count, WORD_BITS);
+    if (errand->purpose == COUNT)
+        farout_cuda_gather(&cuda->block, cuda->spare, gpu->base.suspects, gpu->base.suspects,
+                           errand->first_suspect, &batch->queries);
+    else
+        FAROUT_TRY(farout_cuda_copy(cuda, batch->queries.records, errand->queries.records,
+                                    bytes_of(&batch->queries), error));
+    farout_cuda_route(&cuda->block, batch);
     return FAROUT_OK;
 }
+
+static farout_status run_round(struct gpu *gpu, const struct errand *errand, size_t cells,
+                               bool *any, farout_error *error)
+{
+    (void)errand;
+    struct cuda *cuda = (struct cuda *)gpu;
+    struct counters counters;
+    farout_cuda_pick(&cuda->block, &cuda->batch, (uint32_t)cells);
+    FAROUT_TRY(farout_cuda_counters(cuda, &counters, error));
+    *any = counters.picks > 0;
+    return *any ? run_tiles(cuda, &cuda->batch, counters.picks, gpu->cell_rows, error) : FAROUT_OK;
+}
+
+static farout_status end(struct gpu *gpu, const struct errand *errand, farout_error *error)
+{
+    const struct cuda *cuda = (struct cuda *)gpu;
+    if (errand->purpose == TIGHTEN)
+        return farout_cuda_copy(cuda, errand->queries.records, cuda->batch.queries.records,
+                                bytes_of(&cuda->batch.queries), error);
+    farout_cuda_clear_counted(&cuda->block, &cuda->batch, cuda->spare + errand->first_suspect,
+                              cuda->suspects[0]);
+    return FAROUT_OK;
+}
+
+const struct searching_steps farout_cuda_searching = {
+    clear_copies, count_in_own_cell, list_suspects, begin, run_round, end};

@@ -4,7 +4,6 @@
 namespace
 {
 
-constexpr unsigned SAMPLE_PER_CENTRE = 32, ROUNDS = 3;
 constexpr unsigned SAMPLE_TILES = MAX_FANOUT * SAMPLE_PER_CENTRE / LABEL_ROWS;
 
 __device__ part part_of_tile(const level &level, uint32_t tile)
@@ -141,7 +140,7 @@ void farout_cuda_train(const block *block, const level *level)
 {
     size_t values = (size_t)level->children * block->columns;
     seed_centres<<<level->part_count, 256, 0, block->stream>>>(*block, *level);
-    for (unsigned round = 0; round < ROUNDS; round++) {
+    for (unsigned round = 0; round < TRAINING_ROUNDS; round++) {
         zero_counts(block, level);
         cudaMemsetAsync(level->sums, 0, values * sizeof *level->sums, block->stream);
         sum_sample<<<dim3(level->part_count, SAMPLE_TILES), map_tile::THREADS, 0, block->stream>>>(

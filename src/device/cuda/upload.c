@@ -1,18 +1,17 @@
 /* Carries rows to the GPU through small pinned buffers, on a stream of their own, so that reading,
- * copying and computing all overlap. Pinning is slow, and a small buffer also stays in cache. */
+ * copying and computing all overlap. */
 #include "device/cuda/card.h"
+#include "device/gpu/gpu.h"
 
 #include <stdlib.h>
 
-#define BUFFER_BYTES (2 * MIB)
 #define DOING "receiving rows"
 
 farout_status farout_upload_open(struct upload *upload, size_t most_rows, farout_error *error)
 {
     struct job *job = upload->job;
     size_t buffers = 2 * job->threads, bytes_per_row = upload->row_bytes + sizeof(int64_t);
-    size_t affordable = farout_budget_available(job->budget) / buffers / 2;
-    size_t rows = clamp_size(min_size(BUFFER_BYTES, affordable) / bytes_per_row, 1, most_rows);
+    size_t rows = farout_gpu_piece_rows(job, upload->row_bytes, most_rows);
     size_t bytes = round_up(rows * bytes_per_row, 64);
     upload->piece_rows = rows;
 

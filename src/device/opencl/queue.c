@@ -73,9 +73,11 @@ farout_status farout_queue_pin(struct opencl_queue *queue, struct budget *budget
     queue->pinned = farout_cl.CreateBuffer(
         queue->card->context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes, NULL, &result);
     if (queue->pinned)
-        *memory = queue->pinned_memory = farout_cl.EnqueueMapBuffer(
-            queue->commands, queue->pinned, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes, 0, NULL,
-            NULL, &result);
+        queue->pinned_memory = farout_cl.EnqueueMapBuffer(queue->commands, queue->pinned, CL_TRUE,
+                                                          CL_MAP_READ | CL_MAP_WRITE, 0, bytes, 0,
+                                                          NULL, NULL, &result);
+    if (memory)
+        *memory = queue->pinned_memory;
     return farout_opencl_status(queue->card, result, "allocating pinned memory", error);
 }
 
@@ -107,7 +109,7 @@ void farout_queue_run(struct opencl_queue *queue, cl_kernel kernel, size_t group
 
 void farout_queue_fill(struct opencl_queue *queue, cl_mem buffer, size_t bytes, cl_uint word)
 {
-    if (!queue->failure && bytes)
+    if (buffer && !queue->failure && bytes)
         queue->failure = farout_cl.EnqueueFillBuffer(queue->commands, buffer, &word, sizeof word, 0,
                                                      bytes, 0, NULL, NULL);
 }

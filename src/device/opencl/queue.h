@@ -60,6 +60,17 @@ void farout_queue_write(struct opencl_queue *queue, cl_mem to, size_t offset, co
 void farout_queue_read(struct opencl_queue *queue, void *to, cl_mem from, size_t offset,
                        size_t bytes);
 
+/* The same from the start of a buffer. */
+static inline void queue_send(struct opencl_queue *queue, cl_mem to, const void *from, size_t bytes)
+{
+    farout_queue_write(queue, to, 0, from, bytes);
+}
+
+static inline void queue_receive(struct opencl_queue *queue, void *to, cl_mem from, size_t bytes)
+{
+    farout_queue_read(queue, to, from, 0, bytes);
+}
+
 /* Has later commands wait on the device for all that `other` has queued so far. */
 void farout_queue_follow(struct opencl_queue *queue, const struct opencl_queue *other);
 

@@ -1,0 +1,78 @@
+/* The sizes that suit any GPU: of cells, batches, pinned buffers and dense tiles. */
+#include "device/gpu/gpu.h"
+
+#define MOST_COLUMNS ((size_t)400000) /* beyond this the filters' weights are too far from 1 */
+
+/* Pinning is slow, and a small buffer also stays in cache. */
+#define BUFFER_BYTES (2 * MIB)
+
+/* Sending a piece takes about as long as pinning this much more in each of a lane's buffers. The
+ * best size of a piece makes the two costs equal. */
+#define PIECE_COST_BYTES 1e4
+
+/* A tile of sums has about this many terms: some milliseconds' work. */
+#define TILE_TERMS 2e10
+
+enum {
+    MATRIX_SIDE = 1024, /* its squares fill a large GPU, and more would only be more to pin */
+    MOST_SUMS_SIDE = 8192,
+    SIDE_STEP = 8
+};
+
+farout_status farout_gpu_check(const struct device *base, const char *kind, int index,
+                               farout_error *error)
+{
+    if (base->columns > MOST_COLUMNS)
+        return FAROUT_FAIL(error, FAROUT_ERROR_DEVICE,
+                           "cannot use %s:%d: the table has too many columns for it", kind, index);
+    return FAROUT_OK;
+}
+
+size_t farout_gpu_size(struct gpu *gpu, size_t rows, size_t memory_limit, size_t query_bytes,
+                       size_t route_bytes)
+{
+    gpu->cell_rows = clamp_size(rows / CELLS_PER_BLOCK, LEAST_CELL_ROWS, MOST_CELL_ROWS);
+    gpu->cell_capacity = SPARE_CELLS * divide_up(rows, gpu->cell_rows) + 2;
+    gpu->child_capacity = rows / NEIGHBOURHOOD_ROWS + 2;
+
+    /* A large batch fills the tiles even while each query wants only a few cells. */
+    size_t bytes = max_size(16 * rows, min_size(memory_limit / 16, 256 * MIB));
+    gpu->batch_capacity =
+        clamp_size(min_size(bytes / query_bytes, 64 * rows), BATCH_STEP, MOST_BATCH);
+    gpu->route_capacity = clamp_size(bytes / route_bytes, BATCH_STEP * gpu->cell_capacity,
+                                     gpu->batch_capacity * gpu->cell_capacity);
+    return bytes;
+}
+
+void farout_gpu_lay_out_host(struct gpu *gpu, struct arena *arena)
+{
+    ARENA_TAKE(arena, gpu->runs, gpu->cell_capacity);
+    ARENA_TAKE(arena, gpu->next_runs, gpu->cell_capacity);
+    ARENA_TAKE(arena, gpu->parts, gpu->cell_capacity);
+    ARENA_TAKE(arena, gpu->counts, gpu->child_capacity);
+}
+
+size_t farout_gpu_piece_rows(const struct job *job, size_t row_bytes, size_t most_rows)
+{
+    size_t affordable = farout_budget_available(job->budget) / (2 * job->threads) / 2;
+    return clamp_size(min_size(BUFFER_BYTES, affordable) / (row_bytes + sizeof(int64_t)), 1,
+                      most_rows);
+}
+
+size_t farout_gpu_dense_piece_rows(const struct dense *dense, struct dense_size size)
+{
+    size_t row_bytes = dense->columns * type_bytes(dense->type);
+    double held = (double)(size.slots * size.side * row_bytes);
+    double bytes = sqrt(held * PIECE_COST_BYTES / (double)dense->job->threads);
+    return min_size(divide_up((size_t)bytes, row_bytes), size.side);
+}
+
+void farout_gpu_shape_tiles(struct dense *dense)
+{
+    size_t sums_side =
+        (size_t)sqrt(TILE_TERMS / (double)dense->columns) / MATRIX_SIDE * MATRIX_SIDE;
+    dense->best_side =
+        dense->bandwidth ? clamp_size(sums_side, MATRIX_SIDE, MOST_SUMS_SIDE) : MATRIX_SIDE;
+    dense->side_step = SIDE_STEP;
+    dense->turns = MOST_TURNS;
+}

@@ -1,0 +1,123 @@
+/* How any GPU groups, screens and tightens. The host decides what is done and in what order, and
+ * CUDA and OpenCL each supply the steps.
+ *
+ * As on the CPU, a block's rows stay where they were copied, `order` lists them cell by cell, and
+ * an index into it is a "place". */
+#ifndef FAROUT_DEVICE_GPU_GPU_H
+#define FAROUT_DEVICE_GPU_GPU_H
+
+#include "device/arena.h"
+#include "device/dense.h"
+#include "device/gpu/shared.h"
+#include "device/route.h"
+#include "metric/gauge.h"
+
+enum {
+    /* Splitting aims at this many cells, within these sizes. Each trip has a fixed cost, so large
+     * cells are quicker. One may be 2.25 times as large as the aim. */
+    CELLS_PER_BLOCK = 64,
+    LEAST_CELL_ROWS = 2048,
+    MOST_CELL_ROWS = 28672,
+    SPARE_CELLS = 4,          /* room for this many times as many, as splits are uneven */
+    NEIGHBOURHOOD_ROWS = 256, /* within a cell, runs of about this many rows are close together */
+    BATCH_STEP = 32           /* a batch has room for a multiple of this many queries */
+};
+
+#define MOST_BATCH ((size_t)1 << 19)
+
+/* Consecutive places, on their way to being a cell. */
+struct run {
+    uint32_t first, count;
+    bool stuck; /* k-means cannot split it */
+};
+
+/* Some queries on their way through the rounds of device/route.h. */
+struct errand {
+    enum purpose purpose;
+    const struct goal *goal;
+    struct queries queries; /* to count, there are no records: they are suspects */
+    size_t first_suspect;
+};
+
+struct gpu;
+
+struct grouping_steps {
+    /* Makes the slot current, lists its rows in `order`, sets `block_rows` and, if there are any,
+     * chooses the frame of the map. */
+    farout_status (*enlist)(struct gpu *gpu, size_t slot, size_t count, farout_error *error);
+    /* Trains the centres of `parts`, labels their rows, and writes each child's size to `counts`.
+     */
+    farout_status (*label)(struct gpu *gpu, farout_error *error);
+    /* Sorts those parts by label, given each child's first place in `counts`. */
+    farout_status (*move)(struct gpu *gpu, farout_error *error);
+    /* Makes `cell_count` cells of `runs`, and suspects of all their rows. */
+    farout_status (*pack)(struct gpu *gpu, farout_error *error);
+};
+
+struct searching_steps {
+    /* Clears the rows that the goal does not admit for having k copies in their cell. */
+    void (*clear_copies)(struct gpu *gpu, const struct goal *goal);
+    /* Clears the suspects with enough neighbours in their cell, within about `margin` places. */
+    farout_status (*count_in_own_cell)(struct gpu *gpu, const struct goal *goal, size_t margin,
+                                       farout_error *error);
+    /* Brings the list of suspects, and their number, up to date. */
+    farout_status (*list_suspects)(struct gpu *gpu, farout_error *error);
+
+    /* Plans the routes. */
+    farout_status (*begin)(struct gpu *gpu, const struct errand *errand, farout_error *error);
+    /* Each query that still matters picks about `cells` cells and meets them. `*any` says whether
+     * any did. */
+    farout_status (*round)(struct gpu *gpu, const struct errand *errand, size_t cells, bool *any,
+                           farout_error *error);
+    /* Leaves the heaps in the records, or clears the suspects that counted enough. */
+    farout_status (*end)(struct gpu *gpu, const struct errand *errand, farout_error *error);
+};
+
+/* The start of each GPU back end's own state. */
+struct gpu {
+    struct device base;
+    const struct grouping_steps *grouping;
+    const struct searching_steps *searching;
+    struct gauges gauges;
+    size_t row_bytes;
+    size_t label_rows; /* that one group of threads labels */
+
+    size_t cell_rows, cell_capacity, child_capacity;
+    size_t batch_capacity, route_capacity; /* queries, and queries times cells */
+
+    /* On the host, for grouping */
+    struct run *runs, *next_runs;
+    struct part *parts;
+    uint32_t *counts; /* by child */
+    uint32_t part_count, children, tiles;
+    size_t cell_count;
+};
+
+/* ---- gpu.c ---- */
+
+/* Fails if a filter in float32 or less cannot serve the table. `kind` is "cuda" or "opencl". */
+farout_status farout_gpu_check(const struct device *base, const char *kind, int index,
+                               farout_error *error);
+/* Sets the capacities for a block of `rows`, with `query_bytes` and `route_bytes` for each entry of
+ * a batch. Returns the bytes that each of a batch's large arrays may take. */
+size_t farout_gpu_size(struct gpu *gpu, size_t rows, size_t memory_limit, size_t query_bytes,
+                       size_t route_bytes);
+void farout_gpu_lay_out_host(struct gpu *gpu, struct arena *arena);
+
+/* The rows in each of a reading thread's two pinned buffers. */
+size_t farout_gpu_piece_rows(const struct job *job, size_t row_bytes, size_t most_rows);
+/* The most rows worth having in a piece, for a dense job that holds these slots. */
+size_t farout_gpu_dense_piece_rows(const struct dense *dense, struct dense_size size);
+/* Sets the sides and turns of a dense job. */
+void farout_gpu_shape_tiles(struct dense *dense);
+
+/* ---- group.c and search.c: operations of device.h ---- */
+
+farout_status farout_gpu_group(struct device *device, size_t slot, size_t count,
+                               farout_error *error);
+farout_status farout_gpu_screen(struct device *device, const struct goal *goal,
+                                farout_error *error);
+farout_status farout_gpu_tighten(struct device *device, const struct queries *queries,
+                                 const struct goal *goal, size_t reach, farout_error *error);
+
+#endif

@@ -1,0 +1,18 @@
+/* What the dense OpenCL kernel is told. See struct dense and struct tile in device/dense.h. */
+#ifndef FAROUT_DEVICE_OPENCL_DENSE_SHAPE_H
+#define FAROUT_DEVICE_OPENCL_DENSE_SHAPE_H
+
+#include <stdint.h>
+
+enum { DENSE_DEPTH = 16 }; /* the columns in local memory */
+
+struct dense_shape {
+    double p, bandwidth, least;
+    uint32_t metric, columns;
+    uint32_t wide, wide_distances; /* whether the rows are float64, and the distances */
+    uint32_t height, width, pitch;
+    uint32_t diagonal;
+    uint32_t across, unused;
+};
+
+#endif

@@ -1,0 +1,76 @@
+/* Plans routes and picks cells from them, a work-item to a query. Routes are stored [cell][query],
+ * so that neighbouring work-items read neighbouring codes. */
+
+WHOLE_GROUP kernel void plan_routes(struct block_shape block, struct search_shape search,
+                                    global const uint *values, global const uint *order,
+                                    global const uint *suspects, global const ulong *queries,
+                                    global const ulong *origin, global const float *map,
+                                    global ushort *routes)
+{
+    uint runs = (block.cell_count + MAX_FANOUT - 1) / MAX_FANOUT;
+    uint query = get_group_id(0) / runs * GROUP + get_local_id(0);
+    uint first = get_group_id(0) % runs * MAX_FANOUT;
+    uint count = min(block.cell_count - first, (uint)MAX_FANOUT);
+    if (query >= search.queries)
+        return;
+    float squares[MAX_FANOUT];
+    float length = measure(block, query_of(block, search, values, order, suspects, queries, query),
+                           origin, map + first, block.cell_stride, count, squares);
+    float slack = MAP_SLACK * sqrt(length), shrink = 1 - search.relative;
+#pragma unroll
+    for (uint c = 0; c < MAX_FANOUT; c++)
+        if (c < count)
+            routes[(size_t)(first + c) * search.queries + query] =
+                block.unindexed ? code_in_order(first + c)
+                                : route_code(fmax(sqrt(squares[c]) * shrink - slack, FLT_MIN));
+}
+
+/* Each query whose reach is not negative rules out the cells beyond it, and joins the visitors of
+ * about `wanted` of the nearest: [cell][visitor], with room for every query. */
+WHOLE_GROUP kernel void pick_cells(struct block_shape block, struct search_shape search,
+                                   uint wanted, global const float *reaches,
+                                   global const float *map_radii, global const uint *found,
+                                   global const uint *suspects, global uchar *marks,
+                                   global ushort *routes, global uint *visitors,
+                                   global uint *visitor_counts)
+{
+    uint query = get_global_id(0);
+    if (query >= search.queries)
+        return;
+    if (search.purpose == COUNT && found[query] >= search.crowd) {
+        marks[suspects[search.first_suspect + query]] = 0;
+        return;
+    }
+    float reach = reaches[query];
+    if (reach < 0 || wanted == 0)
+        return;
+
+    global ushort *route = routes + query;
+    size_t stride = search.queries;
+    uint nearest = NO_ROUTE, remaining = 0;
+    for (uint c = 0; c < block.cell_count; c++) {
+        uint code = route[c * stride];
+        if (code <= route_code(map_radii[c] + reach)) {
+            nearest = min(nearest, code);
+            remaining++;
+        } else if (code != NO_ROUTE) {
+            route[c * stride] = NO_ROUTE;
+        }
+    }
+    if (remaining == 0)
+        return;
+    struct limit_search limits = limit_search_start(nearest, remaining, wanted);
+    while (limits.low < limits.high) {
+        uint limit = limit_to_try(&limits), count = 0;
+#pragma unroll 8
+        for (uint c = 0; c < block.cell_count; c++)
+            count += route[c * stride] <= limit;
+        limit_tried(&limits, count);
+    }
+    for (uint c = 0; c < block.cell_count; c++) {
+        if (route[c * stride] <= limits.high) {
+            route[c * stride] = NO_ROUTE;
+            visitors[c * stride + atomic_inc(&visitor_counts[c])] = query;
+        }
+    }
+}
