@@ -301,7 +301,7 @@ farout_status farout_options_check(const farout_options *options, farout_error *
     if (options->selection == SELECT_RADIUS && options->score != SCORE_KTH)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
                            "--radius needs --score kth; with another score use --min-score");
-    return FAROUT_OK;
+    return farout_tuning_check(options, error);
 }
 
 void farout_options_on_progress(farout_options *options, farout_progress_fn *callback,
