@@ -63,6 +63,7 @@ extern const struct command farout_classify_command;
 extern const struct command farout_distances_command;
 extern const struct command farout_density_command;
 extern const struct command farout_mapper_command;
+extern const struct command farout_subspaces_command;
 extern const struct command farout_inspect_command;
 extern const struct command farout_prepare_command;
 extern const struct command farout_devices_command;

@@ -12,17 +12,10 @@ enum exit_status { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_GUARD = 
 
 /* The first one's examples open the help. */
 static const struct command *const commands[] = {
-    &farout_detect_command,
-    &farout_score_command,
-    &farout_neighbors_command,
-    &farout_classify_command,
-    &farout_distances_command,
-    &farout_density_command,
-    &farout_mapper_command,
-    &farout_inspect_command,
-    &farout_prepare_command,
-    &farout_devices_command,
-    NULL,
+    &farout_detect_command,   &farout_score_command,     &farout_neighbors_command,
+    &farout_classify_command, &farout_distances_command, &farout_density_command,
+    &farout_mapper_command,   &farout_subspaces_command, &farout_inspect_command,
+    &farout_prepare_command,  &farout_devices_command,   NULL,
 };
 
 static const struct command *find_command(const char *name)
