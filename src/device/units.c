@@ -3,28 +3,8 @@
 
 #include "device/device.h"
 
-/* Starting a GPU takes about a second, and the host still lists the pairs. */
-#define GPU_WORTH_SECONDS 3.0
-
-#ifndef FAROUT_WITH_CUDA
-farout_status farout_cuda_units_open(struct job *job, int index, struct unit_device **device,
-                                     farout_error *error)
-{
-    struct device *absent;
-    *device = NULL;
-    return farout_cuda_open(&(struct device){.job = job}, index, &absent, error); /* says why */
-}
-#endif
-
-#ifndef FAROUT_WITH_OPENCL
-farout_status farout_opencl_units_open(struct job *job, int index, struct unit_device **device,
-                                       farout_error *error)
-{
-    struct device *absent;
-    *device = NULL;
-    return farout_opencl_open(&(struct device){.job = job}, index, &absent, error);
-}
-#endif
+/* The share of the host's time that a GPU saves, as the host still lists and groups. */
+#define GPU_SAVING 0.5
 
 farout_status farout_units_charge(struct unit_device *device, size_t bytes, farout_error *error)
 {
@@ -43,27 +23,44 @@ farout_status farout_units_charge(struct unit_device *device, size_t bytes, faro
     return FAROUT_OK;
 }
 
-static bool open_quick_gpu(struct job *job, size_t bytes, struct unit_device **device)
+struct opening {
+    struct job *job;
+    size_t bytes;
+    struct unit_device **device;
+};
+
+static farout_status open_kind(const struct opening *opening, enum device_kind kind, int index,
+                               farout_error *error)
 {
-    if (farout_cuda_units_open(job, 0, device, NULL) != FAROUT_OK &&
-        (!farout_opencl_is_quick() || farout_opencl_units_open(job, 0, device, NULL) != FAROUT_OK))
-        return false;
-    if (2 * bytes <= (*device)->memory_limit && bytes <= (*device)->most_bytes)
-        return true;
-    (*device)->ops->close(*device);
-    return false;
+    (void)kind, (void)index;
+#ifdef FAROUT_WITH_CUDA
+    if (kind == DEVICE_CUDA)
+        return farout_cuda_units_open(opening->job, index, opening->device, error);
+#endif
+#ifdef FAROUT_WITH_OPENCL
+    if (kind == DEVICE_OPENCL)
+        return farout_opencl_units_open(opening->job, index, opening->device, error);
+#endif
+    return farout_cpu_units_open(opening->job, opening->device, error);
+}
+
+/* "auto" passes over a GPU that would have little room beside the blocks. */
+static farout_status open_roomy(void *context, enum device_kind kind, int index,
+                                farout_error *error)
+{
+    const struct opening *opening = context;
+    FAROUT_TRY(open_kind(opening, kind, index, error));
+    struct unit_device *device = *opening->device;
+    if (device->on_host || opening->job->options->device != DEVICE_AUTO ||
+        opening->bytes <= min_size(device->memory_limit / 2, device->most_bytes))
+        return FAROUT_OK;
+    device->ops->close(device);
+    return FAROUT_FAIL_MEMORY(error);
 }
 
 farout_status farout_units_open(struct job *job, double core_seconds, size_t bytes,
                                 struct unit_device **device, farout_error *error)
 {
-    const farout_options *options = job->options;
-    if (options->device == DEVICE_CUDA)
-        return farout_cuda_units_open(job, options->device_index, device, error);
-    if (options->device == DEVICE_OPENCL)
-        return farout_opencl_units_open(job, options->device_index, device, error);
-    if (options->device == DEVICE_AUTO && core_seconds > GPU_WORTH_SECONDS * (double)job->threads &&
-        open_quick_gpu(job, bytes, device))
-        return FAROUT_OK;
-    return farout_cpu_units_open(job, device, error);
+    return farout_device_choose(job->options, GPU_SAVING * core_seconds / (double)job->threads,
+                                open_roomy, &(struct opening){job, bytes, device}, error);
 }

@@ -8,10 +8,8 @@ enum { AHEAD = 8 }; /* columns; each costs several cache misses, which can overl
 /* The anchor's own window in one column. */
 struct sight {
     uint32_t low, high;
-    uint32_t hits; /* the later rows in it, or PASSED_OVER */
+    bool scanned; /* or else passed over */
 };
-
-#define PASSED_OVER UINT32_MAX
 
 static uint32_t take_words(struct arena *arena, size_t count, size_t item_bytes)
 {
@@ -35,11 +33,13 @@ static size_t lay_out(struct pair_batch *batch, char *memory)
     layout->finds.first = take_words(&arena, find_words, sizeof(uint32_t));
     layout->pairs = take_words(&arena, batch->room.pairs + partners, sizeof(struct pair));
     layout->windows = take_words(&arena, batch->room.windows + load, sizeof(struct window));
+    layout->strips = take_words(&arena, batch->room.windows + load + 1, sizeof(uint32_t));
     layout->seats = take_words(&arena, shape.rows, sizeof(uint32_t));
     layout->slots = take_words(&arena, slot_words, sizeof(uint32_t));
     ARENA_TAKE(&arena, batch->sights, shape.columns);
-    ARENA_TAKE(&arena, batch->hits, load + 1);
-    ARENA_TAKE(&arena, batch->partners, partners);
+    ARENA_TAKE(&arena, batch->partners, partners + 1);
+    ARENA_TAKE(&arena, batch->places, min_size(shape.rows, load) + 1);
+    ARENA_TAKE(&arena, batch->offsets, min_size(shape.rows, load) + 1);
     return arena.used;
 }
 
@@ -63,6 +63,7 @@ farout_status farout_pair_batch_open(struct pair_batch *batch, const struct unit
     lay_out(batch, (char *)batch->words);
     batch->pairs = (struct pair *)(batch->words + batch->layout.pairs);
     batch->windows = (struct window *)(batch->words + batch->layout.windows);
+    batch->strips = batch->words + batch->layout.strips;
     farout_pair_batch_empty(batch);
     return FAROUT_OK;
 }
@@ -75,7 +76,7 @@ void farout_pair_batch_close(struct pair_batch *batch)
 void farout_pair_batch_empty(struct pair_batch *batch)
 {
     *batch->plan = batch->layout;
-    batch->window_count = 0;
+    batch->window_count = batch->strip_words = 0;
     batch->steps = 0;
 }
 
@@ -96,7 +97,7 @@ static struct sieve find_sights(const struct listing *listing)
         sights[column].low = listing->ranks.place[column * listing->rows + listing->anchor];
     for (size_t column = 0; column < listing->columns; column++) {
         size_t cell = column * listing->rows + sights[column].low;
-        sights[column] = (struct sight){listing->low[cell], listing->ranks.high[cell], 0};
+        sights[column] = (struct sight){listing->low[cell], listing->ranks.high[cell], false};
         sieve.load += sights[column].high - sights[column].low;
     }
     return sieve;
@@ -114,37 +115,26 @@ prefetch_sight(const struct listing *listing, const uint32_t *cells, size_t colu
         __builtin_prefetch(cells + column * listing->rows + min_size(sight.low + i, sight.high));
 }
 
-/* Lists the places of the later rows in each window that is scanned. */
-static void scan_sights(const struct listing *listing, struct sieve *sieve)
+/* Lists the later rows that have a chance. Which rows are later cannot be predicted, so the loops
+ * over a sight have no branches. */
+static void tally_sights(struct listing *listing, struct sieve *sieve)
 {
-    uint32_t *hits = listing->batch->hits, anchor = listing->anchor;
+    struct sight *sights = listing->batch->sights;
+    for (size_t column = 0; column < listing->columns; column++)
+        sights[column].scanned = !passes_over(sieve, sights[column].high - sights[column].low);
+    uint32_t *partner = listing->batch->partners, *seats = listing->seats;
+    uint32_t anchor = listing->anchor, need = sieve->need;
     for (size_t column = 0; column < listing->columns; column++) {
-        struct sight *sight = &listing->batch->sights[column];
         prefetch_sight(listing, listing->ranks.order, column + AHEAD);
-        if (passes_over(sieve, sight->high - sight->low)) {
-            sight->hits = PASSED_OVER;
-            continue;
-        }
-        const uint32_t *order = listing->ranks.order + column * listing->rows, *first = hits;
-        for (uint32_t place = sight->low, high = sight->high; place < high; place++) {
-            *hits = place;
-            hits += order[place] > anchor;
-        }
-        sight->hits = (uint32_t)(hits - first);
-    }
-}
-
-static void tally_hits(struct listing *listing, uint32_t need)
-{
-    const struct pair_batch *batch = listing->batch;
-    const uint32_t *hit = batch->hits;
-    for (size_t column = 0; column < listing->columns; column++) {
+        struct sight sight = sights[column];
         const uint32_t *order = listing->ranks.order + column * listing->rows;
-        uint32_t count = batch->sights[column].hits;
-        for (const uint32_t *end = hit + (count == PASSED_OVER ? 0 : count); hit < end; hit++)
-            if (++listing->seats[order[*hit]] == need)
-                batch->partners[listing->partner_count++] = order[*hit];
+        for (uint32_t place = sight.low; sight.scanned && place < sight.high; place++) {
+            uint32_t row = order[place], tally = seats[row] += row > anchor;
+            *partner = row;
+            partner += tally == need;
+        }
     }
+    listing->partner_count = (uint32_t)(partner - listing->batch->partners);
 }
 
 static bool in_sight(struct sight sight, uint32_t place)
@@ -156,7 +146,7 @@ static void tally_passed_over(const struct listing *listing)
 {
     struct pair_batch *batch = listing->batch;
     for (size_t column = 0; column < listing->columns; column++) {
-        if (batch->sights[column].hits != PASSED_OVER)
+        if (batch->sights[column].scanned)
             continue;
         const uint32_t *place = listing->ranks.place + column * listing->rows;
         for (const uint32_t *row = batch->partners; row < batch->partners + listing->partner_count;
@@ -187,41 +177,64 @@ static void seat_partners(struct listing *listing)
     listing->partner_count = kept;
 }
 
-/* Gives the row at a place that the anchor sees the window which the two share. */
-static inline void add_window(const struct listing *listing, size_t column, uint32_t place)
+/* The places that the anchor and the row at `place` both see. */
+static inline struct window shared_window(const struct listing *listing, size_t column,
+                                          uint32_t place)
 {
-    const struct pair_batch *batch = listing->batch;
+    struct sight sight = listing->batch->sights[column];
     size_t cell = column * listing->rows + place;
-    uint32_t *seat = &listing->seats[listing->ranks.order[cell]];
-    if (!(*seat & SEATED)) {
-        *seat = 0;
-        return;
-    }
-    struct sight sight = batch->sights[column];
-    struct window window = {(uint32_t)column, (uint32_t)max_size(sight.low, listing->low[cell]),
-                            (uint32_t)min_size(sight.high, listing->ranks.high[cell])};
-    struct pair *pair = &batch->pairs[*seat - SEATED];
-    batch->windows[pair->first + pair->width++] = window;
+    return (struct window){(uint32_t)column, (uint32_t)max_size(sight.low, listing->low[cell]),
+                           (uint32_t)min_size(sight.high, listing->ranks.high[cell])};
+}
+
+static inline void add_window(const struct listing *listing, uint32_t partner, struct window window)
+{
+    struct pair *pair = &listing->batch->pairs[listing->seats[partner] - SEATED];
+    listing->batch->windows[pair->first + pair->width++] = window;
     pair->load += window.high - window.low;
+}
+
+/* Also clears the tallies of the rows that are no partners. */
+static void add_strip(const struct listing *listing, size_t column)
+{
+    struct pair_batch *batch = listing->batch;
+    struct sight sight = batch->sights[column];
+    const uint32_t *order = listing->ranks.order + column * listing->rows;
+    uint32_t *strips = batch->strips, *offsets = batch->offsets, *places = batch->places;
+    uint32_t first = (uint32_t)batch->strip_words, end = first;
+    for (uint32_t place = sight.low; place < sight.high; place++) {
+        uint32_t row = order[place], seated = listing->seats[row] / SEATED;
+        listing->seats[row] &= -seated;
+        offsets[place - sight.low] = end;
+        places[end - first] = place;
+        strips[end] = row;
+        end += seated;
+    }
+    batch->strip_words = offsets[sight.high - sight.low] = end;
+    for (uint32_t at = first; at < end; at++) {
+        struct window window = shared_window(listing, column, places[at - first]);
+        add_window(listing, strips[at],
+                   (struct window){window.column | IN_STRIP, offsets[window.low - sight.low],
+                                   offsets[window.high - sight.low]});
+    }
 }
 
 static void add_windows(const struct listing *listing)
 {
     const struct pair_batch *batch = listing->batch;
-    const uint32_t *hit = batch->hits;
+    const uint32_t *end = batch->partners + listing->partner_count;
     for (size_t column = 0; column < listing->columns; column++) {
-        struct sight sight = batch->sights[column];
+        prefetch_sight(listing, listing->ranks.order, column + AHEAD);
         prefetch_sight(listing, listing->low, column + AHEAD);
         prefetch_sight(listing, listing->ranks.high, column + AHEAD);
-        if (sight.hits != PASSED_OVER) {
-            for (uint32_t i = 0; i < sight.hits; i++)
-                add_window(listing, column, *hit++);
+        if (batch->sights[column].scanned) {
+            add_strip(listing, column);
             continue;
         }
         const uint32_t *place = listing->ranks.place + column * listing->rows;
-        for (uint32_t i = 0; i < listing->partner_count; i++)
-            if (in_sight(sight, place[batch->partners[i]]))
-                add_window(listing, column, place[batch->partners[i]]);
+        for (const uint32_t *row = batch->partners; row < end; row++)
+            if (in_sight(batch->sights[column], place[*row]))
+                add_window(listing, *row, shared_window(listing, column, place[*row]));
     }
 }
 
@@ -236,8 +249,7 @@ void farout_pair_batch_add(struct pair_batch *batch, uint32_t anchor)
                               .anchor = anchor,
                               .seats = batch->words + batch->layout.seats};
     struct sieve sieve = find_sights(&listing);
-    scan_sights(&listing, &sieve);
-    tally_hits(&listing, sieve.need);
+    tally_sights(&listing, &sieve);
     tally_passed_over(&listing);
     seat_partners(&listing);
     add_windows(&listing);

@@ -19,12 +19,15 @@ struct pair_batch {
     struct walk_plan *plan;  /* its start */
     struct pair *pairs;
     struct window *windows;
-    size_t window_count;
+    uint32_t *strips;
+    size_t window_count, strip_words;
     uint64_t steps; /* taken to list the pairs */
 
     /* For one anchor */
     struct sight *sights;
-    uint32_t *hits, *partners;
+    uint32_t *partners;
+    /* For one of its strips: each row's place, and where in the strips each place would be */
+    uint32_t *places, *offsets;
 };
 
 size_t farout_pair_batch_bytes(const struct unit_index *index, struct batch_room room);

@@ -108,6 +108,7 @@ static farout_status walk_batch(struct walk_lane *lane, farout_error *error)
     FAROUT_TRY(device->ops->send(device, lane->lane, plan->windows,
                                  batch->window_count * sizeof(struct window) / sizeof(uint32_t),
                                  error));
+    FAROUT_TRY(device->ops->send(device, lane->lane, plan->strips, batch->strip_words, error));
     FAROUT_TRY(run_walkers(lane, device, (uint32_t)walkers, MOST_STRAGGLERS, error));
     return finish_stragglers(lane, error);
 }
@@ -179,7 +180,7 @@ static void plan_lanes(struct schedule *schedule)
         schedule->lane_words = bytes / sizeof(uint32_t);
         share = min_size(share, bytes);
     }
-    /* With its share of pairs and finds, a window takes under 24 bytes. */
+    /* With its share of pairs, strips and finds, a window takes under 24 bytes. */
     size_t windows = (share - min_size(least, share)) / 4 / 24;
     windows = min_size(windows, device->on_host ? HOST_WINDOWS : DEVICE_WINDOWS);
     windows = min_size(windows, (size_t)(index->mean_load * index->shape.rows) / lanes);

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define STEP_SECONDS 1e-9 /* about, on one core */
+#define STEP_SECONDS 2e-9 /* about, on one core */
 
 static farout_status check_shape(const struct job *job, const struct table *table,
                                  farout_error *error)

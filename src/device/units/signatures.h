@@ -115,13 +115,13 @@ BODY uint32_t visit_entry(const struct hasher *hasher, uint64_t signature)
     return MOST_COUNT;
 }
 
-BODY bool unit_dense_in(const struct hasher *hasher, uint32_t column)
+BODY bool unit_dense_in(const struct hasher *hasher, uint32_t index)
 {
-    size_t cell = (size_t)column * hasher->plan.shape.rows;
+    struct ranks column = ranks_in(hasher->ranks, hasher->plan.shape, index);
     struct spread spread = {~0U, 0};
     for (uint32_t k = 0; k < hasher->plan.shape.members; k++)
-        spread = spread_with(spread, hasher->ranks.place[cell + hasher->chunk[hasher->picks[k]]]);
-    return spread.highest < hasher->ranks.high[cell + spread.lowest];
+        spread = spread_with(column, spread, hasher->chunk[hasher->picks[k]]);
+    return is_dense(column, spread);
 }
 
 /* A unit comes up in each of its columns, and is reported from the first. */

@@ -8,15 +8,24 @@
 
 #include "device/units/words.h"
 
-/* The places [low, high) of a column. They hold every later row that is close to a row or pair. */
+/* The rows of a column that are close to both of a pair, or at least those that can join it. They
+ * are [low, high) of the column's order or, if `column` has IN_STRIP, of the lane's strips. A strip
+ * is an anchor's partners in one column's order. It is shorter, and stays in a core's cache. */
 struct window {
     uint32_t column, low, high;
 };
 
+#define IN_STRIP 0x80000000U
+
+BODY uint32_t column_of(struct window window)
+{
+    return window.column & ~IN_STRIP;
+}
+
 struct pair {
     uint32_t anchor, partner; /* anchor < partner */
     uint32_t first, width;    /* its windows: one for each column in which the two are close */
-    uint32_t load;            /* the places in all of them */
+    uint32_t load;            /* the rows in all of them */
 };
 
 enum { MOST_STRAGGLERS = 64 };
@@ -25,7 +34,7 @@ enum { MOST_STRAGGLERS = 64 };
 struct walk_plan {
     struct unit_shape shape;
     struct finds finds;
-    uint32_t pairs, windows, pair_count, next_pair;
+    uint32_t pairs, windows, strips, pair_count, next_pair;
     uint32_t seats;             /* a word for each row and walker, which is 0 between steps */
     uint32_t slots, slot_words; /* a slot for each walker */
     uint32_t resume;            /* 0 if the slots hold nothing yet */
@@ -47,7 +56,7 @@ struct trail {
     uint32_t depth; /* the levels in use; 0 between pairs */
 };
 
-enum { TRAIL_WORDS = 2, LEVEL_WORDS = 3, HIT_WORDS = 2, WINDOWS_AHEAD = 8 };
+enum { TRAIL_WORDS = 2, LEVEL_WORDS = 3, HIT_WORDS = 2 };
 
 #define SEATED 0x80000000U /* marks a seat that holds a candidate's index, rather than a tally */
 
@@ -75,7 +84,7 @@ BODY uint64_t slot_demand(struct unit_shape shape, uint64_t later, uint64_t widt
            (hits > deeper * list ? hits : deeper * list);
 }
 
-/* A row must lie in `need` of some windows that hold `load` places. Scanning all but a few finds
+/* A row must lie in `need` of some windows that hold `load` rows. Scanning all but a few finds
  * every such row, so a window that is large, as ties make it, is looked up in afterwards instead.
  * `load / need` bounds the rows that remain to be looked up, and never rises. */
 struct sieve {
@@ -128,7 +137,7 @@ BODY uint32_t shared_bits(GLOBAL const uint32_t *a, GLOBAL const uint32_t *b, ui
 /* The column of the window that the lowest of `bits`, in word `word` of a mask, stands for. */
 BODY uint32_t lowest_column(const struct walker *walker, uint32_t word, uint32_t bits)
 {
-    return walker->windows[32 * word + count_bits(~bits & (bits - 1))].column;
+    return column_of(walker->windows[32 * word + count_bits(~bits & (bits - 1))]);
 }
 
 BODY void load_pair(struct walker *walker, uint32_t index)
@@ -155,34 +164,21 @@ BODY void start_pair(struct walker *walker, uint32_t index)
 
 /* ---- The third row, from the pair's windows ---- */
 
-/* Windows are short and far apart, so a core would otherwise wait for each in turn. */
-BODY __attribute__((always_inline)) void expect_window(const struct walker *walker, uint32_t index)
-{
-    if (index >= walker->pair.width)
-        return;
-    struct window window = walker->windows[index];
-    GLOBAL const uint32_t *order = walker->ranks.order + (size_t)window.column * walker->shape.rows;
-    fetch_soon(order + window.low);
-    fetch_soon(order + window.low + (window.high - window.low) / 2);
-    fetch_soon(order + window.high);
-}
-
 /* Lists the later rows in the windows that are scanned, each with its window. Returns their end. */
 BODY GLOBAL uint32_t *list_hits(const struct walker *walker, struct sieve *sieve,
                                 GLOBAL uint32_t *hit)
 {
     uint32_t partner = walker->pair.partner;
-    for (uint32_t i = 0; i < WINDOWS_AHEAD; i++)
-        expect_window(walker, i);
+    GLOBAL const uint32_t *strips = walker->lane + walker->plan->strips;
     for (uint32_t i = 0; i < walker->pair.width; i++) {
-        expect_window(walker, i + WINDOWS_AHEAD);
         struct window window = walker->windows[i];
         if (passes_over(sieve, window.high - window.low))
             continue;
-        GLOBAL const uint32_t *order =
-            walker->ranks.order + (size_t)window.column * walker->shape.rows;
-        for (uint32_t place = window.low; place < window.high; place++) {
-            uint32_t row = order[place];
+        size_t cell = (size_t)column_of(window) * walker->shape.rows;
+        GLOBAL const uint32_t *rows =
+            window.column & IN_STRIP ? strips : walker->ranks.order + cell;
+        for (uint32_t at = window.low; at < window.high; at++) {
+            uint32_t row = rows[at];
             hit[0] = row; /* always written, as a branch here could not be predicted */
             hit[1] = i;
             hit += (size_t)HIT_WORDS * (row > partner);
@@ -224,14 +220,14 @@ BODY uint32_t look_up(struct walker *walker, uint32_t first, uint32_t count)
     struct sieve sieve = {walker->pair.load, walker->shape.least};
     for (uint32_t i = 0; i < walker->pair.width; i++) {
         struct window window = walker->windows[i];
-        uint32_t size = window.high - window.low;
-        if (!passes_over(&sieve, size))
+        if (!passes_over(&sieve, window.high - window.low))
             continue;
-        GLOBAL const uint32_t *place =
-            walker->ranks.place + (size_t)window.column * walker->shape.rows;
+        struct ranks column = ranks_in(walker->ranks, walker->shape, column_of(window));
+        struct spread spread = spread_of(column, walker->pair.anchor, walker->pair.partner);
         for (uint32_t j = 0; j < count; j++) {
             GLOBAL uint32_t *seated = candidate(walker, first, j);
-            seated[1 + i / 32] |= (uint32_t)(place[seated[0]] - window.low < size) << i % 32;
+            bool dense = is_dense(column, spread_with(column, spread, seated[0]));
+            seated[1 + i / 32] |= (uint32_t)dense << i % 32;
         }
         walker->steps += count;
     }
@@ -272,11 +268,9 @@ BODY uint32_t meet(struct walker *walker, GLOBAL const uint32_t *row, GLOBAL con
         uint32_t mask = row[1 + word] & other[1 + word];
         walker->steps += count_bits(mask);
         for (uint32_t bits = mask; bits; bits &= bits - 1) {
-            size_t cell = (size_t)lowest_column(walker, word, bits) * walker->shape.rows;
-            uint32_t place = walker->ranks.place[cell + row[0]];
-            struct spread spread = {place, place};
-            spread = spread_with(spread, walker->ranks.place[cell + other[0]]);
-            mask ^= spread.highest < walker->ranks.high[cell + spread.lowest] ? 0 : bits & -bits;
+            struct ranks column =
+                ranks_in(walker->ranks, walker->shape, lowest_column(walker, word, bits));
+            mask ^= is_dense(column, spread_of(column, row[0], other[0])) ? 0 : bits & -bits;
         }
         met[1 + word] = mask;
         count += count_bits(mask);
@@ -321,15 +315,14 @@ BODY void branch(struct walker *walker, GLOBAL struct level *level)
 
 /* ---- Finds ---- */
 
-BODY bool dense_in(struct walker *walker, struct level level, uint32_t column)
+BODY bool dense_in(struct walker *walker, struct level level, uint32_t index)
 {
-    size_t cell = (size_t)column * walker->shape.rows;
+    struct ranks column = ranks_in(walker->ranks, walker->shape, index);
     struct spread spread = {~0U, 0};
     for (uint32_t i = 0; i < level.count; i++)
-        spread =
-            spread_with(spread, walker->ranks.place[cell + *candidate(walker, level.first, i)]);
+        spread = spread_with(column, spread, *candidate(walker, level.first, i));
     walker->steps += level.count;
-    return spread.highest < walker->ranks.high[cell + spread.lowest];
+    return is_dense(column, spread);
 }
 
 /* Whether every choice of `missing` rows from the level below keeps all of the chosen row's

@@ -13,19 +13,16 @@
 #define count_bits popcount
 #define fetch_add atomic_add
 #define swap_if_equal atomic_cmpxchg
-#define fetch_soon(words) (void)(words)
 #elif defined(__CUDACC__)
 #define GLOBAL
 #define BODY static inline __device__
 #define count_bits __popc
 #define fetch_add atomicAdd
 #define swap_if_equal atomicCAS
-#define fetch_soon(words) (void)(words)
 #else
 #define GLOBAL
 #define BODY static inline
 #define count_bits __builtin_popcount
-#define fetch_soon __builtin_prefetch
 
 /* On the host a lane has one thread. */
 BODY uint32_t fetch_add(uint32_t *word, uint32_t amount)
@@ -63,16 +60,36 @@ BODY struct ranks ranks_at(GLOBAL const uint32_t *words, struct unit_shape shape
     return ranks;
 }
 
+/* Those of one column. */
+BODY struct ranks ranks_in(struct ranks all, struct unit_shape shape, uint32_t column)
+{
+    size_t cell = (size_t)column * shape.rows;
+    struct ranks ranks = {all.order + cell, all.place + cell, all.high + cell};
+    return ranks;
+}
+
 /* The lowest and highest place of some rows in one column. */
 struct spread {
     uint32_t lowest, highest;
 };
 
-BODY struct spread spread_with(struct spread spread, uint32_t place)
+BODY struct spread spread_with(struct ranks column, struct spread spread, uint32_t row)
 {
+    uint32_t place = column.place[row];
     spread.lowest = place < spread.lowest ? place : spread.lowest;
     spread.highest = place > spread.highest ? place : spread.highest;
     return spread;
+}
+
+BODY struct spread spread_of(struct ranks column, uint32_t row, uint32_t other)
+{
+    struct spread spread = {column.place[row], column.place[row]};
+    return spread_with(column, spread, other);
+}
+
+BODY bool is_dense(struct ranks column, struct spread spread)
+{
+    return spread.highest < column.high[spread.lowest];
 }
 
 /* A find is a run of words: this head, its columns in ascending order, and then its rows. Its units
