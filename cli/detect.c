@@ -1,9 +1,41 @@
 /* farout detect: ranks the outliers of a table. */
 #include "report/detect.h"
 #include "delivery.h"
+#include "report/emit.h"
+
+#include <unistd.h>
+
+static farout_status emit_rows(const struct request *request, struct delivery *delivery,
+                               farout_result **result, farout_error *error)
+{
+    struct emit_target target = {.stream = stdout, .name = "standard output"};
+    FAROUT_TRY(farout_emit_format(request->output_format, request->output, &target.format, error));
+    struct request files = *request; /* the delivery only opens them */
+    files.output_format = "csv";
+    FAROUT_TRY(farout_delivery_open(&files, farout_detect_writers, delivery, error));
+    if (delivery->output) {
+        target.stream = farout_output_stream(delivery->output);
+        target.name = request->output;
+    }
+    if (isatty(fileno(target.stream)))
+        request->options->callbacks.progress = NULL; /* it would land among the rows */
+    target.may_stop = delivery->output ? NULL : farout_reader_has_left;
+    FAROUT_TRY(farout_emit_to(&target, request->input, request->options, result, error));
+    if (delivery->output)
+        FAROUT_TRY(farout_output_commit(delivery->output, error));
+    return farout_delivery_send_extras(delivery, request, *result, error);
+}
 
 static farout_status run(const struct request *request, farout_error *error)
 {
+    if (request->options->emit != EMIT_NONE) {
+        struct delivery delivery = {0};
+        farout_result *result = NULL;
+        farout_status status = emit_rows(request, &delivery, &result, error);
+        farout_result_free(result);
+        farout_delivery_close(&delivery);
+        return status;
+    }
     return farout_deliver_as(request, farout_detect, farout_detect_writers, error);
 }
 
@@ -22,5 +54,7 @@ const struct command farout_detect_command = {
                 "  The top 1,000 by the 12th neighbour, within 4 GiB, to a file:\n"
                 "    farout detect survey.npy -k 12 -n 1000 --memory 4G -o outliers.csv\n"
                 "  Every row that has fewer than 10 others within a distance of 2.5:\n"
-                "    farout detect part-*.csv.gz -k 10 --radius 2.5\n",
+                "    farout detect part-*.csv.gz -k 10 --radius 2.5\n"
+                "  The table without its 100 worst rows:\n"
+                "    farout detect sales.csv -n 100 --emit inliers -o clean.parquet\n",
 };

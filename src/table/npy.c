@@ -113,11 +113,6 @@ static bool take_shape(struct cursor *cursor, struct header *header)
     return true;
 }
 
-static bool equals(struct text text, const char *string)
-{
-    return text.length == strlen(string) && memcmp(text.bytes, string, text.length) == 0;
-}
-
 /* Returns NULL or what is wrong. */
 static const char *parse_header(struct cursor cursor, struct header *header)
 {
@@ -129,15 +124,15 @@ static const char *parse_header(struct cursor cursor, struct header *header)
         if (!take_string(&cursor, &key) || !take(&cursor, ":"))
             return malformed;
         bool taken = false;
-        if (equals(key, "descr")) {
+        if (text_is(key, "descr")) {
             if (take(&cursor, "["))
                 return "it is a record array; save numpy.lib.recfunctions."
                        "structured_to_unstructured(array), or a CSV or Parquet file";
             taken = take_string(&cursor, &header->type);
-        } else if (equals(key, "fortran_order")) {
+        } else if (text_is(key, "fortran_order")) {
             header->column_major = take(&cursor, "True");
             taken = header->has_order = header->column_major || take(&cursor, "False");
-        } else if (equals(key, "shape")) {
+        } else if (text_is(key, "shape")) {
             taken = header->has_shape = take_shape(&cursor, header);
         }
         if (!taken)
@@ -151,18 +146,13 @@ static const char *parse_header(struct cursor cursor, struct header *header)
 
 static bool parse_type(struct text text, struct matrix_layout *layout)
 {
-    static const char *const codes[] = {
-        [VALUE_BOOL] = "b1",    [VALUE_INT8] = "i1",    [VALUE_UINT8] = "u1",
-        [VALUE_INT16] = "i2",   [VALUE_UINT16] = "u2",  [VALUE_INT32] = "i4",
-        [VALUE_UINT32] = "u4",  [VALUE_INT64] = "i8",   [VALUE_UINT64] = "u8",
-        [VALUE_FLOAT16] = "f2", [VALUE_FLOAT32] = "f4", [VALUE_FLOAT64] = "f8"};
     if (text.length > 0 && *text.bytes && strchr("<>|=", *text.bytes)) {
         layout->swapped = *text.bytes == (HOST_IS_BIG_ENDIAN ? '<' : '>');
         text = (struct text){text.bytes + 1, text.length - 1};
     }
-    for (size_t type = 0; type < COUNT_OF(codes); type++) {
+    for (size_t type = 0; type < VALUE_TEXT; type++) {
         layout->type = (enum value_type)type;
-        if (equals(text, codes[type]))
+        if (text_is(text, farout_value_type_code(layout->type)))
             return true;
     }
     return false;

@@ -74,6 +74,17 @@ const struct part *farout_source_part(const struct source *source, int64_t posit
     return &source->parts[low];
 }
 
+farout_status farout_part_check(const struct part *part, const struct stat *now,
+                                farout_error *error)
+{
+    const struct stat *then = &part->identity;
+    if (now->st_size != then->st_size || now->st_mtim.tv_sec != then->st_mtim.tv_sec ||
+        now->st_mtim.tv_nsec != then->st_mtim.tv_nsec)
+        return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s changed while it was being read",
+                           part->name);
+    return FAROUT_OK;
+}
+
 /* ---- Bytes ---- */
 
 /* One read of one part. Offsets are from the start of its matrix. */
@@ -95,19 +106,15 @@ static farout_status open_file(const struct access *access)
         close(lane->file);
     lane->open = NULL;
     bool direct = access->source->job->options->drop_cache;
-    lane->file = direct ? open(part->name, O_RDONLY | O_CLOEXEC | O_DIRECT) : -1;
+    lane->file = direct ? open(part->path, O_RDONLY | O_CLOEXEC | O_DIRECT) : -1;
     lane->direct = lane->file >= 0;
     if (lane->file < 0)
-        lane->file = open(part->name, O_RDONLY | O_CLOEXEC);
+        lane->file = open(part->path, O_RDONLY | O_CLOEXEC);
 
     struct stat now;
     if (lane->file < 0 || fstat(lane->file, &now) != 0)
         return FAROUT_FAIL_IO(access->error, errno, "cannot open %s", part->name);
-    const struct stat *then = &part->identity;
-    if (now.st_size != then->st_size || now.st_mtim.tv_sec != then->st_mtim.tv_sec ||
-        now.st_mtim.tv_nsec != then->st_mtim.tv_nsec)
-        return FAROUT_FAIL(access->error, FAROUT_ERROR_DATA, "%s changed while it was being read",
-                           part->name);
+    FAROUT_TRY(farout_part_check(part, &now, access->error));
     lane->open = part;
     return FAROUT_OK;
 }

@@ -107,6 +107,8 @@ struct reader {
     const struct matrix_layout *matrix; /* NULL for a reader that gives batches */
     bool spare_column; /* the last column may be no more than a trailing separator */
     bool guessed;      /* the types come from a sample, not from a declaration */
+    char delimiter;    /* of delimited text; otherwise 0 */
+    bool decimal_comma;
 };
 
 /* Readers are opened one at a time, and may take a quarter of the job's budget. */

@@ -12,6 +12,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define COPY_BYTES (64 * KIB)
 
@@ -84,6 +85,8 @@ static farout_status read_rows(struct source *source, struct part *part, struct 
             farout_monitor_notice(job->monitor, "%s is empty", part->name);
         return FAROUT_OK;
     }
+    part->delimiter = reader->delimiter;
+    part->decimal_comma = reader->decimal_comma;
     FAROUT_TRY(farout_check_column_count(part->name, reader->column_count, error));
     if (!source->columns) {
         source->first_file = part->name;
@@ -99,14 +102,31 @@ static farout_status read_rows(struct source *source, struct part *part, struct 
                                 opening->wanted, error);
 }
 
+/* --emit reads the input again, so it needs a copy of whatever is not a regular file. */
+static farout_status locate_file(const struct source *source, const char *path, struct part *part,
+                                 farout_error *error)
+{
+    const farout_options *options = source->job->options;
+    part->name = farout_input_name(path);
+    part->path = path;
+    if (part->name == path)
+        stat(path, &part->identity);
+    bool reference = farout_options_reference(options) && !source->model.source;
+    if (options->emit == EMIT_NONE || reference || S_ISREG(part->identity.st_mode))
+        return FAROUT_OK;
+    FAROUT_TRY(farout_stream_keep(path, source->job, &part->copy, error));
+    snprintf(part->copy_path, sizeof part->copy_path, "/proc/self/fd/%d", part->copy);
+    part->path = part->copy_path;
+    fstat(part->copy, &part->identity);
+    return FAROUT_OK;
+}
+
 static farout_status read_file(struct source *source, const char *path, struct part *part,
                                struct opening *opening, farout_error *error)
 {
     struct job *job = source->job;
-    FAROUT_TRY(farout_stream_open(path, job, &opening->stream, error));
-    part->name = farout_stream_name(opening->stream);
-    if (part->name == path)
-        stat(path, &part->identity);
+    FAROUT_TRY(locate_file(source, path, part, error));
+    FAROUT_TRY(farout_stream_open_as(part->path, part->name, job, &opening->stream, error));
     const struct format *format;
     FAROUT_TRY(farout_format_choose(opening->stream, job->options, &format, error));
     part->format = format->name;
@@ -270,6 +290,9 @@ void farout_source_close(struct source *source)
         free(source->columns[i].name);
         free(source->columns[i].first_word);
     }
+    for (size_t i = 0; i < source->part_count; i++)
+        if (source->parts[i].path == source->parts[i].copy_path)
+            close(source->parts[i].copy);
     farout_release(source->columns);
     farout_release(source->ids);
     farout_release(source->matches);

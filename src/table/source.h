@@ -45,13 +45,17 @@ struct source_column {
 enum place { PLACE_FILE, PLACE_ARRAY, PLACE_CALLBACK, PLACE_SCRATCH };
 
 struct part {
-    const char *name, *format;
+    const char *name, *path, *format; /* a caller's own rows have no path */
+    char delimiter;                   /* these two as its reader has them */
+    bool decimal_comma;
     int64_t first, rows;
 
     enum place place;
     struct matrix_layout layout;
     size_t width;
     struct stat identity; /* of a file when it was first opened */
+    int copy;             /* of a pipe that is to be read again, if `path` is `copy_path` */
+    char copy_path[32];
 
     bool compact;     /* holds the loaded columns only */
     bool records;     /* each row is a record of a prepared store */
@@ -184,6 +188,10 @@ farout_status farout_source_read(struct source *source, size_t lane, int64_t fir
 size_t farout_source_stride(const struct source *source, size_t row_bytes);
 
 const struct part *farout_source_part(const struct source *source, int64_t position);
+
+/* Fails unless `now` describes the part's file as it was when first opened. */
+farout_status farout_part_check(const struct part *part, const struct stat *now,
+                                farout_error *error);
 
 /* The bytes that one row takes in its part. */
 size_t farout_part_row_bytes(const struct part *part);

@@ -188,7 +188,7 @@ static farout_status open_section(struct source *source, struct scratch *scratch
 farout_status farout_store_open(struct source *source, struct part *part, struct stream *stream,
                                 farout_error *error)
 {
-    if (source->files.count > 1 || farout_stream_size(stream) < 0)
+    if (source->files.count > 1 || farout_stream_size(stream) < 0 || part->path == part->copy_path)
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                            "%s is a prepared store, which must be the only input, and a plain file "
                            "that is neither piped nor compressed",

@@ -21,7 +21,7 @@ enum { WAIT_MILLISECONDS = 50 };
 
 struct stream {
     struct job *job;
-    const char *name;
+    const char *name, *path;
 
     /* The bytes come from exactly one of these three. */
     int file;
@@ -52,14 +52,13 @@ static farout_status new_stream(const char *name, struct job *job, struct stream
 
 static farout_status open_file(struct stream *stream, farout_error *error)
 {
-    if (strcmp(stream->name, "-") == 0) {
-        stream->name = "standard input";
+    if (strcmp(stream->path, "-") == 0) {
         stream->file = STDIN_FILENO;
         stream->standard_input = true;
         return FAROUT_OK;
     }
     /* Without O_NONBLOCK, opening a named pipe would wait for its writer beyond cancellation. */
-    stream->file = open(stream->name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    stream->file = open(stream->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     struct stat status;
     if (stream->file < 0 || fstat(stream->file, &status) != 0)
         return FAROUT_FAIL_IO(error, errno, "cannot open %s", stream->name);
@@ -68,10 +67,22 @@ static farout_status open_file(struct stream *stream, farout_error *error)
     return FAROUT_OK;
 }
 
+const char *farout_input_name(const char *path)
+{
+    return strcmp(path, "-") == 0 ? "standard input" : path;
+}
+
 farout_status farout_stream_open(const char *path, struct job *job, struct stream **stream,
                                  farout_error *error)
 {
-    FAROUT_TRY(new_stream(path, job, stream, error));
+    return farout_stream_open_as(path, farout_input_name(path), job, stream, error);
+}
+
+farout_status farout_stream_open_as(const char *path, const char *name, struct job *job,
+                                    struct stream **stream, farout_error *error)
+{
+    FAROUT_TRY(new_stream(name, job, stream, error));
+    (*stream)->path = path;
     farout_status status = open_file(*stream, error);
     if (status == FAROUT_OK)
         status = farout_stream_decompress(*stream, error);
@@ -247,9 +258,25 @@ static farout_status copy_to_file(struct stream *stream, farout_error *error)
     }
 }
 
+farout_status farout_stream_keep(const char *path, struct job *job, int *file, farout_error *error)
+{
+    struct stream *stream;
+    FAROUT_TRY(new_stream(farout_input_name(path), job, &stream, error));
+    stream->path = path;
+    farout_status status = open_file(stream, error);
+    if (status == FAROUT_OK)
+        status = copy_to_file(stream, error);
+    if (status == FAROUT_OK) {
+        *file = stream->copy;
+        stream->copy = -1;
+    }
+    farout_stream_close(stream);
+    return status;
+}
+
 farout_status farout_stream_path(struct stream *stream, const char **path, farout_error *error)
 {
-    *path = stream->name;
+    *path = stream->path;
     if (stream->size >= 0)
         return FAROUT_OK;
     if (stream->copy < 0)

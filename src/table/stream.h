@@ -10,6 +10,16 @@ struct stream;
 farout_status farout_stream_open(const char *path, struct job *job, struct stream **stream,
                                  farout_error *error);
 
+/* The same for a file that messages call by another name, which must outlive it too. */
+farout_status farout_stream_open_as(const char *path, const char *name, struct job *job,
+                                    struct stream **stream, farout_error *error);
+
+/* What messages call the input at `path`. */
+const char *farout_input_name(const char *path);
+
+/* Reads an input to its end, as it is, into a temporary file that the caller closes. */
+farout_status farout_stream_keep(const char *path, struct job *job, int *file, farout_error *error);
+
 /* Gives up to `size` bytes; `*got` is 0 only at the end. */
 typedef farout_status pull_fn(void *context, void *buffer, size_t size, size_t *got,
                               farout_error *error);

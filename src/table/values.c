@@ -37,6 +37,16 @@ const char *farout_value_type_name(enum value_type type)
     return types[type].name;
 }
 
+const char *farout_value_type_code(enum value_type type)
+{
+    static const char *const codes[] = {
+        [VALUE_BOOL] = "b1",    [VALUE_INT8] = "i1",    [VALUE_UINT8] = "u1",
+        [VALUE_INT16] = "i2",   [VALUE_UINT16] = "u2",  [VALUE_INT32] = "i4",
+        [VALUE_UINT32] = "u4",  [VALUE_INT64] = "i8",   [VALUE_UINT64] = "u8",
+        [VALUE_FLOAT16] = "f2", [VALUE_FLOAT32] = "f4", [VALUE_FLOAT64] = "f8"};
+    return codes[type];
+}
+
 bool farout_value_fits_float(enum value_type type)
 {
     return types[type].fits_float;
@@ -186,6 +196,23 @@ static size_t format_digits(double value, int digits, char out[NUMBER_TEXT_SIZE]
     return length;
 }
 
+/* The float64 nearest to the shortest decimal that reads back as a float32 of everyday size. Both
+ * operands of the division are exact, so it rounds as reading the decimal would. */
+static bool shorten(double single, double *decimal)
+{
+    double magnitude = fabs(single), scale = 1;
+    if (magnitude < 1e-12 || magnitude > 1e6)
+        return false;
+    while (magnitude * scale < 1e5)
+        scale *= 10;
+    for (int digits = FLT_DIG; digits <= FLT_DECIMAL_DIG; digits++, scale *= 10) {
+        *decimal = rint(single * scale) / scale;
+        if ((float)*decimal == single)
+            return true;
+    }
+    return false;
+}
+
 size_t farout_numbers_format(struct numbers numbers, size_t index, char out[NUMBER_TEXT_SIZE])
 {
     const char *at = (const char *)numbers.first + index * numbers.stride;
@@ -202,6 +229,9 @@ size_t farout_numbers_format(struct numbers numbers, size_t index, char out[NUMB
         return farout_decimal_integer((int64_t)value, out);
     if (numbers.type == VALUE_FLOAT64)
         return farout_decimal_real(value, out);
+    double decimal;
+    if (shorten(value, &decimal))
+        return farout_decimal_real(decimal, out);
 
     for (int digits = FLT_DIG;; digits++) {
         size_t length = format_digits(value, digits, out);

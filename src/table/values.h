@@ -78,6 +78,8 @@ static inline double double_from_bits(uint64_t bits)
 
 size_t farout_value_size(enum value_type type);
 const char *farout_value_type_name(enum value_type type);
+/* As NumPy writes a numeric type, without its byte order: "f8". */
+const char *farout_value_type_code(enum value_type type);
 /* Whether float32 holds every value of the type. */
 bool farout_value_fits_float(enum value_type type);
 

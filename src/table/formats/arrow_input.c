@@ -1,5 +1,5 @@
 /* Reads the Arrow stream that a caller's function opens. */
-#include "table/formats/arrow_reader.h"
+#include "table/formats/arrow_host.h"
 #include "table/formats/masks.h"
 
 #include <stdlib.h>
@@ -17,17 +17,26 @@ static void close_origin(struct arrow_origin *origin)
     free(origin);
 }
 
+farout_status farout_arrow_input_open(const farout_input *input, struct arrow_origin **origin,
+                                      farout_error *error)
+{
+    struct arrow_origin *self = malloc(sizeof *self);
+    if (!self)
+        return FAROUT_FAIL_MEMORY(error);
+    *self = (struct arrow_origin){.name = NAME, .rows = -1, .fail = fail, .close = close_origin};
+    if (input->arrow(input->context, &self->stream) != 0 || !self->stream.release) {
+        free(self);
+        return FAROUT_FAIL(error, FAROUT_ERROR_IO, "cannot open the Arrow stream of %s", NAME);
+    }
+    *origin = self;
+    return FAROUT_OK;
+}
+
 farout_status farout_arrow_open_input(const farout_input *input, struct job *job,
                                       struct reader **reader, farout_error *error)
 {
-    struct arrow_origin *origin = malloc(sizeof *origin);
-    if (!origin)
-        return FAROUT_FAIL_MEMORY(error);
-    *origin = (struct arrow_origin){.name = NAME, .rows = -1, .fail = fail, .close = close_origin};
-    if (input->arrow(input->context, &origin->stream) != 0 || !origin->stream.release) {
-        free(origin);
-        return FAROUT_FAIL(error, FAROUT_ERROR_IO, "cannot open the Arrow stream of %s", NAME);
-    }
+    struct arrow_origin *origin;
+    FAROUT_TRY(farout_arrow_input_open(input, &origin, error));
     FAROUT_TRY(farout_arrow_open(origin, job, reader, error));
     return farout_masks_apply(NAME, job, reader, error);
 }

@@ -202,6 +202,8 @@ static void describe(struct delimited *reader, const struct column *columns)
     reader->base.columns = reader->parsing.columns = columns;
     reader->base.column_count = dialect->width;
     reader->base.spare_column = dialect->spare_column;
+    reader->base.delimiter = dialect->delimiter;
+    reader->base.decimal_comma = dialect->notation == NOTATION_COMMA;
     reader->base.rows = dialect->width > 0 ? -1 : 0;
     reader->line = dialect->first_line;
 }

@@ -1,4 +1,4 @@
-/* What the Arrow module's two kinds of source share. This header is C++. */
+/* What the Arrow module's two kinds of source, and its writer, share. This header is C++. */
 #ifndef FAROUT_TABLE_FORMATS_MODULES_ARROW_SOURCE_H
 #define FAROUT_TABLE_FORMATS_MODULES_ARROW_SOURCE_H
 
@@ -131,6 +131,12 @@ class Source : public arrow::RecordBatchReader
 };
 
 std::shared_ptr<Source> parquet_source(const arrow_request &request);
+
+/* The writer's entries in the module's table. */
+std::remove_pointer_t<decltype(arrow_module::create)> create_parquet;
+std::remove_pointer_t<decltype(arrow_module::append)> append_parquet;
+std::remove_pointer_t<decltype(arrow_module::let_go)> let_go_parquet, finish_parquet;
+std::remove_pointer_t<decltype(arrow_module::destroy)> destroy_parquet;
 
 } // namespace farout
 

@@ -81,7 +81,7 @@ class ParquetSource final : public Source
                 add_leaves(fields[i], &fields_.emplace_back());
             }
         }
-        schema_ = std::make_shared<arrow::Schema>(types);
+        schema_ = std::make_shared<arrow::Schema>(types, file_->manifest().schema_metadata);
 
         /* Some writers leave the file's own count at 0. */
         auto metadata = file_->parquet_reader()->metadata();

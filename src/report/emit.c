@@ -1,0 +1,199 @@
+/* farout_emit: finds the outliers, and then writes the input's own rows. */
+#include "base/numbers.h"
+#include "report/detect.h"
+#include "report/emission.h"
+#include "table/cleaned.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <strings.h>
+
+/* ---- Formats ---- */
+
+static const struct emit_format formats[] = {
+    {"csv", farout_emit_text, ',', COMPRESSION_NONE},
+    {"csv.gz", farout_emit_text, ',', COMPRESSION_GZIP},
+    {"csv.zst", farout_emit_text, ',', COMPRESSION_ZSTD},
+    {"tsv", farout_emit_text, '\t', COMPRESSION_NONE},
+    {"tsv.gz", farout_emit_text, '\t', COMPRESSION_GZIP},
+    {"tsv.zst", farout_emit_text, '\t', COMPRESSION_ZSTD},
+    {"parquet", farout_emit_parquet, 0, COMPRESSION_NONE},
+    {"npy", farout_emit_npy, 0, COMPRESSION_NONE},
+};
+
+static bool has_extension(const char *file, const char *name)
+{
+    size_t length = strlen(file), wanted = strlen(name);
+    return length > wanted && file[length - wanted - 1] == '.' &&
+           strcasecmp(file + length - wanted, name) == 0;
+}
+
+farout_status farout_emit_format(const char *name, const char *path,
+                                 const struct emit_format **format, farout_error *error)
+{
+    const char *file = !path ? "" : strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+    if (!name && !strchr(file, '.'))
+        name = "csv";
+    for (*format = formats; *format < formats + COUNT_OF(formats); ++*format)
+        if (name ? strcmp(name, (*format)->name) == 0 : has_extension(file, (*format)->name))
+            return FAROUT_OK;
+    return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
+                       "--emit cannot write '%s': its formats are csv and tsv, each also with .gz "
+                       "or .zst, parquet and npy",
+                       name ? name : path);
+}
+
+/* ---- Setting up ---- */
+
+static void copy_outlier(const void *context, size_t index, size_t worker, void *record)
+{
+    (void)worker;
+    memcpy(record, (const struct row_value *)context + index, sizeof(struct row_value));
+}
+
+static farout_status sort_outliers(struct emission *emission, const farout_result *result,
+                                   farout_error *error)
+{
+    int64_t total = farout_result_count(result), rows[OUTLIERS_AHEAD];
+    double scores[OUTLIERS_AHEAD];
+    FAROUT_TRY(farout_by_row_new(emission->job, sizeof(struct row_value), total,
+                                 &emission->outliers, error));
+    for (int64_t first = 0; first < total; first += OUTLIERS_AHEAD) {
+        size_t count = min_size((size_t)(total - first), OUTLIERS_AHEAD);
+        FAROUT_TRY(farout_result_read(result, first, (int64_t)count, rows, scores, error));
+        for (size_t i = 0; i < count; i++)
+            emission->ahead[i] = (struct row_value){rows[i], scores[i]};
+        FAROUT_TRY(
+            farout_by_row_add(emission->outliers, count, copy_outlier, emission->ahead, error));
+    }
+    return farout_by_row_finish(emission->outliers, error);
+}
+
+static bool has_column(const struct source *source, const char *name)
+{
+    for (size_t c = 0; c < source->file_columns; c++)
+        if (strcasecmp(source->columns[c].name, name) == 0)
+            return true;
+    return false;
+}
+
+/* The input's own "score" keeps its name, and the added one becomes "farout_score". */
+static farout_status name_added_columns(struct emission *emission, farout_error *error)
+{
+    static const char *const usual[] = {"score", "outlier"};
+    for (size_t i = 0; i < COUNT_OF(usual); i++) {
+        const char *name = usual[i];
+        while (name && has_column(emission->source, name))
+            name = farout_arena_print(&emission->arena, error, "farout_%s", name);
+        if (!name)
+            return FAROUT_ERROR_MEMORY;
+        if (name != usual[i])
+            farout_monitor_notice(emission->job->monitor,
+                                  "the input has a column %s, so the added one is called %s",
+                                  usual[i], name);
+        emission->added[i] = name;
+    }
+    return FAROUT_OK;
+}
+
+static farout_status prepare(struct emission *emission, const farout_result *result,
+                             farout_error *error)
+{
+    const struct source *source = emission->source;
+    enum emit emit = emission->job->options->emit;
+    int64_t outliers = farout_result_count(result);
+    emission->rows = emit == EMIT_OUTLIERS  ? outliers
+                     : emit == EMIT_INLIERS ? source->rows - outliers
+                                            : source->rows;
+    for (size_t c = 0; c < source->file_columns; c++)
+        emission->named |= source->columns[c].named;
+    if (source->store)
+        farout_monitor_notice(emission->job->monitor,
+                              "%s is a store, so --emit writes only the columns that it was "
+                              "prepared with, from the %" PRId64 " of %" PRId64
+                              " rows that it kept; emit from the original files for the rest",
+                              source->first_file, source->positions, source->input_rows);
+    if (emit == EMIT_ALL)
+        FAROUT_TRY(name_added_columns(emission, error));
+    FAROUT_TRY(sort_outliers(emission, result, error));
+    return farout_replay_start(&emission->replay, emission->source, error);
+}
+
+/* ---- Writing ---- */
+
+static farout_status write_rows(struct emission *emission, const farout_result *result,
+                                farout_error *error)
+{
+    const struct emit_target *target = emission->target;
+    FAROUT_TRY(prepare(emission, result, error));
+    farout_status status = target->format->write(emission, error);
+    if (status == FAROUT_OK && fflush(target->stream) != 0)
+        status = FAROUT_FAIL_IO(error, errno, "cannot write %s", target->name);
+    if (status != FAROUT_OK)
+        return target->may_stop && target->may_stop() ? FAROUT_OK : status;
+    int64_t outliers = farout_result_count(result);
+    farout_monitor_notice(emission->job->monitor,
+                          "found %" PRId64 " outlier%s, and wrote %" PRId64 " row%s to %s",
+                          outliers, outliers == 1 ? "" : "s", emission->rows,
+                          emission->rows == 1 ? "" : "s", target->name);
+    return FAROUT_OK;
+}
+
+static farout_status emit(void *context, farout_result *result, struct tables tables,
+                          struct search_stats *stats, farout_error *error)
+{
+    struct emission emission = {.job = &result->job,
+                                .source = &tables.queries->source,
+                                .target = context,
+                                .arena.budget = result->job.budget};
+    farout_status status = write_rows(&emission, result, error);
+    if (emission.outliers)
+        stats->spilled_bytes += farout_by_row_spilled_bytes(emission.outliers);
+    farout_by_row_free(emission.outliers);
+    farout_replay_end(&emission.replay);
+    farout_arena_clear(&emission.arena);
+    farout_release(emission.keep.bytes);
+    farout_release(emission.scores.bytes);
+    return status;
+}
+
+farout_status farout_emit_to(const struct emit_target *target, const farout_input *input,
+                             const farout_options *options, farout_result **result,
+                             farout_error *error)
+{
+    *result = NULL;
+    if (options->emit == EMIT_NONE)
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
+                           "farout_emit needs the option \"emit\": outliers, inliers or all");
+    if (options->explain)
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
+                           "--explain adds columns to the ranking, which --emit does not write; "
+                           "--report shows the explanations beside it");
+    if (target->format->write == farout_emit_parquet)
+        FAROUT_TRY(farout_emit_parquet_check(target->name, error));
+    return farout_detect_then(&(struct sequel){emit, (void *)target}, input, options, result,
+                              error);
+}
+
+farout_status farout_emit(const farout_input *input, const farout_options *options,
+                          const char *path, farout_result **result, farout_error *error)
+{
+    *result = NULL;
+    if (!input || !options || !path)
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
+                           "farout_emit needs an input, options and a path");
+    struct emit_target target = {.name = path};
+    struct output *output;
+    FAROUT_TRY(farout_emit_format(NULL, path, &target.format, error));
+    FAROUT_TRY(farout_open_apart(input, farout_options_reference(options), path, &output, error));
+    target.stream = farout_output_stream(output);
+    farout_status status = farout_emit_to(&target, input, options, result, error);
+    if (status == FAROUT_OK)
+        status = farout_output_commit(output, error);
+    farout_output_close(output);
+    if (status != FAROUT_OK) {
+        farout_result_free(*result);
+        *result = NULL;
+    }
+    return status;
+}

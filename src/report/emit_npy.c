@@ -1,0 +1,138 @@
+/* --emit as NPY: a matrix if the columns have no names and one type, and else a record array. */
+#include "base/numbers.h"
+#include "report/emission.h"
+#include "report/npy.h"
+#include "report/text.h"
+
+#include <math.h>
+
+struct npy_writer {
+    struct emission *emission;
+    bool matrix;
+    struct buffer room;
+    struct sink sink;
+};
+
+/* NumPy's integers have no gaps, so such a column becomes float64, or text if that would round. */
+static void settle_types(struct npy_writer *writer)
+{
+    const struct emission *emission = writer->emission;
+    writer->matrix = !emission->named && !emission->added[0];
+    for (size_t j = 0; j < emission->width; j++) {
+        struct emitted_column *column = &emission->columns[j];
+        if (column->type < VALUE_FLOAT16 && column->has_gaps)
+            column->type = column->has_huge ? VALUE_TEXT : VALUE_FLOAT64;
+        column->longest = max_size(column->longest, 1);
+        writer->matrix &= is_numeric(column->type) && column->type == emission->columns->type;
+    }
+}
+
+static void put_type(struct sink *sink, const struct emitted_column *column)
+{
+    sink_text(sink, HOST_IS_BIG_ENDIAN ? "'>" : "'<");
+    sink_text(sink, column->type == VALUE_TEXT ? "U" : farout_value_type_code(column->type));
+    if (column->type == VALUE_TEXT)
+        farout_put_integer(sink, (int64_t)column->longest);
+    sink_char(sink, '\'');
+}
+
+static void put_field(struct sink *sink, const struct emitted_column *column)
+{
+    sink_text(sink, "('");
+    farout_put_npy_name(sink, column->name);
+    sink_text(sink, "', ");
+    put_type(sink, column);
+    sink_text(sink, "), ");
+}
+
+static void put_fields(struct sink *sink, const struct emission *emission)
+{
+    sink_char(sink, '[');
+    for (size_t j = 0; j < emission->width; j++)
+        put_field(sink, &emission->columns[j]);
+    if (emission->added[0]) {
+        put_field(sink,
+                  &(struct emitted_column){.name = emission->added[0], .type = VALUE_FLOAT64});
+        put_field(sink, &(struct emitted_column){.name = emission->added[1], .type = VALUE_BOOL});
+    }
+    sink_char(sink, ']');
+}
+
+static void describe(struct sink *sink, const void *context)
+{
+    const struct npy_writer *writer = context;
+    const struct emission *emission = writer->emission;
+    sink_text(sink, "{'descr': ");
+    if (writer->matrix)
+        put_type(sink, emission->columns);
+    else
+        put_fields(sink, emission);
+    sink_text(sink, ", 'fortran_order': False, 'shape': (");
+    farout_put_integer(sink, emission->rows);
+    sink_char(sink, ',');
+    if (writer->matrix)
+        farout_put_integer(sink, (int64_t)emission->width);
+    sink_text(sink, "), }");
+}
+
+static farout_status put_cell(struct npy_writer *writer, const struct emitted_column *column,
+                              const struct cells *cells, size_t row, farout_error *error)
+{
+    struct sink *sink = &writer->sink;
+    if (column->type != VALUE_TEXT) {
+        farout_cell_convert(cells, row, column->type, sink_room(sink, sizeof(double)));
+        sink->used += farout_value_size(column->type);
+        return FAROUT_OK;
+    }
+    struct text text;
+    struct budget *budget = writer->emission->job->budget;
+    FAROUT_TRY(farout_cell_utf8(cells, row, budget, &writer->room, &text, error));
+    const char *at = text.bytes, *end = at + text.length;
+    for (size_t left = column->longest; left > 0; left--) {
+        uint32_t code = at < end ? farout_next_character(&at, end) : 0;
+        memcpy(sink_room(sink, sizeof code), &code, sizeof code);
+        sink->used += sizeof code;
+    }
+    return FAROUT_OK;
+}
+
+static farout_status check(const struct npy_writer *writer, farout_error *error)
+{
+    if (writer->sink.failure)
+        return FAROUT_FAIL_IO(error, writer->sink.failure, "cannot write %s",
+                              writer->emission->target->name);
+    return FAROUT_OK;
+}
+
+static farout_status put_batch(void *context, const struct replayed *batch, farout_error *error)
+{
+    struct npy_writer *writer = context;
+    struct emission *emission = writer->emission;
+    struct picks picks;
+    FAROUT_TRY(farout_emission_pick(emission, batch->rows, batch->count, &picks, error));
+    for (size_t i = 0; i < batch->count; i++) {
+        for (size_t j = 0; picks.keep[i] && j < emission->width; j++) {
+            const struct emitted_column *column = &emission->columns[j];
+            FAROUT_TRY(put_cell(writer, column, &batch->cells[column->index], i, error));
+        }
+        if (picks.keep[i] && emission->added[0]) {
+            farout_sink_bytes(&writer->sink, &picks.scores[i], sizeof(double));
+            sink_char(&writer->sink, (char)!isnan(picks.scores[i]));
+        }
+    }
+    return check(writer, error);
+}
+
+farout_status farout_emit_npy(struct emission *emission, farout_error *error)
+{
+    struct npy_writer writer = {.emission = emission, .sink.stream = emission->target->stream};
+    FAROUT_TRY(farout_emission_survey(emission, error));
+    settle_types(&writer);
+    farout_put_npy_header(&writer.sink, describe, &writer);
+    farout_status status = farout_emission_replay(
+        emission, "writing rows", WANT_NUMBERS | WANT_TEXTS, put_batch, &writer, error);
+    farout_release(writer.room.bytes);
+    FAROUT_TRY(status);
+    farout_sink_drain(&writer.sink);
+    return check(&writer, error);
+}

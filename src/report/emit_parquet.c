@@ -1,0 +1,386 @@
+/* --emit as Parquet. Record batches of Parquet and Arrow pass through as they are, whatever their
+ * types; the cells of any other input are made into such batches. */
+#include "base/numbers.h"
+#include "report/emission.h"
+#include "table/formats/arrow_host.h"
+#include "table/formats/module.h"
+
+/* One column of a batch that is being made. */
+struct built_column {
+    struct ArrowArray array;
+    const void *buffers[3];
+    struct buffer present, values;
+    struct pile text;
+};
+
+struct parquet_output {
+    struct emission *emission;
+    const struct arrow_module *module;
+    struct arrow_host host;
+    struct parquet_writer *writer;
+    farout_error cause;
+
+    /* The part that is open, when batches pass through. */
+    struct stream *stream;
+    struct arrow_origin *origin;
+
+    struct built_column *columns;
+    struct ArrowArray **children;
+    struct buffer room;
+};
+
+static farout_status load(const char *name, const struct arrow_module **module, farout_error *error)
+{
+    farout_error cause;
+    const void *table;
+    if (farout_module_load(MODULE_ARROW, "it", "Parquet", &table, &cause) != FAROUT_OK)
+        return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "cannot write %s: %s", name, cause.message);
+    *module = table;
+    return FAROUT_OK;
+}
+
+farout_status farout_emit_parquet_check(const char *name, farout_error *error)
+{
+    const struct arrow_module *module;
+    return load(name, &module, error);
+}
+
+/* Words the outcome of a call on the module. */
+static farout_status outcome(const struct parquet_output *output, farout_status status,
+                             farout_error *error)
+{
+    if (status == FAROUT_OK)
+        return FAROUT_OK;
+    bool refused = output->host.refusal != FAROUT_OK;
+    const char *cause = refused ? output->host.reason.message : output->cause.message;
+    return FAROUT_FAIL(error, refused ? output->host.refusal : status, "cannot write %s: %.*s",
+                       output->emission->target->name, (int)strcspn(cause, "\n"), cause);
+}
+
+static farout_status create(struct parquet_output *output, struct ArrowSchema *schema,
+                            farout_error *error)
+{
+    struct emission *emission = output->emission;
+    struct arrow_request request = farout_arrow_request(&output->host);
+    request.decoder_bytes = farout_budget_limit(emission->job->budget) / 8;
+    return outcome(output,
+                   output->module->create(&request, emission->target->stream, schema,
+                                          emission->added[0] ? emission->added : NULL,
+                                          &output->writer, &output->cause),
+                   error);
+}
+
+static farout_status append(struct parquet_output *output, struct ArrowArray *batch,
+                            const int64_t *rows, farout_error *error)
+{
+    struct picks picks;
+    FAROUT_TRY(farout_emission_pick(output->emission, rows, (size_t)batch->length, &picks, error));
+    struct parquet_choice choice = {picks.keep, picks.scores};
+    return outcome(output, output->module->append(output->writer, batch, choice, &output->cause),
+                   error);
+}
+
+/* ---- Batches that pass through ---- */
+
+static void close_part(struct parquet_output *output)
+{
+    if (output->origin) {
+        output->origin->stream.release(&output->origin->stream);
+        output->origin->close(output->origin);
+    }
+    farout_stream_close(output->stream);
+    output->origin = NULL;
+    output->stream = NULL;
+}
+
+static farout_status open_part(struct parquet_output *output, const struct part *part,
+                               farout_error *error)
+{
+    struct replay *replay = &output->emission->replay;
+    close_part(output);
+    if (!part->path)
+        return farout_arrow_input_open(replay->source->input, &output->origin, error);
+    FAROUT_TRY(farout_replay_open(replay, part, &output->stream, error));
+    return farout_arrow_file_open(output->stream, &replay->quiet,
+                                  strcmp(part->format, "parquet") == 0, &output->origin, error);
+}
+
+static farout_status check_stream(struct arrow_origin *origin, int code, farout_error *error)
+{
+    if (code == 0)
+        return FAROUT_OK;
+    const char *cause = origin->stream.get_last_error(&origin->stream);
+    return origin->fail(origin, cause ? cause : strerror(code), error);
+}
+
+static bool same_text(const char *a, const char *b)
+{
+    return strcmp(a ? a : "", b ? b : "") == 0;
+}
+
+/* Writers call the elements of a list by different names. */
+/* NOLINTNEXTLINE(misc-no-recursion): bounded by the library's limit on nesting */
+static bool same_type(const struct ArrowSchema *a, const struct ArrowSchema *b)
+{
+    if (!same_text(a->format, b->format) || a->n_children != b->n_children ||
+        !a->dictionary != !b->dictionary)
+        return false;
+    for (int64_t i = 0; i < a->n_children; i++)
+        if (!same_type(a->children[i], b->children[i]) ||
+            (same_text(a->format, "+s") && !same_text(a->children[i]->name, b->children[i]->name)))
+            return false;
+    return !a->dictionary || same_type(a->dictionary, b->dictionary);
+}
+
+/* A field may hold nulls if it may in any of the files. */
+/* NOLINTNEXTLINE(misc-no-recursion): likewise */
+static void allow_nulls_of(struct ArrowSchema *schema, const struct ArrowSchema *other)
+{
+    schema->flags |= other->flags & ARROW_FLAG_NULLABLE;
+    for (int64_t i = 0; i < schema->n_children; i++)
+        allow_nulls_of(schema->children[i], other->children[i]);
+}
+
+/* Releases `schema` if the part's own differs from it. */
+static farout_status compare_schema(struct parquet_output *output, const struct part *part,
+                                    struct ArrowSchema *schema, farout_error *error)
+{
+    FAROUT_TRY(open_part(output, part, error));
+    struct ArrowArrayStream *stream = &output->origin->stream;
+    struct ArrowSchema own;
+    FAROUT_TRY(check_stream(output->origin, stream->get_schema(stream, &own), error));
+    if (!schema->release) {
+        *schema = own;
+        return FAROUT_OK;
+    }
+    if (same_type(schema, &own))
+        allow_nulls_of(schema, &own);
+    else
+        schema->release(schema);
+    own.release(&own);
+    return FAROUT_OK;
+}
+
+/* Leaves `schema` released unless all of the parts are Parquet or Arrow, and have that one. */
+static farout_status find_schema(struct parquet_output *output, struct ArrowSchema *schema,
+                                 farout_error *error)
+{
+    const struct source *source = output->emission->source;
+    const struct part *end = source->parts + source->part_count;
+    for (const struct part *part = source->parts; part < end; part++)
+        if (part->rows > 0 && !same_text(part->format, "parquet") &&
+            !same_text(part->format, "arrow"))
+            return FAROUT_OK;
+    for (const struct part *part = source->parts; part < end; part++) {
+        if (part->rows == 0)
+            continue;
+        FAROUT_TRY(compare_schema(output, part, schema, error));
+        if (schema->release)
+            continue;
+        farout_monitor_notice(source->job->monitor,
+                              "%s and %s differ in the types or order of their columns, so --emit "
+                              "writes plain numbers and text",
+                              source->first_file, part->name);
+        break;
+    }
+    close_part(output);
+    return FAROUT_OK;
+}
+
+static farout_status copy_part(struct parquet_output *output, const struct part *part,
+                               farout_error *error)
+{
+    FAROUT_TRY(open_part(output, part, error));
+    struct ArrowArrayStream *stream = &output->origin->stream;
+    for (int64_t done = 0;;) {
+        struct ArrowArray batch = {0};
+        FAROUT_TRY(check_stream(output->origin, stream->get_next(stream, &batch), error));
+        if (!batch.release)
+            return done == part->rows ? FAROUT_OK : farout_replay_changed(part, error);
+        const int64_t *rows;
+        farout_status status = farout_replay_rows(&output->emission->replay, part, done,
+                                                  (size_t)batch.length, &rows, error);
+        done += batch.length;
+        if (status == FAROUT_OK)
+            status = append(output, &batch, rows, error);
+        if (batch.release)
+            batch.release(&batch);
+        FAROUT_TRY(status);
+    }
+}
+
+static farout_status pass_through(struct parquet_output *output, struct ArrowSchema *schema,
+                                  farout_error *error)
+{
+    const struct source *source = output->emission->source;
+    if (source->job->options->names && (size_t)schema->n_children == source->file_columns) {
+        for (size_t c = 0; c < source->file_columns; c++)
+            schema->children[c]->name = source->columns[c].name;
+        schema->metadata = NULL; /* pandas describes the columns there, by name */
+    }
+    FAROUT_TRY(create(output, schema, error));
+    farout_monitor_phase(source->job->monitor, "writing rows", "rows", source->positions);
+    for (size_t i = 0; i < source->part_count; i++) {
+        if (source->parts[i].rows == 0)
+            continue;
+        if (output->origin)
+            FAROUT_TRY(
+                outcome(output, output->module->let_go(output->writer, &output->cause), error));
+        FAROUT_TRY(copy_part(output, &source->parts[i], error));
+    }
+    return FAROUT_OK;
+}
+
+/* ---- Batches made of cells. They own nothing, so releasing one only marks it. ---- */
+
+static void release_schema(struct ArrowSchema *schema)
+{
+    schema->release = NULL;
+}
+
+static void release_array(struct ArrowArray *array)
+{
+    array->release = NULL;
+}
+
+static farout_status create_flat(struct parquet_output *output, farout_error *error)
+{
+    static const char *const formats[] = {
+        [VALUE_BOOL] = "b",   [VALUE_INT8] = "c",    [VALUE_UINT8] = "C",   [VALUE_INT16] = "s",
+        [VALUE_UINT16] = "S", [VALUE_INT32] = "i",   [VALUE_UINT32] = "I",  [VALUE_INT64] = "l",
+        [VALUE_UINT64] = "L", [VALUE_FLOAT16] = "e", [VALUE_FLOAT32] = "f", [VALUE_FLOAT64] = "g",
+        [VALUE_TEXT] = "u"};
+    struct emission *emission = output->emission;
+    struct ArrowSchema *fields;
+    struct ArrowSchema schema = {
+        .format = "+s", .n_children = (int64_t)emission->width, .release = release_schema};
+    FAROUT_TRY(ARENA_TAKE(&emission->arena, fields, emission->width, error));
+    FAROUT_TRY(ARENA_TAKE(&emission->arena, schema.children, emission->width, error));
+    FAROUT_TRY(ARENA_TAKE(&emission->arena, output->children, emission->width, error));
+    FAROUT_TRY(ARENA_TAKE(&emission->arena, output->columns, emission->width, error));
+    for (size_t j = 0; j < emission->width; j++) {
+        fields[j] = (struct ArrowSchema){.format = formats[emission->columns[j].type],
+                                         .name = emission->columns[j].name,
+                                         .flags = ARROW_FLAG_NULLABLE,
+                                         .release = release_schema};
+        schema.children[j] = &fields[j];
+        output->children[j] = &output->columns[j].array;
+        output->columns[j].text.budget = emission->job->budget;
+    }
+    return create(output, &schema, error);
+}
+
+static void set_bit(char *bits, size_t index, bool value)
+{
+    bits[index / 8] = (char)((index % 8 ? bits[index / 8] : 0) | value << index % 8);
+}
+
+static void build_numbers(struct built_column *column, const struct cells *cells, size_t count,
+                          enum value_type type)
+{
+    size_t size = farout_value_size(type);
+    for (size_t i = 0; i < count; i++) {
+        char *value = column->values.bytes + i * size;
+        set_bit(column->present.bytes, i, farout_cell_convert(cells, i, type, value));
+        if (type == VALUE_BOOL) /* packed in place, behind the bytes */
+            set_bit(column->values.bytes, i, *value);
+    }
+}
+
+/* A file that declares no types has no other way to write a null than as an empty text. */
+static farout_status build_texts(struct parquet_output *output, struct built_column *column,
+                                 const struct replayed *batch, const struct cells *cells,
+                                 farout_error *error)
+{
+    int32_t *offsets = (int32_t *)column->values.bytes;
+    column->text.length = offsets[0] = 0;
+    for (size_t i = 0; i < batch->count; i++) {
+        struct text text;
+        FAROUT_TRY(farout_cell_utf8(cells, i, column->text.budget, &output->room, &text, error));
+        FAROUT_TRY(farout_pile_append(&column->text, text.bytes, text.length, error));
+        if (column->text.length > INT32_MAX)
+            return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s: a batch has over 2 GiB of text",
+                               batch->part->name);
+        offsets[i + 1] = (int32_t)column->text.length;
+        bool null = (cells->missing && cells->missing[i]) || (batch->guessed && text.length == 0);
+        set_bit(column->present.bytes, i, !null);
+    }
+    return FAROUT_OK;
+}
+
+static farout_status build_column(struct parquet_output *output, const struct replayed *batch,
+                                  size_t j, farout_error *error)
+{
+    const struct emitted_column *emitted = &output->emission->columns[j];
+    const struct cells *cells = &batch->cells[emitted->index];
+    struct built_column *column = &output->columns[j];
+    struct budget *budget = output->emission->job->budget;
+    bool text = emitted->type == VALUE_TEXT;
+    size_t size = text ? sizeof(int32_t) : farout_value_size(emitted->type);
+    FAROUT_TRY(farout_buffer_reserve(&column->present, budget, batch->count / 8 + 1, 0, error));
+    FAROUT_TRY(farout_buffer_reserve(&column->values, budget, (batch->count + 1) * size, 0, error));
+    if (text)
+        FAROUT_TRY(build_texts(output, column, batch, cells, error));
+    else
+        build_numbers(column, cells, batch->count, emitted->type);
+    column->buffers[0] = column->present.bytes;
+    column->buffers[1] = column->values.bytes;
+    column->buffers[2] = column->text.bytes;
+    column->array = (struct ArrowArray){.length = (int64_t)batch->count,
+                                        .null_count = -1,
+                                        .n_buffers = text ? 3 : 2,
+                                        .buffers = column->buffers,
+                                        .release = release_array};
+    return FAROUT_OK;
+}
+
+static farout_status put_batch(void *context, const struct replayed *batch, farout_error *error)
+{
+    struct parquet_output *output = context;
+    for (size_t j = 0; j < output->emission->width; j++)
+        FAROUT_TRY(build_column(output, batch, j, error));
+    struct ArrowArray array = {.length = (int64_t)batch->count,
+                               .n_buffers = 1,
+                               .n_children = (int64_t)output->emission->width,
+                               .buffers = (const void *[]){NULL},
+                               .children = output->children,
+                               .release = release_array};
+    return append(output, &array, batch->rows, error);
+}
+
+static farout_status write_flat(struct parquet_output *output, farout_error *error)
+{
+    FAROUT_TRY(farout_emission_survey(output->emission, error));
+    FAROUT_TRY(create_flat(output, error));
+    return farout_emission_replay(output->emission, "writing rows", WANT_NUMBERS | WANT_TEXTS,
+                                  put_batch, output, error);
+}
+
+/* ---- The file ---- */
+
+static farout_status write_file(struct parquet_output *output, struct ArrowSchema *schema,
+                                farout_error *error)
+{
+    FAROUT_TRY(find_schema(output, schema, error));
+    FAROUT_TRY(schema->release ? pass_through(output, schema, error) : write_flat(output, error));
+    return outcome(output, output->module->finish(output->writer, &output->cause), error);
+}
+
+farout_status farout_emit_parquet(struct emission *emission, farout_error *error)
+{
+    struct parquet_output output = {.emission = emission, .host.job = emission->job};
+    struct ArrowSchema schema = {0};
+    FAROUT_TRY(load(emission->target->name, &output.module, error));
+    farout_status status = write_file(&output, &schema, error);
+    output.module->destroy(output.writer);
+    if (schema.release)
+        schema.release(&schema);
+    close_part(&output);
+    for (size_t j = 0; output.columns && j < emission->width; j++) {
+        farout_release(output.columns[j].present.bytes);
+        farout_release(output.columns[j].values.bytes);
+        farout_release(output.columns[j].text.bytes);
+    }
+    farout_release(output.room.bytes);
+    return status;
+}
