@@ -31,10 +31,8 @@ struct parquet_output {
 
 static farout_status load(const char *name, const struct arrow_module **module, farout_error *error)
 {
-    farout_error cause;
     const void *table;
-    if (farout_module_load(MODULE_ARROW, "it", "Parquet", &table, &cause) != FAROUT_OK)
-        return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "cannot write %s: %s", name, cause.message);
+    FAROUT_TRY(farout_module_load(MODULE_ARROW, name, "to be Parquet", &table, error));
     *module = table;
     return FAROUT_OK;
 }

@@ -59,9 +59,10 @@ farout_status farout_module_load(enum module module, const char *file, const cha
 {
     char path[PATH_MAX];
     if (!find_module(modules[module].name, path))
-        return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
-                           "%s is %s, which this build cannot read; %s, then build farout again",
-                           file, kind, modules[module].remedy);
+        return FAROUT_FAIL(
+            error, FAROUT_ERROR_DATA,
+            "%s is %s, for which this build has no module; %s, then build farout again", file, kind,
+            modules[module].remedy);
 
     /* Never unloaded: the libraries behind it keep threads and exit handlers. */
     void *library = dlopen(path, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
