@@ -95,8 +95,7 @@ class Bench(Harness):
                 while block := file.read(1 << 24):
                     digest.update(block)
             if (table, min_dims) not in self.digests:
-                values = np.load(table)["X"] if table.suffix == ".npz" else np.load(table)
-                check(values, output, stats["clusters"], epsilon, min_dims)
+                check(np.load(table), output, stats["clusters"], epsilon, min_dims)
             expected = self.digests.setdefault((table, min_dims), digest.hexdigest())
             require(digest.hexdigest() == expected, "two runs gave different answers")
             return record | {"stats": stats, "bytes": output.stat().st_size, "sha256": expected}
@@ -127,7 +126,6 @@ class Bench(Harness):
 def uniform_table(folder: Path, rows: int) -> Path:
     path = folder / f"uniform-{rows}x{COLUMNS}.npy"
     if not path.exists():
-        folder.mkdir(parents=True, exist_ok=True)
         np.save(path, np.random.default_rng(0).random((rows, COLUMNS)))
     return path
 
@@ -140,6 +138,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=ROWS, help="of the uniform table")
     parser.add_argument("--min-dims", type=int, nargs="+", default=[2, 6, 7, 8, 9, 10, 11, 12])
     options = parser.parse_args()
+    options.data.mkdir(parents=True, exist_ok=True)
     bench = Bench(options)
     setups = [
         ["--device", device, "--method", method]
@@ -156,8 +155,10 @@ def main() -> None:
         alone = bench.measure(table, EPSILON, 3, [*flags, "--threads", "1"], repeat=1)
         print(f"{alone / together:.1f}x one thread, on {bench.report['machine']['cores']} cores")
     if "madelon" in options.parts:
+        table = options.data / "madelon.npy"
+        np.save(table, np.load(options.sources / "uci" / "madelon.npz")["X"])
         for min_dims, flags in itertools.product(options.min_dims, setups):
-            bench.measure(options.sources / "uci" / "madelon.npz", 1e-6, min_dims, flags)
+            bench.measure(table, 1e-6, min_dims, flags)
 
 
 if __name__ == "__main__":
