@@ -124,20 +124,20 @@ def test_windows_are_never_all_stored(library):
     assert answer.stats["candidates"] < len(table) / 3
 
 
-def test_a_series_larger_than_memory(backend):
+def test_a_series_larger_than_memory(library):
     """Every window has an exact copy, but those that touch a planted value."""
     table = np.tile([0.0, 1, 3, 7, 2], 30_000)[:, None]
     table[[77, 90_001, 149_990], 0] += [100, 300, 700]
-    options = {"window": 3, "no_normalize": "yes", "k": 1, "n": 3}
-    answer = backend.detect(table, **options, **backend.tight, threads=3)
-    roomy = backend.detect(table, **options, threads=1)
-    assert np.isin(np.array([149_990, 90_001, 77]) - answer.rows, [0, 1, 2]).all()
-    assert (
-        answer.rows.tobytes() + answer.scores.tobytes()
-        == roomy.rows.tobytes() + roomy.scores.tobytes()
-    )
-    assert roomy.stats["spilled_bytes"] == 0
-    assert answer.stats["spilled_bytes"] > table.nbytes or not backend.is_cpu
+    options = {"window": 3, "no_normalize": "yes", "k": 1, "n": 3, "device": "cpu"}
+    tight = library.detect(table, **options, memory="1M", threads=3)
+    roomy = library.detect(table, **options, threads=1)
+    assert np.isin(np.array([149_990, 90_001, 77]) - tight.rows, [0, 1, 2]).all()
+    np.testing.assert_array_equal([tight.rows, tight.scores], [roomy.rows, roomy.scores])
+    assert roomy.stats["spilled_bytes"] == 0 < table.nbytes < tight.stats["spilled_bytes"]
+
+
+def test_the_least_memory(backend):
+    check(backend, reference("columns", window=50), k=2, n=4, **backend.tight)
 
 
 def test_the_shortest_series(backend):
