@@ -8,6 +8,7 @@
 #include "table/computed.h"
 #include "table/format.h"
 #include "table/formats/arrow_reader.h"
+#include "table/formats/schema.h"
 #include "table/store.h"
 #include "table/view.h"
 
@@ -220,20 +221,6 @@ static farout_status start_reader(struct pass *pass, farout_error *error)
     return reader->methods->start(reader, pass->asked, &(size_t){1}, error);
 }
 
-/* Gives no rows only at the end. */
-static farout_status next_batch(struct reader *reader, struct batch *batch, farout_error *error)
-{
-    *batch = (struct batch){0};
-    if (!reader->methods->claim)
-        return reader->methods->read(reader, 0, batch, error);
-    for (bool found = true; found && batch->rows == 0;) {
-        FAROUT_TRY(reader->methods->claim(reader, 0, &found, error));
-        if (found)
-            FAROUT_TRY(reader->methods->read(reader, 0, batch, error));
-    }
-    return FAROUT_OK;
-}
-
 static farout_status replay_reader(struct pass *pass, farout_error *error)
 {
     struct replayed *batch = &pass->batch;
@@ -241,7 +228,7 @@ static farout_status replay_reader(struct pass *pass, farout_error *error)
     FAROUT_TRY(start_reader(pass, error));
     for (int64_t done = 0;; done += (int64_t)batch->count) {
         struct batch read;
-        FAROUT_TRY(next_batch(pass->reader, &read, error));
+        FAROUT_TRY(farout_next_batch(pass->reader, &read, error));
         if (read.rows == 0)
             return done == batch->part->rows ? FAROUT_OK
                                              : farout_replay_changed(batch->part, error);

@@ -1,8 +1,9 @@
 /* NumPy's NPY format, and raw float32, which is the same with no header. */
-#include "table/format.h"
+#include "table/npy.h"
 
 #include "base/numbers.h"
 #include "table/encoding.h"
+#include "table/format.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -48,52 +49,13 @@ static farout_status open_matrix(struct stream *stream, struct job *job,
 
 /* ---- The header: a Python dictionary ---- */
 
-struct cursor {
-    const char *at, *end;
-};
-
 struct header {
     struct text type;
+    struct cursor fields; /* of a record array, in place of a type */
     bool has_order, has_shape, column_major;
     int64_t rows, columns; /* axes after the first are flattened; INT64_MAX if that overflows */
     size_t axes;
 };
-
-static bool take(struct cursor *cursor, const char *token)
-{
-    while (cursor->at < cursor->end && (*cursor->at == ' ' || *cursor->at == '\n'))
-        cursor->at++;
-    size_t length = strlen(token);
-    if ((size_t)(cursor->end - cursor->at) < length || memcmp(cursor->at, token, length) != 0)
-        return false;
-    cursor->at += length;
-    return true;
-}
-
-static bool take_string(struct cursor *cursor, struct text *text)
-{
-    if (!take(cursor, "'") && !take(cursor, "\""))
-        return false;
-    const char *close = memchr(cursor->at, cursor->at[-1], (size_t)(cursor->end - cursor->at));
-    if (!close)
-        return false;
-    *text = (struct text){cursor->at, (size_t)(close - cursor->at)};
-    cursor->at = close + 1;
-    return true;
-}
-
-static bool take_length(struct cursor *cursor, int64_t *length)
-{
-    take(cursor, "");
-    const char *start = cursor->at;
-    for (*length = 0; cursor->at < cursor->end && *cursor->at >= '0' && *cursor->at <= '9';)
-        if (__builtin_mul_overflow(*length, 10, length) ||
-            __builtin_add_overflow(*length, *cursor->at++ - '0', length))
-            return false;
-    bool found = cursor->at > start;
-    take(cursor, "L"); /* as Python 2 wrote them */
-    return found;
-}
 
 static bool take_shape(struct cursor *cursor, struct header *header)
 {
@@ -113,6 +75,22 @@ static bool take_shape(struct cursor *cursor, struct header *header)
     return true;
 }
 
+/* Passes over a list whose bracket has been taken. */
+static bool take_list(struct cursor *cursor, struct cursor *inside)
+{
+    *inside = *cursor;
+    for (size_t depth = 1; depth > 0;) {
+        struct text ignored;
+        if (take_string(cursor, &ignored))
+            continue;
+        if (cursor->at == cursor->end)
+            return false;
+        depth += (size_t)(*cursor->at == '[') - (size_t)(*cursor->at == ']');
+        cursor->at++;
+    }
+    return true;
+}
+
 /* Returns NULL or what is wrong. */
 static const char *parse_header(struct cursor cursor, struct header *header)
 {
@@ -125,10 +103,8 @@ static const char *parse_header(struct cursor cursor, struct header *header)
             return malformed;
         bool taken = false;
         if (text_is(key, "descr")) {
-            if (take(&cursor, "["))
-                return "it is a record array; save numpy.lib.recfunctions."
-                       "structured_to_unstructured(array), or a CSV or Parquet file";
-            taken = take_string(&cursor, &header->type);
+            taken = take(&cursor, "[") ? take_list(&cursor, &header->fields)
+                                       : take_string(&cursor, &header->type);
         } else if (text_is(key, "fortran_order")) {
             header->column_major = take(&cursor, "True");
             taken = header->has_order = header->column_major || take(&cursor, "False");
@@ -139,12 +115,12 @@ static const char *parse_header(struct cursor cursor, struct header *header)
             return malformed;
         take(&cursor, ",");
     }
-    if (!header->type.bytes || !header->has_order || !header->has_shape)
+    if ((!header->type.bytes && !header->fields.at) || !header->has_order || !header->has_shape)
         return malformed;
     return header->axes == 0 ? "it holds a single value, not a table" : NULL;
 }
 
-static bool parse_type(struct text text, struct matrix_layout *layout)
+bool farout_npy_type(struct text text, struct matrix_layout *layout)
 {
     if (text.length > 0 && *text.bytes && strchr("<>|=", *text.bytes)) {
         layout->swapped = *text.bytes == (HOST_IS_BIG_ENDIAN ? '<' : '>');
@@ -198,14 +174,21 @@ static farout_status read_header(struct stream *stream, struct header *header, f
     return fault ? FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s: %s", name, fault) : FAROUT_OK;
 }
 
-farout_status farout_npy_open(struct stream *stream, struct job *job, struct reader **reader,
-                              farout_error *error)
+static farout_status open_array(struct stream *stream, struct job *job, bool takes_records,
+                                struct reader **reader, farout_error *error)
 {
     const char *name = farout_stream_name(stream);
     struct header header = {0};
     FAROUT_TRY(read_header(stream, &header, error));
+    if (header.fields.at && takes_records && header.columns == 1)
+        return farout_npy_records_open(stream, job, header.fields, header.rows, reader, error);
+    if (header.fields.at)
+        return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
+                           "%s is a record array, which is read only from an NPY file of its own "
+                           "and with one dimension",
+                           name);
     struct matrix_layout layout = {.column_major = header.column_major && header.columns > 1};
-    if (!parse_type(header.type, &layout))
+    if (!farout_npy_type(header.type, &layout))
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                            "%s holds values of type '%s', not real numbers of up to 64 bits; "
                            "convert the array with astype(float)",
@@ -219,8 +202,20 @@ farout_status farout_npy_open(struct stream *stream, struct job *job, struct rea
     return open_matrix(stream, job, layout, header.rows, (size_t)header.columns, reader, error);
 }
 
+farout_status farout_npy_open(struct stream *stream, struct job *job, struct reader **reader,
+                              farout_error *error)
+{
+    return open_array(stream, job, false, reader, error);
+}
+
+static farout_status open_npy(struct stream *stream, struct job *job, struct reader **reader,
+                              farout_error *error)
+{
+    return open_array(stream, job, true, reader, error);
+}
+
 const struct format farout_npy_format = {
-    .name = "npy", .recognise = recognise_npy, .open = farout_npy_open};
+    .name = "npy", .recognise = recognise_npy, .open = open_npy};
 
 /* ---- Raw float32 ---- */
 

@@ -136,7 +136,7 @@ extern const struct format *const farout_library_formats[];
 
 /* ---- Readers that other formats build on. Both follow the rules of `open`. ---- */
 
-/* An NPY array that starts at the stream's position. */
+/* An NPY matrix that starts at the stream's position. */
 farout_status farout_npy_open(struct stream *stream, struct job *job, struct reader **reader,
                               farout_error *error);
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
 
@@ -25,6 +26,7 @@ lines"
 5,10115,40,1,true," padded "
 6,10115,3e0,1,true,-05:23:28
 '''
+NO_HEADER = pyarrow.csv.ReadOptions(autogenerate_column_names=True)
 SEARCH = ["--columns", "x", "-k", 1, "-n", 2, "--device", "cpu"]
 
 
@@ -120,6 +122,7 @@ def test_text_gets_the_types_that_lose_nothing(farout, orders):
     for name, values in expected.items():
         gap = "" if name == "note" else np.nan
         np.testing.assert_array_equal(array[name], [gap if v is None else v for v in values])
+    assert farout("detect", "out.npy", *SEARCH).stdout == farout("detect", orders, *SEARCH).stdout
 
 
 @pytest.mark.parametrize("dtype", [">f4", "f2", "u8", "i1"])
@@ -206,6 +209,8 @@ def test_no_rows_make_a_valid_file(farout, orders):
     assert pq.read_table("out.parquet").shape == (0, 6)
     assert np.load("out.npy").shape == (0,)
     assert Path("out.csv").read_text() == "id,zip,x,y,ok,note\n"
+    full = ["--emit", "all", "-o", "/dev/full", "--output-format", "parquet"]
+    assert "No space left" in farout("detect", orders, *SEARCH, *full, status=1).stderr
 
 
 @needs_parquet
@@ -260,7 +265,7 @@ def test_outliers_and_inliers_are_the_rows_of_kdd(farout, shared_data):
 @needs_parquet
 def test_a_table_ten_times_the_memory(farout):
     budget = 6 << 20
-    values = np.random.default_rng(3).integers(0, 1 << 40, (400_000, 20))
+    values = np.random.default_rng(3).integers(0, 1 << 26, (400_000, 20))
     values[:, 0] = np.arange(len(values))
     values[::1000, 0] *= -1
     assert values.nbytes > 10 * budget
@@ -277,14 +282,13 @@ def test_a_table_ten_times_the_memory(farout):
         assert stats["peak_memory"] <= memory
         return stats["peak_resident"]
 
-    small = emit("usual.npy", "small.csv"), emit("usual.npy", "small.parquet")
-    resident = emit("in.npy", "out.csv"), emit("out.csv", "out.parquet")
-    emit("out.parquet", "again.parquet")
+    for kind in ("csv", "parquet"):
+        assert emit("in.npy", f"out.{kind}") - emit("usual.npy", f"small.{kind}") < 2 * budget
     emit("in.npy", "roomy.parquet", 1 << 30)
-    emit("again.parquet", "out.npy")
-    if "asan" not in os.environ.get("LD_PRELOAD", ""):
-        assert all(large - base < 2 * budget for large, base in zip(resident, small, strict=True))
-    assert np.array_equal(np.load("out.npy").view("i8").reshape(-1, 20), expected)
+    emit("out.parquet", "again.parquet")
+    emit("out.csv", "again.csv")
+    for table in (pq.read_table("again.parquet"), pyarrow.csv.read_csv("again.csv", NO_HEADER)):
+        assert np.array_equal(np.column_stack(table.columns), expected)
     assert pq.ParquetFile("out.parquet").num_row_groups > 1
     same = Path("out.parquet").read_bytes() == Path("roomy.parquet").read_bytes()
     assert same
@@ -306,12 +310,6 @@ def test_a_reader_may_leave_early(farout):
         (["--window", 2], 2, "--window"),
         (["-o", "/dev/full"], 1, "No space left"),
         (["-o", "/dev/full", "--output-format", "csv.zst"], 1, "No space left"),
-        pytest.param(
-            ["-o", "/dev/full", "--output-format", "parquet"],
-            1,
-            "No space left",
-            marks=needs_parquet,
-        ),
     ],
 )
 def test_refusals(farout, orders, words, status, cause):

@@ -111,3 +111,18 @@ def test_truncation_names_the_file_and_row(refuse, write):
 
 def test_files_must_agree_in_width(refuse, write):
     assert "b has 3 columns, but" in refuse(write(TABLE, "a"), write(TABLE[:, :3], "b"))
+
+
+@pytest.mark.parametrize("align", [False, True])
+def test_the_fields_of_a_record_array_are_columns(read, refuse, write, align):
+    fields = [("né'\"", ">U3"), ("tag", "S2"), ("at", "M8[s]"), ("v", ">f4", (2,))]
+    records = np.zeros(2, np.dtype([*fields, ("p", [("ok", "?"), ("n", "i8")])], align=align))
+    records[0] = ("é☃🜂", b"ab", 0, (1, 2), (True, 3))
+    records[1] = ("b", b"c", 0, (4, 5), (False, 6))
+    path = write(records)
+    store = read(path, "--id", "né'\",tag")
+    assert store.names == ["v[0]", "v[1]", "p.ok", "p.n"]
+    assert store.values.tolist() == [[1, 2, 1, 3], [4, 5, 0, 6]]
+    assert store.ids == [["é☃🜂", "ab"], ["b", "c"]]
+    assert "ends in row 1 of 2" in refuse(write(path.read_bytes()[:-1], "short"))
+    assert "Python objects" in refuse(write(np.zeros(2, [("x", "f8"), ("o", "O")])))

@@ -253,6 +253,13 @@ def test_tabs_may_pad_comma_separated_numbers(read, write, text):
     assert read(write(text)).values.tolist() == [[1, 2], [3.5, 4]]
 
 
+@pytest.mark.parametrize("separator", [",\t", ",\t\t", ", \t", "\t,\t", ";\t", ", "])
+@pytest.mark.parametrize("header", [[], ["abc"]])
+def test_padding_after_whole_numbers_is_no_delimiter(read, write, separator, header):
+    text = "".join(separator.join(line) + "\n" for line in [*header, "123", "456"])
+    assert read(write(text)).values.tolist() == [[1, 2, 3], [4, 5, 6]]
+
+
 def test_files_are_joined_by_name(read, refuse, write):
     first = write("a,b\n1,2\n", "first")
     store = read(first, write("b,a\n4,3\n", "second"), write("5,6\n", "third"))

@@ -98,6 +98,16 @@ farout_status farout_sample_take(struct stream *stream, struct job *job, int64_t
     }
 }
 
+/* Nobody writes 1, for one: that comma is a delimiter, with padding after it. */
+static bool is_number(struct text field)
+{
+    double value;
+    if (field.length > 0 && field.bytes[field.length - 1] == ',')
+        return false;
+    return farout_cell_parse(field, NOTATION_POINT, &value) == CELL_NUMBER ||
+           farout_cell_parse(field, NOTATION_COMMA, &value) == CELL_NUMBER;
+}
+
 /* Returns false if a quote in the record is not closed as it should be. */
 static bool measure(struct sample_record *record, const char *end, char delimiter)
 {
@@ -105,12 +115,10 @@ static bool measure(struct sample_record *record, const char *end, char delimite
     bool sound = true;
     for (struct text_field field = {0}; !field.last; record->fields++) {
         at = farout_field_read(at, end, delimiter, &field);
-        double value;
         sound &= !field.broken;
         record->ends_empty = field.text.length == 0 && !field.quoted;
         record->filled += field.text.length > 0;
-        record->numbers += farout_cell_parse(field.text, NOTATION_POINT, &value) == CELL_NUMBER ||
-                           farout_cell_parse(field.text, NOTATION_COMMA, &value) == CELL_NUMBER;
+        record->numbers += is_number(field.text);
     }
     record->end = at;
     return sound;
