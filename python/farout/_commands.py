@@ -6,7 +6,7 @@ import ctypes
 import json
 import os
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 from . import _options as kinds
 from ._entries import Entries
 from ._errors import FileError, UsageError, public
-from ._inputs import Source
+from ._inputs import Source, repeatable
 from ._library import DeviceFn, Handle, call, decode, function, printed
-from ._options import Path, encode, refuse_others
+from ._options import Path, encode, refuse_others, settings
 from ._results import Classes, Clusters, Densities, Neighbors, Network, Outliers, Result, Scores
 from ._run import Runner
 
@@ -35,9 +35,15 @@ class Job:
         exact = any(values.get(key) is not None for key in ("id", "label"))
         against = values.pop("against", None)
         self.name = name
-        self.label = None if values.get("label") is None else str(values["label"])
         self.source = Source(data, exact)
         self.reference = None if against is None else Source(against, exact)
+        model = self.reference or self.source
+        for key in ("columns", "exclude", "id", "categorical"):
+            if isinstance(values.get(key), Iterable) and not isinstance(values[key], str):
+                values[key] = list(map(model.spell_column, values[key]))
+        self.ids = [model.column_name(decode(item)) for item in settings("id", values.get("id"))]
+        label = values.get("label")
+        self.label = None if label is None else model.column_name(str(label))
         self.page = values.pop("report", None)
         if self.page:
             check_page(self.page)
@@ -60,7 +66,7 @@ class Job:
         if self.page and self.page is not True:
             entries.save(self.page)
         reference = self.reference or self.source
-        return kind(entries, self.runner.notices, self.source, reference, self.label)
+        return kind(entries, self.runner.notices, self.source, reference, self.ids, self.label)
 
 
 def check_page(page: Any) -> None:
@@ -71,6 +77,10 @@ def check_page(page: Any) -> None:
         raise UsageError(f"report takes True or a name that ends in .html, not {page!r}")
     if not os.access(os.path.dirname(page) or ".", os.W_OK):
         raise FileError(f"cannot write {os.fsdecode(page)}: its folder is absent or read-only")
+
+
+def temp_folder(options: Mapping[str, Any]) -> str:
+    return os.fspath(options.get("temp_dir") or os.environ.get("TMPDIR") or "/var/tmp")
 
 
 def spelled_call(name: str, data: Any, values: Mapping[str, Any]) -> str:
@@ -105,6 +115,7 @@ def emit(
 ) -> Outliers:
     """As `detect`, and writes the input's own rows to the file `output`, as `--emit` does."""
     refuse_others("emit", options, kinds.DetectOptions)
+    data = repeatable(data, temp_folder(options))
     return Job("emit", data, options, emit=which, k=k, n=n).result(Outliers, encode(output))
 
 
@@ -165,7 +176,7 @@ def distances(
         return np.load(output, mmap_mode="r")  # type: ignore[no-any-return]
     height, width = job.source.rows, (job.reference or job.source).rows
     if height is None or width is None:  # only reading will tell the size
-        with tempfile.TemporaryDirectory(dir=options.get("temp_dir") or default_temp()) as folder:
+        with tempfile.TemporaryDirectory(dir=temp_folder(options)) as folder:
             job.handle("distances", encode(f"{folder}/distances.npy"))
             return np.array(np.load(f"{folder}/distances.npy", mmap_mode="r"))
     shape = (height * (height - 1) // 2,) if options.get("condensed") else (height, width)
@@ -174,20 +185,16 @@ def distances(
     return matrix
 
 
-def default_temp() -> str:
-    return os.environ.get("TMPDIR") or "/var/tmp"
-
-
 def inspect(data: Any, **options: Unpack[kinds.TableOptions]) -> dict[str, Any]:
     """The table's format and rows, and each column's type, range, missing share and fate."""
     refuse_others("inspect", options, kinds.TableOptions)
     job = Job("inspect", data, options)
-    source, settings = job.source, job.runner.options
+    handles = (job.source.handle, job.runner.options)
 
     def describe() -> str:
-        return printed(lambda stream: call("inspect", source.handle, settings, stream, b"json"))
+        return printed(lambda stream: call("inspect", *handles, stream, b"json"))
 
-    return dict(json.loads(job.runner.run(describe, source)))
+    return dict(json.loads(job.runner.run(describe, job.source)))
 
 
 def prepare(data: Any, output: Path, **options: Unpack[kinds.PrepareOptions]) -> None:

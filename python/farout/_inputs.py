@@ -1,9 +1,11 @@
 """Turns what users hold into the library's inputs, copying as little as it can."""
 
+import contextlib
 import ctypes
 import importlib
 import os
 import sys
+import tempfile
 from collections.abc import Callable
 from typing import Any
 
@@ -40,6 +42,7 @@ class Source:
         self.rows: int | None = None  # if it is known without reading
         self.index: Any = None  # of a pandas frame
         self.types: dict[str, Any] = {}  # Arrow's, by column
+        self.names: list[str] = []  # of the columns, if each is one of the library's
         self._failures: list[BaseException] = []
 
         if is_instance(data, "polars", "LazyFrame"):
@@ -60,6 +63,17 @@ class Source:
     def failure(self) -> BaseException | None:
         """What Python raised while the library was reading."""
         return self._failures[0] if self._failures else None
+
+    def spell_column(self, name: object) -> object:
+        """The library's lists cannot hold every name, but they can hold its number."""
+        if isinstance(name, str) and ("," in name or name != name.strip()) and name in self.names:
+            number = str(self.names.index(name))
+            return name if number in self.names else number
+        return name
+
+    def column_name(self, item: str) -> str:
+        numbered = item not in self.types and item.isdecimal() and int(item) < len(self.names)
+        return (self.names[int(item)] if numbered else "") or item
 
     def _guarded(self, action: Callable[..., None]) -> Callable[..., int]:
         failures = self._failures
@@ -84,12 +98,12 @@ class Source:
 
         self.rows = len(table) if hasattr(table, "__len__") else None
         readers = [pa.RecordBatchReader.from_stream(table)]
-        self.types = {field.name: field.type for field in readers[0].schema}
-        repeatable = self.rows is not None
+        fields = list(readers[0].schema)
+        self.types = {field.name or str(place): field.type for place, field in enumerate(fields)}
+        if not any(pa.types.is_nested(field.type) for field in fields):
+            self.names = [field.name for field in fields]
 
         def export(stream: int) -> None:
-            if not readers and not repeatable:  # it would seem to be empty
-                raise DataError("this job reads its input twice, which a stream does not allow")
             reader = readers.pop() if readers else pa.RecordBatchReader.from_stream(table)
             reader._export_to_c(stream)
 
@@ -104,6 +118,8 @@ class Source:
         if array.dtype.kind not in "fiub":
             raise DataError(f"an array of {array.dtype} holds no real numbers")
         self.rows = len(array)
+        if exact_text:
+            self.types = dict.fromkeys(map(str, range(array.shape[1])), "float64")
         single = np.can_cast(array.dtype, np.float32)
         dtype, code = (np.float32, FLOAT32) if single else (np.float64, FLOAT64)
         ready = array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned
@@ -158,14 +174,33 @@ def arrow_column(values: Any) -> Any:
             values = values.astype(values.dtype.newbyteorder())
     elif hasattr(values, "sparse"):
         values = values.sparse.to_dense()
-    try:
-        return pa.array(values, from_pandas=True)
-    except (pa.ArrowException, OverflowError):  # objects of mixed or unknown types are text
-        return pa.array([None if is_gap(value) else str(value) for value in values], pa.string())
+    # Objects of mixed or unknown types are text, and so are pandas' periods and intervals.
+    with contextlib.suppress(pa.ArrowException, OverflowError):
+        column = pa.array(values, from_pandas=True)
+        kind = getattr(column.type, "value_type", column.type)
+        if not getattr(kind, "extension_name", "").startswith("pandas."):
+            return column
+    return pa.array([None if is_gap(value) else str(value) for value in values], pa.string())
 
 
 def is_gap(value: object) -> bool:
+    if "pandas" in sys.modules:  # it has marks of its own
+        return sys.modules["pandas"].isna(value) is True
     return value is None or (isinstance(value, float) and value != value)
+
+
+def repeatable(data: Any, folder: Any) -> Any:
+    """A stream that can be read only once becomes a table in a temporary file."""
+    if not hasattr(data, "__arrow_c_stream__") or hasattr(data, "__len__"):
+        return data
+    import pyarrow as pa
+
+    reader = pa.RecordBatchReader.from_stream(data)
+    with tempfile.NamedTemporaryFile(dir=folder) as file:
+        with pa.ipc.new_stream(file.name, reader.schema) as writer:
+            for batch in reader:
+                writer.write_batch(batch)
+        return pa.ipc.open_stream(pa.memory_map(file.name)).read_all()
 
 
 def table_of(columns: Any) -> Any:

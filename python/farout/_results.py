@@ -1,6 +1,8 @@
 """What the functions return."""
 
 import json
+import re
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -20,6 +22,8 @@ def retyped(texts: NDArray[Any], arrow_type: Any) -> NDArray[Any]:
     """The library gives ids and labels as text. Those that were numbers become numbers again."""
     import pyarrow as pa
 
+    if isinstance(arrow_type, str):
+        arrow_type = pa.type_for_alias(arrow_type)
     if pa.types.is_dictionary(arrow_type):
         arrow_type = arrow_type.value_type
     kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean)
@@ -31,6 +35,21 @@ def retyped(texts: NDArray[Any], arrow_type: Any) -> NDArray[Any]:
     return np.array(values.to_numpy(zero_copy_only=False))
 
 
+def id_types(
+    columns: tuple[str, ...], source: Source, reference: Source, ids: list[str]
+) -> dict[str, Any]:
+    """Arrow's type for each column that copies one of the `ids`."""
+    types = {}
+    for name in ids:
+        shadowed = f"id_{name}" in columns  # by one of the result's own
+        for column in columns:
+            if re.fullmatch(rf"neighbor_(\d+_)?{re.escape(name)}", column):
+                types[column] = reference.types.get(name)
+        for prefix in ("id_" if shadowed else "", "first_", "last_"):
+            types[prefix + name] = source.types.get(name)
+    return types
+
+
 @public
 class Result:
     """A list of entries, with the columns that the command of the same name writes.
@@ -38,7 +57,6 @@ class Result:
     `result["row"]` is one column as an array, and `columns` names them all. `stats` is what
     `--stats` writes, and `notices` what the run said."""
 
-    _noun: ClassVar[str] = "entries"
     _derived: ClassVar[tuple[str, ...]] = ()  # cached properties that a pickle must hold
 
     def __init__(
@@ -47,7 +65,8 @@ class Result:
         notices: list[str],
         source: Source,
         reference: Source,
-        label: str | None = None,
+        ids: list[str],
+        label: str | None,
     ) -> None:
         self.columns = tuple(entries.names)
         self.stats = entries.stats
@@ -56,13 +75,15 @@ class Result:
         self._count = entries.count
         self._arrays: dict[str, NDArray[Any]] = {}
         self._indexes = {"row": source.index, "neighbor": reference.index}
-        self._types = {f"neighbor_{name}": kind for name, kind in reference.types.items()}
-        self._types |= {f"id_{name}": kind for name, kind in source.types.items()} | source.types
+        self._types = id_types(self.columns, source, reference, ids)
         if label is not None:
             self._types["label"] = reference.types.get(label)
 
     def __len__(self) -> int:
         return self._count
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.columns)
 
     def __getitem__(self, column: str) -> NDArray[Any]:
         if column not in self.columns:
@@ -116,8 +137,8 @@ class Result:
         shown = [(name, self._head(name, count).tolist()) for name in self.columns]
         if (labels := self._indexes["row"]) is not None:
             shown.insert(0, (str(labels.name or ""), list(labels[self._head("row", count)])))
-        rows, columns, device = (self.stats[key] for key in ("rows", "columns", "device"))
-        title = f"{len(self):,} {self._noun} from {rows:,} rows of {columns:,} columns, on {device}"
+        size = "{rows:,} by {columns:,} table, on {device}".format_map(self.stats)
+        title = f"{type(self).__name__} of a {size}"
         return title, shown, len(self) - count
 
     def __repr__(self) -> str:
@@ -139,8 +160,6 @@ class Result:
 class Outliers(Result):
     """In order of score, highest first."""
 
-    _noun = "outliers"
-
     @property
     def scores(self) -> NDArray[np.float64]:
         return self["score"]
@@ -152,8 +171,6 @@ class Outliers(Result):
 
 @public
 class Scores(Result):
-    _noun = "scores"
-
     @property
     def scores(self) -> NDArray[np.float64]:
         return self["score"]
@@ -165,8 +182,6 @@ class Scores(Result):
 
 @public
 class Densities(Result):
-    _noun = "densities"
-
     @property
     def densities(self) -> NDArray[np.float64]:
         return self["density"]
@@ -179,8 +194,6 @@ class Densities(Result):
 @public
 class Neighbors(Result):
     """`rows`, `neighbors` and `distances` have a line for each row kept; the columns have k."""
-
-    _noun = "neighbours"
 
     @property
     def rows(self) -> NDArray[np.int64]:
@@ -199,7 +212,7 @@ class Neighbors(Result):
         frame = super().to_pandas()
         labels = self._indexes["neighbor"]
         if labels is not None and "neighbor_index" not in self.columns:
-            frame["neighbor_index"] = labels[self["neighbor"]].to_flat_index()
+            frame["neighbor_index"] = labels[self["neighbor"]].to_numpy()
         return frame
 
     def plot(self, ax: Any = None) -> Any:
@@ -209,8 +222,6 @@ class Neighbors(Result):
 
 @public
 class Classes(Result):
-    _noun = "labels"
-
     @property
     def labels(self) -> NDArray[Any]:
         return self["label"]
@@ -224,7 +235,6 @@ class Classes(Result):
 class Network(Result):
     """A Mapper network. The columns list each node's rows."""
 
-    _noun = "members of nodes"
     _derived = ("_graph",)
 
     @cached_property
@@ -250,7 +260,6 @@ class Network(Result):
 class Clusters(Result):
     """Subspace clusters. The columns list each one's rows."""
 
-    _noun = "members of clusters"
     _derived = ("clusters",)
 
     @cached_property

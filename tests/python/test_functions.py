@@ -195,6 +195,38 @@ def test_labels_keep_their_type(labels):
     assert repr(found.labels.tolist()) == repr(labels[::-1])
 
 
+def test_the_labels_of_an_array_are_numbers():
+    for train in (np.array([[0, 5], [10, 2**60 + 1]]), np.array([[0, 5], [10, 0.5]])):
+        labels = farout.classify([9, 1], train, 1, k=1).labels
+        assert (labels.dtype, labels.tolist()) == (train.dtype, train[::-1, 1].tolist())
+
+
+def test_awkward_frames(table):
+    index = pd.MultiIndex.from_product([range(150), ["x", "y"]])
+    frame = pd.DataFrame(table, index, ["a,b", " c", "score", "d"])
+    found = farout.neighbors(frame, k=1, columns=["a,b", " c"], id="score")
+    assert np.array_equal(found.distances, farout.neighbors(table[:, :2], k=1).distances)
+    assert np.array_equal(found["score"], table[:, 2])
+    assert found.to_pandas()["neighbor_index"].tolist() == index[found["neighbor"]].tolist()
+    assert "(0, 'y')" in repr(found)
+
+    frame["day"] = pd.period_range("2020-01-01", periods=len(frame))
+    frame["band"] = pd.cut(frame["d"], 3)
+    assert farout.detect(frame).stats["columns"] == 4
+    assert farout.score(frame, id="day")["day"][0] == "2020-01-01"
+
+
+@pytest.mark.parametrize("kind", ["frame", "stream", "path"])
+def test_emit(frame, tmp_path, kind):
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    data = {"frame": frame, "stream": stream_of(frame), "path": tmp_path / "t.csv"}[kind]
+    found = farout.emit(data, "inliers", tmp_path / "kept.csv", n=7, temp_dir=tmp_path)
+    assert found.to_text() == farout.detect(frame, n=7).to_text()
+    kept = pd.read_csv(tmp_path / "kept.csv", engine="pyarrow")
+    assert kept.to_dict("list") == frame.drop(frame.index[found.rows]).to_dict("list")
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["kept.csv", "t.csv"]
+
+
 def test_distances(table, path, tmp_path):
     np.testing.assert_allclose(farout.distances(table[:9], against=table), cdist(table[:9], table))
     condensed = farout.distances(path, columns=NAMES, condensed=True, temp_dir=tmp_path)
@@ -239,10 +271,44 @@ def test_mapper(command, frame, path, tmp_path):
     assert len(links.get_segments()) == network.stats["links"] > 0
 
 
+def test_subspaces():
+    table = [(0, 0, 0), (0.01, 0.01, 0.3), (0.02, 0.02, 0.6), (0.03, 0.03, 0.9), (1, 1, 1)]
+    found = farout.subspaces(table, 0.1)
+    for one in (found, pickle.loads(pickle.dumps(found))):
+        assert one.clusters == [{"dims": [0, 1], "rows": [0, 1, 2, 3]}]
+    assert found.rows.tolist() == [0, 1, 2, 3]
+    assert farout.subspaces(table, 0.001).clusters == []
+    figure = pytest.importorskip("matplotlib.figure").Figure()
+    assert found.plot(figure.add_subplot()).collections[0].get_offsets().tolist() == [[2, 4]]
+
+
+def test_explanations_name_a_frames_columns(table, tmp_path):
+    # Polars gives such names, which are also those of an explanation's own columns.
+    frame = pd.DataFrame(table, columns=[f"column_{i}" for i in range(4)])
+    frame = frame.assign(column_1=np.arange(300) + 1000)
+    frame.loc[17, "column_2"] = 50
+    found = farout.detect(frame, n=1, id="column_1", explain=True, report=True)
+    top = found.to_pandas().loc[17]
+    assert (top["column_1"], top["value_1"], top["id_column_1"]) == ("column_2", 50, 1017)
+    assert top["neighbor_1_column_1"] == top["neighbor_1"] + 1000
+    assert top["distance_5"] == top["score"]
+    found.save(tmp_path / "page.html")
+    assert "farout.detect(data" in (tmp_path / "page.html").read_text()
+
+
+def test_discords_carry_a_series_index():
+    values = np.sin(np.arange(400) / 4)
+    values[200:205] = 0
+    series = pd.Series(values, pd.date_range("2020-01-01", periods=400))
+    found = farout.detect(series, window=25, n=1)
+    assert 175 < found.rows[0] < 205
+    assert found.index[0] == series.index[found.rows[0]]
+
+
 def test_a_result_saves_shows_and_pickles(frame, path, tmp_path):
     frame.index = ["<b>$x$\x1b"] * len(frame)
     found = farout.detect(frame, n=40)
-    assert "40 outliers from 300 rows" in repr(found)
+    assert "Outliers of a 300 by 4 table" in repr(found)
     assert "and 10 more" in repr(found)
     assert "\x1b" not in repr(found)
     assert "&lt;b&gt;" in found._repr_html_()
@@ -250,7 +316,7 @@ def test_a_result_saves_shows_and_pickles(frame, path, tmp_path):
     found.save(tmp_path / "o.npy")
     assert np.array_equal(np.load(tmp_path / "o.npy")["score"], found.scores)
     assert pickle.loads(pickle.dumps(found)).to_pandas().equals(found.to_pandas())
-    assert "0 outliers" in farout.detect(frame, min_score=99)._repr_html_()
+    assert "<tbody></tbody>" in farout.detect(frame, min_score=99)._repr_html_()
     with pytest.raises(ValueError, match="will not be overwritten"):
         farout.detect(path).save(path)
 
