@@ -10,7 +10,7 @@ endforeach()
 add_compile_options(-O1 $<$<COMPILE_LANGUAGE:C>:-fsanitize=fuzzer-no-link>)
 add_subdirectory(.. farout EXCLUDE_FROM_ALL)
 
-foreach(name number table)
+foreach(name formula number table)
   add_executable(fuzz-${name} ${name}.c)
   target_include_directories(fuzz-${name} PRIVATE ../src)
   target_compile_definitions(fuzz-${name} PRIVATE _GNU_SOURCE)

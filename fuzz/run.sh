@@ -1,6 +1,6 @@
 #!/bin/sh
 # Fuzzes the parsers for about SECONDS in all: fuzz/run.sh SECONDS [TARGET...]
-# Each folder of fuzz/seeds is a target: the number parser, or a format by its --format name.
+# Each folder of fuzz/seeds is a target: numbers, formulas, or a format by its --format name.
 # Needs clang with libFuzzer. The corpus, the logs and any failing input stay in build-fuzz.
 set -eu
 cd "$(dirname "$0")/.."
@@ -16,7 +16,7 @@ cmake --build $build -j "${JOBS:-$(nproc)}" >/dev/null
 
 for target; do
     program=$build/fuzz-table
-    [ "$target" != number ] || program=$build/fuzz-number
+    [ ! -x "$build/fuzz-$target" ] || program=$build/fuzz-$target
     mkdir -p "$build/corpus/$target"
     FAROUT_FUZZ_FORMAT=$target "$program" -max_total_time=$(((seconds + $# - 1) / $#)) \
         -max_len=4096 -timeout=20 -artifact_prefix="$build/$target-" \
