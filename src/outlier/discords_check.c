@@ -9,8 +9,6 @@ static const char *clashing_option(const farout_options *options)
 {
     if (options->tuning.algorithm != ALGORITHM_DEFAULT)
         return "--algorithm";
-    if (options->emit != EMIT_NONE)
-        return "--emit";
     if (options->explain)
         return "--explain";
     return options->report ? "--report" : NULL;
@@ -31,6 +29,11 @@ farout_status farout_discords_check(const farout_options *options, farout_error 
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
                            "--window does not combine with --metric cosine, correlation or angle; "
                            "z-normalised windows are already compared by their correlation");
+    if (options->emit != EMIT_NONE && options->exclusion >= 0 &&
+        options->exclusion < options->window - 1)
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
+                           "--emit needs discords that share no row, so an --exclusion of at "
+                           "least the window less 1");
     if (options->window == 1 && !options->no_normalize)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
                            "--window 1 needs --no-normalize, for one value has no shape");

@@ -45,10 +45,19 @@ farout_status farout_emit_format(const char *name, const char *path,
 
 /* ---- Setting up ---- */
 
+/* Every row of a discord is an outlier, with the discord's score. */
+static size_t rows_per_outlier(const struct emission *emission)
+{
+    return max_size((size_t)emission->job->options->window, 1);
+}
+
 static void copy_outlier(const void *context, size_t index, size_t worker, void *record)
 {
     (void)worker;
-    memcpy(record, (const struct row_value *)context + index, sizeof(struct row_value));
+    const struct emission *emission = context;
+    struct row_value outlier = emission->ahead[index / rows_per_outlier(emission)];
+    outlier.row += (int64_t)(index % rows_per_outlier(emission));
+    memcpy(record, &outlier, sizeof outlier);
 }
 
 static farout_status sort_outliers(struct emission *emission, const farout_result *result,
@@ -56,7 +65,8 @@ static farout_status sort_outliers(struct emission *emission, const farout_resul
 {
     int64_t total = farout_result_count(result), rows[OUTLIERS_AHEAD];
     double scores[OUTLIERS_AHEAD];
-    FAROUT_TRY(farout_by_row_new(emission->job, sizeof(struct row_value), total,
+    size_t each = rows_per_outlier(emission);
+    FAROUT_TRY(farout_by_row_new(emission->job, sizeof(struct row_value), total * (int64_t)each,
                                  &emission->outliers, error));
     for (int64_t first = 0; first < total; first += OUTLIERS_AHEAD) {
         size_t count = min_size((size_t)(total - first), OUTLIERS_AHEAD);
@@ -64,7 +74,7 @@ static farout_status sort_outliers(struct emission *emission, const farout_resul
         for (size_t i = 0; i < count; i++)
             emission->ahead[i] = (struct row_value){rows[i], scores[i]};
         FAROUT_TRY(
-            farout_by_row_add(emission->outliers, count, copy_outlier, emission->ahead, error));
+            farout_by_row_add(emission->outliers, count * each, copy_outlier, emission, error));
     }
     return farout_by_row_finish(emission->outliers, error);
 }
@@ -101,7 +111,7 @@ static farout_status prepare(struct emission *emission, const farout_result *res
 {
     const struct source *source = emission->source;
     enum emit emit = emission->job->options->emit;
-    int64_t outliers = farout_result_count(result);
+    int64_t outliers = farout_result_count(result) * (int64_t)rows_per_outlier(emission);
     emission->rows = emit == EMIT_OUTLIERS  ? outliers
                      : emit == EMIT_INLIERS ? source->rows - outliers
                                             : source->rows;

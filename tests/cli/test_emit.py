@@ -307,7 +307,6 @@ def test_a_reader_may_leave_early(farout):
         (["--output-format", "table"], 2, "its formats are"),
         (["-o", "orders.csv"], 2, "input"),
         (["--explain"], 2, "--explain"),
-        (["--window", 2], 2, "--window"),
         (["-o", "/dev/full"], 1, "No space left"),
         (["-o", "/dev/full", "--output-format", "csv.zst"], 1, "No space left"),
     ],

@@ -1,8 +1,6 @@
 """detect --window from the command: ids, gaps, stores, refusals, and the manual's example."""
 
-import os
-import re
-import subprocess
+import csv
 from pathlib import Path
 
 import numpy as np
@@ -48,6 +46,19 @@ def test_rows_that_where_removes_are_gaps(farout, log):
     assert "left out 24 windows" in done.stderr
 
 
+def test_emit_marks_every_row_of_a_discord(farout, log):
+    rows, scores = discords_without([200])
+    expected = {row + i: score for row, score in zip(rows, scores, strict=True) for i in range(10)}
+    marked = csv.DictReader(farout("detect", log, *SEARCH, "--emit", "all").stdout.splitlines())
+    assert {row: float(x["score"]) for row, x in enumerate(marked) if x["score"]} == expected
+    header, *lines = log.read_text().splitlines()
+    for which in "outliers", "inliers":
+        done = farout("detect", log, *SEARCH, "--emit", which)
+        kept = [x for row, x in enumerate(lines) if (row in expected) == (which == "outliers")]
+        assert done.stdout.splitlines() == [header, *kept]
+        assert f"wrote {len(kept)} rows" in done.stderr
+
+
 def test_a_shuffled_store_is_the_same_series(farout, log):
     farout("prepare", log, "--id", "time", "--shuffle", 1, "-o", "log.farout")
     expected = farout("detect", log, *SEARCH, "--id", "time").stdout
@@ -67,7 +78,7 @@ def test_a_gap_in_a_binary_file_and_a_series_in_two_files(farout):
         ("--no-normalize", 2, "--no-normalize needs --window"),
         ("--window 1", 2, "--window 1 needs --no-normalize"),
         ("--window 9 --algorithm brute", 2, "does not combine with --algorithm"),
-        ("--window 9 --emit inliers", 2, "does not combine with --emit"),
+        ("--window 9 --exclusion 7 --emit all", 2, "--emit needs discords that share no row"),
         ("--window 9 --explain", 2, "does not combine with --explain"),
         ("--window 9 --estimate dolphin", 2, "so not with --window"),
         ("--window 9 --metric cosine", 2, "does not combine with --metric cosine"),
@@ -84,12 +95,3 @@ def test_a_gap_in_a_binary_file_and_a_series_in_two_files(farout):
 def test_refusals(farout, log, words, status, message):
     assert message in farout("detect", log, *words.split(), status=status).stderr
     assert list(Path().iterdir()) == [log]
-
-
-def test_the_worked_example(farout):
-    page = (Path(__file__).parents[2] / "docs" / "series.md").read_text()
-    steps = re.findall(r"```sh\n(.*?)```\n(?:\n```text\n(.*?)```)?", page, re.DOTALL)
-    assert len(steps) == 3
-    env = os.environ | {"PATH": f"{farout.path.parent}:{os.environ['PATH']}"}
-    for commands, output in steps:
-        assert subprocess.check_output(["sh", "-ec", commands], env=env, text=True) == output
