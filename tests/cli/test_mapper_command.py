@@ -83,6 +83,13 @@ def test_a_column_is_a_lens_in_its_own_units(farout):
     assert found["nodes"]["cube0_cluster0"] == [row for row in range(40) if row != 3]
 
 
+def test_a_derived_lens_over_chosen_rows(farout):
+    Path("t.csv").write_text("a,b\n1,5\n2,9\n3,4\n4,6\n")
+    words = ("--derive", "c = b - a", "--where", "a != 2", "--lens", "column:c", *ALL_ONE)
+    found = run(farout, "t.csv", *words, "--intervals", 2, "--overlap", 0)
+    assert found["nodes"] == {"cube0_cluster0": [2, 3], "cube1_cluster0": [0]}
+
+
 def test_a_shuffled_store_gives_the_same_bytes(farout):
     table = np.random.default_rng(0).normal(size=(700, 3))
     table[5, 1] = np.nan

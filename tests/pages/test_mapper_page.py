@@ -70,12 +70,14 @@ def test_a_ring_can_be_coloured_clicked_and_sorted(farout, open_page):
     assert page.evaluate(PROBE, name)[0] > x
 
 
-def test_a_huge_network_shows_its_largest_nodes(farout, open_page):
-    np.save("t.npy", np.r_[np.arange(4000.0), 3999, 3999][:, None])
-    farout("mapper", "t.npy", "--epsilon", 0.5, "--min-points", 1, "-o", "t.html")
+def test_a_huge_network_shows_its_largest_nodes_and_some_rows(farout, open_page):
+    np.save("t.npy", np.r_[np.arange(4000.0), [3999] * 150_000][:, None])
+    farout("mapper", "t.npy", "--epsilon", 0.5, "--min-points", 1, "--intervals", 1, "-o", "t.html")
     page = open_page("t.html", color_scheme="dark")
     assert "Only the 3,000 largest nodes" in page.text_content("#graph-note")
-    assert [line[0] for line in cells(page, "rows")] == ["3999", "4000", "4001"]
+    assert page.text_content("#node-summary").startswith("150,001 rows")
+    assert page.text_content("#rows-title") == "Its 147,001 most outlying rows"
+    assert [line[0] for line in cells(page, "rows")[:2]] == ["3999", "4000"]
 
 
 def test_an_empty_network_says_what_to_try(farout, open_page):

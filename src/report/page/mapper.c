@@ -2,6 +2,7 @@
  * most outlying rows. Every figure of a node is nevertheless of all its rows. */
 #include "report/mapper.h"
 
+#include "device/arena.h"
 #include "report/ids.h"
 #include "report/page/page.h"
 #include "report/text.h"
@@ -69,15 +70,22 @@ static bool is_shown(const struct content *content, size_t index)
     return !ranks_before(content->last_node, node_rank(content->network, index));
 }
 
+static bool listing_fits(const void *context, size_t most)
+{
+    const struct content *content = context;
+    size_t total = 0;
+    for (size_t i = 0; i < content->network->node_count; i++)
+        total += is_shown(content, i) ? min_size(content->network->nodes[i].count, most) : 0;
+    return total <= MOST_LISTED_ROWS;
+}
+
 static void choose_nodes(struct content *content)
 {
     const struct network *network = content->network;
     for (size_t i = 0; i < network->node_count; i++)
         content->ranked[i] = node_rank(network, i);
     content->last_node = last_of_best(content->ranked, network->node_count, MOST_NODES);
-    content->listed_rows = network->entries <= MOST_LISTED_ROWS
-                               ? SIZE_MAX
-                               : MOST_LISTED_ROWS / min_size(network->node_count, MOST_NODES);
+    content->listed_rows = largest_fitting(MOST_LISTED_ROWS, listing_fits, content);
 }
 
 /* ---- Ids ---- */

@@ -296,7 +296,7 @@ const pieceOf = [];
     .forEach((piece, i) => piece.forEach((place) => (pieceOf[place] = i + 1)));
 
 function describeContrasts(node) {
-  const phrase = ({j, distance}) => `${columns[j].name} ${formatDistance(distance)}`;
+  const phrase = ({j, distance}) => `${columns[j].name} (${formatDistance(distance)})`;
   return contrastsOf(node).slice(0, 3).map(phrase).join(", ");
 }
 

@@ -41,8 +41,8 @@ function choosePairs(piece, neighbours) {
   return pairs;
 }
 
-// Stress falls by stochastic gradient descent (Zheng, Pawar and Goodman): each pair in turn moves
-// toward its distance, by ever smaller steps.
+// Stochastic gradient descent on the stress: each pair in turn moves toward its distance, by ever
+// smaller steps.
 function relax(pairs, {xs, ys}, random) {
   for (let i = pairs.length - 1; i > 0; i--) {
     const other = Math.floor(random() * (i + 1));
@@ -119,7 +119,7 @@ function shelve(boxes, room, gap) {
 // Tries shelves of several widths for the one that best fills a view of that `aspect`.
 function pack(boxes, aspect) {
   const gap = 0.6, widest = Math.max(0, ...boxes.map(({width}) => width));
-  boxes.sort((a, b) => b.height - a.height || b.width - a.width);
+  boxes.sort((a, b) => b.piece.length - a.piece.length || b.height - a.height);
   const rooms = Array.from({length: 60}, (_, i) => widest * 1.1 ** i);
   const zoomOut = (room) => {
     const {width, height} = shelve(boxes, room, gap);
