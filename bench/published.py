@@ -10,6 +10,8 @@ estimates  how near the two estimators come to the true threshold (3.5)
 
 import argparse
 import json
+import math
+import os
 import statistics
 import subprocess
 import tempfile
@@ -49,6 +51,26 @@ GPU_RIVALS = [
 ]
 
 
+def timed(words: list[str], limit: float, clock: str) -> tuple[int | None, float, str]:
+    """The exit status, or None for a command stopped at the limit; its seconds; its message."""
+    start = time.perf_counter()
+    threads = ["--threads", "1"] if clock == "cpu" else []
+    with subprocess.Popen(words + threads, stderr=subprocess.PIPE, text=True) as process:
+        own_clock = ~process.pid << 3 | 2  # as clock_getcpuclockid gives it on Linux
+
+        def elapsed() -> float:
+            return time.clock_gettime(own_clock) if clock == "cpu" else time.perf_counter() - start
+
+        # The process is not reaped yet, so that its clock can still be read.
+        while not os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+            if elapsed() > limit:
+                process.kill()
+                return None, limit, ""
+            time.sleep(0.002)
+        seconds, message = elapsed(), process.communicate()[1]
+        return process.returncode, seconds, message.strip()
+
+
 class Experiments:
     def __init__(self, options: argparse.Namespace) -> None:
         self.options = options
@@ -63,7 +85,7 @@ class Experiments:
         limit = "--memory" if on_cpu else "--device-memory"
         self.budget = f"{limit} {self.base_rows * 100}"  # a row takes 120 bytes
 
-    def attempt(self, search: Record, flags: str, limit: float | None = None) -> Record:
+    def attempt(self, search: Record, flags: str, limit: float = math.inf) -> Record:
         """One run, which is checked if it ends, and otherwise gives a lower bound or a refusal."""
         table, k, n = search["table"], search["k"], search["n"]
         with tempfile.TemporaryDirectory() as work:
@@ -74,21 +96,12 @@ class Experiments:
             ]
             words += ["--device", self.device, *flags.split(), "--quiet"]
             words += ["-o", f"{work}/out.npy", "--stats", f"{work}/stats.json"]
-            start = time.perf_counter()
-            try:
-                done = subprocess.run(
-                    list(map(str, words)),
-                    capture_output=True,
-                    text=True,
-                    timeout=limit,
-                    check=False,
-                )
-            except subprocess.TimeoutExpired:
+            status, seconds, message = timed(list(map(str, words)), limit, self.options.clock)
+            if status is None:
                 return {"flags": flags, "outcome": "stopped", "seconds": limit}
-            seconds = time.perf_counter() - start
-            if done.returncode == 1 and "--memory" in done.stderr:
-                return {"flags": flags, "outcome": "no room", "message": done.stderr.strip()}
-            verify.require(done.returncode == 0, done.stderr)
+            if status == 1 and "--memory" in message:
+                return {"flags": flags, "outcome": "no room", "message": message}
+            verify.require(status == 0, message)
             answer = np.load(f"{work}/out.npy").tobytes()
             verify.require(answer == self.harness.checked[table, k, n][0], f"{flags} is wrong")
             stats = json.loads(Path(work, "stats.json").read_text())
@@ -130,7 +143,7 @@ class Experiments:
         for table in self.options.table or (["survey-1m", "tycho"] if on_cpu else ["survey-150m"]):
             default = self.default(table, K, n)
             self.add(default, "compare", "default", n, f" on {default['stats']['device']}")
-            timed = []
+            times = []
             for name in self.rivals:
                 if self.options.favour:
                     name = name.replace(" --estimate dolphin", "")
@@ -138,9 +151,9 @@ class Experiments:
                 record = self.rival(default, name)
                 self.add(record, "compare", name, n)
                 if "seconds" in record:
-                    timed.append((record["seconds"], name, "stats" in record))
-            if timed:
-                seconds, name, finished = min(timed)
+                    times.append((record["seconds"], name, "stats" in record))
+            if times:
+                seconds, name, finished = min(times)
                 lead = f"{seconds / default['seconds']:.1f}x"
                 verdict = (
                     f"{lead} faster than {name}" if finished else f"over {lead} faster than all"
@@ -218,6 +231,12 @@ def main() -> None:
     )
     parser.add_argument(
         "--patience", type=float, default=10, help="stop a rival at this many times the default"
+    )
+    parser.add_argument(
+        "--clock",
+        choices=["wall", "cpu"],
+        default="wall",
+        help="cpu: one thread's processor time, for a busy machine",
     )
     parser.add_argument("--folder", type=Path, help="for the plots; default: beside the report")
     options = parser.parse_args()
