@@ -362,7 +362,7 @@ def test_errors_are_ordinary_exceptions(data, options, kind, message):
 
 def test_a_failing_stream_gives_its_message():
     def batches():
-        yield pa.record_batch({"a": [1.0, 2.0]})
+        yield pa.record_batch([pa.array([1.0, 2.0])], ["a"])
         raise ConnectionError("the line dropped")
 
     stream = pa.RecordBatchReader.from_batches(pa.schema({"a": pa.float64()}), batches())
