@@ -3,6 +3,7 @@
 
 #include "base/decimal.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdbool.h>
@@ -29,6 +30,15 @@ double farout_rounded(double value, int digits)
     while (size * scale < least && scale < 1e22)
         scale *= 10;
     return size * scale < least ? value : round(value * scale) / scale;
+}
+
+int farout_digits_apart(double a, double b, int least)
+{
+    int digits = 3;
+    double gap = fabs(a - b);
+    for (; gap > 0 && gap < fabs(a) && digits < DBL_DIG; digits++)
+        gap *= 10;
+    return digits > least ? digits : least;
 }
 
 static bool within(uint32_t code, uint32_t first, uint32_t last)

@@ -9,6 +9,8 @@ void farout_put_real(struct sink *sink, double value);
 
 /* To `digits` significant digits, but with no whole digit lost. */
 double farout_rounded(double value, int digits);
+/* The digits, `least` or more, that show how two values differ. */
+int farout_digits_apart(double a, double b, int least);
 
 /* Reads the UTF-8 character at `*text`, which is before `end`, and moves past it. A byte that
  * starts no character is read as Latin-1. */

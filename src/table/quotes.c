@@ -1,6 +1,8 @@
 /* Chooses the columns to quote, and finds them again. */
 #include "table/quotes.h"
 
+#include <strings.h>
+
 /* A table that follows another excludes whatever that one does not use, but the user did not. */
 static bool suits_caption(const struct source *source, const struct source_column *column)
 {
@@ -11,18 +13,37 @@ static bool suits_caption(const struct source *source, const struct source_colum
             (column->roles & ROLE_ROW_LABELS && column->type != VALUE_OTHER));
 }
 
+static bool promises_names(const char *name)
+{
+    size_t length = strlen(name);
+    return strcasestr(name, "name") || strcasestr(name, "designation") ||
+           strcasecmp(name, "id") == 0 || (length > 3 && strcasecmp(name + length - 3, "_id") == 0);
+}
+
+static size_t choose_caption(const struct source *source)
+{
+    size_t first = NOT_QUOTED;
+    for (size_t c = 0; c < source->column_count; c++) {
+        if (!suits_caption(source, &source->columns[c]))
+            continue;
+        if (promises_names(source->columns[c].name))
+            return c;
+        first = first == NOT_QUOTED ? c : first;
+    }
+    return first;
+}
+
 void farout_quotes_choose(struct source *source)
 {
     const farout_options *options = source->job->options;
-    if (source->store || !(options->explain || options->top_column || options->report))
+    bool for_people = options->top_column || options->report;
+    if (source->store || !(options->explain || for_people))
         return;
-    bool captioned = source->id_count > 0 || !(options->top_column || options->report);
+    size_t caption = for_people && source->id_count == 0 ? choose_caption(source) : NOT_QUOTED;
     for (size_t c = 0; c < source->column_count; c++) {
         struct source_column *column = &source->columns[c];
-        bool caption = !captioned && suits_caption(source, column);
-        if (!caption && !(column->loaded && column->roles & ROLE_CATEGORICAL))
+        if (c != caption && !(column->loaded && column->roles & ROLE_CATEGORICAL))
             continue;
-        captioned |= caption;
         column->roles |= ROLE_QUOTED;
         source->ids[source->id_count++] = c;
     }

@@ -1,5 +1,5 @@
-/* Columns whose text is kept for explanations to quote: the categorical ones, and without --id the
- * first column of text, as a caption. Their text is stored as further ids, after all the others. */
+/* Columns whose text is kept for explanations to quote: the categorical ones, and without --id a
+ * column of text, as a caption. Their text is stored as further ids, after all the others. */
 #ifndef FAROUT_TABLE_QUOTES_H
 #define FAROUT_TABLE_QUOTES_H
 

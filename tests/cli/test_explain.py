@@ -91,6 +91,23 @@ def test_a_terminal_shows_a_caption_and_the_top_column(farout, cars):
     assert farout(*words).stdout == "rank,row,score\n1,3,12\n"
 
 
+def test_a_terminal_prefers_names_and_shows_how_close_values_differ(farout):
+    Path("t.csv").write_text("band,obs_id,day\nV,a,59000.1001\nV,b,59000.1002\nV,c,59000.1009\n")
+    words = on_terminal(farout, "detect", "t.csv", "-k1")[1].split()
+    assert words[3:] == ["c", "day", "100%", "59000.1009", "59000.1002"]
+
+
+def test_a_terminal_needs_no_more_memory(farout):
+    np.save("t.npy", np.random.default_rng(1).normal(size=(60, 500)))
+    for memory in range(1000, 600, -40):
+        words = ["detect", "t.npy", "-n1", "--device=cpu", "--threads=2", f"--memory={memory}K"]
+        plain = farout(*words, status=None)
+        if plain.returncode:
+            break
+        assert on_terminal(farout, *words)[1].split()[:3] == plain.stdout.split()[1].split(",")
+    assert memory < 1000
+
+
 def test_a_column_name_stays_text(farout):
     Path("t.csv").write_text("=A1\x1b[2J,share_1,share_1\n1,a,b\n2,c,d\n9,e,f\n")
     words = ["detect", "t.csv", "-k1", "-n1", "--id=1,2", "--explain"]
@@ -138,6 +155,21 @@ def test_a_store_costs_one_pass_too(farout, order, where):
     assert json.loads(Path("stats.json").read_text())["passes"] <= plain["passes"] + 1 + 1e-9
     assert plain["blocks"] > 1
     assert explained == farout(*words, *reading, "--explain").stdout
+
+
+def test_a_store_that_only_seems_to_be_in_order(farout):
+    table = np.arange(1000.0)[:, None]
+    table[501] = 5000
+    np.save("t.npy", table)
+    farout("prepare", "t.npy", "-o", "t.farout")
+    data = bytearray(Path("t.farout").read_bytes())
+    layout = [("row", "<i8"), ("value", "<f8"), ("checksum", "<u4")]
+    records = np.frombuffer(data, layout, offset=len(data) - 1000 * 20)
+    records[[501, 2]] = records[[2, 501]]
+    records["checksum"][[501, 2]] ^= 501 ^ 2  # it covers the position
+    Path("t.farout").write_bytes(data)
+    words = ["detect", "--explain", "-n3"]
+    assert farout(*words, "t.farout").stdout == farout(*words, "t.npy").stdout
 
 
 def test_derived_and_filled_values(farout, cars):

@@ -233,7 +233,22 @@ static farout_status make_room(struct inquiry *inquiry, farout_error *error)
                                   &offset, error);
 }
 
-/* The feed takes all the memory that it can use, so the stage's and the exhibits' is held back. */
+/* The stage's memory, which with half as much again must leave the device room for a like number of
+ * rows. */
+static size_t stage_bytes(const struct inquiry *inquiry)
+{
+    const struct device *device = inquiry->device;
+    size_t available = farout_budget_available(device->job->budget), bytes = available / 3;
+    size_t two_rows = 2 * inquiry->evidence->width * type_bytes(device->type);
+    if (device->unindexed)
+        bytes = min_size(bytes, UNINDEXED_BLOCK_BYTES);
+    while (bytes > two_rows &&
+           device->ops->capacity(device, 2, available - bytes - bytes / 2) < bytes / two_rows / 2)
+        bytes -= bytes / 4;
+    return bytes;
+}
+
+/* The feed takes all the memory that it can use, so some is held back for the exhibits. */
 static farout_status open_feed(struct inquiry *inquiry, farout_error *error)
 {
     struct evidence *evidence = inquiry->evidence;
@@ -243,11 +258,9 @@ static farout_status open_feed(struct inquiry *inquiry, farout_error *error)
                                   (double)evidence->count, &inquiry->device, error));
     inquiry->device->unindexed = evidence->count < WORTH_AN_INDEX;
 
-    size_t available = farout_budget_available(budget), staged = available / 3;
-    if (inquiry->device->unindexed)
-        staged = min_size(staged, UNINDEXED_BLOCK_BYTES);
+    size_t staged = stage_bytes(inquiry);
     FAROUT_TRY(farout_stage_start(&inquiry->stage, table, staged, error));
-    size_t held = min_size(evidence->exhibits.allowance, farout_budget_available(budget) / 4);
+    size_t held = min_size(evidence->exhibits.allowance, staged / 2);
     FAROUT_TRY(farout_budget_charge(budget, held, error));
     farout_status status = farout_feed_new(table, inquiry->device, &inquiry->feed, error);
     farout_budget_refund(budget, held);

@@ -73,7 +73,14 @@ farout_status farout_explain(struct explanation *explanation, struct job *job, s
     if (status == FAROUT_OK && options->report)
         status = make_story(explanation, &evidence, stats, error);
     farout_evidence_end(&evidence);
-    return status;
+    if (status != FAROUT_ERROR_MEMORY || options->explain || options->report)
+        return status;
+
+    /* Nobody asked for the top column, so the ranking must not be lost over it. */
+    farout_annex_free(explanation->annex);
+    explanation->annex = NULL;
+    farout_monitor_notice(job->monitor, "--memory is too small to find each outlier's top column");
+    return FAROUT_OK;
 }
 
 void farout_explanation_end(struct explanation *explanation)

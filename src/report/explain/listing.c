@@ -46,7 +46,8 @@ static enum field_type value_type(const struct annex *annex)
 static union datum show_value(struct listing *listing, size_t whose)
 {
     const union datum *cause = cause_at(listing, listing->line);
-    double value = farout_rounded(cause[CAUSE_VALUE + whose].real, DIGITS);
+    int digits = farout_digits_apart(cause[CAUSE_VALUE].real, cause[CAUSE_TYPICAL].real, DIGITS);
+    double value = farout_rounded(cause[CAUSE_VALUE + whose].real, digits);
     if (value_type(listing->annex) == FIELD_REAL)
         return isnan(value) ? blank(FIELD_REAL) : (union datum){.real = value};
     if (isnan(value))

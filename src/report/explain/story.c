@@ -127,6 +127,7 @@ static void put_place(struct story *story, const double *point)
                    farout_projection_place(&story->projection, axis, point), DRAWN_DIGITS);
 }
 
+/* A value has the digits that tell it from the one in the row before. */
 static farout_status put_sample(struct story *story)
 {
     const struct evidence *evidence = story->evidence;
@@ -140,8 +141,10 @@ static farout_status put_sample(struct story *story)
         separate(story, i);
         put_place(story, room->point);
         for (size_t j = categorical; i % every == 0 && j < evidence->width; j++)
-            put_number(story, ",", room->values[j], READ_DIGITS);
+            put_number(story, ",", room->values[j],
+                       farout_digits_apart(room->values[j], room->other_values[j], READ_DIGITS));
         sink_char(&story->sink, ']');
+        memcpy(room->other_values, room->values, evidence->width * sizeof *room->values);
     }
     sink_char(&story->sink, ']');
     return FAROUT_OK;
@@ -179,11 +182,16 @@ static farout_status put_lead(struct story *story, size_t lead)
     return FAROUT_OK;
 }
 
+static int digits_of(const struct cause *cause)
+{
+    return farout_digits_apart(cause->values[0], cause->typical, READ_DIGITS);
+}
+
 static farout_status put_value(struct story *story, const struct cause *cause, size_t lead)
 {
     union datum text;
     if (!cause->categorical) {
-        put_number(story, ",", cause->values[lead], READ_DIGITS);
+        put_number(story, ",", cause->values[lead], digits_of(cause));
         return FAROUT_OK;
     }
     FAROUT_TRY(farout_finding_category(&story->finding, cause, lead, &text, story->error));
@@ -200,7 +208,7 @@ static farout_status put_cause(struct story *story, const struct cause *cause, b
     if (cause->categorical)
         FAROUT_TRY(put_value(story, cause, cause->unlike));
     else
-        put_number(story, ",", cause->typical, READ_DIGITS);
+        put_number(story, ",", cause->typical, digits_of(cause));
     for (size_t i = 1; detailed && i < leads_shown(story); i++)
         FAROUT_TRY(put_value(story, cause, shown_lead(story, i)));
     sink_char(&story->sink, ']');

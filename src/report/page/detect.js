@@ -29,6 +29,9 @@ function topCause(i, place) {
   return !cause ? null : place === 0 ? columns[cause[0]] : cause[place];
 }
 
+const topValue = (i) => (topCause(i, 1) ? formatValue(topCause(i, 2), topCause(i, 3)) : "");
+const topTypical = (i) => (topCause(i, 1) ? formatValue(topCause(i, 3), topCause(i, 2)) : "");
+
 function readOutlier(i) {
   const readLead = ([row, distance, ...labels]) => ({row, distance, labels});
   return {
@@ -44,7 +47,7 @@ function readOutlier(i) {
 function describe(i) {
   const lines = [`Rank ${formatCount(i + 1)}, row ${rowOf(i)}`, labelsOf(i).join(", "),
                  `score ${formatNumber(scores[i])}`];
-  if (topCause(i, 0) !== null) lines.push(`${topCause(i, 0)}: ${formatValue(topCause(i, 2))}`);
+  if (topCause(i, 1)) lines.push(`${topCause(i, 0)}: ${topValue(i)}, typically ${topTypical(i)}`);
   return lines.filter(Boolean).join("\n");
 }
 
@@ -78,12 +81,16 @@ function drawOutliers(context, plot, places, alpha, between = () => {}) {
   between();
   Object.assign(context, {fillStyle: colour("alert"), globalAlpha: cut > 2000 ? alpha : 0.9});
   drawDots(context, plot, places, [0, cut], radius(cut));
-  if (chosen < 0) return;
-  Object.assign(context, {strokeStyle: colour("ink"), lineWidth: 1.5, globalAlpha: 1});
-  context.beginPath();
-  context.arc(plot.scaleX.pixel(places[0][chosen]), plot.scaleY.pixel(places[1][chosen]), 6.5, 0,
-              2 * Math.PI);
-  context.stroke();
+  moveRing(plot, places);
+}
+
+// The ring round the chosen outlier is an element, so that moving it repaints no dots.
+function moveRing({container, scaleX, scaleY}, [xs, ys]) {
+  const ring = container.querySelector(".ring") ||
+               container.appendChild(element("div", {className: "ring"}));
+  const x = scaleX.pixel(xs[chosen]), y = scaleY.pixel(ys[chosen]);
+  ring.hidden = !(x >= scaleX.start && x <= scaleX.end && y >= scaleY.end && y <= scaleY.start);
+  Object.assign(ring.style, {left: `${x}px`, top: `${y}px`});
 }
 
 // ---- The score curve ----
@@ -150,6 +157,7 @@ const reaches = [0, 1].map((axis) => {
   const sizes = sample.map((row) => Math.abs(row[axis])).filter(Boolean).sort((a, b) => a - b);
   return sizes[Math.floor(0.75 * sizes.length)] || 1;
 });
+const referenceRows = report.tables[report.tables.length - 1].description.rows_kept;
 let places, crowd;
 
 function axisLabel({share, weights}, axis) {
@@ -189,7 +197,8 @@ function drawMap(context, plot) {
 
 byId("compress").checked = reaches.some((reach, axis) =>
     [outliers, sample].some((rows) => rows.some((row) => Math.abs(row[axis]) > 15 * reach)));
-byId("sampled").textContent = `a sample of ${plural(sample.length, "row")}`;
+byId("sampled").textContent =
+    `${sample.length < referenceRows ? "a sample of" : "all"} ${plural(sample.length, "row")}`;
 const map = new Plot(byId("map"), {
   ...mapAxes(),
   zoomable: true,
@@ -203,20 +212,27 @@ const map = new Plot(byId("map"), {
 
 // ---- The table ----
 
-const shownValue = (place) => (i) => (topCause(i, 1) ? formatValue(topCause(i, place)) : "");
+// A column as wide as its text is in the first rows, within reason.
+function sized(column, spare = 0) {
+  const {title, value, show = value} = column;
+  const lengths = ranks.slice(0, 200).map((rank) => (show(rank - 1) || "").length + spare);
+  return {...column, width: 18 + 8 * Math.min(Math.max(title.length + 1, ...lengths), 24)};
+}
+
+const topShare = (i) => topCause(i, 1);
 const table = new LongTable(byId("table"), {
   count: scores.length,
   columns: [
-    {title: "rank", value: (i) => i + 1, number: true, width: 66},
-    {title: "row", value: rowOf, number: true, width: 84},
-    ...content.labels.map((title, id) => ({title, value: (i) => outliers[i][2][2 + id]})),
-    {title: "score", value: (i) => scores[i], show: (i) => formatNumber(scores[i], 5),
-     number: true, descending: true, width: 80},
+    {title: "rank", value: (i) => i + 1, number: true, width: scores.length > 9999 ? 68 : 60},
+    sized({title: "row", value: rowOf, show: (i) => String(rowOf(i)), number: true}, 1),
+    ...content.labels.map((title, id) => sized({title, value: (i) => outliers[i][2][2 + id]})),
+    sized({title: "score", value: (i) => scores[i], show: (i) => formatNumber(scores[i], 5),
+           number: true, descending: true}),
     {title: "top column", value: (i) => topCause(i, 0)},
-    {title: "share", value: (i) => topCause(i, 1), number: true, descending: true, width: 104,
-     show: (i) => (topCause(i, 1) ? [formatShare(topCause(i, 1)), meter(topCause(i, 1))] : "")},
-    {title: "value", value: (i) => topCause(i, 2), show: shownValue(2), number: true, width: 88},
-    {title: "typical", value: (i) => topCause(i, 3), show: shownValue(3), number: true, width: 88},
+    {title: "share", value: topShare, number: true, descending: true, width: 96,
+     show: (i) => (topShare(i) ? [formatShare(topShare(i)), meter(topShare(i))] : "")},
+    sized({title: "value", value: (i) => topCause(i, 2), show: topValue, number: true}),
+    sized({title: "typical", value: (i) => topCause(i, 3), show: topTypical, number: true}),
   ],
   rowClass: (i) => (i < cut ? "above" : ""),
   onChoose: choose,
@@ -244,8 +260,8 @@ function choose(i) {
   chosen = i;
   table.choose(i);
   showDetail(readOutlier(i), content.k, sampleOf);
-  curve.redraw();
-  map.redraw();
+  moveRing(curve, [ranks, scores]);
+  moveRing(map, places);
 }
 
 function describeCut() {

@@ -2,9 +2,13 @@
 
 /* exported showDetail, formatValue */
 
-function formatValue(value) {
+// With the digits that tell it from `other`.
+function formatValue(value, other = 0) {
   if (typeof value === "string") return value;
-  return Math.abs(value) < 1e7 ? formatNumber(value, 5) : value.toExponential(3).replace("e+", "e");
+  const apart = Math.ceil(Math.log10(Math.abs(value / (value - other)))) + 2;
+  const digits = apart > 5 && value !== other ? Math.min(apart, 15) : 5;
+  if (Math.abs(value) < 10 ** (digits + 2)) return formatNumber(value, digits);
+  return value.toExponential(digits - 2).replace("e+", "e");
 }
 
 // A cell is a string or a node, or [that, its class].
@@ -35,7 +39,7 @@ function spreadOf(cause, sample) {
     Object.assign(context, {fillStyle: colour("alert"), globalAlpha: 1});
     context.fillRect(scaleX.pixel(cause.value) - 1.25, 0, 2.5, height);
   };
-  const [least, most] = extent([sample]).map(formatValue);
+  const [least, most] = extent([sample]).map((end, i, ends) => formatValue(end, ends[1 - i]));
   new Plot(holder, {
     bare: true,
     x: {range: extent([sample, others, [cause.value]], 0.03)},
@@ -53,8 +57,8 @@ function causesTable(causes, sampleOf) {
       causes.map((cause) => [
         cause.name,
         [element("div", {}, formatShare(cause.share), meter(cause.share)), "number"],
-        [formatValue(cause.value), "number own"],
-        [formatValue(cause.typical), "number"],
+        [formatValue(cause.value, cause.typical), "number own"],
+        [formatValue(cause.typical, cause.value), "number"],
         typeof cause.value === "string" ? "" : spreadOf(cause, sampleOf(cause.column)),
       ]));
 }
@@ -67,7 +71,7 @@ function neighborsTable({neighbors, causes}) {
        ...shown.map(({name}) => [name, "number"])],
       neighbors.map(({row, distance, labels}, i) => [
         String(row), ...(labelled ? [labels.join(", ")] : []), [formatNumber(distance), "number"],
-        ...shown.map(({others}) => [formatValue(others[i]), "number"]),
+        ...shown.map(({value, others}) => [formatValue(others[i], value), "number"]),
       ]));
 }
 

@@ -29,7 +29,7 @@ class LongTable {
     container.tabIndex = 0;
     container.onscroll = () => this.draw();
     container.onkeydown = (event) => this.step(event);
-    new ResizeObserver(() => this.draw()).observe(this.track);
+    new ResizeObserver(() => this.draw()).observe(container);
     this.reset(count);
   }
 
