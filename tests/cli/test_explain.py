@@ -97,15 +97,12 @@ def test_a_terminal_prefers_names_and_shows_how_close_values_differ(farout):
     assert words[3:] == ["c", "day", "100%", "59000.1009", "59000.1002"]
 
 
-def test_a_terminal_needs_no_more_memory(farout):
-    np.save("t.npy", np.random.default_rng(1).normal(size=(60, 500)))
-    for memory in range(1000, 600, -40):
-        words = ["detect", "t.npy", "-n1", "--device=cpu", "--threads=2", f"--memory={memory}K"]
-        plain = farout(*words, status=None)
-        if plain.returncode:
-            break
-        assert on_terminal(farout, *words)[1].split()[:3] == plain.stdout.split()[1].split(",")
-    assert memory < 1000
+def test_a_terminal_does_without_the_top_column_for_want_of_memory(farout):
+    np.save("t.npy", np.arange(20_001.0)[:, None])
+    np.save("new.npy", [[0.0]])
+    words = ["detect", "new.npy", "--against=t.npy", "-k20000", "--device=cpu", "--memory=1M"]
+    assert on_terminal(farout, *words) == ["rank  row  score", "   1    0  19999"]
+    assert "raise --memory" in farout(*words, "--explain", status=1).stderr
 
 
 def test_a_column_name_stays_text(farout):

@@ -216,7 +216,7 @@ const map = new Plot(byId("map"), {
 function sized(column, spare = 0) {
   const {title, value, show = value} = column;
   const lengths = ranks.slice(0, 200).map((rank) => (show(rank - 1) || "").length + spare);
-  return {...column, width: 18 + 8 * Math.min(Math.max(title.length + 1, ...lengths), 24)};
+  return {...column, width: 18 + 8.5 * Math.min(Math.max(title.length + 1, ...lengths), 24)};
 }
 
 const topShare = (i) => topCause(i, 1);
