@@ -205,6 +205,18 @@ static bool admit(const struct visit *visit, uint32_t query, const float *point,
     return true;
 }
 
+/* A batch is larger than the second-level cache, and a cell's visitors are scattered over it. GCC
+ * drops the call of a function that only prefetches, so it must be inlined first. */
+static inline __attribute__((always_inline)) void prefetch_query(const struct queries *batch,
+                                                                 size_t query)
+{
+    const char *values = (const char *)query_values(batch, query);
+    size_t bytes = min_size(batch->columns * sizeof(double), 512);
+    for (size_t offset = 0; offset < bytes; offset += 64)
+        __builtin_prefetch(values + offset);
+    __builtin_prefetch(values + bytes - 1);
+}
+
 void farout_cpu_meet(const struct visit *visit, const uint32_t *queries, size_t count)
 {
     const struct cpu *cpu = visit->cpu;
@@ -222,6 +234,8 @@ void farout_cpu_meet(const struct visit *visit, const uint32_t *queries, size_t 
         cpu->kernels->points(values, FAROUT_FLOAT64, cpu_centre(cpu, (size_t)(cell - cpu->cells)),
                              cell->scale, cpu->base.columns, scratch->points, squares);
         for (size_t p = 0; p < POINT_GROUP && first + p < count; p++) {
+            if (first + p + POINT_GROUP < count)
+                prefetch_query(visit->batch, queries[first + p + POINT_GROUP]);
             waiting += admit(visit, queries[first + p], scratch->points + p * cpu->width,
                              squares[p], &scratch->visitors[waiting]);
             if (waiting == cpu->visitor_capacity) {
