@@ -15,7 +15,7 @@ def backend_names(farout):
             kernels = description.split("kernels: ")[1].rstrip(")").split(",")
             names += [f"cpu-{kernel.strip()}" for kernel in kernels]
         elif not description.startswith("unusable"):
-            names.append(device)
+            names.append(device + ("-host" if "not a GPU" in description else ""))
     assert "cpu-scalar" in names
     return names
 
@@ -28,14 +28,19 @@ def pytest_generate_tests(metafunc):
 class Backend:
     def __init__(self, library, name):
         self.library = library
-        self.device, _, self.isa = name.partition("-")
+        self.device, _, kind = name.partition("-")
         self.is_cpu = self.device == "cpu"
+        self.is_gpu = not kind  # and so worth, and in need of, larger tables
+        self.isa = kind if self.is_cpu else ""
         # The smallest budgets, and one step up.
         if self.is_cpu:
             self.tight, self.snug = {"memory": "1M"}, {"memory": "2M"}
-        else:
+        elif self.is_gpu:
             self.tight = {"memory": "8M", "device_memory": "8M"}
             self.snug = {"memory": "8M", "device_memory": "16M"}
+        else:
+            self.tight = {"memory": "1M", "device_memory": "2M"}
+            self.snug = {"memory": "2M", "device_memory": "4M"}
 
     def detect(self, table, **options):
         return self.confirm(self.library.detect(table, device=self.device, **options))

@@ -53,7 +53,7 @@ def build(maker, rows):
 
 def oversized(backend, maker):
     """Two or three times the tight budget."""
-    return build(maker, 60_000 if backend.is_cpu else 300_000)
+    return build(maker, 300_000 if backend.is_gpu else 60_000)
 
 
 @pytest.mark.parametrize("score", ["kth", "mean"])
@@ -92,7 +92,7 @@ def test_a_full_candidate_buffer_costs_passes(backend):
     "selection", [{"fraction": 1}, {"fraction": 0.9}, {"min_score": 0}], ids=str
 )
 def test_a_result_larger_than_memory(backend, selection):
-    reference = build(pairs, 80_000 if backend.is_cpu else 600_000)
+    reference = build(pairs, 600_000 if backend.is_gpu else 80_000)
     answer = backend.check(reference, k=2, **selection, **backend.tight)
     assert answer.stats["spilled_bytes"] > 0
 

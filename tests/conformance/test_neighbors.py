@@ -92,7 +92,7 @@ def large(maker, rows, foreign):
 
 
 def oversized(backend, maker, foreign=False):
-    return large(maker, 8000 if backend.is_cpu else 150_000, foreign)
+    return large(maker, 150_000 if backend.is_gpu else 8000, foreign)
 
 
 @pytest.mark.parametrize("foreign", [False, True], ids=["itself", "against"])
@@ -117,9 +117,9 @@ def test_several_blocks_and_a_spilled_result(backend, plain_cpu, maker, threads,
 
 def test_a_result_that_takes_several_merges(backend):
     table = tables.normal(np.random.default_rng(3), 1200, 2)
-    k = 250 if backend.is_cpu else 1199
+    k = 1199 if backend.is_gpu else 250
     answer = backend.run("neighbors", table, k=k, **backend.tight)
-    assert answer.stats["spilled_bytes"] > 16 * k * len(table) * (2 + backend.is_cpu)
+    assert answer.stats["spilled_bytes"] > 16 * k * len(table) * (3 - backend.is_gpu)
     Graph(table, k).check(answer, k)
 
 

@@ -52,7 +52,7 @@ def test_lof_refuses_distances_that_overflow(backend):
 @pytest.mark.parametrize("foreign", [False, True], ids=["itself", "against"])
 def test_lof_beyond_the_budget_and_with_dropped_rows(backend, plain_cpu, foreign):
     """The neighbours' densities alone are more than a join can hold at once."""
-    table = tables.normal(np.random.default_rng(2), 16_000 if backend.is_cpu else 200_000, 2)
+    table = tables.normal(np.random.default_rng(2), 200_000 if backend.is_gpu else 16_000, 2)
     table[::41] = np.nan
     new = table[1:3000] + 0.01 if foreign else table
     options = {"k": 3} | ({"against": table} if foreign else {})

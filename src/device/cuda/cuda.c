@@ -194,6 +194,7 @@ farout_status farout_cuda_open(const struct device *base, int index, struct devi
                                   .searching = &farout_cuda_searching,
                                   .gauges = gauges,
                                   .row_bytes = base->columns * type_bytes(base->type),
+                                  .most_cell_rows = MOST_CELL_ROWS,
                                   .label_rows = LABEL_ROWS},
                           .block = {.type = base->type,
                                     .columns = (uint32_t)base->columns,

@@ -31,7 +31,7 @@ farout_status farout_gpu_check(const struct device *base, const char *kind, int 
 size_t farout_gpu_size(struct gpu *gpu, size_t rows, size_t memory_limit, size_t query_bytes,
                        size_t route_bytes)
 {
-    gpu->cell_rows = clamp_size(rows / CELLS_PER_BLOCK, LEAST_CELL_ROWS, MOST_CELL_ROWS);
+    gpu->cell_rows = clamp_size(rows / CELLS_PER_BLOCK, LEAST_CELL_ROWS, gpu->most_cell_rows);
     gpu->cell_capacity = SPARE_CELLS * divide_up(rows, gpu->cell_rows) + 2;
     gpu->child_capacity = rows / NEIGHBOURHOOD_ROWS + 2;
 

@@ -80,7 +80,8 @@ struct gpu {
     const struct searching_steps *searching;
     struct gauges gauges;
     size_t row_bytes;
-    size_t label_rows; /* that one group of threads labels */
+    size_t most_cell_rows; /* MOST_CELL_ROWS, unless it is no GPU after all */
+    size_t label_rows;     /* that one group of threads labels */
 
     size_t cell_rows, cell_capacity, child_capacity;
     size_t batch_capacity, route_capacity; /* queries, and queries times cells */

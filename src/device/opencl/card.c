@@ -162,7 +162,8 @@ farout_status farout_opencl_start(struct opencl_card *card, int index, const str
         .local_limit = number_of(device, CL_DEVICE_LOCAL_MEM_SIZE),
         .memory_limit = memory_limit_of(device, job),
         .buffer_limit = number_of(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
-        .has_float64 = has_float64(device)};
+        .has_float64 = has_float64(device),
+        .is_cpu = number_of(device, CL_DEVICE_TYPE) == CL_DEVICE_TYPE_CPU};
     char name[256];
     farout_opencl_text(device, CL_DEVICE_NAME, name, sizeof name);
     snprintf(card->name, sizeof card->name, "opencl:%d (%.100s)", index, name);

@@ -16,7 +16,7 @@ struct opencl_card {
     cl_context context;
     size_t processors, group_limit, local_limit; /* work-items in a group, and its bytes */
     size_t memory_limit, buffer_limit;           /* for this job in all, and in one allocation */
-    bool has_float64;
+    bool has_float64, is_cpu;
     char name[160];
 };
 

@@ -5,6 +5,7 @@ extern const char farout_opencl_cells_source[], farout_opencl_tile_source[];
 
 enum {
     MOST_SIDE = 16,
+    MOST_CPU_SIDE = 2, /* one core runs the whole group, and idle work-items cost it time */
     MOST_DEPTH = 32,
     OTHER_LOCAL_BYTES = 2048 /* beside a tile's stage, and what a driver may keep for itself */
 };
@@ -49,7 +50,8 @@ static farout_status build(struct opencl *opencl, size_t side, farout_error *err
 farout_status farout_opencl_build(struct opencl *opencl, farout_error *error)
 {
     /* A kernel's own limit may be below the device's, and shows only once it is built. */
-    for (size_t side = MOST_SIDE, limit = opencl->card.group_limit; side > 0; side /= 2) {
+    size_t limit = opencl->card.group_limit;
+    for (size_t side = opencl->card.is_cpu ? MOST_CPU_SIDE : MOST_SIDE; side > 0; side /= 2) {
         if (side * side > limit || depth_for(&opencl->card, side) < side)
             continue;
         FAROUT_TRY(build(opencl, side, error));
