@@ -94,10 +94,11 @@ void farout_queries_swap(const struct queries *queries, size_t a, size_t b)
 {
     char *left = (char *)query_at(queries, a);
     char *right = (char *)query_at(queries, b);
-    for (size_t i = 0, bytes = query_bytes(queries); i < bytes; i++) {
-        char held = left[i];
-        left[i] = right[i];
-        right[i] = held;
+    for (size_t i = 0, bytes = query_bytes(queries); i < bytes; i += sizeof(double)) {
+        char held[sizeof(double)];
+        memcpy(held, left + i, sizeof held);
+        memmove(left + i, right + i, sizeof held);
+        memcpy(right + i, held, sizeof held);
     }
 }
 

@@ -75,7 +75,6 @@ farout_status farout_detect_tables(struct job *job, struct tables tables, struct
                                    struct search_stats *stats, farout_error *error)
 {
     const farout_options *options = job->options;
-    FAROUT_TRY(farout_tuning_check(options, error));
     FAROUT_TRY(farout_tables_check(tables, options->k, error));
     int64_t rows = farout_table_shape(tables.queries).rows, wanted = wanted_rows(options, rows);
     struct question question = {

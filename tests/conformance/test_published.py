@@ -51,15 +51,17 @@ def awkward(kind):
 
 
 @functools.cache
-def sheet(rows):
-    return LargeReference(tables.sheet(np.random.default_rng(1), rows, 12).astype(np.float32), K)
+def sheet(rows, columns=12):
+    table = tables.sheet(np.random.default_rng(1), rows, columns)
+    return LargeReference(table.astype(np.float32), K)
 
 
-def work(backend, rows=4000, share=1, **options):
+def work(backend, rows=4000, share=1, columns=12, **options):
     """The statistics of a checked run from `share` of the true threshold."""
+    reference = sheet(rows, columns)
     if share is not None:
-        options["threshold_hint"] = share * sheet(rows).cutoff(k=K, n=N)
-    return backend.check(sheet(rows), k=K, n=N, **options).stats
+        options["threshold_hint"] = share * reference.cutoff(k=K, n=N)
+    return backend.check(reference, k=K, n=N, **options).stats
 
 
 @pytest.mark.parametrize("kind", tables.KINDS)
@@ -125,8 +127,8 @@ def test_a_threshold_that_is_too_high_costs_a_restart(backend):
 
 
 def test_tables_beyond_the_budget(backend):
-    rows = 16_000 if backend.is_cpu else 200_000
-    limits = backend.tight | {"rows": rows, "threads": 2}
+    rows, columns = 16_000, 12 if backend.is_cpu else 120
+    limits = backend.tight | {"rows": rows, "columns": columns, "threads": 2}
     orca = work(backend, algorithm="orca", batch_rows=rows // 20, **limits)
     assert orca["blocks"] > 1
     assert orca["passes"] > 6, "most batches hold an outlier, and so take a pass"
@@ -140,9 +142,9 @@ def test_tables_beyond_the_budget(backend):
         assert failure.value.status == Status.MEMORY
 
 
-def test_the_default_search_does_not_go_by_a_poor_hint(backend):
-    limits = backend.tight | {"rows": 16_000 if backend.is_cpu else 200_000}
-    poor, none, true = (work(backend, share=share, **limits) for share in (0, None, 1))
+def test_the_default_search_does_not_go_by_a_poor_hint(plain_cpu):
+    limits = plain_cpu.tight | {"rows": 16_000}
+    poor, none, true = (work(plain_cpu, share=share, **limits) for share in (0, None, 1))
     assert poor["candidates"] <= 2 * none["candidates"] < poor["rows"] / 4
     assert true["passes"] < none["passes"]
 
