@@ -13,7 +13,7 @@
 enum unit_kernel { KERNEL_WALK, KERNEL_HASH, UNIT_KERNELS };
 enum unit_block { BLOCK_RANKS, BLOCK_CHUNKS, UNIT_BLOCKS };
 
-enum { MOST_GPU_LANES = 8 };
+enum { MOST_GPU_LANES = 16 };
 
 struct unit_lane {
     size_t index;   /* below the device's `most_lanes` */

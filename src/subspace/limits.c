@@ -142,12 +142,14 @@ farout_status farout_limits_admit(struct unit_index *index, struct cost *cost, f
     FAROUT_TRY(suggest(index, advice, sizeof advice, error));
     bool many = cost->listed > most_listed(options);
     return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
-                       "of %s dense units, the search would %s about %s%s, and the limit is %s; "
-                       "%s, or raise %s",
-                       units.text, many ? "list" : "find those to keep in",
-                       farout_spell(many ? cost->listed : cost->steps).text, many ? "" : " steps",
+                       "the columns have %s dense units, and the search would %s about %s %s, "
+                       "where the limit is %s; %s, or raise %s%s",
+                       units.text, many ? "list" : "take",
+                       farout_spell(many ? cost->listed : cost->steps).text,
+                       many ? "units" : "steps",
                        farout_spell(many ? most_listed(options) : most_steps(options)).text, advice,
-                       many ? "--max-units" : "--max-work");
+                       many ? "--max-units" : "--max-work",
+                       options->method == METHOD_SIGNATURES ? "; --method pairs needs less" : "");
 }
 
 farout_status farout_limits_admit_slices(const struct unit_index *index, double slices,

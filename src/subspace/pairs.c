@@ -3,6 +3,8 @@
 #include "subspace/batch.h"
 #include "subspace/search.h"
 
+#define MOST_LANE_BYTES (2 * GIB) /* on a device, unless one walker needs more */
+
 enum {
     /* A run lasts some tens of milliseconds. */
     HOST_ALLOWANCE = 1 << 22,
@@ -176,7 +178,7 @@ static void plan_lanes(struct schedule *schedule)
     if (!device->on_host) {
         while (lanes > 1 && farout_search_lane_bytes(device, lanes) < 4 * least)
             lanes--;
-        size_t bytes = min_size(farout_search_lane_bytes(device, lanes), 8 * GIB);
+        size_t bytes = min_size(farout_search_lane_bytes(device, lanes), MOST_LANE_BYTES);
         schedule->lane_words = bytes / sizeof(uint32_t);
         share = min_size(share, bytes);
     }

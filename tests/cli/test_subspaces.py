@@ -107,9 +107,9 @@ def test_each_suggestion_is_admitted(farout, limit):
 
 
 def test_ties_are_refused_without_suggesting_an_epsilon(farout):
-    table = np.random.default_rng(3).integers(0, 2, (600, 14)).astype(float)
+    table = np.random.default_rng(3).integers(0, 2, (450, 10)).astype(float)
     message = farout(*save(table), "--epsilon", 0.5, status=1).stderr
-    assert re.search(r"of 9\.\de9 dense units, .* limit is 1e8; tied .* --min-dims \d", message)
+    assert re.search(r"have 2\.\de9 dense units, .* limit is 1e8; tied .* --min-dims \d", message)
 
 
 def test_signatures_refuse_a_constant_column(farout):
@@ -156,4 +156,4 @@ def test_cancelling(library, method, phase):
 
 def test_madelon_is_refused_at_once(farout, shared_data):
     done = farout("subspaces", shared_data / "uci/madelon.npz", "--epsilon", 1e-6, status=1)
-    assert re.search(r"of 1\.2e13 dense units, .* try --min-dims 7,", done.stderr)
+    assert re.search(r"have 1\.2e13 dense units, .* try --min-dims 7,", done.stderr)

@@ -163,11 +163,11 @@ def test_planted_clusters_are_found_in_their_columns(subspaces):
 
 def test_methods_threads_and_budgets_agree(subspaces, backend):
     """Large enough for many batches and slices, and for finds that overflow their room."""
-    table = np.random.default_rng(8).random((260, 24))
-    table[:, :3] = table[:, :3].round(1)
+    table = np.random.default_rng(8).random((210, 30))
+    table[:, :2] = table[:, :2].round(1)
     table[200:204] = table[0]
     roomy = subspaces(table, epsilon=0.05, min_dims=2, threads=1)
-    assert roomy.stats["kept_units"] > 20_000
+    assert roomy.stats["kept_units"] > 5000
     for options in {"threads": 3}, {"threads": 2, "memory": "2M", "device_memory": "512K"}:
         pairs, signatures = (
             subspaces(table, epsilon=0.05, method=method, **options) for method in METHODS

@@ -70,7 +70,8 @@ const columnTable = new LongTable(byId("columns"), {
   count: columns.length,
   onChoose: (i) => {
     const {name, uses} = columns[byUse[i]];
-    narrow({test: ({dims}) => dims.includes(byUse[i]), count: uses, text: ` in ${name}`, column: i});
+    const test = ({dims}) => dims.includes(byUse[i]);
+    narrow({test, count: uses, text: ` in ${name}`, column: i});
   },
   columns: [
     {title: "Number", value: (i) => columns[byUse[i]].number, number: true, width: 80},
@@ -114,7 +115,10 @@ function plotShapes() {
     x: {range: [smallest / 1.2, Math.max(largest, 4) * 1.2], label: "Rows", log: true, whole: true},
     y: {range: [narrowest, widest * 1.05 + 0.5], label: "Columns", whole: true},
     draw: drawShapes,
-    hover: (x, y) => at(x, y) && `${plural(at(x, y).count, "cluster")} of ${describeShape(at(x, y))}`,
+    hover: (x, y) => {
+      const shape = at(x, y);
+      return shape ? `${plural(shape.count, "cluster")} of ${describeShape(shape)}` : "";
+    },
     click: (x, y) => {
       const shape = at(x, y);
       const test = ({size, dims}) => size === shape.size && dims.length === shape.width;
