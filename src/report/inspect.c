@@ -91,8 +91,8 @@ static void put_json(struct sink *sink, const struct table *table)
     put_number_member(sink, ",\n  \"files\": ", (double)source->files.count);
     put_number_member(sink, ",\n  \"rows\": ", (double)source->input_rows);
     if (has_conditions(source))
-        put_number_member(sink, ",\n  \"rows_rejected\": ",
-                          (double)(source->positions - source->rows));
+        put_number_member(sink,
+                          ",\n  \"rows_rejected\": ", (double)(source->positions - source->rows));
     put_number_member(sink, ",\n  \"rows_kept\": ", (double)table->shape.rows);
     if (source->store) {
         put_text_member(sink, ",\n  \"scale\": ", scales[source->store->scale]);
