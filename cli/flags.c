@@ -123,6 +123,9 @@ static const struct flag resource_flags[] = {
     {"threads", "N", GROUP_RESOURCES, .help = "the most threads to use (default: one per core)"},
     {"temp-dir", "DIR", GROUP_RESOURCES,
      .help = "where temporary files go (default: $TMPDIR or /var/tmp)"},
+    {"checkpoint", "DIR", GROUP_SEARCH,
+     .help = "save the search in DIR as it goes, so that the same\n"
+             "command resumes it after any interruption"},
     {"drop-cache", NULL, GROUP_RESOURCES,
      .help = "read past the page cache: for tables larger than memory"},
     {0},

@@ -169,6 +169,7 @@ static const struct key keys[] = {
     {"memory", farout_set_size, FIELD(memory)},
     {"device-memory", farout_set_size, FIELD(device_memory)},
     {"temp-dir", farout_set_text, FIELD(temp_dir)},
+    {"checkpoint", farout_set_text, FIELD(checkpoint)},
 
     {"raw-text", farout_set_switch, FIELD(raw_text)},
     {"explain", farout_set_switch, FIELD(explain)},

@@ -92,7 +92,7 @@ struct farout_options {
     enum device_kind device;
     int device_index;
     size_t threads, memory, device_memory;
-    char *temp_dir;
+    char *temp_dir, *checkpoint;
 
     /* Output */
     bool raw_text, explain;
