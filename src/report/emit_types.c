@@ -20,12 +20,7 @@ static double number_in(const struct cells *cells, size_t row)
     if (!isnan(value) || is_word_value(value) || !cells->texts)
         return value;
     /* The search takes an infinity for a gap, but it is a value all the same. */
-    struct text text = farout_text_trim(cells->texts[row]);
-    size_t sign = text.length > 0 && (*text.bytes == '-' || *text.bytes == '+');
-    struct text rest = {text.bytes + sign, text.length - sign};
-    if (farout_text_is(rest, "inf") || farout_text_is(rest, "infinity"))
-        return *text.bytes == '-' ? -INFINITY : INFINITY;
-    return NAN;
+    return farout_cell_infinity(cells->texts[row]);
 }
 
 /* Every digit of a whole number, which its float64 may have lost. */

@@ -144,6 +144,16 @@ enum cell_kind farout_cell_parse(struct text cell, enum notation notation, doubl
     return CELL_WORD;
 }
 
+double farout_cell_infinity(struct text cell)
+{
+    cell = farout_text_trim(cell);
+    size_t sign = cell.length > 0 && (*cell.bytes == '-' || *cell.bytes == '+');
+    struct text rest = {cell.bytes + sign, cell.length - sign};
+    if (!farout_text_is(rest, "inf") && !farout_text_is(rest, "infinity"))
+        return NAN;
+    return *cell.bytes == '-' ? -INFINITY : INFINITY;
+}
+
 bool farout_whole_parse(struct text text, __int128_t *value)
 {
     size_t sign = text.length > 0 && (*text.bytes == '-' || *text.bytes == '+');

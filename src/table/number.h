@@ -33,6 +33,9 @@ static inline bool is_word_value(double value)
  * word it is WORD_VALUE. */
 enum cell_kind farout_cell_parse(struct text cell, enum notation notation, double *value);
 
+/* The infinity that a cell spells out, or else NaN. */
+double farout_cell_infinity(struct text cell);
+
 /* Reads a text that is nothing but an optional sign and up to 38 digits. */
 bool farout_whole_parse(struct text text, __int128_t *value);
 

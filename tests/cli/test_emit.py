@@ -229,13 +229,16 @@ def test_files_of_different_kinds_are_matched_by_name(farout):
 @needs_parquet
 def test_astronomy_formats(farout, kind):
     columns = {"id": 2**62 + np.arange(3), "x": [0.25, 1.5, 9], "name": ["a", "b c", "d"]}
+    columns["far"] = [-np.inf, 2.5, 1]
     more = {"path": "stars"} if kind == "hdf5" else {}
     pytest.importorskip("astropy.table").Table(columns).write("in", format=kind, **more)
     search = ["--id", "id", "-k", 1, "-n", 1, "--emit", "inliers"]
     done = farout("detect", "-", *search, input=Path("in").read_bytes(), status=None)
     if b"build farout again" in done.stderr:
         pytest.skip("its reader is not built")
-    assert done.stdout.decode() == f"id,x,name\n{2**62},0.25,a\n{2**62 + 1},1.5,b c\n"
+    assert done.stdout.decode() .lower() == (
+        f"id,x,name,far\n{2**62},0.25,a,-inf\n{2**62 + 1},1.5,b c,2.5\n"
+    )
     farout("detect", "in", *search, "-o", "out.parquet")
     assert pq.read_table("out.parquet").equals(pa.table(columns)[:2])
 

@@ -116,7 +116,7 @@ farout_status farout_sheet_parse(struct sheet *sheet, size_t column, struct text
     if (is_listed(sheet->na, text))
         text.length = 0;
     if ((is_numeric(type) || sheet->values[column]) && farout_declared_parse(text, type, &value)) {
-        text.length = isnan(value) ? 0 : text.length;
+        text.length = isnan(value) && isnan(farout_cell_infinity(text)) ? 0 : text.length;
     } else if (sheet->values[column]) {
         value = WORD_VALUE;
         if (cells->words++ == 0) {
