@@ -96,7 +96,14 @@ static farout_status compute_view(void *context, size_t item, size_t lane, farou
     FAROUT_TRY(farout_view_read(view, lane, rows.first, rows.count, error));
     farout_monitor_advance(source->job->monitor, (int64_t)rows.count);
     char *records = pass->records + lane * pass->view_rows * source->computed->record_bytes;
-    return farout_computed_add(source, &rows, records, error);
+    FAROUT_TRY(farout_computed_add(source, &rows, records, error));
+    struct computed *computed = source->computed;
+    size_t size = computed->record_bytes;
+    for (size_t i = 0; computed->also_by_row && i < rows.count; i++)
+        FAROUT_TRY(farout_scratch_write(&computed->records,
+                                        (source->positions + view->rows[i]) * (int64_t)size,
+                                        records + i * size, size, error));
+    return FAROUT_OK;
 }
 
 static farout_status compute_part(struct pass *pass, farout_error *error)
@@ -157,9 +164,23 @@ farout_status farout_computed_reserve(struct source *source, int64_t positions, 
     return farout_scratch_reserve(&computed->records, (size_t)more, &offset, error);
 }
 
+/* Ids are looked up by row, and a store has its rows in another order. */
+static farout_status reserve_by_row(struct source *source, farout_error *error)
+{
+    struct computed *computed = source->computed;
+    for (size_t id = 0; source->store && id < source->id_count; id++)
+        computed->also_by_row |= is_derived(source, source->ids[id]);
+    if (!computed->also_by_row)
+        return FAROUT_OK;
+    FAROUT_TRY(farout_computed_reserve(source, source->positions + source->input_rows, error));
+    /* The store may lack the last rows, and a file must reach as far as it is read. */
+    return farout_scratch_write(&computed->records, computed->records.size - 1, "", 1, error);
+}
+
 farout_status farout_computed_finish(struct source *source, farout_error *error)
 {
     FAROUT_TRY(farout_computed_reserve(source, source->positions, error));
+    FAROUT_TRY(reserve_by_row(source, error));
     struct pass pass = {.source = source, .lanes = source->job->threads};
     farout_status status = compute_parts(&pass, error);
     farout_release(pass.wanted);
@@ -232,10 +253,11 @@ farout_status farout_computed_passes(const struct source *source, int64_t first,
     return FAROUT_OK;
 }
 
-farout_status farout_computed_format(struct source *source, int64_t position, size_t column,
+farout_status farout_computed_format(struct source *source, int64_t row, size_t column,
                                      size_t *length, farout_error *error)
 {
     const char *record;
+    int64_t position = row + (source->computed->also_by_row ? source->positions : 0);
     FAROUT_TRY(fetch(source, 0, position, &(size_t){1}, &record, error));
     struct numbers values = {record, sizeof(double), VALUE_FLOAT64, false};
     *length = farout_numbers_format(values, column - source->file_columns, source->id_text);

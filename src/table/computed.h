@@ -12,8 +12,10 @@ struct computed {
     size_t definition_count, condition_count;
     size_t early_definitions; /* those up to the last that a condition needs */
 
-    /* A position's record is its derived values, and a byte for whether it passes. */
+    /* A position's record is its derived values, and a byte for whether it passes. If they are
+     * `also_by_row`, the same records follow again in the order of the rows' numbers. */
     struct scratch records;
+    bool also_by_row;
     size_t record_bytes;
     _Atomic int64_t rejected;
 };
@@ -69,8 +71,8 @@ farout_status farout_computed_read(const struct source *source, size_t lane, int
 farout_status farout_computed_passes(const struct source *source, int64_t first, size_t count,
                                      uint8_t *passes, farout_error *error);
 
-/* Puts one derived value, as text, into source->id_text. */
-farout_status farout_computed_format(struct source *source, int64_t position, size_t column,
+/* Puts one derived value of the input's row `row`, as text, into source->id_text. */
+farout_status farout_computed_format(struct source *source, int64_t row, size_t column,
                                      size_t *length, farout_error *error);
 
 #endif

@@ -203,6 +203,14 @@ def test_outliers_and_inliers_are_the_rows_of_a_parquet_file(farout):
 
 
 @needs_parquet
+def test_parquet_keeps_every_other_row(farout):
+    table = pa.table({"x": np.arange(3000), "odd": np.arange(3000) % 2 == 1})
+    pq.write_table(table, "in.parquet")
+    farout("detect", "in.parquet", "--where", "odd", "--emit", "all", "-o", "out.parquet")
+    assert pq.read_table("out.parquet")["x"].to_pylist() == list(range(1, 3000, 2))
+
+
+@needs_parquet
 def test_no_rows_make_a_valid_file(farout, orders):
     for name in ("out.parquet", "out.npy", "out.csv"):
         farout("detect", orders, *SEARCH[:4], "--radius", 1e9, "--emit", "outliers", "-o", name)
@@ -236,7 +244,7 @@ def test_astronomy_formats(farout, kind):
     done = farout("detect", "-", *search, input=Path("in").read_bytes(), status=None)
     if b"build farout again" in done.stderr:
         pytest.skip("its reader is not built")
-    assert done.stdout.decode() .lower() == (
+    assert done.stdout.decode().lower() == (
         f"id,x,name,far\n{2**62},0.25,a,-inf\n{2**62 + 1},1.5,b c,2.5\n"
     )
     farout("detect", "in", *search, "-o", "out.parquet")

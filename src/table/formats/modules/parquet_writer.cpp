@@ -27,8 +27,9 @@ namespace
 using Column = std::shared_ptr<arrow::Array>;
 
 constexpr int64_t COLUMN_BYTES = 1 << 20, PAGE_BYTES = 256 << 10, DICTIONARY_BYTES = 128 << 10;
-constexpr int64_t STEP_ROWS = 256;   /* a group's rows are a multiple of this */
-constexpr int64_t PIECE_BYTES = 512; /* what the library keeps about an array */
+constexpr int64_t STEP_ROWS = 256;    /* a group's rows are a multiple of this */
+constexpr int64_t PIECE_BYTES = 1280; /* what the library keeps about an array */
+constexpr size_t MOST_RUNS = 512;     /* of kept rows, before they are joined to bound that */
 
 /* Unlike the size of its buffers, this is the same however the rows were cut into batches. */
 int64_t weigh(const arrow::Array &array);
@@ -204,14 +205,19 @@ struct parquet_writer {
     /* Always a copy, to which end the first run is an empty one. */
     arrow::Result<Column> Select(const arrow::Array &column, const uint8_t *keep)
     {
-        arrow::ArrayVector runs = {column.Slice(0, 0)};
+        arrow::ArrayVector joined, runs = {column.Slice(0, 0)};
         const uint8_t *end = keep + column.length();
         for (const uint8_t *at = keep; (at = std::find(at, end, 1)) != end;) {
             const uint8_t *stop = std::find(at, end, 0);
             runs.push_back(column.Slice(at - keep, stop - at));
             at = stop;
+            if (runs.size() == MOST_RUNS) {
+                ARROW_ASSIGN_OR_RAISE(joined.emplace_back(), arrow::Concatenate(runs, &pool_));
+                runs.resize(1);
+            }
         }
-        return arrow::Concatenate(runs, &pool_);
+        joined.insert(joined.end(), runs.begin(), runs.end());
+        return arrow::Concatenate(joined, &pool_);
     }
 
     bool IsFull() const
