@@ -8,7 +8,7 @@
 
 farout_status farout_units_charge(struct unit_device *device, size_t bytes, farout_error *error)
 {
-    size_t used = device->used_memory += bytes;
+    size_t used = atomic_fetch_add(&device->used_memory, bytes) + bytes;
     if (bytes > device->most_bytes && used <= device->memory_limit)
         return FAROUT_FAIL(
             error, FAROUT_ERROR_MEMORY,
