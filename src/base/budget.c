@@ -18,7 +18,7 @@
 
 struct budget {
     size_t limit;
-    atomic_size_t used, peak;
+    atomic_size_t used, peak, device_ceiling;
 };
 
 /* Sits in the BUDGET_OVERHEAD bytes before each allocation. */
@@ -33,6 +33,7 @@ farout_status farout_budget_new(size_t limit, struct budget **budget, farout_err
     if (!*budget)
         return FAROUT_FAIL_MEMORY(error);
     (*budget)->limit = limit;
+    (*budget)->device_ceiling = SIZE_MAX;
     return FAROUT_OK;
 }
 
@@ -76,6 +77,19 @@ farout_status farout_budget_charge(struct budget *budget, size_t bytes, farout_e
 void farout_budget_refund(struct budget *budget, size_t bytes)
 {
     budget->used -= bytes;
+}
+
+size_t farout_budget_device_ceiling(const struct budget *budget)
+{
+    return budget->device_ceiling;
+}
+
+void farout_budget_device_refused(struct budget *budget, size_t bytes)
+{
+    size_t ceiling = budget->device_ceiling;
+    while (bytes / 2 < ceiling &&
+           !atomic_compare_exchange_weak(&budget->device_ceiling, &ceiling, bytes / 2))
+        continue;
 }
 
 static void *zeroed_memory(size_t bytes)

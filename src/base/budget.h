@@ -18,6 +18,12 @@ size_t farout_budget_peak(const struct budget *budget);
 farout_status farout_budget_charge(struct budget *budget, size_t bytes, farout_error *error);
 void farout_budget_refund(struct budget *budget, size_t bytes);
 
+/* How much memory a GPU has free is known only by trying, and others may take some at any time. A
+ * back end that is refused `bytes` in all says so, which lowers the ceiling to half of that, and
+ * fails. farout_tables_attempt then starts again. Until then the ceiling is SIZE_MAX. */
+size_t farout_budget_device_ceiling(const struct budget *budget);
+void farout_budget_device_refused(struct budget *budget, size_t bytes);
+
 /* Returns `count` zeroed items of `size` bytes, aligned to 64 bytes, or NULL with a message for
  * FAROUT_ERROR_MEMORY. Each allocation costs BUDGET_OVERHEAD bytes more. */
 void *farout_allocate(struct budget *budget, size_t count, size_t size, farout_error *error);

@@ -1,40 +1,42 @@
 /* Sets up a run, with defaults that suit the machine and the container it is in. */
 #include "base/job.h"
 
+#include "base/cgroup.h"
 #include "base/numbers.h"
 
 #include <sched.h>
-#include <stdlib.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
-/* The number that a cgroup file starts with; SIZE_MAX if it is absent or says "max". */
-static size_t cgroup_limit(const char *path)
+enum { MOST_PROCESSORS = 8192 }; /* as many as Linux can be built for */
+
+/* What `ulimit` allows, which is how some batch systems limit memory. */
+static size_t resource_limit(int resource)
 {
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return SIZE_MAX;
-    char line[64];
-    size_t limit = fgets(line, sizeof line, file) ? strtoull(line, NULL, 10) : 0;
-    fclose(file);
-    return limit ? limit : SIZE_MAX;
+    struct rlimit limit;
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur < SIZE_MAX ? limit.rlim_cur : SIZE_MAX;
 }
 
 /* Half, which leaves room for the page cache and for the caller's own data. */
 static size_t default_memory(void)
 {
     size_t memory = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
-    memory = min_size(memory, cgroup_limit("/sys/fs/cgroup/memory.max"));
-    memory = min_size(memory, cgroup_limit("/sys/fs/cgroup/memory/memory.limit_in_bytes"));
-    return memory / 2;
+    memory = min_size(memory, farout_cgroup_memory(""));
+    return min_size(memory, min_size(resource_limit(RLIMIT_AS), resource_limit(RLIMIT_DATA))) / 2;
+}
+
+static size_t allowed_processors(void)
+{
+    cpu_set_t allowed[MOST_PROCESSORS / CPU_SETSIZE];
+    if (sched_getaffinity(0, sizeof allowed, allowed) == 0)
+        return (size_t)CPU_COUNT_S(sizeof allowed, allowed);
+    long online = sysconf(_SC_NPROCESSORS_ONLN);
+    return online > 0 ? (size_t)online : 1;
 }
 
 size_t farout_default_threads(void)
 {
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
-        return (size_t)CPU_COUNT(&allowed);
-    long online = sysconf(_SC_NPROCESSORS_ONLN);
-    return online > 0 ? (size_t)online : 1;
+    return min_size(allowed_processors(), farout_cgroup_processors(""));
 }
 
 farout_status farout_job_start(struct job *job, const farout_options *options, farout_error *error)

@@ -120,6 +120,8 @@ static bool take_hidden_name(struct output *output)
 
 static bool finish(struct output *output)
 {
+    if (!output->stream)
+        return true;
     errno = EIO; /* stands if the only sign is an earlier write's error flag */
     if (fflush(output->stream) != 0 || ferror(output->stream))
         return false;
@@ -129,16 +131,22 @@ static bool finish(struct output *output)
         return false;
     int closed = fclose(output->stream); /* where a network file system reports a full disk */
     output->stream = NULL;
-    if (closed != 0 || rename(output->hidden, output->target) != 0)
-        return false;
-    output->has_hidden_name = false;
-    return true;
+    return closed == 0;
+}
+
+farout_status farout_output_finish(struct output *output, farout_error *error)
+{
+    if (!finish(output))
+        return FAROUT_FAIL_IO(error, errno, "cannot write %s", output->path);
+    return FAROUT_OK;
 }
 
 farout_status farout_output_commit(struct output *output, farout_error *error)
 {
-    if (!finish(output))
+    FAROUT_TRY(farout_output_finish(output, error));
+    if (*output->target && rename(output->hidden, output->target) != 0)
         return FAROUT_FAIL_IO(error, errno, "cannot write %s", output->path);
+    output->has_hidden_name = false;
     return FAROUT_OK;
 }
 

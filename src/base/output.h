@@ -14,7 +14,11 @@ farout_status farout_output_open(const char *path, struct output **output, farou
 
 FILE *farout_output_stream(const struct output *output);
 
-/* Gives the file its name. Call it at most once. */
+/* Does all of a commit that a full disk can fail, so that several files can appear together. After
+ * a failure, only close the output. */
+farout_status farout_output_finish(struct output *output, farout_error *error);
+
+/* Finishes the file if need be, and gives it its name. Call it at most once. */
 farout_status farout_output_commit(struct output *output, farout_error *error);
 
 /* Discards the file unless it was committed. Accepts NULL. */

@@ -1,5 +1,9 @@
-/* Checks the tables' sizes, and repeats a search whose table had to be revised. */
+/* Checks the tables' sizes, and repeats a search whose table had to be revised, or whose GPU had
+ * too little memory free. */
 #include "search/tables.h"
+
+#include "base/numbers.h"
+#include "table/cleaned.h"
 
 #include <inttypes.h>
 
@@ -25,11 +29,27 @@ farout_status farout_tables_check(struct tables tables, int64_t k, farout_error 
     return FAROUT_OK;
 }
 
+/* The ceiling halves each time, so in the end a device says that it has too little. */
+static farout_status attempt_to_fit(const struct job *job, attempt_fn *attempt, void *context,
+                                    farout_error *error)
+{
+    for (;;) {
+        size_t before = farout_budget_device_ceiling(job->budget);
+        farout_status status = attempt(context, error);
+        size_t after = farout_budget_device_ceiling(job->budget);
+        if (status != FAROUT_ERROR_DEVICE || after == before)
+            return status;
+        farout_monitor_notice(job->monitor,
+                              "the GPU has too little memory free; trying again within %zu MiB",
+                              divide_up(after, MIB));
+    }
+}
+
 farout_status farout_tables_attempt(struct tables tables, attempt_fn *attempt, void *context,
                                     farout_error *error)
 {
     for (;;) {
-        farout_status status = attempt(context, error);
+        farout_status status = attempt_to_fit(tables.reference->source.job, attempt, context, error);
         struct table *table =
             farout_table_needs_revision(tables.reference) ? tables.reference : tables.queries;
         if (status == FAROUT_OK || status == FAROUT_CANCELLED ||
