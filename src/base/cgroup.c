@@ -5,6 +5,7 @@
 #include "base/numbers.h"
 
 #include <limits.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -133,7 +134,8 @@ static const char *below(const char *group, const char *top)
 {
     size_t length = strcmp(top, "/") == 0 ? 0 : strlen(top);
     const char *rest = group + length;
-    if (strncmp(group, top, length) != 0 || (*rest && *rest != '/') || strncmp(rest, "/../", 4) == 0)
+    if (strncmp(group, top, length) != 0 || (*rest && *rest != '/') ||
+        strncmp(rest, "/../", 4) == 0)
         return NULL;
     return strcmp(rest, "/") == 0 ? "" : rest;
 }
@@ -142,7 +144,8 @@ static size_t limit_in_mount(const char *root, const struct mount *mount,
                              const struct controller *controller)
 {
     bool unified = strcmp(mount->type, "cgroup2") == 0;
-    if (!unified && !(strcmp(mount->type, "cgroup") == 0 && lists(mount->options, controller->name)))
+    if (!unified &&
+        !(strcmp(mount->type, "cgroup") == 0 && lists(mount->options, controller->name)))
         return SIZE_MAX;
     char group[PATH_MAX], folder[PATH_MAX];
     const char *rest =

@@ -14,7 +14,8 @@ enum { MOST_PROCESSORS = 8192 }; /* as many as Linux can be built for */
 static size_t resource_limit(int resource)
 {
     struct rlimit limit;
-    return getrlimit(resource, &limit) == 0 && limit.rlim_cur < SIZE_MAX ? limit.rlim_cur : SIZE_MAX;
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur < SIZE_MAX ? limit.rlim_cur
+                                                                         : SIZE_MAX;
 }
 
 /* Half, which leaves room for the page cache and for the caller's own data. */

@@ -49,7 +49,8 @@ farout_status farout_tables_attempt(struct tables tables, attempt_fn *attempt, v
                                     farout_error *error)
 {
     for (;;) {
-        farout_status status = attempt_to_fit(tables.reference->source.job, attempt, context, error);
+        farout_status status =
+            attempt_to_fit(tables.reference->source.job, attempt, context, error);
         struct table *table =
             farout_table_needs_revision(tables.reference) ? tables.reference : tables.queries;
         if (status == FAROUT_OK || status == FAROUT_CANCELLED ||
