@@ -132,7 +132,7 @@ static farout_status survey_column(struct survey *survey, const struct replayed 
         double value = cells->missing && cells->missing[i] ? NAN : number_in(cells, i);
         if (is_word_value(value))
             widen(column, VALUE_TEXT);
-        else if (batch->guessed && !isnan(value))
+        else if (batch->guessed && cells->texts && !isnan(value))
             widen(column, guess_type(cells, i, value));
         column->has_gaps |= isnan(value);
         column->has_negatives |= value < 0;

@@ -72,17 +72,29 @@ def test_all_adds_two_columns_and_where_removes_rows(farout, orders):
 @pytest.mark.parametrize(
     ("text", "words", "expected"),
     [
-        ("a;b\n1,5;x\n2,0;y\n9,5;z\n", ["all"], "a;b;score;outlier\n1,5;x;;false\n2,0;y;;false\n9,5;z;7,5;true\n"),
+        (
+            "a;b\n1,5;x\n2,0;y\n9,5;z\n",
+            ["all"],
+            "a;b;score;outlier\n1,5;x;;false\n2,0;y;;false\n9,5;z;7,5;true\n",
+        ),
         ("1\t2\n1\t3\n9\t9\n", ["inliers"], "1,2\n1,3\n"),
-        ("1\t2\n1\t3\n9\t9\n", ["outliers", "--names", "a,b", "--output-format", "tsv"], "a\tb\n9\t9\n"),
-        (",score\n0,1\n1,2\n2,9\n", ["all"], ",score,farout_score,outlier\n0,1,,false\n1,2,,false\n2,9,7,true\n"),
+        (
+            "1\t2\n1\t3\n9\t9\n",
+            ["outliers", "--names", "a,b", "--output-format", "tsv"],
+            "a\tb\n9\t9\n",
+        ),
+        (
+            ",score\n0,1\n1,2\n2,9\n",
+            ["all"],
+            ",score,farout_score,outlier\n0,1,,false\n1,2,,false\n2,9,7,true\n",
+        ),
         ("Title\n\nn,x\n#1,1\nb,2\nc,9\nTotal,12\n", ["inliers"], 'n,x\n"#1",1\nb,2\n'),
         ('x,y\n1,1\n"",\n2,2\n9,9\n', ["inliers", "--max-missing", 1], 'x,y\n1,1\n"",\n2,2\n'),
         ("n,x\n=1+1,-1\n-A1,-2e0\nc,9\n", ["inliers"], "n,x\n'=1+1,-1\n'-A1,-2e0\n"),
         ("n,x\n=1+1,-1\n-A1,-2e0\nc,9\n", ["inliers", "--raw-text"], "n,x\n=1+1,-1\n-A1,-2e0\n"),
         ("n,x\na,1\nb,2\nGr\xfc\xdfe,9\n", ["outliers"], "n,x\nGrüße,9\n"),
     ],
-)  # fmt: skip
+)
 def test_dialects(farout, text, words, expected):
     done = farout("detect", "-", "-k", 1, "-n", 1, "--emit", *words, input=text.encode("latin-1"))
     assert done.stdout.decode() == expected
@@ -303,6 +315,12 @@ def test_a_table_ten_times_the_memory(farout):
     assert pq.ParquetFile("out.parquet").num_row_groups > 1
     same = Path("out.parquet").read_bytes() == Path("roomy.parquet").read_bytes()
     assert same
+
+
+def test_a_report_goes_beside_the_rows(farout, orders):
+    plain = farout("detect", orders, *SEARCH, "--emit", "all").stdout
+    assert farout("detect", orders, *SEARCH, "--emit", "all", "--report", "r.html").stdout == plain
+    assert "orders.csv" in Path("r.html").read_text()
 
 
 def test_a_reader_may_leave_early(farout):

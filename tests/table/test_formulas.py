@@ -171,6 +171,9 @@ def test_every_command_takes_formulas(farout, write, tmp_path):
         farout(*command.split(), path, *words, "-o", outputs[0])
         farout(*command.split(), plain, "--columns", "z", "-o", outputs[1])
         assert outputs[0].read_bytes() == outputs[1].read_bytes()
+    for command in ["mapper --epsilon 5", "subspaces --epsilon 5 --tau 1 --min-dims 1"]:
+        expected = farout(*command.split(), plain, "--columns", "z").stdout
+        assert farout(*command.split(), path, *words).stdout == expected != ""
     new = write("y,x\n9,9\n0,1\n", "new")
     done = farout("classify", new, "--train", path, "--label", "kind", "-k", 1, *words)
     assert done.stdout.split() == ["row,label", "0,b", "1,a"]

@@ -18,6 +18,7 @@
 #include <parquet/arrow/writer.h>
 
 #include <cmath>
+#include <utility>
 
 using namespace farout;
 
