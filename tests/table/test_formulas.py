@@ -164,7 +164,7 @@ def test_a_float32_column_equals_the_number_as_written(read, write):
 
 def test_every_command_takes_formulas(farout, write, tmp_path):
     path = write("x,y,kind\n0,0,a\n9,9,junk\n1,2,a\n3,1,b\n7,7,b\n")
-    plain = write("z,kind\n0,a\n,junk\n3,a\n4,b\n14,b\n", "plain")
+    plain = write("x,y,kind,z\n0,0,a,0\n9,9,junk,\n1,2,a,3\n3,1,b,4\n7,7,b,14\n", "plain")
     words = ["--where", "kind != junk", "--derive", "z = x + y", "--columns", "z"]
     for command in ["detect -k 1", "score -k 1", "neighbors -k 2", "density", "distances"]:
         outputs = [tmp_path / "a.npy", tmp_path / "b.npy"]
