@@ -5,11 +5,16 @@
 #   scripts/setup.sh readers   the libraries of the optional file formats (pyarrow in .venv)
 #   scripts/setup.sh test      build, and the tests' Python packages (in .venv)
 #   scripts/setup.sh lint      test, and the formatters, linters and the fuzzer's compiler
+#   scripts/setup.sh arm       a cross-compiler for aarch64, its libraries, and qemu-user
 set -eu
 cd "$(dirname "$0")/.."
 
 has() {
     command -v "$1" >/dev/null
+}
+
+as_root() {
+    if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
 }
 
 apt_install() {
@@ -19,16 +24,14 @@ apt_install() {
             missing="$missing $package"
     done
     [ -n "$missing" ] || return 0
-    sudo=
-    [ "$(id -u)" = 0 ] || sudo=sudo
-    if ! has apt-get || ! has "${sudo:-true}"; then
+    if ! has apt-get || { [ "$(id -u)" != 0 ] && ! has sudo; }; then
         echo "Please install these Debian packages, or your system's equivalents:$missing" >&2
         exit 1
     fi
-    echo "Installing with ${sudo:+sudo }apt-get:$missing"
-    $sudo apt-get update -qq
+    echo "Installing with apt-get:$missing"
+    as_root apt-get update -qq
     # shellcheck disable=SC2086 # a list of words
-    $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $missing \
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $missing \
         >/dev/null
 }
 
@@ -82,8 +85,14 @@ lint)
     [ -d "$(clang -print-runtime-dir)" ] || apt_install libclang-rt-dev
     setup_python scripts/lint-requirements.txt $test_modules ruff mypy
     ;;
+arm)
+    setup_build
+    dpkg --print-foreign-architectures | grep -qx arm64 || as_root dpkg --add-architecture arm64
+    apt_install gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user libpython3-stdlib:arm64 \
+        libstdc++6:arm64 libzstd-dev:arm64 zlib1g-dev:arm64
+    ;;
 *)
-    echo "usage: $0 build|readers|test|lint" >&2
+    echo "usage: $0 build|readers|test|lint|arm" >&2
     exit 2
     ;;
 esac

@@ -218,6 +218,7 @@ static void check_tables(const char *device)
     }
     /* An upper end of infinity would pass too. */
     CHECK_THAT(cleared > trials * SCREENS * ROWS / 8, "%s cleared only %zu", device, cleared);
+    printf("checked %s\n", device);
 }
 
 static void check_listed(void *context, const char *name, int usable, const char *description)
@@ -225,16 +226,16 @@ static void check_listed(void *context, const char *name, int usable, const char
     (void)context;
     static const char *const KERNELS[] = {"scalar", "avx2", "avx512", "neon"};
     const char *only = getenv("FAROUT_TEST_DEVICE");
-    if (!usable || (only && !strstr(name, only)))
+    if (!usable)
         return;
-    if (strcmp(name, "cpu") != 0)
+    bool wanted = !only || strstr(name, only);
+    if (wanted && strcmp(name, "cpu") != 0)
         check_tables(name);
-    for (size_t i = 0; i < COUNT_OF(KERNELS); i++)
-        if (strstr(description, KERNELS[i])) {
+    for (size_t i = 0; strcmp(name, "cpu") == 0 && i < COUNT_OF(KERNELS); i++)
+        if (strstr(description, KERNELS[i]) && (wanted || strcmp(only, KERNELS[i]) == 0)) {
             setenv("FAROUT_ISA", KERNELS[i], 1);
             check_tables(name);
         }
-    printf("checked %s: %s\n", name, description);
 }
 
 int main(void)

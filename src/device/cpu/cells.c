@@ -107,7 +107,7 @@ static bool order_outward(const struct cpu *cpu, struct scratch *scratch, const 
     for (size_t place = cell->first, end = place + cell->count; place < end; place += POINT_GROUP) {
         cpu_prefetch_ahead(cpu, place, end);
         cpu_make_points(cpu, scratch, place, end, centre, cell->scale,
-                        lengths + place - cell->first);
+                        lengths + (place - cell->first));
     }
     for (size_t i = 0; i < cell->count; i++) {
         lengths[i] = sqrtf(lengths[i]);
