@@ -30,25 +30,27 @@ def measured(record: Record, measure: str) -> float:
 
 
 def draw_panel(axes: Any, records: list[Record], experiment: str, measure: str) -> None:
-    for name, colour in COLOURS.items():
+    """The values are evenly spaced, and later marks are smaller, so that none hides another."""
+    values = sorted({record["value"] for record in records})
+    for order, (name, colour) in enumerate(COLOURS.items()):
         own = [record for record in records if record["name"] == name]
         if not own:
             continue
+        places = [values.index(record["value"]) for record in own]
         heights = [measured(record, measure) for record in own]
-        axes.plot([r["value"] for r in own], heights, "o-", ms=3, color=colour, label=name)
-        for record in own if measure == "seconds" else []:
-            if record["outcome"] == "stopped":
-                axes.plot(record["value"], record["seconds"], "^", color=colour, mfc="none")
-            elif record["outcome"] == "no room":
-                along_the_top = axes.get_xaxis_transform()
-                axes.plot(record["value"], 0.97, "x", color=colour, transform=along_the_top)
-    axes.set(xscale="linear" if experiment == "threshold" else "log", yscale="log")
-    values = sorted({record["value"] for record in records})
-    axes.set_xticks(values, [short(value) for value in values])
+        axes.plot(places, heights, "o-", ms=6 - order, lw=1, color=colour, label=name)
+        mark = {"color": colour, "mfc": "none", "ms": 16 - 3 * order}
+        for place, record in zip(places, own, strict=True):
+            if measure == "seconds" and record["outcome"] == "stopped":
+                axes.plot(place, record["seconds"], "^", **mark)
+            elif measure == "seconds" and record["outcome"] == "no room":
+                axes.plot(place, 0.95, "s", transform=axes.get_xaxis_transform(), **mark)
+    axes.set_yscale("log")
+    axes.set_xticks(range(len(values)), [short(value) for value in values])
     axes.yaxis.set_major_locator(LogLocator(subs=(1, 3)))
     axes.yaxis.set_major_formatter(short)
     axes.minorticks_off()
-    axes.margins(y=0.12)
+    axes.margins(0.08, 0.15)
     axes.set(xlabel=AXES[experiment], ylabel=measure)
 
 
@@ -58,7 +60,7 @@ def draw_curves(curves: dict[str, list[Record]], path: Path) -> None:
         for axes, measure in zip(panels, MEASURES, strict=True):
             draw_panel(axes, records, experiment, measure)
     grid[0, 0].plot([], [], "^", color="grey", mfc="none", label="stopped: a lower bound")
-    grid[0, 0].plot([], [], "x", color="grey", label="buffer full")
+    grid[0, 0].plot([], [], "s", color="grey", mfc="none", label="buffer full")
     entries = grid[0, 0].get_legend_handles_labels()
     figure.legend(*entries, loc="outside upper center", ncols=7, frameon=False, columnspacing=1)
     save(figure, path)

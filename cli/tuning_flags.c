@@ -18,7 +18,7 @@ const struct flag farout_tuning_flags[] = {
      .help = "rows searched together (default 4096; orca on a GPU\n"
              "16384; solving-set 100)"},
     {"neighbor-rows", "N", GROUP_SEARCH,
-     .help = "diskaware, droid: rows in a neighbour batch (default 8192)"},
+     .help = "diskaware, droid: a neighbour batch (default 8192)"},
     {"buffer-rows", "N", GROUP_SEARCH,
      .help = "diskaware, dolphin, droid: room for candidates\n"
              "(default 409600; droid 800000)"},

@@ -127,7 +127,7 @@ def test_a_threshold_that_is_too_high_costs_a_restart(backend):
 
 
 def test_tables_beyond_the_budget(backend):
-    rows, columns = 16_000, 12 if backend.is_cpu else 120
+    rows, columns = 16_000, 120 if backend.is_gpu else 12
     limits = backend.tight | {"rows": rows, "columns": columns, "threads": 2}
     orca = work(backend, algorithm="orca", batch_rows=rows // 20, **limits)
     assert orca["blocks"] > 1
