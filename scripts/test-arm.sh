@@ -9,6 +9,7 @@ scripts/setup.sh arm
 cmake -S . -B "$build" --log-level=NOTICE -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
     -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc -DCMAKE_CROSSCOMPILING_EMULATOR=qemu-aarch64 \
     -DFAROUT_WERROR=ON -DFAROUT_CUDA=OFF -DFAROUT_OPENCL=OFF -DFAROUT_ARROW=OFF \
+    -DFAROUT_FITS=OFF -DFAROUT_HDF5=OFF -DFAROUT_NPZ=OFF -DFAROUT_VOTABLE=OFF \
     -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON
 cmake --build "$build" -j "$(nproc)" --target farout-command farout-shared test-engine-filters
 
