@@ -23,7 +23,7 @@ def check(index, table, queries, options):
 @pytest.mark.parametrize("held", [True, False])
 def test_searches_of_any_size_from_any_thread(backend, held):
     random = np.random.default_rng(1)
-    table = random.integers(6, size=(20_000 if held or backend.is_cpu else 300_000, 5)) / 3
+    table = random.integers(6, size=(300_000 if backend.is_gpu and not held else 20_000, 5)) / 3
     options = {"device": backend.device, "quiet": True} | ({} if held else backend.tight)
     index = Index(table, 7, options)
     assert (function("index_device")(index.handle) is not None) == held
