@@ -13,7 +13,7 @@ set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 option(FAROUT_WERROR "Treat warnings as errors" OFF)
-option(FAROUT_SANITIZE "Check memory accesses and undefined behaviour at run time" OFF)
+option(FAROUT_SANITIZE "Check memory accesses and undefined behaviour; or, if \"thread\", data races" OFF)
 option(FAROUT_EXTRAS "Build the C tests, benchmarks and examples" ${PROJECT_IS_TOP_LEVEL})
 
 # Without -ffp-contract=off a compiler may fuse a multiply and an add, and change the answer.
@@ -24,7 +24,11 @@ add_compile_options(
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
 
 if(FAROUT_SANITIZE)
-  set(sanitizers -fsanitize=address,undefined)
+  if(FAROUT_SANITIZE STREQUAL "thread")
+    set(sanitizers -fsanitize=thread)
+  else()
+    set(sanitizers -fsanitize=address,undefined)
+  endif()
   add_compile_options(
     "$<$<COMPILE_LANGUAGE:C,CXX>:${sanitizers};-fno-sanitize-recover=all;-fno-omit-frame-pointer;-g>")
   add_link_options(${sanitizers})
