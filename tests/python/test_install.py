@@ -27,7 +27,7 @@ def build(command):
     cache = command.path.with_name("CMakeCache.txt")
     if not cache.exists() or f"CMAKE_HOME_DIRECTORY:INTERNAL={ROOT}\n" not in cache.read_text():
         pytest.skip("the command was not built in this checkout")
-    if "FAROUT_SANITIZE:BOOL=ON" in cache.read_text():
+    if "FAROUT_SANITIZE:BOOL=OFF" not in cache.read_text():
         pytest.skip("other programs cannot link a build that has the sanitizers")
     return cache.parent
 
