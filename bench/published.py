@@ -36,6 +36,7 @@ CPU_RIVALS = [
     "diskaware",
     "dolphin",
     "dolphin --batch-rows 16384",
+    "dolphin --batch-rows 65536",
     "droid",
     "diode",
     "rbrp",

@@ -84,9 +84,10 @@ farout_status farout_rig_open_batches(struct rig *rig, size_t batch_rows, size_t
 farout_status farout_rig_new_device(struct rig *rig, struct device **device, farout_error *error)
 {
     struct queries layout = layout_of(rig);
+    struct table_shape shape = rig->table.shape;
     double searches = min_real(SEARCHES_PER_OUTLIER * (double)rig->question->keep,
-                               (double)rig->table.shape.rows / SEARCHES_PER_OUTLIER);
-    FAROUT_TRY(farout_device_open(&rig->job, &rig->table.shape, &layout, searches, device, error));
+                               (double)shape.rows / SEARCHES_PER_OUTLIER);
+    FAROUT_TRY(farout_device_open(&rig->job, &shape, &layout, searches, device, error));
     (*device)->unindexed = !rig->indexed;
     return FAROUT_OK;
 }
