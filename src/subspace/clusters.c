@@ -21,7 +21,7 @@ struct division {
     struct job *job;
     const struct grid *grid;
     struct unit_group *groups;
-    size_t count;
+    size_t count, few_rows;
     struct sizes small, large;
     atomic_size_t next;
 };
@@ -89,9 +89,16 @@ static void arrange(struct unit_group *group, const struct desk *desk)
     group->size = (uint32_t)kept;
 }
 
-static bool is_large(const struct unit_group *group)
+/* Large groups are divided one at a time by an index. Small ones compare every pair, but on all the
+ * threads at once, so the more of those there are, the larger a group is small. */
+static size_t most_small_rows(const struct job *job)
 {
-    return group->size > FEW_ROWS;
+    return FEW_ROWS * min_size((size_t)sqrt((double)job->threads), 4);
+}
+
+static bool is_large(const struct division *division, const struct unit_group *group)
+{
+    return group->size > division->few_rows;
 }
 
 static farout_status divide_small(void *context, size_t item, size_t worker, farout_error *error)
@@ -106,9 +113,10 @@ static farout_status divide_small(void *context, size_t item, size_t worker, far
         size_t first = atomic_fetch_add(&division->next, GROUP_RUN), done = 0;
         if (first >= division->count)
             break;
-        for (size_t i = first; i < min_size(first + GROUP_RUN, division->count); i++) {
+        size_t end = min_size(first + GROUP_RUN, division->count);
+        for (size_t i = first; i < end && status == FAROUT_OK; i++) {
             struct unit_group *group = &division->groups[i];
-            if (is_large(group))
+            if (is_large(division, group))
                 continue;
             struct crowding crowding = {radius_of(job->options, group),
                                         (size_t)job->options->tau + 1};
@@ -116,9 +124,9 @@ static farout_status divide_small(void *context, size_t item, size_t worker, far
                                    job->options->metric, crowding, desk.labels);
             arrange(group, &desk);
             done++;
+            status = farout_monitor_check(job->monitor, error);
         }
         farout_monitor_advance(job->monitor, (int64_t)done);
-        status = farout_monitor_check(job->monitor, error);
     }
     close_desk(&desk);
     return status;
@@ -139,7 +147,7 @@ static farout_status divide_large(const struct division *division, struct search
         status = farout_dbscan_open(job, plan, &dbscan, error);
     for (size_t i = 0, clusters; i < division->count && status == FAROUT_OK; i++) {
         struct unit_group *group = &division->groups[i];
-        if (!is_large(group))
+        if (!is_large(division, group))
             continue;
         status = farout_dbscan_run(dbscan, gather(division->grid, group, large.width, desk.values),
                                    radius_of(job->options, group), desk.labels, &clusters, error);
@@ -181,17 +189,18 @@ farout_status farout_subspaces_divide(struct job *job, const struct grid *grid,
                                       struct subspaces *found, struct search_stats *stats,
                                       farout_error *error)
 {
-    struct division division = {job, grid, found->clusters, .count = found->cluster_count};
+    struct division division = {job, grid, found->clusters, found->cluster_count,
+                                .few_rows = most_small_rows(job)};
     for (const struct unit_group *group = division.groups; group < division.groups + division.count;
          group++) {
-        struct sizes *sizes = is_large(group) ? &division.large : &division.small;
+        struct sizes *sizes = is_large(&division, group) ? &division.large : &division.small;
         sizes->rows = max_size(sizes->rows, group->size);
         sizes->cells = max_size(sizes->cells, (size_t)group->size * group->width);
         sizes->width = max_size(sizes->width, group->width);
         sizes->all_rows += group->size;
     }
     farout_monitor_phase(job->monitor, "clustering", "subspaces", (int64_t)division.count);
-    size_t bytes = division.small.cells * sizeof(double) + 8 * KIB;
+    size_t bytes = division.small.cells * sizeof(double) + division.small.rows * 32;
     size_t threads = farout_threads_within(job, bytes, divide_up(division.count, GROUP_RUN));
     FAROUT_TRY(farout_workers_run(job->workers, threads, divide_small, &division, error));
     if (division.large.rows > 0)

@@ -145,8 +145,9 @@ def test_dbscan_divides_large_groups_of_different_widths(subspaces):
     table[350:, 2:] = random.integers(0, 20, (350, 1)) * 3.0 + random.random((350, 3))
     groups = subspaces(table, epsilon=1, no_dbscan="yes").clusters
     assert [dims for dims, rows in groups if len(rows) > 300] == [[0, 1], [2, 3, 4]]
-    found = subspaces(table, epsilon=1, dbscan_radius=0.4)
-    assert found.clusters == divide(table, groups, lambda _: 0.4)
+    expected = divide(table, groups, lambda _: 0.4)
+    for threads in 1, 4:  # with four, groups of this size count as small
+        assert subspaces(table, epsilon=1, dbscan_radius=0.4, threads=threads).clusters == expected
 
 
 def test_planted_clusters_are_found_in_their_columns(subspaces):
