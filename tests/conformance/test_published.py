@@ -127,10 +127,10 @@ def test_a_threshold_that_is_too_high_costs_a_restart(backend):
 
 
 def test_tables_beyond_the_budget(backend):
-    rows, columns = 16_000, 120 if backend.is_gpu else 12
+    rows, columns = 16_000, 12 if backend.is_cpu else 120 if backend.is_gpu else 32
     limits = backend.tight | {"rows": rows, "columns": columns, "threads": 2}
     orca = work(backend, algorithm="orca", batch_rows=rows // 20, **limits)
-    assert orca["blocks"] > 1
+    assert orca["blocks"] > 2, "two would both stay loaded"
     assert orca["passes"] > 6, "most batches hold an outlier, and so take a pass"
     for algorithm in {"diskaware", "dolphin", "droid"} & set(runnable(backend)):
         stats = work(backend, algorithm=algorithm, **limits)
