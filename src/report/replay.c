@@ -255,6 +255,7 @@ static farout_status replay_part(struct pass *pass, const struct part *part, far
         pass->reader->methods->close(pass->reader);
     farout_stream_close(pass->stream);
     farout_view_end(&pass->view);
+    FAROUT_TRY(farout_part_confirm(part, error));
     return status;
 }
 

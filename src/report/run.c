@@ -4,6 +4,7 @@
 #include "report/inspect.h"
 #include "report/result.h"
 #include "report/stats.h"
+#include "table/cleaned.h"
 
 #include <stdlib.h>
 
@@ -31,6 +32,7 @@ static farout_status answer(void *context, farout_error *error)
     struct run *run = context;
     farout_result *result = run->result;
     result->content = run->argument;
+    run->stats.search.peak_device_memory = 0; /* an earlier attempt may have been refused its own */
     farout_status status = result->kind->answer(&result->job, run->tables, &result->content,
                                                 &run->stats.search, error);
     if (status != FAROUT_OK && result->content) {
@@ -125,6 +127,16 @@ static farout_status add_ids(struct run *run, farout_error *error)
     return FAROUT_OK;
 }
 
+/* Ids, and a store's row numbers, are read from the files a few bytes at a time and unchecked. */
+static farout_status confirm_files(const struct table *table, farout_error *error)
+{
+    const struct source *source = &table->source;
+    for (size_t i = 0; i < source->part_count; i++)
+        if (source->parts[i].place == PLACE_FILE)
+            FAROUT_TRY(farout_part_confirm(&source->parts[i], error));
+    return FAROUT_OK;
+}
+
 static void count_table(const struct table *table, struct run_stats *stats)
 {
     stats->prepared_bytes += farout_table_prepared_bytes(table);
@@ -154,6 +166,9 @@ static farout_status fill_result(struct run *run, const farout_input *input,
     if (run->sequel)
         FAROUT_TRY(
             run->sequel->run(run->sequel->context, result, run->tables, &stats->search, error));
+    FAROUT_TRY(confirm_files(run->tables.queries, error));
+    if (tables_differ(run->tables))
+        FAROUT_TRY(confirm_files(run->tables.reference, error));
 
     stats->shape = farout_table_shape(run->tables.queries);
     count_table(run->tables.queries, stats);

@@ -85,6 +85,15 @@ farout_status farout_part_check(const struct part *part, const struct stat *now,
     return FAROUT_OK;
 }
 
+/* A file that has been removed was either read through a descriptor, or could not be opened. */
+farout_status farout_part_confirm(const struct part *part, farout_error *error)
+{
+    struct stat now;
+    if (!S_ISREG(part->identity.st_mode) || stat(part->path, &now) != 0)
+        return FAROUT_OK;
+    return farout_part_check(part, &now, error);
+}
+
 /* ---- Bytes ---- */
 
 /* One read of one part. Offsets are from the start of its matrix. */
@@ -117,6 +126,16 @@ static farout_status open_file(const struct access *access)
     FAROUT_TRY(farout_part_check(part, &now, access->error));
     lane->open = part;
     return FAROUT_OK;
+}
+
+/* A write moves a file's time before it changes a byte, so what was read before this is sound. A
+ * change also explains a read that failed. */
+static farout_status confirm_read(const struct access *access, farout_status status)
+{
+    struct stat now;
+    if (access->part->place == PLACE_FILE && fstat(access->lane->file, &now) == 0)
+        FAROUT_TRY(farout_part_check(access->part, &now, access->error));
+    return status;
 }
 
 static farout_status copy_bytes(const struct access *access, int64_t offset, size_t bytes, void *to)
@@ -322,9 +341,10 @@ farout_status farout_source_read(struct source *source, size_t lane, int64_t fir
         int64_t start = first + (int64_t)done - part->first;
         piece = min_size(count - done, (size_t)(part->rows - start));
         FAROUT_TRY(open_file(&access));
-        FAROUT_TRY(part->layout.column_major
-                       ? read_by_columns(&access, start, piece, here)
-                       : read_by_rows(&access, start, piece, here, rows + done));
+        FAROUT_TRY(
+            confirm_read(&access, part->layout.column_major
+                                      ? read_by_columns(&access, start, piece, here)
+                                      : read_by_rows(&access, start, piece, here, rows + done)));
     }
     if (source->gap_value_count > 0)
         blank_gap_values(source, count, target);
@@ -349,7 +369,7 @@ farout_status farout_part_copy(struct source *source, size_t lane, int64_t first
         FAROUT_TRY(fetch(&access, index * (int64_t)size, count * size, &data));
         memcpy(to + c * count * size, data, count * size);
     }
-    return FAROUT_OK;
+    return confirm_read(&access, FAROUT_OK);
 }
 
 farout_status farout_part_format(struct source *source, const struct part *part, int64_t position,

@@ -152,6 +152,8 @@ static farout_status add_file(struct source *source, const char *path, farout_er
     *part = (struct part){.first = source->positions, .id_index = -1};
     struct opening opening = {0};
     farout_status status = read_file(source, path, part, &opening, error);
+    if (farout_part_confirm(part, error) != FAROUT_OK)
+        status = FAROUT_ERROR_DATA;
     if (status == FAROUT_OK && part->place == PLACE_SCRATCH)
         source->bytes_read += part->identity.st_size ? part->identity.st_size
                                                      : farout_stream_file_bytes(opening.stream);

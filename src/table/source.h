@@ -193,6 +193,10 @@ const struct part *farout_source_part(const struct source *source, int64_t posit
 farout_status farout_part_check(const struct part *part, const struct stat *now,
                                 farout_error *error);
 
+/* The same for whatever file now has the part's path. It follows reading by other means than lanes.
+ */
+farout_status farout_part_confirm(const struct part *part, farout_error *error);
+
 /* The bytes that one row takes in its part. */
 size_t farout_part_row_bytes(const struct part *part);
 
