@@ -6,7 +6,9 @@
 #include "console.h"
 #include "report/result.h"
 
+#include <errno.h>
 #include <poll.h>
+#include <signal.h>
 #include <unistd.h>
 
 static farout_status choose_writer(const struct request *request, const struct writer *writers,
@@ -62,6 +64,21 @@ bool farout_reader_has_left(void)
     return ferror(stdout) && poll(&pipe, 1, 0) == 1 && (pipe.revents & (POLLERR | POLLHUP));
 }
 
+farout_status farout_stdout_finish(const struct request *request, farout_error *error)
+{
+    errno = EIO; /* stands if the only sign is an earlier write's error flag */
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return FAROUT_OK;
+    if (!farout_reader_has_left())
+        return FAROUT_FAIL_IO(error, errno, "cannot write standard output");
+    /* Somebody at a terminal has typed `| head` and needs no telling; a log does. */
+    if (!request->quiet && !isatty(STDERR_FILENO))
+        farout_console_say("standard output was closed before all of the result was written");
+    signal(SIGPIPE, SIG_DFL);
+    raise(SIGPIPE);
+    return FAROUT_FAIL_IO(error, EPIPE, "cannot write standard output"); /* it is blocked */
+}
+
 static farout_status write_result(const struct delivery *delivery, const struct request *request,
                                   const farout_result *result, farout_error *error)
 {
@@ -80,30 +97,30 @@ farout_status farout_delivery_send(struct delivery *delivery, const struct reque
                                    const farout_result *result, farout_error *error)
 {
     FAROUT_TRY(write_result(delivery, request, result, error));
-    if (delivery->output)
-        FAROUT_TRY(farout_output_commit(delivery->output, error));
-    return farout_delivery_send_extras(delivery, request, result, error);
+    return farout_delivery_complete(delivery, request, result, error);
 }
 
-farout_status farout_delivery_send_extras(struct delivery *delivery, const struct request *request,
-                                          const farout_result *result, farout_error *error)
+farout_status farout_delivery_complete(struct delivery *delivery, const struct request *request,
+                                       const farout_result *result, farout_error *error)
 {
+    if (delivery->output)
+        FAROUT_TRY(farout_output_finish(delivery->output, error));
     if (delivery->report) {
         FAROUT_TRY(farout_result_write(result, delivery->page,
                                        farout_output_stream(delivery->report), request->report,
                                        &request->options->callbacks, error));
-        FAROUT_TRY(farout_output_commit(delivery->report, error));
+        FAROUT_TRY(farout_output_finish(delivery->report, error));
     }
-    return farout_delivery_send_stats(delivery, result, error);
-}
-
-farout_status farout_delivery_send_stats(struct delivery *delivery, const farout_result *result,
-                                         farout_error *error)
-{
-    if (!delivery->stats)
-        return FAROUT_OK;
-    fprintf(farout_output_stream(delivery->stats), "%s\n", farout_result_stats(result));
-    return farout_output_commit(delivery->stats, error);
+    if (delivery->stats) {
+        if (fprintf(farout_output_stream(delivery->stats), "%s\n", farout_result_stats(result)) < 0)
+            return FAROUT_FAIL_IO(error, errno, "cannot write %s", request->stats);
+        FAROUT_TRY(farout_output_finish(delivery->stats, error));
+    }
+    struct output *files[] = {delivery->report, delivery->stats, delivery->output};
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        if (files[i])
+            FAROUT_TRY(farout_output_commit(files[i], error));
+    return FAROUT_OK;
 }
 
 void farout_delivery_close(struct delivery *delivery)

@@ -18,16 +18,19 @@ farout_status farout_delivery_open(const struct request *request, const struct w
                                    struct delivery *delivery, farout_error *error);
 farout_status farout_delivery_send(struct delivery *delivery, const struct request *request,
                                    const farout_result *result, farout_error *error);
-/* The report and the statistics alone. */
-farout_status farout_delivery_send_extras(struct delivery *delivery, const struct request *request,
-                                          const farout_result *result, farout_error *error);
-/* The statistics alone. */
-farout_status farout_delivery_send_stats(struct delivery *delivery, const farout_result *result,
-                                         farout_error *error);
+/* What follows once the output has been written: the report and the statistics. No file appears
+ * until all are whole. */
+farout_status farout_delivery_complete(struct delivery *delivery, const struct request *request,
+                                       const farout_result *result, farout_error *error);
 void farout_delivery_close(struct delivery *delivery);
 
-/* Whether stdout is a pipe whose reader, such as `head`, has seen all it wants. */
+/* Whether stdout is a pipe whose reader, such as `head`, has seen all it wants. The command then
+ * stops writing to it, but completes its files. */
 bool farout_reader_has_left(void);
+
+/* Comes after a command that succeeded. If the reader has left, it ends the process by SIGPIPE, as
+ * other filters end. */
+farout_status farout_stdout_finish(const struct request *request, farout_error *error);
 
 typedef farout_status result_fn(const farout_input *input, const farout_options *options,
                                 farout_result **result, farout_error *error);

@@ -21,9 +21,7 @@ static farout_status emit_rows(const struct request *request, struct delivery *d
         request->options->callbacks.progress = NULL; /* it would land among the rows */
     target.may_stop = delivery->output ? NULL : farout_reader_has_left;
     FAROUT_TRY(farout_emit_to(&target, request->input, request->options, result, error));
-    if (delivery->output)
-        FAROUT_TRY(farout_output_commit(delivery->output, error));
-    return farout_delivery_send_extras(delivery, request, *result, error);
+    return farout_delivery_complete(delivery, request, *result, error);
 }
 
 static farout_status run(const struct request *request, farout_error *error)

@@ -1,4 +1,5 @@
 /* farout distances: writes the matrix of distances between rows. */
+#include "report/distances.h"
 #include "delivery.h"
 
 #include <string.h>
@@ -14,15 +15,14 @@ static farout_status run(const struct request *request, farout_error *error)
                            "distances writes NPY, so -o takes a name that ends in .npy, not %s",
                            extension);
 
-    /* The library makes the file itself. The delivery's own shows a clash with --stats. */
     struct delivery delivery;
     farout_result *result = NULL;
     farout_status status = farout_delivery_open(request, NULL, &delivery, error);
     if (status == FAROUT_OK)
-        status =
-            farout_distances(request->input, request->options, request->output, &result, error);
+        status = farout_distances_to(farout_output_stream(delivery.output), request->output,
+                                     request->input, request->options, &result, error);
     if (status == FAROUT_OK)
-        status = farout_delivery_send_stats(&delivery, result, error);
+        status = farout_delivery_complete(&delivery, request, result, error);
     farout_result_free(result);
     farout_delivery_close(&delivery);
     return status;

@@ -1,8 +1,9 @@
 /* farout inspect: describes a table. */
-#include "command.h"
 #include "console.h"
+#include "delivery.h"
 #include "report/result.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -24,10 +25,12 @@ static farout_status describe(const struct request *request, FILE *stream, farou
         return FAROUT_FAIL_MEMORY(error);
     farout_status status =
         farout_inspect(request->input, request->options, memory, choose_format(request), error);
-    fclose(memory);
+    if ((fclose(memory) != 0 || !text) && status == FAROUT_OK)
+        status = FAROUT_FAIL_MEMORY(error);
     farout_console_clear();
-    if (status == FAROUT_OK)
-        fwrite(text, 1, size, stream);
+    if (status == FAROUT_OK && fwrite(text, 1, size, stream) != size && !farout_reader_has_left())
+        status = FAROUT_FAIL_IO(error, errno, "cannot write %s",
+                                request->output ? request->output : "standard output");
     free(text);
     return status;
 }

@@ -14,3 +14,14 @@ endforeach()
 
 # Used by the Python tests of the file formats.
 farout_add_program(dump-reader formats/dump.c)
+
+# The whole command runs inside this test, whose wrappers stand between it and the C library.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS faults/inject.c)
+file(STRINGS faults/inject.c wrapped REGEX "^WRAP\\(")
+list(TRANSFORM wrapped REPLACE "^[^,]*, ([a-z0-9_]+),.*" "\\1")
+list(APPEND wrapped main farout_signals_catch)
+list(TRANSFORM wrapped PREPEND LINKER:--wrap=)
+target_sources(test-faults-commands PRIVATE $<TARGET_OBJECTS:farout-command>)
+add_dependencies(test-faults-commands farout-command)
+target_link_options(test-faults-commands PRIVATE ${wrapped})
+target_compile_definitions(test-faults-commands PRIVATE SEEDS="${PROJECT_SOURCE_DIR}/fuzz/seeds")

@@ -19,7 +19,7 @@ static size_t resource_limit(int resource)
 }
 
 /* Half, which leaves room for the page cache and for the caller's own data. */
-static size_t default_memory(void)
+size_t farout_default_memory(void)
 {
     size_t memory = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
     memory = min_size(memory, farout_cgroup_memory(""));
@@ -42,7 +42,7 @@ size_t farout_default_threads(void)
 
 farout_status farout_job_start(struct job *job, const farout_options *options, farout_error *error)
 {
-    size_t memory = options->memory ? options->memory : default_memory();
+    size_t memory = options->memory ? options->memory : farout_default_memory();
     size_t threads = options->threads ? options->threads : farout_default_threads();
     /* Each thread has buffers of its own, so a small budget cannot feed many. */
     *job =

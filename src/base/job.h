@@ -16,6 +16,8 @@ struct job {
 
 /* The processors that this process may use. */
 size_t farout_default_threads(void);
+/* A share of the memory that it may use. */
+size_t farout_default_memory(void);
 
 /* End the job whether or not starting it succeeded. */
 farout_status farout_job_start(struct job *job, const farout_options *options, farout_error *error);

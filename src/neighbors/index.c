@@ -42,6 +42,13 @@ static void rest(struct job *job)
 
 /* ---- Building ---- */
 
+static farout_status hold(void *context, farout_error *error)
+{
+    farout_index *index = context;
+    return farout_nearest_hold(&index->job, index->table, (size_t)index->job.options->k,
+                               &index->holder, error);
+}
+
 static farout_status build(farout_index *index, const farout_input *input,
                            const farout_options *options, farout_error *error)
 {
@@ -55,8 +62,7 @@ static farout_status build(farout_index *index, const farout_input *input,
                            "k is %" PRId64 ", but %s has only %" PRId64
                            " usable row%s; k must not exceed the row count",
                            options->k, farout_table_name(index->table), rows, rows == 1 ? "" : "s");
-    return farout_nearest_hold(&index->job, index->table, (size_t)options->k, &index->holder,
-                               error);
+    return farout_tables_attempt((struct tables){index->table, index->table}, hold, index, error);
 }
 
 farout_status farout_index_new(const farout_input *input, const farout_options *options,

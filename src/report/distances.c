@@ -1,8 +1,9 @@
 /* farout_distances: puts the matrix in an NPY file, or in the caller's array. */
-#include "neighbors/distances.h"
+#include "report/distances.h"
 
 #include "base/file.h"
 #include "base/numbers.h"
+#include "neighbors/distances.h"
 #include "report/result.h"
 
 #include <errno.h>
@@ -97,16 +98,15 @@ static const struct result_kind distances = {
     .count = no_entries,
 };
 
-static farout_status fill_file(const farout_input *input, const farout_options *options,
-                               const char *path, struct output *output, farout_result **result,
-                               farout_error *error)
+farout_status farout_distances_to(FILE *file, const char *path, const farout_input *input,
+                                  const farout_options *options, farout_result **result,
+                                  farout_error *error)
 {
-    struct target target = {.path = path, .file = fileno(farout_output_stream(output))};
+    struct target target = {.path = path, .file = fileno(file)};
     if (fcntl(target.file, F_GETFL) & O_APPEND) /* a pipe or a device */
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
                            "a matrix is written out of order, so %s must be a regular file", path);
-    FAROUT_TRY(farout_run_with(&distances, &target, input, options, result, error));
-    return farout_output_commit(output, error);
+    return farout_run_with(&distances, &target, input, options, result, error);
 }
 
 farout_status farout_distances(const farout_input *input, const farout_options *options,
@@ -118,7 +118,10 @@ farout_status farout_distances(const farout_input *input, const farout_options *
                            "farout_distances needs an input, options and a path");
     struct output *output;
     FAROUT_TRY(farout_open_apart(input, farout_options_reference(options), path, &output, error));
-    farout_status status = fill_file(input, options, path, output, result, error);
+    farout_status status =
+        farout_distances_to(farout_output_stream(output), path, input, options, result, error);
+    if (status == FAROUT_OK)
+        status = farout_output_commit(output, error);
     farout_output_close(output);
     if (status != FAROUT_OK) {
         farout_result_free(*result);

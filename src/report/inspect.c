@@ -139,8 +139,9 @@ farout_status farout_cleaning_json(struct tables tables, char **json, farout_err
     if (tables_differ(tables))
         put_cleaning(&sink, ", ", tables.reference);
     sink_char(&sink, ']');
-    farout_sink_drain(&sink);
-    return fclose(sink.stream) != 0 || sink.failure ? FAROUT_FAIL_MEMORY(error) : FAROUT_OK;
+    farout_sink_flush(&sink);
+    bool whole = fclose(sink.stream) == 0 && !sink.failure && *json;
+    return whole ? FAROUT_OK : FAROUT_FAIL_MEMORY(error);
 }
 
 /* ---- For people ---- */

@@ -112,6 +112,7 @@ farout_status farout_stats_json(const farout_result *result, const struct run_st
     if (!sink.stream)
         return FAROUT_FAIL_MEMORY(error);
     put_stats(&sink, result, stats);
-    farout_sink_drain(&sink);
-    return fclose(sink.stream) != 0 || sink.failure ? FAROUT_FAIL_MEMORY(error) : FAROUT_OK;
+    farout_sink_flush(&sink);
+    bool whole = fclose(sink.stream) == 0 && !sink.failure && *json;
+    return whole ? FAROUT_OK : FAROUT_FAIL_MEMORY(error);
 }
