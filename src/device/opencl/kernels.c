@@ -1,11 +1,14 @@
 /* Builds the search kernels in the largest shape that the device's limits allow. */
 #include "device/opencl/opencl.h"
 
+#include <stdlib.h>
+
 extern const char farout_opencl_cells_source[], farout_opencl_tile_source[];
 
 enum {
     MOST_SIDE = 16,
-    MOST_CPU_SIDE = 2, /* one core runs the whole group, and idle work-items cost it time */
+    CPU_SIDE = 2, /* one core runs the whole group, and idle work-items cost it time */
+    CPU_CELL_ROWS = 384,
     MOST_DEPTH = 32,
     OTHER_LOCAL_BYTES = 2048 /* beside a tile's stage, and what a driver may keep for itself */
 };
@@ -47,11 +50,25 @@ static farout_status build(struct opencl *opencl, size_t side, farout_error *err
     return farout_queue_wait(&opencl->queue, "starting", error);
 }
 
+/* Sets the size of the cells, and returns the side to try first. A simulator can afford only tiny
+ * tables, so tests may shrink both. */
+static size_t choose_shape(struct opencl *opencl)
+{
+    bool is_cpu = opencl->card.is_cpu;
+    const char *side = getenv("FAROUT_OPENCL_SIDE"), *rows = getenv("FAROUT_OPENCL_CELL_ROWS");
+    opencl->gpu.most_cell_rows = is_cpu ? CPU_CELL_ROWS : MOST_CELL_ROWS;
+    if (rows)
+        opencl->gpu.most_cell_rows = clamp_size(strtoul(rows, NULL, 10), 4, MOST_CELL_ROWS);
+    if (side)
+        return clamp_size(strtoul(side, NULL, 10), 1, MOST_SIDE);
+    return is_cpu ? CPU_SIDE : MOST_SIDE;
+}
+
 farout_status farout_opencl_build(struct opencl *opencl, farout_error *error)
 {
     /* A kernel's own limit may be below the device's, and shows only once it is built. */
     size_t limit = opencl->card.group_limit;
-    for (size_t side = opencl->card.is_cpu ? MOST_CPU_SIDE : MOST_SIDE; side > 0; side /= 2) {
+    for (size_t side = choose_shape(opencl); side > 0; side /= 2) {
         if (side * side > limit || depth_for(&opencl->card, side) < side)
             continue;
         FAROUT_TRY(build(opencl, side, error));

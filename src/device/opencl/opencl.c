@@ -7,8 +7,6 @@
 #define MOST_TRIPS ((size_t)1 << 15) /* a panel's hits in each must not overflow their counter */
 #define MOST_GATHERED (32 * MIB)
 
-enum { CPU_CELL_ROWS = 384 };
-
 farout_status farout_opencl_wait(struct opencl *opencl, farout_error *error)
 {
     FAROUT_TRY(farout_queue_wait(&opencl->queue, "searching", error));
@@ -195,8 +193,7 @@ farout_status farout_opencl_open(const struct device *base, int index, struct de
                 .searching = &farout_opencl_searching,
                 .gauges = {chords_of(base->job->options->metric, base->columns),
                            float_filter(base->columns), (double)base->columns},
-                .row_bytes = base->columns * type_bytes(base->type),
-                .most_cell_rows = card.is_cpu ? CPU_CELL_ROWS : MOST_CELL_ROWS},
+                .row_bytes = base->columns * type_bytes(base->type)},
         .card = card,
         .block = {.columns = (uint32_t)base->columns, .wide = base->type == FAROUT_FLOAT64}};
     opencl->gpu.base.ops = &OPS;

@@ -83,7 +83,7 @@ farout_status farout_opencl_wait(struct opencl *opencl, farout_error *error);
 
 /* ---- kernels.c ---- */
 
-/* Opens the queue, and sets the kernels and their shape. */
+/* Opens the queue, and sets the kernels, their shape and that of the cells. */
 farout_status farout_opencl_build(struct opencl *opencl, farout_error *error);
 
 /* ---- rows.c ---- */

@@ -63,20 +63,31 @@ static inline float offset_of(struct row row, global const ulong *origin, uint c
     return clamp(offset, -POINT_LIMIT, POINT_LIMIT);
 }
 
-static inline struct row row_at(struct block_shape block, global const uint *values, uint position)
+static inline global const void *values_at(struct block_shape block, global const uint *values,
+                                           uint position)
 {
-    return (struct row){values + (size_t)position * block.columns * (1 + block.wide), block.wide};
+    return values + (size_t)position * block.columns * (1 + block.wide);
 }
 
-/* Query `index` of a batch: a float64 row of its own, or a suspect. */
-static inline struct row query_of(struct block_shape block, struct search_shape search,
-                                  global const uint *values, global const uint *order,
-                                  global const uint *suspects, global const ulong *queries,
-                                  uint index)
+static inline struct row row_at(struct block_shape block, global const uint *values, uint position)
+{
+    return (struct row){values_at(block, values, position), block.wide};
+}
+
+/* Query `index` of a batch is a float64 row of its own, or a suspect. */
+static inline global const void *query_at(struct block_shape block, struct search_shape search,
+                                          global const uint *values, global const uint *order,
+                                          global const uint *suspects, global const ulong *queries,
+                                          uint index)
 {
     if (search.purpose == TIGHTEN)
-        return (struct row){queries + (size_t)index * block.columns, true};
-    return row_at(block, values, order[suspects[search.first_suspect + index]]);
+        return queries + (size_t)index * block.columns;
+    return values_at(block, values, order[suspects[search.first_suspect + index]]);
+}
+
+static inline bool queries_are_wide(struct block_shape block, struct search_shape search)
+{
+    return search.purpose == TIGHTEN || block.wide;
 }
 
 /* The squared distances on the map from a row to up to MAX_FANOUT centres, which are stored a

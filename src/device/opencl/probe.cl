@@ -61,7 +61,8 @@ make_probes(struct block_shape block, struct search_shape search, global const u
     struct trip trip = trips[index];
     struct cell_shape cell = cells[trip.cell];
     uint visitor = visitor_of(search, trip, visitors, min(slot, trip.count - 1));
-    struct row query = query_of(block, search, values, order, suspects, queries, visitor);
+    struct row query = {query_at(block, search, values, order, suspects, queries, visitor),
+                        queries_are_wide(block, search)};
     global const ulong *centre = centres + (size_t)trip.cell * block.columns;
     global float *probe = probes + (size_t)index * TILE * block.columns + slot;
     float square = 0;

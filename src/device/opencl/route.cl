@@ -13,9 +13,10 @@ WHOLE_GROUP kernel void plan_routes(struct block_shape block, struct search_shap
     uint count = min(block.cell_count - first, (uint)MAX_FANOUT);
     if (query >= search.queries)
         return;
+    struct row row = {query_at(block, search, values, order, suspects, queries, query),
+                      queries_are_wide(block, search)};
     float squares[MAX_FANOUT];
-    float length = measure(block, query_of(block, search, values, order, suspects, queries, query),
-                           origin, map + first, block.cell_stride, count, squares);
+    float length = measure(block, row, origin, map + first, block.cell_stride, count, squares);
     float slack = MAP_SLACK * sqrt(length), shrink = 1 - search.relative;
 #pragma unroll
     for (uint c = 0; c < MAX_FANOUT; c++)

@@ -39,7 +39,9 @@ WHOLE_GROUP kernel void label_rows(struct block_shape block, global const uint *
         training ? parts[group / SAMPLE_GROUPS] : part_of_tile(parts, part_count, group);
     uint index =
         (training ? group % SAMPLE_GROUPS : group - part.first_tile) * GROUP + get_local_id(0);
-    for (uint c = get_local_id(0); c < MAX_FANOUT; c += GROUP)
+    if (training && index - get_local_id(0) >= sample_size(part))
+        return;
+    for (uint c = get_local_id(0); c < part.fanout; c += GROUP)
         own_counts[c] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
 
@@ -96,7 +98,7 @@ WHOLE_GROUP kernel void move_rows(global const struct part *parts, uint part_cou
     local uint next[MAX_FANOUT];
     struct part part = part_of_tile(parts, part_count, get_group_id(0));
     uint index = (get_group_id(0) - part.first_tile) * GROUP + get_local_id(0);
-    for (uint c = get_local_id(0); c < MAX_FANOUT; c += GROUP)
+    for (uint c = get_local_id(0); c < part.fanout; c += GROUP)
         next[c] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
     uint label = 0, rank = 0;
