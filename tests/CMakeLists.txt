@@ -25,3 +25,9 @@ target_sources(test-faults-commands PRIVATE $<TARGET_OBJECTS:farout-command>)
 add_dependencies(test-faults-commands farout-command)
 target_link_options(test-faults-commands PRIVATE ${wrapped})
 target_compile_definitions(test-faults-commands PRIVATE SEEDS="${PROJECT_SOURCE_DIR}/fuzz/seeds")
+
+# This one stands between the library and OpenCL, if that is built in.
+foreach(property COMPILE_DEFINITIONS INCLUDE_DIRECTORIES)
+  set_property(TARGET test-device-opencl_faults APPEND
+    PROPERTY ${property} $<TARGET_PROPERTY:farout,${property}>)
+endforeach()

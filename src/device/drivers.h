@@ -9,8 +9,8 @@
 #define DRIVER_RESERVE (512 * MIB) /* for code and stacks that the driver allocates later */
 
 #define TOO_LITTLE_DEVICE_MEMORY                                                                   \
-    "%zu KiB of memory on %s:%d is too little for this job, which needs at least %zu KiB; raise "  \
-    "--device-memory or use --device cpu"
+    "%zu KiB of memory on %s:%d is too little for this job, which needs at least %zu KiB; free "   \
+    "some, raise --device-memory or use --device cpu"
 
 #define FORKED                                                                                     \
     "a GPU does not work in a process that was forked after its driver had started; use --device " \

@@ -20,7 +20,10 @@ farout_status farout_card_allocate(const struct card *card, size_t bytes, char *
     if (bytes > card->memory_limit)
         return FAROUT_FAIL(error, FAROUT_ERROR_MEMORY, TOO_LITTLE_DEVICE_MEMORY,
                            card->memory_limit / KIB, "cuda", card->index, bytes / KIB + 1);
-    return farout_card_status(card, cudaMalloc((void **)memory, bytes), "allocating memory", error);
+    cudaError_t result = cudaMalloc((void **)memory, bytes);
+    if (result == cudaErrorMemoryAllocation) /* another process has taken what was free */
+        farout_budget_device_refused(card->budget, bytes);
+    return farout_card_status(card, result, "allocating memory", error);
 }
 
 static const char *explain(cudaError_t result)
@@ -48,8 +51,8 @@ static const char *inspect(int index, struct cudaDeviceProp *properties)
     return NULL;
 }
 
-farout_status farout_card_start(struct card *card, int index, const farout_options *options,
-                                char *name, size_t name_size, farout_error *error)
+farout_status farout_card_start(struct card *card, int index, const struct job *job, char *name,
+                                size_t name_size, farout_error *error)
 {
     struct cudaDeviceProp properties;
     const char *problem = inspect(index, &properties);
@@ -61,8 +64,11 @@ farout_status farout_card_start(struct card *card, int index, const farout_optio
     if (problem)
         return FAROUT_FAIL(error, FAROUT_ERROR_DEVICE, "cannot use cuda:%d: %s", index, problem);
 
-    size_t asked = options->device_memory ? options->device_memory : SIZE_MAX;
+    size_t asked = farout_budget_device_ceiling(job->budget);
+    if (job->options->device_memory)
+        asked = min_size(asked, job->options->device_memory);
     *card = (struct card){.index = index,
+                          .budget = job->budget,
                           .processors = (size_t)properties.multiProcessorCount,
                           .memory_limit =
                               min_size(asked, unused - min_size(unused / 4, DRIVER_RESERVE))};

@@ -8,12 +8,13 @@
 
 struct card {
     int index;
+    struct budget *budget; /* is told when memory is refused */
     size_t processors, memory_limit;
 };
 
 /* Makes the GPU the calling thread's own, and writes its name. */
-farout_status farout_card_start(struct card *card, int index, const farout_options *options,
-                                char *name, size_t name_size, farout_error *error);
+farout_status farout_card_start(struct card *card, int index, const struct job *job, char *name,
+                                size_t name_size, farout_error *error);
 
 /* FAROUT_OK, or an error that says what the GPU was `doing`. */
 farout_status farout_card_status(const struct card *card, cudaError_t result, const char *doing,

@@ -170,8 +170,8 @@ static const struct device_ops OPS = {
 static farout_status start(struct cuda *cuda, int index, farout_error *error)
 {
     struct device *base = &cuda->gpu.base;
-    FAROUT_TRY(farout_card_start(&cuda->card, index, base->job->options, base->name,
-                                 sizeof base->name, error));
+    FAROUT_TRY(
+        farout_card_start(&cuda->card, index, base->job, base->name, sizeof base->name, error));
     FAROUT_TRY(farout_gpu_check(base, "cuda", index, error));
     cuda->upload =
         (struct upload){.job = base->job, .card = &cuda->card, .row_bytes = cuda->gpu.row_bytes};

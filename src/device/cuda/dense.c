@@ -170,7 +170,7 @@ farout_status farout_cuda_dense_open(const struct dense *base, int index, struct
 {
     struct dense own = *base;
     struct card card;
-    FAROUT_TRY(farout_card_start(&card, index, own.job->options, own.name, sizeof own.name, error));
+    FAROUT_TRY(farout_card_start(&card, index, own.job, own.name, sizeof own.name, error));
     own.ops = &OPS;
     farout_gpu_shape_tiles(&own);
 

@@ -120,7 +120,7 @@ farout_status farout_cuda_units_open(struct job *job, int index, struct unit_dev
         return FAROUT_FAIL_MEMORY(error);
     struct unit_device *base = &gpu->base;
     farout_status status =
-        farout_card_start(&gpu->card, index, job->options, base->name, sizeof base->name, error);
+        farout_card_start(&gpu->card, index, job, base->name, sizeof base->name, error);
     if (status != FAROUT_OK) {
         free(gpu);
         return status;

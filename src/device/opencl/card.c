@@ -104,7 +104,7 @@ static const char *explain(cl_int result)
 {
     switch (result) {
     case CL_MEM_OBJECT_ALLOCATION_FAILURE:
-        return "its memory ran out; lower --device-memory";
+        return "its memory ran out";
     case CL_OUT_OF_RESOURCES:
         return "its resources ran out";
     case CL_OUT_OF_HOST_MEMORY:
@@ -121,6 +121,8 @@ farout_status farout_opencl_status(const struct opencl_card *card, cl_int result
 {
     if (result == CL_SUCCESS)
         return FAROUT_OK;
+    if (result == CL_MEM_OBJECT_ALLOCATION_FAILURE)
+        farout_budget_device_refused(card->budget, card->memory_limit);
     return FAROUT_FAIL(error, FAROUT_ERROR_DEVICE,
                        "opencl:%d failed while %s: %s (OpenCL error %d)", card->index, doing,
                        explain(result), result);
@@ -160,7 +162,9 @@ farout_status farout_opencl_start(struct opencl_card *card, int index, const str
         .processors = number_of(device, CL_DEVICE_MAX_COMPUTE_UNITS),
         .group_limit = min_size(number_of(device, CL_DEVICE_MAX_WORK_GROUP_SIZE), item_limits[0]),
         .local_limit = number_of(device, CL_DEVICE_LOCAL_MEM_SIZE),
-        .memory_limit = memory_limit_of(device, job),
+        .budget = job->budget,
+        .memory_limit =
+            min_size(memory_limit_of(device, job), farout_budget_device_ceiling(job->budget)),
         .buffer_limit = number_of(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
         .has_float64 = has_float64(device),
         .is_cpu = number_of(device, CL_DEVICE_TYPE) == CL_DEVICE_TYPE_CPU};

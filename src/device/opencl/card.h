@@ -14,6 +14,7 @@ struct opencl_card {
     int index;
     cl_device_id device;
     cl_context context;
+    struct budget *budget;                       /* is told when memory is refused */
     size_t processors, group_limit, local_limit; /* work-items in a group, and its bytes */
     size_t memory_limit, buffer_limit;           /* for this job in all, and in one allocation */
     bool has_float64, is_cpu;

@@ -40,6 +40,8 @@ cl_mem farout_queue_buffer(struct opencl_queue *queue, size_t bytes)
         return NULL;
     cl_mem buffer = farout_cl.CreateBuffer(queue->card->context, CL_MEM_READ_WRITE, bytes, NULL,
                                            &queue->failure);
+    if (queue->failure == CL_OUT_OF_RESOURCES) /* as some drivers put it */
+        queue->failure = CL_MEM_OBJECT_ALLOCATION_FAILURE;
     return buffer ? queue->buffers[queue->buffer_count++] = buffer : NULL;
 }
 
@@ -154,5 +156,8 @@ farout_status farout_queue_wait(struct opencl_queue *queue, const char *doing, f
 {
     if (!queue->failure)
         queue->failure = farout_cl.Finish(queue->commands);
+    /* Many drivers find a buffer's memory only when it is first used. */
+    if (queue->failure == CL_MEM_OBJECT_ALLOCATION_FAILURE && queue->bytes)
+        farout_budget_device_refused(queue->card->budget, queue->bytes);
     return farout_opencl_status(queue->card, queue->failure, doing, error);
 }
