@@ -6,12 +6,15 @@
 #include "base/options.h"
 #include "base/workers.h"
 
+struct checkpoint;
+
 struct job {
     const farout_options *options;
     struct budget *budget;
     struct monitor *monitor;
     struct workers *workers;
-    size_t threads; /* the size of `workers` */
+    size_t threads;                /* the size of `workers` */
+    struct checkpoint *checkpoint; /* NULL for none; whoever opens it closes it */
 };
 
 /* The processors that this process may use. */

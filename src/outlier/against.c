@@ -6,25 +6,52 @@
 #define LEAST_FIRST_BATCH ((size_t)256)
 
 struct contest {
-    struct ranking *ranking;
+    const struct question *question;
     struct scored_row threshold;
+    struct keeper *keeper;
 };
+
+static farout_status resume(void *context, const struct course *course, farout_error *error)
+{
+    struct contest *contest = context;
+    course->goal->threshold = contest->threshold;
+    FAROUT_TRY(farout_keeper_resume(contest->question, course, NULL, &contest->keeper, error));
+    contest->threshold = course->goal->threshold;
+    return FAROUT_OK;
+}
+
+static farout_status meet(void *context, const struct course *course, farout_error *error)
+{
+    const struct contest *contest = context;
+    return farout_keeper_meet(contest->keeper, course, ALL_ROWS, error);
+}
+
+static farout_status finish(void *context, const struct course *course, farout_error *error)
+{
+    (void)course;
+    const struct contest *contest = context;
+    return farout_keeper_finish(contest->keeper, error);
+}
+
+static const struct minder checkpointing = {resume, meet, finish};
 
 static farout_status rank_batch(void *context, const struct queries *finished, farout_error *error)
 {
     struct contest *contest = context;
+    struct ranking *ranking = contest->question->ranking;
+    FAROUT_TRY(farout_keeper_rank(contest->keeper, finished, error));
     for (size_t i = 0; i < finished->count; i++) {
         const struct query *query = query_at(finished, i);
-        FAROUT_TRY(farout_ranking_add(contest->ranking,
-                                      (struct scored_row){query->score, query->row}, error));
+        FAROUT_TRY(
+            farout_ranking_add(ranking, (struct scored_row){query->score, query->row}, error));
     }
-    farout_ranking_raise(contest->ranking, &contest->threshold);
+    farout_ranking_raise(ranking, &contest->threshold);
     return FAROUT_OK;
 }
 
 farout_status farout_search_against(const struct question *question, farout_error *error)
 {
-    struct contest contest = {question->ranking, question->goal.threshold};
+    struct contest contest = {question, question->goal.threshold, NULL};
     bool rises = question->keep < farout_table_shape(question->queries).rows;
     struct nearest nearest = {
         .job = question->job,
@@ -34,7 +61,10 @@ farout_status farout_search_against(const struct question *question, farout_erro
         .finished = rank_batch,
         .context = &contest,
         .stats = question->stats,
+        .minder = question->job->checkpoint ? &checkpointing : NULL,
         .threshold = &contest.threshold,
         .first_batch = rises ? max_size(2 * (size_t)question->keep, LEAST_FIRST_BATCH) : 0};
-    return farout_nearest(&nearest, error);
+    farout_status status = farout_nearest(&nearest, error);
+    farout_keeper_free(contest.keeper);
+    return status;
 }

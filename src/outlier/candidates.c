@@ -141,6 +141,7 @@ farout_status farout_candidates_refill(struct candidates *candidates, const stru
         size_t first = candidates->live.count;
         struct queries added = farout_candidates_extend(candidates, candidates->spilled);
         candidates->spilled -= added.count;
+        candidates->journaled = min_size(candidates->journaled, candidates->spilled);
         FAROUT_TRY(farout_file_read(candidates->file, TEMPORARY_FILE,
                                     (int64_t)(candidates->spilled * query_bytes(&candidates->live)),
                                     added.records, added.count * query_bytes(&candidates->live),

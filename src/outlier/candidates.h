@@ -13,6 +13,7 @@ struct candidates {
     const char *temp_dir;
     int file; /* a stack of records; -1 until it is needed */
     size_t spilled;
+    size_t journaled; /* those at the bottom of the stack that a checkpoint has */
     int64_t spilled_bytes;
 };
 

@@ -13,6 +13,7 @@ enum {
 };
 
 #define FINAL_GLANCE (1.0 / 64)
+#define GUESSING "estimating the threshold"
 
 static size_t cautious_rank(const struct search *search, double expected)
 {
@@ -23,16 +24,19 @@ static size_t cautious_rank(const struct search *search, double expected)
 static farout_status hold_tournament(struct search *search, const struct goal *goal, size_t sample,
                                      size_t winners, farout_error *error)
 {
+    struct device *device = search->device;
     struct candidates *candidates = &search->candidates;
     size_t finalists = min_size(max_size(4 * winners, sample / 16), candidates->capacity / 2);
     struct queries added;
     for (size_t first = 0; first < sample; first += added.count) {
         FAROUT_TRY(farout_search_fetch(search, sample, first, &added, error));
         if (sample > finalists)
-            FAROUT_TRY(farout_search_glance(search, &added, goal, 0, error));
+            FAROUT_TRY(
+                device->ops->tighten(device, &added, goal, farout_search_glance(search, 0), error));
         farout_candidates_keep_best(candidates, finalists);
     }
-    FAROUT_TRY(farout_search_glance(search, &candidates->live, goal, FINAL_GLANCE, error));
+    FAROUT_TRY(device->ops->tighten(device, &candidates->live, goal,
+                                    farout_search_glance(search, FINAL_GLANCE), error));
     farout_candidates_keep_best(candidates, winners);
     return FAROUT_OK;
 }
@@ -74,7 +78,8 @@ farout_status farout_guess_and_screen(struct search *search, struct goal *goal, 
     return FAROUT_OK;
 }
 
-farout_status farout_guess_by_pass(struct search *search, farout_error *error)
+/* Starts the stage of guessing, unless the table is too small for a guess. */
+static farout_status find_seeds(struct search *search, farout_error *error)
 {
     const struct question *question = search->question;
     struct device *device = search->device;
@@ -93,7 +98,7 @@ farout_status farout_guess_by_pass(struct search *search, farout_error *error)
             break;
     }
     struct span block = farout_feed_block(search->feed, 0);
-    farout_monitor_phase(question->job->monitor, "estimating the threshold", "rows",
+    farout_monitor_phase(question->job->monitor, GUESSING, "rows",
                          (int64_t)(positions + sample.count));
     FAROUT_TRY(farout_feed_load(search->feed, sample, &block, error));
 
@@ -101,12 +106,27 @@ farout_status farout_guess_by_pass(struct search *search, farout_error *error)
     struct goal local = search->goal;
     FAROUT_TRY(farout_guess_and_screen(search, &local, SEEDS_PER_RANK * (double)rank, error));
     FAROUT_TRY(hold_tournament(search, &local, device->suspects, SEEDS_PER_RANK * rank, error));
-    for (size_t index = 0; index < blocks; index++) {
-        struct span next = farout_feed_block(search->feed, (index + 1) % blocks);
+    search->at = (struct bookmark){.stage = STAGE_GUESSING, .rank = rank};
+    return FAROUT_OK;
+}
+
+farout_status farout_guess_by_pass(struct search *search, farout_error *error)
+{
+    struct bookmark *at = &search->at;
+    size_t blocks = farout_feed_blocks(search->feed);
+    if (at->stage == STAGE_FRESH)
+        FAROUT_TRY(find_seeds(search, error));
+    else
+        farout_search_announce(search, GUESSING, at->step);
+    if (at->stage == STAGE_FRESH)
+        return FAROUT_OK;
+    for (; at->step < blocks; at->step++, at->met = 0) {
+        struct span block = farout_feed_block(search->feed, at->step);
+        struct span next = farout_feed_block(search->feed, (at->step + 1) % blocks);
+        FAROUT_TRY(farout_keeper_pause(search->keeper, error));
         FAROUT_TRY(farout_feed_load(search->feed, block, &next, error));
-        FAROUT_TRY(device->ops->tighten(device, &candidates->live, &search->goal, ALL_ROWS, error));
-        block = next;
+        FAROUT_TRY(farout_search_meet(search, ALL_ROWS, error));
     }
-    adopt_rank(candidates, rank, &search->goal);
+    adopt_rank(&search->candidates, at->rank, &search->goal);
     return FAROUT_OK;
 }

@@ -12,22 +12,41 @@ static farout_status score_candidates(struct search *search, farout_error *error
     size_t wave = max_size((size_t)question->keep / 4, LEAST_WAVE);
     size_t vacant = (size_t)(question->keep - farout_ranking_count(question->ranking));
     if (candidates->live.count > max_size(vacant, wave))
-        FAROUT_TRY(
-            farout_search_glance(search, &candidates->live, &search->goal, RANKING_GLANCE, error));
+        FAROUT_TRY(farout_search_meet(search, farout_search_glance(search, RANKING_GLANCE), error));
+    search->at.met = SIZE_MAX;
 
-    for (size_t count = max_size(vacant, wave);; count = wave, wave *= 2) {
+    for (size_t count = max_size(vacant, wave);;
+         count = wave, wave = min_size(2 * wave, candidates->capacity)) {
+        FAROUT_TRY(farout_keeper_pause(search->keeper, error));
         size_t before = candidates->live.count;
         farout_candidates_drop(candidates, 0, &search->goal);
         if (candidates->live.count == 0) {
             farout_monitor_advance(question->job->monitor, (int64_t)before);
+            search->at.met = 0;
             return FAROUT_OK;
         }
-        struct queries best = farout_candidates_take_best(candidates, count);
+        struct queries best =
+            farout_candidates_take_best(candidates, farout_keeper_portion(search->keeper, count));
         FAROUT_TRY(
             search->device->ops->tighten(search->device, &best, &search->goal, ALL_ROWS, error));
-        FAROUT_TRY(farout_search_enter(question->ranking, &best, &search->goal, error));
+        FAROUT_TRY(farout_search_rank(search, &best, error));
         farout_monitor_advance(question->job->monitor, (int64_t)(before - candidates->live.count));
     }
+}
+
+/* A resumed search has its threshold. */
+static farout_status screen(struct search *search, farout_error *error)
+{
+    struct scored_row given = search->goal.threshold;
+    if (search->at.stage == STAGE_SCORING)
+        return given.score > -INFINITY
+                   ? search->device->ops->screen(search->device, &search->goal, error)
+                   : FAROUT_OK;
+    FAROUT_TRY(
+        farout_guess_and_screen(search, &search->goal, (double)search->question->keep, error));
+    search->hinted = search->hinted && !ranks_before(search->goal.threshold, given);
+    search->at.stage = STAGE_SCORING;
+    return FAROUT_OK;
 }
 
 farout_status farout_search_resident(struct search *search, farout_error *error)
@@ -38,16 +57,20 @@ farout_status farout_search_resident(struct search *search, farout_error *error)
     FAROUT_TRY(farout_feed_load(search->feed, farout_feed_block(search->feed, 0), NULL, error));
 
     farout_monitor_phase(monitor, "screening", "rows", 0);
-    struct scored_row given = search->goal.threshold;
-    FAROUT_TRY(farout_guess_and_screen(search, &search->goal, (double)question->keep, error));
-    search->hinted = search->hinted && !ranks_before(search->goal.threshold, given);
+    FAROUT_TRY(screen(search, error));
 
     size_t suspects = search->device->suspects;
     question->stats->candidates += (int64_t)suspects;
     farout_monitor_phase(monitor, "scoring candidates", "rows", (int64_t)suspects);
+    struct candidates *candidates = &search->candidates;
+    while (candidates->live.count + candidates->spilled > 0) { /* from a checkpoint */
+        FAROUT_TRY(farout_candidates_refill(candidates, &search->goal, error));
+        FAROUT_TRY(score_candidates(search, error));
+    }
     struct queries added;
     for (size_t first = 0; first < suspects; first += added.count) {
         FAROUT_TRY(farout_search_fetch(search, suspects, first, &added, error));
+        FAROUT_TRY(farout_keeper_take(search->keeper, 0, error));
         FAROUT_TRY(score_candidates(search, error));
     }
     return FAROUT_OK;

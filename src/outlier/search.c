@@ -5,6 +5,14 @@
 #define MOST_CANDIDATES ((size_t)1 << 22)
 #define CAUTION_STEP 4
 
+void farout_search_announce(const struct search *search, const char *phase, size_t done)
+{
+    struct monitor *monitor = search->question->job->monitor;
+    farout_monitor_phase(monitor, phase, "rows", search->question->shape.positions);
+    if (done > 0)
+        farout_monitor_advance(monitor, (int64_t)farout_feed_block(search->feed, done).first);
+}
+
 farout_status farout_search_fetch(struct search *search, size_t sample, size_t first,
                                   struct queries *added, farout_error *error)
 {
@@ -12,12 +20,25 @@ farout_status farout_search_fetch(struct search *search, size_t sample, size_t f
     return search->device->ops->fetch(search->device, sample, first, added, error);
 }
 
-farout_status farout_search_glance(struct search *search, const struct queries *queries,
-                                   const struct goal *goal, double share, farout_error *error)
+size_t farout_search_glance(const struct search *search, double share)
 {
-    struct device *device = search->device;
-    size_t reach = (size_t)(share * (double)device->block_rows);
-    return device->ops->tighten(device, queries, goal, max_size(reach, 4 * goal->k), error);
+    return max_size((size_t)(share * (double)search->device->block_rows), 4 * search->goal.k);
+}
+
+static struct course course_of(struct search *search)
+{
+    return (struct course){search->device,
+                           search->feed,
+                           &search->goal,
+                           &search->candidates.live,
+                           search->candidates.capacity,
+                           &search->at};
+}
+
+farout_status farout_search_meet(struct search *search, size_t reach, farout_error *error)
+{
+    struct course course = course_of(search);
+    return farout_keeper_meet(search->keeper, &course, reach, error);
 }
 
 farout_status farout_search_enter(struct ranking *ranking, const struct queries *finished,
@@ -33,6 +54,13 @@ farout_status farout_search_enter(struct ranking *ranking, const struct queries 
     return FAROUT_OK;
 }
 
+farout_status farout_search_rank(struct search *search, const struct queries *finished,
+                                 farout_error *error)
+{
+    FAROUT_TRY(farout_keeper_rank(search->keeper, finished, error));
+    return farout_search_enter(search->question->ranking, finished, &search->goal, error);
+}
+
 /* A guess is proved by finding enough rows that pass it. The last row to keep is wanted only in
  * case it ties with the one before, and a hint, being a plain score, lets every tie through. */
 static bool proved(const struct search *search)
@@ -42,22 +70,36 @@ static bool proved(const struct search *search)
            farout_ranking_count(question->ranking) >= question->keep - search->hinted;
 }
 
+static void start_attempt(struct search *search)
+{
+    const struct question *question = search->question;
+    search->at = (struct bookmark){0};
+    search->goal = question->goal;
+    if (search->hinted)
+        search->goal.threshold = (struct scored_row){*question->hint, INT64_MAX};
+    farout_ranking_clear(question->ranking);
+    farout_keeper_forget(search->keeper);
+}
+
 static farout_status search_until_proved(struct search *search, farout_error *error)
 {
     const struct question *question = search->question;
+    struct course course = course_of(search);
     search->hinted = question->keep < question->shape.rows && question->hint;
-    for (search->caution = 1;; question->stats->restarts++) {
-        search->goal = question->goal;
-        if (search->hinted)
-            search->goal.threshold = (struct scored_row){*question->hint, INT64_MAX};
-        farout_ranking_clear(question->ranking);
+    search->caution = 1;
+    start_attempt(search);
+    FAROUT_TRY(farout_keeper_resume(question, &course, search, &search->keeper, error));
+    while (search->at.stage != STAGE_DONE) {
         FAROUT_TRY(farout_feed_blocks(search->feed) == 1 ? farout_search_resident(search, error)
                                                          : farout_search_streamed(search, error));
         if (proved(search))
-            return FAROUT_OK;
+            return farout_keeper_finish(search->keeper, error);
         search->caution *= search->hinted ? 1 : CAUTION_STEP;
         search->hinted = false;
+        question->stats->restarts++;
+        start_attempt(search);
     }
+    return FAROUT_OK;
 }
 
 static farout_status set_up_and_search(struct search *search, farout_error *error)
@@ -85,6 +127,7 @@ farout_status farout_search_default(const struct question *question, farout_erro
 {
     struct search search = {.question = question};
     farout_status status = set_up_and_search(&search, error);
+    farout_keeper_free(search.keeper);
     farout_feed_retire(search.feed, search.device, question->stats);
     question->stats->spilled_bytes += search.candidates.spilled_bytes;
     farout_candidates_close(&search.candidates);

@@ -4,7 +4,7 @@
 
 #include "outlier/candidates.h"
 #include "outlier/detect.h"
-#include "search/feed.h"
+#include "outlier/keeper.h"
 
 /* The question, and where its answer goes. */
 struct question {
@@ -49,6 +49,8 @@ struct search {
     struct goal goal; /* its threshold may be a guess */
     bool hinted;      /* and if so, the user's */
     double caution;   /* how many times more rows than usual a guess leaves above it */
+    struct bookmark at;
+    struct keeper *keeper;
 };
 
 /* resident.c and streamed.c rank the rows that the goal admits, raising its threshold as they go.
@@ -63,12 +65,19 @@ farout_status farout_guess_and_screen(struct search *search, struct goal *goal, 
  * last block current. */
 farout_status farout_guess_by_pass(struct search *search, farout_error *error);
 
+/* Starts the progress of a lap, of which some blocks are done if the run was resumed. */
+void farout_search_announce(const struct search *search, const char *phase, size_t done);
+
 /* Takes as many suspects as there is room for: members from `first` on of a sample of `sample`. */
 farout_status farout_search_fetch(struct search *search, size_t sample, size_t first,
                                   struct queries *added, farout_error *error);
-/* Lowers the bounds of `queries` by a look at the nearest `share` of the block, or at least the
- * nearest cell, after which they may see the block again. */
-farout_status farout_search_glance(struct search *search, const struct queries *queries,
-                                   const struct goal *goal, double share, farout_error *error);
+/* The reach of a glance: a look at the nearest `share` of the block, or at least the nearest cell,
+ * which lowers the queries' bounds, and after which they may see the block again. */
+size_t farout_search_glance(const struct search *search, double share);
+/* Tightens the candidates from search->at.met on, and moves that past them. */
+farout_status farout_search_meet(struct search *search, size_t reach, farout_error *error);
+/* farout_search_enter for this search. */
+farout_status farout_search_rank(struct search *search, const struct queries *finished,
+                                 farout_error *error);
 
 #endif

@@ -17,10 +17,9 @@ static void set_due(const struct candidates *candidates, size_t first, size_t st
 
 static farout_status tighten_from(struct search *search, size_t first, farout_error *error)
 {
-    struct candidates *candidates = &search->candidates;
-    struct queries some = queries_slice(&candidates->live, first, candidates->live.count - first);
-    FAROUT_TRY(search->device->ops->tighten(search->device, &some, &search->goal, ALL_ROWS, error));
-    farout_candidates_drop(candidates, first, &search->goal);
+    search->at.met = first;
+    FAROUT_TRY(farout_search_meet(search, ALL_ROWS, error));
+    farout_candidates_drop(&search->candidates, first, &search->goal);
     return FAROUT_OK;
 }
 
@@ -35,6 +34,7 @@ static farout_status admit_suspects(struct search *search, size_t due, farout_er
     for (size_t first = 0; first < device->suspects; first += added.count) {
         size_t old = candidates->live.count;
         FAROUT_TRY(farout_search_fetch(search, device->suspects, first, &added, error));
+        FAROUT_TRY(farout_keeper_take(search->keeper, old, error));
         set_due(candidates, old, due);
         FAROUT_TRY(tighten_from(search, old, error));
         FAROUT_TRY(farout_candidates_spill(candidates, candidates->capacity * 3 / 4, error));
@@ -49,17 +49,17 @@ static farout_status retire(struct search *search, size_t step, farout_error *er
     struct queries finished = queries_slice(live, 0, 0);
     while (finished.count < live->count && query_at(live, finished.count)->due == (int64_t)step)
         finished.count++;
-    FAROUT_TRY(farout_search_enter(search->question->ranking, &finished, &search->goal, error));
+    FAROUT_TRY(farout_search_rank(search, &finished, error));
     farout_candidates_remove_first(&search->candidates, finished.count);
     farout_candidates_drop(&search->candidates, 0, &search->goal);
     return FAROUT_OK;
 }
 
-static void announce_lap(const struct search *search, size_t lap)
+static void announce_lap(const struct search *search, size_t step)
 {
-    farout_monitor_phase(search->question->job->monitor,
-                         lap == 0 ? "screening" : "scoring candidates", "rows",
-                         search->question->shape.positions);
+    size_t blocks = farout_feed_blocks(search->feed);
+    farout_search_announce(search, step < blocks ? "screening" : "scoring candidates",
+                           step % blocks);
 }
 
 /* Screens the first block at the hint. A low one would fill the buffer with rows that a guess rules
@@ -80,7 +80,7 @@ static farout_status try_hint(struct search *search, bool *poor, farout_error *e
 static farout_status choose_threshold(struct search *search, bool *guessed, farout_error *error)
 {
     *guessed = search->question->keep < search->question->shape.rows;
-    if (search->hinted) {
+    if (search->hinted && search->at.stage == STAGE_FRESH) {
         announce_lap(search, 0);
         FAROUT_TRY(try_hint(search, guessed, error));
     }
@@ -95,16 +95,24 @@ static farout_status choose_threshold(struct search *search, bool *guessed, faro
 farout_status farout_search_streamed(struct search *search, farout_error *error)
 {
     struct candidates *candidates = &search->candidates;
-    bool guessed;
-    FAROUT_TRY(choose_threshold(search, &guessed, error));
-    size_t blocks = farout_feed_blocks(search->feed), start = guessed ? blocks - 1 : 0;
+    struct bookmark *at = &search->at;
+    size_t blocks = farout_feed_blocks(search->feed);
+    bool loaded = false;
+    if (at->stage != STAGE_SCORING) {
+        bool guessed;
+        FAROUT_TRY(choose_threshold(search, &guessed, error));
+        *at = (struct bookmark){.stage = STAGE_SCORING, .start = guessed ? blocks - 1 : 0};
+        loaded = search->hinted && !guessed;
+    }
+    if (at->step % blocks > 0)
+        announce_lap(search, at->step);
 
-    for (size_t step = 0; step < blocks || candidates->live.count + candidates->spilled > 0;
-         step++) {
-        size_t due = step + blocks - 1, old = candidates->live.count;
-        bool loaded = step == 0 && search->hinted && !guessed;
+    for (; at->step < blocks || candidates->live.count + candidates->spilled > 0;
+         at->step++, at->met = 0, loaded = false) {
+        size_t step = at->step, due = step + blocks - 1, old = candidates->live.count;
+        FAROUT_TRY(farout_keeper_pause(search->keeper, error));
         if (step % blocks == 0 && !loaded)
-            announce_lap(search, step / blocks);
+            announce_lap(search, step);
         if (step >= blocks) {
             FAROUT_TRY(farout_candidates_refill(candidates, &search->goal, error));
             set_due(candidates, old, due);
@@ -113,11 +121,11 @@ farout_status farout_search_streamed(struct search *search, farout_error *error)
         }
         bool more = step < blocks || candidates->spilled > 0 ||
                     query_at(&candidates->live, candidates->live.count - 1)->due > (int64_t)step;
-        struct span block = farout_feed_block(search->feed, (start + step) % blocks);
-        struct span next = farout_feed_block(search->feed, (start + step + 1) % blocks);
+        struct span block = farout_feed_block(search->feed, (at->start + step) % blocks);
+        struct span next = farout_feed_block(search->feed, (at->start + step + 1) % blocks);
         if (!loaded)
             FAROUT_TRY(farout_feed_load(search->feed, block, more ? &next : NULL, error));
-        FAROUT_TRY(tighten_from(search, 0, error));
+        FAROUT_TRY(tighten_from(search, at->met, error));
         if (step < blocks)
             FAROUT_TRY(admit_suspects(search, due, error));
         FAROUT_TRY(retire(search, step, error));

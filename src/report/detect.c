@@ -3,6 +3,7 @@
 
 #include "outlier/detect.h"
 #include "outlier/discords.h"
+#include "outlier/keeper.h"
 #include "report/explain/explain.h"
 #include "report/explain/story.h"
 #include "report/guard.h"
@@ -125,6 +126,7 @@ static const struct result_kind kind = {
     .annex = annex_of,
     .writers = farout_detect_writers,
     .windows = true,
+    .resumable = true,
 };
 
 farout_status farout_detect_then(const struct sequel *sequel, const farout_input *input,
@@ -132,8 +134,10 @@ farout_status farout_detect_then(const struct sequel *sequel, const farout_input
                                  farout_error *error)
 {
     *result = NULL;
-    if (options)
+    if (options) {
         FAROUT_TRY(farout_discords_check(options, error));
+        FAROUT_TRY(farout_keeper_check(options, error));
+    }
     if (options && options->score == SCORE_LOF)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
                            "detect cannot rank by lof, which needs every row's neighbours; "

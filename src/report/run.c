@@ -4,6 +4,7 @@
 #include "report/inspect.h"
 #include "report/result.h"
 #include "report/stats.h"
+#include "table/checkpoint.h"
 #include "table/cleaned.h"
 
 #include <stdlib.h>
@@ -155,6 +156,7 @@ static farout_status fill_result(struct run *run, const farout_input *input,
     if (options->command_line && !(result->command_line = strdup(options->command_line)))
         return FAROUT_FAIL_MEMORY(error);
     FAROUT_TRY(farout_job_start(&result->job, options, error));
+    FAROUT_TRY(farout_checkpoint_open(&result->job, input, error));
     FAROUT_TRY((result->kind->open ? result->kind->open : open_tables)(&result->job, input,
                                                                        &run->tables, error));
     stats->prepare_seconds = farout_clock() - start;
@@ -198,6 +200,9 @@ farout_status farout_run_then(const struct result_kind *kind, void *argument,
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "%s needs an input and options",
                            kind->function);
     FAROUT_TRY(farout_options_check(options, error));
+    if (options->checkpoint && !kind->resumable)
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "%s does not take --checkpoint",
+                           kind->function);
     struct run run = {.result = malloc(sizeof *run.result), .argument = argument, .sequel = sequel};
     if (!run.result)
         return FAROUT_FAIL_MEMORY(error);
@@ -206,6 +211,7 @@ farout_status farout_run_then(const struct result_kind *kind, void *argument,
     if (tables_differ(run.tables))
         farout_table_close(run.tables.queries);
     farout_table_close(run.tables.reference);
+    farout_checkpoint_close(run.result->job.checkpoint);
     if (status != FAROUT_OK) {
         farout_result_free(run.result);
         return status;

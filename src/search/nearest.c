@@ -16,12 +16,11 @@ struct sweep {
     struct table_shape shape; /* of the queries' table */
     struct goal goal;
     struct device *device;
-    struct feed *feed; /* NULL if the device is the caller's, and loaded */
-    size_t block;      /* the one that the next batch meets first */
+    struct feed *feed;  /* NULL if the device is the caller's, and loaded */
+    struct bookmark at; /* its range is of suspects if they can be fetched */
 
     struct queries batch;
     size_t capacity;
-    size_t next;          /* the first position, or suspect, that no batch has taken */
     atomic_bool unwanted; /* whether the batch may hold records to drop */
 
     /* Where each lane reads the queries' table */
@@ -50,7 +49,7 @@ static farout_status read_queries(void *context, size_t piece, size_t lane, faro
     int64_t *rows = (int64_t *)(sweep->lanes + lane * sweep->lane_bytes);
     void *values = rows + sweep->lane_rows;
     FAROUT_TRY(farout_table_read(sweep->nearest->tables.queries, lane,
-                                 (int64_t)(sweep->next + first), count, values, rows, error));
+                                 (int64_t)(sweep->at.first + first), count, values, rows, error));
     for (size_t i = 0; i < count; i++) {
         double *to = query_values(batch, first + i);
         for (size_t j = 0; j < batch->columns; j++)
@@ -88,7 +87,7 @@ static farout_status fill_batch(struct sweep *sweep, farout_error *error)
 {
     struct device *device = sweep->device;
     if (can_fetch(sweep))
-        return device->ops->fetch(device, device->suspects, sweep->next, &sweep->batch, error);
+        return device->ops->fetch(device, device->suspects, sweep->at.first, &sweep->batch, error);
     FAROUT_TRY(farout_workers_run(sweep->nearest->job->workers,
                                   divide_up(sweep->batch.count, sweep->lane_rows), read_queries,
                                   sweep, error));
@@ -96,10 +95,20 @@ static farout_status fill_batch(struct sweep *sweep, farout_error *error)
     return FAROUT_OK;
 }
 
+static farout_status mind(struct sweep *sweep, course_fn *step, farout_error *error)
+{
+    struct course course = {sweep->device, sweep->feed,     &sweep->goal,
+                            &sweep->batch, sweep->capacity, &sweep->at};
+    return step(sweep->nearest->context, &course, error);
+}
+
 static farout_status meet_block(struct sweep *sweep, farout_error *error)
 {
     struct device *device = sweep->device;
-    FAROUT_TRY(device->ops->tighten(device, &sweep->batch, &sweep->goal, ALL_ROWS, error));
+    const struct minder *minder = sweep->nearest->minder;
+    FAROUT_TRY(minder ? mind(sweep, minder->meet, error)
+                      : device->ops->tighten(device, &sweep->batch, &sweep->goal, ALL_ROWS, error));
+    sweep->at.met = 0;
     drop_unwanted(sweep);
     return FAROUT_OK;
 }
@@ -110,16 +119,19 @@ static farout_status meet_every_block(struct sweep *sweep, farout_error *error)
 {
     if (is_resident(sweep))
         return meet_block(sweep, error);
-    size_t blocks = farout_feed_blocks(sweep->feed), start = sweep->block;
-    for (size_t step = 0; step < blocks; step++) {
-        sweep->block = (start + step) % blocks;
-        struct span next = farout_feed_block(sweep->feed, (sweep->block + 1) % blocks);
-        FAROUT_TRY(farout_feed_load(sweep->feed, farout_feed_block(sweep->feed, sweep->block),
-                                    step + 1 < blocks ? &next : NULL, error));
+    struct bookmark *at = &sweep->at;
+    size_t blocks = farout_feed_blocks(sweep->feed), block = at->start;
+    for (; at->step < blocks; at->step++) {
+        block = (at->start + at->step) % blocks;
+        struct span next = farout_feed_block(sweep->feed, (block + 1) % blocks);
+        FAROUT_TRY(farout_feed_load(sweep->feed, farout_feed_block(sweep->feed, block),
+                                    at->step + 1 < blocks ? &next : NULL, error));
         FAROUT_TRY(meet_block(sweep, error));
         if (sweep->batch.count == 0 && sweep->goal.foreign)
             break;
     }
+    at->start = block;
+    at->step = 0;
     return FAROUT_OK;
 }
 
@@ -133,12 +145,21 @@ static farout_status sort_heaps(void *context, size_t task, size_t worker, farou
     return FAROUT_OK;
 }
 
+/* Takes the next of the fewest equal batches, of at most `size`, that reach to `total`. */
+static farout_status start_batch(struct sweep *sweep, size_t size, size_t total,
+                                 farout_error *error)
+{
+    size_t left = total - sweep->at.first;
+    sweep->batch.count = divide_up(left, divide_up(left, size));
+    sweep->at.end = sweep->at.first + sweep->batch.count;
+    if (sweep->nearest->threshold)
+        sweep->goal.threshold = *sweep->nearest->threshold;
+    return fill_batch(sweep, error);
+}
+
 static farout_status finish_batch(struct sweep *sweep, farout_error *error)
 {
     const struct nearest *nearest = sweep->nearest;
-    if (nearest->threshold)
-        sweep->goal.threshold = *nearest->threshold;
-    FAROUT_TRY(fill_batch(sweep, error));
     if (sweep->batch.count == 0)
         return FAROUT_OK;
     FAROUT_TRY(meet_every_block(sweep, error));
@@ -151,8 +172,8 @@ static farout_status finish_batch(struct sweep *sweep, farout_error *error)
 
 static size_t first_batch(const struct sweep *sweep)
 {
-    size_t asked = sweep->nearest->first_batch;
-    return asked ? min_size(asked, sweep->capacity) : sweep->capacity;
+    size_t asked = sweep->nearest->first_batch, resumed = sweep->at.end - sweep->at.first;
+    return asked ? min_size(max_size(asked, resumed), sweep->capacity) : sweep->capacity;
 }
 
 static size_t batch_after(const struct sweep *sweep, size_t size)
@@ -165,8 +186,8 @@ static size_t batch_after(const struct sweep *sweep, size_t size)
 static int64_t positions_to_read(const struct sweep *sweep)
 {
     size_t laps = 0, blocks = farout_feed_blocks(sweep->feed);
-    for (size_t done = 0, size = first_batch(sweep); done < (size_t)sweep->shape.positions;
-         done += size, size = batch_after(sweep, size))
+    for (size_t done = sweep->at.first, size = first_batch(sweep);
+         done < (size_t)sweep->shape.positions; done += size, size = batch_after(sweep, size))
         laps++;
     return (int64_t)((laps * (blocks - 1) + 1) * farout_feed_block(sweep->feed, 0).count);
 }
@@ -186,15 +207,29 @@ static farout_status finish_all(struct sweep *sweep, farout_error *error)
     size_t total = can_fetch(sweep) ? sweep->device->suspects : (size_t)sweep->shape.positions;
     farout_monitor_phase(monitor, "finding neighbours", "rows",
                          is_resident(sweep) ? (int64_t)total : positions_to_read(sweep));
-    for (size_t size = first_batch(sweep); sweep->next < total; size = batch_after(sweep, size)) {
-        size_t left = total - sweep->next, count = divide_up(left, divide_up(left, size));
-        sweep->batch.count = count;
+    struct bookmark *at = &sweep->at;
+    if (is_resident(sweep) && at->first > 0)
+        farout_monitor_advance(monitor, (int64_t)at->first);
+    at->stage = STAGE_SCORING;
+    for (size_t size = first_batch(sweep); at->first < total; size = batch_after(sweep, size)) {
+        if (at->end == at->first) /* else a checkpoint has restored the batch */
+            FAROUT_TRY(start_batch(sweep, size, total, error));
         FAROUT_TRY(finish_batch(sweep, error));
-        sweep->next += count;
         if (is_resident(sweep))
-            farout_monitor_advance(monitor, (int64_t)count);
+            farout_monitor_advance(monitor, (int64_t)(at->end - at->first));
+        at->first = at->end;
     }
+    sweep->batch.count = 0;
     return FAROUT_OK;
+}
+
+static farout_status finish_minded(struct sweep *sweep, farout_error *error)
+{
+    const struct minder *minder = sweep->nearest->minder;
+    FAROUT_TRY(mind(sweep, minder->resume, error));
+    if (sweep->at.stage != STAGE_DONE)
+        FAROUT_TRY(finish_all(sweep, error));
+    return mind(sweep, minder->finish, error);
 }
 
 /* If the reference fits beside a modest batch, the batch is what suits the device. Otherwise each
@@ -252,7 +287,7 @@ farout_status farout_nearest(const struct nearest *nearest, farout_error *error)
         .unwanted = nearest->threshold != NULL};
     farout_status status = set_up(&sweep, error);
     if (status == FAROUT_OK)
-        status = finish_all(&sweep, error);
+        status = nearest->minder ? finish_minded(&sweep, error) : finish_all(&sweep, error);
     if (!nearest->holder)
         farout_feed_retire(sweep.feed, sweep.device, nearest->stats);
     farout_release(sweep.batch.records);

@@ -2,14 +2,22 @@
 #ifndef FAROUT_SEARCH_NEAREST_H
 #define FAROUT_SEARCH_NEAREST_H
 
-#include "device/device.h"
-#include "search/tables.h"
+#include "search/bookmark.h"
 
 /* Takes a batch of finished queries. Each has its exact score, and its heap and neighbours sorted,
  * farthest first. Batches come one at a time on the calling thread, which may use the job's
  * workers. They are in no order of rows: search/by_row.h restores that. */
 typedef farout_status finished_fn(void *context, const struct queries *finished,
                                   farout_error *error);
+
+typedef farout_status course_fn(void *context, const struct course *course, farout_error *error);
+
+/* What a checkpoint does in the search of a second table. */
+struct minder {
+    course_fn *resume; /* comes first, and may restore the bookmark and the batch */
+    course_fn *meet;   /* tightens the queries that have not met the current block */
+    course_fn *finish;
+};
 
 struct nearest {
     struct job *job;
@@ -26,6 +34,8 @@ struct nearest {
      * raise it; batches then start at `first_batch` queries and grow, so that it rises early. */
     const struct scored_row *threshold;
     size_t first_batch;
+
+    const struct minder *minder; /* may be NULL */
 };
 
 /* Takes all that is left of the job's budget until it returns, so `finished` cannot allocate. */

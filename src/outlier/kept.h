@@ -1,0 +1,48 @@
+/* The inside of a keeper, shared by the files that save a search and restore it. */
+#ifndef FAROUT_OUTLIER_KEPT_H
+#define FAROUT_OUTLIER_KEPT_H
+
+#include "base/paged.h"
+#include "outlier/journal.h"
+#include "outlier/search.h"
+
+#define SEARCH_FILE "search"
+
+enum { ENTRY_ITEMS = 1024 }; /* rows are written and read so many at a time */
+
+/* The start of the search's file, which its live queries follow. */
+struct kept {
+    int64_t serial;
+    int64_t scanned; /* whether the table was, or was only presumed to have no gaps */
+    int64_t positions, rows, columns;
+    int64_t stage, hinted, restarts;
+    double caution;
+    struct scored_row threshold;
+    int64_t blocks, cuts; /* the checksum of where they start */
+    int64_t start, step, met, rank, first, end;
+    int64_t screened_first, screened_count; /* a range of positions, which may wrap around */
+    int64_t live, spilled;
+    struct journal_extent journal;
+};
+
+struct keeper {
+    const struct question *question;
+    struct checkpoint *checkpoint;
+    struct course course;
+    struct search *search;
+    struct journal journal;
+    int64_t serial;
+    struct paged taken; /* a bit for each row that an earlier run took; empty if there was none */
+
+    size_t portion; /* 0 until one has been timed */
+    size_t given;   /* of the portion that is being timed */
+    double given_at;
+};
+
+/* What must be equal for the bookmark to mean the same: the table, and how it is cut up. */
+struct kept farout_kept_layout(const struct keeper *keeper);
+
+/* Opens the journal, and restores the search if it was saved. */
+farout_status farout_keeper_restore(struct keeper *keeper, farout_error *error);
+
+#endif
