@@ -42,13 +42,19 @@ def query_seconds(model: Any, table: Any) -> float:
     return statistics.median(timed(partial(model.decision_function, row))[0] for row in rows)
 
 
+def fit_seconds(model: Any, table: Any) -> tuple[float, float]:
+    """By the clock and in CPU time, which a busy machine disturbs less."""
+    start = time.process_time()
+    return timed(partial(model.fit, table))[0], time.process_time() - start
+
+
 def fit(harness: Harness) -> list[Record]:
     from pyod.models.knn import KNN
 
     table = np.load(harness.store.get("survey-200k"))
-    runs = [timed(partial(farout.KNN(quiet=True).fit, table)) for _ in range(harness.repeat)]
-    seconds, ours = statistics.median(run[0] for run in runs), runs[0][1]
-    peer_seconds, theirs = timed(partial(KNN(n_jobs=-1).fit, table))
+    ours, theirs = farout.KNN(quiet=True), KNN(n_jobs=-1)
+    seconds, cpu_seconds = np.median([fit_seconds(ours, table) for _ in range(harness.repeat)], 0)
+    peer_seconds, peer_cpu_seconds = fit_seconds(theirs, table)
     close = np.allclose(ours.decision_scores_, theirs.decision_scores_, rtol=FLOAT32_ROUNDING)
     require(close, "the scores are not PyOD's")
     return [
@@ -57,6 +63,9 @@ def fit(harness: Harness) -> list[Record]:
             "seconds": seconds,
             "pyod_seconds": peer_seconds,
             "speedup": peer_seconds / seconds,
+            "cpu_seconds": cpu_seconds,
+            "pyod_cpu_seconds": peer_cpu_seconds,
+            "cpu_speedup": peer_cpu_seconds / cpu_seconds,
             "query_seconds": query_seconds(ours, table),
             "pyod_query_seconds": query_seconds(theirs, table),
         }

@@ -87,6 +87,7 @@ class DetectOptions(MetricOptions, TuningOptions, total=False):
     score: ScoreKind
     against: Any
     threshold_hint: float | None
+    checkpoint: Path | None
     window: int | None
     exclusion: int | None
     no_normalize: bool
