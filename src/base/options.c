@@ -97,6 +97,7 @@ static farout_status set_device(const struct setting *setting)
     else
         return farout_setting_refuse(setting, "auto|cpu|cuda[:N]|opencl[:N]");
     setting->options->device_index = (int)index;
+    setting->options->device_numbered = strchr(value, ':');
     return FAROUT_OK;
 }
 

@@ -2,6 +2,7 @@
 #ifndef FAROUT_BASE_OPTIONS_H
 #define FAROUT_BASE_OPTIONS_H
 
+#include "base/cluster.h"
 #include "base/input.h"
 #include "base/metric_kind.h"
 #include "base/monitor.h"
@@ -91,6 +92,7 @@ struct farout_options {
     /* Resources. 0 means that the run chooses. */
     enum device_kind device;
     int device_index;
+    bool device_numbered; /* as in cuda:0, rather than cuda */
     size_t threads, memory, device_memory;
     char *temp_dir, *checkpoint;
 
@@ -103,6 +105,7 @@ struct farout_options {
     double max_outliers, max_dropped; /* shares of the rows; 1 when not set */
 
     struct callbacks callbacks;
+    struct cluster *cluster; /* NULL for one process; not owned */
 };
 
 /* The table that the input's rows are compared with; NULL if that is the input itself. */

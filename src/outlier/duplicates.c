@@ -17,10 +17,11 @@ struct sample {
     size_t run_rows, rows, slots;
     char *values;
     int64_t *numbers;
+    uint64_t *hashes;
     struct tally *tallies;
 };
 
-static void count_row(struct sample *sample, const struct table_shape *shape, size_t index)
+static uint64_t hash_row(const struct sample *sample, const struct table_shape *shape, size_t index)
 {
     uint64_t hash = 0;
     for (size_t j = 0; j < shape->columns; j++) {
@@ -29,36 +30,56 @@ static void count_row(struct sample *sample, const struct table_shape *shape, si
         memcpy(&bits, &value, sizeof bits);
         hash += random_bits(bits ^ j * 0xd1342543de82ef95U);
     }
+    return hash;
+}
+
+static void count_hash(struct sample *sample, uint64_t hash)
+{
     size_t slot = hash % sample->slots;
     while (sample->tallies[slot].count > 0 && sample->tallies[slot].hash != hash)
         slot = (slot + 1) % sample->slots;
     sample->tallies[slot].hash = hash;
     sample->tallies[slot].count++;
-    sample->rows++;
+}
+
+static farout_status hash_runs(struct table *table, struct sample *sample, farout_error *error)
+{
+    struct table_shape shape = farout_table_shape(table);
+    struct share share = farout_table_share(table);
+    size_t positions = (size_t)share.all_positions;
+    for (size_t run = 0; run < RUNS; run++) {
+        size_t first = part_start(positions, RUNS, run);
+        size_t count = min_size(part_start(positions, RUNS, run + 1) - first, sample->run_rows);
+        struct range held = overlap((struct range){0, shape.positions},
+                                    (int64_t)first - share.origin, (int64_t)count);
+        count = (size_t)range_length(held);
+        FAROUT_TRY(
+            farout_table_read(table, 0, held.first, count, sample->values, sample->numbers, error));
+        for (size_t i = 0; i < count; i++)
+            if (sample->numbers[i] != NO_ROW)
+                sample->hashes[sample->rows++] = hash_row(sample, &shape, i);
+    }
+    return farout_cluster_concatenate(share.cluster, sample->hashes, &sample->rows,
+                                      sizeof *sample->hashes, error);
 }
 
 static farout_status count_sample(struct job *job, struct table *table, struct sample *sample,
                                   farout_error *error)
 {
     struct table_shape shape = farout_table_shape(table);
-    size_t positions = (size_t)shape.positions, row_bytes = shape.columns * type_bytes(shape.type);
+    size_t row_bytes = shape.columns * type_bytes(shape.type);
     size_t affordable = farout_budget_available(job->budget) / 8 / sizeof *sample->tallies;
     sample->run_rows =
         divide_up(min_size(min_size(MOST_BYTES / row_bytes, MOST_ROWS), affordable) + 1, RUNS);
+    FAROUT_TRY(farout_cluster_size(job->options->cluster, REDUCE_MIN, &sample->run_rows, error));
     sample->slots = 2 * RUNS * sample->run_rows;
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, sample->values, sample->run_rows * row_bytes, error));
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, sample->numbers, sample->run_rows, error));
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, sample->tallies, sample->slots, error));
-    for (size_t run = 0; run < RUNS; run++) {
-        size_t first = part_start(positions, RUNS, run);
-        size_t count = min_size(part_start(positions, RUNS, run + 1) - first, sample->run_rows);
-        if (count > 0)
-            FAROUT_TRY(farout_table_read(table, 0, (int64_t)first, count, sample->values,
-                                         sample->numbers, error));
-        for (size_t i = 0; i < count; i++)
-            if (sample->numbers[i] != NO_ROW)
-                count_row(sample, &shape, i);
-    }
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, sample->hashes, RUNS * sample->run_rows, error));
+    FAROUT_TRY(hash_runs(table, sample, error));
+    for (size_t i = 0; i < sample->rows; i++)
+        count_hash(sample, sample->hashes[i]);
     return FAROUT_OK;
 }
 
@@ -83,6 +104,7 @@ farout_status farout_duplicates_remark(struct job *job, struct table *table, siz
                               k);
     farout_release(sample.values);
     farout_release(sample.numbers);
+    farout_release(sample.hashes);
     farout_release(sample.tallies);
     return status;
 }

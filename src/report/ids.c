@@ -68,18 +68,64 @@ static farout_status append_row(struct ids *ids, const char *directory, struct t
     return FAROUT_OK;
 }
 
+/* Lays out a row's ids as append_row does, if `to` is not NULL, and adds their size to `*size`. */
+static farout_status pack_row(struct table *table, int64_t row, char *to, int64_t *size,
+                              farout_error *error)
+{
+    for (size_t id = 0; farout_table_has_ids(table, row) && id < farout_table_id_count(table);
+         id++) {
+        const char *text;
+        size_t length;
+        FAROUT_TRY(farout_table_id(table, row, id, &text, &length, error));
+        if (to)
+            to = mempcpy(mempcpy(to, &length, sizeof length), text, length);
+        *size += (int64_t)(sizeof length + length);
+    }
+    return FAROUT_OK;
+}
+
+/* Each rank fills in the rows that it has, among zeros, so a sum over the ranks has them all. */
+static farout_status append_shared(struct ids *ids, const struct job *job, struct table *table,
+                                   const int64_t *rows, size_t count, farout_error *error)
+{
+    struct cluster *cluster = farout_table_share(table).cluster;
+    int64_t sizes[MOST_ENTRIES] = {0}, *words;
+    for (size_t i = 0; i < count; i++)
+        FAROUT_TRY(pack_row(table, rows[i], NULL, &sizes[i], error));
+    FAROUT_TRY(farout_cluster_reduce(cluster, REDUCE_SUM, sizes, count, error));
+    size_t total = 0;
+    for (size_t i = 0; i < count; i++) {
+        total += (size_t)sizes[i];
+        ids->longest_row = max_size(ids->longest_row, (size_t)sizes[i]);
+    }
+    size_t word_count = divide_up(total, sizeof *words);
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, words, word_count, error));
+    farout_status status = FAROUT_OK;
+    for (size_t i = 0, done = 0; i < count && status == FAROUT_OK; done += (size_t)sizes[i++])
+        status = pack_row(table, rows[i], (char *)words + done, &(int64_t){0}, error);
+    if (status == FAROUT_OK)
+        status = farout_cluster_reduce(cluster, REDUCE_SUM, words, word_count, error);
+    if (status == FAROUT_OK)
+        status = append(ids, job->options->temp_dir, words, total, error);
+    farout_release(words);
+    return status;
+}
+
 static farout_status append_rows(struct ids *ids, const farout_result *result, size_t field,
                                  int64_t shift, struct table *table, farout_error *error)
 {
     const struct job *job = &result->job;
     int64_t total = farout_result_count(result);
+    bool shared = farout_table_share(table).cluster;
     farout_monitor_phase(job->monitor, "looking up ids", "rows", total);
     for (int64_t first = 0; first < total; first += MOST_ENTRIES) {
         int64_t rows[MOST_ENTRIES];
         size_t count = min_size((size_t)(total - first), MOST_ENTRIES);
         FAROUT_TRY(farout_result_integers(result, result->fields[field].name, first, (int64_t)count,
                                           rows, error));
-        for (size_t i = 0; i < count; i++) {
+        if (shared)
+            FAROUT_TRY(append_shared(ids, job, table, rows, count, error));
+        for (size_t i = 0; !shared && i < count; i++) {
             FAROUT_TRY(farout_monitor_check(job->monitor, error));
             FAROUT_TRY(append_row(ids, job->options->temp_dir, table, rows[i] + shift, error));
         }

@@ -178,6 +178,7 @@ static farout_status fill_result(struct run *run, const farout_input *input,
         stats->reference_rows = farout_table_shape(run->tables.reference).rows;
         count_table(run->tables.reference, stats);
     }
+    FAROUT_TRY(farout_stats_pool(run->tables.queries, stats, error));
     stats->seconds = farout_clock() - start;
     return farout_stats_json(result, stats, &result->stats, error);
 }

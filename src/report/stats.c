@@ -92,6 +92,10 @@ static void put_stats(struct sink *sink, const farout_result *result, const stru
     farout_stats_count(sink, "candidates", stats->search.candidates);
     farout_stats_count(sink, "restarts", stats->search.restarts);
     put_published(sink, &stats->search);
+    if (job->options->cluster) {
+        farout_stats_count(sink, "ranks", (int64_t)job->options->cluster->ranks);
+        farout_stats_count(sink, "traffic_bytes", stats->traffic_bytes);
+    }
     farout_stats_count(sink, "prepared_bytes", stats->prepared_bytes);
     farout_stats_count(sink, "spilled_bytes", stats->search.spilled_bytes);
     put_seconds(sink, "seconds", stats->seconds);
@@ -102,6 +106,27 @@ static void put_stats(struct sink *sink, const farout_result *result, const stru
     farout_stats_count(sink, "peak_resident", peak_resident_bytes());
     farout_stats_count(sink, "peak_device_memory", (int64_t)stats->search.peak_device_memory);
     sink_text(sink, "\n}");
+}
+
+farout_status farout_stats_pool(const struct table *table, struct run_stats *stats,
+                                farout_error *error)
+{
+    struct share share = farout_table_share(table);
+    if (!share.cluster)
+        return FAROUT_OK;
+    struct search_stats *search = &stats->search;
+    int64_t read = llround(search->passes * (double)stats->shape.positions);
+    stats->traffic_bytes = share.cluster->traffic;
+    int64_t *counts[] = {&read,
+                         &search->pairs,
+                         &search->candidates,
+                         &search->spilled_bytes,
+                         &stats->prepared_bytes,
+                         &stats->traffic_bytes};
+    for (size_t i = 0; i < COUNT_OF(counts); i++)
+        FAROUT_TRY(farout_cluster_reduce(share.cluster, REDUCE_SUM, counts[i], 1, error));
+    search->passes = (double)read / (double)share.all_positions;
+    return FAROUT_OK;
 }
 
 farout_status farout_stats_json(const farout_result *result, const struct run_stats *stats,

@@ -9,8 +9,13 @@ struct run_stats {
     int64_t reference_rows; /* 0 without a second table */
     struct search_stats search;
     int64_t prepared_bytes;
+    int64_t traffic_bytes; /* between the ranks */
     double prepare_seconds, search_seconds, seconds;
 };
+
+/* Makes the counts those of all the ranks. Collective. */
+farout_status farout_stats_pool(const struct table *table, struct run_stats *stats,
+                                farout_error *error);
 
 /* The caller frees `*json`. */
 farout_status farout_stats_json(const farout_result *result, const struct run_stats *stats,

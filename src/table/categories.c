@@ -92,6 +92,14 @@ static farout_status visit(void *context, const struct block *block, farout_erro
     return FAROUT_OK;
 }
 
+static farout_status add_all(void *context, const void *items, size_t count, farout_error *error)
+{
+    const struct table *table = context;
+    for (size_t i = 0; i < count; i++)
+        FAROUT_TRY(add(table, table->categories, ((const struct category *)items)[i], error));
+    return FAROUT_OK;
+}
+
 farout_status farout_categories_find(struct table *table, farout_error *error)
 {
     struct job *job = table->job;
@@ -105,9 +113,13 @@ farout_status farout_categories_find(struct table *table, farout_error *error)
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, table->categories, 1, error));
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, finding.sets, job->threads, error));
     farout_status status = farout_scan(table, &visitor, error);
-    for (size_t worker = 0; worker < job->threads; worker++)
+    struct categories *own = finding.sets;
+    for (size_t worker = 1; worker < job->threads; worker++)
         for (size_t i = 0; status == FAROUT_OK && i < finding.sets[worker].count; i++)
-            status = add(table, table->categories, finding.sets[worker].items[i], error);
+            status = add(table, own, finding.sets[worker].items[i], error);
+    if (status == FAROUT_OK)
+        status = farout_cluster_gather(table->source.cluster, own->items, own->count,
+                                       sizeof *own->items, add_all, table, error);
     farout_release(finding.sets);
     return status;
 }

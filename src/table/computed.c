@@ -6,7 +6,6 @@
 #include "table/number.h"
 #include "table/view.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 /* ---- Computing ---- */
@@ -14,15 +13,17 @@
 static farout_status refuse_word(const struct cell_rows *rows, const struct formula_row *row,
                                  farout_error *error)
 {
-    int64_t number = rows->numbers ? rows->numbers[row->index] : rows->first + (int64_t)row->index;
+    int64_t position = rows->numbers ? rows->numbers[row->index] - row->source->origin
+                                     : rows->first + (int64_t)row->index;
     struct text word = farout_cells_word(&rows->cells[row->stray], row->index);
     char quoted[sizeof(struct excerpt) + 8] = "";
     if (word.length > 0)
         snprintf(quoted, sizeof quoted, ": '%s'", farout_excerpt(word).text);
     return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
-                       "%s, row %" PRId64 ", column %s%s is not a number, which --where or "
+                       "%s, %s, column %s%s is not a number, which --where or "
                        "--derive needs; if it means a missing value, give it to --na",
-                       rows->part->name, number, row->source->columns[row->stray].name, quoted);
+                       rows->part->name, farout_row_name(row->source, rows->part, position).text,
+                       row->source->columns[row->stray].name, quoted);
 }
 
 static void derive(const struct computed *computed, size_t first, size_t end,
@@ -78,6 +79,7 @@ farout_status farout_computed_add(struct source *source, const struct cell_rows 
 struct pass {
     struct source *source;
     const struct part *part;
+    struct range held; /* of the part */
     uint8_t *wanted;
     size_t lanes, view_rows;
     struct view *views; /* one for each lane */
@@ -90,8 +92,8 @@ static farout_status compute_view(void *context, size_t item, size_t lane, farou
     struct source *source = pass->source;
     struct view *view = &pass->views[lane];
     size_t start = item * pass->view_rows;
-    struct cell_rows rows = {pass->part, view->cells, pass->part->first + (int64_t)start,
-                             min_size(pass->view_rows, (size_t)pass->part->rows - start),
+    struct cell_rows rows = {pass->part, view->cells, pass->held.first + (int64_t)start,
+                             min_size(pass->view_rows, (size_t)range_length(pass->held) - start),
                              view->rows};
     FAROUT_TRY(farout_view_read(view, lane, rows.first, rows.count, error));
     farout_monitor_advance(source->job->monitor, (int64_t)rows.count);
@@ -116,8 +118,8 @@ static farout_status compute_part(struct pass *pass, farout_error *error)
         FAROUT_ALLOCATE(job->budget, pass->records, pass->lanes * pass->view_rows * size, error));
     for (size_t lane = 0; lane < pass->lanes; lane++)
         FAROUT_TRY(farout_view_start(&pass->views[lane], source, pass->part, pass->wanted, error));
-    size_t items = divide_up((size_t)pass->part->rows, pass->view_rows);
-    source->bytes_read += pass->part->rows * (int64_t)farout_part_row_bytes(pass->part);
+    size_t items = divide_up((size_t)range_length(pass->held), pass->view_rows);
+    source->bytes_read += range_length(pass->held) * (int64_t)farout_part_row_bytes(pass->part);
     if (pass->lanes > 1)
         return farout_workers_run(job->workers, items, compute_view, pass, error);
     for (size_t item = 0; item < items; item++) {
@@ -139,15 +141,16 @@ static farout_status compute_parts(struct pass *pass, farout_error *error)
     }
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, pass->views, pass->lanes, error));
     int64_t rows = 0;
-    for (size_t i = 0; i < source->part_count; i++)
-        rows += source->parts[i].compact ? 0 : source->parts[i].rows;
+    for (const struct part *part = source->parts; part < source->parts + source->part_count; part++)
+        rows += part->compact ? 0 : range_length(held_range(source, part->first, part->rows));
     if (rows > 0)
         farout_monitor_phase(job->monitor, "applying formulas", "rows", rows);
 
     farout_status status = FAROUT_OK;
     for (size_t i = 0; i < source->part_count && status == FAROUT_OK; i++) {
         pass->part = &source->parts[i];
-        if (pass->part->compact || pass->part->rows == 0)
+        pass->held = held_range(source, pass->part->first, pass->part->rows);
+        if (pass->part->compact || range_length(pass->held) == 0)
             continue;
         status = compute_part(pass, error);
         for (size_t lane = 0; lane < pass->lanes; lane++)
@@ -185,8 +188,9 @@ farout_status farout_computed_finish(struct source *source, farout_error *error)
     farout_status status = compute_parts(&pass, error);
     farout_release(pass.wanted);
     farout_release(pass.views);
+    FAROUT_TRY(status);
     source->rows = source->positions - source->computed->rejected;
-    return status;
+    return farout_cluster_reduce(source->cluster, REDUCE_SUM, &source->rows, 1, error);
 }
 
 /* ---- Reading ---- */

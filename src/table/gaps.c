@@ -16,9 +16,10 @@ static farout_status refuse_first_gap(void *context, const struct block *block, 
         size_t index = i / table->used_count, column = table->used[i % table->used_count];
         const struct part *part = farout_source_part(&table->source, block->first + (int64_t)index);
         char within[64] = "";
-        if (part->first > 0)
+        int64_t start = table->source.origin + part->first;
+        if (start > 0)
             snprintf(within, sizeof within, " (row %" PRId64 " of this file)",
-                     block->rows[index] - part->first);
+                     block->rows[index] - start);
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                            "%s, row %" PRId64 "%s, column %s: the value is missing or not finite, "
                            "and --missing is error",

@@ -78,7 +78,8 @@ static farout_status find_id(struct source *source, const struct part *part, int
                              size_t place, struct text *text, farout_error *error)
 {
     struct text rest;
-    int64_t entry = part->id_index + (row - part->first) * (int64_t)sizeof(int64_t);
+    int64_t entry =
+        part->id_index + (row - source->origin - part->first) * (int64_t)sizeof(int64_t);
     FAROUT_TRY(find_record(source, entry, &rest, error));
     for (size_t i = 0; i <= place; i++) {
         uint32_t length;
@@ -103,14 +104,15 @@ farout_status farout_stored_id(struct source *source, int64_t row, size_t column
 farout_status farout_source_id(struct source *source, int64_t row, size_t id, struct text *text,
                                farout_error *error)
 {
-    const struct part *part = farout_source_part(source, row);
+    int64_t position = row - source->origin;
+    const struct part *part = farout_source_part(source, position);
     size_t column = source->ids[id];
     text->bytes = source->id_text;
     if (is_derived(source, column))
-        return farout_computed_format(source, row, column, &text->length, error);
+        return farout_computed_format(source, position, column, &text->length, error);
     if (source->store)
         return farout_stored_id(source, row, column, text, error);
     if (part->id_index < 0)
-        return farout_part_format(source, part, row, column, &text->length, error);
+        return farout_part_format(source, part, position, column, &text->length, error);
     return find_id(source, part, row, id, text, error);
 }

@@ -142,21 +142,25 @@ struct sample {
 static farout_status take_sample(struct table *table, struct sample *sample, size_t run_rows,
                                  farout_error *error)
 {
-    size_t positions = (size_t)table->source.positions, width = sample->width;
+    const struct source *source = &table->source;
+    size_t positions = (size_t)source->all_positions, width = sample->width;
     size_t runs = min_size(SAMPLE_RUNS, divide_up(positions, run_rows));
     for (size_t run = 0; run < runs; run++) {
         size_t first = part_start(positions, runs, run), start = sample->rows;
         size_t count = min_size(run_rows, part_start(positions, runs, run + 1) - first);
+        struct range held = held_range(source, (int64_t)first - source->origin, (int64_t)count);
+        count = (size_t)range_length(held);
         struct target target = {table->used, width, sample->values + start * width, FAROUT_FLOAT64,
                                 width};
-        FAROUT_TRY(farout_table_gather(table, 0, (int64_t)first, count, target,
-                                       sample->numbers + start, error));
+        FAROUT_TRY(farout_table_gather(table, 0, held.first, count, target, sample->numbers + start,
+                                       error));
         for (size_t i = start; i < start + count; i++)
             if (sample->numbers[i] != NO_ROW)
                 memmove(sample->values + sample->rows++ * width, sample->values + i * width,
                         width * sizeof(double));
     }
-    return FAROUT_OK;
+    return farout_cluster_concatenate(source->cluster, sample->values, &sample->rows,
+                                      width * sizeof(double), error);
 }
 
 static void measure_shares(struct sample *sample, size_t first)
@@ -245,6 +249,7 @@ farout_status farout_notice_hints(struct table *table, farout_error *error)
     struct budget *budget = table->job->budget;
     struct sample sample = {.width = table->used_count};
     size_t values = min_size(SAMPLE_VALUES, farout_budget_available(budget) / 4 / sizeof(double));
+    FAROUT_TRY(farout_cluster_size(table->source.cluster, REDUCE_MIN, &values, error));
     size_t run_rows = min_size(values / sample.width / SAMPLE_RUNS, RUN_ROWS);
     if (sample.width < 2 || run_rows * SAMPLE_RUNS < FEWEST_ROWS)
         return FAROUT_OK;

@@ -74,6 +74,17 @@ const struct part *farout_source_part(const struct source *source, int64_t posit
     return &source->parts[low];
 }
 
+struct row_name farout_row_name(const struct source *source, const struct part *part,
+                                int64_t position)
+{
+    struct row_name name;
+    bool known = cluster_rank(source->cluster) == 0 || source->all_positions > 0;
+    snprintf(name.text, sizeof name.text, "row %" PRId64 "%s",
+             known ? source->origin + position : position - part->first,
+             known ? "" : " of this file");
+    return name;
+}
+
 farout_status farout_part_check(const struct part *part, const struct stat *now,
                                 farout_error *error)
 {
@@ -333,7 +344,7 @@ farout_status farout_source_read(struct source *source, size_t lane, int64_t fir
                                  struct target target, int64_t *rows, farout_error *error)
 {
     for (size_t i = 0; i < count; i++)
-        rows[i] = first + (int64_t)i;
+        rows[i] = source->origin + first + (int64_t)i;
     for (size_t done = 0, piece; done < count; done += piece) {
         const struct part *part = farout_source_part(source, first + (int64_t)done);
         struct access access = {source, part, &source->lanes[lane], error};

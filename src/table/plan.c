@@ -189,7 +189,7 @@ static bool choose_scaling(struct table *table)
     bool recorded = store && (options->scale == SCALE_DEFAULT || options->scale == store->scale);
     scaling->kind = recorded ? store->scale : options->scale ? options->scale : SCALE_NONE;
     scaling->clip = recorded && options->clip == 0 ? store->clip : options->clip;
-    recorded &= table->source.rows == table->source.positions && !uses_derived_column(table);
+    recorded &= table->source.rows == table->source.all_positions && !uses_derived_column(table);
     for (size_t j = 0; recorded && j < table->used_count; j++) {
         const struct stored_scale *scale = &store->scales[table->used[j]];
         set_scale(scaling, j, scale->prescale, scale->centre, scale->spread);
@@ -204,7 +204,8 @@ static void settle_shape(struct table *table)
     bool single =
         table->gaps != GAPS_FILL && table->categorical_count == 0 && !uses_derived_column(table);
     for (size_t i = 0; i < table->source.part_count; i++)
-        single &= farout_value_fits_float(table->source.parts[i].layout.type);
+        single &= table->source.parts[i].rows == 0 ||
+                  farout_value_fits_float(table->source.parts[i].layout.type);
     table->gathered_type = single ? FAROUT_FLOAT32 : FAROUT_FLOAT64;
     bool scaled = table->scaling.kind != SCALE_NONE || table->scaling.clip > 0;
     table->shape.type =
@@ -218,9 +219,8 @@ bool farout_plan_presume(struct table *table)
     table->gaps = GAPS_UNEXPECTED;
     judge_columns(table);
     bool settled = choose_scaling(table) && table->used_count > 0 && table->categorical_count == 0;
-    for (size_t i = 0; i < table->source.part_count; i++)
-        settled &= !table->source.parts[i].compact; /* a scan is cheap beside its parsing */
-    settled &= !uses_derived_column(table);         /* which often has gaps */
+    settled &= !table->source.parsed;       /* a scan is cheap beside that */
+    settled &= !uses_derived_column(table); /* which often has gaps */
     settle_shape(table);
     return settled;
 }

@@ -137,6 +137,35 @@ static bool begin_pass(const struct search *search, size_t j)
     return open;
 }
 
+/* Makes what a probe has observed that of all the shares. */
+static farout_status pool(const struct search *search, struct probe *probe, farout_error *error)
+{
+    struct cluster *cluster = search->table->source.cluster;
+    size_t own = probe->seen, seen = own;
+    FAROUT_TRY(farout_cluster_size(cluster, REDUCE_SUM, &seen, error));
+    probe->seen = seen;
+    if (probe->seen != probe->count) /* as end_pass will say */
+        return FAROUT_OK;
+    if (collects(search, probe))
+        return farout_cluster_concatenate(cluster, probe->bins, &own, sizeof *probe->bins, error);
+    int64_t ends[] = {(int64_t)(probe->least ^ SIGN), (int64_t)(~probe->greatest ^ SIGN)};
+    FAROUT_TRY(farout_cluster_reduce(cluster, REDUCE_MIN, ends, COUNT_OF(ends), error));
+    probe->least = (uint64_t)ends[0] ^ SIGN;
+    probe->greatest = ~((uint64_t)ends[1] ^ SIGN);
+    return farout_cluster_reduce(cluster, REDUCE_SUM, (int64_t *)probe->bins, search->bins, error);
+}
+
+static farout_status pool_all(const struct search *search, farout_error *error)
+{
+    for (size_t j = 0; j < search->count; j++) {
+        struct probe *probes = search->columns[j].probes;
+        for (struct probe *probe = probes; probe < probes + RANKS; probe++)
+            if (probe->leader == probe)
+                FAROUT_TRY(pool(search, probe, error));
+    }
+    return FAROUT_OK;
+}
+
 static int compare_keys(const void *a, const void *b)
 {
     uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
@@ -218,6 +247,7 @@ static farout_status search_columns(struct search *search, const struct summary 
         if (!open)
             break;
         FAROUT_TRY(farout_scan(search->table, &visitor, error));
+        FAROUT_TRY(pool_all(search, error));
         FAROUT_TRY(farout_workers_run(search->table->job->workers, search->count, end_pass, search,
                                       error));
     }
@@ -236,6 +266,7 @@ farout_status farout_quartiles(struct table *table, const struct summary *summar
         return FAROUT_OK;
     size_t room =
         min_size(farout_budget_available(budget) / 2, 256 * MIB) / RANKS / sizeof(uint64_t);
+    FAROUT_TRY(farout_cluster_size(table->source.cluster, REDUCE_MIN, &room, error));
     size_t most = clamp_size((size_t)table->shape.rows, FEWEST_BINS, MOST_BINS);
     struct search search = {.table = table, .bins = clamp_size(room / numeric, FEWEST_BINS, most)};
     size_t group = clamp_size(room / search.bins, 1, numeric);

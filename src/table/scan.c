@@ -8,6 +8,7 @@
 struct scan {
     struct table *table;
     const struct visitor *visitor;
+    struct range range;
     size_t first_stretch, block_rows;
     double *values; /* a block for each worker */
     int64_t *rows;
@@ -22,8 +23,8 @@ static farout_status scan_stretch(void *context, size_t item, size_t worker, far
     int64_t *rows = scan->rows + worker * scan->block_rows;
     struct target target = {table->used, width, values, FAROUT_FLOAT64, width};
 
-    size_t start = stretch * STRETCH_ROWS;
-    size_t end = min_size(start + STRETCH_ROWS, (size_t)table->source.positions);
+    size_t start = (size_t)scan->range.first + stretch * STRETCH_ROWS;
+    size_t end = min_size(start + STRETCH_ROWS, (size_t)scan->range.end);
     for (size_t first = start, count; first < end; first += count) {
         count = min_size(end - first, scan->block_rows);
         struct block block = {stretch, worker, (int64_t)first, count, values, rows};
@@ -38,31 +39,34 @@ static farout_status scan_stretch(void *context, size_t item, size_t worker, far
 static farout_status scan_waves(struct scan *scan, farout_error *error)
 {
     const struct visitor *visitor = scan->visitor;
-    size_t stretches = divide_up((size_t)scan->table->source.positions, STRETCH_ROWS);
+    size_t stretches = divide_up((size_t)range_length(scan->range), STRETCH_ROWS);
     for (size_t count; scan->first_stretch < stretches; scan->first_stretch += count) {
         count =
             min_size(stretches - scan->first_stretch, visitor->settle ? visitor->wave : SIZE_MAX);
         FAROUT_TRY(farout_workers_run(scan->table->job->workers, count, scan_stretch, scan, error));
         if (visitor->settle)
-            visitor->settle(visitor->context, count);
+            FAROUT_TRY(visitor->settle(visitor->context, count, error));
     }
     return FAROUT_OK;
 }
 
-farout_status farout_scan(struct table *table, const struct visitor *visitor, farout_error *error)
+farout_status farout_scan_range(struct table *table, struct range range,
+                                const struct visitor *visitor, farout_error *error)
 {
     struct job *job = table->job;
     const struct source *source = &table->source;
     size_t row_bytes = table->used_count * sizeof(double) + sizeof(int64_t);
     size_t bytes = min_size(farout_budget_limit(job->budget) / 8 / job->threads, BLOCK_BYTES);
-    size_t most = min_size(farout_source_stride(source, row_bytes), (size_t)source->positions);
+    size_t most = min_size(farout_source_stride(source, row_bytes), (size_t)range_length(range));
     struct scan scan = {.table = table,
                         .visitor = visitor,
+                        .range = range,
                         .block_rows =
                             clamp_size(bytes / row_bytes, 1, min_size(most, STRETCH_ROWS))};
 
     size_t rows = scan.block_rows * job->threads;
-    farout_monitor_phase(job->monitor, visitor->phase, "rows", source->positions);
+    if (visitor->phase)
+        farout_monitor_phase(job->monitor, visitor->phase, "rows", range_length(range));
     farout_status status =
         FAROUT_ALLOCATE(job->budget, scan.values, rows * table->used_count, error);
     if (status == FAROUT_OK)
@@ -75,7 +79,13 @@ farout_status farout_scan(struct table *table, const struct visitor *visitor, fa
     for (size_t i = 0; i < source->part_count; i++) {
         const struct part *part = &source->parts[i];
         if (part->place != PLACE_SCRATCH)
-            table->scanned_bytes += part->rows * (int64_t)farout_part_row_bytes(part);
+            table->scanned_bytes += range_length(overlap(range, part->first, part->rows)) *
+                                    (int64_t)farout_part_row_bytes(part);
     }
     return status;
+}
+
+farout_status farout_scan(struct table *table, const struct visitor *visitor, farout_error *error)
+{
+    return farout_scan_range(table, (struct range){0, table->source.positions}, visitor, error);
 }

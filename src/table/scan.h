@@ -17,15 +17,18 @@ struct block {
 };
 
 struct visitor {
-    const char *phase;
+    const char *phase; /* NULL to go on with the current one */
     void *context;
     farout_status (*visit)(void *context, const struct block *block, farout_error *error);
     /* Optional: after each `wave` stretches, and after the last, while no visit is running. */
-    void (*settle)(void *context, size_t stretches);
+    farout_status (*settle)(void *context, size_t stretches, farout_error *error);
     size_t wave;
 };
 
 /* Takes at most an eighth of the budget, or one row for each thread. */
 farout_status farout_scan(struct table *table, const struct visitor *visitor, farout_error *error);
+/* The same for some of the positions. Stretches count from the first of them. */
+farout_status farout_scan_range(struct table *table, struct range range,
+                                const struct visitor *visitor, farout_error *error);
 
 #endif

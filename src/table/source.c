@@ -7,6 +7,7 @@
 #include "table/format.h"
 #include "table/formats/arrow_reader.h"
 #include "table/number.h"
+#include "table/share.h"
 #include "table/spool.h"
 #include "table/store.h"
 
@@ -18,6 +19,7 @@
 
 /* What is held while one file is opened. */
 struct opening {
+    struct portion portion;
     struct stream *stream;
     struct reader *reader;
     size_t *places;
@@ -93,6 +95,9 @@ static farout_status read_rows(struct source *source, struct part *part, struct 
         FAROUT_TRY(farout_columns_adopt(source, reader, error));
         FAROUT_TRY(farout_columns_assign(source, error));
     }
+    bool in_place = reader->matrix && !reader->matrix->stream;
+    if (!in_place && !has_middle(opening->portion))
+        return FAROUT_OK;
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, opening->places, source->file_columns, error));
     FAROUT_TRY(farout_columns_match(source, reader, part->name, opening->places, error));
     if (reader->matrix)
@@ -146,19 +151,22 @@ static void end_opening(struct opening *opening)
     farout_release(opening->wanted);
 }
 
-static farout_status add_file(struct source *source, const char *path, farout_error *error)
+static farout_status add_file(struct source *source, const char *path, struct portion portion,
+                              farout_error *error)
 {
     struct part *part = &source->parts[source->part_count++];
     *part = (struct part){.first = source->positions, .id_index = -1};
-    struct opening opening = {0};
+    struct opening opening = {.portion = portion};
+    cluster_speak(source->cluster, has_middle(portion));
     farout_status status = read_file(source, path, part, &opening, error);
     if (farout_part_confirm(part, error) != FAROUT_OK)
         status = FAROUT_ERROR_DATA;
     if (status == FAROUT_OK && part->place == PLACE_SCRATCH)
         source->bytes_read += part->identity.st_size ? part->identity.st_size
                                                      : farout_stream_file_bytes(opening.stream);
-    source->positions += part->rows;
+    source->positions += part->place == PLACE_FILE ? farout_share_cut(part, portion) : part->rows;
     end_opening(&opening);
+    cluster_speak(source->cluster, cluster_rank(source->cluster) == 0);
     return status;
 }
 
@@ -175,15 +183,30 @@ static int64_t total_size(const struct texts *files)
     return total;
 }
 
+/* Every rank takes the columns from the first file that has any. */
+static farout_status add_portions(struct source *source, struct portion *portions,
+                                  farout_error *error)
+{
+    const struct texts *files = &source->files;
+    FAROUT_TRY(farout_share_plan(source, portions, error));
+    farout_monitor_phase(source->job->monitor, "reading", "bytes",
+                         total_size(files) / (int64_t)cluster_ranks(source->cluster));
+    for (size_t i = 0; i < files->count; i++)
+        if (portions[i].from < portions[i].to || !source->columns)
+            FAROUT_TRY(add_file(source, files->items[i], portions[i], error));
+    return FAROUT_OK;
+}
+
 static farout_status add_files(struct source *source, farout_error *error)
 {
     struct texts *files = &source->files;
     FAROUT_TRY(farout_input_list(source->input, files, error));
     FAROUT_TRY(FAROUT_ALLOCATE(source->job->budget, source->parts, files->count, error));
-    farout_monitor_phase(source->job->monitor, "reading", "bytes", total_size(files));
-    for (size_t i = 0; i < files->count; i++)
-        FAROUT_TRY(add_file(source, files->items[i], error));
-    return FAROUT_OK;
+    struct portion *portions;
+    FAROUT_TRY(FAROUT_ALLOCATE(source->job->budget, portions, files->count, error));
+    farout_status status = add_portions(source, portions, error);
+    farout_release(portions);
+    return status;
 }
 
 static farout_status add_callers_matrix(struct source *source, farout_error *error)
@@ -218,7 +241,7 @@ static farout_status add_callers_arrow(struct source *source, farout_error *erro
     struct part *part = &source->parts[source->part_count++];
     *part = (struct part){.name = "the input", .format = "arrow", .id_index = -1};
     farout_monitor_phase(source->job->monitor, "reading", "rows", 0);
-    struct opening opening = {0};
+    struct opening opening = {.portion = {0, 1, 1}};
     farout_status status =
         farout_arrow_open_input(source->input, source->job, &opening.reader, error);
     if (status == FAROUT_OK)
@@ -247,13 +270,13 @@ static farout_status report_conditions(const struct source *source, farout_error
         return FAROUT_OK;
     if (source->rows == 0)
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
-                           "none of the %" PRId64 " rows of %s passes --where", source->positions,
-                           source->first_file);
+                           "none of the %" PRId64 " rows of %s passes --where",
+                           source->all_positions, source->first_file);
     bool two = farout_options_reference(source->job->options);
     farout_monitor_notice(
         source->job->monitor, "%s%s--where kept %" PRId64 " of %" PRId64 " rows (%.3g%%)",
-        two ? source->first_file : "", two ? ": " : "", source->rows, source->positions,
-        100 * (double)source->rows / (double)source->positions);
+        two ? source->first_file : "", two ? ": " : "", source->rows, source->all_positions,
+        100 * (double)source->rows / (double)source->all_positions);
     return FAROUT_OK;
 }
 
@@ -261,6 +284,9 @@ farout_status farout_source_open(struct source *source, const farout_input *inpu
                                  bool load_all, struct model model, farout_error *error)
 {
     *source = (struct source){.job = job, .input = input, .load_all = load_all, .model = model};
+    /* Of two tables, each rank has the whole reference. */
+    if (model.source || !farout_options_reference(job->options))
+        source->cluster = job->options->cluster;
     /* With the lanes' 1/32 and the formulas' 1/128, these stay within the eighth that a table may
      * hold. */
     size_t share = farout_budget_limit(job->budget) / 128;
@@ -272,13 +298,14 @@ farout_status farout_source_open(struct source *source, const farout_input *inpu
     FAROUT_TRY(input->paths.count > 0 ? add_files(source, error)
                : input->arrow         ? add_callers_arrow(source, error)
                                       : add_callers_matrix(source, error));
+    FAROUT_TRY(farout_share_join(source, error));
     if (!source->store)
-        source->input_rows = source->positions;
-    if (source->positions == 0)
+        source->input_rows = source->all_positions;
+    if (source->all_positions == 0)
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s%s has no rows%s", source->parts[0].name,
-                           source->part_count > 1 ? ", like the other files," : "",
+                           source->files.count > 1 ? ", like the other files," : "",
                            source->columns ? "" : ": it is empty");
-    source->rows = source->positions;
+    source->rows = source->all_positions;
     FAROUT_TRY(farout_lanes_start(source, error));
     if (source->computed)
         FAROUT_TRY(farout_computed_finish(source, error));

@@ -1,5 +1,7 @@
 /* The input's rows as they are, before cleaning, at random access. Each file is one part, and each
- * part is a matrix: where it lies if it is one, and otherwise in scratch space. */
+ * part is a matrix: where it lies if it is one, and otherwise in scratch space.
+ *
+ * In a cluster a source has one rank's share, and positions count from the start of that. */
 #ifndef FAROUT_TABLE_SOURCE_H
 #define FAROUT_TABLE_SOURCE_H
 
@@ -48,7 +50,7 @@ struct part {
     const char *name, *path, *format; /* a caller's own rows have no path */
     char delimiter;                   /* these two as its reader has them */
     bool decimal_comma;
-    int64_t first, rows;
+    int64_t first, rows; /* a matrix may start before the share, and end after it */
 
     enum place place;
     struct matrix_layout layout;
@@ -85,6 +87,7 @@ struct model {
 
 struct source {
     struct job *job;
+    struct cluster *cluster; /* the ranks that have the other shares; NULL if there are none */
     const farout_input *input;
     struct texts files;
     bool load_all; /* even the columns that the options leave out */
@@ -104,9 +107,14 @@ struct source {
     struct part *parts;
     size_t part_count;
     int64_t positions;
-    int64_t rows;        /* those that pass --where */
-    int64_t input_rows;  /* more than `positions` in a store that dropped some */
-    struct store *store; /* NULL unless the input is a prepared store */
+    int64_t origin; /* the positions in the shares before this one */
+
+    /* Of the whole input */
+    int64_t all_positions; /* 0 while the files are being read */
+    int64_t rows;          /* those that pass --where */
+    int64_t input_rows;    /* more than `all_positions` in a store that dropped some */
+    bool parsed;           /* whether any part is compact */
+    struct store *store;   /* NULL unless the input is a prepared store */
 
     /* An id record is its size and then each id's length and text; sizes and lengths take 32 bits.
      * The index holds each row's record's offset in 64. */
@@ -135,6 +143,11 @@ static inline bool is_gap_value(const struct source *source, size_t column, doub
             return true;
     }
     return false;
+}
+
+static inline struct range held_range(const struct source *source, int64_t first, int64_t count)
+{
+    return overlap((struct range){0, source->positions}, first, count);
 }
 
 /* Reads the headers, and all of each file that is not a matrix. Close the source whether or not
@@ -188,6 +201,14 @@ farout_status farout_source_read(struct source *source, size_t lane, int64_t fir
 size_t farout_source_stride(const struct source *source, size_t row_bytes);
 
 const struct part *farout_source_part(const struct source *source, int64_t position);
+
+/* For messages, such as "row 7". While the files are being read, a rank other than the first knows
+ * only where the row is in its file. */
+struct row_name {
+    char text[48];
+};
+struct row_name farout_row_name(const struct source *source, const struct part *part,
+                                int64_t position);
 
 /* Fails unless `now` describes the part's file as it was when first opened. */
 farout_status farout_part_check(const struct part *part, const struct stat *now,

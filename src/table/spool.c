@@ -184,12 +184,14 @@ static farout_status note_word(const struct spool *spool, struct source_column *
     bool first =
         index == SIZE_MAX || farout_cells_word(cells, index).bytes == cells->first_word.bytes;
     const char *file = spool->part->name;
+    int64_t position = spool->part->first + row + (int64_t)index;
     char *place;
-    int length = first ? asprintf(&place, "%s, line %" PRId64 ", column %s: '%s'", file,
-                                  cells->first_word_line, column->name,
-                                  farout_excerpt(cells->first_word).text)
-                       : asprintf(&place, "%s, row %" PRId64 ", column %s", file,
-                                  spool->part->first + row + (int64_t)index, column->name);
+    int length =
+        first
+            ? asprintf(&place, "%s, line %" PRId64 ", column %s: '%s'", file,
+                       cells->first_word_line, column->name, farout_excerpt(cells->first_word).text)
+            : asprintf(&place, "%s, %s, column %s", file,
+                       farout_row_name(spool->source, spool->part, position).text, column->name);
     if (length < 0)
         return FAROUT_FAIL_MEMORY(error);
     column->first_word = place;

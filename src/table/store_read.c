@@ -169,6 +169,8 @@ static farout_status open_section(struct source *source, struct scratch *scratch
         return FAROUT_FAIL_IO(error, errno, "cannot open %s", scratch->name);
     scratch->file_start = start;
     scratch->size = size;
+    if (cluster_rank(source->cluster) > 0) /* one check will do for all */
+        return FAROUT_OK;
 
     struct buffer *buffer = &source->record_window.buffer;
     size_t most = min_size(CHECK_BYTES, farout_budget_limit(source->job->budget) / 128);

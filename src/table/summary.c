@@ -2,7 +2,10 @@
  *
  * Values are summed in leaves of LEAF_ROWS positions, relative to the leaf's first value, so a
  * large offset cancels before anything is squared. Leaves are merged into their stretch and
- * stretches into the total, always in order of position. */
+ * stretches into the total, always in order of position.
+ *
+ * So that ranks form the very same sums, each measures the whole stretches of its share and keeps
+ * the results. Then they take turns to carry the total through their shares. */
 #include "base/numbers.h"
 #include "table/scan.h"
 #include "table/statistics.h"
@@ -26,12 +29,21 @@ struct moments {
 /* A worker's open leaf: an array of each of these, so that the loop over columns vectorises. */
 enum { COUNT, ORIGIN, SUM, SQUARES, MIN, MAX, LEAF_FIELDS };
 
+/* A column's total, open stretch and open leaf take the room of this many moments. */
+enum { CARRIED = 3 };
+_Static_assert(LEAF_FIELDS * sizeof(double) == sizeof(struct moments), "a leaf's room");
+
 struct pass {
     size_t width, wave, leaf_size;
-    int64_t positions;
+    const struct source *source;
     double *prescales;
     double *leaves;
-    struct moments *stretches, *totals;
+    struct moments *stretches;
+    struct scratch *kept; /* takes the stretches if they must wait for this rank's turn */
+
+    /* These lie side by side, and go from rank to rank. A stretch may span several shares. */
+    struct moments *totals, *open_stretch;
+    double *open_leaf;
 };
 
 static void merge(struct moments *into, const struct moments *more)
@@ -105,16 +117,14 @@ static void close_leaf(const double *leaf, size_t width, struct moments *stretch
     }
 }
 
-static farout_status visit(void *context, const struct block *block, farout_error *error)
+static void add_block(const struct pass *pass, const struct block *block, double *leaf,
+                      struct moments *stretch)
 {
-    (void)error;
-    const struct pass *pass = context;
     size_t width = pass->width;
-    double *leaf = pass->leaves + block->worker * pass->leaf_size;
     bool anchored = false;
     for (size_t i = 0; i < block->count; i++) {
         const double *row = block->values + i * width;
-        int64_t position = block->first + (int64_t)i;
+        int64_t position = pass->source->origin + block->first + (int64_t)i;
         if (position % LEAF_ROWS == 0) {
             open_leaf(leaf, width);
             anchored = false;
@@ -123,19 +133,99 @@ static farout_status visit(void *context, const struct block *block, farout_erro
         add_row(row, pass->prescales, leaf + ORIGIN * width, leaf + COUNT * width,
                 leaf + SUM * width, leaf + SQUARES * width, leaf + MIN * width, leaf + MAX * width,
                 width);
-        if ((position + 1) % LEAF_ROWS == 0 || position + 1 == pass->positions)
-            close_leaf(leaf, width, pass->stretches + block->stretch % pass->wave * width);
+        if ((position + 1) % LEAF_ROWS == 0 || position + 1 == pass->source->all_positions)
+            close_leaf(leaf, width, stretch);
     }
+}
+
+/* Merges stretches into the total, and empties them. */
+static void fold(const struct pass *pass, struct moments *stretches, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        for (size_t j = 0; j < pass->width; j++)
+            merge(&pass->totals[j], &stretches[i * pass->width + j]);
+    memset(stretches, 0, count * pass->width * sizeof *stretches);
+}
+
+static farout_status visit(void *context, const struct block *block, farout_error *error)
+{
+    (void)error;
+    const struct pass *pass = context;
+    add_block(pass, block, pass->leaves + block->worker * pass->leaf_size,
+              pass->stretches + block->stretch % pass->wave * pass->width);
     return FAROUT_OK;
 }
 
-static void settle(void *context, size_t stretches)
+static farout_status settle(void *context, size_t stretches, farout_error *error)
 {
     const struct pass *pass = context;
-    for (size_t i = 0; i < stretches; i++)
-        for (size_t j = 0; j < pass->width; j++)
-            merge(&pass->totals[j], &pass->stretches[i * pass->width + j]);
-    memset(pass->stretches, 0, stretches * pass->width * sizeof *pass->stretches);
+    if (cluster_rank(pass->source->cluster) == 0) {
+        fold(pass, pass->stretches, stretches);
+        return FAROUT_OK;
+    }
+    size_t bytes = stretches * pass->width * sizeof *pass->stretches;
+    int64_t offset;
+    FAROUT_TRY(farout_scratch_reserve(pass->kept, bytes, &offset, error));
+    FAROUT_TRY(farout_scratch_write(pass->kept, offset, pass->stretches, bytes, error));
+    memset(pass->stretches, 0, bytes);
+    return FAROUT_OK;
+}
+
+/* For rows of a stretch that other ranks have part of. */
+static farout_status visit_edge(void *context, const struct block *block, farout_error *error)
+{
+    (void)error;
+    const struct pass *pass = context;
+    int64_t end = pass->source->origin + block->first + (int64_t)block->count;
+    add_block(pass, block, pass->open_leaf, pass->open_stretch);
+    if (end % STRETCH_ROWS == 0 || end == pass->source->all_positions)
+        fold(pass, pass->open_stretch, 1);
+    return FAROUT_OK;
+}
+
+static farout_status take_turn(struct table *table, struct pass *pass, struct range body,
+                               farout_error *error)
+{
+    struct visitor edge = {.context = pass, .visit = visit_edge};
+    size_t each = pass->width * sizeof *pass->stretches, size = (size_t)pass->kept->size;
+    if (body.first > 0)
+        FAROUT_TRY(farout_scan_range(table, (struct range){0, body.first}, &edge, error));
+    for (size_t done = 0, bytes; done < size; done += bytes) {
+        bytes = min_size(size - done, pass->wave * each);
+        FAROUT_TRY(farout_scratch_read(pass->kept, (int64_t)done, pass->stretches, bytes, error));
+        fold(pass, pass->stretches, bytes / each);
+    }
+    struct range tail = {body.end, table->source.positions};
+    return range_length(tail) > 0 ? farout_scan_range(table, tail, &edge, error) : FAROUT_OK;
+}
+
+/* The positions of the stretches that lie wholly in this share. */
+static struct range find_body(const struct source *source)
+{
+    size_t origin = (size_t)source->origin, end = origin + (size_t)source->positions;
+    size_t first = min_size(round_up(origin, STRETCH_ROWS), end);
+    if (end < (size_t)source->all_positions)
+        end = max_size(end - end % STRETCH_ROWS, first);
+    return (struct range){(int64_t)(first - origin), (int64_t)(end - origin)};
+}
+
+static farout_status measure(struct table *table, struct pass *pass, farout_error *error)
+{
+    struct cluster *cluster = table->source.cluster;
+    struct range body = find_body(&table->source);
+    size_t carried = pass->width * CARRIED * sizeof *pass->totals;
+    memset(pass->totals, 0, carried);
+    farout_scratch_start(pass->kept, table->job, farout_budget_limit(table->job->budget) / 16);
+    struct visitor visitor = {"measuring columns", pass, visit, settle, pass->wave};
+    farout_status status = farout_scan_range(table, body, &visitor, error);
+    for (size_t rank = 0; rank < cluster_ranks(cluster) && status == FAROUT_OK; rank++) {
+        if (rank == cluster_rank(cluster))
+            status = take_turn(table, pass, body, error);
+        if (status == FAROUT_OK)
+            status = farout_cluster_broadcast(cluster, rank, pass->totals, carried, error);
+    }
+    farout_scratch_end(pass->kept);
+    return status;
 }
 
 static double prescale_for(const struct moments *total)
@@ -149,10 +239,11 @@ static double prescale_for(const struct moments *total)
 static farout_status run(struct table *table, struct pass *pass, bool need_moments,
                          struct summary *summaries, farout_error *error)
 {
-    struct visitor visitor = {"measuring columns", pass, visit, settle, pass->wave};
+    pass->open_stretch = pass->totals + pass->width;
+    pass->open_leaf = (double *)(pass->open_stretch + pass->width);
     for (size_t j = 0; j < pass->width; j++)
         pass->prescales[j] = 1;
-    FAROUT_TRY(farout_scan(table, &visitor, error));
+    FAROUT_TRY(measure(table, pass, error));
 
     bool extreme = false;
     for (size_t j = 0; j < pass->width; j++) {
@@ -160,10 +251,8 @@ static farout_status run(struct table *table, struct pass *pass, bool need_momen
         extreme |= pass->prescales[j] != 1 && j >= table->categorical_count;
     }
     bool again = extreme && need_moments;
-    if (again) {
-        memset(pass->totals, 0, pass->width * sizeof *pass->totals);
-        FAROUT_TRY(farout_scan(table, &visitor, error));
-    }
+    if (again)
+        FAROUT_TRY(measure(table, pass, error));
     for (size_t j = 0; j < pass->width; j++) {
         const struct moments *total = &pass->totals[j];
         struct summary *summary = &summaries[j];
@@ -191,7 +280,8 @@ farout_status farout_summarise(struct table *table, bool need_moments, struct su
         .width = width,
         .wave = clamp_size(room, 1, min_size(stretches, STRETCHES_PER_THREAD * threads)),
         .leaf_size = round_up(LEAF_FIELDS * width, 16), /* no two share a cache line */
-        .positions = table->source.positions};
+        .source = &table->source,
+        .kept = &(struct scratch){0}};
 
     farout_status status = FAROUT_ALLOCATE(budget, pass.prescales, width, error);
     if (status == FAROUT_OK)
@@ -199,7 +289,7 @@ farout_status farout_summarise(struct table *table, bool need_moments, struct su
     if (status == FAROUT_OK)
         status = FAROUT_ALLOCATE(budget, pass.stretches, pass.wave * width, error);
     if (status == FAROUT_OK)
-        status = FAROUT_ALLOCATE(budget, pass.totals, width, error);
+        status = FAROUT_ALLOCATE(budget, pass.totals, width * CARRIED, error);
     if (status == FAROUT_OK)
         status = run(table, &pass, need_moments, summaries, error);
     farout_release(pass.prescales);

@@ -114,7 +114,7 @@ static farout_status finish_rows(struct table *table, int64_t first, size_t coun
 {
     bool scaled = table->scaling.kind != SCALE_NONE || table->scaling.clip > 0;
     bool unit = wants_unit_rows(table->job->options);
-    if (!scaled && !unit && !table->categories && table->shape.rows == table->shape.positions)
+    if (!scaled && !unit && !table->categories && table->shape.rows == table->source.all_positions)
         return FAROUT_OK;
     for (size_t i = 0; i < count; i++) {
         void *row = target_after(whole, i).values;
@@ -191,7 +191,7 @@ static farout_status settle(struct table *table, struct manner manner, farout_er
         return farout_plan_like(table, manner.reference, error);
     if (manner.may_presume && farout_plan_presume(table)) {
         farout_status status = farout_notice_hints(table, error);
-        if (!table->needs_revision) /* else the sample has already met a gap */
+        if (!farout_table_needs_revision(table)) /* else the sample has already met a gap */
             return status;
     }
     return farout_table_revise(table, error);
@@ -238,12 +238,13 @@ farout_status farout_table_open_like(const farout_input *input, struct job *job,
 
 bool farout_table_needs_revision(const struct table *table)
 {
-    return table->needs_revision;
+    return farout_cluster_restarts(table->source.cluster, table->needs_revision);
 }
 
 farout_status farout_table_revise(struct table *table, farout_error *error)
 {
     table->needs_revision = false;
+    farout_cluster_resume(table->source.cluster);
     if (table->scanned)
         return FAROUT_OK;
     FAROUT_TRY(farout_plan_scan(table, error));
@@ -272,6 +273,20 @@ bool farout_table_is_store(const struct table *table)
 struct table_shape farout_table_shape(const struct table *table)
 {
     return table->shape;
+}
+
+struct share farout_table_share(const struct table *table)
+{
+    const struct source *source = &table->source;
+    return (struct share){source->cluster, source->origin, source->all_positions};
+}
+
+/* Any rank can look up a store's ids, whose row numbers may lie beyond its positions. */
+bool farout_table_has_ids(const struct table *table, int64_t row)
+{
+    const struct source *source = &table->source;
+    int64_t position = row < source->all_positions ? row : source->all_positions - 1;
+    return range_length(held_range(source, position - source->origin, 1)) > 0;
 }
 
 size_t farout_table_id_count(const struct table *table)
@@ -306,7 +321,7 @@ int64_t farout_table_input_rows(const struct table *table)
 
 const char *farout_table_file(const struct table *table, int64_t row)
 {
-    return farout_source_part(&table->source, row)->name;
+    return farout_source_part(&table->source, row - table->source.origin)->name;
 }
 
 const char *farout_table_name(const struct table *table)

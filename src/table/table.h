@@ -11,9 +11,35 @@
 
 struct table_shape {
     int64_t positions; /* rows are read by position; a position may hold NO_ROW */
-    int64_t rows;      /* the rows kept */
+    int64_t rows;      /* the rows kept, in all the shares */
     size_t columns;
     farout_type type; /* FAROUT_FLOAT32 only where that loses nothing */
+};
+
+/* Positions from `first` to before `end`. */
+struct range {
+    int64_t first, end;
+};
+
+/* Those of the positions that are in `range` too. */
+static inline struct range overlap(struct range range, int64_t first, int64_t count)
+{
+    int64_t start = first > range.first ? first : range.first;
+    int64_t end = first + count < range.end ? first + count : range.end;
+    return (struct range){start, end > start ? end : start};
+}
+
+static inline int64_t range_length(struct range range)
+{
+    return range.end - range.first;
+}
+
+/* In a cluster a table has the positions of one rank's share, counted from 0. Opening it, revising
+ * it and asking whether it needs that are then collective. */
+struct share {
+    struct cluster *cluster; /* NULL if the share is the whole table */
+    int64_t origin;          /* the positions in the shares before it */
+    int64_t all_positions;
 };
 
 struct table;
@@ -37,6 +63,7 @@ farout_status farout_table_expect_others(struct table *reference, farout_error *
 void farout_table_close(struct table *table);
 
 struct table_shape farout_table_shape(const struct table *table);
+struct share farout_table_share(const struct table *table);
 
 /* Whether it is a prepared store. In any other table, a position holds the row of that number. */
 bool farout_table_is_store(const struct table *table);
@@ -58,6 +85,8 @@ farout_status farout_table_revise(struct table *table, farout_error *error);
 /* The --id columns. */
 size_t farout_table_id_count(const struct table *table);
 const char *farout_table_id_name(const struct table *table, size_t id);
+/* Whether this is the rank to ask for a row's ids. */
+bool farout_table_has_ids(const struct table *table, int64_t row);
 /* The exact text of one id of the input's row `row`, valid until the next call. One thread at a
  * time; quickest when the ids of a row are asked for together. */
 farout_status farout_table_id(struct table *table, int64_t row, size_t id, const char **text,

@@ -64,7 +64,7 @@ farout_status farout_view_read(struct view *view, size_t lane, int64_t first, si
                                                   by_columns ? size : farout_part_row_bytes(part),
                                                   part->layout.type, part->layout.swapped};
     for (size_t i = 0; i < count; i++)
-        view->rows[i] = first + (int64_t)i;
+        view->rows[i] = view->source->origin + first + (int64_t)i;
     if (!part->records)
         return FAROUT_OK;
     FAROUT_TRY(
