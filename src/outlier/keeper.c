@@ -45,6 +45,7 @@ farout_status farout_keeper_resume(const struct question *question, const struct
         return FAROUT_FAIL_MEMORY(error);
     **keeper = (struct keeper){.question = question,
                                .checkpoint = checkpoint,
+                               .cluster = question->job->options->cluster,
                                .course = *course,
                                .search = search,
                                .journal.file = -1};
@@ -77,11 +78,19 @@ void farout_keeper_forget(struct keeper *keeper)
 static farout_status note(struct keeper *keeper, enum entry_kind kind, const void *items,
                           size_t count, size_t size, farout_error *error)
 {
-    if (count == 0)
-        return FAROUT_OK;
-    struct entry entry = {kind, (int64_t)count, 0};
-    FAROUT_TRY(farout_journal_append(&keeper->journal, &entry, sizeof entry, error));
-    return farout_journal_append(&keeper->journal, items, count * size, error);
+    for (size_t done = 0; keeper && done < count; done += ENTRY_ITEMS) {
+        struct entry entry = {kind, (int64_t)min_size(count - done, ENTRY_ITEMS), 0};
+        FAROUT_TRY(farout_journal_append(&keeper->journal, &entry, sizeof entry, error));
+        FAROUT_TRY(farout_journal_append(&keeper->journal, (const char *)items + done * size,
+                                         (size_t)entry.count * size, error));
+    }
+    return FAROUT_OK;
+}
+
+farout_status farout_keeper_note_ranked(struct keeper *keeper, const struct scored_row *rows,
+                                        size_t count, farout_error *error)
+{
+    return note(keeper, ENTRY_RANKED, rows, count, sizeof *rows, error);
 }
 
 static void remove_taken(const struct keeper *keeper, struct queries *queries, size_t first)
@@ -126,7 +135,7 @@ farout_status farout_keeper_rank(struct keeper *keeper, const struct queries *fi
             if (goal_admits(keeper->course.goal, query->score, query->row))
                 rows[count++] = (struct scored_row){query->score, query->row};
         }
-        FAROUT_TRY(note(keeper, ENTRY_RANKED, rows, count, sizeof *rows, error));
+        FAROUT_TRY(farout_keeper_note_ranked(keeper, rows, count, error));
     }
     return FAROUT_OK;
 }
@@ -202,7 +211,8 @@ static farout_status save(struct keeper *keeper, farout_error *error)
     FAROUT_TRY(farout_journal_sync(&keeper->journal, error));
     struct bytes parts[] = {{&kept, sizeof kept},
                             {queries->records, queries->count * query_bytes(queries)}};
-    return farout_checkpoint_save(keeper->checkpoint, SEARCH_FILE, parts, COUNT_OF(parts), error);
+    return farout_checkpoint_save_together(keeper->checkpoint, SEARCH_FILE, parts, COUNT_OF(parts),
+                                           error);
 }
 
 farout_status farout_keeper_finish(struct keeper *keeper, farout_error *error)
@@ -251,7 +261,9 @@ farout_status farout_keeper_pause(struct keeper *keeper, farout_error *error)
                                      max_size(keeper->portion, PORTION_GROWTH * keeper->given));
         keeper->given = 0;
     }
-    return farout_checkpoint_is_due(keeper->checkpoint) ? save(keeper, error) : FAROUT_OK;
+    bool due = farout_checkpoint_is_due(keeper->checkpoint);
+    FAROUT_TRY(farout_cluster_any(keeper->cluster, &due, error));
+    return due ? save(keeper, error) : FAROUT_OK;
 }
 
 farout_status farout_keeper_meet(struct keeper *keeper, const struct course *course, size_t reach,

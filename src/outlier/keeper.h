@@ -1,5 +1,6 @@
 /* Keeps a search in the job's checkpoint. Without a checkpoint the keeper is NULL, and each of
- * these does only what the search needs. */
+ * these does only what the search needs. In a cluster, those that resume, pause or finish are
+ * collective. */
 #ifndef FAROUT_OUTLIER_KEEPER_H
 #define FAROUT_OUTLIER_KEEPER_H
 
@@ -33,6 +34,9 @@ farout_status farout_keeper_take(struct keeper *keeper, size_t first, farout_err
 /* Notes those of `finished` that the goal admits, before they enter the ranking. */
 farout_status farout_keeper_rank(struct keeper *keeper, const struct queries *finished,
                                  farout_error *error);
+/* The same for rows that do enter it. */
+farout_status farout_keeper_note_ranked(struct keeper *keeper, const struct scored_row *rows,
+                                        size_t count, farout_error *error);
 
 /* How many of `wanted` queries to tighten before the next pause, for it to come in good time. */
 size_t farout_keeper_portion(struct keeper *keeper, size_t wanted);

@@ -2,11 +2,25 @@
 #ifndef FAROUT_OUTLIER_KEPT_H
 #define FAROUT_OUTLIER_KEPT_H
 
+#include "base/cluster.h"
 #include "base/paged.h"
-#include "outlier/journal.h"
 #include "outlier/search.h"
+#include "table/journal.h"
 
 #define SEARCH_FILE "search"
+#define JOURNAL_FILE "journal"
+
+/* Checkpoints hold these numbers. */
+enum entry_kind {
+    ENTRY_TAKEN = 1,  /* the row numbers of suspects that became candidates */
+    ENTRY_RANKED = 2, /* scored rows that entered the ranking */
+    ENTRY_SPILLED = 3 /* candidates, which go in the stack from `place` on */
+};
+
+/* In the journal, followed by its `count` items. */
+struct entry {
+    int64_t kind, count, place;
+};
 
 enum { ENTRY_ITEMS = 1024 }; /* rows are written and read so many at a time */
 
@@ -28,6 +42,7 @@ struct kept {
 struct keeper {
     const struct question *question;
     struct checkpoint *checkpoint;
+    struct cluster *cluster;
     struct course course;
     struct search *search;
     struct journal journal;

@@ -113,15 +113,12 @@ static void find_screened(const struct feed *feed, const struct kept *kept, stru
 {
     size_t blocks = farout_feed_blocks(feed), positions = (size_t)kept->positions;
     size_t first = (size_t)kept->screened_first, count = (size_t)kept->screened_count;
-    if (count == positions) {
-        at->step = blocks;
-        return;
-    }
     while (at->start < blocks && farout_feed_block(feed, at->start).first < first)
         at->start++;
     at->start %= blocks;
     size_t reached = (farout_feed_block(feed, at->start).first + positions - first) % positions;
-    while ((reached += farout_feed_block(feed, (at->start + at->step) % blocks).count) <= count)
+    while (at->step < blocks &&
+           (reached += farout_feed_block(feed, (at->start + at->step) % blocks).count) <= count)
         at->step++;
 }
 
@@ -153,7 +150,12 @@ static farout_status restore_recut(struct keeper *keeper, struct saved *saved,
     at->first = at->end = (size_t)kept->first;
     if (!keeper->search)
         return FAROUT_OK;
-    find_screened(keeper->course.feed, kept, at);
+    /* Ranks must agree on the step, so they go on screening from the first block. */
+    bool screening = kept->step < kept->blocks;
+    if (!screening)
+        at->step = farout_feed_blocks(keeper->course.feed);
+    else if (cluster_ranks(keeper->cluster) == 1)
+        find_screened(keeper->course.feed, kept, at);
     return spill_saved(keeper->search, saved, (size_t)kept->live, error);
 }
 
@@ -179,9 +181,10 @@ static farout_status restore(struct keeper *keeper, struct saved *saved, const s
         keeper->course.at->stage = STAGE_DONE;
         return FAROUT_OK;
     }
-    bool same = kept->blocks == now->blocks && kept->cuts == now->cuts &&
-                (size_t)kept->live <= keeper->course.capacity;
-    return (same ? restore_in_place : restore_recut)(keeper, saved, kept, error);
+    bool recut = kept->blocks != now->blocks || kept->cuts != now->cuts ||
+                 (size_t)kept->live > keeper->course.capacity;
+    FAROUT_TRY(farout_cluster_any(keeper->cluster, &recut, error));
+    return (recut ? restore_recut : restore_in_place)(keeper, saved, kept, error);
 }
 
 static bool is_sound(const struct kept *kept, size_t records)
@@ -198,7 +201,8 @@ static farout_status restore_from(struct keeper *keeper, struct saved *saved, fa
     struct table *table = keeper->question->table;
     struct kept kept = {0}, now = farout_kept_layout(keeper);
     if (saved->file < 0)
-        return farout_journal_open(&keeper->journal, keeper->checkpoint, kept.journal, error);
+        return farout_journal_open(&keeper->journal, keeper->checkpoint, JOURNAL_FILE, kept.journal,
+                                   error);
     FAROUT_TRY(farout_saved_read(saved, &kept, sizeof kept, error));
     if (kept.scanned && !now.scanned) { /* the earlier run met a gap, and so would this one */
         table->needs_revision = true;
@@ -206,7 +210,8 @@ static farout_status restore_from(struct keeper *keeper, struct saved *saved, fa
                            farout_table_name(table));
     }
     keeper->serial = kept.serial;
-    FAROUT_TRY(farout_journal_open(&keeper->journal, keeper->checkpoint, kept.journal, error));
+    FAROUT_TRY(farout_journal_open(&keeper->journal, keeper->checkpoint, JOURNAL_FILE, kept.journal,
+                                   error));
     if (now.scanned && !kept.scanned) { /* a gap has turned up since, and the search starts over */
         farout_journal_clear(&keeper->journal);
         return FAROUT_OK;
@@ -223,7 +228,8 @@ static farout_status restore_from(struct keeper *keeper, struct saved *saved, fa
 farout_status farout_keeper_restore(struct keeper *keeper, farout_error *error)
 {
     struct saved saved;
-    farout_status status = farout_checkpoint_find(keeper->checkpoint, SEARCH_FILE, &saved, error);
+    farout_status status =
+        farout_checkpoint_find_together(keeper->checkpoint, SEARCH_FILE, &saved, error);
     if (status == FAROUT_OK)
         status = restore_from(keeper, &saved, error);
     farout_saved_close(&saved);

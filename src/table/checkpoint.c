@@ -2,6 +2,7 @@
  * every other names it by its checksum. */
 #include "table/checkpoint.h"
 
+#include "base/cluster.h"
 #include "base/file.h"
 #include "base/numbers.h"
 #include "base/quantity.h"
@@ -37,6 +38,7 @@ struct header {
 
 struct checkpoint {
     struct monitor *monitor;
+    struct cluster *cluster;
     const char *folder;
     int directory, lock;
     struct fingerprint fingerprint;
@@ -50,7 +52,8 @@ struct checkpoint {
 void farout_checkpoint_path(const struct checkpoint *checkpoint, const char *name,
                             char path[PATH_MAX])
 {
-    snprintf(path, PATH_MAX, "%s/farout-0.%s", checkpoint->folder, name);
+    snprintf(path, PATH_MAX, "%s/farout-%zu.%s", checkpoint->folder,
+             cluster_rank(checkpoint->cluster), name);
 }
 
 farout_status farout_checkpoint_damaged(const char *path, farout_error *error)
@@ -96,10 +99,19 @@ static farout_status fill(const struct checkpoint *checkpoint, int file, const c
     return fsync(file) == 0 ? FAROUT_OK : FAROUT_FAIL_IO(error, errno, "cannot write %s", path);
 }
 
-static farout_status write_draft(const struct checkpoint *checkpoint, const char *draft,
-                                 const char *path, const struct bytes *parts, size_t count,
-                                 farout_error *error)
+static void draft_path(const struct checkpoint *checkpoint, const char *name, char path[PATH_MAX])
 {
+    char draft[LONGEST_NAME];
+    snprintf(draft, sizeof draft, "%s.new", name);
+    farout_checkpoint_path(checkpoint, draft, path);
+}
+
+static farout_status write_draft(const struct checkpoint *checkpoint, const char *name,
+                                 const struct bytes *parts, size_t count, farout_error *error)
+{
+    char path[PATH_MAX], draft[PATH_MAX];
+    farout_checkpoint_path(checkpoint, name, path);
+    draft_path(checkpoint, name, draft);
     int file = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     if (file < 0)
         return FAROUT_FAIL_IO(error, errno, "cannot create %s", draft);
@@ -111,36 +123,69 @@ static farout_status write_draft(const struct checkpoint *checkpoint, const char
 }
 
 /* Some file systems cannot sync a folder, and need not. */
-static bool sync_folder(int directory)
+static farout_status sync_folder(const struct checkpoint *checkpoint, int directory,
+                                 farout_error *error)
 {
-    return fsync(directory) == 0 || errno == EINVAL;
+    if (fsync(directory) != 0 && errno != EINVAL)
+        return FAROUT_FAIL_IO(error, errno, "cannot write the checkpoint folder %s",
+                              checkpoint->folder);
+    return FAROUT_OK;
 }
 
-static farout_status replace(const struct checkpoint *checkpoint, const char *name,
-                             const struct bytes *parts, size_t count, farout_error *error)
+static farout_status adopt_draft(const struct checkpoint *checkpoint, const char *name,
+                                 farout_error *error)
 {
     char path[PATH_MAX], draft[PATH_MAX];
     farout_checkpoint_path(checkpoint, name, path);
-    farout_checkpoint_path(checkpoint, "new", draft);
-    FAROUT_TRY(write_draft(checkpoint, draft, path, parts, count, error));
-    if (rename(draft, path) != 0 || !sync_folder(checkpoint->directory))
+    draft_path(checkpoint, name, draft);
+    if (rename(draft, path) != 0)
         return FAROUT_FAIL_IO(error, errno, "cannot write %s", path);
+    return sync_folder(checkpoint, checkpoint->directory, error);
+}
+
+static farout_status claim(struct checkpoint *checkpoint, farout_error *error)
+{
+    struct bytes run = {checkpoint->fingerprint.bytes, checkpoint->fingerprint.size};
+    FAROUT_TRY(write_draft(checkpoint, "run", &run, 1, error));
+    FAROUT_TRY(adopt_draft(checkpoint, "run", error));
+    checkpoint->claimed = true;
+    return FAROUT_OK;
+}
+
+static farout_status wait_for_all(struct cluster *cluster, farout_error *error)
+{
+    return farout_cluster_any(cluster, &(bool){false}, error);
+}
+
+/* No rank of the `cluster` gives up its old file until all have a durable draft of the new. */
+static farout_status save(struct checkpoint *checkpoint, struct cluster *cluster, const char *name,
+                          const struct bytes *parts, size_t count, farout_error *error)
+{
+    double start = farout_clock(), interval = checkpoint->interval;
+    if (!checkpoint->claimed)
+        FAROUT_TRY(claim(checkpoint, error));
+    FAROUT_TRY(write_draft(checkpoint, name, parts, count, error));
+    if (cluster_ranks(cluster) > 1) {
+        FAROUT_TRY(sync_folder(checkpoint, checkpoint->directory, error));
+        FAROUT_TRY(wait_for_all(cluster, error));
+    }
+    FAROUT_TRY(adopt_draft(checkpoint, name, error));
+    double end = farout_clock(), wait = max_real(WORK_PER_SAVE * (end - start), interval);
+    checkpoint->next_save = end + min_real(wait, MOST_INTERVALS * interval);
     return FAROUT_OK;
 }
 
 farout_status farout_checkpoint_save(struct checkpoint *checkpoint, const char *name,
                                      const struct bytes *parts, size_t count, farout_error *error)
 {
-    double start = farout_clock(), interval = checkpoint->interval;
-    struct bytes run = {checkpoint->fingerprint.bytes, checkpoint->fingerprint.size};
-    if (!checkpoint->claimed)
-        FAROUT_TRY(replace(checkpoint, "run", &run, 1, error));
-    checkpoint->claimed = true;
-    FAROUT_TRY(replace(checkpoint, name, parts, count, error));
-    double end = farout_clock();
-    checkpoint->next_save = end + min_real(max_real(WORK_PER_SAVE * (end - start), interval),
-                                           MOST_INTERVALS * interval);
-    return FAROUT_OK;
+    return save(checkpoint, NULL, name, parts, count, error);
+}
+
+farout_status farout_checkpoint_save_together(struct checkpoint *checkpoint, const char *name,
+                                              const struct bytes *parts, size_t count,
+                                              farout_error *error)
+{
+    return save(checkpoint, checkpoint->cluster, name, parts, count, error);
 }
 
 /* ---- Finding ---- */
@@ -210,6 +255,35 @@ farout_status farout_checkpoint_find(struct checkpoint *checkpoint, const char *
     return FAROUT_OK;
 }
 
+static farout_status find_serial(struct checkpoint *checkpoint, const char *name,
+                                 struct saved *saved, int64_t *serial, farout_error *error)
+{
+    *serial = 0;
+    FAROUT_TRY(farout_checkpoint_find(checkpoint, name, saved, error));
+    if (saved->file < 0)
+        return FAROUT_OK;
+    return farout_file_read(saved->file, saved->path, saved->offset, serial, sizeof *serial, error);
+}
+
+farout_status farout_checkpoint_find_together(struct checkpoint *checkpoint, const char *name,
+                                              struct saved *saved, farout_error *error)
+{
+    int64_t own;
+    FAROUT_TRY(find_serial(checkpoint, name, saved, &own, error));
+    int64_t newest = own;
+    FAROUT_TRY(farout_cluster_reduce(checkpoint->cluster, REDUCE_MAX, &newest, 1, error));
+    if (own + 1 == newest && adopt_draft(checkpoint, name, NULL) == FAROUT_OK) {
+        farout_saved_close(saved);
+        FAROUT_TRY(find_serial(checkpoint, name, saved, &own, error));
+    }
+    if (own != newest)
+        return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
+                           "%s is missing, or older than the other ranks' files; every rank must "
+                           "find the folder as it left it",
+                           saved->path);
+    return FAROUT_OK;
+}
+
 farout_status farout_saved_read(struct saved *saved, void *bytes, size_t size, farout_error *error)
 {
     if (size > saved->left)
@@ -259,7 +333,7 @@ static farout_status recognise(struct checkpoint *checkpoint, farout_error *erro
 static farout_status open_folder(struct checkpoint *checkpoint, farout_error *error)
 {
     const char *folder = checkpoint->folder;
-    if (strlen(folder) >= PATH_MAX - LONGEST_NAME)
+    if (strlen(folder) >= PATH_MAX - 2 * LONGEST_NAME)
         return FAROUT_FAIL_IO(error, ENAMETOOLONG, "cannot use the checkpoint folder");
     bool made = mkdir(folder, 0777) == 0;
     if (!made && errno != EEXIST)
@@ -268,11 +342,11 @@ static farout_status open_folder(struct checkpoint *checkpoint, farout_error *er
     if (checkpoint->directory < 0)
         return FAROUT_FAIL_IO(error, errno, "cannot open the checkpoint folder %s", folder);
     int parent = made ? openat(checkpoint->directory, "..", O_RDONLY | O_CLOEXEC) : -1;
-    if (parent >= 0) {
-        sync_folder(parent);
-        close(parent);
-    }
-    return FAROUT_OK;
+    if (parent < 0)
+        return FAROUT_OK;
+    farout_status status = sync_folder(checkpoint, parent, error);
+    close(parent);
+    return status;
 }
 
 /* The system lets go of the lock however the process ends. */
@@ -322,14 +396,18 @@ farout_status farout_checkpoint_open(struct job *job, const farout_input *input,
     struct checkpoint *checkpoint = job->checkpoint = malloc(sizeof *checkpoint);
     if (!checkpoint)
         return FAROUT_FAIL_MEMORY(error);
-    *checkpoint = (struct checkpoint){
-        .monitor = job->monitor, .folder = job->options->checkpoint, .directory = -1, .lock = -1};
+    *checkpoint = (struct checkpoint){.monitor = job->monitor,
+                                      .cluster = job->options->cluster,
+                                      .folder = job->options->checkpoint,
+                                      .directory = -1,
+                                      .lock = -1};
     FAROUT_TRY(choose_interval(checkpoint, error));
     FAROUT_TRY(check_apart(job, input, error));
     FAROUT_TRY(farout_fingerprint_take(job, input, &checkpoint->fingerprint, error));
     FAROUT_TRY(open_folder(checkpoint, error));
     FAROUT_TRY(lock_folder(checkpoint, error));
-    return recognise(checkpoint, error);
+    FAROUT_TRY(recognise(checkpoint, error));
+    return wait_for_all(checkpoint->cluster, error); /* so that none writes if one has refused */
 }
 
 void farout_checkpoint_close(struct checkpoint *checkpoint)

@@ -1,5 +1,5 @@
 /* The folder of --checkpoint: files that are replaced whole, and believed only if they are intact
- * and belong to this very run. docs/checkpoints.md gives the format. */
+ * and belong to this very run. Each rank has its own. docs/checkpoints.md gives the format. */
 #ifndef FAROUT_TABLE_CHECKPOINT_H
 #define FAROUT_TABLE_CHECKPOINT_H
 
@@ -30,6 +30,11 @@ struct bytes {
 farout_status farout_checkpoint_save(struct checkpoint *checkpoint, const char *name,
                                      const struct bytes *parts, size_t count, farout_error *error);
 
+/* The same for all ranks at once. The first part starts with an int64_t that counts the saves. */
+farout_status farout_checkpoint_save_together(struct checkpoint *checkpoint, const char *name,
+                                              const struct bytes *parts, size_t count,
+                                              farout_error *error);
+
 /* A saved file that has passed every check. */
 struct saved {
     int file; /* -1 if there is none */
@@ -41,6 +46,9 @@ struct saved {
 /* Close `saved` whether or not this succeeds. */
 farout_status farout_checkpoint_find(struct checkpoint *checkpoint, const char *name,
                                      struct saved *saved, farout_error *error);
+/* The same for a file that the ranks saved together. They all get that of one save. */
+farout_status farout_checkpoint_find_together(struct checkpoint *checkpoint, const char *name,
+                                              struct saved *saved, farout_error *error);
 farout_status farout_saved_read(struct saved *saved, void *bytes, size_t size, farout_error *error);
 void farout_saved_close(struct saved *saved);
 

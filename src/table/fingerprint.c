@@ -2,6 +2,7 @@
  * fact only when it is set, so that older checkpoints still match. */
 #include "table/fingerprint.h"
 
+#include "base/cluster.h"
 #include "base/decimal.h"
 #include "base/file.h"
 #include "base/numbers.h"
@@ -64,6 +65,8 @@ static void put_choice(FILE *list, const char *key, unsigned choice)
 
 static void put_question(FILE *list, const farout_options *options)
 {
+    size_t ranks = cluster_ranks(options->cluster);
+    put(list, "", "%zu rank%s", ranks, ranks == 1 ? "" : "s");
     put(list, "", "-k %" PRId64, options->k);
     if (options->selection == SELECT_FRACTION)
         put_real(list, "--fraction", options->fraction, true);

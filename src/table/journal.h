@@ -1,6 +1,6 @@
-/* The part of a checkpoint that only grows, and so need not be written again at each save. */
-#ifndef FAROUT_OUTLIER_JOURNAL_H
-#define FAROUT_OUTLIER_JOURNAL_H
+/* A part of a checkpoint that only grows, and so need not be written again at each save. */
+#ifndef FAROUT_TABLE_JOURNAL_H
+#define FAROUT_TABLE_JOURNAL_H
 
 #include "table/checkpoint.h"
 
@@ -15,21 +15,10 @@ struct journal {
     char path[PATH_MAX];
 };
 
-/* Checkpoints hold these numbers. */
-enum entry_kind {
-    ENTRY_TAKEN = 1,  /* the row numbers of suspects that became candidates */
-    ENTRY_RANKED = 2, /* scored rows that entered the ranking */
-    ENTRY_SPILLED = 3 /* candidates, which go in the stack from `place` on */
-};
-
-/* Followed by its `count` items. */
-struct entry {
-    int64_t kind, count, place;
-};
-
 /* Opens it for appending after `extent`, which it verifies. */
 farout_status farout_journal_open(struct journal *journal, const struct checkpoint *checkpoint,
-                                  struct journal_extent extent, farout_error *error);
+                                  const char *name, struct journal_extent extent,
+                                  farout_error *error);
 void farout_journal_close(struct journal *journal);
 
 /* Leaves in place what it disowns, which the last save still needs. */

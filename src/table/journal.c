@@ -1,5 +1,5 @@
 /* Appends to the journal, and keeps the checksum of what counts. */
-#include "outlier/journal.h"
+#include "table/journal.h"
 
 #include "base/file.h"
 #include "base/numbers.h"
@@ -11,9 +11,10 @@
 #include <unistd.h>
 
 farout_status farout_journal_open(struct journal *journal, const struct checkpoint *checkpoint,
-                                  struct journal_extent extent, farout_error *error)
+                                  const char *name, struct journal_extent extent,
+                                  farout_error *error)
 {
-    farout_checkpoint_path(checkpoint, "journal", journal->path);
+    farout_checkpoint_path(checkpoint, name, journal->path);
     journal->extent = extent;
     journal->file = open(journal->path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     if (journal->file < 0)
