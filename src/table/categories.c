@@ -109,9 +109,14 @@ farout_status farout_categories_find(struct table *table, farout_error *error)
                            "manhattan, chebyshev or hamming",
                            farout_table_name(table), table->source.columns[table->used[0]].name);
     struct finding finding = {.table = table};
-    struct visitor visitor = {.phase = "finding categories", .context = &finding, .visit = visit};
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, table->categories, 1, error));
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, finding.sets, job->threads, error));
+    struct visitor visitor = {.phase = "finding categories",
+                              .context = &finding,
+                              .visit = visit,
+                              .state = finding.sets,
+                              .state_bytes = job->threads * sizeof *finding.sets,
+                              .digest = DIGEST_CATEGORIES};
     farout_status status = farout_scan(table, &visitor, error);
     struct categories *own = finding.sets;
     for (size_t worker = 1; worker < job->threads; worker++)

@@ -15,15 +15,22 @@ enum { RANKS = 2 * QUARTILES, FEWEST_BINS = 128, MOST_BINS = 16384, TILE_ROWS = 
 
 #define SIGN ((uint64_t)1 << 63)
 
+/* What a pass has observed of an interval. */
+struct tally {
+    uint64_t seen, least, greatest;
+    uint64_t bins[];
+};
+
+enum { TALLY_WORDS = sizeof(struct tally) / sizeof(uint64_t) };
+
 /* The search for one key. */
 struct probe {
     uint64_t low, high;   /* the interval, inclusive */
     uint64_t rank, count; /* within it */
     /* During a pass: */
     const struct probe *leader; /* the first of the column's probes with this interval */
-    uint64_t *bins;
+    struct tally *tally;
     unsigned shift;
-    uint64_t seen, least, greatest;
 };
 
 struct column_probes {
@@ -36,7 +43,7 @@ struct search {
     struct table *table;
     size_t first, count, bins;
     struct column_probes *columns;
-    uint64_t *memory;
+    uint64_t *memory; /* a tally for each probe */
 };
 
 static uint64_t key_of(double value)
@@ -50,33 +57,40 @@ static double value_of(uint64_t key)
     return double_from_bits(key & SIGN ? key ^ SIGN : ~key);
 }
 
+static size_t tally_words(const struct search *search)
+{
+    return TALLY_WORDS + search->bins;
+}
+
 static bool collects(const struct search *search, const struct probe *probe)
 {
     return probe->count <= search->bins;
 }
 
 /* `inside` is room for `count` keys. */
-static void observe(const struct search *search, struct probe *shared, const uint64_t *keys,
+static void observe(const struct search *search, const struct probe *shared, const uint64_t *keys,
                     size_t count, uint64_t *inside)
 {
     struct probe probe = *shared;
+    struct tally tally = *probe.tally;
+    uint64_t *bins = probe.tally->bins;
     size_t found = 0;
     for (size_t i = 0; i < count; i++) { /* the key of a gap is outside every interval */
         inside[found] = keys[i];
         found += keys[i] - probe.low <= probe.high - probe.low;
     }
     bool collecting = collects(search, &probe);
-    for (size_t i = 0; i < found; i++, probe.seen++) {
+    for (size_t i = 0; i < found; i++, tally.seen++) {
         /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): `found` grew by 0 or 1 */
         uint64_t key = inside[i];
         if (!collecting)
-            probe.bins[(key - probe.low) >> probe.shift]++;
-        else if (probe.seen < probe.count)
-            probe.bins[probe.seen] = key;
-        probe.least = key < probe.least ? key : probe.least;
-        probe.greatest = key > probe.greatest ? key : probe.greatest;
+            bins[(key - probe.low) >> probe.shift]++;
+        else if (tally.seen < probe.count)
+            bins[tally.seen] = key;
+        tally.least = key < tally.least ? key : tally.least;
+        tally.greatest = key > tally.greatest ? key : tally.greatest;
     }
-    *shared = probe;
+    *probe.tally = tally;
 }
 
 static void observe_column(const struct search *search, size_t j, const struct block *block)
@@ -126,13 +140,13 @@ static bool begin_pass(const struct search *search, size_t j)
         probe->leader = follows ? probe[-1].leader : probe;
         if (follows)
             continue;
-        probe->bins = search->memory + (j * RANKS + r) * search->bins;
+        probe->tally = (struct tally *)(search->memory + (j * RANKS + r) * tally_words(search));
         if (!collects(search, probe))
-            memset(probe->bins, 0, search->bins * sizeof *probe->bins);
+            memset(probe->tally->bins, 0, search->bins * sizeof *probe->tally->bins);
         for (probe->shift = 0; (probe->high - probe->low) >> probe->shift >= search->bins;)
             probe->shift++;
-        probe->seen = probe->greatest = 0;
-        probe->least = UINT64_MAX;
+        probe->tally->seen = probe->tally->greatest = 0;
+        probe->tally->least = UINT64_MAX;
     }
     return open;
 }
@@ -141,18 +155,21 @@ static bool begin_pass(const struct search *search, size_t j)
 static farout_status pool(const struct search *search, struct probe *probe, farout_error *error)
 {
     struct cluster *cluster = search->table->source.cluster;
-    size_t own = probe->seen, seen = own;
+    size_t own = probe->tally->seen, seen = own;
     FAROUT_TRY(farout_cluster_size(cluster, REDUCE_SUM, &seen, error));
-    probe->seen = seen;
-    if (probe->seen != probe->count) /* as end_pass will say */
+    probe->tally->seen = seen;
+    if (probe->tally->seen != probe->count) /* as end_pass will say */
         return FAROUT_OK;
     if (collects(search, probe))
-        return farout_cluster_concatenate(cluster, probe->bins, &own, sizeof *probe->bins, error);
-    int64_t ends[] = {(int64_t)(probe->least ^ SIGN), (int64_t)(~probe->greatest ^ SIGN)};
+        return farout_cluster_concatenate(cluster, probe->tally->bins, &own,
+                                          sizeof *probe->tally->bins, error);
+    int64_t ends[] = {(int64_t)(probe->tally->least ^ SIGN),
+                      (int64_t)(~probe->tally->greatest ^ SIGN)};
     FAROUT_TRY(farout_cluster_reduce(cluster, REDUCE_MIN, ends, COUNT_OF(ends), error));
-    probe->least = (uint64_t)ends[0] ^ SIGN;
-    probe->greatest = ~((uint64_t)ends[1] ^ SIGN);
-    return farout_cluster_reduce(cluster, REDUCE_SUM, (int64_t *)probe->bins, search->bins, error);
+    probe->tally->least = (uint64_t)ends[0] ^ SIGN;
+    probe->tally->greatest = ~((uint64_t)ends[1] ^ SIGN);
+    return farout_cluster_reduce(cluster, REDUCE_SUM, (int64_t *)probe->tally->bins, search->bins,
+                                 error);
 }
 
 static farout_status pool_all(const struct search *search, farout_error *error)
@@ -176,17 +193,17 @@ static void narrow(const struct search *search, struct probe *probe)
 {
     const struct probe *found = probe->leader;
     if (collects(search, probe)) {
-        probe->low = probe->high = found->bins[probe->rank];
+        probe->low = probe->high = found->tally->bins[probe->rank];
         return;
     }
     size_t bin = 0;
-    for (; probe->rank >= found->bins[bin]; bin++)
-        probe->rank -= found->bins[bin];
-    probe->count = found->bins[bin];
+    for (; probe->rank >= found->tally->bins[bin]; bin++)
+        probe->rank -= found->tally->bins[bin];
+    probe->count = found->tally->bins[bin];
     uint64_t low = probe->low + ((uint64_t)bin << found->shift);
     uint64_t span = ((uint64_t)1 << found->shift) - 1;
-    probe->high = found->greatest - low < span ? found->greatest : low + span;
-    probe->low = found->least > low ? found->least : low;
+    probe->high = found->tally->greatest - low < span ? found->tally->greatest : low + span;
+    probe->low = found->tally->least > low ? found->tally->least : low;
 }
 
 static farout_status end_pass(void *context, size_t j, size_t worker, farout_error *error)
@@ -195,11 +212,11 @@ static farout_status end_pass(void *context, size_t j, size_t worker, farout_err
     const struct search *search = context;
     struct probe *probes = search->columns[j].probes;
     for (struct probe *probe = probes; probe < probes + RANKS; probe++) {
-        if (probe->leader == probe && probe->seen != probe->count)
+        if (probe->leader == probe && probe->tally->seen != probe->count)
             return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s changed while it was being read",
                                farout_table_name(search->table));
         if (probe->leader == probe && collects(search, probe))
-            qsort(probe->bins, probe->count, sizeof *probe->bins, compare_keys);
+            qsort(probe->tally->bins, probe->count, sizeof *probe->tally->bins, compare_keys);
         if (probe->leader)
             narrow(search, probe);
     }
@@ -234,10 +251,27 @@ static void finish_column(const struct column_probes *column, const struct summa
     }
 }
 
+static uint64_t digest_pass(const struct search *search)
+{
+    uint64_t digest = digest_add(digest_add(DIGEST_QUARTILES, search->first), search->bins);
+    for (size_t j = 0; j < search->count; j++) {
+        const struct probe *probes = search->columns[j].probes;
+        for (const struct probe *probe = probes; probe < probes + RANKS; probe++)
+            digest =
+                digest_add(digest_add(digest_add(digest, probe->low), probe->high), probe->count);
+    }
+    return digest;
+}
+
 static farout_status search_columns(struct search *search, const struct summary *summaries,
                                     double (*quartiles)[QUARTILES], farout_error *error)
 {
-    struct visitor visitor = {.phase = "finding quartiles", .context = search, .visit = visit};
+    struct visitor visitor = {.phase = "finding quartiles",
+                              .context = search,
+                              .visit = visit,
+                              .state = search->memory,
+                              .state_bytes = search->count * RANKS * tally_words(search) *
+                                             sizeof *search->memory};
     for (size_t j = 0; j < search->count; j++)
         start_column(&search->columns[j], &summaries[search->first + j]);
     for (;;) {
@@ -246,6 +280,7 @@ static farout_status search_columns(struct search *search, const struct summary 
             open |= begin_pass(search, j);
         if (!open)
             break;
+        visitor.digest = digest_pass(search);
         FAROUT_TRY(farout_scan(search->table, &visitor, error));
         FAROUT_TRY(pool_all(search, error));
         FAROUT_TRY(farout_workers_run(search->table->job->workers, search->count, end_pass, search,
@@ -273,7 +308,8 @@ farout_status farout_quartiles(struct table *table, const struct summary *summar
 
     farout_status status = FAROUT_ALLOCATE(budget, search.columns, group, error);
     if (status == FAROUT_OK)
-        status = FAROUT_ALLOCATE(budget, search.memory, group * RANKS * search.bins, error);
+        status =
+            FAROUT_ALLOCATE(budget, search.memory, group * RANKS * tally_words(&search), error);
     for (search.first = table->categorical_count;
          status == FAROUT_OK && search.first < table->used_count; search.first += group) {
         search.count = min_size(group, table->used_count - search.first);

@@ -1,14 +1,17 @@
 /* Hands the stretches of a table to the workers, a block at a time. */
 #include "table/scan.h"
 
-#include "base/numbers.h"
+#include "table/memo.h"
 
 #define BLOCK_BYTES (2 * MIB)
+
+enum { KEPT_WAVE_PER_THREAD = 16 };
 
 struct scan {
     struct table *table;
     const struct visitor *visitor;
     struct range range;
+    struct memo memo;
     size_t first_stretch, block_rows;
     double *values; /* a block for each worker */
     int64_t *rows;
@@ -40,12 +43,17 @@ static farout_status scan_waves(struct scan *scan, farout_error *error)
 {
     const struct visitor *visitor = scan->visitor;
     size_t stretches = divide_up((size_t)range_length(scan->range), STRETCH_ROWS);
+    struct job *job = scan->table->job;
+    size_t wave = visitor->settle         ? visitor->wave
+                  : scan->memo.checkpoint ? KEPT_WAVE_PER_THREAD * job->threads
+                                          : SIZE_MAX;
     for (size_t count; scan->first_stretch < stretches; scan->first_stretch += count) {
-        count =
-            min_size(stretches - scan->first_stretch, visitor->settle ? visitor->wave : SIZE_MAX);
-        FAROUT_TRY(farout_workers_run(scan->table->job->workers, count, scan_stretch, scan, error));
+        count = min_size(stretches - scan->first_stretch, wave);
+        FAROUT_TRY(farout_workers_run(job->workers, count, scan_stretch, scan, error));
         if (visitor->settle)
             FAROUT_TRY(visitor->settle(visitor->context, count, error));
+        size_t done = scan->first_stretch + count;
+        FAROUT_TRY(farout_memo_pause(&scan->memo, done, done == stretches, error));
     }
     return FAROUT_OK;
 }
@@ -68,18 +76,25 @@ farout_status farout_scan_range(struct table *table, struct range range,
     if (visitor->phase)
         farout_monitor_phase(job->monitor, visitor->phase, "rows", range_length(range));
     farout_status status =
-        FAROUT_ALLOCATE(job->budget, scan.values, rows * table->used_count, error);
+        farout_memo_open(&scan.memo, table, range, visitor, &scan.first_stretch, error);
+    struct range unread = overlap(range, range.first + (int64_t)(scan.first_stretch * STRETCH_ROWS),
+                                  range_length(range));
+    if (unread.first > range.first)
+        farout_monitor_advance(job->monitor, range_length(range) - range_length(unread));
+    if (status == FAROUT_OK)
+        status = FAROUT_ALLOCATE(job->budget, scan.values, rows * table->used_count, error);
     if (status == FAROUT_OK)
         status = FAROUT_ALLOCATE(job->budget, scan.rows, rows, error);
     if (status == FAROUT_OK)
         status = scan_waves(&scan, error);
+    farout_memo_close(&scan.memo);
     farout_release(scan.values);
     farout_release(scan.rows);
 
     for (size_t i = 0; i < source->part_count; i++) {
         const struct part *part = &source->parts[i];
         if (part->place != PLACE_SCRATCH)
-            table->scanned_bytes += range_length(overlap(range, part->first, part->rows)) *
+            table->scanned_bytes += range_length(overlap(unread, part->first, part->rows)) *
                                     (int64_t)farout_part_row_bytes(part);
     }
     return status;

@@ -2,6 +2,7 @@
 #ifndef FAROUT_TABLE_SCAN_H
 #define FAROUT_TABLE_SCAN_H
 
+#include "base/numbers.h"
 #include "table/cleaned.h"
 
 /* One thread takes the positions of one stretch, in order. Sums are formed stretch by stretch, so
@@ -23,7 +24,23 @@ struct visitor {
     /* Optional: after each `wave` stretches, and after the last, while no visit is running. */
     farout_status (*settle)(void *context, size_t stretches, farout_error *error);
     size_t wave;
+
+    /* Optional, for a checkpoint: plain data that holds all that the visits so far have gathered,
+     * whenever none is running and the wave is settled. */
+    void *state;
+    size_t state_bytes;
+    struct scratch *trail; /* more of it, which starts empty and only grows; may be NULL */
+    /* Tells apart scans of the same values. It must start from a new number when the meaning of the
+     * state changes. */
+    uint64_t digest;
 };
+
+enum { DIGEST_SUMMARY = 1, DIGEST_QUARTILES = 2, DIGEST_CATEGORIES = 3 };
+
+static inline uint64_t digest_add(uint64_t digest, uint64_t word)
+{
+    return random_bits(random_bits(digest) ^ word);
+}
 
 /* Takes at most an eighth of the budget, or one row for each thread. */
 farout_status farout_scan(struct table *table, const struct visitor *visitor, farout_error *error);

@@ -216,7 +216,17 @@ static farout_status measure(struct table *table, struct pass *pass, farout_erro
     size_t carried = pass->width * CARRIED * sizeof *pass->totals;
     memset(pass->totals, 0, carried);
     farout_scratch_start(pass->kept, table->job, farout_budget_limit(table->job->budget) / 16);
-    struct visitor visitor = {"measuring columns", pass, visit, settle, pass->wave};
+    struct visitor visitor = {.phase = "measuring columns",
+                              .context = pass,
+                              .visit = visit,
+                              .settle = settle,
+                              .wave = pass->wave,
+                              .state = pass->totals,
+                              .state_bytes = pass->width * sizeof *pass->totals,
+                              .trail = pass->kept,
+                              .digest = DIGEST_SUMMARY};
+    for (size_t j = 0; j < pass->width; j++)
+        visitor.digest = digest_add(visitor.digest, double_bits(pass->prescales[j]));
     farout_status status = farout_scan_range(table, body, &visitor, error);
     for (size_t rank = 0; rank < cluster_ranks(cluster) && status == FAROUT_OK; rank++) {
         if (rank == cluster_rank(cluster))
