@@ -52,7 +52,7 @@ def tables(tmp_path_factory, farout):
     folder = tmp_path_factory.mktemp("tables")
     table = make_table(24000, 4)
     np.save(folder / "plain.npy", table)
-    np.save(folder / "new.npy", make_table(3000, 4, seed=2))
+    np.save(folder / "new.npy", make_table(700, 4, seed=2))
     table[20000, 1] = np.nan
     np.save(folder / "gap.npy", table)
     farout("prepare", folder / "gap.npy", "--shuffle", 1, "-o", folder / "shuffled.farout")
@@ -76,9 +76,9 @@ def watch(farout, words, folder, name="search", **options):
     seen = {}
     with start(farout, [*words, "-o", folder.with_suffix(".csv")], folder, **options) as process:
         while process.poll() is None:
-            for path in folder.glob(f"farout-0.{name}*"):
+            for path in folder.glob(f"farout-0.{name}"):
                 seen[path.name, read(path)] = None
-            time.sleep(0.0003)
+            time.sleep(0.0005)
         assert process.returncode == 0, process.stderr.read()
     return list(seen)
 
@@ -104,8 +104,8 @@ MOMENTS = {
 STREAMED, RESIDENT = "--memory 1M", "--memory 64M"
 CASES = {
     "streamed": ("plain.npy -n 100", STREAMED, "guess,first lap,second lap,within a block"),
-    "resident": ("plain.npy -n 1200 --score mean", RESIDENT, "within a block,waves"),
-    "spilled": ("plain.npy -k 60 --radius 420", STREAMED, "spilling,refilling"),
+    "resident": ("plain.npy -n 400 --score mean", RESIDENT, "within a block,waves"),
+    "spilled": ("plain.npy -k 60 --radius 900", STREAMED, "spilling,refilling"),
     "restart": ("plain.npy -n 150 --threshold-hint 700", STREAMED, "hinted,restarted"),
     "gap": ("gap.npy -n 50", STREAMED, "presumed,revised"),
     "store": ("shuffled.farout -n 100 --explain", STREAMED, "first lap,second lap"),
@@ -146,3 +146,210 @@ def test_every_phase_resumes_with_any_memory(farout, tables, tmp_path, case):
                 assert "resuming" in resumed.stderr
                 assert "is repeated" not in resumed.stderr
                 assert rest["pairs"] < whole["pairs"], moment
+
+
+@pytest.mark.parametrize("memory", ["1M", "64M"])
+def test_killed_at_random_moments(farout, tables, tmp_path, memory):
+    words = [tables / "gap.npy", "-n", 400, "-k", 20, "--scale", "robust", "--memory", memory]
+    expected = farout("detect", *words).stdout
+    folder, output = tmp_path / "kept", tmp_path / "out.csv"
+    chance = random.Random(memory)
+    kills = 0
+    while True:
+        with start(farout, [*words, "-o", output, "--threads", 1 + (kills < 6)], folder) as process:
+            # Waiting for a change first makes the number of kills the same on a slow machine.
+            for _ in range(chance.randrange(1 + kills)):
+                before = read(folder / "farout-0.search"), len(list(folder.glob("*")))
+                while process.poll() is None and before == (
+                    read(folder / "farout-0.search"),
+                    len(list(folder.glob("*"))),
+                ):
+                    time.sleep(0.0005)
+            time.sleep(chance.uniform(0, 0.01))
+            process.send_signal(chance.choice([signal.SIGKILL, signal.SIGKILL, signal.SIGTERM]))
+            notices = process.communicate()[1]
+        if process.returncode == 0:
+            break
+        assert process.returncode in (-signal.SIGKILL, -signal.SIGTERM), notices
+        assert not output.exists() or output.read_text() == expected
+        kills += 1
+    assert kills >= 3
+    assert output.read_text() == expected
+
+
+@pytest.mark.parametrize("options", ["--scale robust", "--scale zscore --missing mean", "-k 5"])
+def test_scans_resume(farout, tmp_path, options):
+    table = make_table(150000, 2)
+    table[:, 1] = np.arange(len(table)) // 50000  # a category that only the first rows have
+    table[[7, 140000], 0] = np.nan
+    np.save(tmp_path / "long.npy", table)
+    words = [tmp_path / "long.npy", *options.split(), "--threads", 1, "--device", "cpu"]
+    words += ["--categorical", 1] if options == "-k 5" else []
+    folder, stats = tmp_path / "kept", tmp_path / "stats.json"
+    expected = farout("detect", *words, "--stats", stats).stdout
+    whole = json.loads(stats.read_text())["prepared_bytes"]
+    seen = watch(farout, words, folder, "scan-" + "?" * 16)
+
+    def resume():
+        assert farout("detect", *words, "--checkpoint", folder, "--stats", stats).stdout == expected
+        return json.loads(stats.read_text())["prepared_bytes"]
+
+    assert resume() == 0
+    for name, content in reversed(seen):  # leaves the earliest version of each
+        (folder / name).write_bytes(content)
+    (folder / "farout-0.search").unlink()
+    assert resume() < whole
+
+
+@pytest.fixture
+def kept(farout, tmp_path):
+    """The finished checkpoint of a small table, and the command that made it."""
+    np.savetxt(tmp_path / "t.csv", make_table(60, 3), fmt="%d", delimiter=",")
+
+    def command(*more, **options):
+        words = ["detect", "t.csv", "-n", 4, "--checkpoint", "kept", *more]
+        return farout(*words, env=OFTEN, cwd=tmp_path, **options)
+
+    command.output = command().stdout
+    command.folder = tmp_path / "kept"
+    command.files = lambda: {path.name: path.read_bytes() for path in command.folder.iterdir()}
+    return command
+
+
+def test_a_finished_checkpoint_stays_and_answers(kept):
+    again = kept("--stats", "stats.json", "--threads", 1, "--output-format", "csv")
+    assert again.stdout == kept.output
+    assert "holds the finished search" in again.stderr
+    assert json.loads((kept.folder.parent / "stats.json").read_text())["pairs"] == 0
+    assert len(kept("--emit", "outliers").stdout.splitlines()) == 4
+
+
+def test_other_options_are_refused_by_name(kept):
+    before = kept.files()
+    for words, old in [
+        ("-k 6", "-k 5"),
+        ("-n 5", "-n 4"),
+        ("--score mean", "--score kth"),
+        ("--metric manhattan", "--metric euclidean"),
+        ("--scale zscore", "--scale default"),
+        ("--exclude 1", "no --exclude"),
+        ("--where 1>0", "no --where"),
+        ("--clip 2.5", "no --clip"),
+        ("--skip-lines 1", "--skip-lines 0"),
+    ]:
+        refused = kept(*words.split(), status=1)
+        assert f"other options: it has {old}, and this run has {words};" in refused.stderr
+    assert "it has no --against" in kept("--against", "t.csv", status=1).stderr
+    assert kept.files() == before
+
+
+def test_other_data_is_refused(kept):
+    table = kept.folder.parent / "t.csv"
+    content, modified = table.read_bytes(), table.stat().st_mtime_ns
+    table.write_bytes(content.replace(b"1", b"2", 1))
+    os.utime(table, ns=(modified, modified))
+    assert "other data: t.csv had" in kept(status=1).stderr
+    table.write_bytes(content)
+    os.utime(table, ns=(modified, modified + 10**9))
+    assert "other data: t.csv had" in kept(status=1).stderr
+    os.utime(table, ns=(modified, modified))
+    assert "had 1 file, and the input has 2 files" in kept("t.csv", status=1).stderr
+    assert kept().stdout == kept.output
+
+
+def test_damage_is_never_trusted(kept):
+    files = {name: content for name, content in kept.files().items() if content}
+    assert len(files) == 4
+    for name, content in files.items():
+        spoiled = [content[:-1], b""]
+        for at in 0, 8, 12, HEADER + 1, len(content) - 1:
+            spoiled.append(content[:at] + bytes([content[at] ^ 4]) + content[at + 1 :])
+        for bad in spoiled:
+            (kept.folder / name).write_bytes(bad)
+            refused = kept(status=1)
+            assert f"{name} is damaged" in refused.stderr
+            assert refused.stdout == ""
+        (kept.folder / name).write_bytes(content)
+    assert kept().stdout == kept.output
+
+
+def crc32c(content):
+    crc = 0xFFFFFFFF
+    for byte in content:
+        crc ^= byte
+        for _ in range(8):
+            crc = crc >> 1 ^ (0x82F63B78 if crc & 1 else 0)
+    return crc ^ 0xFFFFFFFF
+
+
+@pytest.mark.parametrize(
+    ("at", "cause"), [(8, "version 2, which needs a later farout"), (12, "another checkpoint")]
+)
+def test_a_sound_file_that_is_not_this_runs(kept, at, cause):
+    path = kept.folder / "farout-0.search"
+    content = bytearray(path.read_bytes())
+    assert struct.unpack_from("<8sI", content) == (b"FAROUTCK", 1)
+    assert struct.unpack_from("<QI", content, 16) == (len(content) - 32, crc32c(content[32:]))
+    struct.pack_into("<I", content, at, 2)
+    struct.pack_into("<I", content, 28, crc32c(content[:28] + path.name.encode()))
+    path.write_bytes(content)
+    assert cause in kept(status=1).stderr
+
+
+def test_two_runs_cannot_share_a_folder(farout, tables, tmp_path):
+    words, folder = [tables / "plain.npy", "--fraction", 1], tmp_path / "kept"
+    with start(farout, words, folder) as first:
+        while not (folder / "farout-0.search").exists():
+            assert first.poll() is None
+            time.sleep(0.001)
+        first.send_signal(signal.SIGSTOP)
+        second = farout("detect", *words, "--checkpoint", folder, status=None)
+        first.kill()
+    assert second.returncode == 1
+    assert "another run is using the checkpoint folder" in second.stderr
+
+
+def test_what_cannot_be_resumed_is_refused(farout, tables, tmp_path):
+    table, folder = tables / "new.npy", tmp_path / "kept"
+    for words, status, cause in [
+        ([table, "--window", 4], 2, "--checkpoint does not combine with --window"),
+        ([table, "--algorithm", "brute"], 2, "--checkpoint does not combine with --algorithm"),
+        ([table, "--estimate", "dolphin"], 2, "--checkpoint does not combine with --estimate"),
+        (["-"], 2, "standard input is not one"),
+        ([tmp_path], 2, "is part of the input"),
+        ([table, "--columns", "typo"], None, "typo"),
+    ]:
+        refused = farout("detect", *words, "--checkpoint", folder, status=status, input="1\n2\n")
+        assert cause in refused.stderr
+    assert "cannot create" in farout("detect", table, "--checkpoint", table / "x", status=1).stderr
+    farout("detect", table, "--checkpoint", folder)  # none of those has claimed the folder
+
+
+def test_an_array_is_recognised_by_its_values(library, tmp_path):
+    table = make_table(300, 3)
+    first = library.detect(table, checkpoint=tmp_path)
+    again = library.detect(table.copy(), checkpoint=tmp_path)
+    assert again.scores.tobytes() == first.scores.tobytes()
+    assert again.stats["pairs"] == 0
+    table[150, 1] += 1
+    with pytest.raises(Exception, match="other data"):
+        library.detect(table, checkpoint=tmp_path)
+    with pytest.raises(Exception, match="farout_score does not take --checkpoint"):
+        library.run("score", table, checkpoint=tmp_path)
+
+
+@pytest.mark.parametrize("memory", ["1500K", "64M"])
+def test_version_1_resumes(farout, tmp_path, memory):
+    """Never make this fixture again: it stands for the checkpoints that users have. It was saved
+    in the second lap, and has live candidates and every kind of journal entry."""
+    table, folder, stats = tmp_path / "table.npy", tmp_path / "kept", tmp_path / "stats.json"
+    np.save(table, make_table(24000, 4))
+    os.utime(table, (10**9, 10**9))
+    shutil.copytree(Path(__file__).parent / "checkpoint-1", folder)
+    words = ["detect", table, "-k", 3, "-n", 25, "--scale", "zscore", "--memory", memory]
+    resumed = farout(*words, "--threads", 1, "--checkpoint", folder, "--stats", stats)
+    assert "resuming" in resumed.stderr
+    assert resumed.stdout == farout(*words).stdout
+    rest = json.loads(stats.read_text())
+    assert rest["prepared_bytes"] == 0
+    assert rest["passes"] <= 1.5
