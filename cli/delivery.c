@@ -120,7 +120,7 @@ farout_status farout_delivery_complete(struct delivery *delivery, const struct r
     for (size_t i = 0; i < COUNT_OF(files); i++)
         if (files[i])
             FAROUT_TRY(farout_output_commit(files[i], error));
-    return FAROUT_OK;
+    return farout_stdout_finish(request, error);
 }
 
 void farout_delivery_close(struct delivery *delivery)

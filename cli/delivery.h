@@ -28,8 +28,8 @@ void farout_delivery_close(struct delivery *delivery);
  * stops writing to it, but completes its files. */
 bool farout_reader_has_left(void);
 
-/* Comes after a command that succeeded. If the reader has left, it ends the process by SIGPIPE, as
- * other filters end. */
+/* The last step of a command that succeeded. If the reader has left, it ends the process by
+ * SIGPIPE, as other filters end. */
 farout_status farout_stdout_finish(const struct request *request, farout_error *error);
 
 typedef farout_status result_fn(const farout_input *input, const farout_options *options,

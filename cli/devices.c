@@ -1,5 +1,5 @@
 /* farout devices: lists what a search can run on. */
-#include "command.h"
+#include "delivery.h"
 
 static void print_device(void *context, const char *name, int usable, const char *description)
 {
@@ -9,10 +9,8 @@ static void print_device(void *context, const char *name, int usable, const char
 
 static farout_status run(const struct request *request, farout_error *error)
 {
-    (void)request;
-    (void)error;
     farout_devices(print_device, NULL);
-    return FAROUT_OK;
+    return farout_stdout_finish(request, error);
 }
 
 const struct command farout_devices_command = {

@@ -37,8 +37,10 @@ static farout_status describe(const struct request *request, FILE *stream, farou
 
 static farout_status run(const struct request *request, farout_error *error)
 {
-    if (!request->output)
-        return describe(request, stdout, error);
+    if (!request->output) {
+        FAROUT_TRY(describe(request, stdout, error));
+        return farout_stdout_finish(request, error);
+    }
     struct output *output;
     FAROUT_TRY(farout_open_apart(request->input, NULL, request->output, &output, error));
     farout_status status = describe(request, farout_output_stream(output), error);

@@ -325,8 +325,8 @@ def test_a_report_goes_beside_the_rows(farout, orders):
 
 def test_a_reader_may_leave_early(farout):
     np.save("in.npy", np.arange(100_000.0))
-    script = f"set -o pipefail; '{farout.path}' detect in.npy --emit inliers -n 1 | head -n 1"
-    assert subprocess.check_output(["bash", "-c", script], text=True) == "1.0\n"
+    script = f"'{farout.path}' detect in.npy --emit inliers -n 1 | head -n 1; echo $PIPESTATUS"
+    assert subprocess.check_output(["bash", "-c", script], text=True) == "1.0\n141\n"
 
 
 @pytest.mark.parametrize(

@@ -111,13 +111,37 @@ def test_stats_on_stdout(farout, steps):
     )
 
 
-def test_a_closed_pipe_is_no_error(farout, long_result):
-    with running(farout, *long_result, "--stats=stats.json") as process:
+@pytest.mark.parametrize("quiet", [False, True])
+def test_a_closed_pipe_ends_the_run_as_it_ends_any_filter(farout, long_result, quiet):
+    words = long_result if quiet else long_result[:-1]
+    with running(farout, *words, "--stats=stats.json") as process:
         assert next_line(process.stdout) == "rank,row,score\n"
         process.stdout.close()
-        assert process.wait(PATIENCE) == 0
-        assert process.stderr.read() == ""
+        assert process.wait(PATIENCE) == -signal.SIGPIPE
+        said = process.stderr.read()
+    assert said == "" if quiet else "standard output was closed" in said
     assert names() == ["long.npy", "stats.json"]
+
+
+@pytest.mark.parametrize("command", [["detect", "-k1"], ["inspect"]], ids=str)
+def test_a_terminal_is_not_told_of_a_closed_pipe(farout, steps, command):
+    screen, terminal = os.openpty()
+    reader, writer = os.pipe()
+    os.close(reader)
+    farout(*command, steps, stdout=writer, stderr=terminal, status=-signal.SIGPIPE)
+    os.write(terminal, b"end")
+    assert b"closed" not in os.read(screen, 4096)
+    for file in screen, terminal, writer:
+        os.close(file)
+
+
+def test_a_closed_pipe_that_was_named_is_an_error(farout, long_result):
+    os.mkfifo("pipe")
+    with running(farout, *long_result, "-o", "pipe", "--stats=stats.json") as process:
+        Path("pipe").open().close()
+        assert process.wait(PATIENCE) == 1
+        assert "cannot write pipe: Broken pipe" in process.stderr.read()
+    assert names() == ["long.npy", "pipe"]
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=str)
