@@ -247,7 +247,8 @@ class Case:
         try:
             self.run()
         except FaroutError as error:
-            assert error.status == Status.DATA, error
+            if error.status != Status.DATA:
+                raise
         else:
             raise AssertionError("a table without an answer was accepted")
 

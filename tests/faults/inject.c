@@ -280,6 +280,13 @@ WRAP(int, posix_fallocate64, int file, off_t offset, off_t bytes)
     return fails(FAULT_WRITE) ? ENOSPC : __real_posix_fallocate64(file, offset, bytes);
 }
 
+/* Waiting for the disk would only take time. */
+WRAP(int, fsync, int file)
+{
+    (void)file;
+    return fails(FAULT_WRITE) ? -1 : 0;
+}
+
 WRAP(int, linkat, int folder, const char *path, int new_folder, const char *new_path, int flags)
 {
     return fails(FAULT_WRITE) ? -1 : __real_linkat(folder, path, new_folder, new_path, flags);

@@ -40,6 +40,7 @@ static const char *const COMMANDS[] = {
     "detect [long.csv] -k 1 --memory 1M --id name -n 10 -o out/a.csv",
     "detect [long.csv] -k 1 --memory 1M --fraction 1 --scale robust --emit all -o out/a.csv",
     "detect [long.npy] -k 1 --memory 1M --fraction 0.2 -o out/a.npy",
+    "detect small.csv --scale zscore --id name --checkpoint saved",
     "score [small.csv] --score lof --id name -o out/a.jsonl",
     "neighbors [small.csv] --id name",
     "neighbors [long.csv] -k 2 --memory 1M -o out/a.npy",
@@ -265,6 +266,14 @@ static void judge(const char *command, const char *fault, long at, const char *c
             outcome.message);
 }
 
+/* Whatever a failure has left in the checkpoint, the same command must then succeed. */
+static void resume(const char *command, const char *fault, long at)
+{
+    run(command, (struct plan){.fault = FAULT_NONE}, &outcome);
+    judge(command, fault, at, NULL);
+    folder_remove("saved");
+}
+
 /* Returns the runs in which the fault occurred, and adds those that it ended to `failures`. */
 static long run_sweep(const char *command, const struct sweep *sweep, long *failures)
 {
@@ -278,7 +287,10 @@ static long run_sweep(const char *command, const struct sweep *sweep, long *fail
         *failures += outcome.status != 0;
         if (changes)
             restore_victim();
-        if (!outcome.occurred)
+        bool occurred = outcome.occurred;
+        if (strstr(command, "--checkpoint"))
+            resume(command, sweep->name, at);
+        if (!occurred)
             break;
     }
     if (changes)
@@ -294,6 +306,8 @@ static long try_command(const char *command, bool verbose)
                right.message);
     run(command, (struct plan){.fault = FAULT_STUTTER}, &outcome);
     judge(command, "stutter", 0, NULL);
+    if (strstr(command, "--checkpoint"))
+        folder_remove("saved");
     long total = 0;
     for (const struct sweep *sweep = SWEEPS; sweep < SWEEPS + COUNT_OF(SWEEPS); sweep++) {
         long failures = 0, runs = run_sweep(command, sweep, &failures);
@@ -366,6 +380,7 @@ int __wrap_main(int count, char **words) // NOLINT(bugprone-reserved-identifier)
 {
     char folder[] = FOLDER_PATTERN;
     folder_enter(folder);
+    setenv("FAROUT_CHECKPOINT_SECONDS", "0", 1);
     make_inputs();
     long faults = 0;
     for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
