@@ -41,26 +41,8 @@ static bool needs_quotes(const char *text, size_t length, char delimiter)
 
 static void put_text(struct writing *writing, const char *text, size_t length, char delimiter)
 {
-    struct sink *sink = &writing->sink;
-    bool quoted = needs_quotes(text, length, delimiter);
-    if (quoted)
-        sink_char(sink, '"');
-    if (!writing->raw_text && is_formula(text, length))
-        sink_char(sink, '\'');
-    while (length > 0) {
-        const char *quote = memchr(text, '"', length);
-        size_t part = quote ? (size_t)(quote + 1 - text) : length;
-        if (writing->terminal)
-            farout_put_visible(sink, text, part);
-        else
-            farout_sink_bytes(sink, text, part);
-        if (quote)
-            sink_char(sink, '"');
-        text += part;
-        length -= part;
-    }
-    if (quoted)
-        sink_char(sink, '"');
+    farout_put_csv_text(&writing->sink, text, length, needs_quotes(text, length, delimiter),
+                        !writing->raw_text && is_formula(text, length), writing->terminal);
 }
 
 static void put_header(struct writing *writing, char delimiter)

@@ -59,22 +59,10 @@ static bool needs_quotes(const struct text_writer *writer, struct text text, boo
 
 static void put_text(struct text_writer *writer, struct text text, bool first)
 {
-    struct sink *sink = &writer->sink;
-    bool quoted = needs_quotes(writer, text, first);
     bool neutralise = !writer->raw_text && is_formula(text);
     writer->neutralised += neutralise;
-    sink_repeat(sink, '"', quoted);
-    sink_repeat(sink, '\'', neutralise);
-    for (const char *at = text.bytes, *end = at + text.length, *next; at < end; at = next) {
-        const char *quote = memchr(at, '"', (size_t)(end - at));
-        next = quote ? quote + 1 : end;
-        if (writer->terminal)
-            farout_put_visible(sink, at, (size_t)(next - at));
-        else
-            farout_sink_bytes(sink, at, (size_t)(next - at));
-        sink_repeat(sink, '"', quote != NULL);
-    }
-    sink_repeat(sink, '"', quoted);
+    farout_put_csv_text(&writer->sink, text.bytes, text.length, needs_quotes(writer, text, first),
+                        neutralise, writer->terminal);
 }
 
 /* A real keeps its point, and with it its type for whoever reads the file. */
@@ -179,7 +167,8 @@ static farout_status put_batch(void *context, const struct replayed *batch, faro
     return check(writer, error);
 }
 
-/* A table with no names gets no header, unless columns are added to it. */
+/* A table with no names gets no header, unless columns are added to it. Bare numbers as names would
+ * then be read back as a row. */
 static void put_header(struct text_writer *writer)
 {
     const struct emission *emission = writer->emission;
@@ -188,6 +177,7 @@ static void put_header(struct text_writer *writer)
     for (size_t j = 0; j < emission->width; j++) {
         const struct source_column *column = &emission->source->columns[emission->columns[j].index];
         sink_repeat(&writer->sink, writer->delimiter, j > 0);
+        sink_text(&writer->sink, emission->named ? "" : "column_");
         if (column->named || !emission->named)
             put_text(writer, text_of(column->name), j == 0);
     }

@@ -6,7 +6,6 @@
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
-#include <stdbool.h>
 
 void farout_put_integer(struct sink *sink, int64_t value)
 {
@@ -109,6 +108,23 @@ size_t farout_put_visible(struct sink *sink, const char *text, size_t length)
         }
     }
     return columns;
+}
+
+void farout_put_csv_text(struct sink *sink, const char *text, size_t length, bool quoted,
+                         bool neutralised, bool terminal)
+{
+    sink_repeat(sink, '"', quoted);
+    sink_repeat(sink, '\'', neutralised);
+    for (const char *end = text + length, *next; text < end; text = next) {
+        const char *quote = memchr(text, '"', (size_t)(end - text));
+        next = quote ? quote + 1 : end;
+        if (terminal)
+            farout_put_visible(sink, text, (size_t)(next - text));
+        else
+            farout_sink_bytes(sink, text, (size_t)(next - text));
+        sink_repeat(sink, '"', quote != NULL);
+    }
+    sink_repeat(sink, '"', quoted);
 }
 
 void farout_put_json_text(struct sink *sink, const char *text, size_t length)

@@ -4,6 +4,8 @@
 
 #include "report/sink.h"
 
+#include <stdbool.h>
+
 void farout_put_integer(struct sink *sink, int64_t value);
 void farout_put_real(struct sink *sink, double value);
 
@@ -19,6 +21,10 @@ uint32_t farout_next_character(const char **text, const char *end);
 /* Spells out, as \x1b or \u202e, whatever a terminal would obey rather than show. Returns about how
  * many columns the text takes. */
 size_t farout_put_visible(struct sink *sink, const char *text, size_t length);
+
+/* A cell of CSV. A ' keeps a spreadsheet from running it, and a terminal gets it made visible. */
+void farout_put_csv_text(struct sink *sink, const char *text, size_t length, bool quoted,
+                         bool neutralised, bool terminal);
 
 /* In quotes, and always valid JSON. */
 void farout_put_json_text(struct sink *sink, const char *text, size_t length);
