@@ -15,6 +15,7 @@
 
 #define BLANK " \t\r\n"
 #define DIGITS "0123456789"
+#define USES_NO_COLUMN "uses no column; put a name or number in backticks, as in `2`, to mean one"
 
 enum {
     LONGEST_FORMULA = 16384,
@@ -31,6 +32,7 @@ struct parser {
     const char *option, *at;
     int depth;
     bool exact_names; /* in their own letter case only */
+    bool on_trial;    /* it only finds out whether something parses */
     bool failed;
     farout_error *error;
 };
@@ -367,6 +369,11 @@ static bool orders(const struct comparison *comparison)
     return comparison->outcomes != EQUAL && comparison->outcomes != (LESS | GREATER);
 }
 
+static bool holds_text(const struct source_column *column)
+{
+    return column->type == VALUE_TEXT || (column->roles & ROLE_STORED_CATEGORY);
+}
+
 /* A float32 column holds 0.1 as it rounds in that type, and should still equal it. */
 static void round_like(const struct parser *parser, struct term *constant, const struct term *other)
 {
@@ -380,6 +387,8 @@ static struct term *compare_numbers(struct parser *parser, const struct comparis
                                     struct term *right)
 {
     struct term *left = comparison->left;
+    if (left->operation == OP_CONSTANT && right->operation == OP_CONSTANT)
+        return fail(parser, "a comparison " USES_NO_COLUMN);
     round_like(parser, right, left);
     round_like(parser, left, right);
     left->takes_words = comparison->column && !orders(comparison);
@@ -417,13 +426,14 @@ static bool is_long_whole(struct text text)
            strspn(text.bytes + sign, DIGITS) == text.length - sign;
 }
 
-static bool reads_as_arithmetic(const struct parser *parser)
+static bool reads_as_arithmetic(const struct parser *parser, bool exact_names)
 {
-    if (parser->exact_names) /* a trial within a trial would take exponential time */
+    if (parser->on_trial) /* a trial within a trial would take exponential time */
         return true;
     struct formula before = *parser->formula;
     struct parser trial = *parser;
-    trial.exact_names = true;
+    trial.on_trial = true;
+    trial.exact_names = exact_names;
     trial.error = NULL;
     parse_sum(&trial);
     *parser->formula = before;
@@ -435,7 +445,7 @@ static bool is_bare_text(const struct parser *parser, const struct comparison *c
                          struct text bare)
 {
     const struct source_column *column = comparison->column;
-    bool text = column->type == VALUE_TEXT || (column->roles & ROLE_STORED_CATEGORY);
+    bool text = holds_text(column);
     double number;
     if (bare.length == 0 || strchr("`\"'<>=", *bare.bytes))
         return false;
@@ -445,7 +455,7 @@ static bool is_bare_text(const struct parser *parser, const struct comparison *c
         return true;
     /* A column that looked numeric in the first lines may have its words further down. */
     return (text || (column->guessed && !orders(comparison))) &&
-           (is_date(bare) || !reads_as_arithmetic(parser));
+           (is_date(bare) || !reads_as_arithmetic(parser, text));
 }
 
 /* The text column that is all of `bare`, if the left side is text too. */
@@ -462,6 +472,39 @@ static bool names_other_text(const struct parser *parser, const struct compariso
            match.length == bare.length && parser->source->columns[*column].type == VALUE_TEXT;
 }
 
+/* As in x != NaN, on a column of numbers. */
+static bool tests_for_gap(const struct parser *parser, const struct comparison *comparison,
+                          struct text bare)
+{
+    double number;
+    return !orders(comparison) && !(comparison->column && holds_text(comparison->column)) &&
+           bare.length > 0 && farout_cell_parse(bare, NOTATION_PLAIN, &number) == CELL_MISSING &&
+           isnan(farout_cell_infinity(bare)) && match_name(parser, bare).length < bare.length;
+}
+
+static struct term *compare_with_gap(struct parser *parser, const struct comparison *comparison)
+{
+    comparison->left->takes_words = true;
+    struct term *missing = join(parser, OP_MISSING, comparison->left, NULL);
+    return comparison->outcomes == EQUAL ? missing : join(parser, OP_NOT, missing, NULL);
+}
+
+/* Whatever is mistyped would pass for text too, and then every row would differ from it. */
+static struct term *compare_with_bare(struct parser *parser, const struct comparison *comparison,
+                                      struct text bare)
+{
+    if (strcspn(bare.bytes, "<>=") < bare.length)
+        return fail(parser, "join conditions with 'and' or 'or'; if '%s' is one text, quote it",
+                    farout_excerpt(bare).text);
+    if (!holds_text(comparison->column) && !parser->on_trial)
+        farout_monitor_notice(parser->source->job->monitor,
+                              "%s: '%s' is no column, so it is compared as text with column %s, "
+                              "which looks numeric; quote it if that is meant",
+                              parser->option, farout_excerpt(bare).text, comparison->column->name);
+    return compare_texts(parser, comparison, OP_COMPARE_TEXTS,
+                         (struct term){.operation = OP_TEXT, .text = bare});
+}
+
 static struct term *parse_right_side(struct parser *parser, const struct comparison *comparison)
 {
     const struct source_column *column = comparison->column;
@@ -475,13 +518,18 @@ static struct term *parse_right_side(struct parser *parser, const struct compari
     bool digits = column && is_long_whole(bare) &&
                   (column->guessed || column->type < VALUE_FLOAT16 || column->type == VALUE_TEXT ||
                    (column->roles & ROLE_STORED_CATEGORY));
+    bool gap = tests_for_gap(parser, comparison, bare);
     if (column && names_other_text(parser, comparison, bare, &right.column))
         right.operation = OP_COLUMN_TEXT;
-    else if (!digits && !(column && is_bare_text(parser, comparison, bare)))
+    else if (!digits && !gap && !(column && is_bare_text(parser, comparison, bare)))
         return is_date(bare) ? fail(parser, "a date is text, and only a column of text can be "
                                             "compared with it; to subtract, put blanks around -")
                              : compare_numbers(parser, comparison, parse_sum(parser));
     parser->at = bare.bytes + bare.length;
+    if (gap)
+        return compare_with_gap(parser, comparison);
+    if (!digits && right.operation == OP_TEXT)
+        return compare_with_bare(parser, comparison, bare);
     return compare_texts(parser, comparison, digits ? OP_COMPARE_DIGITS : OP_COMPARE_TEXTS, right);
 }
 
@@ -496,7 +544,7 @@ static struct term *compare_with_next(struct parser *parser, struct term left, u
 static struct term *parse_list(struct parser *parser, struct term left)
 {
     if (!take(parser, "in") || !take(parser, "("))
-        return expected(parser, "'in' and a list in brackets");
+        return expected(parser, "'in' and a list such as (1, 2)");
     struct term *any = compare_with_next(parser, left, EQUAL, true);
     while (take(parser, ","))
         any = join(parser, OP_OR, any, compare_with_next(parser, left, EQUAL, true));
@@ -580,8 +628,7 @@ static farout_status finish(struct parser *parser, const struct term *root)
     for (size_t i = 0; i < formula->term_count; i++)
         any_column |= formula->terms[i].operation == OP_COLUMN;
     if (!any_column)
-        fail(parser,
-             "it uses no column; put a name or number in backticks, as in `2`, to mean one");
+        fail(parser, "it " USES_NO_COLUMN);
     formula->root = root;
     return parser->failed ? FAROUT_ERROR_USAGE : FAROUT_OK;
 }

@@ -40,6 +40,9 @@ d,B,8,4,6,NA,4,,010,5,true,a and b
         ("B > V", [0, 1, 3, 4]),
         ("B != 3", [1, 3, 4]),  # a gap passes no test of numbers
         ("not B == 3", [1, 3, 4]),
+        ("B != v + 2", [1, 3, 4]),
+        ("B != NaN", [0, 1, 3, 4]),
+        ("snr (peak) == null", [3]),
         ("B > 4 || V == 3", [1, 2, 3]),
         ("not (B > 4 and V == 1)", [0, 1, 2, 3, 4]),
         ("missing(B) or missing(q)", [2, 4]),
@@ -71,6 +74,8 @@ def test_conditions(read, write, condition, rows):
         ("--where", "V > 1 2", 2, "an operator should stand before '2'"),
         ("--where", "V + 1", 2, "needs a comparison"),
         ("--where", "3 > 1", 2, "uses no column"),
+        ("--where", "V > 1 or 3 > 1", 2, "a comparison uses no column"),
+        ("--where", "q != B, V > 1", 2, "join conditions with 'and' or 'or'"),
         ("--where", "V > 2024-01-01", 2, "a date is text"),
         ("--where", "(" * 100 + "V", 2, "nests more than"),
         ("--where", "V > 100", 1, "none of the 5 rows"),
@@ -85,6 +90,24 @@ def test_conditions(read, write, condition, rows):
 )
 def test_faults_name_their_cause(refuse, write, option, formula, status, cause):
     assert cause in refuse(write(STARS), option, formula, status=status)
+
+
+def test_a_mistyped_column_does_not_pass_for_text_unnoticed(read, write):
+    assert "'W' is no column" in read(write(STARS), "--columns", "V", "--where", "B != W").notices
+
+
+@pytest.mark.parametrize("spelling", ["{}T{}:00Z", "{} {}:00.000+00:00", "{} {}"])
+def test_moments_compare_however_they_are_spelled(read, write, spelling):
+    times = [spelling.format("2024-06-10", time) for time in ("00:00", "09:30", "10:00", "10:01")]
+    path = write("t,x\n" + "".join(f"{time},1\n" for time in times))
+    for condition, rows in {
+        "t <= 2024-06-10": [0],
+        "t > 2024-06-10": [1, 2, 3],
+        "t >= 2024-06-10 10:00": [2, 3],
+        "t < '2024-06-10T10:00:00'": [0, 1],
+        "t == 2024-06-10 09:30:00": [1],
+    }.items():
+        assert list(read(path, "--where", condition).rows) == rows
 
 
 def test_derived_values(read, write):
