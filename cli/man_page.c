@@ -26,6 +26,8 @@ static const char CLOSING[] = ".SH EXIT STATUS\n"
                               ".TP\n3\nA guard such as \\-\\-max\\-outliers tripped.\n"
                               ".SH ENVIRONMENT\n"
                               ".TP\n.B TMPDIR\nWhere temporary files go.\n"
+                              ".TP\n.B FAROUT_CHECKPOINT_SECONDS\n"
+                              "The time between saves with \\-\\-checkpoint; 10 by default.\n"
                               ".TP\n.B FAROUT_ISA\nForces one of the CPU kernels that\n"
                               ".B farout devices\nlists.\n";
 
