@@ -33,7 +33,8 @@ size_t farout_gpu_size(struct gpu *gpu, size_t rows, size_t memory_limit, size_t
 {
     gpu->cell_rows = clamp_size(rows / CELLS_PER_BLOCK, LEAST_CELL_ROWS, gpu->most_cell_rows);
     gpu->cell_capacity = SPARE_CELLS * divide_up(rows, gpu->cell_rows) + 2;
-    gpu->child_capacity = rows / min_size(gpu->cell_rows, NEIGHBOURHOOD_ROWS) + 2;
+    /* A fanout is rounded, so a run may have more children than it has whole cells. */
+    gpu->child_capacity = rows / min_size(gpu->cell_rows / 2, NEIGHBOURHOOD_ROWS) + 2;
 
     /* A large batch fills the tiles even while each query wants only a few cells. */
     size_t bytes = max_size(16 * rows, min_size(memory_limit / 16, 256 * MIB));
