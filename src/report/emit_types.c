@@ -91,18 +91,33 @@ static void widen(struct emitted_column *column, enum value_type type)
                                                         : VALUE_INT64;
 }
 
-/* Digits are a code, and stay text, if they start with a needless 0 or no integer holds them. */
+/* Digits with a needless 0, as in 007 or a declination of -00, or a telephone number's +. */
+static bool is_code(struct text whole)
+{
+    enum { SHORTEST_TELEPHONE = 8 };
+    size_t sign = *whole.bytes == '-' || *whole.bytes == '+';
+    return (whole.length - sign > 1 && whole.bytes[sign] == '0') ||
+           (*whole.bytes == '+' && whole.length - sign >= SHORTEST_TELEPHONE);
+}
+
+/* Digits stay text if they are a code, or no integer holds them. */
 static enum value_type guess_type(const struct cells *cells, size_t row, double value)
 {
     struct text text = farout_text_trim(cells->texts[row]);
     __int128_t whole;
     if (farout_whole_parse(text, &whole)) {
-        if ((text.length > 1 && *text.bytes == '0') || whole < INT64_MIN || whole > UINT64_MAX)
+        if (is_code(text) || whole < INT64_MIN || whole > UINT64_MAX)
             return VALUE_TEXT;
         return whole > INT64_MAX ? VALUE_UINT64 : VALUE_INT64;
     }
     bool truth = value == 1 ? farout_text_is(text, "true") : farout_text_is(text, "false");
     return truth ? VALUE_BOOL : VALUE_FLOAT64;
+}
+
+static void widen_by_guess(struct emitted_column *column, enum value_type type, double value)
+{
+    widen(column, type);
+    column->has_huge_digits |= type < VALUE_FLOAT16 && fabs(value) >= LARGEST_EXACT;
 }
 
 static size_t count_characters(struct text text)
@@ -133,7 +148,7 @@ static farout_status survey_column(struct survey *survey, const struct replayed 
         if (is_word_value(value))
             widen(column, VALUE_TEXT);
         else if (batch->guessed && cells->texts && !isnan(value))
-            widen(column, guess_type(cells, i, value));
+            widen_by_guess(column, guess_type(cells, i, value), value);
         column->has_gaps |= isnan(value);
         column->has_negatives |= value < 0;
         column->has_huge |= fabs(value) >= LARGEST_EXACT;
@@ -217,7 +232,8 @@ farout_status farout_emission_survey(struct emission *emission, farout_error *er
         struct emitted_column *column = &emission->columns[j];
         if (!column->typed)
             column->type = matrix ? emission->source->parts->layout.type : VALUE_FLOAT64;
-        if (column->type == VALUE_UINT64 && column->has_negatives)
+        if ((column->type == VALUE_UINT64 && column->has_negatives) ||
+            (column->type == VALUE_FLOAT64 && column->has_huge_digits))
             column->type = VALUE_TEXT;
     }
     return status;
