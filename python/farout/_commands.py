@@ -6,6 +6,7 @@ import ctypes
 import json
 import os
 import tempfile
+import warnings
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
@@ -32,6 +33,9 @@ class Job:
 
     def __init__(self, name: str, data: Any, options: Mapping[str, Any], **own: Any) -> None:
         values = {**own, **options}
+        for key, value in options.items():
+            if isinstance(value, Mapping):  # only its keys would count
+                raise TypeError(f"{key} takes no dict, but was given {value!r}")
         exact = any(values.get(key) is not None for key in ("id", "label"))
         against = values.pop("against", None)
         self.name = name
@@ -116,7 +120,12 @@ def emit(
     """As `detect`, and writes the input's own rows to the file `output`, as `--emit` does."""
     refuse_others("emit", options, kinds.DetectOptions)
     data = repeatable(data, temp_folder(options))
-    return Job("emit", data, options, emit=which, k=k, n=n).result(Outliers, encode(output))
+    job = Job("emit", data, options, emit=which, k=k, n=n)
+    index = job.source.index
+    if index is not None and (any(index.names) or index.dtype.kind not in "iu"):
+        message = "emit does not write the frame's index; to keep it, reset_index() and exclude it"
+        warnings.warn(message, stacklevel=2)
+    return job.result(Outliers, encode(output))
 
 
 def score(data: Any, k: int | None = None, **options: Unpack[kinds.ScoreOptions]) -> Scores:

@@ -216,8 +216,16 @@ def test_awkward_frames(table):
     assert farout.score(frame, id="day")["day"][0] == "2020-01-01"
 
 
+def test_nothing_is_left_out_silently(frame, tmp_path):
+    with pytest.warns(UserWarning, match="does not write the frame's index"):
+        farout.emit(frame, "inliers", tmp_path / "kept.csv")
+    with pytest.raises(TypeError, match="na takes no dict"):
+        farout.detect(frame, na={"a": -999})
+
+
 @pytest.mark.parametrize("kind", ["frame", "stream", "path"])
 def test_emit(frame, tmp_path, kind):
+    frame = frame.reset_index(drop=True)
     frame.to_csv(tmp_path / "t.csv", index=False)
     data = {"frame": frame, "stream": stream_of(frame), "path": tmp_path / "t.csv"}[kind]
     found = farout.emit(data, "inliers", tmp_path / "kept.csv", n=7, temp_dir=tmp_path)
