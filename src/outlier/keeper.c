@@ -10,7 +10,7 @@
 #define SLOW_RATE 0x1p28
 #define SLOW_PARSE_BYTES ((int64_t)(4 * GIB))
 
-enum { LEAST_PORTION = 16, PORTION_GROWTH = 8 };
+enum { LEAST_PORTION = 16, PORTION_GROWTH = 8, LONG_WAIT_INTERVALS = 6 };
 
 farout_status farout_keeper_check(const farout_options *options, farout_error *error)
 {
@@ -48,6 +48,7 @@ farout_status farout_keeper_resume(const struct question *question, const struct
                                .cluster = question->job->options->cluster,
                                .course = *course,
                                .search = search,
+                               .saved_at = farout_clock(),
                                .journal.file = -1};
     remark_on_parsing(question->job, question->table);
     if (question->queries != question->table)
@@ -188,11 +189,30 @@ static void describe_search(const struct search *search, struct kept *kept)
             (int64_t)farout_feed_block(search->feed, (at->start + step) % blocks).count;
 }
 
+/* Smaller blocks are not simply imposed, because they can make a search several times slower. */
+static void remark_on_waiting(struct keeper *keeper)
+{
+    double now = farout_clock(), interval = farout_checkpoint_interval(keeper->checkpoint);
+    if (isinf(keeper->saved_at))
+        return;
+    double wait = now - keeper->saved_at;
+    keeper->saved_at = now;
+    if (interval == 0 || wait <= LONG_WAIT_INTERVALS * interval)
+        return;
+    keeper->saved_at = INFINITY;
+    farout_monitor_notice(
+        keeper->question->job->monitor,
+        "the search could not be saved for %.0f s, which an interruption would have "
+        "lost; a lower --memory or --device-memory makes smaller blocks",
+        ceil(wait));
+}
+
 static farout_status save(struct keeper *keeper, farout_error *error)
 {
     const struct queries *queries = keeper->course.queries;
     const struct bookmark *at = keeper->course.at;
     struct kept kept = farout_kept_layout(keeper);
+    remark_on_waiting(keeper);
     kept.serial = ++keeper->serial;
     kept.stage = at->stage;
     kept.threshold = keeper->course.goal->threshold;

@@ -47,6 +47,7 @@ struct keeper {
     struct search *search;
     struct journal journal;
     int64_t serial;
+    double saved_at;    /* infinite once a long wait has been remarked on */
     struct paged taken; /* a bit for each row that an earlier run took; empty if there was none */
 
     size_t portion; /* 0 until one has been timed */

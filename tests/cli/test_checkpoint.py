@@ -296,6 +296,13 @@ def test_a_sound_file_that_is_not_this_runs(kept, at, cause):
     assert cause in kept(status=1).stderr
 
 
+def test_a_long_wait_for_a_save_is_remarked_on_once(farout, tables, tmp_path):
+    for seconds, remarks in ("1e-6", 1), ("1000", 0):
+        words = ["detect", tables / "plain.npy", "--checkpoint", tmp_path / seconds]
+        done = farout(*words, env={"FAROUT_CHECKPOINT_SECONDS": seconds})
+        assert done.stderr.count("could not be saved for") == remarks
+
+
 def test_two_runs_cannot_share_a_folder(farout, tables, tmp_path):
     words, folder = [tables / "plain.npy", "--fraction", 1], tmp_path / "kept"
     with start(farout, words, folder) as first:
