@@ -45,7 +45,7 @@ farout_status farout_keeper_resume(const struct question *question, const struct
         return FAROUT_FAIL_MEMORY(error);
     **keeper = (struct keeper){.question = question,
                                .checkpoint = checkpoint,
-                               .cluster = question->job->options->cluster,
+                               .cluster = search ? question->job->options->cluster : NULL,
                                .course = *course,
                                .search = search,
                                .saved_at = farout_clock(),
@@ -231,8 +231,8 @@ static farout_status save(struct keeper *keeper, farout_error *error)
     FAROUT_TRY(farout_journal_sync(&keeper->journal, error));
     struct bytes parts[] = {{&kept, sizeof kept},
                             {queries->records, queries->count * query_bytes(queries)}};
-    return farout_checkpoint_save_together(keeper->checkpoint, SEARCH_FILE, parts, COUNT_OF(parts),
-                                           error);
+    return farout_checkpoint_save_together(keeper->checkpoint, keeper->cluster, SEARCH_FILE, parts,
+                                           COUNT_OF(parts), error);
 }
 
 farout_status farout_keeper_finish(struct keeper *keeper, farout_error *error)

@@ -42,7 +42,7 @@ struct kept {
 struct keeper {
     const struct question *question;
     struct checkpoint *checkpoint;
-    struct cluster *cluster;
+    struct cluster *cluster; /* NULL with --against, where each rank searches by itself */
     struct course course;
     struct search *search;
     struct journal journal;

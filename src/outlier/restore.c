@@ -228,8 +228,8 @@ static farout_status restore_from(struct keeper *keeper, struct saved *saved, fa
 farout_status farout_keeper_restore(struct keeper *keeper, farout_error *error)
 {
     struct saved saved;
-    farout_status status =
-        farout_checkpoint_find_together(keeper->checkpoint, SEARCH_FILE, &saved, error);
+    farout_status status = farout_checkpoint_find_together(keeper->checkpoint, keeper->cluster,
+                                                           SEARCH_FILE, &saved, error);
     if (status == FAROUT_OK)
         status = restore_from(keeper, &saved, error);
     farout_saved_close(&saved);

@@ -158,8 +158,10 @@ static farout_status wait_for_all(struct cluster *cluster, farout_error *error)
 }
 
 /* No rank of the `cluster` gives up its old file until all have a durable draft of the new. */
-static farout_status save(struct checkpoint *checkpoint, struct cluster *cluster, const char *name,
-                          const struct bytes *parts, size_t count, farout_error *error)
+farout_status farout_checkpoint_save_together(struct checkpoint *checkpoint,
+                                              struct cluster *cluster, const char *name,
+                                              const struct bytes *parts, size_t count,
+                                              farout_error *error)
 {
     double start = farout_clock(), interval = checkpoint->interval;
     if (!checkpoint->claimed)
@@ -178,14 +180,7 @@ static farout_status save(struct checkpoint *checkpoint, struct cluster *cluster
 farout_status farout_checkpoint_save(struct checkpoint *checkpoint, const char *name,
                                      const struct bytes *parts, size_t count, farout_error *error)
 {
-    return save(checkpoint, NULL, name, parts, count, error);
-}
-
-farout_status farout_checkpoint_save_together(struct checkpoint *checkpoint, const char *name,
-                                              const struct bytes *parts, size_t count,
-                                              farout_error *error)
-{
-    return save(checkpoint, checkpoint->cluster, name, parts, count, error);
+    return farout_checkpoint_save_together(checkpoint, NULL, name, parts, count, error);
 }
 
 /* ---- Finding ---- */
@@ -265,13 +260,14 @@ static farout_status find_serial(struct checkpoint *checkpoint, const char *name
     return farout_file_read(saved->file, saved->path, saved->offset, serial, sizeof *serial, error);
 }
 
-farout_status farout_checkpoint_find_together(struct checkpoint *checkpoint, const char *name,
+farout_status farout_checkpoint_find_together(struct checkpoint *checkpoint,
+                                              struct cluster *cluster, const char *name,
                                               struct saved *saved, farout_error *error)
 {
     int64_t own;
     FAROUT_TRY(find_serial(checkpoint, name, saved, &own, error));
     int64_t newest = own;
-    FAROUT_TRY(farout_cluster_reduce(checkpoint->cluster, REDUCE_MAX, &newest, 1, error));
+    FAROUT_TRY(farout_cluster_reduce(cluster, REDUCE_MAX, &newest, 1, error));
     if (own + 1 == newest && adopt_draft(checkpoint, name, NULL) == FAROUT_OK) {
         farout_saved_close(saved);
         FAROUT_TRY(find_serial(checkpoint, name, saved, &own, error));

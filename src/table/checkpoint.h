@@ -30,8 +30,10 @@ struct bytes {
 farout_status farout_checkpoint_save(struct checkpoint *checkpoint, const char *name,
                                      const struct bytes *parts, size_t count, farout_error *error);
 
-/* The same for all ranks at once. The first part starts with an int64_t that counts the saves. */
-farout_status farout_checkpoint_save_together(struct checkpoint *checkpoint, const char *name,
+/* The same for all the ranks of `cluster` at once. The first part starts with an int64_t that
+ * counts the saves. */
+farout_status farout_checkpoint_save_together(struct checkpoint *checkpoint,
+                                              struct cluster *cluster, const char *name,
                                               const struct bytes *parts, size_t count,
                                               farout_error *error);
 
@@ -47,7 +49,8 @@ struct saved {
 farout_status farout_checkpoint_find(struct checkpoint *checkpoint, const char *name,
                                      struct saved *saved, farout_error *error);
 /* The same for a file that the ranks saved together. They all get that of one save. */
-farout_status farout_checkpoint_find_together(struct checkpoint *checkpoint, const char *name,
+farout_status farout_checkpoint_find_together(struct checkpoint *checkpoint,
+                                              struct cluster *cluster, const char *name,
                                               struct saved *saved, farout_error *error);
 farout_status farout_saved_read(struct saved *saved, void *bytes, size_t size, farout_error *error);
 void farout_saved_close(struct saved *saved);
