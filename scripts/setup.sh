@@ -89,7 +89,7 @@ arm)
     setup_build
     dpkg --print-foreign-architectures | grep -qx arm64 || as_root dpkg --add-architecture arm64
     apt_install gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user libpython3-stdlib:arm64 \
-        libstdc++6:arm64 libzstd-dev:arm64 zlib1g-dev:arm64
+        libexpat1:arm64 libstdc++6:arm64 libzstd-dev:arm64 zlib1g-dev:arm64
     ;;
 *)
     echo "usage: $0 build|readers|test|lint|arm" >&2
