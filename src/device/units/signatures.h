@@ -99,18 +99,21 @@ BODY void carry_picks(struct hasher *hasher)
 BODY uint32_t visit_entry(const struct hasher *hasher, uint64_t signature)
 {
     GLOBAL uint32_t *table = hasher->lane + hasher->plan.table;
-    uint32_t entries = hasher->plan.entries, tag = (uint32_t)(signature >> 32) << 8;
+    uint32_t entries = hasher->plan.entries, tag = (uint32_t)(signature >> 32) & 0xffffff;
     uint32_t index = (uint32_t)((uint64_t)(uint32_t)signature * entries >> 32);
-    for (uint32_t probes = 0; probes < MOST_PROBES;) {
-        uint32_t entry = table[index], count = entry & MOST_COUNT;
-        if (entry != 0 && entry - count != tag) {
-            index = index + 1 < entries ? index + 1 : 0;
-            probes++;
-        } else if (hasher->plan.confirming || count == MOST_COUNT) {
-            return count;
-        } else if (swap_if_equal(&table[index], entry, tag + count + 1) == entry) {
-            return count + 1;
+    for (uint32_t probes = 0; probes < MOST_PROBES; probes++) {
+        /* After a lost race only the swap's own answer is sure to be fresh: a GPU may serve a plain
+         * read from a cache that no other thread's swap ever reaches. */
+        for (uint32_t entry = table[index]; entry == 0 || entry >> 8 == tag;) {
+            uint32_t count = entry & MOST_COUNT;
+            if (hasher->plan.confirming || count == MOST_COUNT)
+                return count;
+            uint32_t found = swap_if_equal(&table[index], entry, tag << 8 | (count + 1));
+            if (found == entry)
+                return count + 1;
+            entry = found;
         }
+        index = index + 1 < entries ? index + 1 : 0;
     }
     return MOST_COUNT;
 }
