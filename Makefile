@@ -23,7 +23,7 @@ test:
 	@$(readers)
 	@$(build)
 	ctest --test-dir $(BUILD) --output-on-failure -j $(JOBS)
-	FAROUT=$(BUILD)/farout $(PYTHON) -m pytest $(PYTEST_FLAGS)
+	FAROUT=$(BUILD)/farout $(PYTHON) -m pytest -n $(JOBS) --dist loadfile $(PYTEST_FLAGS)
 
 lint:
 	@scripts/setup.sh lint

@@ -119,7 +119,7 @@ static const struct flag resource_flags[] = {
     {"device-memory", "SIZE", GROUP_DEVICE, .help = "the most GPU memory to use"},
     {"memory", "SIZE", GROUP_RESOURCES,
      .help = "the most memory to use, such as 256M or 4G\n"
-             "(default: half of the machine's)"},
+             "(default: half of what the process may use)"},
     {"threads", "N", GROUP_RESOURCES, .help = "the most threads to use (default: one per core)"},
     {"temp-dir", "DIR", GROUP_RESOURCES,
      .help = "where temporary files go (default: $TMPDIR or /var/tmp)"},

@@ -9,7 +9,7 @@ files() {
     git ls-files --cached --others --exclude-standard -- "$@"
 }
 
-files '*.c' '*.h' '*.cc' '*.cpp' '*.cu' '*.cuh' | xargs clang-format --dry-run --Werror
+files '*.c' '*.h' '*.cc' '*.cpp' '*.cu' '*.cuh' '*.cl' | xargs clang-format --dry-run --Werror
 "$python" -m ruff format --check --quiet
 "$python" -m ruff check --quiet
 "$python" -m mypy

@@ -4,6 +4,7 @@
 #   scripts/setup.sh build     a compiler, CMake, zlib and zstd; with them, the optional readers
 #   scripts/setup.sh readers   the libraries of the optional file formats (pyarrow in .venv)
 #   scripts/setup.sh test      build, and the tests' Python packages (in .venv)
+#   scripts/setup.sh extras    what further tests need: OpenCL on the CPU, Oclgrind, MPI and Chromium
 #   scripts/setup.sh lint      test, and the formatters, linters and the fuzzer's compiler
 #   scripts/setup.sh arm       a cross-compiler for aarch64, its libraries, and qemu-user
 set -eu
@@ -44,7 +45,8 @@ setup_build() {
         printf '#include <zlib.h>\n#include <zstd.h>\n' | "${CC:-cc}" -E - >/dev/null 2>&1 &&
         return 0
     # shellcheck disable=SC2046 # a list of words
-    apt_install build-essential cmake pkg-config zlib1g-dev libzstd-dev $(reader_packages)
+    apt_install build-essential cmake pkg-config zlib1g-dev libzstd-dev opencl-c-headers \
+        $(reader_packages)
 }
 
 # Installs the requirements in file $1, unless the modules named after it can be found.
@@ -63,7 +65,7 @@ setup_python() {
     .venv/bin/python -m pip install --quiet --disable-pip-version-check -r "$requirements"
 }
 
-test_modules="numpy scipy pandas pyarrow pytest hypothesis"
+test_modules="numpy scipy pandas pyarrow pytest hypothesis sklearn xdist"
 
 # shellcheck disable=SC2046,SC2086 # lists of words
 case "${1:-}" in
@@ -78,11 +80,16 @@ test)
     setup_build
     setup_python tests/requirements.txt $test_modules
     ;;
+extras)
+    apt_install opencl-c-headers pocl-opencl-icd oclgrind libopenmpi-dev openmpi-bin chromium \
+        fonts-dejavu-core groff-base
+    ;;
 lint)
     setup_build
     has clang && has clang-format && has clang-tidy && has git ||
         apt_install clang clang-format clang-tidy git
     [ -d "$(clang -print-runtime-dir)" ] || apt_install libclang-rt-dev
+    apt_install eslint node-css-tree tidy
     setup_python scripts/lint-requirements.txt $test_modules ruff mypy
     ;;
 arm)
@@ -92,7 +99,7 @@ arm)
         libexpat1:arm64 libstdc++6:arm64 libzstd-dev:arm64 zlib1g-dev:arm64
     ;;
 *)
-    echo "usage: $0 build|readers|test|lint|arm" >&2
+    echo "usage: $0 build|readers|test|extras|lint|arm" >&2
     exit 2
     ;;
 esac

@@ -66,14 +66,18 @@ def shared_data():
 
 def pytest_configure(config):
     config.farout = Farout(command_path())  # for tests that are chosen by what it can do
+    config.addinivalue_line("markers", "slow: runs only with --slow")
 
 
 def pytest_addoption(parser):
     parser.addoption("--slice", type=int, default=1, metavar="N", help="run about one test in N")
+    parser.addoption("--slow", action="store_true", help="also run the tests marked slow")
 
 
 def pytest_collection_modifyitems(config, items):
     every = config.getoption("--slice")
     left_out = {item for item in items if zlib.crc32(item.nodeid.encode()) % every}
+    if not config.getoption("--slow"):
+        left_out |= {item for item in items if item.get_closest_marker("slow")}
     config.hook.pytest_deselected(items=list(left_out))
     items[:] = [item for item in items if item not in left_out]

@@ -156,15 +156,16 @@ def test_the_command_prints_the_same_bytes(backend, farout, tmp_path):
 
 
 @functools.cache
-def millions():
-    table = np.random.default_rng(6).standard_t(5, (1_900_000, 2))
+def one_block(rows):
+    table = np.random.default_rng(6).standard_t(5, (rows, 2))
     return table, cKDTree(table).query(table, K + 1, workers=-1)[0][:, -1]
 
 
 def test_a_block_of_millions_of_rows(backend):
-    """Only a block this large has districts of several cells on the CPU."""
-    table, scores = millions()
-    expected = np.argsort(-scores, kind="stable")[:20_000]
+    """Only a block this large has districts of several cells on the CPU, and on a GPU enough
+    cells for a screen to count in the nearest. OpenCL on a CPU has cells a fifth the size."""
+    table, scores = one_block(1_900_000 if backend.is_cpu or backend.is_gpu else 150_000)
+    expected = np.argsort(-scores, kind="stable")[: len(table) // 95]
     answer = backend.detect(table, k=K, n=len(expected))
     assert answer.stats["blocks"] == 1
     np.testing.assert_array_equal(answer.rows, expected)

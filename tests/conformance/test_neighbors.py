@@ -92,7 +92,7 @@ def large(maker, rows, foreign):
 
 
 def oversized(backend, maker, foreign=False):
-    return large(maker, 150_000 if backend.is_gpu else 8000, foreign)
+    return large(maker, 8000 if backend.is_cpu else 150_000 if backend.is_gpu else 16_000, foreign)
 
 
 @pytest.mark.parametrize("foreign", [False, True], ids=["itself", "against"])

@@ -49,6 +49,7 @@ def points(rows, columns=2):
     return tables.normal(np.random.default_rng(1), rows, columns)
 
 
+@pytest.mark.slow
 def test_a_screen_of_many_cells(simulate):
     """Enough of them that suspects go on to count in the nearest."""
     table = points(1200, 1).astype(np.float32)
