@@ -1,5 +1,4 @@
 /* Screens a block and tightens queries, as sequences of a GPU's steps. */
-#include "device/drivers.h"
 #include "device/gpu/gpu.h"
 
 /* A suspect counts in the nearest cells, up to this part of them all. */
@@ -65,8 +64,6 @@ farout_status farout_gpu_tighten(struct device *device, const struct queries *qu
                                  const struct goal *goal, size_t reach, farout_error *error)
 {
     struct gpu *gpu = (struct gpu *)device;
-    if (farout_drivers_inherited()) /* an index outlives the call that made it */
-        return FAROUT_FAIL(error, FAROUT_ERROR_DEVICE, "cannot use %s: " FORKED, device->name);
     size_t allowed = reach == ALL_ROWS ? SIZE_MAX : divide_up(reach, gpu->cell_rows);
     for (size_t first = 0, count; first < queries->count && device->block_rows; first += count) {
         count = next_batch(gpu, queries->count - first);

@@ -65,7 +65,7 @@ static farout_status reserve(struct dense *dense, struct dense_size size, farout
     dense->peak_memory = opencl->owner.bytes;
     for (size_t i = 0; i < MOST_TURNS; i++)
         FAROUT_TRY(farout_queue_pin(&opencl->turns[i].queue, dense->job->budget,
-                                    tile_bytes(dense, size), NULL, error));
+                                    tile_bytes(dense, size), error));
     FAROUT_TRY(farout_opencl_upload_open(&opencl->upload, &opencl->card, dense->job,
                                          dense->columns * type_bytes(dense->type),
                                          farout_gpu_dense_piece_rows(dense, size), error));

@@ -13,7 +13,7 @@ void farout_queue_close(struct opencl_queue *queue)
 {
     if (queue->pinned_bytes)
         farout_budget_refund(queue->budget, queue->pinned_bytes);
-    if (queue->commands && !farout_drivers_inherited()) {
+    if (queue->commands) {
         if (queue->pinned_memory)
             farout_cl.EnqueueUnmapMemObject(queue->commands, queue->pinned, queue->pinned_memory, 0,
                                             NULL, NULL);
@@ -66,7 +66,7 @@ farout_status farout_queue_check_fit(const struct opencl_queue *measured,
 }
 
 farout_status farout_queue_pin(struct opencl_queue *queue, struct budget *budget, size_t bytes,
-                               char **memory, farout_error *error)
+                               farout_error *error)
 {
     FAROUT_TRY(farout_budget_charge(budget, bytes, error));
     queue->budget = budget;
@@ -78,8 +78,6 @@ farout_status farout_queue_pin(struct opencl_queue *queue, struct budget *budget
         queue->pinned_memory = farout_cl.EnqueueMapBuffer(queue->commands, queue->pinned, CL_TRUE,
                                                           CL_MAP_READ | CL_MAP_WRITE, 0, bytes, 0,
                                                           NULL, NULL, &result);
-    if (memory)
-        *memory = queue->pinned_memory;
     return farout_opencl_status(queue->card, result, "allocating pinned memory", error);
 }
 

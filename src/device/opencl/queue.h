@@ -34,9 +34,9 @@ cl_mem farout_queue_buffer(struct opencl_queue *queue, size_t bytes);
 bool farout_queue_fits(const struct opencl_queue *measured, const struct opencl_card *card);
 farout_status farout_queue_check_fit(const struct opencl_queue *measured,
                                      const struct opencl_card *card, farout_error *error);
-/* Host memory that the device can copy while it computes. Once for each queue. */
+/* Sets `pinned_memory`, which the device can copy while it computes. Once for each queue. */
 farout_status farout_queue_pin(struct opencl_queue *queue, struct budget *budget, size_t bytes,
-                               char **memory, farout_error *error);
+                               farout_error *error);
 
 cl_kernel farout_queue_kernel(struct opencl_queue *queue, cl_program program, const char *name);
 

@@ -27,13 +27,13 @@ farout_status farout_opencl_upload_open(struct opencl_upload *upload,
     upload->lane_count = job->threads;
     FAROUT_TRY(farout_queue_open(&upload->queue, card, error));
     return farout_queue_pin(&upload->queue, job->budget, 2 * job->threads * upload->buffer_bytes,
-                            NULL, error);
+                            error);
 }
 
 void farout_opencl_upload_close(struct opencl_upload *upload)
 {
     farout_queue_close(&upload->queue);
-    for (size_t i = 0; i < 2 * upload->lane_count && !farout_drivers_inherited(); i++)
+    for (size_t i = 0; i < 2 * upload->lane_count; i++)
         if (upload->lanes[i / 2].copied[i % 2])
             farout_cl.ReleaseEvent(upload->lanes[i / 2].copied[i % 2]);
     free(upload->lanes);
