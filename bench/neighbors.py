@@ -5,10 +5,10 @@ with --device cuda against PyTorch."""
 import time
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from harness import Harness, Record, compare, make_parser
 from synthetic import Array
+from unfused import cdist
 from verify import require
 
 CPU_TABLES, GPU_TABLES = ["survey-200k", "fashion", "cover", "http"], ["survey-1m"]

@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from synthetic import Array
+from unfused import cdist
 
 CHUNK_ROWS = 8192
 REPORTED_SAMPLE = 6  # each from the top, from the bottom, and at random

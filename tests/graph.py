@@ -1,9 +1,9 @@
 """Neighbours by definition: SciPy's cdist in float64, with ties going to the lower row."""
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from reference import CHUNK, Reference
+from unfused import cdist
 
 
 class Graph(Reference):

@@ -5,7 +5,8 @@ from fractions import Fraction
 
 import numpy as np
 from scipy.spatial import cKDTree
-from scipy.spatial.distance import cdist
+
+from unfused import cdist
 
 SCORES = ("kth", "mean", "median", "sum")
 CHUNK = 256

@@ -5,9 +5,9 @@ from fractions import Fraction
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.spatial.distance import cdist
 
 from reference import Reference
+from unfused import cdist
 
 LANES = 8
 

@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from scipy.spatial.distance import cdist
 from sklearn.metrics import confusion_matrix
 from sklearn.neighbors import KNeighborsClassifier
+
+from unfused import cdist
 
 
 @pytest.fixture

@@ -4,9 +4,9 @@ import functools
 
 import numpy as np
 import pytest
-from scipy.spatial.distance import cdist
 
 import tables
+from unfused import cdist
 
 METRICS = ["euclidean", "manhattan", "chebyshev", "hamming", "minkowski:1.5", "minkowski:3"]
 ANGULAR = ["cosine", "correlation", "angle"]

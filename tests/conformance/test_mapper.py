@@ -6,8 +6,9 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from scipy.spatial.distance import cdist
 from sklearn.cluster import DBSCAN
+
+from unfused import cdist
 
 
 @pytest.fixture

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
-from scipy.spatial.distance import cdist
 
 from binding import Columns, FaroutError, Status
+from unfused import cdist
 
 METHODS = ["pairs", "signatures"]
 

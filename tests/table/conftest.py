@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
-from scipy.spatial.distance import cdist
+
+from unfused import cdist
 
 
 @dataclass
