@@ -25,7 +25,7 @@ if [ ! -d "$python/site" ]; then
     chmod +x "$python/farout"
     python3 -m pip install --quiet --target "$python/site" --only-binary :all: \
         --python-version "$version" --platform manylinux_2_28_aarch64 \
-        --platform manylinux2014_aarch64 hypothesis numpy pandas pytest scikit-learn scipy
+        --platform manylinux2014_aarch64 hypothesis numpy pandas pyarrow pytest scikit-learn scipy
 fi
 
 FAROUT_TEST_DEVICE=neon qemu-aarch64 "$build/test-engine-filters"

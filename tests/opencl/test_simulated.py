@@ -105,6 +105,15 @@ def test_distances_and_density(simulate, limits, tmp_path):
     assert "Oclgrind" in simulate.stats["device"]
 
 
+@pytest.mark.parametrize("method", ["pairs", "signatures"])
+def test_subspaces(simulate, method):
+    """On one thread, as Oclgrind cannot run two kernels at once."""
+    words = ["--epsilon", 0.9, "--tau", 2, "--method", method, "--threads", 1]
+    found, expected = simulate("subspaces", points(14, 4), *words, "--device-memory", "256K")
+    assert found == expected
+    assert simulate.stats["clusters"] > 1
+
+
 def test_without_float64_the_host_computes_matrices(simulate):
     found, expected = simulate("density", points(20), float64="no")
     assert found == expected
