@@ -102,9 +102,7 @@ BODY uint32_t visit_entry(const struct hasher *hasher, uint64_t signature)
     uint32_t entries = hasher->plan.entries, tag = (uint32_t)(signature >> 32) & 0xffffff;
     uint32_t index = (uint32_t)((uint64_t)(uint32_t)signature * entries >> 32);
     for (uint32_t probes = 0; probes < MOST_PROBES; probes++) {
-        /* After a lost race only the swap's own answer is sure to be fresh: a GPU may serve a plain
-         * read from a cache that no other thread's swap ever reaches. */
-        for (uint32_t entry = table[index]; entry == 0 || entry >> 8 == tag;) {
+        for (uint32_t entry = peek(&table[index]); entry == 0 || entry >> 8 == tag;) {
             uint32_t count = entry & MOST_COUNT;
             if (hasher->plan.confirming || count == MOST_COUNT)
                 return count;
@@ -174,7 +172,12 @@ BODY void hash_units(GLOBAL const uint32_t *ranks, GLOBAL const uint64_t *chunks
                      GLOBAL uint32_t *lane, uint32_t index)
 {
     struct hasher hasher;
-    hasher.plan = *(GLOBAL const struct hash_plan *)lane;
+    GLOBAL const struct hash_plan *plan = (GLOBAL const struct hash_plan *)lane;
+    struct hash_plan steady = {
+        plan->first, plan->end,     plan->run,   plan->key_mask, plan->shape,
+        {0, 0, 0}, /* other threads are changing the finds */
+        plan->table, plan->entries, plan->slice, plan->slices,   plan->confirming};
+    hasher.plan = steady;
     hasher.ranks = ranks_at(ranks, hasher.plan.shape);
     hasher.before = chunks;
     hasher.binomials = chunks + (size_t)hasher.plan.shape.rows * hasher.plan.shape.columns + 1;

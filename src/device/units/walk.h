@@ -396,7 +396,7 @@ BODY bool take_step(struct walker *walker)
 BODY bool take_pair(struct walker *walker)
 {
     GLOBAL struct walk_plan *plan = walker->plan;
-    if (plan->next_pair >= plan->pair_count)
+    if (peek(&plan->next_pair) >= plan->pair_count)
         return false;
     uint32_t index = fetch_add(&plan->next_pair, 1);
     if (index < plan->pair_count)

@@ -13,16 +13,19 @@
 #define count_bits popcount
 #define fetch_add atomic_add
 #define swap_if_equal atomic_cmpxchg
+#define peek(word) atomic_or(word, 0) /* at a word that other threads may be changing */
 #elif defined(__CUDACC__)
 #define GLOBAL
 #define BODY static inline __device__
 #define count_bits __popc
 #define fetch_add atomicAdd
 #define swap_if_equal atomicCAS
+#define peek(word) (*(volatile uint32_t *)(word))
 #else
 #define GLOBAL
 #define BODY static inline
 #define count_bits __builtin_popcount
+#define peek(word) (*(word))
 
 /* On the host a lane has one thread. */
 BODY uint32_t fetch_add(uint32_t *word, uint32_t amount)
@@ -110,7 +113,7 @@ struct finds {
 BODY GLOBAL uint32_t *start_find(GLOBAL uint32_t *lane, GLOBAL struct finds *finds,
                                  struct find find)
 {
-    if (finds->used > finds->room)
+    if (peek(&finds->used) > finds->room)
         return 0;
     uint32_t size = FIND_WORDS + find.width + find.fixed + find.loose;
     uint32_t offset = fetch_add(&finds->used, size);
