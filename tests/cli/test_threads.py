@@ -8,7 +8,7 @@ COMMANDS = [
     "detect long.npy",
     "detect long.npy --score mean --metric manhattan --explain",
     f"detect long.npy {TIGHT} --checkpoint saved",
-    f"detect long.npy {TIGHT} -k 1 --fraction 0.2 --scale robust",
+    f"detect long.npy {TIGHT} -k 1 --fraction 0.03 --scale robust",
     f"detect long.csv {TIGHT} --id name --where a>-2 --derive d=a-b --emit inliers",
     "detect long.csv --categorical kind --missing mean --scale zscore --report page.html",
     f"detect short.npy {TIGHT} --against long.npy --metric cosine",
