@@ -64,7 +64,10 @@ function(farout_add_program name)
 endfunction()
 
 file(GLOB sources CONFIGURE_DEPENDS cli/*.c)
-farout_add_program(farout-command ${sources})
+list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+add_library(farout-cli OBJECT ${sources})
+target_include_directories(farout-cli PRIVATE include src)
+farout_add_program(farout-command cli/main.c $<TARGET_OBJECTS:farout-cli>)
 set_target_properties(farout-command PROPERTIES OUTPUT_NAME farout)
 
 # The names that the installed package gives them.
@@ -72,6 +75,7 @@ add_library(farout::farout ALIAS farout-shared)
 add_library(farout::static ALIAS farout)
 add_executable(farout::command ALIAS farout-command)
 include(cmake/install.cmake)
+include(cli/mpi/program.cmake)
 
 if(FAROUT_EXTRAS)
   file(GLOB benchmarks CONFIGURE_DEPENDS bench/*.c)

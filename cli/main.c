@@ -1,14 +1,13 @@
 /* The farout command: picks a command, runs it, and turns its status into an exit status. */
 #include "arguments.h"
 #include "console.h"
+#include "failure.h"
 #include "help.h"
 #include "manual.h"
 #include "signals.h"
 
 #include <errno.h>
 #include <string.h>
-
-enum exit_status { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_GUARD = 3 };
 
 /* The first one's examples open the help. */
 static const struct command *const commands[] = {
@@ -71,7 +70,7 @@ int main(int count, char **words)
 {
     if (count < 2) {
         farout_help_overview(stderr, commands);
-        return EXIT_USAGE;
+        return farout_exit_status(FAROUT_ERROR_USAGE);
     }
     farout_error error = {""};
     const struct command *command = find_command(words[1]);
@@ -80,12 +79,7 @@ int main(int count, char **words)
     farout_signals_deliver();
     if (status == FAROUT_OK && fflush(stdout) != 0 && errno != EPIPE)
         status = FAROUT_FAIL_IO(&error, errno, "cannot write to standard output");
-    if (status == FAROUT_OK)
-        return EXIT_DONE;
-
-    farout_console_say(error.message);
-    if (status != FAROUT_ERROR_USAGE)
-        return status == FAROUT_ERROR_GUARD ? EXIT_GUARD : EXIT_FAILED;
-    fprintf(stderr, "See 'farout %s%s--help'.\n", command ? command->name : "", command ? " " : "");
-    return EXIT_USAGE;
+    if (status != FAROUT_OK)
+        farout_explain_failure(status, &error, "farout", command ? command->name : NULL);
+    return farout_exit_status(status);
 }

@@ -55,10 +55,10 @@ static inline void cluster_speak(struct cluster *cluster, bool speaks)
         cluster->speaks = speaks;
 }
 
-/* This rank's part of a GPU's memory. */
+/* This rank's part of a GPU's memory, less room for the driver's needs in each process. */
 static inline size_t cluster_gpu_part(const struct cluster *cluster, size_t bytes)
 {
-    return cluster && cluster->gpu_ranks > 1 ? bytes / cluster->gpu_ranks : bytes;
+    return cluster && cluster->gpu_ranks > 1 ? bytes / cluster->gpu_ranks / 16 * 15 : bytes;
 }
 
 /* Replaces each value by its reduction over the ranks. */

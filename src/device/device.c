@@ -4,6 +4,8 @@
 #include "device/dense.h"
 #include "metric/total.h"
 
+#include <string.h>
+
 /* About what starting and stopping a GPU takes; the work itself is then far quicker there. */
 #define GPU_OVERHEAD_SECONDS 1.0
 
@@ -46,6 +48,34 @@ void farout_devices(farout_device_fn *callback, void *context)
     }
 }
 
+/* The first device of a kind, and those after it of the same model: OpenCL lists CPUs too. */
+struct fleet {
+    char model[256];
+    size_t listed, count;
+};
+
+static void count_alike(void *context, const char *name, int usable, const char *description)
+{
+    (void)name, (void)usable;
+    struct fleet *fleet = context;
+    if (fleet->listed == 0)
+        snprintf(fleet->model, sizeof fleet->model, "%s", description);
+    fleet->count += fleet->count == fleet->listed++ && strcmp(fleet->model, description) == 0;
+}
+
+/* The ranks of a machine take its GPUs in turn, unless the options give a number. */
+static int choose_index(const farout_options *options, const struct back_end *gpu)
+{
+    struct cluster *cluster = options->cluster;
+    if (!cluster || !gpu->list || options->device_numbered)
+        return options->device_index;
+    struct fleet fleet = {0};
+    gpu->list(count_alike, &fleet);
+    size_t count = max_size(fleet.count, 1), index = cluster->local_rank % count;
+    cluster->gpu_ranks = divide_up(cluster->local_ranks - index, count);
+    return (int)index;
+}
+
 farout_status farout_device_choose(const farout_options *options, double cpu_seconds,
                                    device_opener_fn *open, void *context, farout_error *error)
 {
@@ -54,11 +84,12 @@ farout_status farout_device_choose(const farout_options *options, double cpu_sec
         return FAROUT_FAIL(error, FAROUT_ERROR_DEVICE, "cannot use %s:%d: %s", named->name,
                            options->device_index, named->absence);
     if (options->device != DEVICE_AUTO)
-        return open(context, options->device, options->device_index, error);
+        return open(context, options->device, choose_index(options, named), error);
     for (size_t kind = DEVICE_CUDA; kind < COUNT_OF(back_ends); kind++) {
         const struct back_end *gpu = &back_ends[kind];
         if (cpu_seconds > GPU_OVERHEAD_SECONDS && !gpu->absence &&
-            (!gpu->is_quick || gpu->is_quick()) && open(context, kind, 0, NULL) == FAROUT_OK)
+            (!gpu->is_quick || gpu->is_quick()) &&
+            open(context, kind, choose_index(options, gpu), NULL) == FAROUT_OK)
             return FAROUT_OK;
     }
     return open(context, DEVICE_CPU, 0, error);
@@ -97,7 +128,8 @@ farout_status farout_device_open(struct job *job, const struct table_shape *shap
         .mostly_queries = 8 * queries > (double)shape->rows,
         .type = shape->type};
     *device = NULL;
-    return farout_device_choose(job->options, search_cpu_seconds(shape, queries, job->threads),
+    size_t threads = job->threads * cluster_ranks(job->options->cluster);
+    return farout_device_choose(job->options, search_cpu_seconds(shape, queries, threads),
                                 open_device, &(struct opening){base, device}, error);
 }
 

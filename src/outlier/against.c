@@ -5,6 +5,8 @@
 
 #define LEAST_FIRST_BATCH ((size_t)256)
 
+enum { POOLED_ROWS = 1024 };
+
 struct contest {
     const struct question *question;
     struct scored_row threshold;
@@ -49,7 +51,7 @@ static farout_status rank_batch(void *context, const struct queries *finished, f
     return FAROUT_OK;
 }
 
-farout_status farout_search_against(const struct question *question, farout_error *error)
+static farout_status hold_contest(const struct question *question, farout_error *error)
 {
     struct contest contest = {question, question->goal.threshold, NULL};
     bool rises = question->keep < farout_table_shape(question->queries).rows;
@@ -66,5 +68,46 @@ farout_status farout_search_against(const struct question *question, farout_erro
         .first_batch = rises ? max_size(2 * (size_t)question->keep, LEAST_FIRST_BATCH) : 0};
     farout_status status = farout_nearest(&nearest, error);
     farout_keeper_free(contest.keeper);
+    return status;
+}
+
+/* ---- Several ranks ---- */
+
+static farout_status add_rows(void *ranking, const void *rows, size_t count, farout_error *error)
+{
+    for (size_t i = 0; i < count; i++)
+        FAROUT_TRY(farout_ranking_add(ranking, ((const struct scored_row *)rows)[i], error));
+    return FAROUT_OK;
+}
+
+static farout_status pool_rankings(struct cluster *cluster, struct ranking *own,
+                                   struct ranking *all, farout_error *error)
+{
+    FAROUT_TRY(farout_ranking_finish(own, error));
+    size_t total = (size_t)farout_ranking_count(own), most = total;
+    FAROUT_TRY(farout_cluster_size(cluster, REDUCE_MAX, &most, error));
+    for (size_t done = 0; done < most; done += POOLED_ROWS) {
+        struct scored_row rows[POOLED_ROWS];
+        size_t first = min_size(done, total), count = min_size(total - first, POOLED_ROWS);
+        FAROUT_TRY(farout_ranking_read(own, (int64_t)first, count, rows, error));
+        FAROUT_TRY(farout_cluster_gather(cluster, rows, count, sizeof *rows, add_rows, all, error));
+    }
+    return FAROUT_OK;
+}
+
+/* Each rank has the whole reference, so it can rank its share of the new rows by itself. */
+farout_status farout_search_against(const struct question *question, farout_error *error)
+{
+    const struct job *job = question->job;
+    if (!job->options->cluster)
+        return hold_contest(question, error);
+    struct question own = *question;
+    farout_status status = farout_ranking_new(
+        job, own.keep, farout_budget_available(job->budget) / 16, &own.ranking, error);
+    if (status == FAROUT_OK)
+        status = hold_contest(&own, error);
+    if (status == FAROUT_OK)
+        status = pool_rankings(job->options->cluster, own.ranking, question->ranking, error);
+    farout_ranking_free(own.ranking);
     return status;
 }

@@ -25,6 +25,8 @@ farout_status farout_candidates_open(struct candidates *candidates, const struct
                                       .capacity = max_size(min_size(fitting, most), LEAST_CAPACITY),
                                       .temp_dir = job->options->temp_dir,
                                       .file = -1};
+    FAROUT_TRY(
+        farout_cluster_size(job->options->cluster, REDUCE_MIN, &candidates->capacity, error));
     candidates->live.records =
         farout_allocate(job->budget, candidates->capacity, query_bytes(&candidates->live), error);
     if (!candidates->live.records)
@@ -106,6 +108,8 @@ struct queries farout_candidates_take_best(struct candidates *candidates, size_t
 {
     struct queries *live = &candidates->live;
     count = min_size(count, live->count);
+    if (count == 0)
+        return queries_slice(live, live->count, 0);
     struct scored_row last = farout_candidates_key(candidates, count - 1);
     /* Working backward keeps the taken ones in order, and so neighbours together. */
     for (size_t i = live->count; i-- > 0;)

@@ -35,7 +35,8 @@ void farout_queries_swap(const struct queries *queries, size_t a, size_t b);
 
 void farout_candidates_remove_first(struct candidates *candidates, size_t count);
 
-/* The key of the candidate that has `index` others before it in the order of outliers. */
+/* The key of the candidate that has `index` others before it in the order of outliers. It leaves
+ * those others at the start of `keys`. */
 struct scored_row farout_candidates_key(struct candidates *candidates, size_t index);
 
 /* Removes all but the `count` with the highest bounds. */

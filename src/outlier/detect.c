@@ -89,8 +89,9 @@ farout_status farout_detect_tables(struct job *job, struct tables tables, struct
         .keep = wanted + (wanted < rows), /* one more shows whether the cut is in a tie */
         .hint = isnan(options->threshold_hint) ? NULL : &options->threshold_hint,
         .stats = stats};
-    FAROUT_TRY(farout_ranking_new(job, question.keep, farout_budget_available(job->budget) / 16,
-                                  ranking, error));
+    size_t bytes = farout_budget_available(job->budget) / 16;
+    FAROUT_TRY(farout_cluster_size(options->cluster, REDUCE_MIN, &bytes, error));
+    FAROUT_TRY(farout_ranking_new(job, question.keep, bytes, ranking, error));
     question.ranking = *ranking;
     FAROUT_TRY(search(&question, error));
     FAROUT_TRY(farout_ranking_finish(*ranking, error));

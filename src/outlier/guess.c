@@ -20,7 +20,13 @@ static size_t cautious_rank(const struct search *search, double expected)
     return (size_t)(search->caution * (expected + 3 * sqrt(expected) + 3));
 }
 
-/* Leaves as the candidates the `winners` most promising of a sample of the suspects. */
+/* A rank's part of a sample of `count` items, where it has `own` of the `total`. */
+static size_t own_part(size_t count, size_t own, size_t total)
+{
+    return (size_t)((__uint128_t)count * own / max_size(total, 1));
+}
+
+/* Leaves as the candidates the `winners` most promising of the ranks' samples of their suspects. */
 static farout_status hold_tournament(struct search *search, const struct goal *goal, size_t sample,
                                      size_t winners, farout_error *error)
 {
@@ -37,17 +43,21 @@ static farout_status hold_tournament(struct search *search, const struct goal *g
     }
     FAROUT_TRY(device->ops->tighten(device, &candidates->live, goal,
                                     farout_search_glance(search, FINAL_GLANCE), error));
-    farout_candidates_keep_best(candidates, winners);
+    struct goal best = {.threshold = threshold_above(-INFINITY)};
+    FAROUT_TRY(farout_ring_key(&search->ring, candidates, winners, &best.threshold, error));
+    farout_candidates_drop(candidates, 0, &best);
     return FAROUT_OK;
 }
 
 /* Raises the threshold to that rank among the candidates, whose scores are exact, and ends them. */
-static void adopt_rank(struct candidates *candidates, size_t rank, struct goal *goal)
+static farout_status adopt_rank(struct search *search, size_t rank, struct goal *goal,
+                                farout_error *error)
 {
+    struct candidates *candidates = &search->candidates;
     farout_candidates_drop(candidates, 0, goal);
-    if (rank <= candidates->live.count)
-        goal->threshold = farout_candidates_key(candidates, rank - 1);
+    FAROUT_TRY(farout_ring_key(&search->ring, candidates, rank, &goal->threshold, error));
     candidates->live.count = 0;
+    return FAROUT_OK;
 }
 
 farout_status farout_guess_and_screen(struct search *search, struct goal *goal, double keep,
@@ -55,25 +65,29 @@ farout_status farout_guess_and_screen(struct search *search, struct goal *goal, 
 {
     struct device *device = search->device;
     struct candidates *candidates = &search->candidates;
-    /* A sampled row costs about as much as screening this many. */
-    size_t cost = 256 + 16 * goal->k, most = max_size(device->block_rows / cost, SMALL_SAMPLE);
     if (goal->threshold.score > -INFINITY)
         FAROUT_TRY(device->ops->screen(device, goal, error));
+    struct census census;
+    FAROUT_TRY(farout_search_census(search, &census, error));
+    /* A sampled row costs about as much as screening this many. */
+    size_t cost = 256 + 16 * goal->k, most = max_size(census.rows / cost, SMALL_SAMPLE);
 
     /* Every wanted row is still a suspect, so each screen makes the next sample richer. */
-    for (size_t before = SIZE_MAX; device->suspects < before / 2;) {
-        before = device->suspects;
-        double expected = before == device->block_rows ? EXPECTED_AT_FIRST : EXPECTED_LATER;
+    for (size_t before = SIZE_MAX; census.suspects < before / 2;) {
+        before = census.suspects;
+        double expected = before == census.rows ? EXPECTED_AT_FIRST : EXPECTED_LATER;
         size_t sample = (size_t)(expected * (double)before / keep);
         sample = min_size(clamp_size(sample, 1, most), before / 8);
         size_t rank = cautious_rank(search, keep * (double)sample / (double)max_size(before, 1));
         size_t winners = rank + rank / 2;
         if (2 * winners > sample || 2 * winners > candidates->capacity)
             break;
-        FAROUT_TRY(hold_tournament(search, goal, sample, winners, error));
-        FAROUT_TRY(device->ops->tighten(device, &candidates->live, goal, ALL_ROWS, error));
-        adopt_rank(candidates, rank, goal);
+        FAROUT_TRY(hold_tournament(search, goal, own_part(sample, device->suspects, before),
+                                   winners, error));
+        FAROUT_TRY(farout_ring_tighten(&search->ring, device, &candidates->live, goal, error));
+        FAROUT_TRY(adopt_rank(search, rank, goal, error));
         FAROUT_TRY(device->ops->screen(device, goal, error));
+        FAROUT_TRY(farout_search_census(search, &census, error));
     }
     return FAROUT_OK;
 }
@@ -84,22 +98,21 @@ static farout_status find_seeds(struct search *search, farout_error *error)
     const struct question *question = search->question;
     struct device *device = search->device;
     struct candidates *candidates = &search->candidates;
-    size_t positions = (size_t)question->shape.positions, blocks = farout_feed_blocks(search->feed);
+    size_t own = (size_t)question->shape.positions, positions = own;
+    FAROUT_TRY(farout_cluster_size(search->ring.cluster, REDUCE_SUM, &positions, error));
 
     /* The sample is a block of its own, made of runs from all over the table. */
-    struct span sample = {0, positions, min_size(positions / blocks, positions / 8)};
-    size_t rank;
-    for (;; sample.count /= 2) {
-        rank = cautious_rank(search,
-                             (double)question->keep * (double)sample.count / (double)positions);
-        if (rank > sample.count / 2)
+    size_t count = positions / max_size(farout_feed_blocks(search->feed), 8), rank;
+    for (;; count /= 2) {
+        rank = cautious_rank(search, (double)question->keep * (double)count / (double)positions);
+        if (rank > count / 2)
             return FAROUT_OK;
         if (SEEDS_PER_RANK * rank <= candidates->capacity / 2)
             break;
     }
+    struct span sample = {0, max_size(own, 1), max_size(own_part(count, own, positions), 1)};
     struct span block = farout_feed_block(search->feed, 0);
-    farout_monitor_phase(question->job->monitor, GUESSING, "rows",
-                         (int64_t)(positions + sample.count));
+    farout_monitor_phase(question->job->monitor, GUESSING, "rows", (int64_t)(own + sample.count));
     FAROUT_TRY(farout_feed_load(search->feed, sample, &block, error));
 
     /* The seeds are its own outliers. Their exact scores in the whole table give the guess. */
@@ -127,6 +140,5 @@ farout_status farout_guess_by_pass(struct search *search, farout_error *error)
         FAROUT_TRY(farout_feed_load(search->feed, block, &next, error));
         FAROUT_TRY(farout_search_meet(search, ALL_ROWS, error));
     }
-    adopt_rank(&search->candidates, at->rank, &search->goal);
-    return FAROUT_OK;
+    return adopt_rank(search, at->rank, &search->goal, error);
 }

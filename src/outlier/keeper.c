@@ -293,10 +293,17 @@ farout_status farout_keeper_meet(struct keeper *keeper, const struct course *cou
     struct bookmark *at = course->at;
     farout_keeper_slow_down(keeper);
     FAROUT_TRY(farout_keeper_pause(keeper, error));
-    while (at->met < course->queries->count) {
-        size_t count = farout_keeper_portion(keeper, course->queries->count - at->met);
-        struct queries some = queries_slice(course->queries, at->met, count);
-        FAROUT_TRY(device->ops->tighten(device, &some, course->goal, reach, error));
+    for (;;) {
+        size_t first = min_size(at->met, course->queries->count);
+        bool more = first < course->queries->count;
+        FAROUT_TRY(farout_cluster_any(course->ring ? course->ring->cluster : NULL, &more, error));
+        if (!more)
+            break;
+        size_t count = farout_keeper_portion(keeper, course->queries->count - first);
+        struct queries some = queries_slice(course->queries, first, count);
+        FAROUT_TRY(reach == ALL_ROWS
+                       ? farout_ring_tighten(course->ring, device, &some, course->goal, error)
+                       : device->ops->tighten(device, &some, course->goal, reach, error));
         at->met += count;
         FAROUT_TRY(farout_keeper_pause(keeper, error));
     }

@@ -11,7 +11,11 @@ static farout_status score_candidates(struct search *search, farout_error *error
     struct candidates *candidates = &search->candidates;
     size_t wave = max_size((size_t)question->keep / 4, LEAST_WAVE);
     size_t vacant = (size_t)(question->keep - farout_ranking_count(question->ranking));
-    if (candidates->live.count > max_size(vacant, wave))
+    size_t ranks = cluster_ranks(search->ring.cluster);
+    bool many, left;
+    FAROUT_TRY(farout_search_anywhere(
+        search, candidates->live.count > max_size(vacant, wave) / ranks, &many, error));
+    if (many)
         FAROUT_TRY(farout_search_meet(search, farout_search_glance(search, RANKING_GLANCE), error));
     search->at.met = SIZE_MAX;
 
@@ -20,15 +24,15 @@ static farout_status score_candidates(struct search *search, farout_error *error
         FAROUT_TRY(farout_keeper_pause(search->keeper, error));
         size_t before = candidates->live.count;
         farout_candidates_drop(candidates, 0, &search->goal);
-        if (candidates->live.count == 0) {
+        FAROUT_TRY(farout_search_anywhere(search, candidates->live.count > 0, &left, error));
+        if (!left) {
             farout_monitor_advance(question->job->monitor, (int64_t)before);
             search->at.met = 0;
             return FAROUT_OK;
         }
-        struct queries best =
-            farout_candidates_take_best(candidates, farout_keeper_portion(search->keeper, count));
-        FAROUT_TRY(
-            search->device->ops->tighten(search->device, &best, &search->goal, ALL_ROWS, error));
+        struct queries best = farout_candidates_take_best(
+            candidates, farout_keeper_portion(search->keeper, divide_up(count, ranks)));
+        FAROUT_TRY(farout_ring_tighten(&search->ring, search->device, &best, &search->goal, error));
         FAROUT_TRY(farout_search_rank(search, &best, error));
         farout_monitor_advance(question->job->monitor, (int64_t)(before - candidates->live.count));
     }
@@ -63,15 +67,21 @@ farout_status farout_search_resident(struct search *search, farout_error *error)
     question->stats->candidates += (int64_t)suspects;
     farout_monitor_phase(monitor, "scoring candidates", "rows", (int64_t)suspects);
     struct candidates *candidates = &search->candidates;
-    while (candidates->live.count + candidates->spilled > 0) { /* from a checkpoint */
-        FAROUT_TRY(farout_candidates_refill(candidates, &search->goal, error));
+    for (size_t first = 0;;) {
+        bool restored, more; /* the first are from a checkpoint */
+        FAROUT_TRY(farout_search_anywhere(search, candidates->live.count + candidates->spilled > 0,
+                                          &restored, error));
+        FAROUT_TRY(farout_search_anywhere(search, restored || first < suspects, &more, error));
+        if (!more)
+            return FAROUT_OK;
+        if (restored) {
+            FAROUT_TRY(farout_candidates_refill(candidates, &search->goal, error));
+        } else {
+            struct queries added;
+            FAROUT_TRY(farout_search_fetch(search, suspects, first, &added, error));
+            FAROUT_TRY(farout_keeper_take(search->keeper, 0, error));
+            first += added.count;
+        }
         FAROUT_TRY(score_candidates(search, error));
     }
-    struct queries added;
-    for (size_t first = 0; first < suspects; first += added.count) {
-        FAROUT_TRY(farout_search_fetch(search, suspects, first, &added, error));
-        FAROUT_TRY(farout_keeper_take(search->keeper, 0, error));
-        FAROUT_TRY(score_candidates(search, error));
-    }
-    return FAROUT_OK;
 }

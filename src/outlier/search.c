@@ -13,11 +13,30 @@ void farout_search_announce(const struct search *search, const char *phase, size
         farout_monitor_advance(monitor, (int64_t)farout_feed_block(search->feed, done).first);
 }
 
+farout_status farout_search_census(const struct search *search, struct census *census,
+                                   farout_error *error)
+{
+    int64_t sums[] = {(int64_t)search->device->block_rows, (int64_t)search->device->suspects};
+    FAROUT_TRY(
+        farout_cluster_reduce(search->ring.cluster, REDUCE_SUM, sums, COUNT_OF(sums), error));
+    *census = (struct census){(size_t)sums[0], (size_t)sums[1]};
+    return FAROUT_OK;
+}
+
+farout_status farout_search_anywhere(const struct search *search, bool condition, bool *holds,
+                                     farout_error *error)
+{
+    *holds = condition;
+    return farout_cluster_any(search->ring.cluster, holds, error);
+}
+
 farout_status farout_search_fetch(struct search *search, size_t sample, size_t first,
                                   struct queries *added, farout_error *error)
 {
     *added = farout_candidates_extend(&search->candidates, sample - first);
-    return search->device->ops->fetch(search->device, sample, first, added, error);
+    return added->count == 0
+               ? FAROUT_OK
+               : search->device->ops->fetch(search->device, sample, first, added, error);
 }
 
 size_t farout_search_glance(const struct search *search, double share)
@@ -32,7 +51,8 @@ static struct course course_of(struct search *search)
                            &search->goal,
                            &search->candidates.live,
                            search->candidates.capacity,
-                           &search->at};
+                           &search->at,
+                           &search->ring};
 }
 
 farout_status farout_search_meet(struct search *search, size_t reach, farout_error *error)
@@ -54,11 +74,30 @@ farout_status farout_search_enter(struct ranking *ranking, const struct queries 
     return FAROUT_OK;
 }
 
+static farout_status rank_rows(void *context, const void *rows, size_t count, farout_error *error)
+{
+    const struct search *search = context;
+    FAROUT_TRY(farout_keeper_note_ranked(search->keeper, rows, count, error));
+    for (size_t i = 0; i < count; i++)
+        FAROUT_TRY(farout_ranking_add(search->question->ranking,
+                                      ((const struct scored_row *)rows)[i], error));
+    return FAROUT_OK;
+}
+
 farout_status farout_search_rank(struct search *search, const struct queries *finished,
                                  farout_error *error)
 {
-    FAROUT_TRY(farout_keeper_rank(search->keeper, finished, error));
-    return farout_search_enter(search->question->ranking, finished, &search->goal, error);
+    struct scored_row *rows = search->candidates.keys;
+    size_t count = 0;
+    for (size_t i = 0; i < finished->count; i++) {
+        const struct query *query = query_at(finished, i);
+        if (goal_admits(&search->goal, query->score, query->row))
+            rows[count++] = (struct scored_row){query->score, query->row};
+    }
+    FAROUT_TRY(farout_cluster_gather(search->ring.cluster, rows, count, sizeof *rows, rank_rows,
+                                     search, error));
+    farout_ranking_raise(search->question->ranking, &search->goal.threshold);
+    return FAROUT_OK;
 }
 
 /* A guess is proved by finding enough rows that pass it. The last row to keep is wanted only in
@@ -111,6 +150,7 @@ static farout_status set_up_and_search(struct search *search, farout_error *erro
     FAROUT_TRY(farout_candidates_open(&search->candidates, job, shape->columns, k,
                                       min_size((size_t)shape->rows, MOST_CANDIDATES),
                                       farout_budget_available(job->budget) / 8, error));
+    FAROUT_TRY(farout_ring_open(&search->ring, job, &search->candidates, error));
     /* How many rows pass a given score is unknown; suppose that they are rare. */
     bool by_score = question->goal.threshold.score > -INFINITY;
     double queries = by_score ? (double)shape->rows / 1000 : (double)question->keep;
@@ -130,6 +170,7 @@ farout_status farout_search_default(const struct question *question, farout_erro
     farout_keeper_free(search.keeper);
     farout_feed_retire(search.feed, search.device, question->stats);
     question->stats->spilled_bytes += search.candidates.spilled_bytes;
+    farout_ring_close(&search.ring);
     farout_candidates_close(&search.candidates);
     return status;
 }

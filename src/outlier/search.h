@@ -5,6 +5,7 @@
 #include "outlier/candidates.h"
 #include "outlier/detect.h"
 #include "outlier/keeper.h"
+#include "outlier/ring.h"
 
 /* The question, and where its answer goes. */
 struct question {
@@ -40,12 +41,14 @@ farout_status farout_estimate(const struct question *question, double *threshold
 farout_status farout_search_enter(struct ranking *ranking, const struct queries *finished,
                                   struct goal *goal, farout_error *error);
 
-/* The default search's state. */
+/* The default search's state. In a cluster every rank runs the schedule on its share, in step with
+ * the others. Each has its own candidates, and all have the same goal and the same ranking. */
 struct search {
     const struct question *question;
     struct device *device;
     struct feed *feed;
     struct candidates candidates;
+    struct ring ring;
     struct goal goal; /* its threshold may be a guess */
     bool hinted;      /* and if so, the user's */
     double caution;   /* how many times more rows than usual a guess leaves above it */
@@ -68,6 +71,16 @@ farout_status farout_guess_by_pass(struct search *search, farout_error *error);
 /* Starts the progress of a lap, of which some blocks are done if the run was resumed. */
 void farout_search_announce(const struct search *search, const char *phase, size_t done);
 
+/* Of the current blocks of all the ranks. */
+struct census {
+    size_t rows, suspects;
+};
+farout_status farout_search_census(const struct search *search, struct census *census,
+                                   farout_error *error);
+/* Sets `*holds` to whether the condition holds on any rank. */
+farout_status farout_search_anywhere(const struct search *search, bool condition, bool *holds,
+                                     farout_error *error);
+
 /* Takes as many suspects as there is room for: members from `first` on of a sample of `sample`. */
 farout_status farout_search_fetch(struct search *search, size_t sample, size_t first,
                                   struct queries *added, farout_error *error);
@@ -76,7 +89,7 @@ farout_status farout_search_fetch(struct search *search, size_t sample, size_t f
 size_t farout_search_glance(const struct search *search, double share);
 /* Tightens the candidates from search->at.met on, and moves that past them. */
 farout_status farout_search_meet(struct search *search, size_t reach, farout_error *error);
-/* farout_search_enter for this search. */
+/* farout_search_enter for this search, with the queries of every rank. */
 farout_status farout_search_rank(struct search *search, const struct queries *finished,
                                  farout_error *error);
 

@@ -31,7 +31,11 @@ static farout_status admit_suspects(struct search *search, size_t due, farout_er
     FAROUT_TRY(device->ops->screen(device, &search->goal, error));
     search->question->stats->candidates += (int64_t)device->suspects;
     struct queries added;
-    for (size_t first = 0; first < device->suspects; first += added.count) {
+    for (size_t first = 0;; first += added.count) {
+        bool more;
+        FAROUT_TRY(farout_search_anywhere(search, first < device->suspects, &more, error));
+        if (!more)
+            return FAROUT_OK;
         size_t old = candidates->live.count;
         FAROUT_TRY(farout_search_fetch(search, device->suspects, first, &added, error));
         FAROUT_TRY(farout_keeper_take(search->keeper, old, error));
@@ -39,7 +43,6 @@ static farout_status admit_suspects(struct search *search, size_t due, farout_er
         FAROUT_TRY(tighten_from(search, old, error));
         FAROUT_TRY(farout_candidates_spill(candidates, candidates->capacity * 3 / 4, error));
     }
-    return FAROUT_OK;
 }
 
 /* Candidates are in order of arrival, so those that are due come first. */
@@ -70,8 +73,10 @@ static farout_status try_hint(struct search *search, bool *poor, farout_error *e
     struct span next = farout_feed_block(search->feed, 1);
     FAROUT_TRY(farout_feed_load(search->feed, farout_feed_block(search->feed, 0), &next, error));
     FAROUT_TRY(device->ops->screen(device, &search->goal, error));
-    *poor = POOR_SCREEN * device->suspects > device->block_rows &&
-            device->suspects * farout_feed_blocks(search->feed) >
+    struct census census;
+    FAROUT_TRY(farout_search_census(search, &census, error));
+    *poor = POOR_SCREEN * census.suspects > census.rows &&
+            census.suspects * farout_feed_blocks(search->feed) >
                 POOR_SURPLUS * (size_t)search->question->keep;
     return FAROUT_OK;
 }
@@ -92,6 +97,18 @@ static farout_status choose_threshold(struct search *search, bool *guessed, faro
     return FAROUT_OK;
 }
 
+/* The last step that any rank is known to need; before `step` if none is left. */
+static farout_status find_last_step(const struct search *search, size_t step, int64_t *last,
+                                    farout_error *error)
+{
+    const struct candidates *candidates = &search->candidates;
+    const struct queries *live = &candidates->live;
+    *last = step < farout_feed_blocks(search->feed) || candidates->spilled > 0 ? INT64_MAX
+            : live->count > 0 ? query_at(live, live->count - 1)->due
+                              : -1;
+    return farout_cluster_reduce(search->ring.cluster, REDUCE_MAX, last, 1, error);
+}
+
 farout_status farout_search_streamed(struct search *search, farout_error *error)
 {
     struct candidates *candidates = &search->candidates;
@@ -107,20 +124,20 @@ farout_status farout_search_streamed(struct search *search, farout_error *error)
     if (at->step % blocks > 0)
         announce_lap(search, at->step);
 
-    for (; at->step < blocks || candidates->live.count + candidates->spilled > 0;
-         at->step++, at->met = 0, loaded = false) {
+    for (;; at->step++, at->met = 0, loaded = false) {
         size_t step = at->step, due = step + blocks - 1, old = candidates->live.count;
         FAROUT_TRY(farout_keeper_pause(search->keeper, error));
-        if (step % blocks == 0 && !loaded)
-            announce_lap(search, step);
         if (step >= blocks) {
             FAROUT_TRY(farout_candidates_refill(candidates, &search->goal, error));
             set_due(candidates, old, due);
-            if (candidates->live.count == 0)
-                break;
         }
-        bool more = step < blocks || candidates->spilled > 0 ||
-                    query_at(&candidates->live, candidates->live.count - 1)->due > (int64_t)step;
+        int64_t last;
+        FAROUT_TRY(find_last_step(search, step, &last, error));
+        if (last < (int64_t)step)
+            return FAROUT_OK;
+        if (step % blocks == 0 && !loaded)
+            announce_lap(search, step);
+        bool more = last > (int64_t)step;
         struct span block = farout_feed_block(search->feed, (at->start + step) % blocks);
         struct span next = farout_feed_block(search->feed, (at->start + step + 1) % blocks);
         if (!loaded)
@@ -130,5 +147,4 @@ farout_status farout_search_streamed(struct search *search, farout_error *error)
             FAROUT_TRY(admit_suspects(search, due, error));
         FAROUT_TRY(retire(search, step, error));
     }
-    return FAROUT_OK;
 }

@@ -16,6 +16,8 @@ struct bookmark {
     size_t first, end;  /* for a second table: the positions that the queries are from */
 };
 
+struct ring;
+
 /* A schedule's own state. */
 struct course {
     struct device *device;
@@ -24,6 +26,7 @@ struct course {
     struct queries *queries;
     size_t capacity; /* of `queries` */
     struct bookmark *at;
+    struct ring *ring; /* NULL if the queries meet no other rank's blocks */
 };
 
 #endif

@@ -1,6 +1,8 @@
 /* Fills a device's slots from a pool of reading threads of its own. */
 #include "search/feed.h"
 
+#include "metric/euclidean.h"
+
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -35,8 +37,15 @@ static farout_status read_table(void *context, size_t first, const struct piece 
                                 farout_error *error)
 {
     const struct feed *feed = context;
-    FAROUT_TRY(farout_table_read(feed->table, piece->lane, (int64_t)first, piece->count,
-                                 piece->values, piece->rows, error));
+    struct table_shape shape = farout_table_shape(feed->table);
+    size_t count = (size_t)range_length(
+        overlap((struct range){0, shape.positions}, (int64_t)first, (int64_t)piece->count));
+    FAROUT_TRY(farout_table_read(feed->table, piece->lane, (int64_t)first, count, piece->values,
+                                 piece->rows, error));
+    for (size_t row_bytes = shape.columns * type_bytes(shape.type); count < piece->count; count++) {
+        memset((char *)piece->values + count * row_bytes, 0, row_bytes);
+        piece->rows[count] = NO_ROW;
+    }
     farout_monitor_advance(feed->device->job->monitor, (int64_t)piece->count);
     return FAROUT_OK;
 }
@@ -134,20 +143,24 @@ farout_status farout_feed_once(struct device *device, struct row_source source, 
     return device->ops->group(device, 0, count, error);
 }
 
-static farout_status reserve_blocks(struct feed *feed, farout_error *error)
+/* Ranks all have as many blocks. A share with too few rows for that is padded with NO_ROW. */
+static farout_status reserve_blocks(struct feed *feed, struct cluster *cluster, farout_error *error)
 {
     struct device *device = feed->device;
     size_t host_bytes = farout_budget_available(device->job->budget);
     feed->slots = device->ops->capacity(device, 1, host_bytes) >= feed->positions ? 1 : 2;
+    FAROUT_TRY(farout_cluster_size(cluster, REDUCE_MAX, &feed->slots, error));
     size_t capacity = device->ops->capacity(device, feed->slots, host_bytes);
     /* With no room at all, reserving fails, and says how much is missing. */
     feed->blocks = divide_up(feed->positions, max_size(capacity, 1));
+    FAROUT_TRY(farout_cluster_size(cluster, REDUCE_MAX, &feed->blocks, error));
+    feed->positions = max_size(feed->positions, feed->blocks);
     return device->ops->reserve(device, feed->slots, divide_up(feed->positions, feed->blocks),
                                 error);
 }
 
-farout_status farout_feed_new_from(struct row_source source, size_t positions,
-                                   struct device *device, struct feed **out, farout_error *error)
+static farout_status start_feed(struct row_source source, size_t positions, struct device *device,
+                                struct feed **out, farout_error *error)
 {
     struct feed *feed = *out = calloc(1, sizeof *feed);
     if (!feed)
@@ -155,20 +168,24 @@ farout_status farout_feed_new_from(struct row_source source, size_t positions,
     feed->source = source;
     feed->device = device;
     feed->positions = positions;
-    FAROUT_TRY(
-        farout_workers_new(device->job->threads, device->job->monitor, &feed->readers, error));
-    return reserve_blocks(feed, error);
+    return farout_workers_new(device->job->threads, device->job->monitor, &feed->readers, error);
+}
+
+farout_status farout_feed_new_from(struct row_source source, size_t positions,
+                                   struct device *device, struct feed **feed, farout_error *error)
+{
+    FAROUT_TRY(start_feed(source, positions, device, feed, error));
+    return reserve_blocks(*feed, NULL, error);
 }
 
 farout_status farout_feed_new(struct table *table, struct device *device, struct feed **feed,
                               farout_error *error)
 {
-    FAROUT_TRY(farout_feed_new_from((struct row_source){read_table, NULL},
-                                    (size_t)farout_table_shape(table).positions, device, feed,
-                                    error));
+    FAROUT_TRY(start_feed((struct row_source){read_table, NULL},
+                          (size_t)farout_table_shape(table).positions, device, feed, error));
     (*feed)->source.context = *feed;
     (*feed)->table = table;
-    return FAROUT_OK;
+    return reserve_blocks(*feed, farout_table_share(table).cluster, error);
 }
 
 void farout_feed_free(struct feed *feed)
@@ -194,7 +211,7 @@ struct span farout_feed_block(const struct feed *feed, size_t index)
 
 void farout_feed_retire(struct feed *feed, struct device *device, struct search_stats *stats)
 {
-    if (feed) {
+    if (feed && feed->positions > 0) {
         stats->passes += (double)feed->positions_read / (double)feed->positions;
         stats->blocks = (int64_t)feed->blocks;
     }

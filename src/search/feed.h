@@ -23,7 +23,7 @@ struct row_source {
 struct feed;
 
 /* Cuts the table into as few equal blocks as the device can hold, given what remains of the job's
- * budget, and reserves its slots. */
+ * budget, and reserves its slots. Collective if the table is a share. */
 farout_status farout_feed_new(struct table *table, struct device *device, struct feed **feed,
                               farout_error *error);
 /* The same for rows that are not a table's as they stand. The source reports its own progress. */

@@ -97,8 +97,8 @@ static farout_status fill_batch(struct sweep *sweep, farout_error *error)
 
 static farout_status mind(struct sweep *sweep, course_fn *step, farout_error *error)
 {
-    struct course course = {sweep->device, sweep->feed,     &sweep->goal,
-                            &sweep->batch, sweep->capacity, &sweep->at};
+    struct course course = {sweep->device,   sweep->feed, &sweep->goal, &sweep->batch,
+                            sweep->capacity, &sweep->at,  NULL};
     return step(sweep->nearest->context, &course, error);
 }
 

@@ -29,7 +29,8 @@ farout_status farout_tables_check(struct tables tables, int64_t k, farout_error 
     return FAROUT_OK;
 }
 
-/* The ceiling halves each time, so in the end a device says that it has too little. */
+/* The ceiling halves each time, so in the end a device says that it has too little. One rank
+ * cannot start again by itself. */
 static farout_status attempt_to_fit(const struct job *job, attempt_fn *attempt, void *context,
                                     farout_error *error)
 {
@@ -37,7 +38,7 @@ static farout_status attempt_to_fit(const struct job *job, attempt_fn *attempt, 
         size_t before = farout_budget_device_ceiling(job->budget);
         farout_status status = attempt(context, error);
         size_t after = farout_budget_device_ceiling(job->budget);
-        if (status != FAROUT_ERROR_DEVICE || after == before)
+        if (status != FAROUT_ERROR_DEVICE || after == before || job->options->cluster)
             return status;
         farout_monitor_notice(job->monitor,
                               "the GPU has too little memory free; trying again within %zu MiB",

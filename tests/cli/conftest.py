@@ -1,5 +1,7 @@
 """Each test of the command runs in an empty folder of its own."""
 
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -16,3 +18,39 @@ def steps():
     path = Path("steps.csv")
     path.write_text("x\n0\n1\n3\n10.5\n")
     return path
+
+
+class Mpirun:
+    """Runs farout-mpi: mpirun(3, "detect", path) gives the finished process."""
+
+    # For Open MPI, which otherwise refuses root and more ranks than cores, and is slow to start.
+    SETTINGS = (
+        ("OMPI_ALLOW_RUN_AS_ROOT", "1"),
+        ("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"),
+        ("OMPI_MCA_rmaps_base_oversubscribe", "1"),
+        ("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe"),
+        ("OMPI_MCA_mpi_yield_when_idle", "1"),
+        ("OMPI_MCA_odls_base_sigkill_timeout", "0"),
+        ("OMPI_MCA_pml", "ob1"),
+        ("OMPI_MCA_btl", "self,vader"),
+        ("OMPI_MCA_osc", "^ucx"),
+        ("HWLOC_COMPONENTS", "-opencl,-gl,-pci,-linuxio"),
+        ("ASAN_OPTIONS", "detect_leaks=0"),  # MPI's own
+    )
+
+    def __init__(self, farout):
+        self.program = farout.path.with_name("farout-mpi")
+        self.launch = type(farout)(shutil.which("mpirun"))
+
+    def __call__(self, ranks, *words, env=None, **options):
+        env = dict(self.SETTINGS) | (env or {})
+        options = {"stdin": subprocess.DEVNULL, "timeout": 120} | options
+        return self.launch("-n", ranks, self.program, *words, env=env, **options)
+
+
+@pytest.fixture
+def mpirun(farout):
+    runner = Mpirun(farout)
+    if not runner.program.exists() or not runner.launch.path:
+        pytest.skip("farout-mpi is built only where MPI is installed")
+    return runner

@@ -1,0 +1,129 @@
+/* farout-mpi: `farout detect` on every rank of an MPI job. The first rank writes the result. */
+#include "../arguments.h"
+#include "../console.h"
+#include "../failure.h"
+#include "../help.h"
+#include "../signals.h"
+#include "base/job.h"
+#include "report/detect.h"
+#include "report/writer.h"
+#include "transport.h"
+
+#include <string.h>
+
+#define PROGRAM "farout-mpi"
+
+static const struct command *const detect = &farout_detect_command;
+
+static bool wants_page(const struct request *request)
+{
+    const struct writer *writer;
+    farout_status status =
+        request->output_format
+            ? farout_writer_named(farout_detect_writers, request->output_format, &writer, NULL)
+            : farout_writer_for_path(farout_detect_writers, request->output, &writer, NULL);
+    return status == FAROUT_OK && writer_is_page(writer);
+}
+
+/* Each of these needs rows that another rank may have, or is a schedule for one machine. */
+static farout_status check_options(const struct request *request, farout_error *error)
+{
+    const farout_options *options = request->options;
+    const struct {
+        bool given;
+        const char *name;
+    } refusals[] = {{options->emit != EMIT_NONE, "--emit"},
+                    {options->explain, "--explain"},
+                    {request->report, "--report"},
+                    {wants_page(request), "the output format html"},
+                    {options->window, "--window"},
+                    {options->tuning.algorithm != ALGORITHM_DEFAULT, "--algorithm"},
+                    {options->tuning.estimator != ESTIMATOR_NONE, "--estimate"},
+                    {options->checkpoint && options->reference, "--checkpoint with --against"}};
+    for (size_t i = 0; i < COUNT_OF(refusals); i++)
+        if (refusals[i].given)
+            return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
+                               "%s does not work on several ranks; use one, or farout itself",
+                               refusals[i].name);
+    return FAROUT_OK;
+}
+
+static void show_own_notice(void *context, const char *text)
+{
+    const struct cluster *cluster = context;
+    if (cluster->speaks)
+        farout_console_say(text);
+}
+
+/* The ranks of a machine divide its defaults among them. */
+static void join(struct cluster *cluster, const struct request *request)
+{
+    farout_options *options = request->options;
+    options->cluster = cluster;
+    if (!options->memory)
+        options->memory = farout_default_memory() / cluster->local_ranks;
+    if (!options->threads)
+        options->threads = max_size(farout_default_threads() / farout_mpi_rivals(), 1);
+    if (!request->quiet)
+        farout_options_on_notice(options, show_own_notice, cluster);
+}
+
+static farout_status run_rank(struct cluster *cluster, struct request *request, farout_error *error)
+{
+    /* mpirun gives a rank a terminal wherever its own output goes. */
+    if (!request->output && !request->output_format)
+        request->output_format = "csv";
+    farout_signals_catch(request->options);
+    if (!request->quiet && cluster_rank(cluster) == 0)
+        farout_console_attach(request->options);
+    if (cluster) {
+        FAROUT_TRY(check_options(request, error));
+        join(cluster, request);
+    }
+    if (cluster_rank(cluster) == 0)
+        return detect->run(request, error);
+    farout_result *result;
+    farout_status status = farout_detect(request->input, request->options, &result, error);
+    farout_result_free(result);
+    return status;
+}
+
+static farout_status run(struct cluster *cluster, char **words, farout_error *error)
+{
+    const char *word = *words ? *words : "";
+    bool first = cluster_rank(cluster) == 0;
+    if (strcmp(word, "--version") == 0) {
+        if (first)
+            printf(PROGRAM " %s\n", farout_version());
+        return FAROUT_OK;
+    }
+    bool named = strcmp(word, detect->name) == 0;
+    if (!named && strcmp(word, "--help") != 0 && strcmp(word, "-h") != 0)
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
+                           PROGRAM " has one command, as in: mpirun -n 8 " PROGRAM " detect INPUT");
+    struct request request;
+    farout_status status = farout_request_parse(detect, words + named, &request, error);
+    if (status == FAROUT_OK && !request.help)
+        status = run_rank(cluster, &request, error);
+    else if (status == FAROUT_OK && first)
+        farout_help_command(stdout, detect);
+    farout_console_clear();
+    farout_request_free(&request);
+    return status;
+}
+
+int main(int count, char **words)
+{
+    struct cluster *cluster = farout_mpi_start(&count, &words);
+    farout_error error = {""};
+    farout_status status = run(cluster, words + 1, &error);
+    farout_signals_deliver();
+    if (status != FAROUT_OK && cluster && cluster->state != CLUSTER_FAILED)
+        farout_mpi_lose_patience(error.message, farout_exit_status(status));
+    status = farout_cluster_conclude(cluster, status, &error);
+    if (status != FAROUT_OK && cluster_rank(cluster) == 0)
+        farout_explain_failure(status, &error, PROGRAM, NULL);
+    fflush(stdout);
+    farout_mpi_end();
+    return farout_exit_status(status);
+}

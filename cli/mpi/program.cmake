@@ -1,0 +1,12 @@
+# farout-mpi, if there is an MPI to build it with. Nothing else depends on that.
+option(FAROUT_MPI "Build farout-mpi where MPI is found" ON)
+if(FAROUT_MPI AND NOT SKBUILD AND NOT CMAKE_CROSSCOMPILING)
+  find_package(MPI 3.0 QUIET COMPONENTS C)
+  if(MPI_C_FOUND)
+    farout_add_program(farout-mpi cli/mpi/main.c cli/mpi/transport.c $<TARGET_OBJECTS:farout-cli>)
+    target_link_libraries(farout-mpi PRIVATE MPI::MPI_C)
+    install(TARGETS farout-mpi)
+  else()
+    message(STATUS "No MPI was found, so farout-mpi is left out")
+  endif()
+endif()

@@ -1,0 +1,33 @@
+/* Lets a schedule treat the current blocks of all the ranks as one block. Rows stay where they are,
+ * and candidates go round the ranks. With one process, each of these is the plain operation. */
+#ifndef FAROUT_OUTLIER_RING_H
+#define FAROUT_OUTLIER_RING_H
+
+#include "device/device.h"
+#include "outlier/candidates.h"
+
+/* All zeros for one process. */
+struct ring {
+    struct cluster *cluster;
+    struct queries party, arriving; /* candidates of one rank that travel together */
+    size_t capacity;                /* of each of those */
+    struct scored_row *keys;        /* as many as there can be candidates */
+};
+
+/* The candidates must have the same capacity on every rank. Close it even if this fails. */
+farout_status farout_ring_open(struct ring *ring, const struct job *job,
+                               const struct candidates *candidates, farout_error *error);
+void farout_ring_close(struct ring *ring);
+
+/* Tightens each rank's queries against every rank's block. Collective. One that the goal stops
+ * admitting away from home gets a score of minus infinity. */
+farout_status farout_ring_tighten(struct ring *ring, struct device *device,
+                                  const struct queries *queries, const struct goal *goal,
+                                  farout_error *error);
+
+/* The key of the `count`-th best of all the ranks' candidates, where that is at most half of their
+ * capacity. Leaves `*key` as it is if there are fewer. Collective. */
+farout_status farout_ring_key(struct ring *ring, struct candidates *candidates, size_t count,
+                              struct scored_row *key, farout_error *error);
+
+#endif
