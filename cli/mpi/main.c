@@ -38,8 +38,7 @@ static farout_status check_options(const struct request *request, farout_error *
                     {wants_page(request), "the output format html"},
                     {options->window, "--window"},
                     {options->tuning.algorithm != ALGORITHM_DEFAULT, "--algorithm"},
-                    {options->tuning.estimator != ESTIMATOR_NONE, "--estimate"},
-                    {options->checkpoint && options->reference, "--checkpoint with --against"}};
+                    {options->tuning.estimator != ESTIMATOR_NONE, "--estimate"}};
     for (size_t i = 0; i < COUNT_OF(refusals); i++)
         if (refusals[i].given)
             return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
