@@ -9,6 +9,7 @@ import signal
 import struct
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -199,6 +200,37 @@ def test_scans_resume(farout, tmp_path, options):
         (folder / name).write_bytes(content)
     (folder / "farout-0.search").unlink()
     assert resume() < whole
+
+
+@pytest.mark.parametrize(
+    "words", ["gap.npy -n 60 --scale zscore --memory 500K", "new.npy --against plain.npy -n 9"]
+)
+def test_ranks_resume_from_one_save(farout, mpirun, tables, tmp_path, words):
+    words, folder = ["detect", *words.split(), "--threads", 1], tmp_path / "kept"
+    expected = farout(*words, cwd=tables).stdout
+    words += ["--checkpoint", folder]
+    paths, saves = [folder / f"farout-{rank}.search" for rank in (0, 1)], [{}, {}]
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(mpirun, 2, *words, env=OFTEN, cwd=tables)
+        while not running.done():
+            for content, seen in zip(map(read, paths), saves, strict=True):
+                if content and parse(content).stage != DONE:
+                    seen[parse(content).serial] = content
+            time.sleep(0.0002)
+    assert running.result().stdout == expected
+
+    # The kill fell between the ranks' renames.
+    serials = [s for s in saves[0] if s in saves[1] and s - 1 in saves[1]]
+    serial = serials[len(serials) * 2 // 3]
+    paths[0].write_bytes(saves[0][serial])
+    paths[1].write_bytes(saves[1][serial - 1])
+    if "--against" not in words:
+        assert "older than the other ranks'" in mpirun(2, *words, cwd=tables, status=1).stderr
+    (folder / "farout-1.search.new").write_bytes(saves[1][serial])
+    resumed = mpirun(2, *words, cwd=tables)
+    assert resumed.stdout == expected
+    assert "resuming" in resumed.stderr
+    assert "it has 2 ranks, and this run has 1 rank" in farout(*words, cwd=tables, status=1).stderr
 
 
 @pytest.fixture
