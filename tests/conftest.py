@@ -67,11 +67,17 @@ def shared_data():
 def pytest_configure(config):
     config.farout = Farout(command_path())  # for tests that are chosen by what it can do
     config.addinivalue_line("markers", "slow: runs only with --slow")
+    config.addinivalue_line("markers", "in_process: loads the library into Python")
 
 
 def pytest_addoption(parser):
     parser.addoption("--slice", type=int, default=1, metavar="N", help="run about one test in N")
     parser.addoption("--slow", action="store_true", help="also run the tests marked slow")
+
+
+def pytest_itemcollected(item):
+    if "library" in item.fixturenames:
+        item.add_marker("in_process")
 
 
 def pytest_collection_modifyitems(config, items):

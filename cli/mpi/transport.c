@@ -47,11 +47,12 @@ static void give_up(void)
     failure.message = NULL;
     if (is_claimed_below(world.ranks))
         return;
+    /* NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): a freed request needs no wait */
     for (size_t rank = 0; rank < world.ranks; rank++) {
         MPI_Request request;
         MPI_Isend(NULL, 0, MPI_BYTE, (int)rank, TAG_CLAIM, MPI_COMM_WORLD, &request);
         MPI_Request_free(&request);
-    } /* NOLINT(clang-analyzer-optin.mpi.MPI-Checker): a freed request needs no wait */
+    }
     for (double end = farout_clock() + CLAIM_SECONDS; farout_clock() < end; nap(LONGEST_NAP))
         if (is_claimed_below(world.rank))
             return;

@@ -56,7 +56,7 @@ farout_status farout_card_start(struct card *card, int index, const struct job *
 {
     struct cudaDeviceProp properties;
     const char *problem = inspect(index, &properties);
-    size_t unused = 0, total;
+    size_t unused = 0, total = 0;
     cudaError_t result;
     if (!problem && ((result = cudaSetDevice(index)) || (result = farout_cuda_check_code()) ||
                      (result = cudaMemGetInfo(&unused, &total))))
