@@ -4,13 +4,16 @@
 #include "base/file.h"
 #include "base/numbers.h"
 #include "neighbors/distances.h"
+#include "report/npy.h"
 #include "report/result.h"
+#include "report/text.h"
+#include "table/values.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
-enum { HEADER_BYTES = 128, PREFIX_BYTES = 10 };
+enum { HEADER_BYTES = 128 }; /* for any shape, once it is padded */
 
 /* A file, if there is a path, and otherwise an array. */
 struct target {
@@ -36,6 +39,20 @@ static farout_status put_in_file(void *context, size_t offset, const void *bytes
                              count, error);
 }
 
+static void describe(struct sink *sink, const void *context)
+{
+    const struct matrix *matrix = context;
+    size_t size = matrix->type == FAROUT_FLOAT32 ? sizeof(float) : sizeof(double);
+    sink_text(sink, HOST_IS_BIG_ENDIAN ? "{'descr': '>f" : "{'descr': '<f");
+    farout_put_integer(sink, (int64_t)size);
+    sink_text(sink, "', 'fortran_order': False, 'shape': (");
+    farout_put_integer(sink, (int64_t)(matrix->condensed ? matrix->bytes / size : matrix->height));
+    sink_text(sink, matrix->condensed ? "," : ", ");
+    if (!matrix->condensed)
+        farout_put_integer(sink, (int64_t)matrix->width);
+    sink_text(sink, "), }");
+}
+
 /* Claiming the space now shows a disk that is too small before the work, and keeps the file in one
  * piece although it is written out of order. */
 static farout_status start_file(const struct target *target, const struct matrix *matrix,
@@ -47,20 +64,10 @@ static farout_status start_file(const struct target *target, const struct matrix
         return FAROUT_FAIL_IO(error, errno, "cannot write %zu MiB to %s", divide_up(bytes, MIB),
                               target->path);
 
-    char shape[48], header[HEADER_BYTES] = "\x93NUMPY\x01\x00";
-    size_t size = matrix->type == FAROUT_FLOAT32 ? sizeof(float) : sizeof(double);
-    if (matrix->condensed)
-        snprintf(shape, sizeof shape, "%zu,", matrix->bytes / size);
-    else
-        snprintf(shape, sizeof shape, "%zu, %zu", matrix->height, matrix->width);
-    header[PREFIX_BYTES - 2] = HEADER_BYTES - PREFIX_BYTES;
-    size_t length =
-        PREFIX_BYTES +
-        (size_t)snprintf(header + PREFIX_BYTES, HEADER_BYTES - PREFIX_BYTES,
-                         "{'descr': '%cf%d', 'fortran_order': False, 'shape': (%s), }",
-                         __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '<' : '>', (int)size, shape);
-    memset(header + length, ' ', HEADER_BYTES - length);
-    header[HEADER_BYTES - 1] = '\n';
+    char header[HEADER_BYTES];
+    struct sink sink = {.memory = header};
+    farout_put_npy_header(&sink, describe, matrix);
+    farout_sink_drain(&sink);
     return farout_file_write(target->file, target->path, 0, header, HEADER_BYTES, error);
 }
 
@@ -120,14 +127,7 @@ farout_status farout_distances(const farout_input *input, const farout_options *
     FAROUT_TRY(farout_open_apart(input, farout_options_reference(options), path, &output, error));
     farout_status status =
         farout_distances_to(farout_output_stream(output), path, input, options, result, error);
-    if (status == FAROUT_OK)
-        status = farout_output_commit(output, error);
-    farout_output_close(output);
-    if (status != FAROUT_OK) {
-        farout_result_free(*result);
-        *result = NULL;
-    }
-    return status;
+    return farout_close_with_result(output, status, result, error);
 }
 
 farout_status farout_distances_array(const farout_input *input, const farout_options *options,

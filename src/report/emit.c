@@ -198,12 +198,5 @@ farout_status farout_emit(const farout_input *input, const farout_options *optio
     FAROUT_TRY(farout_open_apart(input, farout_options_reference(options), path, &output, error));
     target.stream = farout_output_stream(output);
     farout_status status = farout_emit_to(&target, input, options, result, error);
-    if (status == FAROUT_OK)
-        status = farout_output_commit(output, error);
-    farout_output_close(output);
-    if (status != FAROUT_OK) {
-        farout_result_free(*result);
-        *result = NULL;
-    }
-    return status;
+    return farout_close_with_result(output, status, result, error);
 }

@@ -96,14 +96,6 @@ static farout_status put_cell(struct npy_writer *writer, const struct emitted_co
     return FAROUT_OK;
 }
 
-static farout_status check(const struct npy_writer *writer, farout_error *error)
-{
-    if (writer->sink.failure)
-        return FAROUT_FAIL_IO(error, writer->sink.failure, "cannot write %s",
-                              writer->emission->target->name);
-    return FAROUT_OK;
-}
-
 static farout_status put_batch(void *context, const struct replayed *batch, farout_error *error)
 {
     struct npy_writer *writer = context;
@@ -120,7 +112,7 @@ static farout_status put_batch(void *context, const struct replayed *batch, faro
             sink_char(&writer->sink, (char)!isnan(picks.scores[i]));
         }
     }
-    return check(writer, error);
+    return farout_sink_check(&writer->sink, emission->target->name, error);
 }
 
 farout_status farout_emit_npy(struct emission *emission, farout_error *error)
@@ -134,5 +126,5 @@ farout_status farout_emit_npy(struct emission *emission, farout_error *error)
     farout_release(writer.room.bytes);
     FAROUT_TRY(status);
     farout_sink_drain(&writer.sink);
-    return check(&writer, error);
+    return farout_sink_check(&writer.sink, emission->target->name, error);
 }

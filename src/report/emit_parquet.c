@@ -1,17 +1,8 @@
 /* --emit as Parquet. Record batches of Parquet and Arrow pass through as they are, whatever their
  * types; the cells of any other input are made into such batches. */
-#include "base/numbers.h"
-#include "report/emission.h"
+#include "report/flat.h"
 #include "table/formats/arrow_host.h"
 #include "table/formats/module.h"
-
-/* One column of a batch that is being made. */
-struct built_column {
-    struct ArrowArray array;
-    const void *buffers[3];
-    struct buffer present, values;
-    struct pile text;
-};
 
 struct parquet_output {
     struct emission *emission;
@@ -24,9 +15,7 @@ struct parquet_output {
     struct stream *stream;
     struct arrow_origin *origin;
 
-    struct built_column *columns;
-    struct ArrowArray **children;
-    struct buffer room;
+    struct flat flat;
 };
 
 static farout_status load(const char *name, const struct arrow_module **module, farout_error *error)
@@ -82,10 +71,8 @@ static farout_status append(struct parquet_output *output, struct ArrowArray *ba
 
 static void close_part(struct parquet_output *output)
 {
-    if (output->origin) {
-        output->origin->stream.release(&output->origin->stream);
-        output->origin->close(output->origin);
-    }
+    if (output->origin)
+        farout_arrow_close(output->origin);
     farout_stream_close(output->stream);
     output->origin = NULL;
     output->stream = NULL;
@@ -101,14 +88,6 @@ static farout_status open_part(struct parquet_output *output, const struct part 
     FAROUT_TRY(farout_replay_open(replay, part, &output->stream, error));
     return farout_arrow_file_open(output->stream, &replay->quiet,
                                   strcmp(part->format, "parquet") == 0, &output->origin, error);
-}
-
-static farout_status check_stream(struct arrow_origin *origin, int code, farout_error *error)
-{
-    if (code == 0)
-        return FAROUT_OK;
-    const char *cause = origin->stream.get_last_error(&origin->stream);
-    return origin->fail(origin, cause ? cause : strerror(code), error);
 }
 
 static bool same_text(const char *a, const char *b)
@@ -146,7 +125,7 @@ static farout_status compare_schema(struct parquet_output *output, const struct 
     FAROUT_TRY(open_part(output, part, error));
     struct ArrowArrayStream *stream = &output->origin->stream;
     struct ArrowSchema own;
-    FAROUT_TRY(check_stream(output->origin, stream->get_schema(stream, &own), error));
+    FAROUT_TRY(farout_arrow_check(output->origin, stream->get_schema(stream, &own), error));
     if (!schema->release) {
         *schema = own;
         return FAROUT_OK;
@@ -192,9 +171,9 @@ static farout_status copy_part(struct parquet_output *output, const struct part 
     struct ArrowArrayStream *stream = &output->origin->stream;
     for (int64_t done = 0;;) {
         struct ArrowArray batch = {0};
-        FAROUT_TRY(check_stream(output->origin, stream->get_next(stream, &batch), error));
+        FAROUT_TRY(farout_arrow_check(output->origin, stream->get_next(stream, &batch), error));
         if (!batch.release)
-            return done == part->rows ? FAROUT_OK : farout_replay_changed(part, error);
+            return done == part->rows ? FAROUT_OK : refuse_change(part->name, error);
         const int64_t *rows;
         farout_status status = farout_replay_rows(&output->emission->replay, part, done,
                                                   (size_t)batch.length, &rows, error);
@@ -229,127 +208,22 @@ static farout_status pass_through(struct parquet_output *output, struct ArrowSch
     return FAROUT_OK;
 }
 
-/* ---- Batches made of cells. They own nothing, so releasing one only marks it. ---- */
-
-static void release_schema(struct ArrowSchema *schema)
-{
-    schema->release = NULL;
-}
-
-static void release_array(struct ArrowArray *array)
-{
-    array->release = NULL;
-}
-
-static farout_status create_flat(struct parquet_output *output, farout_error *error)
-{
-    static const char *const formats[] = {
-        [VALUE_BOOL] = "b",   [VALUE_INT8] = "c",    [VALUE_UINT8] = "C",   [VALUE_INT16] = "s",
-        [VALUE_UINT16] = "S", [VALUE_INT32] = "i",   [VALUE_UINT32] = "I",  [VALUE_INT64] = "l",
-        [VALUE_UINT64] = "L", [VALUE_FLOAT16] = "e", [VALUE_FLOAT32] = "f", [VALUE_FLOAT64] = "g",
-        [VALUE_TEXT] = "u"};
-    struct emission *emission = output->emission;
-    struct ArrowSchema *fields;
-    struct ArrowSchema schema = {
-        .format = "+s", .n_children = (int64_t)emission->width, .release = release_schema};
-    FAROUT_TRY(ARENA_TAKE(&emission->arena, fields, emission->width, error));
-    FAROUT_TRY(ARENA_TAKE(&emission->arena, schema.children, emission->width, error));
-    FAROUT_TRY(ARENA_TAKE(&emission->arena, output->children, emission->width, error));
-    FAROUT_TRY(ARENA_TAKE(&emission->arena, output->columns, emission->width, error));
-    for (size_t j = 0; j < emission->width; j++) {
-        fields[j] = (struct ArrowSchema){.format = formats[emission->columns[j].type],
-                                         .name = emission->columns[j].name,
-                                         .flags = ARROW_FLAG_NULLABLE,
-                                         .release = release_schema};
-        schema.children[j] = &fields[j];
-        output->children[j] = &output->columns[j].array;
-        output->columns[j].text.budget = emission->job->budget;
-    }
-    return create(output, &schema, error);
-}
-
-static void set_bit(char *bits, size_t index, bool value)
-{
-    bits[index / 8] = (char)((index % 8 ? bits[index / 8] : 0) | value << index % 8);
-}
-
-static void build_numbers(struct built_column *column, const struct cells *cells, size_t count,
-                          enum value_type type)
-{
-    size_t size = farout_value_size(type);
-    for (size_t i = 0; i < count; i++) {
-        char *value = column->values.bytes + i * size;
-        set_bit(column->present.bytes, i, farout_cell_convert(cells, i, type, value));
-        if (type == VALUE_BOOL) /* packed in place, behind the bytes */
-            set_bit(column->values.bytes, i, *value);
-    }
-}
-
-/* A file that declares no types has no other way to write a null than as an empty text. */
-static farout_status build_texts(struct parquet_output *output, struct built_column *column,
-                                 const struct replayed *batch, const struct cells *cells,
-                                 farout_error *error)
-{
-    int32_t *offsets = (int32_t *)column->values.bytes;
-    column->text.length = offsets[0] = 0;
-    for (size_t i = 0; i < batch->count; i++) {
-        struct text text;
-        FAROUT_TRY(farout_cell_utf8(cells, i, column->text.budget, &output->room, &text, error));
-        FAROUT_TRY(farout_pile_append(&column->text, text.bytes, text.length, error));
-        if (column->text.length > INT32_MAX)
-            return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s: a batch has over 2 GiB of text",
-                               batch->part->name);
-        offsets[i + 1] = (int32_t)column->text.length;
-        bool null = (cells->missing && cells->missing[i]) || (batch->guessed && text.length == 0);
-        set_bit(column->present.bytes, i, !null);
-    }
-    return FAROUT_OK;
-}
-
-static farout_status build_column(struct parquet_output *output, const struct replayed *batch,
-                                  size_t j, farout_error *error)
-{
-    const struct emitted_column *emitted = &output->emission->columns[j];
-    const struct cells *cells = &batch->cells[emitted->index];
-    struct built_column *column = &output->columns[j];
-    struct budget *budget = output->emission->job->budget;
-    bool text = emitted->type == VALUE_TEXT;
-    size_t size = text ? sizeof(int32_t) : farout_value_size(emitted->type);
-    FAROUT_TRY(farout_buffer_reserve(&column->present, budget, batch->count / 8 + 1, 0, error));
-    FAROUT_TRY(farout_buffer_reserve(&column->values, budget, (batch->count + 1) * size, 0, error));
-    if (text)
-        FAROUT_TRY(build_texts(output, column, batch, cells, error));
-    else
-        build_numbers(column, cells, batch->count, emitted->type);
-    column->buffers[0] = column->present.bytes;
-    column->buffers[1] = column->values.bytes;
-    column->buffers[2] = column->text.bytes;
-    column->array = (struct ArrowArray){.length = (int64_t)batch->count,
-                                        .null_count = -1,
-                                        .n_buffers = text ? 3 : 2,
-                                        .buffers = column->buffers,
-                                        .release = release_array};
-    return FAROUT_OK;
-}
+/* ---- Batches made of cells ---- */
 
 static farout_status put_batch(void *context, const struct replayed *batch, farout_error *error)
 {
     struct parquet_output *output = context;
-    for (size_t j = 0; j < output->emission->width; j++)
-        FAROUT_TRY(build_column(output, batch, j, error));
-    struct ArrowArray array = {.length = (int64_t)batch->count,
-                               .n_buffers = 1,
-                               .n_children = (int64_t)output->emission->width,
-                               .buffers = (const void *[]){NULL},
-                               .children = output->children,
-                               .release = release_array};
+    struct ArrowArray array;
+    FAROUT_TRY(farout_flat_batch(&output->flat, batch, &array, error));
     return append(output, &array, batch->rows, error);
 }
 
 static farout_status write_flat(struct parquet_output *output, farout_error *error)
 {
     FAROUT_TRY(farout_emission_survey(output->emission, error));
-    FAROUT_TRY(create_flat(output, error));
+    struct ArrowSchema schema;
+    FAROUT_TRY(farout_flat_start(&output->flat, output->emission, &schema, error));
+    FAROUT_TRY(create(output, &schema, error));
     return farout_emission_replay(output->emission, "writing rows", WANT_NUMBERS | WANT_TEXTS,
                                   put_batch, output, error);
 }
@@ -374,11 +248,6 @@ farout_status farout_emit_parquet(struct emission *emission, farout_error *error
     if (schema.release)
         schema.release(&schema);
     close_part(&output);
-    for (size_t j = 0; output.columns && j < emission->width; j++) {
-        farout_release(output.columns[j].present.bytes);
-        farout_release(output.columns[j].values.bytes);
-        farout_release(output.columns[j].text.bytes);
-    }
-    farout_release(output.room.bytes);
+    farout_flat_end(&output.flat);
     return status;
 }

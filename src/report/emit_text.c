@@ -148,14 +148,6 @@ static farout_status put_row(struct text_writer *writer, const struct cells *cel
     return FAROUT_OK;
 }
 
-static farout_status check(const struct text_writer *writer, farout_error *error)
-{
-    if (writer->sink.failure)
-        return FAROUT_FAIL_IO(error, writer->sink.failure, "cannot write %s",
-                              writer->emission->target->name);
-    return FAROUT_OK;
-}
-
 static farout_status put_batch(void *context, const struct replayed *batch, farout_error *error)
 {
     struct text_writer *writer = context;
@@ -164,7 +156,7 @@ static farout_status put_batch(void *context, const struct replayed *batch, faro
     for (size_t i = 0; i < batch->count; i++)
         if (picks.keep[i])
             FAROUT_TRY(put_row(writer, batch->cells, i, picks.scores[i], error));
-    return check(writer, error);
+    return farout_sink_check(&writer->sink, writer->emission->target->name, error);
 }
 
 /* A table with no names gets no header, unless columns are added to it. Bare numbers as names would
@@ -207,7 +199,7 @@ static farout_status put_table(struct text_writer *writer, farout_error *error)
     FAROUT_TRY(farout_emission_replay(writer->emission, "writing rows", WANT_TEXTS, put_batch,
                                       writer, error));
     farout_sink_drain(&writer->sink);
-    return check(writer, error);
+    return farout_sink_check(&writer->sink, writer->emission->target->name, error);
 }
 
 farout_status farout_emit_text(struct emission *emission, farout_error *error)

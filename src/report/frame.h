@@ -4,6 +4,8 @@
 
 #include "base/error.h"
 
+#include <string.h>
+
 enum field_type { FIELD_INTEGER, FIELD_REAL, FIELD_TEXT };
 
 struct field {
@@ -20,6 +22,11 @@ union datum {
         size_t length;
     };
 };
+
+static inline union datum text_datum(const char *text)
+{
+    return (union datum){.text = text, .length = strlen(text)};
+}
 
 /* As the `integer` of either type of number, it leaves a blank in the aligned table. */
 #define NO_NUMBER INT64_MAX

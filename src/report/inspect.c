@@ -165,11 +165,6 @@ static const char *show(double value, enum value_type type, char *text)
     return text;
 }
 
-static union datum text_datum(const char *text)
-{
-    return (union datum){.text = text, .length = strlen(text)};
-}
-
 static farout_status read_entry(void *context, int64_t row, union datum *data, farout_error *error)
 {
     (void)error;
@@ -242,8 +237,7 @@ static farout_status print(const struct table *table, FILE *stream, bool json, f
     else
         put_summary(&sink, table);
     farout_sink_flush(&sink);
-    if (sink.failure)
-        return FAROUT_FAIL_IO(error, sink.failure, "cannot write the description");
+    FAROUT_TRY(farout_sink_check(&sink, "the description", error));
     if (json)
         return FAROUT_OK;
 

@@ -45,7 +45,7 @@ static farout_status read_entries(const void *content, int64_t first, size_t cou
         node += node[span / 2].first <= (size_t)first ? span / 2 : 0;
     for (size_t entry = (size_t)first; entry < (size_t)first + count; entry++) {
         node += entry == node->first + node->count;
-        *data++ = (union datum){.text = node->name, .length = strlen(node->name)};
+        *data++ = text_datum(node->name);
         *data++ = (union datum){.integer = network->rows[entry]};
     }
     return FAROUT_OK;

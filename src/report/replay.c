@@ -32,11 +32,6 @@ void farout_replay_end(struct replay *replay)
     farout_by_row_free(replay->records);
 }
 
-farout_status farout_replay_changed(const struct part *part, farout_error *error)
-{
-    return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s changed while it was being read", part->name);
-}
-
 farout_status farout_replay_open(struct replay *replay, const struct part *part,
                                  struct stream **stream, farout_error *error)
 {
@@ -52,7 +47,7 @@ farout_status farout_replay_rows(struct replay *replay, const struct part *part,
 {
     struct job *job = replay->source->job;
     if (done + (int64_t)count > part->rows)
-        return farout_replay_changed(part, error);
+        return refuse_change(part->name, error);
     FAROUT_TRY(farout_monitor_check(job->monitor, error));
     FAROUT_TRY(farout_buffer_reserve(&replay->rows, job->budget, count * sizeof **rows, 0, error));
     FAROUT_TRY(farout_buffer_reserve(&replay->passes, job->budget, count, 0, error));
@@ -196,7 +191,7 @@ static farout_status open_reader(struct pass *pass, farout_error *error)
     FAROUT_TRY(farout_replay_open(replay, part, &pass->stream, error));
     FAROUT_TRY(farout_format_choose(pass->stream, replay->quiet.options, &format, error));
     if (format->name != part->format)
-        return farout_replay_changed(part, error);
+        return refuse_change(part->name, error);
     return format->open(pass->stream, &replay->quiet, &pass->reader, error);
 }
 
@@ -230,8 +225,7 @@ static farout_status replay_reader(struct pass *pass, farout_error *error)
         struct batch read;
         FAROUT_TRY(farout_next_batch(pass->reader, &read, error));
         if (read.rows == 0)
-            return done == batch->part->rows ? FAROUT_OK
-                                             : farout_replay_changed(batch->part, error);
+            return done == batch->part->rows ? FAROUT_OK : refuse_change(batch->part->name, error);
         for (size_t c = 0; c < pass->replay->source->file_columns; c++)
             pass->cells[c] = read.columns[pass->places[c]];
         batch->count = read.rows;

@@ -44,7 +44,4 @@ farout_status farout_replay_open(struct replay *replay, const struct part *part,
 farout_status farout_replay_rows(struct replay *replay, const struct part *part, int64_t done,
                                  size_t count, const int64_t **rows, farout_error *error);
 
-/* The error for a part that no longer has the rows that it had. */
-farout_status farout_replay_changed(const struct part *part, farout_error *error);
-
 #endif

@@ -85,9 +85,7 @@ static farout_status write_whole(const farout_result *result, const struct write
     struct sink sink = {.stream = destination->stream};
     FAROUT_TRY(writer->write(result, &sink, destination->monitor, error));
     farout_sink_flush(&sink);
-    if (sink.failure)
-        return FAROUT_FAIL_IO(error, sink.failure, "cannot write %s", destination->name);
-    return FAROUT_OK;
+    return farout_sink_check(&sink, destination->name, error);
 }
 
 farout_status farout_result_write(const farout_result *result, const struct writer *writer,
@@ -121,6 +119,19 @@ farout_status farout_open_apart(const farout_input *input, const farout_input *r
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
                            "%s is part of the input, and will not be overwritten", path);
     return farout_output_open(path, output, error);
+}
+
+farout_status farout_close_with_result(struct output *output, farout_status status,
+                                       farout_result **result, farout_error *error)
+{
+    if (status == FAROUT_OK)
+        status = farout_output_commit(output, error);
+    farout_output_close(output);
+    if (status != FAROUT_OK) {
+        farout_result_free(*result);
+        *result = NULL;
+    }
+    return status;
 }
 
 farout_status farout_result_save(const farout_result *result, const char *path, farout_error *error)

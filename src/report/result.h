@@ -105,4 +105,8 @@ farout_status farout_result_write(const farout_result *result, const struct writ
 farout_status farout_open_apart(const farout_input *input, const farout_input *reference,
                                 const char *path, struct output **output, farout_error *error);
 
+/* Ends a run that gave `status`: keeps both its file and its result, or neither. */
+farout_status farout_close_with_result(struct output *output, farout_status status,
+                                       farout_result **result, farout_error *error);
+
 #endif

@@ -34,6 +34,12 @@ void farout_sink_flush(struct sink *sink)
         sink->failure = errno ? errno : EIO;
 }
 
+farout_status farout_sink_check(const struct sink *sink, const char *name, farout_error *error)
+{
+    return sink->failure ? FAROUT_FAIL_IO(error, sink->failure, "cannot write %s", name)
+                         : FAROUT_OK;
+}
+
 void farout_sink_bytes(struct sink *sink, const void *bytes, size_t count)
 {
     for (size_t done = 0; done < count;) {

@@ -2,6 +2,8 @@
 #ifndef FAROUT_REPORT_SINK_H
 #define FAROUT_REPORT_SINK_H
 
+#include "base/error.h"
+
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -19,6 +21,8 @@ struct sink {
 void farout_sink_drain(struct sink *sink);
 /* Then flushes the stream too. */
 void farout_sink_flush(struct sink *sink);
+/* Fails if a write has. `name` is for the message. */
+farout_status farout_sink_check(const struct sink *sink, const char *name, farout_error *error);
 
 void farout_sink_bytes(struct sink *sink, const void *bytes, size_t count);
 /* The same for many bytes, which bypass the buffer. */

@@ -135,9 +135,7 @@ static farout_status write_rows(const struct layout *layout, struct writing *wri
     if (layout->end)
         layout->end(writing);
     farout_sink_flush(&writing->sink);
-    if (writing->sink.failure)
-        return FAROUT_FAIL_IO(error, writing->sink.failure, "cannot write %s", destination->name);
-    return FAROUT_OK;
+    return farout_sink_check(&writing->sink, destination->name, error);
 }
 
 farout_status farout_write_frame(const struct writer *writer, const struct frame *frame,

@@ -51,6 +51,18 @@ static inline double clipped(double value, double limit)
     return value > -limit ? value : -limit;
 }
 
+/* Scales and clips columns [first, end) of a row. */
+static inline void scale_row(double *restrict values, const struct scaling *scaling, size_t first,
+                             size_t end)
+{
+    if (scaling->kind != SCALE_NONE)
+        for (size_t j = first; j < end; j++)
+            values[j] = standardised(scaling, j, values[j]);
+    if (scaling->clip > 0)
+        for (size_t j = first; j < end; j++)
+            values[j] = clipped(values[j], scaling->clip);
+}
+
 /* Sees the rows that farout_table_read has gathered, before they are scaled, on the thread that
  * reads them. */
 struct tap {

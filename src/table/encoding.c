@@ -3,21 +3,12 @@
 #include "table/encoding.h"
 
 #include "base/numbers.h"
+#include "table/formats/utf8.h"
 #include "table/stream.h"
 
 #include <stdlib.h>
 
-enum { REPLACEMENT = 0xfffd, EXCERPT_BYTES = 40 };
-
-static size_t put_utf8(uint32_t code, char *out)
-{
-    static const unsigned char leads[] = {0, 0, 0xc0, 0xe0, 0xf0};
-    size_t length = 1 + (size_t)(code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    for (size_t i = length - 1; i > 0; i--, code >>= 6)
-        out[i] = (char)(0x80 | (code & 0x3f));
-    out[0] = (char)(leads[length] | code);
-    return length;
-}
+enum { EXCERPT_BYTES = 40 };
 
 static bool is_utf8(struct text text)
 {
@@ -56,7 +47,7 @@ size_t farout_text_to_utf8(struct text text, char *out)
     for (size_t i = 0; i < text.length; i++) {
         uint32_t code = (unsigned char)text.bytes[i];
         length +=
-            put_utf8(code >= 0x80 && code < 0xa0 ? from_0x80[code - 0x80] : code, out + length);
+            utf8_encode(code >= 0x80 && code < 0xa0 ? from_0x80[code - 0x80] : code, out + length);
     }
     return length;
 }
@@ -118,10 +109,8 @@ static farout_status convert_utf16(struct utf16 *state, struct stream *inner, fa
         if (code >> 10 == 0xd800 >> 10 && next >> 10 == 0xdc00 >> 10) {
             code = 0x10000 + ((code & 0x3ff) << 10 | (next & 0x3ff));
             used += 2;
-        } else if (code >= 0xd800 && code < 0xe000) {
-            code = REPLACEMENT;
         }
-        state->end += put_utf8(code, state->converted + state->end);
+        state->end += utf8_encode(code, state->converted + state->end);
     }
     farout_stream_skip(inner, used);
     return FAROUT_OK;

@@ -3,10 +3,6 @@
 
 #include "base/numbers.h"
 
-#ifndef FAROUT_LIBRARY_FORMATS
-const struct format *const farout_library_formats[] = {NULL};
-#endif
-
 /* The formats in the order in which they are tried; NULL past the last. */
 static const struct format *format_at(size_t index)
 {

@@ -39,10 +39,8 @@ static farout_status recall_trail(struct memo *memo, struct journal_extent exten
     while (view.left > 0) {
         char bytes[COPY_BYTES];
         size_t size = min_size(view.left, sizeof bytes);
-        int64_t offset;
         FAROUT_TRY(farout_saved_read(&view, bytes, size, error));
-        FAROUT_TRY(farout_scratch_reserve(memo->visitor->trail, size, &offset, error));
-        FAROUT_TRY(farout_scratch_write(memo->visitor->trail, offset, bytes, size, error));
+        FAROUT_TRY(farout_scratch_append(memo->visitor->trail, bytes, size, error));
     }
     return FAROUT_OK;
 }

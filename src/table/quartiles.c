@@ -213,8 +213,7 @@ static farout_status end_pass(void *context, size_t j, size_t worker, farout_err
     struct probe *probes = search->columns[j].probes;
     for (struct probe *probe = probes; probe < probes + RANKS; probe++) {
         if (probe->leader == probe && probe->tally->seen != probe->count)
-            return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s changed while it was being read",
-                               farout_table_name(search->table));
+            return refuse_change(farout_table_name(search->table), error);
         if (probe->leader == probe && collects(search, probe))
             qsort(probe->tally->bins, probe->count, sizeof *probe->tally->bins, compare_keys);
         if (probe->leader)

@@ -99,6 +99,14 @@ farout_status farout_scratch_write(struct scratch *scratch, int64_t offset, cons
     return FAROUT_OK;
 }
 
+farout_status farout_scratch_append(struct scratch *scratch, const void *buffer, size_t bytes,
+                                    farout_error *error)
+{
+    int64_t offset;
+    FAROUT_TRY(farout_scratch_reserve(scratch, bytes, &offset, error));
+    return farout_scratch_write(scratch, offset, buffer, bytes, error);
+}
+
 farout_status farout_scratch_read(const struct scratch *scratch, int64_t offset, void *buffer,
                                   size_t bytes, farout_error *error)
 {

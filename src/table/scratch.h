@@ -34,6 +34,10 @@ farout_status farout_scratch_write(struct scratch *scratch, int64_t offset, cons
                                    size_t bytes, farout_error *error);
 farout_status farout_scratch_read(const struct scratch *scratch, int64_t offset, void *buffer,
                                   size_t bytes, farout_error *error);
+/* Reserves room and writes it. */
+farout_status farout_scratch_append(struct scratch *scratch, const void *buffer, size_t bytes,
+                                    farout_error *error);
+
 /* Where the bytes are, if they lie together in memory; otherwise NULL. */
 char *farout_scratch_view(const struct scratch *scratch, int64_t offset, size_t bytes);
 

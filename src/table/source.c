@@ -39,14 +39,13 @@ static farout_status copy_matrix(struct source *source, struct part *part,
 {
     part->place = PLACE_SCRATCH;
     part->layout.offset = source->values.size;
-    for (int64_t progress = 0, offset;;) {
+    for (int64_t progress = 0;;) {
         const char *bytes;
         size_t got;
         FAROUT_TRY(farout_stream_peek(part->layout.stream, COPY_BYTES, &bytes, &got, error));
         if (got == 0)
             break;
-        FAROUT_TRY(farout_scratch_reserve(&source->values, got, &offset, error));
-        FAROUT_TRY(farout_scratch_write(&source->values, offset, bytes, got, error));
+        FAROUT_TRY(farout_scratch_append(&source->values, bytes, got, error));
         farout_stream_skip(part->layout.stream, got);
         farout_monitor_advance(source->job->monitor, farout_stream_file_bytes(watched) - progress);
         progress = farout_stream_file_bytes(watched);

@@ -23,7 +23,7 @@ enum role {
     ROLE_STORED_ID = 1 << 5,  /* as a prepared store has them */
     ROLE_STORED_CATEGORY = 1 << 6,
     ROLE_LABEL = 1 << 7,
-    ROLE_QUOTED = 1 << 12, /* see quotes.h */
+    ROLE_QUOTED = 1 << 8, /* see quotes.h */
     ROLES_UNUSED = ROLE_EXCLUDED | ROLE_ID | ROLE_LABEL | ROLE_ROW_LABELS
 };
 

@@ -11,7 +11,4 @@ find_library(ZSTD_LIBRARY zstd REQUIRED)
 target_include_directories(farout SYSTEM PRIVATE ${ZSTD_INCLUDE_DIR})
 target_link_libraries(farout PRIVATE ZLIB::ZLIB ${ZSTD_LIBRARY})
 
-include(${CMAKE_CURRENT_LIST_DIR}/formats/sources.cmake OPTIONAL RESULT_VARIABLE library_formats)
-if(library_formats)
-  target_compile_definitions(farout PRIVATE FAROUT_LIBRARY_FORMATS)
-endif()
+include(${CMAKE_CURRENT_LIST_DIR}/formats/sources.cmake)

@@ -148,8 +148,7 @@ static farout_status write_header(struct writer *writer)
 
 static farout_status changed(const struct writer *writer)
 {
-    return FAROUT_FAIL(writer->error, FAROUT_ERROR_DATA, "%s changed while it was being read",
-                       farout_table_name(writer->table));
+    return refuse_change(farout_table_name(writer->table), writer->error);
 }
 
 /* `position` is where the block's row `index` would go if the rows kept their order. */

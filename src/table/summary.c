@@ -164,9 +164,7 @@ static farout_status settle(void *context, size_t stretches, farout_error *error
         return FAROUT_OK;
     }
     size_t bytes = stretches * pass->width * sizeof *pass->stretches;
-    int64_t offset;
-    FAROUT_TRY(farout_scratch_reserve(pass->kept, bytes, &offset, error));
-    FAROUT_TRY(farout_scratch_write(pass->kept, offset, pass->stretches, bytes, error));
+    FAROUT_TRY(farout_scratch_append(pass->kept, pass->stretches, bytes, error));
     memset(pass->stretches, 0, bytes);
     return FAROUT_OK;
 }

@@ -38,11 +38,10 @@ static bool is_finite(struct target target, size_t count)
 
 static farout_status refuse_gap(struct table *table, int64_t position, farout_error *error)
 {
+    const char *name = farout_source_part(&table->source, position)->name;
     table->needs_revision = !table->scanned;
-    return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
-                       table->scanned ? "%s changed while it was being read"
-                                      : "%s has a missing value",
-                       farout_source_part(&table->source, position)->name);
+    return table->scanned ? refuse_change(name, error)
+                          : FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s has a missing value", name);
 }
 
 farout_status farout_table_gather(struct table *table, size_t lane, int64_t first, size_t count,
@@ -71,16 +70,6 @@ farout_status farout_table_gather(struct table *table, size_t lane, int64_t firs
 }
 
 /* ---- Reading ---- */
-
-static void scale(double *restrict values, const struct scaling *scaling, size_t first, size_t end)
-{
-    if (scaling->kind != SCALE_NONE)
-        for (size_t j = first; j < end; j++)
-            values[j] = standardised(scaling, j, values[j]);
-    if (scaling->clip > 0)
-        for (size_t j = first; j < end; j++)
-            values[j] = clipped(values[j], scaling->clip);
-}
 
 static farout_status refuse_overflow(const struct table *table, const double *values, int64_t row,
                                      farout_error *error)
@@ -124,7 +113,7 @@ static farout_status finish_rows(struct table *table, int64_t first, size_t coun
         }
         if (scaled) {
             double *gathered = (double *)row + whole.width - table->used_count;
-            scale(gathered, &table->scaling, table->categorical_count, table->used_count);
+            scale_row(gathered, &table->scaling, table->categorical_count, table->used_count);
             if (table->scaling.clip == 0 && !doubles_are_finite(gathered, table->used_count))
                 return refuse_overflow(table, gathered, rows[i], error);
         }

@@ -104,6 +104,12 @@ const char *farout_table_file(const struct table *table, int64_t row);
 /* For messages: the first file's name, or "the input". */
 const char *farout_table_name(const struct table *table);
 
+/* The error for an input that no longer holds what it held. */
+static inline farout_status refuse_change(const char *name, farout_error *error)
+{
+    return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s changed while it was being read", name);
+}
+
 /* Bytes of input read, and of temporary store written, to open and revise the table. */
 int64_t farout_table_prepared_bytes(const struct table *table);
 int64_t farout_table_spilled_bytes(const struct table *table);

@@ -110,12 +110,12 @@ static farout_status add_cause(struct annex *annex, struct finding *finding,
 {
     const struct table *table = finding->evidence->tables.reference;
     const char *name = cause ? table->source.columns[table->used[cause->column]].name : "";
-    FAROUT_TRY(add_text(annex, (union datum){.text = name, .length = strlen(name)}, error));
+    FAROUT_TRY(add_text(annex, text_datum(name), error));
     add_real(annex, cause ? cause->share : 0);
     add_real(annex, cause && !cause->categorical ? cause->values[0] : NAN);
     add_real(annex, cause ? cause->typical : NAN);
     for (size_t i = CAUSE_CATEGORY; i < annex->cause_width; i++) {
-        union datum text = {.text = "", .length = 0};
+        union datum text = text_datum("");
         if (cause && cause->categorical)
             FAROUT_TRY(farout_finding_category(
                 finding, cause, i == CAUSE_CATEGORY ? 0 : cause->unlike, &text, error));
@@ -147,8 +147,9 @@ farout_status farout_annex_add(struct annex *annex, struct finding *finding, far
     }
     if (annex->caption != NOT_QUOTED)
         FAROUT_TRY(add_id(annex, finding, 0, annex->caption, error));
-    FAROUT_TRY(shelf_add(&annex->texts, annex->text.bytes, annex->text_bytes, error));
-    return shelf_add(&annex->cells, annex->entry, annex->width * sizeof *annex->entry, error);
+    FAROUT_TRY(farout_scratch_append(&annex->texts, annex->text.bytes, annex->text_bytes, error));
+    return farout_scratch_append(&annex->cells, annex->entry, annex->width * sizeof *annex->entry,
+                                 error);
 }
 
 /* ---- Reading ---- */

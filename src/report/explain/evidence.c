@@ -40,7 +40,8 @@ static farout_status add_exhibit(struct inquiry *inquiry, int64_t *exhibit, faro
 {
     struct evidence *evidence = inquiry->evidence;
     *exhibit = evidence->exhibits.size;
-    return shelf_add(&evidence->exhibits, inquiry->values, evidence->width * sizeof(double), error);
+    return farout_scratch_append(&evidence->exhibits, inquiry->values,
+                                 evidence->width * sizeof(double), error);
 }
 
 /* ---- Batches ---- */
@@ -91,8 +92,7 @@ static farout_status look_up(struct inquiry *inquiry, struct place_of place, far
     FAROUT_TRY(farout_monitor_check(evidence->job->monitor, error));
     FAROUT_TRY(farout_table_gather(table, 0, place.position, 1, target, &row, error));
     if (row != place.row)
-        return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s changed while it was being read",
-                           farout_table_name(table));
+        return refuse_change(farout_table_name(table), error);
     FAROUT_TRY(add_exhibit(inquiry, &leads->exhibit, error));
     FAROUT_TRY(farout_evidence_read(evidence, leads->exhibit, inquiry->values,
                                     query_values(&inquiry->batch, place.index), error));
@@ -355,15 +355,9 @@ farout_status farout_evidence_leads(const struct evidence *evidence, size_t firs
  */
 static void clean(const struct table *table, const double *values, double *point)
 {
-    const struct scaling *scaling = &table->scaling;
     double *last = point + table->shape.columns - table->used_count;
     memcpy(last, values, table->used_count * sizeof *values);
-    for (size_t j = table->categorical_count; j < table->used_count; j++) {
-        if (scaling->kind != SCALE_NONE)
-            last[j] = standardised(scaling, j, last[j]);
-        if (scaling->clip > 0)
-            last[j] = clipped(last[j], scaling->clip);
-    }
+    scale_row(last, &table->scaling, table->categorical_count, table->used_count);
     if (table->categories)
         farout_categories_expand(table, point);
     const farout_options *options = table->job->options;

@@ -168,7 +168,7 @@ static size_t spell_key(double key, char *text, size_t size)
 {
     if (key == GAP_CATEGORY)
         return 0;
-    if (fabs(key) < 0x1p512)
+    if (fabs(key) < SMALLEST_HASHED_KEY)
         return farout_numbers_format((struct numbers){&key, 0, VALUE_FLOAT64, false}, 0, text);
     return (size_t)snprintf(text, size, "#%08" PRIx32, (uint32_t)double_bits(key));
 }

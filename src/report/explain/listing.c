@@ -21,11 +21,6 @@ struct listing {
     char share[8], numbers[2][DECIMAL_SIZE], neighbors[(NEIGHBORS_LISTED + 1) * DECIMAL_SIZE];
 };
 
-static union datum text_datum(const char *text)
-{
-    return (union datum){.text = text, .length = strlen(text)};
-}
-
 static union datum blank(enum field_type type)
 {
     return type == FIELD_TEXT ? text_datum("") : (union datum){.integer = NO_NUMBER};

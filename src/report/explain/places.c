@@ -172,8 +172,7 @@ farout_status farout_places_find(struct places *places, struct place_of *wanted,
     stats->passes++;
     FAROUT_TRY(scan(places, &places->store, wanted, count, error));
     if (!all_found(wanted, count))
-        return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s changed while it was being read",
-                           farout_table_name(places->table));
+        return refuse_change(farout_table_name(places->table), error);
     return FAROUT_OK;
 }
 

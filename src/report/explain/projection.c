@@ -10,8 +10,8 @@
 #include <math.h>
 
 enum { ROUNDS = 60 };
-#define MOST_WEIGHT                                                                                \
-    9 /* of one row in the variance, in average rows: a far row must not own an axis */
+/* Of one row in the variance, in average rows: a far row must not own an axis. */
+#define MOST_WEIGHT 9
 #define NEGLIGIBLE 1e-12 /* a share of the variance that may be only rounding */
 
 struct fitting {
@@ -44,8 +44,8 @@ static farout_status shelve_points(struct fitting *fitting, farout_error *error)
     for (size_t i = 0; i < evidence->sample_rows; i++) {
         FAROUT_TRY(farout_evidence_read(evidence, evidence->sample[i], fitting->values,
                                         fitting->point, error));
-        FAROUT_TRY(shelf_add(&fitting->points, fitting->point, projection->columns * sizeof(double),
-                             error));
+        FAROUT_TRY(farout_scratch_append(&fitting->points, fitting->point,
+                                         projection->columns * sizeof(double), error));
         add_multiple(projection->centre, 1 / (double)evidence->sample_rows, fitting->point,
                      projection->columns);
         for (size_t j = 0; j < projection->columns; j++)

@@ -10,14 +10,6 @@ static inline void shelf_start(struct scratch *shelf, struct job *job, size_t pa
     farout_scratch_start(shelf, job, farout_budget_available(job->budget) / parts);
 }
 
-static inline farout_status shelf_add(struct scratch *shelf, const void *bytes, size_t count,
-                                      farout_error *error)
-{
-    int64_t offset;
-    FAROUT_TRY(farout_scratch_reserve(shelf, count, &offset, error));
-    return farout_scratch_write(shelf, offset, bytes, count, error);
-}
-
 static inline int64_t shelf_spilled_bytes(const struct scratch *shelf)
 {
     size_t segments = shelf->segment_count;

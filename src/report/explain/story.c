@@ -257,7 +257,7 @@ static ssize_t shelve(void *context, const char *bytes, size_t count)
 {
     struct story *story = context;
     if (story->status == FAROUT_OK)
-        story->status = shelf_add(story->shelf, bytes, count, story->error);
+        story->status = farout_scratch_append(story->shelf, bytes, count, story->error);
     return (ssize_t)count;
 }
 

@@ -16,8 +16,8 @@ struct arrow_host {
 /* A request with no file yet. The host must outlive whatever is made from it. */
 struct arrow_request farout_arrow_request(struct arrow_host *host);
 
-/* The record batches of a Parquet or Arrow file, as they are (arrow_file.c). Release the origin's
- * stream and close it, before `stream`. */
+/* The record batches of a Parquet or Arrow file, as they are (arrow_file.c). Close the origin
+ * before `stream`. */
 farout_status farout_arrow_file_open(struct stream *stream, struct job *job, bool parquet,
                                      struct arrow_origin **origin, farout_error *error);
 

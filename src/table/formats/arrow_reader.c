@@ -211,8 +211,10 @@ static farout_status decode(struct arrow_reader *self, const struct arrow_field 
 
 /* ---- The stream ---- */
 
-static farout_status stream_failed(struct arrow_origin *origin, int code, farout_error *error)
+farout_status farout_arrow_check(struct arrow_origin *origin, int code, farout_error *error)
 {
+    if (code == 0)
+        return FAROUT_OK;
     const char *cause = origin->stream.get_last_error(&origin->stream);
     return origin->fail(origin, cause ? cause : strerror(code), error);
 }
@@ -233,9 +235,7 @@ static farout_status refill(struct arrow_reader *self, farout_error *error)
         release_array(self);
         FAROUT_TRY(farout_monitor_check(self->job->monitor, error));
         struct ArrowArray next = {0};
-        int code = stream->get_next(stream, &next);
-        if (code)
-            return stream_failed(self->origin, code, error);
+        FAROUT_TRY(farout_arrow_check(self->origin, stream->get_next(stream, &next), error));
         if (!next.release)
             break;
         self->array = next;
@@ -322,7 +322,7 @@ static farout_status start(struct reader *reader, const uint8_t *wanted, size_t 
     return narrow(self, error);
 }
 
-static void close_origin(struct arrow_origin *origin)
+void farout_arrow_close(struct arrow_origin *origin)
 {
     if (origin->stream.release)
         origin->stream.release(&origin->stream);
@@ -333,7 +333,7 @@ static void close_reader(struct reader *reader)
 {
     struct arrow_reader *self = (struct arrow_reader *)reader;
     release_array(self);
-    close_origin(self->origin);
+    farout_arrow_close(self->origin);
     farout_arena_clear(&self->texts);
     farout_schema_end(&self->schema);
     free(self);
@@ -359,9 +359,8 @@ static farout_status read_schema(struct arrow_reader *self, farout_error *error)
 {
     struct arrow_origin *origin = self->origin;
     struct ArrowSchema type;
-    int code = origin->stream.get_schema(&origin->stream, &type);
-    if (code)
-        return stream_failed(origin, code, error);
+    FAROUT_TRY(
+        farout_arrow_check(origin, origin->stream.get_schema(&origin->stream, &type), error));
     farout_status status = farout_arrow_field_parse(&type, &self->schema, &self->root, error);
     type.release(&type);
     FAROUT_TRY(status);
@@ -391,7 +390,7 @@ farout_status farout_arrow_open(struct arrow_origin *origin, struct job *job,
         .start = start, .read = read_batch, .close = close_reader};
     struct arrow_reader *self = malloc(sizeof *self);
     if (!self) {
-        close_origin(origin);
+        farout_arrow_close(origin);
         return FAROUT_FAIL_MEMORY(error);
     }
     *self = (struct arrow_reader){

@@ -20,6 +20,12 @@ struct arrow_origin {
     void (*close)(struct arrow_origin *origin);
 };
 
+/* Takes what a call on the origin's stream returned. */
+farout_status farout_arrow_check(struct arrow_origin *origin, int code, farout_error *error);
+
+/* Releases the stream, and closes the origin. */
+void farout_arrow_close(struct arrow_origin *origin);
+
 /* Follows the rules of a format's `open`. It owns `origin` from here on, even if it fails. */
 farout_status farout_arrow_open(struct arrow_origin *origin, struct job *job,
                                 struct reader **reader, farout_error *error);

@@ -95,16 +95,6 @@ bool farout_declared_parse(struct text text, enum value_type type, double *value
     return false;
 }
 
-static bool is_listed(const char *list, struct text text)
-{
-    while (list) {
-        struct text item = farout_list_next(&list);
-        if (item.length == text.length && memcmp(item.bytes, text.bytes, text.length) == 0)
-            return true;
-    }
-    return false;
-}
-
 farout_status farout_sheet_parse(struct sheet *sheet, size_t column, struct text text, int64_t line,
                                  farout_error *error)
 {
@@ -113,7 +103,7 @@ farout_status farout_sheet_parse(struct sheet *sheet, size_t column, struct text
     enum value_type type = sheet->columns[column].type;
     struct cells *cells = &sheet->cells[column];
     double value = NAN;
-    if (is_listed(sheet->na, text))
+    if (farout_list_has(sheet->na, text))
         text.length = 0;
     if ((is_numeric(type) || sheet->values[column]) && farout_declared_parse(text, type, &value)) {
         text.length = isnan(value) && isnan(farout_cell_infinity(text)) ? 0 : text.length;

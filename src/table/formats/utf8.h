@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Writes up to four bytes and returns how many. */
+/* Writes up to four bytes and returns how many. What is no character becomes U+FFFD. */
 static inline size_t utf8_encode(uint32_t code, char *out)
 {
     static const uint8_t leads[] = {0, 0, 0xc0, 0xe0, 0xf0};

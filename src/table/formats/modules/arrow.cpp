@@ -52,9 +52,7 @@ class IpcSource final : public Source
         mapping_ = std::make_shared<Mapping>(memory, size);
         *rows = -1;
 
-        auto options = arrow::ipc::IpcReadOptions::Defaults();
-        options.memory_pool = &pool_;
-        options.use_threads = false;
+        auto options = ipc_options<arrow::ipc::IpcReadOptions>(&pool_);
         ARROW_RETURN_NOT_OK(Start(request_.container, options));
         if (!request_.wanted)
             return Status::OK();

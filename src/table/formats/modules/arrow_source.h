@@ -97,6 +97,22 @@ inline arrow::Result<std::shared_ptr<arrow::io::ReadableFile>> borrow(int file,
     return arrow::io::ReadableFile::Open(fcntl(file, F_DUPFD_CLOEXEC, 0), pool);
 }
 
+/* For reading or writing Arrow IPC. */
+template <typename Options> Options ipc_options(arrow::MemoryPool *pool)
+{
+    Options options = Options::Defaults();
+    options.memory_pool = pool;
+    options.use_threads = false;
+    return options;
+}
+
+inline Status in_temporary_file(const Status &status)
+{
+    return status.ok()
+               ? status
+               : status.WithMessage("in a temporary file (see --temp-dir): ", status.message());
+}
+
 inline int64_t rows_per_batch(size_t batch_bytes, double bytes_per_row)
 {
     double rows = static_cast<double>(batch_bytes) / std::max(bytes_per_row, 8.0);

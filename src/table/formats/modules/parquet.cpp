@@ -167,9 +167,7 @@ class ParquetSource final : public Source
 
     Status Write(const Leaves &band, arrow::io::OutputStream *output)
     {
-        auto options = arrow::ipc::IpcWriteOptions::Defaults();
-        options.memory_pool = &pool_;
-        options.use_threads = false;
+        auto options = ipc_options<arrow::ipc::IpcWriteOptions>(&pool_);
         Batches batches;
         ARROW_RETURN_NOT_OK(Decode(band, &batches));
         ARROW_ASSIGN_OR_RAISE(auto writer,
@@ -179,16 +177,9 @@ class ParquetSource final : public Source
                 return Status::Cancelled("cancelled");
             ARROW_ASSIGN_OR_RAISE(Batch batch, batches->Next());
             if (!batch)
-                return InTemporaryFile(writer->Close());
-            ARROW_RETURN_NOT_OK(InTemporaryFile(writer->WriteRecordBatch(*batch)));
+                return in_temporary_file(writer->Close());
+            ARROW_RETURN_NOT_OK(in_temporary_file(writer->WriteRecordBatch(*batch)));
         }
-    }
-
-    static Status InTemporaryFile(const Status &status)
-    {
-        return status.ok()
-                   ? status
-                   : status.WithMessage("in a temporary file (see --temp-dir): ", status.message());
     }
 
     Status Stage(const std::vector<Leaves> &bands)
@@ -211,12 +202,10 @@ class ParquetSource final : public Source
             }
             return Status::OK();
         });
-        status &= InTemporaryFile(output->Close());
+        status &= in_temporary_file(output->Close());
         ARROW_RETURN_NOT_OK(status);
 
-        auto options = arrow::ipc::IpcReadOptions::Defaults();
-        options.memory_pool = &pool_;
-        options.use_threads = false;
+        auto options = ipc_options<arrow::ipc::IpcReadOptions>(&pool_);
         for (size_t i = 0; i < bands.size(); i++) {
             ARROW_ASSIGN_OR_RAISE(auto part, arrow::io::RandomAccessFile::GetStream(
                                                  input, ends[i], ends[i + 1] - ends[i]));

@@ -174,10 +174,7 @@ struct parquet_writer {
         held_bytes_ = 0;
         for (size_t c = 0; c < columns_.size() && !columns_[c].held.empty(); c++) {
             Status status = Shelve(c);
-            if (status.IsIOError())
-                return status.WithMessage("in a temporary file (see --temp-dir): ",
-                                          status.message());
-            ARROW_RETURN_NOT_OK(status);
+            ARROW_RETURN_NOT_OK(status.IsIOError() ? in_temporary_file(status) : status);
         }
         return Status::OK();
     }
@@ -254,9 +251,7 @@ struct parquet_writer {
     {
         if (!shelf_)
             ARROW_RETURN_NOT_OK(OpenShelf());
-        auto options = arrow::ipc::IpcWriteOptions::Defaults();
-        options.memory_pool = &pool_;
-        options.use_threads = false;
+        auto options = ipc_options<arrow::ipc::IpcWriteOptions>(&pool_);
         ARROW_ASSIGN_OR_RAISE(Column piece, arrow::Concatenate(columns_[c].held, &pool_));
         columns_[c].held.clear();
         auto schema = arrow::schema({schema_->field(static_cast<int>(c))});
@@ -270,9 +265,7 @@ struct parquet_writer {
 
     arrow::Result<Column> Gather(Waiting column)
     {
-        auto options = arrow::ipc::IpcReadOptions::Defaults();
-        options.memory_pool = &pool_;
-        options.use_threads = false;
+        auto options = ipc_options<arrow::ipc::IpcReadOptions>(&pool_);
         arrow::ArrayVector pieces;
         for (auto [offset, size] : column.shelved) {
             ARROW_ASSIGN_OR_RAISE(
