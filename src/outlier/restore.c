@@ -182,17 +182,19 @@ static farout_status restore(struct keeper *keeper, struct saved *saved, const s
         return FAROUT_OK;
     }
     bool recut = kept->blocks != now->blocks || kept->cuts != now->cuts ||
-                 (size_t)kept->live > keeper->course.capacity;
+                 (size_t)kept->live > keeper->course.capacity ||
+                 (size_t)kept->rank > keeper->course.capacity / 2; /* see farout_ring_key */
     FAROUT_TRY(farout_cluster_any(keeper->cluster, &recut, error));
     return (recut ? restore_recut : restore_in_place)(keeper, saved, kept, error);
 }
 
 static bool is_sound(const struct kept *kept, size_t records)
 {
+    size_t padded = max_size((size_t)kept->positions, (size_t)kept->blocks); /* as by the feed */
     return kept->stage > STAGE_FRESH && kept->stage <= STAGE_DONE &&
            (size_t)kept->live == records && (size_t)kept->met <= records &&
            (size_t)kept->start < (size_t)kept->blocks && (size_t)kept->first <= (size_t)kept->end &&
-           (size_t)kept->screened_count <= (size_t)kept->positions &&
+           (size_t)kept->screened_count <= padded &&
            (size_t)kept->journal.first <= (size_t)kept->journal.end;
 }
 

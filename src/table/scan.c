@@ -30,7 +30,7 @@ static farout_status scan_stretch(void *context, size_t item, size_t worker, far
     size_t end = min_size(start + STRETCH_ROWS, (size_t)scan->range.end);
     for (size_t first = start, count; first < end; first += count) {
         count = min_size(end - first, scan->block_rows);
-        struct block block = {stretch, worker, (int64_t)first, count, values, rows};
+        struct block block = {item, worker, (int64_t)first, count, values, rows};
         FAROUT_TRY(farout_monitor_check(table->job->monitor, error));
         FAROUT_TRY(farout_table_gather(table, worker, block.first, count, target, rows, error));
         FAROUT_TRY(scan->visitor->visit(scan->visitor->context, &block, error));

@@ -10,7 +10,8 @@
 enum { STRETCH_ROWS = 4096 };
 
 struct block {
-    size_t stretch, worker;
+    size_t place; /* of its stretch in the wave */
+    size_t worker;
     int64_t first;
     size_t count;
     const double *values; /* table->used_count for each row; a gap is not finite */

@@ -152,7 +152,7 @@ static farout_status visit(void *context, const struct block *block, farout_erro
     (void)error;
     const struct pass *pass = context;
     add_block(pass, block, pass->leaves + block->worker * pass->leaf_size,
-              pass->stretches + block->stretch % pass->wave * pass->width);
+              pass->stretches + block->place * pass->width);
     return FAROUT_OK;
 }
 

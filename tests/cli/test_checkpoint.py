@@ -202,6 +202,24 @@ def test_scans_resume(farout, tmp_path, options):
     assert resume() < whole
 
 
+def test_a_scan_resumes_with_more_threads(farout, tmp_path):
+    """One thread saves after every 16 stretches, and three take 48 at a time."""
+    np.save("long.npy", make_table(70 * 4096, 1))
+    words = ["long.npy", "--scale", "zscore", "--device", "cpu"]
+    folder = tmp_path / "kept"
+    for _ in range(5):  # a busy machine may miss them
+        shutil.rmtree(folder, ignore_errors=True)
+        seen = watch(farout, [*words, "--threads", 1], folder, "scan-" + "?" * 16)
+        early = [(n, c) for n, c in seen if struct.unpack_from("<q", c, HEADER)[0] in (16, 32, 64)]
+        if early:
+            break
+    name, content = early[0]
+    (folder / name).write_bytes(content)
+    (folder / "farout-0.search").unlink()
+    resumed = farout("detect", *words, "--threads", 3, "--checkpoint", folder)
+    assert resumed.stdout == folder.with_suffix(".csv").read_text()
+
+
 @pytest.mark.parametrize(
     "words", ["gap.npy -n 60 --scale zscore --memory 500K", "new.npy --against plain.npy -n 9"]
 )
@@ -231,6 +249,29 @@ def test_ranks_resume_from_one_save(farout, mpirun, tables, tmp_path, words):
     assert resumed.stdout == expected
     assert "resuming" in resumed.stderr
     assert "it has 2 ranks, and this run has 1 rank" in farout(*words, cwd=tables, status=1).stderr
+
+
+def test_a_rank_without_rows_resumes(farout, mpirun, tmp_path):
+    np.savetxt("t.csv", make_table(3000, 4), fmt="%d", delimiter=",")  # goes whole to one rank
+    words = ["detect", "t.csv", "-n", 5, "--memory", "256K", "--checkpoint", "kept"]
+    paths, late = [tmp_path / "kept" / f"farout-{rank}.search" for rank in (0, 1)], None
+    for _ in range(5):  # a busy machine may miss them
+        shutil.rmtree("kept", ignore_errors=True)
+        with ThreadPoolExecutor(1) as pool:
+            running = pool.submit(mpirun, 2, *words, env=OFTEN)
+            while not running.done():
+                pair = [read(path) for path in paths]
+                saves = [parse(content) for content in pair if content]
+                if len(saves) == 2 and saves[0].serial == saves[1].serial:
+                    late = pair if saves[0].screened_count > 0 else late
+                time.sleep(0.0002)
+        if late:
+            break
+    for path, content in zip(paths, late, strict=True):
+        path.write_bytes(content)
+    resumed = mpirun(2, *words)
+    assert resumed.stdout == running.result().stdout == farout(*words[:-2]).stdout
+    assert "resuming" in resumed.stderr
 
 
 @pytest.fixture
