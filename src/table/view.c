@@ -67,7 +67,7 @@ farout_status farout_view_read(struct view *view, size_t lane, int64_t first, si
         view->rows[i] = view->source->origin + first + (int64_t)i;
     if (!part->records)
         return FAROUT_OK;
-    FAROUT_TRY(
-        farout_store_check_records(view->source, view->values, first, count, view->rows, error));
+    FAROUT_TRY(farout_store_check_records(view->source, view->values, first - part->first, count,
+                                          view->rows, error));
     return farout_view_read_ids(view, count, error);
 }
