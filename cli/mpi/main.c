@@ -5,8 +5,7 @@
 #include "../help.h"
 #include "../signals.h"
 #include "base/job.h"
-#include "report/detect.h"
-#include "report/writer.h"
+#include "outlier/detect.h"
 #include "transport.h"
 
 #include <string.h>
@@ -14,38 +13,6 @@
 #define PROGRAM "farout-mpi"
 
 static const struct command *const detect = &farout_detect_command;
-
-static bool wants_page(const struct request *request)
-{
-    const struct writer *writer;
-    farout_status status =
-        request->output_format
-            ? farout_writer_named(farout_detect_writers, request->output_format, &writer, NULL)
-            : farout_writer_for_path(farout_detect_writers, request->output, &writer, NULL);
-    return status == FAROUT_OK && writer_is_page(writer);
-}
-
-/* Each of these needs rows that another rank may have, or is a schedule for one machine. */
-static farout_status check_options(const struct request *request, farout_error *error)
-{
-    const farout_options *options = request->options;
-    const struct {
-        bool given;
-        const char *name;
-    } refusals[] = {{options->emit != EMIT_NONE, "--emit"},
-                    {options->explain, "--explain"},
-                    {request->report, "--report"},
-                    {wants_page(request), "the output format html"},
-                    {options->window, "--window"},
-                    {options->tuning.algorithm != ALGORITHM_DEFAULT, "--algorithm"},
-                    {options->tuning.estimator != ESTIMATOR_NONE, "--estimate"}};
-    for (size_t i = 0; i < COUNT_OF(refusals); i++)
-        if (refusals[i].given)
-            return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
-                               "%s does not work on several ranks; use one, or farout itself",
-                               refusals[i].name);
-    return FAROUT_OK;
-}
 
 static void show_own_notice(void *context, const char *text)
 {
@@ -67,6 +34,19 @@ static void join(struct cluster *cluster, const struct request *request)
         farout_options_on_notice(options, show_own_notice, cluster);
 }
 
+static farout_status run_alone(const struct cluster *cluster, struct request *request,
+                               const char *option, farout_error *error)
+{
+    if (cluster->rank > 0)
+        return FAROUT_OK;
+    char notice[128];
+    snprintf(notice, sizeof notice, "%s is not shared among ranks: the first does all the work",
+             option);
+    if (!request->quiet)
+        farout_console_say(notice);
+    return detect->run(request, error);
+}
+
 static farout_status run_rank(struct cluster *cluster, struct request *request, farout_error *error)
 {
     /* mpirun gives a rank a terminal wherever its own output goes. */
@@ -75,10 +55,11 @@ static farout_status run_rank(struct cluster *cluster, struct request *request, 
     farout_signals_catch(request->options);
     if (!request->quiet && cluster_rank(cluster) == 0)
         farout_console_attach(request->options);
-    if (cluster) {
-        FAROUT_TRY(check_options(request, error));
+    const char *schedule = farout_other_schedule(request->options);
+    if (cluster && schedule)
+        return run_alone(cluster, request, schedule, error);
+    if (cluster)
         join(cluster, request);
-    }
     if (cluster_rank(cluster) == 0)
         return detect->run(request, error);
     farout_result *result;

@@ -93,6 +93,11 @@ farout_status farout_cluster_conclude(struct cluster *cluster, farout_status sta
 
 /* ---- Collectives ---- */
 
+farout_status farout_cluster_wait(struct cluster *cluster, farout_error *error)
+{
+    return cluster ? meet(cluster, error) : FAROUT_OK;
+}
+
 farout_status farout_cluster_reduce(struct cluster *cluster, enum reduction reduction,
                                     int64_t *values, size_t count, farout_error *error)
 {
@@ -123,8 +128,7 @@ farout_status farout_cluster_any(struct cluster *cluster, bool *flag, farout_err
 farout_status farout_cluster_place(struct cluster *cluster, int64_t own, int64_t *before,
                                    int64_t *total, farout_error *error)
 {
-    if (cluster)
-        FAROUT_TRY(meet(cluster, error));
+    FAROUT_TRY(farout_cluster_wait(cluster, error));
     *before = *total = 0;
     for (size_t root = 0; root < cluster_ranks(cluster); root++) {
         int64_t value = own;

@@ -61,6 +61,9 @@ static inline size_t cluster_gpu_part(const struct cluster *cluster, size_t byte
     return cluster && cluster->gpu_ranks > 1 ? bytes / cluster->gpu_ranks / 16 * 15 : bytes;
 }
 
+/* Returns once every rank has called it. */
+farout_status farout_cluster_wait(struct cluster *cluster, farout_error *error);
+
 /* Replaces each value by its reduction over the ranks. */
 farout_status farout_cluster_reduce(struct cluster *cluster, enum reduction reduction,
                                     int64_t *values, size_t count, farout_error *error);

@@ -46,6 +46,14 @@ static farout_status remark(const struct question *question, int64_t wanted, far
     return farout_duplicates_remark(question->job, question->table, question->goal.k, error);
 }
 
+const char *farout_other_schedule(const farout_options *options)
+{
+    return options->window                                  ? "--window"
+           : options->tuning.algorithm != ALGORITHM_DEFAULT ? "--algorithm"
+           : options->tuning.estimator != ESTIMATOR_NONE    ? "--estimate"
+                                                            : NULL;
+}
+
 /* To the default search, an estimate is a hint. */
 static farout_status search_by_default(struct question question, farout_error *error)
 {

@@ -14,10 +14,7 @@ enum { LEAST_PORTION = 16, PORTION_GROWTH = 8, LONG_WAIT_INTERVALS = 6 };
 
 farout_status farout_keeper_check(const farout_options *options, farout_error *error)
 {
-    const char *clash = options->window                                  ? "--window"
-                        : options->tuning.algorithm != ALGORITHM_DEFAULT ? "--algorithm"
-                        : options->tuning.estimator != ESTIMATOR_NONE    ? "--estimate"
-                                                                         : NULL;
+    const char *clash = farout_other_schedule(options);
     if (options->checkpoint && clash)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "--checkpoint does not combine with %s",
                            clash);

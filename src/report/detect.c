@@ -42,10 +42,27 @@ static farout_status answer(struct job *job, struct tables tables, void **conten
         return FAROUT_FAIL_MEMORY(error);
     struct places *places = NULL;
     farout_status status = FAROUT_OK;
-    if (farout_wants_explanation(job->options))
+    if (farout_wants_explanation(job->options) && !job->options->cluster)
         status = farout_places_new(tables.queries, &places, error);
     if (status == FAROUT_OK)
         status = search(outliers, job, tables, places, stats, error);
+    farout_places_free(places);
+    return status;
+}
+
+static farout_status complete(struct job *job, struct tables tables, void *content,
+                              struct search_stats *stats, farout_error *error)
+{
+    struct outliers *outliers = content;
+    if (!farout_wants_explanation(job->options))
+        return FAROUT_OK;
+    farout_explanation_end(&outliers->explanation); /* of an attempt that failed */
+    outliers->explanation = (struct explanation){0};
+    struct places *places;
+    farout_status status = farout_places_new(tables.queries, &places, error);
+    if (status == FAROUT_OK)
+        status = farout_explain(&outliers->explanation, job, tables, outliers->ranking, places,
+                                stats, error);
     farout_places_free(places);
     return status;
 }
@@ -120,6 +137,8 @@ static const struct result_kind kind = {
     .width = COUNT_OF(fields),
     .answer = answer,
     .free = free_outliers,
+    .needs_whole = farout_wants_explanation,
+    .complete = complete,
     .count = count_outliers,
     .read = read_outliers,
     .describe = describe,

@@ -28,6 +28,11 @@ struct result_kind {
     farout_status (*answer)(struct job *job, struct tables tables, void **content,
                             struct search_stats *stats, farout_error *error);
     void (*free)(void *content); /* never given NULL */
+    /* For a kind that runs on several ranks: whether `answer` then leaves undone something that
+     * needs every row, and how the first rank does that on the whole tables. */
+    bool (*needs_whole)(const farout_options *options);
+    farout_status (*complete)(struct job *job, struct tables tables, void *content,
+                              struct search_stats *stats, farout_error *error);
 
     int64_t (*count)(const void *content);
     /* Fills `width` data for each of up to MOST_ENTRIES entries, from any number of threads. Text

@@ -6,6 +6,7 @@
 #include "report/stats.h"
 #include "table/checkpoint.h"
 #include "table/cleaned.h"
+#include "table/share.h"
 
 #include <stdlib.h>
 
@@ -15,6 +16,7 @@ struct run {
     const struct sequel *sequel;
     struct tables tables;
     struct run_stats stats;
+    farout_options alone; /* the job's, once the first rank goes on by itself */
 };
 
 static farout_status open_tables(struct job *job, const farout_input *input, struct tables *tables,
@@ -144,6 +146,57 @@ static void count_table(const struct table *table, struct run_stats *stats)
     stats->search.spilled_bytes += farout_table_spilled_bytes(table);
 }
 
+/* ---- Several ranks. The first does by itself whatever needs every row. ---- */
+
+static farout_status complete(void *context, farout_error *error)
+{
+    struct run *run = context;
+    farout_result *result = run->result;
+    return result->kind->complete(&result->job, run->tables, result->content, &run->stats.search,
+                                  error);
+}
+
+static farout_status go_on_alone(struct run *run, const farout_input *input, farout_error *error)
+{
+    struct job *job = &run->result->job;
+    struct table *share = run->tables.queries;
+    struct cluster *cluster = job->options->cluster;
+    bool first = cluster->rank == 0, two = tables_differ(run->tables);
+    run->stats.shape = farout_table_shape(share);
+    count_table(share, &run->stats);
+    if (two && !first)
+        count_table(run->tables.reference, &run->stats);
+    FAROUT_TRY(farout_stats_pool(share, &run->stats, error));
+
+    run->alone = *job->options;
+    run->alone.cluster = NULL;
+    job->options = &run->alone;
+    struct table *whole;
+    FAROUT_TRY(
+        farout_share_reopen(share, input, two ? run->tables.reference : NULL, &whole, error));
+    if (!first)
+        return FAROUT_OK;
+    farout_table_close(share);
+    run->tables = (struct tables){whole, two ? run->tables.reference : whole};
+    return farout_tables_attempt(run->tables, complete, run, error);
+}
+
+/* Sets `*alone` if nothing is left for the other ranks to do. */
+static farout_status part_ways(struct run *run, const farout_input *input, bool *alone,
+                               farout_error *error)
+{
+    const farout_options *options = run->result->job.options;
+    *alone = false;
+    if (!options->cluster)
+        return FAROUT_OK;
+    *alone = run->sequel || run->result->kind->needs_whole(options) ||
+             !farout_share_has_ids(run->tables.queries);
+    FAROUT_TRY(farout_cluster_any(options->cluster, alone, error));
+    return *alone ? go_on_alone(run, input, error) : FAROUT_OK;
+}
+
+/* ---- The run ---- */
+
 static farout_status fill_result(struct run *run, const farout_input *input,
                                  const farout_options *options, farout_error *error)
 {
@@ -161,6 +214,10 @@ static farout_status fill_result(struct run *run, const farout_input *input,
                                                                        &run->tables, error));
     stats->prepare_seconds = farout_clock() - start;
     FAROUT_TRY(farout_tables_attempt(run->tables, answer, run, error));
+    bool alone;
+    FAROUT_TRY(part_ways(run, input, &alone, error));
+    if (alone && cluster_rank(options->cluster) > 0)
+        return FAROUT_OK;
     stats->search_seconds = farout_clock() - start - stats->prepare_seconds;
     FAROUT_TRY(add_ids(run, error));
     if (options->report)
@@ -180,6 +237,7 @@ static farout_status fill_result(struct run *run, const farout_input *input,
     }
     FAROUT_TRY(farout_stats_pool(run->tables.queries, stats, error));
     stats->seconds = farout_clock() - start;
+    result->job.options = options;
     return farout_stats_json(result, stats, &result->stats, error);
 }
 

@@ -152,11 +152,6 @@ static farout_status claim(struct checkpoint *checkpoint, farout_error *error)
     return FAROUT_OK;
 }
 
-static farout_status wait_for_all(struct cluster *cluster, farout_error *error)
-{
-    return farout_cluster_any(cluster, &(bool){false}, error);
-}
-
 /* No rank of the `cluster` gives up its old file until all have a durable draft of the new. */
 farout_status farout_checkpoint_save_together(struct checkpoint *checkpoint,
                                               struct cluster *cluster, const char *name,
@@ -169,7 +164,7 @@ farout_status farout_checkpoint_save_together(struct checkpoint *checkpoint,
     FAROUT_TRY(write_draft(checkpoint, name, parts, count, error));
     if (cluster_ranks(cluster) > 1) {
         FAROUT_TRY(sync_folder(checkpoint, checkpoint->directory, error));
-        FAROUT_TRY(wait_for_all(cluster, error));
+        FAROUT_TRY(farout_cluster_wait(cluster, error));
     }
     FAROUT_TRY(adopt_draft(checkpoint, name, error));
     double end = farout_clock(), wait = max_real(WORK_PER_SAVE * (end - start), interval);
@@ -403,7 +398,7 @@ farout_status farout_checkpoint_open(struct job *job, const farout_input *input,
     FAROUT_TRY(open_folder(checkpoint, error));
     FAROUT_TRY(lock_folder(checkpoint, error));
     FAROUT_TRY(recognise(checkpoint, error));
-    return wait_for_all(checkpoint->cluster, error); /* so that none writes if one has refused */
+    return farout_cluster_wait(checkpoint->cluster, error); /* none writes if one has refused */
 }
 
 void farout_checkpoint_close(struct checkpoint *checkpoint)

@@ -29,4 +29,15 @@ int64_t farout_share_cut(struct part *part, struct portion portion);
  * columns true of the whole input. */
 farout_status farout_share_join(struct source *source, farout_error *error);
 
+/* Whether the ranks can look up the ids of any row. A store's derived ids are known only to the
+ * rank that has the row, and none can tell which that is. */
+bool farout_share_has_ids(const struct table *share);
+
+/* Gives the first rank the whole of the table that `share` is part of, and the others NULL. The
+ * job's options must no longer have the cluster. `reference` is as for farout_table_open_like, or
+ * NULL. Collective. */
+farout_status farout_share_reopen(const struct table *share, const farout_input *input,
+                                  struct table *reference, struct table **whole,
+                                  farout_error *error);
+
 #endif

@@ -153,6 +153,41 @@ def test_against(agree, table, rows):
     agree(3, "new.npy", "--against", table, "--scale", "zscore", "-n", 1500, "--id", 0)
 
 
+# ---- What the first rank does by itself ----
+
+
+def test_explanations(agree):
+    parts = write_parts([700, 0, 400])
+    agree(2, *parts, "--categorical", "kind", "--scale", "zscore", "--explain")
+
+
+def test_a_report_and_rows_written_back(farout, mpirun):
+    """Only the last rank meets the gap."""
+    values = make_rows(3000)
+    values[2900, 1] = np.nan
+    np.save("gap.npy", values)
+    words = ["detect", "gap.npy", "--emit", "all", "--report", "page.html"]
+    alone, page = farout(*words), Path("page.html").read_bytes()
+    Path("page.html").unlink()
+    together = mpirun(2, *words)
+    assert (together.stdout, messages(together)) == (alone.stdout, messages(alone))
+    assert Path("page.html").read_bytes() == page
+
+
+def test_derived_ids_of_a_shuffled_store(farout, agree):
+    np.save("table.npy", make_rows(500))
+    farout("prepare", "table.npy", "--names", "a,b,c,d", "--shuffle", 1, "-o", "t.farout")
+    agree(2, "t.farout", "--derive", "e=a*c", "--id", "e")
+
+
+def test_discords(farout, mpirun):
+    np.save("series.npy", make_rows(500)[:, 2:3])
+    words = ["detect", "series.npy", "--window", 8]
+    together = mpirun(2, *words)
+    assert together.stdout == farout(*words).stdout
+    assert "--window is not shared among ranks" in messages(together)[0]
+
+
 # ---- Failures ----
 
 
@@ -195,8 +230,6 @@ def test_ranks_that_see_different_files(mpirun, table):
 @pytest.mark.parametrize(
     ("words", "status", "named"),
     [
-        ("--explain", 2, "farout: --explain does not work on several ranks"),
-        ("-o out.html", 2, "html does not work on several ranks"),
         ("-", 2, "standard input is not a regular file"),
         ("--max-outliers 0.0001 -o out.csv", 3, "more than --max-outliers"),
     ],
