@@ -95,7 +95,15 @@ static farout_status pool_rankings(struct cluster *cluster, struct ranking *own,
     return FAROUT_OK;
 }
 
-/* Each rank has the whole reference, so it can rank its share of the new rows by itself. */
+static farout_status hold_own_contest(void *context, farout_error *error)
+{
+    const struct question *own = context;
+    farout_ranking_clear(own->ranking);
+    return hold_contest(own, error);
+}
+
+/* Each rank has the whole reference, so it can rank its share of the new rows by itself, and start
+ * that again by itself. */
 farout_status farout_search_against(const struct question *question, farout_error *error)
 {
     const struct job *job = question->job;
@@ -105,7 +113,8 @@ farout_status farout_search_against(const struct question *question, farout_erro
     farout_status status = farout_ranking_new(
         job, own.keep, farout_budget_available(job->budget) / 16, &own.ranking, error);
     if (status == FAROUT_OK)
-        status = hold_contest(&own, error);
+        status = farout_tables_attempt((struct tables){own.table, own.table}, hold_own_contest,
+                                       &own, error);
     if (status == FAROUT_OK)
         status = pool_rankings(job->options->cluster, own.ranking, question->ranking, error);
     farout_ranking_free(own.ranking);

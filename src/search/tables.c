@@ -29,34 +29,42 @@ farout_status farout_tables_check(struct tables tables, int64_t k, farout_error 
     return FAROUT_OK;
 }
 
-/* The ceiling halves each time, so in the end a device says that it has too little. One rank
- * cannot start again by itself. */
-static farout_status attempt_to_fit(const struct job *job, attempt_fn *attempt, void *context,
-                                    farout_error *error)
+/* Whether the attempt failed for want of GPU memory, and has lowered the ceiling from `before`. It
+ * halves each time, so in the end a device says that it has too little. */
+static bool was_refused(const struct job *job, farout_status status, size_t before)
 {
-    for (;;) {
-        size_t before = farout_budget_device_ceiling(job->budget);
-        farout_status status = attempt(context, error);
-        size_t after = farout_budget_device_ceiling(job->budget);
-        if (status != FAROUT_ERROR_DEVICE || after == before || job->options->cluster)
-            return status;
-        farout_monitor_notice(job->monitor,
-                              "the GPU has too little memory free; trying again within %zu MiB",
-                              divide_up(after, MIB));
-    }
+    size_t after = farout_budget_device_ceiling(job->budget);
+    if (status != FAROUT_ERROR_DEVICE || after == before)
+        return false;
+    struct cluster *cluster = job->options->cluster;
+    char who[32] = "";
+    if (cluster)
+        snprintf(who, sizeof who, "rank %zu: ", cluster->rank);
+    cluster_speak(cluster, true);
+    farout_monitor_notice(job->monitor,
+                          "%sthe GPU has too little memory free; trying again within %zu MiB", who,
+                          divide_up(after, MIB));
+    cluster_speak(cluster, cluster_rank(cluster) == 0);
+    return true;
 }
 
 farout_status farout_tables_attempt(struct tables tables, attempt_fn *attempt, void *context,
                                     farout_error *error)
 {
+    const struct job *job = tables.reference->job;
+    struct cluster *cluster = farout_table_share(tables.queries).cluster;
     for (;;) {
-        farout_status status =
-            attempt_to_fit(tables.reference->source.job, attempt, context, error);
-        struct table *table =
-            farout_table_needs_revision(tables.reference) ? tables.reference : tables.queries;
-        if (status == FAROUT_OK || status == FAROUT_CANCELLED ||
-            !farout_table_needs_revision(table))
+        size_t ceiling = farout_budget_device_ceiling(job->budget);
+        farout_status status = attempt(context, error);
+        if (status == FAROUT_OK || status == FAROUT_CANCELLED)
             return status;
-        FAROUT_TRY(farout_table_revise(table, error));
+        struct table *table = tables.reference->needs_revision ? tables.reference : tables.queries;
+        bool gap = table->needs_revision;
+        if (!farout_cluster_restarts(cluster, was_refused(job, status, ceiling) || gap))
+            return status;
+        farout_cluster_resume(cluster);
+        FAROUT_TRY(farout_cluster_any(cluster, &gap, error));
+        if (gap)
+            FAROUT_TRY(farout_table_revise(table, error));
     }
 }

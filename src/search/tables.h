@@ -40,7 +40,8 @@ farout_status farout_tables_check(struct tables tables, int64_t k, farout_error 
 typedef farout_status attempt_fn(void *context, farout_error *error);
 
 /* Calls `attempt`, and calls it again on the revised tables if it failed on a gap that was presumed
- * absent. An attempt that fails must release what it took. */
+ * absent, or with a lower ceiling if a GPU refused memory. An attempt that fails must release what
+ * it took. If the queries are a share, what stops one rank makes all start again. */
 farout_status farout_tables_attempt(struct tables tables, attempt_fn *attempt, void *context,
                                     farout_error *error);
 
