@@ -2,14 +2,12 @@
  * cannot be abbreviated, so that a new option never breaks a script. */
 #include "arguments.h"
 
-#include "base/numbers.h"
 #include "base/options.h"
 #include "flags.h"
+#include "spelling.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-enum { LONGEST_NAME = 32 };
 
 /* An option as typed. */
 struct word {
@@ -40,43 +38,19 @@ static const struct flag *find_flag(const struct command *command, struct word w
     return found;
 }
 
-/* The fewest letters to add, drop or change to turn `word` into `name`. */
-static size_t edit_distance(struct word word, const char *name)
-{
-    size_t costs[LONGEST_NAME + 1];
-    size_t length = min_size(word.length, LONGEST_NAME);
-    for (size_t i = 0; i <= length; i++)
-        costs[i] = i;
-    for (; *name; name++) {
-        size_t diagonal = costs[0]++;
-        for (size_t i = 1; i <= length; i++) {
-            size_t changed = diagonal + (word.name[i - 1] != *name);
-            diagonal = costs[i];
-            costs[i] = min_size(changed, min_size(costs[i], costs[i - 1]) + 1);
-        }
-    }
-    return costs[length];
-}
-
 static farout_status refuse_unknown(const struct command *command, const char *text,
                                     farout_error *error)
 {
-    struct word word = {text + strspn(text, "-"), 0, NULL};
-    word.length = strcspn(word.name, "=");
-    const char *nearest = NULL;
-    size_t best = min_size(3, word.length / 2 + 1);
+    struct guess guess = {.word = text + strspn(text, "-")};
+    guess.length = strcspn(guess.word, "=");
     const struct flag *flag;
-    for (size_t i = 0; (flag = farout_flag_at(i, NULL)); i++) {
-        size_t distance = edit_distance(word, flag->name);
-        if ((flag->group & command->groups) && distance < best) {
-            nearest = flag->name;
-            best = distance;
-        }
-    }
-    if (!nearest)
+    for (size_t i = 0; (flag = farout_flag_at(i, NULL)); i++)
+        if (flag->group & command->groups)
+            farout_guess_consider(&guess, flag->name);
+    if (!guess.nearest)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "unknown option %s", text);
     return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "unknown option %s; did you mean --%s?", text,
-                       nearest);
+                       guess.nearest);
 }
 
 /* Keeps the options that concern the command, and hands the rest to the library. */

@@ -33,8 +33,8 @@ static const char *dashes(const struct flag *flag)
 
 static bool takes_path(const struct flag *flag)
 {
-    return strcmp(flag->argument, "FILE") == 0 || strcmp(flag->argument, "TABLE") == 0 ||
-           strcmp(flag->argument, "DIR") == 0;
+    return strncmp(flag->argument, "FILE", strlen("FILE")) == 0 ||
+           strcmp(flag->argument, "TABLE") == 0 || strcmp(flag->argument, "DIR") == 0;
 }
 
 /* A choice such as minkowski:P is a pattern, and no word to offer. */

@@ -5,6 +5,7 @@
 #include "base/options.h"
 #include "console.h"
 #include "report/result.h"
+#include "spelling.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -55,7 +56,10 @@ farout_status farout_delivery_open(const struct request *request, const struct w
     request->options->report = request->report || writer_is_page(delivery->writer);
     request->options->top_column =
         !request->output && !request->output_format && isatty(STDOUT_FILENO);
-    return open_files(request, delivery, error);
+    FAROUT_TRY(open_files(request, delivery, error));
+    if (request->report)
+        FAROUT_TRY(farout_check_extension(request->report, ".html", "--report", error));
+    return FAROUT_OK;
 }
 
 bool farout_reader_has_left(void)

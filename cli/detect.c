@@ -3,7 +3,13 @@
 #include "delivery.h"
 #include "report/emit.h"
 
+#include <string.h>
 #include <unistd.h>
+
+static bool is_binary(const char *format)
+{
+    return format && strcmp(format, "csv") != 0 && strcmp(format, "tsv") != 0;
+}
 
 static farout_status emit_rows(const struct request *request, struct delivery *delivery,
                                farout_result **result, farout_error *error)
@@ -17,8 +23,12 @@ static farout_status emit_rows(const struct request *request, struct delivery *d
         target.stream = farout_output_stream(delivery->output);
         target.name = request->output;
     }
-    if (isatty(fileno(target.stream)))
+    if (isatty(fileno(target.stream))) {
+        if (is_binary(request->output_format))
+            return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "%s is binary: write it to a file",
+                               request->output_format);
         request->options->callbacks.progress = NULL; /* it would land among the rows */
+    }
     target.may_stop = delivery->output ? NULL : farout_reader_has_left;
     FAROUT_TRY(farout_emit_to(&target, request->input, request->options, result, error));
     return farout_delivery_complete(delivery, request, *result, error);

@@ -1,19 +1,14 @@
 /* farout distances: writes the matrix of distances between rows. */
 #include "report/distances.h"
 #include "delivery.h"
-
-#include <string.h>
-#include <strings.h>
+#include "spelling.h"
 
 static farout_status run(const struct request *request, farout_error *error)
 {
     if (!request->output)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "distances needs -o FILE.npy");
-    const char *extension = strrchr(request->output, '.');
-    if (extension && !strchr(extension, '/') && strcasecmp(extension, ".npy") != 0)
-        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
-                           "distances writes NPY, so -o takes a name that ends in .npy, not %s",
-                           extension);
+    FAROUT_TRY(
+        farout_check_extension(request->output, ".npy", "distances writes NPY, so -o", error));
 
     struct delivery delivery;
     farout_result *result = NULL;
@@ -32,7 +27,7 @@ const struct command farout_distances_command = {
     .name = "distances",
     .run = run,
     .reads_input = true,
-    .groups = GROUP_METRIC | GROUP_AGAINST | GROUP_MATRIX | (GROUPS_RUN & ~GROUP_RESULT),
+    .groups = GROUP_METRIC | GROUP_AGAINST | GROUP_MATRIX | GROUPS_WORK,
     .summary = "write the matrix of distances between all rows",
     .description = "Writes an NPY file in which entry [i, j] is the distance from row i to row j,\n"
                    "or NaN if either was dropped. The matrix need not fit in memory.\n",

@@ -50,8 +50,8 @@ static const struct flag window_flags[] = {
 
 static const struct flag cluster_flags[] = {
     {"lens", "L[,L]", GROUP_MAPPER,
-     .help = "pca (default), density, eccentricity, knn or column:NAME;\n"
-             "pca,pca is the first two components"},
+     .help = "pca (default), density, eccentricity, knn or\n"
+             "column:NAME; pca,pca is the first two components"},
     {"bandwidth", "S", GROUP_MAPPER, .help = "of the density lens (default: from the data)"},
     {"intervals", "N", GROUP_MAPPER, .help = "cover each lens with N intervals (default 10)"},
     {"overlap", "F", GROUP_MAPPER, .help = "the share of one that the next covers (default 0.3)"},
@@ -141,18 +141,23 @@ static const struct flag output_flags[] = {
      .help = "csv, tsv, json, jsonl, npy or table (default: FILE's\n"
              "extension; else table on a terminal, csv elsewhere)"},
     {"output-format", "NAME", GROUP_MAPPER,
-     .help = "json (default), graphml, or csv: node and row"},
+     .help = "json (default), graphml or html; or node and row as csv,\n"
+             "tsv, jsonl, npy or table"},
     {"output-format", "NAME", GROUP_SUBSPACES,
-     .help = "jsonl (default), json, or csv: cluster and row"},
+     .help = "jsonl (default), json or html; or cluster and row as\n"
+             "csv, tsv, npy or table"},
     {"json", NULL, GROUP_DESCRIPTION, .help = "write JSON, as -o FILE.json also does"},
-    {"raw-text", NULL, GROUP_RESULT, .help = "keep ids that a spreadsheet would run as formulas"},
+    {"raw-text", NULL, GROUP_TEXT, .help = "keep text that a spreadsheet would run as formulas"},
     {"explain", NULL, GROUP_SEARCH,
      .help = "add each outlier's neighbours, and the columns that\n"
              "contribute most to its distance"},
-    {"report", "FILE", GROUP_REPORT, .help = "also write an HTML page that needs no network"},
+    {"report", "FILE.html", GROUP_REPORT,
+     .help = "also write an HTML page that needs no network;\n"
+             "-o FILE.html writes the page alone"},
     {"emit", "ROWS", GROUP_SEARCH,
      .help = "write the input's own rows: outliers, inliers, or all\n"
-             "with the columns score and outlier"},
+             "with the columns score and outlier; as csv or tsv\n"
+             "(also .gz or .zst), parquet or npy"},
     {"max-outliers", "F", GROUP_SEARCH,
      .help = "exit with status 3, writing nothing, if more than\n"
              "this share of the rows are outliers"},

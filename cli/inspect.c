@@ -2,17 +2,16 @@
 #include "console.h"
 #include "delivery.h"
 #include "report/result.h"
+#include "spelling.h"
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 static const char *choose_format(const struct request *request)
 {
-    const char *extension = request->output ? strrchr(request->output, '.') : NULL;
     if (request->output_format)
         return request->output_format;
-    return extension && strcmp(extension, ".json") == 0 ? "json" : "table";
+    return request->output && farout_has_extension(request->output, ".json") ? "json" : "table";
 }
 
 /* The text is gathered first, because the progress line must be gone before it is shown. */

@@ -5,6 +5,7 @@
 #include "help.h"
 #include "manual.h"
 #include "signals.h"
+#include "spelling.h"
 
 #include <errno.h>
 #include <string.h>
@@ -43,6 +44,17 @@ static farout_status run_command(const struct command *command, char **words, fa
     return status;
 }
 
+static farout_status refuse_unknown(const char *word, farout_error *error)
+{
+    struct guess guess = {.word = word, .length = strlen(word)};
+    for (const struct command *const *command = commands; *command; command++)
+        farout_guess_consider(&guess, (*command)->name);
+    if (!guess.nearest)
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "unknown command '%s'", word);
+    return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "unknown command '%s'; did you mean %s?", word,
+                       guess.nearest);
+}
+
 /* Serves a command line that does not start with a command. */
 static farout_status run_bare(char **words, farout_error *error)
 {
@@ -61,7 +73,7 @@ static farout_status run_bare(char **words, farout_error *error)
         else
             farout_help_overview(stdout, commands);
     } else {
-        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "unknown command '%s'", word);
+        return refuse_unknown(word, error);
     }
     return FAROUT_OK;
 }

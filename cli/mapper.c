@@ -12,12 +12,13 @@ const struct command farout_mapper_command = {
     .name = "mapper",
     .run = run,
     .reads_input = true,
-    .groups = GROUP_K | GROUP_METRIC | GROUP_MAPPER | GROUP_REPORT | GROUPS_RUN,
+    .groups = GROUP_K | GROUP_METRIC | GROUP_MAPPER | GROUP_REPORT | GROUP_TEXT | GROUPS_WORK,
     .summary = "show the shape of the data as a network of clusters",
     .description =
-        "Covers one or two lenses with overlapping intervals, and runs DBSCAN on the rows of\n"
-        "each. Reports the clusters as nodes, with their rows (counted from 0), and a link\n"
-        "wherever two share a row. -k is for the knn lens and for the report's scores.\n",
+        "Covers one or two lenses with overlapping intervals, and runs DBSCAN on the\n"
+        "rows of each. Reports the clusters as nodes, with their rows (counted from 0),\n"
+        "and a link wherever two share a row. -k is for the knn lens and for the\n"
+        "report's scores.\n",
     .examples = "  An interactive graph over the first two principal components:\n"
                 "    farout mapper stars.csv --scale zscore --lens pca,pca -o stars.html\n"
                 "  For Gephi or NetworkX, with the sparse outskirts drawn apart:\n"

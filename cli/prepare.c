@@ -1,18 +1,13 @@
 /* farout prepare: saves a cleaned table as a store. */
 #include "command.h"
-
-#include <string.h>
+#include "spelling.h"
 
 static farout_status run(const struct request *request, farout_error *error)
 {
     if (!request->output)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "prepare needs -o FILE.farout");
-    const char *slash = strrchr(request->output, '/');
-    const char *extension = strrchr(slash ? slash : request->output, '.');
-    if (extension && strcmp(extension, ".farout") != 0)
-        return FAROUT_FAIL(
-            error, FAROUT_ERROR_USAGE,
-            "prepare writes a store, so -o takes a name that ends in .farout, not %s", extension);
+    FAROUT_TRY(
+        farout_check_extension(request->output, ".farout", "prepare writes a store, so -o", error));
     return farout_prepare(request->input, request->options, request->output, error);
 }
 

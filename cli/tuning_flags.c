@@ -21,7 +21,7 @@ const struct flag farout_tuning_flags[] = {
      .help = "diskaware, droid: a neighbour batch (default 8192)"},
     {"buffer-rows", "N", GROUP_SEARCH,
      .help = "diskaware, dolphin, droid: room for candidates\n"
-             "(default 409600; droid 800000)"},
+             "(default 1600000; droid 800000)"},
     {"candidate-batches", "T", GROUP_SEARCH,
      .help = "droid: neighbour batches of candidates that each batch\n"
              "meets (default 10)"},
@@ -33,7 +33,7 @@ const struct flag farout_tuning_flags[] = {
      .help = "dolphin: inliers kept in the index (default 0.05)"},
     {"partition-rows", "N", GROUP_SEARCH,
      .help = "diode, rbrp, ramaswamy: the most rows in a partition\n"
-             "(default 16000)"},
+             "(default 4096)"},
     {"optimizations", "LIST", GROUP_SEARCH,
      .help = "diode: all (default), none, or some of rocn, roco, ppsn\n"
              "and ppso"},
