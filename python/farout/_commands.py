@@ -83,6 +83,13 @@ def check_page(page: Any) -> None:
         raise FileError(f"cannot write {os.fsdecode(page)}: its folder is absent or read-only")
 
 
+def checked_output(path: Path, extension: str) -> bytes:
+    """Another extension is likely that of a file that is to be kept."""
+    if os.path.splitext(os.fsdecode(path))[1].lower() not in ("", extension):
+        raise UsageError(f"output takes a name that ends in {extension}, not {path!r}")
+    return encode(path)
+
+
 def temp_folder(options: Mapping[str, Any]) -> str:
     return os.fspath(options.get("temp_dir") or os.environ.get("TMPDIR") or "/var/tmp")
 
@@ -181,7 +188,7 @@ def distances(
     refuse_others("distances", options, kinds.DistancesOptions)
     job = Job("distances", data, options)
     if output is not None:
-        job.handle("distances", encode(output))
+        job.handle("distances", checked_output(output, ".npy"))
         return np.load(output, mmap_mode="r")  # type: ignore[no-any-return]
     height, width = job.source.rows, (job.reference or job.source).rows
     if height is None or width is None:  # only reading will tell the size
@@ -209,7 +216,7 @@ def inspect(data: Any, **options: Unpack[kinds.TableOptions]) -> dict[str, Any]:
 def prepare(data: Any, output: Path, **options: Unpack[kinds.PrepareOptions]) -> None:
     """Cleans the table once, and writes a store that every function reads at once."""
     refuse_others("prepare", options, kinds.PrepareOptions)
-    Job("prepare", data, options).call("prepare", encode(output))
+    Job("prepare", data, options).call("prepare", checked_output(output, ".farout"))
 
 
 @public

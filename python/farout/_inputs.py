@@ -6,7 +6,7 @@ import importlib
 import os
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -66,6 +66,8 @@ class Source:
 
     def spell_column(self, name: object) -> object:
         """The library's lists cannot hold every name, but they can hold its number."""
+        if not isinstance(name, int | np.integer) and str(name) in self.names:
+            name = str(name)  # pandas allows tuples, dates and so on
         if isinstance(name, str) and ("," in name or name != name.strip()) and name in self.names:
             number = str(self.names.index(name))
             return name if number in self.names else number
@@ -153,7 +155,7 @@ def array_of(data: Any) -> NDArray[Any]:
     if is_instance(data, "astropy.table", "Table"):  # np.asarray would drop its masks
         data = data.as_array()
     array: NDArray[Any] = data if np.ma.isMaskedArray(data) else np.asarray(data)
-    if array.ndim == 0:
+    if array.ndim == 0 or isinstance(data, Mapping):  # NumPy would list its keys
         raise TypeError(
             "the data must be a path, a list of paths, an array, a frame or an Arrow stream, "
             f"not {type(data).__name__}"
@@ -177,6 +179,9 @@ def arrow_column(values: Any) -> Any:
     # Objects of mixed or unknown types are text, and so are pandas' periods and intervals.
     with contextlib.suppress(pa.ArrowException, OverflowError):
         column = pa.array(values, from_pandas=True)
+        if values.dtype.kind == "S":  # as FITS holds its text
+            with contextlib.suppress(pa.ArrowInvalid):
+                return column.cast(pa.string())
         kind = getattr(column.type, "value_type", column.type)
         if not getattr(kind, "extension_name", "").startswith("pandas."):
             return column

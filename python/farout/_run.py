@@ -28,6 +28,8 @@ class Runner:
         self.quiet = bool(values.pop("quiet", False))
         self.hints = bool(values.pop("hints", True))
         self.on_progress = values.pop("progress", None)
+        if self.on_progress and not callable(self.on_progress):
+            raise TypeError(f"progress takes a function, not {self.on_progress!r}")
         self.reference = reference
         self.notices: list[str] = []
         self.stop = ctypes.c_int()

@@ -5,6 +5,7 @@ import json
 import pickle
 import re
 import typing
+from collections import UserDict
 
 import numpy as np
 import pandas as pd
@@ -216,6 +217,33 @@ def test_awkward_frames(table):
     assert farout.score(frame, id="day")["day"][0] == "2020-01-01"
 
 
+def test_a_frames_columns_may_have_any_labels(table):
+    expected = farout.score(table[:, 1:3]).scores
+    for labels in (
+        pd.MultiIndex.from_product([["x", "y"], [0, 1]]),
+        pd.date_range("2020", periods=4),
+    ):
+        found = farout.score(pd.DataFrame(table, columns=labels), columns=labels[1:3])
+        assert np.array_equal(found.scores, expected)
+
+
+def test_bytes_of_text_are_written_as_text(command, tmp_path):
+    if not command.path.with_name("farout-arrow.so").exists():
+        pytest.skip("this build writes no Parquet")
+    records = np.array([(0, b"a", b"a"), (1, b"bc", b"\xff")], "f8,S2,S1")
+    farout.emit(records, "all", tmp_path / "t.parquet", k=1)
+    written = pd.read_parquet(tmp_path / "t.parquet")
+    assert (list(written.f1), list(written.f2)) == (["a", "bc"], [b"a", b"\xff"])
+
+
+def test_a_table_is_not_overwritten_in_another_format(frame, path):
+    before = path.read_bytes()
+    for function in (farout.prepare, farout.distances):
+        with pytest.raises(farout.UsageError, match="a name that ends in"):
+            function(frame, path)
+    assert path.read_bytes() == before
+
+
 def test_nothing_is_left_out_silently(frame, tmp_path):
     with pytest.warns(UserWarning, match="does not write the frame's index"):
         farout.emit(frame, "inliers", tmp_path / "kept.csv")
@@ -361,6 +389,8 @@ def test_plots(frame):
         (np.zeros((0, 2)), {}, ValueError, "no rows"),
         (pd.DataFrame({"a": []}), {}, ValueError, "no rows"),
         (None, {}, TypeError, "not NoneType"),
+        (UserDict(a=[0, 1, 3]), {}, TypeError, "not UserDict"),
+        ([0, 1, 3], {"progress": True}, TypeError, "progress takes a function"),
     ],
 )
 def test_errors_are_ordinary_exceptions(data, options, kind, message):
