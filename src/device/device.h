@@ -49,8 +49,8 @@ struct device_ops {
 
     /* Enters the block's rows in each query's heap, nearest cells first, and lowers its score. It
      * gives up on a query that the goal no longer admits. With a `reach` other than ALL_ROWS it
-     * stops after about that many rows, or one cell, and restarts the heaps at their bounds. A heap
-     * must be as this kind of device left it, or in descending order. */
+     * stops after about that many rows, or one cell. A heap must be as this kind of device left it,
+     * or in descending order, and must be restarted before it meets a block again. */
     farout_status (*tighten)(struct device *device, const struct queries *queries,
                              const struct goal *goal, size_t reach, farout_error *error);
 

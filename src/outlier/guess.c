@@ -37,12 +37,12 @@ static farout_status hold_tournament(struct search *search, const struct goal *g
     for (size_t first = 0; first < sample; first += added.count) {
         FAROUT_TRY(farout_search_fetch(search, sample, first, &added, error));
         if (sample > finalists)
-            FAROUT_TRY(
-                device->ops->tighten(device, &added, goal, farout_search_glance(search, 0), error));
+            FAROUT_TRY(farout_ring_tighten(NULL, device, &added, goal,
+                                           farout_search_glance(search, 0), error));
         farout_candidates_keep_best(candidates, finalists);
     }
-    FAROUT_TRY(device->ops->tighten(device, &candidates->live, goal,
-                                    farout_search_glance(search, FINAL_GLANCE), error));
+    FAROUT_TRY(farout_ring_tighten(&search->ring, device, &candidates->live, goal,
+                                   farout_search_glance(search, FINAL_GLANCE), error));
     struct goal best = {.threshold = threshold_above(-INFINITY)};
     FAROUT_TRY(farout_ring_key(&search->ring, candidates, winners, &best.threshold, error));
     farout_candidates_drop(candidates, 0, &best);
@@ -84,7 +84,8 @@ farout_status farout_guess_and_screen(struct search *search, struct goal *goal, 
             break;
         FAROUT_TRY(hold_tournament(search, goal, own_part(sample, device->suspects, before),
                                    winners, error));
-        FAROUT_TRY(farout_ring_tighten(&search->ring, device, &candidates->live, goal, error));
+        FAROUT_TRY(
+            farout_ring_tighten(&search->ring, device, &candidates->live, goal, ALL_ROWS, error));
         FAROUT_TRY(adopt_rank(search, rank, goal, error));
         FAROUT_TRY(device->ops->screen(device, goal, error));
         FAROUT_TRY(farout_search_census(search, &census, error));

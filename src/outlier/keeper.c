@@ -298,9 +298,7 @@ farout_status farout_keeper_meet(struct keeper *keeper, const struct course *cou
             break;
         size_t count = farout_keeper_portion(keeper, course->queries->count - first);
         struct queries some = queries_slice(course->queries, first, count);
-        FAROUT_TRY(reach == ALL_ROWS
-                       ? farout_ring_tighten(course->ring, device, &some, course->goal, error)
-                       : device->ops->tighten(device, &some, course->goal, reach, error));
+        FAROUT_TRY(farout_ring_tighten(course->ring, device, &some, course->goal, reach, error));
         at->met += count;
         FAROUT_TRY(farout_keeper_pause(keeper, error));
     }

@@ -32,7 +32,8 @@ static farout_status score_candidates(struct search *search, farout_error *error
         }
         struct queries best = farout_candidates_take_best(
             candidates, farout_keeper_portion(search->keeper, divide_up(count, ranks)));
-        FAROUT_TRY(farout_ring_tighten(&search->ring, search->device, &best, &search->goal, error));
+        FAROUT_TRY(farout_ring_tighten(&search->ring, search->device, &best, &search->goal,
+                                       ALL_ROWS, error));
         FAROUT_TRY(farout_search_rank(search, &best, error));
         farout_monitor_advance(question->job->monitor, (int64_t)(before - candidates->live.count));
     }

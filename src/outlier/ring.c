@@ -73,11 +73,11 @@ static void come_home(const struct queries *party, struct queries home)
 }
 
 static farout_status go_round(struct ring *ring, struct device *device, const struct goal *goal,
-                              farout_error *error)
+                              size_t reach, farout_error *error)
 {
     for (size_t hop = 1; hop < ring->cluster->ranks; hop++) {
         FAROUT_TRY(move_on(ring, error));
-        FAROUT_TRY(device->ops->tighten(device, &ring->party, goal, ALL_ROWS, error));
+        FAROUT_TRY(device->ops->tighten(device, &ring->party, goal, reach, error));
         farout_queries_drop(&ring->party, 0, goal);
     }
     return move_on(ring, error);
@@ -85,18 +85,20 @@ static farout_status go_round(struct ring *ring, struct device *device, const st
 
 farout_status farout_ring_tighten(struct ring *ring, struct device *device,
                                   const struct queries *queries, const struct goal *goal,
-                                  farout_error *error)
+                                  size_t reach, farout_error *error)
 {
-    FAROUT_TRY(device->ops->tighten(device, queries, goal, ALL_ROWS, error));
+    FAROUT_TRY(device->ops->tighten(device, queries, goal, reach, error));
     for (size_t first = 0, end; ring && ring->cluster; first = end) {
         end = set_out(ring, queries, first, goal);
         bool any = ring->party.count > 0;
         FAROUT_TRY(farout_cluster_any(ring->cluster, &any, error));
         if (!any)
             break;
-        FAROUT_TRY(go_round(ring, device, goal, error));
+        FAROUT_TRY(go_round(ring, device, goal, reach, error));
         come_home(&ring->party, queries_slice(queries, first, end - first));
     }
+    for (size_t i = 0; reach != ALL_ROWS && i < queries->count; i++)
+        query_restart(queries, i, query_heap(queries, i)[0]);
     return FAROUT_OK;
 }
 

@@ -19,11 +19,12 @@ farout_status farout_ring_open(struct ring *ring, const struct job *job,
                                const struct candidates *candidates, farout_error *error);
 void farout_ring_close(struct ring *ring);
 
-/* Tightens each rank's queries against every rank's block. Collective. One that the goal stops
- * admitting away from home gets a score of minus infinity. */
+/* Tightens each rank's queries against every rank's block. Collective, unless `ring` is NULL. One
+ * that the goal stops admitting away from home gets a score of minus infinity. With a `reach` other
+ * than ALL_ROWS it is a glance, which ends by restarting the heaps at their bounds. */
 farout_status farout_ring_tighten(struct ring *ring, struct device *device,
                                   const struct queries *queries, const struct goal *goal,
-                                  farout_error *error);
+                                  size_t reach, farout_error *error);
 
 /* The key of the `count`-th best of all the ranks' candidates, where that is at most half of their
  * capacity. Leaves `*key` as it is if there are fewer. Collective. */

@@ -185,8 +185,6 @@ farout_status farout_cpu_tighten(struct device *device, const struct queries *qu
         struct queries batch = queries_slice(queries, first, end - first);
         FAROUT_TRY(device->unindexed ? farout_cpu_tighten_in_order(cpu, &batch, goal, reach, error)
                                      : tighten_batch(cpu, batch, goal, reach, error));
-        for (size_t q = 0; reach != ALL_ROWS && q < batch.count; q++)
-            query_restart(&batch, q, query_heap(&batch, q)[0]);
     }
     cpu_collect_pairs(cpu);
     return FAROUT_OK;

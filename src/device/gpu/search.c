@@ -69,8 +69,6 @@ farout_status farout_gpu_tighten(struct device *device, const struct queries *qu
         count = next_batch(gpu, queries->count - first);
         struct errand errand = {TIGHTEN, goal, queries_slice(queries, first, count), 0};
         FAROUT_TRY(run_errand(gpu, &errand, allowed, error));
-        for (size_t i = first; reach != ALL_ROWS && i < first + count; i++)
-            query_restart(queries, i, query_heap(queries, i)[0]);
     }
     return FAROUT_OK;
 }
