@@ -12,7 +12,6 @@ enum {
     SEEDS_PER_RANK = 3
 };
 
-#define FINAL_GLANCE (1.0 / 64)
 #define GUESSING "estimating the threshold"
 
 static size_t cautious_rank(const struct search *search, double expected)
@@ -42,7 +41,7 @@ static farout_status hold_tournament(struct search *search, const struct goal *g
         farout_candidates_keep_best(candidates, finalists);
     }
     FAROUT_TRY(farout_ring_tighten(&search->ring, device, &candidates->live, goal,
-                                   farout_search_glance(search, FINAL_GLANCE), error));
+                                   farout_search_glance(search, USUAL_GLANCE), error));
     struct goal best = {.threshold = threshold_above(-INFINITY)};
     FAROUT_TRY(farout_ring_key(&search->ring, candidates, winners, &best.threshold, error));
     farout_candidates_drop(candidates, 0, &best);

@@ -2,7 +2,6 @@
  * suspects, the most promising first, so that the threshold is nearly final before most are due. */
 #include "outlier/search.h"
 
-#define RANKING_GLANCE (1.0 / 64)
 #define LEAST_WAVE ((size_t)64)
 
 static farout_status score_candidates(struct search *search, farout_error *error)
@@ -16,7 +15,7 @@ static farout_status score_candidates(struct search *search, farout_error *error
     FAROUT_TRY(farout_search_anywhere(
         search, candidates->live.count > max_size(vacant, wave) / ranks, &many, error));
     if (many)
-        FAROUT_TRY(farout_search_meet(search, farout_search_glance(search, RANKING_GLANCE), error));
+        FAROUT_TRY(farout_search_meet(search, farout_search_glance(search, USUAL_GLANCE), error));
     search->at.met = SIZE_MAX;
 
     for (size_t count = max_size(vacant, wave);;

@@ -87,6 +87,7 @@ farout_status farout_search_fetch(struct search *search, size_t sample, size_t f
 /* The reach of a glance: a look at the nearest `share` of the block, or at least the nearest cell,
  * which lowers the queries' bounds, and after which they may see the block again. */
 size_t farout_search_glance(const struct search *search, double share);
+#define USUAL_GLANCE (1.0 / 64)
 /* Tightens the candidates from search->at.met on, and moves that past them. */
 farout_status farout_search_meet(struct search *search, size_t reach, farout_error *error);
 /* farout_search_enter for this search, with the queries of every rank. */

@@ -23,6 +23,17 @@ static farout_status tighten_from(struct search *search, size_t first, farout_er
     return FAROUT_OK;
 }
 
+/* Most suspects fall to rows that are near them on other ranks, and are spared a search at home. */
+static farout_status glance_around(struct search *search, size_t first, farout_error *error)
+{
+    if (!search->ring.cluster)
+        return FAROUT_OK;
+    const struct queries *live = &search->candidates.live;
+    struct queries fresh = queries_slice(live, first, live->count - first);
+    return farout_ring_tighten(&search->ring, search->device, &fresh, &search->goal,
+                               farout_search_glance(search, USUAL_GLANCE), error);
+}
+
 /* A quarter of the buffer stays free for trying each block's suspects against that block. */
 static farout_status admit_suspects(struct search *search, size_t due, farout_error *error)
 {
@@ -40,6 +51,7 @@ static farout_status admit_suspects(struct search *search, size_t due, farout_er
         FAROUT_TRY(farout_search_fetch(search, device->suspects, first, &added, error));
         FAROUT_TRY(farout_keeper_take(search->keeper, old, error));
         set_due(candidates, old, due);
+        FAROUT_TRY(glance_around(search, old, error));
         FAROUT_TRY(tighten_from(search, old, error));
         FAROUT_TRY(farout_candidates_spill(candidates, candidates->capacity * 3 / 4, error));
     }
