@@ -21,7 +21,8 @@ farout_status farout_columns_borrow_names(struct source *source, farout_error *e
 farout_status farout_columns_follow(struct source *source, farout_error *error);
 
 /* Sets places[c] to the reader's column for the source's column c (match.c): the one with the same
- * name where both files have names, and otherwise the one in the same position. */
+ * name where both files have names, and otherwise the one in the same position. None is taken
+ * twice. */
 farout_status farout_columns_match(const struct source *source, const struct reader *reader,
                                    const char *file, size_t *places, farout_error *error);
 

@@ -267,6 +267,14 @@ def test_files_are_joined_by_name(read, refuse, write):
     assert "other has no column 'b'" in refuse(first, write("a,c\n3,4\n", "other"))
 
 
+def test_no_column_of_a_later_file_is_read_twice(read, refuse, write):
+    first = write("a,a,b\n1,2,3\n", "first")
+    assert read(first, write("b,a,a\n6,4,5\n", "second")).values.tolist()[1] == [4, 5, 6]
+    assert "other has no column 'a'" in refuse(first, write("a,c,b\n4,5,6\n", "other"))
+    nameless = write("a,,b\n1,2,3\n", "nameless")
+    assert read(nameless, write("c,b,a\n5,6,4\n", "third")).values.tolist()[1] == [4, 5, 6]
+
+
 def test_wide_lines(read, write):
     values = np.random.default_rng(3).normal(size=(4, 20000))
     text = io.StringIO()
