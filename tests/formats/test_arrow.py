@@ -183,6 +183,13 @@ def test_columns_too_many_to_decode_at_once(read, tmp_path):
     assert "--temp-dir" in read.error(tmp_path / "t", memory="3M", **{"temp-dir": tmp_path / "no"})
 
 
+def test_some_columns_of_an_ipc_file_are_not_copied_with_the_rest(read, tmp_path):
+    table = pa.table({"a": [b"." * 4000] * 1000, "b": range(1000), "c": ["."] * 1000})
+    with pa.ipc.new_file(tmp_path / "t", table.schema) as writer:
+        writer.write_table(table)
+    assert read(tmp_path / "t", only="1", memory="2M").numbers("b") == list(range(1000))
+
+
 def test_compressed_on_standard_input(read, save):
     data = gzip.compress(save({"x": [1, 2]}).read_bytes())
     assert read("-", stdin=data).matrix() == [[1], [2]]

@@ -59,7 +59,15 @@ class IpcSource final : public Source
         for (int i = 0; i < schema_->num_fields(); i++)
             if (request_.wanted[i])
                 options.included_fields.push_back(i);
-        return Start(request_.container, options);
+        /* Asked for some of a file's fields, the library would copy each whole batch. */
+        if (!file_ || !LiesInPlace())
+            return Start(request_.container, options);
+        picked_ = options.included_fields;
+        arrow::FieldVector fields;
+        for (int i : picked_)
+            fields.push_back(schema_->field(i));
+        schema_ = arrow::schema(fields, schema_->metadata());
+        return Status::OK();
     }
 
   private:
@@ -77,6 +85,18 @@ class IpcSource final : public Source
         return Status::OK();
     }
 
+    /* Whether the first batch can be had without any memory, as it can unless it is compressed. */
+    bool LiesInPlace() const
+    {
+        arrow_request penniless = request_;
+        penniless.allocate = [](void *, size_t) -> void * { return nullptr; };
+        CallerPool pool(penniless);
+        auto file = arrow::ipc::RecordBatchFileReader::Open(
+            std::make_shared<arrow::io::BufferReader>(mapping_),
+            ipc_options<arrow::ipc::IpcReadOptions>(&pool));
+        return file.ok() && (*file)->num_record_batches() > 0 && (*file)->ReadRecordBatch(0).ok();
+    }
+
     /* Leaves `stored_` empty at the end of the file. */
     Status Load()
     {
@@ -89,6 +109,10 @@ class IpcSource final : public Source
         }
         if (!stored_)
             return Status::OK();
+
+        if (!picked_.empty()) {
+            ARROW_ASSIGN_OR_RAISE(stored_, stored_->SelectColumns(picked_));
+        }
 
         /* Offsets come straight from the file, and the consumer will follow them. */
         ARROW_RETURN_NOT_OK(stored_->Validate());
@@ -126,6 +150,7 @@ class IpcSource final : public Source
     std::shared_ptr<Mapping> mapping_;
     std::shared_ptr<arrow::ipc::RecordBatchFileReader> file_;
     std::shared_ptr<arrow::RecordBatchReader> stream_;
+    std::vector<int> picked_; /* the wanted fields, if the library gives them all */
     Batch stored_; /* the batch as the file holds it, handed out `slice_` rows at a time */
     int64_t taken_ = 0, slice_ = 0;
     int next_ = 0;
