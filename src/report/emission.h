@@ -16,7 +16,7 @@ struct emitted_column {
     enum value_type type;
     size_t longest;          /* text, in characters */
     bool has_gaps, has_huge; /* the latter are whole numbers that float64 would round */
-    bool has_huge_digits;    /* one of those is text without a point or an exponent */
+    bool has_huge_integer;   /* one of those is an integer in its file */
     bool typed, has_negatives;
 };
 

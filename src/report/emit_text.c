@@ -14,7 +14,7 @@
 struct text_writer {
     struct emission *emission;
     char delimiter;
-    bool terminal, raw_text;
+    bool terminal, raw_text, decimal_comma;
     bool special[256]; /* the bytes that keep a text from being copied as it is */
     int64_t neutralised;
     struct buffer room;
@@ -122,7 +122,7 @@ static void put_score(struct text_writer *writer, double score)
         return;
     size_t length = farout_decimal_real(score, digits);
     char *point = memchr(digits, '.', length);
-    if (point && writer->emission->source->parts->decimal_comma)
+    if (point && writer->decimal_comma)
         *point = ',';
     put_text(writer, (struct text){digits, length}, false);
 }
@@ -190,6 +190,15 @@ static char choose_delimiter(const struct emission *emission)
     return (char)(delimiter == ',' ? ';' : delimiter);
 }
 
+/* A file of whole numbers shows no decimal mark, so any of the files may be the one that tells. */
+static bool has_decimal_commas(const struct source *source)
+{
+    bool any = false;
+    for (size_t i = 0; i < source->part_count; i++)
+        any |= source->parts[i].decimal_comma;
+    return any;
+}
+
 static farout_status put_table(struct text_writer *writer, farout_error *error)
 {
     for (size_t byte = 0; byte < COUNT_OF(writer->special); byte++)
@@ -210,6 +219,7 @@ farout_status farout_emit_text(struct emission *emission, farout_error *error)
                                  .delimiter = choose_delimiter(emission),
                                  .terminal = isatty(fileno(target->stream)),
                                  .raw_text = job->options->raw_text,
+                                 .decimal_comma = has_decimal_commas(emission->source),
                                  .sink.stream = target->stream};
     FAROUT_TRY(farout_emission_list_columns(emission, error));
     if (target->format->compression != COMPRESSION_NONE)

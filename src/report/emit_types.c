@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "report/emission.h"
 #include "table/encoding.h"
+#include "table/formats/sheet.h"
 #include "table/number.h"
 
 #include <math.h>
@@ -100,6 +101,14 @@ static bool is_code(struct text whole)
            (*whole.bytes == '+' && whole.length - sign >= SHORTEST_TELEPHONE);
 }
 
+static bool is_all_digits(struct text text)
+{
+    size_t i = text.length > 0 && (*text.bytes == '-' || *text.bytes == '+');
+    while (i < text.length && text.bytes[i] >= '0' && text.bytes[i] <= '9')
+        i++;
+    return i == text.length;
+}
+
 /* Digits stay text if they are a code, or no integer holds them. */
 static enum value_type guess_type(const struct cells *cells, size_t row, double value)
 {
@@ -110,14 +119,31 @@ static enum value_type guess_type(const struct cells *cells, size_t row, double 
             return VALUE_TEXT;
         return whole > INT64_MAX ? VALUE_UINT64 : VALUE_INT64;
     }
+    if (is_all_digits(text))
+        return VALUE_TEXT;
     bool truth = value == 1 ? farout_text_is(text, "true") : farout_text_is(text, "false");
     return truth ? VALUE_BOOL : VALUE_FLOAT64;
 }
 
-static void widen_by_guess(struct emitted_column *column, enum value_type type, double value)
+/* The type that one number needs. A header may declare integers, and yet be followed by others. */
+static enum value_type type_of(const struct replayed *batch, size_t index, size_t row, double value)
+{
+    const struct cells *cells = &batch->cells[index];
+    enum value_type declared = batch->types[index];
+    if (!cells->texts)
+        return declared;
+    if (batch->guessed)
+        return guess_type(cells, row, value);
+    if (declared >= VALUE_FLOAT16)
+        return declared == VALUE_FLOAT16 ? VALUE_FLOAT64 : declared;
+    bool fits = isfinite(value) && farout_declared_parse(cells->texts[row], declared, &value);
+    return fits ? declared : VALUE_FLOAT64;
+}
+
+static void widen_for(struct emitted_column *column, enum value_type type, double value)
 {
     widen(column, type);
-    column->has_huge_digits |= type < VALUE_FLOAT16 && fabs(value) >= LARGEST_EXACT;
+    column->has_huge_integer |= type < VALUE_FLOAT16 && fabs(value) >= LARGEST_EXACT;
 }
 
 static size_t count_characters(struct text text)
@@ -147,8 +173,8 @@ static farout_status survey_column(struct survey *survey, const struct replayed 
         double value = cells->missing && cells->missing[i] ? NAN : number_in(cells, i);
         if (is_word_value(value))
             widen(column, VALUE_TEXT);
-        else if (batch->guessed && cells->texts && !isnan(value))
-            widen_by_guess(column, guess_type(cells, i, value), value);
+        else if (!isnan(value))
+            widen_for(column, type_of(batch, column->index, i, value), value);
         column->has_gaps |= isnan(value);
         column->has_negatives |= value < 0;
         column->has_huge |= fabs(value) >= LARGEST_EXACT;
@@ -233,7 +259,7 @@ farout_status farout_emission_survey(struct emission *emission, farout_error *er
         if (!column->typed)
             column->type = matrix ? emission->source->parts->layout.type : VALUE_FLOAT64;
         if ((column->type == VALUE_UINT64 && column->has_negatives) ||
-            (column->type == VALUE_FLOAT64 && column->has_huge_digits))
+            (column->type == VALUE_FLOAT64 && column->has_huge_integer))
             column->type = VALUE_TEXT;
     }
     return status;

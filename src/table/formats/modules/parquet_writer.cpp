@@ -1,12 +1,13 @@
 /* The Arrow module's writer of Parquet.
  *
- * A row group ends when one of its columns has grown to a fixed size, which depends on the rows
- * alone. Parquet takes a group column by column, so its rows wait until then: in memory while
- * there is room, and otherwise on a shelf in a temporary file. */
+ * A row group ends when one of its columns has grown to a fixed size, or its dictionary is full;
+ * the budget has no say. Parquet takes a group column by column, so its rows wait until then: in
+ * memory while there is room, and otherwise on a shelf in a temporary file. */
 #include "table/formats/modules/arrow_source.h"
 
 #include <arrow/array.h>
 #include <arrow/array/concatenate.h>
+#include <arrow/array/util.h>
 #include <arrow/builder.h>
 #include <arrow/c/bridge.h>
 #include <arrow/io/interfaces.h>
@@ -28,7 +29,7 @@ namespace
 using Column = std::shared_ptr<arrow::Array>;
 
 constexpr int64_t COLUMN_BYTES = 1 << 20, PAGE_BYTES = 256 << 10, DICTIONARY_BYTES = 128 << 10;
-constexpr int64_t STEP_ROWS = 256;    /* a group's rows are a multiple of this */
+constexpr int64_t STEP_ROWS = 256;    /* a full group's rows are a multiple of this */
 constexpr int64_t PIECE_BYTES = 1280; /* what the library keeps about an array */
 constexpr size_t MOST_RUNS = 512;     /* of kept rows, before they are joined to bound that */
 
@@ -52,6 +53,15 @@ int64_t weigh(const arrow::Array &array)
     case arrow::Type::LARGE_STRING:
     case arrow::Type::LARGE_BINARY:
         return bytes + static_cast<const arrow::LargeBinaryArray &>(array).total_values_length();
+#if ARROW_VERSION_MAJOR >= 15
+    case arrow::Type::STRING_VIEW:
+    case arrow::Type::BINARY_VIEW:
+        for (auto text : static_cast<const arrow::BinaryViewArray &>(array))
+            bytes += text ? static_cast<int64_t>(text->size()) : 0;
+        return bytes;
+#endif
+    case arrow::Type::FIXED_SIZE_BINARY:
+        return array.length() * std::max(array.type()->byte_width(), 8);
     case arrow::Type::LIST:
     case arrow::Type::MAP:
         return bytes + weigh_list<arrow::ListArray>(array);
@@ -66,6 +76,29 @@ int64_t weigh(const arrow::Array &array)
     default:
         return bytes;
     }
+}
+
+/* Whether the type, or one nested in it, passes the test. */
+bool holds(const arrow::DataType &type, bool (*test)(const arrow::DataType &))
+{
+    return test(type) ||
+           std::any_of(type.fields().begin(), type.fields().end(),
+                       [&](const auto &field) { return holds(*field->type(), test); });
+}
+
+bool is_view(const arrow::DataType &type)
+{
+    return type.name() == "utf8_view" || type.name() == "binary_view";
+}
+
+bool lacks_builder(const arrow::DataType &type)
+{
+    return type.id() == arrow::Type::DICTIONARY || type.id() == arrow::Type::EXTENSION;
+}
+
+bool has_narrow_indices(const arrow::DataType &type)
+{
+    return type.id() == arrow::Type::DICTIONARY && type.byte_width() < 4;
 }
 
 class StdioStream final : public arrow::io::OutputStream
@@ -107,6 +140,7 @@ struct Waiting {
     std::vector<std::pair<int64_t, int64_t>> shelved; /* offsets and sizes */
     arrow::ArrayVector held;
     int64_t weight = 0;
+    Column dictionaries; /* no rows, but all of their dictionaries, if those have narrow indices */
 };
 
 } // namespace
@@ -157,6 +191,7 @@ struct parquet_writer {
             ARROW_ASSIGN_OR_RAISE(column, Select(*column, choice.keep));
         }
         for (int64_t first = 0, rows = columns[0]->length(); first < rows;) {
+            ARROW_RETURN_NOT_OK(MakeRoomInDictionaries(columns));
             int64_t count = Fill(columns, first);
             for (size_t c = 0; c < columns.size(); c++)
                 columns_[c].held.push_back(columns[c]->Slice(first, count));
@@ -200,9 +235,23 @@ struct parquet_writer {
         return flags.Finish(&columns->emplace_back());
     }
 
+    /* Joining slices of views would keep all of their text, once for each slice. */
+    arrow::Result<Column> SelectViews(const arrow::Array &column, const uint8_t *keep)
+    {
+        ARROW_ASSIGN_OR_RAISE(auto builder, arrow::MakeBuilder(column.type(), &pool_));
+        arrow::ArraySpan all(*column.data());
+        for (int64_t i = 0; i < column.length(); i++)
+            if (keep[i])
+                ARROW_RETURN_NOT_OK(builder->AppendArraySlice(all, i, 1));
+        return builder->Finish();
+    }
+
     /* Always a copy, to which end the first run is an empty one. */
     arrow::Result<Column> Select(const arrow::Array &column, const uint8_t *keep)
     {
+        if (holds(*column.type(), is_view) && !holds(*column.type(), lacks_builder))
+            return SelectViews(column, keep);
+
         arrow::ArrayVector joined, runs = {column.Slice(0, 0)};
         const uint8_t *end = keep + column.length();
         for (const uint8_t *at = keep; (at = std::find(at, end, 1)) != end;) {
@@ -216,6 +265,33 @@ struct parquet_writer {
         }
         joined.insert(joined.end(), runs.begin(), runs.end());
         return arrow::Concatenate(joined, &pool_);
+    }
+
+    /* Starting from an empty dictionary makes the union a copy, which outlives the input. */
+    Status Unite(const arrow::ArrayVector &columns)
+    {
+        for (size_t c = 0; c < columns.size(); c++) {
+            Column &known = columns_[c].dictionaries;
+            if (!holds(*columns[c]->type(), has_narrow_indices))
+                continue;
+            if (!known) {
+                ARROW_ASSIGN_OR_RAISE(known, arrow::MakeEmptyArray(columns[c]->type(), &pool_));
+            }
+            ARROW_ASSIGN_OR_RAISE(known,
+                                  arrow::Concatenate({known, columns[c]->Slice(0, 0)}, &pool_));
+        }
+        return Status::OK();
+    }
+
+    /* A group has one dictionary for a column, so it also ends where the indices would not reach.
+     */
+    Status MakeRoomInDictionaries(const arrow::ArrayVector &columns)
+    {
+        Status status = Unite(columns);
+        if (!status.IsInvalid() || rows_ == 0)
+            return status;
+        ARROW_RETURN_NOT_OK(WriteGroup());
+        return Unite(columns);
     }
 
     bool IsFull() const
