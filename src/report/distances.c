@@ -11,7 +11,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <unistd.h>
 
 enum { HEADER_BYTES = 128 }; /* for any shape, once it is padded */
 

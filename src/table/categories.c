@@ -1,12 +1,9 @@
 /* Finds the categories of a table, and turns their keys into indicator columns. */
 #include "table/categories.h"
 
-#include "base/numbers.h"
 #include "table/number.h"
 #include "table/scan.h"
 #include "table/unit.h"
-
-#include <math.h>
 
 enum { SHORT_NUMBER = 15 }; /* float64 tells apart all numbers of this many digits */
 

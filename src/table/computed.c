@@ -3,10 +3,7 @@
 
 #include "base/numbers.h"
 #include "table/encoding.h"
-#include "table/number.h"
 #include "table/view.h"
-
-#include <math.h>
 
 /* ---- Computing ---- */
 

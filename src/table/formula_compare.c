@@ -2,7 +2,6 @@
  * decides whether the right side is text, a whole number of many digits, or arithmetic. */
 #include "base/numbers.h"
 #include "table/categories.h"
-#include "table/columns.h"
 #include "table/encoding.h"
 #include "table/formula_parser.h"
 #include "table/number.h"

@@ -1,12 +1,9 @@
 /* Decides which formulas apply to a source: those of the options, less what a store was already
  * prepared with, and the definitions that a reference store passes on. */
 #include "base/numbers.h"
-#include "table/columns.h"
 #include "table/computed.h"
 #include "table/encoding.h"
 #include "table/store.h"
-
-#include <stdlib.h>
 
 /* Blanks do not count, unless they are within quotes. */
 static bool same_formula(const char *a, const char *b)

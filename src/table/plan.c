@@ -1,6 +1,5 @@
 /* Decides how a table is cleaned: which columns are left out, what becomes of the remaining gaps,
  * and how each column is scaled, in that order. */
-#include "base/numbers.h"
 #include "table/categories.h"
 #include "table/gaps.h"
 #include "table/store.h"

@@ -7,7 +7,6 @@
 #include "table/scan.h"
 #include "table/statistics.h"
 
-#include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
 

@@ -4,7 +4,6 @@
 #include "base/numbers.h"
 #include "report/explain/finding.h"
 #include "report/explain/projection.h"
-#include "report/explain/shelf.h"
 #include "report/page/page.h"
 #include "report/text.h"
 #include "table/quotes.h"

@@ -1,7 +1,6 @@
 /* Reads single values out of Arrow arrays, and gives those that are not plain numbers a text. */
 #include "table/formats/arrow_field.h"
 
-#include "base/numbers.h"
 #include "table/number.h"
 
 #include <inttypes.h>

@@ -1,7 +1,6 @@
 /* Interprets --dataset, and finds the obvious table when it is not given. */
 #include "table/formats/dataset.h"
 
-#include "table/formats/schema.h"
 #include "table/number.h"
 
 #include <inttypes.h>

@@ -2,7 +2,6 @@
  * such as the metadata, is only stepped over, so any YAML may stand there. */
 #include "table/formats/ecsv_header.h"
 
-#include "table/formats/schema.h"
 #include "table/formats/utf8.h"
 #include "table/number.h"
 

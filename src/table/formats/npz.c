@@ -2,7 +2,6 @@
 #include "table/formats/archive.h"
 #include "table/formats/formats.h"
 #include "table/formats/module.h"
-#include "table/formats/schema.h"
 #include "table/formats/zip_module.h"
 
 #include <stdlib.h>

@@ -6,7 +6,6 @@
 #include "table/number.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 
 /* One element of a field. */

@@ -6,7 +6,6 @@
 #include "table/encoding.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 struct parser {
     const struct parsing *parsing;

@@ -7,7 +7,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 
 enum cell_kind farout_dialect_cell(const struct dialect *dialect, struct text cell, double *value)
 {

@@ -7,7 +7,6 @@
 #include "table/text/sample.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 #define NONE SIZE_MAX
 
