@@ -48,7 +48,7 @@ typedef enum farout_status {
     FAROUT_ERROR_MEMORY = 4, /* the budget, or the machine, has too little memory */
     FAROUT_ERROR_DEVICE = 5, /* the device asked for is unusable, or it failed */
     FAROUT_CANCELLED = 6,    /* the cancel callback asked to stop */
-    FAROUT_ERROR_GUARD = 7   /* "max-outliers" or "max-dropped" was passed; nothing was written */
+    FAROUT_ERROR_GUARD = 7   /* "max-outliers" or "max-dropped" tripped; nothing was written */
 } farout_status;
 
 typedef struct farout_error {
@@ -71,7 +71,7 @@ FAROUT_API farout_status farout_options_set(farout_options *options, const char 
 /* Callbacks may come from any of a run's threads, but never two at once from one run. */
 
 /* Progress through one phase of a run, at most ten times a second. `done` and `total` count
- * `unit` ("rows", "pairs" or "bytes"); `total` is 0 when unknown. */
+ * `unit` (such as "rows" or "bytes"); `total` is 0 when unknown. */
 typedef void farout_progress_fn(void *context, const char *phase, const char *unit, int64_t done,
                                 int64_t total);
 /* Something the user should know, such as a column that was left out. */
