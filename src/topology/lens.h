@@ -54,7 +54,7 @@ static inline bool lens_is_total(const struct lens *lens)
 }
 farout_status farout_lens_estimate(struct reading *reading, struct lens *lens, farout_error *error);
 
-/* Makes exact the values near the ends of the intervals. Every row is then on the right side of
+/* settle.c: makes exact the values near the ends of the intervals. Every row is then on the right side of
  * each end; and where an end was the value of some rank, that rank now has its exact value, with
  * every row on the right side of it. */
 farout_status farout_lens_settle(struct reading *reading, struct lens *lens,
