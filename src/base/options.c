@@ -42,7 +42,7 @@ static farout_status set_delimiter(const struct setting *setting)
                                            {"tab", "\t"},  {"\\t", "\t"},      {"pipe", "|"},
                                            {"space", " "}, {"whitespace", " "}};
     const char *value = setting->value;
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
         if (strcmp(value, names[i][0]) == 0) {
             *(char *)setting->field = *names[i][1];
             return FAROUT_OK;

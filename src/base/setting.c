@@ -136,6 +136,5 @@ farout_status farout_set_texts(const struct setting *setting)
     if (*setting->value)
         return farout_texts_add(setting->field, setting->value, setting->error);
     farout_texts_free(setting->field);
-    *(struct texts *)setting->field = (struct texts){0};
     return FAROUT_OK;
 }

@@ -119,11 +119,6 @@ void farout_workers_free(struct workers *pool)
     free(pool);
 }
 
-size_t farout_workers_size(const struct workers *pool)
-{
-    return pool->size;
-}
-
 /* If the system refuses a thread, the loop runs on those it has. */
 static void start_helpers(struct workers *pool, size_t items)
 {

@@ -15,8 +15,6 @@ farout_status farout_workers_new(size_t size, struct monitor *monitor, struct wo
                                  farout_error *error);
 void farout_workers_free(struct workers *workers);
 
-size_t farout_workers_size(const struct workers *workers);
-
 /* Runs items [0, count), handed out in ascending order, and checks for cancellation between them.
  * After a failure no more start, and the lowest item that failed gives the status and message. A
  * pool runs one loop at a time: a task must not use its own pool. */

@@ -1,7 +1,6 @@
 /* Reads a table into memory. */
 #include "subspace/grid.h"
 
-#include "metric/euclidean.h"
 #include "search/order.h"
 
 #define PIECE_BYTES (2 * MIB) /* a huge page, so that threads do not wait for each other's */

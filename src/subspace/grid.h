@@ -2,6 +2,7 @@
 #ifndef FAROUT_SUBSPACE_GRID_H
 #define FAROUT_SUBSPACE_GRID_H
 
+#include "metric/euclidean.h"
 #include "table/table.h"
 
 struct grid {
@@ -19,9 +20,7 @@ void farout_grid_free(struct grid *grid);
 
 static inline double grid_value(const struct grid *grid, size_t row, size_t column)
 {
-    size_t cell = grid->positions[row] * grid->columns + column;
-    return grid->type == FAROUT_FLOAT32 ? ((const float *)grid->values)[cell]
-                                        : ((const double *)grid->values)[cell];
+    return value_at(grid->values, grid->type, grid->positions[row] * grid->columns + column);
 }
 
 #endif
