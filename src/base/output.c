@@ -13,6 +13,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum { MOST_LINKS = 40 }; /* as in Linux */
+
 struct output {
     FILE *stream;
     char path[PATH_MAX];        /* as given, for messages */
@@ -30,12 +32,32 @@ static bool names_descriptor(const char *path)
            strncmp(path, "/dev/fd/", 8) == 0;
 }
 
-/* Follows links, so that the file behind a link is replaced rather than the link. */
+/* So that the file behind a link is replaced, or made, and the link stays. */
+static bool follow_links(char path[PATH_MAX])
+{
+    for (int links = 0; links <= MOST_LINKS; links++) {
+        char target[PATH_MAX];
+        ssize_t length = readlink(path, target, sizeof target);
+        if (length <= 0)
+            return true;
+        const char *slash = strrchr(path, '/');
+        size_t folder = slash && *target != '/' ? (size_t)(slash + 1 - path) : 0;
+        errno = ENAMETOOLONG;
+        if (folder + (size_t)length >= PATH_MAX)
+            return false;
+        memcpy(path + folder, target, (size_t)length);
+        path[folder + (size_t)length] = '\0';
+    }
+    errno = ELOOP;
+    return false;
+}
+
 static bool resolve(struct output *output)
 {
     char path[PATH_MAX];
-    if (!realpath(output->path, path))
-        memcpy(path, output->path, sizeof path);
+    memcpy(path, output->path, sizeof path);
+    if (!follow_links(path))
+        return false;
     char *slash = strrchr(path, '/');
     if (slash)
         *slash = '\0';
