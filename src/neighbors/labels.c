@@ -3,6 +3,7 @@
 #include "neighbors/labels.h"
 
 #include "base/numbers.h"
+#include "neighbors/presence.h"
 #include "table/columns.h"
 #include "table/encoding.h"
 #include "table/number.h"
@@ -139,12 +140,15 @@ static farout_status refuse_missing(const struct table *table, int64_t row, faro
                        farout_table_id_name(table, farout_table_label(table)));
 }
 
-static farout_status read_rows(struct labels *labels, struct table *table, int64_t first,
-                               size_t count, farout_error *error)
+/* A row that was left out is no training row, so its label is no class, and may be missing. */
+static farout_status read_rows(struct labels *labels, struct table *table, const struct paged *kept,
+                               int64_t first, size_t count, farout_error *error)
 {
-    uint32_t arrivals[ROWS_AT_ONCE];
+    uint32_t arrivals[ROWS_AT_ONCE] = {0};
     for (size_t i = 0; i < count; i++) {
         int64_t row = first + (int64_t)i;
+        if (!is_present(kept, row))
+            continue;
         struct text text;
         FAROUT_TRY(read_label(labels, table, row, &text, error));
         if (text.length == 0)
@@ -158,6 +162,22 @@ static farout_status read_rows(struct labels *labels, struct table *table, int64
     size_t bytes = count * sizeof *arrivals;
     FAROUT_TRY(farout_scratch_reserve(&labels->arrivals, bytes, &offset, error));
     return farout_scratch_write(&labels->arrivals, offset, arrivals, bytes, error);
+}
+
+static farout_status read_all(struct labels *labels, struct table *table, const struct paged *kept,
+                              farout_error *error)
+{
+    struct monitor *monitor = labels->job->monitor;
+    int64_t rows = farout_table_input_rows(table);
+    farout_monitor_phase(monitor, "reading labels", "rows", rows);
+    for (int64_t first = 0; first < rows; first += ROWS_AT_ONCE) {
+        size_t count = min_size((size_t)(rows - first), ROWS_AT_ONCE);
+        FAROUT_TRY(farout_monitor_check(monitor, error));
+        FAROUT_TRY(read_rows(labels, table, kept, first, count, error));
+        farout_paged_rest(kept);
+        farout_monitor_advance(monitor, (int64_t)count);
+    }
+    return FAROUT_OK;
 }
 
 /* Among nothing but numbers, a mark such as NA does stand for a gap. */
@@ -222,14 +242,12 @@ farout_status farout_labels_read(struct job *job, struct table *table, struct la
     farout_scratch_start(&labels->arrivals, job, farout_budget_limit(job->budget) / 16);
     FAROUT_TRY(grow(labels, error));
 
-    int64_t rows = farout_table_input_rows(table);
-    farout_monitor_phase(job->monitor, "reading labels", "rows", rows);
-    for (int64_t first = 0; first < rows; first += ROWS_AT_ONCE) {
-        size_t count = min_size((size_t)(rows - first), ROWS_AT_ONCE);
-        FAROUT_TRY(farout_monitor_check(job->monitor, error));
-        FAROUT_TRY(read_rows(labels, table, first, count, error));
-        farout_monitor_advance(job->monitor, (int64_t)count);
-    }
+    struct paged kept;
+    farout_status status = farout_presence_find(job, table, &kept, error);
+    if (status == FAROUT_OK)
+        status = read_all(labels, table, &kept, error);
+    farout_paged_close(&kept);
+    FAROUT_TRY(status);
     FAROUT_TRY(judge_numbers(labels, table, error));
     return put_in_order(labels, error);
 }

@@ -13,7 +13,7 @@ enum { MAX_CLASSES = 1 << 20 };
  * ascending order: by value if all are numbers, and otherwise by their bytes. */
 struct labels;
 
-/* Reads the table's --label column. Free the labels whether or not this succeeds. */
+/* Reads the kept rows' --label column. Free the labels whether or not this succeeds. */
 farout_status farout_labels_read(struct job *job, struct table *table, struct labels **labels,
                                  farout_error *error);
 void farout_labels_free(struct labels *labels);
