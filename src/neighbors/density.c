@@ -6,7 +6,7 @@
 
 struct summing {
     size_t count; /* of row numbers */
-    bool log;
+    density_form_fn *form;
     struct by_row *densities;
 };
 
@@ -16,7 +16,6 @@ static void copy_record(const void *context, size_t index, size_t worker, void *
     *(struct row_value *)record = ((const struct row_value *)context)[index];
 }
 
-/* A row's own term, 1, is added last, so that the logarithm of a lonely row keeps its digits. */
 static farout_status take_tile(void *context, const struct swept *tile, farout_error *error)
 {
     const struct summing *summing = context;
@@ -28,16 +27,15 @@ static farout_status take_tile(void *context, const struct swept *tile, farout_e
 
     struct row_value *records = (struct row_value *)tile->tile_room;
     size_t count = 0;
-    for (size_t i = 0; i < tile->height; i++) {
-        double value = summing->log ? log1p(sums[i]) : 1 + sums[i];
-        if (!isnan(value))
-            records[count++] = (struct row_value){(int64_t)(tile->top + i), value};
-    }
+    for (size_t i = 0; i < tile->height; i++)
+        if (!isnan(sums[i]))
+            records[count++] = (struct row_value){(int64_t)(tile->top + i), summing->form(sums[i])};
     return farout_by_row_add(summing->densities, count, copy_record, records, error);
 }
 
-static farout_status sum_all(struct job *job, const struct ordered *source, struct density *density,
-                             struct search_stats *stats, farout_error *error)
+farout_status farout_density_sum(struct job *job, const struct ordered *source,
+                                 density_form_fn *form, struct density *density,
+                                 struct search_stats *stats, farout_error *error)
 {
     FAROUT_TRY(farout_bandwidth_choose(job, source, &density->bandwidth, error));
     FAROUT_TRY(farout_by_row_new(job, sizeof(struct row_value), source->shape.rows,
@@ -48,15 +46,20 @@ static farout_status sum_all(struct job *job, const struct ordered *source, stru
                           .precision = FAROUT_FLOAT64,
                           .bandwidth = density->bandwidth,
                           .take = take_tile,
-                          .context =
-                              &(struct summing){source->count, job->options->log, density->values},
+                          .context = &(struct summing){source->count, form, density->values},
                           .tile_room = sizeof(struct row_value),
                           .row_room = sizeof(double),
                           .stats = stats};
     FAROUT_TRY(farout_sweep(&sweep, error));
     FAROUT_TRY(farout_by_row_finish(density->values, error));
-    stats->spilled_bytes += source->copy.size + farout_by_row_spilled_bytes(density->values);
+    stats->spilled_bytes += farout_by_row_spilled_bytes(density->values);
     return FAROUT_OK;
+}
+
+/* A row's own term is added last, so that the logarithm of a lonely row keeps its digits. */
+static double with_own_term(double others)
+{
+    return 1 + others;
 }
 
 farout_status farout_density_find(struct job *job, struct table *table, struct density *density,
@@ -66,7 +69,9 @@ farout_status farout_density_find(struct job *job, struct table *table, struct d
     struct ordered source;
     farout_status status = farout_ordered_open(&source, job, table, error);
     if (status == FAROUT_OK)
-        status = sum_all(job, &source, density, stats, error);
+        status = farout_density_sum(job, &source, job->options->log ? log1p : with_own_term,
+                                    density, stats, error);
+    stats->spilled_bytes += source.copy.size;
     farout_ordered_close(&source);
     return status;
 }

@@ -2,6 +2,7 @@
 #ifndef FAROUT_NEIGHBORS_DENSITY_H
 #define FAROUT_NEIGHBORS_DENSITY_H
 
+#include "neighbors/ordered.h"
 #include "search/by_row.h"
 #include "search/tables.h"
 
@@ -10,6 +11,14 @@ struct density {
     double bandwidth;
 };
 
+/* Makes a row's value of the sum of the other rows' terms. */
+typedef double density_form_fn(double others);
+
+farout_status farout_density_sum(struct job *job, const struct ordered *source,
+                                 density_form_fn *form, struct density *density,
+                                 struct search_stats *stats, farout_error *error);
+
+/* The densities or, with --log, their logarithms. */
 farout_status farout_density_find(struct job *job, struct table *table, struct density *density,
                                   struct search_stats *stats, farout_error *error);
 

@@ -47,16 +47,16 @@ farout_status farout_lens_pca(struct reading *reading, double *const *values, si
                               farout_error *error);
 
 /* totals.c: density and eccentricity, which are sums over all the rows. A device adds in any order,
- * so the values are only estimates until they are settled. */
+ * so the values are only estimates until they are settled, except that a density of 1 is exact. */
 static inline bool lens_is_total(const struct lens *lens)
 {
     return lens->kind == LENS_DENSITY || lens->kind == LENS_ECCENTRICITY;
 }
 farout_status farout_lens_estimate(struct reading *reading, struct lens *lens, farout_error *error);
 
-/* settle.c: makes exact the values near the ends of the intervals. Every row is then on the right side of
- * each end; and where an end was the value of some rank, that rank now has its exact value, with
- * every row on the right side of it. */
+/* settle.c: makes exact the values near the ends of the intervals. Every row is then on the right
+ * side of each end; and where an end was the value of some rank, that rank now has its exact value,
+ * with every row on the right side of it. */
 farout_status farout_lens_settle(struct reading *reading, struct lens *lens,
                                  const struct interval *intervals, size_t count,
                                  farout_error *error);

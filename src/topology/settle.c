@@ -6,8 +6,10 @@
 
 #include <string.h>
 
-/* Ten times the errors that docs/distances.md states, or more; settling needs four times. */
-#define DENSITY_DOUBT 1e-5
+/* A hundred times the errors of the estimates; settling needs four times. A distance is within
+ * 1e-12 (docs/distances.md), so a density's term is within 1e-12 (distance / bandwidth)² of its
+ * size, and those beyond ten bandwidths are of no account. */
+#define DENSITY_DOUBT 1e-8
 #define DISTANCE_DOUBT 1e-10
 #define ANGULAR_DOUBT 1e-13
 
@@ -30,13 +32,26 @@ static bool is_doubtful(const struct settling *settling, double value,
                         const struct interval *intervals, size_t count)
 {
     const struct reading *reading = settling->reading;
-    double share = settling->lens->kind == LENS_DENSITY ? DENSITY_DOUBT : DISTANCE_DOUBT;
+    bool density = settling->lens->kind == LENS_DENSITY;
+    if (density && value == 1)
+        return false;
+    double share = density ? DENSITY_DOUBT : DISTANCE_DOUBT;
     double doubt = value * (share + 8 * DBL_EPSILON * (double)reading->source.shape.rows) +
                    (metric_is_angular(reading->job->options->metric) ? ANGULAR_DOUBT : DBL_MIN);
-    for (size_t i = 0; i < count; i++)
-        if (fabs(value - intervals[i].low) <= doubt || fabs(value - intervals[i].high) <= doubt)
+    for (const struct interval *interval = intervals; interval < intervals + count; interval++) {
+        bool surely_above = density && interval->low <= 1; /* as every density is */
+        if ((!surely_above && fabs(value - interval->low) <= doubt) ||
+            fabs(value - interval->high) <= doubt)
             return true;
+    }
     return false;
+}
+
+/* Past this (distance / bandwidth)² a term is too small to change the sum, and is not worked out.
+ */
+static double gaussian_reach(double sum)
+{
+    return 2 * M_LN2 * (DBL_MANT_DIG + 2 - ilogb(max_real(sum, DBL_TRUE_MIN)));
 }
 
 static farout_status add_terms(void *context, size_t index, size_t worker, farout_error *error)
@@ -46,16 +61,21 @@ static farout_status add_terms(void *context, size_t index, size_t worker, farou
     const struct lens *lens = settling->lens;
     struct metric metric = settling->reading->job->options->metric;
     size_t columns = settling->reading->columns;
-    double sum = settling->sums[index];
+    double sum = settling->sums[index], reach = gaussian_reach(sum);
     for (size_t i = 0; i < settling->strip.count; i++) {
-        double term =
+        double distance =
             metric_distance(metric, settling->values + index * columns,
                             settling->strip.values + i * columns, FAROUT_FLOAT64, columns);
-        if (lens->kind == LENS_DENSITY) {
-            term /= lens->bandwidth;
-            term = portable_power(GAUSSIAN_BASE, term * term);
+        if (lens->kind != LENS_DENSITY) {
+            sum += distance;
+            continue;
         }
-        sum += term;
+        double ratio = distance / lens->bandwidth;
+        if (ratio * ratio > reach)
+            continue;
+        sum += portable_power(GAUSSIAN_BASE, ratio * ratio);
+        if (sum <= 2) /* after that it would hardly shrink */
+            reach = gaussian_reach(sum);
     }
     settling->sums[index] = sum;
     return FAROUT_OK;

@@ -6,6 +6,13 @@
 
 enum { TASK_ROWS = 128 };
 
+/* Terms that come to under 2^-53 are lost beside the row's own, in any order. Only the rows of
+ * which that is sure get an estimate of 1. */
+static double density_estimate(double others)
+{
+    return others < 0x1p-54 ? 1 : 1 + max_real(others, DBL_EPSILON);
+}
+
 static farout_status copy_densities(const struct by_row *densities, double *values,
                                     farout_error *error)
 {
@@ -24,8 +31,8 @@ static farout_status estimate_density(struct reading *reading, struct lens *lens
                                       farout_error *error)
 {
     struct density density = {0};
-    farout_status status =
-        farout_density_find(reading->job, reading->source.table, &density, reading->stats, error);
+    farout_status status = farout_density_sum(reading->job, &reading->source, density_estimate,
+                                              &density, reading->stats, error);
     if (status == FAROUT_OK)
         status = copy_densities(density.values, lens->values, error);
     farout_by_row_free(density.values);

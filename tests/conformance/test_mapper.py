@@ -145,6 +145,25 @@ def test_a_summed_lens_has_the_bits_of_its_definition(mapper, cover):
         assert found.nodes[name] == np.flatnonzero((lens >= low) & (lens <= high)).tolist()
 
 
+@pytest.mark.parametrize("cover", ["uniform", "equal-count"])
+def test_densities_within_rounding_of_1(mapper, cover):
+    """Rows come in couples, whose term is lost beside 1 from a gap of 8.57 bandwidths on."""
+    gaps = np.linspace(8, 8.8, 100)
+    table = np.c_[np.tile(100.0 * np.arange(100), 2), np.r_[0 * gaps, gaps]]
+    lens = np.tile(1 + np.exp(-(gaps**2) / 2), 2)
+    found = mapper(table, lens="density", bandwidth=1, cover=cover, epsilon=1e9, min_points=1)
+    assert set().union(*found.nodes.values()) == set(range(200))
+    for name, [(low, high)] in found.bins.items():
+        assert found.nodes[name] == np.flatnonzero((lens >= low) & (lens <= high)).tolist()
+
+
+@pytest.mark.parametrize("bandwidth", [1e-300, 1e-3, 0.05, 3000])
+def test_an_extreme_bandwidth_leaves_few_rows_to_sum_exactly(mapper, bandwidth):
+    table = clumps(250, 4)  # so few that DBSCAN counts no pairs
+    found = mapper(table, lens="density", bandwidth=bandwidth, epsilon=1)
+    assert 1 <= found.stats["pairs"] / len(table) ** 2 < 1.25
+
+
 def test_a_circle_gives_one_loop(mapper):
     angles = np.random.default_rng(3).uniform(0, 2 * np.pi, 3000)
     found = mapper(np.c_[np.cos(angles), np.sin(angles)])
