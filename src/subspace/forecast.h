@@ -21,8 +21,8 @@ farout_status farout_forecast(const struct unit_index *index, struct cost *cost,
 farout_status farout_limits_admit(struct unit_index *index, struct cost *cost, farout_error *error);
 
 /* For the steps of the method of signatures, which depend on the device. */
-farout_status farout_limits_admit_slices(const struct unit_index *index, double slices,
-                                         double steps, farout_error *error);
+farout_status farout_limits_admit_slices(const struct unit_index *index, bool on_host,
+                                         double slices, double steps, farout_error *error);
 
 /* Fails once a search in progress is so far past a limit that the forecast must have missed. */
 farout_status farout_limits_watch(const farout_options *options, struct cost spent,

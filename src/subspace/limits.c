@@ -9,6 +9,10 @@
 #define DEFAULT_MAX_WORK 1e12
 #define DEFAULT_MAX_UNITS 1e8
 
+/* Signatures neither prune nor group ties, so on a CPU one binary column of 1,200 rows takes them
+ * half an hour of a core, for an answer that pairs give at once. Whoever wants that must say so. */
+#define DEFAULT_MAX_HOST_HASHING 1e11
+
 /* A search that was admitted may pass a limit by this factor, as its forecast is from a sample. */
 #define LEEWAY 4
 
@@ -152,18 +156,20 @@ farout_status farout_limits_admit(struct unit_index *index, struct cost *cost, f
                        options->method == METHOD_SIGNATURES ? "; --method pairs needs less" : "");
 }
 
-farout_status farout_limits_admit_slices(const struct unit_index *index, double slices,
-                                         double steps, farout_error *error)
+farout_status farout_limits_admit_slices(const struct unit_index *index, bool on_host,
+                                         double slices, double steps, farout_error *error)
 {
-    double limit = most_steps(index->job->options);
+    const farout_options *options = index->job->options;
+    double limit = on_host && !options->max_work ? DEFAULT_MAX_HOST_HASHING : most_steps(options);
     if (steps <= limit)
         return FAROUT_OK;
-    return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
-                       "hashing %s dense units in %s slices would take about %s steps, and the "
-                       "limit is %s; use --method pairs, more memory or a smaller --epsilon, or "
-                       "raise --max-work",
-                       farout_spell(index->units).text, farout_spell(slices).text,
-                       farout_spell(steps).text, farout_spell(limit).text);
+    return FAROUT_FAIL(
+        error, FAROUT_ERROR_DATA,
+        "hashing %s dense units in %s slice%s would take about %s steps, and the "
+        "limit is %s; use --method pairs, which prunes and takes tied rows as a block, or "
+        "more memory or a smaller --epsilon, or raise --max-work",
+        farout_spell(index->units).text, farout_spell(slices).text, slices == 1 ? "" : "s",
+        farout_spell(steps).text, farout_spell(limit).text);
 }
 
 farout_status farout_limits_watch(const farout_options *options, struct cost spent,

@@ -15,6 +15,7 @@ struct unit_search {
     struct groups *groups;      /* gets the units */
 
     atomic_uint_least64_t steps, pairs;
+    double forecast_steps; /* signatures revise it, once they know their slices */
     size_t slices;
     atomic_bool failed; /* tells the other lanes to stop */
 };

@@ -15,7 +15,8 @@ enum {
     DEVICE_WAVES = 16,     /* of all its threads, in one run */
     FIND_ROOM = 1 << 18,   /* words, at most */
     FEWEST_ENTRIES = 1024, /* of a table */
-    PLAN_WORDS = 64
+    PLAN_WORDS = 64,
+    HOST_PROBE_STEPS = 32 /* a core waits for memory at each look into the table */
 };
 
 struct schedule {
@@ -72,6 +73,13 @@ static farout_status share_chunks(struct schedule *schedule, farout_error *error
 
 /* ---- Slices ---- */
 
+/* What one sweep of one slice spends in the table, beside the step that it takes for each unit. */
+static double probing_steps(const struct schedule *schedule, double slices)
+{
+    return schedule->search->device->on_host ? HOST_PROBE_STEPS * (double)schedule->units / slices
+                                             : 0;
+}
+
 static farout_status plan_slices(struct schedule *schedule, farout_error *error)
 {
     struct unit_search *search = schedule->search;
@@ -89,8 +97,10 @@ static farout_status plan_slices(struct schedule *schedule, farout_error *error)
     double most = (double)max_size(words - min_size(plan->table, words), FEWEST_ENTRIES);
     double needed = (double)schedule->units / TABLE_LOAD + FEWEST_ENTRIES;
     double slices = (double)lanes * ceil(needed / most / (double)lanes);
-    double steps = slices > UINT32_MAX ? INFINITY : 2 * slices * (double)schedule->units;
-    FAROUT_TRY(farout_limits_admit_slices(search->index, slices, steps, error));
+    double sweep_steps = (double)schedule->units + probing_steps(schedule, slices);
+    search->forecast_steps = slices > UINT32_MAX ? INFINITY : 2 * slices * sweep_steps;
+    FAROUT_TRY(farout_limits_admit_slices(search->index, device->on_host, slices,
+                                          search->forecast_steps, error));
     plan->entries = (uint32_t)ceil(needed / slices);
     plan->slices = (uint32_t)slices;
     search->slices = plan->slices;
@@ -125,6 +135,7 @@ static farout_status sweep(struct hash_lane *lane, farout_error *error)
         FAROUT_TRY(farout_search_collect(search, device, lane->lane, plan->finds, error));
         farout_monitor_advance(search->job->monitor, (int64_t)count);
     }
+    search->steps += (uint64_t)probing_steps(lane->schedule, plan->slices);
     return FAROUT_OK;
 }
 

@@ -43,16 +43,17 @@ static farout_status find_units(struct unit_index *index, struct subspaces *foun
     FAROUT_TRY(farout_unit_index_build(index, job->options->epsilon, error));
     found->units = index->units;
     FAROUT_TRY(farout_limits_admit(index, &forecast, error));
-    found->forecast_steps = forecast.steps;
     farout_monitor_notice(job->monitor, "the columns have %s dense unit%s",
                           farout_spell(index->units).text, index->units == 1 ? "" : "s");
 
     FAROUT_TRY(farout_groups_new(job->budget, index->shape.members, &found->groups, error));
-    struct unit_search search = {.job = job, .index = index, .groups = found->groups};
+    struct unit_search search = {
+        .job = job, .index = index, .groups = found->groups, .forecast_steps = forecast.steps};
     size_t bytes = 3 * index_cells(index) * sizeof *index->words;
     FAROUT_TRY(farout_units_open(job, forecast.steps * STEP_SECONDS, bytes, &search.device, error));
     farout_status status = search_units(&search, error);
     found->steps = (double)search.steps;
+    found->forecast_steps = search.forecast_steps;
     found->kept_units = farout_groups_units(found->groups);
     memcpy(stats->device, search.device->name, sizeof stats->device);
     stats->algorithm = job->options->method == METHOD_SIGNATURES ? "signatures" : "pairs";

@@ -112,11 +112,27 @@ def test_ties_are_refused_without_suggesting_an_epsilon(farout):
     assert re.search(r"have 2\.\de9 dense units, .* limit is 1e8; tied .* --min-dims \d", message)
 
 
-def test_signatures_refuse_a_constant_column(farout):
-    table = np.random.default_rng(4).random((1000, 2))
-    table[:, 0] = 1
-    command = [*save(table), "--epsilon", 0.001, "--method", "signatures", "--memory", "1G"]
-    assert "hashing 4.1e10 dense units" in farout(*command, status=1).stderr
+@pytest.mark.parametrize("memory", ["1G", "1T"])
+@pytest.mark.parametrize(
+    ("rows", "values", "units"), [(1000, 1, "4.1e10"), (1200, 2, "1.1e10"), (800, 2, "2.1e9")]
+)
+def test_signatures_refuse_a_tied_column_that_pairs_take(farout, rows, values, units, memory):
+    table = np.random.default_rng(4).random((rows, 2))
+    table[:, 0] = np.arange(rows) % values
+    command = [*save(table), "--epsilon", 0.001, "--memory", memory, "--device", "cpu"]
+    message = farout(*command, "--method", "signatures", status=1, timeout=20).stderr
+    assert re.search(f"hashing {units} dense units .* limit is 1e11; use --method pairs", message)
+    assert farout(*command).stdout
+
+
+def test_signatures_take_the_steps_that_they_are_admitted_by(farout):
+    command = [*save(np.random.default_rng(4).random((100, 10))), "--epsilon", 0.1]
+    command += ["--method", "signatures", "--memory", "2M", "--device", "cpu", "--min-dims", 4]
+    farout(*command, "--stats", "stats.json")
+    stats = json.loads(Path("stats.json").read_text())
+    assert stats["steps"] == pytest.approx(stats["estimated_steps"], rel=1e-3)
+    farout(*command, "--max-work", 1.01 * stats["steps"])
+    assert "hashing" in farout(*command, "--max-work", 0.99 * stats["steps"], status=1).stderr
 
 
 def test_a_search_that_the_sample_missed_is_stopped(farout):
