@@ -83,6 +83,13 @@ def test_a_column_is_a_lens_in_its_own_units(farout):
     assert found["nodes"]["cube0_cluster0"] == [row for row in range(40) if row != 3]
 
 
+def test_an_id_is_a_lens_in_its_files_notation(farout):
+    Path("t.csv").write_text("a;b\n1,5;2,5\n1.234;3,5\n")
+    words = ("--derive", "c = b / 4", "--id", "a,c", "--lens", "column:a,column:c", *ALL_ONE)
+    found = run(farout, "t.csv", *words, "--intervals", 1, "--overlap", 0)
+    assert found["bins"] == {"cube0_cluster0": [[1.5, 1234], [0.625, 0.875]]}
+
+
 def test_a_derived_lens_over_chosen_rows(farout):
     Path("t.csv").write_text("a,b\n1,5\n2,9\n3,4\n4,6\n")
     words = ("--derive", "c = b - a", "--where", "a != 2", "--lens", "column:c", *ALL_ONE)
