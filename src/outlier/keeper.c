@@ -262,7 +262,8 @@ size_t farout_keeper_portion(struct keeper *keeper, size_t wanted)
     return keeper->given;
 }
 
-void farout_keeper_slow_down(struct keeper *keeper)
+/* The next queries may cost more than the last, so portions start small again. */
+static void slow_down(struct keeper *keeper)
 {
     if (keeper)
         keeper->portion = keeper->given = 0;
@@ -288,7 +289,7 @@ farout_status farout_keeper_meet(struct keeper *keeper, const struct course *cou
 {
     struct device *device = course->device;
     struct bookmark *at = course->at;
-    farout_keeper_slow_down(keeper);
+    slow_down(keeper);
     FAROUT_TRY(farout_keeper_pause(keeper, error));
     for (;;) {
         size_t first = min_size(at->met, course->queries->count);
@@ -302,6 +303,6 @@ farout_status farout_keeper_meet(struct keeper *keeper, const struct course *cou
         at->met += count;
         FAROUT_TRY(farout_keeper_pause(keeper, error));
     }
-    farout_keeper_slow_down(keeper);
+    slow_down(keeper);
     return FAROUT_OK;
 }

@@ -40,8 +40,6 @@ farout_status farout_keeper_note_ranked(struct keeper *keeper, const struct scor
 
 /* How many of `wanted` queries to tighten before the next pause, for it to come in good time. */
 size_t farout_keeper_portion(struct keeper *keeper, size_t wanted);
-/* The next queries may cost more than the last, so portions start small again. */
-void farout_keeper_slow_down(struct keeper *keeper);
 
 /* Has the queries that have not met the current block do so, with pauses. */
 farout_status farout_keeper_meet(struct keeper *keeper, const struct course *course, size_t reach,
