@@ -5,6 +5,9 @@ set -eu
 cd "$(dirname "$0")/.."
 build=$PWD/build-arm
 scripts/setup.sh arm
+scripts/setup.sh test
+host=python3
+[ ! -x .venv/bin/python ] || host=$PWD/.venv/bin/python
 
 cmake -S . -B "$build" --log-level=NOTICE -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
     -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc -DCMAKE_CROSSCOMPILING_EMULATOR=qemu-aarch64 \
@@ -29,5 +32,6 @@ if [ ! -d "$python/site" ]; then
 fi
 
 FAROUT_TEST_DEVICE=neon qemu-aarch64 "$build/test-engine-filters"
-FAROUT=$python/farout PYTHONHOME=/usr PYTHONPATH=$python/site OPENBLAS_NUM_THREADS=1 \
-    qemu-aarch64 -cpu cortex-a72 "$python/python" -m pytest tests/conformance -k neon "$@"
+export FAROUT="$python/farout" FAROUT_HOST_PYTHON="$host" OPENBLAS_NUM_THREADS=1
+PYTHONHOME=/usr PYTHONPATH=$python/site:tests:bench qemu-aarch64 -cpu cortex-a72 "$python/python" \
+    -m pytest -p emulated tests/conformance -k neon "$@"
