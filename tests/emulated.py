@@ -1,5 +1,5 @@
-"""A pytest plugin for an emulated Python: the brute force is left to the host's, which is some fifty
-times quicker. $FAROUT_HOST_PYTHON names that interpreter, and it runs this file as a server."""
+"""A pytest plugin for an emulated Python: the brute force is left to the host's, which is far
+quicker. $FAROUT_HOST_PYTHON names that interpreter, and it runs this file as a server."""
 
 import functools
 import os

@@ -18,6 +18,8 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.distance import cdist
 
+sys.path.append(str(Path(__file__).parent.parent / "bench"))  # as pytest does
+
 import tables
 from binding import FaroutError, Library, Status
 from reference import SCORES, Reference

@@ -12,6 +12,7 @@ enum { BUFFER_SIZE = 64 * 1024 };
 
 struct ids {
     size_t columns;
+    enum notation *notations;
     int file;         /* -1 while everything is in the buffer */
     int64_t size;     /* of the whole run */
     int64_t position; /* where reading goes on */
@@ -144,6 +145,9 @@ farout_status farout_ids_gather(const farout_result *result, size_t field, int64
     ids->columns = columns;
     ids->file = -1;
     FAROUT_TRY(FAROUT_ALLOCATE(result->job.budget, ids->buffer, BUFFER_SIZE, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(result->job.budget, ids->notations, columns, error));
+    for (size_t id = 0; id < columns; id++)
+        ids->notations[id] = farout_table_id_notation(table, 0, id);
     FAROUT_TRY(append_rows(ids, result, field, shift, table, error));
     return FAROUT_ALLOCATE(result->job.budget, ids->row, ids->longest_row + 1, error);
 }
@@ -161,7 +165,13 @@ void farout_ids_free(struct ids *ids)
         close(ids->file);
     farout_release(ids->buffer);
     farout_release(ids->row);
+    farout_release(ids->notations);
     free(ids);
+}
+
+enum notation farout_ids_notation(const struct ids *ids, size_t column)
+{
+    return ids->notations[column];
 }
 
 static farout_status take(struct ids *ids, void *bytes, size_t count, farout_error *error)

@@ -14,6 +14,8 @@ void farout_ids_free(struct ids *ids);
 
 /* 0 for NULL. */
 size_t farout_ids_columns(const struct ids *ids);
+/* How the first file of the input writes the numbers of a column. */
+enum notation farout_ids_notation(const struct ids *ids, size_t column);
 
 /* Gives one datum per id column, valid until the next call. Going back starts from entry 0. */
 farout_status farout_ids_read(struct ids *ids, int64_t entry, const union datum **data,

@@ -278,6 +278,14 @@ bool farout_table_has_ids(const struct table *table, int64_t row)
     return range_length(held_range(source, position - source->origin, 1)) > 0;
 }
 
+/* An id is the file's own text, unless it comes from a store or a formula. */
+enum notation farout_table_id_notation(const struct table *table, int64_t row, size_t id)
+{
+    const struct source *source = &table->source;
+    bool own = source->part_count > 0 && !source->store && !is_derived(source, source->ids[id]);
+    return own && farout_source_part(source, row)->decimal_comma ? NOTATION_COMMA : NOTATION_PLAIN;
+}
+
 size_t farout_table_id_count(const struct table *table)
 {
     return table->source.shown_ids;

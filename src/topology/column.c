@@ -68,13 +68,6 @@ struct parsing {
     double *values;
 };
 
-/* An id is the file's own text, unless it comes from a store or a formula. */
-static enum notation notation_of(const struct source *source, size_t id, int64_t row)
-{
-    bool own = !source->store && !is_derived(source, source->ids[id]);
-    return own && farout_source_part(source, row)->decimal_comma ? NOTATION_COMMA : NOTATION_PLAIN;
-}
-
 static farout_status parse_ids(void *context, struct strip strip, farout_error *error)
 {
     const struct parsing *parsing = context;
@@ -82,7 +75,7 @@ static farout_status parse_ids(void *context, struct strip strip, farout_error *
     for (const int64_t *row = strip.rows; row < strip.rows + strip.count; row++) {
         struct text text;
         FAROUT_TRY(farout_table_id(table, *row, parsing->id, &text.bytes, &text.length, error));
-        enum notation notation = notation_of(&table->source, parsing->id, *row);
+        enum notation notation = farout_table_id_notation(table, *row, parsing->id);
         if (farout_cell_parse(text, notation, &parsing->values[*row]) != CELL_NUMBER)
             return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                                "%s, row %" PRId64 ", column %s: a lens needs a number, not '%.*s'",

@@ -88,6 +88,8 @@ def test_an_id_is_a_lens_in_its_files_notation(farout):
     words = ("--derive", "c = b / 4", "--id", "a,c", "--lens", "column:a,column:c", *ALL_ONE)
     found = run(farout, "t.csv", *words, "--intervals", 1, "--overlap", 0)
     assert found["bins"] == {"cube0_cluster0": [[1.5, 1234], [0.625, 0.875]]}
+    farout("mapper", "t.csv", *words, "--intervals", 1, "--overlap", 0, "--report", "t.html")
+    assert '"tallies":[[617.75,1,1],[0.75,1,1]]' in Path("t.html").read_text()
 
 
 def test_a_derived_lens_over_chosen_rows(farout):

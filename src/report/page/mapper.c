@@ -106,13 +106,12 @@ static void count_class(struct label *label, struct text text)
     group->rows++;
 }
 
-static void count_id(struct label *label, struct text text)
+static void count_id(struct label *label, struct text text, enum notation notation)
 {
     if (!label->varied)
         count_class(label, text);
     double number;
-    enum cell_kind kind =
-        label->wordy ? CELL_WORD : farout_cell_parse(text, NOTATION_PLAIN, &number);
+    enum cell_kind kind = label->wordy ? CELL_WORD : farout_cell_parse(text, notation, &number);
     label->wordy = kind == CELL_WORD;
     if (kind == CELL_NUMBER)
         label->mean += (number - label->mean) / ++label->numbers;
@@ -192,7 +191,8 @@ static farout_status put_rows(const struct content *content, const struct vertex
         if (content->label_count > 0)
             FAROUT_TRY(farout_ids_read(content->result->ids[0], (int64_t)entry, &ids, error));
         for (size_t id = 0; id < content->label_count; id++)
-            count_id(&content->labels[id], (struct text){ids[id].text, ids[id].length});
+            count_id(&content->labels[id], (struct text){ids[id].text, ids[id].length},
+                     farout_ids_notation(content->result->ids[0], id));
         if (ranks_before(last, row_rank(content->network, entry)))
             continue;
         sink_text(sink, separator);
