@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/numbers.h"
+#include "table/cleaned.h"
 
 #include <stdlib.h>
 #include <string.h>

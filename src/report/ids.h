@@ -3,6 +3,7 @@
 #define FAROUT_REPORT_IDS_H
 
 #include "report/result.h"
+#include "table/number.h"
 
 struct ids;
 

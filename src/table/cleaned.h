@@ -2,6 +2,7 @@
 #ifndef FAROUT_TABLE_CLEANED_H
 #define FAROUT_TABLE_CLEANED_H
 
+#include "table/number.h"
 #include "table/source.h"
 #include "table/table.h"
 
@@ -117,5 +118,8 @@ void farout_notice_left_out(const struct table *table, enum fate fate);
 farout_status farout_refuse_no_columns(const struct table *table, farout_error *error);
 /* Hints about the columns, from a small sample of the rows. */
 farout_status farout_notice_hints(struct table *table, farout_error *error);
+
+/* How to read the text of an id as a number. */
+enum notation farout_table_id_notation(const struct table *table, int64_t row, size_t id);
 
 #endif

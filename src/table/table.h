@@ -5,7 +5,6 @@
 
 #include "base/input.h"
 #include "base/job.h"
-#include "table/number.h"
 
 /* Stands in place of a row number at a position whose row was dropped. Its values are 0. */
 #define NO_ROW ((int64_t)-1)
@@ -92,8 +91,6 @@ bool farout_table_has_ids(const struct table *table, int64_t row);
  * time; quickest when the ids of a row are asked for together. */
 farout_status farout_table_id(struct table *table, int64_t row, size_t id, const char **text,
                               size_t *length, farout_error *error);
-/* How to read that text as a number. */
-enum notation farout_table_id_notation(const struct table *table, int64_t row, size_t id);
 
 /* The `id` that gives the text of the --label column, even if that is not one of the --id columns.
  * A table opened like another may lack it. */
