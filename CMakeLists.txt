@@ -30,7 +30,7 @@ if(FAROUT_SANITIZE)
     set(sanitizers -fsanitize=address,undefined)
   endif()
   add_compile_options(
-    "$<$<COMPILE_LANGUAGE:C,CXX>:${sanitizers};-fno-sanitize-recover=all;-fno-omit-frame-pointer;-g>")
+    "$<$<COMPILE_LANGUAGE:C,CXX>:${sanitizers};-fno-sanitize-recover=all;-fno-omit-frame-pointer;-g1>")
   add_link_options(${sanitizers})
 endif()
 

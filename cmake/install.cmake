@@ -24,6 +24,8 @@ endfunction()
 
 # The linker flags that the static library needs, so that its users need not find the packages.
 function(farout_static_flags result)
+  set(flags "")
+  set(last "")
   get_target_property(libraries farout LINK_LIBRARIES)
   foreach(library ${libraries})
     if(library STREQUAL "Threads::Threads")

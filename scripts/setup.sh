@@ -6,6 +6,7 @@
 #   scripts/setup.sh test      build, and the tests' Python packages (in .venv)
 #   scripts/setup.sh extras    what further tests need: OpenCL on the CPU, Oclgrind, MPI and Chromium
 #   scripts/setup.sh lint      test, and the formatters, linters and the fuzzer's compiler
+#   scripts/setup.sh all       all of those, with apt-get and pip side by side
 #   scripts/setup.sh arm       a cross-compiler for aarch64, its libraries, and qemu-user
 set -eu
 cd "$(dirname "$0")/.."
@@ -49,6 +50,24 @@ setup_build() {
         $(reader_packages)
 }
 
+setup_extras() {
+    # shellcheck disable=SC2046 # a list of words
+    apt_install opencl-c-headers pocl-opencl-icd oclgrind libopenmpi-dev openmpi-bin chromium \
+        fonts-dejavu-core groff-base $(reader_packages)
+}
+
+setup_linters() {
+    setup_build
+    has clang && has clang-format && has clang-tidy && has git ||
+        apt_install clang clang-format clang-tidy git
+    [ -d "$(clang -print-runtime-dir)" ] || apt_install libclang-rt-dev
+    apt_install eslint node-css-tree tidy
+}
+
+need_venv() {
+    python3 -c 'import ensurepip' 2>/dev/null || apt_install python3 python3-venv
+}
+
 # Installs the requirements in file $1, unless the modules named after it can be found.
 setup_python() {
     requirements=$1
@@ -58,7 +77,7 @@ setup_python() {
     probe='import sys, importlib.util as u; sys.exit(not all(map(u.find_spec, sys.argv[1:])))'
     "$python" -c "$probe" "$@" 2>/dev/null && return 0
     if [ "$python" = python3 ]; then
-        python3 -c 'import ensurepip' 2>/dev/null || apt_install python3 python3-venv
+        need_venv
         python3 -m venv .venv
     fi
     echo "Installing the Python packages of $requirements into .venv"
@@ -81,16 +100,18 @@ test)
     setup_python tests/requirements.txt $test_modules
     ;;
 extras)
-    apt_install opencl-c-headers pocl-opencl-icd oclgrind libopenmpi-dev openmpi-bin chromium \
-        fonts-dejavu-core groff-base
+    setup_extras
     ;;
 lint)
-    setup_build
-    has clang && has clang-format && has clang-tidy && has git ||
-        apt_install clang clang-format clang-tidy git
-    [ -d "$(clang -print-runtime-dir)" ] || apt_install libclang-rt-dev
-    apt_install eslint node-css-tree tidy
+    setup_linters
     setup_python scripts/lint-requirements.txt $test_modules ruff mypy
+    ;;
+all)
+    need_venv
+    setup_python scripts/lint-requirements.txt $test_modules ruff mypy &
+    setup_extras
+    setup_linters
+    wait $!
     ;;
 arm)
     setup_build
@@ -99,7 +120,7 @@ arm)
         libexpat1:arm64 libstdc++6:arm64 libzstd-dev:arm64 zlib1g-dev:arm64
     ;;
 *)
-    echo "usage: $0 build|readers|test|extras|lint|arm" >&2
+    echo "usage: $0 build|readers|test|extras|lint|all|arm" >&2
     exit 2
     ;;
 esac

@@ -22,6 +22,7 @@
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "checkpoints are little-endian");
 
 #define MAGIC "FAROUTCK"
+#define LOCK_RETRY_MICROSECONDS 20000
 #define USUAL_INTERVAL 10.0
 #define LONGEST_NAME 64
 
@@ -340,18 +341,25 @@ static farout_status open_folder(struct checkpoint *checkpoint, farout_error *er
     return status;
 }
 
-/* The system lets go of the lock however the process ends. */
+/* The system lets go of the lock however the process ends, but a killed one may first take seconds
+ * to give back its memory and its GPU. */
 static farout_status lock_folder(struct checkpoint *checkpoint, farout_error *error)
 {
     char path[PATH_MAX];
     farout_checkpoint_path(checkpoint, "lock", path);
     checkpoint->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-    if (checkpoint->lock >= 0 && flock(checkpoint->lock, LOCK_EX | LOCK_NB) == 0)
-        return FAROUT_OK;
-    if (errno == EWOULDBLOCK)
-        return FAROUT_FAIL(error, FAROUT_ERROR_IO, "another run is using the checkpoint folder %s",
-                           checkpoint->folder);
-    return FAROUT_FAIL_IO(error, errno, "cannot lock the checkpoint folder %s", checkpoint->folder);
+    double deadline = farout_clock() + checkpoint->interval;
+    while (checkpoint->lock < 0 || flock(checkpoint->lock, LOCK_EX | LOCK_NB) != 0) {
+        if (errno != EWOULDBLOCK)
+            return FAROUT_FAIL_IO(error, errno, "cannot lock the checkpoint folder %s",
+                                  checkpoint->folder);
+        if (farout_clock() >= deadline)
+            return FAROUT_FAIL(error, FAROUT_ERROR_IO,
+                               "another run is using the checkpoint folder %s", checkpoint->folder);
+        FAROUT_TRY(farout_monitor_check(checkpoint->monitor, error));
+        usleep(LOCK_RETRY_MICROSECONDS);
+    }
+    return FAROUT_OK;
 }
 
 static farout_status choose_interval(struct checkpoint *checkpoint, farout_error *error)

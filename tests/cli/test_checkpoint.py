@@ -1,6 +1,7 @@
 """--checkpoint. The files are read here as docs/checkpoints.md describes them."""
 
 import collections
+import fcntl
 import json
 import os
 import random
@@ -8,6 +9,7 @@ import shutil
 import signal
 import struct
 import subprocess
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -383,10 +385,19 @@ def test_two_runs_cannot_share_a_folder(farout, tables, tmp_path):
             assert first.poll() is None
             time.sleep(0.001)
         first.send_signal(signal.SIGSTOP)
-        second = farout("detect", *words, "--checkpoint", folder, status=None)
+        impatient = {"FAROUT_CHECKPOINT_SECONDS": "0.05"}
+        second = farout("detect", *words, "--checkpoint", folder, status=None, env=impatient)
         first.kill()
     assert second.returncode == 1
     assert "another run is using the checkpoint folder" in second.stderr
+
+
+def test_a_run_waits_for_the_lock_of_one_that_is_dying(farout, tables, tmp_path):
+    words = ["detect", tables / "plain.npy"]
+    lock = (tmp_path / "farout-0.lock").open("w")
+    fcntl.flock(lock, fcntl.LOCK_EX)
+    threading.Timer(0.3, lock.close).start()
+    assert farout(*words, "--checkpoint", tmp_path).stdout == farout(*words).stdout
 
 
 def test_what_cannot_be_resumed_is_refused(farout, tables, tmp_path):
