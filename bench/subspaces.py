@@ -156,7 +156,7 @@ def main() -> None:
         print(f"{alone / together:.1f}x one thread, on {bench.report['machine']['cores']} cores")
     if "madelon" in options.parts:
         table = options.data / "madelon.npy"
-        np.save(table, np.load(options.sources / "uci" / "madelon.npz")["X"])
+        np.save(table, np.load(options.sources.parent / "uci" / "madelon.npz")["X"])
         for min_dims, flags in itertools.product(options.min_dims, setups):
             bench.measure(table, 1e-6, min_dims, flags)
 
