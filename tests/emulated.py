@@ -6,6 +6,7 @@ import os
 import pickle
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import reference
@@ -28,10 +29,12 @@ def pytest_configure(config):
         stdout=subprocess.PIPE,
     )
     config.add_cleanup(server.communicate)
+    turn = threading.Lock()
 
     def ask(job, *arguments, **keywords):
-        send(server.stdin, (job, arguments, keywords))
-        return pickle.load(server.stdout)
+        with turn:
+            send(server.stdin, (job, arguments, keywords))
+            return pickle.load(server.stdout)
 
     cdist, small, large = (functools.partial(ask, job) for job in range(len(JOBS)))
     unfused.cdist = reference.cdist = cdist
