@@ -5,7 +5,8 @@ survey  Stands in for a sky catalogue after z-scoring and clipping to [-5, 5]: u
         No outlier is planted, so the scores have no gap for a threshold to fall into.
 gauss   Independent normal columns, where no index helps.
 
-The same arguments give the same bytes on any number of cores.
+The same arguments give the same bytes on any number of cores. Another NumPy release or BLAS kernel
+may give a slightly different table, so compare answers only on one copy.
 """
 
 import multiprocessing
