@@ -89,7 +89,8 @@ static const struct flag column_flags[] = {
 
 static const struct flag cleaning_flags[] = {
     {"where", "'A > 3'", GROUP_CLEANING, .help = "use only the rows that pass; repeat it for more"},
-    {"scale", "KIND", GROUP_CLEANING, .help = "none (default), zscore, minmax or robust"},
+    {"scale", "KIND", GROUP_CLEANING,
+     .help = "auto (default: zscore if units differ), none, zscore, minmax or robust"},
     {"clip", "C", GROUP_CLEANING, .help = "limit the scaled values to between -C and C"},
     {"max-missing", "F", GROUP_CLEANING,
      .help = "leave out a column if more than this share of it is\n"

@@ -27,7 +27,7 @@ class TableOptions(TypedDict, total=False):
     names: str | Iterable[str] | None
     derive: str | Sequence[str] | None
     where: str | Sequence[str] | None
-    scale: Literal["none", "zscore", "minmax", "robust"] | None
+    scale: Literal["auto", "none", "zscore", "minmax", "robust"] | None
     clip: float | None
     max_missing: float
     missing: Literal["drop", "mean", "error"]

@@ -150,7 +150,7 @@ static const struct key keys[] = {
     {"weights", farout_set_choice, FIELD(weights), .choices = "uniform|distance"},
     {"select-k", farout_set_switch, FIELD(select_k)},
 
-    {"scale", farout_set_choice, FIELD(scale), .choices = "default|none|zscore|minmax|robust"},
+    {"scale", farout_set_choice, FIELD(scale), .choices = "auto|none|zscore|minmax|robust"},
     {"clip", farout_set_positive, FIELD(clip)},
     {"max-missing", farout_set_share, FIELD(max_missing), .initial = "0.05"},
     {"missing", farout_set_choice, FIELD(missing), .choices = "drop|mean|error"},

@@ -21,7 +21,7 @@ enum device_kind { DEVICE_AUTO, DEVICE_CPU, DEVICE_CUDA, DEVICE_OPENCL };
 /* Which rows `detect` reports: the one of -n, --fraction, --radius and --min-score that was set. */
 enum selection { SELECT_DEFAULT, SELECT_COUNT, SELECT_FRACTION, SELECT_RADIUS, SELECT_MIN_SCORE };
 
-enum scale_kind { SCALE_DEFAULT, SCALE_NONE, SCALE_ZSCORE, SCALE_MINMAX, SCALE_ROBUST };
+enum scale_kind { SCALE_AUTO, SCALE_NONE, SCALE_ZSCORE, SCALE_MINMAX, SCALE_ROBUST };
 enum missing_policy { MISSING_DROP, MISSING_MEAN, MISSING_ERROR };
 enum header_choice { HEADER_GUESS, HEADER_YES, HEADER_NO };
 enum decimal_mark { DECIMAL_GUESS, DECIMAL_POINT, DECIMAL_COMMA };
@@ -72,7 +72,7 @@ struct farout_options {
     bool select_k, k_given;
 
     /* Cleaning */
-    enum scale_kind scale; /* the default is none, or what a prepared store records */
+    enum scale_kind scale; /* auto on a prepared store is what that records */
     double clip;           /* 0 when not set */
     double max_missing;    /* 0.05 */
     enum missing_policy missing;

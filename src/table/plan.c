@@ -185,7 +185,7 @@ static bool choose_scaling(struct table *table)
     const farout_options *options = table->job->options;
     const struct store *store = table->source.store;
     struct scaling *scaling = &table->scaling;
-    bool recorded = store && (options->scale == SCALE_DEFAULT || options->scale == store->scale);
+    bool recorded = store && (options->scale == SCALE_AUTO || options->scale == store->scale);
     scaling->kind = recorded ? store->scale : options->scale ? options->scale : SCALE_NONE;
     scaling->clip = recorded && options->clip == 0 ? store->clip : options->clip;
     recorded &= table->source.rows == table->source.all_positions && !uses_derived_column(table);

@@ -17,6 +17,7 @@
 struct column {
     const char *name; /* NULL when the file gives none */
     enum value_type type;
+    bool is_index; /* the file records it as the index of a data frame */
 };
 
 /* What is wanted of a column: a set of these flags, and 0 for nothing. */

@@ -60,7 +60,10 @@ static farout_status gather_yaml(struct lines *lines, struct pile *yaml, struct 
 /* Complex numbers and unknown types are VALUE_OTHER. */
 static enum value_type parse_type(struct text name)
 {
-    static const struct column types[] = {
+    static const struct {
+        const char *name;
+        enum value_type type;
+    } types[] = {
         {"bool", VALUE_BOOL},        {"int8", VALUE_INT8},       {"uint8", VALUE_UINT8},
         {"int16", VALUE_INT16},      {"uint16", VALUE_UINT16},   {"int32", VALUE_INT32},
         {"uint32", VALUE_UINT32},    {"int64", VALUE_INT64},     {"uint64", VALUE_UINT64},

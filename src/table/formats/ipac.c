@@ -70,7 +70,10 @@ static struct text without_dashes(struct text cell)
 /* A type may be shortened to any start of its name. Gives VALUE_OTHER for one that is unknown. */
 static enum value_type parse_type(struct text cell)
 {
-    static const struct column types[] = {
+    static const struct {
+        const char *name;
+        enum value_type type;
+    } types[] = {
         {"integer", VALUE_INT64}, {"long", VALUE_INT64},   {"double", VALUE_FLOAT64},
         {"float", VALUE_FLOAT64}, {"real", VALUE_FLOAT64}, {"character", VALUE_TEXT},
         {"date", VALUE_TEXT},

@@ -51,7 +51,7 @@ farout_status farout_schema_add(struct schema *schema, const char *name, enum va
 {
     FAROUT_TRY(make_room(schema, 1, error));
     FAROUT_TRY(copy_name(schema, name, &name, error));
-    schema->columns[schema->count++] = (struct column){name, type};
+    schema->columns[schema->count++] = (struct column){.name = name, .type = type};
     return FAROUT_OK;
 }
 
@@ -67,7 +67,7 @@ farout_status farout_schema_add_vector(struct schema *schema, const char *name, 
             if (!element)
                 return FAROUT_ERROR_MEMORY;
         }
-        schema->columns[schema->count++] = (struct column){element, type};
+        schema->columns[schema->count++] = (struct column){.name = element, .type = type};
     }
     return FAROUT_OK;
 }
