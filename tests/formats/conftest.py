@@ -15,6 +15,7 @@ class Dump:
     in_place: bool
     names: list
     types: list
+    indexes: list
     cells: list
     notices: str
     rows: int
@@ -54,8 +55,11 @@ class Reader:
         assert done.returncode == 0, done.stderr
         assert all(line.startswith("notice: ") for line in done.stderr.splitlines())
         head, *cells, tail = map(json.loads, done.stdout.splitlines())
-        names, types = map(list, zip(*head["columns"], strict=True))
-        return Dump(head["format"], head["in_place"], names, types, cells, done.stderr, **tail)
+        names, types, flags = map(list, zip(*head["columns"], strict=True))
+        indexes = [name for name, flag in zip(names, flags, strict=True) if flag]
+        return Dump(
+            head["format"], head["in_place"], names, types, indexes, cells, done.stderr, **tail
+        )
 
     def error(self, path, **options):
         """The one line that the reader fails with."""

@@ -147,7 +147,7 @@ static farout_status run(struct dump *dump, const farout_options *options, farou
                                                         : WANT_NUMBERS | WANT_TEXTS;
         printf(i ? ",[" : "[");
         print_text(text_of(column->name ? column->name : ""));
-        printf(",\"%s\"]", farout_value_type_name(column->type));
+        printf(",\"%s\",%d]", farout_value_type_name(column->type), column->is_index);
     }
     puts("]}");
     FAROUT_TRY(reader->matrix ? print_matrix(dump, error) : print_batches(dump, error));

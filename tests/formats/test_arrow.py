@@ -159,11 +159,30 @@ def test_dates_and_uuids_are_text(read, save):
     assert dump.texts("bytes") == ["00ff", "6162"]
 
 
-def test_an_unnamed_pandas_index_is_no_measurement(read, tmp_path):
-    pd.DataFrame({"x": [1.0, 2.0, 3.0]}, index=[7, 90, 12]).to_parquet(tmp_path / "t")
-    dump = read(tmp_path / "t")
-    assert dump.types == ["float64", "text"]
-    assert dump.texts("__index_level_0__") == ["7", "90", "12"]
+@pytest.mark.parametrize("name", [None, "id", 'a "b"\t\\ ]', "größe 😀"])
+def test_the_index_of_a_frame_is_marked(read, save, name):
+    index = pd.Index([7, 90, 12], name=name)
+    frame = pd.DataFrame({"i": [1.0, 2, 3], "idx": 4, "index_columns": 5}, index=index)
+    dump = read(save(pa.Table.from_pandas(frame)))
+    stored = name or "__index_level_0__"
+    assert dump.indexes == [stored]
+    assert dump.type(stored) == "int64"
+    assert dump.numbers(stored) == [7, 90, 12]
+
+
+def test_each_level_of_an_index_is_marked(read, save):
+    frame = pd.DataFrame({"a": [3, 1], "b": ["x", "y"], "v": [1.0, 2], "v.mask": [True, False]})
+    assert read(save(pa.Table.from_pandas(frame.set_index(["a", "b"])))).indexes == ["a", "b"]
+
+
+def test_a_range_index_marks_no_column(read, save):
+    frame = pd.DataFrame({"range": [1.0, 2], "n": [3, 4]}, index=pd.RangeIndex(2, name="n"))
+    assert read(save(pa.Table.from_pandas(frame))).indexes == []
+
+
+def test_the_index_of_dask_is_marked(read, save):
+    dump = read(save({"x": [1.0, 2.0], "__null_dask_index__": [0, 1]}))
+    assert dump.indexes == ["__null_dask_index__"]
 
 
 def test_no_rows(read, save):

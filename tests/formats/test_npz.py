@@ -25,6 +25,11 @@ def test_one_array(read, save, array):
     assert (dump.format, dump.matrix(), dump.notices) == ("npz", array.tolist(), "")
 
 
+def test_an_array_on_its_own_has_no_names(read, save):
+    assert read(save(time=X)).names == ["", "", ""]
+    assert read(save(time=X[:, 0])).names == [""]
+
+
 def test_the_only_matrix_is_chosen_with_a_notice(read, save):
     dump = read(save(labels=np.arange(4), names=np.array(["a", "b"]), data=X))
     assert dump.matrix() == X.tolist()

@@ -129,20 +129,20 @@ static void close_reader(struct reader *reader)
     free(self);
 }
 
-/* Columns without names take the dataset's, except those of a matrix that stands alone. */
+/* Columns without names take the dataset's, except those of an array that stands alone. */
 static farout_status add_columns(struct joined *self, const struct dataset *dataset,
                                  const struct reader *part, farout_error *error)
 {
     const char *slash = strrchr(dataset->name, '/');
     const char *name = slash ? slash + 1 : dataset->name;
     const struct column *columns = part->columns;
-    if (part->column_count == 1 && !columns->name)
+    if (self->part_count > 1 && part->column_count == 1 && !columns->name)
         return farout_schema_add(&self->schema, name, columns->type, error);
     if (self->part_count > 1 && part->column_count && !columns->name)
         return farout_schema_add_vector(&self->schema, name, part->column_count, columns->type,
                                         error);
     for (size_t i = 0; i < part->column_count; i++)
-        FAROUT_TRY(farout_schema_add(&self->schema, columns[i].name, columns[i].type, error));
+        FAROUT_TRY(farout_schema_add_copy(&self->schema, &columns[i], error));
     return FAROUT_OK;
 }
 

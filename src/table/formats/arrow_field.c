@@ -2,6 +2,7 @@
 #include "table/formats/arrow_field.h"
 
 #include "base/numbers.h"
+#include "table/formats/pandas_index.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -82,20 +83,21 @@ static struct text next_metadata_text(const char **cursor)
     return text;
 }
 
-static bool is_extension(const struct ArrowSchema *type, const char *name)
+/* Gives the empty text for a key that is absent. */
+static struct text metadata_value(const struct ArrowSchema *type, const char *wanted)
 {
     if (!type->metadata)
-        return false;
+        return text_of("");
     int32_t pairs;
     memcpy(&pairs, type->metadata, sizeof pairs);
     const char *cursor = type->metadata + sizeof pairs;
     for (int32_t i = 0; i < pairs; i++) {
         struct text key = next_metadata_text(&cursor);
         struct text value = next_metadata_text(&cursor);
-        if (text_is(key, "ARROW:extension:name"))
-            return text_is(value, name);
+        if (text_is(key, wanted))
+            return value;
     }
-    return false;
+    return text_of("");
 }
 
 static farout_status parse(const struct ArrowSchema *type, int depth, struct arena *arena,
@@ -107,9 +109,8 @@ static farout_status parse(const struct ArrowSchema *type, int depth, struct are
     if (depth > MAX_DEPTH)
         return FAROUT_OK;
     parse_format(type->format, field);
-    field->is_uuid = field->size == 16 && is_extension(type, "arrow.uuid");
-    /* What pandas calls an index that has no name. */
-    field->is_label = strncmp(field->name, "__index_level_", strlen("__index_level_")) == 0;
+    field->is_uuid =
+        field->size == 16 && text_is(metadata_value(type, "ARROW:extension:name"), "arrow.uuid");
 
     if (type->dictionary)
         field->kind = KIND_DICTIONARY;
@@ -126,7 +127,11 @@ static farout_status parse(const struct ArrowSchema *type, int depth, struct are
 farout_status farout_arrow_field_parse(const struct ArrowSchema *type, struct schema *schema,
                                        struct arrow_field *field, farout_error *error)
 {
-    return parse(type, 0, &schema->arena, field, error);
+    FAROUT_TRY(parse(type, 0, &schema->arena, field, error));
+    struct text indexes = farout_pandas_index_list(metadata_value(type, "pandas"));
+    for (size_t i = 0; i < field->child_count; i++)
+        field->children[i].is_index = farout_pandas_is_index(indexes, field->children[i].name);
+    return FAROUT_OK;
 }
 
 /* ---- Lists of no stated length, which is how pandas and Spark write embeddings ---- */
@@ -177,7 +182,7 @@ static enum value_type column_type(const struct arrow_field *field)
 {
     if (field->kind == KIND_OTHER)
         return VALUE_OTHER;
-    if (field->kind > KIND_DECIMAL || (field->kind == KIND_NUMBER && field->is_label))
+    if (field->kind > KIND_DECIMAL)
         return VALUE_TEXT;
     return field->stored;
 }
@@ -215,5 +220,7 @@ farout_status farout_arrow_field_expand(struct arrow_field *field, const char *n
     else
         FAROUT_TRY(farout_schema_add(schema, name, column_type(field), error));
     field->columns = schema->count - before;
+    for (size_t i = before; field->is_index && i < schema->count; i++)
+        schema->columns[i].is_index = true;
     return FAROUT_OK;
 }

@@ -32,7 +32,7 @@ struct arrow_field {
     size_t size;            /* the bytes of a decimal or of KIND_BYTES; the length of a list */
     int scale;              /* digits after the point of a decimal, or of a second */
     bool is_utc, is_uuid, is_ragged;
-    bool is_label; /* numbers that name a row rather than measure it */
+    bool is_index; /* of the data frame that was saved */
 
     struct arrow_field *children;
     size_t child_count;

@@ -117,7 +117,7 @@ static farout_status pair_columns(struct masked *self, farout_error *error)
         } else {
             const struct column *column = &inner->columns[i];
             self->sources[self->schema.count].column = i++;
-            FAROUT_TRY(farout_schema_add(&self->schema, column->name, column->type, error));
+            FAROUT_TRY(farout_schema_add_copy(&self->schema, column, error));
         }
     }
     self->reader.columns = self->schema.columns;

@@ -55,6 +55,17 @@ farout_status farout_schema_add(struct schema *schema, const char *name, enum va
     return FAROUT_OK;
 }
 
+farout_status farout_schema_add_copy(struct schema *schema, const struct column *column,
+                                     farout_error *error)
+{
+    FAROUT_TRY(farout_schema_add(schema, column->name, column->type, error));
+    struct column *copy = &schema->columns[schema->count - 1];
+    const char *name = copy->name;
+    *copy = *column;
+    copy->name = name;
+    return FAROUT_OK;
+}
+
 farout_status farout_schema_add_vector(struct schema *schema, const char *name, size_t length,
                                        enum value_type type, farout_error *error)
 {

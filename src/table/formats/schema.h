@@ -20,6 +20,9 @@ void farout_schema_end(struct schema *schema);
 /* `name` is copied, and may be NULL. */
 farout_status farout_schema_add(struct schema *schema, const char *name, enum value_type type,
                                 farout_error *error);
+/* Adds a column of another reader, with all that is known of it. */
+farout_status farout_schema_add_copy(struct schema *schema, const struct column *column,
+                                     farout_error *error);
 /* Adds name[0] to name[length - 1]. */
 farout_status farout_schema_add_vector(struct schema *schema, const char *name, size_t length,
                                        enum value_type type, farout_error *error);
