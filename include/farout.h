@@ -31,7 +31,7 @@
 extern "C" {
 #endif
 
-#define FAROUT_VERSION "0.1.0"
+#define FAROUT_VERSION "0.2.0"
 #define FAROUT_API __attribute__((visibility("default")))
 
 /* The version of the library in use, which may be later than FAROUT_VERSION. */

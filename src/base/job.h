@@ -15,6 +15,11 @@ struct job {
     struct workers *workers;
     size_t threads;                /* the size of `workers` */
     struct checkpoint *checkpoint; /* NULL for none; whoever opens it closes it */
+
+    /* What is not to be done with its tables unasked. */
+    bool unscaled;       /* --scale auto means none */
+    bool given_ids_only; /* columns that are left out for their meaning are not shown */
+    bool first_defaults; /* it resumes a checkpoint of farout 0.1, which did neither */
 };
 
 /* The processors that this process may use. */

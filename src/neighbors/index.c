@@ -54,6 +54,7 @@ static farout_status build(farout_index *index, const farout_input *input,
 {
     FAROUT_TRY(farout_input_copy(input, &index->input, error));
     FAROUT_TRY(farout_job_start(&index->job, options, error));
+    index->job.given_ids_only = true;
     FAROUT_TRY(farout_table_open(index->input, &index->job, &index->table, error));
     FAROUT_TRY(farout_table_expect_others(index->table, error));
     int64_t rows = farout_table_shape(index->table).rows;

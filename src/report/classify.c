@@ -143,6 +143,7 @@ static farout_status read_rows(const void *content, int64_t first, size_t count,
 
 static const struct result_kind classes = {
     .function = "farout_classify",
+    .scales = true,
     .fields = fields,
     .width = COUNT_OF(fields),
     .answer = answer,

@@ -9,6 +9,7 @@
 #include "report/guard.h"
 #include "report/page/page.h"
 #include "report/stats.h"
+#include "table/notices.h"
 
 #include <stdlib.h>
 
@@ -22,12 +23,25 @@ struct outliers {
     struct explanation explanation;
 };
 
+static farout_status examine_top(const struct ranking *ranking, struct table *table,
+                                 farout_error *error)
+{
+    struct scored_row top[TOP_ROWS];
+    int64_t rows[TOP_ROWS];
+    size_t count = min_size((size_t)farout_ranking_count(ranking), TOP_ROWS);
+    FAROUT_TRY(farout_ranking_read(ranking, 0, count, top, error));
+    for (size_t i = 0; i < count; i++)
+        rows[i] = top[i].row;
+    return farout_notice_deciding_column(table, rows, count, error);
+}
+
 /* `places` is NULL if nothing is to be explained. */
 static farout_status search(struct outliers *outliers, struct job *job, struct tables tables,
                             struct places *places, struct search_stats *stats, farout_error *error)
 {
     FAROUT_TRY(farout_detect_tables(job, tables, &outliers->ranking, stats, error));
     FAROUT_TRY(farout_guard_outliers(job, tables, farout_ranking_count(outliers->ranking), error));
+    FAROUT_TRY(examine_top(outliers->ranking, tables.queries, error));
     if (!places)
         return FAROUT_OK;
     return farout_explain(&outliers->explanation, job, tables, outliers->ranking, places, stats,
@@ -133,6 +147,9 @@ const struct writer farout_detect_writers[] = {{"html", ".html", .write = write_
 
 static const struct result_kind kind = {
     .function = "farout_detect",
+    .scales = true,
+    .ranks = true,
+    .shows_meanings = true,
     .fields = fields,
     .width = COUNT_OF(fields),
     .answer = answer,

@@ -1,25 +1,29 @@
 /* farout_inspect: what a table holds, and what cleaning would do to it. */
 #include "report/inspect.h"
 
+#include "base/decimal.h"
 #include "base/numbers.h"
 #include "report/text.h"
 #include "report/writer.h"
-#include "table/cleaned.h"
+#include "table/columns.h"
 #include "table/computed.h"
+#include "table/meanings.h"
+#include "table/scaling.h"
 #include "table/store.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-static const char *const fates[] = {
-    [FATE_USED] = "used",         [FATE_CATEGORICAL] = "categorical", [FATE_ID] = "id",
-    [FATE_EXCLUDED] = "excluded", [FATE_ROW_LABELS] = "row-labels",   [FATE_TEXT] = "text",
-    [FATE_OTHER] = "unsupported", [FATE_SPARSE] = "too-many-missing", [FATE_REFUSED] = "error"};
-
-static const char *const scales[] = {[SCALE_NONE] = "none",
-                                     [SCALE_ZSCORE] = "zscore",
-                                     [SCALE_MINMAX] = "minmax",
-                                     [SCALE_ROBUST] = "robust"};
+static const char *const fates[] = {[FATE_USED] = "used",
+                                    [FATE_CATEGORICAL] = "categorical",
+                                    [FATE_ID] = "id",
+                                    [FATE_EXCLUDED] = "excluded",
+                                    [FATE_ROW_LABELS] = "row-labels",
+                                    [FATE_TEXT] = "text",
+                                    [FATE_OTHER] = "unsupported",
+                                    [FATE_SPARSE] = "too-many-missing",
+                                    [FATE_REFUSED] = "error",
+                                    [FATE_BESIDE_VECTOR] = "beside-vector"};
 
 /* One column. A number that is not known is NaN. */
 struct entry {
@@ -42,7 +46,8 @@ static struct entry entry_of(const struct table *table, size_t index)
                           .type = text              ? "text"
                                   : column->guessed ? "number"
                                                     : farout_value_type_name(column->type),
-                          .fate = fates[verdict->fate],
+                          .fate = column->meaning ? farout_meaning_name(column->meaning)
+                                                  : fates[verdict->fate],
                           .first_word = verdict->fate == FATE_REFUSED ? column->first_word : NULL,
                           .min = text || category ? NAN : verdict->min,
                           .max = text || category ? NAN : verdict->max,
@@ -94,10 +99,9 @@ static void put_json(struct sink *sink, const struct table *table)
         put_number_member(sink,
                           ",\n  \"rows_rejected\": ", (double)(source->positions - source->rows));
     put_number_member(sink, ",\n  \"rows_kept\": ", (double)table->shape.rows);
+    put_text_member(sink, ",\n  \"scale\": ", farout_scale_name(table->scaling.kind));
+    put_number_member(sink, ",\n  \"clip\": ", table->scaling.clip > 0 ? table->scaling.clip : NAN);
     if (source->store) {
-        put_text_member(sink, ",\n  \"scale\": ", scales[source->store->scale]);
-        put_number_member(sink,
-                          ",\n  \"clip\": ", source->store->clip > 0 ? source->store->clip : NAN);
         put_texts_member(sink, ",\n  \"derive\": ", &source->store->definitions);
         put_texts_member(sink, ",\n  \"where\": ", &source->store->conditions);
     }
@@ -121,7 +125,7 @@ static void put_cleaning(struct sink *sink, const char *before, const struct tab
 {
     sink_text(sink, before);
     put_text_member(sink, "{\"name\": ", farout_table_name(table));
-    put_text_member(sink, ", \"scale\": ", scales[table->scaling.kind]);
+    put_text_member(sink, ", \"scale\": ", farout_scale_name(table->scaling.kind));
     put_number_member(sink, ", \"clip\": ", table->scaling.clip);
     sink_text(sink, table->gaps == GAPS_FILL ? ", \"filled\": true" : ", \"filled\": false");
     sink_text(sink, ", \"description\": ");
@@ -155,32 +159,25 @@ struct listing {
     char min[NUMBER_TEXT_SIZE], max[NUMBER_TEXT_SIZE], missing[NUMBER_TEXT_SIZE + 1];
 };
 
-static const char *show(double value, enum value_type type, char *text)
-{
-    float single = (float)value;
-    struct numbers number = {&value, 0, VALUE_FLOAT64, false};
-    if (type == VALUE_FLOAT32 && single == value)
-        number = (struct numbers){&single, 0, VALUE_FLOAT32, false};
-    farout_numbers_format(number, 0, text);
-    return text;
-}
-
 static farout_status read_entry(void *context, int64_t row, union datum *data, farout_error *error)
 {
     (void)error;
     struct listing *listing = context;
     struct entry entry = entry_of(listing->table, (size_t)row);
-    enum value_type type = listing->table->source.columns[row].type;
+    const struct source_column *column = &listing->table->source.columns[row];
+    farout_column_spell(column, entry.min, listing->min);
+    farout_column_spell(column, entry.max, listing->max);
     /* Rounded up, so that only a column with no gap shows 0%. */
-    size_t length =
-        strlen(show(ceil(entry.missing * 1e4 - 1e-9) / 100, VALUE_FLOAT64, listing->missing));
+    double percent = ceil(entry.missing * 1e4 - 1e-9) / 100;
+    size_t length = farout_numbers_format((struct numbers){&percent, 0, VALUE_FLOAT64, false}, 0,
+                                          listing->missing);
     if (length > 0)
         memcpy(listing->missing + length, "%", sizeof "%");
     data[0].integer = row;
     data[1] = text_datum(entry.name);
     data[2] = text_datum(entry.type);
-    data[3] = text_datum(show(entry.min, type, listing->min));
-    data[4] = text_datum(show(entry.max, type, listing->max));
+    data[3] = text_datum(listing->min);
+    data[4] = text_datum(listing->max);
     data[5] = text_datum(listing->missing);
     data[6] = text_datum(entry.fate);
     return FAROUT_OK;
@@ -198,7 +195,7 @@ static void put_lines(struct sink *sink, const char *heading, const struct texts
 static void put_summary(struct sink *sink, const struct table *table)
 {
     const struct source *source = &table->source;
-    char line[256], clip[NUMBER_TEXT_SIZE];
+    char line[256], clip[DECIMAL_SIZE];
     snprintf(line, sizeof line,
              "format   %s\nfiles    %zu\nrows     %" PRId64 ", of which %" PRId64
              " kept\ncolumns  %zu, of which %zu used\n",
@@ -212,12 +209,12 @@ static void put_summary(struct sink *sink, const struct table *table)
     if (source->store) {
         put_lines(sink, "derive   ", &source->store->definitions);
         put_lines(sink, "where    ", &source->store->conditions);
-        bool clipped = source->store->clip > 0;
-        snprintf(line, sizeof line, "scale    %s%s%s\n", scales[source->store->scale],
-                 clipped ? ", clipped at " : "",
-                 clipped ? show(source->store->clip, VALUE_FLOAT64, clip) : "");
-        sink_text(sink, line);
     }
+    bool clipped = table->scaling.clip > 0;
+    farout_decimal_real(table->scaling.clip, clip);
+    snprintf(line, sizeof line, "scale    %s%s%s\n", farout_scale_name(table->scaling.kind),
+             clipped ? ", clipped at " : "", clipped ? clip : "");
+    sink_text(sink, line);
     for (size_t c = 0; c < source->column_count; c++) {
         const char *word = entry_of(table, c).first_word;
         if (!word)
@@ -270,6 +267,7 @@ farout_status farout_inspect(const farout_input *input, const farout_options *op
     struct job job;
     struct table *table = NULL;
     farout_status status = farout_job_start(&job, options, error);
+    job.given_ids_only = true;
     if (status == FAROUT_OK)
         status = farout_table_open_scanned(input, &job, true, &table, error);
     if (status == FAROUT_OK)

@@ -77,6 +77,7 @@ static farout_status read_edges(const void *content, int64_t first, size_t count
 
 static const struct result_kind edges = {
     .function = "farout_neighbors",
+    .scales = true,
     .fields = fields,
     .width = COUNT_OF(fields),
     .answer = answer,

@@ -17,7 +17,10 @@ struct result_kind {
     const struct field *fields;
     size_t width; /* at most MOST_FIELDS */
     bool windows; /* with the option "window", "row" has the ids of a window's first and last row */
-    bool resumable; /* whether it takes the option "checkpoint" */
+    bool resumable;      /* whether it takes the option "checkpoint" */
+    bool scales;         /* whether --scale auto may scale its table */
+    bool ranks;          /* whether a small table lowers the default k */
+    bool shows_meanings; /* whether identifiers, times and the like follow the --id columns */
 
     /* NULL opens the input, and the options' reference if there is one. The caller closes whatever
      * this leaves in `tables`, also after a failure. */

@@ -5,10 +5,13 @@
 #include "report/result.h"
 #include "report/stats.h"
 #include "table/checkpoint.h"
-#include "table/cleaned.h"
+#include "table/scaling.h"
 #include "table/share.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
+
+enum { FEWEST_RANKED_ROWS = 3 };
 
 struct run {
     farout_result *result;
@@ -16,7 +19,7 @@ struct run {
     const struct sequel *sequel;
     struct tables tables;
     struct run_stats stats;
-    farout_options alone; /* the job's, once the first rank goes on by itself */
+    farout_options options; /* the job's: the caller's, with what the run has changed in them */
 };
 
 static farout_status open_tables(struct job *job, const farout_input *input, struct tables *tables,
@@ -30,10 +33,28 @@ static farout_status open_tables(struct job *job, const farout_input *input, str
     return FAROUT_OK;
 }
 
+/* A table too small for the default k can still be ranked. A limit on the score, or a second table,
+ * shows that the scores are meant to be those of some other run, so then k stays. */
+static void fit_default_k(struct run *run)
+{
+    farout_options *options = &run->options;
+    int64_t rows = farout_table_shape(run->tables.reference).rows;
+    if (options->k_given || options->k < rows || rows < FEWEST_RANKED_ROWS || options->window ||
+        tables_differ(run->tables) || options->selection == SELECT_RADIUS ||
+        options->selection == SELECT_MIN_SCORE)
+        return;
+    options->k = rows / 2;
+    farout_monitor_notice(run->result->job.monitor,
+                          "k is %" PRId64 ", since %s has only %" PRId64 " usable rows", options->k,
+                          farout_table_name(run->tables.reference), rows);
+}
+
 static farout_status answer(void *context, farout_error *error)
 {
     struct run *run = context;
     farout_result *result = run->result;
+    if (result->kind->ranks)
+        fit_default_k(run);
     result->content = run->argument;
     run->stats.search.peak_device_memory = 0; /* an earlier attempt may have been refused its own */
     farout_status status = result->kind->answer(&result->job, run->tables, &result->content,
@@ -168,9 +189,7 @@ static farout_status go_on_alone(struct run *run, const farout_input *input, far
         count_table(run->tables.reference, &run->stats);
     FAROUT_TRY(farout_stats_pool(share, &run->stats, error));
 
-    run->alone = *job->options;
-    run->alone.cluster = NULL;
-    job->options = &run->alone;
+    run->options.cluster = NULL;
     struct table *whole;
     FAROUT_TRY(
         farout_share_reopen(share, input, two ? run->tables.reference : NULL, &whole, error));
@@ -208,7 +227,10 @@ static farout_status fill_result(struct run *run, const farout_input *input,
         FAROUT_TRY(farout_input_copy(farout_options_reference(options), &result->reference, error));
     if (options->command_line && !(result->command_line = strdup(options->command_line)))
         return FAROUT_FAIL_MEMORY(error);
-    FAROUT_TRY(farout_job_start(&result->job, options, error));
+    run->options = *options;
+    FAROUT_TRY(farout_job_start(&result->job, &run->options, error));
+    result->job.unscaled = !result->kind->scales;
+    result->job.given_ids_only = !result->kind->shows_meanings;
     FAROUT_TRY(farout_checkpoint_open(&result->job, input, error));
     FAROUT_TRY((result->kind->open ? result->kind->open : open_tables)(&result->job, input,
                                                                        &run->tables, error));
@@ -230,6 +252,7 @@ static farout_status fill_result(struct run *run, const farout_input *input,
         FAROUT_TRY(confirm_files(run->tables.reference, error));
 
     stats->shape = farout_table_shape(run->tables.queries);
+    stats->scale = farout_scale_name(run->tables.reference->scaling.kind);
     count_table(run->tables.queries, stats);
     if (tables_differ(run->tables)) {
         stats->reference_rows = farout_table_shape(run->tables.reference).rows;
@@ -237,7 +260,7 @@ static farout_status fill_result(struct run *run, const farout_input *input,
     }
     FAROUT_TRY(farout_stats_pool(run->tables.queries, stats, error));
     stats->seconds = farout_clock() - start;
-    result->job.options = options;
+    run->options.cluster = options->cluster;
     return farout_stats_json(result, stats, &result->stats, error);
 }
 

@@ -18,6 +18,8 @@ static farout_status answer(struct job *job, struct tables tables, void **conten
 
 static const struct result_kind scores = {
     .function = "farout_score",
+    .scales = true,
+    .ranks = true,
     .fields = fields,
     .width = COUNT_OF(fields),
     .answer = answer,

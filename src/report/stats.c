@@ -81,6 +81,7 @@ static void put_stats(struct sink *sink, const farout_result *result, const stru
     farout_stats_count(sink, "columns", (int64_t)stats->shape.columns);
     if (stats->reference_rows > 0)
         farout_stats_count(sink, "reference_rows", stats->reference_rows);
+    put_text(sink, "scale", stats->scale);
     if (result->kind->describe)
         result->kind->describe(result, sink);
     put_text(sink, "device", stats->search.device);

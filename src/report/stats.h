@@ -7,6 +7,7 @@
 struct run_stats {
     struct table_shape shape;
     int64_t reference_rows; /* 0 without a second table */
+    const char *scale;
     struct search_stats search;
     int64_t prepared_bytes;
     int64_t traffic_bytes; /* between the ranks */

@@ -294,30 +294,38 @@ void farout_saved_close(struct saved *saved)
 
 /* ---- Opening ---- */
 
-static farout_status compare_with(const struct checkpoint *checkpoint, struct saved *saved,
-                                  farout_error *error)
+/* A run that resumes a checkpoint of farout 0.1 takes on the defaults that it had. So does a rank
+ * that was killed before its first save, and has no file to say so. */
+static farout_status compare_with(struct job *job, struct saved *saved, farout_error *error)
 {
-    struct fingerprint old = {calloc(saved->left + 2, 1), saved->left};
+    struct checkpoint *checkpoint = job->checkpoint;
+    struct fingerprint old = {.bytes = calloc(saved->left + 2, 1), .size = saved->left};
     if (!old.bytes)
         return FAROUT_FAIL_MEMORY(error);
     farout_status status = farout_saved_read(saved, old.bytes, old.size, error);
+    job->first_defaults = checkpoint->claimed && !farout_fingerprint_has_defaults(old);
     if (status == FAROUT_OK)
+        status = farout_cluster_any(checkpoint->cluster, &job->first_defaults, error);
+    if (job->first_defaults)
+        checkpoint->fingerprint.size = checkpoint->fingerprint.first_size;
+    if (status == FAROUT_OK && checkpoint->claimed)
         status =
             farout_fingerprint_compare(old, checkpoint->fingerprint, checkpoint->folder, error);
     free(old.bytes);
     return status;
 }
 
-static farout_status recognise(struct checkpoint *checkpoint, farout_error *error)
+static farout_status recognise(struct job *job, farout_error *error)
 {
-    struct saved saved;
-    struct header header = {
-        .run = farout_checksum(0, checkpoint->fingerprint.bytes, checkpoint->fingerprint.size)};
+    struct checkpoint *checkpoint = job->checkpoint;
+    struct saved saved = {0};
+    struct header header = {0};
     farout_status status = find(checkpoint, "run", &saved, &header, error);
     checkpoint->claimed = saved.file >= 0;
-    checkpoint->run = header.run;
-    if (status == FAROUT_OK && checkpoint->claimed)
-        status = compare_with(checkpoint, &saved, error);
+    if (status == FAROUT_OK)
+        status = compare_with(job, &saved, error);
+    struct fingerprint now = checkpoint->fingerprint;
+    checkpoint->run = checkpoint->claimed ? header.run : farout_checksum(0, now.bytes, now.size);
     farout_saved_close(&saved);
     return status;
 }
@@ -342,7 +350,7 @@ static farout_status open_folder(struct checkpoint *checkpoint, farout_error *er
 }
 
 /* The system lets go of the lock however the process ends, but a killed one may first take seconds
- * to give back its memory and its GPU. */
+ * to give back its memory and its GPU. Lustre and NFS may be mounted without locks. */
 static farout_status lock_folder(struct checkpoint *checkpoint, farout_error *error)
 {
     char path[PATH_MAX];
@@ -350,6 +358,13 @@ static farout_status lock_folder(struct checkpoint *checkpoint, farout_error *er
     checkpoint->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     double deadline = farout_clock() + checkpoint->interval;
     while (checkpoint->lock < 0 || flock(checkpoint->lock, LOCK_EX | LOCK_NB) != 0) {
+        if (checkpoint->lock >= 0 && (errno == ENOSYS || errno == ENOLCK || errno == EOPNOTSUPP)) {
+            farout_monitor_notice(checkpoint->monitor,
+                                  "the file system of %s has no locks, so start no second run "
+                                  "with that checkpoint while this one lasts",
+                                  checkpoint->folder);
+            break;
+        }
         if (errno != EWOULDBLOCK)
             return FAROUT_FAIL_IO(error, errno, "cannot lock the checkpoint folder %s",
                                   checkpoint->folder);
@@ -405,7 +420,7 @@ farout_status farout_checkpoint_open(struct job *job, const farout_input *input,
     FAROUT_TRY(farout_fingerprint_take(job, input, &checkpoint->fingerprint, error));
     FAROUT_TRY(open_folder(checkpoint, error));
     FAROUT_TRY(lock_folder(checkpoint, error));
-    FAROUT_TRY(recognise(checkpoint, error));
+    FAROUT_TRY(recognise(job, error));
     return farout_cluster_wait(checkpoint->cluster, error); /* none writes if one has refused */
 }
 

@@ -13,9 +13,11 @@ enum fate {
     FATE_EXCLUDED,
     FATE_ROW_LABELS,
     FATE_TEXT,
-    FATE_OTHER,  /* neither numbers nor text */
-    FATE_SPARSE, /* too much of it is missing */
-    FATE_REFUSED /* it would be used, but has a stray word */
+    FATE_OTHER,          /* neither numbers nor text */
+    FATE_SPARSE,         /* too much of it is missing */
+    FATE_BESIDE_VECTOR,  /* an embedding is used alone */
+    FATE_NO_MEASUREMENT, /* the column's meaning says what it is */
+    FATE_REFUSED         /* it would be used, but has a stray word */
 };
 
 /* What is known of one of the source's columns, over all rows. */
@@ -93,7 +95,16 @@ struct table {
     struct tap tap; /* zeroed for none */
 };
 
-/* farout_table_open that always scans. If `inspecting`, it settles only the fates and the rows. */
+static inline bool uses_derived_column(const struct table *table)
+{
+    for (size_t j = 0; j < table->used_count; j++)
+        if (is_derived(&table->source, table->used[j]))
+            return true;
+    return false;
+}
+
+/* farout_table_open that always scans. If `inspecting`, it settles only the fates, the rows and the
+ * kind of scaling. */
 farout_status farout_table_open_scanned(const farout_input *input, struct job *job, bool inspecting,
                                         struct table **table, farout_error *error);
 
@@ -109,15 +120,6 @@ bool farout_plan_presume(struct table *table);
 farout_status farout_plan_scan(struct table *table, farout_error *error);
 /* Scans a table whose source follows the scanned `reference`, and cleans it in the same way. */
 farout_status farout_plan_like(struct table *table, struct table *reference, farout_error *error);
-
-/* ---- Notices (notices.c) ---- */
-
-/* Says which columns have `fate`, one of those that leave a column out unasked. */
-void farout_notice_left_out(const struct table *table, enum fate fate);
-/* The error for a table with no column left. */
-farout_status farout_refuse_no_columns(const struct table *table, farout_error *error);
-/* Hints about the columns, from a small sample of the rows. */
-farout_status farout_notice_hints(struct table *table, farout_error *error);
 
 /* How to read the text of an id as a number. */
 enum notation farout_table_id_notation(const struct table *table, int64_t row, size_t id);

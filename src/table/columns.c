@@ -111,10 +111,17 @@ farout_status farout_columns_adopt(struct source *source, const struct reader *r
 {
     FAROUT_TRY(FAROUT_ALLOCATE(source->job->budget, source->columns, reader->column_count, error));
     source->column_count = source->file_columns = reader->column_count;
+    source->is_matrix = !reader->guessed;
     for (size_t i = 0; i < reader->column_count; i++) {
         const struct column *column = &reader->columns[i];
         source->columns[i].type = column->type;
         source->columns[i].guessed = reader->guessed;
+        source->columns[i].roles = column->is_index ? ROLE_INDEX : 0;
+        source->is_matrix &= !column->name;
+        /* farout 0.1 used an index that has a name, and left out one that has none. */
+        if (source->job->first_defaults && column->is_index &&
+            strstr(column->name, "__index_level_"))
+            source->columns[i].roles = ROLE_ROW_LABELS;
         FAROUT_TRY(set_name(source, i, text_of(column->name ? column->name : ""), error));
     }
     if (takes_names(source))
@@ -123,6 +130,16 @@ farout_status farout_columns_adopt(struct source *source, const struct reader *r
     if (reader->guessed && source->column_count > 1 && !first->named && first[1].named)
         first->roles = ROLE_ROW_LABELS;
     return FAROUT_OK;
+}
+
+void farout_column_spell(const struct source_column *column, double value,
+                         char text[NUMBER_TEXT_SIZE])
+{
+    float single = (float)value;
+    struct numbers number = {&value, 0, VALUE_FLOAT64, false};
+    if (column->type == VALUE_FLOAT32 && single == value)
+        number = (struct numbers){&single, 0, VALUE_FLOAT32, false};
+    farout_numbers_format(number, 0, text);
 }
 
 /* ---- Lists ---- */
@@ -252,6 +269,22 @@ static farout_status mark_list(const struct choice *choice, const char *list)
     return FAROUT_OK;
 }
 
+/* A column that was left out of a store for its meaning is shown unless the options leave it out.
+ */
+static farout_status settle_stored_meaning(const struct source *source,
+                                           struct source_column *column, farout_error *error)
+{
+    if (column->roles & ROLE_CHOSEN && !(column->roles & ROLES_UNUSED))
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
+                           "%s was prepared without the values of column %s, which is no "
+                           "measurement; prepare it again with that column in --columns",
+                           source->first_file, column->name);
+    bool excluded = column->roles & ROLE_EXCLUDED && !source->model.source;
+    if (excluded || source->job->options->columns || column->roles & (ROLE_ID | ROLE_LABEL))
+        column->meaning = MEANING_NONE;
+    return FAROUT_OK;
+}
+
 /* A store's ids are shown unless --id picks among them, and its categories stay categories. */
 static farout_status settle_stored(struct source *source, size_t index, farout_error *error)
 {
@@ -262,7 +295,9 @@ static farout_status settle_stored(struct source *source, size_t index, farout_e
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
                            "%s was not prepared with column %s in %s; prepare it again that way",
                            source->first_file, column->name, id ? "--categorical" : "--id");
-    if (id && !options->id && !(column->roles & ROLE_LABEL))
+    if (column->meaning)
+        FAROUT_TRY(settle_stored_meaning(source, column, error));
+    else if (id && !options->id && !(column->roles & ROLE_LABEL))
         mark(&(struct choice){.source = source, .role = ROLE_ID}, index);
     if (id)
         column->roles |= ROLE_EXCLUDED;
@@ -349,5 +384,7 @@ farout_status farout_columns_assign(struct source *source, farout_error *error)
     }
     FAROUT_TRY(settle_label(source, error));
     farout_quotes_choose(source);
+    for (size_t id = 0; id < source->id_count; id++)
+        source->columns[source->ids[id]].text_place = id;
     return FAROUT_OK;
 }

@@ -29,6 +29,10 @@ farout_status farout_columns_match(const struct source *source, const struct rea
 /* Whether a column's name starts with the text. */
 bool farout_name_starts_with(const char *name, struct text text, bool any_case);
 
+/* Writes a value of the column with the fewest digits that read back to it in the column's type. */
+void farout_column_spell(const struct source_column *column, double value,
+                         char text[NUMBER_TEXT_SIZE]);
+
 /* Says that the source has no such column, and names some that it has. */
 farout_error farout_columns_lack(const struct source *source, struct text name);
 

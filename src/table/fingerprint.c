@@ -20,6 +20,7 @@
 #include <unistd.h>
 
 enum { SAMPLE_BYTES = 16384, SAMPLES = 256, LEAST_SAMPLES = 2 };
+#define DEFAULTS_FACT "the defaults of farout 0.2"
 #define ARRAY_STRETCH (16 * MIB)
 
 static FAROUT_PRINTF(3, 4) void put(FILE *list, const char *name, const char *format, ...)
@@ -92,7 +93,10 @@ static void put_cleaning(FILE *list, const farout_options *options)
     put_text(list, "--names", options->names);
     put_texts(list, "--where", &options->where);
     put_texts(list, "--derive", &options->derive);
-    put_choice(list, "scale", options->scale);
+    if (options->scale == SCALE_AUTO)
+        put_text(list, "--scale", "default");
+    else
+        put_choice(list, "scale", options->scale);
     put_real(list, "--clip", options->clip, options->clip > 0);
     put_real(list, "--max-missing", options->max_missing, true);
     put_choice(list, "missing", options->missing);
@@ -206,6 +210,11 @@ farout_status farout_fingerprint_take(const struct job *job, const farout_input 
     farout_status status = put_input(list, job, "the input", input, error);
     if (status == FAROUT_OK && reference)
         status = put_input(list, job, "the --against table", reference, error);
+    fingerprint->first_size = (size_t)ftell(list);
+    put(list, "", DEFAULTS_FACT);
+    const char *names = job->options->names;
+    if (status == FAROUT_OK && names && *names == '@')
+        status = put_file(list, names + 1, SAMPLES, error);
     bool failed = ferror(list);
     if (fclose(list) != 0 || failed || !fingerprint->bytes)
         return FAROUT_FAIL_MEMORY(error);
@@ -223,6 +232,14 @@ static const char *after(const char *text)
 static const char *next_entry(struct fingerprint list, const char *entry)
 {
     return *entry && after(after(entry)) < list.bytes + list.size ? after(after(entry)) : "\0";
+}
+
+bool farout_fingerprint_has_defaults(struct fingerprint fingerprint)
+{
+    const char *entry = fingerprint.bytes;
+    while (*entry && strcmp(entry, DEFAULTS_FACT) != 0)
+        entry = next_entry(fingerprint, entry);
+    return *entry;
 }
 
 farout_status farout_fingerprint_compare(struct fingerprint saved, struct fingerprint now,

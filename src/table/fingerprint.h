@@ -9,6 +9,7 @@
 struct fingerprint {
     char *bytes; /* from malloc; free it also after a failure */
     size_t size;
+    size_t first_size; /* of the part that farout 0.1 wrote too */
 };
 
 /* Fails on an input that could not be recognised in a later run, such as a pipe. */
@@ -18,5 +19,8 @@ farout_status farout_fingerprint_take(const struct job *job, const farout_input 
 /* Names the first difference, if there is one. `saved` must be followed by two more NULs. */
 farout_status farout_fingerprint_compare(struct fingerprint saved, struct fingerprint now,
                                          const char *folder, farout_error *error);
+
+/* Whether it says which defaults its run had, as those of farout 0.1 do not. */
+bool farout_fingerprint_has_defaults(struct fingerprint fingerprint);
 
 #endif

@@ -2,6 +2,7 @@
 #include "table/gaps.h"
 
 #include "table/categories.h"
+#include "table/scaling.h"
 #include "table/scan.h"
 
 #include <inttypes.h>
@@ -85,7 +86,7 @@ static farout_status fill_gaps(struct table *table, struct summary *summaries, f
     start_filling(table, "column's");
     if (table->scaling.kind == SCALE_NONE)
         return FAROUT_OK;
-    return farout_summarise(table, table->scaling.kind == SCALE_ZSCORE, summaries, error);
+    return farout_summarise(table, needs_moments(&table->scaling), summaries, error);
 }
 
 /* A reference may lose any number of rows: it is the input that may have gone bad. */
@@ -107,7 +108,7 @@ farout_status farout_gaps_guard(const struct table *table, int64_t kept, farout_
 static farout_status drop_rows(struct table *table, struct summary *summaries, farout_error *error)
 {
     table->gaps = GAPS_DROP;
-    FAROUT_TRY(farout_summarise(table, table->scaling.kind == SCALE_ZSCORE, summaries, error));
+    FAROUT_TRY(farout_summarise(table, needs_moments(&table->scaling), summaries, error));
     int64_t rows = table->source.rows, kept = table->shape.rows = summaries[0].count;
     if (table->inspecting)
         return FAROUT_OK;
@@ -139,7 +140,7 @@ farout_status farout_gaps_settle(struct table *table, struct summary *summaries,
         FAROUT_TRY(farout_scan(table, &visitor, error));
     }
     table->gaps = GAPS_UNEXPECTED;
-    if (table->scaling.kind == SCALE_ZSCORE && lacks_moments(table, summaries))
+    if (needs_moments(&table->scaling) && lacks_moments(table, summaries))
         return farout_summarise(table, true, summaries, error);
     return FAROUT_OK;
 }

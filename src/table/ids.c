@@ -112,7 +112,30 @@ farout_status farout_source_id(struct source *source, int64_t row, size_t id, st
         return farout_computed_format(source, position, column, &text->length, error);
     if (source->store)
         return farout_stored_id(source, row, column, text, error);
-    if (part->id_index < 0)
+    if (part->id_index < 0 || !(source->columns[column].roles & (ROLE_ID | ROLE_QUOTED)))
         return farout_part_format(source, part, position, column, &text->length, error);
-    return find_id(source, part, row, id, text, error);
+    return find_id(source, part, row, source->columns[column].text_place, text, error);
+}
+
+static void show(struct source *source, size_t column)
+{
+    size_t id = 0, *ids = source->ids;
+    while (id < source->id_count && ids[id] != column)
+        id++;
+    if (id < source->shown_ids)
+        return;
+    source->id_count += id == source->id_count;
+    if (source->label != NO_LABEL && source->label >= source->shown_ids)
+        source->label++;
+    memmove(ids + source->shown_ids + 1, ids + source->shown_ids,
+            (id - source->shown_ids) * sizeof *ids);
+    ids[source->shown_ids++] = column;
+    source->columns[column].roles &= ~(unsigned)ROLE_CAPTION;
+}
+
+void farout_ids_show_meanings(struct source *source)
+{
+    for (size_t c = 0; c < source->file_columns; c++)
+        if (source->columns[c].meaning)
+            show(source, c);
 }

@@ -115,6 +115,20 @@ static farout_status follow_column(struct source *source, bool by_name, size_t i
     return FAROUT_OK;
 }
 
+/* The source need not have the columns that the model left out, but shows those that it has. */
+static void inherit_meanings(struct source *source, bool by_name)
+{
+    const struct source *model = source->model.source;
+    for (size_t c = 0, found; c < model->file_columns && !source->store; c++) {
+        if (!model->columns[c].meaning || look_for(source, by_name, c, &found, NULL) != FAROUT_OK ||
+            found >= source->file_columns)
+            continue;
+        struct source_column *column = &source->columns[found];
+        if (column->type != VALUE_OTHER && !(column->roles & (ROLE_CHOSEN | ROLE_ID | ROLE_LABEL)))
+            column->meaning = model->columns[c].meaning;
+    }
+}
+
 farout_status farout_columns_follow(struct source *source, farout_error *error)
 {
     const struct model *model = &source->model;
@@ -125,6 +139,8 @@ farout_status farout_columns_follow(struct source *source, farout_error *error)
 
     /* The ids that a store shows unasked are its own affair. */
     for (size_t id = 0; source->job->options->id && id < model->source->shown_ids; id++) {
+        if (model->source->columns[model->source->ids[id]].meaning)
+            continue;
         FAROUT_TRY(find(source, by_name, model->source->ids[id], &source->ids[id], error));
         source->columns[source->ids[source->id_count++]].roles |= ROLE_ID;
     }
@@ -133,6 +149,7 @@ farout_status farout_columns_follow(struct source *source, farout_error *error)
         FAROUT_TRY(look_for(source, by_name, label, &label, error));
     if (label != NO_COLUMN)
         source->columns[label].roles |= ROLE_LABEL;
+    inherit_meanings(source, by_name);
     for (size_t c = 0; c < source->column_count; c++)
         if (!(source->columns[c].roles & ROLE_CHOSEN))
             source->columns[c].roles |= ROLE_EXCLUDED;

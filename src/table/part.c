@@ -388,14 +388,14 @@ farout_status farout_part_format(struct source *source, const struct part *part,
     struct access access = {source, part, &source->lanes[0], error};
     size_t size = farout_value_size(part->layout.type), row_bytes = farout_part_row_bytes(part);
     int64_t row = position - part->first;
+    size_t slot = slot_of(&access, column);
     const char *data;
     FAROUT_TRY(open_file(&access));
     if (part->layout.column_major) {
-        FAROUT_TRY(
-            fetch(&access, ((int64_t)column * part->rows + row) * (int64_t)size, size, &data));
+        FAROUT_TRY(fetch(&access, ((int64_t)slot * part->rows + row) * (int64_t)size, size, &data));
     } else {
         FAROUT_TRY(fetch(&access, row * (int64_t)row_bytes, row_bytes, &data));
-        data += column * size;
+        data += slot * size;
     }
     struct numbers value = {data, size, part->layout.type, part->layout.swapped};
     *length = farout_numbers_format(value, 0, source->id_text);

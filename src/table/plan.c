@@ -2,7 +2,9 @@
  * and how each column is scaled, in that order. */
 #include "table/categories.h"
 #include "table/gaps.h"
-#include "table/store.h"
+#include "table/meanings.h"
+#include "table/notices.h"
+#include "table/scaling.h"
 #include "table/unit.h"
 
 #include <inttypes.h>
@@ -18,6 +20,8 @@ enum { MANY_WORDS = 10 };
 static enum fate fate_of(const struct table *table, const struct source_column *column,
                          int64_t missing)
 {
+    if (column->meaning)
+        return FATE_NO_MEASUREMENT;
     if (column->roles & ROLES_UNUSED)
         return column->roles & ROLE_ID         ? FATE_ID
                : column->roles & ROLE_EXCLUDED ? FATE_EXCLUDED
@@ -54,6 +58,10 @@ static void judge_columns(struct table *table)
     for (size_t c = 0; c < table->source.column_count; c++)
         table->verdicts[c].fate =
             fate_of(table, &table->source.columns[c], table->verdicts[c].missing);
+}
+
+static void list_used_columns(struct table *table)
+{
     table->used_count = 0;
     use_columns_with(table, FATE_CATEGORICAL);
     table->categorical_count = table->used_count;
@@ -119,81 +127,8 @@ static farout_status check_columns(const struct table *table, farout_error *erro
     }
     if (table->used_count == 0)
         return farout_refuse_no_columns(table, error);
-    for (enum fate fate = FATE_ROW_LABELS; fate <= FATE_SPARSE; fate++)
-        farout_notice_left_out(table, fate);
+    farout_notice_left_out(table);
     return FAROUT_OK;
-}
-
-/* ---- Scaling ---- */
-
-static void set_scale(struct scaling *scaling, size_t j, double prescale, double centre,
-                      double spread)
-{
-    /* A column with no spread is only centred, so that a new value in it shows at its own size. */
-    bool flat = !(spread > 0);
-    scaling->prescale[j] = flat ? 1 : prescale;
-    scaling->centre[j] = flat ? centre / prescale : centre;
-    scaling->spread[j] = flat ? 1 : spread;
-}
-
-/* Where nothing is squared, only a difference can overflow, and shrinking a column any further
- * could flush its quartiles to zero. */
-static void relax_prescale(struct summary *summary)
-{
-    if (summary->prescale < 1)
-        summary->prescale = fmax(-summary->min, summary->max) > DBL_MAX / 2 ? 0.5 : 1;
-}
-
-static farout_status fit_scaling(struct table *table, struct summary *summaries,
-                                 farout_error *error)
-{
-    struct scaling *scaling = &table->scaling;
-    double(*quartiles)[QUARTILES] = NULL;
-    farout_status status = FAROUT_OK;
-    for (size_t j = 0; j < table->used_count && scaling->kind != SCALE_ZSCORE; j++)
-        relax_prescale(&summaries[j]);
-    if (scaling->kind == SCALE_ROBUST) {
-        FAROUT_TRY(FAROUT_ALLOCATE(table->job->budget, quartiles, table->used_count, error));
-        status = farout_quartiles(table, summaries, quartiles, error);
-    }
-    for (size_t j = table->categorical_count; j < table->used_count; j++) {
-        const struct summary *summary = &summaries[j];
-        double prescale = summary->prescale, min = summary->min * prescale;
-        if (quartiles)
-            set_scale(scaling, j, prescale, quartiles[j][1], quartiles[j][2] - quartiles[j][0]);
-        else if (scaling->kind == SCALE_ZSCORE)
-            set_scale(scaling, j, prescale, summary->mean, summary->deviation);
-        else
-            set_scale(scaling, j, prescale, min, summary->max * prescale - min);
-    }
-    farout_release(quartiles);
-    return status;
-}
-
-static bool uses_derived_column(const struct table *table)
-{
-    for (size_t j = 0; j < table->used_count; j++)
-        if (is_derived(&table->source, table->used[j]))
-            return true;
-    return false;
-}
-
-/* Returns whether the scaling is settled, which it is if there is none or a store recorded it for
- * these very rows and columns. */
-static bool choose_scaling(struct table *table)
-{
-    const farout_options *options = table->job->options;
-    const struct store *store = table->source.store;
-    struct scaling *scaling = &table->scaling;
-    bool recorded = store && (options->scale == SCALE_AUTO || options->scale == store->scale);
-    scaling->kind = recorded ? store->scale : options->scale ? options->scale : SCALE_NONE;
-    scaling->clip = recorded && options->clip == 0 ? store->clip : options->clip;
-    recorded &= table->source.rows == table->source.all_positions && !uses_derived_column(table);
-    for (size_t j = 0; recorded && j < table->used_count; j++) {
-        const struct stored_scale *scale = &store->scales[table->used[j]];
-        set_scale(scaling, j, scale->prescale, scale->centre, scale->spread);
-    }
-    return recorded || scaling->kind == SCALE_NONE;
 }
 
 /* ---- The whole plan ---- */
@@ -217,7 +152,9 @@ bool farout_plan_presume(struct table *table)
 {
     table->gaps = GAPS_UNEXPECTED;
     judge_columns(table);
-    bool settled = choose_scaling(table) && table->used_count > 0 && table->categorical_count == 0;
+    list_used_columns(table);
+    bool settled =
+        farout_scaling_choose(table) && table->used_count > 0 && table->categorical_count == 0;
     settled &= !table->source.parsed;       /* a scan is cheap beside that */
     settled &= !uses_derived_column(table); /* which often has gaps */
     settle_shape(table);
@@ -229,19 +166,23 @@ static farout_status plan(struct table *table, struct summary *census, struct su
 {
     FAROUT_TRY(take_census(table, census, error));
     judge_columns(table);
+    FAROUT_TRY(farout_meanings_find(table, census, error));
+    list_used_columns(table);
     for (size_t j = 0; j < table->used_count; j++)
         summaries[j] = census[table->source.columns[table->used[j]].slot];
-    if (table->inspecting) {
-        table->scaling.kind = SCALE_NONE;
-        return farout_gaps_settle(table, summaries, error);
+    if (!table->inspecting) {
+        FAROUT_TRY(check_columns(table, error));
+        farout_notice_sentinels(table, census);
     }
-    FAROUT_TRY(check_columns(table, error));
-    bool settled = choose_scaling(table);
+    bool settled = farout_scaling_choose(table);
     FAROUT_TRY(farout_gaps_settle(table, summaries, error));
+    FAROUT_TRY(farout_scaling_decide(table, summaries, error));
+    if (table->inspecting)
+        return FAROUT_OK;
     if (table->categorical_count > 0)
         FAROUT_TRY(farout_categories_find(table, error));
-    if (!settled)
-        FAROUT_TRY(fit_scaling(table, summaries, error));
+    if (!settled && table->scaling.kind != SCALE_NONE)
+        FAROUT_TRY(farout_scaling_fit(table, summaries, error));
     settle_shape(table);
     return FAROUT_OK;
 }
@@ -268,15 +209,6 @@ farout_status farout_table_expect_others(struct table *reference, farout_error *
     return FAROUT_OK;
 }
 
-static void borrow_scaling(struct scaling *scaling, const struct scaling *from, size_t count)
-{
-    scaling->kind = from->kind;
-    scaling->clip = from->clip;
-    memcpy(scaling->prescale, from->prescale, count * sizeof *from->prescale);
-    memcpy(scaling->centre, from->centre, count * sizeof *from->centre);
-    memcpy(scaling->spread, from->spread, count * sizeof *from->spread);
-}
-
 static farout_status plan_like(struct table *table, struct table *reference,
                                struct summary *summaries, farout_error *error)
 {
@@ -289,10 +221,11 @@ static farout_status plan_like(struct table *table, struct table *reference,
     table->used_count = reference->used_count;
     table->categorical_count = reference->categorical_count;
     memcpy(table->used, source->matches, table->used_count * sizeof *table->used);
+    farout_notice_sentinels(table, summaries);
 
-    /* Until the scaling is set, no statistics are taken for it. */
+    table->scaling.kind = SCALE_NONE; /* so that no statistics are taken for it */
     FAROUT_TRY(farout_gaps_settle_like(table, reference, summaries, error));
-    borrow_scaling(&table->scaling, &reference->scaling, table->used_count);
+    farout_scaling_copy(table, reference);
     if (reference->categories)
         FAROUT_TRY(farout_categories_share(table, reference, error));
     settle_shape(reference);

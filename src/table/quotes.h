@@ -1,5 +1,6 @@
-/* Columns whose text is kept for explanations to quote: the categorical ones, and without --id a
- * column of text, as a caption. Their text is stored as further ids, after all the others. */
+/* Columns whose text is kept unasked, as further ids after all the others. Explanations quote the
+ * categorical ones, and without --id a column of text, as a caption. Outliers are shown with those
+ * that turn out to have a meaning. */
 #ifndef FAROUT_TABLE_QUOTES_H
 #define FAROUT_TABLE_QUOTES_H
 
@@ -7,7 +8,7 @@
 
 #define NOT_QUOTED SIZE_MAX
 
-/* Chooses them, if the options ask for explanations, once all other roles are settled. */
+/* Chooses them, once all other roles are settled. */
 void farout_quotes_choose(struct source *source);
 
 /* These give an `id` for farout_table_id, or NOT_QUOTED. A store has no text but its ids. */

@@ -6,6 +6,7 @@
 #define FAROUT_TABLE_SOURCE_H
 
 #include "table/input.h"
+#include "table/names.h"
 #include "table/reader.h"
 #include "table/scratch.h"
 #include "table/table.h"
@@ -24,6 +25,8 @@ enum role {
     ROLE_STORED_CATEGORY = 1 << 6,
     ROLE_LABEL = 1 << 7,
     ROLE_QUOTED = 1 << 8, /* see quotes.h */
+    ROLE_CAPTION = 1 << 9,
+    ROLE_INDEX = 1 << 10, /* of the data frame that the file was saved from */
     ROLES_UNUSED = ROLE_EXCLUDED | ROLE_ID | ROLE_LABEL | ROLE_ROW_LABELS
 };
 
@@ -34,8 +37,11 @@ struct source_column {
     bool named, guessed;
     /* Whether it can be read. The values of a categorical column are the keys of its categories. */
     bool loaded;
-    size_t slot;   /* its place among the loaded columns */
-    uint8_t needs; /* what the formulas want of it */
+    size_t slot;       /* its place among the loaded columns */
+    uint8_t needs;     /* what the formulas want of it */
+    size_t text_place; /* its place in an id record, if it has ROLE_ID or ROLE_QUOTED */
+    /* What it was found to hold, by this table's scan, by the store or by the model. */
+    enum meaning meaning;
 
     bool tallied;     /* whether the next two were counted */
     int64_t gaps;     /* cells with no number; counted here only if it is not loaded */
@@ -94,11 +100,12 @@ struct source {
     struct model model;
 
     const char *first_file;        /* the one that the columns come from */
+    bool is_matrix;                /* that file is an array with no columns of its own */
     struct source_column *columns; /* the files' own, and then the derived ones */
     size_t column_count, file_columns, loaded_count;
     struct computed *computed; /* NULL unless there are formulas */
-    size_t *ids, id_count;     /* columns, in the order given */
-    size_t shown_ids;          /* all but those that are only there as the label, or to be quoted */
+    size_t *ids, id_count;     /* columns: those shown, then the label, then those quoted */
+    size_t shown_ids;          /* those of --id, and then those that have a meaning */
     size_t label;              /* its place among the ids, or NO_LABEL */
     size_t *matches;           /* the column for each of the model's */
     double *gap_values;        /* the numbers among the --na marks */
@@ -127,6 +134,12 @@ struct source {
     size_t lane_bytes;
     int64_t bytes_read;
 };
+
+/* Whether it is a table whose columns are to be chosen by their meaning. */
+static inline bool has_own_columns(const struct source *source)
+{
+    return !source->is_matrix && !source->store && !source->job->first_defaults;
+}
 
 static inline bool is_derived(const struct source *source, size_t column)
 {
@@ -226,7 +239,7 @@ size_t farout_part_row_bytes(const struct part *part);
 farout_status farout_part_copy(struct source *source, size_t lane, int64_t first, size_t count,
                                const uint8_t *wanted, char *to, farout_error *error);
 
-/* Puts one value of a matrix, as text, into source->id_text. */
+/* Puts one value of a loaded column, or of a matrix, as text, into source->id_text. */
 farout_status farout_part_format(struct source *source, const struct part *part, int64_t position,
                                  size_t column, size_t *length, farout_error *error);
 
@@ -235,6 +248,9 @@ farout_status farout_part_format(struct source *source, const struct part *part,
 /* Appends the record of one row of a batch to `buffer`. `cells` has an entry for each id. */
 farout_status farout_ids_pack(const struct source *source, const struct cells *cells, size_t row,
                               struct buffer *buffer, size_t *used, farout_error *error);
+
+/* Adds the columns that have a meaning to the ids that are shown, once all records are packed. */
+void farout_ids_show_meanings(struct source *source);
 
 /* As farout_table_id, for any id column of a store, whether or not it is shown. */
 farout_status farout_stored_id(struct source *source, int64_t row, size_t column, struct text *text,

@@ -4,6 +4,7 @@
 #define FAROUT_TABLE_STATISTICS_H
 
 #include "table/cleaned.h"
+#include "table/pattern.h"
 
 struct summary {
     int64_t count;
@@ -11,6 +12,7 @@ struct summary {
     /* A power of two that the values were multiplied by for the mean and the deviation. */
     double prescale;
     double mean, deviation; /* of the population */
+    struct pattern pattern; /* only while table->gaps is GAPS_KEEP, and only if has_own_columns */
 };
 
 /* One pass, or two if `need_moments` and a column is too large or too small to be squared. Without

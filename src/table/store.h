@@ -9,8 +9,8 @@
 
 #define STORE_DESCRIPTION_LIMIT (4 * MAX_HEADER_BYTES)
 
-/* Version 2 adds descriptions of formulas, and is written only where there are some. */
-enum { STORE_VERSION_PLAIN = 1, STORE_VERSION = 2 };
+/* A store gets the lowest version that can hold it. */
+enum { STORE_VERSION_PLAIN = 1, STORE_VERSION_FORMULAS = 2, STORE_VERSION = 3 };
 
 /* The sections follow in this order: descriptions of the columns, records, id index, id records. */
 struct store_header {
@@ -31,12 +31,19 @@ struct stored_scale {
     double prescale, centre, spread;
 };
 
+/* What the checksum of the header starts from. */
+static inline uint32_t header_seed(uint32_t version)
+{
+    return version < STORE_VERSION ? 0 : version;
+}
+
 enum stored_kind { STORED_NUMBER, STORED_CATEGORY, STORED_ID, STORED_DEFINITION, STORED_CONDITION };
 
 /* The name, or the formula, follows, with a NUL. */
 struct store_description {
     struct stored_scale scale;
-    uint32_t kind, name_bytes;
+    uint16_t kind, meaning;
+    uint32_t name_bytes;
 };
 
 _Static_assert(sizeof(struct store_header) == 80 && sizeof(struct store_description) == 32,

@@ -69,8 +69,9 @@ static farout_status read_header(struct stream *stream, struct store_header *hea
     if ((int64_t)size > farout_stream_size(stream))
         return truncated(name, error);
     FAROUT_TRY(farout_stream_peek(stream, size, &bytes, &got, error));
-    if (got < size || header->checksum !=
-                          farout_checksum(0, bytes + STORE_CHECKED_FROM, size - STORE_CHECKED_FROM))
+    if (got < size ||
+        header->checksum != farout_checksum(header_seed(header->version),
+                                            bytes + STORE_CHECKED_FROM, size - STORE_CHECKED_FROM))
         return corrupted(name, "its header fails its checksum", error);
     *descriptions = (struct text){bytes + sizeof *header, size - sizeof *header};
     return FAROUT_OK;
@@ -106,9 +107,10 @@ static farout_status read_formulas(struct source *source, const struct store_hea
         FAROUT_TRY(
             farout_texts_add(defines ? &store->definitions : &store->conditions, text, error));
     }
-    /* The checksum does not cover the version. */
-    if ((header->version == STORE_VERSION) !=
-        (store->definitions.count + store->conditions.count > 0))
+    /* The checksum does not tell versions 1 and 2 apart, but only 2 has formulas. */
+    if (header->version < STORE_VERSION &&
+        (header->version == STORE_VERSION_FORMULAS) !=
+            (store->definitions.count + store->conditions.count > 0))
         return corrupted(source->first_file, "its header is damaged", error);
     return FAROUT_OK;
 }
@@ -124,7 +126,8 @@ static farout_status adopt_columns(struct source *source, const struct store_hea
     for (size_t c = 0; c < count; c++) {
         bool id = c >= header->columns;
         if (!take_description(&rest, &description, &columns[c].name) ||
-            description.kind > STORED_ID || (description.kind == STORED_ID) != id)
+            description.kind > STORED_ID || (description.kind == STORED_ID) != id ||
+            description.meaning > (id ? MEANING_LABEL : MEANING_NONE))
             return corrupted(source->first_file, "a column's description is damaged", error);
         columns[c].type = id ? VALUE_TEXT : source->parts[0].layout.type;
         source->store->scales[c] = description.scale;
@@ -133,10 +136,12 @@ static farout_status adopt_columns(struct source *source, const struct store_hea
     struct reader reader = {.columns = columns, .column_count = count};
     FAROUT_TRY(farout_columns_adopt(source, &reader, error));
     rest = descriptions;
-    for (size_t c = 0; c < count && take_description(&rest, &description, &columns[c].name); c++)
+    for (size_t c = 0; c < count && take_description(&rest, &description, &columns[c].name); c++) {
+        source->columns[c].meaning = (enum meaning)description.meaning;
         source->columns[c].roles = description.kind == STORED_ID         ? ROLE_STORED_ID
                                    : description.kind == STORED_CATEGORY ? ROLE_STORED_CATEGORY
                                                                          : 0;
+    }
     return farout_columns_assign(source, error);
 }
 

@@ -62,7 +62,7 @@ static farout_status put(const struct writer *writer, struct section *section, c
 /* ---- Columns ---- */
 
 /* Formula `index`, or NULL past the last: those that a store had already, and then the source's. */
-static const char *formula_at(const struct source *source, size_t index, uint32_t *kind)
+static const char *formula_at(const struct source *source, size_t index, uint16_t *kind)
 {
     static const struct store plain;
     static const struct computed nothing;
@@ -85,9 +85,15 @@ static const char *formula_at(const struct source *source, size_t index, uint32_
 static size_t count_formulas(const struct source *source)
 {
     size_t count = 0;
-    for (uint32_t kind; formula_at(source, count, &kind);)
+    for (uint16_t kind; formula_at(source, count, &kind);)
         count++;
     return count;
+}
+
+/* The ids that are shown, and the label. The others are only kept in case they had a meaning. */
+static size_t count_ids(const struct source *source)
+{
+    return source->shown_ids + (source->label != NO_LABEL && source->label >= source->shown_ids);
 }
 
 /* Description `index`: the used columns come first, then the ids, and then the formulas. */
@@ -98,10 +104,12 @@ static struct store_description describe(const struct table *table, size_t index
     if (index < table->used_count) {
         *name = table->source.columns[table->used[index]].name;
         description.kind = index < table->categorical_count ? STORED_CATEGORY : STORED_NUMBER;
-    } else if (index < table->used_count + table->source.id_count) {
-        *name = farout_table_id_name(table, index - table->used_count);
+    } else if (index < table->used_count + count_ids(&table->source)) {
+        size_t id = index - table->used_count;
+        *name = farout_table_id_name(table, id);
+        description.meaning = table->source.columns[table->source.ids[id]].meaning;
     } else {
-        size_t formula = index - table->used_count - table->source.id_count;
+        size_t formula = index - table->used_count - count_ids(&table->source);
         *name = formula_at(&table->source, formula, &description.kind);
     }
     if (description.kind == STORED_NUMBER && scaling->kind != SCALE_NONE)
@@ -132,8 +140,9 @@ static farout_status write_descriptions(struct writer *writer)
 static farout_status write_header(struct writer *writer)
 {
     struct store_header *header = &writer->header;
-    uint32_t checksum = farout_checksum(0, (const char *)header + STORE_CHECKED_FROM,
-                                        sizeof *header - STORE_CHECKED_FROM);
+    uint32_t checksum =
+        farout_checksum(header_seed(header->version), (const char *)header + STORE_CHECKED_FROM,
+                        sizeof *header - STORE_CHECKED_FROM);
     for (size_t i = 0; i < writer->descriptions; i++) {
         const char *name;
         struct store_description description = describe(writer->table, i, &name);
@@ -236,15 +245,15 @@ static farout_status write_id_record(struct writer *writer, int64_t row)
     struct source *source = &writer->table->source;
     struct text text = {"", 0};
     uint32_t size = 0;
-    for (size_t id = 0; id < source->id_count; id++) {
+    for (size_t id = 0; id < writer->header.ids; id++) {
         FAROUT_TRY(farout_source_id(source, row, id, &text, writer->error));
         size += (uint32_t)(sizeof size + text.length);
     }
     FAROUT_TRY(put(writer, &writer->main, &writer->header.id_record_bytes, sizeof(int64_t)));
     FAROUT_TRY(put(writer, &writer->ids, &size, sizeof size));
     writer->header.id_record_bytes += (int64_t)sizeof size + size;
-    for (size_t id = 0; id < source->id_count; id++) {
-        if (source->id_count > 1) /* a text lasts only until the next is asked for */
+    for (size_t id = 0; id < writer->header.ids; id++) {
+        if (writer->header.ids > 1) /* a text lasts only until the next is asked for */
             FAROUT_TRY(farout_source_id(source, row, id, &text, writer->error));
         uint32_t length = (uint32_t)text.length;
         FAROUT_TRY(put(writer, &writer->ids, &length, sizeof length));
@@ -298,6 +307,15 @@ static farout_status write_store(struct writer *writer)
     return write_header(writer);
 }
 
+static uint32_t choose_version(const struct table *table)
+{
+    const struct source *source = &table->source;
+    for (size_t id = 0; id < source->shown_ids; id++)
+        if (source->columns[source->ids[id]].meaning)
+            return STORE_VERSION;
+    return count_formulas(source) > 0 ? STORE_VERSION_FORMULAS : STORE_VERSION_PLAIN;
+}
+
 farout_status farout_store_write(struct table *table, int file, const char *name,
                                  farout_error *error)
 {
@@ -305,13 +323,13 @@ farout_status farout_store_write(struct table *table, int file, const char *name
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "a store needs a little-endian machine");
     size_t formulas = count_formulas(&table->source);
     struct writer writer = {.table = table, .file = file, .name = name, .error = error};
-    writer.descriptions = table->used_count + table->source.id_count + formulas;
-    writer.header = (struct store_header){.version = formulas ? STORE_VERSION : STORE_VERSION_PLAIN,
+    writer.descriptions = table->used_count + count_ids(&table->source) + formulas;
+    writer.header = (struct store_header){.version = choose_version(table),
                                           .rows = table->shape.rows,
                                           .input_rows = table->source.input_rows,
                                           .clip = table->scaling.clip,
                                           .columns = (uint32_t)table->used_count,
-                                          .ids = (uint32_t)table->source.id_count,
+                                          .ids = (uint32_t)count_ids(&table->source),
                                           .value_bytes = (uint32_t)type_size(table->gathered_type),
                                           .scale = table->scaling.kind - SCALE_NONE};
     memcpy(writer.header.magic, STORE_MAGIC, sizeof writer.header.magic);

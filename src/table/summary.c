@@ -1,4 +1,4 @@
-/* Counts, ranges, means and deviations in one pass.
+/* Counts, ranges, means, deviations and patterns in one pass.
  *
  * Values are summed in leaves of LEAF_ROWS positions, relative to the leaf's first value, so a
  * large offset cancels before anything is squared. Leaves are merged into their stretch and
@@ -29,13 +29,17 @@ struct moments {
 /* A worker's open leaf: an array of each of these, so that the loop over columns vectorises. */
 enum { COUNT, ORIGIN, SUM, SQUARES, MIN, MAX, LEAF_FIELDS };
 
-/* A column's total, open stretch and open leaf take the room of this many moments. */
+/* The totals, the open stretch and the open leaf each fit in the room of a stretch. */
 enum { CARRIED = 3 };
 _Static_assert(LEAF_FIELDS * sizeof(double) == sizeof(struct moments), "a leaf's room");
 
 struct pass {
     size_t width, wave, leaf_size;
     const struct source *source;
+    /* A stretch has each column's moments, and after them their patterns if those are wanted. Its
+     * size is counted in moments. */
+    bool finds_patterns;
+    size_t stretch_size;
     double *prescales;
     double *leaves;
     struct moments *stretches;
@@ -45,6 +49,11 @@ struct pass {
     struct moments *totals, *open_stretch;
     double *open_leaf;
 };
+
+static struct pattern *patterns_of(const struct pass *pass, struct moments *stretch)
+{
+    return (struct pattern *)(stretch + pass->width);
+}
 
 static void merge(struct moments *into, const struct moments *more)
 {
@@ -136,15 +145,23 @@ static void add_block(const struct pass *pass, const struct block *block, double
         if ((position + 1) % LEAF_ROWS == 0 || position + 1 == pass->source->all_positions)
             close_leaf(leaf, width, stretch);
     }
+    for (size_t j = 0; pass->finds_patterns && j < width; j++)
+        farout_pattern_add(&patterns_of(pass, stretch)[j], block->values + j, width, block->rows,
+                           block->count);
 }
 
 /* Merges stretches into the total, and empties them. */
 static void fold(const struct pass *pass, struct moments *stretches, size_t count)
 {
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        struct moments *stretch = stretches + i * pass->stretch_size;
         for (size_t j = 0; j < pass->width; j++)
-            merge(&pass->totals[j], &stretches[i * pass->width + j]);
-    memset(stretches, 0, count * pass->width * sizeof *stretches);
+            merge(&pass->totals[j], &stretch[j]);
+        for (size_t j = 0; pass->finds_patterns && j < pass->width; j++)
+            farout_pattern_merge(&patterns_of(pass, pass->totals)[j],
+                                 &patterns_of(pass, stretch)[j]);
+    }
+    memset(stretches, 0, count * pass->stretch_size * sizeof *stretches);
 }
 
 static farout_status visit(void *context, const struct block *block, farout_error *error)
@@ -152,7 +169,7 @@ static farout_status visit(void *context, const struct block *block, farout_erro
     (void)error;
     const struct pass *pass = context;
     add_block(pass, block, pass->leaves + block->worker * pass->leaf_size,
-              pass->stretches + block->place * pass->width);
+              pass->stretches + block->place * pass->stretch_size);
     return FAROUT_OK;
 }
 
@@ -163,7 +180,7 @@ static farout_status settle(void *context, size_t stretches, farout_error *error
         fold(pass, pass->stretches, stretches);
         return FAROUT_OK;
     }
-    size_t bytes = stretches * pass->width * sizeof *pass->stretches;
+    size_t bytes = stretches * pass->stretch_size * sizeof *pass->stretches;
     FAROUT_TRY(farout_scratch_append(pass->kept, pass->stretches, bytes, error));
     memset(pass->stretches, 0, bytes);
     return FAROUT_OK;
@@ -185,7 +202,7 @@ static farout_status take_turn(struct table *table, struct pass *pass, struct ra
                                farout_error *error)
 {
     struct visitor edge = {.context = pass, .visit = visit_edge};
-    size_t each = pass->width * sizeof *pass->stretches, size = (size_t)pass->kept->size;
+    size_t each = pass->stretch_size * sizeof *pass->stretches, size = (size_t)pass->kept->size;
     if (body.first > 0)
         FAROUT_TRY(farout_scan_range(table, (struct range){0, body.first}, &edge, error));
     for (size_t done = 0, bytes; done < size; done += bytes) {
@@ -211,7 +228,7 @@ static farout_status measure(struct table *table, struct pass *pass, farout_erro
 {
     struct cluster *cluster = table->source.cluster;
     struct range body = find_body(&table->source);
-    size_t carried = pass->width * CARRIED * sizeof *pass->totals;
+    size_t carried = pass->stretch_size * CARRIED * sizeof *pass->totals;
     memset(pass->totals, 0, carried);
     farout_scratch_start(pass->kept, table->job, farout_budget_limit(table->job->budget) / 16);
     struct visitor visitor = {.phase = "measuring columns",
@@ -220,7 +237,7 @@ static farout_status measure(struct table *table, struct pass *pass, farout_erro
                               .settle = settle,
                               .wave = pass->wave,
                               .state = pass->totals,
-                              .state_bytes = pass->width * sizeof *pass->totals,
+                              .state_bytes = pass->stretch_size * sizeof *pass->totals,
                               .trail = pass->kept,
                               .digest = DIGEST_SUMMARY};
     for (size_t j = 0; j < pass->width; j++)
@@ -247,8 +264,8 @@ static double prescale_for(const struct moments *total)
 static farout_status run(struct table *table, struct pass *pass, bool need_moments,
                          struct summary *summaries, farout_error *error)
 {
-    pass->open_stretch = pass->totals + pass->width;
-    pass->open_leaf = (double *)(pass->open_stretch + pass->width);
+    pass->open_stretch = pass->totals + pass->stretch_size;
+    pass->open_leaf = (double *)(pass->open_stretch + pass->stretch_size);
     for (size_t j = 0; j < pass->width; j++)
         pass->prescales[j] = 1;
     FAROUT_TRY(measure(table, pass, error));
@@ -264,7 +281,14 @@ static farout_status run(struct table *table, struct pass *pass, bool need_momen
     for (size_t j = 0; j < pass->width; j++) {
         const struct moments *total = &pass->totals[j];
         struct summary *summary = &summaries[j];
-        *summary = (struct summary){(int64_t)total->count, NAN, NAN, pass->prescales[j], NAN, NAN};
+        *summary = (struct summary){.count = (int64_t)total->count,
+                                    .min = NAN,
+                                    .max = NAN,
+                                    .prescale = pass->prescales[j],
+                                    .mean = NAN,
+                                    .deviation = NAN};
+        if (pass->finds_patterns)
+            summary->pattern = patterns_of(pass, pass->totals)[j];
         if (total->count == 0)
             continue;
         summary->min = total->min;
@@ -283,21 +307,27 @@ farout_status farout_summarise(struct table *table, bool need_moments, struct su
     struct budget *budget = table->job->budget;
     size_t width = table->used_count, threads = table->job->threads;
     size_t stretches = divide_up((size_t)table->source.positions, STRETCH_ROWS);
-    size_t room = farout_budget_limit(budget) / 8 / (width * sizeof(struct moments));
+    bool finds_patterns = table->gaps == GAPS_KEEP && has_own_columns(&table->source);
+    size_t size =
+        width +
+        (finds_patterns ? divide_up(width * sizeof(struct pattern), sizeof(struct moments)) : 0);
+    size_t room = farout_budget_limit(budget) / 8 / (size * sizeof(struct moments));
     struct pass pass = {
         .width = width,
         .wave = clamp_size(room, 1, min_size(stretches, STRETCHES_PER_THREAD * threads)),
         .leaf_size = round_up(LEAF_FIELDS * width, 16), /* no two share a cache line */
         .source = &table->source,
+        .finds_patterns = finds_patterns,
+        .stretch_size = size,
         .kept = &(struct scratch){0}};
 
     farout_status status = FAROUT_ALLOCATE(budget, pass.prescales, width, error);
     if (status == FAROUT_OK)
         status = FAROUT_ALLOCATE(budget, pass.leaves, threads * pass.leaf_size, error);
     if (status == FAROUT_OK)
-        status = FAROUT_ALLOCATE(budget, pass.stretches, pass.wave * width, error);
+        status = FAROUT_ALLOCATE(budget, pass.stretches, pass.wave * size, error);
     if (status == FAROUT_OK)
-        status = FAROUT_ALLOCATE(budget, pass.totals, width * CARRIED, error);
+        status = FAROUT_ALLOCATE(budget, pass.totals, size * CARRIED, error);
     if (status == FAROUT_OK)
         status = run(table, &pass, need_moments, summaries, error);
     farout_release(pass.prescales);

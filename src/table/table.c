@@ -1,7 +1,7 @@
 /* Opens a table, and reads its cleaned rows. */
 #include "base/numbers.h"
 #include "table/categories.h"
-#include "table/cleaned.h"
+#include "table/notices.h"
 #include "table/unit.h"
 
 #include <inttypes.h>
@@ -200,6 +200,8 @@ static farout_status open_table(const farout_input *input, struct job *job, stru
     if (status != FAROUT_OK) {
         farout_table_close(*table);
         *table = NULL;
+    } else if (!job->given_ids_only) {
+        farout_ids_show_meanings(&(*table)->source);
     }
     return status;
 }

@@ -82,7 +82,7 @@ bool farout_table_needs_revision(const struct table *table);
 /* Then scans the table and cleans it in full. The shape may change, so the search starts over. */
 farout_status farout_table_revise(struct table *table, farout_error *error);
 
-/* The --id columns. */
+/* The --id columns, and after them those left out for their meaning if the job shows them. */
 size_t farout_table_id_count(const struct table *table);
 const char *farout_table_id_name(const struct table *table, size_t id);
 /* Whether this is the rank to ask for a row's ids. */

@@ -444,3 +444,47 @@ def test_version_1_resumes(farout, tmp_path, memory):
     rest = json.loads(stats.read_text())
     assert rest["prepared_bytes"] == 0
     assert rest["passes"] <= 1.5
+
+
+def write_orders(path):
+    """An id, and columns in different units. Most refunds are 0."""
+    values = make_table(24000, 4).astype(int) * [1, 1, 1000, 1]
+    values[:, 3] *= np.arange(len(values)) % 10 == 0
+    np.savetxt(path, values, fmt="%d", delimiter=",", header="id,a,b,refund", comments="")
+    os.utime(path, (10**9, 10**9))
+
+
+@pytest.mark.parametrize("scale", ["none", "robust"])
+def test_a_checkpoint_of_the_first_release_keeps_its_defaults(farout, tmp_path, scale):
+    """Never make these fixtures again. farout 0.1 saved them in the middle of its search."""
+    write_orders(tmp_path / "t.csv")
+    fixture = Path(__file__).parent / "checkpoint-1-defaults"
+    shutil.copytree(fixture / scale, tmp_path / "kept")
+    words = ["detect", "t.csv", "-k", 3, "-n", 25, "--memory", "1500K", "--checkpoint", "kept"]
+    words += ["--scale", scale] if scale != "none" else []
+    for state in "resuming", "finished":
+        resumed = farout(*words)
+        assert state in resumed.stderr
+        assert resumed.stdout == (fixture / f"{scale}.csv").read_text()
+
+
+def test_an_edited_file_of_names_is_refused(farout, tmp_path):
+    write_orders(tmp_path / "t.csv")
+    words = ["detect", "t.csv", "--names", "@names", "--columns", "p,q", "--checkpoint", "kept"]
+    (tmp_path / "names").write_text("p,q,r,s\n")
+    assert farout(*words, env=OFTEN).stdout == farout(*words).stdout
+    (tmp_path / "names").write_text("r,s,p,q\n")
+    assert "is for other data: names had" in farout(*words, status=1).stderr
+
+
+@pytest.mark.parametrize("failure", ["ENOSYS", "ENOLCK", "EOPNOTSUPP"])
+def test_a_file_system_without_locks(farout, tables, tmp_path, failure):
+    source = f"#include <errno.h>\nint flock(int f, int o) {{ errno = {failure}; return -1; }}\n"
+    compiler = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", "nolock.so"]
+    subprocess.run(compiler, input=source, text=True, check=True)
+    env = {"LD_PRELOAD": str(tmp_path / "nolock.so"), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    words = ["detect", tables / "plain.npy"]
+    first, second = (farout(*words, "--checkpoint", "kept", env=env | OFTEN) for _ in range(2))
+    assert "has no locks" in first.stderr
+    assert "finished" in second.stderr
+    assert first.stdout == second.stdout == farout(*words).stdout

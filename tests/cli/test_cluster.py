@@ -236,3 +236,20 @@ def test_ranks_that_see_different_files(mpirun, table):
 )
 def test_refusals(mpirun, table, words, status, named):
     assert named in only_message(mpirun(2, "detect", table, *words.split(), status=status))
+
+
+@pytest.mark.parametrize("words", [[], ["--explain"]])
+def test_the_ranks_choose_the_same_columns_and_scale(farout, agree, words):
+    """In one share, `steps` is a counter, `time` never falls and `label` has few values."""
+    counter, share = np.arange(ROWS), np.arange(ROWS) // 6700
+    others = [counter, counter // 2, counter + share, counter % 6700, counter // 500 * 10]
+    table = np.column_stack([make_rows() * [1, 1, 1, 100], *others])
+    table[:40, 0] = -1000 * np.arange(1, 41) ** 2
+    names = [f"{part}.csv" for part in range(3)]
+    for part, name in enumerate(names):
+        header = "a,b,c,d,n,mjd,steps,time,label"
+        np.savetxt(name, table[share == part], "%.9e", ",", header=header, comments="")
+    assert agree(3, *names, *words)["scale"] == "zscore"
+    done = farout("detect", *names)
+    assert done.stdout.startswith("rank,row,score,n,mjd\n")
+    assert "column a decides" in done.stderr

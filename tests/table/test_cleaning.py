@@ -26,7 +26,7 @@ def rough_table(rows):
 @pytest.mark.parametrize(
     ("words", "names"),
     [
-        ([], ["id", "Mass", "v[0]", "v[1]"]),
+        (["--id", "id"], ["Mass", "v[0]", "v[1]"]),
         (["--columns", "v"], ["v[0]", "v[1]"]),
         (["--columns", "3, mass"], ["Mass", "v[1]"]),
         (["--exclude", "2-", "--exclude", "id"], ["Mass"]),

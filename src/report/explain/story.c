@@ -62,16 +62,10 @@ static void put_number(struct story *story, const char *before, double value, in
 
 /* ---- The search ---- */
 
-/* What names a table's rows: its ids, or else its caption. */
-struct labels {
-    size_t first, count;
-};
-
-static struct labels labels_of(const struct table *table)
+/* The ids that name a table's rows: those that are shown, and the caption that follows them. */
+static size_t count_labels(const struct table *table)
 {
-    size_t caption = farout_caption(table);
-    return caption == NOT_QUOTED ? (struct labels){0, farout_table_id_count(table)}
-                                 : (struct labels){caption, 1};
+    return farout_table_id_count(table) + (farout_caption(table) != NOT_QUOTED);
 }
 
 static void put_search(struct story *story)
@@ -93,9 +87,8 @@ static void put_search(struct story *story)
     for (size_t j = 0; j < table->used_count; j++)
         put_string(story, j > 0 ? "," : "", table->source.columns[table->used[j]].name);
     sink_text(&story->sink, "],\n\"labels\":[");
-    struct labels labels = labels_of(queries);
-    for (size_t i = 0; i < labels.count; i++)
-        put_string(story, i > 0 ? "," : "", farout_table_id_name(queries, labels.first + i));
+    for (size_t id = 0; id < count_labels(queries); id++)
+        put_string(story, id > 0 ? "," : "", farout_table_id_name(queries, id));
     sink_char(&story->sink, ']');
 }
 
@@ -170,8 +163,8 @@ static farout_status put_lead(struct story *story, size_t lead)
     farout_put_json_real(&story->sink, lead == 0 ? shown->distance
                                                  : farout_rounded(shown->distance, DRAWN_DIGITS));
     struct tables tables = story->evidence->tables;
-    struct labels labels = labels_of(lead == 0 ? tables.queries : tables.reference);
-    for (size_t id = labels.first; id < labels.first + labels.count; id++) {
+    size_t labels = count_labels(lead == 0 ? tables.queries : tables.reference);
+    for (size_t id = 0; id < labels; id++) {
         union datum text;
         FAROUT_TRY(farout_finding_id(&story->finding, lead, id, &text, story->error));
         sink_char(&story->sink, ',');

@@ -270,7 +270,9 @@ function describeCut() {
     return [suggestion ? "No cut." : "The scores suggest no cut.", " Click the curve to make one."];
   const suggested = suggestion && scores[cut - 1] === scores[suggestion.count - 1];
   const lead = suggested ? `Suggested cut, ${suggestion.reason}: ` : "Cut: ";
-  const flag = `--min-score ${thresholdBetween(scores[cut], scores[cut - 1])}`;
+  const {scale} = report.tables[0];
+  const flag = (scale === "none" ? "" : `--scale ${scale} `) +
+      `--min-score ${thresholdBetween(scores[cut], scores[cut - 1])}`;
   return [lead, element("strong", {}, plural(cut, "outlier")), " with ", element("code", {}, flag),
           ". Click the curve to move it."];
 }

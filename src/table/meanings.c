@@ -1,0 +1,245 @@
+/* A name suggests a meaning, and the pattern of the values confirms it. Only names and values
+ * count, never the types that a file declares, so a table gives the same columns in every format.
+ */
+#include "table/meanings.h"
+
+#include "base/decimal.h"
+#include "table/scan.h"
+
+#include <strings.h>
+
+enum { FEWEST_COUNTED = 5, MOST_CLASSES = 32 };
+
+const char *farout_meaning_name(enum meaning meaning)
+{
+    static const char *const names[] = {[MEANING_IDENTIFIER] = "identifier",
+                                        [MEANING_COUNTER] = "counter",
+                                        [MEANING_TIME] = "time",
+                                        [MEANING_LABEL] = "label"};
+    return names[meaning];
+}
+
+/* ---- Names ---- */
+
+static bool is_lens(const char *lenses, const char *name)
+{
+    static const char prefix[] = "column:";
+    size_t length = strlen(name);
+    for (const char *at = lenses; at && (at = strstr(at, prefix));) {
+        at += strlen(prefix);
+        if (strncasecmp(at, name, length) == 0 && (!at[length] || at[length] == ','))
+            return true;
+    }
+    return false;
+}
+
+/* Whether the options leave it to farout what becomes of the column. */
+static bool is_undecided(const struct source *source, size_t column)
+{
+    const char *lenses = source->job->options->lens;
+    char number[DECIMAL_SIZE];
+    farout_decimal_integer((int64_t)column, number);
+    return has_own_columns(source) && !is_derived(source, column) &&
+           !(source->columns[column].roles & (ROLES_UNUSED | ROLE_CHOSEN | ROLE_CATEGORICAL)) &&
+           !is_lens(lenses, source->columns[column].name) && !is_lens(lenses, number);
+}
+
+enum meaning farout_meaning_suggested(const struct source *source, size_t index)
+{
+    const struct source_column *column = &source->columns[index];
+    if (!is_undecided(source, index))
+        return MEANING_NONE;
+    if (column->roles & ROLE_INDEX && column->type != VALUE_OTHER)
+        return MEANING_IDENTIFIER;
+    return column->loaded ? farout_name_suggests(column->name) : MEANING_NONE;
+}
+
+/* ---- Counting classes ---- */
+
+/* Distinct values, up to one more than a label may have. */
+struct classes {
+    size_t count;
+    double values[MOST_CLASSES + 1];
+};
+
+static farout_status add_classes(void *context, const void *items, size_t count,
+                                 farout_error *error)
+{
+    (void)error;
+    struct classes *classes = context;
+    const double *values = items;
+    for (size_t i = 0; i < count && classes->count <= MOST_CLASSES; i++) {
+        size_t known = 0;
+        while (known < classes->count && classes->values[known] != values[i])
+            known++;
+        if (known == classes->count && isfinite(values[i]))
+            classes->values[classes->count++] = values[i];
+    }
+    return FAROUT_OK;
+}
+
+static farout_status visit_classes(void *context, const struct block *block, farout_error *error)
+{
+    return add_classes((struct classes *)context + block->worker, block->values, block->count,
+                       error);
+}
+
+static farout_status count_classes(struct table *table, size_t column, size_t *count,
+                                   farout_error *error)
+{
+    struct job *job = table->job;
+    struct classes *found, all = {0};
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, found, job->threads, error));
+    table->used[0] = column;
+    table->used_count = 1;
+    struct visitor visitor = {.phase = "counting labels", .context = found, .visit = visit_classes};
+    farout_status status = farout_scan(table, &visitor, error);
+    for (size_t worker = 1; worker < job->threads; worker++)
+        add_classes(found, found[worker].values, found[worker].count, NULL);
+    if (status == FAROUT_OK)
+        status = farout_cluster_gather(table->source.cluster, found->values, found->count,
+                                       sizeof *found->values, add_classes, &all, error);
+    farout_release(found);
+    *count = all.count;
+    return status;
+}
+
+/* ---- Values ---- */
+
+static farout_status is_label(struct table *table, size_t column, const struct summary *summary,
+                              bool *label, farout_error *error)
+{
+    size_t classes = 0;
+    if (!summary->pattern.fractional && summary->max - summary->min >= MOST_CLASSES)
+        FAROUT_TRY(count_classes(table, column, &classes, error));
+    *label = !summary->pattern.fractional && classes <= MOST_CLASSES;
+    return FAROUT_OK;
+}
+
+static bool is_counter(const struct summary *summary)
+{
+    return summary->count >= FEWEST_COUNTED && !summary->pattern.fractional &&
+           !summary->pattern.uneven;
+}
+
+/* A few words among an identifier's numbers, as in C536379, are no mistake. */
+static farout_status find_meaning(struct table *table, size_t index, const struct summary *census,
+                                  farout_error *error)
+{
+    struct source_column *column = &table->source.columns[index];
+    enum meaning suggested = farout_meaning_suggested(&table->source, index);
+    enum fate fate = table->verdicts[index].fate;
+    if (suggested && column->roles & ROLE_INDEX) {
+        column->meaning = suggested;
+        return FAROUT_OK;
+    }
+    if (fate != FATE_USED && !(fate == FATE_REFUSED && suggested == MEANING_IDENTIFIER))
+        return FAROUT_OK;
+
+    const struct summary *summary = &census[column->slot];
+    bool confirmed = (suggested == MEANING_IDENTIFIER && !summary->pattern.fractional) ||
+                     (suggested == MEANING_TIME && !summary->pattern.falls);
+    if (suggested == MEANING_LABEL)
+        FAROUT_TRY(is_label(table, index, summary, &confirmed, error));
+    if (confirmed)
+        column->meaning = suggested;
+    else if (is_counter(summary) && !farout_vector_name_length(column->name))
+        column->meaning = MEANING_COUNTER;
+    return FAROUT_OK;
+}
+
+/* If every usable column has a meaning, the last of them stays, and an identifier only if there is
+ * no other. */
+static void keep_one_column(struct table *table)
+{
+    struct source_column *kept = NULL;
+    for (size_t c = 0; c < table->source.column_count; c++) {
+        struct source_column *column = &table->source.columns[c];
+        enum fate fate = table->verdicts[c].fate;
+        if (fate != FATE_USED && fate != FATE_CATEGORICAL)
+            continue;
+        if (!column->meaning)
+            return;
+        if (!kept || column->meaning != MEANING_IDENTIFIER || kept->meaning == MEANING_IDENTIFIER)
+            kept = column;
+    }
+    if (kept)
+        kept->meaning = MEANING_NONE;
+}
+
+/* ---- An embedding ---- */
+
+bool farout_same_vector(const struct source *source, size_t one, size_t other)
+{
+    const char *name = source->columns[one].name, *other_name = source->columns[other].name;
+    size_t length = farout_vector_name_length(name);
+    return length > 0 && length == farout_vector_name_length(other_name) &&
+           memcmp(name, other_name, length) == 0;
+}
+
+static bool is_embedding(const struct source *source, const struct summary *census, size_t first,
+                         size_t end)
+{
+    size_t elements = 0;
+    bool fractional = false;
+    for (size_t c = first; c < end; c++) {
+        if (!source->columns[c].loaded || !is_undecided(source, c))
+            continue;
+        elements++;
+        fractional |= census[source->columns[c].slot].pattern.fractional;
+    }
+    return elements >= WIDE_VECTOR && fractional;
+}
+
+/* The columns of the only wide vector of floats, or an empty range. */
+static struct range find_embedding(const struct source *source, const struct summary *census)
+{
+    struct range found = {0, 0};
+    for (size_t first = 0, end = 1; first < source->file_columns; first = end++) {
+        while (end < source->file_columns && farout_same_vector(source, first, end))
+            end++;
+        if (!is_embedding(source, census, first, end))
+            continue;
+        if (range_length(found) > 0)
+            return (struct range){0, 0};
+        found = (struct range){(int64_t)first, (int64_t)end};
+    }
+    return found;
+}
+
+/* However many rows lack the vector, it is those rows that go, and not the vector. */
+static void use_embedding_alone(struct table *table, struct range vector)
+{
+    struct verdict *verdicts = table->verdicts;
+    int64_t lacking = table->source.rows;
+    for (int64_t c = vector.first; c < vector.end; c++)
+        if (is_undecided(&table->source, (size_t)c) && verdicts[c].missing < lacking)
+            lacking = verdicts[c].missing;
+    for (size_t c = 0; c < table->source.column_count; c++) {
+        enum fate *fate = &verdicts[c].fate;
+        bool element = (int64_t)c >= vector.first && (int64_t)c < vector.end;
+        if (!is_undecided(&table->source, c))
+            continue;
+        if (element && *fate == FATE_SPARSE && verdicts[c].missing == lacking)
+            *fate = FATE_USED;
+        else if (!element && (*fate == FATE_USED || *fate == FATE_REFUSED))
+            *fate = FATE_BESIDE_VECTOR;
+    }
+}
+
+farout_status farout_meanings_find(struct table *table, const struct summary *census,
+                                   farout_error *error)
+{
+    struct source *source = &table->source;
+    for (size_t c = 0; c < source->file_columns; c++)
+        if (is_undecided(source, c))
+            FAROUT_TRY(find_meaning(table, c, census, error));
+    struct range embedding = find_embedding(source, census);
+    if (range_length(embedding) > 0)
+        use_embedding_alone(table, embedding);
+    keep_one_column(table);
+    for (size_t c = 0; c < source->file_columns; c++)
+        if (source->columns[c].meaning)
+            table->verdicts[c].fate = FATE_NO_MEASUREMENT;
+    return FAROUT_OK;
+}

@@ -1,0 +1,215 @@
+/* Scaling makes columns in different units count alike. Columns in one unit are better left as
+ * they are, since scaling would magnify the noise of the faint ones. */
+#include "table/scaling.h"
+
+#include "table/encoding.h"
+#include "table/meanings.h"
+#include "table/store.h"
+
+#include <float.h>
+#include <math.h>
+
+#define UNITS_APART 10
+
+const char *farout_scale_name(enum scale_kind kind)
+{
+    static const char *const names[] = {[SCALE_AUTO] = "auto",
+                                        [SCALE_NONE] = "none",
+                                        [SCALE_ZSCORE] = "zscore",
+                                        [SCALE_MINMAX] = "minmax",
+                                        [SCALE_ROBUST] = "robust"};
+    return names[kind];
+}
+
+static void set_scale(struct scaling *scaling, size_t j, double prescale, double centre,
+                      double spread)
+{
+    /* A column with no spread is only centred, so that a new value in it shows at its own size. */
+    bool flat = !(spread > 0);
+    scaling->prescale[j] = flat ? 1 : prescale;
+    scaling->centre[j] = flat ? centre / prescale : centre;
+    scaling->spread[j] = flat ? 1 : spread;
+}
+
+/* ---- The kind ---- */
+
+static bool is_in_own_units(const struct job *job)
+{
+    const farout_options *options = job->options;
+    return job->unscaled || job->first_defaults || options->selection == SELECT_RADIUS ||
+           options->epsilon > 0 || options->bandwidth > 0 || options->clip > 0 || options->window ||
+           options->metric.kind == METRIC_HAMMING;
+}
+
+static const char *used_name(const struct table *table, size_t j)
+{
+    return table->source.columns[table->used[j]].name;
+}
+
+/* Whether the names say that the numeric columns share a unit: x, y and z, or one wide vector. */
+static bool is_named_as_one_unit(const struct table *table)
+{
+    size_t first = table->categorical_count, count = table->used_count - first;
+    size_t axes = 0, elements = 0;
+    for (size_t j = first; j < table->used_count; j++) {
+        struct text name = text_of(used_name(table, j));
+        axes += farout_text_is(name, "x") || farout_text_is(name, "y") || farout_text_is(name, "z");
+        elements += farout_same_vector(&table->source, table->used[first], table->used[j]);
+    }
+    return (count == 3 && axes == count) || (count >= WIDE_VECTOR && elements == count);
+}
+
+bool farout_scaling_choose(struct table *table)
+{
+    const farout_options *options = table->job->options;
+    const struct store *store = table->source.store;
+    struct scaling *scaling = &table->scaling;
+    bool recorded = store && (options->scale == SCALE_AUTO || options->scale == store->scale);
+    scaling->kind = recorded ? store->scale : options->scale;
+    if (scaling->kind == SCALE_AUTO &&
+        (table->source.is_matrix || is_in_own_units(table->job) || is_named_as_one_unit(table)))
+        scaling->kind = SCALE_NONE;
+    scaling->clip = recorded && options->clip == 0 ? store->clip : options->clip;
+    recorded &= table->source.rows == table->source.all_positions && !uses_derived_column(table);
+    for (size_t j = 0; recorded && j < table->used_count; j++) {
+        const struct stored_scale *scale = &store->scales[table->used[j]];
+        set_scale(scaling, j, scale->prescale, scale->centre, scale->spread);
+    }
+    return recorded || scaling->kind == SCALE_NONE;
+}
+
+/* ---- Whether the units differ ---- */
+
+static double deviation_of(const struct summary *summary)
+{
+    return summary->max > summary->min ? summary->deviation / summary->prescale : 0;
+}
+
+/* The used columns with the largest and the smallest deviation, of those that vary. */
+struct contrast {
+    size_t varying, widest, narrowest;
+};
+
+static struct contrast find_contrast(const struct table *table, const struct summary *summaries)
+{
+    struct contrast contrast = {0};
+    for (size_t j = table->categorical_count; j < table->used_count; j++) {
+        double deviation = deviation_of(&summaries[j]);
+        if (deviation == 0)
+            continue;
+        if (contrast.varying++ == 0)
+            contrast.widest = contrast.narrowest = j;
+        if (deviation > deviation_of(&summaries[contrast.widest]))
+            contrast.widest = j;
+        if (deviation < deviation_of(&summaries[contrast.narrowest]))
+            contrast.narrowest = j;
+    }
+    return contrast;
+}
+
+/* Images and embeddings have some faint columns, such as a corner pixel that is seldom inked. So in
+ * a wide table a third of the columns must be faint, and in their extremes too. */
+static bool units_differ(const struct table *table, const struct summary *summaries,
+                         struct contrast contrast)
+{
+    if (contrast.varying == 0)
+        return false;
+    bool wide = contrast.varying >= WIDE_VECTOR;
+    double largest = deviation_of(&summaries[contrast.widest]);
+    size_t faint = 0;
+    for (size_t j = table->categorical_count; j < table->used_count; j++) {
+        double deviation = deviation_of(&summaries[j]);
+        faint += deviation > 0 && UNITS_APART * deviation <= largest &&
+                 (!wide || summaries[j].max - summaries[j].min < largest);
+    }
+    return wide ? 3 * faint >= contrast.varying : faint > 0;
+}
+
+farout_status farout_scaling_decide(struct table *table, const struct summary *summaries,
+                                    farout_error *error)
+{
+    if (table->scaling.kind != SCALE_AUTO)
+        return FAROUT_OK;
+    struct contrast contrast = find_contrast(table, summaries);
+    table->scaling.kind = units_differ(table, summaries, contrast) ? SCALE_ZSCORE : SCALE_NONE;
+    if (table->scaling.kind == SCALE_NONE || table->inspecting)
+        return FAROUT_OK;
+
+    farout_error reason;
+    farout_describe(&reason, 0, "column %s has a standard deviation of %.4g and column %s of %.4g",
+                    farout_excerpt(text_of(used_name(table, contrast.widest))).text,
+                    deviation_of(&summaries[contrast.widest]),
+                    farout_excerpt(text_of(used_name(table, contrast.narrowest))).text,
+                    deviation_of(&summaries[contrast.narrowest]));
+    if (table->job->options->selection == SELECT_MIN_SCORE)
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
+                           "--min-score needs --scale here, since in %s %s: give --scale zscore if "
+                           "the limit comes from a run that scaled, as one without options does, "
+                           "or --scale none if it is in the table's own units",
+                           farout_table_name(table), reason.message);
+    farout_monitor_notice(table->job->monitor,
+                          "scaled the columns by zscore, since %s; to keep their units, give "
+                          "--scale none",
+                          reason.message);
+    return FAROUT_OK;
+}
+
+/* ---- Centres and spreads ---- */
+
+/* Where nothing is squared, only a difference can overflow, and shrinking a column any further
+ * could flush its quartiles to zero. */
+static void relax_prescale(struct summary *summary)
+{
+    if (summary->prescale >= 1)
+        return;
+    double relaxed = fmax(-summary->min, summary->max) > DBL_MAX / 2 ? 0.5 : 1;
+    summary->deviation = summary->deviation * relaxed / summary->prescale;
+    summary->prescale = relaxed;
+}
+
+/* A column that is mostly one value has no interquartile range, and would stay in its own units. */
+static double robust_spread(const struct table *table, const struct summary *summary,
+                            const double quartiles[QUARTILES])
+{
+    double range = quartiles[2] - quartiles[0];
+    return range > 0 || table->job->first_defaults ? range : summary->deviation;
+}
+
+farout_status farout_scaling_fit(struct table *table, struct summary *summaries,
+                                 farout_error *error)
+{
+    struct scaling *scaling = &table->scaling;
+    double(*quartiles)[QUARTILES] = NULL;
+    farout_status status = FAROUT_OK;
+    for (size_t j = 0; j < table->used_count && scaling->kind != SCALE_ZSCORE; j++)
+        relax_prescale(&summaries[j]);
+    if (scaling->kind == SCALE_ROBUST) {
+        FAROUT_TRY(FAROUT_ALLOCATE(table->job->budget, quartiles, table->used_count, error));
+        status = farout_quartiles(table, summaries, quartiles, error);
+    }
+    for (size_t j = table->categorical_count; j < table->used_count; j++) {
+        const struct summary *summary = &summaries[j];
+        double prescale = summary->prescale, min = summary->min * prescale;
+        if (quartiles)
+            set_scale(scaling, j, prescale, quartiles[j][1],
+                      robust_spread(table, summary, quartiles[j]));
+        else if (scaling->kind == SCALE_ZSCORE)
+            set_scale(scaling, j, prescale, summary->mean, summary->deviation);
+        else
+            set_scale(scaling, j, prescale, min, summary->max * prescale - min);
+    }
+    farout_release(quartiles);
+    return status;
+}
+
+void farout_scaling_copy(struct table *table, const struct table *reference)
+{
+    struct scaling *scaling = &table->scaling;
+    const struct scaling *from = &reference->scaling;
+    size_t bytes = table->used_count * sizeof(double);
+    scaling->kind = from->kind;
+    scaling->clip = from->clip;
+    memcpy(scaling->prescale, from->prescale, bytes);
+    memcpy(scaling->centre, from->centre, bytes);
+    memcpy(scaling->spread, from->spread, bytes);
+}
