@@ -78,7 +78,7 @@ install(FILES ${package}/farout-config.cmake ${package}/farout-config-version.cm
 set(in_wheel COMPONENT wheel EXCLUDE_FROM_ALL)
 install(PROGRAMS $<TARGET_FILE:farout-shared> DESTINATION farout/lib RENAME libfarout.so ${in_wheel})
 install(TARGETS farout-command DESTINATION farout/lib ${in_wheel})
-foreach(name arrow fits hdf5 zip)
+foreach(name arrow fits hdf5 mat zip)
   if(TARGET farout-${name})
     install(TARGETS farout-${name} DESTINATION farout/lib ${in_wheel})
   endif()

@@ -4,7 +4,7 @@ project(farout-fuzz LANGUAGES C)
 
 set(FAROUT_SANITIZE ON CACHE BOOL "" FORCE)
 set(FAROUT_CUDA OFF CACHE BOOL "" FORCE)
-foreach(reader ARROW FITS HDF5 NPZ) # their libraries do the parsing
+foreach(reader ARROW FITS HDF5 MAT NPZ) # their libraries do the parsing
   set(FAROUT_${reader} OFF CACHE BOOL "" FORCE)
 endforeach()
 add_compile_options(-O1 $<$<COMPILE_LANGUAGE:C>:-fsanitize=fuzzer-no-link>)

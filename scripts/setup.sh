@@ -84,7 +84,7 @@ setup_python() {
     .venv/bin/python -m pip install --quiet --disable-pip-version-check -r "$requirements"
 }
 
-test_modules="numpy scipy pandas pyarrow pytest hypothesis sklearn xdist"
+test_modules="numpy scipy pandas pyarrow pytest hypothesis sklearn xdist astropy h5py netCDF4 tables"
 
 # shellcheck disable=SC2046,SC2086 # lists of words
 case "${1:-}" in

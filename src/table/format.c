@@ -1,7 +1,7 @@
 /* Decides which format a file is in. */
 #include "table/format.h"
 
-#include "base/numbers.h"
+#include "table/formats/unread.h"
 
 /* The formats in the order in which they are tried; NULL past the last. */
 static const struct format *format_at(size_t index)
@@ -30,31 +30,6 @@ static farout_status find_by_name(const char *name, const struct format **format
     return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "--format '%s' is not one of %s", name, known);
 }
 
-/* Files that people will try and that would otherwise be taken for text. */
-static const char *unread_kind(const char *head, size_t size)
-{
-    static const struct {
-        const char *magic, *advice;
-    } kinds[] = {
-        {"\xfd"
-         "7zXZ",
-         "is compressed with xz; pipe it in: xz -dc FILE | farout COMMAND -"},
-        {"BZh91AY", "is compressed with bzip2; pipe it in: bzip2 -dc FILE | farout COMMAND -"},
-        {"PK\x03\x04", "is a ZIP archive or a spreadsheet; unpack it, or save it as CSV"},
-        {"\xd0\xcf\x11\xe0", "is a spreadsheet or another office file; save it as CSV"},
-        {"SQLite format 3", "is an SQLite database; export the table as CSV"},
-        {"{\"", "is JSON; convert it to CSV or Parquet"},
-        {"[{", "is JSON; convert it to CSV or Parquet"},
-        {"[[", "is JSON; convert it to CSV or Parquet"},
-        {"version https://git-lfs", "is a Git LFS pointer; fetch the data with git lfs pull"},
-    };
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (size >= strlen(kinds[i].magic) &&
-            memcmp(head, kinds[i].magic, strlen(kinds[i].magic)) == 0)
-            return kinds[i].advice;
-    return NULL;
-}
-
 static farout_status find_by_content(struct stream *stream, const struct format **format,
                                      farout_error *error)
 {
@@ -64,9 +39,10 @@ static farout_status find_by_content(struct stream *stream, const struct format 
     for (size_t i = 0; (*format = format_at(i)); i++)
         if ((*format)->recognise && (*format)->recognise(head, size))
             return FAROUT_OK;
-    const char *advice = unread_kind(head, size);
-    if (advice)
-        return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s %s", farout_stream_name(stream), advice);
+    const char *refusal = farout_unread_format(head, size);
+    if (refusal)
+        return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s is %s", farout_stream_name(stream),
+                           refusal);
     *format = &farout_delimited_format;
     return FAROUT_OK;
 }

@@ -139,6 +139,17 @@ static bool recognise_npy(const char *head, size_t size)
     return size >= MAGIC_BYTES && memcmp(head, MAGIC, MAGIC_BYTES) == 0;
 }
 
+bool farout_npy_may_be_table(struct text head)
+{
+    struct header header = {0};
+    const char *start = memmem(head.bytes, head.length, "{'", 2);
+    if (!start)
+        return false;
+    parse_header((struct cursor){start, head.bytes + head.length}, &header);
+    return header.fields.at || header.columns > 1 ||
+           (header.axes == 0 && text_is(header.type, "|O"));
+}
+
 static farout_status take_bytes(struct stream *stream, size_t size, const char **bytes,
                                 farout_error *error)
 {

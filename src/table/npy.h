@@ -50,6 +50,10 @@ static inline bool take_length(struct cursor *cursor, int64_t *length)
 /* Reads a numeric type such as <f8 into the layout's `type` and `swapped`. */
 bool farout_npy_type(struct text text, struct matrix_layout *layout);
 
+/* Whether the array that starts with these bytes could hold a whole table, read or not: it has
+ * fields or several columns, or is one pickled object such as a sparse matrix. */
+bool farout_npy_may_be_table(struct text head);
+
 /* Follows the rules of a format's `open`, for records that start at the stream's position. `fields`
  * is what follows the bracket that opens their list. */
 farout_status farout_npy_records_open(struct stream *stream, struct job *job, struct cursor fields,

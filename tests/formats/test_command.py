@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import scipy.io
 
 ROWS = 500
 VALUES = np.random.default_rng(0).normal(size=(ROWS, 3))
@@ -46,11 +47,19 @@ def write_parts(path):
     (path / "_SUCCESS").touch()
 
 
+def write_arff(path):
+    header = "@relation t\n" + "".join(f"@attribute {name} numeric\n" for name in COLUMNS)
+    rows = pd.DataFrame(COLUMNS).to_csv(index=False, header=False, na_rep="?")
+    path.write_text(f"{header}@data\n{rows}")
+
+
 WRITERS = {
     "parquet": lambda path: pq.write_table(pa.table(COLUMNS), path),
     "parts": write_parts,
     "arrow": write_arrow,
     "npz": write_npz,
+    "arff": write_arff,
+    "mat": lambda path: scipy.io.savemat(path, COLUMNS, appendmat=False),
     "hdf5": write_astropy("hdf5", path="stars"),
     "fits": write_astropy("fits"),
     "ipac": write_astropy("ascii.ipac"),
@@ -78,6 +87,19 @@ def test_every_format_gives_the_answer_that_csv_does(farout, tmp_path, kind):
     assert list(found["source_id"]) == list(COLUMNS["source_id"][found["row"]])
 
 
+def test_parts_may_differ_in_their_unit_of_time(farout, tmp_path):
+    waits = pa.array(np.random.default_rng(0).integers(0, 10**6, 60), pa.duration("ms"))
+    pq.write_table(pa.table({"wait": waits}), tmp_path / "whole")
+    (tmp_path / "parts").mkdir()
+    for i, unit in enumerate(["us", "ns", "ms"]):
+        part = waits.slice(20 * i, 20).cast(pa.duration(unit))
+        pq.write_table(pa.table({"wait": part}), tmp_path / "parts" / f"{i}.parquet")
+    whole, parts = (
+        run(farout, "detect", tmp_path / name, "--scale", "none") for name in ["whole", "parts"]
+    )
+    assert whole == parts
+
+
 @pytest.mark.parametrize(
     ("kind", "package"),
     [
@@ -85,6 +107,7 @@ def test_every_format_gives_the_answer_that_csv_does(farout, tmp_path, kind):
         ("npz", "libzip-dev"),
         ("hdf5", "libhdf5-dev"),
         ("fits", "libcfitsio-dev"),
+        ("mat", "libmatio-dev"),
     ],
 )
 def test_a_missing_module_names_its_package(farout, tmp_path, kind, package):
@@ -102,7 +125,9 @@ def test_a_missing_module_names_its_package(farout, tmp_path, kind, package):
 def test_no_heavy_library_is_loaded_at_start(farout, name):
     loaded = subprocess.check_output(["ldd", farout.path.parent / name], text=True)
     assert "libc.so" in loaded
-    assert not [part for part in ["hdf5", "cfitsio", "arrow", "libzip", "curl"] if part in loaded]
+    assert not [
+        part for part in ["hdf5", "cfitsio", "arrow", "libzip", "matio", "curl"] if part in loaded
+    ]
 
 
 def peak_resident_bytes(*words):

@@ -70,13 +70,17 @@ def test_awkward_names_and_metadata(read, path):
 @pytest.mark.parametrize(
     "columns",
     [
+        "# meta: {unit: &u !astropy.units.Unit {unit: m}, ? [1, 2] : 3, note: caf\xe9}\n"
+        "# datatype:\n# - {name: !!str a, unit: *u, datatype: int8}\n"
+        "# - datatype: float64\n#   name: >-\n#     b\n",
         '# datatype: [{name: a, datatype: int8},\n#   {"name": "b", datatype: float64}]\n',
         "# datatype:\n#   - name: a # first\n#     datatype: int8\n## remark\n"
         "#   -\n#     description: |\n#       name: c\n#     name: b\n#     datatype: float64\n",
     ],
 )
 def test_other_styles_of_yaml(read, path, columns):
-    path.write_text(f'# %ECSV 0.9\n# ---\n{columns}# delimiter: ","\na,b\n1,2.5\n# remark\n3,\n')
+    text = f'# %ECSV 0.9\n# ---\n{columns}# delimiter: ","\na,b\n1,2.5\n# remark\n3,\n'
+    path.write_text(text, "latin-1")
     dump = read(path)
     assert (dump.names, dump.types) == (["a", "b"], ["int8", "float64"])
     assert dump.matrix() == [[1, 2.5], [3, None]]
@@ -89,12 +93,15 @@ def test_other_styles_of_yaml(read, path, columns):
         ("[3,null]", "[3,4,5]", "row 1, column v: '[3,4,5]' is not 2 values"),
         ("2 [", "two [", "line 8, column 0: word two"),
         ("2 [3,null]", "2", "line 8"),
-        ("'float64[2]'}", "'float64[2]", "line 5: the list of columns in the ECSV header"),
+        ("'float64[2]'}", "'float64[2]", "line 5: the YAML of the ECSV header is malformed"),
+        ("# datatype:", "# meta: " + "[" * 100_000 + "\n# datatype:", "nested too deeply"),
+        ("# datatype:", "# datatype: 3\n# meta:", "line 3: the YAML of the ECSV header is"),
         (", datatype: int16", "", "column 0 of the ECSV header lacks a name or a datatype"),
         ("a v\n", "a v w\n", "line 6: expected the names"),
         ("a v\n", "", "line 6: expected the names"),
         (SMALL[SMALL.index("a v") :], "", "expected the names"),
     ],
+    ids=lambda value: value[:20],
 )
 def test_faults(read, path, old, new, cause):
     path.write_text(SMALL.replace(old, new))

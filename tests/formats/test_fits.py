@@ -125,3 +125,32 @@ def test_a_file_that_is_cut_short(read, path, size, cause):
 def test_real_files(read, shared_data, name):
     path = shared_data / "astro" / name
     assert_table(read(path), Table.read(path))
+
+
+@pytest.mark.parametrize("kind", ["u1", "u2", "u4", "u8"])
+@pytest.mark.parametrize("fill", ["default", "zero", "highest"])
+def test_masked_unsigned_columns_of_astropy(read, path, kind, fill):
+    top = int(np.iinfo(kind).max)
+    values = np.array([1, 5, top // 2, top // 2 + 1, top - 1], kind)
+    column = np.ma.MaskedArray(values, values == 5)
+    if fill != "default":
+        # astropy cannot read back a null of 2**63 or more.
+        column.fill_value = np.array(0 if fill == "zero" else min(top, 2**63 - 2), kind)
+    table = Table({"u": column})
+    table.write(path, format="fits")
+    assert_table(read(path), table)
+
+
+@pytest.mark.parametrize(
+    ("null", "expected"), [(-32768, [None, 32767, 65535]), (32767, [0, 32767, None])]
+)
+def test_the_standard_null_of_an_unsigned_column_is_a_stored_value(read, path, null, expected):
+    save(path, fits.Column("u", "I", bzero=32768, array=np.array([0, 32767, 65535], "u2")))
+    fits.setval(path, "TNULL1", value=null, ext=1)
+    assert read(path).numbers("u") == expected
+
+
+def test_null_strings_and_nameless_columns(read, path):
+    save(path, fits.Column("s", "A4", null="none", array=["a", "none"]), kind=fits.TableHDU)
+    path.write_bytes(path.read_bytes().replace(b"TTYPE1  =", b"COMMENT  "))
+    assert read(path).texts("col1") == ["a", ""]

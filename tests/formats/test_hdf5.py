@@ -1,6 +1,8 @@
 """HDF5, against h5py."""
 
 import gzip
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -120,3 +122,151 @@ def test_a_filter_that_the_library_lacks_is_named(read, path):
 
 def test_no_datasets(read, path):
     assert f"{path} holds no table" in read.error(save(path, {}))
+
+
+@pytest.mark.parametrize("chunks", [None, (1000, 3)])
+def test_rows_that_were_never_written(read, path, chunks):
+    with h5py.File(path, "w") as file:
+        data = file.create_dataset("data", (10**12, 3), "f4", chunks=chunks)
+        if chunks:
+            data[:5] = 1
+    assert f"data declares {10**12} rows, but the file stores next to none" in read.error(path)
+
+
+def test_one_unwritten_column_among_others(read, path):
+    with h5py.File(save(path, {"a": np.zeros(2**21, "u1")}, compression="gzip"), "a") as file:
+        file.create_dataset("b", (2**21,), "u1")
+    assert read(path, quiet=True).rows == 2**21
+
+
+def test_soft_and_hard_links(read, path):
+    with h5py.File(save(path, {"raw/data": X[:5], "raw/a": X[:5, 0]}), "a") as file:
+        file["latest"] = h5py.SoftLink("/raw/data")
+        file["again"] = file["raw/data"]
+        file["view/first"] = h5py.SoftLink("/raw/a")
+        file["view/second"] = file["raw/a"]
+        file["raw/loop"] = h5py.SoftLink("/raw")
+    for options in [{}, {"dataset": "latest"}, {"dataset": "again"}, {"dataset": "raw/data"}]:
+        assert read(path, **options).matrix() == X[:5].tolist()
+    assert_arrays(read(path, dataset="view"), {"first": X[:5, 0], "second": X[:5, 0]})
+    assert "is a link to a group; give --dataset /raw" in read.error(path, dataset="raw/loop")
+
+
+@pytest.mark.parametrize(
+    ("link", "cause"),
+    [
+        (h5py.ExternalLink("other.h5", "/data"), "an external link; give farout the file other.h5"),
+        (h5py.SoftLink("/gone"), "a broken link; this file has no /gone"),
+    ],
+)
+def test_links_that_lead_out_of_the_file(read, path, link, cause):
+    save(path.with_name("other.h5"), {"data": X})
+    assert f"{path}: table is {cause}" in read.error(save_link(path, link, {"y": X[:, 0]}))
+    assert f"table ({cause.split(';')[0]})" in read.error(save_link(path, link, {"other": X}))
+
+
+def save_link(path, link, arrays):
+    with h5py.File(save(path, arrays), "a") as file:
+        file["table"] = link
+    return path
+
+
+def test_a_virtual_dataset_needs_its_sources(read, path):
+    source = save(path.with_name("source.h5"), {"data": X})
+    layout = h5py.VirtualLayout(X.shape, X.dtype)
+    layout[:] = h5py.VirtualSource(source.name, "data", X.shape)
+    with h5py.File(path, "w") as file:
+        file.create_virtual_dataset("all", layout)
+    assert read(path).matrix() == X.tolist()
+    source.unlink()
+    assert "its source source.h5 is missing" in read.error(path)
+
+
+def with_pytables(script, path):
+    """Runs on its own, because the tests have a module called tables too."""
+    python = [sys.executable, "-I", "-c"]
+    script = f"import sys, tables, numpy as np, pandas as pd; path = sys.argv[1]\n{script}"
+    done = subprocess.run([*python, script, path], capture_output=True, text=True)
+    if "No module named 'tables'" in done.stderr:
+        pytest.skip("PyTables is not installed")
+    assert done.returncode == 0, done.stderr
+    return path
+
+
+@pytest.mark.parametrize(("layout", "keys"), [("fixed", ["df"]), ("table", ["a", "b/c"])])
+def test_pandas_is_refused_by_name(read, path, layout, keys):
+    frame = "pd.DataFrame({'a': [1.5, 2], 'b': [3.5, 4], 'count': [5, 6]})"
+    with_pytables(f"for key in {keys}: {frame}.to_hdf(path, key=key, format='{layout}')", path)
+    assert f"{path}: {keys[0]} is a pandas object" in read.error(path)
+    assert "pandas.read_hdf" in read.error(path, dataset=keys[-1])
+
+
+def test_the_indexes_of_pytables_are_no_tables(read, path):
+    table = "file.create_table('/', 't', np.rec.fromarrays([range(3000)], names='a'))"
+    with_pytables(
+        f"with tables.open_file(path, 'w') as file: {table}.cols.a.create_csindex()", path
+    )
+    assert_arrays(read(path), {"a": np.arange(3000)})
+
+
+SPARSE = {"data": [1.0, 2], "indices": [0, 1], "indptr": [0, 1, 2]}
+ANNOTATIONS = {"obs/n": [1, 2], "var/n": [1, 2], "obsm/X_umap": X[:2, :2]}
+
+
+def within(group, arrays):
+    return {f"{group}/{name}": array for name, array in arrays.items()}
+
+
+@pytest.mark.parametrize(
+    ("arrays", "kind"),
+    [
+        (within("X", SPARSE) | ANNOTATIONS, ": X is a sparse matrix"),
+        (ANNOTATIONS, " is an AnnData object with no matrix X"),
+        (within("matrix", SPARSE | {"barcodes": [b"a"]}), ": matrix is a sparse matrix of 10x"),
+        ({"matrix": X, "row_attrs/a": [1], "col_attrs/a": [1]}, " is a loom file"),
+        ({"layers/dense/vars/0": X, "vars/0": [1]}, " is a Keras model"),
+    ],
+)
+def test_containers_are_refused_by_name(read, path, arrays, kind):
+    assert f"{path}{kind}" in read.error(save(path, arrays))
+    inner = next(name for name, array in arrays.items() if np.asarray(array).dtype == float)
+    assert read(path, dataset=inner).rows == len(arrays[inner])
+
+
+@pytest.mark.parametrize("columns", [1, 3])
+def test_the_dense_matrix_of_anndata(read, path, columns):
+    arrays = {"X": X[:2, :columns]} | ANNOTATIONS | within("layers/counts", SPARSE)
+    assert read(save(path, arrays)).matrix() == X[:2, :columns].tolist()
+
+
+def save_matlab(path, variables):
+    """`variables` maps names to an array as MATLAB shows it, and its class."""
+    with h5py.File(path, "w", userblock_size=512) as file:
+        for name, (array, kind) in variables.items():
+            file.create_dataset(name, data=np.asarray(array).T).attrs["MATLAB_class"] = np.bytes_(
+                kind
+            )
+    return path
+
+
+def test_matlab_vectors_scalars_and_text(read, path):
+    others = {"n": ([[3.0]], "double"), "note": (np.ones((2, 9), "u2"), "char")}
+    save_matlab(path, {"a": (X[:, :1], "double"), "b": (X.T[1:2], "double")} | others)
+    assert_arrays(read(path, format="mat"), {"a": X[:, 0], "b": X[:, 1]})
+    assert read(save_matlab(path, {"X": (X[:1], "double")})).matrix() == X[:1].tolist()
+    assert "more than two axes" in read.error(
+        save_matlab(path, {"a": (np.ones((4, 3, 2)), "double")})
+    )
+
+
+def test_matlab_cells_sparse_matrices_and_objects(read, path):
+    with h5py.File(save_matlab(path, {"#refs#/a": (X, "double")}), "a") as file:
+        cell = file.create_dataset("c", data=[[file["#refs#/a"].ref]], dtype=h5py.ref_dtype)
+        cell.attrs["MATLAB_class"] = np.bytes_("cell")
+        file["s/data"], file["s/ir"], file["s/jc"] = [1.0, 2], [0, 1], [0, 1]
+        file["s"].attrs["MATLAB_sparse"] = 2
+        file["t"] = np.ones((1, 6), "u4")
+        file["t"].attrs.update({"MATLAB_class": np.bytes_("table"), "MATLAB_object_decode": 3})
+    assert "c is a MATLAB cell array" in read.error(path)
+    assert "s is a sparse MATLAB matrix" in read.error(path, dataset="s")
+    assert "t is a MATLAB object" in read.error(path, dataset="t")

@@ -4,6 +4,7 @@ import zipfile
 
 import numpy as np
 import pytest
+import scipy.sparse
 
 from formats.compare import assert_arrays, extremes
 
@@ -56,7 +57,7 @@ def test_several_matrices_need_a_choice(read, save):
 
 def test_labels_do_not_pass_for_a_table_that_cannot_be_read(read, save):
     path = save(objects=np.array([[1, "a"]] * 4, object), y=np.arange(4))
-    assert "among objects, y (4 x 1)" in read.error(path)
+    assert f"{path} (array objects) holds values of type" in read.error(path)
     assert f"{path} (array objects) holds values of type" in read.error(path, dataset="objects")
 
 
@@ -78,10 +79,29 @@ def test_a_damaged_column_is_not_taken_for_a_choice(read, tmp_path, part):
     assert f"cannot read {path} (array a) as an NPZ file: CRC error" in read.error(path)
 
 
-def test_another_kind_of_zip(read, tmp_path):
-    with zipfile.ZipFile(tmp_path / "t.xlsx", "w") as archive:
-        archive.writestr("sheet.xml", "<a/>")
-    assert "holds no NumPy arrays" in read.error(tmp_path / "t.xlsx")
+@pytest.mark.parametrize(
+    ("member", "kind"),
+    [("t.csv", "holds no NumPy arrays"), ("xl/workbook.xml", "an Excel workbook")],
+)
+def test_another_kind_of_zip(read, tmp_path, member, kind):
+    with zipfile.ZipFile(tmp_path / "t", "w") as archive:
+        archive.writestr(member, "<a/>")
+    assert kind in read.error(tmp_path / "t")
+
+
+@pytest.mark.parametrize("layout", ["csr", "csc", "coo", "bsr", "dia"])
+@pytest.mark.parametrize("kind", [scipy.sparse.coo_matrix, scipy.sparse.coo_array])
+def test_a_sparse_matrix_is_refused(read, tmp_path, kind, layout):
+    scipy.sparse.save_npz(tmp_path / "t.npz", kind(X).asformat(layout))
+    assert "t.npz is a sparse matrix; " in read.error(tmp_path / "t.npz")
+
+
+@pytest.mark.parametrize(
+    "table", [np.zeros((4, 2, 2)), scipy.sparse.csr_matrix(X), np.zeros(4, "f8,f8"), X + 1j]
+)
+def test_no_other_matrix_passes_for_a_table_that_cannot_be_read(read, save, table):
+    assert "(array X)" in read.error(save(X=table, y=np.eye(4)))
+    assert "choose with --dataset among cases, y" in read.error(save(cases=table, y=np.eye(4)))
 
 
 def test_real_file(read, shared_data):

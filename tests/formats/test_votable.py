@@ -134,3 +134,63 @@ def test_real_file(read, shared_data):
     tables = pytest.importorskip("astropy.table")
     path = shared_data / "astro" / "kang2010.xml"
     assert_table(read(path), tables.Table.read(path, use_names_over_ids=True))
+
+
+@pytest.mark.parametrize(
+    "owner",
+    [
+        '<PARAM name="p" datatype="int" value="1">{}</PARAM>',
+        '<FIELD datatype="int" name="z">{}</FIELD>',
+    ],
+)
+def test_values_that_refer_to_others(read, save, owner):
+    first = owner.format('<VALUES ID="domain" null="-999"/>')
+    fields = (
+        '<FIELD name="a" datatype="int"><VALUES ID="again" ref="domain"/></FIELD>'
+        '<FIELD name="b" datatype="short"><VALUES ref="again"/></FIELD>'
+        '<FIELD name="c" datatype="int"/>'
+    )
+    rows = [(1, 2, 3), (-999, -999, -999)]
+    text = "".join("<TR>" + "".join(f"<TD>{c}</TD>" for c in row) + "</TR>" for row in rows)
+    for data in [
+        f"<TABLEDATA>{text}</TABLEDATA>",
+        binary(*(struct.pack(">ihi", *r) for r in rows)),
+    ]:
+        dump = read(save(document(f"<TABLE>{first}</TABLE>", table(fields, data))))
+        assert dump.matrix() == [[1, 2, 3], [None, None, -999]]
+    assert "column a refers to the VALUES 'domain'" in read.error(
+        save(document(table(fields, data)))
+    )
+
+
+def test_the_length_of_a_variable_array_counts_its_primitives(read, save):
+    fields = '<FIELD name="v" datatype="float" arraysize="2x*"/><FIELD name="x" datatype="int"/>'
+    data = binary(struct.pack(">i4fi", 4, 1, 2, 3, 4, 7), struct.pack(">ii", 0, 8))
+    assert read(save(document(table(fields, data))), only=1).cells == [
+        [None, [7, "7"]],
+        [None, [8, "8"]],
+    ]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("serialization", ["binary", "binary2"])
+@pytest.mark.parametrize(
+    ("datatype", "arraysize", "shape"),
+    [("double", "2x*", (2,)), ("short", "2x3x5*", (3, 2)), ("int", "*", ()), ("bit", "*", ())],
+)
+def test_variable_arrays_of_astropy(read, tmp_path, serialization, datatype, arraysize, shape):
+    votable = pytest.importorskip("astropy.io.votable")
+    file = votable.tree.VOTableFile()
+    file.resources.append(votable.tree.Resource())
+    written = votable.tree.TableElement(file)
+    file.resources[0].tables.append(written)
+    written.fields.append(
+        votable.tree.Field(file, name="v", datatype=datatype, arraysize=arraysize)
+    )
+    written.fields.append(votable.tree.Field(file, name="x", datatype="double"))
+    written.create_arrays(9)
+    kind = {"double": "f8", "short": "i2", "int": "i4", "bit": "?"}[datatype]
+    for row in range(9):
+        written.array[row] = (np.ma.array(np.ones((1 + row % 4, *shape), kind), mask=False), row)
+    file.to_xml(str(tmp_path / "t"), tabledata_format=serialization)
+    assert read(tmp_path / "t").numbers("x") == list(range(9))

@@ -136,8 +136,11 @@ static farout_status add_columns(struct joined *self, const struct dataset *data
     const char *slash = strrchr(dataset->name, '/');
     const char *name = slash ? slash + 1 : dataset->name;
     const struct column *columns = part->columns;
-    if (self->part_count > 1 && part->column_count == 1 && !columns->name)
-        return farout_schema_add(&self->schema, name, columns->type, error);
+    if (self->part_count > 1 && part->column_count == 1 && !columns->name) {
+        struct column named = *columns;
+        named.name = name;
+        return farout_schema_add_copy(&self->schema, &named, error);
+    }
     if (self->part_count > 1 && part->column_count && !columns->name)
         return farout_schema_add_vector(&self->schema, name, part->column_count, columns->type,
                                         error);
@@ -156,7 +159,7 @@ static farout_status open_parts(struct joined *self, farout_error *error)
     FAROUT_TRY(ARENA_TAKE(&self->schema.arena, chosen, self->datasets.count, error));
     FAROUT_TRY(
         farout_datasets_choose(&self->datasets, archive->name, option, chosen, &count, error));
-    if (!option && count < self->datasets.count)
+    if (!option && count == 1 && self->datasets.count > 1)
         farout_monitor_notice(archive->job->monitor,
                               "%s holds %zu datasets; reading %s (see --dataset)", archive->name,
                               self->datasets.count,

@@ -11,7 +11,8 @@ enum arrow_kind {
     KIND_BITS,
     KIND_NUMBER,
     KIND_DECIMAL,
-    KIND_STRING, /* or binary, which older writers use for text */
+    KIND_DURATION, /* a decimal number of seconds, so that files may differ in their unit */
+    KIND_STRING,   /* or binary, which older writers use for text */
     KIND_STRING_VIEW,
     KIND_BYTES, /* of a fixed length */
     KIND_DATE,
@@ -39,6 +40,11 @@ struct arrow_field {
     size_t columns;     /* how many it expands to */
     int64_t *positions; /* scratch, one for each row of a batch */
 };
+
+static inline bool arrow_is_decimal(const struct arrow_field *field)
+{
+    return field->kind == KIND_DECIMAL || field->kind == KIND_DURATION;
+}
 
 /* Builds the tree in `schema`'s arena. */
 farout_status farout_arrow_field_parse(const struct ArrowSchema *type, struct schema *schema,

@@ -1,6 +1,7 @@
 /* Interprets --dataset, and finds the obvious table when it is not given. */
 #include "table/formats/dataset.h"
 
+#include "base/numbers.h"
 #include "table/number.h"
 
 #include <inttypes.h>
@@ -15,11 +16,13 @@ farout_status farout_datasets_add(struct datasets *datasets, const struct datase
     if (!items)
         return FAROUT_ERROR_MEMORY;
     datasets->items = items;
-    const char *name = farout_arena_copy(&datasets->names, text_of(dataset->name), error);
-    if (!name)
+    struct dataset copy = *dataset;
+    copy.name = farout_arena_copy(&datasets->names, text_of(dataset->name), error);
+    if (dataset->refusal)
+        copy.refusal = farout_arena_copy(&datasets->names, text_of(dataset->refusal), error);
+    if (!copy.name || (dataset->refusal && !copy.refusal))
         return FAROUT_ERROR_MEMORY;
-    items[datasets->count] = *dataset;
-    items[datasets->count++].name = name;
+    items[datasets->count++] = copy;
     return FAROUT_OK;
 }
 
@@ -75,7 +78,10 @@ static void list_choices(const struct datasets *datasets, char list[LIST_SIZE])
         if (datasets->numbered)
             end += sprintf(end, "%" PRId64 "%s", dataset->index, *dataset->name ? " or " : "");
         end += sprintf(end, "%.90s", dataset->name);
-        if (dataset->rows >= 0)
+        if (dataset->refusal)
+            end += sprintf(end, " (%.*s)", (int)min_size(strcspn(dataset->refusal, ",;"), 50),
+                           dataset->refusal);
+        else if (dataset->rows >= 0)
             end += sprintf(end, " (%" PRId64 " x %zu)", dataset->rows, dataset->columns);
     }
     if (i < datasets->count)
@@ -149,32 +155,50 @@ static bool choose_listed(const struct datasets *datasets, const char *list,
     }
 }
 
-/* The only table; or the one called X, as machine learning has it; or, where there is no table,
- * all the arrays, if they can be the columns of one. */
+/* Adds each table that has rows, under the first of its names, or under X if it has that name. */
+static void find_tables(const struct datasets *datasets, const struct dataset **tables,
+                        size_t *count)
+{
+    for (const struct dataset *item = datasets->items; item < datasets->items + datasets->count;
+         item++) {
+        if (!item->is_table || item->is_inner || item->rows == 0)
+            continue;
+        if (!strcasecmp(item->name, "X")) {
+            tables[0] = item;
+            *count = 1;
+            return;
+        }
+        if (*count != 1 || item->refusal || item->index != tables[0]->index)
+            tables[(*count)++] = item;
+    }
+}
+
+/* Chooses all the arrays, if they can be the columns of one table. */
+static bool choose_columns(const struct datasets *datasets, const struct dataset **chosen,
+                           size_t *count)
+{
+    for (size_t i = 0; i < datasets->count; i++) {
+        if (datasets->items[i].is_inner)
+            continue;
+        chosen[(*count)++] = &datasets->items[i];
+        if (!is_in_group(&datasets->items[i], group_of(chosen[0])))
+            return false;
+    }
+    return *count && !odd_one_out(chosen, *count);
+}
+
+/* The table called X, as machine learning has it; or the only table; or, where there is no table,
+ * all the arrays. Tables that are all refused need no choice, as each ends in its refusal. */
 static bool choose_obvious(const struct datasets *datasets, const struct dataset **chosen,
                            size_t *count)
 {
-    for (size_t i = 0; i < datasets->count; i++)
-        if (datasets->items[i].is_table && datasets->items[i].rows != 0)
-            chosen[(*count)++] = &datasets->items[i];
-    if (*count == 1)
-        return true;
-    for (size_t i = 0; i < *count; i++) {
-        if (!strcasecmp(chosen[i]->name, "X")) {
-            chosen[0] = chosen[i];
-            *count = 1;
-            return true;
-        }
-    }
-    if (*count > 1 || datasets->count == 0)
-        return false;
-
-    for (size_t i = 0; i < datasets->count; i++) {
-        if (!is_in_group(&datasets->items[i], group_of(datasets->items)))
+    find_tables(datasets, chosen, count);
+    if (*count == 0)
+        return choose_columns(datasets, chosen, count);
+    for (size_t i = 0; *count > 1 && i < *count; i++)
+        if (!chosen[i]->refusal)
             return false;
-        chosen[(*count)++] = &datasets->items[i];
-    }
-    return !odd_one_out(chosen, *count);
+    return true;
 }
 
 farout_status farout_datasets_choose(const struct datasets *datasets, const char *file,
@@ -185,6 +209,10 @@ farout_status farout_datasets_choose(const struct datasets *datasets, const char
     if (!(option ? choose_listed(datasets, option, chosen, count)
                  : choose_obvious(datasets, chosen, count)))
         return farout_datasets_refuse(datasets, file, option, error);
+    for (size_t i = 0; i < *count; i++)
+        if (chosen[i]->refusal)
+            return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s%s%s is %s", file,
+                               *chosen[i]->name ? ": " : "", chosen[i]->name, chosen[i]->refusal);
     const struct dataset *odd = odd_one_out(chosen, *count);
     if (odd && odd->rows >= 0 && chosen[0]->rows >= 0) /* opening the others gives their fault */
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,

@@ -6,10 +6,12 @@
 
 struct dataset {
     const char *name; /* a path has no leading slash */
-    int64_t index;    /* the file's own number for it */
+    int64_t index;    /* the file's own number for it, which all its names share */
     int64_t rows;     /* -1 when unknown */
     size_t columns;
-    bool is_table; /* it has named columns, or more than one */
+    bool is_table;       /* it has named columns, or more than one */
+    bool is_inner;       /* it only serves another, so it is never read unless it is asked for */
+    const char *refusal; /* if it is not read: what it is, and the way out; otherwise NULL */
 };
 
 /* Starts as {.names = {budget}}. */
@@ -20,7 +22,7 @@ struct datasets {
     bool numbered; /* users know them by index too, and write their names in any case */
 };
 
-/* The name is copied. */
+/* The strings are copied. */
 farout_status farout_datasets_add(struct datasets *datasets, const struct dataset *dataset,
                                   farout_error *error);
 void farout_datasets_end(struct datasets *datasets);

@@ -34,6 +34,18 @@ struct ecsv {
 
 /* ---- The header ---- */
 
+/* Besides blank lines and remarks, this leaves out the directive and the mark that start the
+ * document. What remains is YAML however far it is indented. */
+static bool is_yaml(struct text line)
+{
+    if (line.length < 2 || line.bytes[1] == '#')
+        return false;
+    struct text rest = farout_text_trim((struct text){line.bytes + 1, line.length - 1});
+    bool is_at_margin = rest.bytes <= line.bytes + strlen("# ");
+    return !(is_at_margin && text_is(rest, "---")) &&
+           !text_is(farout_token_take(&rest, " "), "%ECSV");
+}
+
 /* Stops at the line of names, and gives it. Lines that are not YAML stay as empty ones, so that
  * line numbers hold. */
 static farout_status gather_yaml(struct lines *lines, struct pile *yaml, struct text *names,
@@ -46,7 +58,7 @@ static farout_status gather_yaml(struct lines *lines, struct pile *yaml, struct 
         *names = line.bytes ? content : text_of("");
         if (!line.bytes || (content.length && *content.bytes != '#'))
             break;
-        if (content.length > 1 && content.bytes[1] != '#')
+        if (is_yaml(content))
             FAROUT_TRY(farout_pile_append(yaml, content.bytes + 1, content.length - 1, error));
         FAROUT_TRY(farout_pile_append(yaml, "\n", 1, error));
         if (yaml->length > MAX_HEADER_BYTES)
@@ -54,7 +66,7 @@ static farout_status gather_yaml(struct lines *lines, struct pile *yaml, struct 
                                "%s: the header is longer than the limit of %zu MiB",
                                farout_stream_name(lines->stream), MAX_HEADER_BYTES / MIB);
     }
-    return farout_pile_append(yaml, "", 1, error);
+    return FAROUT_OK;
 }
 
 /* Complex numbers and unknown types are VALUE_OTHER. */
@@ -151,7 +163,8 @@ static farout_status read_header(struct ecsv *self, struct stream *stream,
     struct text names;
     farout_status status = gather_yaml(&lines, &yaml, &names, error);
     if (status == FAROUT_OK)
-        status = farout_ecsv_header_parse(yaml.bytes, self->schema.file, &strings, &header, error);
+        status = farout_ecsv_header_parse((struct text){yaml.bytes, yaml.length}, self->schema.file,
+                                          &strings, &header, error);
     if (status == FAROUT_OK)
         status = declare(self, &header, error);
     *text = (struct declared_text){
@@ -295,7 +308,7 @@ static void close_reader(struct reader *reader)
     free(self);
 }
 
-static farout_status open_ecsv(struct stream *stream, struct job *job, struct reader **reader,
+farout_status farout_ecsv_open(struct stream *stream, struct job *job, struct reader **reader,
                                farout_error *error)
 {
     static const struct reader_methods plain = {start_plain, claim_plain, read_plain, close_reader};
@@ -324,12 +337,3 @@ static farout_status open_ecsv(struct stream *stream, struct job *job, struct re
             self->reader.methods = &expanding;
     return farout_masks_apply(file, job, reader, error);
 }
-
-static bool is_ecsv(const char *head, size_t size)
-{
-    char plain[FORMAT_HEAD_BYTES];
-    struct text text = farout_plain_head(head, size, plain);
-    return text.length && *text.bytes == '#' && text_is(farout_token_take(&text, "# "), "%ECSV");
-}
-
-const struct format farout_ecsv_format = {"ecsv", is_ecsv, open_ecsv, NULL};

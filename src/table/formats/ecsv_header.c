@@ -1,268 +1,174 @@
-/* Reads the delimiter and the list of columns out of YAML, in block or flow style. Everything else,
- * such as the metadata, is only stepped over, so any YAML may stand there. */
+/* Picks the delimiter and the list of columns out of the events of libyaml. */
 #include "table/formats/ecsv_header.h"
 
-#include "table/formats/utf8.h"
-#include "table/number.h"
+#include "table/encoding.h"
 
 #include <stdlib.h>
+#include <yaml.h>
 
-#define BLANKS " \t\n"
+enum { MAX_DEPTH = 256 };
 
 struct parser {
-    const char *yaml, *file;
+    yaml_parser_t yaml;
+    yaml_event_t event; /* the current one */
+    size_t depth;       /* of the collections that are open after it */
+
+    const char *file;
     struct arena *arena;
     struct ecsv_header *header;
     farout_error *error;
 };
 
-static farout_status malformed(const struct parser *parser, const char *at)
+static farout_status malformed(const struct parser *parser, yaml_mark_t mark, const char *cause)
 {
-    size_t line = 1;
-    for (const char *byte = parser->yaml; byte < at; byte++)
-        line += *byte == '\n';
     return FAROUT_FAIL(parser->error, FAROUT_ERROR_DATA,
-                       "%s, line %zu: the list of columns in the ECSV header is malformed",
-                       parser->file, line);
+                       "%s, line %zu: the YAML of the ECSV header is malformed: %s", parser->file,
+                       mark.line + 1, cause);
 }
 
-static bool is_blank(char byte)
+static bool is_at(const struct parser *parser, yaml_event_type_t type)
 {
-    return byte && strchr(BLANKS, byte);
+    return parser->event.type == type;
 }
 
-/* Steps over blanks, line ends and comments. */
-static const char *skip_blanks(const char *at)
+static bool is_at_collection(const struct parser *parser)
 {
-    while (*(at += strspn(at, BLANKS)) == '#')
-        at += strcspn(at, "\n");
-    return at;
+    return is_at(parser, YAML_MAPPING_START_EVENT) || is_at(parser, YAML_SEQUENCE_START_EVENT);
 }
 
-/* ---- Scalars ---- */
-
-/* Where the quoted scalar at `at` ends, after its quote; NULL if it never does. */
-static const char *quoted_end(const char *at)
+static farout_status advance(struct parser *parser)
 {
-    for (char quote = *at++; *at; at++) {
-        if (quote == '"' ? *at == '\\' && at[1] : *at == '\'' && at[1] == '\'')
-            at++;
-        else if (*at == quote)
-            return at + 1;
+    yaml_parser_t *yaml = &parser->yaml;
+    yaml_event_delete(&parser->event);
+    if (!yaml_parser_parse(yaml, &parser->event)) {
+        if (yaml->error == YAML_MEMORY_ERROR)
+            return FAROUT_FAIL_MEMORY(parser->error);
+        return malformed(
+            parser, yaml->error == YAML_SCANNER_ERROR ? yaml->context_mark : yaml->problem_mark,
+            yaml->problem);
     }
-    return NULL;
-}
-
-/* Decodes what follows a backslash, which never takes more room than it had, and steps past it. */
-static size_t unescape(const char **at, const char *end, char *out)
-{
-    char letter = *(*at)++;
-    size_t digits = letter == 'x' ? 2 : letter == 'u' ? 4 : letter == 'U' ? 8 : 0;
-    if (digits && digits <= (size_t)(end - *at)) {
-        char hex[9] = {0};
-        memcpy(hex, *at, digits);
-        *at += digits;
-        return utf8_encode((uint32_t)strtoul(hex, NULL, 16), out);
-    }
-    if (letter == '\n') {
-        *at += strspn(*at, " \t");
-        return 0;
-    }
-    *out = (char)(letter == 't' ? '\t' : letter == 'n' ? '\n' : letter);
-    return 1;
-}
-
-/* `value` is a scalar as written, possibly over several lines. */
-static farout_status decode(const struct parser *parser, struct text value, const char **string)
-{
-    value = farout_text_trim(value);
-    const char *at = value.bytes;
-    const char *end = at + value.length;
-    char quote = (char)(value.length && (*at == '"' || *at == '\'') ? *at : '\0');
-    if (quote) {
-        const char *close = quoted_end(at++);
-        if (!close || close > end)
-            return malformed(parser, at);
-        end = close - 1;
-    }
-
-    char *out;
-    FAROUT_TRY(ARENA_TAKE(parser->arena, out, value.length + 1, parser->error));
-    for (*string = out; at < end;) {
-        if (!quote && *at == ' ' && at[1] == '#')
-            break;
-        if (*at == '\n') {
-            *out++ = ' ';
-            at += strspn(at, BLANKS);
-        } else if (quote == '"' && *at == '\\') {
-            at++;
-            out += unescape(&at, end, out);
-        } else {
-            at += quote == '\'' && *at == '\'';
-            *out++ = *at++;
-        }
-    }
+    parser->depth += is_at_collection(parser);
+    parser->depth -=
+        is_at(parser, YAML_MAPPING_END_EVENT) || is_at(parser, YAML_SEQUENCE_END_EVENT);
+    if (parser->depth > MAX_DEPTH)
+        return malformed(parser, parser->event.start_mark, "it is nested too deeply");
     return FAROUT_OK;
 }
 
-static farout_status set_attribute(const struct parser *parser, struct text key, struct text value)
+/* Moves from the first event of a node to its last. */
+static farout_status skip_node(struct parser *parser)
+{
+    for (size_t outside = parser->depth - is_at_collection(parser); parser->depth > outside;)
+        FAROUT_TRY(advance(parser));
+    return FAROUT_OK;
+}
+
+static bool is_at_key(const struct parser *parser, const char *key)
+{
+    return is_at(parser, YAML_SCALAR_EVENT) &&
+           strcmp((const char *)parser->event.data.scalar.value, key) == 0;
+}
+
+/* ---- Each of these moves from a key to the last event of its value ---- */
+
+typedef farout_status pair_fn(struct parser *parser);
+
+static farout_status skip_pair(struct parser *parser)
+{
+    FAROUT_TRY(skip_node(parser));
+    FAROUT_TRY(advance(parser));
+    return skip_node(parser);
+}
+
+static farout_status read_string(struct parser *parser, const char **string)
+{
+    FAROUT_TRY(advance(parser));
+    if (!is_at(parser, YAML_SCALAR_EVENT))
+        return malformed(parser, parser->event.start_mark, "expected a single value");
+    *string = farout_arena_copy(
+        parser->arena, text_of((const char *)parser->event.data.scalar.value), parser->error);
+    return *string ? FAROUT_OK : FAROUT_ERROR_MEMORY;
+}
+
+static farout_status read_column_pair(struct parser *parser)
 {
     struct ecsv_column *column = &parser->header->columns[parser->header->count - 1];
-    key = farout_text_trim(key);
-    if (key.length > 2 && (*key.bytes == '"' || *key.bytes == '\''))
-        key = (struct text){key.bytes + 1, key.length - 2};
-    if (text_is(key, "name"))
-        return decode(parser, value, &column->name);
-    if (text_is(key, "datatype"))
-        return decode(parser, value, &column->datatype);
-    if (text_is(key, "subtype"))
-        return decode(parser, value, &column->subtype);
-    return FAROUT_OK;
+    if (is_at_key(parser, "name"))
+        return read_string(parser, &column->name);
+    if (is_at_key(parser, "datatype"))
+        return read_string(parser, &column->datatype);
+    if (is_at_key(parser, "subtype"))
+        return read_string(parser, &column->subtype);
+    return skip_pair(parser);
 }
 
-static farout_status add_column(const struct parser *parser)
+static farout_status read_mapping(struct parser *parser, pair_fn *read_pair)
+{
+    if (!is_at(parser, YAML_MAPPING_START_EVENT))
+        return malformed(parser, parser->event.start_mark, "expected keys with values");
+    for (;;) {
+        FAROUT_TRY(advance(parser));
+        if (is_at(parser, YAML_MAPPING_END_EVENT))
+            return FAROUT_OK;
+        FAROUT_TRY(read_pair(parser));
+    }
+}
+
+static farout_status read_columns(struct parser *parser)
 {
     struct ecsv_header *header = parser->header;
-    struct ecsv_column *columns =
-        farout_grow(parser->arena->budget, header->columns, &header->capacity, header->count + 1,
-                    sizeof *columns, parser->error);
-    if (!columns)
-        return FAROUT_ERROR_MEMORY;
-    header->columns = columns;
-    header->count++;
-    return FAROUT_OK;
-}
-
-/* ---- Flow style: {name: a, datatype: int64} ---- */
-
-/* The comma or closing bracket that ends the value at `at`, or NULL. A quote counts only where a
- * scalar starts, as an apostrophe may stand within a plain one. */
-static const char *flow_value_end(const char *at)
-{
-    size_t depth = 0;
-    for (bool at_start = true; at && *at;) {
-        if (at_start && (*at == '"' || *at == '\'')) {
-            at = quoted_end(at);
-            continue;
-        }
-        if (depth == 0 && strchr(",]}", *at))
-            return at;
-        if (at_start && *at == '!') { /* a tag */
-            at += strcspn(at, BLANKS ",]}");
-            continue;
-        }
-        depth += *at == '[' || *at == '{';
-        depth -= *at == ']' || *at == '}';
-        if (!is_blank(*at))
-            at_start = strchr("[{,", *at) || (*at == ':' && is_blank(at[1]));
-        at++;
+    FAROUT_TRY(advance(parser));
+    if (!is_at(parser, YAML_SEQUENCE_START_EVENT))
+        return malformed(parser, parser->event.start_mark, "expected a list of columns");
+    for (;;) {
+        FAROUT_TRY(advance(parser));
+        if (is_at(parser, YAML_SEQUENCE_END_EVENT))
+            return FAROUT_OK;
+        struct ecsv_column *columns =
+            farout_grow(parser->arena->budget, header->columns, &header->capacity,
+                        header->count + 1, sizeof *columns, parser->error);
+        if (!columns)
+            return FAROUT_ERROR_MEMORY;
+        header->columns = columns;
+        header->count++;
+        FAROUT_TRY(read_mapping(parser, read_column_pair));
     }
-    return NULL;
 }
 
-static farout_status parse_flow_column(const struct parser *parser, const char **cursor)
+static farout_status read_header_pair(struct parser *parser)
 {
-    FAROUT_TRY(add_column(parser));
-    const char *at = skip_blanks(*cursor + 1);
-    while (*at != '}') {
-        struct text key = {at, strcspn(at, ":,}")};
-        const char *value = at + key.length + (at[key.length] == ':');
-        const char *end = flow_value_end(value);
-        if (!end || *end == ']')
-            return malformed(parser, at);
-        FAROUT_TRY(set_attribute(parser, key, (struct text){value, (size_t)(end - value)}));
-        at = skip_blanks(end + (*end == ','));
-    }
-    *cursor = at + 1;
-    return FAROUT_OK;
+    if (is_at_key(parser, "delimiter"))
+        return read_string(parser, &parser->header->delimiter);
+    if (is_at_key(parser, "datatype") && parser->header->count == 0)
+        return read_columns(parser);
+    return skip_pair(parser);
 }
 
-static farout_status parse_flow_list(const struct parser *parser, const char *at)
+/* ---- The document ---- */
+
+static farout_status read_document(struct parser *parser)
 {
-    for (at = skip_blanks(at + 1); *at == '{'; at = skip_blanks(at + (*at == ','))) {
-        FAROUT_TRY(parse_flow_column(parser, &at));
-        at = skip_blanks(at);
-    }
-    return *at == ']' ? FAROUT_OK : malformed(parser, at);
+    do
+        FAROUT_TRY(advance(parser));
+    while (is_at(parser, YAML_STREAM_START_EVENT) || is_at(parser, YAML_DOCUMENT_START_EVENT));
+    return is_at(parser, YAML_STREAM_END_EVENT) ? FAROUT_OK
+                                                : read_mapping(parser, read_header_pair);
 }
 
-/* ---- Block style, where indentation shows what belongs to what ---- */
-
-static size_t indent_of(const struct parser *parser, const char *at)
-{
-    const char *start = at;
-    while (start > parser->yaml && start[-1] != '\n')
-        start--;
-    return (size_t)(at - start);
-}
-
-static bool is_item(const char *at)
-{
-    return *at == '-' && is_blank(at[1]);
-}
-
-/* Takes a key and its value, which runs on through every line that is indented further, and
- * through a list at the key's own indentation. */
-static void take_pair(const struct parser *parser, const char **cursor, struct text *key,
-                      struct text *value)
-{
-    const char *at = *cursor;
-    size_t indent = indent_of(parser, at);
-    *key = (struct text){at, strcspn(at, ":\n")};
-    at += key->length + (at[key->length] == ':');
-    *value = (struct text){at, 0};
-    do {
-        at += strcspn(at, "\n");
-        value->length = (size_t)(at - value->bytes);
-        at = skip_blanks(at);
-    } while (*at && indent_of(parser, at) + is_item(at) > indent);
-    *cursor = at;
-}
-
-static farout_status parse_block_column(const struct parser *parser, const char **cursor)
-{
-    FAROUT_TRY(add_column(parser));
-    size_t indent = indent_of(parser, *cursor);
-    while (**cursor && indent_of(parser, *cursor) == indent) {
-        struct text key, value;
-        take_pair(parser, cursor, &key, &value);
-        FAROUT_TRY(set_attribute(parser, key, value));
-    }
-    return FAROUT_OK;
-}
-
-static farout_status parse_list(const struct parser *parser, struct text list)
-{
-    const char *end = list.bytes + list.length;
-    const char *at = skip_blanks(list.bytes);
-    if (*at == '[')
-        return parse_flow_list(parser, at);
-    for (; at < end; at = skip_blanks(at)) {
-        if (!is_item(at))
-            return malformed(parser, at);
-        at = skip_blanks(at + 1);
-        FAROUT_TRY(*at == '{' ? parse_flow_column(parser, &at) : parse_block_column(parser, &at));
-    }
-    return FAROUT_OK;
-}
-
-farout_status farout_ecsv_header_parse(const char *yaml, const char *file, struct arena *arena,
+farout_status farout_ecsv_header_parse(struct text yaml, const char *file, struct arena *arena,
                                        struct ecsv_header *header, farout_error *error)
 {
-    const struct parser parser = {yaml, file, arena, header, error};
+    struct parser parser = {.file = file, .arena = arena, .header = header, .error = error};
     *header = (struct ecsv_header){0};
-    for (const char *at = skip_blanks(yaml); *at;) {
-        if (*at == '%' || !strncmp(at, "---", 3)) {
-            at = skip_blanks(at + strcspn(at, "\n"));
-            continue;
-        }
-        struct text key, value;
-        take_pair(&parser, &at, &key, &value);
-        key = farout_text_trim(key);
-        if (text_is(key, "delimiter"))
-            FAROUT_TRY(decode(&parser, value, &header->delimiter));
-        else if (text_is(key, "datatype") && header->count == 0)
-            FAROUT_TRY(parse_list(&parser, value));
+    char *utf8 = farout_text_copy(yaml.length ? yaml : text_of(""));
+    if (!utf8 || !yaml_parser_initialize(&parser.yaml)) {
+        free(utf8);
+        return FAROUT_FAIL_MEMORY(error);
     }
-    return FAROUT_OK;
+    yaml_parser_set_input_string(&parser.yaml, (const unsigned char *)utf8, strlen(utf8));
+    farout_status status = read_document(&parser);
+    yaml_event_delete(&parser.event);
+    yaml_parser_delete(&parser.yaml);
+    free(utf8);
+    return status;
 }

@@ -15,9 +15,8 @@ struct ecsv_header {
     size_t count, capacity;
 };
 
-/* `yaml` has had its comment marks removed, its lines end in LF, and a NUL follows it. The strings
- * go in `arena`. `file` is for messages. */
-farout_status farout_ecsv_header_parse(const char *yaml, const char *file, struct arena *arena,
+/* `yaml` has had its comment marks removed. The strings go in `arena`. `file` is for messages. */
+farout_status farout_ecsv_header_parse(struct text yaml, const char *file, struct arena *arena,
                                        struct ecsv_header *header, farout_error *error);
 
 #endif

@@ -20,6 +20,7 @@ static const struct {
     [MODULE_ARROW] = {"arrow", "install pyarrow (pip install pyarrow) and a C++ compiler"},
     [MODULE_FITS] = {"fits", "install the package libcfitsio-dev"},
     [MODULE_HDF5] = {"hdf5", "install the package libhdf5-dev"},
+    [MODULE_MAT] = {"mat", "install the package libmatio-dev"},
     [MODULE_ZIP] = {"zip", "install the package libzip-dev"},
 };
 

@@ -1,8 +1,10 @@
 /* The NPZ format: a ZIP archive whose members are NPY arrays. */
+#include "base/numbers.h"
 #include "table/formats/archive.h"
 #include "table/formats/formats.h"
 #include "table/formats/module.h"
 #include "table/formats/zip_module.h"
+#include "table/npy.h"
 
 #include <stdlib.h>
 
@@ -56,10 +58,11 @@ static void close_members(struct npz *self)
     }
 }
 
-static farout_status open_array(struct archive *archive, const struct dataset *dataset,
-                                size_t parts, struct reader **reader, farout_error *error)
+/* The member becomes the first of self->members. */
+static farout_status open_member(struct npz *self, const struct dataset *dataset,
+                                 farout_error *error)
 {
-    struct npz *self = (struct npz *)archive;
+    const struct archive *archive = &self->archive;
     size_t size = strlen(archive->name) + strlen(dataset->name) + sizeof " (array )";
     struct member *member = calloc(1, sizeof *member + size);
     if (!member)
@@ -73,8 +76,15 @@ static farout_status open_array(struct archive *archive, const struct dataset *d
     farout_status status =
         self->zip->open_member(self->handle, dataset->index, &member->handle, &cause);
     FAROUT_TRY(explain(member->name, status, &cause, error));
-    FAROUT_TRY(
-        farout_stream_wrap(pull, member, member->name, archive->job, &member->stream, error));
+    return farout_stream_wrap(pull, member, member->name, archive->job, &member->stream, error);
+}
+
+static farout_status open_array(struct archive *archive, const struct dataset *dataset,
+                                size_t parts, struct reader **reader, farout_error *error)
+{
+    struct npz *self = (struct npz *)archive;
+    FAROUT_TRY(open_member(self, dataset, error));
+    const struct member *member = self->members;
     FAROUT_TRY(farout_npy_open(member->stream, archive->job, reader, error));
     const struct matrix_layout *matrix = (*reader)->matrix;
     if (parts > 1 && matrix && matrix->column_major && (*reader)->column_count > 1)
@@ -93,17 +103,22 @@ static farout_status check_rest(struct member *member, farout_error *error)
     return FAROUT_OK;
 }
 
-/* Fills in the array's shape. One that is no table, such as a pickled object, keeps none. */
+/* Fills in the array's shape. One that cannot be read, such as a pickled object, keeps none. */
 static farout_status measure(struct npz *self, struct dataset *dataset, farout_error *error)
 {
+    FAROUT_TRY(open_member(self, dataset, error));
+    struct stream *stream = self->members->stream;
+    struct text head;
+    FAROUT_TRY(farout_stream_peek(stream, FORMAT_HEAD_BYTES, &head.bytes, &head.length, error));
+    dataset->is_table = farout_npy_may_be_table(head);
+
     struct reader *reader = NULL;
-    farout_status status = open_array(&self->archive, dataset, 1, &reader, error);
+    farout_status status = farout_npy_open(stream, self->archive.job, &reader, error);
     if (status == FAROUT_OK) {
         dataset->rows = reader->rows;
         dataset->columns = reader->column_count;
-        dataset->is_table = reader->column_count > 1;
     }
-    if (status == FAROUT_ERROR_DATA && self->members->stream && !self->members->is_damaged)
+    if (status == FAROUT_ERROR_DATA && !self->members->is_damaged)
         status = check_rest(self->members, error);
     if (reader)
         reader->methods->close(reader);
@@ -111,11 +126,49 @@ static farout_status measure(struct npz *self, struct dataset *dataset, farout_e
     return status;
 }
 
+static bool has_member(const struct npz *self, const char *name)
+{
+    for (int64_t index = 0; index < self->member_count; index++) {
+        const char *path = self->zip->name(self->handle, index);
+        if (path && strcmp(path, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Refuses an archive whose members show that another program has given it a structure. */
+static farout_status check_kind(const struct npz *self, farout_error *error)
+{
+    static const char sparse[] = "a sparse matrix; load it, and save its toarray() as NPY";
+    static const struct {
+        const char *members[3], *refusal;
+    } kinds[] = {
+        {{"data.npy", "indices.npy", "indptr.npy"}, sparse},
+        {{"data.npy", "row.npy", "shape.npy"}, sparse},
+        {{"data.npy", "coords.npy", "shape.npy"}, sparse},
+        {{"data.npy", "offsets.npy", "format.npy"}, sparse},
+        {{"xl/workbook.xml"}, "an Excel workbook; save the sheet as CSV"},
+        {{"mimetype", "content.xml"}, "an OpenDocument file; save the sheet as CSV"},
+        {{"model.weights.h5"}, "a Keras model; save the table as NPY"},
+    };
+    for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
+        bool matches = true;
+        for (size_t i = 0; i < COUNT_OF(kinds->members) && kinds[kind].members[i]; i++)
+            matches = matches && has_member(self, kinds[kind].members[i]);
+        if (matches)
+            return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s is %s", self->archive.name,
+                               kinds[kind].refusal);
+    }
+    return FAROUT_OK;
+}
+
 /* An array that cannot be read is listed all the same. It might be the table, so none of the
  * others may pass for the whole of it, and choosing it gives the reason. */
 static farout_status list(struct archive *archive, struct datasets *datasets, farout_error *error)
 {
     struct npz *self = (struct npz *)archive;
+    if (!archive->job->options->dataset)
+        FAROUT_TRY(check_kind(self, error));
     for (int64_t index = 0; index < self->member_count; index++) {
         const char *path = self->zip->name(self->handle, index);
         size_t length = path ? strlen(path) : 0;
@@ -131,8 +184,8 @@ static farout_status list(struct archive *archive, struct datasets *datasets, fa
     if (datasets->count == 0)
         return FAROUT_FAIL(
             error, FAROUT_ERROR_DATA,
-            "%s is a ZIP archive that holds no NumPy arrays; unpack it, or if it is a "
-            "spreadsheet save it as CSV",
+            "%s is a ZIP archive that holds no NumPy arrays; unpack it, or pipe its table in: "
+            "unzip -p FILE NAME | farout COMMAND -",
             archive->name);
     return FAROUT_OK;
 }

@@ -1,8 +1,9 @@
-/* The FITS and HDF5 formats: joins their modules to the reader of records. */
+/* The FITS, HDF5 and MAT formats: joins their modules to the reader of records. */
 #include "table/formats/formats.h"
 #include "table/formats/module.h"
 #include "table/formats/records.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -77,5 +78,42 @@ static farout_status open_hdf5(struct stream *stream, struct job *job, struct re
     return open_file(MODULE_HDF5, "an HDF5 file", stream, job, reader, error);
 }
 
+/* Version 4 has no signature. It starts with five 32-bit numbers (a type of four small digits, the
+ * rows, the columns, whether it is complex, and the length of a name) and then that name. */
+static bool is_mat_4(const char *head, size_t size, bool swapped)
+{
+    enum { TYPE, ROWS, COLUMNS, IS_COMPLEX, NAME_BYTES, NUMBERS, HIGHEST_TYPE = 1052 };
+    double numbers[NUMBERS];
+    size_t name = NUMBERS * sizeof(uint32_t);
+    if (size <= name)
+        return false;
+    farout_numbers_widen((struct numbers){head, sizeof(uint32_t), VALUE_UINT32, swapped}, NUMBERS,
+                         numbers, 1);
+    return numbers[TYPE] <= HIGHEST_TYPE && numbers[IS_COMPLEX] <= 1 &&
+           isalpha((unsigned char)head[name]) &&
+           (double)strnlen(head + name, size - name) + 1 == numbers[NAME_BYTES];
+}
+
+/* The header of version 5, which 6 and 7 share, ends in the version and the byte order. */
+static bool is_mat(const char *head, size_t size)
+{
+    enum { HEADER_BYTES = 128, MARK_BYTES = 4 };
+    const char *mark = size >= HEADER_BYTES ? head + HEADER_BYTES - MARK_BYTES : "none";
+    return !memcmp(mark, "\0\1IM", MARK_BYTES) || !memcmp(mark, "\1\0MI", MARK_BYTES) ||
+           is_mat_4(head, size, false) || is_mat_4(head, size, true);
+}
+
+static farout_status open_mat(struct stream *stream, struct job *job, struct reader **reader,
+                              farout_error *error)
+{
+    const char *head;
+    size_t size;
+    FAROUT_TRY(farout_stream_peek(stream, FORMAT_HEAD_BYTES, &head, &size, error));
+    if (is_hdf5(head, size)) /* version 7.3 */
+        return open_hdf5(stream, job, reader, error);
+    return open_file(MODULE_MAT, "a MAT file", stream, job, reader, error);
+}
+
+const struct format farout_mat_format = {"mat", is_mat, open_mat, NULL};
 const struct format farout_fits_format = {"fits", is_fits, open_fits, NULL};
 const struct format farout_hdf5_format = {"hdf5", is_hdf5, open_hdf5, NULL};

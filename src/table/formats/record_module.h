@@ -1,6 +1,7 @@
-/* What the modules around cfitsio and libhdf5 offer: datasets whose rows are records of one size.
- * A module describes the fields and fetches the bytes; records.c decodes them. For a fault in the
- * file it returns FAROUT_ERROR_IO with the cause alone, and the caller adds the name. */
+/* What the modules around cfitsio, libhdf5 and libmatio offer: datasets whose rows are records of
+ * one size. A module describes the fields and fetches the bytes; records.c decodes them. For a
+ * fault in the file it returns FAROUT_ERROR_IO with the cause alone, and the caller adds the name.
+ */
 #ifndef FAROUT_TABLE_FORMATS_RECORD_MODULE_H
 #define FAROUT_TABLE_FORMATS_RECORD_MODULE_H
 
@@ -24,8 +25,13 @@ struct field {
     size_t offset, size; /* in the record; the bytes of one element */
     size_t count;        /* of elements; 1 unless it is a vector */
 
-    /* The bytes of an element that is missing, or of FIELD_DIGITS their text; or empty. */
+    bool is_index; /* it labels the rows of the datasets beside it */
+
+    /* Of FIELD_NUMBER, the bytes of each element that stands for a gap, one after another.
+     * Otherwise the text of a gap. It is empty if there is none. */
     struct text null;
+    bool has_range; /* a stored number outside the next two is missing */
+    double lowest, highest;
     double scale, zero; /* the value is `zero` plus `scale` times what is stored */
 };
 
@@ -38,6 +44,7 @@ struct record_source {
     size_t record_size;
     size_t held_bytes; /* what the library keeps in memory while it reads */
     int64_t offset;    /* where the file holds the records exactly as they are read, or -1 */
+    bool is_unwritten; /* it declares a great many values, and stores next to none */
 };
 
 struct record_module {

@@ -68,6 +68,11 @@ static bool is_scaled(const struct field *field)
     return field->scale != 1 || field->zero != 0;
 }
 
+static bool marks_gaps(const struct field *field)
+{
+    return field->null.length || field->has_range;
+}
+
 static enum value_type column_type(const struct field *field)
 {
     switch (field->kind) {
@@ -105,13 +110,28 @@ static struct numbers doubles(const double *values)
     return (struct numbers){values, sizeof *values, VALUE_FLOAT64, false};
 }
 
+static void find_gaps(const struct slot *slot, struct span span, struct numbers stored)
+{
+    const struct field *field = slot->field;
+    memset(slot->missing, 0, span.rows);
+    for (size_t null = 0; null < field->null.length; null += field->size)
+        for (size_t row = 0; row < span.rows; row++)
+            slot->missing[row] |=
+                !memcmp(span.first + row * span.stride, field->null.bytes + null, field->size);
+    if (!field->has_range)
+        return;
+    farout_numbers_widen(stored, span.rows, slot->values, 1);
+    for (size_t row = 0; row < span.rows; row++)
+        slot->missing[row] |=
+            slot->values[row] < field->lowest || slot->values[row] > field->highest;
+}
+
 static void decode_numbers(const struct slot *slot, struct span span, struct cells *cells)
 {
     const struct field *field = slot->field;
     cells->numbers = (struct numbers){span.first, span.stride, field->type, field->swapped};
-    for (size_t row = 0; field->null.length && row < span.rows; row++)
-        slot->missing[row] =
-            !memcmp(span.first + row * span.stride, field->null.bytes, field->size);
+    if (marks_gaps(field))
+        find_gaps(slot, span, cells->numbers);
 
     if (shifted_type(field) != VALUE_OTHER) {
         size_t highest = field->swapped != HOST_IS_BIG_ENDIAN ? 0 : field->size - 1;
@@ -154,6 +174,9 @@ static void decode_texts(const struct slot *slot, struct span span)
         while (length && bytes[length - 1] == ' ')
             length--;
         slot->texts[row] = (struct text){bytes, length};
+        if (slot->field->null.length &&
+            text_is(farout_text_trim(slot->texts[row]), slot->field->null.bytes))
+            slot->texts[row].length = 0;
     }
 }
 
@@ -214,9 +237,9 @@ static farout_status equip(struct records *self, size_t column, farout_error *er
     bool has_own_text = is_text || (field->kind == FIELD_DIGITS && !is_scaled(field));
     if (has_own_text && (self->wanted[column] & WANT_TEXTS))
         FAROUT_TRY(ARENA_TAKE(arena, slot->texts, self->capacity, error));
-    if (!is_text && (field->kind != FIELD_NUMBER || is_scaled(field)))
+    if (!is_text && (field->kind != FIELD_NUMBER || is_scaled(field) || field->has_range))
         FAROUT_TRY(ARENA_TAKE(arena, slot->values, self->capacity, error));
-    if (field->kind == FIELD_LOGICAL || (field->kind == FIELD_NUMBER && field->null.length))
+    if (field->kind == FIELD_LOGICAL || (field->kind == FIELD_NUMBER && marks_gaps(field)))
         FAROUT_TRY(ARENA_TAKE(arena, slot->missing, self->capacity, error));
     self->cells[column] = (struct cells){.texts = slot->texts, .missing = slot->missing};
     return FAROUT_OK;
@@ -296,8 +319,10 @@ static farout_status add_field(void *context, const struct field *found, farout_
     if (!slots)
         return FAROUT_ERROR_MEMORY;
     self->slots = slots;
-    for (size_t i = 0; i < field->count; i++)
+    for (size_t i = 0; i < field->count; i++) {
         slots[first + i] = (struct slot){.field = field, .element = i};
+        schema->columns[first + i].is_index = field->is_index && self->parts > 1;
+    }
     return FAROUT_OK;
 }
 
@@ -306,7 +331,7 @@ static bool is_matrix(const struct records *self)
 {
     const struct field *field = self->slots->field;
     return self->parts == 1 && self->file->is_plain && self->source.offset >= 0 &&
-           field->kind == FIELD_NUMBER && !is_scaled(field) && !field->null.length &&
+           field->kind == FIELD_NUMBER && !is_scaled(field) && !marks_gaps(field) &&
            field->count == self->schema.count &&
            field->count * field->size == self->source.record_size;
 }
@@ -316,7 +341,7 @@ farout_status farout_records_open(struct archive *archive, const struct dataset 
 {
     static const struct reader_methods methods = {
         .start = start, .read = read_batch, .close = close_reader};
-    const struct record_file *file = (struct record_file *)archive;
+    struct record_file *file = (struct record_file *)archive;
     struct budget *budget = archive->job->budget;
     struct records *self = malloc(sizeof *self);
     if (!self)
@@ -339,6 +364,11 @@ farout_status farout_records_open(struct archive *archive, const struct dataset 
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                            "%s: a row is longer than the limit of %zu MiB", archive->name,
                            MAX_LINE_BYTES / MIB);
+    if (self->source.is_unwritten && ++file->unwritten_parts == parts)
+        return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
+                           "%s: %s declares %" PRId64 " rows, but the file stores next to none of "
+                           "them; its writer may have stopped early",
+                           archive->name, dataset->name, dataset->rows);
     self->reader.columns = self->schema.columns;
     self->reader.column_count = self->schema.count;
     if (is_matrix(self)) {

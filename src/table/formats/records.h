@@ -11,6 +11,7 @@ struct record_file {
     void *handle;
     const char *kind; /* "a FITS file" */
     bool is_plain;    /* the input is the very file that the module reads, not a copy */
+    size_t unwritten_parts;
 };
 
 /* An archive's `open`, for an archive that is a struct record_file. */

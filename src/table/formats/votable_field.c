@@ -237,15 +237,22 @@ static uint32_t load_big_endian(const uint8_t *bytes, size_t size)
     return value;
 }
 
-/* Steps `*offset` over the length that a variable cell starts with, and gives the cell's bytes. */
-static size_t enter_cell(const struct votable_field *field, const uint8_t *row, size_t *offset)
+static size_t primitive_bytes(const struct votable_field *field, size_t count)
 {
-    size_t count = field->count;
-    if (field->is_variable) {
-        count = load_big_endian(row + *offset, sizeof(uint32_t));
-        *offset += sizeof(uint32_t);
-    }
     return field->primitive == PRIMITIVE_BIT ? divide_up(count, 8) : count * field->size;
+}
+
+/* Steps `*offset` over the length that a variable cell starts with, and gives the cell's bytes. */
+static size_t enter_cell(const struct votable_binary *binary, const struct votable_field *field,
+                         const uint8_t *row, size_t *offset)
+{
+    if (!field->is_variable)
+        return primitive_bytes(field, field->count);
+    size_t length = load_big_endian(row + *offset, sizeof(uint32_t));
+    *offset += sizeof(uint32_t);
+    length = min_size(length, 8 * MAX_LINE_BYTES + 1); /* too long either way */
+    return binary->counts_slices ? length * primitive_bytes(field, field->count)
+                                 : primitive_bytes(field, length);
 }
 
 static size_t flag_bytes(const struct votable_binary *binary, size_t fields)
@@ -264,7 +271,7 @@ size_t farout_votable_binary_needs(const struct votable_binary *binary,
     for (size_t i = 0; i < count; i++) {
         if (fields[i].is_variable && offset + sizeof(uint32_t) > present)
             return offset + sizeof(uint32_t);
-        size_t bytes = enter_cell(&fields[i], row, &offset);
+        size_t bytes = enter_cell(binary, &fields[i], row, &offset);
         offset += bytes;
     }
     return offset ? offset : SIZE_MAX; /* rows of no bytes cannot be counted */
@@ -324,7 +331,7 @@ farout_status farout_votable_binary_take(struct votable_binary *binary,
     size_t offset = flag_bytes(binary, count);
     for (size_t i = 0; i < count; i++) {
         const struct votable_field *field = &fields[i];
-        size_t bytes = enter_cell(field, row, &offset);
+        size_t bytes = enter_cell(binary, field, row, &offset);
         const uint8_t *cell = row + offset;
         offset += bytes;
         if (binary->has_null_flags && bit_at(row, i)) {

@@ -17,12 +17,13 @@ struct votable_field {
     enum primitive primitive;
     enum value_type type; /* of its columns */
     size_t size;          /* the bytes of one primitive */
-    size_t count;         /* of primitives, unless each cell states its own */
+    size_t count;         /* of primitives; in a variable array, for each step of the last axis */
     bool is_variable;
     size_t first, columns; /* the columns that it gives */
 
     const char *null; /* the text that stands for a missing value, or NULL */
     double null_value;
+    const char *values_ref; /* the ID of the VALUES element that describes it, or NULL */
 };
 
 /* Fills `field` from the attributes of a FIELD element, which may be NULL, and adds its columns. */
@@ -40,6 +41,9 @@ farout_status farout_votable_put_text(const struct votable_field *field, struct 
 /* The rows of a BINARY or BINARY2 element. Starts as {.bytes = {budget}, .text = {budget}}. */
 struct votable_binary {
     bool has_null_flags;
+    /* The length of a variable array counts its primitives, as the standard says. astropy counts
+     * the steps along the last axis instead, which differs for an arraysize such as 2x*. */
+    bool counts_slices;
     struct pile bytes, text; /* release the `bytes` of both at the end */
     size_t taken;            /* of `bytes` */
     uint32_t bits;           /* decoded but not yet a whole byte */

@@ -76,6 +76,58 @@ static farout_status enter_field(struct votable *self, const char **attributes)
         attribute(attributes, "arraysize"), &self->schema, self->error);
 }
 
+/* Leaves `*copy` NULL for an attribute that is absent. */
+static farout_status keep_attribute(struct votable *self, const char **attributes, const char *name,
+                                    const char **copy)
+{
+    const char *value = attribute(attributes, name);
+    *copy = value ? farout_arena_copy(&self->shared, text_of(value), self->error) : NULL;
+    return value && !*copy ? FAROUT_ERROR_MEMORY : FAROUT_OK;
+}
+
+static farout_status remember_values(struct votable *self, const char **attributes)
+{
+    struct votable_values *values;
+    FAROUT_TRY(ARENA_TAKE(&self->shared, values, 1, self->error));
+    FAROUT_TRY(keep_attribute(self, attributes, "ID", &values->id));
+    FAROUT_TRY(keep_attribute(self, attributes, "null", &values->null));
+    FAROUT_TRY(keep_attribute(self, attributes, "ref", &values->ref));
+    values->earlier = self->values;
+    self->values = values;
+    return FAROUT_OK;
+}
+
+static farout_status enter_values(struct votable *self, const char **attributes)
+{
+    if (attribute(attributes, "ID"))
+        FAROUT_TRY(remember_values(self, attributes));
+    if (self->place != IN_FIELD)
+        return FAROUT_OK;
+    struct votable_field *field = &self->fields[self->field_count - 1];
+    const char *null = attribute(attributes, "null");
+    if (null)
+        return farout_votable_field_set_null(field, null, &self->schema, self->error);
+    return keep_attribute(self, attributes, "ref", &field->values_ref);
+}
+
+/* Gives the field the null value of the VALUES element that its own refers to. */
+static farout_status follow_values(struct votable *self, struct votable_field *field)
+{
+    const char *ref = field->values_ref;
+    for (const struct votable_values *values = self->values; values && ref;
+         values = values->earlier) {
+        if (strcmp(values->id, ref) != 0)
+            continue;
+        if (values->null)
+            return farout_votable_field_set_null(field, values->null, &self->schema, self->error);
+        ref = values->ref;
+    }
+    if (ref)
+        return FAIL_AT(self, "column %s refers to the VALUES '%s', which nothing before defines",
+                       field->name, ref);
+    return FAROUT_OK;
+}
+
 static farout_status enter_data(struct votable *self, const char *element)
 {
     if (is_element(element, "FITS") || is_element(element, "CSV"))
@@ -86,7 +138,9 @@ static farout_status enter_data(struct votable *self, const char *element)
     if (!is_binary && !is_element(element, "TABLEDATA"))
         return FAROUT_OK;
     if (self->field_count == 0)
-        return FAIL_AT(self, "the table has no %s elements", "FIELD");
+        return FAIL_AT(self, "the table has no %s elements of its own", "FIELD");
+    for (size_t i = 0; i < self->field_count; i++)
+        FAROUT_TRY(follow_values(self, &self->fields[i]));
     self->place = is_binary ? IN_BINARY : IN_ROWS;
     XML_StopParser(self->parser, XML_TRUE);
     return FAROUT_OK;
@@ -145,14 +199,11 @@ static farout_status enter(struct votable *self, const char *element, const char
         return farout_datasets_add(&self->tables, &table, self->error);
     } else if (is_element(element, "INFO")) {
         return check_info(self, attributes);
+    } else if (is_element(element, "VALUES")) {
+        return enter_values(self, attributes);
     } else if (self->place == IN_TABLE) {
         return is_element(element, "FIELD") ? enter_field(self, attributes)
                                             : enter_data(self, element);
-    } else if (self->place == IN_FIELD && is_element(element, "VALUES") &&
-               attribute(attributes, "null")) {
-        return farout_votable_field_set_null(&self->fields[self->field_count - 1],
-                                             attribute(attributes, "null"), &self->schema,
-                                             self->error);
     }
     return FAROUT_OK;
 }
@@ -249,6 +300,13 @@ static void on_text(void *context, const char *bytes, int length)
         conclude(self, add_text(self, (struct text){bytes, (size_t)length}));
 }
 
+static void on_comment(void *context, const char *comment)
+{
+    struct votable *self = context;
+    if (self->depth == 0 && strstr(comment, "astropy.io.votable"))
+        self->binary.counts_slices = true;
+}
+
 /* Entities could expand without bound, and no VOTable needs them. */
 static void on_doctype(void *context, const char *name, const char *system, const char *public,
                        int has_declarations)
@@ -306,6 +364,7 @@ farout_status farout_votable_xml_start(struct votable *self)
     XML_SetUserData(self->parser, self);
     XML_SetElementHandler(self->parser, on_start, on_end);
     XML_SetCharacterDataHandler(self->parser, on_text);
+    XML_SetCommentHandler(self->parser, on_comment);
     XML_SetStartDoctypeDeclHandler(self->parser, on_doctype);
     return farout_pile_reserve(&self->cell, 1, error);
 }

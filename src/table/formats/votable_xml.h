@@ -10,6 +10,12 @@
 /* Where the parser stands with regard to the table that is read. */
 enum place { BEFORE, IN_TABLE, IN_FIELD, IN_ROWS, IN_ROW, IN_CELL, IN_BINARY, IN_STREAM, AFTER };
 
+/* A VALUES element that has an ID, by which others may refer to it. */
+struct votable_values {
+    const struct votable_values *earlier;
+    const char *id, *null, *ref; /* the last two may be NULL */
+};
+
 struct votable {
     struct reader reader;
     struct job *job;
@@ -24,6 +30,8 @@ struct votable {
     struct datasets tables; /* those that have data */
     char table_name[256];
     int64_t table_count;
+    struct arena shared; /* holds `values` */
+    const struct votable_values *values;
 
     struct schema schema;
     struct votable_field *fields;

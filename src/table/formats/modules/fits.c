@@ -119,8 +119,12 @@ static farout_status list(void *handle, dataset_fn *found, void *context, farout
         fits_get_num_rowsll(file->fits, &rows, &code);
         if (fits_get_num_cols(file->fits, &columns, &code))
             return fail(code, error);
-        FAROUT_TRY(
-            found(context, &(struct dataset){name, unit - 1, rows, (size_t)columns, true}, error));
+        struct dataset dataset = {.name = name,
+                                  .index = unit - 1,
+                                  .rows = rows,
+                                  .columns = (size_t)columns,
+                                  .is_table = true};
+        FAROUT_TRY(found(context, &dataset, error));
     }
 }
 
@@ -133,12 +137,25 @@ struct description {
     size_t bytes; /* that it takes in a record of a binary table */
 };
 
+/* The standard has TNULL name a stored value, but for an unsigned column astropy writes the value
+ * after TZERO. Other writers choose an end of the stored range, and the rest is taken as astropy's.
+ */
+static __int128_t stored_null(const struct field *field, __int128_t null)
+{
+    __int128_t half = (__int128_t)1 << (8 * field->size - 1);
+    bool is_unsigned = field->size > 1 && field->scale == 1 && field->zero == (double)half;
+    return is_unsigned && null >= 0 && null != half - 1 ? null - half : null;
+}
+
 /* A null value that the type cannot hold matches nothing. */
-static void encode_null(struct description *column, LONGLONG null)
+static void encode_null(struct description *column, const char *keyword)
 {
     size_t size = column->field.size;
-    LONGLONG half = size < 8 ? 1LL << (8 * size - 1) : 0;
-    if (size == 1 ? null < 0 || null > UINT8_MAX : half && (null < -half || null >= half))
+    __int128_t null = *keyword == '-' ? (__int128_t)strtoll(keyword, NULL, 10)
+                                      : (__int128_t)strtoull(keyword, NULL, 10);
+    __int128_t span = (__int128_t)1 << 8 * size, lowest = size == 1 ? 0 : -span / 2;
+    null = stored_null(&column->field, null);
+    if (null < lowest || null >= lowest + span)
         return;
     for (size_t i = 0; i < size; i++)
         column->null[i] = (char)((uint64_t)null >> 8 * (size - 1 - i));
@@ -172,13 +189,13 @@ static int describe_binary(fitsfile *fits, int number, struct description *colum
     };
     struct field *field = &column->field;
     char form[FLEN_VALUE];
-    LONGLONG repeat = 0, null = 0;
+    LONGLONG repeat = 0;
     long width = 0;
     int type = 0, code = 0;
     read_keyword(fits, "TFORM", number, form);
     fits_binary_tformll(form, &type, &repeat, &width, &code);
     if (fits_get_bcolparmsll(fits, number, column->name, NULL, NULL, NULL, &field->scale,
-                             &field->zero, &null, NULL, &code))
+                             &field->zero, NULL, NULL, &code))
         return code;
 
     field->swapped = !HOST_IS_BIG_ENDIAN;
@@ -198,10 +215,9 @@ static int describe_binary(fitsfile *fits, int number, struct description *colum
     if (field->kind == FIELD_OTHER)
         field->count = min_size(field->count, 1);
 
-    /* The library's own mark for an absent TNULL is a valid 32-bit integer. */
     read_keyword(fits, "TNULL", number, form);
     if (*form && field->kind == FIELD_NUMBER && field->type < VALUE_FLOAT16)
-        encode_null(column, null);
+        encode_null(column, form);
     return 0;
 }
 
@@ -271,6 +287,8 @@ static farout_status describe(void *handle, const struct dataset *dataset, size_
                                  : describe_binary(file->fits, number, &column);
         if (code)
             return fail(code, error);
+        if (!*column.name)
+            snprintf(column.name, sizeof column.name, "col%d", number);
         if (__builtin_add_overflow(column.field.offset, column.bytes, &offset) ||
             offset > source->record_size)
             return FAROUT_FAIL(error, FAROUT_ERROR_IO, "column %s lies outside the row",

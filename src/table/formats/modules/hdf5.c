@@ -1,7 +1,7 @@
-/* The module that finds the datasets of an HDF5 file and fetches their rows. */
+/* The module that opens an HDF5 file and fetches the rows of its datasets. */
 #include "base/numbers.h"
 #include "table/formats/module.h"
-#include "table/formats/modules/hdf5_fields.h"
+#include "table/formats/modules/hdf5_module.h"
 
 #include <limits.h>
 #include <pthread.h>
@@ -10,7 +10,6 @@
 
 #if !H5_VERSION_GE(1, 12, 0)
 #define H5Treclaim H5Dvlen_reclaim
-#define H5Ovisit3 H5Ovisit2
 #endif
 
 /* What the library takes to convert types, and for the metadata that it keeps. */
@@ -18,14 +17,6 @@
 
 struct file {
     hid_t id;
-};
-
-struct shape {
-    int rank;
-    hsize_t extent[H5S_MAX_RANK];
-    bool transposed; /* MATLAB stores the columns of a matrix as its rows */
-    hsize_t rows;
-    size_t elements; /* in a row; SIZE_MAX stands for any more than that */
 };
 
 struct table {
@@ -74,8 +65,7 @@ static herr_t keep_cause(unsigned depth, const H5E_error2_t *entry, void *error)
     return 1;
 }
 
-/* Must directly follow the call that failed, as the next one clears its errors. */
-static farout_status fail(farout_error *error)
+farout_status farout_hdf5_fail(farout_error *error)
 {
     farout_describe(error, 0, "it is damaged");
     H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_cause, error);
@@ -97,7 +87,7 @@ static farout_status attach(const char *path, struct file *file, farout_error *e
     if (!realpath(path, resolved))
         H5Pset_fapl_stdio(access);
     file->id = H5Fopen(path, H5F_ACC_RDONLY, access);
-    farout_status status = file->id < 0 ? fail(error) : FAROUT_OK;
+    farout_status status = file->id < 0 ? farout_hdf5_fail(error) : FAROUT_OK;
     H5Pclose(access);
     return status;
 }
@@ -125,61 +115,11 @@ static void close_file(void *handle)
     free(file);
 }
 
-/* The rank is 0 for a single value, and negative after a failure. */
-static struct shape shape_of(hid_t dataset)
-{
-    struct shape shape = {.elements = 1};
-    hid_t space = H5Dget_space(dataset);
-    shape.rank = H5Sget_simple_extent_dims(space, shape.extent, NULL);
-    H5Sclose(space);
-    shape.transposed = shape.rank == 2 && H5Aexists(dataset, "MATLAB_class") > 0;
-    shape.rows = shape.extent[shape.transposed];
-    for (int axis = 0; axis < shape.rank; axis++)
-        if (axis != shape.transposed &&
-            __builtin_mul_overflow(shape.elements, shape.extent[axis], &shape.elements))
-            shape.elements = SIZE_MAX;
-    return shape;
-}
-
-struct visit {
-    dataset_fn *found;
-    void *context;
-    farout_status status;
-    farout_error *error;
-};
-
-static herr_t visit_object(hid_t root, const char *name, const H5O_info_t *object, void *context)
-{
-    struct visit *visit = context;
-    if (object->type != H5O_TYPE_DATASET)
-        return 0;
-    hid_t id = H5Dopen2(root, name, H5P_DEFAULT);
-    if (id < 0) {
-        visit->status = fail(visit->error);
-        return 1;
-    }
-    struct shape shape = shape_of(id);
-    hid_t type = H5Dget_type(id);
-    struct dataset dataset = {name, 0, (int64_t)shape.rows, shape.elements, shape.elements > 1};
-    if (H5Tget_class(type) == H5T_COMPOUND) {
-        dataset.columns *= (size_t)H5Tget_nmembers(type);
-        dataset.is_table = true;
-    }
-    H5Tclose(type);
-    H5Dclose(id);
-    if (shape.rank > 0 && dataset.rows >= 0)
-        visit->status = visit->found(visit->context, &dataset, visit->error);
-    return visit->status != FAROUT_OK;
-}
-
 static farout_status list(void *handle, dataset_fn *found, void *context, farout_error *error)
 {
     const struct file *file = handle;
-    struct visit visit = {found, context, FAROUT_OK, error};
     enter();
-    if (H5Ovisit3(file->id, H5_INDEX_NAME, H5_ITER_INC, visit_object, &visit, H5O_INFO_BASIC) < 0)
-        visit.status = fail(error);
-    return leave(visit.status);
+    return leave(farout_hdf5_list(file->id, found, context, error));
 }
 
 /* ---- Datasets ---- */
@@ -219,7 +159,7 @@ static farout_status size_cache(const struct file *file, const char *name, size_
     H5Pset_chunk_cache(access, 8 * cached + 1, cached * bytes, 1.0);
     H5Dclose(table->dataset);
     table->dataset = H5Dopen2(file->id, name, access);
-    farout_status status = table->dataset < 0 ? fail(error) : FAROUT_OK;
+    farout_status status = table->dataset < 0 ? farout_hdf5_fail(error) : FAROUT_OK;
     H5Pclose(access);
     return status;
 }
@@ -230,11 +170,12 @@ static farout_status open_table(const struct file *file, const char *name, size_
 {
     table->dataset = H5Dopen2(file->id, name, H5P_DEFAULT);
     if (table->dataset < 0)
-        return fail(error);
-    table->shape = shape_of(table->dataset);
+        return farout_hdf5_fail(error);
+    table->shape = farout_hdf5_shape(table->dataset);
+    FAROUT_TRY(farout_hdf5_check_storage(table->dataset, &source->is_unwritten, error));
     hid_t stored = H5Dget_type(table->dataset);
     table->type = farout_hdf5_memory_type(stored);
-    farout_status status = table->type < 0 ? fail(error) : FAROUT_OK;
+    farout_status status = table->type < 0 ? farout_hdf5_fail(error) : FAROUT_OK;
     bool is_as_stored = status == FAROUT_OK && H5Tequal(stored, table->type) > 0;
     H5Tclose(stored);
     FAROUT_TRY(status);
@@ -263,8 +204,8 @@ static farout_status describe(void *handle, const struct dataset *dataset, size_
     enter();
     farout_status status = open_table(handle, dataset->name, memory, table, source, error);
     if (status == FAROUT_OK)
-        status = farout_hdf5_fields(table->dataset, table->type, table->shape.elements, found,
-                                    context, error);
+        status =
+            farout_hdf5_fields(table->dataset, table->type, &table->shape, found, context, error);
     return leave(status);
 }
 
@@ -302,7 +243,7 @@ static farout_status read_slab(const struct table *table, hsize_t first, hsize_t
     farout_status status = FAROUT_OK;
     if (H5Sselect_hyperslab(origin, H5S_SELECT_SET, start, NULL, extent, NULL) < 0 ||
         H5Dread(table->dataset, table->type, target, origin, H5P_DEFAULT, records) < 0)
-        status = fail(error);
+        status = farout_hdf5_fail(error);
     H5Sclose(origin);
     H5Sclose(target);
     return status;

@@ -1,5 +1,5 @@
 /* Flattens compound and array datatypes into fields. */
-#include "table/formats/modules/hdf5_fields.h"
+#include "table/formats/modules/hdf5_module.h"
 
 enum { NAME_SIZE = 512 };
 
@@ -112,31 +112,25 @@ static farout_status add_fields(const struct walk *walk, hid_t type, struct fiel
     return walk->found(walk->context, &field, walk->error);
 }
 
-/* Leaves `value` alone unless the attribute is there and holds one number. */
-static bool read_attribute(hid_t dataset, const char *name, hid_t type, void *value)
+farout_status farout_hdf5_fields(hid_t dataset, hid_t type, const struct shape *shape,
+                                 field_fn *found, void *context, farout_error *error)
 {
-    if (H5Aexists(dataset, name) <= 0)
-        return false;
-    hid_t attribute = H5Aopen(dataset, name, H5P_DEFAULT);
-    hid_t space = H5Aget_space(attribute);
-    bool was_read =
-        H5Sget_simple_extent_npoints(space) == 1 && H5Aread(attribute, type, value) >= 0;
-    H5Sclose(space);
-    H5Aclose(attribute);
-    return was_read;
-}
-
-farout_status farout_hdf5_fields(hid_t dataset, hid_t type, size_t elements, field_fn *found,
-                                 void *context, farout_error *error)
-{
-    struct field field = {.count = elements, .scale = 1};
-    char null[sizeof(double)];
-    /* The attributes in which netCDF-4 and its followers state gaps and packing. */
-    if (number_type(type) != VALUE_OTHER) {
-        if (read_attribute(dataset, "_FillValue", type, null))
-            field.null = (struct text){null, H5Tget_size(type)};
-        read_attribute(dataset, "scale_factor", H5T_NATIVE_DOUBLE, &field.scale);
-        read_attribute(dataset, "add_offset", H5T_NATIVE_DOUBLE, &field.zero);
+    struct field field = {.count = shape->elements,
+                          .is_index = farout_netcdf_is_coordinate(dataset),
+                          .type = number_type(type),
+                          .size = H5Tget_size(type),
+                          .scale = 1};
+    char nulls[NETCDF_NULL_BYTES];
+    if (shape->string_length) {
+        field.kind = FIELD_CHARS;
+        field.size = shape->string_length;
+        field.count /= shape->string_length;
+    } else if (field.type != VALUE_OTHER) {
+        field.kind = FIELD_NUMBER;
+        farout_netcdf_describe(dataset, type, &field, nulls);
+        farout_netcdf_convert_time(dataset, &field);
+    } else {
+        return add_fields(&(struct walk){found, context, error}, type, field);
     }
-    return add_fields(&(struct walk){found, context, error}, type, field);
+    return found(context, &field, error);
 }

@@ -1,0 +1,147 @@
+"""netCDF's conventions, against the netCDF4 package."""
+
+import numpy as np
+import pytest
+
+from formats.compare import assert_arrays
+
+netCDF4 = pytest.importorskip("netCDF4")
+h5py = pytest.importorskip("h5py")
+
+
+@pytest.fixture
+def file(tmp_path):
+    """Has the bare dimension obs, of 6."""
+    file = netCDF4.Dataset(tmp_path / "t.nc", "w")
+    file.createDimension("obs", 6)
+    return file
+
+
+def add(file, name, kind, values, axes=("obs",), fill=None, **attributes):
+    """The values are stored as they are, from the first row on."""
+    variable = file.createVariable(name, kind, axes, fill_value=fill)
+    variable.setncatts(attributes)
+    variable.set_auto_maskandscale(False)
+    variable[: len(values)] = np.array(values, kind)
+
+
+def close(file):
+    path = file.filepath()
+    file.close()
+    return path
+
+
+def assert_as_netcdf4(read, file):
+    path = close(file)
+    with netCDF4.Dataset(path) as saved:
+        assert_arrays(read(path), {name: saved[name][:] for name in sorted(saved.variables)})
+
+
+def test_default_fill_values(read, file):
+    for kind in ["i2", "u2", "i4", "u4", "i8", "u8", "f4", "f8"]:
+        add(file, kind, kind, [0, 1, 2])
+        add(file, f"own_{kind}", kind, [7, 1, netCDF4.default_fillvals[kind]], fill=7)
+        add(file, f"unfilled_{kind}", kind, [netCDF4.default_fillvals[kind]] + [1] * 5, fill=False)
+    assert_as_netcdf4(read, file)
+
+
+def test_bytes_have_no_default_fill_value(read, file):
+    add(file, "a", "i1", [-127] * 6)
+    add(file, "b", "u1", [255] * 6)
+    assert read(close(file)).matrix() == [[-127, 255]] * 6
+
+
+def test_missing_values_and_ranges(read, file):
+    values = [-9999, -1, 0, 50, 100, 101]
+    for kind in ["i2", "i8", "f4"]:
+        number = np.dtype(kind).type
+        add(file, f"one_{kind}", kind, values, fill=50, missing_value=number(-9999))
+        add(file, f"two_{kind}", kind, values, missing_value=np.array([-1, 101], kind))
+        add(file, f"range_{kind}", kind, values, valid_range=np.array([0, 100], kind))
+        add(file, f"min_{kind}", kind, values, valid_min=number(0))
+        add(file, f"max_{kind}", kind, values, valid_max=number(100))
+    packing = {"scale_factor": 0.25, "add_offset": 1000.0, "missing_value": np.int16(0)}
+    add(file, "packed", "i2", values, valid_range=np.array([-1, 100], "i2"), **packing)
+    assert_as_netcdf4(read, file)
+
+
+def test_unsigned(read, file):
+    values = [0, 127, -128, -3, -2, -1]
+    add(file, "byte", "i1", values, fill=-1, _Unsigned="true")
+    add(file, "packed", "i2", values, fill=-1, _Unsigned="true", scale_factor=0.5)
+    add(file, "range", "i2", values, fill=-1, _Unsigned="true", valid_range=np.int16([1, -3]))
+    assert_as_netcdf4(read, file)
+
+
+@pytest.mark.parametrize(
+    ("kind", "values", "attributes", "expected"),
+    [
+        ("u1", [0, 241, 255], {"missing_value": -9999}, [0, 241, 255]),
+        ("i2", [0, 1, 32767], {"missing_value": [0.5, 1e38]}, [0, 1, 32767]),
+        ("f4", [1e38, -999.9, 1], {"missing_value": [1e38, -999.9]}, [None, None, 1]),
+        ("f4", [0.1, 0.5], {"valid_max": 0.1}, [float(np.float32(0.1)), None]),
+        (">i4", [1, 256], {"missing_value": 1}, [None, 256]),
+        ("i1", [1, -56, -1], {"valid_range": np.int16([0, 200])}, [1, 200, None]),
+        ("u1", [1, 255, 254], {"_Unsigned": "false", "missing_value": -2}, [1, -1, None]),
+        (
+            "i2",
+            [-2, 4, 9],
+            {"scale_factor": 0.5, "add_offset": 100.0, "valid_range": [99.0, 102.0]},
+            [99, 102, None],
+        ),
+        ("i2", [-32767, 1], {}, [-32767, 1]),
+    ],
+)
+def test_attributes_of_another_type_in_plain_hdf5(
+    read, tmp_path, kind, values, attributes, expected
+):
+    with h5py.File(tmp_path / "t", "w") as file:
+        file.create_dataset("v", data=np.array(values, kind)).attrs.update(attributes)
+    assert read(tmp_path / "t").numbers("") == expected
+
+
+def test_coordinates_bounds_and_strings(read, file):
+    file.createDimension("ends", 2)
+    file.createDimension("letters", 3)
+    add(file, "obs", "f8", range(6), bounds="obs_bnds")
+    add(file, "obs_bnds", "f8", np.ones((6, 2)), ("obs", "ends"))
+    add(file, "site", "S1", [list("abc"), ["d", "", ""]] * 3, ("obs", "letters"))
+    add(file, "x", "f8", [1, 2, 3, 4, 5, 6])
+    dump = read(close(file))
+    assert_arrays(dump, {"obs": np.arange(6.0), "site": ["abc", "d"] * 3, "x": np.arange(1.0, 7)})
+    assert dump.indexes == ["obs"]
+
+
+@pytest.mark.parametrize(
+    "calendar", ["standard", "proleptic_gregorian", "julian", "noleap", "all_leap", "360_day"]
+)
+def test_times_become_seconds_since_1970(read, file, calendar):
+    values = [0, 1, 2, 30, 400, 80000]
+    units = [
+        "days since 2020-02-28",
+        "hours since 1-1-1 00:00:0.0",
+        "days since 1582-10-04",
+        "minutes since 1900-03-01T06:30:15Z",
+        "seconds since 1992-10-8 15:15:42.5 -06:00",
+    ]
+    for i, unit in enumerate(units):
+        add(file, f"t{i}", "i4", values, units=unit, calendar=calendar)
+    dump = read(close(file))
+    for i, unit in enumerate(units):
+        dates = netCDF4.num2date(values, unit, calendar)
+        expected = netCDF4.date2num(dates, "seconds since 1970-01-01", calendar)
+        assert dump.numbers(f"t{i}") == expected.tolist(), unit
+
+
+def test_only_the_durations_of_xarray_become_seconds(read, file):
+    add(file, "sunshine", "i8", range(6), units="hours")
+    add(file, "wait", "i8", range(6), units="hours", dtype="timedelta64[ns]")
+    assert read(close(file)).matrix() == [[i, 3600 * i] for i in range(6)]
+
+
+@pytest.mark.parametrize("kind", ["CLASSIC", "64BIT_OFFSET", "64BIT_DATA"])
+def test_classic_files_are_refused_by_name(read, tmp_path, kind):
+    file = netCDF4.Dataset(tmp_path / "t", "w", format=f"NETCDF3_{kind}")
+    file.createDimension("obs", 6)
+    add(file, "x", "f8", range(6))
+    assert "is a classic netCDF file; convert it with nccopy" in read.error(close(file))
