@@ -25,7 +25,7 @@ static const char NUMBERED[] =
 static const char ID_ENDINGS[] = " id no nr number key code ";
 
 static const char TIME_WORDS[] = " timestamp datetime unixtime date mjd jd hjd bjd bkjd btjd utc ";
-static const char SHORT_TIME_NAMES[] = " time t ts epoch year ";
+static const char SHORT_TIME_NAMES[] = " time t ts epoch ";
 /* Words that leave one of those a point in time. Others, as in response_time, make a duration. */
 static const char TIME_QUALIFIERS[] =
     " unix gps local system server event obs observation sample log record frame start end created "
