@@ -5,6 +5,7 @@
 
 #include "outlier/laps.h"
 #include "outlier/search.h"
+#include "table/encoding.h"
 
 #include <inttypes.h>
 
@@ -51,6 +52,17 @@ static farout_status check_neighbors(const struct hunt *hunt, farout_error *erro
 static void remark(struct monitor *monitor, const struct series *series)
 {
     int64_t gapped = series->shape.positions - series->shape.rows;
+    struct spacing spacing = series->spacing;
+    if (spacing.unreadable)
+        farout_monitor_notice(monitor,
+                              "%s: the times in column %s are not all written in one known way, "
+                              "such as 2024-06-01 12:00, so the rows are taken as evenly spaced",
+                              series->name, farout_excerpt(text_of(spacing.column)).text);
+    if (spacing.jumps > 0)
+        farout_monitor_notice(monitor, "%s: column %s has %" PRId64 " jump%s in time, taken as %s",
+                              series->name, farout_excerpt(text_of(spacing.column)).text,
+                              spacing.jumps, spacing.jumps == 1 ? "" : "s",
+                              spacing.jumps == 1 ? "a gap" : "gaps");
     if (gapped > 0)
         farout_monitor_notice(monitor, "%s: left out %" PRId64 " window%s that would span a gap",
                               series->name, gapped, gapped == 1 ? "" : "s");

@@ -148,7 +148,7 @@ void farout_column_spell(const struct source_column *column, double value,
 struct choice {
     struct source *source;
     const char *option;
-    enum role role;
+    unsigned role;
     farout_error *error;
 };
 
@@ -279,8 +279,7 @@ static farout_status settle_stored_meaning(const struct source *source,
                            "%s was prepared without the values of column %s, which is no "
                            "measurement; prepare it again with that column in --columns",
                            source->first_file, column->name);
-    bool excluded = column->roles & ROLE_EXCLUDED && !source->model.source;
-    if (excluded || source->job->options->columns || column->roles & (ROLE_ID | ROLE_LABEL))
+    if (source->job->options->columns || column->roles & (ROLE_UNWANTED | ROLE_ID | ROLE_LABEL))
         column->meaning = MEANING_NONE;
     return FAROUT_OK;
 }
@@ -336,9 +335,9 @@ static farout_status apply_lists(struct source *source, farout_error *error)
     const farout_options *options = source->job->options;
     const struct {
         const char *option, *list;
-        enum role role;
+        unsigned role;
     } lists[] = {{"--columns", options->columns, ROLE_CHOSEN},
-                 {"--exclude", options->exclude, ROLE_EXCLUDED},
+                 {"--exclude", options->exclude, ROLE_EXCLUDED | ROLE_UNWANTED},
                  {"--id", options->id, ROLE_ID},
                  {"--label", options->label, ROLE_LABEL},
                  {"--categorical", options->categorical, ROLE_CATEGORICAL}};
@@ -384,7 +383,7 @@ farout_status farout_columns_assign(struct source *source, farout_error *error)
     }
     FAROUT_TRY(settle_label(source, error));
     farout_quotes_choose(source);
-    for (size_t id = 0; id < source->id_count; id++)
+    for (size_t id = 0; id < source->id_count && !source->store; id++)
         source->columns[source->ids[id]].text_place = id;
     return FAROUT_OK;
 }

@@ -4,6 +4,7 @@
 #include "table/encoding.h"
 #include "table/formula.h"
 #include "table/number.h"
+#include "table/times.h"
 
 #include "base/numbers.h"
 
@@ -101,36 +102,6 @@ struct spelling {
     char bytes[UTF8_GROWTH * LONGEST_CONVERTED];
 };
 
-/* Whether `text` starts as `pattern` does, in which 9 stands for any digit. */
-static bool starts_like(struct text text, const char *pattern)
-{
-    for (size_t i = 0; pattern[i]; i++)
-        if (i == text.length || (pattern[i] == '9' ? text.bytes[i] < '0' || text.bytes[i] > '9'
-                                                   : text.bytes[i] != pattern[i]))
-            return false;
-    return true;
-}
-
-/* Gives each moment one spelling, whose bytes keep the order of time: a T before the time of day,
- * no mark of UTC, and no zeros at the end. Any other text stays as it is. */
-static struct text spell_moment(struct text text, struct spelling *spelling)
-{
-    enum { DATE = sizeof "2024-06-01" - 1, UTC = sizeof "+00:00" - 1 };
-    if (text.length > LONGEST_CONVERTED ||
-        !(starts_like(text, "9999-99-99T99:99") || starts_like(text, "9999-99-99 99:99")))
-        return text;
-    char *bytes = memmove(spelling->bytes, text.bytes, text.length);
-    bytes[DATE] = 'T';
-    size_t length = text.length;
-    length -= memcmp(bytes + length - UTC, "+00:00", UTC) == 0 ? UTC : bytes[length - 1] == 'Z';
-    bool only_time = true;
-    for (size_t i = DATE + 1; i < length; i++)
-        only_time &= (bytes[i] >= '0' && bytes[i] <= '9') || bytes[i] == ':' || bytes[i] == '.';
-    while (only_time && length > DATE && strchr("T0:.", bytes[length - 1]))
-        length--;
-    return (struct text){bytes, length};
-}
-
 static struct text text_value(const struct term *term, const struct formula_row *row,
                               struct spelling *spelling)
 {
@@ -188,7 +159,8 @@ static __attribute__((noinline)) double compare_spellings(const struct term *ter
     if (term->operation == OP_COMPARE_DIGITS)
         return compare_digits(term, row, left);
     struct text right = text_value(term->right, row, &room[1]);
-    return compare_texts(term, spell_moment(left, &room[0]), spell_moment(right, &room[1]));
+    return compare_texts(term, farout_time_spell(left, room[0].bytes),
+                         farout_time_spell(right, room[1].bytes));
 }
 
 /* ---- Terms ---- */

@@ -94,27 +94,24 @@ static farout_status find_id(struct source *source, const struct part *part, int
     return FAROUT_OK;
 }
 
-/* A store's records hold all of its ids, of which --id may pick some. */
-farout_status farout_stored_id(struct source *source, int64_t row, size_t column, struct text *text,
-                               farout_error *error)
-{
-    return find_id(source, source->parts, row, column - source->parts->width, text, error);
-}
-
-farout_status farout_source_id(struct source *source, int64_t row, size_t id, struct text *text,
-                               farout_error *error)
+farout_status farout_source_text(struct source *source, int64_t row, size_t column,
+                                 struct text *text, farout_error *error)
 {
     int64_t position = row - source->origin;
     const struct part *part = farout_source_part(source, position);
-    size_t column = source->ids[id];
     text->bytes = source->id_text;
     if (is_derived(source, column))
         return farout_computed_format(source, position, column, &text->length, error);
-    if (source->store)
-        return farout_stored_id(source, row, column, text, error);
-    if (part->id_index < 0 || !(source->columns[column].roles & (ROLE_ID | ROLE_QUOTED)))
+    if (part->id_index < 0 || !has_text(&source->columns[column]))
         return farout_part_format(source, part, position, column, &text->length, error);
     return find_id(source, part, row, source->columns[column].text_place, text, error);
+}
+
+/* Text keeps the decimal mark of its file, unless it comes from a store or a formula. */
+enum notation farout_source_notation(const struct source *source, int64_t row, size_t column)
+{
+    bool own = source->part_count > 0 && !source->store && !is_derived(source, column);
+    return own && farout_source_part(source, row)->decimal_comma ? NOTATION_COMMA : NOTATION_PLAIN;
 }
 
 static void show(struct source *source, size_t column)

@@ -115,17 +115,22 @@ static farout_status follow_column(struct source *source, bool by_name, size_t i
     return FAROUT_OK;
 }
 
-/* The source need not have the columns that the model left out, but shows those that it has. */
-static void inherit_meanings(struct source *source, bool by_name)
+/* The source need not have the columns that the model left out, but treats alike those that it has.
+ */
+static void follow_left_out(struct source *source, bool by_name)
 {
     const struct source *model = source->model.source;
-    for (size_t c = 0, found; c < model->file_columns && !source->store; c++) {
-        if (!model->columns[c].meaning || look_for(source, by_name, c, &found, NULL) != FAROUT_OK ||
+    for (size_t c = 0, found; c < model->file_columns; c++) {
+        const struct source_column *theirs = &model->columns[c];
+        if (!(theirs->meaning || theirs->roles & ROLE_UNWANTED) ||
+            look_for(source, by_name, c, &found, NULL) != FAROUT_OK ||
             found >= source->file_columns)
             continue;
         struct source_column *column = &source->columns[found];
-        if (column->type != VALUE_OTHER && !(column->roles & (ROLE_CHOSEN | ROLE_ID | ROLE_LABEL)))
-            column->meaning = model->columns[c].meaning;
+        column->roles |= theirs->roles & ROLE_UNWANTED;
+        if (!source->store && column->type != VALUE_OTHER &&
+            !(column->roles & (ROLE_CHOSEN | ROLE_ID | ROLE_LABEL)))
+            column->meaning = theirs->meaning;
     }
 }
 
@@ -149,7 +154,7 @@ farout_status farout_columns_follow(struct source *source, farout_error *error)
         FAROUT_TRY(look_for(source, by_name, label, &label, error));
     if (label != NO_COLUMN)
         source->columns[label].roles |= ROLE_LABEL;
-    inherit_meanings(source, by_name);
+    follow_left_out(source, by_name);
     for (size_t c = 0; c < source->column_count; c++)
         if (!(source->columns[c].roles & ROLE_CHOSEN))
             source->columns[c].roles |= ROLE_EXCLUDED;

@@ -2,6 +2,7 @@
 #include "table/quotes.h"
 
 #include "table/meanings.h"
+#include "table/spacing.h"
 
 #include <strings.h>
 
@@ -57,7 +58,8 @@ void farout_quotes_choose(struct source *source)
             (options->explain || for_people) && column->loaded && column->roles & ROLE_CATEGORICAL;
         bool shown = !source->job->given_ids_only &&
                      (column->meaning || farout_meaning_suggested(source, c));
-        if (explained || shown)
+        bool timed = options->window && !has_text(column) && farout_may_hold_times(source, c);
+        if (explained || shown || timed)
             quote(source, c, 0);
     }
 }

@@ -1,6 +1,6 @@
 /* Columns whose text is kept unasked, as further ids after all the others. Explanations quote the
  * categorical ones, and without --id a column of text, as a caption. Outliers are shown with those
- * that turn out to have a meaning. */
+ * that turn out to have a meaning. A series is checked against those that may hold its times. */
 #ifndef FAROUT_TABLE_QUOTES_H
 #define FAROUT_TABLE_QUOTES_H
 

@@ -40,7 +40,7 @@ static farout_status read_piece(void *context, size_t piece, size_t lane, farout
             continue;
         for (size_t j = 0; j < shape.columns; j++)
             column_of(series, j)[rows[i]] = value_at(values, shape.type, i * shape.columns + j);
-        ((bool *)series->whole.items)[rows[i]] = true;
+        ((uint8_t *)series->whole.items)[rows[i]] = ROW_PRESENT;
     }
     farout_series_rest(series);
     farout_monitor_advance(reading->job->monitor, (int64_t)count);
@@ -80,15 +80,17 @@ static bool repeats(const struct series *series, int64_t row)
     return true;
 }
 
-/* Until now `whole` has said which rows are present. */
+/* Until now `whole` has held the rows' marks. */
 static farout_status find_windows(struct series *series, const struct job *job, farout_error *error)
 {
-    bool *whole = series->whole.items;
+    uint8_t *whole = series->whole.items;
     size_t present = 0, equal = 0; /* the runs of such rows that start here */
     for (int64_t row = (int64_t)series->rows; row-- > 0;) {
         present = whole[row] ? present + 1 : 0;
         equal = present > 1 && repeats(series, row) ? equal + 1 : 1;
+        bool after_jump = whole[row] & ROW_AFTER_JUMP;
         whole[row] = present >= series->length;
+        present = after_jump ? 0 : present;
         series->shape.rows += whole[row];
         series->flat_windows += whole[row] && equal >= series->length;
         if (row % REST_ROWS == 0) {
@@ -122,12 +124,17 @@ farout_status farout_series_open(struct series *series, struct job *job, struct 
     FAROUT_TRY(
         farout_paged_open(&series->whole, job, (size_t)rows, sizeof(bool), available / 32, error));
     FAROUT_TRY(read_rows(series, job, table, error));
+    FAROUT_TRY(farout_spacing_check(table, series->whole.items, &series->spacing, error));
     FAROUT_TRY(find_windows(series, job, error));
     if (series->shape.rows == 0)
-        return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
-                           "%s has no %" PRId64 " consecutive rows without a gap; a row that was "
-                           "dropped, or removed by --where, is a gap",
-                           series->name, length);
+        return FAROUT_FAIL(
+            error, FAROUT_ERROR_DATA,
+            "%s has no %" PRId64 " consecutive rows without a gap; a row that was "
+            "dropped, or removed by --where, is a gap%s",
+            series->name, length,
+            series->spacing.jumps > 0
+                ? ", and so is a jump in the times, unless --exclude names their column"
+                : "");
     return FAROUT_OK;
 }
 

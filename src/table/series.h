@@ -1,11 +1,12 @@
 /* A table as a time series: its rows in the input's order, from which windows are made on demand.
  *
- * A window is numbered by its first row. It exists only if none of its rows was dropped. */
+ * A window is numbered by its first row. It exists only if none of its rows was dropped, and the
+ * time does not jump within it. */
 #ifndef FAROUT_TABLE_SERIES_H
 #define FAROUT_TABLE_SERIES_H
 
 #include "base/paged.h"
-#include "table/table.h"
+#include "table/spacing.h"
 
 struct series {
     const char *name;     /* for messages; it lasts as long as the table */
@@ -15,8 +16,9 @@ struct series {
     /* Of the windows as a table. Each row of the input with room for one after it is a position. */
     struct table_shape shape;
     int64_t flat_windows; /* those in which every column is constant */
-    struct paged values;  /* float64, one column after another */
-    struct paged whole;   /* for each row, whether a window starts there */
+    struct spacing spacing;
+    struct paged values; /* float64, one column after another */
+    struct paged whole;  /* for each row, whether a window starts there */
 };
 
 /* Reads the table once, and fails if it has no window. Start the series zeroed, and close it

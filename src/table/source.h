@@ -7,6 +7,7 @@
 
 #include "table/input.h"
 #include "table/names.h"
+#include "table/number.h"
 #include "table/reader.h"
 #include "table/scratch.h"
 #include "table/table.h"
@@ -26,7 +27,8 @@ enum role {
     ROLE_LABEL = 1 << 7,
     ROLE_QUOTED = 1 << 8, /* see quotes.h */
     ROLE_CAPTION = 1 << 9,
-    ROLE_INDEX = 1 << 10, /* of the data frame that the file was saved from */
+    ROLE_INDEX = 1 << 10,    /* of the data frame that the file was saved from */
+    ROLE_UNWANTED = 1 << 11, /* named in --exclude */
     ROLES_UNUSED = ROLE_EXCLUDED | ROLE_ID | ROLE_LABEL | ROLE_ROW_LABELS
 };
 
@@ -39,7 +41,7 @@ struct source_column {
     bool loaded;
     size_t slot;       /* its place among the loaded columns */
     uint8_t needs;     /* what the formulas want of it */
-    size_t text_place; /* its place in an id record, if it has ROLE_ID or ROLE_QUOTED */
+    size_t text_place; /* its place in an id record, if that has its text */
     /* What it was found to hold, by this table's scan, by the store or by the model. */
     enum meaning meaning;
 
@@ -134,6 +136,12 @@ struct source {
     size_t lane_bytes;
     int64_t bytes_read;
 };
+
+/* Whether the id records have its text. */
+static inline bool has_text(const struct source_column *column)
+{
+    return column->roles & (ROLE_ID | ROLE_QUOTED | ROLE_STORED_ID);
+}
 
 /* Whether it is a table whose columns are to be chosen by their meaning. */
 static inline bool has_own_columns(const struct source *source)
@@ -252,12 +260,11 @@ farout_status farout_ids_pack(const struct source *source, const struct cells *c
 /* Adds the columns that have a meaning to the ids that are shown, once all records are packed. */
 void farout_ids_show_meanings(struct source *source);
 
-/* As farout_table_id, for any id column of a store, whether or not it is shown. */
-farout_status farout_stored_id(struct source *source, int64_t row, size_t column, struct text *text,
-                               farout_error *error);
+/* As farout_table_id, for any column that is loaded or has its text in the id records. */
+farout_status farout_source_text(struct source *source, int64_t row, size_t column,
+                                 struct text *text, farout_error *error);
 
-/* As farout_table_id. */
-farout_status farout_source_id(struct source *source, int64_t row, size_t id, struct text *text,
-                               farout_error *error);
+/* How to read that text as a number. */
+enum notation farout_source_notation(const struct source *source, int64_t row, size_t column);
 
 #endif

@@ -137,6 +137,7 @@ static farout_status adopt_columns(struct source *source, const struct store_hea
     FAROUT_TRY(farout_columns_adopt(source, &reader, error));
     rest = descriptions;
     for (size_t c = 0; c < count && take_description(&rest, &description, &columns[c].name); c++) {
+        source->columns[c].text_place = c - header->columns;
         source->columns[c].meaning = (enum meaning)description.meaning;
         source->columns[c].roles = description.kind == STORED_ID         ? ROLE_STORED_ID
                                    : description.kind == STORED_CATEGORY ? ROLE_STORED_CATEGORY

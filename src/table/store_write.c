@@ -246,7 +246,7 @@ static farout_status write_id_record(struct writer *writer, int64_t row)
     struct text text = {"", 0};
     uint32_t size = 0;
     for (size_t id = 0; id < writer->header.ids; id++) {
-        FAROUT_TRY(farout_source_id(source, row, id, &text, writer->error));
+        FAROUT_TRY(farout_source_text(source, row, source->ids[id], &text, writer->error));
         size += (uint32_t)(sizeof size + text.length);
     }
     FAROUT_TRY(put(writer, &writer->main, &writer->header.id_record_bytes, sizeof(int64_t)));
@@ -254,7 +254,7 @@ static farout_status write_id_record(struct writer *writer, int64_t row)
     writer->header.id_record_bytes += (int64_t)sizeof size + size;
     for (size_t id = 0; id < writer->header.ids; id++) {
         if (writer->header.ids > 1) /* a text lasts only until the next is asked for */
-            FAROUT_TRY(farout_source_id(source, row, id, &text, writer->error));
+            FAROUT_TRY(farout_source_text(source, row, source->ids[id], &text, writer->error));
         uint32_t length = (uint32_t)text.length;
         FAROUT_TRY(put(writer, &writer->ids, &length, sizeof length));
         FAROUT_TRY(put(writer, &writer->ids, text.bytes, length));

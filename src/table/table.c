@@ -280,12 +280,9 @@ bool farout_table_has_ids(const struct table *table, int64_t row)
     return range_length(held_range(source, position - source->origin, 1)) > 0;
 }
 
-/* An id is the file's own text, unless it comes from a store or a formula. */
 enum notation farout_table_id_notation(const struct table *table, int64_t row, size_t id)
 {
-    const struct source *source = &table->source;
-    bool own = source->part_count > 0 && !source->store && !is_derived(source, source->ids[id]);
-    return own && farout_source_part(source, row)->decimal_comma ? NOTATION_COMMA : NOTATION_PLAIN;
+    return farout_source_notation(&table->source, row, table->source.ids[id]);
 }
 
 size_t farout_table_id_count(const struct table *table)
@@ -302,7 +299,8 @@ farout_status farout_table_id(struct table *table, int64_t row, size_t id, const
                               size_t *length, farout_error *error)
 {
     struct text found = {"", 0};
-    farout_status status = farout_source_id(&table->source, row, id, &found, error);
+    farout_status status =
+        farout_source_text(&table->source, row, table->source.ids[id], &found, error);
     *text = found.bytes;
     *length = found.length;
     return status;

@@ -40,7 +40,7 @@ farout_status farout_view_read_ids(struct view *view, size_t count, farout_error
             continue;
         FAROUT_TRY(ARENA_TAKE(&view->ids, texts, count, error));
         for (size_t i = 0; i < count; i++) {
-            FAROUT_TRY(farout_stored_id(view->source, view->rows[i], c, &texts[i], error));
+            FAROUT_TRY(farout_source_text(view->source, view->rows[i], c, &texts[i], error));
             texts[i].bytes = farout_arena_copy(&view->ids, texts[i], error);
             if (!texts[i].bytes)
                 return FAROUT_ERROR_MEMORY;
