@@ -5,14 +5,21 @@
 #include "subspace/index.h"
 
 struct cost {
-    double steps;  /* each about one comparison of two ranks or masks */
-    double units;  /* that have enough columns */
-    double listed; /* fewer, as a solid block of units counts only for its rows */
+    double steps;    /* each about one comparison of two ranks or masks */
+    double units;    /* that have enough columns */
+    double listed;   /* fewer, as a solid block of units counts only for its rows */
+    bool is_partial; /* the forecast stopped early, so the cost is higher still */
 };
 
-/* forecast.c: for the method of pairs. The sample depends on nothing but the index. */
-farout_status farout_forecast(const struct unit_index *index, struct cost *cost,
-                              farout_error *error);
+static inline bool cost_exceeds(struct cost cost, struct cost limit)
+{
+    return cost.steps > limit.steps || cost.units > limit.units || cost.listed > limit.listed;
+}
+
+/* forecast.c: for the method of pairs. The sample depends on nothing but the index. The forecast
+ * stops once it exceeds `limit`, if it would itself take more than `patience` steps in all. */
+farout_status farout_forecast(const struct unit_index *index, struct cost limit, double patience,
+                              struct cost *cost, farout_error *error);
 
 /* ---- limits.c ---- */
 

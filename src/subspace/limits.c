@@ -16,6 +16,9 @@
 /* A search that was admitted may pass a limit by this factor, as its forecast is from a sample. */
 #define LEEWAY 4
 
+/* The steps that a forecast may take just to say by how much a search is too large. */
+#define PATIENCE 5e7
+
 enum { MOST_NOTCHES = 60 }; /* of 1, 2, 5, 10, ...: twenty powers of ten */
 
 static double most_steps(const farout_options *options)
@@ -44,11 +47,16 @@ struct spelled farout_spell(double count)
 }
 
 /* The method of signatures lists every unit, and checks each against every column. */
-static farout_status forecast_method(const struct unit_index *index, struct cost *cost,
-                                     farout_error *error)
+static farout_status forecast_method(const struct unit_index *index, double patience,
+                                     struct cost *cost, farout_error *error)
 {
-    FAROUT_TRY(farout_forecast(index, cost, error));
-    if (index->job->options->method == METHOD_SIGNATURES) {
+    const farout_options *options = index->job->options;
+    struct cost limit = {
+        .steps = most_steps(options), .units = INFINITY, .listed = most_listed(options)};
+    if (options->method == METHOD_SIGNATURES)
+        limit = (struct cost){.steps = INFINITY, .units = limit.listed, .listed = INFINITY};
+    FAROUT_TRY(farout_forecast(index, limit, patience, cost, error));
+    if (options->method == METHOD_SIGNATURES) {
         cost->listed = cost->units;
         cost->steps = 2 * index->units + cost->units * index->shape.columns * index->shape.members;
     }
@@ -99,7 +107,7 @@ static farout_status find_notch(struct unit_index *index, easing_fn *ease, size_
     for (size_t refused = 0, trial = most; trial > refused;) {
         struct cost cost;
         FAROUT_TRY(ease(index, trial, error));
-        FAROUT_TRY(forecast_method(index, &cost, error));
+        FAROUT_TRY(forecast_method(index, 0, &cost, error));
         if (within_limits(index->job->options, cost))
             *notch = trial;
         else
@@ -138,7 +146,7 @@ static farout_status suggest(struct unit_index *index, char *text, size_t size, 
 farout_status farout_limits_admit(struct unit_index *index, struct cost *cost, farout_error *error)
 {
     const farout_options *options = index->job->options;
-    FAROUT_TRY(forecast_method(index, cost, error));
+    FAROUT_TRY(forecast_method(index, PATIENCE, cost, error));
     if (within_limits(options, *cost))
         return FAROUT_OK;
     char advice[160];
@@ -146,9 +154,9 @@ farout_status farout_limits_admit(struct unit_index *index, struct cost *cost, f
     FAROUT_TRY(suggest(index, advice, sizeof advice, error));
     bool many = cost->listed > most_listed(options);
     return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
-                       "the columns have %s dense units, and the search would %s about %s %s, "
+                       "the columns have %s dense units, and the search would %s %s %s %s, "
                        "where the limit is %s; %s, or raise %s%s",
-                       units.text, many ? "list" : "take",
+                       units.text, many ? "list" : "take", cost->is_partial ? "over" : "about",
                        farout_spell(many ? cost->listed : cost->steps).text,
                        many ? "units" : "steps",
                        farout_spell(many ? most_listed(options) : most_steps(options)).text, advice,

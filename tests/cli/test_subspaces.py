@@ -106,6 +106,22 @@ def test_each_suggestion_is_admitted(farout, limit):
     farout(*command, limit[0], 1e9)
 
 
+@pytest.mark.parametrize(("shape", "epsilon"), [((300, 3), 0.8), ((300, 10), 0.8), ((500, 30), 3)])
+def test_a_high_tau_is_refused_before_the_search(farout, shape, epsilon):
+    command = [*save(np.random.default_rng(0).normal(size=shape)), "--epsilon", epsilon]
+    assert "the search would list" in farout(*command, "--tau", 20, status=1).stderr
+
+
+def test_the_forecast_of_a_deep_search(farout):
+    """In one column every unit is kept, so signatures would list exactly those that are counted."""
+    command = [*save(np.random.default_rng(0).normal(size=(300, 1))), "--epsilon", 1, "--tau", 20]
+    command += ["--min-dims", 1, "--method", "signatures"]
+    messages = {farout(*command, "--threads", n, status=1).stderr for n in [1, 3]}
+    ((counted, forecast),) = re.findall(r"have (\S+) dense .* about (\S+) units", messages.pop())
+    assert not messages
+    assert 0.2 < float(forecast) / float(counted) < 5
+
+
 def test_ties_are_refused_without_suggesting_an_epsilon(farout):
     table = np.random.default_rng(3).integers(0, 2, (450, 10)).astype(float)
     message = farout(*save(table), "--epsilon", 0.5, status=1).stderr
