@@ -67,6 +67,8 @@ static farout_status apply(struct request *request, const char *name, const char
         request->stats = strcmp(value, "-") == 0 ? "/dev/stdout" : value;
     else if (strcmp(name, "report") == 0)
         request->report = strcmp(value, "-") == 0 ? "/dev/stdout" : value;
+    else if (strcmp(name, "overwrite") == 0)
+        request->overwrite = true;
     else if (strcmp(name, "quiet") == 0)
         request->quiet = true;
     else if (strcmp(name, "help") == 0)
@@ -76,11 +78,56 @@ static farout_status apply(struct request *request, const char *name, const char
     return FAROUT_OK;
 }
 
-/* Parses the option at `*next`, and moves past it and its value. */
-static farout_status parse_option(const struct command *command, char ***next,
-                                  struct request *request, farout_error *error)
+/* A command line that is being parsed. */
+struct parser {
+    const struct command *command;
+    struct request *request;
+    char **next;
+    size_t inputs;
+
+    /* The last --against or --train whose table is directly followed by an input. */
+    const char *table_flag, *table, *after_table;
+};
+
+/* Notes an input that directly follows an option's value. A wildcard gives the option its first
+ * match, and leaves the others there. It does not expand in a value that is `attached`. */
+static void note_following_input(struct parser *parser, const char *name, const char *value,
+                                 bool attached)
 {
-    const char *text = *(*next)++;
+    struct request *request = parser->request;
+    const char *input = *parser->next && **parser->next != '-' ? *parser->next : NULL;
+    bool is_table = strcmp(name, "against") == 0 || strcmp(name, "train") == 0;
+    if (is_table && input && (!attached || parser->inputs > 0)) {
+        parser->table_flag = name;
+        parser->table = value;
+        parser->after_table = input;
+    } else if (strcmp(name, "output") == 0) {
+        request->after_output = attached ? NULL : input;
+    } else if (strcmp(name, "stats") == 0) {
+        request->after_stats = attached ? NULL : input;
+    } else if (strcmp(name, "report") == 0) {
+        request->after_report = attached ? NULL : input;
+    }
+}
+
+/* The only input cannot be meant as a second file of the other table, but one of several can. */
+static farout_status check_tables(const struct parser *parser, farout_error *error)
+{
+    const char *flag = parser->table_flag, *table = parser->table, *after = parser->after_table;
+    if (!flag || parser->inputs == 1)
+        return FAROUT_OK;
+    return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
+                       "%s could belong to --%s or to the input; for the first write '--%s %s --%s "
+                       "%s' or give it their folder, and for the second '%s --%s %s'",
+                       after, flag, flag, table, flag, after, after, flag, table);
+}
+
+/* Parses the next option, and moves past it and its value. */
+static farout_status parse_option(struct parser *parser, farout_error *error)
+{
+    const struct command *command = parser->command;
+    struct request *request = parser->request;
+    const char *text = *parser->next++;
     struct word word = split_word(text);
     const struct flag *flag = find_flag(command, word);
     if (!flag)
@@ -92,9 +139,29 @@ static farout_status parse_option(const struct command *command, char ***next,
             return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "--%s takes no value", flag->name);
         return apply(request, flag->name, "yes", error);
     }
-    if (!word.value && !**next)
+    if (!word.value && !*parser->next)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "%s needs a value", text);
-    return apply(request, flag->name, word.value ? word.value : *(*next)++, error);
+    const char *value = word.value ? word.value : *parser->next++;
+    note_following_input(parser, flag->name, value, word.value);
+    return apply(request, flag->name, value, error);
+}
+
+/* Gathers the inputs at the start of `words`. */
+static farout_status parse_words(struct parser *parser, char **words, farout_error *error)
+{
+    bool options_ended = false;
+    for (parser->next = words; *parser->next && !parser->request->help;) {
+        const char *word = *parser->next;
+        if (options_ended || *word != '-' || strcmp(word, "-") == 0) {
+            words[parser->inputs++] = *parser->next++;
+        } else if (strcmp(word, "--") == 0) {
+            options_ended = true;
+            parser->next++;
+        } else {
+            FAROUT_TRY(parse_option(parser, error));
+        }
+    }
+    return FAROUT_OK;
 }
 
 /* So that a shell reads it back as one word, and runs none of it. */
@@ -137,18 +204,9 @@ farout_status farout_request_parse(const struct command *command, char **words,
     *request = (struct request){0};
     FAROUT_TRY(farout_options_new(&request->options, error));
     FAROUT_TRY(record_command_line(command, words, request->options, error));
-    size_t inputs = 0; /* gathered at the start of `words` */
-    bool options_ended = false;
-    for (char **next = words; *next && !request->help;) {
-        if (options_ended || **next != '-' || strcmp(*next, "-") == 0) {
-            words[inputs++] = *next++;
-        } else if (strcmp(*next, "--") == 0) {
-            options_ended = true;
-            next++;
-        } else {
-            FAROUT_TRY(parse_option(command, &next, request, error));
-        }
-    }
+    struct parser parser = {.command = command, .request = request};
+    FAROUT_TRY(parse_words(&parser, words, error));
+    size_t inputs = parser.inputs;
     if (request->help)
         return FAROUT_OK;
     if (!command->reads_input && inputs)
@@ -159,6 +217,7 @@ farout_status farout_request_parse(const struct command *command, char **words,
     if (!inputs)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
                            "%s needs an input file, or - for standard input", command->name);
+    FAROUT_TRY(check_tables(&parser, error));
     FAROUT_TRY(farout_options_check(request->options, error));
     return farout_input_files((const char *const *)words, inputs, &request->input, error);
 }

@@ -41,7 +41,9 @@ struct request {
     farout_options *options;
     farout_input *input; /* NULL for a command that reads none */
     const char *output, *output_format, *stats, *report;
-    bool quiet, help;
+    /* The inputs that directly follow those files' names, where a wildcard would have put them. */
+    const char *after_output, *after_stats, *after_report;
+    bool overwrite, quiet, help;
 };
 
 typedef farout_status command_fn(const struct request *request, farout_error *error);

@@ -6,6 +6,7 @@
 #include "console.h"
 #include "report/result.h"
 #include "spelling.h"
+#include "table/input.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -32,12 +33,14 @@ static farout_status open_files(const struct request *request, struct delivery *
     } files[] = {{"-o", request->output, &delivery->output},
                  {"--stats", request->stats, &delivery->stats},
                  {"--report", request->report, &delivery->report}};
-    const farout_input *reference = farout_options_reference(request->options);
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         if (!files[i].path)
             continue;
-        FAROUT_TRY(
-            farout_open_apart(request->input, reference, files[i].path, files[i].output, error));
+        FAROUT_TRY(farout_open_for_run(request->input, request->options, files[i].path,
+                                       files[i].output, error));
+        if (!request->output && farout_output_replaces(*files[i].output, STDOUT_FILENO))
+            return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "standard output and %s both go to %s",
+                               files[i].flag, files[i].path);
         for (size_t j = 0; j < i; j++)
             if (files[j].path && farout_output_same(*files[j].output, *files[i].output))
                 return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "%s and %s both name %s",
@@ -107,23 +110,17 @@ farout_status farout_delivery_send(struct delivery *delivery, const struct reque
 farout_status farout_delivery_complete(struct delivery *delivery, const struct request *request,
                                        const farout_result *result, farout_error *error)
 {
-    if (delivery->output)
-        FAROUT_TRY(farout_output_finish(delivery->output, error));
-    if (delivery->report) {
+    if (delivery->output && fflush(farout_output_stream(delivery->output)) != 0)
+        return FAROUT_FAIL_IO(error, errno, "cannot write %s", request->output);
+    if (delivery->report)
         FAROUT_TRY(farout_result_write(result, delivery->page,
                                        farout_output_stream(delivery->report), request->report,
                                        &request->options->callbacks, error));
-        FAROUT_TRY(farout_output_finish(delivery->report, error));
-    }
-    if (delivery->stats) {
-        if (fprintf(farout_output_stream(delivery->stats), "%s\n", farout_result_stats(result)) < 0)
-            return FAROUT_FAIL_IO(error, errno, "cannot write %s", request->stats);
-        FAROUT_TRY(farout_output_finish(delivery->stats, error));
-    }
+    if (delivery->stats &&
+        fprintf(farout_output_stream(delivery->stats), "%s\n", farout_result_stats(result)) < 0)
+        return FAROUT_FAIL_IO(error, errno, "cannot write %s", request->stats);
     struct output *files[] = {delivery->report, delivery->stats, delivery->output};
-    for (size_t i = 0; i < COUNT_OF(files); i++)
-        if (files[i])
-            FAROUT_TRY(farout_output_commit(files[i], error));
+    FAROUT_TRY(farout_output_commit_all(files, COUNT_OF(files), error));
     return farout_stdout_finish(request, error);
 }
 

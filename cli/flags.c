@@ -135,6 +135,8 @@ static const struct flag resource_flags[] = {
 static const struct flag output_flags[] = {
     {"shuffle", "SEED", GROUP_STORE, .help = "store the rows in a random order"},
     {"output", "FILE", GROUP_OUTPUT, .help = "write to FILE", .letter = 'o'},
+    {"overwrite", NULL, GROUP_OUTPUT,
+     .help = "replace a file even if it looks like a mistaken input"},
     {"condensed", NULL, GROUP_MATRIX,
      .help = "only the pairs above the diagonal, as SciPy's pdist"},
     {"precision", "TYPE", GROUP_MATRIX, .help = "float64 (default) or float32"},

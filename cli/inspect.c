@@ -1,8 +1,8 @@
 /* farout inspect: describes a table. */
 #include "console.h"
 #include "delivery.h"
-#include "report/result.h"
 #include "spelling.h"
+#include "table/input.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -41,7 +41,8 @@ static farout_status run(const struct request *request, farout_error *error)
         return farout_stdout_finish(request, error);
     }
     struct output *output;
-    FAROUT_TRY(farout_open_apart(request->input, NULL, request->output, &output, error));
+    FAROUT_TRY(
+        farout_open_for_run(request->input, request->options, request->output, &output, error));
     farout_status status = describe(request, farout_output_stream(output), error);
     if (status == FAROUT_OK)
         status = farout_output_commit(output, error);

@@ -4,6 +4,7 @@
 #include "failure.h"
 #include "help.h"
 #include "manual.h"
+#include "overwrite.h"
 #include "signals.h"
 #include "spelling.h"
 
@@ -37,7 +38,7 @@ static farout_status run_command(const struct command *command, char **words, fa
         farout_signals_catch(request.options);
         if (!request.quiet)
             farout_console_attach(request.options);
-        status = command->run(&request, error);
+        status = farout_run_command(command, &request, error);
         farout_console_clear();
     }
     farout_request_free(&request);

@@ -3,6 +3,7 @@
 #include "../console.h"
 #include "../failure.h"
 #include "../help.h"
+#include "../overwrite.h"
 #include "../signals.h"
 #include "base/job.h"
 #include "outlier/detect.h"
@@ -44,7 +45,7 @@ static farout_status run_alone(const struct cluster *cluster, struct request *re
              option);
     if (!request->quiet)
         farout_console_say(notice);
-    return detect->run(request, error);
+    return farout_run_command(detect, request, error);
 }
 
 static farout_status run_rank(struct cluster *cluster, struct request *request, farout_error *error)
@@ -61,7 +62,7 @@ static farout_status run_rank(struct cluster *cluster, struct request *request, 
     if (cluster)
         join(cluster, request);
     if (cluster_rank(cluster) == 0)
-        return detect->run(request, error);
+        return farout_run_command(detect, request, error);
     farout_result *result;
     farout_status status = farout_detect(request->input, request->options, &result, error);
     farout_result_free(result);

@@ -2,6 +2,8 @@
 #include "base/input.h"
 
 #include <inttypes.h>
+#include <limits.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -30,6 +32,15 @@ void farout_texts_free(struct texts *texts)
     *texts = (struct texts){0};
 }
 
+static farout_status keep_if_whole(farout_input **input, farout_status status)
+{
+    if (status != FAROUT_OK) {
+        farout_input_free(*input);
+        *input = NULL;
+    }
+    return status;
+}
+
 static farout_status new_input(farout_input model, const char *const *paths, size_t count,
                                farout_input **input, farout_error *error)
 {
@@ -37,15 +48,11 @@ static farout_status new_input(farout_input model, const char *const *paths, siz
     if (!*input)
         return FAROUT_FAIL_MEMORY(error);
     **input = model;
-    (*input)->paths = (struct texts){0};
+    (*input)->paths = (*input)->protected = (struct texts){0};
     farout_status status = FAROUT_OK;
     for (size_t i = 0; i < count && status == FAROUT_OK; i++)
         status = farout_texts_add(&(*input)->paths, paths[i], error);
-    if (status != FAROUT_OK) {
-        farout_input_free(*input);
-        *input = NULL;
-    }
-    return status;
+    return keep_if_whole(input, status);
 }
 
 farout_status farout_input_files(const char *const *paths, size_t count, farout_input **input,
@@ -107,10 +114,61 @@ farout_status farout_input_arrow(farout_arrow_fn *open, void *context, farout_in
     return new_input((farout_input){.arrow = open, .context = context}, NULL, 0, input, error);
 }
 
+farout_status farout_input_protect(farout_input *input, const char *path, farout_error *error)
+{
+    if (!input || !path)
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "farout_input_protect was given NULL");
+    return farout_texts_add(&input->protected, path, error);
+}
+
+/* A line starts with "START-END" in hexadecimal, and ends with the path if there is one. */
+static bool maps_any(const char *line, const void *const *addresses, size_t count)
+{
+    enum { HEXADECIMAL = 16 };
+    char *dash;
+    uintptr_t start = strtoull(line, &dash, HEXADECIMAL);
+    uintptr_t end = strtoull(dash + 1, NULL, HEXADECIMAL);
+    for (size_t i = 0; i < count; i++)
+        if (start <= (uintptr_t)addresses[i] && (uintptr_t)addresses[i] < end)
+            return true;
+    return false;
+}
+
+farout_status farout_list_mapped(const void *const *addresses, size_t count, struct texts *files,
+                                 farout_error *error)
+{
+    FILE *maps = fopen("/proc/self/maps", "re");
+    if (!maps)
+        return FAROUT_OK;
+    farout_status status = FAROUT_OK;
+    for (char line[2 * PATH_MAX]; status == FAROUT_OK && fgets(line, sizeof line, maps);) {
+        line[strcspn(line, "\n")] = '\0';
+        const char *path = strchr(line, '/');
+        if (path && maps_any(line, addresses, count))
+            status = farout_texts_add(files, path, error);
+    }
+    fclose(maps);
+    return status;
+}
+
+farout_status farout_input_protect_mapped(farout_input *input, const void *const *addresses,
+                                          size_t count, farout_error *error)
+{
+    if (!input || (!addresses && count > 0))
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "farout_input_protect_mapped was given NULL");
+    return farout_list_mapped(addresses, count, &input->protected, error);
+}
+
 farout_status farout_input_copy(const farout_input *input, farout_input **copy, farout_error *error)
 {
-    return new_input(*input, (const char *const *)input->paths.items, input->paths.count, copy,
-                     error);
+    FAROUT_TRY(new_input(*input, (const char *const *)input->paths.items, input->paths.count, copy,
+                         error));
+    farout_status status = FAROUT_OK;
+    for (size_t i = 0; i < input->protected.count && status == FAROUT_OK; i++)
+        status = farout_input_protect(*copy, input->protected.items[i], error);
+    if (status == FAROUT_OK && input->values)
+        status = farout_input_protect_mapped(*copy, &input->values, 1, error);
+    return keep_if_whole(copy, status);
 }
 
 farout_status farout_input_append(farout_input **input, const char *path, farout_error *error)
@@ -126,7 +184,9 @@ farout_status farout_input_append(farout_input **input, const char *path, farout
 
 void farout_input_free(farout_input *input)
 {
-    if (input)
-        farout_texts_free(&input->paths);
+    if (!input)
+        return;
+    farout_texts_free(&input->paths);
+    farout_texts_free(&input->protected);
     free(input);
 }

@@ -111,6 +111,12 @@ struct farout_options {
 /* The table that the input's rows are compared with; NULL if that is the input itself. */
 const farout_input *farout_options_reference(const farout_options *options);
 
+/* The file of --names @FILE, or NULL. */
+static inline const char *names_file(const farout_options *options)
+{
+    return options->names && *options->names == '@' ? options->names + 1 : NULL;
+}
+
 /* The words that an option takes, as "a|b|c", or NULL if it is no choice among words. */
 const char *farout_options_choices(const char *name);
 

@@ -1,6 +1,8 @@
-/* Writes a file without a name, or failing that under a hidden one, and renames it into place. */
+/* Writes a file without a name, or failing that under a hidden one. Once its bytes are on the disk
+ * it gets its real name, and the folder is written to the disk too. */
 #include "base/output.h"
 
+#include "base/file.h"
 #include "base/monitor.h"
 #include "base/numbers.h"
 
@@ -21,16 +23,16 @@ struct output {
     char folder[PATH_MAX];      /* the folder of `target` */
     char target[2 * PATH_MAX];  /* with links resolved; empty when written directly */
     char hidden[PATH_MAX + 32]; /* a name beside `target` for the unfinished file */
-    bool has_hidden_name;
+    const char *provisional;    /* NULL, or the name to remove if the output is discarded */
 };
 
-/* The helpers return false or -1, with errno set. */
-
-static bool names_descriptor(const char *path)
+bool farout_names_descriptor(const char *path)
 {
     return strcmp(path, "/dev/stdout") == 0 || strcmp(path, "/dev/stderr") == 0 ||
            strncmp(path, "/dev/fd/", 8) == 0;
 }
+
+/* The helpers return false or -1, with errno set. */
 
 /* So that the file behind a link is replaced, or made, and the link stays. */
 static bool follow_links(char path[PATH_MAX])
@@ -80,7 +82,7 @@ static int create_unfinished(struct output *output)
 #endif
     if (file < 0) {
         file = open(output->hidden, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666);
-        output->has_hidden_name = file >= 0;
+        output->provisional = file >= 0 ? output->hidden : NULL;
     }
     return file;
 }
@@ -91,7 +93,7 @@ static int open_file(struct output *output)
     bool exists = stat(output->path, &old) == 0;
     if (!exists && (errno != ENOENT || !*output->path))
         return -1;
-    if (exists && (!S_ISREG(old.st_mode) || names_descriptor(output->path)))
+    if (exists && (!S_ISREG(old.st_mode) || farout_names_descriptor(output->path)))
         return open(output->path, O_WRONLY | O_APPEND | O_CLOEXEC);
     if ((exists && access(output->path, W_OK) != 0) || !resolve(output))
         return -1;
@@ -128,48 +130,85 @@ FILE *farout_output_stream(const struct output *output)
     return output->stream;
 }
 
-/* A link cannot replace a file, so a file without a name takes the hidden one on its way. */
-static bool take_hidden_name(struct output *output)
+/* EINVAL comes from a file system that has no such call. */
+static bool sync_file(int file)
 {
-    if (!output->has_hidden_name) {
-        char link[32];
-        snprintf(link, sizeof link, "/proc/self/fd/%d", fileno(output->stream));
-        output->has_hidden_name =
-            linkat(AT_FDCWD, link, AT_FDCWD, output->hidden, AT_SYMLINK_FOLLOW) == 0;
-    }
-    return output->has_hidden_name;
+    return fsync(file) == 0 || errno == EINVAL;
 }
 
-static bool finish(struct output *output)
+static bool flush_to_disk(struct output *output)
 {
-    if (!output->stream)
-        return true;
     errno = EIO; /* stands if the only sign is an earlier write's error flag */
     if (fflush(output->stream) != 0 || ferror(output->stream))
         return false;
+    return !*output->target || sync_file(fileno(output->stream));
+}
+
+static bool link_as(struct output *output, const char *name)
+{
+    char link[32];
+    snprintf(link, sizeof link, "/proc/self/fd/%d", fileno(output->stream));
+    if (linkat(AT_FDCWD, link, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0)
+        output->provisional = name;
+    return output->provisional;
+}
+
+/* A link cannot replace a file, so only then does a nameless file take the hidden name first. */
+static bool link_and_close(struct output *output)
+{
     if (!*output->target)
         return true;
-    if (!take_hidden_name(output))
+    if (!output->provisional && !link_as(output, output->target) &&
+        (errno != EEXIST || !link_as(output, output->hidden)))
         return false;
-    int closed = fclose(output->stream); /* where a network file system reports a full disk */
+    int closed = fclose(output->stream);
     output->stream = NULL;
     return closed == 0;
 }
 
-farout_status farout_output_finish(struct output *output, farout_error *error)
+static bool rename_hidden(struct output *output)
 {
-    if (!finish(output))
-        return FAROUT_FAIL_IO(error, errno, "cannot write %s", output->path);
+    if (output->provisional != output->hidden)
+        return true;
+    if (rename(output->hidden, output->target) != 0)
+        return false;
+    output->provisional = NULL;
+    return true;
+}
+
+/* A folder that may be written but not read cannot be opened for this. */
+static bool sync_folder(struct output *output)
+{
+    if (!*output->target)
+        return true;
+    int folder = open(output->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0)
+        return errno == EACCES;
+    bool synced = sync_file(folder);
+    close(folder);
+    return synced;
+}
+
+farout_status farout_output_commit_all(struct output *const *outputs, size_t count,
+                                       farout_error *error)
+{
+    /* Every file takes each step before any takes the next, so that whatever a full disk can fail
+     * comes before the first file is replaced. */
+    static bool (*const steps[])(struct output *) = {flush_to_disk, link_and_close, rename_hidden,
+                                                     sync_folder};
+    for (size_t step = 0; step < COUNT_OF(steps); step++)
+        for (size_t i = 0; i < count; i++)
+            if (outputs[i] && !steps[step](outputs[i]))
+                return FAROUT_FAIL_IO(error, errno, "cannot write %s", outputs[i]->path);
+    for (size_t i = 0; i < count; i++)
+        if (outputs[i])
+            outputs[i]->provisional = NULL;
     return FAROUT_OK;
 }
 
 farout_status farout_output_commit(struct output *output, farout_error *error)
 {
-    FAROUT_TRY(farout_output_finish(output, error));
-    if (*output->target && rename(output->hidden, output->target) != 0)
-        return FAROUT_FAIL_IO(error, errno, "cannot write %s", output->path);
-    output->has_hidden_name = false;
-    return FAROUT_OK;
+    return farout_output_commit_all(&output, 1, error);
 }
 
 void farout_output_close(struct output *output)
@@ -178,12 +217,21 @@ void farout_output_close(struct output *output)
         return;
     if (output->stream)
         fclose(output->stream);
-    if (output->has_hidden_name)
-        unlink(output->hidden);
+    if (output->provisional)
+        unlink(output->provisional);
     free(output);
+}
+
+bool farout_output_replaces(const struct output *output, int file)
+{
+    struct stat old, open;
+    return *output->target && stat(output->target, &old) == 0 && fstat(file, &open) == 0 &&
+           is_same_file(&old, &open);
 }
 
 bool farout_output_same(const struct output *a, const struct output *b)
 {
-    return *a->target && strcmp(a->target, b->target) == 0;
+    return (*a->target && strcmp(a->target, b->target) == 0) ||
+           (!*a->target && farout_output_replaces(b, fileno(a->stream))) ||
+           (!*b->target && farout_output_replaces(a, fileno(b->stream)));
 }

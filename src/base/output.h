@@ -12,17 +12,23 @@ struct output;
  * is; a device or a pipe, which cannot be replaced, is written directly. */
 farout_status farout_output_open(const char *path, struct output **output, farout_error *error);
 
+/* Whether it is a name such as /dev/stdout, whose file is appended to and never replaced. */
+bool farout_names_descriptor(const char *path);
+
 FILE *farout_output_stream(const struct output *output);
 
-/* Does all of a commit that a full disk can fail, so that several files can appear together. After
- * a failure, only close the output. */
-farout_status farout_output_finish(struct output *output, farout_error *error);
-
-/* Finishes the file if need be, and gives it its name. Call it at most once. */
+/* Writes the file to the disk, and gives it its name. Afterwards, only close the output. */
 farout_status farout_output_commit(struct output *output, farout_error *error);
+
+/* The same for several files, of which none appears until all are whole. It skips any NULL. */
+farout_status farout_output_commit_all(struct output *const *outputs, size_t count,
+                                       farout_error *error);
 
 /* Discards the file unless it was committed. Accepts NULL. */
 void farout_output_close(struct output *output);
+
+/* Whether the commit would replace the file that is open as `file`. */
+bool farout_output_replaces(const struct output *output, int file);
 
 /* Whether committing both would put one file in place of the other. */
 bool farout_output_same(const struct output *a, const struct output *b);

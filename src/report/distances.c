@@ -7,6 +7,7 @@
 #include "report/npy.h"
 #include "report/result.h"
 #include "report/text.h"
+#include "table/input.h"
 #include "table/values.h"
 
 #include <errno.h>
@@ -123,7 +124,7 @@ farout_status farout_distances(const farout_input *input, const farout_options *
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
                            "farout_distances needs an input, options and a path");
     struct output *output;
-    FAROUT_TRY(farout_open_apart(input, farout_options_reference(options), path, &output, error));
+    FAROUT_TRY(farout_open_for_run(input, options, path, &output, error));
     farout_status status =
         farout_distances_to(farout_output_stream(output), path, input, options, result, error);
     return farout_close_with_result(output, status, result, error);

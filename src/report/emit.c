@@ -195,7 +195,7 @@ farout_status farout_emit(const farout_input *input, const farout_options *optio
     struct emit_target target = {.name = path};
     struct output *output;
     FAROUT_TRY(farout_emit_format(NULL, path, &target.format, error));
-    FAROUT_TRY(farout_open_apart(input, farout_options_reference(options), path, &output, error));
+    FAROUT_TRY(farout_open_for_run(input, options, path, &output, error));
     target.stream = farout_output_stream(output);
     farout_status status = farout_emit_to(&target, input, options, result, error);
     return farout_close_with_result(output, status, result, error);

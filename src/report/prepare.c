@@ -27,7 +27,7 @@ farout_status farout_prepare(const farout_input *input, const farout_options *op
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
                            "farout_prepare needs an input, options and a path");
     struct output *output;
-    FAROUT_TRY(farout_open_apart(input, NULL, path, &output, error));
+    FAROUT_TRY(farout_open_for_run(input, options, path, &output, error));
     farout_options plain = *options; /* so that no quoted column is stored as an id */
     plain.explain = plain.top_column = plain.report = false;
     struct job job;

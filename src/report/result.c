@@ -4,6 +4,7 @@
 #include "base/numbers.h"
 #include "report/explain/listing.h"
 #include "report/ids.h"
+#include "table/input.h"
 
 #include <stdlib.h>
 
@@ -111,16 +112,6 @@ farout_status farout_result_print(const farout_result *result, FILE *stream, con
     return farout_result_write(result, writer, stream, "the result", &(struct callbacks){0}, error);
 }
 
-farout_status farout_open_apart(const farout_input *input, const farout_input *reference,
-                                const char *path, struct output **output, farout_error *error)
-{
-    *output = NULL;
-    if (farout_input_contains(input, path) || (reference && farout_input_contains(reference, path)))
-        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
-                           "%s is part of the input, and will not be overwritten", path);
-    return farout_output_open(path, output, error);
-}
-
 farout_status farout_close_with_result(struct output *output, farout_status status,
                                        farout_result **result, farout_error *error)
 {
@@ -141,7 +132,8 @@ farout_status farout_result_save(const farout_result *result, const char *path, 
     const struct writer *writer;
     struct output *output;
     FAROUT_TRY(farout_writer_for_path(result->kind->writers, path, &writer, error));
-    FAROUT_TRY(farout_open_apart(result->input, result->reference, path, &output, error));
+    farout_options options = {.reference = result->reference};
+    FAROUT_TRY(farout_open_for_run(result->input, &options, path, &output, error));
     farout_status status = farout_result_write(result, writer, farout_output_stream(output), path,
                                                &(struct callbacks){0}, error);
     if (status == FAROUT_OK)

@@ -2,11 +2,19 @@
 #ifndef FAROUT_TABLE_INPUT_H
 #define FAROUT_TABLE_INPUT_H
 
-#include "base/input.h"
+#include "base/options.h"
+#include "base/output.h"
 
 /* The input's paths with each folder replaced by the files under it, in order of name. Free the
  * list whether or not this succeeds. */
 farout_status farout_input_list(const farout_input *input, struct texts *files,
                                 farout_error *error);
+
+/* Whether `path` is part of the input, of the reference or of the checkpoint, or has the names. */
+bool farout_run_reads(const farout_input *input, const farout_options *options, const char *path);
+
+/* farout_output_open, unless the run reads `path`. */
+farout_status farout_open_for_run(const farout_input *input, const farout_options *options,
+                                  const char *path, struct output **output, farout_error *error);
 
 #endif

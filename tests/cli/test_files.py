@@ -155,6 +155,16 @@ def test_a_search_shows_progress_and_stops_cleanly(farout, stop):
     assert names() == ["big.npy"]
 
 
+def test_a_kill_between_two_outputs_leaves_nothing(farout, long_result):
+    os.mkfifo("page")
+    words = [*long_result, "-o", "out.csv", "--report", "page"]
+    with running(farout, *words) as process, open("page") as page:
+        next_line(page)
+        process.kill()
+        assert process.wait(PATIENCE) == -signal.SIGKILL
+    assert names() == ["long.npy", "page"]
+
+
 def test_a_run_stuck_on_its_input_stops(farout):
     with running(farout, "-", "--temp-dir=.", "-o", "out.csv") as process:
         process.stdin.write("1,2\n" * 100_000)  # returns once the command is reading
