@@ -1,6 +1,7 @@
-/* Remembers which process started a GPU's driver. */
+/* Keeps the drivers of GPUs from disturbing the process that they run in. */
 #include "device/drivers.h"
 
+#include <glob.h>
 #include <stdatomic.h>
 #include <unistd.h>
 
@@ -15,4 +16,32 @@ bool farout_drivers_inherited(void)
 {
     pid_t process = starter;
     return process && process != getpid();
+}
+
+/* Those of NVIDIA's own driver, of every driver in Linux, and of Windows under WSL. */
+bool farout_drivers_see_gpu(void)
+{
+    glob_t found;
+    bool any = glob("/dev/{nvidiactl,dri/renderD*,dxg}", GLOB_BRACE, NULL, &found) == 0;
+    globfree(&found);
+    return any;
+}
+
+void farout_handlers_save(struct signal_handlers *saved)
+{
+    *saved = (struct signal_handlers){0};
+    for (int number = 1; number < NSIG; number++)
+        sigaction(number, NULL, &saved->actions[number]);
+    sigaltstack(NULL, &saved->stack);
+}
+
+void farout_handlers_restore(const struct signal_handlers *saved)
+{
+    for (int number = 1; number < NSIG; number++) {
+        struct sigaction now;
+        if (sigaction(number, NULL, &now) == 0 &&
+            now.sa_handler != saved->actions[number].sa_handler)
+            sigaction(number, &saved->actions[number], NULL);
+    }
+    sigaltstack(&saved->stack, NULL);
 }

@@ -4,6 +4,7 @@
 
 #include "base/numbers.h"
 
+#include <signal.h>
 #include <stdbool.h>
 
 #define DRIVER_RESERVE (512 * MIB) /* for code and stacks that the driver allocates later */
@@ -19,5 +20,18 @@
 /* A forked child has a driver's state but not its threads, and any call may then hang. */
 void farout_drivers_started(void);
 bool farout_drivers_inherited(void);
+
+/* Whether the machine has the device file of any GPU. Finding that out loads no driver. */
+bool farout_drivers_see_gpu(void);
+
+/* The host program's signal handlers, and the calling thread's stack for them. PoCL, and the LLVM
+ * inside several drivers, put their own in place as they start. */
+struct signal_handlers {
+    struct sigaction actions[NSIG];
+    stack_t stack;
+};
+
+void farout_handlers_save(struct signal_handlers *saved);
+void farout_handlers_restore(const struct signal_handlers *saved);
 
 #endif

@@ -67,13 +67,21 @@ static void find_devices(void)
                 found.devices[found.count++] = devices[i];
 }
 
+static void start_drivers(void)
+{
+    struct signal_handlers handlers;
+    farout_handlers_save(&handlers);
+    find_devices();
+    farout_handlers_restore(&handlers);
+}
+
 /* NULL if there are devices, and otherwise the reason. */
 static const char *look(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (farout_drivers_inherited())
         return FORKED;
-    pthread_once(&once, find_devices);
+    pthread_once(&once, start_drivers);
     if (!found.loaded)
         return "OpenCL is not installed (there is no libOpenCL.so.1)";
     return found.count ? NULL : "no OpenCL driver finds a device";
@@ -183,7 +191,7 @@ farout_status farout_opencl_start(struct opencl_card *card, int index, const str
 
 bool farout_opencl_is_quick(void)
 {
-    return !look() && rank_of(found.devices[0]) == DISCRETE_GPU;
+    return farout_drivers_see_gpu() && !look() && rank_of(found.devices[0]) == DISCRETE_GPU;
 }
 
 void farout_opencl_list(farout_device_fn *callback, void *context)
