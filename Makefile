@@ -9,7 +9,15 @@ readers = scripts/setup.sh readers || echo "Going on without some readers; see d
 
 .PHONY: all demo test lint clean
 
+# A build that was configured, or that is told where to look, may find what this probe would not.
+configured = $(CMAKE_FLAGS)$(CMAKE_PREFIX_PATH)$(wildcard $(BUILD)/Makefile $(BUILD)/build.ninja)
+missing = $(shell command -v cmake >/dev/null || echo cmake; \
+	if ! command -v $(firstword $(CC)) >/dev/null; then echo $(firstword $(CC)); \
+	elif [ -z '$(if $(configured),yes)' ]; then for header in zlib.h zstd.h; do \
+	$(CC) $(CFLAGS) -E -include $$header - </dev/null >/dev/null 2>&1 || echo $$header; done; fi)
+
 all:
+	$(if $(missing),$(error This machine lacks $(missing); run: scripts/setup.sh build && make))
 	@$(build)
 
 demo:
