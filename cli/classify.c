@@ -15,8 +15,8 @@ const struct command farout_classify_command = {
     .description = "Reports row (counted from 0) and the label that most of its neighbours in the\n"
                    "training table have. If the input has the label column too, notices give the\n"
                    "accuracy and a confusion matrix.\n",
-    .examples = "  Label new rows, with the columns put on the training table's scale:\n"
-                "    farout classify new.csv --train known.csv --label species --scale zscore\n"
+    .examples = "  Label new rows by their five nearest known ones:\n"
+                "    farout classify new.csv --train known.csv --label species\n"
                 "  Take the best k up to 40, and save the accuracy on a test set:\n"
                 "    farout classify test.csv --train train.csv --label y -k 40 --select-k \\\n"
                 "      --stats accuracy.json\n",

@@ -57,8 +57,8 @@ const struct command farout_detect_command = {
     .description = "Scores each row by the distance to its nearest neighbours, and reports the\n"
                    "highest scores as rank, row (counted from 0) and score. Several inputs are\n"
                    "read as one table; - is standard input.\n",
-    .examples = "  The 30 most unusual rows, with the columns put on one scale:\n"
-                "    farout detect sales.csv --scale zscore --id customer\n"
+    .examples = "  The 30 most unusual rows, each with its customer:\n"
+                "    farout detect sales.csv --id customer\n"
                 "  The top 1,000 by the 12th neighbour, within 4 GiB, to a file:\n"
                 "    farout detect survey.npy -k 12 -n 1000 --memory 4G -o outliers.csv\n"
                 "  Every row that has fewer than 10 others within a distance of 2.5:\n"

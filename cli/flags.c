@@ -18,7 +18,7 @@ static const struct flag search_flags[] = {
              "hamming, cosine, correlation or angle"},
     {"against", "TABLE", GROUP_AGAINST,
      .help = "compare the input's rows with those of TABLE, not with\n"
-             "each other; repeat it for a table of several files"},
+             "each other; repeat it for each file of the table"},
     {"bandwidth", "S", GROUP_DENSITY,
      .help = "the Gaussian's standard deviation (default: the root\n"
              "of the sum of the columns' variances)"},
@@ -90,7 +90,8 @@ static const struct flag column_flags[] = {
 static const struct flag cleaning_flags[] = {
     {"where", "'A > 3'", GROUP_CLEANING, .help = "use only the rows that pass; repeat it for more"},
     {"scale", "KIND", GROUP_CLEANING,
-     .help = "auto (default: zscore if units differ), none, zscore, minmax or robust"},
+     .help = "auto (default: zscore if units differ), none, zscore,\n"
+             "minmax or robust"},
     {"clip", "C", GROUP_CLEANING, .help = "limit the scaled values to between -C and C"},
     {"max-missing", "F", GROUP_CLEANING,
      .help = "leave out a column if more than this share of it is\n"
@@ -158,9 +159,10 @@ static const struct flag output_flags[] = {
      .help = "also write an HTML page that needs no network;\n"
              "-o FILE.html writes the page alone"},
     {"emit", "ROWS", GROUP_SEARCH,
-     .help = "write the input's own rows: outliers, inliers, or all\n"
-             "with the columns score and outlier; as csv or tsv\n"
-             "(also .gz or .zst), parquet or npy"},
+     .help = "write the input's own rows: outliers, inliers (needs a\n"
+             "cut-off such as -n), unscored, or all with the columns\n"
+             "score and outlier; as csv or tsv (also .gz or .zst),\n"
+             "parquet or npy"},
     {"max-outliers", "F", GROUP_SEARCH,
      .help = "exit with status 3, writing nothing, if more than\n"
              "this share of the rows are outliers"},

@@ -21,7 +21,7 @@ const struct command farout_prepare_command = {
                    "command reads at once. The store keeps the names, scaling, row numbers and\n"
                    "ids, so later runs need none of those options and give the same results.\n",
     .examples = "  Prepare a catalogue, and then search it twice:\n"
-                "    farout prepare stars-*.csv.gz --id name --scale zscore -o stars.farout\n"
+                "    farout prepare stars-*.csv.gz --id name -o stars.farout\n"
                 "    farout detect stars.farout -k 5\n"
                 "    farout detect stars.farout -k 50 --score mean\n",
 };

@@ -15,7 +15,7 @@ const struct command farout_score_command = {
     .description = "Reports row (counted from 0) and score for every row, in the input's order.\n"
                    "For only the highest scores, detect is much faster.\n",
     .examples = "  The local outlier factor of every row:\n"
-                "    farout score sales.csv --scale zscore -k 20 --score lof --id customer\n"
+                "    farout score sales.csv -k 20 --score lof --id customer\n"
                 "  How far each of today's rows is from those of last year:\n"
                 "    farout score today.csv --against last-year.csv -o scores.csv\n",
 };

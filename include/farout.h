@@ -48,7 +48,7 @@ typedef enum farout_status {
     FAROUT_ERROR_MEMORY = 4, /* the budget, or the machine, has too little memory */
     FAROUT_ERROR_DEVICE = 5, /* the device asked for is unusable, or it failed */
     FAROUT_CANCELLED = 6,    /* the cancel callback asked to stop */
-    FAROUT_ERROR_GUARD = 7   /* "max-outliers" or "max-dropped" tripped; nothing was written */
+    FAROUT_ERROR_GUARD = 7   /* a guard, such as "max-outliers", tripped; nothing was written */
 } farout_status;
 
 typedef struct farout_error {
@@ -119,9 +119,8 @@ FAROUT_API farout_status farout_input_callback(farout_read_fn *read, void *conte
 struct ArrowArrayStream;
 
 /* Fills `stream` with a new stream of the table's record batches, which the run will release, and
- * returns 0; anything else fails the run. A search calls it once and keeps the columns that it
- * needs as it keeps a parsed file's; farout_emit calls it again. The stream is then used from any
- * of the run's threads, one at a time. */
+ * returns 0; anything else fails the run. A run calls it once, and keeps what it needs in
+ * temporary storage. The stream is used from any of the run's threads, one at a time. */
 typedef int farout_arrow_fn(void *context, struct ArrowArrayStream *stream);
 
 /* A table with names, types and nulls, which are treated as those of an Arrow file. */
@@ -169,7 +168,8 @@ FAROUT_API farout_status farout_detect(const farout_input *input, const farout_o
 
 /* The same search, which then writes those of the input's own rows that the "emit" option names, in
  * the format that the extension of `path` names. The file appears whole or not at all, and never
- * replaces an input. */
+ * replaces an input. "inliers" needs a cut-off, such as "n", and is FAROUT_ERROR_GUARD if a row was
+ * not scored, unless "missing" or "max-dropped" was set. */
 FAROUT_API farout_status farout_emit(const farout_input *input, const farout_options *options,
                                      const char *path, farout_result **result, farout_error *error);
 

@@ -1,6 +1,6 @@
 """Exact distance-based outliers of tables far larger than memory, on CPUs and GPUs.
 
->>> found = farout.detect("sales.csv", k=5, n=30, scale="zscore")
+>>> found = farout.detect("sales.csv", k=5, n=30)
 >>> found.rows, found.scores, found.to_pandas()
 
 Every command has a function, whose keywords are its options. `KNN` and `LOF` stand in for PyOD's,

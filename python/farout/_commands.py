@@ -6,7 +6,6 @@ import ctypes
 import json
 import os
 import tempfile
-import warnings
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
@@ -16,7 +15,7 @@ from numpy.typing import NDArray
 from . import _options as kinds
 from ._entries import Entries
 from ._errors import FileError, UsageError, public
-from ._inputs import Source, repeatable
+from ._inputs import Source, is_instance, with_index_columns
 from ._library import DeviceFn, Handle, call, decode, function, printed
 from ._options import Path, encode, refuse_others, settings
 from ._results import Classes, Clusters, Densities, Neighbors, Network, Outliers, Result, Scores
@@ -42,6 +41,8 @@ class Job:
         self.source = Source(data, exact)
         self.reference = None if against is None else Source(against, exact)
         model = self.reference or self.source
+        if isinstance(names := values.get("names"), str) and names.startswith("@"):
+            call("input_protect", self.source.handle, encode(os.path.abspath(names[1:])))
         for key in ("columns", "exclude", "id", "categorical"):
             if isinstance(values.get(key), Iterable) and not isinstance(values[key], str):
                 values[key] = list(map(model.spell_column, values[key]))
@@ -118,20 +119,31 @@ def detect(
 
 def emit(
     data: Any,
-    which: Literal["outliers", "inliers", "all"],
+    which: Literal["outliers", "inliers", "unscored", "all"],
     output: Path,
     k: int | None = None,
     n: int | None = None,
     **options: Unpack[kinds.DetectOptions],
 ) -> Outliers:
-    """As `detect`, and writes the input's own rows to the file `output`, as `--emit` does."""
+    """As `detect`, and writes the input's own rows to the file `output`, as `--emit` does.
+
+    "inliers" needs `n`, `fraction`, `radius` or `min_score`. A frame's index comes last."""
     refuse_others("emit", options, kinds.DetectOptions)
-    data = repeatable(data, temp_folder(options))
+    if is_instance(data, "pandas", "Series"):
+        data = data.to_frame()
+    index: list[str] = []
+    if is_instance(data, "pandas", "DataFrame"):
+        data, index = with_index_columns(data)
+    if index and options.get("against") is None:  # a reference says which columns count
+        given: Any = options.get("exclude")
+        several = isinstance(given, Iterable) and not isinstance(given, str)
+        options["exclude"] = [*index, *(given if several else [] if given is None else [given])]
     job = Job("emit", data, options, emit=which, k=k, n=n)
-    index = job.source.index
-    if index is not None and (any(index.names) or index.dtype.kind not in "iu"):
-        message = "emit does not write the frame's index; to keep it, reset_index() and exclude it"
-        warnings.warn(message, stacklevel=2)
+    if index and (options.get("names") or (job.reference and job.reference.is_matrix)):
+        raise UsageError(
+            "the frame's index cannot be written where columns go by position, as with `names` or "
+            "an array for `against`; give a frame for `against`, or call reset_index(drop=True)"
+        )
     return job.result(Outliers, encode(output))
 
 

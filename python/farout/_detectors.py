@@ -46,6 +46,7 @@ class Detector(Estimator):
         fits = 0 < float(share) <= 0.5 if isinstance(share, Real) else hasattr(share, "fit")
         require(fits, "contamination", share, "in (0, 0.5], or a PyThresh object")
         self._fit_rows(self._validate(X, ensure_min_samples=2))
+        self._share = share if isinstance(share, Real) else None
         scores = self.decision_scores_ = self._score_fitted()
         if isinstance(share, Real):
             self.threshold_ = np.percentile(scores, 100 * (1 - float(share)))
@@ -55,6 +56,14 @@ class Detector(Estimator):
             self.labels_ = share.labels_
             self.threshold_ = share.thresh_ or self.labels_.mean()
         return self
+
+    def _changed_parameter(self) -> str | None:
+        share = self.contamination if isinstance(self.contamination, Real) else None
+        if share != getattr(self, "_share", share):  # an old pickle does not have it
+            return "contamination"
+        if min(self.n_neighbors, self.n_samples_fit_ - 1) != self._k:
+            return "n_neighbors"
+        return super()._changed_parameter()
 
     def fit_predict(self, X: Any, y: Any = None) -> NDArray[np.int64]:
         return self.fit(X).labels_
@@ -155,6 +164,9 @@ class KNN(Detector):
         self.device = device
         self.memory = memory
         self.quiet = quiet
+
+    def _changed_parameter(self) -> str | None:
+        return "method" if SCORES.get(self.method) != self._kind else super()._changed_parameter()
 
     def _run(self, data: NDArray[Any], against: NDArray[Any] | None) -> Reals:
         job = Job("score", data, self._options(), k=self._k, score=self._kind, against=against)

@@ -43,7 +43,7 @@ class DeviceError(Error, RuntimeError):
 
 @public
 class GuardError(Error):
-    """`max_outliers` or `max_dropped` tripped, and nothing was written."""
+    """A guard such as `max_outliers` tripped, and nothing was written."""
 
 
 BY_STATUS: dict[int, type[Error]] = {

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from . import _stored
-from ._errors import UsageError
+from . import _fitted, _stored
+from ._errors import DataError, UsageError
 from ._index import Searcher
 
 METRICS = {
@@ -73,12 +74,11 @@ class Estimator(BaseEstimator):
         return validate_data(self, X, dtype=[np.float64, np.float32], **more)
 
     def _fit_rows(self, rows: NDArray[Any]) -> None:
-        """Like scikit-learn, it keeps the caller's array and not a copy."""
         check_choice("algorithm", self.algorithm, ALGORITHMS)
         check_count("leaf_size", self.leaf_size)
         self._k = check_count("n_neighbors", self.n_neighbors)
         self._metric = metric_name(self.metric, self.p, self.metric_params)
-        self._rows = rows
+        self._rows, self._file = _fitted.keep(rows)
         self._cache: list[Searcher] = []  # queries fill it, and leave the attributes as they are
         self.n_samples_fit_ = len(rows)
 
@@ -99,16 +99,31 @@ class Estimator(BaseEstimator):
             self._cache[:] = [Searcher(self._rows, self._k, options)]
         return self._cache[0]
 
-    def _queries(self, X: Any) -> Any:
+    def _changed_parameter(self) -> str | None:
+        """One that the fit depends on, and that has been set to something else since."""
+        same = metric_name(self.metric, self.p, self.metric_params) == self._metric
+        return None if same else "the metric"
+
+    def _check_fit(self) -> None:
         check_is_fitted(self)
+        if changed := self._changed_parameter():
+            raise NotFittedError(f"{changed} has changed since fit; call fit again")
+        if self._file and self._file.has_changed():
+            raise DataError(f"{self._file.path} has changed since fit; call fit again")
+
+    def _queries(self, X: Any) -> Any:
+        self._check_fit()
         return self._validate(X, reset=False)
 
     def __getstate__(self) -> dict[str, Any]:
-        return _stored.pack({key: value for key, value in vars(self).items() if key != "_cache"})
+        transient = ("_cache", "_file")
+        return _stored.pack(
+            {key: value for key, value in vars(self).items() if key not in transient}
+        )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A parameter that is newer than the pickle gets its default.
         for name, parameter in inspect.signature(type(self)).parameters.items():
             if parameter.default is not parameter.empty:
                 setattr(self, name, parameter.default)
-        self.__dict__.update(_stored.unpack(state), _cache=[])
+        self.__dict__.update(_stored.unpack(state), _cache=[], _file=None)

@@ -5,7 +5,6 @@ import ctypes
 import importlib
 import os
 import sys
-import tempfile
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -13,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._errors import DataError
-from ._library import ArrowFn, Handle, ReadFn, ready_parquet
+from ._library import ArrowFn, Handle, ReadFn, call, ready_parquet
 from ._options import encode
 
 FLOAT32, FLOAT64 = 1, 2
@@ -42,6 +41,7 @@ class Source:
         self.rows: int | None = None  # if it is known without reading
         self.index: Any = None  # of a pandas frame
         self.types: dict[str, Any] = {}  # Arrow's, by column
+        self.is_matrix = False  # an array of numbers, whose columns have no names
         self.names: list[str] = []  # of the columns, if each is one of the library's
         self._failures: list[BaseException] = []
 
@@ -57,7 +57,11 @@ class Source:
         elif hasattr(data, "__arrow_c_stream__") and not hasattr(data, "num_chunks"):
             self._take_arrow(data)
         else:
-            self._take_array(array_of(data), exact_text)
+            data = array_of(data)
+            self._take_array(data, exact_text)
+        if addresses := borrowed_addresses(data):
+            pointers = (ctypes.c_void_p * len(addresses))(*addresses)
+            call("input_protect_mapped", self.handle, pointers, len(addresses))
 
     @property
     def failure(self) -> BaseException | None:
@@ -98,18 +102,17 @@ class Source:
     def _take_arrow(self, table: Any) -> None:
         import pyarrow as pa
 
-        self.rows = len(table) if hasattr(table, "__len__") else None
-        readers = [pa.RecordBatchReader.from_stream(table)]
-        fields = list(readers[0].schema)
+        in_memory = is_instance(table, "pyarrow", "Table", "RecordBatch") or is_instance(
+            table, "polars", "DataFrame"
+        )
+        self.rows = len(table) if in_memory else None  # len would run a query once more
+        reader = pa.RecordBatchReader.from_stream(table)
+        fields = list(reader.schema)
         self.types = {field.name or str(place): field.type for place, field in enumerate(fields)}
         if not any(pa.types.is_nested(field.type) for field in fields):
             self.names = [field.name for field in fields]
 
-        def export(stream: int) -> None:
-            reader = readers.pop() if readers else pa.RecordBatchReader.from_stream(table)
-            reader._export_to_c(stream)
-
-        callback = ArrowFn(self._guarded(export))
+        callback = ArrowFn(self._guarded(reader._export_to_c))
         self.handle = Handle("input", "input_arrow", callback, None, needs=callback)
 
     def _take_array(self, array: NDArray[Any], exact_text: bool) -> None:
@@ -119,7 +122,7 @@ class Source:
             return self._take_arrow(table_of(("", column) for column in array.T))
         if array.dtype.kind not in "fiub":
             raise DataError(f"an array of {array.dtype} holds no real numbers")
-        self.rows = len(array)
+        self.rows, self.is_matrix = len(array), True
         if exact_text:
             self.types = dict.fromkeys(map(str, range(array.shape[1])), "float64")
         single = np.can_cast(array.dtype, np.float32)
@@ -194,18 +197,47 @@ def is_gap(value: object) -> bool:
     return value is None or (isinstance(value, float) and value != value)
 
 
-def repeatable(data: Any, folder: Any) -> Any:
-    """A stream that can be read only once becomes a table in a temporary file."""
-    if not hasattr(data, "__arrow_c_stream__") or hasattr(data, "__len__"):
-        return data
-    import pyarrow as pa
+def owner_of(array: NDArray[Any]) -> Any:
+    """The last array in the chain of those that this one is a view of."""
+    while isinstance(array.base, np.ndarray):
+        array = array.base
+    return array
 
-    reader = pa.RecordBatchReader.from_stream(data)
-    with tempfile.NamedTemporaryFile(dir=folder) as file:
-        with pa.ipc.new_stream(file.name, reader.schema) as writer:
-            for batch in reader:
-                writer.write_batch(batch)
-        return pa.ipc.open_stream(pa.memory_map(file.name)).read_all()
+
+def borrowed_addresses(data: Any) -> list[int]:
+    """An address in each piece of the data's memory that may be mapped from a file."""
+    if isinstance(data, np.ndarray):
+        return [] if owner_of(data).flags.owndata else [data.ctypes.data]
+    if is_instance(data, "pandas", "DataFrame"):
+        return [at for _, column in data.items() for at in borrowed_addresses(column)]
+    if is_instance(data, "pandas", "Series"):
+        if isinstance(data.dtype, np.dtype):
+            return borrowed_addresses(data.to_numpy())
+        in_arrow = hasattr(data.dtype, "pyarrow_dtype")
+        return borrowed_addresses(data.array.__arrow_array__()) if in_arrow else []
+    if is_instance(data, "pyarrow", "Table", "RecordBatch", "ChunkedArray"):
+        pieces = data.chunks if hasattr(data, "chunks") else data.columns
+        return [at for piece in pieces for at in borrowed_addresses(piece)]
+    if is_instance(data, "pyarrow", "Array"):
+        return [buffer.address for buffer in data.buffers() if buffer]
+    return []
+
+
+def with_index_columns(frame: Any) -> tuple[Any, list[str]]:
+    """The frame with its index as further columns, and their names.
+
+    An index of whole numbers without a name only numbers the rows, and is not added."""
+    index = frame.index
+    if index.names == [None] and index.dtype.kind in "iu":
+        return frame, []
+    frame, added = frame.copy(deep=False), []
+    for level, label in enumerate(index.names):
+        name = str(label) if label is not None else "index"
+        while name in map(str, frame.columns):
+            name = f"index_{name}"
+        frame[name] = index.get_level_values(level)
+        added.append(name)
+    return frame, added
 
 
 def table_of(columns: Any) -> Any:

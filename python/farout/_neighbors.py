@@ -14,7 +14,6 @@ from sklearn import get_config
 from sklearn.base import ClassifierMixin, MultiOutputMixin
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted
 
 from ._errors import DataError, public
 from ._estimator import Estimator, check_choice, check_count, require
@@ -49,7 +48,7 @@ class NeighborsEstimator(MultiOutputMixin, Estimator):
         self._searcher().index(1)
 
     def _nearest(self, X: Any, n_neighbors: int | None = None) -> Graph:
-        check_is_fitted(self)
+        self._check_fit()
         k = check_count("n_neighbors", self.n_neighbors if n_neighbors is None else n_neighbors)
         queries = None if X is None else self._queries(X)
         if k > self.n_samples_fit_ - (X is None):
@@ -113,7 +112,7 @@ class NearestNeighbors(NeighborsEstimator):
 
     def _within(self, X: Any, radius: Any) -> tuple[NDArray[Any], NDArray[Any]]:
         """Asks for ever more neighbours of the queries whose last one is still within reach."""
-        check_is_fitted(self)
+        self._check_fit()
         radius = self.radius if radius is None else radius
         require(isinstance(radius, Real) and not radius < 0, "radius", radius, "a number from 0")
         queries = self._rows if X is None else self._queries(X)

@@ -19,6 +19,27 @@ static farout_status set_k(const struct setting *setting)
     return FAROUT_OK;
 }
 
+static farout_status set_max_missing(const struct setting *setting)
+{
+    FAROUT_TRY(farout_set_share(setting));
+    setting->options->max_missing_given = true;
+    return FAROUT_OK;
+}
+
+static farout_status set_missing(const struct setting *setting)
+{
+    FAROUT_TRY(farout_set_choice(setting));
+    setting->options->gaps_allowed = true;
+    return FAROUT_OK;
+}
+
+static farout_status set_max_dropped(const struct setting *setting)
+{
+    FAROUT_TRY(farout_set_share(setting));
+    setting->options->gaps_allowed = true;
+    return FAROUT_OK;
+}
+
 static farout_status set_threads(const struct setting *setting)
 {
     int64_t count;
@@ -152,8 +173,8 @@ static const struct key keys[] = {
 
     {"scale", farout_set_choice, FIELD(scale), .choices = "auto|none|zscore|minmax|robust"},
     {"clip", farout_set_positive, FIELD(clip)},
-    {"max-missing", farout_set_share, FIELD(max_missing), .initial = "0.05"},
-    {"missing", farout_set_choice, FIELD(missing), .choices = "drop|mean|error"},
+    {"max-missing", set_max_missing, FIELD(max_missing)},
+    {"missing", set_missing, FIELD(missing), .choices = "drop|mean|error"},
     {"na", farout_set_list, FIELD(na)},
 
     {"format", farout_set_text, FIELD(format)},
@@ -177,9 +198,9 @@ static const struct key keys[] = {
     {"top-column", farout_set_switch, FIELD(top_column)},
     {"report", farout_set_switch, FIELD(report)},
     {"command-line", farout_set_text, FIELD(command_line)},
-    {"emit", farout_set_choice, FIELD(emit), .choices = "none|outliers|inliers|all"},
+    {"emit", farout_set_choice, FIELD(emit), .choices = "none|outliers|inliers|all|unscored"},
     {"max-outliers", farout_set_share, FIELD(max_outliers), .initial = "1"},
-    {"max-dropped", farout_set_share, FIELD(max_dropped), .initial = "1"},
+    {"max-dropped", set_max_dropped, FIELD(max_dropped)},
     {0},
 };
 
@@ -215,8 +236,13 @@ farout_status farout_options_new(farout_options **options, farout_error *error)
     *options = malloc(sizeof **options);
     if (!*options)
         return FAROUT_FAIL_MEMORY(error);
-    **options = (farout_options){
-        .k = 5, .n = 30, .threshold_hint = NAN, .exclusion = -1, .shuffle_seed = -1};
+    **options = (farout_options){.k = 5,
+                                 .n = 30,
+                                 .max_missing = 0.05,
+                                 .max_dropped = 1,
+                                 .threshold_hint = NAN,
+                                 .exclusion = -1,
+                                 .shuffle_seed = -1};
     const struct key *key;
     for (size_t i = 0; (key = key_at(i)); i++) {
         farout_status status = key->initial ? set(*options, key, key->initial, error) : FAROUT_OK;
@@ -303,6 +329,10 @@ farout_status farout_options_check(const farout_options *options, farout_error *
     if (options->selection == SELECT_RADIUS && options->score != SCORE_KTH)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
                            "--radius needs --score kth; with another score use --min-score");
+    if (options->emit == EMIT_INLIERS && options->selection == SELECT_DEFAULT)
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
+                           "--emit inliers removes rows, so it needs a cut-off that says which: "
+                           "-n, --fraction, --radius or --min-score");
     return farout_tuning_check(options, error);
 }
 

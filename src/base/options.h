@@ -14,7 +14,7 @@ enum score_kind { SCORE_KTH, SCORE_MEAN, SCORE_MEDIAN, SCORE_SUM, SCORE_LOF };
 enum weights { WEIGHTS_UNIFORM, WEIGHTS_DISTANCE };
 enum cover_kind { COVER_UNIFORM, COVER_EQUAL_COUNT };
 enum subspace_method { METHOD_PAIRS, METHOD_SIGNATURES };
-enum emit { EMIT_NONE, EMIT_OUTLIERS, EMIT_INLIERS, EMIT_ALL };
+enum emit { EMIT_NONE, EMIT_OUTLIERS, EMIT_INLIERS, EMIT_ALL, EMIT_UNSCORED };
 enum precision { PRECISION_FLOAT64, PRECISION_FLOAT32 };
 enum device_kind { DEVICE_AUTO, DEVICE_CPU, DEVICE_CUDA, DEVICE_OPENCL };
 
@@ -77,6 +77,8 @@ struct farout_options {
     double max_missing;    /* 0.05 */
     enum missing_policy missing;
     char *na;
+    bool max_missing_given;
+    bool gaps_allowed; /* --missing or --max-dropped was given */
 
     /* Format */
     char *format, *dataset;

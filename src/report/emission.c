@@ -19,60 +19,84 @@ static farout_status next_outlier(struct emission *emission, struct row_value *n
     return FAROUT_OK;
 }
 
+/* Unscored rows go with the inliers only where the options have got them past the guard. */
+static bool is_written(enum emit emit, bool outlier, bool scored)
+{
+    return emit == EMIT_ALL ||
+           (emit == EMIT_UNSCORED ? !scored : outlier == (emit == EMIT_OUTLIERS));
+}
+
 farout_status farout_emission_pick(struct emission *emission, const int64_t *rows, size_t count,
                                    struct picks *picks, farout_error *error)
 {
-    struct budget *budget = emission->job->budget;
-    enum emit emit = emission->job->options->emit;
-    FAROUT_TRY(farout_buffer_reserve(&emission->keep, budget, count, 0, error));
-    FAROUT_TRY(farout_buffer_reserve(&emission->scores, budget, count * sizeof(double), 0, error));
-    uint8_t *keep = (uint8_t *)emission->keep.bytes;
-    double *scores = (double *)emission->scores.bytes;
+    FAROUT_TRY(farout_buffer_reserve(&emission->picks, emission->job->budget,
+                                     count * (sizeof(double) + 2), 0, error));
+    double *scores = (double *)emission->picks.bytes;
+    uint8_t *keep = (uint8_t *)(scores + count), *scored = keep + count;
     struct row_value next;
     FAROUT_TRY(next_outlier(emission, &next, error));
     for (size_t i = 0; i < count; i++) {
-        bool outlier = rows[i] != NO_ROW && rows[i] == next.row;
-        keep[i] = rows[i] != NO_ROW && (emit == EMIT_ALL || outlier == (emit == EMIT_OUTLIERS));
+        bool passes = rows[i] != NO_ROW, outlier = passes && rows[i] == next.row;
+        scored[i] = passes && is_scored(&emission->scored, rows[i]);
+        keep[i] = passes && is_written(emission->job->options->emit, outlier, scored[i]);
         scores[i] = outlier ? next.value : NAN;
         emission->passed += outlier;
         if (outlier)
             FAROUT_TRY(next_outlier(emission, &next, error));
     }
-    *picks = (struct picks){keep, scores};
+    farout_paged_rest(&emission->scored.flags);
+    *picks = (struct picks){keep, scored, scores};
     return FAROUT_OK;
 }
 
-/* A column is lost only if the user has named it in --exclude. */
-static farout_status leave_out(const struct emission *emission, const struct source_column *column,
-                               farout_error *error)
+static bool is_plain(const struct source_column *column)
 {
-    const struct job *job = emission->job;
-    const char *file = emission->source->first_file;
-    if (!farout_list_has(job->options->exclude, text_of(column->name)))
+    return column->type != VALUE_OTHER && !(column->roles & ROLE_STORED_CATEGORY);
+}
+
+/* A column is lost only if the user has named it in --exclude. */
+static farout_status check_plain(const struct source *source, farout_error *error)
+{
+    for (size_t c = 0; c < source->file_columns; c++) {
+        const struct source_column *column = &source->columns[c];
+        if (is_plain(column) ||
+            farout_list_has(source->job->options->exclude, text_of(column->name)))
+            continue;
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                            "--emit cannot write column %s of %s, %s; to go without it, name it in "
                            "--exclude",
-                           column->name, file,
+                           column->name, source->first_file,
                            column->type == VALUE_OTHER
                                ? "which is neither numbers nor text and can go only from Parquet "
                                  "or Arrow to Parquet"
                                : "since a store keeps only a key for each category");
-    farout_monitor_notice(job->monitor, "--emit leaves out column %s, which it cannot write",
-                          column->name);
+    }
     return FAROUT_OK;
+}
+
+farout_status farout_emission_check_columns(const struct source *source,
+                                            const struct emit_format *format, farout_error *error)
+{
+    bool may_pass_through = format->write == farout_emit_parquet;
+    for (size_t i = 0; i < source->part_count; i++)
+        may_pass_through &= source->parts[i].rows == 0 || farout_part_is_arrow(&source->parts[i]);
+    return may_pass_through ? FAROUT_OK : check_plain(source, error);
 }
 
 farout_status farout_emission_list_columns(struct emission *emission, farout_error *error)
 {
     const struct source *source = emission->source;
+    FAROUT_TRY(check_plain(source, error));
     FAROUT_TRY(ARENA_TAKE(&emission->arena, emission->columns, source->file_columns, error));
     for (size_t c = 0; c < source->file_columns; c++) {
         const struct source_column *column = &source->columns[c];
-        if (column->type == VALUE_OTHER || (column->roles & ROLE_STORED_CATEGORY))
-            FAROUT_TRY(leave_out(emission, column, error));
-        else
+        if (is_plain(column))
             emission->columns[emission->width++] =
                 (struct emitted_column){.index = c, .name = column->name};
+        else
+            farout_monitor_notice(emission->job->monitor,
+                                  "--emit leaves out column %s, which it cannot write",
+                                  column->name);
     }
     return FAROUT_OK;
 }

@@ -5,6 +5,7 @@
 #include "base/compress.h"
 #include "report/emit.h"
 #include "report/replay.h"
+#include "report/scored.h"
 #include "search/by_row.h"
 #include "table/formats/arena.h"
 
@@ -39,7 +40,8 @@ struct emission {
     struct by_row *outliers;
     struct row_value ahead[OUTLIERS_AHEAD];
     int64_t passed; /* the outliers that have been met */
-    struct buffer keep, scores;
+    struct scored_rows scored;
+    struct buffer picks;
 };
 
 typedef farout_status emit_fn(struct emission *emission, farout_error *error);
@@ -53,6 +55,9 @@ struct emit_format {
 
 emit_fn farout_emit_text, farout_emit_npy, farout_emit_parquet;
 
+/* Whether the part's record batches can go to Parquet as they are. */
+bool farout_part_is_arrow(const struct part *part);
+
 /* Fails if this build cannot write Parquet. */
 farout_status farout_emit_parquet_check(const char *name, farout_error *error);
 
@@ -60,13 +65,17 @@ farout_status farout_emit_parquet_check(const char *name, farout_error *error);
 
 /* Which rows of a batch are written. It lasts until the next is asked for. */
 struct picks {
-    const uint8_t *keep;
+    const uint8_t *keep, *scored;
     const double *scores; /* NaN for all but the outliers */
 };
 
 /* Batches must come in order, and only once. */
 farout_status farout_emission_pick(struct emission *emission, const int64_t *rows, size_t count,
                                    struct picks *picks, farout_error *error);
+
+/* Fails if a column could not be written, as far as that is known before the search. */
+farout_status farout_emission_check_columns(const struct source *source,
+                                            const struct emit_format *format, farout_error *error);
 
 /* Lists the columns, for a format that has only numbers and text. */
 farout_status farout_emission_list_columns(struct emission *emission, farout_error *error);

@@ -1,7 +1,9 @@
 /* farout_emit: finds the outliers, and then writes the input's own rows. */
 #include "base/numbers.h"
+#include "report/arrow_copy.h"
 #include "report/detect.h"
 #include "report/emission.h"
+#include "report/guard.h"
 #include "table/cleaned.h"
 
 #include <errno.h>
@@ -112,9 +114,10 @@ static farout_status prepare(struct emission *emission, const farout_result *res
     const struct source *source = emission->source;
     enum emit emit = emission->job->options->emit;
     int64_t outliers = farout_result_count(result) * (int64_t)rows_per_outlier(emission);
-    emission->rows = emit == EMIT_OUTLIERS  ? outliers
-                     : emit == EMIT_INLIERS ? source->rows - outliers
-                                            : source->rows;
+    emission->rows = emit == EMIT_OUTLIERS   ? outliers
+                     : emit == EMIT_INLIERS  ? source->rows - outliers
+                     : emit == EMIT_UNSCORED ? emission->scored.unscored
+                                             : source->rows;
     for (size_t c = 0; c < source->file_columns; c++)
         emission->named |= source->columns[c].named;
     if (source->store)
@@ -131,21 +134,31 @@ static farout_status prepare(struct emission *emission, const farout_result *res
 
 /* ---- Writing ---- */
 
+static void notice_written(const struct emission *emission, int64_t outliers)
+{
+    struct monitor *monitor = emission->job->monitor;
+    farout_monitor_notice(monitor, "found %" PRId64 " outlier%s, and wrote %" PRId64 " row%s to %s",
+                          outliers, outliers == 1 ? "" : "s", emission->rows,
+                          emission->rows == 1 ? "" : "s", emission->target->name);
+    if (emission->job->options->emit == EMIT_INLIERS && emission->scored.unscored > 0)
+        farout_monitor_notice(monitor, "%" PRId64 " of those had gaps, and went unscored",
+                              emission->scored.unscored);
+}
+
 static farout_status write_rows(struct emission *emission, const farout_result *result,
-                                farout_error *error)
+                                struct tables tables, farout_error *error)
 {
     const struct emit_target *target = emission->target;
+    if (emission->job->options->emit != EMIT_OUTLIERS)
+        FAROUT_TRY(farout_scored_find(&emission->scored, tables.queries, error));
+    FAROUT_TRY(farout_guard_emit(emission->job, tables, emission->scored.unscored, error));
     FAROUT_TRY(prepare(emission, result, error));
     farout_status status = target->format->write(emission, error);
     if (status == FAROUT_OK && fflush(target->stream) != 0)
         status = FAROUT_FAIL_IO(error, errno, "cannot write %s", target->name);
     if (status != FAROUT_OK)
         return target->may_stop && target->may_stop() ? FAROUT_OK : status;
-    int64_t outliers = farout_result_count(result);
-    farout_monitor_notice(emission->job->monitor,
-                          "found %" PRId64 " outlier%s, and wrote %" PRId64 " row%s to %s",
-                          outliers, outliers == 1 ? "" : "s", emission->rows,
-                          emission->rows == 1 ? "" : "s", target->name);
+    notice_written(emission, farout_result_count(result));
     return FAROUT_OK;
 }
 
@@ -156,14 +169,29 @@ static farout_status emit(void *context, farout_result *result, struct tables ta
                                 .source = &tables.queries->source,
                                 .target = context,
                                 .arena.budget = result->job.budget};
-    farout_status status = write_rows(&emission, result, error);
+    farout_status status = write_rows(&emission, result, tables, error);
     if (emission.outliers)
         stats->spilled_bytes += farout_by_row_spilled_bytes(emission.outliers);
     farout_by_row_free(emission.outliers);
     farout_replay_end(&emission.replay);
     farout_arena_clear(&emission.arena);
-    farout_release(emission.keep.bytes);
-    farout_release(emission.scores.bytes);
+    farout_release(emission.picks.bytes);
+    farout_paged_close(&emission.scored.flags);
+    return status;
+}
+
+static farout_status detect_in_copy(const struct sequel *sequel, const farout_input *input,
+                                    const farout_options *options, farout_result **result,
+                                    farout_error *error)
+{
+    struct arrow_copy *copy;
+    farout_status status = farout_arrow_copy_new(input, options, &copy, error);
+    farout_input copied = *input;
+    copied.arrow = farout_arrow_copy_open;
+    copied.context = copy;
+    if (status == FAROUT_OK)
+        status = farout_detect_then(sequel, &copied, options, result, error);
+    farout_arrow_copy_free(copy);
     return status;
 }
 
@@ -173,16 +201,19 @@ farout_status farout_emit_to(const struct emit_target *target, const farout_inpu
 {
     *result = NULL;
     if (options->emit == EMIT_NONE)
-        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
-                           "farout_emit needs the option \"emit\": outliers, inliers or all");
+        return FAROUT_FAIL(
+            error, FAROUT_ERROR_USAGE,
+            "farout_emit needs the option \"emit\": outliers, inliers, unscored or all");
     if (options->explain)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
                            "--explain adds columns to the ranking, which --emit does not write; "
                            "--report shows the explanations beside it");
     if (target->format->write == farout_emit_parquet)
         FAROUT_TRY(farout_emit_parquet_check(target->name, error));
-    return farout_detect_then(&(struct sequel){emit, (void *)target}, input, options, result,
-                              error);
+    FAROUT_TRY(farout_options_check(options, error));
+    struct sequel sequel = {.run = emit, .context = (void *)target};
+    return (input->arrow ? detect_in_copy : farout_detect_then)(&sequel, input, options, result,
+                                                                error);
 }
 
 farout_status farout_emit(const farout_input *input, const farout_options *options,

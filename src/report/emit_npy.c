@@ -27,6 +27,12 @@ static void settle_types(struct npy_writer *writer)
     }
 }
 
+/* Nor has its bool, and an unscored row has no verdict. */
+static enum value_type verdict_type(const struct emission *emission)
+{
+    return emission->scored.unscored > 0 ? VALUE_FLOAT64 : VALUE_BOOL;
+}
+
 static void put_type(struct sink *sink, const struct emitted_column *column)
 {
     sink_text(sink, HOST_IS_BIG_ENDIAN ? "'>" : "'<");
@@ -53,7 +59,8 @@ static void put_fields(struct sink *sink, const struct emission *emission)
     if (emission->added[0]) {
         put_field(sink,
                   &(struct emitted_column){.name = emission->added[0], .type = VALUE_FLOAT64});
-        put_field(sink, &(struct emitted_column){.name = emission->added[1], .type = VALUE_BOOL});
+        put_field(sink, &(struct emitted_column){.name = emission->added[1],
+                                                 .type = verdict_type(emission)});
     }
     sink_char(sink, ']');
 }
@@ -96,6 +103,16 @@ static farout_status put_cell(struct npy_writer *writer, const struct emitted_co
     return FAROUT_OK;
 }
 
+static void put_added(struct npy_writer *writer, double score, bool scored)
+{
+    farout_sink_bytes(&writer->sink, &score, sizeof score);
+    double verdict = !scored ? NAN : isnan(score) ? 0.0 : 1.0;
+    if (verdict_type(writer->emission) == VALUE_BOOL)
+        sink_char(&writer->sink, (char)verdict);
+    else
+        farout_sink_bytes(&writer->sink, &verdict, sizeof verdict);
+}
+
 static farout_status put_batch(void *context, const struct replayed *batch, farout_error *error)
 {
     struct npy_writer *writer = context;
@@ -107,10 +124,8 @@ static farout_status put_batch(void *context, const struct replayed *batch, faro
             const struct emitted_column *column = &emission->columns[j];
             FAROUT_TRY(put_cell(writer, column, &batch->cells[column->index], i, error));
         }
-        if (picks.keep[i] && emission->added[0]) {
-            farout_sink_bytes(&writer->sink, &picks.scores[i], sizeof(double));
-            sink_char(&writer->sink, (char)!isnan(picks.scores[i]));
-        }
+        if (picks.keep[i] && emission->added[0])
+            put_added(writer, picks.scores[i], picks.scored[i]);
     }
     return farout_sink_check(&writer->sink, emission->target->name, error);
 }

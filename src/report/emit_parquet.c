@@ -1,5 +1,6 @@
 /* --emit as Parquet. Record batches of Parquet and Arrow pass through as they are, whatever their
  * types; the cells of any other input are made into such batches. */
+#include "report/added_columns.h"
 #include "report/flat.h"
 #include "table/formats/arrow_host.h"
 #include "table/formats/module.h"
@@ -51,8 +52,7 @@ static farout_status create(struct parquet_output *output, struct ArrowSchema *s
     struct arrow_request request = farout_arrow_request(&output->host);
     request.decoder_bytes = farout_budget_limit(emission->job->budget) / 8;
     return outcome(output,
-                   output->module->create(&request, emission->target->stream, schema,
-                                          emission->added[0] ? emission->added : NULL,
+                   output->module->create(&request, emission->target->stream, schema, NULL,
                                           &output->writer, &output->cause),
                    error);
 }
@@ -62,7 +62,8 @@ static farout_status append(struct parquet_output *output, struct ArrowArray *ba
 {
     struct picks picks;
     FAROUT_TRY(farout_emission_pick(output->emission, rows, (size_t)batch->length, &picks, error));
-    struct parquet_choice choice = {picks.keep, picks.scores};
+    FAROUT_TRY(farout_added_batch(output->emission, picks, batch, error));
+    struct parquet_choice choice = {.keep = picks.keep};
     return outcome(output, output->module->append(output->writer, batch, choice, &output->cause),
                    error);
 }
@@ -93,6 +94,11 @@ static farout_status open_part(struct parquet_output *output, const struct part 
 static bool same_text(const char *a, const char *b)
 {
     return strcmp(a ? a : "", b ? b : "") == 0;
+}
+
+bool farout_part_is_arrow(const struct part *part)
+{
+    return same_text(part->format, "parquet") || same_text(part->format, "arrow");
 }
 
 /* Writers call the elements of a list by different names. */
@@ -145,8 +151,7 @@ static farout_status find_schema(struct parquet_output *output, struct ArrowSche
     const struct source *source = output->emission->source;
     const struct part *end = source->parts + source->part_count;
     for (const struct part *part = source->parts; part < end; part++)
-        if (part->rows > 0 && !same_text(part->format, "parquet") &&
-            !same_text(part->format, "arrow"))
+        if (part->rows > 0 && !farout_part_is_arrow(part))
             return FAROUT_OK;
     for (const struct part *part = source->parts; part < end; part++) {
         if (part->rows == 0)
@@ -190,12 +195,14 @@ static farout_status pass_through(struct parquet_output *output, struct ArrowSch
                                   farout_error *error)
 {
     const struct source *source = output->emission->source;
+    struct ArrowSchema whole;
+    FAROUT_TRY(farout_added_schema(output->emission, schema, &whole, error));
     if (source->job->options->names && (size_t)schema->n_children == source->file_columns) {
         for (size_t c = 0; c < source->file_columns; c++)
-            schema->children[c]->name = source->columns[c].name;
-        schema->metadata = NULL; /* pandas describes the columns there, by name */
+            whole.children[c]->name = source->columns[c].name;
+        whole.metadata = NULL; /* pandas describes the columns there, by name */
     }
-    FAROUT_TRY(create(output, schema, error));
+    FAROUT_TRY(create(output, &whole, error));
     farout_monitor_phase(source->job->monitor, "writing rows", "rows", source->positions);
     for (size_t i = 0; i < source->part_count; i++) {
         if (source->parts[i].rows == 0)
@@ -221,9 +228,10 @@ static farout_status put_batch(void *context, const struct replayed *batch, faro
 static farout_status write_flat(struct parquet_output *output, farout_error *error)
 {
     FAROUT_TRY(farout_emission_survey(output->emission, error));
-    struct ArrowSchema schema;
+    struct ArrowSchema schema, whole;
     FAROUT_TRY(farout_flat_start(&output->flat, output->emission, &schema, error));
-    FAROUT_TRY(create(output, &schema, error));
+    FAROUT_TRY(farout_added_schema(output->emission, &schema, &whole, error));
+    FAROUT_TRY(create(output, &whole, error));
     return farout_emission_replay(output->emission, "writing rows", WANT_NUMBERS | WANT_TEXTS,
                                   put_batch, output, error);
 }

@@ -1,5 +1,5 @@
-/* --emit as CSV or TSV. A cell that was text keeps its spelling, and a binary number gets the
- * shortest that reads back to it. */
+/* --emit as CSV or TSV. A cell that was text keeps its spelling, but for a decimal mark that is not
+ * the output's, and a binary number gets the shortest that reads back to it. */
 #include "base/decimal.h"
 #include "base/numbers.h"
 #include "report/emission.h"
@@ -100,6 +100,32 @@ static farout_status put_cell(struct text_writer *writer, const struct cells *ce
     return FAROUT_OK;
 }
 
+/* Whether the cell is a number from a file whose decimal mark is not the output's. */
+static bool needs_other_mark(const struct text_writer *writer, const struct replayed *batch,
+                             size_t column, size_t row)
+{
+    const struct cells *cells = &batch->cells[column];
+    bool comma = batch->part->decimal_comma;
+    double value;
+    return comma != writer->decimal_comma && cells->texts && is_numeric(batch->types[column]) &&
+           !(cells->missing && cells->missing[row]) &&
+           farout_cell_parse(cells->texts[row], comma ? NOTATION_COMMA : NOTATION_POINT, &value) ==
+               CELL_NUMBER;
+}
+
+/* Points and commas change places, so that marks between thousands stay right too. */
+static farout_status put_with_other_mark(struct text_writer *writer, const struct cells *cells,
+                                         size_t row, bool first, farout_error *error)
+{
+    struct text text;
+    struct budget *budget = writer->emission->job->budget;
+    FAROUT_TRY(farout_cell_utf8(cells, row, budget, &writer->room, &text, error));
+    for (char *at = writer->room.bytes; at < text.bytes + text.length; at++)
+        *at = (char)(*at == '.' ? ',' : *at == ',' ? '.' : *at);
+    put_text(writer, text, first);
+    return FAROUT_OK;
+}
+
 static bool is_empty_row(const struct emission *emission, const struct cells *cells, size_t row)
 {
     for (size_t j = 0; j < emission->width; j++) {
@@ -127,22 +153,26 @@ static void put_score(struct text_writer *writer, double score)
     put_text(writer, (struct text){digits, length}, false);
 }
 
-static farout_status put_row(struct text_writer *writer, const struct cells *cells, size_t row,
-                             double score, farout_error *error)
+static farout_status put_row(struct text_writer *writer, const struct replayed *batch, size_t row,
+                             struct picks picks, farout_error *error)
 {
     const struct emission *emission = writer->emission;
     struct sink *sink = &writer->sink;
-    if (!emission->added[0] && is_empty_row(emission, cells, row))
+    if (!emission->added[0] && is_empty_row(emission, batch->cells, row))
         sink_text(sink, "\"\""); /* or it would be read as a blank line */
     for (size_t j = 0; j < emission->width; j++) {
         sink_repeat(sink, writer->delimiter, j > 0);
-        FAROUT_TRY(put_cell(writer, &cells[emission->columns[j].index], row, j == 0, error));
+        size_t column = emission->columns[j].index;
+        if (needs_other_mark(writer, batch, column, row))
+            FAROUT_TRY(put_with_other_mark(writer, &batch->cells[column], row, j == 0, error));
+        else
+            FAROUT_TRY(put_cell(writer, &batch->cells[column], row, j == 0, error));
     }
     if (emission->added[0]) {
         sink_char(sink, writer->delimiter);
-        put_score(writer, score);
+        put_score(writer, picks.scores[row]);
         sink_char(sink, writer->delimiter);
-        sink_text(sink, isnan(score) ? "false" : "true");
+        sink_text(sink, !picks.scored[row] ? "" : isnan(picks.scores[row]) ? "false" : "true");
     }
     sink_char(sink, '\n');
     return FAROUT_OK;
@@ -155,7 +185,7 @@ static farout_status put_batch(void *context, const struct replayed *batch, faro
     FAROUT_TRY(farout_emission_pick(writer->emission, batch->rows, batch->count, &picks, error));
     for (size_t i = 0; i < batch->count; i++)
         if (picks.keep[i])
-            FAROUT_TRY(put_row(writer, batch->cells, i, picks.scores[i], error));
+            FAROUT_TRY(put_row(writer, batch, i, picks, error));
     return farout_sink_check(&writer->sink, writer->emission->target->name, error);
 }
 
@@ -190,12 +220,21 @@ static char choose_delimiter(const struct emission *emission)
     return (char)(delimiter == ',' ? ';' : delimiter);
 }
 
-/* A file of whole numbers shows no decimal mark, so any of the files may be the one that tells. */
+/* A file of whole numbers shows no decimal mark, so any of the files may be the one that tells.
+ * Files that do not share a delimiter get points. */
 static bool has_decimal_commas(const struct source *source)
 {
+    const struct part *first = NULL;
     bool any = false;
-    for (size_t i = 0; i < source->part_count; i++)
-        any |= source->parts[i].decimal_comma;
+    for (const struct part *part = source->parts; part < source->parts + source->part_count;
+         part++) {
+        if (part->rows == 0)
+            continue;
+        first = first ? first : part;
+        if (part->delimiter != first->delimiter)
+            return false;
+        any |= part->decimal_comma;
+    }
     return any;
 }
 

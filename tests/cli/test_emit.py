@@ -52,7 +52,7 @@ def records(text):
 @pytest.mark.parametrize(("what", "rows"), [("outliers", [3, 4]), ("inliers", [0, 1, 2, 5])])
 def test_text_keeps_its_spelling(farout, orders, what, rows):
     header, *body = records(ORDERS)
-    done = farout("detect", orders, *SEARCH, "--emit", what)
+    done = farout("detect", orders, *SEARCH, "--emit", what, "--missing", "drop")
     assert records(done.stdout) == [header, *(body[row] for row in rows)]
     assert done.stderr.count("dropped 1 of 6 rows") == 1
 
@@ -62,7 +62,7 @@ def test_all_adds_two_columns_and_where_removes_rows(farout, orders):
     rows = records(farout("detect", orders, "-k", 1, "-n", 2, *words).stdout)
     assert rows[0] == [*records(ORDERS)[0], "score", "outlier"]
     assert [[row[0], *row[-2:]] for row in rows[2:]] == [
-        ["3", "", "false"],
+        ["3", "", ""],
         ["4", "120", "true"],
         ["5", "74", "true"],
         ["6", "", "false"],
@@ -89,7 +89,11 @@ def test_all_adds_two_columns_and_where_removes_rows(farout, orders):
             ",score,farout_score,outlier\n0,1,,false\n1,2,,false\n2,9,7,true\n",
         ),
         ("Title\n\nn,x\n#1,1\nb,2\nc,9\nTotal,12\n", ["inliers"], 'n,x\n"#1",1\nb,2\n'),
-        ('x,y\n1,1\n"",\n2,2\n9,9\n', ["inliers", "--max-missing", 1], 'x,y\n1,1\n"",\n2,2\n'),
+        (
+            'x,y\n1,1\n"",\n2,2\n9,9\n',
+            ["inliers", "--max-missing", 1, "--missing", "drop"],
+            'x,y\n1,1\n"",\n2,2\n',
+        ),
         ("n,x\n=1+1,-1\n-A1,-2e0\nc,9\n", ["inliers"], "n,x\n'=1+1,-1\n'-A1,-2e0\n"),
         ("n,x\n=1+1,-1\n-A1,-2e0\nc,9\n", ["inliers", "--raw-text"], "n,x\n=1+1,-1\n-A1,-2e0\n"),
         ("n,x\na,1\nb,2\nGr\xfc\xdfe,9\n", ["outliers"], "n,x\nGrüße,9\n"),
@@ -122,14 +126,14 @@ def test_text_gets_the_types_that_lose_nothing(farout, orders):
         "ok": [True, False, None, True, True, True],
         "note": notes,
         "score": [None, None, None, 60.0, 37.0, None],
-        "outlier": [False, False, False, True, True, False],
+        "outlier": [False, False, None, True, True, False],
     }
     table = pq.read_table("out.parquet")
     assert table.to_pydict() == expected
     assert table.schema.types == pa.table(expected).schema.types
 
     array = np.load("out.npy")
-    kinds = ["<i8", "<U5", "<f8", "<f8", "<f8", "<U9", "<f8", "|b1"]
+    kinds = ["<i8", "<U5", "<f8", "<f8", "<f8", "<U9", "<f8", "<f8"]
     assert array.dtype.descr == list(zip(expected, kinds, strict=True))
     for name, values in expected.items():
         gap = "" if name == "note" else np.nan
@@ -194,7 +198,7 @@ def test_outliers_and_inliers_are_the_rows_of_a_parquet_file(farout):
     pq.write_table(table[:1000], "parts/0.parquet", row_group_size=300)
     pq.write_table(table[1000:], "parts/1.parquet")
     table = pq.read_table("parts")
-    search = ["detect", "parts", "--columns", "x,n", "-n", 300, "--memory", "8M"]
+    search = ["detect", "parts", "--columns", "x,n", "-n", 300, "--memory", "8M", "--missing=drop"]
     outlier = np.zeros(len(table), bool)
     outlier[[int(row[1]) for row in records(farout(*search).stdout)[1:]]] = True
     for what, mask in [("outliers", outlier), ("inliers", ~outlier)]:
@@ -203,7 +207,10 @@ def test_outliers_and_inliers_are_the_rows_of_a_parquet_file(farout):
         assert found.schema.equals(table.schema, check_metadata=True)
         assert found.to_pylist() == table.filter(mask).to_pylist()
     farout(*search, "--emit", "all", "-o", "out.parquet")
-    assert pq.read_table("out.parquet")["outlier"].to_pylist() == list(outlier)
+    unscored = [None in (row["x"], row["n"]) for row in table.to_pylist()]
+    assert pq.read_table("out.parquet")["outlier"].to_pylist() == list(
+        np.where(unscored, None, outlier)
+    )
 
     assert "cannot write column tags" in farout(*search, "--emit", "all", status=1).stderr
     done = farout(*search, "--emit", "all", "--exclude", "tags,map")
@@ -252,7 +259,7 @@ def test_astronomy_formats(farout, kind):
     columns["far"] = [-np.inf, 2.5, 1]
     more = {"path": "stars"} if kind == "hdf5" else {}
     pytest.importorskip("astropy.table").Table(columns).write("in", format=kind, **more)
-    search = ["--id", "id", "-k", 1, "-n", 1, "--emit", "inliers"]
+    search = ["--id", "id", "--exclude", "far", "-k", 1, "-n", 1, "--emit", "inliers"]
     done = farout("detect", "-", *search, input=Path("in").read_bytes(), status=None)
     if b"build farout again" in done.stderr:
         pytest.skip("its reader is not built")
@@ -266,11 +273,12 @@ def test_astronomy_formats(farout, kind):
 def test_a_store_gives_what_it_kept_in_the_order_of_the_input(farout, orders):
     words = ["--id", "id", "--columns", "x", "--scale", "zscore", "--shuffle", 3]
     farout("prepare", orders, *words, "-o", "store")
-    done = farout("detect", "store", "-k", 1, "-n", 1, "--emit", "inliers", "--where", "id != 2")
+    search = ["detect", "store", "-k", 1, "-n", 1, "--missing", "drop"]
+    done = farout(*search, "--emit", "inliers", "--where", "id != 2")
     assert done.stdout == "x,id\n0.0,9007199254740993\n40.0,5\n3.0,6\n"
     assert "the 5 of 6 rows that it kept" in done.stderr
     farout("prepare", orders, *words, "--categorical", "zip", "-o", "store")
-    assert "column zip" in farout("detect", "store", "-k", 1, "--emit", "all", status=1).stderr
+    assert "column zip" in farout(*search, "--emit", "all", status=1).stderr
 
 
 def test_outliers_and_inliers_are_the_rows_of_kdd(farout, shared_data):
@@ -353,12 +361,12 @@ def test_tomorrows_batch(farout):
     cutoff = json.loads(Path("stats.json").read_text())["cutoff"]
     search = ["--against", "old.farout", "-k", 1, "--min-score", cutoff, "--emit", "inliers"]
     new = "b,extra,a\n0,at the cutoff,11\n0,beyond it,11.5\n,a gap,3\n"
-    done = farout("detect", "-", *search, input=new)
+    done = farout("detect", "-", *search, "--max-dropped", 0.5, input=new)
     assert done.stdout == "b,extra,a\n0,at the cutoff,11\n,a gap,3\n"
     assert "no column 'b'" in farout("detect", "-", *search, input="a,c\n1,2\n", status=1).stderr
 
 
-@pytest.mark.parametrize("emit", [[], ["--emit", "inliers"]])
+@pytest.mark.parametrize("emit", [[], ["--emit", "inliers", "--missing", "drop"]])
 @pytest.mark.parametrize(("guard", "share"), [("--max-outliers", 2 / 5), ("--max-dropped", 1 / 6)])
 def test_guards(farout, orders, emit, guard, share):
     Path("out.csv").write_text("yesterday's")

@@ -25,10 +25,11 @@ static const char *const COMMANDS[] = {
     "detect [small.csv.zst] --where a>0.1 --derive d=a-b --emit all -o out/a.csv.gz",
     "detect [small.farout] --explain -n 3 -o out/a.npy",
     "detect [small.farout] --emit outliers -o out/a.tsv.zst --stats out/stats.json",
-    "detect [small.npy] small.npy --emit inliers -o out/a.npy --drop-cache",
-    "detect [small.npy] --emit inliers --id 0",
+    "detect [small.npy] small.npy --emit inliers -n 30 -o out/a.npy --drop-cache",
+    "detect [small.npy] --emit inliers -n 30 --id 0",
     "detect small.npy --against [few.npy] --radius 0.1",
     "detect [small.npy] --columns 0 --window 8 -n 2",
+    "detect [small.csv] --columns b --window 8 -n 2 --emit unscored",
     "detect [small.npy] --algorithm brute --metric cosine",
     "detect [few.npy] --algorithm orca",
     "detect [few.npy] --algorithm diskaware",
@@ -366,8 +367,8 @@ static void write_npy(const char *path, int rows, int columns)
 static void make_inputs(void)
 {
     static const char *const makers[] = {
-        "detect small.csv --emit inliers -n 1 -o small.csv.gz",
-        "detect small.csv --emit inliers -n 1 -o small.csv.zst",
+        "detect small.csv --emit inliers -n 1 --missing drop -o small.csv.gz",
+        "detect small.csv --emit inliers -n 1 --missing drop -o small.csv.zst",
         "prepare small.csv --id name --shuffle 1 -o small.farout",
     };
     CHECK(mkdir("out", 0700) == 0 && symlink(SEEDS, "seeds") == 0);

@@ -31,7 +31,7 @@ def keywords(function):
 
 def test_every_command_has_a_function_with_its_options(command):
     own = {"data", "options", "progress"}
-    elsewhere = {"help", "output", "output_format", "stats", "json", "emit"}
+    elsewhere = {"help", "output", "output_format", "stats", "json", "emit", "overwrite"}
     assert len(commands(command)) >= 9
     for name in set(commands(command)) - {"devices"}:
         text = command(name, "--help").stdout
@@ -244,9 +244,7 @@ def test_a_table_is_not_overwritten_in_another_format(frame, path):
     assert path.read_bytes() == before
 
 
-def test_nothing_is_left_out_silently(frame, tmp_path):
-    with pytest.warns(UserWarning, match="does not write the frame's index"):
-        farout.emit(frame, "inliers", tmp_path / "kept.csv")
+def test_nothing_is_left_out_silently(frame):
     with pytest.raises(TypeError, match="na takes no dict"):
         farout.detect(frame, na={"a": -999})
 
