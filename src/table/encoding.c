@@ -3,10 +3,14 @@
 #include "table/encoding.h"
 
 #include "base/numbers.h"
-#include "table/formats/utf8.h"
 #include "table/stream.h"
 
+#include <errno.h>
+#include <iconv.h>
 #include <stdlib.h>
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
 
 enum { EXCERPT_BYTES = 40 };
 
@@ -32,24 +36,31 @@ static bool is_utf8(struct text text)
     return true;
 }
 
+static bool is_open(iconv_t converter)
+{
+    return (intptr_t)converter != -1;
+}
+
 size_t farout_text_to_utf8(struct text text, char *out)
 {
-    static const uint16_t from_0x80[32] = {
-        0x20ac, 0x0081, 0x201a, 0x0192, 0x201e, 0x2026, 0x2020, 0x2021, 0x02c6, 0x2030, 0x0160,
-        0x2039, 0x0152, 0x008d, 0x017d, 0x008f, 0x0090, 0x2018, 0x2019, 0x201c, 0x201d, 0x2022,
-        0x2013, 0x2014, 0x02dc, 0x2122, 0x0161, 0x203a, 0x0153, 0x009d, 0x017e, 0x0178};
     if (is_utf8(text)) {
         if (text.length > 0)
             memcpy(out, text.bytes, text.length);
         return text.length;
     }
-    size_t length = 0;
-    for (size_t i = 0; i < text.length; i++) {
-        uint32_t code = (unsigned char)text.bytes[i];
-        length +=
-            utf8_encode(code >= 0x80 && code < 0xa0 ? from_0x80[code - 0x80] : code, out + length);
+    iconv_t converter = iconv_open("UTF-8", "WINDOWS-1252");
+    char *from = (char *)text.bytes, *to = out;
+    size_t room = UTF8_GROWTH * text.length;
+    /* Five bytes stand for no character in Windows-1252. */
+    while (is_open(converter) && iconv(converter, &from, &text.length, &to, &room) == SIZE_MAX) {
+        to = mempcpy(to, REPLACEMENT_CHARACTER, UTF8_GROWTH);
+        room -= UTF8_GROWTH;
+        from++;
+        text.length--;
     }
-    return length;
+    if (is_open(converter))
+        iconv_close(converter);
+    return (size_t)((char *)mempcpy(to, from, text.length) - out);
 }
 
 char *farout_text_copy(struct text text)
@@ -81,38 +92,26 @@ struct excerpt farout_excerpt(struct text text)
 enum { UTF16_BYTES = 8192 };
 
 struct utf16 {
-    bool big_endian;
+    iconv_t converter;
     size_t start, end; /* of what has been converted but not pulled */
     char converted[UTF16_BYTES / 2 * 3];
 };
 
-static uint32_t code_unit(const char *bytes, bool big_endian)
-{
-    return (uint32_t)(unsigned char)bytes[!big_endian] << 8 | (unsigned char)bytes[big_endian];
-}
-
 static farout_status convert_utf16(struct utf16 *state, struct stream *inner, farout_error *error)
 {
     const char *bytes;
-    size_t size, used = 0;
+    size_t size;
     FAROUT_TRY(farout_stream_peek(inner, UTF16_BYTES, &bytes, &size, error));
-    if (size == 1)
-        return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
-                           "%s is truncated: it ends within a UTF-16 character",
-                           farout_stream_name(inner));
-    /* Unless the stream ends here, leave the last unit for the pair that it may begin. */
-    size_t stop = size == UTF16_BYTES ? size - 2 : size;
-    state->start = state->end = 0;
-    for (; used + 2 <= stop; used += 2) {
-        uint32_t code = code_unit(bytes + used, state->big_endian);
-        uint32_t next = used + 4 <= size ? code_unit(bytes + used + 2, state->big_endian) : 0;
-        if (code >> 10 == 0xd800 >> 10 && next >> 10 == 0xdc00 >> 10) {
-            code = 0x10000 + ((code & 0x3ff) << 10 | (next & 0x3ff));
-            used += 2;
-        }
-        state->end += utf8_encode(code, state->converted + state->end);
-    }
-    farout_stream_skip(inner, used);
+    char *from = (char *)bytes, *to = state->converted;
+    size_t left = size, room = sizeof state->converted;
+    /* What stops the conversion midway is met again at the start of the next call. */
+    if (iconv(state->converter, &from, &left, &to, &room) == SIZE_MAX && left == size)
+        return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s %s", farout_stream_name(inner),
+                           errno == EINVAL ? "is truncated: it ends within a UTF-16 character"
+                                           : "is not valid UTF-16; save it as UTF-8");
+    farout_stream_skip(inner, size - left);
+    state->start = 0;
+    state->end = (size_t)(to - state->converted);
     return FAROUT_OK;
 }
 
@@ -128,35 +127,50 @@ static farout_status pull_utf16(void *context, struct stream *inner, void *buffe
     return FAROUT_OK;
 }
 
-/* With no mark, UTF-16 shows by the zero bytes of its first ASCII characters. */
-static bool starts_utf16(const char *head, size_t size, bool big_endian)
+static void free_utf16(void *context)
 {
-    if (size >= 2 && code_unit(head, big_endian) == 0xfeff)
-        return true;
-    for (size_t i = 0; i + 2 <= size; i += 2)
-        if (code_unit(head + i, big_endian) < '\t' || code_unit(head + i, big_endian) > 0xff)
-            return false;
-    return size >= 4;
+    struct utf16 *state = context;
+    iconv_close(state->converter);
+    free(state);
+}
+
+/* UTF-16 starts with a byte-order mark, or with two characters whose high bytes are zero. */
+static const char *utf16_name(const char *head, size_t size)
+{
+    if (size >= 2 && (memcmp(head, "\xff\xfe", 2) == 0 || memcmp(head, "\xfe\xff", 2) == 0))
+        return *head == '\xff' ? "UTF-16LE" : "UTF-16BE";
+    if (size >= 4 && !head[0] != !head[1] && !head[0] == !head[2] && !head[1] == !head[3])
+        return *head ? "UTF-16LE" : "UTF-16BE";
+    return NULL;
+}
+
+static farout_status start_utf16(struct stream *stream, const char *name, farout_error *error)
+{
+    static const struct filter filter = {pull_utf16, free_utf16};
+    struct utf16 *state = calloc(1, sizeof *state);
+    if (!state)
+        return FAROUT_FAIL_MEMORY(error);
+    state->converter = iconv_open("UTF-8", name);
+    if (is_open(state->converter))
+        return farout_stream_filter(stream, &filter, state, error);
+    int cause = errno;
+    free(state);
+    return FAROUT_FAIL_IO(error, cause, "cannot convert %s from UTF-16",
+                          farout_stream_name(stream));
 }
 
 farout_status farout_stream_decode_text(struct stream *stream, farout_error *error)
 {
-    static const struct filter filter = {pull_utf16, free};
     const char *head;
-    size_t size;
-    FAROUT_TRY(farout_stream_peek(stream, 16, &head, &size, error));
-    bool big_endian = starts_utf16(head, size, true);
-    if (big_endian || starts_utf16(head, size, false)) {
-        struct utf16 *state = calloc(1, sizeof *state);
-        if (!state)
-            return FAROUT_FAIL_MEMORY(error);
-        state->big_endian = big_endian;
-        FAROUT_TRY(farout_stream_filter(stream, &filter, state, error));
-    }
+    size_t size, mark = strlen(BYTE_ORDER_MARK);
+    FAROUT_TRY(farout_stream_peek(stream, 4, &head, &size, error));
+    const char *name = utf16_name(head, size);
+    if (name)
+        FAROUT_TRY(start_utf16(stream, name, error));
     for (;;) { /* a file saved by two tools in turn can have two marks */
-        FAROUT_TRY(farout_stream_peek(stream, 3, &head, &size, error));
-        if (size < 3 || memcmp(head, "\xef\xbb\xbf", 3) != 0)
+        FAROUT_TRY(farout_stream_peek(stream, mark, &head, &size, error));
+        if (size < mark || memcmp(head, BYTE_ORDER_MARK, mark) != 0)
             return FAROUT_OK;
-        farout_stream_skip(stream, 3);
+        farout_stream_skip(stream, mark);
     }
 }
