@@ -11,10 +11,16 @@
 
 #define INPUT_BYTES (32 * KIB)
 
+/* zstd's own limit on a window, 128 MiB, with room for its other buffers. Only `zstd --long` goes
+ * beyond it, and such a window comes out of the budget. */
+#define USUAL_ZSTD_BYTES (129 * MIB)
+
 struct decompressor {
     z_stream gzip;
     ZSTD_DStream *zstd; /* NULL for gzip */
     bool inside;        /* part of the way through a member */
+    struct budget *budget;
+    size_t produced, charged;
 };
 
 /* One call of a library: `in` and `out` arrive as the room, and leave as what was used. */
@@ -58,6 +64,24 @@ static const char *step_zstd(struct decompressor *state, struct step *step)
     return ZSTD_isError(result) ? ZSTD_getErrorName(result) : NULL;
 }
 
+/* A window takes memory only as far as it has been filled, and may have half of the budget. */
+static farout_status charge_window(struct decompressor *state, const char *name,
+                                   farout_error *error)
+{
+    size_t window = ZSTD_sizeof_DStream(state->zstd), filled = min_size(window, state->produced);
+    if (window <= USUAL_ZSTD_BYTES || filled <= state->charged)
+        return FAROUT_OK;
+    if (filled > farout_budget_limit(state->budget) / 2 ||
+        farout_budget_charge(state->budget, filled - state->charged, error) != FAROUT_OK)
+        return FAROUT_FAIL(error, FAROUT_ERROR_MEMORY,
+                           "%s was compressed with a window of %zu MiB (zstd --long), which does "
+                           "not fit in half of the memory budget; raise --memory, or pipe it in: "
+                           "zstd -dc --long=31 FILE | farout COMMAND -",
+                           name, window / MIB);
+    state->charged = filled;
+    return FAROUT_OK;
+}
+
 static farout_status pull(void *context, struct stream *inner, void *buffer, size_t size,
                           size_t *got, farout_error *error)
 {
@@ -79,7 +103,8 @@ static farout_status pull(void *context, struct stream *inner, void *buffer, siz
         farout_stream_skip(inner, step.in);
         *got = step.out;
     }
-    return FAROUT_OK;
+    state->produced += *got;
+    return state->zstd ? charge_window(state, name, error) : FAROUT_OK;
 }
 
 static void free_decompressor(void *context)
@@ -89,6 +114,7 @@ static void free_decompressor(void *context)
         ZSTD_freeDStream(state->zstd);
     else
         inflateEnd(&state->gzip);
+    farout_budget_refund(state->budget, state->charged);
     free(state);
 }
 
@@ -116,5 +142,9 @@ farout_status farout_stream_decompress(struct stream *stream, farout_error *erro
         free(state);
         return FAROUT_FAIL_MEMORY(error);
     }
+    state->budget = farout_stream_budget(stream);
+    if (state->zstd)
+        ZSTD_DCtx_setParameter(state->zstd, ZSTD_d_windowLogMax,
+                               ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound);
     return farout_stream_filter(stream, &filter, state, error);
 }

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/numbers.h"
+#include "table/scratch.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -32,6 +33,7 @@ struct stream {
     struct stream *inner; /* what `filter` reads */
     bool standard_input, ended;
     int64_t size, pulled;
+    struct scratch *recording; /* of `file`, or in its place if that is not open */
 
     char *ahead; /* [start, end) has been pulled but not consumed */
     size_t start, end, capacity;
@@ -78,12 +80,13 @@ farout_status farout_stream_open(const char *path, struct job *job, struct strea
     return farout_stream_open_as(path, farout_input_name(path), job, stream, error);
 }
 
-farout_status farout_stream_open_as(const char *path, const char *name, struct job *job,
-                                    struct stream **stream, farout_error *error)
+static farout_status open_stream(const char *path, const char *name, struct scratch *recording,
+                                 struct job *job, struct stream **stream, farout_error *error)
 {
     FAROUT_TRY(new_stream(name, job, stream, error));
     (*stream)->path = path;
-    farout_status status = open_file(*stream, error);
+    (*stream)->recording = recording;
+    farout_status status = recording && recording->size > 0 ? FAROUT_OK : open_file(*stream, error);
     if (status == FAROUT_OK)
         status = farout_stream_decompress(*stream, error);
     if (status != FAROUT_OK) {
@@ -91,6 +94,26 @@ farout_status farout_stream_open_as(const char *path, const char *name, struct j
         *stream = NULL;
     }
     return status;
+}
+
+farout_status farout_stream_open_as(const char *path, const char *name, struct job *job,
+                                    struct stream **stream, farout_error *error)
+{
+    return open_stream(path, name, NULL, job, stream, error);
+}
+
+farout_status farout_stream_open_recorded(const char *path, struct scratch *recording,
+                                          struct job *job, struct stream **stream,
+                                          farout_error *error)
+{
+    return open_stream(path, farout_input_name(path), recording, job, stream, error);
+}
+
+void farout_stream_stop_recording(struct stream *stream)
+{
+    while (stream->inner)
+        stream = stream->inner;
+    stream->recording = NULL;
 }
 
 farout_status farout_stream_wrap(pull_fn *pull, void *context, const char *name, struct job *job,
@@ -140,6 +163,11 @@ const char *farout_stream_name(const struct stream *stream)
     return stream->name;
 }
 
+struct budget *farout_stream_budget(const struct stream *stream)
+{
+    return stream->job->budget;
+}
+
 static farout_status pull_file(struct stream *stream, void *buffer, size_t size, size_t *got,
                                farout_error *error)
 {
@@ -159,6 +187,17 @@ static farout_status pull_file(struct stream *stream, void *buffer, size_t size,
     }
 }
 
+static farout_status pull_recorded(struct stream *stream, void *buffer, size_t size, size_t *got,
+                                   farout_error *error)
+{
+    if (stream->file >= 0) {
+        FAROUT_TRY(pull_file(stream, buffer, size, got, error));
+        return farout_scratch_append(stream->recording, buffer, *got, error);
+    }
+    *got = min_size(size, (size_t)(stream->recording->size - stream->pulled));
+    return farout_scratch_read(stream->recording, stream->pulled, buffer, *got, error);
+}
+
 /* Adds to `*filled` until it reaches `size` or the stream ends. */
 static farout_status fill(struct stream *stream, char *buffer, size_t size, size_t *filled,
                           farout_error *error)
@@ -172,6 +211,8 @@ static farout_status fill(struct stream *stream, char *buffer, size_t size, size
                 stream->filter->pull(stream->state, stream->inner, next, wanted, &got, error));
         else if (stream->pull)
             FAROUT_TRY(stream->pull(stream->state, next, wanted, &got, error));
+        else if (stream->recording)
+            FAROUT_TRY(pull_recorded(stream, next, wanted, &got, error));
         else
             FAROUT_TRY(pull_file(stream, next, wanted, &got, error));
         stream->ended = got == 0;

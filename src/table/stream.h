@@ -4,6 +4,7 @@
 
 #include "base/job.h"
 
+struct scratch;
 struct stream;
 
 /* "-" is standard input. Compression is recognised from the content. `path` must outlive it. */
@@ -13,6 +14,14 @@ farout_status farout_stream_open(const char *path, struct job *job, struct strea
 /* The same for a file that messages call by another name, which must outlive it too. */
 farout_status farout_stream_open_as(const char *path, const char *name, struct job *job,
                                     struct stream **stream, farout_error *error);
+
+/* The same for a pipe that may have to be read again. If `recording` is empty, the pipe's bytes are
+ * added to it as they come; otherwise they are taken from it. */
+farout_status farout_stream_open_recorded(const char *path, struct scratch *recording,
+                                          struct job *job, struct stream **stream,
+                                          farout_error *error);
+/* Adds nothing more to the recording, if there is one. */
+void farout_stream_stop_recording(struct stream *stream);
 
 /* What messages call the input at `path`. */
 const char *farout_input_name(const char *path);
@@ -34,6 +43,8 @@ void farout_stream_close(struct stream *stream);
 
 /* For messages. */
 const char *farout_stream_name(const struct stream *stream);
+
+struct budget *farout_stream_budget(const struct stream *stream);
 
 /* Fills `buffer`; `*got` falls short of `size` only at the end. Checks for cancellation. */
 farout_status farout_stream_read(struct stream *stream, void *buffer, size_t size, size_t *got,
