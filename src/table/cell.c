@@ -1,12 +1,18 @@
 /* Reads a cell of text as people and their tools write numbers and gaps. */
 #include "base/numbers.h"
-#include "table/number.h"
+#include "table/amount.h"
+#include "table/number_scan.h"
 #include "table/reader.h"
 
 #include <math.h>
 
 #define NO_BREAK_SPACE "\xc2\xa0"
 #define MINUS_SIGN "\xe2\x88\x92"
+
+#define EN_DASH "\xe2\x80\x93"
+#define EM_DASH "\xe2\x80\x94"
+
+#define MARK_INITIALS "nNiI?\\#<-+"
 
 enum { LONGEST_MARK = 9, LONGEST_DRESSED_NUMBER = 64, LONGEST_WHOLE = 38 };
 
@@ -15,9 +21,9 @@ static bool is_space(char c)
     return c == ' ' || c == '\t' || c == '\r' || c == '\n';
 }
 
-static bool is_digit(char c)
+static bool is_letter(char c)
 {
-    return c >= '0' && c <= '9';
+    return (c | 0x20) >= 'a' && (c | 0x20) <= 'z';
 }
 
 /* The length of `prefix` if [at, end) starts with it, and otherwise 0. */
@@ -50,7 +56,7 @@ static bool is_missing_mark(struct text cell)
 {
     static const char *const marks[] = {"na",  "nan",  "n/a",  "null", "none", "?",
                                         "\\n", "#n/a", "<na>", "--",   "inf",  "infinity"};
-    if (cell.length > LONGEST_MARK)
+    if (cell.length > LONGEST_MARK || !strchr(MARK_INITIALS, *cell.bytes))
         return false;
     struct text signless = {cell.bytes + 1, cell.length - 1};
     if ((*cell.bytes == '-' || *cell.bytes == '+') &&
@@ -61,6 +67,29 @@ static bool is_missing_mark(struct text cell)
         if (farout_text_is(cell, marks[i]))
             return true;
     return false;
+}
+
+static bool is_formula_error(struct text cell)
+{
+    static const char *const errors[] = {"#div/0!", "#value!", "#ref!",
+                                         "#num!",   "#name?",  "#null!"};
+    for (size_t i = 0; cell.length > 0 && *cell.bytes == '#' && i < COUNT_OF(errors); i++)
+        if (farout_text_is(cell, errors[i]))
+            return true;
+    return false;
+}
+
+/* Printed tables fill a gap with dashes, SAS and Stata with a point, and spreadsheets with the
+ * error of a formula. */
+static bool is_placeholder(struct text cell)
+{
+    size_t dashes = 0;
+    while (dashes < cell.length && cell.bytes[dashes] == '-')
+        dashes++;
+    return dashes == cell.length || is_formula_error(cell) ||
+           (cell.length == 1 && *cell.bytes == '.') ||
+           (*cell.bytes == *EN_DASH &&
+            (farout_text_is(cell, EN_DASH) || farout_text_is(cell, EM_DASH)));
 }
 
 /* The length of the thousands mark at `at`, or 0. */
@@ -89,7 +118,7 @@ static bool parse_dressed(struct text cell, enum notation notation, char mark, d
     const char *at = cell.bytes, *end = at + cell.length;
     char plain[LONGEST_DRESSED_NUMBER];
     size_t length = 0;
-    if (match(at, end, MINUS_SIGN)) {
+    if (match(at, end, MINUS_SIGN) || match(at, end, EN_DASH)) {
         plain[length++] = '-';
         at += strlen(MINUS_SIGN);
     } else if (*at == '-' || *at == '+') {
@@ -99,13 +128,15 @@ static bool parse_dressed(struct text cell, enum notation notation, char mark, d
         return false;
 
     bool may_group = *at != '0';
-    for (size_t groups = 0;; groups++) {
+    for (size_t groups = 0, before = 0;; groups++) {
         size_t digits = 0;
         for (; at < end && is_digit(*at); digits++)
             plain[length++] = *at++;
-        if (groups > 0 && digits != 3)
-            return false;
         size_t skip = at < end ? thousands_mark(at, end, notation) : 0;
+        bool lakhs = digits == 2 && before <= 2 && skip && *at == ','; /* India's 12,34,567 */
+        if (groups > 0 && digits != 3 && !lakhs)
+            return false;
+        before = digits;
         if (!skip)
             break;
         if (!may_group || digits > 3)
@@ -117,6 +148,31 @@ static bool parse_dressed(struct text cell, enum notation notation, char mark, d
     return farout_number_scan_marked(plain, plain + length, mark, value) == plain + length;
 }
 
+static bool parse_number(struct text cell, enum notation notation, double *value)
+{
+    const char *end = cell.bytes + cell.length;
+    char mark = notation == NOTATION_COMMA ? ',' : '.';
+    return farout_number_scan_marked(cell.bytes, end, mark, value) == end ||
+           parse_dressed(cell, notation, mark, value);
+}
+
+static bool parse_amount(struct text cell, enum notation notation, double *value)
+{
+    bool negative;
+    if (notation == NOTATION_PLAIN || !farout_amount_strip(&cell, &negative) ||
+        !parse_number(cell, notation, value))
+        return false;
+    *value = negative ? -*value : *value;
+    return true;
+}
+
+/* Tells most words from numbers at once: a currency of three letters is followed by a space. */
+static bool is_plain_word(struct text cell)
+{
+    return cell.length > 2 && is_letter(cell.bytes[0]) && is_letter(cell.bytes[1]) &&
+           is_letter(cell.bytes[2]) && (cell.length == 3 || cell.bytes[3] != ' ');
+}
+
 enum cell_kind farout_cell_parse(struct text cell, enum notation notation, double *value)
 {
     cell = farout_text_trim(cell);
@@ -124,11 +180,9 @@ enum cell_kind farout_cell_parse(struct text cell, enum notation notation, doubl
     if (cell.length == 0)
         return CELL_MISSING;
 
-    const char *end = cell.bytes + cell.length;
-    char mark = notation == NOTATION_COMMA ? ',' : '.';
     double number;
-    if (farout_number_scan_marked(cell.bytes, end, mark, &number) == end ||
-        parse_dressed(cell, notation, mark, &number)) {
+    if (!is_plain_word(cell) &&
+        (parse_number(cell, notation, &number) || parse_amount(cell, notation, &number))) {
         if (isinf(number))
             return CELL_MISSING;
         *value = number;
@@ -138,7 +192,7 @@ enum cell_kind farout_cell_parse(struct text cell, enum notation notation, doubl
         *value = cell.length == strlen("true");
         return CELL_NUMBER;
     }
-    if (is_missing_mark(cell))
+    if (is_missing_mark(cell) || (notation != NOTATION_PLAIN && is_placeholder(cell)))
         return CELL_MISSING;
     *value = WORD_VALUE;
     return CELL_WORD;
@@ -169,17 +223,11 @@ bool farout_whole_parse(struct text text, __int128_t *value)
     return true;
 }
 
-bool farout_cell_may_be_negative(struct text word)
+bool farout_category_is_missing(struct text cell)
 {
-    word = farout_text_trim(word);
-    if (word.length < 2)
-        return false;
-    bool bracketed = word.bytes[0] == '(' && word.bytes[word.length - 1] == ')';
-    struct text inner = {word.bytes + bracketed, word.length - 1 - bracketed};
-    double value;
-    return (bracketed || word.bytes[word.length - 1] == '-') &&
-           (farout_cell_parse(inner, NOTATION_POINT, &value) == CELL_NUMBER ||
-            farout_cell_parse(inner, NOTATION_COMMA, &value) == CELL_NUMBER);
+    cell = farout_text_trim(cell);
+    return cell.length == 0 ||
+           (is_missing_mark(cell) && !farout_text_is(cell, "na") && !farout_text_is(cell, "none"));
 }
 
 bool farout_cells_have_word(const struct cells *cells, size_t row)

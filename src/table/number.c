@@ -1,6 +1,6 @@
 /* Decimal to binary conversion. Up to 19 digits times 10^±27, which is nearly every number in real
  * files, is done in exact integer arithmetic and rounded once. The rest goes to strtod. */
-#include "table/number.h"
+#include "table/number_scan.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,11 +8,10 @@
 enum {
     INTEGER_DIGITS = 19,  /* these always fit in 64 bits */
     LARGEST_POWER = 27,   /* 5^27 < 2^63 */
-    EXACT_POWER = 22,     /* 10^22 is the last power of ten that float64 holds */
     DECIDING_DIGITS = 770 /* a point halfway between two float64 values has no more digits */
 };
 
-static const double powers_of_ten[EXACT_POWER + 1] = {
+const double farout_powers_of_ten[EXACT_POWER + 1] = {
     1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
     1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
 
@@ -44,11 +43,6 @@ static const uint64_t powers_of_five[LARGEST_POWER + 1] = {1U,
                                                            298023223876953125U,
                                                            1490116119384765625U,
                                                            7450580596923828125U};
-
-static bool is_digit(char c)
-{
-    return (unsigned char)(c - '0') < 10;
-}
 
 static double power_of_two(int exponent)
 {
@@ -93,30 +87,6 @@ static __attribute__((noinline)) double round_slowly(const char *text, const cha
     return length ? strtod(plain, NULL) : 0;
 }
 
-/* Appends digits to `*number`, which wraps around if there are too many. They are taken up to eight
- * at a time, because a branch on each would be mispredicted once for nearly every number. */
-static inline const char *scan_digits(const char *at, const char *end, uint64_t *number)
-{
-    static const uint32_t shifts[] = {1,      10,      100,      1000,     10000,
-                                      100000, 1000000, 10000000, 100000000};
-    for (uint64_t word; !HOST_IS_BIG_ENDIAN && end - at >= 8;) {
-        memcpy(&word, at, sizeof word);
-        word ^= 0x3030303030303030U;
-        uint64_t others = ((word + 0x7676767676767676U) | word) & 0x8080808080808080U;
-        unsigned count = others ? (unsigned)__builtin_ctzll(others) / 8 : 8;
-        word = word << (32 - 4 * count) << (32 - 4 * count); /* in two steps, to allow 64 */
-        word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ffU;
-        word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffffU;
-        *number = *number * shifts[count] + ((word * 10000 + (word >> 32)) & 0xffffffffU);
-        at += count;
-        if (others)
-            return at;
-    }
-    for (; at < end && is_digit(*at); at++)
-        *number = *number * 10 + (uint64_t)(*at - '0');
-    return at;
-}
-
 /* `mark` points at an E. Without digits after it, it is not part of the number. */
 static const char *scan_exponent(const char *mark, const char *end, int64_t *power)
 {
@@ -133,46 +103,34 @@ static const char *scan_exponent(const char *mark, const char *end, int64_t *pow
     return at;
 }
 
-static int64_t leading_zeros(const char *text, const char *end, char mark)
+static int64_t leading_zeros(const char *text, const char *end)
 {
     int64_t zeros = 0;
-    for (; text < end && (*text == '0' || *text == mark); text++)
+    for (; text < end && (*text == '0' || !is_digit(*text)); text++)
         zeros += *text == '0';
     return zeros;
 }
 
+struct scanned farout_number_finish(const char *text, const char *digits_end, const char *end,
+                                    uint64_t digits, int64_t count, int64_t power)
+{
+    struct scanned number = {0, digits_end};
+    if (digits_end < end && (*digits_end | 0x20) == 'e')
+        number.end = scan_exponent(digits_end, end, &power);
+    if (count > INTEGER_DIGITS)
+        count -= leading_zeros(text, digits_end);
+    if (count > INTEGER_DIGITS || power < -LARGEST_POWER || power > LARGEST_POWER)
+        number.magnitude = round_slowly(text, digits_end, power);
+    else if (digits >> 53 == 0 && power <= 0 && power >= -EXACT_POWER)
+        number.magnitude = (double)(int64_t)digits / farout_powers_of_ten[-power];
+    else if (digits > 0)
+        number.magnitude = round_exactly(digits, (int)power);
+    return number;
+}
+
 const char *farout_number_scan_marked(const char *text, const char *end, char mark, double *value)
 {
-    if (text == end)
-        return NULL;
-    uint64_t negative = *text == '-', digits = 0;
-    text += negative | (*text == '+');
-
-    const char *at = scan_digits(text, end, &digits);
-    int64_t count = at - text, power = 0;
-    if (at < end && *at == mark) {
-        const char *fraction = at + 1;
-        at = scan_digits(fraction, end, &digits);
-        power = fraction - at;
-        count -= power;
-    }
-    if (count == 0)
-        return NULL;
-    const char *digits_end = at;
-    if (at < end && (*at | 0x20) == 'e')
-        at = scan_exponent(at, end, &power);
-
-    double magnitude;
-    if (count > INTEGER_DIGITS)
-        count -= leading_zeros(text, digits_end, mark);
-    if (count > INTEGER_DIGITS || power < -LARGEST_POWER || power > LARGEST_POWER)
-        magnitude = round_slowly(text, digits_end, power);
-    else if (digits >> 53 == 0 && power <= 0 && power >= -EXACT_POWER)
-        magnitude = (double)(int64_t)digits / powers_of_ten[-power];
-    else
-        magnitude = digits ? round_exactly(digits, (int)power) : 0;
-    *value = double_from_bits(double_bits(magnitude) | negative << 63);
-    return at;
+    return text == end ? NULL : scan_number(text, end, mark, value);
 }
 
 const char *farout_number_scan(const char *text, const char *end, double *value)

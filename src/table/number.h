@@ -10,7 +10,8 @@ const char *farout_number_scan(const char *text, const char *end, double *value)
 /* The same with `mark` in place of the decimal point. */
 const char *farout_number_scan_marked(const char *text, const char *end, char mark, double *value);
 
-/* How a file writes its numbers. */
+/* How a table writes its numbers. The last two are those of delimited text, which people write:
+ * they also take amounts such as $5, 5% and (5), and dashes, a lone point or #DIV/0! for a gap. */
 enum notation {
     NOTATION_PLAIN, /* 1234.5 or 1 234.5; a comma makes a word */
     NOTATION_POINT, /* also 1,234.5 */
@@ -39,8 +40,9 @@ double farout_cell_infinity(struct text cell);
 /* Reads a text that is nothing but an optional sign and up to 38 digits. */
 bool farout_whole_parse(struct text text, __int128_t *value);
 
-/* Whether a word is (1.5) or 1.5-, which in accounts, but only there, mean -1.5. */
-bool farout_cell_may_be_negative(struct text word);
+/* Whether a cell of a categorical column is a gap. NA and None are not: they name categories too.
+ */
+bool farout_category_is_missing(struct text cell);
 
 /* Whether `text` equals the lower-case ASCII `word` in any letter case. */
 bool farout_text_is(struct text text, const char *word);

@@ -106,10 +106,10 @@ struct reader {
     size_t column_count;
     int64_t rows;                       /* -1 when unknown; a matrix in a file must know */
     const struct matrix_layout *matrix; /* NULL for a reader that gives batches */
-    bool spare_column; /* the last column may be no more than a trailing separator */
-    bool guessed;      /* the types come from a sample, not from a declaration */
-    char delimiter;    /* of delimited text; otherwise 0 */
-    bool decimal_comma;
+    bool spare_column;  /* the last column may be no more than a trailing separator */
+    bool guessed;       /* the types come from a sample, not from a declaration */
+    char delimiter;     /* of delimited text; otherwise 0 */
+    bool decimal_comma; /* as guessed from its first lines; may be changed before `start` */
 };
 
 /* Readers are opened one at a time, and may take a quarter of the job's budget. */

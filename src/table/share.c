@@ -80,16 +80,12 @@ static farout_status adopt_first_word(struct cluster *cluster, struct source_col
 {
     size_t finder = column->first_word ? cluster->rank : cluster->ranks;
     FAROUT_TRY(farout_cluster_size(cluster, REDUCE_MIN, &finder, error));
-    struct {
-        farout_error place;
-        bool accounting;
-    } word = {.accounting = column->accounting};
+    farout_error place = {0};
     if (finder == cluster->rank)
-        farout_describe(&word.place, 0, "%s", column->first_word);
-    FAROUT_TRY(farout_cluster_broadcast(cluster, finder, &word, sizeof word, error));
+        farout_describe(&place, 0, "%s", column->first_word);
+    FAROUT_TRY(farout_cluster_broadcast(cluster, finder, &place, sizeof place, error));
     free(column->first_word);
-    column->first_word = strdup(word.place.message);
-    column->accounting = word.accounting;
+    column->first_word = strdup(place.message);
     return column->first_word ? FAROUT_OK : FAROUT_FAIL_MEMORY(error);
 }
 

@@ -195,7 +195,6 @@ static farout_status note_word(const struct spool *spool, struct source_column *
     if (length < 0)
         return FAROUT_FAIL_MEMORY(error);
     column->first_word = place;
-    column->accounting = farout_cell_may_be_negative(cells->first_word);
     return FAROUT_OK;
 }
 

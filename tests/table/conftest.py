@@ -28,13 +28,14 @@ class Store:
         header = struct.unpack_from("<8sIIqqqqdIIIIII", data)
         magic, version, _, count, input_rows, described, id_bytes, _, width, ids, size = header[:11]
         assert magic == b"\x89FAROUT\n"
-        names, scales, at = [], [], 80
+        names, scales, meanings, at = [], [], [], 80
         for _ in range(width + ids):
-            *scale, _, length = struct.unpack_from("<dddII", data, at)
+            *scale, _, meaning, length = struct.unpack_from("<dddHHI", data, at)
             names.append(data[at + 32 : at + 31 + length].decode())
             scales.append(scale)
+            meanings.append(meaning)
             at += 32 + length
-        assert version == (1 if at == 80 + described else 2)
+        assert version == (3 if any(meanings) else 1 if at == 80 + described else 2)
         at = 80 + described
         record = np.dtype([("row", "<i8"), ("values", f"<f{size}", (width,)), ("crc", "<u4")])
         records = np.frombuffer(data, record, count, at)

@@ -1,4 +1,5 @@
-/* The number parser against strtod, and the checksum against its published check value. */
+/* The number parser against strtod, the gaps among categories, and the checksum against its
+ * published check value. */
 #include "base/numbers.h"
 #include "check.h"
 #include "table/checksum.h"
@@ -55,6 +56,16 @@ static void check_checksum(void)
     }
 }
 
+static void check_categories(void)
+{
+    static const char *const categories[] = {"NA", "Na", " None", "-", "."};
+    static const char *const gaps[] = {"", " ", "N/A", "NaN", "null", "?"};
+    for (size_t i = 0; i < COUNT_OF(categories); i++)
+        CHECK(!farout_category_is_missing(text_of(categories[i])));
+    for (size_t i = 0; i < COUNT_OF(gaps); i++)
+        CHECK(farout_category_is_missing(text_of(gaps[i])));
+}
+
 int main(void)
 {
     static const char *const edges[] = {"0",
@@ -71,6 +82,7 @@ int main(void)
         check_text(edges[i]);
     check_random_digits();
     check_ties();
+    check_categories();
     check_checksum();
     return 0;
 }

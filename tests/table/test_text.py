@@ -139,12 +139,6 @@ def test_every_row_may_start_like_a_comment(read, write, count):
     assert store.ids[1] == ["#1"]
 
 
-def test_what_is_not_a_row_is_reported(read, write):
-    notices = read(write("Title\na,b\nkg,m\n1,2\n,\n3,4\nTotal,6\n")).notices
-    for part in ["line 1 as a title", "line 3 as part of", "such as line 5", "line 7 as a row of"]:
-        assert part in notices
-
-
 def test_numbers_are_correctly_rounded(read, write):
     random = np.random.default_rng(1)
     values = random.normal(size=3000) * 10.0 ** random.integers(-300, 300, 3000)
@@ -217,7 +211,6 @@ def test_a_column_of_codes_and_numbers_is_text(read, refuse, write):
         ("1,2\n3,4,5\n6,7,8\n", "line 1 has 2 fields"),
         ("oops,2,3\n4,5,6\n7,8,9\n", "line 1, column 0: 'oops'"),
         ("a,b\nx,oops\ny,2\nz,3\n", "line 2, column b: 'oops'"),
-        ("a,b\n" + "1,(2.5)\n2,3\n" * 30, "may or may not be negative"),
         ("a,b\nx,y\n", "no numeric column"),
         ("a,b\n", "no rows"),
         ("", "empty"),
@@ -289,6 +282,36 @@ def test_limits(refuse, write):
     assert "line 11 exceeds the limit of 64 MiB" in refuse(write(zstd(long_line)))
 
 
+def long_window(data):
+    """A zstd frame of stored blocks that declares a window of 2 GiB, as zstd --long=31 does."""
+    blocks = [data[at : at + 65536] for at in range(0, len(data), 65536)]
+    body = b"".join((len(block) << 3).to_bytes(3, "little") + block for block in blocks)
+    return b"\x28\xb5\x2f\xfd\x00" + bytes([(31 - 10) << 3]) + body + b"\x01\x00\x00"
+
+
+def test_a_long_zstd_window_counts_as_far_as_it_is_filled(read, refuse, write):
+    assert read(write(long_window(CLEAN.encode())), "--memory", "4M").values.tolist() == VALUES
+    path = write(long_window(b"1,2\n" * 1_000_000))
+    assert len(read(path, "--memory", "64M").rows) == 1_000_000
+    assert "window of 2048 MiB (zstd --long)" in refuse(path, "--memory", "4M")
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le", "utf-16-be"])
+def test_ids_and_names_come_out_as_utf8(read, write, encoding):
+    ids = ["Zoë “Z”", "€uro", "Šárka"] + ([] if encoding == "cp1252" else ["𝄞" * 5000])
+    mark = "" if encoding == "cp1252" else "\ufeff"
+    text = mark + "id,größe\n" + "".join(f"{name},{index}\n" for index, name in enumerate(ids))
+    store = read(write(text.encode(encoding)), "--id", "id")
+    assert (store.names, store.ids) == (["größe"], [[name] for name in ids])
+
+
+def test_bytes_that_are_no_character(read, refuse, write):
+    assert read(write(b"id,a\nx\x81\xe9,1\ny,2\n"), "--id", 0).ids[0] == ["x\ufffdé"]
+    assert "ends within a UTF-16 character" in refuse(write(CLEAN.encode("utf-16")[:-1]))
+    lone_surrogate = CLEAN.replace("ë", "\udc00").encode("utf-16", "surrogatepass")
+    assert "not valid UTF-16" in refuse(write(lone_surrogate))
+
+
 @pytest.mark.parametrize(
     ("name", "options"),
     [
@@ -304,6 +327,7 @@ def test_limits(refuse, write):
 def test_real_files_read_as_pandas_reads_them(read, shared_data, name, options):
     frame = pd.read_csv(shared_data / name, header=None, **options)
     frame = frame.select_dtypes("number").dropna(axis=1, how="all").dropna()
-    store = read(shared_data / name)
+    with_its_id = ["--columns", "0-"] if "LINEAR" in name else []
+    store = read(shared_data / name, "--scale", "none", *with_its_id)
     assert np.allclose(store.values, frame.astype(float), rtol=1e-15, atol=0)
     assert list(store.rows) == list(frame.index)

@@ -1,219 +1,316 @@
-/* Parses the records of a chunk. A plain number is converted where it stands; anything else is
- * first cut out as a field. */
+/* Sorts the lines of a chunk into rows, gaps, comments and blank lines, and lays out the cells. */
 #include "table/text/chunk.h"
 
 #include "base/numbers.h"
 #include "table/encoding.h"
+#include "table/text/shape.h"
 
 #include <inttypes.h>
+#include <math.h>
 
-struct parser {
-    const struct parsing *parsing;
-    struct chunk *chunk;
-    const char *end;
-    size_t row, capacity;
-    farout_error *error;
+enum { LONGEST_LABEL = 24 };
 
-    /* The last place whose line was asked for, so that each line feed is counted once. */
-    const char *counted;
-    int64_t line;
+struct walk {
+    struct parser parser;
+    const char *at;
+    uint32_t *starts;
+    const uint32_t *totals, *totals_end; /* those that have not been passed */
+    struct line_tally empty;             /* the empty lines since the last row */
 };
 
-static int64_t line_at(struct parser *parser, const char *at)
+/* ---- Lines that are not rows ---- */
+
+/* Whether a row is the last before a blank line, a comment or the end of the file. It goes by the
+ * start of the next line alone, which is at hand wherever the chunk ends. */
+static bool ends_block(const struct parser *parser, const char *next)
 {
-    if (at >= parser->counted)
-        parser->line += (int64_t)farout_count_lines(parser->counted, at);
+    char delimiter = parser->parsing->dialect.delimiter;
+    const char *held = parser->chunk->text.bytes + parser->chunk->held;
+    const char *end = next + min_size((size_t)(held - next), LOOKAHEAD_BYTES - 1), *at = next;
+    while (at < end && is_blank(*at, delimiter))
+        at++;
+    if (at == end)
+        return end == held;
+    if (*at == '#')
+        return !starts_like_a_label(at);
+    while (at < end && *at != '\n' && (*at == delimiter || is_blank(*at, delimiter)))
+        at++;
+    return at == end || *at == '\n' || *at == END_OF_FILE_MARK;
+}
+
+static void mark_block_end(const struct walk *walk)
+{
+    size_t rows = walk->parser.chunk->rows;
+    if (rows > 0 && ends_block(&walk->parser, walk->at))
+        walk->starts[rows - 1] |= ENDS_BLOCK;
+}
+
+static void skip_line(struct walk *walk, struct line_tally *tally)
+{
+    tally_line(tally, farout_parser_line(&walk->parser, walk->at));
+    walk->at = farout_line_end(walk->at, walk->parser.end);
+}
+
+static void add_gap(struct walk *walk)
+{
+    const struct parsing *parsing = walk->parser.parsing;
+    struct chunk *chunk = walk->parser.chunk;
+    for (size_t i = 0; i < parsing->number_count; i++)
+        ((double *)chunk->numbers.bytes)[chunk->rows * parsing->number_count + i] = NAN;
+    for (size_t i = 0; i < parsing->text_count; i++)
+        ((struct text *)chunk->texts.bytes)[i * chunk->capacity + chunk->rows] = text_of("");
+    walk->starts[chunk->rows++] = GAP_ROW;
+}
+
+/* In a series, the empty lines before a row are gaps, unless it is the file's first. */
+static void settle_empty_lines(struct walk *walk, bool row_follows)
+{
+    struct chunk *chunk = walk->parser.chunk;
+    if (row_follows && walk->parser.parsing->series && (chunk->number > 0 || chunk->rows > 0))
+        for (int64_t i = 0; i < walk->empty.count; i++)
+            add_gap(walk);
     else
-        parser->line -= (int64_t)farout_count_lines(at, parser->counted);
-    parser->counted = at;
-    return parser->line;
+        tally_add(&chunk->skipped[SKIP_BLANK], walk->empty);
+    walk->empty.count = 0;
 }
 
-static farout_status refuse_width(struct parser *parser, const char *record, size_t fields)
+/* ---- Rows ---- */
+
+/* Totals often leave out the columns that have no sum, and then only their label tells. */
+static bool is_ragged_totals(const struct parser *parser, const char *record)
 {
-    const struct parsing *parsing = parser->parsing;
-    struct text line = {record, (size_t)(farout_line_end(record, parser->end) - record)};
-    return FAROUT_FAIL(parser->error, FAROUT_ERROR_DATA,
-                       "%s, line %" PRId64
-                       " has %zu field%s, but the table has %zu column%s: '%s'; "
-                       "mend the line, or see --delimiter and --skip-lines",
-                       parsing->file, line_at(parser, record), fields, fields == 1 ? "" : "s",
-                       parsing->dialect.width, parsing->dialect.width == 1 ? "" : "s",
-                       farout_excerpt(farout_text_trim(line)).text);
+    const char *next = farout_line_end(record, parser->end);
+    char delimiter = parser->parsing->dialect.delimiter;
+    size_t length = 0;
+    while (record + length < next && length < LONGEST_LABEL &&
+           (record[length] != delimiter || delimiter == BLANKS))
+        length++;
+    return parser->misfit && !parser->parsing->declared && ends_block(parser, next) &&
+           farout_text_names_total((struct text){record, length});
 }
 
-static double parse_cell(struct parser *parser, struct cells *cells, struct text cell)
+static farout_status list_totals(struct walk *walk, uint32_t offset)
 {
-    double value;
-    if (farout_dialect_cell(&parser->parsing->dialect, cell, &value) == CELL_WORD &&
-        cells->words++ == 0) {
-        cells->first_word = cell;
-        cells->first_word_line = line_at(parser, cell.bytes);
-    }
-    return value;
-}
-
-/* Takes the field's number and text, as far as they are wanted. */
-static void take_field(struct parser *parser, size_t column, struct text_field field,
-                       double *number, struct text *text)
-{
-    uint8_t wanted = parser->parsing->wanted[column];
-    if (wanted & WANT_NUMBERS)
-        *number = parse_cell(parser, &parser->chunk->cells[column], field.text);
-    if (!(wanted & WANT_TEXTS))
-        return;
-    if (field.doubled)
-        farout_field_undouble(&field);
-    *text = field.text;
-}
-
-/* Returns the start of the next field, or NULL if this one is not just a number. */
-static inline const char *take_plain_number(const char *at, const char *end, char delimiter,
-                                            char mark, double *number, bool *last)
-{
-    if (*at <= ' ')
-        at = skip_blanks(at, delimiter);
-    at = farout_number_scan_marked(at, end, mark, number);
-    if (!at)
-        return NULL;
-    return *at == delimiter && delimiter > ' ' ? at + 1 : end_field(at, delimiter, last);
-}
-
-/* Fields beyond the last column are only trailing delimiters if they are empty. */
-static farout_status skip_extra_fields(struct parser *parser, const char *record, const char **at,
-                                       const char *end)
-{
-    size_t fields = parser->parsing->dialect.width, filled = 0;
-    for (struct text_field field = {0}; !field.last; fields++) {
-        *at = farout_field_read(*at, end, parser->parsing->dialect.delimiter, &field);
-        filled += field.text.length > 0;
-    }
-    return filled ? refuse_width(parser, record, fields) : FAROUT_OK;
-}
-
-/* Parses the record at `*next`, which may reach as far as `end`, and moves past it. */
-static farout_status parse_record(struct parser *parser, const char **next, const char *end)
-{
-    const struct parsing *parsing = parser->parsing;
-    const size_t width = parsing->dialect.width;
-    const char delimiter = parsing->dialect.delimiter;
-    const char mark = parsing->dialect.notation == NOTATION_COMMA ? ',' : '.';
-    double *number = (double *)parser->chunk->numbers.bytes + parser->row * parsing->number_count;
-    struct text *text = (struct text *)parser->chunk->texts.bytes + parser->row;
-
-    const char *record = *next, *at = record;
-    bool last = false;
-    for (size_t column = 0; column < width; column++) {
-        uint8_t wanted = parsing->wanted[column];
-        if (wanted == WANT_NUMBERS && !last && mark != delimiter) {
-            const char *stop = take_plain_number(at, end, delimiter, mark, number, &last);
-            if (stop) {
-                at = stop;
-                number++;
-                continue;
-            }
-        }
-        struct text_field field = {.text = {at, 0}, .last = true};
-        if (!last)
-            at = farout_field_read(at, end, delimiter, &field);
-        else if (column + parsing->dialect.spare_column < width)
-            return refuse_width(parser, record, column);
-        if (field.broken)
-            return FAROUT_FAIL(parser->error, FAROUT_ERROR_DATA,
-                               "%s, line %" PRId64 ": the quote that opens field %zu is not closed "
-                               "at the end of a field",
-                               parsing->file, line_at(parser, field.text.bytes), column);
-        last = field.last;
-        take_field(parser, column, field, number, text);
-        number += wanted & WANT_NUMBERS ? 1 : 0;
-        text += wanted & WANT_TEXTS ? parser->capacity : 0;
-    }
-    *next = at;
-    parser->row++;
-    return last ? FAROUT_OK : skip_extra_fields(parser, record, next, end);
-}
-
-static farout_status parse_records(struct parser *parser)
-{
-    const struct dialect *dialect = &parser->parsing->dialect;
-    struct chunk *chunk = parser->chunk;
-    const char *last_row = NULL;
-    for (const char *at = chunk->text.bytes; at < parser->end;) {
-        const char *end = *at == '#' ? farout_line_end(at, parser->end) : parser->end;
-        if (*at == '#' && !farout_dialect_hash_is_row(dialect, at, end)) {
-            at = end;
-        } else if (farout_line_is_empty(at,
-                                        parser->parsing->declared ? BLANKS : dialect->delimiter)) {
-            const char *next = farout_line_end(at, end);
-            if (!chunk->bare_line && dialect->delimiter != BLANKS &&
-                memchr(at, dialect->delimiter, (size_t)(next - at - 1)))
-                chunk->bare_line = line_at(parser, at);
-            at = next;
-        } else {
-            last_row = at;
-            FAROUT_TRY(parse_record(parser, &at, end));
-        }
-    }
-    if (last_row)
-        chunk->last_row_line =
-            chunk->first_line + (int64_t)(chunk->lines - farout_count_lines(last_row, parser->end));
+    struct parser *parser = &walk->parser;
+    FAROUT_TRY(farout_chunk_list_totals(parser->parsing, parser->chunk, offset, parser->error));
+    parser->misfit = false;
+    walk->at = farout_line_end(walk->at, parser->end);
     return FAROUT_OK;
 }
 
-static void lay_out_cells(const struct parser *parser)
+static const char *record_end(const struct parser *parser, const char *at)
 {
+    for (struct text_field field = {0}; !field.last;)
+        at = farout_field_read(at, parser->end, parser->parsing->dialect.delimiter, &field);
+    return at;
+}
+
+static inline farout_status take_row(struct walk *walk, const char *end)
+{
+    struct parser *parser = &walk->parser;
+    struct chunk *chunk = parser->chunk;
+    uint32_t offset = (uint32_t)(walk->at - chunk->text.bytes);
+    if (walk->empty.count > 0)
+        settle_empty_lines(walk, true);
+    if (walk->totals < walk->totals_end && *walk->totals == offset) {
+        walk->totals++;
+        tally_line(&chunk->skipped[SKIP_TOTALS], farout_parser_line(parser, walk->at));
+        walk->at = record_end(parser, walk->at);
+        return FAROUT_OK;
+    }
+    walk->starts[chunk->rows] = offset;
+    farout_status status = farout_record_parse(parser, &walk->at, end);
+    return status != FAROUT_OK && is_ragged_totals(parser, walk->at) ? list_totals(walk, offset)
+                                                                     : status;
+}
+
+static farout_status take_hash_line(struct walk *walk)
+{
+    struct parser *parser = &walk->parser;
     const struct parsing *parsing = parser->parsing;
-    const double *numbers = (const double *)parser->chunk->numbers.bytes;
-    const struct text *texts = (const struct text *)parser->chunk->texts.bytes;
+    const char *end = farout_line_end(walk->at, parser->end);
+    enum hash_line kind = farout_hash_line(&parsing->dialect, walk->at, end);
+    if (kind == HASH_COMMENT || (parsing->declared && kind != HASH_ROW)) {
+        skip_line(walk, &parser->chunk->skipped[SKIP_COMMENT]);
+        return FAROUT_OK;
+    }
+    bool is_id = !parsing->first_reading || !(parsing->wanted[0] & WANT_NUMBERS);
+    if (kind == HASH_ROW || (kind == HASH_ROW_IF_ID && is_id))
+        return take_row(walk, end);
+    struct text line = farout_text_trim((struct text){walk->at, (size_t)(end - walk->at)});
+    return FAROUT_FAIL(parser->error, FAROUT_ERROR_DATA,
+                       "%s, line %" PRId64 " starts like a comment, but has the fields of a row: "
+                       "'%s'; delete the line or its #%s",
+                       parsing->file, farout_parser_line(parser, walk->at),
+                       farout_excerpt(line).text,
+                       kind == HASH_ROW_IF_ID ? ", or give the first column to --id" : "");
+}
+
+/* For a line that does not start with a value. */
+static farout_status take_other_line(struct walk *walk)
+{
+    const struct parsing *parsing = walk->parser.parsing;
+    char delimiter = parsing->dialect.delimiter;
+    mark_block_end(walk);
+    if (starts_with_hash(walk->at, delimiter))
+        return take_hash_line(walk);
+    if (!farout_line_is_empty(walk->at, parsing->declared ? BLANKS : delimiter))
+        return take_row(walk, walk->parser.end);
+    if (parsing->series && farout_line_has_delimiter(walk->at, delimiter)) {
+        settle_empty_lines(walk, true);
+        add_gap(walk);
+        walk->at = farout_line_end(walk->at, walk->parser.end);
+    } else {
+        skip_line(walk, &walk->empty);
+    }
+    return FAROUT_OK;
+}
+
+static farout_status take_lines(struct walk *walk)
+{
+    char delimiter = walk->parser.parsing->dialect.delimiter;
+    while (walk->at < walk->parser.end) {
+        unsigned char first = (unsigned char)*walk->at;
+        if (first <= ' ')
+            first = (unsigned char)*skip_blanks(walk->at, delimiter);
+        if (first < ' ' || first == '#' || first == delimiter)
+            FAROUT_TRY(take_other_line(walk));
+        else
+            FAROUT_TRY(take_row(walk, walk->parser.end));
+    }
+    mark_block_end(walk);
+    settle_empty_lines(walk, false);
+    return FAROUT_OK;
+}
+
+/* A quote may hold line breaks, but a stray one would hide every row down to the next quote. */
+static farout_status check_quotes(struct walk *walk)
+{
+    struct parser *parser = &walk->parser;
+    const struct parsing *parsing = parser->parsing;
+    const struct chunk *chunk = parser->chunk;
+    size_t records =
+        chunk->rows + chunk->totals_count +
+        (size_t)(chunk->skipped[SKIP_BLANK].count + chunk->skipped[SKIP_COMMENT].count);
+    for (size_t row = 0; records < chunk->lines && !parsing->declared && row < chunk->rows; row++) {
+        if (walk->starts[row] >= GAP_ROW)
+            continue;
+        const char *record = chunk->text.bytes + (walk->starts[row] & ~ENDS_BLOCK);
+        const char *end = record_end(parser, record);
+        size_t lines = farout_count_lines(record, end);
+        records += lines - 1;
+        if (lines < 2 || !farout_record_swallows_rows(&parsing->dialect, record, end))
+            continue;
+        int64_t line = farout_parser_line(parser, record);
+        return FAROUT_FAIL(parser->error, FAROUT_ERROR_DATA,
+                           "%s, line %" PRId64 " opens a quote that runs on to line %" PRId64
+                           ", over lines that look like rows; close the quote, or delete it",
+                           parsing->file, line, line + (int64_t)lines - 1);
+    }
+    return FAROUT_OK;
+}
+
+/* ---- Cells ---- */
+
+static void lay_out_cells(const struct parsing *parsing, struct chunk *chunk)
+{
+    const double *numbers = (const double *)chunk->numbers.bytes;
+    const struct text *texts = (const struct text *)chunk->texts.bytes;
     for (size_t column = 0; column < parsing->dialect.width; column++) {
-        struct cells *cells = &parser->chunk->cells[column];
+        struct cells *cells = &chunk->cells[column];
         *cells = (struct cells){0};
         if (parsing->wanted[column] & WANT_NUMBERS)
-            cells->numbers = (struct numbers){numbers++, parsing->number_count * sizeof(double),
+            cells->numbers = (struct numbers){numbers, parsing->number_count * sizeof(double),
                                               VALUE_FLOAT64, false};
+        if (parsing->parsed[column] & WANT_NUMBERS)
+            numbers++;
         if (parsing->wanted[column] & WANT_TEXTS) {
             cells->texts = texts;
-            texts += parser->capacity;
+            texts += chunk->capacity;
         }
     }
 }
 
-/* A column that a header declares as float32 holds what its digits round to in that type. */
-static void round_to_declared(const struct parser *parser)
+static farout_status make_room(const struct parsing *parsing, struct chunk *chunk,
+                               farout_error *error)
 {
-    const struct parsing *parsing = parser->parsing;
-    double *numbers = (double *)parser->chunk->numbers.bytes;
+    /* Each field of a row takes a byte at least. One more row may be begun and refused. */
+    size_t shortest = max_size(parsing->dialect.width - parsing->dialect.spare_column, 2);
+    size_t rows = chunk->capacity =
+        parsing->series ? chunk->lines : min_size(chunk->lines, chunk->size / shortest + 1);
+    FAROUT_TRY(farout_buffer_reserve(&chunk->numbers, parsing->budget,
+                                     rows * parsing->number_count * sizeof(double), 0, error));
+    FAROUT_TRY(farout_buffer_reserve(&chunk->texts, parsing->budget,
+                                     rows * parsing->text_count * sizeof(struct text), 0, error));
+    return farout_buffer_reserve(&chunk->starts, parsing->budget, rows * sizeof(uint32_t), 0,
+                                 error);
+}
+
+farout_status farout_chunk_parse(const struct parsing *parsing, struct chunk *chunk,
+                                 farout_error *error)
+{
+    FAROUT_TRY(make_room(parsing, chunk, error));
+    lay_out_cells(parsing, chunk);
+    chunk->rows = 0;
+    chunk->doubled = false;
+    memset(chunk->skipped, 0, sizeof chunk->skipped);
+    struct walk walk = {.parser = {.parsing = parsing,
+                                   .chunk = chunk,
+                                   .end = chunk->text.bytes + chunk->size,
+                                   .error = error,
+                                   .counted = chunk->text.bytes,
+                                   .line = chunk->first_line},
+                        .at = chunk->text.bytes,
+                        .starts = (uint32_t *)chunk->starts.bytes,
+                        .totals = (const uint32_t *)chunk->totals.bytes};
+    walk.totals_end = chunk->totals_count ? walk.totals + chunk->totals_count : walk.totals;
+    FAROUT_TRY(take_lines(&walk));
+    return check_quotes(&walk);
+}
+
+farout_status farout_chunk_list_totals(const struct parsing *parsing, struct chunk *chunk,
+                                       uint32_t offset, farout_error *error)
+{
+    size_t place = chunk->totals_count, used = place * sizeof offset;
+    FAROUT_TRY(
+        farout_buffer_reserve(&chunk->totals, parsing->budget, used + sizeof offset, used, error));
+    uint32_t *offsets = (uint32_t *)chunk->totals.bytes;
+    for (; place > 0 && offsets[place - 1] > offset; place--)
+        offsets[place] = offsets[place - 1];
+    offsets[place] = offset;
+    chunk->totals_count++;
+    return FAROUT_OK;
+}
+
+/* A column that a header declares as float32 holds what its digits round to in that type. */
+static void round_to_declared(const struct parsing *parsing, struct chunk *chunk)
+{
+    double *numbers = (double *)chunk->numbers.bytes;
     for (size_t column = 0; column < parsing->dialect.width; column++) {
-        if (!(parsing->wanted[column] & WANT_NUMBERS))
+        if (!(parsing->parsed[column] & WANT_NUMBERS))
             continue;
-        for (size_t row = 0; parsing->columns[column].type == VALUE_FLOAT32 && row < parser->row;
+        for (size_t row = 0; parsing->columns[column].type == VALUE_FLOAT32 && row < chunk->rows;
              row++)
             numbers[row * parsing->number_count] = (float)numbers[row * parsing->number_count];
         numbers++;
     }
 }
 
-farout_status farout_chunk_parse(const struct parsing *parsing, struct chunk *chunk,
-                                 struct batch *batch, farout_error *error)
+/* Only a quoted field's text comes right after a quote. */
+static void undouble_texts(const struct parsing *parsing, struct chunk *chunk)
 {
-    /* Each field of a row takes a byte at least. One more row may be begun and refused. */
-    size_t shortest = max_size(parsing->dialect.width - parsing->dialect.spare_column, 2);
-    struct parser parser = {.parsing = parsing,
-                            .chunk = chunk,
-                            .end = chunk->text.bytes + chunk->size,
-                            .capacity = min_size(chunk->lines, chunk->size / shortest + 1),
-                            .error = error,
-                            .counted = chunk->text.bytes,
-                            .line = chunk->first_line};
-    FAROUT_TRY(farout_buffer_reserve(&chunk->numbers, parsing->budget,
-                                     parser.capacity * parsing->number_count * sizeof(double), 0,
-                                     error));
-    FAROUT_TRY(farout_buffer_reserve(&chunk->texts, parsing->budget,
-                                     parser.capacity * parsing->text_count * sizeof(struct text), 0,
-                                     error));
-    lay_out_cells(&parser);
-    FAROUT_TRY(parse_records(&parser));
-    round_to_declared(&parser);
-    *batch = (struct batch){parser.row, chunk->cells};
-    return FAROUT_OK;
+    for (size_t i = 0; i < parsing->text_count; i++) {
+        struct text *text = (struct text *)chunk->texts.bytes + i * chunk->capacity;
+        for (const struct text *end = text + chunk->rows; text < end; text++)
+            if (text->length > 0 && text->bytes > chunk->text.bytes && text->bytes[-1] == '"')
+                farout_text_undouble(text);
+    }
+}
+
+struct batch farout_chunk_finish(const struct parsing *parsing, struct chunk *chunk)
+{
+    round_to_declared(parsing, chunk);
+    if (chunk->doubled)
+        undouble_texts(parsing, chunk);
+    return (struct batch){chunk->rows, chunk->cells};
 }

@@ -3,9 +3,10 @@
 #include "table/columns.h"
 #include "table/encoding.h"
 #include "table/format.h"
-#include "table/text/sample.h"
+#include "table/text/heading.h"
+#include "table/text/marks.h"
+#include "table/text/totals.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 enum cell_kind farout_dialect_cell(const struct dialect *dialect, struct text cell, double *value)
@@ -17,26 +18,14 @@ enum cell_kind farout_dialect_cell(const struct dialect *dialect, struct text ce
     return CELL_MISSING;
 }
 
-bool farout_dialect_hash_is_row(const struct dialect *dialect, const char *line, const char *end)
+enum cell_kind farout_dialect_any_cell(const struct dialect *dialect, struct text cell,
+                                       double *value)
 {
-    if (dialect->hash_rows)
-        return starts_like_a_label(line);
-    struct text_field field;
-    double value;
-    const char *at = farout_field_read(line, end, dialect->delimiter, &field);
-    struct text first = field.text;
-    /* A spreadsheet's #N/A, #DIV/0! and #NAME? */
-    bool fault = first.length > 3 && first.bytes[1] >= 'A' && first.bytes[1] <= 'Z' &&
-                 (first.bytes[first.length - 1] == '!' || first.bytes[first.length - 1] == '?' ||
-                  farout_text_is(first, "#n/a"));
-    size_t fields = 1, numbers = 0;
-    for (; !field.last; fields++) {
-        at = farout_field_read(at, end, dialect->delimiter, &field);
-        numbers += farout_dialect_cell(dialect, field.text, &value) == CELL_NUMBER;
-    }
-    if (fields != dialect->width && !(fields == dialect->width + 1 && field.text.length == 0))
-        return false;
-    return fault || (dialect->labelled && numbers > 0 && starts_like_a_label(line));
+    enum cell_kind kind = farout_dialect_cell(dialect, cell, value);
+    if (kind != CELL_WORD || !has_point_or_comma(cell))
+        return kind;
+    return farout_cell_parse(
+        cell, dialect->notation == NOTATION_COMMA ? NOTATION_POINT : NOTATION_COMMA, value);
 }
 
 struct guess {
@@ -47,11 +36,6 @@ struct guess {
     int64_t first_line; /* of the sample */
     farout_error *error;
 };
-
-static int64_t line_at(const struct guess *guess, const char *at)
-{
-    return guess->first_line + (int64_t)farout_count_lines(guess->sample.start, at);
-}
 
 /* ---- Delimiter ---- */
 
@@ -98,87 +82,6 @@ static farout_status choose_delimiter(struct guess *guess)
     return FAROUT_OK;
 }
 
-/* ---- Notation ---- */
-
-/* Cells that are numbers in one notation only, and cells like 1,234 and 1.234 that are in both. */
-struct evidence {
-    size_t point, comma, open_commas, open_points;
-    struct text comma_example, point_example;
-};
-
-static void weigh(struct evidence *evidence, struct text cell, char delimiter)
-{
-    bool has_comma = memchr(cell.bytes, ',', cell.length);
-    if (!has_comma && !memchr(cell.bytes, '.', cell.length))
-        return;
-    double value;
-    bool point = farout_cell_parse(cell, NOTATION_POINT, &value) == CELL_NUMBER;
-    bool comma = farout_cell_parse(cell, NOTATION_COMMA, &value) == CELL_NUMBER;
-    evidence->point += point && !comma;
-    evidence->comma += comma && !point && (has_comma || delimiter == ';');
-    evidence->open_commas += point && comma && has_comma;
-    evidence->open_points += point && comma && !has_comma;
-    struct text *example = has_comma ? &evidence->comma_example : &evidence->point_example;
-    if (comma && !example->bytes)
-        *example = cell;
-}
-
-static struct evidence gather_evidence(const struct text_sample *sample, char delimiter)
-{
-    struct evidence evidence = {0};
-    for (size_t i = 0; i < sample->count; i++) {
-        const struct sample_record *record = &sample->records[i];
-        const char *at = record->start;
-        for (size_t j = 0; j < record->fields && record->fields == sample->width; j++) {
-            struct text_field field;
-            at = farout_field_read(at, record->end, delimiter, &field);
-            weigh(&evidence, field.text, delimiter);
-        }
-    }
-    return evidence;
-}
-
-static void notice_reading(const struct guess *guess, struct text cell, const char *mark)
-{
-    farout_monitor_notice(guess->job->monitor,
-                          "%s, line %" PRId64 ": '%s' is read with a %s; if that is wrong, give "
-                          "--decimal comma",
-                          guess->file, line_at(guess, cell.bytes), farout_excerpt(cell).text, mark);
-}
-
-static farout_status choose_notation(const struct guess *guess)
-{
-    struct dialect *dialect = guess->dialect;
-    enum decimal_mark mark = guess->job->options->decimal;
-    dialect->notation = mark == DECIMAL_COMMA ? NOTATION_COMMA : NOTATION_POINT;
-    if (mark != DECIMAL_GUESS)
-        return FAROUT_OK;
-
-    char delimiter = dialect->delimiter;
-    struct evidence seen = gather_evidence(&guess->sample, delimiter);
-    bool commas_win = seen.comma > seen.point + (delimiter == ';' ? 0 : seen.open_points);
-    /* In a single column, an unquoted comma may as well be the delimiter of a ragged table. */
-    bool alone = delimiter == NO_DELIMITER && seen.comma_example.bytes;
-    if (commas_win && !alone) {
-        dialect->notation = NOTATION_COMMA;
-    } else if (alone || (seen.point == 0 && seen.open_commas > 0 && delimiter != ',')) {
-        if (seen.point == 0)
-            return FAROUT_FAIL(guess->error, FAROUT_ERROR_DATA,
-                               "%s, line %" PRId64 ": the comma in '%s' can be read in more than "
-                               "one way; give --decimal comma, --decimal point or --delimiter",
-                               guess->file, line_at(guess, seen.comma_example.bytes),
-                               farout_excerpt(seen.comma_example).text);
-    } else if (seen.point == 0) {
-        if (seen.open_commas > 0 && seen.open_points == 0)
-            notice_reading(guess, seen.comma_example, "thousands mark");
-        if (seen.open_points > 0 && delimiter == ';')
-            notice_reading(guess, seen.point_example, "decimal point");
-        if (delimiter != ',') /* so that a later 1,234 is an error and not a guess */
-            dialect->notation = NOTATION_PLAIN;
-    }
-    return FAROUT_OK;
-}
-
 /* ---- Columns ---- */
 
 static farout_status read_names(const struct guess *guess, const struct heading *heading,
@@ -186,13 +89,13 @@ static farout_status read_names(const struct guess *guess, const struct heading 
 {
     struct dialect *dialect = guess->dialect;
     const char *at = heading->names, *end = guess->sample.end;
-    if (at > guess->sample.start && at[-1] == '#')
+    if (heading->comments)
         end = farout_line_end(at, end);
     struct text_field field = {0};
     for (size_t c = heading->row_labels; c < dialect->width && !field.last; c++) {
         at = farout_field_read(at, end, dialect->delimiter, &field);
         if (field.doubled)
-            farout_field_undouble(&field);
+            farout_text_undouble(&field.text);
         struct text name = farout_text_trim(field.text);
         if (name.length > 0 && !(columns[c].name = farout_text_copy(name)))
             return FAROUT_FAIL_MEMORY(guess->error);
@@ -204,25 +107,115 @@ static farout_status read_names(const struct guess *guess, const struct heading 
     return FAROUT_OK;
 }
 
-/* A column with a word in it will never be used as numbers, so it need not be kept. */
-static void guess_types(const struct guess *guess, size_t first_row, struct column *columns)
+/* One column of the sample's rows. */
+struct census {
+    uint8_t numbers, words, marks;
+    bool stray; /* one of the words is not where the label of totals would be */
+};
+
+static bool may_label_totals(const struct text_sample *sample, size_t record, size_t column,
+                             struct text word)
 {
-    struct dialect *dialect = guess->dialect;
-    for (size_t c = 0; c < dialect->width; c++)
-        columns[c].type = VALUE_FLOAT64;
+    return column == 0 && (record + 1 == sample->count || sample->records[record + 1].after_gap ||
+                           farout_text_names_total(word));
+}
+
+_Static_assert(SAMPLE_RECORDS <= UINT8_MAX, "a census counts in bytes");
+
+static void take_census(const struct guess *guess, size_t first_row, struct census *census)
+{
+    const struct dialect *dialect = guess->dialect;
     for (size_t i = first_row; i < guess->sample.count; i++) {
         const struct sample_record *record = &guess->sample.records[i];
         const char *at = record->start;
         for (size_t c = 0; c < dialect->width && c < record->fields; c++) {
             struct text_field field;
-            double value;
             at = farout_field_read(at, record->end, dialect->delimiter, &field);
-            if (farout_dialect_cell(dialect, field.text, &value) == CELL_WORD)
-                columns[c].type = VALUE_TEXT;
+            uint8_t mark = farout_cell_mark(dialect, field.text);
+            census[c].marks |= mark;
+            census[c].words += mark == MARK_WORD;
+            census[c].stray |=
+                mark == MARK_WORD && !may_label_totals(&guess->sample, i, c, field.text);
+            census[c].numbers += mark && mark != MARK_WORD;
         }
     }
-    dialect->hash_rows = guess->sample.hash_rows;
-    dialect->labelled = columns[0].type == VALUE_TEXT;
+}
+
+/* The whole table decides the notation. This guess only spares it a second reading. */
+static void guess_notation(const struct guess *guess, const struct census *census)
+{
+    struct dialect *dialect = guess->dialect;
+    unsigned shown = 0;
+    for (size_t c = 0; c < dialect->width; c++)
+        shown |= census[c].words ? 0 : census[c].marks & MARKS_DECISIVE;
+    enum decimal_mark given = guess->job->options->decimal;
+    if (given != DECIMAL_GUESS)
+        shown = given == DECIMAL_COMMA ? MARK_COMMA : MARK_POINT;
+    dialect->notation = shown == MARK_COMMA ? NOTATION_COMMA : NOTATION_POINT;
+    dialect->notation_known = shown == MARK_COMMA || shown == MARK_POINT;
+}
+
+/* A column with a stray word will never be used as numbers, so it need not be kept. */
+static farout_status guess_types(const struct guess *guess, size_t first_row,
+                                 struct column *columns)
+{
+    struct dialect *dialect = guess->dialect;
+    struct budget *budget = guess->job->budget;
+    struct census *census;
+    FAROUT_TRY(FAROUT_ALLOCATE(budget, dialect->numeric, dialect->width, guess->error));
+    FAROUT_TRY(FAROUT_ALLOCATE(budget, census, dialect->width, guess->error));
+    take_census(guess, first_row, census);
+    for (size_t c = 0; c < dialect->width; c++) {
+        dialect->numeric[c] = census[c].numbers >= census[c].words;
+        columns[c].type = dialect->numeric[c] && !census[c].stray ? VALUE_FLOAT64 : VALUE_TEXT;
+    }
+    guess_notation(guess, census);
+    farout_release(census);
+    return FAROUT_OK;
+}
+
+/* ---- The lines above the rows ---- */
+
+/* Below a heading, the reader judges every line. With none, comments at the top are passed over
+ * whatever their shape, unless they start like the label of a row. */
+static const char *start_of_rows(const struct guess *guess, const struct heading *heading)
+{
+    const struct text_sample *sample = &guess->sample;
+    if (heading->first_row > 0)
+        return sample->records[heading->first_row - 1].end;
+    char delimiter = guess->dialect->delimiter;
+    const char *line = heading->comments ? heading->comments_end : sample->start;
+    while (line < sample->end &&
+           (starts_with_hash(line, delimiter) ? !starts_like_a_label(skip_blanks(line, delimiter))
+                                              : farout_line_is_empty(line, delimiter) &&
+                                                    !farout_line_has_delimiter(line, delimiter)))
+        line = farout_line_end(line, sample->end);
+    return line;
+}
+
+static void count_skipped(const struct guess *guess, const struct heading *heading,
+                          const char *rows)
+{
+    const struct text_sample *sample = &guess->sample;
+    struct dialect *dialect = guess->dialect;
+    int64_t number = guess->first_line;
+    size_t record = 0;
+    for (const char *line = sample->start, *next; line < rows; line = next) {
+        bool is_record = record < sample->count && sample->records[record].start == line;
+        next = is_record ? sample->records[record++].end : farout_line_end(line, rows);
+        bool below_names = heading->names && line > heading->names;
+        enum skip_kind kind = is_record ? (below_names ? SKIP_UNITS : SKIP_TITLE)
+                              : starts_with_hash(line, dialect->delimiter) ? SKIP_COMMENT
+                                                                           : SKIP_BLANK;
+        bool has_names = heading->comments
+                             ? line >= heading->comments && line < heading->comments_end
+                             : line == heading->names;
+        int64_t lines = (int64_t)farout_count_lines(line, next);
+        if (!has_names)
+            tally_add(&dialect->skipped[kind], (struct line_tally){.count = lines, .line = number});
+        number += lines;
+    }
+    dialect->first_line = number;
 }
 
 static farout_status work_out(struct guess *guess, struct stream *stream, struct column **columns)
@@ -237,17 +230,18 @@ static farout_status work_out(struct guess *guess, struct stream *stream, struct
     FAROUT_TRY(farout_check_column_count(guess->file, sample->width, guess->error));
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, *columns, sample->width, guess->error));
     dialect->width = sample->width;
-    FAROUT_TRY(choose_notation(guess));
+    dialect->hash_rows = sample->hash_rows;
 
     struct heading heading;
     FAROUT_TRY(farout_heading_find(sample, job, guess->file, guess->first_line, dialect, &heading,
                                    guess->error));
-    const char *rows =
-        heading.first_row > 0 ? sample->records[heading.first_row - 1].end : sample->start;
-    dialect->first_line = line_at(guess, rows);
+    const char *rows = start_of_rows(guess, &heading);
+    count_skipped(guess, &heading, rows);
     if (heading.names)
         FAROUT_TRY(read_names(guess, &heading, *columns));
-    guess_types(guess, heading.first_row, *columns);
+    else if (heading.comments)
+        FAROUT_TRY(farout_listed_names_read(&heading, *columns, dialect->width, guess->error));
+    FAROUT_TRY(guess_types(guess, heading.first_row, *columns));
 
     const char *bytes; /* the copy may have one line feed more than the stream */
     size_t size = (size_t)(rows - sample->copy.bytes);
@@ -259,7 +253,9 @@ static farout_status work_out(struct guess *guess, struct stream *stream, struct
 farout_status farout_dialect_guess(struct stream *stream, struct job *job, struct dialect *dialect,
                                    struct column **columns, farout_error *error)
 {
-    *dialect = (struct dialect){.na = job->options->na};
+    bool comma = job->options->decimal == DECIMAL_COMMA;
+    *dialect = (struct dialect){.notation = comma ? NOTATION_COMMA : NOTATION_POINT,
+                                .na = job->options->na};
     struct guess guess = {.dialect = dialect,
                           .job = job,
                           .file = farout_stream_name(stream),

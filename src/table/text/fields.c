@@ -4,8 +4,6 @@
 #include "base/numbers.h"
 #include "table/number.h"
 
-#define END_OF_FILE_MARK '\x1a' /* from DOS */
-
 static const char *find(const char *start, const char *end, char byte)
 {
     return memchr(start, byte, (size_t)(end - start));
@@ -48,17 +46,16 @@ const char *farout_field_read(const char *at, const char *end, char delimiter,
     return end_field(at, delimiter, &field->last);
 }
 
-void farout_field_undouble(struct text_field *field)
+void farout_text_undouble(struct text *text)
 {
-    char *bytes = (char *)field->text.bytes;
+    char *bytes = (char *)text->bytes;
     size_t length = 0;
-    for (size_t i = 0; i < field->text.length; i++) {
+    for (size_t i = 0; i < text->length; i++) {
         bytes[length++] = bytes[i];
         i += bytes[i] == '"';
     }
-    memset(bytes + length, '"', field->text.length - length); /* no line feed is left twice */
-    field->text.length = length;
-    field->doubled = false;
+    memset(bytes + length, '"', text->length - length); /* no line feed is left twice */
+    text->length = length;
 }
 
 const char *farout_line_end(const char *at, const char *end)
@@ -89,7 +86,8 @@ const char *farout_records_end(const char *start, const char *end, char delimite
         if (quote - at > 1 || *at == '\n')
             record = line_start(at, quote, record);
         bool doubled;
-        if (*record == '#' || !opens_field(record, quote, delimiter))
+        if ((*record <= '#' && starts_with_hash(record, delimiter)) ||
+            !opens_field(record, quote, delimiter))
             at = quote;
         else if (!(at = closing_quote(quote, end, &doubled)))
             return record;
@@ -131,13 +129,12 @@ bool farout_line_is_empty(const char *line, char delimiter)
     return *line == '\n';
 }
 
-bool farout_line_is_total(const char *line, const char *end, char delimiter)
+bool farout_line_has_delimiter(const char *line, char delimiter)
 {
-    static const char *const words[] = {"total", "totals", "total:", "grand total", "sum"};
-    struct text_field field;
-    farout_field_read(line, farout_line_end(line, end), delimiter, &field);
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        if (farout_text_is(field.text, words[i]))
-            return true;
-    return false;
+    return delimiter != NO_DELIMITER && *skip_blanks(line, delimiter) == delimiter;
+}
+
+const char *farout_last_line(const char *start, const char *end)
+{
+    return line_start(start, end - 1, start);
 }

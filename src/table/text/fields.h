@@ -8,6 +8,8 @@
 #define BLANKS ' '
 #define NO_DELIMITER '\n'
 
+#define END_OF_FILE_MARK '\x1a' /* from DOS */
+
 struct text_field {
     struct text text; /* without its quotes, or else without the blanks around it */
     bool quoted;
@@ -26,6 +28,11 @@ static inline const char *skip_blanks(const char *at, char delimiter)
     while (is_blank(*at, delimiter))
         at++;
     return at;
+}
+
+static inline bool starts_with_hash(const char *line, char delimiter)
+{
+    return *skip_blanks(line, delimiter) == '#';
 }
 
 /* Like the colour #ff0000 or the order #1001, and unlike most comments. */
@@ -48,14 +55,14 @@ static inline const char *end_field(const char *at, char delimiter, bool *last)
 const char *farout_field_read(const char *at, const char *end, char delimiter,
                               struct text_field *field);
 
-/* Turns each "" of a field into ", in place. */
-void farout_field_undouble(struct text_field *field);
+/* Turns each "" of a quoted field's text into ", in place. */
+void farout_text_undouble(struct text *text);
 
 /* The start of the next line. */
 const char *farout_line_end(const char *at, const char *end);
 
 /* The end of the last whole record in [start, end), which need not end in a line feed. A line that
- * starts with # is always a record of its own. */
+ * starts with #, after any blanks, is always a record of its own. */
 const char *farout_records_end(const char *start, const char *end, char delimiter);
 
 size_t farout_count_lines(const char *start, const char *end);
@@ -67,7 +74,10 @@ void farout_mend_line_ends(char *start, char *end);
 /* Whether the line holds nothing but blanks and delimiters. */
 bool farout_line_is_empty(const char *line, char delimiter);
 
-/* Whether the line starts with a word such as Total, as the sums below a spreadsheet do. */
-bool farout_line_is_total(const char *line, const char *end, char delimiter);
+/* Whether a line that is empty in that sense has a delimiter other than blanks. */
+bool farout_line_has_delimiter(const char *line, char delimiter);
+
+/* The start of the last line of [start, end), which is not empty. */
+const char *farout_last_line(const char *start, const char *end);
 
 #endif

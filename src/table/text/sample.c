@@ -2,6 +2,7 @@
  * depend on the memory budget, so neither does anything guessed from it. */
 #include "table/text/sample.h"
 #include "base/numbers.h"
+#include "table/text/totals.h"
 
 #define SAMPLE_BYTES (32 * KIB)
 #define ENOUGH_BYTES (4 * MIB)
@@ -52,7 +53,7 @@ static struct line_counts count_table_lines(const struct text_sample *sample)
          line = farout_line_end(line, sample->end)) {
         if (farout_line_is_empty(line, BLANKS))
             continue;
-        counts.plain += *line != '#';
+        counts.plain += !starts_with_hash(line, BLANKS);
         counts.hashed = starts_like_a_label(line) ? counts.hashed + 1 : 0;
     }
     return counts;
@@ -149,28 +150,38 @@ static size_t usual_width(const struct text_sample *sample)
     return width;
 }
 
+static bool starts_with_total(const struct text_sample *sample, const struct sample_record *record,
+                              char delimiter)
+{
+    struct text_field field;
+    farout_field_read(record->start, sample->end, delimiter, &field);
+    return farout_text_names_total(field.text);
+}
+
 void farout_sample_split(struct text_sample *sample, char delimiter)
 {
     sample->count = 0;
     bool gap = false;
     for (const char *at = sample->start; at < sample->end && sample->count < SAMPLE_RECORDS;) {
         const char *next = farout_line_end(at, sample->end);
-        if ((*at == '#' && !(sample->hash_rows && starts_like_a_label(at))) ||
+        bool hash = starts_with_hash(at, delimiter);
+        if ((hash && !(sample->hash_rows && starts_like_a_label(at))) ||
             farout_line_is_empty(at, delimiter)) {
-            gap |= *at != '#';
+            gap |= !hash;
             at = next;
             continue;
         }
         struct sample_record record = {.start = at, .after_gap = gap};
-        if (!measure(&record, *at == '#' ? next : sample->end, delimiter) && !sample->whole &&
+        if (!measure(&record, hash ? next : sample->end, delimiter) && !sample->whole &&
             sample->count > 0)
             break; /* most likely, the sample ends within the quotes */
         sample->records[sample->count++] = record;
         at = record.end;
-        gap = false;
+        gap = record.filled == 0;
     }
+    /* Totals may have another width, or their label in a numeric column. */
     if (sample->count > 2 &&
-        farout_line_is_total(sample->records[sample->count - 1].start, sample->end, delimiter))
+        starts_with_total(sample, &sample->records[sample->count - 1], delimiter))
         sample->count--;
     sample->width = usual_width(sample);
 }

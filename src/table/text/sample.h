@@ -35,16 +35,4 @@ void farout_sample_split(struct text_sample *sample, char delimiter);
  * `*or_tabs` says that it is the comma, but that tabs fit too if the commas are within numbers. */
 char farout_sample_find_delimiter(struct text_sample *sample, bool *or_tabs);
 
-/* Where the table starts (heading.c). */
-struct heading {
-    const char *names; /* the line that has them, past any #; NULL if there is none */
-    bool row_labels;   /* it has no name for the first column */
-    size_t first_row;  /* among the sample's records */
-};
-
-/* Also sets the dialect's `spare_column`. `line` is the sample's first. */
-farout_status farout_heading_find(const struct text_sample *sample, struct job *job,
-                                  const char *file, int64_t line, struct dialect *dialect,
-                                  struct heading *heading, farout_error *error);
-
 #endif
