@@ -81,10 +81,15 @@ setup_python() {
         python3 -m venv .venv
     fi
     echo "Installing the Python packages of $requirements into .venv"
-    .venv/bin/python -m pip install --quiet --disable-pip-version-check -r "$requirements"
+    .venv/bin/python -m pip install --quiet --disable-pip-version-check -r "$requirements" && return 0
+    # A new environment that stayed empty would hide the system's packages.
+    [ "$python" != python3 ] || rm -rf .venv
+    return 1
 }
 
-test_modules="numpy scipy pandas pyarrow pytest hypothesis sklearn xdist astropy h5py netCDF4 tables"
+test_modules="numpy scipy pandas pyarrow pytest hypothesis sklearn xdist"
+# The tests of the file formats compare with these, and are skipped without them.
+reference_modules="astropy h5py netCDF4 polars tables"
 
 # shellcheck disable=SC2046,SC2086 # lists of words
 case "${1:-}" in
@@ -98,17 +103,19 @@ readers)
 test)
     setup_build
     setup_python tests/requirements.txt $test_modules
+    (setup_python tests/requirements.txt $reference_modules) ||
+        echo "Going on without some of $reference_modules; their tests will be skipped" >&2
     ;;
 extras)
     setup_extras
     ;;
 lint)
     setup_linters
-    setup_python scripts/lint-requirements.txt $test_modules ruff mypy
+    setup_python scripts/lint-requirements.txt $test_modules $reference_modules ruff mypy
     ;;
 all)
     need_venv
-    setup_python scripts/lint-requirements.txt $test_modules ruff mypy &
+    setup_python scripts/lint-requirements.txt $test_modules $reference_modules ruff mypy &
     setup_extras
     setup_linters
     wait $!

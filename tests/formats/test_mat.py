@@ -44,6 +44,7 @@ def test_choosing(read, save):
     path = save({"train": X[:4], "test": X[:2], "y": np.arange(4)})
     assert "among train (4 x 7), test (2 x 7), y (4 x 1)" in read.error(path)
     assert_arrays(read(path, dataset="train,y"), {"train": X[:4], "y": np.arange(4)})
+    assert "holds no table, only n (1 x 1), s (MATLAB text)" in read.error(save({"n": 1, "s": "a"}))
     assert read(save({"X": X[:1]})).matrix() == X[:1].tolist()
 
 

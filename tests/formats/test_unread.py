@@ -8,7 +8,6 @@ import tarfile
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 import scipy.io
 import scipy.sparse
@@ -48,7 +47,7 @@ WRITERS = [
     ("pickle", FRAME.to_pickle),
     ("pickle", lambda path: path.write_bytes(pickle.dumps(X, 2))),
     ("ORC", FRAME.to_orc),
-    ("Avro", pl.DataFrame(X).write_avro),
+    ("Avro", lambda path: pytest.importorskip("polars").DataFrame(X).write_avro(path)),
     ("Stata", FRAME.to_stata),
     ("Stata", lambda path: FRAME.to_stata(path, version=118)),
     ("JSON", FRAME.to_json),

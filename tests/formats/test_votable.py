@@ -158,7 +158,7 @@ def test_values_that_refer_to_others(read, save, owner):
     ]:
         dump = read(save(document(f"<TABLE>{first}</TABLE>", table(fields, data))))
         assert dump.matrix() == [[1, 2, 3], [None, None, -999]]
-    assert "column a refers to the VALUES 'domain'" in read.error(
+    assert "VALUES refers to 'domain', which no earlier" in read.error(
         save(document(table(fields, data)))
     )
 

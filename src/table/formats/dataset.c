@@ -98,8 +98,12 @@ farout_status farout_datasets_refuse(const struct datasets *datasets, const char
     if (option)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "%s has no dataset '%s'; it holds %s", file,
                            option, list);
-    return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
-                       "%s holds more than one table; choose with --dataset among %s", file, list);
+    for (size_t i = 0; i < datasets->count; i++)
+        if (!datasets->items[i].is_inner)
+            return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
+                               "%s holds more than one table; choose with --dataset among %s", file,
+                               list);
+    return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s holds no table, only %s", file, list);
 }
 
 /* ---- Choosing ---- */

@@ -73,7 +73,7 @@ static void close_reader(struct reader *reader)
     farout_release(self->binary.text.bytes);
     farout_release(self->cell.bytes);
     farout_release(self->fields);
-    farout_arena_clear(&self->shared);
+    farout_arena_clear(&self->values.arena);
     farout_datasets_end(&self->tables);
     farout_schema_end(&self->schema);
     free(self);
@@ -93,7 +93,7 @@ farout_status farout_votable_open(struct stream *stream, struct job *job, struct
         .stream = stream,
         .error = error,
         .tables = {.names = {.budget = job->budget}, .numbered = true},
-        .shared = {.budget = job->budget},
+        .values = {.arena = {.budget = job->budget}},
         .schema = farout_schema_start(farout_stream_name(stream), job->budget),
         .cell = {.budget = job->budget},
         .binary = {.bytes = {.budget = job->budget}, .text = {.budget = job->budget}},

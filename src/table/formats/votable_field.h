@@ -23,7 +23,6 @@ struct votable_field {
 
     const char *null; /* the text that stands for a missing value, or NULL */
     double null_value;
-    const char *values_ref; /* the ID of the VALUES element that describes it, or NULL */
 };
 
 /* Fills `field` from the attributes of a FIELD element, which may be NULL, and adds its columns. */

@@ -76,56 +76,19 @@ static farout_status enter_field(struct votable *self, const char **attributes)
         attribute(attributes, "arraysize"), &self->schema, self->error);
 }
 
-/* Leaves `*copy` NULL for an attribute that is absent. */
-static farout_status keep_attribute(struct votable *self, const char **attributes, const char *name,
-                                    const char **copy)
-{
-    const char *value = attribute(attributes, name);
-    *copy = value ? farout_arena_copy(&self->shared, text_of(value), self->error) : NULL;
-    return value && !*copy ? FAROUT_ERROR_MEMORY : FAROUT_OK;
-}
-
-static farout_status remember_values(struct votable *self, const char **attributes)
-{
-    struct votable_values *values;
-    FAROUT_TRY(ARENA_TAKE(&self->shared, values, 1, self->error));
-    FAROUT_TRY(keep_attribute(self, attributes, "ID", &values->id));
-    FAROUT_TRY(keep_attribute(self, attributes, "null", &values->null));
-    FAROUT_TRY(keep_attribute(self, attributes, "ref", &values->ref));
-    values->earlier = self->values;
-    self->values = values;
-    return FAROUT_OK;
-}
-
 static farout_status enter_values(struct votable *self, const char **attributes)
 {
-    if (attribute(attributes, "ID"))
-        FAROUT_TRY(remember_values(self, attributes));
-    if (self->place != IN_FIELD)
-        return FAROUT_OK;
-    struct votable_field *field = &self->fields[self->field_count - 1];
+    const char *id = attribute(attributes, "ID"), *ref = attribute(attributes, "ref");
     const char *null = attribute(attributes, "null");
-    if (null)
-        return farout_votable_field_set_null(field, null, &self->schema, self->error);
-    return keep_attribute(self, attributes, "ref", &field->values_ref);
-}
-
-/* Gives the field the null value of the VALUES element that its own refers to. */
-static farout_status follow_values(struct votable *self, struct votable_field *field)
-{
-    const char *ref = field->values_ref;
-    for (const struct votable_values *values = self->values; values && ref;
-         values = values->earlier) {
-        if (strcmp(values->id, ref) != 0)
-            continue;
-        if (values->null)
-            return farout_votable_field_set_null(field, values->null, &self->schema, self->error);
-        ref = values->ref;
-    }
-    if (ref)
-        return FAIL_AT(self, "column %s refers to the VALUES '%s', which nothing before defines",
-                       field->name, ref);
-    return FAROUT_OK;
+    bool is_known = null || !ref || farout_votable_values_find(&self->values, ref, &null);
+    if (!is_known && self->place == IN_FIELD)
+        return FAIL_AT(self, "VALUES refers to '%s', which no earlier VALUES has as its ID", ref);
+    if (id)
+        FAROUT_TRY(farout_votable_values_add(&self->values, id, null, self->error));
+    if (!null || self->place != IN_FIELD)
+        return FAROUT_OK;
+    return farout_votable_field_set_null(&self->fields[self->field_count - 1], null, &self->schema,
+                                         self->error);
 }
 
 static farout_status enter_data(struct votable *self, const char *element)
@@ -139,8 +102,6 @@ static farout_status enter_data(struct votable *self, const char *element)
         return FAROUT_OK;
     if (self->field_count == 0)
         return FAIL_AT(self, "the table has no %s elements of its own", "FIELD");
-    for (size_t i = 0; i < self->field_count; i++)
-        FAROUT_TRY(follow_values(self, &self->fields[i]));
     self->place = is_binary ? IN_BINARY : IN_ROWS;
     XML_StopParser(self->parser, XML_TRUE);
     return FAROUT_OK;

@@ -4,17 +4,12 @@
 
 #include "table/formats/dataset.h"
 #include "table/formats/votable_field.h"
+#include "table/formats/votable_values.h"
 
 #include <expat.h>
 
 /* Where the parser stands with regard to the table that is read. */
 enum place { BEFORE, IN_TABLE, IN_FIELD, IN_ROWS, IN_ROW, IN_CELL, IN_BINARY, IN_STREAM, AFTER };
-
-/* A VALUES element that has an ID, by which others may refer to it. */
-struct votable_values {
-    const struct votable_values *earlier;
-    const char *id, *null, *ref; /* the last two may be NULL */
-};
 
 struct votable {
     struct reader reader;
@@ -30,8 +25,7 @@ struct votable {
     struct datasets tables; /* those that have data */
     char table_name[256];
     int64_t table_count;
-    struct arena shared; /* holds `values` */
-    const struct votable_values *values;
+    struct votable_values values;
 
     struct schema schema;
     struct votable_field *fields;

@@ -173,7 +173,8 @@ static farout_status describe(void *file, const struct dataset *dataset, size_t 
 
 static farout_status read_band(struct table *table, size_t first, farout_error *error)
 {
-    if (!table->band && !(table->band = calloc(table->capacity * table->columns, table->size)))
+    size_t values = max_size(table->capacity * table->columns, 1);
+    if (!table->band && !(table->band = calloc(values, table->size)))
         return FAROUT_FAIL_MEMORY(error);
     table->first = first;
     table->count = min_size(table->capacity, table->rows - first);
