@@ -4,6 +4,7 @@
 
 #include "subspace/batch.h"
 
+#include <math.h>
 #include <stdatomic.h>
 
 /* The sample is as large as these allow, in about SAMPLE_STEPS for the anchors. */
@@ -200,7 +201,8 @@ farout_status farout_forecast(const struct unit_index *index, struct cost limit,
     struct survey survey = {
         .index = index,
         .limit = limit,
-        .patience = patience,
+        /* The sample of a shallow walk is small enough to be finished. */
+        .patience = patience && depth == 1 ? INFINITY : patience,
         .anchors = min_size(index->shape.rows,
                             clamp_size(affordable / depth, FEWEST_ANCHORS, MOST_ANCHORS)),
         .pairs = max_size(min_size(affordable, MOST_PAIRS) / depth, FEWEST_PAIRS)};

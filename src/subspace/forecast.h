@@ -17,7 +17,8 @@ static inline bool cost_exceeds(struct cost cost, struct cost limit)
 }
 
 /* forecast.c: for the method of pairs. The sample depends on nothing but the index. The forecast
- * stops once it exceeds `limit`, if it would itself take more than `patience` steps in all. */
+ * stops once it exceeds `limit`, if `patience` is 0 or a deep walk would take it more steps than
+ * that. */
 farout_status farout_forecast(const struct unit_index *index, struct cost limit, double patience,
                               struct cost *cost, farout_error *error);
 

@@ -188,4 +188,6 @@ def test_cancelling(library, method, phase):
 
 def test_madelon_is_refused_at_once(farout, shared_data):
     done = farout("subspaces", shared_data / "uci/madelon.npz", "--epsilon", 1e-6, status=1)
-    assert re.search(r"have 1\.2e13 dense units, .* try --min-dims 7,", done.stderr)
+    assert re.search(
+        r"have 1\.2e13 dense units, .* about 2\.7e12 .* try --min-dims 7,", done.stderr
+    )
