@@ -120,12 +120,12 @@ def test_a_store_that_lacks_rows_stops_the_job(farout, batch, which):
 
 
 def test_files_with_different_decimal_marks_are_written_with_one(farout):
-    Path("a.csv").write_text("x,note\n1.25,1.5 m\n2.50,two\n")
+    np.save("a.npy", np.array([(1.25, "1.5 m"), (2.5, "two")], [("x", "f8"), ("note", "U5")]))
     Path("b.csv").write_text("x;note\n3,75;1,5 m\n4,50;one\n90,25;far\n")
-    done = farout("detect", "a.csv", "b.csv", *SEARCH, "--emit", "all")
+    done = farout("detect", "a.npy", "b.csv", *SEARCH, "--emit", "all")
     assert done.stdout.splitlines()[1:] == [
         "1.25,1.5 m,,false",
-        "2.50,two,,false",
+        "2.5,two,,false",
         '3.75,"1,5 m",,false',
         "4.50,one,,false",
         "90.25,far,85.75,true",
