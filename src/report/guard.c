@@ -14,15 +14,31 @@ static bool is_sparse_column(const struct table *table, size_t column)
             column + 1 < table->source.file_columns);
 }
 
-/* A column that is left out for its gaps drops no rows, and nothing checks its other values. */
+static farout_status guard_words(const struct table *table, size_t c, double most_gaps,
+                                 farout_error *error)
+{
+    const struct source_column *column = &table->source.columns[c];
+    int64_t rows = table->source.rows, numbers = rows - table->verdicts[c].missing - column->words;
+    if (table->verdicts[c].fate != FATE_TEXT || !column->first_word || numbers <= column->words ||
+        (double)(rows - numbers) / (double)rows <= most_gaps)
+        return FAROUT_OK;
+    return FAROUT_FAIL(error, FAROUT_ERROR_GUARD,
+                       "%s is one of %" PRId64 " words in a column of %" PRId64 " numbers, which "
+                       "were therefore not checked; nothing was written. Give the words to --na, "
+                       "or the column to --exclude",
+                       column->first_word, column->words, numbers);
+}
+
+/* A column that is left out for its gaps or its stray words drops no rows, and nothing checks its
+ * other values. */
 static farout_status guard_columns(const struct table *table, double most_gaps, farout_error *error)
 {
     const struct source *source = &table->source;
-    if (table->job->options->max_missing_given)
-        return FAROUT_OK;
+    bool sparse_allowed = table->job->options->max_missing_given;
     for (size_t c = 0; c < source->column_count; c++) {
+        FAROUT_TRY(guard_words(table, c, most_gaps, error));
         double share = (double)table->verdicts[c].missing / (double)source->rows;
-        if (is_sparse_column(table, c) && share > most_gaps)
+        if (!sparse_allowed && is_sparse_column(table, c) && share > most_gaps)
             return FAROUT_FAIL(error, FAROUT_ERROR_GUARD,
                                "%s: column %s is %.3g%% missing, so its values were not checked; "
                                "nothing was written. Use it with --max-missing 1, or go without it "

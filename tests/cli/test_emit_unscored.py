@@ -110,6 +110,14 @@ def test_a_column_left_out_for_its_gaps_stops_the_job(farout):
     farout(*words, "--emit", "inliers", "--max-dropped", 0.25)
 
 
+def test_so_does_one_that_stray_words_make_text(farout):
+    lines = [f"{row / 7},{'broken' if row % 5 == 4 else row / 3}" for row in range(100)]
+    Path("batch.csv").write_text("\n".join(["x,price", *lines]))
+    words = ["detect", "batch.csv", "-n1", "--emit", "inliers"]
+    assert "20 words in a column of 80 numbers" in farout(*words, status=3).stderr
+    assert len(farout(*words, "--exclude", "price").stdout.splitlines()) == 100
+
+
 @pytest.mark.parametrize("which", ["inliers", "unscored", "all"])
 def test_a_store_that_lacks_rows_stops_the_job(farout, batch, which):
     farout("prepare", batch, "--columns", "x", "--id", "name", "-o", "store")
