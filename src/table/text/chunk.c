@@ -173,7 +173,7 @@ static farout_status take_lines(struct walk *walk)
         unsigned char first = (unsigned char)*walk->at;
         if (first <= ' ')
             first = (unsigned char)*skip_blanks(walk->at, delimiter);
-        if (first < ' ' || first == '#' || first == delimiter)
+        if (first < ' ' || first == '#' || first == (unsigned char)delimiter)
             FAROUT_TRY(take_other_line(walk));
         else
             FAROUT_TRY(take_row(walk, walk->parser.end));
