@@ -127,8 +127,8 @@ typedef int farout_arrow_fn(void *context, struct ArrowArrayStream *stream);
 FAROUT_API farout_status farout_input_arrow(farout_arrow_fn *open, void *context,
                                             farout_input **input, farout_error *error);
 
-/* No output replaces a file of the input, nor the file from which its array is mapped. These two
- * protect more files in the same way: the one at `path`, such as a callback may read, and those
+/* No output replaces a file of the input, nor the file from which its array is still mapped. These
+ * two protect more files in the same way: the one at `path`, such as a callback may read, and those
  * that are now mapped at any of `addresses`. Call them before the input is used. */
 FAROUT_API farout_status farout_input_protect(farout_input *input, const char *path,
                                               farout_error *error);

@@ -166,8 +166,6 @@ farout_status farout_input_copy(const farout_input *input, farout_input **copy, 
     farout_status status = FAROUT_OK;
     for (size_t i = 0; i < input->protected.count && status == FAROUT_OK; i++)
         status = farout_input_protect(*copy, input->protected.items[i], error);
-    if (status == FAROUT_OK && input->values)
-        status = farout_input_protect_mapped(*copy, &input->values, 1, error);
     return keep_if_whole(copy, status);
 }
 

@@ -23,8 +23,7 @@ struct farout_input {
     int64_t rows, columns;
 };
 
-/* A copy that shares nothing with `input` but a caller's array or callback. It protects the file
- * from which the array is mapped, also once the array is gone. */
+/* A copy that shares nothing with `input` but a caller's array or callback. */
 farout_status farout_input_copy(const farout_input *input, farout_input **copy,
                                 farout_error *error);
 /* Adds a file. An input that is NULL, an array or a callback is replaced. */
