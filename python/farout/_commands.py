@@ -41,8 +41,6 @@ class Job:
         self.source = Source(data, exact)
         self.reference = None if against is None else Source(against, exact)
         model = self.reference or self.source
-        if isinstance(names := values.get("names"), str) and names.startswith("@"):
-            call("input_protect", self.source.handle, encode(os.path.abspath(names[1:])))
         for key in ("columns", "exclude", "id", "categorical"):
             if isinstance(values.get(key), Iterable) and not isinstance(values[key], str):
                 values[key] = list(map(model.spell_column, values[key]))

@@ -162,6 +162,17 @@ static farout_status write_rows(struct emission *emission, const farout_result *
     return FAROUT_OK;
 }
 
+/* A window's unscored rows, and the gaps of a table that is not scanned, are found only later. */
+static farout_status check(void *context, const struct job *job, struct tables tables,
+                           farout_error *error)
+{
+    const struct emit_target *target = context;
+    const struct table *table = tables.queries;
+    FAROUT_TRY(farout_emission_check_columns(&table->source, target->format, error));
+    int64_t unscored = job->options->window ? 0 : table->source.rows - table->shape.rows;
+    return farout_guard_emit(job, tables, unscored, error);
+}
+
 static farout_status emit(void *context, farout_result *result, struct tables tables,
                           struct search_stats *stats, farout_error *error)
 {
@@ -211,7 +222,7 @@ farout_status farout_emit_to(const struct emit_target *target, const farout_inpu
     if (target->format->write == farout_emit_parquet)
         FAROUT_TRY(farout_emit_parquet_check(target->name, error));
     FAROUT_TRY(farout_options_check(options, error));
-    struct sequel sequel = {.run = emit, .context = (void *)target};
+    struct sequel sequel = {.check = check, .run = emit, .context = (void *)target};
     return (input->arrow ? detect_in_copy : farout_detect_then)(&sequel, input, options, result,
                                                                 error);
 }

@@ -52,7 +52,7 @@ static farout_status create(struct parquet_output *output, struct ArrowSchema *s
     struct arrow_request request = farout_arrow_request(&output->host);
     request.decoder_bytes = farout_budget_limit(emission->job->budget) / 8;
     return outcome(output,
-                   output->module->create(&request, emission->target->stream, schema, NULL,
+                   output->module->create(&request, emission->target->stream, schema,
                                           &output->writer, &output->cause),
                    error);
 }
@@ -63,9 +63,8 @@ static farout_status append(struct parquet_output *output, struct ArrowArray *ba
     struct picks picks;
     FAROUT_TRY(farout_emission_pick(output->emission, rows, (size_t)batch->length, &picks, error));
     FAROUT_TRY(farout_added_batch(output->emission, picks, batch, error));
-    struct parquet_choice choice = {.keep = picks.keep};
-    return outcome(output, output->module->append(output->writer, batch, choice, &output->cause),
-                   error);
+    return outcome(
+        output, output->module->append(output->writer, batch, picks.keep, &output->cause), error);
 }
 
 /* ---- Batches that pass through ---- */

@@ -1,6 +1,8 @@
 /* The schema and the arrays own nothing, so releasing one only marks it. */
 #include "report/flat.h"
 
+#include "report/borrowed.h"
+
 /* One column of a batch that is being made. */
 struct built_column {
     struct ArrowArray array;
@@ -8,16 +10,6 @@ struct built_column {
     struct buffer present, values;
     struct pile text;
 };
-
-static void release_schema(struct ArrowSchema *schema)
-{
-    schema->release = NULL;
-}
-
-static void release_array(struct ArrowArray *array)
-{
-    array->release = NULL;
-}
 
 farout_status farout_flat_start(struct flat *flat, struct emission *emission,
                                 struct ArrowSchema *schema, farout_error *error)
@@ -30,7 +22,7 @@ farout_status farout_flat_start(struct flat *flat, struct emission *emission,
     flat->emission = emission;
     struct ArrowSchema *fields;
     *schema = (struct ArrowSchema){
-        .format = "+s", .n_children = (int64_t)emission->width, .release = release_schema};
+        .format = "+s", .n_children = (int64_t)emission->width, .release = release_borrowed_schema};
     FAROUT_TRY(ARENA_TAKE(&emission->arena, fields, emission->width, error));
     FAROUT_TRY(ARENA_TAKE(&emission->arena, schema->children, emission->width, error));
     FAROUT_TRY(ARENA_TAKE(&emission->arena, flat->children, emission->width, error));
@@ -39,7 +31,7 @@ farout_status farout_flat_start(struct flat *flat, struct emission *emission,
         fields[j] = (struct ArrowSchema){.format = formats[emission->columns[j].type],
                                          .name = emission->columns[j].name,
                                          .flags = ARROW_FLAG_NULLABLE,
-                                         .release = release_schema};
+                                         .release = release_borrowed_schema};
         schema->children[j] = &fields[j];
         flat->children[j] = &flat->columns[j].array;
         flat->columns[j].text.budget = emission->job->budget;
@@ -107,7 +99,7 @@ static farout_status build_column(struct flat *flat, const struct replayed *batc
                                         .null_count = -1,
                                         .n_buffers = text ? 3 : 2,
                                         .buffers = column->buffers,
-                                        .release = release_array};
+                                        .release = release_borrowed_array};
     return FAROUT_OK;
 }
 
@@ -123,7 +115,7 @@ farout_status farout_flat_batch(struct flat *flat, const struct replayed *batch,
                                  .n_children = (int64_t)flat->emission->width,
                                  .buffers = no_nulls,
                                  .children = flat->children,
-                                 .release = release_array};
+                                 .release = release_borrowed_array};
     return FAROUT_OK;
 }
 

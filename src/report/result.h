@@ -66,6 +66,9 @@ farout_status farout_run_with(const struct result_kind *kind, void *argument,
 /* Further work on a finished result, while its job runs and its tables are still open. The result
  * has everything but its statistics. A failure fails the run. */
 struct sequel {
+    /* Comes before the search, to refuse at once what `run` would. */
+    farout_status (*check)(void *context, const struct job *job, struct tables tables,
+                           farout_error *error);
     farout_status (*run)(void *context, farout_result *result, struct tables tables,
                          struct search_stats *stats, farout_error *error);
     void *context;
@@ -108,10 +111,6 @@ size_t farout_result_field(const farout_result *result, const char *name);
 farout_status farout_result_write(const farout_result *result, const struct writer *writer,
                                   FILE *stream, const char *name, const struct callbacks *callbacks,
                                   farout_error *error);
-
-/* farout_output_open, unless `path` is part of `input`, or of `reference`, which may be NULL. */
-farout_status farout_open_apart(const farout_input *input, const farout_input *reference,
-                                const char *path, struct output **output, farout_error *error);
 
 /* Ends a run that gave `status`: keeps both its file and its result, or neither. */
 farout_status farout_close_with_result(struct output *output, farout_status status,

@@ -225,6 +225,8 @@ static farout_status fill_result(struct run *run, const farout_input *input,
     FAROUT_TRY(farout_input_copy(input, &result->input, error));
     if (farout_options_reference(options))
         FAROUT_TRY(farout_input_copy(farout_options_reference(options), &result->reference, error));
+    if (names_file(options))
+        FAROUT_TRY(farout_input_protect(result->input, names_file(options), error));
     if (options->command_line && !(result->command_line = strdup(options->command_line)))
         return FAROUT_FAIL_MEMORY(error);
     run->options = *options;
@@ -234,6 +236,8 @@ static farout_status fill_result(struct run *run, const farout_input *input,
     FAROUT_TRY(farout_checkpoint_open(&result->job, input, error));
     FAROUT_TRY((result->kind->open ? result->kind->open : open_tables)(&result->job, input,
                                                                        &run->tables, error));
+    if (run->sequel)
+        FAROUT_TRY(run->sequel->check(run->sequel->context, &result->job, run->tables, error));
     stats->prepare_seconds = farout_clock() - start;
     FAROUT_TRY(farout_tables_attempt(run->tables, answer, run, error));
     bool alone;

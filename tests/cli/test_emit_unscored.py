@@ -100,6 +100,14 @@ def test_ranks_agree(farout, mpirun):
     assert os.listdir() == ["in.npy"]
 
 
+def test_a_job_is_refused_before_the_search(farout, batch):
+    """The search would fail on k."""
+    farout("detect", batch, *SEARCH, "-k", 99, "--emit", "inliers", status=3)
+    np.save("in.npy", np.zeros(5, [("x", "f8"), ("z", "c16")]))
+    done = farout("detect", "in.npy", "-k", 99, "--emit", "all", status=1)
+    assert "cannot write column z" in done.stderr
+
+
 def test_a_column_left_out_for_its_gaps_stops_the_job(farout):
     Path("batch.csv").write_text("x,price,\n0,1,\n1,,\n3,9999999,\n9,1,\n")
     words = ["detect", "batch.csv", "-k1", "-n1"]

@@ -53,7 +53,7 @@ def test_emit_marks_every_row_of_a_discord(farout, log):
     assert {row: float(x["score"]) for row, x in enumerate(marked) if x["score"]} == expected
     header, *lines = log.read_text().splitlines()
     for which in "outliers", "inliers":
-        done = farout("detect", log, *SEARCH, "--emit", which)
+        done = farout("detect", log, *SEARCH, "--emit", which, "--missing", "drop")
         kept = [x for row, x in enumerate(lines) if (row in expected) == (which == "outliers")]
         assert done.stdout.splitlines() == [header, *kept]
         assert f"wrote {len(kept)} rows" in done.stderr

@@ -9,7 +9,8 @@ COMMANDS = [
     "detect long.npy --score mean --metric manhattan --explain",
     f"detect long.npy {TIGHT} --checkpoint saved",
     f"detect long.npy {TIGHT} -k 1 --fraction 0.03 --scale robust",
-    f"detect long.csv {TIGHT} --id name --where a>-2 --derive d=a-b --emit inliers",
+    f"detect long.csv {TIGHT} --id name --where a>-2 --derive d=a-b --emit inliers -n 30"
+    " --missing drop",
     "detect long.csv --categorical kind --missing mean --scale zscore --report page.html",
     f"detect short.npy {TIGHT} --against long.npy --metric cosine",
     "detect short.npy --columns 0 --window 16 -n 3",

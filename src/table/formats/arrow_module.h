@@ -28,12 +28,6 @@ struct arrow_request {
 
 struct parquet_writer;
 
-/* Which rows of a batch to write. */
-struct parquet_choice {
-    const uint8_t *keep;  /* a byte for each row */
-    const double *scores; /* one for each row, NaN unless it is an outlier */
-};
-
 /* A message gives the cause alone, without the file's name. */
 struct arrow_module {
     /* The stream holds the wanted fields, and its arrays have been validated. `rows` is -1 when
@@ -43,15 +37,15 @@ struct arrow_module {
 
     /* Starts a Parquet file, whose bytes depend on the rows alone. Of the request it uses the
      * callbacks, and `decoder_bytes` for the rows that it holds back. It releases the schema.
-     * `added` is NULL, or names two more columns: the scores, and whether there is one. Destroy
-     * `*writer` whether or not this succeeds. */
+     * Destroy `*writer` whether or not this succeeds. */
     farout_status (*create)(const struct arrow_request *request, FILE *stream,
-                            struct ArrowSchema *schema, const char *const *added,
-                            struct parquet_writer **writer, farout_error *error);
-    /* Takes over the batch. Plain numbers and strings are copied at once, but the buffers of other
-     * types may be in use until the next `let_go`. */
+                            struct ArrowSchema *schema, struct parquet_writer **writer,
+                            farout_error *error);
+    /* Takes over the batch, and writes the rows whose byte in `keep` is 1. Plain numbers and
+     * strings are copied at once, but the buffers of other types may be in use until the next
+     * `let_go`. */
     farout_status (*append)(struct parquet_writer *writer, struct ArrowArray *batch,
-                            struct parquet_choice choice, farout_error *error);
+                            const uint8_t *keep, farout_error *error);
     farout_status (*let_go)(struct parquet_writer *writer, farout_error *error);
     farout_status (*finish)(struct parquet_writer *writer, farout_error *error);
     void (*destroy)(struct parquet_writer *writer);

@@ -18,7 +18,6 @@
 #include <arrow/util/config.h>
 #include <parquet/arrow/writer.h>
 
-#include <cmath>
 #include <utility>
 
 using namespace farout;
@@ -157,15 +156,10 @@ struct parquet_writer {
         static_cast<void>(output_->Close());
     }
 
-    Status Create(ArrowSchema *type, const char *const *added)
+    Status Create(ArrowSchema *type)
     {
-        ARROW_ASSIGN_OR_RAISE(given_, arrow::ImportSchema(type));
-        arrow::FieldVector fields = given_->fields();
-        if (added) {
-            fields.push_back(arrow::field(added[0], arrow::float64()));
-            fields.push_back(arrow::field(added[1], arrow::boolean(), false));
-        }
-        schema_ = arrow::schema(fields, given_->metadata());
+        ARROW_ASSIGN_OR_RAISE(schema_, arrow::ImportSchema(type));
+        const arrow::FieldVector &fields = schema_->fields();
         columns_.resize(fields.size());
 
         parquet::WriterProperties::Builder pages;
@@ -181,14 +175,12 @@ struct parquet_writer {
             .Value(&file_);
     }
 
-    Status Append(ArrowArray *array, parquet_choice choice)
+    Status Append(ArrowArray *array, const uint8_t *keep)
     {
-        ARROW_ASSIGN_OR_RAISE(Batch batch, arrow::ImportRecordBatch(array, given_));
+        ARROW_ASSIGN_OR_RAISE(Batch batch, arrow::ImportRecordBatch(array, schema_));
         arrow::ArrayVector columns = batch->columns();
-        if (columns.size() < columns_.size())
-            ARROW_RETURN_NOT_OK(AddScores(choice.scores, batch->num_rows(), &columns));
         for (Column &column : columns) {
-            ARROW_ASSIGN_OR_RAISE(column, Select(*column, choice.keep));
+            ARROW_ASSIGN_OR_RAISE(column, Select(*column, keep));
         }
         for (int64_t first = 0, rows = columns[0]->length(); first < rows;) {
             ARROW_RETURN_NOT_OK(MakeRoomInDictionaries(columns));
@@ -222,19 +214,6 @@ struct parquet_writer {
     }
 
   private:
-    Status AddScores(const double *values, int64_t rows, arrow::ArrayVector *columns)
-    {
-        std::vector<bool> flagged(rows);
-        for (int64_t i = 0; i < rows; i++)
-            flagged[i] = !std::isnan(values[i]);
-        arrow::DoubleBuilder scores(&pool_);
-        arrow::BooleanBuilder flags(&pool_);
-        ARROW_RETURN_NOT_OK(scores.AppendValues(values, rows, flagged));
-        ARROW_RETURN_NOT_OK(flags.AppendValues(flagged));
-        ARROW_RETURN_NOT_OK(scores.Finish(&columns->emplace_back()));
-        return flags.Finish(&columns->emplace_back());
-    }
-
     /* Joining slices of views would keep all of their text, once for each slice. */
     arrow::Result<Column> SelectViews(const arrow::Array &column, const uint8_t *keep)
     {
@@ -377,7 +356,7 @@ struct parquet_writer {
     arrow_request request_;
     CallerPool pool_; /* before all that takes buffers from it */
     std::shared_ptr<StdioStream> output_;
-    std::shared_ptr<arrow::Schema> given_, schema_; /* without and with the added columns */
+    std::shared_ptr<arrow::Schema> schema_;
     std::unique_ptr<parquet::arrow::FileWriter> file_;
 
     std::vector<Waiting> columns_;
@@ -401,19 +380,19 @@ template <typename Action> farout_status attempt(farout_error *error, Action act
 } // namespace
 
 farout_status farout::create_parquet(const arrow_request *request, FILE *stream,
-                                     ArrowSchema *schema, const char *const *added,
-                                     parquet_writer **writer, farout_error *error)
+                                     ArrowSchema *schema, parquet_writer **writer,
+                                     farout_error *error)
 {
     return attempt(error, [&] {
         *writer = new parquet_writer(*request, stream);
-        return (*writer)->Create(schema, added);
+        return (*writer)->Create(schema);
     });
 }
 
-farout_status farout::append_parquet(parquet_writer *writer, ArrowArray *batch,
-                                     parquet_choice choice, farout_error *error)
+farout_status farout::append_parquet(parquet_writer *writer, ArrowArray *batch, const uint8_t *keep,
+                                     farout_error *error)
 {
-    return attempt(error, [&] { return writer->Append(batch, choice); });
+    return attempt(error, [&] { return writer->Append(batch, keep); });
 }
 
 farout_status farout::let_go_parquet(parquet_writer *writer, farout_error *error)
