@@ -63,26 +63,12 @@ farout_status farout_guard_outliers(const struct job *job, struct tables tables,
                        farout_table_name(tables.queries), outliers, rows, 100 * share, most);
 }
 
-static farout_status guard_store(const struct source *source, farout_error *error)
-{
-    if (source->all_positions == source->input_rows)
-        return FAROUT_OK;
-    return FAROUT_FAIL(error, FAROUT_ERROR_GUARD,
-                       "%s is a store that kept only %" PRId64 " of %" PRId64 " rows, so --emit "
-                       "would lose the others; nothing was written. Emit from the original files, "
-                       "or go without those rows with --missing drop",
-                       source->first_file, source->all_positions, source->input_rows);
-}
-
 farout_status farout_guard_emit(const struct job *job, struct tables tables, int64_t unscored,
                                 farout_error *error)
 {
     const farout_options *options = job->options;
     const struct source *source = &tables.queries->source;
-    if (options->emit == EMIT_OUTLIERS || options->gaps_allowed)
-        return FAROUT_OK;
-    FAROUT_TRY(guard_store(source, error));
-    if (options->emit != EMIT_INLIERS)
+    if (options->emit != EMIT_INLIERS || options->gaps_allowed)
         return FAROUT_OK;
     if (unscored == 0)
         return guard_columns(tables.reference, 0, error);

@@ -213,6 +213,7 @@ static farout_status start_reader(struct pass *pass, farout_error *error)
     }
     pass->batch.cells = pass->cells;
     pass->batch.guessed = reader->guessed;
+    reader->decimal_comma = pass->batch.part->decimal_comma; /* the whole table's */
     return reader->methods->start(reader, pass->asked, &(size_t){1}, error);
 }
 

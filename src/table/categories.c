@@ -12,7 +12,7 @@ double farout_category_key(struct text text)
     text = farout_text_trim(text);
     double value;
     enum cell_kind kind = farout_cell_parse(text, NOTATION_PLAIN, &value);
-    if (kind == CELL_MISSING || (kind == CELL_NUMBER && text.length <= SHORT_NUMBER))
+    if (farout_category_is_missing(text) || (kind == CELL_NUMBER && text.length <= SHORT_NUMBER))
         return value;
 
     uint64_t hash = farout_text_hash(text);

@@ -111,7 +111,10 @@ farout_status farout_source_text(struct source *source, int64_t row, size_t colu
 enum notation farout_source_notation(const struct source *source, int64_t row, size_t column)
 {
     bool own = source->part_count > 0 && !source->store && !is_derived(source, column);
-    return own && farout_source_part(source, row)->decimal_comma ? NOTATION_COMMA : NOTATION_PLAIN;
+    const struct part *part = own ? farout_source_part(source, row) : NULL;
+    if (!part || !part->delimiter)
+        return NOTATION_PLAIN;
+    return part->decimal_comma ? NOTATION_COMMA : NOTATION_POINT;
 }
 
 static void show(struct source *source, size_t column)

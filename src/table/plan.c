@@ -18,7 +18,7 @@ enum { MANY_WORDS = 10 };
 /* ---- Columns ---- */
 
 static enum fate fate_of(const struct table *table, const struct source_column *column,
-                         int64_t missing)
+                         int64_t missing, int64_t excused)
 {
     if (column->meaning)
         return FATE_NO_MEASUREMENT;
@@ -30,15 +30,13 @@ static enum fate fate_of(const struct table *table, const struct source_column *
         return column->words > 0 || !column->loaded ? FATE_REFUSED : FATE_USED;
 
     double rows = (double)table->source.rows, words = (double)column->words;
-    bool sparse =
-        (double)missing / rows > table->job->options->max_missing || missing == table->source.rows;
+    bool sparse = (double)(missing - excused) / rows > table->job->options->max_missing ||
+                  missing == table->source.rows;
     if (column->roles & ROLE_CATEGORICAL)
         return sparse && !(column->roles & ROLE_CHOSEN) ? FATE_SPARSE : FATE_CATEGORICAL;
     if (!column->loaded && !column->guessed)
         return column->type == VALUE_OTHER ? FATE_OTHER : FATE_TEXT;
     double numbers = rows - (double)missing - words;
-    if (column->accounting && numbers > 0 && !sparse)
-        return FATE_REFUSED;
     if (words > numbers || (words >= MANY_WORDS && words > MANY_WORDS_SHARE * (words + numbers)))
         return FATE_TEXT;
     if (sparse)
@@ -53,11 +51,22 @@ static void use_columns_with(struct table *table, enum fate fate)
             table->used[table->used_count++] = c;
 }
 
+/* In a series, a stretch with no values at all is a gap, and says nothing against any column. */
+static int64_t excused_gaps(const struct table *table)
+{
+    int64_t fewest = table->job->options->window ? table->source.rows : 0;
+    for (size_t c = 0; c < table->source.column_count; c++)
+        if (table->source.columns[c].loaded && table->verdicts[c].missing < fewest)
+            fewest = table->verdicts[c].missing;
+    return fewest;
+}
+
 static void judge_columns(struct table *table)
 {
+    int64_t excused = excused_gaps(table);
     for (size_t c = 0; c < table->source.column_count; c++)
         table->verdicts[c].fate =
-            fate_of(table, &table->source.columns[c], table->verdicts[c].missing);
+            fate_of(table, &table->source.columns[c], table->verdicts[c].missing, excused);
 }
 
 static void list_used_columns(struct table *table)
@@ -97,11 +106,6 @@ static farout_status take_census(struct table *table, struct summary *summaries,
 
 static farout_status refuse_words(const struct source_column *column, farout_error *error)
 {
-    if (column->accounting)
-        return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
-                           "%s may or may not be negative; write negative numbers with a leading "
-                           "minus sign, or see --exclude",
-                           column->first_word);
     return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                        "%s is not a number (%" PRId64 " such cell%s in the column); if it means a "
                        "missing value, give it to --na, or else see --exclude, --categorical, "

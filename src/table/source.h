@@ -49,7 +49,6 @@ struct source_column {
     int64_t gaps;     /* cells with no number; counted here only if it is not loaded */
     int64_t words;    /* the gaps that are not marks of a missing value */
     char *first_word; /* such as: a.csv, line 7, column x: 'abc' */
-    bool accounting;  /* that word may be a negative number */
 };
 
 enum place { PLACE_FILE, PLACE_ARRAY, PLACE_CALLBACK, PLACE_SCRATCH };

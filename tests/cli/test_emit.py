@@ -273,7 +273,7 @@ def test_astronomy_formats(farout, kind):
 def test_a_store_gives_what_it_kept_in_the_order_of_the_input(farout, orders):
     words = ["--id", "id", "--columns", "x", "--scale", "zscore", "--shuffle", 3]
     farout("prepare", orders, *words, "-o", "store")
-    search = ["detect", "store", "-k", 1, "-n", 1, "--missing", "drop"]
+    search = ["detect", "store", "-k", 1, "-n", 1]
     done = farout(*search, "--emit", "inliers", "--where", "id != 2")
     assert done.stdout == "x,id\n0.0,9007199254740993\n40.0,5\n3.0,6\n"
     assert "the 5 of 6 rows that it kept" in done.stderr

@@ -126,15 +126,6 @@ def test_so_does_one_that_stray_words_make_text(farout):
     assert len(farout(*words, "--exclude", "price").stdout.splitlines()) == 100
 
 
-@pytest.mark.parametrize("which", ["inliers", "unscored", "all"])
-def test_a_store_that_lacks_rows_stops_the_job(farout, batch, which):
-    farout("prepare", batch, "--columns", "x", "--id", "name", "-o", "store")
-    words = ["detect", "store", "-k1", "-n1", "--emit", which]
-    assert "4 of 6 rows" in farout(*words, status=3).stderr
-    kept = {"inliers": "abd", "unscored": "", "all": "abdf"}
-    assert names(farout(*words, "--missing", "drop")) == kept[which]
-
-
 def test_files_with_different_decimal_marks_are_written_with_one(farout):
     np.save("a.npy", np.array([(1.25, "1.5 m"), (2.5, "two")], [("x", "f8"), ("note", "U5")]))
     Path("b.csv").write_text("x;note\n3,75;1,5 m\n4,50;one\n90,25;far\n")

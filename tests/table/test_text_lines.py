@@ -310,5 +310,13 @@ def test_gaps_keep_their_places_in_emitted_rows(farout, write):
     assert list(np.flatnonzero(emitted["v"].isna())) == list(range(100, 108))
 
 
+@pytest.mark.parametrize("width", [1, 2])
+def test_a_long_gap_leaves_no_column_out(farout, write, width):
+    lines = series_lines(600, width)
+    lines[100:200] = ["\n"] * 100
+    done = farout("detect", write("".join(lines)), "--window", 40, "-k", 1, "-n", 1)
+    assert "left out 139 windows" in done.stderr
+
+
 def test_without_a_window_they_are_not_rows(read, write):
     assert list(read(write("a,b\n1,2\n\n,\n3,5\n")).rows) == [0, 1]

@@ -3,6 +3,7 @@
 import gzip
 
 import numpy as np
+import pandas as pd
 import pytest
 
 WAYS = [["--threads", 1], ["--threads", 4], ["--memory", "1M"]]
@@ -46,6 +47,20 @@ def test_one_part_shows_the_notation_of_all(read, write, delimiter, order):
     paths = [write(text.replace(";", delimiter), f"p{index}") for index, text in enumerate(texts)]
     rows = read(*paths, *PLAIN).values.tolist()
     assert sorted(rows) == [[2.125, 4], [5, 6], [7, 0.5], [1250, 3]]
+
+
+def test_emitted_rows_are_read_in_the_same_notation(farout, write, tmp_path):
+    whole = "x;7;€1\ny;8;€3\n" * 200
+    path = write(f"n;a;b\nw;1.250;€2\n{whole}z;2,5;(€2)\nKokku;4.252,5;€800\n")
+    farout("detect", path, "-n", 1, "--emit", "all", "-o", tmp_path / "all.parquet")
+    emitted = pd.read_parquet(tmp_path / "all.parquet")
+    assert emitted[["a", "b"]].to_numpy()[[0, -1]].tolist() == [[1250, 2], [2.5, -2]]
+
+
+def test_na_is_a_category(read, write):
+    path = write("region,a\n" + "EU,1\nNA,2\nNone,3\n" * 20 + ",4\nN/A,5\n")
+    assert len(read(path, "--categorical", "region").rows) == 60
+    assert len(read(path, "--categorical", "region", "--na", "NA", "--max-missing", 1).rows) == 40
 
 
 def test_a_column_that_is_not_used_may_show_it(read, write):
