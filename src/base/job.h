@@ -16,10 +16,12 @@ struct job {
     size_t threads;                /* the size of `workers` */
     struct checkpoint *checkpoint; /* NULL for none; whoever opens it closes it */
 
-    /* What is not to be done with its tables unasked. */
+    /* How its tables are opened. */
     bool unscaled;       /* --scale auto means none */
     bool given_ids_only; /* columns that are left out for their meaning are not shown */
-    bool first_defaults; /* it resumes a checkpoint of farout 0.1, which did neither */
+    bool storing;        /* the table is to be written as a store */
+    bool first_defaults; /* it resumes a checkpoint of farout 0.1, and has the defaults of that */
+    bool first_keys; /* its categories must match those of a checkpoint or store of farout 0.1 */
 };
 
 /* The processors that this process may use. */

@@ -51,7 +51,7 @@ farout_status farout_emission_pick(struct emission *emission, const int64_t *row
 
 static bool is_plain(const struct source_column *column)
 {
-    return column->type != VALUE_OTHER && !(column->roles & ROLE_STORED_CATEGORY);
+    return column->type != VALUE_OTHER && !has_only_keys(column);
 }
 
 /* A column is lost only if the user has named it in --exclude. */
@@ -69,7 +69,7 @@ static farout_status check_plain(const struct source *source, farout_error *erro
                            column->type == VALUE_OTHER
                                ? "which is neither numbers nor text and can go only from Parquet "
                                  "or Arrow to Parquet"
-                               : "since a store keeps only a key for each category");
+                               : "since a store of farout 0.1 keeps only a key for each category");
     }
     return FAROUT_OK;
 }

@@ -10,8 +10,8 @@
 farout_status farout_guard_outliers(const struct job *job, struct tables tables, int64_t outliers,
                                     farout_error *error);
 
-/* Trips if --emit would pass rows or values that were not checked as inliers, or lose rows that a
- * store lacks, and the options do not say what to do about gaps. */
+/* Trips if --emit would pass rows or values that were not checked as inliers, and the options do
+ * not say what to do about gaps. */
 farout_status farout_guard_emit(const struct job *job, struct tables tables, int64_t unscored,
                                 farout_error *error);
 

@@ -28,10 +28,9 @@ farout_status farout_prepare(const farout_input *input, const farout_options *op
                            "farout_prepare needs an input, options and a path");
     struct output *output;
     FAROUT_TRY(farout_open_for_run(input, options, path, &output, error));
-    farout_options plain = *options; /* so that no quoted column is stored as an id */
-    plain.explain = plain.top_column = plain.report = false;
     struct job job;
-    farout_status status = farout_job_start(&job, &plain, error);
+    farout_status status = farout_job_start(&job, options, error);
+    job.storing = true;
     if (status == FAROUT_OK)
         status = save(input, &job, output, path, error);
     farout_job_end(&job);

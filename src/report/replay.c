@@ -10,6 +10,7 @@
 #include "table/formats/arrow_reader.h"
 #include "table/formats/schema.h"
 #include "table/store.h"
+#include "table/time_units.h"
 #include "table/view.h"
 
 #include <errno.h>
@@ -87,7 +88,8 @@ static farout_status start_view(struct pass *pass, farout_error *error)
     const struct part *part = pass->batch.part;
     FAROUT_TRY(farout_view_start(&pass->view, source, part, pass->wanted, error));
     for (size_t c = 0; c < source->file_columns; c++)
-        pass->types[c] = c < part->width ? part->layout.type : VALUE_TEXT;
+        pass->types[c] =
+            part->records && has_text(&source->columns[c]) ? VALUE_TEXT : part->layout.type;
     pass->batch.cells = pass->view.cells;
     return FAROUT_OK;
 }
@@ -198,8 +200,10 @@ static farout_status open_reader(struct pass *pass, farout_error *error)
 static farout_status start_reader(struct pass *pass, farout_error *error)
 {
     const struct source *source = pass->replay->source;
+    FAROUT_TRY(
+        farout_columns_match(source, pass->reader, pass->batch.part->name, pass->places, error));
+    FAROUT_TRY(farout_time_units_convert(source, pass->places, &pass->reader, error));
     struct reader *reader = pass->reader;
-    FAROUT_TRY(farout_columns_match(source, reader, pass->batch.part->name, pass->places, error));
     for (size_t c = 0; c < source->file_columns; c++) {
         enum value_type type = pass->types[c] = reader->columns[pass->places[c]].type;
         uint8_t offered = type == VALUE_OTHER                   ? 0

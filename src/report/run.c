@@ -7,6 +7,7 @@
 #include "table/checkpoint.h"
 #include "table/scaling.h"
 #include "table/share.h"
+#include "table/store.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -26,6 +27,7 @@ static farout_status open_tables(struct job *job, const farout_input *input, str
                                  farout_error *error)
 {
     const farout_input *reference = farout_options_reference(job->options);
+    job->first_keys |= reference && farout_store_has_first_keys(input);
     FAROUT_TRY(farout_table_open(reference ? reference : input, job, &tables->reference, error));
     if (reference)
         return farout_table_open_like(input, job, tables->reference, &tables->queries, error);

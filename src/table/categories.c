@@ -1,24 +1,8 @@
 /* Finds the categories of a table, and turns their keys into indicator columns. */
 #include "table/categories.h"
 
-#include "table/number.h"
 #include "table/scan.h"
 #include "table/unit.h"
-
-enum { SHORT_NUMBER = 15 }; /* float64 tells apart all numbers of this many digits */
-
-double farout_category_key(struct text text)
-{
-    text = farout_text_trim(text);
-    double value;
-    enum cell_kind kind = farout_cell_parse(text, NOTATION_PLAIN, &value);
-    if (farout_category_is_missing(text) || (kind == CELL_NUMBER && text.length <= SHORT_NUMBER))
-        return value;
-
-    uint64_t hash = farout_text_hash(text);
-    uint64_t exponent = 1023 + 512 + (hash >> 52 & 0x1ff);
-    return double_from_bits((hash & 0x800fffffffffffffU) | exponent << 52);
-}
 
 /* Where the category is, or else where it belongs. */
 static size_t locate(const struct categories *categories, struct category wanted, bool *found)

@@ -19,9 +19,6 @@ enum { MAX_CATEGORIES = 1024 }; /* over all categorical columns */
 /* The key that --missing mean gives a gap, which is thus a category of its own. */
 #define GAP_CATEGORY (-DBL_MAX)
 
-/* A key of this magnitude or more stands for text, or for a gap. */
-#define SMALLEST_HASHED_KEY 0x1p512
-
 struct categories {
     size_t count;
     bool open; /* each column has one category more, for all the keys that are not listed */
@@ -31,10 +28,6 @@ struct categories {
         double key;
     } items[MAX_CATEGORIES];
 };
-
-/* Stands for a cell's text: its value if it is a short number, NaN if it is missing, and otherwise
- * a 62-bit hash in the form of a number of at least 2^512. */
-double farout_category_key(struct text text);
 
 /* Scans the table for table->categories. */
 farout_status farout_categories_find(struct table *table, farout_error *error);

@@ -296,7 +296,8 @@ void farout_saved_close(struct saved *saved)
 
 /* A run that resumes a checkpoint of farout 0.1 takes on the defaults that it had. So does a rank
  * that was killed before its first save, and has no file to say so. */
-static farout_status compare_with(struct job *job, struct saved *saved, farout_error *error)
+static farout_status compare_with(struct job *job, const farout_input *input, struct saved *saved,
+                                  farout_error *error)
 {
     struct checkpoint *checkpoint = job->checkpoint;
     struct fingerprint old = {.bytes = calloc(saved->left + 2, 1), .size = saved->left};
@@ -306,8 +307,11 @@ static farout_status compare_with(struct job *job, struct saved *saved, farout_e
     job->first_defaults = checkpoint->claimed && !farout_fingerprint_has_defaults(old);
     if (status == FAROUT_OK)
         status = farout_cluster_any(checkpoint->cluster, &job->first_defaults, error);
-    if (job->first_defaults)
-        checkpoint->fingerprint.size = checkpoint->fingerprint.first_size;
+    if (status == FAROUT_OK && job->first_defaults) {
+        job->first_keys = true;
+        free(checkpoint->fingerprint.bytes);
+        status = farout_fingerprint_take(job, input, &checkpoint->fingerprint, error);
+    }
     if (status == FAROUT_OK && checkpoint->claimed)
         status =
             farout_fingerprint_compare(old, checkpoint->fingerprint, checkpoint->folder, error);
@@ -315,7 +319,7 @@ static farout_status compare_with(struct job *job, struct saved *saved, farout_e
     return status;
 }
 
-static farout_status recognise(struct job *job, farout_error *error)
+static farout_status recognise(struct job *job, const farout_input *input, farout_error *error)
 {
     struct checkpoint *checkpoint = job->checkpoint;
     struct saved saved = {0};
@@ -323,7 +327,7 @@ static farout_status recognise(struct job *job, farout_error *error)
     farout_status status = find(checkpoint, "run", &saved, &header, error);
     checkpoint->claimed = saved.file >= 0;
     if (status == FAROUT_OK)
-        status = compare_with(job, &saved, error);
+        status = compare_with(job, input, &saved, error);
     struct fingerprint now = checkpoint->fingerprint;
     checkpoint->run = checkpoint->claimed ? header.run : farout_checksum(0, now.bytes, now.size);
     farout_saved_close(&saved);
@@ -420,7 +424,7 @@ farout_status farout_checkpoint_open(struct job *job, const farout_input *input,
     FAROUT_TRY(farout_fingerprint_take(job, input, &checkpoint->fingerprint, error));
     FAROUT_TRY(open_folder(checkpoint, error));
     FAROUT_TRY(lock_folder(checkpoint, error));
-    FAROUT_TRY(recognise(job, error));
+    FAROUT_TRY(recognise(job, input, error));
     return farout_cluster_wait(checkpoint->cluster, error); /* none writes if one has refused */
 }
 

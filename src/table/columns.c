@@ -116,6 +116,11 @@ farout_status farout_columns_adopt(struct source *source, const struct reader *r
         const struct column *column = &reader->columns[i];
         source->columns[i].type = column->type;
         source->columns[i].guessed = reader->guessed;
+        source->columns[i].unit = column->unit;
+        source->columns[i].key_rule = source->job->first_keys ? KEYS_FIRST
+                                      : column->type == VALUE_TEXT && !reader->guessed
+                                          ? KEYS_BY_TEXT
+                                          : KEYS_BY_VALUE;
         source->columns[i].roles = column->is_index ? ROLE_INDEX : 0;
         source->is_matrix &= !column->name;
         /* farout 0.1 used an index that has a name, and left out one that has none. */
@@ -296,7 +301,7 @@ static farout_status settle_stored(struct source *source, size_t index, farout_e
                            source->first_file, column->name, id ? "--categorical" : "--id");
     if (column->meaning)
         FAROUT_TRY(settle_stored_meaning(source, column, error));
-    else if (id && !options->id && !(column->roles & ROLE_LABEL))
+    else if (id && !options->id && !(column->roles & (ROLE_LABEL | ROLE_QUOTED)))
         mark(&(struct choice){.source = source, .role = ROLE_ID}, index);
     if (id)
         column->roles |= ROLE_EXCLUDED;

@@ -133,7 +133,7 @@ static farout_status compute_parts(struct pass *pass, farout_error *error)
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, pass->wanted, source->file_columns, error));
     for (size_t c = 0; c < source->file_columns; c++) {
         pass->wanted[c] = source->columns[c].needs;
-        if (pass->wanted[c] && (source->columns[c].roles & ROLE_STORED_ID))
+        if (pass->wanted[c] && source->store && has_text(&source->columns[c]))
             pass->lanes = 1; /* ids are read by one thread at a time */
     }
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, pass->views, pass->lanes, error));

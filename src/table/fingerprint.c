@@ -190,11 +190,19 @@ static farout_status put_input(FILE *list, const struct job *job, const char *na
     if (input->paths.count == 0)
         return put_array(list, job, name, input, error);
     struct texts files = {0};
-    farout_status status = farout_input_list(input, &files, error);
+    farout_status status = farout_input_list(input, file_order_of(job), &files, error);
     if (status == FAROUT_OK)
         status = put_files(list, job, name, &files, error);
     farout_texts_free(&files);
     return status;
+}
+
+/* Those that farout 0.1 did not write. */
+static farout_status put_later_facts(FILE *list, const farout_options *options, farout_error *error)
+{
+    put(list, "", DEFAULTS_FACT);
+    bool has_file = options->names && *options->names == '@';
+    return has_file ? put_file(list, options->names + 1, SAMPLES, error) : FAROUT_OK;
 }
 
 farout_status farout_fingerprint_take(const struct job *job, const farout_input *input,
@@ -210,11 +218,8 @@ farout_status farout_fingerprint_take(const struct job *job, const farout_input 
     farout_status status = put_input(list, job, "the input", input, error);
     if (status == FAROUT_OK && reference)
         status = put_input(list, job, "the --against table", reference, error);
-    fingerprint->first_size = (size_t)ftell(list);
-    put(list, "", DEFAULTS_FACT);
-    const char *names = job->options->names;
-    if (status == FAROUT_OK && names && *names == '@')
-        status = put_file(list, names + 1, SAMPLES, error);
+    if (status == FAROUT_OK && !job->first_defaults)
+        status = put_later_facts(list, job->options, error);
     bool failed = ferror(list);
     if (fclose(list) != 0 || failed || !fingerprint->bytes)
         return FAROUT_FAIL_MEMORY(error);

@@ -9,7 +9,6 @@
 struct fingerprint {
     char *bytes; /* from malloc; free it also after a failure */
     size_t size;
-    size_t first_size; /* of the part that farout 0.1 wrote too */
 };
 
 /* Fails on an input that could not be recognised in a later run, such as a pipe. */

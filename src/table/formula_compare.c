@@ -102,7 +102,7 @@ static struct term *compare_texts(struct parser *parser, const struct comparison
                                   enum operation operation, struct term right)
 {
     const struct source_column *column = comparison->column;
-    if (!(column->roles & ROLE_STORED_CATEGORY)) {
+    if (!has_only_keys(column)) {
         comparison->left->operation = OP_COLUMN_TEXT;
         return add(parser, (struct term){operation, comparison->left, add(parser, right),
                                          .outcomes = comparison->outcomes});
@@ -111,7 +111,7 @@ static struct term *compare_texts(struct parser *parser, const struct comparison
         return farout_parse_fail(parser,
                                  "%s keeps column %s as categories, which only == and != can test",
                                  parser->source->first_file, column->name);
-    double key = farout_category_key(right.text);
+    double key = farout_key_of_text(right.text, KEYS_FIRST, false);
     struct term constant = {.operation = OP_CONSTANT, .value = isnan(key) ? GAP_CATEGORY : key};
     return compare_numbers(parser, comparison, add(parser, constant));
 }

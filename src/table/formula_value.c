@@ -89,7 +89,7 @@ static double column_value(const struct term *term, struct formula_row *row)
         return value;
     }
     value = cell_number(row, term->column);
-    bool key = source->columns[term->column].roles & ROLE_STORED_CATEGORY;
+    bool key = has_only_keys(&source->columns[term->column]);
     if (!is_word_value(value) && !(key && fabs(value) >= SMALLEST_HASHED_KEY))
         return isfinite(value) ? value : NAN;
     if (term->takes_words)

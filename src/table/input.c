@@ -27,13 +27,14 @@ static int is_part(const struct dirent *entry)
     return entry->d_name[0] != '.' && entry->d_name[0] != '_';
 }
 
-static int by_name(const struct dirent **a, const struct dirent **b)
+static int by_bytes(const struct dirent **a, const struct dirent **b)
 {
     return strcmp((*a)->d_name, (*b)->d_name);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): bounded by DEEPEST_FOLDER */
-static farout_status list(const char *path, int depth, struct texts *files, farout_error *error)
+static farout_status list(const char *path, enum file_order order, int depth, struct texts *files,
+                          farout_error *error)
 {
     if (!is_folder(path))
         return farout_texts_add(files, path, error);
@@ -41,7 +42,7 @@ static farout_status list(const char *path, int depth, struct texts *files, faro
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s: folders nest more than %d deep", path,
                            DEEPEST_FOLDER);
     struct dirent **entries;
-    int count = scandir(path, &entries, is_part, by_name);
+    int count = scandir(path, &entries, is_part, order == ORDER_NUMERIC ? versionsort : by_bytes);
     if (count < 0)
         return FAROUT_FAIL_IO(error, errno, "cannot list %s", path);
 
@@ -51,19 +52,20 @@ static farout_status list(const char *path, int depth, struct texts *files, faro
         char child[PATH_MAX + NAME_MAX + 2];
         snprintf(child, sizeof child, "%s%s%s", path, slash, entries[i]->d_name);
         if (status == FAROUT_OK)
-            status = list(child, depth + 1, files, error);
+            status = list(child, order, depth + 1, files, error);
         free(entries[i]);
     }
     free(entries);
     return status;
 }
 
-farout_status farout_input_list(const farout_input *input, struct texts *files, farout_error *error)
+farout_status farout_input_list(const farout_input *input, enum file_order order,
+                                struct texts *files, farout_error *error)
 {
     *files = (struct texts){0};
     for (size_t i = 0; i < input->paths.count; i++) {
         size_t before = files->count;
-        FAROUT_TRY(list(input->paths.items[i], 0, files, error));
+        FAROUT_TRY(list(input->paths.items[i], order, 0, files, error));
         if (files->count == before)
             return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "the folder %s holds no files",
                                input->paths.items[i]);
@@ -113,7 +115,8 @@ static bool lies_under(const struct texts *folders, const char *path)
 bool farout_input_contains(const farout_input *input, const char *path)
 {
     struct texts files;
-    farout_input_list(input, &files, NULL); /* what cannot be listed will not be read either */
+    farout_input_list(input, ORDER_NUMERIC, &files,
+                      NULL); /* what cannot be listed will not be read either */
     if (input->values)
         farout_list_mapped(&input->values, 1, &files, NULL);
     bool found = any_is(&input->paths, path) || any_is(&files, path) ||

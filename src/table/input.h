@@ -2,13 +2,21 @@
 #ifndef FAROUT_TABLE_INPUT_H
 #define FAROUT_TABLE_INPUT_H
 
-#include "base/options.h"
+#include "base/job.h"
 #include "base/output.h"
+
+/* Of the names in a folder. The first puts part.2 before part.10. */
+enum file_order { ORDER_NUMERIC, ORDER_OF_BYTES };
+
+static inline enum file_order file_order_of(const struct job *job)
+{
+    return job->first_defaults ? ORDER_OF_BYTES : ORDER_NUMERIC;
+}
 
 /* The input's paths with each folder replaced by the files under it, in order of name. Free the
  * list whether or not this succeeds. */
-farout_status farout_input_list(const farout_input *input, struct texts *files,
-                                farout_error *error);
+farout_status farout_input_list(const farout_input *input, enum file_order order,
+                                struct texts *files, farout_error *error);
 
 /* Whether `path` is part of the input, of the reference or of the checkpoint, or has the names. */
 bool farout_run_reads(const farout_input *input, const farout_options *options, const char *path);

@@ -1,6 +1,8 @@
 /* Finds in a second table the columns that a first one uses. */
 #include "table/columns.h"
 
+#include "table/time_units.h"
+
 #include <stdlib.h>
 
 #define NO_COLUMN SIZE_MAX
@@ -98,13 +100,27 @@ static farout_status find(const struct source *source, bool by_name, size_t want
                        has_names(source) ? "" : "; see --header and --names");
 }
 
+/* A store's values are final, so they cannot be made to suit the model's. */
+static farout_status check_stored_alike(const struct source *source,
+                                        const struct source_column *own,
+                                        const struct source_column *theirs, farout_error *error)
+{
+    if (!time_units_differ(own->unit, theirs->unit))
+        return FAROUT_OK;
+    return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
+                       "%s counts column %s in another unit of time than %s does; give its "
+                       "original files instead",
+                       source->first_file, own->name, source->model.source->first_file);
+}
+
 static farout_status follow_column(struct source *source, bool by_name, size_t index,
                                    farout_error *error)
 {
     const struct model *model = &source->model;
     FAROUT_TRY(find(source, by_name, model->columns[index], &source->matches[index], error));
     struct source_column *column = &source->columns[source->matches[index]];
-    unsigned categorical = model->source->columns[model->columns[index]].roles & ROLE_CATEGORICAL;
+    const struct source_column *theirs = &model->source->columns[model->columns[index]];
+    unsigned categorical = theirs->roles & ROLE_CATEGORICAL;
     if (column->roles & ROLE_STORED_ID || (column->roles & ROLE_STORED_CATEGORY && !categorical))
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                            "%s was prepared with column %s in %s, but %s uses it otherwise",
@@ -112,6 +128,10 @@ static farout_status follow_column(struct source *source, bool by_name, size_t i
                            column->roles & ROLE_STORED_ID ? "--id" : "--categorical",
                            model->source->first_file);
     column->roles |= ROLE_CHOSEN | categorical;
+    if (source->store)
+        return check_stored_alike(source, column, theirs, error);
+    column->key_rule = theirs->key_rule;
+    column->unit = theirs->unit;
     return FAROUT_OK;
 }
 

@@ -7,6 +7,7 @@
 #include "table/format.h"
 #include "table/spool.h"
 #include "table/store.h"
+#include "table/time_units.h"
 
 #include <inttypes.h>
 
@@ -138,7 +139,8 @@ farout_status farout_opening_read(struct source *source, struct part *part, stru
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, opening->wanted, reader->column_count, error));
     if (part->format == farout_delimited_format.name)
         return spool_text(source, part, opening, error);
-    return farout_spool_batches(source, part, reader, opening->stream, opening->places,
+    FAROUT_TRY(farout_time_units_convert(source, opening->places, &opening->reader, error));
+    return farout_spool_batches(source, part, opening->reader, opening->stream, opening->places,
                                 opening->wanted, error);
 }
 

@@ -222,6 +222,24 @@ static size_t slot_of(const struct access *access, size_t column)
     return access->part->compact ? access->source->columns[column].slot : column;
 }
 
+/* Whether the part holds a column's categories as they came, and not yet as keys. */
+static bool needs_keys(const struct access *access, size_t column)
+{
+    return !access->part->compact && !access->part->records &&
+           !is_derived(access->source, column) &&
+           access->source->columns[column].roles & ROLE_CATEGORICAL;
+}
+
+/* Replaces the target's column `j`, which is of float64. */
+static void make_keys(const struct access *access, const char *from, size_t stride, size_t count,
+                      struct target target, size_t j)
+{
+    const struct matrix_layout *layout = &access->part->layout;
+    farout_keys_of_numbers((struct numbers){from, stride, layout->type, layout->swapped}, count,
+                           access->source->columns[target.columns[j]].key_rule,
+                           (double *)target.values + j, target.width);
+}
+
 /* Writes `count` numbers to the target, at `index` and then every `step` values. */
 static void convert(const struct part *part, const char *from, size_t stride, size_t count,
                     struct target target, size_t index, size_t step)
@@ -265,6 +283,9 @@ static void pick_columns(const struct access *access, const char *rows, size_t c
                 convert(part, from + j * size, row_bytes, count, target, start + j, target.width);
         }
     }
+    for (size_t j = 0; j < target.column_count; j++)
+        if (needs_keys(access, target.columns[j]))
+            make_keys(access, rows + target.columns[j] * size, row_bytes, count, target, j);
 }
 
 static bool is_verbatim(const struct access *access, struct target target)
@@ -317,6 +338,8 @@ static farout_status read_by_columns(const struct access *access, int64_t first,
             const char *data;
             FAROUT_TRY(fetch(access, index * (int64_t)size, piece * size, &data));
             convert(part, data, size, piece, target_after(target, done), j, target.width);
+            if (needs_keys(access, target.columns[j]))
+                make_keys(access, data, size, piece, target_after(target, done), j);
         }
     }
     return FAROUT_OK;

@@ -44,27 +44,53 @@ static void extend(struct pattern *pattern, struct row_sample next)
     pattern->last = next;
 }
 
+static void add_value(struct pattern *pattern, struct row_sample sample)
+{
+    if (!isfinite(sample.value))
+        return;
+    if (is_empty(pattern)) {
+        pattern->first = pattern->last = sample;
+        pattern->low = pattern->high = (struct least){INFINITY, INFINITY, 0};
+    } else if (!pattern->falls) {
+        extend(pattern, sample);
+    }
+    pattern->fractional |= !is_whole(sample.value);
+    add_least(&pattern->low, sample.value, 1);
+    add_least(&pattern->high, -sample.value, 1);
+}
+
+/* Counts the repeats of the extremes, without a branch that depends on them, up to the first value
+ * that may tell something new. Returns its index, or `end`. Only for a pattern that has fallen. */
+static size_t pass_over_known(struct pattern *pattern, const double *values, size_t stride,
+                              size_t i, size_t end)
+{
+    double min = pattern->low.value, max = -pattern->high.value;
+    double from = pattern->low.next, to = -pattern->high.next;
+    bool fractional = pattern->fractional;
+    int64_t lows = 0, highs = 0;
+    for (; i < end; i++) {
+        double value = values[i * stride];
+        int at_min = value == min, at_max = value == max;
+        if (!(at_min | at_max | ((value >= from) & (value <= to))) ||
+            !(fractional || is_whole(value)))
+            break;
+        lows += at_min;
+        highs += at_max;
+    }
+    pattern->low.count += lows;
+    pattern->high.count += highs;
+    return i;
+}
+
 void farout_pattern_add(struct pattern *pattern, const double *values, size_t stride,
                         const int64_t *rows, size_t count)
 {
-    struct pattern own = *pattern; /* which the compiler can keep in registers */
     for (size_t i = 0; i < count; i++) {
-        double value = values[i * stride];
-        if (!isfinite(value))
-            continue;
-        if (is_empty(&own)) {
-            own.first = own.last = (struct row_sample){rows[i], value};
-            own.low = own.high = (struct least){INFINITY, INFINITY, 0};
-        } else if (!own.falls) {
-            extend(&own, (struct row_sample){rows[i], value});
-        }
-        own.fractional = own.fractional || !is_whole(value);
-        if (value < own.low.next)
-            add_least(&own.low, value, 1);
-        if (-value < own.high.next)
-            add_least(&own.high, -value, 1);
+        if (pattern->falls)
+            i = pass_over_known(pattern, values, stride, i, count);
+        if (i < count)
+            add_value(pattern, (struct row_sample){rows[i], values[i * stride]});
     }
-    *pattern = own;
 }
 
 void farout_pattern_merge(struct pattern *pattern, const struct pattern *later)

@@ -54,22 +54,15 @@ void farout_quotes_choose(struct source *source)
         quote(source, caption, ROLE_CAPTION);
     for (size_t c = 0; c < source->column_count; c++) {
         const struct source_column *column = &source->columns[c];
-        bool explained =
-            (options->explain || for_people) && column->loaded && column->roles & ROLE_CATEGORICAL;
+        bool explained = (options->explain || for_people || source->job->storing) &&
+                         column->loaded && column->roles & ROLE_CATEGORICAL;
         bool shown = !source->job->given_ids_only &&
                      (column->meaning || farout_meaning_suggested(source, c));
-        bool timed = options->window && !has_text(column) && farout_may_hold_times(source, c);
+        bool timed = (options->window || (source->job->storing && is_text_time(column))) &&
+                     !has_text(column) && farout_may_hold_times(source, c);
         if (explained || shown || timed)
             quote(source, c, 0);
     }
-}
-
-size_t farout_quote_of(const struct table *table, size_t column)
-{
-    for (size_t id = 0; id < table->source.id_count; id++)
-        if (table->source.ids[id] == column)
-            return id;
-    return NOT_QUOTED;
 }
 
 size_t farout_caption(const struct table *table)

@@ -14,10 +14,17 @@
 #define MAX_LINE_BYTES ((size_t)64 << 20)
 #define MAX_HEADER_BYTES ((size_t)16 << 20)
 
+/* What a column of times or durations counts. It is all 0 for any other column. */
+struct time_unit {
+    double nanoseconds;
+    double origin; /* in seconds since 1970; 0 for a duration */
+};
+
 struct column {
     const char *name; /* NULL when the file gives none */
     enum value_type type;
     bool is_index; /* the file records it as the index of a data frame */
+    struct time_unit unit;
 };
 
 /* What is wanted of a column: a set of these flags, and 0 for nothing. */

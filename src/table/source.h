@@ -5,6 +5,7 @@
 #ifndef FAROUT_TABLE_SOURCE_H
 #define FAROUT_TABLE_SOURCE_H
 
+#include "table/category_key.h"
 #include "table/input.h"
 #include "table/names.h"
 #include "table/number.h"
@@ -44,6 +45,8 @@ struct source_column {
     size_t text_place; /* its place in an id record, if that has its text */
     /* What it was found to hold, by this table's scan, by the store or by the model. */
     enum meaning meaning;
+    struct time_unit unit;
+    enum key_rule key_rule; /* if it is categorical */
 
     bool tallied;     /* whether the next two were counted */
     int64_t gaps;     /* cells with no number; counted here only if it is not loaded */
@@ -140,6 +143,12 @@ struct source {
 static inline bool has_text(const struct source_column *column)
 {
     return column->roles & (ROLE_ID | ROLE_QUOTED | ROLE_STORED_ID);
+}
+
+/* A store of farout 0.1 has the keys of its categories, and not their text. */
+static inline bool has_only_keys(const struct source_column *column)
+{
+    return column->roles & ROLE_STORED_CATEGORY && !has_text(column);
 }
 
 /* Whether it is a table whose columns are to be chosen by their meaning. */

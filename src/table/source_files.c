@@ -101,7 +101,7 @@ static farout_status read_files(struct source *source, struct reading *reading, 
 
 farout_status farout_source_add_files(struct source *source, farout_error *error)
 {
-    FAROUT_TRY(farout_input_list(source->input, &source->files, error));
+    FAROUT_TRY(farout_input_list(source->input, file_order_of(source->job), &source->files, error));
     struct reading reading = {0};
     farout_status status = read_files(source, &reading, error);
     for (size_t i = 0; reading.recordings && i < source->files.count; i++)

@@ -67,9 +67,13 @@ static void put_column(const struct desk *desk, const struct source_column *colu
         for (size_t i = 0; i < count; i++)
             wide[i * width] = farout_list_has(na, cells.texts[first + i])
                                   ? NAN
-                                  : farout_category_key(cells.texts[first + i]);
+                                  : farout_key_of_text(cells.texts[first + i], column->key_rule,
+                                                       desk->spool->part->decimal_comma);
     else if (!cells.numbers.first)
         absent = true;
+    else if (column->roles & ROLE_CATEGORICAL)
+        farout_keys_of_numbers(numbers_from(cells.numbers, first), count, column->key_rule, wide,
+                               width);
     else if (single)
         farout_numbers_narrow(numbers_from(cells.numbers, first), count, narrow, width);
     else

@@ -37,17 +37,33 @@ static inline uint32_t header_seed(uint32_t version)
     return version < STORE_VERSION ? 0 : version;
 }
 
-enum stored_kind { STORED_NUMBER, STORED_CATEGORY, STORED_ID, STORED_DEFINITION, STORED_CONDITION };
+enum stored_kind {
+    STORED_NUMBER,
+    STORED_CATEGORY,
+    STORED_ID,
+    STORED_DEFINITION,
+    STORED_CONDITION,
+    STORED_TEXT, /* an id that is shown only if --id names it */
+    STORED_UNIT  /* of the column of that name: the centre is its origin, and the spread its length
+                  */
+};
 
 /* The name, or the formula, follows, with a NUL. */
 struct store_description {
     struct stored_scale scale;
-    uint16_t kind, meaning;
+    uint16_t kind;
+    uint16_t detail; /* an id's meaning, or a category's key rule */
     uint32_t name_bytes;
 };
 
 _Static_assert(sizeof(struct store_header) == 80 && sizeof(struct store_description) == 32,
                "the file holds these as they are in memory");
+
+/* In an id record, the texts of such categories follow those of the ids. */
+static inline bool stores_text(struct store_description description)
+{
+    return description.kind == STORED_CATEGORY && description.detail != KEYS_FIRST;
+}
 
 /* A record is a row number, the values, and a checksum. */
 enum { RECORD_VALUES = sizeof(int64_t), RECORD_EXTRA = RECORD_VALUES + sizeof(uint32_t) };
@@ -75,6 +91,9 @@ struct store {
 /* Makes `part` and the source's columns from a stream that has not been consumed. */
 farout_status farout_store_open(struct source *source, struct part *part, struct stream *stream,
                                 farout_error *error);
+
+/* Whether the input is a store of a version whose categories have the keys of KEYS_FIRST. */
+bool farout_store_has_first_keys(const farout_input *input);
 
 /* Accepts NULL. */
 void farout_store_free(struct store *store);

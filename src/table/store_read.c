@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <math.h>
+#include <unistd.h>
 
 #define CHECK_BYTES (64 * KIB)
 
@@ -93,19 +94,30 @@ static bool take_description(struct text *rest, struct store_description *descri
            isfinite(scale.spread) && scale.spread > 0;
 }
 
-static farout_status read_formulas(struct source *source, const struct store_header *header,
-                                   struct text rest, farout_error *error)
+static void set_unit(struct source *source, const char *name, struct stored_scale scale)
+{
+    for (size_t c = 0; c < source->file_columns; c++)
+        if (strcmp(source->columns[c].name, name) == 0)
+            source->columns[c].unit = (struct time_unit){scale.spread, scale.centre};
+}
+
+/* The descriptions that follow those of the columns. */
+static farout_status read_notes(struct source *source, const struct store_header *header,
+                                struct text rest, farout_error *error)
 {
     struct store *store = source->store;
     while (rest.length > 0) {
         struct store_description description;
         const char *text;
-        if (!take_description(&rest, &description, &text) ||
-            (description.kind != STORED_DEFINITION && description.kind != STORED_CONDITION))
+        bool sound = take_description(&rest, &description, &text);
+        if (sound && description.kind == STORED_UNIT)
+            set_unit(source, text, description.scale);
+        else if (sound && description.kind == STORED_DEFINITION)
+            FAROUT_TRY(farout_texts_add(&store->definitions, text, error));
+        else if (sound && description.kind == STORED_CONDITION)
+            FAROUT_TRY(farout_texts_add(&store->conditions, text, error));
+        else
             return corrupted(source->first_file, "a formula's description is damaged", error);
-        bool defines = description.kind == STORED_DEFINITION;
-        FAROUT_TRY(
-            farout_texts_add(defines ? &store->definitions : &store->conditions, text, error));
     }
     /* The checksum does not tell versions 1 and 2 apart, but only 2 has formulas. */
     if (header->version < STORE_VERSION &&
@@ -115,33 +127,51 @@ static farout_status read_formulas(struct source *source, const struct store_hea
     return FAROUT_OK;
 }
 
+static bool suits(struct store_description description, bool id)
+{
+    if (id)
+        return (description.kind == STORED_ID || description.kind == STORED_TEXT) &&
+               description.detail <= MEANING_LABEL;
+    return description.kind <= STORED_CATEGORY && description.detail <= KEYS_BY_TEXT;
+}
+
+/* `*texts` counts those of an id record. */
+static void set_roles(struct source_column *column, struct store_description description,
+                      size_t *texts)
+{
+    if (description.kind == STORED_CATEGORY) {
+        column->roles = ROLE_STORED_CATEGORY | (stores_text(description) ? ROLE_QUOTED : 0);
+        column->key_rule = (enum key_rule)description.detail;
+        column->text_place = *texts;
+        *texts += stores_text(description);
+    } else if (description.kind != STORED_NUMBER) {
+        column->roles = ROLE_STORED_ID | (description.kind == STORED_TEXT ? ROLE_QUOTED : 0);
+        column->meaning = (enum meaning)description.detail;
+    }
+}
+
 /* `columns` is room for one column for each description. */
 static farout_status adopt_columns(struct source *source, const struct store_header *header,
                                    struct text descriptions, struct column *columns,
                                    farout_error *error)
 {
-    size_t count = (size_t)header->columns + header->ids;
+    size_t count = (size_t)header->columns + header->ids, texts = header->ids;
     struct store_description description;
     struct text rest = descriptions;
     for (size_t c = 0; c < count; c++) {
         bool id = c >= header->columns;
-        if (!take_description(&rest, &description, &columns[c].name) ||
-            description.kind > STORED_ID || (description.kind == STORED_ID) != id ||
-            description.meaning > (id ? MEANING_LABEL : MEANING_NONE))
+        if (!take_description(&rest, &description, &columns[c].name) || !suits(description, id))
             return corrupted(source->first_file, "a column's description is damaged", error);
         columns[c].type = id ? VALUE_TEXT : source->parts[0].layout.type;
         source->store->scales[c] = description.scale;
     }
-    FAROUT_TRY(read_formulas(source, header, rest, error));
     struct reader reader = {.columns = columns, .column_count = count};
     FAROUT_TRY(farout_columns_adopt(source, &reader, error));
+    FAROUT_TRY(read_notes(source, header, rest, error));
     rest = descriptions;
     for (size_t c = 0; c < count && take_description(&rest, &description, &columns[c].name); c++) {
         source->columns[c].text_place = c - header->columns;
-        source->columns[c].meaning = (enum meaning)description.meaning;
-        source->columns[c].roles = description.kind == STORED_ID         ? ROLE_STORED_ID
-                                   : description.kind == STORED_CATEGORY ? ROLE_STORED_CATEGORY
-                                                                         : 0;
+        set_roles(&source->columns[c], description, &texts);
     }
     return farout_columns_assign(source, error);
 }
@@ -214,7 +244,8 @@ farout_status farout_store_open(struct source *source, struct part *part, struct
     source->input_rows = header.input_rows;
 
     __int128_t index = part->layout.offset + (__int128_t)header.rows * farout_part_row_bytes(part);
-    __int128_t ids = index + (header.ids ? (__int128_t)header.input_rows * sizeof(int64_t) : 0);
+    __int128_t ids =
+        index + (header.id_record_bytes ? (__int128_t)header.input_rows * sizeof(int64_t) : 0);
     if (ids + header.id_record_bytes > farout_stream_size(stream))
         return truncated(part->name, error);
     if (ids + header.id_record_bytes < farout_stream_size(stream))
@@ -225,6 +256,22 @@ farout_status farout_store_open(struct source *source, struct part *part, struct
                             header.id_index_checksum, error));
     return open_section(source, &source->id_records, (int64_t)ids, header.id_record_bytes,
                         header.id_records_checksum, error);
+}
+
+bool farout_store_has_first_keys(const farout_input *input)
+{
+    struct stat status;
+    if (input->paths.count != 1 || stat(input->paths.items[0], &status) != 0 ||
+        !S_ISREG(status.st_mode))
+        return false;
+    struct store_header header = {0};
+    int file = open(input->paths.items[0], O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    bool whole = read(file, &header, sizeof header) == sizeof header;
+    close(file);
+    return whole && memcmp(header.magic, STORE_MAGIC, sizeof header.magic) == 0 &&
+           header.version < STORE_VERSION;
 }
 
 void farout_store_free(struct store *store)

@@ -3,9 +3,13 @@
 #include "base/file.h"
 #include "base/numbers.h"
 #include "table/computed.h"
+#include "table/quotes.h"
 #include "table/regions.h"
 #include "table/shuffle.h"
+#include "table/spacing.h"
 #include "table/store.h"
+
+#include <stdlib.h>
 
 #define SECTION_BYTES (256 * KIB)
 
@@ -23,7 +27,9 @@ struct writer {
     const char *name;
     farout_error *error;
     struct store_header header;
-    size_t descriptions;
+    FILE *descriptions; /* into `described` */
+    char *described;
+    size_t *texts, text_count; /* the columns of an id record */
 
     size_t buffer_bytes, record_bytes, block_rows;
     struct section main, ids; /* the id records are written beside their index */
@@ -61,80 +67,120 @@ static farout_status put(const struct writer *writer, struct section *section, c
 
 /* ---- Columns ---- */
 
-/* Formula `index`, or NULL past the last: those that a store had already, and then the source's. */
-static const char *formula_at(const struct source *source, size_t index, uint16_t *kind)
+static bool is_id(const struct source *source, size_t column)
+{
+    for (size_t id = 0; id < source->shown_ids; id++)
+        if (source->ids[id] == column)
+            return true;
+    return source->columns[column].roles & ROLE_LABEL;
+}
+
+/* Lists the columns whose text is stored: the ids, the times that are text, and the categories. */
+static void list_texts(struct writer *writer)
+{
+    const struct table *table = writer->table;
+    const struct source *source = &table->source;
+    size_t count = 0;
+    for (size_t id = 0; id < source->id_count; id++)
+        if (is_id(source, source->ids[id]))
+            writer->texts[count++] = source->ids[id];
+    for (size_t c = 0; c < source->column_count; c++)
+        if (is_text_time(&source->columns[c]) && has_text(&source->columns[c]) &&
+            farout_may_hold_times(source, c) && !is_id(source, c))
+            writer->texts[count++] = c;
+    writer->header.ids = (uint32_t)count;
+    for (size_t j = 0; j < table->categorical_count; j++)
+        if (source->columns[table->used[j]].key_rule != KEYS_FIRST)
+            writer->texts[count++] = table->used[j];
+    writer->text_count = count;
+}
+
+static void describe(struct writer *writer, struct store_description description, const char *name)
+{
+    uint32_t version = description.kind >= STORED_TEXT || description.detail ? STORE_VERSION
+                       : description.kind > STORED_ID ? STORE_VERSION_FORMULAS
+                                                      : STORE_VERSION_PLAIN;
+    writer->header.version = (uint32_t)max_size(writer->header.version, version);
+    description.name_bytes = (uint32_t)strlen(name) + 1;
+    fwrite(&description, sizeof description, 1, writer->descriptions);
+    fwrite(name, description.name_bytes, 1, writer->descriptions);
+}
+
+static struct store_description unscaled(enum stored_kind kind, unsigned detail)
+{
+    return (struct store_description){.scale = {1, 0, 1}, .kind = kind, .detail = detail};
+}
+
+static void describe_columns(struct writer *writer)
+{
+    const struct table *table = writer->table;
+    const struct scaling *scaling = &table->scaling;
+    for (size_t j = 0; j < table->used_count; j++) {
+        const struct source_column *column = &table->source.columns[table->used[j]];
+        struct store_description description = unscaled(STORED_NUMBER, 0);
+        if (j < table->categorical_count)
+            description = unscaled(STORED_CATEGORY, column->key_rule);
+        else if (scaling->kind != SCALE_NONE)
+            description.scale =
+                (struct stored_scale){scaling->prescale[j], scaling->centre[j], scaling->spread[j]};
+        describe(writer, description, column->name);
+    }
+    for (size_t i = 0; i < writer->header.ids; i++) {
+        const struct source_column *column = &table->source.columns[writer->texts[i]];
+        bool shown = is_id(&table->source, writer->texts[i]);
+        describe(writer, unscaled(shown ? STORED_ID : STORED_TEXT, column->meaning), column->name);
+    }
+}
+
+/* Those that a store had already come before the source's own. */
+static void describe_formulas(struct writer *writer, enum stored_kind kind,
+                              const struct texts *stored, const struct formula *own, size_t count)
+{
+    for (size_t i = 0; i < stored->count; i++)
+        describe(writer, unscaled(kind, 0), stored->items[i]);
+    for (size_t i = 0; i < count; i++)
+        describe(writer, unscaled(kind, 0), own[i].text);
+}
+
+static void describe_notes(struct writer *writer)
 {
     static const struct store plain;
     static const struct computed nothing;
-    const struct store *store = source->store ? source->store : &plain;
-    const struct computed *computed = source->computed ? source->computed : &nothing;
-    *kind = STORED_DEFINITION;
-    if (index < store->definitions.count)
-        return store->definitions.items[index];
-    index -= store->definitions.count;
-    if (index < computed->definition_count)
-        return computed->definitions[index].text;
-    index -= computed->definition_count;
-    *kind = STORED_CONDITION;
-    if (index < store->conditions.count)
-        return store->conditions.items[index];
-    index -= store->conditions.count;
-    return index < computed->condition_count ? computed->conditions[index].text : NULL;
-}
-
-static size_t count_formulas(const struct source *source)
-{
-    size_t count = 0;
-    for (uint16_t kind; formula_at(source, count, &kind);)
-        count++;
-    return count;
-}
-
-/* The ids that are shown, and the label. The others are only kept in case they had a meaning. */
-static size_t count_ids(const struct source *source)
-{
-    return source->shown_ids + (source->label != NO_LABEL && source->label >= source->shown_ids);
-}
-
-/* Description `index`: the used columns come first, then the ids, and then the formulas. */
-static struct store_description describe(const struct table *table, size_t index, const char **name)
-{
-    const struct scaling *scaling = &table->scaling;
-    struct store_description description = {.scale = {1, 0, 1}, .kind = STORED_ID};
-    if (index < table->used_count) {
-        *name = table->source.columns[table->used[index]].name;
-        description.kind = index < table->categorical_count ? STORED_CATEGORY : STORED_NUMBER;
-    } else if (index < table->used_count + count_ids(&table->source)) {
-        size_t id = index - table->used_count;
-        *name = farout_table_id_name(table, id);
-        description.meaning = table->source.columns[table->source.ids[id]].meaning;
-    } else {
-        size_t formula = index - table->used_count - count_ids(&table->source);
-        *name = formula_at(&table->source, formula, &description.kind);
+    const struct table *table = writer->table;
+    const struct store *store = table->source.store ? table->source.store : &plain;
+    const struct computed *computed = table->source.computed ? table->source.computed : &nothing;
+    describe_formulas(writer, STORED_DEFINITION, &store->definitions, computed->definitions,
+                      computed->definition_count);
+    describe_formulas(writer, STORED_CONDITION, &store->conditions, computed->conditions,
+                      computed->condition_count);
+    for (size_t j = 0; j < table->used_count; j++) {
+        const struct source_column *column = &table->source.columns[table->used[j]];
+        struct stored_scale unit = {1, column->unit.origin, column->unit.nanoseconds};
+        if (column->unit.nanoseconds > 0)
+            describe(writer, (struct store_description){.scale = unit, .kind = STORED_UNIT},
+                     column->name);
     }
-    if (description.kind == STORED_NUMBER && scaling->kind != SCALE_NONE)
-        description.scale = (struct stored_scale){scaling->prescale[index], scaling->centre[index],
-                                                  scaling->spread[index]};
-    description.name_bytes = (uint32_t)strlen(*name) + 1;
-    return description;
 }
 
 static farout_status write_descriptions(struct writer *writer)
 {
-    struct store_header *header = &writer->header;
-    writer->main.offset = sizeof *header;
-    for (size_t i = 0; i < writer->descriptions; i++) {
-        const char *name;
-        struct store_description description = describe(writer->table, i, &name);
-        FAROUT_TRY(put(writer, &writer->main, &description, sizeof description));
-        FAROUT_TRY(put(writer, &writer->main, name, description.name_bytes));
-        header->description_bytes += (int64_t)sizeof description + description.name_bytes;
-    }
-    if ((size_t)header->description_bytes > STORE_DESCRIPTION_LIMIT)
+    size_t size;
+    writer->descriptions = open_memstream(&writer->described, &size);
+    if (!writer->descriptions)
+        return FAROUT_FAIL_MEMORY(writer->error);
+    describe_columns(writer);
+    describe_notes(writer);
+    bool failed = ferror(writer->descriptions);
+    if (fclose(writer->descriptions) != 0 || failed || !writer->described)
+        return FAROUT_FAIL_MEMORY(writer->error);
+    if (size > STORE_DESCRIPTION_LIMIT)
         return FAROUT_FAIL(writer->error, FAROUT_ERROR_DATA,
                            "%s: the columns' names exceed a store's limit of %zu MiB",
                            farout_table_name(writer->table), STORE_DESCRIPTION_LIMIT / MIB);
-    return flush(writer, &writer->main);
+    writer->header.description_bytes = (int64_t)size;
+    writer->main.offset = (int64_t)(sizeof writer->header + size);
+    return farout_file_write(writer->file, writer->name, sizeof writer->header, writer->described,
+                             size, writer->error);
 }
 
 static farout_status write_header(struct writer *writer)
@@ -143,13 +189,8 @@ static farout_status write_header(struct writer *writer)
     uint32_t checksum =
         farout_checksum(header_seed(header->version), (const char *)header + STORE_CHECKED_FROM,
                         sizeof *header - STORE_CHECKED_FROM);
-    for (size_t i = 0; i < writer->descriptions; i++) {
-        const char *name;
-        struct store_description description = describe(writer->table, i, &name);
-        checksum = farout_checksum(checksum, &description, sizeof description);
-        checksum = farout_checksum(checksum, name, description.name_bytes);
-    }
-    header->checksum = checksum;
+    header->checksum =
+        farout_checksum(checksum, writer->described, (size_t)header->description_bytes);
     return farout_file_write(writer->file, writer->name, 0, header, sizeof *header, writer->error);
 }
 
@@ -245,16 +286,16 @@ static farout_status write_id_record(struct writer *writer, int64_t row)
     struct source *source = &writer->table->source;
     struct text text = {"", 0};
     uint32_t size = 0;
-    for (size_t id = 0; id < writer->header.ids; id++) {
-        FAROUT_TRY(farout_source_text(source, row, source->ids[id], &text, writer->error));
+    for (size_t id = 0; id < writer->text_count; id++) {
+        FAROUT_TRY(farout_source_text(source, row, writer->texts[id], &text, writer->error));
         size += (uint32_t)(sizeof size + text.length);
     }
     FAROUT_TRY(put(writer, &writer->main, &writer->header.id_record_bytes, sizeof(int64_t)));
     FAROUT_TRY(put(writer, &writer->ids, &size, sizeof size));
     writer->header.id_record_bytes += (int64_t)sizeof size + size;
-    for (size_t id = 0; id < writer->header.ids; id++) {
-        if (writer->header.ids > 1) /* a text lasts only until the next is asked for */
-            FAROUT_TRY(farout_source_text(source, row, source->ids[id], &text, writer->error));
+    for (size_t id = 0; id < writer->text_count; id++) {
+        if (writer->text_count > 1) /* a text lasts only until the next is asked for */
+            FAROUT_TRY(farout_source_text(source, row, writer->texts[id], &text, writer->error));
         uint32_t length = (uint32_t)text.length;
         FAROUT_TRY(put(writer, &writer->ids, &length, sizeof length));
         FAROUT_TRY(put(writer, &writer->ids, text.bytes, length));
@@ -299,21 +340,14 @@ static farout_status write_store(struct writer *writer)
     FAROUT_TRY(FAROUT_ALLOCATE(budget, writer->rows, writer->block_rows, error));
     FAROUT_TRY(
         FAROUT_ALLOCATE(budget, writer->values, writer->block_rows * writer->record_bytes, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(budget, writer->texts, writer->table->source.column_count, error));
 
+    list_texts(writer);
     FAROUT_TRY(write_descriptions(writer));
     FAROUT_TRY(write_records(writer));
-    if (writer->header.ids > 0)
+    if (writer->text_count > 0)
         FAROUT_TRY(write_ids(writer));
     return write_header(writer);
-}
-
-static uint32_t choose_version(const struct table *table)
-{
-    const struct source *source = &table->source;
-    for (size_t id = 0; id < source->shown_ids; id++)
-        if (source->columns[source->ids[id]].meaning)
-            return STORE_VERSION;
-    return count_formulas(source) > 0 ? STORE_VERSION_FORMULAS : STORE_VERSION_PLAIN;
 }
 
 farout_status farout_store_write(struct table *table, int file, const char *name,
@@ -321,21 +355,19 @@ farout_status farout_store_write(struct table *table, int file, const char *name
 {
     if (HOST_IS_BIG_ENDIAN)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "a store needs a little-endian machine");
-    size_t formulas = count_formulas(&table->source);
     struct writer writer = {.table = table, .file = file, .name = name, .error = error};
-    writer.descriptions = table->used_count + count_ids(&table->source) + formulas;
-    writer.header = (struct store_header){.version = choose_version(table),
-                                          .rows = table->shape.rows,
+    writer.header = (struct store_header){.rows = table->shape.rows,
                                           .input_rows = table->source.input_rows,
                                           .clip = table->scaling.clip,
                                           .columns = (uint32_t)table->used_count,
-                                          .ids = (uint32_t)count_ids(&table->source),
                                           .value_bytes = (uint32_t)type_size(table->gathered_type),
                                           .scale = table->scaling.kind - SCALE_NONE};
     memcpy(writer.header.magic, STORE_MAGIC, sizeof writer.header.magic);
     farout_status status = write_store(&writer);
     farout_shuffle_end(&writer.shuffle);
     farout_regions_free(writer.regions);
+    free(writer.described);
+    farout_release(writer.texts);
     farout_release(writer.places);
     farout_release(writer.main.buffer);
     farout_release(writer.ids.buffer);

@@ -34,9 +34,9 @@ void farout_view_end(struct view *view)
 farout_status farout_view_read_ids(struct view *view, size_t count, farout_error *error)
 {
     farout_arena_clear(&view->ids);
-    for (size_t c = view->part->width; c < view->source->file_columns; c++) {
+    for (size_t c = 0; c < view->source->file_columns; c++) {
         struct text *texts;
-        if (!view->wanted[c])
+        if (!view->wanted[c] || !has_text(&view->source->columns[c]))
             continue;
         FAROUT_TRY(ARENA_TAKE(&view->ids, texts, count, error));
         for (size_t i = 0; i < count; i++) {
@@ -45,7 +45,7 @@ farout_status farout_view_read_ids(struct view *view, size_t count, farout_error
             if (!texts[i].bytes)
                 return FAROUT_ERROR_MEMORY;
         }
-        view->cells[c].texts = texts;
+        view->cells[c] = (struct cells){.texts = texts};
     }
     return FAROUT_OK;
 }

@@ -278,7 +278,9 @@ def test_a_store_gives_what_it_kept_in_the_order_of_the_input(farout, orders):
     assert done.stdout == "x,id\n0.0,9007199254740993\n40.0,5\n3.0,6\n"
     assert "the 5 of 6 rows that it kept" in done.stderr
     farout("prepare", orders, *words, "--categorical", "zip", "-o", "store")
-    assert "column zip" in farout(*search, "--emit", "all", status=1).stderr
+    assert records(farout(*search, "--emit", "all").stdout)[0][:3] == ["zip", "x", "id"]
+    first_release = Path(__file__).parents[1] / "table" / "version-1-categories.farout"
+    assert "column c" in farout("detect", first_release, "--emit", "all", status=1).stderr
 
 
 def test_outliers_and_inliers_are_the_rows_of_kdd(farout, shared_data):

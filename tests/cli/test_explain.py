@@ -130,11 +130,7 @@ def test_a_category_that_the_reference_lacks(farout, cars):
 def test_a_store_tells_categories_apart(farout, cars):
     farout("prepare", cars, *CHOICE[1:], "--id=name", "-o", "cars.farout")
     farout("detect", "cars.farout", "-k2", "-n1", "--explain", "-o", "out.json")
-    entry = first_entry(Path("out.json"))
-    own, typical = entry["category_3"], entry["typical_category_3"]
-    assert own[0] == typical[0] == "#"
-    assert own != typical
-    assert entry == pytest.approx(LORRY | {"category_3": own, "typical_category_3": typical})
+    assert first_entry(Path("out.json")) == pytest.approx(LORRY)
 
 
 @pytest.mark.parametrize("order", [[], ["--shuffle=7"]])

@@ -97,3 +97,22 @@ def test_times_that_cannot_be_read(farout):
     done = farout("detect", save(time=[f"day {step}" for step in STEPS], v=VALUES), *WINDOW)
     assert "the rows are taken as evenly spaced" in done.stderr
     assert done.stdout == farout("detect", save("plain.csv", v=VALUES), *WINDOW).stdout
+
+
+@pytest.mark.parametrize("spelling", ["iso", "mjd"])
+def test_a_store_keeps_the_times(farout, spelling):
+    name, times = SPELLINGS[spelling]
+    table = save(**{name: times, "v": VALUES})
+    farout("prepare", table, "--shuffle", 1, "-o", "t.farout")
+    farout("prepare", "t.farout", "-o", "again.farout")
+    for store in "t.farout", "again.farout":
+        assert farout("detect", store, *WINDOW).stdout == farout("detect", table, *WINDOW).stdout
+
+
+def test_a_folder_is_read_in_numeric_order(farout, with_gap, tmp_path):
+    (tmp_path / "parts").mkdir()
+    for part in range(20):
+        rows = slice(20 * part, 20 * part + 20)
+        save(f"parts/part.{part}.csv", time=stamps("min")[rows], v=VALUES[rows])
+    assert scores(farout("detect", "parts", *WINDOW)) == with_gap
+    assert "falls" in farout("detect", *sorted(tmp_path.glob("parts/*")), *WINDOW, status=1).stderr

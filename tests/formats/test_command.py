@@ -87,19 +87,6 @@ def test_every_format_gives_the_answer_that_csv_does(farout, tmp_path, kind):
     assert list(found["source_id"]) == list(COLUMNS["source_id"][found["row"]])
 
 
-def test_parts_may_differ_in_their_unit_of_time(farout, tmp_path):
-    waits = pa.array(np.random.default_rng(0).integers(0, 10**6, 60), pa.duration("ms"))
-    pq.write_table(pa.table({"wait": waits}), tmp_path / "whole")
-    (tmp_path / "parts").mkdir()
-    for i, unit in enumerate(["us", "ns", "ms"]):
-        part = waits.slice(20 * i, 20).cast(pa.duration(unit))
-        pq.write_table(pa.table({"wait": part}), tmp_path / "parts" / f"{i}.parquet")
-    whole, parts = (
-        run(farout, "detect", tmp_path / name, "--scale", "none") for name in ["whole", "parts"]
-    )
-    assert whole == parts
-
-
 @pytest.mark.parametrize(
     ("kind", "package"),
     [

@@ -115,28 +115,36 @@ def test_coordinates_bounds_and_strings(read, file):
 @pytest.mark.parametrize(
     "calendar", ["standard", "proleptic_gregorian", "julian", "noleap", "all_leap", "360_day"]
 )
-def test_times_become_seconds_since_1970(read, file, calendar):
+def test_later_files_get_the_time_unit_of_the_first(farout, tmp_path, calendar):
     values = [0, 1, 2, 30, 400, 80000]
     units = [
+        "seconds since 1970-01-01",
         "days since 2020-02-28",
         "hours since 1-1-1 00:00:0.0",
         "days since 1582-10-04",
         "minutes since 1900-03-01T06:30:15Z",
         "seconds since 1992-10-8 15:15:42.5 -06:00",
     ]
-    for i, unit in enumerate(units):
-        add(file, f"t{i}", "i4", values, units=unit, calendar=calendar)
-    dump = read(close(file))
-    for i, unit in enumerate(units):
-        dates = netCDF4.num2date(values, unit, calendar)
-        expected = netCDF4.date2num(dates, "seconds since 1970-01-01", calendar)
-        assert dump.numbers(f"t{i}") == expected.tolist(), unit
+    parts = [{"units": unit, "calendar": calendar} for unit in units]
+    dates = np.concatenate([netCDF4.num2date(values, unit, calendar) for unit in units])
+    expected = netCDF4.date2num(dates, units[0], calendar)
+    assert joined(farout, tmp_path, values, parts) == expected.tolist()
 
 
-def test_only_the_durations_of_xarray_become_seconds(read, file):
-    add(file, "sunshine", "i8", range(6), units="hours")
-    add(file, "wait", "i8", range(6), units="hours", dtype="timedelta64[ns]")
-    assert read(close(file)).matrix() == [[i, 3600 * i] for i in range(6)]
+def joined(farout, folder, values, parts):
+    """The one column of a table whose files have these attributes."""
+    for number, attributes in enumerate(parts):
+        with netCDF4.Dataset(folder / f"{number}.nc", "w") as file:
+            file.createDimension("obs", len(values))
+            add(file, "t", "i4", values, **attributes)
+    rows = farout("detect", *sorted(folder.glob("*.nc")), "--emit", "all").stdout.splitlines()
+    return [float(row.split(",")[0]) for row in rows[1:]]
+
+
+@pytest.mark.parametrize(("marks", "factor"), [({}, 1), ({"dtype": "timedelta64[ns]"}, 24)])
+def test_only_the_durations_of_xarray_are_converted(farout, tmp_path, marks, factor):
+    parts = [{"units": unit} | marks for unit in ["hours", "days"]]
+    assert joined(farout, tmp_path, [0, 1, 2], parts) == [0, 1, 2, 0, factor, 2 * factor]
 
 
 @pytest.mark.parametrize("kind", ["CLASSIC", "64BIT_OFFSET", "64BIT_DATA"])

@@ -28,21 +28,21 @@ class Store:
         header = struct.unpack_from("<8sIIqqqqdIIIIII", data)
         magic, version, _, count, input_rows, described, id_bytes, _, width, ids, size = header[:11]
         assert magic == b"\x89FAROUT\n"
-        names, scales, meanings, at = [], [], [], 80
-        for _ in range(width + ids):
-            *scale, _, meaning, length = struct.unpack_from("<dddHHI", data, at)
+        names, scales, kinds, details, at = [], [], [], [], 80
+        while at < 80 + described:
+            *scale, kind, detail, length = struct.unpack_from("<dddHHI", data, at)
             names.append(data[at + 32 : at + 31 + length].decode())
             scales.append(scale)
-            meanings.append(meaning)
+            kinds.append(kind)
+            details.append(detail)
             at += 32 + length
-        assert version == (3 if any(meanings) else 1 if at == 80 + described else 2)
-        at = 80 + described
+        assert version == (3 if any(details) or max(kinds) > 4 else 2 if max(kinds) > 2 else 1)
         record = np.dtype([("row", "<i8"), ("values", f"<f{size}", (width,)), ("crc", "<u4")])
         records = np.frombuffer(data, record, count, at)
-        offsets = np.frombuffer(data, "<i8", input_rows if ids else 0, at + records.nbytes)
+        offsets = np.frombuffer(data, "<i8", input_rows if id_bytes else 0, at + records.nbytes)
         start = at + records.nbytes + offsets.nbytes
         assert start + id_bytes == len(data)
-        texts = [cls.decode_ids(data, start + int(offset) + 4, ids) for offset in offsets]
+        texts = [cls.decode_ids(data, start + int(offset) + 4, ids) for offset in offsets if ids]
         return cls(
             names[:width], np.array(scales[:width]), records["row"], records["values"], texts
         )

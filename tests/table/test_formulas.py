@@ -210,7 +210,8 @@ def test_a_store_tests_its_ids_and_categories(farout, read, write, refuse, tmp_p
     again = read(store, "--where", "code != 00A and name != é", "--derive", "w = V * V")
     assert list(again.rows) == [0, 1, 3]
     assert again.scales[1:, 1:].tolist() == [[1, 3], [1, 15]]
-    assert "as categories" in refuse(store, "--where", "code < 'b'", status=2)
+    first_release = Path(__file__).with_name("version-1-categories.farout")
+    assert "as categories" in refuse(first_release, "--where", "c < 'b'", status=2)
     assert "has no column 'q'" in refuse(store, "--where", "q == AAA", status=2)
 
 

@@ -3,7 +3,6 @@
 
 #include "metric/metric.h"
 #include "table/categories.h"
-#include "table/quotes.h"
 
 #include <inttypes.h>
 
@@ -163,7 +162,7 @@ farout_status farout_finding_id(const struct finding *finding, size_t lead, size
                            &text->length, error);
 }
 
-/* A store keeps only the key: a number, or a hash of the text, which at least tells texts apart. */
+/* A key is a number, or a hash of the text, which at least tells texts apart. */
 static size_t spell_key(double key, char *text, size_t size)
 {
     if (key == GAP_CATEGORY)
@@ -176,10 +175,15 @@ static size_t spell_key(double key, char *text, size_t size)
 farout_status farout_finding_category(struct finding *finding, const struct cause *cause,
                                       size_t lead, union datum *text, farout_error *error)
 {
-    const struct table *table = table_of(finding, lead);
-    size_t id = farout_quote_of(table, table->used[cause->column]);
-    if (id != NOT_QUOTED)
-        return farout_finding_id(finding, lead, id, text, error);
+    struct table *table = table_of(finding, lead);
+    size_t column = table->used[cause->column];
+    if (!has_only_keys(&table->source.columns[column])) {
+        struct text found = {"", 0};
+        farout_status status =
+            farout_source_text(&table->source, finding->leads[lead].row, column, &found, error);
+        *text = (union datum){.text = found.bytes, .length = found.length};
+        return status;
+    }
     text->text = finding->label;
     text->length = spell_key(cause->values[lead], finding->label, sizeof finding->label);
     return FAROUT_OK;

@@ -32,8 +32,8 @@ static const struct {
     {"ttu", KIND_TIME, VALUE_INT64, 6},       {"ttn", KIND_TIME, VALUE_INT64, 9},
     {"tss:", KIND_TIMESTAMP, VALUE_INT64, 0}, {"tsm:", KIND_TIMESTAMP, VALUE_INT64, 3},
     {"tsu:", KIND_TIMESTAMP, VALUE_INT64, 6}, {"tsn:", KIND_TIMESTAMP, VALUE_INT64, 9},
-    {"tDs", KIND_DURATION, VALUE_FLOAT64, 0}, {"tDm", KIND_DURATION, VALUE_FLOAT64, 3},
-    {"tDu", KIND_DURATION, VALUE_FLOAT64, 6}, {"tDn", KIND_DURATION, VALUE_FLOAT64, 9},
+    {"tDs", KIND_NUMBER, VALUE_INT64, 0},     {"tDm", KIND_NUMBER, VALUE_INT64, 3},
+    {"tDu", KIND_NUMBER, VALUE_INT64, 6},     {"tDn", KIND_NUMBER, VALUE_INT64, 9},
     {"+l", KIND_LIST, VALUE_INT32, 0},        {"+L", KIND_LIST, VALUE_INT64, 0},
     {"+vl", KIND_LIST_VIEW, VALUE_INT32, 0},  {"+vL", KIND_LIST_VIEW, VALUE_INT64, 0},
     {"+w:", KIND_FIXED_LIST, VALUE_OTHER, 0},
@@ -68,8 +68,8 @@ static void parse_format(const char *format, struct arrow_field *field)
     }
     if (field->kind == KIND_BYTES || field->kind == KIND_FIXED_LIST)
         field->size = strtoul(parameters, NULL, 10);
-    else if (field->kind == KIND_DURATION)
-        field->size = sizeof(int64_t);
+    else if (strncmp(format, "tD", 2) == 0 && field->kind == KIND_NUMBER)
+        field->unit.nanoseconds = (double[]){1e9, 1e6, 1e3, 1}[field->scale / 3];
     else if (field->kind == KIND_TIMESTAMP)
         field->is_utc = *parameters != '\0';
     else if (field->kind == KIND_DECIMAL && !parse_decimal(parameters, field))
@@ -184,7 +184,7 @@ static enum value_type column_type(const struct arrow_field *field)
 {
     if (field->kind == KIND_OTHER)
         return VALUE_OTHER;
-    if (field->kind > KIND_DURATION)
+    if (field->kind > KIND_DECIMAL)
         return VALUE_TEXT;
     return field->stored;
 }
@@ -222,6 +222,8 @@ farout_status farout_arrow_field_expand(struct arrow_field *field, const char *n
     else
         FAROUT_TRY(farout_schema_add(schema, name, column_type(field), error));
     field->columns = schema->count - before;
+    if (field->kind == KIND_NUMBER)
+        schema->columns[before].unit = field->unit;
     for (size_t i = before; field->is_index && i < schema->count; i++)
         schema->columns[i].is_index = true;
     return FAROUT_OK;

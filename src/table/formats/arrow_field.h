@@ -11,8 +11,7 @@ enum arrow_kind {
     KIND_BITS,
     KIND_NUMBER,
     KIND_DECIMAL,
-    KIND_DURATION, /* a decimal number of seconds, so that files may differ in their unit */
-    KIND_STRING,   /* or binary, which older writers use for text */
+    KIND_STRING, /* or binary, which older writers use for text */
     KIND_STRING_VIEW,
     KIND_BYTES, /* of a fixed length */
     KIND_DATE,
@@ -33,18 +32,14 @@ struct arrow_field {
     size_t size;            /* the bytes of a decimal or of KIND_BYTES; the length of a list */
     int scale;              /* digits after the point of a decimal, or of a second */
     bool is_utc, is_uuid, is_ragged;
-    bool is_index; /* of the data frame that was saved */
+    struct time_unit unit; /* of a duration */
+    bool is_index;         /* of the data frame that was saved */
 
     struct arrow_field *children;
     size_t child_count;
     size_t columns;     /* how many it expands to */
     int64_t *positions; /* scratch, one for each row of a batch */
 };
-
-static inline bool arrow_is_decimal(const struct arrow_field *field)
-{
-    return field->kind == KIND_DECIMAL || field->kind == KIND_DURATION;
-}
 
 /* Builds the tree in `schema`'s arena. */
 farout_status farout_arrow_field_parse(const struct ArrowSchema *type, struct schema *schema,

@@ -74,7 +74,7 @@ static void gather_numbers(const struct arrow_field *field, const struct ArrowAr
         char *out = (char *)scratch->values + row * size;
         if (field->kind == KIND_BITS)
             *out = (char)arrow_bit(array->buffers[1], slot);
-        else if (arrow_is_decimal(field))
+        else if (field->kind == KIND_DECIMAL)
             memcpy(out, &(double){farout_arrow_decimal(field, array, slot)}, size);
         else
             memcpy(out, (const char *)array->buffers[1] + (size_t)slot * size, size);
@@ -284,7 +284,7 @@ static farout_status equip(struct arrow_reader *self, struct arrow_field *field,
     FAROUT_TRY(ARENA_TAKE(arena, scratch->missing, self->capacity, error));
     if (numeric)
         FAROUT_TRY(ARENA_TAKE(arena, scratch->values, self->capacity, error));
-    if ((self->wanted[column] & WANT_TEXTS) && (!numeric || arrow_is_decimal(field)))
+    if ((self->wanted[column] & WANT_TEXTS) && (!numeric || field->kind == KIND_DECIMAL))
         FAROUT_TRY(ARENA_TAKE(arena, scratch->texts, self->capacity, error));
     return FAROUT_OK;
 }

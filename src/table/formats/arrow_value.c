@@ -103,15 +103,6 @@ static struct text decimal_text(struct magnitude value, int scale, char out[VALU
     return (struct text){cursor, (size_t)(end - cursor)};
 }
 
-/* For a number that has a decimal point. */
-static struct text without_trailing_zeros(struct text number)
-{
-    while (number.bytes[number.length - 1] == '0')
-        number.length--;
-    number.length -= number.bytes[number.length - 1] == '.';
-    return number;
-}
-
 static int64_t power_of_ten(int exponent)
 {
     int64_t power = 1;
@@ -139,14 +130,6 @@ double farout_arrow_decimal(const struct arrow_field *field, const struct ArrowA
 
 /* ---- Dates and times, in ISO 8601 ---- */
 
-/* Writes the fewest of 3, 6 or 9 digits, so that the text does not depend on the file's unit. */
-static char *print_fraction(char *out, int64_t fraction, int digits)
-{
-    for (; fraction % 1000 == 0; fraction /= 1000)
-        digits -= 3;
-    return out + sprintf(out, ".%0*" PRId64, digits, fraction);
-}
-
 static struct text moment_text(const struct arrow_field *field, int64_t ticks,
                                char out[VALUE_TEXT_SIZE])
 {
@@ -169,7 +152,7 @@ static struct text moment_text(const struct arrow_field *field, int64_t ticks,
     if (field->kind != KIND_DATE)
         end += sprintf(end, "%02d:%02d:%02d", moment.tm_hour, moment.tm_min, moment.tm_sec);
     if (field->kind != KIND_DATE && fraction)
-        end = print_fraction(end, fraction, field->scale);
+        end += sprintf(end, ".%0*" PRId64, field->scale, fraction);
     if (field->is_utc)
         *end++ = 'Z';
     return (struct text){out, (size_t)(end - out)};
@@ -231,10 +214,7 @@ farout_status farout_arrow_text(const struct arrow_field *field, const struct Ar
     case KIND_BYTES:
         return hex_text(field, values + (size_t)slot * field->size, arena, text, error);
     case KIND_DECIMAL:
-    case KIND_DURATION:
         made = decimal_text(load_magnitude(field, array, slot), field->scale, out);
-        if (field->kind == KIND_DURATION && field->scale)
-            made = without_trailing_zeros(made);
         break;
     case KIND_NUMBER: {
         struct numbers numbers = {values, farout_value_size(field->stored), field->stored, false};

@@ -6,6 +6,7 @@
 #define FAROUT_TABLE_FORMATS_RECORD_MODULE_H
 
 #include "table/formats/dataset.h"
+#include "table/reader.h"
 
 enum field_kind {
     FIELD_OTHER,
@@ -26,6 +27,7 @@ struct field {
     size_t count;        /* of elements; 1 unless it is a vector */
 
     bool is_index; /* it labels the rows of the datasets beside it */
+    struct time_unit unit;
 
     /* Of FIELD_NUMBER, the bytes of each element that stands for a gap, one after another.
      * Otherwise the text of a gap. It is empty if there is none. */

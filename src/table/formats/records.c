@@ -322,6 +322,7 @@ static farout_status add_field(void *context, const struct field *found, farout_
     for (size_t i = 0; i < field->count; i++) {
         slots[first + i] = (struct slot){.field = field, .element = i};
         schema->columns[first + i].is_index = field->is_index && self->parts > 1;
+        schema->columns[first + i].unit = field->unit;
     }
     return FAROUT_OK;
 }
@@ -332,7 +333,7 @@ static bool is_matrix(const struct records *self)
     const struct field *field = self->slots->field;
     return self->parts == 1 && self->file->is_plain && self->source.offset >= 0 &&
            field->kind == FIELD_NUMBER && !is_scaled(field) && !marks_gaps(field) &&
-           field->count == self->schema.count &&
+           field->unit.nanoseconds == 0 && field->count == self->schema.count &&
            field->count * field->size == self->source.record_size;
 }
 

@@ -128,7 +128,7 @@ farout_status farout_hdf5_fields(hid_t dataset, hid_t type, const struct shape *
     } else if (field.type != VALUE_OTHER) {
         field.kind = FIELD_NUMBER;
         farout_netcdf_describe(dataset, type, &field, nulls);
-        farout_netcdf_convert_time(dataset, &field);
+        field.unit = farout_netcdf_time_unit(dataset);
     } else {
         return add_fields(&(struct walk){found, context, error}, type, field);
     }

@@ -78,7 +78,7 @@ void farout_netcdf_describe(hid_t dataset, hid_t type, struct field *field,
 
 /* ---- netcdf_time.c ---- */
 
-/* Scales a time to seconds since 1970, and a duration to seconds. */
-void farout_netcdf_convert_time(hid_t dataset, struct field *field);
+/* The unit of a time or of a duration, and otherwise none. */
+struct time_unit farout_netcdf_time_unit(hid_t dataset);
 
 #endif

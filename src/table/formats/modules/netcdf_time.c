@@ -1,5 +1,5 @@
 /* Times as the CF conventions write them, such as "hours since 2020-02-01 06:00". Each file of a
- * table may count in another unit from another date, so all become seconds since 1970. */
+ * table may count in another unit from another date. */
 #include "base/numbers.h"
 #include "table/formats/modules/hdf5_module.h"
 
@@ -21,31 +21,22 @@ struct date {
 };
 
 /* Gives 0 for any other unit. Months and years have no one length. */
-static double seconds_in(struct text unit)
+static double nanoseconds_in(struct text unit)
 {
     static const struct {
         const char *name;
-        double seconds;
+        double nanoseconds;
     } units[] = {
-        {"nanosecond", 1e-9},
-        {"microsecond", 1e-6},
-        {"millisecond", 1e-3},
-        {"second", 1},
-        {"sec", 1},
-        {"s", 1},
-        {"minute", MINUTE},
-        {"min", MINUTE},
-        {"hour", HOUR},
-        {"hr", HOUR},
-        {"h", HOUR},
-        {"day", DAY},
-        {"d", DAY},
+        {"nanosecond", 1},    {"microsecond", 1e3}, {"millisecond", 1e6},     {"second", 1e9},
+        {"sec", 1e9},         {"s", 1e9},           {"minute", MINUTE * 1e9}, {"min", MINUTE * 1e9},
+        {"hour", HOUR * 1e9}, {"hr", HOUR * 1e9},   {"h", HOUR * 1e9},        {"day", DAY * 1e9},
+        {"d", DAY * 1e9},
     };
     unit.length -= unit.length > 2 && tolower(unit.bytes[unit.length - 1]) == 's';
     for (size_t i = 0; i < COUNT_OF(units); i++)
         if (strlen(units[i].name) == unit.length &&
             !strncasecmp(unit.bytes, units[i].name, unit.length))
-            return units[i].seconds;
+            return units[i].nanoseconds;
     return 0;
 }
 
@@ -141,16 +132,13 @@ static bool parse_origin(const char *at, enum calendar calendar, double *seconds
     return true;
 }
 
-void farout_netcdf_convert_time(hid_t dataset, struct field *field)
+struct time_unit farout_netcdf_time_unit(hid_t dataset)
 {
     struct attribute_text units = farout_hdf5_text(dataset, "units");
     const char *since = strstr(units.text, SINCE);
-    double unit = seconds_in((struct text){units.text, strcspn(units.text, " ")}), origin = 0;
+    double unit = nanoseconds_in((struct text){units.text, strcspn(units.text, " ")}), origin = 0;
     /* xarray marks the durations whose unit it has chosen itself. */
     bool is_time = since ? parse_origin(since + strlen(SINCE) - 1, calendar_of(dataset), &origin)
                          : strstr(farout_hdf5_text(dataset, "dtype").text, "timedelta") != NULL;
-    if (!is_time || unit == 0)
-        return;
-    field->scale *= unit;
-    field->zero = field->zero * unit + origin;
+    return is_time && unit > 0 ? (struct time_unit){unit, origin} : (struct time_unit){0};
 }
