@@ -57,7 +57,7 @@ def measure(farout: Path, sources: Path, dataset: Dataset, splits: int) -> list[
             rows = [lines[i] for i in np.random.default_rng(seed).permutation(len(lines))]
             (folder / "test").write_text("".join(rows[: dataset.test_rows]))
             (folder / "train").write_text("".join(rows[dataset.test_rows :]))
-            plain.append(accuracy(farout, folder, dataset, "-k", str(dataset.k)))
+            plain.append(accuracy(farout, folder, dataset, "--scale", "none", "-k", str(dataset.k)))
             tuned.append(accuracy(farout, folder, dataset, "--scale", "zscore", "--select-k"))
     classes = Counter(line.split(",")[dataset.label] for line in lines)
     return [

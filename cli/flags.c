@@ -107,7 +107,7 @@ static const struct flag format_flags[] = {
     {"format", "NAME", GROUP_FORMAT,
      .help = "csv, npy, parquet, ... (default: from the content),\n"
              "or float32:N for raw rows of N values"},
-    {"dataset", "NAME", GROUP_FORMAT, .help = "the NPZ array, HDF5 path or FITS extension"},
+    {"dataset", "NAME", GROUP_FORMAT, .help = "the NPZ or MAT array, HDF5 path or FITS extension"},
     {"delimiter", "CHAR", GROUP_FORMAT, .help = "a character, tab or space (default: guessed)"},
     {"header", "yes|no", GROUP_FORMAT,
      .help = "whether a line names the columns (default: guessed)"},

@@ -13,6 +13,7 @@ cmake -S . -B "$build" --log-level=NOTICE -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYST
     -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc -DCMAKE_CROSSCOMPILING_EMULATOR=qemu-aarch64 \
     -DFAROUT_WERROR=ON -DFAROUT_CUDA=OFF -DFAROUT_OPENCL=OFF -DFAROUT_ARROW=OFF \
     -DFAROUT_FITS=OFF -DFAROUT_HDF5=OFF -DFAROUT_NPZ=OFF -DFAROUT_VOTABLE=OFF \
+    -DFAROUT_ECSV=OFF -DFAROUT_MAT=OFF \
     -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON
 cmake --build "$build" -j "$(nproc)" --target farout-command farout-shared test-engine-filters
 
