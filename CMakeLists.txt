@@ -41,10 +41,23 @@ add_library(farout STATIC)
 target_include_directories(farout PUBLIC include PRIVATE src)
 target_link_libraries(farout PRIVATE Threads::Threads m)
 
-# Each layer adds its own sources and dependencies to the library.
-foreach(layer base table metric device search outlier neighbors topology subspace report)
-  include(src/${layer}/sources.cmake OPTIONAL)
-endforeach()
+find_package(ZLIB REQUIRED)
+find_path(ZSTD_INCLUDE_DIR zstd.h REQUIRED)
+find_library(ZSTD_LIBRARY zstd REQUIRED)
+target_include_directories(farout SYSTEM PRIVATE ${ZSTD_INCLUDE_DIR})
+target_link_libraries(farout PRIVATE ZLIB::ZLIB ${ZSTD_LIBRARY})
+
+# Two layers have optional parts, and choose their own sources.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*.c)
+list(FILTER sources EXCLUDE REGEX "^src/(formats|device)/")
+target_sources(farout PRIVATE ${sources})
+include(src/formats/sources.cmake)
+include(src/device/sources.cmake)
+include(src/result/page/embed.cmake)
+
+# This changes no value; it lets loops that choose between values be vectorised.
+file(GLOB sources src/table/*.c)
+set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
 
 # The same objects. Linking the static library brings in what they depend on.
 add_library(farout-shared SHARED $<TARGET_OBJECTS:farout>)

@@ -7,8 +7,8 @@
  * A few rows are planted far away, the last of them near the table's end. Before it prints a time,
  * the benchmark checks that they were found and, in a pass of its own that shares no code with the
  * search, that an even sample of the reported scores is right to the last bit. */
-#include "base/job.h"
 #include "base/numbers.h"
+#include "job/job.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -4,7 +4,7 @@
  * which no cell can be skipped, for queries that start from their true k-th distance. One
  * of their scores is first checked against the float64 routine. */
 #include "metric/euclidean.h"
-#include "search/feed.h"
+#include "search/block_loader.h"
 
 #include <stdlib.h>
 

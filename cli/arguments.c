@@ -2,8 +2,8 @@
  * cannot be abbreviated, so that a new option never breaks a script. */
 #include "arguments.h"
 
-#include "base/options.h"
 #include "flags.h"
+#include "job/options.h"
 #include "spelling.h"
 
 #include <stdlib.h>

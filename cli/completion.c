@@ -1,6 +1,6 @@
 /* Writes the completion script for bash. It needs nothing from the bash-completion package. */
-#include "base/options.h"
 #include "flags.h"
+#include "job/options.h"
 #include "manual.h"
 
 #include <string.h>

@@ -4,7 +4,7 @@
 
 #include "base/monitor.h"
 #include "base/numbers.h"
-#include "report/text.h"
+#include "base/text/escape.h"
 
 #include <math.h>
 #include <stdbool.h>

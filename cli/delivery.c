@@ -2,11 +2,11 @@
 #include "delivery.h"
 
 #include "base/numbers.h"
-#include "base/options.h"
 #include "console.h"
-#include "report/result.h"
+#include "io/input_files.h"
+#include "job/options.h"
+#include "result/result.h"
 #include "spelling.h"
-#include "table/input.h"
 
 #include <errno.h>
 #include <poll.h>

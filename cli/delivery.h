@@ -2,9 +2,9 @@
 #ifndef FAROUT_CLI_DELIVERY_H
 #define FAROUT_CLI_DELIVERY_H
 
-#include "base/output.h"
 #include "command.h"
-#include "report/writer.h"
+#include "io/output.h"
+#include "result/writers/writer.h"
 
 struct delivery {
     const struct writer *writer, *page;

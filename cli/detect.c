@@ -1,7 +1,7 @@
 /* farout detect: ranks the outliers of a table. */
-#include "report/detect.h"
+#include "commands/detect.h"
+#include "commands/emit.h"
 #include "delivery.h"
-#include "report/emit.h"
 
 #include <string.h>
 #include <unistd.h>

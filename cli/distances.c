@@ -1,5 +1,5 @@
 /* farout distances: writes the matrix of distances between rows. */
-#include "report/distances.h"
+#include "commands/distances.h"
 #include "delivery.h"
 #include "spelling.h"
 

@@ -1,8 +1,8 @@
 /* farout inspect: describes a table. */
 #include "console.h"
 #include "delivery.h"
+#include "io/input_files.h"
 #include "spelling.h"
-#include "table/input.h"
 
 #include <errno.h>
 #include <stdlib.h>

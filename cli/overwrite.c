@@ -8,9 +8,9 @@
 #include "overwrite.h"
 
 #include "base/numbers.h"
+#include "io/input_files.h"
+#include "source/store.h"
 #include "spelling.h"
-#include "table/input.h"
-#include "table/store.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

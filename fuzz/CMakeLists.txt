@@ -12,7 +12,8 @@ add_subdirectory(.. farout EXCLUDE_FROM_ALL)
 
 # The parsers need none of the engine.
 get_target_property(sources farout SOURCES)
-list(FILTER sources EXCLUDE REGEX "/src/(device|search|outlier|neighbors|topology|subspace|report/(page|explain))/")
+list(FILTER sources EXCLUDE REGEX 
+  "src/(device|search|outlier|neighbors|pairwise|clustering|result/page|explain)/")
 set_target_properties(farout PROPERTIES SOURCES "${sources}")
 
 foreach(name formula number table)

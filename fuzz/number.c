@@ -1,5 +1,5 @@
 /* Fuzzes the number parser, which must agree with strtod on whatever it accepts. */
-#include "table/number.h"
+#include "base/text/number.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Fuzzes the reader of the format in $FAROUT_FUZZ_FORMAT, with everything around it: decompression,
  * cleaning, reading and ids. An input may be refused, but a table that opens must be finite. */
 #include "base/numbers.h"
-#include "table/store.h"
+#include "source/store.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Checks the HTML, CSS and JavaScript of the pages, with Debian's tidy, node-css-tree and eslint.
 set -eu
-cd "$(dirname "$0")/../src/report/page"
+cd "$(dirname "$0")/../src/result/page"
 export NODE_PATH=/usr/share/nodejs
 
 # All but the frame are parts of a body. Scripts fill the elements that are empty.

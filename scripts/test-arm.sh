@@ -15,7 +15,7 @@ cmake -S . -B "$build" --log-level=NOTICE -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYST
     -DFAROUT_FITS=OFF -DFAROUT_HDF5=OFF -DFAROUT_NPZ=OFF -DFAROUT_VOTABLE=OFF \
     -DFAROUT_ECSV=OFF -DFAROUT_MAT=OFF \
     -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON
-cmake --build "$build" -j "$(nproc)" --target farout-command farout-shared test-engine-filters
+cmake --build "$build" -j "$(nproc)" --target farout-command farout-shared test-device-filters
 
 # The tests load the library that lies beside the command, and the command needs the emulator.
 python=$build/python
@@ -32,7 +32,7 @@ if [ ! -d "$python/site" ]; then
         --platform manylinux2014_aarch64 hypothesis numpy pandas pyarrow pytest scikit-learn scipy
 fi
 
-FAROUT_TEST_DEVICE=neon qemu-aarch64 "$build/test-engine-filters"
+FAROUT_TEST_DEVICE=neon qemu-aarch64 "$build/test-device-filters"
 export FAROUT="$python/farout" FAROUT_HOST_PYTHON="$host" OPENBLAS_NUM_THREADS=1
 PYTHONHOME=/usr PYTHONPATH=$python/site:tests:bench qemu-aarch64 -cpu cortex-a72 "$python/python" \
     -m pytest -p emulated tests/conformance -k neon "$@"

@@ -16,16 +16,16 @@ endforeach()
 farout_add_program(dump-reader formats/dump.c)
 
 # The whole command runs inside this test, whose wrappers stand between it and the C library.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS faults/inject.c)
-file(STRINGS faults/inject.c wrapped REGEX "^WRAP\\(")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS commands/inject.c)
+file(STRINGS commands/inject.c wrapped REGEX "^WRAP\\(")
 list(TRANSFORM wrapped REPLACE "^[^,]*, ([a-z0-9_]+),.*" "\\1")
 list(APPEND wrapped main farout_signals_catch)
 list(TRANSFORM wrapped PREPEND LINKER:--wrap=)
-target_sources(test-faults-commands PRIVATE
+target_sources(test-commands-faults PRIVATE
   $<TARGET_OBJECTS:farout-command> $<TARGET_OBJECTS:farout-cli>)
-add_dependencies(test-faults-commands farout-command)
-target_link_options(test-faults-commands PRIVATE ${wrapped})
-target_compile_definitions(test-faults-commands PRIVATE SEEDS="${PROJECT_SOURCE_DIR}/fuzz/seeds")
+add_dependencies(test-commands-faults farout-command)
+target_link_options(test-commands-faults PRIVATE ${wrapped})
+target_compile_definitions(test-commands-faults PRIVATE SEEDS="${PROJECT_SOURCE_DIR}/fuzz/seeds")
 
 # This one stands between the library and OpenCL, if that is built in.
 foreach(property COMPILE_DEFINITIONS INCLUDE_DIRECTORIES)

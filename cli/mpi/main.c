@@ -5,7 +5,7 @@
 #include "../help.h"
 #include "../overwrite.h"
 #include "../signals.h"
-#include "base/job.h"
+#include "job/job.h"
 #include "outlier/detect.h"
 #include "transport.h"
 

@@ -2,7 +2,7 @@
 #ifndef FAROUT_CLI_MPI_TRANSPORT_H
 #define FAROUT_CLI_MPI_TRANSPORT_H
 
-#include "base/cluster.h"
+#include "base/comm.h"
 
 /* Starts MPI. Returns NULL if this is the only rank. */
 struct cluster *farout_mpi_start(int *count, char ***words);

@@ -5,8 +5,8 @@
 #ifndef FAROUT_DEVICE_UNITS_H
 #define FAROUT_DEVICE_UNITS_H
 
-#include "base/job.h"
 #include "base/numbers.h"
+#include "job/job.h"
 
 #include <stdatomic.h>
 

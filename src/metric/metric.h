@@ -5,7 +5,7 @@
 #ifndef FAROUT_METRIC_METRIC_H
 #define FAROUT_METRIC_METRIC_H
 
-#include "base/options.h"
+#include "job/options.h"
 #include "metric/elementary.h"
 #include "metric/euclidean.h"
 

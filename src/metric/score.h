@@ -6,7 +6,7 @@
 #define FAROUT_METRIC_SCORE_H
 
 #include "base/numbers.h"
-#include "base/options.h"
+#include "job/options.h"
 
 #include <float.h>
 #include <math.h>

@@ -2,8 +2,8 @@
 #ifndef FAROUT_NEIGHBORS_CLASSIFY_H
 #define FAROUT_NEIGHBORS_CLASSIFY_H
 
+#include "io/spill/sorter.h"
 #include "neighbors/labels.h"
-#include "search/by_row.h"
 #include "search/tables.h"
 
 enum {

@@ -2,7 +2,7 @@
 #ifndef FAROUT_NEIGHBORS_GRAPH_H
 #define FAROUT_NEIGHBORS_GRAPH_H
 
-#include "search/by_row.h"
+#include "io/spill/sorter.h"
 #include "search/tables.h"
 
 struct edge {

@@ -3,11 +3,11 @@
 #include "neighbors/labels.h"
 
 #include "base/numbers.h"
-#include "neighbors/presence.h"
-#include "table/columns.h"
-#include "table/encoding.h"
-#include "table/number.h"
-#include "table/scratch.h"
+#include "base/text/number.h"
+#include "base/text/utf8.h"
+#include "io/spill/spill_buffer.h"
+#include "pairwise/presence.h"
+#include "source/columns.h"
 
 #include <inttypes.h>
 #include <math.h>

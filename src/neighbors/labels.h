@@ -2,8 +2,8 @@
 #ifndef FAROUT_NEIGHBORS_LABELS_H
 #define FAROUT_NEIGHBORS_LABELS_H
 
+#include "formats/values.h"
 #include "table/table.h"
-#include "table/values.h"
 
 enum { MAX_CLASSES = 1 << 20 };
 

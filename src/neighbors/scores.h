@@ -2,7 +2,7 @@
 #ifndef FAROUT_NEIGHBORS_SCORES_H
 #define FAROUT_NEIGHBORS_SCORES_H
 
-#include "search/by_row.h"
+#include "io/spill/sorter.h"
 #include "search/tables.h"
 
 /* Each gives a finished store of `struct row_value`, to be freed also after a failure. The first

@@ -3,7 +3,7 @@
 #ifndef FAROUT_NEIGHBORS_VOTE_H
 #define FAROUT_NEIGHBORS_VOTE_H
 
-#include "base/options.h"
+#include "job/options.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* Keeps, selects and spills candidates. */
 #include "outlier/candidates.h"
 
-#include "base/file.h"
+#include "io/file.h"
 #include "search/order.h"
 
 #include <string.h>

@@ -2,8 +2,8 @@
 #ifndef FAROUT_OUTLIER_CANDIDATES_H
 #define FAROUT_OUTLIER_CANDIDATES_H
 
-#include "base/job.h"
 #include "device/queries.h"
+#include "job/job.h"
 
 struct candidates {
     struct queries live;

@@ -1,5 +1,5 @@
 /* Turns the options into a question, has an algorithm answer it, and remarks on the answer. */
-#include "outlier/discords.h"
+#include "outlier/discords/discords.h"
 #include "outlier/duplicates.h"
 #include "outlier/search.h"
 

@@ -2,7 +2,7 @@
  * otherwise written out as a sorted run. The runs are merged in pairs, between two files. */
 #include "outlier/ranking.h"
 
-#include "base/file.h"
+#include "io/file.h"
 #include "search/order.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef FAROUT_OUTLIER_RANKING_H
 #define FAROUT_OUTLIER_RANKING_H
 
-#include "base/job.h"
+#include "job/job.h"
 #include "metric/score.h"
 
 struct ranking;

@@ -3,7 +3,7 @@
  * If the table is now cut into other blocks, a query's heap is of no use, for it must not meet a
  * row twice. Its bounds still hold, so it is treated as a spilled one, and sees every block. Rows
  * that get screened a second time do no harm, since the journal says which were taken. */
-#include "outlier/kept.h"
+#include "outlier/saved_search.h"
 #include "table/cleaned.h"
 
 /* ---- The journal ---- */

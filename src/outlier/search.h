@@ -4,8 +4,8 @@
 
 #include "outlier/candidates.h"
 #include "outlier/detect.h"
-#include "outlier/keeper.h"
 #include "outlier/ring.h"
+#include "outlier/search_saver.h"
 
 /* The question, and where its answer goes. */
 struct question {

@@ -3,7 +3,7 @@
 #include "search/nearest.h"
 
 #include "metric/euclidean.h"
-#include "search/feed.h"
+#include "search/block_loader.h"
 
 #include <stdatomic.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef FAROUT_SEARCH_NEAREST_H
 #define FAROUT_SEARCH_NEAREST_H
 
-#include "search/bookmark.h"
+#include "search/search_cursor.h"
 
 /* Takes a batch of finished queries. Each has its exact score, and its heap and neighbours sorted,
  * farthest first. Batches come one at a time on the calling thread, which may use the job's

@@ -2,8 +2,8 @@
 #ifndef FAROUT_TABLE_CLEANED_H
 #define FAROUT_TABLE_CLEANED_H
 
-#include "table/number.h"
-#include "table/source.h"
+#include "base/text/number.h"
+#include "source/source.h"
 #include "table/table.h"
 
 enum fate {

@@ -1,6 +1,6 @@
 /* Points out columns and values that count in the distances, and perhaps should not. */
 #include "base/numbers.h"
-#include "table/columns.h"
+#include "source/columns.h"
 #include "table/notices.h"
 
 #include <inttypes.h>

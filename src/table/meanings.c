@@ -3,7 +3,7 @@
  */
 #include "table/meanings.h"
 
-#include "base/decimal.h"
+#include "base/text/decimal.h"
 #include "table/scan.h"
 
 #include <strings.h>

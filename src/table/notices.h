@@ -2,7 +2,7 @@
 #ifndef FAROUT_TABLE_NOTICES_H
 #define FAROUT_TABLE_NOTICES_H
 
-#include "table/encoding.h"
+#include "base/text/utf8.h"
 #include "table/statistics.h"
 
 /* A notice that is put together piece by piece. What does not fit is cut off. */

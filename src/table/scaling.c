@@ -2,9 +2,9 @@
  * they are, since scaling would magnify the noise of the faint ones. */
 #include "table/scaling.h"
 
-#include "table/encoding.h"
+#include "base/text/utf8.h"
+#include "source/store.h"
 #include "table/meanings.h"
-#include "table/store.h"
 
 #include <float.h>
 #include <math.h>

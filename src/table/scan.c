@@ -1,7 +1,7 @@
 /* Hands the stretches of a table to the workers, a block at a time. */
 #include "table/scan.h"
 
-#include "table/memo.h"
+#include "table/scan_checkpoint.h"
 
 #define BLOCK_BYTES (2 * MIB)
 

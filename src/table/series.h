@@ -5,7 +5,7 @@
 #ifndef FAROUT_TABLE_SERIES_H
 #define FAROUT_TABLE_SERIES_H
 
-#include "base/paged.h"
+#include "io/spill/mapped_array.h"
 #include "table/spacing.h"
 
 struct series {

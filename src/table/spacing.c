@@ -3,9 +3,9 @@
 #include "table/spacing.h"
 
 #include "base/numbers.h"
-#include "base/paged.h"
+#include "formats/times.h"
+#include "io/spill/mapped_array.h"
 #include "table/notices.h"
-#include "table/times.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -3,8 +3,8 @@
 #ifndef FAROUT_TABLE_TABLE_H
 #define FAROUT_TABLE_TABLE_H
 
-#include "base/input.h"
-#include "base/job.h"
+#include "job/input.h"
+#include "job/job.h"
 
 /* Stands in place of a row number at a position whose row was dropped. Its values are 0. */
 #define NO_ROW ((int64_t)-1)

@@ -1,7 +1,7 @@
 /* Scales rows to length 1, at any magnitude that float64 holds. */
 #include "table/unit.h"
 
-#include "table/values.h"
+#include "formats/values.h"
 
 #include <math.h>
 

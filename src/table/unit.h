@@ -2,7 +2,7 @@
 #ifndef FAROUT_TABLE_UNIT_H
 #define FAROUT_TABLE_UNIT_H
 
-#include "base/options.h"
+#include "job/options.h"
 
 static inline bool wants_unit_rows(const farout_options *options)
 {

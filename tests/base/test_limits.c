@@ -1,8 +1,8 @@
 /* The default threads and memory, on mock-ups of /proc and /sys and on real affinity and ulimit. */
 #include "base/cgroup.h"
-#include "base/job.h"
 #include "base/numbers.h"
 #include "folder.h"
+#include "job/job.h"
 
 #include <sched.h>
 #include <sys/resource.h>

@@ -4,10 +4,10 @@
  *
  * Each line is JSON: first the format and the columns, then for each row a [number, text] for each
  * column, and last the count of rows and the peak of the budget. */
-#include "base/file.h"
 #include "base/numbers.h"
-#include "table/format.h"
-#include "table/formats/schema.h"
+#include "formats/registry.h"
+#include "formats/schema.h"
+#include "io/file.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

@@ -2,9 +2,9 @@
 #ifndef FAROUT_DEVICE_CPU_KERNELS_H
 #define FAROUT_DEVICE_CPU_KERNELS_H
 
-#include "base/options.h"
 #include "device/cpu/dense_kernels.h"
 #include "device/route.h"
+#include "job/options.h"
 
 enum {
     MAX_PANEL_ROWS = 32, /* a multiple of every kernel's `panel_rows` */

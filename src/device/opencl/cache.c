@@ -1,9 +1,9 @@
 /* A cache file holds the binary, its whole key, and a checksum of the binary. */
 #include "device/opencl/cache.h"
 
-#include "base/file.h"
-#include "base/output.h"
-#include "table/checksum.h"
+#include "base/checksum.h"
+#include "io/file.h"
+#include "io/output.h"
 
 #include <fcntl.h>
 #include <limits.h>

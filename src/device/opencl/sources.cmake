@@ -18,8 +18,8 @@ target_link_libraries(farout PRIVATE ${CMAKE_DL_LIBS})
 farout_embed(farout_opencl_prelude ${cl}/prelude.cl ${src}/base/numbers.h)
 set(shared ${src}/device/route.h ${src}/device/gpu/shared.h ${cl}/shapes.h ${cl}/point.cl)
 farout_embed(farout_opencl_cells_source ${shared} ${cl}/split.cl ${cl}/cells.cl ${cl}/route.cl)
-farout_embed(farout_opencl_tile_source ${src}/base/metric_kind.h ${shared} ${cl}/probe.cl
+farout_embed(farout_opencl_tile_source ${src}/metric/kind.h ${shared} ${cl}/probe.cl
              ${cl}/tile.cl)
-farout_embed(farout_opencl_dense_source ${src}/base/metric_kind.h ${src}/metric/total.h
+farout_embed(farout_opencl_dense_source ${src}/metric/kind.h ${src}/metric/total.h
              ${cl}/dense_shape.h ${cl}/dense.cl)
 include(${cl}/subspace.cmake OPTIONAL)

@@ -1,0 +1,154 @@
+/* Decodes and escapes text. */
+#include "base/text/escape.h"
+
+#include "base/text/decimal.h"
+
+#include <float.h>
+#include <inttypes.h>
+#include <math.h>
+
+void farout_put_integer(struct sink *sink, int64_t value)
+{
+    size_t length = farout_decimal_integer(value, sink_room(sink, DECIMAL_SIZE));
+    sink->used += length;
+}
+
+void farout_put_real(struct sink *sink, double value)
+{
+    size_t length = farout_decimal_real(value, sink_room(sink, DECIMAL_SIZE));
+    sink->used += length;
+}
+
+/* A whole number divided by an exact power of ten is the float64 nearest to that decimal, and so is
+ * written in no more digits. A value too small for the exact powers stays as it is. */
+double farout_rounded(double value, int digits)
+{
+    double size = fabs(value), least = 1, scale = 1;
+    for (int i = 1; i < digits; i++)
+        least *= 10;
+    while (size * scale < least && scale < 1e22)
+        scale *= 10;
+    return size * scale < least ? value : round(value * scale) / scale;
+}
+
+int farout_digits_apart(double a, double b, int least)
+{
+    int digits = 3;
+    double gap = fabs(a - b);
+    for (; gap > 0 && gap < fabs(a) && digits < DBL_DIG; digits++)
+        gap *= 10;
+    return digits > least ? digits : least;
+}
+
+static bool within(uint32_t code, uint32_t first, uint32_t last)
+{
+    return code >= first && code <= last;
+}
+
+uint32_t farout_next_character(const char **text, const char *end)
+{
+    static const uint32_t smallest[] = {0, 0x80, 0x800, 0x10000};
+    uint32_t lead = (unsigned char)*(*text)++;
+    if (!within(lead, 0xc2, 0xf4))
+        return lead;
+    int extra = 1 + (lead >= 0xe0) + (lead >= 0xf0);
+    if (end - *text < extra)
+        return lead;
+    uint32_t code = lead & (0x3fU >> extra);
+    for (int i = 0; i < extra; i++) {
+        uint32_t byte = (unsigned char)(*text)[i];
+        if (!within(byte, 0x80, 0xbf))
+            return lead;
+        code = code << 6 | (byte & 0x3f);
+    }
+    if (!within(code, smallest[extra], 0x10ffff) || within(code, 0xd800, 0xdfff))
+        return lead;
+    *text += extra;
+    return code;
+}
+
+/* Control characters, the marks that reverse the direction of text, and stray bytes. */
+static bool needs_escape(uint32_t code, ptrdiff_t bytes)
+{
+    return code < 0x20 || within(code, 0x7f, 0x9f) || within(code, 0x2028, 0x202e) ||
+           within(code, 0x2066, 0x2069) || (code >= 0x80 && bytes == 1);
+}
+
+/* The main blocks of accents and of wide characters; wcwidth would need a locale. */
+static size_t columns_taken(uint32_t code)
+{
+    if (within(code, 0x300, 0x36f) || within(code, 0x200b, 0x200f) || within(code, 0xfe00, 0xfe0f))
+        return 0;
+    bool wide = within(code, 0x2e80, 0xa4cf) || within(code, 0xac00, 0xd7a3) ||
+                within(code, 0xff01, 0xff60) || within(code, 0x1f300, 0x1faff) ||
+                within(code, 0x20000, 0x3fffd);
+    return wide ? 2 : 1;
+}
+
+static size_t put_escape(struct sink *sink, char letter, int digits, uint32_t code)
+{
+    char text[16];
+    size_t length = (size_t)snprintf(text, sizeof text, "\\%c%0*" PRIx32, letter, digits, code);
+    farout_sink_bytes(sink, text, length);
+    return length;
+}
+
+size_t farout_put_visible(struct sink *sink, const char *text, size_t length)
+{
+    size_t columns = 0;
+    for (const char *end = text + length; text < end;) {
+        const char *start = text;
+        uint32_t code = farout_next_character(&text, end);
+        if (needs_escape(code, text - start)) {
+            columns +=
+                code < 0x100 ? put_escape(sink, 'x', 2, code) : put_escape(sink, 'u', 4, code);
+        } else {
+            farout_sink_bytes(sink, start, (size_t)(text - start));
+            columns += columns_taken(code);
+        }
+    }
+    return columns;
+}
+
+void farout_put_csv_text(struct sink *sink, const char *text, size_t length, bool quoted,
+                         bool neutralised, bool terminal)
+{
+    sink_repeat(sink, '"', quoted);
+    sink_repeat(sink, '\'', neutralised);
+    for (const char *end = text + length, *next; text < end; text = next) {
+        const char *quote = memchr(text, '"', (size_t)(end - text));
+        next = quote ? quote + 1 : end;
+        if (terminal)
+            farout_put_visible(sink, text, (size_t)(next - text));
+        else
+            farout_sink_bytes(sink, text, (size_t)(next - text));
+        sink_repeat(sink, '"', quote != NULL);
+    }
+    sink_repeat(sink, '"', quoted);
+}
+
+void farout_put_json_text(struct sink *sink, const char *text, size_t length)
+{
+    sink_char(sink, '"');
+    for (const char *end = text + length; text < end;) {
+        const char *start = text;
+        uint32_t code = farout_next_character(&text, end);
+        if (needs_escape(code, text - start)) {
+            put_escape(sink, 'u', 4, code);
+            continue;
+        }
+        if (code == '"' || code == '\\')
+            sink_char(sink, '\\');
+        while (start < text)
+            sink_char(sink, *start++);
+    }
+    sink_char(sink, '"');
+}
+
+void farout_put_json_real(struct sink *sink, double value)
+{
+    if (isfinite(value))
+        farout_put_real(sink, value);
+    else
+        sink_text(sink, isnan(value) ? "null" : value > 0 ? "1e999" : "-1e999");
+}

@@ -1,0 +1,153 @@
+/* Reads the list of lenses, and has each one measured. */
+#include "clustering/mapper/lens.h"
+
+#include "search/nearest.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define COLUMN_PREFIX "column:"
+
+static const char *const NAMES[] = {"pca", "density", "eccentricity", "knn", COLUMN_PREFIX};
+
+/* Whether the list, after any blanks, starts with a lens. */
+static bool starts_lens(const char *list, enum lens_kind *kind)
+{
+    list += strspn(list, " ");
+    for (*kind = 0; *kind < COUNT_OF(NAMES); ++*kind) {
+        size_t length = strlen(NAMES[*kind]);
+        if (strncmp(list, NAMES[*kind], length) != 0)
+            continue;
+        bool ends = list[length] == '\0' || list[length] == ',';
+        return *kind == LENS_COLUMN ? !ends : ends;
+    }
+    return false;
+}
+
+/* A column's name may have commas, unless a lens follows one. */
+static size_t lens_length(const char *list, enum lens_kind kind)
+{
+    size_t length = strcspn(list, ",");
+    while (kind == LENS_COLUMN && list[length] &&
+           !starts_lens(list + length + 1, &(enum lens_kind){0}))
+        length += 1 + strcspn(list + length + 1, ",");
+    return length;
+}
+
+static farout_status parse_list(const char *list, struct lenses *lenses, farout_error *error)
+{
+    for (;; list++) {
+        list += strspn(list, " ");
+        enum lens_kind kind;
+        if (!starts_lens(list, &kind))
+            return FAROUT_FAIL(
+                error, FAROUT_ERROR_USAGE,
+                "--lens takes pca, density, eccentricity, knn or column:NAME, not '%.*s'",
+                (int)strcspn(list, ","), list);
+        if (lenses->count == MOST_LENSES)
+            return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "--lens takes one lens or two, no more");
+        size_t length = lens_length(list, kind);
+        struct lens *lens = &lenses->each[lenses->count++];
+        *lens = (struct lens){.kind = kind, .name = strndup(list, length)};
+        if (!lens->name)
+            return FAROUT_FAIL_MEMORY(error);
+        list += length;
+        if (!*list)
+            return FAROUT_OK;
+    }
+}
+
+static bool has_lens(const struct lenses *lenses, enum lens_kind kind)
+{
+    for (size_t i = 0; i < lenses->count; i++)
+        if (lenses->each[i].kind == kind)
+            return true;
+    return false;
+}
+
+farout_status farout_lenses_choose(const farout_options *options, struct lenses *lenses,
+                                   farout_error *error)
+{
+    *lenses = (struct lenses){0};
+    FAROUT_TRY(parse_list(options->lens ? options->lens : NAMES[LENS_PCA], lenses, error));
+    const struct lens *first = lenses->each;
+    if (lenses->count == 2 && first->kind != LENS_PCA && strcmp(first[0].name, first[1].name) == 0)
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "--lens has %s twice", first->name);
+    if (options->bandwidth > 0 && !has_lens(lenses, LENS_DENSITY))
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "--bandwidth needs --lens density");
+    if (options->k_given && !options->report && !has_lens(lenses, LENS_KNN))
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
+                           "-k needs --lens knn or --report; for DBSCAN see --min-points");
+    return FAROUT_OK;
+}
+
+static farout_status note_scores(void *context, const struct queries *finished, farout_error *error)
+{
+    (void)error;
+    double *values = context;
+    for (size_t i = 0; i < finished->count; i++)
+        values[query_at(finished, i)->row] = query_at(finished, i)->score;
+    return FAROUT_OK;
+}
+
+farout_status farout_lens_knn(struct reading *reading, size_t k, double *values,
+                              farout_error *error)
+{
+    const farout_options *options = reading->job->options;
+    struct tables tables = {reading->source.table, reading->source.table};
+    FAROUT_TRY(farout_tables_check(tables, (int64_t)k, error));
+    return farout_nearest(&(struct nearest){.job = reading->job,
+                                            .tables = tables,
+                                            .k = k,
+                                            .score = options->score,
+                                            .finished = note_scores,
+                                            .context = values,
+                                            .stats = reading->stats},
+                          error);
+}
+
+/* Two components come from one analysis. */
+static farout_status measure_components(struct reading *reading, const struct lenses *lenses,
+                                        farout_error *error)
+{
+    double *values[MOST_LENSES];
+    size_t count = 0;
+    for (size_t i = 0; i < lenses->count; i++)
+        if (lenses->each[i].kind == LENS_PCA)
+            values[count++] = lenses->each[i].values;
+    return count ? farout_lens_pca(reading, values, count, error) : FAROUT_OK;
+}
+
+farout_status farout_lenses_measure(struct reading *reading, struct lenses *lenses,
+                                    farout_error *error)
+{
+    struct lens *end = lenses->each + lenses->count;
+    /* Columns come first, as a wrong name should not wait for a slow lens. */
+    for (struct lens *lens = lenses->each; lens < end; lens++) {
+        FAROUT_TRY(
+            FAROUT_ALLOCATE(reading->job->budget, lens->values, reading->source.count, error));
+        for (size_t row = 0; row < reading->source.count; row++)
+            lens->values[row] = NAN;
+        if (lens->kind == LENS_COLUMN)
+            FAROUT_TRY(farout_lens_column(reading, lens->name + strlen(COLUMN_PREFIX), lens->values,
+                                          error));
+    }
+    FAROUT_TRY(measure_components(reading, lenses, error));
+    for (struct lens *lens = lenses->each; lens < end; lens++) {
+        if (lens->kind == LENS_KNN)
+            FAROUT_TRY(
+                farout_lens_knn(reading, (size_t)reading->job->options->k, lens->values, error));
+        else if (lens_is_total(lens))
+            FAROUT_TRY(farout_lens_estimate(reading, lens, error));
+    }
+    return FAROUT_OK;
+}
+
+void farout_lenses_free(struct lenses *lenses)
+{
+    for (size_t i = 0; i < lenses->count; i++) {
+        free(lenses->each[i].name);
+        farout_release(lenses->each[i].values);
+    }
+    lenses->count = 0;
+}

@@ -1,0 +1,141 @@
+/* The course of Mapper: lenses, cover, clusters, nodes and links. */
+#include "clustering/mapper/network.h"
+
+#include "base/numbers.h"
+#include "clustering/mapper/bins.h"
+#include "clustering/mapper/epsilon.h"
+
+enum { USUAL_MIN_POINTS = 3 }; /* KeplerMapper's */
+
+farout_status farout_network_check(const farout_options *options, farout_error *error)
+{
+    if (farout_options_reference(options))
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "farout_mapper takes no second table");
+    if (options->overlap >= 1)
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "--overlap must be below 1");
+    if (options->log || options->score == SCORE_LOF)
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "farout_mapper does not take %s",
+                           options->log ? "--log" : "--score lof");
+    struct lenses lenses;
+    farout_status status = farout_lenses_choose(options, &lenses, error);
+    farout_lenses_free(&lenses);
+    return status;
+}
+
+/* Appends the nodes of a bin, and their rows. */
+static void add_nodes(struct network *network, size_t index, const int32_t *labels)
+{
+    const struct bin *bin = &network->cover.bins[index];
+    struct vertex *nodes = network->nodes + network->node_count;
+    for (size_t i = bin->first; i < bin->first + bin->count; i++)
+        if (labels[i] != NOISE)
+            nodes[labels[i]].count++;
+    for (size_t cluster = 0; cluster < bin->clusters; cluster++) {
+        size_t count = nodes[cluster].count;
+        nodes[cluster] =
+            (struct vertex){.bin = index, .cluster = cluster, .first = network->entries};
+        snprintf(nodes[cluster].name, sizeof nodes->name, "cube%zu_cluster%u", index,
+                 (unsigned)cluster);
+        network->entries += count;
+    }
+    for (size_t i = bin->first; i < bin->first + bin->count; i++)
+        if (labels[i] != NOISE)
+            network->rows[nodes[labels[i]].first + nodes[labels[i]].count++] =
+                network->cover.rows[i];
+    network->node_count += bin->clusters;
+}
+
+static farout_status make_nodes(struct reading *reading, struct network *network, int32_t *labels,
+                                farout_error *error)
+{
+    struct job *job = reading->job;
+    struct cover *cover = &network->cover;
+    FAROUT_TRY(farout_bins_cluster(reading, cover, network->crowding, labels,
+                                   job->options->report ? &network->profile : NULL, error));
+    size_t nodes = 0;
+    for (size_t bin = 0; bin < cover->bin_count; bin++)
+        nodes += cover->bins[bin].clusters;
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, network->nodes, nodes, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, network->rows, cover->entries, error));
+    for (size_t bin = 0; bin < cover->bin_count; bin++)
+        add_nodes(network, bin, labels);
+    farout_release(cover->rows);
+    cover->rows = NULL;
+    return FAROUT_OK;
+}
+
+/* Everything that needs the lenses' values, which then make room for the bins. */
+static farout_status look_through_lenses(struct reading *reading, struct network *network,
+                                         farout_error *error)
+{
+    const farout_options *options = reading->job->options;
+    struct lenses *lenses = &network->lenses;
+    FAROUT_TRY(farout_lenses_choose(options, lenses, error));
+    FAROUT_TRY(farout_lenses_measure(reading, lenses, error));
+    if (options->epsilon == 0)
+        FAROUT_TRY(farout_epsilon_choose(reading, lenses->each, network->crowding.min_points,
+                                         &network->crowding.epsilon, error));
+    FAROUT_TRY(farout_cover_build(reading, lenses, &network->cover, error));
+    if (options->report)
+        FAROUT_TRY(farout_profile_start(&network->profile, reading, lenses,
+                                        network->cover.bin_count, error));
+    for (size_t i = 0; i < lenses->count; i++) {
+        farout_release(lenses->each[i].values);
+        lenses->each[i].values = NULL;
+    }
+    return FAROUT_OK;
+}
+
+static void notice_noise(struct monitor *monitor, const struct network *network)
+{
+    size_t noise = network->kept_rows - network->placed_rows;
+    if (noise > 0)
+        farout_monitor_notice(monitor, "%zu of %zu rows %s noise, and in no node%s", noise,
+                              network->kept_rows, noise == 1 ? "is" : "are",
+                              2 * noise > network->kept_rows
+                                  ? "; try a larger --epsilon, or fewer --intervals or --min-points"
+                                  : "");
+}
+
+static farout_status build(struct reading *reading, struct network *network, farout_error *error)
+{
+    struct job *job = reading->job;
+    FAROUT_TRY(look_through_lenses(reading, network, error));
+    int32_t *labels;
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, labels, network->cover.entries, error));
+    farout_status status = make_nodes(reading, network, labels, error);
+    farout_release(labels);
+    FAROUT_TRY(status);
+    FAROUT_TRY(farout_network_link(job, network, reading->source.count, error));
+    notice_noise(job->monitor, network);
+    return FAROUT_OK;
+}
+
+farout_status farout_network_build(struct job *job, struct table *table, struct network *network,
+                                   struct search_stats *stats, farout_error *error)
+{
+    const farout_options *options = job->options;
+    size_t min_points = options->min_points ? (size_t)options->min_points : USUAL_MIN_POINTS;
+    *network = (struct network){.cover_kind = options->cover,
+                                .intervals = (size_t)options->intervals,
+                                .overlap = options->overlap,
+                                .crowding = {options->epsilon, min_points},
+                                .kept_rows = (size_t)farout_table_shape(table).rows};
+    FAROUT_TRY(farout_tables_check((struct tables){table, table}, 0, error));
+    struct reading reading;
+    farout_status status = farout_reading_open(&reading, job, table, stats, error);
+    if (status == FAROUT_OK)
+        status = build(&reading, network, error);
+    farout_reading_close(&reading);
+    return status;
+}
+
+void farout_network_free(struct network *network)
+{
+    farout_lenses_free(&network->lenses);
+    farout_cover_free(&network->cover);
+    farout_profile_free(&network->profile);
+    farout_release(network->nodes);
+    farout_release(network->links);
+    farout_release(network->rows);
+}

@@ -1,0 +1,48 @@
+/* Mapper's network: a node for each cluster of each bin, and a link wherever two share a row. */
+#ifndef FAROUT_CLUSTERING_MAPPER_NETWORK_H
+#define FAROUT_CLUSTERING_MAPPER_NETWORK_H
+
+#include "clustering/mapper/profile.h"
+
+struct vertex {
+    char name[48]; /* KeplerMapper's: "cube3_cluster0" */
+    size_t bin, cluster;
+    size_t first, count;           /* in the network's `rows` */
+    size_t first_link, link_count; /* to later nodes, in their order */
+};
+
+struct link {
+    size_t target, shared; /* the second counts rows */
+};
+
+struct network {
+    /* The settings, with the defaults filled in */
+    struct lenses lenses; /* only their names are left */
+    enum cover_kind cover_kind;
+    size_t intervals;
+    double overlap;
+    struct crowding crowding;
+
+    struct cover cover; /* only its bins are left */
+    struct vertex *nodes;
+    struct link *links;
+    int64_t *rows; /* node after node, ascending in each */
+    size_t node_count, link_count, entries;
+    size_t kept_rows, placed_rows; /* the second are in some node */
+
+    struct profile profile; /* all 0 without the option `report` */
+};
+
+/* Refuses options that make no sense for Mapper, before any input is read. */
+farout_status farout_network_check(const farout_options *options, farout_error *error);
+
+/* Free the network whether or not this succeeds. */
+farout_status farout_network_build(struct job *job, struct table *table, struct network *network,
+                                   struct search_stats *stats, farout_error *error);
+void farout_network_free(struct network *network);
+
+/* links.c: `row_count` is above every row number. */
+farout_status farout_network_link(struct job *job, struct network *network, size_t row_count,
+                                  farout_error *error);
+
+#endif

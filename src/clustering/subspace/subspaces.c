@@ -1,0 +1,118 @@
+/* The course of subspace clustering: count, forecast, find the units, group them, divide. */
+#include "clustering/subspace/subspaces.h"
+
+#include "clustering/subspace/search.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define STEP_SECONDS 2e-9 /* about, on one core */
+
+static farout_status check_shape(const struct job *job, const struct table *table,
+                                 farout_error *error)
+{
+    const farout_options *options = job->options;
+    struct table_shape shape = farout_table_shape(table);
+    if (options->tau >= shape.rows)
+        return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
+                           "--tau is %" PRId64 ", but %s has only %" PRId64
+                           " usable row%s; it must be below the row count",
+                           options->tau, farout_table_name(table), shape.rows,
+                           shape.rows == 1 ? "" : "s");
+    if ((size_t)options->min_dims > shape.columns)
+        return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
+                           "--min-dims is %" PRId64 ", but %s has only %zu usable column%s",
+                           options->min_dims, farout_table_name(table), shape.columns,
+                           shape.columns == 1 ? "" : "s");
+    return FAROUT_OK;
+}
+
+static farout_status search_units(struct unit_search *search, farout_error *error)
+{
+    FAROUT_TRY(farout_search_share_ranks(search, search->device, error));
+    if (search->job->options->method == METHOD_SIGNATURES)
+        return farout_search_signatures(search, UINT64_MAX, error);
+    return farout_search_pairs(search, error);
+}
+
+static farout_status find_units(struct unit_index *index, struct subspaces *found,
+                                struct search_stats *stats, farout_error *error)
+{
+    struct job *job = index->job;
+    struct cost forecast;
+    FAROUT_TRY(farout_unit_index_build(index, job->options->epsilon, error));
+    found->units = index->units;
+    FAROUT_TRY(farout_limits_admit(index, &forecast, error));
+    farout_monitor_notice(job->monitor, "the columns have %s dense unit%s",
+                          farout_spell(index->units).text, index->units == 1 ? "" : "s");
+
+    FAROUT_TRY(farout_groups_new(job->budget, index->shape.members, &found->groups, error));
+    struct unit_search search = {
+        .job = job, .index = index, .groups = found->groups, .forecast_steps = forecast.steps};
+    size_t bytes = 3 * index_cells(index) * sizeof *index->words;
+    FAROUT_TRY(farout_units_open(job, forecast.steps * STEP_SECONDS, bytes, &search.device, error));
+    farout_status status = search_units(&search, error);
+    found->steps = (double)search.steps;
+    found->forecast_steps = search.forecast_steps;
+    found->kept_units = farout_groups_units(found->groups);
+    memcpy(stats->device, search.device->name, sizeof stats->device);
+    stats->algorithm = job->options->method == METHOD_SIGNATURES ? "signatures" : "pairs";
+    stats->passes = 1;
+    stats->pairs = (int64_t)search.pairs;
+    stats->blocks = (int64_t)max_size(search.slices, 1);
+    stats->peak_device_memory = search.device->used_memory;
+    search.device->ops->close(search.device);
+    return status;
+}
+
+static void remark(const struct job *job, const struct subspaces *found)
+{
+    if (found->subspace_count == 0)
+        farout_monitor_notice(job->monitor, "no unit has enough columns, so there is no cluster; "
+                                            "try a larger --epsilon, or a lower --min-dims");
+    else
+        farout_monitor_notice(job->monitor, "kept %s unit%s, in %zu subspace%s",
+                              farout_spell(found->kept_units).text,
+                              found->kept_units == 1 ? "" : "s", found->subspace_count,
+                              found->subspace_count == 1 ? "" : "s");
+}
+
+static farout_status find_clusters(struct job *job, const struct grid *grid,
+                                   struct subspaces *found, struct search_stats *stats,
+                                   farout_error *error)
+{
+    const farout_options *options = job->options;
+    struct unit_index index = {job, grid,
+                               .shape = {(uint32_t)grid->rows, (uint32_t)grid->columns,
+                                         (uint32_t)options->tau + 1, (uint32_t)options->min_dims}};
+    farout_status status = find_units(&index, found, stats, error);
+    farout_unit_index_free(&index);
+    FAROUT_TRY(status);
+    FAROUT_TRY(
+        farout_groups_list(found->groups, job, &found->clusters, &found->cluster_count, error));
+    found->subspace_count = found->cluster_count;
+    remark(job, found);
+    return options->no_dbscan ? FAROUT_OK : farout_subspaces_divide(job, grid, found, stats, error);
+}
+
+farout_status farout_subspaces_find(struct job *job, struct table *table, struct subspaces *found,
+                                    struct search_stats *stats, farout_error *error)
+{
+    FAROUT_TRY(farout_tables_check((struct tables){table, table}, 0, error));
+    FAROUT_TRY(check_shape(job, table, error));
+    struct grid grid;
+    farout_status status = farout_grid_load(&grid, job, table, error);
+    if (status == FAROUT_OK)
+        status = find_clusters(job, &grid, found, stats, error);
+    found->numbers = grid.numbers;
+    grid.numbers = NULL;
+    farout_grid_free(&grid);
+    return status;
+}
+
+void farout_subspaces_free(struct subspaces *found)
+{
+    farout_release(found->clusters);
+    farout_release(found->numbers);
+    farout_groups_free(found->groups);
+}

@@ -1,0 +1,164 @@
+/* farout_classify: presents each row's class as a result, and tells how well the classes fit. */
+#include "neighbors/classify.h"
+#include "base/numbers.h"
+#include "base/text/escape.h"
+#include "base/text/utf8.h"
+#include "result/stats.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { CLASSES_IN_NOTICES = 20, COUNT_DIGITS = 20 };
+
+static const struct field fields[] = {{"row", FIELD_INTEGER}, {"label", FIELD_TEXT}};
+
+static int64_t confusion_at(const struct classification *found, size_t own, size_t given)
+{
+    return found->confusion[own * CONFUSION_CLASSES + given];
+}
+
+/* ---- Notices ---- */
+
+static void notice_confusion(struct monitor *monitor, const struct classification *found)
+{
+    uint32_t classes = farout_labels_count(found->labels);
+    int width = snprintf(NULL, 0, "%" PRId64, found->judged);
+    farout_monitor_notice(monitor, "confusion matrix, with a line for each true label and a column "
+                                   "for each label given, in the same order:");
+    for (uint32_t own = 0; own < classes; own++) {
+        char line[CLASSES_IN_NOTICES * (COUNT_DIGITS + 2) + 1], *end = line;
+        for (size_t given = 0; given < classes; given++)
+            end += snprintf(end, (size_t)(line + sizeof line - end), "%*" PRId64, width + 2,
+                            confusion_at(found, own, given));
+        farout_monitor_notice(monitor, "%s  %s", line,
+                              farout_excerpt(farout_labels_text(found->labels, own)).text);
+    }
+}
+
+static void notice_outcome(struct monitor *monitor, const struct classification *found)
+{
+    if (found->tried > 0)
+        farout_monitor_notice(monitor,
+                              "chose k = %zu from 1 to %zu: the other training rows then classify "
+                              "%" PRId64 " of the %" PRId64 " rightly",
+                              found->k, found->tried, found->held_out[found->k - 1],
+                              found->training_rows);
+    if (found->judged == 0)
+        return;
+    farout_monitor_notice(monitor, "accuracy %.2f%%: %" PRId64 " of %" PRId64 " labelled row%s",
+                          100 * (double)found->correct / (double)found->judged, found->correct,
+                          found->judged, found->judged == 1 ? "" : "s");
+    if (farout_labels_count(found->labels) <= CLASSES_IN_NOTICES)
+        notice_confusion(monitor, found);
+    else if (found->confusion)
+        farout_monitor_notice(monitor, "the confusion matrix is too large to show; --stats has it");
+}
+
+/* ---- Statistics ---- */
+
+static void start_item(struct sink *sink, size_t index)
+{
+    sink_text(sink, index > 0 ? ", " : "[");
+}
+
+static void describe_confusion(const struct classification *found, struct sink *sink)
+{
+    uint32_t classes = farout_labels_count(found->labels);
+    farout_stats_key(sink, "labels");
+    for (uint32_t i = 0; i < classes; i++) {
+        struct text text = farout_labels_text(found->labels, i);
+        start_item(sink, i);
+        farout_put_json_text(sink, text.bytes, text.length);
+    }
+    sink_char(sink, ']');
+    farout_stats_key(sink, "confusion");
+    for (size_t own = 0; own < classes; own++) {
+        start_item(sink, own);
+        for (size_t given = 0; given < classes; given++) {
+            start_item(sink, given);
+            farout_put_integer(sink, confusion_at(found, own, given));
+        }
+        sink_char(sink, ']');
+    }
+    sink_char(sink, ']');
+}
+
+static void describe(const farout_result *result, struct sink *sink)
+{
+    const struct classification *found = result->content;
+    farout_stats_count(sink, "k", (int64_t)found->k);
+    if (found->tried > 0) {
+        farout_stats_key(sink, "leave_one_out");
+        for (size_t j = 0; j < found->tried; j++) {
+            start_item(sink, j);
+            farout_put_json_real(sink, (double)found->held_out[j] / (double)found->training_rows);
+        }
+        sink_char(sink, ']');
+    }
+    if (found->judged == 0)
+        return;
+    farout_stats_count(sink, "labelled_rows", found->judged);
+    farout_stats_real(sink, "accuracy", (double)found->correct / (double)found->judged);
+    if (found->confusion)
+        describe_confusion(found, sink);
+}
+
+/* ---- The result ---- */
+
+static farout_status answer(struct job *job, struct tables tables, void **content,
+                            struct search_stats *stats, farout_error *error)
+{
+    struct classification *found = *content = calloc(1, sizeof *found);
+    if (!found)
+        return FAROUT_FAIL_MEMORY(error);
+    FAROUT_TRY(farout_classify_tables(job, tables, found, stats, error));
+    notice_outcome(job->monitor, found);
+    return FAROUT_OK;
+}
+
+static void free_classification(void *content)
+{
+    farout_classification_end(content);
+    free(content);
+}
+
+static int64_t count_rows(const void *content)
+{
+    return farout_by_row_count(((const struct classification *)content)->predictions);
+}
+
+static farout_status read_rows(const void *content, int64_t first, size_t count, union datum *data,
+                               farout_error *error)
+{
+    const struct classification *found = content;
+    struct row_class given[MOST_ENTRIES];
+    FAROUT_TRY(farout_by_row_read(found->predictions, first, count, given, error));
+    for (size_t i = 0; i < count; i++, data += COUNT_OF(fields)) {
+        struct text label = farout_labels_text(found->labels, (uint32_t)given[i].class);
+        data[0].integer = given[i].row;
+        data[1] = (union datum){.text = label.bytes, .length = label.length};
+    }
+    return FAROUT_OK;
+}
+
+static const struct result_kind classes = {
+    .function = "farout_classify",
+    .scales = true,
+    .fields = fields,
+    .width = COUNT_OF(fields),
+    .answer = answer,
+    .free = free_classification,
+    .count = count_rows,
+    .read = read_rows,
+    .describe = describe,
+};
+
+farout_status farout_classify(const farout_input *input, const farout_options *options,
+                              farout_result **result, farout_error *error)
+{
+    *result = NULL;
+    if (options && (!farout_options_reference(options) || !options->label))
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
+                           "classify needs --train TABLE, and --label COLUMN for its classes");
+    return farout_run(&classes, input, options, result, error);
+}

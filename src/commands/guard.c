@@ -1,0 +1,81 @@
+/* Stops a run whose table is not as sound as a cleaning job takes for granted. */
+#include "commands/guard.h"
+
+#include "table/cleaned.h"
+
+#include <inttypes.h>
+
+/* A separator at the end of each line makes a nameless column with nothing in it. */
+static bool is_sparse_column(const struct table *table, size_t column)
+{
+    const struct verdict *verdict = &table->verdicts[column];
+    return verdict->fate == FATE_SPARSE &&
+           (table->source.columns[column].named || verdict->missing < table->source.rows ||
+            column + 1 < table->source.file_columns);
+}
+
+static farout_status guard_words(const struct table *table, size_t c, double most_gaps,
+                                 farout_error *error)
+{
+    const struct source_column *column = &table->source.columns[c];
+    int64_t rows = table->source.rows, numbers = rows - table->verdicts[c].missing - column->words;
+    if (table->verdicts[c].fate != FATE_TEXT || !column->first_word || numbers <= column->words ||
+        (double)(rows - numbers) / (double)rows <= most_gaps)
+        return FAROUT_OK;
+    return FAROUT_FAIL(error, FAROUT_ERROR_GUARD,
+                       "%s is one of %" PRId64 " words in a column of %" PRId64 " numbers, which "
+                       "were therefore not checked; nothing was written. Give the words to --na, "
+                       "or the column to --exclude",
+                       column->first_word, column->words, numbers);
+}
+
+/* A column that is left out for its gaps or its stray words drops no rows, and nothing checks its
+ * other values. */
+static farout_status guard_columns(const struct table *table, double most_gaps, farout_error *error)
+{
+    const struct source *source = &table->source;
+    bool sparse_allowed = table->job->options->max_missing_given;
+    for (size_t c = 0; c < source->column_count; c++) {
+        FAROUT_TRY(guard_words(table, c, most_gaps, error));
+        double share = (double)table->verdicts[c].missing / (double)source->rows;
+        if (!sparse_allowed && is_sparse_column(table, c) && share > most_gaps)
+            return FAROUT_FAIL(error, FAROUT_ERROR_GUARD,
+                               "%s: column %s is %.3g%% missing, so its values were not checked; "
+                               "nothing was written. Use it with --max-missing 1, or go without it "
+                               "with --exclude",
+                               farout_table_name(table), source->columns[c].name, 100 * share);
+    }
+    return FAROUT_OK;
+}
+
+farout_status farout_guard_outliers(const struct job *job, struct tables tables, int64_t outliers,
+                                    farout_error *error)
+{
+    if (job->options->missing != MISSING_MEAN)
+        FAROUT_TRY(guard_columns(tables.queries, job->options->max_dropped, error));
+    int64_t rows = farout_table_shape(tables.queries).rows;
+    double share = (double)outliers / (double)rows, most = job->options->max_outliers;
+    if (share <= most)
+        return FAROUT_OK;
+    return FAROUT_FAIL(error, FAROUT_ERROR_GUARD,
+                       "%s: %" PRId64 " of %" PRId64 " rows (%.3g%%) are outliers, which is more "
+                       "than --max-outliers %g allows; nothing was written",
+                       farout_table_name(tables.queries), outliers, rows, 100 * share, most);
+}
+
+farout_status farout_guard_emit(const struct job *job, struct tables tables, int64_t unscored,
+                                farout_error *error)
+{
+    const farout_options *options = job->options;
+    const struct source *source = &tables.queries->source;
+    if (options->emit != EMIT_INLIERS || options->gaps_allowed)
+        return FAROUT_OK;
+    if (unscored == 0)
+        return guard_columns(tables.reference, 0, error);
+    return FAROUT_FAIL(error, FAROUT_ERROR_GUARD,
+                       "%s: %" PRId64 " of %" PRId64 " rows were not scored because of gaps, so "
+                       "they are neither inliers nor outliers; nothing was written. --emit "
+                       "unscored shows them, --missing mean scores them, and --missing drop or "
+                       "--max-dropped F writes them with the inliers",
+                       source->first_file, unscored, source->rows);
+}

@@ -1,0 +1,27 @@
+/* The result of farout_subspaces, as its own formats see it. */
+#ifndef FAROUT_COMMANDS_SUBSPACES_H
+#define FAROUT_COMMANDS_SUBSPACES_H
+
+#include "clustering/subspace/subspaces.h"
+#include "result/result.h"
+
+struct subspace_content {
+    struct subspaces found;
+    int64_t *starts; /* each cluster's first entry, and then the number of entries */
+
+    /* For each column that was used */
+    size_t columns, *dims; /* its number in the input */
+    struct texts names;    /* only for the page */
+
+    double epsilon, radius; /* the radius is 0 unless it was given */
+    int64_t tau, min_dims;
+    bool divided;
+};
+
+extern const struct writer farout_subspaces_writers[];
+
+/* subspaces_page.c */
+farout_status farout_subspaces_page(const farout_result *result, struct sink *sink,
+                                    struct monitor *monitor, farout_error *error);
+
+#endif

@@ -1,0 +1,21 @@
+/* What the options "explain", "top-column" and "report" add to a ranking. */
+#ifndef FAROUT_EXPLAIN_EXPLAIN_H
+#define FAROUT_EXPLAIN_EXPLAIN_H
+
+#include "result/extra_columns.h"
+
+/* It outlives the tables. Start it zeroed. */
+struct explanation {
+    struct annex *annex;   /* NULL for a report alone */
+    struct scratch *story; /* NULL without a report */
+};
+
+bool farout_wants_explanation(const farout_options *options);
+
+/* `places` are those of the queries' table. End the explanation whether or not this succeeds. */
+farout_status farout_explain(struct explanation *explanation, struct job *job, struct tables tables,
+                             const struct ranking *ranking, struct places *places,
+                             struct search_stats *stats, farout_error *error);
+void farout_explanation_end(struct explanation *explanation);
+
+#endif

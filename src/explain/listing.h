@@ -1,0 +1,13 @@
+/* Explained outliers as people read them: a line for each cause, with rounded values. */
+#ifndef FAROUT_EXPLAIN_LISTING_H
+#define FAROUT_EXPLAIN_LISTING_H
+
+#include "result/extra_columns.h"
+#include "result/writers/writer.h"
+
+/* farout_write_frame for the aligned table, given a frame that ends with the annex's fields. */
+farout_status farout_write_listing(const struct writer *writer, const struct frame *whole,
+                                   const struct annex *annex, const struct destination *destination,
+                                   farout_error *error);
+
+#endif

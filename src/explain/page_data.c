@@ -1,0 +1,282 @@
+/* Writes what the page shows of the search, the sample and each outlier. */
+#include "explain/page_data.h"
+
+#include "base/numbers.h"
+#include "base/text/escape.h"
+#include "explain/contributions.h"
+#include "explain/projection.h"
+#include "result/page/page.h"
+#include "source/quotes.h"
+
+/* These keep the page within what a browser takes in its stride. */
+enum {
+    MOST_OUTLIERS = 200000,
+    MOST_NEIGHBORS = 8,
+    FULL_DETAIL = 10000, /* later outliers have fewer causes, and not each neighbour's values */
+    BRIEF_CAUSES = 3,
+    MOST_SAMPLE_ROWS = 4000,
+    LEAST_SAMPLE_ROWS = 32,
+    PROJECTED_VALUES = 1 << 20,
+    QUOTED_VALUES = 1 << 16, /* of the sample, to show how each column is spread */
+    DRAWN_DIGITS = 4,
+    READ_DIGITS = 7
+};
+
+struct story {
+    const struct evidence *evidence;
+    struct finding finding;
+    struct projection projection;
+    struct sink sink;
+    struct scratch *shelf;
+    farout_status status; /* of the shelf */
+    farout_error *error;
+};
+
+size_t farout_story_sample_rows(const struct table *table)
+{
+    return clamp_size(PROJECTED_VALUES / table->shape.columns, LEAST_SAMPLE_ROWS, MOST_SAMPLE_ROWS);
+}
+
+static void separate(struct story *story, size_t index)
+{
+    sink_repeat(&story->sink, ',', index > 0);
+}
+
+static void put_string(struct story *story, const char *before, const char *text)
+{
+    sink_text(&story->sink, before);
+    farout_put_json_text(&story->sink, text, strlen(text));
+}
+
+static void put_count(struct story *story, const char *before, int64_t count)
+{
+    sink_text(&story->sink, before);
+    farout_put_integer(&story->sink, count);
+}
+
+static void put_number(struct story *story, const char *before, double value, int digits)
+{
+    sink_text(&story->sink, before);
+    farout_put_rounded(&story->sink, value, digits);
+}
+
+/* ---- The search ---- */
+
+/* The ids that name a table's rows: those that are shown, and the caption that follows them. */
+static size_t count_labels(const struct table *table)
+{
+    return farout_table_id_count(table) + (farout_caption(table) != NOT_QUOTED);
+}
+
+static void put_search(struct story *story)
+{
+    static const char *const scores[] = {"kth", "mean", "median", "sum"};
+    static const char *const metrics[] = {"euclidean", "manhattan",   "chebyshev", "hamming",
+                                          "cosine",    "correlation", "angle",     "minkowski"};
+    const struct evidence *evidence = story->evidence;
+    const farout_options *options = evidence->job->options;
+    const struct table *queries = evidence->tables.queries, *table = evidence->tables.reference;
+    put_count(story, "{\"k\":", options->k);
+    put_string(story, ",\"score\":", scores[options->score]);
+    put_string(story, ",\"metric\":", metrics[options->metric.kind]);
+    if (options->metric.kind == METRIC_MINKOWSKI)
+        put_number(story, ",\"p\":", options->metric.p, READ_DIGITS);
+    put_count(story, ",\"count\":", (int64_t)evidence->count);
+    put_count(story, ",\"categorical\":", (int64_t)table->categorical_count);
+    sink_text(&story->sink, ",\n\"columns\":[");
+    for (size_t j = 0; j < table->used_count; j++)
+        put_string(story, j > 0 ? "," : "", table->source.columns[table->used[j]].name);
+    sink_text(&story->sink, "],\n\"labels\":[");
+    for (size_t id = 0; id < count_labels(queries); id++)
+        put_string(story, id > 0 ? "," : "", farout_table_id_name(queries, id));
+    sink_char(&story->sink, ']');
+}
+
+/* ---- The sample ---- */
+
+/* Only the weights of the numeric columns, which are a point's last. */
+static void put_axes(struct story *story)
+{
+    const struct table *table = story->evidence->tables.reference;
+    const struct projection *projection = &story->projection;
+    size_t first = projection->columns - (table->used_count - table->categorical_count);
+    sink_text(&story->sink, ",\n\"axes\":[");
+    for (size_t axis = 0; axis < AXES; axis++) {
+        separate(story, axis);
+        put_number(story, "{\"share\":", projection->shares[axis], DRAWN_DIGITS);
+        sink_text(&story->sink, ",\"weights\":[");
+        for (size_t j = first; j < projection->columns; j++)
+            put_number(story, j > first ? "," : "", projection->axes[axis][j], DRAWN_DIGITS);
+        sink_text(&story->sink, "]}");
+    }
+    sink_char(&story->sink, ']');
+}
+
+static void put_place(struct story *story, const double *point)
+{
+    for (size_t axis = 0; axis < AXES; axis++)
+        put_number(story, axis > 0 ? "," : "[",
+                   farout_projection_place(&story->projection, axis, point), DRAWN_DIGITS);
+}
+
+/* A value has the digits that tell it from the one in the row before. */
+static farout_status put_sample(struct story *story)
+{
+    const struct evidence *evidence = story->evidence;
+    const struct finding *room = &story->finding;
+    size_t categorical = evidence->tables.reference->categorical_count;
+    size_t every = divide_up(evidence->sample_rows * evidence->width + 1, QUOTED_VALUES);
+    sink_text(&story->sink, ",\n\"sample\":[");
+    for (size_t i = 0; i < evidence->sample_rows; i++) {
+        FAROUT_TRY(farout_evidence_read(evidence, evidence->sample[i], room->values, room->point,
+                                        story->error));
+        separate(story, i);
+        put_place(story, room->point);
+        for (size_t j = categorical; i % every == 0 && j < evidence->width; j++)
+            put_number(story, ",", room->values[j],
+                       farout_digits_apart(room->values[j], room->other_values[j], READ_DIGITS));
+        sink_char(&story->sink, ']');
+        memcpy(room->other_values, room->values, evidence->width * sizeof *room->values);
+    }
+    sink_char(&story->sink, ']');
+    return FAROUT_OK;
+}
+
+/* ---- The outliers ---- */
+
+static size_t leads_shown(const struct story *story)
+{
+    return 1 + min_size(story->evidence->k, MOST_NEIGHBORS);
+}
+
+/* The nearest neighbours are shown, and always the k-th. */
+static size_t shown_lead(const struct story *story, size_t index)
+{
+    return index + 1 == leads_shown(story) ? story->evidence->k : index;
+}
+
+static farout_status put_lead(struct story *story, size_t lead)
+{
+    const struct lead *shown = &story->finding.leads[lead];
+    put_count(story, ",[", shown->row);
+    sink_char(&story->sink, ',');
+    farout_put_json_real(&story->sink, lead == 0 ? shown->distance
+                                                 : farout_rounded(shown->distance, DRAWN_DIGITS));
+    struct tables tables = story->evidence->tables;
+    size_t labels = count_labels(lead == 0 ? tables.queries : tables.reference);
+    for (size_t id = 0; id < labels; id++) {
+        union datum text;
+        FAROUT_TRY(farout_finding_id(&story->finding, lead, id, &text, story->error));
+        sink_char(&story->sink, ',');
+        farout_put_json_text(&story->sink, text.text, text.length);
+    }
+    sink_char(&story->sink, ']');
+    return FAROUT_OK;
+}
+
+static int digits_of(const struct cause *cause)
+{
+    return farout_digits_apart(cause->values[0], cause->typical, READ_DIGITS);
+}
+
+static farout_status put_value(struct story *story, const struct cause *cause, size_t lead)
+{
+    union datum text;
+    if (!cause->categorical) {
+        put_number(story, ",", cause->values[lead], digits_of(cause));
+        return FAROUT_OK;
+    }
+    FAROUT_TRY(farout_finding_category(&story->finding, cause, lead, &text, story->error));
+    sink_char(&story->sink, ',');
+    farout_put_json_text(&story->sink, text.text, text.length);
+    return FAROUT_OK;
+}
+
+static farout_status put_cause(struct story *story, const struct cause *cause, bool detailed)
+{
+    put_count(story, ",[", (int64_t)cause->column);
+    put_number(story, ",", cause->share, DRAWN_DIGITS);
+    FAROUT_TRY(put_value(story, cause, 0));
+    if (cause->categorical)
+        FAROUT_TRY(put_value(story, cause, cause->unlike));
+    else
+        put_number(story, ",", cause->typical, digits_of(cause));
+    for (size_t i = 1; detailed && i < leads_shown(story); i++)
+        FAROUT_TRY(put_value(story, cause, shown_lead(story, i)));
+    sink_char(&story->sink, ']');
+    return FAROUT_OK;
+}
+
+static farout_status put_outlier(struct story *story, size_t entry)
+{
+    struct finding *finding = &story->finding;
+    bool detailed = entry < FULL_DETAIL;
+    FAROUT_TRY(farout_finding_make(finding, entry, story->error));
+    sink_text(&story->sink, entry > 0 ? ",\n" : "\n");
+    put_place(story, finding->point);
+    for (size_t i = 0; i < leads_shown(story); i++)
+        FAROUT_TRY(put_lead(story, shown_lead(story, i)));
+    for (size_t c = 0; c < finding->cause_count && (detailed || c < BRIEF_CAUSES); c++)
+        FAROUT_TRY(put_cause(story, &finding->causes[c], detailed));
+    sink_char(&story->sink, ']');
+    return story->status;
+}
+
+static farout_status tell(struct story *story)
+{
+    const struct evidence *evidence = story->evidence;
+    struct monitor *monitor = evidence->job->monitor;
+    size_t count = min_size(evidence->count, MOST_OUTLIERS);
+    farout_monitor_phase(monitor, "preparing the report", "rows", (int64_t)count);
+    FAROUT_TRY(farout_finding_start(&story->finding, evidence, story->error));
+    FAROUT_TRY(farout_projection_fit(&story->projection, evidence, story->error));
+    put_search(story);
+    put_axes(story);
+    FAROUT_TRY(put_sample(story));
+    put_count(story, ",\n\"leads\":", (int64_t)leads_shown(story));
+    sink_text(&story->sink, ",\n\"outliers\":[");
+    for (size_t entry = 0; entry < count; entry++) {
+        FAROUT_TRY(put_outlier(story, entry));
+        farout_monitor_advance(monitor, 1);
+        FAROUT_TRY(farout_monitor_check(monitor, story->error));
+    }
+    sink_text(&story->sink, "]}");
+    farout_sink_flush(&story->sink);
+    return story->status;
+}
+
+static ssize_t shelve(void *context, const char *bytes, size_t count)
+{
+    struct story *story = context;
+    if (story->status == FAROUT_OK)
+        story->status = farout_scratch_append(story->shelf, bytes, count, story->error);
+    return (ssize_t)count;
+}
+
+farout_status farout_story_write(const struct evidence *evidence, struct scratch *shelf,
+                                 farout_error *error)
+{
+    struct story story = {.evidence = evidence, .shelf = shelf, .error = error};
+    story.sink.stream = fopencookie(&story, "w", (cookie_io_functions_t){.write = shelve});
+    if (!story.sink.stream)
+        return FAROUT_FAIL_MEMORY(error);
+    farout_status status = tell(&story);
+    story.status = FAROUT_CANCELLED; /* what a failure left in the stream is not wanted */
+    fclose(story.sink.stream);
+    farout_projection_end(&story.projection);
+    farout_finding_end(&story.finding);
+    return status;
+}
+
+farout_status farout_story_copy(const struct scratch *shelf, struct sink *sink,
+                                struct monitor *monitor, farout_error *error)
+{
+    char bytes[16 * KIB];
+    for (int64_t offset = 0; offset < shelf->size; offset += (int64_t)sizeof bytes) {
+        size_t count = min_size(sizeof bytes, (size_t)(shelf->size - offset));
+        FAROUT_TRY(farout_monitor_check(monitor, error));
+        FAROUT_TRY(farout_scratch_read(shelf, offset, bytes, count, error));
+        farout_sink_bulk(sink, bytes, count);
+    }
+    return FAROUT_OK;
+}

@@ -1,0 +1,11 @@
+/* Amounts as spreadsheets and accounts show them: $5, 5 €, 5%, (5) and 5-. */
+#ifndef FAROUT_FORMATS_AMOUNT_H
+#define FAROUT_FORMATS_AMOUNT_H
+
+#include "formats/values.h"
+
+/* Takes one currency or percent sign, and one sign of the value, off a cell that is not empty.
+ * Returns whether what is left may be an unsigned number, which the caller reads. */
+bool farout_amount_strip(struct text *cell, bool *negative);
+
+#endif

@@ -1,0 +1,33 @@
+/* A reader over a file that holds several datasets: those chosen, side by side. */
+#ifndef FAROUT_FORMATS_ARCHIVE_H
+#define FAROUT_FORMATS_ARCHIVE_H
+
+#include "formats/dataset.h"
+#include "formats/reader.h"
+
+struct archive;
+
+struct archive_methods {
+    farout_status (*list)(struct archive *archive, struct datasets *datasets, farout_error *error);
+
+    /* Follows the rules of a format's `open`. The reader is one of `parts` that share the memory of
+     * one. Where there are several, a matrix must have a stream and lie row by row. */
+    farout_status (*open)(struct archive *archive, const struct dataset *dataset, size_t parts,
+                          struct reader **reader, farout_error *error);
+
+    /* Called after its readers have been closed. */
+    void (*close)(struct archive *archive);
+};
+
+/* The first member of each such format's own state. */
+struct archive {
+    const struct archive_methods *methods;
+    const char *name;
+    struct job *job;
+};
+
+/* Follows the rules of a format's `open`. It owns `archive` from here on, even if it fails. */
+farout_status farout_archive_open(struct archive *archive, struct reader **reader,
+                                  farout_error *error);
+
+#endif

@@ -1,0 +1,48 @@
+/* Many small allocations from the budget that end together, and arrays that grow. */
+#ifndef FAROUT_FORMATS_ARENA_H
+#define FAROUT_FORMATS_ARENA_H
+
+#include "base/budget.h"
+#include "formats/values.h"
+
+/* Starts as {budget}. What it gives never moves. */
+struct arena {
+    struct budget *budget;
+    struct slab *slabs; /* the newest first */
+    size_t bytes;       /* given out since it was last cleared */
+};
+
+/* Returns `count` zeroed items, or NULL with a message for FAROUT_ERROR_MEMORY. */
+void *farout_arena_take(struct arena *arena, size_t count, size_t size, farout_error *error);
+/* Returns a copy that ends in a NUL, or NULL likewise. */
+char *farout_arena_copy(struct arena *arena, struct text text, farout_error *error);
+char *farout_arena_print(struct arena *arena, farout_error *error, const char *format, ...)
+    FAROUT_PRINTF(3, 4);
+/* Releases everything. The arena can be used again. */
+void farout_arena_clear(struct arena *arena);
+
+/* Points `pointer` at `count` new items and evaluates to a status. */
+#define ARENA_TAKE(arena, pointer, count, error)                                                   \
+    (((pointer) = (__typeof__(pointer))farout_arena_take(arena, count,                             \
+                                                         sizeof(__typeof__(*(pointer))), error))   \
+         ? FAROUT_OK                                                                               \
+         : FAROUT_ERROR_MEMORY)
+
+/* Returns `items`, which may be NULL, or a larger copy of it, with room for `needed` items; or
+ * NULL likewise, leaving `items` as it was. The array is ended by farout_release. */
+void *farout_grow(struct budget *budget, void *items, size_t *capacity, size_t needed, size_t size,
+                  farout_error *error);
+
+/* Bytes that are appended to. Starts as {budget}; release `bytes` at the end. */
+struct pile {
+    struct budget *budget;
+    char *bytes;
+    size_t length, capacity;
+};
+
+/* Makes room for `more` bytes past `length`. */
+farout_status farout_pile_reserve(struct pile *pile, size_t more, farout_error *error);
+farout_status farout_pile_append(struct pile *pile, const void *bytes, size_t length,
+                                 farout_error *error);
+
+#endif

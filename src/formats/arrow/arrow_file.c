@@ -1,0 +1,135 @@
+/* The Parquet and Arrow IPC formats: joins the Arrow module to the reader of Arrow streams. */
+#include "formats/arrow/arrow_host.h"
+#include "formats/formats.h"
+#include "formats/masks.h"
+#include "formats/module.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+struct arrow_file {
+    struct arrow_origin origin;
+    const char *kind;
+    const struct arrow_module *module;
+    struct arrow_request request;
+    struct arrow_host host;
+};
+
+static farout_status fail(struct arrow_origin *origin, const char *cause, farout_error *error)
+{
+    const struct arrow_file *self = (struct arrow_file *)origin;
+    if (self->host.refusal != FAROUT_OK)
+        return FAROUT_FAIL(error, self->host.refusal, "cannot decode %s: %s", origin->name,
+                           self->host.reason.message);
+    /* Some of the library's messages go on with a trace. */
+    return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "cannot read %s as %s: %.*s", origin->name,
+                       self->kind, (int)strcspn(cause, "\n"), cause);
+}
+
+static farout_status open_stream(struct arrow_origin *origin, const bool *wanted,
+                                 farout_error *error)
+{
+    struct arrow_file *self = (struct arrow_file *)origin;
+    farout_error cause;
+    self->request.wanted = wanted;
+    if (self->module->open(&self->request, &origin->stream, &origin->rows, &cause) != FAROUT_OK)
+        return fail(origin, cause.message, error);
+    return FAROUT_OK;
+}
+
+static void close_file(struct arrow_origin *origin)
+{
+    struct arrow_file *self = (struct arrow_file *)origin;
+    close(self->request.file);
+    free(self);
+}
+
+static farout_status open_file(enum arrow_container container, struct stream *stream,
+                               struct job *job, struct arrow_origin **origin, farout_error *error)
+{
+    const char *name = farout_stream_name(stream);
+    const char *kind = container == CONTAINER_PARQUET ? "a Parquet file" : "an Arrow file";
+    const void *module;
+    const char *path;
+    FAROUT_TRY(farout_module_load(MODULE_ARROW, name, kind, &module, error));
+    FAROUT_TRY(farout_stream_path(stream, &path, error));
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return FAROUT_FAIL_IO(error, errno, "cannot open %s", name);
+    struct arrow_file *self = malloc(sizeof *self);
+    if (!self) {
+        close(file);
+        return FAROUT_FAIL_MEMORY(error);
+    }
+
+    *self = (struct arrow_file){
+        .origin = {.name = name, .narrow = open_stream, .fail = fail, .close = close_file},
+        .kind = kind,
+        .module = module,
+        .host.job = job,
+    };
+    self->request = farout_arrow_request(&self->host);
+    self->request.container = container;
+    self->request.file = file;
+    farout_status status = open_stream(&self->origin, NULL, error);
+    if (status == FAROUT_OK)
+        *origin = &self->origin;
+    else
+        close_file(&self->origin);
+    return status;
+}
+
+static bool is_ipc_file(const char *head, size_t size)
+{
+    return size >= 8 && memcmp(head, "ARROW1\0\0", 8) == 0;
+}
+
+farout_status farout_arrow_file_open(struct stream *stream, struct job *job, bool parquet,
+                                     struct arrow_origin **origin, farout_error *error)
+{
+    const char *head;
+    size_t size;
+    FAROUT_TRY(farout_stream_peek(stream, 8, &head, &size, error));
+    enum arrow_container ipc = is_ipc_file(head, size) ? CONTAINER_IPC_FILE : CONTAINER_IPC_STREAM;
+    return open_file(parquet ? CONTAINER_PARQUET : ipc, stream, job, origin, error);
+}
+
+static farout_status open_reader(struct stream *stream, struct job *job, bool parquet,
+                                 struct reader **reader, farout_error *error)
+{
+    struct arrow_origin *origin;
+    FAROUT_TRY(farout_arrow_file_open(stream, job, parquet, &origin, error));
+    FAROUT_TRY(farout_arrow_open(origin, job, reader, error));
+    return farout_masks_apply(farout_stream_name(stream), job, reader, error);
+}
+
+/* A text file may well start with the same letters, but it has no NUL. */
+static bool is_parquet(const char *head, size_t size)
+{
+    if (size < 12 || (memcmp(head, "PAR1", 4) != 0 && memcmp(head, "PARE", 4) != 0))
+        return false;
+    return memchr(head, '\0', size) != NULL;
+}
+
+static farout_status open_parquet(struct stream *stream, struct job *job, struct reader **reader,
+                                  farout_error *error)
+{
+    return open_reader(stream, job, true, reader, error);
+}
+
+/* A stream has no signature, only the marker that precedes each of its messages. */
+static bool is_ipc(const char *head, size_t size)
+{
+    return is_ipc_file(head, size) || (size >= 8 && memcmp(head, "\xff\xff\xff\xff", 4) == 0);
+}
+
+static farout_status open_ipc(struct stream *stream, struct job *job, struct reader **reader,
+                              farout_error *error)
+{
+    return open_reader(stream, job, false, reader, error);
+}
+
+const struct format farout_parquet_format = {"parquet", is_parquet, open_parquet, NULL};
+const struct format farout_arrow_format = {"arrow", is_ipc, open_ipc, NULL};

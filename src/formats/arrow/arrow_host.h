@@ -1,0 +1,28 @@
+/* What a job lends to the Arrow module: memory, temporary files and cancellation. */
+#ifndef FAROUT_FORMATS_ARROW_ARROW_HOST_H
+#define FAROUT_FORMATS_ARROW_ARROW_HOST_H
+
+#include "formats/arrow/arrow_module.h"
+#include "formats/arrow/arrow_reader.h"
+
+struct arrow_host {
+    struct job *job;
+
+    /* Why a callback refused, which the library passes on only as a failure of its own. */
+    farout_status refusal;
+    farout_error reason;
+};
+
+/* A request with no file yet. The host must outlive whatever is made from it. */
+struct arrow_request farout_arrow_request(struct arrow_host *host);
+
+/* The record batches of a Parquet or Arrow file, as they are (arrow_file.c). Close the origin
+ * before `stream`. */
+farout_status farout_arrow_file_open(struct stream *stream, struct job *job, bool parquet,
+                                     struct arrow_origin **origin, farout_error *error);
+
+/* The same for a caller's stream (arrow_input.c). */
+farout_status farout_arrow_input_open(const farout_input *input, struct arrow_origin **origin,
+                                      farout_error *error);
+
+#endif

@@ -1,0 +1,411 @@
+/* The Arrow module's writer of Parquet.
+ *
+ * A row group ends when one of its columns has grown to a fixed size, or its dictionary is full;
+ * the budget has no say. Parquet takes a group column by column, so its rows wait until then: in
+ * memory while there is room, and otherwise on a shelf in a temporary file. */
+#include "formats/arrow/module/arrow_source.h"
+
+#include <arrow/array.h>
+#include <arrow/array/concatenate.h>
+#include <arrow/array/util.h>
+#include <arrow/builder.h>
+#include <arrow/c/bridge.h>
+#include <arrow/io/interfaces.h>
+#include <arrow/ipc/reader.h>
+#include <arrow/ipc/writer.h>
+#include <arrow/util/byte_size.h>
+#include <arrow/util/compression.h>
+#include <arrow/util/config.h>
+#include <parquet/arrow/writer.h>
+
+#include <utility>
+
+using namespace farout;
+
+namespace
+{
+
+using Column = std::shared_ptr<arrow::Array>;
+
+constexpr int64_t COLUMN_BYTES = 1 << 20, PAGE_BYTES = 256 << 10, DICTIONARY_BYTES = 128 << 10;
+constexpr int64_t STEP_ROWS = 256;    /* a full group's rows are a multiple of this */
+constexpr int64_t PIECE_BYTES = 1280; /* what the library keeps about an array */
+constexpr size_t MOST_RUNS = 512;     /* of kept rows, before they are joined to bound that */
+
+/* Unlike the size of its buffers, this is the same however the rows were cut into batches. */
+int64_t weigh(const arrow::Array &array);
+
+template <typename List> int64_t weigh_list(const arrow::Array &array)
+{
+    const auto &list = static_cast<const List &>(array);
+    int64_t first = list.value_offset(0), end = list.value_offset(list.length());
+    return weigh(*list.values()->Slice(first, end - first));
+}
+
+int64_t weigh(const arrow::Array &array)
+{
+    int64_t bytes = 8 * array.length();
+    switch (array.length() > 0 ? array.type_id() : arrow::Type::NA) {
+    case arrow::Type::STRING:
+    case arrow::Type::BINARY:
+        return bytes + static_cast<const arrow::BinaryArray &>(array).total_values_length();
+    case arrow::Type::LARGE_STRING:
+    case arrow::Type::LARGE_BINARY:
+        return bytes + static_cast<const arrow::LargeBinaryArray &>(array).total_values_length();
+#if ARROW_VERSION_MAJOR >= 15
+    case arrow::Type::STRING_VIEW:
+    case arrow::Type::BINARY_VIEW:
+        for (auto text : static_cast<const arrow::BinaryViewArray &>(array))
+            bytes += text ? static_cast<int64_t>(text->size()) : 0;
+        return bytes;
+#endif
+    case arrow::Type::FIXED_SIZE_BINARY:
+        return array.length() * std::max(array.type()->byte_width(), 8);
+    case arrow::Type::LIST:
+    case arrow::Type::MAP:
+        return bytes + weigh_list<arrow::ListArray>(array);
+    case arrow::Type::LARGE_LIST:
+        return bytes + weigh_list<arrow::LargeListArray>(array);
+    case arrow::Type::FIXED_SIZE_LIST:
+        return weigh_list<arrow::FixedSizeListArray>(array);
+    case arrow::Type::STRUCT:
+        for (const auto &field : static_cast<const arrow::StructArray &>(array).fields())
+            bytes += weigh(*field);
+        return bytes;
+    default:
+        return bytes;
+    }
+}
+
+/* Whether the type, or one nested in it, passes the test. */
+bool holds(const arrow::DataType &type, bool (*test)(const arrow::DataType &))
+{
+    return test(type) ||
+           std::any_of(type.fields().begin(), type.fields().end(),
+                       [&](const auto &field) { return holds(*field->type(), test); });
+}
+
+bool is_view(const arrow::DataType &type)
+{
+    return type.name() == "utf8_view" || type.name() == "binary_view";
+}
+
+bool lacks_builder(const arrow::DataType &type)
+{
+    return type.id() == arrow::Type::DICTIONARY || type.id() == arrow::Type::EXTENSION;
+}
+
+bool has_narrow_indices(const arrow::DataType &type)
+{
+    return type.id() == arrow::Type::DICTIONARY && type.byte_width() < 4;
+}
+
+class StdioStream final : public arrow::io::OutputStream
+{
+  public:
+    explicit StdioStream(FILE *stream) : stream_(stream)
+    {
+    }
+
+    Status Write(const void *bytes, int64_t size) override
+    {
+        written_ += size;
+        if (stream_ && size > 0 && fwrite(bytes, 1, size, stream_) != static_cast<size_t>(size))
+            return Status::IOError(std::strerror(errno));
+        return Status::OK();
+    }
+    arrow::Result<int64_t> Tell() const override
+    {
+        return written_;
+    }
+    /* Whatever is written afterwards is dropped. */
+    Status Close() override
+    {
+        stream_ = nullptr;
+        return Status::OK();
+    }
+    bool closed() const override
+    {
+        return !stream_;
+    }
+
+  private:
+    FILE *stream_;
+    int64_t written_ = 0;
+};
+
+/* One column of the row group that is being gathered. */
+struct Waiting {
+    std::vector<std::pair<int64_t, int64_t>> shelved; /* offsets and sizes */
+    arrow::ArrayVector held;
+    int64_t weight = 0;
+    Column dictionaries; /* no rows, but all of their dictionaries, if those have narrow indices */
+};
+
+} // namespace
+
+struct parquet_writer {
+    parquet_writer(const arrow_request &request, FILE *stream)
+        : request_(request), pool_(request), output_(std::make_shared<StdioStream>(stream))
+    {
+    }
+
+    /* The library would close an unfinished file as if it were whole. */
+    ~parquet_writer()
+    {
+        static_cast<void>(output_->Close());
+    }
+
+    Status Create(ArrowSchema *type)
+    {
+        ARROW_ASSIGN_OR_RAISE(schema_, arrow::ImportSchema(type));
+        const arrow::FieldVector &fields = schema_->fields();
+        columns_.resize(fields.size());
+
+        parquet::WriterProperties::Builder pages;
+        pages.memory_pool(&pool_)->data_pagesize(PAGE_BYTES);
+        pages.dictionary_pagesize_limit(DICTIONARY_BYTES)->enable_page_checksum();
+        if (arrow::util::Codec::IsAvailable(arrow::Compression::SNAPPY))
+            pages.compression(arrow::Compression::SNAPPY);
+        for (const auto &field : fields)
+            if (arrow::is_floating(field->type()->id()))
+                pages.disable_dictionary(field->name());
+        auto types = parquet::ArrowWriterProperties::Builder().store_schema()->build();
+        return parquet::arrow::FileWriter::Open(*schema_, &pool_, output_, pages.build(), types)
+            .Value(&file_);
+    }
+
+    Status Append(ArrowArray *array, const uint8_t *keep)
+    {
+        ARROW_ASSIGN_OR_RAISE(Batch batch, arrow::ImportRecordBatch(array, schema_));
+        arrow::ArrayVector columns = batch->columns();
+        for (Column &column : columns) {
+            ARROW_ASSIGN_OR_RAISE(column, Select(*column, keep));
+        }
+        for (int64_t first = 0, rows = columns[0]->length(); first < rows;) {
+            ARROW_RETURN_NOT_OK(MakeRoomInDictionaries(columns));
+            int64_t count = Fill(columns, first);
+            for (size_t c = 0; c < columns.size(); c++)
+                columns_[c].held.push_back(columns[c]->Slice(first, count));
+            first += count;
+            if (IsFull())
+                ARROW_RETURN_NOT_OK(WriteGroup());
+        }
+        for (const Column &column : columns)
+            held_bytes_ += arrow::util::TotalBufferSize(*column) + PIECE_BYTES;
+        return held_bytes_ > static_cast<int64_t>(request_.decoder_bytes) ? Shelve() : Status::OK();
+    }
+
+    Status Shelve()
+    {
+        held_bytes_ = 0;
+        for (size_t c = 0; c < columns_.size() && !columns_[c].held.empty(); c++) {
+            Status status = Shelve(c);
+            ARROW_RETURN_NOT_OK(status.IsIOError() ? in_temporary_file(status) : status);
+        }
+        return Status::OK();
+    }
+
+    Status Finish()
+    {
+        if (rows_ > 0)
+            ARROW_RETURN_NOT_OK(WriteGroup());
+        return file_->Close();
+    }
+
+  private:
+    /* Joining slices of views would keep all of their text, once for each slice. */
+    arrow::Result<Column> SelectViews(const arrow::Array &column, const uint8_t *keep)
+    {
+        ARROW_ASSIGN_OR_RAISE(auto builder, arrow::MakeBuilder(column.type(), &pool_));
+        arrow::ArraySpan all(*column.data());
+        for (int64_t i = 0; i < column.length(); i++)
+            if (keep[i])
+                ARROW_RETURN_NOT_OK(builder->AppendArraySlice(all, i, 1));
+        return builder->Finish();
+    }
+
+    /* Always a copy, to which end the first run is an empty one. */
+    arrow::Result<Column> Select(const arrow::Array &column, const uint8_t *keep)
+    {
+        if (holds(*column.type(), is_view) && !holds(*column.type(), lacks_builder))
+            return SelectViews(column, keep);
+
+        arrow::ArrayVector joined, runs = {column.Slice(0, 0)};
+        const uint8_t *end = keep + column.length();
+        for (const uint8_t *at = keep; (at = std::find(at, end, 1)) != end;) {
+            const uint8_t *stop = std::find(at, end, 0);
+            runs.push_back(column.Slice(at - keep, stop - at));
+            at = stop;
+            if (runs.size() == MOST_RUNS) {
+                ARROW_ASSIGN_OR_RAISE(joined.emplace_back(), arrow::Concatenate(runs, &pool_));
+                runs.resize(1);
+            }
+        }
+        joined.insert(joined.end(), runs.begin(), runs.end());
+        return arrow::Concatenate(joined, &pool_);
+    }
+
+    /* Starting from an empty dictionary makes the union a copy, which outlives the input. */
+    Status Unite(const arrow::ArrayVector &columns)
+    {
+        for (size_t c = 0; c < columns.size(); c++) {
+            Column &known = columns_[c].dictionaries;
+            if (!holds(*columns[c]->type(), has_narrow_indices))
+                continue;
+            if (!known) {
+                ARROW_ASSIGN_OR_RAISE(known, arrow::MakeEmptyArray(columns[c]->type(), &pool_));
+            }
+            ARROW_ASSIGN_OR_RAISE(known,
+                                  arrow::Concatenate({known, columns[c]->Slice(0, 0)}, &pool_));
+        }
+        return Status::OK();
+    }
+
+    /* A group has one dictionary for a column, so it also ends where the indices would not reach.
+     */
+    Status MakeRoomInDictionaries(const arrow::ArrayVector &columns)
+    {
+        Status status = Unite(columns);
+        if (!status.IsInvalid() || rows_ == 0)
+            return status;
+        ARROW_RETURN_NOT_OK(WriteGroup());
+        return Unite(columns);
+    }
+
+    bool IsFull() const
+    {
+        auto is_heavy = [](const Waiting &column) { return column.weight >= COLUMN_BYTES; };
+        return rows_ % STEP_ROWS == 0 && std::any_of(columns_.begin(), columns_.end(), is_heavy);
+    }
+
+    /* Counts rows from `first` on into the group, until they end or it is full. */
+    int64_t Fill(const arrow::ArrayVector &columns, int64_t first)
+    {
+        int64_t at = first;
+        while (at < columns[0]->length() && !IsFull()) {
+            int64_t count = std::min(columns[0]->length() - at, STEP_ROWS - rows_ % STEP_ROWS);
+            for (size_t c = 0; c < columns.size(); c++)
+                columns_[c].weight += weigh(*columns[c]->Slice(at, count));
+            at += count;
+            rows_ += count;
+        }
+        return at - first;
+    }
+
+    Status OpenShelf()
+    {
+        int file = request_.temporary_file(request_.context);
+        if (file < 0)
+            return Status::IOError("no temporary file");
+        ARROW_ASSIGN_OR_RAISE(shelf_reader_, arrow::io::ReadableFile::Open(file, &pool_));
+        return arrow::io::FileOutputStream::Open(fcntl(file, F_DUPFD_CLOEXEC, 0)).Value(&shelf_);
+    }
+
+    Status Shelve(size_t c)
+    {
+        if (!shelf_)
+            ARROW_RETURN_NOT_OK(OpenShelf());
+        auto options = ipc_options<arrow::ipc::IpcWriteOptions>(&pool_);
+        ARROW_ASSIGN_OR_RAISE(Column piece, arrow::Concatenate(columns_[c].held, &pool_));
+        columns_[c].held.clear();
+        auto schema = arrow::schema({schema_->field(static_cast<int>(c))});
+        Batch batch = arrow::RecordBatch::Make(schema, piece->length(), {piece});
+        ARROW_ASSIGN_OR_RAISE(int64_t start, shelf_->Tell());
+        ARROW_RETURN_NOT_OK(arrow::ipc::WriteRecordBatchStream({batch}, options, shelf_.get()));
+        ARROW_ASSIGN_OR_RAISE(int64_t end, shelf_->Tell());
+        columns_[c].shelved.emplace_back(start, end - start);
+        return Status::OK();
+    }
+
+    arrow::Result<Column> Gather(Waiting column)
+    {
+        auto options = ipc_options<arrow::ipc::IpcReadOptions>(&pool_);
+        arrow::ArrayVector pieces;
+        for (auto [offset, size] : column.shelved) {
+            ARROW_ASSIGN_OR_RAISE(
+                auto bytes, arrow::io::RandomAccessFile::GetStream(shelf_reader_, offset, size));
+            ARROW_ASSIGN_OR_RAISE(auto stream,
+                                  arrow::ipc::RecordBatchStreamReader::Open(bytes, options));
+            ARROW_ASSIGN_OR_RAISE(Batch batch, stream->Next());
+            pieces.push_back(batch->column(0));
+        }
+        pieces.insert(pieces.end(), column.held.begin(), column.held.end());
+        return arrow::Concatenate(pieces, &pool_);
+    }
+
+    Status WriteGroup()
+    {
+#if ARROW_VERSION_MAJOR >= 20
+        ARROW_RETURN_NOT_OK(file_->NewRowGroup());
+#else
+        ARROW_RETURN_NOT_OK(file_->NewRowGroup(rows_));
+#endif
+        for (Waiting &waiting : columns_) {
+            if (request_.is_cancelled(request_.context))
+                return Status::Cancelled("cancelled");
+            ARROW_ASSIGN_OR_RAISE(Column column, Gather(std::exchange(waiting, {})));
+            ARROW_RETURN_NOT_OK(file_->WriteColumnChunk(*column));
+        }
+        rows_ = held_bytes_ = 0;
+        shelf_.reset();
+        shelf_reader_.reset();
+        return Status::OK();
+    }
+
+    arrow_request request_;
+    CallerPool pool_; /* before all that takes buffers from it */
+    std::shared_ptr<StdioStream> output_;
+    std::shared_ptr<arrow::Schema> schema_;
+    std::unique_ptr<parquet::arrow::FileWriter> file_;
+
+    std::vector<Waiting> columns_;
+    int64_t rows_ = 0, held_bytes_ = 0;
+    std::shared_ptr<arrow::io::FileOutputStream> shelf_;
+    std::shared_ptr<arrow::io::ReadableFile> shelf_reader_;
+};
+
+namespace
+{
+
+template <typename Action> farout_status attempt(farout_error *error, Action action)
+{
+    Status status = guarded(action);
+    if (status.ok())
+        return FAROUT_OK;
+    return FAROUT_FAIL(error, status.IsIOError() ? FAROUT_ERROR_IO : FAROUT_ERROR_DATA, "%s",
+                       status.message().c_str());
+}
+
+} // namespace
+
+farout_status farout::create_parquet(const arrow_request *request, FILE *stream,
+                                     ArrowSchema *schema, parquet_writer **writer,
+                                     farout_error *error)
+{
+    return attempt(error, [&] {
+        *writer = new parquet_writer(*request, stream);
+        return (*writer)->Create(schema);
+    });
+}
+
+farout_status farout::append_parquet(parquet_writer *writer, ArrowArray *batch, const uint8_t *keep,
+                                     farout_error *error)
+{
+    return attempt(error, [&] { return writer->Append(batch, keep); });
+}
+
+farout_status farout::let_go_parquet(parquet_writer *writer, farout_error *error)
+{
+    return attempt(error, [&] { return writer->Shelve(); });
+}
+
+farout_status farout::finish_parquet(parquet_writer *writer, farout_error *error)
+{
+    return attempt(error, [&] { return writer->Finish(); });
+}
+
+void farout::destroy_parquet(parquet_writer *writer)
+{
+    delete writer;
+}

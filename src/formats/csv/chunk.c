@@ -1,0 +1,316 @@
+/* Sorts the lines of a chunk into rows, gaps, comments and blank lines, and lays out the cells. */
+#include "formats/csv/chunk.h"
+
+#include "base/numbers.h"
+#include "base/text/utf8.h"
+#include "formats/csv/shape.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum { LONGEST_LABEL = 24 };
+
+struct walk {
+    struct parser parser;
+    const char *at;
+    uint32_t *starts;
+    const uint32_t *totals, *totals_end; /* those that have not been passed */
+    struct line_tally empty;             /* the empty lines since the last row */
+};
+
+/* ---- Lines that are not rows ---- */
+
+/* Whether a row is the last before a blank line, a comment or the end of the file. It goes by the
+ * start of the next line alone, which is at hand wherever the chunk ends. */
+static bool ends_block(const struct parser *parser, const char *next)
+{
+    char delimiter = parser->parsing->dialect.delimiter;
+    const char *held = parser->chunk->text.bytes + parser->chunk->held;
+    const char *end = next + min_size((size_t)(held - next), LOOKAHEAD_BYTES - 1), *at = next;
+    while (at < end && is_blank(*at, delimiter))
+        at++;
+    if (at == end)
+        return end == held;
+    if (*at == '#')
+        return !starts_like_a_label(at);
+    while (at < end && *at != '\n' && (*at == delimiter || is_blank(*at, delimiter)))
+        at++;
+    return at == end || *at == '\n' || *at == END_OF_FILE_MARK;
+}
+
+static void mark_block_end(const struct walk *walk)
+{
+    size_t rows = walk->parser.chunk->rows;
+    if (rows > 0 && ends_block(&walk->parser, walk->at))
+        walk->starts[rows - 1] |= ENDS_BLOCK;
+}
+
+static void skip_line(struct walk *walk, struct line_tally *tally)
+{
+    tally_line(tally, farout_parser_line(&walk->parser, walk->at));
+    walk->at = farout_line_end(walk->at, walk->parser.end);
+}
+
+static void add_gap(struct walk *walk)
+{
+    const struct parsing *parsing = walk->parser.parsing;
+    struct chunk *chunk = walk->parser.chunk;
+    for (size_t i = 0; i < parsing->number_count; i++)
+        ((double *)chunk->numbers.bytes)[chunk->rows * parsing->number_count + i] = NAN;
+    for (size_t i = 0; i < parsing->text_count; i++)
+        ((struct text *)chunk->texts.bytes)[i * chunk->capacity + chunk->rows] = text_of("");
+    walk->starts[chunk->rows++] = GAP_ROW;
+}
+
+/* In a series, the empty lines before a row are gaps, unless it is the file's first. */
+static void settle_empty_lines(struct walk *walk, bool row_follows)
+{
+    struct chunk *chunk = walk->parser.chunk;
+    if (row_follows && walk->parser.parsing->series && (chunk->number > 0 || chunk->rows > 0))
+        for (int64_t i = 0; i < walk->empty.count; i++)
+            add_gap(walk);
+    else
+        tally_add(&chunk->skipped[SKIP_BLANK], walk->empty);
+    walk->empty.count = 0;
+}
+
+/* ---- Rows ---- */
+
+/* Totals often leave out the columns that have no sum, and then only their label tells. */
+static bool is_ragged_totals(const struct parser *parser, const char *record)
+{
+    const char *next = farout_line_end(record, parser->end);
+    char delimiter = parser->parsing->dialect.delimiter;
+    size_t length = 0;
+    while (record + length < next && length < LONGEST_LABEL &&
+           (record[length] != delimiter || delimiter == BLANKS))
+        length++;
+    return parser->misfit && !parser->parsing->declared && ends_block(parser, next) &&
+           farout_text_names_total((struct text){record, length});
+}
+
+static farout_status list_totals(struct walk *walk, uint32_t offset)
+{
+    struct parser *parser = &walk->parser;
+    FAROUT_TRY(farout_chunk_list_totals(parser->parsing, parser->chunk, offset, parser->error));
+    parser->misfit = false;
+    walk->at = farout_line_end(walk->at, parser->end);
+    return FAROUT_OK;
+}
+
+static const char *record_end(const struct parser *parser, const char *at)
+{
+    for (struct text_field field = {0}; !field.last;)
+        at = farout_field_read(at, parser->end, parser->parsing->dialect.delimiter, &field);
+    return at;
+}
+
+static inline farout_status take_row(struct walk *walk, const char *end)
+{
+    struct parser *parser = &walk->parser;
+    struct chunk *chunk = parser->chunk;
+    uint32_t offset = (uint32_t)(walk->at - chunk->text.bytes);
+    if (walk->empty.count > 0)
+        settle_empty_lines(walk, true);
+    if (walk->totals < walk->totals_end && *walk->totals == offset) {
+        walk->totals++;
+        tally_line(&chunk->skipped[SKIP_TOTALS], farout_parser_line(parser, walk->at));
+        walk->at = record_end(parser, walk->at);
+        return FAROUT_OK;
+    }
+    walk->starts[chunk->rows] = offset;
+    farout_status status = farout_record_parse(parser, &walk->at, end);
+    return status != FAROUT_OK && is_ragged_totals(parser, walk->at) ? list_totals(walk, offset)
+                                                                     : status;
+}
+
+static farout_status take_hash_line(struct walk *walk)
+{
+    struct parser *parser = &walk->parser;
+    const struct parsing *parsing = parser->parsing;
+    const char *end = farout_line_end(walk->at, parser->end);
+    enum hash_line kind = farout_hash_line(&parsing->dialect, walk->at, end);
+    if (kind == HASH_COMMENT || (parsing->declared && kind != HASH_ROW)) {
+        skip_line(walk, &parser->chunk->skipped[SKIP_COMMENT]);
+        return FAROUT_OK;
+    }
+    bool is_id = !parsing->first_reading || !(parsing->wanted[0] & WANT_NUMBERS);
+    if (kind == HASH_ROW || (kind == HASH_ROW_IF_ID && is_id))
+        return take_row(walk, end);
+    struct text line = farout_text_trim((struct text){walk->at, (size_t)(end - walk->at)});
+    return FAROUT_FAIL(parser->error, FAROUT_ERROR_DATA,
+                       "%s, line %" PRId64 " starts like a comment, but has the fields of a row: "
+                       "'%s'; delete the line or its #%s",
+                       parsing->file, farout_parser_line(parser, walk->at),
+                       farout_excerpt(line).text,
+                       kind == HASH_ROW_IF_ID ? ", or give the first column to --id" : "");
+}
+
+/* For a line that does not start with a value. */
+static farout_status take_other_line(struct walk *walk)
+{
+    const struct parsing *parsing = walk->parser.parsing;
+    char delimiter = parsing->dialect.delimiter;
+    mark_block_end(walk);
+    if (starts_with_hash(walk->at, delimiter))
+        return take_hash_line(walk);
+    if (!farout_line_is_empty(walk->at, parsing->declared ? BLANKS : delimiter))
+        return take_row(walk, walk->parser.end);
+    if (parsing->series && farout_line_has_delimiter(walk->at, delimiter)) {
+        settle_empty_lines(walk, true);
+        add_gap(walk);
+        walk->at = farout_line_end(walk->at, walk->parser.end);
+    } else {
+        skip_line(walk, &walk->empty);
+    }
+    return FAROUT_OK;
+}
+
+static farout_status take_lines(struct walk *walk)
+{
+    char delimiter = walk->parser.parsing->dialect.delimiter;
+    while (walk->at < walk->parser.end) {
+        unsigned char first = (unsigned char)*walk->at;
+        if (first <= ' ')
+            first = (unsigned char)*skip_blanks(walk->at, delimiter);
+        if (first < ' ' || first == '#' || first == (unsigned char)delimiter)
+            FAROUT_TRY(take_other_line(walk));
+        else
+            FAROUT_TRY(take_row(walk, walk->parser.end));
+    }
+    mark_block_end(walk);
+    settle_empty_lines(walk, false);
+    return FAROUT_OK;
+}
+
+/* A quote may hold line breaks, but a stray one would hide every row down to the next quote. */
+static farout_status check_quotes(struct walk *walk)
+{
+    struct parser *parser = &walk->parser;
+    const struct parsing *parsing = parser->parsing;
+    const struct chunk *chunk = parser->chunk;
+    size_t records =
+        chunk->rows + chunk->totals_count +
+        (size_t)(chunk->skipped[SKIP_BLANK].count + chunk->skipped[SKIP_COMMENT].count);
+    for (size_t row = 0; records < chunk->lines && !parsing->declared && row < chunk->rows; row++) {
+        if (walk->starts[row] >= GAP_ROW)
+            continue;
+        const char *record = chunk->text.bytes + (walk->starts[row] & ~ENDS_BLOCK);
+        const char *end = record_end(parser, record);
+        size_t lines = farout_count_lines(record, end);
+        records += lines - 1;
+        if (lines < 2 || !farout_record_swallows_rows(&parsing->dialect, record, end))
+            continue;
+        int64_t line = farout_parser_line(parser, record);
+        return FAROUT_FAIL(parser->error, FAROUT_ERROR_DATA,
+                           "%s, line %" PRId64 " opens a quote that runs on to line %" PRId64
+                           ", over lines that look like rows; close the quote, or delete it",
+                           parsing->file, line, line + (int64_t)lines - 1);
+    }
+    return FAROUT_OK;
+}
+
+/* ---- Cells ---- */
+
+static void lay_out_cells(const struct parsing *parsing, struct chunk *chunk)
+{
+    const double *numbers = (const double *)chunk->numbers.bytes;
+    const struct text *texts = (const struct text *)chunk->texts.bytes;
+    for (size_t column = 0; column < parsing->dialect.width; column++) {
+        struct cells *cells = &chunk->cells[column];
+        *cells = (struct cells){0};
+        if (parsing->wanted[column] & WANT_NUMBERS)
+            cells->numbers = (struct numbers){numbers, parsing->number_count * sizeof(double),
+                                              VALUE_FLOAT64, false};
+        if (parsing->parsed[column] & WANT_NUMBERS)
+            numbers++;
+        if (parsing->wanted[column] & WANT_TEXTS) {
+            cells->texts = texts;
+            texts += chunk->capacity;
+        }
+    }
+}
+
+static farout_status make_room(const struct parsing *parsing, struct chunk *chunk,
+                               farout_error *error)
+{
+    /* Each field of a row takes a byte at least. One more row may be begun and refused. */
+    size_t shortest = max_size(parsing->dialect.width - parsing->dialect.spare_column, 2);
+    size_t rows = chunk->capacity =
+        parsing->series ? chunk->lines : min_size(chunk->lines, chunk->size / shortest + 1);
+    FAROUT_TRY(farout_buffer_reserve(&chunk->numbers, parsing->budget,
+                                     rows * parsing->number_count * sizeof(double), 0, error));
+    FAROUT_TRY(farout_buffer_reserve(&chunk->texts, parsing->budget,
+                                     rows * parsing->text_count * sizeof(struct text), 0, error));
+    return farout_buffer_reserve(&chunk->starts, parsing->budget, rows * sizeof(uint32_t), 0,
+                                 error);
+}
+
+farout_status farout_chunk_parse(const struct parsing *parsing, struct chunk *chunk,
+                                 farout_error *error)
+{
+    FAROUT_TRY(make_room(parsing, chunk, error));
+    lay_out_cells(parsing, chunk);
+    chunk->rows = 0;
+    chunk->doubled = false;
+    memset(chunk->skipped, 0, sizeof chunk->skipped);
+    struct walk walk = {.parser = {.parsing = parsing,
+                                   .chunk = chunk,
+                                   .end = chunk->text.bytes + chunk->size,
+                                   .error = error,
+                                   .counted = chunk->text.bytes,
+                                   .line = chunk->first_line},
+                        .at = chunk->text.bytes,
+                        .starts = (uint32_t *)chunk->starts.bytes,
+                        .totals = (const uint32_t *)chunk->totals.bytes};
+    walk.totals_end = chunk->totals_count ? walk.totals + chunk->totals_count : walk.totals;
+    FAROUT_TRY(take_lines(&walk));
+    return check_quotes(&walk);
+}
+
+farout_status farout_chunk_list_totals(const struct parsing *parsing, struct chunk *chunk,
+                                       uint32_t offset, farout_error *error)
+{
+    size_t place = chunk->totals_count, used = place * sizeof offset;
+    FAROUT_TRY(
+        farout_buffer_reserve(&chunk->totals, parsing->budget, used + sizeof offset, used, error));
+    uint32_t *offsets = (uint32_t *)chunk->totals.bytes;
+    for (; place > 0 && offsets[place - 1] > offset; place--)
+        offsets[place] = offsets[place - 1];
+    offsets[place] = offset;
+    chunk->totals_count++;
+    return FAROUT_OK;
+}
+
+/* A column that a header declares as float32 holds what its digits round to in that type. */
+static void round_to_declared(const struct parsing *parsing, struct chunk *chunk)
+{
+    double *numbers = (double *)chunk->numbers.bytes;
+    for (size_t column = 0; column < parsing->dialect.width; column++) {
+        if (!(parsing->parsed[column] & WANT_NUMBERS))
+            continue;
+        for (size_t row = 0; parsing->columns[column].type == VALUE_FLOAT32 && row < chunk->rows;
+             row++)
+            numbers[row * parsing->number_count] = (float)numbers[row * parsing->number_count];
+        numbers++;
+    }
+}
+
+/* Only a quoted field's text comes right after a quote. */
+static void undouble_texts(const struct parsing *parsing, struct chunk *chunk)
+{
+    for (size_t i = 0; i < parsing->text_count; i++) {
+        struct text *text = (struct text *)chunk->texts.bytes + i * chunk->capacity;
+        for (const struct text *end = text + chunk->rows; text < end; text++)
+            if (text->length > 0 && text->bytes > chunk->text.bytes && text->bytes[-1] == '"')
+                farout_text_undouble(text);
+    }
+}
+
+struct batch farout_chunk_finish(const struct parsing *parsing, struct chunk *chunk)
+{
+    round_to_declared(parsing, chunk);
+    if (chunk->doubled)
+        undouble_texts(parsing, chunk);
+    return (struct batch){chunk->rows, chunk->cells};
+}

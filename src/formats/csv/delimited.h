@@ -1,0 +1,38 @@
+/* What the reader of delimited text tells the table, which knows the other files too. */
+#ifndef FAROUT_FORMATS_CSV_DELIMITED_H
+#define FAROUT_FORMATS_CSV_DELIMITED_H
+
+#include "formats/csv/marks.h"
+
+/* The circumstances in which the cells were read. */
+enum {
+    READ_WITH_POINT = 1 << 0, /* points or commas were met, and read in this notation */
+    READ_WITH_COMMA = 1 << 1,
+    READ_COMMA_DELIMITED = 1 << 2,
+    READ_SEMICOLON_DELIMITED = 1 << 3,
+    READ_BLANK_DELIMITED = 1 << 4,
+    READ_SINGLE_COLUMN = 1 << 5,
+    READ_OTHERWISE_DELIMITED = 1 << 6,
+    READ_NOT_COMMA_DELIMITED = READ_SEMICOLON_DELIMITED | READ_BLANK_DELIMITED |
+                               READ_SINGLE_COLUMN | READ_OTHERWISE_DELIMITED
+};
+
+/* What was found in one file, or in several together. */
+struct text_findings {
+    unsigned circumstances;
+    struct mark_example examples[EXAMPLE_KINDS];
+    struct line_tally skipped[SKIP_KINDS];
+    struct line_tally called_total; /* rows that were kept in spite of their labels */
+};
+
+/* These are for a reader of farout_delimited_format. */
+
+/* Before `start`: says that the rows are being read for the search, and whether the cells' marks
+ * are to be noted. Returns whether the first lines have shown the notation. */
+bool farout_delimited_survey(struct reader *reader, bool weigh);
+
+/* After the last batch. */
+struct text_findings farout_delimited_findings(const struct reader *reader);
+uint8_t farout_delimited_marks(const struct reader *reader, size_t column);
+
+#endif

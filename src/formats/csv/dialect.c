@@ -1,0 +1,267 @@
+/* Guesses a text file's delimiter, notation, names and types, where the options do not give them.
+ */
+#include "base/text/utf8.h"
+#include "formats/csv/heading.h"
+#include "formats/csv/marks.h"
+#include "formats/csv/totals.h"
+#include "formats/registry.h"
+#include "source/columns.h"
+
+#include <math.h>
+
+enum cell_kind farout_dialect_cell(const struct dialect *dialect, struct text cell, double *value)
+{
+    enum cell_kind kind = farout_cell_parse(cell, dialect->notation, value);
+    if (kind != CELL_WORD || !farout_list_has(dialect->na, cell))
+        return kind;
+    *value = NAN;
+    return CELL_MISSING;
+}
+
+enum cell_kind farout_dialect_any_cell(const struct dialect *dialect, struct text cell,
+                                       double *value)
+{
+    enum cell_kind kind = farout_dialect_cell(dialect, cell, value);
+    if (kind != CELL_WORD || !has_point_or_comma(cell))
+        return kind;
+    return farout_cell_parse(
+        cell, dialect->notation == NOTATION_COMMA ? NOTATION_POINT : NOTATION_COMMA, value);
+}
+
+struct guess {
+    struct text_sample sample;
+    struct dialect *dialect;
+    struct job *job;
+    const char *file;
+    int64_t first_line; /* of the sample */
+    farout_error *error;
+};
+
+/* ---- Delimiter ---- */
+
+/* Excel reads, and some programs write, a first line such as sep=; */
+static char declared_delimiter(const struct text_sample *sample)
+{
+    const char *line = sample->start;
+    bool declared = sample->end - line > 5 && farout_text_is((struct text){line, 4}, "sep=") &&
+                    line[4] != '\n' && line[4] != '\r' && line[4] != '"' &&
+                    farout_line_is_empty(line + 5, line[4]);
+    return (char)(declared ? line[4] : 0);
+}
+
+static farout_status choose_delimiter(struct guess *guess)
+{
+    const farout_options *options = guess->job->options;
+    struct text_sample *sample = &guess->sample;
+    char delimiter = declared_delimiter(sample);
+    if (delimiter) {
+        sample->start = farout_line_end(sample->start, sample->end);
+        guess->first_line++;
+    }
+    if (options->delimiter)
+        delimiter = options->delimiter;
+    else if (options->format && strcmp(options->format, "tsv") == 0)
+        delimiter = '\t';
+    if (!delimiter) {
+        bool or_tabs;
+        delimiter = farout_sample_find_delimiter(sample, &or_tabs);
+        if (or_tabs && options->decimal == DECIMAL_GUESS)
+            return FAROUT_FAIL(guess->error, FAROUT_ERROR_DATA,
+                               "%s: its lines have both commas and tabs, and either may separate "
+                               "the columns; give --delimiter tab or --delimiter comma",
+                               guess->file);
+        if (delimiter != ',' || options->decimal != DECIMAL_COMMA ||
+            memchr(sample->start, '"', (size_t)(sample->end - sample->start))) {
+            guess->dialect->delimiter = delimiter;
+            return FAROUT_OK;
+        }
+        delimiter = or_tabs ? '\t' : NO_DELIMITER;
+    }
+    farout_sample_split(sample, delimiter);
+    guess->dialect->delimiter = delimiter;
+    return FAROUT_OK;
+}
+
+/* ---- Columns ---- */
+
+static farout_status read_names(const struct guess *guess, const struct heading *heading,
+                                struct column *columns)
+{
+    struct dialect *dialect = guess->dialect;
+    const char *at = heading->names, *end = guess->sample.end;
+    if (heading->comments)
+        end = farout_line_end(at, end);
+    struct text_field field = {0};
+    for (size_t c = heading->row_labels; c < dialect->width && !field.last; c++) {
+        at = farout_field_read(at, end, dialect->delimiter, &field);
+        if (field.doubled)
+            farout_text_undouble(&field.text);
+        struct text name = farout_text_trim(field.text);
+        if (name.length > 0 && !(columns[c].name = farout_text_copy(name)))
+            return FAROUT_FAIL_MEMORY(guess->error);
+    }
+    /* A header settles whether an empty last column is one. */
+    if (dialect->spare_column && !columns[dialect->width - 1].name)
+        dialect->width--;
+    dialect->spare_column = false;
+    return FAROUT_OK;
+}
+
+/* One column of the sample's rows. */
+struct census {
+    uint8_t numbers, words, marks;
+    bool stray; /* one of the words is not where the label of totals would be */
+};
+
+static bool may_label_totals(const struct text_sample *sample, size_t record, size_t column,
+                             struct text word)
+{
+    return column == 0 && (record + 1 == sample->count || sample->records[record + 1].after_gap ||
+                           farout_text_names_total(word));
+}
+
+_Static_assert(SAMPLE_RECORDS <= UINT8_MAX, "a census counts in bytes");
+
+static void take_census(const struct guess *guess, size_t first_row, struct census *census)
+{
+    const struct dialect *dialect = guess->dialect;
+    for (size_t i = first_row; i < guess->sample.count; i++) {
+        const struct sample_record *record = &guess->sample.records[i];
+        const char *at = record->start;
+        for (size_t c = 0; c < dialect->width && c < record->fields; c++) {
+            struct text_field field;
+            at = farout_field_read(at, record->end, dialect->delimiter, &field);
+            uint8_t mark = farout_cell_mark(dialect, field.text);
+            census[c].marks |= mark;
+            census[c].words += mark == MARK_WORD;
+            census[c].stray |=
+                mark == MARK_WORD && !may_label_totals(&guess->sample, i, c, field.text);
+            census[c].numbers += mark && mark != MARK_WORD;
+        }
+    }
+}
+
+/* The whole table decides the notation. This guess only spares it a second reading. */
+static void guess_notation(const struct guess *guess, const struct census *census)
+{
+    struct dialect *dialect = guess->dialect;
+    unsigned shown = 0;
+    for (size_t c = 0; c < dialect->width; c++)
+        shown |= census[c].words ? 0 : census[c].marks & MARKS_DECISIVE;
+    enum decimal_mark given = guess->job->options->decimal;
+    if (given != DECIMAL_GUESS)
+        shown = given == DECIMAL_COMMA ? MARK_COMMA : MARK_POINT;
+    dialect->notation = shown == MARK_COMMA ? NOTATION_COMMA : NOTATION_POINT;
+    dialect->notation_known = shown == MARK_COMMA || shown == MARK_POINT;
+}
+
+/* A column with a stray word will never be used as numbers, so it need not be kept. */
+static farout_status guess_types(const struct guess *guess, size_t first_row,
+                                 struct column *columns)
+{
+    struct dialect *dialect = guess->dialect;
+    struct budget *budget = guess->job->budget;
+    struct census *census;
+    FAROUT_TRY(FAROUT_ALLOCATE(budget, dialect->numeric, dialect->width, guess->error));
+    FAROUT_TRY(FAROUT_ALLOCATE(budget, census, dialect->width, guess->error));
+    take_census(guess, first_row, census);
+    for (size_t c = 0; c < dialect->width; c++) {
+        dialect->numeric[c] = census[c].numbers >= census[c].words;
+        columns[c].type = dialect->numeric[c] && !census[c].stray ? VALUE_FLOAT64 : VALUE_TEXT;
+    }
+    guess_notation(guess, census);
+    farout_release(census);
+    return FAROUT_OK;
+}
+
+/* ---- The lines above the rows ---- */
+
+/* Below a heading, the reader judges every line. With none, comments at the top are passed over
+ * whatever their shape, unless they start like the label of a row. */
+static const char *start_of_rows(const struct guess *guess, const struct heading *heading)
+{
+    const struct text_sample *sample = &guess->sample;
+    if (heading->first_row > 0)
+        return sample->records[heading->first_row - 1].end;
+    char delimiter = guess->dialect->delimiter;
+    const char *line = heading->comments ? heading->comments_end : sample->start;
+    while (line < sample->end &&
+           (starts_with_hash(line, delimiter) ? !starts_like_a_label(skip_blanks(line, delimiter))
+                                              : farout_line_is_empty(line, delimiter) &&
+                                                    !farout_line_has_delimiter(line, delimiter)))
+        line = farout_line_end(line, sample->end);
+    return line;
+}
+
+static void count_skipped(const struct guess *guess, const struct heading *heading,
+                          const char *rows)
+{
+    const struct text_sample *sample = &guess->sample;
+    struct dialect *dialect = guess->dialect;
+    int64_t number = guess->first_line;
+    size_t record = 0;
+    for (const char *line = sample->start, *next; line < rows; line = next) {
+        bool is_record = record < sample->count && sample->records[record].start == line;
+        next = is_record ? sample->records[record++].end : farout_line_end(line, rows);
+        bool below_names = heading->names && line > heading->names;
+        enum skip_kind kind = is_record ? (below_names ? SKIP_UNITS : SKIP_TITLE)
+                              : starts_with_hash(line, dialect->delimiter) ? SKIP_COMMENT
+                                                                           : SKIP_BLANK;
+        bool has_names = heading->comments
+                             ? line >= heading->comments && line < heading->comments_end
+                             : line == heading->names;
+        int64_t lines = (int64_t)farout_count_lines(line, next);
+        if (!has_names)
+            tally_add(&dialect->skipped[kind], (struct line_tally){.count = lines, .line = number});
+        number += lines;
+    }
+    dialect->first_line = number;
+}
+
+static farout_status work_out(struct guess *guess, struct stream *stream, struct column **columns)
+{
+    struct text_sample *sample = &guess->sample;
+    struct dialect *dialect = guess->dialect;
+    struct job *job = guess->job;
+    FAROUT_TRY(farout_sample_take(stream, job, job->options->skip_lines, sample, guess->error));
+    FAROUT_TRY(choose_delimiter(guess));
+    if (sample->count == 0 && sample->whole)
+        return FAROUT_OK;
+    FAROUT_TRY(farout_check_column_count(guess->file, sample->width, guess->error));
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, *columns, sample->width, guess->error));
+    dialect->width = sample->width;
+    dialect->hash_rows = sample->hash_rows;
+
+    struct heading heading;
+    FAROUT_TRY(farout_heading_find(sample, job, guess->file, guess->first_line, dialect, &heading,
+                                   guess->error));
+    const char *rows = start_of_rows(guess, &heading);
+    count_skipped(guess, &heading, rows);
+    if (heading.names)
+        FAROUT_TRY(read_names(guess, &heading, *columns));
+    else if (heading.comments)
+        FAROUT_TRY(farout_listed_names_read(&heading, *columns, dialect->width, guess->error));
+    FAROUT_TRY(guess_types(guess, heading.first_row, *columns));
+
+    const char *bytes; /* the copy may have one line feed more than the stream */
+    size_t size = (size_t)(rows - sample->copy.bytes);
+    FAROUT_TRY(farout_stream_peek(stream, size, &bytes, &size, guess->error));
+    farout_stream_skip(stream, size);
+    return FAROUT_OK;
+}
+
+farout_status farout_dialect_guess(struct stream *stream, struct job *job, struct dialect *dialect,
+                                   struct column **columns, farout_error *error)
+{
+    bool comma = job->options->decimal == DECIMAL_COMMA;
+    *dialect = (struct dialect){.notation = comma ? NOTATION_COMMA : NOTATION_POINT,
+                                .na = job->options->na};
+    struct guess guess = {.dialect = dialect,
+                          .job = job,
+                          .file = farout_stream_name(stream),
+                          .first_line = 1 + job->options->skip_lines,
+                          .error = error};
+    farout_status status = work_out(&guess, stream, columns);
+    farout_release(guess.sample.copy.bytes);
+    return status;
+}

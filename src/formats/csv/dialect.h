@@ -1,0 +1,36 @@
+/* How a file of delimited text is written, worked out from its first lines. */
+#ifndef FAROUT_FORMATS_CSV_DIALECT_H
+#define FAROUT_FORMATS_CSV_DIALECT_H
+
+#include "base/text/number.h"
+#include "formats/csv/fields.h"
+#include "formats/csv/skipped.h"
+#include "formats/reader.h"
+
+struct dialect {
+    char delimiter;
+    enum notation notation;
+    bool notation_known; /* from the first lines or from --decimal */
+    size_t width;        /* 0 for a file with no table */
+    bool spare_column;   /* a row may lack its last field */
+    bool hash_rows;      /* every row starts with # */
+    bool *numeric;       /* for each column: it starts with no more words than numbers */
+    const char *na;      /* more marks of a missing value, as --na lists them */
+    int64_t first_line;  /* of the data, from 1 */
+    struct line_tally skipped[SKIP_KINDS]; /* above that line */
+};
+
+/* Consumes what lies above the first data row. `*columns` gets dialect->width entries; release it
+ * and dialect->numeric, and free each name, whether or not this succeeds. Nothing else depends on
+ * the notation that it guesses, so the caller may replace that. */
+farout_status farout_dialect_guess(struct stream *stream, struct job *job, struct dialect *dialect,
+                                   struct column **columns, farout_error *error);
+
+/* farout_cell_parse with the dialect's notation and marks. */
+enum cell_kind farout_dialect_cell(const struct dialect *dialect, struct text cell, double *value);
+
+/* The same, but a cell is a word only if it is one in both notations. */
+enum cell_kind farout_dialect_any_cell(const struct dialect *dialect, struct text cell,
+                                       double *value);
+
+#endif

@@ -1,0 +1,24 @@
+/* Where the table of a text file starts, and where its columns' names are. */
+#ifndef FAROUT_FORMATS_CSV_HEADING_H
+#define FAROUT_FORMATS_CSV_HEADING_H
+
+#include "formats/csv/sample.h"
+
+struct heading {
+    const char *names; /* the fields that have them; NULL if no one line does */
+    bool row_labels;   /* that line has no name for the first column */
+    size_t first_row;  /* among the sample's records */
+    /* The comments that give the names, in `names` or else one to a line; NULL if none do. */
+    const char *comments, *comments_end;
+};
+
+/* Also sets the dialect's `spare_column`. `line` is the sample's first. */
+farout_status farout_heading_find(const struct text_sample *sample, struct job *job,
+                                  const char *file, int64_t line, struct dialect *dialect,
+                                  struct heading *heading, farout_error *error);
+
+/* Names the columns from comments that list them one to a line (comment_names.c). */
+farout_status farout_listed_names_read(const struct heading *heading, struct column *columns,
+                                       size_t width, farout_error *error);
+
+#endif

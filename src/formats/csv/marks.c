@@ -1,0 +1,29 @@
+/* Reads a cell in both notations, to see which of them it allows. */
+#include "formats/csv/marks.h"
+
+#include "source/columns.h"
+
+uint8_t farout_cell_mark(const struct dialect *dialect, struct text cell)
+{
+    double value;
+    enum cell_kind kind = farout_cell_parse(cell, NOTATION_POINT, &value);
+    bool marked = has_point_or_comma(cell), point = kind == CELL_NUMBER;
+    bool comma = marked && farout_cell_parse(cell, NOTATION_COMMA, &value) == CELL_NUMBER;
+    if (!point && !comma)
+        return kind == CELL_WORD && !farout_list_has(dialect->na, cell) ? MARK_WORD : 0;
+    if (!comma)
+        return marked ? MARK_POINT : MARK_WHOLE;
+    bool has_comma = memchr(cell.bytes, ',', cell.length);
+    if (point)
+        return has_comma ? MARK_OPEN_COMMA : MARK_OPEN_POINT;
+    /* Away from semicolons, 192.168.100.200 is more likely an address than a number. */
+    return has_comma || dialect->delimiter == ';' ? MARK_COMMA : MARK_WORD;
+}
+
+void farout_example_keep(struct mark_example *kept, struct mark_example other)
+{
+    tally_add(&kept->place, other.place);
+    if (other.place.count > 0 && kept->place.file == other.place.file &&
+        kept->place.line == other.place.line)
+        memcpy(kept->text, other.text, sizeof kept->text);
+}

@@ -1,0 +1,136 @@
+/* Tells a header of numbers from a first row. Columns are named by number, year, wavelength or
+ * time, and such names are in order, while the rows below them are not, or lie elsewhere. */
+#include "formats/csv/study.h"
+
+#include <inttypes.h>
+
+enum {
+    ENOUGH_ROWS = 5,
+    SHORT_RUN = 3,  /* numbers in order that may be names */
+    MEDIUM_RUN = 5, /* that are seldom in order by chance */
+    LONG_RUN = 7,
+    FIRST_YEAR = 1800,
+    LAST_YEAR = 2200
+};
+
+enum verdict { IS_ROW, LIKELY_ROW, IN_DOUBT, IS_NAMES };
+
+static bool is_year(double value)
+{
+    return value >= FIRST_YEAR && value <= LAST_YEAR;
+}
+
+/* pandas names columns 0, 1, 2, ..., and statistics name them by year. */
+static bool is_numbered(const struct study *study, size_t index, struct profile profile)
+{
+    struct profile next = farout_study_profile(study, index + 1);
+    if (profile.numbers >= 2 && profile.whole && (profile.rises || profile.falls) &&
+        is_year(profile.first_number) && is_year(profile.last_number))
+        return profile.all_words > 0 && !is_year(next.first_number) &&
+               (profile.counts || profile.numbers >= SHORT_RUN);
+    if (!profile.counts || profile.first_number != 0)
+        return false;
+    if (!profile.starts_filled && profile.numbers + 1 == study->dialect->width &&
+        next.starts_filled)
+        return true;
+    if (profile.numbers < 2 || profile.all_words > 0)
+        return false;
+    for (size_t column = 0; column < study->sample->width && study->body > ENOUGH_ROWS; column++)
+        if (study->traits[column].fractions + 1U == study->body)
+            return true;
+    return false;
+}
+
+/* How the records below a record compare with it. */
+struct contrast {
+    size_t rows, ordered, even; /* those in the same order, and those with equal steps too */
+    size_t apart;               /* the columns in which it is above them all, or below them all */
+};
+
+enum { SOME_HIGHER = 1, SOME_LOWER = 2 };
+
+static void compare_cells(const struct study *study, size_t index, size_t other, uint8_t *sides)
+{
+    const struct sample_record *records = study->sample->records;
+    const struct dialect *dialect = study->dialect;
+    const char *at = records[index].start, *below = records[other].start;
+    struct text_field name = {0}, cell = {0};
+    for (size_t column = 0; column < dialect->width && !name.last && !cell.last; column++) {
+        double own, value;
+        at = farout_field_read(at, records[index].end, dialect->delimiter, &name);
+        below = farout_field_read(below, records[other].end, dialect->delimiter, &cell);
+        farout_dialect_any_cell(dialect, name.text, &own);
+        farout_dialect_any_cell(dialect, cell.text, &value);
+        sides[column] |= (value >= own ? SOME_HIGHER : 0) | (value <= own ? SOME_LOWER : 0);
+    }
+}
+
+static farout_status find_contrast(const struct study *study, size_t index, struct profile profile,
+                                   struct contrast *contrast, farout_error *error)
+{
+    uint8_t *sides;
+    FAROUT_TRY(FAROUT_ALLOCATE(study->job->budget, sides, study->dialect->width, error));
+    for (size_t other = index + 1; other < study->sample->count; other++) {
+        struct profile below = farout_study_profile(study, other);
+        if (below.numbers < SHORT_RUN)
+            continue;
+        contrast->rows++;
+        contrast->ordered += profile.rises ? below.rises : below.falls;
+        contrast->even += below.even;
+        compare_cells(study, index, other, sides);
+    }
+    for (size_t column = 0; column < study->dialect->width; column++)
+        contrast->apart += sides[column] == SOME_HIGHER || sides[column] == SOME_LOWER;
+    farout_release(sides);
+    return FAROUT_OK;
+}
+
+/* A first row that is merely far from the others is an outlier, and must stay. */
+static enum verdict judge(struct profile profile, struct contrast below)
+{
+    bool even = profile.even && 2 * below.even < below.rows;
+    bool ordered = 2 * below.ordered < below.rows;
+    bool labelled = profile.all_words > 0 || !profile.starts_filled;
+    bool apart = below.apart == profile.numbers, mostly_apart = 2 * below.apart > profile.numbers;
+    bool enough = below.rows >= (labelled && profile.numbers >= MEDIUM_RUN ? 2 : ENOUGH_ROWS);
+    if (enough && mostly_apart) {
+        if (profile.words > 0 || (even && (profile.numbers >= MEDIUM_RUN || (labelled && apart))) ||
+            (ordered && profile.numbers >= LONG_RUN))
+            return IS_NAMES;
+        if (apart && (ordered || even) &&
+            (labelled || profile.numbers >= MEDIUM_RUN || is_year(profile.first_number)))
+            return IN_DOUBT;
+    }
+    if (enough && even && below.even == 0 && profile.numbers >= LONG_RUN)
+        return IN_DOUBT;
+    return (even && (profile.counts || apart)) || (ordered && profile.numbers >= LONG_RUN)
+               ? LIKELY_ROW
+               : IS_ROW;
+}
+
+farout_status farout_numeric_names_find(const struct study *study, size_t record, bool *found,
+                                        farout_error *error)
+{
+    struct profile profile = farout_study_profile(study, record);
+    if (!profile.fits || profile.numbers == 0 || record + 1 == study->sample->count)
+        return FAROUT_OK;
+    enum verdict verdict = is_numbered(study, record, profile) ? IS_NAMES : IS_ROW;
+    if (verdict == IS_ROW && profile.numbers >= SHORT_RUN && (profile.rises || profile.falls)) {
+        struct contrast contrast = {0};
+        FAROUT_TRY(find_contrast(study, record, profile, &contrast, error));
+        verdict = judge(profile, contrast);
+    }
+    int64_t line = farout_study_line(study, record);
+    if (verdict == IN_DOUBT)
+        return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
+                           "%s, line %" PRId64 " has numbers in order, unlike the rows below it, "
+                           "so it may name the columns; give --header yes or --header no",
+                           study->file, line);
+    *found = verdict == IS_NAMES;
+    if (verdict != IS_ROW)
+        farout_monitor_notice(study->job->monitor, "%s, line %" PRId64 " is read as %s",
+                              study->file, line,
+                              *found ? "the columns' names; if it is a row, give --header no"
+                                     : "a row; if it names the columns, give --header yes");
+    return FAROUT_OK;
+}

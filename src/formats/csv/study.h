@@ -1,0 +1,70 @@
+/* The sample's columns and records, as the rules for finding a header see them. A cell is a number
+ * here if it is one in either notation. */
+#ifndef FAROUT_FORMATS_CSV_STUDY_H
+#define FAROUT_FORMATS_CSV_STUDY_H
+
+#include "formats/csv/heading.h"
+
+/* One column, over the records that have the usual width and some number. */
+struct trait {
+    uint8_t numbers, words, fractions, percentages;
+};
+
+struct study {
+    const struct text_sample *sample;
+    struct dialect *dialect;
+    struct trait *traits;
+    size_t body; /* the records behind the traits */
+    struct job *job;
+    const char *file;
+    int64_t first_line;
+};
+
+/* One record, held against the traits. */
+struct profile {
+    bool fits;                     /* it has the table's width */
+    size_t numbers, words, dashes; /* in the numeric columns */
+    bool one_word;                 /* those words are all the same */
+    size_t all_words, distinct, longest;
+    bool starts_filled, starts_quoted, has_unit, rule; /* a rule is a line of dashes */
+    bool labels_value;                                 /* as in Rows:,100 */
+
+    /* Of the numbers */
+    bool counts;         /* they are n, n + 1, ... */
+    bool brackets_count; /* they are (n), (n + 1), ... */
+    bool whole, rises, falls, even;
+    double first_number, last_number, step;
+};
+
+static inline bool is_numeric_column(const struct study *study, size_t column)
+{
+    return column < study->sample->width && study->traits[column].numbers > 0 &&
+           study->traits[column].numbers >= study->traits[column].words;
+}
+
+static inline bool same_text(struct text a, struct text b)
+{
+    return a.length == b.length && memcmp(a.bytes, b.bytes, a.length) == 0;
+}
+
+bool farout_text_has_any(struct text text, const char *bytes);
+
+/* Fills the traits, and sets the dialect's `spare_column`. */
+void farout_study_columns(struct study *study);
+struct profile farout_study_profile(const struct study *study, size_t record);
+int64_t farout_study_line(const struct study *study, size_t record);
+
+/* ---- Names in comments (comment_names.c). Each fills the heading if it finds them. ---- */
+
+/* A header that says what it is, as Zeek's and SExtractor's do. */
+bool farout_declared_names_find(const struct study *study, struct heading *heading);
+/* The comment just above the heading's first row, if it has a name for each column. */
+bool farout_comment_names_find(const struct study *study, struct heading *heading);
+
+/* ---- Names that are numbers (numeric_names.c) ---- */
+
+/* Whether a record of numbers names the columns. Refuses the file if that is in doubt. */
+farout_status farout_numeric_names_find(const struct study *study, size_t record, bool *found,
+                                        farout_error *error);
+
+#endif

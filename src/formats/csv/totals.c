@@ -1,0 +1,286 @@
+/* A row is totals if it matches the sums of the rows above it more closely than chance would. How
+ * much chance is allowed depends on what else speaks for it: its label, and its place. */
+#include "formats/csv/totals.h"
+
+#include "base/numbers.h"
+
+#include <math.h>
+
+/* Further into a group than this, only the last row of a block is tried. */
+enum { WATCHED_ROWS = 2000, FEWEST_ROWS = 3, MOST_LONE_ROWS = 3 };
+
+#define LARGEST_ERROR 0.05 /* of a sum, from adding rounded values */
+#define FLOAT32_ERROR 1e-6
+#define MISMATCH_ODDS 3 /* more columns give more ways to match by accident */
+
+/* The largest chances at which a row is taken for totals. */
+#define NAMED_CHANCE 0.05
+#define LABELLED_CHANCE 1e-3
+#define UNLIKELY 1e-3 /* a factor for each thing that speaks against it */
+
+/* ---- Labels ---- */
+
+static bool is_letter(char c)
+{
+    return (c & 0x80) || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
+}
+
+static bool has_word(struct text text, const char *const *words)
+{
+    for (size_t start = 0, end = 0; start < text.length; start = ++end) {
+        while (end < text.length && is_letter(text.bytes[end]))
+            end++;
+        for (const char *const *word = words; end > start && *word; word++)
+            if (farout_text_is((struct text){text.bytes + start, end - start}, *word))
+                return true;
+    }
+    return false;
+}
+
+bool farout_text_names_total(struct text text)
+{
+    static const char *const words[] = {"total",  "totals", "subtotal",      "sum",    "totale",
+                                        "totaal", "totalt", "totaux",        "summe",  "summa",
+                                        "suma",   "soma",   "zwischensumme", "gesamt", "somme",
+                                        "razem",  "celkem", "toplam",        "Итого",  "Всего",
+                                        "合計",   "合计",   "总计",          "합계",   NULL};
+    return has_word(text, words);
+}
+
+static bool names_mean(struct text text)
+{
+    static const char *const words[] = {"mean",         "average", "avg",   "mittelwert",
+                                        "durchschnitt", "moyenne", "media", "promedio",
+                                        "gemiddelde",   NULL};
+    return has_word(text, words);
+}
+
+/* What a row's text adds to its numbers. */
+struct spelling {
+    bool labelled, named_total, named_mean;
+    double units[SUMMED_COLUMNS]; /* the worth of each number's last digit */
+};
+
+static double last_digit_unit(struct text cell, double value)
+{
+    int digits = 0;
+    for (size_t i = 0; i < cell.length && (digits == 0 || (cell.bytes[i] | 0x20) != 'e'); i++)
+        digits += cell.bytes[i] >= (digits ? '0' : '1') && cell.bytes[i] <= '9';
+    return digits ? pow(10, floor(log10(fabs(value))) + 1 - digits) : 0;
+}
+
+static struct spelling read_spelling(const struct totals *totals, const struct totals_row *row)
+{
+    struct spelling spelling = {0};
+    const char *at = row->record;
+    struct text_field field = {0};
+    for (size_t column = 0, j = 0; !field.last; column++) {
+        double value;
+        at = farout_field_read(at, row->end, totals->dialect->delimiter, &field);
+        enum cell_kind kind = farout_dialect_cell(totals->dialect, field.text, &value);
+        if (j < totals->count && totals->columns[j] == column)
+            spelling.units[j++] = kind == CELL_NUMBER ? last_digit_unit(field.text, value) : 0;
+        spelling.labelled |= kind == CELL_WORD || (kind == CELL_MISSING && column == 0);
+        if (kind != CELL_WORD)
+            continue;
+        bool margin = farout_text_is(field.text, "all"); /* pandas' name for either */
+        spelling.named_total |= margin || farout_text_names_total(field.text);
+        spelling.named_mean |= margin || names_mean(field.text);
+    }
+    return spelling;
+}
+
+/* ---- Groups ---- */
+
+static struct group empty_group(void)
+{
+    struct group group = {0};
+    for (size_t j = 0; j < SUMMED_COLUMNS; j++) {
+        group.lows[j] = INFINITY;
+        group.highs[j] = -INFINITY;
+    }
+    return group;
+}
+
+static void merge(struct group *group, const struct group *other)
+{
+    group->rows += other->rows;
+    for (size_t j = 0; j < SUMMED_COLUMNS; j++) {
+        group->sums[j] += other->sums[j];
+        group->gaps[j] += other->gaps[j];
+        group->lows[j] = fmin(group->lows[j], other->lows[j]);
+        group->highs[j] = fmax(group->highs[j], other->highs[j]);
+    }
+}
+
+void farout_totals_start(struct totals *totals, const struct dialect *dialect)
+{
+    *totals = (struct totals){.dialect = dialect};
+    for (size_t c = 0; c < dialect->width && totals->count < SUMMED_COLUMNS; c++)
+        if (dialect->numeric[c])
+            totals->columns[totals->count++] = c;
+    for (size_t level = 0; level < TOTALS_LEVELS; level++)
+        totals->groups[level] = empty_group();
+}
+
+bool farout_totals_watch(const struct totals *totals)
+{
+    return totals->groups[0].rows < WATCHED_ROWS;
+}
+
+/* Adds row by row, so that the sums do not depend on how the rows are cut into calls. */
+static double add_column(double sum, const double *values, size_t rows, size_t width)
+{
+#pragma GCC unroll 8
+    for (size_t row = 0; row < rows; row++)
+        sum += values[row * width];
+    return sum;
+}
+
+void farout_totals_add(struct totals *totals, const double *numbers, size_t rows, size_t width)
+{
+    struct group *group = &totals->groups[0];
+    group->rows += (int64_t)rows;
+    totals->lone_rows = rows > 0 ? 0 : totals->lone_rows;
+    for (size_t j = 0; j < totals->count; j++) {
+        const double *values = numbers + totals->slots[j];
+        double sum = add_column(group->sums[j], values, rows, width);
+        for (size_t row = 0; isnan(sum) && row < rows; row++) {
+            group->gaps[j] += isnan(values[row * width]) != 0;
+            group->sums[j] += isnan(values[row * width]) ? 0 : values[row * width];
+        }
+        group->sums[j] = isnan(sum) ? group->sums[j] : sum;
+    }
+}
+
+/* Whether any of the row's numbers is near the sum of those above it. */
+static bool is_near_sums(const struct totals *totals, const double *numbers)
+{
+    const struct group *group = &totals->groups[0];
+    bool near = false;
+    for (size_t j = 0; j < totals->count; j++)
+        near |=
+            fabs(numbers[totals->slots[j]] - group->sums[j]) < LARGEST_ERROR * fabs(group->sums[j]);
+    return near;
+}
+
+static void add_row(struct totals *totals, const double *numbers)
+{
+    struct group *group = &totals->groups[0];
+    group->rows++;
+    for (size_t j = 0; j < totals->count; j++) {
+        double value = numbers[totals->slots[j]];
+        if (isnan(value)) {
+            group->gaps[j]++;
+            continue;
+        }
+        group->sums[j] += value;
+        group->lows[j] = value < group->lows[j] ? value : group->lows[j];
+        group->highs[j] = value > group->highs[j] ? value : group->highs[j];
+    }
+}
+
+/* ---- Matching ---- */
+
+struct match {
+    size_t sums, means, others;     /* the columns in which the row has each */
+    double sum_chance, mean_chance; /* that an ordinary row would come as close */
+    bool beyond;                    /* one of the sums is larger than any of its terms */
+};
+
+static struct match match_row(const struct totals *totals, const struct group *group,
+                              const double *numbers, const struct spelling *spelling)
+{
+    struct match match = {.sum_chance = 1, .mean_chance = 1};
+    for (size_t j = 0; j < totals->count; j++) {
+        double value = numbers[totals->slots[j]], sum = group->sums[j];
+        double count = (double)(group->rows - group->gaps[j]);
+        if (isnan(value) || count == 0 || (value == 0 && sum == 0))
+            continue;
+        double largest = fmax(-group->lows[j], group->highs[j]);
+        double range = group->highs[j] - group->lows[j], off = fabs(value - sum);
+        double unit = spelling->units[j], noise = FLOAT32_ERROR * fmax(fabs(sum), largest);
+        if (off <= unit / 2 + fmin(unit * sqrt(count), LARGEST_ERROR * fabs(sum)) + noise) {
+            match.sums++;
+            match.sum_chance *= fmin((2 * off + unit) / fmax(fabs(sum), range), 1);
+            match.beyond |= fabs(value) > largest;
+        } else if (fabs(value - sum / count) <= unit + FLOAT32_ERROR * largest) {
+            match.means++;
+            match.mean_chance *= fmin((2 * fabs(value - sum / count) + unit) / range, 1);
+        } else {
+            match.others++;
+            match.sum_chance *= MISMATCH_ODDS;
+        }
+    }
+    return match;
+}
+
+/* `expected` says that the row is where totals usually are, or that the file has shown some. */
+static bool is_totals(struct match match, const struct spelling *spelling, int64_t rows,
+                      bool expected)
+{
+    if (match.sums == 0)
+        return false;
+    if (spelling->named_total && match.others == 0 && (expected || match.beyond))
+        return true;
+    double limit = match.beyond ? 1 : UNLIKELY;
+    if (spelling->named_total)
+        return match.sum_chance < NAMED_CHANCE * limit;
+    if (rows < FEWEST_ROWS || !(expected || spelling->labelled))
+        return false;
+    limit *= (spelling->labelled ? 1 : UNLIKELY) * (expected ? 1 : UNLIKELY * UNLIKELY);
+    return match.sum_chance < LABELLED_CHANCE * limit;
+}
+
+/* A mean looks like any other row, so it needs its name, or totals just above it. */
+static bool is_means(struct match match, const struct spelling *spelling, bool below_totals)
+{
+    if (match.means == 0 || match.others > 0)
+        return false;
+    return spelling->named_mean ? match.mean_chance < NAMED_CHANCE
+                                : below_totals && match.mean_chance < LABELLED_CHANCE * UNLIKELY;
+}
+
+/* Moves the rows that a total at `level` covers to the level above. */
+static void close_groups(struct totals *totals, size_t level)
+{
+    size_t above = min_size(level + 1, TOTALS_LEVELS - 1);
+    for (size_t below = 0; below < above; below++) {
+        merge(&totals->groups[above], &totals->groups[below]);
+        totals->groups[below] = empty_group();
+    }
+    totals->any = true;
+}
+
+static enum row_verdict judge(struct totals *totals, const struct totals_row *row)
+{
+    struct spelling spelling = read_spelling(totals, row);
+    bool below_totals = totals->any && totals->groups[0].rows == 0;
+    struct group group = empty_group();
+    for (size_t level = 0; level < TOTALS_LEVELS; level++) {
+        if (totals->groups[level].rows == 0)
+            continue;
+        merge(&group, &totals->groups[level]);
+        struct match match = match_row(totals, &group, row->numbers, &spelling);
+        if (is_totals(match, &spelling, group.rows, row->ends_block || totals->any)) {
+            close_groups(totals, level);
+            return ROW_TOTALS;
+        }
+        if ((row->ends_block || below_totals) && is_means(match, &spelling, below_totals))
+            return ROW_TOTALS;
+    }
+    return row->ends_block && spelling.named_total ? ROW_ONLY_CALLED_TOTAL : ROW_PLAIN;
+}
+
+enum row_verdict farout_totals_take(struct totals *totals, struct totals_row row)
+{
+    /* Where a blank line follows every row, it says nothing. */
+    totals->lone_rows = row.ends_block ? totals->lone_rows + 1 : 0;
+    row.ends_block &= totals->lone_rows <= MOST_LONE_ROWS;
+    bool may_be_totals = row.ends_block || (totals->any && totals->groups[0].rows == 0) ||
+                         is_near_sums(totals, row.numbers);
+    enum row_verdict verdict = may_be_totals ? judge(totals, &row) : ROW_PLAIN;
+    if (verdict != ROW_TOTALS)
+        add_row(totals, row.numbers);
+    return verdict;
+}

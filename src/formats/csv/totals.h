@@ -1,0 +1,55 @@
+/* Finds the lines of totals, subtotals and means among a file's rows, by adding the rows up. */
+#ifndef FAROUT_FORMATS_CSV_TOTALS_H
+#define FAROUT_FORMATS_CSV_TOTALS_H
+
+#include "formats/csv/dialect.h"
+
+enum {
+    SUMMED_COLUMNS = 8, /* the first numeric ones */
+    TOTALS_LEVELS = 3   /* such as shop, region and country */
+};
+
+/* Some neighbouring rows. */
+struct group {
+    int64_t rows;
+    double sums[SUMMED_COLUMNS];
+    int64_t gaps[SUMMED_COLUMNS];
+    double lows[SUMMED_COLUMNS], highs[SUMMED_COLUMNS]; /* of its first rows */
+};
+
+struct totals {
+    const struct dialect *dialect;
+    size_t count, columns[SUMMED_COLUMNS];
+    size_t slots[SUMMED_COLUMNS]; /* their places in a row of numbers, which the caller sets */
+
+    /* The rows since the last subtotal, then those under subtotals since the last total of
+     * subtotals, and so on. */
+    struct group groups[TOTALS_LEVELS];
+    size_t lone_rows; /* the last rows, if each of them ended a block */
+    bool any;         /* totals have been found */
+};
+
+/* One row: its numbers, and its record, which ends by `end`. */
+struct totals_row {
+    const double *numbers;
+    const char *record, *end;
+    bool ends_block; /* a blank line, a comment or the end of the file follows it */
+};
+
+enum row_verdict { ROW_PLAIN, ROW_TOTALS, ROW_ONLY_CALLED_TOTAL };
+
+void farout_totals_start(struct totals *totals, const struct dialect *dialect);
+
+/* Takes the file's next row, and adds it up unless it is totals itself. */
+enum row_verdict farout_totals_take(struct totals *totals, struct totals_row row);
+
+/* Whether the next row needs farout_totals_take even if it does not end a block. */
+bool farout_totals_watch(const struct totals *totals);
+
+/* Adds up `rows` rows, `width` numbers apart, that need no watching. */
+void farout_totals_add(struct totals *totals, const double *numbers, size_t rows, size_t width);
+
+/* Whether a text has a word such as Total or Summe. */
+bool farout_text_names_total(struct text text);
+
+#endif

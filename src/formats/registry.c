@@ -1,0 +1,73 @@
+/* Decides which format a file is in. */
+#include "formats/registry.h"
+
+#include "formats/unread.h"
+
+/* The formats in the order in which they are tried; NULL past the last. */
+static const struct format *format_at(size_t index)
+{
+    enum { OWN = 4 };
+    static const struct format *const own[OWN] = {&farout_npy_format, &farout_store_format,
+                                                  &farout_raw_format, &farout_delimited_format};
+    return index < OWN ? own[index] : farout_library_formats[index - OWN];
+}
+
+static farout_status find_by_name(const char *name, const struct format **format,
+                                  farout_error *error)
+{
+    *format = &farout_delimited_format;
+    if (strcmp(name, "tsv") == 0)
+        return FAROUT_OK;
+    char known[256] = "tsv";
+    for (size_t i = 0; (*format = format_at(i)); i++) {
+        bool raw = *format == &farout_raw_format;
+        size_t length = raw ? strcspn(name, ":") : strlen(name), used = strlen(known);
+        if (length == strlen((*format)->name) && memcmp(name, (*format)->name, length) == 0)
+            return FAROUT_OK;
+        snprintf(known + used, sizeof known - used, ", %s%s", (*format)->name,
+                 raw ? ":COLUMNS" : "");
+    }
+    return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "--format '%s' is not one of %s", name, known);
+}
+
+static farout_status find_by_content(struct stream *stream, const struct format **format,
+                                     farout_error *error)
+{
+    const char *head;
+    size_t size;
+    FAROUT_TRY(farout_stream_peek(stream, FORMAT_HEAD_BYTES, &head, &size, error));
+    for (size_t i = 0; (*format = format_at(i)); i++)
+        if ((*format)->recognise && (*format)->recognise(head, size))
+            return FAROUT_OK;
+    const char *refusal = farout_unread_format(head, size);
+    if (refusal)
+        return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s is %s", farout_stream_name(stream),
+                           refusal);
+    *format = &farout_delimited_format;
+    return FAROUT_OK;
+}
+
+farout_status farout_format_choose(struct stream *stream, const farout_options *options,
+                                   const struct format **format, farout_error *error)
+{
+    if (options->format && strcmp(options->format, "auto") != 0)
+        FAROUT_TRY(find_by_name(options->format, format, error));
+    else
+        FAROUT_TRY(find_by_content(stream, format, error));
+    if ((*format)->package && !(*format)->open)
+        return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
+                           "%s is in the %s format, and this build has no reader for it; install "
+                           "%s and build farout again",
+                           farout_stream_name(stream), (*format)->name, (*format)->package);
+    return FAROUT_OK;
+}
+
+farout_status farout_check_column_count(const char *name, size_t count, farout_error *error)
+{
+    if (count == 0)
+        return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s has no columns", name);
+    if (count > MAX_COLUMNS)
+        return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s has more than the limit of %zu columns",
+                           name, MAX_COLUMNS);
+    return FAROUT_OK;
+}

@@ -1,0 +1,11 @@
+/* Formats that people will try, and that would otherwise be taken for delimited text. */
+#ifndef FAROUT_FORMATS_UNREAD_H
+#define FAROUT_FORMATS_UNREAD_H
+
+#include <stddef.h>
+
+/* Says what a file that starts with `head` is, and the way out, to follow "FILE is". Gives NULL if
+ * it is none of them. */
+const char *farout_unread_format(const char *head, size_t size);
+
+#endif

@@ -1,0 +1,63 @@
+/* The folder of --checkpoint: files that are replaced whole, and believed only if they are intact
+ * and belong to this very run. Each rank has its own. docs/checkpoints.md gives the format. */
+#ifndef FAROUT_IO_CHECKPOINT_CHECKPOINT_H
+#define FAROUT_IO_CHECKPOINT_CHECKPOINT_H
+
+#include "job/job.h"
+
+#include <limits.h>
+
+/* Sets job->checkpoint if the options name a folder. Fails if another run is using that, or has
+ * left there a checkpoint for other inputs or options. Close it whether or not this succeeds. */
+farout_status farout_checkpoint_open(struct job *job, const farout_input *input,
+                                     farout_error *error);
+void farout_checkpoint_close(struct checkpoint *checkpoint);
+
+/* The seconds between saves, unless they are slow; and whether it is time for one. */
+double farout_checkpoint_interval(const struct checkpoint *checkpoint);
+bool farout_checkpoint_is_due(const struct checkpoint *checkpoint);
+
+void farout_checkpoint_path(const struct checkpoint *checkpoint, const char *name,
+                            char path[PATH_MAX]);
+farout_status farout_checkpoint_damaged(const char *path, farout_error *error);
+
+struct bytes {
+    const void *start;
+    size_t size;
+};
+
+/* Durably replaces the file `name` by the parts, one after another. */
+farout_status farout_checkpoint_save(struct checkpoint *checkpoint, const char *name,
+                                     const struct bytes *parts, size_t count, farout_error *error);
+
+/* The same for all the ranks of `cluster` at once. The first part starts with an int64_t that
+ * counts the saves. */
+farout_status farout_checkpoint_save_together(struct checkpoint *checkpoint,
+                                              struct cluster *cluster, const char *name,
+                                              const struct bytes *parts, size_t count,
+                                              farout_error *error);
+
+/* A saved file that has passed every check. */
+struct saved {
+    int file; /* -1 if there is none */
+    int64_t offset;
+    size_t left;
+    char path[PATH_MAX];
+};
+
+/* Close `saved` whether or not this succeeds. */
+farout_status farout_checkpoint_find(struct checkpoint *checkpoint, const char *name,
+                                     struct saved *saved, farout_error *error);
+/* The same for a file that the ranks saved together. They all get that of one save. */
+farout_status farout_checkpoint_find_together(struct checkpoint *checkpoint,
+                                              struct cluster *cluster, const char *name,
+                                              struct saved *saved, farout_error *error);
+farout_status farout_saved_read(struct saved *saved, void *bytes, size_t size, farout_error *error);
+void farout_saved_close(struct saved *saved);
+
+/* Fails unless the CRC-32C of bytes [first, end) of a file is `expected`. */
+farout_status farout_checkpoint_verify(const struct checkpoint *checkpoint, int file,
+                                       const char *path, int64_t first, int64_t end,
+                                       uint32_t expected, farout_error *error);
+
+#endif

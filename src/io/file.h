@@ -1,0 +1,29 @@
+/* Whole reads and writes at an offset, and temporary files. `name` is for messages. */
+#ifndef FAROUT_IO_FILE_H
+#define FAROUT_IO_FILE_H
+
+#include "base/error.h"
+
+#include <stdbool.h>
+#include <sys/stat.h>
+
+/* Fails if the file ends before `bytes` are read. */
+farout_status farout_file_read(int file, const char *name, int64_t offset, void *buffer,
+                               size_t bytes, farout_error *error);
+farout_status farout_file_write(int file, const char *name, int64_t offset, const void *buffer,
+                                size_t bytes, farout_error *error);
+
+/* Whether both describe one regular file or folder. */
+static inline bool is_same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino &&
+           (S_ISREG(a->st_mode) || S_ISDIR(a->st_mode));
+}
+
+/* Opens a file that has no name, so nothing is left behind however the process ends. A NULL
+ * `directory` means $TMPDIR, or else /var/tmp, which unlike /tmp is never held in memory. */
+farout_status farout_file_temporary(const char *directory, int *file, farout_error *error);
+
+#define TEMPORARY_FILE "a temporary file (see --temp-dir)"
+
+#endif

@@ -1,0 +1,28 @@
+/* The files that an input stands for. */
+#ifndef FAROUT_IO_INPUT_FILES_H
+#define FAROUT_IO_INPUT_FILES_H
+
+#include "io/output.h"
+#include "job/job.h"
+
+/* Of the names in a folder. The first puts part.2 before part.10. */
+enum file_order { ORDER_NUMERIC, ORDER_OF_BYTES };
+
+static inline enum file_order file_order_of(const struct job *job)
+{
+    return job->first_defaults ? ORDER_OF_BYTES : ORDER_NUMERIC;
+}
+
+/* The input's paths with each folder replaced by the files under it, in order of name. Free the
+ * list whether or not this succeeds. */
+farout_status farout_input_list(const farout_input *input, enum file_order order,
+                                struct texts *files, farout_error *error);
+
+/* Whether `path` is part of the input, of the reference or of the checkpoint, or has the names. */
+bool farout_run_reads(const farout_input *input, const farout_options *options, const char *path);
+
+/* farout_output_open, unless the run reads `path`. */
+farout_status farout_open_for_run(const farout_input *input, const farout_options *options,
+                                  const char *path, struct output **output, farout_error *error);
+
+#endif

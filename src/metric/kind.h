@@ -1,0 +1,23 @@
+/* The metrics, apart from the options so that OpenCL kernels can name them too. */
+#ifndef FAROUT_METRIC_KIND_H
+#define FAROUT_METRIC_KIND_H
+
+enum metric_kind {
+    METRIC_EUCLIDEAN,
+    METRIC_MANHATTAN,
+    METRIC_CHEBYSHEV,
+    METRIC_HAMMING,
+    METRIC_COSINE,
+    METRIC_CORRELATION,
+    METRIC_ANGLE,
+    METRIC_MINKOWSKI
+};
+
+#ifndef FAROUT_NO_FLOAT64
+struct metric {
+    enum metric_kind kind;
+    double p; /* of METRIC_MINKOWSKI: finite, above 1, and not 2 */
+};
+#endif
+
+#endif

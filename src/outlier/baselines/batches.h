@@ -1,0 +1,37 @@
+/* Reads a table once, as batches of fresh queries, keeping some of the following rows at hand. */
+#ifndef FAROUT_OUTLIER_BASELINES_BATCHES_H
+#define FAROUT_OUTLIER_BASELINES_BATCHES_H
+
+#include "outlier/baselines/scan_order.h"
+#include "outlier/candidates.h"
+
+struct batches {
+    const struct job *job;
+    struct itinerary *itinerary;
+    size_t batch_rows, ahead;
+    size_t first, next; /* the latest batch's positions, on the itinerary */
+    size_t read;        /* the end of those at hand */
+
+    /* A ring of batch_rows + ahead positions, as the table gives them */
+    char *values;
+    int64_t *rows;
+};
+
+/* The first four fields must be set. Close it even if this fails. */
+farout_status farout_batches_open(struct batches *batches, farout_error *error);
+void farout_batches_close(struct batches *batches);
+
+static inline bool batches_left(const struct batches *batches)
+{
+    return batches->next < (size_t)batches->itinerary->shape.positions;
+}
+
+/* Appends the next batch to `list`, which must have room for its rows. */
+farout_status farout_batches_next(struct batches *batches, struct candidates *list,
+                                  farout_error *error);
+
+/* A rows_fn for the positions at hand, whose context is the batches. */
+farout_status farout_batches_copy(void *context, size_t first, const struct piece *piece,
+                                  farout_error *error);
+
+#endif

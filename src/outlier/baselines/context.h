@@ -1,0 +1,95 @@
+/* What the published algorithms are written in: batches of queries, a buffer of candidates, and
+ * the two things that queries can meet, the table and a list of rows.
+ *
+ * Each of those has a device of its own, so that a table that fits stays loaded. A heap must never
+ * meet a row twice. Within a phase the schedules see to that, and classifying starts afresh. */
+#ifndef FAROUT_OUTLIER_BASELINES_CONTEXT_H
+#define FAROUT_OUTLIER_BASELINES_CONTEXT_H
+
+#include "outlier/baselines/batches.h"
+#include "outlier/baselines/queue.h"
+#include "outlier/search.h"
+
+/* The thesis's parameters (5.2.1.2), where the budget allows them. */
+enum { USUAL_BATCH_ROWS = 4096, USUAL_NEIGHBOR_ROWS = 8192, USUAL_BUFFER_ROWS = 1600000 };
+
+struct rig {
+    const struct question *question;
+    const struct tuning *tuning;
+    struct goal goal; /* its threshold may be too high */
+    bool indexed;     /* whether the devices may group rows into cells; set it before opening */
+
+    struct job job;         /* the question's, with these options */
+    farout_options options; /* as a device is to see them */
+
+    struct itinerary table, foreign; /* the second is of the queries, with --against */
+    struct batches batches;
+    struct candidates batch;
+    struct queue buffer, staging;
+
+    struct device *table_device, *list_device;
+    struct feed *feed;
+    size_t block;     /* the current one; SIZE_MAX before the first */
+    size_t list_rows; /* the most that the list device holds */
+    bool last_pass;   /* so its blocks count as progress */
+};
+
+void farout_rig_start(struct rig *rig, const struct question *question, struct goal goal);
+/* Adds its work to the statistics, and frees it. */
+void farout_rig_end(struct rig *rig);
+
+/* `usual`, or as many queries as fit in one `part` of the remaining budget, or as there are. */
+size_t farout_rig_fitting(const struct rig *rig, size_t usual, size_t part);
+/* The same, unless the knob asks for a number. */
+size_t farout_rig_rows(const struct rig *rig, enum knob knob, size_t usual, size_t part);
+
+/* Opening comes in this order, as the table takes all the memory that is left. */
+farout_status farout_rig_open_list(struct rig *rig, struct candidates *list, size_t rows,
+                                   farout_error *error);
+farout_status farout_rig_open_batches(struct rig *rig, size_t batch_rows, size_t ahead,
+                                      farout_error *error);
+/* With 0 `list_rows` there is no list device. */
+farout_status farout_rig_open_devices(struct rig *rig, size_t list_rows, farout_error *error);
+
+/* A device of the right kind, with no slot yet. */
+farout_status farout_rig_new_device(struct rig *rig, struct device **device, farout_error *error);
+
+/* Replaces the batch by the next. */
+farout_status farout_rig_next_batch(struct rig *rig, farout_error *error);
+/* Makes candidates of what is left of it. Fails if the queue has no room for them. */
+farout_status farout_rig_save(struct rig *rig, struct queue *queue, farout_error *error);
+/* Reports that the latest batch is done, and how many candidates there are now. */
+void farout_rig_advance(struct rig *rig);
+
+/* Enters the source's rows [first, end) in the heaps of `queries`. */
+farout_status farout_rig_meet(struct rig *rig, const struct queries *queries,
+                              struct row_source source, size_t first, size_t end,
+                              farout_error *error);
+/* The same for the rows of other queries. */
+farout_status farout_rig_meet_list(struct rig *rig, const struct queries *queries,
+                                   struct queries list, farout_error *error);
+
+/* The batch and the first `most` candidates of the buffer meet each other, `neighbor_rows` at a
+ * time, until no row of the batch is left. Surviving candidates go to the back. */
+farout_status farout_rig_exchange(struct rig *rig, size_t most, size_t neighbor_rows,
+                                  farout_error *error);
+
+/* Takes fresh queries through the whole table together, dropping those that `goal` rules out, and
+ * ranks the rest. It overwrites their records, and stops reading when none is left. */
+farout_status farout_rig_traverse(struct rig *rig, struct queries queries, const struct goal *goal,
+                                  farout_error *error);
+/* The same, with the rig's goal, for queries that have met some rows already. */
+farout_status farout_rig_classify(struct rig *rig, struct queries queries, farout_error *error);
+/* Classifies the whole buffer, as the last phase. */
+farout_status farout_rig_refine(struct rig *rig, farout_error *error);
+
+/* orca.c: each batch in turn traverses the table. */
+farout_status farout_schedule_nested(struct rig *rig, const struct goal *goal, farout_error *error);
+
+/* The schedules. Each ranks at least the best rows that the rig's goal admits. */
+typedef farout_status schedule_fn(struct rig *rig, farout_error *error);
+schedule_fn farout_schedule_tiled, farout_schedule_orca, farout_schedule_diskaware,
+    farout_schedule_dolphin, farout_schedule_droid, farout_schedule_diode,
+    farout_schedule_solving_set;
+
+#endif

@@ -1,0 +1,30 @@
+/* Takes a batch of windows past all the windows of a series, which are made a block at a time. */
+#ifndef FAROUT_OUTLIER_DISCORDS_WINDOW_SCAN_H
+#define FAROUT_OUTLIER_DISCORDS_WINDOW_SCAN_H
+
+#include "device/device.h"
+#include "outlier/discords/anchors.h"
+#include "search/tables.h"
+
+struct laps {
+    struct job *job;
+    struct anchors *anchors;
+    struct search_stats *stats;
+
+    struct device *device;
+    struct queries batch; /* a record's `due` is the index of its anchor */
+    size_t capacity;
+    size_t blocks, block; /* the second is the one that the device holds, if `loaded` */
+    bool loaded;
+};
+
+/* Takes laps whose first three members are set and the others zero, opens the anchors, and leaves
+ * little of the budget. Close them even if this fails. */
+farout_status farout_laps_open(struct laps *laps, farout_error *error);
+void farout_laps_close(struct laps *laps);
+
+/* Searches for the anchors' neighbours, and enters their scores in the profile. Each ends up exact,
+ * or with a bound that the profile's goal does not admit. */
+farout_status farout_laps_run(struct laps *laps, farout_error *error);
+
+#endif

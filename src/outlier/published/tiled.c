@@ -1,9 +1,0 @@
-/* Brute force on a GPU: Orca's two loops over batches and tiles, with no row ever dropped. */
-#include "outlier/published/rig.h"
-
-farout_status farout_schedule_tiled(struct rig *rig, farout_error *error)
-{
-    struct goal everything = rig->goal;
-    everything.threshold = threshold_above(-INFINITY);
-    return farout_schedule_nested(rig, &everything, error);
-}

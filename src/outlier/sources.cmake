@@ -1,2 +1,0 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.c)
-target_sources(farout PRIVATE ${sources})

@@ -1,0 +1,266 @@
+/* Types for the formats of --emit that need them. A column keeps the type that its files declare.
+ * Text files declare none, so their cells are looked through for one that loses nothing. */
+#include "base/numbers.h"
+#include "base/text/number.h"
+#include "base/text/utf8.h"
+#include "formats/batch_builder.h"
+#include "result/emit/emission.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define LARGEST_EXACT ((int64_t)1 << 53)
+
+/* ---- Cells ---- */
+
+static double number_in(const struct cells *cells, size_t row)
+{
+    double value = NAN;
+    if (cells->numbers.first)
+        farout_numbers_widen(numbers_from(cells->numbers, row), 1, &value, 1);
+    if (!isnan(value) || is_word_value(value) || !cells->texts)
+        return value;
+    /* The search takes an infinity for a gap, but it is a value all the same. */
+    return farout_cell_infinity(cells->texts[row]);
+}
+
+/* Every digit of a whole number, which its float64 may have lost. */
+static bool whole_in(const struct cells *cells, size_t row, __int128_t *whole)
+{
+    char digits[NUMBER_TEXT_SIZE];
+    return farout_whole_parse(farout_text_trim(cell_text(cells, row, digits)), whole);
+}
+
+static void copy_number(struct numbers numbers, size_t row, char *to)
+{
+    size_t size = farout_value_size(numbers.type);
+    const char *from = numbers_from(numbers, row).first;
+    for (size_t i = 0; numbers.swapped && i < size; i++)
+        to[i] = from[size - 1 - i];
+    if (!numbers.swapped)
+        memcpy(to, from, size);
+}
+
+static void put_whole(uint64_t bits, size_t size, char *to)
+{
+    memcpy(to, (const char *)&bits + (HOST_IS_BIG_ENDIAN ? sizeof bits - size : 0), size);
+}
+
+bool farout_cell_convert(const struct cells *cells, size_t row, enum value_type type, void *to)
+{
+    enum { HALF_NAN = 0x7e00 };
+    bool missing = cells->missing && cells->missing[row];
+    if (!missing && !cells->texts && cells->numbers.type == type) {
+        copy_number(cells->numbers, row, to);
+        return true;
+    }
+    double value = missing ? NAN : number_in(cells, row);
+    __int128_t whole = 0;
+    if (type == VALUE_FLOAT64)
+        memcpy(to, &value, sizeof value);
+    else if (type == VALUE_FLOAT32)
+        memcpy(to, &(float){(float)value}, sizeof(float));
+    else if (type == VALUE_FLOAT16)
+        put_whole(HALF_NAN, sizeof(uint16_t), to); /* any other was copied */
+    else if (isfinite(value) && (fabs(value) < LARGEST_EXACT || !whole_in(cells, row, &whole)))
+        put_whole((uint64_t)(__int128_t)value, farout_value_size(type), to);
+    else
+        put_whole((uint64_t)whole, farout_value_size(type), to);
+    return !isnan(value) || (!missing && !cells->texts && type >= VALUE_FLOAT16);
+}
+
+farout_status farout_cell_utf8(const struct cells *cells, size_t row, struct budget *budget,
+                               struct buffer *room, struct text *text, farout_error *error)
+{
+    char digits[NUMBER_TEXT_SIZE];
+    struct text raw = cell_text(cells, row, digits);
+    FAROUT_TRY(farout_buffer_reserve(room, budget, UTF8_GROWTH * raw.length + 1, 0, error));
+    *text = (struct text){room->bytes, farout_text_to_utf8(raw, room->bytes)};
+    return FAROUT_OK;
+}
+
+/* ---- Types ---- */
+
+static void widen(struct emitted_column *column, enum value_type type)
+{
+    enum value_type known = column->typed ? column->type : type;
+    enum value_type wider = known > type ? known : type;
+    column->typed = true;
+    column->type = known == type || wider == VALUE_TEXT ? wider
+                   : wider >= VALUE_FLOAT16             ? VALUE_FLOAT64
+                   : wider == VALUE_UINT64              ? VALUE_UINT64
+                                                        : VALUE_INT64;
+}
+
+/* Digits with a needless 0, as in 007 or a declination of -00, or a telephone number's +. */
+static bool is_code(struct text whole)
+{
+    enum { SHORTEST_TELEPHONE = 8 };
+    size_t sign = *whole.bytes == '-' || *whole.bytes == '+';
+    return (whole.length - sign > 1 && whole.bytes[sign] == '0') ||
+           (*whole.bytes == '+' && whole.length - sign >= SHORTEST_TELEPHONE);
+}
+
+static bool is_all_digits(struct text text)
+{
+    size_t i = text.length > 0 && (*text.bytes == '-' || *text.bytes == '+');
+    while (i < text.length && text.bytes[i] >= '0' && text.bytes[i] <= '9')
+        i++;
+    return i == text.length;
+}
+
+/* Digits stay text if they are a code, or no integer holds them. */
+static enum value_type guess_type(const struct cells *cells, size_t row, double value)
+{
+    struct text text = farout_text_trim(cells->texts[row]);
+    __int128_t whole;
+    if (farout_whole_parse(text, &whole)) {
+        if (is_code(text) || whole < INT64_MIN || whole > UINT64_MAX)
+            return VALUE_TEXT;
+        return whole > INT64_MAX ? VALUE_UINT64 : VALUE_INT64;
+    }
+    if (is_all_digits(text))
+        return VALUE_TEXT;
+    bool truth = value == 1 ? farout_text_is(text, "true") : farout_text_is(text, "false");
+    return truth ? VALUE_BOOL : VALUE_FLOAT64;
+}
+
+/* The type that one number needs. A header may declare integers, and yet be followed by others. */
+static enum value_type type_of(const struct replayed *batch, size_t index, size_t row, double value)
+{
+    const struct cells *cells = &batch->cells[index];
+    enum value_type declared = batch->types[index];
+    if (!cells->texts)
+        return declared;
+    if (batch->guessed)
+        return guess_type(cells, row, value);
+    if (declared >= VALUE_FLOAT16)
+        return declared == VALUE_FLOAT16 ? VALUE_FLOAT64 : declared;
+    bool fits = isfinite(value) && farout_declared_parse(cells->texts[row], declared, &value);
+    return fits ? declared : VALUE_FLOAT64;
+}
+
+static void widen_for(struct emitted_column *column, enum value_type type, double value)
+{
+    widen(column, type);
+    column->has_huge_integer |= type < VALUE_FLOAT16 && fabs(value) >= LARGEST_EXACT;
+}
+
+static size_t count_characters(struct text text)
+{
+    size_t continuations = 0;
+    for (size_t i = 0; i < text.length; i++)
+        continuations += (text.bytes[i] & 0xc0) == 0x80;
+    return text.length - continuations;
+}
+
+struct survey {
+    struct emission *emission;
+    struct buffer room;
+};
+
+static farout_status survey_column(struct survey *survey, const struct replayed *batch,
+                                   struct emitted_column *column, farout_error *error)
+{
+    const struct cells *cells = &batch->cells[column->index];
+    enum value_type type = batch->types[column->index];
+    bool real = type >= VALUE_FLOAT16 && type != VALUE_TEXT;
+    if (!batch->guessed)
+        widen(column, type == VALUE_FLOAT16 && cells->texts ? VALUE_FLOAT64 : type);
+    if (!cells->texts) /* in case another file makes text of it */
+        column->longest = max_size(column->longest, NUMBER_TEXT_SIZE);
+    for (size_t i = 0; i < batch->count && (cells->texts || !real); i++) {
+        double value = cells->missing && cells->missing[i] ? NAN : number_in(cells, i);
+        if (is_word_value(value))
+            widen(column, VALUE_TEXT);
+        else if (!isnan(value))
+            widen_for(column, type_of(batch, column->index, i, value), value);
+        column->has_gaps |= isnan(value);
+        column->has_negatives |= value < 0;
+        column->has_huge |= fabs(value) >= LARGEST_EXACT;
+        if (!cells->texts || cells->texts[i].length <= column->longest)
+            continue;
+        struct text text;
+        struct budget *budget = survey->emission->job->budget;
+        FAROUT_TRY(farout_cell_utf8(cells, i, budget, &survey->room, &text, error));
+        column->longest = max_size(column->longest, count_characters(text));
+    }
+    return FAROUT_OK;
+}
+
+static farout_status survey_batch(void *context, const struct replayed *batch, farout_error *error)
+{
+    struct survey *survey = context;
+    for (size_t j = 0; j < survey->emission->width; j++)
+        FAROUT_TRY(survey_column(survey, batch, &survey->emission->columns[j], error));
+    return FAROUT_OK;
+}
+
+/* Matrices of one type need no looking through. */
+static bool is_one_matrix(const struct source *source)
+{
+    for (size_t i = 0; i < source->part_count; i++) {
+        const struct part *part = &source->parts[i];
+        if (part->compact || part->records || part->layout.type != source->parts->layout.type)
+            return false;
+    }
+    return true;
+}
+
+/* ---- Names ---- */
+
+static int by_name(const void *a, const void *b)
+{
+    const struct emitted_column *x = a, *y = b;
+    int order = strcmp(x->name, y->name);
+    return order ? order : (x->index > y->index) - (x->index < y->index);
+}
+
+static int by_index(const void *a, const void *b)
+{
+    const struct emitted_column *x = a, *y = b;
+    return (x->index > y->index) - (x->index < y->index);
+}
+
+/* A name that is used again gets its column's number: x, x_3. */
+static farout_status separate_names(struct emission *emission, farout_error *error)
+{
+    struct emitted_column *columns = emission->columns;
+    for (bool again = true; again;) {
+        again = false;
+        qsort(columns, emission->width, sizeof *columns, by_name);
+        for (size_t j = emission->width; j-- > 1;) {
+            if (strcmp(columns[j].name, columns[j - 1].name) != 0)
+                continue;
+            columns[j].name = farout_arena_print(&emission->arena, error, "%s_%zu", columns[j].name,
+                                                 columns[j].index);
+            if (!columns[j].name)
+                return FAROUT_ERROR_MEMORY;
+            again = true;
+        }
+    }
+    qsort(columns, emission->width, sizeof *columns, by_index);
+    return FAROUT_OK;
+}
+
+farout_status farout_emission_survey(struct emission *emission, farout_error *error)
+{
+    FAROUT_TRY(farout_emission_list_columns(emission, error));
+    FAROUT_TRY(separate_names(emission, error));
+    bool matrix = is_one_matrix(emission->source);
+    struct survey survey = {.emission = emission};
+    farout_status status = FAROUT_OK;
+    if (!matrix)
+        status = farout_emission_replay(emission, "finding types", WANT_NUMBERS | WANT_TEXTS,
+                                        survey_batch, &survey, error);
+    farout_release(survey.room.bytes);
+    for (size_t j = 0; j < emission->width; j++) {
+        struct emitted_column *column = &emission->columns[j];
+        if (!column->typed)
+            column->type = matrix ? emission->source->parts->layout.type : VALUE_FLOAT64;
+        if ((column->type == VALUE_UINT64 && column->has_negatives) ||
+            (column->type == VALUE_FLOAT64 && column->has_huge_integer))
+            column->type = VALUE_TEXT;
+    }
+    return status;
+}

@@ -1,0 +1,130 @@
+/* The schema and the arrays own nothing, so releasing one only marks it. */
+#include "result/emit/flat.h"
+
+#include "result/emit/borrowed.h"
+
+/* One column of a batch that is being made. */
+struct built_column {
+    struct ArrowArray array;
+    const void *buffers[3];
+    struct buffer present, values;
+    struct pile text;
+};
+
+farout_status farout_flat_start(struct flat *flat, struct emission *emission,
+                                struct ArrowSchema *schema, farout_error *error)
+{
+    static const char *const formats[] = {
+        [VALUE_BOOL] = "b",   [VALUE_INT8] = "c",    [VALUE_UINT8] = "C",   [VALUE_INT16] = "s",
+        [VALUE_UINT16] = "S", [VALUE_INT32] = "i",   [VALUE_UINT32] = "I",  [VALUE_INT64] = "l",
+        [VALUE_UINT64] = "L", [VALUE_FLOAT16] = "e", [VALUE_FLOAT32] = "f", [VALUE_FLOAT64] = "g",
+        [VALUE_TEXT] = "u"};
+    flat->emission = emission;
+    struct ArrowSchema *fields;
+    *schema = (struct ArrowSchema){
+        .format = "+s", .n_children = (int64_t)emission->width, .release = release_borrowed_schema};
+    FAROUT_TRY(ARENA_TAKE(&emission->arena, fields, emission->width, error));
+    FAROUT_TRY(ARENA_TAKE(&emission->arena, schema->children, emission->width, error));
+    FAROUT_TRY(ARENA_TAKE(&emission->arena, flat->children, emission->width, error));
+    FAROUT_TRY(ARENA_TAKE(&emission->arena, flat->columns, emission->width, error));
+    for (size_t j = 0; j < emission->width; j++) {
+        fields[j] = (struct ArrowSchema){.format = formats[emission->columns[j].type],
+                                         .name = emission->columns[j].name,
+                                         .flags = ARROW_FLAG_NULLABLE,
+                                         .release = release_borrowed_schema};
+        schema->children[j] = &fields[j];
+        flat->children[j] = &flat->columns[j].array;
+        flat->columns[j].text.budget = emission->job->budget;
+    }
+    return FAROUT_OK;
+}
+
+static void set_bit(char *bits, size_t index, bool value)
+{
+    bits[index / 8] = (char)((index % 8 ? bits[index / 8] : 0) | value << index % 8);
+}
+
+static void build_numbers(struct built_column *column, const struct cells *cells, size_t count,
+                          enum value_type type)
+{
+    size_t size = farout_value_size(type);
+    for (size_t i = 0; i < count; i++) {
+        char *value = column->values.bytes + i * size;
+        set_bit(column->present.bytes, i, farout_cell_convert(cells, i, type, value));
+        if (type == VALUE_BOOL) /* packed in place, behind the bytes */
+            set_bit(column->values.bytes, i, *value);
+    }
+}
+
+/* A file that declares no types has no other way to write a null than as an empty text. */
+static farout_status build_texts(struct flat *flat, struct built_column *column,
+                                 const struct replayed *batch, const struct cells *cells,
+                                 farout_error *error)
+{
+    int32_t *offsets = (int32_t *)column->values.bytes;
+    column->text.length = offsets[0] = 0;
+    for (size_t i = 0; i < batch->count; i++) {
+        struct text text;
+        FAROUT_TRY(farout_cell_utf8(cells, i, column->text.budget, &flat->room, &text, error));
+        FAROUT_TRY(farout_pile_append(&column->text, text.bytes, text.length, error));
+        if (column->text.length > INT32_MAX)
+            return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s: a batch has over 2 GiB of text",
+                               batch->part->name);
+        offsets[i + 1] = (int32_t)column->text.length;
+        bool null = (cells->missing && cells->missing[i]) || (batch->guessed && text.length == 0);
+        set_bit(column->present.bytes, i, !null);
+    }
+    return FAROUT_OK;
+}
+
+static farout_status build_column(struct flat *flat, const struct replayed *batch, size_t j,
+                                  farout_error *error)
+{
+    const struct emitted_column *emitted = &flat->emission->columns[j];
+    const struct cells *cells = &batch->cells[emitted->index];
+    struct built_column *column = &flat->columns[j];
+    struct budget *budget = flat->emission->job->budget;
+    bool text = emitted->type == VALUE_TEXT;
+    size_t size = text ? sizeof(int32_t) : farout_value_size(emitted->type);
+    FAROUT_TRY(farout_buffer_reserve(&column->present, budget, batch->count / 8 + 1, 0, error));
+    FAROUT_TRY(farout_buffer_reserve(&column->values, budget, (batch->count + 1) * size, 0, error));
+    if (text)
+        FAROUT_TRY(build_texts(flat, column, batch, cells, error));
+    else
+        build_numbers(column, cells, batch->count, emitted->type);
+    column->buffers[0] = column->present.bytes;
+    column->buffers[1] = column->values.bytes;
+    column->buffers[2] = column->text.bytes;
+    column->array = (struct ArrowArray){.length = (int64_t)batch->count,
+                                        .null_count = -1,
+                                        .n_buffers = text ? 3 : 2,
+                                        .buffers = column->buffers,
+                                        .release = release_borrowed_array};
+    return FAROUT_OK;
+}
+
+farout_status farout_flat_batch(struct flat *flat, const struct replayed *batch,
+                                struct ArrowArray *array, farout_error *error)
+{
+    static const void *no_nulls[] = {NULL};
+
+    for (size_t j = 0; j < flat->emission->width; j++)
+        FAROUT_TRY(build_column(flat, batch, j, error));
+    *array = (struct ArrowArray){.length = (int64_t)batch->count,
+                                 .n_buffers = 1,
+                                 .n_children = (int64_t)flat->emission->width,
+                                 .buffers = no_nulls,
+                                 .children = flat->children,
+                                 .release = release_borrowed_array};
+    return FAROUT_OK;
+}
+
+void farout_flat_end(struct flat *flat)
+{
+    for (size_t j = 0; flat->columns && j < flat->emission->width; j++) {
+        farout_release(flat->columns[j].present.bytes);
+        farout_release(flat->columns[j].values.bytes);
+        farout_release(flat->columns[j].text.bytes);
+    }
+    farout_release(flat->room.bytes);
+}

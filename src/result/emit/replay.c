@@ -1,0 +1,285 @@
+/* Reads a source's parts again: a matrix where it lies, a store through a sort by row, and any
+ * other file through a new reader. */
+#include "result/emit/replay.h"
+
+#include "base/numbers.h"
+#include "formats/arrow/arrow_reader.h"
+#include "formats/registry.h"
+#include "formats/schema.h"
+#include "io/spill/sorter.h"
+#include "source/columns.h"
+#include "source/formula/computed.h"
+#include "source/store.h"
+#include "source/time_units.h"
+#include "source/view.h"
+
+#include <errno.h>
+
+farout_status farout_replay_start(struct replay *replay, struct source *source, farout_error *error)
+{
+    struct callbacks callbacks = source->job->options->callbacks;
+    callbacks.notice = NULL;
+    callbacks.progress = NULL;
+    *replay = (struct replay){.source = source, .quiet = *source->job};
+    replay->quiet.monitor = NULL;
+    return farout_monitor_new(&callbacks, &replay->quiet.monitor, error);
+}
+
+void farout_replay_end(struct replay *replay)
+{
+    farout_monitor_free(replay->quiet.monitor);
+    farout_release(replay->rows.bytes);
+    farout_release(replay->passes.bytes);
+    farout_by_row_free(replay->records);
+}
+
+farout_status farout_replay_open(struct replay *replay, const struct part *part,
+                                 struct stream **stream, farout_error *error)
+{
+    struct stat now;
+    if (stat(part->path, &now) != 0)
+        return FAROUT_FAIL_IO(error, errno, "cannot open %s", part->name);
+    FAROUT_TRY(farout_part_check(part, &now, error));
+    return farout_stream_open_as(part->path, part->name, &replay->quiet, stream, error);
+}
+
+farout_status farout_replay_rows(struct replay *replay, const struct part *part, int64_t done,
+                                 size_t count, const int64_t **rows, farout_error *error)
+{
+    struct job *job = replay->source->job;
+    if (done + (int64_t)count > part->rows)
+        return refuse_change(part->name, error);
+    FAROUT_TRY(farout_monitor_check(job->monitor, error));
+    FAROUT_TRY(farout_buffer_reserve(&replay->rows, job->budget, count * sizeof **rows, 0, error));
+    FAROUT_TRY(farout_buffer_reserve(&replay->passes, job->budget, count, 0, error));
+    int64_t first = part->first + done, *numbers = (int64_t *)replay->rows.bytes;
+    uint8_t *passes = (uint8_t *)replay->passes.bytes;
+    FAROUT_TRY(farout_computed_passes(replay->source, first, count, passes, error));
+    for (size_t i = 0; i < count; i++)
+        numbers[i] = passes[i] ? first + (int64_t)i : NO_ROW;
+    farout_monitor_advance(job->monitor, (int64_t)count);
+    *rows = numbers;
+    return FAROUT_OK;
+}
+
+/* One pass, and what it holds for the part that it has reached. */
+struct pass {
+    struct replay *replay;
+    const uint8_t *wanted;
+    replay_fn *visit;
+    void *context;
+
+    struct replayed batch;
+    enum value_type *types;
+    struct cells *cells;
+    size_t *places;
+    uint8_t *asked; /* for each of the reader's columns */
+
+    struct view view;
+    struct stream *stream;
+    struct reader *reader;
+};
+
+/* ---- Matrices ---- */
+
+static farout_status start_view(struct pass *pass, farout_error *error)
+{
+    struct source *source = pass->replay->source;
+    const struct part *part = pass->batch.part;
+    FAROUT_TRY(farout_view_start(&pass->view, source, part, pass->wanted, error));
+    for (size_t c = 0; c < source->file_columns; c++)
+        pass->types[c] =
+            part->records && has_text(&source->columns[c]) ? VALUE_TEXT : part->layout.type;
+    pass->batch.cells = pass->view.cells;
+    return FAROUT_OK;
+}
+
+static farout_status replay_matrix(struct pass *pass, farout_error *error)
+{
+    struct replayed *batch = &pass->batch;
+    const struct part *part = batch->part;
+    size_t most = farout_view_rows(pass->replay->source, part);
+    FAROUT_TRY(start_view(pass, error));
+    for (int64_t done = 0; done < part->rows; done += (int64_t)batch->count) {
+        batch->count = min_size((size_t)(part->rows - done), most);
+        FAROUT_TRY(farout_replay_rows(pass->replay, part, done, batch->count, &batch->rows, error));
+        FAROUT_TRY(farout_view_read(&pass->view, 0, part->first + done, batch->count, error));
+        FAROUT_TRY(pass->visit(pass->context, batch, error));
+    }
+    return FAROUT_OK;
+}
+
+/* ---- Stores ---- */
+
+/* A record is sorted as it is, but without its checksum, and padded as the sort needs it. */
+static size_t sorted_bytes(const struct part *part)
+{
+    return round_up(farout_part_row_bytes(part) - sizeof(uint32_t), sizeof(int64_t));
+}
+
+static void copy_record(const void *context, size_t index, size_t worker, void *record)
+{
+    (void)worker;
+    const struct view *view = context;
+    size_t size = farout_part_row_bytes(view->part);
+    memcpy(record, view->values + index * size, sorted_bytes(view->part));
+}
+
+static farout_status sort_records(struct pass *pass, farout_error *error)
+{
+    struct replay *replay = pass->replay;
+    struct source *source = replay->source;
+    const struct part *part = pass->batch.part;
+    size_t size = farout_part_row_bytes(part), most = farout_view_rows(source, part);
+    struct view *view = &pass->view;
+    FAROUT_TRY(farout_by_row_new(&replay->quiet, sorted_bytes(part), source->rows, &replay->records,
+                                 error));
+    for (int64_t done = 0; done < part->rows; done += (int64_t)most) {
+        size_t count = min_size((size_t)(part->rows - done), most), kept = 0;
+        const int64_t *passing;
+        FAROUT_TRY(farout_replay_rows(replay, part, done, count, &passing, error));
+        FAROUT_TRY(farout_part_copy(source, 0, done, count, NULL, view->values, error));
+        FAROUT_TRY(
+            farout_store_check_records(source, view->values, done, count, view->rows, error));
+        for (size_t i = 0; i < count; i++)
+            if (passing[i] != NO_ROW)
+                memmove(view->values + kept++ * size, view->values + i * size, size);
+        FAROUT_TRY(farout_by_row_add(replay->records, kept, copy_record, view, error));
+    }
+    return farout_by_row_finish(replay->records, error);
+}
+
+static farout_status replay_store(struct pass *pass, farout_error *error)
+{
+    struct replay *replay = pass->replay;
+    struct replayed *batch = &pass->batch;
+    const struct part *part = batch->part;
+    struct view *view = &pass->view;
+    size_t size = sorted_bytes(part), most = farout_view_rows(replay->source, part);
+    FAROUT_TRY(start_view(pass, error));
+    if (!replay->records)
+        FAROUT_TRY(sort_records(pass, error));
+    for (size_t c = 0; c < part->width; c++)
+        view->cells[c].numbers = (struct numbers){view->values + RECORD_VALUES +
+                                                      c * farout_value_size(part->layout.type),
+                                                  size, part->layout.type, false};
+    batch->rows = view->rows;
+
+    struct monitor *monitor = replay->source->job->monitor;
+    int64_t total = farout_by_row_count(replay->records);
+    farout_monitor_phase(monitor, "reading sorted rows", "rows", total);
+    for (int64_t done = 0; done < total; done += (int64_t)batch->count) {
+        batch->count = min_size((size_t)(total - done), most);
+        FAROUT_TRY(farout_monitor_check(monitor, error));
+        FAROUT_TRY(farout_by_row_read(replay->records, done, batch->count, view->values, error));
+        for (size_t i = 0; i < batch->count; i++)
+            memcpy(&view->rows[i], view->values + i * size, sizeof *view->rows);
+        FAROUT_TRY(farout_view_read_ids(view, batch->count, error));
+        FAROUT_TRY(pass->visit(pass->context, batch, error));
+        farout_monitor_advance(monitor, (int64_t)batch->count);
+    }
+    return FAROUT_OK;
+}
+
+/* ---- Readers ---- */
+
+static farout_status open_reader(struct pass *pass, farout_error *error)
+{
+    struct replay *replay = pass->replay;
+    const struct part *part = pass->batch.part;
+    if (!part->path)
+        return farout_arrow_open_input(replay->source->input, &replay->quiet, &pass->reader, error);
+    const struct format *format;
+    FAROUT_TRY(farout_replay_open(replay, part, &pass->stream, error));
+    FAROUT_TRY(farout_format_choose(pass->stream, replay->quiet.options, &format, error));
+    if (format->name != part->format)
+        return refuse_change(part->name, error);
+    return format->open(pass->stream, &replay->quiet, &pass->reader, error);
+}
+
+static farout_status start_reader(struct pass *pass, farout_error *error)
+{
+    const struct source *source = pass->replay->source;
+    FAROUT_TRY(
+        farout_columns_match(source, pass->reader, pass->batch.part->name, pass->places, error));
+    FAROUT_TRY(farout_time_units_convert(source, pass->places, &pass->reader, error));
+    struct reader *reader = pass->reader;
+    for (size_t c = 0; c < source->file_columns; c++) {
+        enum value_type type = pass->types[c] = reader->columns[pass->places[c]].type;
+        uint8_t offered = type == VALUE_OTHER                   ? 0
+                          : is_numeric(type) || reader->guessed ? WANT_NUMBERS | WANT_TEXTS
+                                                                : WANT_TEXTS;
+        if (pass->wanted[c] && !offered)
+            return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
+                               "%s: column %s holds neither numbers nor text, but does in %s",
+                               pass->batch.part->name, source->columns[c].name, source->first_file);
+        pass->asked[pass->places[c]] = pass->wanted[c] & offered;
+    }
+    pass->batch.cells = pass->cells;
+    pass->batch.guessed = reader->guessed;
+    reader->decimal_comma = pass->batch.part->decimal_comma; /* the whole table's */
+    return reader->methods->start(reader, pass->asked, &(size_t){1}, error);
+}
+
+static farout_status replay_reader(struct pass *pass, farout_error *error)
+{
+    struct replayed *batch = &pass->batch;
+    FAROUT_TRY(open_reader(pass, error));
+    FAROUT_TRY(start_reader(pass, error));
+    for (int64_t done = 0;; done += (int64_t)batch->count) {
+        struct batch read;
+        FAROUT_TRY(farout_next_batch(pass->reader, &read, error));
+        if (read.rows == 0)
+            return done == batch->part->rows ? FAROUT_OK : refuse_change(batch->part->name, error);
+        for (size_t c = 0; c < pass->replay->source->file_columns; c++)
+            pass->cells[c] = read.columns[pass->places[c]];
+        batch->count = read.rows;
+        FAROUT_TRY(
+            farout_replay_rows(pass->replay, batch->part, done, read.rows, &batch->rows, error));
+        FAROUT_TRY(pass->visit(pass->context, batch, error));
+    }
+}
+
+/* ---- The whole source ---- */
+
+static farout_status replay_part(struct pass *pass, const struct part *part, farout_error *error)
+{
+    pass->batch = (struct replayed){.part = part, .types = pass->types};
+    pass->stream = NULL;
+    pass->reader = NULL;
+    farout_status status = part->compact   ? replay_reader(pass, error)
+                           : part->records ? replay_store(pass, error)
+                                           : replay_matrix(pass, error);
+    if (pass->reader)
+        pass->reader->methods->close(pass->reader);
+    farout_stream_close(pass->stream);
+    farout_view_end(&pass->view);
+    FAROUT_TRY(farout_part_confirm(part, error));
+    return status;
+}
+
+static farout_status replay_parts(struct pass *pass, farout_error *error)
+{
+    const struct source *source = pass->replay->source;
+    struct budget *budget = source->job->budget;
+    FAROUT_TRY(FAROUT_ALLOCATE(budget, pass->types, source->file_columns, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(budget, pass->cells, source->file_columns, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(budget, pass->places, source->file_columns, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(budget, pass->asked, source->file_columns, error));
+    for (size_t i = 0; i < source->part_count; i++)
+        if (source->parts[i].rows > 0)
+            FAROUT_TRY(replay_part(pass, &source->parts[i], error));
+    return FAROUT_OK;
+}
+
+farout_status farout_replay(struct replay *replay, const uint8_t *wanted, replay_fn *visit,
+                            void *context, farout_error *error)
+{
+    struct pass pass = {.replay = replay, .wanted = wanted, .visit = visit, .context = context};
+    farout_status status = replay_parts(&pass, error);
+    farout_release(pass.types);
+    farout_release(pass.cells);
+    farout_release(pass.places);
+    farout_release(pass.asked);
+    return status;
+}

@@ -1,0 +1,230 @@
+/* Keeps ids as a run of (length, bytes), in a small buffer or, past that, in a temporary file. */
+#include "result/ids.h"
+
+#include "base/numbers.h"
+#include "io/file.h"
+#include "table/cleaned.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { BUFFER_SIZE = 64 * 1024 };
+
+struct ids {
+    size_t columns;
+    enum notation *notations;
+    int file;         /* -1 while everything is in the buffer */
+    int64_t size;     /* of the whole run */
+    int64_t position; /* where reading goes on */
+    int64_t next;     /* the entry there */
+
+    char *buffer; /* holds bytes [first, first + held) of the run */
+    int64_t first;
+    size_t held;
+
+    char *row; /* the texts last read */
+    size_t longest_row;
+    union datum data[]; /* and where each lies */
+};
+
+static farout_status spill(struct ids *ids, const char *directory, farout_error *error)
+{
+    if (ids->file < 0)
+        FAROUT_TRY(farout_file_temporary(directory, &ids->file, error));
+    FAROUT_TRY(
+        farout_file_write(ids->file, TEMPORARY_FILE, ids->first, ids->buffer, ids->held, error));
+    ids->first += (int64_t)ids->held;
+    ids->held = 0;
+    return FAROUT_OK;
+}
+
+static farout_status append(struct ids *ids, const char *directory, const void *bytes, size_t count,
+                            farout_error *error)
+{
+    for (size_t done = 0; done < count;) {
+        if (ids->held == BUFFER_SIZE)
+            FAROUT_TRY(spill(ids, directory, error));
+        size_t part = min_size(count - done, BUFFER_SIZE - ids->held);
+        memcpy(ids->buffer + ids->held, (const char *)bytes + done, part);
+        ids->held += part;
+        done += part;
+    }
+    ids->size += (int64_t)count;
+    return FAROUT_OK;
+}
+
+static farout_status append_row(struct ids *ids, const char *directory, struct table *table,
+                                int64_t row, farout_error *error)
+{
+    size_t total = 0;
+    for (size_t id = 0; id < ids->columns; id++) {
+        const char *text;
+        size_t length;
+        FAROUT_TRY(farout_table_id(table, row, id, &text, &length, error));
+        FAROUT_TRY(append(ids, directory, &length, sizeof length, error));
+        FAROUT_TRY(append(ids, directory, text, length, error));
+        total += length;
+    }
+    ids->longest_row = max_size(ids->longest_row, total);
+    return FAROUT_OK;
+}
+
+/* Lays out a row's ids as append_row does, if `to` is not NULL, and adds their size to `*size`. */
+static farout_status pack_row(struct table *table, int64_t row, char *to, int64_t *size,
+                              farout_error *error)
+{
+    for (size_t id = 0; farout_table_has_ids(table, row) && id < farout_table_id_count(table);
+         id++) {
+        const char *text;
+        size_t length;
+        FAROUT_TRY(farout_table_id(table, row, id, &text, &length, error));
+        if (to)
+            to = mempcpy(mempcpy(to, &length, sizeof length), text, length);
+        *size += (int64_t)(sizeof length + length);
+    }
+    return FAROUT_OK;
+}
+
+/* Each rank fills in the rows that it has, among zeros, so a sum over the ranks has them all. */
+static farout_status append_shared(struct ids *ids, const struct job *job, struct table *table,
+                                   const int64_t *rows, size_t count, farout_error *error)
+{
+    struct cluster *cluster = farout_table_share(table).cluster;
+    int64_t sizes[MOST_ENTRIES] = {0}, *words;
+    for (size_t i = 0; i < count; i++)
+        FAROUT_TRY(pack_row(table, rows[i], NULL, &sizes[i], error));
+    FAROUT_TRY(farout_cluster_reduce(cluster, REDUCE_SUM, sizes, count, error));
+    size_t total = 0;
+    for (size_t i = 0; i < count; i++) {
+        total += (size_t)sizes[i];
+        ids->longest_row = max_size(ids->longest_row, (size_t)sizes[i]);
+    }
+    size_t word_count = divide_up(total, sizeof *words);
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, words, word_count, error));
+    farout_status status = FAROUT_OK;
+    for (size_t i = 0, done = 0; i < count && status == FAROUT_OK; done += (size_t)sizes[i++])
+        status = pack_row(table, rows[i], (char *)words + done, &(int64_t){0}, error);
+    if (status == FAROUT_OK)
+        status = farout_cluster_reduce(cluster, REDUCE_SUM, words, word_count, error);
+    if (status == FAROUT_OK)
+        status = append(ids, job->options->temp_dir, words, total, error);
+    farout_release(words);
+    return status;
+}
+
+static farout_status append_rows(struct ids *ids, const farout_result *result, size_t field,
+                                 int64_t shift, struct table *table, farout_error *error)
+{
+    const struct job *job = &result->job;
+    int64_t total = farout_result_count(result);
+    bool shared = farout_table_share(table).cluster;
+    farout_monitor_phase(job->monitor, "looking up ids", "rows", total);
+    for (int64_t first = 0; first < total; first += MOST_ENTRIES) {
+        int64_t rows[MOST_ENTRIES];
+        size_t count = min_size((size_t)(total - first), MOST_ENTRIES);
+        FAROUT_TRY(farout_result_integers(result, result->fields[field].name, first, (int64_t)count,
+                                          rows, error));
+        if (shared)
+            FAROUT_TRY(append_shared(ids, job, table, rows, count, error));
+        for (size_t i = 0; !shared && i < count; i++) {
+            FAROUT_TRY(farout_monitor_check(job->monitor, error));
+            FAROUT_TRY(append_row(ids, job->options->temp_dir, table, rows[i] + shift, error));
+        }
+        farout_monitor_advance(job->monitor, (int64_t)count);
+    }
+    return ids->file < 0 ? FAROUT_OK : spill(ids, job->options->temp_dir, error);
+}
+
+farout_status farout_ids_gather(const farout_result *result, size_t field, int64_t shift,
+                                struct table *table, struct ids **out, farout_error *error)
+{
+    size_t columns = farout_table_id_count(table);
+    struct ids *ids = *out = calloc(1, sizeof *ids + columns * sizeof *ids->data);
+    if (!ids)
+        return FAROUT_FAIL_MEMORY(error);
+    ids->columns = columns;
+    ids->file = -1;
+    FAROUT_TRY(FAROUT_ALLOCATE(result->job.budget, ids->buffer, BUFFER_SIZE, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(result->job.budget, ids->notations, columns, error));
+    for (size_t id = 0; id < columns; id++)
+        ids->notations[id] = farout_table_id_notation(table, 0, id);
+    FAROUT_TRY(append_rows(ids, result, field, shift, table, error));
+    return FAROUT_ALLOCATE(result->job.budget, ids->row, ids->longest_row + 1, error);
+}
+
+size_t farout_ids_columns(const struct ids *ids)
+{
+    return ids ? ids->columns : 0;
+}
+
+void farout_ids_free(struct ids *ids)
+{
+    if (!ids)
+        return;
+    if (ids->file >= 0)
+        close(ids->file);
+    farout_release(ids->buffer);
+    farout_release(ids->row);
+    farout_release(ids->notations);
+    free(ids);
+}
+
+enum notation farout_ids_notation(const struct ids *ids, size_t column)
+{
+    return ids->notations[column];
+}
+
+static farout_status take(struct ids *ids, void *bytes, size_t count, farout_error *error)
+{
+    for (size_t done = 0; done < count;) {
+        if (ids->position < ids->first || ids->position >= ids->first + (int64_t)ids->held) {
+            size_t wanted = min_size((size_t)(ids->size - ids->position), BUFFER_SIZE);
+            ids->first = ids->position;
+            ids->held = 0;
+            FAROUT_TRY(farout_file_read(ids->file, TEMPORARY_FILE, ids->first, ids->buffer, wanted,
+                                        error));
+            ids->held = wanted;
+        }
+        size_t offset = (size_t)(ids->position - ids->first);
+        size_t part = min_size(count - done, ids->held - offset);
+        memcpy((char *)bytes + done, ids->buffer + offset, part);
+        ids->position += (int64_t)part;
+        done += part;
+    }
+    return FAROUT_OK;
+}
+
+static farout_status take_row(struct ids *ids, farout_error *error)
+{
+    char *text = ids->row;
+    for (size_t id = 0; id < ids->columns; id++) {
+        size_t length;
+        FAROUT_TRY(take(ids, &length, sizeof length, error));
+        FAROUT_TRY(take(ids, text, length, error));
+        ids->data[id] = (union datum){.text = text, .length = length};
+        text += length;
+    }
+    return FAROUT_OK;
+}
+
+farout_status farout_ids_read(struct ids *ids, int64_t entry, const union datum **data,
+                              farout_error *error)
+{
+    if (entry < ids->next - 1)
+        ids->position = ids->next = 0;
+    for (; ids->next <= entry; ids->next++) {
+        farout_status status = take_row(ids, error);
+        if (status != FAROUT_OK) {
+            ids->position = ids->next = 0;
+            return status;
+        }
+    }
+    *data = ids->data;
+    return FAROUT_OK;
+}
+
+int64_t farout_ids_spilled_bytes(const struct ids *ids)
+{
+    return ids->file < 0 ? 0 : ids->size;
+}

@@ -1,0 +1,162 @@
+/* Picks a format, and feeds it the rows of a frame. */
+#include "result/writers/writer.h"
+
+#include "base/numbers.h"
+
+#include <stdlib.h>
+#include <strings.h>
+#include <unistd.h>
+
+enum { ROWS_PER_CHECK = 1024, LEAST_BULK_ROWS = 4096 };
+
+static const struct writer common[] = {
+    {"csv", ".csv", .layout = &farout_csv_layout},
+    {"tsv", ".tsv", .layout = &farout_tsv_layout},
+    {"json", ".json", .layout = &farout_json_layout},
+    {"jsonl", ".jsonl", .layout = &farout_jsonl_layout},
+    {"npy", ".npy", .layout = &farout_npy_layout},
+    {"table", ".txt", .layout = &farout_aligned_layout},
+};
+
+/* The kind's own formats, then the common ones, and then NULL. */
+static const struct writer *writer_at(const struct writer *own, size_t index)
+{
+    for (; own && own->name; own++)
+        if (index-- == 0)
+            return own;
+    return index < COUNT_OF(common) ? &common[index] : NULL;
+}
+
+static const struct writer *find(const struct writer *own, const char *key, bool by_extension)
+{
+    const struct writer *writer;
+    for (size_t i = 0; (writer = writer_at(own, i)); i++)
+        if ((by_extension ? strcasecmp(writer->extension, key) : strcmp(writer->name, key)) == 0)
+            break;
+    return writer;
+}
+
+struct listing {
+    char text[160];
+};
+
+/* Such as "csv, tsv or table". */
+static struct listing list_formats(const struct writer *own, bool by_extension)
+{
+    struct listing list = {""};
+    const struct writer *writer;
+    for (size_t i = 0; (writer = writer_at(own, i)); i++) {
+        if (find(own, writer->name, false) != writer)
+            continue;
+        size_t used = strlen(list.text);
+        const char *joint = writer_at(own, i + 1) ? ", " : " or ";
+        snprintf(list.text + used, sizeof list.text - used, "%s%s", used ? joint : "",
+                 by_extension ? writer->extension : writer->name);
+    }
+    return list;
+}
+
+const struct writer *farout_writer_usual(const struct writer *own, bool terminal)
+{
+    for (const struct writer *writer = own; writer && writer->name; writer++)
+        if (writer->usual)
+            return writer;
+    return find(own, terminal ? "table" : "csv", false);
+}
+
+farout_status farout_writer_named(const struct writer *own, const char *name,
+                                  const struct writer **writer, farout_error *error)
+{
+    *writer = find(own, name, false);
+    if (!*writer)
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "unknown output format '%s': use %s", name,
+                           list_formats(own, false).text);
+    return FAROUT_OK;
+}
+
+farout_status farout_writer_for_path(const struct writer *own, const char *path,
+                                     const struct writer **writer, farout_error *error)
+{
+    const char *extension = strrchr(path, '.');
+    *writer = !extension || strchr(extension, '/') ? farout_writer_usual(own, false)
+                                                   : find(own, extension, true);
+    if (!*writer)
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
+                           "cannot tell which format to write %s in: end its name with %s", path,
+                           list_formats(own, true).text);
+    return FAROUT_OK;
+}
+
+static void measure_row(const struct layout *layout, struct writing *writing, struct sink *scratch,
+                        const union datum *data)
+{
+    for (size_t i = 0; i < writing->frame->width; i++) {
+        struct extent extent = layout->measure(scratch, writing->frame->fields[i].type, &data[i]);
+        writing->extents[i].left = max_size(writing->extents[i].left, extent.left);
+        writing->extents[i].right = max_size(writing->extents[i].right, extent.right);
+    }
+}
+
+/* Goes through the rows once, to measure them or to write them, until a write fails. */
+static farout_status visit_rows(const struct layout *layout, struct writing *writing,
+                                union datum *data, bool measuring, struct monitor *monitor,
+                                farout_error *error)
+{
+    const struct frame *frame = writing->frame;
+    struct sink scratch = {0};
+    farout_monitor_phase(monitor, measuring ? "sizing the output" : "writing", "rows", frame->rows);
+    for (writing->row = 0; writing->row < frame->rows && !writing->sink.failure; writing->row++) {
+        FAROUT_TRY(frame->read(frame->context, writing->row, data, error));
+        if (measuring)
+            measure_row(layout, writing, &scratch, data);
+        else
+            layout->row(writing, data);
+        if ((writing->row + 1) % ROWS_PER_CHECK == 0) {
+            farout_monitor_advance(monitor, ROWS_PER_CHECK);
+            FAROUT_TRY(farout_monitor_check(monitor, error));
+        }
+    }
+    return FAROUT_OK;
+}
+
+static farout_status write_rows(const struct layout *layout, struct writing *writing,
+                                union datum *data, const struct destination *destination,
+                                farout_error *error)
+{
+    const struct frame *frame = writing->frame;
+    bool in_bulk = frame->read_many && frame->rows > LEAST_BULK_ROWS &&
+                   (!layout->measure || layout->measures_only_text);
+    if (layout->measure && !in_bulk)
+        FAROUT_TRY(visit_rows(layout, writing, data, true, destination->monitor, error));
+    if (layout->begin)
+        layout->begin(writing);
+    FAROUT_TRY(in_bulk ? farout_write_in_bulk(layout, writing, destination, error)
+                       : visit_rows(layout, writing, data, false, destination->monitor, error));
+    if (layout->end)
+        layout->end(writing);
+    farout_sink_flush(&writing->sink);
+    return farout_sink_check(&writing->sink, destination->name, error);
+}
+
+farout_status farout_write_frame(const struct writer *writer, const struct frame *frame,
+                                 const struct destination *destination, farout_error *error)
+{
+    struct writing writing = {
+        .frame = frame,
+        .raw_text = destination->raw_text,
+        .terminal = isatty(fileno(destination->stream)),
+        .extents = calloc(frame->width, sizeof *writing.extents),
+        .sink.stream = destination->stream,
+    };
+    union datum *data = calloc(frame->width, sizeof *data);
+    farout_status status;
+    if (!data || !writing.extents)
+        status = FAROUT_FAIL_MEMORY(error);
+    else if (writing.terminal && writer->layout == &farout_npy_layout)
+        status = FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "npy is binary: write it to a file");
+    else
+        status = write_rows(writer->layout, &writing, data, destination, error);
+    free(data);
+    free(writing.extents);
+    return status;
+}

@@ -1,0 +1,80 @@
+/* The output formats. Each streams a frame in memory that does not grow with the rows. */
+#ifndef FAROUT_RESULT_WRITERS_WRITER_H
+#define FAROUT_RESULT_WRITERS_WRITER_H
+
+#include "base/text/sink.h"
+#include "job/job.h"
+#include "result/frame.h"
+
+#include <stdbool.h>
+
+/* A format. The common ones lay out any frame; a kind of result may add its own, which `write` the
+ * whole result. Those come as a list that ends with {0}, and hide common ones of the same name. */
+struct writer {
+    const char *name, *extension;
+    const struct layout *layout;
+    /* The caller flushes the sink, and reports its failure. */
+    farout_status (*write)(const farout_result *result, struct sink *sink, struct monitor *monitor,
+                           farout_error *error);
+    bool usual; /* used in place of CSV and of the aligned table, when no format is asked for */
+};
+
+static inline bool writer_is_page(const struct writer *writer)
+{
+    return strcmp(writer->name, "html") == 0;
+}
+
+/* In these three `own` may be NULL. */
+const struct writer *farout_writer_usual(const struct writer *own, bool terminal);
+farout_status farout_writer_named(const struct writer *own, const char *name,
+                                  const struct writer **writer, farout_error *error);
+/* By the extension. A name without one, such as /dev/stdout, means the usual format. */
+farout_status farout_writer_for_path(const struct writer *own, const char *path,
+                                     const struct writer **writer, farout_error *error);
+
+struct destination {
+    FILE *stream;
+    const char *name; /* for messages */
+    bool raw_text;
+    struct monitor *monitor;
+    const struct job *job; /* its budget and number of threads serve a frame that can `read_many` */
+};
+
+/* Writes the whole frame and flushes the stream. */
+farout_status farout_write_frame(const struct writer *writer, const struct frame *frame,
+                                 const struct destination *destination, farout_error *error);
+
+/* ---- For the layouts of the formats ---- */
+
+/* The room that a column's widest values take, in a format's own unit. */
+struct extent {
+    size_t left, right; /* of the point where the values line up */
+};
+
+struct writing {
+    const struct frame *frame;
+    bool raw_text, terminal;
+    struct extent *extents; /* one per field, filled if the format measures */
+    int64_t row;
+    struct sink sink;
+};
+
+/* All but `row` may be NULL. */
+struct layout {
+    /* Asks for a pass over the rows before any is written. */
+    struct extent (*measure)(struct sink *scratch, enum field_type type, const union datum *datum);
+    bool measures_only_text;
+    void (*begin)(struct writing *writing);
+    void (*row)(struct writing *writing, const union datum *data);
+    void (*end)(struct writing *writing);
+};
+
+/* bulk.c: the rows of a frame that can `read_many`, in a layout that needs no extents for them. */
+farout_status farout_write_in_bulk(const struct layout *layout, struct writing *writing,
+                                   const struct destination *destination, farout_error *error);
+
+extern const struct layout farout_csv_layout, farout_tsv_layout;
+extern const struct layout farout_json_layout, farout_jsonl_layout;
+extern const struct layout farout_npy_layout, farout_aligned_layout;
+
+#endif

@@ -1,0 +1,52 @@
+/* Brings blocks of a table to a device, reading the next while the device works on the current. */
+#ifndef FAROUT_SEARCH_BLOCK_LOADER_H
+#define FAROUT_SEARCH_BLOCK_LOADER_H
+
+#include "device/device.h"
+#include "search/tables.h"
+
+/* `count` of the positions in [first, first + extent). If that is not all of them, it is many
+ * short runs spread evenly over the range. */
+struct span {
+    size_t first, extent, count;
+};
+
+/* Fills the piece with a sequence's rows from `first` on. Different lanes may call it at once. */
+typedef farout_status rows_fn(void *context, size_t first, const struct piece *piece,
+                              farout_error *error);
+
+struct row_source {
+    rows_fn *read;
+    void *context;
+};
+
+struct feed;
+
+/* Cuts the table into as few equal blocks as the device can hold, given what remains of the job's
+ * budget, and reserves its slots. Collective if the table is a share. */
+farout_status farout_feed_new(struct table *table, struct device *device, struct feed **feed,
+                              farout_error *error);
+/* The same for rows that are not a table's as they stand. The source reports its own progress. */
+farout_status farout_feed_new_from(struct row_source source, size_t positions,
+                                   struct device *device, struct feed **feed, farout_error *error);
+void farout_feed_free(struct feed *feed);
+
+size_t farout_feed_blocks(const struct feed *feed);
+struct span farout_feed_block(const struct feed *feed, size_t index);
+
+/* Makes `span` the device's current block, freshly grouped. Then starts reading `next`, unless it
+ * is NULL. A span that a slot already holds is not read again. */
+farout_status farout_feed_load(struct feed *feed, struct span span, const struct span *next,
+                               farout_error *error);
+
+/* Waits until it is no longer reading ahead, so that others may use the table's lanes. */
+void farout_feed_wait(struct feed *feed);
+
+/* Without a feed: makes `count` of the source's rows the current block of a device's first slot. */
+farout_status farout_feed_once(struct device *device, struct row_source source, size_t first,
+                               size_t count, farout_error *error);
+
+/* Adds what a feed and its device did to `stats`, and frees both. Either may be NULL. */
+void farout_feed_retire(struct feed *feed, struct device *device, struct search_stats *stats);
+
+#endif

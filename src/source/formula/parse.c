@@ -1,0 +1,338 @@
+/* Parses formulas by recursive descent. The table's own names guide it: where an operand may start,
+ * the longest name that fits is taken, so that few need quotes however they are spelled. */
+#include "base/numbers.h"
+#include "base/text/number.h"
+#include "base/text/utf8.h"
+#include "source/columns.h"
+#include "source/formula/parser.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+/* NOLINTBEGIN(misc-no-recursion): bounded by DEEPEST */
+
+enum { LONGEST_FORMULA = 16384, DEEPEST = 64, TERMS_PER_BYTE = 3, HIGHEST_POWER = 64 };
+
+struct term *farout_parse_fail(struct parser *parser, const char *format, ...)
+{
+    char cause[800];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+    if (!parser->failed)
+        farout_describe(parser->error, 0, "%s '%s': %s", parser->option,
+                        farout_excerpt(text_of(parser->formula->text)).text, cause);
+    parser->failed = true;
+    parser->at = "";
+    return parser->formula->terms;
+}
+
+struct term *farout_parse_expected(struct parser *parser, const char *what)
+{
+    if (!*parser->at)
+        return farout_parse_fail(parser, "%s should follow", what);
+    return farout_parse_fail(parser, "%s should stand before '%s'", what,
+                             farout_excerpt(text_of(parser->at)).text);
+}
+
+/* ---- Columns ---- */
+
+struct match farout_match_name(const struct parser *parser, struct text text)
+{
+    struct match best = {0};
+    for (int any_case = 0; any_case <= !parser->exact_names; any_case++) {
+        size_t to_beat = best.length;
+        for (size_t c = 0; c < parser->source->column_count; c++) {
+            const char *name = parser->source->columns[c].name;
+            size_t length = strlen(name);
+            if (length <= to_beat || length < best.length || length > text.length ||
+                !farout_name_starts_with(name, (struct text){text.bytes, length}, any_case) ||
+                (is_word_byte(name[length - 1]) && is_word_byte(text.bytes[length])))
+                continue;
+            best = (struct match){c, length, length == best.length};
+        }
+    }
+    return best;
+}
+
+/* How much of what follows is a column's name. One made of signs alone needs quotes. */
+static size_t name_length(struct parser *parser)
+{
+    const char *at = skip_space(parser);
+    size_t length = farout_match_name(parser, text_of(at)).length;
+    return length > strspn(at, "+-*/^()!<>=~") ? length : 0;
+}
+
+static struct term *refuse_name(struct parser *parser, struct text name)
+{
+    parser->formula->lacks_column |= !parser->failed;
+    return farout_parse_fail(parser, "%s", farout_columns_lack(parser->source, name).message);
+}
+
+static struct term *column_named(struct parser *parser, struct text name)
+{
+    const struct source *source = parser->source;
+    struct match match = farout_match_name(parser, name);
+    if (match.length < name.length || name.length == 0) {
+        char *end;
+        match = (struct match){strtoul(name.bytes, &end, 10), 0, false};
+        if (strspn(name.bytes, DIGITS) != name.length || name.length == 0 ||
+            match.column >= source->column_count)
+            return refuse_name(parser, name);
+    }
+    if (match.twice)
+        return farout_parse_fail(
+            parser,
+            "several columns of %s are named '%s'; give the number of the one you mean, "
+            "as in `%zu`",
+            source->first_file, farout_excerpt(name).text, match.column);
+    if (source->columns[match.column].type == VALUE_OTHER)
+        return farout_parse_fail(parser, "column %s holds neither numbers nor text",
+                                 farout_excerpt(name).text);
+    return add(parser, (struct term){.operation = OP_COLUMN, .column = match.column});
+}
+
+/* ---- Arithmetic ---- */
+
+static struct term *parse_any(struct parser *parser);
+static struct term *parse_signed(struct parser *parser);
+
+static struct term *parse_call(struct parser *parser, enum operation operation)
+{
+    struct term *term = parse_any(parser);
+    if (operation == OP_MISSING && term->operation == OP_COLUMN)
+        term->takes_words = true;
+    if (operation != OP_HYPOT)
+        return close_bracket(parser, join(parser, operation, term, NULL));
+    if (!starts_with(skip_space(parser), ","))
+        return farout_parse_fail(parser, "hypot takes two values or more");
+    while (take(parser, ","))
+        term = join(parser, OP_HYPOT, term, parse_any(parser));
+    return close_bracket(parser, term);
+}
+
+static struct term *parse_function(struct parser *parser, struct text word)
+{
+    static const struct {
+        const char *name;
+        enum operation operation;
+    } functions[] = {{"log10", OP_LOG10},
+                     {"sqrt", OP_SQRT},
+                     {"abs", OP_ABS},
+                     {"hypot", OP_HYPOT},
+                     {"missing", OP_MISSING}};
+    for (size_t i = 0; i < COUNT_OF(functions); i++)
+        if (take(parser, functions[i].name) && take(parser, "("))
+            return parse_call(parser, functions[i].operation);
+    return farout_parse_fail(parser,
+                             "'%s' is not one of the functions log10, sqrt, abs, hypot and missing",
+                             farout_excerpt(word).text);
+}
+
+static struct term *parse_operand(struct parser *parser)
+{
+    struct text quoted = peek_quoted(parser, "`\"");
+    if (quoted.bytes) {
+        parser->at = quoted.bytes + quoted.length + 1;
+        return column_named(parser, quoted);
+    }
+    const char *at = parser->at;
+    struct text name = {at, name_length(parser)}, word = {at, word_length(at)};
+    struct term constant = {.operation = OP_CONSTANT};
+    const char *end = farout_number_scan(at, at + strlen(at), &constant.value);
+    if (end && !is_word_byte(*end) && end >= at + name.length) {
+        parser->at = end;
+        return isfinite(constant.value)
+                   ? add(parser, constant)
+                   : farout_parse_fail(parser, "a number is too large for float64");
+    }
+    bool called = word.length > 0 && at[word.length + strspn(at + word.length, BLANK)] == '(';
+    if (called && name.length <= word.length)
+        return parse_function(parser, word);
+    if (name.length > 0) {
+        parser->at += name.length;
+        return column_named(parser, name);
+    }
+    if (take(parser, "("))
+        return close_bracket(parser, parse_any(parser));
+    constant.value = take(parser, "true");
+    if (constant.value == 1 || take(parser, "false"))
+        return add(parser, constant);
+    return word.length > 0 ? refuse_name(parser, word)
+                           : farout_parse_expected(parser, "a column or a number");
+}
+
+static struct term *parse_power(struct parser *parser)
+{
+    struct term *base = parse_operand(parser);
+    if (!take(parser, "^") && !take(parser, "**"))
+        return base;
+    const struct term *exponent = parse_signed(parser);
+    double value = exponent->value;
+    if (exponent->operation != OP_CONSTANT || value != floor(value) || fabs(value) > HIGHEST_POWER)
+        return farout_parse_fail(parser, "an exponent must be a whole number from -%d to %d",
+                                 HIGHEST_POWER, HIGHEST_POWER);
+    return add(parser, (struct term){.operation = OP_POWER, .left = base, .value = value});
+}
+
+static struct term *deeper(struct parser *parser, struct term *(*parse)(struct parser *))
+{
+    if (parser->depth == DEEPEST)
+        return farout_parse_fail(parser, "it nests more than %d deep", DEEPEST);
+    parser->depth++;
+    struct term *term = parse(parser);
+    parser->depth--;
+    return term;
+}
+
+static struct term *parse_signed(struct parser *parser)
+{
+    double number;
+    const char *at = skip_space(parser);
+    size_t name = name_length(parser);
+    const char *end = farout_number_scan(at, at + strlen(at), &number);
+    bool negative = *at == '-';
+    if ((!negative && *at != '+') || (name > 0 && (!end || end < at + name)))
+        return deeper(parser, parse_power);
+    parser->at++;
+    struct term *term = deeper(parser, parse_signed);
+    if (!negative || term->operation != OP_CONSTANT)
+        return negative ? join(parser, OP_NEGATE, term, NULL) : term;
+    term->value = -term->value;
+    return term;
+}
+
+static struct term *parse_product(struct parser *parser)
+{
+    struct term *term = parse_signed(parser);
+    for (bool times; (times = take(parser, "*")) || take(parser, "/");)
+        term = join(parser, times ? OP_MULTIPLY : OP_DIVIDE, term, parse_signed(parser));
+    return term;
+}
+
+struct term *farout_parse_sum(struct parser *parser)
+{
+    struct term *term = parse_product(parser);
+    for (bool plus; (plus = take(parser, "+")) || take(parser, "-");)
+        term = join(parser, plus ? OP_ADD : OP_SUBTRACT, term, parse_product(parser));
+    return term;
+}
+
+/* ---- Logic ---- */
+
+/* A column by itself is true where it is not 0. */
+static struct term *as_truth(struct parser *parser, struct term *term)
+{
+    if (term->operation >= OP_COMPARE)
+        return term;
+    if (term->operation != OP_COLUMN)
+        return farout_parse_fail(parser, "a condition needs a comparison, such as > 0");
+    struct term *zero = add(parser, (struct term){.operation = OP_CONSTANT});
+    return add(parser, (struct term){OP_COMPARE, term, zero, .outcomes = LESS | GREATER});
+}
+
+static struct term *parse_negation(struct parser *parser)
+{
+    if (name_length(parser) > 0 || (!take(parser, "not") && !take(parser, "!")))
+        return farout_parse_comparison(parser);
+    return join(parser, OP_NOT, as_truth(parser, deeper(parser, parse_negation)), NULL);
+}
+
+static struct term *parse_all(struct parser *parser)
+{
+    struct term *term = parse_negation(parser);
+    while (take(parser, "and") || take(parser, "&&") || take(parser, "&"))
+        term =
+            join(parser, OP_AND, as_truth(parser, term), as_truth(parser, parse_negation(parser)));
+    return term;
+}
+
+static struct term *parse_any(struct parser *parser)
+{
+    struct term *term = parse_all(parser);
+    while (take(parser, "or") || take(parser, "||") || take(parser, "|"))
+        term = join(parser, OP_OR, as_truth(parser, term), as_truth(parser, parse_all(parser)));
+    return term;
+}
+
+/* NOLINTEND(misc-no-recursion) */
+
+/* ---- Whole formulas ---- */
+
+static farout_status start(struct parser *parser, const char *text)
+{
+    struct formula *formula = parser->formula;
+    size_t length = strlen(text);
+    *formula = (struct formula){.term_count = 1}; /* the first stands in after a failure */
+    if (length > LONGEST_FORMULA)
+        return FAROUT_FAIL(parser->error, FAROUT_ERROR_USAGE, "%s takes at most %d characters",
+                           parser->option, LONGEST_FORMULA);
+    parser->at = formula->text = strdup(text);
+    formula->terms = calloc(TERMS_PER_BYTE * (length + 1), sizeof *formula->terms);
+    return formula->text && formula->terms ? FAROUT_OK : FAROUT_FAIL_MEMORY(parser->error);
+}
+
+static farout_status finish(struct parser *parser, const struct term *root)
+{
+    struct formula *formula = parser->formula;
+    bool any_column = false;
+    for (size_t i = 0; i < formula->term_count; i++)
+        any_column |= formula->terms[i].operation == OP_COLUMN;
+    if (!any_column)
+        farout_parse_fail(parser, "it " USES_NO_COLUMN);
+    formula->root = root;
+    return parser->failed ? FAROUT_ERROR_USAGE : FAROUT_OK;
+}
+
+static struct term *parse_to_end(struct parser *parser)
+{
+    struct term *root = parse_any(parser);
+    return *skip_space(parser) ? farout_parse_expected(parser, "an operator") : root;
+}
+
+farout_status farout_condition_parse(const char *text, const struct source *source,
+                                     struct formula *formula, farout_error *error)
+{
+    struct parser parser = {source, formula, "--where", .error = error};
+    FAROUT_TRY(start(&parser, text));
+    return finish(&parser, as_truth(&parser, parse_to_end(&parser)));
+}
+
+/* The sign that follows the name, or NULL. */
+static const char *equals_sign(const char *text)
+{
+    text += strspn(text, BLANK);
+    const char *close = *text == '`' || *text == '"' ? strchr(text + 1, *text) : NULL;
+    const char *sign = strchr(close ? close : text, '=');
+    return sign && sign[1] != '=' ? sign : NULL;
+}
+
+struct text farout_definition_name(const char *text)
+{
+    const char *sign = equals_sign(text);
+    struct text name = farout_text_trim((struct text){text, sign ? (size_t)(sign - text) : 0});
+    if (name.length > 1 && strchr("`\"", *name.bytes) && name.bytes[name.length - 1] == *name.bytes)
+        return (struct text){name.bytes + 1, name.length - 2};
+    return name;
+}
+
+farout_status farout_definition_parse(const char *text, const struct source *source,
+                                      struct formula *formula, farout_error *error)
+{
+    struct parser parser = {source, formula, "--derive", .error = error};
+    FAROUT_TRY(start(&parser, text));
+    formula->name = farout_definition_name(formula->text);
+    if (formula->name.length == 0)
+        farout_parse_fail(&parser, "write NAME = FORMULA");
+    else
+        parser.at = equals_sign(formula->text) + 1;
+    return finish(&parser, parse_to_end(&parser));
+}
+
+void farout_formula_free(struct formula *formula)
+{
+    free(formula->text);
+    free(formula->terms);
+}

@@ -1,0 +1,141 @@
+/* The text of the --id columns: packed into a record for each row, and found again by row. */
+#include "base/numbers.h"
+#include "base/text/utf8.h"
+#include "source/formula/computed.h"
+
+#define WINDOW_BYTES (4 * KIB)
+
+farout_status farout_ids_pack(const struct source *source, const struct cells *cells, size_t row,
+                              struct buffer *buffer, size_t *used, farout_error *error)
+{
+    size_t start = *used, end = start + sizeof(uint32_t);
+    for (size_t id = 0; id < source->id_count; id++) {
+        char digits[NUMBER_TEXT_SIZE];
+        struct text text = cell_text(&cells[id], row, digits);
+        if (text.length + (end - start) > MAX_LINE_BYTES)
+            return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
+                               "the ids of a row exceed the limit of %zu MiB",
+                               MAX_LINE_BYTES / MIB);
+
+        uint32_t length;
+        FAROUT_TRY(farout_buffer_reserve(buffer, source->job->budget,
+                                         end + sizeof length + UTF8_GROWTH * text.length,
+                                         id > 0 ? end : start, error));
+        length = (uint32_t)farout_text_to_utf8(text, buffer->bytes + end + sizeof length);
+        memcpy(buffer->bytes + end, &length, sizeof length);
+        end += sizeof length + length;
+    }
+    uint32_t size = (uint32_t)(end - start - sizeof size);
+    memcpy(buffer->bytes + start, &size, sizeof size);
+    *used = end;
+    return FAROUT_OK;
+}
+
+static farout_status damaged(const struct scratch *scratch, farout_error *error)
+{
+    return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s is corrupted: its ids cannot be read",
+                       scratch->name);
+}
+
+static farout_status look(const struct scratch *scratch, struct window *window, int64_t offset,
+                          size_t bytes, const char **data, farout_error *error)
+{
+    if (offset < 0 || offset > scratch->size || bytes > (size_t)(scratch->size - offset))
+        return damaged(scratch, error);
+    *data = farout_scratch_view(scratch, offset, bytes);
+    if (*data)
+        return FAROUT_OK;
+    if (offset < window->start || offset + (int64_t)bytes > window->end || !window->buffer.bytes) {
+        size_t size = clamp_size(WINDOW_BYTES, bytes, (size_t)(scratch->size - offset));
+        window->end = 0;
+        FAROUT_TRY(farout_buffer_reserve(&window->buffer, scratch->job->budget, size, 0, error));
+        FAROUT_TRY(farout_scratch_read(scratch, offset, window->buffer.bytes, size, error));
+        window->start = offset;
+        window->end = offset + (int64_t)size;
+    }
+    *data = window->buffer.bytes + (offset - window->start);
+    return FAROUT_OK;
+}
+
+static farout_status find_record(struct source *source, int64_t entry, struct text *record,
+                                 farout_error *error)
+{
+    const char *data;
+    int64_t offset;
+    uint32_t size;
+    FAROUT_TRY(look(&source->id_index, &source->index_window, entry, sizeof offset, &data, error));
+    memcpy(&offset, data, sizeof offset);
+    FAROUT_TRY(
+        look(&source->id_records, &source->record_window, offset, sizeof size, &data, error));
+    memcpy(&size, data, sizeof size);
+    FAROUT_TRY(look(&source->id_records, &source->record_window, offset, sizeof size + size, &data,
+                    error));
+    *record = (struct text){data + sizeof size, size};
+    return FAROUT_OK;
+}
+
+static farout_status find_id(struct source *source, const struct part *part, int64_t row,
+                             size_t place, struct text *text, farout_error *error)
+{
+    struct text rest;
+    int64_t entry =
+        part->id_index + (row - source->origin - part->first) * (int64_t)sizeof(int64_t);
+    FAROUT_TRY(find_record(source, entry, &rest, error));
+    for (size_t i = 0; i <= place; i++) {
+        uint32_t length;
+        if (rest.length < sizeof length)
+            return damaged(&source->id_records, error);
+        memcpy(&length, rest.bytes, sizeof length);
+        if (length > rest.length - sizeof length)
+            return damaged(&source->id_records, error);
+        *text = (struct text){rest.bytes + sizeof length, length};
+        rest = (struct text){text->bytes + length, rest.length - sizeof length - length};
+    }
+    return FAROUT_OK;
+}
+
+farout_status farout_source_text(struct source *source, int64_t row, size_t column,
+                                 struct text *text, farout_error *error)
+{
+    int64_t position = row - source->origin;
+    const struct part *part = farout_source_part(source, position);
+    text->bytes = source->id_text;
+    if (is_derived(source, column))
+        return farout_computed_format(source, position, column, &text->length, error);
+    if (part->id_index < 0 || !has_text(&source->columns[column]))
+        return farout_part_format(source, part, position, column, &text->length, error);
+    return find_id(source, part, row, source->columns[column].text_place, text, error);
+}
+
+/* Text keeps the decimal mark of its file, unless it comes from a store or a formula. */
+enum notation farout_source_notation(const struct source *source, int64_t row, size_t column)
+{
+    bool own = source->part_count > 0 && !source->store && !is_derived(source, column);
+    const struct part *part = own ? farout_source_part(source, row) : NULL;
+    if (!part || !part->delimiter)
+        return NOTATION_PLAIN;
+    return part->decimal_comma ? NOTATION_COMMA : NOTATION_POINT;
+}
+
+static void show(struct source *source, size_t column)
+{
+    size_t id = 0, *ids = source->ids;
+    while (id < source->id_count && ids[id] != column)
+        id++;
+    if (id < source->shown_ids)
+        return;
+    source->id_count += id == source->id_count;
+    if (source->label != NO_LABEL && source->label >= source->shown_ids)
+        source->label++;
+    memmove(ids + source->shown_ids + 1, ids + source->shown_ids,
+            (id - source->shown_ids) * sizeof *ids);
+    ids[source->shown_ids++] = column;
+    source->columns[column].roles &= ~(unsigned)ROLE_CAPTION;
+}
+
+void farout_ids_show_meanings(struct source *source)
+{
+    for (size_t c = 0; c < source->file_columns; c++)
+        if (source->columns[c].meaning)
+            show(source, c);
+}

@@ -1,0 +1,166 @@
+/* Splits a name into lower-case words, and looks them up in lists. `customer_id`, `CustomerID` and
+ * `Customer Id` are all the words "customer id". */
+#include "source/names.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+enum { LONGEST_NAME = 80 };
+
+/* Each list has a blank before and after every entry. An entry may be several words, joined by _.
+ */
+static const char ID_NAMES[] =
+    " index idx seq recno rownum rownames row_names row_index row_idx row_num random_index "
+    "sample_index level_0 unnamed_0 pid ppid gid tid cid sid eid ";
+static const char ID_LAST_WORDS[] =
+    " id uid uuid guid oid identifier zip zipcode postcode plz fips ssn sku isbn ean upc imei ";
+/* What is numbered: any of these with an id ending is an identifier, even as one word. */
+static const char NUMBERED[] =
+    " account acct application area asset badge batch booking brick card case claim client code "
+    "contract cust customer device doc emp employee entry event fiber file host image invoice item "
+    "job loan member merchant movie msg node obj object obs order part patient person phone player "
+    "policy post postal product record ref row run sample sensor seq serial session site source "
+    "station stock store student subject target ticket tile tract trans transaction trip txn user "
+    "vendor zip ";
+static const char ID_ENDINGS[] = " id no nr number key code ";
+
+static const char TIME_WORDS[] = " timestamp datetime unixtime date mjd jd hjd bjd bkjd btjd utc ";
+static const char SHORT_TIME_NAMES[] = " time t ts epoch ";
+/* Words that leave one of those a point in time. Others, as in response_time, make a duration. */
+static const char TIME_QUALIFIERS[] =
+    " unix gps local system server event obs observation sample log record frame start end created "
+    "stamp step in s sec secs second seconds ms millis us ns min minutes h hours d days ";
+
+static const char LABEL_WORDS[] =
+    " label labels class target outlier outliers anomaly anomalous fraud outcome truth ";
+static const char LABEL_QUALIFIERS[] = " is true ground gt y flag ";
+
+/* One or more words of a name. */
+struct words {
+    const char *start;
+    size_t length;
+};
+
+static bool is_listed(const char *list, struct words words)
+{
+    for (const char *entry = list + 1; *entry; entry += strcspn(entry, " ") + 1)
+        if (strncmp(entry, words.start, words.length) == 0 && entry[words.length] == ' ')
+            return true;
+    return false;
+}
+
+static bool is_upper(char c)
+{
+    return c >= 'A' && c <= 'Z';
+}
+
+static bool is_lower(char c)
+{
+    return c >= 'a' && c <= 'z';
+}
+
+static bool is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+static bool is_in_word(char c)
+{
+    return is_upper(c) || is_lower(c) || is_digit(c) || c & 0x80;
+}
+
+/* Writes the words with _ between them. A capital starts one in sourceId and in SDSSId. */
+static struct words split(const char *name, char *out)
+{
+    size_t length = 0;
+    for (const char *c = name; *c; c++) {
+        if (!is_in_word(*c))
+            continue;
+        if (length > 0 &&
+            (!is_in_word(c[-1]) || (is_upper(*c) && (!is_upper(c[-1]) || is_lower(c[1])))))
+            out[length++] = '_';
+        out[length++] = (char)(is_upper(*c) ? *c - 'A' + 'a' : *c);
+    }
+    out[length] = '\0';
+    return (struct words){out, length};
+}
+
+static struct words first_word(const char *words)
+{
+    return (struct words){words, strcspn(words, "_")};
+}
+
+static struct words last_word(const char *words)
+{
+    const char *joint = strrchr(words, '_');
+    return first_word(joint ? joint + 1 : words);
+}
+
+/* Whether some word is in `wanted`, and all the others are there or in `allowed`. */
+static bool consists_of(struct words name, const char *wanted, const char *allowed)
+{
+    bool found = false;
+    for (size_t at = 0; at < name.length; at += first_word(name.start + at).length + 1) {
+        struct words word = first_word(name.start + at);
+        if (is_listed(wanted, word))
+            found = true;
+        else if (!is_listed(allowed, word))
+            return false;
+    }
+    return found;
+}
+
+/* As invoice_no and specobjid do, and humid does not. */
+static bool ends_in_numbered_thing(struct words name)
+{
+    for (size_t cut = 1; cut < name.length; cut++) {
+        if (!is_listed(ID_ENDINGS, (struct words){name.start + cut, name.length - cut}))
+            continue;
+        size_t end = cut - (name.start[cut - 1] == '_');
+        for (size_t start = 0; start < end; start++)
+            if (is_listed(NUMBERED, (struct words){name.start + start, end - start}))
+                return true;
+    }
+    return false;
+}
+
+static bool suggests_identifier(struct words name)
+{
+    return is_listed(ID_NAMES, name) || is_listed(ID_LAST_WORDS, last_word(name.start)) ||
+           is_listed(" id ", first_word(name.start)) || ends_in_numbered_thing(name);
+}
+
+static bool suggests_time(struct words name)
+{
+    return is_listed(TIME_WORDS, last_word(name.start)) ||
+           is_listed(TIME_WORDS, first_word(name.start)) ||
+           (is_listed(" at ", last_word(name.start)) && name.length > strlen("at")) ||
+           consists_of(name, SHORT_TIME_NAMES, TIME_QUALIFIERS);
+}
+
+static bool suggests_label(struct words name)
+{
+    return is_listed(" label ", last_word(name.start)) ||
+           consists_of(name, LABEL_WORDS, LABEL_QUALIFIERS);
+}
+
+enum meaning farout_name_suggests(const char *name)
+{
+    char text[2 * LONGEST_NAME + 1];
+    if (strlen(name) > LONGEST_NAME || farout_vector_name_length(name) > 0)
+        return MEANING_NONE;
+    struct words words = split(name, text);
+    return suggests_identifier(words) ? MEANING_IDENTIFIER
+           : suggests_time(words)     ? MEANING_TIME
+           : suggests_label(words)    ? MEANING_LABEL
+                                      : MEANING_NONE;
+}
+
+size_t farout_vector_name_length(const char *name)
+{
+    const char *bracket = strrchr(name, '[');
+    if (!bracket || !is_digit(bracket[1]))
+        return 0;
+    const char *after = bracket + 1 + strspn(bracket + 1, "0123456789");
+    return strcmp(after, "]") == 0 ? (size_t)(bracket - name) : 0;
+}

@@ -1,0 +1,426 @@
+/* Reads rows from the matrices that make up a source. */
+#include "base/numbers.h"
+#include "io/file.h"
+#include "source/formula/computed.h"
+#include "source/store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <math.h>
+#include <unistd.h>
+
+#define CACHED_BYTES (256 * KIB) /* fits in any core's second-level cache */
+#define DIRECT_BYTES (4 * MIB)   /* enough for one request to keep a disk busy */
+#define SECTOR ((size_t)4096)    /* the alignment that O_DIRECT needs */
+
+enum { LONG_RUN = 8 };
+
+size_t farout_part_row_bytes(const struct part *part)
+{
+    return part->width * farout_value_size(part->layout.type) + (part->records ? RECORD_EXTRA : 0);
+}
+
+farout_status farout_lanes_start(struct source *source, farout_error *error)
+{
+    struct job *job = source->job;
+    size_t widest = source->computed ? source->computed->record_bytes : 0;
+    size_t largest = widest * (size_t)source->positions;
+    for (size_t i = 0; i < source->part_count; i++) {
+        size_t row_bytes = farout_part_row_bytes(&source->parts[i]);
+        widest = max_size(widest, row_bytes);
+        largest = max_size(largest, row_bytes * (size_t)source->parts[i].rows);
+    }
+    bool direct = job->options->drop_cache;
+    size_t share = farout_budget_limit(job->budget) / 32 / job->threads;
+    size_t bytes = min_size(min_size(share, largest), direct ? DIRECT_BYTES : CACHED_BYTES);
+    source->lane_bytes = round_up(max_size(bytes, max_size(widest, 1)), 64);
+
+    size_t each = source->lane_bytes + (direct ? 3 * SECTOR : 0);
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, source->lane_memory, each * job->threads, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, source->lanes, job->threads, error));
+    for (size_t i = 0; i < job->threads; i++)
+        source->lanes[i] = (struct lane){.buffer = source->lane_memory + i * each, .file = -1};
+    return FAROUT_OK;
+}
+
+void farout_lanes_end(struct source *source)
+{
+    for (size_t i = 0; source->lanes && i < source->job->threads; i++)
+        if (source->lanes[i].file >= 0)
+            close(source->lanes[i].file);
+    farout_release(source->lanes);
+    farout_release(source->lane_memory);
+}
+
+size_t farout_source_stride(const struct source *source, size_t row_bytes)
+{
+    /* These do better with fewer and longer reads. */
+    if (source->job->options->drop_cache || source->parts[0].layout.column_major)
+        return SIZE_MAX;
+    return max_size(CACHED_BYTES / row_bytes, 1);
+}
+
+const struct part *farout_source_part(const struct source *source, int64_t position)
+{
+    size_t low = 0, high = source->part_count;
+    while (high - low > 1) {
+        size_t middle = low + (high - low) / 2;
+        if (source->parts[middle].first <= position)
+            low = middle;
+        else
+            high = middle;
+    }
+    return &source->parts[low];
+}
+
+struct row_name farout_row_name(const struct source *source, const struct part *part,
+                                int64_t position)
+{
+    struct row_name name;
+    bool known = cluster_rank(source->cluster) == 0 || source->all_positions > 0;
+    snprintf(name.text, sizeof name.text, "row %" PRId64 "%s",
+             known ? source->origin + position : position - part->first,
+             known ? "" : " of this file");
+    return name;
+}
+
+farout_status farout_part_check(const struct part *part, const struct stat *now,
+                                farout_error *error)
+{
+    const struct stat *then = &part->identity;
+    if (now->st_size != then->st_size || now->st_mtim.tv_sec != then->st_mtim.tv_sec ||
+        now->st_mtim.tv_nsec != then->st_mtim.tv_nsec)
+        return refuse_change(part->name, error);
+    return FAROUT_OK;
+}
+
+/* A file that has been removed was either read through a descriptor, or could not be opened. */
+farout_status farout_part_confirm(const struct part *part, farout_error *error)
+{
+    struct stat now;
+    if (!S_ISREG(part->identity.st_mode) || stat(part->path, &now) != 0)
+        return FAROUT_OK;
+    return farout_part_check(part, &now, error);
+}
+
+/* ---- Bytes ---- */
+
+/* One read of one part. Offsets are from the start of its matrix. */
+struct access {
+    const struct source *source;
+    const struct part *part;
+    struct lane *lane;
+    farout_error *error;
+};
+
+/* A lane keeps one file open, so a table may have more files than a process may open. */
+static farout_status open_file(const struct access *access)
+{
+    const struct part *part = access->part;
+    struct lane *lane = access->lane;
+    if (part->place != PLACE_FILE || lane->open == part)
+        return FAROUT_OK;
+    if (lane->file >= 0)
+        close(lane->file);
+    lane->open = NULL;
+    bool direct = access->source->job->options->drop_cache;
+    lane->file = direct ? open(part->path, O_RDONLY | O_CLOEXEC | O_DIRECT) : -1;
+    lane->direct = lane->file >= 0;
+    if (lane->file < 0)
+        lane->file = open(part->path, O_RDONLY | O_CLOEXEC);
+
+    struct stat now;
+    if (lane->file < 0 || fstat(lane->file, &now) != 0)
+        return FAROUT_FAIL_IO(access->error, errno, "cannot open %s", part->name);
+    FAROUT_TRY(farout_part_check(part, &now, access->error));
+    lane->open = part;
+    return FAROUT_OK;
+}
+
+/* A write moves a file's time before it changes a byte, so what was read before this is sound. A
+ * change also explains a read that failed. */
+static farout_status confirm_read(const struct access *access, farout_status status)
+{
+    struct stat now;
+    if (access->part->place == PLACE_FILE && fstat(access->lane->file, &now) == 0)
+        FAROUT_TRY(farout_part_check(access->part, &now, access->error));
+    return status;
+}
+
+static farout_status copy_bytes(const struct access *access, int64_t offset, size_t bytes, void *to)
+{
+    const struct part *part = access->part;
+    const farout_input *input = access->source->input;
+    offset += part->layout.offset;
+    if (part->place == PLACE_SCRATCH)
+        return farout_scratch_read(&access->source->values, offset, to, bytes, access->error);
+    if (part->place == PLACE_ARRAY) {
+        memcpy(to, (const char *)input->values + offset, bytes);
+        return FAROUT_OK;
+    }
+    if (part->place == PLACE_CALLBACK) {
+        int64_t row_bytes = (int64_t)farout_part_row_bytes(part);
+        int64_t first = offset / row_bytes, count = (int64_t)bytes / row_bytes;
+        if (input->read(input->context, first, count, to) != 0)
+            return FAROUT_FAIL(access->error, FAROUT_ERROR_IO,
+                               "the read callback failed for rows %" PRId64 " to %" PRId64, first,
+                               first + count - 1);
+        return FAROUT_OK;
+    }
+    int file = access->lane->file;
+    FAROUT_TRY(farout_file_read(file, part->name, offset, to, bytes, access->error));
+    if (access->source->job->options->drop_cache)
+        posix_fadvise(file, offset, (off_t)bytes, POSIX_FADV_DONTNEED);
+    return FAROUT_OK;
+}
+
+/* Reads whole sectors past the page cache. After any failure the lane reads in the ordinary way,
+ * which either works or says what is wrong. */
+static const char *read_sectors(struct lane *lane, int64_t offset, size_t bytes)
+{
+    char *aligned = lane->buffer + (SECTOR - (uintptr_t)lane->buffer % SECTOR) % SECTOR;
+    size_t lead = (size_t)offset % SECTOR;
+    ssize_t got =
+        pread(lane->file, aligned, round_up(lead + bytes, SECTOR), offset - (int64_t)lead);
+    if (got >= (ssize_t)(lead + bytes))
+        return aligned + lead;
+    lane->direct = false;
+    fcntl(lane->file, F_SETFL, 0);
+    return NULL;
+}
+
+static bool reads_sectors(const struct access *access)
+{
+    return access->part->place == PLACE_FILE && access->lane->direct;
+}
+
+/* Points at no more than lane_bytes, which are copied only if they are not in memory. */
+static farout_status fetch(const struct access *access, int64_t offset, size_t bytes,
+                           const char **data)
+{
+    const struct part *part = access->part;
+    *data = NULL;
+    if (part->place == PLACE_ARRAY) {
+        *data = (const char *)access->source->input->values + offset;
+        return FAROUT_OK;
+    }
+    if (part->place == PLACE_SCRATCH)
+        *data = farout_scratch_view(&access->source->values, part->layout.offset + offset, bytes);
+    else if (reads_sectors(access))
+        *data = read_sectors(access->lane, part->layout.offset + offset, bytes);
+    if (*data)
+        return FAROUT_OK;
+    *data = access->lane->buffer;
+    return copy_bytes(access, offset, bytes, access->lane->buffer);
+}
+
+/* ---- Numbers ---- */
+
+static size_t slot_of(const struct access *access, size_t column)
+{
+    return access->part->compact ? access->source->columns[column].slot : column;
+}
+
+/* Whether the part holds a column's categories as they came, and not yet as keys. */
+static bool needs_keys(const struct access *access, size_t column)
+{
+    return !access->part->compact && !access->part->records &&
+           !is_derived(access->source, column) &&
+           access->source->columns[column].roles & ROLE_CATEGORICAL;
+}
+
+/* Replaces the target's column `j`, which is of float64. */
+static void make_keys(const struct access *access, const char *from, size_t stride, size_t count,
+                      struct target target, size_t j)
+{
+    const struct matrix_layout *layout = &access->part->layout;
+    farout_keys_of_numbers((struct numbers){from, stride, layout->type, layout->swapped}, count,
+                           access->source->columns[target.columns[j]].key_rule,
+                           (double *)target.values + j, target.width);
+}
+
+/* Writes `count` numbers to the target, at `index` and then every `step` values. */
+static void convert(const struct part *part, const char *from, size_t stride, size_t count,
+                    struct target target, size_t index, size_t step)
+{
+    struct numbers numbers = {from, stride, part->layout.type, part->layout.swapped};
+    if (target.type == FAROUT_FLOAT32)
+        farout_numbers_narrow(numbers, count, (float *)target.values + index, step);
+    else
+        farout_numbers_widen(numbers, count, (double *)target.values + index, step);
+}
+
+/* How many of the target's columns from `start` on are neighbours in the part too; 0 if the first
+ * is derived, and so not in the part. */
+static size_t run_length(const struct access *access, struct target target, size_t start)
+{
+    size_t slot = slot_of(access, target.columns[start]), length = 0;
+    while (start + length < target.column_count &&
+           !is_derived(access->source, target.columns[start + length]) &&
+           slot_of(access, target.columns[start + length]) == slot + length)
+        length++;
+    return length;
+}
+
+static void pick_columns(const struct access *access, const char *rows, size_t count,
+                         struct target target)
+{
+    const struct part *part = access->part;
+    size_t size = farout_value_size(part->layout.type), row_bytes = farout_part_row_bytes(part);
+    for (size_t start = 0, run; start < target.column_count; start += max_size(run, 1)) {
+        run = run_length(access, target, start);
+        if (run == 0)
+            continue;
+        const char *from = rows + slot_of(access, target.columns[start]) * size;
+        if (run * size == row_bytes && run == target.width) {
+            convert(part, from, size, count * run, target, 0, 1);
+        } else if (run >= LONG_RUN) {
+            for (size_t i = 0; i < count; i++)
+                convert(part, from + i * row_bytes, size, run, target, i * target.width + start, 1);
+        } else {
+            for (size_t j = 0; j < run; j++)
+                convert(part, from + j * size, row_bytes, count, target, start + j, target.width);
+        }
+    }
+    for (size_t j = 0; j < target.column_count; j++)
+        if (needs_keys(access, target.columns[j]))
+            make_keys(access, rows + target.columns[j] * size, row_bytes, count, target, j);
+}
+
+static bool is_verbatim(const struct access *access, struct target target)
+{
+    const struct part *part = access->part;
+    enum value_type type = target.type == FAROUT_FLOAT32 ? VALUE_FLOAT32 : VALUE_FLOAT64;
+    return part->layout.type == type && !part->layout.swapped && !part->records &&
+           !reads_sectors(access) && target.width == part->width &&
+           run_length(access, target, 0) == part->width;
+}
+
+static farout_status read_by_rows(const struct access *access, int64_t first, size_t count,
+                                  struct target target, int64_t *rows)
+{
+    const struct part *part = access->part;
+    size_t row_bytes = farout_part_row_bytes(part);
+    if (row_bytes == 0) /* only derived columns are in use */
+        return FAROUT_OK;
+    if (is_verbatim(access, target))
+        return copy_bytes(access, first * (int64_t)row_bytes, count * row_bytes, target.values);
+
+    for (size_t done = 0, piece; done < count; done += piece, first += (int64_t)piece) {
+        piece = min_size(count - done, access->source->lane_bytes / row_bytes);
+        const char *data;
+        FAROUT_TRY(fetch(access, first * (int64_t)row_bytes, piece * row_bytes, &data));
+        if (part->records) {
+            FAROUT_TRY(farout_store_check_records(access->source, data, first, piece, rows + done,
+                                                  access->error));
+            data += RECORD_VALUES;
+        }
+        pick_columns(access, data, piece, target_after(target, done));
+    }
+    return FAROUT_OK;
+}
+
+static farout_status read_by_columns(const struct access *access, int64_t first, size_t count,
+                                     struct target target)
+{
+    const struct part *part = access->part;
+    size_t size = farout_value_size(part->layout.type);
+    /* Every column touches all of a piece's rows, so they had better stay in cache. */
+    size_t most = max_size(2 * CACHED_BYTES / (target.width * type_size(target.type)), 1024);
+    for (size_t done = 0, piece; done < count; done += piece, first += (int64_t)piece) {
+        piece = min_size(count - done, access->source->lane_bytes / size);
+        piece = reads_sectors(access) ? piece : min_size(piece, most);
+        for (size_t j = 0; j < target.column_count; j++) {
+            if (is_derived(access->source, target.columns[j]))
+                continue;
+            int64_t index = (int64_t)slot_of(access, target.columns[j]) * part->rows + first;
+            const char *data;
+            FAROUT_TRY(fetch(access, index * (int64_t)size, piece * size, &data));
+            convert(part, data, size, piece, target_after(target, done), j, target.width);
+            if (needs_keys(access, target.columns[j]))
+                make_keys(access, data, size, piece, target_after(target, done), j);
+        }
+    }
+    return FAROUT_OK;
+}
+
+static void blank_gap_values(const struct source *source, size_t count, struct target target)
+{
+    for (size_t i = 0; i < count; i++) {
+        void *row = target_after(target, i).values;
+        for (size_t j = 0; j < target.column_count; j++) {
+            bool single = target.type == FAROUT_FLOAT32;
+            double value = single ? ((float *)row)[j] : ((double *)row)[j];
+            if (!is_gap_value(source, target.columns[j], value))
+                continue;
+            if (single)
+                ((float *)row)[j] = NAN;
+            else
+                ((double *)row)[j] = NAN;
+        }
+    }
+}
+
+farout_status farout_source_read(struct source *source, size_t lane, int64_t first, size_t count,
+                                 struct target target, int64_t *rows, farout_error *error)
+{
+    for (size_t i = 0; i < count; i++)
+        rows[i] = source->origin + first + (int64_t)i;
+    for (size_t done = 0, piece; done < count; done += piece) {
+        const struct part *part = farout_source_part(source, first + (int64_t)done);
+        struct access access = {source, part, &source->lanes[lane], error};
+        struct target here = target_after(target, done);
+        int64_t start = first + (int64_t)done - part->first;
+        piece = min_size(count - done, (size_t)(part->rows - start));
+        FAROUT_TRY(open_file(&access));
+        FAROUT_TRY(
+            confirm_read(&access, part->layout.column_major
+                                      ? read_by_columns(&access, start, piece, here)
+                                      : read_by_rows(&access, start, piece, here, rows + done)));
+    }
+    if (source->gap_value_count > 0)
+        blank_gap_values(source, count, target);
+    if (source->computed)
+        return farout_computed_read(source, lane, first, count, target, rows, error);
+    return FAROUT_OK;
+}
+
+farout_status farout_part_copy(struct source *source, size_t lane, int64_t first, size_t count,
+                               const uint8_t *wanted, char *to, farout_error *error)
+{
+    const struct part *part = farout_source_part(source, first);
+    struct access access = {source, part, &source->lanes[lane], error};
+    bool by_columns = part->layout.column_major;
+    size_t size = by_columns ? farout_value_size(part->layout.type) : farout_part_row_bytes(part);
+    FAROUT_TRY(open_file(&access));
+    for (size_t c = 0; c < (by_columns ? part->width : 1); c++) {
+        const char *data;
+        if (by_columns && !wanted[c])
+            continue;
+        int64_t index = (int64_t)c * part->rows + first - part->first;
+        FAROUT_TRY(fetch(&access, index * (int64_t)size, count * size, &data));
+        memcpy(to + c * count * size, data, count * size);
+    }
+    return confirm_read(&access, FAROUT_OK);
+}
+
+farout_status farout_part_format(struct source *source, const struct part *part, int64_t position,
+                                 size_t column, size_t *length, farout_error *error)
+{
+    struct access access = {source, part, &source->lanes[0], error};
+    size_t size = farout_value_size(part->layout.type), row_bytes = farout_part_row_bytes(part);
+    int64_t row = position - part->first;
+    size_t slot = slot_of(&access, column);
+    const char *data;
+    FAROUT_TRY(open_file(&access));
+    if (part->layout.column_major) {
+        FAROUT_TRY(fetch(&access, ((int64_t)slot * part->rows + row) * (int64_t)size, size, &data));
+    } else {
+        FAROUT_TRY(fetch(&access, row * (int64_t)row_bytes, row_bytes, &data));
+        data += slot * size;
+    }
+    struct numbers value = {data, size, part->layout.type, part->layout.swapped};
+    *length = farout_numbers_format(value, 0, source->id_text);
+    return FAROUT_OK;
+}

@@ -1,0 +1,75 @@
+/* Chooses the columns to quote, and finds them again. */
+#include "source/quotes.h"
+
+#include "table/meanings.h"
+#include "table/spacing.h"
+
+#include <strings.h>
+
+/* A table that follows another excludes whatever that one does not use, but the user did not. */
+static bool suits_caption(const struct source *source, const struct source_column *column)
+{
+    const farout_options *options = source->job->options;
+    bool unwanted = column->roles & ROLE_EXCLUDED && (options->columns || options->exclude);
+    return !unwanted && !(column->roles & (ROLE_CATEGORICAL | ROLE_ID | ROLE_INDEX)) &&
+           (column->type == VALUE_TEXT ||
+            (column->roles & ROLE_ROW_LABELS && column->type != VALUE_OTHER));
+}
+
+static bool promises_names(const char *name)
+{
+    size_t length = strlen(name);
+    return strcasestr(name, "name") || strcasestr(name, "designation") ||
+           strcasecmp(name, "id") == 0 || (length > 3 && strcasecmp(name + length - 3, "_id") == 0);
+}
+
+static size_t choose_caption(const struct source *source)
+{
+    size_t first = NOT_QUOTED;
+    for (size_t c = 0; c < source->column_count; c++) {
+        if (!suits_caption(source, &source->columns[c]))
+            continue;
+        if (promises_names(source->columns[c].name))
+            return c;
+        first = first == NOT_QUOTED ? c : first;
+    }
+    return first;
+}
+
+static void quote(struct source *source, size_t column, unsigned roles)
+{
+    if (!(source->columns[column].roles & ROLE_QUOTED))
+        source->ids[source->id_count++] = column;
+    source->columns[column].roles |= ROLE_QUOTED | roles;
+}
+
+void farout_quotes_choose(struct source *source)
+{
+    const farout_options *options = source->job->options;
+    bool for_people = options->top_column || options->report;
+    if (source->store)
+        return;
+    size_t caption = for_people && source->id_count == 0 ? choose_caption(source) : NOT_QUOTED;
+    if (caption != NOT_QUOTED)
+        quote(source, caption, ROLE_CAPTION);
+    for (size_t c = 0; c < source->column_count; c++) {
+        const struct source_column *column = &source->columns[c];
+        bool explained = (options->explain || for_people || source->job->storing) &&
+                         column->loaded && column->roles & ROLE_CATEGORICAL;
+        bool shown = !source->job->given_ids_only &&
+                     (column->meaning || farout_meaning_suggested(source, c));
+        bool timed = (options->window || (source->job->storing && is_text_time(column))) &&
+                     !has_text(column) && farout_may_hold_times(source, c);
+        if (explained || shown || timed)
+            quote(source, c, 0);
+    }
+}
+
+size_t farout_caption(const struct table *table)
+{
+    const struct source *source = &table->source;
+    for (size_t id = 0; id < source->id_count; id++)
+        if (source->columns[source->ids[id]].roles & ROLE_CAPTION)
+            return id;
+    return NOT_QUOTED;
+}

@@ -1,0 +1,191 @@
+/* Divides an input among the ranks, and joins what they have learnt of it. */
+#include "source/shard.h"
+
+#include "source/formula/computed.h"
+#include "table/cleaned.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+/* ---- Dividing ---- */
+
+/* A byte more than it has, so that even an empty file has a middle. */
+static farout_status measure(const char *path, int64_t *size, farout_error *error)
+{
+    struct stat status = {0};
+    if (farout_input_name(path) == path && stat(path, &status) != 0)
+        return FAROUT_FAIL_IO(error, errno, "cannot open %s", path);
+    if (!S_ISREG(status.st_mode))
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
+                           "%s is not a regular file, so several ranks cannot share it",
+                           farout_input_name(path));
+    *size = status.st_size + 1;
+    return FAROUT_OK;
+}
+
+static farout_status check_agreement(const struct source *source, uint64_t hash,
+                                     farout_error *error)
+{
+    int64_t least[] = {(int64_t)hash, (int64_t)~hash};
+    FAROUT_TRY(farout_cluster_reduce(source->cluster, REDUCE_MIN, least, COUNT_OF(least), error));
+    if (least[0] != ~least[1])
+        return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
+                           "the ranks do not all see the same input: its files differ in number or "
+                           "size from one rank to another");
+    return FAROUT_OK;
+}
+
+static int64_t within(int64_t offset, int64_t size)
+{
+    return offset < 0 ? 0 : offset < size ? offset : size;
+}
+
+farout_status farout_share_plan(const struct source *source, struct portion *portions,
+                                farout_error *error)
+{
+    const struct cluster *cluster = source->cluster;
+    size_t count = source->files.count, total = 0;
+    uint64_t hash = 0;
+    for (size_t i = 0; i < count; i++) {
+        portions[i].size = 1;
+        if (cluster)
+            FAROUT_TRY(measure(source->files.items[i], &portions[i].size, error));
+        total += (size_t)portions[i].size;
+        hash = random_bits(hash + total);
+    }
+    int64_t from = (int64_t)part_start(total, cluster_ranks(cluster), cluster_rank(cluster));
+    int64_t to = (int64_t)part_start(total, cluster_ranks(cluster), cluster_rank(cluster) + 1);
+    for (struct portion *portion = portions; portion < portions + count; portion++) {
+        portion->from = within(from, portion->size);
+        portion->to = within(to, portion->size);
+        from -= portion->size;
+        to -= portion->size;
+    }
+    return check_agreement(source, hash, error);
+}
+
+int64_t farout_share_cut(struct part *part, struct portion portion)
+{
+    int64_t skipped = (int64_t)((__int128_t)part->rows * portion.from / portion.size);
+    part->first -= skipped;
+    return (int64_t)((__int128_t)part->rows * portion.to / portion.size) - skipped;
+}
+
+/* ---- Joining ---- */
+
+enum { GAPS, WORDS, TALLIERS, TALLIES };
+
+static farout_status adopt_first_word(struct cluster *cluster, struct source_column *column,
+                                      farout_error *error)
+{
+    size_t finder = column->first_word ? cluster->rank : cluster->ranks;
+    FAROUT_TRY(farout_cluster_size(cluster, REDUCE_MIN, &finder, error));
+    farout_error place = {0};
+    if (finder == cluster->rank)
+        farout_describe(&place, 0, "%s", column->first_word);
+    FAROUT_TRY(farout_cluster_broadcast(cluster, finder, &place, sizeof place, error));
+    free(column->first_word);
+    column->first_word = strdup(place.message);
+    return column->first_word ? FAROUT_OK : FAROUT_FAIL_MEMORY(error);
+}
+
+static farout_status add_tallies(struct source *source, int64_t (*tallies)[TALLIES],
+                                 farout_error *error)
+{
+    for (size_t c = 0; c < source->column_count; c++) {
+        tallies[c][GAPS] = source->columns[c].gaps;
+        tallies[c][WORDS] = source->columns[c].words;
+        tallies[c][TALLIERS] = source->columns[c].tallied;
+    }
+    FAROUT_TRY(farout_cluster_reduce(source->cluster, REDUCE_SUM, (int64_t *)tallies,
+                                     source->column_count * TALLIES, error));
+    for (size_t c = 0; c < source->column_count; c++) {
+        struct source_column *column = &source->columns[c];
+        column->gaps = tallies[c][GAPS];
+        column->words = tallies[c][WORDS];
+        column->tallied = tallies[c][TALLIERS] > 0;
+        if (column->words > 0)
+            FAROUT_TRY(adopt_first_word(source->cluster, column, error));
+    }
+    return FAROUT_OK;
+}
+
+static farout_status notice_idle_ranks(const struct source *source, farout_error *error)
+{
+    size_t ranks = source->cluster->ranks, idle = source->positions == 0;
+    FAROUT_TRY(farout_cluster_size(source->cluster, REDUCE_SUM, &idle, error));
+    if (idle > 0 && idle < ranks && source->all_positions >= (int64_t)ranks)
+        farout_monitor_notice(source->job->monitor,
+                              "no rows for %zu of the %zu ranks: a file that must be parsed or "
+                              "unpacked goes whole to one rank; give more files, or see `farout "
+                              "prepare`",
+                              idle, ranks);
+    return FAROUT_OK;
+}
+
+farout_status farout_share_join(struct source *source, farout_error *error)
+{
+    FAROUT_TRY(farout_cluster_place(source->cluster, source->positions, &source->origin,
+                                    &source->all_positions, error));
+    for (size_t i = 0; i < source->part_count; i++)
+        source->parsed |= source->parts[i].compact;
+    FAROUT_TRY(farout_cluster_any(source->cluster, &source->parsed, error));
+    if (!source->cluster)
+        return FAROUT_OK;
+
+    int64_t(*tallies)[TALLIES];
+    FAROUT_TRY(FAROUT_ALLOCATE(source->job->budget, tallies, source->column_count, error));
+    farout_status status = add_tallies(source, tallies, error);
+    farout_release(tallies);
+    return status == FAROUT_OK ? notice_idle_ranks(source, error) : status;
+}
+
+/* ---- The whole again ---- */
+
+bool farout_share_has_ids(const struct table *share)
+{
+    return !share->source.computed || !share->source.computed->also_by_row;
+}
+
+/* Its notices have been given. */
+static farout_status open_whole(const struct table *share, const farout_input *input,
+                                struct table *reference, struct table **whole, farout_error *error)
+{
+    struct job *job = share->job;
+    cluster_speak(share->source.cluster, false);
+    farout_status status = reference ? farout_table_open_like(input, job, reference, whole, error)
+                           : share->scanned
+                               ? farout_table_open_scanned(input, job, false, whole, error)
+                               : farout_table_open(input, job, whole, error);
+    cluster_speak(share->source.cluster, true);
+    if (status == FAROUT_OK && (*whole)->source.all_positions != share->source.all_positions)
+        return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s changed while it was being read",
+                           farout_table_name(share));
+    return status;
+}
+
+/* Once the first rank has opened the files, each makes sure that they are those it searched. */
+static farout_status confirm_together(const struct source *source, farout_error *error)
+{
+    FAROUT_TRY(farout_cluster_wait(source->cluster, error));
+    for (size_t i = 0; i < source->part_count; i++)
+        FAROUT_TRY(farout_part_confirm(&source->parts[i], error));
+    return farout_cluster_wait(source->cluster, error);
+}
+
+farout_status farout_share_reopen(const struct table *share, const farout_input *input,
+                                  struct table *reference, struct table **whole,
+                                  farout_error *error)
+{
+    *whole = NULL;
+    farout_status status = share->source.cluster->rank == 0
+                               ? open_whole(share, input, reference, whole, error)
+                               : FAROUT_OK;
+    if (status == FAROUT_OK)
+        status = confirm_together(&share->source, error);
+    if (status != FAROUT_OK) {
+        farout_table_close(*whole);
+        *whole = NULL;
+    }
+    return status;
+}

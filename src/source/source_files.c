@@ -1,0 +1,113 @@
+/* Reads the files of an input one after another. If text turns out to have been read in the wrong
+ * notation, it reads them all once more. */
+#include "base/numbers.h"
+#include "formats/registry.h"
+#include "source/formula/computed.h"
+#include "source/opening.h"
+
+#include <stdlib.h>
+
+/* 0 if any of the files does not say. */
+static int64_t total_size(const struct texts *files)
+{
+    int64_t total = 0;
+    for (size_t i = 0; i < files->count; i++) {
+        struct stat status;
+        if (stat(files->items[i], &status) != 0 || !S_ISREG(status.st_mode))
+            return 0;
+        total += status.st_size;
+    }
+    return total;
+}
+
+/* Every rank takes the columns from the first file that has any. */
+static farout_status add_portions(struct source *source, struct reading *reading, struct job *job,
+                                  farout_error *error)
+{
+    const struct texts *files = &source->files;
+    farout_monitor_phase(source->job->monitor, "reading", "bytes",
+                         total_size(files) / (int64_t)cluster_ranks(source->cluster));
+    for (size_t i = 0, parts = 0; i < files->count; i++) {
+        reading->headers += !source->columns;
+        if (reading->portions[i].from == reading->portions[i].to && i >= reading->headers)
+            continue;
+        source->part_count = max_size(source->part_count, ++parts);
+        struct opening opening = {.reading = reading, .file = i, .job = job};
+        FAROUT_TRY(farout_opening_add_file(source, &source->parts[parts - 1], opening, error));
+    }
+    return farout_survey_join(&reading->survey, source, error);
+}
+
+static void forget_rows(struct source *source)
+{
+    farout_source_end_scratch(source);
+    farout_source_start_scratch(source);
+    source->positions = 0;
+    for (size_t c = 0; c < source->file_columns; c++) {
+        struct source_column *column = &source->columns[c];
+        free(column->first_word);
+        column->first_word = NULL;
+        column->gaps = column->words = 0;
+    }
+    if (source->computed) {
+        struct scratch *records = &source->computed->records;
+        farout_scratch_end(records);
+        farout_scratch_start(records, source->job, farout_budget_limit(source->job->budget) / 128);
+        source->computed->rejected = 0;
+    }
+}
+
+/* The readers have given their notices. */
+static farout_status read_again(struct source *source, struct reading *reading, farout_error *error)
+{
+    forget_rows(source);
+    reading->again = true;
+    reading->survey.findings = (struct text_findings){0};
+    struct job quiet = *source->job;
+    const struct callbacks *own = &quiet.options->callbacks;
+    struct callbacks callbacks = {.cancel = own->cancel, .cancel_context = own->cancel_context};
+    FAROUT_TRY(farout_monitor_new(&callbacks, &quiet.monitor, error));
+    farout_status status = add_portions(source, reading, &quiet, error);
+    farout_monitor_free(quiet.monitor);
+    return status;
+}
+
+static farout_status settle_notation(struct source *source, struct reading *reading,
+                                     farout_error *error)
+{
+    unsigned read = reading->survey.findings.circumstances;
+    if (!(read & (READ_WITH_POINT | READ_WITH_COMMA)))
+        return FAROUT_OK;
+    FAROUT_TRY(farout_survey_notation(&reading->survey, source, &reading->decimal_comma, error));
+    for (struct part *part = source->parts; part < source->parts + source->part_count; part++)
+        part->decimal_comma =
+            reading->decimal_comma && part->format == farout_delimited_format.name;
+    bool misread = read & (reading->decimal_comma ? READ_WITH_POINT : READ_WITH_COMMA);
+    return misread ? read_again(source, reading, error) : FAROUT_OK;
+}
+
+static farout_status read_files(struct source *source, struct reading *reading, farout_error *error)
+{
+    struct budget *budget = source->job->budget;
+    FAROUT_TRY(FAROUT_ALLOCATE(budget, source->parts, source->files.count, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(budget, reading->portions, source->files.count, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(budget, reading->recordings, source->files.count, error));
+    FAROUT_TRY(farout_share_plan(source, reading->portions, error));
+    FAROUT_TRY(add_portions(source, reading, source->job, error));
+    FAROUT_TRY(settle_notation(source, reading, error));
+    farout_survey_notice_skipped(&reading->survey, source);
+    return FAROUT_OK;
+}
+
+farout_status farout_source_add_files(struct source *source, farout_error *error)
+{
+    FAROUT_TRY(farout_input_list(source->input, file_order_of(source->job), &source->files, error));
+    struct reading reading = {0};
+    farout_status status = read_files(source, &reading, error);
+    for (size_t i = 0; reading.recordings && i < source->files.count; i++)
+        farout_recording_end(&reading.recordings[i]);
+    farout_release(reading.recordings);
+    farout_release(reading.portions);
+    farout_release(reading.survey.marks);
+    return status;
+}

@@ -1,0 +1,422 @@
+/* Lanes claim pieces of a file in order, decode them side by side, take their row numbers in the
+ * order of the claims, and then store the rows side by side again. */
+#include "source/spool.h"
+
+#include "base/numbers.h"
+#include "base/text/number.h"
+#include "base/text/utf8.h"
+#include "source/columns.h"
+#include "source/formula/computed.h"
+#include "table/categories.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <pthread.h>
+
+#define PIECE_BYTES (128 * KIB)
+
+enum { GAP_BATCH = 256 };
+
+struct spool {
+    struct source *source;
+    struct part *part;
+    struct reader *reader;
+    const struct stream *stream;
+    const size_t *places;
+    uint8_t *wanted; /* for each of the reader's columns */
+    size_t piece_rows;
+
+    pthread_mutex_t claiming; /* guards the reader's claims, and the next three */
+    size_t claims;
+    bool ended;
+    int64_t progress;
+
+    pthread_mutex_t lock; /* guards the rest, the source's tallies and its reservations */
+    pthread_cond_t turned;
+    size_t turn;
+    bool failed;
+};
+
+/* One lane's memory. */
+struct desk {
+    struct spool *spool;
+    char *values;
+    int64_t *offsets;
+    struct cells *cells; /* for each of the source's columns; all missing where it is not read */
+    struct cells *ids;
+    struct buffer records, computed;
+};
+
+static bool is_category(const struct source_column *column)
+{
+    return column->loaded && (column->roles & ROLE_CATEGORICAL);
+}
+
+/* ---- Storing ---- */
+
+static void put_column(const struct desk *desk, const struct source_column *column,
+                       struct cells cells, size_t first, size_t count)
+{
+    size_t width = desk->spool->part->width;
+    bool single = desk->spool->part->layout.type == VALUE_FLOAT32;
+    float *narrow = (float *)desk->values + column->slot;
+    double *wide = (double *)desk->values + column->slot;
+    const char *na = desk->spool->source->job->options->na;
+    bool absent = false;
+    if (cells.texts && (column->roles & ROLE_CATEGORICAL))
+        for (size_t i = 0; i < count; i++)
+            wide[i * width] = farout_list_has(na, cells.texts[first + i])
+                                  ? NAN
+                                  : farout_key_of_text(cells.texts[first + i], column->key_rule,
+                                                       desk->spool->part->decimal_comma);
+    else if (!cells.numbers.first)
+        absent = true;
+    else if (column->roles & ROLE_CATEGORICAL)
+        farout_keys_of_numbers(numbers_from(cells.numbers, first), count, column->key_rule, wide,
+                               width);
+    else if (single)
+        farout_numbers_narrow(numbers_from(cells.numbers, first), count, narrow, width);
+    else
+        farout_numbers_widen(numbers_from(cells.numbers, first), count, wide, width);
+
+    for (size_t i = 0; (absent || cells.missing) && i < count; i++) {
+        if (!absent && !cells.missing[first + i])
+            continue;
+        if (single)
+            narrow[i * width] = NAN;
+        else
+            wide[i * width] = NAN;
+    }
+}
+
+static farout_status store_values(const struct desk *desk, size_t first, size_t count, int64_t row,
+                                  farout_error *error)
+{
+    const struct spool *spool = desk->spool;
+    struct source *source = spool->source;
+    for (size_t c = 0; c < source->file_columns; c++)
+        if (source->columns[c].loaded)
+            put_column(desk, &source->columns[c], desk->cells[c], first, count);
+    size_t row_bytes = farout_part_row_bytes(spool->part);
+    return farout_scratch_write(&source->values,
+                                spool->part->layout.offset + row * (int64_t)row_bytes, desk->values,
+                                count * row_bytes, error);
+}
+
+static farout_status store_ids(struct desk *desk, size_t first, size_t count, int64_t row,
+                               farout_error *error)
+{
+    struct spool *spool = desk->spool;
+    struct source *source = spool->source;
+    size_t used = 0;
+    for (size_t i = 0; i < count; i++) {
+        desk->offsets[i] = (int64_t)used;
+        FAROUT_TRY(farout_ids_pack(source, desk->ids, first + i, &desk->records, &used, error));
+    }
+    int64_t start;
+    pthread_mutex_lock(&spool->lock);
+    farout_status status = farout_scratch_reserve(&source->id_records, used, &start, error);
+    pthread_mutex_unlock(&spool->lock);
+    FAROUT_TRY(status);
+    for (size_t i = 0; i < count; i++)
+        desk->offsets[i] += start;
+    FAROUT_TRY(farout_scratch_write(&source->id_records, start, desk->records.bytes, used, error));
+    return farout_scratch_write(&source->id_index,
+                                spool->part->id_index + row * (int64_t)sizeof(int64_t),
+                                desk->offsets, count * sizeof(int64_t), error);
+}
+
+static farout_status store(struct desk *desk, const struct batch *batch, int64_t row,
+                           farout_error *error)
+{
+    const struct spool *spool = desk->spool;
+    const struct source *source = spool->source;
+    for (size_t id = 0; id < source->id_count; id++)
+        desk->ids[id] = desk->cells[source->ids[id]];
+    for (size_t done = 0, count; done < batch->rows; done += count, row += (int64_t)count) {
+        count = min_size(batch->rows - done, spool->piece_rows);
+        FAROUT_TRY(store_values(desk, done, count, row, error));
+        if (source->id_count > 0)
+            FAROUT_TRY(store_ids(desk, done, count, row, error));
+    }
+    return FAROUT_OK;
+}
+
+/* ---- Taking turns ---- */
+
+static bool passes(const struct desk *desk, size_t row)
+{
+    const struct computed *computed = desk->spool->source->computed;
+    return !computed || record_passes(computed, desk->computed.bytes, row);
+}
+
+static int64_t count_gaps(const struct desk *desk, struct cells cells, size_t rows)
+{
+    int64_t gaps = 0;
+    for (size_t i = 0; !cells.numbers.first && i < rows; i++)
+        gaps +=
+            ((cells.missing && cells.missing[i]) || cells.texts[i].length == 0) && passes(desk, i);
+    for (size_t done = 0, count; cells.numbers.first && done < rows; done += count) {
+        double values[GAP_BATCH];
+        count = min_size(rows - done, GAP_BATCH);
+        farout_numbers_widen(numbers_from(cells.numbers, done), count, values, 1);
+        for (size_t i = 0; i < count; i++)
+            gaps += (!isfinite(values[i]) || (cells.missing && cells.missing[done + i])) &&
+                    passes(desk, done + i);
+    }
+    return gaps;
+}
+
+/* Counts the words in the rows that pass, and finds the first of them. */
+static int64_t count_words(const struct desk *desk, const struct cells *cells, size_t rows,
+                           size_t *first)
+{
+    if (cells->words == 0 || !has_conditions(desk->spool->source))
+        return (int64_t)cells->words;
+    int64_t words = 0;
+    for (size_t i = 0; i < rows; i++)
+        if (passes(desk, i) && farout_cells_have_word(cells, i) && words++ == 0)
+            *first = i;
+    return words;
+}
+
+/* Of a batch's words only the first has a known line, and --where may have rejected its row. */
+static farout_status note_word(const struct spool *spool, struct source_column *column,
+                               const struct cells *cells, size_t index, int64_t row,
+                               farout_error *error)
+{
+    bool first =
+        index == SIZE_MAX || farout_cells_word(cells, index).bytes == cells->first_word.bytes;
+    const char *file = spool->part->name;
+    int64_t position = spool->part->first + row + (int64_t)index;
+    char *place;
+    int length =
+        first
+            ? asprintf(&place, "%s, line %" PRId64 ", column %s: '%s'", file,
+                       cells->first_word_line, column->name, farout_excerpt(cells->first_word).text)
+            : asprintf(&place, "%s, %s, column %s", file,
+                       farout_row_name(spool->source, spool->part, position).text, column->name);
+    if (length < 0)
+        return FAROUT_FAIL_MEMORY(error);
+    column->first_word = place;
+    return FAROUT_OK;
+}
+
+static farout_status tally(const struct desk *desk, size_t rows, int64_t row, farout_error *error)
+{
+    const struct spool *spool = desk->spool;
+    for (size_t c = 0; c < spool->source->file_columns; c++) {
+        struct source_column *column = &spool->source->columns[c];
+        if (!spool->wanted[spool->places[c]])
+            continue;
+        column->tallied = true;
+        if (!column->loaded)
+            column->gaps += count_gaps(desk, desk->cells[c], rows);
+        size_t first = SIZE_MAX;
+        int64_t words = is_category(column) ? 0 : count_words(desk, &desk->cells[c], rows, &first);
+        column->words += words;
+        if (words > 0 && !column->first_word)
+            FAROUT_TRY(note_word(spool, column, &desk->cells[c], first, row, error));
+    }
+    return FAROUT_OK;
+}
+
+static farout_status compute(struct desk *desk, size_t count, int64_t row, farout_error *error)
+{
+    const struct part *part = desk->spool->part;
+    struct source *source = desk->spool->source;
+    struct cell_rows rows = {part, desk->cells, part->first + row, count, NULL};
+    FAROUT_TRY(farout_computed_reserve(source, part->first + part->rows, error));
+    FAROUT_TRY(farout_buffer_reserve(&desk->computed, source->job->budget,
+                                     count * source->computed->record_bytes, 0, error));
+    return farout_computed_add(source, &rows, desk->computed.bytes, error);
+}
+
+static farout_status admit(struct desk *desk, const struct batch *batch, int64_t *row,
+                           farout_error *error)
+{
+    struct spool *spool = desk->spool;
+    struct source *source = spool->source;
+    int64_t offset;
+    *row = spool->part->rows;
+    spool->part->rows += (int64_t)batch->rows;
+    for (size_t c = 0; c < source->file_columns; c++) {
+        size_t place = spool->places[c];
+        desk->cells[c] = spool->wanted[place] ? batch->columns[place] : (struct cells){0};
+    }
+    FAROUT_TRY(farout_scratch_reserve(
+        &source->values, batch->rows * farout_part_row_bytes(spool->part), &offset, error));
+    if (source->id_count > 0)
+        FAROUT_TRY(farout_scratch_reserve(&source->id_index, batch->rows * sizeof(int64_t), &offset,
+                                          error));
+    if (source->computed)
+        FAROUT_TRY(compute(desk, batch->rows, *row, error));
+    return tally(desk, batch->rows, *row, error);
+}
+
+/* A failure to decode also waits its turn, so that the first fault in the file is the one reported.
+ * Empties the batch if an earlier one failed. */
+static farout_status take_turn(struct desk *desk, size_t claim, farout_status status,
+                               struct batch *batch, int64_t *row, farout_error *error)
+{
+    struct spool *spool = desk->spool;
+    pthread_mutex_lock(&spool->lock);
+    while (spool->turn != claim)
+        pthread_cond_wait(&spool->turned, &spool->lock);
+    if (spool->failed) {
+        status = FAROUT_OK;
+        batch->rows = 0;
+    } else if (status == FAROUT_OK && batch->rows > 0) {
+        status = admit(desk, batch, row, error);
+    }
+    spool->failed |= status != FAROUT_OK;
+    spool->turn++;
+    pthread_cond_broadcast(&spool->turned);
+    pthread_mutex_unlock(&spool->lock);
+    return status;
+}
+
+/* A library that reads the file by its path leaves the stream where it was, so rows count too. */
+static void report_progress(struct spool *spool)
+{
+    int64_t done = spool->stream ? farout_stream_file_bytes(spool->stream) : spool->part->rows;
+    int64_t rows = spool->reader->rows;
+    if (!spool->reader->methods->claim && rows > 0)
+        done = (int64_t)fmax((double)done, (double)spool->part->identity.st_size *
+                                               fmin((double)spool->part->rows / (double)rows, 1));
+    if (done > spool->progress) {
+        farout_monitor_advance(spool->source->job->monitor, done - spool->progress);
+        spool->progress = done;
+    }
+}
+
+/* Sets `*claim` and `*found` even if it fails. */
+static farout_status claim_piece(struct spool *spool, size_t lane, size_t *claim, bool *found,
+                                 farout_error *error)
+{
+    struct reader *reader = spool->reader;
+    pthread_mutex_lock(&spool->claiming);
+    *claim = spool->claims++;
+    farout_status status = farout_monitor_check(spool->source->job->monitor, error);
+    *found = !spool->ended && status == FAROUT_OK;
+    if (*found && reader->methods->claim)
+        status = reader->methods->claim(reader, lane, found, error);
+    *found = *found && status == FAROUT_OK;
+    spool->ended = !*found;
+    report_progress(spool);
+    pthread_mutex_unlock(&spool->claiming);
+    return status;
+}
+
+static farout_status work(struct desk *desk, size_t lane, farout_error *error)
+{
+    struct spool *spool = desk->spool;
+    struct reader *reader = spool->reader;
+    for (bool found = true; found;) {
+        struct batch batch = {0};
+        size_t claim;
+        int64_t row = 0;
+        farout_status status = claim_piece(spool, lane, &claim, &found, error);
+        if (found)
+            status = reader->methods->read(reader, lane, &batch, error);
+        FAROUT_TRY(take_turn(desk, claim, status, &batch, &row, error));
+        if (batch.rows > 0)
+            FAROUT_TRY(store(desk, &batch, row, error));
+        else if (!reader->methods->claim)
+            break;
+    }
+    return FAROUT_OK;
+}
+
+static farout_status run_lane(void *context, size_t lane, size_t worker, farout_error *error)
+{
+    (void)worker;
+    struct spool *spool = context;
+    struct budget *budget = spool->source->job->budget;
+    struct desk desk = {.spool = spool};
+    size_t bytes = spool->piece_rows * farout_part_row_bytes(spool->part);
+    farout_status status = FAROUT_ALLOCATE(budget, desk.values, bytes, error);
+    if (status == FAROUT_OK)
+        status = FAROUT_ALLOCATE(budget, desk.offsets, spool->piece_rows, error);
+    if (status == FAROUT_OK)
+        status = FAROUT_ALLOCATE(budget, desk.ids, spool->source->id_count, error);
+    if (status == FAROUT_OK)
+        status = FAROUT_ALLOCATE(budget, desk.cells, spool->source->column_count, error);
+    if (status == FAROUT_OK)
+        status = work(&desk, lane, error);
+
+    pthread_mutex_lock(&spool->claiming);
+    spool->ended = true;
+    pthread_mutex_unlock(&spool->claiming);
+    farout_release(desk.values);
+    farout_release(desk.offsets);
+    farout_release(desk.ids);
+    farout_release(desk.cells);
+    farout_release(desk.computed.bytes);
+    farout_release(desk.records.bytes);
+    return status;
+}
+
+/* ---- Setting up ---- */
+
+static farout_status want_columns(struct spool *spool, farout_error *error)
+{
+    const struct source *source = spool->source;
+    spool->part->layout.type = VALUE_FLOAT32;
+    for (size_t c = 0; c < source->file_columns; c++) {
+        const struct source_column *column = &source->columns[c];
+        enum value_type type = spool->reader->columns[spool->places[c]].type;
+        bool category = is_category(column);
+        bool tallied = column->guessed && (!(column->roles & ROLES_UNUSED) || source->load_all);
+        bool numbers = !category && (column->loaded || tallied);
+        bool parsed = is_numeric(type) || spool->reader->guessed;
+        if (numbers && column->loaded && type == VALUE_TEXT && !parsed)
+            return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
+                               "%s: column %s holds text, but in %s it holds numbers",
+                               spool->part->name, column->name, source->first_file);
+        if (numbers && parsed)
+            spool->wanted[spool->places[c]] |= WANT_NUMBERS;
+        bool counted = source->load_all && !parsed;
+        if ((category || counted || (column->roles & (ROLE_ID | ROLE_QUOTED))) &&
+            type != VALUE_OTHER)
+            spool->wanted[spool->places[c]] |= WANT_TEXTS;
+        if (column->needs && type != VALUE_OTHER)
+            spool->wanted[spool->places[c]] |= parsed ? column->needs : WANT_TEXTS;
+        spool->part->width += column->loaded;
+        if (category || (column->loaded && !farout_value_fits_float(type)))
+            spool->part->layout.type = VALUE_FLOAT64;
+    }
+    return FAROUT_OK;
+}
+
+static farout_status run(struct spool *spool, farout_error *error)
+{
+    struct job *job = spool->source->job;
+    size_t lanes = 1;
+    FAROUT_TRY(want_columns(spool, error));
+    FAROUT_TRY(spool->reader->methods->start(spool->reader, spool->wanted, &lanes, error));
+    size_t bytes = min_size(farout_budget_limit(job->budget) / 16 / lanes, PIECE_BYTES);
+    size_t row_bytes = farout_part_row_bytes(spool->part) + 32 * spool->source->id_count + 8;
+    spool->piece_rows = max_size(bytes / row_bytes, 1);
+    return farout_workers_run(job->workers, lanes, run_lane, spool, error);
+}
+
+farout_status farout_spool_batches(struct source *source, struct part *part, struct reader *reader,
+                                   const struct stream *stream, const size_t *places,
+                                   uint8_t *wanted, farout_error *error)
+{
+    part->place = PLACE_SCRATCH;
+    part->compact = true;
+    part->layout.offset = source->values.size;
+    part->id_index = source->id_index.size;
+    struct spool spool = {.source = source,
+                          .part = part,
+                          .reader = reader,
+                          .stream = stream,
+                          .places = places,
+                          .claiming = PTHREAD_MUTEX_INITIALIZER,
+                          .lock = PTHREAD_MUTEX_INITIALIZER,
+                          .turned = PTHREAD_COND_INITIALIZER};
+    spool.wanted = wanted;
+    return run(&spool, error);
+}

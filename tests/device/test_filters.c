@@ -1,0 +1,245 @@
+/* Each device's filter gives a pair an interval, and this checks both ends against the float64
+ * distance at the closest possible range.
+ *
+ * Lower end: a heap filled with the next float64 above a row's true k-th distance must still take
+ * in that neighbour. Upper end: a screen at exactly the true distance must not count it. */
+#include "check.h"
+#include "metric/metric.h"
+#include "search/block_loader.h"
+
+enum { ROWS = 5000, MOST_K = 40 };
+
+/* Instrumented kernels are some twenty times slower, and one screen takes them down every path. */
+#ifdef __SANITIZE_ADDRESS__
+enum { PROBES = 12, SCREENS = 1 };
+#else
+enum { PROBES = 60, SCREENS = 6 };
+#endif
+
+enum kind { NORMAL, HEAVY_TAILS, FAR_OFFSET, MIXED_SCALES, LATTICE, TWINS, WILD_ROWS };
+
+struct trial {
+    enum kind kind;
+    size_t columns, k;
+    double scale;
+    const char *metric;
+};
+
+/* The widths cover every size of tile. */
+static const struct trial TRIALS[] = {
+    {NORMAL, 30, 7, 1, "euclidean"},
+    {NORMAL, 200, 1, 1e200, "euclidean"},
+    {NORMAL, 2, MOST_K, 1e-310, "euclidean"},
+    {HEAVY_TAILS, 3, 1, 1, "euclidean"},
+    {HEAVY_TAILS, 45, MOST_K, 1e-30, "euclidean"},
+    {FAR_OFFSET, 14, 1, 1, "euclidean"},
+    {FAR_OFFSET, 80, 7, 1e-200, "euclidean"},
+    {MIXED_SCALES, 30, MOST_K, 1, "euclidean"},
+    {LATTICE, 1, MOST_K, 1, "euclidean"},
+    {LATTICE, 62, 7, 1, "euclidean"},
+    {TWINS, 123, 1, 1, "euclidean"},
+    {TWINS, 3, 7, 1e200, "euclidean"},
+    {WILD_ROWS, 30, 1, 1, "euclidean"},
+    {WILD_ROWS, 3, MOST_K, 1e-30, "euclidean"},
+    {HEAVY_TAILS, 14, 7, 1, "cosine"},
+    {FAR_OFFSET, 5, 1, 1, "cosine"},
+    {TWINS, 8, 1, 1, "correlation"},
+    {NORMAL, 3, 7, 1, "angle"},
+    {NORMAL, 33, 7, 1e200, "manhattan"},
+    {WILD_ROWS, 3, 1, 1, "manhattan"},
+    {HEAVY_TAILS, 17, MOST_K, 1, "chebyshev"},
+    {LATTICE, 20, 7, 1, "hamming"},
+    {NORMAL, 3, 7, 1e-200, "minkowski:1.5"},
+    {MIXED_SCALES, 5, 1, 1, "minkowski:3"},
+    {HEAVY_TAILS, 4, 7, 1, "minkowski:1e9"},
+};
+
+struct fixture {
+    const struct trial *trial;
+    struct metric metric;
+    double *values;     /* as the search sees them */
+    double kth[PROBES]; /* the true k-th distances */
+};
+
+static double uniform(uint64_t *state)
+{
+    return ((double)(random_bits((*state)++) >> 11) + 0.5) * 0x1p-53;
+}
+
+static double normal(uint64_t *state)
+{
+    double length = sqrt(-2 * log(uniform(state)));
+    return length * cos(2 * M_PI * uniform(state));
+}
+
+static double make_value(enum kind kind, size_t row, size_t column, uint64_t *state)
+{
+    double value = normal(state);
+    uint64_t twin = 2 * (row / 2 * 1000 + column);
+    switch (kind) {
+    case HEAVY_TAILS:
+        return value / normal(state);
+    case FAR_OFFSET:
+        return value + 1e9 * (double)(row % 3);
+    case MIXED_SCALES:
+        return value * pow(10, (double)(column % 5) * 3 - 6);
+    case LATTICE:
+        return round(value);
+    case TWINS:
+        return normal(&twin) + 1e-9 * value;
+    case WILD_ROWS:
+        return row % (ROWS / PROBES) ? value : value * pow(10, (double)(row % 13));
+    default:
+        return value;
+    }
+}
+
+static int64_t probe_row(size_t probe)
+{
+    return (int64_t)(probe * (ROWS / PROBES));
+}
+
+static double true_kth(const struct fixture *fixture, size_t probe)
+{
+    size_t columns = fixture->trial->columns, k = fixture->trial->k;
+    double heap[MOST_K];
+    for (size_t i = 0; i < MOST_K; i++)
+        heap[i] = INFINITY;
+    const double *query = fixture->values + (size_t)probe_row(probe) * columns;
+    for (size_t row = 0; row < ROWS; row++)
+        if ((int64_t)row != probe_row(probe))
+            heap_offer(heap, NULL, k,
+                       metric_distance(fixture->metric, query, fixture->values + row * columns,
+                                       FAROUT_FLOAT64, columns),
+                       0);
+    return heap[0];
+}
+
+static void check_lower_ends(const struct fixture *fixture, struct device *device,
+                             struct queries *queries)
+{
+    farout_error error;
+    size_t k = queries->k;
+    queries->count = PROBES;
+    for (size_t i = 0; i < PROBES; i++) {
+        memcpy(query_values(queries, i),
+               fixture->values + (size_t)probe_row(i) * fixture->trial->columns,
+               fixture->trial->columns * sizeof(double));
+        query_start(queries, i, probe_row(i));
+        query_restart(queries, i, nextafter(fixture->kth[i], INFINITY));
+    }
+    struct goal goal = {k, SCORE_KTH, threshold_above(-INFINITY), false, 0};
+    CHECK_OK(device->ops->tighten(device, queries, &goal, ALL_ROWS, &error), error);
+    for (size_t i = 0; i < PROBES; i++)
+        CHECK_THAT(query_at(queries, i)->score == fixture->kth[i],
+                   "trial %td on %s: probe %zu lost a neighbour", fixture->trial - TRIALS,
+                   device->name, i);
+}
+
+static size_t check_upper_ends(const struct fixture *fixture, struct feed *feed,
+                               struct device *device, struct queries *queries)
+{
+    farout_error error;
+    size_t k = queries->k, cleared = 0;
+    for (size_t probe = 0; probe < PROBES; probe += PROBES / SCREENS) {
+        struct goal goal = {k, SCORE_KTH, {fixture->kth[probe], INT64_MAX}, false, 0};
+        CHECK_OK(farout_feed_load(feed, farout_feed_block(feed, 0), NULL, &error), error);
+        CHECK_OK(device->ops->screen(device, &goal, &error), error);
+        queries->count = device->suspects;
+        CHECK_OK(device->ops->fetch(device, device->suspects, 0, queries, &error), error);
+        bool suspected = false;
+        for (size_t i = 0; i < queries->count; i++)
+            suspected |= query_at(queries, i)->row == probe_row(probe);
+        CHECK_THAT(suspected, "trial %td on %s: probe %zu was cleared at its own distance",
+                   fixture->trial - TRIALS, device->name, probe);
+        cleared += ROWS - device->suspects;
+    }
+    return cleared;
+}
+
+/* Returns how many rows the screens cleared. */
+static size_t check_device(struct fixture *fixture, const double *values, const char *name)
+{
+    farout_error error;
+    farout_options *options;
+    farout_input *input;
+    struct job job;
+    struct table *table;
+    struct device *device;
+    struct feed *feed;
+    CHECK_OK(farout_options_new(&options, &error), error);
+    CHECK_OK(farout_options_set(options, "device", name, &error), error);
+    CHECK_OK(farout_options_set(options, "metric", fixture->trial->metric, &error), error);
+    CHECK_OK(farout_input_array(values, FAROUT_FLOAT64, ROWS, (int64_t)fixture->trial->columns,
+                                &input, &error),
+             error);
+    CHECK_OK(farout_job_start(&job, options, &error), error);
+    CHECK_OK(farout_table_open(input, &job, &table, &error), error);
+    struct table_shape shape = farout_table_shape(table);
+    struct queries queries = {.columns = fixture->trial->columns, .k = fixture->trial->k};
+    CHECK_OK(farout_device_open(&job, &shape, &queries, 0, &device, &error), error);
+    CHECK_OK(farout_feed_new(table, device, &feed, &error), error);
+    queries.records = calloc(ROWS, query_bytes(&queries));
+    CHECK(queries.records);
+
+    static int64_t rows[ROWS];
+    fixture->metric = options->metric;
+    fixture->values = malloc(ROWS * shape.columns * sizeof *fixture->values);
+    CHECK(fixture->values && shape.type == FAROUT_FLOAT64);
+    CHECK_OK(farout_table_read(table, 0, 0, ROWS, fixture->values, rows, &error), error);
+    for (size_t probe = 0; probe < PROBES; probe++)
+        fixture->kth[probe] = true_kth(fixture, probe);
+    size_t cleared = check_upper_ends(fixture, feed, device, &queries);
+    check_lower_ends(fixture, device, &queries);
+
+    free(fixture->values);
+    free(queries.records);
+    farout_feed_free(feed);
+    device->ops->close(device);
+    farout_table_close(table);
+    farout_job_end(&job);
+    farout_input_free(input);
+    farout_options_free(options);
+    return cleared;
+}
+
+static void check_tables(const char *device)
+{
+    size_t cleared = 0, trials = COUNT_OF(TRIALS);
+    for (const struct trial *trial = TRIALS; trial < TRIALS + trials; trial++) {
+        size_t columns = trial->columns;
+        double *values = malloc(ROWS * columns * sizeof *values);
+        CHECK(values);
+        uint64_t state = (uint64_t)(trial - TRIALS) << 40;
+        for (size_t i = 0; i < ROWS * columns; i++)
+            values[i] = trial->scale * make_value(trial->kind, i / columns, i % columns, &state);
+        cleared += check_device(&(struct fixture){.trial = trial}, values, device);
+        free(values);
+    }
+    /* An upper end of infinity would pass too. */
+    CHECK_THAT(cleared > trials * SCREENS * ROWS / 8, "%s cleared only %zu", device, cleared);
+    printf("checked %s\n", device);
+}
+
+static void check_listed(void *context, const char *name, int usable, const char *description)
+{
+    (void)context;
+    static const char *const KERNELS[] = {"scalar", "avx2", "avx512", "neon"};
+    const char *only = getenv("FAROUT_TEST_DEVICE");
+    if (!usable)
+        return;
+    bool wanted = !only || strstr(name, only);
+    if (wanted && strcmp(name, "cpu") != 0)
+        check_tables(name);
+    for (size_t i = 0; strcmp(name, "cpu") == 0 && i < COUNT_OF(KERNELS); i++)
+        if (strstr(description, KERNELS[i]) && (wanted || strcmp(only, KERNELS[i]) == 0)) {
+            setenv("FAROUT_ISA", KERNELS[i], 1);
+            check_tables(name);
+        }
+}
+
+int main(void)
+{
+    farout_devices(check_listed, NULL);
+    return 0;
+}
