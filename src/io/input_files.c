@@ -120,7 +120,7 @@ bool farout_input_contains(const farout_input *input, const char *path)
     if (input->values)
         farout_list_mapped(&input->values, 1, &files, NULL);
     bool found = any_is(&input->paths, path) || any_is(&files, path) ||
-                 any_is(&input->protected, path) || lies_under(&input->paths, path);
+                 any_is(&input->protected_files, path) || lies_under(&input->paths, path);
     farout_texts_free(&files);
     return found;
 }

@@ -48,7 +48,7 @@ static farout_status new_input(farout_input model, const char *const *paths, siz
     if (!*input)
         return FAROUT_FAIL_MEMORY(error);
     **input = model;
-    (*input)->paths = (*input)->protected = (struct texts){0};
+    (*input)->paths = (*input)->protected_files = (struct texts){0};
     farout_status status = FAROUT_OK;
     for (size_t i = 0; i < count && status == FAROUT_OK; i++)
         status = farout_texts_add(&(*input)->paths, paths[i], error);
@@ -118,7 +118,7 @@ farout_status farout_input_protect(farout_input *input, const char *path, farout
 {
     if (!input || !path)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "farout_input_protect was given NULL");
-    return farout_texts_add(&input->protected, path, error);
+    return farout_texts_add(&input->protected_files, path, error);
 }
 
 /* A line starts with "START-END" in hexadecimal, and ends with the path if there is one. */
@@ -156,7 +156,7 @@ farout_status farout_input_protect_mapped(farout_input *input, const void *const
 {
     if (!input || (!addresses && count > 0))
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "farout_input_protect_mapped was given NULL");
-    return farout_list_mapped(addresses, count, &input->protected, error);
+    return farout_list_mapped(addresses, count, &input->protected_files, error);
 }
 
 farout_status farout_input_copy(const farout_input *input, farout_input **copy, farout_error *error)
@@ -164,8 +164,8 @@ farout_status farout_input_copy(const farout_input *input, farout_input **copy, 
     FAROUT_TRY(new_input(*input, (const char *const *)input->paths.items, input->paths.count, copy,
                          error));
     farout_status status = FAROUT_OK;
-    for (size_t i = 0; i < input->protected.count && status == FAROUT_OK; i++)
-        status = farout_input_protect(*copy, input->protected.items[i], error);
+    for (size_t i = 0; i < input->protected_files.count && status == FAROUT_OK; i++)
+        status = farout_input_protect(*copy, input->protected_files.items[i], error);
     return keep_if_whole(copy, status);
 }
 
@@ -185,6 +185,6 @@ void farout_input_free(farout_input *input)
     if (!input)
         return;
     farout_texts_free(&input->paths);
-    farout_texts_free(&input->protected);
+    farout_texts_free(&input->protected_files);
     free(input);
 }

@@ -14,7 +14,7 @@ struct texts {
 /* Files if there are paths; otherwise `values`, `read` or `arrow` gives the rows. */
 struct farout_input {
     struct texts paths;
-    struct texts protected; /* other files that no output may replace */
+    struct texts protected_files; /* other files that no output may replace */
     const void *values;
     farout_read_fn *read;
     farout_arrow_fn *arrow;

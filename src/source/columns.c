@@ -124,7 +124,7 @@ farout_status farout_columns_adopt(struct source *source, const struct reader *r
         source->columns[i].roles = column->is_index ? ROLE_INDEX : 0;
         source->is_matrix &= !column->name;
         /* farout 0.1 used an index that has a name, and left out one that has none. */
-        if (source->job->first_defaults && column->is_index &&
+        if (source->job->first_defaults && column->is_index && column->name &&
             strstr(column->name, "__index_level_"))
             source->columns[i].roles = ROLE_ROW_LABELS;
         FAROUT_TRY(set_name(source, i, text_of(column->name ? column->name : ""), error));
