@@ -17,28 +17,28 @@ static const struct command *const detect = &farout_detect_command;
 
 static void show_own_notice(void *context, const char *text)
 {
-    const struct cluster *cluster = context;
-    if (cluster->speaks)
+    const struct comm *comm = context;
+    if (comm->speaks)
         farout_console_say(text);
 }
 
 /* The ranks of a machine divide its defaults among them. */
-static void join(struct cluster *cluster, const struct request *request)
+static void join(struct comm *comm, const struct request *request)
 {
     farout_options *options = request->options;
-    options->cluster = cluster;
+    options->comm = comm;
     if (!options->memory)
-        options->memory = farout_default_memory() / cluster->local_ranks;
+        options->memory = farout_default_memory() / comm->local_ranks;
     if (!options->threads)
         options->threads = max_size(farout_default_threads() / farout_mpi_rivals(), 1);
     if (!request->quiet)
-        farout_options_on_notice(options, show_own_notice, cluster);
+        farout_options_on_notice(options, show_own_notice, comm);
 }
 
-static farout_status run_alone(const struct cluster *cluster, struct request *request,
-                               const char *option, farout_error *error)
+static farout_status run_alone(const struct comm *comm, struct request *request, const char *option,
+                               farout_error *error)
 {
-    if (cluster->rank > 0)
+    if (comm->rank > 0)
         return FAROUT_OK;
     char notice[128];
     snprintf(notice, sizeof notice, "%s is not shared among ranks: the first does all the work",
@@ -48,20 +48,20 @@ static farout_status run_alone(const struct cluster *cluster, struct request *re
     return farout_run_command(detect, request, error);
 }
 
-static farout_status run_rank(struct cluster *cluster, struct request *request, farout_error *error)
+static farout_status run_rank(struct comm *comm, struct request *request, farout_error *error)
 {
     /* mpirun gives a rank a terminal wherever its own output goes. */
     if (!request->output && !request->output_format)
         request->output_format = "csv";
     farout_signals_catch(request->options);
-    if (!request->quiet && cluster_rank(cluster) == 0)
+    if (!request->quiet && comm_rank(comm) == 0)
         farout_console_attach(request->options);
     const char *schedule = farout_other_schedule(request->options);
-    if (cluster && schedule)
-        return run_alone(cluster, request, schedule, error);
-    if (cluster)
-        join(cluster, request);
-    if (cluster_rank(cluster) == 0)
+    if (comm && schedule)
+        return run_alone(comm, request, schedule, error);
+    if (comm)
+        join(comm, request);
+    if (comm_rank(comm) == 0)
         return farout_run_command(detect, request, error);
     farout_result *result;
     farout_status status = farout_detect(request->input, request->options, &result, error);
@@ -69,10 +69,10 @@ static farout_status run_rank(struct cluster *cluster, struct request *request, 
     return status;
 }
 
-static farout_status run(struct cluster *cluster, char **words, farout_error *error)
+static farout_status run(struct comm *comm, char **words, farout_error *error)
 {
     const char *word = *words ? *words : "";
-    bool first = cluster_rank(cluster) == 0;
+    bool first = comm_rank(comm) == 0;
     if (strcmp(word, "--version") == 0) {
         if (first)
             printf(PROGRAM " %s\n", farout_version());
@@ -85,7 +85,7 @@ static farout_status run(struct cluster *cluster, char **words, farout_error *er
     struct request request;
     farout_status status = farout_request_parse(detect, words + named, &request, error);
     if (status == FAROUT_OK && !request.help)
-        status = run_rank(cluster, &request, error);
+        status = run_rank(comm, &request, error);
     else if (status == FAROUT_OK && first)
         farout_help_command(stdout, detect);
     farout_console_clear();
@@ -95,14 +95,14 @@ static farout_status run(struct cluster *cluster, char **words, farout_error *er
 
 int main(int count, char **words)
 {
-    struct cluster *cluster = farout_mpi_start(&count, &words);
+    struct comm *comm = farout_mpi_start(&count, &words);
     farout_error error = {""};
-    farout_status status = run(cluster, words + 1, &error);
+    farout_status status = run(comm, words + 1, &error);
     farout_signals_deliver();
-    if (status != FAROUT_OK && cluster && cluster->state != CLUSTER_FAILED)
+    if (status != FAROUT_OK && comm && comm->state != COMM_FAILED)
         farout_mpi_lose_patience(error.message, farout_exit_status(status));
-    status = farout_cluster_conclude(cluster, status, &error);
-    if (status != FAROUT_OK && cluster_rank(cluster) == 0)
+    status = farout_comm_conclude(comm, status, &error);
+    if (status != FAROUT_OK && comm_rank(comm) == 0)
         farout_explain_failure(status, &error, PROGRAM, NULL);
     fflush(stdout);
     farout_mpi_end();

@@ -15,7 +15,7 @@
 
 enum { TAG_SHIFT, TAG_CLAIM };
 
-static struct cluster world;
+static struct comm world;
 static size_t rivals = 1;
 
 static struct {
@@ -142,7 +142,7 @@ static void meet_neighbours(void)
     MPI_Comm_free(&machine);
 }
 
-struct cluster *farout_mpi_start(int *count, char ***words)
+struct comm *farout_mpi_start(int *count, char ***words)
 {
     static const struct collectives collectives = {reduce, broadcast, shift};
     static char host[MPI_MAX_PROCESSOR_NAME];
@@ -151,11 +151,11 @@ struct cluster *farout_mpi_start(int *count, char ***words)
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     MPI_Get_processor_name(host, &length);
-    world = (struct cluster){.transport = &collectives,
-                             .rank = (size_t)rank,
-                             .ranks = (size_t)ranks,
-                             .host = host,
-                             .speaks = rank == 0};
+    world = (struct comm){.transport = &collectives,
+                          .rank = (size_t)rank,
+                          .ranks = (size_t)ranks,
+                          .host = host,
+                          .speaks = rank == 0};
     meet_neighbours();
     return ranks > 1 ? &world : NULL;
 }

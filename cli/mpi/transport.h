@@ -5,7 +5,7 @@
 #include "base/comm.h"
 
 /* Starts MPI. Returns NULL if this is the only rank. */
-struct cluster *farout_mpi_start(int *count, char ***words);
+struct comm *farout_mpi_start(int *count, char ***words);
 void farout_mpi_end(void);
 
 /* How many ranks of this machine may run on any of this one's processors, itself included. */

@@ -9,22 +9,22 @@ enum { GATHERED_WORDS = 8192 };
 /* ---- The transport ---- */
 
 /* In a ring or a tree, the values pass a rank twice: as partial results and as final ones. */
-static void reduce(struct cluster *cluster, enum reduction reduction, int64_t *values, size_t count)
+static void reduce(struct comm *comm, enum reduction reduction, int64_t *values, size_t count)
 {
     for (size_t done = 0, piece; done < count; done += piece) {
         piece = min_size(count - done, LARGEST_MESSAGE / sizeof *values);
-        cluster->transport->reduce(reduction, values + done, piece);
+        comm->transport->reduce(reduction, values + done, piece);
     }
-    cluster->traffic += (int64_t)(2 * count * sizeof *values);
+    comm->traffic += (int64_t)(2 * count * sizeof *values);
 }
 
-static void broadcast(struct cluster *cluster, size_t root, void *bytes, size_t size)
+static void broadcast(struct comm *comm, size_t root, void *bytes, size_t size)
 {
     for (size_t done = 0, piece; done < size; done += piece) {
         piece = min_size(size - done, LARGEST_MESSAGE);
-        cluster->transport->broadcast(root, (char *)bytes + done, piece);
+        comm->transport->broadcast(root, (char *)bytes + done, piece);
     }
-    cluster->traffic += root == cluster->rank ? 0 : (int64_t)size;
+    comm->traffic += root == comm->rank ? 0 : (int64_t)size;
 }
 
 /* ---- Roll calls ---- */
@@ -33,168 +33,166 @@ static void broadcast(struct cluster *cluster, size_t root, void *bytes, size_t 
 enum { ANSWER_RESTART = INT32_MAX - 1, ANSWER_READY = INT32_MAX };
 
 /* The cluster holds this rank's own failure, if it has one. */
-static void call_roll(struct cluster *cluster, int64_t answer)
+static void call_roll(struct comm *comm, int64_t answer)
 {
     int64_t least[] = {answer, -answer};
-    reduce(cluster, REDUCE_MIN, least, COUNT_OF(least));
+    reduce(comm, REDUCE_MIN, least, COUNT_OF(least));
     if (least[0] == ANSWER_RESTART) {
-        cluster->state = CLUSTER_RESTARTING;
-        cluster->status = FAROUT_FAIL(&cluster->error, FAROUT_ERROR_DATA, "a rank starts again");
+        comm->state = COMM_RESTARTING;
+        comm->status = FAROUT_FAIL(&comm->error, FAROUT_ERROR_DATA, "a rank starts again");
     }
     if (least[0] >= ANSWER_RESTART)
         return;
     size_t failed = (size_t)least[0];
-    if (failed == cluster->rank && -least[1] >= ANSWER_RESTART) { /* not all have failed */
-        farout_error own = cluster->error;
-        farout_describe(&cluster->error, 0, "rank %zu on %s: %s", failed, cluster->host,
-                        own.message);
+    if (failed == comm->rank && -least[1] >= ANSWER_RESTART) { /* not all have failed */
+        farout_error own = comm->error;
+        farout_describe(&comm->error, 0, "rank %zu on %s: %s", failed, comm->host, own.message);
     }
-    cluster->state = CLUSTER_FAILED;
-    broadcast(cluster, failed, &cluster->status, sizeof cluster->status);
-    broadcast(cluster, failed, &cluster->error, sizeof cluster->error);
+    comm->state = COMM_FAILED;
+    broadcast(comm, failed, &comm->status, sizeof comm->status);
+    broadcast(comm, failed, &comm->error, sizeof comm->error);
 }
 
-static farout_status meet(struct cluster *cluster, farout_error *error)
+static farout_status meet(struct comm *comm, farout_error *error)
 {
-    if (cluster->state == CLUSTER_SOUND)
-        call_roll(cluster, ANSWER_READY);
-    if (cluster->state == CLUSTER_SOUND)
+    if (comm->state == COMM_SOUND)
+        call_roll(comm, ANSWER_READY);
+    if (comm->state == COMM_SOUND)
         return FAROUT_OK;
-    return FAROUT_FAIL(error, cluster->status, "%s", cluster->error.message);
+    return FAROUT_FAIL(error, comm->status, "%s", comm->error.message);
 }
 
-bool farout_cluster_restarts(struct cluster *cluster, bool wished)
+bool farout_comm_restarts(struct comm *comm, bool wished)
 {
-    if (!cluster)
+    if (!comm)
         return wished;
-    if (wished && cluster->state == CLUSTER_SOUND)
-        call_roll(cluster, ANSWER_RESTART);
-    return cluster->state == CLUSTER_RESTARTING;
+    if (wished && comm->state == COMM_SOUND)
+        call_roll(comm, ANSWER_RESTART);
+    return comm->state == COMM_RESTARTING;
 }
 
-void farout_cluster_resume(struct cluster *cluster)
+void farout_comm_resume(struct comm *comm)
 {
-    if (cluster && cluster->state == CLUSTER_RESTARTING)
-        cluster->state = CLUSTER_SOUND;
+    if (comm && comm->state == COMM_RESTARTING)
+        comm->state = COMM_SOUND;
 }
 
-farout_status farout_cluster_conclude(struct cluster *cluster, farout_status status,
-                                      farout_error *error)
+farout_status farout_comm_conclude(struct comm *comm, farout_status status, farout_error *error)
 {
-    if (!cluster)
+    if (!comm)
         return status;
-    if (status != FAROUT_OK && cluster->state != CLUSTER_FAILED) {
-        cluster->status = status;
-        cluster->error = *error;
-        call_roll(cluster, (int64_t)cluster->rank);
+    if (status != FAROUT_OK && comm->state != COMM_FAILED) {
+        comm->status = status;
+        comm->error = *error;
+        call_roll(comm, (int64_t)comm->rank);
     }
-    return meet(cluster, error);
+    return meet(comm, error);
 }
 
 /* ---- Collectives ---- */
 
-farout_status farout_cluster_wait(struct cluster *cluster, farout_error *error)
+farout_status farout_comm_wait(struct comm *comm, farout_error *error)
 {
-    return cluster ? meet(cluster, error) : FAROUT_OK;
+    return comm ? meet(comm, error) : FAROUT_OK;
 }
 
-farout_status farout_cluster_reduce(struct cluster *cluster, enum reduction reduction,
-                                    int64_t *values, size_t count, farout_error *error)
+farout_status farout_comm_reduce(struct comm *comm, enum reduction reduction, int64_t *values,
+                                 size_t count, farout_error *error)
 {
-    if (!cluster)
+    if (!comm)
         return FAROUT_OK;
-    FAROUT_TRY(meet(cluster, error));
-    reduce(cluster, reduction, values, count);
+    FAROUT_TRY(meet(comm, error));
+    reduce(comm, reduction, values, count);
     return FAROUT_OK;
 }
 
-farout_status farout_cluster_size(struct cluster *cluster, enum reduction reduction, size_t *size,
-                                  farout_error *error)
+farout_status farout_comm_size(struct comm *comm, enum reduction reduction, size_t *size,
+                               farout_error *error)
 {
     int64_t value = (int64_t)*size;
-    FAROUT_TRY(farout_cluster_reduce(cluster, reduction, &value, 1, error));
+    FAROUT_TRY(farout_comm_reduce(comm, reduction, &value, 1, error));
     *size = (size_t)value;
     return FAROUT_OK;
 }
 
-farout_status farout_cluster_any(struct cluster *cluster, bool *flag, farout_error *error)
+farout_status farout_comm_any(struct comm *comm, bool *flag, farout_error *error)
 {
     int64_t value = *flag;
-    FAROUT_TRY(farout_cluster_reduce(cluster, REDUCE_MAX, &value, 1, error));
+    FAROUT_TRY(farout_comm_reduce(comm, REDUCE_MAX, &value, 1, error));
     *flag = value;
     return FAROUT_OK;
 }
 
-farout_status farout_cluster_place(struct cluster *cluster, int64_t own, int64_t *before,
-                                   int64_t *total, farout_error *error)
+farout_status farout_comm_place(struct comm *comm, int64_t own, int64_t *before, int64_t *total,
+                                farout_error *error)
 {
-    FAROUT_TRY(farout_cluster_wait(cluster, error));
+    FAROUT_TRY(farout_comm_wait(comm, error));
     *before = *total = 0;
-    for (size_t root = 0; root < cluster_ranks(cluster); root++) {
+    for (size_t root = 0; root < comm_ranks(comm); root++) {
         int64_t value = own;
-        if (cluster)
-            broadcast(cluster, root, &value, sizeof value);
-        *before += root < cluster_rank(cluster) ? value : 0;
+        if (comm)
+            broadcast(comm, root, &value, sizeof value);
+        *before += root < comm_rank(comm) ? value : 0;
         *total += value;
     }
     return FAROUT_OK;
 }
 
-farout_status farout_cluster_broadcast(struct cluster *cluster, size_t root, void *bytes,
-                                       size_t size, farout_error *error)
+farout_status farout_comm_broadcast(struct comm *comm, size_t root, void *bytes, size_t size,
+                                    farout_error *error)
 {
-    if (!cluster)
+    if (!comm)
         return FAROUT_OK;
-    FAROUT_TRY(meet(cluster, error));
-    broadcast(cluster, root, bytes, size);
+    FAROUT_TRY(meet(comm, error));
+    broadcast(comm, root, bytes, size);
     return FAROUT_OK;
 }
 
-farout_status farout_cluster_concatenate(struct cluster *cluster, void *items, size_t *count,
-                                         size_t item_bytes, farout_error *error)
+farout_status farout_comm_concatenate(struct comm *comm, void *items, size_t *count,
+                                      size_t item_bytes, farout_error *error)
 {
-    if (!cluster)
+    if (!comm)
         return FAROUT_OK;
     size_t own = *count * item_bytes;
     int64_t before, total;
-    FAROUT_TRY(farout_cluster_place(cluster, (int64_t)*count, &before, &total, error));
+    FAROUT_TRY(farout_comm_place(comm, (int64_t)*count, &before, &total, error));
     memmove((char *)items + (size_t)before * item_bytes, items, own);
-    for (size_t root = 0, done = 0, size; root < cluster->ranks; root++, done += size) {
+    for (size_t root = 0, done = 0, size; root < comm->ranks; root++, done += size) {
         size = own;
-        broadcast(cluster, root, &size, sizeof size);
-        broadcast(cluster, root, (char *)items + done, size);
+        broadcast(comm, root, &size, sizeof size);
+        broadcast(comm, root, (char *)items + done, size);
     }
     *count = (size_t)total;
     return FAROUT_OK;
 }
 
-farout_status farout_cluster_shift(struct cluster *cluster, const void *sent, void *received,
-                                   size_t room, size_t *size, farout_error *error)
+farout_status farout_comm_shift(struct comm *comm, const void *sent, void *received, size_t room,
+                                size_t *size, farout_error *error)
 {
-    FAROUT_TRY(meet(cluster, error));
-    *size = cluster->transport->shift(sent, *size, received, room);
-    cluster->traffic += (int64_t)*size;
+    FAROUT_TRY(meet(comm, error));
+    *size = comm->transport->shift(sent, *size, received, room);
+    comm->traffic += (int64_t)*size;
     return FAROUT_OK;
 }
 
 /* A rank whose `see` has failed still takes its part in the rest, since there is no roll call. */
-farout_status farout_cluster_gather(struct cluster *cluster, const void *items, size_t count,
-                                    size_t item_bytes, items_fn *see, void *context,
-                                    farout_error *error)
+farout_status farout_comm_gather(struct comm *comm, const void *items, size_t count,
+                                 size_t item_bytes, items_fn *see, void *context,
+                                 farout_error *error)
 {
-    if (!cluster)
+    if (!comm)
         return see(context, items, count, error);
-    FAROUT_TRY(meet(cluster, error));
+    FAROUT_TRY(meet(comm, error));
     farout_status status = FAROUT_OK;
-    for (size_t root = 0; root < cluster->ranks; root++) {
+    for (size_t root = 0; root < comm->ranks; root++) {
         size_t total = count;
-        broadcast(cluster, root, &total, sizeof total);
+        broadcast(comm, root, &total, sizeof total);
         for (size_t done = 0, piece; done < total; done += piece) {
             int64_t words[GATHERED_WORDS];
             piece = min_size(total - done, sizeof words / item_bytes);
-            if (root == cluster->rank)
+            if (root == comm->rank)
                 memcpy(words, (const char *)items + done * item_bytes, piece * item_bytes);
-            broadcast(cluster, root, words, piece * item_bytes);
+            broadcast(comm, root, words, piece * item_bytes);
             if (status == FAROUT_OK)
                 status = see(context, words, piece, error);
         }

@@ -3,7 +3,7 @@
  *
  * The functions that return a status are collective: every rank must call them, in the same order,
  * from the job's own thread. Each starts with a roll call. A rank that has failed answers that from
- * farout_cluster_conclude, and the call then fails on all the others, so none waits for ever. */
+ * farout_comm_conclude, and the call then fails on all the others, so none waits for ever. */
 #ifndef FAROUT_BASE_COMM_H
 #define FAROUT_BASE_COMM_H
 
@@ -25,7 +25,7 @@ struct collectives {
 
 #define LARGEST_MESSAGE GIB
 
-struct cluster {
+struct comm {
     const struct collectives *transport;
     size_t rank, ranks;
     size_t local_rank, local_ranks; /* among those on this machine */
@@ -33,75 +33,74 @@ struct cluster {
     const char *host;
     bool speaks; /* whether this rank's notices are to be shown: the others' would be the same */
 
-    enum { CLUSTER_SOUND, CLUSTER_RESTARTING, CLUSTER_FAILED } state;
+    enum { COMM_SOUND, COMM_RESTARTING, COMM_FAILED } state;
     farout_status status; /* with the next, the failure that all ranks have agreed on */
     farout_error error;
     int64_t traffic; /* the bytes that this rank has received */
 };
 
-static inline size_t cluster_rank(const struct cluster *cluster)
+static inline size_t comm_rank(const struct comm *comm)
 {
-    return cluster ? cluster->rank : 0;
+    return comm ? comm->rank : 0;
 }
 
-static inline size_t cluster_ranks(const struct cluster *cluster)
+static inline size_t comm_ranks(const struct comm *comm)
 {
-    return cluster ? cluster->ranks : 1;
+    return comm ? comm->ranks : 1;
 }
 
-static inline void cluster_speak(struct cluster *cluster, bool speaks)
+static inline void comm_speak(struct comm *comm, bool speaks)
 {
-    if (cluster)
-        cluster->speaks = speaks;
+    if (comm)
+        comm->speaks = speaks;
 }
 
 /* This rank's part of a GPU's memory, less room for the driver's needs in each process. */
-static inline size_t cluster_gpu_part(const struct cluster *cluster, size_t bytes)
+static inline size_t comm_gpu_part(const struct comm *comm, size_t bytes)
 {
-    return cluster && cluster->gpu_ranks > 1 ? bytes / cluster->gpu_ranks / 16 * 15 : bytes;
+    return comm && comm->gpu_ranks > 1 ? bytes / comm->gpu_ranks / 16 * 15 : bytes;
 }
 
 /* Returns once every rank has called it. */
-farout_status farout_cluster_wait(struct cluster *cluster, farout_error *error);
+farout_status farout_comm_wait(struct comm *comm, farout_error *error);
 
 /* Replaces each value by its reduction over the ranks. */
-farout_status farout_cluster_reduce(struct cluster *cluster, enum reduction reduction,
-                                    int64_t *values, size_t count, farout_error *error);
+farout_status farout_comm_reduce(struct comm *comm, enum reduction reduction, int64_t *values,
+                                 size_t count, farout_error *error);
 /* The same for one size, which is below 2^63. */
-farout_status farout_cluster_size(struct cluster *cluster, enum reduction reduction, size_t *size,
-                                  farout_error *error);
+farout_status farout_comm_size(struct comm *comm, enum reduction reduction, size_t *size,
+                               farout_error *error);
 /* Sets `*flag` if any rank has it set. */
-farout_status farout_cluster_any(struct cluster *cluster, bool *flag, farout_error *error);
+farout_status farout_comm_any(struct comm *comm, bool *flag, farout_error *error);
 /* The sums of `own` over the lower ranks and over all. */
-farout_status farout_cluster_place(struct cluster *cluster, int64_t own, int64_t *before,
-                                   int64_t *total, farout_error *error);
+farout_status farout_comm_place(struct comm *comm, int64_t own, int64_t *before, int64_t *total,
+                                farout_error *error);
 
-farout_status farout_cluster_broadcast(struct cluster *cluster, size_t root, void *bytes,
-                                       size_t size, farout_error *error);
+farout_status farout_comm_broadcast(struct comm *comm, size_t root, void *bytes, size_t size,
+                                    farout_error *error);
 
 /* Replaces `*count` items by those of all the ranks, in their order. There must be room. */
-farout_status farout_cluster_concatenate(struct cluster *cluster, void *items, size_t *count,
-                                         size_t item_bytes, farout_error *error);
+farout_status farout_comm_concatenate(struct comm *comm, void *items, size_t *count,
+                                      size_t item_bytes, farout_error *error);
 
 /* Passes `*size` bytes to the next rank of the ring, and sets it to the number that came from the
  * one before. Every rank has the same `room`, of at most LARGEST_MESSAGE. Not for one process. */
-farout_status farout_cluster_shift(struct cluster *cluster, const void *sent, void *received,
-                                   size_t room, size_t *size, farout_error *error);
+farout_status farout_comm_shift(struct comm *comm, const void *sent, void *received, size_t room,
+                                size_t *size, farout_error *error);
 
 /* Shows every rank the items of all, in the order of the ranks, some at a time. An item is a few
  * words, and `see` must not change `items` or use the cluster. */
 typedef farout_status items_fn(void *context, const void *items, size_t count, farout_error *error);
-farout_status farout_cluster_gather(struct cluster *cluster, const void *items, size_t count,
-                                    size_t item_bytes, items_fn *see, void *context,
-                                    farout_error *error);
+farout_status farout_comm_gather(struct comm *comm, const void *items, size_t count,
+                                 size_t item_bytes, items_fn *see, void *context,
+                                 farout_error *error);
 
 /* Whether all the ranks are to start some work again. One that wishes it makes the others' next
  * collective call fail, after which they ask too. The answer stands until all have resumed. */
-bool farout_cluster_restarts(struct cluster *cluster, bool wished);
-void farout_cluster_resume(struct cluster *cluster);
+bool farout_comm_restarts(struct comm *comm, bool wished);
+void farout_comm_resume(struct comm *comm);
 
 /* Every rank's last call. Gives all the status and message of the lowest that failed, if any. */
-farout_status farout_cluster_conclude(struct cluster *cluster, farout_status status,
-                                      farout_error *error);
+farout_status farout_comm_conclude(struct comm *comm, farout_status status, farout_error *error);
 
 #endif

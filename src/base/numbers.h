@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #ifdef __CUDACC__
 #define FAROUT_INLINE static inline __host__ __device__
@@ -77,6 +78,22 @@ FAROUT_INLINE size_t sample_member(size_t total, size_t count, size_t index, uin
     size_t first = part_start(total, count, index);
     size_t length = part_start(total, count, index + 1) - first;
     return first + random_bits(random_bits(seed) + index) % length;
+}
+
+#define HOST_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
+
+static inline uint64_t double_bits(double value)
+{
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+static inline double double_from_bits(uint64_t bits)
+{
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
 }
 
 #endif

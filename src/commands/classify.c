@@ -124,7 +124,7 @@ static void free_classification(void *content)
 
 static int64_t count_rows(const void *content)
 {
-    return farout_by_row_count(((const struct classification *)content)->predictions);
+    return farout_sorter_count(((const struct classification *)content)->predictions);
 }
 
 static farout_status read_rows(const void *content, int64_t first, size_t count, union datum *data,
@@ -132,7 +132,7 @@ static farout_status read_rows(const void *content, int64_t first, size_t count,
 {
     const struct classification *found = content;
     struct row_class given[MOST_ENTRIES];
-    FAROUT_TRY(farout_by_row_read(found->predictions, first, count, given, error));
+    FAROUT_TRY(farout_sorter_read(found->predictions, first, count, given, error));
     for (size_t i = 0; i < count; i++, data += COUNT_OF(fields)) {
         struct text label = farout_labels_text(found->labels, (uint32_t)given[i].class);
         data[0].integer = given[i].row;

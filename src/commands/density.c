@@ -19,13 +19,13 @@ static farout_status answer(struct job *job, struct tables tables, void **conten
 
 static void free_density(void *content)
 {
-    farout_by_row_free(((struct density *)content)->values);
+    farout_sorter_free(((struct density *)content)->values);
     free(content);
 }
 
 static int64_t count_rows(const void *content)
 {
-    return farout_by_row_count(((const struct density *)content)->values);
+    return farout_sorter_count(((const struct density *)content)->values);
 }
 
 static farout_status read_rows(const void *content, int64_t first, size_t count, union datum *data,

@@ -56,7 +56,7 @@ static farout_status answer(struct job *job, struct tables tables, void **conten
         return FAROUT_FAIL_MEMORY(error);
     struct places *places = NULL;
     farout_status status = FAROUT_OK;
-    if (farout_wants_explanation(job->options) && !job->options->cluster)
+    if (farout_wants_explanation(job->options) && !job->options->comm)
         status = farout_places_new(tables.queries, &places, error);
     if (status == FAROUT_OK)
         status = search(outliers, job, tables, places, stats, error);
@@ -94,7 +94,7 @@ static const struct ranking *ranking_of(const void *content)
     return ((const struct outliers *)content)->ranking;
 }
 
-static struct annex *annex_of(const void *content)
+static struct extra_columns *annex_of(const void *content)
 {
     return ((const struct outliers *)content)->explanation.annex;
 }
@@ -172,7 +172,7 @@ farout_status farout_detect_then(const struct sequel *sequel, const farout_input
     *result = NULL;
     if (options) {
         FAROUT_TRY(farout_discords_check(options, error));
-        FAROUT_TRY(farout_keeper_check(options, error));
+        FAROUT_TRY(farout_saver_check(options, error));
     }
     if (options && options->score == SCORE_LOF)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,

@@ -68,7 +68,7 @@ static farout_status sort_outliers(struct emission *emission, const farout_resul
     int64_t total = farout_result_count(result), rows[OUTLIERS_AHEAD];
     double scores[OUTLIERS_AHEAD];
     size_t each = rows_per_outlier(emission);
-    FAROUT_TRY(farout_by_row_new(emission->job, sizeof(struct row_value), total * (int64_t)each,
+    FAROUT_TRY(farout_sorter_new(emission->job, sizeof(struct row_value), total * (int64_t)each,
                                  &emission->outliers, error));
     for (int64_t first = 0; first < total; first += OUTLIERS_AHEAD) {
         size_t count = min_size((size_t)(total - first), OUTLIERS_AHEAD);
@@ -76,9 +76,9 @@ static farout_status sort_outliers(struct emission *emission, const farout_resul
         for (size_t i = 0; i < count; i++)
             emission->ahead[i] = (struct row_value){rows[i], scores[i]};
         FAROUT_TRY(
-            farout_by_row_add(emission->outliers, count * each, copy_outlier, emission, error));
+            farout_sorter_add(emission->outliers, count * each, copy_outlier, emission, error));
     }
-    return farout_by_row_finish(emission->outliers, error);
+    return farout_sorter_finish(emission->outliers, error);
 }
 
 static bool has_column(const struct source *source, const char *name)
@@ -182,12 +182,12 @@ static farout_status emit(void *context, farout_result *result, struct tables ta
                                 .arena.budget = result->job.budget};
     farout_status status = write_rows(&emission, result, tables, error);
     if (emission.outliers)
-        stats->spilled_bytes += farout_by_row_spilled_bytes(emission.outliers);
-    farout_by_row_free(emission.outliers);
+        stats->spilled_bytes += farout_sorter_spilled_bytes(emission.outliers);
+    farout_sorter_free(emission.outliers);
     farout_replay_end(&emission.replay);
     farout_arena_clear(&emission.arena);
     farout_release(emission.picks.bytes);
-    farout_paged_close(&emission.scored.flags);
+    farout_mapped_array_close(&emission.scored.flags);
     return status;
 }
 

@@ -11,7 +11,7 @@ static const struct field fields[] = {{"row", FIELD_INTEGER},
                                       {"distance", FIELD_REAL}};
 
 struct graph {
-    struct by_row *nodes;
+    struct sorter *nodes;
     int64_t k;
 };
 
@@ -28,14 +28,14 @@ static farout_status answer(struct job *job, struct tables tables, void **conten
 static void free_graph(void *content)
 {
     struct graph *graph = content;
-    farout_by_row_free(graph->nodes);
+    farout_sorter_free(graph->nodes);
     free(graph);
 }
 
 static int64_t count_edges(const void *content)
 {
     const struct graph *graph = content;
-    return farout_by_row_count(graph->nodes) * graph->k;
+    return farout_sorter_count(graph->nodes) * graph->k;
 }
 
 static int64_t edge_offset(const struct graph *graph, int64_t edge)
@@ -54,9 +54,9 @@ static farout_status read_edges(const void *content, int64_t first, size_t count
     int64_t start = edge_offset(graph, first),
             last = edge_offset(graph, first + (int64_t)count - 1);
     int64_t row, rank = first % graph->k;
-    FAROUT_TRY(farout_by_row_read_bytes(graph->nodes, start - (int64_t)node_bytes((size_t)rank),
+    FAROUT_TRY(farout_sorter_read_bytes(graph->nodes, start - (int64_t)node_bytes((size_t)rank),
                                         sizeof row, &row, error));
-    FAROUT_TRY(farout_by_row_read_bytes(
+    FAROUT_TRY(farout_sorter_read_bytes(
         graph->nodes, start, (size_t)(last - start) + sizeof(struct edge), stretch, error));
     for (const char *next = stretch; count > 0; count--, data += COUNT_OF(fields)) {
         if (rank == graph->k) {

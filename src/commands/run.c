@@ -183,18 +183,18 @@ static farout_status go_on_alone(struct run *run, const farout_input *input, far
 {
     struct job *job = &run->result->job;
     struct table *share = run->tables.queries;
-    struct cluster *cluster = job->options->cluster;
-    bool first = cluster->rank == 0, two = tables_differ(run->tables);
+    struct comm *comm = job->options->comm;
+    bool first = comm->rank == 0, two = tables_differ(run->tables);
     run->stats.shape = farout_table_shape(share);
     count_table(share, &run->stats);
     if (two && !first)
         count_table(run->tables.reference, &run->stats);
     FAROUT_TRY(farout_stats_pool(share, &run->stats, error));
 
-    run->options.cluster = NULL;
+    run->options.comm = NULL;
     struct table *whole;
     FAROUT_TRY(
-        farout_share_reopen(share, input, two ? run->tables.reference : NULL, &whole, error));
+        farout_shard_reopen(share, input, two ? run->tables.reference : NULL, &whole, error));
     if (!first)
         return FAROUT_OK;
     farout_table_close(share);
@@ -208,11 +208,11 @@ static farout_status part_ways(struct run *run, const farout_input *input, bool 
 {
     const farout_options *options = run->result->job.options;
     *alone = false;
-    if (!options->cluster)
+    if (!options->comm)
         return FAROUT_OK;
     *alone = run->sequel || run->result->kind->needs_whole(options) ||
-             !farout_share_has_ids(run->tables.queries);
-    FAROUT_TRY(farout_cluster_any(options->cluster, alone, error));
+             !farout_shard_has_ids(run->tables.queries);
+    FAROUT_TRY(farout_comm_any(options->comm, alone, error));
     return *alone ? go_on_alone(run, input, error) : FAROUT_OK;
 }
 
@@ -244,7 +244,7 @@ static farout_status fill_result(struct run *run, const farout_input *input,
     FAROUT_TRY(farout_tables_attempt(run->tables, answer, run, error));
     bool alone;
     FAROUT_TRY(part_ways(run, input, &alone, error));
-    if (alone && cluster_rank(options->cluster) > 0)
+    if (alone && comm_rank(options->comm) > 0)
         return FAROUT_OK;
     stats->search_seconds = farout_clock() - start - stats->prepare_seconds;
     FAROUT_TRY(add_ids(run, error));
@@ -266,7 +266,7 @@ static farout_status fill_result(struct run *run, const farout_input *input,
     }
     FAROUT_TRY(farout_stats_pool(run->tables.queries, stats, error));
     stats->seconds = farout_clock() - start;
-    run->options.cluster = options->cluster;
+    run->options.comm = options->comm;
     return farout_stats_json(result, stats, &result->stats, error);
 }
 

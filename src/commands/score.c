@@ -8,7 +8,7 @@ static const struct field fields[] = {{"row", FIELD_INTEGER}, {"score", FIELD_RE
 static farout_status answer(struct job *job, struct tables tables, void **content,
                             struct search_stats *stats, farout_error *error)
 {
-    struct by_row *scores = NULL;
+    struct sorter *scores = NULL;
     farout_status status = job->options->score == SCORE_LOF
                                ? farout_scores_lof(job, tables, &scores, stats, error)
                                : farout_scores_find(job, tables, &scores, stats, error);

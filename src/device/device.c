@@ -66,13 +66,13 @@ static void count_alike(void *context, const char *name, int usable, const char 
 /* The ranks of a machine take its GPUs in turn, unless the options give a number. */
 static int choose_index(const farout_options *options, const struct back_end *gpu)
 {
-    struct cluster *cluster = options->cluster;
-    if (!cluster || !gpu->list || options->device_numbered)
+    struct comm *comm = options->comm;
+    if (!comm || !gpu->list || options->device_numbered)
         return options->device_index;
     struct fleet fleet = {0};
     gpu->list(count_alike, &fleet);
-    size_t count = max_size(fleet.count, 1), index = cluster->local_rank % count;
-    cluster->gpu_ranks = divide_up(cluster->local_ranks - index, count);
+    size_t count = max_size(fleet.count, 1), index = comm->local_rank % count;
+    comm->gpu_ranks = divide_up(comm->local_ranks - index, count);
     return (int)index;
 }
 
@@ -128,7 +128,7 @@ farout_status farout_device_open(struct job *job, const struct table_shape *shap
         .mostly_queries = 8 * queries > (double)shape->rows,
         .type = shape->type};
     *device = NULL;
-    size_t threads = job->threads * cluster_ranks(job->options->cluster);
+    size_t threads = job->threads * comm_ranks(job->options->comm);
     return farout_device_choose(job->options, search_cpu_seconds(shape, queries, threads),
                                 open_device, &(struct opening){base, device}, error);
 }

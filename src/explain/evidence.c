@@ -17,7 +17,7 @@ enum { WORTH_AN_INDEX = 512 };
 struct inquiry {
     struct evidence *evidence;
     struct goal goal;
-    struct scratch queries; /* only if they are more than one batch */
+    struct spill_buffer queries; /* only if they are more than one batch */
 
     size_t capacity;
     struct queries batch;
@@ -26,7 +26,7 @@ struct inquiry {
     double *values; /* room for an exhibit */
 
     struct device *device;
-    struct feed *feed;
+    struct block_loader *feed;
     struct stage stage;
     size_t sample_room, draws, drawn; /* positions are drawn for the sample; some hold no row */
 };
@@ -40,8 +40,8 @@ static farout_status add_exhibit(struct inquiry *inquiry, int64_t *exhibit, faro
 {
     struct evidence *evidence = inquiry->evidence;
     *exhibit = evidence->exhibits.size;
-    return farout_scratch_append(&evidence->exhibits, inquiry->values,
-                                 evidence->width * sizeof(double), error);
+    return farout_spill_append(&evidence->exhibits, inquiry->values,
+                               evidence->width * sizeof(double), error);
 }
 
 /* ---- Batches ---- */
@@ -62,8 +62,8 @@ static farout_status take_batch(struct inquiry *inquiry, size_t first, farout_er
     size_batch(inquiry, first);
     if (is_one_batch(inquiry))
         return FAROUT_OK;
-    FAROUT_TRY(farout_scratch_read(&inquiry->queries, (int64_t)(first * each),
-                                   inquiry->batch.records, inquiry->batch.count * each, error));
+    FAROUT_TRY(farout_spill_read(&inquiry->queries, (int64_t)(first * each), inquiry->batch.records,
+                                 inquiry->batch.count * each, error));
     return farout_evidence_leads(inquiry->evidence, first, inquiry->batch.count, inquiry->leads,
                                  error);
 }
@@ -72,11 +72,11 @@ static farout_status leave_batch(struct inquiry *inquiry, size_t first, farout_e
 {
     size_t count = inquiry->batch.count, each = query_bytes(&inquiry->batch);
     if (!is_one_batch(inquiry))
-        FAROUT_TRY(farout_scratch_write(&inquiry->queries, (int64_t)(first * each),
-                                        inquiry->batch.records, count * each, error));
+        FAROUT_TRY(farout_spill_write(&inquiry->queries, (int64_t)(first * each),
+                                      inquiry->batch.records, count * each, error));
     each = leads_bytes(inquiry->evidence);
-    return farout_scratch_write(&inquiry->evidence->leads, (int64_t)(first * each), inquiry->leads,
-                                count * each, error);
+    return farout_spill_write(&inquiry->evidence->leads, (int64_t)(first * each), inquiry->leads,
+                              count * each, error);
 }
 
 /* ---- The outliers themselves ---- */
@@ -202,7 +202,7 @@ static farout_status pass(struct inquiry *inquiry, farout_error *error)
                          "rows", inquiry->evidence->tables.reference->shape.positions);
     for (struct span block = block_from(inquiry, 0), next; block.count > 0; block = next) {
         next = block_from(inquiry, block.first + block.count);
-        FAROUT_TRY(farout_feed_load(inquiry->feed, block, next.count ? &next : NULL, error));
+        FAROUT_TRY(farout_loader_load(inquiry->feed, block, next.count ? &next : NULL, error));
         FAROUT_TRY(meet_block(inquiry, block, error));
     }
     return FAROUT_OK;
@@ -228,9 +228,9 @@ static farout_status make_room(struct inquiry *inquiry, farout_error *error)
     int64_t offset;
     if (!is_one_batch(inquiry))
         FAROUT_TRY(
-            farout_scratch_reserve(&inquiry->queries, evidence->count * record, &offset, error));
-    return farout_scratch_reserve(&evidence->leads, evidence->count * leads_bytes(evidence),
-                                  &offset, error);
+            farout_spill_reserve(&inquiry->queries, evidence->count * record, &offset, error));
+    return farout_spill_reserve(&evidence->leads, evidence->count * leads_bytes(evidence), &offset,
+                                error);
 }
 
 /* The stage's memory, which with half as much again must leave the device room for a like number of
@@ -262,11 +262,11 @@ static farout_status open_feed(struct inquiry *inquiry, farout_error *error)
     FAROUT_TRY(farout_stage_start(&inquiry->stage, table, staged, error));
     size_t held = min_size(evidence->exhibits.allowance, staged / 2);
     FAROUT_TRY(farout_budget_charge(budget, held, error));
-    farout_status status = farout_feed_new(table, inquiry->device, &inquiry->feed, error);
+    farout_status status = farout_loader_new(table, inquiry->device, &inquiry->feed, error);
     farout_budget_refund(budget, held);
     FAROUT_TRY(status);
     inquiry->stage.block_rows =
-        min_size(inquiry->stage.block_rows, farout_feed_block(inquiry->feed, 0).count);
+        min_size(inquiry->stage.block_rows, farout_loader_block(inquiry->feed, 0).count);
     return FAROUT_OK;
 }
 
@@ -289,7 +289,7 @@ static farout_status inquire(struct inquiry *inquiry, const struct ranking *rank
 static void close_inquiry(struct inquiry *inquiry, struct search_stats *stats)
 {
     struct search_stats own = {0};
-    farout_feed_retire(inquiry->feed, inquiry->device, &own);
+    farout_loader_retire(inquiry->feed, inquiry->device, &own);
     stats->passes += own.passes;
     stats->pairs += own.pairs;
     stats->peak_device_memory = max_size(stats->peak_device_memory, own.peak_device_memory);
@@ -297,7 +297,7 @@ static void close_inquiry(struct inquiry *inquiry, struct search_stats *stats)
                             shelf_spilled_bytes(&inquiry->evidence->leads) +
                             shelf_spilled_bytes(&inquiry->evidence->exhibits);
     farout_stage_end(&inquiry->stage);
-    farout_scratch_end(&inquiry->queries);
+    farout_spill_end(&inquiry->queries);
     farout_release(inquiry->batch.records);
     farout_release(inquiry->leads);
     farout_release(inquiry->wanted);
@@ -336,8 +336,8 @@ farout_status farout_evidence_gather(struct evidence *evidence, struct job *job,
 
 void farout_evidence_end(struct evidence *evidence)
 {
-    farout_scratch_end(&evidence->leads);
-    farout_scratch_end(&evidence->exhibits);
+    farout_spill_end(&evidence->leads);
+    farout_spill_end(&evidence->exhibits);
     farout_release(evidence->sample);
 }
 
@@ -347,8 +347,7 @@ farout_status farout_evidence_leads(const struct evidence *evidence, size_t firs
                                     struct lead *leads, farout_error *error)
 {
     size_t each = leads_bytes(evidence);
-    return farout_scratch_read(&evidence->leads, (int64_t)(first * each), leads, count * each,
-                               error);
+    return farout_spill_read(&evidence->leads, (int64_t)(first * each), leads, count * each, error);
 }
 
 /* The search has read the same row, so none of these steps can fail. Two tables are cleaned alike.
@@ -368,8 +367,8 @@ static void clean(const struct table *table, const double *values, double *point
 farout_status farout_evidence_read(const struct evidence *evidence, int64_t exhibit, double *values,
                                    double *point, farout_error *error)
 {
-    FAROUT_TRY(farout_scratch_read(&evidence->exhibits, exhibit, values,
-                                   evidence->width * sizeof *values, error));
+    FAROUT_TRY(farout_spill_read(&evidence->exhibits, exhibit, values,
+                                 evidence->width * sizeof *values, error));
     if (point)
         clean(evidence->tables.reference, values, point);
     return FAROUT_OK;

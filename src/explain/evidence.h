@@ -18,7 +18,7 @@ struct evidence {
     struct job *job;
     struct tables tables;
     size_t k, count, width; /* an exhibit has a value for each used column */
-    struct scratch leads, exhibits;
+    struct spill_buffer leads, exhibits;
     int64_t *sample; /* exhibits, in the order of their positions */
     size_t sample_rows;
 };

@@ -18,14 +18,15 @@ bool farout_wants_explanation(const farout_options *options)
     return wants_annex(options) || options->report;
 }
 
-static farout_status add_findings(struct annex *annex, struct finding *finding, farout_error *error)
+static farout_status add_findings(struct extra_columns *annex, struct finding *finding,
+                                  farout_error *error)
 {
     const struct evidence *evidence = finding->evidence;
     struct monitor *monitor = evidence->job->monitor;
     farout_monitor_phase(monitor, "explaining", "rows", (int64_t)evidence->count);
     for (size_t entry = 0; entry < evidence->count; entry++) {
         FAROUT_TRY(farout_finding_make(finding, entry, error));
-        FAROUT_TRY(farout_annex_add(annex, finding, error));
+        FAROUT_TRY(farout_extra_columns_add(annex, finding, error));
         farout_monitor_advance(monitor, 1);
         FAROUT_TRY(farout_monitor_check(monitor, error));
     }
@@ -35,8 +36,9 @@ static farout_status add_findings(struct annex *annex, struct finding *finding, 
 static farout_status make_annex(struct explanation *explanation, const struct evidence *evidence,
                                 struct search_stats *stats, farout_error *error)
 {
-    FAROUT_TRY(farout_annex_new(evidence->job, evidence->tables, &explanation->annex, error));
-    struct annex *annex = explanation->annex;
+    FAROUT_TRY(
+        farout_extra_columns_new(evidence->job, evidence->tables, &explanation->annex, error));
+    struct extra_columns *annex = explanation->annex;
     struct finding finding;
     farout_status status = farout_finding_start(&finding, evidence, error);
     if (status == FAROUT_OK)
@@ -49,7 +51,7 @@ static farout_status make_annex(struct explanation *explanation, const struct ev
 static farout_status make_story(struct explanation *explanation, const struct evidence *evidence,
                                 struct search_stats *stats, farout_error *error)
 {
-    struct scratch *story = explanation->story = malloc(sizeof *story);
+    struct spill_buffer *story = explanation->story = malloc(sizeof *story);
     if (!story)
         return FAROUT_FAIL_MEMORY(error);
     shelf_start(story, evidence->job, 8);
@@ -77,7 +79,7 @@ farout_status farout_explain(struct explanation *explanation, struct job *job, s
         return status;
 
     /* Nobody asked for the top column, so the ranking must not be lost over it. */
-    farout_annex_free(explanation->annex);
+    farout_extra_columns_free(explanation->annex);
     explanation->annex = NULL;
     farout_monitor_notice(job->monitor, "--memory is too small to find each outlier's top column");
     return FAROUT_OK;
@@ -85,8 +87,8 @@ farout_status farout_explain(struct explanation *explanation, struct job *job, s
 
 void farout_explanation_end(struct explanation *explanation)
 {
-    farout_annex_free(explanation->annex);
+    farout_extra_columns_free(explanation->annex);
     if (explanation->story)
-        farout_scratch_end(explanation->story);
+        farout_spill_end(explanation->story);
     free(explanation->story);
 }

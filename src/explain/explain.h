@@ -6,8 +6,8 @@
 
 /* It outlives the tables. Start it zeroed. */
 struct explanation {
-    struct annex *annex;   /* NULL for a report alone */
-    struct scratch *story; /* NULL without a report */
+    struct extra_columns *annex; /* NULL for a report alone */
+    struct spill_buffer *story;  /* NULL without a report */
 };
 
 bool farout_wants_explanation(const farout_options *options);

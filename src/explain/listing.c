@@ -13,7 +13,7 @@ enum { DIGITS = 6, NEIGHBORS_LISTED = 5, OWN_FIELDS = 6 };
 
 struct listing {
     const struct frame *whole;
-    const struct annex *annex;
+    const struct extra_columns *annex;
     size_t plain; /* the fields before the annex's */
     int64_t entry;
     size_t line; /* within the entry */
@@ -32,7 +32,7 @@ static const union datum *cause_at(const struct listing *listing, size_t line)
 }
 
 /* A column that may hold categories has to be text throughout. */
-static enum field_type value_type(const struct annex *annex)
+static enum field_type value_type(const struct extra_columns *annex)
 {
     return annex->cause_width > CAUSE_CATEGORY ? FIELD_TEXT : FIELD_REAL;
 }
@@ -62,7 +62,7 @@ static union datum show_share(struct listing *listing)
 
 static union datum show_neighbors(struct listing *listing)
 {
-    const struct annex *annex = listing->annex;
+    const struct extra_columns *annex = listing->annex;
     const union datum *neighbor = cause_at(listing, annex->causes);
     char *end = listing->neighbors;
     for (size_t i = 0; i < min_size(annex->neighbors, NEIGHBORS_LISTED); i++) {
@@ -117,8 +117,8 @@ static size_t name_fields(const struct listing *listing, struct field *fields)
 }
 
 farout_status farout_write_listing(const struct writer *writer, const struct frame *whole,
-                                   const struct annex *annex, const struct destination *destination,
-                                   farout_error *error)
+                                   const struct extra_columns *annex,
+                                   const struct destination *destination, farout_error *error)
 {
     struct listing listing = {.whole = whole,
                               .annex = annex,

@@ -7,7 +7,7 @@
 
 /* farout_write_frame for the aligned table, given a frame that ends with the annex's fields. */
 farout_status farout_write_listing(const struct writer *writer, const struct frame *whole,
-                                   const struct annex *annex, const struct destination *destination,
-                                   farout_error *error);
+                                   const struct extra_columns *annex,
+                                   const struct destination *destination, farout_error *error);
 
 #endif

@@ -27,7 +27,7 @@ struct story {
     struct finding finding;
     struct projection projection;
     struct sink sink;
-    struct scratch *shelf;
+    struct spill_buffer *shelf;
     farout_status status; /* of the shelf */
     farout_error *error;
 };
@@ -249,11 +249,11 @@ static ssize_t shelve(void *context, const char *bytes, size_t count)
 {
     struct story *story = context;
     if (story->status == FAROUT_OK)
-        story->status = farout_scratch_append(story->shelf, bytes, count, story->error);
+        story->status = farout_spill_append(story->shelf, bytes, count, story->error);
     return (ssize_t)count;
 }
 
-farout_status farout_story_write(const struct evidence *evidence, struct scratch *shelf,
+farout_status farout_story_write(const struct evidence *evidence, struct spill_buffer *shelf,
                                  farout_error *error)
 {
     struct story story = {.evidence = evidence, .shelf = shelf, .error = error};
@@ -268,14 +268,14 @@ farout_status farout_story_write(const struct evidence *evidence, struct scratch
     return status;
 }
 
-farout_status farout_story_copy(const struct scratch *shelf, struct sink *sink,
+farout_status farout_story_copy(const struct spill_buffer *shelf, struct sink *sink,
                                 struct monitor *monitor, farout_error *error)
 {
     char bytes[16 * KIB];
     for (int64_t offset = 0; offset < shelf->size; offset += (int64_t)sizeof bytes) {
         size_t count = min_size(sizeof bytes, (size_t)(shelf->size - offset));
         FAROUT_TRY(farout_monitor_check(monitor, error));
-        FAROUT_TRY(farout_scratch_read(shelf, offset, bytes, count, error));
+        FAROUT_TRY(farout_spill_read(shelf, offset, bytes, count, error));
         farout_sink_bulk(sink, bytes, count);
     }
     return FAROUT_OK;

@@ -10,10 +10,10 @@
 size_t farout_story_sample_rows(const struct table *table);
 
 /* Adds the story to a shelf. */
-farout_status farout_story_write(const struct evidence *evidence, struct scratch *shelf,
+farout_status farout_story_write(const struct evidence *evidence, struct spill_buffer *shelf,
                                  farout_error *error);
 
-farout_status farout_story_copy(const struct scratch *shelf, struct sink *sink,
+farout_status farout_story_copy(const struct spill_buffer *shelf, struct sink *sink,
                                 struct monitor *monitor, farout_error *error);
 
 #endif

@@ -14,7 +14,7 @@ enum { PROBES = 64, SCAN_BYTES = 16 * KIB, NOT_FOUND = -1 };
 
 /* Row numbers at a fixed distance from each other, one for each position. */
 struct roll {
-    struct scratch bytes;
+    struct spill_buffer bytes;
     size_t stride;
 };
 
@@ -27,14 +27,14 @@ struct places {
 static farout_status row_at(const struct roll *roll, int64_t position, int64_t *row,
                             farout_error *error)
 {
-    return farout_scratch_read(&roll->bytes, position * (int64_t)roll->stride, row, sizeof *row,
-                               error);
+    return farout_spill_read(&roll->bytes, position * (int64_t)roll->stride, row, sizeof *row,
+                             error);
 }
 
 static farout_status open_store(struct places *places, farout_error *error)
 {
     const struct part *part = &places->table->source.parts[0];
-    struct scratch *view = &places->store.bytes;
+    struct spill_buffer *view = &places->store.bytes;
     places->store.stride = farout_part_row_bytes(part);
     view->name = part->name;
     view->file_start = part->layout.offset;
@@ -56,17 +56,17 @@ static farout_status enter_rows(void *context, int64_t first, size_t count, stru
                                 const int64_t *rows, farout_error *error)
 {
     (void)gathered;
-    return farout_scratch_write(context, first * (int64_t)sizeof *rows, rows, count * sizeof *rows,
-                                error);
+    return farout_spill_write(context, first * (int64_t)sizeof *rows, rows, count * sizeof *rows,
+                              error);
 }
 
 /* Writing the last entry makes all of them readable. One that is never written reads as row 0. */
 static farout_status start_ledger(struct places *places, farout_error *error)
 {
-    struct scratch *ledger = &places->ledger.bytes;
+    struct spill_buffer *ledger = &places->ledger.bytes;
     int64_t positions = places->table->shape.positions, offset, none = NO_ROW;
     places->ledger.stride = sizeof none;
-    FAROUT_TRY(farout_scratch_reserve(ledger, (size_t)positions * sizeof none, &offset, error));
+    FAROUT_TRY(farout_spill_reserve(ledger, (size_t)positions * sizeof none, &offset, error));
     places->table->tap = (struct tap){enter_rows, ledger};
     return enter_rows(ledger, positions - 1, 1, (struct target){0}, &none, error);
 }
@@ -78,8 +78,8 @@ farout_status farout_places_new(struct table *table, struct places **out, farout
         return FAROUT_FAIL_MEMORY(error);
     struct job *job = table->job;
     places->table = table;
-    farout_scratch_start(&places->store.bytes, job, 0);
-    farout_scratch_start(&places->ledger.bytes, job, farout_budget_limit(job->budget) / 32);
+    farout_spill_start(&places->store.bytes, job, 0);
+    farout_spill_start(&places->ledger.bytes, job, farout_budget_limit(job->budget) / 32);
     if (farout_table_is_store(table))
         FAROUT_TRY(open_store(places, error));
     return places->shuffled ? start_ledger(places, error) : FAROUT_OK;
@@ -90,8 +90,8 @@ void farout_places_free(struct places *places)
     if (!places)
         return;
     places->table->tap = (struct tap){0};
-    farout_scratch_end(&places->store.bytes);
-    farout_scratch_end(&places->ledger.bytes);
+    farout_spill_end(&places->store.bytes);
+    farout_spill_end(&places->ledger.bytes);
     free(places);
 }
 
@@ -132,8 +132,8 @@ static farout_status scan(const struct places *places, const struct roll *roll,
     for (size_t first = 0, piece; first < positions; first += piece) {
         piece = clamp_size(sizeof bytes / roll->stride, 1, positions - first);
         FAROUT_TRY(farout_monitor_check(places->table->job->monitor, error));
-        FAROUT_TRY(farout_scratch_read(&roll->bytes, (int64_t)(first * roll->stride), bytes,
-                                       (piece - 1) * roll->stride + sizeof(int64_t), error));
+        FAROUT_TRY(farout_spill_read(&roll->bytes, (int64_t)(first * roll->stride), bytes,
+                                     (piece - 1) * roll->stride + sizeof(int64_t), error));
         for (size_t i = 0; i < piece; i++) {
             struct place_of here = {.position = (int64_t)(first + i)};
             memcpy(&here.row, bytes + i * roll->stride, sizeof here.row);

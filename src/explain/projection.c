@@ -17,7 +17,7 @@ enum { ROUNDS = 60 };
 struct fitting {
     struct projection *projection;
     const struct evidence *evidence;
-    struct scratch points;
+    struct spill_buffer points;
     double longest; /* the square that a row counts for at most */
     double *point, *values, *images[AXES];
 };
@@ -44,8 +44,8 @@ static farout_status shelve_points(struct fitting *fitting, farout_error *error)
     for (size_t i = 0; i < evidence->sample_rows; i++) {
         FAROUT_TRY(farout_evidence_read(evidence, evidence->sample[i], fitting->values,
                                         fitting->point, error));
-        FAROUT_TRY(farout_scratch_append(&fitting->points, fitting->point,
-                                         projection->columns * sizeof(double), error));
+        FAROUT_TRY(farout_spill_append(&fitting->points, fitting->point,
+                                       projection->columns * sizeof(double), error));
         add_multiple(projection->centre, 1 / (double)evidence->sample_rows, fitting->point,
                      projection->columns);
         for (size_t j = 0; j < projection->columns; j++)
@@ -67,7 +67,7 @@ static farout_status scatter(struct fitting *fitting, double *trace, farout_erro
     for (size_t axis = 0; axis < AXES; axis++)
         memset(fitting->images[axis], 0, bytes);
     for (int64_t offset = 0; offset < fitting->points.size; offset += (int64_t)bytes) {
-        FAROUT_TRY(farout_scratch_read(&fitting->points, offset, point, bytes, error));
+        FAROUT_TRY(farout_spill_read(&fitting->points, offset, point, bytes, error));
         for (size_t j = 0; j < columns; j++)
             point[j] = point[j] / projection->unit - projection->centre[j];
         double square = dot(point, point, columns);
@@ -132,7 +132,7 @@ farout_status farout_projection_fit(struct projection *projection, const struct 
     struct fitting fitting = {.projection = projection, .evidence = evidence, .longest = INFINITY};
     shelf_start(&fitting.points, evidence->job, 4);
     farout_status status = fit(&fitting, error);
-    farout_scratch_end(&fitting.points);
+    farout_spill_end(&fitting.points);
     farout_release(fitting.point);
     return status;
 }

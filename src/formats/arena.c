@@ -1,4 +1,4 @@
-/* Carves small allocations out of slabs, and grows arrays by doubling. */
+/* Carves small allocations out of slabs. */
 #include "formats/arena.h"
 
 #include "base/numbers.h"
@@ -71,41 +71,4 @@ void farout_arena_clear(struct arena *arena)
         arena->slabs = next;
     }
     arena->bytes = 0;
-}
-
-void *farout_grow(struct budget *budget, void *items, size_t *capacity, size_t needed, size_t size,
-                  farout_error *error)
-{
-    if (items && needed <= *capacity)
-        return items;
-    size_t larger = max_size(max_size(needed, 2 * *capacity), 16);
-    void *grown = farout_allocate(budget, larger, size, error);
-    if (!grown)
-        return NULL;
-    if (items)
-        memcpy(grown, items, *capacity * size);
-    farout_release(items);
-    *capacity = larger;
-    return grown;
-}
-
-farout_status farout_pile_reserve(struct pile *pile, size_t more, farout_error *error)
-{
-    size_t needed;
-    if (__builtin_add_overflow(pile->length, more, &needed))
-        return FAROUT_FAIL_MEMORY(error);
-    char *bytes = farout_grow(pile->budget, pile->bytes, &pile->capacity, needed, 1, error);
-    if (!bytes)
-        return FAROUT_ERROR_MEMORY;
-    pile->bytes = bytes;
-    return FAROUT_OK;
-}
-
-farout_status farout_pile_append(struct pile *pile, const void *bytes, size_t length,
-                                 farout_error *error)
-{
-    FAROUT_TRY(farout_pile_reserve(pile, length, error));
-    memcpy(pile->bytes + pile->length, bytes, length);
-    pile->length += length;
-    return FAROUT_OK;
 }

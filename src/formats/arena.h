@@ -1,8 +1,8 @@
-/* Many small allocations from the budget that end together, and arrays that grow. */
+/* Many small allocations from the budget that end together. */
 #ifndef FAROUT_FORMATS_ARENA_H
 #define FAROUT_FORMATS_ARENA_H
 
-#include "base/budget.h"
+#include "base/buffer.h"
 #include "formats/values.h"
 
 /* Starts as {budget}. What it gives never moves. */
@@ -27,22 +27,5 @@ void farout_arena_clear(struct arena *arena);
                                                          sizeof(__typeof__(*(pointer))), error))   \
          ? FAROUT_OK                                                                               \
          : FAROUT_ERROR_MEMORY)
-
-/* Returns `items`, which may be NULL, or a larger copy of it, with room for `needed` items; or
- * NULL likewise, leaving `items` as it was. The array is ended by farout_release. */
-void *farout_grow(struct budget *budget, void *items, size_t *capacity, size_t needed, size_t size,
-                  farout_error *error);
-
-/* Bytes that are appended to. Starts as {budget}; release `bytes` at the end. */
-struct pile {
-    struct budget *budget;
-    char *bytes;
-    size_t length, capacity;
-};
-
-/* Makes room for `more` bytes past `length`. */
-farout_status farout_pile_reserve(struct pile *pile, size_t more, farout_error *error);
-farout_status farout_pile_append(struct pile *pile, const void *bytes, size_t length,
-                                 farout_error *error);
 
 #endif

@@ -6,11 +6,12 @@
 
 #include <math.h>
 
-farout_status farout_sheet_start(struct sheet *sheet, struct schema *schema, const uint8_t *wanted,
-                                 const struct job *job, farout_error *error)
+farout_status farout_builder_start(struct batch_builder *sheet, struct schema *schema,
+                                   const uint8_t *wanted, const struct job *job,
+                                   farout_error *error)
 {
     struct arena *arena = &schema->arena;
-    *sheet = (struct sheet){
+    *sheet = (struct batch_builder){
         .columns = schema->columns,
         .wanted = wanted,
         .capacity = farout_batch_rows(job, farout_wanted_bytes(wanted, schema->count)),
@@ -34,7 +35,7 @@ farout_status farout_sheet_start(struct sheet *sheet, struct schema *schema, con
     return FAROUT_OK;
 }
 
-void farout_sheet_clear(struct sheet *sheet)
+void farout_builder_clear(struct batch_builder *sheet)
 {
     farout_arena_clear(&sheet->copies);
     sheet->rows = 0;
@@ -42,7 +43,7 @@ void farout_sheet_clear(struct sheet *sheet)
         sheet->cells[i].words = 0;
 }
 
-void farout_sheet_put_missing(struct sheet *sheet, size_t column)
+void farout_builder_put_missing(struct batch_builder *sheet, size_t column)
 {
     if (sheet->values[column])
         sheet->values[column][sheet->rows] = NAN;
@@ -50,15 +51,15 @@ void farout_sheet_put_missing(struct sheet *sheet, size_t column)
         sheet->texts[column][sheet->rows] = text_of("");
 }
 
-static farout_status keep(struct sheet *sheet, struct text text, struct text *copy,
+static farout_status keep(struct batch_builder *sheet, struct text text, struct text *copy,
                           farout_error *error)
 {
     *copy = (struct text){farout_arena_copy(&sheet->copies, text, error), text.length};
     return copy->bytes ? FAROUT_OK : FAROUT_ERROR_MEMORY;
 }
 
-farout_status farout_sheet_put(struct sheet *sheet, size_t column, double value, struct text text,
-                               farout_error *error)
+farout_status farout_builder_put(struct batch_builder *sheet, size_t column, double value,
+                                 struct text text, farout_error *error)
 {
     if (sheet->values[column])
         sheet->values[column][sheet->rows] = value;
@@ -95,8 +96,8 @@ bool farout_declared_parse(struct text text, enum value_type type, double *value
     return false;
 }
 
-farout_status farout_sheet_parse(struct sheet *sheet, size_t column, struct text text, int64_t line,
-                                 farout_error *error)
+farout_status farout_builder_parse(struct batch_builder *sheet, size_t column, struct text text,
+                                   int64_t line, farout_error *error)
 {
     if (!sheet->wanted[column])
         return FAROUT_OK;
@@ -114,5 +115,5 @@ farout_status farout_sheet_parse(struct sheet *sheet, size_t column, struct text
             FAROUT_TRY(keep(sheet, text, &cells->first_word, error));
         }
     }
-    return farout_sheet_put(sheet, column, value, text, error);
+    return farout_builder_put(sheet, column, value, text, error);
 }

@@ -5,7 +5,7 @@
 #include "formats/schema.h"
 
 /* Every wanted cell of a row must be put; then the caller adds one to `rows`. */
-struct sheet {
+struct batch_builder {
     const struct column *columns;
     size_t column_count;
     const uint8_t *wanted;
@@ -20,24 +20,25 @@ struct sheet {
 };
 
 /* What lasts goes in the schema's arena. */
-farout_status farout_sheet_start(struct sheet *sheet, struct schema *schema, const uint8_t *wanted,
-                                 const struct job *job, farout_error *error);
+farout_status farout_builder_start(struct batch_builder *sheet, struct schema *schema,
+                                   const uint8_t *wanted, const struct job *job,
+                                   farout_error *error);
 /* Begins the next batch. Also call it last, to release the texts. */
-void farout_sheet_clear(struct sheet *sheet);
+void farout_builder_clear(struct batch_builder *sheet);
 
-static inline bool sheet_is_full(const struct sheet *sheet)
+static inline bool sheet_is_full(const struct batch_builder *sheet)
 {
     return sheet->rows == sheet->capacity || sheet->copies.bytes > sheet->copy_limit;
 }
 
 /* These ignore a column that is not wanted. `text` is copied. */
 
-void farout_sheet_put_missing(struct sheet *sheet, size_t column);
-farout_status farout_sheet_put(struct sheet *sheet, size_t column, double value, struct text text,
-                               farout_error *error);
+void farout_builder_put_missing(struct batch_builder *sheet, size_t column);
+farout_status farout_builder_put(struct batch_builder *sheet, size_t column, double value,
+                                 struct text text, farout_error *error);
 /* Reads `text` as the column's type. What is no number of that type is noted as a word. */
-farout_status farout_sheet_parse(struct sheet *sheet, size_t column, struct text text, int64_t line,
-                                 farout_error *error);
+farout_status farout_builder_parse(struct batch_builder *sheet, size_t column, struct text text,
+                                   int64_t line, farout_error *error);
 
 /* Reads a cell of a column whose type is declared, rounding it to that type. Gives NaN for a
  * missing value, and returns false if the type has no such value. */

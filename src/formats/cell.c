@@ -16,11 +16,6 @@
 
 enum { LONGEST_MARK = 9, LONGEST_DRESSED_NUMBER = 64, LONGEST_WHOLE = 38 };
 
-static bool is_space(char c)
-{
-    return c == ' ' || c == '\t' || c == '\r' || c == '\n';
-}
-
 static bool is_letter(char c)
 {
     return (c | 0x20) >= 'a' && (c | 0x20) <= 'z';
@@ -31,25 +26,6 @@ static size_t match(const char *at, const char *end, const char *prefix)
 {
     size_t length = strlen(prefix);
     return (size_t)(end - at) >= length && memcmp(at, prefix, length) == 0 ? length : 0;
-}
-
-struct text farout_text_trim(struct text text)
-{
-    while (text.length > 0 && is_space(text.bytes[text.length - 1]))
-        text.length--;
-    while (text.length > 0 && is_space(*text.bytes))
-        text = (struct text){text.bytes + 1, text.length - 1};
-    return text;
-}
-
-bool farout_text_is(struct text text, const char *word)
-{
-    for (size_t i = 0; i < text.length; i++) {
-        char c = text.bytes[i];
-        if (!word[i] || (c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c) != word[i])
-            return false;
-    }
-    return !word[text.length];
 }
 
 static bool is_missing_mark(struct text cell)
@@ -245,12 +221,4 @@ struct text farout_cells_word(const struct cells *cells, size_t row)
     while (cells->words > 0 && first < row && !farout_cells_have_word(cells, first))
         first++;
     return cells->words > 0 && first == row ? cells->first_word : text_of("");
-}
-
-uint64_t farout_text_hash(struct text text)
-{
-    uint64_t hash = text.length;
-    for (size_t i = 0; i < text.length; i++)
-        hash = random_bits(hash ^ (unsigned char)text.bytes[i]);
-    return hash;
 }

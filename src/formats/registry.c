@@ -1,7 +1,21 @@
 /* Decides which format a file is in. */
 #include "formats/registry.h"
 
+#include "base/numbers.h"
 #include "formats/unread.h"
+
+/* A store with one damaged byte in its magic, or that ends within it, is still known for one. */
+static bool is_store(const char *head, size_t size)
+{
+    size_t compared = min_size(size, strlen(STORE_MAGIC)), same = 0;
+    for (size_t i = 0; i < compared; i++)
+        same += head[i] == STORE_MAGIC[i];
+    if (compared == strlen(STORE_MAGIC) && size > 11 && head[11] == 0)
+        return same + 1 >= compared;
+    return compared > 0 && same == compared;
+}
+
+const struct format farout_store_format = {.name = "farout", .recognise = is_store};
 
 /* The formats in the order in which they are tried; NULL past the last. */
 static const struct format *format_at(size_t index)

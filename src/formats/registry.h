@@ -6,7 +6,9 @@
 
 extern const struct format farout_npy_format, farout_raw_format, farout_delimited_format;
 
-/* A prepared store is not opened as a reader; see store.h. */
+#define STORE_MAGIC "\211FAROUT\n"
+
+/* A prepared store is only recognised here. It has no reader: the source opens it. */
 extern const struct format farout_store_format;
 
 /* The format that --format names, or else the one that the stream's first bytes show. */

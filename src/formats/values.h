@@ -2,10 +2,8 @@
 #ifndef FAROUT_FORMATS_VALUES_H
 #define FAROUT_FORMATS_VALUES_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-#include <string.h>
+#include "base/numbers.h"
+#include "base/text/text.h"
 
 enum value_type {
     VALUE_BOOL, /* one byte; anything but 0 is true */
@@ -24,23 +22,6 @@ enum value_type {
     VALUE_OTHER /* has neither a number nor a text, such as a list of varying length */
 };
 
-/* Bytes that need not end in a NUL. */
-struct text {
-    const char *bytes;
-    size_t length;
-};
-
-static inline struct text text_of(const char *string)
-{
-    return (struct text){string, strlen(string)};
-}
-
-static inline bool text_is(struct text text, const char *string)
-{
-    return text.length == strlen(string) &&
-           (!text.length || !memcmp(text.bytes, string, text.length));
-}
-
 /* Numbers of one type at a fixed distance from each other. They need not be aligned. */
 struct numbers {
     const void *first;
@@ -55,25 +36,9 @@ static inline struct numbers numbers_from(struct numbers numbers, size_t index)
     return numbers;
 }
 
-#define HOST_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
-
 static inline bool is_numeric(enum value_type type)
 {
     return type < VALUE_TEXT;
-}
-
-static inline uint64_t double_bits(double value)
-{
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
-
-static inline double double_from_bits(uint64_t bits)
-{
-    double value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
 }
 
 size_t farout_value_size(enum value_type type);

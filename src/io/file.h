@@ -1,4 +1,4 @@
-/* Whole reads and writes at an offset, and temporary files. `name` is for messages. */
+/* Whole reads and writes at an offset. `name` is for messages. */
 #ifndef FAROUT_IO_FILE_H
 #define FAROUT_IO_FILE_H
 
@@ -19,11 +19,5 @@ static inline bool is_same_file(const struct stat *a, const struct stat *b)
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino &&
            (S_ISREG(a->st_mode) || S_ISDIR(a->st_mode));
 }
-
-/* Opens a file that has no name, so nothing is left behind however the process ends. A NULL
- * `directory` means $TMPDIR, or else /var/tmp, which unlike /tmp is never held in memory. */
-farout_status farout_file_temporary(const char *directory, int *file, farout_error *error);
-
-#define TEMPORARY_FILE "a temporary file (see --temp-dir)"
 
 #endif

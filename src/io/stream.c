@@ -4,6 +4,7 @@
 
 #include "base/numbers.h"
 #include "io/file.h"
+#include "io/spill/file.h"
 #include "io/spill/spill_buffer.h"
 
 #include <errno.h>
@@ -33,7 +34,7 @@ struct stream {
     struct stream *inner; /* what `filter` reads */
     bool standard_input, ended;
     int64_t size, pulled;
-    struct scratch *recording; /* of `file`, or in its place if that is not open */
+    struct spill_buffer *recording; /* of `file`, or in its place if that is not open */
 
     char *ahead; /* [start, end) has been pulled but not consumed */
     size_t start, end, capacity;
@@ -80,7 +81,7 @@ farout_status farout_stream_open(const char *path, struct job *job, struct strea
     return farout_stream_open_as(path, farout_input_name(path), job, stream, error);
 }
 
-static farout_status open_stream(const char *path, const char *name, struct scratch *recording,
+static farout_status open_stream(const char *path, const char *name, struct spill_buffer *recording,
                                  struct job *job, struct stream **stream, farout_error *error)
 {
     FAROUT_TRY(new_stream(name, job, stream, error));
@@ -102,7 +103,7 @@ farout_status farout_stream_open_as(const char *path, const char *name, struct j
     return open_stream(path, name, NULL, job, stream, error);
 }
 
-farout_status farout_stream_open_recorded(const char *path, struct scratch *recording,
+farout_status farout_stream_open_recorded(const char *path, struct spill_buffer *recording,
                                           struct job *job, struct stream **stream,
                                           farout_error *error)
 {
@@ -192,10 +193,10 @@ static farout_status pull_recorded(struct stream *stream, void *buffer, size_t s
 {
     if (stream->file >= 0) {
         FAROUT_TRY(pull_file(stream, buffer, size, got, error));
-        return farout_scratch_append(stream->recording, buffer, *got, error);
+        return farout_spill_append(stream->recording, buffer, *got, error);
     }
     *got = min_size(size, (size_t)(stream->recording->size - stream->pulled));
-    return farout_scratch_read(stream->recording, stream->pulled, buffer, *got, error);
+    return farout_spill_read(stream->recording, stream->pulled, buffer, *got, error);
 }
 
 /* Adds to `*filled` until it reaches `size` or the stream ends. */
@@ -286,7 +287,7 @@ int64_t farout_stream_size(const struct stream *stream)
 
 static farout_status copy_to_file(struct stream *stream, farout_error *error)
 {
-    FAROUT_TRY(farout_file_temporary(stream->job->options->temp_dir, &stream->copy, error));
+    FAROUT_TRY(farout_spill_file(stream->job, &stream->copy, error));
     for (int64_t offset = 0;;) {
         const char *bytes;
         size_t got;

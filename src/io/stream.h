@@ -4,7 +4,7 @@
 
 #include "job/job.h"
 
-struct scratch;
+struct spill_buffer;
 struct stream;
 
 /* "-" is standard input. Compression is recognised from the content. `path` must outlive it. */
@@ -17,7 +17,7 @@ farout_status farout_stream_open_as(const char *path, const char *name, struct j
 
 /* The same for a pipe that may have to be read again. If `recording` is empty, the pipe's bytes are
  * added to it as they come; otherwise they are taken from it. */
-farout_status farout_stream_open_recorded(const char *path, struct scratch *recording,
+farout_status farout_stream_open_recorded(const char *path, struct spill_buffer *recording,
                                           struct job *job, struct stream **stream,
                                           farout_error *error);
 /* Adds nothing more to the recording, if there is one. */

@@ -45,8 +45,9 @@ farout_status farout_job_start(struct job *job, const farout_options *options, f
     size_t memory = options->memory ? options->memory : farout_default_memory();
     size_t threads = options->threads ? options->threads : farout_default_threads();
     /* Each thread has buffers of its own, so a small budget cannot feed many. */
-    *job =
-        (struct job){.options = options, .threads = clamp_size(memory / (256 * KIB), 1, threads)};
+    *job = (struct job){.options = options,
+                        .temp_dir = options->temp_dir,
+                        .threads = clamp_size(memory / (256 * KIB), 1, threads)};
     FAROUT_TRY(farout_budget_new(memory, &job->budget, error));
     FAROUT_TRY(farout_monitor_new(&options->callbacks, &job->monitor, error));
     return farout_workers_new(job->threads, job->monitor, &job->workers, error);

@@ -10,6 +10,7 @@ struct checkpoint;
 
 struct job {
     const farout_options *options;
+    const char *temp_dir;
     struct budget *budget;
     struct monitor *monitor;
     struct workers *workers;

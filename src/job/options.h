@@ -107,7 +107,7 @@ struct farout_options {
     double max_outliers, max_dropped; /* shares of the rows; 1 when not set */
 
     struct callbacks callbacks;
-    struct cluster *cluster; /* NULL for one process; not owned */
+    struct comm *comm; /* NULL for one process; not owned */
 };
 
 /* The table that the input's rows are compared with; NULL if that is the input itself. */

@@ -69,7 +69,7 @@ static farout_status poll_batch(void *context, const struct queries *finished, f
         FAROUT_TRY(farout_workers_run(poll->job->workers, divide_up(count, QUERIES_PER_TASK),
                                       poll_queries, poll, error));
         if (!poll->correct)
-            FAROUT_TRY(farout_by_row_add(poll->classification->predictions, count, write_prediction,
+            FAROUT_TRY(farout_sorter_add(poll->classification->predictions, count, write_prediction,
                                          poll, error));
     }
     return FAROUT_OK;
@@ -156,7 +156,7 @@ static farout_status judge_row(struct classification *classification, struct tab
 static farout_status judge(struct job *job, struct table *table,
                            struct classification *classification, farout_error *error)
 {
-    int64_t rows = farout_by_row_count(classification->predictions);
+    int64_t rows = farout_sorter_count(classification->predictions);
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, classification->confusion,
                                (size_t)CONFUSION_CLASSES * CONFUSION_CLASSES, error));
     farout_monitor_phase(job->monitor, "comparing labels", "rows", rows);
@@ -164,7 +164,7 @@ static farout_status judge(struct job *job, struct table *table,
         struct row_class given[ROWS_PER_READ];
         size_t count = min_size((size_t)(rows - first), ROWS_PER_READ);
         FAROUT_TRY(farout_monitor_check(job->monitor, error));
-        FAROUT_TRY(farout_by_row_read(classification->predictions, first, count, given, error));
+        FAROUT_TRY(farout_sorter_read(classification->predictions, first, count, given, error));
         for (size_t i = 0; i < count; i++)
             FAROUT_TRY(judge_row(classification, table, given[i], error));
         farout_monitor_advance(job->monitor, (int64_t)count);
@@ -186,12 +186,12 @@ farout_status farout_classify_tables(struct job *job, struct tables tables,
         FAROUT_TRY(select_k(job, tables.reference, classification, stats, error));
     FAROUT_TRY(farout_tables_check(tables, (int64_t)classification->k, error));
 
-    FAROUT_TRY(farout_by_row_new(job, sizeof(struct row_class),
+    FAROUT_TRY(farout_sorter_new(job, sizeof(struct row_class),
                                  farout_table_shape(tables.queries).rows,
                                  &classification->predictions, error));
     FAROUT_TRY(take_poll(job, tables, classification->k, classification, stats, error));
-    FAROUT_TRY(farout_by_row_finish(classification->predictions, error));
-    stats->spilled_bytes += farout_by_row_spilled_bytes(classification->predictions) +
+    FAROUT_TRY(farout_sorter_finish(classification->predictions, error));
+    stats->spilled_bytes += farout_sorter_spilled_bytes(classification->predictions) +
                             farout_labels_spilled_bytes(classification->labels);
     if (farout_table_label(tables.queries) == NO_LABEL)
         return FAROUT_OK;
@@ -201,7 +201,7 @@ farout_status farout_classify_tables(struct job *job, struct tables tables,
 void farout_classification_end(struct classification *classification)
 {
     farout_labels_free(classification->labels);
-    farout_by_row_free(classification->predictions);
+    farout_sorter_free(classification->predictions);
     farout_release(classification->held_out);
     farout_release(classification->confusion);
 }

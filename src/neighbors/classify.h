@@ -17,7 +17,7 @@ struct row_class {
 
 struct classification {
     struct labels *labels;
-    struct by_row *predictions; /* of struct row_class */
+    struct sorter *predictions; /* of struct row_class */
     size_t k;
 
     /* --select-k: at [j], how many training rows their j + 1 nearest others classify rightly */

@@ -25,17 +25,17 @@ static void write_score(const void *context, size_t index, size_t worker, void *
 
 static farout_status keep_batch(void *store, const struct queries *finished, farout_error *error)
 {
-    return farout_by_row_add(store, finished->count, finished->with_rows ? write_node : write_score,
+    return farout_sorter_add(store, finished->count, finished->with_rows ? write_node : write_score,
                              finished, error);
 }
 
 static farout_status keep_all(struct job *job, struct tables tables, bool with_rows,
-                              struct by_row **store, struct search_stats *stats,
+                              struct sorter **store, struct search_stats *stats,
                               farout_error *error)
 {
     size_t k = (size_t)job->options->k;
     FAROUT_TRY(farout_tables_check(tables, job->options->k, error));
-    FAROUT_TRY(farout_by_row_new(job, with_rows ? node_bytes(k) : sizeof(struct row_value),
+    FAROUT_TRY(farout_sorter_new(job, with_rows ? node_bytes(k) : sizeof(struct row_value),
                                  farout_table_shape(tables.queries).rows, store, error));
     struct nearest nearest = {.job = job,
                               .tables = tables,
@@ -46,18 +46,18 @@ static farout_status keep_all(struct job *job, struct tables tables, bool with_r
                               .context = *store,
                               .stats = stats};
     FAROUT_TRY(farout_nearest(&nearest, error));
-    FAROUT_TRY(farout_by_row_finish(*store, error));
-    stats->spilled_bytes += farout_by_row_spilled_bytes(*store);
+    FAROUT_TRY(farout_sorter_finish(*store, error));
+    stats->spilled_bytes += farout_sorter_spilled_bytes(*store);
     return FAROUT_OK;
 }
 
-farout_status farout_graph_build(struct job *job, struct tables tables, struct by_row **graph,
+farout_status farout_graph_build(struct job *job, struct tables tables, struct sorter **graph,
                                  struct search_stats *stats, farout_error *error)
 {
     return keep_all(job, tables, true, graph, stats, error);
 }
 
-farout_status farout_scores_find(struct job *job, struct tables tables, struct by_row **scores,
+farout_status farout_scores_find(struct job *job, struct tables tables, struct sorter **scores,
                                  struct search_stats *stats, farout_error *error)
 {
     return keep_all(job, tables, false, scores, stats, error);

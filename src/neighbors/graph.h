@@ -22,7 +22,7 @@ static inline size_t node_bytes(size_t k)
 }
 
 /* Gives a finished store of nodes, for the k of the job's options. Free it also after a failure. */
-farout_status farout_graph_build(struct job *job, struct tables tables, struct by_row **graph,
+farout_status farout_graph_build(struct job *job, struct tables tables, struct sorter **graph,
                                  struct search_stats *stats, farout_error *error);
 
 #endif

@@ -60,13 +60,13 @@ static farout_status look_up(void *context, size_t task, size_t worker, farout_e
 
 static farout_status meet_every_window(struct joining *joining, farout_error *error)
 {
-    const struct by_row *theirs = joining->join->theirs;
-    size_t total = (size_t)farout_by_row_count(theirs);
+    const struct sorter *theirs = joining->join->theirs;
+    size_t total = (size_t)farout_sorter_count(theirs);
     for (size_t first = 0; first < total; first += joining->window_count) {
         if (joining->window_count == 0 || joining->window_first != first) {
             joining->window_first = first;
             joining->window_count = min_size(joining->window_capacity, total - first);
-            FAROUT_TRY(farout_by_row_read(theirs, (int64_t)first, joining->window_count,
+            FAROUT_TRY(farout_sorter_read(theirs, (int64_t)first, joining->window_count,
                                           joining->window, error));
         }
         FAROUT_TRY(farout_workers_run(joining->job->workers,
@@ -92,10 +92,10 @@ static farout_status allocate(struct joining *joining, farout_error *error)
     struct budget *budget = joining->job->budget;
     const struct join *join = joining->join;
     size_t share = farout_budget_available(budget) / 3, k = joining->k;
-    size_t values = join->theirs ? (size_t)farout_by_row_count(join->theirs) : 1;
+    size_t values = join->theirs ? (size_t)farout_sorter_count(join->theirs) : 1;
     joining->window_capacity = clamp_size(share / sizeof *joining->window, 1, values);
     size_t each = node_bytes(k) + k * sizeof *joining->theirs + sizeof *joining->own;
-    joining->capacity = clamp_size(share / each, 1, (size_t)farout_by_row_count(join->graph));
+    joining->capacity = clamp_size(share / each, 1, (size_t)farout_sorter_count(join->graph));
     if (joining->window_capacity == values)
         joining->capacity = min_size(joining->capacity, RESIDENT_BATCH);
 
@@ -105,27 +105,27 @@ static farout_status allocate(struct joining *joining, farout_error *error)
     return FAROUT_ALLOCATE(budget, joining->own, joining->capacity, error);
 }
 
-static farout_status join_all(struct joining *joining, struct by_row **values, farout_error *error)
+static farout_status join_all(struct joining *joining, struct sorter **values, farout_error *error)
 {
     const struct join *join = joining->join;
-    int64_t total = farout_by_row_count(join->graph);
-    FAROUT_TRY(farout_by_row_new(joining->job, sizeof(struct row_value), total, values, error));
+    int64_t total = farout_sorter_count(join->graph);
+    FAROUT_TRY(farout_sorter_new(joining->job, sizeof(struct row_value), total, values, error));
     FAROUT_TRY(allocate(joining, error));
     farout_monitor_phase(joining->job->monitor, "comparing with neighbours", "rows", total);
     for (int64_t first = 0; first < total; first += (int64_t)joining->count) {
         joining->count = min_size(joining->capacity, (size_t)(total - first));
-        FAROUT_TRY(farout_by_row_read(join->graph, first, joining->count, joining->nodes, error));
+        FAROUT_TRY(farout_sorter_read(join->graph, first, joining->count, joining->nodes, error));
         if (join->own)
-            FAROUT_TRY(farout_by_row_read(join->own, first, joining->count, joining->own, error));
+            FAROUT_TRY(farout_sorter_read(join->own, first, joining->count, joining->own, error));
         if (join->theirs)
             FAROUT_TRY(meet_every_window(joining, error));
-        FAROUT_TRY(farout_by_row_add(*values, joining->count, write_value, joining, error));
+        FAROUT_TRY(farout_sorter_add(*values, joining->count, write_value, joining, error));
         farout_monitor_advance(joining->job->monitor, (int64_t)joining->count);
     }
-    return farout_by_row_finish(*values, error);
+    return farout_sorter_finish(*values, error);
 }
 
-farout_status farout_join(struct job *job, const struct join *join, struct by_row **values,
+farout_status farout_join(struct job *job, const struct join *join, struct sorter **values,
                           farout_error *error)
 {
     struct joining joining = {.job = job, .join = join, .k = (size_t)job->options->k};

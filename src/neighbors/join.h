@@ -10,15 +10,15 @@ typedef double formula_fn(void *context, const struct node *node, size_t k, cons
 
 /* The stores of values hold `struct row_value`. Either may be NULL, and its values are then 0. */
 struct join {
-    const struct by_row *graph;
-    const struct by_row *theirs; /* for every row that can be a neighbour */
-    const struct by_row *own;    /* for the graph's rows */
+    const struct sorter *graph;
+    const struct sorter *theirs; /* for every row that can be a neighbour */
+    const struct sorter *own;    /* for the graph's rows */
     formula_fn *formula;
     void *context;
 };
 
 /* Gives a finished store of values, to be freed also after a failure. */
-farout_status farout_join(struct job *job, const struct join *join, struct by_row **values,
+farout_status farout_join(struct job *job, const struct join *join, struct sorter **values,
                           farout_error *error);
 
 #endif

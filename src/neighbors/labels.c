@@ -33,7 +33,7 @@ struct labels {
     uint32_t trained;  /* the first so many are the training table's */
     bool numeric;      /* and all of those are numbers */
     uint32_t *classes; /* by arrival */
-    struct scratch arrivals;
+    struct spill_buffer arrivals;
 };
 
 uint32_t farout_labels_count(const struct labels *labels)
@@ -141,8 +141,9 @@ static farout_status refuse_missing(const struct table *table, int64_t row, faro
 }
 
 /* A row that was left out is no training row, so its label is no class, and may be missing. */
-static farout_status read_rows(struct labels *labels, struct table *table, const struct paged *kept,
-                               int64_t first, size_t count, farout_error *error)
+static farout_status read_rows(struct labels *labels, struct table *table,
+                               const struct mapped_array *kept, int64_t first, size_t count,
+                               farout_error *error)
 {
     uint32_t arrivals[ROWS_AT_ONCE] = {0};
     for (size_t i = 0; i < count; i++) {
@@ -160,12 +161,12 @@ static farout_status read_rows(struct labels *labels, struct table *table, const
     }
     int64_t offset;
     size_t bytes = count * sizeof *arrivals;
-    FAROUT_TRY(farout_scratch_reserve(&labels->arrivals, bytes, &offset, error));
-    return farout_scratch_write(&labels->arrivals, offset, arrivals, bytes, error);
+    FAROUT_TRY(farout_spill_reserve(&labels->arrivals, bytes, &offset, error));
+    return farout_spill_write(&labels->arrivals, offset, arrivals, bytes, error);
 }
 
-static farout_status read_all(struct labels *labels, struct table *table, const struct paged *kept,
-                              farout_error *error)
+static farout_status read_all(struct labels *labels, struct table *table,
+                              const struct mapped_array *kept, farout_error *error)
 {
     struct monitor *monitor = labels->job->monitor;
     int64_t rows = farout_table_input_rows(table);
@@ -174,7 +175,7 @@ static farout_status read_all(struct labels *labels, struct table *table, const 
         size_t count = min_size((size_t)(rows - first), ROWS_AT_ONCE);
         FAROUT_TRY(farout_monitor_check(monitor, error));
         FAROUT_TRY(read_rows(labels, table, kept, first, count, error));
-        farout_paged_rest(kept);
+        farout_mapped_array_evict(kept);
         farout_monitor_advance(monitor, (int64_t)count);
     }
     return FAROUT_OK;
@@ -239,14 +240,14 @@ farout_status farout_labels_read(struct job *job, struct table *table, struct la
     if (!labels)
         return FAROUT_FAIL_MEMORY(error);
     labels->job = job;
-    farout_scratch_start(&labels->arrivals, job, farout_budget_limit(job->budget) / 16);
+    farout_spill_start(&labels->arrivals, job, farout_budget_limit(job->budget) / 16);
     FAROUT_TRY(grow(labels, error));
 
-    struct paged kept;
+    struct mapped_array kept;
     farout_status status = farout_presence_find(job, table, &kept, error);
     if (status == FAROUT_OK)
         status = read_all(labels, table, &kept, error);
-    farout_paged_close(&kept);
+    farout_mapped_array_close(&kept);
     FAROUT_TRY(status);
     FAROUT_TRY(judge_numbers(labels, table, error));
     return put_in_order(labels, error);
@@ -256,7 +257,7 @@ void farout_labels_free(struct labels *labels)
 {
     if (!labels)
         return;
-    farout_scratch_end(&labels->arrivals);
+    farout_spill_end(&labels->arrivals);
     farout_release(labels->items);
     farout_release(labels->slots);
     farout_release(labels->texts.bytes);
@@ -273,8 +274,8 @@ farout_status farout_labels_of_row(const struct labels *labels, int64_t row, uin
                                    farout_error *error)
 {
     uint32_t arrival;
-    FAROUT_TRY(farout_scratch_read(&labels->arrivals, row * (int64_t)sizeof arrival, &arrival,
-                                   sizeof arrival, error));
+    FAROUT_TRY(farout_spill_read(&labels->arrivals, row * (int64_t)sizeof arrival, &arrival,
+                                 sizeof arrival, error));
     *class = labels->classes[arrival];
     return FAROUT_OK;
 }

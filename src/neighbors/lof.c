@@ -11,14 +11,14 @@
 
 /* What is known of the rows of one table. */
 struct side {
-    struct by_row *graph, *densities;
+    struct sorter *graph, *densities;
 };
 
 struct lof {
     struct job *job;
     struct search_stats *stats;
     struct side reference, queries; /* the second is empty unless the tables differ */
-    struct by_row *radii;           /* the reference's k-th distances */
+    struct sorter *radii;           /* the reference's k-th distances */
     _Atomic int64_t inflated;       /* rows that are no duplicates, but have some as neighbours */
     atomic_bool overflowed;
 };
@@ -58,12 +58,12 @@ static double factor(void *context, const struct node *node, size_t k, const dou
     return sum / (double)k;
 }
 
-static farout_status derive(struct lof *lof, struct join join, struct by_row **values,
+static farout_status derive(struct lof *lof, struct join join, struct sorter **values,
                             farout_error *error)
 {
     join.context = lof;
     FAROUT_TRY(farout_join(lof->job, &join, values, error));
-    lof->stats->spilled_bytes += farout_by_row_spilled_bytes(*values);
+    lof->stats->spilled_bytes += farout_sorter_spilled_bytes(*values);
     return FAROUT_OK;
 }
 
@@ -83,14 +83,14 @@ static farout_status study(struct lof *lof, struct tables tables, struct side *s
     return FAROUT_OK;
 }
 
-static farout_status find_factors(struct lof *lof, struct tables tables, struct by_row **scores,
+static farout_status find_factors(struct lof *lof, struct tables tables, struct sorter **scores,
                                   farout_error *error)
 {
     struct side *scored = &lof->reference;
     FAROUT_TRY(farout_tables_check(tables, 0, error));
     FAROUT_TRY(study(lof, (struct tables){tables.reference, tables.reference}, scored, error));
     if (tables_differ(tables)) {
-        farout_by_row_free(lof->reference.graph);
+        farout_sorter_free(lof->reference.graph);
         lof->reference.graph = NULL;
         scored = &lof->queries;
         FAROUT_TRY(study(lof, tables, scored, error));
@@ -109,15 +109,15 @@ static farout_status find_factors(struct lof *lof, struct tables tables, struct 
     return FAROUT_OK;
 }
 
-farout_status farout_scores_lof(struct job *job, struct tables tables, struct by_row **scores,
+farout_status farout_scores_lof(struct job *job, struct tables tables, struct sorter **scores,
                                 struct search_stats *stats, farout_error *error)
 {
     struct lof lof = {.job = job, .stats = stats};
     farout_status status = find_factors(&lof, tables, scores, error);
-    farout_by_row_free(lof.reference.graph);
-    farout_by_row_free(lof.reference.densities);
-    farout_by_row_free(lof.queries.graph);
-    farout_by_row_free(lof.queries.densities);
-    farout_by_row_free(lof.radii);
+    farout_sorter_free(lof.reference.graph);
+    farout_sorter_free(lof.reference.densities);
+    farout_sorter_free(lof.queries.graph);
+    farout_sorter_free(lof.queries.densities);
+    farout_sorter_free(lof.radii);
     return status;
 }

@@ -10,14 +10,14 @@ enum { POOLED_ROWS = 1024 };
 struct contest {
     const struct question *question;
     struct scored_row threshold;
-    struct keeper *keeper;
+    struct search_saver *keeper;
 };
 
 static farout_status resume(void *context, const struct course *course, farout_error *error)
 {
     struct contest *contest = context;
     course->goal->threshold = contest->threshold;
-    FAROUT_TRY(farout_keeper_resume(contest->question, course, NULL, &contest->keeper, error));
+    FAROUT_TRY(farout_saver_resume(contest->question, course, NULL, &contest->keeper, error));
     contest->threshold = course->goal->threshold;
     return FAROUT_OK;
 }
@@ -25,14 +25,14 @@ static farout_status resume(void *context, const struct course *course, farout_e
 static farout_status meet(void *context, const struct course *course, farout_error *error)
 {
     const struct contest *contest = context;
-    return farout_keeper_meet(contest->keeper, course, ALL_ROWS, error);
+    return farout_saver_meet(contest->keeper, course, ALL_ROWS, error);
 }
 
 static farout_status finish(void *context, const struct course *course, farout_error *error)
 {
     (void)course;
     const struct contest *contest = context;
-    return farout_keeper_finish(contest->keeper, error);
+    return farout_saver_finish(contest->keeper, error);
 }
 
 static const struct minder checkpointing = {resume, meet, finish};
@@ -41,7 +41,7 @@ static farout_status rank_batch(void *context, const struct queries *finished, f
 {
     struct contest *contest = context;
     struct ranking *ranking = contest->question->ranking;
-    FAROUT_TRY(farout_keeper_rank(contest->keeper, finished, error));
+    FAROUT_TRY(farout_saver_rank(contest->keeper, finished, error));
     for (size_t i = 0; i < finished->count; i++) {
         const struct query *query = query_at(finished, i);
         FAROUT_TRY(
@@ -67,7 +67,7 @@ static farout_status hold_contest(const struct question *question, farout_error 
         .threshold = &contest.threshold,
         .first_batch = rises ? max_size(2 * (size_t)question->keep, LEAST_FIRST_BATCH) : 0};
     farout_status status = farout_nearest(&nearest, error);
-    farout_keeper_free(contest.keeper);
+    farout_saver_free(contest.keeper);
     return status;
 }
 
@@ -80,17 +80,17 @@ static farout_status add_rows(void *ranking, const void *rows, size_t count, far
     return FAROUT_OK;
 }
 
-static farout_status pool_rankings(struct cluster *cluster, struct ranking *own,
-                                   struct ranking *all, farout_error *error)
+static farout_status pool_rankings(struct comm *comm, struct ranking *own, struct ranking *all,
+                                   farout_error *error)
 {
     FAROUT_TRY(farout_ranking_finish(own, error));
     size_t total = (size_t)farout_ranking_count(own), most = total;
-    FAROUT_TRY(farout_cluster_size(cluster, REDUCE_MAX, &most, error));
+    FAROUT_TRY(farout_comm_size(comm, REDUCE_MAX, &most, error));
     for (size_t done = 0; done < most; done += POOLED_ROWS) {
         struct scored_row rows[POOLED_ROWS];
         size_t first = min_size(done, total), count = min_size(total - first, POOLED_ROWS);
         FAROUT_TRY(farout_ranking_read(own, (int64_t)first, count, rows, error));
-        FAROUT_TRY(farout_cluster_gather(cluster, rows, count, sizeof *rows, add_rows, all, error));
+        FAROUT_TRY(farout_comm_gather(comm, rows, count, sizeof *rows, add_rows, all, error));
     }
     return FAROUT_OK;
 }
@@ -107,7 +107,7 @@ static farout_status hold_own_contest(void *context, farout_error *error)
 farout_status farout_search_against(const struct question *question, farout_error *error)
 {
     const struct job *job = question->job;
-    if (!job->options->cluster)
+    if (!job->options->comm)
         return hold_contest(question, error);
     struct question own = *question;
     farout_status status = farout_ranking_new(
@@ -116,7 +116,7 @@ farout_status farout_search_against(const struct question *question, farout_erro
         status = farout_tables_attempt((struct tables){own.table, own.table}, hold_own_contest,
                                        &own, error);
     if (status == FAROUT_OK)
-        status = pool_rankings(job->options->cluster, own.ranking, question->ranking, error);
+        status = pool_rankings(job->options->comm, own.ranking, question->ranking, error);
     farout_ranking_free(own.ranking);
     return status;
 }

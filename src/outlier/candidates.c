@@ -2,6 +2,7 @@
 #include "outlier/candidates.h"
 
 #include "io/file.h"
+#include "io/spill/file.h"
 #include "search/order.h"
 
 #include <string.h>
@@ -23,10 +24,9 @@ farout_status farout_candidates_open(struct candidates *candidates, const struct
                               sizeof *candidates->keys);
     *candidates = (struct candidates){.live = {.columns = columns, .k = k},
                                       .capacity = max_size(min_size(fitting, most), LEAST_CAPACITY),
-                                      .temp_dir = job->options->temp_dir,
+                                      .job = job,
                                       .file = -1};
-    FAROUT_TRY(
-        farout_cluster_size(job->options->cluster, REDUCE_MIN, &candidates->capacity, error));
+    FAROUT_TRY(farout_comm_size(job->options->comm, REDUCE_MIN, &candidates->capacity, error));
     candidates->live.records =
         farout_allocate(job->budget, candidates->capacity, query_bytes(&candidates->live), error);
     if (!candidates->live.records)
@@ -125,7 +125,7 @@ farout_status farout_candidates_spill(struct candidates *candidates, size_t keep
     if (live->count <= keep)
         return FAROUT_OK;
     if (candidates->file < 0)
-        FAROUT_TRY(farout_file_temporary(candidates->temp_dir, &candidates->file, error));
+        FAROUT_TRY(farout_spill_file(candidates->job, &candidates->file, error));
     for (size_t i = keep; i < live->count; i++)
         query_restart(live, i, query_heap(live, i)[0]);
     size_t bytes = (live->count - keep) * query_bytes(&candidates->live);

@@ -10,7 +10,7 @@ struct candidates {
     size_t capacity;
     struct scored_row *keys; /* scratch, one for each record */
 
-    const char *temp_dir;
+    const struct job *job;
     int file; /* a stack of records; -1 until it is needed */
     size_t spilled;
     size_t journaled; /* those at the bottom of the stack that a checkpoint has */

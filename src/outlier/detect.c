@@ -98,7 +98,7 @@ farout_status farout_detect_tables(struct job *job, struct tables tables, struct
         .hint = isnan(options->threshold_hint) ? NULL : &options->threshold_hint,
         .stats = stats};
     size_t bytes = farout_budget_available(job->budget) / 16;
-    FAROUT_TRY(farout_cluster_size(options->cluster, REDUCE_MIN, &bytes, error));
+    FAROUT_TRY(farout_comm_size(options->comm, REDUCE_MIN, &bytes, error));
     FAROUT_TRY(farout_ranking_new(job, question.keep, bytes, ranking, error));
     question.ranking = *ranking;
     FAROUT_TRY(search(&question, error));

@@ -45,7 +45,7 @@ static void count_hash(struct sample *sample, uint64_t hash)
 static farout_status hash_runs(struct table *table, struct sample *sample, farout_error *error)
 {
     struct table_shape shape = farout_table_shape(table);
-    struct share share = farout_table_share(table);
+    struct shard share = farout_table_shard(table);
     size_t positions = (size_t)share.all_positions;
     for (size_t run = 0; run < RUNS; run++) {
         size_t first = part_start(positions, RUNS, run);
@@ -59,8 +59,8 @@ static farout_status hash_runs(struct table *table, struct sample *sample, farou
             if (sample->numbers[i] != NO_ROW)
                 sample->hashes[sample->rows++] = hash_row(sample, &shape, i);
     }
-    return farout_cluster_concatenate(share.cluster, sample->hashes, &sample->rows,
-                                      sizeof *sample->hashes, error);
+    return farout_comm_concatenate(share.comm, sample->hashes, &sample->rows,
+                                   sizeof *sample->hashes, error);
 }
 
 static farout_status count_sample(struct job *job, struct table *table, struct sample *sample,
@@ -71,7 +71,7 @@ static farout_status count_sample(struct job *job, struct table *table, struct s
     size_t affordable = farout_budget_available(job->budget) / 8 / sizeof *sample->tallies;
     sample->run_rows =
         divide_up(min_size(min_size(MOST_BYTES / row_bytes, MOST_ROWS), affordable) + 1, RUNS);
-    FAROUT_TRY(farout_cluster_size(job->options->cluster, REDUCE_MIN, &sample->run_rows, error));
+    FAROUT_TRY(farout_comm_size(job->options->comm, REDUCE_MIN, &sample->run_rows, error));
     sample->slots = 2 * RUNS * sample->run_rows;
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, sample->values, sample->run_rows * row_bytes, error));
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, sample->numbers, sample->run_rows, error));

@@ -99,10 +99,10 @@ static farout_status find_seeds(struct search *search, farout_error *error)
     struct device *device = search->device;
     struct candidates *candidates = &search->candidates;
     size_t own = (size_t)question->shape.positions, positions = own;
-    FAROUT_TRY(farout_cluster_size(search->ring.cluster, REDUCE_SUM, &positions, error));
+    FAROUT_TRY(farout_comm_size(search->ring.comm, REDUCE_SUM, &positions, error));
 
     /* The sample is a block of its own, made of runs from all over the table. */
-    size_t count = positions / max_size(farout_feed_blocks(search->feed), 8), rank;
+    size_t count = positions / max_size(farout_loader_blocks(search->feed), 8), rank;
     for (;; count /= 2) {
         rank = cautious_rank(search, (double)question->keep * (double)count / (double)positions);
         if (rank > count / 2)
@@ -111,22 +111,22 @@ static farout_status find_seeds(struct search *search, farout_error *error)
             break;
     }
     struct span sample = {0, max_size(own, 1), max_size(own_part(count, own, positions), 1)};
-    struct span block = farout_feed_block(search->feed, 0);
+    struct span block = farout_loader_block(search->feed, 0);
     farout_monitor_phase(question->job->monitor, GUESSING, "rows", (int64_t)(own + sample.count));
-    FAROUT_TRY(farout_feed_load(search->feed, sample, &block, error));
+    FAROUT_TRY(farout_loader_load(search->feed, sample, &block, error));
 
     /* The seeds are its own outliers. Their exact scores in the whole table give the guess. */
     struct goal local = search->goal;
     FAROUT_TRY(farout_guess_and_screen(search, &local, SEEDS_PER_RANK * (double)rank, error));
     FAROUT_TRY(hold_tournament(search, &local, device->suspects, SEEDS_PER_RANK * rank, error));
-    search->at = (struct bookmark){.stage = STAGE_GUESSING, .rank = rank};
+    search->at = (struct search_cursor){.stage = STAGE_GUESSING, .rank = rank};
     return FAROUT_OK;
 }
 
 farout_status farout_guess_by_pass(struct search *search, farout_error *error)
 {
-    struct bookmark *at = &search->at;
-    size_t blocks = farout_feed_blocks(search->feed);
+    struct search_cursor *at = &search->at;
+    size_t blocks = farout_loader_blocks(search->feed);
     if (at->stage == STAGE_FRESH)
         FAROUT_TRY(find_seeds(search, error));
     else
@@ -134,10 +134,10 @@ farout_status farout_guess_by_pass(struct search *search, farout_error *error)
     if (at->stage == STAGE_FRESH)
         return FAROUT_OK;
     for (; at->step < blocks; at->step++, at->met = 0) {
-        struct span block = farout_feed_block(search->feed, at->step);
-        struct span next = farout_feed_block(search->feed, (at->step + 1) % blocks);
-        FAROUT_TRY(farout_keeper_pause(search->keeper, error));
-        FAROUT_TRY(farout_feed_load(search->feed, block, &next, error));
+        struct span block = farout_loader_block(search->feed, at->step);
+        struct span next = farout_loader_block(search->feed, (at->step + 1) % blocks);
+        FAROUT_TRY(farout_saver_pause(search->keeper, error));
+        FAROUT_TRY(farout_loader_load(search->feed, block, &next, error));
         FAROUT_TRY(farout_search_meet(search, ALL_ROWS, error));
     }
     return adopt_rank(search, at->rank, &search->goal, error);

@@ -10,7 +10,7 @@ static farout_status score_candidates(struct search *search, farout_error *error
     struct candidates *candidates = &search->candidates;
     size_t wave = max_size((size_t)question->keep / 4, LEAST_WAVE);
     size_t vacant = (size_t)(question->keep - farout_ranking_count(question->ranking));
-    size_t ranks = cluster_ranks(search->ring.cluster);
+    size_t ranks = comm_ranks(search->ring.comm);
     bool many, left;
     FAROUT_TRY(farout_search_anywhere(
         search, candidates->live.count > max_size(vacant, wave) / ranks, &many, error));
@@ -20,7 +20,7 @@ static farout_status score_candidates(struct search *search, farout_error *error
 
     for (size_t count = max_size(vacant, wave);;
          count = wave, wave = min_size(2 * wave, candidates->capacity)) {
-        FAROUT_TRY(farout_keeper_pause(search->keeper, error));
+        FAROUT_TRY(farout_saver_pause(search->keeper, error));
         size_t before = candidates->live.count;
         farout_candidates_drop(candidates, 0, &search->goal);
         FAROUT_TRY(farout_search_anywhere(search, candidates->live.count > 0, &left, error));
@@ -30,7 +30,7 @@ static farout_status score_candidates(struct search *search, farout_error *error
             return FAROUT_OK;
         }
         struct queries best = farout_candidates_take_best(
-            candidates, farout_keeper_portion(search->keeper, divide_up(count, ranks)));
+            candidates, farout_saver_portion(search->keeper, divide_up(count, ranks)));
         FAROUT_TRY(farout_ring_tighten(&search->ring, search->device, &best, &search->goal,
                                        ALL_ROWS, error));
         FAROUT_TRY(farout_search_rank(search, &best, error));
@@ -58,7 +58,7 @@ farout_status farout_search_resident(struct search *search, farout_error *error)
     const struct question *question = search->question;
     struct monitor *monitor = question->job->monitor;
     farout_monitor_phase(monitor, "reading", "rows", question->shape.positions);
-    FAROUT_TRY(farout_feed_load(search->feed, farout_feed_block(search->feed, 0), NULL, error));
+    FAROUT_TRY(farout_loader_load(search->feed, farout_loader_block(search->feed, 0), NULL, error));
 
     farout_monitor_phase(monitor, "screening", "rows", 0);
     FAROUT_TRY(screen(search, error));
@@ -79,7 +79,7 @@ farout_status farout_search_resident(struct search *search, farout_error *error)
         } else {
             struct queries added;
             FAROUT_TRY(farout_search_fetch(search, suspects, first, &added, error));
-            FAROUT_TRY(farout_keeper_take(search->keeper, 0, error));
+            FAROUT_TRY(farout_saver_take(search->keeper, 0, error));
             first += added.count;
         }
         FAROUT_TRY(score_candidates(search, error));

@@ -26,7 +26,7 @@ static farout_status tighten_from(struct search *search, size_t first, farout_er
 /* Most suspects fall to rows that are near them on other ranks, and are spared a search at home. */
 static farout_status glance_around(struct search *search, size_t first, farout_error *error)
 {
-    if (!search->ring.cluster)
+    if (!search->ring.comm)
         return FAROUT_OK;
     const struct queries *live = &search->candidates.live;
     struct queries fresh = queries_slice(live, first, live->count - first);
@@ -49,7 +49,7 @@ static farout_status admit_suspects(struct search *search, size_t due, farout_er
             return FAROUT_OK;
         size_t old = candidates->live.count;
         FAROUT_TRY(farout_search_fetch(search, device->suspects, first, &added, error));
-        FAROUT_TRY(farout_keeper_take(search->keeper, old, error));
+        FAROUT_TRY(farout_saver_take(search->keeper, old, error));
         set_due(candidates, old, due);
         FAROUT_TRY(glance_around(search, old, error));
         FAROUT_TRY(tighten_from(search, old, error));
@@ -72,7 +72,7 @@ static farout_status retire(struct search *search, size_t step, farout_error *er
 
 static void announce_lap(const struct search *search, size_t step)
 {
-    size_t blocks = farout_feed_blocks(search->feed);
+    size_t blocks = farout_loader_blocks(search->feed);
     farout_search_announce(search, step < blocks ? "screening" : "scoring candidates",
                            step % blocks);
 }
@@ -82,13 +82,14 @@ static void announce_lap(const struct search *search, size_t step)
 static farout_status try_hint(struct search *search, bool *poor, farout_error *error)
 {
     struct device *device = search->device;
-    struct span next = farout_feed_block(search->feed, 1);
-    FAROUT_TRY(farout_feed_load(search->feed, farout_feed_block(search->feed, 0), &next, error));
+    struct span next = farout_loader_block(search->feed, 1);
+    FAROUT_TRY(
+        farout_loader_load(search->feed, farout_loader_block(search->feed, 0), &next, error));
     FAROUT_TRY(device->ops->screen(device, &search->goal, error));
     struct census census;
     FAROUT_TRY(farout_search_census(search, &census, error));
     *poor = POOR_SCREEN * census.suspects > census.rows &&
-            census.suspects * farout_feed_blocks(search->feed) >
+            census.suspects * farout_loader_blocks(search->feed) >
                 POOR_SURPLUS * (size_t)search->question->keep;
     return FAROUT_OK;
 }
@@ -115,22 +116,22 @@ static farout_status find_last_step(const struct search *search, size_t step, in
 {
     const struct candidates *candidates = &search->candidates;
     const struct queries *live = &candidates->live;
-    *last = step < farout_feed_blocks(search->feed) || candidates->spilled > 0 ? INT64_MAX
+    *last = step < farout_loader_blocks(search->feed) || candidates->spilled > 0 ? INT64_MAX
             : live->count > 0 ? query_at(live, live->count - 1)->due
                               : -1;
-    return farout_cluster_reduce(search->ring.cluster, REDUCE_MAX, last, 1, error);
+    return farout_comm_reduce(search->ring.comm, REDUCE_MAX, last, 1, error);
 }
 
 farout_status farout_search_streamed(struct search *search, farout_error *error)
 {
     struct candidates *candidates = &search->candidates;
-    struct bookmark *at = &search->at;
-    size_t blocks = farout_feed_blocks(search->feed);
+    struct search_cursor *at = &search->at;
+    size_t blocks = farout_loader_blocks(search->feed);
     bool loaded = false;
     if (at->stage != STAGE_SCORING) {
         bool guessed;
         FAROUT_TRY(choose_threshold(search, &guessed, error));
-        *at = (struct bookmark){.stage = STAGE_SCORING, .start = guessed ? blocks - 1 : 0};
+        *at = (struct search_cursor){.stage = STAGE_SCORING, .start = guessed ? blocks - 1 : 0};
         loaded = search->hinted && !guessed;
     }
     if (at->step % blocks > 0)
@@ -138,7 +139,7 @@ farout_status farout_search_streamed(struct search *search, farout_error *error)
 
     for (;; at->step++, at->met = 0, loaded = false) {
         size_t step = at->step, due = step + blocks - 1, old = candidates->live.count;
-        FAROUT_TRY(farout_keeper_pause(search->keeper, error));
+        FAROUT_TRY(farout_saver_pause(search->keeper, error));
         if (step >= blocks) {
             FAROUT_TRY(farout_candidates_refill(candidates, &search->goal, error));
             set_due(candidates, old, due);
@@ -150,10 +151,10 @@ farout_status farout_search_streamed(struct search *search, farout_error *error)
         if (step % blocks == 0 && !loaded)
             announce_lap(search, step);
         bool more = last > (int64_t)step;
-        struct span block = farout_feed_block(search->feed, (at->start + step) % blocks);
-        struct span next = farout_feed_block(search->feed, (at->start + step + 1) % blocks);
+        struct span block = farout_loader_block(search->feed, (at->start + step) % blocks);
+        struct span next = farout_loader_block(search->feed, (at->start + step + 1) % blocks);
         if (!loaded)
-            FAROUT_TRY(farout_feed_load(search->feed, block, more ? &next : NULL, error));
+            FAROUT_TRY(farout_loader_load(search->feed, block, more ? &next : NULL, error));
         FAROUT_TRY(tighten_from(search, at->met, error));
         if (step < blocks)
             FAROUT_TRY(admit_suspects(search, due, error));

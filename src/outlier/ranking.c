@@ -3,6 +3,7 @@
 #include "outlier/ranking.h"
 
 #include "io/file.h"
+#include "io/spill/file.h"
 #include "search/order.h"
 
 #include <stdlib.h>
@@ -57,8 +58,7 @@ static farout_status write_entries(struct ranking *ranking, size_t file, size_t 
                                    farout_error *error)
 {
     if (ranking->files[file] < 0)
-        FAROUT_TRY(
-            farout_file_temporary(ranking->job->options->temp_dir, &ranking->files[file], error));
+        FAROUT_TRY(farout_spill_file(ranking->job, &ranking->files[file], error));
     ranking->spilled_bytes += (int64_t)(count * ENTRY);
     FAROUT_TRY(farout_monitor_check(ranking->job->monitor, error));
     return farout_file_write(ranking->files[file], TEMPORARY_FILE, (int64_t)(first * ENTRY),

@@ -8,26 +8,26 @@
 
 /* ---- The journal ---- */
 
-static farout_status replay_taken(struct keeper *keeper, struct saved *journal, size_t count,
+static farout_status replay_taken(struct search_saver *keeper, struct saved *journal, size_t count,
                                   farout_error *error)
 {
     int64_t rows[ENTRY_ITEMS], limit = farout_table_input_rows(keeper->question->table);
     FAROUT_TRY(farout_saved_read(journal, rows, count * sizeof *rows, error));
     /* Its place is a file, so that the blocks get the same memory as before. */
     if (!keeper->taken.items)
-        FAROUT_TRY(farout_paged_open(&keeper->taken, keeper->question->job, (size_t)limit / 8 + 1,
-                                     1, 0, error));
+        FAROUT_TRY(farout_mapped_array_open(&keeper->taken, keeper->question->job,
+                                            (size_t)limit / 8 + 1, 1, 0, error));
     uint8_t *bits = keeper->taken.items;
     for (size_t i = 0; i < count; i++) {
         if (rows[i] < 0 || rows[i] >= limit)
             return farout_checkpoint_damaged(journal->path, error);
         bits[rows[i] / 8] |= (uint8_t)(1U << rows[i] % 8);
     }
-    farout_paged_rest(&keeper->taken);
+    farout_mapped_array_evict(&keeper->taken);
     return FAROUT_OK;
 }
 
-static farout_status replay_ranked(struct keeper *keeper, struct saved *journal, size_t count,
+static farout_status replay_ranked(struct search_saver *keeper, struct saved *journal, size_t count,
                                    farout_error *error)
 {
     struct scored_row rows[ENTRY_ITEMS];
@@ -71,7 +71,7 @@ static farout_status skip(struct saved *journal, size_t count, size_t size, faro
 }
 
 /* A search that is done needs only its ranking. */
-static farout_status replay_entry(struct keeper *keeper, struct saved *journal, bool done,
+static farout_status replay_entry(struct search_saver *keeper, struct saved *journal, bool done,
                                   farout_error *error)
 {
     struct search *search = keeper->search;
@@ -91,7 +91,7 @@ static farout_status replay_entry(struct keeper *keeper, struct saved *journal, 
     return spill_saved(search, journal, count, error);
 }
 
-static farout_status replay(struct keeper *keeper, bool done, farout_error *error)
+static farout_status replay(struct search_saver *keeper, bool done, farout_error *error)
 {
     struct monitor *monitor = keeper->question->job->monitor;
     struct saved journal;
@@ -109,38 +109,39 @@ static farout_status replay(struct keeper *keeper, bool done, farout_error *erro
 /* ---- The schedule ---- */
 
 /* Counts as screened the blocks that lie wholly in the screened range. */
-static void find_screened(const struct feed *feed, const struct kept *kept, struct bookmark *at)
+static void find_screened(const struct block_loader *feed, const struct kept *kept,
+                          struct search_cursor *at)
 {
-    size_t blocks = farout_feed_blocks(feed), positions = (size_t)kept->positions;
+    size_t blocks = farout_loader_blocks(feed), positions = (size_t)kept->positions;
     size_t first = (size_t)kept->screened_first, count = (size_t)kept->screened_count;
-    while (at->start < blocks && farout_feed_block(feed, at->start).first < first)
+    while (at->start < blocks && farout_loader_block(feed, at->start).first < first)
         at->start++;
     at->start %= blocks;
-    size_t reached = (farout_feed_block(feed, at->start).first + positions - first) % positions;
+    size_t reached = (farout_loader_block(feed, at->start).first + positions - first) % positions;
     while (at->step < blocks &&
-           (reached += farout_feed_block(feed, (at->start + at->step) % blocks).count) <= count)
+           (reached += farout_loader_block(feed, (at->start + at->step) % blocks).count) <= count)
         at->step++;
 }
 
-static farout_status restore_in_place(struct keeper *keeper, struct saved *saved,
+static farout_status restore_in_place(struct search_saver *keeper, struct saved *saved,
                                       const struct kept *kept, farout_error *error)
 {
-    *keeper->course.at = (struct bookmark){.stage = (enum stage)kept->stage,
-                                           .start = (size_t)kept->start,
-                                           .step = (size_t)kept->step,
-                                           .met = (size_t)kept->met,
-                                           .rank = (size_t)kept->rank,
-                                           .first = (size_t)kept->first,
-                                           .end = (size_t)kept->end};
+    *keeper->course.at = (struct search_cursor){.stage = (enum stage)kept->stage,
+                                                .start = (size_t)kept->start,
+                                                .step = (size_t)kept->step,
+                                                .met = (size_t)kept->met,
+                                                .rank = (size_t)kept->rank,
+                                                .first = (size_t)kept->first,
+                                                .end = (size_t)kept->end};
     keeper->course.queries->count = (size_t)kept->live;
     return read_queries(saved, keeper->course.queries, error);
 }
 
 /* A guess, or a batch of a second table's rows, simply starts again. */
-static farout_status restore_recut(struct keeper *keeper, struct saved *saved,
+static farout_status restore_recut(struct search_saver *keeper, struct saved *saved,
                                    const struct kept *kept, farout_error *error)
 {
-    struct bookmark *at = keeper->course.at;
+    struct search_cursor *at = keeper->course.at;
     farout_monitor_notice(keeper->question->job->monitor,
                           "the device, threads or memory differ from the checkpoint's, so up to "
                           "one pass is repeated");
@@ -153,14 +154,14 @@ static farout_status restore_recut(struct keeper *keeper, struct saved *saved,
     /* Ranks must agree on the step, so they go on screening from the first block. */
     bool screening = kept->step < kept->blocks;
     if (!screening)
-        at->step = farout_feed_blocks(keeper->course.feed);
-    else if (cluster_ranks(keeper->cluster) == 1)
+        at->step = farout_loader_blocks(keeper->course.feed);
+    else if (comm_ranks(keeper->comm) == 1)
         find_screened(keeper->course.feed, kept, at);
     return spill_saved(keeper->search, saved, (size_t)kept->live, error);
 }
 
-static farout_status restore(struct keeper *keeper, struct saved *saved, const struct kept *kept,
-                             const struct kept *now, farout_error *error)
+static farout_status restore(struct search_saver *keeper, struct saved *saved,
+                             const struct kept *kept, const struct kept *now, farout_error *error)
 {
     const struct job *job = keeper->question->job;
     bool done = kept->stage == STAGE_DONE;
@@ -184,7 +185,7 @@ static farout_status restore(struct keeper *keeper, struct saved *saved, const s
     bool recut = kept->blocks != now->blocks || kept->cuts != now->cuts ||
                  (size_t)kept->live > keeper->course.capacity ||
                  (size_t)kept->rank > keeper->course.capacity / 2; /* see farout_ring_key */
-    FAROUT_TRY(farout_cluster_any(keeper->cluster, &recut, error));
+    FAROUT_TRY(farout_comm_any(keeper->comm, &recut, error));
     return (recut ? restore_recut : restore_in_place)(keeper, saved, kept, error);
 }
 
@@ -198,7 +199,8 @@ static bool is_sound(const struct kept *kept, size_t records)
            (size_t)kept->journal.first <= (size_t)kept->journal.end;
 }
 
-static farout_status restore_from(struct keeper *keeper, struct saved *saved, farout_error *error)
+static farout_status restore_from(struct search_saver *keeper, struct saved *saved,
+                                  farout_error *error)
 {
     struct table *table = keeper->question->table;
     struct kept kept = {0}, now = farout_kept_layout(keeper);
@@ -227,10 +229,10 @@ static farout_status restore_from(struct keeper *keeper, struct saved *saved, fa
     return restore(keeper, saved, &kept, &now, error);
 }
 
-farout_status farout_keeper_restore(struct keeper *keeper, farout_error *error)
+farout_status farout_saver_restore(struct search_saver *keeper, farout_error *error)
 {
     struct saved saved;
-    farout_status status = farout_checkpoint_find_together(keeper->checkpoint, keeper->cluster,
+    farout_status status = farout_checkpoint_find_together(keeper->checkpoint, keeper->comm,
                                                            SEARCH_FILE, &saved, error);
     if (status == FAROUT_OK)
         status = restore_from(keeper, &saved, error);

@@ -11,8 +11,8 @@ enum { PARTIES_PER_BUFFER = 4 };
 farout_status farout_ring_open(struct ring *ring, const struct job *job,
                                const struct candidates *candidates, farout_error *error)
 {
-    *ring = (struct ring){.cluster = job->options->cluster};
-    if (!ring->cluster)
+    *ring = (struct ring){.comm = job->options->comm};
+    if (!ring->comm)
         return FAROUT_OK;
     size_t each = query_bytes(&candidates->live);
     ring->party = ring->arriving = queries_slice(&candidates->live, 0, 0);
@@ -53,8 +53,8 @@ static farout_status move_on(struct ring *ring, farout_error *error)
     size_t each = query_bytes(&leaving), size = leaving.count * each;
     for (size_t i = 0; i < leaving.count; i++)
         query_sort(&leaving, i);
-    FAROUT_TRY(farout_cluster_shift(ring->cluster, leaving.records, ring->arriving.records,
-                                    ring->capacity * each, &size, error));
+    FAROUT_TRY(farout_comm_shift(ring->comm, leaving.records, ring->arriving.records,
+                                 ring->capacity * each, &size, error));
     ring->party = queries_slice(&ring->arriving, 0, size / each);
     ring->arriving = leaving;
     return FAROUT_OK;
@@ -75,7 +75,7 @@ static void come_home(const struct queries *party, struct queries home)
 static farout_status go_round(struct ring *ring, struct device *device, const struct goal *goal,
                               size_t reach, farout_error *error)
 {
-    for (size_t hop = 1; hop < ring->cluster->ranks; hop++) {
+    for (size_t hop = 1; hop < ring->comm->ranks; hop++) {
         FAROUT_TRY(move_on(ring, error));
         FAROUT_TRY(device->ops->tighten(device, &ring->party, goal, reach, error));
         farout_queries_drop(&ring->party, 0, goal);
@@ -88,10 +88,10 @@ farout_status farout_ring_tighten(struct ring *ring, struct device *device,
                                   size_t reach, farout_error *error)
 {
     FAROUT_TRY(device->ops->tighten(device, queries, goal, reach, error));
-    for (size_t first = 0, end; ring && ring->cluster; first = end) {
+    for (size_t first = 0, end; ring && ring->comm; first = end) {
         end = set_out(ring, queries, first, goal);
         bool any = ring->party.count > 0;
-        FAROUT_TRY(farout_cluster_any(ring->cluster, &any, error));
+        FAROUT_TRY(farout_comm_any(ring->comm, &any, error));
         if (!any)
             break;
         FAROUT_TRY(go_round(ring, device, goal, reach, error));
@@ -131,10 +131,10 @@ farout_status farout_ring_key(struct ring *ring, struct candidates *candidates, 
     if (own > 0)
         farout_candidates_key(candidates, own - 1);
     struct shortlist shortlist = {candidates->keys, own, count};
-    if (ring->cluster) {
+    if (ring->comm) {
         shortlist = (struct shortlist){ring->keys, 0, count};
-        FAROUT_TRY(farout_cluster_gather(ring->cluster, candidates->keys, own,
-                                         sizeof *candidates->keys, select_keys, &shortlist, error));
+        FAROUT_TRY(farout_comm_gather(ring->comm, candidates->keys, own, sizeof *candidates->keys,
+                                      select_keys, &shortlist, error));
     }
     if (shortlist.count >= count) {
         farout_order_select(shortlist.keys, shortlist.count, count - 1);

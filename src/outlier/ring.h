@@ -8,7 +8,7 @@
 
 /* All zeros for one process. */
 struct ring {
-    struct cluster *cluster;
+    struct comm *comm;
     struct queries party, arriving; /* candidates of one rank that travel together */
     size_t capacity;                /* of each of those */
     struct scored_row *keys;        /* as many as there can be candidates */

@@ -39,26 +39,27 @@ struct kept {
     struct journal_extent journal;
 };
 
-struct keeper {
+struct search_saver {
     const struct question *question;
     struct checkpoint *checkpoint;
-    struct cluster *cluster; /* NULL with --against, where each rank searches by itself */
+    struct comm *comm; /* NULL with --against, where each rank searches by itself */
     struct course course;
     struct search *search;
     struct journal journal;
     int64_t serial;
-    double saved_at;    /* infinite once a long wait has been remarked on */
-    struct paged taken; /* a bit for each row that an earlier run took; empty if there was none */
+    double saved_at; /* infinite once a long wait has been remarked on */
+    struct mapped_array
+        taken; /* a bit for each row that an earlier run took; empty if there was none */
 
     size_t portion; /* 0 until one has been timed */
     size_t given;   /* of the portion that is being timed */
     double given_at;
 };
 
-/* What must be equal for the bookmark to mean the same: the table, and how it is cut up. */
-struct kept farout_kept_layout(const struct keeper *keeper);
+/* What must be equal for the cursor to mean the same: the table, and how it is cut up. */
+struct kept farout_kept_layout(const struct search_saver *keeper);
 
 /* Opens the journal, and restores the search if it was saved. */
-farout_status farout_keeper_restore(struct keeper *keeper, farout_error *error);
+farout_status farout_saver_restore(struct search_saver *keeper, farout_error *error);
 
 #endif

@@ -10,15 +10,14 @@ void farout_search_announce(const struct search *search, const char *phase, size
     struct monitor *monitor = search->question->job->monitor;
     farout_monitor_phase(monitor, phase, "rows", search->question->shape.positions);
     if (done > 0)
-        farout_monitor_advance(monitor, (int64_t)farout_feed_block(search->feed, done).first);
+        farout_monitor_advance(monitor, (int64_t)farout_loader_block(search->feed, done).first);
 }
 
 farout_status farout_search_census(const struct search *search, struct census *census,
                                    farout_error *error)
 {
     int64_t sums[] = {(int64_t)search->device->block_rows, (int64_t)search->device->suspects};
-    FAROUT_TRY(
-        farout_cluster_reduce(search->ring.cluster, REDUCE_SUM, sums, COUNT_OF(sums), error));
+    FAROUT_TRY(farout_comm_reduce(search->ring.comm, REDUCE_SUM, sums, COUNT_OF(sums), error));
     *census = (struct census){(size_t)sums[0], (size_t)sums[1]};
     return FAROUT_OK;
 }
@@ -27,7 +26,7 @@ farout_status farout_search_anywhere(const struct search *search, bool condition
                                      farout_error *error)
 {
     *holds = condition;
-    return farout_cluster_any(search->ring.cluster, holds, error);
+    return farout_comm_any(search->ring.comm, holds, error);
 }
 
 farout_status farout_search_fetch(struct search *search, size_t sample, size_t first,
@@ -58,7 +57,7 @@ static struct course course_of(struct search *search)
 farout_status farout_search_meet(struct search *search, size_t reach, farout_error *error)
 {
     struct course course = course_of(search);
-    return farout_keeper_meet(search->keeper, &course, reach, error);
+    return farout_saver_meet(search->keeper, &course, reach, error);
 }
 
 farout_status farout_search_enter(struct ranking *ranking, const struct queries *finished,
@@ -77,7 +76,7 @@ farout_status farout_search_enter(struct ranking *ranking, const struct queries 
 static farout_status rank_rows(void *context, const void *rows, size_t count, farout_error *error)
 {
     const struct search *search = context;
-    FAROUT_TRY(farout_keeper_note_ranked(search->keeper, rows, count, error));
+    FAROUT_TRY(farout_saver_note_ranked(search->keeper, rows, count, error));
     for (size_t i = 0; i < count; i++)
         FAROUT_TRY(farout_ranking_add(search->question->ranking,
                                       ((const struct scored_row *)rows)[i], error));
@@ -94,8 +93,8 @@ farout_status farout_search_rank(struct search *search, const struct queries *fi
         if (goal_admits(&search->goal, query->score, query->row))
             rows[count++] = (struct scored_row){query->score, query->row};
     }
-    FAROUT_TRY(farout_cluster_gather(search->ring.cluster, rows, count, sizeof *rows, rank_rows,
-                                     search, error));
+    FAROUT_TRY(
+        farout_comm_gather(search->ring.comm, rows, count, sizeof *rows, rank_rows, search, error));
     farout_ranking_raise(search->question->ranking, &search->goal.threshold);
     return FAROUT_OK;
 }
@@ -112,12 +111,12 @@ static bool proved(const struct search *search)
 static void start_attempt(struct search *search)
 {
     const struct question *question = search->question;
-    search->at = (struct bookmark){0};
+    search->at = (struct search_cursor){0};
     search->goal = question->goal;
     if (search->hinted)
         search->goal.threshold = (struct scored_row){*question->hint, INT64_MAX};
     farout_ranking_clear(question->ranking);
-    farout_keeper_forget(search->keeper);
+    farout_saver_forget(search->keeper);
 }
 
 static farout_status search_until_proved(struct search *search, farout_error *error)
@@ -127,12 +126,12 @@ static farout_status search_until_proved(struct search *search, farout_error *er
     search->hinted = question->keep < question->shape.rows && question->hint;
     search->caution = 1;
     start_attempt(search);
-    FAROUT_TRY(farout_keeper_resume(question, &course, search, &search->keeper, error));
+    FAROUT_TRY(farout_saver_resume(question, &course, search, &search->keeper, error));
     while (search->at.stage != STAGE_DONE) {
-        FAROUT_TRY(farout_feed_blocks(search->feed) == 1 ? farout_search_resident(search, error)
-                                                         : farout_search_streamed(search, error));
+        FAROUT_TRY(farout_loader_blocks(search->feed) == 1 ? farout_search_resident(search, error)
+                                                           : farout_search_streamed(search, error));
         if (proved(search))
-            return farout_keeper_finish(search->keeper, error);
+            return farout_saver_finish(search->keeper, error);
         search->caution *= search->hinted ? 1 : CAUTION_STEP;
         search->hinted = false;
         question->stats->restarts++;
@@ -157,9 +156,9 @@ static farout_status set_up_and_search(struct search *search, farout_error *erro
     FAROUT_TRY(
         farout_device_open(job, shape, &search->candidates.live, queries, &search->device, error));
     FAROUT_TRY(question->table
-                   ? farout_feed_new(question->table, search->device, &search->feed, error)
-                   : farout_feed_new_from(question->source, (size_t)shape->positions,
-                                          search->device, &search->feed, error));
+                   ? farout_loader_new(question->table, search->device, &search->feed, error)
+                   : farout_loader_new_from(question->source, (size_t)shape->positions,
+                                            search->device, &search->feed, error));
     return search_until_proved(search, error);
 }
 
@@ -167,8 +166,8 @@ farout_status farout_search_default(const struct question *question, farout_erro
 {
     struct search search = {.question = question};
     farout_status status = set_up_and_search(&search, error);
-    farout_keeper_free(search.keeper);
-    farout_feed_retire(search.feed, search.device, question->stats);
+    farout_saver_free(search.keeper);
+    farout_loader_retire(search.feed, search.device, question->stats);
     question->stats->spilled_bytes += search.candidates.spilled_bytes;
     farout_ring_close(&search.ring);
     farout_candidates_close(&search.candidates);

@@ -46,14 +46,14 @@ farout_status farout_search_enter(struct ranking *ranking, const struct queries 
 struct search {
     const struct question *question;
     struct device *device;
-    struct feed *feed;
+    struct block_loader *feed;
     struct candidates candidates;
     struct ring ring;
     struct goal goal; /* its threshold may be a guess */
     bool hinted;      /* and if so, the user's */
     double caution;   /* how many times more rows than usual a guess leaves above it */
-    struct bookmark at;
-    struct keeper *keeper;
+    struct search_cursor at;
+    struct search_saver *keeper;
 };
 
 /* resident.c and streamed.c rank the rows that the goal admits, raising its threshold as they go.

@@ -12,7 +12,7 @@
 
 enum { LEAST_PORTION = 16, PORTION_GROWTH = 8, LONG_WAIT_INTERVALS = 6 };
 
-farout_status farout_keeper_check(const farout_options *options, farout_error *error)
+farout_status farout_saver_check(const farout_options *options, farout_error *error)
 {
     const char *clash = farout_other_schedule(options);
     if (options->checkpoint && clash)
@@ -30,9 +30,9 @@ static void remark_on_parsing(const struct job *job, const struct table *table)
                               farout_table_name(table));
 }
 
-farout_status farout_keeper_resume(const struct question *question, const struct course *course,
-                                   struct search *search, struct keeper **keeper,
-                                   farout_error *error)
+farout_status farout_saver_resume(const struct question *question, const struct course *course,
+                                  struct search *search, struct search_saver **keeper,
+                                  farout_error *error)
 {
     struct checkpoint *checkpoint = question->job->checkpoint;
     if (!checkpoint)
@@ -40,40 +40,40 @@ farout_status farout_keeper_resume(const struct question *question, const struct
     *keeper = malloc(sizeof **keeper);
     if (!*keeper)
         return FAROUT_FAIL_MEMORY(error);
-    **keeper = (struct keeper){.question = question,
-                               .checkpoint = checkpoint,
-                               .cluster = search ? question->job->options->cluster : NULL,
-                               .course = *course,
-                               .search = search,
-                               .saved_at = farout_clock(),
-                               .journal.file = -1};
+    **keeper = (struct search_saver){.question = question,
+                                     .checkpoint = checkpoint,
+                                     .comm = search ? question->job->options->comm : NULL,
+                                     .course = *course,
+                                     .search = search,
+                                     .saved_at = farout_clock(),
+                                     .journal.file = -1};
     remark_on_parsing(question->job, question->table);
     if (question->queries != question->table)
         remark_on_parsing(question->job, question->queries);
-    return farout_keeper_restore(*keeper, error);
+    return farout_saver_restore(*keeper, error);
 }
 
-void farout_keeper_free(struct keeper *keeper)
+void farout_saver_free(struct search_saver *keeper)
 {
     if (!keeper)
         return;
     farout_journal_close(&keeper->journal);
-    farout_paged_close(&keeper->taken);
+    farout_mapped_array_close(&keeper->taken);
     free(keeper);
 }
 
-void farout_keeper_forget(struct keeper *keeper)
+void farout_saver_forget(struct search_saver *keeper)
 {
     if (!keeper)
         return;
     farout_journal_clear(&keeper->journal);
-    farout_paged_close(&keeper->taken);
-    keeper->taken = (struct paged){0};
+    farout_mapped_array_close(&keeper->taken);
+    keeper->taken = (struct mapped_array){0};
 }
 
 /* ---- The journal ---- */
 
-static farout_status note(struct keeper *keeper, enum entry_kind kind, const void *items,
+static farout_status note(struct search_saver *keeper, enum entry_kind kind, const void *items,
                           size_t count, size_t size, farout_error *error)
 {
     for (size_t done = 0; keeper && done < count; done += ENTRY_ITEMS) {
@@ -85,13 +85,13 @@ static farout_status note(struct keeper *keeper, enum entry_kind kind, const voi
     return FAROUT_OK;
 }
 
-farout_status farout_keeper_note_ranked(struct keeper *keeper, const struct scored_row *rows,
-                                        size_t count, farout_error *error)
+farout_status farout_saver_note_ranked(struct search_saver *keeper, const struct scored_row *rows,
+                                       size_t count, farout_error *error)
 {
     return note(keeper, ENTRY_RANKED, rows, count, sizeof *rows, error);
 }
 
-static void remove_taken(const struct keeper *keeper, struct queries *queries, size_t first)
+static void remove_taken(const struct search_saver *keeper, struct queries *queries, size_t first)
 {
     const uint8_t *bits = keeper->taken.items;
     size_t kept = first;
@@ -100,12 +100,12 @@ static void remove_taken(const struct keeper *keeper, struct queries *queries, s
         if (!(bits[row / 8] >> row % 8 & 1))
             memmove(query_at(queries, kept++), query_at(queries, i), query_bytes(queries));
         if (i % ENTRY_ITEMS == 0 || i + 1 == queries->count)
-            farout_paged_rest(&keeper->taken);
+            farout_mapped_array_evict(&keeper->taken);
     }
     queries->count = kept;
 }
 
-farout_status farout_keeper_take(struct keeper *keeper, size_t first, farout_error *error)
+farout_status farout_saver_take(struct search_saver *keeper, size_t first, farout_error *error)
 {
     if (!keeper)
         return FAROUT_OK;
@@ -122,8 +122,8 @@ farout_status farout_keeper_take(struct keeper *keeper, size_t first, farout_err
     return FAROUT_OK;
 }
 
-farout_status farout_keeper_rank(struct keeper *keeper, const struct queries *finished,
-                                 farout_error *error)
+farout_status farout_saver_rank(struct search_saver *keeper, const struct queries *finished,
+                                farout_error *error)
 {
     for (size_t i = 0; keeper && i < finished->count;) {
         struct scored_row rows[ENTRY_ITEMS];
@@ -133,12 +133,12 @@ farout_status farout_keeper_rank(struct keeper *keeper, const struct queries *fi
             if (goal_admits(keeper->course.goal, query->score, query->row))
                 rows[count++] = (struct scored_row){query->score, query->row};
         }
-        FAROUT_TRY(farout_keeper_note_ranked(keeper, rows, count, error));
+        FAROUT_TRY(farout_saver_note_ranked(keeper, rows, count, error));
     }
     return FAROUT_OK;
 }
 
-static farout_status note_spilled(struct keeper *keeper, struct candidates *candidates,
+static farout_status note_spilled(struct search_saver *keeper, struct candidates *candidates,
                                   farout_error *error)
 {
     size_t first = candidates->journaled, end = candidates->spilled;
@@ -153,13 +153,13 @@ static farout_status note_spilled(struct keeper *keeper, struct candidates *cand
 
 /* ---- Saving ---- */
 
-struct kept farout_kept_layout(const struct keeper *keeper)
+struct kept farout_kept_layout(const struct search_saver *keeper)
 {
     const struct question *question = keeper->question;
-    size_t blocks = farout_feed_blocks(keeper->course.feed);
+    size_t blocks = farout_loader_blocks(keeper->course.feed);
     uint32_t cuts = 0;
     for (size_t i = 0; i < blocks; i++) {
-        uint64_t first = farout_feed_block(keeper->course.feed, i).first;
+        uint64_t first = farout_loader_block(keeper->course.feed, i).first;
         cuts = farout_checksum(cuts, &first, sizeof first);
     }
     return (struct kept){.scanned = question->table->scanned,
@@ -172,22 +172,22 @@ struct kept farout_kept_layout(const struct keeper *keeper)
 
 static void describe_search(const struct search *search, struct kept *kept)
 {
-    const struct bookmark *at = &search->at;
+    const struct search_cursor *at = &search->at;
     kept->hinted = search->hinted;
     kept->caution = search->caution;
     kept->restarts = search->question->stats->restarts;
     kept->spilled = (int64_t)search->candidates.spilled;
     if (at->stage != STAGE_SCORING)
         return;
-    size_t blocks = farout_feed_blocks(search->feed);
-    kept->screened_first = (int64_t)farout_feed_block(search->feed, at->start).first;
+    size_t blocks = farout_loader_blocks(search->feed);
+    kept->screened_first = (int64_t)farout_loader_block(search->feed, at->start).first;
     for (size_t step = 0; step < min_size(at->step, blocks); step++)
         kept->screened_count +=
-            (int64_t)farout_feed_block(search->feed, (at->start + step) % blocks).count;
+            (int64_t)farout_loader_block(search->feed, (at->start + step) % blocks).count;
 }
 
 /* Smaller blocks are not simply imposed, because they can make a search several times slower. */
-static void remark_on_waiting(struct keeper *keeper)
+static void remark_on_waiting(struct search_saver *keeper)
 {
     double now = farout_clock(), interval = farout_checkpoint_interval(keeper->checkpoint);
     if (isinf(keeper->saved_at))
@@ -204,10 +204,10 @@ static void remark_on_waiting(struct keeper *keeper)
         ceil(wait));
 }
 
-static farout_status save(struct keeper *keeper, farout_error *error)
+static farout_status save(struct search_saver *keeper, farout_error *error)
 {
     const struct queries *queries = keeper->course.queries;
-    const struct bookmark *at = keeper->course.at;
+    const struct search_cursor *at = keeper->course.at;
     struct kept kept = farout_kept_layout(keeper);
     remark_on_waiting(keeper);
     kept.serial = ++keeper->serial;
@@ -228,28 +228,28 @@ static farout_status save(struct keeper *keeper, farout_error *error)
     FAROUT_TRY(farout_journal_sync(&keeper->journal, error));
     struct bytes parts[] = {{&kept, sizeof kept},
                             {queries->records, queries->count * query_bytes(queries)}};
-    return farout_checkpoint_save_together(keeper->checkpoint, keeper->cluster, SEARCH_FILE, parts,
+    return farout_checkpoint_save_together(keeper->checkpoint, keeper->comm, SEARCH_FILE, parts,
                                            COUNT_OF(parts), error);
 }
 
-farout_status farout_keeper_finish(struct keeper *keeper, farout_error *error)
+farout_status farout_saver_finish(struct search_saver *keeper, farout_error *error)
 {
     if (!keeper || keeper->course.at->stage == STAGE_DONE)
         return FAROUT_OK;
-    *keeper->course.at = (struct bookmark){.stage = STAGE_DONE};
+    *keeper->course.at = (struct search_cursor){.stage = STAGE_DONE};
     return save(keeper, error);
 }
 
 /* ---- Pacing ---- */
 
-static size_t affordable(const struct keeper *keeper, double queries_per_second, size_t most)
+static size_t affordable(const struct search_saver *keeper, double queries_per_second, size_t most)
 {
     double count = queries_per_second * farout_checkpoint_interval(keeper->checkpoint) / 2;
     most = min_size(most, keeper->course.device->batch_rows);
     return max_size(count < (double)most ? (size_t)count : most, LEAST_PORTION);
 }
 
-size_t farout_keeper_portion(struct keeper *keeper, size_t wanted)
+size_t farout_saver_portion(struct search_saver *keeper, size_t wanted)
 {
     if (!keeper)
         return wanted;
@@ -263,13 +263,13 @@ size_t farout_keeper_portion(struct keeper *keeper, size_t wanted)
 }
 
 /* The next queries may cost more than the last, so portions start small again. */
-static void slow_down(struct keeper *keeper)
+static void slow_down(struct search_saver *keeper)
 {
     if (keeper)
         keeper->portion = keeper->given = 0;
 }
 
-farout_status farout_keeper_pause(struct keeper *keeper, farout_error *error)
+farout_status farout_saver_pause(struct search_saver *keeper, farout_error *error)
 {
     if (!keeper)
         return FAROUT_OK;
@@ -280,28 +280,28 @@ farout_status farout_keeper_pause(struct keeper *keeper, farout_error *error)
         keeper->given = 0;
     }
     bool due = farout_checkpoint_is_due(keeper->checkpoint);
-    FAROUT_TRY(farout_cluster_any(keeper->cluster, &due, error));
+    FAROUT_TRY(farout_comm_any(keeper->comm, &due, error));
     return due ? save(keeper, error) : FAROUT_OK;
 }
 
-farout_status farout_keeper_meet(struct keeper *keeper, const struct course *course, size_t reach,
-                                 farout_error *error)
+farout_status farout_saver_meet(struct search_saver *keeper, const struct course *course,
+                                size_t reach, farout_error *error)
 {
     struct device *device = course->device;
-    struct bookmark *at = course->at;
+    struct search_cursor *at = course->at;
     slow_down(keeper);
-    FAROUT_TRY(farout_keeper_pause(keeper, error));
+    FAROUT_TRY(farout_saver_pause(keeper, error));
     for (;;) {
         size_t first = min_size(at->met, course->queries->count);
         bool more = first < course->queries->count;
-        FAROUT_TRY(farout_cluster_any(course->ring ? course->ring->cluster : NULL, &more, error));
+        FAROUT_TRY(farout_comm_any(course->ring ? course->ring->comm : NULL, &more, error));
         if (!more)
             break;
-        size_t count = farout_keeper_portion(keeper, course->queries->count - first);
+        size_t count = farout_saver_portion(keeper, course->queries->count - first);
         struct queries some = queries_slice(course->queries, first, count);
         FAROUT_TRY(farout_ring_tighten(course->ring, device, &some, course->goal, reach, error));
         at->met += count;
-        FAROUT_TRY(farout_keeper_pause(keeper, error));
+        FAROUT_TRY(farout_saver_pause(keeper, error));
     }
     slow_down(keeper);
     return FAROUT_OK;

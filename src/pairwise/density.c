@@ -7,7 +7,7 @@
 struct summing {
     size_t count; /* of row numbers */
     density_form_fn *form;
-    struct by_row *densities;
+    struct sorter *densities;
 };
 
 static void copy_record(const void *context, size_t index, size_t worker, void *record)
@@ -30,7 +30,7 @@ static farout_status take_tile(void *context, const struct swept *tile, farout_e
     for (size_t i = 0; i < tile->height; i++)
         if (!isnan(sums[i]))
             records[count++] = (struct row_value){(int64_t)(tile->top + i), summing->form(sums[i])};
-    return farout_by_row_add(summing->densities, count, copy_record, records, error);
+    return farout_sorter_add(summing->densities, count, copy_record, records, error);
 }
 
 farout_status farout_density_sum(struct job *job, const struct ordered *source,
@@ -38,7 +38,7 @@ farout_status farout_density_sum(struct job *job, const struct ordered *source,
                                  struct search_stats *stats, farout_error *error)
 {
     FAROUT_TRY(farout_bandwidth_choose(job, source, &density->bandwidth, error));
-    FAROUT_TRY(farout_by_row_new(job, sizeof(struct row_value), source->shape.rows,
+    FAROUT_TRY(farout_sorter_new(job, sizeof(struct row_value), source->shape.rows,
                                  &density->values, error));
     struct sweep sweep = {.job = job,
                           .left = source,
@@ -51,8 +51,8 @@ farout_status farout_density_sum(struct job *job, const struct ordered *source,
                           .row_room = sizeof(double),
                           .stats = stats};
     FAROUT_TRY(farout_sweep(&sweep, error));
-    FAROUT_TRY(farout_by_row_finish(density->values, error));
-    stats->spilled_bytes += farout_by_row_spilled_bytes(density->values);
+    FAROUT_TRY(farout_sorter_finish(density->values, error));
+    stats->spilled_bytes += farout_sorter_spilled_bytes(density->values);
     return FAROUT_OK;
 }
 

@@ -7,7 +7,7 @@
 #include "search/tables.h"
 
 struct density {
-    struct by_row *values; /* of struct row_value; the caller frees it, also after a failure */
+    struct sorter *values; /* of struct row_value; the caller frees it, also after a failure */
     double bandwidth;
 };
 

@@ -26,7 +26,7 @@ static int64_t values_offset(const struct ordered *ordered, size_t row)
 static farout_status copy_rows(struct ordered *ordered, int64_t *rows, size_t block_rows,
                                farout_error *error)
 {
-    struct scratch *copy = &ordered->copy;
+    struct spill_buffer *copy = &ordered->copy;
     struct monitor *monitor = copy->job->monitor;
     size_t positions = (size_t)ordered->shape.positions, bytes = row_bytes(ordered);
     char *values = (char *)(rows + block_rows);
@@ -40,9 +40,9 @@ static farout_status copy_rows(struct ordered *ordered, int64_t *rows, size_t bl
                 continue;
             size_t row = (size_t)rows[i];
             int64_t mark = rows[i] + 1;
-            FAROUT_TRY(farout_scratch_write(copy, mark_offset(row), &mark, sizeof mark, error));
-            FAROUT_TRY(farout_scratch_write(copy, values_offset(ordered, row), values + i * bytes,
-                                            bytes, error));
+            FAROUT_TRY(farout_spill_write(copy, mark_offset(row), &mark, sizeof mark, error));
+            FAROUT_TRY(farout_spill_write(copy, values_offset(ordered, row), values + i * bytes,
+                                          bytes, error));
         }
         farout_monitor_advance(monitor, (int64_t)count);
         FAROUT_TRY(farout_monitor_check(monitor, error));
@@ -62,9 +62,9 @@ farout_status farout_ordered_open(struct ordered *ordered, struct job *job, stru
 
     /* A byte past the end, so that a file is long enough even if the last row is lacking. */
     int64_t end = values_offset(ordered, ordered->count), start;
-    farout_scratch_start(&ordered->copy, job, farout_budget_available(job->budget) / 4);
-    FAROUT_TRY(farout_scratch_reserve(&ordered->copy, (size_t)end + 1, &start, error));
-    FAROUT_TRY(farout_scratch_write(&ordered->copy, end, "", 1, error));
+    farout_spill_start(&ordered->copy, job, farout_budget_available(job->budget) / 4);
+    FAROUT_TRY(farout_spill_reserve(&ordered->copy, (size_t)end + 1, &start, error));
+    FAROUT_TRY(farout_spill_write(&ordered->copy, end, "", 1, error));
 
     size_t each = sizeof(int64_t) + row_bytes(ordered), block_rows = divide_up(BLOCK_BYTES, each);
     int64_t *block = farout_allocate(job->budget, block_rows, each, error);
@@ -77,7 +77,7 @@ farout_status farout_ordered_open(struct ordered *ordered, struct job *job, stru
 void farout_ordered_close(struct ordered *ordered)
 {
     if (ordered->copied)
-        farout_scratch_end(&ordered->copy);
+        farout_spill_end(&ordered->copy);
 }
 
 /* From the end, so that no value is overwritten before it is read. */
@@ -96,10 +96,10 @@ farout_status farout_ordered_read(const struct ordered *ordered, size_t lane, si
                                   farout_error *error)
 {
     if (ordered->copied) {
-        FAROUT_TRY(farout_scratch_read(&ordered->copy, mark_offset(first), rows,
-                                       count * sizeof *rows, error));
-        FAROUT_TRY(farout_scratch_read(&ordered->copy, values_offset(ordered, first), values,
-                                       count * row_bytes(ordered), error));
+        FAROUT_TRY(farout_spill_read(&ordered->copy, mark_offset(first), rows, count * sizeof *rows,
+                                     error));
+        FAROUT_TRY(farout_spill_read(&ordered->copy, values_offset(ordered, first), values,
+                                     count * row_bytes(ordered), error));
         for (size_t i = 0; i < count; i++)
             rows[i] = rows[i] ? rows[i] - 1 : NO_ROW;
     } else {

@@ -13,7 +13,7 @@ struct ordered {
     /* A prepared store lacks its dropped rows and may be shuffled, so it is copied: first each
      * row's number plus 1, which leaves 0 for those it lacks, and then their values. */
     bool copied;
-    struct scratch copy;
+    struct spill_buffer copy;
 };
 
 /* Close it whether or not this succeeds. Closing also accepts one that is all zeros. */

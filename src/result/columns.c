@@ -64,9 +64,9 @@ static farout_status copy_from_annex(const struct copying *copying, size_t done,
 {
     for (; done < end; done++) {
         union datum datum;
-        FAROUT_TRY(farout_annex_read(copying->result->annex, (int64_t)(copying->first + done),
-                                     copying->field - annex_start(copying->result), 1, &datum,
-                                     error));
+        FAROUT_TRY(farout_extra_columns_read(
+            copying->result->annex, (int64_t)(copying->first + done),
+            copying->field - annex_start(copying->result), 1, &datum, error));
         memcpy(copying->values + done * sizeof(int64_t), &datum, sizeof(int64_t));
     }
     return FAROUT_OK;
@@ -143,8 +143,8 @@ static farout_status read_datum(const farout_result *result, size_t field, int64
                                 union datum *datum, farout_error *error)
 {
     if (field >= annex_start(result))
-        return farout_annex_read(result->annex, entry, field - annex_start(result), 1, datum,
-                                 error);
+        return farout_extra_columns_read(result->annex, entry, field - annex_start(result), 1,
+                                         datum, error);
     union datum own[MOST_FIELDS];
     const union datum *data = own;
     if (field < result->kind->width) {

@@ -15,7 +15,7 @@ static const struct field cause_fields[CAUSE_FIELDS] = {
     {"column", FIELD_TEXT},  {"share", FIELD_REAL},    {"value", FIELD_REAL},
     {"typical", FIELD_REAL}, {"category", FIELD_TEXT}, {"typical_category", FIELD_TEXT}};
 
-static FAROUT_PRINTF(3, 4) bool add_field(struct annex *annex, enum field_type type,
+static FAROUT_PRINTF(3, 4) bool add_field(struct extra_columns *annex, enum field_type type,
                                           const char *format, ...)
 {
     char *name;
@@ -28,7 +28,7 @@ static FAROUT_PRINTF(3, 4) bool add_field(struct annex *annex, enum field_type t
     return named;
 }
 
-static bool name_fields(struct annex *annex, struct tables tables)
+static bool name_fields(struct extra_columns *annex, struct tables tables)
 {
     bool named = true;
     for (size_t c = 1; c <= annex->causes; c++)
@@ -47,15 +47,15 @@ static bool name_fields(struct annex *annex, struct tables tables)
     return named;
 }
 
-farout_status farout_annex_new(struct job *job, struct tables tables, struct annex **out,
-                               farout_error *error)
+farout_status farout_extra_columns_new(struct job *job, struct tables tables,
+                                       struct extra_columns **out, farout_error *error)
 {
     const farout_options *options = job->options;
     const struct table *reference = tables.reference;
-    struct annex *annex = *out = malloc(sizeof *annex);
+    struct extra_columns *annex = *out = malloc(sizeof *annex);
     if (!annex)
         return FAROUT_FAIL_MEMORY(error);
-    *annex = (struct annex){
+    *annex = (struct extra_columns){
         .causes = options->explain ? min_size(reference->used_count, EXPLAINED_CAUSES) : 1,
         .cause_width = reference->categories ? CAUSE_FIELDS : CAUSE_CATEGORY,
         .neighbors = options->explain ? (size_t)options->k : 0,
@@ -69,7 +69,7 @@ farout_status farout_annex_new(struct job *job, struct tables tables, struct ann
     return name_fields(annex, tables) ? FAROUT_OK : FAROUT_FAIL_MEMORY(error);
 }
 
-void farout_annex_free(struct annex *annex)
+void farout_extra_columns_free(struct extra_columns *annex)
 {
     if (!annex)
         return;
@@ -78,20 +78,20 @@ void farout_annex_free(struct annex *annex)
     farout_release(annex->fields);
     farout_release(annex->entry);
     farout_release(annex->text.bytes);
-    farout_scratch_end(&annex->cells);
-    farout_scratch_end(&annex->texts);
+    farout_spill_end(&annex->cells);
+    farout_spill_end(&annex->texts);
     free(annex);
 }
 
 /* ---- Adding ---- */
 
-static void add_real(struct annex *annex, double value)
+static void add_real(struct extra_columns *annex, double value)
 {
     annex->entry[annex->filled++] = (union datum){.real = value};
 }
 
 /* The buffer thus grows to the most text of any entry, which is all that reading needs. */
-static farout_status add_text(struct annex *annex, union datum text, farout_error *error)
+static farout_status add_text(struct extra_columns *annex, union datum text, farout_error *error)
 {
     FAROUT_TRY(farout_buffer_reserve(&annex->text, annex->texts.job->budget,
                                      annex->text_bytes + text.length + 1, annex->text_bytes,
@@ -105,7 +105,7 @@ static farout_status add_text(struct annex *annex, union datum text, farout_erro
 }
 
 /* `cause` is NULL where too few columns differ from the neighbours' at all. */
-static farout_status add_cause(struct annex *annex, struct finding *finding,
+static farout_status add_cause(struct extra_columns *annex, struct finding *finding,
                                const struct cause *cause, farout_error *error)
 {
     const struct table *table = finding->evidence->tables.reference;
@@ -124,7 +124,7 @@ static farout_status add_cause(struct annex *annex, struct finding *finding,
     return FAROUT_OK;
 }
 
-static farout_status add_id(struct annex *annex, const struct finding *finding, size_t lead,
+static farout_status add_id(struct extra_columns *annex, const struct finding *finding, size_t lead,
                             size_t id, farout_error *error)
 {
     union datum text;
@@ -132,7 +132,8 @@ static farout_status add_id(struct annex *annex, const struct finding *finding, 
     return add_text(annex, text, error);
 }
 
-farout_status farout_annex_add(struct annex *annex, struct finding *finding, farout_error *error)
+farout_status farout_extra_columns_add(struct extra_columns *annex, struct finding *finding,
+                                       farout_error *error)
 {
     annex->filled = annex->text_bytes = 0;
     annex->lines += (int64_t)clamp_size(finding->cause_count, 1, annex->causes);
@@ -147,18 +148,18 @@ farout_status farout_annex_add(struct annex *annex, struct finding *finding, far
     }
     if (annex->caption != NOT_QUOTED)
         FAROUT_TRY(add_id(annex, finding, 0, annex->caption, error));
-    FAROUT_TRY(farout_scratch_append(&annex->texts, annex->text.bytes, annex->text_bytes, error));
-    return farout_scratch_append(&annex->cells, annex->entry, annex->width * sizeof *annex->entry,
-                                 error);
+    FAROUT_TRY(farout_spill_append(&annex->texts, annex->text.bytes, annex->text_bytes, error));
+    return farout_spill_append(&annex->cells, annex->entry, annex->width * sizeof *annex->entry,
+                               error);
 }
 
 /* ---- Reading ---- */
 
-farout_status farout_annex_read(struct annex *annex, int64_t entry, size_t field, size_t count,
-                                union datum *data, farout_error *error)
+farout_status farout_extra_columns_read(struct extra_columns *annex, int64_t entry, size_t field,
+                                        size_t count, union datum *data, farout_error *error)
 {
     int64_t offset = (entry * (int64_t)annex->width + (int64_t)field) * (int64_t)sizeof *data;
-    FAROUT_TRY(farout_scratch_read(&annex->cells, offset, data, count * sizeof *data, error));
+    FAROUT_TRY(farout_spill_read(&annex->cells, offset, data, count * sizeof *data, error));
     int64_t start = -1;
     size_t bytes = 0; /* an entry's texts lie end to end */
     for (size_t i = 0; i < count; i++) {
@@ -168,5 +169,5 @@ farout_status farout_annex_read(struct annex *annex, int64_t entry, size_t field
         data[i].text = annex->text.bytes + bytes;
         bytes += data[i].length;
     }
-    return farout_scratch_read(&annex->texts, start, annex->text.bytes, bytes, error);
+    return farout_spill_read(&annex->texts, start, annex->text.bytes, bytes, error);
 }

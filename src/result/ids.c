@@ -3,6 +3,7 @@
 
 #include "base/numbers.h"
 #include "io/file.h"
+#include "io/spill/file.h"
 #include "table/cleaned.h"
 
 #include <stdlib.h>
@@ -28,10 +29,10 @@ struct ids {
     union datum data[]; /* and where each lies */
 };
 
-static farout_status spill(struct ids *ids, const char *directory, farout_error *error)
+static farout_status spill(struct ids *ids, const struct job *job, farout_error *error)
 {
     if (ids->file < 0)
-        FAROUT_TRY(farout_file_temporary(directory, &ids->file, error));
+        FAROUT_TRY(farout_spill_file(job, &ids->file, error));
     FAROUT_TRY(
         farout_file_write(ids->file, TEMPORARY_FILE, ids->first, ids->buffer, ids->held, error));
     ids->first += (int64_t)ids->held;
@@ -39,12 +40,12 @@ static farout_status spill(struct ids *ids, const char *directory, farout_error 
     return FAROUT_OK;
 }
 
-static farout_status append(struct ids *ids, const char *directory, const void *bytes, size_t count,
+static farout_status append(struct ids *ids, const struct job *job, const void *bytes, size_t count,
                             farout_error *error)
 {
     for (size_t done = 0; done < count;) {
         if (ids->held == BUFFER_SIZE)
-            FAROUT_TRY(spill(ids, directory, error));
+            FAROUT_TRY(spill(ids, job, error));
         size_t part = min_size(count - done, BUFFER_SIZE - ids->held);
         memcpy(ids->buffer + ids->held, (const char *)bytes + done, part);
         ids->held += part;
@@ -54,7 +55,7 @@ static farout_status append(struct ids *ids, const char *directory, const void *
     return FAROUT_OK;
 }
 
-static farout_status append_row(struct ids *ids, const char *directory, struct table *table,
+static farout_status append_row(struct ids *ids, const struct job *job, struct table *table,
                                 int64_t row, farout_error *error)
 {
     size_t total = 0;
@@ -62,8 +63,8 @@ static farout_status append_row(struct ids *ids, const char *directory, struct t
         const char *text;
         size_t length;
         FAROUT_TRY(farout_table_id(table, row, id, &text, &length, error));
-        FAROUT_TRY(append(ids, directory, &length, sizeof length, error));
-        FAROUT_TRY(append(ids, directory, text, length, error));
+        FAROUT_TRY(append(ids, job, &length, sizeof length, error));
+        FAROUT_TRY(append(ids, job, text, length, error));
         total += length;
     }
     ids->longest_row = max_size(ids->longest_row, total);
@@ -90,11 +91,11 @@ static farout_status pack_row(struct table *table, int64_t row, char *to, int64_
 static farout_status append_shared(struct ids *ids, const struct job *job, struct table *table,
                                    const int64_t *rows, size_t count, farout_error *error)
 {
-    struct cluster *cluster = farout_table_share(table).cluster;
+    struct comm *comm = farout_table_shard(table).comm;
     int64_t sizes[MOST_ENTRIES] = {0}, *words;
     for (size_t i = 0; i < count; i++)
         FAROUT_TRY(pack_row(table, rows[i], NULL, &sizes[i], error));
-    FAROUT_TRY(farout_cluster_reduce(cluster, REDUCE_SUM, sizes, count, error));
+    FAROUT_TRY(farout_comm_reduce(comm, REDUCE_SUM, sizes, count, error));
     size_t total = 0;
     for (size_t i = 0; i < count; i++) {
         total += (size_t)sizes[i];
@@ -106,9 +107,9 @@ static farout_status append_shared(struct ids *ids, const struct job *job, struc
     for (size_t i = 0, done = 0; i < count && status == FAROUT_OK; done += (size_t)sizes[i++])
         status = pack_row(table, rows[i], (char *)words + done, &(int64_t){0}, error);
     if (status == FAROUT_OK)
-        status = farout_cluster_reduce(cluster, REDUCE_SUM, words, word_count, error);
+        status = farout_comm_reduce(comm, REDUCE_SUM, words, word_count, error);
     if (status == FAROUT_OK)
-        status = append(ids, job->options->temp_dir, words, total, error);
+        status = append(ids, job, words, total, error);
     farout_release(words);
     return status;
 }
@@ -118,7 +119,7 @@ static farout_status append_rows(struct ids *ids, const farout_result *result, s
 {
     const struct job *job = &result->job;
     int64_t total = farout_result_count(result);
-    bool shared = farout_table_share(table).cluster;
+    bool shared = farout_table_shard(table).comm;
     farout_monitor_phase(job->monitor, "looking up ids", "rows", total);
     for (int64_t first = 0; first < total; first += MOST_ENTRIES) {
         int64_t rows[MOST_ENTRIES];
@@ -129,11 +130,11 @@ static farout_status append_rows(struct ids *ids, const farout_result *result, s
             FAROUT_TRY(append_shared(ids, job, table, rows, count, error));
         for (size_t i = 0; !shared && i < count; i++) {
             FAROUT_TRY(farout_monitor_check(job->monitor, error));
-            FAROUT_TRY(append_row(ids, job->options->temp_dir, table, rows[i] + shift, error));
+            FAROUT_TRY(append_row(ids, job, table, rows[i] + shift, error));
         }
         farout_monitor_advance(job->monitor, (int64_t)count);
     }
-    return ids->file < 0 ? FAROUT_OK : spill(ids, job->options->temp_dir, error);
+    return ids->file < 0 ? FAROUT_OK : spill(ids, job, error);
 }
 
 farout_status farout_ids_gather(const farout_result *result, size_t field, int64_t shift,

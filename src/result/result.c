@@ -50,7 +50,8 @@ static farout_status read_entry(void *context, int64_t entry, union datum *data,
         data = mempcpy(data, texts, farout_ids_columns(result->ids[i]) * sizeof *data);
     }
     if (result->annex)
-        return farout_annex_read(result->annex, entry, 0, result->annex->width, data, error);
+        return farout_extra_columns_read(result->annex, entry, 0, result->annex->width, data,
+                                         error);
     return FAROUT_OK;
 }
 

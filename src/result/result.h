@@ -7,7 +7,7 @@
 #include "result/writers/writer.h"
 #include "search/tables.h"
 
-struct annex;
+struct extra_columns;
 
 /* A command whose result is a list of entries. Its `content` is what it computes and keeps. */
 struct result_kind {
@@ -45,7 +45,7 @@ struct result_kind {
     /* Adds the kind's own statistics (see report/stats.h), while the options last. May be NULL. */
     void (*describe)(const farout_result *result, struct sink *sink);
     /* Gives NULL, or the columns of explanations that the content has. May be NULL. */
-    struct annex *(*annex)(const void *content);
+    struct extra_columns *(*annex)(const void *content);
 
     /* Formats of its own, or NULL. The one called "html" is its page, for which `answer` must
      * gather what it needs when the option `report` is set; without that it is refused. */
@@ -80,7 +80,7 @@ farout_status farout_run_then(const struct result_kind *kind, void *argument,
                               const farout_options *options, farout_result **result,
                               farout_error *error);
 
-/* The rest of a kind whose content is a `struct by_row` of `struct row_value`, with the fields
+/* The rest of a kind whose content is a `struct sorter` of `struct row_value`, with the fields
  * "row" and a real. */
 void farout_values_free(void *content);
 int64_t farout_values_count(const void *content);
@@ -95,7 +95,7 @@ struct farout_result {
     void *content;
     farout_input *input, *reference; /* copies, only to tell which files must not be replaced */
     struct ids *ids[ID_SOURCES];     /* of the rows and of their neighbours; may be NULL */
-    struct annex *annex;             /* the content's; may be NULL */
+    struct extra_columns *annex;     /* the content's; may be NULL */
     struct field *fields; /* the kind's, the ids' and the annex's; the last two own their names */
     size_t width;
     bool raw_text;

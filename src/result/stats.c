@@ -93,8 +93,8 @@ static void put_stats(struct sink *sink, const farout_result *result, const stru
     farout_stats_count(sink, "candidates", stats->search.candidates);
     farout_stats_count(sink, "restarts", stats->search.restarts);
     put_published(sink, &stats->search);
-    if (job->options->cluster) {
-        farout_stats_count(sink, "ranks", (int64_t)job->options->cluster->ranks);
+    if (job->options->comm) {
+        farout_stats_count(sink, "ranks", (int64_t)job->options->comm->ranks);
         farout_stats_count(sink, "traffic_bytes", stats->traffic_bytes);
     }
     farout_stats_count(sink, "prepared_bytes", stats->prepared_bytes);
@@ -112,12 +112,12 @@ static void put_stats(struct sink *sink, const farout_result *result, const stru
 farout_status farout_stats_pool(const struct table *table, struct run_stats *stats,
                                 farout_error *error)
 {
-    struct share share = farout_table_share(table);
-    if (!share.cluster)
+    struct shard share = farout_table_shard(table);
+    if (!share.comm)
         return FAROUT_OK;
     struct search_stats *search = &stats->search;
     int64_t read = llround(search->passes * (double)stats->shape.positions);
-    stats->traffic_bytes = share.cluster->traffic;
+    stats->traffic_bytes = share.comm->traffic;
     int64_t *counts[] = {&read,
                          &search->pairs,
                          &search->candidates,
@@ -125,7 +125,7 @@ farout_status farout_stats_pool(const struct table *table, struct run_stats *sta
                          &stats->prepared_bytes,
                          &stats->traffic_bytes};
     for (size_t i = 0; i < COUNT_OF(counts); i++)
-        FAROUT_TRY(farout_cluster_reduce(share.cluster, REDUCE_SUM, counts[i], 1, error));
+        FAROUT_TRY(farout_comm_reduce(share.comm, REDUCE_SUM, counts[i], 1, error));
     search->passes = (double)read / (double)share.all_positions;
     return FAROUT_OK;
 }

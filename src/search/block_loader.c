@@ -14,7 +14,7 @@ enum {
     LEAST_PIECE_ROWS = 4096
 };
 
-struct feed {
+struct block_loader {
     struct row_source source;
     struct table *table; /* if the source is that */
     struct device *device;
@@ -36,7 +36,7 @@ struct feed {
 static farout_status read_table(void *context, size_t first, const struct piece *piece,
                                 farout_error *error)
 {
-    const struct feed *feed = context;
+    const struct block_loader *feed = context;
     struct table_shape shape = farout_table_shape(feed->table);
     size_t count = (size_t)range_length(
         overlap((struct range){0, shape.positions}, (int64_t)first, (int64_t)piece->count));
@@ -52,7 +52,7 @@ static farout_status read_table(void *context, size_t first, const struct piece 
 
 static farout_status read_piece(void *context, size_t index, size_t lane, farout_error *error)
 {
-    struct feed *feed = context;
+    struct block_loader *feed = context;
     struct device *device = feed->device;
     struct span span = feed->span;
     if (feed->abandoned)
@@ -71,14 +71,14 @@ static farout_status read_piece(void *context, size_t index, size_t lane, farout
 
 static void *fill(void *argument)
 {
-    struct feed *feed = argument;
+    struct block_loader *feed = argument;
     feed->status = farout_workers_run(feed->readers, feed->pieces, read_piece, feed, &feed->error);
     if (feed->status == FAROUT_OK)
         feed->held[feed->slot] = feed->span;
     return NULL;
 }
 
-static void plan_fill(struct feed *feed, size_t slot, struct span span)
+static void plan_fill(struct block_loader *feed, size_t slot, struct span span)
 {
     size_t pieces = span.count < span.extent
                         ? min_size(span.count / LEAST_RUN_ROWS, SAMPLE_RUNS)
@@ -90,7 +90,7 @@ static void plan_fill(struct feed *feed, size_t slot, struct span span)
     feed->abandoned = false;
 }
 
-static void join_fill(struct feed *feed, bool abandon)
+static void join_fill(struct block_loader *feed, bool abandon)
 {
     if (!feed->in_background)
         return;
@@ -99,7 +99,7 @@ static void join_fill(struct feed *feed, bool abandon)
     feed->in_background = false;
 }
 
-void farout_feed_wait(struct feed *feed)
+void farout_loader_wait(struct block_loader *feed)
 {
     join_fill(feed, false);
 }
@@ -109,8 +109,8 @@ static bool same_span(struct span a, struct span b)
     return a.first == b.first && a.extent == b.extent && a.count == b.count;
 }
 
-farout_status farout_feed_load(struct feed *feed, struct span span, const struct span *next,
-                               farout_error *error)
+farout_status farout_loader_load(struct block_loader *feed, struct span span,
+                                 const struct span *next, farout_error *error)
 {
     bool expected = feed->in_background && same_span(feed->span, span);
     join_fill(feed, !expected);
@@ -134,35 +134,36 @@ farout_status farout_feed_load(struct feed *feed, struct span span, const struct
     return feed->device->ops->group(feed->device, slot, span.count, error);
 }
 
-farout_status farout_feed_once(struct device *device, struct row_source source, size_t first,
-                               size_t count, farout_error *error)
+farout_status farout_loader_once(struct device *device, struct row_source source, size_t first,
+                                 size_t count, farout_error *error)
 {
-    struct feed feed = {.source = source, .device = device};
+    struct block_loader feed = {.source = source, .device = device};
     plan_fill(&feed, 0, (struct span){first, count, count});
     FAROUT_TRY(farout_workers_run(device->job->workers, feed.pieces, read_piece, &feed, error));
     return device->ops->group(device, 0, count, error);
 }
 
 /* Ranks all have as many blocks. A share with too few rows for that is padded with NO_ROW. */
-static farout_status reserve_blocks(struct feed *feed, struct cluster *cluster, farout_error *error)
+static farout_status reserve_blocks(struct block_loader *feed, struct comm *comm,
+                                    farout_error *error)
 {
     struct device *device = feed->device;
     size_t host_bytes = farout_budget_available(device->job->budget);
     feed->slots = device->ops->capacity(device, 1, host_bytes) >= feed->positions ? 1 : 2;
-    FAROUT_TRY(farout_cluster_size(cluster, REDUCE_MAX, &feed->slots, error));
+    FAROUT_TRY(farout_comm_size(comm, REDUCE_MAX, &feed->slots, error));
     size_t capacity = device->ops->capacity(device, feed->slots, host_bytes);
     /* With no room at all, reserving fails, and says how much is missing. */
     feed->blocks = divide_up(feed->positions, max_size(capacity, 1));
-    FAROUT_TRY(farout_cluster_size(cluster, REDUCE_MAX, &feed->blocks, error));
+    FAROUT_TRY(farout_comm_size(comm, REDUCE_MAX, &feed->blocks, error));
     feed->positions = max_size(feed->positions, feed->blocks);
     return device->ops->reserve(device, feed->slots, divide_up(feed->positions, feed->blocks),
                                 error);
 }
 
 static farout_status start_feed(struct row_source source, size_t positions, struct device *device,
-                                struct feed **out, farout_error *error)
+                                struct block_loader **out, farout_error *error)
 {
-    struct feed *feed = *out = calloc(1, sizeof *feed);
+    struct block_loader *feed = *out = calloc(1, sizeof *feed);
     if (!feed)
         return FAROUT_FAIL_MEMORY(error);
     feed->source = source;
@@ -171,24 +172,25 @@ static farout_status start_feed(struct row_source source, size_t positions, stru
     return farout_workers_new(device->job->threads, device->job->monitor, &feed->readers, error);
 }
 
-farout_status farout_feed_new_from(struct row_source source, size_t positions,
-                                   struct device *device, struct feed **feed, farout_error *error)
+farout_status farout_loader_new_from(struct row_source source, size_t positions,
+                                     struct device *device, struct block_loader **feed,
+                                     farout_error *error)
 {
     FAROUT_TRY(start_feed(source, positions, device, feed, error));
     return reserve_blocks(*feed, NULL, error);
 }
 
-farout_status farout_feed_new(struct table *table, struct device *device, struct feed **feed,
-                              farout_error *error)
+farout_status farout_loader_new(struct table *table, struct device *device,
+                                struct block_loader **feed, farout_error *error)
 {
     FAROUT_TRY(start_feed((struct row_source){read_table, NULL},
                           (size_t)farout_table_shape(table).positions, device, feed, error));
     (*feed)->source.context = *feed;
     (*feed)->table = table;
-    return reserve_blocks(*feed, farout_table_share(table).cluster, error);
+    return reserve_blocks(*feed, farout_table_shard(table).comm, error);
 }
 
-void farout_feed_free(struct feed *feed)
+void farout_loader_free(struct block_loader *feed)
 {
     if (!feed)
         return;
@@ -197,25 +199,26 @@ void farout_feed_free(struct feed *feed)
     free(feed);
 }
 
-size_t farout_feed_blocks(const struct feed *feed)
+size_t farout_loader_blocks(const struct block_loader *feed)
 {
     return feed->blocks;
 }
 
-struct span farout_feed_block(const struct feed *feed, size_t index)
+struct span farout_loader_block(const struct block_loader *feed, size_t index)
 {
     size_t first = part_start(feed->positions, feed->blocks, index);
     size_t count = part_start(feed->positions, feed->blocks, index + 1) - first;
     return (struct span){first, count, count};
 }
 
-void farout_feed_retire(struct feed *feed, struct device *device, struct search_stats *stats)
+void farout_loader_retire(struct block_loader *feed, struct device *device,
+                          struct search_stats *stats)
 {
     if (feed && feed->positions > 0) {
         stats->passes += (double)feed->positions_read / (double)feed->positions;
         stats->blocks = (int64_t)feed->blocks;
     }
-    farout_feed_free(feed);
+    farout_loader_free(feed);
     if (!device)
         return;
     snprintf(stats->device, sizeof stats->device, "%s", device->name);

@@ -16,8 +16,8 @@ struct sweep {
     struct table_shape shape; /* of the queries' table */
     struct goal goal;
     struct device *device;
-    struct feed *feed;  /* NULL if the device is the caller's, and loaded */
-    struct bookmark at; /* its range is of suspects if they can be fetched */
+    struct block_loader *feed; /* NULL if the device is the caller's, and loaded */
+    struct search_cursor at;   /* its range is of suspects if they can be fetched */
 
     struct queries batch;
     size_t capacity;
@@ -30,7 +30,7 @@ struct sweep {
 
 static bool is_resident(const struct sweep *sweep)
 {
-    return !sweep->feed || farout_feed_blocks(sweep->feed) == 1;
+    return !sweep->feed || farout_loader_blocks(sweep->feed) == 1;
 }
 
 /* The device gives its own rows in the order of their cells, so a batch wants few cells, and each
@@ -119,13 +119,13 @@ static farout_status meet_every_block(struct sweep *sweep, farout_error *error)
 {
     if (is_resident(sweep))
         return meet_block(sweep, error);
-    struct bookmark *at = &sweep->at;
-    size_t blocks = farout_feed_blocks(sweep->feed), block = at->start;
+    struct search_cursor *at = &sweep->at;
+    size_t blocks = farout_loader_blocks(sweep->feed), block = at->start;
     for (; at->step < blocks; at->step++) {
         block = (at->start + at->step) % blocks;
-        struct span next = farout_feed_block(sweep->feed, (block + 1) % blocks);
-        FAROUT_TRY(farout_feed_load(sweep->feed, farout_feed_block(sweep->feed, block),
-                                    at->step + 1 < blocks ? &next : NULL, error));
+        struct span next = farout_loader_block(sweep->feed, (block + 1) % blocks);
+        FAROUT_TRY(farout_loader_load(sweep->feed, farout_loader_block(sweep->feed, block),
+                                      at->step + 1 < blocks ? &next : NULL, error));
         FAROUT_TRY(meet_block(sweep, error));
         if (sweep->batch.count == 0 && sweep->goal.foreign)
             break;
@@ -185,18 +185,18 @@ static size_t batch_after(const struct sweep *sweep, size_t size)
 /* While blocks are streamed the feed reports the progress, in positions read. */
 static int64_t positions_to_read(const struct sweep *sweep)
 {
-    size_t laps = 0, blocks = farout_feed_blocks(sweep->feed);
+    size_t laps = 0, blocks = farout_loader_blocks(sweep->feed);
     for (size_t done = sweep->at.first, size = first_batch(sweep);
          done < (size_t)sweep->shape.positions; done += size, size = batch_after(sweep, size))
         laps++;
-    return (int64_t)((laps * (blocks - 1) + 1) * farout_feed_block(sweep->feed, 0).count);
+    return (int64_t)((laps * (blocks - 1) + 1) * farout_loader_block(sweep->feed, 0).count);
 }
 
-static farout_status load_whole(struct job *job, struct feed *feed, farout_error *error)
+static farout_status load_whole(struct job *job, struct block_loader *feed, farout_error *error)
 {
-    struct span whole = farout_feed_block(feed, 0);
+    struct span whole = farout_loader_block(feed, 0);
     farout_monitor_phase(job->monitor, "reading", "rows", (int64_t)whole.count);
-    return farout_feed_load(feed, whole, NULL, error);
+    return farout_loader_load(feed, whole, NULL, error);
 }
 
 static farout_status finish_all(struct sweep *sweep, farout_error *error)
@@ -207,7 +207,7 @@ static farout_status finish_all(struct sweep *sweep, farout_error *error)
     size_t total = can_fetch(sweep) ? sweep->device->suspects : (size_t)sweep->shape.positions;
     farout_monitor_phase(monitor, "finding neighbours", "rows",
                          is_resident(sweep) ? (int64_t)total : positions_to_read(sweep));
-    struct bookmark *at = &sweep->at;
+    struct search_cursor *at = &sweep->at;
     if (is_resident(sweep) && at->first > 0)
         farout_monitor_advance(monitor, (int64_t)at->first);
     at->stage = STAGE_SCORING;
@@ -269,7 +269,7 @@ static farout_status set_up(struct sweep *sweep, farout_error *error)
                                sweep->capacity * query_bytes(&sweep->batch), error));
     if (nearest->holder)
         return FAROUT_OK;
-    return farout_feed_new(nearest->tables.reference, sweep->device, &sweep->feed, error);
+    return farout_loader_new(nearest->tables.reference, sweep->device, &sweep->feed, error);
 }
 
 farout_status farout_nearest(const struct nearest *nearest, farout_error *error)
@@ -289,7 +289,7 @@ farout_status farout_nearest(const struct nearest *nearest, farout_error *error)
     if (status == FAROUT_OK)
         status = nearest->minder ? finish_minded(&sweep, error) : finish_all(&sweep, error);
     if (!nearest->holder)
-        farout_feed_retire(sweep.feed, sweep.device, nearest->stats);
+        farout_loader_retire(sweep.feed, sweep.device, nearest->stats);
     farout_release(sweep.batch.records);
     farout_release(sweep.lanes);
     return status;
@@ -308,12 +308,12 @@ farout_status farout_nearest_hold(struct job *job, struct table *reference, size
         device->ops->close(device);
         return FAROUT_OK;
     }
-    struct feed *feed;
-    farout_status status = farout_feed_new(reference, device, &feed, error);
-    bool whole = status == FAROUT_OK && farout_feed_blocks(feed) == 1;
+    struct block_loader *feed;
+    farout_status status = farout_loader_new(reference, device, &feed, error);
+    bool whole = status == FAROUT_OK && farout_loader_blocks(feed) == 1;
     if (whole)
         status = load_whole(job, feed, error);
-    farout_feed_free(feed);
+    farout_loader_free(feed);
     if (whole && status == FAROUT_OK)
         *holder = device;
     else

@@ -14,7 +14,7 @@ typedef farout_status course_fn(void *context, const struct course *course, faro
 
 /* What a checkpoint does in the search of a second table. */
 struct minder {
-    course_fn *resume; /* comes first, and may restore the bookmark and the batch */
+    course_fn *resume; /* comes first, and may restore the cursor and the batch */
     course_fn *meet;   /* tightens the queries that have not met the current block */
     course_fn *finish;
 };

@@ -8,7 +8,7 @@
 enum stage { STAGE_FRESH = 0, STAGE_GUESSING = 1, STAGE_SCORING = 2, STAGE_DONE = 3 };
 
 /* All zeros at the start. */
-struct bookmark {
+struct search_cursor {
     enum stage stage;
     size_t start, step; /* the current block is `step` after block `start`, around the circle */
     size_t met;         /* the leading queries that are through with it */
@@ -21,11 +21,11 @@ struct ring;
 /* A schedule's own state. */
 struct course {
     struct device *device;
-    struct feed *feed;
+    struct block_loader *feed;
     struct goal *goal;
     struct queries *queries;
     size_t capacity; /* of `queries` */
-    struct bookmark *at;
+    struct search_cursor *at;
     struct ring *ring; /* NULL if the queries meet no other rank's blocks */
 };
 

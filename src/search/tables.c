@@ -36,15 +36,15 @@ static bool was_refused(const struct job *job, farout_status status, size_t befo
     size_t after = farout_budget_device_ceiling(job->budget);
     if (status != FAROUT_ERROR_DEVICE || after == before)
         return false;
-    struct cluster *cluster = job->options->cluster;
+    struct comm *comm = job->options->comm;
     char who[32] = "";
-    if (cluster)
-        snprintf(who, sizeof who, "rank %zu: ", cluster->rank);
-    cluster_speak(cluster, true);
+    if (comm)
+        snprintf(who, sizeof who, "rank %zu: ", comm->rank);
+    comm_speak(comm, true);
     farout_monitor_notice(job->monitor,
                           "%sthe GPU has too little memory free; trying again within %zu MiB", who,
                           divide_up(after, MIB));
-    cluster_speak(cluster, cluster_rank(cluster) == 0);
+    comm_speak(comm, comm_rank(comm) == 0);
     return true;
 }
 
@@ -52,7 +52,7 @@ farout_status farout_tables_attempt(struct tables tables, attempt_fn *attempt, v
                                     farout_error *error)
 {
     const struct job *job = tables.reference->job;
-    struct cluster *cluster = farout_table_share(tables.queries).cluster;
+    struct comm *comm = farout_table_shard(tables.queries).comm;
     for (;;) {
         size_t ceiling = farout_budget_device_ceiling(job->budget);
         farout_status status = attempt(context, error);
@@ -60,10 +60,10 @@ farout_status farout_tables_attempt(struct tables tables, attempt_fn *attempt, v
             return status;
         struct table *table = tables.reference->needs_revision ? tables.reference : tables.queries;
         bool gap = table->needs_revision;
-        if (!farout_cluster_restarts(cluster, was_refused(job, status, ceiling) || gap))
+        if (!farout_comm_restarts(comm, was_refused(job, status, ceiling) || gap))
             return status;
-        farout_cluster_resume(cluster);
-        FAROUT_TRY(farout_cluster_any(cluster, &gap, error));
+        farout_comm_resume(comm);
+        FAROUT_TRY(farout_comm_any(comm, &gap, error));
         if (gap)
             FAROUT_TRY(farout_table_revise(table, error));
     }

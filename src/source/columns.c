@@ -13,24 +13,6 @@
 
 enum { NAMES_SHOWN = 12 };
 
-struct text farout_list_next(const char **list)
-{
-    struct text item = {*list, strcspn(*list, ",")};
-    *list = (*list)[item.length] ? *list + item.length + 1 : NULL;
-    return farout_text_trim(item);
-}
-
-bool farout_list_has(const char *list, struct text text)
-{
-    while (list) {
-        struct text item = farout_list_next(&list), wanted = farout_text_trim(text);
-        if (item.length == wanted.length &&
-            (item.length == 0 || memcmp(item.bytes, wanted.bytes, item.length) == 0))
-            return true;
-    }
-    return false;
-}
-
 /* ---- Names ---- */
 
 static farout_status set_name(struct source *source, size_t index, struct text name,

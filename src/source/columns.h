@@ -36,10 +36,4 @@ void farout_column_spell(const struct source_column *column, double value,
 /* Says that the source has no such column, and names some that it has. */
 farout_error farout_columns_lack(const struct source *source, struct text name);
 
-/* Takes the next item, trimmed, off a comma-separated list. `*list` is NULL after the last. */
-struct text farout_list_next(const char **list);
-
-/* Whether the text, trimmed, is an item of the list, which may be NULL. */
-bool farout_list_has(const char *list, struct text text);
-
 #endif

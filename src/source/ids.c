@@ -31,25 +31,25 @@ farout_status farout_ids_pack(const struct source *source, const struct cells *c
     return FAROUT_OK;
 }
 
-static farout_status damaged(const struct scratch *scratch, farout_error *error)
+static farout_status damaged(const struct spill_buffer *scratch, farout_error *error)
 {
     return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s is corrupted: its ids cannot be read",
                        scratch->name);
 }
 
-static farout_status look(const struct scratch *scratch, struct window *window, int64_t offset,
+static farout_status look(const struct spill_buffer *scratch, struct window *window, int64_t offset,
                           size_t bytes, const char **data, farout_error *error)
 {
     if (offset < 0 || offset > scratch->size || bytes > (size_t)(scratch->size - offset))
         return damaged(scratch, error);
-    *data = farout_scratch_view(scratch, offset, bytes);
+    *data = farout_spill_view(scratch, offset, bytes);
     if (*data)
         return FAROUT_OK;
     if (offset < window->start || offset + (int64_t)bytes > window->end || !window->buffer.bytes) {
         size_t size = clamp_size(WINDOW_BYTES, bytes, (size_t)(scratch->size - offset));
         window->end = 0;
         FAROUT_TRY(farout_buffer_reserve(&window->buffer, scratch->job->budget, size, 0, error));
-        FAROUT_TRY(farout_scratch_read(scratch, offset, window->buffer.bytes, size, error));
+        FAROUT_TRY(farout_spill_read(scratch, offset, window->buffer.bytes, size, error));
         window->start = offset;
         window->end = offset + (int64_t)size;
     }

@@ -26,7 +26,7 @@ static farout_status truncated(const struct part *part, int64_t bytes, farout_er
 static farout_status copy_matrix(struct source *source, struct part *part,
                                  const struct stream *watched, int64_t *size, farout_error *error)
 {
-    part->place = PLACE_SCRATCH;
+    part->place = PLACE_SPILL;
     part->layout.offset = source->values.size;
     for (int64_t progress = 0;;) {
         const char *bytes;
@@ -34,7 +34,7 @@ static farout_status copy_matrix(struct source *source, struct part *part,
         FAROUT_TRY(farout_stream_peek(part->layout.stream, COPY_BYTES, &bytes, &got, error));
         if (got == 0)
             break;
-        FAROUT_TRY(farout_scratch_append(&source->values, bytes, got, error));
+        FAROUT_TRY(farout_spill_append(&source->values, bytes, got, error));
         farout_stream_skip(part->layout.stream, got);
         farout_monitor_advance(source->job->monitor, farout_stream_file_bytes(watched) - progress);
         progress = farout_stream_file_bytes(watched);
@@ -77,10 +77,10 @@ static void load_guessed_columns(struct source *source)
     }
 }
 
-void farout_recording_end(struct scratch **recording)
+void farout_recording_end(struct spill_buffer **recording)
 {
     if (*recording)
-        farout_scratch_end(*recording);
+        farout_spill_end(*recording);
     farout_release(*recording);
     *recording = NULL;
 }
@@ -168,12 +168,12 @@ static farout_status open_stream(const struct part *part, struct opening *openin
                                  farout_error *error)
 {
     struct job *job = opening->job;
-    struct scratch **recording = &opening->reading->recordings[opening->file];
+    struct spill_buffer **recording = &opening->reading->recordings[opening->file];
     if (S_ISREG(part->identity.st_mode) || job->options->decimal != DECIMAL_GUESS)
         return farout_stream_open_as(part->path, part->name, job, &opening->stream, error);
     if (!opening->reading->again) {
         FAROUT_TRY(FAROUT_ALLOCATE(job->budget, *recording, 1, error));
-        farout_scratch_start(*recording, job, farout_budget_limit(job->budget) / RECORDING_SHARE);
+        farout_spill_start(*recording, job, farout_budget_limit(job->budget) / RECORDING_SHARE);
     }
     if (!*recording)
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
@@ -187,7 +187,7 @@ static farout_status read_file(struct source *source, struct part *part, struct 
                                farout_error *error)
 {
     struct job *job = opening->job;
-    const struct scratch *recording = opening->reading->recordings[opening->file];
+    const struct spill_buffer *recording = opening->reading->recordings[opening->file];
     if (recording && recording->size == 0) /* an empty pipe, which could not be opened again */
         return FAROUT_OK;
     if (!opening->reading->again)
@@ -222,15 +222,15 @@ farout_status farout_opening_add_file(struct source *source, struct part *part,
     part->rows = 0;
     part->width = 0;
     part->id_index = -1;
-    cluster_speak(source->cluster, has_middle(portion));
+    comm_speak(source->comm, has_middle(portion));
     farout_status status = read_file(source, part, &opening, error);
     if (farout_part_confirm(part, error) != FAROUT_OK)
         status = FAROUT_ERROR_DATA;
-    if (status == FAROUT_OK && part->place == PLACE_SCRATCH)
+    if (status == FAROUT_OK && part->place == PLACE_SPILL)
         source->bytes_read += part->identity.st_size ? part->identity.st_size
                                                      : farout_stream_file_bytes(opening.stream);
-    source->positions += part->place == PLACE_FILE ? farout_share_cut(part, portion) : part->rows;
+    source->positions += part->place == PLACE_FILE ? farout_shard_cut(part, portion) : part->rows;
     farout_opening_end(&opening);
-    cluster_speak(source->cluster, cluster_rank(source->cluster) == 0);
+    comm_speak(source->comm, comm_rank(source->comm) == 0);
     return status;
 }

@@ -7,9 +7,9 @@
 
 /* What is held while all of the files are read. */
 struct reading {
-    struct portion *portions;    /* one for each file */
-    struct scratch **recordings; /* likewise: of a pipe that can be read again, or else NULL */
-    size_t headers;              /* the files that were opened before the columns were known */
+    struct portion *portions;         /* one for each file */
+    struct spill_buffer **recordings; /* likewise: of a pipe that can be read again, or else NULL */
+    size_t headers;                   /* the files that were opened before the columns were known */
     struct text_survey survey;
     bool again, decimal_comma; /* the second reading, and its notation */
 };
@@ -38,7 +38,7 @@ farout_status farout_opening_read(struct source *source, struct part *part, stru
 void farout_opening_end(struct opening *opening);
 
 /* Frees a recording, if there is one, and clears the pointer. */
-void farout_recording_end(struct scratch **recording);
+void farout_recording_end(struct spill_buffer **recording);
 
 /* ---- All of the files (source_files.c) ---- */
 

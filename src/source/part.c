@@ -78,7 +78,7 @@ struct row_name farout_row_name(const struct source *source, const struct part *
                                 int64_t position)
 {
     struct row_name name;
-    bool known = cluster_rank(source->cluster) == 0 || source->all_positions > 0;
+    bool known = comm_rank(source->comm) == 0 || source->all_positions > 0;
     snprintf(name.text, sizeof name.text, "row %" PRId64 "%s",
              known ? source->origin + position : position - part->first,
              known ? "" : " of this file");
@@ -153,8 +153,8 @@ static farout_status copy_bytes(const struct access *access, int64_t offset, siz
     const struct part *part = access->part;
     const farout_input *input = access->source->input;
     offset += part->layout.offset;
-    if (part->place == PLACE_SCRATCH)
-        return farout_scratch_read(&access->source->values, offset, to, bytes, access->error);
+    if (part->place == PLACE_SPILL)
+        return farout_spill_read(&access->source->values, offset, to, bytes, access->error);
     if (part->place == PLACE_ARRAY) {
         memcpy(to, (const char *)input->values + offset, bytes);
         return FAROUT_OK;
@@ -205,8 +205,8 @@ static farout_status fetch(const struct access *access, int64_t offset, size_t b
         *data = (const char *)access->source->input->values + offset;
         return FAROUT_OK;
     }
-    if (part->place == PLACE_SCRATCH)
-        *data = farout_scratch_view(&access->source->values, part->layout.offset + offset, bytes);
+    if (part->place == PLACE_SPILL)
+        *data = farout_spill_view(&access->source->values, part->layout.offset + offset, bytes);
     else if (reads_sectors(access))
         *data = read_sectors(access->lane, part->layout.offset + offset, bytes);
     if (*data)

@@ -27,7 +27,7 @@ static farout_status check_agreement(const struct source *source, uint64_t hash,
                                      farout_error *error)
 {
     int64_t least[] = {(int64_t)hash, (int64_t)~hash};
-    FAROUT_TRY(farout_cluster_reduce(source->cluster, REDUCE_MIN, least, COUNT_OF(least), error));
+    FAROUT_TRY(farout_comm_reduce(source->comm, REDUCE_MIN, least, COUNT_OF(least), error));
     if (least[0] != ~least[1])
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                            "the ranks do not all see the same input: its files differ in number or "
@@ -40,21 +40,21 @@ static int64_t within(int64_t offset, int64_t size)
     return offset < 0 ? 0 : offset < size ? offset : size;
 }
 
-farout_status farout_share_plan(const struct source *source, struct portion *portions,
+farout_status farout_shard_plan(const struct source *source, struct portion *portions,
                                 farout_error *error)
 {
-    const struct cluster *cluster = source->cluster;
+    const struct comm *comm = source->comm;
     size_t count = source->files.count, total = 0;
     uint64_t hash = 0;
     for (size_t i = 0; i < count; i++) {
         portions[i].size = 1;
-        if (cluster)
+        if (comm)
             FAROUT_TRY(measure(source->files.items[i], &portions[i].size, error));
         total += (size_t)portions[i].size;
         hash = random_bits(hash + total);
     }
-    int64_t from = (int64_t)part_start(total, cluster_ranks(cluster), cluster_rank(cluster));
-    int64_t to = (int64_t)part_start(total, cluster_ranks(cluster), cluster_rank(cluster) + 1);
+    int64_t from = (int64_t)part_start(total, comm_ranks(comm), comm_rank(comm));
+    int64_t to = (int64_t)part_start(total, comm_ranks(comm), comm_rank(comm) + 1);
     for (struct portion *portion = portions; portion < portions + count; portion++) {
         portion->from = within(from, portion->size);
         portion->to = within(to, portion->size);
@@ -64,7 +64,7 @@ farout_status farout_share_plan(const struct source *source, struct portion *por
     return check_agreement(source, hash, error);
 }
 
-int64_t farout_share_cut(struct part *part, struct portion portion)
+int64_t farout_shard_cut(struct part *part, struct portion portion)
 {
     int64_t skipped = (int64_t)((__int128_t)part->rows * portion.from / portion.size);
     part->first -= skipped;
@@ -75,15 +75,15 @@ int64_t farout_share_cut(struct part *part, struct portion portion)
 
 enum { GAPS, WORDS, TALLIERS, TALLIES };
 
-static farout_status adopt_first_word(struct cluster *cluster, struct source_column *column,
+static farout_status adopt_first_word(struct comm *comm, struct source_column *column,
                                       farout_error *error)
 {
-    size_t finder = column->first_word ? cluster->rank : cluster->ranks;
-    FAROUT_TRY(farout_cluster_size(cluster, REDUCE_MIN, &finder, error));
+    size_t finder = column->first_word ? comm->rank : comm->ranks;
+    FAROUT_TRY(farout_comm_size(comm, REDUCE_MIN, &finder, error));
     farout_error place = {0};
-    if (finder == cluster->rank)
+    if (finder == comm->rank)
         farout_describe(&place, 0, "%s", column->first_word);
-    FAROUT_TRY(farout_cluster_broadcast(cluster, finder, &place, sizeof place, error));
+    FAROUT_TRY(farout_comm_broadcast(comm, finder, &place, sizeof place, error));
     free(column->first_word);
     column->first_word = strdup(place.message);
     return column->first_word ? FAROUT_OK : FAROUT_FAIL_MEMORY(error);
@@ -97,23 +97,23 @@ static farout_status add_tallies(struct source *source, int64_t (*tallies)[TALLI
         tallies[c][WORDS] = source->columns[c].words;
         tallies[c][TALLIERS] = source->columns[c].tallied;
     }
-    FAROUT_TRY(farout_cluster_reduce(source->cluster, REDUCE_SUM, (int64_t *)tallies,
-                                     source->column_count * TALLIES, error));
+    FAROUT_TRY(farout_comm_reduce(source->comm, REDUCE_SUM, (int64_t *)tallies,
+                                  source->column_count * TALLIES, error));
     for (size_t c = 0; c < source->column_count; c++) {
         struct source_column *column = &source->columns[c];
         column->gaps = tallies[c][GAPS];
         column->words = tallies[c][WORDS];
         column->tallied = tallies[c][TALLIERS] > 0;
         if (column->words > 0)
-            FAROUT_TRY(adopt_first_word(source->cluster, column, error));
+            FAROUT_TRY(adopt_first_word(source->comm, column, error));
     }
     return FAROUT_OK;
 }
 
 static farout_status notice_idle_ranks(const struct source *source, farout_error *error)
 {
-    size_t ranks = source->cluster->ranks, idle = source->positions == 0;
-    FAROUT_TRY(farout_cluster_size(source->cluster, REDUCE_SUM, &idle, error));
+    size_t ranks = source->comm->ranks, idle = source->positions == 0;
+    FAROUT_TRY(farout_comm_size(source->comm, REDUCE_SUM, &idle, error));
     if (idle > 0 && idle < ranks && source->all_positions >= (int64_t)ranks)
         farout_monitor_notice(source->job->monitor,
                               "no rows for %zu of the %zu ranks: a file that must be parsed or "
@@ -123,14 +123,14 @@ static farout_status notice_idle_ranks(const struct source *source, farout_error
     return FAROUT_OK;
 }
 
-farout_status farout_share_join(struct source *source, farout_error *error)
+farout_status farout_shard_join(struct source *source, farout_error *error)
 {
-    FAROUT_TRY(farout_cluster_place(source->cluster, source->positions, &source->origin,
-                                    &source->all_positions, error));
+    FAROUT_TRY(farout_comm_place(source->comm, source->positions, &source->origin,
+                                 &source->all_positions, error));
     for (size_t i = 0; i < source->part_count; i++)
         source->parsed |= source->parts[i].compact;
-    FAROUT_TRY(farout_cluster_any(source->cluster, &source->parsed, error));
-    if (!source->cluster)
+    FAROUT_TRY(farout_comm_any(source->comm, &source->parsed, error));
+    if (!source->comm)
         return FAROUT_OK;
 
     int64_t(*tallies)[TALLIES];
@@ -142,7 +142,7 @@ farout_status farout_share_join(struct source *source, farout_error *error)
 
 /* ---- The whole again ---- */
 
-bool farout_share_has_ids(const struct table *share)
+bool farout_shard_has_ids(const struct table *share)
 {
     return !share->source.computed || !share->source.computed->also_by_row;
 }
@@ -152,12 +152,12 @@ static farout_status open_whole(const struct table *share, const farout_input *i
                                 struct table *reference, struct table **whole, farout_error *error)
 {
     struct job *job = share->job;
-    cluster_speak(share->source.cluster, false);
+    comm_speak(share->source.comm, false);
     farout_status status = reference ? farout_table_open_like(input, job, reference, whole, error)
                            : share->scanned
                                ? farout_table_open_scanned(input, job, false, whole, error)
                                : farout_table_open(input, job, whole, error);
-    cluster_speak(share->source.cluster, true);
+    comm_speak(share->source.comm, true);
     if (status == FAROUT_OK && (*whole)->source.all_positions != share->source.all_positions)
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s changed while it was being read",
                            farout_table_name(share));
@@ -167,18 +167,18 @@ static farout_status open_whole(const struct table *share, const farout_input *i
 /* Once the first rank has opened the files, each makes sure that they are those it searched. */
 static farout_status confirm_together(const struct source *source, farout_error *error)
 {
-    FAROUT_TRY(farout_cluster_wait(source->cluster, error));
+    FAROUT_TRY(farout_comm_wait(source->comm, error));
     for (size_t i = 0; i < source->part_count; i++)
         FAROUT_TRY(farout_part_confirm(&source->parts[i], error));
-    return farout_cluster_wait(source->cluster, error);
+    return farout_comm_wait(source->comm, error);
 }
 
-farout_status farout_share_reopen(const struct table *share, const farout_input *input,
+farout_status farout_shard_reopen(const struct table *share, const farout_input *input,
                                   struct table *reference, struct table **whole,
                                   farout_error *error)
 {
     *whole = NULL;
-    farout_status status = share->source.cluster->rank == 0
+    farout_status status = share->source.comm->rank == 0
                                ? open_whole(share, input, reference, whole, error)
                                : FAROUT_OK;
     if (status == FAROUT_OK)

@@ -19,24 +19,24 @@ static inline bool has_middle(struct portion portion)
 }
 
 /* Fills a portion for each of the source's files. One process has the whole of each. */
-farout_status farout_share_plan(const struct source *source, struct portion *portions,
+farout_status farout_shard_plan(const struct source *source, struct portion *portions,
                                 farout_error *error);
 
 /* Places a part that can be cut, and returns how many of its rows are in the portion. */
-int64_t farout_share_cut(struct part *part, struct portion portion);
+int64_t farout_shard_cut(struct part *part, struct portion portion);
 
 /* Once each rank has read its files: sets the source's origin, and makes what was counted of its
  * columns true of the whole input. */
-farout_status farout_share_join(struct source *source, farout_error *error);
+farout_status farout_shard_join(struct source *source, farout_error *error);
 
 /* Whether the ranks can look up the ids of any row. A store's derived ids are known only to the
  * rank that has the row, and none can tell which that is. */
-bool farout_share_has_ids(const struct table *share);
+bool farout_shard_has_ids(const struct table *share);
 
 /* Gives the first rank the whole of the table that `share` is part of, and the others NULL. The
  * job's options must no longer have the cluster. `reference` is as for farout_table_open_like, or
  * NULL. Collective. */
-farout_status farout_share_reopen(const struct table *share, const farout_input *input,
+farout_status farout_shard_reopen(const struct table *share, const farout_input *input,
                                   struct table *reference, struct table **whole,
                                   farout_error *error);
 

@@ -17,16 +17,16 @@ void farout_source_start_scratch(struct source *source)
     /* With the lanes' 1/32 and the formulas' 1/128, these stay within the eighth that a table may
      * hold. */
     size_t share = farout_budget_limit(source->job->budget) / 128;
-    farout_scratch_start(&source->values, source->job, 8 * share);
-    farout_scratch_start(&source->id_records, source->job, 2 * share);
-    farout_scratch_start(&source->id_index, source->job, share);
+    farout_spill_start(&source->values, source->job, 8 * share);
+    farout_spill_start(&source->id_records, source->job, 2 * share);
+    farout_spill_start(&source->id_index, source->job, share);
 }
 
 void farout_source_end_scratch(struct source *source)
 {
-    farout_scratch_end(&source->values);
-    farout_scratch_end(&source->id_index);
-    farout_scratch_end(&source->id_records);
+    farout_spill_end(&source->values);
+    farout_spill_end(&source->id_index);
+    farout_spill_end(&source->id_records);
 }
 
 static farout_status add_callers_matrix(struct source *source, farout_error *error)
@@ -106,14 +106,14 @@ farout_status farout_source_open(struct source *source, const farout_input *inpu
     *source = (struct source){.job = job, .input = input, .load_all = load_all, .model = model};
     /* Of two tables, each rank has the whole reference. */
     if (model.source || !farout_options_reference(job->options))
-        source->cluster = job->options->cluster;
+        source->comm = job->options->comm;
     farout_source_start_scratch(source);
 
     FAROUT_TRY(find_gap_values(source, error));
     FAROUT_TRY(input->paths.count > 0 ? farout_source_add_files(source, error)
                : input->arrow         ? add_callers_arrow(source, error)
                                       : add_callers_matrix(source, error));
-    FAROUT_TRY(farout_share_join(source, error));
+    FAROUT_TRY(farout_shard_join(source, error));
     if (!source->store)
         source->input_rows = source->all_positions;
     if (source->all_positions == 0)

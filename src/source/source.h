@@ -54,7 +54,7 @@ struct source_column {
     char *first_word; /* such as: a.csv, line 7, column x: 'abc' */
 };
 
-enum place { PLACE_FILE, PLACE_ARRAY, PLACE_CALLBACK, PLACE_SCRATCH };
+enum place { PLACE_FILE, PLACE_ARRAY, PLACE_CALLBACK, PLACE_SPILL };
 
 struct part {
     const char *name, *path, *format; /* a caller's own rows have no path */
@@ -97,7 +97,7 @@ struct model {
 
 struct source {
     struct job *job;
-    struct cluster *cluster; /* the ranks that have the other shares; NULL if there are none */
+    struct comm *comm; /* the ranks that have the other shares; NULL if there are none */
     const farout_input *input;
     struct texts files;
     bool load_all; /* even the columns that the options leave out */
@@ -129,7 +129,7 @@ struct source {
 
     /* An id record is its size and then each id's length and text; sizes and lengths take 32 bits.
      * The index holds each row's record's offset in 64. */
-    struct scratch values, id_index, id_records;
+    struct spill_buffer values, id_index, id_records;
     struct window index_window, record_window;
     char id_text[NUMBER_TEXT_SIZE];
 

@@ -26,7 +26,7 @@ static farout_status add_portions(struct source *source, struct reading *reading
 {
     const struct texts *files = &source->files;
     farout_monitor_phase(source->job->monitor, "reading", "bytes",
-                         total_size(files) / (int64_t)cluster_ranks(source->cluster));
+                         total_size(files) / (int64_t)comm_ranks(source->comm));
     for (size_t i = 0, parts = 0; i < files->count; i++) {
         reading->headers += !source->columns;
         if (reading->portions[i].from == reading->portions[i].to && i >= reading->headers)
@@ -50,9 +50,9 @@ static void forget_rows(struct source *source)
         column->gaps = column->words = 0;
     }
     if (source->computed) {
-        struct scratch *records = &source->computed->records;
-        farout_scratch_end(records);
-        farout_scratch_start(records, source->job, farout_budget_limit(source->job->budget) / 128);
+        struct spill_buffer *records = &source->computed->records;
+        farout_spill_end(records);
+        farout_spill_start(records, source->job, farout_budget_limit(source->job->budget) / 128);
         source->computed->rejected = 0;
     }
 }
@@ -92,7 +92,7 @@ static farout_status read_files(struct source *source, struct reading *reading, 
     FAROUT_TRY(FAROUT_ALLOCATE(budget, source->parts, source->files.count, error));
     FAROUT_TRY(FAROUT_ALLOCATE(budget, reading->portions, source->files.count, error));
     FAROUT_TRY(FAROUT_ALLOCATE(budget, reading->recordings, source->files.count, error));
-    FAROUT_TRY(farout_share_plan(source, reading->portions, error));
+    FAROUT_TRY(farout_shard_plan(source, reading->portions, error));
     FAROUT_TRY(add_portions(source, reading, source->job, error));
     FAROUT_TRY(settle_notation(source, reading, error));
     farout_survey_notice_skipped(&reading->survey, source);

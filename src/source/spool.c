@@ -98,9 +98,9 @@ static farout_status store_values(const struct desk *desk, size_t first, size_t 
         if (source->columns[c].loaded)
             put_column(desk, &source->columns[c], desk->cells[c], first, count);
     size_t row_bytes = farout_part_row_bytes(spool->part);
-    return farout_scratch_write(&source->values,
-                                spool->part->layout.offset + row * (int64_t)row_bytes, desk->values,
-                                count * row_bytes, error);
+    return farout_spill_write(&source->values,
+                              spool->part->layout.offset + row * (int64_t)row_bytes, desk->values,
+                              count * row_bytes, error);
 }
 
 static farout_status store_ids(struct desk *desk, size_t first, size_t count, int64_t row,
@@ -115,15 +115,15 @@ static farout_status store_ids(struct desk *desk, size_t first, size_t count, in
     }
     int64_t start;
     pthread_mutex_lock(&spool->lock);
-    farout_status status = farout_scratch_reserve(&source->id_records, used, &start, error);
+    farout_status status = farout_spill_reserve(&source->id_records, used, &start, error);
     pthread_mutex_unlock(&spool->lock);
     FAROUT_TRY(status);
     for (size_t i = 0; i < count; i++)
         desk->offsets[i] += start;
-    FAROUT_TRY(farout_scratch_write(&source->id_records, start, desk->records.bytes, used, error));
-    return farout_scratch_write(&source->id_index,
-                                spool->part->id_index + row * (int64_t)sizeof(int64_t),
-                                desk->offsets, count * sizeof(int64_t), error);
+    FAROUT_TRY(farout_spill_write(&source->id_records, start, desk->records.bytes, used, error));
+    return farout_spill_write(&source->id_index,
+                              spool->part->id_index + row * (int64_t)sizeof(int64_t), desk->offsets,
+                              count * sizeof(int64_t), error);
 }
 
 static farout_status store(struct desk *desk, const struct batch *batch, int64_t row,
@@ -244,11 +244,11 @@ static farout_status admit(struct desk *desk, const struct batch *batch, int64_t
         size_t place = spool->places[c];
         desk->cells[c] = spool->wanted[place] ? batch->columns[place] : (struct cells){0};
     }
-    FAROUT_TRY(farout_scratch_reserve(
+    FAROUT_TRY(farout_spill_reserve(
         &source->values, batch->rows * farout_part_row_bytes(spool->part), &offset, error));
     if (source->id_count > 0)
-        FAROUT_TRY(farout_scratch_reserve(&source->id_index, batch->rows * sizeof(int64_t), &offset,
-                                          error));
+        FAROUT_TRY(
+            farout_spill_reserve(&source->id_index, batch->rows * sizeof(int64_t), &offset, error));
     if (source->computed)
         FAROUT_TRY(compute(desk, batch->rows, *row, error));
     return tally(desk, batch->rows, *row, error);
@@ -405,7 +405,7 @@ farout_status farout_spool_batches(struct source *source, struct part *part, str
                                    const struct stream *stream, const size_t *places,
                                    uint8_t *wanted, farout_error *error)
 {
-    part->place = PLACE_SCRATCH;
+    part->place = PLACE_SPILL;
     part->compact = true;
     part->layout.offset = source->values.size;
     part->id_index = source->id_index.size;

@@ -3,9 +3,8 @@
 #define FAROUT_SOURCE_STORE_H
 
 #include "base/checksum.h"
+#include "formats/registry.h"
 #include "table/cleaned.h"
-
-#define STORE_MAGIC "\211FAROUT\n"
 
 #define STORE_DESCRIPTION_LIMIT (4 * MAX_HEADER_BYTES)
 

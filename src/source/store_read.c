@@ -23,19 +23,6 @@ static farout_status truncated(const char *name, farout_error *error)
     return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s is truncated; prepare it again", name);
 }
 
-/* A store with one damaged byte in its magic, or that ends within it, is still known for one. */
-static bool recognise(const char *head, size_t size)
-{
-    size_t compared = min_size(size, strlen(STORE_MAGIC)), same = 0;
-    for (size_t i = 0; i < compared; i++)
-        same += head[i] == STORE_MAGIC[i];
-    if (compared == strlen(STORE_MAGIC) && size > 11 && head[11] == 0)
-        return same + 1 >= compared;
-    return compared > 0 && same == compared;
-}
-
-const struct format farout_store_format = {.name = "farout", .recognise = recognise};
-
 static bool is_sound(const struct store_header *header)
 {
     return header->rows > 0 && header->input_rows >= header->rows && header->columns > 0 &&
@@ -52,7 +39,7 @@ static farout_status read_header(struct stream *stream, struct store_header *hea
     const char *name = farout_stream_name(stream), *bytes;
     size_t got;
     FAROUT_TRY(farout_stream_peek(stream, sizeof *header, &bytes, &got, error));
-    if (!recognise(bytes, got))
+    if (!farout_store_format.recognise(bytes, got))
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s is not a prepared store", name);
     if (got < sizeof *header)
         return truncated(name, error);
@@ -196,8 +183,9 @@ static farout_status read_columns(struct source *source, const struct store_head
 }
 
 /* Makes `scratch` a view of one section of the store, and checks it. */
-static farout_status open_section(struct source *source, struct scratch *scratch, int64_t start,
-                                  int64_t size, uint32_t checksum, farout_error *error)
+static farout_status open_section(struct source *source, struct spill_buffer *scratch,
+                                  int64_t start, int64_t size, uint32_t checksum,
+                                  farout_error *error)
 {
     scratch->name = source->first_file;
     scratch->file = open(scratch->name, O_RDONLY | O_CLOEXEC);
@@ -205,7 +193,7 @@ static farout_status open_section(struct source *source, struct scratch *scratch
         return FAROUT_FAIL_IO(error, errno, "cannot open %s", scratch->name);
     scratch->file_start = start;
     scratch->size = size;
-    if (cluster_rank(source->cluster) > 0) /* one check will do for all */
+    if (comm_rank(source->comm) > 0) /* one check will do for all */
         return FAROUT_OK;
 
     struct buffer *buffer = &source->record_window.buffer;
@@ -215,7 +203,7 @@ static farout_status open_section(struct source *source, struct scratch *scratch
     for (int64_t done = 0; done < size; done += (int64_t)most) {
         size_t bytes = min_size(most, (size_t)(size - done));
         FAROUT_TRY(farout_monitor_check(source->job->monitor, error));
-        FAROUT_TRY(farout_scratch_read(scratch, done, buffer->bytes, bytes, error));
+        FAROUT_TRY(farout_spill_read(scratch, done, buffer->bytes, bytes, error));
         found = farout_checksum(found, buffer->bytes, bytes);
     }
     source->bytes_read += size;

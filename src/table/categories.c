@@ -104,8 +104,8 @@ farout_status farout_categories_find(struct table *table, farout_error *error)
         for (size_t i = 0; status == FAROUT_OK && i < finding.sets[worker].count; i++)
             status = add(table, own, finding.sets[worker].items[i], error);
     if (status == FAROUT_OK)
-        status = farout_cluster_gather(table->source.cluster, own->items, own->count,
-                                       sizeof *own->items, add_all, table, error);
+        status = farout_comm_gather(table->source.comm, own->items, own->count, sizeof *own->items,
+                                    add_all, table, error);
     farout_release(finding.sets);
     return status;
 }

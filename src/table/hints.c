@@ -43,8 +43,8 @@ static farout_status take_sample(struct table *table, struct sample *sample, siz
                 memmove(sample->values + sample->rows++ * width, sample->values + i * width,
                         width * sizeof(double));
     }
-    return farout_cluster_concatenate(source->cluster, sample->values, &sample->rows,
-                                      width * sizeof(double), error);
+    return farout_comm_concatenate(source->comm, sample->values, &sample->rows,
+                                   width * sizeof(double), error);
 }
 
 static void measure_shares(struct sample *sample, size_t first)
@@ -125,7 +125,7 @@ farout_status farout_notice_hints(struct table *table, farout_error *error)
     struct budget *budget = table->job->budget;
     struct sample sample = {.width = table->used_count};
     size_t values = min_size(SAMPLE_VALUES, farout_budget_available(budget) / 4 / sizeof(double));
-    FAROUT_TRY(farout_cluster_size(table->source.cluster, REDUCE_MIN, &values, error));
+    FAROUT_TRY(farout_comm_size(table->source.comm, REDUCE_MIN, &values, error));
     size_t run_rows = min_size(values / sample.width / SAMPLE_RUNS, RUN_ROWS);
     if (sample.width < 2 || run_rows * SAMPLE_RUNS < FEWEST_ROWS)
         return FAROUT_OK;
@@ -245,7 +245,7 @@ static farout_status find_deciding_columns(struct table *table, const int64_t *r
         FAROUT_TRY(farout_table_gather(table, 0, held.first, 1, target, &(int64_t){0}, error));
         columns[i] = (int64_t)find_deciding_column(table, values);
     }
-    return farout_cluster_reduce(source->cluster, REDUCE_SUM, columns, count, error);
+    return farout_comm_reduce(source->comm, REDUCE_SUM, columns, count, error);
 }
 
 /* Among very few rows a majority may be chance. */

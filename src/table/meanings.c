@@ -97,8 +97,8 @@ static farout_status count_classes(struct table *table, size_t column, size_t *c
     for (size_t worker = 1; worker < job->threads; worker++)
         add_classes(found, found[worker].values, found[worker].count, NULL);
     if (status == FAROUT_OK)
-        status = farout_cluster_gather(table->source.cluster, found->values, found->count,
-                                       sizeof *found->values, add_classes, &all, error);
+        status = farout_comm_gather(table->source.comm, found->values, found->count,
+                                    sizeof *found->values, add_classes, &all, error);
     farout_release(found);
     *count = all.count;
     return status;

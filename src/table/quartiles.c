@@ -153,22 +153,21 @@ static bool begin_pass(const struct search *search, size_t j)
 /* Makes what a probe has observed that of all the shares. */
 static farout_status pool(const struct search *search, struct probe *probe, farout_error *error)
 {
-    struct cluster *cluster = search->table->source.cluster;
+    struct comm *comm = search->table->source.comm;
     size_t own = probe->tally->seen, seen = own;
-    FAROUT_TRY(farout_cluster_size(cluster, REDUCE_SUM, &seen, error));
+    FAROUT_TRY(farout_comm_size(comm, REDUCE_SUM, &seen, error));
     probe->tally->seen = seen;
     if (probe->tally->seen != probe->count) /* as end_pass will say */
         return FAROUT_OK;
     if (collects(search, probe))
-        return farout_cluster_concatenate(cluster, probe->tally->bins, &own,
-                                          sizeof *probe->tally->bins, error);
+        return farout_comm_concatenate(comm, probe->tally->bins, &own, sizeof *probe->tally->bins,
+                                       error);
     int64_t ends[] = {(int64_t)(probe->tally->least ^ SIGN),
                       (int64_t)(~probe->tally->greatest ^ SIGN)};
-    FAROUT_TRY(farout_cluster_reduce(cluster, REDUCE_MIN, ends, COUNT_OF(ends), error));
+    FAROUT_TRY(farout_comm_reduce(comm, REDUCE_MIN, ends, COUNT_OF(ends), error));
     probe->tally->least = (uint64_t)ends[0] ^ SIGN;
     probe->tally->greatest = ~((uint64_t)ends[1] ^ SIGN);
-    return farout_cluster_reduce(cluster, REDUCE_SUM, (int64_t *)probe->tally->bins, search->bins,
-                                 error);
+    return farout_comm_reduce(comm, REDUCE_SUM, (int64_t *)probe->tally->bins, search->bins, error);
 }
 
 static farout_status pool_all(const struct search *search, farout_error *error)
@@ -299,7 +298,7 @@ farout_status farout_quartiles(struct table *table, const struct summary *summar
         return FAROUT_OK;
     size_t room =
         min_size(farout_budget_available(budget) / 2, 256 * MIB) / RANKS / sizeof(uint64_t);
-    FAROUT_TRY(farout_cluster_size(table->source.cluster, REDUCE_MIN, &room, error));
+    FAROUT_TRY(farout_comm_size(table->source.comm, REDUCE_MIN, &room, error));
     size_t most = clamp_size((size_t)table->shape.rows, FEWEST_BINS, MOST_BINS);
     struct search search = {.table = table, .bins = clamp_size(room / numeric, FEWEST_BINS, most)};
     size_t group = clamp_size(room / search.bins, 1, numeric);

@@ -93,7 +93,7 @@ farout_status farout_scan_range(struct table *table, struct range range,
 
     for (size_t i = 0; i < source->part_count; i++) {
         const struct part *part = &source->parts[i];
-        if (part->place != PLACE_SCRATCH)
+        if (part->place != PLACE_SPILL)
             table->scanned_bytes += range_length(overlap(unread, part->first, part->rows)) *
                                     (int64_t)farout_part_row_bytes(part);
     }

@@ -30,7 +30,7 @@ struct visitor {
      * whenever none is running and the wave is settled. */
     void *state;
     size_t state_bytes;
-    struct scratch *trail; /* more of it, which starts empty and only grows; may be NULL */
+    struct spill_buffer *trail; /* more of it, which starts empty and only grows; may be NULL */
     /* Tells apart scans of the same values. It must start from a new number when the meaning of the
      * state changes. */
     uint64_t digest;

@@ -40,7 +40,7 @@ static farout_status recall_trail(struct memo *memo, struct journal_extent exten
         char bytes[COPY_BYTES];
         size_t size = min_size(view.left, sizeof bytes);
         FAROUT_TRY(farout_saved_read(&view, bytes, size, error));
-        FAROUT_TRY(farout_scratch_append(memo->visitor->trail, bytes, size, error));
+        FAROUT_TRY(farout_spill_append(memo->visitor->trail, bytes, size, error));
     }
     return FAROUT_OK;
 }
@@ -80,7 +80,7 @@ farout_status farout_memo_open(struct memo *memo, const struct table *table, str
 
 static farout_status save_trail(struct memo *memo, farout_error *error)
 {
-    const struct scratch *trail = memo->visitor->trail;
+    const struct spill_buffer *trail = memo->visitor->trail;
     struct journal *journal = &memo->journal;
     if (journal->file < 0)
         FAROUT_TRY(farout_journal_open(journal, memo->checkpoint, memo->journal_name,
@@ -88,7 +88,7 @@ static farout_status save_trail(struct memo *memo, farout_error *error)
     while (journal->extent.end < trail->size) {
         char bytes[COPY_BYTES];
         size_t size = min_size((size_t)(trail->size - journal->extent.end), sizeof bytes);
-        FAROUT_TRY(farout_scratch_read(trail, journal->extent.end, bytes, size, error));
+        FAROUT_TRY(farout_spill_read(trail, journal->extent.end, bytes, size, error));
         FAROUT_TRY(farout_journal_append(journal, bytes, size, error));
     }
     return farout_journal_sync(journal, error);

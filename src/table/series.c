@@ -119,10 +119,10 @@ farout_status farout_series_open(struct series *series, struct job *job, struct 
                                         .columns = (size_t)length * columns,
                                         .type = FAROUT_FLOAT64}};
     size_t available = farout_budget_available(job->budget);
-    FAROUT_TRY(farout_paged_open(&series->values, job, (size_t)rows, columns * sizeof(double),
-                                 available / 4, error));
-    FAROUT_TRY(
-        farout_paged_open(&series->whole, job, (size_t)rows, sizeof(bool), available / 32, error));
+    FAROUT_TRY(farout_mapped_array_open(&series->values, job, (size_t)rows,
+                                        columns * sizeof(double), available / 4, error));
+    FAROUT_TRY(farout_mapped_array_open(&series->whole, job, (size_t)rows, sizeof(bool),
+                                        available / 32, error));
     FAROUT_TRY(read_rows(series, job, table, error));
     FAROUT_TRY(farout_spacing_check(table, series->whole.items, &series->spacing, error));
     FAROUT_TRY(find_windows(series, job, error));
@@ -140,8 +140,8 @@ farout_status farout_series_open(struct series *series, struct job *job, struct 
 
 void farout_series_close(struct series *series)
 {
-    farout_paged_close(&series->values);
-    farout_paged_close(&series->whole);
+    farout_mapped_array_close(&series->values);
+    farout_mapped_array_close(&series->whole);
 }
 
 void farout_series_window(const struct series *series, int64_t start, double *window)
@@ -170,8 +170,8 @@ void farout_series_read(const struct series *series, int64_t first, size_t count
 
 void farout_series_rest(const struct series *series)
 {
-    farout_paged_rest(&series->values);
-    farout_paged_rest(&series->whole);
+    farout_mapped_array_evict(&series->values);
+    farout_mapped_array_evict(&series->whole);
 }
 
 int64_t farout_series_spilled_bytes(const struct series *series)

@@ -17,8 +17,8 @@ struct series {
     struct table_shape shape;
     int64_t flat_windows; /* those in which every column is constant */
     struct spacing spacing;
-    struct paged values; /* float64, one column after another */
-    struct paged whole;  /* for each row, whether a window starts there */
+    struct mapped_array values; /* float64, one column after another */
+    struct mapped_array whole;  /* for each row, whether a window starts there */
 };
 
 /* Reads the table once, and fails if it has no window. Start the series zeroed, and close it
@@ -39,7 +39,7 @@ void farout_series_window(const struct series *series, int64_t start, double *wi
 void farout_series_read(const struct series *series, int64_t first, size_t count, double *values,
                         int64_t *rows);
 
-/* See farout_paged_rest. */
+/* See farout_mapped_array_evict. */
 void farout_series_rest(const struct series *series);
 int64_t farout_series_spilled_bytes(const struct series *series);
 

@@ -56,7 +56,8 @@ struct check {
     struct table *table;
     uint8_t *marks;
     int64_t rows;
-    struct paged steps; /* float64: the time per row since the last row with a time; 0 for none */
+    struct mapped_array
+        steps; /* float64: the time per row since the last row with a time; 0 for none */
 };
 
 static bool parse_number(struct text text, enum notation notation, struct instant *instant)
@@ -98,7 +99,7 @@ static farout_status read_steps(const struct check *check, struct reading *readi
     for (int64_t row = 0, last_row = -1; row < check->rows; row++) {
         enum cell_kind kind = CELL_MISSING;
         if (row % CHECK_ROWS == 0) {
-            farout_paged_rest(&check->steps);
+            farout_mapped_array_evict(&check->steps);
             FAROUT_TRY(farout_monitor_check(check->table->job->monitor, error));
         }
         if (check->marks[row])
@@ -158,7 +159,7 @@ static int64_t find_jumps(const struct check *check, uint8_t *marks)
     int64_t jumps = 0;
     for (int64_t row = 0; row < check->rows; row++) {
         if (row % CHECK_ROWS == 0)
-            farout_paged_rest(&check->steps);
+            farout_mapped_array_evict(&check->steps);
         jumps += steps[row] > longest;
         if (marks && steps[row] > longest)
             marks[row] |= ROW_AFTER_JUMP;
@@ -226,9 +227,9 @@ static farout_status check_columns(struct check *check, struct spacing *spacing,
         if (!is_candidate(table, c))
             continue;
         if (!check->steps.items)
-            FAROUT_TRY(farout_paged_open(&check->steps, table->job, (size_t)check->rows,
-                                         sizeof(double),
-                                         farout_budget_available(table->job->budget) / 4, error));
+            FAROUT_TRY(farout_mapped_array_open(
+                &check->steps, table->job, (size_t)check->rows, sizeof(double),
+                farout_budget_available(table->job->budget) / 4, error));
         FAROUT_TRY(try_column(check, c, &best, error));
         if (is_named_as_time(&table->source.columns[c]))
             *spacing =
@@ -254,6 +255,6 @@ farout_status farout_spacing_check(struct table *table, uint8_t *marks, struct s
     check.marks = marks;
     *spacing = (struct spacing){0};
     farout_status status = check_columns(&check, spacing, error);
-    farout_paged_close(&check.steps);
+    farout_mapped_array_close(&check.steps);
     return status;
 }

@@ -43,7 +43,7 @@ struct pass {
     double *prescales;
     double *leaves;
     struct moments *stretches;
-    struct scratch *kept; /* takes the stretches if they must wait for this rank's turn */
+    struct spill_buffer *kept; /* takes the stretches if they must wait for this rank's turn */
 
     /* These lie side by side, and go from rank to rank. A stretch may span several shares. */
     struct moments *totals, *open_stretch;
@@ -176,12 +176,12 @@ static farout_status visit(void *context, const struct block *block, farout_erro
 static farout_status settle(void *context, size_t stretches, farout_error *error)
 {
     const struct pass *pass = context;
-    if (cluster_rank(pass->source->cluster) == 0) {
+    if (comm_rank(pass->source->comm) == 0) {
         fold(pass, pass->stretches, stretches);
         return FAROUT_OK;
     }
     size_t bytes = stretches * pass->stretch_size * sizeof *pass->stretches;
-    FAROUT_TRY(farout_scratch_append(pass->kept, pass->stretches, bytes, error));
+    FAROUT_TRY(farout_spill_append(pass->kept, pass->stretches, bytes, error));
     memset(pass->stretches, 0, bytes);
     return FAROUT_OK;
 }
@@ -207,7 +207,7 @@ static farout_status take_turn(struct table *table, struct pass *pass, struct ra
         FAROUT_TRY(farout_scan_range(table, (struct range){0, body.first}, &edge, error));
     for (size_t done = 0, bytes; done < size; done += bytes) {
         bytes = min_size(size - done, pass->wave * each);
-        FAROUT_TRY(farout_scratch_read(pass->kept, (int64_t)done, pass->stretches, bytes, error));
+        FAROUT_TRY(farout_spill_read(pass->kept, (int64_t)done, pass->stretches, bytes, error));
         fold(pass, pass->stretches, bytes / each);
     }
     struct range tail = {body.end, table->source.positions};
@@ -226,11 +226,11 @@ static struct range find_body(const struct source *source)
 
 static farout_status measure(struct table *table, struct pass *pass, farout_error *error)
 {
-    struct cluster *cluster = table->source.cluster;
+    struct comm *comm = table->source.comm;
     struct range body = find_body(&table->source);
     size_t carried = pass->stretch_size * CARRIED * sizeof *pass->totals;
     memset(pass->totals, 0, carried);
-    farout_scratch_start(pass->kept, table->job, farout_budget_limit(table->job->budget) / 16);
+    farout_spill_start(pass->kept, table->job, farout_budget_limit(table->job->budget) / 16);
     struct visitor visitor = {.phase = "measuring columns",
                               .context = pass,
                               .visit = visit,
@@ -243,13 +243,13 @@ static farout_status measure(struct table *table, struct pass *pass, farout_erro
     for (size_t j = 0; j < pass->width; j++)
         visitor.digest = digest_add(visitor.digest, double_bits(pass->prescales[j]));
     farout_status status = farout_scan_range(table, body, &visitor, error);
-    for (size_t rank = 0; rank < cluster_ranks(cluster) && status == FAROUT_OK; rank++) {
-        if (rank == cluster_rank(cluster))
+    for (size_t rank = 0; rank < comm_ranks(comm) && status == FAROUT_OK; rank++) {
+        if (rank == comm_rank(comm))
             status = take_turn(table, pass, body, error);
         if (status == FAROUT_OK)
-            status = farout_cluster_broadcast(cluster, rank, pass->totals, carried, error);
+            status = farout_comm_broadcast(comm, rank, pass->totals, carried, error);
     }
-    farout_scratch_end(pass->kept);
+    farout_spill_end(pass->kept);
     return status;
 }
 
@@ -319,7 +319,7 @@ farout_status farout_summarise(struct table *table, bool need_moments, struct su
         .source = &table->source,
         .finds_patterns = finds_patterns,
         .stretch_size = size,
-        .kept = &(struct scratch){0}};
+        .kept = &(struct spill_buffer){0}};
 
     farout_status status = FAROUT_ALLOCATE(budget, pass.prescales, width, error);
     if (status == FAROUT_OK)

@@ -229,13 +229,13 @@ farout_status farout_table_open_like(const farout_input *input, struct job *job,
 
 bool farout_table_needs_revision(const struct table *table)
 {
-    return farout_cluster_restarts(table->source.cluster, table->needs_revision);
+    return farout_comm_restarts(table->source.comm, table->needs_revision);
 }
 
 farout_status farout_table_revise(struct table *table, farout_error *error)
 {
     table->needs_revision = false;
-    farout_cluster_resume(table->source.cluster);
+    farout_comm_resume(table->source.comm);
     if (table->scanned)
         return FAROUT_OK;
     FAROUT_TRY(farout_plan_scan(table, error));
@@ -266,10 +266,10 @@ struct table_shape farout_table_shape(const struct table *table)
     return table->shape;
 }
 
-struct share farout_table_share(const struct table *table)
+struct shard farout_table_shard(const struct table *table)
 {
     const struct source *source = &table->source;
-    return (struct share){source->cluster, source->origin, source->all_positions};
+    return (struct shard){source->comm, source->origin, source->all_positions};
 }
 
 /* Any rank can look up a store's ids, whose row numbers may lie beyond its positions. */

@@ -3,11 +3,9 @@
 #ifndef FAROUT_TABLE_TABLE_H
 #define FAROUT_TABLE_TABLE_H
 
+#include "base/rows.h"
 #include "job/input.h"
 #include "job/job.h"
-
-/* Stands in place of a row number at a position whose row was dropped. Its values are 0. */
-#define NO_ROW ((int64_t)-1)
 
 struct table_shape {
     int64_t positions; /* rows are read by position; a position may hold NO_ROW */
@@ -16,29 +14,11 @@ struct table_shape {
     farout_type type; /* FAROUT_FLOAT32 only where that loses nothing */
 };
 
-/* Positions from `first` to before `end`. */
-struct range {
-    int64_t first, end;
-};
-
-/* Those of the positions that are in `range` too. */
-static inline struct range overlap(struct range range, int64_t first, int64_t count)
-{
-    int64_t start = first > range.first ? first : range.first;
-    int64_t end = first + count < range.end ? first + count : range.end;
-    return (struct range){start, end > start ? end : start};
-}
-
-static inline int64_t range_length(struct range range)
-{
-    return range.end - range.first;
-}
-
 /* In a cluster a table has the positions of one rank's share, counted from 0. Opening it, revising
  * it and asking whether it needs that are then collective. */
-struct share {
-    struct cluster *cluster; /* NULL if the share is the whole table */
-    int64_t origin;          /* the positions in the shares before it */
+struct shard {
+    struct comm *comm; /* NULL if the share is the whole table */
+    int64_t origin;    /* the positions in the shares before it */
     int64_t all_positions;
 };
 
@@ -63,7 +43,7 @@ farout_status farout_table_expect_others(struct table *reference, farout_error *
 void farout_table_close(struct table *table);
 
 struct table_shape farout_table_shape(const struct table *table);
-struct share farout_table_share(const struct table *table);
+struct shard farout_table_shard(const struct table *table);
 
 /* Whether it is a prepared store. In any other table, a position holds the row of that number. */
 bool farout_table_is_store(const struct table *table);

@@ -136,14 +136,14 @@ static void check_lower_ends(const struct fixture *fixture, struct device *devic
                    device->name, i);
 }
 
-static size_t check_upper_ends(const struct fixture *fixture, struct feed *feed,
+static size_t check_upper_ends(const struct fixture *fixture, struct block_loader *feed,
                                struct device *device, struct queries *queries)
 {
     farout_error error;
     size_t k = queries->k, cleared = 0;
     for (size_t probe = 0; probe < PROBES; probe += PROBES / SCREENS) {
         struct goal goal = {k, SCORE_KTH, {fixture->kth[probe], INT64_MAX}, false, 0};
-        CHECK_OK(farout_feed_load(feed, farout_feed_block(feed, 0), NULL, &error), error);
+        CHECK_OK(farout_loader_load(feed, farout_loader_block(feed, 0), NULL, &error), error);
         CHECK_OK(device->ops->screen(device, &goal, &error), error);
         queries->count = device->suspects;
         CHECK_OK(device->ops->fetch(device, device->suspects, 0, queries, &error), error);
@@ -166,7 +166,7 @@ static size_t check_device(struct fixture *fixture, const double *values, const 
     struct job job;
     struct table *table;
     struct device *device;
-    struct feed *feed;
+    struct block_loader *feed;
     CHECK_OK(farout_options_new(&options, &error), error);
     CHECK_OK(farout_options_set(options, "device", name, &error), error);
     CHECK_OK(farout_options_set(options, "metric", fixture->trial->metric, &error), error);
@@ -178,7 +178,7 @@ static size_t check_device(struct fixture *fixture, const double *values, const 
     struct table_shape shape = farout_table_shape(table);
     struct queries queries = {.columns = fixture->trial->columns, .k = fixture->trial->k};
     CHECK_OK(farout_device_open(&job, &shape, &queries, 0, &device, &error), error);
-    CHECK_OK(farout_feed_new(table, device, &feed, &error), error);
+    CHECK_OK(farout_loader_new(table, device, &feed, &error), error);
     queries.records = calloc(ROWS, query_bytes(&queries));
     CHECK(queries.records);
 
@@ -194,7 +194,7 @@ static size_t check_device(struct fixture *fixture, const double *values, const 
 
     free(fixture->values);
     free(queries.records);
-    farout_feed_free(feed);
+    farout_loader_free(feed);
     device->ops->close(device);
     farout_table_close(table);
     farout_job_end(&job);

@@ -65,27 +65,27 @@ static farout_status attempt(void *context, farout_error *error)
     if (rank->reads)
         FAROUT_TRY(
             farout_table_read(rank->table, 0, GAP_ROW, 1, &(double){0}, &(int64_t){0}, error));
-    return farout_cluster_wait(job->options->cluster, error);
+    return farout_comm_wait(job->options->comm, error);
 }
 
 static void *run(void *context)
 {
     static const struct collectives transport = {reduce, broadcast, NULL};
     struct rank *rank = context;
-    struct cluster cluster = {
+    struct comm comm = {
         .transport = &transport, .rank = own_rank = rank->number, .ranks = RANKS, .host = "here"};
     farout_error error;
     farout_options *options;
     farout_input *input;
     struct job job;
     CHECK_OK(farout_options_new(&options, &error), error);
-    options->cluster = &cluster;
+    options->comm = &comm;
     CHECK_OK(farout_input_files((const char *[]){"table.npy"}, 1, &input, &error), error);
     CHECK_OK(farout_job_start(&job, options, &error), error);
     CHECK_OK(farout_table_open(input, &job, &rank->table, &error), error);
     farout_status status = farout_tables_attempt((struct tables){rank->table, rank->table}, attempt,
                                                  rank, &rank->error);
-    rank->status = farout_cluster_conclude(&cluster, status, &rank->error);
+    rank->status = farout_comm_conclude(&comm, status, &rank->error);
     rank->scanned = rank->table->scanned;
     rank->ceiling = farout_budget_device_ceiling(job.budget);
     farout_table_close(rank->table);

@@ -40,48 +40,22 @@ int farout_digits_apart(double a, double b, int least)
     return digits > least ? digits : least;
 }
 
-static bool within(uint32_t code, uint32_t first, uint32_t last)
-{
-    return code >= first && code <= last;
-}
-
-uint32_t farout_next_character(const char **text, const char *end)
-{
-    static const uint32_t smallest[] = {0, 0x80, 0x800, 0x10000};
-    uint32_t lead = (unsigned char)*(*text)++;
-    if (!within(lead, 0xc2, 0xf4))
-        return lead;
-    int extra = 1 + (lead >= 0xe0) + (lead >= 0xf0);
-    if (end - *text < extra)
-        return lead;
-    uint32_t code = lead & (0x3fU >> extra);
-    for (int i = 0; i < extra; i++) {
-        uint32_t byte = (unsigned char)(*text)[i];
-        if (!within(byte, 0x80, 0xbf))
-            return lead;
-        code = code << 6 | (byte & 0x3f);
-    }
-    if (!within(code, smallest[extra], 0x10ffff) || within(code, 0xd800, 0xdfff))
-        return lead;
-    *text += extra;
-    return code;
-}
-
 /* Control characters, the marks that reverse the direction of text, and stray bytes. */
 static bool needs_escape(uint32_t code, ptrdiff_t bytes)
 {
-    return code < 0x20 || within(code, 0x7f, 0x9f) || within(code, 0x2028, 0x202e) ||
-           within(code, 0x2066, 0x2069) || (code >= 0x80 && bytes == 1);
+    return code < 0x20 || code_within(code, 0x7f, 0x9f) || code_within(code, 0x2028, 0x202e) ||
+           code_within(code, 0x2066, 0x2069) || (code >= 0x80 && bytes == 1);
 }
 
 /* The main blocks of accents and of wide characters; wcwidth would need a locale. */
 static size_t columns_taken(uint32_t code)
 {
-    if (within(code, 0x300, 0x36f) || within(code, 0x200b, 0x200f) || within(code, 0xfe00, 0xfe0f))
+    if (code_within(code, 0x300, 0x36f) || code_within(code, 0x200b, 0x200f) ||
+        code_within(code, 0xfe00, 0xfe0f))
         return 0;
-    bool wide = within(code, 0x2e80, 0xa4cf) || within(code, 0xac00, 0xd7a3) ||
-                within(code, 0xff01, 0xff60) || within(code, 0x1f300, 0x1faff) ||
-                within(code, 0x20000, 0x3fffd);
+    bool wide = code_within(code, 0x2e80, 0xa4cf) || code_within(code, 0xac00, 0xd7a3) ||
+                code_within(code, 0xff01, 0xff60) || code_within(code, 0x1f300, 0x1faff) ||
+                code_within(code, 0x20000, 0x3fffd);
     return wide ? 2 : 1;
 }
 

@@ -3,8 +3,7 @@
 #define FAROUT_BASE_TEXT_ESCAPE_H
 
 #include "base/text/sink.h"
-
-#include <stdbool.h>
+#include "base/text/utf8.h"
 
 void farout_put_integer(struct sink *sink, int64_t value);
 void farout_put_real(struct sink *sink, double value);
@@ -13,10 +12,6 @@ void farout_put_real(struct sink *sink, double value);
 double farout_rounded(double value, int digits);
 /* The digits, `least` or more, that show how two values differ. */
 int farout_digits_apart(double a, double b, int least);
-
-/* Reads the UTF-8 character at `*text`, which is before `end`, and moves past it. A byte that
- * starts no character is read as Latin-1. */
-uint32_t farout_next_character(const char **text, const char *end);
 
 /* Spells out, as \x1b or \u202e, whatever a terminal would obey rather than show. Returns about how
  * many columns the text takes. */

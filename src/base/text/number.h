@@ -2,7 +2,8 @@
 #ifndef FAROUT_BASE_TEXT_NUMBER_H
 #define FAROUT_BASE_TEXT_NUMBER_H
 
-#include "formats/values.h"
+#include "base/numbers.h"
+#include "base/text/text.h"
 
 /* Reads a number such as -12, .5 or 1.5e-3 at the start of [text, end). Returns where it ends, or
  * NULL if there is none. A magnitude beyond float64 gives an infinity. */
@@ -43,14 +44,5 @@ bool farout_whole_parse(struct text text, __int128_t *value);
 /* Whether a cell of a categorical column is a gap. NA and None are not: they name categories too.
  */
 bool farout_category_is_missing(struct text cell);
-
-/* Whether `text` equals the lower-case ASCII `word` in any letter case. */
-bool farout_text_is(struct text text, const char *word);
-
-/* Stores hold these, so it never changes. */
-uint64_t farout_text_hash(struct text text);
-
-/* The text without the blanks and line ends around it. */
-struct text farout_text_trim(struct text text);
 
 #endif

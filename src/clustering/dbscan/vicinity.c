@@ -151,7 +151,7 @@ farout_status farout_vicinity_open(struct vicinity *vicinity, struct job *job,
 
 void farout_vicinity_close(struct vicinity *vicinity, struct search_stats *stats)
 {
-    farout_feed_retire(NULL, vicinity->device, stats);
+    farout_loader_retire(NULL, vicinity->device, stats);
     farout_release(vicinity->batch.records);
     farout_release(vicinity->found);
 }

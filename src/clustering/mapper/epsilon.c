@@ -14,7 +14,7 @@ struct survey {
     struct reading *reading;
     struct queries sample;
     struct device *device;
-    struct feed *feed;
+    struct block_loader *feed;
 };
 
 /* A small table's clusters are small, so it gets no more than a tenth of its rows. */
@@ -46,11 +46,11 @@ static farout_status find_neighbors(struct survey *survey, farout_error *error)
         .k = survey->sample.k, .score = SCORE_KTH, .threshold = threshold_above(-INFINITY)};
     FAROUT_TRY(farout_device_open(job, &source->shape, &survey->sample,
                                   (double)survey->sample.count, &survey->device, error));
-    FAROUT_TRY(farout_feed_new(source->table, survey->device, &survey->feed, error));
+    FAROUT_TRY(farout_loader_new(source->table, survey->device, &survey->feed, error));
     farout_monitor_phase(job->monitor, "choosing epsilon", "rows", source->shape.positions);
-    for (size_t block = 0; block < farout_feed_blocks(survey->feed); block++) {
-        FAROUT_TRY(
-            farout_feed_load(survey->feed, farout_feed_block(survey->feed, block), NULL, error));
+    for (size_t block = 0; block < farout_loader_blocks(survey->feed); block++) {
+        FAROUT_TRY(farout_loader_load(survey->feed, farout_loader_block(survey->feed, block), NULL,
+                                      error));
         FAROUT_TRY(
             survey->device->ops->tighten(survey->device, &survey->sample, &goal, ALL_ROWS, error));
     }
@@ -92,7 +92,7 @@ farout_status farout_epsilon_choose(struct reading *reading, const struct lens *
     FAROUT_TRY(FAROUT_ALLOCATE(reading->job->budget, survey.sample.records,
                                survey.sample.count * query_bytes(&survey.sample), error));
     farout_status status = measure(&survey, lens, epsilon, error);
-    farout_feed_retire(survey.feed, survey.device, reading->stats);
+    farout_loader_retire(survey.feed, survey.device, reading->stats);
     farout_release(survey.sample.records);
     return status;
 }

@@ -13,14 +13,14 @@ static double density_estimate(double others)
     return others < 0x1p-54 ? 1 : 1 + max_real(others, DBL_EPSILON);
 }
 
-static farout_status copy_densities(const struct by_row *densities, double *values,
+static farout_status copy_densities(const struct sorter *densities, double *values,
                                     farout_error *error)
 {
-    int64_t total = farout_by_row_count(densities);
+    int64_t total = farout_sorter_count(densities);
     for (int64_t first = 0; first < total; first += TASK_ROWS) {
         struct row_value records[TASK_ROWS];
         size_t count = min_size((size_t)(total - first), TASK_ROWS);
-        FAROUT_TRY(farout_by_row_read(densities, first, count, records, error));
+        FAROUT_TRY(farout_sorter_read(densities, first, count, records, error));
         for (size_t i = 0; i < count; i++)
             values[records[i].row] = records[i].value;
     }
@@ -35,7 +35,7 @@ static farout_status estimate_density(struct reading *reading, struct lens *lens
                                               &density, reading->stats, error);
     if (status == FAROUT_OK)
         status = copy_densities(density.values, lens->values, error);
-    farout_by_row_free(density.values);
+    farout_sorter_free(density.values);
     lens->bandwidth = density.bandwidth;
     return status;
 }

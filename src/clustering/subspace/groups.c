@@ -21,7 +21,7 @@ struct set {
     size_t count, capacity;
 };
 
-struct shard {
+struct group_shard {
     _Alignas(64) pthread_mutex_t lock;
     uint32_t *records, *rows;
     size_t used, capacity;
@@ -34,7 +34,7 @@ struct groups {
     struct budget *budget;
     size_t members;
     atomic_uint_least64_t listed_rows;
-    struct shard shards[SHARDS];
+    struct group_shard shards[SHARDS];
 };
 
 farout_status farout_groups_new(struct budget *budget, size_t members, struct groups **groups,
@@ -45,14 +45,14 @@ farout_status farout_groups_new(struct budget *budget, size_t members, struct gr
     (*groups)->members = members;
     for (size_t i = 0; i < SHARDS; i++)
         (*groups)->shards[i] =
-            (struct shard){.lock = PTHREAD_MUTEX_INITIALIZER, .used = FIRST_RECORD};
+            (struct group_shard){.lock = PTHREAD_MUTEX_INITIALIZER, .used = FIRST_RECORD};
     return FAROUT_OK;
 }
 
 void farout_groups_free(struct groups *groups)
 {
     for (size_t i = 0; groups && i < SHARDS; i++) {
-        struct shard *shard = &groups->shards[i];
+        struct group_shard *shard = &groups->shards[i];
         farout_release(shard->records);
         farout_release(shard->rows);
         farout_release(shard->by_columns.keys);
@@ -96,7 +96,7 @@ static farout_status reserve(struct set *set, uint64_t bits, struct budget *budg
     return FAROUT_OK;
 }
 
-static farout_status append_record(struct shard *shard, struct unit_group group,
+static farout_status append_record(struct group_shard *shard, struct unit_group group,
                                    struct budget *budget, farout_error *error)
 {
     size_t end = shard->used + RECORD_COLUMNS + group.width;
@@ -124,7 +124,7 @@ static bool has_columns(const uint32_t *record, struct unit_group group)
            memcmp(record + RECORD_COLUMNS, group.columns, group.width * sizeof *record) == 0;
 }
 
-static farout_status find_record(struct shard *shard, struct unit_group group, uint32_t hash,
+static farout_status find_record(struct group_shard *shard, struct unit_group group, uint32_t hash,
                                  struct budget *budget, uint64_t *record, farout_error *error)
 {
     struct set *set = &shard->by_columns;
@@ -143,7 +143,7 @@ static farout_status find_record(struct shard *shard, struct unit_group group, u
 }
 
 /* The group's rows follow its columns, in any order. */
-static farout_status unite(struct shard *shard, struct unit_group group, uint32_t hash,
+static farout_status unite(struct group_shard *shard, struct unit_group group, uint32_t hash,
                            struct budget *budget, farout_error *error)
 {
     uint64_t record;
@@ -167,7 +167,7 @@ static farout_status add_find(struct groups *groups, struct find find, const uin
     uint64_t hash = 0;
     for (size_t i = 0; i < find.width; i++)
         hash = random_bits(hash + columns[i]);
-    struct shard *shard = &groups->shards[(hash >> 32) % SHARDS];
+    struct group_shard *shard = &groups->shards[(hash >> 32) % SHARDS];
     struct unit_group group = {columns, NULL, find.width, find.fixed + find.loose};
     pthread_mutex_lock(&shard->lock);
     shard->units += farout_choose(find.loose, groups->members - find.fixed);
@@ -231,7 +231,7 @@ static farout_status list_shard(void *context, size_t item, size_t worker, farou
 {
     (void)worker;
     const struct listing *listing = context;
-    struct shard *shard = &listing->groups->shards[item];
+    struct group_shard *shard = &listing->groups->shards[item];
     struct set *members = &shard->members;
     if (members->count > UINT32_MAX)
         return FAROUT_FAIL_MEMORY(error);

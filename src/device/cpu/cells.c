@@ -71,7 +71,7 @@ static bool all_equal(const struct cpu *cpu, const struct cell *cell)
 }
 
 /* Sets the centre to the mean of some of the rows, and the scale to suit them. */
-static void find_centre(const struct cpu *cpu, struct scratch *scratch, struct cell *cell,
+static void find_centre(const struct cpu *cpu, struct spill_buffer *scratch, struct cell *cell,
                         double *centre)
 {
     size_t columns = cpu->base.columns;
@@ -100,8 +100,8 @@ static void find_centre(const struct cpu *cpu, struct scratch *scratch, struct c
 
 /* A counting sort into thin rings, which is all the order that skipping them needs. Fails if some
  * row is too far out for the scale. */
-static bool order_outward(const struct cpu *cpu, struct scratch *scratch, const struct cell *cell,
-                          const double *centre)
+static bool order_outward(const struct cpu *cpu, struct spill_buffer *scratch,
+                          const struct cell *cell, const double *centre)
 {
     float lengths[MAX_CELL_ROWS + POINT_GROUP] = {0}, radius = FLT_MIN * RINGS;
     for (size_t place = cell->first, end = place + cell->count; place < end; place += POINT_GROUP) {
@@ -129,8 +129,8 @@ static bool order_outward(const struct cpu *cpu, struct scratch *scratch, const 
     return true;
 }
 
-static void store_points(const struct cpu *cpu, struct scratch *scratch, const struct cell *cell,
-                         const double *centre)
+static void store_points(const struct cpu *cpu, struct spill_buffer *scratch,
+                         const struct cell *cell, const double *centre)
 {
     const struct panels *panels = &cpu->panels;
     size_t panel_rows = cpu->kernels->panel_rows, pairs = panels->pairs;
@@ -170,7 +170,7 @@ static void order_by_row(const struct cpu *cpu, const struct cell *cell)
         }
 }
 
-static void pack_cell(const void *context, size_t index, struct scratch *scratch)
+static void pack_cell(const void *context, size_t index, struct spill_buffer *scratch)
 {
     const struct cpu *cpu = context;
     struct cell *cell = &cpu->cells[index];

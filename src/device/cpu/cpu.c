@@ -8,7 +8,8 @@
 
 enum { MAX_BATCH = 4096, MAX_WINDOW_CELLS = 512 };
 
-static void lay_out_scratch(const struct cpu *cpu, struct arena *arena, struct scratch *scratch)
+static void lay_out_scratch(const struct cpu *cpu, struct arena *arena,
+                            struct spill_buffer *scratch)
 {
     size_t columns = cpu->base.columns;
     ARENA_TAKE(arena, scratch->points, POINT_GROUP * cpu->width);
@@ -38,7 +39,7 @@ static size_t lay_out(struct cpu *cpu, char *memory, size_t slots, size_t rows)
     cpu->guest_capacity = cpu->visitor_capacity * (MAX_GUESTS / MAX_VISITORS);
     ARENA_TAKE(&arena, cpu->scratch, cpu->base.job->threads);
     for (size_t i = 0; i < cpu->base.job->threads; i++)
-        lay_out_scratch(cpu, &arena, memory ? &cpu->scratch[i] : &(struct scratch){0});
+        lay_out_scratch(cpu, &arena, memory ? &cpu->scratch[i] : &(struct spill_buffer){0});
 
     for (size_t i = 0; i < slots; i++) {
         ARENA_TAKE(&arena, cpu->slots[i].values, rows * cpu->row_bytes);
@@ -101,7 +102,7 @@ static farout_status reserve(struct device *device, size_t slots, size_t block_r
     size_t bytes = lay_out(cpu, NULL, slots, block_rows);
     FAROUT_TRY(FAROUT_ALLOCATE(device->job->budget, cpu->memory, bytes, error));
     lay_out(cpu, cpu->memory, slots, block_rows);
-    for (struct scratch *own = cpu->scratch; own < cpu->scratch + device->job->threads; own++)
+    for (struct spill_buffer *own = cpu->scratch; own < cpu->scratch + device->job->threads; own++)
         for (size_t v = 0; v < cpu->visitor_capacity; v++)
             own->visitors[v].probe =
                 (struct probe){.steps = own->steps + v * cpu->width / 2,
@@ -169,7 +170,7 @@ struct fetching {
     const struct queries *into;
 };
 
-static void fetch_one(const void *context, size_t index, struct scratch *scratch)
+static void fetch_one(const void *context, size_t index, struct spill_buffer *scratch)
 {
     (void)scratch;
     const struct fetching *fetching = context;

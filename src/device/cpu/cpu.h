@@ -67,7 +67,7 @@ struct visitor {
 };
 
 /* One thread's working space. */
-struct scratch {
+struct spill_buffer {
     _Alignas(64) int64_t pairs;
     float *points;            /* POINT_GROUP of them */
     float *centres, *sums;    /* for a split: `fanout` in panels, and as many points */
@@ -100,7 +100,7 @@ struct cpu {
     size_t cell_rows; /* what splitting aims at */
     size_t fanout, visitor_capacity, guest_capacity, window_cells;
     char *memory; /* everything below is carved out of this */
-    struct scratch *scratch;
+    struct spill_buffer *scratch;
 
     struct slot slots[2], block;
 
@@ -170,8 +170,9 @@ static inline void cpu_prefetch_ahead(const struct cpu *cpu, size_t place, size_
 
 /* Makes the scratch points of the POINT_GROUP rows from `place` on, repeating the last before
  * `end`. */
-static inline void cpu_make_points(const struct cpu *cpu, struct scratch *scratch, size_t place,
-                                   size_t end, const double *origin, double scale, float *squares)
+static inline void cpu_make_points(const struct cpu *cpu, struct spill_buffer *scratch,
+                                   size_t place, size_t end, const double *origin, double scale,
+                                   float *squares)
 {
     const void *rows[POINT_GROUP];
     for (size_t p = 0; p < POINT_GROUP; p++)
@@ -205,7 +206,7 @@ static inline size_t cpu_stretch(const struct cpu *cpu)
 }
 
 /* Does something to one cell or district. */
-typedef void step_fn(const void *context, size_t index, struct scratch *scratch);
+typedef void step_fn(const void *context, size_t index, struct spill_buffer *scratch);
 /* Runs steps [0, count) on all the threads, which take several consecutive ones at a time. */
 farout_status farout_cpu_for_each(const struct cpu *cpu, size_t count, step_fn *step,
                                   const void *context, farout_error *error);
@@ -240,11 +241,11 @@ struct centres {
     size_t count;
 };
 /* Returns false if a sample of the rows gives nothing to go by. */
-bool farout_cpu_train(const struct cpu *cpu, struct scratch *scratch, size_t first, size_t count,
-                      size_t target, struct centres *centres);
+bool farout_cpu_train(const struct cpu *cpu, struct spill_buffer *scratch, size_t first,
+                      size_t count, size_t target, struct centres *centres);
 /* Sets `labels` to each row's nearest centre. */
-void farout_cpu_label(const struct cpu *cpu, struct scratch *scratch, size_t first, size_t count,
-                      const struct centres *centres);
+void farout_cpu_label(const struct cpu *cpu, struct spill_buffer *scratch, size_t first,
+                      size_t count, const struct centres *centres);
 
 /* cells.c: turns the parts into cells and districts. */
 farout_status farout_cpu_pack(struct cpu *cpu, farout_error *error);
@@ -279,7 +280,7 @@ size_t farout_cpu_scan(const struct cpu *cpu, size_t panel, size_t end_panel,
 
 struct visit {
     const struct cpu *cpu;
-    struct scratch *scratch;
+    struct spill_buffer *scratch;
     const struct cell *cell;
     const struct queries *batch;
     const struct goal *goal;
@@ -290,7 +291,7 @@ struct visit {
 void farout_cpu_meet(const struct visit *visit, const uint32_t *queries, size_t count);
 
 /* district.c: enters a district's rows in the heaps of the batch's queries that want it. */
-void farout_cpu_visit(const struct cpu *cpu, struct scratch *scratch, size_t district,
+void farout_cpu_visit(const struct cpu *cpu, struct spill_buffer *scratch, size_t district,
                       const struct queries *batch, const struct goal *goal);
 
 /* party.c, in this order. The first plans the routes of POINT_GROUP parties' scouts, and the second

@@ -101,7 +101,7 @@ static void receive(struct visit *visit, size_t district, struct guests *guests)
     guests->count = 0;
 }
 
-void farout_cpu_visit(const struct cpu *cpu, struct scratch *scratch, size_t district,
+void farout_cpu_visit(const struct cpu *cpu, struct spill_buffer *scratch, size_t district,
                       const struct queries *batch, const struct goal *goal)
 {
     struct visit visit = {cpu, scratch, NULL, batch, goal, goal_radius(goal)};

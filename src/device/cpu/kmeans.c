@@ -52,7 +52,7 @@ static void label_points(const struct cpu *cpu, const struct centres *centres, c
                           labels);
 }
 
-static void improve(const struct cpu *cpu, struct scratch *scratch, size_t first, size_t count,
+static void improve(const struct cpu *cpu, struct spill_buffer *scratch, size_t first, size_t count,
                     struct centres *centres)
 {
     size_t width = cpu->width, sample = centres->count * SAMPLE_PER_CENTRE;
@@ -81,8 +81,8 @@ static void improve(const struct cpu *cpu, struct scratch *scratch, size_t first
             set_centre(cpu, centres, c, scratch->sums + c * width, members[c]);
 }
 
-bool farout_cpu_train(const struct cpu *cpu, struct scratch *scratch, size_t first, size_t count,
-                      size_t target, struct centres *centres)
+bool farout_cpu_train(const struct cpu *cpu, struct spill_buffer *scratch, size_t first,
+                      size_t count, size_t target, struct centres *centres)
 {
     *centres = (struct centres){.origin = scratch->origin,
                                 .panels = scratch->centres,
@@ -105,8 +105,8 @@ bool farout_cpu_train(const struct cpu *cpu, struct scratch *scratch, size_t fir
     return true;
 }
 
-void farout_cpu_label(const struct cpu *cpu, struct scratch *scratch, size_t first, size_t count,
-                      const struct centres *centres)
+void farout_cpu_label(const struct cpu *cpu, struct spill_buffer *scratch, size_t first,
+                      size_t count, const struct centres *centres)
 {
     for (size_t place = first, end = first + count; place < end; place += POINT_GROUP) {
         float squares[POINT_GROUP];

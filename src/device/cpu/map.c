@@ -22,7 +22,7 @@ static float *coordinate(const struct cpu *cpu, const struct map *map, size_t in
            column * cpu->kernels->panel_rows;
 }
 
-static void draw_cell(const struct cpu *cpu, struct scratch *scratch, size_t index)
+static void draw_cell(const struct cpu *cpu, struct spill_buffer *scratch, size_t index)
 {
     const struct cell *cell = &cpu->cells[index];
     farout_cpu_map_point(cpu, cpu_centre(cpu, index), scratch->points);
@@ -36,7 +36,7 @@ static void draw_cell(const struct cpu *cpu, struct scratch *scratch, size_t ind
 
 /* A district's ball holds those of its cells as they are drawn, so it rules out no more than they
  * do. */
-static void draw_district(const void *context, size_t index, struct scratch *scratch)
+static void draw_district(const void *context, size_t index, struct spill_buffer *scratch)
 {
     const struct cpu *cpu = context;
     size_t first = cpu->districts[index], end = cpu->districts[index + 1];

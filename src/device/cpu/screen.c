@@ -9,7 +9,7 @@ enum { NEARBY_CELLS = 12 };
 /* The suspects of one cell. */
 struct screening {
     const struct cpu *cpu;
-    struct scratch *scratch;
+    struct spill_buffer *scratch;
     double radius;
     size_t count;
     uint32_t places[MAX_CELL_ROWS];
@@ -148,7 +148,7 @@ static void count_nearby(struct screening *screening, size_t own, size_t k)
     }
 }
 
-static void screen_cell(const void *context, size_t index, struct scratch *scratch)
+static void screen_cell(const void *context, size_t index, struct spill_buffer *scratch)
 {
     const struct request *request = context;
     const struct cpu *cpu = request->cpu;

@@ -72,8 +72,8 @@ static const void *common_row(const struct cpu *cpu, struct part part)
     return NULL;
 }
 
-static void label_rows(const struct splitting *splitting, struct scratch *scratch, size_t first,
-                       size_t end)
+static void label_rows(const struct splitting *splitting, struct spill_buffer *scratch,
+                       size_t first, size_t end)
 {
     struct cpu *cpu = splitting->cpu;
     switch (splitting->rule) {

@@ -132,13 +132,13 @@ static size_t list_due(const struct cpu *cpu, size_t parties)
     return count;
 }
 
-static void visit_district(const void *context, size_t index, struct scratch *scratch)
+static void visit_district(const void *context, size_t index, struct spill_buffer *scratch)
 {
     const struct round *round = context;
     farout_cpu_visit(round->cpu, scratch, round->cpu->due[index], &round->batch, round->goal);
 }
 
-static void send_scouts(const void *context, size_t index, struct scratch *scratch)
+static void send_scouts(const void *context, size_t index, struct spill_buffer *scratch)
 {
     (void)scratch;
     const struct round *round = context;

@@ -10,7 +10,7 @@ struct round {
     size_t first_cell, live;
 };
 
-static void visit_cell(const void *context, size_t index, struct scratch *scratch)
+static void visit_cell(const void *context, size_t index, struct spill_buffer *scratch)
 {
     const struct round *round = context;
     const struct cpu *cpu = round->cpu;

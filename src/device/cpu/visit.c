@@ -221,7 +221,7 @@ void farout_cpu_meet(const struct visit *visit, const uint32_t *queries, size_t 
 {
     const struct cpu *cpu = visit->cpu;
     const struct cell *cell = visit->cell;
-    struct scratch *scratch = visit->scratch;
+    struct spill_buffer *scratch = visit->scratch;
     for (size_t i = 0; cell->scale == 0 && i < count; i++)
         if (cpu_bound(cpu, queries[i]) >= 0)
             (cell->uniform ? visit_uniform : visit_unfiltered)(visit, queries[i]);

@@ -65,7 +65,7 @@ farout_status farout_card_start(struct card *card, int index, const struct job *
         return FAROUT_FAIL(error, FAROUT_ERROR_DEVICE, "cannot use cuda:%d: %s", index, problem);
 
     if (!job->options->device_memory)
-        unused = min_size(unused, cluster_gpu_part(job->options->cluster, total));
+        unused = min_size(unused, comm_gpu_part(job->options->comm, total));
     size_t asked = farout_budget_device_ceiling(job->budget);
     if (job->options->device_memory)
         asked = min_size(asked, job->options->device_memory);

@@ -19,8 +19,8 @@ struct arff {
     struct job *job;
     struct lines lines;
     struct schema schema;
-    struct sheet sheet;
-    struct pile spare; /* for the current line's quoted values */
+    struct batch_builder sheet;
+    struct buffer spare; /* for the current line's quoted values */
 
     struct text *zeros; /* for each column, the value that a sparse row leaves out */
     size_t zero_capacity;
@@ -38,7 +38,7 @@ static farout_status next_line(struct arff *self, struct arff_line *line, farout
     do
         FAROUT_TRY(farout_lines_next(&self->lines, &line->rest, error));
     while (line->rest.bytes && farout_arff_at_end(line));
-    FAROUT_TRY(farout_pile_reserve(&self->spare, line->rest.length + 1, error));
+    FAROUT_TRY(farout_buffer_extend(&self->spare, self->job->budget, line->rest.length + 1, error));
     line->spare = self->spare.bytes;
     return FAROUT_OK;
 }
@@ -212,7 +212,8 @@ static farout_status add_row(struct arff *self, struct arff_line *line, farout_e
     if (line->is_unclosed)
         return FAIL_AT(self, error, "a quote is not closed; write one within a value as %s", "\\'");
     for (size_t i = 0; i < self->schema.count; i++)
-        FAROUT_TRY(farout_sheet_parse(&self->sheet, i, self->cells[i], self->lines.number, error));
+        FAROUT_TRY(
+            farout_builder_parse(&self->sheet, i, self->cells[i], self->lines.number, error));
     self->sheet.rows++;
     return FAROUT_OK;
 }
@@ -225,7 +226,7 @@ static farout_status start(struct reader *reader, const uint8_t *wanted, size_t 
     struct arff *self = (struct arff *)reader;
     *lanes = 1;
     FAROUT_TRY(ARENA_TAKE(&self->schema.arena, self->cells, self->schema.count, error));
-    return farout_sheet_start(&self->sheet, &self->schema, wanted, self->job, error);
+    return farout_builder_start(&self->sheet, &self->schema, wanted, self->job, error);
 }
 
 static farout_status read_batch(struct reader *reader, size_t lane, struct batch *batch,
@@ -233,7 +234,7 @@ static farout_status read_batch(struct reader *reader, size_t lane, struct batch
 {
     (void)lane;
     struct arff *self = (struct arff *)reader;
-    farout_sheet_clear(&self->sheet);
+    farout_builder_clear(&self->sheet);
     while (!sheet_is_full(&self->sheet)) {
         struct arff_line line;
         FAROUT_TRY(next_line(self, &line, error));
@@ -248,7 +249,7 @@ static farout_status read_batch(struct reader *reader, size_t lane, struct batch
 static void close_reader(struct reader *reader)
 {
     struct arff *self = (struct arff *)reader;
-    farout_sheet_clear(&self->sheet);
+    farout_builder_clear(&self->sheet);
     farout_release(self->spare.bytes);
     farout_release(self->zeros);
     farout_schema_end(&self->schema);
@@ -268,7 +269,6 @@ static farout_status open_arff(struct stream *stream, struct job *job, struct re
         .job = job,
         .lines = {.stream = stream},
         .schema = farout_schema_start(farout_stream_name(stream), job->budget),
-        .spare = {.budget = job->budget},
     };
     *reader = &self->reader;
     FAROUT_TRY(farout_stream_decode_text(stream, error));

@@ -3,6 +3,7 @@
 
 #include "formats/schema.h"
 #include "io/file.h"
+#include "io/spill/file.h"
 
 static void *allocate(void *context, size_t bytes)
 {
@@ -17,7 +18,7 @@ static int temporary_file(void *context)
 {
     struct arrow_host *self = context;
     int file = -1;
-    self->refusal = farout_file_temporary(self->job->options->temp_dir, &file, &self->reason);
+    self->refusal = farout_spill_file(self->job, &file, &self->reason);
     return file;
 }
 

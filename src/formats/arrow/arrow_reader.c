@@ -12,7 +12,7 @@
 enum { SAMPLE_ROWS = 4096 };
 
 /* Where a column's values go when they cannot be used in place. */
-struct scratch {
+struct spill_buffer {
     uint64_t *values;
     uint8_t *missing;
     struct text *texts;
@@ -30,7 +30,7 @@ struct arrow_reader {
     bool must_restart; /* sampling has used up a batch */
     bool narrowed;     /* the stream holds only the wanted fields */
     struct cells *cells;
-    struct scratch *scratch;
+    struct spill_buffer *scratch;
     struct arena texts; /* those made for the current batch */
     size_t capacity;    /* in rows */
 
@@ -64,7 +64,7 @@ static int64_t valid_slot(const struct ArrowArray *array, struct slots selection
 /* ---- Leaves ---- */
 
 static void gather_numbers(const struct arrow_field *field, const struct ArrowArray *array,
-                           struct slots selection, size_t rows, struct scratch *scratch)
+                           struct slots selection, size_t rows, struct spill_buffer *scratch)
 {
     size_t size = farout_value_size(field->stored);
     for (size_t row = 0; row < rows; row++) {
@@ -85,7 +85,7 @@ static farout_status decode_leaf(struct arrow_reader *self, const struct arrow_f
                                  const struct ArrowArray *array, struct slots selection,
                                  size_t column, farout_error *error)
 {
-    struct scratch *scratch = &self->scratch[column];
+    struct spill_buffer *scratch = &self->scratch[column];
     struct cells *cells = &self->cells[column];
     bool has_gaps = field->kind == KIND_NULL || selection.positions || arrow_has_nulls(array);
     if (has_gaps)
@@ -279,7 +279,7 @@ static farout_status equip(struct arrow_reader *self, struct arrow_field *field,
         return FAROUT_OK;
     }
 
-    struct scratch *scratch = &self->scratch[column];
+    struct spill_buffer *scratch = &self->scratch[column];
     bool numeric = is_numeric(self->schema.columns[column].type);
     FAROUT_TRY(ARENA_TAKE(arena, scratch->missing, self->capacity, error));
     if (numeric)

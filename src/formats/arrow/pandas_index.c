@@ -2,7 +2,7 @@
  * the ranges that have no field. */
 #include "formats/arrow/pandas_index.h"
 
-#include "formats/utf8_encode.h"
+#include "base/text/utf8.h"
 
 #include <stdlib.h>
 

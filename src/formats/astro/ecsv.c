@@ -48,8 +48,8 @@ static bool is_yaml(struct text line)
 
 /* Stops at the line of names, and gives it. Lines that are not YAML stay as empty ones, so that
  * line numbers hold. */
-static farout_status gather_yaml(struct lines *lines, struct pile *yaml, struct text *names,
-                                 farout_error *error)
+static farout_status gather_yaml(struct lines *lines, struct budget *budget, struct buffer *yaml,
+                                 struct text *names, farout_error *error)
 {
     for (;;) {
         struct text line;
@@ -59,8 +59,9 @@ static farout_status gather_yaml(struct lines *lines, struct pile *yaml, struct 
         if (!line.bytes || (content.length && *content.bytes != '#'))
             break;
         if (is_yaml(content))
-            FAROUT_TRY(farout_pile_append(yaml, content.bytes + 1, content.length - 1, error));
-        FAROUT_TRY(farout_pile_append(yaml, "\n", 1, error));
+            FAROUT_TRY(
+                farout_buffer_append(yaml, budget, content.bytes + 1, content.length - 1, error));
+        FAROUT_TRY(farout_buffer_append(yaml, budget, "\n", 1, error));
         if (yaml->length > MAX_HEADER_BYTES)
             return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                                "%s: the header is longer than the limit of %zu MiB",
@@ -157,11 +158,11 @@ static farout_status read_header(struct ecsv *self, struct stream *stream,
                                  struct declared_text *text, farout_error *error)
 {
     struct lines lines = {.stream = stream};
-    struct pile yaml = {.budget = self->schema.arena.budget};
-    struct arena strings = {.budget = yaml.budget};
+    struct buffer yaml = {0};
+    struct arena strings = {.budget = self->schema.arena.budget};
     struct ecsv_header header = {0};
     struct text names;
-    farout_status status = gather_yaml(&lines, &yaml, &names, error);
+    farout_status status = gather_yaml(&lines, strings.budget, &yaml, &names, error);
     if (status == FAROUT_OK)
         status = farout_ecsv_header_parse((struct text){yaml.bytes, yaml.length}, self->schema.file,
                                           &strings, &header, error);

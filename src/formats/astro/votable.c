@@ -12,7 +12,7 @@ static farout_status start(struct reader *reader, const uint8_t *wanted, size_t 
 {
     struct votable *self = (struct votable *)reader;
     *lanes = 1;
-    return farout_sheet_start(&self->sheet, &self->schema, wanted, self->job, error);
+    return farout_builder_start(&self->sheet, &self->schema, wanted, self->job, error);
 }
 
 /* Only the end of the file shows whether the table was the only one. */
@@ -57,7 +57,7 @@ static farout_status read_batch(struct reader *reader, size_t lane, struct batch
     (void)lane;
     struct votable *self = (struct votable *)reader;
     self->error = error;
-    farout_sheet_clear(&self->sheet);
+    farout_builder_clear(&self->sheet);
     FAROUT_TRY(fill_sheet(self));
     *batch = (struct batch){self->sheet.rows, self->sheet.cells};
     return FAROUT_OK;
@@ -68,7 +68,7 @@ static void close_reader(struct reader *reader)
     struct votable *self = (struct votable *)reader;
     if (self->parser)
         XML_ParserFree(self->parser);
-    farout_sheet_clear(&self->sheet);
+    farout_builder_clear(&self->sheet);
     farout_release(self->binary.bytes.bytes);
     farout_release(self->binary.text.bytes);
     farout_release(self->cell.bytes);
@@ -95,8 +95,7 @@ farout_status farout_votable_open(struct stream *stream, struct job *job, struct
         .tables = {.names = {.budget = job->budget}, .numbered = true},
         .values = {.arena = {.budget = job->budget}},
         .schema = farout_schema_start(farout_stream_name(stream), job->budget),
-        .cell = {.budget = job->budget},
-        .binary = {.bytes = {.budget = job->budget}, .text = {.budget = job->budget}},
+        .binary = {.budget = job->budget},
     };
     *reader = &self->reader;
     FAROUT_TRY(farout_votable_xml_start(self));

@@ -5,7 +5,6 @@
 #include "base/text/number.h"
 #include "base/text/utf8.h"
 #include "formats/lines.h"
-#include "formats/utf8_encode.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -131,16 +130,16 @@ static bool is_null(const struct votable_field *field, double value, struct text
             (value == field->null_value && (field->type != VALUE_INT64 || fabs(value) < 0x1p53)));
 }
 
-static void put_missing(const struct votable_field *field, struct sheet *sheet)
+static void put_missing(const struct votable_field *field, struct batch_builder *sheet)
 {
     for (size_t i = 0; i < field->columns; i++)
-        farout_sheet_put_missing(sheet, field->first + i);
+        farout_builder_put_missing(sheet, field->first + i);
 }
 
 /* ---- TABLEDATA ---- */
 
 static farout_status put_element(const struct votable_field *field, size_t column, struct text text,
-                                 int64_t line, struct sheet *sheet, farout_error *error)
+                                 int64_t line, struct batch_builder *sheet, farout_error *error)
 {
     char digits[NUMBER_TEXT_SIZE];
     double value = NAN;
@@ -151,7 +150,7 @@ static farout_status put_element(const struct votable_field *field, size_t colum
     }
     if (is_null(field, value, text))
         text.length = 0;
-    return farout_sheet_parse(sheet, column, text, line, error);
+    return farout_builder_parse(sheet, column, text, line, error);
 }
 
 /* Bits need nothing between them. */
@@ -166,7 +165,7 @@ static struct text take_element(const struct votable_field *field, struct text *
 }
 
 farout_status farout_votable_put_text(const struct votable_field *field, struct text text,
-                                      const char *file, int64_t line, struct sheet *sheet,
+                                      const char *file, int64_t line, struct batch_builder *sheet,
                                       farout_error *error)
 {
     text = farout_text_trim(text);
@@ -204,13 +203,13 @@ static int base64_digit(char letter)
 farout_status farout_votable_binary_add(struct votable_binary *binary, struct text base64,
                                         farout_error *error)
 {
-    struct pile *bytes = &binary->bytes;
+    struct buffer *bytes = &binary->bytes;
     if (binary->taken) {
         bytes->length -= binary->taken;
         memmove(bytes->bytes, bytes->bytes + binary->taken, bytes->length);
         binary->taken = 0;
     }
-    FAROUT_TRY(farout_pile_reserve(bytes, base64.length, error));
+    FAROUT_TRY(farout_buffer_extend(bytes, binary->budget, base64.length, error));
     for (size_t i = 0; i < base64.length; i++) {
         int digit = base64_digit(base64.bytes[i]);
         if (digit >= 0) {
@@ -283,12 +282,13 @@ static bool bit_at(const uint8_t *bits, size_t index)
 }
 
 static farout_status put_string(const struct votable_field *field, const uint8_t *cell,
-                                size_t bytes, struct pile *scratch, struct sheet *sheet,
-                                farout_error *error)
+                                size_t bytes, struct votable_binary *binary,
+                                struct batch_builder *sheet, farout_error *error)
 {
     struct text text = {(const char *)cell, strnlen((const char *)cell, bytes)};
     if (field->primitive == PRIMITIVE_WIDE) {
-        FAROUT_TRY(farout_pile_reserve(scratch, 2 * bytes, error));
+        struct buffer *scratch = &binary->text;
+        FAROUT_TRY(farout_buffer_extend(scratch, binary->budget, 2 * bytes, error));
         text = (struct text){scratch->bytes, 0};
         for (size_t i = 0; i < bytes && (cell[i] || cell[i + 1]); i += 2)
             text.length += utf8_encode(load_big_endian(cell + i, 2), scratch->bytes + text.length);
@@ -297,7 +297,7 @@ static farout_status put_string(const struct votable_field *field, const uint8_t
 }
 
 static farout_status put_number(const struct votable_field *field, const uint8_t *cell,
-                                size_t element, struct sheet *sheet, farout_error *error)
+                                size_t element, struct batch_builder *sheet, farout_error *error)
 {
     size_t column = field->first + element;
     struct numbers number = {cell, 0, field->type, !HOST_IS_BIG_ENDIAN};
@@ -318,14 +318,14 @@ static farout_status put_number(const struct votable_field *field, const uint8_t
     if (sheet->texts[column] || value == field->null_value)
         text.length = farout_numbers_format(number, 0, digits);
     if (is_known && !(value == field->null_value && is_null(field, value, text)))
-        return farout_sheet_put(sheet, column, value, text, error);
-    farout_sheet_put_missing(sheet, column);
+        return farout_builder_put(sheet, column, value, text, error);
+    farout_builder_put_missing(sheet, column);
     return FAROUT_OK;
 }
 
 farout_status farout_votable_binary_take(struct votable_binary *binary,
                                          const struct votable_field *fields, size_t count,
-                                         struct sheet *sheet, farout_error *error)
+                                         struct batch_builder *sheet, farout_error *error)
 {
     const uint8_t *row = (const uint8_t *)binary->bytes.bytes + binary->taken;
     size_t offset = flag_bytes(binary, count);
@@ -341,7 +341,7 @@ farout_status farout_votable_binary_take(struct votable_binary *binary,
         for (size_t element = 0; element < field->columns; element++) {
             if (sheet->wanted[field->first + element])
                 FAROUT_TRY(field->type == VALUE_TEXT
-                               ? put_string(field, cell, bytes, &binary->text, sheet, error)
+                               ? put_string(field, cell, bytes, binary, sheet, error)
                                : put_number(field, cell, element, sheet, error));
         }
     }

@@ -34,18 +34,19 @@ farout_status farout_votable_field_set_null(struct votable_field *field, const c
 
 /* Puts the content of a TD element in the sheet. `file` and `line` are for messages. */
 farout_status farout_votable_put_text(const struct votable_field *field, struct text text,
-                                      const char *file, int64_t line, struct sheet *sheet,
+                                      const char *file, int64_t line, struct batch_builder *sheet,
                                       farout_error *error);
 
-/* The rows of a BINARY or BINARY2 element. Starts as {.bytes = {budget}, .text = {budget}}. */
+/* The rows of a BINARY or BINARY2 element. Starts as {budget}. */
 struct votable_binary {
+    struct budget *budget;
     bool has_null_flags;
     /* The length of a variable array counts its primitives, as the standard says. astropy counts
      * the steps along the last axis instead, which differs for an arraysize such as 2x*. */
     bool counts_slices;
-    struct pile bytes, text; /* release the `bytes` of both at the end */
-    size_t taken;            /* of `bytes` */
-    uint32_t bits;           /* decoded but not yet a whole byte */
+    struct buffer bytes, text; /* release the `bytes` of both at the end */
+    size_t taken;              /* of `bytes` */
+    uint32_t bits;             /* decoded but not yet a whole byte */
     int bit_count;
 };
 
@@ -59,6 +60,6 @@ size_t farout_votable_binary_needs(const struct votable_binary *binary,
 /* Moves the next row, all of which must be there, to the sheet. */
 farout_status farout_votable_binary_take(struct votable_binary *binary,
                                          const struct votable_field *fields, size_t count,
-                                         struct sheet *sheet, farout_error *error);
+                                         struct batch_builder *sheet, farout_error *error);
 
 #endif

@@ -228,7 +228,8 @@ static farout_status add_text(struct votable *self, struct text text)
         return FAROUT_OK;
     if (self->cell.length > MAX_LINE_BYTES)
         return FAIL_AT(self, "a cell is longer than the limit of %zu MiB", MAX_LINE_BYTES / MIB);
-    return farout_pile_append(&self->cell, text.bytes, text.length, self->error);
+    return farout_buffer_append(&self->cell, self->job->budget, text.bytes, text.length,
+                                self->error);
 }
 
 /* A stopped parser may report a few more events, so each handler first looks at the status. */
@@ -327,5 +328,5 @@ farout_status farout_votable_xml_start(struct votable *self)
     XML_SetCharacterDataHandler(self->parser, on_text);
     XML_SetCommentHandler(self->parser, on_comment);
     XML_SetStartDoctypeDeclHandler(self->parser, on_doctype);
-    return farout_pile_reserve(&self->cell, 1, error);
+    return farout_buffer_extend(&self->cell, self->job->budget, 1, error);
 }

@@ -30,9 +30,9 @@ struct votable {
     struct schema schema;
     struct votable_field *fields;
     size_t field_count, field_capacity;
-    struct sheet sheet;
+    struct batch_builder sheet;
     size_t cell_count; /* so far in the row */
-    struct pile cell;
+    struct buffer cell;
     struct votable_binary binary;
     int64_t rows;
 };

@@ -67,17 +67,17 @@ static farout_status see_marks(void *context, const void *items, size_t count, f
 farout_status farout_survey_join(struct text_survey *survey, const struct source *source,
                                  farout_error *error)
 {
-    struct cluster *cluster = source->cluster;
-    if (!cluster)
+    struct comm *comm = source->comm;
+    if (!comm)
         return FAROUT_OK;
     struct joining joining = {.columns = source->file_columns};
     FAROUT_TRY(allocate_marks(survey, source, error));
     FAROUT_TRY(allocate_marks(&joining.all, source, error));
-    farout_status status = farout_cluster_gather(
-        cluster, &survey->findings, 1, sizeof survey->findings, see_findings, &joining, error);
+    farout_status status = farout_comm_gather(comm, &survey->findings, 1, sizeof survey->findings,
+                                              see_findings, &joining, error);
     if (status == FAROUT_OK)
-        status = farout_cluster_gather(cluster, survey->marks, joining.columns, 1, see_marks,
-                                       &joining, error);
+        status =
+            farout_comm_gather(comm, survey->marks, joining.columns, 1, see_marks, &joining, error);
     farout_release(survey->marks);
     *survey = joining.all;
     return status;

@@ -1,8 +1,8 @@
 /* NPY's record arrays, whose fields are the columns. */
 #include "base/numbers.h"
+#include "base/text/utf8.h"
 #include "formats/npy/npy.h"
 #include "formats/schema.h"
-#include "formats/utf8_encode.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -39,7 +39,7 @@ struct header {
 
 struct checkpoint {
     struct monitor *monitor;
-    struct cluster *cluster;
+    struct comm *comm;
     const char *folder;
     int directory, lock;
     struct fingerprint fingerprint;
@@ -53,8 +53,8 @@ struct checkpoint {
 void farout_checkpoint_path(const struct checkpoint *checkpoint, const char *name,
                             char path[PATH_MAX])
 {
-    snprintf(path, PATH_MAX, "%s/farout-%zu.%s", checkpoint->folder,
-             cluster_rank(checkpoint->cluster), name);
+    snprintf(path, PATH_MAX, "%s/farout-%zu.%s", checkpoint->folder, comm_rank(checkpoint->comm),
+             name);
 }
 
 farout_status farout_checkpoint_damaged(const char *path, farout_error *error)
@@ -154,18 +154,17 @@ static farout_status claim(struct checkpoint *checkpoint, farout_error *error)
 }
 
 /* No rank of the `cluster` gives up its old file until all have a durable draft of the new. */
-farout_status farout_checkpoint_save_together(struct checkpoint *checkpoint,
-                                              struct cluster *cluster, const char *name,
-                                              const struct bytes *parts, size_t count,
-                                              farout_error *error)
+farout_status farout_checkpoint_save_together(struct checkpoint *checkpoint, struct comm *comm,
+                                              const char *name, const struct bytes *parts,
+                                              size_t count, farout_error *error)
 {
     double start = farout_clock(), interval = checkpoint->interval;
     if (!checkpoint->claimed)
         FAROUT_TRY(claim(checkpoint, error));
     FAROUT_TRY(write_draft(checkpoint, name, parts, count, error));
-    if (cluster_ranks(cluster) > 1) {
+    if (comm_ranks(comm) > 1) {
         FAROUT_TRY(sync_folder(checkpoint, checkpoint->directory, error));
-        FAROUT_TRY(farout_cluster_wait(cluster, error));
+        FAROUT_TRY(farout_comm_wait(comm, error));
     }
     FAROUT_TRY(adopt_draft(checkpoint, name, error));
     double end = farout_clock(), wait = max_real(WORK_PER_SAVE * (end - start), interval);
@@ -256,14 +255,14 @@ static farout_status find_serial(struct checkpoint *checkpoint, const char *name
     return farout_file_read(saved->file, saved->path, saved->offset, serial, sizeof *serial, error);
 }
 
-farout_status farout_checkpoint_find_together(struct checkpoint *checkpoint,
-                                              struct cluster *cluster, const char *name,
-                                              struct saved *saved, farout_error *error)
+farout_status farout_checkpoint_find_together(struct checkpoint *checkpoint, struct comm *comm,
+                                              const char *name, struct saved *saved,
+                                              farout_error *error)
 {
     int64_t own;
     FAROUT_TRY(find_serial(checkpoint, name, saved, &own, error));
     int64_t newest = own;
-    FAROUT_TRY(farout_cluster_reduce(cluster, REDUCE_MAX, &newest, 1, error));
+    FAROUT_TRY(farout_comm_reduce(comm, REDUCE_MAX, &newest, 1, error));
     if (own + 1 == newest && adopt_draft(checkpoint, name, NULL) == FAROUT_OK) {
         farout_saved_close(saved);
         FAROUT_TRY(find_serial(checkpoint, name, saved, &own, error));
@@ -306,7 +305,7 @@ static farout_status compare_with(struct job *job, const farout_input *input, st
     farout_status status = farout_saved_read(saved, old.bytes, old.size, error);
     job->first_defaults = checkpoint->claimed && !farout_fingerprint_has_defaults(old);
     if (status == FAROUT_OK)
-        status = farout_cluster_any(checkpoint->cluster, &job->first_defaults, error);
+        status = farout_comm_any(checkpoint->comm, &job->first_defaults, error);
     if (status == FAROUT_OK && job->first_defaults) {
         job->first_keys = true;
         free(checkpoint->fingerprint.bytes);
@@ -415,7 +414,7 @@ farout_status farout_checkpoint_open(struct job *job, const farout_input *input,
     if (!checkpoint)
         return FAROUT_FAIL_MEMORY(error);
     *checkpoint = (struct checkpoint){.monitor = job->monitor,
-                                      .cluster = job->options->cluster,
+                                      .comm = job->options->comm,
                                       .folder = job->options->checkpoint,
                                       .directory = -1,
                                       .lock = -1};
@@ -425,7 +424,7 @@ farout_status farout_checkpoint_open(struct job *job, const farout_input *input,
     FAROUT_TRY(open_folder(checkpoint, error));
     FAROUT_TRY(lock_folder(checkpoint, error));
     FAROUT_TRY(recognise(job, input, error));
-    return farout_cluster_wait(checkpoint->cluster, error); /* none writes if one has refused */
+    return farout_comm_wait(checkpoint->comm, error); /* none writes if one has refused */
 }
 
 void farout_checkpoint_close(struct checkpoint *checkpoint)

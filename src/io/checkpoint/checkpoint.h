@@ -32,10 +32,9 @@ farout_status farout_checkpoint_save(struct checkpoint *checkpoint, const char *
 
 /* The same for all the ranks of `cluster` at once. The first part starts with an int64_t that
  * counts the saves. */
-farout_status farout_checkpoint_save_together(struct checkpoint *checkpoint,
-                                              struct cluster *cluster, const char *name,
-                                              const struct bytes *parts, size_t count,
-                                              farout_error *error);
+farout_status farout_checkpoint_save_together(struct checkpoint *checkpoint, struct comm *comm,
+                                              const char *name, const struct bytes *parts,
+                                              size_t count, farout_error *error);
 
 /* A saved file that has passed every check. */
 struct saved {
@@ -49,9 +48,9 @@ struct saved {
 farout_status farout_checkpoint_find(struct checkpoint *checkpoint, const char *name,
                                      struct saved *saved, farout_error *error);
 /* The same for a file that the ranks saved together. They all get that of one save. */
-farout_status farout_checkpoint_find_together(struct checkpoint *checkpoint,
-                                              struct cluster *cluster, const char *name,
-                                              struct saved *saved, farout_error *error);
+farout_status farout_checkpoint_find_together(struct checkpoint *checkpoint, struct comm *comm,
+                                              const char *name, struct saved *saved,
+                                              farout_error *error);
 farout_status farout_saved_read(struct saved *saved, void *bytes, size_t size, farout_error *error);
 void farout_saved_close(struct saved *saved);
 

@@ -66,7 +66,7 @@ static void put_choice(FILE *list, const char *key, unsigned choice)
 
 static void put_question(FILE *list, const farout_options *options)
 {
-    size_t ranks = cluster_ranks(options->cluster);
+    size_t ranks = comm_ranks(options->comm);
     put(list, "", "%zu rank%s", ranks, ranks == 1 ? "" : "s");
     put(list, "", "-k %" PRId64, options->k);
     if (options->selection == SELECT_FRACTION)

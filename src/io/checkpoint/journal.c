@@ -4,6 +4,7 @@
 #include "base/checksum.h"
 #include "base/numbers.h"
 #include "io/file.h"
+#include "io/spill/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

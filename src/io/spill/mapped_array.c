@@ -2,13 +2,15 @@
 #include "io/spill/mapped_array.h"
 
 #include "io/file.h"
+#include "io/spill/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-static farout_status map_file(struct paged *paged, int file, size_t bytes, farout_error *error)
+static farout_status map_file(struct mapped_array *paged, int file, size_t bytes,
+                              farout_error *error)
 {
     /* With the space taken now, a full disk is an error here and not a signal later. */
     int failure = posix_fallocate(file, 0, (off_t)bytes);
@@ -17,27 +19,28 @@ static farout_status map_file(struct paged *paged, int file, size_t bytes, farou
     void *items = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     if (items == MAP_FAILED)
         return FAROUT_FAIL_IO(error, errno, "cannot map " TEMPORARY_FILE);
-    *paged = (struct paged){items, bytes};
+    *paged = (struct mapped_array){items, bytes};
     return FAROUT_OK;
 }
 
-farout_status farout_paged_open(struct paged *paged, const struct job *job, size_t count,
-                                size_t size, size_t allowance, farout_error *error)
+farout_status farout_mapped_array_open(struct mapped_array *paged, const struct job *job,
+                                       size_t count, size_t size, size_t allowance,
+                                       farout_error *error)
 {
     if (count <= allowance / size) {
-        *paged = (struct paged){.items = farout_allocate(job->budget, count, size, error)};
+        *paged = (struct mapped_array){.items = farout_allocate(job->budget, count, size, error)};
         return paged->items ? FAROUT_OK : FAROUT_ERROR_MEMORY;
     }
     if (count > INT64_MAX / size)
         return FAROUT_FAIL_MEMORY(error);
     int file;
-    FAROUT_TRY(farout_file_temporary(job->options->temp_dir, &file, error));
+    FAROUT_TRY(farout_spill_file(job, &file, error));
     farout_status status = map_file(paged, file, count * size, error);
     close(file);
     return status;
 }
 
-void farout_paged_close(struct paged *paged)
+void farout_mapped_array_close(struct mapped_array *paged)
 {
     if (paged->file_bytes > 0)
         munmap(paged->items, paged->file_bytes);
@@ -45,7 +48,7 @@ void farout_paged_close(struct paged *paged)
         farout_release(paged->items);
 }
 
-void farout_paged_rest(const struct paged *paged)
+void farout_mapped_array_evict(const struct mapped_array *paged)
 {
     if (paged->file_bytes > 0)
         madvise(paged->items, paged->file_bytes, MADV_DONTNEED);

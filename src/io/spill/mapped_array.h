@@ -4,19 +4,20 @@
 
 #include "job/job.h"
 
-struct paged {
+struct mapped_array {
     void *items;
     size_t file_bytes; /* 0 if it is in the budget */
 };
 
 /* Makes `count` zeroed items, taking at most `allowance` bytes of the budget. */
-farout_status farout_paged_open(struct paged *paged, const struct job *job, size_t count,
-                                size_t size, size_t allowance, farout_error *error);
+farout_status farout_mapped_array_open(struct mapped_array *paged, const struct job *job,
+                                       size_t count, size_t size, size_t allowance,
+                                       farout_error *error);
 /* Accepts one that is all zeros. */
-void farout_paged_close(struct paged *paged);
+void farout_mapped_array_close(struct mapped_array *paged);
 
 /* Takes the pages of a file out of the process's memory, losing nothing. Whoever goes through the
  * array calls it every so often, from any thread. */
-void farout_paged_rest(const struct paged *paged);
+void farout_mapped_array_evict(const struct mapped_array *paged);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "base/numbers.h"
 #include "io/file.h"
+#include "io/spill/file.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -23,7 +24,7 @@ struct key {
     size_t place;
 };
 
-struct by_row {
+struct sorter {
     struct job *job;
     size_t size, capacity;
     size_t held; /* in `records` */
@@ -35,23 +36,23 @@ struct by_row {
     int64_t spilled_bytes;
 };
 
-farout_status farout_by_row_new(struct job *job, size_t record_bytes, int64_t count,
-                                struct by_row **out, farout_error *error)
+farout_status farout_sorter_new(struct job *job, size_t record_bytes, int64_t count,
+                                struct sorter **out, farout_error *error)
 {
-    struct by_row *store = *out = malloc(sizeof *store);
+    struct sorter *store = *out = malloc(sizeof *store);
     if (!store)
         return FAROUT_FAIL_MEMORY(error);
     size_t fitting =
         farout_budget_available(job->budget) / 4 / (record_bytes + 2 * sizeof(struct key));
     size_t capacity = max_size(min_size(fitting, (size_t)count), LEAST_CAPACITY);
     *store =
-        (struct by_row){.job = job, .size = record_bytes, .capacity = capacity, .files = {-1, -1}};
+        (struct sorter){.job = job, .size = record_bytes, .capacity = capacity, .files = {-1, -1}};
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, store->records, capacity * record_bytes, error));
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, store->keys, capacity, error));
     return FAROUT_ALLOCATE(job->budget, store->spare, capacity, error);
 }
 
-void farout_by_row_free(struct by_row *store)
+void farout_sorter_free(struct sorter *store)
 {
     if (!store)
         return;
@@ -64,7 +65,7 @@ void farout_by_row_free(struct by_row *store)
     free(store);
 }
 
-static char *record_at(const struct by_row *store, size_t place)
+static char *record_at(const struct sorter *store, size_t place)
 {
     return store->records + place * store->size;
 }
@@ -81,7 +82,7 @@ static size_t digit_of(struct key key, int shift)
     return (size_t)(key.row >> shift) % (1 << DIGIT_BITS);
 }
 
-static farout_status sort_by_digit(struct by_row *store, int shift, farout_error *error)
+static farout_status sort_by_digit(struct sorter *store, int shift, farout_error *error)
 {
     struct key *from = store->keys, *to = store->spare;
     size_t next[(1 << DIGIT_BITS) + 1] = {0};
@@ -99,7 +100,7 @@ static farout_status sort_by_digit(struct by_row *store, int shift, farout_error
     return FAROUT_OK;
 }
 
-static farout_status sort_keys(struct by_row *store, farout_error *error)
+static farout_status sort_keys(struct sorter *store, farout_error *error)
 {
     int64_t bits = 0;
     bool sorted = true;
@@ -113,7 +114,7 @@ static farout_status sort_keys(struct by_row *store, farout_error *error)
 }
 
 /* Copies a stretch of the held records as it would be if they were in order. */
-static void gather(const struct by_row *store, size_t offset, size_t bytes, char *to)
+static void gather(const struct sorter *store, size_t offset, size_t bytes, char *to)
 {
     size_t skip = offset % store->size;
     for (size_t index = offset / store->size; bytes > 0; index++, skip = 0) {
@@ -127,12 +128,11 @@ static void gather(const struct by_row *store, size_t offset, size_t bytes, char
 
 /* ---- Sorting in files ---- */
 
-static farout_status write_bytes(struct by_row *store, size_t file, size_t offset, const void *from,
+static farout_status write_bytes(struct sorter *store, size_t file, size_t offset, const void *from,
                                  size_t bytes, farout_error *error)
 {
     if (store->files[file] < 0)
-        FAROUT_TRY(
-            farout_file_temporary(store->job->options->temp_dir, &store->files[file], error));
+        FAROUT_TRY(farout_spill_file(store->job, &store->files[file], error));
     store->spilled_bytes += (int64_t)bytes;
     FAROUT_TRY(farout_monitor_check(store->job->monitor, error));
     return farout_file_write(store->files[file], TEMPORARY_FILE, (int64_t)offset, from, bytes,
@@ -140,7 +140,7 @@ static farout_status write_bytes(struct by_row *store, size_t file, size_t offse
 }
 
 /* Once the keys are sorted, their spare room serves to put the records in order. */
-static farout_status write_run(struct by_row *store, farout_error *error)
+static farout_status write_run(struct sorter *store, farout_error *error)
 {
     FAROUT_TRY(sort_keys(store, error));
     size_t total = store->held * store->size;
@@ -163,18 +163,18 @@ struct run {
     size_t next, end;
 };
 
-static farout_status refill(const struct by_row *store, struct run *run, size_t window,
+static farout_status refill(const struct sorter *store, struct run *run, size_t window,
                             farout_error *error)
 {
     size_t first = run->next, count = min_size(window, run->end - first);
     run->next += count;
     run->head = run->window;
     run->tail = run->window + count * store->size;
-    return farout_by_row_read(store, (int64_t)first, count, run->window, error);
+    return farout_sorter_read(store, (int64_t)first, count, run->window, error);
 }
 
 /* Merges the runs of `length` records that lie in [first, end). */
-static farout_status merge(struct by_row *store, size_t first, size_t end, size_t length,
+static farout_status merge(struct sorter *store, size_t first, size_t end, size_t length,
                            farout_error *error)
 {
     struct run runs[MOST_WAYS] = {0};
@@ -205,7 +205,7 @@ static farout_status merge(struct by_row *store, size_t first, size_t end, size_
     return FAROUT_OK;
 }
 
-static farout_status merge_all(struct by_row *store, farout_error *error)
+static farout_status merge_all(struct sorter *store, farout_error *error)
 {
     size_t ways = min_size(store->capacity - 1, MOST_WAYS), total = store->written;
     for (size_t length = store->capacity; length < total; length *= ways) {
@@ -222,7 +222,7 @@ static farout_status merge_all(struct by_row *store, farout_error *error)
 /* ---- Adding and reading ---- */
 
 struct addition {
-    const struct by_row *store;
+    const struct sorter *store;
     record_fn *write;
     const void *context;
     size_t first, count;
@@ -232,7 +232,7 @@ static farout_status write_records(void *context, size_t task, size_t worker, fa
 {
     (void)error;
     const struct addition *addition = context;
-    const struct by_row *store = addition->store;
+    const struct sorter *store = addition->store;
     size_t end = min_size((task + 1) * RECORDS_PER_TASK, addition->count);
     for (size_t i = task * RECORDS_PER_TASK; i < end; i++) {
         size_t place = store->held + i;
@@ -242,7 +242,7 @@ static farout_status write_records(void *context, size_t task, size_t worker, fa
     return FAROUT_OK;
 }
 
-farout_status farout_by_row_add(struct by_row *store, size_t count, record_fn *write,
+farout_status farout_sorter_add(struct sorter *store, size_t count, record_fn *write,
                                 const void *context, farout_error *error)
 {
     struct addition addition = {store, write, context, 0, 0};
@@ -258,7 +258,7 @@ farout_status farout_by_row_add(struct by_row *store, size_t count, record_fn *w
     return FAROUT_OK;
 }
 
-farout_status farout_by_row_finish(struct by_row *store, farout_error *error)
+farout_status farout_sorter_finish(struct sorter *store, farout_error *error)
 {
     if (store->written == 0) {
         FAROUT_TRY(sort_keys(store, error));
@@ -275,17 +275,17 @@ farout_status farout_by_row_finish(struct by_row *store, farout_error *error)
     return FAROUT_OK;
 }
 
-int64_t farout_by_row_count(const struct by_row *store)
+int64_t farout_sorter_count(const struct sorter *store)
 {
     return (int64_t)(store->written + store->held);
 }
 
-int64_t farout_by_row_spilled_bytes(const struct by_row *store)
+int64_t farout_sorter_spilled_bytes(const struct sorter *store)
 {
     return store->spilled_bytes;
 }
 
-farout_status farout_by_row_read_bytes(const struct by_row *store, int64_t offset, size_t bytes,
+farout_status farout_sorter_read_bytes(const struct sorter *store, int64_t offset, size_t bytes,
                                        void *to, farout_error *error)
 {
     if (store->written > 0)
@@ -294,9 +294,9 @@ farout_status farout_by_row_read_bytes(const struct by_row *store, int64_t offse
     return FAROUT_OK;
 }
 
-farout_status farout_by_row_read(const struct by_row *store, int64_t first, size_t count,
+farout_status farout_sorter_read(const struct sorter *store, int64_t first, size_t count,
                                  void *records, farout_error *error)
 {
-    return farout_by_row_read_bytes(store, first * (int64_t)store->size, count * store->size,
+    return farout_sorter_read_bytes(store, first * (int64_t)store->size, count * store->size,
                                     records, error);
 }

@@ -29,13 +29,13 @@ void farout_rig_end(struct rig *rig)
 {
     struct search_stats *stats = rig->question->stats;
     if (rig->feed)
-        stats->blocks = (int64_t)farout_feed_blocks(rig->feed);
-    farout_feed_free(rig->feed);
+        stats->blocks = (int64_t)farout_loader_blocks(rig->feed);
+    farout_loader_free(rig->feed);
     stats->passes += (double)rig->table.positions_read / (double)rig->table.shape.positions;
     if (rig->table_device && rig->list_device)
         rig->table_device->peak_memory += rig->list_device->peak_memory;
-    farout_feed_retire(NULL, rig->list_device, stats);
-    farout_feed_retire(NULL, rig->table_device, stats);
+    farout_loader_retire(NULL, rig->list_device, stats);
+    farout_loader_retire(NULL, rig->table_device, stats);
     farout_batches_close(&rig->batches);
     farout_candidates_close(&rig->batch);
     farout_candidates_close(&rig->buffer.store);
@@ -114,7 +114,7 @@ farout_status farout_rig_open_devices(struct rig *rig, size_t list_rows, farout_
         FAROUT_TRY(open_list_device(rig, list_rows, error));
     if (!rig->table_device)
         FAROUT_TRY(farout_rig_new_device(rig, &rig->table_device, error));
-    return farout_feed_new_from((struct row_source){farout_itinerary_read, &rig->table},
-                                (size_t)rig->table.shape.positions, rig->table_device, &rig->feed,
-                                error);
+    return farout_loader_new_from((struct row_source){farout_itinerary_read, &rig->table},
+                                  (size_t)rig->table.shape.positions, rig->table_device, &rig->feed,
+                                  error);
 }

@@ -28,7 +28,7 @@ struct rig {
     struct queue buffer, staging;
 
     struct device *table_device, *list_device;
-    struct feed *feed;
+    struct block_loader *feed;
     size_t block;     /* the current one; SIZE_MAX before the first */
     size_t list_rows; /* the most that the list device holds */
     bool last_pass;   /* so its blocks count as progress */

@@ -89,7 +89,7 @@ static farout_status label_rows(void *context, size_t task, size_t worker, farou
 }
 
 /* Sorts the part by nearest centre, and gives how many rows each has. */
-static farout_status cluster(struct division *division, size_t *sizes, farout_error *error)
+static farout_status comm(struct division *division, size_t *sizes, farout_error *error)
 {
     size_t first = division->first, count = division->count, next[FANOUT] = {first};
     train(division);
@@ -117,7 +117,7 @@ static farout_status split(struct division *division, size_t first, size_t count
     division->first = first;
     division->count = count;
     if (depth < MAX_DEPTH)
-        FAROUT_TRY(cluster(division, sizes, error));
+        FAROUT_TRY(comm(division, sizes, error));
     for (size_t c = 0; c < FANOUT; c++)
         if (sizes[c] == count || depth >= MAX_DEPTH) {
             FAROUT_TRY(split(division, first, count / 2, depth + 1, error));
@@ -209,8 +209,8 @@ static farout_status settle(struct division *division, size_t first, struct part
     partition->count = end - first;
     FAROUT_TRY(farout_rig_new_device(division->rig, &partition->device, error));
     FAROUT_TRY(partition->device->ops->reserve(partition->device, 1, partition->count, error));
-    FAROUT_TRY(farout_feed_once(partition->device, (struct row_source){copy_rows, division}, first,
-                                partition->count, error));
+    FAROUT_TRY(farout_loader_once(partition->device, (struct row_source){copy_rows, division},
+                                  first, partition->count, error));
     measure(division, first, partition);
     farout_monitor_advance(division->rig->job.monitor, (int64_t)partition->count);
     return FAROUT_OK;
@@ -259,7 +259,7 @@ void farout_partitions_close(struct partitions *partitions, struct search_stats 
 {
     stats->blocks = (int64_t)partitions->count;
     for (size_t i = 0; i < partitions->count; i++)
-        farout_feed_retire(NULL, partitions->all[i].device, stats);
+        farout_loader_retire(NULL, partitions->all[i].device, stats);
     farout_release(partitions->all);
     farout_release(partitions->vectors);
 }

@@ -3,7 +3,7 @@
 
 farout_status farout_rig_next_batch(struct rig *rig, farout_error *error)
 {
-    farout_feed_wait(rig->feed);
+    farout_loader_wait(rig->feed);
     rig->batch.live.count = 0;
     return farout_batches_next(&rig->batches, &rig->batch, error);
 }
@@ -41,8 +41,8 @@ farout_status farout_rig_meet(struct rig *rig, const struct queries *queries,
 {
     struct device *device = rig->list_device;
     for (; first < end && queries->count > 0; first += rig->list_rows) {
-        FAROUT_TRY(
-            farout_feed_once(device, source, first, min_size(end - first, rig->list_rows), error));
+        FAROUT_TRY(farout_loader_once(device, source, first, min_size(end - first, rig->list_rows),
+                                      error));
         FAROUT_TRY(device->ops->tighten(device, queries, &rig->goal, ALL_ROWS, error));
     }
     return FAROUT_OK;
@@ -100,10 +100,11 @@ static farout_status load_block(struct rig *rig, size_t block, bool more, farout
 {
     if (block == rig->block)
         return FAROUT_OK;
-    struct span next = farout_feed_block(rig->feed, (block + 1) % farout_feed_blocks(rig->feed));
+    struct span next =
+        farout_loader_block(rig->feed, (block + 1) % farout_loader_blocks(rig->feed));
     rig->block = block;
-    return farout_feed_load(rig->feed, farout_feed_block(rig->feed, block), more ? &next : NULL,
-                            error);
+    return farout_loader_load(rig->feed, farout_loader_block(rig->feed, block), more ? &next : NULL,
+                              error);
 }
 
 /* The blocks go round in a circle, so a search starts with the one that is loaded. */
@@ -111,14 +112,14 @@ farout_status farout_rig_traverse(struct rig *rig, struct queries queries, const
                                   farout_error *error)
 {
     struct device *device = rig->table_device;
-    size_t blocks = farout_feed_blocks(rig->feed), start = rig->block < blocks ? rig->block : 0;
+    size_t blocks = farout_loader_blocks(rig->feed), start = rig->block < blocks ? rig->block : 0;
     for (size_t step = 0; step < blocks && queries.count > 0; step++) {
         FAROUT_TRY(load_block(rig, (start + step) % blocks, step + 1 < blocks, error));
         FAROUT_TRY(device->ops->tighten(device, &queries, goal, ALL_ROWS, error));
         farout_queries_drop(&queries, 0, goal);
         if (rig->last_pass)
             farout_monitor_advance(rig->job.monitor,
-                                   (int64_t)farout_feed_block(rig->feed, rig->block).count);
+                                   (int64_t)farout_loader_block(rig->feed, rig->block).count);
     }
     return farout_search_enter(rig->question->ranking, &queries, &rig->goal, error);
 }

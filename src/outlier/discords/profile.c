@@ -33,10 +33,10 @@ farout_status farout_profile_open(struct profile *profile, farout_error *error)
 {
     const struct job *job = profile->job;
     size_t starts = (size_t)starts_of(profile), available = farout_budget_available(job->budget);
-    FAROUT_TRY(farout_paged_open(&profile->paged_bounds, job, starts, sizeof *profile->bounds,
-                                 available / 4, error));
-    FAROUT_TRY(farout_paged_open(&profile->paged_marks, job, starts, sizeof *profile->marks,
-                                 available / 32, error));
+    FAROUT_TRY(farout_mapped_array_open(&profile->paged_bounds, job, starts,
+                                        sizeof *profile->bounds, available / 4, error));
+    FAROUT_TRY(farout_mapped_array_open(&profile->paged_marks, job, starts, sizeof *profile->marks,
+                                        available / 32, error));
     profile->bounds = profile->paged_bounds.items;
     profile->marks = profile->paged_marks.items;
     for (int64_t start = 0; start < starts_of(profile); start++) {
@@ -49,8 +49,8 @@ farout_status farout_profile_open(struct profile *profile, farout_error *error)
 
 void farout_profile_close(struct profile *profile)
 {
-    farout_paged_close(&profile->paged_bounds);
-    farout_paged_close(&profile->paged_marks);
+    farout_mapped_array_close(&profile->paged_bounds);
+    farout_mapped_array_close(&profile->paged_marks);
     farout_ranking_free(profile->known);
 }
 
@@ -134,8 +134,8 @@ farout_status farout_profile_choose(const struct profile *profile, size_t doubts
 
 void farout_profile_rest(const struct profile *profile)
 {
-    farout_paged_rest(&profile->paged_bounds);
-    farout_paged_rest(&profile->paged_marks);
+    farout_mapped_array_evict(&profile->paged_bounds);
+    farout_mapped_array_evict(&profile->paged_marks);
     farout_series_rest(profile->series);
 }
 

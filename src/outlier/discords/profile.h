@@ -21,7 +21,7 @@ struct profile {
 
     double *bounds; /* by window, as are the marks */
     uint8_t *marks;
-    struct paged paged_bounds, paged_marks;
+    struct mapped_array paged_bounds, paged_marks;
     struct ranking *known; /* for sorting the exact scores */
 };
 
@@ -56,7 +56,7 @@ farout_status farout_profile_count_doubts(const struct profile *profile, size_t 
 farout_status farout_profile_choose(const struct profile *profile, size_t doubts, size_t count,
                                     int64_t *starts, farout_error *error);
 
-/* See farout_paged_rest. */
+/* See farout_mapped_array_evict. */
 void farout_profile_rest(const struct profile *profile);
 int64_t farout_profile_spilled_bytes(const struct profile *profile);
 

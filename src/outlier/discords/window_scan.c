@@ -54,7 +54,7 @@ farout_status farout_laps_open(struct laps *laps, farout_error *error)
 
 void farout_laps_close(struct laps *laps)
 {
-    farout_feed_retire(NULL, laps->device, laps->stats);
+    farout_loader_retire(NULL, laps->device, laps->stats);
     farout_release(laps->batch.records);
 }
 

@@ -5,6 +5,7 @@
 #include "formats/arrow/arrow_host.h"
 #include "formats/schema.h"
 #include "io/file.h"
+#include "io/spill/file.h"
 #include "result/emit/arrow_pack.h"
 #include "result/emit/borrowed.h"
 
@@ -65,7 +66,7 @@ static farout_status copy_batches(struct arrow_copy *copy, struct arrow_origin *
 static farout_status open_file(struct arrow_copy *copy, farout_error *error)
 {
     int file;
-    FAROUT_TRY(farout_file_temporary(copy->job.options->temp_dir, &file, error));
+    FAROUT_TRY(farout_spill_file(&copy->job, &file, error));
     copy->sink.stream = fdopen(file, "w");
     if (copy->sink.stream)
         return FAROUT_OK;

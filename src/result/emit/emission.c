@@ -10,10 +10,10 @@
 static farout_status next_outlier(struct emission *emission, struct row_value *next,
                                   farout_error *error)
 {
-    size_t left = (size_t)(farout_by_row_count(emission->outliers) - emission->passed);
+    size_t left = (size_t)(farout_sorter_count(emission->outliers) - emission->passed);
     size_t place = (size_t)emission->passed % OUTLIERS_AHEAD;
     if (left > 0 && place == 0)
-        FAROUT_TRY(farout_by_row_read(emission->outliers, emission->passed,
+        FAROUT_TRY(farout_sorter_read(emission->outliers, emission->passed,
                                       min_size(left, OUTLIERS_AHEAD), emission->ahead, error));
     *next = left > 0 ? emission->ahead[place] : (struct row_value){NO_ROW, NAN};
     return FAROUT_OK;
@@ -44,7 +44,7 @@ farout_status farout_emission_pick(struct emission *emission, const int64_t *row
         if (outlier)
             FAROUT_TRY(next_outlier(emission, &next, error));
     }
-    farout_paged_rest(&emission->scored.flags);
+    farout_mapped_array_evict(&emission->scored.flags);
     *picks = (struct picks){keep, scored, scores};
     return FAROUT_OK;
 }

@@ -37,7 +37,7 @@ struct emission {
     struct arena arena;
     struct replay replay;
 
-    struct by_row *outliers;
+    struct sorter *outliers;
     struct row_value ahead[OUTLIERS_AHEAD];
     int64_t passed; /* the outliers that have been met */
     struct scored_rows scored;

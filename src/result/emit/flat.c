@@ -8,7 +8,7 @@ struct built_column {
     struct ArrowArray array;
     const void *buffers[3];
     struct buffer present, values;
-    struct pile text;
+    struct buffer text;
 };
 
 farout_status farout_flat_start(struct flat *flat, struct emission *emission,
@@ -34,7 +34,6 @@ farout_status farout_flat_start(struct flat *flat, struct emission *emission,
                                          .release = release_borrowed_schema};
         schema->children[j] = &fields[j];
         flat->children[j] = &flat->columns[j].array;
-        flat->columns[j].text.budget = emission->job->budget;
     }
     return FAROUT_OK;
 }
@@ -61,12 +60,13 @@ static farout_status build_texts(struct flat *flat, struct built_column *column,
                                  const struct replayed *batch, const struct cells *cells,
                                  farout_error *error)
 {
+    struct budget *budget = flat->emission->job->budget;
     int32_t *offsets = (int32_t *)column->values.bytes;
     column->text.length = offsets[0] = 0;
     for (size_t i = 0; i < batch->count; i++) {
         struct text text;
-        FAROUT_TRY(farout_cell_utf8(cells, i, column->text.budget, &flat->room, &text, error));
-        FAROUT_TRY(farout_pile_append(&column->text, text.bytes, text.length, error));
+        FAROUT_TRY(farout_cell_utf8(cells, i, budget, &flat->room, &text, error));
+        FAROUT_TRY(farout_buffer_append(&column->text, budget, text.bytes, text.length, error));
         if (column->text.length > INT32_MAX)
             return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s: a batch has over 2 GiB of text",
                                batch->part->name);

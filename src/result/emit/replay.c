@@ -30,7 +30,7 @@ void farout_replay_end(struct replay *replay)
     farout_monitor_free(replay->quiet.monitor);
     farout_release(replay->rows.bytes);
     farout_release(replay->passes.bytes);
-    farout_by_row_free(replay->records);
+    farout_sorter_free(replay->records);
 }
 
 farout_status farout_replay_open(struct replay *replay, const struct part *part,
@@ -132,7 +132,7 @@ static farout_status sort_records(struct pass *pass, farout_error *error)
     const struct part *part = pass->batch.part;
     size_t size = farout_part_row_bytes(part), most = farout_view_rows(source, part);
     struct view *view = &pass->view;
-    FAROUT_TRY(farout_by_row_new(&replay->quiet, sorted_bytes(part), source->rows, &replay->records,
+    FAROUT_TRY(farout_sorter_new(&replay->quiet, sorted_bytes(part), source->rows, &replay->records,
                                  error));
     for (int64_t done = 0; done < part->rows; done += (int64_t)most) {
         size_t count = min_size((size_t)(part->rows - done), most), kept = 0;
@@ -144,9 +144,9 @@ static farout_status sort_records(struct pass *pass, farout_error *error)
         for (size_t i = 0; i < count; i++)
             if (passing[i] != NO_ROW)
                 memmove(view->values + kept++ * size, view->values + i * size, size);
-        FAROUT_TRY(farout_by_row_add(replay->records, kept, copy_record, view, error));
+        FAROUT_TRY(farout_sorter_add(replay->records, kept, copy_record, view, error));
     }
-    return farout_by_row_finish(replay->records, error);
+    return farout_sorter_finish(replay->records, error);
 }
 
 static farout_status replay_store(struct pass *pass, farout_error *error)
@@ -166,12 +166,12 @@ static farout_status replay_store(struct pass *pass, farout_error *error)
     batch->rows = view->rows;
 
     struct monitor *monitor = replay->source->job->monitor;
-    int64_t total = farout_by_row_count(replay->records);
+    int64_t total = farout_sorter_count(replay->records);
     farout_monitor_phase(monitor, "reading sorted rows", "rows", total);
     for (int64_t done = 0; done < total; done += (int64_t)batch->count) {
         batch->count = min_size((size_t)(total - done), most);
         FAROUT_TRY(farout_monitor_check(monitor, error));
-        FAROUT_TRY(farout_by_row_read(replay->records, done, batch->count, view->values, error));
+        FAROUT_TRY(farout_sorter_read(replay->records, done, batch->count, view->values, error));
         for (size_t i = 0; i < batch->count; i++)
             memcpy(&view->rows[i], view->values + i * size, sizeof *view->rows);
         FAROUT_TRY(farout_view_read_ids(view, batch->count, error));

@@ -20,7 +20,7 @@ struct replay {
     struct source *source;
     struct job quiet; /* the source's job, except that readers do not repeat their notices */
     struct buffer rows, passes;
-    struct by_row *records; /* a store's, once they are sorted */
+    struct sorter *records; /* a store's, once they are sorted */
 };
 
 /* End the replay whether or not this succeeds. */

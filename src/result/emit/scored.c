@@ -9,11 +9,11 @@ enum { BUDGET_SHARE = 16, REST_ROWS = 1 << 16 };
 static farout_status flag_block(void *context, const struct block *block, farout_error *error)
 {
     (void)error;
-    const struct paged *flags = context;
+    const struct mapped_array *flags = context;
     for (size_t i = 0; i < block->count; i++)
         if (block->rows[i] != NO_ROW)
             ((bool *)flags->items)[block->rows[i]] = true;
-    farout_paged_rest(flags);
+    farout_mapped_array_evict(flags);
     return FAROUT_OK;
 }
 
@@ -28,7 +28,7 @@ static farout_status flag_windows(struct scored_rows *scored, const struct serie
         scored->unscored -= row < end;
         if (row % REST_ROWS == 0) {
             farout_series_rest(series);
-            farout_paged_rest(&scored->flags);
+            farout_mapped_array_evict(&scored->flags);
             FAROUT_TRY(farout_monitor_check(monitor, error));
         }
     }
@@ -54,9 +54,9 @@ farout_status farout_scored_find(struct scored_rows *scored, struct table *table
     scored->unscored = table->source.rows - table->shape.rows;
     if (scored->unscored == 0 && !job->options->window)
         return FAROUT_OK;
-    FAROUT_TRY(farout_paged_open(&scored->flags, job, (size_t)farout_table_input_rows(table),
-                                 sizeof(bool), farout_budget_available(job->budget) / BUDGET_SHARE,
-                                 error));
+    FAROUT_TRY(farout_mapped_array_open(
+        &scored->flags, job, (size_t)farout_table_input_rows(table), sizeof(bool),
+        farout_budget_available(job->budget) / BUDGET_SHARE, error));
     if (job->options->window)
         return find_in_series(scored, table, error);
     struct visitor visitor = {

@@ -7,8 +7,9 @@
 #include "table/table.h"
 
 struct scored_rows {
-    int64_t unscored;   /* of the rows that pass --where */
-    struct paged flags; /* a bool for each row number; not opened unless a row may be unscored */
+    int64_t unscored; /* of the rows that pass --where */
+    struct mapped_array
+        flags; /* a bool for each row number; not opened unless a row may be unscored */
 };
 
 /* Start `scored` zeroed, and close its flags whether or not this succeeds. */

@@ -67,8 +67,8 @@ farout_status farout_computed_add(struct source *source, const struct cell_rows 
             return refuse_word(rows, &row, error);
     }
     computed->rejected += rejected;
-    return farout_scratch_write(&computed->records, rows->first * (int64_t)size, records,
-                                rows->count * size, error);
+    return farout_spill_write(&computed->records, rows->first * (int64_t)size, records,
+                              rows->count * size, error);
 }
 
 /* ---- Parts that lie in place ---- */
@@ -99,9 +99,9 @@ static farout_status compute_view(void *context, size_t item, size_t lane, farou
     struct computed *computed = source->computed;
     size_t size = computed->record_bytes;
     for (size_t i = 0; computed->also_by_row && i < rows.count; i++)
-        FAROUT_TRY(farout_scratch_write(&computed->records,
-                                        (source->positions + view->rows[i]) * (int64_t)size,
-                                        records + i * size, size, error));
+        FAROUT_TRY(farout_spill_write(&computed->records,
+                                      (source->positions + view->rows[i]) * (int64_t)size,
+                                      records + i * size, size, error));
     return FAROUT_OK;
 }
 
@@ -161,7 +161,7 @@ farout_status farout_computed_reserve(struct source *source, int64_t positions, 
 {
     struct computed *computed = source->computed;
     int64_t offset, more = positions * (int64_t)computed->record_bytes - computed->records.size;
-    return farout_scratch_reserve(&computed->records, (size_t)more, &offset, error);
+    return farout_spill_reserve(&computed->records, (size_t)more, &offset, error);
 }
 
 /* Ids are looked up by row, and a store has its rows in another order. */
@@ -174,7 +174,7 @@ static farout_status reserve_by_row(struct source *source, farout_error *error)
         return FAROUT_OK;
     FAROUT_TRY(farout_computed_reserve(source, source->positions + source->input_rows, error));
     /* The store may lack the last rows, and a file must reach as far as it is read. */
-    return farout_scratch_write(&computed->records, computed->records.size - 1, "", 1, error);
+    return farout_spill_write(&computed->records, computed->records.size - 1, "", 1, error);
 }
 
 farout_status farout_computed_finish(struct source *source, farout_error *error)
@@ -187,7 +187,7 @@ farout_status farout_computed_finish(struct source *source, farout_error *error)
     farout_release(pass.views);
     FAROUT_TRY(status);
     source->rows = source->positions - source->computed->rejected;
-    return farout_cluster_reduce(source->cluster, REDUCE_SUM, &source->rows, 1, error);
+    return farout_comm_reduce(source->comm, REDUCE_SUM, &source->rows, 1, error);
 }
 
 /* ---- Reading ---- */
@@ -200,12 +200,12 @@ static farout_status fetch(const struct source *source, size_t lane, int64_t fir
     size_t size = computed->record_bytes;
     int64_t offset = first * (int64_t)size;
     *count = min_size(*count, source->lane_bytes / size);
-    *records = farout_scratch_view(&computed->records, offset, *count * size);
+    *records = farout_spill_view(&computed->records, offset, *count * size);
     if (*records)
         return FAROUT_OK;
     *records = source->lanes[lane].buffer;
-    return farout_scratch_read(&computed->records, offset, source->lanes[lane].buffer,
-                               *count * size, error);
+    return farout_spill_read(&computed->records, offset, source->lanes[lane].buffer, *count * size,
+                             error);
 }
 
 static void apply_records(const struct source *source, const char *records, size_t count,

@@ -14,7 +14,7 @@ struct computed {
 
     /* A position's record is its derived values, and a byte for whether it passes. If they are
      * `also_by_row`, the same records follow again in the order of the rows' numbers. */
-    struct scratch records;
+    struct spill_buffer records;
     bool also_by_row;
     size_t record_bytes;
     _Atomic int64_t rejected;

@@ -181,7 +181,7 @@ static farout_status make_room(struct source *source, size_t definitions, size_t
     struct budget *budget = source->job->budget;
     FAROUT_TRY(FAROUT_ALLOCATE(budget, source->computed, 1, error));
     struct computed *computed = source->computed;
-    farout_scratch_start(&computed->records, source->job, farout_budget_limit(budget) / 128);
+    farout_spill_start(&computed->records, source->job, farout_budget_limit(budget) / 128);
     FAROUT_TRY(FAROUT_ALLOCATE(budget, computed->definitions, definitions + conditions, error));
     computed->conditions = computed->definitions + definitions;
 
@@ -220,6 +220,6 @@ void farout_computed_free(struct computed *computed)
     for (size_t i = 0; i < computed->condition_count; i++)
         farout_formula_free(&computed->conditions[i]);
     farout_release(computed->definitions);
-    farout_scratch_end(&computed->records);
+    farout_spill_end(&computed->records);
     farout_release(computed);
 }

@@ -34,8 +34,8 @@ struct tree {
 struct regions {
     struct table *table;
     struct tree *tree;
-    struct scratch of_rows;     /* a uint16_t for each position */
-    atomic_llong next[REGIONS]; /* first each region's size, and then its next free place */
+    struct spill_buffer of_rows; /* a uint16_t for each position */
+    atomic_llong next[REGIONS];  /* first each region's size, and then its next free place */
 };
 
 /* ---- The tree ---- */
@@ -165,8 +165,8 @@ static farout_status assign(void *context, const struct block *block, farout_err
         if (found[i] != NO_REGION)
             atomic_fetch_add_explicit(&regions->next[found[i]], 1, memory_order_relaxed);
     }
-    return farout_scratch_write(&regions->of_rows, block->first * (int64_t)sizeof *found, found,
-                                block->count * sizeof *found, error);
+    return farout_spill_write(&regions->of_rows, block->first * (int64_t)sizeof *found, found,
+                              block->count * sizeof *found, error);
 }
 
 farout_status farout_regions_find(struct table *table, struct regions **out, farout_error *error)
@@ -175,9 +175,9 @@ farout_status farout_regions_find(struct table *table, struct regions **out, far
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, *out, 1, error));
     struct regions *regions = *out;
     regions->table = table;
-    farout_scratch_start(&regions->of_rows, job, farout_budget_limit(job->budget) / 32);
+    farout_spill_start(&regions->of_rows, job, farout_budget_limit(job->budget) / 32);
     int64_t offset, place = 0;
-    FAROUT_TRY(farout_scratch_reserve(
+    FAROUT_TRY(farout_spill_reserve(
         &regions->of_rows, (size_t)table->shape.positions * sizeof(uint16_t), &offset, error));
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, regions->tree, 1, error));
     FAROUT_TRY(train(regions, error));
@@ -195,7 +195,7 @@ void farout_regions_free(struct regions *regions)
 {
     if (!regions)
         return;
-    farout_scratch_end(&regions->of_rows);
+    farout_spill_end(&regions->of_rows);
     farout_release(regions->tree);
     farout_release(regions);
 }
@@ -206,8 +206,8 @@ farout_status farout_regions_place(struct regions *regions, int64_t first, size_
     uint16_t found[ROWS_AT_ONCE];
     for (size_t done = 0, piece; done < count; done += piece, first += (int64_t)piece) {
         piece = min_size(count - done, ROWS_AT_ONCE);
-        FAROUT_TRY(farout_scratch_read(&regions->of_rows, first * (int64_t)sizeof *found, found,
-                                       piece * sizeof *found, error));
+        FAROUT_TRY(farout_spill_read(&regions->of_rows, first * (int64_t)sizeof *found, found,
+                                     piece * sizeof *found, error));
         for (size_t i = 0; i < piece; i++)
             places[done + i] = found[i] == NO_REGION ? NO_ROW : regions->next[found[i]]++;
     }

@@ -1,0 +1,34 @@
+/* Creates files without a name. */
+#include "io/spill/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static const char *default_directory(void)
+{
+    const char *directory = getenv("TMPDIR");
+    if (directory && *directory)
+        return directory;
+    return access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
+}
+
+farout_status farout_spill_file(const struct job *job, int *file, farout_error *error)
+{
+    const char *directory = job->temp_dir ? job->temp_dir : default_directory();
+#ifdef O_TMPFILE
+    *file = open(directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    if (*file >= 0)
+        return FAROUT_OK;
+#endif
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/farout-XXXXXX", directory);
+    *file = mkostemp(path, O_CLOEXEC);
+    if (*file < 0)
+        return FAROUT_FAIL_IO(error, errno, "cannot create a temporary file in %s (see --temp-dir)",
+                              directory);
+    unlink(path);
+    return FAROUT_OK;
+}

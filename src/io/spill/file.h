@@ -1,0 +1,14 @@
+/* The temporary files under every kind of spilled storage. */
+#ifndef FAROUT_IO_SPILL_FILE_H
+#define FAROUT_IO_SPILL_FILE_H
+
+#include "job/job.h"
+
+/* Opens a file that has no name, so nothing is left behind however the process ends. It lies
+ * in --temp-dir, or else in $TMPDIR, or else /var/tmp, which unlike /tmp is never held in memory.
+ */
+farout_status farout_spill_file(const struct job *job, int *file, farout_error *error);
+
+#define TEMPORARY_FILE "a temporary file (see --temp-dir)"
+
+#endif
