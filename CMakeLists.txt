@@ -97,6 +97,8 @@ if(FAROUT_EXTRAS)
     farout_add_program(bench-${name} ${source})
   endforeach()
 
+  farout_add_program(python-keywords scripts/python_keywords.c)
+
   # The examples see only what any other user of the library does.
   foreach(name detect parcels)
     add_executable(example-${name} examples/${name}.c)

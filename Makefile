@@ -7,7 +7,7 @@ MAKEFLAGS += --no-print-directory
 build = cmake -S . -B $(BUILD) --log-level=NOTICE $(CMAKE_FLAGS) && cmake --build $(BUILD) -j $(JOBS)
 readers = scripts/setup.sh readers || echo "Going on without some readers; see docs/formats.md"
 
-.PHONY: all demo test lint clean
+.PHONY: all demo test lint keywords clean
 
 # A build that was configured, or that is told where to look, may find what this probe would not.
 configured = $(CMAKE_FLAGS)$(CMAKE_PREFIX_PATH)$(wildcard $(BUILD)/Makefile $(BUILD)/build.ninja)
@@ -37,6 +37,10 @@ lint:
 	@scripts/setup.sh lint
 	@cmake -S . -B $(BUILD) --log-level=NOTICE $(CMAKE_FLAGS)
 	scripts/lint.sh $(BUILD) $(PYTHON)
+
+keywords:
+	@$(build) --target python-keywords
+	$(BUILD)/python-keywords >python/farout/_keywords.py
 
 clean:
 	rm -rf $(BUILD)

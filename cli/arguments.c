@@ -2,8 +2,6 @@
  * cannot be abbreviated, so that a new option never breaks a script. */
 #include "arguments.h"
 
-#include "flags.h"
-#include "job/options.h"
 #include "spelling.h"
 
 #include <stdlib.h>
@@ -24,16 +22,16 @@ static struct word split_word(const char *text)
     return (struct word){text + 2, length, text[2 + length] ? text + 3 + length : NULL};
 }
 
-/* The command's own flag of that name, or else another command's. */
-static const struct flag *find_flag(const struct command *command, struct word word)
+/* The command's own option of that name, or else another command's. */
+static const struct option_record *find_option(const struct command *command, struct word word)
 {
-    const struct flag *found = NULL, *flag;
-    for (size_t i = 0; (flag = farout_flag_at(i, NULL)); i++) {
-        bool named =
-            (word.length == 1 && flag->letter == *word.name) ||
-            (strlen(flag->name) == word.length && memcmp(flag->name, word.name, word.length) == 0);
-        if (named && (!found || (flag->group & command->groups)))
-            found = flag;
+    const struct option_record *found = NULL;
+    for (const struct option_record *option = farout_option_table; option->name; option++) {
+        bool named = (word.length == 1 && option->letter == *word.name) ||
+                     (strlen(option->name) == word.length &&
+                      memcmp(option->name, word.name, word.length) == 0);
+        if (named && option->help && (!found || (option->commands & command->bit)))
+            found = option;
     }
     return found;
 }
@@ -43,10 +41,9 @@ static farout_status refuse_unknown(const struct command *command, const char *t
 {
     struct guess guess = {.word = text + strspn(text, "-")};
     guess.length = strcspn(guess.word, "=");
-    const struct flag *flag;
-    for (size_t i = 0; (flag = farout_flag_at(i, NULL)); i++)
-        if (flag->group & command->groups)
-            farout_guess_consider(&guess, flag->name);
+    for (const struct option_record *option = farout_option_table; option->name; option++)
+        if (option->commands & command->bit)
+            farout_guess_consider(&guess, option->name);
     if (!guess.nearest)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "unknown option %s", text);
     return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "unknown option %s; did you mean --%s?", text,
@@ -86,7 +83,7 @@ struct parser {
     size_t inputs;
 
     /* The last --against or --train whose table is directly followed by an input. */
-    const char *table_flag, *table, *after_table;
+    const char *table_option, *table, *after_table;
 };
 
 /* Notes an input that directly follows an option's value. A wildcard gives the option its first
@@ -98,7 +95,7 @@ static void note_following_input(struct parser *parser, const char *name, const 
     const char *input = *parser->next && **parser->next != '-' ? *parser->next : NULL;
     bool is_table = strcmp(name, "against") == 0 || strcmp(name, "train") == 0;
     if (is_table && input && (!attached || parser->inputs > 0)) {
-        parser->table_flag = name;
+        parser->table_option = name;
         parser->table = value;
         parser->after_table = input;
     } else if (strcmp(name, "output") == 0) {
@@ -113,13 +110,13 @@ static void note_following_input(struct parser *parser, const char *name, const 
 /* The only input cannot be meant as a second file of the other table, but one of several can. */
 static farout_status check_tables(const struct parser *parser, farout_error *error)
 {
-    const char *flag = parser->table_flag, *table = parser->table, *after = parser->after_table;
-    if (!flag || parser->inputs == 1)
+    const char *option = parser->table_option, *table = parser->table, *after = parser->after_table;
+    if (!option || parser->inputs == 1)
         return FAROUT_OK;
     return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
                        "%s could belong to --%s or to the input; for the first write '--%s %s --%s "
                        "%s' or give it their folder, and for the second '%s --%s %s'",
-                       after, flag, flag, table, flag, after, after, flag, table);
+                       after, option, option, table, option, after, after, option, table);
 }
 
 /* Parses the next option, and moves past it and its value. */
@@ -129,21 +126,21 @@ static farout_status parse_option(struct parser *parser, farout_error *error)
     struct request *request = parser->request;
     const char *text = *parser->next++;
     struct word word = split_word(text);
-    const struct flag *flag = find_flag(command, word);
-    if (!flag)
+    const struct option_record *option = find_option(command, word);
+    if (!option)
         return refuse_unknown(command, text, error);
-    if (!(flag->group & command->groups))
+    if (!(option->commands & command->bit))
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "%s does not take %s", command->name, text);
-    if (!flag->argument) {
+    if (!option->argument) {
         if (word.value)
-            return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "--%s takes no value", flag->name);
-        return apply(request, flag->name, "yes", error);
+            return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "--%s takes no value", option->name);
+        return apply(request, option->name, "yes", error);
     }
     if (!word.value && !*parser->next)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "%s needs a value", text);
     const char *value = word.value ? word.value : *parser->next++;
-    note_following_input(parser, flag->name, value, word.value);
-    return apply(request, flag->name, value, error);
+    note_following_input(parser, option->name, value, word.value);
+    return apply(request, option->name, value, error);
 }
 
 /* Gathers the inputs at the start of `words`. */

@@ -10,7 +10,7 @@ const struct command farout_classify_command = {
     .name = "classify",
     .run = run,
     .reads_input = true,
-    .groups = GROUP_CLASSIFY | GROUP_K | GROUP_METRIC | GROUPS_RUN,
+    .bit = IN_CLASSIFY,
     .summary = "label each row as its nearest training rows are labelled",
     .description = "Reports row (counted from 0) and the label that most of its neighbours in the\n"
                    "training table have. If the input has the label column too, notices give the\n"

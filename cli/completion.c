@@ -1,6 +1,4 @@
 /* Writes the completion script for bash. It needs nothing from the bash-completion package. */
-#include "flags.h"
-#include "job/options.h"
 #include "manual.h"
 
 #include <string.h>
@@ -26,15 +24,10 @@ static const char CLOSING[] = "    *) return ;;\n"
                               "}\n"
                               "complete -o default -F _farout farout\n";
 
-static const char *dashes(const struct flag *flag)
+static bool takes_path(const struct option_record *option)
 {
-    return flag->name[1] ? "--" : "-";
-}
-
-static bool takes_path(const struct flag *flag)
-{
-    return strncmp(flag->argument, "FILE", strlen("FILE")) == 0 ||
-           strcmp(flag->argument, "TABLE") == 0 || strcmp(flag->argument, "DIR") == 0;
+    return strncmp(option->argument, "FILE", strlen("FILE")) == 0 ||
+           strcmp(option->argument, "TABLE") == 0 || strcmp(option->argument, "DIR") == 0;
 }
 
 /* A choice such as minkowski:P is a pattern, and no word to offer. */
@@ -50,35 +43,34 @@ static void put_choices(FILE *stream, const char *choices)
     }
 }
 
-static void put_value(FILE *stream, const struct flag *flag)
+static void put_value(FILE *stream, const struct option_record *option)
 {
-    fprintf(stream, "    *,%s%s,*", dashes(flag), flag->name);
-    if (flag->letter)
-        fprintf(stream, " | *,-%c,*", flag->letter);
-    if (takes_path(flag)) {
+    fprintf(stream, "    *,%s%s,*", option_dashes(option), option->name);
+    if (option->letter)
+        fprintf(stream, " | *,-%c,*", option->letter);
+    if (takes_path(option)) {
         fputs(") return ;;\n", stream);
         return;
     }
     fputs(") words='", stream);
-    put_choices(stream, farout_options_choices(flag->name));
+    put_choices(stream, option->choices);
     fputs("' ;;\n", stream);
 }
 
-static bool is_first_of_its_name(size_t index)
+static bool is_first_of_its_name(const struct option_record *option)
 {
-    for (size_t i = 0; i < index; i++)
-        if (strcmp(farout_flag_at(i, NULL)->name, farout_flag_at(index, NULL)->name) == 0)
+    for (const struct option_record *earlier = farout_option_table; earlier < option; earlier++)
+        if (strcmp(earlier->name, option->name) == 0)
             return false;
     return true;
 }
 
-static void put_flags(FILE *stream, const struct command *command)
+static void put_options(FILE *stream, const struct command *command)
 {
     fprintf(stream, "    %s,*,-*) words='", command->name);
-    const struct flag *flag;
-    for (size_t i = 0; (flag = farout_flag_at(i, NULL)); i++)
-        if (flag->group & command->groups)
-            fprintf(stream, "%s%s ", dashes(flag), flag->name);
+    for (const struct option_record *option = farout_option_table; option->name; option++)
+        if (option->commands & command->bit)
+            fprintf(stream, "%s%s ", option_dashes(option), option->name);
     fputs("' ;;\n", stream);
 }
 
@@ -89,11 +81,10 @@ void farout_write_completion(FILE *stream, const struct command *const *commands
     for (const struct command *const *command = commands; *command; command++)
         fprintf(stream, "%s ", (*command)->name);
     fputs("help --help --version' ;;\n", stream);
-    const struct flag *flag;
-    for (size_t i = 0; (flag = farout_flag_at(i, NULL)); i++)
-        if (flag->argument && is_first_of_its_name(i))
-            put_value(stream, flag);
+    for (const struct option_record *option = farout_option_table; option->name; option++)
+        if (option->help && option->argument && is_first_of_its_name(option))
+            put_value(stream, option);
     for (; *commands; commands++)
-        put_flags(stream, *commands);
+        put_options(stream, *commands);
     fputs(CLOSING, stream);
 }

@@ -4,7 +4,6 @@
 #include "base/numbers.h"
 #include "console.h"
 #include "io/input_files.h"
-#include "job/options.h"
 #include "result/result.h"
 #include "spelling.h"
 
@@ -56,8 +55,8 @@ farout_status farout_delivery_open(const struct request *request, const struct w
     FAROUT_TRY(choose_writer(request, writers, &delivery->writer, error));
     if (request->report)
         FAROUT_TRY(farout_writer_named(writers, "html", &delivery->page, error));
-    request->options->report = request->report || writer_is_page(delivery->writer);
-    request->options->top_column =
+    request->options->output.report = request->report || writer_is_page(delivery->writer);
+    request->options->output.top_column =
         !request->output && !request->output_format && isatty(STDOUT_FILENO);
     FAROUT_TRY(open_files(request, delivery, error));
     if (request->report)

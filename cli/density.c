@@ -10,7 +10,7 @@ const struct command farout_density_command = {
     .name = "density",
     .run = run,
     .reads_input = true,
-    .groups = GROUP_METRIC | GROUP_DENSITY | GROUPS_RUN,
+    .bit = IN_DENSITY,
     .summary = "measure the Gaussian density at every row",
     .description = "Reports row (counted from 0) and density: the sum over all rows, itself\n"
                    "included, of exp(-d^2 / 2S^2), where d is the distance and S the bandwidth.\n",

@@ -36,7 +36,7 @@ static farout_status emit_rows(const struct request *request, struct delivery *d
 
 static farout_status run(const struct request *request, farout_error *error)
 {
-    if (request->options->emit != EMIT_NONE) {
+    if (request->options->output.emit != EMIT_NONE) {
         struct delivery delivery = {0};
         farout_result *result = NULL;
         farout_status status = emit_rows(request, &delivery, &result, error);
@@ -51,8 +51,7 @@ const struct command farout_detect_command = {
     .name = "detect",
     .run = run,
     .reads_input = true,
-    .groups = GROUP_K | GROUP_SEARCH | GROUP_SCORE | GROUP_METRIC | GROUP_AGAINST | GROUP_REPORT |
-              GROUPS_RUN,
+    .bit = IN_DETECT,
     .summary = "find the rows that lie farthest from their neighbours",
     .description = "Scores each row by the distance to its nearest neighbours, and reports the\n"
                    "highest scores as rank, row (counted from 0) and score. Several inputs are\n"

@@ -16,7 +16,7 @@ static farout_status run(const struct request *request, farout_error *error)
 const struct command farout_devices_command = {
     .name = "devices",
     .run = run,
-    .groups = GROUP_GENERAL,
+    .bit = IN_DEVICES,
     .summary = "list the devices that a search can run on",
     .description = "Lists each device under the name that --device takes. A back end that is\n"
                    "built in but cannot run is marked 'unusable', with the reason.\n",

@@ -27,7 +27,7 @@ const struct command farout_distances_command = {
     .name = "distances",
     .run = run,
     .reads_input = true,
-    .groups = GROUP_METRIC | GROUP_AGAINST | GROUP_MATRIX | GROUPS_WORK,
+    .bit = IN_DISTANCES,
     .summary = "write the matrix of distances between all rows",
     .description = "Writes an NPY file in which entry [i, j] is the distance from row i to row j,\n"
                    "or NaN if either was dropped. The matrix need not fit in memory.\n",

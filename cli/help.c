@@ -1,8 +1,6 @@
 /* Lays out the help pages. */
 #include "help.h"
 
-#include "flags.h"
-
 #include <string.h>
 
 enum { HELP_COLUMN = 24 };
@@ -23,15 +21,15 @@ void farout_help_overview(FILE *stream, const struct command *const *commands)
           stream);
 }
 
-static void print_flag(FILE *stream, const struct flag *flag)
+static void print_option(FILE *stream, const struct option_record *option)
 {
     int column = fprintf(stream, "  ");
-    if (flag->letter)
-        column += fprintf(stream, "-%c, ", flag->letter);
-    column += fprintf(stream, "%s%s", flag->name[1] ? "--" : "-", flag->name);
-    if (flag->argument)
-        column += fprintf(stream, " %s", flag->argument);
-    for (const char *line = flag->help; *line; column = 0) {
+    if (option->letter)
+        column += fprintf(stream, "-%c, ", option->letter);
+    column += fprintf(stream, "%s%s", option_dashes(option), option->name);
+    if (option->argument)
+        column += fprintf(stream, " %s", option->argument);
+    for (const char *line = option->help; *line; column = 0) {
         int length = (int)strcspn(line, "\n");
         int gap = column < HELP_COLUMN ? HELP_COLUMN - column : 1;
         fprintf(stream, "%*s%.*s\n", gap, "", length, line);
@@ -43,15 +41,16 @@ void farout_help_command(FILE *stream, const struct command *command)
 {
     fprintf(stream, "Usage: farout %s%s\n\n%s", command->name,
             command->reads_input ? " INPUT... [OPTION...]" : "", command->description);
-    const char *shown = "", *title;
-    const struct flag *flag;
-    for (size_t i = 0; (flag = farout_flag_at(i, &title)); i++) {
-        if (!(flag->group & command->groups))
+    const char *section = NULL; /* whose heading is still to be printed */
+    for (const struct option_record *option = farout_option_table; option->name; option++) {
+        if (option->section)
+            section = option->section;
+        if (!(option->commands & command->bit))
             continue;
-        if (strcmp(shown, title) != 0)
-            fprintf(stream, "\n%s:\n", title);
-        shown = title;
-        print_flag(stream, flag);
+        if (section)
+            fprintf(stream, "\n%s:\n", section);
+        section = NULL;
+        print_option(stream, option);
     }
     if (command->examples)
         fprintf(stream, "\nExamples:\n%s", command->examples);

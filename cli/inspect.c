@@ -54,7 +54,7 @@ const struct command farout_inspect_command = {
     .name = "inspect",
     .run = run,
     .reads_input = true,
-    .groups = GROUPS_TABLE | GROUP_OUTPUT | GROUP_DESCRIPTION | GROUP_GENERAL,
+    .bit = IN_INSPECT,
     .summary = "show a table's columns, and what cleaning would do to them",
     .description = "Reads the whole table, and shows its format, its rows, and each column's\n"
                    "type, range, missing share and fate under the options given.\n",

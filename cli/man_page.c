@@ -1,5 +1,4 @@
 /* Writes the man page, in roff. */
-#include "flags.h"
 #include "manual.h"
 
 #include <string.h>
@@ -62,11 +61,12 @@ static void put_command(FILE *stream, const struct command *command)
     fputs(".fi\n", stream);
 }
 
-static void put_takers(FILE *stream, const struct flag *flag, const struct command *const *commands)
+static void put_takers(FILE *stream, const struct option_record *option,
+                       const struct command *const *commands)
 {
     const char *lead = ".br\nIn ";
     for (; *commands; commands++) {
-        if ((*commands)->groups & flag->group) {
+        if (option->commands & (*commands)->bit) {
             fprintf(stream, "%s%s", lead, (*commands)->name);
             lead = ", ";
         }
@@ -75,19 +75,19 @@ static void put_takers(FILE *stream, const struct flag *flag, const struct comma
         fputs(".\n", stream);
 }
 
-static void put_flag(FILE *stream, const struct flag *flag)
+static void put_option(FILE *stream, const struct option_record *option)
 {
     fputs(".TP\n\\fB", stream);
-    if (flag->letter)
-        fprintf(stream, "\\-%c, ", flag->letter);
-    put_text(stream, flag->name[1] ? "--" : "-");
-    put_text(stream, flag->name);
-    if (flag->argument) {
+    if (option->letter)
+        fprintf(stream, "\\-%c, ", option->letter);
+    put_text(stream, option_dashes(option));
+    put_text(stream, option->name);
+    if (option->argument) {
         fputs(" \\fI", stream);
-        put_text(stream, flag->argument);
+        put_text(stream, option->argument);
     }
     fputs("\\fR\n", stream);
-    put_text(stream, flag->help);
+    put_text(stream, option->help);
     fputc('\n', stream);
 }
 
@@ -99,14 +99,11 @@ void farout_write_man_page(FILE *stream, const struct command *const *commands)
     for (const struct command *const *command = commands; *command; command++)
         put_command(stream, *command);
     fputs(".SH OPTIONS\n", stream);
-    const char *shown = "", *title;
-    const struct flag *flag;
-    for (size_t i = 0; (flag = farout_flag_at(i, &title)); i++) {
-        if (strcmp(shown, title) != 0)
-            fprintf(stream, ".SS %s\n", title);
-        shown = title;
-        put_flag(stream, flag);
-        put_takers(stream, flag, commands);
+    for (const struct option_record *option = farout_option_table; option->help; option++) {
+        if (option->section)
+            fprintf(stream, ".SS %s\n", option->section);
+        put_option(stream, option);
+        put_takers(stream, option, commands);
     }
     fputs(CLOSING, stream);
 }

@@ -12,7 +12,7 @@ const struct command farout_mapper_command = {
     .name = "mapper",
     .run = run,
     .reads_input = true,
-    .groups = GROUP_K | GROUP_METRIC | GROUP_MAPPER | GROUP_REPORT | GROUP_TEXT | GROUPS_WORK,
+    .bit = IN_MAPPER,
     .summary = "show the shape of the data as a network of clusters",
     .description =
         "Covers one or two lenses with overlapping intervals, and runs DBSCAN on the\n"

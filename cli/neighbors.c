@@ -10,7 +10,7 @@ const struct command farout_neighbors_command = {
     .name = "neighbors",
     .run = run,
     .reads_input = true,
-    .groups = GROUP_K | GROUP_METRIC | GROUP_AGAINST | GROUPS_RUN,
+    .bit = IN_NEIGHBORS,
     .summary = "list the nearest neighbours of every row",
     .description = "Reports row (counted from 0), rank (from 1), neighbor and distance for the K\n"
                    "nearest neighbours of every row. Of equally near rows the lowest come first.\n",

@@ -159,9 +159,9 @@ static void mark_output(const struct command *command, const struct request *req
     if (!request->output || farout_names_descriptor(request->output) ||
         !has_content(request->output, &file))
         return;
-    enum kind kind = request->options->emit != EMIT_NONE    ? KIND_ROWS
-                     : (command->groups & GROUP_STORE) != 0 ? KIND_STORE
-                                                            : KIND_RESULT;
+    enum kind kind = request->options->output.emit != EMIT_NONE ? KIND_ROWS
+                     : (command->bit == IN_PREPARE) != 0        ? KIND_STORE
+                                                                : KIND_RESULT;
     struct mark mark = make_mark(kind, &file, request->input->paths.items[0]);
     setxattr(request->output, ATTRIBUTE, mark.text, strlen(mark.text), 0);
 }

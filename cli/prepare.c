@@ -15,7 +15,7 @@ const struct command farout_prepare_command = {
     .name = "prepare",
     .run = run,
     .reads_input = true,
-    .groups = GROUPS_TABLE | GROUP_STORE | GROUP_OUTPUT | GROUP_GENERAL,
+    .bit = IN_PREPARE,
     .summary = "clean a table once, and save it for fast reading",
     .description = "Parses, cleans and measures a table, and writes a binary store that every\n"
                    "command reads at once. The store keeps the names, scaling, row numbers and\n"

@@ -10,7 +10,7 @@ const struct command farout_score_command = {
     .name = "score",
     .run = run,
     .reads_input = true,
-    .groups = GROUP_K | GROUP_SCORE | GROUP_METRIC | GROUP_AGAINST | GROUPS_RUN,
+    .bit = IN_SCORE,
     .summary = "score every row by its nearest neighbours",
     .description = "Reports row (counted from 0) and score for every row, in the input's order.\n"
                    "For only the highest scores, detect is much faster.\n",

@@ -12,7 +12,7 @@ const struct command farout_subspaces_command = {
     .name = "subspaces",
     .run = run,
     .reads_input = true,
-    .groups = GROUP_SUBSPACES | GROUP_REPORT | GROUP_TEXT | GROUPS_WORK,
+    .bit = IN_SUBSPACES,
     .summary = "find clusters that lie in only some of the columns",
     .description = "A dense unit is T + 1 rows that span less than --epsilon in a column, and its\n"
                    "subspace is all such columns. Unites the units of each subspace, divides them\n"

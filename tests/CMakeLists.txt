@@ -32,3 +32,7 @@ foreach(property COMPILE_DEFINITIONS INCLUDE_DIRECTORIES)
   set_property(TARGET test-device-opencl_faults APPEND
     PROPERTY ${property} $<TARGET_PROPERTY:farout,${property}>)
 endforeach()
+
+# Fails until `make keywords` has been run after a change to the option table.
+add_test(NAME python-keywords COMMAND sh -c
+  "$<TARGET_FILE:python-keywords> | diff ${PROJECT_SOURCE_DIR}/python/farout/_keywords.py -")

@@ -30,7 +30,7 @@ static void join(struct comm *comm, const struct request *request)
     if (!options->memory)
         options->memory = farout_default_memory() / comm->local_ranks;
     if (!options->threads)
-        options->threads = max_size(farout_default_threads() / farout_mpi_rivals(), 1);
+        options->threads = (int64_t)max_size(farout_default_threads() / farout_mpi_rivals(), 1);
     if (!request->quiet)
         farout_options_on_notice(options, show_own_notice, comm);
 }

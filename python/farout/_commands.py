@@ -12,12 +12,13 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _options as kinds
+from . import _keywords as kinds
 from ._entries import Entries
 from ._errors import FileError, UsageError, public
 from ._inputs import Source, is_instance, with_index_columns
+from ._keywords import Path
 from ._library import DeviceFn, Handle, call, decode, function, printed
-from ._options import Path, encode, refuse_others, settings
+from ._options import encode, refuse_others, settings
 from ._results import Classes, Clusters, Densities, Neighbors, Network, Outliers, Result, Scores
 from ._run import Runner
 

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._errors import UsageError
+from ._keywords import Path
 from ._library import Handle, call, decode, function, printed
-from ._options import Path, encode
+from ._options import encode
 
 NUMBERS = (("result_integers", np.int64), ("result_reals", np.float64))
 

@@ -1,148 +1,15 @@
-"""Each function's keywords, for type checkers and for refusing the others.
-
-They are the command's options, with `_` for `-`, and come in the same groups."""
+"""Checks keywords, and spells their values as the library's options."""
 
 import difflib
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Literal, TypeAlias, TypedDict
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 
 from ._errors import UsageError
+from ._keywords import LISTS
 from ._library import Handle, call
-
-Path: TypeAlias = str | os.PathLike[str]
-Columns: TypeAlias = str | int | Iterable[str | int]
-Size: TypeAlias = str | int  # "4G", or bytes
-ProgressFn: TypeAlias = Callable[[str, str, int, int], object]  # phase, unit, done, total
-ScoreKind: TypeAlias = Literal["kth", "mean", "median", "sum"]
-
-
-class TableOptions(TypedDict, total=False):
-    columns: Columns | None
-    exclude: Columns | None
-    id: Columns | None
-    categorical: Columns | None
-    names: str | Iterable[str] | None
-    derive: str | Sequence[str] | None
-    where: str | Sequence[str] | None
-    scale: Literal["auto", "none", "zscore", "minmax", "robust"] | None
-    clip: float | None
-    max_missing: float
-    missing: Literal["drop", "mean", "error"]
-    na: str | float | Iterable[str | float] | None
-    format: str | None
-    dataset: str | int | None
-    delimiter: str | None
-    header: bool | None
-    decimal: Literal["point", "comma"] | None
-    skip_lines: int
-    memory: Size | None
-    threads: int | None
-    temp_dir: Path | None
-    drop_cache: bool
-    quiet: bool
-    progress: ProgressFn | None
-
-
-class PrepareOptions(TableOptions, total=False):
-    shuffle: int | None
-
-
-class DeviceOptions(TableOptions, total=False):
-    device: str
-    device_memory: Size | None
-
-
-class ResultOptions(DeviceOptions, total=False):
-    raw_text: bool
-
-
-class MetricOptions(ResultOptions, total=False):
-    metric: str
-
-
-class TuningOptions(TypedDict, total=False):
-    algorithm: str
-    estimate: str | None
-    estimates: int | None
-    sample_rows: int | None
-    seed: int
-    batch_rows: int | None
-    neighbor_rows: int | None
-    buffer_rows: int | None
-    candidate_batches: int
-    sample_batches: int
-    ranked_batches: int
-    inlier_share: float
-    partition_rows: int
-    optimizations: str | Sequence[str]
-
-
-class DetectOptions(MetricOptions, TuningOptions, total=False):
-    fraction: float | None
-    radius: float | None
-    min_score: float | None
-    score: ScoreKind
-    against: Any
-    threshold_hint: float | None
-    checkpoint: Path | None
-    window: int | None
-    exclusion: int | None
-    no_normalize: bool
-    explain: bool
-    report: Path | bool | None
-    max_outliers: float | None
-    max_dropped: float | None
-
-
-class NeighborsOptions(MetricOptions, total=False):
-    against: Any
-
-
-class ScoreOptions(NeighborsOptions, total=False):
-    score: ScoreKind | Literal["lof"]
-
-
-class ClassifyOptions(MetricOptions, total=False):
-    weights: Literal["uniform", "distance"]
-    select_k: bool
-
-
-class DistancesOptions(DeviceOptions, total=False):
-    metric: str
-    against: Any
-    condensed: bool
-    precision: Literal["float64", "float32"]
-
-
-class DensityOptions(MetricOptions, total=False):
-    bandwidth: float | None
-    log: bool
-
-
-class MapperOptions(MetricOptions, total=False):
-    lens: str | Sequence[str] | None
-    k: int | None
-    bandwidth: float | None
-    intervals: int
-    overlap: float
-    cover: Literal["uniform", "equal-count"]
-    epsilon: float | None
-    min_points: int | None
-    report: Path | bool | None
-
-
-class SubspacesOptions(ResultOptions, total=False):
-    tau: int
-    min_dims: int
-    no_dbscan: bool
-    dbscan_radius: float | None
-    method: str
-    max_work: float | None
-    max_units: float | None
-    report: Path | bool | None
 
 
 def refuse_others(function: str, given: Mapping[str, object], allowed: type) -> None:
@@ -171,9 +38,6 @@ def spell(name: str, value: object) -> bytes:
     if isinstance(value, str | bytes | os.PathLike):
         return encode(value)
     raise TypeError(f"{name} cannot be {value!r}")
-
-
-LISTS = {"columns", "exclude", "id", "categorical", "na", "lens", "where", "derive"}
 
 
 def settings(name: str, value: object) -> list[bytes]:

@@ -13,7 +13,7 @@ from . import _stored, _views
 from ._entries import Entries
 from ._errors import UsageError, public
 from ._inputs import Source
-from ._options import Path
+from ._keywords import Path
 
 SHOWN_ENTRIES = 30
 

@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "base/text/escape.h"
 #include "base/text/utf8.h"
+#include "job/options.h"
 #include "result/stats.h"
 
 #include <inttypes.h>
@@ -157,7 +158,7 @@ farout_status farout_classify(const farout_input *input, const farout_options *o
                               farout_result **result, farout_error *error)
 {
     *result = NULL;
-    if (options && (!farout_options_reference(options) || !options->label))
+    if (options && (!options->reference || !options->columns.label))
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
                            "classify needs --train TABLE, and --label COLUMN for its classes");
     return farout_run(&classes, input, options, result, error);

@@ -2,6 +2,7 @@
 #include "pairwise/density.h"
 
 #include "base/numbers.h"
+#include "job/options.h"
 #include "result/stats.h"
 
 #include <stdlib.h>
@@ -54,7 +55,7 @@ farout_status farout_density(const farout_input *input, const farout_options *op
                              farout_result **result, farout_error *error)
 {
     *result = NULL;
-    if (options && farout_options_reference(options))
+    if (options && options->reference)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "farout_density takes no second table");
     return farout_run(&densities, input, options, result, error);
 }

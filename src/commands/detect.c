@@ -4,6 +4,7 @@
 #include "commands/guard.h"
 #include "explain/explain.h"
 #include "explain/page_data.h"
+#include "job/options.h"
 #include "outlier/detect.h"
 #include "outlier/discords/discords.h"
 #include "outlier/search_saver.h"
@@ -56,7 +57,7 @@ static farout_status answer(struct job *job, struct tables tables, void **conten
         return FAROUT_FAIL_MEMORY(error);
     struct places *places = NULL;
     farout_status status = FAROUT_OK;
-    if (farout_wants_explanation(job->options) && !job->options->comm)
+    if (farout_wants_explanation(job) && !job->comm)
         status = farout_places_new(tables.queries, &places, error);
     if (status == FAROUT_OK)
         status = search(outliers, job, tables, places, stats, error);
@@ -68,7 +69,7 @@ static farout_status complete(struct job *job, struct tables tables, void *conte
                               struct search_stats *stats, farout_error *error)
 {
     struct outliers *outliers = content;
-    if (!farout_wants_explanation(job->options))
+    if (!farout_wants_explanation(job))
         return FAROUT_OK;
     farout_explanation_end(&outliers->explanation); /* of an attempt that failed */
     outliers->explanation = (struct explanation){0};
@@ -170,14 +171,8 @@ farout_status farout_detect_then(const struct sequel *sequel, const farout_input
                                  farout_error *error)
 {
     *result = NULL;
-    if (options) {
-        FAROUT_TRY(farout_discords_check(options, error));
-        FAROUT_TRY(farout_saver_check(options, error));
-    }
-    if (options && options->score == SCORE_LOF)
-        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
-                           "detect cannot rank by lof, which needs every row's neighbours; "
-                           "use `farout score --score lof`");
+    if (options)
+        FAROUT_TRY(farout_options_check_detect(options, error));
     return farout_run_then(&kind, NULL, sequel, input, options, result, error);
 }
 

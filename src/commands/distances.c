@@ -77,7 +77,7 @@ static farout_status answer(struct job *job, struct tables tables, void **conten
     struct target *target = *content;
     struct matrix matrix;
     *content = NULL;
-    FAROUT_TRY(farout_matrix_plan(job->options, tables, &matrix, error));
+    FAROUT_TRY(farout_matrix_plan(job->pairwise, tables, &matrix, error));
     if (target->path)
         FAROUT_TRY(start_file(target, &matrix, error));
     else if (target->bytes != matrix.bytes)

@@ -2,6 +2,7 @@
 #include "base/numbers.h"
 #include "commands/detect.h"
 #include "commands/guard.h"
+#include "job/options.h"
 #include "result/emit/arrow_copy.h"
 #include "result/emit/emission.h"
 #include "table/cleaned.h"
@@ -50,7 +51,7 @@ farout_status farout_emit_format(const char *name, const char *path,
 /* Every row of a discord is an outlier, with the discord's score. */
 static size_t rows_per_outlier(const struct emission *emission)
 {
-    return max_size((size_t)emission->job->options->window, 1);
+    return max_size((size_t)emission->job->series->window, 1);
 }
 
 static void copy_outlier(const void *context, size_t index, size_t worker, void *record)
@@ -112,7 +113,7 @@ static farout_status prepare(struct emission *emission, const farout_result *res
                              farout_error *error)
 {
     const struct source *source = emission->source;
-    enum emit emit = emission->job->options->emit;
+    enum emit emit = emission->job->output->emit;
     int64_t outliers = farout_result_count(result) * (int64_t)rows_per_outlier(emission);
     emission->rows = emit == EMIT_OUTLIERS   ? outliers
                      : emit == EMIT_INLIERS  ? source->rows - outliers
@@ -140,7 +141,7 @@ static void notice_written(const struct emission *emission, int64_t outliers)
     farout_monitor_notice(monitor, "found %" PRId64 " outlier%s, and wrote %" PRId64 " row%s to %s",
                           outliers, outliers == 1 ? "" : "s", emission->rows,
                           emission->rows == 1 ? "" : "s", emission->target->name);
-    if (emission->job->options->emit == EMIT_INLIERS && emission->scored.unscored > 0)
+    if (emission->job->output->emit == EMIT_INLIERS && emission->scored.unscored > 0)
         farout_monitor_notice(monitor, "%" PRId64 " of those had gaps, and went unscored",
                               emission->scored.unscored);
 }
@@ -149,7 +150,7 @@ static farout_status write_rows(struct emission *emission, const farout_result *
                                 struct tables tables, farout_error *error)
 {
     const struct emit_target *target = emission->target;
-    if (emission->job->options->emit != EMIT_OUTLIERS)
+    if (emission->job->output->emit != EMIT_OUTLIERS)
         FAROUT_TRY(farout_scored_find(&emission->scored, tables.queries, error));
     FAROUT_TRY(farout_guard_emit(emission->job, tables, emission->scored.unscored, error));
     FAROUT_TRY(prepare(emission, result, error));
@@ -169,7 +170,7 @@ static farout_status check(void *context, const struct job *job, struct tables t
     const struct emit_target *target = context;
     const struct table *table = tables.queries;
     FAROUT_TRY(farout_emission_check_columns(&table->source, target->format, error));
-    int64_t unscored = job->options->window ? 0 : table->source.rows - table->shape.rows;
+    int64_t unscored = job->series->window ? 0 : table->source.rows - table->shape.rows;
     return farout_guard_emit(job, tables, unscored, error);
 }
 
@@ -211,11 +212,11 @@ farout_status farout_emit_to(const struct emit_target *target, const farout_inpu
                              farout_error *error)
 {
     *result = NULL;
-    if (options->emit == EMIT_NONE)
+    if (options->output.emit == EMIT_NONE)
         return FAROUT_FAIL(
             error, FAROUT_ERROR_USAGE,
             "farout_emit needs the option \"emit\": outliers, inliers, unscored or all");
-    if (options->explain)
+    if (options->output.explain)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
                            "--explain adds columns to the ranking, which --emit does not write; "
                            "--report shows the explanations beside it");

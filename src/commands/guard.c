@@ -1,6 +1,9 @@
 /* Stops a run whose table is not as sound as a cleaning job takes for granted. */
 #include "commands/guard.h"
 
+#include "job/settings/outliers.h"
+#include "job/settings/output.h"
+#include "job/settings/table.h"
 #include "table/cleaned.h"
 
 #include <inttypes.h>
@@ -34,7 +37,7 @@ static farout_status guard_words(const struct table *table, size_t c, double mos
 static farout_status guard_columns(const struct table *table, double most_gaps, farout_error *error)
 {
     const struct source *source = &table->source;
-    bool sparse_allowed = table->job->options->max_missing_given;
+    bool sparse_allowed = table->job->table->max_missing_given;
     for (size_t c = 0; c < source->column_count; c++) {
         FAROUT_TRY(guard_words(table, c, most_gaps, error));
         double share = (double)table->verdicts[c].missing / (double)source->rows;
@@ -51,10 +54,10 @@ static farout_status guard_columns(const struct table *table, double most_gaps, 
 farout_status farout_guard_outliers(const struct job *job, struct tables tables, int64_t outliers,
                                     farout_error *error)
 {
-    if (job->options->missing != MISSING_MEAN)
-        FAROUT_TRY(guard_columns(tables.queries, job->options->max_dropped, error));
+    if (job->table->missing != MISSING_MEAN)
+        FAROUT_TRY(guard_columns(tables.queries, job->table->max_dropped, error));
     int64_t rows = farout_table_shape(tables.queries).rows;
-    double share = (double)outliers / (double)rows, most = job->options->max_outliers;
+    double share = (double)outliers / (double)rows, most = job->outliers->max_outliers;
     if (share <= most)
         return FAROUT_OK;
     return FAROUT_FAIL(error, FAROUT_ERROR_GUARD,
@@ -66,9 +69,8 @@ farout_status farout_guard_outliers(const struct job *job, struct tables tables,
 farout_status farout_guard_emit(const struct job *job, struct tables tables, int64_t unscored,
                                 farout_error *error)
 {
-    const farout_options *options = job->options;
     const struct source *source = &tables.queries->source;
-    if (options->emit != EMIT_INLIERS || options->gaps_allowed)
+    if (job->output->emit != EMIT_INLIERS || job->table->gaps_allowed)
         return FAROUT_OK;
     if (unscored == 0)
         return guard_columns(tables.reference, 0, error);

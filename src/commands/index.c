@@ -1,4 +1,5 @@
 /* farout_index: a reference table that stays open, and on its device, between searches. */
+#include "job/options.h"
 #include "search/nearest.h"
 
 #include <inttypes.h>
@@ -28,7 +29,7 @@ struct answers {
 /* A new monitor has forgotten that an earlier call was cancelled. */
 static farout_status wake(struct job *job, size_t threads, farout_error *error)
 {
-    FAROUT_TRY(farout_monitor_new(&job->options->callbacks, &job->monitor, error));
+    FAROUT_TRY(farout_monitor_new(job->callbacks, &job->monitor, error));
     return farout_workers_new(threads, job->monitor, &job->workers, error);
 }
 
@@ -45,7 +46,7 @@ static void rest(struct job *job)
 static farout_status hold(void *context, farout_error *error)
 {
     farout_index *index = context;
-    return farout_nearest_hold(&index->job, index->table, (size_t)index->job.options->k,
+    return farout_nearest_hold(&index->job, index->table, (size_t)index->job.neighbors->k,
                                &index->holder, error);
 }
 
@@ -58,11 +59,12 @@ static farout_status build(farout_index *index, const farout_input *input,
     FAROUT_TRY(farout_table_open(index->input, &index->job, &index->table, error));
     FAROUT_TRY(farout_table_expect_others(index->table, error));
     int64_t rows = farout_table_shape(index->table).rows;
-    if (options->k > rows)
+    if (options->neighbors.k > rows)
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                            "k is %" PRId64 ", but %s has only %" PRId64
                            " usable row%s; k must not exceed the row count",
-                           options->k, farout_table_name(index->table), rows, rows == 1 ? "" : "s");
+                           options->neighbors.k, farout_table_name(index->table), rows,
+                           rows == 1 ? "" : "s");
     return farout_tables_attempt((struct tables){index->table, index->table}, hold, index, error);
 }
 
@@ -73,7 +75,7 @@ farout_status farout_index_new(const farout_input *input, const farout_options *
     if (!input || !options)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
                            "farout_index_new needs an input and options");
-    if (farout_options_reference(options))
+    if (options->reference)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
                            "an index is its own reference, so it takes no --against or --train");
     FAROUT_TRY(farout_options_check(options, error));
@@ -138,7 +140,7 @@ static farout_status answer(farout_index *index, struct table *queries, struct a
                             farout_error *error)
 {
     struct tables tables = {queries, index->table};
-    size_t k = (size_t)index->job.options->k;
+    size_t k = (size_t)index->job.neighbors->k;
     if (farout_table_input_rows(queries) != answers->rows)
         return FAROUT_FAIL(
             error, FAROUT_ERROR_USAGE, "%s has %" PRId64 " rows, but the arrays are for %" PRId64,

@@ -2,6 +2,7 @@
 #include "commands/mapper.h"
 
 #include "base/numbers.h"
+#include "job/options.h"
 #include "result/stats.h"
 
 #include <stdlib.h>
@@ -73,11 +74,48 @@ static const struct result_kind networks = {
     .writers = farout_mapper_writers,
 };
 
+static bool has_lens(const struct lenses *lenses, enum lens_kind kind)
+{
+    for (size_t i = 0; i < lenses->count; i++)
+        if (lenses->each[i].kind == kind)
+            return true;
+    return false;
+}
+
+/* Refuses an option that none of the lenses uses. */
+static farout_status check_lenses(const farout_options *options, const struct lenses *lenses,
+                                  farout_error *error)
+{
+    if (options->pairwise.bandwidth > 0 && !has_lens(lenses, LENS_DENSITY))
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "--bandwidth needs --lens density");
+    if (options->neighbors.k_given && !options->output.report && !has_lens(lenses, LENS_KNN))
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
+                           "-k needs --lens knn or --report; for DBSCAN see --min-points");
+    return FAROUT_OK;
+}
+
+static farout_status check_options(const farout_options *options, farout_error *error)
+{
+    if (options->reference)
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "farout_mapper takes no second table");
+    if (options->clustering.overlap >= 1)
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "--overlap must be below 1");
+    if (options->pairwise.log || options->neighbors.score == SCORE_LOF)
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "farout_mapper does not take %s",
+                           options->pairwise.log ? "--log" : "--score lof");
+    struct lenses lenses;
+    farout_status status = farout_lenses_choose(options->clustering.lens, &lenses, error);
+    if (status == FAROUT_OK)
+        status = check_lenses(options, &lenses, error);
+    farout_lenses_free(&lenses);
+    return status;
+}
+
 farout_status farout_mapper(const farout_input *input, const farout_options *options,
                             farout_result **result, farout_error *error)
 {
     *result = NULL;
     if (options)
-        FAROUT_TRY(farout_network_check(options, error));
+        FAROUT_TRY(check_options(options, error));
     return farout_run(&networks, input, options, result, error);
 }

@@ -1,4 +1,5 @@
 /* farout_neighbors: presents a graph as a result, with an entry for each edge. */
+#include "job/settings/neighbors.h"
 #include "base/numbers.h"
 #include "neighbors/graph.h"
 #include "result/stats.h"
@@ -21,7 +22,7 @@ static farout_status answer(struct job *job, struct tables tables, void **conten
     struct graph *graph = *content = calloc(1, sizeof *graph);
     if (!graph)
         return FAROUT_FAIL_MEMORY(error);
-    graph->k = job->options->k;
+    graph->k = job->neighbors->k;
     return farout_graph_build(job, tables, &graph->nodes, stats, error);
 }
 

@@ -1,6 +1,7 @@
 /* The course of every run that gives a result: open the tables, answer, look up ids, take stock. */
 #include "commands/inspect.h"
 #include "io/checkpoint/checkpoint.h"
+#include "job/options.h"
 #include "result/extra_columns.h"
 #include "result/ids.h"
 #include "result/result.h"
@@ -26,7 +27,7 @@ struct run {
 static farout_status open_tables(struct job *job, const farout_input *input, struct tables *tables,
                                  farout_error *error)
 {
-    const farout_input *reference = farout_options_reference(job->options);
+    const farout_input *reference = job->reference;
     job->first_keys |= reference && farout_store_has_first_keys(input);
     FAROUT_TRY(farout_table_open(reference ? reference : input, job, &tables->reference, error));
     if (reference)
@@ -41,14 +42,14 @@ static void fit_default_k(struct run *run)
 {
     farout_options *options = &run->options;
     int64_t rows = farout_table_shape(run->tables.reference).rows;
-    if (options->k_given || options->k < rows || rows < FEWEST_RANKED_ROWS || options->window ||
-        tables_differ(run->tables) || options->selection == SELECT_RADIUS ||
-        options->selection == SELECT_MIN_SCORE)
+    if (options->neighbors.k_given || options->neighbors.k < rows || rows < FEWEST_RANKED_ROWS ||
+        options->series.window || tables_differ(run->tables) ||
+        selects_by_score(&options->outliers))
         return;
-    options->k = rows / 2;
+    options->neighbors.k = rows / 2;
     farout_monitor_notice(run->result->job.monitor,
-                          "k is %" PRId64 ", since %s has only %" PRId64 " usable rows", options->k,
-                          farout_table_name(run->tables.reference), rows);
+                          "k is %" PRId64 ", since %s has only %" PRId64 " usable rows",
+                          options->neighbors.k, farout_table_name(run->tables.reference), rows);
 }
 
 static farout_status answer(void *context, farout_error *error)
@@ -121,7 +122,7 @@ static farout_status add_ids(struct run *run, farout_error *error)
         int64_t shift;
     } sources[ID_SOURCES] = {{"row", "", run->tables.queries, 0},
                              {"neighbor", "neighbor_", run->tables.reference, 0}};
-    int64_t window = kind->windows ? result->job.options->window : 0;
+    int64_t window = kind->windows ? result->job.series->window : 0;
     if (window) {
         sources[0].prefix = "first_";
         sources[1] = (struct id_source){"row", "last_", run->tables.queries, window - 1};
@@ -183,7 +184,7 @@ static farout_status go_on_alone(struct run *run, const farout_input *input, far
 {
     struct job *job = &run->result->job;
     struct table *share = run->tables.queries;
-    struct comm *comm = job->options->comm;
+    struct comm *comm = job->comm;
     bool first = comm->rank == 0, two = tables_differ(run->tables);
     run->stats.shape = farout_table_shape(share);
     count_table(share, &run->stats);
@@ -191,7 +192,7 @@ static farout_status go_on_alone(struct run *run, const farout_input *input, far
         count_table(run->tables.reference, &run->stats);
     FAROUT_TRY(farout_stats_pool(share, &run->stats, error));
 
-    run->options.comm = NULL;
+    job->comm = NULL;
     struct table *whole;
     FAROUT_TRY(
         farout_shard_reopen(share, input, two ? run->tables.reference : NULL, &whole, error));
@@ -206,13 +207,13 @@ static farout_status go_on_alone(struct run *run, const farout_input *input, far
 static farout_status part_ways(struct run *run, const farout_input *input, bool *alone,
                                farout_error *error)
 {
-    const farout_options *options = run->result->job.options;
+    const struct job *job = &run->result->job;
     *alone = false;
-    if (!options->comm)
+    if (!job->comm)
         return FAROUT_OK;
-    *alone = run->sequel || run->result->kind->needs_whole(options) ||
+    *alone = run->sequel || run->result->kind->needs_whole(job) ||
              !farout_shard_has_ids(run->tables.queries);
-    FAROUT_TRY(farout_comm_any(options->comm, alone, error));
+    FAROUT_TRY(farout_comm_any(job->comm, alone, error));
     return *alone ? go_on_alone(run, input, error) : FAROUT_OK;
 }
 
@@ -225,15 +226,16 @@ static farout_status fill_result(struct run *run, const farout_input *input,
     struct run_stats *stats = &run->stats;
     double start = farout_clock();
     FAROUT_TRY(farout_input_copy(input, &result->input, error));
-    if (farout_options_reference(options))
-        FAROUT_TRY(farout_input_copy(farout_options_reference(options), &result->reference, error));
-    if (names_file(options))
-        FAROUT_TRY(farout_input_protect(result->input, names_file(options), error));
-    if (options->command_line && !(result->command_line = strdup(options->command_line)))
+    if (options->reference)
+        FAROUT_TRY(farout_input_copy(options->reference, &result->reference, error));
+    if (names_file(&options->columns))
+        FAROUT_TRY(farout_input_protect(result->input, names_file(&options->columns), error));
+    if (options->output.command_line &&
+        !(result->command_line = strdup(options->output.command_line)))
         return FAROUT_FAIL_MEMORY(error);
     run->options = *options;
     FAROUT_TRY(farout_job_start(&result->job, &run->options, error));
-    result->job.unscaled = !result->kind->scales;
+    result->job.unscaled |= !result->kind->scales;
     result->job.given_ids_only = !result->kind->shows_meanings;
     FAROUT_TRY(farout_checkpoint_open(&result->job, input, error));
     FAROUT_TRY((result->kind->open ? result->kind->open : open_tables)(&result->job, input,
@@ -248,7 +250,7 @@ static farout_status fill_result(struct run *run, const farout_input *input,
         return FAROUT_OK;
     stats->search_seconds = farout_clock() - start - stats->prepare_seconds;
     FAROUT_TRY(add_ids(run, error));
-    if (options->report)
+    if (options->output.report)
         FAROUT_TRY(farout_cleaning_json(run->tables, &result->cleaning, error));
     if (run->sequel)
         FAROUT_TRY(
@@ -266,7 +268,7 @@ static farout_status fill_result(struct run *run, const farout_input *input,
     }
     FAROUT_TRY(farout_stats_pool(run->tables.queries, stats, error));
     stats->seconds = farout_clock() - start;
-    run->options.comm = options->comm;
+    result->job.comm = options->comm;
     return farout_stats_json(result, stats, &result->stats, error);
 }
 
@@ -294,7 +296,7 @@ farout_status farout_run_then(const struct result_kind *kind, void *argument,
     struct run run = {.result = malloc(sizeof *run.result), .argument = argument, .sequel = sequel};
     if (!run.result)
         return FAROUT_FAIL_MEMORY(error);
-    *run.result = (farout_result){.kind = kind, .raw_text = options->raw_text};
+    *run.result = (farout_result){.kind = kind, .raw_text = options->output.raw_text};
     farout_status status = fill_result(&run, input, options, error);
     if (tables_differ(run.tables))
         farout_table_close(run.tables.queries);

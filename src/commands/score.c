@@ -1,5 +1,6 @@
 /* farout_score: presents the score of every row as a result. */
 #include "base/numbers.h"
+#include "job/settings/neighbors.h"
 #include "neighbors/scores.h"
 #include "result/stats.h"
 
@@ -9,7 +10,7 @@ static farout_status answer(struct job *job, struct tables tables, void **conten
                             struct search_stats *stats, farout_error *error)
 {
     struct sorter *scores = NULL;
-    farout_status status = job->options->score == SCORE_LOF
+    farout_status status = job->neighbors->score == SCORE_LOF
                                ? farout_scores_lof(job, tables, &scores, stats, error)
                                : farout_scores_find(job, tables, &scores, stats, error);
     *content = scores;

@@ -3,6 +3,7 @@
 
 #include "base/numbers.h"
 #include "base/text/escape.h"
+#include "job/options.h"
 #include "result/ids.h"
 #include "result/stats.h"
 #include "table/cleaned.h"
@@ -24,7 +25,7 @@ static farout_status describe_columns(struct subspace_content *content, const st
     for (size_t j = 0; j < content->columns; j++) {
         content->dims[j] = table->used[j];
         const char *name = table->source.columns[table->used[j]].name;
-        if (job->options->report)
+        if (job->output->report)
             FAROUT_TRY(farout_texts_add(&content->names, name, error));
     }
     return FAROUT_OK;
@@ -33,15 +34,15 @@ static farout_status describe_columns(struct subspace_content *content, const st
 static farout_status answer(struct job *job, struct tables tables, void **result,
                             struct search_stats *stats, farout_error *error)
 {
-    const farout_options *options = job->options;
+    const struct clustering_settings *settings = job->clustering;
     struct subspace_content *content = *result = malloc(sizeof *content);
     if (!content)
         return FAROUT_FAIL_MEMORY(error);
-    *content = (struct subspace_content){.epsilon = options->epsilon,
-                                         .radius = options->dbscan_radius,
-                                         .tau = options->tau,
-                                         .min_dims = options->min_dims,
-                                         .divided = !options->no_dbscan};
+    *content = (struct subspace_content){.epsilon = settings->epsilon,
+                                         .radius = settings->dbscan_radius,
+                                         .tau = settings->tau,
+                                         .min_dims = settings->min_dims,
+                                         .divided = !settings->no_dbscan};
     struct subspaces *found = &content->found;
     FAROUT_TRY(describe_columns(content, job, tables.queries, error));
     FAROUT_TRY(farout_subspaces_find(job, tables.queries, found, stats, error));
@@ -209,17 +210,17 @@ static const struct result_kind subspace_clusters = {
 /* NULL if the options suit subspace clustering. */
 static const char *objection(const farout_options *options)
 {
-    if (!options->epsilon)
+    if (!options->clustering.epsilon)
         return "subspaces needs --epsilon, the spread below which rows are dense in a column";
-    if (options->no_dbscan && options->dbscan_radius)
+    if (options->clustering.no_dbscan && options->clustering.dbscan_radius)
         return "--dbscan-radius does not combine with --no-dbscan";
-    if (farout_options_reference(options))
+    if (options->reference)
         return "farout_subspaces takes no second table";
     if (options->metric.kind != METRIC_EUCLIDEAN)
         return "subspaces takes no --metric";
-    if (options->min_points)
+    if (options->clustering.min_points)
         return "subspaces takes no --min-points; DBSCAN uses --tau plus 1";
-    return options->window ? "subspaces takes no --window" : NULL;
+    return options->series.window ? "subspaces takes no --window" : NULL;
 }
 
 farout_status farout_subspaces(const farout_input *input, const farout_options *options,

@@ -2,6 +2,7 @@
 #include "device/device.h"
 
 #include "device/dense.h"
+#include "job/settings/device.h"
 #include "metric/total.h"
 
 #include <string.h>
@@ -64,11 +65,11 @@ static void count_alike(void *context, const char *name, int usable, const char 
 }
 
 /* The ranks of a machine take its GPUs in turn, unless the options give a number. */
-static int choose_index(const farout_options *options, const struct back_end *gpu)
+static int choose_index(const struct job *job, const struct back_end *gpu)
 {
-    struct comm *comm = options->comm;
-    if (!comm || !gpu->list || options->device_numbered)
-        return options->device_index;
+    struct comm *comm = job->comm;
+    if (!comm || !gpu->list || job->device->numbered)
+        return job->device->index;
     struct fleet fleet = {0};
     gpu->list(count_alike, &fleet);
     size_t count = max_size(fleet.count, 1), index = comm->local_rank % count;
@@ -76,20 +77,20 @@ static int choose_index(const farout_options *options, const struct back_end *gp
     return (int)index;
 }
 
-farout_status farout_device_choose(const farout_options *options, double cpu_seconds,
+farout_status farout_device_choose(const struct job *job, double cpu_seconds,
                                    device_opener_fn *open, void *context, farout_error *error)
 {
-    const struct back_end *named = &back_ends[options->device];
+    const struct back_end *named = &back_ends[job->device->kind];
     if (named->absence)
         return FAROUT_FAIL(error, FAROUT_ERROR_DEVICE, "cannot use %s:%d: %s", named->name,
-                           options->device_index, named->absence);
-    if (options->device != DEVICE_AUTO)
-        return open(context, options->device, choose_index(options, named), error);
+                           job->device->index, named->absence);
+    if (job->device->kind != DEVICE_AUTO)
+        return open(context, job->device->kind, choose_index(job, named), error);
     for (size_t kind = DEVICE_CUDA; kind < COUNT_OF(back_ends); kind++) {
         const struct back_end *gpu = &back_ends[kind];
         if (cpu_seconds > GPU_OVERHEAD_SECONDS && !gpu->absence &&
             (!gpu->is_quick || gpu->is_quick()) &&
-            open(context, kind, choose_index(options, gpu), NULL) == FAROUT_OK)
+            open(context, kind, choose_index(job, gpu), NULL) == FAROUT_OK)
             return FAROUT_OK;
     }
     return open(context, DEVICE_CPU, 0, error);
@@ -128,9 +129,9 @@ farout_status farout_device_open(struct job *job, const struct table_shape *shap
         .mostly_queries = 8 * queries > (double)shape->rows,
         .type = shape->type};
     *device = NULL;
-    size_t threads = job->threads * comm_ranks(job->options->comm);
-    return farout_device_choose(job->options, search_cpu_seconds(shape, queries, threads),
-                                open_device, &(struct opening){base, device}, error);
+    size_t threads = job->threads * comm_ranks(job->comm);
+    return farout_device_choose(job, search_cpu_seconds(shape, queries, threads), open_device,
+                                &(struct opening){base, device}, error);
 }
 
 /* Each pair costs a few nanoseconds, and each of its columns a small fraction of one. */
@@ -158,6 +159,6 @@ farout_status farout_dense_open(const struct dense *base, double pairs, struct d
                                 farout_error *error)
 {
     *dense = NULL;
-    return farout_device_choose(base->job->options, dense_cpu_seconds(base, pairs), open_dense,
+    return farout_device_choose(base->job, dense_cpu_seconds(base, pairs), open_dense,
                                 &(struct dense_opening){base, dense}, error);
 }

@@ -6,6 +6,7 @@
 #define FAROUT_DEVICE_DEVICE_H
 
 #include "device/queries.h"
+#include "job/settings/device.h"
 #include "table/table.h"
 
 /* Positions in a block fit in 32 bits. */
@@ -89,7 +90,7 @@ farout_status farout_device_open(struct job *job, const struct table_shape *shap
  * kinds that are built in: for "auto" on each likely GPU until one opens, and then on the CPU. */
 typedef farout_status device_opener_fn(void *context, enum device_kind kind, int index,
                                        farout_error *error);
-farout_status farout_device_choose(const farout_options *options, double cpu_seconds,
+farout_status farout_device_choose(const struct job *job, double cpu_seconds,
                                    device_opener_fn *open, void *context, farout_error *error);
 
 /* For back ends: what `capacity` was asked. */

@@ -2,6 +2,7 @@
 #include "device/units.h"
 
 #include "device/device.h"
+#include "job/settings/device.h"
 
 /* The share of the host's time that a GPU saves, as the host still lists and groups. */
 #define GPU_SAVING 0.5
@@ -51,7 +52,7 @@ static farout_status open_roomy(void *context, enum device_kind kind, int index,
     const struct opening *opening = context;
     FAROUT_TRY(open_kind(opening, kind, index, error));
     struct unit_device *device = *opening->device;
-    if (device->on_host || opening->job->options->device != DEVICE_AUTO ||
+    if (device->on_host || opening->job->device->kind != DEVICE_AUTO ||
         opening->bytes <= min_size(device->memory_limit / 2, device->most_bytes))
         return FAROUT_OK;
     device->ops->close(device);
@@ -61,6 +62,6 @@ static farout_status open_roomy(void *context, enum device_kind kind, int index,
 farout_status farout_units_open(struct job *job, double core_seconds, size_t bytes,
                                 struct unit_device **device, farout_error *error)
 {
-    return farout_device_choose(job->options, GPU_SAVING * core_seconds / (double)job->threads,
-                                open_roomy, &(struct opening){job, bytes, device}, error);
+    return farout_device_choose(job, GPU_SAVING * core_seconds / (double)job->threads, open_roomy,
+                                &(struct opening){job, bytes, device}, error);
 }

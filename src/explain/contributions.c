@@ -69,7 +69,7 @@ static void add_terms(struct finding *finding, struct metric metric, double unit
 static farout_status weigh_columns(struct finding *finding, farout_error *error)
 {
     const struct evidence *evidence = finding->evidence;
-    struct metric metric = evidence->job->options->metric;
+    struct metric metric = evidence->job->metric;
     double farthest = finding->leads[evidence->k].distance;
     bool squared = metric.kind == METRIC_COSINE || metric.kind == METRIC_CORRELATION;
     double unit = squared ? sqrt(2 * farthest) : min_real(farthest, DBL_MAX);

@@ -5,6 +5,7 @@
 
 #include "explain/shelf.h"
 #include "explain/stage.h"
+#include "job/settings/neighbors.h"
 #include "metric/euclidean.h"
 #include "search/block_loader.h"
 #include "table/categories.h"
@@ -98,7 +99,7 @@ static farout_status look_up(struct inquiry *inquiry, struct place_of place, far
                                     query_values(&inquiry->batch, place.index), error));
 
     query_start(&inquiry->batch, place.index, row);
-    enum score_kind score = evidence->job->options->score;
+    enum score_kind score = evidence->job->neighbors->score;
     if (score == SCORE_KTH || score == SCORE_SUM) /* no neighbour is farther than these */
         query_restart(&inquiry->batch, place.index, leads->distance);
     for (size_t i = 1; i <= evidence->k; i++)
@@ -312,7 +313,7 @@ farout_status farout_evidence_gather(struct evidence *evidence, struct job *job,
     struct table_shape shape = farout_table_shape(tables.reference);
     *evidence = (struct evidence){.job = job,
                                   .tables = tables,
-                                  .k = (size_t)job->options->k,
+                                  .k = (size_t)job->neighbors->k,
                                   .count = (size_t)farout_ranking_count(ranking),
                                   .width = tables.reference->used_count};
     /* The sample has room to spare, so that luck does not fill it before the table's end. */
@@ -359,9 +360,8 @@ static void clean(const struct table *table, const double *values, double *point
     scale_row(last, &table->scaling, table->categorical_count, table->used_count);
     if (table->categories)
         farout_categories_expand(table, point);
-    const farout_options *options = table->job->options;
-    if (wants_unit_rows(options))
-        farout_unit_row(point, table->shape.columns, options->metric.kind == METRIC_CORRELATION);
+    if (metric_is_angular(table->job->metric))
+        farout_unit_row(point, table->shape.columns, table->job->metric.kind == METRIC_CORRELATION);
 }
 
 farout_status farout_evidence_read(const struct evidence *evidence, int64_t exhibit, double *values,

@@ -3,19 +3,21 @@
 
 #include "explain/page_data.h"
 #include "explain/shelf.h"
+#include "job/settings/output.h"
+#include "job/settings/series.h"
 
 #include <stdlib.h>
 
 /* A window has no top column, and --emit shows no ranking to put it in. */
-static bool wants_annex(const farout_options *options)
+static bool wants_annex(const struct job *job)
 {
-    return options->explain ||
-           (options->top_column && !options->window && options->emit == EMIT_NONE);
+    return job->output->explain ||
+           (job->output->top_column && !job->series->window && job->output->emit == EMIT_NONE);
 }
 
-bool farout_wants_explanation(const farout_options *options)
+bool farout_wants_explanation(const struct job *job)
 {
-    return wants_annex(options) || options->report;
+    return wants_annex(job) || job->output->report;
 }
 
 static farout_status add_findings(struct extra_columns *annex, struct finding *finding,
@@ -64,18 +66,17 @@ farout_status farout_explain(struct explanation *explanation, struct job *job, s
                              const struct ranking *ranking, struct places *places,
                              struct search_stats *stats, farout_error *error)
 {
-    const farout_options *options = job->options;
-    size_t sample_rows = options->report ? farout_story_sample_rows(tables.reference) : 0;
+    size_t sample_rows = job->output->report ? farout_story_sample_rows(tables.reference) : 0;
     struct evidence evidence;
     farout_status status =
         farout_evidence_gather(&evidence, job, tables, ranking, places, sample_rows, stats, error);
     stats->spilled_bytes += farout_places_spilled_bytes(places);
-    if (status == FAROUT_OK && wants_annex(options))
+    if (status == FAROUT_OK && wants_annex(job))
         status = make_annex(explanation, &evidence, stats, error);
-    if (status == FAROUT_OK && options->report)
+    if (status == FAROUT_OK && job->output->report)
         status = make_story(explanation, &evidence, stats, error);
     farout_evidence_end(&evidence);
-    if (status != FAROUT_ERROR_MEMORY || options->explain || options->report)
+    if (status != FAROUT_ERROR_MEMORY || job->output->explain || job->output->report)
         return status;
 
     /* Nobody asked for the top column, so the ranking must not be lost over it. */

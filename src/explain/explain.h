@@ -10,7 +10,7 @@ struct explanation {
     struct spill_buffer *story;  /* NULL without a report */
 };
 
-bool farout_wants_explanation(const farout_options *options);
+bool farout_wants_explanation(const struct job *job);
 
 /* `places` are those of the queries' table. End the explanation whether or not this succeeds. */
 farout_status farout_explain(struct explanation *explanation, struct job *job, struct tables tables,

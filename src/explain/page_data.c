@@ -5,6 +5,7 @@
 #include "base/text/escape.h"
 #include "explain/contributions.h"
 #include "explain/projection.h"
+#include "job/settings/neighbors.h"
 #include "result/page/page.h"
 #include "source/quotes.h"
 
@@ -74,13 +75,13 @@ static void put_search(struct story *story)
     static const char *const metrics[] = {"euclidean", "manhattan",   "chebyshev", "hamming",
                                           "cosine",    "correlation", "angle",     "minkowski"};
     const struct evidence *evidence = story->evidence;
-    const farout_options *options = evidence->job->options;
+    const struct neighbor_settings *settings = evidence->job->neighbors;
     const struct table *queries = evidence->tables.queries, *table = evidence->tables.reference;
-    put_count(story, "{\"k\":", options->k);
-    put_string(story, ",\"score\":", scores[options->score]);
-    put_string(story, ",\"metric\":", metrics[options->metric.kind]);
-    if (options->metric.kind == METRIC_MINKOWSKI)
-        put_number(story, ",\"p\":", options->metric.p, READ_DIGITS);
+    put_count(story, "{\"k\":", settings->k);
+    put_string(story, ",\"score\":", scores[settings->score]);
+    put_string(story, ",\"metric\":", metrics[evidence->job->metric.kind]);
+    if (evidence->job->metric.kind == METRIC_MINKOWSKI)
+        put_number(story, ",\"p\":", evidence->job->metric.p, READ_DIGITS);
     put_count(story, ",\"count\":", (int64_t)evidence->count);
     put_count(story, ",\"categorical\":", (int64_t)table->categorical_count);
     sink_text(&story->sink, ",\n\"columns\":[");

@@ -4,6 +4,7 @@
 #include "base/numbers.h"
 #include "formats/masks.h"
 #include "formats/schema.h"
+#include "job/settings/format.h"
 
 #include <stdlib.h>
 
@@ -152,7 +153,7 @@ static farout_status add_columns(struct joined *self, const struct dataset *data
 static farout_status open_parts(struct joined *self, farout_error *error)
 {
     struct archive *archive = self->archive;
-    const char *option = archive->job->options->dataset;
+    const char *option = archive->job->format->dataset;
     const struct dataset **chosen;
     size_t count;
     FAROUT_TRY(archive->methods->list(archive, &self->datasets, error));

@@ -2,6 +2,7 @@
 #include "formats/batch_builder.h"
 
 #include "base/text/number.h"
+#include "job/settings/format.h"
 #include "source/columns.h"
 
 #include <math.h>
@@ -17,7 +18,7 @@ farout_status farout_builder_start(struct batch_builder *sheet, struct schema *s
         .capacity = farout_batch_rows(job, farout_wanted_bytes(wanted, schema->count)),
         .copies = {.budget = job->budget},
         .copy_limit = farout_batch_bytes(job),
-        .na = job->options->na,
+        .na = job->format->na,
     };
     FAROUT_TRY(ARENA_TAKE(arena, sheet->cells, schema->count, error));
     FAROUT_TRY(ARENA_TAKE(arena, sheet->values, schema->count, error));

@@ -129,7 +129,7 @@ struct format {
 
     /* Nothing of `stream` has been consumed; the caller closes it, after the reader. If it sets
      * `*reader`, the caller closes that too, even after a failure. Options such as `dataset` are in
-     * job->options. NULL in a build that lacks the library. */
+     * job->format. NULL in a build that lacks the library. */
     farout_status (*open)(struct stream *stream, struct job *job, struct reader **reader,
                           farout_error *error);
 

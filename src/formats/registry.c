@@ -61,11 +61,11 @@ static farout_status find_by_content(struct stream *stream, const struct format 
     return FAROUT_OK;
 }
 
-farout_status farout_format_choose(struct stream *stream, const farout_options *options,
+farout_status farout_format_choose(struct stream *stream, const char *name,
                                    const struct format **format, farout_error *error)
 {
-    if (options->format && strcmp(options->format, "auto") != 0)
-        FAROUT_TRY(find_by_name(options->format, format, error));
+    if (name && strcmp(name, "auto") != 0)
+        FAROUT_TRY(find_by_name(name, format, error));
     else
         FAROUT_TRY(find_by_content(stream, format, error));
     if ((*format)->package && !(*format)->open)

@@ -12,7 +12,7 @@ extern const struct format farout_npy_format, farout_raw_format, farout_delimite
 extern const struct format farout_store_format;
 
 /* The format that --format names, or else the one that the stream's first bytes show. */
-farout_status farout_format_choose(struct stream *stream, const farout_options *options,
+farout_status farout_format_choose(struct stream *stream, const char *name,
                                    const struct format **format, farout_error *error);
 
 /* Refuses a table with no columns, or with more than MAX_COLUMNS. */

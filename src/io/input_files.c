@@ -2,6 +2,7 @@
 #include "io/input_files.h"
 
 #include "io/file.h"
+#include "job/options.h"
 #include "table/table.h"
 
 #include <dirent.h>
@@ -139,8 +140,8 @@ bool farout_run_reads(const farout_input *input, const farout_options *options, 
     struct stat status;
     return farout_input_contains(input, path) ||
            (options->reference && farout_input_contains(options->reference, path)) ||
-           (names_file(options) && stat(path, &status) == 0 &&
-            is_file(names_file(options), &status)) ||
+           (names_file(&options->columns) && stat(path, &status) == 0 &&
+            is_file(names_file(&options->columns), &status)) ||
            (options->checkpoint && is_checkpoint_file(options->checkpoint, path));
 }
 

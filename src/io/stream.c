@@ -176,7 +176,7 @@ static farout_status pull_file(struct stream *stream, void *buffer, size_t size,
         struct pollfd waiting = {.fd = stream->file, .events = POLLIN};
         if (stream->size >= 0 || poll(&waiting, 1, WAIT_MILLISECONDS) > 0) {
             ssize_t count = read(stream->file, buffer, size);
-            if (count > 0 && stream->job->options->drop_cache)
+            if (count > 0 && stream->job->drop_cache)
                 posix_fadvise(stream->file, 0, stream->pulled + count, POSIX_FADV_DONTNEED);
             *got = count > 0 ? (size_t)count : 0;
             if (count >= 0)

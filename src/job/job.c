@@ -3,6 +3,7 @@
 
 #include "base/cgroup.h"
 #include "base/numbers.h"
+#include "job/options.h"
 
 #include <sched.h>
 #include <sys/resource.h>
@@ -40,14 +41,46 @@ size_t farout_default_threads(void)
     return min_size(allowed_processors(), farout_cgroup_processors(""));
 }
 
+/* Whether an option is a length in the table's own units, or compares its values as they are. */
+static bool depends_on_units(const farout_options *options)
+{
+    return options->outliers.selection == SELECT_RADIUS || options->clustering.epsilon > 0 ||
+           options->pairwise.bandwidth > 0 || options->table.clip > 0 || options->series.window ||
+           options->metric.kind == METRIC_HAMMING;
+}
+
 farout_status farout_job_start(struct job *job, const farout_options *options, farout_error *error)
 {
     size_t memory = options->memory ? options->memory : farout_default_memory();
-    size_t threads = options->threads ? options->threads : farout_default_threads();
-    /* Each thread has buffers of its own, so a small budget cannot feed many. */
-    *job = (struct job){.options = options,
-                        .temp_dir = options->temp_dir,
-                        .threads = clamp_size(memory / (256 * KIB), 1, threads)};
+    size_t threads = options->threads ? (size_t)options->threads : farout_default_threads();
+    *job = (struct job){
+        /* Each thread has buffers of its own, so a small budget cannot feed many. */
+        .threads = clamp_size(memory / (256 * KIB), 1, threads),
+        .comm = options->comm,
+        .callbacks = &options->callbacks,
+        .metric = options->metric,
+        .reference = options->reference,
+        .temp_dir = options->temp_dir,
+        .checkpoint_dir = options->checkpoint,
+        .drop_cache = options->drop_cache,
+        .format = &options->format,
+        .columns = &options->columns,
+        .table = &options->table,
+        .series = &options->series,
+        .device = &options->device,
+        .neighbors = &options->neighbors,
+        .outliers = &options->outliers,
+        .pairwise = &options->pairwise,
+        .clustering = &options->clustering,
+        .output = &options->output,
+        .options = options,
+        .emitting = options->output.emit != EMIT_NONE,
+        .explaining = options->output.explain,
+        .for_people = options->output.top_column || options->output.report,
+        .unscaled = depends_on_units(options),
+        .min_score_given = options->outliers.selection == SELECT_MIN_SCORE,
+        .lenses = options->clustering.lens,
+    };
     FAROUT_TRY(farout_budget_new(memory, &job->budget, error));
     FAROUT_TRY(farout_monitor_new(&options->callbacks, &job->monitor, error));
     return farout_workers_new(job->threads, job->monitor, &job->workers, error);

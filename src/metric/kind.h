@@ -1,4 +1,4 @@
-/* The metrics, apart from the options so that OpenCL kernels can name them too. */
+/* The kinds of metric and of score. OpenCL kernels include this too. */
 #ifndef FAROUT_METRIC_KIND_H
 #define FAROUT_METRIC_KIND_H
 
@@ -12,6 +12,8 @@ enum metric_kind {
     METRIC_ANGLE,
     METRIC_MINKOWSKI
 };
+
+enum score_kind { SCORE_KTH, SCORE_MEAN, SCORE_MEDIAN, SCORE_SUM, SCORE_LOF };
 
 #ifndef FAROUT_NO_FLOAT64
 struct metric {

@@ -5,9 +5,12 @@
 #ifndef FAROUT_METRIC_METRIC_H
 #define FAROUT_METRIC_METRIC_H
 
-#include "job/options.h"
+#include "base/numbers.h"
 #include "metric/elementary.h"
 #include "metric/euclidean.h"
+#include "metric/kind.h"
+
+#include <stdbool.h>
 
 FAROUT_INLINE bool metric_is_angular(struct metric metric)
 {

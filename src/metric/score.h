@@ -6,10 +6,11 @@
 #define FAROUT_METRIC_SCORE_H
 
 #include "base/numbers.h"
-#include "job/options.h"
+#include "metric/kind.h"
 
 #include <float.h>
 #include <math.h>
+#include <stdbool.h>
 
 struct scored_row {
     double score;

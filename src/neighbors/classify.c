@@ -2,6 +2,7 @@
  * labels. */
 #include "neighbors/classify.h"
 
+#include "job/settings/neighbors.h"
 #include "neighbors/vote.h"
 #include "search/nearest.h"
 
@@ -24,7 +25,7 @@ static farout_status poll_query(const struct poll *poll, size_t index, size_t wo
     const struct labels *labels = poll->classification->labels;
     const double *distances = query_heap(&poll->batch, index);
     const int64_t *neighbors = query_neighbors(&poll->batch, index);
-    struct vote vote = {.weights = poll->job->options->weights,
+    struct vote vote = {.weights = poll->job->neighbors->weights,
                         .tallies = poll->tallies + worker * poll->stride};
     uint32_t own = NO_CLASS, leader = NO_CLASS;
     if (poll->correct)
@@ -122,8 +123,8 @@ static farout_status select_k(struct job *job, struct table *training,
 {
     struct tables itself = {training, training};
     size_t others = (size_t)farout_table_shape(training).rows - 1;
-    size_t largest =
-        job->options->k_given ? (size_t)job->options->k : clamp_size(others, 1, DEFAULT_LARGEST_K);
+    size_t largest = job->neighbors->k_given ? (size_t)job->neighbors->k
+                                             : clamp_size(others, 1, DEFAULT_LARGEST_K);
     FAROUT_TRY(farout_tables_check(itself, (int64_t)largest, error));
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, classification->held_out, largest, error));
     FAROUT_TRY(take_poll(job, itself, largest, classification, stats, error));
@@ -181,8 +182,8 @@ farout_status farout_classify_tables(struct job *job, struct tables tables,
                                      struct search_stats *stats, farout_error *error)
 {
     FAROUT_TRY(farout_labels_read(job, tables.reference, &classification->labels, error));
-    classification->k = (size_t)job->options->k;
-    if (job->options->select_k)
+    classification->k = (size_t)job->neighbors->k;
+    if (job->neighbors->select_k)
         FAROUT_TRY(select_k(job, tables.reference, classification, stats, error));
     FAROUT_TRY(farout_tables_check(tables, (int64_t)classification->k, error));
 

@@ -1,6 +1,7 @@
 /* Keeps what the search finds for each row: its neighbours, or only its score. */
 #include "neighbors/graph.h"
 
+#include "job/settings/neighbors.h"
 #include "neighbors/scores.h"
 #include "search/nearest.h"
 
@@ -33,14 +34,14 @@ static farout_status keep_all(struct job *job, struct tables tables, bool with_r
                               struct sorter **store, struct search_stats *stats,
                               farout_error *error)
 {
-    size_t k = (size_t)job->options->k;
-    FAROUT_TRY(farout_tables_check(tables, job->options->k, error));
+    size_t k = (size_t)job->neighbors->k;
+    FAROUT_TRY(farout_tables_check(tables, job->neighbors->k, error));
     FAROUT_TRY(farout_sorter_new(job, with_rows ? node_bytes(k) : sizeof(struct row_value),
                                  farout_table_shape(tables.queries).rows, store, error));
     struct nearest nearest = {.job = job,
                               .tables = tables,
                               .k = k,
-                              .score = with_rows ? SCORE_KTH : job->options->score,
+                              .score = with_rows ? SCORE_KTH : job->neighbors->score,
                               .with_rows = with_rows,
                               .finished = keep_batch,
                               .context = *store,

@@ -3,6 +3,7 @@
 #include "neighbors/join.h"
 
 #include "base/numbers.h"
+#include "job/settings/neighbors.h"
 
 enum { NODES_PER_TASK = 1024, RESIDENT_BATCH = 1 << 14 };
 
@@ -128,7 +129,7 @@ static farout_status join_all(struct joining *joining, struct sorter **values, f
 farout_status farout_join(struct job *job, const struct join *join, struct sorter **values,
                           farout_error *error)
 {
-    struct joining joining = {.job = job, .join = join, .k = (size_t)job->options->k};
+    struct joining joining = {.job = job, .join = join, .k = (size_t)job->neighbors->k};
     farout_status status = join_all(&joining, values, error);
     farout_release(joining.window);
     farout_release(joining.nodes);

@@ -6,6 +6,7 @@
 #include "base/text/number.h"
 #include "base/text/utf8.h"
 #include "io/spill/spill_buffer.h"
+#include "job/settings/format.h"
 #include "pairwise/presence.h"
 #include "source/columns.h"
 
@@ -120,7 +121,7 @@ static farout_status read_label(const struct labels *labels, struct table *table
     FAROUT_TRY(
         farout_table_id(table, row, farout_table_label(table), &text->bytes, &text->length, error));
     *text = farout_text_trim(*text);
-    if (farout_list_has(labels->job->options->na, *text))
+    if (farout_list_has(labels->job->format->na, *text))
         text->length = 0;
     return FAROUT_OK;
 }

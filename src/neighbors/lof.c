@@ -1,5 +1,6 @@
 /* The local outlier factor, as scikit-learn defines it. Every sum runs from the nearest neighbour
  * to the farthest, so the result does not depend on the device, the threads or the budget. */
+#include "job/settings/neighbors.h"
 #include "neighbors/join.h"
 #include "neighbors/scores.h"
 
@@ -105,7 +106,7 @@ static farout_status find_factors(struct lof *lof, struct tables tables, struct 
         farout_monitor_notice(lof->job->monitor,
                               "the lof of %" PRId64 " row%s is inflated by neighbours that have "
                               "%" PRId64 " or more duplicates; a larger -k sees past the copies",
-                              inflated, inflated == 1 ? "" : "s", lof->job->options->k);
+                              inflated, inflated == 1 ? "" : "s", lof->job->neighbors->k);
     return FAROUT_OK;
 }
 

@@ -3,7 +3,7 @@
 #ifndef FAROUT_NEIGHBORS_VOTE_H
 #define FAROUT_NEIGHBORS_VOTE_H
 
-#include "job/options.h"
+#include "job/settings/neighbors.h"
 
 #include <math.h>
 

@@ -107,7 +107,7 @@ static farout_status hold_own_contest(void *context, farout_error *error)
 farout_status farout_search_against(const struct question *question, farout_error *error)
 {
     const struct job *job = question->job;
-    if (!job->options->comm)
+    if (!job->comm)
         return hold_contest(question, error);
     struct question own = *question;
     farout_status status = farout_ranking_new(
@@ -116,7 +116,7 @@ farout_status farout_search_against(const struct question *question, farout_erro
         status = farout_tables_attempt((struct tables){own.table, own.table}, hold_own_contest,
                                        &own, error);
     if (status == FAROUT_OK)
-        status = pool_rankings(job->options->comm, own.ranking, question->ranking, error);
+        status = pool_rankings(job->comm, own.ranking, question->ranking, error);
     farout_ranking_free(own.ranking);
     return status;
 }

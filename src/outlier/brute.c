@@ -62,8 +62,8 @@ static farout_status meet_block(void *context, size_t index, size_t worker, faro
             continue;
         const char *row = brute->values + i * shape->columns * type_bytes(shape->type);
         heap_offer(heap, NULL, queries->k,
-                   metric_distance(brute->question->job->options->metric,
-                                   query_values(queries, index), row, shape->type, shape->columns),
+                   metric_distance(brute->question->job->metric, query_values(queries, index), row,
+                                   shape->type, shape->columns),
                    0);
     }
     return FAROUT_OK;

@@ -26,7 +26,7 @@ farout_status farout_candidates_open(struct candidates *candidates, const struct
                                       .capacity = max_size(min_size(fitting, most), LEAST_CAPACITY),
                                       .job = job,
                                       .file = -1};
-    FAROUT_TRY(farout_comm_size(job->options->comm, REDUCE_MIN, &candidates->capacity, error));
+    FAROUT_TRY(farout_comm_size(job->comm, REDUCE_MIN, &candidates->capacity, error));
     candidates->live.records =
         farout_allocate(job->budget, candidates->capacity, query_bytes(&candidates->live), error);
     if (!candidates->live.records)

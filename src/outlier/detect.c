@@ -1,4 +1,8 @@
 /* Turns the options into a question, has an algorithm answer it, and remarks on the answer. */
+#include "job/settings/device.h"
+#include "job/settings/neighbors.h"
+#include "job/settings/outliers.h"
+#include "job/settings/series.h"
 #include "outlier/discords/discords.h"
 #include "outlier/duplicates.h"
 #include "outlier/search.h"
@@ -12,18 +16,13 @@ static int64_t share_of(double fraction, int64_t rows)
     return (int64_t)ceil(product * (1 - 2 * DBL_EPSILON));
 }
 
-static bool by_score(const farout_options *options)
-{
-    return options->selection == SELECT_RADIUS || options->selection == SELECT_MIN_SCORE;
-}
-
 /* The most rows to report. */
-static int64_t wanted_rows(const farout_options *options, int64_t rows)
+static int64_t wanted_rows(const struct outlier_settings *settings, int64_t rows)
 {
-    if (by_score(options))
+    if (selects_by_score(settings))
         return rows;
     int64_t n =
-        options->selection == SELECT_FRACTION ? share_of(options->fraction, rows) : options->n;
+        settings->selection == SELECT_FRACTION ? share_of(settings->fraction, rows) : settings->n;
     return n < rows ? n : rows;
 }
 
@@ -41,17 +40,9 @@ static farout_status remark(const struct question *question, int64_t wanted, far
                                   "; of rows with equal scores the lowest come first",
                                   cut[1].row, cut[0].row);
     }
-    if (question->goal.foreign || question->job->options->window)
+    if (question->goal.foreign || question->job->series->window)
         return FAROUT_OK;
     return farout_duplicates_remark(question->job, question->table, question->goal.k, error);
-}
-
-const char *farout_other_schedule(const farout_options *options)
-{
-    return options->window                                  ? "--window"
-           : options->tuning.algorithm != ALGORITHM_DEFAULT ? "--algorithm"
-           : options->tuning.estimator != ESTIMATOR_NONE    ? "--estimate"
-                                                            : NULL;
 }
 
 /* To the default search, an estimate is a hint. */
@@ -67,13 +58,13 @@ static farout_status search_by_default(struct question question, farout_error *e
 
 static farout_status search(const struct question *question, farout_error *error)
 {
-    const farout_options *options = question->job->options;
-    bool on_gpu = options->device != DEVICE_AUTO && options->device != DEVICE_CPU;
-    if (options->window)
+    const struct outlier_settings *settings = question->job->outliers;
+    bool on_gpu = names_gpu(question->job->device);
+    if (question->job->series->window)
         return farout_search_discords(question, error);
-    if (options->tuning.algorithm == ALGORITHM_BRUTE && !on_gpu)
+    if (settings->algorithm == ALGORITHM_BRUTE && !on_gpu)
         return farout_search_brute(question, error);
-    if (options->tuning.algorithm != ALGORITHM_DEFAULT)
+    if (settings->algorithm != ALGORITHM_DEFAULT)
         return farout_search_published(question, error);
     return question->goal.foreign ? farout_search_against(question, error)
                                   : search_by_default(*question, error);
@@ -82,23 +73,25 @@ static farout_status search(const struct question *question, farout_error *error
 farout_status farout_detect_tables(struct job *job, struct tables tables, struct ranking **ranking,
                                    struct search_stats *stats, farout_error *error)
 {
-    const farout_options *options = job->options;
-    FAROUT_TRY(farout_tables_check(tables, options->k, error));
-    int64_t rows = farout_table_shape(tables.queries).rows, wanted = wanted_rows(options, rows);
+    const struct neighbor_settings *settings = job->neighbors;
+    FAROUT_TRY(farout_tables_check(tables, settings->k, error));
+    int64_t rows = farout_table_shape(tables.queries).rows,
+            wanted = wanted_rows(job->outliers, rows);
     struct question question = {
         .job = job,
         .table = tables.reference,
         .queries = tables.queries,
         .shape = farout_table_shape(tables.reference),
-        .goal = {.k = (size_t)options->k,
-                 .score = options->score,
-                 .threshold = threshold_above(by_score(options) ? options->min_score : -INFINITY),
+        .goal = {.k = (size_t)settings->k,
+                 .score = settings->score,
+                 .threshold = threshold_above(
+                     selects_by_score(job->outliers) ? job->outliers->min_score : -INFINITY),
                  .foreign = tables_differ(tables)},
         .keep = wanted + (wanted < rows), /* one more shows whether the cut is in a tie */
-        .hint = isnan(options->threshold_hint) ? NULL : &options->threshold_hint,
+        .hint = isnan(job->outliers->threshold_hint) ? NULL : &job->outliers->threshold_hint,
         .stats = stats};
     size_t bytes = farout_budget_available(job->budget) / 16;
-    FAROUT_TRY(farout_comm_size(options->comm, REDUCE_MIN, &bytes, error));
+    FAROUT_TRY(farout_comm_size(job->comm, REDUCE_MIN, &bytes, error));
     FAROUT_TRY(farout_ranking_new(job, question.keep, bytes, ranking, error));
     question.ranking = *ranking;
     FAROUT_TRY(search(&question, error));

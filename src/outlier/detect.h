@@ -7,8 +7,6 @@
 
 /* The option that chooses a schedule other than the default, or NULL. Only the default has
  * checkpoints and spans several ranks. */
-const char *farout_other_schedule(const farout_options *options);
-
 /* Checks the options against the tables, searches, and gives the notices about the result. The
  * ranking is finished, and holds memory from the job's budget; free it also after a failure. */
 farout_status farout_detect_tables(struct job *job, struct tables tables, struct ranking **ranking,

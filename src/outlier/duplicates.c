@@ -71,7 +71,7 @@ static farout_status count_sample(struct job *job, struct table *table, struct s
     size_t affordable = farout_budget_available(job->budget) / 8 / sizeof *sample->tallies;
     sample->run_rows =
         divide_up(min_size(min_size(MOST_BYTES / row_bytes, MOST_ROWS), affordable) + 1, RUNS);
-    FAROUT_TRY(farout_comm_size(job->options->comm, REDUCE_MIN, &sample->run_rows, error));
+    FAROUT_TRY(farout_comm_size(job->comm, REDUCE_MIN, &sample->run_rows, error));
     sample->slots = 2 * RUNS * sample->run_rows;
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, sample->values, sample->run_rows * row_bytes, error));
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, sample->numbers, sample->run_rows, error));
@@ -86,7 +86,7 @@ static farout_status count_sample(struct job *job, struct table *table, struct s
 farout_status farout_duplicates_remark(struct job *job, struct table *table, size_t k,
                                        farout_error *error)
 {
-    if (!job->options->callbacks.notice)
+    if (!job->callbacks->notice)
         return FAROUT_OK;
     struct sample sample = {0};
     farout_status status = count_sample(job, table, &sample, error);

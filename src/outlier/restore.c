@@ -168,7 +168,7 @@ static farout_status restore(struct search_saver *keeper, struct saved *saved,
     farout_monitor_notice(job->monitor,
                           done ? "the checkpoint in %s holds the finished search"
                                : "resuming the search from the checkpoint in %s",
-                          job->options->checkpoint);
+                          job->checkpoint_dir);
     FAROUT_TRY(replay(keeper, done, error));
     keeper->course.goal->threshold = kept->threshold;
     struct search *search = keeper->search;

@@ -11,7 +11,7 @@ enum { PARTIES_PER_BUFFER = 4 };
 farout_status farout_ring_open(struct ring *ring, const struct job *job,
                                const struct candidates *candidates, farout_error *error)
 {
-    *ring = (struct ring){.comm = job->options->comm};
+    *ring = (struct ring){.comm = job->comm};
     if (!ring->comm)
         return FAROUT_OK;
     size_t each = query_bytes(&candidates->live);

@@ -12,15 +12,6 @@
 
 enum { LEAST_PORTION = 16, PORTION_GROWTH = 8, LONG_WAIT_INTERVALS = 6 };
 
-farout_status farout_saver_check(const farout_options *options, farout_error *error)
-{
-    const char *clash = farout_other_schedule(options);
-    if (options->checkpoint && clash)
-        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "--checkpoint does not combine with %s",
-                           clash);
-    return FAROUT_OK;
-}
-
 static void remark_on_parsing(const struct job *job, const struct table *table)
 {
     if (farout_table_spilled_bytes(table) > SLOW_PARSE_BYTES)
@@ -42,7 +33,7 @@ farout_status farout_saver_resume(const struct question *question, const struct 
         return FAROUT_FAIL_MEMORY(error);
     **keeper = (struct search_saver){.question = question,
                                      .checkpoint = checkpoint,
-                                     .comm = search ? question->job->options->comm : NULL,
+                                     .comm = search ? question->job->comm : NULL,
                                      .course = *course,
                                      .search = search,
                                      .saved_at = farout_clock(),

@@ -10,9 +10,6 @@ struct search_saver;
 struct question;
 struct search;
 
-/* Fails on the options that --checkpoint does not combine with. */
-farout_status farout_saver_check(const farout_options *options, farout_error *error);
-
 /* Puts a search that is set up and fresh in the state that was saved last, if there is one.
  * `search` is NULL with --against. Free the keeper whether or not this succeeds. */
 farout_status farout_saver_resume(const struct question *question, const struct course *course,

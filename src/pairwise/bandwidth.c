@@ -2,6 +2,7 @@
 #include "pairwise/bandwidth.h"
 
 #include "base/text/decimal.h"
+#include "job/settings/pairwise.h"
 
 #include <float.h>
 #include <math.h>
@@ -96,7 +97,7 @@ static farout_status total_deviation(struct job *job, const struct ordered *sour
 farout_status farout_bandwidth_choose(struct job *job, const struct ordered *source,
                                       double *bandwidth, farout_error *error)
 {
-    *bandwidth = job->options->bandwidth;
+    *bandwidth = job->pairwise->bandwidth;
     if (*bandwidth > 0)
         return FAROUT_OK;
     FAROUT_TRY(total_deviation(job, source, bandwidth, error));

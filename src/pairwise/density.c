@@ -1,6 +1,7 @@
 /* Adds up each row's sums from the tiles of a sweep. */
 #include "pairwise/density.h"
 
+#include "job/settings/pairwise.h"
 #include "pairwise/bandwidth.h"
 #include "pairwise/sweep.h"
 
@@ -69,7 +70,7 @@ farout_status farout_density_find(struct job *job, struct table *table, struct d
     struct ordered source;
     farout_status status = farout_ordered_open(&source, job, table, error);
     if (status == FAROUT_OK)
-        status = farout_density_sum(job, &source, job->options->log ? log1p : with_own_term,
+        status = farout_density_sum(job, &source, job->pairwise->log ? log1p : with_own_term,
                                     density, stats, error);
     stats->spilled_bytes += source.copy.size;
     farout_ordered_close(&source);

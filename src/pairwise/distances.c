@@ -1,6 +1,7 @@
 /* Files each tile of a sweep in its place in the matrix, and in its mirror image. */
 #include "pairwise/distances.h"
 
+#include "job/settings/pairwise.h"
 #include "metric/euclidean.h"
 #include "pairwise/sweep.h"
 
@@ -19,15 +20,15 @@ struct filling {
     bool diagonal;
 };
 
-farout_status farout_matrix_plan(const farout_options *options, struct tables tables,
+farout_status farout_matrix_plan(const struct pairwise_settings *settings, struct tables tables,
                                  struct matrix *matrix, farout_error *error)
 {
     FAROUT_TRY(farout_tables_check(tables, 0, error));
     *matrix = (struct matrix){.height = (size_t)farout_table_input_rows(tables.queries),
                               .width = (size_t)farout_table_input_rows(tables.reference),
-                              .condensed = options->condensed,
-                              .type = options->precision == PRECISION_FLOAT32 ? FAROUT_FLOAT32
-                                                                              : FAROUT_FLOAT64};
+                              .condensed = settings->condensed,
+                              .type = settings->precision == PRECISION_FLOAT32 ? FAROUT_FLOAT32
+                                                                               : FAROUT_FLOAT64};
     size_t count;
     if (__builtin_mul_overflow(matrix->height, matrix->width, &count) ||
         count > INT64_MAX / 2 / sizeof(double))

@@ -2,6 +2,7 @@
 #ifndef FAROUT_PAIRWISE_DISTANCES_H
 #define FAROUT_PAIRWISE_DISTANCES_H
 
+#include "job/settings/pairwise.h"
 #include "search/tables.h"
 
 /* Takes `count` bytes of the matrix from byte `offset` on. Several threads call it at once. */
@@ -16,7 +17,7 @@ struct matrix {
 };
 
 /* The matrix that the options ask for. Revising the tables does not change it. */
-farout_status farout_matrix_plan(const farout_options *options, struct tables tables,
+farout_status farout_matrix_plan(const struct pairwise_settings *settings, struct tables tables,
                                  struct matrix *matrix, farout_error *error);
 
 /* Hands every byte of it to `put`, in no order. */

@@ -259,7 +259,7 @@ farout_status farout_sweep(const struct sweep *sweep, farout_error *error)
 {
     struct table_shape left = sweep->left->shape, right = sweep->right->shape;
     struct dense base = {.job = sweep->job,
-                         .metric = sweep->job->options->metric,
+                         .metric = sweep->job->metric,
                          .columns = left.columns,
                          .type = left.type == right.type ? left.type : FAROUT_FLOAT64,
                          .precision = sweep->precision,

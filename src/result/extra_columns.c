@@ -3,6 +3,8 @@
 
 #include "base/numbers.h"
 #include "explain/shelf.h"
+#include "job/settings/neighbors.h"
+#include "job/settings/output.h"
 #include "source/quotes.h"
 
 #include <math.h>
@@ -50,17 +52,17 @@ static bool name_fields(struct extra_columns *annex, struct tables tables)
 farout_status farout_extra_columns_new(struct job *job, struct tables tables,
                                        struct extra_columns **out, farout_error *error)
 {
-    const farout_options *options = job->options;
+    const struct output_settings *settings = job->output;
     const struct table *reference = tables.reference;
     struct extra_columns *annex = *out = malloc(sizeof *annex);
     if (!annex)
         return FAROUT_FAIL_MEMORY(error);
     *annex = (struct extra_columns){
-        .causes = options->explain ? min_size(reference->used_count, EXPLAINED_CAUSES) : 1,
+        .causes = settings->explain ? min_size(reference->used_count, EXPLAINED_CAUSES) : 1,
         .cause_width = reference->categories ? CAUSE_FIELDS : CAUSE_CATEGORY,
-        .neighbors = options->explain ? (size_t)options->k : 0,
+        .neighbors = settings->explain ? (size_t)job->neighbors->k : 0,
         .neighbor_width = NEIGHBOR_FIELDS + farout_table_id_count(reference),
-        .caption = options->top_column ? farout_caption(tables.queries) : NOT_QUOTED};
+        .caption = settings->top_column ? farout_caption(tables.queries) : NOT_QUOTED};
     shelf_start(&annex->cells, job, 8);
     shelf_start(&annex->texts, job, 32);
     size_t most = annex->causes * annex->cause_width + annex->neighbors * annex->neighbor_width + 1;

@@ -4,6 +4,7 @@
 #include "base/numbers.h"
 #include "explain/listing.h"
 #include "io/input_files.h"
+#include "job/options.h"
 #include "result/ids.h"
 
 #include <stdlib.h>

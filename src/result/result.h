@@ -33,7 +33,7 @@ struct result_kind {
     void (*free)(void *content); /* never given NULL */
     /* For a kind that runs on several ranks: whether `answer` then leaves undone something that
      * needs every row, and how the first rank does that on the whole tables. */
-    bool (*needs_whole)(const farout_options *options);
+    bool (*needs_whole)(const struct job *job);
     farout_status (*complete)(struct job *job, struct tables tables, void *content,
                               struct search_stats *stats, farout_error *error);
 

@@ -2,6 +2,7 @@
 #include "result/stats.h"
 
 #include "base/text/escape.h"
+#include "job/settings/neighbors.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -56,7 +57,7 @@ static void put_text(struct sink *sink, const char *key, const char *text)
 
 void farout_stats_k(const farout_result *result, struct sink *sink)
 {
-    farout_stats_count(sink, "k", result->job.options->k);
+    farout_stats_count(sink, "k", result->job.neighbors->k);
 }
 
 static void put_published(struct sink *sink, const struct search_stats *search)
@@ -93,8 +94,8 @@ static void put_stats(struct sink *sink, const farout_result *result, const stru
     farout_stats_count(sink, "candidates", stats->search.candidates);
     farout_stats_count(sink, "restarts", stats->search.restarts);
     put_published(sink, &stats->search);
-    if (job->options->comm) {
-        farout_stats_count(sink, "ranks", (int64_t)job->options->comm->ranks);
+    if (job->comm) {
+        farout_stats_count(sink, "ranks", (int64_t)job->comm->ranks);
         farout_stats_count(sink, "traffic_bytes", stats->traffic_bytes);
     }
     farout_stats_count(sink, "prepared_bytes", stats->prepared_bytes);

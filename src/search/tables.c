@@ -36,7 +36,7 @@ static bool was_refused(const struct job *job, farout_status status, size_t befo
     size_t after = farout_budget_device_ceiling(job->budget);
     if (status != FAROUT_ERROR_DEVICE || after == before)
         return false;
-    struct comm *comm = job->options->comm;
+    struct comm *comm = job->comm;
     char who[32] = "";
     if (comm)
         snprintf(who, sizeof who, "rank %zu: ", comm->rank);

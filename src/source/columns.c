@@ -4,6 +4,7 @@
 #include "base/numbers.h"
 #include "base/text/number.h"
 #include "base/text/utf8.h"
+#include "job/settings/columns.h"
 #include "source/formula/computed.h"
 #include "source/quotes.h"
 
@@ -64,7 +65,7 @@ static farout_status peek_names(struct stream *stream, struct text *names, farou
 
 static farout_status rename_columns(struct source *source, bool spare_column, farout_error *error)
 {
-    const char *option = source->job->options->names;
+    const char *option = source->job->columns->names;
     struct text names = text_of(option);
     if (*option != '@')
         return set_names(source, names, spare_column, error);
@@ -81,9 +82,8 @@ static farout_status rename_columns(struct source *source, bool spare_column, fa
  * second has them from the first unless that is a store. */
 static bool takes_names(const struct source *source)
 {
-    const farout_options *options = source->job->options;
     const struct source *model = source->model.source;
-    if (!options->names || (source->store && farout_options_reference(options)))
+    if (!source->job->columns->names || (source->store && source->job->reference))
         return false;
     return !model || model->store;
 }
@@ -266,7 +266,7 @@ static farout_status settle_stored_meaning(const struct source *source,
                            "%s was prepared without the values of column %s, which is no "
                            "measurement; prepare it again with that column in --columns",
                            source->first_file, column->name);
-    if (source->job->options->columns || column->roles & (ROLE_UNWANTED | ROLE_ID | ROLE_LABEL))
+    if (source->job->columns->columns || column->roles & (ROLE_UNWANTED | ROLE_ID | ROLE_LABEL))
         column->meaning = MEANING_NONE;
     return FAROUT_OK;
 }
@@ -274,7 +274,7 @@ static farout_status settle_stored_meaning(const struct source *source,
 /* A store's ids are shown unless --id picks among them, and its categories stay categories. */
 static farout_status settle_stored(struct source *source, size_t index, farout_error *error)
 {
-    const farout_options *options = source->job->options;
+    const struct column_settings *settings = source->job->columns;
     struct source_column *column = &source->columns[index];
     bool id = column->roles & ROLE_STORED_ID;
     if (id ? column->roles & ROLE_CATEGORICAL : column->roles & (ROLE_ID | ROLE_LABEL))
@@ -283,11 +283,11 @@ static farout_status settle_stored(struct source *source, size_t index, farout_e
                            source->first_file, column->name, id ? "--categorical" : "--id");
     if (column->meaning)
         FAROUT_TRY(settle_stored_meaning(source, column, error));
-    else if (id && !options->id && !(column->roles & (ROLE_LABEL | ROLE_QUOTED)))
+    else if (id && !settings->id && !(column->roles & (ROLE_LABEL | ROLE_QUOTED)))
         mark(&(struct choice){.source = source, .role = ROLE_ID}, index);
     if (id)
         column->roles |= ROLE_EXCLUDED;
-    if (column->roles & ROLE_STORED_CATEGORY && (!options->columns || column->roles & ROLE_CHOSEN))
+    if (column->roles & ROLE_STORED_CATEGORY && (!settings->columns || column->roles & ROLE_CHOSEN))
         column->roles |= ROLE_CATEGORICAL;
     return FAROUT_OK;
 }
@@ -298,7 +298,7 @@ static farout_status settle(struct source *source, struct source_column *column,
     bool categorical = column->roles & ROLE_CATEGORICAL;
     if (column->roles & (ROLE_CHOSEN | ROLE_CATEGORICAL))
         column->roles &= ~(unsigned)ROLE_ROW_LABELS;
-    else if (source->job->options->columns)
+    else if (source->job->columns->columns)
         column->roles |= ROLE_EXCLUDED;
 
     bool used = !(column->roles & ROLES_UNUSED), chosen = used && (column->roles & ROLE_CHOSEN);
@@ -319,15 +319,15 @@ static farout_status settle(struct source *source, struct source_column *column,
 
 static farout_status apply_lists(struct source *source, farout_error *error)
 {
-    const farout_options *options = source->job->options;
+    const struct column_settings *settings = source->job->columns;
     const struct {
         const char *option, *list;
         unsigned role;
-    } lists[] = {{"--columns", options->columns, ROLE_CHOSEN},
-                 {"--exclude", options->exclude, ROLE_EXCLUDED | ROLE_UNWANTED},
-                 {"--id", options->id, ROLE_ID},
-                 {"--label", options->label, ROLE_LABEL},
-                 {"--categorical", options->categorical, ROLE_CATEGORICAL}};
+    } lists[] = {{"--columns", settings->columns, ROLE_CHOSEN},
+                 {"--exclude", settings->exclude, ROLE_EXCLUDED | ROLE_UNWANTED},
+                 {"--id", settings->id, ROLE_ID},
+                 {"--label", settings->label, ROLE_LABEL},
+                 {"--categorical", settings->categorical, ROLE_CATEGORICAL}};
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         struct choice choice = {source, lists[i].option, lists[i].role, error};
         FAROUT_TRY(mark_list(&choice, lists[i].list));
@@ -349,7 +349,7 @@ static farout_status settle_label(struct source *source, farout_error *error)
         if (source->label != NO_LABEL)
             return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
                                "--label takes one column, but '%s' stands for several of %s",
-                               source->job->options->label, source->first_file);
+                               source->job->columns->label, source->first_file);
         source->label = id;
     }
     return FAROUT_OK;

@@ -1,4 +1,5 @@
 /* Finds in each later file of a source the columns of the first. */
+#include "job/settings/columns.h"
 #include "source/columns.h"
 
 static bool has_name(const struct column *column, const char *name)
@@ -14,7 +15,7 @@ static bool goes_by_position(const struct source *source, const struct reader *r
         in_order &=
             !source->columns[c].named || has_name(&reader->columns[c], source->columns[c].name);
     }
-    return source->job->options->names || !named || in_order;
+    return source->job->columns->names || !named || in_order;
 }
 
 /* The first of the reader's columns from `place` on that is not taken, or else their number. */

@@ -1,6 +1,7 @@
 /* Finds in a second table the columns that a first one uses. */
 #include "source/columns.h"
 
+#include "job/settings/columns.h"
 #include "source/time_units.h"
 
 #include <stdlib.h>
@@ -20,7 +21,7 @@ static bool goes_by_name(const struct source *source)
 {
     const struct source *model = source->model.source;
     return source->store || model->store ||
-           (!source->job->options->names && has_names(source) && has_names(model));
+           (!source->job->columns->names && has_names(source) && has_names(model));
 }
 
 static size_t label_column(const struct source *source)
@@ -163,7 +164,7 @@ farout_status farout_columns_follow(struct source *source, farout_error *error)
         FAROUT_TRY(follow_column(source, by_name, j, error));
 
     /* The ids that a store shows unasked are its own affair. */
-    for (size_t id = 0; source->job->options->id && id < model->source->shown_ids; id++) {
+    for (size_t id = 0; source->job->columns->id && id < model->source->shown_ids; id++) {
         if (model->source->columns[model->source->ids[id]].meaning)
             continue;
         FAROUT_TRY(find(source, by_name, model->source->ids[id], &source->ids[id], error));

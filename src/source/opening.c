@@ -3,6 +3,7 @@
 
 #include "base/numbers.h"
 #include "formats/registry.h"
+#include "job/settings/format.h"
 #include "source/columns.h"
 #include "source/formula/computed.h"
 #include "source/spool.h"
@@ -101,7 +102,7 @@ static farout_status spool_text(struct source *source, struct part *part,
     if (reading->again)
         reader->decimal_comma = reading->decimal_comma;
     part->decimal_comma = reader->decimal_comma;
-    bool weigh = !reading->again && source->job->options->decimal == DECIMAL_GUESS;
+    bool weigh = !reading->again && source->job->format->decimal == DECIMAL_GUESS;
     if (farout_delimited_survey(reader, weigh) && source->files.count == 1)
         stop_recording(opening);
     FAROUT_TRY(farout_spool_batches(source, part, reader, opening->stream, opening->places,
@@ -148,13 +149,12 @@ farout_status farout_opening_read(struct source *source, struct part *part, stru
 static farout_status locate_file(const struct source *source, const char *path, struct part *part,
                                  farout_error *error)
 {
-    const farout_options *options = source->job->options;
     part->name = farout_input_name(path);
     part->path = path;
     if (part->name == path)
         stat(path, &part->identity);
-    bool reference = farout_options_reference(options) && !source->model.source;
-    if (options->emit == EMIT_NONE || reference || S_ISREG(part->identity.st_mode))
+    bool reference = source->job->reference && !source->model.source;
+    if (!source->job->emitting || reference || S_ISREG(part->identity.st_mode))
         return FAROUT_OK;
     FAROUT_TRY(farout_stream_keep(path, source->job, &part->copy, error));
     snprintf(part->copy_path, sizeof part->copy_path, "/proc/self/fd/%d", part->copy);
@@ -169,7 +169,7 @@ static farout_status open_stream(const struct part *part, struct opening *openin
 {
     struct job *job = opening->job;
     struct spill_buffer **recording = &opening->reading->recordings[opening->file];
-    if (S_ISREG(part->identity.st_mode) || job->options->decimal != DECIMAL_GUESS)
+    if (S_ISREG(part->identity.st_mode) || job->format->decimal != DECIMAL_GUESS)
         return farout_stream_open_as(part->path, part->name, job, &opening->stream, error);
     if (!opening->reading->again) {
         FAROUT_TRY(FAROUT_ALLOCATE(job->budget, *recording, 1, error));
@@ -194,7 +194,7 @@ static farout_status read_file(struct source *source, struct part *part, struct 
         FAROUT_TRY(locate_file(source, source->files.items[opening->file], part, error));
     FAROUT_TRY(open_stream(part, opening, error));
     const struct format *format;
-    FAROUT_TRY(farout_format_choose(opening->stream, job->options, &format, error));
+    FAROUT_TRY(farout_format_choose(opening->stream, job->format->format, &format, error));
     if (format != &farout_delimited_format && source->files.count == 1)
         stop_recording(opening);
     part->format = format->name;

@@ -31,7 +31,7 @@ farout_status farout_lanes_start(struct source *source, farout_error *error)
         widest = max_size(widest, row_bytes);
         largest = max_size(largest, row_bytes * (size_t)source->parts[i].rows);
     }
-    bool direct = job->options->drop_cache;
+    bool direct = job->drop_cache;
     size_t share = farout_budget_limit(job->budget) / 32 / job->threads;
     size_t bytes = min_size(min_size(share, largest), direct ? DIRECT_BYTES : CACHED_BYTES);
     source->lane_bytes = round_up(max_size(bytes, max_size(widest, 1)), 64);
@@ -56,7 +56,7 @@ void farout_lanes_end(struct source *source)
 size_t farout_source_stride(const struct source *source, size_t row_bytes)
 {
     /* These do better with fewer and longer reads. */
-    if (source->job->options->drop_cache || source->parts[0].layout.column_major)
+    if (source->job->drop_cache || source->parts[0].layout.column_major)
         return SIZE_MAX;
     return max_size(CACHED_BYTES / row_bytes, 1);
 }
@@ -124,7 +124,7 @@ static farout_status open_file(const struct access *access)
     if (lane->file >= 0)
         close(lane->file);
     lane->open = NULL;
-    bool direct = access->source->job->options->drop_cache;
+    bool direct = access->source->job->drop_cache;
     lane->file = direct ? open(part->path, O_RDONLY | O_CLOEXEC | O_DIRECT) : -1;
     lane->direct = lane->file >= 0;
     if (lane->file < 0)
@@ -170,7 +170,7 @@ static farout_status copy_bytes(const struct access *access, int64_t offset, siz
     }
     int file = access->lane->file;
     FAROUT_TRY(farout_file_read(file, part->name, offset, to, bytes, access->error));
-    if (access->source->job->options->drop_cache)
+    if (access->source->job->drop_cache)
         posix_fadvise(file, offset, (off_t)bytes, POSIX_FADV_DONTNEED);
     return FAROUT_OK;
 }

@@ -1,6 +1,8 @@
 /* Chooses the columns to quote, and finds them again. */
 #include "source/quotes.h"
 
+#include "job/settings/columns.h"
+#include "job/settings/series.h"
 #include "table/meanings.h"
 #include "table/spacing.h"
 
@@ -9,8 +11,8 @@
 /* A table that follows another excludes whatever that one does not use, but the user did not. */
 static bool suits_caption(const struct source *source, const struct source_column *column)
 {
-    const farout_options *options = source->job->options;
-    bool unwanted = column->roles & ROLE_EXCLUDED && (options->columns || options->exclude);
+    const struct column_settings *settings = source->job->columns;
+    bool unwanted = column->roles & ROLE_EXCLUDED && (settings->columns || settings->exclude);
     return !unwanted && !(column->roles & (ROLE_CATEGORICAL | ROLE_ID | ROLE_INDEX)) &&
            (column->type == VALUE_TEXT ||
             (column->roles & ROLE_ROW_LABELS && column->type != VALUE_OTHER));
@@ -45,8 +47,7 @@ static void quote(struct source *source, size_t column, unsigned roles)
 
 void farout_quotes_choose(struct source *source)
 {
-    const farout_options *options = source->job->options;
-    bool for_people = options->top_column || options->report;
+    bool for_people = source->job->for_people;
     if (source->store)
         return;
     size_t caption = for_people && source->id_count == 0 ? choose_caption(source) : NOT_QUOTED;
@@ -54,12 +55,13 @@ void farout_quotes_choose(struct source *source)
         quote(source, caption, ROLE_CAPTION);
     for (size_t c = 0; c < source->column_count; c++) {
         const struct source_column *column = &source->columns[c];
-        bool explained = (options->explain || for_people || source->job->storing) &&
+        bool explained = (source->job->explaining || for_people || source->job->storing) &&
                          column->loaded && column->roles & ROLE_CATEGORICAL;
         bool shown = !source->job->given_ids_only &&
                      (column->meaning || farout_meaning_suggested(source, c));
-        bool timed = (options->window || (source->job->storing && is_text_time(column))) &&
-                     !has_text(column) && farout_may_hold_times(source, c);
+        bool timed =
+            (source->job->series->window || (source->job->storing && is_text_time(column))) &&
+            !has_text(column) && farout_may_hold_times(source, c);
         if (explained || shown || timed)
             quote(source, c, 0);
     }

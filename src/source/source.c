@@ -3,6 +3,7 @@
 
 #include "base/text/number.h"
 #include "formats/arrow/arrow_reader.h"
+#include "job/settings/format.h"
 #include "source/columns.h"
 #include "source/formula/computed.h"
 #include "source/opening.h"
@@ -73,7 +74,7 @@ static farout_status add_callers_arrow(struct source *source, farout_error *erro
 
 static farout_status find_gap_values(struct source *source, farout_error *error)
 {
-    const char *list = source->job->options->na;
+    const char *list = source->job->format->na;
     if (list)
         FAROUT_TRY(FAROUT_ALLOCATE(source->job->budget, source->gap_values, strlen(list), error));
     while (list) {
@@ -92,7 +93,7 @@ static farout_status report_conditions(const struct source *source, farout_error
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                            "none of the %" PRId64 " rows of %s passes --where",
                            source->all_positions, source->first_file);
-    bool two = farout_options_reference(source->job->options);
+    bool two = source->job->reference;
     farout_monitor_notice(
         source->job->monitor, "%s%s--where kept %" PRId64 " of %" PRId64 " rows (%.3g%%)",
         two ? source->first_file : "", two ? ": " : "", source->rows, source->all_positions,
@@ -105,8 +106,8 @@ farout_status farout_source_open(struct source *source, const farout_input *inpu
 {
     *source = (struct source){.job = job, .input = input, .load_all = load_all, .model = model};
     /* Of two tables, each rank has the whole reference. */
-    if (model.source || !farout_options_reference(job->options))
-        source->comm = job->options->comm;
+    if (model.source || !job->reference)
+        source->comm = job->comm;
     farout_source_start_scratch(source);
 
     FAROUT_TRY(find_gap_values(source, error));

@@ -64,7 +64,7 @@ static farout_status read_again(struct source *source, struct reading *reading, 
     reading->again = true;
     reading->survey.findings = (struct text_findings){0};
     struct job quiet = *source->job;
-    const struct callbacks *own = &quiet.options->callbacks;
+    const struct callbacks *own = quiet.callbacks;
     struct callbacks callbacks = {.cancel = own->cancel, .cancel_context = own->cancel_context};
     FAROUT_TRY(farout_monitor_new(&callbacks, &quiet.monitor, error));
     farout_status status = add_portions(source, reading, &quiet, error);

@@ -5,6 +5,7 @@
 #include "base/numbers.h"
 #include "base/text/number.h"
 #include "base/text/utf8.h"
+#include "job/settings/format.h"
 #include "source/columns.h"
 #include "source/formula/computed.h"
 #include "table/categories.h"
@@ -61,7 +62,7 @@ static void put_column(const struct desk *desk, const struct source_column *colu
     bool single = desk->spool->part->layout.type == VALUE_FLOAT32;
     float *narrow = (float *)desk->values + column->slot;
     double *wide = (double *)desk->values + column->slot;
-    const char *na = desk->spool->source->job->options->na;
+    const char *na = desk->spool->source->job->format->na;
     bool absent = false;
     if (cells.texts && (column->roles & ROLE_CATEGORICAL))
         for (size_t i = 0; i < count; i++)

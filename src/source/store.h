@@ -4,6 +4,7 @@
 
 #include "base/checksum.h"
 #include "formats/registry.h"
+#include "job/settings/table.h"
 #include "table/cleaned.h"
 
 #define STORE_DESCRIPTION_LIMIT (4 * MAX_HEADER_BYTES)

@@ -1,6 +1,7 @@
 /* Opens a prepared store. Its header and ids are checked now, and each record when it is read. */
 #include "base/numbers.h"
 #include "formats/registry.h"
+#include "job/settings/table.h"
 #include "source/columns.h"
 #include "source/store.h"
 

@@ -84,7 +84,7 @@ static farout_status add_all(void *context, const void *items, size_t count, far
 farout_status farout_categories_find(struct table *table, farout_error *error)
 {
     struct job *job = table->job;
-    if (job->options->metric.kind == METRIC_MINKOWSKI || wants_unit_rows(job->options))
+    if (job->metric.kind == METRIC_MINKOWSKI || metric_is_angular(job->metric))
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
                            "%s: column %s is categorical, which needs --metric euclidean, "
                            "manhattan, chebyshev or hamming",
@@ -122,7 +122,7 @@ farout_status farout_categories_share(struct table *table, struct table *referen
 size_t farout_indicator_count(const struct table *table)
 {
     const struct categories *categories = table->categories;
-    enum metric_kind metric = table->job->options->metric.kind;
+    enum metric_kind metric = table->job->metric.kind;
     if (!categories)
         return 0;
     if (metric == METRIC_HAMMING)
@@ -145,7 +145,7 @@ bool farout_categories_expand(const struct table *table, double *row)
         places[j] = (uint16_t)(found ? place : categories->count + j);
     }
     memset(row, 0, indicators * sizeof *row);
-    enum metric_kind metric = table->job->options->metric.kind;
+    enum metric_kind metric = table->job->metric.kind;
     for (size_t j = 0; j < count; j++) {
         size_t place = places[j];
         if (metric == METRIC_EUCLIDEAN)

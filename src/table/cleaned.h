@@ -3,6 +3,7 @@
 #define FAROUT_TABLE_CLEANED_H
 
 #include "base/text/number.h"
+#include "job/settings/table.h"
 #include "source/source.h"
 #include "table/table.h"
 

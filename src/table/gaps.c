@@ -1,6 +1,7 @@
 /* Fills a table's gaps, drops their rows, or names the first, as --missing says. */
 #include "table/gaps.h"
 
+#include "job/settings/table.h"
 #include "table/categories.h"
 #include "table/scaling.h"
 #include "table/scan.h"
@@ -57,7 +58,7 @@ struct prefix {
 static struct prefix prefix_for(const struct table *table)
 {
     struct prefix prefix = {""};
-    if (farout_options_reference(table->job->options))
+    if (table->job->reference)
         snprintf(prefix.text, sizeof prefix.text, "%s: ", farout_table_name(table));
     return prefix;
 }
@@ -92,17 +93,16 @@ static farout_status fill_gaps(struct table *table, struct summary *summaries, f
 /* A reference may lose any number of rows: it is the input that may have gone bad. */
 farout_status farout_gaps_guard(const struct table *table, int64_t kept, farout_error *error)
 {
-    const farout_options *options = table->job->options;
+    const struct table_settings *settings = table->job->table;
     int64_t rows = table->source.rows;
     double share = (double)(rows - kept) / (double)rows;
-    if (share <= options->max_dropped ||
-        (farout_options_reference(options) && !table->source.model.source))
+    if (share <= settings->max_dropped || (table->job->reference && !table->source.model.source))
         return FAROUT_OK;
     return FAROUT_FAIL(error, FAROUT_ERROR_GUARD,
                        "%s: %" PRId64 " of %" PRId64 " rows (%.3g%%) have missing values, which is "
                        "more than --max-dropped %g allows; nothing was written",
                        farout_table_name(table), rows - kept, rows, 100 * share,
-                       options->max_dropped);
+                       settings->max_dropped);
 }
 
 static farout_status drop_rows(struct table *table, struct summary *summaries, farout_error *error)
@@ -129,7 +129,7 @@ farout_status farout_gaps_settle(struct table *table, struct summary *summaries,
                                  farout_error *error)
 {
     int64_t gaps = count_gaps(table);
-    enum missing_policy policy = table->job->options->missing;
+    enum missing_policy policy = table->job->table->missing;
     if (gaps > 0 && policy == MISSING_MEAN)
         return fill_gaps(table, summaries, error);
     if (gaps > 0 && (policy == MISSING_DROP || table->inspecting))
@@ -148,7 +148,7 @@ farout_status farout_gaps_settle(struct table *table, struct summary *summaries,
 farout_status farout_gaps_settle_like(struct table *table, struct table *reference,
                                       struct summary *summaries, farout_error *error)
 {
-    if (table->job->options->missing != MISSING_MEAN || count_gaps(table) == 0)
+    if (table->job->table->missing != MISSING_MEAN || count_gaps(table) == 0)
         return farout_gaps_settle(table, summaries, error);
     if (reference->gaps != GAPS_FILL) {
         FAROUT_TRY(farout_summarise(reference, true, summaries, error));

@@ -1,5 +1,7 @@
 /* Points out columns and values that count in the distances, and perhaps should not. */
 #include "base/numbers.h"
+#include "job/settings/series.h"
+#include "job/settings/table.h"
 #include "source/columns.h"
 #include "table/notices.h"
 
@@ -137,9 +139,10 @@ farout_status farout_notice_hints(struct table *table, farout_error *error)
     table->hinted = status == FAROUT_OK;
     if (table->hinted && sample.rows >= FEWEST_ROWS) {
         hint_identifiers(table, &sample);
-        const farout_options *options = table->job->options;
-        bool normalised = options->window && !options->no_normalize; /* each column by itself */
-        if (table->scaling.kind == SCALE_NONE && options->scale == SCALE_AUTO && !normalised)
+        const struct series_settings *settings = table->job->series;
+        bool normalised = settings->window && !settings->no_normalize; /* each column by itself */
+        if (table->scaling.kind == SCALE_NONE && table->job->table->scale == SCALE_AUTO &&
+            !normalised)
             hint_dominance(table, &sample);
     }
     farout_release(sample.values);
@@ -270,7 +273,7 @@ farout_status farout_notice_deciding_column(struct table *table, const int64_t *
                                             farout_error *error)
 {
     bool centred = table->scaling.kind == SCALE_ZSCORE || table->scaling.kind == SCALE_ROBUST;
-    if (!centred || table->source.store || table->job->options->window ||
+    if (!centred || table->source.store || table->job->series->window ||
         table->used_count < table->categorical_count + 2 || count < FEWEST_TOP_ROWS)
         return FAROUT_OK;
     double *values;

@@ -36,7 +36,7 @@ static bool is_lens(const char *lenses, const char *name)
 /* Whether the options leave it to farout what becomes of the column. */
 static bool is_undecided(const struct source *source, size_t column)
 {
-    const char *lenses = source->job->options->lens;
+    const char *lenses = source->job->lenses;
     char number[DECIMAL_SIZE];
     farout_decimal_integer((int64_t)column, number);
     return has_own_columns(source) && !is_derived(source, column) &&

@@ -1,6 +1,7 @@
 /* Says which of a table's columns were left out, and why. */
 #include "table/notices.h"
 
+#include "job/settings/table.h"
 #include "table/meanings.h"
 
 #include <inttypes.h>
@@ -51,7 +52,7 @@ static size_t say_left_out(const struct table *table, enum fate fate, struct sen
                    count == 1 ? " that is no measurement" : "s that are no measurements");
     else
         farout_say(sentence, "%zu column%s with more than %g%% missing (--max-missing)", count,
-                   plural, 100 * table->job->options->max_missing);
+                   plural, 100 * table->job->table->max_missing);
     for (size_t c = 0; c < source->column_count && named < COLUMNS_NAMED; c++) {
         if (!is_reported(table, c, fate))
             continue;

@@ -1,5 +1,7 @@
 /* Decides how a table is cleaned: which columns are left out, what becomes of the remaining gaps,
  * and how each column is scaled, in that order. */
+#include "job/settings/series.h"
+#include "job/settings/table.h"
 #include "table/categories.h"
 #include "table/gaps.h"
 #include "table/meanings.h"
@@ -30,7 +32,7 @@ static enum fate fate_of(const struct table *table, const struct source_column *
         return column->words > 0 || !column->loaded ? FATE_REFUSED : FATE_USED;
 
     double rows = (double)table->source.rows, words = (double)column->words;
-    bool sparse = (double)(missing - excused) / rows > table->job->options->max_missing ||
+    bool sparse = (double)(missing - excused) / rows > table->job->table->max_missing ||
                   missing == table->source.rows;
     if (column->roles & ROLE_CATEGORICAL)
         return sparse && !(column->roles & ROLE_CHOSEN) ? FATE_SPARSE : FATE_CATEGORICAL;
@@ -54,7 +56,7 @@ static void use_columns_with(struct table *table, enum fate fate)
 /* In a series, a stretch with no values at all is a gap, and says nothing against any column. */
 static int64_t excused_gaps(const struct table *table)
 {
-    int64_t fewest = table->job->options->window ? table->source.rows : 0;
+    int64_t fewest = table->job->series->window ? table->source.rows : 0;
     for (size_t c = 0; c < table->source.column_count; c++)
         if (table->source.columns[c].loaded && table->verdicts[c].missing < fewest)
             fewest = table->verdicts[c].missing;
@@ -147,7 +149,7 @@ static void settle_shape(struct table *table)
     table->gathered_type = single ? FAROUT_FLOAT32 : FAROUT_FLOAT64;
     bool scaled = table->scaling.kind != SCALE_NONE || table->scaling.clip > 0;
     table->shape.type =
-        scaled || wants_unit_rows(table->job->options) ? FAROUT_FLOAT64 : table->gathered_type;
+        scaled || metric_is_angular(table->job->metric) ? FAROUT_FLOAT64 : table->gathered_type;
     table->shape.columns =
         farout_indicator_count(table) + table->used_count - table->categorical_count;
 }

@@ -3,6 +3,7 @@
 #include "table/scaling.h"
 
 #include "base/text/utf8.h"
+#include "job/settings/table.h"
 #include "source/store.h"
 #include "table/meanings.h"
 
@@ -35,10 +36,7 @@ static void set_scale(struct scaling *scaling, size_t j, double prescale, double
 
 static bool is_in_own_units(const struct job *job)
 {
-    const farout_options *options = job->options;
-    return job->unscaled || job->first_defaults || options->selection == SELECT_RADIUS ||
-           options->epsilon > 0 || options->bandwidth > 0 || options->clip > 0 || options->window ||
-           options->metric.kind == METRIC_HAMMING;
+    return job->unscaled || job->first_defaults;
 }
 
 static const char *used_name(const struct table *table, size_t j)
@@ -61,15 +59,15 @@ static bool is_named_as_one_unit(const struct table *table)
 
 bool farout_scaling_choose(struct table *table)
 {
-    const farout_options *options = table->job->options;
+    const struct table_settings *settings = table->job->table;
     const struct store *store = table->source.store;
     struct scaling *scaling = &table->scaling;
-    bool recorded = store && (options->scale == SCALE_AUTO || options->scale == store->scale);
-    scaling->kind = recorded ? store->scale : options->scale;
+    bool recorded = store && (settings->scale == SCALE_AUTO || settings->scale == store->scale);
+    scaling->kind = recorded ? store->scale : settings->scale;
     if (scaling->kind == SCALE_AUTO &&
         (table->source.is_matrix || is_in_own_units(table->job) || is_named_as_one_unit(table)))
         scaling->kind = SCALE_NONE;
-    scaling->clip = recorded && options->clip == 0 ? store->clip : options->clip;
+    scaling->clip = recorded && settings->clip == 0 ? store->clip : settings->clip;
     recorded &= table->source.rows == table->source.all_positions && !uses_derived_column(table);
     for (size_t j = 0; recorded && j < table->used_count; j++) {
         const struct stored_scale *scale = &store->scales[table->used[j]];
@@ -141,7 +139,7 @@ farout_status farout_scaling_decide(struct table *table, const struct summary *s
                     deviation_of(&summaries[contrast.widest]),
                     farout_excerpt(text_of(used_name(table, contrast.narrowest))).text,
                     deviation_of(&summaries[contrast.narrowest]));
-    if (table->job->options->selection == SELECT_MIN_SCORE)
+    if (table->job->min_score_given)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
                            "--min-score needs --scale here, since in %s %s: give --scale zscore if "
                            "the limit comes from a run that scaled, as one without options does, "

@@ -2,6 +2,7 @@
 #ifndef FAROUT_TABLE_SCALING_H
 #define FAROUT_TABLE_SCALING_H
 
+#include "job/settings/table.h"
 #include "table/statistics.h"
 
 /* As the option spells it. */

@@ -1,6 +1,7 @@
 /* Lays a table's rows out by their numbers, finds the windows that have no gap, and makes them. */
 #include "table/series.h"
 
+#include "job/settings/series.h"
 #include "metric/euclidean.h"
 #include "table/normalize.h"
 
@@ -104,7 +105,7 @@ static farout_status find_windows(struct series *series, const struct job *job, 
 farout_status farout_series_open(struct series *series, struct job *job, struct table *table,
                                  farout_error *error)
 {
-    int64_t rows = farout_table_input_rows(table), length = job->options->window;
+    int64_t rows = farout_table_input_rows(table), length = job->series->window;
     size_t columns = farout_table_shape(table).columns;
     if (length > rows)
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
@@ -114,7 +115,7 @@ farout_status farout_series_open(struct series *series, struct job *job, struct 
                               .length = (size_t)length,
                               .rows = (size_t)rows,
                               .columns = columns,
-                              .normalized = !job->options->no_normalize,
+                              .normalized = !job->series->no_normalize,
                               .shape = {.positions = rows - length + 1,
                                         .columns = (size_t)length * columns,
                                         .type = FAROUT_FLOAT64}};

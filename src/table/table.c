@@ -87,7 +87,7 @@ static farout_status refuse_overflow(const struct table *table, const double *va
 static farout_status make_unit(const struct table *table, double *values, int64_t row,
                                farout_error *error)
 {
-    bool centred = table->job->options->metric.kind == METRIC_CORRELATION;
+    bool centred = table->job->metric.kind == METRIC_CORRELATION;
     if (farout_unit_row(values, table->shape.columns, centred))
         return FAROUT_OK;
     return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s, row %" PRId64 ": %sits values are all %s",
@@ -102,7 +102,7 @@ static farout_status finish_rows(struct table *table, int64_t first, size_t coun
                                  struct target whole, const int64_t *rows, farout_error *error)
 {
     bool scaled = table->scaling.kind != SCALE_NONE || table->scaling.clip > 0;
-    bool unit = wants_unit_rows(table->job->options);
+    bool unit = metric_is_angular(table->job->metric);
     if (!scaled && !unit && !table->categories && table->shape.rows == table->source.all_positions)
         return FAROUT_OK;
     for (size_t i = 0; i < count; i++) {

@@ -2,13 +2,7 @@
 #ifndef FAROUT_TABLE_UNIT_H
 #define FAROUT_TABLE_UNIT_H
 
-#include "job/options.h"
-
-static inline bool wants_unit_rows(const farout_options *options)
-{
-    enum metric_kind kind = options->metric.kind;
-    return kind == METRIC_COSINE || kind == METRIC_CORRELATION || kind == METRIC_ANGLE;
-}
+#include "metric/metric.h"
 
 /* Scales a finite row to length 1, after subtracting its mean if `centred`. Returns false if there
  * is nothing to scale. The result depends on the row's values alone. */

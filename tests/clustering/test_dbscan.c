@@ -2,6 +2,7 @@
 #include "base/numbers.h"
 #include "check.h"
 #include "clustering/dbscan/dbscan.h"
+#include "job/options.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -4,6 +4,7 @@
  * Lower end: a heap filled with the next float64 above a row's true k-th distance must still take
  * in that neighbour. Upper end: a screen at exactly the true distance must not count it. */
 #include "check.h"
+#include "job/options.h"
 #include "metric/metric.h"
 #include "search/block_loader.h"
 

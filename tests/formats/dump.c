@@ -8,6 +8,7 @@
 #include "formats/registry.h"
 #include "formats/schema.h"
 #include "io/file.h"
+#include "job/options.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -132,7 +133,7 @@ static farout_status run(struct dump *dump, const farout_options *options, farou
     FAROUT_TRY(farout_job_start(&dump->job, options, error));
     dump->arena.budget = dump->job.budget;
     FAROUT_TRY(farout_stream_open(dump->path, &dump->job, &dump->stream, error));
-    FAROUT_TRY(farout_format_choose(dump->stream, options, &format, error));
+    FAROUT_TRY(farout_format_choose(dump->stream, options->format.format, &format, error));
     FAROUT_TRY(format->open(dump->stream, &dump->job, &dump->reader, error));
 
     const struct reader *reader = dump->reader;

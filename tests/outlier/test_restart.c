@@ -1,5 +1,6 @@
 /* Two threads act as ranks. What makes one start a search again must make both do so. */
 #include "folder.h"
+#include "job/options.h"
 #include "search/tables.h"
 #include "table/cleaned.h"
 
@@ -65,7 +66,7 @@ static farout_status attempt(void *context, farout_error *error)
     if (rank->reads)
         FAROUT_TRY(
             farout_table_read(rank->table, 0, GAP_ROW, 1, &(double){0}, &(int64_t){0}, error));
-    return farout_comm_wait(job->options->comm, error);
+    return farout_comm_wait(job->comm, error);
 }
 
 static void *run(void *context)

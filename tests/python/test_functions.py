@@ -14,7 +14,7 @@ import pytest
 from scipy.spatial.distance import cdist, pdist
 
 import farout
-from farout import _options
+from farout import _keywords
 
 NAMES = list("abcd")
 
@@ -26,7 +26,7 @@ def commands(command):
 def keywords(function):
     parameters = inspect.signature(function).parameters
     kind = re.search(r"kinds\.(\w+)", parameters["options"].annotation)[1]
-    return {*parameters, *typing.get_type_hints(getattr(_options, kind))}
+    return {*parameters, *typing.get_type_hints(getattr(_keywords, kind))}
 
 
 def test_every_command_has_a_function_with_its_options(command):

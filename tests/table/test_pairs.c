@@ -1,5 +1,6 @@
 /* The rows that a table gives for each metric, alone and when it is opened like another. */
 #include "check.h"
+#include "job/options.h"
 #include "metric/metric.h"
 #include "table/table.h"
 

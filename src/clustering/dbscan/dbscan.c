@@ -120,7 +120,7 @@ static void link_directly(const struct dbscan *dbscan, struct subset rows)
     for (const uint32_t *a = rows.members; a < rows.members + rows.count; a++)
         for (const uint32_t *b = rows.members; b < a; b++)
             if (root_of(dbscan->labels, *a) != root_of(dbscan->labels, *b) &&
-                are_near(vicinity->points, dbscan->job->options->metric, vicinity->radius, *a, *b))
+                are_near(vicinity->points, dbscan->job->metric, vicinity->radius, *a, *b))
                 join(dbscan->labels, *a, *b);
 }
 
@@ -241,7 +241,7 @@ farout_status farout_dbscan_run(struct dbscan *dbscan, struct points points, dou
                                 int32_t *labels, size_t *clusters, farout_error *error)
 {
     if (points.count <= FEW_ROWS) {
-        *clusters = farout_dbscan_directly(points, dbscan->job->options->metric,
+        *clusters = farout_dbscan_directly(points, dbscan->job->metric,
                                            (struct crowding){epsilon, dbscan->min_points}, labels);
         return FAROUT_OK;
     }

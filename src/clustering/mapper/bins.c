@@ -79,9 +79,9 @@ static farout_status cluster_small(void *context, size_t item, size_t worker, fa
     const struct clustering *clustering = context;
     struct bin *bin = &clustering->cover->bins[clustering->first + item];
     if (bin->count <= FEW_ROWS)
-        bin->clusters = farout_dbscan_directly(
-            points_of(clustering, bin), clustering->reading->job->options->metric,
-            clustering->crowding, clustering->labels + bin->first);
+        bin->clusters =
+            farout_dbscan_directly(points_of(clustering, bin), clustering->reading->job->metric,
+                                   clustering->crowding, clustering->labels + bin->first);
     return FAROUT_OK;
 }
 

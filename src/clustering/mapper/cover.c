@@ -1,6 +1,7 @@
 /* Places the intervals, and sorts the rows into bins. */
 #include "clustering/mapper/cover.h"
 
+#include "job/settings/clustering.h"
 #include "search/order.h"
 
 /* The intervals of one lens. Their lows never fall, nor do their highs. */
@@ -56,7 +57,7 @@ static farout_status place_uniform(struct reading *reading, struct axis *axis, f
         FAROUT_TRY(farout_lens_settle(reading, lens, &range, 1, error));
         range = range_of(reading, lens);
     }
-    space_evenly(axis, range, reading->job->options->overlap);
+    space_evenly(axis, range, reading->job->clustering->overlap);
     return lens_is_total(lens)
                ? farout_lens_settle(reading, lens, axis->intervals, axis->count, error)
                : FAROUT_OK;
@@ -71,7 +72,7 @@ static void space_by_rank(const struct reading *reading, struct axis *axis,
         if (!isnan(axis->lens->values[row]))
             ranked[rows++] = (struct scored_row){-axis->lens->values[row], (int64_t)row};
     farout_order_sort(ranked, rows);
-    double advance = 1 - reading->job->options->overlap;
+    double advance = 1 - reading->job->clustering->overlap;
     double length = (double)rows / ((double)(axis->count - 1) * advance + 1);
     for (size_t i = 0; i < axis->count; i++) {
         size_t first = min_size((size_t)((double)i * advance * length + 0.5), rows - 1);
@@ -111,7 +112,7 @@ static farout_status place_equal_counts(struct reading *reading, struct axis *ax
 static farout_status place_intervals(struct reading *reading, struct axis *axis,
                                      farout_error *error)
 {
-    const farout_options *options = reading->job->options;
+    const struct clustering_settings *settings = reading->job->clustering;
     struct interval range = range_of(reading, axis->lens);
     if (!isfinite(range.high - range.low))
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
@@ -120,10 +121,10 @@ static farout_status place_intervals(struct reading *reading, struct axis *axis,
     if (range.low == range.high)
         farout_monitor_notice(reading->job->monitor, "the lens %s is the same for every row",
                               axis->lens->name);
-    axis->count = (size_t)options->intervals;
+    axis->count = (size_t)settings->intervals;
     FAROUT_TRY(FAROUT_ALLOCATE(reading->job->budget, axis->intervals, axis->count, error));
-    return (options->cover == COVER_UNIFORM ? place_uniform : place_equal_counts)(reading, axis,
-                                                                                  error);
+    return (settings->cover == COVER_UNIFORM ? place_uniform : place_equal_counts)(reading, axis,
+                                                                                   error);
 }
 
 /* ---- Bins ---- */

@@ -1,6 +1,7 @@
 /* Reads the list of lenses, and has each one measured. */
 #include "clustering/mapper/lens.h"
 
+#include "job/settings/neighbors.h"
 #include "search/nearest.h"
 
 #include <stdlib.h>
@@ -57,27 +58,13 @@ static farout_status parse_list(const char *list, struct lenses *lenses, farout_
     }
 }
 
-static bool has_lens(const struct lenses *lenses, enum lens_kind kind)
-{
-    for (size_t i = 0; i < lenses->count; i++)
-        if (lenses->each[i].kind == kind)
-            return true;
-    return false;
-}
-
-farout_status farout_lenses_choose(const farout_options *options, struct lenses *lenses,
-                                   farout_error *error)
+farout_status farout_lenses_choose(const char *list, struct lenses *lenses, farout_error *error)
 {
     *lenses = (struct lenses){0};
-    FAROUT_TRY(parse_list(options->lens ? options->lens : NAMES[LENS_PCA], lenses, error));
+    FAROUT_TRY(parse_list(list ? list : NAMES[LENS_PCA], lenses, error));
     const struct lens *first = lenses->each;
     if (lenses->count == 2 && first->kind != LENS_PCA && strcmp(first[0].name, first[1].name) == 0)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "--lens has %s twice", first->name);
-    if (options->bandwidth > 0 && !has_lens(lenses, LENS_DENSITY))
-        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "--bandwidth needs --lens density");
-    if (options->k_given && !options->report && !has_lens(lenses, LENS_KNN))
-        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
-                           "-k needs --lens knn or --report; for DBSCAN see --min-points");
     return FAROUT_OK;
 }
 
@@ -93,13 +80,12 @@ static farout_status note_scores(void *context, const struct queries *finished, 
 farout_status farout_lens_knn(struct reading *reading, size_t k, double *values,
                               farout_error *error)
 {
-    const farout_options *options = reading->job->options;
     struct tables tables = {reading->source.table, reading->source.table};
     FAROUT_TRY(farout_tables_check(tables, (int64_t)k, error));
     return farout_nearest(&(struct nearest){.job = reading->job,
                                             .tables = tables,
                                             .k = k,
-                                            .score = options->score,
+                                            .score = reading->job->neighbors->score,
                                             .finished = note_scores,
                                             .context = values,
                                             .stats = reading->stats},
@@ -136,7 +122,7 @@ farout_status farout_lenses_measure(struct reading *reading, struct lenses *lens
     for (struct lens *lens = lenses->each; lens < end; lens++) {
         if (lens->kind == LENS_KNN)
             FAROUT_TRY(
-                farout_lens_knn(reading, (size_t)reading->job->options->k, lens->values, error));
+                farout_lens_knn(reading, (size_t)reading->job->neighbors->k, lens->values, error));
         else if (lens_is_total(lens))
             FAROUT_TRY(farout_lens_estimate(reading, lens, error));
     }

@@ -24,10 +24,8 @@ struct lenses {
     size_t count;
 };
 
-/* Reads the option, and refuses the options that none of its lenses uses. Free the lenses whether
- * or not this succeeds. */
-farout_status farout_lenses_choose(const farout_options *options, struct lenses *lenses,
-                                   farout_error *error);
+/* Reads the value of --lens, which may be NULL. Free the lenses whether or not this succeeds. */
+farout_status farout_lenses_choose(const char *list, struct lenses *lenses, farout_error *error);
 farout_status farout_lenses_measure(struct reading *reading, struct lenses *lenses,
                                     farout_error *error);
 void farout_lenses_free(struct lenses *lenses);

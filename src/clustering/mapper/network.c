@@ -4,23 +4,10 @@
 #include "base/numbers.h"
 #include "clustering/mapper/bins.h"
 #include "clustering/mapper/epsilon.h"
+#include "job/settings/clustering.h"
+#include "job/settings/output.h"
 
 enum { USUAL_MIN_POINTS = 3 }; /* KeplerMapper's */
-
-farout_status farout_network_check(const farout_options *options, farout_error *error)
-{
-    if (farout_options_reference(options))
-        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "farout_mapper takes no second table");
-    if (options->overlap >= 1)
-        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "--overlap must be below 1");
-    if (options->log || options->score == SCORE_LOF)
-        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "farout_mapper does not take %s",
-                           options->log ? "--log" : "--score lof");
-    struct lenses lenses;
-    farout_status status = farout_lenses_choose(options, &lenses, error);
-    farout_lenses_free(&lenses);
-    return status;
-}
 
 /* Appends the nodes of a bin, and their rows. */
 static void add_nodes(struct network *network, size_t index, const int32_t *labels)
@@ -51,7 +38,7 @@ static farout_status make_nodes(struct reading *reading, struct network *network
     struct job *job = reading->job;
     struct cover *cover = &network->cover;
     FAROUT_TRY(farout_bins_cluster(reading, cover, network->crowding, labels,
-                                   job->options->report ? &network->profile : NULL, error));
+                                   job->output->report ? &network->profile : NULL, error));
     size_t nodes = 0;
     for (size_t bin = 0; bin < cover->bin_count; bin++)
         nodes += cover->bins[bin].clusters;
@@ -68,15 +55,14 @@ static farout_status make_nodes(struct reading *reading, struct network *network
 static farout_status look_through_lenses(struct reading *reading, struct network *network,
                                          farout_error *error)
 {
-    const farout_options *options = reading->job->options;
     struct lenses *lenses = &network->lenses;
-    FAROUT_TRY(farout_lenses_choose(options, lenses, error));
+    FAROUT_TRY(farout_lenses_choose(reading->job->clustering->lens, lenses, error));
     FAROUT_TRY(farout_lenses_measure(reading, lenses, error));
-    if (options->epsilon == 0)
+    if (reading->job->clustering->epsilon == 0)
         FAROUT_TRY(farout_epsilon_choose(reading, lenses->each, network->crowding.min_points,
                                          &network->crowding.epsilon, error));
     FAROUT_TRY(farout_cover_build(reading, lenses, &network->cover, error));
-    if (options->report)
+    if (reading->job->output->report)
         FAROUT_TRY(farout_profile_start(&network->profile, reading, lenses,
                                         network->cover.bin_count, error));
     for (size_t i = 0; i < lenses->count; i++) {
@@ -114,12 +100,12 @@ static farout_status build(struct reading *reading, struct network *network, far
 farout_status farout_network_build(struct job *job, struct table *table, struct network *network,
                                    struct search_stats *stats, farout_error *error)
 {
-    const farout_options *options = job->options;
-    size_t min_points = options->min_points ? (size_t)options->min_points : USUAL_MIN_POINTS;
-    *network = (struct network){.cover_kind = options->cover,
-                                .intervals = (size_t)options->intervals,
-                                .overlap = options->overlap,
-                                .crowding = {options->epsilon, min_points},
+    const struct clustering_settings *settings = job->clustering;
+    size_t min_points = settings->min_points ? (size_t)settings->min_points : USUAL_MIN_POINTS;
+    *network = (struct network){.cover_kind = settings->cover,
+                                .intervals = (size_t)settings->intervals,
+                                .overlap = settings->overlap,
+                                .crowding = {settings->epsilon, min_points},
                                 .kept_rows = (size_t)farout_table_shape(table).rows};
     FAROUT_TRY(farout_tables_check((struct tables){table, table}, 0, error));
     struct reading reading;

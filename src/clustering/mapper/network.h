@@ -3,6 +3,7 @@
 #define FAROUT_CLUSTERING_MAPPER_NETWORK_H
 
 #include "clustering/mapper/profile.h"
+#include "job/settings/clustering.h"
 
 struct vertex {
     char name[48]; /* KeplerMapper's: "cube3_cluster0" */
@@ -32,9 +33,6 @@ struct network {
 
     struct profile profile; /* all 0 without the option `report` */
 };
-
-/* Refuses options that make no sense for Mapper, before any input is read. */
-farout_status farout_network_check(const farout_options *options, farout_error *error);
 
 /* Free the network whether or not this succeeds. */
 farout_status farout_network_build(struct job *job, struct table *table, struct network *network,

@@ -1,6 +1,7 @@
 /* Names the columns, and adds up their means. */
 #include "clustering/mapper/profile.h"
 
+#include "job/settings/neighbors.h"
 #include "metric/metric.h"
 #include "table/cleaned.h"
 
@@ -15,7 +16,7 @@ static farout_status name_traits(struct profile *profile, const struct table *ta
     FAROUT_TRY(FAROUT_ALLOCATE(profile->budget, profile->traits, count, error));
     profile->skipped = table->shape.columns - count;
     profile->clipped = scaling->clip > 0;
-    profile->unit_rows = metric_is_angular(table->job->options->metric);
+    profile->unit_rows = metric_is_angular(table->job->metric);
     for (size_t used = table->categorical_count; used < table->used_count; used++) {
         struct trait *trait = &profile->traits[profile->trait_count++];
         *trait = (struct trait){strdup(table->source.columns[table->used[used]].name), .unit = 1};
@@ -32,9 +33,9 @@ static farout_status name_traits(struct profile *profile, const struct table *ta
 static farout_status find_scores(struct profile *profile, struct reading *reading,
                                  struct lenses *lenses, farout_error *error)
 {
-    const farout_options *options = reading->job->options;
+    const struct neighbor_settings *settings = reading->job->neighbors;
     size_t others = (size_t)reading->source.shape.rows - 1;
-    profile->k = options->k_given ? (size_t)options->k : min_size((size_t)options->k, others);
+    profile->k = settings->k_given ? (size_t)settings->k : min_size((size_t)settings->k, others);
     for (struct lens *lens = lenses->each; lens < lenses->each + lenses->count; lens++) {
         if (lens->kind == LENS_KNN) {
             profile->scores = lens->values;

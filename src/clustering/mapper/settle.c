@@ -37,7 +37,7 @@ static bool is_doubtful(const struct settling *settling, double value,
         return false;
     double share = density ? DENSITY_DOUBT : DISTANCE_DOUBT;
     double doubt = value * (share + 8 * DBL_EPSILON * (double)reading->source.shape.rows) +
-                   (metric_is_angular(reading->job->options->metric) ? ANGULAR_DOUBT : DBL_MIN);
+                   (metric_is_angular(reading->job->metric) ? ANGULAR_DOUBT : DBL_MIN);
     for (const struct interval *interval = intervals; interval < intervals + count; interval++) {
         bool surely_above = density && interval->low <= 1; /* as every density is */
         if ((!surely_above && fabs(value - interval->low) <= doubt) ||
@@ -59,7 +59,7 @@ static farout_status add_terms(void *context, size_t index, size_t worker, farou
     (void)worker, (void)error;
     struct settling *settling = context;
     const struct lens *lens = settling->lens;
-    struct metric metric = settling->reading->job->options->metric;
+    struct metric metric = settling->reading->job->metric;
     size_t columns = settling->reading->columns;
     double sum = settling->sums[index], reach = gaussian_reach(sum);
     for (size_t i = 0; i < settling->strip.count; i++) {

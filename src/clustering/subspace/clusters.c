@@ -4,6 +4,7 @@
 
 #include "clustering/dbscan/dbscan.h"
 #include "clustering/subspace/index.h"
+#include "job/settings/clustering.h"
 #include "search/order.h"
 
 #include <stdatomic.h>
@@ -51,11 +52,11 @@ static void close_desk(struct desk *desk)
     farout_release(desk->entries);
 }
 
-static double radius_of(const farout_options *options, const struct unit_group *group)
+static double radius_of(const struct clustering_settings *settings, const struct unit_group *group)
 {
-    if (options->dbscan_radius)
-        return options->dbscan_radius;
-    return min_real(options->epsilon * sqrt(group->width), DBL_MAX);
+    if (settings->dbscan_radius)
+        return settings->dbscan_radius;
+    return min_real(settings->epsilon * sqrt(group->width), DBL_MAX);
 }
 
 /* Columns past the group's own are 0, which changes no distance. */
@@ -118,10 +119,10 @@ static farout_status divide_small(void *context, size_t item, size_t worker, far
             struct unit_group *group = &division->groups[i];
             if (is_large(division, group))
                 continue;
-            struct crowding crowding = {radius_of(job->options, group),
-                                        (size_t)job->options->tau + 1};
+            struct crowding crowding = {radius_of(job->clustering, group),
+                                        (size_t)job->clustering->tau + 1};
             farout_dbscan_directly(gather(division->grid, group, group->width, desk.values),
-                                   job->options->metric, crowding, desk.labels);
+                                   job->metric, crowding, desk.labels);
             arrange(group, &desk);
             done++;
             status = farout_monitor_check(job->monitor, error);
@@ -137,7 +138,7 @@ static farout_status divide_large(const struct division *division, struct search
 {
     struct job *job = division->job;
     struct sizes large = division->large;
-    struct dbscan_plan plan = {large.width, (size_t)job->options->tau + 1, large.rows,
+    struct dbscan_plan plan = {large.width, (size_t)job->clustering->tau + 1, large.rows,
                                large.all_rows};
     struct desk desk;
     struct dbscan *dbscan = NULL;
@@ -149,8 +150,9 @@ static farout_status divide_large(const struct division *division, struct search
         struct unit_group *group = &division->groups[i];
         if (!is_large(division, group))
             continue;
-        status = farout_dbscan_run(dbscan, gather(division->grid, group, large.width, desk.values),
-                                   radius_of(job->options, group), desk.labels, &clusters, error);
+        status =
+            farout_dbscan_run(dbscan, gather(division->grid, group, large.width, desk.values),
+                              radius_of(job->clustering, group), desk.labels, &clusters, error);
         if (status == FAROUT_OK)
             arrange(group, &desk);
         farout_monitor_advance(job->monitor, 1);

@@ -3,6 +3,7 @@
 #define FAROUT_CLUSTERING_SUBSPACE_FORECAST_H
 
 #include "clustering/subspace/index.h"
+#include "job/settings/clustering.h"
 
 struct cost {
     double steps;    /* each about one comparison of two ranks or masks */
@@ -33,7 +34,7 @@ farout_status farout_limits_admit_slices(const struct unit_index *index, bool on
                                          double slices, double steps, farout_error *error);
 
 /* Fails once a search in progress is so far past a limit that the forecast must have missed. */
-farout_status farout_limits_watch(const farout_options *options, struct cost spent,
+farout_status farout_limits_watch(const struct clustering_settings *settings, struct cost spent,
                                   farout_error *error);
 
 /* A count for a message: whole if it is short, and otherwise as 1.2e13. */

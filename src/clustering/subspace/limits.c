@@ -1,5 +1,6 @@
 /* Refuses a search that would take too long or find too much, and says what would not. */
 #include "clustering/subspace/forecast.h"
+#include "job/settings/clustering.h"
 
 #include <float.h>
 #include <math.h>
@@ -21,14 +22,14 @@
 
 enum { MOST_NOTCHES = 60 }; /* of 1, 2, 5, 10, ...: twenty powers of ten */
 
-static double most_steps(const farout_options *options)
+static double most_steps(const struct clustering_settings *settings)
 {
-    return options->max_work ? options->max_work : DEFAULT_MAX_WORK;
+    return settings->max_work ? settings->max_work : DEFAULT_MAX_WORK;
 }
 
-static double most_listed(const farout_options *options)
+static double most_listed(const struct clustering_settings *settings)
 {
-    return options->max_units ? options->max_units : DEFAULT_MAX_UNITS;
+    return settings->max_units ? settings->max_units : DEFAULT_MAX_UNITS;
 }
 
 struct spelled farout_spell(double count)
@@ -50,22 +51,22 @@ struct spelled farout_spell(double count)
 static farout_status forecast_method(const struct unit_index *index, double patience,
                                      struct cost *cost, farout_error *error)
 {
-    const farout_options *options = index->job->options;
+    const struct clustering_settings *settings = index->job->clustering;
     struct cost limit = {
-        .steps = most_steps(options), .units = INFINITY, .listed = most_listed(options)};
-    if (options->method == METHOD_SIGNATURES)
+        .steps = most_steps(settings), .units = INFINITY, .listed = most_listed(settings)};
+    if (settings->method == METHOD_SIGNATURES)
         limit = (struct cost){.steps = INFINITY, .units = limit.listed, .listed = INFINITY};
     FAROUT_TRY(farout_forecast(index, limit, patience, cost, error));
-    if (options->method == METHOD_SIGNATURES) {
+    if (settings->method == METHOD_SIGNATURES) {
         cost->listed = cost->units;
         cost->steps = 2 * index->units + cost->units * index->shape.columns * index->shape.members;
     }
     return FAROUT_OK;
 }
 
-static bool within_limits(const farout_options *options, struct cost cost)
+static bool within_limits(const struct clustering_settings *settings, struct cost cost)
 {
-    return cost.steps <= most_steps(options) && cost.listed <= most_listed(options);
+    return cost.steps <= most_steps(settings) && cost.listed <= most_listed(settings);
 }
 
 /* ---- Suggestions ---- */
@@ -76,27 +77,27 @@ typedef farout_status easing_fn(struct unit_index *index, size_t notch, farout_e
 static farout_status raise_min_dims(struct unit_index *index, size_t notch, farout_error *error)
 {
     (void)error;
-    index->shape.least = (uint32_t)((size_t)index->job->options->min_dims + notch);
+    index->shape.least = (uint32_t)((size_t)index->job->clustering->min_dims + notch);
     return FAROUT_OK;
 }
 
 /* The round values below the given epsilon, from notch 1. */
-static double round_epsilon(const farout_options *options, size_t notch)
+static double round_epsilon(const struct clustering_settings *settings, size_t notch)
 {
     static const int leads[] = {5, 2, 1};
-    int power = (int)floor(log10(options->epsilon));
+    int power = (int)floor(log10(settings->epsilon));
     for (int i = 0;; i++) {
         char text[32];
         snprintf(text, sizeof text, "%de%d", leads[i % 3], power - i / 3);
         double epsilon = strtod(text, NULL);
-        if (epsilon < options->epsilon && --notch == 0)
+        if (epsilon < settings->epsilon && --notch == 0)
             return max_real(epsilon, DBL_TRUE_MIN);
     }
 }
 
 static farout_status lower_epsilon(struct unit_index *index, size_t notch, farout_error *error)
 {
-    return farout_unit_index_build(index, round_epsilon(index->job->options, notch), error);
+    return farout_unit_index_build(index, round_epsilon(index->job->clustering, notch), error);
 }
 
 /* Finds the lowest notch up to `most` that is within the limits, or 0. */
@@ -108,7 +109,7 @@ static farout_status find_notch(struct unit_index *index, easing_fn *ease, size_
         struct cost cost;
         FAROUT_TRY(ease(index, trial, error));
         FAROUT_TRY(forecast_method(index, 0, &cost, error));
-        if (within_limits(index->job->options, cost))
+        if (within_limits(index->job->clustering, cost))
             *notch = trial;
         else
             refused = trial;
@@ -120,7 +121,7 @@ static farout_status find_notch(struct unit_index *index, easing_fn *ease, size_
 
 static farout_status suggest(struct unit_index *index, char *text, size_t size, farout_error *error)
 {
-    const farout_options *options = index->job->options;
+    const struct clustering_settings *settings = index->job->clustering;
     struct unit_shape shape = index->shape;
     size_t dims, epsilon;
     FAROUT_TRY(find_notch(index, raise_min_dims, shape.columns - shape.least, &dims, error));
@@ -128,9 +129,9 @@ static farout_status suggest(struct unit_index *index, char *text, size_t size, 
     FAROUT_TRY(find_notch(index, lower_epsilon, MOST_NOTCHES, &epsilon, error));
     if (dims && epsilon)
         snprintf(text, size, "try --min-dims %zu or --epsilon %g", shape.least + dims,
-                 round_epsilon(options, epsilon));
+                 round_epsilon(settings, epsilon));
     else if (epsilon)
-        snprintf(text, size, "try --epsilon %g", round_epsilon(options, epsilon));
+        snprintf(text, size, "try --epsilon %g", round_epsilon(settings, epsilon));
     else if (dims)
         snprintf(text, size,
                  "tied values keep any smaller --epsilon from helping, so try "
@@ -145,30 +146,30 @@ static farout_status suggest(struct unit_index *index, char *text, size_t size, 
 
 farout_status farout_limits_admit(struct unit_index *index, struct cost *cost, farout_error *error)
 {
-    const farout_options *options = index->job->options;
+    const struct clustering_settings *settings = index->job->clustering;
     FAROUT_TRY(forecast_method(index, PATIENCE, cost, error));
-    if (within_limits(options, *cost))
+    if (within_limits(settings, *cost))
         return FAROUT_OK;
     char advice[160];
     struct spelled units = farout_spell(index->units);
     FAROUT_TRY(suggest(index, advice, sizeof advice, error));
-    bool many = cost->listed > most_listed(options);
+    bool many = cost->listed > most_listed(settings);
     return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                        "the columns have %s dense units, and the search would %s %s %s %s, "
                        "where the limit is %s; %s, or raise %s%s",
                        units.text, many ? "list" : "take", cost->is_partial ? "over" : "about",
                        farout_spell(many ? cost->listed : cost->steps).text,
                        many ? "units" : "steps",
-                       farout_spell(many ? most_listed(options) : most_steps(options)).text, advice,
-                       many ? "--max-units" : "--max-work",
-                       options->method == METHOD_SIGNATURES ? "; --method pairs needs less" : "");
+                       farout_spell(many ? most_listed(settings) : most_steps(settings)).text,
+                       advice, many ? "--max-units" : "--max-work",
+                       settings->method == METHOD_SIGNATURES ? "; --method pairs needs less" : "");
 }
 
 farout_status farout_limits_admit_slices(const struct unit_index *index, bool on_host,
                                          double slices, double steps, farout_error *error)
 {
-    const farout_options *options = index->job->options;
-    double limit = on_host && !options->max_work ? DEFAULT_MAX_HOST_HASHING : most_steps(options);
+    const struct clustering_settings *settings = index->job->clustering;
+    double limit = on_host && !settings->max_work ? DEFAULT_MAX_HOST_HASHING : most_steps(settings);
     if (steps <= limit)
         return FAROUT_OK;
     return FAROUT_FAIL(
@@ -180,15 +181,16 @@ farout_status farout_limits_admit_slices(const struct unit_index *index, bool on
         farout_spell(steps).text, farout_spell(limit).text);
 }
 
-farout_status farout_limits_watch(const farout_options *options, struct cost spent,
+farout_status farout_limits_watch(const struct clustering_settings *settings, struct cost spent,
                                   farout_error *error)
 {
-    bool many = spent.listed > LEEWAY * most_listed(options);
-    if (!many && spent.steps <= LEEWAY * most_steps(options))
+    bool many = spent.listed > LEEWAY * most_listed(settings);
+    if (!many && spent.steps <= LEEWAY * most_steps(settings))
         return FAROUT_OK;
     return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                        "the search has passed %d times its limit of %s %s, in rows that the "
                        "estimate missed; raise --min-dims, lower --epsilon, or raise %s",
-                       LEEWAY, farout_spell(many ? most_listed(options) : most_steps(options)).text,
+                       LEEWAY,
+                       farout_spell(many ? most_listed(settings) : most_steps(settings)).text,
                        many ? "units" : "steps", many ? "--max-units" : "--max-work");
 }

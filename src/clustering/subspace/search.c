@@ -29,7 +29,7 @@ farout_status farout_search_collect(struct unit_search *search, struct unit_devi
     }
     struct cost spent = {.steps = (double)search->steps,
                          .listed = farout_groups_listed(search->groups)};
-    FAROUT_TRY(farout_limits_watch(search->job->options, spent, error));
+    FAROUT_TRY(farout_limits_watch(search->job->clustering, spent, error));
     return farout_monitor_check(search->job->monitor, error);
 }
 

@@ -2,6 +2,7 @@
 #include "clustering/subspace/subspaces.h"
 
 #include "clustering/subspace/search.h"
+#include "job/settings/clustering.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -11,18 +12,18 @@
 static farout_status check_shape(const struct job *job, const struct table *table,
                                  farout_error *error)
 {
-    const farout_options *options = job->options;
+    const struct clustering_settings *settings = job->clustering;
     struct table_shape shape = farout_table_shape(table);
-    if (options->tau >= shape.rows)
+    if (settings->tau >= shape.rows)
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                            "--tau is %" PRId64 ", but %s has only %" PRId64
                            " usable row%s; it must be below the row count",
-                           options->tau, farout_table_name(table), shape.rows,
+                           settings->tau, farout_table_name(table), shape.rows,
                            shape.rows == 1 ? "" : "s");
-    if ((size_t)options->min_dims > shape.columns)
+    if ((size_t)settings->min_dims > shape.columns)
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                            "--min-dims is %" PRId64 ", but %s has only %zu usable column%s",
-                           options->min_dims, farout_table_name(table), shape.columns,
+                           settings->min_dims, farout_table_name(table), shape.columns,
                            shape.columns == 1 ? "" : "s");
     return FAROUT_OK;
 }
@@ -30,7 +31,7 @@ static farout_status check_shape(const struct job *job, const struct table *tabl
 static farout_status search_units(struct unit_search *search, farout_error *error)
 {
     FAROUT_TRY(farout_search_share_ranks(search, search->device, error));
-    if (search->job->options->method == METHOD_SIGNATURES)
+    if (search->job->clustering->method == METHOD_SIGNATURES)
         return farout_search_signatures(search, UINT64_MAX, error);
     return farout_search_pairs(search, error);
 }
@@ -40,7 +41,7 @@ static farout_status find_units(struct unit_index *index, struct subspaces *foun
 {
     struct job *job = index->job;
     struct cost forecast;
-    FAROUT_TRY(farout_unit_index_build(index, job->options->epsilon, error));
+    FAROUT_TRY(farout_unit_index_build(index, job->clustering->epsilon, error));
     found->units = index->units;
     FAROUT_TRY(farout_limits_admit(index, &forecast, error));
     farout_monitor_notice(job->monitor, "the columns have %s dense unit%s",
@@ -56,7 +57,7 @@ static farout_status find_units(struct unit_index *index, struct subspaces *foun
     found->forecast_steps = search.forecast_steps;
     found->kept_units = farout_groups_units(found->groups);
     memcpy(stats->device, search.device->name, sizeof stats->device);
-    stats->algorithm = job->options->method == METHOD_SIGNATURES ? "signatures" : "pairs";
+    stats->algorithm = job->clustering->method == METHOD_SIGNATURES ? "signatures" : "pairs";
     stats->passes = 1;
     stats->pairs = (int64_t)search.pairs;
     stats->blocks = (int64_t)max_size(search.slices, 1);
@@ -81,10 +82,11 @@ static farout_status find_clusters(struct job *job, const struct grid *grid,
                                    struct subspaces *found, struct search_stats *stats,
                                    farout_error *error)
 {
-    const farout_options *options = job->options;
+    const struct clustering_settings *settings = job->clustering;
     struct unit_index index = {job, grid,
                                .shape = {(uint32_t)grid->rows, (uint32_t)grid->columns,
-                                         (uint32_t)options->tau + 1, (uint32_t)options->min_dims}};
+                                         (uint32_t)settings->tau + 1,
+                                         (uint32_t)settings->min_dims}};
     farout_status status = find_units(&index, found, stats, error);
     farout_unit_index_free(&index);
     FAROUT_TRY(status);
@@ -92,7 +94,8 @@ static farout_status find_clusters(struct job *job, const struct grid *grid,
         farout_groups_list(found->groups, job, &found->clusters, &found->cluster_count, error));
     found->subspace_count = found->cluster_count;
     remark(job, found);
-    return options->no_dbscan ? FAROUT_OK : farout_subspaces_divide(job, grid, found, stats, error);
+    return settings->no_dbscan ? FAROUT_OK
+                               : farout_subspaces_divide(job, grid, found, stats, error);
 }
 
 farout_status farout_subspaces_find(struct job *job, struct table *table, struct subspaces *found,

@@ -223,7 +223,7 @@ farout_status farout_cpu_open(const struct device *base, struct device **device,
     struct cpu *cpu = malloc(sizeof *cpu);
     if (!cpu)
         return FAROUT_FAIL_MEMORY(error);
-    struct metric metric = base->job->options->metric;
+    struct metric metric = base->job->metric;
     *cpu = (struct cpu){.base = *base,
                         .kernels = kernels,
                         .gauges = {chords_of(metric, base->columns), int16_filter(base->columns),

@@ -4,7 +4,7 @@
 
 #include "device/cpu/dense_kernels.h"
 #include "device/route.h"
-#include "job/options.h"
+#include "metric/kind.h"
 
 enum {
     MAX_PANEL_ROWS = 32, /* a multiple of every kernel's `panel_rows` */

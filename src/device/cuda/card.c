@@ -3,6 +3,7 @@
 
 #include "device/cuda/kernels.h"
 #include "device/drivers.h"
+#include "job/settings/device.h"
 
 farout_status farout_card_status(const struct card *card, cudaError_t result, const char *doing,
                                  farout_error *error)
@@ -64,11 +65,11 @@ farout_status farout_card_start(struct card *card, int index, const struct job *
     if (problem)
         return FAROUT_FAIL(error, FAROUT_ERROR_DEVICE, "cannot use cuda:%d: %s", index, problem);
 
-    if (!job->options->device_memory)
-        unused = min_size(unused, comm_gpu_part(job->options->comm, total));
+    if (!job->device->memory)
+        unused = min_size(unused, comm_gpu_part(job->comm, total));
     size_t asked = farout_budget_device_ceiling(job->budget);
-    if (job->options->device_memory)
-        asked = min_size(asked, job->options->device_memory);
+    if (job->device->memory)
+        asked = min_size(asked, job->device->memory);
     *card = (struct card){.index = index,
                           .budget = job->budget,
                           .processors = (size_t)properties.multiProcessorCount,

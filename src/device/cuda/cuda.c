@@ -187,8 +187,8 @@ farout_status farout_cuda_open(const struct device *base, int index, struct devi
     struct cuda *cuda = malloc(sizeof *cuda);
     if (!cuda)
         return FAROUT_FAIL_MEMORY(error);
-    struct gauges gauges = {chords_of(base->job->options->metric, base->columns),
-                            half_filter(base->columns), (double)base->columns};
+    struct gauges gauges = {chords_of(base->job->metric, base->columns), half_filter(base->columns),
+                            (double)base->columns};
     *cuda = (struct cuda){.gpu = {.base = *base,
                                   .grouping = &farout_cuda_grouping,
                                   .searching = &farout_cuda_searching,

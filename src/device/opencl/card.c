@@ -1,6 +1,8 @@
 /* Finds and starts OpenCL devices, and puts their failures into words. */
 #include "device/opencl/card.h"
 
+#include "job/settings/device.h"
+
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -142,8 +144,8 @@ static size_t memory_limit_of(cl_device_id device, const struct job *job)
 {
     size_t total = number_of(device, CL_DEVICE_GLOBAL_MEM_SIZE);
     size_t limit = total - min_size(total / 4, max_size(total / 10, DRIVER_RESERVE));
-    if (job->options->device_memory)
-        return min_size(limit, job->options->device_memory);
+    if (job->device->memory)
+        return min_size(limit, job->device->memory);
     if (number_of(device, CL_DEVICE_HOST_UNIFIED_MEMORY))
         return min_size(limit / 2, max_size(farout_budget_limit(job->budget), 64 * MIB));
     return limit;

@@ -191,8 +191,8 @@ farout_status farout_opencl_open(const struct device *base, int index, struct de
         .gpu = {.base = *base,
                 .grouping = &farout_opencl_grouping,
                 .searching = &farout_opencl_searching,
-                .gauges = {chords_of(base->job->options->metric, base->columns),
-                           float_filter(base->columns), (double)base->columns},
+                .gauges = {chords_of(base->job->metric, base->columns), float_filter(base->columns),
+                           (double)base->columns},
                 .row_bytes = base->columns * type_bytes(base->type)},
         .card = card,
         .block = {.columns = (uint32_t)base->columns, .wide = base->type == FAROUT_FLOAT64}};

@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "formats/astro/votable_xml.h"
 #include "formats/formats.h"
+#include "job/settings/format.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -22,7 +23,7 @@ static farout_status check_end(struct votable *self)
         return FAROUT_FAIL(self->error, FAROUT_ERROR_DATA,
                            "%s: the binary data ends within row %" PRId64, self->schema.file,
                            self->rows);
-    if (self->tables.count > 1 && !self->job->options->dataset)
+    if (self->tables.count > 1 && !self->job->format->dataset)
         return farout_datasets_refuse(&self->tables, self->schema.file, NULL, self->error);
     return FAROUT_OK;
 }
@@ -101,8 +102,8 @@ farout_status farout_votable_open(struct stream *stream, struct job *job, struct
     FAROUT_TRY(farout_votable_xml_start(self));
     while (self->place < IN_ROWS && !self->is_finished)
         FAROUT_TRY(farout_votable_xml_advance(self));
-    if (self->place < IN_ROWS && job->options->dataset)
-        return farout_datasets_refuse(&self->tables, self->schema.file, job->options->dataset,
+    if (self->place < IN_ROWS && job->format->dataset)
+        return farout_datasets_refuse(&self->tables, self->schema.file, job->format->dataset,
                                       error);
     if (self->place < IN_ROWS)
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s holds no table with rows",

@@ -4,6 +4,7 @@
 
 #include "base/numbers.h"
 #include "base/text/number.h"
+#include "job/settings/format.h"
 
 #include <inttypes.h>
 
@@ -50,7 +51,7 @@ static void enter_table(struct votable *self, const char **attributes)
 {
     const char *name = name_or_id(attributes);
     const char *id = attribute(attributes, "ID");
-    const char *choice = self->job->options->dataset;
+    const char *choice = self->job->format->dataset;
     snprintf(self->table_name, sizeof self->table_name, "%s", name ? name : "");
     self->table_count++;
     struct dataset table = current_table(self);

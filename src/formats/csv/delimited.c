@@ -6,6 +6,8 @@
 #include "formats/csv/chunk.h"
 #include "formats/csv/shape.h"
 #include "formats/registry.h"
+#include "job/settings/format.h"
+#include "job/settings/series.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -353,7 +355,7 @@ static farout_status open_guessed(struct stream *stream, struct job *job, struct
     FAROUT_TRY(
         farout_dialect_guess(stream, job, &reader->parsing.dialect, &reader->own_columns, error));
     reader->base.guessed = true;
-    reader->parsing.series = job->options->window > 0;
+    reader->parsing.series = job->series->window > 0;
     memcpy(reader->findings.skipped, reader->parsing.dialect.skipped,
            sizeof reader->findings.skipped);
     describe(reader, reader->own_columns);
@@ -372,7 +374,7 @@ farout_status farout_delimited_open_declared(struct stream *stream, struct job *
     struct dialect *dialect = &reader->parsing.dialect;
     *dialect = (struct dialect){.delimiter = declared->delimiter,
                                 .width = declared->column_count,
-                                .na = job->options->na,
+                                .na = job->format->na,
                                 .first_line = declared->first_line};
     reader->parsing.declared = true;
     describe(reader, declared->columns);

@@ -5,6 +5,7 @@
 #include "formats/csv/marks.h"
 #include "formats/csv/totals.h"
 #include "formats/registry.h"
+#include "job/settings/format.h"
 #include "source/columns.h"
 
 #include <math.h>
@@ -51,26 +52,26 @@ static char declared_delimiter(const struct text_sample *sample)
 
 static farout_status choose_delimiter(struct guess *guess)
 {
-    const farout_options *options = guess->job->options;
+    const struct format_settings *settings = guess->job->format;
     struct text_sample *sample = &guess->sample;
     char delimiter = declared_delimiter(sample);
     if (delimiter) {
         sample->start = farout_line_end(sample->start, sample->end);
         guess->first_line++;
     }
-    if (options->delimiter)
-        delimiter = options->delimiter;
-    else if (options->format && strcmp(options->format, "tsv") == 0)
+    if (settings->delimiter)
+        delimiter = settings->delimiter;
+    else if (settings->format && strcmp(settings->format, "tsv") == 0)
         delimiter = '\t';
     if (!delimiter) {
         bool or_tabs;
         delimiter = farout_sample_find_delimiter(sample, &or_tabs);
-        if (or_tabs && options->decimal == DECIMAL_GUESS)
+        if (or_tabs && settings->decimal == DECIMAL_GUESS)
             return FAROUT_FAIL(guess->error, FAROUT_ERROR_DATA,
                                "%s: its lines have both commas and tabs, and either may separate "
                                "the columns; give --delimiter tab or --delimiter comma",
                                guess->file);
-        if (delimiter != ',' || options->decimal != DECIMAL_COMMA ||
+        if (delimiter != ',' || settings->decimal != DECIMAL_COMMA ||
             memchr(sample->start, '"', (size_t)(sample->end - sample->start))) {
             guess->dialect->delimiter = delimiter;
             return FAROUT_OK;
@@ -148,7 +149,7 @@ static void guess_notation(const struct guess *guess, const struct census *censu
     unsigned shown = 0;
     for (size_t c = 0; c < dialect->width; c++)
         shown |= census[c].words ? 0 : census[c].marks & MARKS_DECISIVE;
-    enum decimal_mark given = guess->job->options->decimal;
+    enum decimal_mark given = guess->job->format->decimal;
     if (given != DECIMAL_GUESS)
         shown = given == DECIMAL_COMMA ? MARK_COMMA : MARK_POINT;
     dialect->notation = shown == MARK_COMMA ? NOTATION_COMMA : NOTATION_POINT;
@@ -223,7 +224,7 @@ static farout_status work_out(struct guess *guess, struct stream *stream, struct
     struct text_sample *sample = &guess->sample;
     struct dialect *dialect = guess->dialect;
     struct job *job = guess->job;
-    FAROUT_TRY(farout_sample_take(stream, job, job->options->skip_lines, sample, guess->error));
+    FAROUT_TRY(farout_sample_take(stream, job, job->format->skip_lines, sample, guess->error));
     FAROUT_TRY(choose_delimiter(guess));
     if (sample->count == 0 && sample->whole)
         return FAROUT_OK;
@@ -253,13 +254,13 @@ static farout_status work_out(struct guess *guess, struct stream *stream, struct
 farout_status farout_dialect_guess(struct stream *stream, struct job *job, struct dialect *dialect,
                                    struct column **columns, farout_error *error)
 {
-    bool comma = job->options->decimal == DECIMAL_COMMA;
+    bool comma = job->format->decimal == DECIMAL_COMMA;
     *dialect = (struct dialect){.notation = comma ? NOTATION_COMMA : NOTATION_POINT,
-                                .na = job->options->na};
+                                .na = job->format->na};
     struct guess guess = {.dialect = dialect,
                           .job = job,
                           .file = farout_stream_name(stream),
-                          .first_line = 1 + job->options->skip_lines,
+                          .first_line = 1 + job->format->skip_lines,
                           .error = error};
     farout_status status = work_out(&guess, stream, columns);
     farout_release(guess.sample.copy.bytes);

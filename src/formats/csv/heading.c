@@ -5,6 +5,7 @@
  * names it; every line that is skipped is reported. */
 #include "base/numbers.h"
 #include "formats/csv/study.h"
+#include "job/settings/format.h"
 
 #include <inttypes.h>
 
@@ -50,7 +51,7 @@ static bool is_names(const struct study *study, size_t index, struct profile pro
     size_t width = study->dialect->width - study->dialect->spare_column;
     return profile.fits && !profile.rule && profile.words > profile.numbers &&
            2 * filled >= width && !(filled == 1 && profile.starts_filled && width > 1) &&
-           (study->job->options->header == HEADER_YES || !is_row_with_marks(study, index, profile));
+           (study->job->format->header == HEADER_YES || !is_row_with_marks(study, index, profile));
 }
 
 /* Units, a line of dashes, or the columns' numbers in brackets. In a single column, or beside
@@ -73,7 +74,7 @@ static bool is_title(const struct study *study, size_t index, struct profile pro
     if (profile.all_words == 0)
         return profile.rule && (!profile.fits || profile.longest > LONGEST_GAP_DASHES);
     if (profile.fits)
-        return study->job->options->header != HEADER_NO && record->numbers == 0 &&
+        return study->job->format->header != HEADER_NO && record->numbers == 0 &&
                (set_apart || profile.words > 0) && !recurs(study, index, true);
     return set_apart || record->numbers == 0 ||
            (study->dialect->delimiter == BLANKS && 2 * record->numbers < record->filled);
@@ -83,7 +84,7 @@ static bool is_title(const struct study *study, size_t index, struct profile pro
 static size_t find_worded_heading(const struct study *study, size_t *first_row)
 {
     const struct text_sample *sample = study->sample;
-    bool may_name = study->job->options->header != HEADER_NO;
+    bool may_name = study->job->format->header != HEADER_NO;
     size_t names = NONE, distinct = 0;
     bool doubtful = false; /* rows with gaps have gone by, unless a blank line sets them apart */
     for (size_t i = 0; i < sample->count; i++) {
@@ -143,7 +144,7 @@ static farout_status check_last_title(const struct study *study, struct heading 
 static farout_status find_other_names(const struct study *study, struct heading *heading,
                                       size_t *names, farout_error *error)
 {
-    enum header_choice choice = study->job->options->header;
+    enum header_choice choice = study->job->format->header;
     size_t row = heading->first_row;
     if (row > 0)
         FAROUT_TRY(check_last_title(study, heading, names, error));
@@ -162,11 +163,11 @@ static farout_status find_other_names(const struct study *study, struct heading 
 static farout_status find(struct study *study, struct heading *heading, farout_error *error)
 {
     farout_study_columns(study);
-    if (study->job->options->header != HEADER_NO && farout_declared_names_find(study, heading))
+    if (study->job->format->header != HEADER_NO && farout_declared_names_find(study, heading))
         return FAROUT_OK;
     size_t names = find_worded_heading(study, &heading->first_row);
     if (names == NONE && heading->first_row < study->sample->count &&
-        study->job->options->header != HEADER_NO)
+        study->job->format->header != HEADER_NO)
         FAROUT_TRY(find_other_names(study, heading, &names, error));
     if (names != NONE)
         heading->names = study->sample->records[names].start;

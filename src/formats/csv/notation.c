@@ -34,7 +34,7 @@ static struct evidence gather_evidence(const struct text_survey *survey,
     }
     /* The readers stop looking at the unused columns once another has shown a notation. */
     bool complete = !evidence.used && !evidence.wordy;
-    bool emitted = complete && source->job->options->emit != EMIT_NONE;
+    bool emitted = complete && source->job->emitting;
     evidence.unused = complete ? evidence.unused : 0;
     for (size_t c = 0; c < source->file_columns; c++) {
         unsigned marks = survey->marks[c];

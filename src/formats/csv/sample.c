@@ -3,6 +3,7 @@
 #include "formats/csv/sample.h"
 #include "base/numbers.h"
 #include "formats/csv/totals.h"
+#include "job/settings/format.h"
 
 #define SAMPLE_BYTES (32 * KIB)
 #define ENOUGH_BYTES (4 * MIB)
@@ -24,7 +25,7 @@ static farout_status copy_start(struct stream *stream, struct job *job, size_t s
     const char *bytes;
     size_t got;
     FAROUT_TRY(farout_stream_peek(stream, size, &bytes, &got, error));
-    if (!job->options->delimiter && looks_binary(bytes, min_size(got, FORMAT_HEAD_BYTES)))
+    if (!job->format->delimiter && looks_binary(bytes, min_size(got, FORMAT_HEAD_BYTES)))
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                            "%s is neither text nor a binary format that farout reads; for raw "
                            "numbers give --format float32:COLUMNS",

@@ -4,6 +4,7 @@
 #include "base/numbers.h"
 #include "base/text/utf8.h"
 #include "formats/registry.h"
+#include "job/settings/format.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -233,7 +234,7 @@ const struct format farout_npy_format = {
 static farout_status open_raw(struct stream *stream, struct job *job, struct reader **reader,
                               farout_error *error)
 {
-    const char *name = farout_stream_name(stream), *colon = strchr(job->options->format, ':');
+    const char *name = farout_stream_name(stream), *colon = strchr(job->format->format, ':');
     int64_t columns = 0, size = farout_stream_size(stream);
     struct cursor count = {colon ? colon + 1 : "", NULL};
     count.end = count.at + strlen(count.at);

@@ -5,6 +5,7 @@
 #include "formats/module.h"
 #include "formats/npy/npy.h"
 #include "formats/npy/zip_module.h"
+#include "job/settings/format.h"
 
 #include <stdlib.h>
 
@@ -167,7 +168,7 @@ static farout_status check_kind(const struct npz *self, farout_error *error)
 static farout_status list(struct archive *archive, struct datasets *datasets, farout_error *error)
 {
     struct npz *self = (struct npz *)archive;
-    if (!archive->job->options->dataset)
+    if (!archive->job->format->dataset)
         FAROUT_TRY(check_kind(self, error));
     for (int64_t index = 0; index < self->member_count; index++) {
         const char *path = self->zip->name(self->handle, index);

@@ -396,8 +396,8 @@ static farout_status choose_interval(struct checkpoint *checkpoint, farout_error
 static farout_status check_apart(const struct job *job, const farout_input *input,
                                  farout_error *error)
 {
-    const farout_input *reference = farout_options_reference(job->options);
-    const char *folder = job->options->checkpoint;
+    const farout_input *reference = job->reference;
+    const char *folder = job->checkpoint_dir;
     if (farout_input_contains(input, folder) ||
         (reference && farout_input_contains(reference, folder)))
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "--checkpoint %s is part of the input",
@@ -408,14 +408,14 @@ static farout_status check_apart(const struct job *job, const farout_input *inpu
 farout_status farout_checkpoint_open(struct job *job, const farout_input *input,
                                      farout_error *error)
 {
-    if (!job->options->checkpoint)
+    if (!job->checkpoint_dir)
         return FAROUT_OK;
     struct checkpoint *checkpoint = job->checkpoint = malloc(sizeof *checkpoint);
     if (!checkpoint)
         return FAROUT_FAIL_MEMORY(error);
     *checkpoint = (struct checkpoint){.monitor = job->monitor,
-                                      .comm = job->options->comm,
-                                      .folder = job->options->checkpoint,
+                                      .comm = job->comm,
+                                      .folder = job->checkpoint_dir,
                                       .directory = -1,
                                       .lock = -1};
     FAROUT_TRY(choose_interval(checkpoint, error));

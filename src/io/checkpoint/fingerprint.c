@@ -1,18 +1,17 @@
-/* The wording and order of the facts are part of the checkpoint's format. A new option adds its
- * fact only when it is set, so that older checkpoints still match. */
+/* The wording and order of the facts are part of the checkpoint's format. An option that farout 0.1
+ * did not record adds its fact only when it is set, so that older checkpoints still match. */
 #include "io/checkpoint/fingerprint.h"
 
 #include "base/checksum.h"
 #include "base/comm.h"
 #include "base/numbers.h"
-#include "base/text/decimal.h"
 #include "io/file.h"
 #include "io/input_files.h"
+#include "job/option_value.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <math.h>
 #include <stdarg.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -34,79 +33,78 @@ static FAROUT_PRINTF(3, 4) void put(FILE *list, const char *name, const char *fo
 
 /* ---- Options ---- */
 
-static void put_text(FILE *list, const char *flag, const char *value)
+/* Those that every fingerprint has, in their order. "n" stands for whichever option says which rows
+ * to report. */
+static const char *const RECORDED[] = {
+    "k",           "n",           "score",   "metric",  "threshold-hint",
+    "against",     "columns",     "exclude", "id",      "label",
+    "categorical", "names",       "where",   "derive",  "scale",
+    "clip",        "max-missing", "missing", "na",      "format",
+    "dataset",     "delimiter",   "header",  "decimal", "skip-lines"};
+
+static void put_value(FILE *list, const struct option_record *option, const char *value)
 {
     if (value && *value)
-        put(list, "", "%s %s", flag, value);
+        put(list, "", "%s%s %s", option_dashes(option), option->name, value);
     else
-        put(list, "", "no %s", flag);
+        put(list, "", "no --%s", option->name);
 }
 
-static void put_texts(FILE *list, const char *flag, const struct texts *texts)
+static void put_option(FILE *list, const farout_options *options,
+                       const struct option_record *option)
 {
-    for (size_t i = 0; i < texts->count; i++)
-        put_text(list, flag, texts->items[i]);
-    put(list, "", "no %s%s", texts->count > 0 ? "further " : "", flag);
+    const void *field = (const char *)options + option->field;
+    char room[DECIMAL_SIZE];
+    if (option->type == OPTION_FILES) {
+        put(list, "", "%s--%s", farout_option_is_default(options, option) ? "no " : "",
+            option->name);
+    } else if (option->type == OPTION_TEXTS) {
+        const struct texts *texts = field;
+        for (size_t i = 0; i < texts->count; i++)
+            put_value(list, option, texts->items[i]);
+        put(list, "", "no %s--%s", texts->count > 0 ? "further " : "", option->name);
+    } else if (field == &options->table.scale && options->table.scale == SCALE_AUTO) {
+        put_value(list, option, "default");
+    } else if (field == &options->outliers.min_score) {
+        farout_decimal_real(options->outliers.min_score, room);
+        put_value(list, option, room);
+    } else {
+        put_value(list, option, farout_option_spell(options, option, room));
+    }
+    if (option->type == OPTION_METRIC && options->metric.kind == METRIC_MINKOWSKI) {
+        farout_decimal_real(options->metric.p, room);
+        put(list, "", "P %s", room);
+    }
 }
 
-static void put_real(FILE *list, const char *flag, double value, bool given)
+static const struct option_record *recorded_option(const farout_options *options, size_t index)
 {
-    char text[DECIMAL_SIZE];
-    farout_decimal_real(value, text);
-    put_text(list, flag, given ? text : NULL);
+    const struct option_record *option = farout_option_find(RECORDED[index]);
+    if (option->selection && selects_by_score(&options->outliers))
+        return farout_option_find("min-score");
+    if (option->selection && options->outliers.selection == SELECT_FRACTION)
+        return farout_option_find("fraction");
+    return option;
 }
 
-static void put_choice(FILE *list, const char *key, unsigned choice)
+static void put_recorded_options(FILE *list, const struct job *job)
 {
-    const char *word = farout_options_choices(key);
-    for (; choice > 0; choice--)
-        word += strcspn(word, "|") + 1;
-    put(list, "", "--%s %.*s", key, (int)strcspn(word, "|"), word);
-}
-
-static void put_question(FILE *list, const farout_options *options)
-{
-    size_t ranks = comm_ranks(options->comm);
+    size_t ranks = comm_ranks(job->comm);
     put(list, "", "%zu rank%s", ranks, ranks == 1 ? "" : "s");
-    put(list, "", "-k %" PRId64, options->k);
-    if (options->selection == SELECT_FRACTION)
-        put_real(list, "--fraction", options->fraction, true);
-    else if (options->selection == SELECT_RADIUS || options->selection == SELECT_MIN_SCORE)
-        put_real(list, "--min-score", options->min_score, true);
-    else
-        put(list, "", "-n %" PRId64, options->n);
-    put_choice(list, "score", options->score);
-    put_choice(list, "metric", options->metric.kind);
-    if (options->metric.kind == METRIC_MINKOWSKI)
-        put_real(list, "P", options->metric.p, true);
-    put_real(list, "--threshold-hint", options->threshold_hint, !isnan(options->threshold_hint));
-    put(list, "", "%s--against", farout_options_reference(options) ? "" : "no ");
+    for (size_t i = 0; i < COUNT_OF(RECORDED); i++)
+        put_option(list, job->options, recorded_option(job->options, i));
 }
 
-static void put_cleaning(FILE *list, const farout_options *options)
+static void put_other_options(FILE *list, const farout_options *options)
 {
-    put_text(list, "--columns", options->columns);
-    put_text(list, "--exclude", options->exclude);
-    put_text(list, "--id", options->id);
-    put_text(list, "--label", options->label);
-    put_text(list, "--categorical", options->categorical);
-    put_text(list, "--names", options->names);
-    put_texts(list, "--where", &options->where);
-    put_texts(list, "--derive", &options->derive);
-    if (options->scale == SCALE_AUTO)
-        put_text(list, "--scale", "default");
-    else
-        put_choice(list, "scale", options->scale);
-    put_real(list, "--clip", options->clip, options->clip > 0);
-    put_real(list, "--max-missing", options->max_missing, true);
-    put_choice(list, "missing", options->missing);
-    put_text(list, "--na", options->na);
-    put_text(list, "--format", options->format);
-    put_text(list, "--dataset", options->dataset);
-    put_text(list, "--delimiter", (char[]){options->delimiter, 0});
-    put_choice(list, "header", options->header);
-    put_choice(list, "decimal", options->decimal);
-    put(list, "", "--skip-lines %" PRId64, options->skip_lines);
+    for (const struct option_record *option = farout_option_table; option->name; option++) {
+        bool wanted = option->affects_answer && option->commands & IN_DETECT &&
+                      !farout_option_is_default(options, option);
+        for (size_t i = 0; wanted && i < COUNT_OF(RECORDED); i++)
+            wanted = option != recorded_option(options, i);
+        if (wanted)
+            put_option(list, options, option);
+    }
 }
 
 /* ---- Inputs ---- */
@@ -201,8 +199,9 @@ static farout_status put_input(FILE *list, const struct job *job, const char *na
 static farout_status put_later_facts(FILE *list, const farout_options *options, farout_error *error)
 {
     put(list, "", DEFAULTS_FACT);
-    bool has_file = options->names && *options->names == '@';
-    return has_file ? put_file(list, options->names + 1, SAMPLES, error) : FAROUT_OK;
+    put_other_options(list, options);
+    const char *names = names_file(&options->columns);
+    return names ? put_file(list, names, SAMPLES, error) : FAROUT_OK;
 }
 
 farout_status farout_fingerprint_take(const struct job *job, const farout_input *input,
@@ -212,12 +211,10 @@ farout_status farout_fingerprint_take(const struct job *job, const farout_input 
     FILE *list = open_memstream(&fingerprint->bytes, &fingerprint->size);
     if (!list)
         return FAROUT_FAIL_MEMORY(error);
-    const farout_input *reference = farout_options_reference(job->options);
-    put_question(list, job->options);
-    put_cleaning(list, job->options);
+    put_recorded_options(list, job);
     farout_status status = put_input(list, job, "the input", input, error);
-    if (status == FAROUT_OK && reference)
-        status = put_input(list, job, "the --against table", reference, error);
+    if (status == FAROUT_OK && job->reference)
+        status = put_input(list, job, "the --against table", job->reference, error);
     if (status == FAROUT_OK && !job->first_defaults)
         status = put_later_facts(list, job->options, error);
     bool failed = ferror(list);

@@ -1,6 +1,9 @@
 /* Sets up and takes down a rig, sharing out the memory. */
 #include "outlier/baselines/context.h"
 
+#include "job/settings/device.h"
+#include "job/settings/outliers.h"
+
 /* About how many times as many full searches as wanted rows the published algorithms make. */
 #define SEARCHES_PER_OUTLIER 16.0
 
@@ -9,18 +12,17 @@ enum { LEAST_LIST_ROWS = 1 << 16 };
 
 void farout_rig_start(struct rig *rig, const struct question *question, struct goal goal)
 {
-    const farout_options *options = question->job->options;
     *rig = (struct rig){.question = question,
-                        .tuning = &options->tuning,
+                        .tuning = &question->job->outliers->tuning,
                         .goal = goal,
                         .job = *question->job,
-                        .options = *options,
+                        .device_settings = *question->job->device,
                         .batch.file = -1,
                         .buffer.store.file = -1,
                         .staging.store.file = -1,
                         .block = SIZE_MAX};
-    rig->job.options = &rig->options;
-    uint64_t seed = (uint64_t)options->tuning.wholes[KNOB_SEED];
+    rig->job.device = &rig->device_settings;
+    uint64_t seed = tuning_seed(rig->tuning);
     farout_itinerary_start(&rig->table, question->table, seed);
     farout_itinerary_start(&rig->foreign, question->queries, seed);
 }
@@ -54,9 +56,9 @@ size_t farout_rig_fitting(const struct rig *rig, size_t usual, size_t part)
     return clamp_size(min_size(usual, fitting), 1, (size_t)rig->foreign.shape.positions);
 }
 
-size_t farout_rig_rows(const struct rig *rig, enum knob knob, size_t usual, size_t part)
+size_t farout_rig_rows(const struct rig *rig, int64_t given, size_t usual, size_t part)
 {
-    return min_size(tuning_size(rig->tuning, knob, farout_rig_fitting(rig, usual, part)),
+    return min_size(tuning_size(given, farout_rig_fitting(rig, usual, part)),
                     (size_t)rig->foreign.shape.positions);
 }
 
@@ -95,8 +97,8 @@ farout_status farout_rig_new_device(struct rig *rig, struct device **device, far
 /* It may have half of the device's memory, and leaves the table what it does not need. */
 static farout_status open_list_device(struct rig *rig, size_t rows, farout_error *error)
 {
-    size_t limit = rig->options.device_memory;
-    rig->options.device_memory = divide_up(limit, 2);
+    size_t limit = rig->device_settings.memory;
+    rig->device_settings.memory = divide_up(limit, 2);
     FAROUT_TRY(farout_rig_new_device(rig, &rig->list_device, error));
     struct device *device = rig->list_device;
     size_t capacity =
@@ -104,7 +106,7 @@ static farout_status open_list_device(struct rig *rig, size_t rows, farout_error
     rig->list_rows =
         clamp_size(capacity, 1, max_size(rows, farout_rig_fitting(rig, LEAST_LIST_ROWS, 32)));
     FAROUT_TRY(device->ops->reserve(device, 1, rig->list_rows, error));
-    rig->options.device_memory = limit ? limit - device->peak_memory : 0;
+    rig->device_settings.memory = limit ? limit - device->peak_memory : 0;
     return FAROUT_OK;
 }
 

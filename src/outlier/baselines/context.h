@@ -6,6 +6,8 @@
 #ifndef FAROUT_OUTLIER_BASELINES_CONTEXT_H
 #define FAROUT_OUTLIER_BASELINES_CONTEXT_H
 
+#include "job/settings/device.h"
+#include "job/settings/outliers.h"
 #include "outlier/baselines/batches.h"
 #include "outlier/baselines/queue.h"
 #include "outlier/search.h"
@@ -19,8 +21,8 @@ struct rig {
     struct goal goal; /* its threshold may be too high */
     bool indexed;     /* whether the devices may group rows into cells; set it before opening */
 
-    struct job job;         /* the question's, with these options */
-    farout_options options; /* as a device is to see them */
+    struct job job;                         /* the question's, with these options */
+    struct device_settings device_settings; /* those of `job` */
 
     struct itinerary table, foreign; /* the second is of the queries, with --against */
     struct batches batches;
@@ -41,7 +43,7 @@ void farout_rig_end(struct rig *rig);
 /* `usual`, or as many queries as fit in one `part` of the remaining budget, or as there are. */
 size_t farout_rig_fitting(const struct rig *rig, size_t usual, size_t part);
 /* The same, unless the knob asks for a number. */
-size_t farout_rig_rows(const struct rig *rig, enum knob knob, size_t usual, size_t part);
+size_t farout_rig_rows(const struct rig *rig, int64_t given, size_t usual, size_t part);
 
 /* Opening comes in this order, as the table takes all the memory that is left. */
 farout_status farout_rig_open_list(struct rig *rig, struct candidates *list, size_t rows,

@@ -1,6 +1,7 @@
 /* DIODE, and as two of its settings RBRP and Ramaswamy's algorithm: Orca's pruning over a table in
  * memory, partition by partition. A row meets its own partition first. The four optimisations rank
  * and prune the partitions, as homes of outliers and as sources of neighbours. */
+#include "job/settings/outliers.h"
 #include "metric/chord.h"
 #include "outlier/baselines/partitions.h"
 #include "search/order.h"
@@ -17,13 +18,14 @@ struct diode {
     size_t searched;                  /* rows, so far */
 };
 
-static unsigned optimizations_of(const struct tuning *tuning)
+static unsigned optimizations_of(const struct outlier_settings *settings)
 {
-    if (tuning->algorithm == ALGORITHM_RBRP)
+    const struct tuning *tuning = &settings->tuning;
+    if (settings->algorithm == ALGORITHM_RBRP)
         return RANK_NEIGHBORS;
-    if (tuning->algorithm == ALGORITHM_RAMASWAMY)
+    if (settings->algorithm == ALGORITHM_RAMASWAMY)
         return PRUNE_NEIGHBORS | PRUNE_OUTLIERS;
-    return tuning_has(tuning, KNOB_OPTIMIZATIONS) ? tuning->optimizations : ALL_OPTIMIZATIONS;
+    return tuning->optimizations >= 0 ? (unsigned)tuning->optimizations : ALL_OPTIMIZATIONS;
 }
 
 /* ROCO: density is a partition's rows over its diagonal. */
@@ -112,13 +114,14 @@ static farout_status search(struct diode *diode, farout_error *error)
 {
     struct rig *rig = diode->rig;
     struct budget *budget = rig->job.budget;
-    size_t most_rows = tuning_size(rig->tuning, KNOB_PARTITION_ROWS, PARTITION_ROWS);
+    size_t most_rows = tuning_size(rig->tuning->partition_rows, PARTITION_ROWS);
     FAROUT_TRY(farout_partitions_open(&diode->partitions, rig, most_rows, error));
     FAROUT_TRY(FAROUT_ALLOCATE(budget, diode->homes, diode->partitions.count, error));
     FAROUT_TRY(FAROUT_ALLOCATE(budget, diode->route, diode->partitions.count, error));
     FAROUT_TRY(FAROUT_ALLOCATE(budget, diode->corner, rig->table.shape.columns, error));
     FAROUT_TRY(farout_rig_open_list(
-        rig, &rig->batch, farout_rig_rows(rig, KNOB_BATCH_ROWS, USUAL_BATCH_ROWS, 2), error));
+        rig, &rig->batch, farout_rig_rows(rig, rig->tuning->batch_rows, USUAL_BATCH_ROWS, 2),
+        error));
 
     order_homes(diode);
     farout_monitor_phase(rig->job.monitor, "searching", "rows", rig->table.shape.rows);
@@ -134,8 +137,8 @@ static farout_status search(struct diode *diode, farout_error *error)
 farout_status farout_schedule_diode(struct rig *rig, farout_error *error)
 {
     struct diode diode = {.rig = rig,
-                          .optimizations = optimizations_of(rig->tuning),
-                          .chords = chords_of(rig->options.metric, rig->table.shape.columns)};
+                          .optimizations = optimizations_of(rig->job.outliers),
+                          .chords = chords_of(rig->job.metric, rig->table.shape.columns)};
     farout_status status = search(&diode, error);
     farout_partitions_close(&diode.partitions, rig->question->stats);
     farout_release(diode.homes);

@@ -5,9 +5,10 @@
 
 farout_status farout_schedule_diskaware(struct rig *rig, farout_error *error)
 {
-    size_t batch_rows = farout_rig_rows(rig, KNOB_BATCH_ROWS, USUAL_BATCH_ROWS, 32);
-    size_t neighbor_rows = farout_rig_rows(rig, KNOB_NEIGHBOR_ROWS, USUAL_NEIGHBOR_ROWS, 16);
-    size_t buffer_rows = farout_rig_rows(rig, KNOB_BUFFER_ROWS, USUAL_BUFFER_ROWS, 2);
+    size_t batch_rows = farout_rig_rows(rig, rig->tuning->batch_rows, USUAL_BATCH_ROWS, 32);
+    size_t neighbor_rows =
+        farout_rig_rows(rig, rig->tuning->neighbor_rows, USUAL_NEIGHBOR_ROWS, 16);
+    size_t buffer_rows = farout_rig_rows(rig, rig->tuning->buffer_rows, USUAL_BUFFER_ROWS, 2);
     FAROUT_TRY(farout_rig_open_list(rig, &rig->buffer.store, buffer_rows, error));
     FAROUT_TRY(farout_rig_open_batches(rig, batch_rows, 0, error));
     FAROUT_TRY(farout_rig_open_devices(rig, max_size(batch_rows, neighbor_rows), error));

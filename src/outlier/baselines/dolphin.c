@@ -39,10 +39,9 @@ static farout_status insert_batch(struct rig *rig, double share, farout_error *e
 
 farout_status farout_schedule_dolphin(struct rig *rig, farout_error *error)
 {
-    double share =
-        tuning_has(rig->tuning, KNOB_INLIER_SHARE) ? rig->tuning->inlier_share : USUAL_INLIER_SHARE;
-    size_t batch_rows = farout_rig_rows(rig, KNOB_BATCH_ROWS, USUAL_BATCH_ROWS, 32);
-    size_t buffer_rows = farout_rig_rows(rig, KNOB_BUFFER_ROWS, USUAL_BUFFER_ROWS, 2);
+    double share = rig->tuning->inlier_share >= 0 ? rig->tuning->inlier_share : USUAL_INLIER_SHARE;
+    size_t batch_rows = farout_rig_rows(rig, rig->tuning->batch_rows, USUAL_BATCH_ROWS, 32);
+    size_t buffer_rows = farout_rig_rows(rig, rig->tuning->buffer_rows, USUAL_BUFFER_ROWS, 2);
     rig->indexed = true;
     FAROUT_TRY(farout_rig_open_list(rig, &rig->buffer.store, buffer_rows, error));
     FAROUT_TRY(farout_rig_open_batches(rig, batch_rows, 0, error));

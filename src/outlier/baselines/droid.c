@@ -17,7 +17,7 @@ static farout_status prune_candidates(struct rig *rig, farout_error *error)
     const struct question *question = rig->question;
     size_t vacant = (size_t)(question->keep - farout_ranking_count(question->ranking));
     size_t ranked =
-        tuning_size(rig->tuning, KNOB_RANKED_BATCHES, RANKED_BATCHES) * rig->batches.batch_rows;
+        tuning_size(rig->tuning->ranked_batches, RANKED_BATCHES) * rig->batches.batch_rows;
     FAROUT_TRY(farout_rig_classify(
         rig, farout_candidates_take_best(buffer, max_size(ranked, vacant)), error));
     farout_candidates_drop(buffer, 0, &rig->goal);
@@ -58,10 +58,10 @@ static farout_status meet_sample(struct rig *rig, size_t neighbor_rows, farout_e
 static farout_status set_up(struct rig *rig, size_t neighbor_rows, farout_error *error)
 {
     size_t positions = (size_t)rig->table.shape.positions;
-    size_t batch_rows = farout_rig_rows(rig, KNOB_BATCH_ROWS, USUAL_BATCH_ROWS, 128);
-    size_t buffer_rows = farout_rig_rows(rig, KNOB_BUFFER_ROWS, BUFFER_ROWS, 4);
+    size_t batch_rows = farout_rig_rows(rig, rig->tuning->batch_rows, USUAL_BATCH_ROWS, 128);
+    size_t buffer_rows = farout_rig_rows(rig, rig->tuning->buffer_rows, BUFFER_ROWS, 4);
     size_t ahead = min_size(
-        tuning_size(rig->tuning, KNOB_SAMPLE_BATCHES, SAMPLE_BATCHES) * neighbor_rows, positions);
+        tuning_size(rig->tuning->sample_batches, SAMPLE_BATCHES) * neighbor_rows, positions);
     size_t staging_rows = min_size(round_up(ahead, batch_rows) + batch_rows, positions);
     FAROUT_TRY(farout_rig_open_list(rig, &rig->buffer.store, buffer_rows, error));
     FAROUT_TRY(farout_rig_open_list(rig, &rig->staging.store, staging_rows, error));
@@ -71,9 +71,10 @@ static farout_status set_up(struct rig *rig, size_t neighbor_rows, farout_error 
 
 farout_status farout_schedule_droid(struct rig *rig, farout_error *error)
 {
-    size_t neighbor_rows = farout_rig_rows(rig, KNOB_NEIGHBOR_ROWS, USUAL_NEIGHBOR_ROWS, 64);
+    size_t neighbor_rows =
+        farout_rig_rows(rig, rig->tuning->neighbor_rows, USUAL_NEIGHBOR_ROWS, 64);
     size_t candidates_met =
-        tuning_size(rig->tuning, KNOB_CANDIDATE_BATCHES, CANDIDATE_BATCHES) * neighbor_rows;
+        tuning_size(rig->tuning->candidate_batches, CANDIDATE_BATCHES) * neighbor_rows;
     FAROUT_TRY(set_up(rig, neighbor_rows, error));
 
     while (batches_left(&rig->batches)) {

@@ -2,6 +2,7 @@
  *
  * Diskaware's asks a small sample the table's own question. Dolphin's scales n and k down with the
  * sample, which must therefore have at least one row in k. Either may come out too high. */
+#include "job/settings/outliers.h"
 #include "metric/euclidean.h"
 #include "outlier/search.h"
 #include "search/order.h"
@@ -67,8 +68,7 @@ static void plan(struct sample *sample, enum estimator estimator)
     if (estimator == ESTIMATOR_DOLPHIN) /* the sample is to be searched in memory */
         usual = min_size(max_size(divide_up(positions, k), SMALL_SAMPLE),
                          available / (3 * sample->row_bytes + 64));
-    sample->rows =
-        clamp_size(tuning_size(&job->options->tuning, KNOB_SAMPLE_ROWS, usual), 1, positions);
+    sample->rows = clamp_size(tuning_size(job->outliers->tuning.sample_rows, usual), 1, positions);
     double share = estimator == ESTIMATOR_DOLPHIN ? (double)sample->rows / (double)positions : 1;
     sample->k = max_size((size_t)lround(share * (double)k), 1);
     sample->rank = (size_t)ceil(share * (double)(question->keep - 1));
@@ -113,7 +113,7 @@ static farout_status take_median(struct sample *sample, struct scored_row *estim
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, sample->values, lane_rows * sample->row_bytes, error));
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, sample->numbers, lane_rows, error));
     for (size_t i = 0; i < count; i++) {
-        sample->seed = random_bits((uint64_t)job->options->tuning.wholes[KNOB_SEED]) + i;
+        sample->seed = random_bits(tuning_seed(&job->outliers->tuning)) + i;
         estimates[i].row = (int64_t)i;
         struct ranking *ranking;
         farout_status status = farout_ranking_new(
@@ -132,9 +132,9 @@ static farout_status take_median(struct sample *sample, struct scored_row *estim
 farout_status farout_estimate(const struct question *question, double *threshold,
                               farout_error *error)
 {
-    const struct tuning *tuning = &question->job->options->tuning;
+    const struct tuning *tuning = &question->job->outliers->tuning;
     const struct table_shape *shape = &question->shape;
-    enum estimator estimator = farout_tuning_estimator(tuning);
+    enum estimator estimator = estimator_of(question->job->outliers);
     *threshold = NAN;
     if (estimator == ESTIMATOR_NONE)
         return FAROUT_OK;
@@ -144,7 +144,7 @@ farout_status farout_estimate(const struct question *question, double *threshold
     if (sample.rank > sample.rows || sample.k >= sample.rows)
         return FAROUT_OK;
     size_t count =
-        tuning_size(tuning, KNOB_ESTIMATES, estimator == ESTIMATOR_DOLPHIN ? DOLPHIN_ESTIMATES : 1);
+        tuning_size(tuning->estimates, estimator == ESTIMATOR_DOLPHIN ? DOLPHIN_ESTIMATES : 1);
     if (sample.rows == (size_t)shape->positions) /* they would all be the same */
         count = 1;
     struct scored_row *estimates;

@@ -10,8 +10,8 @@ farout_status farout_schedule_nested(struct rig *rig, const struct goal *goal, f
 {
     FAROUT_TRY(farout_rig_new_device(rig, &rig->table_device, error));
     bool on_cpu = strncmp(rig->table_device->name, "cpu", strlen("cpu")) == 0;
-    size_t batch_rows =
-        farout_rig_rows(rig, KNOB_BATCH_ROWS, on_cpu ? USUAL_BATCH_ROWS : GPU_BATCH_ROWS, 8);
+    size_t batch_rows = farout_rig_rows(rig, rig->tuning->batch_rows,
+                                        on_cpu ? USUAL_BATCH_ROWS : GPU_BATCH_ROWS, 8);
     FAROUT_TRY(farout_rig_open_batches(rig, batch_rows, 0, error));
     FAROUT_TRY(farout_rig_open_devices(rig, 0, error));
     while (batches_left(&rig->batches)) {

@@ -153,7 +153,7 @@ static farout_status read_table(struct division *division, farout_error *error)
         return FAROUT_FAIL(error, FAROUT_ERROR_MEMORY,
                            "--algorithm %s keeps the whole table in memory, which takes at least "
                            "%zu MiB; raise --memory",
-                           farout_algorithm_name(rig->tuning->algorithm), divide_up(needed, MIB));
+                           rig->question->stats->algorithm, divide_up(needed, MIB));
     FAROUT_TRY(FAROUT_ALLOCATE(budget, division->values, positions * division->row_bytes, error));
     FAROUT_TRY(FAROUT_ALLOCATE(budget, division->rows, positions, error));
     FAROUT_TRY(FAROUT_ALLOCATE(budget, division->order, positions, error));

@@ -36,7 +36,7 @@ static struct queries choose(struct candidates *active, size_t count, bool first
 farout_status farout_schedule_solving_set(struct rig *rig, farout_error *error)
 {
     struct candidates *active = &rig->buffer.store;
-    size_t round_rows = farout_rig_rows(rig, KNOB_BATCH_ROWS, ROUND_ROWS, 1);
+    size_t round_rows = farout_rig_rows(rig, rig->tuning->batch_rows, ROUND_ROWS, 1);
     FAROUT_TRY(
         farout_rig_open_batches(rig, farout_rig_fitting(rig, 16 * USUAL_BATCH_ROWS, 64), 0, error));
     FAROUT_TRY(read_table(rig, error));

@@ -15,7 +15,7 @@ farout_status farout_rig_save(struct rig *rig, struct queue *queue, farout_error
                            "--algorithm %s has more candidates than the %zu that its buffer holds; "
                            "raise --buffer-rows and --memory, start from a higher threshold, or "
                            "use droid, which can empty its buffer",
-                           farout_algorithm_name(rig->tuning->algorithm), queue->store.capacity);
+                           rig->question->stats->algorithm, queue->store.capacity);
     farout_queue_push(queue, &rig->batch.live, &rig->goal);
     rig->question->stats->candidates += (int64_t)rig->batch.live.count;
     return FAROUT_OK;

@@ -53,8 +53,8 @@ static double shifted_score(struct walker *walker, size_t anchor, int64_t start)
     farout_series_window(profile->series, start, walker->window);
     for (size_t i = 0; i < k; i++) {
         farout_series_window(reference, neighbors[i] + shift, walker->other);
-        double distance = metric_distance(profile->job->options->metric, walker->window,
-                                          walker->other, FAROUT_FLOAT64, reference->shape.columns);
+        double distance = metric_distance(profile->job->metric, walker->window, walker->other,
+                                          FAROUT_FLOAT64, reference->shape.columns);
         walker->pairs++;
         if (profile->goal.score == SCORE_KTH && distance >= profile->bounds[start])
             return INFINITY;

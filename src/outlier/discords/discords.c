@@ -4,6 +4,7 @@
 #include "outlier/discords/discords.h"
 
 #include "base/text/utf8.h"
+#include "job/settings/series.h"
 #include "outlier/discords/window_scan.h"
 #include "outlier/search.h"
 
@@ -72,9 +73,9 @@ static void remark(struct monitor *monitor, const struct series *series)
             series->name, series->flat_windows, series->flat_windows == 1 ? "" : "s");
 }
 
-static int64_t exclusion_of(const farout_options *options, const struct series *series)
+static int64_t exclusion_of(const struct series_settings *settings, const struct series *series)
 {
-    int64_t exclusion = options->exclusion < 0 ? options->window - 1 : options->exclusion;
+    int64_t exclusion = settings->exclusion < 0 ? settings->window - 1 : settings->exclusion;
     return exclusion < series->shape.positions ? exclusion : series->shape.positions;
 }
 
@@ -92,7 +93,7 @@ static farout_status set_up(struct hunt *hunt, farout_error *error)
 
     hunt->profile = (struct profile){.job = job,
                                      .series = &hunt->series,
-                                     .exclusion = exclusion_of(job->options, &hunt->series),
+                                     .exclusion = exclusion_of(job->series, &hunt->series),
                                      .keep = question->keep,
                                      .goal = question->goal};
     hunt->profile.goal.zone = foreign ? 0 : hunt->profile.exclusion;

@@ -2,12 +2,9 @@
 #ifndef FAROUT_OUTLIER_DISCORDS_DISCORDS_H
 #define FAROUT_OUTLIER_DISCORDS_DISCORDS_H
 
-#include "job/options.h"
+#include "base/error.h"
 
 struct question;
-
-/* Refuses the options that do not go with --window, and those that need it. */
-farout_status farout_discords_check(const farout_options *options, farout_error *error);
 
 /* Adds to the ranking the first `keep` discords that the goal admits, by their first rows. */
 farout_status farout_search_discords(const struct question *question, farout_error *error);

@@ -3,7 +3,7 @@
 #ifndef FAROUT_RESULT_EMIT_ARROW_COPY_H
 #define FAROUT_RESULT_EMIT_ARROW_COPY_H
 
-#include "job/options.h"
+#include "base/error.h"
 
 struct arrow_copy;
 

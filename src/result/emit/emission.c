@@ -2,6 +2,8 @@
 #include "result/emit/emission.h"
 
 #include "base/numbers.h"
+#include "job/settings/columns.h"
+#include "job/settings/output.h"
 #include "source/columns.h"
 
 #include <math.h>
@@ -38,7 +40,7 @@ farout_status farout_emission_pick(struct emission *emission, const int64_t *row
     for (size_t i = 0; i < count; i++) {
         bool passes = rows[i] != NO_ROW, outlier = passes && rows[i] == next.row;
         scored[i] = passes && is_scored(&emission->scored, rows[i]);
-        keep[i] = passes && is_written(emission->job->options->emit, outlier, scored[i]);
+        keep[i] = passes && is_written(emission->job->output->emit, outlier, scored[i]);
         scores[i] = outlier ? next.value : NAN;
         emission->passed += outlier;
         if (outlier)
@@ -60,7 +62,7 @@ static farout_status check_plain(const struct source *source, farout_error *erro
     for (size_t c = 0; c < source->file_columns; c++) {
         const struct source_column *column = &source->columns[c];
         if (is_plain(column) ||
-            farout_list_has(source->job->options->exclude, text_of(column->name)))
+            farout_list_has(source->job->columns->exclude, text_of(column->name)))
             continue;
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                            "--emit cannot write column %s of %s, %s; to go without it, name it in "

@@ -2,6 +2,7 @@
  * types; the cells of any other input are made into such batches. */
 #include "formats/arrow/arrow_host.h"
 #include "formats/module.h"
+#include "job/settings/columns.h"
 #include "result/emit/added_columns.h"
 #include "result/emit/flat.h"
 
@@ -196,7 +197,7 @@ static farout_status pass_through(struct parquet_output *output, struct ArrowSch
     const struct source *source = output->emission->source;
     struct ArrowSchema whole;
     FAROUT_TRY(farout_added_schema(output->emission, schema, &whole, error));
-    if (source->job->options->names && (size_t)schema->n_children == source->file_columns) {
+    if (source->job->columns->names && (size_t)schema->n_children == source->file_columns) {
         for (size_t c = 0; c < source->file_columns; c++)
             whole.children[c]->name = source->columns[c].name;
         whole.metadata = NULL; /* pandas describes the columns there, by name */

@@ -4,6 +4,7 @@
 #include "base/text/decimal.h"
 #include "base/text/escape.h"
 #include "base/text/number.h"
+#include "job/settings/output.h"
 #include "result/emit/emission.h"
 
 #include <errno.h>
@@ -257,7 +258,7 @@ farout_status farout_emit_text(struct emission *emission, farout_error *error)
     struct text_writer writer = {.emission = emission,
                                  .delimiter = choose_delimiter(emission),
                                  .terminal = isatty(fileno(target->stream)),
-                                 .raw_text = job->options->raw_text,
+                                 .raw_text = job->output->raw_text,
                                  .decimal_comma = has_decimal_commas(emission->source),
                                  .sink.stream = target->stream};
     FAROUT_TRY(farout_emission_list_columns(emission, error));

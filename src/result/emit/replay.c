@@ -7,6 +7,7 @@
 #include "formats/registry.h"
 #include "formats/schema.h"
 #include "io/spill/sorter.h"
+#include "job/settings/format.h"
 #include "source/columns.h"
 #include "source/formula/computed.h"
 #include "source/store.h"
@@ -17,7 +18,7 @@
 
 farout_status farout_replay_start(struct replay *replay, struct source *source, farout_error *error)
 {
-    struct callbacks callbacks = source->job->options->callbacks;
+    struct callbacks callbacks = *source->job->callbacks;
     callbacks.notice = NULL;
     callbacks.progress = NULL;
     *replay = (struct replay){.source = source, .quiet = *source->job};
@@ -191,7 +192,7 @@ static farout_status open_reader(struct pass *pass, farout_error *error)
         return farout_arrow_open_input(replay->source->input, &replay->quiet, &pass->reader, error);
     const struct format *format;
     FAROUT_TRY(farout_replay_open(replay, part, &pass->stream, error));
-    FAROUT_TRY(farout_format_choose(pass->stream, replay->quiet.options, &format, error));
+    FAROUT_TRY(farout_format_choose(pass->stream, replay->quiet.format->format, &format, error));
     if (format->name != part->format)
         return refuse_change(part->name, error);
     return format->open(pass->stream, &replay->quiet, &pass->reader, error);

@@ -1,6 +1,7 @@
 /* Finds the scored rows by reading the table once more, as the search read it. */
 #include "result/emit/scored.h"
 
+#include "job/settings/series.h"
 #include "table/scan.h"
 #include "table/series.h"
 
@@ -52,12 +53,12 @@ farout_status farout_scored_find(struct scored_rows *scored, struct table *table
 {
     struct job *job = table->job;
     scored->unscored = table->source.rows - table->shape.rows;
-    if (scored->unscored == 0 && !job->options->window)
+    if (scored->unscored == 0 && !job->series->window)
         return FAROUT_OK;
     FAROUT_TRY(farout_mapped_array_open(
         &scored->flags, job, (size_t)farout_table_input_rows(table), sizeof(bool),
         farout_budget_available(job->budget) / BUDGET_SHARE, error));
-    if (job->options->window)
+    if (job->series->window)
         return find_in_series(scored, table, error);
     struct visitor visitor = {
         .phase = "finding unscored rows", .context = &scored->flags, .visit = flag_block};

@@ -7,6 +7,7 @@
 #include "table/categories.h"
 
 #include "base/numbers.h"
+#include "job/settings/format.h"
 
 #include <math.h>
 
@@ -73,7 +74,7 @@ static double cell_number(const struct formula_row *row, size_t column)
         farout_numbers_widen(numbers_from(cells->numbers, row->index), 1, &value, 1);
     else if (cells->texts &&
              farout_cell_parse(cells->texts[row->index], NOTATION_PLAIN, &value) == CELL_WORD &&
-             farout_list_has(source->job->options->na, cells->texts[row->index]))
+             farout_list_has(source->job->format->na, cells->texts[row->index]))
         return NAN;
     return is_gap_value(source, column, value) ? NAN : value;
 }
@@ -144,7 +145,7 @@ static double compare_digits(const struct term *term, struct formula_row *row, s
     double x, y;
     farout_cell_parse(term->right->text, NOTATION_PLAIN, &y);
     if (farout_cell_parse(left, NOTATION_PLAIN, &x) != CELL_WORD ||
-        farout_list_has(row->source->job->options->na, left))
+        farout_list_has(row->source->job->format->na, left))
         return compare_numbers(term, x, y);
     if (term->outcomes != EQUAL && term->outcomes != (LESS | GREATER))
         row->stray = term->left->column;

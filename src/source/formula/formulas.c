@@ -2,6 +2,7 @@
  * prepared with, and the definitions that a reference store passes on. */
 #include "base/numbers.h"
 #include "base/text/utf8.h"
+#include "job/settings/columns.h"
 #include "source/formula/computed.h"
 #include "source/store.h"
 
@@ -121,7 +122,7 @@ static bool may_lack_column(const struct source *source, const char *text)
 {
     if (source->model.source)
         return tests_label(source->model.source, text);
-    return source->store && farout_options_reference(source->job->options);
+    return source->store && source->job->reference;
 }
 
 static farout_status add_condition(struct source *source, const char *text, farout_error *error)
@@ -195,18 +196,18 @@ static farout_status make_room(struct source *source, size_t definitions, size_t
 
 farout_status farout_computed_start(struct source *source, farout_error *error)
 {
-    const farout_options *options = source->job->options;
+    const struct column_settings *settings = source->job->columns;
     const struct source *model = source->model.source;
     size_t inherited = model && model->store ? model->store->definitions.count : 0;
-    if (inherited + options->derive.count + options->where.count == 0)
+    if (inherited + settings->derive.count + settings->where.count == 0)
         return FAROUT_OK;
-    FAROUT_TRY(make_room(source, inherited + options->derive.count, options->where.count, error));
+    FAROUT_TRY(make_room(source, inherited + settings->derive.count, settings->where.count, error));
     if (inherited > 0)
         FAROUT_TRY(inherit_definitions(source, error));
-    for (size_t i = 0; i < options->derive.count; i++)
-        FAROUT_TRY(add_definition(source, options->derive.items[i], error));
-    for (size_t i = 0; i < options->where.count; i++)
-        FAROUT_TRY(add_condition(source, options->where.items[i], error));
+    for (size_t i = 0; i < settings->derive.count; i++)
+        FAROUT_TRY(add_definition(source, settings->derive.items[i], error));
+    for (size_t i = 0; i < settings->where.count; i++)
+        FAROUT_TRY(add_condition(source, settings->where.items[i], error));
     lay_out(source);
     return FAROUT_OK;
 }

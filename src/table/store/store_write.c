@@ -2,6 +2,7 @@
  * them. The header goes last, when its checksums are known. */
 #include "base/numbers.h"
 #include "io/file.h"
+#include "job/settings/table.h"
 #include "source/formula/computed.h"
 #include "source/quotes.h"
 #include "source/store.h"
@@ -211,7 +212,7 @@ static farout_status write_record(struct writer *writer, size_t index, int64_t p
         seal_record(writer->record, size, position);
         return put(writer, &writer->main, writer->record, size);
     }
-    uint64_t seed = (uint64_t)writer->table->job->options->shuffle_seed;
+    uint64_t seed = (uint64_t)writer->table->job->table->shuffle_seed;
     size_t place = writer->regions
                        ? (size_t)writer->places[index]
                        : farout_random_position((uint64_t)position, writer->shuffle.count, seed);
@@ -240,7 +241,7 @@ static farout_status choose_order(struct writer *writer)
 {
     struct table *table = writer->table;
     struct job *job = table->job;
-    if (job->options->shuffle_seed < 0) {
+    if (job->table->shuffle_seed < 0) {
         if (table->shape.rows < FEWEST_ORDERED_ROWS)
             return FAROUT_OK;
         FAROUT_TRY(farout_regions_find(table, &writer->regions, writer->error));

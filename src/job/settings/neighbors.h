@@ -1,0 +1,20 @@
+/* The options that say how many neighbours a row has, and how they are scored and vote. */
+#ifndef FAROUT_JOB_SETTINGS_NEIGHBORS_H
+#define FAROUT_JOB_SETTINGS_NEIGHBORS_H
+
+#include "metric/kind.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum weights { WEIGHTS_UNIFORM, WEIGHTS_DISTANCE };
+
+struct neighbor_settings {
+    int64_t k;
+    bool k_given;
+    enum score_kind score;
+    enum weights weights;
+    bool select_k;
+};
+
+#endif

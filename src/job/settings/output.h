@@ -1,0 +1,17 @@
+/* The options that say what a result holds and how it is written. */
+#ifndef FAROUT_JOB_SETTINGS_OUTPUT_H
+#define FAROUT_JOB_SETTINGS_OUTPUT_H
+
+#include <stdbool.h>
+
+enum emit { EMIT_NONE, EMIT_OUTLIERS, EMIT_INLIERS, EMIT_ALL, EMIT_UNSCORED };
+
+struct output_settings {
+    enum emit emit;
+    bool raw_text, explain;
+    bool top_column;    /* detect names the column that contributes most, as on a terminal */
+    bool report;        /* gather what the "html" format shows */
+    char *command_line; /* shown on that page; NULL when not given */
+};
+
+#endif
