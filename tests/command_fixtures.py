@@ -1,4 +1,4 @@
-"""Each test of the command runs in an empty folder of its own."""
+"""Fixtures for running the command: an empty folder for each test, a small table, and mpirun."""
 
 import shutil
 import subprocess

@@ -9,6 +9,8 @@ import pytest
 
 from binding import Library
 
+pytest_plugins = ["command_fixtures", "table_fixtures", "skips"]
+
 ROOT = Path(__file__).resolve().parent.parent
 
 
@@ -65,6 +67,7 @@ def shared_data():
 
 
 def pytest_configure(config):
+    os.environ["FAROUT"] = str(command_path())  # each test changes the current folder
     config.farout = Farout(command_path())  # for tests that are chosen by what it can do
     config.addinivalue_line("markers", "slow: runs only with --slow")
     config.addinivalue_line("markers", "in_process: loads the library into Python")

@@ -20,7 +20,7 @@ from scipy.spatial.distance import cdist
 
 sys.path.append(str(Path(__file__).parent.parent / "bench"))  # as pytest does
 
-import tables
+import samples
 from binding import FaroutError, Library, Status
 from reference import SCORES, Reference
 
@@ -52,7 +52,7 @@ def log_uniform(rng, low, high):
 
 
 def draw_table(rng, options):
-    kind = pick(rng, tables.KINDS)
+    kind = pick(rng, samples.KINDS)
     if rng.random() < 0.03:
         rows, columns = log_uniform(rng, 1000, 2500), log_uniform(rng, 1, 24)
     else:

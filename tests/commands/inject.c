@@ -10,6 +10,7 @@
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdatomic.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -25,7 +26,7 @@ enum { MOST_BLOCKS = 1 << 14, MOST_FILES = 64 };
 
 static struct plan plan;
 static atomic_long calls;
-static atomic_bool occurred;
+static atomic_bool occurred, opened;
 
 static bool is_due(enum fault fault)
 {
@@ -40,7 +41,7 @@ static bool is_due(enum fault fault)
 
 static bool fails(enum fault fault)
 {
-    if (fault == FAULT_READ && is_due(FAULT_CHANGE))
+    if (fault == FAULT_READ && opened && is_due(FAULT_CHANGE))
         plan.change();
     if (!is_due(fault))
         return false;
@@ -109,7 +110,7 @@ void inject_start(struct plan wanted)
 {
     heap.count = 0;
     calls = mapped_bytes = threads = streams = 0;
-    occurred = false;
+    occurred = opened = false;
     files_before = open_files();
     plan = wanted;
 }
@@ -247,6 +248,8 @@ WRAP(int, pthread_join, pthread_t thread, void **returned)
 WRAP(int, open64, const char *path, int flags, mode_t mode)
 {
     bool to_read = (flags & O_ACCMODE) == O_RDONLY;
+    if (plan.changed && strcmp(path, plan.changed) == 0)
+        opened = true;
     return fails(to_read ? FAULT_READ : FAULT_WRITE) ? -1 : __real_open64(path, flags, mode);
 }
 

@@ -20,6 +20,7 @@ struct plan {
     long at;      /* which of those calls fails, from 0 */
     bool lasting; /* and all that follow */
     void (*change)(void);
+    const char *changed; /* the path of the file; reads count from when it is opened */
 };
 
 void inject_start(struct plan plan);

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from binding import FaroutError, Handle, Source, Status
-from tables import column
+from samples import column
 
 HEADER = Path(__file__).resolve().parents[2] / "include" / "farout.h"
 STEPS = column(0, 1, 3, 10)

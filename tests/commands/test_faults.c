@@ -200,6 +200,7 @@ static void run(const char *command, struct plan plan, struct outcome *outcome)
 /* ---- Changing an input ---- */
 
 static struct {
+    char path[64];
     int file;
     off_t middle;
     char saved[8];
@@ -225,10 +226,9 @@ static void restore_victim(void)
 
 static bool choose_victim(const char *command)
 {
-    char path[64];
-    if (sscanf(command, "%*[^[][%63[^]]", path) != 1)
+    if (sscanf(command, "%*[^[][%63[^]]", victim.path) != 1)
         return false;
-    victim.file = open(path, O_RDWR);
+    victim.file = open(victim.path, O_RDWR);
     victim.middle = lseek(victim.file, 0, SEEK_END) / 2;
     CHECK(pread(victim.file, victim.saved, sizeof victim.saved, victim.middle) > 0);
     restore_victim();
@@ -291,7 +291,8 @@ static long run_sweep(const char *command, const struct sweep *sweep, long *fail
         return 0;
     long at = 0;
     for (;; at += stride) {
-        run(command, (struct plan){sweep->fault, at, sweep->lasting, change_victim}, &outcome);
+        run(command, (struct plan){sweep->fault, at, sweep->lasting, change_victim, victim.path},
+            &outcome);
         judge(command, sweep->name, at, outcome.occurred ? sweep->cause : NULL);
         *failures += outcome.status != 0;
         if (changes)

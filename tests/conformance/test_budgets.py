@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.spatial import cKDTree
 
-import tables
+import samples
 from binding import FaroutError, Source, Status
 from reference import SCORES, LargeReference, Reference, csv_text
 
@@ -14,7 +14,7 @@ K = 6
 
 
 def shuffled(rng, rows):
-    return tables.sheet(rng, rows, 12)
+    return samples.sheet(rng, rows, 12)
 
 
 def in_order(rng, rows):
@@ -34,16 +34,16 @@ def twins_apart(rng, rows):
 
 def lattice(rng, rows):
     """Nearly every score is one of a few values."""
-    return np.repeat(tables.ties(rng, rows, 3), 4, axis=1)
+    return np.repeat(samples.ties(rng, rows, 3), 4, axis=1)
 
 
 def uniform(rng, rows):
     """No row stands out, so a block alone clears few."""
-    return rng.random((rows, 2)) @ tables.normal(rng, 2, 12)
+    return rng.random((rows, 2)) @ samples.normal(rng, 2, 12)
 
 
 def pairs(rng, rows):
-    return tables.heavy_tails(rng, rows, 2)
+    return samples.heavy_tails(rng, rows, 2)
 
 
 @functools.cache
@@ -116,7 +116,7 @@ def test_the_brute_algorithm_in_blocks(plain_cpu):
 
 @functools.cache
 def wide():
-    return Reference(tables.normal(np.random.default_rng(5), 1500, 200), K)
+    return Reference(samples.normal(np.random.default_rng(5), 1500, 200), K)
 
 
 def test_wide_rows_in_blocks(backend):

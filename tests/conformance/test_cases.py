@@ -5,7 +5,7 @@ import pytest
 
 from binding import FaroutError, Status
 from reference import SCORES, Reference
-from tables import column
+from samples import column
 
 STEPS = column(0, 1, 3, 10)
 GAPS = [1, 1, 2, 7]

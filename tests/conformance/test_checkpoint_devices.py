@@ -6,14 +6,14 @@ import struct
 import numpy as np
 import pytest
 
-import tables
+import samples
 from binding import FaroutError, Status
 from reference import LargeReference
 
 
 @pytest.fixture(scope="module")
 def reference():
-    return LargeReference(tables.sheet(np.random.default_rng(5), 20000, 6), 6)
+    return LargeReference(samples.sheet(np.random.default_rng(5), 20000, 6), 6)
 
 
 @pytest.mark.parametrize("budget", ["roomy", "tight"])

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 import pytest
 
-import tables
+import samples
 from unfused import cdist
 
 METRICS = ["euclidean", "manhattan", "chebyshev", "hamming", "minkowski:1.5", "minkowski:3"]
@@ -85,7 +85,7 @@ def test_against_another_table(backend):
 
 @functools.cache
 def large_case(library, n):
-    table = tables.heavy_tails(np.random.default_rng(4), 30_000, 4)
+    table = samples.heavy_tails(np.random.default_rng(4), 30_000, 4)
     answer = library.run("detect", table, n=n, score="mean", device="cpu", explain="yes")
     return table, answer
 

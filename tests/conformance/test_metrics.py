@@ -5,7 +5,7 @@ import functools
 import numpy as np
 import pytest
 
-import tables
+import samples
 from unfused import cdist
 
 METRICS = ["manhattan", "chebyshev", "hamming", "minkowski:1.5", "minkowski:3"]
@@ -34,7 +34,7 @@ def test_scores_agree_with_scipy(backend, metric):
 @functools.cache
 def brute_case(library, kind, metric):
     """A table, options, and what the brute algorithm makes of them."""
-    rng = np.random.default_rng([tables.KINDS.index(kind), (METRICS + ANGULAR).index(metric)])
+    rng = np.random.default_rng([samples.KINDS.index(kind), (METRICS + ANGULAR).index(metric)])
     slow = metric.startswith("minkowski") or metric == "angle"
     table = kind(rng, 700 if slow else 2200, int(rng.integers(3, 8 if slow else 40)))
     if metric in ANGULAR:
@@ -49,7 +49,7 @@ def brute_case(library, kind, metric):
 
 
 @pytest.mark.parametrize("metric", METRICS + ANGULAR)
-@pytest.mark.parametrize("kind", tables.KINDS)
+@pytest.mark.parametrize("kind", samples.KINDS)
 def test_the_filters_change_nothing(backend, library, kind, metric):
     table, options, expected = brute_case(library, kind, metric)
     answer = backend.detect(table, **options, **(backend.tight if options["k"] % 2 else {}))

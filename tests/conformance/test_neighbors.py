@@ -5,11 +5,11 @@ import functools
 import numpy as np
 import pytest
 
-import tables
+import samples
 from binding import FaroutError, Status
 from graph import Graph, assert_same
 from reference import SCORES
-from tables import column
+from samples import column
 
 K = 7
 STEPS = column(0, 1, 3, 10)
@@ -21,7 +21,7 @@ def scores(backend, table, **options):
 
 @functools.cache
 def small(kind, foreign):
-    rng = np.random.default_rng(tables.KINDS.index(kind))
+    rng = np.random.default_rng(samples.KINDS.index(kind))
     table = kind(rng, 1500, int(rng.integers(1, 20)))
     table = table.astype(np.float32) if rng.random() < 0.5 else table
     return Graph(table[1::3], K, table[::2]) if foreign else Graph(table, K)
@@ -32,7 +32,7 @@ def against(graph):
 
 
 @pytest.mark.parametrize("foreign", [False, True], ids=["itself", "against"])
-@pytest.mark.parametrize("kind", tables.KINDS)
+@pytest.mark.parametrize("kind", samples.KINDS)
 def test_every_kind_of_table(backend, kind, foreign):
     graph = small(kind, foreign)
     for k in 1, K:
@@ -43,7 +43,7 @@ def test_every_kind_of_table(backend, kind, foreign):
         assert answer["score"].tobytes() == graph.scores(k, score).tobytes()
 
 
-@pytest.mark.parametrize("kind", tables.KINDS)
+@pytest.mark.parametrize("kind", samples.KINDS)
 def test_outliers_among_new_rows(backend, kind):
     graph = small(kind, True)
     for score in SCORES:
@@ -55,13 +55,13 @@ def test_outliers_among_new_rows(backend, kind):
 
 
 def test_the_brute_algorithm_takes_a_reference(plain_cpu):
-    graph = small(tables.ties, True)
+    graph = small(samples.ties, True)
     for table in graph.against.astype(np.float32), graph.against.astype(np.float64):
         plain_cpu.check(graph, k=K, score="mean", algorithm="brute", against=table)
 
 
 def test_the_threshold_spares_most_new_rows(backend):
-    table = tables.heavy_tails(np.random.default_rng(1), 8000, 8)
+    table = samples.heavy_tails(np.random.default_rng(1), 8000, 8)
     answer = backend.check(new_rows(), k=K, n=5, against=table[:2000])
     assert answer.stats["candidates"] < 1000
     assert (answer.stats["rows"], answer.stats["reference_rows"]) == (6000, 2000)
@@ -69,17 +69,17 @@ def test_the_threshold_spares_most_new_rows(backend):
 
 @functools.cache
 def new_rows():
-    table = tables.heavy_tails(np.random.default_rng(1), 8000, 8)
+    table = samples.heavy_tails(np.random.default_rng(1), 8000, 8)
     return Graph(table[2000:], K, table[:2000])
 
 
 def sheet(rng, rows):
-    return tables.sheet(rng, rows, 12)
+    return samples.sheet(rng, rows, 12)
 
 
 def lattice(rng, rows):
     """Ties and duplicates, which lie in different blocks."""
-    return np.repeat(tables.ties(rng, rows, 3), 4, axis=1)
+    return np.repeat(samples.ties(rng, rows, 3), 4, axis=1)
 
 
 @functools.cache
@@ -116,7 +116,7 @@ def test_several_blocks_and_a_spilled_result(backend, plain_cpu, maker, threads,
 
 
 def test_a_result_that_takes_several_merges(backend):
-    table = tables.normal(np.random.default_rng(3), 1200, 2)
+    table = samples.normal(np.random.default_rng(3), 1200, 2)
     k = 1199 if backend.is_gpu else 250
     answer = backend.run("neighbors", table, k=k, **backend.tight)
     assert answer.stats["spilled_bytes"] > 16 * k * len(table) * (3 - backend.is_gpu)
@@ -138,7 +138,7 @@ def test_dropped_rows_keep_the_numbers_of_the_others(backend, plain_cpu, budget)
 
 @pytest.mark.parametrize("function", ["neighbors", "score"])
 def test_a_shuffled_store_gives_the_order_of_the_rows(backend, farout, tmp_path, function):
-    table = small(tables.ties, False).table.copy()
+    table = small(samples.ties, False).table.copy()
     table[[3, 700]] = np.nan
     np.save(tmp_path / "table.npy", table)
     farout("prepare", tmp_path / "table.npy", "--shuffle", 1, "-o", tmp_path / "table.farout")
@@ -159,7 +159,7 @@ METRICS = {
 
 @functools.cache
 def measured(metric, foreign):
-    maker = tables.sparse if metric == "hamming" else tables.normal
+    maker = samples.sparse if metric == "hamming" else samples.normal
     table = maker(np.random.default_rng(4), 900, 9)
     parts = (table[:300], K, table[300:]) if foreign else (table, K)
     return Graph(*parts, **METRICS[metric])
@@ -208,8 +208,8 @@ def test_offsets_and_extreme_scales(backend):
 
 def test_new_rows_far_outside_the_reference(backend):
     rng = np.random.default_rng(5)
-    new = tables.normal(rng, 60, 4) * 10.0 ** rng.integers(-40, 100, (60, 1))
-    graph = Graph(new, K, tables.normal(rng, 1000, 4).astype(np.float32))
+    new = samples.normal(rng, 60, 4) * 10.0 ** rng.integers(-40, 100, (60, 1))
+    graph = Graph(new, K, samples.normal(rng, 1000, 4).astype(np.float32))
     graph.check(backend.run("neighbors", new, k=K, against=graph.against), K)
 
 

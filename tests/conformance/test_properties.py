@@ -5,7 +5,7 @@ import functools
 import numpy as np
 import pytest
 
-import tables
+import samples
 from reference import SCORES, Reference
 
 # Around the sizes of vectors and tiles.
@@ -24,11 +24,11 @@ SIZES = {
 @functools.cache
 def make_case(kind, size):
     """A table, the values of k to try on it, and a seed for the other options."""
-    rng = np.random.default_rng([tables.KINDS.index(kind), list(SIZES).index(size)])
+    rng = np.random.default_rng([samples.KINDS.index(kind), list(SIZES).index(size)])
     (fewest, most), widths = SIZES[size]
     rows, columns = int(rng.integers(fewest, most)), int(rng.choice(widths))
     table = kind(rng, rows, columns)
-    if kind not in (tables.near_ties, tables.large_offset) and rng.random() < 0.5:
+    if kind not in (samples.near_ties, samples.large_offset) and rng.random() < 0.5:
         table = table.astype(np.float32)
     largest = rows - 1 if rows < 1000 else 150
     ks = [1, largest, *rng.integers(1, largest + 1, 2), *rng.integers(1, min(largest, 20) + 1, 4)]
@@ -56,7 +56,7 @@ def draw_resources(rng, backend, reference, k):
 
 
 @pytest.mark.parametrize("size", SIZES)
-@pytest.mark.parametrize("kind", tables.KINDS)
+@pytest.mark.parametrize("kind", samples.KINDS)
 def test_matches_brute_force(backend, kind, size):
     reference, ks, seed = make_case(kind, size)
     rng = np.random.default_rng(seed)
@@ -66,7 +66,7 @@ def test_matches_brute_force(backend, kind, size):
         backend.check(reference, k=k, score=score, **selection, **resources)
 
 
-@pytest.mark.parametrize("kind", tables.KINDS)
+@pytest.mark.parametrize("kind", samples.KINDS)
 def test_the_brute_algorithm_agrees(plain_cpu, kind):
     reference, ks, seed = make_case(kind, "medium")
     rng = np.random.default_rng(seed)
@@ -79,7 +79,7 @@ def test_the_brute_algorithm_agrees(plain_cpu, kind):
 @functools.cache
 def of_width(columns):
     rng = np.random.default_rng(columns)
-    return Reference(tables.heavy_tails(rng, 700, columns).astype(np.float32), 6)
+    return Reference(samples.heavy_tails(rng, 700, columns).astype(np.float32), 6)
 
 
 @pytest.mark.parametrize("columns", WIDTHS)
@@ -88,6 +88,6 @@ def test_every_width(backend, columns):
 
 
 def test_every_k(backend):
-    reference = Reference(tables.duplicates(np.random.default_rng(3), 70, 4), 69)
+    reference = Reference(samples.duplicates(np.random.default_rng(3), 70, 4), 69)
     for k in range(1, 70):
         backend.check(reference, k=k, n=5, score=SCORES[k % 4])

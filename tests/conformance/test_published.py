@@ -5,7 +5,7 @@ import functools
 import numpy as np
 import pytest
 
-import tables
+import samples
 from binding import FaroutError, Status
 from reference import SCORES, LargeReference, Reference, csv_text
 
@@ -44,15 +44,15 @@ def runnable(backend):
 
 @functools.cache
 def awkward(kind):
-    rng = np.random.default_rng(tables.KINDS.index(kind))
+    rng = np.random.default_rng(samples.KINDS.index(kind))
     table = kind(rng, int(rng.integers(300, 600)), int(rng.choice([2, 3, 9, 33])))
-    narrow = kind not in (tables.near_ties, tables.large_offset) and rng.random() < 0.5
+    narrow = kind not in (samples.near_ties, samples.large_offset) and rng.random() < 0.5
     return Reference(table.astype(np.float32) if narrow else table, 40)
 
 
 @functools.cache
 def sheet(rows, columns=12):
-    table = tables.sheet(np.random.default_rng(1), rows, columns)
+    table = samples.sheet(np.random.default_rng(1), rows, columns)
     return LargeReference(table.astype(np.float32), K)
 
 
@@ -64,9 +64,9 @@ def work(backend, rows=4000, share=1, columns=12, **options):
     return backend.check(reference, k=K, n=N, **options).stats
 
 
-@pytest.mark.parametrize("kind", tables.KINDS)
+@pytest.mark.parametrize("kind", samples.KINDS)
 def test_every_kind_of_table(backend, kind):
-    reference, rng = awkward(kind), np.random.default_rng(tables.KINDS.index(kind))
+    reference, rng = awkward(kind), np.random.default_rng(samples.KINDS.index(kind))
     for algorithm in runnable(backend):
         for score in "kth", rng.choice(SCORES[1:]):
             k, n = int(40 ** rng.random()), int(300 ** rng.random())
@@ -79,7 +79,7 @@ def test_every_kind_of_table(backend, kind):
 
 @pytest.mark.parametrize("metric", ["manhattan", "chebyshev", "hamming", "cosine", "angle"])
 def test_other_metrics(backend, library, metric):
-    table = (tables.clusters(np.random.default_rng(2), 400, 4) + 1).round(2)
+    table = (samples.clusters(np.random.default_rng(2), 400, 4) + 1).round(2)
     options = {"metric": metric, "k": K, "n": 10}
     expected = library.detect(table, algorithm="brute", **options)
     for algorithm in runnable(backend):
@@ -91,17 +91,17 @@ def test_other_metrics(backend, library, metric):
 def test_tiny_tables_and_the_papers_defaults(backend):
     for algorithm in runnable(backend):
         scores = functools.partial(backend.scores, algorithm=algorithm)
-        assert list(scores(tables.column(0, 1), k=1)) == [1, 1]
-        assert list(scores(tables.column(0, 1, 3, 10), k=3)) == [10, 9, 7, 10]
-        assert list(scores(tables.column(0, 0, 0, 1, 10), k=2)) == [0, 0, 0, 1, 10]
+        assert list(scores(samples.column(0, 1), k=1)) == [1, 1]
+        assert list(scores(samples.column(0, 1, 3, 10), k=3)) == [10, 9, 7, 10]
+        assert list(scores(samples.column(0, 0, 0, 1, 10), k=2)) == [0, 0, 0, 1, 10]
         for scale in 2.0**600, 2.0**-600:
-            assert list(np.divide(scores(tables.column(0, 1, 3, 10) * scale, k=1), scale)) == [
+            assert list(np.divide(scores(samples.column(0, 1, 3, 10) * scale, k=1), scale)) == [
                 1,
                 1,
                 2,
                 7,
             ]
-        tie = backend.detect(tables.column(0, 1, 2, 3, 13, 23), k=1, n=1, algorithm=algorithm)
+        tie = backend.detect(samples.column(0, 1, 2, 3, 13, 23), k=1, n=1, algorithm=algorithm)
         assert list(tie.rows) == [4]
         assert "row 5 ties" in tie.notices[0]
         equal = backend.detect(np.ones((500, 3)), n=10, **small(algorithm))
@@ -109,7 +109,7 @@ def test_tiny_tables_and_the_papers_defaults(backend):
 
 
 def test_dropped_rows(backend):
-    reference = awkward(tables.normal)
+    reference = awkward(samples.normal)
     table = np.insert(reference.table, [0] * 3 + [50] * 230 + [len(reference.table)], np.nan, 0)
     kept = np.flatnonzero(~np.isnan(table[:, 0]))
     rows, scores = reference.outliers(k=K, n=N)
@@ -157,7 +157,7 @@ def test_brute_force_meets_every_pair(backend, plain_cpu):
 
 
 def test_against_another_table(backend):
-    reference, queries = awkward(tables.normal).table, awkward(tables.normal).table[::3] + 0.25
+    reference, queries = awkward(samples.normal).table, awkward(samples.normal).table[::3] + 0.25
     options = {"against": reference, "k": K, "n": 7, "score": "mean"}
     expected = backend.detect(queries.astype(np.float32), **options)
     for tuning in [small("orca", batch_rows=30)] + [{"algorithm": "brute"}] * (not backend.is_cpu):
@@ -173,7 +173,7 @@ def test_the_seed_changes_the_work_alone(plain_cpu):
 
 
 def test_orca_shuffles_a_table_whose_outliers_come_last(plain_cpu):
-    reference = LargeReference(tables.outliers_last(np.random.default_rng(3), 4000, 2), K)
+    reference = LargeReference(samples.outliers_last(np.random.default_rng(3), 4000, 2), K)
     answer = plain_cpu.check(reference, k=K, n=10, **small("orca"))
     assert answer.stats["pairs"] < 4000**2 / 5
 

@@ -9,10 +9,10 @@ from scipy.io import loadmat
 from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import LocalOutlierFactor
 
-import tables
+import samples
 from binding import FaroutError, Status
 from graph import assert_same
-from tables import column
+from samples import column
 
 
 def lof(backend, table, **options):
@@ -25,7 +25,7 @@ def model(k, **options):
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
-@pytest.mark.parametrize(("kind", "k"), [(tables.clusters, 20), (tables.heavy_tails, 1)])
+@pytest.mark.parametrize(("kind", "k"), [(samples.clusters, 20), (samples.heavy_tails, 1)])
 def test_lof(backend, kind, k, metric):
     table = kind(np.random.default_rng(1), 1200, 5)
     old, new = table[:800], table[800:]
@@ -52,7 +52,7 @@ def test_lof_refuses_distances_that_overflow(backend):
 @pytest.mark.parametrize("foreign", [False, True], ids=["itself", "against"])
 def test_lof_beyond_the_budget_and_with_dropped_rows(backend, plain_cpu, foreign):
     """The neighbours' densities alone are more than a join can hold at once."""
-    table = tables.normal(np.random.default_rng(2), 200_000 if backend.is_gpu else 16_000, 2)
+    table = samples.normal(np.random.default_rng(2), 200_000 if backend.is_gpu else 16_000, 2)
     table[::41] = np.nan
     new = table[1:3000] + 0.01 if foreign else table
     options = {"k": 3} | ({"against": table} if foreign else {})

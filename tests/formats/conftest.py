@@ -70,7 +70,7 @@ class Reader:
 
 
 @pytest.fixture(scope="session")
-def read(farout):
+def reader(farout):
     return Reader(farout.path.parent / "dump-reader")
 
 

@@ -18,14 +18,14 @@ HEADER = """% Gauges, as read in May
 """
 
 
-def test_against_scipy(read, save):
+def test_against_scipy(reader, save):
     values = np.random.default_rng(0).normal(size=(5000, 2))
     rows = [f"{a!r},{b if b < 1 else '?'},{int(9 * a)},{int(b > 0)}" for a, b in values.tolist()]
     kinds = {"a": "numeric", "b": "real", "n": "integer", "class": "{0,1}"}
     header = [f"@attribute {name} {kind}" for name, kind in kinds.items()]
     path = save("\n".join(["@relation t", *header, "@data", *rows]))
     data, _ = scipy.io.arff.loadarff(path)
-    dump = read(path, memory="1M")
+    dump = reader(path, memory="1M")
     assert dump.format == "arff"
     assert_arrays(dump, {name: data[name] for name in kinds})
 
@@ -40,8 +40,8 @@ def test_against_scipy(read, save):
     ],
 )
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
-def test_each_way_to_write_a_row(read, save, rows, end):
-    dump = read(save((HEADER + rows).replace("\n", end)))
+def test_each_way_to_write_a_row(reader, save, rows, end):
+    dump = reader(save((HEADER + rows).replace("\n", end)))
     assert dump.names == ["level", "flow rate", "kind", "note", "seen"]
     assert (dump.numbers("level"), dump.numbers("flow rate")) == ([1.5, 0], [2, None])
     assert dump.texts("kind") == ["dry, mostly", "wet"]
@@ -51,16 +51,16 @@ def test_each_way_to_write_a_row(read, save, rows, end):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("lines", [0, 100, 194, 195, 1000])
-def test_long_comments_at_the_top(read, save, lines, encoding):
+def test_long_comments_at_the_top(reader, save, lines, encoding):
     text = "% A line, of history\n" * lines + "@relation t\n@attribute größe real\n@data\n1\n2\n"
-    assert read(save(text, encoding)).numbers("größe") == [1, 2]
+    assert reader(save(text, encoding)).numbers("größe") == [1, 2]
 
 
-def test_a_relational_attribute_is_one_column_that_is_left_out(read, save):
+def test_a_relational_attribute_is_one_column_that_is_left_out(reader, save):
     header = (
         "@relation t\n@attribute bag relational\n@attribute f real\n@end bag\n@attribute x real\n"
     )
-    dump = read(save(header + "@data\n'1\\n2',7\n"))
+    dump = reader(save(header + "@data\n'1\\n2',7\n"))
     assert (dump.names, dump.types, dump.numbers("x")) == (["bag", "x"], ["other", "float64"], [7])
 
 
@@ -80,5 +80,5 @@ def test_a_relational_attribute_is_one_column_that_is_left_out(read, save):
     ],
     ids=lambda value: value[-20:],
 )
-def test_faults(read, save, text, cause):
-    assert cause in read.error(save(text))
+def test_faults(reader, save, text, cause):
+    assert cause in reader.error(save(text))

@@ -24,28 +24,28 @@ def path(tmp_path):
 
 
 @pytest.mark.parametrize("delimiter", [" ", ","])
-def test_every_type(read, path, delimiter):
+def test_every_type(reader, path, delimiter):
     gaps = np.arange(3000) % 7 == 5
     columns = extremes(3000) | {"name": ["007", 'say "a, b"', "NA"] * 1000}
     del columns["float16"]
     table = Table({name: np.ma.MaskedArray(values, gaps) for name, values in columns.items()})
     table.write(path, format="ascii.ecsv", delimiter=delimiter)
-    dump = read(path, memory="4M")
+    dump = reader(path, memory="4M")
     assert (dump.format, dump.types) == ("ecsv", [*list(columns)[:-1], "text"])
     assert_table(dump, table)
 
 
 @pytest.mark.parametrize("method", ["null_value", "data_mask"])
-def test_vectors_and_masks(read, path, method):
+def test_vectors_and_masks(reader, path, method):
     values = np.random.default_rng(0).normal(size=(2000, 2, 3)).astype("f4")
     ids = np.arange(4000).reshape(-1, 2) + 2**62
     gappy = np.ma.masked_greater(values[:, 0, 0], 1)
     table = Table({"x": gappy, "v": np.ma.masked_less(values, -1), "ids": ids, "y": ids[:, 0]})
     table.write(path, format="ascii.ecsv", serialize_method=method)
-    assert_table(read(path, memory="4M"), table)
+    assert_table(reader(path, memory="4M"), table)
 
 
-def test_awkward_names_and_metadata(read, path):
+def test_awkward_names_and_metadata(reader, path):
     names = [
         "δ²",
         "it's",
@@ -64,7 +64,7 @@ def test_awkward_names_and_metadata(read, path):
         if i % 2:
             column.meta = {"name": "decoy", "list": [{"datatype": "string"}, 2]}
     table.write(path, format="ascii.ecsv")
-    assert_table(read(path), table)
+    assert_table(reader(path), table)
 
 
 @pytest.mark.parametrize(
@@ -78,10 +78,10 @@ def test_awkward_names_and_metadata(read, path):
         "#   -\n#     description: |\n#       name: c\n#     name: b\n#     datatype: float64\n",
     ],
 )
-def test_other_styles_of_yaml(read, path, columns):
+def test_other_styles_of_yaml(reader, path, columns):
     text = f'# %ECSV 0.9\n# ---\n{columns}# delimiter: ","\na,b\n1,2.5\n# remark\n3,\n'
     path.write_text(text, "latin-1")
-    dump = read(path)
+    dump = reader(path)
     assert (dump.names, dump.types) == (["a", "b"], ["int8", "float64"])
     assert dump.matrix() == [[1, 2.5], [3, None]]
 
@@ -103,12 +103,12 @@ def test_other_styles_of_yaml(read, path, columns):
     ],
     ids=lambda value: value[:20],
 )
-def test_faults(read, path, old, new, cause):
+def test_faults(reader, path, old, new, cause):
     path.write_text(SMALL.replace(old, new))
-    assert cause in read.error(path)
+    assert cause in reader.error(path)
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_real_file(read, shared_data):
+def test_real_file(reader, shared_data):
     path = shared_data / "astro" / "gaia.ecsv"
-    assert_table(read(path), Table.read(path))
+    assert_table(reader(path), Table.read(path))

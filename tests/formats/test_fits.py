@@ -21,19 +21,19 @@ def save(path, *columns, kind=fits.BinTableHDU):
     return path
 
 
-def test_every_type(read, path):
+def test_every_type(reader, path):
     columns = extremes(3000)
     del columns["float16"], columns["int8"]
     columns["v"] = np.arange(18000, dtype="f4").reshape(-1, 2, 3)
     columns["name"] = np.array(["M 31", "", "NGC 224"] * 1000)
     columns["bands"] = np.array([["g", "rp"], ["bp", ""], ["i", "z"]] * 1000)
     Table(columns).write(path, format="fits")
-    dump = read(path, memory="1M")
+    dump = reader(path, memory="1M")
     assert_arrays(dump, columns)
     assert dump.types[:10] == list(columns)[:10]
 
 
-def test_nulls_and_scaling(read, path):
+def test_nulls_and_scaling(reader, path):
     save(
         path,
         fits.Column("byte", "B", null=255, array=[255, 1]),
@@ -45,7 +45,7 @@ def test_nulls_and_scaling(read, path):
     )
     for key, value in {"TSCAL4": 0.1, "TZERO4": 20, "TZERO5": -128, "TSCAL6": 3}.items():
         fits.setval(path, key, value=value, ext=1)
-    dump = read(path)
+    dump = reader(path)
     assert dump.matrix() == [
         [None, 2.0**62, 1234554321, 3 * 0.1 + 20, None, -128, 1.5],
         [1, None, -1, -5 * 0.1 + 20, 20, 127, None],
@@ -53,16 +53,16 @@ def test_nulls_and_scaling(read, path):
     assert dump.texts("id") == [str(2**62), ""]
 
 
-def test_bits_and_undefined_logicals(read, path):
+def test_bits_and_undefined_logicals(reader, path):
     bits = np.random.default_rng(0).random((2, 11)) < 0.5
     save(path, fits.Column("x", "11X", array=bits), fits.Column("l", "L", array=[True, False]))
     data = bytearray(path.read_bytes())
     data[2 * 2880 + 5] = 0
     path.write_bytes(data)
-    assert_arrays(read(path), {"x": bits, "l": np.ma.MaskedArray([True, False], [0, 1])})
+    assert_arrays(reader(path), {"x": bits, "l": np.ma.MaskedArray([True, False], [0, 1])})
 
 
-def test_columns_without_values_are_stepped_over(read, path):
+def test_columns_without_values_are_stepped_over(reader, path):
     ragged = np.array([np.arange(2), np.arange(3)], object)
     save(
         path,
@@ -71,11 +71,11 @@ def test_columns_without_values_are_stepped_over(read, path):
         fits.Column("c", "2M", array=np.ones((2, 2), complex)),
         fits.Column("x", "D", array=[1.5, 2.5]),
     )
-    dump = read(path)
+    dump = reader(path)
     assert (dump.types, dump.numbers("x")) == (["other"] * 3 + ["float64"], [1.5, 2.5])
 
 
-def test_an_ascii_table(read, path):
+def test_an_ascii_table(reader, path):
     save(
         path,
         fits.Column("name", "A5", array=["a b", "c"]),
@@ -84,52 +84,52 @@ def test_an_ascii_table(read, path):
         kind=fits.TableHDU,
     )
     ids = np.ma.masked_equal([6636090334814214529, -99], -99)
-    assert_arrays(read(path), {"name": ["a b", "c"], "id": ids, "x": [1 / 3, -2e-30]})
+    assert_arrays(reader(path), {"name": ["a b", "c"], "id": ids, "x": [1 / 3, -2e-30]})
     path.write_bytes(path.read_bytes().replace(b"3.3333", b"3.x333"))
-    assert "row 0, column x: '3.x333" in read.error(path)
+    assert "row 0, column x: '3.x333" in reader.error(path)
 
 
-def test_choosing(read, path):
+def test_choosing(reader, path):
     first, second = (fits.BinTableHDU(Table({"x": x})) for x in ([1, 2], [3]))
     second.name = "STARS"
     fits.HDUList([fits.PrimaryHDU(np.ones((2, 2))), first, fits.ImageHDU(), second]).writeto(path)
-    assert "choose with --dataset among 1 (2 x 1), 3 or STARS (1 x 1)" in read.error(path)
-    assert read(path, dataset=1).matrix() == [[1], [2]]
-    assert read(path, dataset="stars").matrix() == [[3]]
+    assert "choose with --dataset among 1 (2 x 1), 3 or STARS (1 x 1)" in reader.error(path)
+    assert reader(path, dataset=1).matrix() == [[1], [2]]
+    assert reader(path, dataset="stars").matrix() == [[3]]
 
 
-def test_an_image_is_no_table(read, path):
+def test_an_image_is_no_table(reader, path):
     fits.writeto(path, np.ones((2, 2)))
-    assert f"{path} holds no table" in read.error(path)
+    assert f"{path} holds no table" in reader.error(path)
 
 
-def test_gzip(read, path):
+def test_gzip(reader, path):
     save(path, fits.Column("x", "D", array=[1.5, 2.5]))
     path.write_bytes(gzip.compress(path.read_bytes()))
-    assert read(path).matrix() == [[1.5], [2.5]]
+    assert reader(path).matrix() == [[1.5], [2.5]]
 
 
 @pytest.mark.parametrize(
     ("size", "cause"), [(100, "cut short"), (3000, "cut short"), (6560, "100 of its 1000 rows")]
 )
-def test_a_file_that_is_cut_short(read, path, size, cause):
+def test_a_file_that_is_cut_short(reader, path, size, cause):
     save(path, fits.Column("x", "D", array=np.arange(1000)))
     path.write_bytes(path.read_bytes()[:size])
-    message = read.error(path)
+    message = reader.error(path)
     assert f"cannot read {path} as a FITS file" in message
     assert cause in message
 
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("name", ["RRLyrae.fit", "abell-all.fits", "zall-pix-iron_10rows.fits"])
-def test_real_files(read, shared_data, name):
+def test_real_files(reader, shared_data, name):
     path = shared_data / "astro" / name
-    assert_table(read(path), Table.read(path))
+    assert_table(reader(path), Table.read(path))
 
 
 @pytest.mark.parametrize("kind", ["u1", "u2", "u4", "u8"])
 @pytest.mark.parametrize("fill", ["default", "zero", "highest"])
-def test_masked_unsigned_columns_of_astropy(read, path, kind, fill):
+def test_masked_unsigned_columns_of_astropy(reader, path, kind, fill):
     top = int(np.iinfo(kind).max)
     values = np.array([1, 5, top // 2, top // 2 + 1, top - 1], kind)
     column = np.ma.MaskedArray(values, values == 5)
@@ -138,19 +138,19 @@ def test_masked_unsigned_columns_of_astropy(read, path, kind, fill):
         column.fill_value = np.array(0 if fill == "zero" else min(top, 2**63 - 2), kind)
     table = Table({"u": column})
     table.write(path, format="fits")
-    assert_table(read(path), table)
+    assert_table(reader(path), table)
 
 
 @pytest.mark.parametrize(
     ("null", "expected"), [(-32768, [None, 32767, 65535]), (32767, [0, 32767, None])]
 )
-def test_the_standard_null_of_an_unsigned_column_is_a_stored_value(read, path, null, expected):
+def test_the_standard_null_of_an_unsigned_column_is_a_stored_value(reader, path, null, expected):
     save(path, fits.Column("u", "I", bzero=32768, array=np.array([0, 32767, 65535], "u2")))
     fits.setval(path, "TNULL1", value=null, ext=1)
-    assert read(path).numbers("u") == expected
+    assert reader(path).numbers("u") == expected
 
 
-def test_null_strings_and_nameless_columns(read, path):
+def test_null_strings_and_nameless_columns(reader, path):
     save(path, fits.Column("s", "A4", null="none", array=["a", "none"]), kind=fits.TableHDU)
     path.write_bytes(path.read_bytes().replace(b"TTYPE1  =", b"COMMENT  "))
-    assert read(path).texts("col1") == ["a", ""]
+    assert reader(path).texts("col1") == ["a", ""]

@@ -28,34 +28,34 @@ TABLE = """\\fixlen = T
         (TABLE[TABLE.index("|") : -1], "utf-8"),
     ],
 )
-def test_declared_types_and_nulls(read, save, text, encoding):
-    dump = read(save(text, encoding))
+def test_declared_types_and_nulls(reader, save, text, encoding):
+    dump = reader(save(text, encoding))
     assert (dump.format, dump.types) == ("ipac", ["text", "int64", "float64", "int64"])
     assert dump.texts("name") == ["M 31", "", "007"]
     assert dump.texts("id") == ["6636090334814214529", "", "3"]
     assert (dump.numbers("x"), dump.numbers("n")) == ([1.5, None, -0.002], [7, None, None])
 
 
-def test_what_astropy_writes(read, tmp_path):
+def test_what_astropy_writes(reader, tmp_path):
     tables = pytest.importorskip("astropy.table")
     values = np.ma.masked_greater(np.random.default_rng(0).normal(size=(300, 300)), 1)
     table = tables.Table({f"c{i}": values[:, i] for i in range(300)})
     table.add_column(["β Ori", "Vega", "ζζζ"] * 100, 0, "name")
     table.write(tmp_path / "t", format="ascii.ipac")
-    assert_table(read(tmp_path / "t", memory="2M"), table)
+    assert_table(reader(tmp_path / "t", memory="2M"), table)
 
 
-def test_names_alone_and_dashes(read, save):
-    dump = read(save("|--a--|--b--|\n  1.5   x y\n  -2    z\n"))
+def test_names_alone_and_dashes(reader, save):
+    dump = reader(save("|--a--|--b--|\n  1.5   x y\n  -2    z\n"))
     assert (dump.numbers("a"), dump.texts("b")) == ([1.5, -2], ["x y", "z"])
 
 
-def test_na_adds_marks(read, save):
-    assert read(save(TABLE.replace("    1.5", "   lost")), na="lost").numbers("x")[0] is None
+def test_na_adds_marks(reader, save):
+    assert reader(save(TABLE.replace("    1.5", "   lost")), na="lost").numbers("x")[0] is None
 
 
-def test_a_value_under_a_bar_is_kept_whole(read, save):
-    assert read(save("|  a|  b|\n|  d|  d|\n-1.5  2.25\n 1.25   3\n 1  -2.5 \n")).matrix() == [
+def test_a_value_under_a_bar_is_kept_whole(reader, save):
+    assert reader(save("|  a|  b|\n|  d|  d|\n-1.5  2.25\n 1.25   3\n 1  -2.5 \n")).matrix() == [
         [-1.5, 2.25],
         [1.25, 3],
         [1, -2.5],
@@ -74,8 +74,8 @@ def test_a_value_under_a_bar_is_kept_whole(read, save):
         ("   M 31 ", "M 31\t", "line 7: the row has a tab"),
     ],
 )
-def test_faults(read, save, old, new, cause):
-    assert cause in read.error(save(TABLE.replace(old, new)))
+def test_faults(reader, save, old, new, cause):
+    assert cause in reader.error(save(TABLE.replace(old, new)))
 
 
 @pytest.mark.parametrize(
@@ -91,12 +91,12 @@ def test_faults(read, save, old, new, cause):
         "|a|b|\n# a comment\n0|1|2|\n",
     ],
 )
-def test_delimited_text_is_not_taken_for_it(read, save, text):
-    assert read(save(text)).format != "ipac"
+def test_delimited_text_is_not_taken_for_it(reader, save, text):
+    assert reader(save(text)).format != "ipac"
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_real_file(read, shared_data):
+def test_real_file(reader, shared_data):
     tables = pytest.importorskip("astropy.table")
     path = shared_data / "astro" / "2mass-m31-2412rows.tbl"
-    assert_table(read(path), tables.Table.read(path, format="ascii.ipac"))
+    assert_table(reader(path), tables.Table.read(path, format="ascii.ipac"))

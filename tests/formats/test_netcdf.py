@@ -31,27 +31,27 @@ def close(file):
     return path
 
 
-def assert_as_netcdf4(read, file):
+def assert_as_netcdf4(reader, file):
     path = close(file)
     with netCDF4.Dataset(path) as saved:
-        assert_arrays(read(path), {name: saved[name][:] for name in sorted(saved.variables)})
+        assert_arrays(reader(path), {name: saved[name][:] for name in sorted(saved.variables)})
 
 
-def test_default_fill_values(read, file):
+def test_default_fill_values(reader, file):
     for kind in ["i2", "u2", "i4", "u4", "i8", "u8", "f4", "f8"]:
         add(file, kind, kind, [0, 1, 2])
         add(file, f"own_{kind}", kind, [7, 1, netCDF4.default_fillvals[kind]], fill=7)
         add(file, f"unfilled_{kind}", kind, [netCDF4.default_fillvals[kind]] + [1] * 5, fill=False)
-    assert_as_netcdf4(read, file)
+    assert_as_netcdf4(reader, file)
 
 
-def test_bytes_have_no_default_fill_value(read, file):
+def test_bytes_have_no_default_fill_value(reader, file):
     add(file, "a", "i1", [-127] * 6)
     add(file, "b", "u1", [255] * 6)
-    assert read(close(file)).matrix() == [[-127, 255]] * 6
+    assert reader(close(file)).matrix() == [[-127, 255]] * 6
 
 
-def test_missing_values_and_ranges(read, file):
+def test_missing_values_and_ranges(reader, file):
     values = [-9999, -1, 0, 50, 100, 101]
     for kind in ["i2", "i8", "f4"]:
         number = np.dtype(kind).type
@@ -62,15 +62,15 @@ def test_missing_values_and_ranges(read, file):
         add(file, f"max_{kind}", kind, values, valid_max=number(100))
     packing = {"scale_factor": 0.25, "add_offset": 1000.0, "missing_value": np.int16(0)}
     add(file, "packed", "i2", values, valid_range=np.array([-1, 100], "i2"), **packing)
-    assert_as_netcdf4(read, file)
+    assert_as_netcdf4(reader, file)
 
 
-def test_unsigned(read, file):
+def test_unsigned(reader, file):
     values = [0, 127, -128, -3, -2, -1]
     add(file, "byte", "i1", values, fill=-1, _Unsigned="true")
     add(file, "packed", "i2", values, fill=-1, _Unsigned="true", scale_factor=0.5)
     add(file, "range", "i2", values, fill=-1, _Unsigned="true", valid_range=np.int16([1, -3]))
-    assert_as_netcdf4(read, file)
+    assert_as_netcdf4(reader, file)
 
 
 @pytest.mark.parametrize(
@@ -93,21 +93,21 @@ def test_unsigned(read, file):
     ],
 )
 def test_attributes_of_another_type_in_plain_hdf5(
-    read, tmp_path, kind, values, attributes, expected
+    reader, tmp_path, kind, values, attributes, expected
 ):
     with h5py.File(tmp_path / "t", "w") as file:
         file.create_dataset("v", data=np.array(values, kind)).attrs.update(attributes)
-    assert read(tmp_path / "t").numbers("") == expected
+    assert reader(tmp_path / "t").numbers("") == expected
 
 
-def test_coordinates_bounds_and_strings(read, file):
+def test_coordinates_bounds_and_strings(reader, file):
     file.createDimension("ends", 2)
     file.createDimension("letters", 3)
     add(file, "obs", "f8", range(6), bounds="obs_bnds")
     add(file, "obs_bnds", "f8", np.ones((6, 2)), ("obs", "ends"))
     add(file, "site", "S1", [list("abc"), ["d", "", ""]] * 3, ("obs", "letters"))
     add(file, "x", "f8", [1, 2, 3, 4, 5, 6])
-    dump = read(close(file))
+    dump = reader(close(file))
     assert_arrays(dump, {"obs": np.arange(6.0), "site": ["abc", "d"] * 3, "x": np.arange(1.0, 7)})
     assert dump.indexes == ["obs"]
 
@@ -148,8 +148,8 @@ def test_only_the_durations_of_xarray_are_converted(farout, tmp_path, marks, fac
 
 
 @pytest.mark.parametrize("kind", ["CLASSIC", "64BIT_OFFSET", "64BIT_DATA"])
-def test_classic_files_are_refused_by_name(read, tmp_path, kind):
+def test_classic_files_are_refused_by_name(reader, tmp_path, kind):
     file = netCDF4.Dataset(tmp_path / "t", "w", format=f"NETCDF3_{kind}")
     file.createDimension("obs", 6)
     add(file, "x", "f8", range(6))
-    assert "is a classic netCDF file; convert it with nccopy" in read.error(close(file))
+    assert "is a classic netCDF file; convert it with nccopy" in reader.error(close(file))

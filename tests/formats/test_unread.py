@@ -64,9 +64,9 @@ WRITERS = [
 
 
 @pytest.mark.parametrize(("name", "write"), WRITERS)
-def test_refused_by_name(read, tmp_path, name, write):
+def test_refused_by_name(reader, tmp_path, name, write):
     write(tmp_path / "t")
-    kind, way_out = read.error(tmp_path / "t").removeprefix(f"{tmp_path / 't'} is ").split("; ")
+    kind, way_out = reader.error(tmp_path / "t").removeprefix(f"{tmp_path / 't'} is ").split("; ")
     assert name in kind
     assert way_out.strip()
 
@@ -81,6 +81,6 @@ def test_refused_by_name(read, tmp_path, name, write):
         "1 2:1 5\n3 0:0 6\n",
     ],
 )
-def test_text_that_looks_like_them(read, save, text):
-    dump = read(save(text), only=0)
+def test_text_that_looks_like_them(reader, save, text):
+    dump = reader(save(text), only=0)
     assert (dump.format, dump.numbers(dump.names[0])) == ("csv", [1, 3])

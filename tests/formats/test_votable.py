@@ -27,7 +27,7 @@ def binary(*rows, element="BINARY"):
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("serialization", ["tabledata", "binary", "binary2"])
-def test_every_type(read, tmp_path, serialization):
+def test_every_type(reader, tmp_path, serialization):
     tables = pytest.importorskip("astropy.table")
     kinds = ["bool", "uint8", "int16", "int32", "int64", "float32", "float64"]
     columns = {name: values for name, values in extremes(1500).items() if name in kinds}
@@ -41,12 +41,12 @@ def test_every_type(read, tmp_path, serialization):
     columns["varying"] = np.array(["one", "three", ""] * 500, object)
     source = tables.Table(columns)
     source.write(tmp_path / "t", format="votable", tabledata_format=serialization)
-    dump = read(tmp_path / "t", memory="1M")
+    dump = reader(tmp_path / "t", memory="1M")
     assert (dump.format, dump.types[:7]) == ("votable", kinds)
     assert_table(dump, source)
 
 
-def test_null_values_hexadecimal_and_booleans(read, save):
+def test_null_values_hexadecimal_and_booleans(reader, save):
     fields = (
         '<PARAM name="p" datatype="int" value="1"><VALUES null="1"/></PARAM>'
         f'<FIELD ID="id" datatype="long"><VALUES null="{2**62}"/></FIELD>'
@@ -61,7 +61,7 @@ def test_null_values_hexadecimal_and_booleans(read, save):
         struct.pack(">qhi2s", 2**62 + 1, -32768, 0, b"?1"),
     ]
     for data in [f"<TABLEDATA>{rows}</TABLEDATA>", binary(*records)]:
-        dump = read(save(document(table(fields, data))))
+        dump = reader(save(document(table(fields, data))))
         assert dump.texts("id") == ["", str(2**62 + 1)]
         assert (dump.numbers("n"), dump.type("ragged")) == ([255, None], "other")
         assert (dump.numbers("b[0]"), dump.numbers("b[1]")) == ([1, None], [0, 1])
@@ -80,29 +80,29 @@ def test_null_values_hexadecimal_and_booleans(read, save):
         (document("<TABLE/>", table()).replace("é", "<![CDATA[é]]>"), "utf-8"),
     ],
 )
-def test_other_ways_to_write_the_xml(read, save, text, encoding):
-    dump = read(save(text, encoding))
+def test_other_ways_to_write_the_xml(reader, save, text, encoding):
+    dump = reader(save(text, encoding))
     assert (dump.numbers("a"), dump.texts("s")) == ([1, 2], ["é", ""])
 
 
-def test_long_texts_end_a_batch_early(read, save):
+def test_long_texts_end_a_batch_early(reader, save):
     rows = "".join(f"<TR><TD>{'x' * 9000}</TD><TD>{i}</TD></TR>" for i in range(200))
     fields = '<FIELD name="s" datatype="char" arraysize="*"/><FIELD name="a" datatype="int"/>'
-    dump = read(save(document(table(fields, f"<TABLEDATA>{rows}</TABLEDATA>"))), memory="1M")
+    dump = reader(save(document(table(fields, f"<TABLEDATA>{rows}</TABLEDATA>"))), memory="1M")
     assert (dump.numbers("a"), set(dump.texts("s"))) == (list(range(200)), {"x" * 9000})
 
 
-def test_choosing(read, save):
+def test_choosing(reader, save):
     path = save(document(table(name="one"), table(data=ROWS.replace("1", "5"), name="two")))
-    assert "choose with --dataset among 0 or one, 1 or two" in read.error(path)
-    assert "has no dataset 'three'; it holds 0 or one" in read.error(path, dataset="three")
-    assert read(path, dataset="two").numbers("a") == [5, 2]
-    assert read(path, dataset=0).numbers("a") == [1, 2]
+    assert "choose with --dataset among 0 or one, 1 or two" in reader.error(path)
+    assert "has no dataset 'three'; it holds 0 or one" in reader.error(path, dataset="three")
+    assert reader(path, dataset="two").numbers("a") == [5, 2]
+    assert reader(path, dataset=0).numbers("a") == [1, 2]
 
 
-def test_a_table_that_the_service_cut_gives_a_notice(read, save):
+def test_a_table_that_the_service_cut_gives_a_notice(reader, save):
     path = save(document(table(), '<INFO name="QUERY_STATUS" value="OVERFLOW"/>'))
-    assert "cut the table at its row limit" in read(path).notices
+    assert "cut the table at its row limit" in reader(path).notices
 
 
 @pytest.mark.parametrize(
@@ -125,15 +125,15 @@ def test_a_table_that_the_service_cut_gives_a_notice(read, save):
         ('<!DOCTYPE VOTABLE [<!ENTITY a "b">]><VOTABLE/>', "declarations within a DOCTYPE"),
     ],
 )
-def test_faults(read, save, text, cause):
-    assert cause in read.error(save(text))
+def test_faults(reader, save, text, cause):
+    assert cause in reader.error(save(text))
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_real_file(read, shared_data):
+def test_real_file(reader, shared_data):
     tables = pytest.importorskip("astropy.table")
     path = shared_data / "astro" / "kang2010.xml"
-    assert_table(read(path), tables.Table.read(path, use_names_over_ids=True))
+    assert_table(reader(path), tables.Table.read(path, use_names_over_ids=True))
 
 
 @pytest.mark.parametrize(
@@ -143,7 +143,7 @@ def test_real_file(read, shared_data):
         '<FIELD datatype="int" name="z">{}</FIELD>',
     ],
 )
-def test_values_that_refer_to_others(read, save, owner):
+def test_values_that_refer_to_others(reader, save, owner):
     first = owner.format('<VALUES ID="domain" null="-999"/>')
     fields = (
         '<FIELD name="a" datatype="int"><VALUES ID="again" ref="domain"/></FIELD>'
@@ -156,17 +156,17 @@ def test_values_that_refer_to_others(read, save, owner):
         f"<TABLEDATA>{text}</TABLEDATA>",
         binary(*(struct.pack(">ihi", *r) for r in rows)),
     ]:
-        dump = read(save(document(f"<TABLE>{first}</TABLE>", table(fields, data))))
+        dump = reader(save(document(f"<TABLE>{first}</TABLE>", table(fields, data))))
         assert dump.matrix() == [[1, 2, 3], [None, None, -999]]
-    assert "VALUES refers to 'domain', which no earlier" in read.error(
+    assert "VALUES refers to 'domain', which no earlier" in reader.error(
         save(document(table(fields, data)))
     )
 
 
-def test_the_length_of_a_variable_array_counts_its_primitives(read, save):
+def test_the_length_of_a_variable_array_counts_its_primitives(reader, save):
     fields = '<FIELD name="v" datatype="float" arraysize="2x*"/><FIELD name="x" datatype="int"/>'
     data = binary(struct.pack(">i4fi", 4, 1, 2, 3, 4, 7), struct.pack(">ii", 0, 8))
-    assert read(save(document(table(fields, data))), only=1).cells == [
+    assert reader(save(document(table(fields, data))), only=1).cells == [
         [None, [7, "7"]],
         [None, [8, "8"]],
     ]
@@ -178,7 +178,7 @@ def test_the_length_of_a_variable_array_counts_its_primitives(read, save):
     ("datatype", "arraysize", "shape"),
     [("double", "2x*", (2,)), ("short", "2x3x5*", (3, 2)), ("int", "*", ()), ("bit", "*", ())],
 )
-def test_variable_arrays_of_astropy(read, tmp_path, serialization, datatype, arraysize, shape):
+def test_variable_arrays_of_astropy(reader, tmp_path, serialization, datatype, arraysize, shape):
     votable = pytest.importorskip("astropy.io.votable")
     file = votable.tree.VOTableFile()
     file.resources.append(votable.tree.Resource())
@@ -193,4 +193,4 @@ def test_variable_arrays_of_astropy(read, tmp_path, serialization, datatype, arr
     for row in range(9):
         written.array[row] = (np.ma.array(np.ones((1 + row % 4, *shape), kind), mask=False), row)
     file.to_xml(str(tmp_path / "t"), tabledata_format=serialization)
-    assert read(tmp_path / "t").numbers("x") == list(range(9))
+    assert reader(tmp_path / "t").numbers("x") == list(range(9))

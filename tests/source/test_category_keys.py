@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-HERE = Path(__file__).parent
+STORES = Path(__file__).parents[1] / "table"
 NOON = datetime.datetime(2024, 2, 29, 12)
 MOMENTS = [NOON, NOON.replace(hour=0), NOON.replace(microsecond=250_000)]
 BIG = [2**53 - 1, 2**53, 2**53 + 1, 2**63 - 1, 2**63 - 2, -(2**63) + 1]
@@ -109,7 +109,7 @@ FIRST = ["4503599627370497", "0.30000000000000004", "2024-02-29 12:00:00", "007"
 
 def test_a_store_of_the_first_release_keeps_its_keys(farout, save):
     """Never make this fixture again. farout 0.1 prepared it from FIRST, with --categorical c."""
-    store, words = HERE / "version-1-categories.farout", ["--header", "yes"]
+    store, words = STORES / "version-1-categories.farout", ["--header", "yes"]
     assert nearest(farout, save(FIRST), store, *words) == [0, 1, 2, 3, 4]
     assert nearest(farout, store, save(FIRST), "--categorical", "c", *words) == [0, 1, 2, 3, 4]
     assert farout("score", store, "--against", store, "-k", 1, "--where", "c == red").stdout == (

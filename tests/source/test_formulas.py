@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+STORES = Path(__file__).parents[1] / "table"
+
 STARS = """\
 name,q,B,V,B-V,snr (peak),flux[0],seen,code,source_id,ok,note
 a,AAA,3,1,9,10,1,2024-01-05,000,4295806720123456789,true,
@@ -210,12 +212,12 @@ def test_a_store_tests_its_ids_and_categories(farout, read, write, refuse, tmp_p
     again = read(store, "--where", "code != 00A and name != é", "--derive", "w = V * V")
     assert list(again.rows) == [0, 1, 3]
     assert again.scales[1:, 1:].tolist() == [[1, 3], [1, 15]]
-    first_release = Path(__file__).with_name("version-1-categories.farout")
+    first_release = STORES / "version-1-categories.farout"
     assert "as categories" in refuse(first_release, "--where", "c < 'b'", status=2)
     assert "has no column 'q'" in refuse(store, "--where", "q == AAA", status=2)
 
 
-RELEASED = Path(__file__).with_name("version-2.farout")
+RELEASED = STORES / "version-2.farout"
 RELEASED_TEXT = "name,q,B,V\na,ok,3,1\nb,bad,9,0\nc,ok,5,1\nd,ok,9,3\n"
 RELEASED_WORDS = ["--id", "name", "--derive", "bv = B - V", "--where", "q == ok", "--columns", "bv"]
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-import tables
+import samples
 
 
 @pytest.fixture(scope="session")
@@ -46,7 +46,7 @@ def simulate(farout, tmp_path, cache):
 
 
 def points(rows, columns=2):
-    return tables.normal(np.random.default_rng(1), rows, columns)
+    return samples.normal(np.random.default_rng(1), rows, columns)
 
 
 @pytest.mark.slow

@@ -279,7 +279,7 @@ def test_a_store_gives_what_it_kept_in_the_order_of_the_input(farout, orders):
     assert "the 5 of 6 rows that it kept" in done.stderr
     farout("prepare", orders, *words, "--categorical", "zip", "-o", "store")
     assert records(farout(*search, "--emit", "all").stdout)[0][:3] == ["zip", "x", "id"]
-    first_release = Path(__file__).parents[1] / "table" / "version-1-categories.farout"
+    first_release = Path(__file__).parents[2] / "table" / "version-1-categories.farout"
     assert "column c" in farout("detect", first_release, "--emit", "all", status=1).stderr
 
 
