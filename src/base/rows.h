@@ -1,11 +1,21 @@
-/* Row numbers, and ranges of positions in a table. */
+/* Row numbers, a table's shape, and ranges of its positions. */
 #ifndef FAROUT_BASE_ROWS_H
 #define FAROUT_BASE_ROWS_H
 
+#include "farout.h"
+
+#include <stddef.h>
 #include <stdint.h>
 
 /* Stands in place of a row number at a position whose row was dropped. Its values are 0. */
 #define NO_ROW ((int64_t)-1)
+
+struct table_shape {
+    int64_t positions; /* rows are read by position; a position may hold NO_ROW */
+    int64_t rows;      /* the rows kept, in all the shares */
+    size_t columns;
+    farout_type type; /* FAROUT_FLOAT32 only where that loses nothing */
+};
 
 /* Positions from `first` to before `end`. */
 struct range {

@@ -5,9 +5,10 @@
 #ifndef FAROUT_DEVICE_DEVICE_H
 #define FAROUT_DEVICE_DEVICE_H
 
+#include "base/rows.h"
 #include "device/queries.h"
+#include "job/job.h"
 #include "job/settings/device.h"
-#include "table/table.h"
 
 /* Positions in a block fit in 32 bits. */
 #define MAX_BLOCK_ROWS ((size_t)2000000000)

@@ -3,7 +3,6 @@
 
 #include "base/text/number.h"
 #include "job/settings/format.h"
-#include "source/columns.h"
 
 #include <math.h>
 

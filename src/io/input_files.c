@@ -3,7 +3,6 @@
 
 #include "io/file.h"
 #include "job/options.h"
-#include "table/table.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -18,6 +18,9 @@ static inline enum file_order file_order_of(const struct job *job)
 farout_status farout_input_list(const farout_input *input, enum file_order order,
                                 struct texts *files, farout_error *error);
 
+/* Whether `path` is one of the input's files, under any name, or lies in one of its folders. */
+bool farout_input_contains(const farout_input *input, const char *path);
+
 /* Whether `path` is part of the input, of the reference or of the checkpoint, or has the names. */
 bool farout_run_reads(const farout_input *input, const farout_options *options, const char *path);
 

@@ -1,7 +1,7 @@
 /* Decides from the marks of all of a table's cells whether its decimal mark is a point or a comma.
  */
 #include "base/text/utf8.h"
-#include "formats/csv/survey.h"
+#include "source/survey.h"
 
 #include <inttypes.h>
 

@@ -2,8 +2,8 @@
 #ifndef FAROUT_SOURCE_OPENING_H
 #define FAROUT_SOURCE_OPENING_H
 
-#include "formats/csv/survey.h"
 #include "source/shard.h"
+#include "source/survey.h"
 
 /* What is held while all of the files are read. */
 struct reading {

@@ -1,5 +1,5 @@
 /* Gathers the findings of a table's text files, and reports the skipped lines in one notice. */
-#include "formats/csv/survey.h"
+#include "source/survey.h"
 
 #include <inttypes.h>
 

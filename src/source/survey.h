@@ -1,7 +1,7 @@
 /* What the text files of a table show together: the notation of its numbers, and the lines that are
  * not rows. Neither depends on how the rows are divided among files, lanes or ranks. */
-#ifndef FAROUT_FORMATS_CSV_SURVEY_H
-#define FAROUT_FORMATS_CSV_SURVEY_H
+#ifndef FAROUT_SOURCE_SURVEY_H
+#define FAROUT_SOURCE_SURVEY_H
 
 #include "formats/csv/delimited.h"
 #include "source/source.h"

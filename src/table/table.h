@@ -7,13 +7,6 @@
 #include "job/input.h"
 #include "job/job.h"
 
-struct table_shape {
-    int64_t positions; /* rows are read by position; a position may hold NO_ROW */
-    int64_t rows;      /* the rows kept, in all the shares */
-    size_t columns;
-    farout_type type; /* FAROUT_FLOAT32 only where that loses nothing */
-};
-
 /* In a cluster a table has the positions of one rank's share, counted from 0. Opening it, revising
  * it and asking whether it needs that are then collective. */
 struct shard {
@@ -93,8 +86,5 @@ static inline farout_status refuse_change(const char *name, farout_error *error)
 /* Bytes of input read, and of temporary store written, to open and revise the table. */
 int64_t farout_table_prepared_bytes(const struct table *table);
 int64_t farout_table_spilled_bytes(const struct table *table);
-
-/* Whether `path` is one of the input's files, under any name, or lies in one of its folders. */
-bool farout_input_contains(const farout_input *input, const char *path);
 
 #endif

@@ -6,7 +6,6 @@
 #include "formats/csv/totals.h"
 #include "formats/registry.h"
 #include "job/settings/format.h"
-#include "source/columns.h"
 
 #include <math.h>
 

@@ -1,8 +1,6 @@
 /* Reads a cell in both notations, to see which of them it allows. */
 #include "formats/csv/marks.h"
 
-#include "source/columns.h"
-
 uint8_t farout_cell_mark(const struct dialect *dialect, struct text cell)
 {
     double value;

@@ -8,7 +8,7 @@
 #include "base/text/quantity.h"
 #include "io/checkpoint/fingerprint.h"
 #include "io/file.h"
-#include "table/table.h"
+#include "io/input_files.h"
 
 #include <errno.h>
 #include <fcntl.h>
