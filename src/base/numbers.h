@@ -80,6 +80,7 @@ FAROUT_INLINE size_t sample_member(size_t total, size_t count, size_t index, uin
     return first + random_bits(random_bits(seed) + index) % length;
 }
 
+#ifndef __OPENCL_VERSION__
 #define HOST_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
 
 static inline uint64_t double_bits(double value)
@@ -95,5 +96,6 @@ static inline double double_from_bits(uint64_t bits)
     memcpy(&value, &bits, sizeof value);
     return value;
 }
+#endif
 
 #endif

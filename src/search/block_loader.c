@@ -222,7 +222,8 @@ void farout_loader_retire(struct block_loader *feed, struct device *device,
     if (!device)
         return;
     snprintf(stats->device, sizeof stats->device, "%s", device->name);
-    stats->algorithm = "default";
+    if (!stats->algorithm)
+        stats->algorithm = "default";
     stats->pairs += device->pairs;
     stats->peak_device_memory = max_size(stats->peak_device_memory, device->peak_memory);
     device->ops->close(device);
