@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from . import _keywords as kinds
 from ._entries import Entries
 from ._errors import FileError, UsageError, public
-from ._inputs import Source, is_instance, with_index_columns
+from ._inputs import Source, is_instance, with_index_columns, with_time_column
 from ._keywords import Path
 from ._library import DeviceFn, Handle, call, decode, function, printed
 from ._options import encode, refuse_others, settings
@@ -113,6 +113,10 @@ def detect(
     Arrow stream, and so is `against`. `fraction`, `radius` or `min_score` may take the place of
     `n`. The keywords are the options of `farout detect --help`, with `_` for `-`."""
     refuse_others("detect", options, kinds.DetectOptions)
+    if options.get("window") and not options.get("names"):  # which must name every column
+        against = options.get("against")
+        if against is None or is_instance(against, "pandas", "Series", "DataFrame"):
+            data, options["against"] = with_time_column(data), with_time_column(against)
     return Job("detect", data, options, k=k, n=n).result(Outliers)
 
 
@@ -134,9 +138,10 @@ def emit(
     if is_instance(data, "pandas", "DataFrame"):
         data, index = with_index_columns(data)
     if index and options.get("against") is None:  # a reference says which columns count
-        given: Any = options.get("exclude")
+        role: Literal["id", "exclude"] = "id" if options.get("window") else "exclude"
+        given: Any = options.get(role)  # the times in an excluded column are not checked
         several = isinstance(given, Iterable) and not isinstance(given, str)
-        options["exclude"] = [*index, *(given if several else [] if given is None else [given])]
+        options[role] = [*index, *(given if several else [] if given is None else [given])]
     job = Job("emit", data, options, emit=which, k=k, n=n)
     if index and (options.get("names") or (job.reference and job.reference.is_matrix)):
         raise UsageError(

@@ -232,12 +232,31 @@ def with_index_columns(frame: Any) -> tuple[Any, list[str]]:
         return frame, []
     frame, added = frame.copy(deep=False), []
     for level, label in enumerate(index.names):
-        name = str(label) if label is not None else "index"
+        name = str(label) if label is not None else "time" if index.dtype.kind == "m" else "index"
         while name in map(str, frame.columns):
             name = f"index_{name}"
         frame[name] = index.get_level_values(level)
         added.append(name)
     return frame, added
+
+
+def with_time_column(data: Any) -> Any:
+    """A pandas series or frame with its index of times as a last column, which `window` checks."""
+    if not is_instance(data, "pandas", "Series", "DataFrame"):
+        return data
+    times = data.index
+    if is_instance(times, "pandas", "PeriodIndex"):
+        times = times.to_timestamp()
+    elif times.dtype.kind == "m":  # a column of durations would count as a measurement
+        times = times + np.datetime64(0, "s")
+    elif times.dtype.kind != "M":
+        return data
+    frame = data.to_frame() if data.ndim == 1 else data.copy(deep=False)
+    name = "index"
+    while name in map(str, frame.columns):
+        name = f"index_{name}"
+    frame[name] = times
+    return frame
 
 
 def table_of(columns: Any) -> Any:

@@ -1,5 +1,4 @@
-/* A buffer that keeps its contents grows by half, so that appending takes constant time on average.
- */
+/* A buffer that keeps its contents grows by half, so appending takes constant time on average. */
 #include "base/buffer.h"
 
 #include "base/numbers.h"

@@ -1,5 +1,5 @@
-/* Builds the collective operations from a transport's, with a roll call before each, and counts the
- * traffic. */
+/* Builds the collective operations from a transport's, with an exchange of states before each, and
+ * counts the traffic. */
 #include "base/comm.h"
 
 #include <string.h>
@@ -27,13 +27,13 @@ static void broadcast(struct comm *comm, size_t root, void *bytes, size_t size)
     comm->traffic += root == comm->rank ? 0 : (int64_t)size;
 }
 
-/* ---- Roll calls ---- */
+/* ---- The ranks' states ---- */
 
-/* A rank that has failed answers with its number, so the least answer is the gravest. */
+/* A rank that has failed answers with its number, so the least answer is the one that counts. */
 enum { ANSWER_RESTART = INT32_MAX - 1, ANSWER_READY = INT32_MAX };
 
-/* The cluster holds this rank's own failure, if it has one. */
-static void call_roll(struct comm *comm, int64_t answer)
+/* `comm` holds this rank's own failure, if it has one. */
+static void exchange_states(struct comm *comm, int64_t answer)
 {
     int64_t least[] = {answer, -answer};
     reduce(comm, REDUCE_MIN, least, COUNT_OF(least));
@@ -53,11 +53,11 @@ static void call_roll(struct comm *comm, int64_t answer)
     broadcast(comm, failed, &comm->error, sizeof comm->error);
 }
 
-static farout_status meet(struct comm *comm, farout_error *error)
+static farout_status check_ranks(struct comm *comm, farout_error *error)
 {
-    if (comm->state == COMM_SOUND)
-        call_roll(comm, ANSWER_READY);
-    if (comm->state == COMM_SOUND)
+    if (comm->state == COMM_READY)
+        exchange_states(comm, ANSWER_READY);
+    if (comm->state == COMM_READY)
         return FAROUT_OK;
     return FAROUT_FAIL(error, comm->status, "%s", comm->error.message);
 }
@@ -66,15 +66,15 @@ bool farout_comm_restarts(struct comm *comm, bool wished)
 {
     if (!comm)
         return wished;
-    if (wished && comm->state == COMM_SOUND)
-        call_roll(comm, ANSWER_RESTART);
+    if (wished && comm->state == COMM_READY)
+        exchange_states(comm, ANSWER_RESTART);
     return comm->state == COMM_RESTARTING;
 }
 
 void farout_comm_resume(struct comm *comm)
 {
     if (comm && comm->state == COMM_RESTARTING)
-        comm->state = COMM_SOUND;
+        comm->state = COMM_READY;
 }
 
 farout_status farout_comm_conclude(struct comm *comm, farout_status status, farout_error *error)
@@ -84,16 +84,16 @@ farout_status farout_comm_conclude(struct comm *comm, farout_status status, faro
     if (status != FAROUT_OK && comm->state != COMM_FAILED) {
         comm->status = status;
         comm->error = *error;
-        call_roll(comm, (int64_t)comm->rank);
+        exchange_states(comm, (int64_t)comm->rank);
     }
-    return meet(comm, error);
+    return check_ranks(comm, error);
 }
 
 /* ---- Collectives ---- */
 
 farout_status farout_comm_wait(struct comm *comm, farout_error *error)
 {
-    return comm ? meet(comm, error) : FAROUT_OK;
+    return comm ? check_ranks(comm, error) : FAROUT_OK;
 }
 
 farout_status farout_comm_reduce(struct comm *comm, enum reduction reduction, int64_t *values,
@@ -101,7 +101,7 @@ farout_status farout_comm_reduce(struct comm *comm, enum reduction reduction, in
 {
     if (!comm)
         return FAROUT_OK;
-    FAROUT_TRY(meet(comm, error));
+    FAROUT_TRY(check_ranks(comm, error));
     reduce(comm, reduction, values, count);
     return FAROUT_OK;
 }
@@ -143,7 +143,7 @@ farout_status farout_comm_broadcast(struct comm *comm, size_t root, void *bytes,
 {
     if (!comm)
         return FAROUT_OK;
-    FAROUT_TRY(meet(comm, error));
+    FAROUT_TRY(check_ranks(comm, error));
     broadcast(comm, root, bytes, size);
     return FAROUT_OK;
 }
@@ -169,7 +169,7 @@ farout_status farout_comm_concatenate(struct comm *comm, void *items, size_t *co
 farout_status farout_comm_shift(struct comm *comm, const void *sent, void *received, size_t room,
                                 size_t *size, farout_error *error)
 {
-    FAROUT_TRY(meet(comm, error));
+    FAROUT_TRY(check_ranks(comm, error));
     *size = comm->transport->shift(sent, *size, received, room);
     comm->traffic += (int64_t)*size;
     return FAROUT_OK;
@@ -182,7 +182,7 @@ farout_status farout_comm_gather(struct comm *comm, const void *items, size_t co
 {
     if (!comm)
         return see(context, items, count, error);
-    FAROUT_TRY(meet(comm, error));
+    FAROUT_TRY(check_ranks(comm, error));
     farout_status status = FAROUT_OK;
     for (size_t root = 0; root < comm->ranks; root++) {
         size_t total = count;

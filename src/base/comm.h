@@ -1,9 +1,10 @@
-/* The processes that run one job together, which are called ranks. A NULL cluster is one process by
+/* The processes that run one job together, which are called ranks. A NULL comm is one process by
  * itself, for which everything here is trivial.
  *
  * The functions that return a status are collective: every rank must call them, in the same order,
- * from the job's own thread. Each starts with a roll call. A rank that has failed answers that from
- * farout_comm_conclude, and the call then fails on all the others, so none waits for ever. */
+ * from the job's own thread. Each starts with an exchange of the ranks' states. A rank that has
+ * failed takes part in that from farout_comm_conclude, and the call then fails on all the others,
+ * so none waits for ever. */
 #ifndef FAROUT_BASE_COMM_H
 #define FAROUT_BASE_COMM_H
 
@@ -33,7 +34,7 @@ struct comm {
     const char *host;
     bool speaks; /* whether this rank's notices are to be shown: the others' would be the same */
 
-    enum { COMM_SOUND, COMM_RESTARTING, COMM_FAILED } state;
+    enum { COMM_READY, COMM_RESTARTING, COMM_FAILED } state;
     farout_status status; /* with the next, the failure that all ranks have agreed on */
     farout_error error;
     int64_t traffic; /* the bytes that this rank has received */
@@ -89,7 +90,7 @@ farout_status farout_comm_shift(struct comm *comm, const void *sent, void *recei
                                 size_t *size, farout_error *error);
 
 /* Shows every rank the items of all, in the order of the ranks, some at a time. An item is a few
- * words, and `see` must not change `items` or use the cluster. */
+ * words, and `see` must not change `items` or use the comm. */
 typedef farout_status items_fn(void *context, const void *items, size_t count, farout_error *error);
 farout_status farout_comm_gather(struct comm *comm, const void *items, size_t count,
                                  size_t item_bytes, items_fn *see, void *context,

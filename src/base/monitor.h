@@ -1,4 +1,4 @@
-/* A run's line to its caller: progress, notices and cancellation. Thread-safe. */
+/* Passes a run's progress and notices to its caller, and checks for cancellation. Thread-safe. */
 #ifndef FAROUT_BASE_MONITOR_H
 #define FAROUT_BASE_MONITOR_H
 

@@ -404,3 +404,24 @@ def test_a_failing_stream_gives_its_message():
     stream = pa.RecordBatchReader.from_batches(pa.schema({"a": pa.float64()}), batches())
     with pytest.raises(farout.FileError, match="the line dropped"):
         farout.detect(stream, k=1)
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        pd.date_range("2020", periods=500, freq="h", tz="Europe/Paris"),
+        pd.timedelta_range(0, periods=500, freq="s"),
+        pd.period_range("2020", periods=500, freq="M"),
+    ],
+    ids=["timestamps", "durations", "periods"],
+)
+def test_windows_span_no_jump_in_an_index_of_times(times):
+    whole = pd.Series(np.sin(np.arange(500) / 5), times)
+    series = pd.concat([whole.iloc[:200], whole.iloc[215:]])
+    options = {"window": 20, "n": 1, "k": 1, "quiet": True}
+    assert 180 < farout.detect(series.to_numpy(), **options).rows[0] < 200
+    assert farout.detect(series, **options).rows[0] == 329
+    assert farout.emit(series, "outliers", "rows.csv", **options).rows[0] == 329
+    assert farout.detect(series, against=whole, **options).scores[0] == 0
+    with pytest.raises(farout.DataError, match="time"):
+        farout.detect(pd.concat([whole, whole]), **options)
