@@ -9,8 +9,15 @@
 
 #include <float.h>
 #include <math.h>
+#include <stdlib.h>
 
 #define UNITS_APART 10
+
+/* The widest range that is taken for rounding errors, as a share of the values' magnitude. That of
+ * float64 also covers text with 15 digits. */
+#define FLOAT32_NOISE (8 * FLT_EPSILON)
+#define FLOAT64_NOISE (64 * DBL_EPSILON)
+#define NOISE_PER_SPREAD 0x1p-10 /* the most that such errors may amount to once scaled */
 
 const char *farout_scale_name(enum scale_kind kind)
 {
@@ -76,11 +83,55 @@ bool farout_scaling_choose(struct table *table)
     return recorded || scaling->kind == SCALE_NONE;
 }
 
+/* ---- Columns that are constant but for rounding errors ---- */
+
+/* Whether the value is a float32, either exactly or as text spells one. The column's declared type
+ * must not count, since a table gives one answer in every format. */
+static bool may_be_float32(double value)
+{
+    float single = (float)value;
+    bool found = single == value;
+    for (int digits = FLT_DIG; digits <= FLT_DECIMAL_DIG && !found; digits++) {
+        char text[NUMBER_TEXT_SIZE];
+        snprintf(text, sizeof text, "%.*g", digits, single);
+        found = strtod(text, NULL) == value;
+    }
+    return found;
+}
+
+static bool is_exact_integer(double value)
+{
+    return fabs(value) < 0x1p53 && value == floor(value);
+}
+
+/* Integers are never taken for noise: 20240101 and 20240104 are neighbours in float32. */
+static bool is_noise(const struct summary *summary)
+{
+    double min = summary->min, max = summary->max, magnitude = fmax(-min, max);
+    if (!(min < max) || (is_exact_integer(min) && is_exact_integer(max)))
+        return false;
+    if (max - min <= FLOAT64_NOISE * magnitude)
+        return true;
+    return magnitude >= FLT_MIN && magnitude <= FLT_MAX && may_be_float32(min) &&
+           may_be_float32(max) && (float)max - (float)min <= FLOAT32_NOISE * (float)magnitude;
+}
+
+/* Noise gets a constant column's spread of 1, or more if the noise would show even then. */
+static double zscore_spread(const struct table *table, const struct summary *summary)
+{
+    if (table->job->table->scale != SCALE_AUTO || table->job->first_defaults || !is_noise(summary))
+        return summary->deviation;
+    double spread = (summary->max - summary->min) / NOISE_PER_SPREAD;
+    return spread > 1 ? spread * summary->prescale : 0;
+}
+
 /* ---- Whether the units differ ---- */
 
+/* 0 for a column that counts as constant. */
 static double deviation_of(const struct summary *summary)
 {
-    return summary->max > summary->min ? summary->deviation / summary->prescale : 0;
+    bool varies = summary->max > summary->min && !is_noise(summary);
+    return varies ? summary->deviation / summary->prescale : 0;
 }
 
 /* The used columns with the largest and the smallest deviation, of those that vary. */
@@ -123,22 +174,40 @@ static bool units_differ(const struct table *table, const struct summary *summar
     return wide ? 3 * faint >= contrast.varying : faint > 0;
 }
 
+/* A used column whose rounding errors are large beside what the others vary by, or used_count. */
+static size_t find_large_noise(const struct table *table, const struct summary *summaries,
+                               struct contrast contrast)
+{
+    for (size_t j = table->categorical_count; j < table->used_count && contrast.varying > 0; j++)
+        if (is_noise(&summaries[j]) && UNITS_APART * (summaries[j].max - summaries[j].min) >
+                                           deviation_of(&summaries[contrast.widest]))
+            return j;
+    return table->used_count;
+}
+
 farout_status farout_scaling_decide(struct table *table, const struct summary *summaries,
                                     farout_error *error)
 {
     if (table->scaling.kind != SCALE_AUTO)
         return FAROUT_OK;
     struct contrast contrast = find_contrast(table, summaries);
-    table->scaling.kind = units_differ(table, summaries, contrast) ? SCALE_ZSCORE : SCALE_NONE;
+    bool differ = units_differ(table, summaries, contrast);
+    size_t noisy = find_large_noise(table, summaries, contrast);
+    table->scaling.kind = differ || noisy < table->used_count ? SCALE_ZSCORE : SCALE_NONE;
     if (table->scaling.kind == SCALE_NONE || table->inspecting)
         return FAROUT_OK;
 
     farout_error reason;
-    farout_describe(&reason, 0, "column %s has a standard deviation of %.4g and column %s of %.4g",
-                    farout_excerpt(text_of(used_name(table, contrast.widest))).text,
-                    deviation_of(&summaries[contrast.widest]),
-                    farout_excerpt(text_of(used_name(table, contrast.narrowest))).text,
-                    deviation_of(&summaries[contrast.narrowest]));
+    if (!differ)
+        farout_describe(&reason, 0, "the rounding errors of column %s would count in the distances",
+                        farout_excerpt(text_of(used_name(table, noisy))).text);
+    else
+        farout_describe(&reason, 0,
+                        "column %s has a standard deviation of %.4g and column %s of %.4g",
+                        farout_excerpt(text_of(used_name(table, contrast.widest))).text,
+                        deviation_of(&summaries[contrast.widest]),
+                        farout_excerpt(text_of(used_name(table, contrast.narrowest))).text,
+                        deviation_of(&summaries[contrast.narrowest]));
     if (table->job->min_score_given)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
                            "--min-score needs --scale here, since in %s %s: give --scale zscore if "
@@ -192,7 +261,7 @@ farout_status farout_scaling_fit(struct table *table, struct summary *summaries,
             set_scale(scaling, j, prescale, quartiles[j][1],
                       robust_spread(table, summary, quartiles[j]));
         else if (scaling->kind == SCALE_ZSCORE)
-            set_scale(scaling, j, prescale, summary->mean, summary->deviation);
+            set_scale(scaling, j, prescale, summary->mean, zscore_spread(table, summary));
         else
             set_scale(scaling, j, prescale, min, summary->max * prescale - min);
     }

@@ -85,6 +85,49 @@ def test_a_matrix_is_not_scaled_or_scanned(farout, write, tmp_path):
     assert (stats["scale"], stats["prepared_bytes"]) == ("none", 0)
 
 
+def with_noise(frame, value, dtype, ulps):
+    """Adds a column that is `value`, but for a few rows that are `ulps` above it."""
+    column = np.full(len(frame), value, dtype)
+    column[[7, 150, 333]] += ulps * np.spacing(column[0])
+    return frame.assign(noise=column)
+
+
+def ranking(done):
+    return [line.split(",")[1] for line in done.stdout.splitlines()]
+
+
+@pytest.mark.parametrize(("frame", "kind"), [(HOUSES, "zscore"), (normal(1, 2), "none")])
+@pytest.mark.parametrize(
+    ("value", "dtype", "ulps"), [(0.3, "f8", 1), (-1e6, "f8", 9), (0.3, "f4", 1), (101.7, "f4", 5)]
+)
+def test_rounding_errors_count_as_constant(farout, applied, save, frame, kind, value, dtype, ulps):
+    noisy = with_noise(frame, value, dtype, ulps)
+    noisy.to_parquet("t.parquet")
+    noisy.astype("f8").to_parquet("wide.parquet")
+    parts = [save(noisy[:7], "a.csv"), save(noisy[7:], "b.csv")]
+    farout("prepare", "t.parquet", "-o", "t.farout")
+    expected = ranking(farout("detect", save(frame)))
+    for words in ["t.parquet"], ["wide.parquet"], [*parts, "--threads", 1], ["t.farout"]:
+        assert ranking(farout("detect", *words)) == expected
+        assert applied("detect", *words) == kind
+    explicit = farout("detect", "t.parquet", "--scale", "zscore", "-n", 3)
+    assert set(ranking(explicit)[1:]) == {"7", "150", "333"}
+
+
+@pytest.mark.parametrize(("spread", "value", "dtype"), [(1, 1e20, "f8"), (1e-9, 0.3, "f4")])
+def test_rounding_errors_larger_than_the_data_are_scaled_away(farout, save, spread, value, dtype):
+    frame = normal(spread, spread)
+    done = farout("detect", save(with_noise(frame, value, dtype, 1)))
+    assert "rounding errors of column noise" in done.stderr
+    assert ranking(done) == ranking(farout("detect", save(frame)))
+
+
+@pytest.mark.parametrize(("base", "step"), [(20240100, 2), (1e15, 1), (2460000.123, 1e-3)])
+def test_a_small_range_on_a_large_offset_is_no_noise(farout, save, base, step):
+    frame = HOUSES.assign(level=base + step * (np.arange(400) == 7))
+    assert ranking(farout("detect", save(frame)))[1] == "7"
+
+
 def test_dropped_rows_do_not_decide(inspect, save):
     frame = normal(1, 1)
     frame.loc[0] = [1e6, np.nan]
