@@ -2,10 +2,9 @@
  * `Customer Id` are all the words "customer id". */
 #include "source/names.h"
 
-#include <stdbool.h>
 #include <string.h>
 
-enum { LONGEST_NAME = 80 };
+enum { LONGEST_NAME = 80, WORDS_SIZE = 2 * LONGEST_NAME + 1 };
 
 /* Each list has a blank before and after every entry. An entry may be several words, joined by _.
  */
@@ -30,6 +29,24 @@ static const char SHORT_TIME_NAMES[] = " time t ts epoch ";
 static const char TIME_QUALIFIERS[] =
     " unix gps local system server event obs observation sample log record frame start end created "
     "stamp step in s sec secs second seconds ms millis us ns min minutes h hours d days ";
+
+/* Words that may name either a series' times or a duration, and words that may go with them. */
+static const char POSSIBLE_TIME_WORDS[] =
+    " time elapsed uptime runtime clock timedelta sec secs seconds ms msec millis milliseconds "
+    "usec micros microseconds nanos nanoseconds mins minutes hrs hours days zeit uhrzeit "
+    "zeitpunkt zeitstempel messzeit laufzeit datum sekunden minuten stunden temps horodatage "
+    "secondes tiempo fecha segundos tempo tijd czas aika время Время 时间 時間 時刻 ";
+static const char POSSIBLE_TIME_QUALIFIERS[] =
+    " t s us µs ns min h d in of day since from start total rel relative abs run test sim "
+    "simulation experiment offset local utc ";
+
+static const char *const TIME_PARTS[] = {
+    [PART_YEAR] = " year yr jahr ",
+    [PART_MONTH] = " month monat ",
+    [PART_DAY] = " day days doy day_of_year ",
+    [PART_HOUR] = " hour hours hr hh hour_of_day hour_ending stunde heure hora ",
+    [PART_MINUTE] = " minute minutes min minuto ",
+    [PART_SECOND] = " second seconds sec sekunde "};
 
 static const char LABEL_WORDS[] =
     " label labels class target outlier outliers anomaly anomalous fraud outcome truth ";
@@ -69,10 +86,13 @@ static bool is_in_word(char c)
     return is_upper(c) || is_lower(c) || is_digit(c) || c & 0x80;
 }
 
-/* Writes the words with _ between them. A capital starts one in sourceId and in SDSSId. */
-static struct words split(const char *name, char *out)
+/* Writes the words with _ between them. A capital starts one in sourceId and in SDSSId. A very long
+ * name, and an element of a vector, have no words. */
+static struct words split(const char *name, char out[WORDS_SIZE])
 {
     size_t length = 0;
+    if (strlen(name) > LONGEST_NAME || farout_vector_name_length(name) > 0)
+        name = "";
     for (const char *c = name; *c; c++) {
         if (!is_in_word(*c))
             continue;
@@ -146,14 +166,28 @@ static bool suggests_label(struct words name)
 
 enum meaning farout_name_suggests(const char *name)
 {
-    char text[2 * LONGEST_NAME + 1];
-    if (strlen(name) > LONGEST_NAME || farout_vector_name_length(name) > 0)
-        return MEANING_NONE;
+    char text[WORDS_SIZE];
     struct words words = split(name, text);
     return suggests_identifier(words) ? MEANING_IDENTIFIER
            : suggests_time(words)     ? MEANING_TIME
            : suggests_label(words)    ? MEANING_LABEL
                                       : MEANING_NONE;
+}
+
+bool farout_name_may_be_time(const char *name)
+{
+    char text[WORDS_SIZE];
+    return consists_of(split(name, text), POSSIBLE_TIME_WORDS, POSSIBLE_TIME_QUALIFIERS);
+}
+
+enum time_part farout_name_time_part(const char *name)
+{
+    char text[WORDS_SIZE];
+    struct words words = split(name, text);
+    for (enum time_part part = PART_YEAR; part <= PART_SECOND; part++)
+        if (is_listed(TIME_PARTS[part], words))
+            return part;
+    return PART_NONE;
 }
 
 size_t farout_vector_name_length(const char *name)

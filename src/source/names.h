@@ -2,6 +2,7 @@
 #ifndef FAROUT_SOURCE_NAMES_H
 #define FAROUT_SOURCE_NAMES_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* What a column holds, if not measurements. Stores record these numbers. */
@@ -9,6 +10,15 @@ enum meaning { MEANING_NONE, MEANING_IDENTIFIER, MEANING_COUNTER, MEANING_TIME, 
 
 /* The values must confirm it. No name suggests a counter. */
 enum meaning farout_name_suggests(const char *name);
+
+/* Whether the name may be that of a series' times, as `seconds`, `elapsed` and `Zeit` are, although
+ * such a column may as well hold a measured duration. */
+bool farout_name_may_be_time(const char *name);
+
+/* The fields of a date and time that a table may keep in columns of their own. */
+enum time_part { PART_NONE, PART_YEAR, PART_MONTH, PART_DAY, PART_HOUR, PART_MINUTE, PART_SECOND };
+
+enum time_part farout_name_time_part(const char *name);
 
 /* For an element of a vector, such as flux[3], the length of the name before the bracket; else 0.
  */

@@ -3,8 +3,6 @@
 
 #include "job/settings/columns.h"
 #include "job/settings/series.h"
-#include "table/meanings.h"
-#include "table/spacing.h"
 
 #include <strings.h>
 

@@ -5,13 +5,14 @@
 #ifndef FAROUT_SOURCE_QUOTES_H
 #define FAROUT_SOURCE_QUOTES_H
 
+#include "source/suggestions.h"
 #include "table/cleaned.h"
 
 #define NOT_QUOTED SIZE_MAX
 
 static inline bool is_text_time(const struct source_column *column)
 {
-    return column->type == VALUE_TEXT && farout_name_suggests(column->name) == MEANING_TIME;
+    return column->type == VALUE_TEXT && may_be_named_as_time(column);
 }
 
 /* Chooses them, once all other roles are settled. */

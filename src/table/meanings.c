@@ -3,10 +3,9 @@
  */
 #include "table/meanings.h"
 
-#include "base/text/decimal.h"
+#include "job/settings/series.h"
+#include "source/suggestions.h"
 #include "table/scan.h"
-
-#include <strings.h>
 
 enum { FEWEST_COUNTED = 5, MOST_CLASSES = 32 };
 
@@ -17,41 +16,6 @@ const char *farout_meaning_name(enum meaning meaning)
                                         [MEANING_TIME] = "time",
                                         [MEANING_LABEL] = "label"};
     return names[meaning];
-}
-
-/* ---- Names ---- */
-
-static bool is_lens(const char *lenses, const char *name)
-{
-    static const char prefix[] = "column:";
-    size_t length = strlen(name);
-    for (const char *at = lenses; at && (at = strstr(at, prefix));) {
-        at += strlen(prefix);
-        if (strncasecmp(at, name, length) == 0 && (!at[length] || at[length] == ','))
-            return true;
-    }
-    return false;
-}
-
-/* Whether the options leave it to farout what becomes of the column. */
-static bool is_undecided(const struct source *source, size_t column)
-{
-    const char *lenses = source->job->lenses;
-    char number[DECIMAL_SIZE];
-    farout_decimal_integer((int64_t)column, number);
-    return has_own_columns(source) && !is_derived(source, column) &&
-           !(source->columns[column].roles & (ROLES_UNUSED | ROLE_CHOSEN | ROLE_CATEGORICAL)) &&
-           !is_lens(lenses, source->columns[column].name) && !is_lens(lenses, number);
-}
-
-enum meaning farout_meaning_suggested(const struct source *source, size_t index)
-{
-    const struct source_column *column = &source->columns[index];
-    if (!is_undecided(source, index))
-        return MEANING_NONE;
-    if (column->roles & ROLE_INDEX && column->type != VALUE_OTHER)
-        return MEANING_IDENTIFIER;
-    return column->loaded ? farout_name_suggests(column->name) : MEANING_NONE;
 }
 
 /* ---- Counting classes ---- */
@@ -122,6 +86,26 @@ static bool is_counter(const struct summary *summary)
            !summary->pattern.uneven;
 }
 
+/* Whether a column of a series is a field of its times, such as the hour, which falls once a day.
+ * `hours`, `min` and `second` name measurements too, so they need the next larger field as well. */
+static bool is_time_part(const struct source *source, const char *name,
+                         const struct summary *summary)
+{
+    static const double largest[] = {[PART_MONTH] = 12,
+                                     [PART_DAY] = 366,
+                                     [PART_HOUR] = 24,
+                                     [PART_MINUTE] = 59,
+                                     [PART_SECOND] = 60};
+    enum time_part part = farout_name_time_part(name);
+    if (!source->job->series->window || part <= PART_YEAR || summary->pattern.fractional ||
+        summary->min < 0 || summary->max > largest[part])
+        return false;
+    bool found = part <= PART_HOUR && !farout_name_may_be_time(name);
+    for (size_t c = 0; c < source->file_columns && !found; c++)
+        found = farout_name_time_part(source->columns[c].name) == part - 1;
+    return found;
+}
+
 /* A few words among an identifier's numbers, as in C536379, are no mistake. */
 static farout_status find_meaning(struct table *table, size_t index, const struct summary *census,
                                   farout_error *error)
@@ -137,8 +121,10 @@ static farout_status find_meaning(struct table *table, size_t index, const struc
         return FAROUT_OK;
 
     const struct summary *summary = &census[column->slot];
-    bool confirmed = (suggested == MEANING_IDENTIFIER && !summary->pattern.fractional) ||
-                     (suggested == MEANING_TIME && !summary->pattern.falls);
+    bool confirmed =
+        (suggested == MEANING_IDENTIFIER && !summary->pattern.fractional) ||
+        (suggested == MEANING_TIME &&
+         (!summary->pattern.falls || is_time_part(&table->source, column->name, summary)));
     if (suggested == MEANING_LABEL)
         FAROUT_TRY(is_label(table, index, summary, &confirmed, error));
     if (confirmed)
@@ -183,7 +169,7 @@ static bool is_embedding(const struct source *source, const struct summary *cens
     size_t elements = 0;
     bool fractional = false;
     for (size_t c = first; c < end; c++) {
-        if (!source->columns[c].loaded || !is_undecided(source, c))
+        if (!source->columns[c].loaded || !farout_is_undecided(source, c))
             continue;
         elements++;
         fractional |= census[source->columns[c].slot].pattern.fractional;
@@ -213,12 +199,12 @@ static void use_embedding_alone(struct table *table, struct range vector)
     struct verdict *verdicts = table->verdicts;
     int64_t lacking = table->source.rows;
     for (int64_t c = vector.first; c < vector.end; c++)
-        if (is_undecided(&table->source, (size_t)c) && verdicts[c].missing < lacking)
+        if (farout_is_undecided(&table->source, (size_t)c) && verdicts[c].missing < lacking)
             lacking = verdicts[c].missing;
     for (size_t c = 0; c < table->source.column_count; c++) {
         enum fate *fate = &verdicts[c].fate;
         bool element = (int64_t)c >= vector.first && (int64_t)c < vector.end;
-        if (!is_undecided(&table->source, c))
+        if (!farout_is_undecided(&table->source, c))
             continue;
         if (element && *fate == FATE_SPARSE && verdicts[c].missing == lacking)
             *fate = FATE_USED;
@@ -232,7 +218,7 @@ farout_status farout_meanings_find(struct table *table, const struct summary *ce
 {
     struct source *source = &table->source;
     for (size_t c = 0; c < source->file_columns; c++)
-        if (is_undecided(source, c))
+        if (farout_is_undecided(source, c))
             FAROUT_TRY(find_meaning(table, c, census, error));
     struct range embedding = find_embedding(source, census);
     if (range_length(embedding) > 0)

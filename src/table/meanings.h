@@ -11,9 +11,6 @@ enum { WIDE_VECTOR = 32 };
 /* As `inspect` and notices call it. */
 const char *farout_meaning_name(enum meaning meaning);
 
-/* What the column is if its values agree. It can be asked before any are read. */
-enum meaning farout_meaning_suggested(const struct source *source, size_t column);
-
 /* Changes the fates of such columns. `census` has a summary for each loaded column, by its slot.
  * The table's list of used columns must be made anew afterwards. */
 farout_status farout_meanings_find(struct table *table, const struct summary *census,

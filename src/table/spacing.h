@@ -1,21 +1,16 @@
-/* Checks that the rows of a series are evenly spaced in time, if a column says when they are. */
+/* Checks that the rows of a series are evenly spaced in time, if its columns say when they are. */
 #ifndef FAROUT_TABLE_SPACING_H
 #define FAROUT_TABLE_SPACING_H
 
 #include "table/table.h"
 
-struct source;
-
 enum { ROW_PRESENT = 1, ROW_AFTER_JUMP = 2 };
 
 struct spacing {
-    const char *column; /* of the times; NULL if there is none */
-    bool unreadable;    /* it is named as times, but they are written in an unknown way */
+    char column[128]; /* of the times, such as "Date + Time"; empty if there is none */
+    bool unreadable;  /* it is named as times, but they are written in an unknown way */
     int64_t jumps;
 };
-
-/* Whether the column's text must be kept for the check. */
-bool farout_may_hold_times(const struct source *source, size_t column);
 
 /* `marks` has ROW_PRESENT for each of the input's rows that was kept. Adds ROW_AFTER_JUMP where the
  * time jumps, and fails if it repeats or falls. */

@@ -1,5 +1,8 @@
 """--window checks a column of times: a jump is a gap, and times that repeat or fall are refused."""
 
+import re
+from datetime import timedelta
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -51,6 +54,15 @@ SPELLINGS = {
     "mjd": ("mjd", 60000 + STEPS / 24),
     "jitter": ("t", STEPS + np.arange(ROWS) % 3 / 10),
     "int64": ("timestamp", 2**62 + STEPS),
+    "seconds": ("seconds", STEPS / 4),
+    "elapsed": ("Elapsed Time (s)", STEPS * 5),
+    "German": ("Zeit [ms]", STEPS * 20),
+    "German date": ("Datum", stamps("D").strftime("%d.%m.%Y")),
+    "timedelta": ("since", pd.to_timedelta(STEPS * 1000.5 - 3000, unit="s")),
+    "whole days": ("since", pd.to_timedelta(STEPS, unit="D")),
+    "Python's timedelta": ("time", [str(timedelta(hours=int(step))) for step in STEPS]),
+    "hours past 24": ("since", [f"{step // 6}:{step % 6}0:00" for step in STEPS]),
+    "hour of the day": ("hour", STEPS % 24),
 }
 
 
@@ -68,13 +80,80 @@ def test_the_times_are_checked_whatever_their_role(farout, with_gap, words):
     assert scores(farout("detect", "t.parquet", *WINDOW, *words)) == with_gap
 
 
-def test_a_date_beside_a_time_of_day(farout, with_gap):
-    times = stamps("min")
-    table = save(Date=times.strftime("%d/%m/%Y"), Time=times.strftime("%H:%M:%S"), v=VALUES)
-    assert scores(farout("detect", table, *WINDOW)) == with_gap
+SPLITS = {
+    "minutes": ("min", {"Date": "%d/%m/%Y", "Time": "%H:%M:%S"}),
+    "time first": ("h", {"at": "%I:%M %p", "date": "%m/%d/%Y"}),
+    "hour": ("h", {"date": "%Y-%m-%d", "hour": "%-H"}),
+    "hour and minute": ("min", {"date": "%Y%m%d", "hour": "%H", "minute": "%M"}),
+    "German": ("h", {"Datum": "%d.%m.%Y", "Uhrzeit": "%H:%M"}),
+    "four columns": ("h", {"year": "%Y", "month": "%m", "day": "%d", "hour": "%H"}),
+}
 
 
-@pytest.mark.parametrize("spelling", ["iso", "mjd"])
+def save_split(split, steps):
+    unit, formats = SPLITS[split]
+    times = stamps(unit, steps)
+    return save(**{name: times.strftime(format) for name, format in formats.items()}, v=VALUES)
+
+
+@pytest.mark.parametrize("split", SPLITS)
+def test_a_time_in_several_columns(farout, with_gap, split):
+    even, day = np.arange(ROWS), 24 if SPLITS[split][0] == "h" else 24 * 60
+    plain = farout("detect", save("plain.csv", v=VALUES), *WINDOW)
+    assert scores(farout("detect", save_split(split, even), *WINDOW)) == scores(plain)
+    for steps in STEPS, even + day * (even >= CUT):
+        done = farout("detect", save_split(split, steps), *WINDOW)
+        assert scores(done) == with_gap
+        assert "has 1 jump in time" in done.stderr
+    for steps, cause in (even - day * (even >= CUT), "falls"), (even - (even >= CUT), "repeats"):
+        refused = farout("detect", save_split(split, steps), *WINDOW, status=1).stderr
+        assert re.search(f"row {CUT}: the time in column .* {cause}", refused)
+        advice = re.search(r"--exclude \S+", refused)[0].split()
+        farout("detect", "t.csv", *WINDOW, *advice)
+
+
+@pytest.mark.parametrize(
+    "clock",
+    [lambda t: t.hour * 100, lambda t: t.hour * 3600, lambda t: [f"{h + 1}:00" for h in t.hour]],
+)
+def test_other_times_of_day_beside_a_date(farout, with_gap, clock):
+    times = stamps("h", np.arange(ROWS) + 24 * (np.arange(ROWS) >= CUT))
+    table = save(date=times.date, time=clock(times), v=VALUES)
+    assert scores(farout("detect", table, *WINDOW, "--columns", "v")) == with_gap
+
+
+def test_a_whole_time_is_not_added_to(farout, with_gap):
+    hours, days = stamps("h"), stamps("D")
+    assert (
+        scores(farout("detect", save(hour=hours.hour, date=hours, v=VALUES), *WINDOW)) == with_gap
+    )
+    sunrise = [f"{row * 7 % 24}:00" for row in range(ROWS)]
+    assert (
+        scores(farout("detect", save(sunrise=sunrise, date=days.date, v=VALUES), *WINDOW))
+        == with_gap
+    )
+
+
+def test_measured_durations_are_no_times(farout):
+    taken = np.random.default_rng(0).integers(1, 20, ROWS)
+    expected = farout("detect", save("plain.csv", w=taken, v=VALUES), *WINDOW).stdout
+    for name in "elapsed", "seconds", "hours", "min":
+        table = save(**{name: taken}, v=VALUES, wait=pd.to_timedelta(taken, unit="s"))
+        assert farout("detect", table, *WINDOW).stdout == expected
+
+
+def test_a_declared_duration(farout, with_gap):
+    pd.DataFrame({"since": pd.to_timedelta(STEPS, unit="s"), "v": VALUES}).to_parquet("t.parquet")
+    assert scores(farout("detect", "t.parquet", *WINDOW)) == with_gap
+
+
+@pytest.mark.parametrize(("split", "words"), [("German", []), ("hour", ["--id", "hour"])])
+def test_a_store_keeps_a_time_in_two_columns(farout, with_gap, split, words):
+    farout("prepare", save_split(split, STEPS), *words, "--shuffle", 1, "-o", "t.farout")
+    assert scores(farout("detect", "t.farout", *WINDOW)) == with_gap
+
+
+@pytest.mark.parametrize("spelling", ["iso", "mjd", "seconds", "timedelta"])
 @pytest.mark.parametrize(
     ("order", "cause"),
     [

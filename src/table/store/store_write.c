@@ -6,7 +6,6 @@
 #include "source/formula/computed.h"
 #include "source/quotes.h"
 #include "source/store.h"
-#include "table/spacing.h"
 #include "table/store/regions.h"
 #include "table/store/shuffle.h"
 
