@@ -7,8 +7,8 @@
 #include "base/text/utf8.h"
 #include "io/spill/spill_buffer.h"
 #include "job/settings/format.h"
-#include "pairwise/presence.h"
 #include "source/columns.h"
+#include "table/kept_rows.h"
 
 #include <inttypes.h>
 #include <math.h>

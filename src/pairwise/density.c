@@ -2,8 +2,8 @@
 #include "pairwise/density.h"
 
 #include "job/settings/pairwise.h"
+#include "pairwise/all_pairs.h"
 #include "pairwise/bandwidth.h"
-#include "pairwise/sweep.h"
 
 struct summing {
     size_t count; /* of row numbers */

@@ -3,7 +3,7 @@
 #define FAROUT_PAIRWISE_DENSITY_H
 
 #include "io/spill/sorter.h"
-#include "pairwise/ordered.h"
+#include "pairwise/row_reader.h"
 #include "search/tables.h"
 
 struct density {

@@ -3,7 +3,7 @@
 
 #include "job/settings/pairwise.h"
 #include "metric/euclidean.h"
-#include "pairwise/sweep.h"
+#include "pairwise/all_pairs.h"
 
 #include <string.h>
 

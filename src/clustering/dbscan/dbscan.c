@@ -10,7 +10,7 @@
  * parent never comes after its child. So no label depends on which neighbours were found. */
 #include "clustering/dbscan/dbscan.h"
 
-#include "clustering/dbscan/vicinity.h"
+#include "clustering/dbscan/range_search.h"
 #include "metric/metric.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef FAROUT_CLUSTERING_MAPPER_LENS_H
 #define FAROUT_CLUSTERING_MAPPER_LENS_H
 
-#include "clustering/mapper/reading.h"
+#include "clustering/mapper/row_scan.h"
 
 enum { MOST_LENSES = 2 };
 

@@ -3,7 +3,7 @@
 #include "clustering/subspace/subspaces.h"
 
 #include "clustering/dbscan/dbscan.h"
-#include "clustering/subspace/index.h"
+#include "clustering/subspace/unit_index.h"
 #include "job/settings/clustering.h"
 #include "search/order.h"
 

@@ -2,7 +2,7 @@
  * has a record for each group, and two hash sets: of those records, and of (record, row). */
 #include "clustering/subspace/groups.h"
 
-#include "clustering/subspace/index.h"
+#include "clustering/subspace/unit_index.h"
 #include "search/order.h"
 
 #include <pthread.h>

@@ -1,5 +1,5 @@
 /* Refuses a search that would take too long or find too much, and says what would not. */
-#include "clustering/subspace/forecast.h"
+#include "clustering/subspace/cost.h"
 #include "job/settings/clustering.h"
 
 #include <float.h>

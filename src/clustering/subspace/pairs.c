@@ -1,6 +1,6 @@
 /* The method of pairs. Each lane has a thread of the host, which takes anchors until it has a batch
  * of pairs, has the device walk them, and adds the finds to the groups. */
-#include "clustering/subspace/batch.h"
+#include "clustering/subspace/pair_batch.h"
 #include "clustering/subspace/search.h"
 
 #define MOST_LANE_BYTES (2 * GIB) /* on a device, unless one walker needs more */

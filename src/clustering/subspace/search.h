@@ -2,7 +2,7 @@
 #ifndef FAROUT_CLUSTERING_SUBSPACE_SEARCH_H
 #define FAROUT_CLUSTERING_SUBSPACE_SEARCH_H
 
-#include "clustering/subspace/forecast.h"
+#include "clustering/subspace/cost.h"
 #include "clustering/subspace/groups.h"
 #include "device/units.h"
 

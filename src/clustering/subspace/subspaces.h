@@ -2,8 +2,8 @@
 #ifndef FAROUT_CLUSTERING_SUBSPACE_SUBSPACES_H
 #define FAROUT_CLUSTERING_SUBSPACE_SUBSPACES_H
 
-#include "clustering/subspace/grid.h"
 #include "clustering/subspace/groups.h"
+#include "clustering/subspace/loaded_table.h"
 #include "search/tables.h"
 
 struct subspaces {

@@ -1,5 +1,5 @@
 /* Reads a table into memory. */
-#include "clustering/subspace/grid.h"
+#include "clustering/subspace/loaded_table.h"
 
 #include "search/order.h"
 

@@ -1,6 +1,6 @@
 /* A whole table in memory. Its rows are counted from 0 in the order of their numbers. */
-#ifndef FAROUT_CLUSTERING_SUBSPACE_GRID_H
-#define FAROUT_CLUSTERING_SUBSPACE_GRID_H
+#ifndef FAROUT_CLUSTERING_SUBSPACE_LOADED_TABLE_H
+#define FAROUT_CLUSTERING_SUBSPACE_LOADED_TABLE_H
 
 #include "metric/euclidean.h"
 #include "table/table.h"

@@ -1,5 +1,5 @@
 /* Sorts the columns, and counts their dense units. */
-#include "clustering/subspace/index.h"
+#include "clustering/subspace/unit_index.h"
 
 #include "search/order.h"
 

@@ -1,7 +1,7 @@
 /* The schedule of the jobs that touch every pair. A band of left strips stays on the device while
  * the right strips pass through two more slots. A strip is loaded just before its first tile, while
  * the device works on the tiles before that. */
-#include "pairwise/sweep.h"
+#include "pairwise/all_pairs.h"
 
 #include "device/arena.h"
 #include "metric/total.h"

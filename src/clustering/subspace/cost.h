@@ -1,8 +1,8 @@
 /* What a search would cost, and the limits on that. */
-#ifndef FAROUT_CLUSTERING_SUBSPACE_FORECAST_H
-#define FAROUT_CLUSTERING_SUBSPACE_FORECAST_H
+#ifndef FAROUT_CLUSTERING_SUBSPACE_COST_H
+#define FAROUT_CLUSTERING_SUBSPACE_COST_H
 
-#include "clustering/subspace/index.h"
+#include "clustering/subspace/unit_index.h"
 #include "job/settings/clustering.h"
 
 struct cost {

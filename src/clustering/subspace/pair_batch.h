@@ -1,9 +1,9 @@
 /* The pairs of some anchor rows with the later rows that are close in enough columns, laid out as a
  * lane for the walkers. It has the seats and slot of one walker, so the host can walk it. */
-#ifndef FAROUT_CLUSTERING_SUBSPACE_BATCH_H
-#define FAROUT_CLUSTERING_SUBSPACE_BATCH_H
+#ifndef FAROUT_CLUSTERING_SUBSPACE_PAIR_BATCH_H
+#define FAROUT_CLUSTERING_SUBSPACE_PAIR_BATCH_H
 
-#include "clustering/subspace/index.h"
+#include "clustering/subspace/unit_index.h"
 #include "device/units/walk.h"
 
 /* What a batch has beyond the needs of one anchor and one find. */

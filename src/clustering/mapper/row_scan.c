@@ -1,5 +1,5 @@
 /* All the threads read a strip, and then its dropped rows are squeezed out. */
-#include "clustering/mapper/reading.h"
+#include "clustering/mapper/row_scan.h"
 
 #include "base/numbers.h"
 

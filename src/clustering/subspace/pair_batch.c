@@ -1,5 +1,5 @@
 /* Lists an anchor's pairs, each with a window for every column in which its rows are close. */
-#include "clustering/subspace/batch.h"
+#include "clustering/subspace/pair_batch.h"
 
 #include "device/arena.h"
 

@@ -1,9 +1,9 @@
 /* Takes every row of one table past every row of another, or of itself, a tile at a time. */
-#ifndef FAROUT_PAIRWISE_SWEEP_H
-#define FAROUT_PAIRWISE_SWEEP_H
+#ifndef FAROUT_PAIRWISE_ALL_PAIRS_H
+#define FAROUT_PAIRWISE_ALL_PAIRS_H
 
 #include "device/dense.h"
-#include "pairwise/ordered.h"
+#include "pairwise/row_reader.h"
 #include "search/tables.h"
 
 /* A finished tile: left rows [top, top + height) with right rows [first, first + width). */

@@ -1,6 +1,6 @@
 /* Which of the input's rows a table has kept. */
-#ifndef FAROUT_PAIRWISE_PRESENCE_H
-#define FAROUT_PAIRWISE_PRESENCE_H
+#ifndef FAROUT_TABLE_KEPT_ROWS_H
+#define FAROUT_TABLE_KEPT_ROWS_H
 
 #include "io/spill/mapped_array.h"
 #include "table/table.h"

@@ -1,9 +1,9 @@
 /* Each column in sorted order, and which of its places lie within epsilon of each other. This is
  * the only use of the values in finding dense units, so every device finds the same ones. */
-#ifndef FAROUT_CLUSTERING_SUBSPACE_INDEX_H
-#define FAROUT_CLUSTERING_SUBSPACE_INDEX_H
+#ifndef FAROUT_CLUSTERING_SUBSPACE_UNIT_INDEX_H
+#define FAROUT_CLUSTERING_SUBSPACE_UNIT_INDEX_H
 
-#include "clustering/subspace/grid.h"
+#include "clustering/subspace/loaded_table.h"
 #include "device/units/words.h"
 
 struct unit_index {

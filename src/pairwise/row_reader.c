@@ -1,5 +1,5 @@
 /* Reads a table by row number, through a copy if its positions are not those. */
-#include "pairwise/ordered.h"
+#include "pairwise/row_reader.h"
 
 #include "metric/euclidean.h"
 

@@ -1,6 +1,6 @@
 /* A table read by row number rather than by position, with NO_ROW for each row that was dropped. */
-#ifndef FAROUT_PAIRWISE_ORDERED_H
-#define FAROUT_PAIRWISE_ORDERED_H
+#ifndef FAROUT_PAIRWISE_ROW_READER_H
+#define FAROUT_PAIRWISE_ROW_READER_H
 
 #include "io/spill/spill_buffer.h"
 #include "table/table.h"

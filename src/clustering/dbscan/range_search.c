@@ -1,7 +1,7 @@
 /* A search within a radius is a search for the k nearest whose heaps start just beyond that radius,
  * and whose goal gives up on a query as soon as its k-th distance falls. In a crowd that happens
  * within the first cell. */
-#include "clustering/dbscan/vicinity.h"
+#include "clustering/dbscan/range_search.h"
 
 #include "search/block_loader.h"
 

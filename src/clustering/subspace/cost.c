@@ -1,8 +1,8 @@
 /* Estimates the size of the walk by Knuth's method: follow random branches, and weigh what is met
  * by the inverse of the chance of meeting it. */
-#include "clustering/subspace/forecast.h"
+#include "clustering/subspace/cost.h"
 
-#include "clustering/subspace/batch.h"
+#include "clustering/subspace/pair_batch.h"
 
 #include <math.h>
 #include <stdatomic.h>

@@ -1,8 +1,8 @@
 /* Estimates the lenses that sum over all the rows, from the dense tiles: density, and eccentricity,
  * which is the mean distance. */
 #include "clustering/mapper/lens.h"
+#include "pairwise/all_pairs.h"
 #include "pairwise/density.h"
-#include "pairwise/sweep.h"
 
 enum { TASK_ROWS = 128 };
 

@@ -1,5 +1,5 @@
 /* Reads a table for its row numbers alone. */
-#include "pairwise/presence.h"
+#include "table/kept_rows.h"
 
 #include "metric/euclidean.h"
 

@@ -1,8 +1,8 @@
 /* Passes over a table in the order of its rows, so that no sum depends on threads or memory. */
-#ifndef FAROUT_CLUSTERING_MAPPER_READING_H
-#define FAROUT_CLUSTERING_MAPPER_READING_H
+#ifndef FAROUT_CLUSTERING_MAPPER_ROW_SCAN_H
+#define FAROUT_CLUSTERING_MAPPER_ROW_SCAN_H
 
-#include "pairwise/ordered.h"
+#include "pairwise/row_reader.h"
 #include "search/tables.h"
 
 struct reading {

@@ -1,6 +1,6 @@
 /* Asks a device for a few of the rows within a radius of each query. */
-#ifndef FAROUT_CLUSTERING_DBSCAN_VICINITY_H
-#define FAROUT_CLUSTERING_DBSCAN_VICINITY_H
+#ifndef FAROUT_CLUSTERING_DBSCAN_RANGE_SEARCH_H
+#define FAROUT_CLUSTERING_DBSCAN_RANGE_SEARCH_H
 
 #include "clustering/dbscan/dbscan.h"
 #include "device/device.h"
