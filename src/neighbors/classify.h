@@ -20,19 +20,21 @@ struct classification {
     struct sorter *predictions; /* of struct row_class */
     size_t k;
 
-    /* --select-k: at [j], how many training rows their j + 1 nearest others classify rightly */
+    /* Leave-one-out validation for --select-k, of each k up to `tried`. held_out[k - 1] counts the
+     * training rows that their k nearest other rows classify correctly. */
     size_t tried;
     int64_t training_rows;
     int64_t *held_out;
 
-    /* The rows of the input that have a label of their own, and those that were given it */
+    /* How many input rows have a label, and for how many of those the prediction equals it */
     int64_t judged, correct;
-    /* Counts at [own class * CONFUSION_CLASSES + given class]; NULL if there are more classes */
+    /* Counts at [actual * CONFUSION_CLASSES + predicted]; NULL if there are more classes */
     int64_t *confusion;
 };
 
-/* The tables are the input and the training table, which has a label. End the classification, which
- * starts zeroed, whether or not this succeeds. It needs only the job's budget afterwards. */
+/* The queries are the input, and the reference is the training table, which has a label column.
+ * Pass `classification` zeroed, and end it whether or not this succeeds. It may outlive the job,
+ * but not the job's budget. */
 farout_status farout_classify_tables(struct job *job, struct tables tables,
                                      struct classification *classification,
                                      struct search_stats *stats, farout_error *error);

@@ -1,4 +1,4 @@
-/* Keeps what the search finds for each row: its neighbours, or only its score. */
+/* Runs the nearest-neighbour search, and stores each row's neighbours or only its score. */
 #include "neighbors/graph.h"
 
 #include "job/settings/neighbors.h"
@@ -24,42 +24,42 @@ static void write_score(const void *context, size_t index, size_t worker, void *
     *(struct row_value *)record = (struct row_value){query->row, query->score};
 }
 
-static farout_status keep_batch(void *store, const struct queries *finished, farout_error *error)
+static farout_status store_batch(void *sorter, const struct queries *finished, farout_error *error)
 {
-    return farout_sorter_add(store, finished->count, finished->with_rows ? write_node : write_score,
-                             finished, error);
+    return farout_sorter_add(sorter, finished->count,
+                             finished->with_rows ? write_node : write_score, finished, error);
 }
 
-static farout_status keep_all(struct job *job, struct tables tables, bool with_rows,
-                              struct sorter **store, struct search_stats *stats,
-                              farout_error *error)
+static farout_status search_and_store(struct job *job, struct tables tables, bool with_rows,
+                                      struct sorter **sorter, struct search_stats *stats,
+                                      farout_error *error)
 {
     size_t k = (size_t)job->neighbors->k;
     FAROUT_TRY(farout_tables_check(tables, job->neighbors->k, error));
     FAROUT_TRY(farout_sorter_new(job, with_rows ? node_bytes(k) : sizeof(struct row_value),
-                                 farout_table_shape(tables.queries).rows, store, error));
+                                 farout_table_shape(tables.queries).rows, sorter, error));
     struct nearest nearest = {.job = job,
                               .tables = tables,
                               .k = k,
                               .score = with_rows ? SCORE_KTH : job->neighbors->score,
                               .with_rows = with_rows,
-                              .finished = keep_batch,
-                              .context = *store,
+                              .finished = store_batch,
+                              .context = *sorter,
                               .stats = stats};
     FAROUT_TRY(farout_nearest(&nearest, error));
-    FAROUT_TRY(farout_sorter_finish(*store, error));
-    stats->spilled_bytes += farout_sorter_spilled_bytes(*store);
+    FAROUT_TRY(farout_sorter_finish(*sorter, error));
+    stats->spilled_bytes += farout_sorter_spilled_bytes(*sorter);
     return FAROUT_OK;
 }
 
 farout_status farout_graph_build(struct job *job, struct tables tables, struct sorter **graph,
                                  struct search_stats *stats, farout_error *error)
 {
-    return keep_all(job, tables, true, graph, stats, error);
+    return search_and_store(job, tables, true, graph, stats, error);
 }
 
 farout_status farout_scores_find(struct job *job, struct tables tables, struct sorter **scores,
                                  struct search_stats *stats, farout_error *error)
 {
-    return keep_all(job, tables, false, scores, stats, error);
+    return search_and_store(job, tables, false, scores, stats, error);
 }

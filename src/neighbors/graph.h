@@ -10,7 +10,7 @@ struct edge {
     double distance;
 };
 
-/* A record of a graph. */
+/* One record of the graph's sorter. */
 struct node {
     int64_t row;
     struct edge edges[]; /* k of them, in order of (distance, neighbor) */
@@ -21,7 +21,7 @@ static inline size_t node_bytes(size_t k)
     return sizeof(struct node) + k * sizeof(struct edge);
 }
 
-/* Gives a finished store of nodes, for the k of the job's options. Free it also after a failure. */
+/* Makes `*graph` a finished sorter of nodes, for the job's k. Free it also after a failure. */
 farout_status farout_graph_build(struct job *job, struct tables tables, struct sorter **graph,
                                  struct search_stats *stats, farout_error *error);
 

@@ -4,20 +4,21 @@
 
 #include "neighbors/graph.h"
 
-/* `theirs` has a value for each of the node's edges. Several threads call it at once. */
-typedef double formula_fn(void *context, const struct node *node, size_t k, const double *theirs,
-                          double own);
+/* Computes a node's result. `neighbor_values` has one value for each of its edges. Several threads
+ * call this at once. */
+typedef double combine_fn(void *context, const struct node *node, size_t k,
+                          const double *neighbor_values, double own_value);
 
-/* The stores of values hold `struct row_value`. Either may be NULL, and its values are then 0. */
+/* The sorters of values hold `struct row_value`. Either may be NULL, and its values are then 0. */
 struct join {
     const struct sorter *graph;
-    const struct sorter *theirs; /* for every row that can be a neighbour */
-    const struct sorter *own;    /* for the graph's rows */
-    formula_fn *formula;
+    const struct sorter *neighbor_values; /* for every row that can be a neighbour */
+    const struct sorter *own_values;      /* for the graph's rows */
+    combine_fn *combine;
     void *context;
 };
 
-/* Gives a finished store of values, to be freed also after a failure. */
+/* Makes `*values` a finished sorter of `struct row_value`. Free it also after a failure. */
 farout_status farout_join(struct job *job, const struct join *join, struct sorter **values,
                           farout_error *error);
 

@@ -1,5 +1,6 @@
-/* Labels are numbered as they are first met, through a hash table, and then put in order. Each row
- * keeps the number that its label had at first. */
+/* Dictionary encoding of labels. A hash table gives each distinct label a code, in the order of
+ * first appearance, and each training row stores its code. The labels are then sorted, and
+ * `classes` maps a code to its label's rank. */
 #include "neighbors/labels.h"
 
 #include "base/numbers.h"
@@ -20,7 +21,7 @@ struct label {
     size_t offset, length; /* in the texts */
     double value;          /* NaN unless it is a number */
     int64_t first_row;
-    uint32_t arrival;
+    uint32_t code;
 };
 
 struct labels {
@@ -29,12 +30,11 @@ struct labels {
     uint32_t count, capacity;
     uint32_t *slots; /* 2 * capacity of them: an item's index plus 1, or 0 */
     struct buffer texts;
-    size_t text_bytes;
 
-    uint32_t trained;  /* the first so many are the training table's */
-    bool numeric;      /* and all of those are numbers */
-    uint32_t *classes; /* by arrival */
-    struct spill_buffer arrivals;
+    uint32_t training_classes; /* the first items, which come from the training table */
+    bool numeric;              /* whether all of those are numbers */
+    uint32_t *classes;         /* by code */
+    struct spill_buffer codes; /* a uint32_t for each row number */
 };
 
 uint32_t farout_labels_count(const struct labels *labels)
@@ -76,7 +76,7 @@ static void fill_slots(struct labels *labels)
         *slot_for(labels, farout_labels_text(labels, i)) = i + 1;
 }
 
-static farout_status grow(struct labels *labels, farout_error *error)
+static farout_status grow_table(struct labels *labels, farout_error *error)
 {
     size_t capacity = max_size(2 * (size_t)labels->capacity, FIRST_CAPACITY);
     struct label *items;
@@ -92,29 +92,28 @@ static farout_status grow(struct labels *labels, farout_error *error)
     return FAROUT_OK;
 }
 
-static farout_status add(struct labels *labels, const struct table *table, int64_t row,
-                         struct text text, farout_error *error)
+static farout_status add_label(struct labels *labels, const struct table *table, int64_t row,
+                               struct text text, farout_error *error)
 {
     if (labels->count == MAX_CLASSES)
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                            "%s, row %" PRId64 ": --label has more than the limit of %d classes",
                            farout_table_file(table, row), row, MAX_CLASSES);
     if (labels->count == labels->capacity)
-        FAROUT_TRY(grow(labels, error));
-    FAROUT_TRY(farout_buffer_reserve(&labels->texts, labels->job->budget,
-                                     labels->text_bytes + text.length, labels->text_bytes, error));
-    memcpy(labels->texts.bytes + labels->text_bytes, text.bytes, text.length);
+        FAROUT_TRY(grow_table(labels, error));
     struct label *label = &labels->items[labels->count];
-    *label = (struct label){labels->text_bytes, text.length, NAN, row, labels->count};
+    *label = (struct label){labels->texts.length, text.length, NAN, row, labels->count};
     farout_cell_parse(text, NOTATION_PLAIN, &label->value);
-    labels->text_bytes += text.length;
+    FAROUT_TRY(
+        farout_buffer_append(&labels->texts, labels->job->budget, text.bytes, text.length, error));
     *slot_for(labels, text) = ++labels->count;
     return FAROUT_OK;
 }
 
 /* ---- The training table ---- */
 
-/* Empty for a label that --na lists. Marks such as None and NA may well be the names of classes. */
+/* Gives an empty text for a label that --na lists. The usual marks for gaps, such as None and NA,
+ * are kept, because they may be the names of classes. */
 static farout_status read_label(const struct labels *labels, struct table *table, int64_t row,
                                 struct text *text, farout_error *error)
 {
@@ -146,24 +145,21 @@ static farout_status read_rows(struct labels *labels, struct table *table,
                                const struct mapped_array *kept, int64_t first, size_t count,
                                farout_error *error)
 {
-    uint32_t arrivals[ROWS_AT_ONCE] = {0};
+    uint32_t codes[ROWS_AT_ONCE] = {0};
     for (size_t i = 0; i < count; i++) {
         int64_t row = first + (int64_t)i;
-        if (!is_present(kept, row))
+        if (!row_is_kept(kept, row))
             continue;
         struct text text;
         FAROUT_TRY(read_label(labels, table, row, &text, error));
         if (text.length == 0)
             return refuse_missing(table, row, error);
         uint32_t known = *slot_for(labels, text);
-        arrivals[i] = known ? known - 1 : labels->count;
+        codes[i] = known ? known - 1 : labels->count;
         if (!known)
-            FAROUT_TRY(add(labels, table, row, text, error));
+            FAROUT_TRY(add_label(labels, table, row, text, error));
     }
-    int64_t offset;
-    size_t bytes = count * sizeof *arrivals;
-    FAROUT_TRY(farout_spill_reserve(&labels->arrivals, bytes, &offset, error));
-    return farout_spill_write(&labels->arrivals, offset, arrivals, bytes, error);
+    return farout_spill_append(&labels->codes, codes, count * sizeof *codes, error);
 }
 
 static farout_status read_all(struct labels *labels, struct table *table,
@@ -182,9 +178,9 @@ static farout_status read_all(struct labels *labels, struct table *table,
     return FAROUT_OK;
 }
 
-/* Among nothing but numbers, a mark such as NA does stand for a gap. */
-static farout_status judge_numbers(struct labels *labels, const struct table *table,
-                                   farout_error *error)
+/* Sets `numeric`. If all other labels are numbers, a mark such as NA is a missing label. */
+static farout_status detect_numeric(struct labels *labels, const struct table *table,
+                                    farout_error *error)
 {
     const struct label *mark = NULL;
     bool numbers = false;
@@ -222,15 +218,15 @@ static void notice_spellings(const struct labels *labels)
     }
 }
 
-static farout_status put_in_order(struct labels *labels, farout_error *error)
+static farout_status sort_labels(struct labels *labels, farout_error *error)
 {
     qsort_r(labels->items, labels->count, sizeof *labels->items, compare_labels, labels);
     fill_slots(labels);
     notice_spellings(labels);
-    labels->trained = labels->count;
+    labels->training_classes = labels->count;
     FAROUT_TRY(FAROUT_ALLOCATE(labels->job->budget, labels->classes, labels->count, error));
     for (uint32_t class = 0; class < labels->count; class ++)
-        labels->classes[labels->items[class].arrival] = class;
+        labels->classes[labels->items[class].code] = class;
     return FAROUT_OK;
 }
 
@@ -241,24 +237,24 @@ farout_status farout_labels_read(struct job *job, struct table *table, struct la
     if (!labels)
         return FAROUT_FAIL_MEMORY(error);
     labels->job = job;
-    farout_spill_start(&labels->arrivals, job, farout_budget_limit(job->budget) / 16);
-    FAROUT_TRY(grow(labels, error));
+    farout_spill_start(&labels->codes, job, farout_budget_limit(job->budget) / 16);
+    FAROUT_TRY(grow_table(labels, error));
 
     struct mapped_array kept;
-    farout_status status = farout_presence_find(job, table, &kept, error);
+    farout_status status = farout_kept_rows_find(job, table, &kept, error);
     if (status == FAROUT_OK)
         status = read_all(labels, table, &kept, error);
     farout_mapped_array_close(&kept);
     FAROUT_TRY(status);
-    FAROUT_TRY(judge_numbers(labels, table, error));
-    return put_in_order(labels, error);
+    FAROUT_TRY(detect_numeric(labels, table, error));
+    return sort_labels(labels, error);
 }
 
 void farout_labels_free(struct labels *labels)
 {
     if (!labels)
         return;
-    farout_spill_end(&labels->arrivals);
+    farout_spill_end(&labels->codes);
     farout_release(labels->items);
     farout_release(labels->slots);
     farout_release(labels->texts.bytes);
@@ -268,16 +264,16 @@ void farout_labels_free(struct labels *labels)
 
 int64_t farout_labels_spilled_bytes(const struct labels *labels)
 {
-    return labels->arrivals.file < 0 ? 0 : labels->arrivals.size;
+    return labels->codes.file < 0 ? 0 : labels->codes.size;
 }
 
 farout_status farout_labels_of_row(const struct labels *labels, int64_t row, uint32_t *class,
                                    farout_error *error)
 {
-    uint32_t arrival;
-    FAROUT_TRY(farout_spill_read(&labels->arrivals, row * (int64_t)sizeof arrival, &arrival,
-                                 sizeof arrival, error));
-    *class = labels->classes[arrival];
+    uint32_t code;
+    FAROUT_TRY(
+        farout_spill_read(&labels->codes, row * (int64_t)sizeof code, &code, sizeof code, error));
+    *class = labels->classes[code];
     return FAROUT_OK;
 }
 
@@ -289,18 +285,19 @@ static int compare_value(const void *value, const void *label)
     return (a > b) - (a < b);
 }
 
-/* Beyond 2^53, different whole numbers may have one value. */
+/* Values from 2^53 on never match, because different whole numbers may round to the same one. */
 static const struct label *find_by_value(const struct labels *labels, struct text text)
 {
     double value;
     if (!labels->numeric || farout_cell_parse(text, NOTATION_PLAIN, &value) != CELL_NUMBER ||
         fabs(value) >= 0x1p53)
         return NULL;
-    return bsearch(&value, labels->items, labels->trained, sizeof *labels->items, compare_value);
+    return bsearch(&value, labels->items, labels->training_classes, sizeof *labels->items,
+                   compare_value);
 }
 
-farout_status farout_labels_declared(struct labels *labels, struct table *table, int64_t row,
-                                     uint32_t *class, farout_error *error)
+farout_status farout_labels_actual(struct labels *labels, struct table *table, int64_t row,
+                                   uint32_t *class, farout_error *error)
 {
     struct text text;
     FAROUT_TRY(read_label(labels, table, row, &text, error));
@@ -310,5 +307,5 @@ farout_status farout_labels_declared(struct labels *labels, struct table *table,
         return FAROUT_OK;
     const struct label *equal = find_by_value(labels, text);
     *class = equal ? (uint32_t)(equal - labels->items) : labels->count;
-    return equal ? FAROUT_OK : add(labels, table, row, text, error);
+    return equal ? FAROUT_OK : add_label(labels, table, row, text, error);
 }

@@ -8,59 +8,59 @@
 #include <math.h>
 #include <stdatomic.h>
 
-#define LEAST_REACH 1e-10 /* keeps the density of duplicates finite */
+#define REACHABILITY_OFFSET 1e-10 /* keeps the density of duplicates finite */
 
-/* What is known of the rows of one table. */
-struct side {
+/* The neighbours and local reachability densities of one table's rows. */
+struct table_values {
     struct sorter *graph, *densities;
 };
 
 struct lof {
     struct job *job;
     struct search_stats *stats;
-    struct side reference, queries; /* the second is empty unless the tables differ */
-    struct sorter *radii;           /* the reference's k-th distances */
-    _Atomic int64_t inflated;       /* rows that are no duplicates, but have some as neighbours */
+    struct table_values reference, queries; /* `queries` is empty unless the tables differ */
+    struct sorter *k_distances;             /* of the reference's rows */
+    _Atomic int64_t inflated; /* rows that are no duplicates, but have some as neighbours */
     atomic_bool overflowed;
 };
 
-static double radius(void *context, const struct node *node, size_t k, const double *theirs,
-                     double own)
+static double k_distance(void *context, const struct node *node, size_t k,
+                         const double *neighbor_values, double own_value)
 {
-    (void)context, (void)theirs, (void)own;
+    (void)context, (void)neighbor_values, (void)own_value;
     return node->edges[k - 1].distance;
 }
 
-static double density(void *context, const struct node *node, size_t k, const double *radii,
-                      double own)
+static double reachability_density(void *context, const struct node *node, size_t k,
+                                   const double *k_distances, double own_value)
 {
-    (void)own;
+    (void)own_value;
     struct lof *lof = context;
-    double reach = 0;
+    double reachability = 0;
     for (size_t i = 0; i < k; i++)
-        reach += fmax(node->edges[i].distance, radii[i]);
-    if (isinf(reach))
+        reachability += fmax(node->edges[i].distance, k_distances[i]);
+    if (isinf(reachability))
         lof->overflowed = true;
-    return 1 / (reach / (double)k + LEAST_REACH);
+    return 1 / (reachability / (double)k + REACHABILITY_OFFSET);
 }
 
-static double factor(void *context, const struct node *node, size_t k, const double *densities,
-                     double own)
+static double outlier_factor(void *context, const struct node *node, size_t k,
+                             const double *densities, double own_value)
 {
     (void)node;
     struct lof *lof = context;
     double sum = 0, densest = 0;
     for (size_t i = 0; i < k; i++) {
-        sum += densities[i] / own;
+        sum += densities[i] / own_value;
         densest = fmax(densest, densities[i]);
     }
-    if (densest == 1 / LEAST_REACH && own < densest)
+    if (densest == 1 / REACHABILITY_OFFSET && own_value < densest)
         lof->inflated++;
     return sum / (double)k;
 }
 
-static farout_status derive(struct lof *lof, struct join join, struct sorter **values,
-                            farout_error *error)
+static farout_status join_values(struct lof *lof, struct join join, struct sorter **values,
+                                 farout_error *error)
 {
     join.context = lof;
     FAROUT_TRY(farout_join(lof->job, &join, values, error));
@@ -68,15 +68,17 @@ static farout_status derive(struct lof *lof, struct join join, struct sorter **v
     return FAROUT_OK;
 }
 
-static farout_status study(struct lof *lof, struct tables tables, struct side *side,
-                           farout_error *error)
+static farout_status find_densities(struct lof *lof, struct tables tables,
+                                    struct table_values *values, farout_error *error)
 {
-    FAROUT_TRY(farout_graph_build(lof->job, tables, &side->graph, lof->stats, error));
-    if (!lof->radii)
-        FAROUT_TRY(derive(lof, (struct join){.graph = side->graph, .formula = radius}, &lof->radii,
-                          error));
-    struct join join = {.graph = side->graph, .theirs = lof->radii, .formula = density};
-    FAROUT_TRY(derive(lof, join, &side->densities, error));
+    FAROUT_TRY(farout_graph_build(lof->job, tables, &values->graph, lof->stats, error));
+    if (!lof->k_distances)
+        FAROUT_TRY(join_values(lof, (struct join){.graph = values->graph, .combine = k_distance},
+                               &lof->k_distances, error));
+    struct join join = {.graph = values->graph,
+                        .neighbor_values = lof->k_distances,
+                        .combine = reachability_density};
+    FAROUT_TRY(join_values(lof, join, &values->densities, error));
     if (lof->overflowed)
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                            "the distances in %s are too large for lof in float64; see --scale",
@@ -87,20 +89,21 @@ static farout_status study(struct lof *lof, struct tables tables, struct side *s
 static farout_status find_factors(struct lof *lof, struct tables tables, struct sorter **scores,
                                   farout_error *error)
 {
-    struct side *scored = &lof->reference;
+    struct table_values *scored = &lof->reference;
     FAROUT_TRY(farout_tables_check(tables, 0, error));
-    FAROUT_TRY(study(lof, (struct tables){tables.reference, tables.reference}, scored, error));
+    FAROUT_TRY(
+        find_densities(lof, (struct tables){tables.reference, tables.reference}, scored, error));
     if (tables_differ(tables)) {
         farout_sorter_free(lof->reference.graph);
         lof->reference.graph = NULL;
         scored = &lof->queries;
-        FAROUT_TRY(study(lof, tables, scored, error));
+        FAROUT_TRY(find_densities(lof, tables, scored, error));
     }
     struct join join = {.graph = scored->graph,
-                        .theirs = lof->reference.densities,
-                        .own = scored->densities,
-                        .formula = factor};
-    FAROUT_TRY(derive(lof, join, scores, error));
+                        .neighbor_values = lof->reference.densities,
+                        .own_values = scored->densities,
+                        .combine = outlier_factor};
+    FAROUT_TRY(join_values(lof, join, scores, error));
     int64_t inflated = lof->inflated;
     if (inflated > 0)
         farout_monitor_notice(lof->job->monitor,
@@ -119,6 +122,6 @@ farout_status farout_scores_lof(struct job *job, struct tables tables, struct so
     farout_sorter_free(lof.reference.densities);
     farout_sorter_free(lof.queries.graph);
     farout_sorter_free(lof.queries.densities);
-    farout_sorter_free(lof.radii);
+    farout_sorter_free(lof.k_distances);
     return status;
 }

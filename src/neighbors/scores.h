@@ -5,8 +5,8 @@
 #include "io/spill/sorter.h"
 #include "search/tables.h"
 
-/* Each gives a finished store of `struct row_value`, to be freed also after a failure. The first
- * is for the scores that follow from a row's own distances. */
+/* Both make `*scores` a finished sorter of `struct row_value`; free it also after a failure.
+ * farout_scores_find is for the scores that depend only on a row's own neighbour distances. */
 farout_status farout_scores_find(struct job *job, struct tables tables, struct sorter **scores,
                                  struct search_stats *stats, farout_error *error);
 farout_status farout_scores_lof(struct job *job, struct tables tables, struct sorter **scores,

@@ -1,5 +1,5 @@
-/* The vote of one row's neighbours, who cast theirs nearest first. After j of them the leader is
- * the answer for k = j, which is what lets one search try every k. */
+/* The vote among one row's neighbours, which are counted nearest first. The leader after j votes is
+ * the prediction for k = j, so one search can try every k. */
 #ifndef FAROUT_NEIGHBORS_VOTE_H
 #define FAROUT_NEIGHBORS_VOTE_H
 
@@ -12,7 +12,7 @@ struct tally {
     double weight;
 };
 
-/* Set the first two, and zero the rest. */
+/* To start a vote, set `weights` and `tallies`, and zero the rest. */
 struct vote {
     enum weights weights;
     struct tally *tallies; /* room for one for each neighbour */
@@ -30,7 +30,7 @@ static inline double vote_weight(struct vote *vote, double distance)
     return vote->coincident ? isinf(weight) != 0 : weight;
 }
 
-/* Returns the class that leads afterwards. A tie goes to the lowest. */
+/* Counts one neighbour's vote, and returns the leading class. A tie goes to the lowest class. */
 static inline uint32_t vote_cast(struct vote *vote, uint32_t class, double distance)
 {
     size_t at = 0;

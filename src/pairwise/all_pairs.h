@@ -1,4 +1,4 @@
-/* Takes every row of one table past every row of another, or of itself, a tile at a time. */
+/* Compares every row of one table with every row of another, or of itself, a tile at a time. */
 #ifndef FAROUT_PAIRWISE_ALL_PAIRS_H
 #define FAROUT_PAIRWISE_ALL_PAIRS_H
 
@@ -7,37 +7,38 @@
 #include "search/tables.h"
 
 /* A finished tile: left rows [top, top + height) with right rows [first, first + width). */
-struct swept {
+struct finished_tile {
     size_t top, height, first, width;
     const void *values; /* see `finish` in device/dense.h */
     size_t pitch;
 
-    /* The caller's own room, which starts as zeros: `tile_room` bytes for each of `side` rows, and
-     * `row_room` bytes for each left row, which are this tile's until the one with the last right
-     * row. */
+    /* Memory for the callback, which starts zeroed and has the sizes that struct all_pairs asks
+     * for. `tile_scratch` is shared by all tiles. `row_scratch` belongs to these left rows until
+     * their tile with the last right row. */
     size_t side;
-    char *tile_room, *row_room;
+    char *tile_scratch, *row_scratch;
 };
 
-/* Called on the sweep's own thread, and may use the job's workers. Each left row meets the right
- * rows in ascending order. */
-typedef farout_status swept_fn(void *context, const struct swept *tile, farout_error *error);
+/* Receives a tile, on the thread that called farout_all_pairs_run, and may use the job's workers.
+ * The tiles of any left row come in ascending order of their right rows. */
+typedef farout_status tile_fn(void *context, const struct finished_tile *tile, farout_error *error);
 
-struct sweep {
+struct all_pairs {
     struct job *job;
-    const struct ordered *left, *right;
+    const struct row_reader *left, *right;
     /* See struct dense. The distances within one table are symmetric, so tiles that lie below the
      * diagonal are left out. */
     farout_type precision;
     double bandwidth;
 
-    swept_fn *take;
+    tile_fn *on_tile;
     void *context;
-    size_t tile_room, row_room;
+    size_t tile_scratch; /* bytes for each of a tile's `side` rows */
+    size_t row_scratch;  /* bytes for each left row */
     struct search_stats *stats;
 };
 
-/* It may take all that is left of the job's budget, so `take` cannot allocate. */
-farout_status farout_sweep(const struct sweep *sweep, farout_error *error);
+/* May take all that is left of the job's budget, so `on_tile` cannot allocate. */
+farout_status farout_all_pairs_run(const struct all_pairs *all_pairs, farout_error *error);
 
 #endif

@@ -1,11 +1,11 @@
-/* The bandwidth of a density. */
+/* Chooses the bandwidth of the Gaussian kernel for a density. */
 #ifndef FAROUT_PAIRWISE_BANDWIDTH_H
 #define FAROUT_PAIRWISE_BANDWIDTH_H
 
 #include "pairwise/row_reader.h"
 
-/* The option's, or else the root of the total variance, which a notice gives. */
-farout_status farout_bandwidth_choose(struct job *job, const struct ordered *source,
+/* Gives --bandwidth if set. The default is the root of the total variance, and a notice says so. */
+farout_status farout_bandwidth_choose(struct job *job, const struct row_reader *reader,
                                       double *bandwidth, farout_error *error);
 
 #endif

@@ -11,14 +11,14 @@ struct density {
     double bandwidth;
 };
 
-/* Makes a row's value of the sum of the other rows' terms. */
-typedef double density_form_fn(double others);
+/* Turns the sum of the other rows' kernel terms into the value to store for a row. */
+typedef double density_transform_fn(double others);
 
-farout_status farout_density_sum(struct job *job, const struct ordered *source,
-                                 density_form_fn *form, struct density *density,
+farout_status farout_density_sum(struct job *job, const struct row_reader *reader,
+                                 density_transform_fn *transform, struct density *density,
                                  struct search_stats *stats, farout_error *error);
 
-/* The densities or, with --log, their logarithms. */
+/* Finds the densities or, with --log, their logarithms. */
 farout_status farout_density_find(struct job *job, struct table *table, struct density *density,
                                   struct search_stats *stats, farout_error *error);
 

@@ -1,22 +1,22 @@
-/* Files each tile of a sweep in its place in the matrix, and in its mirror image. */
+/* Writes each tile of distances to its place in the matrix and, if the matrix is symmetric, also
+ * transposed below the diagonal. */
 #include "pairwise/distances.h"
 
-#include "job/settings/pairwise.h"
 #include "metric/euclidean.h"
 #include "pairwise/all_pairs.h"
 
 #include <string.h>
 
-enum { STRIPE_ROWS = 16 }; /* the rows of the matrix in one task; they fill a line of cache */
+enum { STRIPE_ROWS = 16 }; /* matrix rows per task; a column of them fills a cache line */
 
-struct filling {
+struct matrix_writer {
     struct workers *workers;
     const struct matrix *matrix;
     matrix_fn *put;
     void *context;
     bool symmetric;
 
-    const struct swept *tile;
+    const struct finished_tile *tile;
     bool diagonal;
 };
 
@@ -41,32 +41,32 @@ farout_status farout_matrix_plan(const struct pairwise_settings *settings, struc
 }
 
 /* Writes `count` entries from (i, j) on. */
-static farout_status put_entries(const struct filling *filling, size_t i, size_t j,
+static farout_status put_entries(const struct matrix_writer *writer, size_t i, size_t j,
                                  const char *values, size_t count, farout_error *error)
 {
-    const struct matrix *matrix = filling->matrix;
+    const struct matrix *matrix = writer->matrix;
     size_t size = type_bytes(matrix->type);
     size_t index = i * matrix->width + j - (matrix->condensed ? (i + 1) * (i + 2) / 2 : 0);
-    return count ? filling->put(filling->context, index * size, values, count * size, error)
+    return count ? writer->put(writer->context, index * size, values, count * size, error)
                  : FAROUT_OK;
 }
 
 /* Writes the tile's rows [first, end). */
-static farout_status put_rows(const struct filling *filling, size_t first, size_t end, char *room,
-                              farout_error *error)
+static farout_status put_rows(const struct matrix_writer *writer, size_t first, size_t end,
+                              char *scratch, farout_error *error)
 {
-    const struct swept *tile = filling->tile;
+    const struct finished_tile *tile = writer->tile;
     const char *values = tile->values;
-    size_t size = type_bytes(filling->matrix->type), width = tile->width;
-    if (!filling->diagonal && width == filling->matrix->width) { /* they lie end to end */
+    size_t size = type_bytes(writer->matrix->type), width = tile->width;
+    if (!writer->diagonal && width == writer->matrix->width) { /* the rows are contiguous */
         for (size_t i = first; i < end; i++)
-            memcpy(room + (i - first) * width * size, values + i * tile->pitch * size,
+            memcpy(scratch + (i - first) * width * size, values + i * tile->pitch * size,
                    width * size);
-        return put_entries(filling, tile->top + first, 0, room, (end - first) * width, error);
+        return put_entries(writer, tile->top + first, 0, scratch, (end - first) * width, error);
     }
     for (size_t i = first; i < end; i++) {
-        size_t skipped = filling->diagonal ? i + filling->matrix->condensed : 0;
-        FAROUT_TRY(put_entries(filling, tile->top + i, tile->first + skipped,
+        size_t skipped = writer->diagonal ? i + writer->matrix->condensed : 0;
+        FAROUT_TRY(put_entries(writer, tile->top + i, tile->first + skipped,
                                values + (i * tile->pitch + skipped) * size, width - skipped,
                                error));
     }
@@ -88,79 +88,79 @@ static inline void transpose(char *to, size_t to_pitch, const char *from, size_t
 }
 
 /* Writes the tile's columns [first, end) as rows below the diagonal. */
-static farout_status put_columns(const struct filling *filling, size_t first, size_t end,
-                                 char *room, farout_error *error)
+static farout_status put_columns(const struct matrix_writer *writer, size_t first, size_t end,
+                                 char *scratch, farout_error *error)
 {
-    const struct swept *tile = filling->tile;
-    size_t size = type_bytes(filling->matrix->type);
-    size_t height = filling->diagonal ? end : tile->height;
+    const struct finished_tile *tile = writer->tile;
+    size_t size = type_bytes(writer->matrix->type);
+    size_t height = writer->diagonal ? end : tile->height;
     const char *values = (const char *)tile->values + first * size;
     if (size == sizeof(float))
-        transpose(room, height, values, tile->pitch, height, end - first, sizeof(float));
+        transpose(scratch, height, values, tile->pitch, height, end - first, sizeof(float));
     else
-        transpose(room, height, values, tile->pitch, height, end - first, sizeof(double));
+        transpose(scratch, height, values, tile->pitch, height, end - first, sizeof(double));
     for (size_t j = first; j < end; j++)
-        FAROUT_TRY(put_entries(filling, tile->first + j, tile->top,
-                               room + (j - first) * height * size, filling->diagonal ? j : height,
+        FAROUT_TRY(put_entries(writer, tile->first + j, tile->top,
+                               scratch + (j - first) * height * size, writer->diagonal ? j : height,
                                error));
     return FAROUT_OK;
 }
 
-static size_t stripe_room(const struct matrix *matrix)
+static size_t stripe_bytes(const struct matrix *matrix)
 {
     return STRIPE_ROWS * type_bytes(matrix->type);
 }
 
-/* The stripes of rows come first, and then those of columns. */
+/* Writes one stripe. The items are the tile's stripes of rows, and then its stripes of columns. */
 static farout_status put_stripe(void *context, size_t item, size_t worker, farout_error *error)
 {
-    const struct filling *filling = context;
-    const struct swept *tile = filling->tile;
-    char *room = tile->tile_room + worker * tile->side * stripe_room(filling->matrix);
+    const struct matrix_writer *writer = context;
+    const struct finished_tile *tile = writer->tile;
+    char *scratch = tile->tile_scratch + worker * tile->side * stripe_bytes(writer->matrix);
     size_t first = item * STRIPE_ROWS, rows = round_up(tile->height, STRIPE_ROWS);
     if (first < rows)
-        return put_rows(filling, first, min_size(first + STRIPE_ROWS, tile->height), room, error);
+        return put_rows(writer, first, min_size(first + STRIPE_ROWS, tile->height), scratch, error);
     first -= rows;
-    return put_columns(filling, first, min_size(first + STRIPE_ROWS, tile->width), room, error);
+    return put_columns(writer, first, min_size(first + STRIPE_ROWS, tile->width), scratch, error);
 }
 
-static farout_status take_tile(void *context, const struct swept *tile, farout_error *error)
+static farout_status on_tile(void *context, const struct finished_tile *tile, farout_error *error)
 {
-    struct filling *filling = context;
-    filling->tile = tile;
-    filling->diagonal = filling->symmetric && tile->top == tile->first;
-    bool mirrored = filling->symmetric && !filling->matrix->condensed;
+    struct matrix_writer *writer = context;
+    writer->tile = tile;
+    writer->diagonal = writer->symmetric && tile->top == tile->first;
+    bool mirrored = writer->symmetric && !writer->matrix->condensed;
     size_t stripes =
         divide_up(tile->height, STRIPE_ROWS) + (mirrored ? divide_up(tile->width, STRIPE_ROWS) : 0);
-    return farout_workers_run(filling->workers, stripes, put_stripe, filling, error);
+    return farout_workers_run(writer->workers, stripes, put_stripe, writer, error);
 }
 
 farout_status farout_matrix_fill(struct job *job, struct tables tables, const struct matrix *matrix,
                                  matrix_fn *put, void *context, struct search_stats *stats,
                                  farout_error *error)
 {
-    bool foreign = tables_differ(tables);
-    struct filling filling = {.workers = job->workers,
-                              .matrix = matrix,
-                              .put = put,
-                              .context = context,
-                              .symmetric = !foreign};
-    struct ordered left, right = {0};
-    struct sweep sweep = {.job = job,
-                          .left = &left,
-                          .right = foreign ? &right : &left,
-                          .precision = matrix->type,
-                          .take = take_tile,
-                          .context = &filling,
-                          .tile_room = job->threads * stripe_room(matrix),
-                          .stats = stats};
-    farout_status status = farout_ordered_open(&left, job, tables.queries, error);
-    if (status == FAROUT_OK && foreign)
-        status = farout_ordered_open(&right, job, tables.reference, error);
+    bool two_tables = tables_differ(tables);
+    struct matrix_writer writer = {.workers = job->workers,
+                                   .matrix = matrix,
+                                   .put = put,
+                                   .context = context,
+                                   .symmetric = !two_tables};
+    struct row_reader left, right = {0};
+    struct all_pairs all_pairs = {.job = job,
+                                  .left = &left,
+                                  .right = two_tables ? &right : &left,
+                                  .precision = matrix->type,
+                                  .on_tile = on_tile,
+                                  .context = &writer,
+                                  .tile_scratch = job->threads * stripe_bytes(matrix),
+                                  .stats = stats};
+    farout_status status = farout_row_reader_open(&left, job, tables.queries, error);
+    if (status == FAROUT_OK && two_tables)
+        status = farout_row_reader_open(&right, job, tables.reference, error);
     if (status == FAROUT_OK)
-        status = farout_sweep(&sweep, error);
+        status = farout_all_pairs_run(&all_pairs, error);
     stats->spilled_bytes += left.copy.size + right.copy.size;
-    farout_ordered_close(&left);
-    farout_ordered_close(&right);
+    farout_row_reader_close(&left);
+    farout_row_reader_close(&right);
     return status;
 }

@@ -5,7 +5,7 @@
 #include "job/settings/pairwise.h"
 #include "search/tables.h"
 
-/* Takes `count` bytes of the matrix from byte `offset` on. Several threads call it at once. */
+/* Receives `count` bytes of the matrix from byte `offset` on. Several threads call it at once. */
 typedef farout_status matrix_fn(void *context, size_t offset, const void *bytes, size_t count,
                                 farout_error *error);
 
@@ -16,11 +16,11 @@ struct matrix {
     size_t bytes;
 };
 
-/* The matrix that the options ask for. Revising the tables does not change it. */
+/* Describes the matrix that the options ask for. Revising the tables does not change it. */
 farout_status farout_matrix_plan(const struct pairwise_settings *settings, struct tables tables,
                                  struct matrix *matrix, farout_error *error);
 
-/* Hands every byte of it to `put`, in no order. */
+/* Passes every byte of the matrix to `put`, in any order. */
 farout_status farout_matrix_fill(struct job *job, struct tables tables, const struct matrix *matrix,
                                  matrix_fn *put, void *context, struct search_stats *stats,
                                  farout_error *error);

@@ -11,7 +11,7 @@ enum { ROWS = 3000, MOST_COLUMNS = 14 };
 
 struct trial {
     size_t columns, clumps, steps; /* each clump spans that many whole numbers in each column */
-    struct crowding crowding;
+    struct dbscan_params params;
     const char *memory;
 };
 
@@ -32,7 +32,7 @@ static void compare(const struct trial *trial)
     static int32_t expected[ROWS], labels[ROWS];
     scatter(trial, values);
     struct points points = {values, ROWS, trial->columns};
-    struct dbscan_plan plan = {trial->columns, trial->crowding.min_points, ROWS, ROWS};
+    struct dbscan_plan plan = {trial->columns, trial->params.min_points, ROWS, ROWS};
     farout_options *options;
     struct job job;
     struct dbscan *dbscan;
@@ -41,9 +41,9 @@ static void compare(const struct trial *trial)
     CHECK(farout_options_set(options, "memory", trial->memory, NULL) == FAROUT_OK);
     CHECK(farout_job_start(&job, options, NULL) == FAROUT_OK);
     CHECK(farout_dbscan_open(&job, plan, &dbscan, NULL) == FAROUT_OK);
-    CHECK(farout_dbscan_run(dbscan, points, trial->crowding.epsilon, labels, &clusters, NULL) ==
+    CHECK(farout_dbscan_run(dbscan, points, trial->params.epsilon, labels, &clusters, NULL) ==
           FAROUT_OK);
-    CHECK(clusters == farout_dbscan_directly(points, options->metric, trial->crowding, expected));
+    CHECK(clusters == farout_dbscan_brute_force(points, options->metric, trial->params, expected));
     CHECK(memcmp(labels, expected, sizeof labels) == 0);
     farout_dbscan_close(dbscan, &(struct search_stats){0});
     farout_job_end(&job);

@@ -1,10 +1,10 @@
-/* DBSCAN that never lists a crowded row's neighbourhood.
+/* DBSCAN that never lists the whole neighbourhood of a row in a dense region.
  *
- * One search finds up to k >= min_points - 1 neighbours of every row. That tells the core rows, and
- * gives the whole neighbourhood of each row with fewer, every border row among them. Joining core
- * rows to the neighbours found leaves few components, and a link that is still unknown is between
- * two crowded rows. Those are divided in two by component, one side is searched for in the other,
- * and so on within each side.
+ * One range search finds up to k >= min_points - 1 neighbours of every row. That identifies the
+ * core rows. A row with k neighbours is saturated, and may have more. Every other row, and so every
+ * border row, has its whole neighbourhood. Uniting core rows with the neighbours found leaves few
+ * components, and any link that is still unknown is between two saturated rows. Those rows are
+ * partitioned by component, one side is searched for in the other, and so on within each side.
  *
  * Until the clusters are numbered, `labels` is a union-find forest of the core rows, in which a
  * parent never comes after its child. So no label depends on which neighbours were found. */
@@ -16,27 +16,27 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LEAST_NEIGHBORS = 4 };
+enum { MIN_K = 4 };
 #define NO_NEIGHBOR UINT32_MAX
 
 struct dbscan {
     struct job *job;
-    struct vicinity vicinity;
+    struct range_search search;
     size_t min_points, k;
     uint32_t *neighbors; /* k for each row, or fewer and then NO_NEIGHBOR */
-    uint32_t *rows, *spare;
+    uint32_t *rows, *scratch;
     uint32_t *sizes; /* by root; all 0 between uses */
 
     /* The group in progress */
     int32_t *labels;
-    size_t crowded;  /* the rows with k neighbours, listed in `spare` */
-    bool overflowed; /* whether a query of the last search may have had more than it found */
-    uint64_t divisions;
+    size_t saturated; /* counts the rows with k neighbours, which `scratch` lists */
+    bool overflowed; /* whether a query of the last search may have more neighbours than it found */
+    uint64_t partitions;
 };
 
-/* ---- The forest ---- */
+/* ---- Union-find and labels ---- */
 
-static int32_t root_of(int32_t *parents, size_t row)
+static int32_t find_root(int32_t *parents, size_t row)
 {
     int32_t at = (int32_t)row;
     while (parents[at] != at)
@@ -44,9 +44,9 @@ static int32_t root_of(int32_t *parents, size_t row)
     return at;
 }
 
-static void join(int32_t *parents, size_t a, size_t b)
+static void unite(int32_t *parents, size_t a, size_t b)
 {
-    int32_t first = root_of(parents, a), second = root_of(parents, b);
+    int32_t first = find_root(parents, a), second = find_root(parents, b);
     if (first < second)
         parents[second] = first;
     else
@@ -62,69 +62,71 @@ static size_t number_clusters(int32_t *labels, size_t count)
     return (size_t)clusters;
 }
 
-/* A border row must not pass its cluster on, so its label waits below NOISE. This turns it there
- * and back. */
-static int32_t mirrored(int32_t label)
+/* A border row must not pass its cluster on to others, so its label is stored below NOISE until the
+ * end. This maps a label to that form, and back. */
+static int32_t flip_border_label(int32_t label)
 {
     return 2 * NOISE - label;
 }
 
-/* Whether a row that is not core would rather have the label of a neighbour. */
-static bool prefers(int32_t own, int32_t neighbor)
+/* Whether a non-core row should take a neighbour's label: that of a core row in a lower cluster. */
+static bool border_prefers(int32_t own, int32_t neighbor)
 {
-    return neighbor > NOISE && (own == NOISE || neighbor < mirrored(own));
+    return neighbor > NOISE && (own == NOISE || neighbor < flip_border_label(own));
 }
 
-static void admit_borders(int32_t *labels, size_t count)
+static void finish_border_labels(int32_t *labels, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         if (labels[i] < NOISE)
-            labels[i] = mirrored(labels[i]);
+            labels[i] = flip_border_label(labels[i]);
 }
 
-/* ---- Pair by pair ---- */
+/* ---- Brute force ---- */
 
-static bool are_near(struct points points, struct metric metric, double epsilon, size_t a, size_t b)
+static bool within_epsilon(struct points points, struct metric metric, double epsilon, size_t a,
+                           size_t b)
 {
     size_t columns = points.columns;
     return metric_distance(metric, points.values + a * columns, points.values + b * columns,
                            FAROUT_FLOAT64, columns) <= epsilon;
 }
 
-size_t farout_dbscan_directly(struct points points, struct metric metric, struct crowding crowding,
-                              int32_t *labels)
+size_t farout_dbscan_brute_force(struct points points, struct metric metric,
+                                 struct dbscan_params params, int32_t *labels)
 {
     size_t count = points.count;
     for (size_t i = 0; i < count; i++) {
         size_t near = 1;
-        for (size_t j = 0; j < count && near < crowding.min_points; j++)
-            near += j != i && are_near(points, metric, crowding.epsilon, i, j);
-        labels[i] = near < crowding.min_points ? NOISE : (int32_t)i;
+        for (size_t j = 0; j < count && near < params.min_points; j++)
+            near += j != i && within_epsilon(points, metric, params.epsilon, i, j);
+        labels[i] = near < params.min_points ? NOISE : (int32_t)i;
         for (size_t j = 0; j < i && labels[i] != NOISE; j++)
-            if (labels[j] != NOISE && root_of(labels, i) != root_of(labels, j) &&
-                are_near(points, metric, crowding.epsilon, i, j))
-                join(labels, i, j);
+            if (labels[j] != NOISE && find_root(labels, i) != find_root(labels, j) &&
+                within_epsilon(points, metric, params.epsilon, i, j))
+                unite(labels, i, j);
     }
     size_t clusters = number_clusters(labels, count);
     for (size_t i = 0; i < count; i++)
         for (size_t j = 0; j < count && labels[i] <= NOISE; j++)
-            if (prefers(labels[i], labels[j]) && are_near(points, metric, crowding.epsilon, i, j))
-                labels[i] = mirrored(labels[j]);
-    admit_borders(labels, count);
+            if (border_prefers(labels[i], labels[j]) &&
+                within_epsilon(points, metric, params.epsilon, i, j))
+                labels[i] = flip_border_label(labels[j]);
+    finish_border_labels(labels, count);
     return clusters;
 }
 
-static void link_directly(const struct dbscan *dbscan, struct subset rows)
+static void link_brute_force(const struct dbscan *dbscan, struct subset rows)
 {
-    const struct vicinity *vicinity = &dbscan->vicinity;
+    const struct range_search *search = &dbscan->search;
     for (const uint32_t *a = rows.members; a < rows.members + rows.count; a++)
         for (const uint32_t *b = rows.members; b < a; b++)
-            if (root_of(dbscan->labels, *a) != root_of(dbscan->labels, *b) &&
-                are_near(vicinity->points, dbscan->job->metric, vicinity->radius, *a, *b))
-                join(dbscan->labels, *a, *b);
+            if (find_root(dbscan->labels, *a) != find_root(dbscan->labels, *b) &&
+                within_epsilon(search->points, dbscan->job->metric, search->radius, *a, *b))
+                unite(dbscan->labels, *a, *b);
 }
 
-/* ---- Links between crowded rows ---- */
+/* ---- Links between saturated rows ---- */
 
 struct component {
     int32_t root;
@@ -135,74 +137,75 @@ static struct component largest_component(const struct dbscan *dbscan, struct su
 {
     struct component largest = {0};
     for (size_t i = 0; i < rows.count; i++) {
-        int32_t root = root_of(dbscan->labels, rows.members[i]);
+        int32_t root = find_root(dbscan->labels, rows.members[i]);
         if (++dbscan->sizes[root] > largest.size)
             largest = (struct component){root, dbscan->sizes[root]};
     }
     for (size_t i = 0; i < rows.count; i++)
-        dbscan->sizes[root_of(dbscan->labels, rows.members[i])] = 0;
+        dbscan->sizes[find_root(dbscan->labels, rows.members[i])] = 0;
     return largest;
 }
 
-/* Moves to the end the component of `root` or, for NOISE, a random half of the components, and
- * returns how many rows are before them. Both sides keep their order, in which near rows are near.
- */
-static size_t divide(struct dbscan *dbscan, struct subset rows, int32_t root)
+/* Moves to the end the component of `root` or, if that is NOISE, a random half of the components.
+ * Returns how many rows are before them. The partition is stable, which keeps nearby rows
+ * together. */
+static size_t partition(struct dbscan *dbscan, struct subset rows, int32_t root)
 {
-    uint64_t seed = random_bits(dbscan->divisions++);
+    uint64_t seed = random_bits(dbscan->partitions++);
     size_t kept = 0, moved = 0;
     for (size_t i = 0; i < rows.count; i++) {
-        int32_t own = root_of(dbscan->labels, rows.members[i]);
+        int32_t own = find_root(dbscan->labels, rows.members[i]);
         if (root == NOISE ? random_bits(seed + (uint64_t)own) & 1 : own == root)
-            dbscan->spare[moved++] = rows.members[i];
+            dbscan->scratch[moved++] = rows.members[i];
         else
             rows.members[kept++] = rows.members[i];
     }
-    memcpy(rows.members + kept, dbscan->spare, moved * sizeof *rows.members);
+    memcpy(rows.members + kept, dbscan->scratch, moved * sizeof *rows.members);
     return kept;
 }
 
-static void join_neighbors(void *context, uint32_t query, const uint32_t *neighbors, size_t count)
+static void unite_neighbors(void *context, uint32_t query, const uint32_t *neighbors, size_t count)
 {
     struct dbscan *dbscan = context;
     dbscan->overflowed |= count == dbscan->k;
     for (size_t i = 0; i < count; i++)
-        join(dbscan->labels, query, neighbors[i]);
+        unite(dbscan->labels, query, neighbors[i]);
 }
 
-/* Joins every two of the rows that are near. Two sides are finished with each other once no query
- * has overflowed, or if the side searched is one component, which any neighbour stands for. A
- * search that overflows has joined components, so the division after it has fewer to deal with. */
+/* Unites every two of the rows that are within epsilon. No link between two sides is left to find
+ * once no query has overflowed, or if the side searched is one component, because any neighbour
+ * then represents all of it. A search that overflows has united components, so the next partition
+ * has fewer of them. */
 static farout_status link_all(struct dbscan *dbscan, struct subset rows, farout_error *error)
 {
-    while (rows.count > FEW_ROWS) {
+    while (rows.count > BRUTE_FORCE_ROWS) {
         struct component largest = largest_component(dbscan, rows);
         if (largest.size == rows.count)
             return FAROUT_OK;
-        bool alone = largest.size >= rows.count / 4;
-        size_t cut = divide(dbscan, rows, alone ? largest.root : NOISE);
+        bool split_off_largest = largest.size >= rows.count / 4;
+        size_t cut = partition(dbscan, rows, split_off_largest ? largest.root : NOISE);
         if (cut == 0 || cut == rows.count)
             continue;
         struct subset front = {rows.members, cut}, back = {rows.members + cut, rows.count - cut};
-        bool forward = alone || front.count < back.count;
+        bool forward = split_off_largest || front.count < back.count;
         struct subset queries = forward ? front : back, reference = forward ? back : front;
         dbscan->overflowed = false;
-        FAROUT_TRY(farout_vicinity_search(&dbscan->vicinity, queries, reference, join_neighbors,
-                                          dbscan, error));
-        if (alone) {
+        FAROUT_TRY(farout_range_search_run(&dbscan->search, queries, reference, unite_neighbors,
+                                           dbscan, error));
+        if (split_off_largest) {
             rows = queries;
         } else if (!dbscan->overflowed) {
             FAROUT_TRY(link_all(dbscan, queries, error));
             rows = reference;
         }
     }
-    link_directly(dbscan, rows);
+    link_brute_force(dbscan, rows);
     return FAROUT_OK;
 }
 
 /* ---- A group on the device ---- */
 
-static void note_neighbors(void *context, uint32_t query, const uint32_t *neighbors, size_t count)
+static void store_neighbors(void *context, uint32_t query, const uint32_t *neighbors, size_t count)
 {
     struct dbscan *dbscan = context;
     uint32_t *own = dbscan->neighbors + query * dbscan->k;
@@ -210,18 +213,18 @@ static void note_neighbors(void *context, uint32_t query, const uint32_t *neighb
     if (count < dbscan->k)
         own[count] = NO_NEIGHBOR;
     else
-        dbscan->spare[dbscan->crowded++] = query;
+        dbscan->scratch[dbscan->saturated++] = query;
     dbscan->labels[query] = count + 1 < dbscan->min_points ? NOISE : (int32_t)query;
 }
 
-static void join_cores(const struct dbscan *dbscan, size_t count)
+static void unite_cores(const struct dbscan *dbscan, size_t count)
 {
     int32_t *labels = dbscan->labels;
     for (size_t i = 0; i < count; i++) {
         const uint32_t *own = dbscan->neighbors + i * dbscan->k;
         for (size_t j = 0; labels[i] != NOISE && j < dbscan->k && own[j] != NO_NEIGHBOR; j++)
             if (labels[own[j]] != NOISE)
-                join(labels, i, own[j]);
+                unite(labels, i, own[j]);
     }
 }
 
@@ -231,33 +234,34 @@ static void label_borders(const struct dbscan *dbscan, size_t count)
     for (size_t i = 0; i < count; i++) {
         const uint32_t *own = dbscan->neighbors + i * dbscan->k;
         for (; labels[i] <= NOISE && *own != NO_NEIGHBOR; own++)
-            if (prefers(labels[i], labels[*own]))
-                labels[i] = mirrored(labels[*own]);
+            if (border_prefers(labels[i], labels[*own]))
+                labels[i] = flip_border_label(labels[*own]);
     }
-    admit_borders(labels, count);
+    finish_border_labels(labels, count);
 }
 
 farout_status farout_dbscan_run(struct dbscan *dbscan, struct points points, double epsilon,
                                 int32_t *labels, size_t *clusters, farout_error *error)
 {
-    if (points.count <= FEW_ROWS) {
-        *clusters = farout_dbscan_directly(points, dbscan->job->metric,
-                                           (struct crowding){epsilon, dbscan->min_points}, labels);
+    if (points.count <= BRUTE_FORCE_ROWS) {
+        *clusters =
+            farout_dbscan_brute_force(points, dbscan->job->metric,
+                                      (struct dbscan_params){epsilon, dbscan->min_points}, labels);
         return FAROUT_OK;
     }
-    dbscan->vicinity.points = points;
-    dbscan->vicinity.radius = epsilon;
+    dbscan->search.points = points;
+    dbscan->search.radius = epsilon;
     dbscan->labels = labels;
-    dbscan->crowded = 0;
+    dbscan->saturated = 0;
     struct subset rows = {dbscan->rows, points.count};
     for (size_t i = 0; i < rows.count; i++)
         rows.members[i] = (uint32_t)i;
     FAROUT_TRY(
-        farout_vicinity_search(&dbscan->vicinity, rows, rows, note_neighbors, dbscan, error));
-    join_cores(dbscan, points.count);
+        farout_range_search_run(&dbscan->search, rows, rows, store_neighbors, dbscan, error));
+    unite_cores(dbscan, points.count);
 
-    rows.count = dbscan->crowded;
-    memcpy(rows.members, dbscan->spare, rows.count * sizeof *rows.members);
+    rows.count = dbscan->saturated;
+    memcpy(rows.members, dbscan->scratch, rows.count * sizeof *rows.members);
     FAROUT_TRY(link_all(dbscan, rows, error));
     *clusters = number_clusters(labels, points.count);
     label_borders(dbscan, points.count);
@@ -274,22 +278,22 @@ farout_status farout_dbscan_open(struct job *job, struct dbscan_plan plan, struc
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                            "cannot cluster %zu rows together; the most is %zu", plan.most_rows,
                            MAX_BLOCK_ROWS);
-    size_t rows = plan.most_rows = max_size(plan.most_rows, FEW_ROWS);
+    size_t rows = plan.most_rows = max_size(plan.most_rows, BRUTE_FORCE_ROWS);
     dbscan->job = job;
     dbscan->min_points = plan.min_points;
-    dbscan->k = clamp_size(plan.min_points - 1, LEAST_NEIGHBORS, rows);
+    dbscan->k = clamp_size(plan.min_points - 1, MIN_K, rows);
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, dbscan->rows, (3 + dbscan->k) * rows, error));
-    dbscan->spare = dbscan->rows + rows;
-    dbscan->sizes = dbscan->spare + rows;
+    dbscan->scratch = dbscan->rows + rows;
+    dbscan->sizes = dbscan->scratch + rows;
     dbscan->neighbors = dbscan->sizes + rows;
-    return farout_vicinity_open(&dbscan->vicinity, job, plan, dbscan->k, error);
+    return farout_range_search_open(&dbscan->search, job, plan, dbscan->k, error);
 }
 
 void farout_dbscan_close(struct dbscan *dbscan, struct search_stats *stats)
 {
     if (!dbscan)
         return;
-    farout_vicinity_close(&dbscan->vicinity, stats);
+    farout_range_search_close(&dbscan->search, stats);
     farout_release(dbscan->rows);
     free(dbscan);
 }

@@ -9,7 +9,7 @@
 struct clustering {
     struct reading *reading;
     struct cover *cover;
-    struct crowding crowding;
+    struct dbscan_params crowding;
     int32_t *labels;
     struct profile *profile;
     struct dbscan *dbscan;
@@ -78,10 +78,10 @@ static farout_status cluster_small(void *context, size_t item, size_t worker, fa
     (void)worker, (void)error;
     const struct clustering *clustering = context;
     struct bin *bin = &clustering->cover->bins[clustering->first + item];
-    if (bin->count <= FEW_ROWS)
+    if (bin->count <= BRUTE_FORCE_ROWS)
         bin->clusters =
-            farout_dbscan_directly(points_of(clustering, bin), clustering->reading->job->metric,
-                                   clustering->crowding, clustering->labels + bin->first);
+            farout_dbscan_brute_force(points_of(clustering, bin), clustering->reading->job->metric,
+                                      clustering->crowding, clustering->labels + bin->first);
     return FAROUT_OK;
 }
 
@@ -94,7 +94,7 @@ static farout_status cluster_gathered(struct clustering *clustering, farout_erro
         struct bin *bin = &clustering->cover->bins[index];
         struct points points = points_of(clustering, bin);
         int32_t *labels = clustering->labels + bin->first;
-        if (bin->count > FEW_ROWS)
+        if (bin->count > BRUTE_FORCE_ROWS)
             FAROUT_TRY(farout_dbscan_run(clustering->dbscan, points, clustering->crowding.epsilon,
                                          labels, &bin->clusters, error));
         if (clustering->profile)
@@ -145,7 +145,7 @@ static farout_status set_up(struct clustering *clustering, farout_error *error)
 }
 
 farout_status farout_bins_cluster(struct reading *reading, struct cover *cover,
-                                  struct crowding crowding, int32_t *labels,
+                                  struct dbscan_params crowding, int32_t *labels,
                                   struct profile *profile, farout_error *error)
 {
     struct clustering clustering = {.reading = reading,

@@ -7,7 +7,7 @@
 /* Fills a label for each of the cover's entries, and each bin's count of clusters. The largest bin
  * must fit in the budget, but the table need not. `profile` may be NULL. */
 farout_status farout_bins_cluster(struct reading *reading, struct cover *cover,
-                                  struct crowding crowding, int32_t *labels,
+                                  struct dbscan_params crowding, int32_t *labels,
                                   struct profile *profile, farout_error *error);
 
 #endif

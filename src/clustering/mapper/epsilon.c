@@ -41,7 +41,7 @@ static farout_status draw_sample(const struct survey *survey, const struct lens 
 static farout_status find_neighbors(struct survey *survey, farout_error *error)
 {
     struct job *job = survey->reading->job;
-    const struct ordered *source = &survey->reading->source;
+    const struct row_reader *source = &survey->reading->source;
     struct goal goal = {
         .k = survey->sample.k, .score = SCORE_KTH, .threshold = threshold_above(-INFINITY)};
     FAROUT_TRY(farout_device_open(job, &source->shape, &survey->sample,

@@ -45,14 +45,14 @@ static farout_status estimate_density(struct reading *reading, struct lens *lens
 struct adding {
     struct workers *workers;
     double *sums;
-    const struct swept *tile;
+    const struct finished_tile *tile;
 };
 
 static farout_status add_across(void *context, size_t task, size_t worker, farout_error *error)
 {
     (void)worker, (void)error;
     const struct adding *adding = context;
-    const struct swept *tile = adding->tile;
+    const struct finished_tile *tile = adding->tile;
     for (size_t i = task * TASK_ROWS; i < min_size((task + 1) * TASK_ROWS, tile->height); i++) {
         const double *distances = (const double *)tile->values + i * tile->pitch;
         double sums[4] = {0};
@@ -71,7 +71,7 @@ static farout_status add_down(void *context, size_t task, size_t worker, farout_
 {
     (void)worker, (void)error;
     const struct adding *adding = context;
-    const struct swept *tile = adding->tile;
+    const struct finished_tile *tile = adding->tile;
     size_t first = task * TASK_ROWS, end = min_size(first + TASK_ROWS, tile->width);
     double *restrict sums = adding->sums + tile->first;
     for (size_t i = 0; i < tile->height; i++) {
@@ -82,7 +82,7 @@ static farout_status add_down(void *context, size_t task, size_t worker, farout_
     return FAROUT_OK;
 }
 
-static farout_status add_tile(void *context, const struct swept *tile, farout_error *error)
+static farout_status add_tile(void *context, const struct finished_tile *tile, farout_error *error)
 {
     struct adding *adding = context;
     adding->tile = tile;
@@ -103,15 +103,16 @@ static farout_status start_sums(void *context, struct strip strip, farout_error 
 static farout_status estimate_eccentricity(struct reading *reading, struct lens *lens,
                                            farout_error *error)
 {
-    const struct ordered *source = &reading->source;
-    struct sweep sweep = {.job = reading->job,
-                          .left = source,
-                          .right = source,
-                          .precision = FAROUT_FLOAT64,
-                          .take = add_tile,
-                          .context = &(struct adding){reading->job->workers, lens->values, NULL},
-                          .stats = reading->stats};
-    FAROUT_TRY(farout_sweep(&sweep, error));
+    const struct row_reader *source = &reading->source;
+    struct all_pairs all_pairs = {.job = reading->job,
+                                  .left = source,
+                                  .right = source,
+                                  .precision = FAROUT_FLOAT64,
+                                  .on_tile = add_tile,
+                                  .context =
+                                      &(struct adding){reading->job->workers, lens->values, NULL},
+                                  .stats = reading->stats};
+    FAROUT_TRY(farout_all_pairs_run(&all_pairs, error));
     for (size_t row = 0; row < source->count; row++)
         lens->values[row] /= (double)source->shape.rows;
     return FAROUT_OK;

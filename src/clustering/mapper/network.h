@@ -22,7 +22,7 @@ struct network {
     enum cover_kind cover_kind;
     size_t intervals;
     double overlap;
-    struct crowding crowding;
+    struct dbscan_params crowding;
 
     struct cover cover; /* only its bins are left */
     struct vertex *nodes;

@@ -18,9 +18,9 @@ static farout_status read_share(void *context, size_t share, size_t lane, farout
     const struct reading *reading = filling->reading;
     size_t start = part_start(filling->count, filling->shares, share);
     size_t end = part_start(filling->count, filling->shares, share + 1);
-    return farout_ordered_read(&reading->source, lane, filling->first + start, end - start,
-                               FAROUT_FLOAT64, reading->values + start * reading->columns,
-                               reading->rows + start, error);
+    return farout_row_reader_read(&reading->source, lane, filling->first + start, end - start,
+                                  FAROUT_FLOAT64, reading->values + start * reading->columns,
+                                  reading->rows + start, error);
 }
 
 static struct strip kept_rows(const struct reading *reading, size_t count)
@@ -61,8 +61,8 @@ farout_status farout_reading_pass(struct reading *reading, const char *phase, st
 farout_status farout_reading_row(const struct reading *reading, size_t row, double *values,
                                  farout_error *error)
 {
-    return farout_ordered_read(&reading->source, 0, row, 1, FAROUT_FLOAT64, values, &(int64_t){0},
-                               error);
+    return farout_row_reader_read(&reading->source, 0, row, 1, FAROUT_FLOAT64, values,
+                                  &(int64_t){0}, error);
 }
 
 farout_status farout_reading_open(struct reading *reading, struct job *job, struct table *table,
@@ -70,7 +70,7 @@ farout_status farout_reading_open(struct reading *reading, struct job *job, stru
 {
     size_t columns = farout_table_shape(table).columns;
     *reading = (struct reading){.job = job, .stats = stats, .columns = columns};
-    FAROUT_TRY(farout_ordered_open(&reading->source, job, table, error));
+    FAROUT_TRY(farout_row_reader_open(&reading->source, job, table, error));
     stats->spilled_bytes += reading->source.copy.size;
     size_t bytes =
         min_size(job->threads * STRIP_BYTES_PER_THREAD, farout_budget_available(job->budget) / 16);
@@ -82,7 +82,7 @@ farout_status farout_reading_open(struct reading *reading, struct job *job, stru
 
 void farout_reading_close(struct reading *reading)
 {
-    farout_ordered_close(&reading->source);
+    farout_row_reader_close(&reading->source);
     farout_release(reading->rows);
     farout_release(reading->values);
 }

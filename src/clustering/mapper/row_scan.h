@@ -7,7 +7,7 @@
 
 struct reading {
     struct job *job;
-    struct ordered source;
+    struct row_reader source;
     struct search_stats *stats; /* added to */
     size_t columns, strip_rows;
     int64_t *rows;

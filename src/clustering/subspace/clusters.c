@@ -94,7 +94,7 @@ static void arrange(struct unit_group *group, const struct desk *desk)
  * threads at once, so the more of those there are, the larger a group is small. */
 static size_t most_small_rows(const struct job *job)
 {
-    return FEW_ROWS * min_size((size_t)sqrt((double)job->threads), 4);
+    return BRUTE_FORCE_ROWS * min_size((size_t)sqrt((double)job->threads), 4);
 }
 
 static bool is_large(const struct division *division, const struct unit_group *group)
@@ -119,10 +119,10 @@ static farout_status divide_small(void *context, size_t item, size_t worker, far
             struct unit_group *group = &division->groups[i];
             if (is_large(division, group))
                 continue;
-            struct crowding crowding = {radius_of(job->clustering, group),
-                                        (size_t)job->clustering->tau + 1};
-            farout_dbscan_directly(gather(division->grid, group, group->width, desk.values),
-                                   job->metric, crowding, desk.labels);
+            struct dbscan_params crowding = {radius_of(job->clustering, group),
+                                             (size_t)job->clustering->tau + 1};
+            farout_dbscan_brute_force(gather(division->grid, group, group->width, desk.values),
+                                      job->metric, crowding, desk.labels);
             arrange(group, &desk);
             done++;
             status = farout_monitor_check(job->monitor, error);
