@@ -23,7 +23,7 @@ static struct outcome search_with(const struct unit_index *index, const uint64_t
     CHECK_OK(farout_groups_new(job->budget, index->shape.members, &outcome.groups, &error), error);
     struct unit_search search = {.job = job, .index = index, .groups = outcome.groups};
     CHECK_OK(farout_cpu_units_open(job, &search.device, &error), error);
-    CHECK_OK(farout_search_share_ranks(&search, search.device, &error), error);
+    CHECK_OK(farout_search_upload_ranks(&search, search.device, &error), error);
     CHECK_OK(key_mask ? farout_search_signatures(&search, *key_mask, &error)
                       : farout_search_pairs(&search, &error),
              error);
@@ -57,13 +57,14 @@ int main(void)
         values[i] = (double)(random_bits(i) % 100);
     for (uint32_t row = 0; row < ROWS; row++)
         positions[row] = row;
-    const struct grid grid = {ROWS, COLUMNS, FAROUT_FLOAT64, (char *)values, positions, NULL};
+    const struct loaded_table data = {ROWS,           COLUMNS,   FAROUT_FLOAT64,
+                                      (char *)values, positions, NULL};
 
     farout_options *options;
     struct job job;
     CHECK_OK(farout_options_new(&options, &error), error);
     CHECK_OK(farout_job_start(&job, options, &error), error);
-    struct unit_index index = {&job, &grid, .shape = {ROWS, COLUMNS, 4, 2}};
+    struct unit_index index = {&job, &data, .shape = {ROWS, COLUMNS, 4, 2}};
     CHECK_OK(farout_unit_index_build(&index, 25, &error), error);
     struct outcome expected = search_with(&index, NULL);
     CHECK(expected.count > 10 && 4 * expected.units < index.units);

@@ -6,9 +6,9 @@
 #include "clustering/mapper/lens.h"
 
 struct bin {
-    struct interval sides[MOST_LENSES];
+    struct interval sides[MAX_LENSES];
     size_t first, count; /* in the cover's `rows` */
-    size_t clusters;     /* once they are found */
+    size_t clusters;     /* set by farout_bins_cluster */
 };
 
 struct cover {
@@ -19,8 +19,8 @@ struct cover {
 };
 
 /* Free the cover whether or not this succeeds. */
-farout_status farout_cover_build(struct reading *reading, struct lenses *lenses,
-                                 struct cover *cover, farout_error *error);
+farout_status farout_cover_build(struct row_scan *scan, struct lenses *lenses, struct cover *cover,
+                                 farout_error *error);
 void farout_cover_free(struct cover *cover);
 
 #endif

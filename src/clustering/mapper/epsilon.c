@@ -1,7 +1,7 @@
-/* The radius within which nine rows in ten, of a fixed sample, have k neighbours.
+/* Finds the radius within which nine rows in ten, of a fixed sample, have k neighbours.
  *
  * The widest gap among n random points on a curve grows as log n times the mean gap, so a radius
- * that only makes most rows core would cut a circle into arcs. Hence k grows as log n too. */
+ * that only makes most rows core rows would cut a circle into arcs. Hence k grows as log n too. */
 #include "clustering/mapper/epsilon.h"
 
 #include "base/text/decimal.h"
@@ -10,59 +10,55 @@
 
 enum { SAMPLE_ROWS = 500 };
 
-struct survey {
-    struct reading *reading;
-    struct queries sample;
-    struct device *device;
-    struct block_loader *feed;
-};
-
-/* A small table's clusters are small, so it gets no more than a tenth of its rows. */
+/* Chooses k. A small table has small clusters, so the log n term is at most a tenth of the rows. */
 static size_t neighbors_wanted(size_t rows, size_t min_points)
 {
     size_t connecting = min_size(2 * (size_t)(ilogb((double)rows) + 1), rows / 10);
     return clamp_size(max_size(connecting, min_points - 1), 1, rows - 1);
 }
 
-static farout_status draw_sample(const struct survey *survey, const struct lens *lens,
-                                 farout_error *error)
+static farout_status draw_sample(const struct row_scan *scan, const struct lens *lens,
+                                 const struct queries *sample, farout_error *error)
 {
-    const struct queries *sample = &survey->sample;
-    size_t rows = (size_t)survey->reading->source.shape.rows, row = 0, kept = 0;
+    size_t rows = (size_t)scan->reader.shape.rows, row = 0, kept = 0;
     for (size_t i = 0; i < sample->count; i++) {
         for (size_t wanted = sample_member(rows, sample->count, i, 0); kept <= wanted; row++)
             kept += !isnan(lens->values[row]);
-        FAROUT_TRY(farout_reading_row(survey->reading, row - 1, query_values(sample, i), error));
+        FAROUT_TRY(farout_row_scan_read_row(scan, row - 1, query_values(sample, i), error));
         query_start(sample, i, (int64_t)row - 1);
     }
     return FAROUT_OK;
 }
 
-static farout_status find_neighbors(struct survey *survey, farout_error *error)
+static farout_status find_neighbors(const struct row_scan *scan, struct queries *sample,
+                                    farout_error *error)
 {
-    struct job *job = survey->reading->job;
-    const struct row_reader *source = &survey->reading->source;
+    const struct row_reader *reader = &scan->reader;
     struct goal goal = {
-        .k = survey->sample.k, .score = SCORE_KTH, .threshold = threshold_above(-INFINITY)};
-    FAROUT_TRY(farout_device_open(job, &source->shape, &survey->sample,
-                                  (double)survey->sample.count, &survey->device, error));
-    FAROUT_TRY(farout_loader_new(source->table, survey->device, &survey->feed, error));
-    farout_monitor_phase(job->monitor, "choosing epsilon", "rows", source->shape.positions);
-    for (size_t block = 0; block < farout_loader_blocks(survey->feed); block++) {
-        FAROUT_TRY(farout_loader_load(survey->feed, farout_loader_block(survey->feed, block), NULL,
-                                      error));
-        FAROUT_TRY(
-            survey->device->ops->tighten(survey->device, &survey->sample, &goal, ALL_ROWS, error));
+        .k = sample->k, .score = SCORE_KTH, .threshold = threshold_above(-INFINITY)};
+    struct device *device = NULL;
+    struct block_loader *loader = NULL;
+    farout_status status = farout_device_open(scan->job, &reader->shape, sample,
+                                              (double)sample->count, &device, error);
+    if (status == FAROUT_OK)
+        status = farout_loader_new(reader->table, device, &loader, error);
+    if (status == FAROUT_OK)
+        farout_monitor_phase(scan->job->monitor, "choosing epsilon", "rows",
+                             reader->shape.positions);
+    for (size_t block = 0; status == FAROUT_OK && block < farout_loader_blocks(loader); block++) {
+        status = farout_loader_load(loader, farout_loader_block(loader, block), NULL, error);
+        if (status == FAROUT_OK)
+            status = device->ops->tighten(device, sample, &goal, ALL_ROWS, error);
     }
-    return FAROUT_OK;
+    farout_loader_retire(loader, device, scan->stats);
+    return status;
 }
 
-static farout_status measure(struct survey *survey, const struct lens *lens, double *epsilon,
-                             farout_error *error)
+static farout_status estimate_epsilon(const struct row_scan *scan, const struct lens *lens,
+                                      struct queries *sample, double *epsilon, farout_error *error)
 {
-    const struct queries *sample = &survey->sample;
-    FAROUT_TRY(draw_sample(survey, lens, error));
-    FAROUT_TRY(find_neighbors(survey, error));
+    FAROUT_TRY(draw_sample(scan, lens, sample, error));
+    FAROUT_TRY(find_neighbors(scan, sample, error));
     struct scored_row distances[SAMPLE_ROWS];
     for (size_t i = 0; i < sample->count; i++)
         distances[i] = (struct scored_row){query_heap(sample, i)[0], (int64_t)i};
@@ -70,7 +66,7 @@ static farout_status measure(struct survey *survey, const struct lens *lens, dou
     *epsilon = min_real(distances[sample->count / 10].score, DBL_MAX);
 
     char text[DECIMAL_SIZE];
-    farout_monitor_notice(survey->reading->job->monitor,
+    farout_monitor_notice(scan->job->monitor,
                           "epsilon is %.*s, within which 9 rows in 10 have %zu neighbour%s; see "
                           "--epsilon",
                           (int)farout_decimal_real(*epsilon, text), text, sample->k,
@@ -78,21 +74,19 @@ static farout_status measure(struct survey *survey, const struct lens *lens, dou
     return FAROUT_OK;
 }
 
-farout_status farout_epsilon_choose(struct reading *reading, const struct lens *lens,
+farout_status farout_epsilon_choose(struct row_scan *scan, const struct lens *lens,
                                     size_t min_points, double *epsilon, farout_error *error)
 {
-    size_t rows = (size_t)reading->source.shape.rows;
+    size_t rows = (size_t)scan->reader.shape.rows;
     *epsilon = 0;
     if (rows == 1)
         return FAROUT_OK;
-    struct survey survey = {.reading = reading,
-                            .sample = {.count = min_size(rows, SAMPLE_ROWS),
-                                       .columns = reading->columns,
-                                       .k = neighbors_wanted(rows, min_points)}};
-    FAROUT_TRY(FAROUT_ALLOCATE(reading->job->budget, survey.sample.records,
-                               survey.sample.count * query_bytes(&survey.sample), error));
-    farout_status status = measure(&survey, lens, epsilon, error);
-    farout_loader_retire(survey.feed, survey.device, reading->stats);
-    farout_release(survey.sample.records);
+    struct queries sample = {.count = min_size(rows, SAMPLE_ROWS),
+                             .columns = scan->columns,
+                             .k = neighbors_wanted(rows, min_points)};
+    FAROUT_TRY(FAROUT_ALLOCATE(scan->job->budget, sample.records,
+                               sample.count * query_bytes(&sample), error));
+    farout_status status = estimate_epsilon(scan, lens, &sample, epsilon, error);
+    farout_release(sample.records);
     return status;
 }

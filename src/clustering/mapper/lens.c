@@ -1,4 +1,4 @@
-/* Reads the list of lenses, and has each one measured. */
+/* Parses the list of lenses, and computes each one's values. */
 #include "clustering/mapper/lens.h"
 
 #include "job/settings/neighbors.h"
@@ -25,7 +25,7 @@ static bool starts_lens(const char *list, enum lens_kind *kind)
     return false;
 }
 
-/* A column's name may have commas, unless a lens follows one. */
+/* A column's name may contain commas: it ends only at a comma that a lens follows. */
 static size_t lens_length(const char *list, enum lens_kind kind)
 {
     size_t length = strcspn(list, ",");
@@ -45,7 +45,7 @@ static farout_status parse_list(const char *list, struct lenses *lenses, farout_
                 error, FAROUT_ERROR_USAGE,
                 "--lens takes pca, density, eccentricity, knn or column:NAME, not '%.*s'",
                 (int)strcspn(list, ","), list);
-        if (lenses->count == MOST_LENSES)
+        if (lenses->count == MAX_LENSES)
             return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "--lens takes one lens or two, no more");
         size_t length = lens_length(list, kind);
         struct lens *lens = &lenses->each[lenses->count++];
@@ -68,7 +68,8 @@ farout_status farout_lenses_choose(const char *list, struct lenses *lenses, faro
     return FAROUT_OK;
 }
 
-static farout_status note_scores(void *context, const struct queries *finished, farout_error *error)
+static farout_status store_scores(void *context, const struct queries *finished,
+                                  farout_error *error)
 {
     (void)error;
     double *values = context;
@@ -77,54 +78,51 @@ static farout_status note_scores(void *context, const struct queries *finished, 
     return FAROUT_OK;
 }
 
-farout_status farout_lens_knn(struct reading *reading, size_t k, double *values,
-                              farout_error *error)
+farout_status farout_lens_knn(struct row_scan *scan, size_t k, double *values, farout_error *error)
 {
-    struct tables tables = {reading->source.table, reading->source.table};
+    struct tables tables = {scan->reader.table, scan->reader.table};
     FAROUT_TRY(farout_tables_check(tables, (int64_t)k, error));
-    return farout_nearest(&(struct nearest){.job = reading->job,
+    return farout_nearest(&(struct nearest){.job = scan->job,
                                             .tables = tables,
                                             .k = k,
-                                            .score = reading->job->neighbors->score,
-                                            .finished = note_scores,
+                                            .score = scan->job->neighbors->score,
+                                            .finished = store_scores,
                                             .context = values,
-                                            .stats = reading->stats},
+                                            .stats = scan->stats},
                           error);
 }
 
-/* Two components come from one analysis. */
-static farout_status measure_components(struct reading *reading, const struct lenses *lenses,
+/* Both principal components come from one analysis. */
+static farout_status compute_components(struct row_scan *scan, const struct lenses *lenses,
                                         farout_error *error)
 {
-    double *values[MOST_LENSES];
+    double *values[MAX_LENSES];
     size_t count = 0;
     for (size_t i = 0; i < lenses->count; i++)
         if (lenses->each[i].kind == LENS_PCA)
             values[count++] = lenses->each[i].values;
-    return count ? farout_lens_pca(reading, values, count, error) : FAROUT_OK;
+    return count ? farout_lens_pca(scan, values, count, error) : FAROUT_OK;
 }
 
-farout_status farout_lenses_measure(struct reading *reading, struct lenses *lenses,
+farout_status farout_lenses_compute(struct row_scan *scan, struct lenses *lenses,
                                     farout_error *error)
 {
     struct lens *end = lenses->each + lenses->count;
     /* Columns come first, as a wrong name should not wait for a slow lens. */
     for (struct lens *lens = lenses->each; lens < end; lens++) {
-        FAROUT_TRY(
-            FAROUT_ALLOCATE(reading->job->budget, lens->values, reading->source.count, error));
-        for (size_t row = 0; row < reading->source.count; row++)
+        FAROUT_TRY(FAROUT_ALLOCATE(scan->job->budget, lens->values, scan->reader.count, error));
+        for (size_t row = 0; row < scan->reader.count; row++)
             lens->values[row] = NAN;
         if (lens->kind == LENS_COLUMN)
-            FAROUT_TRY(farout_lens_column(reading, lens->name + strlen(COLUMN_PREFIX), lens->values,
-                                          error));
+            FAROUT_TRY(
+                farout_lens_column(scan, lens->name + strlen(COLUMN_PREFIX), lens->values, error));
     }
-    FAROUT_TRY(measure_components(reading, lenses, error));
+    FAROUT_TRY(compute_components(scan, lenses, error));
     for (struct lens *lens = lenses->each; lens < end; lens++) {
         if (lens->kind == LENS_KNN)
-            FAROUT_TRY(
-                farout_lens_knn(reading, (size_t)reading->job->neighbors->k, lens->values, error));
-        else if (lens_is_total(lens))
-            FAROUT_TRY(farout_lens_estimate(reading, lens, error));
+            FAROUT_TRY(farout_lens_knn(scan, (size_t)scan->job->neighbors->k, lens->values, error));
+        else if (lens_is_estimated(lens))
+            FAROUT_TRY(farout_lens_estimate(scan, lens, error));
     }
     return FAROUT_OK;
 }

@@ -1,10 +1,11 @@
-/* Lenses: the one or two numbers for each row that Mapper cuts into intervals. */
+/* Lenses, or filter functions: the one or two numbers for each row that Mapper cuts into
+ * intervals. */
 #ifndef FAROUT_CLUSTERING_MAPPER_LENS_H
 #define FAROUT_CLUSTERING_MAPPER_LENS_H
 
 #include "clustering/mapper/row_scan.h"
 
-enum { MOST_LENSES = 2 };
+enum { MAX_LENSES = 2 };
 
 enum lens_kind { LENS_PCA, LENS_DENSITY, LENS_ECCENTRICITY, LENS_KNN, LENS_COLUMN };
 
@@ -14,48 +15,47 @@ struct interval {
 
 struct lens {
     enum lens_kind kind;
-    char *name;       /* as the option has it */
+    char *name;       /* as --lens spells it */
     double *values;   /* by row number; NaN for a row that was dropped */
     double bandwidth; /* of LENS_DENSITY */
 };
 
 struct lenses {
-    struct lens each[MOST_LENSES];
+    struct lens each[MAX_LENSES];
     size_t count;
 };
 
 /* Reads the value of --lens, which may be NULL. Free the lenses whether or not this succeeds. */
 farout_status farout_lenses_choose(const char *list, struct lenses *lenses, farout_error *error);
-farout_status farout_lenses_measure(struct reading *reading, struct lenses *lenses,
+farout_status farout_lenses_compute(struct row_scan *scan, struct lenses *lenses,
                                     farout_error *error);
 void farout_lenses_free(struct lenses *lenses);
 
-/* These fill in the values of the kept rows. */
+/* ---- Each kind of lens. These fill in the values of the kept rows. ---- */
 
 /* The score that `farout score` gives. */
-farout_status farout_lens_knn(struct reading *reading, size_t k, double *values,
-                              farout_error *error);
+farout_status farout_lens_knn(struct row_scan *scan, size_t k, double *values, farout_error *error);
 
-/* column.c: in the input's own units, whether it is used in distances or is an id. */
-farout_status farout_lens_column(struct reading *reading, const char *name, double *values,
+/* A column in the input's own units, whether it is used in distances or is an id. */
+farout_status farout_lens_column(struct row_scan *scan, const char *name, double *values,
                                  farout_error *error);
 
-/* pca.c: the first `count` principal components. The largest weight in each is positive. */
-farout_status farout_lens_pca(struct reading *reading, double *const *values, size_t count,
+/* The first `count` principal components. The largest weight in each is positive. */
+farout_status farout_lens_pca(struct row_scan *scan, double *const *values, size_t count,
                               farout_error *error);
 
-/* totals.c: density and eccentricity, which are sums over all the rows. A device adds in any order,
- * so the values are only estimates until they are settled, except that a density of 1 is exact. */
-static inline bool lens_is_total(const struct lens *lens)
+/* Density and eccentricity are sums over all the rows. A device adds in any order, so their values
+ * are only estimates until they are refined, except that a density of 1 is exact. */
+static inline bool lens_is_estimated(const struct lens *lens)
 {
     return lens->kind == LENS_DENSITY || lens->kind == LENS_ECCENTRICITY;
 }
-farout_status farout_lens_estimate(struct reading *reading, struct lens *lens, farout_error *error);
+farout_status farout_lens_estimate(struct row_scan *scan, struct lens *lens, farout_error *error);
 
-/* settle.c: makes exact the values near the ends of the intervals. Every row is then on the right
- * side of each end; and where an end was the value of some rank, that rank now has its exact value,
- * with every row on the right side of it. */
-farout_status farout_lens_settle(struct reading *reading, struct lens *lens,
+/* Replaces the estimates near the ends of the intervals by exact values, so that every row is on
+ * the correct side of each end. If an end was the value at some rank, that rank now has its exact
+ * value, and every row is on the correct side of that too. */
+farout_status farout_lens_refine(struct row_scan *scan, struct lens *lens,
                                  const struct interval *intervals, size_t count,
                                  farout_error *error);
 

@@ -10,7 +10,7 @@
 #include <string.h>
 #include <strings.h>
 
-/* As in --columns: by its exact name, by its name in any letter case, or by its number. */
+/* Finds a column as --columns does: by its exact name, its name in any case, or its number. */
 static farout_status find_column(const struct source *source, const char *name, size_t *column,
                                  farout_error *error)
 {
@@ -38,67 +38,66 @@ static farout_status find_column(const struct source *source, const char *name, 
 }
 
 /* A row is dropped for a gap in any used column, so all of them are read. */
-static farout_status read_used(struct reading *reading, size_t used, double *values,
+static farout_status read_used(struct row_scan *scan, size_t used, double *values,
                                farout_error *error)
 {
-    struct table *table = reading->source.table;
-    struct monitor *monitor = reading->job->monitor;
+    struct table *table = scan->reader.table;
+    struct monitor *monitor = scan->job->monitor;
     size_t width = table->used_count, positions = (size_t)table->shape.positions;
     size_t stride =
-        min_size(reading->strip_rows, farout_source_stride(&table->source, width * sizeof(double)));
-    struct target target = {table->used, width, reading->values, FAROUT_FLOAT64, width};
+        min_size(scan->batch_rows, farout_source_stride(&table->source, width * sizeof(double)));
+    struct target target = {table->used, width, scan->values, FAROUT_FLOAT64, width};
     farout_monitor_phase(monitor, "reading the lens", "rows", (int64_t)positions);
     for (size_t first = 0; first < positions; first += stride) {
         size_t count = min_size(positions - first, stride);
-        FAROUT_TRY(
-            farout_table_gather(table, 0, (int64_t)first, count, target, reading->rows, error));
+        FAROUT_TRY(farout_table_gather(table, 0, (int64_t)first, count, target, scan->rows, error));
         for (size_t i = 0; i < count; i++)
-            if (reading->rows[i] != NO_ROW)
-                values[reading->rows[i]] = reading->values[i * width + used];
+            if (scan->rows[i] != NO_ROW)
+                values[scan->rows[i]] = scan->values[i * width + used];
         farout_monitor_advance(monitor, (int64_t)count);
         FAROUT_TRY(farout_monitor_check(monitor, error));
     }
-    reading->stats->passes++;
+    scan->stats->passes++;
     return FAROUT_OK;
 }
 
-struct parsing {
+struct id_lens {
     struct table *table;
     size_t id;
     double *values;
 };
 
-static farout_status parse_ids(void *context, struct strip strip, farout_error *error)
+static farout_status parse_ids(void *context, struct row_batch batch, farout_error *error)
 {
-    const struct parsing *parsing = context;
-    struct table *table = parsing->table;
-    for (const int64_t *row = strip.rows; row < strip.rows + strip.count; row++) {
+    const struct id_lens *lens = context;
+    struct table *table = lens->table;
+    for (const int64_t *row = batch.rows; row < batch.rows + batch.count; row++) {
         struct text text;
-        FAROUT_TRY(farout_table_id(table, *row, parsing->id, &text.bytes, &text.length, error));
-        enum notation notation = farout_table_id_notation(table, *row, parsing->id);
-        if (farout_cell_parse(text, notation, &parsing->values[*row]) != CELL_NUMBER)
+        FAROUT_TRY(farout_table_id(table, *row, lens->id, &text.bytes, &text.length, error));
+        enum notation notation = farout_table_id_notation(table, *row, lens->id);
+        if (farout_cell_parse(text, notation, &lens->values[*row]) != CELL_NUMBER)
             return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                                "%s, row %" PRId64 ", column %s: a lens needs a number, not '%.*s'",
                                farout_table_file(table, *row), *row,
-                               farout_table_id_name(table, parsing->id),
+                               farout_table_id_name(table, lens->id),
                                (int)min_size(text.length, 60), text.bytes);
     }
     return FAROUT_OK;
 }
 
-farout_status farout_lens_column(struct reading *reading, const char *name, double *values,
+farout_status farout_lens_column(struct row_scan *scan, const char *name, double *values,
                                  farout_error *error)
 {
-    struct table *table = reading->source.table;
+    struct table *table = scan->reader.table;
     size_t column;
     FAROUT_TRY(find_column(&table->source, name, &column, error));
     for (size_t used = table->categorical_count; used < table->used_count; used++)
         if (table->used[used] == column)
-            return read_used(reading, used, values, error);
+            return read_used(scan, used, values, error);
     for (size_t id = 0; id < farout_table_id_count(table); id++)
         if (table->source.ids[id] == column)
-            return farout_reading_pass(reading, "reading the lens", parse_ids,
-                                       &(struct parsing){table, id, values}, error);
+            return farout_row_scan_pass(scan, "reading the lens", parse_ids,
+                                        &(struct id_lens){table, id, values}, error);
     return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
                        "--lens: column '%s' of %s is not among the numbers that distances use; to "
                        "have it as a lens only, name it in --id",

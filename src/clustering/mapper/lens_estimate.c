@@ -1,13 +1,13 @@
-/* Estimates the lenses that sum over all the rows, from the dense tiles: density, and eccentricity,
- * which is the mean distance. */
+/* Estimates, by comparing all pairs on a device, the lenses that sum over all the rows: density,
+ * and eccentricity, which is the mean distance. */
 #include "clustering/mapper/lens.h"
 #include "pairwise/all_pairs.h"
 #include "pairwise/density.h"
 
 enum { TASK_ROWS = 128 };
 
-/* Terms that come to under 2^-53 are lost beside the row's own, in any order. Only the rows of
- * which that is sure get an estimate of 1. */
+/* Terms that total less than 2^-53 vanish beside the row's own term of 1, in any order. A row gets
+ * an estimate of exactly 1 only if that is certain. */
 static double density_estimate(double others)
 {
     return others < 0x1p-54 ? 1 : 1 + max_real(others, DBL_EPSILON);
@@ -27,12 +27,11 @@ static farout_status copy_densities(const struct sorter *densities, double *valu
     return FAROUT_OK;
 }
 
-static farout_status estimate_density(struct reading *reading, struct lens *lens,
-                                      farout_error *error)
+static farout_status estimate_density(struct row_scan *scan, struct lens *lens, farout_error *error)
 {
     struct density density = {0};
-    farout_status status = farout_density_sum(reading->job, &reading->source, density_estimate,
-                                              &density, reading->stats, error);
+    farout_status status = farout_density_sum(scan->job, &scan->reader, density_estimate, &density,
+                                              scan->stats, error);
     if (status == FAROUT_OK)
         status = copy_densities(density.values, lens->values, error);
     farout_sorter_free(density.values);
@@ -40,19 +39,19 @@ static farout_status estimate_density(struct reading *reading, struct lens *lens
     return status;
 }
 
-/* A tile above the diagonal counts for its rows and for its columns. The sum of a dropped row is
- * NaN from the start, and its distances count for nothing. */
-struct adding {
+/* Only tiles on or above the diagonal are computed, so each counts for its rows and its columns. A
+ * dropped row's sum is NaN from the start, and its NaN distances count as 0 for the others. */
+struct distance_sums {
     struct workers *workers;
     double *sums;
     const struct finished_tile *tile;
 };
 
-static farout_status add_across(void *context, size_t task, size_t worker, farout_error *error)
+static farout_status add_to_rows(void *context, size_t task, size_t worker, farout_error *error)
 {
     (void)worker, (void)error;
-    const struct adding *adding = context;
-    const struct finished_tile *tile = adding->tile;
+    const struct distance_sums *state = context;
+    const struct finished_tile *tile = state->tile;
     for (size_t i = task * TASK_ROWS; i < min_size((task + 1) * TASK_ROWS, tile->height); i++) {
         const double *distances = (const double *)tile->values + i * tile->pitch;
         double sums[4] = {0};
@@ -62,18 +61,18 @@ static farout_status add_across(void *context, size_t task, size_t worker, farou
                 sums[lane] += max_real(distances[j + lane], 0);
         for (; j < tile->width; j++)
             sums[0] += max_real(distances[j], 0);
-        adding->sums[tile->top + i] += sums[0] + sums[1] + sums[2] + sums[3];
+        state->sums[tile->top + i] += sums[0] + sums[1] + sums[2] + sums[3];
     }
     return FAROUT_OK;
 }
 
-static farout_status add_down(void *context, size_t task, size_t worker, farout_error *error)
+static farout_status add_to_columns(void *context, size_t task, size_t worker, farout_error *error)
 {
     (void)worker, (void)error;
-    const struct adding *adding = context;
-    const struct finished_tile *tile = adding->tile;
+    const struct distance_sums *state = context;
+    const struct finished_tile *tile = state->tile;
     size_t first = task * TASK_ROWS, end = min_size(first + TASK_ROWS, tile->width);
-    double *restrict sums = adding->sums + tile->first;
+    double *restrict sums = state->sums + tile->first;
     for (size_t i = 0; i < tile->height; i++) {
         const double *distances = (const double *)tile->values + i * tile->pitch;
         for (size_t j = tile->top == tile->first ? max_size(first, i + 1) : first; j < end; j++)
@@ -84,47 +83,47 @@ static farout_status add_down(void *context, size_t task, size_t worker, farout_
 
 static farout_status add_tile(void *context, const struct finished_tile *tile, farout_error *error)
 {
-    struct adding *adding = context;
-    adding->tile = tile;
-    FAROUT_TRY(farout_workers_run(adding->workers, divide_up(tile->height, TASK_ROWS), add_across,
-                                  adding, error));
-    return farout_workers_run(adding->workers, divide_up(tile->width, TASK_ROWS), add_down, adding,
-                              error);
+    struct distance_sums *state = context;
+    state->tile = tile;
+    FAROUT_TRY(farout_workers_run(state->workers, divide_up(tile->height, TASK_ROWS), add_to_rows,
+                                  state, error));
+    return farout_workers_run(state->workers, divide_up(tile->width, TASK_ROWS), add_to_columns,
+                              state, error);
 }
 
-static farout_status start_sums(void *context, struct strip strip, farout_error *error)
+static farout_status start_sums(void *context, struct row_batch batch, farout_error *error)
 {
     (void)error;
-    for (size_t i = 0; i < strip.count; i++)
-        ((double *)context)[strip.rows[i]] = 0;
+    for (size_t i = 0; i < batch.count; i++)
+        ((double *)context)[batch.rows[i]] = 0;
     return FAROUT_OK;
 }
 
-static farout_status estimate_eccentricity(struct reading *reading, struct lens *lens,
+static farout_status estimate_eccentricity(struct row_scan *scan, struct lens *lens,
                                            farout_error *error)
 {
-    const struct row_reader *source = &reading->source;
-    struct all_pairs all_pairs = {.job = reading->job,
-                                  .left = source,
-                                  .right = source,
-                                  .precision = FAROUT_FLOAT64,
-                                  .on_tile = add_tile,
-                                  .context =
-                                      &(struct adding){reading->job->workers, lens->values, NULL},
-                                  .stats = reading->stats};
+    const struct row_reader *reader = &scan->reader;
+    struct all_pairs all_pairs = {
+        .job = scan->job,
+        .left = reader,
+        .right = reader,
+        .precision = FAROUT_FLOAT64,
+        .on_tile = add_tile,
+        .context = &(struct distance_sums){scan->job->workers, lens->values, NULL},
+        .stats = scan->stats};
     FAROUT_TRY(farout_all_pairs_run(&all_pairs, error));
-    for (size_t row = 0; row < source->count; row++)
-        lens->values[row] /= (double)source->shape.rows;
+    for (size_t row = 0; row < reader->count; row++)
+        lens->values[row] /= (double)reader->shape.rows;
     return FAROUT_OK;
 }
 
-farout_status farout_lens_estimate(struct reading *reading, struct lens *lens, farout_error *error)
+farout_status farout_lens_estimate(struct row_scan *scan, struct lens *lens, farout_error *error)
 {
     if (lens->kind == LENS_ECCENTRICITY)
-        FAROUT_TRY(farout_reading_pass(reading, "reading", start_sums, lens->values, error));
-    double passes = reading->stats->passes; /* a sweep counts from 0 */
-    FAROUT_TRY((lens->kind == LENS_DENSITY ? estimate_density
-                                           : estimate_eccentricity)(reading, lens, error));
-    reading->stats->passes += passes;
+        FAROUT_TRY(farout_row_scan_pass(scan, "reading", start_sums, lens->values, error));
+    double passes = scan->stats->passes; /* farout_all_pairs_run overwrites it */
+    FAROUT_TRY(
+        (lens->kind == LENS_DENSITY ? estimate_density : estimate_eccentricity)(scan, lens, error));
+    scan->stats->passes += passes;
     return FAROUT_OK;
 }

@@ -1,10 +1,9 @@
-/* Principal components whose every bit is fixed by the rows: each sum runs in their order, on one
- * thread.
+/* Principal components that are reproducible to the bit: each sum runs in row order, on one thread.
  *
- * The scatter matrix is applied again and again to two random vectors, each result being made
- * orthogonal to those before (block Lanczos). Jacobi rotations then diagonalise it within that
- * basis. With up to MOST_BASIS columns the basis spans them all. A table too wide for the matrix is
- * read once for each application instead. */
+ * Block Lanczos builds a basis: the scatter matrix is applied repeatedly to two random vectors, and
+ * each result is made orthogonal to those before. Jacobi rotations then diagonalise the matrix
+ * projected on that basis. With up to MAX_BASIS columns the basis spans them all. If a table is too
+ * wide for the scatter matrix to be held, each application is a pass over the table instead. */
 #include "base/numbers.h"
 #include "clustering/mapper/lens.h"
 
@@ -12,23 +11,23 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_BASIS = 128, MOST_MATRIX_COLUMNS = 1024, MOST_SWEEPS = 40, ROW_GROUP = 4 };
+enum { MAX_BASIS = 128, MAX_MATRIX_COLUMNS = 1024, MAX_JACOBI_SWEEPS = 40, ROW_GROUP = 4 };
 
 struct pca {
-    struct reading *reading;
-    size_t columns, size; /* the second is that of the basis */
+    struct row_scan *scan;
+    size_t columns, size; /* `size` counts the basis vectors */
 
     /* A row is centred as (half its offset from `origin` * scale - mean), which cannot overflow. */
     double *origin, *mean, scale;
-    double *reach; /* the largest half offset in each column */
+    double *max_offset; /* the largest half offset in each column */
     size_t rows;
 
-    double *scatter;           /* its lower triangle; NULL for a wide table */
-    double *basis, *images;    /* `size` vectors each */
-    double *small, *rotations; /* `size` by `size` */
-    double *axes;              /* MOST_LENSES vectors */
+    double *scatter;               /* its lower triangle; NULL for a wide table */
+    double *basis, *images;        /* `size` vectors each */
+    double *projected, *rotations; /* `size` by `size` */
+    double *axes;                  /* MOST_LENSES vectors */
 
-    struct strip strip;
+    struct row_batch batch;
     size_t first, count; /* the vectors being applied, or the axes being projected on */
     double *const *lenses;
 };
@@ -53,58 +52,59 @@ static void add_multiple(double *restrict to, double factor, const double *from,
 
 /* ---- Passes ---- */
 
-static farout_status add_to_mean(void *context, struct strip strip, farout_error *error)
+static farout_status add_to_mean(void *context, struct row_batch batch, farout_error *error)
 {
     (void)error;
     struct pca *pca = context;
     size_t columns = pca->columns;
     if (pca->rows == 0)
-        memcpy(pca->origin, strip.values, columns * sizeof *pca->origin);
-    double share = 1 / (double)pca->reading->source.shape.rows;
-    double *restrict mean = pca->mean, *restrict reach = pca->reach;
-    for (const double *row = strip.values; row < strip.values + strip.count * columns;
+        memcpy(pca->origin, batch.values, columns * sizeof *pca->origin);
+    double weight = 1 / (double)pca->scan->reader.shape.rows;
+    double *restrict mean = pca->mean, *restrict max_offset = pca->max_offset;
+    for (const double *row = batch.values; row < batch.values + batch.count * columns;
          row += columns) {
         for (size_t j = 0; j < columns; j++) {
             double offset = row[j] / 2 - pca->origin[j] / 2;
-            mean[j] += offset * share;
-            reach[j] = max_real(reach[j], fabs(offset));
+            mean[j] += offset * weight;
+            max_offset[j] = max_real(max_offset[j], fabs(offset));
         }
     }
-    pca->rows += strip.count;
+    pca->rows += batch.count;
     return FAROUT_OK;
 }
 
 static farout_status find_centre(struct pca *pca, farout_error *error)
 {
-    FAROUT_TRY(farout_reading_pass(pca->reading, "finding the mean", add_to_mean, pca, error));
+    FAROUT_TRY(farout_row_scan_pass(pca->scan, "finding the mean", add_to_mean, pca, error));
     double largest = DBL_MIN;
     for (size_t j = 0; j < pca->columns; j++)
-        largest = max_real(largest, pca->reach[j]);
+        largest = max_real(largest, pca->max_offset[j]);
     pca->scale = ldexp(1, -ilogb(largest));
     for (size_t j = 0; j < pca->columns; j++)
         pca->mean[j] *= pca->scale;
     return FAROUT_OK;
 }
 
-static void centre(struct pca *pca, struct strip strip)
+static void centre(struct pca *pca, struct row_batch batch)
 {
     size_t columns = pca->columns;
     double scale = pca->scale;
-    for (double *row = strip.values; row < strip.values + strip.count * columns; row += columns)
+    for (double *row = batch.values; row < batch.values + batch.count * columns; row += columns)
         for (size_t j = 0; j < columns; j++)
             row[j] = (row[j] / 2 - pca->origin[j] / 2) * scale - pca->mean[j];
-    pca->strip = strip;
+    pca->batch = batch;
 }
 
-/* Taking rows in groups spares loads and stores, and leaves the order of the additions as it is. */
+/* Adds the batch to one line of the scatter matrix. Taking rows in groups saves loads and stores,
+ * and does not change the order of the additions. */
 static farout_status scatter_column(void *context, size_t item, size_t worker, farout_error *error)
 {
     (void)worker, (void)error;
     const struct pca *pca = context;
-    size_t columns = pca->columns, j = columns - 1 - item, left = pca->strip.count;
-    double sums[MOST_MATRIX_COLUMNS];
+    size_t columns = pca->columns, j = columns - 1 - item, left = pca->batch.count;
+    double sums[MAX_MATRIX_COLUMNS];
     memcpy(sums, pca->scatter + j * columns, (j + 1) * sizeof *sums);
-    const double *a = pca->strip.values;
+    const double *a = pca->batch.values;
     for (; left >= ROW_GROUP; left -= ROW_GROUP, a += ROW_GROUP * columns) {
         const double *b = a + columns, *c = b + columns, *d = c + columns;
         for (size_t l = 0; l <= j; l++)
@@ -116,11 +116,11 @@ static farout_status scatter_column(void *context, size_t item, size_t worker, f
     return FAROUT_OK;
 }
 
-static farout_status add_to_scatter(void *context, struct strip strip, farout_error *error)
+static farout_status add_to_scatter(void *context, struct row_batch batch, farout_error *error)
 {
     struct pca *pca = context;
-    centre(pca, strip);
-    return farout_workers_run(pca->reading->job->workers, pca->columns, scatter_column, pca, error);
+    centre(pca, batch);
+    return farout_workers_run(pca->scan->job->workers, pca->columns, scatter_column, pca, error);
 }
 
 static farout_status add_to_image(void *context, size_t item, size_t worker, farout_error *error)
@@ -128,30 +128,30 @@ static farout_status add_to_image(void *context, size_t item, size_t worker, far
     (void)worker, (void)error;
     const struct pca *pca = context;
     size_t columns = pca->columns, offset = (pca->first + item) * columns;
-    for (size_t i = 0; i < pca->strip.count; i++) {
-        const double *row = pca->strip.values + i * columns;
+    for (size_t i = 0; i < pca->batch.count; i++) {
+        const double *row = pca->batch.values + i * columns;
         add_multiple(pca->images + offset, dot(row, pca->basis + offset, columns), row, columns);
     }
     return FAROUT_OK;
 }
 
-static farout_status add_to_images(void *context, struct strip strip, farout_error *error)
+static farout_status add_to_images(void *context, struct row_batch batch, farout_error *error)
 {
     struct pca *pca = context;
-    centre(pca, strip);
-    return farout_workers_run(pca->reading->job->workers, pca->count, add_to_image, pca, error);
+    centre(pca, batch);
+    return farout_workers_run(pca->scan->job->workers, pca->count, add_to_image, pca, error);
 }
 
-static farout_status project(void *context, struct strip strip, farout_error *error)
+static farout_status project(void *context, struct row_batch batch, farout_error *error)
 {
     (void)error;
     struct pca *pca = context;
     size_t columns = pca->columns;
-    centre(pca, strip);
-    for (size_t i = 0; i < strip.count; i++)
+    centre(pca, batch);
+    for (size_t i = 0; i < batch.count; i++)
         for (size_t axis = 0; axis < pca->count; axis++)
-            pca->lenses[axis][strip.rows[i]] =
-                dot(strip.values + i * columns, pca->axes + axis * columns, columns) / pca->scale *
+            pca->lenses[axis][batch.rows[i]] =
+                dot(batch.values + i * columns, pca->axes + axis * columns, columns) / pca->scale *
                 2;
     return FAROUT_OK;
 }
@@ -162,7 +162,7 @@ static farout_status project(void *context, struct strip strip, farout_error *er
 static farout_status apply_scatter(struct pca *pca, farout_error *error)
 {
     if (!pca->scatter)
-        return farout_reading_pass(pca->reading, "finding components", add_to_images, pca, error);
+        return farout_row_scan_pass(pca->scan, "finding components", add_to_images, pca, error);
     size_t columns = pca->columns;
     for (size_t v = pca->first; v < pca->first + pca->count; v++) {
         const double *vector = pca->basis + v * columns;
@@ -175,7 +175,7 @@ static farout_status apply_scatter(struct pca *pca, farout_error *error)
     return FAROUT_OK;
 }
 
-/* Returns false if next to nothing is left of the vector beside those before it. */
+/* Orthonormalises a vector against those before it. Returns false if almost nothing remains. */
 static bool orthonormalise(const struct pca *pca, size_t index)
 {
     size_t columns = pca->columns;
@@ -195,8 +195,8 @@ static void extend_basis(const struct pca *pca, size_t index)
 {
     size_t columns = pca->columns;
     double *vector = pca->basis + index * columns;
-    if (index >= MOST_LENSES)
-        memcpy(vector, pca->images + (index - MOST_LENSES) * columns, columns * sizeof *vector);
+    if (index >= MAX_LENSES)
+        memcpy(vector, pca->images + (index - MAX_LENSES) * columns, columns * sizeof *vector);
     for (uint64_t draw = index << 40; !orthonormalise(pca, index);)
         for (size_t j = 0; j < columns; j++)
             vector[j] = (double)(random_bits(draw++) >> 11) * 0x1p-52 - 1;
@@ -207,26 +207,26 @@ static void extend_basis(const struct pca *pca, size_t index)
 static void rotate(double *a, double *b, size_t count, size_t stride, double cosine, double sine)
 {
     for (size_t i = 0; i < count * stride; i += stride) {
-        double held = a[i];
-        a[i] = cosine * held - sine * b[i];
-        b[i] = sine * held + cosine * b[i];
+        double old_a = a[i];
+        a[i] = cosine * old_a - sine * b[i];
+        b[i] = sine * old_a + cosine * b[i];
     }
 }
 
-/* Makes entry (p, q) of the small matrix 0, and returns false if it as good as was. */
+/* One Jacobi rotation, which zeroes entry (p, q). Returns false if that was already negligible. */
 static bool eliminate(const struct pca *pca, size_t p, size_t q, double negligible)
 {
     size_t size = pca->size;
-    double *small = pca->small, entry = small[p * size + q];
+    double *projected = pca->projected, entry = projected[p * size + q];
     if (fabs(entry) <= negligible)
         return false;
-    double ratio = (small[q * size + q] - small[p * size + p]) / (2 * entry);
+    double ratio = (projected[q * size + q] - projected[p * size + p]) / (2 * entry);
     double tangent = copysign(1, ratio) / (fabs(ratio) + sqrt(ratio * ratio + 1));
     double cosine = 1 / sqrt(tangent * tangent + 1), sine = tangent * cosine;
-    rotate(small + p * size, small + q * size, size, 1, cosine, sine);
-    rotate(small + p, small + q, size, size, cosine, sine);
+    rotate(projected + p * size, projected + q * size, size, 1, cosine, sine);
+    rotate(projected + p, projected + q, size, size, cosine, sine);
     rotate(pca->rotations + p * size, pca->rotations + q * size, size, 1, cosine, sine);
-    small[p * size + q] = small[q * size + p] = 0;
+    projected[p * size + q] = projected[q * size + p] = 0;
     return true;
 }
 
@@ -236,13 +236,13 @@ static void diagonalise(const struct pca *pca)
     double trace = 0;
     for (size_t p = 0; p < size; p++) {
         for (size_t q = 0; q <= p; q++)
-            pca->small[p * size + q] = pca->small[q * size + p] =
+            pca->projected[p * size + q] = pca->projected[q * size + p] =
                 dot(pca->basis + p * columns, pca->images + q * columns, columns);
         pca->rotations[p * size + p] = 1;
-        trace += pca->small[p * size + p];
+        trace += pca->projected[p * size + p];
     }
     bool changed = true;
-    for (size_t sweep = 0; changed && sweep < MOST_SWEEPS; sweep++) {
+    for (size_t sweep = 0; changed && sweep < MAX_JACOBI_SWEEPS; sweep++) {
         changed = false;
         for (size_t p = 0; p < size; p++)
             for (size_t q = p + 1; q < size; q++)
@@ -250,13 +250,13 @@ static void diagonalise(const struct pca *pca)
     }
 }
 
-/* Takes the largest eigenvalue that is left. */
+/* Makes `axis` the eigenvector of the largest eigenvalue that has not been taken yet. */
 static void take_axis(const struct pca *pca, double *axis)
 {
     size_t size = pca->size, columns = pca->columns, best = 0, heaviest = 0;
     for (size_t p = 1; p < size; p++)
-        best = pca->small[p * (size + 1)] > pca->small[best * (size + 1)] ? p : best;
-    pca->small[best * (size + 1)] = -INFINITY;
+        best = pca->projected[p * (size + 1)] > pca->projected[best * (size + 1)] ? p : best;
+    pca->projected[best * (size + 1)] = -INFINITY;
     for (size_t p = 0; p < size; p++)
         add_multiple(axis, pca->rotations[best * size + p], pca->basis + p * columns, columns);
     for (size_t j = 1; j < columns; j++)
@@ -268,12 +268,12 @@ static void take_axis(const struct pca *pca, double *axis)
 
 static farout_status analyse(struct pca *pca, size_t components, farout_error *error)
 {
-    struct reading *reading = pca->reading;
+    struct row_scan *scan = pca->scan;
     FAROUT_TRY(find_centre(pca, error));
     if (pca->scatter)
-        FAROUT_TRY(farout_reading_pass(reading, "finding components", add_to_scatter, pca, error));
+        FAROUT_TRY(farout_row_scan_pass(scan, "finding components", add_to_scatter, pca, error));
     for (pca->first = 0; pca->first < pca->size; pca->first += pca->count) {
-        pca->count = min_size(MOST_LENSES, pca->size - pca->first);
+        pca->count = min_size(MAX_LENSES, pca->size - pca->first);
         for (size_t i = 0; i < pca->count; i++)
             extend_basis(pca, pca->first + i);
         FAROUT_TRY(apply_scatter(pca, error));
@@ -281,29 +281,29 @@ static farout_status analyse(struct pca *pca, size_t components, farout_error *e
     diagonalise(pca);
     for (pca->count = 0; pca->count < components; pca->count++)
         take_axis(pca, pca->axes + pca->count * pca->columns);
-    return farout_reading_pass(reading, "projecting", project, pca, error);
+    return farout_row_scan_pass(scan, "projecting", project, pca, error);
 }
 
-farout_status farout_lens_pca(struct reading *reading, double *const *values, size_t count,
+farout_status farout_lens_pca(struct row_scan *scan, double *const *values, size_t count,
                               farout_error *error)
 {
-    size_t columns = reading->columns, size = min_size(columns, MOST_BASIS);
+    size_t columns = scan->columns, size = min_size(columns, MAX_BASIS);
     if (count > columns)
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                            "--lens pca,pca needs two columns, but %s has only one in use",
-                           farout_table_name(reading->source.table));
-    size_t matrix = columns <= MOST_MATRIX_COLUMNS ? columns * columns : 0;
-    struct pca pca = {.reading = reading, .columns = columns, .size = size, .lenses = values};
-    FAROUT_TRY(FAROUT_ALLOCATE(reading->job->budget, pca.origin,
-                               (3 + MOST_LENSES + 2 * size) * columns + 2 * size * size + matrix,
+                           farout_table_name(scan->reader.table));
+    size_t matrix = columns <= MAX_MATRIX_COLUMNS ? columns * columns : 0;
+    struct pca pca = {.scan = scan, .columns = columns, .size = size, .lenses = values};
+    FAROUT_TRY(FAROUT_ALLOCATE(scan->job->budget, pca.origin,
+                               (3 + MAX_LENSES + 2 * size) * columns + 2 * size * size + matrix,
                                error));
     pca.mean = pca.origin + columns;
-    pca.reach = pca.mean + columns;
-    pca.axes = pca.reach + columns;
-    pca.basis = pca.axes + MOST_LENSES * columns;
+    pca.max_offset = pca.mean + columns;
+    pca.axes = pca.max_offset + columns;
+    pca.basis = pca.axes + MAX_LENSES * columns;
     pca.images = pca.basis + size * columns;
-    pca.small = pca.images + size * columns;
-    pca.rotations = pca.small + size * size;
+    pca.projected = pca.images + size * columns;
+    pca.rotations = pca.projected + size * size;
     pca.scatter = matrix ? pca.rotations + size * size : NULL;
     farout_status status = analyse(&pca, count, error);
     farout_release(pca.origin);

@@ -1,55 +1,54 @@
-/* Works out density and eccentricity by their definition: float64 terms added in the order of the
- * rows. A lens matters only through the intervals that a row falls in, so this is done just for the
- * few rows that the error of their estimates leaves in doubt. */
+/* Computes density and eccentricity by their definition: float64 terms added in row order. A lens
+ * matters only through the intervals that a row falls in, so this is done only for the few rows
+ * whose estimates are within an error margin of an interval's end. */
 #include "clustering/mapper/lens.h"
 #include "metric/metric.h"
 
 #include <string.h>
 
-/* A hundred times the errors of the estimates; settling needs four times. A distance is within
- * 1e-12 (docs/distances.md), so a density's term is within 1e-12 (distance / bandwidth)² of its
- * size, and those beyond ten bandwidths are of no account. */
-#define DENSITY_DOUBT 1e-8
-#define DISTANCE_DOUBT 1e-10
-#define ANGULAR_DOUBT 1e-13
+/* The margins are 100 times the estimates' errors, and 4 times would suffice. A distance is within
+ * 1e-12 (docs/distances.md), so a density's term has a relative error of at most 1e-12 (distance /
+ * bandwidth)², and the terms beyond ten bandwidths are negligible. */
+#define DENSITY_MARGIN 1e-8
+#define DISTANCE_MARGIN 1e-10
+#define ANGULAR_MARGIN 1e-13
 
 #define GAUSSIAN_BASE 0.6065306597126334 /* exp(-1/2) */
 
-enum { MOST_DOUBTFUL = 256 };
+enum { MAX_ROWS_PER_PASS = 256 };
 
-struct settling {
-    struct reading *reading;
+struct refinement {
+    struct row_scan *scan;
     struct lens *lens;
-    size_t *doubtful, left; /* the rows still to settle */
+    size_t *pending, pending_count; /* the rows still to refine */
 
-    /* Distinct rows, whose sums one pass finds. There is room for one more. */
-    double *values, sums[MOST_DOUBTFUL];
+    /* The distinct rows whose sums this pass finds. `values` has room for one more row. */
+    double *values, sums[MAX_ROWS_PER_PASS];
     size_t count, capacity;
-    struct strip strip;
+    struct row_batch batch;
 };
 
-static bool is_doubtful(const struct settling *settling, double value,
-                        const struct interval *intervals, size_t count)
+static bool is_near_an_end(const struct refinement *state, double value,
+                           const struct interval *intervals, size_t count)
 {
-    const struct reading *reading = settling->reading;
-    bool density = settling->lens->kind == LENS_DENSITY;
+    const struct row_scan *scan = state->scan;
+    bool density = state->lens->kind == LENS_DENSITY;
     if (density && value == 1)
         return false;
-    double share = density ? DENSITY_DOUBT : DISTANCE_DOUBT;
-    double doubt = value * (share + 8 * DBL_EPSILON * (double)reading->source.shape.rows) +
-                   (metric_is_angular(reading->job->metric) ? ANGULAR_DOUBT : DBL_MIN);
+    double relative = density ? DENSITY_MARGIN : DISTANCE_MARGIN;
+    double margin = value * (relative + 8 * DBL_EPSILON * (double)scan->reader.shape.rows) +
+                    (metric_is_angular(scan->job->metric) ? ANGULAR_MARGIN : DBL_MIN);
     for (const struct interval *interval = intervals; interval < intervals + count; interval++) {
         bool surely_above = density && interval->low <= 1; /* as every density is */
-        if ((!surely_above && fabs(value - interval->low) <= doubt) ||
-            fabs(value - interval->high) <= doubt)
+        if ((!surely_above && fabs(value - interval->low) <= margin) ||
+            fabs(value - interval->high) <= margin)
             return true;
     }
     return false;
 }
 
-/* Past this (distance / bandwidth)² a term is too small to change the sum, and is not worked out.
- */
-static double gaussian_reach(double sum)
+/* A term whose (distance / bandwidth)² exceeds this is too small to change the sum. */
+static double gaussian_cutoff(double sum)
 {
     return 2 * M_LN2 * (DBL_MANT_DIG + 2 - ilogb(max_real(sum, DBL_TRUE_MIN)));
 }
@@ -57,105 +56,105 @@ static double gaussian_reach(double sum)
 static farout_status add_terms(void *context, size_t index, size_t worker, farout_error *error)
 {
     (void)worker, (void)error;
-    struct settling *settling = context;
-    const struct lens *lens = settling->lens;
-    struct metric metric = settling->reading->job->metric;
-    size_t columns = settling->reading->columns;
-    double sum = settling->sums[index], reach = gaussian_reach(sum);
-    for (size_t i = 0; i < settling->strip.count; i++) {
+    struct refinement *state = context;
+    const struct lens *lens = state->lens;
+    struct metric metric = state->scan->job->metric;
+    size_t columns = state->scan->columns;
+    double sum = state->sums[index], cutoff = gaussian_cutoff(sum);
+    for (size_t i = 0; i < state->batch.count; i++) {
         double distance =
-            metric_distance(metric, settling->values + index * columns,
-                            settling->strip.values + i * columns, FAROUT_FLOAT64, columns);
+            metric_distance(metric, state->values + index * columns,
+                            state->batch.values + i * columns, FAROUT_FLOAT64, columns);
         if (lens->kind != LENS_DENSITY) {
             sum += distance;
             continue;
         }
         double ratio = distance / lens->bandwidth;
-        if (ratio * ratio > reach)
+        if (ratio * ratio > cutoff)
             continue;
         sum += portable_power(GAUSSIAN_BASE, ratio * ratio);
-        if (sum <= 2) /* after that it would hardly shrink */
-            reach = gaussian_reach(sum);
+        if (sum <= 2) /* beyond 2 the cutoff would hardly shrink */
+            cutoff = gaussian_cutoff(sum);
     }
-    settling->sums[index] = sum;
+    state->sums[index] = sum;
     return FAROUT_OK;
 }
 
-static farout_status add_strip(void *context, struct strip strip, farout_error *error)
+static farout_status add_batch(void *context, struct row_batch batch, farout_error *error)
 {
-    struct settling *settling = context;
-    settling->strip = strip;
-    return farout_workers_run(settling->reading->job->workers, settling->count, add_terms, settling,
-                              error);
+    struct refinement *state = context;
+    state->batch = batch;
+    return farout_workers_run(state->scan->job->workers, state->count, add_terms, state, error);
 }
 
-/* Reads a row after the distinct ones, and finds the first that equals it, which may be itself. */
-static farout_status find_copy(const struct settling *settling, size_t row, size_t *index,
-                               farout_error *error)
+/* Reads a row into the place after the distinct rows, and finds the index of the first that equals
+ * it. That is `count` if it has no duplicate among them. */
+static farout_status find_duplicate(const struct refinement *state, size_t row, size_t *index,
+                                    farout_error *error)
 {
-    size_t columns = settling->reading->columns;
-    double *own = settling->values + settling->count * columns;
-    FAROUT_TRY(farout_reading_row(settling->reading, row, own, error));
-    for (*index = 0; memcmp(settling->values + *index * columns, own, columns * sizeof *own) != 0;)
+    size_t columns = state->scan->columns;
+    double *own = state->values + state->count * columns;
+    FAROUT_TRY(farout_row_scan_read_row(state->scan, row, own, error));
+    for (*index = 0; memcmp(state->values + *index * columns, own, columns * sizeof *own) != 0;)
         ++*index;
-    return farout_monitor_check(settling->reading->job->monitor, error);
+    return farout_monitor_check(state->scan->job->monitor, error);
 }
 
-/* Settles some distinct rows, and all their copies. */
-static farout_status settle_some(struct settling *settling, farout_error *error)
+/* In one pass, refines as many distinct pending rows as fit, and all their duplicates. */
+static farout_status refine_some(struct refinement *state, farout_error *error)
 {
-    struct reading *reading = settling->reading;
-    size_t index, left = 0;
-    settling->count = 0;
-    for (size_t i = 0; i < settling->left && settling->count < settling->capacity; i++) {
-        FAROUT_TRY(find_copy(settling, settling->doubtful[i], &index, error));
-        settling->count += index == settling->count;
+    struct row_scan *scan = state->scan;
+    size_t index, remaining = 0;
+    state->count = 0;
+    for (size_t i = 0; i < state->pending_count && state->count < state->capacity; i++) {
+        FAROUT_TRY(find_duplicate(state, state->pending[i], &index, error));
+        state->count += index == state->count;
     }
-    memset(settling->sums, 0, sizeof settling->sums);
-    FAROUT_TRY(farout_reading_pass(reading, NULL, add_strip, settling, error));
-    reading->stats->pairs += (int64_t)settling->count * reading->source.shape.rows;
+    memset(state->sums, 0, sizeof state->sums);
+    FAROUT_TRY(farout_row_scan_pass(scan, NULL, add_batch, state, error));
+    scan->stats->pairs += (int64_t)state->count * scan->reader.shape.rows;
 
-    double divisor = settling->lens->kind == LENS_DENSITY ? 1 : (double)reading->source.shape.rows;
-    for (size_t i = 0; i < settling->left; i++) {
-        size_t row = settling->doubtful[i];
-        FAROUT_TRY(find_copy(settling, row, &index, error));
-        if (index < settling->count)
-            settling->lens->values[row] = settling->sums[index] / divisor;
+    double divisor = state->lens->kind == LENS_DENSITY ? 1 : (double)scan->reader.shape.rows;
+    for (size_t i = 0; i < state->pending_count; i++) {
+        size_t row = state->pending[i];
+        FAROUT_TRY(find_duplicate(state, row, &index, error));
+        if (index < state->count)
+            state->lens->values[row] = state->sums[index] / divisor;
         else
-            settling->doubtful[left++] = row;
+            state->pending[remaining++] = row;
     }
-    farout_monitor_advance(reading->job->monitor, (int64_t)(settling->left - left));
-    settling->left = left;
+    farout_monitor_advance(scan->job->monitor, (int64_t)(state->pending_count - remaining));
+    state->pending_count = remaining;
     return FAROUT_OK;
 }
 
-static farout_status settle_all(struct settling *settling, const struct interval *intervals,
+static farout_status refine_all(struct refinement *state, const struct interval *intervals,
                                 size_t count, farout_error *error)
 {
-    const struct reading *reading = settling->reading;
-    struct budget *budget = reading->job->budget;
-    FAROUT_TRY(FAROUT_ALLOCATE(budget, settling->doubtful, reading->source.count, error));
-    for (size_t row = 0; row < reading->source.count; row++)
-        if (is_doubtful(settling, settling->lens->values[row], intervals, count))
-            settling->doubtful[settling->left++] = row;
-    size_t room = farout_budget_available(budget) / 2 / (reading->columns * sizeof(double));
-    settling->capacity = clamp_size(room, 1, MOST_DOUBTFUL);
-    FAROUT_TRY(FAROUT_ALLOCATE(budget, settling->values,
-                               (settling->capacity + 1) * reading->columns, error));
-    farout_monitor_phase(reading->job->monitor, "settling the lens", "rows",
-                         (int64_t)settling->left);
-    while (settling->left > 0)
-        FAROUT_TRY(settle_some(settling, error));
+    const struct row_scan *scan = state->scan;
+    struct budget *budget = scan->job->budget;
+    FAROUT_TRY(FAROUT_ALLOCATE(budget, state->pending, scan->reader.count, error));
+    for (size_t row = 0; row < scan->reader.count; row++)
+        if (is_near_an_end(state, state->lens->values[row], intervals, count))
+            state->pending[state->pending_count++] = row;
+    size_t room = farout_budget_available(budget) / 2 / (scan->columns * sizeof(double));
+    state->capacity = clamp_size(room, 1, MAX_ROWS_PER_PASS);
+    FAROUT_TRY(
+        FAROUT_ALLOCATE(budget, state->values, (state->capacity + 1) * scan->columns, error));
+    farout_monitor_phase(scan->job->monitor, "settling the lens", "rows",
+                         (int64_t)state->pending_count);
+    while (state->pending_count > 0)
+        FAROUT_TRY(refine_some(state, error));
     return FAROUT_OK;
 }
 
-farout_status farout_lens_settle(struct reading *reading, struct lens *lens,
+farout_status farout_lens_refine(struct row_scan *scan, struct lens *lens,
                                  const struct interval *intervals, size_t count,
                                  farout_error *error)
 {
-    struct settling settling = {.reading = reading, .lens = lens};
-    farout_status status = settle_all(&settling, intervals, count, error);
-    farout_release(settling.doubtful);
-    farout_release(settling.values);
+    struct refinement state = {.scan = scan, .lens = lens};
+    farout_status status = refine_all(&state, intervals, count, error);
+    farout_release(state.pending);
+    farout_release(state.values);
     return status;
 }

@@ -1,18 +1,19 @@
-/* Finds the nodes that share rows, by way of a list of each row's nodes. */
+/* Finds the nodes that share rows, through an inverted index from each row to its nodes. */
 #include "clustering/mapper/network.h"
 
 #include <stdlib.h>
 
-struct linking {
+struct linker {
     struct network *network;
-    size_t *starts, *owners; /* the nodes of row r are owners[starts[r]] to owners[starts[r + 1]] */
-    size_t *shared, *partners; /* of one node: by later node, and the nodes that is not 0 for */
+    size_t *starts, *row_nodes; /* row r's nodes are row_nodes[starts[r], starts[r + 1]) */
+    size_t *shared,
+        *linked; /* for the current node: rows shared by later node, and which have any */
 };
 
-static void list_owners(const struct linking *linking, size_t row_count)
+static void index_nodes_by_row(const struct linker *linker, size_t row_count)
 {
-    struct network *network = linking->network;
-    size_t *starts = linking->starts;
+    struct network *network = linker->network;
+    size_t *starts = linker->starts;
     for (size_t i = 0; i < network->entries; i++)
         network->placed_rows += starts[network->rows[i]]++ == 0;
     for (size_t row = 0; row < row_count; row++)
@@ -20,21 +21,22 @@ static void list_owners(const struct linking *linking, size_t row_count)
     for (size_t index = 0; index < network->node_count; index++) {
         const struct vertex *node = &network->nodes[index];
         for (size_t i = node->first; i < node->first + node->count; i++)
-            linking->owners[--starts[network->rows[i]]] = index;
+            linker->row_nodes[--starts[network->rows[i]]] = index;
     }
 }
 
-/* A row's nodes are in descending order, and this one is among them. */
-static size_t find_partners(const struct linking *linking, size_t index)
+/* Lists the later nodes that share rows with a node. Each row's nodes are in descending order and
+ * include this node, which ends the inner loop. */
+static size_t find_linked_nodes(const struct linker *linker, size_t index)
 {
-    const struct vertex *node = &linking->network->nodes[index];
-    const int64_t *rows = linking->network->rows + node->first;
+    const struct vertex *node = &linker->network->nodes[index];
+    const int64_t *rows = linker->network->rows + node->first;
     size_t count = 0;
     for (size_t i = 0; i < node->count; i++)
-        for (const size_t *owner = linking->owners + linking->starts[rows[i]]; *owner > index;
-             owner++)
-            if (linking->shared[*owner]++ == 0)
-                linking->partners[count++] = *owner;
+        for (const size_t *other = linker->row_nodes + linker->starts[rows[i]]; *other > index;
+             other++)
+            if (linker->shared[*other]++ == 0)
+                linker->linked[count++] = *other;
     return count;
 }
 
@@ -44,23 +46,22 @@ static int compare_sizes(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-/* Until there is room for the links it only counts them. */
-static farout_status add_links(const struct linking *linking, struct monitor *monitor,
+/* Fills the network's `links` or, while that is NULL, only counts them. */
+static farout_status add_links(const struct linker *linker, struct monitor *monitor,
                                farout_error *error)
 {
-    struct network *network = linking->network;
+    struct network *network = linker->network;
     network->link_count = 0;
     for (size_t index = 0; index < network->node_count; index++) {
         struct vertex *node = &network->nodes[index];
         node->first_link = network->link_count;
-        node->link_count = find_partners(linking, index);
-        qsort(linking->partners, node->link_count, sizeof *linking->partners, compare_sizes);
+        node->link_count = find_linked_nodes(linker, index);
+        qsort(linker->linked, node->link_count, sizeof *linker->linked, compare_sizes);
         for (size_t i = 0; i < node->link_count; i++, network->link_count++) {
-            size_t partner = linking->partners[i];
+            size_t target = linker->linked[i];
             if (network->links)
-                network->links[network->link_count] =
-                    (struct link){partner, linking->shared[partner]};
-            linking->shared[partner] = 0;
+                network->links[network->link_count] = (struct link){target, linker->shared[target]};
+            linker->shared[target] = 0;
         }
         farout_monitor_advance(monitor, (int64_t)node->count);
         FAROUT_TRY(farout_monitor_check(monitor, error));
@@ -68,26 +69,26 @@ static farout_status add_links(const struct linking *linking, struct monitor *mo
     return FAROUT_OK;
 }
 
-static farout_status link_nodes(const struct linking *linking, struct job *job, farout_error *error)
+static farout_status link_nodes(const struct linker *linker, struct job *job, farout_error *error)
 {
-    struct network *network = linking->network;
+    struct network *network = linker->network;
     farout_monitor_phase(job->monitor, "linking", "rows", 2 * (int64_t)network->entries);
-    FAROUT_TRY(add_links(linking, job->monitor, error));
+    FAROUT_TRY(add_links(linker, job->monitor, error));
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, network->links, network->link_count, error));
-    return add_links(linking, job->monitor, error);
+    return add_links(linker, job->monitor, error);
 }
 
 farout_status farout_network_link(struct job *job, struct network *network, size_t row_count,
                                   farout_error *error)
 {
-    struct linking linking = {.network = network};
-    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, linking.starts,
+    struct linker linker = {.network = network};
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, linker.starts,
                                row_count + 1 + network->entries + 2 * network->node_count, error));
-    linking.owners = linking.starts + row_count + 1;
-    linking.shared = linking.owners + network->entries;
-    linking.partners = linking.shared + network->node_count;
-    list_owners(&linking, row_count);
-    farout_status status = link_nodes(&linking, job, error);
-    farout_release(linking.starts);
+    linker.row_nodes = linker.starts + row_count + 1;
+    linker.shared = linker.row_nodes + network->entries;
+    linker.linked = linker.shared + network->node_count;
+    index_nodes_by_row(&linker, row_count);
+    farout_status status = link_nodes(&linker, job, error);
+    farout_release(linker.starts);
     return status;
 }

@@ -1,13 +1,12 @@
-/* The course of Mapper: lenses, cover, clusters, nodes and links. */
+/* Runs the steps of Mapper in order: lenses, cover, clusters, nodes and links. */
 #include "clustering/mapper/network.h"
 
 #include "base/numbers.h"
 #include "clustering/mapper/bins.h"
 #include "clustering/mapper/epsilon.h"
-#include "job/settings/clustering.h"
 #include "job/settings/output.h"
 
-enum { USUAL_MIN_POINTS = 3 }; /* KeplerMapper's */
+enum { DEFAULT_MIN_POINTS = 3 }; /* KeplerMapper's */
 
 /* Appends the nodes of a bin, and their rows. */
 static void add_nodes(struct network *network, size_t index, const int32_t *labels)
@@ -32,12 +31,12 @@ static void add_nodes(struct network *network, size_t index, const int32_t *labe
     network->node_count += bin->clusters;
 }
 
-static farout_status make_nodes(struct reading *reading, struct network *network, int32_t *labels,
+static farout_status make_nodes(struct row_scan *scan, struct network *network, int32_t *labels,
                                 farout_error *error)
 {
-    struct job *job = reading->job;
+    struct job *job = scan->job;
     struct cover *cover = &network->cover;
-    FAROUT_TRY(farout_bins_cluster(reading, cover, network->crowding, labels,
+    FAROUT_TRY(farout_bins_cluster(scan, cover, network->crowding, labels,
                                    job->output->report ? &network->profile : NULL, error));
     size_t nodes = 0;
     for (size_t bin = 0; bin < cover->bin_count; bin++)
@@ -51,20 +50,20 @@ static farout_status make_nodes(struct reading *reading, struct network *network
     return FAROUT_OK;
 }
 
-/* Everything that needs the lenses' values, which then make room for the bins. */
-static farout_status look_through_lenses(struct reading *reading, struct network *network,
-                                         farout_error *error)
+/* Does everything that needs the lenses' values, and releases those to make room for the bins. */
+static farout_status build_cover(struct row_scan *scan, struct network *network,
+                                 farout_error *error)
 {
     struct lenses *lenses = &network->lenses;
-    FAROUT_TRY(farout_lenses_choose(reading->job->clustering->lens, lenses, error));
-    FAROUT_TRY(farout_lenses_measure(reading, lenses, error));
-    if (reading->job->clustering->epsilon == 0)
-        FAROUT_TRY(farout_epsilon_choose(reading, lenses->each, network->crowding.min_points,
+    FAROUT_TRY(farout_lenses_choose(scan->job->clustering->lens, lenses, error));
+    FAROUT_TRY(farout_lenses_compute(scan, lenses, error));
+    if (scan->job->clustering->epsilon == 0)
+        FAROUT_TRY(farout_epsilon_choose(scan, lenses->each, network->crowding.min_points,
                                          &network->crowding.epsilon, error));
-    FAROUT_TRY(farout_cover_build(reading, lenses, &network->cover, error));
-    if (reading->job->output->report)
-        FAROUT_TRY(farout_profile_start(&network->profile, reading, lenses,
-                                        network->cover.bin_count, error));
+    FAROUT_TRY(farout_cover_build(scan, lenses, &network->cover, error));
+    if (scan->job->output->report)
+        FAROUT_TRY(
+            farout_profile_start(&network->profile, scan, lenses, network->cover.bin_count, error));
     for (size_t i = 0; i < lenses->count; i++) {
         farout_release(lenses->each[i].values);
         lenses->each[i].values = NULL;
@@ -83,16 +82,16 @@ static void notice_noise(struct monitor *monitor, const struct network *network)
                                   : "");
 }
 
-static farout_status build(struct reading *reading, struct network *network, farout_error *error)
+static farout_status build(struct row_scan *scan, struct network *network, farout_error *error)
 {
-    struct job *job = reading->job;
-    FAROUT_TRY(look_through_lenses(reading, network, error));
+    struct job *job = scan->job;
+    FAROUT_TRY(build_cover(scan, network, error));
     int32_t *labels;
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, labels, network->cover.entries, error));
-    farout_status status = make_nodes(reading, network, labels, error);
+    farout_status status = make_nodes(scan, network, labels, error);
     farout_release(labels);
     FAROUT_TRY(status);
-    FAROUT_TRY(farout_network_link(job, network, reading->source.count, error));
+    FAROUT_TRY(farout_network_link(job, network, scan->reader.count, error));
     notice_noise(job->monitor, network);
     return FAROUT_OK;
 }
@@ -101,18 +100,18 @@ farout_status farout_network_build(struct job *job, struct table *table, struct 
                                    struct search_stats *stats, farout_error *error)
 {
     const struct clustering_settings *settings = job->clustering;
-    size_t min_points = settings->min_points ? (size_t)settings->min_points : USUAL_MIN_POINTS;
+    size_t min_points = settings->min_points ? (size_t)settings->min_points : DEFAULT_MIN_POINTS;
     *network = (struct network){.cover_kind = settings->cover,
                                 .intervals = (size_t)settings->intervals,
                                 .overlap = settings->overlap,
                                 .crowding = {settings->epsilon, min_points},
                                 .kept_rows = (size_t)farout_table_shape(table).rows};
     FAROUT_TRY(farout_tables_check((struct tables){table, table}, 0, error));
-    struct reading reading;
-    farout_status status = farout_reading_open(&reading, job, table, stats, error);
+    struct row_scan scan;
+    farout_status status = farout_row_scan_open(&scan, job, table, stats, error);
     if (status == FAROUT_OK)
-        status = build(&reading, network, error);
-    farout_reading_close(&reading);
+        status = build(&scan, network, error);
+    farout_row_scan_close(&scan);
     return status;
 }
 

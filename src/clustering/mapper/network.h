@@ -13,25 +13,25 @@ struct vertex {
 };
 
 struct link {
-    size_t target, shared; /* the second counts rows */
+    size_t target, shared; /* the later node, and the number of rows in both */
 };
 
 struct network {
     /* The settings, with the defaults filled in */
-    struct lenses lenses; /* only their names are left */
+    struct lenses lenses; /* their values have been released */
     enum cover_kind cover_kind;
     size_t intervals;
     double overlap;
     struct dbscan_params crowding;
 
-    struct cover cover; /* only its bins are left */
+    struct cover cover; /* its rows have been released */
     struct vertex *nodes;
     struct link *links;
     int64_t *rows; /* node after node, ascending in each */
     size_t node_count, link_count, entries;
-    size_t kept_rows, placed_rows; /* the second are in some node */
+    size_t kept_rows, placed_rows; /* placed rows are those in at least one node */
 
-    struct profile profile; /* all 0 without the option `report` */
+    struct profile profile; /* zeroed without --report */
 };
 
 /* Free the network whether or not this succeeds. */
@@ -39,7 +39,7 @@ farout_status farout_network_build(struct job *job, struct table *table, struct 
                                    struct search_stats *stats, farout_error *error);
 void farout_network_free(struct network *network);
 
-/* links.c: `row_count` is above every row number. */
+/* Finds the links between the nodes (links.c). `row_count` is above every row number. */
 farout_status farout_network_link(struct job *job, struct network *network, size_t row_count,
                                   farout_error *error);
 

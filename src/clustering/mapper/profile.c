@@ -1,4 +1,4 @@
-/* Names the columns, and adds up their means. */
+/* Accumulates the columns' means for the table and for each cluster, and finds the rows' scores. */
 #include "clustering/mapper/profile.h"
 
 #include "job/settings/neighbors.h"
@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-static farout_status name_traits(struct profile *profile, const struct table *table,
-                                 farout_error *error)
+static farout_status describe_columns(struct profile *profile, const struct table *table,
+                                      farout_error *error)
 {
     const struct scaling *scaling = &table->scaling;
     size_t count = table->used_count - table->categorical_count;
@@ -30,11 +30,11 @@ static farout_status name_traits(struct profile *profile, const struct table *ta
     return FAROUT_OK;
 }
 
-static farout_status find_scores(struct profile *profile, struct reading *reading,
+static farout_status find_scores(struct profile *profile, struct row_scan *scan,
                                  struct lenses *lenses, farout_error *error)
 {
-    const struct neighbor_settings *settings = reading->job->neighbors;
-    size_t others = (size_t)reading->source.shape.rows - 1;
+    const struct neighbor_settings *settings = scan->job->neighbors;
+    size_t others = (size_t)scan->reader.shape.rows - 1;
     profile->k = settings->k_given ? (size_t)settings->k : min_size((size_t)settings->k, others);
     for (struct lens *lens = lenses->each; lens < lenses->each + lenses->count; lens++) {
         if (lens->kind == LENS_KNN) {
@@ -45,18 +45,18 @@ static farout_status find_scores(struct profile *profile, struct reading *readin
     }
     if (profile->k == 0)
         return FAROUT_OK;
-    FAROUT_TRY(FAROUT_ALLOCATE(profile->budget, profile->scores, reading->source.count, error));
-    return farout_lens_knn(reading, profile->k, profile->scores, error);
+    FAROUT_TRY(FAROUT_ALLOCATE(profile->budget, profile->scores, scan->reader.count, error));
+    return farout_lens_knn(scan, profile->k, profile->scores, error);
 }
 
-farout_status farout_profile_start(struct profile *profile, struct reading *reading,
+farout_status farout_profile_start(struct profile *profile, struct row_scan *scan,
                                    struct lenses *lenses, size_t bin_count, farout_error *error)
 {
-    *profile = (struct profile){.budget = reading->job->budget};
-    FAROUT_TRY(name_traits(profile, reading->source.table, error));
+    *profile = (struct profile){.budget = scan->job->budget};
+    FAROUT_TRY(describe_columns(profile, scan->reader.table, error));
     FAROUT_TRY(FAROUT_ALLOCATE(profile->budget, profile->means, bin_count, error));
     profile->bin_count = bin_count;
-    return find_scores(profile, reading, lenses, error);
+    return find_scores(profile, scan, lenses, error);
 }
 
 void farout_profile_free(struct profile *profile)
@@ -71,21 +71,21 @@ void farout_profile_free(struct profile *profile)
 }
 
 /* Welford's running variance. */
-void farout_profile_add_rows(struct profile *profile, struct strip strip)
+void farout_profile_add_rows(struct profile *profile, struct row_batch batch)
 {
     size_t columns = profile->skipped + profile->trait_count;
-    for (size_t i = 0; i < strip.count; i++) {
-        double share = 1 / (double)++profile->rows;
+    for (size_t i = 0; i < batch.count; i++) {
+        double weight = 1 / (double)++profile->rows;
         for (size_t j = 0; j < profile->trait_count; j++) {
             struct trait *trait = &profile->traits[j];
-            double step = strip.values[i * columns + profile->skipped + j] - trait->mean;
-            trait->mean += step * share;
-            trait->squares += step * step * (1 - share);
+            double delta = batch.values[i * columns + profile->skipped + j] - trait->mean;
+            trait->mean += delta * weight;
+            trait->squares += delta * delta * (1 - weight);
         }
     }
 }
 
-/* The clusters' sizes so far are kept after their means. */
+/* The bin's allocation has the clusters' running means, and after them their running sizes. */
 farout_status farout_profile_add_bin(struct profile *profile, size_t bin, struct points points,
                                      const int32_t *labels, size_t clusters, farout_error *error)
 {
@@ -98,9 +98,9 @@ farout_status farout_profile_add_bin(struct profile *profile, size_t bin, struct
             continue;
         const double *values = points.values + i * points.columns + profile->skipped;
         double *means = profile->means[bin] + (size_t)labels[i] * width;
-        double share = 1 / ++sizes[labels[i]];
+        double weight = 1 / ++sizes[labels[i]];
         for (size_t j = 0; j < width; j++)
-            means[j] += (values[j] - means[j]) * share;
+            means[j] += (values[j] - means[j]) * weight;
     }
     return FAROUT_OK;
 }

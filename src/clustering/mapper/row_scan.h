@@ -5,36 +5,36 @@
 #include "pairwise/row_reader.h"
 #include "search/tables.h"
 
-struct reading {
+struct row_scan {
     struct job *job;
-    struct row_reader source;
+    struct row_reader reader;
     struct search_stats *stats; /* added to */
-    size_t columns, strip_rows;
+    size_t columns, batch_rows;
     int64_t *rows;
     double *values;
 };
 
-/* Some of the kept rows, in ascending order. The values are the taker's to change. */
-struct strip {
+/* Consecutive kept rows, in ascending order. The callback may change the values. */
+struct row_batch {
     const int64_t *rows;
     double *values;
     size_t count;
 };
 
-/* Called on the pass's own thread, and may use the job's workers. No strip is empty. */
-typedef farout_status strip_fn(void *context, struct strip strip, farout_error *error);
+/* Receives a batch, never an empty one, on the pass's own thread. It may use the job's workers. */
+typedef farout_status row_batch_fn(void *context, struct row_batch batch, farout_error *error);
 
-/* Close it whether or not this succeeds. */
-farout_status farout_reading_open(struct reading *reading, struct job *job, struct table *table,
-                                  struct search_stats *stats, farout_error *error);
-void farout_reading_close(struct reading *reading);
+/* Close the scan whether or not this succeeds. */
+farout_status farout_row_scan_open(struct row_scan *scan, struct job *job, struct table *table,
+                                   struct search_stats *stats, farout_error *error);
+void farout_row_scan_close(struct row_scan *scan);
 
-/* `phase` names it in the progress; NULL leaves the progress to the caller. */
-farout_status farout_reading_pass(struct reading *reading, const char *phase, strip_fn *take,
-                                  void *context, farout_error *error);
+/* Reads the table once. `phase` names the pass in the progress; NULL leaves that to the caller. */
+farout_status farout_row_scan_pass(struct row_scan *scan, const char *phase, row_batch_fn *on_batch,
+                                   void *context, farout_error *error);
 
-/* The values of one kept row, outside any pass. */
-farout_status farout_reading_row(const struct reading *reading, size_t row, double *values,
-                                 farout_error *error);
+/* Reads the values of one kept row. It must not be called during a pass. */
+farout_status farout_row_scan_read_row(const struct row_scan *scan, size_t row, double *values,
+                                       farout_error *error);
 
 #endif

@@ -1,5 +1,5 @@
-/* Runs DBSCAN on each group, in its own columns. A group's rows are rearranged where they lie,
- * cluster by cluster, and the groups are cut up once all are done. */
+/* Runs DBSCAN on each group, in its own columns. A group's rows are sorted by cluster in place, and
+ * the groups are split into their clusters once all are done. */
 #include "clustering/subspace/subspaces.h"
 
 #include "clustering/dbscan/dbscan.h"
@@ -9,47 +9,47 @@
 
 #include <stdatomic.h>
 
-#define STARTS_CLUSTER 0x80000000U /* marks a row */
+#define STARTS_CLUSTER 0x80000000U /* a flag on the first row of a cluster */
 
-enum { GROUP_RUN = 64 };
+enum { GROUPS_PER_TASK = 64 };
 
-/* Of some groups: the most in any one, and the rows in all. */
-struct sizes {
+/* The maxima over some groups, and their total of rows. */
+struct group_sizes {
     size_t rows, cells, width, all_rows;
 };
 
-struct division {
+struct group_clustering {
     struct job *job;
-    const struct grid *grid;
+    const struct loaded_table *data;
     struct unit_group *groups;
-    size_t count, few_rows;
-    struct sizes small, large;
+    size_t count, max_small_rows;
+    struct group_sizes small, large;
     atomic_size_t next;
 };
 
-struct desk {
+struct worker_state {
     double *values;
     int32_t *labels;
     uint32_t *first_rows; /* of each cluster */
     struct scored_row *entries;
 };
 
-static farout_status open_desk(struct desk *desk, struct budget *budget, size_t rows, size_t cells,
-                               farout_error *error)
+static farout_status open_worker_state(struct worker_state *state, struct budget *budget,
+                                       size_t rows, size_t cells, farout_error *error)
 {
-    *desk = (struct desk){0};
-    FAROUT_TRY(FAROUT_ALLOCATE(budget, desk->values, cells, error));
-    FAROUT_TRY(FAROUT_ALLOCATE(budget, desk->labels, rows, error));
-    FAROUT_TRY(FAROUT_ALLOCATE(budget, desk->first_rows, rows, error));
-    return FAROUT_ALLOCATE(budget, desk->entries, rows, error);
+    *state = (struct worker_state){0};
+    FAROUT_TRY(FAROUT_ALLOCATE(budget, state->values, cells, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(budget, state->labels, rows, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(budget, state->first_rows, rows, error));
+    return FAROUT_ALLOCATE(budget, state->entries, rows, error);
 }
 
-static void close_desk(struct desk *desk)
+static void close_worker_state(struct worker_state *state)
 {
-    farout_release(desk->values);
-    farout_release(desk->labels);
-    farout_release(desk->first_rows);
-    farout_release(desk->entries);
+    farout_release(state->values);
+    farout_release(state->labels);
+    farout_release(state->first_rows);
+    farout_release(state->entries);
 }
 
 static double radius_of(const struct clustering_settings *settings, const struct unit_group *group)
@@ -59,112 +59,115 @@ static double radius_of(const struct clustering_settings *settings, const struct
     return min_real(settings->epsilon * sqrt(group->width), DBL_MAX);
 }
 
-/* Columns past the group's own are 0, which changes no distance. */
-static struct points gather(const struct grid *grid, const struct unit_group *group, size_t width,
-                            double *values)
+/* Copies a group's values. Any columns past its own are filled with 0, which changes no
+ * distance. */
+static struct points gather(const struct loaded_table *data, const struct unit_group *group,
+                            size_t width, double *values)
 {
     for (size_t i = 0; i < group->size; i++)
         for (size_t j = 0; j < width; j++)
             values[i * width + j] =
-                j < group->width ? grid_value(grid, group->rows[i], group->columns[j]) : 0;
+                j < group->width ? loaded_value(data, group->rows[i], group->columns[j]) : 0;
     return (struct points){values, group->size, width};
 }
 
 /* Drops the noise, and puts the clusters in the order of their first rows. */
-static void arrange(struct unit_group *group, const struct desk *desk)
+static void sort_by_cluster(struct unit_group *group, const struct worker_state *state)
 {
     size_t kept = 0;
     for (size_t i = group->size; i-- > 0;)
-        if (desk->labels[i] != NOISE)
-            desk->first_rows[desk->labels[i]] = group->rows[i];
+        if (state->labels[i] != NOISE)
+            state->first_rows[state->labels[i]] = group->rows[i];
     for (size_t i = 0; i < group->size; i++)
-        if (desk->labels[i] != NOISE)
-            desk->entries[kept++] =
-                (struct scored_row){-(double)desk->first_rows[desk->labels[i]], group->rows[i]};
-    farout_order_sort(desk->entries, kept);
+        if (state->labels[i] != NOISE)
+            state->entries[kept++] =
+                (struct scored_row){-(double)state->first_rows[state->labels[i]], group->rows[i]};
+    farout_order_sort(state->entries, kept);
     for (size_t i = 0; i < kept; i++) {
-        struct scored_row entry = desk->entries[i];
+        struct scored_row entry = state->entries[i];
         group->rows[i] =
             (uint32_t)entry.row | ((double)entry.row == -entry.score ? STARTS_CLUSTER : 0);
     }
     group->size = (uint32_t)kept;
 }
 
-/* Large groups are divided one at a time by an index. Small ones compare every pair, but on all the
- * threads at once, so the more of those there are, the larger a group is small. */
-static size_t most_small_rows(const struct job *job)
+/* Large groups are clustered one at a time on a device. Small groups are clustered by brute force,
+ * but in parallel, so the limit between the two grows with the number of threads. */
+static size_t small_group_limit(const struct job *job)
 {
     return BRUTE_FORCE_ROWS * min_size((size_t)sqrt((double)job->threads), 4);
 }
 
-static bool is_large(const struct division *division, const struct unit_group *group)
+static bool is_large(const struct group_clustering *clustering, const struct unit_group *group)
 {
-    return group->size > division->few_rows;
+    return group->size > clustering->max_small_rows;
 }
 
-static farout_status divide_small(void *context, size_t item, size_t worker, farout_error *error)
+static farout_status cluster_small_groups(void *context, size_t item, size_t worker,
+                                          farout_error *error)
 {
     (void)item, (void)worker;
-    struct division *division = context;
-    struct job *job = division->job;
-    struct desk desk;
-    farout_status status =
-        open_desk(&desk, job->budget, division->small.rows, division->small.cells, error);
+    struct group_clustering *clustering = context;
+    struct job *job = clustering->job;
+    struct worker_state state;
+    farout_status status = open_worker_state(&state, job->budget, clustering->small.rows,
+                                             clustering->small.cells, error);
     while (status == FAROUT_OK) {
-        size_t first = atomic_fetch_add(&division->next, GROUP_RUN), done = 0;
-        if (first >= division->count)
+        size_t first = atomic_fetch_add(&clustering->next, GROUPS_PER_TASK), done = 0;
+        if (first >= clustering->count)
             break;
-        size_t end = min_size(first + GROUP_RUN, division->count);
+        size_t end = min_size(first + GROUPS_PER_TASK, clustering->count);
         for (size_t i = first; i < end && status == FAROUT_OK; i++) {
-            struct unit_group *group = &division->groups[i];
-            if (is_large(division, group))
+            struct unit_group *group = &clustering->groups[i];
+            if (is_large(clustering, group))
                 continue;
-            struct dbscan_params crowding = {radius_of(job->clustering, group),
-                                             (size_t)job->clustering->tau + 1};
-            farout_dbscan_brute_force(gather(division->grid, group, group->width, desk.values),
-                                      job->metric, crowding, desk.labels);
-            arrange(group, &desk);
+            struct dbscan_params params = {radius_of(job->clustering, group),
+                                           (size_t)job->clustering->tau + 1};
+            farout_dbscan_brute_force(gather(clustering->data, group, group->width, state.values),
+                                      job->metric, params, state.labels);
+            sort_by_cluster(group, &state);
             done++;
             status = farout_monitor_check(job->monitor, error);
         }
         farout_monitor_advance(job->monitor, (int64_t)done);
     }
-    close_desk(&desk);
+    close_worker_state(&state);
     return status;
 }
 
-static farout_status divide_large(const struct division *division, struct search_stats *stats,
-                                  farout_error *error)
+static farout_status cluster_large_groups(const struct group_clustering *clustering,
+                                          struct search_stats *stats, farout_error *error)
 {
-    struct job *job = division->job;
-    struct sizes large = division->large;
+    struct job *job = clustering->job;
+    struct group_sizes large = clustering->large;
     struct dbscan_plan plan = {large.width, (size_t)job->clustering->tau + 1, large.rows,
                                large.all_rows};
-    struct desk desk;
+    struct worker_state state;
     struct dbscan *dbscan = NULL;
     farout_status status =
-        open_desk(&desk, job->budget, large.rows, large.rows * large.width, error);
+        open_worker_state(&state, job->budget, large.rows, large.rows * large.width, error);
     if (status == FAROUT_OK)
         status = farout_dbscan_open(job, plan, &dbscan, error);
-    for (size_t i = 0, clusters; i < division->count && status == FAROUT_OK; i++) {
-        struct unit_group *group = &division->groups[i];
-        if (!is_large(division, group))
+    for (size_t i = 0, clusters; i < clustering->count && status == FAROUT_OK; i++) {
+        struct unit_group *group = &clustering->groups[i];
+        if (!is_large(clustering, group))
             continue;
         status =
-            farout_dbscan_run(dbscan, gather(division->grid, group, large.width, desk.values),
-                              radius_of(job->clustering, group), desk.labels, &clusters, error);
+            farout_dbscan_run(dbscan, gather(clustering->data, group, large.width, state.values),
+                              radius_of(job->clustering, group), state.labels, &clusters, error);
         if (status == FAROUT_OK)
-            arrange(group, &desk);
+            sort_by_cluster(group, &state);
         farout_monitor_advance(job->monitor, 1);
     }
     struct search_stats own = {0}; /* the search's device is the one to report */
     farout_dbscan_close(dbscan, &own);
     stats->peak_device_memory = max_size(stats->peak_device_memory, own.peak_device_memory);
-    close_desk(&desk);
+    close_worker_state(&state);
     return status;
 }
 
-static farout_status cut_groups(struct budget *budget, struct subspaces *found, farout_error *error)
+static farout_status split_groups(struct budget *budget, struct subspaces *found,
+                                  farout_error *error)
 {
     struct unit_group *groups = found->clusters, *end = groups + found->cluster_count, *clusters;
     size_t count = 0;
@@ -187,25 +190,27 @@ static farout_status cut_groups(struct budget *budget, struct subspaces *found, 
     return FAROUT_OK;
 }
 
-farout_status farout_subspaces_divide(struct job *job, const struct grid *grid,
-                                      struct subspaces *found, struct search_stats *stats,
-                                      farout_error *error)
+farout_status farout_subspaces_cluster(struct job *job, const struct loaded_table *data,
+                                       struct subspaces *found, struct search_stats *stats,
+                                       farout_error *error)
 {
-    struct division division = {job, grid, found->clusters, found->cluster_count,
-                                .few_rows = most_small_rows(job)};
-    for (const struct unit_group *group = division.groups; group < division.groups + division.count;
-         group++) {
-        struct sizes *sizes = is_large(&division, group) ? &division.large : &division.small;
+    struct group_clustering clustering = {job, data, found->clusters, found->cluster_count,
+                                          .max_small_rows = small_group_limit(job)};
+    for (const struct unit_group *group = clustering.groups;
+         group < clustering.groups + clustering.count; group++) {
+        struct group_sizes *sizes =
+            is_large(&clustering, group) ? &clustering.large : &clustering.small;
         sizes->rows = max_size(sizes->rows, group->size);
         sizes->cells = max_size(sizes->cells, (size_t)group->size * group->width);
         sizes->width = max_size(sizes->width, group->width);
         sizes->all_rows += group->size;
     }
-    farout_monitor_phase(job->monitor, "clustering", "subspaces", (int64_t)division.count);
-    size_t bytes = division.small.cells * sizeof(double) + division.small.rows * 32;
-    size_t threads = farout_threads_within(job, bytes, divide_up(division.count, GROUP_RUN));
-    FAROUT_TRY(farout_workers_run(job->workers, threads, divide_small, &division, error));
-    if (division.large.rows > 0)
-        FAROUT_TRY(divide_large(&division, stats, error));
-    return cut_groups(job->budget, found, error);
+    farout_monitor_phase(job->monitor, "clustering", "subspaces", (int64_t)clustering.count);
+    size_t bytes = clustering.small.cells * sizeof(double) + clustering.small.rows * 32;
+    size_t threads =
+        farout_threads_within(job, bytes, divide_up(clustering.count, GROUPS_PER_TASK));
+    FAROUT_TRY(farout_workers_run(job->workers, threads, cluster_small_groups, &clustering, error));
+    if (clustering.large.rows > 0)
+        FAROUT_TRY(cluster_large_groups(&clustering, stats, error));
+    return split_groups(job->budget, found, error);
 }

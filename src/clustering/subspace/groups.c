@@ -1,7 +1,9 @@
-/* Groups are spread over shards by a hash of their columns, so that threads seldom meet. A shard
- * has a record for each group, and two hash sets: of those records, and of (record, row). */
+/* Groups are spread over shards by a hash of their columns, so that threads seldom contend for a
+ * lock. A shard has a record for each group, and two hash sets: of the records, and of (record,
+ * row). */
 #include "clustering/subspace/groups.h"
 
+#include "base/buffer.h"
 #include "clustering/subspace/unit_index.h"
 #include "search/order.h"
 
@@ -15,8 +17,8 @@ enum { SHARDS = 128, FIRST_CAPACITY = 16 };
 /* The words of a record. No record starts at 0, so no key is 0. */
 enum { RECORD_SIZE, RECORD_NEXT_ROW, RECORD_WIDTH, RECORD_COLUMNS, FIRST_RECORD = 1 };
 
-/* Open addressing. A key has 32 bits of its own above 32 that tell it from others. */
-struct set {
+/* A hash set with open addressing. A key has a record's offset in its upper 32 bits. */
+struct hash_set {
     uint64_t *keys;
     size_t count, capacity;
 };
@@ -25,8 +27,8 @@ struct group_shard {
     _Alignas(64) pthread_mutex_t lock;
     uint32_t *records, *rows;
     size_t used, capacity;
-    struct set by_columns; /* the record, and a hash of its columns */
-    struct set members;    /* the record, and a row */
+    struct hash_set by_columns; /* the record, and a hash of its columns */
+    struct hash_set members;    /* the record, and a row */
     double units;
 };
 
@@ -63,30 +65,30 @@ void farout_groups_free(struct groups *groups)
 
 /* ---- Adding ---- */
 
-/* The bits of a key that choose its place. */
+/* Masks for the bits of a key that choose its slot: in `by_columns`, and in `members`. */
 #define HASH_BITS ((uint64_t)UINT32_MAX)
 #define ALL_BITS UINT64_MAX
 
-static size_t home(const struct set *set, uint64_t bits)
+static size_t first_slot(const struct hash_set *set, uint64_t bits)
 {
     return random_bits(bits) & (set->capacity - 1);
 }
 
-static uint64_t *locate(const struct set *set, uint64_t key, uint64_t bits)
+static uint64_t *locate(const struct hash_set *set, uint64_t key, uint64_t bits)
 {
-    size_t at = home(set, key & bits);
+    size_t at = first_slot(set, key & bits);
     while (set->keys[at] != 0 && set->keys[at] != key)
         at = (at + 1) & (set->capacity - 1);
     return &set->keys[at];
 }
 
 /* Makes room for one more key. */
-static farout_status reserve(struct set *set, uint64_t bits, struct budget *budget,
+static farout_status reserve(struct hash_set *set, uint64_t bits, struct budget *budget,
                              farout_error *error)
 {
     if (4 * set->count < 3 * set->capacity)
         return FAROUT_OK;
-    struct set larger = {NULL, set->count, max_size(2 * set->capacity, FIRST_CAPACITY)};
+    struct hash_set larger = {NULL, set->count, max_size(2 * set->capacity, FIRST_CAPACITY)};
     FAROUT_TRY(FAROUT_ALLOCATE(budget, larger.keys, larger.capacity, error));
     for (size_t i = 0; i < set->capacity; i++)
         if (set->keys[i] != 0)
@@ -102,15 +104,11 @@ static farout_status append_record(struct group_shard *shard, struct unit_group 
     size_t end = shard->used + RECORD_COLUMNS + group.width;
     if (end > UINT32_MAX)
         return FAROUT_FAIL_MEMORY(error);
-    if (end > shard->capacity) {
-        uint32_t *larger;
-        FAROUT_TRY(FAROUT_ALLOCATE(budget, larger, end + end / 2, error));
-        if (shard->records)
-            memcpy(larger, shard->records, shard->used * sizeof *larger);
-        farout_release(shard->records);
-        shard->records = larger;
-        shard->capacity = end + end / 2;
-    }
+    uint32_t *records =
+        farout_grow(budget, shard->records, &shard->capacity, end, sizeof *records, error);
+    if (!records)
+        return FAROUT_ERROR_MEMORY;
+    shard->records = records;
     uint32_t *record = shard->records + shard->used;
     record[RECORD_WIDTH] = group.width;
     memcpy(record + RECORD_COLUMNS, group.columns, group.width * sizeof *record);
@@ -127,9 +125,9 @@ static bool has_columns(const uint32_t *record, struct unit_group group)
 static farout_status find_record(struct group_shard *shard, struct unit_group group, uint32_t hash,
                                  struct budget *budget, uint64_t *record, farout_error *error)
 {
-    struct set *set = &shard->by_columns;
+    struct hash_set *set = &shard->by_columns;
     FAROUT_TRY(reserve(set, HASH_BITS, budget, error));
-    size_t at = home(set, hash);
+    size_t at = first_slot(set, hash);
     for (; set->keys[at] != 0; at = (at + 1) & (set->capacity - 1)) {
         *record = set->keys[at] >> 32;
         if ((uint32_t)set->keys[at] == hash && has_columns(shard->records + *record, group))
@@ -142,9 +140,9 @@ static farout_status find_record(struct group_shard *shard, struct unit_group gr
     return FAROUT_OK;
 }
 
-/* The group's rows follow its columns, in any order. */
-static farout_status unite(struct group_shard *shard, struct unit_group group, uint32_t hash,
-                           struct budget *budget, farout_error *error)
+/* Adds rows to their group. They follow the columns in `group.columns`, in any order. */
+static farout_status add_rows(struct group_shard *shard, struct unit_group group, uint32_t hash,
+                              struct budget *budget, farout_error *error)
 {
     uint64_t record;
     FAROUT_TRY(find_record(shard, group, hash, budget, &record, error));
@@ -170,8 +168,8 @@ static farout_status add_find(struct groups *groups, struct find find, const uin
     struct group_shard *shard = &groups->shards[(hash >> 32) % SHARDS];
     struct unit_group group = {columns, NULL, find.width, find.fixed + find.loose};
     pthread_mutex_lock(&shard->lock);
-    shard->units += farout_choose(find.loose, groups->members - find.fixed);
-    farout_status status = unite(shard, group, (uint32_t)hash, groups->budget, error);
+    shard->units += farout_binomial(find.loose, groups->members - find.fixed);
+    farout_status status = add_rows(shard, group, (uint32_t)hash, groups->budget, error);
     pthread_mutex_unlock(&shard->lock);
     return status;
 }
@@ -215,13 +213,13 @@ double farout_groups_units(const struct groups *groups)
 
 /* ---- Listing ---- */
 
-struct listing {
+struct group_list {
     struct groups *groups;
     struct unit_group *list;
     size_t firsts[SHARDS + 1];
 };
 
-static int by_row(const void *a, const void *b)
+static int compare_rows(const void *a, const void *b)
 {
     uint32_t first = *(const uint32_t *)a, second = *(const uint32_t *)b;
     return (first > second) - (first < second);
@@ -230,13 +228,13 @@ static int by_row(const void *a, const void *b)
 static farout_status list_shard(void *context, size_t item, size_t worker, farout_error *error)
 {
     (void)worker;
-    const struct listing *listing = context;
-    struct group_shard *shard = &listing->groups->shards[item];
-    struct set *members = &shard->members;
+    const struct group_list *output = context;
+    struct group_shard *shard = &output->groups->shards[item];
+    struct hash_set *members = &shard->members;
     if (members->count > UINT32_MAX)
         return FAROUT_FAIL_MEMORY(error);
-    FAROUT_TRY(FAROUT_ALLOCATE(listing->groups->budget, shard->rows, members->count, error));
-    struct unit_group *first = listing->list + listing->firsts[item], *end = first;
+    FAROUT_TRY(FAROUT_ALLOCATE(output->groups->budget, shard->rows, members->count, error));
+    struct unit_group *first = output->list + output->firsts[item], *end = first;
     for (size_t at = FIRST_RECORD, row = 0; at < shard->used; end++) {
         uint32_t *record = shard->records + at;
         *end = (struct unit_group){record + RECORD_COLUMNS, shard->rows + row, record[RECORD_WIDTH],
@@ -251,43 +249,44 @@ static farout_status list_shard(void *context, size_t item, size_t worker, farou
     farout_release(members->keys);
     members->keys = NULL;
     for (const struct unit_group *group = first; group < end; group++)
-        qsort(group->rows, group->size, sizeof *group->rows, by_row);
+        qsort(group->rows, group->size, sizeof *group->rows, compare_rows);
     return FAROUT_OK;
 }
 
-/* Columns are sorted on a few at a time: as many as are digits of a whole number in a double. */
-struct sorting {
+/* Groups are sorted on several columns at a time, which are packed as the digits of a whole number
+ * that a double holds exactly. */
+struct group_sort {
     const struct unit_group *list;
     struct monitor *monitor;
     double base;
     size_t digits;
 };
 
-static double sort_key(const struct sorting *sorting, struct unit_group group, size_t first)
+static double sort_key(const struct group_sort *sort, struct unit_group group, size_t first)
 {
     double key = 0;
-    for (size_t i = first; i < first + sorting->digits; i++)
-        key = key * sorting->base + (i < group.width ? group.columns[i] + 1.0 : 0);
+    for (size_t i = first; i < first + sort->digits; i++)
+        key = key * sort->base + (i < group.width ? group.columns[i] + 1.0 : 0);
     return -key;
 }
 
-/* The entries agree before column `first`. */
+/* Sorts entries whose groups have the same columns before index `first`. */
 /* NOLINTNEXTLINE(misc-no-recursion): each level needs another group, and wider ones */
-static farout_status sort_entries(const struct sorting *sorting, struct scored_row *entries,
+static farout_status sort_entries(const struct group_sort *sort, struct scored_row *entries,
                                   size_t count, size_t first, farout_error *error)
 {
-    FAROUT_TRY(farout_monitor_check(sorting->monitor, error));
+    FAROUT_TRY(farout_monitor_check(sort->monitor, error));
     do {
         for (size_t i = 0; i < count; i++)
-            entries[i].score = sort_key(sorting, sorting->list[entries[i].row], first);
+            entries[i].score = sort_key(sort, sort->list[entries[i].row], first);
         farout_order_sort(entries, count);
-        first += sorting->digits;
+        first += sort->digits;
     } while (entries[0].score == entries[count - 1].score);
     for (size_t start = 0, end = 0; start < count; start = end) {
         while (end < count && entries[end].score == entries[start].score)
             end++;
         if (end - start > 1)
-            FAROUT_TRY(sort_entries(sorting, entries + start, end - start, first, error));
+            FAROUT_TRY(sort_entries(sort, entries + start, end - start, first, error));
     }
     return FAROUT_OK;
 }
@@ -309,13 +308,13 @@ static farout_status sort_list(struct job *job, struct unit_group *list, size_t 
 {
     struct scored_row *entries;
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, entries, count, error));
-    struct sorting sorting = {list, job->monitor, .base = 2};
+    struct group_sort sort = {list, job->monitor, .base = 2};
     for (size_t i = 0; i < count; i++) {
         entries[i].row = (int64_t)i;
-        sorting.base = max_real(sorting.base, list[i].columns[list[i].width - 1] + 2.0);
+        sort.base = max_real(sort.base, list[i].columns[list[i].width - 1] + 2.0);
     }
-    sorting.digits = (size_t)(52 / log2(sorting.base));
-    farout_status status = sort_entries(&sorting, entries, count, 0, error);
+    sort.digits = (size_t)(52 / log2(sort.base));
+    farout_status status = sort_entries(&sort, entries, count, 0, error);
     if (status == FAROUT_OK)
         permute(list, entries, count);
     farout_release(entries);
@@ -325,19 +324,19 @@ static farout_status sort_list(struct job *job, struct unit_group *list, size_t 
 farout_status farout_groups_list(struct groups *groups, struct job *job, struct unit_group **list,
                                  size_t *count, farout_error *error)
 {
-    struct listing listing = {.groups = groups};
+    struct group_list output = {.groups = groups};
     for (size_t i = 0; i < SHARDS; i++) {
-        struct set *set = &groups->shards[i].by_columns;
-        listing.firsts[i + 1] = listing.firsts[i] + set->count;
+        struct hash_set *set = &groups->shards[i].by_columns;
+        output.firsts[i + 1] = output.firsts[i] + set->count;
         farout_release(set->keys);
         set->keys = NULL;
     }
-    *count = listing.firsts[SHARDS];
+    *count = output.firsts[SHARDS];
     farout_monitor_phase(job->monitor, "sorting subspaces", "subspaces", 0);
     farout_status status = FAROUT_ALLOCATE(job->budget, *list, *count, error);
-    listing.list = *list;
+    output.list = *list;
     if (status == FAROUT_OK)
-        status = farout_workers_run(job->workers, SHARDS, list_shard, &listing, error);
+        status = farout_workers_run(job->workers, SHARDS, list_shard, &output, error);
     if (status == FAROUT_OK && *count > 1)
         status = sort_list(job, *list, *count, error);
     return status == FAROUT_ERROR_MEMORY ? refuse_size(groups, error) : status;

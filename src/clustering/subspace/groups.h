@@ -1,4 +1,5 @@
-/* Unites the rows of the units that have the same columns. */
+/* Groups the dense units by subspace: a group has the rows of all the units with the same
+ * columns. */
 #ifndef FAROUT_CLUSTERING_SUBSPACE_GROUPS_H
 #define FAROUT_CLUSTERING_SUBSPACE_GROUPS_H
 
@@ -17,13 +18,13 @@ farout_status farout_groups_new(struct budget *budget, size_t members, struct gr
                                 farout_error *error);
 void farout_groups_free(struct groups *groups);
 
-/* Takes `count` words of finds (see device/units/words.h), from any thread. */
+/* Adds the units in `count` words of a kernel's output (device/units/words.h), from any thread. */
 farout_status farout_groups_add(struct groups *groups, const uint32_t *words, size_t count,
                                 farout_error *error);
 
-/* The rows of all the finds so far, in units' worth. */
+/* The rows added so far, divided by the rows of a unit. This is what --max-units limits. */
 double farout_groups_listed(const struct groups *groups);
-/* The units that those stand for. No thread may be adding. */
+/* The number of units added. No thread may be adding meanwhile. */
 double farout_groups_units(const struct groups *groups);
 
 /* Ends the adding, and lists the groups in the order of their columns. The caller releases the

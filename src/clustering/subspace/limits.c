@@ -1,6 +1,5 @@
-/* Refuses a search that would take too long or find too much, and says what would not. */
-#include "clustering/subspace/cost.h"
-#include "job/settings/clustering.h"
+/* Refuses a search that would take too long or find too much, and suggests settings that pass. */
+#include "clustering/subspace/limits.h"
 
 #include <float.h>
 #include <math.h>
@@ -11,52 +10,52 @@
 #define DEFAULT_MAX_UNITS 1e8
 
 /* Signatures neither prune nor group ties, so on a CPU one binary column of 1,200 rows takes them
- * half an hour of a core, for an answer that pairs give at once. Whoever wants that must say so. */
-#define DEFAULT_MAX_HOST_HASHING 1e11
+ * half an hour of a core, where pairs answer at once. Such a run needs an explicit --max-work. */
+#define DEFAULT_MAX_CPU_SIGNATURE_WORK 1e11
 
-/* A search that was admitted may pass a limit by this factor, as its forecast is from a sample. */
-#define LEEWAY 4
+/* An accepted search may exceed a limit by this factor, because its estimate is from a sample. */
+#define OVERRUN_FACTOR 4
 
-/* The steps that a forecast may take just to say by how much a search is too large. */
-#define PATIENCE 5e7
+/* The steps that an estimate may take only to say by how much a search is too large. */
+#define MAX_REFUSAL_STEPS 5e7
 
-enum { MOST_NOTCHES = 60 }; /* of 1, 2, 5, 10, ...: twenty powers of ten */
+enum { MAX_EPSILON_LEVEL = 60 }; /* three levels for each of twenty powers of ten */
 
-static double most_steps(const struct clustering_settings *settings)
+static double step_limit(const struct clustering_settings *settings)
 {
     return settings->max_work ? settings->max_work : DEFAULT_MAX_WORK;
 }
 
-static double most_listed(const struct clustering_settings *settings)
+static double unit_limit(const struct clustering_settings *settings)
 {
     return settings->max_units ? settings->max_units : DEFAULT_MAX_UNITS;
 }
 
-struct spelled farout_spell(double count)
+struct count_text farout_count_text(double count)
 {
-    struct spelled spelled = {"over 1e308"};
+    struct count_text result = {"over 1e308"};
     if (count < 1e6) {
-        snprintf(spelled.text, sizeof spelled.text, "%.0f", count);
+        snprintf(result.text, sizeof result.text, "%.0f", count);
     } else if (count <= DBL_MAX) {
         char plain[32]; /* such as 1.2e+13, in any locale */
         snprintf(plain, sizeof plain, "%.1e", count);
         const char *mark = strrchr(plain, 'e');
-        snprintf(spelled.text, sizeof spelled.text, "%c%s%.*se%ld", plain[0],
+        snprintf(result.text, sizeof result.text, "%c%s%.*se%ld", plain[0],
                  mark[-1] == '0' ? "" : ".", mark[-1] != '0', mark - 1, strtol(mark + 1, NULL, 10));
     }
-    return spelled;
+    return result;
 }
 
 /* The method of signatures lists every unit, and checks each against every column. */
-static farout_status forecast_method(const struct unit_index *index, double patience,
-                                     struct cost *cost, farout_error *error)
+static farout_status estimate_cost(const struct unit_index *index, double max_sample_steps,
+                                   struct cost *cost, farout_error *error)
 {
     const struct clustering_settings *settings = index->job->clustering;
     struct cost limit = {
-        .steps = most_steps(settings), .units = INFINITY, .listed = most_listed(settings)};
+        .steps = step_limit(settings), .units = INFINITY, .listed = unit_limit(settings)};
     if (settings->method == METHOD_SIGNATURES)
         limit = (struct cost){.steps = INFINITY, .units = limit.listed, .listed = INFINITY};
-    FAROUT_TRY(farout_forecast(index, limit, patience, cost, error));
+    FAROUT_TRY(farout_cost_estimate(index, limit, max_sample_steps, cost, error));
     if (settings->method == METHOD_SIGNATURES) {
         cost->listed = cost->units;
         cost->steps = 2 * index->units + cost->units * index->shape.columns * index->shape.members;
@@ -66,23 +65,23 @@ static farout_status forecast_method(const struct unit_index *index, double pati
 
 static bool within_limits(const struct clustering_settings *settings, struct cost cost)
 {
-    return cost.steps <= most_steps(settings) && cost.listed <= most_listed(settings);
+    return cost.steps <= step_limit(settings) && cost.listed <= unit_limit(settings);
 }
 
 /* ---- Suggestions ---- */
 
-/* Changes the index so that the search is easier, the more so the higher the notch. */
-typedef farout_status easing_fn(struct unit_index *index, size_t notch, farout_error *error);
+/* Changes the index so that the search is smaller, and the more so the higher the level. */
+typedef farout_status restrict_fn(struct unit_index *index, size_t level, farout_error *error);
 
-static farout_status raise_min_dims(struct unit_index *index, size_t notch, farout_error *error)
+static farout_status raise_min_dims(struct unit_index *index, size_t level, farout_error *error)
 {
     (void)error;
-    index->shape.least = (uint32_t)((size_t)index->job->clustering->min_dims + notch);
+    index->shape.least = (uint32_t)((size_t)index->job->clustering->min_dims + level);
     return FAROUT_OK;
 }
 
-/* The round values below the given epsilon, from notch 1. */
-static double round_epsilon(const struct clustering_settings *settings, size_t notch)
+/* The round values (1, 2 or 5 times a power of ten) below --epsilon. Level 1 is the largest. */
+static double round_epsilon(const struct clustering_settings *settings, size_t level)
 {
     static const int leads[] = {5, 2, 1};
     int power = (int)floor(log10(settings->epsilon));
@@ -90,31 +89,31 @@ static double round_epsilon(const struct clustering_settings *settings, size_t n
         char text[32];
         snprintf(text, sizeof text, "%de%d", leads[i % 3], power - i / 3);
         double epsilon = strtod(text, NULL);
-        if (epsilon < settings->epsilon && --notch == 0)
+        if (epsilon < settings->epsilon && --level == 0)
             return max_real(epsilon, DBL_TRUE_MIN);
     }
 }
 
-static farout_status lower_epsilon(struct unit_index *index, size_t notch, farout_error *error)
+static farout_status lower_epsilon(struct unit_index *index, size_t level, farout_error *error)
 {
-    return farout_unit_index_build(index, round_epsilon(index->job->clustering, notch), error);
+    return farout_unit_index_build(index, round_epsilon(index->job->clustering, level), error);
 }
 
-/* Finds the lowest notch up to `most` that is within the limits, or 0. */
-static farout_status find_notch(struct unit_index *index, easing_fn *ease, size_t most,
-                                size_t *notch, farout_error *error)
+/* Finds the lowest level up to `most` whose search is within the limits, or 0 if there is none. */
+static farout_status lowest_passing_level(struct unit_index *index, restrict_fn *restrict_search,
+                                          size_t most, size_t *level, farout_error *error)
 {
-    *notch = 0;
+    *level = 0;
     for (size_t refused = 0, trial = most; trial > refused;) {
         struct cost cost;
-        FAROUT_TRY(ease(index, trial, error));
-        FAROUT_TRY(forecast_method(index, 0, &cost, error));
+        FAROUT_TRY(restrict_search(index, trial, error));
+        FAROUT_TRY(estimate_cost(index, 0, &cost, error));
         if (within_limits(index->job->clustering, cost))
-            *notch = trial;
+            *level = trial;
         else
             refused = trial;
         /* The answer is usually one of the first few. */
-        trial = min_size((refused + *notch) / 2, 2 * refused + 2);
+        trial = min_size((refused + *level) / 2, 2 * refused + 2);
     }
     return FAROUT_OK;
 }
@@ -124,9 +123,10 @@ static farout_status suggest(struct unit_index *index, char *text, size_t size, 
     const struct clustering_settings *settings = index->job->clustering;
     struct unit_shape shape = index->shape;
     size_t dims, epsilon;
-    FAROUT_TRY(find_notch(index, raise_min_dims, shape.columns - shape.least, &dims, error));
+    FAROUT_TRY(
+        lowest_passing_level(index, raise_min_dims, shape.columns - shape.least, &dims, error));
     index->shape = shape;
-    FAROUT_TRY(find_notch(index, lower_epsilon, MOST_NOTCHES, &epsilon, error));
+    FAROUT_TRY(lowest_passing_level(index, lower_epsilon, MAX_EPSILON_LEVEL, &epsilon, error));
     if (dims && epsilon)
         snprintf(text, size, "try --min-dims %zu or --epsilon %g", shape.least + dims,
                  round_epsilon(settings, epsilon));
@@ -144,32 +144,34 @@ static farout_status suggest(struct unit_index *index, char *text, size_t size, 
     return FAROUT_OK;
 }
 
-farout_status farout_limits_admit(struct unit_index *index, struct cost *cost, farout_error *error)
+farout_status farout_limits_check(struct unit_index *index, struct cost *cost, farout_error *error)
 {
     const struct clustering_settings *settings = index->job->clustering;
-    FAROUT_TRY(forecast_method(index, PATIENCE, cost, error));
+    FAROUT_TRY(estimate_cost(index, MAX_REFUSAL_STEPS, cost, error));
     if (within_limits(settings, *cost))
         return FAROUT_OK;
     char advice[160];
-    struct spelled units = farout_spell(index->units);
+    struct count_text units = farout_count_text(index->units);
     FAROUT_TRY(suggest(index, advice, sizeof advice, error));
-    bool many = cost->listed > most_listed(settings);
-    return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
-                       "the columns have %s dense units, and the search would %s %s %s %s, "
-                       "where the limit is %s; %s, or raise %s%s",
-                       units.text, many ? "list" : "take", cost->is_partial ? "over" : "about",
-                       farout_spell(many ? cost->listed : cost->steps).text,
-                       many ? "units" : "steps",
-                       farout_spell(many ? most_listed(settings) : most_steps(settings)).text,
-                       advice, many ? "--max-units" : "--max-work",
-                       settings->method == METHOD_SIGNATURES ? "; --method pairs needs less" : "");
+    bool too_many_units = cost->listed > unit_limit(settings);
+    return FAROUT_FAIL(
+        error, FAROUT_ERROR_DATA,
+        "the columns have %s dense units, and the search would %s %s %s %s, "
+        "where the limit is %s; %s, or raise %s%s",
+        units.text, too_many_units ? "list" : "take", cost->is_partial ? "over" : "about",
+        farout_count_text(too_many_units ? cost->listed : cost->steps).text,
+        too_many_units ? "units" : "steps",
+        farout_count_text(too_many_units ? unit_limit(settings) : step_limit(settings)).text,
+        advice, too_many_units ? "--max-units" : "--max-work",
+        settings->method == METHOD_SIGNATURES ? "; --method pairs needs less" : "");
 }
 
-farout_status farout_limits_admit_slices(const struct unit_index *index, bool on_host,
+farout_status farout_limits_check_slices(const struct unit_index *index, bool on_host,
                                          double slices, double steps, farout_error *error)
 {
     const struct clustering_settings *settings = index->job->clustering;
-    double limit = on_host && !settings->max_work ? DEFAULT_MAX_HOST_HASHING : most_steps(settings);
+    double limit =
+        on_host && !settings->max_work ? DEFAULT_MAX_CPU_SIGNATURE_WORK : step_limit(settings);
     if (steps <= limit)
         return FAROUT_OK;
     return FAROUT_FAIL(
@@ -177,20 +179,21 @@ farout_status farout_limits_admit_slices(const struct unit_index *index, bool on
         "hashing %s dense units in %s slice%s would take about %s steps, and the "
         "limit is %s; use --method pairs, which prunes and takes tied rows as a block, or "
         "more memory or a smaller --epsilon, or raise --max-work",
-        farout_spell(index->units).text, farout_spell(slices).text, slices == 1 ? "" : "s",
-        farout_spell(steps).text, farout_spell(limit).text);
+        farout_count_text(index->units).text, farout_count_text(slices).text,
+        slices == 1 ? "" : "s", farout_count_text(steps).text, farout_count_text(limit).text);
 }
 
-farout_status farout_limits_watch(const struct clustering_settings *settings, struct cost spent,
-                                  farout_error *error)
+farout_status farout_limits_check_spent(const struct clustering_settings *settings,
+                                        struct cost spent, farout_error *error)
 {
-    bool many = spent.listed > LEEWAY * most_listed(settings);
-    if (!many && spent.steps <= LEEWAY * most_steps(settings))
+    bool too_many_units = spent.listed > OVERRUN_FACTOR * unit_limit(settings);
+    if (!too_many_units && spent.steps <= OVERRUN_FACTOR * step_limit(settings))
         return FAROUT_OK;
-    return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
-                       "the search has passed %d times its limit of %s %s, in rows that the "
-                       "estimate missed; raise --min-dims, lower --epsilon, or raise %s",
-                       LEEWAY,
-                       farout_spell(many ? most_listed(settings) : most_steps(settings)).text,
-                       many ? "units" : "steps", many ? "--max-units" : "--max-work");
+    return FAROUT_FAIL(
+        error, FAROUT_ERROR_DATA,
+        "the search has passed %d times its limit of %s %s, in rows that the "
+        "estimate missed; raise --min-dims, lower --epsilon, or raise %s",
+        OVERRUN_FACTOR,
+        farout_count_text(too_many_units ? unit_limit(settings) : step_limit(settings)).text,
+        too_many_units ? "units" : "steps", too_many_units ? "--max-units" : "--max-work");
 }

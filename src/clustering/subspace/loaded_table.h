@@ -1,11 +1,11 @@
-/* A whole table in memory. Its rows are counted from 0 in the order of their numbers. */
+/* A whole table in memory. Its kept rows are indexed from 0, in the order of their row numbers. */
 #ifndef FAROUT_CLUSTERING_SUBSPACE_LOADED_TABLE_H
 #define FAROUT_CLUSTERING_SUBSPACE_LOADED_TABLE_H
 
 #include "metric/euclidean.h"
 #include "table/table.h"
 
-struct grid {
+struct loaded_table {
     size_t rows, columns;
     farout_type type;
     char *values;        /* row-major, by position in the table */
@@ -13,14 +13,14 @@ struct grid {
     int64_t *numbers;    /* of each row, in the input */
 };
 
-/* Free the grid whether or not this succeeds. */
-farout_status farout_grid_load(struct grid *grid, struct job *job, struct table *table,
-                               farout_error *error);
-void farout_grid_free(struct grid *grid);
+/* Free `data` whether or not this succeeds. */
+farout_status farout_loaded_table_read(struct loaded_table *data, struct job *job,
+                                       struct table *table, farout_error *error);
+void farout_loaded_table_free(struct loaded_table *data);
 
-static inline double grid_value(const struct grid *grid, size_t row, size_t column)
+static inline double loaded_value(const struct loaded_table *data, size_t row, size_t column)
 {
-    return value_at(grid->values, grid->type, grid->positions[row] * grid->columns + column);
+    return value_at(data->values, data->type, data->positions[row] * data->columns + column);
 }
 
 #endif

@@ -1,25 +1,25 @@
-/* The method of pairs. Each lane has a thread of the host, which takes anchors until it has a batch
- * of pairs, has the device walk them, and adds the finds to the groups. */
+/* The method of pairs. Each lane has a host thread, which takes anchors until it has a batch of
+ * pairs, has the device search below each pair, and adds the units found to the groups. */
 #include "clustering/subspace/pair_batch.h"
 #include "clustering/subspace/search.h"
 
-#define MOST_LANE_BYTES (2 * GIB) /* on a device, unless one walker needs more */
+#define MAX_LANE_BYTES (2 * GIB) /* on a device, unless one walker needs more */
 
 enum {
-    /* A run lasts some tens of milliseconds. */
+    /* A walker's steps in one run of the kernel, which then lasts some tens of milliseconds. */
     HOST_ALLOWANCE = 1 << 22,
     DEVICE_ALLOWANCE = 1 << 16,
-    /* A batch's room. The host's stays in its caches, and a device's feeds all of its walkers. */
+    /* A batch's capacity. The host's fits its caches, and a device's keeps all walkers busy. */
     HOST_WINDOWS = 1 << 12,
     DEVICE_WINDOWS = 1 << 21,
     /* Batches whose slots are larger than this get fewer walkers. */
-    USUAL_SLOT_WORDS = 1 << 14
+    TYPICAL_SLOT_WORDS = 1 << 14
 };
 
 struct schedule {
     struct unit_search *search;
     struct unit_device *host;
-    struct batch_room room;
+    struct batch_capacity capacity;
     size_t lanes, lane_words; /* the most that each may have on the device */
     atomic_size_t next_anchor;
 };
@@ -37,7 +37,7 @@ static bool fill_batch(struct walk_lane *lane, int64_t *progress)
     struct schedule *schedule = lane->schedule;
     struct pair_batch *batch = &lane->batch;
     size_t rows = batch->layout.shape.rows, anchor;
-    farout_pair_batch_empty(batch);
+    farout_pair_batch_clear(batch);
     *progress = 0;
     /* Anchors without pairs take no room, but they do take time. */
     while (batch_has_room(batch) && batch->steps < (uint64_t)4 * DEVICE_WINDOWS &&
@@ -48,7 +48,7 @@ static bool fill_batch(struct walk_lane *lane, int64_t *progress)
     return batch->steps > 0;
 }
 
-/* Has the walkers run, again and again, until at most `left` are within a pair and none is left. */
+/* Reruns the kernel until every pair has been taken and at most `left` walkers are unfinished. */
 static farout_status run_walkers(struct walk_lane *lane, struct unit_device *device,
                                  uint32_t walkers, uint32_t left, farout_error *error)
 {
@@ -66,17 +66,18 @@ static farout_status run_walkers(struct walk_lane *lane, struct unit_device *dev
     return FAROUT_OK;
 }
 
-/* A few heavy pairs, such as duplicate rows make, would keep a few threads of a GPU busy for long.
- * A core is far quicker than one of those. */
+/* Finishes the unfinished walkers on the host. A few heavy pairs, such as duplicate rows make,
+ * would keep a few GPU threads busy for long, and a core is far quicker than one such thread. */
 static farout_status finish_stragglers(struct walk_lane *lane, farout_error *error)
 {
     struct unit_search *search = lane->schedule->search;
     struct unit_device *device = search->device;
-    const struct walk_plan there = *lane->batch.plan;
+    const struct walk_plan device_plan = *lane->batch.plan;
     lane->batch.plan->slots = lane->batch.layout.slots;
-    for (size_t i = 0; i < there.unfinished && !search->failed; i++) {
-        size_t slot = there.slots + (size_t)there.stragglers[i] * there.slot_words;
-        FAROUT_TRY(device->ops->fetch(device, lane->lane, slot, there.slot_words,
+    for (size_t i = 0; i < device_plan.unfinished && !search->failed; i++) {
+        size_t slot =
+            device_plan.slots + (size_t)device_plan.stragglers[i] * device_plan.slot_words;
+        FAROUT_TRY(device->ops->fetch(device, lane->lane, slot, device_plan.slot_words,
                                       lane->batch.layout.slots, error));
         FAROUT_TRY(run_walkers(lane, lane->schedule->host, 1, 0, error));
     }
@@ -115,19 +116,19 @@ static farout_status walk_batch(struct walk_lane *lane, farout_error *error)
     return finish_stragglers(lane, error);
 }
 
-/* The device's lane is like the host's up to the seats, and then has many walkers. */
+/* The device's lane has the host's layout, except that it has working memory for many walkers. */
 static farout_status open_device_lane(struct walk_lane *lane, farout_error *error)
 {
     const struct schedule *schedule = lane->schedule;
     struct unit_device *device = schedule->search->device;
     const struct walk_plan *layout = &lane->batch.layout;
-    size_t rows = layout->shape.rows, usual = min_size(layout->slot_words, USUAL_SLOT_WORDS);
+    size_t rows = layout->shape.rows, typical = min_size(layout->slot_words, TYPICAL_SLOT_WORDS);
     size_t least = layout->seats + rows + layout->slot_words;
-    size_t more = (schedule->lane_words - min_size(least, schedule->lane_words)) / (rows + usual);
-    more = min_size(more, min_size(device->threads / schedule->lanes, schedule->room.pairs));
+    size_t more = (schedule->lane_words - min_size(least, schedule->lane_words)) / (rows + typical);
+    more = min_size(more, min_size(device->threads / schedule->lanes, schedule->capacity.pairs));
     lane->most_walkers = 1 + more;
     lane->slots = layout->seats + lane->most_walkers * rows;
-    lane->slot_room = layout->slot_words + more * usual;
+    lane->slot_room = layout->slot_words + more * typical;
     FAROUT_TRY(device->ops->open_lane(device, lane->lane, lane->slots + lane->slot_room, error));
     return device->ops->clear(device, lane->lane, layout->seats, lane->most_walkers * rows, error);
 }
@@ -156,7 +157,7 @@ static farout_status run_lane(void *context, size_t item, size_t worker, farout_
     struct walk_lane lane = {.schedule = context};
     struct unit_search *search = lane.schedule->search;
     farout_status status =
-        farout_pair_batch_open(&lane.batch, search->index, lane.schedule->room, error);
+        farout_pair_batch_open(&lane.batch, search->index, lane.schedule->capacity, error);
     lane.lane = (struct unit_lane){item, lane.batch.words};
     if (status == FAROUT_OK)
         status = walk_batches(&lane, error);
@@ -166,19 +167,19 @@ static farout_status run_lane(void *context, size_t item, size_t worker, farout_
     return status;
 }
 
-/* As many lanes as fit, and then room that takes up to a quarter of the memory. */
+/* Chooses as many lanes as fit, and then batches that take up to a quarter of the memory. */
 static void plan_lanes(struct schedule *schedule)
 {
     const struct unit_search *search = schedule->search;
     const struct unit_device *device = search->device;
     const struct unit_index *index = search->index;
-    size_t least = farout_pair_batch_bytes(index, (struct batch_room){0});
+    size_t least = farout_pair_batch_bytes(index, (struct batch_capacity){0});
     size_t lanes = farout_threads_within(search->job, least, device->most_lanes);
     size_t share = farout_budget_available(search->job->budget) / lanes;
     if (!device->on_host) {
         while (lanes > 1 && farout_search_lane_bytes(device, lanes) < 4 * least)
             lanes--;
-        size_t bytes = min_size(farout_search_lane_bytes(device, lanes), MOST_LANE_BYTES);
+        size_t bytes = min_size(farout_search_lane_bytes(device, lanes), MAX_LANE_BYTES);
         schedule->lane_words = bytes / sizeof(uint32_t);
         share = min_size(share, bytes);
     }
@@ -186,7 +187,7 @@ static void plan_lanes(struct schedule *schedule)
     size_t windows = (share - min_size(least, share)) / 4 / 24;
     windows = min_size(windows, device->on_host ? HOST_WINDOWS : DEVICE_WINDOWS);
     windows = min_size(windows, (size_t)(index->mean_load * index->shape.rows) / lanes);
-    schedule->room = (struct batch_room){windows / 8, windows, windows};
+    schedule->capacity = (struct batch_capacity){windows / 8, windows, windows};
     schedule->lanes = lanes;
 }
 
@@ -198,7 +199,7 @@ farout_status farout_search_pairs(struct unit_search *search, farout_error *erro
     int64_t rows = search->index->shape.rows;
     farout_monitor_phase(job->monitor, "finding units", "pairs", rows * (rows - 1) / 2);
     plan_lanes(&schedule);
-    farout_status status = farout_search_share_ranks(search, schedule.host, error);
+    farout_status status = farout_search_upload_ranks(search, schedule.host, error);
     if (status == FAROUT_OK)
         status = farout_workers_run(job->workers, schedule.lanes, run_lane, &schedule, error);
     schedule.host->ops->close(schedule.host);

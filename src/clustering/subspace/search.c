@@ -1,8 +1,8 @@
-/* What the two methods do alike with a lane. */
+/* The steps that both methods share: uploading the ranks, running a kernel, collecting units. */
 #include "clustering/subspace/search.h"
 
-farout_status farout_search_share_ranks(const struct unit_search *search,
-                                        struct unit_device *device, farout_error *error)
+farout_status farout_search_upload_ranks(const struct unit_search *search,
+                                         struct unit_device *device, farout_error *error)
 {
     const struct unit_index *index = search->index;
     size_t bytes = 3 * index_cells(index) * sizeof *index->words;
@@ -29,7 +29,7 @@ farout_status farout_search_collect(struct unit_search *search, struct unit_devi
     }
     struct cost spent = {.steps = (double)search->steps,
                          .listed = farout_groups_listed(search->groups)};
-    FAROUT_TRY(farout_limits_watch(search->job->clustering, spent, error));
+    FAROUT_TRY(farout_limits_check_spent(search->job->clustering, spent, error));
     return farout_monitor_check(search->job->monitor, error);
 }
 

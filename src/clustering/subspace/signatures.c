@@ -1,20 +1,21 @@
-/* The method of signatures. Their range is cut into as many slices as it takes for each one's hash
- * table to fit. A lane goes through all the units twice for each slice: to count, and to confirm.
- * The host's lanes take different slices at once, and a GPU's threads take different units. */
+/* The method of signatures (SUBSCALE). The range of signatures is cut into enough slices for each
+ * slice's hash table to fit. A lane makes two passes over all the units for each slice: one to
+ * count, and one to confirm. The host's lanes take different slices, and a GPU's threads different
+ * units. */
 #include "device/units/signatures.h"
 
 #include "clustering/subspace/search.h"
 
 #include <math.h>
 
-#define TABLE_LOAD 0.6
+#define LOAD_FACTOR 0.6
 
 enum {
-    HOST_UNITS = 1 << 21,  /* in one run, so that it lasts some tens of milliseconds */
-    DEVICE_RUN = 256,      /* units for one thread */
-    DEVICE_WAVES = 16,     /* of all its threads, in one run */
-    FIND_ROOM = 1 << 18,   /* words, at most */
-    FEWEST_ENTRIES = 1024, /* of a table */
+    HOST_UNITS = 1 << 21,     /* in one run, so that it lasts some tens of milliseconds */
+    DEVICE_RUN = 256,         /* units for one thread */
+    DEVICE_WAVES = 16,        /* of all its threads, in one run */
+    MAX_FIND_WORDS = 1 << 18, /* for the output of one run */
+    MIN_ENTRIES = 1024,       /* of a table */
     PLAN_WORDS = 64,
     HOST_PROBE_STEPS = 32 /* a core waits for memory at each look into the table */
 };
@@ -47,7 +48,7 @@ static void fill_binomials(uint64_t *binomials, size_t largest, size_t members)
     }
 }
 
-static farout_status share_chunks(struct schedule *schedule, farout_error *error)
+static farout_status upload_chunks(struct schedule *schedule, farout_error *error)
 {
     const struct unit_index *index = schedule->search->index;
     struct unit_shape shape = index->shape;
@@ -73,7 +74,7 @@ static farout_status share_chunks(struct schedule *schedule, farout_error *error
 
 /* ---- Slices ---- */
 
-/* What one sweep of one slice spends in the table, beside the step that it takes for each unit. */
+/* The steps that one pass over one slice spends in the table, beyond its one step for each unit. */
 static double probing_steps(const struct schedule *schedule, double slices)
 {
     return schedule->search->device->on_host ? HOST_PROBE_STEPS * (double)schedule->units / slices
@@ -89,17 +90,17 @@ static farout_status plan_slices(struct schedule *schedule, farout_error *error)
     size_t lanes = device->on_host ? farout_threads_within(search->job, 64 * KIB, SIZE_MAX) : 1;
     size_t bytes = device->on_host ? host_bytes / lanes : farout_search_lane_bytes(device, 1);
     size_t words = min_size(bytes / sizeof(uint32_t), UINT32_MAX);
-    size_t room = min_size(min_size(words, host_bytes / sizeof(uint32_t)) / 8, FIND_ROOM);
+    size_t room = min_size(min_size(words, host_bytes / sizeof(uint32_t)) / 8, MAX_FIND_WORDS);
     room += FIND_WORDS + plan->shape.columns + plan->shape.members;
     plan->finds = (struct finds){PLAN_WORDS, (uint32_t)room, 0};
     plan->table = (uint32_t)(PLAN_WORDS + room);
 
-    double most = (double)max_size(words - min_size(plan->table, words), FEWEST_ENTRIES);
-    double needed = (double)schedule->units / TABLE_LOAD + FEWEST_ENTRIES;
+    double most = (double)max_size(words - min_size(plan->table, words), MIN_ENTRIES);
+    double needed = (double)schedule->units / LOAD_FACTOR + MIN_ENTRIES;
     double slices = (double)lanes * ceil(needed / most / (double)lanes);
-    double sweep_steps = (double)schedule->units + probing_steps(schedule, slices);
-    search->forecast_steps = slices > UINT32_MAX ? INFINITY : 2 * slices * sweep_steps;
-    FAROUT_TRY(farout_limits_admit_slices(search->index, device->on_host, slices,
+    double pass_steps = (double)schedule->units + probing_steps(schedule, slices);
+    search->forecast_steps = slices > UINT32_MAX ? INFINITY : 2 * slices * pass_steps;
+    FAROUT_TRY(farout_limits_check_slices(search->index, device->on_host, slices,
                                           search->forecast_steps, error));
     plan->entries = (uint32_t)ceil(needed / slices);
     plan->slices = (uint32_t)slices;
@@ -108,8 +109,8 @@ static farout_status plan_slices(struct schedule *schedule, farout_error *error)
     return FAROUT_OK;
 }
 
-/* Hashes every unit. A run whose finds do not fit is done again in smaller parts. */
-static farout_status sweep(struct hash_lane *lane, farout_error *error)
+/* Hashes every unit. A run whose output does not fit is repeated in smaller parts. */
+static farout_status hash_pass(struct hash_lane *lane, farout_error *error)
 {
     struct unit_search *search = lane->schedule->search;
     struct unit_device *device = search->device;
@@ -152,9 +153,9 @@ static farout_status hash_slices(struct hash_lane *lane, farout_error *error)
         FAROUT_TRY(device->ops->clear(device, lane->lane, plan->table, plan->entries, error));
         plan->slice = (uint32_t)slice;
         plan->confirming = 0;
-        FAROUT_TRY(sweep(lane, error));
+        FAROUT_TRY(hash_pass(lane, error));
         plan->confirming = 1;
-        FAROUT_TRY(sweep(lane, error));
+        FAROUT_TRY(hash_pass(lane, error));
     }
     return FAROUT_OK;
 }
@@ -180,7 +181,7 @@ static farout_status run_lane(void *context, size_t item, size_t worker, farout_
 static farout_status hash_all(struct schedule *schedule, farout_error *error)
 {
     struct job *job = schedule->search->job;
-    FAROUT_TRY(share_chunks(schedule, error));
+    FAROUT_TRY(upload_chunks(schedule, error));
     FAROUT_TRY(plan_slices(schedule, error));
     double total = 2.0 * schedule->plan.slices * (double)schedule->units;
     farout_monitor_phase(job->monitor, "hashing", "signatures",
@@ -198,7 +199,7 @@ farout_status farout_search_signatures(struct unit_search *search, uint64_t key_
                            "--method signatures takes a --tau of at most %d", MOST_MEMBERS - 1);
     if (index->units >= 0x1p63)
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "--method signatures cannot number %s units",
-                           farout_spell(index->units).text);
+                           farout_count_text(index->units).text);
     struct schedule schedule = {search, .plan = {.key_mask = key_mask, .shape = index->shape}};
     farout_status status = hash_all(&schedule, error);
     farout_release(schedule.chunks);

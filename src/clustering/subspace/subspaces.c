@@ -1,8 +1,8 @@
-/* The course of subspace clustering: count, forecast, find the units, group them, divide. */
+/* Runs the steps of subspace clustering in order: count the dense units, estimate the cost, find
+ * the units, group them by subspace, and cluster each group. */
 #include "clustering/subspace/subspaces.h"
 
 #include "clustering/subspace/search.h"
-#include "job/settings/clustering.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -30,7 +30,7 @@ static farout_status check_shape(const struct job *job, const struct table *tabl
 
 static farout_status search_units(struct unit_search *search, farout_error *error)
 {
-    FAROUT_TRY(farout_search_share_ranks(search, search->device, error));
+    FAROUT_TRY(farout_search_upload_ranks(search, search->device, error));
     if (search->job->clustering->method == METHOD_SIGNATURES)
         return farout_search_signatures(search, UINT64_MAX, error);
     return farout_search_pairs(search, error);
@@ -40,18 +40,18 @@ static farout_status find_units(struct unit_index *index, struct subspaces *foun
                                 struct search_stats *stats, farout_error *error)
 {
     struct job *job = index->job;
-    struct cost forecast;
+    struct cost estimate;
     FAROUT_TRY(farout_unit_index_build(index, job->clustering->epsilon, error));
     found->units = index->units;
-    FAROUT_TRY(farout_limits_admit(index, &forecast, error));
+    FAROUT_TRY(farout_limits_check(index, &estimate, error));
     farout_monitor_notice(job->monitor, "the columns have %s dense unit%s",
-                          farout_spell(index->units).text, index->units == 1 ? "" : "s");
+                          farout_count_text(index->units).text, index->units == 1 ? "" : "s");
 
     FAROUT_TRY(farout_groups_new(job->budget, index->shape.members, &found->groups, error));
     struct unit_search search = {
-        .job = job, .index = index, .groups = found->groups, .forecast_steps = forecast.steps};
+        .job = job, .index = index, .groups = found->groups, .forecast_steps = estimate.steps};
     size_t bytes = 3 * index_cells(index) * sizeof *index->words;
-    FAROUT_TRY(farout_units_open(job, forecast.steps * STEP_SECONDS, bytes, &search.device, error));
+    FAROUT_TRY(farout_units_open(job, estimate.steps * STEP_SECONDS, bytes, &search.device, error));
     farout_status status = search_units(&search, error);
     found->steps = (double)search.steps;
     found->forecast_steps = search.forecast_steps;
@@ -66,25 +66,25 @@ static farout_status find_units(struct unit_index *index, struct subspaces *foun
     return status;
 }
 
-static void remark(const struct job *job, const struct subspaces *found)
+static void notice_kept_units(const struct job *job, const struct subspaces *found)
 {
     if (found->subspace_count == 0)
         farout_monitor_notice(job->monitor, "no unit has enough columns, so there is no cluster; "
                                             "try a larger --epsilon, or a lower --min-dims");
     else
         farout_monitor_notice(job->monitor, "kept %s unit%s, in %zu subspace%s",
-                              farout_spell(found->kept_units).text,
+                              farout_count_text(found->kept_units).text,
                               found->kept_units == 1 ? "" : "s", found->subspace_count,
                               found->subspace_count == 1 ? "" : "s");
 }
 
-static farout_status find_clusters(struct job *job, const struct grid *grid,
+static farout_status find_clusters(struct job *job, const struct loaded_table *data,
                                    struct subspaces *found, struct search_stats *stats,
                                    farout_error *error)
 {
     const struct clustering_settings *settings = job->clustering;
-    struct unit_index index = {job, grid,
-                               .shape = {(uint32_t)grid->rows, (uint32_t)grid->columns,
+    struct unit_index index = {job, data,
+                               .shape = {(uint32_t)data->rows, (uint32_t)data->columns,
                                          (uint32_t)settings->tau + 1,
                                          (uint32_t)settings->min_dims}};
     farout_status status = find_units(&index, found, stats, error);
@@ -93,9 +93,9 @@ static farout_status find_clusters(struct job *job, const struct grid *grid,
     FAROUT_TRY(
         farout_groups_list(found->groups, job, &found->clusters, &found->cluster_count, error));
     found->subspace_count = found->cluster_count;
-    remark(job, found);
+    notice_kept_units(job, found);
     return settings->no_dbscan ? FAROUT_OK
-                               : farout_subspaces_divide(job, grid, found, stats, error);
+                               : farout_subspaces_cluster(job, data, found, stats, error);
 }
 
 farout_status farout_subspaces_find(struct job *job, struct table *table, struct subspaces *found,
@@ -103,13 +103,13 @@ farout_status farout_subspaces_find(struct job *job, struct table *table, struct
 {
     FAROUT_TRY(farout_tables_check((struct tables){table, table}, 0, error));
     FAROUT_TRY(check_shape(job, table, error));
-    struct grid grid;
-    farout_status status = farout_grid_load(&grid, job, table, error);
+    struct loaded_table data;
+    farout_status status = farout_loaded_table_read(&data, job, table, error);
     if (status == FAROUT_OK)
-        status = find_clusters(job, &grid, found, stats, error);
-    found->numbers = grid.numbers;
-    grid.numbers = NULL;
-    farout_grid_free(&grid);
+        status = find_clusters(job, &data, found, stats, error);
+    found->numbers = data.numbers;
+    data.numbers = NULL;
+    farout_loaded_table_free(&data);
     return status;
 }
 

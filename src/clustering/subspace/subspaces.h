@@ -7,7 +7,7 @@
 #include "search/tables.h"
 
 struct subspaces {
-    /* By their columns, and then by their first rows. They count as the grid does. */
+    /* Sorted by columns, and then by first rows. Rows are indexed as in struct loaded_table. */
     struct unit_group *clusters;
     size_t cluster_count;
     int64_t *numbers;      /* of each row, in the input */
@@ -18,14 +18,14 @@ struct subspaces {
     double steps, forecast_steps;
 };
 
-/* Free `*found`, which starts as zeros, whether or not this succeeds. */
+/* Pass `*found` zeroed, and free it whether or not this succeeds. */
 farout_status farout_subspaces_find(struct job *job, struct table *table, struct subspaces *found,
                                     struct search_stats *stats, farout_error *error);
 void farout_subspaces_free(struct subspaces *found);
 
-/* clusters.c: replaces each of `found`'s groups by its clusters, if it has any. */
-farout_status farout_subspaces_divide(struct job *job, const struct grid *grid,
-                                      struct subspaces *found, struct search_stats *stats,
-                                      farout_error *error);
+/* Replaces each of `found`'s groups by its DBSCAN clusters, if it has any (clusters.c). */
+farout_status farout_subspaces_cluster(struct job *job, const struct loaded_table *data,
+                                       struct subspaces *found, struct search_stats *stats,
+                                       farout_error *error);
 
 #endif
