@@ -82,7 +82,6 @@ static farout_status run_voting(struct voting *voting, struct tables tables,
                                 struct search_stats *stats, farout_error *error)
 {
     struct job *job = voting->job;
-
     voting->stride = round_up(voting->k, 8); /* no two workers share a cache line */
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, voting->tallies, job->threads * voting->stride, error));
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, voting->winners, QUERIES_AT_ONCE, error));
@@ -104,8 +103,7 @@ static farout_status run_voting(struct voting *voting, struct tables tables,
     return FAROUT_OK;
 }
 
-/* With one table this is leave-one-out validation, and adds to `held_out`. With two it adds to the
- * predictions. */
+/* With one table it validates, and adds to `held_out`. With two it adds to the predictions. */
 static farout_status search_and_vote(struct job *job, struct tables tables, size_t k,
                                      struct classification *classification,
                                      struct search_stats *stats, farout_error *error)

@@ -4,8 +4,8 @@
 
 #include "neighbors/graph.h"
 
-/* Computes a node's result. `neighbor_values` has one value for each of its edges. Several threads
- * call this at once. */
+/* Computes a node's result, given a value for each of its edges. Several threads call it at
+ * once. */
 typedef double combine_fn(void *context, const struct node *node, size_t k,
                           const double *neighbor_values, double own_value);
 

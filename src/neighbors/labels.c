@@ -8,7 +8,6 @@
 #include "base/text/utf8.h"
 #include "io/spill/spill_buffer.h"
 #include "job/settings/format.h"
-#include "source/columns.h"
 #include "table/kept_rows.h"
 
 #include <inttypes.h>

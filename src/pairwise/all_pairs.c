@@ -18,7 +18,7 @@ struct strip {
 };
 
 struct schedule {
-    const struct all_pairs *all_pairs;
+    const struct all_pairs *request;
     struct dense *dense;
     bool triangle;
     struct dense_size size;
@@ -38,37 +38,35 @@ static size_t strip_count(const struct row_reader *reader, size_t side)
 
 /* ---- Sizes ---- */
 
-static size_t tile_scratch_bytes(const struct schedule *schedule, struct dense_size size)
+static size_t tile_scratch_bytes(const struct schedule *state, struct dense_size size)
 {
-    return round_up(size.side * schedule->all_pairs->tile_scratch, BUDGET_OVERHEAD);
+    return round_up(size.side * state->request->tile_scratch, BUDGET_OVERHEAD);
 }
 
-static size_t scratch_bytes(const struct schedule *schedule, struct dense_size size)
+static size_t scratch_bytes(const struct schedule *state, struct dense_size size)
 {
-    return tile_scratch_bytes(schedule, size) +
-           size.slots * size.side * schedule->all_pairs->row_scratch;
+    return tile_scratch_bytes(state, size) + size.slots * size.side * state->request->row_scratch;
 }
 
-static bool size_fits(const struct schedule *schedule, struct dense_size size)
+static bool size_fits(const struct schedule *state, struct dense_size size)
 {
-    size_t available = farout_budget_available(schedule->all_pairs->job->budget);
-    size_t scratch = scratch_bytes(schedule, size) + BUDGET_OVERHEAD;
-    return scratch <= available &&
-           schedule->dense->ops->fits(schedule->dense, size, available - scratch);
+    size_t available = farout_budget_available(state->request->job->budget);
+    size_t scratch = scratch_bytes(state, size) + BUDGET_OVERHEAD;
+    return scratch <= available && state->dense->ops->fits(state->dense, size, available - scratch);
 }
 
 /* More slots than this would stay empty. */
-static size_t useful_slots(const struct schedule *schedule, size_t side)
+static size_t useful_slots(const struct schedule *state, size_t side)
 {
-    const struct all_pairs *all_pairs = schedule->all_pairs;
-    size_t streaming = all_pairs->left == all_pairs->right ? 0 : STREAMING_SLOTS;
-    return min_size(strip_count(all_pairs->left, side) + streaming, MOST_SLOTS);
+    const struct all_pairs *request = state->request;
+    size_t streaming = request->left == request->right ? 0 : STREAMING_SLOTS;
+    return min_size(strip_count(request->left, side) + streaming, MOST_SLOTS);
 }
 
-static struct dense_size smallest_size(const struct schedule *schedule, size_t steps)
+static struct dense_size smallest_size(const struct schedule *state, size_t steps)
 {
-    size_t side = steps * schedule->dense->side_step;
-    return (struct dense_size){side, min_size(useful_slots(schedule, side), STREAMING_SLOTS + 1)};
+    size_t side = steps * state->dense->side_step;
+    return (struct dense_size){side, min_size(useful_slots(state, side), STREAMING_SLOTS + 1)};
 }
 
 static bool steps_fit(const void *context, size_t steps)
@@ -78,54 +76,54 @@ static bool steps_fit(const void *context, size_t steps)
 
 /* Chooses the largest side that fits, and then as many slots as fit. If nothing fits it chooses the
  * smallest size, so that reserving it reports how much memory is lacking. */
-static void choose_size(struct schedule *schedule)
+static void choose_size(struct schedule *state)
 {
-    const struct all_pairs *all_pairs = schedule->all_pairs;
-    size_t side = min_size(max_size(all_pairs->left->count, all_pairs->right->count),
-                           schedule->dense->best_side);
-    size_t steps = divide_up(side, schedule->dense->side_step);
-    if (!steps_fit(schedule, steps))
-        steps = max_size(largest_fitting(steps, steps_fit, schedule), 1);
-    struct dense_size size = smallest_size(schedule, steps);
-    while (size.slots < useful_slots(schedule, size.side) &&
-           size_fits(schedule, (struct dense_size){size.side, size.slots + 1}))
+    const struct all_pairs *request = state->request;
+    size_t side =
+        min_size(max_size(request->left->count, request->right->count), state->dense->best_side);
+    size_t steps = divide_up(side, state->dense->side_step);
+    if (!steps_fit(state, steps))
+        steps = max_size(largest_fitting(steps, steps_fit, state), 1);
+    struct dense_size size = smallest_size(state, steps);
+    while (size.slots < useful_slots(state, size.side) &&
+           size_fits(state, (struct dense_size){size.side, size.slots + 1}))
         size.slots++;
-    bool in_core = all_pairs->left == all_pairs->right &&
-                   size.slots == strip_count(all_pairs->left, size.side);
-    schedule->size = size;
-    schedule->band = in_core ? size.slots : size.slots - STREAMING_SLOTS;
+    bool in_core =
+        request->left == request->right && size.slots == strip_count(request->left, size.side);
+    state->size = size;
+    state->band = in_core ? size.slots : size.slots - STREAMING_SLOTS;
 }
 
 /* ---- Tiles ---- */
 
-static farout_status finish_oldest(struct schedule *schedule, farout_error *error)
+static farout_status finish_oldest(struct schedule *state, farout_error *error)
 {
-    const struct all_pairs *all_pairs = schedule->all_pairs;
-    const struct tile *tile = &schedule->tiles[schedule->finished++ % schedule->dense->turns];
-    struct finished_tile finished = {
-        .top = schedule->slots[tile->left].first,
-        .height = tile->height,
-        .first = schedule->slots[tile->right].first,
-        .width = tile->width,
-        .pitch = schedule->dense->pitch,
-        .side = schedule->size.side,
-        .tile_scratch = schedule->scratch,
-        .row_scratch = schedule->scratch + tile_scratch_bytes(schedule, schedule->size) +
-                       tile->left * schedule->size.side * all_pairs->row_scratch};
-    FAROUT_TRY(schedule->dense->ops->finish(schedule->dense, tile, &finished.values, error));
-    FAROUT_TRY(all_pairs->on_tile(all_pairs->context, &finished, error));
+    const struct all_pairs *request = state->request;
+    const struct tile *tile = &state->tiles[state->finished++ % state->dense->turns];
+    struct finished_tile finished = {.top = state->slots[tile->left].first,
+                                     .height = tile->height,
+                                     .first = state->slots[tile->right].first,
+                                     .width = tile->width,
+                                     .pitch = state->dense->pitch,
+                                     .side = state->size.side,
+                                     .tile_scratch = state->scratch,
+                                     .row_scratch =
+                                         state->scratch + tile_scratch_bytes(state, state->size) +
+                                         tile->left * state->size.side * request->row_scratch};
+    FAROUT_TRY(state->dense->ops->finish(state->dense, tile, &finished.values, error));
+    FAROUT_TRY(request->on_tile(request->context, &finished, error));
 
-    bool halved = schedule->triangle && tile->left == tile->right;
+    bool halved = state->triangle && tile->left == tile->right;
     size_t pairs = halved ? tile->height * (tile->height - 1) / 2 : tile->height * tile->width;
-    all_pairs->stats->pairs += (int64_t)pairs;
-    farout_monitor_advance(all_pairs->job->monitor, (int64_t)pairs);
-    return farout_monitor_check(all_pairs->job->monitor, error);
+    request->stats->pairs += (int64_t)pairs;
+    farout_monitor_advance(request->job->monitor, (int64_t)pairs);
+    return farout_monitor_check(request->job->monitor, error);
 }
 
-static bool slot_is_busy(const struct schedule *schedule, size_t slot)
+static bool slot_is_busy(const struct schedule *state, size_t slot)
 {
-    for (size_t number = schedule->finished; number < schedule->started; number++) {
-        const struct tile *tile = &schedule->tiles[number % schedule->dense->turns];
+    for (size_t number = state->finished; number < state->started; number++) {
+        const struct tile *tile = &state->tiles[number % state->dense->turns];
         if (tile->left == slot || tile->right == slot)
             return true;
     }
@@ -184,105 +182,102 @@ static farout_status load_piece(void *context, size_t item, size_t worker, farou
 }
 
 /* Makes the slot hold strip `index` of `reader`. */
-static farout_status load_strip(struct schedule *schedule, size_t slot,
+static farout_status load_strip(struct schedule *state, size_t slot,
                                 const struct row_reader *reader, size_t index, farout_error *error)
 {
-    size_t first = index * schedule->size.side;
-    if (schedule->slots[slot].reader == reader && schedule->slots[slot].first == first)
+    size_t first = index * state->size.side;
+    if (state->slots[slot].reader == reader && state->slots[slot].first == first)
         return FAROUT_OK;
-    while (slot_is_busy(schedule, slot))
-        FAROUT_TRY(finish_oldest(schedule, error));
-    struct strip strip = {reader, first, min_size(reader->count - first, schedule->size.side), 0};
-    struct strip_load load = {schedule->dense, slot, strip,
-                              total_can_underflow(schedule->dense->metric) ? DBL_MAX : 0};
-    FAROUT_TRY(farout_workers_run(schedule->all_pairs->job->workers,
-                                  divide_up(strip.count, schedule->dense->piece_rows), load_piece,
+    while (slot_is_busy(state, slot))
+        FAROUT_TRY(finish_oldest(state, error));
+    struct strip strip = {reader, first, min_size(reader->count - first, state->size.side), 0};
+    struct strip_load load = {state->dense, slot, strip,
+                              total_can_underflow(state->dense->metric) ? DBL_MAX : 0};
+    FAROUT_TRY(farout_workers_run(state->request->job->workers,
+                                  divide_up(strip.count, state->dense->piece_rows), load_piece,
                                   &load, error));
     strip.smallest = load.smallest;
-    schedule->slots[slot] = strip;
-    schedule->rows_read += strip.count;
+    state->slots[slot] = strip;
+    state->rows_read += strip.count;
     return FAROUT_OK;
 }
 
-static farout_status start_tile(struct schedule *schedule, size_t left, size_t right,
+static farout_status start_tile(struct schedule *state, size_t left, size_t right,
                                 farout_error *error)
 {
-    if (schedule->started - schedule->finished == schedule->dense->turns)
-        FAROUT_TRY(finish_oldest(schedule, error));
-    size_t turn = schedule->started++ % schedule->dense->turns;
-    schedule->tiles[turn] =
+    if (state->started - state->finished == state->dense->turns)
+        FAROUT_TRY(finish_oldest(state, error));
+    size_t turn = state->started++ % state->dense->turns;
+    state->tiles[turn] =
         (struct tile){left,
                       right,
-                      schedule->slots[left].count,
-                      schedule->slots[right].count,
+                      state->slots[left].count,
+                      state->slots[right].count,
                       turn,
-                      fmin(schedule->slots[left].smallest, schedule->slots[right].smallest)};
-    return schedule->dense->ops->start(schedule->dense, &schedule->tiles[turn], error);
+                      fmin(state->slots[left].smallest, state->slots[right].smallest)};
+    return state->dense->ops->start(state->dense, &state->tiles[turn], error);
 }
 
 /* Compares left strips [top, bottom) with the right strips. */
-static farout_status compare_band(struct schedule *schedule, size_t top, size_t bottom,
+static farout_status compare_band(struct schedule *state, size_t top, size_t bottom,
                                   farout_error *error)
 {
-    const struct row_reader *left = schedule->all_pairs->left, *right = schedule->all_pairs->right;
-    for (size_t j = schedule->triangle ? top : 0; j < strip_count(right, schedule->size.side);
-         j++) {
+    const struct row_reader *left = state->request->left, *right = state->request->right;
+    for (size_t j = state->triangle ? top : 0; j < strip_count(right, state->size.side); j++) {
         bool in_band = left == right && j >= top && j < bottom;
-        size_t slot = in_band ? j - top : schedule->band + j % STREAMING_SLOTS;
-        FAROUT_TRY(load_strip(schedule, slot, right, j, error));
-        for (size_t i = top; i < bottom && (i <= j || !schedule->triangle); i++) {
-            FAROUT_TRY(load_strip(schedule, i - top, left, i, error));
-            FAROUT_TRY(start_tile(schedule, i - top, slot, error));
+        size_t slot = in_band ? j - top : state->band + j % STREAMING_SLOTS;
+        FAROUT_TRY(load_strip(state, slot, right, j, error));
+        for (size_t i = top; i < bottom && (i <= j || !state->triangle); i++) {
+            FAROUT_TRY(load_strip(state, i - top, left, i, error));
+            FAROUT_TRY(start_tile(state, i - top, slot, error));
         }
     }
     return FAROUT_OK;
 }
 
-static farout_status compare_all(struct schedule *schedule, double pairs, farout_error *error)
+static farout_status compare_all(struct schedule *state, double pairs, farout_error *error)
 {
-    const struct all_pairs *all_pairs = schedule->all_pairs;
-    choose_size(schedule);
-    FAROUT_TRY(FAROUT_ALLOCATE(all_pairs->job->budget, schedule->scratch,
-                               scratch_bytes(schedule, schedule->size), error));
-    FAROUT_TRY(schedule->dense->ops->reserve(schedule->dense, schedule->size, error));
+    const struct all_pairs *request = state->request;
+    choose_size(state);
+    FAROUT_TRY(FAROUT_ALLOCATE(request->job->budget, state->scratch,
+                               scratch_bytes(state, state->size), error));
+    FAROUT_TRY(state->dense->ops->reserve(state->dense, state->size, error));
 
-    farout_monitor_phase(all_pairs->job->monitor, "comparing", "pairs",
+    farout_monitor_phase(request->job->monitor, "comparing", "pairs",
                          pairs < 0x1p63 ? (int64_t)pairs : 0);
-    size_t strips = strip_count(all_pairs->left, schedule->size.side);
-    for (size_t top = 0; top < strips; top += schedule->band)
-        FAROUT_TRY(compare_band(schedule, top, min_size(top + schedule->band, strips), error));
-    while (schedule->finished < schedule->started)
-        FAROUT_TRY(finish_oldest(schedule, error));
+    size_t strips = strip_count(request->left, state->size.side);
+    for (size_t top = 0; top < strips; top += state->band)
+        FAROUT_TRY(compare_band(state, top, min_size(top + state->band, strips), error));
+    while (state->finished < state->started)
+        FAROUT_TRY(finish_oldest(state, error));
 
-    struct search_stats *stats = all_pairs->stats;
-    size_t rows = all_pairs->left->count +
-                  (all_pairs->left == all_pairs->right ? 0 : all_pairs->right->count);
-    snprintf(stats->device, sizeof stats->device, "%s", schedule->dense->name);
+    struct search_stats *stats = request->stats;
+    size_t rows =
+        request->left->count + (request->left == request->right ? 0 : request->right->count);
+    snprintf(stats->device, sizeof stats->device, "%s", state->dense->name);
     stats->algorithm = "dense";
-    stats->passes = (double)schedule->rows_read / (double)rows;
-    stats->blocks = (int64_t)divide_up(strips, schedule->band);
-    stats->peak_device_memory = schedule->dense->peak_memory;
+    stats->passes = (double)state->rows_read / (double)rows;
+    stats->blocks = (int64_t)divide_up(strips, state->band);
+    stats->peak_device_memory = state->dense->peak_memory;
     return FAROUT_OK;
 }
 
-farout_status farout_all_pairs_run(const struct all_pairs *all_pairs, farout_error *error)
+farout_status farout_all_pairs_run(const struct all_pairs *request, farout_error *error)
 {
-    struct table_shape left = all_pairs->left->shape, right = all_pairs->right->shape;
-    struct dense base = {.job = all_pairs->job,
-                         .metric = all_pairs->job->metric,
+    struct table_shape left = request->left->shape, right = request->right->shape;
+    struct dense base = {.job = request->job,
+                         .metric = request->job->metric,
                          .columns = left.columns,
                          .type = left.type == right.type ? left.type : FAROUT_FLOAT64,
-                         .precision = all_pairs->precision,
-                         .bandwidth = all_pairs->bandwidth};
-    struct schedule schedule = {.all_pairs = all_pairs,
-                                .triangle =
-                                    all_pairs->left == all_pairs->right && !all_pairs->bandwidth};
-    double height = (double)all_pairs->left->count;
-    double pairs =
-        height * (schedule.triangle ? (height - 1) / 2 : (double)all_pairs->right->count);
-    FAROUT_TRY(farout_dense_open(&base, pairs, &schedule.dense, error));
-    farout_status status = compare_all(&schedule, pairs, error);
-    schedule.dense->ops->close(schedule.dense);
-    farout_release(schedule.scratch);
+                         .precision = request->precision,
+                         .bandwidth = request->bandwidth};
+    struct schedule state = {.request = request,
+                             .triangle = request->left == request->right && !request->bandwidth};
+    double height = (double)request->left->count;
+    double pairs = height * (state.triangle ? (height - 1) / 2 : (double)request->right->count);
+    FAROUT_TRY(farout_dense_open(&base, pairs, &state.dense, error));
+    farout_status status = compare_all(&state, pairs, error);
+    state.dense->ops->close(state.dense);
+    farout_release(state.scratch);
     return status;
 }

@@ -39,6 +39,6 @@ struct all_pairs {
 };
 
 /* May take all that is left of the job's budget, so `on_tile` cannot allocate. */
-farout_status farout_all_pairs_run(const struct all_pairs *all_pairs, farout_error *error);
+farout_status farout_all_pairs_run(const struct all_pairs *request, farout_error *error);
 
 #endif

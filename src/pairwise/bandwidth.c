@@ -80,17 +80,13 @@ static farout_status total_deviation(struct job *job, const struct row_reader *r
     size_t columns = reader->shape.columns;
     struct variance variance = {
         .reader = reader, .block_rows = divide_up(BLOCK_BYTES, (columns + 1) * sizeof(double))};
-    farout_status status = FAROUT_ALLOCATE(job->budget, variance.rows, variance.block_rows, error);
-    if (status == FAROUT_OK)
-        status = FAROUT_ALLOCATE(job->budget, variance.origin, (3 + variance.block_rows) * columns,
-                                 error);
-    if (status == FAROUT_OK) {
-        variance.means = variance.origin + columns;
-        variance.squares = variance.means + columns;
-        variance.values = variance.squares + columns;
-        status = measure_deviation(&variance, job->monitor, deviation, error);
-    }
-    farout_release(variance.rows);
+    size_t words = (3 + variance.block_rows) * columns + variance.block_rows;
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, variance.origin, words, error));
+    variance.means = variance.origin + columns;
+    variance.squares = variance.means + columns;
+    variance.values = variance.squares + columns;
+    variance.rows = (int64_t *)(variance.values + variance.block_rows * columns);
+    farout_status status = measure_deviation(&variance, job->monitor, deviation, error);
     farout_release(variance.origin);
     return status;
 }

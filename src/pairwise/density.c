@@ -42,7 +42,7 @@ farout_status farout_density_sum(struct job *job, const struct row_reader *reade
     FAROUT_TRY(farout_bandwidth_choose(job, reader, &density->bandwidth, error));
     FAROUT_TRY(farout_sorter_new(job, sizeof(struct row_value), reader->shape.rows,
                                  &density->values, error));
-    struct all_pairs all_pairs = {
+    struct all_pairs request = {
         .job = job,
         .left = reader,
         .right = reader,
@@ -53,7 +53,7 @@ farout_status farout_density_sum(struct job *job, const struct row_reader *reade
         .tile_scratch = sizeof(struct row_value),
         .row_scratch = sizeof(double),
         .stats = stats};
-    FAROUT_TRY(farout_all_pairs_run(&all_pairs, error));
+    FAROUT_TRY(farout_all_pairs_run(&request, error));
     FAROUT_TRY(farout_sorter_finish(density->values, error));
     stats->spilled_bytes += farout_sorter_spilled_bytes(density->values);
     return FAROUT_OK;

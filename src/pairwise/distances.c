@@ -1,5 +1,4 @@
-/* Writes each tile of distances to its place in the matrix and, if the matrix is symmetric, also
- * transposed below the diagonal. */
+/* Writes each tile of distances into the matrix; within one table, also its transpose. */
 #include "pairwise/distances.h"
 
 #include "metric/euclidean.h"
@@ -146,19 +145,19 @@ farout_status farout_matrix_fill(struct job *job, struct tables tables, const st
                                    .context = context,
                                    .symmetric = !two_tables};
     struct row_reader left, right = {0};
-    struct all_pairs all_pairs = {.job = job,
-                                  .left = &left,
-                                  .right = two_tables ? &right : &left,
-                                  .precision = matrix->type,
-                                  .on_tile = on_tile,
-                                  .context = &writer,
-                                  .tile_scratch = job->threads * stripe_bytes(matrix),
-                                  .stats = stats};
+    struct all_pairs request = {.job = job,
+                                .left = &left,
+                                .right = two_tables ? &right : &left,
+                                .precision = matrix->type,
+                                .on_tile = on_tile,
+                                .context = &writer,
+                                .tile_scratch = job->threads * stripe_bytes(matrix),
+                                .stats = stats};
     farout_status status = farout_row_reader_open(&left, job, tables.queries, error);
     if (status == FAROUT_OK && two_tables)
         status = farout_row_reader_open(&right, job, tables.reference, error);
     if (status == FAROUT_OK)
-        status = farout_all_pairs_run(&all_pairs, error);
+        status = farout_all_pairs_run(&request, error);
     stats->spilled_bytes += left.copy.size + right.copy.size;
     farout_row_reader_close(&left);
     farout_row_reader_close(&right);

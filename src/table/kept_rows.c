@@ -23,10 +23,10 @@ farout_status farout_table_visit_blocks(struct job *job, struct table *table, co
         status = farout_table_read(table, 0, (int64_t)first, count, values, rows, error);
         if (status == FAROUT_OK)
             status = visit(context, rows, values, count, error);
-        if (status == FAROUT_OK) {
-            farout_monitor_advance(job->monitor, (int64_t)count);
-            status = farout_monitor_check(job->monitor, error);
-        }
+        if (status != FAROUT_OK)
+            break;
+        farout_monitor_advance(job->monitor, (int64_t)count);
+        status = farout_monitor_check(job->monitor, error);
     }
     farout_release(rows);
     return status;

@@ -147,7 +147,7 @@ static struct component largest_component(const struct dbscan *dbscan, struct su
 }
 
 /* Moves to the end the component of `root` or, if that is NOISE, a random half of the components.
- * Returns how many rows are before them. The partition is stable, which keeps nearby rows
+ * Returns how many rows are before them. Both sides keep their order, so nearby rows stay
  * together. */
 static size_t partition(struct dbscan *dbscan, struct subset rows, int32_t root)
 {
@@ -243,12 +243,6 @@ static void label_borders(const struct dbscan *dbscan, size_t count)
 farout_status farout_dbscan_run(struct dbscan *dbscan, struct points points, double epsilon,
                                 int32_t *labels, size_t *clusters, farout_error *error)
 {
-    if (points.count <= BRUTE_FORCE_ROWS) {
-        *clusters =
-            farout_dbscan_brute_force(points, dbscan->job->metric,
-                                      (struct dbscan_params){epsilon, dbscan->min_points}, labels);
-        return FAROUT_OK;
-    }
     dbscan->search.points = points;
     dbscan->search.radius = epsilon;
     dbscan->labels = labels;

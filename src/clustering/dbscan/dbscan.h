@@ -44,7 +44,7 @@ struct dbscan_plan {
 farout_status farout_dbscan_open(struct job *job, struct dbscan_plan plan, struct dbscan **dbscan,
                                  farout_error *error);
 
-/* Clusters a group that has the plan's columns and at most its rows. It uses the job's workers. */
+/* Clusters a non-empty group with the plan's columns and at most its rows, on the job's workers. */
 farout_status farout_dbscan_run(struct dbscan *dbscan, struct points points, double epsilon,
                                 int32_t *labels, size_t *clusters, farout_error *error);
 

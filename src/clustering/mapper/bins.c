@@ -10,7 +10,6 @@ struct bin_clustering {
     struct row_scan *scan;
     struct cover *cover;
     struct dbscan_params params;
-    int32_t *labels;
     struct profile *profile;
     struct dbscan *dbscan;
 
@@ -80,7 +79,7 @@ static farout_status cluster_small(void *context, size_t item, size_t worker, fa
     struct bin *bin = &state->cover->bins[state->first + item];
     if (bin->count <= BRUTE_FORCE_ROWS)
         bin->clusters = farout_dbscan_brute_force(points_of(state, bin), state->scan->job->metric,
-                                                  state->params, state->labels + bin->first);
+                                                  state->params, state->cover->labels + bin->first);
     return FAROUT_OK;
 }
 
@@ -92,7 +91,7 @@ static farout_status cluster_gathered(struct bin_clustering *state, farout_error
     for (size_t index = state->first; index < state->end; index++) {
         struct bin *bin = &state->cover->bins[index];
         struct points points = points_of(state, bin);
-        int32_t *labels = state->labels + bin->first;
+        int32_t *labels = state->cover->labels + bin->first;
         if (bin->count > BRUTE_FORCE_ROWS)
             FAROUT_TRY(farout_dbscan_run(state->dbscan, points, state->params.epsilon, labels,
                                          &bin->clusters, error));
@@ -121,7 +120,8 @@ static farout_status cluster_all(struct bin_clustering *state, farout_error *err
 static farout_status set_up(struct bin_clustering *state, farout_error *error)
 {
     struct job *job = state->scan->job;
-    const struct cover *cover = state->cover;
+    struct cover *cover = state->cover;
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, cover->labels, cover->entries, error));
     size_t columns = state->scan->columns;
     size_t bytes = farout_budget_available(job->budget) / 3;
     state->capacity =
@@ -141,11 +141,11 @@ static farout_status set_up(struct bin_clustering *state, farout_error *error)
 }
 
 farout_status farout_bins_cluster(struct row_scan *scan, struct cover *cover,
-                                  struct dbscan_params params, int32_t *labels,
-                                  struct profile *profile, farout_error *error)
+                                  struct dbscan_params params, struct profile *profile,
+                                  farout_error *error)
 {
     struct bin_clustering state = {
-        .scan = scan, .cover = cover, .params = params, .labels = labels, .profile = profile};
+        .scan = scan, .cover = cover, .params = params, .profile = profile};
     farout_status status = set_up(&state, error);
     if (status == FAROUT_OK)
         status = cluster_all(&state, error);

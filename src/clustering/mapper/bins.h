@@ -4,10 +4,10 @@
 
 #include "clustering/mapper/profile.h"
 
-/* Fills a label for each of the cover's entries, and each bin's count of clusters. The largest bin
- * must fit in the budget, but the table need not. `profile` may be NULL. */
+/* Fills the cover's `labels`, and each bin's count of clusters. The largest bin must fit in the
+ * budget, but the table need not. `profile` may be NULL. */
 farout_status farout_bins_cluster(struct row_scan *scan, struct cover *cover,
-                                  struct dbscan_params params, int32_t *labels,
-                                  struct profile *profile, farout_error *error);
+                                  struct dbscan_params params, struct profile *profile,
+                                  farout_error *error);
 
 #endif

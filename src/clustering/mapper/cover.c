@@ -220,4 +220,5 @@ void farout_cover_free(struct cover *cover)
 {
     farout_release(cover->bins);
     farout_release(cover->rows);
+    farout_release(cover->labels);
 }

@@ -1,4 +1,4 @@
-/* Lenses, or filter functions: the one or two numbers for each row that Mapper cuts into
+/* Lenses (filter functions): the one or two numbers for each row that Mapper cuts into
  * intervals. */
 #ifndef FAROUT_CLUSTERING_MAPPER_LENS_H
 #define FAROUT_CLUSTERING_MAPPER_LENS_H

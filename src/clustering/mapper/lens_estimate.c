@@ -103,15 +103,15 @@ static farout_status estimate_eccentricity(struct row_scan *scan, struct lens *l
                                            farout_error *error)
 {
     const struct row_reader *reader = &scan->reader;
-    struct all_pairs all_pairs = {
-        .job = scan->job,
-        .left = reader,
-        .right = reader,
-        .precision = FAROUT_FLOAT64,
-        .on_tile = add_tile,
-        .context = &(struct distance_sums){scan->job->workers, lens->values, NULL},
-        .stats = scan->stats};
-    FAROUT_TRY(farout_all_pairs_run(&all_pairs, error));
+    struct all_pairs request = {.job = scan->job,
+                                .left = reader,
+                                .right = reader,
+                                .precision = FAROUT_FLOAT64,
+                                .on_tile = add_tile,
+                                .context =
+                                    &(struct distance_sums){scan->job->workers, lens->values, NULL},
+                                .stats = scan->stats};
+    FAROUT_TRY(farout_all_pairs_run(&request, error));
     for (size_t row = 0; row < reader->count; row++)
         lens->values[row] /= (double)reader->shape.rows;
     return FAROUT_OK;

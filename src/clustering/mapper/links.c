@@ -6,8 +6,8 @@
 struct linker {
     struct network *network;
     size_t *starts, *row_nodes; /* row r's nodes are row_nodes[starts[r], starts[r + 1]) */
-    size_t *shared,
-        *linked; /* for the current node: rows shared by later node, and which have any */
+    size_t *shared;             /* by later node: how many rows it shares with the current node */
+    size_t *linked;             /* the nodes that share any */
 };
 
 static void index_nodes_by_row(const struct linker *linker, size_t row_count)
@@ -69,15 +69,6 @@ static farout_status add_links(const struct linker *linker, struct monitor *moni
     return FAROUT_OK;
 }
 
-static farout_status link_nodes(const struct linker *linker, struct job *job, farout_error *error)
-{
-    struct network *network = linker->network;
-    farout_monitor_phase(job->monitor, "linking", "rows", 2 * (int64_t)network->entries);
-    FAROUT_TRY(add_links(linker, job->monitor, error));
-    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, network->links, network->link_count, error));
-    return add_links(linker, job->monitor, error);
-}
-
 farout_status farout_network_link(struct job *job, struct network *network, size_t row_count,
                                   farout_error *error)
 {
@@ -88,7 +79,12 @@ farout_status farout_network_link(struct job *job, struct network *network, size
     linker.shared = linker.row_nodes + network->entries;
     linker.linked = linker.shared + network->node_count;
     index_nodes_by_row(&linker, row_count);
-    farout_status status = link_nodes(&linker, job, error);
+    farout_monitor_phase(job->monitor, "linking", "rows", 2 * (int64_t)network->entries);
+    farout_status status = add_links(&linker, job->monitor, error);
+    if (status == FAROUT_OK)
+        status = FAROUT_ALLOCATE(job->budget, network->links, network->link_count, error);
+    if (status == FAROUT_OK)
+        status = add_links(&linker, job->monitor, error);
     farout_release(linker.starts);
     return status;
 }

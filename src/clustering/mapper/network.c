@@ -9,8 +9,9 @@
 enum { DEFAULT_MIN_POINTS = 3 }; /* KeplerMapper's */
 
 /* Appends the nodes of a bin, and their rows. */
-static void add_nodes(struct network *network, size_t index, const int32_t *labels)
+static void add_nodes(struct network *network, size_t index)
 {
+    const int32_t *labels = network->cover.labels;
     const struct bin *bin = &network->cover.bins[index];
     struct vertex *nodes = network->nodes + network->node_count;
     for (size_t i = bin->first; i < bin->first + bin->count; i++)
@@ -31,12 +32,11 @@ static void add_nodes(struct network *network, size_t index, const int32_t *labe
     network->node_count += bin->clusters;
 }
 
-static farout_status make_nodes(struct row_scan *scan, struct network *network, int32_t *labels,
-                                farout_error *error)
+static farout_status make_nodes(struct row_scan *scan, struct network *network, farout_error *error)
 {
     struct job *job = scan->job;
     struct cover *cover = &network->cover;
-    FAROUT_TRY(farout_bins_cluster(scan, cover, network->crowding, labels,
+    FAROUT_TRY(farout_bins_cluster(scan, cover, network->crowding,
                                    job->output->report ? &network->profile : NULL, error));
     size_t nodes = 0;
     for (size_t bin = 0; bin < cover->bin_count; bin++)
@@ -44,9 +44,11 @@ static farout_status make_nodes(struct row_scan *scan, struct network *network, 
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, network->nodes, nodes, error));
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, network->rows, cover->entries, error));
     for (size_t bin = 0; bin < cover->bin_count; bin++)
-        add_nodes(network, bin, labels);
+        add_nodes(network, bin);
     farout_release(cover->rows);
+    farout_release(cover->labels);
     cover->rows = NULL;
+    cover->labels = NULL;
     return FAROUT_OK;
 }
 
@@ -82,20 +84,6 @@ static void notice_noise(struct monitor *monitor, const struct network *network)
                                   : "");
 }
 
-static farout_status build(struct row_scan *scan, struct network *network, farout_error *error)
-{
-    struct job *job = scan->job;
-    FAROUT_TRY(build_cover(scan, network, error));
-    int32_t *labels;
-    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, labels, network->cover.entries, error));
-    farout_status status = make_nodes(scan, network, labels, error);
-    farout_release(labels);
-    FAROUT_TRY(status);
-    FAROUT_TRY(farout_network_link(job, network, scan->reader.count, error));
-    notice_noise(job->monitor, network);
-    return FAROUT_OK;
-}
-
 farout_status farout_network_build(struct job *job, struct table *table, struct network *network,
                                    struct search_stats *stats, farout_error *error)
 {
@@ -110,7 +98,13 @@ farout_status farout_network_build(struct job *job, struct table *table, struct 
     struct row_scan scan;
     farout_status status = farout_row_scan_open(&scan, job, table, stats, error);
     if (status == FAROUT_OK)
-        status = build(&scan, network, error);
+        status = build_cover(&scan, network, error);
+    if (status == FAROUT_OK)
+        status = make_nodes(&scan, network, error);
+    if (status == FAROUT_OK)
+        status = farout_network_link(job, network, scan.reader.count, error);
+    if (status == FAROUT_OK)
+        notice_noise(job->monitor, network);
     farout_row_scan_close(&scan);
     return status;
 }

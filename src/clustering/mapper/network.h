@@ -24,7 +24,7 @@ struct network {
     double overlap;
     struct dbscan_params crowding;
 
-    struct cover cover; /* its rows have been released */
+    struct cover cover; /* its rows and labels have been released */
     struct vertex *nodes;
     struct link *links;
     int64_t *rows; /* node after node, ascending in each */

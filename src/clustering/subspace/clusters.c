@@ -59,8 +59,7 @@ static double radius_of(const struct clustering_settings *settings, const struct
     return min_real(settings->epsilon * sqrt(group->width), DBL_MAX);
 }
 
-/* Copies a group's values. Any columns past its own are filled with 0, which changes no
- * distance. */
+/* Copies a group's values, padded to `width` columns with zeros, which change no distance. */
 static struct points gather(const struct loaded_table *data, const struct unit_group *group,
                             size_t width, double *values)
 {

@@ -181,18 +181,6 @@ static farout_status take_sample(struct sample *sample, struct cost *cost, farou
     return FAROUT_OK;
 }
 
-static farout_status take_samples(struct sample *sample, struct cost *cost, farout_error *error)
-{
-    FAROUT_TRY(take_sample(sample, cost, error));
-    double growth =
-        min_real(RESAMPLE_STEPS, RESAMPLE_FRACTION * cost->steps) / (1 + (double)sample->spent);
-    if (sample->index->shape.members <= SHALLOW_MEMBERS || cost_exceeds(*cost, sample->limit) ||
-        growth < 2)
-        return FAROUT_OK;
-    sample->pairs *= (size_t)growth;
-    return take_sample(sample, cost, error);
-}
-
 farout_status farout_cost_estimate(const struct unit_index *index, struct cost limit,
                                    double max_sample_steps, struct cost *cost, farout_error *error)
 {
@@ -209,7 +197,14 @@ farout_status farout_cost_estimate(const struct unit_index *index, struct cost l
         .pairs = max_size(min_size(affordable, MAX_PAIRS) / depth, MIN_PAIRS)};
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, sample.costs, sample.anchors, error));
     farout_monitor_phase(job->monitor, "estimating the search", "rows", 0);
-    farout_status status = take_samples(&sample, cost, error);
+    farout_status status = take_sample(&sample, cost, error);
+    double growth =
+        min_real(RESAMPLE_STEPS, RESAMPLE_FRACTION * cost->steps) / (1 + (double)sample.spent);
+    if (status == FAROUT_OK && index->shape.members > SHALLOW_MEMBERS &&
+        !cost_exceeds(*cost, limit) && growth >= 2) {
+        sample.pairs *= (size_t)growth;
+        status = take_sample(&sample, cost, error);
+    }
     farout_release(sample.costs);
     return status;
 }

@@ -1,6 +1,5 @@
-/* Groups are spread over shards by a hash of their columns, so that threads seldom contend for a
- * lock. A shard has a record for each group, and two hash sets: of the records, and of (record,
- * row). */
+/* Groups are sharded by a hash of their columns, so that threads seldom contend for a lock. A shard
+ * has a record for each group, and two hash sets: of the records, and of (record, row). */
 #include "clustering/subspace/groups.h"
 
 #include "base/buffer.h"
@@ -109,7 +108,7 @@ static farout_status append_record(struct group_shard *shard, struct unit_group 
     if (!records)
         return FAROUT_ERROR_MEMORY;
     shard->records = records;
-    uint32_t *record = shard->records + shard->used;
+    uint32_t *record = records + shard->used;
     record[RECORD_WIDTH] = group.width;
     memcpy(record + RECORD_COLUMNS, group.columns, group.width * sizeof *record);
     shard->used = end;

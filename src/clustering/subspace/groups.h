@@ -1,5 +1,4 @@
-/* Groups the dense units by subspace: a group has the rows of all the units with the same
- * columns. */
+/* Groups the dense units by subspace: a group has the rows of all units with the same columns. */
 #ifndef FAROUT_CLUSTERING_SUBSPACE_GROUPS_H
 #define FAROUT_CLUSTERING_SUBSPACE_GROUPS_H
 

@@ -134,8 +134,7 @@ static farout_status suggest(struct unit_index *index, char *text, size_t size, 
         snprintf(text, size, "try --epsilon %g", round_epsilon(settings, epsilon));
     else if (dims)
         snprintf(text, size,
-                 "tied values keep any smaller --epsilon from helping, so try "
-                 "--min-dims %zu",
+                 "tied values keep any smaller --epsilon from helping, so try --min-dims %zu",
                  shape.least + dims);
     else
         snprintf(text, size,

@@ -92,15 +92,14 @@ struct anchor_state {
 
 static struct sieve find_anchor_windows(const struct anchor_state *state)
 {
-    struct anchor_window *anchor_windows = state->batch->anchor_windows;
+    struct anchor_window *windows = state->batch->anchor_windows;
     struct sieve sieve = {0, state->batch->layout.shape.least};
     for (size_t column = 0; column < state->columns; column++)
-        anchor_windows[column].low = state->ranks.place[column * state->rows + state->anchor];
+        windows[column].low = state->ranks.place[column * state->rows + state->anchor];
     for (size_t column = 0; column < state->columns; column++) {
-        size_t cell = column * state->rows + anchor_windows[column].low;
-        anchor_windows[column] =
-            (struct anchor_window){state->low[cell], state->ranks.high[cell], false};
-        sieve.load += anchor_windows[column].high - anchor_windows[column].low;
+        size_t cell = column * state->rows + windows[column].low;
+        windows[column] = (struct anchor_window){state->low[cell], state->ranks.high[cell], false};
+        sieve.load += windows[column].high - windows[column].low;
     }
     return sieve;
 }
@@ -118,19 +117,17 @@ prefetch_window(const struct anchor_state *state, const uint32_t *cells, size_t 
 }
 
 /* Counts each later row's close columns among those scanned, and lists the rows that can still have
- * enough. Whether a row is later cannot be predicted, so the loops over a window have no
- * branches. */
+ * enough. Whether a row is later is unpredictable, so the loops over a window are branchless. */
 static void count_scanned_columns(struct anchor_state *state, struct sieve *sieve)
 {
-    struct anchor_window *anchor_windows = state->batch->anchor_windows;
+    struct anchor_window *windows = state->batch->anchor_windows;
     for (size_t column = 0; column < state->columns; column++)
-        anchor_windows[column].scanned =
-            !passes_over(sieve, anchor_windows[column].high - anchor_windows[column].low);
+        windows[column].scanned = !passes_over(sieve, windows[column].high - windows[column].low);
     uint32_t *partner = state->batch->partners, *seats = state->seats;
     uint32_t anchor = state->anchor, need = sieve->need;
     for (size_t column = 0; column < state->columns; column++) {
         prefetch_window(state, state->ranks.order, column + PREFETCH_COLUMNS);
-        struct anchor_window own = anchor_windows[column];
+        struct anchor_window own = windows[column];
         const uint32_t *order = state->ranks.order + column * state->rows;
         for (uint32_t place = own.low; own.scanned && place < own.high; place++) {
             uint32_t row = order[place], count = seats[row] += row > anchor;

@@ -1,7 +1,6 @@
 /* The method of signatures (SUBSCALE). The range of signatures is cut into enough slices for each
- * slice's hash table to fit. A lane makes two passes over all the units for each slice: one to
- * count, and one to confirm. The host's lanes take different slices, and a GPU's threads different
- * units. */
+ * slice's hash table to fit. A lane passes over all the units twice for each slice: to count, and
+ * to confirm. The host's lanes take different slices, and a GPU's threads take different units. */
 #include "device/units/signatures.h"
 
 #include "clustering/subspace/search.h"

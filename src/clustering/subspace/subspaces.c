@@ -28,14 +28,6 @@ static farout_status check_shape(const struct job *job, const struct table *tabl
     return FAROUT_OK;
 }
 
-static farout_status search_units(struct unit_search *search, farout_error *error)
-{
-    FAROUT_TRY(farout_search_upload_ranks(search, search->device, error));
-    if (search->job->clustering->method == METHOD_SIGNATURES)
-        return farout_search_signatures(search, UINT64_MAX, error);
-    return farout_search_pairs(search, error);
-}
-
 static farout_status find_units(struct unit_index *index, struct subspaces *found,
                                 struct search_stats *stats, farout_error *error)
 {
@@ -52,12 +44,16 @@ static farout_status find_units(struct unit_index *index, struct subspaces *foun
         .job = job, .index = index, .groups = found->groups, .forecast_steps = estimate.steps};
     size_t bytes = 3 * index_cells(index) * sizeof *index->words;
     FAROUT_TRY(farout_units_open(job, estimate.steps * STEP_SECONDS, bytes, &search.device, error));
-    farout_status status = search_units(&search, error);
+    bool signatures = job->clustering->method == METHOD_SIGNATURES;
+    farout_status status = farout_search_upload_ranks(&search, search.device, error);
+    if (status == FAROUT_OK)
+        status = signatures ? farout_search_signatures(&search, UINT64_MAX, error)
+                            : farout_search_pairs(&search, error);
     found->steps = (double)search.steps;
     found->forecast_steps = search.forecast_steps;
     found->kept_units = farout_groups_units(found->groups);
     memcpy(stats->device, search.device->name, sizeof stats->device);
-    stats->algorithm = job->clustering->method == METHOD_SIGNATURES ? "signatures" : "pairs";
+    stats->algorithm = signatures ? "signatures" : "pairs";
     stats->passes = 1;
     stats->pairs = (int64_t)search.pairs;
     stats->blocks = (int64_t)max_size(search.slices, 1);

@@ -151,5 +151,4 @@ farout_status farout_unit_index_build(struct unit_index *index, double epsilon, 
 void farout_unit_index_free(struct unit_index *index)
 {
     farout_release(index->words);
-    index->words = index->low = NULL;
 }

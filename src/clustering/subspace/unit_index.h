@@ -1,6 +1,5 @@
 /* Each column in sorted order, and which of its places (ranks) are within epsilon of each other.
- * The search for dense units uses only this index and no values, so every device finds the same
- * units. */
+ * The search for dense units uses this index and no values, so all devices find the same units. */
 #ifndef FAROUT_CLUSTERING_SUBSPACE_UNIT_INDEX_H
 #define FAROUT_CLUSTERING_SUBSPACE_UNIT_INDEX_H
 
