@@ -3,8 +3,8 @@
 #include "base/numbers.h"
 #include "base/text/escape.h"
 #include "base/text/utf8.h"
+#include "commands/stats.h"
 #include "job/options.h"
-#include "result/stats.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

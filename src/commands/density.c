@@ -2,8 +2,8 @@
 #include "pairwise/density.h"
 
 #include "base/numbers.h"
+#include "commands/stats.h"
 #include "job/options.h"
-#include "result/stats.h"
 
 #include <stdlib.h>
 

@@ -2,6 +2,7 @@
 #include "commands/detect.h"
 
 #include "commands/guard.h"
+#include "commands/stats.h"
 #include "explain/explain.h"
 #include "explain/page_data.h"
 #include "job/options.h"
@@ -9,7 +10,6 @@
 #include "outlier/discords/discords.h"
 #include "outlier/search_saver.h"
 #include "result/page/page.h"
-#include "result/stats.h"
 #include "table/notices.h"
 
 #include <stdlib.h>

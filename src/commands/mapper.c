@@ -1,9 +1,9 @@
 /* farout_mapper: presents the network as a result, with an entry for each row of each node. */
-#include "commands/mapper.h"
+#include "result/network_formats.h"
 
 #include "base/numbers.h"
+#include "commands/stats.h"
 #include "job/options.h"
-#include "result/stats.h"
 
 #include <stdlib.h>
 

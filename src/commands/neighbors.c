@@ -1,8 +1,8 @@
 /* farout_neighbors: presents a graph as a result, with an entry for each edge. */
 #include "job/settings/neighbors.h"
 #include "base/numbers.h"
+#include "commands/stats.h"
 #include "neighbors/graph.h"
-#include "result/stats.h"
 
 #include <stdlib.h>
 

@@ -1,11 +1,11 @@
 /* The course of every run that gives a result: open the tables, answer, look up ids, take stock. */
-#include "commands/inspect.h"
+#include "commands/stats.h"
 #include "io/checkpoint/checkpoint.h"
 #include "job/options.h"
 #include "result/extra_columns.h"
 #include "result/ids.h"
 #include "result/result.h"
-#include "result/stats.h"
+#include "result/table_description.h"
 #include "source/shard.h"
 #include "source/store.h"
 #include "table/scaling.h"

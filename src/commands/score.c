@@ -1,8 +1,8 @@
 /* farout_score: presents the score of every row as a result. */
 #include "base/numbers.h"
+#include "commands/stats.h"
 #include "job/settings/neighbors.h"
 #include "neighbors/scores.h"
-#include "result/stats.h"
 
 static const struct field fields[] = {{"row", FIELD_INTEGER}, {"score", FIELD_REAL}};
 

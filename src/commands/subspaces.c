@@ -1,11 +1,11 @@
 /* farout_subspaces: presents subspace clusters as a result, and writes them as JSON Lines. */
-#include "commands/subspaces.h"
+#include "result/subspace_formats.h"
 
 #include "base/numbers.h"
 #include "base/text/escape.h"
+#include "commands/stats.h"
 #include "job/options.h"
 #include "result/ids.h"
-#include "result/stats.h"
 #include "table/cleaned.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef FAROUT_EXPLAIN_CONTRIBUTIONS_H
 #define FAROUT_EXPLAIN_CONTRIBUTIONS_H
 
-#include "explain/evidence.h"
+#include "explain/neighborhoods.h"
 #include "result/frame.h"
 
 enum { MOST_CAUSES = 5 };

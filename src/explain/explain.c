@@ -2,9 +2,9 @@
 #include "explain/explain.h"
 
 #include "explain/page_data.h"
-#include "explain/shelf.h"
 #include "job/settings/output.h"
 #include "job/settings/series.h"
+#include "result/spill_share.h"
 
 #include <stdlib.h>
 

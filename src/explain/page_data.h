@@ -4,7 +4,7 @@
 #define FAROUT_EXPLAIN_PAGE_DATA_H
 
 #include "base/text/sink.h"
-#include "explain/evidence.h"
+#include "explain/neighborhoods.h"
 
 /* How large a sample the story wants of a table. */
 size_t farout_story_sample_rows(const struct table *table);

@@ -3,7 +3,7 @@
 #include "explain/projection.h"
 
 #include "base/numbers.h"
-#include "explain/shelf.h"
+#include "result/spill_share.h"
 #include "table/cleaned.h"
 
 #include <float.h>

@@ -2,7 +2,7 @@
 #ifndef FAROUT_EXPLAIN_PROJECTION_H
 #define FAROUT_EXPLAIN_PROJECTION_H
 
-#include "explain/evidence.h"
+#include "explain/neighborhoods.h"
 
 enum { AXES = 2 };
 

@@ -2,9 +2,9 @@
 #include "result/extra_columns.h"
 
 #include "base/numbers.h"
-#include "explain/shelf.h"
 #include "job/settings/neighbors.h"
 #include "job/settings/output.h"
+#include "result/spill_share.h"
 #include "source/quotes.h"
 
 #include <math.h>

@@ -2,9 +2,9 @@
 #include "result/result.h"
 
 #include "base/numbers.h"
-#include "explain/listing.h"
 #include "io/input_files.h"
 #include "job/options.h"
+#include "result/explained_table.h"
 #include "result/ids.h"
 
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #define FAROUT_RESULT_EMIT_ADDED_COLUMNS_H
 
 #include "formats/arrow/arrow_abi.h"
-#include "result/emit/emission.h"
+#include "result/emit/emitter.h"
 
 /* Gives `schema` with the emission's added columns after its own, if it has any. The result owns
  * nothing: it lasts as long as the emission and `schema`, and its fields may be renamed. */

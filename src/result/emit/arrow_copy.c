@@ -7,7 +7,7 @@
 #include "io/file.h"
 #include "io/spill/file.h"
 #include "result/emit/arrow_pack.h"
-#include "result/emit/borrowed.h"
+#include "result/emit/arrow_unowned.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* --emit as NPY: a matrix if the columns have no names and one type, and else a record array. */
 #include "base/numbers.h"
 #include "base/text/escape.h"
-#include "result/emit/emission.h"
+#include "result/emit/emitter.h"
 #include "result/writers/npy.h"
 
 #include <math.h>

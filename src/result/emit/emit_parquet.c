@@ -4,7 +4,7 @@
 #include "formats/module.h"
 #include "job/settings/columns.h"
 #include "result/emit/added_columns.h"
-#include "result/emit/flat.h"
+#include "result/emit/arrow_builder.h"
 
 struct parquet_output {
     struct emission *emission;

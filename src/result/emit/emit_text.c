@@ -5,7 +5,7 @@
 #include "base/text/escape.h"
 #include "base/text/number.h"
 #include "job/settings/output.h"
-#include "result/emit/emission.h"
+#include "result/emit/emitter.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -4,7 +4,7 @@
 #include "base/text/number.h"
 #include "base/text/utf8.h"
 #include "formats/batch_builder.h"
-#include "result/emit/emission.h"
+#include "result/emit/emitter.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* The content of the Mapper page. Its size is bounded: it has the largest nodes, and of each the
  * most outlying rows. Every figure of a node is nevertheless of all its rows. */
-#include "commands/mapper.h"
+#include "result/network_formats.h"
 
 #include "base/text/escape.h"
 #include "base/text/number.h"

@@ -1,7 +1,7 @@
 /* Writes a Mapper network as JSON and as GraphML. */
 #include "base/text/escape.h"
-#include "commands/mapper.h"
 #include "result/ids.h"
+#include "result/network_formats.h"
 
 #include <inttypes.h>
 

@@ -1,5 +1,5 @@
 /* Lays out the statistics of a run. Programs read these keys, so they are only ever added to. */
-#include "result/stats.h"
+#include "commands/stats.h"
 
 #include "base/text/escape.h"
 #include "job/settings/neighbors.h"

@@ -1,6 +1,6 @@
 /* Explained outliers as people read them: a line for each cause, with rounded values. */
-#ifndef FAROUT_EXPLAIN_LISTING_H
-#define FAROUT_EXPLAIN_LISTING_H
+#ifndef FAROUT_RESULT_EXPLAINED_TABLE_H
+#define FAROUT_RESULT_EXPLAINED_TABLE_H
 
 #include "result/extra_columns.h"
 #include "result/writers/writer.h"

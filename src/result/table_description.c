@@ -1,5 +1,5 @@
 /* farout_inspect: what a table holds, and what cleaning would do to it. */
-#include "commands/inspect.h"
+#include "result/table_description.h"
 
 #include "base/numbers.h"
 #include "base/text/decimal.h"

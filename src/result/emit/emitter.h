@@ -1,12 +1,12 @@
 /* What the formats of --emit share: which rows and columns to write, and the columns' types. */
-#ifndef FAROUT_RESULT_EMIT_EMISSION_H
-#define FAROUT_RESULT_EMIT_EMISSION_H
+#ifndef FAROUT_RESULT_EMIT_EMITTER_H
+#define FAROUT_RESULT_EMIT_EMITTER_H
 
-#include "commands/emit.h"
 #include "formats/arena.h"
 #include "io/compress.h"
 #include "io/spill/sorter.h"
-#include "result/emit/replay.h"
+#include "result/emit/emit.h"
+#include "result/emit/reread.h"
 #include "result/emit/scored.h"
 
 struct emitted_column {

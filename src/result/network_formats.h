@@ -1,6 +1,6 @@
 /* The formats of a Mapper result, whose content is a `struct network`. */
-#ifndef FAROUT_COMMANDS_MAPPER_H
-#define FAROUT_COMMANDS_MAPPER_H
+#ifndef FAROUT_RESULT_NETWORK_FORMATS_H
+#define FAROUT_RESULT_NETWORK_FORMATS_H
 
 #include "clustering/mapper/network.h"
 #include "result/result.h"

@@ -1,6 +1,6 @@
 /* What a run did, as JSON. */
-#ifndef FAROUT_RESULT_STATS_H
-#define FAROUT_RESULT_STATS_H
+#ifndef FAROUT_COMMANDS_STATS_H
+#define FAROUT_COMMANDS_STATS_H
 
 #include "result/result.h"
 

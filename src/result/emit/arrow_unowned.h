@@ -1,6 +1,6 @@
 /* The release callbacks of Arrow schemas and arrays that own nothing. They only mark them. */
-#ifndef FAROUT_RESULT_EMIT_BORROWED_H
-#define FAROUT_RESULT_EMIT_BORROWED_H
+#ifndef FAROUT_RESULT_EMIT_ARROW_UNOWNED_H
+#define FAROUT_RESULT_EMIT_ARROW_UNOWNED_H
 
 #include "formats/arrow/arrow_abi.h"
 

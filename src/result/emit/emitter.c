@@ -1,5 +1,5 @@
 /* Chooses the rows and the columns that --emit writes. */
-#include "result/emit/emission.h"
+#include "result/emit/emitter.h"
 
 #include "base/numbers.h"
 #include "job/settings/columns.h"

@@ -4,7 +4,7 @@
 #include "commands/guard.h"
 #include "job/options.h"
 #include "result/emit/arrow_copy.h"
-#include "result/emit/emission.h"
+#include "result/emit/emitter.h"
 #include "table/cleaned.h"
 
 #include <errno.h>

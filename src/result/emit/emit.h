@@ -1,6 +1,6 @@
 /* farout_emit to any stream, which is how the command uses it. */
-#ifndef FAROUT_COMMANDS_EMIT_H
-#define FAROUT_COMMANDS_EMIT_H
+#ifndef FAROUT_RESULT_EMIT_EMIT_H
+#define FAROUT_RESULT_EMIT_EMIT_H
 
 #include "base/error.h"
 

@@ -1,6 +1,6 @@
 /* Finds the positions of rows. Only in a prepared store do the two differ. */
-#ifndef FAROUT_EXPLAIN_PLACES_H
-#define FAROUT_EXPLAIN_PLACES_H
+#ifndef FAROUT_EXPLAIN_ROW_LOCATOR_H
+#define FAROUT_EXPLAIN_ROW_LOCATOR_H
 
 #include "search/tables.h"
 

@@ -1,6 +1,6 @@
 /* Scratch space that is filled from start to end. */
-#ifndef FAROUT_EXPLAIN_SHELF_H
-#define FAROUT_EXPLAIN_SHELF_H
+#ifndef FAROUT_RESULT_SPILL_SHARE_H
+#define FAROUT_RESULT_SPILL_SHARE_H
 
 #include "io/spill/spill_buffer.h"
 

@@ -1,6 +1,6 @@
 /* The unscaled rows of the block that a device holds, and of the one that is being read. */
-#ifndef FAROUT_EXPLAIN_STAGE_H
-#define FAROUT_EXPLAIN_STAGE_H
+#ifndef FAROUT_EXPLAIN_RAW_BLOCK_H
+#define FAROUT_EXPLAIN_RAW_BLOCK_H
 
 #include "table/cleaned.h"
 

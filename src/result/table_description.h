@@ -1,6 +1,6 @@
 /* What a page borrows from farout_inspect. */
-#ifndef FAROUT_COMMANDS_INSPECT_H
-#define FAROUT_COMMANDS_INSPECT_H
+#ifndef FAROUT_RESULT_TABLE_DESCRIPTION_H
+#define FAROUT_RESULT_TABLE_DESCRIPTION_H
 
 #include "search/tables.h"
 

@@ -1,9 +1,9 @@
 /* What explaining needs from the tables: each outlier's neighbours, the unscaled values of both,
  * and a sample of the reference. It costs a look-up of each outlier, and one pass. */
-#ifndef FAROUT_EXPLAIN_EVIDENCE_H
-#define FAROUT_EXPLAIN_EVIDENCE_H
+#ifndef FAROUT_EXPLAIN_NEIGHBORHOODS_H
+#define FAROUT_EXPLAIN_NEIGHBORHOODS_H
 
-#include "explain/places.h"
+#include "explain/row_locator.h"
 #include "io/spill/spill_buffer.h"
 #include "outlier/ranking.h"
 

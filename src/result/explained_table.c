@@ -1,5 +1,5 @@
 /* Makes a frame of lines from a frame of entries. Only an entry's first line says whose it is. */
-#include "explain/listing.h"
+#include "result/explained_table.h"
 
 #include "base/numbers.h"
 #include "base/text/decimal.h"

@@ -1,7 +1,7 @@
 /* The input's own rows once more, in order and with all of their columns, as the files have them.
  */
-#ifndef FAROUT_RESULT_EMIT_REPLAY_H
-#define FAROUT_RESULT_EMIT_REPLAY_H
+#ifndef FAROUT_RESULT_EMIT_REREAD_H
+#define FAROUT_RESULT_EMIT_REREAD_H
 
 #include "source/source.h"
 

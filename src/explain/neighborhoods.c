@@ -1,12 +1,12 @@
 /* The outliers wait in scratch space while the reference goes past once, so that any number of them
  * can meet each block. A tap keeps the block's unscaled rows, and those that become neighbours are
  * copied out before it goes. */
-#include "explain/evidence.h"
+#include "explain/neighborhoods.h"
 
-#include "explain/shelf.h"
-#include "explain/stage.h"
+#include "explain/raw_block.h"
 #include "job/settings/neighbors.h"
 #include "metric/euclidean.h"
+#include "result/spill_share.h"
 #include "search/block_loader.h"
 #include "table/categories.h"
 #include "table/unit.h"

@@ -1,9 +1,9 @@
 /* A store in the input's order is bisected. A shuffled one has its row numbers copied to a ledger
  * as the search reads them. Whatever these two miss, a pass over the store finds. */
-#include "explain/places.h"
+#include "explain/row_locator.h"
 
 #include "base/numbers.h"
-#include "explain/shelf.h"
+#include "result/spill_share.h"
 #include "table/cleaned.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 /* The result of farout_subspaces, as its own formats see it. */
-#ifndef FAROUT_COMMANDS_SUBSPACES_H
-#define FAROUT_COMMANDS_SUBSPACES_H
+#ifndef FAROUT_RESULT_SUBSPACE_FORMATS_H
+#define FAROUT_RESULT_SUBSPACE_FORMATS_H
 
 #include "clustering/subspace/subspaces.h"
 #include "result/result.h"

@@ -1,7 +1,7 @@
 /* The schema and the arrays own nothing, so releasing one only marks it. */
-#include "result/emit/flat.h"
+#include "result/emit/arrow_builder.h"
 
-#include "result/emit/borrowed.h"
+#include "result/emit/arrow_unowned.h"
 
 /* One column of a batch that is being made. */
 struct built_column {

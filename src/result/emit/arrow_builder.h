@@ -1,9 +1,9 @@
 /* Arrow record batches of plain numbers and text, made from the cells of any input. */
-#ifndef FAROUT_RESULT_EMIT_FLAT_H
-#define FAROUT_RESULT_EMIT_FLAT_H
+#ifndef FAROUT_RESULT_EMIT_ARROW_BUILDER_H
+#define FAROUT_RESULT_EMIT_ARROW_BUILDER_H
 
 #include "formats/arrow/arrow_abi.h"
-#include "result/emit/emission.h"
+#include "result/emit/emitter.h"
 
 struct flat {
     struct emission *emission;

@@ -1,6 +1,6 @@
 /* Reads a source's parts again: a matrix where it lies, a store through a sort by row, and any
  * other file through a new reader. */
-#include "result/emit/replay.h"
+#include "result/emit/reread.h"
 
 #include "base/numbers.h"
 #include "formats/arrow/arrow_reader.h"

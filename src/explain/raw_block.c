@@ -1,5 +1,5 @@
 /* Blocks take turns in the two halves of a ring. A table that is one block needs only the first. */
-#include "explain/stage.h"
+#include "explain/raw_block.h"
 
 #include "device/device.h"
 #include "metric/euclidean.h"
