@@ -1,5 +1,5 @@
 /* farout mapper: draws the shape of a table as a network of overlapping clusters. */
-#include "result/network_formats.h"
+#include "commands/mapper.h"
 
 #include "delivery.h"
 

@@ -1,5 +1,5 @@
 /* farout subspaces: finds the groups of rows that are close in some of the columns. */
-#include "result/subspace_formats.h"
+#include "commands/subspaces.h"
 
 #include "delivery.h"
 

@@ -1,7 +1,7 @@
 /* farout_classify: presents each row's class as a result, and tells how well the classes fit. */
 #include "neighbors/classify.h"
 #include "base/numbers.h"
-#include "base/text/escape.h"
+
 #include "base/text/utf8.h"
 #include "commands/stats.h"
 #include "job/options.h"
@@ -57,51 +57,39 @@ static void notice_outcome(struct monitor *monitor, const struct classification 
 
 /* ---- Statistics ---- */
 
-static void start_item(struct sink *sink, size_t index)
-{
-    sink_text(sink, index > 0 ? ", " : "[");
-}
-
-static void describe_confusion(const struct classification *found, struct sink *sink)
+static void describe_confusion(const struct classification *found, struct json *json)
 {
     uint32_t classes = farout_labels_count(found->labels);
-    farout_stats_key(sink, "labels");
-    for (uint32_t i = 0; i < classes; i++) {
-        struct text text = farout_labels_text(found->labels, i);
-        start_item(sink, i);
-        farout_put_json_text(sink, text.bytes, text.length);
-    }
-    sink_char(sink, ']');
-    farout_stats_key(sink, "confusion");
+    farout_json_array(json, "labels");
+    for (uint32_t i = 0; i < classes; i++)
+        farout_json_text(json, NULL, farout_labels_text(found->labels, i));
+    farout_json_end(json);
+    farout_json_array(json, "confusion");
     for (size_t own = 0; own < classes; own++) {
-        start_item(sink, own);
-        for (size_t given = 0; given < classes; given++) {
-            start_item(sink, given);
-            farout_put_integer(sink, confusion_at(found, own, given));
-        }
-        sink_char(sink, ']');
+        farout_json_array(json, NULL);
+        for (size_t given = 0; given < classes; given++)
+            farout_json_integer(json, NULL, confusion_at(found, own, given));
+        farout_json_end(json);
     }
-    sink_char(sink, ']');
+    farout_json_end(json);
 }
 
-static void describe(const farout_result *result, struct sink *sink)
+static void describe(const farout_result *result, struct json *json)
 {
     const struct classification *found = result->content;
-    farout_stats_count(sink, "k", (int64_t)found->k);
+    farout_json_integer(json, "k", (int64_t)found->k);
     if (found->tried > 0) {
-        farout_stats_key(sink, "leave_one_out");
-        for (size_t j = 0; j < found->tried; j++) {
-            start_item(sink, j);
-            farout_put_json_real(sink, (double)found->held_out[j] / (double)found->training_rows);
-        }
-        sink_char(sink, ']');
+        farout_json_array(json, "leave_one_out");
+        for (size_t j = 0; j < found->tried; j++)
+            farout_json_real(json, NULL, (double)found->held_out[j] / (double)found->training_rows);
+        farout_json_end(json);
     }
     if (found->judged == 0)
         return;
-    farout_stats_count(sink, "labelled_rows", found->judged);
-    farout_stats_real(sink, "accuracy", (double)found->correct / (double)found->judged);
+    farout_json_integer(json, "labelled_rows", found->judged);
+    farout_json_real(json, "accuracy", (double)found->correct / (double)found->judged);
     if (found->confusion)
-        describe_confusion(found, sink);
+        describe_confusion(found, json);
 }
 
 /* ---- The result ---- */

@@ -35,9 +35,9 @@ static farout_status read_rows(const void *content, int64_t first, size_t count,
     return farout_values_read(((const struct density *)content)->values, first, count, data, error);
 }
 
-static void describe(const farout_result *result, struct sink *sink)
+static void describe(const farout_result *result, struct json *json)
 {
-    farout_stats_real(sink, "bandwidth", ((const struct density *)result->content)->bandwidth);
+    farout_json_real(json, "bandwidth", ((const struct density *)result->content)->bandwidth);
 }
 
 static const struct result_kind densities = {

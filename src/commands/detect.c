@@ -118,15 +118,15 @@ static farout_status read_outliers(const void *content, int64_t first, size_t co
     return FAROUT_OK;
 }
 
-static void describe(const farout_result *result, struct sink *sink)
+static void describe(const farout_result *result, struct json *json)
 {
     int64_t outliers = farout_result_count(result);
     double cutoff;
     if (outliers == 0 || farout_result_read(result, outliers - 1, 1, NULL, &cutoff, NULL))
         cutoff = NAN;
-    farout_stats_k(result, sink);
-    farout_stats_count(sink, "outliers", outliers);
-    farout_stats_real(sink, "cutoff", cutoff);
+    farout_stats_k(result, json);
+    farout_json_integer(json, "outliers", outliers);
+    farout_json_real(json, "cutoff", cutoff);
 }
 
 static farout_status put_story(const farout_result *result, struct sink *sink,

@@ -1,5 +1,5 @@
 /* farout_mapper: presents the network as a result, with an entry for each row of each node. */
-#include "result/network_formats.h"
+#include "commands/mapper.h"
 
 #include "base/numbers.h"
 #include "commands/stats.h"
@@ -52,14 +52,14 @@ static farout_status read_entries(const void *content, int64_t first, size_t cou
     return FAROUT_OK;
 }
 
-static void describe(const farout_result *result, struct sink *sink)
+static void describe(const farout_result *result, struct json *json)
 {
     const struct network *network = result->content;
-    farout_stats_real(sink, "epsilon", network->crowding.epsilon);
-    farout_stats_count(sink, "bins", (int64_t)network->cover.bin_count);
-    farout_stats_count(sink, "nodes", (int64_t)network->node_count);
-    farout_stats_count(sink, "links", (int64_t)network->link_count);
-    farout_stats_count(sink, "noise", (int64_t)(network->kept_rows - network->placed_rows));
+    farout_json_real(json, "epsilon", network->crowding.epsilon);
+    farout_json_integer(json, "bins", (int64_t)network->cover.bin_count);
+    farout_json_integer(json, "nodes", (int64_t)network->node_count);
+    farout_json_integer(json, "links", (int64_t)network->link_count);
+    farout_json_integer(json, "noise", (int64_t)(network->kept_rows - network->placed_rows));
 }
 
 static const struct result_kind networks = {

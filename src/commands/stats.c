@@ -1,7 +1,6 @@
 /* Lays out the statistics of a run. Programs read these keys, so they are only ever added to. */
 #include "commands/stats.h"
 
-#include "base/text/escape.h"
 #include "job/settings/neighbors.h"
 
 #include <math.h>
@@ -25,89 +24,71 @@ static int64_t peak_resident_bytes(void)
     return kibibytes * 1024;
 }
 
-void farout_stats_key(struct sink *sink, const char *key)
+static void put_seconds(struct json *json, const char *key, double seconds)
 {
-    sink_text(sink, sink_size(sink) ? ",\n  \"" : "{\n  \"");
-    sink_text(sink, key);
-    sink_text(sink, "\": ");
+    farout_json_real(json, key, ceil(seconds * 1e6) / 1e6);
 }
 
-void farout_stats_count(struct sink *sink, const char *key, int64_t value)
+void farout_stats_k(const farout_result *result, struct json *json)
 {
-    farout_stats_key(sink, key);
-    farout_put_integer(sink, value);
+    farout_json_integer(json, "k", result->job.neighbors->k);
 }
 
-void farout_stats_real(struct sink *sink, const char *key, double value)
-{
-    farout_stats_key(sink, key);
-    farout_put_json_real(sink, value);
-}
-
-static void put_seconds(struct sink *sink, const char *key, double seconds)
-{
-    farout_stats_real(sink, key, ceil(seconds * 1e6) / 1e6);
-}
-
-static void put_text(struct sink *sink, const char *key, const char *text)
-{
-    farout_stats_key(sink, key);
-    farout_put_json_text(sink, text, strlen(text));
-}
-
-void farout_stats_k(const farout_result *result, struct sink *sink)
-{
-    farout_stats_count(sink, "k", result->job.neighbors->k);
-}
-
-static void put_published(struct sink *sink, const struct search_stats *search)
+static void put_published(struct json *json, const struct search_stats *search)
 {
     if (search->estimated)
-        farout_stats_real(sink, "estimate", search->estimate);
+        farout_json_real(json, "estimate", search->estimate);
     if (!search->buffered)
         return;
-    farout_stats_key(sink, "buffer");
-    for (size_t i = 0; i < BUFFER_POINTS; i++) {
-        sink_text(sink, i == 0 ? "[" : ", ");
-        farout_put_integer(sink, search->buffer[i]);
-    }
-    sink_text(sink, "]");
+    farout_json_array(json, "buffer");
+    for (size_t i = 0; i < BUFFER_POINTS; i++)
+        farout_json_integer(json, NULL, search->buffer[i]);
+    farout_json_end(json);
 }
 
-static void put_stats(struct sink *sink, const farout_result *result, const struct run_stats *stats)
+struct finished_run {
+    const farout_result *result;
+    const struct run_stats *stats;
+};
+
+static void put_stats(struct json *json, const void *context)
 {
+    const farout_result *result = ((const struct finished_run *)context)->result;
+    const struct run_stats *stats = ((const struct finished_run *)context)->stats;
     const struct job *job = &result->job;
-    put_text(sink, "version", FAROUT_VERSION);
-    farout_stats_count(sink, "rows", stats->shape.rows);
-    farout_stats_count(sink, "columns", (int64_t)stats->shape.columns);
+    farout_json_object(json, NULL);
+    farout_json_indent(json);
+    farout_json_string(json, "version", FAROUT_VERSION);
+    farout_json_integer(json, "rows", stats->shape.rows);
+    farout_json_integer(json, "columns", (int64_t)stats->shape.columns);
     if (stats->reference_rows > 0)
-        farout_stats_count(sink, "reference_rows", stats->reference_rows);
-    put_text(sink, "scale", stats->scale);
+        farout_json_integer(json, "reference_rows", stats->reference_rows);
+    farout_json_string(json, "scale", stats->scale);
     if (result->kind->describe)
-        result->kind->describe(result, sink);
-    put_text(sink, "device", stats->search.device);
-    farout_stats_count(sink, "threads", (int64_t)job->threads);
-    put_text(sink, "algorithm", stats->search.algorithm);
-    farout_stats_real(sink, "passes", stats->search.passes);
-    farout_stats_count(sink, "pairs", stats->search.pairs);
-    farout_stats_count(sink, "blocks", stats->search.blocks);
-    farout_stats_count(sink, "candidates", stats->search.candidates);
-    farout_stats_count(sink, "restarts", stats->search.restarts);
-    put_published(sink, &stats->search);
+        result->kind->describe(result, json);
+    farout_json_string(json, "device", stats->search.device);
+    farout_json_integer(json, "threads", (int64_t)job->threads);
+    farout_json_string(json, "algorithm", stats->search.algorithm);
+    farout_json_real(json, "passes", stats->search.passes);
+    farout_json_integer(json, "pairs", stats->search.pairs);
+    farout_json_integer(json, "blocks", stats->search.blocks);
+    farout_json_integer(json, "candidates", stats->search.candidates);
+    farout_json_integer(json, "restarts", stats->search.restarts);
+    put_published(json, &stats->search);
     if (job->comm) {
-        farout_stats_count(sink, "ranks", (int64_t)job->comm->ranks);
-        farout_stats_count(sink, "traffic_bytes", stats->traffic_bytes);
+        farout_json_integer(json, "ranks", (int64_t)job->comm->ranks);
+        farout_json_integer(json, "traffic_bytes", stats->traffic_bytes);
     }
-    farout_stats_count(sink, "prepared_bytes", stats->prepared_bytes);
-    farout_stats_count(sink, "spilled_bytes", stats->search.spilled_bytes);
-    put_seconds(sink, "seconds", stats->seconds);
-    put_seconds(sink, "prepare_seconds", stats->prepare_seconds);
-    put_seconds(sink, "search_seconds", stats->search_seconds);
-    farout_stats_count(sink, "memory_limit", (int64_t)farout_budget_limit(job->budget));
-    farout_stats_count(sink, "peak_memory", (int64_t)farout_budget_peak(job->budget));
-    farout_stats_count(sink, "peak_resident", peak_resident_bytes());
-    farout_stats_count(sink, "peak_device_memory", (int64_t)stats->search.peak_device_memory);
-    sink_text(sink, "\n}");
+    farout_json_integer(json, "prepared_bytes", stats->prepared_bytes);
+    farout_json_integer(json, "spilled_bytes", stats->search.spilled_bytes);
+    put_seconds(json, "seconds", stats->seconds);
+    put_seconds(json, "prepare_seconds", stats->prepare_seconds);
+    put_seconds(json, "search_seconds", stats->search_seconds);
+    farout_json_integer(json, "memory_limit", (int64_t)farout_budget_limit(job->budget));
+    farout_json_integer(json, "peak_memory", (int64_t)farout_budget_peak(job->budget));
+    farout_json_integer(json, "peak_resident", peak_resident_bytes());
+    farout_json_integer(json, "peak_device_memory", (int64_t)stats->search.peak_device_memory);
+    farout_json_end(json);
 }
 
 farout_status farout_stats_pool(const struct table *table, struct run_stats *stats,
@@ -134,12 +115,5 @@ farout_status farout_stats_pool(const struct table *table, struct run_stats *sta
 farout_status farout_stats_json(const farout_result *result, const struct run_stats *stats,
                                 char **json, farout_error *error)
 {
-    size_t size;
-    struct sink sink = {.stream = open_memstream(json, &size)};
-    if (!sink.stream)
-        return FAROUT_FAIL_MEMORY(error);
-    put_stats(&sink, result, stats);
-    farout_sink_flush(&sink);
-    bool whole = fclose(sink.stream) == 0 && !sink.failure && *json;
-    return whole ? FAROUT_OK : FAROUT_FAIL_MEMORY(error);
+    return farout_json_to_string(put_stats, &(struct finished_run){result, stats}, json, error);
 }

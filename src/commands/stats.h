@@ -22,11 +22,7 @@ farout_status farout_stats_pool(const struct table *table, struct run_stats *sta
 farout_status farout_stats_json(const farout_result *result, const struct run_stats *stats,
                                 char **json, farout_error *error);
 
-/* For a kind's `describe`. After a bare key it writes the JSON value itself. */
-void farout_stats_key(struct sink *sink, const char *key);
-void farout_stats_count(struct sink *sink, const char *key, int64_t value);
-void farout_stats_real(struct sink *sink, const char *key, double value);
 /* A `describe` that gives the option k. */
-void farout_stats_k(const farout_result *result, struct sink *sink);
+void farout_stats_k(const farout_result *result, struct json *json);
 
 #endif

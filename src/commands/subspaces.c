@@ -1,11 +1,11 @@
-/* farout_subspaces: presents subspace clusters as a result, and writes them as JSON Lines. */
-#include "result/subspace_formats.h"
+/* farout_subspaces: presents subspace clusters as a result. */
+#include "commands/subspaces.h"
 
 #include "base/numbers.h"
-#include "base/text/escape.h"
+
 #include "commands/stats.h"
 #include "job/options.h"
-#include "result/ids.h"
+
 #include "table/cleaned.h"
 
 #include <stdlib.h>
@@ -42,7 +42,7 @@ static farout_status answer(struct job *job, struct tables tables, void **result
                                          .radius = settings->dbscan_radius,
                                          .tau = settings->tau,
                                          .min_dims = settings->min_dims,
-                                         .divided = !settings->no_dbscan};
+                                         .uses_dbscan = !settings->no_dbscan};
     struct subspaces *found = &content->found;
     FAROUT_TRY(describe_columns(content, job, tables.queries, error));
     FAROUT_TRY(farout_subspaces_find(job, tables.queries, found, stats, error));
@@ -88,109 +88,32 @@ static farout_status read_entries(const void *result, int64_t first, size_t coun
 }
 
 /* A count of units can pass any integer. */
-static void describe_count(struct sink *sink, const char *key, double count)
+static void describe_count(struct json *json, const char *key, double count)
 {
     if (count < 0x1p53)
-        farout_stats_count(sink, key, (int64_t)count);
+        farout_json_integer(json, key, (int64_t)count);
     else
-        farout_stats_real(sink, key, count);
+        farout_json_real(json, key, count);
 }
 
-static void describe(const farout_result *result, struct sink *sink)
+static void describe(const farout_result *result, struct json *json)
 {
     const struct subspace_content *content = result->content;
     const struct subspaces *found = &content->found;
-    farout_stats_real(sink, "epsilon", content->epsilon);
-    farout_stats_count(sink, "tau", content->tau);
-    farout_stats_count(sink, "min_dims", content->min_dims);
-    describe_count(sink, "units", found->units);
-    describe_count(sink, "kept_units", found->kept_units);
-    farout_stats_count(sink, "subspaces", (int64_t)found->subspace_count);
-    farout_stats_count(sink, "clusters", (int64_t)found->cluster_count);
-    describe_count(sink, "steps", found->steps);
-    describe_count(sink, "estimated_steps", found->forecast_steps);
-}
-
-/* ---- JSON Lines ---- */
-
-/* An object for each of the cluster's rows. */
-static farout_status put_ids(const farout_result *result, size_t cluster, struct sink *sink,
-                             farout_error *error)
-{
-    const int64_t *starts = ((const struct subspace_content *)result->content)->starts;
-    const struct field *names = result->fields + COUNT_OF(fields);
-    for (int64_t entry = starts[cluster]; entry < starts[cluster + 1]; entry++) {
-        const union datum *ids;
-        FAROUT_TRY(farout_ids_read(result->ids[0], entry, &ids, error));
-        sink_text(sink, entry == starts[cluster] ? ", \"ids\": [" : ", ");
-        for (size_t i = 0; i < farout_ids_columns(result->ids[0]); i++) {
-            sink_text(sink, i == 0 ? "{" : ", ");
-            farout_put_json_text(sink, names[i].name, strlen(names[i].name));
-            sink_text(sink, ": ");
-            farout_put_json_text(sink, ids[i].text, ids[i].length);
-        }
-        sink_char(sink, '}');
-    }
-    sink_char(sink, ']');
-    return FAROUT_OK;
-}
-
-static farout_status put_cluster(const farout_result *result, size_t index, struct sink *sink,
-                                 farout_error *error)
-{
-    const struct subspace_content *content = result->content;
-    const struct unit_group *cluster = &content->found.clusters[index];
-    for (size_t i = 0; i < cluster->width; i++) {
-        sink_text(sink, i == 0 ? "{\"dims\": [" : ", ");
-        farout_put_integer(sink, (int64_t)content->dims[cluster->columns[i]]);
-    }
-    for (size_t i = 0; i < cluster->size; i++) {
-        sink_text(sink, i == 0 ? "], \"rows\": [" : ", ");
-        farout_put_integer(sink, content->found.numbers[cluster->rows[i]]);
-    }
-    sink_char(sink, ']');
-    if (result->ids[0])
-        FAROUT_TRY(put_ids(result, index, sink, error));
-    sink_char(sink, '}');
-    return FAROUT_OK;
-}
-
-/* `between` follows each cluster but the last. */
-static farout_status put_clusters(const farout_result *result, const char *between,
-                                  struct sink *sink, struct monitor *monitor, farout_error *error)
-{
-    enum { RUN = 1024 };
-    size_t count = ((const struct subspace_content *)result->content)->found.cluster_count;
-    farout_monitor_phase(monitor, "writing", "clusters", (int64_t)count);
-    for (size_t first = 0; first < count && !sink->failure; first += RUN) {
-        for (size_t i = first; i < min_size(first + RUN, count); i++) {
-            FAROUT_TRY(put_cluster(result, i, sink, error));
-            sink_text(sink, i + 1 < count ? between : "\n");
-        }
-        farout_monitor_advance(monitor, (int64_t)min_size(RUN, count - first));
-        FAROUT_TRY(farout_monitor_check(monitor, error));
-    }
-    return FAROUT_OK;
-}
-
-static farout_status write_lines(const farout_result *result, struct sink *sink,
-                                 struct monitor *monitor, farout_error *error)
-{
-    return put_clusters(result, "\n", sink, monitor, error);
-}
-
-static farout_status write_array(const farout_result *result, struct sink *sink,
-                                 struct monitor *monitor, farout_error *error)
-{
-    sink_text(sink, "[\n");
-    FAROUT_TRY(put_clusters(result, ",\n", sink, monitor, error));
-    sink_text(sink, "]\n");
-    return FAROUT_OK;
+    farout_json_real(json, "epsilon", content->epsilon);
+    farout_json_integer(json, "tau", content->tau);
+    farout_json_integer(json, "min_dims", content->min_dims);
+    describe_count(json, "units", found->units);
+    describe_count(json, "kept_units", found->kept_units);
+    farout_json_integer(json, "subspaces", (int64_t)found->subspace_count);
+    farout_json_integer(json, "clusters", (int64_t)found->cluster_count);
+    describe_count(json, "steps", found->steps);
+    describe_count(json, "estimated_steps", found->forecast_steps);
 }
 
 const struct writer farout_subspaces_writers[] = {
-    {"jsonl", ".jsonl", .write = write_lines, .usual = true},
-    {"json", ".json", .write = write_array},
+    {"jsonl", ".jsonl", .write = farout_subspaces_jsonl, .usual = true},
+    {"json", ".json", .write = farout_subspaces_json},
     {"html", ".html", .write = farout_subspaces_page},
     {0},
 };

@@ -3,10 +3,11 @@
 
 #include "base/numbers.h"
 #include "base/text/escape.h"
+#include "base/text/json.h"
 #include "explain/contributions.h"
 #include "explain/projection.h"
 #include "job/settings/neighbors.h"
-#include "result/page/page.h"
+
 #include "source/quotes.h"
 
 /* These keep the page within what a browser takes in its stride. */
@@ -27,38 +28,15 @@ struct story {
     const struct evidence *evidence;
     struct finding finding;
     struct projection projection;
-    struct sink sink;
-    struct spill_buffer *shelf;
-    farout_status status; /* of the shelf */
+    struct json *json;
+    struct spill_buffer *output;
+    farout_status status; /* of the writes to `output` */
     farout_error *error;
 };
 
 size_t farout_story_sample_rows(const struct table *table)
 {
     return clamp_size(PROJECTED_VALUES / table->shape.columns, LEAST_SAMPLE_ROWS, MOST_SAMPLE_ROWS);
-}
-
-static void separate(struct story *story, size_t index)
-{
-    sink_repeat(&story->sink, ',', index > 0);
-}
-
-static void put_string(struct story *story, const char *before, const char *text)
-{
-    sink_text(&story->sink, before);
-    farout_put_json_text(&story->sink, text, strlen(text));
-}
-
-static void put_count(struct story *story, const char *before, int64_t count)
-{
-    sink_text(&story->sink, before);
-    farout_put_integer(&story->sink, count);
-}
-
-static void put_number(struct story *story, const char *before, double value, int digits)
-{
-    sink_text(&story->sink, before);
-    farout_put_rounded(&story->sink, value, digits);
 }
 
 /* ---- The search ---- */
@@ -77,20 +55,24 @@ static void put_search(struct story *story)
     const struct evidence *evidence = story->evidence;
     const struct neighbor_settings *settings = evidence->job->neighbors;
     const struct table *queries = evidence->tables.queries, *table = evidence->tables.reference;
-    put_count(story, "{\"k\":", settings->k);
-    put_string(story, ",\"score\":", scores[settings->score]);
-    put_string(story, ",\"metric\":", metrics[evidence->job->metric.kind]);
+    struct json *json = story->json;
+    farout_json_integer(json, "k", settings->k);
+    farout_json_string(json, "score", scores[settings->score]);
+    farout_json_string(json, "metric", metrics[evidence->job->metric.kind]);
     if (evidence->job->metric.kind == METRIC_MINKOWSKI)
-        put_number(story, ",\"p\":", evidence->job->metric.p, READ_DIGITS);
-    put_count(story, ",\"count\":", (int64_t)evidence->count);
-    put_count(story, ",\"categorical\":", (int64_t)table->categorical_count);
-    sink_text(&story->sink, ",\n\"columns\":[");
+        farout_json_rounded(json, "p", evidence->job->metric.p, READ_DIGITS);
+    farout_json_integer(json, "count", (int64_t)evidence->count);
+    farout_json_integer(json, "categorical", (int64_t)table->categorical_count);
+    farout_json_newline(json);
+    farout_json_array(json, "columns");
     for (size_t j = 0; j < table->used_count; j++)
-        put_string(story, j > 0 ? "," : "", table->source.columns[table->used[j]].name);
-    sink_text(&story->sink, "],\n\"labels\":[");
+        farout_json_string(json, NULL, table->source.columns[table->used[j]].name);
+    farout_json_end(json);
+    farout_json_newline(json);
+    farout_json_array(json, "labels");
     for (size_t id = 0; id < count_labels(queries); id++)
-        put_string(story, id > 0 ? "," : "", farout_table_id_name(queries, id));
-    sink_char(&story->sink, ']');
+        farout_json_string(json, NULL, farout_table_id_name(queries, id));
+    farout_json_end(json);
 }
 
 /* ---- The sample ---- */
@@ -101,45 +83,52 @@ static void put_axes(struct story *story)
     const struct table *table = story->evidence->tables.reference;
     const struct projection *projection = &story->projection;
     size_t first = projection->columns - (table->used_count - table->categorical_count);
-    sink_text(&story->sink, ",\n\"axes\":[");
+    struct json *json = story->json;
+    farout_json_newline(json);
+    farout_json_array(json, "axes");
     for (size_t axis = 0; axis < AXES; axis++) {
-        separate(story, axis);
-        put_number(story, "{\"share\":", projection->shares[axis], DRAWN_DIGITS);
-        sink_text(&story->sink, ",\"weights\":[");
+        farout_json_object(json, NULL);
+        farout_json_rounded(json, "share", projection->shares[axis], DRAWN_DIGITS);
+        farout_json_array(json, "weights");
         for (size_t j = first; j < projection->columns; j++)
-            put_number(story, j > first ? "," : "", projection->axes[axis][j], DRAWN_DIGITS);
-        sink_text(&story->sink, "]}");
+            farout_json_rounded(json, NULL, projection->axes[axis][j], DRAWN_DIGITS);
+        farout_json_end(json);
+        farout_json_end(json);
     }
-    sink_char(&story->sink, ']');
+    farout_json_end(json);
 }
 
-static void put_place(struct story *story, const double *point)
+static void put_coordinates(struct story *story, const double *point)
 {
     for (size_t axis = 0; axis < AXES; axis++)
-        put_number(story, axis > 0 ? "," : "[",
-                   farout_projection_place(&story->projection, axis, point), DRAWN_DIGITS);
+        farout_json_rounded(story->json, NULL,
+                            farout_projection_place(&story->projection, axis, point), DRAWN_DIGITS);
 }
 
-/* A value has the digits that tell it from the one in the row before. */
+/* Each value gets enough digits to tell it from the one in the row before. */
 static farout_status put_sample(struct story *story)
 {
     const struct evidence *evidence = story->evidence;
-    const struct finding *room = &story->finding;
+    /* No outlier has been analysed yet, so these arrays are free. */
+    double *point = story->finding.point, *values = story->finding.values;
+    double *previous = story->finding.other_values;
     size_t categorical = evidence->tables.reference->categorical_count;
     size_t every = divide_up(evidence->sample_rows * evidence->width + 1, QUOTED_VALUES);
-    sink_text(&story->sink, ",\n\"sample\":[");
+    struct json *json = story->json;
+    farout_json_newline(json);
+    farout_json_array(json, "sample");
     for (size_t i = 0; i < evidence->sample_rows; i++) {
-        FAROUT_TRY(farout_evidence_read(evidence, evidence->sample[i], room->values, room->point,
-                                        story->error));
-        separate(story, i);
-        put_place(story, room->point);
+        FAROUT_TRY(
+            farout_evidence_read(evidence, evidence->sample[i], values, point, story->error));
+        farout_json_array(json, NULL);
+        put_coordinates(story, point);
         for (size_t j = categorical; i % every == 0 && j < evidence->width; j++)
-            put_number(story, ",", room->values[j],
-                       farout_digits_apart(room->values[j], room->other_values[j], READ_DIGITS));
-        sink_char(&story->sink, ']');
-        memcpy(room->other_values, room->values, evidence->width * sizeof *room->values);
+            farout_json_rounded(json, NULL, values[j],
+                                farout_digits_apart(values[j], previous[j], READ_DIGITS));
+        farout_json_end(json);
+        memcpy(previous, values, evidence->width * sizeof *values);
     }
-    sink_char(&story->sink, ']');
+    farout_json_end(json);
     return FAROUT_OK;
 }
 
@@ -159,19 +148,19 @@ static size_t shown_lead(const struct story *story, size_t index)
 static farout_status put_lead(struct story *story, size_t lead)
 {
     const struct lead *shown = &story->finding.leads[lead];
-    put_count(story, ",[", shown->row);
-    sink_char(&story->sink, ',');
-    farout_put_json_real(&story->sink, lead == 0 ? shown->distance
-                                                 : farout_rounded(shown->distance, DRAWN_DIGITS));
+    struct json *json = story->json;
+    farout_json_array(json, NULL);
+    farout_json_integer(json, NULL, shown->row);
+    farout_json_real(json, NULL,
+                     lead == 0 ? shown->distance : farout_rounded(shown->distance, DRAWN_DIGITS));
     struct tables tables = story->evidence->tables;
     size_t labels = count_labels(lead == 0 ? tables.queries : tables.reference);
     for (size_t id = 0; id < labels; id++) {
         union datum text;
         FAROUT_TRY(farout_finding_id(&story->finding, lead, id, &text, story->error));
-        sink_char(&story->sink, ',');
-        farout_put_json_text(&story->sink, text.text, text.length);
+        farout_json_text(story->json, NULL, datum_text(text));
     }
-    sink_char(&story->sink, ']');
+    farout_json_end(story->json);
     return FAROUT_OK;
 }
 
@@ -184,27 +173,27 @@ static farout_status put_value(struct story *story, const struct cause *cause, s
 {
     union datum text;
     if (!cause->categorical) {
-        put_number(story, ",", cause->values[lead], digits_of(cause));
+        farout_json_rounded(story->json, NULL, cause->values[lead], digits_of(cause));
         return FAROUT_OK;
     }
     FAROUT_TRY(farout_finding_category(&story->finding, cause, lead, &text, story->error));
-    sink_char(&story->sink, ',');
-    farout_put_json_text(&story->sink, text.text, text.length);
+    farout_json_text(story->json, NULL, datum_text(text));
     return FAROUT_OK;
 }
 
 static farout_status put_cause(struct story *story, const struct cause *cause, bool detailed)
 {
-    put_count(story, ",[", (int64_t)cause->column);
-    put_number(story, ",", cause->share, DRAWN_DIGITS);
+    farout_json_array(story->json, NULL);
+    farout_json_integer(story->json, NULL, (int64_t)cause->column);
+    farout_json_rounded(story->json, NULL, cause->share, DRAWN_DIGITS);
     FAROUT_TRY(put_value(story, cause, 0));
     if (cause->categorical)
         FAROUT_TRY(put_value(story, cause, cause->unlike));
     else
-        put_number(story, ",", cause->typical, digits_of(cause));
+        farout_json_rounded(story->json, NULL, cause->typical, digits_of(cause));
     for (size_t i = 1; detailed && i < leads_shown(story); i++)
         FAROUT_TRY(put_value(story, cause, shown_lead(story, i)));
-    sink_char(&story->sink, ']');
+    farout_json_end(story->json);
     return FAROUT_OK;
 }
 
@@ -213,13 +202,14 @@ static farout_status put_outlier(struct story *story, size_t entry)
     struct finding *finding = &story->finding;
     bool detailed = entry < FULL_DETAIL;
     FAROUT_TRY(farout_finding_make(finding, entry, story->error));
-    sink_text(&story->sink, entry > 0 ? ",\n" : "\n");
-    put_place(story, finding->point);
+    farout_json_newline(story->json);
+    farout_json_array(story->json, NULL);
+    put_coordinates(story, finding->point);
     for (size_t i = 0; i < leads_shown(story); i++)
         FAROUT_TRY(put_lead(story, shown_lead(story, i)));
     for (size_t c = 0; c < finding->cause_count && (detailed || c < BRIEF_CAUSES); c++)
         FAROUT_TRY(put_cause(story, &finding->causes[c], detailed));
-    sink_char(&story->sink, ']');
+    farout_json_end(story->json);
     return story->status;
 }
 
@@ -231,39 +221,40 @@ static farout_status tell(struct story *story)
     farout_monitor_phase(monitor, "preparing the report", "rows", (int64_t)count);
     FAROUT_TRY(farout_finding_start(&story->finding, evidence, story->error));
     FAROUT_TRY(farout_projection_fit(&story->projection, evidence, story->error));
+    struct json *json = story->json;
+    farout_json_object(json, NULL);
     put_search(story);
     put_axes(story);
     FAROUT_TRY(put_sample(story));
-    put_count(story, ",\n\"leads\":", (int64_t)leads_shown(story));
-    sink_text(&story->sink, ",\n\"outliers\":[");
+    farout_json_newline(json);
+    farout_json_integer(json, "leads", (int64_t)leads_shown(story));
+    farout_json_newline(json);
+    farout_json_array(json, "outliers");
     for (size_t entry = 0; entry < count; entry++) {
         FAROUT_TRY(put_outlier(story, entry));
         farout_monitor_advance(monitor, 1);
         FAROUT_TRY(farout_monitor_check(monitor, story->error));
     }
-    sink_text(&story->sink, "]}");
-    farout_sink_flush(&story->sink);
+    farout_json_end(json);
+    farout_json_end(json);
+    farout_sink_drain(json->sink);
     return story->status;
 }
 
-static ssize_t shelve(void *context, const char *bytes, size_t count)
+static void append_output(void *context, const char *bytes, size_t count)
 {
     struct story *story = context;
     if (story->status == FAROUT_OK)
-        story->status = farout_spill_append(story->shelf, bytes, count, story->error);
-    return (ssize_t)count;
+        story->status = farout_spill_append(story->output, bytes, count, story->error);
 }
 
 farout_status farout_story_write(const struct evidence *evidence, struct spill_buffer *shelf,
                                  farout_error *error)
 {
-    struct story story = {.evidence = evidence, .shelf = shelf, .error = error};
-    story.sink.stream = fopencookie(&story, "w", (cookie_io_functions_t){.write = shelve});
-    if (!story.sink.stream)
-        return FAROUT_FAIL_MEMORY(error);
+    struct story story = {.evidence = evidence, .output = shelf, .error = error};
+    struct sink sink = {.write = append_output, .context = &story};
+    story.json = &(struct json){.sink = &sink};
     farout_status status = tell(&story);
-    story.status = FAROUT_CANCELLED; /* what a failure left in the stream is not wanted */
-    fclose(story.sink.stream);
     farout_projection_end(&story.projection);
     farout_finding_end(&story.finding);
     return status;

@@ -3,8 +3,7 @@
 #define FAROUT_RESULT_FRAME_H
 
 #include "base/error.h"
-
-#include <string.h>
+#include "base/text/text.h"
 
 enum field_type { FIELD_INTEGER, FIELD_REAL, FIELD_TEXT };
 
@@ -26,6 +25,11 @@ union datum {
 static inline union datum text_datum(const char *text)
 {
     return (union datum){.text = text, .length = strlen(text)};
+}
+
+static inline struct text datum_text(union datum datum)
+{
+    return (struct text){datum.text, datum.length};
 }
 
 /* As the `integer` of either type of number, it leaves a blank in the aligned table. */

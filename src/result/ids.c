@@ -225,6 +225,18 @@ farout_status farout_ids_read(struct ids *ids, int64_t entry, const union datum 
     return FAROUT_OK;
 }
 
+farout_status farout_ids_put_json(struct ids *ids, const struct field *fields, int64_t entry,
+                                  struct json *json, farout_error *error)
+{
+    const union datum *data;
+    FAROUT_TRY(farout_ids_read(ids, entry, &data, error));
+    farout_json_object(json, NULL);
+    for (size_t id = 0; id < ids->columns; id++)
+        farout_json_text(json, fields[id].name, datum_text(data[id]));
+    farout_json_end(json);
+    return FAROUT_OK;
+}
+
 int64_t farout_ids_spilled_bytes(const struct ids *ids)
 {
     return ids->file < 0 ? 0 : ids->size;

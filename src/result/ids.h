@@ -2,6 +2,7 @@
 #ifndef FAROUT_RESULT_IDS_H
 #define FAROUT_RESULT_IDS_H
 
+#include "base/text/json.h"
 #include "base/text/number.h"
 #include "result/result.h"
 
@@ -21,6 +22,10 @@ enum notation farout_ids_notation(const struct ids *ids, size_t column);
 /* Gives one datum per id column, valid until the next call. Going back starts from entry 0. */
 farout_status farout_ids_read(struct ids *ids, int64_t entry, const union datum **data,
                               farout_error *error);
+
+/* Writes the ids of one entry as a JSON object. `fields` has their names. */
+farout_status farout_ids_put_json(struct ids *ids, const struct field *fields, int64_t entry,
+                                  struct json *json, farout_error *error);
 
 int64_t farout_ids_spilled_bytes(const struct ids *ids);
 

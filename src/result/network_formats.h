@@ -5,20 +5,12 @@
 #include "clustering/mapper/network.h"
 #include "result/result.h"
 
-extern const struct writer farout_mapper_writers[];
+result_write_fn farout_network_json, farout_network_graphml, farout_network_page;
 
-/* network_files.c */
-farout_status farout_network_json(const farout_result *result, struct sink *sink,
-                                  struct monitor *monitor, farout_error *error);
-farout_status farout_network_graphml(const farout_result *result, struct sink *sink,
-                                     struct monitor *monitor, farout_error *error);
-/* As JSON: an object, and a [low, high] for each lens. */
-void farout_network_put_settings(struct sink *sink, const struct network *network);
-void farout_network_put_bin(struct sink *sink, const struct network *network,
+/* The JSON file and the page share these two members: the settings as an object, and a node's bin
+ * as a [low, high] for each lens. */
+void farout_network_put_settings(struct json *json, const struct network *network);
+void farout_network_put_bin(struct json *json, const char *key, const struct network *network,
                             const struct vertex *node);
-
-/* page/mapper.c */
-farout_status farout_network_page(const farout_result *result, struct sink *sink,
-                                  struct monitor *monitor, farout_error *error);
 
 #endif

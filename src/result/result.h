@@ -3,6 +3,7 @@
 #ifndef FAROUT_RESULT_RESULT_H
 #define FAROUT_RESULT_RESULT_H
 
+#include "base/text/json.h"
 #include "io/output.h"
 #include "result/writers/writer.h"
 #include "search/tables.h"
@@ -43,7 +44,7 @@ struct result_kind {
     farout_status (*read)(const void *content, int64_t first, size_t count, union datum *data,
                           farout_error *error);
     /* Adds the kind's own statistics (see report/stats.h), while the options last. May be NULL. */
-    void (*describe)(const farout_result *result, struct sink *sink);
+    void (*describe)(const farout_result *result, struct json *json);
     /* Gives NULL, or the columns of explanations that the content has. May be NULL. */
     struct extra_columns *(*annex)(const void *content);
 

@@ -1,4 +1,4 @@
-/* The result of farout_subspaces, as its own formats see it. */
+/* The content of a result of farout_subspaces, and the formats that only it has. */
 #ifndef FAROUT_RESULT_SUBSPACE_FORMATS_H
 #define FAROUT_RESULT_SUBSPACE_FORMATS_H
 
@@ -15,13 +15,9 @@ struct subspace_content {
 
     double epsilon, radius; /* the radius is 0 unless it was given */
     int64_t tau, min_dims;
-    bool divided;
+    bool uses_dbscan;
 };
 
-extern const struct writer farout_subspaces_writers[];
-
-/* subspaces_page.c */
-farout_status farout_subspaces_page(const farout_result *result, struct sink *sink,
-                                    struct monitor *monitor, farout_error *error);
+result_write_fn farout_subspaces_jsonl, farout_subspaces_json, farout_subspaces_page;
 
 #endif

@@ -1,9 +1,10 @@
-/* farout_inspect: what a table holds, and what cleaning would do to it. */
+/* Describes a table as JSON or as aligned text, from the verdict on each of its columns. */
 #include "result/table_description.h"
 
 #include "base/numbers.h"
 #include "base/text/decimal.h"
 #include "base/text/escape.h"
+#include "base/text/json.h"
 #include "result/writers/writer.h"
 #include "source/columns.h"
 #include "source/formula/computed.h"
@@ -26,13 +27,13 @@ static const char *const fates[] = {[FATE_USED] = "used",
                                     [FATE_BESIDE_VECTOR] = "beside-vector"};
 
 /* One column. A number that is not known is NaN. */
-struct entry {
+struct column_summary {
     const char *name, *type, *fate;
     const char *first_word; /* where the fate is an error */
     double min, max, missing;
 };
 
-static struct entry entry_of(const struct table *table, size_t index)
+static struct column_summary summarise(const struct table *table, size_t index)
 {
     const struct source_column *column = &table->source.columns[index];
     const struct verdict *verdict = &table->verdicts[index];
@@ -42,19 +43,19 @@ static struct entry entry_of(const struct table *table, size_t index)
                     ? verdict->fate == FATE_TEXT || 2 * column->words > rows - verdict->missing ||
                           (category && column->type == VALUE_TEXT)
                     : column->type == VALUE_TEXT;
-    struct entry entry = {.name = column->name,
-                          .type = text              ? "text"
-                                  : column->guessed ? "number"
-                                                    : farout_value_type_name(column->type),
-                          .fate = column->meaning ? farout_meaning_name(column->meaning)
-                                                  : fates[verdict->fate],
-                          .first_word = verdict->fate == FATE_REFUSED ? column->first_word : NULL,
-                          .min = text || category ? NAN : verdict->min,
-                          .max = text || category ? NAN : verdict->max,
-                          .missing = (double)verdict->missing / (double)rows};
+    struct column_summary summary = {
+        .name = column->name,
+        .type = text              ? "text"
+                : column->guessed ? "number"
+                                  : farout_value_type_name(column->type),
+        .fate = column->meaning ? farout_meaning_name(column->meaning) : fates[verdict->fate],
+        .first_word = verdict->fate == FATE_REFUSED ? column->first_word : NULL,
+        .min = text || category ? NAN : verdict->min,
+        .max = text || category ? NAN : verdict->max,
+        .missing = (double)verdict->missing / (double)rows};
     if (!column->loaded && !column->tallied)
-        entry.missing = NAN;
-    return entry;
+        summary.missing = NAN;
+    return summary;
 }
 
 /* The format of the files, if they share one. */
@@ -68,118 +69,112 @@ static const char *format_of(const struct source *source)
 
 /* ---- JSON ---- */
 
-static void put_text_member(struct sink *sink, const char *before, const char *text)
+static void put_texts(struct json *json, const char *key, const struct texts *texts)
 {
-    sink_text(sink, before);
-    farout_put_json_text(sink, text, strlen(text));
-}
-
-static void put_number_member(struct sink *sink, const char *before, double value)
-{
-    sink_text(sink, before);
-    farout_put_json_real(sink, value);
-}
-
-static void put_texts_member(struct sink *sink, const char *before, const struct texts *texts)
-{
-    sink_text(sink, before);
-    sink_char(sink, '[');
+    farout_json_array(json, key);
     for (size_t i = 0; i < texts->count; i++)
-        put_text_member(sink, i > 0 ? ", " : "", texts->items[i]);
-    sink_char(sink, ']');
+        farout_json_string(json, NULL, texts->items[i]);
+    farout_json_end(json);
 }
 
-static void put_json(struct sink *sink, const struct table *table)
+static void put_column(struct json *json, struct column_summary summary)
+{
+    farout_json_object(json, NULL);
+    farout_json_string(json, "name", summary.name);
+    farout_json_string(json, "type", summary.type);
+    farout_json_real(json, "min", summary.min);
+    farout_json_real(json, "max", summary.max);
+    farout_json_real(json, "missing", summary.missing);
+    farout_json_string(json, "fate", summary.fate);
+    if (summary.first_word)
+        farout_json_string(json, "not_a_number", summary.first_word);
+    farout_json_end(json);
+}
+
+static void put_json(struct json *json, const char *key, const struct table *table)
 {
     const struct source *source = &table->source;
-    put_text_member(sink, "{\n  \"format\": ", format_of(source));
-    put_number_member(sink, ",\n  \"files\": ", (double)source->files.count);
-    put_number_member(sink, ",\n  \"rows\": ", (double)source->input_rows);
+    farout_json_object(json, key);
+    farout_json_indent(json);
+    farout_json_string(json, "format", format_of(source));
+    farout_json_integer(json, "files", (int64_t)source->files.count);
+    farout_json_integer(json, "rows", source->input_rows);
     if (has_conditions(source))
-        put_number_member(sink,
-                          ",\n  \"rows_rejected\": ", (double)(source->positions - source->rows));
-    put_number_member(sink, ",\n  \"rows_kept\": ", (double)table->shape.rows);
-    put_text_member(sink, ",\n  \"scale\": ", farout_scale_name(table->scaling.kind));
-    put_number_member(sink, ",\n  \"clip\": ", table->scaling.clip > 0 ? table->scaling.clip : NAN);
+        farout_json_integer(json, "rows_rejected", source->positions - source->rows);
+    farout_json_integer(json, "rows_kept", table->shape.rows);
+    farout_json_string(json, "scale", farout_scale_name(table->scaling.kind));
+    farout_json_real(json, "clip", table->scaling.clip > 0 ? table->scaling.clip : NAN);
     if (source->store) {
-        put_texts_member(sink, ",\n  \"derive\": ", &source->store->definitions);
-        put_texts_member(sink, ",\n  \"where\": ", &source->store->conditions);
+        put_texts(json, "derive", &source->store->definitions);
+        put_texts(json, "where", &source->store->conditions);
     }
-    sink_text(sink, ",\n  \"columns\": [");
-    for (size_t c = 0; c < source->column_count; c++) {
-        struct entry entry = entry_of(table, c);
-        put_text_member(sink, c > 0 ? ",\n    {\"name\": " : "\n    {\"name\": ", entry.name);
-        put_text_member(sink, ", \"type\": ", entry.type);
-        put_number_member(sink, ", \"min\": ", entry.min);
-        put_number_member(sink, ", \"max\": ", entry.max);
-        put_number_member(sink, ", \"missing\": ", entry.missing);
-        put_text_member(sink, ", \"fate\": ", entry.fate);
-        if (entry.first_word)
-            put_text_member(sink, ", \"not_a_number\": ", entry.first_word);
-        sink_char(sink, '}');
-    }
-    sink_text(sink, "\n  ]\n}\n");
+    farout_json_array(json, "columns");
+    farout_json_indent(json);
+    for (size_t c = 0; c < source->column_count; c++)
+        put_column(json, summarise(table, c));
+    farout_json_end(json);
+    farout_json_end(json);
+    sink_char(json->sink, '\n');
 }
 
-static void put_cleaning(struct sink *sink, const char *before, const struct table *table)
+static void put_cleaning(struct json *json, const struct table *table)
 {
-    sink_text(sink, before);
-    put_text_member(sink, "{\"name\": ", farout_table_name(table));
-    put_text_member(sink, ", \"scale\": ", farout_scale_name(table->scaling.kind));
-    put_number_member(sink, ", \"clip\": ", table->scaling.clip);
-    sink_text(sink, table->gaps == GAPS_FILL ? ", \"filled\": true" : ", \"filled\": false");
-    sink_text(sink, ", \"description\": ");
-    put_json(sink, table);
-    sink_char(sink, '}');
+    farout_json_object(json, NULL);
+    farout_json_string(json, "name", farout_table_name(table));
+    farout_json_string(json, "scale", farout_scale_name(table->scaling.kind));
+    farout_json_real(json, "clip", table->scaling.clip);
+    farout_json_bool(json, "filled", table->gaps == GAPS_FILL);
+    put_json(json, "description", table);
+    farout_json_end(json);
+}
+
+static void put_tables(struct json *json, const void *context)
+{
+    const struct tables *tables = context;
+    farout_json_array(json, NULL);
+    put_cleaning(json, tables->queries);
+    if (tables_differ(*tables))
+        put_cleaning(json, tables->reference);
+    farout_json_end(json);
 }
 
 farout_status farout_cleaning_json(struct tables tables, char **json, farout_error *error)
 {
-    size_t size;
-    struct sink sink = {.stream = open_memstream(json, &size)};
-    if (!sink.stream)
-        return FAROUT_FAIL_MEMORY(error);
-    put_cleaning(&sink, "[", tables.queries);
-    if (tables_differ(tables))
-        put_cleaning(&sink, ", ", tables.reference);
-    sink_char(&sink, ']');
-    farout_sink_flush(&sink);
-    bool whole = fclose(sink.stream) == 0 && !sink.failure && *json;
-    return whole ? FAROUT_OK : FAROUT_FAIL_MEMORY(error);
+    return farout_json_to_string(put_tables, &tables, json, error);
 }
 
-/* ---- For people ---- */
+/* ---- Aligned text ---- */
 
 static const struct field fields[] = {
     {"column", FIELD_INTEGER}, {"name", FIELD_TEXT},    {"type", FIELD_TEXT}, {"min", FIELD_TEXT},
     {"max", FIELD_TEXT},       {"missing", FIELD_TEXT}, {"fate", FIELD_TEXT}};
 
-struct listing {
+struct lines {
     const struct table *table;
     char min[NUMBER_TEXT_SIZE], max[NUMBER_TEXT_SIZE], missing[NUMBER_TEXT_SIZE + 1];
 };
 
-static farout_status read_entry(void *context, int64_t row, union datum *data, farout_error *error)
+static farout_status read_line(void *context, int64_t row, union datum *data, farout_error *error)
 {
     (void)error;
-    struct listing *listing = context;
-    struct entry entry = entry_of(listing->table, (size_t)row);
-    const struct source_column *column = &listing->table->source.columns[row];
-    farout_column_spell(column, entry.min, listing->min);
-    farout_column_spell(column, entry.max, listing->max);
+    struct lines *lines = context;
+    struct column_summary summary = summarise(lines->table, (size_t)row);
+    const struct source_column *column = &lines->table->source.columns[row];
+    farout_column_spell(column, summary.min, lines->min);
+    farout_column_spell(column, summary.max, lines->max);
     /* Rounded up, so that only a column with no gap shows 0%. */
-    double percent = ceil(entry.missing * 1e4 - 1e-9) / 100;
+    double percent = ceil(summary.missing * 1e4 - 1e-9) / 100;
     size_t length = farout_numbers_format((struct numbers){&percent, 0, VALUE_FLOAT64, false}, 0,
-                                          listing->missing);
+                                          lines->missing);
     if (length > 0)
-        memcpy(listing->missing + length, "%", sizeof "%");
+        memcpy(lines->missing + length, "%", sizeof "%");
     data[0].integer = row;
-    data[1] = text_datum(entry.name);
-    data[2] = text_datum(entry.type);
-    data[3] = text_datum(listing->min);
-    data[4] = text_datum(listing->max);
-    data[5] = text_datum(listing->missing);
-    data[6] = text_datum(entry.fate);
+    data[1] = text_datum(summary.name);
+    data[2] = text_datum(summary.type);
+    data[3] = text_datum(lines->min);
+    data[4] = text_datum(lines->max);
+    data[5] = text_datum(lines->missing);
+    data[6] = text_datum(summary.fate);
     return FAROUT_OK;
 }
 
@@ -192,7 +187,7 @@ static void put_lines(struct sink *sink, const char *heading, const struct texts
     }
 }
 
-static void put_summary(struct sink *sink, const struct table *table)
+static void put_overview(struct sink *sink, const struct table *table)
 {
     const struct source *source = &table->source;
     char line[256], clip[DECIMAL_SIZE];
@@ -216,7 +211,7 @@ static void put_summary(struct sink *sink, const struct table *table)
              clipped ? ", clipped at " : "", clipped ? clip : "");
     sink_text(sink, line);
     for (size_t c = 0; c < source->column_count; c++) {
-        const char *word = entry_of(table, c).first_word;
+        const char *word = summarise(table, c).first_word;
         if (!word)
             continue;
         sink_text(sink, "error    ");
@@ -226,53 +221,31 @@ static void put_summary(struct sink *sink, const struct table *table)
     sink_char(sink, '\n');
 }
 
-static farout_status print(const struct table *table, FILE *stream, bool json, farout_error *error)
+farout_status farout_table_describe(const struct table *table, FILE *stream, bool json,
+                                    farout_error *error)
 {
     struct sink sink = {.stream = stream};
     if (json)
-        put_json(&sink, table);
+        put_json(&(struct json){.sink = &sink, .spaced = true}, NULL, table);
     else
-        put_summary(&sink, table);
+        put_overview(&sink, table);
     farout_sink_flush(&sink);
     FAROUT_TRY(farout_sink_check(&sink, "the description", error));
     if (json)
         return FAROUT_OK;
 
-    struct listing listing = {.table = table};
+    struct lines lines = {.table = table};
     struct frame frame = {.rows = (int64_t)table->source.column_count,
                           .width = COUNT_OF(fields),
                           .fields = fields,
-                          .read = read_entry,
-                          .context = &listing};
-    struct callbacks silent = {0}; /* progress would land among the lines */
+                          .read = read_line,
+                          .context = &lines};
+    struct callbacks silent = {0}; /* progress would be mixed into the lines */
     struct destination destination = {.stream = stream, .name = "the description"};
     const struct writer *writer;
     FAROUT_TRY(farout_writer_named(NULL, "table", &writer, error));
     FAROUT_TRY(farout_monitor_new(&silent, &destination.monitor, error));
     farout_status status = farout_write_frame(writer, &frame, &destination, error);
     farout_monitor_free(destination.monitor);
-    return status;
-}
-
-farout_status farout_inspect(const farout_input *input, const farout_options *options, FILE *stream,
-                             const char *format, farout_error *error)
-{
-    if (!input || !options || !stream || !format)
-        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
-                           "farout_inspect needs an input, options, a stream and a format");
-    bool json = strcmp(format, "json") == 0;
-    if (!json && strcmp(format, "table") != 0)
-        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
-                           "a table is described as table or json, not as '%s'", format);
-    struct job job;
-    struct table *table = NULL;
-    farout_status status = farout_job_start(&job, options, error);
-    job.given_ids_only = true;
-    if (status == FAROUT_OK)
-        status = farout_table_open_scanned(input, &job, true, &table, error);
-    if (status == FAROUT_OK)
-        status = print(table, stream, json, error);
-    farout_table_close(table);
-    farout_job_end(&job);
     return status;
 }

@@ -1,4 +1,4 @@
-/* Decodes and escapes text. */
+/* Writes numbers, and escapes text for terminals and for CSV. */
 #include "base/text/escape.h"
 
 #include "base/text/decimal.h"
@@ -40,13 +40,6 @@ int farout_digits_apart(double a, double b, int least)
     return digits > least ? digits : least;
 }
 
-/* Control characters, the marks that reverse the direction of text, and stray bytes. */
-static bool needs_escape(uint32_t code, ptrdiff_t bytes)
-{
-    return code < 0x20 || code_within(code, 0x7f, 0x9f) || code_within(code, 0x2028, 0x202e) ||
-           code_within(code, 0x2066, 0x2069) || (code >= 0x80 && bytes == 1);
-}
-
 /* The main blocks of accents and of wide characters; wcwidth would need a locale. */
 static size_t columns_taken(uint32_t code)
 {
@@ -59,7 +52,7 @@ static size_t columns_taken(uint32_t code)
     return wide ? 2 : 1;
 }
 
-static size_t put_escape(struct sink *sink, char letter, int digits, uint32_t code)
+size_t farout_put_escape(struct sink *sink, char letter, int digits, uint32_t code)
 {
     char text[16];
     size_t length = (size_t)snprintf(text, sizeof text, "\\%c%0*" PRIx32, letter, digits, code);
@@ -74,8 +67,8 @@ size_t farout_put_visible(struct sink *sink, const char *text, size_t length)
         const char *start = text;
         uint32_t code = farout_next_character(&text, end);
         if (needs_escape(code, text - start)) {
-            columns +=
-                code < 0x100 ? put_escape(sink, 'x', 2, code) : put_escape(sink, 'u', 4, code);
+            columns += code < 0x100 ? farout_put_escape(sink, 'x', 2, code)
+                                    : farout_put_escape(sink, 'u', 4, code);
         } else {
             farout_sink_bytes(sink, start, (size_t)(text - start));
             columns += columns_taken(code);
@@ -99,30 +92,4 @@ void farout_put_csv_text(struct sink *sink, const char *text, size_t length, boo
         sink_repeat(sink, '"', quote != NULL);
     }
     sink_repeat(sink, '"', quoted);
-}
-
-void farout_put_json_text(struct sink *sink, const char *text, size_t length)
-{
-    sink_char(sink, '"');
-    for (const char *end = text + length; text < end;) {
-        const char *start = text;
-        uint32_t code = farout_next_character(&text, end);
-        if (needs_escape(code, text - start)) {
-            put_escape(sink, 'u', 4, code);
-            continue;
-        }
-        if (code == '"' || code == '\\')
-            sink_char(sink, '\\');
-        while (start < text)
-            sink_char(sink, *start++);
-    }
-    sink_char(sink, '"');
-}
-
-void farout_put_json_real(struct sink *sink, double value)
-{
-    if (isfinite(value))
-        farout_put_real(sink, value);
-    else
-        sink_text(sink, isnan(value) ? "null" : value > 0 ? "1e999" : "-1e999");
 }

@@ -8,22 +8,29 @@
 void farout_put_integer(struct sink *sink, int64_t value);
 void farout_put_real(struct sink *sink, double value);
 
-/* To `digits` significant digits, but with no whole digit lost. */
+/* Rounds to `digits` significant digits, but never before the decimal point. */
 double farout_rounded(double value, int digits);
-/* The digits, `least` or more, that show how two values differ. */
+/* How many significant digits, `least` or more, it takes to show how two values differ. */
 int farout_digits_apart(double a, double b, int least);
+
+/* Control characters, the marks that reverse the direction of text, and bytes that are not UTF-8.
+ * `bytes` is the length of the character's encoding. */
+static inline bool needs_escape(uint32_t code, ptrdiff_t bytes)
+{
+    return code < 0x20 || code_within(code, 0x7f, 0x9f) || code_within(code, 0x2028, 0x202e) ||
+           code_within(code, 0x2066, 0x2069) || (code >= 0x80 && bytes == 1);
+}
+
+/* Writes a backslash, `letter`, and `code` in hexadecimal. Returns the length. */
+size_t farout_put_escape(struct sink *sink, char letter, int digits, uint32_t code);
 
 /* Spells out, as \x1b or \u202e, whatever a terminal would obey rather than show. Returns about how
  * many columns the text takes. */
 size_t farout_put_visible(struct sink *sink, const char *text, size_t length);
 
-/* A cell of CSV. A ' keeps a spreadsheet from running it, and a terminal gets it made visible. */
+/* Writes a cell of CSV. If it is `neutralised`, a leading ' keeps a spreadsheet from running it as
+ * a formula. For a `terminal` it is escaped as by farout_put_visible. */
 void farout_put_csv_text(struct sink *sink, const char *text, size_t length, bool quoted,
                          bool neutralised, bool terminal);
-
-/* In quotes, and always valid JSON. */
-void farout_put_json_text(struct sink *sink, const char *text, size_t length);
-/* JSON has no infinity, but readers take 1e999 for it. NaN is null. */
-void farout_put_json_real(struct sink *sink, double value);
 
 #endif

@@ -1,30 +1,32 @@
-/* Passes buffered bytes to a stream and remembers the first failure. */
+/* Passes buffered bytes to their destination and remembers the first failure. */
 #include "base/text/sink.h"
 
 #include "base/numbers.h"
 
 #include <errno.h>
 
-static void pass_on(struct sink *sink, const void *bytes, size_t count)
+static void write_out(struct sink *sink, const void *bytes, size_t count)
 {
     errno = 0;
     if (sink->memory)
-        memcpy(sink->memory + sink->passed_on, bytes, count);
+        memcpy(sink->memory + sink->drained, bytes, count);
+    if (sink->write)
+        sink->write(sink->context, bytes, count);
     if (sink->stream && !sink->failure && fwrite(bytes, 1, count, sink->stream) != count)
         sink->failure = errno ? errno : EIO;
-    sink->passed_on += count;
+    sink->drained += count;
 }
 
 void farout_sink_drain(struct sink *sink)
 {
-    pass_on(sink, sink->buffer, sink->used);
+    write_out(sink, sink->buffer, sink->used);
     sink->used = 0;
 }
 
 void farout_sink_bulk(struct sink *sink, const void *bytes, size_t count)
 {
     farout_sink_drain(sink);
-    pass_on(sink, bytes, count);
+    write_out(sink, bytes, count);
 }
 
 void farout_sink_flush(struct sink *sink)

@@ -1,4 +1,4 @@
-/* A buffer in front of a stream, cheap enough to fill a byte at a time. */
+/* An output buffer that is cheap enough to fill a byte at a time. */
 #ifndef FAROUT_BASE_TEXT_SINK_H
 #define FAROUT_BASE_TEXT_SINK_H
 
@@ -8,27 +8,29 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Set `stream` or `memory`, and zero the rest. With neither it only counts. */
+/* Set one of `stream`, `memory` and `write`, and zero the rest. With none it only counts bytes. */
 struct sink {
     FILE *stream;
     char *memory; /* with room for all that is written */
-    int failure;  /* the errno of the first write that failed; later ones are dropped */
-    size_t used, passed_on;
+    void (*write)(void *context, const char *bytes, size_t count);
+    void *context;
+    int failure; /* the errno of the first write that failed; later ones are dropped */
+    size_t used, drained;
     char buffer[16384];
 };
 
-/* Passes the buffer on to the stream. */
+/* Empties the buffer into the destination. */
 void farout_sink_drain(struct sink *sink);
-/* Then flushes the stream too. */
+/* Drains the buffer, and flushes the stream. */
 void farout_sink_flush(struct sink *sink);
-/* Fails if a write has. `name` is for the message. */
+/* Fails if any write has failed. `name` is for the message. */
 farout_status farout_sink_check(const struct sink *sink, const char *name, farout_error *error);
 
 void farout_sink_bytes(struct sink *sink, const void *bytes, size_t count);
 /* The same for many bytes, which bypass the buffer. */
 void farout_sink_bulk(struct sink *sink, const void *bytes, size_t count);
 
-/* Where up to `count` bytes, a few dozen at most, may be written. Add those that were to `used`. */
+/* Room for `count` bytes, a few dozen at most. The caller adds the number it wrote to `used`. */
 static inline char *sink_room(struct sink *sink, size_t count)
 {
     if (sizeof sink->buffer - sink->used < count)
@@ -56,7 +58,7 @@ static inline void sink_repeat(struct sink *sink, char byte, size_t count)
 
 static inline size_t sink_size(const struct sink *sink)
 {
-    return sink->passed_on + sink->used;
+    return sink->drained + sink->used;
 }
 
 #endif

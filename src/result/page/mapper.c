@@ -1,8 +1,7 @@
-/* The content of the Mapper page. Its size is bounded: it has the largest nodes, and of each the
- * most outlying rows. Every figure of a node is nevertheless of all its rows. */
+/* The data of the Mapper page. To bound its size it lists only the largest nodes, and of each only
+ * the most outlying rows. A node's counts and means are nevertheless over all of its rows. */
 #include "result/network_formats.h"
 
-#include "base/text/escape.h"
 #include "base/text/number.h"
 #include "device/arena.h"
 #include "result/ids.h"
@@ -19,29 +18,30 @@ enum {
 
 extern const char farout_mapper_html[], farout_mapper_css[], farout_mapper_js[];
 
-/* An id column. One with few texts gives classes, and one of numbers gives means. */
+/* A summary of one id column: counts by class if it has few distinct texts, and a mean if it holds
+ * numbers. */
 struct label {
-    struct group {
+    struct id_class {
         char text[LONGEST_CLASS];
         size_t length;
-        size_t rows; /* in the node at hand */
+        size_t rows; /* in the current node */
     } classes[MOST_CLASSES];
     size_t class_count;
-    bool varied, wordy; /* too many texts for classes; some text that is no number */
+    bool too_many_classes, has_words;
 
-    double mean, numbers; /* in the node at hand */
+    double mean, numbers; /* in the current node */
 };
 
 struct content {
     const farout_result *result;
     const struct network *network;
-    struct sink *sink;
+    struct json *json;
     struct label *labels;
     size_t label_count;
 
     struct scored_row *ranked;   /* room for all the nodes, or the rows of one */
     struct scored_row last_node; /* the smallest that is shown, by size and index */
-    size_t listed_rows;          /* the most of one node */
+    size_t listed_rows;          /* the most rows that are listed for one node */
 };
 
 /* ---- What is shown ---- */
@@ -92,69 +92,69 @@ static void choose_nodes(struct content *content)
 
 static void count_class(struct label *label, struct text text)
 {
-    struct group *group = label->classes, *end = group + label->class_count;
-    while (group < end &&
-           (group->length != text.length || memcmp(group->text, text.bytes, text.length) != 0))
-        group++;
-    if (group == end) {
-        label->varied = label->class_count == MOST_CLASSES || text.length > LONGEST_CLASS;
-        if (label->varied)
+    struct id_class *class = label->classes, *end = class + label->class_count;
+    while (class < end &&
+           (class->length != text.length || memcmp(class->text, text.bytes, text.length) != 0))
+        class ++;
+    if (class == end) {
+        label->too_many_classes = label->class_count == MOST_CLASSES || text.length > LONGEST_CLASS;
+        if (label->too_many_classes)
             return;
-        memcpy(group->text, text.bytes, group->length = text.length);
+        memcpy(class->text, text.bytes, class->length = text.length);
         label->class_count++;
     }
-    group->rows++;
+    class->rows++;
 }
 
 static void count_id(struct label *label, struct text text, enum notation notation)
 {
-    if (!label->varied)
+    if (!label->too_many_classes)
         count_class(label, text);
     double number;
-    enum cell_kind kind = label->wordy ? CELL_WORD : farout_cell_parse(text, notation, &number);
-    label->wordy = kind == CELL_WORD;
+    enum cell_kind kind = label->has_words ? CELL_WORD : farout_cell_parse(text, notation, &number);
+    label->has_words = kind == CELL_WORD;
     if (kind == CELL_NUMBER)
         label->mean += (number - label->mean) / ++label->numbers;
 }
 
-/* For each id [mean, rows of each class so far]. It starts the counts anew. */
+/* [mean, rows of each class so far] for each id. It resets the counts for the next node. */
 static void put_tallies(const struct content *content)
 {
-    struct sink *sink = content->sink;
-    sink_text(sink, ",\"tallies\":[");
+    struct json *json = content->json;
+    farout_json_array(json, "tallies");
     for (size_t id = 0; id < content->label_count; id++) {
         struct label *label = &content->labels[id];
-        sink_text(sink, id ? ",[" : "[");
-        farout_put_rounded(sink, label->numbers ? label->mean : NAN, 2 * DIGITS);
+        farout_json_array(json, NULL);
+        farout_json_rounded(json, NULL, label->numbers ? label->mean : NAN, 2 * DIGITS);
         label->mean = label->numbers = 0;
-        for (size_t i = 0; !label->varied && i < label->class_count; i++) {
-            sink_char(sink, ',');
-            farout_put_integer(sink, (int64_t)label->classes[i].rows);
+        for (size_t i = 0; !label->too_many_classes && i < label->class_count; i++) {
+            farout_json_integer(json, NULL, (int64_t)label->classes[i].rows);
             label->classes[i].rows = 0;
         }
-        sink_char(sink, ']');
+        farout_json_end(json);
     }
-    sink_char(sink, ']');
+    farout_json_end(json);
 }
 
 static void put_labels(const struct content *content)
 {
-    struct sink *sink = content->sink;
-    sink_text(sink, ",\n\"ids\":[");
+    struct json *json = content->json;
+    farout_json_newline(json);
+    farout_json_array(json, "ids");
     for (size_t id = 0; id < content->label_count; id++) {
         const struct label *label = &content->labels[id];
-        const char *name = content->result->fields[content->result->kind->width + id].name;
-        sink_text(sink, id ? ",{\"name\":" : "{\"name\":");
-        farout_put_json_text(sink, name, strlen(name));
-        sink_text(sink, label->wordy ? ",\"numeric\":false" : ",\"numeric\":true");
-        sink_text(sink, ",\"classes\":[");
-        for (size_t i = 0; !label->varied && i < label->class_count; i++) {
-            sink_text(sink, i ? "," : "");
-            farout_put_json_text(sink, label->classes[i].text, label->classes[i].length);
-        }
-        sink_text(sink, "]}");
+        farout_json_object(json, NULL);
+        farout_json_string(json, "name",
+                           content->result->fields[content->result->kind->width + id].name);
+        farout_json_bool(json, "numeric", !label->has_words);
+        farout_json_array(json, "classes");
+        for (size_t i = 0; !label->too_many_classes && i < label->class_count; i++)
+            farout_json_text(json, NULL,
+                             (struct text){label->classes[i].text, label->classes[i].length});
+        farout_json_end(json);
+        farout_json_end(json);
     }
-    sink_char(sink, ']');
+    farout_json_end(json);
 }
 
 /* ---- Nodes ---- */
@@ -162,150 +162,134 @@ static void put_labels(const struct content *content)
 /* [row, score, ids...] */
 static void put_row(const struct content *content, struct scored_row row, const union datum *ids)
 {
-    sink_char(content->sink, '[');
-    farout_put_integer(content->sink, row.row);
-    sink_char(content->sink, ',');
-    farout_put_rounded(content->sink, row.score, DIGITS);
-    for (size_t id = 0; id < content->label_count; id++) {
-        sink_char(content->sink, ',');
-        farout_put_json_text(content->sink, ids[id].text, ids[id].length);
-    }
-    sink_char(content->sink, ']');
+    struct json *json = content->json;
+    farout_json_array(json, NULL);
+    farout_json_integer(json, NULL, row.row);
+    farout_json_rounded(json, NULL, row.score, DIGITS);
+    for (size_t id = 0; id < content->label_count; id++)
+        farout_json_text(json, NULL, datum_text(ids[id]));
+    farout_json_end(json);
 }
 
 static farout_status put_rows(const struct content *content, const struct vertex *node,
                               farout_error *error)
 {
-    struct sink *sink = content->sink;
+    struct json *json = content->json;
     double mean = 0;
     for (size_t i = 0; i < node->count; i++) {
         content->ranked[i] = row_rank(content->network, node->first + i);
         mean += content->ranked[i].score / (double)node->count;
     }
     struct scored_row last = last_of_best(content->ranked, node->count, content->listed_rows);
-    sink_text(sink, ",\"score\":");
-    farout_put_rounded(sink, mean, DIGITS);
-    const char *separator = ",\"rows\":[";
+    farout_json_rounded(json, "score", mean, DIGITS);
+    farout_json_array(json, "rows");
     for (size_t entry = node->first; entry < node->first + node->count; entry++) {
         const union datum *ids = NULL;
         if (content->label_count > 0)
             FAROUT_TRY(farout_ids_read(content->result->ids[0], (int64_t)entry, &ids, error));
         for (size_t id = 0; id < content->label_count; id++)
-            count_id(&content->labels[id], (struct text){ids[id].text, ids[id].length},
+            count_id(&content->labels[id], datum_text(ids[id]),
                      farout_ids_notation(content->result->ids[0], id));
-        if (ranks_before(last, row_rank(content->network, entry)))
-            continue;
-        sink_text(sink, separator);
-        separator = ",";
-        put_row(content, row_rank(content->network, entry), ids);
+        if (!ranks_before(last, row_rank(content->network, entry)))
+            put_row(content, row_rank(content->network, entry), ids);
     }
-    sink_char(sink, ']');
+    farout_json_end(json);
     return FAROUT_OK;
 }
 
-/* As offsets from the table's means, which keeps their digits far from the origin. */
-static void put_means(const struct content *content, const struct vertex *node)
+/* The means are written as offsets from the table's, so that large values lose no digits. */
+static void put_means(struct json *json, const struct profile *profile, const struct vertex *node)
 {
-    const struct profile *profile = &content->network->profile;
     const double *means = profile->means[node->bin] + node->cluster * profile->trait_count;
-    sink_text(content->sink, ",\"offsets\":[");
+    farout_json_array(json, "offsets");
     for (size_t j = 0; j < profile->trait_count; j++) {
         const struct trait *trait = &profile->traits[j];
-        sink_text(content->sink, j ? "," : "");
-        farout_put_rounded(content->sink, (means[j] - trait->mean) * trait->unit, DIGITS + 2);
+        farout_json_rounded(json, NULL, (means[j] - trait->mean) * trait->unit, DIGITS + 2);
     }
-    sink_char(content->sink, ']');
+    farout_json_end(json);
 }
 
-/* [target, shared rows] */
+/* [target, shared rows] for each link. */
 static void put_links(const struct content *content, const struct vertex *node)
 {
-    const char *separator = "[";
-    sink_text(content->sink, ",\"links\":[");
+    struct json *json = content->json;
+    farout_json_array(json, "links");
     for (size_t i = node->first_link; i < node->first_link + node->link_count; i++) {
         struct link link = content->network->links[i];
         if (!is_shown(content, link.target))
             continue;
-        sink_text(content->sink, separator);
-        separator = ",[";
-        farout_put_integer(content->sink, (int64_t)link.target);
-        sink_char(content->sink, ',');
-        farout_put_integer(content->sink, (int64_t)link.shared);
-        sink_char(content->sink, ']');
+        farout_json_array(json, NULL);
+        farout_json_integer(json, NULL, (int64_t)link.target);
+        farout_json_integer(json, NULL, (int64_t)link.shared);
+        farout_json_end(json);
     }
-    sink_char(content->sink, ']');
-}
-
-static void put_count(struct sink *sink, const char *before, size_t count)
-{
-    sink_text(sink, before);
-    farout_put_integer(sink, (int64_t)count);
+    farout_json_end(json);
 }
 
 static farout_status put_node(const struct content *content, size_t index, farout_error *error)
 {
     const struct vertex *node = &content->network->nodes[index];
-    struct sink *sink = content->sink;
-    sink_text(sink, "{\"name\":");
-    farout_put_json_text(sink, node->name, strlen(node->name));
-    put_count(sink, ",\"index\":", index);
-    put_count(sink, ",\"size\":", node->count);
-    sink_text(sink, ",\"bin\":");
-    farout_network_put_bin(sink, content->network, node);
+    struct json *json = content->json;
+    farout_json_newline(json);
+    farout_json_object(json, NULL);
+    farout_json_string(json, "name", node->name);
+    farout_json_integer(json, "index", (int64_t)index);
+    farout_json_integer(json, "size", (int64_t)node->count);
+    farout_network_put_bin(json, "bin", content->network, node);
     put_links(content, node);
-    put_means(content, node);
+    put_means(json, &content->network->profile, node);
     FAROUT_TRY(put_rows(content, node, error));
     put_tallies(content);
-    sink_char(sink, '}');
+    farout_json_end(json);
     return FAROUT_OK;
 }
 
-/* ---- The whole ---- */
+/* ---- The network ---- */
 
-static void put_columns(struct sink *sink, const struct profile *profile)
+static void put_columns(struct json *json, const struct profile *profile)
 {
-    sink_text(sink, profile->unit_rows ? ",\"units\":\"unit\""
-                    : profile->clipped ? ",\"units\":\"clipped\""
-                                       : ",\"units\":\"input\"");
-    sink_text(sink, ",\n\"columns\":[");
+    farout_json_string(json, "units",
+                       profile->unit_rows ? "unit"
+                       : profile->clipped ? "clipped"
+                                          : "input");
+    farout_json_newline(json);
+    farout_json_array(json, "columns");
     for (size_t j = 0; j < profile->trait_count; j++) {
         const struct trait *trait = &profile->traits[j];
-        sink_text(sink, j ? ",{\"name\":" : "{\"name\":");
-        farout_put_json_text(sink, trait->name, strlen(trait->name));
-        sink_text(sink, ",\"mean\":");
-        farout_put_json_real(sink, trait->origin + trait->mean * trait->unit);
-        sink_text(sink, ",\"deviation\":");
-        farout_put_rounded(sink, sqrt(trait->squares / (double)profile->rows) * trait->unit,
-                           DIGITS);
-        sink_char(sink, '}');
+        farout_json_object(json, NULL);
+        farout_json_string(json, "name", trait->name);
+        farout_json_real(json, "mean", trait->origin + trait->mean * trait->unit);
+        farout_json_rounded(json, "deviation",
+                            sqrt(trait->squares / (double)profile->rows) * trait->unit, DIGITS);
+        farout_json_end(json);
     }
-    sink_char(sink, ']');
+    farout_json_end(json);
 }
 
 static farout_status put_all(struct content *content, struct monitor *monitor, farout_error *error)
 {
     const struct network *network = content->network;
-    struct sink *sink = content->sink;
-    sink_text(sink, "{\"settings\":");
-    farout_network_put_settings(sink, network);
-    put_count(sink, ",\"keptRows\":", network->kept_rows);
-    put_count(sink, ",\"placedRows\":", network->placed_rows);
-    put_count(sink, ",\"nodeCount\":", network->node_count);
-    put_count(sink, ",\"linkCount\":", network->link_count);
-    put_count(sink, ",\"k\":", network->profile.k);
-    put_columns(sink, &network->profile);
+    struct json *json = content->json;
+    farout_json_object(json, NULL);
+    farout_network_put_settings(json, network);
+    farout_json_integer(json, "keptRows", (int64_t)network->kept_rows);
+    farout_json_integer(json, "placedRows", (int64_t)network->placed_rows);
+    farout_json_integer(json, "nodeCount", (int64_t)network->node_count);
+    farout_json_integer(json, "linkCount", (int64_t)network->link_count);
+    farout_json_integer(json, "k", (int64_t)network->profile.k);
+    put_columns(json, &network->profile);
     choose_nodes(content);
-    sink_text(sink, ",\n\"nodes\":[");
-    for (size_t i = 0, shown = 0; i < network->node_count; i++) {
+    farout_json_newline(json);
+    farout_json_array(json, "nodes");
+    for (size_t i = 0; i < network->node_count; i++) {
         if (!is_shown(content, i))
             continue;
-        sink_text(sink, shown++ ? ",\n" : "\n");
         FAROUT_TRY(put_node(content, i, error));
         FAROUT_TRY(farout_monitor_check(monitor, error));
     }
-    sink_char(sink, ']');
+    farout_json_end(json);
     put_labels(content);
-    sink_char(sink, '}');
+    farout_json_end(json);
     return FAROUT_OK;
 }
 
@@ -316,7 +300,7 @@ static farout_status put_content(const farout_result *result, struct sink *sink,
     struct budget *budget = result->job.budget;
     struct content content = {.result = result,
                               .network = network,
-                              .sink = sink,
+                              .json = &(struct json){.sink = sink},
                               .label_count = farout_ids_columns(result->ids[0])};
     farout_status status = FAROUT_ALLOCATE(
         budget, content.ranked, max_size(network->node_count, network->cover.most_rows), error);

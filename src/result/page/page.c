@@ -1,22 +1,20 @@
-/* Fills the marks in frame.html. The user's text enters a page only as JSON, and the scripts only
- * ever show it as text. */
+/* Fills the placeholders in frame.html. The user's text enters a page only as JSON, and the scripts
+ * only ever show it as text. */
 #include "result/page/page.h"
-
-#include "base/text/escape.h"
 
 extern const char farout_frame_html[], farout_frame_css[], farout_frame_js[];
 
-/* Copies the frame up to the next `mark`, and moves past that. */
-static void copy_until(struct sink *sink, const char **frame, const char *mark)
+/* Copies the frame up to the next `placeholder`, and moves past that. */
+static void copy_until(struct sink *sink, const char **frame, const char *placeholder)
 {
-    const char *found = strstr(*frame, mark);
+    const char *found = strstr(*frame, placeholder);
     farout_sink_bytes(sink, *frame, (size_t)(found - *frame));
-    *frame = found + strlen(mark);
+    *frame = found + strlen(placeholder);
 }
 
 /* Only a < can end a script element, or start a comment in one. JSON has it only within strings,
  * where an escape means the same. */
-static ssize_t write_escaped(void *sink, const char *bytes, size_t count)
+static void write_escaped(void *sink, const char *bytes, size_t count)
 {
     const char *end = bytes + count;
     for (const char *angle; (angle = memchr(bytes, '<', (size_t)(end - bytes)));
@@ -25,27 +23,26 @@ static ssize_t write_escaped(void *sink, const char *bytes, size_t count)
         sink_text(sink, "\\u003c");
     }
     farout_sink_bytes(sink, bytes, (size_t)(end - bytes));
-    return (ssize_t)count;
 }
 
 static farout_status put_data(const struct page *page, const farout_result *result,
                               struct sink *sink, struct monitor *monitor, farout_error *error)
 {
-    struct sink json = {
-        .stream = fopencookie(sink, "w", (cookie_io_functions_t){.write = write_escaped})};
-    if (!json.stream)
-        return FAROUT_FAIL_MEMORY(error);
-    const char *command = result->command_line ? result->command_line : "";
-    sink_text(&json, "{\"version\":\"" FAROUT_VERSION "\",\n\"command\":");
-    farout_put_json_text(&json, command, strlen(command));
-    sink_text(&json, ",\n\"tables\":");
-    sink_text(&json, result->cleaning);
-    sink_text(&json, ",\n\"content\":");
-    farout_status status = page->put_content(result, &json, monitor, error);
-    sink_char(&json, '}');
-    farout_sink_drain(&json);
-    fclose(json.stream);
-    return status;
+    struct sink escaped = {.write = write_escaped, .context = sink};
+    struct json *json = &(struct json){.sink = &escaped};
+    farout_json_object(json, NULL);
+    farout_json_string(json, "version", FAROUT_VERSION);
+    farout_json_newline(json);
+    farout_json_string(json, "command", result->command_line ? result->command_line : "");
+    farout_json_newline(json);
+    farout_json_start_value(json, "tables");
+    sink_text(&escaped, result->cleaning);
+    farout_json_newline(json);
+    farout_json_start_value(json, "content");
+    FAROUT_TRY(page->put_content(result, &escaped, monitor, error));
+    farout_json_end(json);
+    farout_sink_drain(&escaped);
+    return FAROUT_OK;
 }
 
 farout_status farout_page_write(const struct page *page, const farout_result *result,
@@ -68,9 +65,4 @@ farout_status farout_page_write(const struct page *page, const farout_result *re
     sink_text(sink, page->script);
     sink_text(sink, frame);
     return FAROUT_OK;
-}
-
-void farout_put_rounded(struct sink *sink, double value, int digits)
-{
-    farout_put_json_real(sink, farout_rounded(value, digits));
 }

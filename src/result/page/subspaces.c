@@ -1,5 +1,5 @@
 /* The data of the page of subspace clusters. It counts them all, and lists the largest. */
-#include "base/text/escape.h"
+
 #include "result/ids.h"
 #include "result/page/page.h"
 #include "result/subspace_formats.h"
@@ -10,27 +10,8 @@ extern const char farout_subspaces_html[], farout_subspaces_css[], farout_subspa
 /* These keep the page to some megabytes. */
 enum { MOST_CLUSTERS = 30000, MOST_ROWS = 200, MOST_NUMBERS = 600000 };
 
-static void put_key(struct sink *sink, const char *key)
-{
-    sink_text(sink, ",\"");
-    sink_text(sink, key);
-    sink_text(sink, "\":");
-}
-
-static void put_number(struct sink *sink, const char *key, double value)
-{
-    put_key(sink, key);
-    farout_put_json_real(sink, value);
-}
-
-static void put_item(struct sink *sink, char before, size_t value)
-{
-    sink_char(sink, before);
-    farout_put_integer(sink, (int64_t)value);
-}
-
-/* Each is [number, name, the clusters that have it]. */
-static farout_status put_columns(const farout_result *result, struct sink *sink,
+/* Each is [number, name, how many clusters use it]. */
+static farout_status put_columns(const farout_result *result, struct json *json,
                                  farout_error *error)
 {
     const struct subspace_content *content = result->content;
@@ -39,67 +20,76 @@ static farout_status put_columns(const farout_result *result, struct sink *sink,
     for (size_t i = 0; i < content->found.cluster_count; i++)
         for (size_t j = 0; j < content->found.clusters[i].width; j++)
             uses[content->found.clusters[i].columns[j]]++;
-    put_key(sink, "columns");
+    farout_json_array(json, "columns");
     for (size_t j = 0; j < content->columns; j++) {
-        sink_char(sink, j == 0 ? '[' : ',');
-        put_item(sink, '[', content->dims[j]);
-        sink_char(sink, ',');
-        farout_put_json_text(sink, content->names.items[j], strlen(content->names.items[j]));
-        put_item(sink, ',', uses[j]);
-        sink_char(sink, ']');
+        farout_json_array(json, NULL);
+        farout_json_integer(json, NULL, (int64_t)content->dims[j]);
+        farout_json_string(json, NULL, content->names.items[j]);
+        farout_json_integer(json, NULL, (int64_t)uses[j]);
+        farout_json_end(json);
     }
-    sink_char(sink, ']');
+    farout_json_end(json);
     farout_release(uses);
     return FAROUT_OK;
 }
 
-/* Each is [columns, rows, the clusters with just so many]. */
+/* Each is [columns, rows, how many clusters have that shape]. */
 static void put_shapes(const struct subspaces *found, const struct scored_row *by_size,
-                       struct sink *sink)
+                       struct json *json)
 {
-    put_key(sink, "shapes");
-    sink_char(sink, '[');
+    farout_json_array(json, "shapes");
     for (size_t start = 0, end = 0; start < found->cluster_count; start = end) {
         while (end < found->cluster_count && by_size[end].score == by_size[start].score)
             end++;
-        sink_text(sink, start == 0 ? "" : ",");
-        put_item(sink, '[', found->clusters[by_size[start].row].width);
-        put_item(sink, ',', found->clusters[by_size[start].row].size);
-        put_item(sink, ',', end - start);
-        sink_char(sink, ']');
+        farout_json_array(json, NULL);
+        farout_json_integer(json, NULL, (int64_t)found->clusters[by_size[start].row].width);
+        farout_json_integer(json, NULL, (int64_t)found->clusters[by_size[start].row].size);
+        farout_json_integer(json, NULL, (int64_t)(end - start));
+        farout_json_end(json);
     }
-    sink_char(sink, ']');
+    farout_json_end(json);
+}
+
+static farout_status put_first_ids(struct ids *ids, int64_t first, size_t count, struct json *json,
+                                   farout_error *error)
+{
+    farout_json_array(json, NULL);
+    for (size_t i = 0; i < count; i++) {
+        const union datum *id;
+        FAROUT_TRY(farout_ids_read(ids, first + (int64_t)i, &id, error));
+        farout_json_text(json, NULL, datum_text(*id));
+    }
+    farout_json_end(json);
+    return FAROUT_OK;
 }
 
 /* [its number, its size, its columns, its first rows, the first id of each of those]. */
-static farout_status put_cluster(const farout_result *result, size_t index, struct sink *sink,
+static farout_status put_cluster(const farout_result *result, size_t index, struct json *json,
                                  farout_error *error)
 {
     const struct subspace_content *content = result->content;
     const struct unit_group *cluster = &content->found.clusters[index];
     size_t shown = min_size(cluster->size, MOST_ROWS);
-    put_item(sink, '[', index);
-    put_item(sink, ',', cluster->size);
-    sink_char(sink, ',');
+    farout_json_array(json, NULL);
+    farout_json_integer(json, NULL, (int64_t)index);
+    farout_json_integer(json, NULL, (int64_t)cluster->size);
+    farout_json_array(json, NULL);
     for (size_t j = 0; j < cluster->width; j++)
-        put_item(sink, j == 0 ? '[' : ',', cluster->columns[j]);
-    sink_text(sink, "],");
+        farout_json_integer(json, NULL, (int64_t)cluster->columns[j]);
+    farout_json_end(json);
+    farout_json_array(json, NULL);
     for (size_t i = 0; i < shown; i++)
-        put_item(sink, i == 0 ? '[' : ',', (size_t)content->found.numbers[cluster->rows[i]]);
-    for (size_t i = 0; result->ids[0] && i < shown; i++) {
-        const union datum *id;
-        FAROUT_TRY(
-            farout_ids_read(result->ids[0], content->starts[index] + (int64_t)i, &id, error));
-        sink_text(sink, i == 0 ? "],[" : ",");
-        farout_put_json_text(sink, id->text, id->length);
-    }
-    sink_text(sink, "]]");
+        farout_json_integer(json, NULL, content->found.numbers[cluster->rows[i]]);
+    farout_json_end(json);
+    if (result->ids[0])
+        FAROUT_TRY(put_first_ids(result->ids[0], content->starts[index], shown, json, error));
+    farout_json_end(json);
     return FAROUT_OK;
 }
 
-/* The largest clusters, in the order of the output. It spoils `by_size`. */
+/* The largest clusters, in the order of the output. It reorders `by_size`. */
 static farout_status put_largest(const farout_result *result, struct scored_row *by_size,
-                                 struct sink *sink, farout_error *error)
+                                 struct json *json, farout_error *error)
 {
     const struct subspaces *found = &((const struct subspace_content *)result->content)->found;
     size_t count = 0, most = min_size(found->cluster_count, MOST_CLUSTERS);
@@ -109,17 +99,14 @@ static farout_status put_largest(const farout_result *result, struct scored_row 
         by_size[count].score = 0;
     }
     farout_order_sort(by_size, count);
-    put_key(sink, "listed");
-    sink_char(sink, '[');
-    for (size_t i = 0; i < count; i++) {
-        sink_text(sink, i == 0 ? "" : ",");
-        FAROUT_TRY(put_cluster(result, (size_t)by_size[i].row, sink, error));
-    }
-    sink_char(sink, ']');
+    farout_json_array(json, "listed");
+    for (size_t i = 0; i < count; i++)
+        FAROUT_TRY(put_cluster(result, (size_t)by_size[i].row, json, error));
+    farout_json_end(json);
     return FAROUT_OK;
 }
 
-static farout_status put_clusters(const farout_result *result, struct sink *sink,
+static farout_status put_clusters(const farout_result *result, struct json *json,
                                   farout_error *error)
 {
     const struct subspace_content *content = result->content;
@@ -132,8 +119,8 @@ static farout_status put_clusters(const farout_result *result, struct sink *sink
         by_size[i] = (struct scored_row){score, (int64_t)i};
     }
     farout_order_sort(by_size, found->cluster_count);
-    put_shapes(found, by_size, sink);
-    farout_status status = put_largest(result, by_size, sink, error);
+    put_shapes(found, by_size, json);
+    farout_status status = put_largest(result, by_size, json, error);
     farout_release(by_size);
     return status;
 }
@@ -142,18 +129,20 @@ static farout_status put_content(const farout_result *result, struct sink *sink,
                                  struct monitor *monitor, farout_error *error)
 {
     const struct subspace_content *content = result->content;
-    sink_text(sink, content->divided ? "{\"dbscan\":true" : "{\"dbscan\":false");
-    put_number(sink, "epsilon", content->epsilon);
-    put_number(sink, "radius", content->radius);
-    put_number(sink, "tau", (double)content->tau);
-    put_number(sink, "minDims", (double)content->min_dims);
-    put_number(sink, "units", content->found.units);
-    put_number(sink, "subspaces", (double)content->found.subspace_count);
-    put_number(sink, "clusters", (double)content->found.cluster_count);
-    FAROUT_TRY(put_columns(result, sink, error));
+    struct json *json = &(struct json){.sink = sink};
+    farout_json_object(json, NULL);
+    farout_json_bool(json, "dbscan", content->uses_dbscan);
+    farout_json_real(json, "epsilon", content->epsilon);
+    farout_json_real(json, "radius", content->radius);
+    farout_json_real(json, "tau", (double)content->tau);
+    farout_json_real(json, "minDims", (double)content->min_dims);
+    farout_json_real(json, "units", content->found.units);
+    farout_json_integer(json, "subspaces", (int64_t)content->found.subspace_count);
+    farout_json_integer(json, "clusters", (int64_t)content->found.cluster_count);
+    FAROUT_TRY(put_columns(result, json, error));
     FAROUT_TRY(farout_monitor_check(monitor, error));
-    FAROUT_TRY(put_clusters(result, sink, error));
-    sink_char(sink, '}');
+    FAROUT_TRY(put_clusters(result, json, error));
+    farout_json_end(json);
     return FAROUT_OK;
 }
 

@@ -1,30 +1,24 @@
 /* JSON and JSON Lines: an object for each row, in an array or on a line of its own. */
-#include "base/text/escape.h"
+#include "base/text/json.h"
 #include "result/writers/writer.h"
 
-static void put_object(struct sink *sink, const struct field *fields, const union datum *data,
-                       size_t count)
+static void put_object(struct writing *writing, const union datum *data)
 {
-    sink_char(sink, '{');
-    for (size_t i = 0; i < count; i++) {
-        sink_text(sink, i > 0 ? ", " : "");
-        farout_put_json_text(sink, fields[i].name, strlen(fields[i].name));
-        sink_text(sink, ": ");
-        switch (fields[i].type) {
-        case FIELD_INTEGER:
-            farout_put_integer(sink, data[i].integer);
-            break;
-        case FIELD_REAL:
-            farout_put_json_real(sink, data[i].real);
-            break;
-        case FIELD_TEXT:
-            farout_put_json_text(sink, data[i].text, data[i].length);
-            break;
-        }
+    struct json *json = &(struct json){.sink = &writing->sink, .spaced = true};
+    farout_json_object(json, NULL);
+    for (size_t i = 0; i < writing->frame->width; i++) {
+        struct field field = writing->frame->fields[i];
+        if (field.type == FIELD_INTEGER)
+            farout_json_integer(json, field.name, data[i].integer);
+        else if (field.type == FIELD_REAL)
+            farout_json_real(json, field.name, data[i].real);
+        else
+            farout_json_text(json, field.name, datum_text(data[i]));
     }
-    sink_char(sink, '}');
+    farout_json_end(json);
 }
 
+/* Several threads may write rows at once, so the enclosing array cannot be one writer's state. */
 static void begin_array(struct writing *writing)
 {
     sink_char(&writing->sink, '[');
@@ -33,7 +27,7 @@ static void begin_array(struct writing *writing)
 static void put_element(struct writing *writing, const union datum *data)
 {
     sink_text(&writing->sink, writing->row > 0 ? ",\n  " : "\n  ");
-    put_object(&writing->sink, writing->frame->fields, data, writing->frame->width);
+    put_object(writing, data);
 }
 
 static void end_array(struct writing *writing)
@@ -43,7 +37,7 @@ static void end_array(struct writing *writing)
 
 static void put_line(struct writing *writing, const union datum *data)
 {
-    put_object(&writing->sink, writing->frame->fields, data, writing->frame->width);
+    put_object(writing, data);
     sink_char(&writing->sink, '\n');
 }
 

@@ -8,14 +8,16 @@
 
 #include <stdbool.h>
 
+/* Writes a whole result. The caller flushes the sink, and reports its failure. */
+typedef farout_status result_write_fn(const farout_result *result, struct sink *sink,
+                                      struct monitor *monitor, farout_error *error);
+
 /* A format. The common ones lay out any frame; a kind of result may add its own, which `write` the
  * whole result. Those come as a list that ends with {0}, and hide common ones of the same name. */
 struct writer {
     const char *name, *extension;
     const struct layout *layout;
-    /* The caller flushes the sink, and reports its failure. */
-    farout_status (*write)(const farout_result *result, struct sink *sink, struct monitor *monitor,
-                           farout_error *error);
+    result_write_fn *write;
     bool usual; /* used in place of CSV and of the aligned table, when no format is asked for */
 };
 
