@@ -1,7 +1,7 @@
 /* farout detect: ranks the outliers of a table. */
 #include "commands/detect.h"
+#include "commands/emit.h"
 #include "delivery.h"
-#include "result/emit/emit.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -36,16 +36,17 @@ static farout_status examine_top(const struct ranking *ranking, struct table *ta
     return farout_notice_deciding_column(table, rows, count, error);
 }
 
-/* `places` is NULL if nothing is to be explained. */
+/* `locator` is NULL if nothing is to be explained. */
 static farout_status search(struct outliers *outliers, struct job *job, struct tables tables,
-                            struct places *places, struct search_stats *stats, farout_error *error)
+                            struct row_locator *locator, struct search_stats *stats,
+                            farout_error *error)
 {
     FAROUT_TRY(farout_detect_tables(job, tables, &outliers->ranking, stats, error));
     FAROUT_TRY(farout_guard_outliers(job, tables, farout_ranking_count(outliers->ranking), error));
     FAROUT_TRY(examine_top(outliers->ranking, tables.queries, error));
-    if (!places)
+    if (!locator)
         return FAROUT_OK;
-    return farout_explain(&outliers->explanation, job, tables, outliers->ranking, places, stats,
+    return farout_explain(&outliers->explanation, job, tables, outliers->ranking, locator, stats,
                           error);
 }
 
@@ -55,13 +56,13 @@ static farout_status answer(struct job *job, struct tables tables, void **conten
     struct outliers *outliers = *content = calloc(1, sizeof *outliers);
     if (!outliers)
         return FAROUT_FAIL_MEMORY(error);
-    struct places *places = NULL;
+    struct row_locator *locator = NULL;
     farout_status status = FAROUT_OK;
     if (farout_wants_explanation(job) && !job->comm)
-        status = farout_places_new(tables.queries, &places, error);
+        status = farout_row_locator_new(tables.queries, &locator, error);
     if (status == FAROUT_OK)
-        status = search(outliers, job, tables, places, stats, error);
-    farout_places_free(places);
+        status = search(outliers, job, tables, locator, stats, error);
+    farout_row_locator_free(locator);
     return status;
 }
 
@@ -73,12 +74,12 @@ static farout_status complete(struct job *job, struct tables tables, void *conte
         return FAROUT_OK;
     farout_explanation_end(&outliers->explanation); /* of an attempt that failed */
     outliers->explanation = (struct explanation){0};
-    struct places *places;
-    farout_status status = farout_places_new(tables.queries, &places, error);
+    struct row_locator *locator;
+    farout_status status = farout_row_locator_new(tables.queries, &locator, error);
     if (status == FAROUT_OK)
-        status = farout_explain(&outliers->explanation, job, tables, outliers->ranking, places,
+        status = farout_explain(&outliers->explanation, job, tables, outliers->ranking, locator,
                                 stats, error);
-    farout_places_free(places);
+    farout_row_locator_free(locator);
     return status;
 }
 
@@ -95,9 +96,9 @@ static const struct ranking *ranking_of(const void *content)
     return ((const struct outliers *)content)->ranking;
 }
 
-static struct extra_columns *annex_of(const void *content)
+static struct extra_columns *extra_of(const void *content)
 {
-    return ((const struct outliers *)content)->explanation.annex;
+    return ((const struct outliers *)content)->explanation.extra;
 }
 
 static int64_t count_outliers(const void *content)
@@ -129,18 +130,18 @@ static void describe(const farout_result *result, struct json *json)
     farout_json_real(json, "cutoff", cutoff);
 }
 
-static farout_status put_story(const farout_result *result, struct sink *sink,
-                               struct monitor *monitor, farout_error *error)
+static farout_status put_page_data(const farout_result *result, struct sink *sink,
+                                   struct monitor *monitor, farout_error *error)
 {
     const struct outliers *outliers = result->content;
-    return farout_story_copy(outliers->explanation.story, sink, monitor, error);
+    return farout_page_data_copy(outliers->explanation.page_data, sink, monitor, error);
 }
 
 static farout_status write_page(const farout_result *result, struct sink *sink,
                                 struct monitor *monitor, farout_error *error)
 {
     struct page page = {"Outliers", farout_detect_html, farout_detect_css, farout_detect_js,
-                        put_story};
+                        put_page_data};
     return farout_page_write(&page, result, sink, monitor, error);
 }
 
@@ -160,7 +161,7 @@ static const struct result_kind kind = {
     .count = count_outliers,
     .read = read_outliers,
     .describe = describe,
-    .annex = annex_of,
+    .extra = extra_of,
     .writers = farout_detect_writers,
     .windows = true,
     .resumable = true,

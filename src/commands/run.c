@@ -89,10 +89,10 @@ static farout_status add_id_field(farout_result *result, const char *prefix, con
 }
 
 /* These take their names before the ids do, since programs look for them by name. */
-static farout_status add_annex_fields(farout_result *result, farout_error *error)
+static farout_status add_extra_fields(farout_result *result, farout_error *error)
 {
-    for (size_t i = 0; result->annex && i < result->annex->width; i++) {
-        struct field field = result->annex->fields[i];
+    for (size_t i = 0; result->extra && i < result->extra->width; i++) {
+        struct field field = result->extra->fields[i];
         if (field.type == FIELD_TEXT)
             FAROUT_TRY(add_id_field(result, "", field.name, error));
         else if ((field.name = strdup(field.name)))
@@ -103,9 +103,9 @@ static farout_status add_annex_fields(farout_result *result, farout_error *error
     return FAROUT_OK;
 }
 
-static void move_before_annex(farout_result *result)
+static void move_before_extra(farout_result *result)
 {
-    size_t passed = annex_width(result->annex);
+    size_t passed = extra_columns_width(result->extra);
     struct field last = result->fields[result->width - 1];
     struct field *place = result->fields + result->width - 1 - passed;
     memmove(place + 1, place, passed * sizeof *place);
@@ -127,15 +127,15 @@ static farout_status add_ids(struct run *run, farout_error *error)
         sources[0].prefix = "first_";
         sources[1] = (struct id_source){"row", "last_", run->tables.queries, window - 1};
     }
-    result->annex = kind->annex ? kind->annex(result->content) : NULL;
-    size_t most = kind->width + annex_width(result->annex) +
+    result->extra = kind->extra ? kind->extra(result->content) : NULL;
+    size_t most = kind->width + extra_columns_width(result->extra) +
                   farout_table_id_count(sources[0].table) + farout_table_id_count(sources[1].table);
     result->fields = malloc(most * sizeof *result->fields);
     if (!result->fields)
         return FAROUT_FAIL_MEMORY(error);
     memcpy(result->fields, kind->fields, kind->width * sizeof *kind->fields);
     result->width = kind->width;
-    FAROUT_TRY(add_annex_fields(result, error));
+    FAROUT_TRY(add_extra_fields(result, error));
 
     for (size_t i = 0; i < ID_SOURCES; i++) {
         struct table *table = sources[i].table;
@@ -145,7 +145,7 @@ static farout_status add_ids(struct run *run, farout_error *error)
         for (size_t id = 0; id < farout_table_id_count(table); id++) {
             FAROUT_TRY(
                 add_id_field(result, sources[i].prefix, farout_table_id_name(table, id), error));
-            move_before_annex(result);
+            move_before_extra(result);
         }
         FAROUT_TRY(
             farout_ids_gather(result, field, sources[i].shift, table, &result->ids[i], error));

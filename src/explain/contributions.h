@@ -2,44 +2,50 @@
 #ifndef FAROUT_EXPLAIN_CONTRIBUTIONS_H
 #define FAROUT_EXPLAIN_CONTRIBUTIONS_H
 
+#include "base/text/text.h"
 #include "explain/neighborhoods.h"
-#include "result/frame.h"
 
 enum { MOST_CAUSES = 5 };
 
+/* A column that contributes to the outlier's distances. */
 struct cause {
     size_t column; /* among the used ones */
     bool categorical;
     double share;
-    const double *values; /* unscaled, or a category's keys: one for each lead */
+    const double *values; /* unscaled, or a category's keys: one for each member */
     double typical;       /* the mean of the neighbours' numbers */
-    size_t unlike;        /* the lead of the nearest neighbour in another category */
+    size_t unlike;        /* the nearest member that is in another category */
 };
 
-/* It holds one outlier at a time. */
-struct finding {
-    const struct evidence *evidence;
-    struct lead *leads;
+/* The analysis of one outlier. It is reused for each in turn. */
+struct contributions {
+    const struct neighborhoods *neighborhoods;
+    struct member *members;
     double *point;                    /* the outlier as the metric saw it */
-    struct cause causes[MOST_CAUSES]; /* by falling share; no column that has none */
+    struct cause causes[MOST_CAUSES]; /* by descending share, which is never 0 */
     size_t cause_count;
 
+    /* Working space */
     double *values, *other_values, *other_point, *terms, *cause_values;
     char label[32];
 };
 
-/* End the finding whether or not this succeeds. */
-farout_status farout_finding_start(struct finding *finding, const struct evidence *evidence,
-                                   farout_error *error);
-void farout_finding_end(struct finding *finding);
+/* End `contributions` whether or not this succeeds. */
+farout_status farout_contributions_start(struct contributions *contributions,
+                                         const struct neighborhoods *neighborhoods,
+                                         farout_error *error);
+void farout_contributions_end(struct contributions *contributions);
 
-/* Turns to the outlier of that rank, counted from 0. */
-farout_status farout_finding_make(struct finding *finding, size_t entry, farout_error *error);
+/* Analyses the outlier of that rank, counted from 0. */
+farout_status farout_contributions_find(struct contributions *contributions, size_t entry,
+                                        farout_error *error);
 
-/* The text of a lead's category, or of one of its ids. It lasts until the next of either. */
-farout_status farout_finding_category(struct finding *finding, const struct cause *cause,
-                                      size_t lead, union datum *text, farout_error *error);
-farout_status farout_finding_id(const struct finding *finding, size_t lead, size_t id,
-                                union datum *text, farout_error *error);
+/* The text of a member's category, or of one of its ids. It is valid until either is called again.
+ */
+farout_status farout_contributions_category(struct contributions *contributions,
+                                            const struct cause *cause, size_t member,
+                                            struct text *text, farout_error *error);
+farout_status farout_contributions_id(const struct contributions *contributions, size_t member,
+                                      size_t id, struct text *text, farout_error *error);
 
 #endif

@@ -1,15 +1,19 @@
-/* Gathers the evidence once, and makes from it the added columns and the page's content. */
+/* Finds the outliers' neighbourhoods once, and makes from them the extra columns and the page's
+ * data. */
 #include "explain/explain.h"
 
+#include "explain/contributions.h"
 #include "explain/page_data.h"
 #include "job/settings/output.h"
 #include "job/settings/series.h"
 #include "result/spill_share.h"
+#include "source/quotes.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* A window has no top column, and --emit shows no ranking to put it in. */
-static bool wants_annex(const struct job *job)
+static bool wants_extra_columns(const struct job *job)
 {
     return job->output->explain ||
            (job->output->top_column && !job->series->window && job->output->emit == EMIT_NONE);
@@ -17,79 +21,138 @@ static bool wants_annex(const struct job *job)
 
 bool farout_wants_explanation(const struct job *job)
 {
-    return wants_annex(job) || job->output->report;
+    return wants_extra_columns(job) || job->output->report;
 }
 
-static farout_status add_findings(struct extra_columns *annex, struct finding *finding,
-                                  farout_error *error)
+/* ---- The extra columns ---- */
+
+static void add_real(struct extra_columns *extra, double value)
 {
-    const struct evidence *evidence = finding->evidence;
-    struct monitor *monitor = evidence->job->monitor;
-    farout_monitor_phase(monitor, "explaining", "rows", (int64_t)evidence->count);
-    for (size_t entry = 0; entry < evidence->count; entry++) {
-        FAROUT_TRY(farout_finding_make(finding, entry, error));
-        FAROUT_TRY(farout_extra_columns_add(annex, finding, error));
+    extra_columns_put_number(extra, (union datum){.real = value});
+}
+
+/* `cause` is NULL where too few columns differ from the neighbours' at all. */
+static farout_status add_cause(struct extra_columns *extra, struct contributions *contributions,
+                               const struct cause *cause, farout_error *error)
+{
+    const struct table *table = contributions->neighborhoods->tables.reference;
+    const char *name = cause ? table->source.columns[table->used[cause->column]].name : "";
+    FAROUT_TRY(farout_extra_columns_put_text(extra, text_of(name), error));
+    add_real(extra, cause ? cause->share : 0);
+    add_real(extra, cause && !cause->categorical ? cause->values[0] : NAN);
+    add_real(extra, cause ? cause->typical : NAN);
+    for (size_t i = CAUSE_CATEGORY; i < extra->cause_width; i++) {
+        struct text text = text_of("");
+        if (cause && cause->categorical)
+            FAROUT_TRY(farout_contributions_category(
+                contributions, cause, i == CAUSE_CATEGORY ? 0 : cause->unlike, &text, error));
+        FAROUT_TRY(farout_extra_columns_put_text(extra, text, error));
+    }
+    return FAROUT_OK;
+}
+
+static farout_status add_id(struct extra_columns *extra, const struct contributions *contributions,
+                            size_t member, size_t id, farout_error *error)
+{
+    struct text text;
+    FAROUT_TRY(farout_contributions_id(contributions, member, id, &text, error));
+    return farout_extra_columns_put_text(extra, text, error);
+}
+
+static farout_status add_entry(struct extra_columns *extra, struct contributions *contributions,
+                               farout_error *error)
+{
+    extra->lines += (int64_t)clamp_size(contributions->cause_count, 1, extra->causes);
+    for (size_t c = 0; c < extra->causes; c++)
+        FAROUT_TRY(add_cause(extra, contributions,
+                             c < contributions->cause_count ? &contributions->causes[c] : NULL,
+                             error));
+    for (size_t member = 1; member <= extra->neighbors; member++) {
+        extra_columns_put_number(extra,
+                                 (union datum){.integer = contributions->members[member].row});
+        add_real(extra, contributions->members[member].distance);
+        for (size_t id = 0; id < extra->neighbor_width - NEIGHBOR_FIELDS; id++)
+            FAROUT_TRY(add_id(extra, contributions, member, id, error));
+    }
+    if (extra->caption != NOT_QUOTED)
+        FAROUT_TRY(add_id(extra, contributions, 0, extra->caption, error));
+    return farout_extra_columns_end_entry(extra, error);
+}
+
+static farout_status add_entries(struct extra_columns *extra, struct contributions *contributions,
+                                 farout_error *error)
+{
+    const struct neighborhoods *neighborhoods = contributions->neighborhoods;
+    struct monitor *monitor = neighborhoods->job->monitor;
+    farout_monitor_phase(monitor, "explaining", "rows", (int64_t)neighborhoods->count);
+    for (size_t entry = 0; entry < neighborhoods->count; entry++) {
+        FAROUT_TRY(farout_contributions_find(contributions, entry, error));
+        FAROUT_TRY(add_entry(extra, contributions, error));
         farout_monitor_advance(monitor, 1);
         FAROUT_TRY(farout_monitor_check(monitor, error));
     }
     return FAROUT_OK;
 }
 
-static farout_status make_annex(struct explanation *explanation, const struct evidence *evidence,
-                                struct search_stats *stats, farout_error *error)
+static farout_status make_extra_columns(struct explanation *explanation,
+                                        const struct neighborhoods *neighborhoods,
+                                        struct search_stats *stats, farout_error *error)
 {
-    FAROUT_TRY(
-        farout_extra_columns_new(evidence->job, evidence->tables, &explanation->annex, error));
-    struct extra_columns *annex = explanation->annex;
-    struct finding finding;
-    farout_status status = farout_finding_start(&finding, evidence, error);
+    FAROUT_TRY(farout_extra_columns_new(neighborhoods->job, neighborhoods->tables,
+                                        &explanation->extra, error));
+    struct extra_columns *extra = explanation->extra;
+    struct contributions contributions;
+    farout_status status = farout_contributions_start(&contributions, neighborhoods, error);
     if (status == FAROUT_OK)
-        status = add_findings(annex, &finding, error);
-    farout_finding_end(&finding);
-    stats->spilled_bytes += shelf_spilled_bytes(&annex->cells) + shelf_spilled_bytes(&annex->texts);
+        status = add_entries(extra, &contributions, error);
+    farout_contributions_end(&contributions);
+    stats->spilled_bytes += spill_file_bytes(&extra->cells) + spill_file_bytes(&extra->texts);
     return status;
 }
 
-static farout_status make_story(struct explanation *explanation, const struct evidence *evidence,
-                                struct search_stats *stats, farout_error *error)
+/* ---- The whole explanation ---- */
+
+static farout_status make_page_data(struct explanation *explanation,
+                                    const struct neighborhoods *neighborhoods,
+                                    struct search_stats *stats, farout_error *error)
 {
-    struct spill_buffer *story = explanation->story = malloc(sizeof *story);
-    if (!story)
+    struct spill_buffer *page_data = explanation->page_data = malloc(sizeof *page_data);
+    if (!page_data)
         return FAROUT_FAIL_MEMORY(error);
-    shelf_start(story, evidence->job, 8);
-    FAROUT_TRY(farout_story_write(evidence, story, error));
-    stats->spilled_bytes += shelf_spilled_bytes(story);
+    spill_start_share(page_data, neighborhoods->job, 8);
+    FAROUT_TRY(farout_page_data_write(neighborhoods, page_data, error));
+    stats->spilled_bytes += spill_file_bytes(page_data);
     return FAROUT_OK;
 }
 
 farout_status farout_explain(struct explanation *explanation, struct job *job, struct tables tables,
-                             const struct ranking *ranking, struct places *places,
+                             const struct ranking *ranking, struct row_locator *locator,
                              struct search_stats *stats, farout_error *error)
 {
-    size_t sample_rows = job->output->report ? farout_story_sample_rows(tables.reference) : 0;
-    struct evidence evidence;
-    farout_status status =
-        farout_evidence_gather(&evidence, job, tables, ranking, places, sample_rows, stats, error);
-    stats->spilled_bytes += farout_places_spilled_bytes(places);
-    if (status == FAROUT_OK && wants_annex(job))
-        status = make_annex(explanation, &evidence, stats, error);
+    size_t sample_rows = job->output->report ? farout_page_data_sample_rows(tables.reference) : 0;
+    struct neighborhoods neighborhoods;
+    farout_status status = farout_neighborhoods_find(&neighborhoods, job, tables, ranking, locator,
+                                                     sample_rows, stats, error);
+    stats->spilled_bytes += farout_row_locator_spilled_bytes(locator);
+    if (status == FAROUT_OK && wants_extra_columns(job))
+        status = make_extra_columns(explanation, &neighborhoods, stats, error);
     if (status == FAROUT_OK && job->output->report)
-        status = make_story(explanation, &evidence, stats, error);
-    farout_evidence_end(&evidence);
+        status = make_page_data(explanation, &neighborhoods, stats, error);
+    farout_neighborhoods_end(&neighborhoods);
     if (status != FAROUT_ERROR_MEMORY || job->output->explain || job->output->report)
         return status;
 
-    /* Nobody asked for the top column, so the ranking must not be lost over it. */
-    farout_extra_columns_free(explanation->annex);
-    explanation->annex = NULL;
+    /* The user did not ask for the top column, so lacking memory for it must not fail the run. */
+    farout_extra_columns_free(explanation->extra);
+    explanation->extra = NULL;
     farout_monitor_notice(job->monitor, "--memory is too small to find each outlier's top column");
     return FAROUT_OK;
 }
 
 void farout_explanation_end(struct explanation *explanation)
 {
-    farout_extra_columns_free(explanation->annex);
-    if (explanation->story)
-        farout_spill_end(explanation->story);
-    free(explanation->story);
+    farout_extra_columns_free(explanation->extra);
+    if (explanation->page_data)
+        farout_spill_end(explanation->page_data);
+    free(explanation->page_data);
 }

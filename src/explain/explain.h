@@ -2,19 +2,21 @@
 #ifndef FAROUT_EXPLAIN_EXPLAIN_H
 #define FAROUT_EXPLAIN_EXPLAIN_H
 
+#include "explain/row_locator.h"
+#include "outlier/ranking.h"
 #include "result/extra_columns.h"
 
 /* It outlives the tables. Start it zeroed. */
 struct explanation {
-    struct extra_columns *annex; /* NULL for a report alone */
-    struct spill_buffer *story;  /* NULL without a report */
+    struct extra_columns *extra;    /* NULL for a report alone */
+    struct spill_buffer *page_data; /* NULL without a report */
 };
 
 bool farout_wants_explanation(const struct job *job);
 
-/* `places` are those of the queries' table. End the explanation whether or not this succeeds. */
+/* `locator` is for the queries' table. End the explanation whether or not this succeeds. */
 farout_status farout_explain(struct explanation *explanation, struct job *job, struct tables tables,
-                             const struct ranking *ranking, struct places *places,
+                             const struct ranking *ranking, struct row_locator *locator,
                              struct search_stats *stats, farout_error *error);
 void farout_explanation_end(struct explanation *explanation);
 

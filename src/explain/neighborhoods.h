@@ -7,42 +7,45 @@
 #include "io/spill/spill_buffer.h"
 #include "outlier/ranking.h"
 
-/* An outlier has k + 1 leads: itself, with its score, and then its neighbours, nearest first. */
-struct lead {
+/* A neighbourhood has k + 1 members: the outlier, whose `distance` is its score, and then its
+ * neighbours, nearest first. */
+struct member {
     int64_t row;
     double distance;
-    int64_t exhibit; /* where its values are */
+    int64_t offset; /* of its values in `saved_rows` */
 };
 
-struct evidence {
+struct neighborhoods {
     struct job *job;
     struct tables tables;
-    size_t k, count, width; /* an exhibit has a value for each used column */
-    struct spill_buffer leads, exhibits;
-    int64_t *sample; /* exhibits, in the order of their positions */
+    size_t k, count; /* `count` outliers */
+    size_t width;    /* a saved row has an unscaled value for each used column */
+    struct spill_buffer members, saved_rows;
+    int64_t *sample; /* offsets of saved rows, in the order of their positions */
     size_t sample_rows;
 };
 
-/* `places` are those of the queries' table. The sample has up to `sample_rows`, and is the same for
- * every budget. End the evidence whether or not this succeeds. */
-farout_status farout_evidence_gather(struct evidence *evidence, struct job *job,
-                                     struct tables tables, const struct ranking *ranking,
-                                     struct places *places, size_t sample_rows,
-                                     struct search_stats *stats, farout_error *error);
-void farout_evidence_end(struct evidence *evidence);
+/* `locator` is for the queries' table. The sample has up to `sample_rows`, and is the same for
+ * every budget. End `neighborhoods` whether or not this succeeds. */
+farout_status farout_neighborhoods_find(struct neighborhoods *neighborhoods, struct job *job,
+                                        struct tables tables, const struct ranking *ranking,
+                                        struct row_locator *locator, size_t sample_rows,
+                                        struct search_stats *stats, farout_error *error);
+void farout_neighborhoods_end(struct neighborhoods *neighborhoods);
 
-static inline size_t leads_bytes(const struct evidence *evidence)
+static inline size_t members_bytes(const struct neighborhoods *neighborhoods)
 {
-    return (evidence->k + 1) * sizeof(struct lead);
+    return (neighborhoods->k + 1) * sizeof(struct member);
 }
 
-/* The leads of outliers [first, first + count). */
-farout_status farout_evidence_leads(const struct evidence *evidence, size_t first, size_t count,
-                                    struct lead *leads, farout_error *error);
+/* The members of outliers [first, first + count). */
+farout_status farout_neighborhoods_members(const struct neighborhoods *neighborhoods, size_t first,
+                                           size_t count, struct member *members,
+                                           farout_error *error);
 
-/* Gives an exhibit's `values` as the input has them, and `point` as the metric saw them, which has
+/* Gives a saved row's `values` as the input has them, and `point` as the metric saw them, which has
  * the columns of the table's shape. `point` may be NULL. */
-farout_status farout_evidence_read(const struct evidence *evidence, int64_t exhibit, double *values,
-                                   double *point, farout_error *error);
+farout_status farout_neighborhoods_row(const struct neighborhoods *neighborhoods, int64_t offset,
+                                       double *values, double *point, farout_error *error);
 
 #endif

@@ -1,19 +1,20 @@
-/* The content of detect's page, which page/detect.js describes. It is written as JSON while the
- * tables are open, and waits in scratch space. */
+/* The data of detect's page, whose layout result/page/detect.js describes. It is written as JSON
+ * while the tables are open, and kept in a spill buffer until the page is written. */
 #ifndef FAROUT_EXPLAIN_PAGE_DATA_H
 #define FAROUT_EXPLAIN_PAGE_DATA_H
 
 #include "base/text/sink.h"
 #include "explain/neighborhoods.h"
 
-/* How large a sample the story wants of a table. */
-size_t farout_story_sample_rows(const struct table *table);
+/* How many rows of a table the page shows as a sample. */
+size_t farout_page_data_sample_rows(const struct table *table);
 
-/* Adds the story to a shelf. */
-farout_status farout_story_write(const struct evidence *evidence, struct spill_buffer *shelf,
-                                 farout_error *error);
+/* Appends the JSON to `data`. */
+farout_status farout_page_data_write(const struct neighborhoods *neighborhoods,
+                                     struct spill_buffer *data, farout_error *error);
 
-farout_status farout_story_copy(const struct spill_buffer *shelf, struct sink *sink,
-                                struct monitor *monitor, farout_error *error);
+/* Copies that JSON into the page. */
+farout_status farout_page_data_copy(const struct spill_buffer *data, struct sink *sink,
+                                    struct monitor *monitor, farout_error *error);
 
 #endif

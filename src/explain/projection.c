@@ -1,5 +1,6 @@
-/* Orthogonal iteration on the sample itself, which needs no covariance matrix however wide the
- * table is. A fixed number of rounds is close enough to look at, and the same everywhere. */
+/* Finds the components by orthogonal iteration on the sample itself, which needs no covariance
+ * matrix however wide the table is. A fixed number of rounds is accurate enough for a plot, and
+ * gives the same result everywhere. */
 #include "explain/projection.h"
 
 #include "base/numbers.h"
@@ -10,15 +11,16 @@
 #include <math.h>
 
 enum { ROUNDS = 60 };
-/* Of one row in the variance, in average rows: a far row must not own an axis. */
+/* The most that one row adds to the variance, in average rows, so that no far row decides an axis.
+ */
 #define MOST_WEIGHT 9
 #define NEGLIGIBLE 1e-12 /* a share of the variance that may be only rounding */
 
 struct fitting {
     struct projection *projection;
-    const struct evidence *evidence;
+    const struct neighborhoods *neighborhoods;
     struct spill_buffer points;
-    double longest; /* the square that a row counts for at most */
+    double longest; /* the largest squared length that a row counts for */
     double *point, *values, *images[AXES];
 };
 
@@ -36,17 +38,17 @@ static void add_multiple(double *to, double factor, const double *from, size_t c
         to[j] += factor * from[j];
 }
 
-static farout_status shelve_points(struct fitting *fitting, farout_error *error)
+static farout_status save_points(struct fitting *fitting, farout_error *error)
 {
-    const struct evidence *evidence = fitting->evidence;
+    const struct neighborhoods *neighborhoods = fitting->neighborhoods;
     struct projection *projection = fitting->projection;
     double largest = DBL_MIN;
-    for (size_t i = 0; i < evidence->sample_rows; i++) {
-        FAROUT_TRY(farout_evidence_read(evidence, evidence->sample[i], fitting->values,
-                                        fitting->point, error));
+    for (size_t i = 0; i < neighborhoods->sample_rows; i++) {
+        FAROUT_TRY(farout_neighborhoods_row(neighborhoods, neighborhoods->sample[i],
+                                            fitting->values, fitting->point, error));
         FAROUT_TRY(farout_spill_append(&fitting->points, fitting->point,
                                        projection->columns * sizeof(double), error));
-        add_multiple(projection->centre, 1 / (double)evidence->sample_rows, fitting->point,
+        add_multiple(projection->centre, 1 / (double)neighborhoods->sample_rows, fitting->point,
                      projection->columns);
         for (size_t j = 0; j < projection->columns; j++)
             largest = max_real(largest, fabs(fitting->point[j]));
@@ -77,11 +79,11 @@ static farout_status scatter(struct fitting *fitting, double *trace, farout_erro
             add_multiple(fitting->images[axis],
                          weight * dot(point, projection->axes[axis], columns), point, columns);
     }
-    return farout_monitor_check(fitting->evidence->job->monitor, error);
+    return farout_monitor_check(fitting->neighborhoods->job->monitor, error);
 }
 
 /* Makes the images the new axes: at right angles, of length 1, with the largest weight positive. */
-static void turn_axes(const struct fitting *fitting, double trace)
+static void update_axes(const struct fitting *fitting, double trace)
 {
     struct projection *projection = fitting->projection;
     size_t columns = projection->columns;
@@ -103,7 +105,7 @@ static void turn_axes(const struct fitting *fitting, double trace)
 static farout_status fit(struct fitting *fitting, farout_error *error)
 {
     struct projection *projection = fitting->projection;
-    struct budget *budget = fitting->evidence->job->budget;
+    struct budget *budget = fitting->neighborhoods->job->budget;
     size_t columns = projection->columns;
     FAROUT_TRY(FAROUT_ALLOCATE(budget, projection->centre, (1 + AXES) * columns, error));
     FAROUT_TRY(FAROUT_ALLOCATE(budget, fitting->point, (2 + AXES) * columns, error));
@@ -114,23 +116,24 @@ static farout_status fit(struct fitting *fitting, farout_error *error)
         for (size_t j = 0; j < columns; j++)
             projection->axes[axis][j] = (double)random_bits(AXES * j + axis) * 0x1p-63 - 1;
     }
-    FAROUT_TRY(shelve_points(fitting, error));
+    FAROUT_TRY(save_points(fitting, error));
     for (int round = 0; round < ROUNDS; round++) {
         double trace;
         FAROUT_TRY(scatter(fitting, &trace, error));
-        turn_axes(fitting, trace);
+        update_axes(fitting, trace);
         if (round == 0)
-            fitting->longest = MOST_WEIGHT * trace / (double)fitting->evidence->sample_rows;
+            fitting->longest = MOST_WEIGHT * trace / (double)fitting->neighborhoods->sample_rows;
     }
     return FAROUT_OK;
 }
 
-farout_status farout_projection_fit(struct projection *projection, const struct evidence *evidence,
-                                    farout_error *error)
+farout_status farout_projection_fit(struct projection *projection,
+                                    const struct neighborhoods *neighborhoods, farout_error *error)
 {
-    *projection = (struct projection){.columns = evidence->tables.reference->shape.columns};
-    struct fitting fitting = {.projection = projection, .evidence = evidence, .longest = INFINITY};
-    shelf_start(&fitting.points, evidence->job, 4);
+    *projection = (struct projection){.columns = neighborhoods->tables.reference->shape.columns};
+    struct fitting fitting = {
+        .projection = projection, .neighborhoods = neighborhoods, .longest = INFINITY};
+    spill_start_share(&fitting.points, neighborhoods->job, 4);
     farout_status status = fit(&fitting, error);
     farout_spill_end(&fitting.points);
     farout_release(fitting.point);
@@ -142,8 +145,8 @@ void farout_projection_end(struct projection *projection)
     farout_release(projection->centre);
 }
 
-double farout_projection_place(const struct projection *projection, size_t axis,
-                               const double *point)
+double farout_projection_coordinate(const struct projection *projection, size_t axis,
+                                    const double *point)
 {
     double sum = 0;
     for (size_t j = 0; j < projection->columns; j++)

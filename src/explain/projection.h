@@ -14,11 +14,11 @@ struct projection {
 };
 
 /* End the projection whether or not this succeeds. */
-farout_status farout_projection_fit(struct projection *projection, const struct evidence *evidence,
-                                    farout_error *error);
+farout_status farout_projection_fit(struct projection *projection,
+                                    const struct neighborhoods *neighborhoods, farout_error *error);
 void farout_projection_end(struct projection *projection);
 
-double farout_projection_place(const struct projection *projection, size_t axis,
-                               const double *point);
+double farout_projection_coordinate(const struct projection *projection, size_t axis,
+                                    const double *point);
 
 #endif

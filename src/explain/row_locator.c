@@ -1,5 +1,5 @@
-/* A store in the input's order is bisected. A shuffled one has its row numbers copied to a ledger
- * as the search reads them. Whatever these two miss, a pass over the store finds. */
+/* A store in the input's order is searched by bisection. A shuffled one has its row numbers
+ * recorded as the search reads them. A pass over the store finds whatever these two miss. */
 #include "explain/row_locator.h"
 
 #include "base/numbers.h"
@@ -12,48 +12,49 @@
 
 enum { PROBES = 64, SCAN_BYTES = 16 * KIB, NOT_FOUND = -1 };
 
-/* Row numbers at a fixed distance from each other, one for each position. */
-struct roll {
+/* The row number of each position, `stride` bytes apart. */
+struct row_list {
     struct spill_buffer bytes;
     size_t stride;
 };
 
-struct places {
+struct row_locator {
     struct table *table;
-    struct roll store, ledger;
+    struct row_list store, recorded; /* in the file, and as recorded during the search */
     bool shuffled;
 };
 
-static farout_status row_at(const struct roll *roll, int64_t position, int64_t *row,
+static farout_status row_at(const struct row_list *list, int64_t position, int64_t *row,
                             farout_error *error)
 {
-    return farout_spill_read(&roll->bytes, position * (int64_t)roll->stride, row, sizeof *row,
+    return farout_spill_read(&list->bytes, position * (int64_t)list->stride, row, sizeof *row,
                              error);
 }
 
-static farout_status open_store(struct places *places, farout_error *error)
+static farout_status open_store(struct row_locator *locator, farout_error *error)
 {
-    const struct part *part = &places->table->source.parts[0];
-    struct spill_buffer *view = &places->store.bytes;
-    places->store.stride = farout_part_row_bytes(part);
+    const struct part *part = &locator->table->source.parts[0];
+    struct spill_buffer *view = &locator->store.bytes;
+    locator->store.stride = farout_part_row_bytes(part);
     view->name = part->name;
     view->file_start = part->layout.offset;
     view->file = open(part->name, O_RDONLY | O_CLOEXEC);
     if (view->file < 0)
         return FAROUT_FAIL_IO(error, errno, "cannot open %s", part->name);
 
-    size_t positions = (size_t)places->table->shape.positions, probes = min_size(positions, PROBES);
+    size_t positions = (size_t)locator->table->shape.positions,
+           probes = min_size(positions, PROBES);
     int64_t row = -1;
-    for (size_t i = 0; i < probes && !places->shuffled; i++) {
+    for (size_t i = 0; i < probes && !locator->shuffled; i++) {
         int64_t before = row;
-        FAROUT_TRY(row_at(&places->store, (int64_t)part_start(positions, probes, i), &row, error));
-        places->shuffled = row < before;
+        FAROUT_TRY(row_at(&locator->store, (int64_t)part_start(positions, probes, i), &row, error));
+        locator->shuffled = row < before;
     }
     return FAROUT_OK;
 }
 
-static farout_status enter_rows(void *context, int64_t first, size_t count, struct target gathered,
-                                const int64_t *rows, farout_error *error)
+static farout_status record_rows(void *context, int64_t first, size_t count, struct target gathered,
+                                 const int64_t *rows, farout_error *error)
 {
     (void)gathered;
     return farout_spill_write(context, first * (int64_t)sizeof *rows, rows, count * sizeof *rows,
@@ -61,58 +62,59 @@ static farout_status enter_rows(void *context, int64_t first, size_t count, stru
 }
 
 /* Writing the last entry makes all of them readable. One that is never written reads as row 0. */
-static farout_status start_ledger(struct places *places, farout_error *error)
+static farout_status start_recording(struct row_locator *locator, farout_error *error)
 {
-    struct spill_buffer *ledger = &places->ledger.bytes;
-    int64_t positions = places->table->shape.positions, offset, none = NO_ROW;
-    places->ledger.stride = sizeof none;
-    FAROUT_TRY(farout_spill_reserve(ledger, (size_t)positions * sizeof none, &offset, error));
-    places->table->tap = (struct tap){enter_rows, ledger};
-    return enter_rows(ledger, positions - 1, 1, (struct target){0}, &none, error);
+    struct spill_buffer *recorded = &locator->recorded.bytes;
+    int64_t positions = locator->table->shape.positions, offset, none = NO_ROW;
+    locator->recorded.stride = sizeof none;
+    FAROUT_TRY(farout_spill_reserve(recorded, (size_t)positions * sizeof none, &offset, error));
+    locator->table->tap = (struct tap){record_rows, recorded};
+    return record_rows(recorded, positions - 1, 1, (struct target){0}, &none, error);
 }
 
-farout_status farout_places_new(struct table *table, struct places **out, farout_error *error)
+farout_status farout_row_locator_new(struct table *table, struct row_locator **out,
+                                     farout_error *error)
 {
-    struct places *places = *out = calloc(1, sizeof *places);
-    if (!places)
+    struct row_locator *locator = *out = calloc(1, sizeof *locator);
+    if (!locator)
         return FAROUT_FAIL_MEMORY(error);
     struct job *job = table->job;
-    places->table = table;
-    farout_spill_start(&places->store.bytes, job, 0);
-    farout_spill_start(&places->ledger.bytes, job, farout_budget_limit(job->budget) / 32);
+    locator->table = table;
+    farout_spill_start(&locator->store.bytes, job, 0);
+    farout_spill_start(&locator->recorded.bytes, job, farout_budget_limit(job->budget) / 32);
     if (farout_table_is_store(table))
-        FAROUT_TRY(open_store(places, error));
-    return places->shuffled ? start_ledger(places, error) : FAROUT_OK;
+        FAROUT_TRY(open_store(locator, error));
+    return locator->shuffled ? start_recording(locator, error) : FAROUT_OK;
 }
 
-void farout_places_free(struct places *places)
+void farout_row_locator_free(struct row_locator *locator)
 {
-    if (!places)
+    if (!locator)
         return;
-    places->table->tap = (struct tap){0};
-    farout_spill_end(&places->store.bytes);
-    farout_spill_end(&places->ledger.bytes);
-    free(places);
+    locator->table->tap = (struct tap){0};
+    farout_spill_end(&locator->store.bytes);
+    farout_spill_end(&locator->recorded.bytes);
+    free(locator);
 }
 
 static int by_row(const void *a, const void *b)
 {
-    const struct place_of *left = a, *right = b;
+    const struct row_position *left = a, *right = b;
     return (left->row > right->row) - (left->row < right->row);
 }
 
 /* Leaves the position alone if the row is not where the order would put it. */
-static farout_status bisect(const struct places *places, struct place_of *wanted,
+static farout_status bisect(const struct row_locator *locator, struct row_position *wanted,
                             farout_error *error)
 {
-    FAROUT_TRY(farout_monitor_check(places->table->job->monitor, error));
-    int64_t dropped = farout_table_input_rows(places->table) - places->table->shape.positions;
+    FAROUT_TRY(farout_monitor_check(locator->table->job->monitor, error));
+    int64_t dropped = farout_table_input_rows(locator->table) - locator->table->shape.positions;
     int64_t low = wanted->row > dropped ? wanted->row - dropped : 0, high = wanted->row + 1;
-    if (high > places->table->shape.positions)
-        high = places->table->shape.positions;
+    if (high > locator->table->shape.positions)
+        high = locator->table->shape.positions;
     while (low < high && wanted->position == NOT_FOUND) {
         int64_t middle = low + (high - low) / 2, row;
-        FAROUT_TRY(row_at(&places->store, middle, &row, error));
+        FAROUT_TRY(row_at(&locator->store, middle, &row, error));
         if (row == wanted->row)
             wanted->position = middle;
         else if (row < wanted->row)
@@ -123,23 +125,23 @@ static farout_status bisect(const struct places *places, struct place_of *wanted
     return FAROUT_OK;
 }
 
-/* The store has the last word on each match. */
-static farout_status scan(const struct places *places, const struct roll *roll,
-                          struct place_of *wanted, size_t count, farout_error *error)
+/* Looks through a whole list for the wanted rows. Each match is confirmed in the store itself. */
+static farout_status scan(const struct row_locator *locator, const struct row_list *list,
+                          struct row_position *wanted, size_t count, farout_error *error)
 {
     char bytes[SCAN_BYTES];
-    size_t positions = (size_t)places->table->shape.positions;
+    size_t positions = (size_t)locator->table->shape.positions;
     for (size_t first = 0, piece; first < positions; first += piece) {
-        piece = clamp_size(sizeof bytes / roll->stride, 1, positions - first);
-        FAROUT_TRY(farout_monitor_check(places->table->job->monitor, error));
-        FAROUT_TRY(farout_spill_read(&roll->bytes, (int64_t)(first * roll->stride), bytes,
-                                     (piece - 1) * roll->stride + sizeof(int64_t), error));
+        piece = clamp_size(sizeof bytes / list->stride, 1, positions - first);
+        FAROUT_TRY(farout_monitor_check(locator->table->job->monitor, error));
+        FAROUT_TRY(farout_spill_read(&list->bytes, (int64_t)(first * list->stride), bytes,
+                                     (piece - 1) * list->stride + sizeof(int64_t), error));
         for (size_t i = 0; i < piece; i++) {
-            struct place_of here = {.position = (int64_t)(first + i)};
-            memcpy(&here.row, bytes + i * roll->stride, sizeof here.row);
-            struct place_of *match = bsearch(&here, wanted, count, sizeof here, by_row);
+            struct row_position here = {.position = (int64_t)(first + i)};
+            memcpy(&here.row, bytes + i * list->stride, sizeof here.row);
+            struct row_position *match = bsearch(&here, wanted, count, sizeof here, by_row);
             if (match)
-                FAROUT_TRY(row_at(&places->store, here.position, &here.row, error));
+                FAROUT_TRY(row_at(&locator->store, here.position, &here.row, error));
             if (match && match->row == here.row)
                 match->position = here.position;
         }
@@ -147,7 +149,7 @@ static farout_status scan(const struct places *places, const struct roll *roll,
     return FAROUT_OK;
 }
 
-static bool all_found(const struct place_of *wanted, size_t count)
+static bool all_found(const struct row_position *wanted, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         if (wanted[i].position == NOT_FOUND)
@@ -155,28 +157,28 @@ static bool all_found(const struct place_of *wanted, size_t count)
     return true;
 }
 
-farout_status farout_places_find(struct places *places, struct place_of *wanted, size_t count,
-                                 struct search_stats *stats, farout_error *error)
+farout_status farout_row_locator_find(struct row_locator *locator, struct row_position *wanted,
+                                      size_t count, struct search_stats *stats, farout_error *error)
 {
-    bool store = farout_table_is_store(places->table);
+    bool store = farout_table_is_store(locator->table);
     qsort(wanted, count, sizeof *wanted, by_row);
     for (size_t i = 0; i < count; i++) {
         wanted[i].position = store ? NOT_FOUND : wanted[i].row;
-        if (store && !places->shuffled)
-            FAROUT_TRY(bisect(places, &wanted[i], error));
+        if (store && !locator->shuffled)
+            FAROUT_TRY(bisect(locator, &wanted[i], error));
     }
-    if (places->shuffled)
-        FAROUT_TRY(scan(places, &places->ledger, wanted, count, error));
+    if (locator->shuffled)
+        FAROUT_TRY(scan(locator, &locator->recorded, wanted, count, error));
     if (all_found(wanted, count))
         return FAROUT_OK;
     stats->passes++;
-    FAROUT_TRY(scan(places, &places->store, wanted, count, error));
+    FAROUT_TRY(scan(locator, &locator->store, wanted, count, error));
     if (!all_found(wanted, count))
-        return refuse_change(farout_table_name(places->table), error);
+        return refuse_change(farout_table_name(locator->table), error);
     return FAROUT_OK;
 }
 
-int64_t farout_places_spilled_bytes(const struct places *places)
+int64_t farout_row_locator_spilled_bytes(const struct row_locator *locator)
 {
-    return shelf_spilled_bytes(&places->ledger.bytes);
+    return spill_file_bytes(&locator->recorded.bytes);
 }

@@ -1,26 +1,29 @@
-/* Finds the positions of rows. Only in a prepared store do the two differ. */
+/* Finds the position of a row number in a table. The two differ only in a prepared store. */
 #ifndef FAROUT_EXPLAIN_ROW_LOCATOR_H
 #define FAROUT_EXPLAIN_ROW_LOCATOR_H
 
 #include "search/tables.h"
 
-struct place_of {
+struct row_position {
     int64_t row, position;
     size_t index; /* the caller's own */
 };
 
-struct places;
+struct row_locator;
 
-/* Comes before the search. If the table is a shuffled store, the search's reads then leave a list
- * of its rows, which saves a pass. Free `*places` whether or not this succeeds, before the table.
+/* Call it before the search. If the table is a shuffled store, its row numbers are then recorded as
+ * the search reads them, which saves a pass. Free `*locator` whether or not this succeeds, before
+ * the table.
  */
-farout_status farout_places_new(struct table *table, struct places **places, farout_error *error);
-void farout_places_free(struct places *places);
+farout_status farout_row_locator_new(struct table *table, struct row_locator **locator,
+                                     farout_error *error);
+void farout_row_locator_free(struct row_locator *locator);
 
 /* Sorts `wanted` by row, and sets the positions. */
-farout_status farout_places_find(struct places *places, struct place_of *wanted, size_t count,
-                                 struct search_stats *stats, farout_error *error);
+farout_status farout_row_locator_find(struct row_locator *locator, struct row_position *wanted,
+                                      size_t count, struct search_stats *stats,
+                                      farout_error *error);
 
-int64_t farout_places_spilled_bytes(const struct places *places);
+int64_t farout_row_locator_spilled_bytes(const struct row_locator *locator);
 
 #endif

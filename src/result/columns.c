@@ -48,9 +48,9 @@ static farout_status find_column(const farout_result *result, const char *name,
     return FAROUT_OK;
 }
 
-static size_t annex_start(const farout_result *result)
+static size_t first_extra_field(const farout_result *result)
 {
-    return result->width - annex_width(result->annex);
+    return result->width - extra_columns_width(result->extra);
 }
 
 struct copying {
@@ -59,14 +59,14 @@ struct copying {
     char *values; /* integers and reals are of one size */
 };
 
-static farout_status copy_from_annex(const struct copying *copying, size_t done, size_t end,
-                                     farout_error *error)
+static farout_status copy_extra(const struct copying *copying, size_t done, size_t end,
+                                farout_error *error)
 {
     for (; done < end; done++) {
         union datum datum;
         FAROUT_TRY(farout_extra_columns_read(
-            copying->result->annex, (int64_t)(copying->first + done),
-            copying->field - annex_start(copying->result), 1, &datum, error));
+            copying->result->extra, (int64_t)(copying->first + done),
+            copying->field - first_extra_field(copying->result), 1, &datum, error));
         memcpy(copying->values + done * sizeof(int64_t), &datum, sizeof(int64_t));
     }
     return FAROUT_OK;
@@ -79,7 +79,7 @@ static farout_status copy_part(void *context, size_t task, size_t worker, farout
     const struct result_kind *kind = copying->result->kind;
     size_t end = min_size((task + 1) * ENTRIES_PER_TASK, copying->count);
     if (copying->field >= kind->width)
-        return copy_from_annex(copying, task * ENTRIES_PER_TASK, end, error);
+        return copy_extra(copying, task * ENTRIES_PER_TASK, end, error);
     for (size_t done = task * ENTRIES_PER_TASK; done < end; done += MOST_ENTRIES) {
         union datum data[MOST_ENTRIES * MOST_FIELDS];
         size_t count = min_size(end - done, MOST_ENTRIES);
@@ -142,8 +142,8 @@ farout_status farout_result_read(const farout_result *result, int64_t first, int
 static farout_status read_datum(const farout_result *result, size_t field, int64_t entry,
                                 union datum *datum, farout_error *error)
 {
-    if (field >= annex_start(result))
-        return farout_extra_columns_read(result->annex, entry, field - annex_start(result), 1,
+    if (field >= first_extra_field(result))
+        return farout_extra_columns_read(result->extra, entry, field - first_extra_field(result), 1,
                                          datum, error);
     union datum own[MOST_FIELDS];
     const union datum *data = own;

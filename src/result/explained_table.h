@@ -5,9 +5,10 @@
 #include "result/extra_columns.h"
 #include "result/writers/writer.h"
 
-/* farout_write_frame for the aligned table, given a frame that ends with the annex's fields. */
-farout_status farout_write_listing(const struct writer *writer, const struct frame *whole,
-                                   const struct extra_columns *annex,
-                                   const struct destination *destination, farout_error *error);
+/* farout_write_frame for the aligned table, given a frame that ends with the extra columns. */
+farout_status farout_write_explained_table(const struct writer *writer, const struct frame *whole,
+                                           const struct extra_columns *extra,
+                                           const struct destination *destination,
+                                           farout_error *error);
 
 #endif

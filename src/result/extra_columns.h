@@ -1,10 +1,13 @@
-/* The columns that explanations add to a result, in scratch space. */
+/* The columns that --explain adds to a result. Their values are kept in spill buffers. */
 #ifndef FAROUT_RESULT_EXTRA_COLUMNS_H
 #define FAROUT_RESULT_EXTRA_COLUMNS_H
 
-#include "explain/contributions.h"
+#include "io/spill/spill_buffer.h"
+#include "result/frame.h"
+#include "search/tables.h"
 
-/* The fields of one cause. The last two are there only if the table has categories. */
+/* The fields of one cause: a column that contributes to an outlier's distance. The last two are
+ * there only if the table has categories. */
 enum cause_field {
     CAUSE_COLUMN,
     CAUSE_SHARE,
@@ -24,31 +27,37 @@ struct extra_columns {
     size_t caption;       /* its id in the table, or NOT_QUOTED */
     struct field *fields; /* the names are owned, and may repeat */
     size_t width;
-    int64_t lines; /* the causes found, counting at least one for each entry */
+    int64_t lines; /* of the aligned table: one for each cause, and at least one for each entry */
 
     struct spill_buffer cells, texts; /* a cell of text holds its offset and length */
     union datum *entry;               /* the one being added */
     size_t filled;
-    struct buffer text; /* that entry's, or what was read last */
-    size_t text_bytes;
+    struct buffer text; /* that entry's texts, or those that were read last */
 };
 
-static inline size_t annex_width(const struct extra_columns *annex)
+static inline size_t extra_columns_width(const struct extra_columns *extra)
 {
-    return annex ? annex->width : 0;
+    return extra ? extra->width : 0;
 }
 
-/* For the options "explain" and "top-column". Free `*annex` whether or not this succeeds. */
+/* For the options "explain" and "top-column". Free `*extra` whether or not this succeeds. */
 farout_status farout_extra_columns_new(struct job *job, struct tables tables,
-                                       struct extra_columns **annex, farout_error *error);
-void farout_extra_columns_free(struct extra_columns *annex);
+                                       struct extra_columns **extra, farout_error *error);
+void farout_extra_columns_free(struct extra_columns *extra);
 
-farout_status farout_extra_columns_add(struct extra_columns *annex, struct finding *finding,
-                                       farout_error *error);
+/* An entry is added by putting each of its fields in order, and then ending it. */
+static inline void extra_columns_put_number(struct extra_columns *extra, union datum number)
+{
+    extra->entry[extra->filled++] = number;
+}
+
+farout_status farout_extra_columns_put_text(struct extra_columns *extra, struct text text,
+                                            farout_error *error);
+farout_status farout_extra_columns_end_entry(struct extra_columns *extra, farout_error *error);
 
 /* Gives `count` fields of an entry. Text lasts until text is next read. Numbers alone may be read
  * by any number of threads. */
-farout_status farout_extra_columns_read(struct extra_columns *annex, int64_t entry, size_t field,
+farout_status farout_extra_columns_read(struct extra_columns *extra, int64_t entry, size_t field,
                                         size_t count, union datum *data, farout_error *error);
 
 #endif

@@ -50,8 +50,8 @@ static farout_status read_entry(void *context, int64_t entry, union datum *data,
         FAROUT_TRY(farout_ids_read(result->ids[i], entry, &texts, error));
         data = mempcpy(data, texts, farout_ids_columns(result->ids[i]) * sizeof *data);
     }
-    if (result->annex)
-        return farout_extra_columns_read(result->annex, entry, 0, result->annex->width, data,
+    if (result->extra)
+        return farout_extra_columns_read(result->extra, entry, 0, result->extra->width, data,
                                          error);
     return FAROUT_OK;
 }
@@ -74,8 +74,8 @@ static farout_status write_entries(const farout_result *result, const struct wri
                           .read = read_entry,
                           .context = &cursor,
                           .read_many = has_text(result) ? NULL : read_entries};
-    if (result->annex && writer->layout == &farout_aligned_layout)
-        return farout_write_listing(writer, &frame, result->annex, destination, error);
+    if (result->extra && writer->layout == &farout_aligned_layout)
+        return farout_write_explained_table(writer, &frame, result->extra, destination, error);
     return farout_write_frame(writer, &frame, destination, error);
 }
 

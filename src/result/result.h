@@ -46,7 +46,7 @@ struct result_kind {
     /* Adds the kind's own statistics (see report/stats.h), while the options last. May be NULL. */
     void (*describe)(const farout_result *result, struct json *json);
     /* Gives NULL, or the columns of explanations that the content has. May be NULL. */
-    struct extra_columns *(*annex)(const void *content);
+    struct extra_columns *(*extra)(const void *content);
 
     /* Formats of its own, or NULL. The one called "html" is its page, for which `answer` must
      * gather what it needs when the option `report` is set; without that it is refused. */
@@ -96,8 +96,9 @@ struct farout_result {
     void *content;
     farout_input *input, *reference; /* copies, only to tell which files must not be replaced */
     struct ids *ids[ID_SOURCES];     /* of the rows and of their neighbours; may be NULL */
-    struct extra_columns *annex;     /* the content's; may be NULL */
-    struct field *fields; /* the kind's, the ids' and the annex's; the last two own their names */
+    struct extra_columns *extra;     /* the content's; may be NULL */
+    struct field
+        *fields; /* the kind's, the ids' and the extra ones; the last two own their names */
     size_t width;
     bool raw_text;
     char *cleaning;     /* JSON for the page; NULL without the option `report` */

@@ -1,19 +1,21 @@
-/* Scratch space that is filled from start to end. */
+/* For spill buffers that are only appended to, and that each get a share of the budget. */
 #ifndef FAROUT_RESULT_SPILL_SHARE_H
 #define FAROUT_RESULT_SPILL_SHARE_H
 
 #include "io/spill/spill_buffer.h"
 
-/* It may keep one part in `parts` of what is left of the budget. */
-static inline void shelf_start(struct spill_buffer *shelf, struct job *job, size_t parts)
+/* The buffer may keep in memory 1 / `parts` of what is left of the budget. */
+static inline void spill_start_share(struct spill_buffer *buffer, struct job *job, size_t parts)
 {
-    farout_spill_start(shelf, job, farout_budget_available(job->budget) / parts);
+    farout_spill_start(buffer, job, farout_budget_available(job->budget) / parts);
 }
 
-static inline int64_t shelf_spilled_bytes(const struct spill_buffer *shelf)
+/* The bytes that did not fit in memory. */
+static inline int64_t spill_file_bytes(const struct spill_buffer *buffer)
 {
-    size_t segments = shelf->segment_count;
-    return shelf->file < 0 ? 0 : shelf->size - (segments ? shelf->segments[segments - 1].end : 0);
+    size_t segments = buffer->segment_count;
+    return buffer->file < 0 ? 0
+                            : buffer->size - (segments ? buffer->segments[segments - 1].end : 0);
 }
 
 #endif

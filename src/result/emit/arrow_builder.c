@@ -1,4 +1,4 @@
-/* The schema and the arrays own nothing, so releasing one only marks it. */
+/* Converts cells to Arrow arrays, in buffers that are reused for each batch. */
 #include "result/emit/arrow_builder.h"
 
 #include "result/emit/arrow_unowned.h"
@@ -11,29 +11,29 @@ struct built_column {
     struct buffer text;
 };
 
-farout_status farout_flat_start(struct flat *flat, struct emission *emission,
-                                struct ArrowSchema *schema, farout_error *error)
+farout_status farout_arrow_builder_start(struct arrow_builder *builder, struct emitter *emitter,
+                                         struct ArrowSchema *schema, farout_error *error)
 {
     static const char *const formats[] = {
         [VALUE_BOOL] = "b",   [VALUE_INT8] = "c",    [VALUE_UINT8] = "C",   [VALUE_INT16] = "s",
         [VALUE_UINT16] = "S", [VALUE_INT32] = "i",   [VALUE_UINT32] = "I",  [VALUE_INT64] = "l",
         [VALUE_UINT64] = "L", [VALUE_FLOAT16] = "e", [VALUE_FLOAT32] = "f", [VALUE_FLOAT64] = "g",
         [VALUE_TEXT] = "u"};
-    flat->emission = emission;
+    builder->emitter = emitter;
     struct ArrowSchema *fields;
     *schema = (struct ArrowSchema){
-        .format = "+s", .n_children = (int64_t)emission->width, .release = release_borrowed_schema};
-    FAROUT_TRY(ARENA_TAKE(&emission->arena, fields, emission->width, error));
-    FAROUT_TRY(ARENA_TAKE(&emission->arena, schema->children, emission->width, error));
-    FAROUT_TRY(ARENA_TAKE(&emission->arena, flat->children, emission->width, error));
-    FAROUT_TRY(ARENA_TAKE(&emission->arena, flat->columns, emission->width, error));
-    for (size_t j = 0; j < emission->width; j++) {
-        fields[j] = (struct ArrowSchema){.format = formats[emission->columns[j].type],
-                                         .name = emission->columns[j].name,
+        .format = "+s", .n_children = (int64_t)emitter->width, .release = release_unowned_schema};
+    FAROUT_TRY(ARENA_TAKE(&emitter->arena, fields, emitter->width, error));
+    FAROUT_TRY(ARENA_TAKE(&emitter->arena, schema->children, emitter->width, error));
+    FAROUT_TRY(ARENA_TAKE(&emitter->arena, builder->children, emitter->width, error));
+    FAROUT_TRY(ARENA_TAKE(&emitter->arena, builder->columns, emitter->width, error));
+    for (size_t j = 0; j < emitter->width; j++) {
+        fields[j] = (struct ArrowSchema){.format = formats[emitter->columns[j].type],
+                                         .name = emitter->columns[j].name,
                                          .flags = ARROW_FLAG_NULLABLE,
-                                         .release = release_borrowed_schema};
+                                         .release = release_unowned_schema};
         schema->children[j] = &fields[j];
-        flat->children[j] = &flat->columns[j].array;
+        builder->children[j] = &builder->columns[j].array;
     }
     return FAROUT_OK;
 }
@@ -56,16 +56,16 @@ static void build_numbers(struct built_column *column, const struct cells *cells
 }
 
 /* A file that declares no types has no other way to write a null than as an empty text. */
-static farout_status build_texts(struct flat *flat, struct built_column *column,
-                                 const struct replayed *batch, const struct cells *cells,
+static farout_status build_texts(struct arrow_builder *builder, struct built_column *column,
+                                 const struct input_batch *batch, const struct cells *cells,
                                  farout_error *error)
 {
-    struct budget *budget = flat->emission->job->budget;
+    struct budget *budget = builder->emitter->job->budget;
     int32_t *offsets = (int32_t *)column->values.bytes;
     column->text.length = offsets[0] = 0;
     for (size_t i = 0; i < batch->count; i++) {
         struct text text;
-        FAROUT_TRY(farout_cell_utf8(cells, i, budget, &flat->room, &text, error));
+        FAROUT_TRY(farout_cell_utf8(cells, i, budget, &builder->utf8, &text, error));
         FAROUT_TRY(farout_buffer_append(&column->text, budget, text.bytes, text.length, error));
         if (column->text.length > INT32_MAX)
             return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s: a batch has over 2 GiB of text",
@@ -77,19 +77,19 @@ static farout_status build_texts(struct flat *flat, struct built_column *column,
     return FAROUT_OK;
 }
 
-static farout_status build_column(struct flat *flat, const struct replayed *batch, size_t j,
-                                  farout_error *error)
+static farout_status build_column(struct arrow_builder *builder, const struct input_batch *batch,
+                                  size_t j, farout_error *error)
 {
-    const struct emitted_column *emitted = &flat->emission->columns[j];
+    const struct emitted_column *emitted = &builder->emitter->columns[j];
     const struct cells *cells = &batch->cells[emitted->index];
-    struct built_column *column = &flat->columns[j];
-    struct budget *budget = flat->emission->job->budget;
+    struct built_column *column = &builder->columns[j];
+    struct budget *budget = builder->emitter->job->budget;
     bool text = emitted->type == VALUE_TEXT;
     size_t size = text ? sizeof(int32_t) : farout_value_size(emitted->type);
     FAROUT_TRY(farout_buffer_reserve(&column->present, budget, batch->count / 8 + 1, 0, error));
     FAROUT_TRY(farout_buffer_reserve(&column->values, budget, (batch->count + 1) * size, 0, error));
     if (text)
-        FAROUT_TRY(build_texts(flat, column, batch, cells, error));
+        FAROUT_TRY(build_texts(builder, column, batch, cells, error));
     else
         build_numbers(column, cells, batch->count, emitted->type);
     column->buffers[0] = column->present.bytes;
@@ -99,32 +99,33 @@ static farout_status build_column(struct flat *flat, const struct replayed *batc
                                         .null_count = -1,
                                         .n_buffers = text ? 3 : 2,
                                         .buffers = column->buffers,
-                                        .release = release_borrowed_array};
+                                        .release = release_unowned_array};
     return FAROUT_OK;
 }
 
-farout_status farout_flat_batch(struct flat *flat, const struct replayed *batch,
-                                struct ArrowArray *array, farout_error *error)
+farout_status farout_arrow_builder_batch(struct arrow_builder *builder,
+                                         const struct input_batch *batch, struct ArrowArray *array,
+                                         farout_error *error)
 {
     static const void *no_nulls[] = {NULL};
 
-    for (size_t j = 0; j < flat->emission->width; j++)
-        FAROUT_TRY(build_column(flat, batch, j, error));
+    for (size_t j = 0; j < builder->emitter->width; j++)
+        FAROUT_TRY(build_column(builder, batch, j, error));
     *array = (struct ArrowArray){.length = (int64_t)batch->count,
                                  .n_buffers = 1,
-                                 .n_children = (int64_t)flat->emission->width,
+                                 .n_children = (int64_t)builder->emitter->width,
                                  .buffers = no_nulls,
-                                 .children = flat->children,
-                                 .release = release_borrowed_array};
+                                 .children = builder->children,
+                                 .release = release_unowned_array};
     return FAROUT_OK;
 }
 
-void farout_flat_end(struct flat *flat)
+void farout_arrow_builder_end(struct arrow_builder *builder)
 {
-    for (size_t j = 0; flat->columns && j < flat->emission->width; j++) {
-        farout_release(flat->columns[j].present.bytes);
-        farout_release(flat->columns[j].values.bytes);
-        farout_release(flat->columns[j].text.bytes);
+    for (size_t j = 0; builder->columns && j < builder->emitter->width; j++) {
+        farout_release(builder->columns[j].present.bytes);
+        farout_release(builder->columns[j].values.bytes);
+        farout_release(builder->columns[j].text.bytes);
     }
-    farout_release(flat->room.bytes);
+    farout_release(builder->utf8.bytes);
 }

@@ -5,21 +5,22 @@
 #include "formats/arrow/arrow_abi.h"
 #include "result/emit/emitter.h"
 
-struct flat {
-    struct emission *emission;
+struct arrow_builder {
+    struct emitter *emitter;
     struct built_column *columns;
     struct ArrowArray **children;
-    struct buffer room;
+    struct buffer utf8;
 };
 
-/* For an emission that has been surveyed. Start `flat` zeroed, and end it whether or not this
+/* Comes after farout_emitter_infer_types. Start `builder` zeroed, and end it whether or not this
  * succeeds. */
-farout_status farout_flat_start(struct flat *flat, struct emission *emission,
-                                struct ArrowSchema *schema, farout_error *error);
-void farout_flat_end(struct flat *flat);
+farout_status farout_arrow_builder_start(struct arrow_builder *builder, struct emitter *emitter,
+                                         struct ArrowSchema *schema, farout_error *error);
+void farout_arrow_builder_end(struct arrow_builder *builder);
 
 /* The array's buffers last until the next call. */
-farout_status farout_flat_batch(struct flat *flat, const struct replayed *batch,
-                                struct ArrowArray *array, farout_error *error);
+farout_status farout_arrow_builder_batch(struct arrow_builder *builder,
+                                         const struct input_batch *batch, struct ArrowArray *array,
+                                         farout_error *error);
 
 #endif

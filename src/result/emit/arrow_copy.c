@@ -1,4 +1,5 @@
-/* The file holds each batch's extent, and then the packed batch. */
+/* Copies an Arrow stream to a temporary file and reads it back. For each batch the file holds its
+ * size and row count, and then the packed batch. */
 #include "result/emit/arrow_copy.h"
 
 #include "base/numbers.h"
@@ -17,11 +18,12 @@
 /* The lengths of lists are judged by this many rows of the first batch, so no slice has fewer. */
 enum { LEAST_SLICE_ROWS = 4096 };
 
-struct extent {
+struct batch_header {
     int64_t bytes, rows;
 };
 
-_Static_assert(sizeof(struct extent) % PACK_ALIGNMENT == 0, "the batch that follows is aligned");
+_Static_assert(sizeof(struct batch_header) % PACK_ALIGNMENT == 0,
+               "the batch that follows is aligned");
 
 struct arrow_copy {
     struct job job; /* whose budget holds the descriptions of slices */
@@ -35,8 +37,8 @@ static void put_batch(struct arrow_copy *copy, const struct ArrowArray *batch)
 {
     struct sink counter = {0};
     farout_pack(&counter, &copy->schema, batch);
-    struct extent extent = {(int64_t)sink_size(&counter), batch->length};
-    farout_sink_bytes(&copy->sink, &extent, sizeof extent);
+    struct batch_header header = {(int64_t)sink_size(&counter), batch->length};
+    farout_sink_bytes(&copy->sink, &header, sizeof header);
     farout_pack(&copy->sink, &copy->schema, batch);
     farout_monitor_advance(copy->job.monitor, batch->length);
 }
@@ -105,7 +107,7 @@ void farout_arrow_copy_free(struct arrow_copy *copy)
 
 struct cursor {
     struct arrow_copy *copy;
-    int64_t offset; /* of a batch's extent */
+    int64_t offset; /* of a batch's header */
     int64_t row;    /* in that batch */
     farout_error error;
 };
@@ -132,7 +134,7 @@ static void release_slice(struct ArrowArray *batch)
 }
 
 /* A record batch has no offset of its own, so its columns take it. */
-static void cut(struct ArrowArray *batch, int64_t first, int64_t rows)
+static void narrow(struct ArrowArray *batch, int64_t first, int64_t rows)
 {
     for (int64_t i = 0; i < batch->n_children; i++) {
         batch->children[i]->offset += batch->offset + first;
@@ -145,22 +147,23 @@ static void cut(struct ArrowArray *batch, int64_t first, int64_t rows)
 static farout_status map_slice(struct cursor *cursor, struct slice *slice, struct ArrowArray *batch)
 {
     int file = fileno(cursor->copy->sink.stream);
-    struct extent extent;
-    FAROUT_TRY(farout_file_read(file, TEMPORARY_FILE, cursor->offset, &extent, sizeof extent,
+    struct batch_header header;
+    FAROUT_TRY(farout_file_read(file, TEMPORARY_FILE, cursor->offset, &header, sizeof header,
                                 &cursor->error));
-    int64_t start = cursor->offset + (int64_t)sizeof extent, skip = start % sysconf(_SC_PAGESIZE);
-    slice->bytes = (size_t)(skip + extent.bytes);
+    int64_t start = cursor->offset + (int64_t)sizeof header, skip = start % sysconf(_SC_PAGESIZE);
+    slice->bytes = (size_t)(skip + header.bytes);
     slice->mapping = mmap(NULL, slice->bytes, PROT_READ, MAP_SHARED, file, start - skip);
     if (slice->mapping == MAP_FAILED)
         return FAROUT_FAIL_IO(&cursor->error, errno, "cannot map %s", TEMPORARY_FILE);
     FAROUT_TRY(farout_unpack(slice->mapping + skip, &slice->arena, batch, &cursor->error));
 
-    size_t usual = farout_batch_rows(&cursor->copy->job, (size_t)(extent.bytes / extent.rows));
-    cut(batch, cursor->row,
-        (int64_t)min_size(max_size(usual, LEAST_SLICE_ROWS), (size_t)(extent.rows - cursor->row)));
+    size_t usual = farout_batch_rows(&cursor->copy->job, (size_t)(header.bytes / header.rows));
+    narrow(
+        batch, cursor->row,
+        (int64_t)min_size(max_size(usual, LEAST_SLICE_ROWS), (size_t)(header.rows - cursor->row)));
     cursor->row += batch->length;
-    if (cursor->row == extent.rows)
-        *cursor = (struct cursor){.copy = cursor->copy, .offset = start + extent.bytes};
+    if (cursor->row == header.rows)
+        *cursor = (struct cursor){.copy = cursor->copy, .offset = start + header.bytes};
     return FAROUT_OK;
 }
 
@@ -188,7 +191,7 @@ static int get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *schem
 {
     const struct cursor *cursor = stream->private_data;
     *schema = cursor->copy->schema;
-    schema->release = release_borrowed_schema;
+    schema->release = release_unowned_schema;
     return 0;
 }
 

@@ -229,7 +229,7 @@ static farout_status take_array(const char **bytes, struct arena *arena, struct 
                                  .offset = header->offset,
                                  .n_buffers = header->buffers,
                                  .n_children = header->children,
-                                 .release = release_borrowed_array};
+                                 .release = release_unowned_array};
     struct ArrowArray *nested; /* the children, and then the dictionary */
     size_t children = (size_t)header->children;
     FAROUT_TRY(ARENA_TAKE(arena, array->buffers, (size_t)header->buffers, error));

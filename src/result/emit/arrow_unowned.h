@@ -1,4 +1,5 @@
-/* The release callbacks of Arrow schemas and arrays that own nothing. They only mark them. */
+/* The release callbacks of Arrow schemas and arrays that own no memory: they only mark them as
+ * released. */
 #ifndef FAROUT_RESULT_EMIT_ARROW_UNOWNED_H
 #define FAROUT_RESULT_EMIT_ARROW_UNOWNED_H
 
@@ -6,12 +7,12 @@
 
 #include <stddef.h>
 
-static inline void release_borrowed_schema(struct ArrowSchema *schema)
+static inline void release_unowned_schema(struct ArrowSchema *schema)
 {
     schema->release = NULL;
 }
 
-static inline void release_borrowed_array(struct ArrowArray *array)
+static inline void release_unowned_array(struct ArrowArray *array)
 {
     array->release = NULL;
 }

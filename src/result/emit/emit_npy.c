@@ -7,30 +7,30 @@
 #include <math.h>
 
 struct npy_writer {
-    struct emission *emission;
+    struct emitter *emitter;
     bool matrix;
-    struct buffer room;
+    struct buffer utf8;
     struct sink sink;
 };
 
 /* NumPy's integers have no gaps, so such a column becomes float64, or text if that would round. */
-static void settle_types(struct npy_writer *writer)
+static void adapt_types(struct npy_writer *writer)
 {
-    const struct emission *emission = writer->emission;
-    writer->matrix = !emission->named && !emission->added[0];
-    for (size_t j = 0; j < emission->width; j++) {
-        struct emitted_column *column = &emission->columns[j];
+    const struct emitter *emitter = writer->emitter;
+    writer->matrix = !emitter->named && !emitter->added[0];
+    for (size_t j = 0; j < emitter->width; j++) {
+        struct emitted_column *column = &emitter->columns[j];
         if (column->type < VALUE_FLOAT16 && column->has_gaps)
             column->type = column->has_huge ? VALUE_TEXT : VALUE_FLOAT64;
         column->longest = max_size(column->longest, 1);
-        writer->matrix &= is_numeric(column->type) && column->type == emission->columns->type;
+        writer->matrix &= is_numeric(column->type) && column->type == emitter->columns->type;
     }
 }
 
-/* Nor has its bool, and an unscored row has no verdict. */
-static enum value_type verdict_type(const struct emission *emission)
+/* An unscored row has no outlier flag, and NumPy's bool cannot hold a gap. */
+static enum value_type flag_type(const struct emitter *emitter)
 {
-    return emission->scored.unscored > 0 ? VALUE_FLOAT64 : VALUE_BOOL;
+    return emitter->scored->unscored > 0 ? VALUE_FLOAT64 : VALUE_BOOL;
 }
 
 static void put_type(struct sink *sink, const struct emitted_column *column)
@@ -51,16 +51,15 @@ static void put_field(struct sink *sink, const struct emitted_column *column)
     sink_text(sink, "), ");
 }
 
-static void put_fields(struct sink *sink, const struct emission *emission)
+static void put_fields(struct sink *sink, const struct emitter *emitter)
 {
     sink_char(sink, '[');
-    for (size_t j = 0; j < emission->width; j++)
-        put_field(sink, &emission->columns[j]);
-    if (emission->added[0]) {
+    for (size_t j = 0; j < emitter->width; j++)
+        put_field(sink, &emitter->columns[j]);
+    if (emitter->added[0]) {
+        put_field(sink, &(struct emitted_column){.name = emitter->added[0], .type = VALUE_FLOAT64});
         put_field(sink,
-                  &(struct emitted_column){.name = emission->added[0], .type = VALUE_FLOAT64});
-        put_field(sink, &(struct emitted_column){.name = emission->added[1],
-                                                 .type = verdict_type(emission)});
+                  &(struct emitted_column){.name = emitter->added[1], .type = flag_type(emitter)});
     }
     sink_char(sink, ']');
 }
@@ -68,17 +67,17 @@ static void put_fields(struct sink *sink, const struct emission *emission)
 static void describe(struct sink *sink, const void *context)
 {
     const struct npy_writer *writer = context;
-    const struct emission *emission = writer->emission;
+    const struct emitter *emitter = writer->emitter;
     sink_text(sink, "{'descr': ");
     if (writer->matrix)
-        put_type(sink, emission->columns);
+        put_type(sink, emitter->columns);
     else
-        put_fields(sink, emission);
+        put_fields(sink, emitter);
     sink_text(sink, ", 'fortran_order': False, 'shape': (");
-    farout_put_integer(sink, emission->rows);
+    farout_put_integer(sink, emitter->rows);
     sink_char(sink, ',');
     if (writer->matrix)
-        farout_put_integer(sink, (int64_t)emission->width);
+        farout_put_integer(sink, (int64_t)emitter->width);
     sink_text(sink, "), }");
 }
 
@@ -92,8 +91,8 @@ static farout_status put_cell(struct npy_writer *writer, const struct emitted_co
         return FAROUT_OK;
     }
     struct text text;
-    struct budget *budget = writer->emission->job->budget;
-    FAROUT_TRY(farout_cell_utf8(cells, row, budget, &writer->room, &text, error));
+    struct budget *budget = writer->emitter->job->budget;
+    FAROUT_TRY(farout_cell_utf8(cells, row, budget, &writer->utf8, &text, error));
     const char *at = text.bytes, *end = at + text.length;
     for (size_t left = column->longest; left > 0; left--) {
         uint32_t code = at < end ? farout_next_character(&at, end) : 0;
@@ -106,40 +105,40 @@ static farout_status put_cell(struct npy_writer *writer, const struct emitted_co
 static void put_added(struct npy_writer *writer, double score, bool scored)
 {
     farout_sink_bytes(&writer->sink, &score, sizeof score);
-    double verdict = !scored ? NAN : isnan(score) ? 0.0 : 1.0;
-    if (verdict_type(writer->emission) == VALUE_BOOL)
-        sink_char(&writer->sink, (char)verdict);
+    double flag = !scored ? NAN : isnan(score) ? 0.0 : 1.0;
+    if (flag_type(writer->emitter) == VALUE_BOOL)
+        sink_char(&writer->sink, (char)flag);
     else
-        farout_sink_bytes(&writer->sink, &verdict, sizeof verdict);
+        farout_sink_bytes(&writer->sink, &flag, sizeof flag);
 }
 
-static farout_status put_batch(void *context, const struct replayed *batch, farout_error *error)
+static farout_status put_batch(void *context, const struct input_batch *batch, farout_error *error)
 {
     struct npy_writer *writer = context;
-    struct emission *emission = writer->emission;
-    struct picks picks;
-    FAROUT_TRY(farout_emission_pick(emission, batch->rows, batch->count, &picks, error));
+    struct emitter *emitter = writer->emitter;
+    struct row_choice choice;
+    FAROUT_TRY(farout_emitter_choose_rows(emitter, batch->rows, batch->count, &choice, error));
     for (size_t i = 0; i < batch->count; i++) {
-        for (size_t j = 0; picks.keep[i] && j < emission->width; j++) {
-            const struct emitted_column *column = &emission->columns[j];
+        for (size_t j = 0; choice.keep[i] && j < emitter->width; j++) {
+            const struct emitted_column *column = &emitter->columns[j];
             FAROUT_TRY(put_cell(writer, column, &batch->cells[column->index], i, error));
         }
-        if (picks.keep[i] && emission->added[0])
-            put_added(writer, picks.scores[i], picks.scored[i]);
+        if (choice.keep[i] && emitter->added[0])
+            put_added(writer, choice.scores[i], choice.scored[i]);
     }
-    return farout_sink_check(&writer->sink, emission->target->name, error);
+    return farout_sink_check(&writer->sink, emitter->target->name, error);
 }
 
-farout_status farout_emit_npy(struct emission *emission, farout_error *error)
+farout_status farout_emit_npy(struct emitter *emitter, farout_error *error)
 {
-    struct npy_writer writer = {.emission = emission, .sink.stream = emission->target->stream};
-    FAROUT_TRY(farout_emission_survey(emission, error));
-    settle_types(&writer);
+    struct npy_writer writer = {.emitter = emitter, .sink.stream = emitter->target->stream};
+    FAROUT_TRY(farout_emitter_infer_types(emitter, error));
+    adapt_types(&writer);
     farout_put_npy_header(&writer.sink, describe, &writer);
-    farout_status status = farout_emission_replay(
-        emission, "writing rows", WANT_NUMBERS | WANT_TEXTS, put_batch, &writer, error);
-    farout_release(writer.room.bytes);
+    farout_status status = farout_emitter_read(emitter, "writing rows", WANT_NUMBERS | WANT_TEXTS,
+                                               put_batch, &writer, error);
+    farout_release(writer.utf8.bytes);
     FAROUT_TRY(status);
     farout_sink_drain(&writer.sink);
-    return farout_sink_check(&writer.sink, emission->target->name, error);
+    return farout_sink_check(&writer.sink, emitter->target->name, error);
 }

@@ -7,7 +7,7 @@
 #include "result/emit/arrow_builder.h"
 
 struct parquet_output {
-    struct emission *emission;
+    struct emitter *emitter;
     const struct arrow_module *module;
     struct arrow_host host;
     struct parquet_writer *writer;
@@ -17,7 +17,7 @@ struct parquet_output {
     struct stream *stream;
     struct arrow_origin *origin;
 
-    struct flat flat;
+    struct arrow_builder builder;
 };
 
 static farout_status load(const char *name, const struct arrow_module **module, farout_error *error)
@@ -34,38 +34,39 @@ farout_status farout_emit_parquet_check(const char *name, farout_error *error)
     return load(name, &module, error);
 }
 
-/* Words the outcome of a call on the module. */
-static farout_status outcome(const struct parquet_output *output, farout_status status,
-                             farout_error *error)
+/* Gives a failed call of the module its message. */
+static farout_status module_status(const struct parquet_output *output, farout_status status,
+                                   farout_error *error)
 {
     if (status == FAROUT_OK)
         return FAROUT_OK;
     bool refused = output->host.refusal != FAROUT_OK;
     const char *cause = refused ? output->host.reason.message : output->cause.message;
     return FAROUT_FAIL(error, refused ? output->host.refusal : status, "cannot write %s: %.*s",
-                       output->emission->target->name, (int)strcspn(cause, "\n"), cause);
+                       output->emitter->target->name, (int)strcspn(cause, "\n"), cause);
 }
 
 static farout_status create(struct parquet_output *output, struct ArrowSchema *schema,
                             farout_error *error)
 {
-    struct emission *emission = output->emission;
+    struct emitter *emitter = output->emitter;
     struct arrow_request request = farout_arrow_request(&output->host);
-    request.decoder_bytes = farout_budget_limit(emission->job->budget) / 8;
-    return outcome(output,
-                   output->module->create(&request, emission->target->stream, schema,
-                                          &output->writer, &output->cause),
-                   error);
+    request.decoder_bytes = farout_budget_limit(emitter->job->budget) / 8;
+    return module_status(output,
+                         output->module->create(&request, emitter->target->stream, schema,
+                                                &output->writer, &output->cause),
+                         error);
 }
 
 static farout_status append(struct parquet_output *output, struct ArrowArray *batch,
                             const int64_t *rows, farout_error *error)
 {
-    struct picks picks;
-    FAROUT_TRY(farout_emission_pick(output->emission, rows, (size_t)batch->length, &picks, error));
-    FAROUT_TRY(farout_added_batch(output->emission, picks, batch, error));
-    return outcome(
-        output, output->module->append(output->writer, batch, picks.keep, &output->cause), error);
+    struct row_choice choice;
+    FAROUT_TRY(
+        farout_emitter_choose_rows(output->emitter, rows, (size_t)batch->length, &choice, error));
+    FAROUT_TRY(farout_added_batch(output->emitter, choice, batch, error));
+    return module_status(
+        output, output->module->append(output->writer, batch, choice.keep, &output->cause), error);
 }
 
 /* ---- Batches that pass through ---- */
@@ -82,12 +83,12 @@ static void close_part(struct parquet_output *output)
 static farout_status open_part(struct parquet_output *output, const struct part *part,
                                farout_error *error)
 {
-    struct replay *replay = &output->emission->replay;
+    struct rereader *rereader = &output->emitter->rereader;
     close_part(output);
     if (!part->path)
-        return farout_arrow_input_open(replay->source->input, &output->origin, error);
-    FAROUT_TRY(farout_replay_open(replay, part, &output->stream, error));
-    return farout_arrow_file_open(output->stream, &replay->quiet,
+        return farout_arrow_input_open(rereader->source->input, &output->origin, error);
+    FAROUT_TRY(farout_rereader_open(rereader, part, &output->stream, error));
+    return farout_arrow_file_open(output->stream, &rereader->quiet,
                                   strcmp(part->format, "parquet") == 0, &output->origin, error);
 }
 
@@ -101,7 +102,7 @@ bool farout_part_is_arrow(const struct part *part)
     return same_text(part->format, "parquet") || same_text(part->format, "arrow");
 }
 
-/* Writers call the elements of a list by different names. */
+/* Names count only in a struct, since writers differ in what they call a list's elements. */
 /* NOLINTNEXTLINE(misc-no-recursion): bounded by the library's limit on nesting */
 static bool same_type(const struct ArrowSchema *a, const struct ArrowSchema *b)
 {
@@ -148,7 +149,7 @@ static farout_status compare_schema(struct parquet_output *output, const struct 
 static farout_status find_schema(struct parquet_output *output, struct ArrowSchema *schema,
                                  farout_error *error)
 {
-    const struct source *source = output->emission->source;
+    const struct source *source = output->emitter->source;
     const struct part *end = source->parts + source->part_count;
     for (const struct part *part = source->parts; part < end; part++)
         if (part->rows > 0 && !farout_part_is_arrow(part))
@@ -180,8 +181,8 @@ static farout_status copy_part(struct parquet_output *output, const struct part 
         if (!batch.release)
             return done == part->rows ? FAROUT_OK : refuse_change(part->name, error);
         const int64_t *rows;
-        farout_status status = farout_replay_rows(&output->emission->replay, part, done,
-                                                  (size_t)batch.length, &rows, error);
+        farout_status status = farout_rereader_rows(&output->emitter->rereader, part, done,
+                                                    (size_t)batch.length, &rows, error);
         done += batch.length;
         if (status == FAROUT_OK)
             status = append(output, &batch, rows, error);
@@ -194,9 +195,9 @@ static farout_status copy_part(struct parquet_output *output, const struct part 
 static farout_status pass_through(struct parquet_output *output, struct ArrowSchema *schema,
                                   farout_error *error)
 {
-    const struct source *source = output->emission->source;
+    const struct source *source = output->emitter->source;
     struct ArrowSchema whole;
-    FAROUT_TRY(farout_added_schema(output->emission, schema, &whole, error));
+    FAROUT_TRY(farout_added_schema(output->emitter, schema, &whole, error));
     if (source->job->columns->names && (size_t)schema->n_children == source->file_columns) {
         for (size_t c = 0; c < source->file_columns; c++)
             whole.children[c]->name = source->columns[c].name;
@@ -208,8 +209,8 @@ static farout_status pass_through(struct parquet_output *output, struct ArrowSch
         if (source->parts[i].rows == 0)
             continue;
         if (output->origin)
-            FAROUT_TRY(
-                outcome(output, output->module->let_go(output->writer, &output->cause), error));
+            FAROUT_TRY(module_status(output, output->module->let_go(output->writer, &output->cause),
+                                     error));
         FAROUT_TRY(copy_part(output, &source->parts[i], error));
     }
     return FAROUT_OK;
@@ -217,23 +218,23 @@ static farout_status pass_through(struct parquet_output *output, struct ArrowSch
 
 /* ---- Batches made of cells ---- */
 
-static farout_status put_batch(void *context, const struct replayed *batch, farout_error *error)
+static farout_status put_batch(void *context, const struct input_batch *batch, farout_error *error)
 {
     struct parquet_output *output = context;
     struct ArrowArray array;
-    FAROUT_TRY(farout_flat_batch(&output->flat, batch, &array, error));
+    FAROUT_TRY(farout_arrow_builder_batch(&output->builder, batch, &array, error));
     return append(output, &array, batch->rows, error);
 }
 
-static farout_status write_flat(struct parquet_output *output, farout_error *error)
+static farout_status write_cells(struct parquet_output *output, farout_error *error)
 {
-    FAROUT_TRY(farout_emission_survey(output->emission, error));
+    FAROUT_TRY(farout_emitter_infer_types(output->emitter, error));
     struct ArrowSchema schema, whole;
-    FAROUT_TRY(farout_flat_start(&output->flat, output->emission, &schema, error));
-    FAROUT_TRY(farout_added_schema(output->emission, &schema, &whole, error));
+    FAROUT_TRY(farout_arrow_builder_start(&output->builder, output->emitter, &schema, error));
+    FAROUT_TRY(farout_added_schema(output->emitter, &schema, &whole, error));
     FAROUT_TRY(create(output, &whole, error));
-    return farout_emission_replay(output->emission, "writing rows", WANT_NUMBERS | WANT_TEXTS,
-                                  put_batch, output, error);
+    return farout_emitter_read(output->emitter, "writing rows", WANT_NUMBERS | WANT_TEXTS,
+                               put_batch, output, error);
 }
 
 /* ---- The file ---- */
@@ -242,20 +243,20 @@ static farout_status write_file(struct parquet_output *output, struct ArrowSchem
                                 farout_error *error)
 {
     FAROUT_TRY(find_schema(output, schema, error));
-    FAROUT_TRY(schema->release ? pass_through(output, schema, error) : write_flat(output, error));
-    return outcome(output, output->module->finish(output->writer, &output->cause), error);
+    FAROUT_TRY(schema->release ? pass_through(output, schema, error) : write_cells(output, error));
+    return module_status(output, output->module->finish(output->writer, &output->cause), error);
 }
 
-farout_status farout_emit_parquet(struct emission *emission, farout_error *error)
+farout_status farout_emit_parquet(struct emitter *emitter, farout_error *error)
 {
-    struct parquet_output output = {.emission = emission, .host.job = emission->job};
+    struct parquet_output output = {.emitter = emitter, .host.job = emitter->job};
     struct ArrowSchema schema = {0};
-    FAROUT_TRY(load(emission->target->name, &output.module, error));
+    FAROUT_TRY(load(emitter->target->name, &output.module, error));
     farout_status status = write_file(&output, &schema, error);
     output.module->destroy(output.writer);
     if (schema.release)
         schema.release(&schema);
     close_part(&output);
-    farout_flat_end(&output.flat);
+    farout_arrow_builder_end(&output.builder);
     return status;
 }

@@ -13,17 +13,17 @@
 #include <unistd.h>
 
 struct text_writer {
-    struct emission *emission;
+    struct emitter *emitter;
     char delimiter;
     bool terminal, raw_text, decimal_comma;
     bool special[256]; /* the bytes that keep a text from being copied as it is */
     int64_t neutralised;
-    struct buffer room;
+    struct buffer utf8;
     struct sink sink;
 };
 
 /* Whether a spreadsheet could run the text. A sign before digits and punctuation alone, as in
- * -05:23:28 or +44 20 7946, calls nothing, and is too common in data to be altered. */
+ * -05:23:28 or +44 20 7946, calls no function, and is too common in data to be altered. */
 static bool is_formula(struct text text)
 {
     char first = text.length > 0 ? *text.bytes : 'a';
@@ -95,14 +95,14 @@ static farout_status put_cell(struct text_writer *writer, const struct cells *ce
         farout_sink_bytes(&writer->sink, text.bytes, text.length);
         return FAROUT_OK;
     }
-    struct budget *budget = writer->emission->job->budget;
-    FAROUT_TRY(farout_cell_utf8(cells, row, budget, &writer->room, &text, error));
+    struct budget *budget = writer->emitter->job->budget;
+    FAROUT_TRY(farout_cell_utf8(cells, row, budget, &writer->utf8, &text, error));
     put_text(writer, text, first);
     return FAROUT_OK;
 }
 
 /* Whether the cell is a number from a file whose decimal mark is not the output's. */
-static bool needs_other_mark(const struct text_writer *writer, const struct replayed *batch,
+static bool needs_other_mark(const struct text_writer *writer, const struct input_batch *batch,
                              size_t column, size_t row)
 {
     const struct cells *cells = &batch->cells[column];
@@ -119,18 +119,18 @@ static farout_status put_with_other_mark(struct text_writer *writer, const struc
                                          size_t row, bool first, farout_error *error)
 {
     struct text text;
-    struct budget *budget = writer->emission->job->budget;
-    FAROUT_TRY(farout_cell_utf8(cells, row, budget, &writer->room, &text, error));
-    for (char *at = writer->room.bytes; at < text.bytes + text.length; at++)
+    struct budget *budget = writer->emitter->job->budget;
+    FAROUT_TRY(farout_cell_utf8(cells, row, budget, &writer->utf8, &text, error));
+    for (char *at = writer->utf8.bytes; at < text.bytes + text.length; at++)
         *at = (char)(*at == '.' ? ',' : *at == ',' ? '.' : *at);
     put_text(writer, text, first);
     return FAROUT_OK;
 }
 
-static bool is_empty_row(const struct emission *emission, const struct cells *cells, size_t row)
+static bool is_empty_row(const struct emitter *emitter, const struct cells *cells, size_t row)
 {
-    for (size_t j = 0; j < emission->width; j++) {
-        const struct cells *column = &cells[emission->columns[j].index];
+    for (size_t j = 0; j < emitter->width; j++) {
+        const struct cells *column = &cells[emitter->columns[j].index];
         double value = 0;
         if (column->missing && column->missing[row])
             continue;
@@ -154,74 +154,75 @@ static void put_score(struct text_writer *writer, double score)
     put_text(writer, (struct text){digits, length}, false);
 }
 
-static farout_status put_row(struct text_writer *writer, const struct replayed *batch, size_t row,
-                             struct picks picks, farout_error *error)
+static farout_status put_row(struct text_writer *writer, const struct input_batch *batch,
+                             size_t row, struct row_choice choice, farout_error *error)
 {
-    const struct emission *emission = writer->emission;
+    const struct emitter *emitter = writer->emitter;
     struct sink *sink = &writer->sink;
-    if (!emission->added[0] && is_empty_row(emission, batch->cells, row))
+    if (!emitter->added[0] && is_empty_row(emitter, batch->cells, row))
         sink_text(sink, "\"\""); /* or it would be read as a blank line */
-    for (size_t j = 0; j < emission->width; j++) {
+    for (size_t j = 0; j < emitter->width; j++) {
         sink_repeat(sink, writer->delimiter, j > 0);
-        size_t column = emission->columns[j].index;
+        size_t column = emitter->columns[j].index;
         if (needs_other_mark(writer, batch, column, row))
             FAROUT_TRY(put_with_other_mark(writer, &batch->cells[column], row, j == 0, error));
         else
             FAROUT_TRY(put_cell(writer, &batch->cells[column], row, j == 0, error));
     }
-    if (emission->added[0]) {
+    if (emitter->added[0]) {
         sink_char(sink, writer->delimiter);
-        put_score(writer, picks.scores[row]);
+        put_score(writer, choice.scores[row]);
         sink_char(sink, writer->delimiter);
-        sink_text(sink, !picks.scored[row] ? "" : isnan(picks.scores[row]) ? "false" : "true");
+        sink_text(sink, !choice.scored[row] ? "" : isnan(choice.scores[row]) ? "false" : "true");
     }
     sink_char(sink, '\n');
     return FAROUT_OK;
 }
 
-static farout_status put_batch(void *context, const struct replayed *batch, farout_error *error)
+static farout_status put_batch(void *context, const struct input_batch *batch, farout_error *error)
 {
     struct text_writer *writer = context;
-    struct picks picks;
-    FAROUT_TRY(farout_emission_pick(writer->emission, batch->rows, batch->count, &picks, error));
+    struct row_choice choice;
+    FAROUT_TRY(
+        farout_emitter_choose_rows(writer->emitter, batch->rows, batch->count, &choice, error));
     for (size_t i = 0; i < batch->count; i++)
-        if (picks.keep[i])
-            FAROUT_TRY(put_row(writer, batch, i, picks, error));
-    return farout_sink_check(&writer->sink, writer->emission->target->name, error);
+        if (choice.keep[i])
+            FAROUT_TRY(put_row(writer, batch, i, choice, error));
+    return farout_sink_check(&writer->sink, writer->emitter->target->name, error);
 }
 
 /* A table with no names gets no header, unless columns are added to it. Bare numbers as names would
  * then be read back as a row. */
 static void put_header(struct text_writer *writer)
 {
-    const struct emission *emission = writer->emission;
-    if (!emission->named && !emission->added[0])
+    const struct emitter *emitter = writer->emitter;
+    if (!emitter->named && !emitter->added[0])
         return;
-    for (size_t j = 0; j < emission->width; j++) {
-        const struct source_column *column = &emission->source->columns[emission->columns[j].index];
+    for (size_t j = 0; j < emitter->width; j++) {
+        const struct source_column *column = &emitter->source->columns[emitter->columns[j].index];
         sink_repeat(&writer->sink, writer->delimiter, j > 0);
-        sink_text(&writer->sink, emission->named ? "" : "column_");
-        if (column->named || !emission->named)
+        sink_text(&writer->sink, emitter->named ? "" : "column_");
+        if (column->named || !emitter->named)
             put_text(writer, text_of(column->name), j == 0);
     }
-    for (size_t i = 0; emission->added[0] && i < COUNT_OF(emission->added); i++) {
+    for (size_t i = 0; emitter->added[0] && i < COUNT_OF(emitter->added); i++) {
         sink_char(&writer->sink, writer->delimiter);
-        sink_text(&writer->sink, emission->added[i]);
+        sink_text(&writer->sink, emitter->added[i]);
     }
     sink_char(&writer->sink, '\n');
 }
 
 /* Semicolons go with decimal commas, so a CSV that has them keeps them. */
-static char choose_delimiter(const struct emission *emission)
+static char choose_delimiter(const struct emitter *emitter)
 {
-    char delimiter = emission->target->format->delimiter;
-    for (size_t i = 0; i < emission->source->part_count; i++)
-        if (emission->source->parts[i].rows > 0 && emission->source->parts[i].delimiter != ';')
+    char delimiter = emitter->target->format->delimiter;
+    for (size_t i = 0; i < emitter->source->part_count; i++)
+        if (emitter->source->parts[i].rows > 0 && emitter->source->parts[i].delimiter != ';')
             return delimiter;
     return (char)(delimiter == ',' ? ';' : delimiter);
 }
 
-/* A file of whole numbers shows no decimal mark, so any of the files may be the one that tells.
+/* A file of whole numbers shows no decimal mark, so one file with decimal commas decides for all.
  * Files that do not share a delimiter get points. */
 static bool has_decimal_commas(const struct source *source)
 {
@@ -245,23 +246,23 @@ static farout_status put_table(struct text_writer *writer, farout_error *error)
         writer->special[byte] = byte <= ' ' || byte > '~' || byte == '"' || byte == '#' ||
                                 byte == (size_t)writer->delimiter;
     put_header(writer);
-    FAROUT_TRY(farout_emission_replay(writer->emission, "writing rows", WANT_TEXTS, put_batch,
-                                      writer, error));
+    FAROUT_TRY(
+        farout_emitter_read(writer->emitter, "writing rows", WANT_TEXTS, put_batch, writer, error));
     farout_sink_drain(&writer->sink);
-    return farout_sink_check(&writer->sink, writer->emission->target->name, error);
+    return farout_sink_check(&writer->sink, writer->emitter->target->name, error);
 }
 
-farout_status farout_emit_text(struct emission *emission, farout_error *error)
+farout_status farout_emit_text(struct emitter *emitter, farout_error *error)
 {
-    const struct emit_target *target = emission->target;
-    struct job *job = emission->job;
-    struct text_writer writer = {.emission = emission,
-                                 .delimiter = choose_delimiter(emission),
+    const struct emit_target *target = emitter->target;
+    struct job *job = emitter->job;
+    struct text_writer writer = {.emitter = emitter,
+                                 .delimiter = choose_delimiter(emitter),
                                  .terminal = isatty(fileno(target->stream)),
                                  .raw_text = job->output->raw_text,
-                                 .decimal_comma = has_decimal_commas(emission->source),
+                                 .decimal_comma = has_decimal_commas(emitter->source),
                                  .sink.stream = target->stream};
-    FAROUT_TRY(farout_emission_list_columns(emission, error));
+    FAROUT_TRY(farout_emitter_list_columns(emitter, error));
     if (target->format->compression != COMPRESSION_NONE)
         FAROUT_TRY(farout_compress_open(target->format->compression, target->stream, job->budget,
                                         &writer.sink.stream, error));
@@ -269,7 +270,7 @@ farout_status farout_emit_text(struct emission *emission, farout_error *error)
     if (writer.sink.stream != target->stream && fclose(writer.sink.stream) != 0 &&
         status == FAROUT_OK)
         status = FAROUT_FAIL_IO(error, errno, "cannot write %s", target->name);
-    farout_release(writer.room.bytes);
+    farout_release(writer.utf8.bytes);
     if (status == FAROUT_OK && writer.neutralised > 0)
         farout_monitor_notice(job->monitor,
                               "put ' before %" PRId64 " cell%s that a spreadsheet would run as a "

@@ -1,5 +1,5 @@
 /* Types for the formats of --emit that need them. A column keeps the type that its files declare.
- * Text files declare none, so their cells are looked through for one that loses nothing. */
+ * Text files declare none, so their cells are scanned for one that loses nothing. */
 #include "base/numbers.h"
 #include "base/text/number.h"
 #include "base/text/utf8.h"
@@ -70,12 +70,12 @@ bool farout_cell_convert(const struct cells *cells, size_t row, enum value_type 
 }
 
 farout_status farout_cell_utf8(const struct cells *cells, size_t row, struct budget *budget,
-                               struct buffer *room, struct text *text, farout_error *error)
+                               struct buffer *utf8, struct text *text, farout_error *error)
 {
     char digits[NUMBER_TEXT_SIZE];
     struct text raw = cell_text(cells, row, digits);
-    FAROUT_TRY(farout_buffer_reserve(room, budget, UTF8_GROWTH * raw.length + 1, 0, error));
-    *text = (struct text){room->bytes, farout_text_to_utf8(raw, room->bytes)};
+    FAROUT_TRY(farout_buffer_reserve(utf8, budget, UTF8_GROWTH * raw.length + 1, 0, error));
+    *text = (struct text){utf8->bytes, farout_text_to_utf8(raw, utf8->bytes)};
     return FAROUT_OK;
 }
 
@@ -126,7 +126,8 @@ static enum value_type guess_type(const struct cells *cells, size_t row, double 
 }
 
 /* The type that one number needs. A header may declare integers, and yet be followed by others. */
-static enum value_type type_of(const struct replayed *batch, size_t index, size_t row, double value)
+static enum value_type type_of(const struct input_batch *batch, size_t index, size_t row,
+                               double value)
 {
     const struct cells *cells = &batch->cells[index];
     enum value_type declared = batch->types[index];
@@ -154,13 +155,13 @@ static size_t count_characters(struct text text)
     return text.length - continuations;
 }
 
-struct survey {
-    struct emission *emission;
-    struct buffer room;
+struct inference {
+    struct emitter *emitter;
+    struct buffer utf8;
 };
 
-static farout_status survey_column(struct survey *survey, const struct replayed *batch,
-                                   struct emitted_column *column, farout_error *error)
+static farout_status infer_column(struct inference *inference, const struct input_batch *batch,
+                                  struct emitted_column *column, farout_error *error)
 {
     const struct cells *cells = &batch->cells[column->index];
     enum value_type type = batch->types[column->index];
@@ -181,22 +182,23 @@ static farout_status survey_column(struct survey *survey, const struct replayed 
         if (!cells->texts || cells->texts[i].length <= column->longest)
             continue;
         struct text text;
-        struct budget *budget = survey->emission->job->budget;
-        FAROUT_TRY(farout_cell_utf8(cells, i, budget, &survey->room, &text, error));
+        struct budget *budget = inference->emitter->job->budget;
+        FAROUT_TRY(farout_cell_utf8(cells, i, budget, &inference->utf8, &text, error));
         column->longest = max_size(column->longest, count_characters(text));
     }
     return FAROUT_OK;
 }
 
-static farout_status survey_batch(void *context, const struct replayed *batch, farout_error *error)
+static farout_status infer_batch(void *context, const struct input_batch *batch,
+                                 farout_error *error)
 {
-    struct survey *survey = context;
-    for (size_t j = 0; j < survey->emission->width; j++)
-        FAROUT_TRY(survey_column(survey, batch, &survey->emission->columns[j], error));
+    struct inference *inference = context;
+    for (size_t j = 0; j < inference->emitter->width; j++)
+        FAROUT_TRY(infer_column(inference, batch, &inference->emitter->columns[j], error));
     return FAROUT_OK;
 }
 
-/* Matrices of one type need no looking through. */
+/* Matrices of one type need no scan. */
 static bool is_one_matrix(const struct source *source)
 {
     for (size_t i = 0; i < source->part_count; i++) {
@@ -223,41 +225,41 @@ static int by_index(const void *a, const void *b)
 }
 
 /* A name that is used again gets its column's number: x, x_3. */
-static farout_status separate_names(struct emission *emission, farout_error *error)
+static farout_status separate_names(struct emitter *emitter, farout_error *error)
 {
-    struct emitted_column *columns = emission->columns;
+    struct emitted_column *columns = emitter->columns;
     for (bool again = true; again;) {
         again = false;
-        qsort(columns, emission->width, sizeof *columns, by_name);
-        for (size_t j = emission->width; j-- > 1;) {
+        qsort(columns, emitter->width, sizeof *columns, by_name);
+        for (size_t j = emitter->width; j-- > 1;) {
             if (strcmp(columns[j].name, columns[j - 1].name) != 0)
                 continue;
-            columns[j].name = farout_arena_print(&emission->arena, error, "%s_%zu", columns[j].name,
+            columns[j].name = farout_arena_print(&emitter->arena, error, "%s_%zu", columns[j].name,
                                                  columns[j].index);
             if (!columns[j].name)
                 return FAROUT_ERROR_MEMORY;
             again = true;
         }
     }
-    qsort(columns, emission->width, sizeof *columns, by_index);
+    qsort(columns, emitter->width, sizeof *columns, by_index);
     return FAROUT_OK;
 }
 
-farout_status farout_emission_survey(struct emission *emission, farout_error *error)
+farout_status farout_emitter_infer_types(struct emitter *emitter, farout_error *error)
 {
-    FAROUT_TRY(farout_emission_list_columns(emission, error));
-    FAROUT_TRY(separate_names(emission, error));
-    bool matrix = is_one_matrix(emission->source);
-    struct survey survey = {.emission = emission};
+    FAROUT_TRY(farout_emitter_list_columns(emitter, error));
+    FAROUT_TRY(separate_names(emitter, error));
+    bool matrix = is_one_matrix(emitter->source);
+    struct inference inference = {.emitter = emitter};
     farout_status status = FAROUT_OK;
     if (!matrix)
-        status = farout_emission_replay(emission, "finding types", WANT_NUMBERS | WANT_TEXTS,
-                                        survey_batch, &survey, error);
-    farout_release(survey.room.bytes);
-    for (size_t j = 0; j < emission->width; j++) {
-        struct emitted_column *column = &emission->columns[j];
+        status = farout_emitter_read(emitter, "finding types", WANT_NUMBERS | WANT_TEXTS,
+                                     infer_batch, &inference, error);
+    farout_release(inference.utf8.bytes);
+    for (size_t j = 0; j < emitter->width; j++) {
+        struct emitted_column *column = &emitter->columns[j];
         if (!column->typed)
-            column->type = matrix ? emission->source->parts->layout.type : VALUE_FLOAT64;
+            column->type = matrix ? emitter->source->parts->layout.type : VALUE_FLOAT64;
         if ((column->type == VALUE_UINT64 && column->has_negatives) ||
             (column->type == VALUE_FLOAT64 && column->has_huge_integer))
             column->type = VALUE_TEXT;

@@ -7,47 +7,48 @@
 #include "io/spill/sorter.h"
 #include "result/emit/emit.h"
 #include "result/emit/reread.h"
-#include "result/emit/scored.h"
 
 struct emitted_column {
     size_t index; /* among the source's */
     const char *name;
 
-    /* Set by farout_emission_survey. They hold for all of the input, whichever rows are written. */
+    /* Set by farout_emitter_infer_types. These hold for all of the input, whichever rows are
+     * written. */
     enum value_type type;
-    size_t longest;          /* text, in characters */
-    bool has_gaps, has_huge; /* the latter are whole numbers that float64 would round */
-    bool has_huge_integer;   /* one of those is an integer in its file */
-    bool typed, has_negatives;
+    size_t longest; /* the longest text, in characters */
+    bool has_gaps, has_negatives;
+    bool has_huge;         /* whole numbers that float64 would round */
+    bool has_huge_integer; /* one of those is an integer in its file */
+    bool typed;            /* whether `type` has been set */
 };
 
-enum { OUTLIERS_AHEAD = 256 };
+enum { BUFFERED_OUTLIERS = 256 };
 
-struct emission {
+struct emitter {
     struct job *job;
     struct source *source;
     const struct emit_target *target;
     int64_t rows; /* to be written */
     bool named;   /* whether any column has a name of its own */
 
-    /* With `all`, the names of the columns for the score and the verdict; otherwise NULL. */
+    /* With `all`, the names of the columns for the score and the outlier flag; otherwise NULL. */
     const char *added[2];
     struct emitted_column *columns;
     size_t width;
     struct arena arena;
-    struct replay replay;
+    struct rereader rereader;
 
-    struct sorter *outliers;
-    struct row_value ahead[OUTLIERS_AHEAD];
-    int64_t passed; /* the outliers that have been met */
-    struct scored_rows scored;
-    struct buffer picks;
+    struct sorter *outliers; /* in order of row, and read into `outlier_buffer` a piece at a time */
+    struct row_value outlier_buffer[BUFFERED_OUTLIERS];
+    int64_t outliers_read;
+    const struct scored_rows *scored;
+    struct buffer choice; /* holds the arrays of the current batch's row_choice */
 };
 
-typedef farout_status emit_fn(struct emission *emission, farout_error *error);
+typedef farout_status emit_fn(struct emitter *emitter, farout_error *error);
 
 struct emit_format {
-    const char *name; /* and extension */
+    const char *name; /* also its extension */
     emit_fn *write;
     char delimiter;
     enum compression compression;
@@ -61,39 +62,38 @@ bool farout_part_is_arrow(const struct part *part);
 /* Fails if this build cannot write Parquet. */
 farout_status farout_emit_parquet_check(const char *name, farout_error *error);
 
-/* ---- Rows (emission.c) ---- */
+/* ---- Rows (emitter.c) ---- */
 
-/* Which rows of a batch are written. It lasts until the next is asked for. */
-struct picks {
+/* Which rows of a batch are written. It is valid until the next batch. */
+struct row_choice {
     const uint8_t *keep, *scored;
     const double *scores; /* NaN for all but the outliers */
 };
 
 /* Batches must come in order, and only once. */
-farout_status farout_emission_pick(struct emission *emission, const int64_t *rows, size_t count,
-                                   struct picks *picks, farout_error *error);
+farout_status farout_emitter_choose_rows(struct emitter *emitter, const int64_t *rows, size_t count,
+                                         struct row_choice *choice, farout_error *error);
 
-/* Fails if a column could not be written, as far as that is known before the search. */
-farout_status farout_emission_check_columns(const struct source *source,
-                                            const struct emit_format *format, farout_error *error);
+/* Fails if a column is neither numbers nor text, unless the user has named it in --exclude. */
+farout_status farout_emit_check_plain(const struct source *source, farout_error *error);
 
 /* Lists the columns, for a format that has only numbers and text. */
-farout_status farout_emission_list_columns(struct emission *emission, farout_error *error);
+farout_status farout_emitter_list_columns(struct emitter *emitter, farout_error *error);
 
-/* One pass over the listed columns, of which `wanted` is asked. */
-farout_status farout_emission_replay(struct emission *emission, const char *phase, uint8_t wanted,
-                                     replay_fn *visit, void *context, farout_error *error);
+/* Reads the listed columns once more. `wanted` is WANT_NUMBERS, WANT_TEXTS or both. */
+farout_status farout_emitter_read(struct emitter *emitter, const char *phase, uint8_t wanted,
+                                  input_batch_fn *visit, void *context, farout_error *error);
 
 /* ---- Types (emit_types.c) ---- */
 
 /* Gives each column a distinct name, and the narrowest type that holds it in all of the files. */
-farout_status farout_emission_survey(struct emission *emission, farout_error *error);
+farout_status farout_emitter_infer_types(struct emitter *emitter, farout_error *error);
 
 /* Writes one cell as a number of `type`. Returns false for a gap, and then writes NaN or 0. */
 bool farout_cell_convert(const struct cells *cells, size_t row, enum value_type type, void *to);
 
-/* The text of one cell in UTF-8. It lasts until `room` is used again. */
+/* The text of one cell in UTF-8. It lasts until `utf8` is used again. */
 farout_status farout_cell_utf8(const struct cells *cells, size_t row, struct budget *budget,
-                               struct buffer *room, struct text *text, farout_error *error);
+                               struct buffer *utf8, struct text *text, farout_error *error);
 
 #endif

@@ -16,46 +16,48 @@
 
 #include <errno.h>
 
-farout_status farout_replay_start(struct replay *replay, struct source *source, farout_error *error)
+farout_status farout_rereader_start(struct rereader *rereader, struct source *source,
+                                    farout_error *error)
 {
     struct callbacks callbacks = *source->job->callbacks;
     callbacks.notice = NULL;
     callbacks.progress = NULL;
-    *replay = (struct replay){.source = source, .quiet = *source->job};
-    replay->quiet.monitor = NULL;
-    return farout_monitor_new(&callbacks, &replay->quiet.monitor, error);
+    *rereader = (struct rereader){.source = source, .quiet = *source->job};
+    rereader->quiet.monitor = NULL;
+    return farout_monitor_new(&callbacks, &rereader->quiet.monitor, error);
 }
 
-void farout_replay_end(struct replay *replay)
+void farout_rereader_end(struct rereader *rereader)
 {
-    farout_monitor_free(replay->quiet.monitor);
-    farout_release(replay->rows.bytes);
-    farout_release(replay->passes.bytes);
-    farout_sorter_free(replay->records);
+    farout_monitor_free(rereader->quiet.monitor);
+    farout_release(rereader->rows.bytes);
+    farout_release(rereader->passes.bytes);
+    farout_sorter_free(rereader->records);
 }
 
-farout_status farout_replay_open(struct replay *replay, const struct part *part,
-                                 struct stream **stream, farout_error *error)
+farout_status farout_rereader_open(struct rereader *rereader, const struct part *part,
+                                   struct stream **stream, farout_error *error)
 {
     struct stat now;
     if (stat(part->path, &now) != 0)
         return FAROUT_FAIL_IO(error, errno, "cannot open %s", part->name);
     FAROUT_TRY(farout_part_check(part, &now, error));
-    return farout_stream_open_as(part->path, part->name, &replay->quiet, stream, error);
+    return farout_stream_open_as(part->path, part->name, &rereader->quiet, stream, error);
 }
 
-farout_status farout_replay_rows(struct replay *replay, const struct part *part, int64_t done,
-                                 size_t count, const int64_t **rows, farout_error *error)
+farout_status farout_rereader_rows(struct rereader *rereader, const struct part *part, int64_t done,
+                                   size_t count, const int64_t **rows, farout_error *error)
 {
-    struct job *job = replay->source->job;
+    struct job *job = rereader->source->job;
     if (done + (int64_t)count > part->rows)
         return refuse_change(part->name, error);
     FAROUT_TRY(farout_monitor_check(job->monitor, error));
-    FAROUT_TRY(farout_buffer_reserve(&replay->rows, job->budget, count * sizeof **rows, 0, error));
-    FAROUT_TRY(farout_buffer_reserve(&replay->passes, job->budget, count, 0, error));
-    int64_t first = part->first + done, *numbers = (int64_t *)replay->rows.bytes;
-    uint8_t *passes = (uint8_t *)replay->passes.bytes;
-    FAROUT_TRY(farout_computed_passes(replay->source, first, count, passes, error));
+    FAROUT_TRY(
+        farout_buffer_reserve(&rereader->rows, job->budget, count * sizeof **rows, 0, error));
+    FAROUT_TRY(farout_buffer_reserve(&rereader->passes, job->budget, count, 0, error));
+    int64_t first = part->first + done, *numbers = (int64_t *)rereader->rows.bytes;
+    uint8_t *passes = (uint8_t *)rereader->passes.bytes;
+    FAROUT_TRY(farout_computed_passes(rereader->source, first, count, passes, error));
     for (size_t i = 0; i < count; i++)
         numbers[i] = passes[i] ? first + (int64_t)i : NO_ROW;
     farout_monitor_advance(job->monitor, (int64_t)count);
@@ -63,18 +65,18 @@ farout_status farout_replay_rows(struct replay *replay, const struct part *part,
     return FAROUT_OK;
 }
 
-/* One pass, and what it holds for the part that it has reached. */
+/* The state of one pass, and of the part that it is reading. */
 struct pass {
-    struct replay *replay;
+    struct rereader *rereader;
     const uint8_t *wanted;
-    replay_fn *visit;
+    input_batch_fn *visit;
     void *context;
 
-    struct replayed batch;
+    struct input_batch batch;
     enum value_type *types;
     struct cells *cells;
-    size_t *places;
-    uint8_t *asked; /* for each of the reader's columns */
+    size_t *reader_columns; /* for each of the files' columns, its index in the reader */
+    uint8_t *asked;         /* for each of the reader's columns */
 
     struct view view;
     struct stream *stream;
@@ -85,7 +87,7 @@ struct pass {
 
 static farout_status start_view(struct pass *pass, farout_error *error)
 {
-    struct source *source = pass->replay->source;
+    struct source *source = pass->rereader->source;
     const struct part *part = pass->batch.part;
     FAROUT_TRY(farout_view_start(&pass->view, source, part, pass->wanted, error));
     for (size_t c = 0; c < source->file_columns; c++)
@@ -95,15 +97,16 @@ static farout_status start_view(struct pass *pass, farout_error *error)
     return FAROUT_OK;
 }
 
-static farout_status replay_matrix(struct pass *pass, farout_error *error)
+static farout_status read_matrix(struct pass *pass, farout_error *error)
 {
-    struct replayed *batch = &pass->batch;
+    struct input_batch *batch = &pass->batch;
     const struct part *part = batch->part;
-    size_t most = farout_view_rows(pass->replay->source, part);
+    size_t most = farout_view_rows(pass->rereader->source, part);
     FAROUT_TRY(start_view(pass, error));
     for (int64_t done = 0; done < part->rows; done += (int64_t)batch->count) {
         batch->count = min_size((size_t)(part->rows - done), most);
-        FAROUT_TRY(farout_replay_rows(pass->replay, part, done, batch->count, &batch->rows, error));
+        FAROUT_TRY(
+            farout_rereader_rows(pass->rereader, part, done, batch->count, &batch->rows, error));
         FAROUT_TRY(farout_view_read(&pass->view, 0, part->first + done, batch->count, error));
         FAROUT_TRY(pass->visit(pass->context, batch, error));
     }
@@ -128,37 +131,37 @@ static void copy_record(const void *context, size_t index, size_t worker, void *
 
 static farout_status sort_records(struct pass *pass, farout_error *error)
 {
-    struct replay *replay = pass->replay;
-    struct source *source = replay->source;
+    struct rereader *rereader = pass->rereader;
+    struct source *source = rereader->source;
     const struct part *part = pass->batch.part;
     size_t size = farout_part_row_bytes(part), most = farout_view_rows(source, part);
     struct view *view = &pass->view;
-    FAROUT_TRY(farout_sorter_new(&replay->quiet, sorted_bytes(part), source->rows, &replay->records,
-                                 error));
+    FAROUT_TRY(farout_sorter_new(&rereader->quiet, sorted_bytes(part), source->rows,
+                                 &rereader->records, error));
     for (int64_t done = 0; done < part->rows; done += (int64_t)most) {
         size_t count = min_size((size_t)(part->rows - done), most), kept = 0;
         const int64_t *passing;
-        FAROUT_TRY(farout_replay_rows(replay, part, done, count, &passing, error));
+        FAROUT_TRY(farout_rereader_rows(rereader, part, done, count, &passing, error));
         FAROUT_TRY(farout_part_copy(source, 0, done, count, NULL, view->values, error));
         FAROUT_TRY(
             farout_store_check_records(source, view->values, done, count, view->rows, error));
         for (size_t i = 0; i < count; i++)
             if (passing[i] != NO_ROW)
                 memmove(view->values + kept++ * size, view->values + i * size, size);
-        FAROUT_TRY(farout_sorter_add(replay->records, kept, copy_record, view, error));
+        FAROUT_TRY(farout_sorter_add(rereader->records, kept, copy_record, view, error));
     }
-    return farout_sorter_finish(replay->records, error);
+    return farout_sorter_finish(rereader->records, error);
 }
 
-static farout_status replay_store(struct pass *pass, farout_error *error)
+static farout_status read_store(struct pass *pass, farout_error *error)
 {
-    struct replay *replay = pass->replay;
-    struct replayed *batch = &pass->batch;
+    struct rereader *rereader = pass->rereader;
+    struct input_batch *batch = &pass->batch;
     const struct part *part = batch->part;
     struct view *view = &pass->view;
-    size_t size = sorted_bytes(part), most = farout_view_rows(replay->source, part);
+    size_t size = sorted_bytes(part), most = farout_view_rows(rereader->source, part);
     FAROUT_TRY(start_view(pass, error));
-    if (!replay->records)
+    if (!rereader->records)
         FAROUT_TRY(sort_records(pass, error));
     for (size_t c = 0; c < part->width; c++)
         view->cells[c].numbers = (struct numbers){view->values + RECORD_VALUES +
@@ -166,13 +169,13 @@ static farout_status replay_store(struct pass *pass, farout_error *error)
                                                   size, part->layout.type, false};
     batch->rows = view->rows;
 
-    struct monitor *monitor = replay->source->job->monitor;
-    int64_t total = farout_sorter_count(replay->records);
+    struct monitor *monitor = rereader->source->job->monitor;
+    int64_t total = farout_sorter_count(rereader->records);
     farout_monitor_phase(monitor, "reading sorted rows", "rows", total);
     for (int64_t done = 0; done < total; done += (int64_t)batch->count) {
         batch->count = min_size((size_t)(total - done), most);
         FAROUT_TRY(farout_monitor_check(monitor, error));
-        FAROUT_TRY(farout_sorter_read(replay->records, done, batch->count, view->values, error));
+        FAROUT_TRY(farout_sorter_read(rereader->records, done, batch->count, view->values, error));
         for (size_t i = 0; i < batch->count; i++)
             memcpy(&view->rows[i], view->values + i * size, sizeof *view->rows);
         FAROUT_TRY(farout_view_read_ids(view, batch->count, error));
@@ -186,27 +189,28 @@ static farout_status replay_store(struct pass *pass, farout_error *error)
 
 static farout_status open_reader(struct pass *pass, farout_error *error)
 {
-    struct replay *replay = pass->replay;
+    struct rereader *rereader = pass->rereader;
     const struct part *part = pass->batch.part;
     if (!part->path)
-        return farout_arrow_open_input(replay->source->input, &replay->quiet, &pass->reader, error);
+        return farout_arrow_open_input(rereader->source->input, &rereader->quiet, &pass->reader,
+                                       error);
     const struct format *format;
-    FAROUT_TRY(farout_replay_open(replay, part, &pass->stream, error));
-    FAROUT_TRY(farout_format_choose(pass->stream, replay->quiet.format->format, &format, error));
+    FAROUT_TRY(farout_rereader_open(rereader, part, &pass->stream, error));
+    FAROUT_TRY(farout_format_choose(pass->stream, rereader->quiet.format->format, &format, error));
     if (format->name != part->format)
         return refuse_change(part->name, error);
-    return format->open(pass->stream, &replay->quiet, &pass->reader, error);
+    return format->open(pass->stream, &rereader->quiet, &pass->reader, error);
 }
 
 static farout_status start_reader(struct pass *pass, farout_error *error)
 {
-    const struct source *source = pass->replay->source;
-    FAROUT_TRY(
-        farout_columns_match(source, pass->reader, pass->batch.part->name, pass->places, error));
-    FAROUT_TRY(farout_time_units_convert(source, pass->places, &pass->reader, error));
+    const struct source *source = pass->rereader->source;
+    FAROUT_TRY(farout_columns_match(source, pass->reader, pass->batch.part->name,
+                                    pass->reader_columns, error));
+    FAROUT_TRY(farout_time_units_convert(source, pass->reader_columns, &pass->reader, error));
     struct reader *reader = pass->reader;
     for (size_t c = 0; c < source->file_columns; c++) {
-        enum value_type type = pass->types[c] = reader->columns[pass->places[c]].type;
+        enum value_type type = pass->types[c] = reader->columns[pass->reader_columns[c]].type;
         uint8_t offered = type == VALUE_OTHER                   ? 0
                           : is_numeric(type) || reader->guessed ? WANT_NUMBERS | WANT_TEXTS
                                                                 : WANT_TEXTS;
@@ -214,7 +218,7 @@ static farout_status start_reader(struct pass *pass, farout_error *error)
             return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                                "%s: column %s holds neither numbers nor text, but does in %s",
                                pass->batch.part->name, source->columns[c].name, source->first_file);
-        pass->asked[pass->places[c]] = pass->wanted[c] & offered;
+        pass->asked[pass->reader_columns[c]] = pass->wanted[c] & offered;
     }
     pass->batch.cells = pass->cells;
     pass->batch.guessed = reader->guessed;
@@ -222,9 +226,9 @@ static farout_status start_reader(struct pass *pass, farout_error *error)
     return reader->methods->start(reader, pass->asked, &(size_t){1}, error);
 }
 
-static farout_status replay_reader(struct pass *pass, farout_error *error)
+static farout_status read_file(struct pass *pass, farout_error *error)
 {
-    struct replayed *batch = &pass->batch;
+    struct input_batch *batch = &pass->batch;
     FAROUT_TRY(open_reader(pass, error));
     FAROUT_TRY(start_reader(pass, error));
     for (int64_t done = 0;; done += (int64_t)batch->count) {
@@ -232,25 +236,25 @@ static farout_status replay_reader(struct pass *pass, farout_error *error)
         FAROUT_TRY(farout_next_batch(pass->reader, &read, error));
         if (read.rows == 0)
             return done == batch->part->rows ? FAROUT_OK : refuse_change(batch->part->name, error);
-        for (size_t c = 0; c < pass->replay->source->file_columns; c++)
-            pass->cells[c] = read.columns[pass->places[c]];
+        for (size_t c = 0; c < pass->rereader->source->file_columns; c++)
+            pass->cells[c] = read.columns[pass->reader_columns[c]];
         batch->count = read.rows;
-        FAROUT_TRY(
-            farout_replay_rows(pass->replay, batch->part, done, read.rows, &batch->rows, error));
+        FAROUT_TRY(farout_rereader_rows(pass->rereader, batch->part, done, read.rows, &batch->rows,
+                                        error));
         FAROUT_TRY(pass->visit(pass->context, batch, error));
     }
 }
 
 /* ---- The whole source ---- */
 
-static farout_status replay_part(struct pass *pass, const struct part *part, farout_error *error)
+static farout_status read_part(struct pass *pass, const struct part *part, farout_error *error)
 {
-    pass->batch = (struct replayed){.part = part, .types = pass->types};
+    pass->batch = (struct input_batch){.part = part, .types = pass->types};
     pass->stream = NULL;
     pass->reader = NULL;
-    farout_status status = part->compact   ? replay_reader(pass, error)
-                           : part->records ? replay_store(pass, error)
-                                           : replay_matrix(pass, error);
+    farout_status status = part->compact   ? read_file(pass, error)
+                           : part->records ? read_store(pass, error)
+                                           : read_matrix(pass, error);
     if (pass->reader)
         pass->reader->methods->close(pass->reader);
     farout_stream_close(pass->stream);
@@ -259,28 +263,28 @@ static farout_status replay_part(struct pass *pass, const struct part *part, far
     return status;
 }
 
-static farout_status replay_parts(struct pass *pass, farout_error *error)
+static farout_status read_parts(struct pass *pass, farout_error *error)
 {
-    const struct source *source = pass->replay->source;
+    const struct source *source = pass->rereader->source;
     struct budget *budget = source->job->budget;
     FAROUT_TRY(FAROUT_ALLOCATE(budget, pass->types, source->file_columns, error));
     FAROUT_TRY(FAROUT_ALLOCATE(budget, pass->cells, source->file_columns, error));
-    FAROUT_TRY(FAROUT_ALLOCATE(budget, pass->places, source->file_columns, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(budget, pass->reader_columns, source->file_columns, error));
     FAROUT_TRY(FAROUT_ALLOCATE(budget, pass->asked, source->file_columns, error));
     for (size_t i = 0; i < source->part_count; i++)
         if (source->parts[i].rows > 0)
-            FAROUT_TRY(replay_part(pass, &source->parts[i], error));
+            FAROUT_TRY(read_part(pass, &source->parts[i], error));
     return FAROUT_OK;
 }
 
-farout_status farout_replay(struct replay *replay, const uint8_t *wanted, replay_fn *visit,
+farout_status farout_reread(struct rereader *rereader, const uint8_t *wanted, input_batch_fn *visit,
                             void *context, farout_error *error)
 {
-    struct pass pass = {.replay = replay, .wanted = wanted, .visit = visit, .context = context};
-    farout_status status = replay_parts(&pass, error);
+    struct pass pass = {.rereader = rereader, .wanted = wanted, .visit = visit, .context = context};
+    farout_status status = read_parts(&pass, error);
     farout_release(pass.types);
     farout_release(pass.cells);
-    farout_release(pass.places);
+    farout_release(pass.reader_columns);
     farout_release(pass.asked);
     return status;
 }

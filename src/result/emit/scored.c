@@ -5,7 +5,7 @@
 #include "table/scan.h"
 #include "table/series.h"
 
-enum { BUDGET_SHARE = 16, REST_ROWS = 1 << 16 };
+enum { BUDGET_SHARE = 16, ROWS_PER_EVICTION = 1 << 16 };
 
 static farout_status flag_block(void *context, const struct block *block, farout_error *error)
 {
@@ -27,7 +27,7 @@ static farout_status flag_windows(struct scored_rows *scored, const struct serie
             end = row + (int64_t)series->length;
         ((bool *)scored->flags.items)[row] = row < end;
         scored->unscored -= row < end;
-        if (row % REST_ROWS == 0) {
+        if (row % ROWS_PER_EVICTION == 0) {
             farout_series_rest(series);
             farout_mapped_array_evict(&scored->flags);
             FAROUT_TRY(farout_monitor_check(monitor, error));

@@ -8,8 +8,8 @@
 
 struct scored_rows {
     int64_t unscored; /* of the rows that pass --where */
-    struct mapped_array
-        flags; /* a bool for each row number; not opened unless a row may be unscored */
+    /* A bool for each row number. It is opened only if some row may be unscored. */
+    struct mapped_array flags;
 };
 
 /* Start `scored` zeroed, and close its flags whether or not this succeeds. */
