@@ -112,14 +112,14 @@ def test_a_high_tau_is_refused_before_the_search(farout, shape, epsilon):
     assert "the search would list" in farout(*command, "--tau", 20, status=1).stderr
 
 
-def test_the_forecast_of_a_deep_search(farout):
+def test_the_estimate_of_a_deep_search(farout):
     """In one column every unit is kept, so signatures would list exactly those that are counted."""
     command = [*save(np.random.default_rng(0).normal(size=(300, 1))), "--epsilon", 1, "--tau", 20]
     command += ["--min-dims", 1, "--method", "signatures"]
     messages = {farout(*command, "--threads", n, status=1).stderr for n in [1, 3]}
-    ((counted, forecast),) = re.findall(r"have (\S+) dense .* about (\S+) units", messages.pop())
+    ((counted, estimate),) = re.findall(r"have (\S+) dense .* about (\S+) units", messages.pop())
     assert not messages
-    assert 0.2 < float(forecast) / float(counted) < 5
+    assert 0.2 < float(estimate) / float(counted) < 5
 
 
 def test_ties_are_refused_without_suggesting_an_epsilon(farout):
