@@ -5,69 +5,69 @@
 
 #define LEAST_FIRST_BATCH ((size_t)256)
 
-enum { POOLED_ROWS = 1024 };
+enum { GATHERED_ROWS = 1024 };
 
-struct contest {
-    const struct question *question;
+struct against_search {
+    const struct outlier_request *request;
     struct scored_row threshold;
-    struct search_saver *keeper;
+    struct search_saver *saver;
 };
 
-static farout_status resume(void *context, const struct course *course, farout_error *error)
+static farout_status resume(void *context, const struct search_view *view, farout_error *error)
 {
-    struct contest *contest = context;
-    course->goal->threshold = contest->threshold;
-    FAROUT_TRY(farout_saver_resume(contest->question, course, NULL, &contest->keeper, error));
-    contest->threshold = course->goal->threshold;
+    struct against_search *search = context;
+    view->goal->threshold = search->threshold;
+    FAROUT_TRY(farout_saver_resume(search->request, view, NULL, &search->saver, error));
+    search->threshold = view->goal->threshold;
     return FAROUT_OK;
 }
 
-static farout_status meet(void *context, const struct course *course, farout_error *error)
+static farout_status compare(void *context, const struct search_view *view, farout_error *error)
 {
-    const struct contest *contest = context;
-    return farout_saver_meet(contest->keeper, course, ALL_ROWS, error);
+    const struct against_search *search = context;
+    return farout_saver_compare(search->saver, view, ALL_ROWS, error);
 }
 
-static farout_status finish(void *context, const struct course *course, farout_error *error)
+static farout_status finish(void *context, const struct search_view *view, farout_error *error)
 {
-    (void)course;
-    const struct contest *contest = context;
-    return farout_saver_finish(contest->keeper, error);
+    (void)view;
+    const struct against_search *search = context;
+    return farout_saver_finish(search->saver, error);
 }
 
-static const struct minder checkpointing = {resume, meet, finish};
+static const struct checkpoint_hooks checkpointing = {resume, compare, finish};
 
 static farout_status rank_batch(void *context, const struct queries *finished, farout_error *error)
 {
-    struct contest *contest = context;
-    struct ranking *ranking = contest->question->ranking;
-    FAROUT_TRY(farout_saver_rank(contest->keeper, finished, error));
+    struct against_search *search = context;
+    struct ranking *ranking = search->request->ranking;
+    FAROUT_TRY(farout_saver_log_finished(search->saver, finished, error));
     for (size_t i = 0; i < finished->count; i++) {
         const struct query *query = query_at(finished, i);
         FAROUT_TRY(
             farout_ranking_add(ranking, (struct scored_row){query->score, query->row}, error));
     }
-    farout_ranking_raise(ranking, &contest->threshold);
+    farout_ranking_raise(ranking, &search->threshold);
     return FAROUT_OK;
 }
 
-static farout_status hold_contest(const struct question *question, farout_error *error)
+static farout_status search_locally(const struct outlier_request *request, farout_error *error)
 {
-    struct contest contest = {question, question->goal.threshold, NULL};
-    bool rises = question->keep < farout_table_shape(question->queries).rows;
+    struct against_search search = {request, request->goal.threshold, NULL};
+    bool rises = request->keep < farout_table_shape(request->queries).rows;
     struct nearest nearest = {
-        .job = question->job,
-        .tables = {question->queries, question->table},
-        .k = question->goal.k,
-        .score = question->goal.score,
+        .job = request->job,
+        .tables = {request->queries, request->table},
+        .k = request->goal.k,
+        .score = request->goal.score,
         .finished = rank_batch,
-        .context = &contest,
-        .stats = question->stats,
-        .minder = question->job->checkpoint ? &checkpointing : NULL,
-        .threshold = &contest.threshold,
-        .first_batch = rises ? max_size(2 * (size_t)question->keep, LEAST_FIRST_BATCH) : 0};
+        .context = &search,
+        .stats = request->stats,
+        .hooks = request->job->checkpoint ? &checkpointing : NULL,
+        .threshold = &search.threshold,
+        .first_batch = rises ? max_size(2 * (size_t)request->keep, LEAST_FIRST_BATCH) : 0};
     farout_status status = farout_nearest(&nearest, error);
-    farout_saver_free(contest.keeper);
+    farout_saver_free(search.saver);
     return status;
 }
 
@@ -80,43 +80,43 @@ static farout_status add_rows(void *ranking, const void *rows, size_t count, far
     return FAROUT_OK;
 }
 
-static farout_status pool_rankings(struct comm *comm, struct ranking *own, struct ranking *all,
-                                   farout_error *error)
+static farout_status merge_rankings(struct comm *comm, struct ranking *own, struct ranking *all,
+                                    farout_error *error)
 {
     FAROUT_TRY(farout_ranking_finish(own, error));
     size_t total = (size_t)farout_ranking_count(own), most = total;
     FAROUT_TRY(farout_comm_size(comm, REDUCE_MAX, &most, error));
-    for (size_t done = 0; done < most; done += POOLED_ROWS) {
-        struct scored_row rows[POOLED_ROWS];
-        size_t first = min_size(done, total), count = min_size(total - first, POOLED_ROWS);
+    for (size_t done = 0; done < most; done += GATHERED_ROWS) {
+        struct scored_row rows[GATHERED_ROWS];
+        size_t first = min_size(done, total), count = min_size(total - first, GATHERED_ROWS);
         FAROUT_TRY(farout_ranking_read(own, (int64_t)first, count, rows, error));
         FAROUT_TRY(farout_comm_gather(comm, rows, count, sizeof *rows, add_rows, all, error));
     }
     return FAROUT_OK;
 }
 
-static farout_status hold_own_contest(void *context, farout_error *error)
+static farout_status attempt_shard(void *context, farout_error *error)
 {
-    const struct question *own = context;
+    const struct outlier_request *own = context;
     farout_ranking_clear(own->ranking);
-    return hold_contest(own, error);
+    return search_locally(own, error);
 }
 
 /* Each rank has the whole reference, so it can rank its share of the new rows by itself, and start
  * that again by itself. */
-farout_status farout_search_against(const struct question *question, farout_error *error)
+farout_status farout_search_against(const struct outlier_request *request, farout_error *error)
 {
-    const struct job *job = question->job;
+    const struct job *job = request->job;
     if (!job->comm)
-        return hold_contest(question, error);
-    struct question own = *question;
+        return search_locally(request, error);
+    struct outlier_request own = *request;
     farout_status status = farout_ranking_new(
         job, own.keep, farout_budget_available(job->budget) / 16, &own.ranking, error);
     if (status == FAROUT_OK)
-        status = farout_tables_attempt((struct tables){own.table, own.table}, hold_own_contest,
-                                       &own, error);
+        status = farout_tables_attempt((struct tables){own.table, own.table}, attempt_shard, &own,
+                                       error);
     if (status == FAROUT_OK)
-        status = pool_rankings(job->comm, own.ranking, question->ranking, error);
+        status = merge_rankings(job->comm, own.ranking, request->ranking, error);
     farout_ranking_free(own.ranking);
     return status;
 }

@@ -6,7 +6,7 @@
 #define MOST_BLOCK_BYTES MIB
 
 struct brute {
-    const struct question *question;
+    const struct outlier_request *request;
     struct table_shape queries_shape;
     struct candidates batch;
     size_t block_capacity, block_count;
@@ -17,11 +17,11 @@ struct brute {
 static farout_status read_block(struct brute *brute, struct table *table, size_t first, size_t most,
                                 farout_error *error)
 {
-    const struct question *question = brute->question;
+    const struct outlier_request *request = brute->request;
     size_t positions = (size_t)farout_table_shape(table).positions;
     brute->block_count = min_size(min_size(most, brute->block_capacity), positions - first);
-    if (table == question->table)
-        question->stats->passes += (double)brute->block_count / (double)positions;
+    if (table == request->table)
+        request->stats->passes += (double)brute->block_count / (double)positions;
     return farout_table_read(table, 0, (int64_t)first, brute->block_count, brute->values,
                              brute->rows, error);
 }
@@ -33,7 +33,7 @@ static farout_status fill_batch(struct brute *brute, size_t *next, farout_error 
     struct candidates *batch = &brute->batch;
     batch->live.count = 0;
     while (*next < (size_t)shape->positions && batch->live.count < batch->capacity) {
-        FAROUT_TRY(read_block(brute, brute->question->queries, *next,
+        FAROUT_TRY(read_block(brute, brute->request->queries, *next,
                               batch->capacity - batch->live.count, error));
         *next += brute->block_count;
         for (size_t i = 0; i < brute->block_count; i++) {
@@ -49,20 +49,20 @@ static farout_status fill_batch(struct brute *brute, size_t *next, farout_error 
     return FAROUT_OK;
 }
 
-static farout_status meet_block(void *context, size_t index, size_t worker, farout_error *error)
+static farout_status compare_block(void *context, size_t index, size_t worker, farout_error *error)
 {
     (void)worker, (void)error;
     const struct brute *brute = context;
-    const struct table_shape *shape = &brute->question->shape;
+    const struct table_shape *shape = &brute->request->shape;
     const struct queries *queries = &brute->batch.live;
     double *heap = query_heap(queries, index);
-    int64_t itself = brute->question->goal.foreign ? NO_ROW : query_at(queries, index)->row;
+    int64_t itself = brute->request->goal.foreign ? NO_ROW : query_at(queries, index)->row;
     for (size_t i = 0; i < brute->block_count; i++) {
         if (brute->rows[i] == NO_ROW || brute->rows[i] == itself)
             continue;
         const char *row = brute->values + i * shape->columns * type_bytes(shape->type);
         heap_offer(heap, NULL, queries->k,
-                   metric_distance(brute->question->job->metric, query_values(queries, index), row,
+                   metric_distance(brute->request->job->metric, query_values(queries, index), row,
                                    shape->type, shape->columns),
                    0);
     }
@@ -71,45 +71,45 @@ static farout_status meet_block(void *context, size_t index, size_t worker, faro
 
 static farout_status score_batch(struct brute *brute, farout_error *error)
 {
-    const struct question *question = brute->question;
+    const struct outlier_request *request = brute->request;
     const struct queries *queries = &brute->batch.live;
-    for (size_t first = 0; first < (size_t)question->shape.positions; first += brute->block_count) {
-        FAROUT_TRY(read_block(brute, question->table, first, SIZE_MAX, error));
+    for (size_t first = 0; first < (size_t)request->shape.positions; first += brute->block_count) {
+        FAROUT_TRY(read_block(brute, request->table, first, SIZE_MAX, error));
         FAROUT_TRY(
-            farout_workers_run(question->job->workers, queries->count, meet_block, brute, error));
+            farout_workers_run(request->job->workers, queries->count, compare_block, brute, error));
     }
     for (size_t i = 0; i < queries->count; i++) {
-        query_rescore(queries, i, &question->goal);
+        query_rescore(queries, i, &request->goal);
         struct scored_row entry = {query_at(queries, i)->score, query_at(queries, i)->row};
-        if (goal_admits(&question->goal, entry.score, entry.row))
-            FAROUT_TRY(farout_ranking_add(question->ranking, entry, error));
+        if (goal_admits(&request->goal, entry.score, entry.row))
+            FAROUT_TRY(farout_ranking_add(request->ranking, entry, error));
     }
-    question->stats->pairs +=
-        (int64_t)queries->count * (question->shape.rows - !question->goal.foreign);
-    farout_monitor_advance(question->job->monitor, (int64_t)queries->count);
+    request->stats->pairs +=
+        (int64_t)queries->count * (request->shape.rows - !request->goal.foreign);
+    farout_monitor_advance(request->job->monitor, (int64_t)queries->count);
     return FAROUT_OK;
 }
 
 static farout_status score_all(struct brute *brute, farout_error *error)
 {
-    const struct question *question = brute->question;
+    const struct outlier_request *request = brute->request;
     const struct table_shape *shape = &brute->queries_shape;
-    struct job *job = question->job;
-    size_t share = farout_budget_available(job->budget) / 3;
+    struct job *job = request->job;
+    size_t allowance = farout_budget_available(job->budget) / 3;
     size_t row_bytes = shape->columns * sizeof(double); /* room for the type of either table */
-    FAROUT_TRY(farout_candidates_open(&brute->batch, job, shape->columns, question->goal.k,
-                                      min_size((size_t)shape->rows, 4096), share, error));
+    FAROUT_TRY(farout_candidates_open(&brute->batch, job, shape->columns, request->goal.k,
+                                      min_size((size_t)shape->rows, 4096), allowance, error));
     brute->block_capacity =
-        divide_up(min_size(share, MOST_BLOCK_BYTES) + 1, row_bytes + sizeof *brute->rows);
+        divide_up(min_size(allowance, MOST_BLOCK_BYTES) + 1, row_bytes + sizeof *brute->rows);
     FAROUT_TRY(
         FAROUT_ALLOCATE(job->budget, brute->values, brute->block_capacity * row_bytes, error));
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, brute->rows, brute->block_capacity, error));
 
-    struct search_stats *stats = question->stats;
+    struct search_stats *stats = request->stats;
     snprintf(stats->device, sizeof stats->device, "cpu (float64)");
     stats->algorithm = "brute";
     stats->candidates = shape->rows;
-    stats->blocks = (int64_t)divide_up((size_t)question->shape.positions, brute->block_capacity);
+    stats->blocks = (int64_t)divide_up((size_t)request->shape.positions, brute->block_capacity);
     farout_monitor_phase(job->monitor, "scoring every row", "rows", shape->rows);
     for (size_t next = 0; next < (size_t)shape->positions;) {
         FAROUT_TRY(fill_batch(brute, &next, error));
@@ -118,10 +118,10 @@ static farout_status score_all(struct brute *brute, farout_error *error)
     return FAROUT_OK;
 }
 
-farout_status farout_search_brute(const struct question *question, farout_error *error)
+farout_status farout_search_brute(const struct outlier_request *request, farout_error *error)
 {
-    struct brute brute = {.question = question,
-                          .queries_shape = farout_table_shape(question->queries)};
+    struct brute brute = {.request = request,
+                          .queries_shape = farout_table_shape(request->queries)};
     farout_status status = score_all(&brute, error);
     farout_release(brute.values);
     farout_release(brute.rows);

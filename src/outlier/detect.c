@@ -10,7 +10,7 @@
 #include <inttypes.h>
 
 /* ceil(fraction * rows), for the decimal that the user wrote: 0.07 * 100 is 7.000000000000001. */
-static int64_t share_of(double fraction, int64_t rows)
+static int64_t fraction_of(double fraction, int64_t rows)
 {
     double product = fraction * (double)rows;
     return (int64_t)ceil(product * (1 - 2 * DBL_EPSILON));
@@ -21,18 +21,19 @@ static int64_t wanted_rows(const struct outlier_settings *settings, int64_t rows
 {
     if (selects_by_score(settings))
         return rows;
-    int64_t n =
-        settings->selection == SELECT_FRACTION ? share_of(settings->fraction, rows) : settings->n;
+    int64_t n = settings->selection == SELECT_FRACTION ? fraction_of(settings->fraction, rows)
+                                                       : settings->n;
     return n < rows ? n : rows;
 }
 
-static farout_status remark(const struct question *question, int64_t wanted, farout_error *error)
+static farout_status give_notices(const struct outlier_request *request, int64_t wanted,
+                                  farout_error *error)
 {
-    struct monitor *monitor = question->job->monitor;
-    int64_t found = farout_ranking_count(question->ranking);
+    struct monitor *monitor = request->job->monitor;
+    int64_t found = farout_ranking_count(request->ranking);
     if (found > wanted) {
         struct scored_row cut[2];
-        FAROUT_TRY(farout_ranking_read(question->ranking, wanted - 1, 2, cut, error));
+        FAROUT_TRY(farout_ranking_read(request->ranking, wanted - 1, 2, cut, error));
         if (cut[0].score == cut[1].score)
             farout_monitor_notice(monitor,
                                   "row %" PRId64
@@ -40,34 +41,34 @@ static farout_status remark(const struct question *question, int64_t wanted, far
                                   "; of rows with equal scores the lowest come first",
                                   cut[1].row, cut[0].row);
     }
-    if (question->goal.foreign || question->job->series->window)
+    if (request->goal.foreign || request->job->series->window)
         return FAROUT_OK;
-    return farout_duplicates_remark(question->job, question->table, question->goal.k, error);
+    return farout_notice_duplicates(request->job, request->table, request->goal.k, error);
 }
 
 /* To the default search, an estimate is a hint. */
-static farout_status search_by_default(struct question question, farout_error *error)
+static farout_status search_by_default(struct outlier_request request, farout_error *error)
 {
     double estimate = NAN;
-    if (question_is_top_n(&question))
-        FAROUT_TRY(farout_estimate(&question, &estimate, error));
+    if (request_is_top_n(&request))
+        FAROUT_TRY(farout_estimate(&request, &estimate, error));
     if (!isnan(estimate))
-        question.hint = &estimate;
-    return farout_search_default(&question, error);
+        request.hint = &estimate;
+    return farout_search_default(&request, error);
 }
 
-static farout_status search(const struct question *question, farout_error *error)
+static farout_status search(const struct outlier_request *request, farout_error *error)
 {
-    const struct outlier_settings *settings = question->job->outliers;
-    bool on_gpu = names_gpu(question->job->device);
-    if (question->job->series->window)
-        return farout_search_discords(question, error);
+    const struct outlier_settings *settings = request->job->outliers;
+    bool on_gpu = names_gpu(request->job->device);
+    if (request->job->series->window)
+        return farout_search_discords(request, error);
     if (settings->algorithm == ALGORITHM_BRUTE && !on_gpu)
-        return farout_search_brute(question, error);
+        return farout_search_brute(request, error);
     if (settings->algorithm != ALGORITHM_DEFAULT)
-        return farout_search_published(question, error);
-    return question->goal.foreign ? farout_search_against(question, error)
-                                  : search_by_default(*question, error);
+        return farout_search_baseline(request, error);
+    return request->goal.foreign ? farout_search_against(request, error)
+                                 : search_by_default(*request, error);
 }
 
 farout_status farout_detect_tables(struct job *job, struct tables tables, struct ranking **ranking,
@@ -77,7 +78,7 @@ farout_status farout_detect_tables(struct job *job, struct tables tables, struct
     FAROUT_TRY(farout_tables_check(tables, settings->k, error));
     int64_t rows = farout_table_shape(tables.queries).rows,
             wanted = wanted_rows(job->outliers, rows);
-    struct question question = {
+    struct outlier_request request = {
         .job = job,
         .table = tables.reference,
         .queries = tables.queries,
@@ -92,11 +93,11 @@ farout_status farout_detect_tables(struct job *job, struct tables tables, struct
         .stats = stats};
     size_t bytes = farout_budget_available(job->budget) / 16;
     FAROUT_TRY(farout_comm_size(job->comm, REDUCE_MIN, &bytes, error));
-    FAROUT_TRY(farout_ranking_new(job, question.keep, bytes, ranking, error));
-    question.ranking = *ranking;
-    FAROUT_TRY(search(&question, error));
+    FAROUT_TRY(farout_ranking_new(job, request.keep, bytes, ranking, error));
+    request.ranking = *ranking;
+    FAROUT_TRY(search(&request, error));
     FAROUT_TRY(farout_ranking_finish(*ranking, error));
-    FAROUT_TRY(remark(&question, wanted, error));
+    FAROUT_TRY(give_notices(&request, wanted, error));
     farout_ranking_truncate(*ranking, wanted);
     stats->spilled_bytes += farout_ranking_spilled_bytes(*ranking);
     return FAROUT_OK;

@@ -45,13 +45,13 @@ static void count_hash(struct sample *sample, uint64_t hash)
 static farout_status hash_runs(struct table *table, struct sample *sample, farout_error *error)
 {
     struct table_shape shape = farout_table_shape(table);
-    struct shard share = farout_table_shard(table);
-    size_t positions = (size_t)share.all_positions;
+    struct shard shard = farout_table_shard(table);
+    size_t positions = (size_t)shard.all_positions;
     for (size_t run = 0; run < RUNS; run++) {
         size_t first = part_start(positions, RUNS, run);
         size_t count = min_size(part_start(positions, RUNS, run + 1) - first, sample->run_rows);
         struct range held = overlap((struct range){0, shape.positions},
-                                    (int64_t)first - share.origin, (int64_t)count);
+                                    (int64_t)first - shard.origin, (int64_t)count);
         count = (size_t)range_length(held);
         FAROUT_TRY(
             farout_table_read(table, 0, held.first, count, sample->values, sample->numbers, error));
@@ -59,7 +59,7 @@ static farout_status hash_runs(struct table *table, struct sample *sample, farou
             if (sample->numbers[i] != NO_ROW)
                 sample->hashes[sample->rows++] = hash_row(sample, &shape, i);
     }
-    return farout_comm_concatenate(share.comm, sample->hashes, &sample->rows,
+    return farout_comm_concatenate(shard.comm, sample->hashes, &sample->rows,
                                    sizeof *sample->hashes, error);
 }
 
@@ -83,7 +83,7 @@ static farout_status count_sample(struct job *job, struct table *table, struct s
     return FAROUT_OK;
 }
 
-farout_status farout_duplicates_remark(struct job *job, struct table *table, size_t k,
+farout_status farout_notice_duplicates(struct job *job, struct table *table, size_t k,
                                        farout_error *error)
 {
     if (!job->callbacks->notice)

@@ -5,7 +5,7 @@
 #include "table/table.h"
 
 /* Gives a notice if many rows of a small sample have k or more duplicates within it. */
-farout_status farout_duplicates_remark(struct job *job, struct table *table, size_t k,
+farout_status farout_notice_duplicates(struct job *job, struct table *table, size_t k,
                                        farout_error *error);
 
 #endif

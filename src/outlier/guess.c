@@ -14,9 +14,9 @@ enum {
 
 #define GUESSING "estimating the threshold"
 
-static size_t cautious_rank(const struct search *search, double expected)
+static size_t safe_rank(const struct search *search, double expected)
 {
-    return (size_t)(search->caution * (expected + 3 * sqrt(expected) + 3));
+    return (size_t)(search->safety_factor * (expected + 3 * sqrt(expected) + 3));
 }
 
 /* A rank's part of a sample of `count` items, where it has `own` of the `total`. */
@@ -26,24 +26,25 @@ static size_t own_part(size_t count, size_t own, size_t total)
 }
 
 /* Leaves as the candidates the `winners` most promising of the ranks' samples of their suspects. */
-static farout_status hold_tournament(struct search *search, const struct goal *goal, size_t sample,
-                                     size_t winners, farout_error *error)
+static farout_status select_promising(struct search *search, const struct goal *goal, size_t sample,
+                                      size_t wanted, farout_error *error)
 {
     struct device *device = search->device;
     struct candidates *candidates = &search->candidates;
-    size_t finalists = min_size(max_size(4 * winners, sample / 16), candidates->capacity / 2);
+    size_t shortlisted = min_size(max_size(4 * wanted, sample / 16), candidates->capacity / 2);
     struct queries added;
     for (size_t first = 0; first < sample; first += added.count) {
         FAROUT_TRY(farout_search_fetch(search, sample, first, &added, error));
-        if (sample > finalists)
+        if (sample > shortlisted)
             FAROUT_TRY(farout_ring_tighten(NULL, device, &added, goal,
-                                           farout_search_glance(search, 0), error));
-        farout_candidates_keep_best(candidates, finalists);
+                                           farout_search_probe_rows(search, 0), error));
+        farout_candidates_keep_best(candidates, shortlisted);
     }
     FAROUT_TRY(farout_ring_tighten(&search->ring, device, &candidates->live, goal,
-                                   farout_search_glance(search, USUAL_GLANCE), error));
+                                   farout_search_probe_rows(search, PARTIAL_PROBE_FRACTION),
+                                   error));
     struct goal best = {.threshold = threshold_above(-INFINITY)};
-    FAROUT_TRY(farout_ring_key(&search->ring, candidates, winners, &best.threshold, error));
+    FAROUT_TRY(farout_ring_select(&search->ring, candidates, wanted, &best.threshold, error));
     farout_candidates_drop(candidates, 0, &best);
     return FAROUT_OK;
 }
@@ -54,7 +55,7 @@ static farout_status adopt_rank(struct search *search, size_t rank, struct goal 
 {
     struct candidates *candidates = &search->candidates;
     farout_candidates_drop(candidates, 0, goal);
-    FAROUT_TRY(farout_ring_key(&search->ring, candidates, rank, &goal->threshold, error));
+    FAROUT_TRY(farout_ring_select(&search->ring, candidates, rank, &goal->threshold, error));
     candidates->live.count = 0;
     return FAROUT_OK;
 }
@@ -66,28 +67,28 @@ farout_status farout_guess_and_screen(struct search *search, struct goal *goal, 
     struct candidates *candidates = &search->candidates;
     if (goal->threshold.score > -INFINITY)
         FAROUT_TRY(device->ops->screen(device, goal, error));
-    struct census census;
-    FAROUT_TRY(farout_search_census(search, &census, error));
+    struct block_totals totals;
+    FAROUT_TRY(farout_search_totals(search, &totals, error));
     /* A sampled row costs about as much as screening this many. */
-    size_t cost = 256 + 16 * goal->k, most = max_size(census.rows / cost, SMALL_SAMPLE);
+    size_t cost = 256 + 16 * goal->k, most = max_size(totals.rows / cost, SMALL_SAMPLE);
 
     /* Every wanted row is still a suspect, so each screen makes the next sample richer. */
-    for (size_t before = SIZE_MAX; census.suspects < before / 2;) {
-        before = census.suspects;
-        double expected = before == census.rows ? EXPECTED_AT_FIRST : EXPECTED_LATER;
+    for (size_t before = SIZE_MAX; totals.suspects < before / 2;) {
+        before = totals.suspects;
+        double expected = before == totals.rows ? EXPECTED_AT_FIRST : EXPECTED_LATER;
         size_t sample = (size_t)(expected * (double)before / keep);
         sample = min_size(clamp_size(sample, 1, most), before / 8);
-        size_t rank = cautious_rank(search, keep * (double)sample / (double)max_size(before, 1));
-        size_t winners = rank + rank / 2;
-        if (2 * winners > sample || 2 * winners > candidates->capacity)
+        size_t rank = safe_rank(search, keep * (double)sample / (double)max_size(before, 1));
+        size_t wanted = rank + rank / 2;
+        if (2 * wanted > sample || 2 * wanted > candidates->capacity)
             break;
-        FAROUT_TRY(hold_tournament(search, goal, own_part(sample, device->suspects, before),
-                                   winners, error));
+        FAROUT_TRY(select_promising(search, goal, own_part(sample, device->suspects, before),
+                                    wanted, error));
         FAROUT_TRY(
             farout_ring_tighten(&search->ring, device, &candidates->live, goal, ALL_ROWS, error));
         FAROUT_TRY(adopt_rank(search, rank, goal, error));
         FAROUT_TRY(device->ops->screen(device, goal, error));
-        FAROUT_TRY(farout_search_census(search, &census, error));
+        FAROUT_TRY(farout_search_totals(search, &totals, error));
     }
     return FAROUT_OK;
 }
@@ -95,50 +96,50 @@ farout_status farout_guess_and_screen(struct search *search, struct goal *goal, 
 /* Starts the stage of guessing, unless the table is too small for a guess. */
 static farout_status find_seeds(struct search *search, farout_error *error)
 {
-    const struct question *question = search->question;
+    const struct outlier_request *request = search->request;
     struct device *device = search->device;
     struct candidates *candidates = &search->candidates;
-    size_t own = (size_t)question->shape.positions, positions = own;
+    size_t own = (size_t)request->shape.positions, positions = own;
     FAROUT_TRY(farout_comm_size(search->ring.comm, REDUCE_SUM, &positions, error));
 
     /* The sample is a block of its own, made of runs from all over the table. */
-    size_t count = positions / max_size(farout_loader_blocks(search->feed), 8), rank;
+    size_t count = positions / max_size(farout_loader_blocks(search->loader), 8), rank;
     for (;; count /= 2) {
-        rank = cautious_rank(search, (double)question->keep * (double)count / (double)positions);
+        rank = safe_rank(search, (double)request->keep * (double)count / (double)positions);
         if (rank > count / 2)
             return FAROUT_OK;
         if (SEEDS_PER_RANK * rank <= candidates->capacity / 2)
             break;
     }
     struct span sample = {0, max_size(own, 1), max_size(own_part(count, own, positions), 1)};
-    struct span block = farout_loader_block(search->feed, 0);
-    farout_monitor_phase(question->job->monitor, GUESSING, "rows", (int64_t)(own + sample.count));
-    FAROUT_TRY(farout_loader_load(search->feed, sample, &block, error));
+    struct span block = farout_loader_block(search->loader, 0);
+    farout_monitor_phase(request->job->monitor, GUESSING, "rows", (int64_t)(own + sample.count));
+    FAROUT_TRY(farout_loader_load(search->loader, sample, &block, error));
 
     /* The seeds are its own outliers. Their exact scores in the whole table give the guess. */
     struct goal local = search->goal;
     FAROUT_TRY(farout_guess_and_screen(search, &local, SEEDS_PER_RANK * (double)rank, error));
-    FAROUT_TRY(hold_tournament(search, &local, device->suspects, SEEDS_PER_RANK * rank, error));
-    search->at = (struct search_cursor){.stage = STAGE_GUESSING, .rank = rank};
+    FAROUT_TRY(select_promising(search, &local, device->suspects, SEEDS_PER_RANK * rank, error));
+    search->cursor = (struct search_cursor){.stage = STAGE_GUESSING, .rank = rank};
     return FAROUT_OK;
 }
 
 farout_status farout_guess_by_pass(struct search *search, farout_error *error)
 {
-    struct search_cursor *at = &search->at;
-    size_t blocks = farout_loader_blocks(search->feed);
-    if (at->stage == STAGE_FRESH)
+    struct search_cursor *cursor = &search->cursor;
+    size_t blocks = farout_loader_blocks(search->loader);
+    if (cursor->stage == STAGE_FRESH)
         FAROUT_TRY(find_seeds(search, error));
     else
-        farout_search_announce(search, GUESSING, at->step);
-    if (at->stage == STAGE_FRESH)
+        farout_search_start_phase(search, GUESSING, cursor->step);
+    if (cursor->stage == STAGE_FRESH)
         return FAROUT_OK;
-    for (; at->step < blocks; at->step++, at->met = 0) {
-        struct span block = farout_loader_block(search->feed, at->step);
-        struct span next = farout_loader_block(search->feed, (at->step + 1) % blocks);
-        FAROUT_TRY(farout_saver_pause(search->keeper, error));
-        FAROUT_TRY(farout_loader_load(search->feed, block, &next, error));
-        FAROUT_TRY(farout_search_meet(search, ALL_ROWS, error));
+    for (; cursor->step < blocks; cursor->step++, cursor->compared = 0) {
+        struct span block = farout_loader_block(search->loader, cursor->step);
+        struct span next = farout_loader_block(search->loader, (cursor->step + 1) % blocks);
+        FAROUT_TRY(farout_saver_save_if_due(search->saver, error));
+        FAROUT_TRY(farout_loader_load(search->loader, block, &next, error));
+        FAROUT_TRY(farout_search_compare(search, ALL_ROWS, error));
     }
-    return adopt_rank(search, at->rank, &search->goal, error);
+    return adopt_rank(search, cursor->rank, &search->goal, error);
 }

@@ -17,21 +17,21 @@ static void set_due(const struct candidates *candidates, size_t first, size_t st
 
 static farout_status tighten_from(struct search *search, size_t first, farout_error *error)
 {
-    search->at.met = first;
-    FAROUT_TRY(farout_search_meet(search, ALL_ROWS, error));
+    search->cursor.compared = first;
+    FAROUT_TRY(farout_search_compare(search, ALL_ROWS, error));
     farout_candidates_drop(&search->candidates, first, &search->goal);
     return FAROUT_OK;
 }
 
 /* Most suspects fall to rows that are near them on other ranks, and are spared a search at home. */
-static farout_status glance_around(struct search *search, size_t first, farout_error *error)
+static farout_status probe_all_ranks(struct search *search, size_t first, farout_error *error)
 {
     if (!search->ring.comm)
         return FAROUT_OK;
     const struct queries *live = &search->candidates.live;
     struct queries fresh = queries_slice(live, first, live->count - first);
     return farout_ring_tighten(&search->ring, search->device, &fresh, &search->goal,
-                               farout_search_glance(search, USUAL_GLANCE), error);
+                               farout_search_probe_rows(search, PARTIAL_PROBE_FRACTION), error);
 }
 
 /* A quarter of the buffer stays free for trying each block's suspects against that block. */
@@ -40,25 +40,25 @@ static farout_status admit_suspects(struct search *search, size_t due, farout_er
     struct device *device = search->device;
     struct candidates *candidates = &search->candidates;
     FAROUT_TRY(device->ops->screen(device, &search->goal, error));
-    search->question->stats->candidates += (int64_t)device->suspects;
+    search->request->stats->candidates += (int64_t)device->suspects;
     struct queries added;
     for (size_t first = 0;; first += added.count) {
         bool more;
-        FAROUT_TRY(farout_search_anywhere(search, first < device->suspects, &more, error));
+        FAROUT_TRY(farout_search_on_any_rank(search, first < device->suspects, &more, error));
         if (!more)
             return FAROUT_OK;
         size_t old = candidates->live.count;
         FAROUT_TRY(farout_search_fetch(search, device->suspects, first, &added, error));
-        FAROUT_TRY(farout_saver_take(search->keeper, old, error));
+        FAROUT_TRY(farout_saver_log_taken(search->saver, old, error));
         set_due(candidates, old, due);
-        FAROUT_TRY(glance_around(search, old, error));
+        FAROUT_TRY(probe_all_ranks(search, old, error));
         FAROUT_TRY(tighten_from(search, old, error));
         FAROUT_TRY(farout_candidates_spill(candidates, candidates->capacity * 3 / 4, error));
     }
 }
 
 /* Candidates are in order of arrival, so those that are due come first. */
-static farout_status retire(struct search *search, size_t step, farout_error *error)
+static farout_status rank_due(struct search *search, size_t step, farout_error *error)
 {
     struct queries *live = &search->candidates.live;
     struct queries finished = queries_slice(live, 0, 0);
@@ -70,11 +70,11 @@ static farout_status retire(struct search *search, size_t step, farout_error *er
     return FAROUT_OK;
 }
 
-static void announce_lap(const struct search *search, size_t step)
+static void start_pass(const struct search *search, size_t step)
 {
-    size_t blocks = farout_loader_blocks(search->feed);
-    farout_search_announce(search, step < blocks ? "screening" : "scoring candidates",
-                           step % blocks);
+    size_t blocks = farout_loader_blocks(search->loader);
+    farout_search_start_phase(search, step < blocks ? "screening" : "scoring candidates",
+                              step % blocks);
 }
 
 /* Screens the first block at the hint. A low one would fill the buffer with rows that a guess rules
@@ -82,24 +82,24 @@ static void announce_lap(const struct search *search, size_t step)
 static farout_status try_hint(struct search *search, bool *poor, farout_error *error)
 {
     struct device *device = search->device;
-    struct span next = farout_loader_block(search->feed, 1);
+    struct span next = farout_loader_block(search->loader, 1);
     FAROUT_TRY(
-        farout_loader_load(search->feed, farout_loader_block(search->feed, 0), &next, error));
+        farout_loader_load(search->loader, farout_loader_block(search->loader, 0), &next, error));
     FAROUT_TRY(device->ops->screen(device, &search->goal, error));
-    struct census census;
-    FAROUT_TRY(farout_search_census(search, &census, error));
-    *poor = POOR_SCREEN * census.suspects > census.rows &&
-            census.suspects * farout_loader_blocks(search->feed) >
-                POOR_SURPLUS * (size_t)search->question->keep;
+    struct block_totals totals;
+    FAROUT_TRY(farout_search_totals(search, &totals, error));
+    *poor = POOR_SCREEN * totals.suspects > totals.rows &&
+            totals.suspects * farout_loader_blocks(search->loader) >
+                POOR_SURPLUS * (size_t)search->request->keep;
     return FAROUT_OK;
 }
 
 /* Unless it guesses, which ends on the last block, a hinted search has the first one loaded. */
 static farout_status choose_threshold(struct search *search, bool *guessed, farout_error *error)
 {
-    *guessed = search->question->keep < search->question->shape.rows;
-    if (search->hinted && search->at.stage == STAGE_FRESH) {
-        announce_lap(search, 0);
+    *guessed = search->request->keep < search->request->shape.rows;
+    if (search->hinted && search->cursor.stage == STAGE_FRESH) {
+        start_pass(search, 0);
         FAROUT_TRY(try_hint(search, guessed, error));
     }
     if (!*guessed)
@@ -116,30 +116,30 @@ static farout_status find_last_step(const struct search *search, size_t step, in
 {
     const struct candidates *candidates = &search->candidates;
     const struct queries *live = &candidates->live;
-    *last = step < farout_loader_blocks(search->feed) || candidates->spilled > 0 ? INT64_MAX
+    *last = step < farout_loader_blocks(search->loader) || candidates->spilled > 0 ? INT64_MAX
             : live->count > 0 ? query_at(live, live->count - 1)->due
                               : -1;
     return farout_comm_reduce(search->ring.comm, REDUCE_MAX, last, 1, error);
 }
 
-farout_status farout_search_streamed(struct search *search, farout_error *error)
+farout_status farout_search_out_of_core(struct search *search, farout_error *error)
 {
     struct candidates *candidates = &search->candidates;
-    struct search_cursor *at = &search->at;
-    size_t blocks = farout_loader_blocks(search->feed);
+    struct search_cursor *cursor = &search->cursor;
+    size_t blocks = farout_loader_blocks(search->loader);
     bool loaded = false;
-    if (at->stage != STAGE_SCORING) {
+    if (cursor->stage != STAGE_SCORING) {
         bool guessed;
         FAROUT_TRY(choose_threshold(search, &guessed, error));
-        *at = (struct search_cursor){.stage = STAGE_SCORING, .start = guessed ? blocks - 1 : 0};
+        *cursor = (struct search_cursor){.stage = STAGE_SCORING, .start = guessed ? blocks - 1 : 0};
         loaded = search->hinted && !guessed;
     }
-    if (at->step % blocks > 0)
-        announce_lap(search, at->step);
+    if (cursor->step % blocks > 0)
+        start_pass(search, cursor->step);
 
-    for (;; at->step++, at->met = 0, loaded = false) {
-        size_t step = at->step, due = step + blocks - 1, old = candidates->live.count;
-        FAROUT_TRY(farout_saver_pause(search->keeper, error));
+    for (;; cursor->step++, cursor->compared = 0, loaded = false) {
+        size_t step = cursor->step, due = step + blocks - 1, old = candidates->live.count;
+        FAROUT_TRY(farout_saver_save_if_due(search->saver, error));
         if (step >= blocks) {
             FAROUT_TRY(farout_candidates_refill(candidates, &search->goal, error));
             set_due(candidates, old, due);
@@ -149,15 +149,15 @@ farout_status farout_search_streamed(struct search *search, farout_error *error)
         if (last < (int64_t)step)
             return FAROUT_OK;
         if (step % blocks == 0 && !loaded)
-            announce_lap(search, step);
+            start_pass(search, step);
         bool more = last > (int64_t)step;
-        struct span block = farout_loader_block(search->feed, (at->start + step) % blocks);
-        struct span next = farout_loader_block(search->feed, (at->start + step + 1) % blocks);
+        struct span block = farout_loader_block(search->loader, (cursor->start + step) % blocks);
+        struct span next = farout_loader_block(search->loader, (cursor->start + step + 1) % blocks);
         if (!loaded)
-            FAROUT_TRY(farout_loader_load(search->feed, block, more ? &next : NULL, error));
-        FAROUT_TRY(tighten_from(search, at->met, error));
+            FAROUT_TRY(farout_loader_load(search->loader, block, more ? &next : NULL, error));
+        FAROUT_TRY(tighten_from(search, cursor->compared, error));
         if (step < blocks)
             FAROUT_TRY(admit_suspects(search, due, error));
-        FAROUT_TRY(retire(search, step, error));
+        FAROUT_TRY(rank_due(search, step, error));
     }
 }

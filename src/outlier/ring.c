@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { PARTIES_PER_BUFFER = 4 };
+enum { BATCHES_PER_BUFFER = 4 };
 
 farout_status farout_ring_open(struct ring *ring, const struct job *job,
                                const struct candidates *candidates, farout_error *error)
@@ -15,72 +15,72 @@ farout_status farout_ring_open(struct ring *ring, const struct job *job,
     if (!ring->comm)
         return FAROUT_OK;
     size_t each = query_bytes(&candidates->live);
-    ring->party = ring->arriving = queries_slice(&candidates->live, 0, 0);
-    ring->party.records = ring->arriving.records = NULL;
+    ring->batch = ring->incoming = queries_slice(&candidates->live, 0, 0);
+    ring->batch.records = ring->incoming.records = NULL;
     ring->capacity =
-        clamp_size(LARGEST_MESSAGE / each, 1, candidates->capacity / PARTIES_PER_BUFFER);
-    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, ring->party.records, ring->capacity * each, error));
-    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, ring->arriving.records, ring->capacity * each, error));
+        clamp_size(LARGEST_MESSAGE / each, 1, candidates->capacity / BATCHES_PER_BUFFER);
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, ring->batch.records, ring->capacity * each, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, ring->incoming.records, ring->capacity * each, error));
     return FAROUT_ALLOCATE(job->budget, ring->keys, candidates->capacity, error);
 }
 
 void farout_ring_close(struct ring *ring)
 {
-    farout_release(ring->party.records);
-    farout_release(ring->arriving.records);
+    farout_release(ring->batch.records);
+    farout_release(ring->incoming.records);
     farout_release(ring->keys);
 }
 
 /* ---- Tightening ---- */
 
 /* Copies to the party the admitted queries from `first` on, and returns where it stopped. */
-static size_t set_out(struct ring *ring, const struct queries *queries, size_t first,
-                      const struct goal *goal)
+static size_t fill_batch(struct ring *ring, const struct queries *queries, size_t first,
+                         const struct goal *goal)
 {
-    struct queries *party = &ring->party;
-    for (party->count = 0; first < queries->count && party->count < ring->capacity; first++) {
+    struct queries *batch = &ring->batch;
+    for (batch->count = 0; first < queries->count && batch->count < ring->capacity; first++) {
         const struct query *query = query_at(queries, first);
         if (goal_admits(goal, query->score, query->row))
-            memcpy(query_at(party, party->count++), query, query_bytes(queries));
+            memcpy(query_at(batch, batch->count++), query, query_bytes(queries));
     }
     return first;
 }
 
 /* Heaps travel sorted, since the next rank may have another kind of device. */
-static farout_status move_on(struct ring *ring, farout_error *error)
+static farout_status shift_batch(struct ring *ring, farout_error *error)
 {
-    struct queries leaving = ring->party;
-    size_t each = query_bytes(&leaving), size = leaving.count * each;
-    for (size_t i = 0; i < leaving.count; i++)
-        query_sort(&leaving, i);
-    FAROUT_TRY(farout_comm_shift(ring->comm, leaving.records, ring->arriving.records,
+    struct queries outgoing = ring->batch;
+    size_t each = query_bytes(&outgoing), size = outgoing.count * each;
+    for (size_t i = 0; i < outgoing.count; i++)
+        query_sort(&outgoing, i);
+    FAROUT_TRY(farout_comm_shift(ring->comm, outgoing.records, ring->incoming.records,
                                  ring->capacity * each, &size, error));
-    ring->party = queries_slice(&ring->arriving, 0, size / each);
-    ring->arriving = leaving;
+    ring->batch = queries_slice(&ring->incoming, 0, size / each);
+    ring->incoming = outgoing;
     return FAROUT_OK;
 }
 
 /* The party is those of `home` that are left, in their order. */
-static void come_home(const struct queries *party, struct queries home)
+static void copy_back(const struct queries *batch, struct queries originals)
 {
-    for (size_t i = 0, back = 0; i < home.count; i++) {
-        struct query *query = query_at(&home, i);
-        if (back < party->count && query_at(party, back)->row == query->row)
-            memcpy(query, query_at(party, back++), query_bytes(party));
+    for (size_t i = 0, back = 0; i < originals.count; i++) {
+        struct query *query = query_at(&originals, i);
+        if (back < batch->count && query_at(batch, back)->row == query->row)
+            memcpy(query, query_at(batch, back++), query_bytes(batch));
         else
             query->score = -INFINITY;
     }
 }
 
-static farout_status go_round(struct ring *ring, struct device *device, const struct goal *goal,
-                              size_t reach, farout_error *error)
+static farout_status circulate(struct ring *ring, struct device *device, const struct goal *goal,
+                               size_t reach, farout_error *error)
 {
     for (size_t hop = 1; hop < ring->comm->ranks; hop++) {
-        FAROUT_TRY(move_on(ring, error));
-        FAROUT_TRY(device->ops->tighten(device, &ring->party, goal, reach, error));
-        farout_queries_drop(&ring->party, 0, goal);
+        FAROUT_TRY(shift_batch(ring, error));
+        FAROUT_TRY(device->ops->tighten(device, &ring->batch, goal, reach, error));
+        farout_queries_drop(&ring->batch, 0, goal);
     }
-    return move_on(ring, error);
+    return shift_batch(ring, error);
 }
 
 farout_status farout_ring_tighten(struct ring *ring, struct device *device,
@@ -89,13 +89,13 @@ farout_status farout_ring_tighten(struct ring *ring, struct device *device,
 {
     FAROUT_TRY(device->ops->tighten(device, queries, goal, reach, error));
     for (size_t first = 0, end; ring && ring->comm; first = end) {
-        end = set_out(ring, queries, first, goal);
-        bool any = ring->party.count > 0;
+        end = fill_batch(ring, queries, first, goal);
+        bool any = ring->batch.count > 0;
         FAROUT_TRY(farout_comm_any(ring->comm, &any, error));
         if (!any)
             break;
-        FAROUT_TRY(go_round(ring, device, goal, reach, error));
-        come_home(&ring->party, queries_slice(queries, first, end - first));
+        FAROUT_TRY(circulate(ring, device, goal, reach, error));
+        copy_back(&ring->batch, queries_slice(queries, first, end - first));
     }
     for (size_t i = 0; reach != ALL_ROWS && i < queries->count; i++)
         query_restart(queries, i, query_heap(queries, i)[0]);
@@ -124,8 +124,8 @@ static farout_status select_keys(void *context, const void *keys, size_t count, 
     return FAROUT_OK;
 }
 
-farout_status farout_ring_key(struct ring *ring, struct candidates *candidates, size_t count,
-                              struct scored_row *key, farout_error *error)
+farout_status farout_ring_select(struct ring *ring, struct candidates *candidates, size_t count,
+                                 struct scored_row *key, farout_error *error)
 {
     size_t own = min_size(count, candidates->live.count);
     if (own > 0)

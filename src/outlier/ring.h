@@ -9,7 +9,7 @@
 /* All zeros for one process. */
 struct ring {
     struct comm *comm;
-    struct queries party, arriving; /* candidates of one rank that travel together */
+    struct queries batch, incoming; /* candidates of one rank that travel together */
     size_t capacity;                /* of each of those */
     struct scored_row *keys;        /* as many as there can be candidates */
 };
@@ -28,7 +28,7 @@ farout_status farout_ring_tighten(struct ring *ring, struct device *device,
 
 /* The key of the `count`-th best of all the ranks' candidates, where that is at most half of their
  * capacity. Leaves `*key` as it is if there are fewer. Collective. */
-farout_status farout_ring_key(struct ring *ring, struct candidates *candidates, size_t count,
-                              struct scored_row *key, farout_error *error);
+farout_status farout_ring_select(struct ring *ring, struct candidates *candidates, size_t count,
+                                 struct scored_row *key, farout_error *error);
 
 #endif

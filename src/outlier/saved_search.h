@@ -25,25 +25,25 @@ struct entry {
 enum { ENTRY_ITEMS = 1024 }; /* rows are written and read so many at a time */
 
 /* The start of the search's file, which its live queries follow. */
-struct kept {
+struct search_header {
     int64_t serial;
     int64_t scanned; /* whether the table was, or was only presumed to have no gaps */
     int64_t positions, rows, columns;
     int64_t stage, hinted, restarts;
-    double caution;
+    double safety_factor;
     struct scored_row threshold;
     int64_t blocks, cuts; /* the checksum of where they start */
-    int64_t start, step, met, rank, first, end;
+    int64_t start, step, compared, rank, first, end;
     int64_t screened_first, screened_count; /* a range of positions, which may wrap around */
     int64_t live, spilled;
     struct journal_extent journal;
 };
 
 struct search_saver {
-    const struct question *question;
+    const struct outlier_request *request;
     struct checkpoint *checkpoint;
     struct comm *comm; /* NULL with --against, where each rank searches by itself */
-    struct course course;
+    struct search_view view;
     struct search *search;
     struct journal journal;
     int64_t serial;
@@ -51,15 +51,15 @@ struct search_saver {
     struct mapped_array
         taken; /* a bit for each row that an earlier run took; empty if there was none */
 
-    size_t portion; /* 0 until one has been timed */
-    size_t given;   /* of the portion that is being timed */
-    double given_at;
+    size_t chunk_rows; /* 0 until one has been timed */
+    size_t timed_rows; /* of the portion that is being timed */
+    double timed_since;
 };
 
 /* What must be equal for the cursor to mean the same: the table, and how it is cut up. */
-struct kept farout_kept_layout(const struct search_saver *keeper);
+struct search_header farout_saver_layout(const struct search_saver *saver);
 
 /* Opens the journal, and restores the search if it was saved. */
-farout_status farout_saver_restore(struct search_saver *keeper, farout_error *error);
+farout_status farout_saver_restore(struct search_saver *saver, farout_error *error);
 
 #endif

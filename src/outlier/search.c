@@ -3,27 +3,27 @@
 #include "outlier/search.h"
 
 #define MOST_CANDIDATES ((size_t)1 << 22)
-#define CAUTION_STEP 4
+#define SAFETY_STEP 4
 
-void farout_search_announce(const struct search *search, const char *phase, size_t done)
+void farout_search_start_phase(const struct search *search, const char *phase, size_t done)
 {
-    struct monitor *monitor = search->question->job->monitor;
-    farout_monitor_phase(monitor, phase, "rows", search->question->shape.positions);
+    struct monitor *monitor = search->request->job->monitor;
+    farout_monitor_phase(monitor, phase, "rows", search->request->shape.positions);
     if (done > 0)
-        farout_monitor_advance(monitor, (int64_t)farout_loader_block(search->feed, done).first);
+        farout_monitor_advance(monitor, (int64_t)farout_loader_block(search->loader, done).first);
 }
 
-farout_status farout_search_census(const struct search *search, struct census *census,
+farout_status farout_search_totals(const struct search *search, struct block_totals *totals,
                                    farout_error *error)
 {
     int64_t sums[] = {(int64_t)search->device->block_rows, (int64_t)search->device->suspects};
     FAROUT_TRY(farout_comm_reduce(search->ring.comm, REDUCE_SUM, sums, COUNT_OF(sums), error));
-    *census = (struct census){(size_t)sums[0], (size_t)sums[1]};
+    *totals = (struct block_totals){(size_t)sums[0], (size_t)sums[1]};
     return FAROUT_OK;
 }
 
-farout_status farout_search_anywhere(const struct search *search, bool condition, bool *holds,
-                                     farout_error *error)
+farout_status farout_search_on_any_rank(const struct search *search, bool condition, bool *holds,
+                                        farout_error *error)
 {
     *holds = condition;
     return farout_comm_any(search->ring.comm, holds, error);
@@ -38,29 +38,29 @@ farout_status farout_search_fetch(struct search *search, size_t sample, size_t f
                : search->device->ops->fetch(search->device, sample, first, added, error);
 }
 
-size_t farout_search_glance(const struct search *search, double share)
+size_t farout_search_probe_rows(const struct search *search, double fraction)
 {
-    return max_size((size_t)(share * (double)search->device->block_rows), 4 * search->goal.k);
+    return max_size((size_t)(fraction * (double)search->device->block_rows), 4 * search->goal.k);
 }
 
-static struct course course_of(struct search *search)
+static struct search_view view_of(struct search *search)
 {
-    return (struct course){search->device,
-                           search->feed,
-                           &search->goal,
-                           &search->candidates.live,
-                           search->candidates.capacity,
-                           &search->at,
-                           &search->ring};
+    return (struct search_view){search->device,
+                                search->loader,
+                                &search->goal,
+                                &search->candidates.live,
+                                search->candidates.capacity,
+                                &search->cursor,
+                                &search->ring};
 }
 
-farout_status farout_search_meet(struct search *search, size_t reach, farout_error *error)
+farout_status farout_search_compare(struct search *search, size_t reach, farout_error *error)
 {
-    struct course course = course_of(search);
-    return farout_saver_meet(search->keeper, &course, reach, error);
+    struct search_view view = view_of(search);
+    return farout_saver_compare(search->saver, &view, reach, error);
 }
 
-farout_status farout_search_enter(struct ranking *ranking, const struct queries *finished,
+farout_status farout_rank_queries(struct ranking *ranking, const struct queries *finished,
                                   struct goal *goal, farout_error *error)
 {
     for (size_t i = 0; i < finished->count; i++) {
@@ -76,9 +76,9 @@ farout_status farout_search_enter(struct ranking *ranking, const struct queries 
 static farout_status rank_rows(void *context, const void *rows, size_t count, farout_error *error)
 {
     const struct search *search = context;
-    FAROUT_TRY(farout_saver_note_ranked(search->keeper, rows, count, error));
+    FAROUT_TRY(farout_saver_log_ranked(search->saver, rows, count, error));
     for (size_t i = 0; i < count; i++)
-        FAROUT_TRY(farout_ranking_add(search->question->ranking,
+        FAROUT_TRY(farout_ranking_add(search->request->ranking,
                                       ((const struct scored_row *)rows)[i], error));
     return FAROUT_OK;
 }
@@ -95,7 +95,7 @@ farout_status farout_search_rank(struct search *search, const struct queries *fi
     }
     FAROUT_TRY(
         farout_comm_gather(search->ring.comm, rows, count, sizeof *rows, rank_rows, search, error));
-    farout_ranking_raise(search->question->ranking, &search->goal.threshold);
+    farout_ranking_raise(search->request->ranking, &search->goal.threshold);
     return FAROUT_OK;
 }
 
@@ -103,38 +103,39 @@ farout_status farout_search_rank(struct search *search, const struct queries *fi
  * case it ties with the one before, and a hint, being a plain score, lets every tie through. */
 static bool proved(const struct search *search)
 {
-    const struct question *question = search->question;
-    return !ranks_before(search->goal.threshold, question->goal.threshold) ||
-           farout_ranking_count(question->ranking) >= question->keep - search->hinted;
+    const struct outlier_request *request = search->request;
+    return !ranks_before(search->goal.threshold, request->goal.threshold) ||
+           farout_ranking_count(request->ranking) >= request->keep - search->hinted;
 }
 
 static void start_attempt(struct search *search)
 {
-    const struct question *question = search->question;
-    search->at = (struct search_cursor){0};
-    search->goal = question->goal;
+    const struct outlier_request *request = search->request;
+    search->cursor = (struct search_cursor){0};
+    search->goal = request->goal;
     if (search->hinted)
-        search->goal.threshold = (struct scored_row){*question->hint, INT64_MAX};
-    farout_ranking_clear(question->ranking);
-    farout_saver_forget(search->keeper);
+        search->goal.threshold = (struct scored_row){*request->hint, INT64_MAX};
+    farout_ranking_clear(request->ranking);
+    farout_saver_reset(search->saver);
 }
 
 static farout_status search_until_proved(struct search *search, farout_error *error)
 {
-    const struct question *question = search->question;
-    struct course course = course_of(search);
-    search->hinted = question->keep < question->shape.rows && question->hint;
-    search->caution = 1;
+    const struct outlier_request *request = search->request;
+    struct search_view view = view_of(search);
+    search->hinted = request->keep < request->shape.rows && request->hint;
+    search->safety_factor = 1;
     start_attempt(search);
-    FAROUT_TRY(farout_saver_resume(question, &course, search, &search->keeper, error));
-    while (search->at.stage != STAGE_DONE) {
-        FAROUT_TRY(farout_loader_blocks(search->feed) == 1 ? farout_search_resident(search, error)
-                                                           : farout_search_streamed(search, error));
+    FAROUT_TRY(farout_saver_resume(request, &view, search, &search->saver, error));
+    while (search->cursor.stage != STAGE_DONE) {
+        FAROUT_TRY(farout_loader_blocks(search->loader) == 1
+                       ? farout_search_in_core(search, error)
+                       : farout_search_out_of_core(search, error));
         if (proved(search))
-            return farout_saver_finish(search->keeper, error);
-        search->caution *= search->hinted ? 1 : CAUTION_STEP;
+            return farout_saver_finish(search->saver, error);
+        search->safety_factor *= search->hinted ? 1 : SAFETY_STEP;
         search->hinted = false;
-        question->stats->restarts++;
+        request->stats->restarts++;
         start_attempt(search);
     }
     return FAROUT_OK;
@@ -142,33 +143,33 @@ static farout_status search_until_proved(struct search *search, farout_error *er
 
 static farout_status set_up_and_search(struct search *search, farout_error *error)
 {
-    const struct question *question = search->question;
-    const struct table_shape *shape = &question->shape;
-    struct job *job = question->job;
-    size_t k = question->goal.k;
+    const struct outlier_request *request = search->request;
+    const struct table_shape *shape = &request->shape;
+    struct job *job = request->job;
+    size_t k = request->goal.k;
     FAROUT_TRY(farout_candidates_open(&search->candidates, job, shape->columns, k,
                                       min_size((size_t)shape->rows, MOST_CANDIDATES),
                                       farout_budget_available(job->budget) / 8, error));
     FAROUT_TRY(farout_ring_open(&search->ring, job, &search->candidates, error));
     /* How many rows pass a given score is unknown; suppose that they are rare. */
-    bool by_score = question->goal.threshold.score > -INFINITY;
-    double queries = by_score ? (double)shape->rows / 1000 : (double)question->keep;
+    bool by_score = request->goal.threshold.score > -INFINITY;
+    double queries = by_score ? (double)shape->rows / 1000 : (double)request->keep;
     FAROUT_TRY(
         farout_device_open(job, shape, &search->candidates.live, queries, &search->device, error));
-    FAROUT_TRY(question->table
-                   ? farout_loader_new(question->table, search->device, &search->feed, error)
-                   : farout_loader_new_from(question->source, (size_t)shape->positions,
-                                            search->device, &search->feed, error));
+    FAROUT_TRY(request->table
+                   ? farout_loader_new(request->table, search->device, &search->loader, error)
+                   : farout_loader_new_from(request->source, (size_t)shape->positions,
+                                            search->device, &search->loader, error));
     return search_until_proved(search, error);
 }
 
-farout_status farout_search_default(const struct question *question, farout_error *error)
+farout_status farout_search_default(const struct outlier_request *request, farout_error *error)
 {
-    struct search search = {.question = question};
+    struct search search = {.request = request};
     farout_status status = set_up_and_search(&search, error);
-    farout_saver_free(search.keeper);
-    farout_loader_retire(search.feed, search.device, question->stats);
-    question->stats->spilled_bytes += search.candidates.spilled_bytes;
+    farout_saver_free(search.saver);
+    farout_loader_retire(search.loader, search.device, request->stats);
+    request->stats->spilled_bytes += search.candidates.spilled_bytes;
     farout_ring_close(&search.ring);
     farout_candidates_close(&search.candidates);
     return status;

@@ -8,7 +8,7 @@
 #include "outlier/search_saver.h"
 
 /* The question, and where its answer goes. */
-struct question {
+struct outlier_request {
     struct job *job;
     struct table *table;
     struct table *queries;    /* the rows to score: `table` itself, unless the goal is foreign */
@@ -22,44 +22,44 @@ struct question {
 };
 
 /* Whether only some of the best rows are wanted, so that a threshold is worth guessing. */
-static inline bool question_is_top_n(const struct question *question)
+static inline bool request_is_top_n(const struct outlier_request *request)
 {
-    return question->keep < farout_table_shape(question->queries).rows;
+    return request->keep < farout_table_shape(request->queries).rows;
 }
 
 /* The algorithms. Each adds to the ranking at least the best `keep` rows that the goal admits. */
-farout_status farout_search_default(const struct question *question, farout_error *error);
-farout_status farout_search_against(const struct question *question, farout_error *error);
-farout_status farout_search_brute(const struct question *question, farout_error *error);
-farout_status farout_search_published(const struct question *question, farout_error *error);
+farout_status farout_search_default(const struct outlier_request *request, farout_error *error);
+farout_status farout_search_against(const struct outlier_request *request, farout_error *error);
+farout_status farout_search_brute(const struct outlier_request *request, farout_error *error);
+farout_status farout_search_baseline(const struct outlier_request *request, farout_error *error);
 
 /* The threshold by the options' estimator; NaN if there is none, or its sample is too small. */
-farout_status farout_estimate(const struct question *question, double *threshold,
+farout_status farout_estimate(const struct outlier_request *request, double *threshold,
                               farout_error *error);
 
 /* Ranks queries that have seen every row, and raises the goal's threshold if it can. */
-farout_status farout_search_enter(struct ranking *ranking, const struct queries *finished,
+farout_status farout_rank_queries(struct ranking *ranking, const struct queries *finished,
                                   struct goal *goal, farout_error *error);
 
 /* The default search's state. In a cluster every rank runs the schedule on its share, in step with
  * the others. Each has its own candidates, and all have the same goal and the same ranking. */
 struct search {
-    const struct question *question;
+    const struct outlier_request *request;
     struct device *device;
-    struct block_loader *feed;
+    struct block_loader *loader;
     struct candidates candidates;
     struct ring ring;
-    struct goal goal; /* its threshold may be a guess */
-    bool hinted;      /* and if so, the user's */
-    double caution;   /* how many times more rows than usual a guess leaves above it */
-    struct search_cursor at;
-    struct search_saver *keeper;
+    struct goal goal;     /* its threshold may be a guess */
+    bool hinted;          /* and if so, the user's */
+    double safety_factor; /* how many times more rows than usual a guess leaves above it */
+    struct search_cursor cursor;
+    struct search_saver *saver;
 };
 
 /* resident.c and streamed.c rank the rows that the goal admits, raising its threshold as they go.
  * The first is for a table that is a single block. */
-farout_status farout_search_resident(struct search *search, farout_error *error);
-farout_status farout_search_streamed(struct search *search, farout_error *error);
+farout_status farout_search_in_core(struct search *search, farout_error *error);
+farout_status farout_search_out_of_core(struct search *search, farout_error *error);
 
 /* guess.c: screens the current block at a threshold that about `keep` of its rows should pass. */
 farout_status farout_guess_and_screen(struct search *search, struct goal *goal, double keep,
@@ -69,27 +69,27 @@ farout_status farout_guess_and_screen(struct search *search, struct goal *goal, 
 farout_status farout_guess_by_pass(struct search *search, farout_error *error);
 
 /* Starts the progress of a lap, of which some blocks are done if the run was resumed. */
-void farout_search_announce(const struct search *search, const char *phase, size_t done);
+void farout_search_start_phase(const struct search *search, const char *phase, size_t done);
 
 /* Of the current blocks of all the ranks. */
-struct census {
+struct block_totals {
     size_t rows, suspects;
 };
-farout_status farout_search_census(const struct search *search, struct census *census,
+farout_status farout_search_totals(const struct search *search, struct block_totals *totals,
                                    farout_error *error);
 /* Sets `*holds` to whether the condition holds on any rank. */
-farout_status farout_search_anywhere(const struct search *search, bool condition, bool *holds,
-                                     farout_error *error);
+farout_status farout_search_on_any_rank(const struct search *search, bool condition, bool *holds,
+                                        farout_error *error);
 
 /* Takes as many suspects as there is room for: members from `first` on of a sample of `sample`. */
 farout_status farout_search_fetch(struct search *search, size_t sample, size_t first,
                                   struct queries *added, farout_error *error);
 /* The reach of a glance: a look at the nearest `share` of the block, or at least the nearest cell,
  * which lowers the queries' bounds, and after which they may see the block again. */
-size_t farout_search_glance(const struct search *search, double share);
-#define USUAL_GLANCE (1.0 / 64)
-/* Tightens the candidates from search->at.met on, and moves that past them. */
-farout_status farout_search_meet(struct search *search, size_t reach, farout_error *error);
+size_t farout_search_probe_rows(const struct search *search, double fraction);
+#define PARTIAL_PROBE_FRACTION (1.0 / 64)
+/* Tightens the candidates from search->cursor.met on, and moves that past them. */
+farout_status farout_search_compare(struct search *search, size_t reach, farout_error *error);
 /* farout_search_enter for this search, with the queries of every rank. */
 farout_status farout_search_rank(struct search *search, const struct queries *finished,
                                  farout_error *error);

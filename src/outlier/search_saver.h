@@ -7,39 +7,39 @@
 #include "search/search_cursor.h"
 
 struct search_saver;
-struct question;
+struct outlier_request;
 struct search;
 
 /* Puts a search that is set up and fresh in the state that was saved last, if there is one.
  * `search` is NULL with --against. Free the keeper whether or not this succeeds. */
-farout_status farout_saver_resume(const struct question *question, const struct course *course,
-                                  struct search *search, struct search_saver **keeper,
-                                  farout_error *error);
-void farout_saver_free(struct search_saver *keeper);
+farout_status farout_saver_resume(const struct outlier_request *request,
+                                  const struct search_view *view, struct search *search,
+                                  struct search_saver **saver, farout_error *error);
+void farout_saver_free(struct search_saver *saver);
 
 /* Saves if it is time to. Every row that has been taken must be among the candidates, in the
  * ranking or ruled out, and the cursor true. */
-farout_status farout_saver_pause(struct search_saver *keeper, farout_error *error);
+farout_status farout_saver_save_if_due(struct search_saver *saver, farout_error *error);
 /* Saves that the ranking is complete. */
-farout_status farout_saver_finish(struct search_saver *keeper, farout_error *error);
+farout_status farout_saver_finish(struct search_saver *saver, farout_error *error);
 /* For a search that starts again. */
-void farout_saver_forget(struct search_saver *keeper);
+void farout_saver_reset(struct search_saver *saver);
 
 /* Notes that the candidates from `first` on are taken, and removes those that were taken before
  * the run was resumed. */
-farout_status farout_saver_take(struct search_saver *keeper, size_t first, farout_error *error);
+farout_status farout_saver_log_taken(struct search_saver *saver, size_t first, farout_error *error);
 /* Notes those of `finished` that the goal admits, before they enter the ranking. */
-farout_status farout_saver_rank(struct search_saver *keeper, const struct queries *finished,
-                                farout_error *error);
+farout_status farout_saver_log_finished(struct search_saver *saver, const struct queries *finished,
+                                        farout_error *error);
 /* The same for rows that do enter it. */
-farout_status farout_saver_note_ranked(struct search_saver *keeper, const struct scored_row *rows,
-                                       size_t count, farout_error *error);
+farout_status farout_saver_log_ranked(struct search_saver *saver, const struct scored_row *rows,
+                                      size_t count, farout_error *error);
 
 /* How many of `wanted` queries to tighten before the next pause, for it to come in good time. */
-size_t farout_saver_portion(struct search_saver *keeper, size_t wanted);
+size_t farout_saver_chunk(struct search_saver *saver, size_t wanted);
 
 /* Has the queries that have not met the current block do so, with pauses. */
-farout_status farout_saver_meet(struct search_saver *keeper, const struct course *course,
-                                size_t reach, farout_error *error);
+farout_status farout_saver_compare(struct search_saver *saver, const struct search_view *view,
+                                   size_t reach, farout_error *error);
 
 #endif

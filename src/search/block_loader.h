@@ -25,30 +25,30 @@ struct block_loader;
 /* Cuts the table into as few equal blocks as the device can hold, given what remains of the job's
  * budget, and reserves its slots. Collective if the table is a share. */
 farout_status farout_loader_new(struct table *table, struct device *device,
-                                struct block_loader **feed, farout_error *error);
+                                struct block_loader **loader, farout_error *error);
 /* The same for rows that are not a table's as they stand. The source reports its own progress. */
 farout_status farout_loader_new_from(struct row_source source, size_t positions,
-                                     struct device *device, struct block_loader **feed,
+                                     struct device *device, struct block_loader **loader,
                                      farout_error *error);
-void farout_loader_free(struct block_loader *feed);
+void farout_loader_free(struct block_loader *loader);
 
-size_t farout_loader_blocks(const struct block_loader *feed);
-struct span farout_loader_block(const struct block_loader *feed, size_t index);
+size_t farout_loader_blocks(const struct block_loader *loader);
+struct span farout_loader_block(const struct block_loader *loader, size_t index);
 
 /* Makes `span` the device's current block, freshly grouped. Then starts reading `next`, unless it
  * is NULL. A span that a slot already holds is not read again. */
-farout_status farout_loader_load(struct block_loader *feed, struct span span,
+farout_status farout_loader_load(struct block_loader *loader, struct span span,
                                  const struct span *next, farout_error *error);
 
 /* Waits until it is no longer reading ahead, so that others may use the table's lanes. */
-void farout_loader_wait(struct block_loader *feed);
+void farout_loader_wait(struct block_loader *loader);
 
 /* Without a feed: makes `count` of the source's rows the current block of a device's first slot. */
 farout_status farout_loader_once(struct device *device, struct row_source source, size_t first,
                                  size_t count, farout_error *error);
 
 /* Adds what a feed and its device did to `stats`, and frees both. Either may be NULL. */
-void farout_loader_retire(struct block_loader *feed, struct device *device,
+void farout_loader_retire(struct block_loader *loader, struct device *device,
                           struct search_stats *stats);
 
 #endif

@@ -8,16 +8,16 @@
 #include <stdatomic.h>
 #include <string.h>
 
-enum { QUERIES_PER_TASK = 256, RESIDENT_GROWTH = 2, STREAMED_GROWTH = 16 };
+enum { QUERIES_PER_TASK = 256, IN_CORE_GROWTH = 2, OUT_OF_CORE_GROWTH = 16 };
 #define LANE_BYTES (32 * KIB)
 
-struct sweep {
+struct nearest_search {
     const struct nearest *nearest;
     struct table_shape shape; /* of the queries' table */
     struct goal goal;
     struct device *device;
-    struct block_loader *feed; /* NULL if the device is the caller's, and loaded */
-    struct search_cursor at;   /* its range is of suspects if they can be fetched */
+    struct block_loader *loader; /* NULL if the device is the caller's, and loaded */
+    struct search_cursor cursor; /* its range is of suspects if they can be fetched */
 
     struct queries batch;
     size_t capacity;
@@ -28,110 +28,113 @@ struct sweep {
     char *lanes;
 };
 
-static bool is_resident(const struct sweep *sweep)
+static bool is_in_core(const struct nearest_search *search)
 {
-    return !sweep->feed || farout_loader_blocks(sweep->feed) == 1;
+    return !search->loader || farout_loader_blocks(search->loader) == 1;
 }
 
 /* The device gives its own rows in the order of their cells, so a batch wants few cells, and each
  * of them many times. */
-static bool can_fetch(const struct sweep *sweep)
+static bool can_fetch(const struct nearest_search *search)
 {
-    return is_resident(sweep) && !sweep->goal.foreign;
+    return is_in_core(search) && !search->goal.foreign;
 }
 
 static farout_status read_queries(void *context, size_t piece, size_t lane, farout_error *error)
 {
-    struct sweep *sweep = context;
-    const struct queries *batch = &sweep->batch;
-    size_t first = piece * sweep->lane_rows;
-    size_t count = min_size(sweep->lane_rows, batch->count - first);
-    int64_t *rows = (int64_t *)(sweep->lanes + lane * sweep->lane_bytes);
-    void *values = rows + sweep->lane_rows;
-    FAROUT_TRY(farout_table_read(sweep->nearest->tables.queries, lane,
-                                 (int64_t)(sweep->at.first + first), count, values, rows, error));
+    struct nearest_search *search = context;
+    const struct queries *batch = &search->batch;
+    size_t first = piece * search->lane_rows;
+    size_t count = min_size(search->lane_rows, batch->count - first);
+    int64_t *rows = (int64_t *)(search->lanes + lane * search->lane_bytes);
+    void *values = rows + search->lane_rows;
+    FAROUT_TRY(farout_table_read(search->nearest->tables.queries, lane,
+                                 (int64_t)(search->cursor.first + first), count, values, rows,
+                                 error));
     for (size_t i = 0; i < count; i++) {
         double *to = query_values(batch, first + i);
         for (size_t j = 0; j < batch->columns; j++)
-            to[j] = value_at(values, sweep->shape.type, i * batch->columns + j);
+            to[j] = value_at(values, search->shape.type, i * batch->columns + j);
         query_start(batch, first + i, rows[i]);
         if (rows[i] == NO_ROW)
-            sweep->unwanted = true;
+            search->unwanted = true;
     }
     return FAROUT_OK;
 }
 
-static bool is_wanted(const struct sweep *sweep, const struct query *query)
+static bool is_wanted(const struct nearest_search *search, const struct query *query)
 {
-    return query->row != NO_ROW && goal_admits(&sweep->goal, query->score, query->row);
+    return query->row != NO_ROW && goal_admits(&search->goal, query->score, query->row);
 }
 
-static void drop_unwanted(struct sweep *sweep)
+static void drop_unwanted(struct nearest_search *search)
 {
-    if (!sweep->unwanted)
+    if (!search->unwanted)
         return;
-    struct queries *batch = &sweep->batch;
+    struct queries *batch = &search->batch;
     size_t kept = 0;
     for (size_t i = 0; i < batch->count; i++) {
-        if (!is_wanted(sweep, query_at(batch, i)))
+        if (!is_wanted(search, query_at(batch, i)))
             continue;
         if (kept < i)
             memcpy(query_at(batch, kept), query_at(batch, i), query_bytes(batch));
         kept++;
     }
     batch->count = kept;
-    sweep->unwanted = sweep->nearest->threshold != NULL;
+    search->unwanted = search->nearest->threshold != NULL;
 }
 
-static farout_status fill_batch(struct sweep *sweep, farout_error *error)
+static farout_status fill_batch(struct nearest_search *search, farout_error *error)
 {
-    struct device *device = sweep->device;
-    if (can_fetch(sweep))
-        return device->ops->fetch(device, device->suspects, sweep->at.first, &sweep->batch, error);
-    FAROUT_TRY(farout_workers_run(sweep->nearest->job->workers,
-                                  divide_up(sweep->batch.count, sweep->lane_rows), read_queries,
-                                  sweep, error));
-    drop_unwanted(sweep);
+    struct device *device = search->device;
+    if (can_fetch(search))
+        return device->ops->fetch(device, device->suspects, search->cursor.first, &search->batch,
+                                  error);
+    FAROUT_TRY(farout_workers_run(search->nearest->job->workers,
+                                  divide_up(search->batch.count, search->lane_rows), read_queries,
+                                  search, error));
+    drop_unwanted(search);
     return FAROUT_OK;
 }
 
-static farout_status mind(struct sweep *sweep, course_fn *step, farout_error *error)
+static farout_status call_hook(struct nearest_search *search, hook_fn *step, farout_error *error)
 {
-    struct course course = {sweep->device,   sweep->feed, &sweep->goal, &sweep->batch,
-                            sweep->capacity, &sweep->at,  NULL};
-    return step(sweep->nearest->context, &course, error);
+    struct search_view view = {search->device,   search->loader,  &search->goal, &search->batch,
+                               search->capacity, &search->cursor, NULL};
+    return step(search->nearest->context, &view, error);
 }
 
-static farout_status meet_block(struct sweep *sweep, farout_error *error)
+static farout_status compare_block(struct nearest_search *search, farout_error *error)
 {
-    struct device *device = sweep->device;
-    const struct minder *minder = sweep->nearest->minder;
-    FAROUT_TRY(minder ? mind(sweep, minder->meet, error)
-                      : device->ops->tighten(device, &sweep->batch, &sweep->goal, ALL_ROWS, error));
-    sweep->at.met = 0;
-    drop_unwanted(sweep);
+    struct device *device = search->device;
+    const struct checkpoint_hooks *hooks = search->nearest->hooks;
+    FAROUT_TRY(hooks
+                   ? call_hook(search, hooks->compare, error)
+                   : device->ops->tighten(device, &search->batch, &search->goal, ALL_ROWS, error));
+    search->cursor.compared = 0;
+    drop_unwanted(search);
     return FAROUT_OK;
 }
 
 /* The block that ends one lap starts the next. Nothing is read ahead between laps, when the
  * queries need the table's lanes. */
-static farout_status meet_every_block(struct sweep *sweep, farout_error *error)
+static farout_status compare_every_block(struct nearest_search *search, farout_error *error)
 {
-    if (is_resident(sweep))
-        return meet_block(sweep, error);
-    struct search_cursor *at = &sweep->at;
-    size_t blocks = farout_loader_blocks(sweep->feed), block = at->start;
-    for (; at->step < blocks; at->step++) {
-        block = (at->start + at->step) % blocks;
-        struct span next = farout_loader_block(sweep->feed, (block + 1) % blocks);
-        FAROUT_TRY(farout_loader_load(sweep->feed, farout_loader_block(sweep->feed, block),
-                                      at->step + 1 < blocks ? &next : NULL, error));
-        FAROUT_TRY(meet_block(sweep, error));
-        if (sweep->batch.count == 0 && sweep->goal.foreign)
+    if (is_in_core(search))
+        return compare_block(search, error);
+    struct search_cursor *cursor = &search->cursor;
+    size_t blocks = farout_loader_blocks(search->loader), block = cursor->start;
+    for (; cursor->step < blocks; cursor->step++) {
+        block = (cursor->start + cursor->step) % blocks;
+        struct span next = farout_loader_block(search->loader, (block + 1) % blocks);
+        FAROUT_TRY(farout_loader_load(search->loader, farout_loader_block(search->loader, block),
+                                      cursor->step + 1 < blocks ? &next : NULL, error));
+        FAROUT_TRY(compare_block(search, error));
+        if (search->batch.count == 0 && search->goal.foreign)
             break;
     }
-    at->start = block;
-    at->step = 0;
+    cursor->start = block;
+    cursor->step = 0;
     return FAROUT_OK;
 }
 
@@ -146,136 +149,139 @@ static farout_status sort_heaps(void *context, size_t task, size_t worker, farou
 }
 
 /* Takes the next of the fewest equal batches, of at most `size`, that reach to `total`. */
-static farout_status start_batch(struct sweep *sweep, size_t size, size_t total,
+static farout_status start_batch(struct nearest_search *search, size_t size, size_t total,
                                  farout_error *error)
 {
-    size_t left = total - sweep->at.first;
-    sweep->batch.count = divide_up(left, divide_up(left, size));
-    sweep->at.end = sweep->at.first + sweep->batch.count;
-    if (sweep->nearest->threshold)
-        sweep->goal.threshold = *sweep->nearest->threshold;
-    return fill_batch(sweep, error);
+    size_t left = total - search->cursor.first;
+    search->batch.count = divide_up(left, divide_up(left, size));
+    search->cursor.end = search->cursor.first + search->batch.count;
+    if (search->nearest->threshold)
+        search->goal.threshold = *search->nearest->threshold;
+    return fill_batch(search, error);
 }
 
-static farout_status finish_batch(struct sweep *sweep, farout_error *error)
+static farout_status finish_batch(struct nearest_search *search, farout_error *error)
 {
-    const struct nearest *nearest = sweep->nearest;
-    if (sweep->batch.count == 0)
+    const struct nearest *nearest = search->nearest;
+    if (search->batch.count == 0)
         return FAROUT_OK;
-    FAROUT_TRY(meet_every_block(sweep, error));
+    FAROUT_TRY(compare_every_block(search, error));
     FAROUT_TRY(farout_workers_run(nearest->job->workers,
-                                  divide_up(sweep->batch.count, QUERIES_PER_TASK), sort_heaps,
-                                  &sweep->batch, error));
-    nearest->stats->candidates += (int64_t)sweep->batch.count;
-    return nearest->finished(nearest->context, &sweep->batch, error);
+                                  divide_up(search->batch.count, QUERIES_PER_TASK), sort_heaps,
+                                  &search->batch, error));
+    nearest->stats->candidates += (int64_t)search->batch.count;
+    return nearest->finished(nearest->context, &search->batch, error);
 }
 
-static size_t first_batch(const struct sweep *sweep)
+static size_t first_batch(const struct nearest_search *search)
 {
-    size_t asked = sweep->nearest->first_batch, resumed = sweep->at.end - sweep->at.first;
-    return asked ? min_size(max_size(asked, resumed), sweep->capacity) : sweep->capacity;
+    size_t asked = search->nearest->first_batch,
+           resumed = search->cursor.end - search->cursor.first;
+    return asked ? min_size(max_size(asked, resumed), search->capacity) : search->capacity;
 }
 
-static size_t batch_after(const struct sweep *sweep, size_t size)
+static size_t batch_after(const struct nearest_search *search, size_t size)
 {
-    return min_size(size * (is_resident(sweep) ? RESIDENT_GROWTH : STREAMED_GROWTH),
-                    sweep->capacity);
+    return min_size(size * (is_in_core(search) ? IN_CORE_GROWTH : OUT_OF_CORE_GROWTH),
+                    search->capacity);
 }
 
 /* While blocks are streamed the feed reports the progress, in positions read. */
-static int64_t positions_to_read(const struct sweep *sweep)
+static int64_t positions_to_read(const struct nearest_search *search)
 {
-    size_t laps = 0, blocks = farout_loader_blocks(sweep->feed);
-    for (size_t done = sweep->at.first, size = first_batch(sweep);
-         done < (size_t)sweep->shape.positions; done += size, size = batch_after(sweep, size))
-        laps++;
-    return (int64_t)((laps * (blocks - 1) + 1) * farout_loader_block(sweep->feed, 0).count);
+    size_t passes = 0, blocks = farout_loader_blocks(search->loader);
+    for (size_t done = search->cursor.first, size = first_batch(search);
+         done < (size_t)search->shape.positions; done += size, size = batch_after(search, size))
+        passes++;
+    return (int64_t)((passes * (blocks - 1) + 1) * farout_loader_block(search->loader, 0).count);
 }
 
-static farout_status load_whole(struct job *job, struct block_loader *feed, farout_error *error)
+static farout_status load_whole(struct job *job, struct block_loader *loader, farout_error *error)
 {
-    struct span whole = farout_loader_block(feed, 0);
+    struct span whole = farout_loader_block(loader, 0);
     farout_monitor_phase(job->monitor, "reading", "rows", (int64_t)whole.count);
-    return farout_loader_load(feed, whole, NULL, error);
+    return farout_loader_load(loader, whole, NULL, error);
 }
 
-static farout_status finish_all(struct sweep *sweep, farout_error *error)
+static farout_status finish_all(struct nearest_search *search, farout_error *error)
 {
-    struct monitor *monitor = sweep->nearest->job->monitor;
-    if (sweep->feed && is_resident(sweep))
-        FAROUT_TRY(load_whole(sweep->nearest->job, sweep->feed, error));
-    size_t total = can_fetch(sweep) ? sweep->device->suspects : (size_t)sweep->shape.positions;
+    struct monitor *monitor = search->nearest->job->monitor;
+    if (search->loader && is_in_core(search))
+        FAROUT_TRY(load_whole(search->nearest->job, search->loader, error));
+    size_t total = can_fetch(search) ? search->device->suspects : (size_t)search->shape.positions;
     farout_monitor_phase(monitor, "finding neighbours", "rows",
-                         is_resident(sweep) ? (int64_t)total : positions_to_read(sweep));
-    struct search_cursor *at = &sweep->at;
-    if (is_resident(sweep) && at->first > 0)
-        farout_monitor_advance(monitor, (int64_t)at->first);
-    at->stage = STAGE_SCORING;
-    for (size_t size = first_batch(sweep); at->first < total; size = batch_after(sweep, size)) {
-        if (at->end == at->first) /* else a checkpoint has restored the batch */
-            FAROUT_TRY(start_batch(sweep, size, total, error));
-        FAROUT_TRY(finish_batch(sweep, error));
-        if (is_resident(sweep))
-            farout_monitor_advance(monitor, (int64_t)(at->end - at->first));
-        at->first = at->end;
+                         is_in_core(search) ? (int64_t)total : positions_to_read(search));
+    struct search_cursor *cursor = &search->cursor;
+    if (is_in_core(search) && cursor->first > 0)
+        farout_monitor_advance(monitor, (int64_t)cursor->first);
+    cursor->stage = STAGE_SCORING;
+    for (size_t size = first_batch(search); cursor->first < total;
+         size = batch_after(search, size)) {
+        if (cursor->end == cursor->first) /* else a checkpoint has restored the batch */
+            FAROUT_TRY(start_batch(search, size, total, error));
+        FAROUT_TRY(finish_batch(search, error));
+        if (is_in_core(search))
+            farout_monitor_advance(monitor, (int64_t)(cursor->end - cursor->first));
+        cursor->first = cursor->end;
     }
-    sweep->batch.count = 0;
+    search->batch.count = 0;
     return FAROUT_OK;
 }
 
-static farout_status finish_minded(struct sweep *sweep, farout_error *error)
+static farout_status finish_with_checkpoint(struct nearest_search *search, farout_error *error)
 {
-    const struct minder *minder = sweep->nearest->minder;
-    FAROUT_TRY(mind(sweep, minder->resume, error));
-    if (sweep->at.stage != STAGE_DONE)
-        FAROUT_TRY(finish_all(sweep, error));
-    return mind(sweep, minder->finish, error);
+    const struct checkpoint_hooks *hooks = search->nearest->hooks;
+    FAROUT_TRY(call_hook(search, hooks->resume, error));
+    if (search->cursor.stage != STAGE_DONE)
+        FAROUT_TRY(finish_all(search, error));
+    return call_hook(search, hooks->finish, error);
 }
 
 /* If the reference fits beside a modest batch, the batch is what suits the device. Otherwise each
  * batch costs a pass, and gets half of the memory. */
-static size_t choose_capacity(const struct sweep *sweep)
+static size_t choose_capacity(const struct nearest_search *search)
 {
-    const struct device *device = sweep->device;
+    const struct device *device = search->device;
     size_t available = farout_budget_available(device->job->budget);
-    size_t positions = (size_t)farout_table_shape(sweep->nearest->tables.reference).positions;
-    size_t each = query_bytes(&sweep->batch), all = (size_t)sweep->shape.positions;
-    for (size_t share = 2; share <= 32; share *= 4) {
-        size_t count = clamp_size(available / share / each, 1, min_size(device->batch_rows, all));
+    size_t positions = (size_t)farout_table_shape(search->nearest->tables.reference).positions;
+    size_t each = query_bytes(&search->batch), all = (size_t)search->shape.positions;
+    for (size_t divisor = 2; divisor <= 32; divisor *= 4) {
+        size_t count = clamp_size(available / divisor / each, 1, min_size(device->batch_rows, all));
         size_t taken = min_size(count * each + BUDGET_OVERHEAD, available);
-        if (sweep->nearest->holder ||
+        if (search->nearest->holder ||
             device->ops->capacity(device, 1, available - taken) >= positions)
             return count;
     }
     return clamp_size(available / 2 / each, 1, all);
 }
 
-static farout_status set_up(struct sweep *sweep, farout_error *error)
+static farout_status set_up(struct nearest_search *search, farout_error *error)
 {
-    const struct nearest *nearest = sweep->nearest;
+    const struct nearest *nearest = search->nearest;
     struct job *job = nearest->job;
     struct table_shape reference = farout_table_shape(nearest->tables.reference);
-    struct queries layout = sweep->batch;
+    struct queries layout = search->batch;
     if (!nearest->holder)
-        FAROUT_TRY(farout_device_open(job, &reference, &layout, (double)sweep->shape.rows,
-                                      &sweep->device, error));
+        FAROUT_TRY(farout_device_open(job, &reference, &layout, (double)search->shape.rows,
+                                      &search->device, error));
 
-    size_t row_bytes = sizeof(int64_t) + sweep->shape.columns * type_bytes(sweep->shape.type);
-    sweep->lane_rows = divide_up(LANE_BYTES, row_bytes);
-    sweep->lane_bytes = round_up(sweep->lane_rows * row_bytes, sizeof(int64_t));
-    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, sweep->lanes, job->threads * sweep->lane_bytes, error));
-    sweep->capacity = choose_capacity(sweep);
-    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, sweep->batch.records,
-                               sweep->capacity * query_bytes(&sweep->batch), error));
+    size_t row_bytes = sizeof(int64_t) + search->shape.columns * type_bytes(search->shape.type);
+    search->lane_rows = divide_up(LANE_BYTES, row_bytes);
+    search->lane_bytes = round_up(search->lane_rows * row_bytes, sizeof(int64_t));
+    FAROUT_TRY(
+        FAROUT_ALLOCATE(job->budget, search->lanes, job->threads * search->lane_bytes, error));
+    search->capacity = choose_capacity(search);
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, search->batch.records,
+                               search->capacity * query_bytes(&search->batch), error));
     if (nearest->holder)
         return FAROUT_OK;
-    return farout_loader_new(nearest->tables.reference, sweep->device, &sweep->feed, error);
+    return farout_loader_new(nearest->tables.reference, search->device, &search->loader, error);
 }
 
 farout_status farout_nearest(const struct nearest *nearest, farout_error *error)
 {
     struct table_shape shape = farout_table_shape(nearest->tables.queries);
-    struct sweep sweep = {
+    struct nearest_search search = {
         .nearest = nearest,
         .shape = shape,
         .device = nearest->holder,
@@ -285,13 +291,14 @@ farout_status farout_nearest(const struct nearest *nearest, farout_error *error)
                  .foreign = tables_differ(nearest->tables)},
         .batch = {.columns = shape.columns, .k = nearest->k, .with_rows = nearest->with_rows},
         .unwanted = nearest->threshold != NULL};
-    farout_status status = set_up(&sweep, error);
+    farout_status status = set_up(&search, error);
     if (status == FAROUT_OK)
-        status = nearest->minder ? finish_minded(&sweep, error) : finish_all(&sweep, error);
+        status =
+            nearest->hooks ? finish_with_checkpoint(&search, error) : finish_all(&search, error);
     if (!nearest->holder)
-        farout_loader_retire(sweep.feed, sweep.device, nearest->stats);
-    farout_release(sweep.batch.records);
-    farout_release(sweep.lanes);
+        farout_loader_retire(search.loader, search.device, nearest->stats);
+    farout_release(search.batch.records);
+    farout_release(search.lanes);
     return status;
 }
 
@@ -308,12 +315,12 @@ farout_status farout_nearest_hold(struct job *job, struct table *reference, size
         device->ops->close(device);
         return FAROUT_OK;
     }
-    struct block_loader *feed;
-    farout_status status = farout_loader_new(reference, device, &feed, error);
-    bool whole = status == FAROUT_OK && farout_loader_blocks(feed) == 1;
+    struct block_loader *loader;
+    farout_status status = farout_loader_new(reference, device, &loader, error);
+    bool whole = status == FAROUT_OK && farout_loader_blocks(loader) == 1;
     if (whole)
-        status = load_whole(job, feed, error);
-    farout_loader_free(feed);
+        status = load_whole(job, loader, error);
+    farout_loader_free(loader);
     if (whole && status == FAROUT_OK)
         *holder = device;
     else

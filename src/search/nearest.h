@@ -10,13 +10,13 @@
 typedef farout_status finished_fn(void *context, const struct queries *finished,
                                   farout_error *error);
 
-typedef farout_status course_fn(void *context, const struct course *course, farout_error *error);
+typedef farout_status hook_fn(void *context, const struct search_view *view, farout_error *error);
 
 /* What a checkpoint does in the search of a second table. */
-struct minder {
-    course_fn *resume; /* comes first, and may restore the cursor and the batch */
-    course_fn *meet;   /* tightens the queries that have not met the current block */
-    course_fn *finish;
+struct checkpoint_hooks {
+    hook_fn *resume;  /* comes first, and may restore the cursor and the batch */
+    hook_fn *compare; /* tightens the queries that have not met the current block */
+    hook_fn *finish;
 };
 
 struct nearest {
@@ -35,7 +35,7 @@ struct nearest {
     const struct scored_row *threshold;
     size_t first_batch;
 
-    const struct minder *minder; /* may be NULL */
+    const struct checkpoint_hooks *hooks; /* may be NULL */
 };
 
 /* Takes all that is left of the job's budget until it returns, so `finished` cannot allocate. */

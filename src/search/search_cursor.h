@@ -11,7 +11,7 @@ enum stage { STAGE_FRESH = 0, STAGE_GUESSING = 1, STAGE_SCORING = 2, STAGE_DONE 
 struct search_cursor {
     enum stage stage;
     size_t start, step; /* the current block is `step` after block `start`, around the circle */
-    size_t met;         /* the leading queries that are through with it */
+    size_t compared;    /* the leading queries that are through with it */
     size_t rank;        /* while guessing: that of the seed whose score will be the guess */
     size_t first, end;  /* for a second table: the positions that the queries are from */
 };
@@ -19,13 +19,13 @@ struct search_cursor {
 struct ring;
 
 /* A schedule's own state. */
-struct course {
+struct search_view {
     struct device *device;
-    struct block_loader *feed;
+    struct block_loader *loader;
     struct goal *goal;
     struct queries *queries;
     size_t capacity; /* of `queries` */
-    struct search_cursor *at;
+    struct search_cursor *cursor;
     struct ring *ring; /* NULL if the queries meet no other rank's blocks */
 };
 

@@ -31,7 +31,7 @@ farout_status farout_tables_check(struct tables tables, int64_t k, farout_error 
 
 /* Whether the attempt failed for want of GPU memory, and has lowered the ceiling from `before`. It
  * halves each time, so in the end a device says that it has too little. */
-static bool was_refused(const struct job *job, farout_status status, size_t before)
+static bool lowered_gpu_ceiling(const struct job *job, farout_status status, size_t before)
 {
     size_t after = farout_budget_device_ceiling(job->budget);
     if (status != FAROUT_ERROR_DEVICE || after == before)
@@ -59,12 +59,12 @@ farout_status farout_tables_attempt(struct tables tables, attempt_fn *attempt, v
         if (status == FAROUT_OK || status == FAROUT_CANCELLED)
             return status;
         struct table *table = tables.reference->needs_revision ? tables.reference : tables.queries;
-        bool gap = table->needs_revision;
-        if (!farout_comm_restarts(comm, was_refused(job, status, ceiling) || gap))
+        bool revise = table->needs_revision;
+        if (!farout_comm_restarts(comm, lowered_gpu_ceiling(job, status, ceiling) || revise))
             return status;
         farout_comm_resume(comm);
-        FAROUT_TRY(farout_comm_any(comm, &gap, error));
-        if (gap)
+        FAROUT_TRY(farout_comm_any(comm, &revise, error));
+        if (revise)
             FAROUT_TRY(farout_table_revise(table, error));
     }
 }

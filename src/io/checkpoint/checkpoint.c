@@ -46,7 +46,7 @@ struct checkpoint {
     uint32_t run;
     /* Whether "run" exists. It waits for the first save, so that a command which fails on a
      * mistyped option does not lock out the corrected one. */
-    bool claimed;
+    bool has_run_file;
     double interval, next_save;
 };
 
@@ -84,8 +84,8 @@ bool farout_checkpoint_is_due(const struct checkpoint *checkpoint)
 
 /* ---- Saving ---- */
 
-static farout_status fill(const struct checkpoint *checkpoint, int file, const char *path,
-                          const struct bytes *parts, size_t count, farout_error *error)
+static farout_status write_contents(const struct checkpoint *checkpoint, int file, const char *path,
+                                    const struct bytes *parts, size_t count, farout_error *error)
 {
     struct header header = {.version = VERSION, .run = checkpoint->run};
     memcpy(header.magic, MAGIC, sizeof header.magic);
@@ -116,7 +116,7 @@ static farout_status write_draft(const struct checkpoint *checkpoint, const char
     int file = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     if (file < 0)
         return FAROUT_FAIL_IO(error, errno, "cannot create %s", draft);
-    farout_status status = fill(checkpoint, file, path, parts, count, error);
+    farout_status status = write_contents(checkpoint, file, path, parts, count, error);
     close(file);
     if (status != FAROUT_OK)
         unlink(draft);
@@ -133,8 +133,8 @@ static farout_status sync_folder(const struct checkpoint *checkpoint, int direct
     return FAROUT_OK;
 }
 
-static farout_status adopt_draft(const struct checkpoint *checkpoint, const char *name,
-                                 farout_error *error)
+static farout_status commit_draft(const struct checkpoint *checkpoint, const char *name,
+                                  farout_error *error)
 {
     char path[PATH_MAX], draft[PATH_MAX];
     farout_checkpoint_path(checkpoint, name, path);
@@ -144,12 +144,12 @@ static farout_status adopt_draft(const struct checkpoint *checkpoint, const char
     return sync_folder(checkpoint, checkpoint->directory, error);
 }
 
-static farout_status claim(struct checkpoint *checkpoint, farout_error *error)
+static farout_status write_run_file(struct checkpoint *checkpoint, farout_error *error)
 {
     struct bytes run = {checkpoint->fingerprint.bytes, checkpoint->fingerprint.size};
     FAROUT_TRY(write_draft(checkpoint, "run", &run, 1, error));
-    FAROUT_TRY(adopt_draft(checkpoint, "run", error));
-    checkpoint->claimed = true;
+    FAROUT_TRY(commit_draft(checkpoint, "run", error));
+    checkpoint->has_run_file = true;
     return FAROUT_OK;
 }
 
@@ -159,14 +159,14 @@ farout_status farout_checkpoint_save_together(struct checkpoint *checkpoint, str
                                               size_t count, farout_error *error)
 {
     double start = farout_clock(), interval = checkpoint->interval;
-    if (!checkpoint->claimed)
-        FAROUT_TRY(claim(checkpoint, error));
+    if (!checkpoint->has_run_file)
+        FAROUT_TRY(write_run_file(checkpoint, error));
     FAROUT_TRY(write_draft(checkpoint, name, parts, count, error));
     if (comm_ranks(comm) > 1) {
         FAROUT_TRY(sync_folder(checkpoint, checkpoint->directory, error));
         FAROUT_TRY(farout_comm_wait(comm, error));
     }
-    FAROUT_TRY(adopt_draft(checkpoint, name, error));
+    FAROUT_TRY(commit_draft(checkpoint, name, error));
     double end = farout_clock(), wait = max_real(WORK_PER_SAVE * (end - start), interval);
     checkpoint->next_save = end + min_real(wait, MOST_INTERVALS * interval);
     return FAROUT_OK;
@@ -263,7 +263,7 @@ farout_status farout_checkpoint_find_together(struct checkpoint *checkpoint, str
     FAROUT_TRY(find_serial(checkpoint, name, saved, &own, error));
     int64_t newest = own;
     FAROUT_TRY(farout_comm_reduce(comm, REDUCE_MAX, &newest, 1, error));
-    if (own + 1 == newest && adopt_draft(checkpoint, name, NULL) == FAROUT_OK) {
+    if (own + 1 == newest && commit_draft(checkpoint, name, NULL) == FAROUT_OK) {
         farout_saved_close(saved);
         FAROUT_TRY(find_serial(checkpoint, name, saved, &own, error));
     }
@@ -295,15 +295,15 @@ void farout_saved_close(struct saved *saved)
 
 /* A run that resumes a checkpoint of farout 0.1 takes on the defaults that it had. So does a rank
  * that was killed before its first save, and has no file to say so. */
-static farout_status compare_with(struct job *job, const farout_input *input, struct saved *saved,
-                                  farout_error *error)
+static farout_status compare_fingerprints(struct job *job, const farout_input *input,
+                                          struct saved *saved, farout_error *error)
 {
     struct checkpoint *checkpoint = job->checkpoint;
     struct fingerprint old = {.bytes = calloc(saved->left + 2, 1), .size = saved->left};
     if (!old.bytes)
         return FAROUT_FAIL_MEMORY(error);
     farout_status status = farout_saved_read(saved, old.bytes, old.size, error);
-    job->first_defaults = checkpoint->claimed && !farout_fingerprint_has_defaults(old);
+    job->first_defaults = checkpoint->has_run_file && !farout_fingerprint_has_defaults(old);
     if (status == FAROUT_OK)
         status = farout_comm_any(checkpoint->comm, &job->first_defaults, error);
     if (status == FAROUT_OK && job->first_defaults) {
@@ -311,24 +311,25 @@ static farout_status compare_with(struct job *job, const farout_input *input, st
         free(checkpoint->fingerprint.bytes);
         status = farout_fingerprint_take(job, input, &checkpoint->fingerprint, error);
     }
-    if (status == FAROUT_OK && checkpoint->claimed)
+    if (status == FAROUT_OK && checkpoint->has_run_file)
         status =
             farout_fingerprint_compare(old, checkpoint->fingerprint, checkpoint->folder, error);
     free(old.bytes);
     return status;
 }
 
-static farout_status recognise(struct job *job, const farout_input *input, farout_error *error)
+static farout_status check_run_file(struct job *job, const farout_input *input, farout_error *error)
 {
     struct checkpoint *checkpoint = job->checkpoint;
     struct saved saved = {0};
     struct header header = {0};
     farout_status status = find(checkpoint, "run", &saved, &header, error);
-    checkpoint->claimed = saved.file >= 0;
+    checkpoint->has_run_file = saved.file >= 0;
     if (status == FAROUT_OK)
-        status = compare_with(job, input, &saved, error);
+        status = compare_fingerprints(job, input, &saved, error);
     struct fingerprint now = checkpoint->fingerprint;
-    checkpoint->run = checkpoint->claimed ? header.run : farout_checksum(0, now.bytes, now.size);
+    checkpoint->run =
+        checkpoint->has_run_file ? header.run : farout_checksum(0, now.bytes, now.size);
     farout_saved_close(&saved);
     return status;
 }
@@ -393,8 +394,8 @@ static farout_status choose_interval(struct checkpoint *checkpoint, farout_error
 }
 
 /* Its files would become part of the table. */
-static farout_status check_apart(const struct job *job, const farout_input *input,
-                                 farout_error *error)
+static farout_status check_outside_input(const struct job *job, const farout_input *input,
+                                         farout_error *error)
 {
     const farout_input *reference = job->reference;
     const char *folder = job->checkpoint_dir;
@@ -419,11 +420,11 @@ farout_status farout_checkpoint_open(struct job *job, const farout_input *input,
                                       .directory = -1,
                                       .lock = -1};
     FAROUT_TRY(choose_interval(checkpoint, error));
-    FAROUT_TRY(check_apart(job, input, error));
+    FAROUT_TRY(check_outside_input(job, input, error));
     FAROUT_TRY(farout_fingerprint_take(job, input, &checkpoint->fingerprint, error));
     FAROUT_TRY(open_folder(checkpoint, error));
     FAROUT_TRY(lock_folder(checkpoint, error));
-    FAROUT_TRY(recognise(job, input, error));
+    FAROUT_TRY(check_run_file(job, input, error));
     return farout_comm_wait(checkpoint->comm, error); /* none writes if one has refused */
 }
 

@@ -10,14 +10,14 @@ struct mapped_array {
 };
 
 /* Makes `count` zeroed items, taking at most `allowance` bytes of the budget. */
-farout_status farout_mapped_array_open(struct mapped_array *paged, const struct job *job,
+farout_status farout_mapped_array_open(struct mapped_array *array, const struct job *job,
                                        size_t count, size_t size, size_t allowance,
                                        farout_error *error);
 /* Accepts one that is all zeros. */
-void farout_mapped_array_close(struct mapped_array *paged);
+void farout_mapped_array_close(struct mapped_array *array);
 
 /* Takes the pages of a file out of the process's memory, losing nothing. Whoever goes through the
  * array calls it every so often, from any thread. */
-void farout_mapped_array_evict(const struct mapped_array *paged);
+void farout_mapped_array_evict(const struct mapped_array *array);
 
 #endif

@@ -24,22 +24,22 @@ struct spill_buffer {
     int64_t file_start; /* not 0 in a view of a section of another file */
 };
 
-void farout_spill_start(struct spill_buffer *scratch, struct job *job, size_t allowance);
-void farout_spill_end(struct spill_buffer *scratch);
+void farout_spill_start(struct spill_buffer *buffer, struct job *job, size_t allowance);
+void farout_spill_end(struct spill_buffer *buffer);
 
 /* Adds room for `bytes` at the end, which starts at `*offset`. One thread at a time, though others
  * may meanwhile write and read what was reserved before. */
-farout_status farout_spill_reserve(struct spill_buffer *scratch, size_t bytes, int64_t *offset,
+farout_status farout_spill_reserve(struct spill_buffer *buffer, size_t bytes, int64_t *offset,
                                    farout_error *error);
-farout_status farout_spill_write(struct spill_buffer *scratch, int64_t offset, const void *buffer,
+farout_status farout_spill_write(struct spill_buffer *buffer, int64_t offset, const void *data,
                                  size_t bytes, farout_error *error);
-farout_status farout_spill_read(const struct spill_buffer *scratch, int64_t offset, void *buffer,
+farout_status farout_spill_read(const struct spill_buffer *buffer, int64_t offset, void *data,
                                 size_t bytes, farout_error *error);
 /* Reserves room and writes it. */
-farout_status farout_spill_append(struct spill_buffer *scratch, const void *buffer, size_t bytes,
+farout_status farout_spill_append(struct spill_buffer *buffer, const void *data, size_t bytes,
                                   farout_error *error);
 
 /* Where the bytes are, if they lie together in memory; otherwise NULL. */
-char *farout_spill_view(const struct spill_buffer *scratch, int64_t offset, size_t bytes);
+char *farout_spill_view(const struct spill_buffer *buffer, int64_t offset, size_t bytes);
 
 #endif

@@ -22,54 +22,54 @@ static const struct {
 };
 
 /* Ranks the rows that score at least `threshold`, which is NaN for none. */
-static farout_status attempt(const struct question *question, double threshold, bool *proved,
+static farout_status attempt(const struct outlier_request *request, double threshold, bool *proved,
                              farout_error *error)
 {
-    enum algorithm algorithm = question->job->outliers->algorithm;
-    struct goal goal = question->goal;
+    enum algorithm algorithm = request->job->outliers->algorithm;
+    struct goal goal = request->goal;
     if (!isnan(threshold))
         goal.threshold = (struct scored_row){threshold, INT64_MAX};
-    struct rig rig;
-    farout_ranking_clear(question->ranking);
-    farout_rig_start(&rig, question, goal);
-    question->stats->algorithm = baselines[algorithm].name;
-    farout_status status = baselines[algorithm].schedule(&rig, error);
-    farout_rig_end(&rig);
+    struct baseline_context baseline;
+    farout_ranking_clear(request->ranking);
+    farout_baseline_start(&baseline, request, goal);
+    request->stats->algorithm = baselines[algorithm].name;
+    farout_status status = baselines[algorithm].schedule(&baseline, error);
+    farout_baseline_end(&baseline);
     /* The last row to keep is wanted only if it ties with the one before, and ties pass. */
-    *proved = isnan(threshold) || farout_ranking_count(question->ranking) >= question->keep - 1;
+    *proved = isnan(threshold) || farout_ranking_count(request->ranking) >= request->keep - 1;
     return status;
 }
 
-static farout_status search_until_proved(const struct question *question, farout_error *error)
+static farout_status search_until_proved(const struct outlier_request *request, farout_error *error)
 {
     bool proved = false;
-    if (!question_is_top_n(question) || question->job->outliers->algorithm == ALGORITHM_BRUTE)
-        return attempt(question, NAN, &proved, error);
-    if (question->hint) {
-        FAROUT_TRY(attempt(question, *question->hint, &proved, error));
+    if (!request_is_top_n(request) || request->job->outliers->algorithm == ALGORITHM_BRUTE)
+        return attempt(request, NAN, &proved, error);
+    if (request->hint) {
+        FAROUT_TRY(attempt(request, *request->hint, &proved, error));
         if (proved)
             return FAROUT_OK;
-        question->stats->restarts++;
+        request->stats->restarts++;
     }
     double threshold;
-    FAROUT_TRY(farout_estimate(question, &threshold, error));
+    FAROUT_TRY(farout_estimate(request, &threshold, error));
     /* Each step down is longer, and the tenth reaches 0, which every row passes. */
-    for (int step = 1;; step++, question->stats->restarts++) {
-        FAROUT_TRY(attempt(question, threshold, &proved, error));
+    for (int step = 1;; step++, request->stats->restarts++) {
+        FAROUT_TRY(attempt(request, threshold, &proved, error));
         if (proved)
             return FAROUT_OK;
         threshold *= max_real(1 - LOWERING_STEP * step, 0);
     }
 }
 
-farout_status farout_search_published(const struct question *question, farout_error *error)
+farout_status farout_search_baseline(const struct outlier_request *request, farout_error *error)
 {
-    struct device_settings device = *question->job->device;
-    if (algorithm_needs_cpu(question->job->outliers->algorithm))
+    struct device_settings device = *request->job->device;
+    if (algorithm_needs_cpu(request->job->outliers->algorithm))
         device.kind = DEVICE_CPU;
-    struct job job = *question->job;
+    struct job job = *request->job;
     job.device = &device;
-    struct question restricted = *question;
+    struct outlier_request restricted = *request;
     restricted.job = &job;
     return search_until_proved(&restricted, error);
 }

@@ -14,7 +14,7 @@ static size_t ring_rows(const struct batches *batches)
 
 static size_t row_bytes(const struct batches *batches)
 {
-    return batches->itinerary->shape.columns * type_bytes(batches->itinerary->shape.type);
+    return batches->order->shape.columns * type_bytes(batches->order->shape.type);
 }
 
 /* Where positions [first, end) are kept, as far as the end of the ring. */
@@ -41,25 +41,25 @@ void farout_batches_close(struct batches *batches)
 }
 
 /* The positions that the ring is to hold once it has been topped up end here. */
-static size_t horizon(const struct batches *batches)
+static size_t read_end(const struct batches *batches)
 {
-    return min_size(batches->next + batches->ahead, (size_t)batches->itinerary->shape.positions);
+    return min_size(batches->next + batches->ahead, (size_t)batches->order->shape.positions);
 }
 
 static farout_status read_rows(void *context, size_t task, size_t lane, farout_error *error)
 {
     const struct batches *batches = context;
     size_t first = batches->read + task * TASK_ROWS;
-    for (size_t end = min_size(first + TASK_ROWS, horizon(batches)); first < end;) {
+    for (size_t end = min_size(first + TASK_ROWS, read_end(batches)); first < end;) {
         struct piece piece = ring_piece(batches, first, end);
         piece.lane = lane;
-        FAROUT_TRY(farout_itinerary_read(batches->itinerary, first, &piece, error));
+        FAROUT_TRY(farout_scan_order_read(batches->order, first, &piece, error));
         first += piece.count;
     }
     return FAROUT_OK;
 }
 
-struct making {
+struct query_task {
     const struct batches *batches;
     struct queries queries;
     size_t position; /* of the first */
@@ -68,11 +68,11 @@ struct making {
 static farout_status make_queries(void *context, size_t task, size_t worker, farout_error *error)
 {
     (void)worker, (void)error;
-    const struct making *making = context;
-    const struct queries *queries = &making->queries;
-    farout_type type = making->batches->itinerary->shape.type;
+    const struct query_task *query_task = context;
+    const struct queries *queries = &query_task->queries;
+    farout_type type = query_task->batches->order->shape.type;
     for (size_t i = task * TASK_ROWS; i < min_size((task + 1) * TASK_ROWS, queries->count); i++) {
-        struct piece row = ring_piece(making->batches, making->position + i, SIZE_MAX);
+        struct piece row = ring_piece(query_task->batches, query_task->position + i, SIZE_MAX);
         double *values = query_values(queries, i);
         for (size_t j = 0; j < queries->columns; j++)
             values[j] = value_at(row.values, type, j);
@@ -84,7 +84,7 @@ static farout_status make_queries(void *context, size_t task, size_t worker, far
 /* Where the run of positions that have rows ends. */
 static size_t next_gap(const struct batches *batches, size_t position)
 {
-    if (batches->itinerary->shape.rows == batches->itinerary->shape.positions)
+    if (batches->order->shape.rows == batches->order->shape.positions)
         return batches->next;
     while (position < batches->next && batches->rows[position % ring_rows(batches)] != NO_ROW)
         position++;
@@ -97,15 +97,16 @@ farout_status farout_batches_next(struct batches *batches, struct candidates *li
     struct workers *workers = batches->job->workers;
     batches->first = batches->next;
     batches->next =
-        min_size(batches->first + batches->batch_rows, (size_t)batches->itinerary->shape.positions);
-    FAROUT_TRY(farout_workers_run(workers, divide_up(horizon(batches) - batches->read, TASK_ROWS),
+        min_size(batches->first + batches->batch_rows, (size_t)batches->order->shape.positions);
+    FAROUT_TRY(farout_workers_run(workers, divide_up(read_end(batches) - batches->read, TASK_ROWS),
                                   read_rows, batches, error));
-    batches->read = horizon(batches);
+    batches->read = read_end(batches);
     for (size_t position = batches->first, end; position < batches->next; position = end + 1) {
         end = next_gap(batches, position);
-        struct making making = {batches, farout_candidates_extend(list, end - position), position};
-        FAROUT_TRY(farout_workers_run(workers, divide_up(making.queries.count, TASK_ROWS),
-                                      make_queries, &making, error));
+        struct query_task query_task = {batches, farout_candidates_extend(list, end - position),
+                                        position};
+        FAROUT_TRY(farout_workers_run(workers, divide_up(query_task.queries.count, TASK_ROWS),
+                                      make_queries, &query_task, error));
     }
     return FAROUT_OK;
 }

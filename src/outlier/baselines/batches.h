@@ -7,7 +7,7 @@
 
 struct batches {
     const struct job *job;
-    struct itinerary *itinerary;
+    struct scan_order *order;
     size_t batch_rows, ahead;
     size_t first, next; /* the latest batch's positions, on the itinerary */
     size_t read;        /* the end of those at hand */
@@ -23,7 +23,7 @@ void farout_batches_close(struct batches *batches);
 
 static inline bool batches_left(const struct batches *batches)
 {
-    return batches->next < (size_t)batches->itinerary->shape.positions;
+    return batches->next < (size_t)batches->order->shape.positions;
 }
 
 /* Appends the next batch to `list`, which must have room for its rows. */

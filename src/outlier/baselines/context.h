@@ -15,8 +15,8 @@
 /* The thesis's parameters (5.2.1.2), where the budget allows them. */
 enum { USUAL_BATCH_ROWS = 4096, USUAL_NEIGHBOR_ROWS = 8192, USUAL_BUFFER_ROWS = 1600000 };
 
-struct rig {
-    const struct question *question;
+struct baseline_context {
+    const struct outlier_request *request;
     const struct tuning *tuning;
     struct goal goal; /* its threshold may be too high */
     bool indexed;     /* whether the devices may group rows into cells; set it before opening */
@@ -24,72 +24,81 @@ struct rig {
     struct job job;                         /* the question's, with these options */
     struct device_settings device_settings; /* those of `job` */
 
-    struct itinerary table, foreign; /* the second is of the queries, with --against */
+    struct scan_order table, queries; /* the second is of the queries, with --against */
     struct batches batches;
     struct candidates batch;
     struct queue buffer, staging;
 
     struct device *table_device, *list_device;
-    struct block_loader *feed;
+    struct block_loader *loader;
     size_t block;     /* the current one; SIZE_MAX before the first */
     size_t list_rows; /* the most that the list device holds */
     bool last_pass;   /* so its blocks count as progress */
 };
 
-void farout_rig_start(struct rig *rig, const struct question *question, struct goal goal);
+void farout_baseline_start(struct baseline_context *baseline, const struct outlier_request *request,
+                           struct goal goal);
 /* Adds its work to the statistics, and frees it. */
-void farout_rig_end(struct rig *rig);
+void farout_baseline_end(struct baseline_context *baseline);
 
 /* `usual`, or as many queries as fit in one `part` of the remaining budget, or as there are. */
-size_t farout_rig_fitting(const struct rig *rig, size_t usual, size_t part);
+size_t farout_baseline_rows_fitting(const struct baseline_context *baseline, size_t usual,
+                                    size_t part);
 /* The same, unless the knob asks for a number. */
-size_t farout_rig_rows(const struct rig *rig, int64_t given, size_t usual, size_t part);
+size_t farout_baseline_rows(const struct baseline_context *baseline, int64_t given, size_t usual,
+                            size_t part);
 
 /* Opening comes in this order, as the table takes all the memory that is left. */
-farout_status farout_rig_open_list(struct rig *rig, struct candidates *list, size_t rows,
-                                   farout_error *error);
-farout_status farout_rig_open_batches(struct rig *rig, size_t batch_rows, size_t ahead,
-                                      farout_error *error);
+farout_status farout_baseline_open_list(struct baseline_context *baseline, struct candidates *list,
+                                        size_t rows, farout_error *error);
+farout_status farout_baseline_open_batches(struct baseline_context *baseline, size_t batch_rows,
+                                           size_t ahead, farout_error *error);
 /* With 0 `list_rows` there is no list device. */
-farout_status farout_rig_open_devices(struct rig *rig, size_t list_rows, farout_error *error);
+farout_status farout_baseline_open_devices(struct baseline_context *baseline, size_t list_rows,
+                                           farout_error *error);
 
 /* A device of the right kind, with no slot yet. */
-farout_status farout_rig_new_device(struct rig *rig, struct device **device, farout_error *error);
+farout_status farout_baseline_new_device(struct baseline_context *baseline, struct device **device,
+                                         farout_error *error);
 
 /* Replaces the batch by the next. */
-farout_status farout_rig_next_batch(struct rig *rig, farout_error *error);
+farout_status farout_baseline_next_batch(struct baseline_context *baseline, farout_error *error);
 /* Makes candidates of what is left of it. Fails if the queue has no room for them. */
-farout_status farout_rig_save(struct rig *rig, struct queue *queue, farout_error *error);
+farout_status farout_baseline_enqueue(struct baseline_context *baseline, struct queue *queue,
+                                      farout_error *error);
 /* Reports that the latest batch is done, and how many candidates there are now. */
-void farout_rig_advance(struct rig *rig);
+void farout_baseline_advance(struct baseline_context *baseline);
 
 /* Enters the source's rows [first, end) in the heaps of `queries`. */
-farout_status farout_rig_meet(struct rig *rig, const struct queries *queries,
-                              struct row_source source, size_t first, size_t end,
-                              farout_error *error);
+farout_status farout_baseline_compare(struct baseline_context *baseline,
+                                      const struct queries *queries, struct row_source source,
+                                      size_t first, size_t end, farout_error *error);
 /* The same for the rows of other queries. */
-farout_status farout_rig_meet_list(struct rig *rig, const struct queries *queries,
-                                   struct queries list, farout_error *error);
+farout_status farout_baseline_compare_list(struct baseline_context *baseline,
+                                           const struct queries *queries, struct queries list,
+                                           farout_error *error);
 
 /* The batch and the first `most` candidates of the buffer meet each other, `neighbor_rows` at a
  * time, until no row of the batch is left. Surviving candidates go to the back. */
-farout_status farout_rig_exchange(struct rig *rig, size_t most, size_t neighbor_rows,
-                                  farout_error *error);
+farout_status farout_baseline_compare_buffer(struct baseline_context *baseline, size_t most,
+                                             size_t neighbor_rows, farout_error *error);
 
 /* Takes fresh queries through the whole table together, dropping those that `goal` rules out, and
  * ranks the rest. It overwrites their records, and stops reading when none is left. */
-farout_status farout_rig_traverse(struct rig *rig, struct queries queries, const struct goal *goal,
-                                  farout_error *error);
+farout_status farout_baseline_traverse(struct baseline_context *baseline, struct queries queries,
+                                       const struct goal *goal, farout_error *error);
 /* The same, with the rig's goal, for queries that have met some rows already. */
-farout_status farout_rig_classify(struct rig *rig, struct queries queries, farout_error *error);
+farout_status farout_baseline_classify(struct baseline_context *baseline, struct queries queries,
+                                       farout_error *error);
 /* Classifies the whole buffer, as the last phase. */
-farout_status farout_rig_refine(struct rig *rig, farout_error *error);
+farout_status farout_baseline_refine(struct baseline_context *baseline, farout_error *error);
 
 /* orca.c: each batch in turn traverses the table. */
-farout_status farout_schedule_nested(struct rig *rig, const struct goal *goal, farout_error *error);
+farout_status farout_schedule_nested(struct baseline_context *baseline, const struct goal *goal,
+                                     farout_error *error);
 
 /* The schedules. Each ranks at least the best rows that the rig's goal admits. */
-typedef farout_status schedule_fn(struct rig *rig, farout_error *error);
+typedef farout_status schedule_fn(struct baseline_context *baseline, farout_error *error);
 schedule_fn farout_schedule_tiled, farout_schedule_orca, farout_schedule_diskaware,
     farout_schedule_dolphin, farout_schedule_droid, farout_schedule_diode,
     farout_schedule_solving_set;

@@ -9,13 +9,14 @@
 enum { PARTITION_ROWS = 4096, FIRST_BATCH_ROWS = 256 };
 
 struct diode {
-    struct rig *rig;
+    struct baseline_context *baseline;
     unsigned optimizations;
     struct chords chords;
     struct partitions partitions;
-    struct scored_row *homes, *route; /* two orders of the partitions, whose index is the row */
-    double *corner;                   /* one row */
-    size_t searched;                  /* rows, so far */
+    struct scored_row *outlier_order,
+        *neighbor_order; /* two orders of the partitions, whose index is the row */
+    double *corner;      /* one row */
+    size_t searched;     /* rows, so far */
 };
 
 static unsigned optimizations_of(const struct outlier_settings *settings)
@@ -29,36 +30,36 @@ static unsigned optimizations_of(const struct outlier_settings *settings)
 }
 
 /* ROCO: density is a partition's rows over its diagonal. */
-static void order_homes(const struct diode *diode)
+static void order_for_outliers(const struct diode *diode)
 {
     for (size_t i = 0; i < diode->partitions.count; i++) {
         const struct partition *partition = &diode->partitions.all[i];
         double sparseness = partition->diagonal / (double)partition->count;
-        diode->homes[i] =
+        diode->outlier_order[i] =
             (struct scored_row){diode->optimizations & RANK_OUTLIERS ? sparseness : 0, (int64_t)i};
     }
-    farout_order_sort(diode->homes, diode->partitions.count);
+    farout_order_sort(diode->outlier_order, diode->partitions.count);
 }
 
 /* ROCN: by the distance between their means. */
-static void plan_route(const struct diode *diode, const struct partition *home)
+static void order_for_neighbors(const struct diode *diode, const struct partition *own)
 {
     for (size_t i = 0; i < diode->partitions.count; i++) {
         const struct partition *other = &diode->partitions.all[i];
         double distance = 0;
         if (diode->optimizations & RANK_NEIGHBORS)
-            distance = min_real(
-                euclidean(home->mean, other->mean, FAROUT_FLOAT64, diode->rig->batch.live.columns),
-                DBL_MAX);
-        diode->route[i] = (struct scored_row){other == home ? 1 : -distance, (int64_t)i};
+            distance = min_real(euclidean(own->mean, other->mean, FAROUT_FLOAT64,
+                                          diode->baseline->batch.live.columns),
+                                DBL_MAX);
+        diode->neighbor_order[i] = (struct scored_row){other == own ? 1 : -distance, (int64_t)i};
     }
-    farout_order_sort(diode->route, diode->partitions.count);
+    farout_order_sort(diode->neighbor_order, diode->partitions.count);
 }
 
 /* PPSO: each row has k neighbours within the diagonal. */
 static bool holds_no_outlier(const struct diode *diode, const struct partition *partition)
 {
-    const struct goal *goal = &diode->rig->goal;
+    const struct goal *goal = &diode->baseline->goal;
     return partition->count > goal->k && partition->diagonal * (1 + CHORD_MARGIN) <
                                              inner_chord(&diode->chords, goal_radius(goal));
 }
@@ -66,7 +67,7 @@ static bool holds_no_outlier(const struct diode *diode, const struct partition *
 /* PPSN: whether the nearest point of the box is farther than the query's k-th neighbour. */
 static bool out_of_reach(const struct diode *diode, const struct partition *partition, size_t index)
 {
-    const struct queries *batch = &diode->rig->batch.live;
+    const struct queries *batch = &diode->baseline->batch.live;
     const double *values = query_values(batch, index);
     for (size_t j = 0; j < batch->columns; j++)
         diode->corner[j] = min_real(max_real(values[j], partition->low[j]), partition->high[j]);
@@ -74,75 +75,76 @@ static bool out_of_reach(const struct diode *diode, const struct partition *part
            outer_chord(&diode->chords, query_heap(batch, index)[0]);
 }
 
-static farout_status visit(const struct diode *diode, const struct partition *partition,
-                           farout_error *error)
+static farout_status compare_partition(const struct diode *diode, const struct partition *partition,
+                                       farout_error *error)
 {
-    struct rig *rig = diode->rig;
-    struct queries visitors = rig->batch.live;
-    for (size_t i = visitors.count; diode->optimizations & PRUNE_NEIGHBORS && i-- > 0;)
+    struct baseline_context *baseline = diode->baseline;
+    struct queries queries = baseline->batch.live;
+    for (size_t i = queries.count; diode->optimizations & PRUNE_NEIGHBORS && i-- > 0;)
         if (out_of_reach(diode, partition, i))
-            farout_queries_swap(&visitors, i, --visitors.count);
-    if (visitors.count == 0)
+            farout_queries_swap(&queries, i, --queries.count);
+    if (queries.count == 0)
         return FAROUT_OK;
-    FAROUT_TRY(
-        partition->device->ops->tighten(partition->device, &visitors, &rig->goal, ALL_ROWS, error));
-    farout_candidates_drop(&rig->batch, 0, &rig->goal);
+    FAROUT_TRY(partition->device->ops->tighten(partition->device, &queries, &baseline->goal,
+                                               ALL_ROWS, error));
+    farout_candidates_drop(&baseline->batch, 0, &baseline->goal);
     return FAROUT_OK;
 }
 
 /* Batches start small, as the papers raise the threshold after every row. */
-static farout_status search_home(struct diode *diode, const struct partition *home,
-                                 farout_error *error)
+static farout_status search_partition(struct diode *diode, const struct partition *own,
+                                      farout_error *error)
 {
-    struct rig *rig = diode->rig;
-    const struct queries *batch = &rig->batch.live;
-    plan_route(diode, home);
-    for (size_t first = 0, count; first < home->count; first += count, diode->searched += count) {
-        rig->batch.live.count = 0;
-        count = min_size(home->count - first, max_size(diode->searched, FIRST_BATCH_ROWS));
-        count = farout_candidates_extend(&rig->batch, count).count;
-        FAROUT_TRY(home->device->ops->fetch(home->device, home->count, first, batch, error));
+    struct baseline_context *baseline = diode->baseline;
+    const struct queries *batch = &baseline->batch.live;
+    order_for_neighbors(diode, own);
+    for (size_t first = 0, count; first < own->count; first += count, diode->searched += count) {
+        baseline->batch.live.count = 0;
+        count = min_size(own->count - first, max_size(diode->searched, FIRST_BATCH_ROWS));
+        count = farout_candidates_extend(&baseline->batch, count).count;
+        FAROUT_TRY(own->device->ops->fetch(own->device, own->count, first, batch, error));
         for (size_t i = 0; i < diode->partitions.count && batch->count > 0; i++)
-            FAROUT_TRY(visit(diode, &diode->partitions.all[diode->route[i].row], error));
-        FAROUT_TRY(farout_search_enter(rig->question->ranking, batch, &rig->goal, error));
+            FAROUT_TRY(compare_partition(
+                diode, &diode->partitions.all[diode->neighbor_order[i].row], error));
+        FAROUT_TRY(farout_rank_queries(baseline->request->ranking, batch, &baseline->goal, error));
     }
-    rig->question->stats->candidates += (int64_t)home->count;
+    baseline->request->stats->candidates += (int64_t)own->count;
     return FAROUT_OK;
 }
 
 static farout_status search(struct diode *diode, farout_error *error)
 {
-    struct rig *rig = diode->rig;
-    struct budget *budget = rig->job.budget;
-    size_t most_rows = tuning_size(rig->tuning->partition_rows, PARTITION_ROWS);
-    FAROUT_TRY(farout_partitions_open(&diode->partitions, rig, most_rows, error));
-    FAROUT_TRY(FAROUT_ALLOCATE(budget, diode->homes, diode->partitions.count, error));
-    FAROUT_TRY(FAROUT_ALLOCATE(budget, diode->route, diode->partitions.count, error));
-    FAROUT_TRY(FAROUT_ALLOCATE(budget, diode->corner, rig->table.shape.columns, error));
-    FAROUT_TRY(farout_rig_open_list(
-        rig, &rig->batch, farout_rig_rows(rig, rig->tuning->batch_rows, USUAL_BATCH_ROWS, 2),
-        error));
+    struct baseline_context *baseline = diode->baseline;
+    struct budget *budget = baseline->job.budget;
+    size_t most_rows = tuning_size(baseline->tuning->partition_rows, PARTITION_ROWS);
+    FAROUT_TRY(farout_partitions_open(&diode->partitions, baseline, most_rows, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(budget, diode->outlier_order, diode->partitions.count, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(budget, diode->neighbor_order, diode->partitions.count, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(budget, diode->corner, baseline->table.shape.columns, error));
+    FAROUT_TRY(farout_baseline_open_list(
+        baseline, &baseline->batch,
+        farout_baseline_rows(baseline, baseline->tuning->batch_rows, USUAL_BATCH_ROWS, 2), error));
 
-    order_homes(diode);
-    farout_monitor_phase(rig->job.monitor, "searching", "rows", rig->table.shape.rows);
+    order_for_outliers(diode);
+    farout_monitor_phase(baseline->job.monitor, "searching", "rows", baseline->table.shape.rows);
     for (size_t i = 0; i < diode->partitions.count; i++) {
-        const struct partition *home = &diode->partitions.all[diode->homes[i].row];
-        if (!(diode->optimizations & PRUNE_OUTLIERS && holds_no_outlier(diode, home)))
-            FAROUT_TRY(search_home(diode, home, error));
-        farout_monitor_advance(rig->job.monitor, (int64_t)home->count);
+        const struct partition *own = &diode->partitions.all[diode->outlier_order[i].row];
+        if (!(diode->optimizations & PRUNE_OUTLIERS && holds_no_outlier(diode, own)))
+            FAROUT_TRY(search_partition(diode, own, error));
+        farout_monitor_advance(baseline->job.monitor, (int64_t)own->count);
     }
     return FAROUT_OK;
 }
 
-farout_status farout_schedule_diode(struct rig *rig, farout_error *error)
+farout_status farout_schedule_diode(struct baseline_context *baseline, farout_error *error)
 {
-    struct diode diode = {.rig = rig,
-                          .optimizations = optimizations_of(rig->job.outliers),
-                          .chords = chords_of(rig->job.metric, rig->table.shape.columns)};
+    struct diode diode = {.baseline = baseline,
+                          .optimizations = optimizations_of(baseline->job.outliers),
+                          .chords = chords_of(baseline->job.metric, baseline->table.shape.columns)};
     farout_status status = search(&diode, error);
-    farout_partitions_close(&diode.partitions, rig->question->stats);
-    farout_release(diode.homes);
-    farout_release(diode.route);
+    farout_partitions_close(&diode.partitions, baseline->request->stats);
+    farout_release(diode.outlier_order);
+    farout_release(diode.neighbor_order);
     farout_release(diode.corner);
     return status;
 }

@@ -3,21 +3,23 @@
  * threshold never moves. */
 #include "outlier/baselines/context.h"
 
-farout_status farout_schedule_diskaware(struct rig *rig, farout_error *error)
+farout_status farout_schedule_diskaware(struct baseline_context *baseline, farout_error *error)
 {
-    size_t batch_rows = farout_rig_rows(rig, rig->tuning->batch_rows, USUAL_BATCH_ROWS, 32);
+    size_t batch_rows =
+        farout_baseline_rows(baseline, baseline->tuning->batch_rows, USUAL_BATCH_ROWS, 32);
     size_t neighbor_rows =
-        farout_rig_rows(rig, rig->tuning->neighbor_rows, USUAL_NEIGHBOR_ROWS, 16);
-    size_t buffer_rows = farout_rig_rows(rig, rig->tuning->buffer_rows, USUAL_BUFFER_ROWS, 2);
-    FAROUT_TRY(farout_rig_open_list(rig, &rig->buffer.store, buffer_rows, error));
-    FAROUT_TRY(farout_rig_open_batches(rig, batch_rows, 0, error));
-    FAROUT_TRY(farout_rig_open_devices(rig, max_size(batch_rows, neighbor_rows), error));
+        farout_baseline_rows(baseline, baseline->tuning->neighbor_rows, USUAL_NEIGHBOR_ROWS, 16);
+    size_t buffer_rows =
+        farout_baseline_rows(baseline, baseline->tuning->buffer_rows, USUAL_BUFFER_ROWS, 2);
+    FAROUT_TRY(farout_baseline_open_list(baseline, &baseline->buffer.store, buffer_rows, error));
+    FAROUT_TRY(farout_baseline_open_batches(baseline, batch_rows, 0, error));
+    FAROUT_TRY(farout_baseline_open_devices(baseline, max_size(batch_rows, neighbor_rows), error));
 
-    while (batches_left(&rig->batches)) {
-        FAROUT_TRY(farout_rig_next_batch(rig, error));
-        FAROUT_TRY(farout_rig_exchange(rig, SIZE_MAX, neighbor_rows, error));
-        FAROUT_TRY(farout_rig_save(rig, &rig->buffer, error));
-        farout_rig_advance(rig);
+    while (batches_left(&baseline->batches)) {
+        FAROUT_TRY(farout_baseline_next_batch(baseline, error));
+        FAROUT_TRY(farout_baseline_compare_buffer(baseline, SIZE_MAX, neighbor_rows, error));
+        FAROUT_TRY(farout_baseline_enqueue(baseline, &baseline->buffer, error));
+        farout_baseline_advance(baseline);
     }
-    return farout_rig_refine(rig, error);
+    return farout_baseline_refine(baseline, error);
 }

@@ -5,53 +5,58 @@
 
 #include <string.h>
 
-#define USUAL_INLIER_SHARE 0.05
+#define USUAL_INLIER_FRACTION 0.05
 
 /* Chance decides once for each row, so an inlier that is retained stays so. */
-static bool retained(const struct rig *rig, int64_t row, double share)
+static bool retained(const struct baseline_context *baseline, int64_t row, double fraction)
 {
-    return (double)(random_bits(rig->table.seed ^ (uint64_t)row) >> 11) * 0x1p-53 < share;
+    return (double)(random_bits(baseline->table.seed ^ (uint64_t)row) >> 11) * 0x1p-53 < fraction;
 }
 
-static void thin_inliers(struct rig *rig, double share)
+static void thin_inliers(struct baseline_context *baseline, double fraction)
 {
-    struct queries *index = &rig->buffer.store.live;
+    struct queries *index = &baseline->buffer.store.live;
     size_t kept = 0;
     for (size_t i = 0; i < index->count; i++) {
         const struct query *query = query_at(index, i);
-        if (goal_admits(&rig->goal, query->score, query->row) || retained(rig, query->row, share))
+        if (goal_admits(&baseline->goal, query->score, query->row) ||
+            retained(baseline, query->row, fraction))
             memmove(query_at(index, kept++), query, query_bytes(index));
     }
     index->count = kept;
 }
 
-static farout_status insert_batch(struct rig *rig, double share, farout_error *error)
+static farout_status insert_batch(struct baseline_context *baseline, double fraction,
+                                  farout_error *error)
 {
-    const struct queries *index = &rig->buffer.store.live;
-    FAROUT_TRY(farout_rig_meet_list(rig, &rig->batch.live, *index, error));
-    FAROUT_TRY(farout_rig_meet_list(rig, index, rig->batch.live, error));
-    farout_candidates_drop(&rig->batch, 0, &rig->goal);
-    thin_inliers(rig, share);
-    if (rig->batch.live.count > queue_room(&rig->buffer))
-        thin_inliers(rig, 0);
-    return farout_rig_save(rig, &rig->buffer, error);
+    const struct queries *index = &baseline->buffer.store.live;
+    FAROUT_TRY(farout_baseline_compare_list(baseline, &baseline->batch.live, *index, error));
+    FAROUT_TRY(farout_baseline_compare_list(baseline, index, baseline->batch.live, error));
+    farout_candidates_drop(&baseline->batch, 0, &baseline->goal);
+    thin_inliers(baseline, fraction);
+    if (baseline->batch.live.count > queue_room(&baseline->buffer))
+        thin_inliers(baseline, 0);
+    return farout_baseline_enqueue(baseline, &baseline->buffer, error);
 }
 
-farout_status farout_schedule_dolphin(struct rig *rig, farout_error *error)
+farout_status farout_schedule_dolphin(struct baseline_context *baseline, farout_error *error)
 {
-    double share = rig->tuning->inlier_share >= 0 ? rig->tuning->inlier_share : USUAL_INLIER_SHARE;
-    size_t batch_rows = farout_rig_rows(rig, rig->tuning->batch_rows, USUAL_BATCH_ROWS, 32);
-    size_t buffer_rows = farout_rig_rows(rig, rig->tuning->buffer_rows, USUAL_BUFFER_ROWS, 2);
-    rig->indexed = true;
-    FAROUT_TRY(farout_rig_open_list(rig, &rig->buffer.store, buffer_rows, error));
-    FAROUT_TRY(farout_rig_open_batches(rig, batch_rows, 0, error));
-    FAROUT_TRY(farout_rig_open_devices(rig, max_size(batch_rows, buffer_rows), error));
+    double fraction = baseline->tuning->inlier_share >= 0 ? baseline->tuning->inlier_share
+                                                          : USUAL_INLIER_FRACTION;
+    size_t batch_rows =
+        farout_baseline_rows(baseline, baseline->tuning->batch_rows, USUAL_BATCH_ROWS, 32);
+    size_t buffer_rows =
+        farout_baseline_rows(baseline, baseline->tuning->buffer_rows, USUAL_BUFFER_ROWS, 2);
+    baseline->indexed = true;
+    FAROUT_TRY(farout_baseline_open_list(baseline, &baseline->buffer.store, buffer_rows, error));
+    FAROUT_TRY(farout_baseline_open_batches(baseline, batch_rows, 0, error));
+    FAROUT_TRY(farout_baseline_open_devices(baseline, max_size(batch_rows, buffer_rows), error));
 
-    while (batches_left(&rig->batches)) {
-        FAROUT_TRY(farout_rig_next_batch(rig, error));
-        FAROUT_TRY(insert_batch(rig, share, error));
-        farout_rig_advance(rig);
+    while (batches_left(&baseline->batches)) {
+        FAROUT_TRY(farout_baseline_next_batch(baseline, error));
+        FAROUT_TRY(insert_batch(baseline, fraction, error));
+        farout_baseline_advance(baseline);
     }
-    thin_inliers(rig, 0);
-    return farout_rig_refine(rig, error);
+    thin_inliers(baseline, 0);
+    return farout_baseline_refine(baseline, error);
 }

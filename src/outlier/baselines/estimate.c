@@ -19,7 +19,7 @@ enum {
 };
 
 struct sample {
-    const struct question *question;
+    const struct outlier_request *request;
     size_t rows, k, rank;
     uint64_t seed;
     size_t row_bytes, stretch; /* a lane reads up to `stretch` positions to pick its rows from */
@@ -30,7 +30,7 @@ struct sample {
 
 static size_t member(const struct sample *sample, size_t index)
 {
-    return sample_member((size_t)sample->question->shape.positions, sample->rows, index,
+    return sample_member((size_t)sample->request->shape.positions, sample->rows, index,
                          sample->seed);
 }
 
@@ -47,31 +47,31 @@ static farout_status read_sample(void *context, size_t first, const struct piece
         if (position >= start + count) {
             start = position;
             count = min_size(sample->stretch, end - start);
-            FAROUT_TRY(farout_table_read(sample->question->table, piece->lane, (int64_t)start,
-                                         count, values, numbers, error));
+            FAROUT_TRY(farout_table_read(sample->request->table, piece->lane, (int64_t)start, count,
+                                         values, numbers, error));
             sample->positions_read += (int64_t)count;
         }
         memcpy((char *)piece->values + i * bytes, values + (position - start) * bytes, bytes);
         piece->rows[i] = numbers[position - start];
     }
-    farout_monitor_advance(sample->question->job->monitor, (int64_t)piece->count);
+    farout_monitor_advance(sample->request->job->monitor, (int64_t)piece->count);
     return FAROUT_OK;
 }
 
 static void plan(struct sample *sample, enum estimator estimator)
 {
-    const struct question *question = sample->question;
-    const struct job *job = question->job;
-    size_t positions = (size_t)question->shape.positions, k = question->goal.k;
+    const struct outlier_request *request = sample->request;
+    const struct job *job = request->job;
+    size_t positions = (size_t)request->shape.positions, k = request->goal.k;
     size_t available = farout_budget_available(job->budget);
     size_t usual = positions < LARGE_TABLE ? SMALL_SAMPLE : LARGE_SAMPLE;
     if (estimator == ESTIMATOR_DOLPHIN) /* the sample is to be searched in memory */
         usual = min_size(max_size(divide_up(positions, k), SMALL_SAMPLE),
                          available / (3 * sample->row_bytes + 64));
     sample->rows = clamp_size(tuning_size(job->outliers->tuning.sample_rows, usual), 1, positions);
-    double share = estimator == ESTIMATOR_DOLPHIN ? (double)sample->rows / (double)positions : 1;
-    sample->k = max_size((size_t)lround(share * (double)k), 1);
-    sample->rank = (size_t)ceil(share * (double)(question->keep - 1));
+    double fraction = estimator == ESTIMATOR_DOLPHIN ? (double)sample->rows / (double)positions : 1;
+    sample->k = max_size((size_t)lround(fraction * (double)k), 1);
+    sample->rank = (size_t)ceil(fraction * (double)(request->keep - 1));
     size_t stretch_bytes = min_size(STRETCH_BYTES, available / 16 / job->threads);
     bool sparse = positions / sample->rows * sample->row_bytes > SKIPPED_BYTES;
     sample->stretch = sparse ? 1 : stretch_bytes / (sample->row_bytes + sizeof(int64_t)) + 1;
@@ -81,25 +81,25 @@ static void plan(struct sample *sample, enum estimator estimator)
 static farout_status search_sample(struct sample *sample, struct ranking *ranking, double *score,
                                    farout_error *error)
 {
-    const struct question *whole = sample->question;
+    const struct outlier_request *whole = sample->request;
     struct search_stats stats = {0};
-    struct question question = {.job = whole->job,
-                                .source = {read_sample, sample},
-                                .shape = whole->shape,
-                                .goal = whole->goal,
-                                .keep = (int64_t)sample->rank,
-                                .ranking = ranking,
-                                .stats = &stats};
-    question.shape.positions = question.shape.rows = (int64_t)sample->rows;
-    question.goal.k = sample->k;
-    FAROUT_TRY(farout_search_default(&question, error));
+    struct outlier_request request = {.job = whole->job,
+                                      .source = {read_sample, sample},
+                                      .shape = whole->shape,
+                                      .goal = whole->goal,
+                                      .keep = (int64_t)sample->rank,
+                                      .ranking = ranking,
+                                      .stats = &stats};
+    request.shape.positions = request.shape.rows = (int64_t)sample->rows;
+    request.goal.k = sample->k;
+    FAROUT_TRY(farout_search_default(&request, error));
     whole->stats->pairs += stats.pairs;
     whole->stats->peak_device_memory =
         max_size(whole->stats->peak_device_memory, stats.peak_device_memory);
     FAROUT_TRY(farout_ranking_finish(ranking, error));
     struct scored_row last = {-1, 0};
-    if (farout_ranking_count(ranking) == question.keep)
-        FAROUT_TRY(farout_ranking_read(ranking, question.keep - 1, 1, &last, error));
+    if (farout_ranking_count(ranking) == request.keep)
+        FAROUT_TRY(farout_ranking_read(ranking, request.keep - 1, 1, &last, error));
     double terms = whole->goal.score == SCORE_SUM ? (double)whole->goal.k / (double)sample->k : 1;
     *score = last.score * terms;
     return FAROUT_OK;
@@ -108,7 +108,7 @@ static farout_status search_sample(struct sample *sample, struct ranking *rankin
 static farout_status take_median(struct sample *sample, struct scored_row *estimates, size_t count,
                                  double *threshold, farout_error *error)
 {
-    const struct job *job = sample->question->job;
+    const struct job *job = sample->request->job;
     size_t lane_rows = job->threads * sample->stretch;
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, sample->values, lane_rows * sample->row_bytes, error));
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, sample->numbers, lane_rows, error));
@@ -129,16 +129,16 @@ static farout_status take_median(struct sample *sample, struct scored_row *estim
     return FAROUT_OK;
 }
 
-farout_status farout_estimate(const struct question *question, double *threshold,
+farout_status farout_estimate(const struct outlier_request *request, double *threshold,
                               farout_error *error)
 {
-    const struct tuning *tuning = &question->job->outliers->tuning;
-    const struct table_shape *shape = &question->shape;
-    enum estimator estimator = estimator_of(question->job->outliers);
+    const struct tuning *tuning = &request->job->outliers->tuning;
+    const struct table_shape *shape = &request->shape;
+    enum estimator estimator = estimator_of(request->job->outliers);
     *threshold = NAN;
     if (estimator == ESTIMATOR_NONE)
         return FAROUT_OK;
-    struct sample sample = {.question = question,
+    struct sample sample = {.request = request,
                             .row_bytes = shape->columns * type_bytes(shape->type)};
     plan(&sample, estimator);
     if (sample.rank > sample.rows || sample.k >= sample.rows)
@@ -148,13 +148,13 @@ farout_status farout_estimate(const struct question *question, double *threshold
     if (sample.rows == (size_t)shape->positions) /* they would all be the same */
         count = 1;
     struct scored_row *estimates;
-    FAROUT_TRY(FAROUT_ALLOCATE(question->job->budget, estimates, count, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(request->job->budget, estimates, count, error));
     farout_status status = take_median(&sample, estimates, count, threshold, error);
     farout_release(estimates);
     farout_release(sample.values);
     farout_release(sample.numbers);
-    question->stats->passes += (double)sample.positions_read / (double)shape->positions;
-    question->stats->estimated = !isnan(*threshold);
-    question->stats->estimate = *threshold;
+    request->stats->passes += (double)sample.positions_read / (double)shape->positions;
+    request->stats->estimated = !isnan(*threshold);
+    request->stats->estimate = *threshold;
     return status;
 }

@@ -19,8 +19,9 @@ struct partitions {
 
 /* Reads the table, and splits it until no partition has more than `most_rows`. The partitions come
  * in a seeded order. Close them even if this fails. */
-farout_status farout_partitions_open(struct partitions *partitions, struct rig *rig,
-                                     size_t most_rows, farout_error *error);
+farout_status farout_partitions_open(struct partitions *partitions,
+                                     struct baseline_context *baseline, size_t most_rows,
+                                     farout_error *error);
 /* Adds the devices' work to `stats`. */
 void farout_partitions_close(struct partitions *partitions, struct search_stats *stats);
 

@@ -5,10 +5,10 @@
 
 enum { RUNS = 1 << 14, LEAST_RUN_ROWS = 8, MOST_RUN_ROWS = 1 << 14, ROUNDS = 4 };
 
-void farout_itinerary_start(struct itinerary *itinerary, struct table *table, uint64_t seed)
+void farout_scan_order_start(struct scan_order *order, struct table *table, uint64_t seed)
 {
     struct table_shape shape = farout_table_shape(table);
-    *itinerary = (struct itinerary){
+    *order = (struct scan_order){
         .table = table,
         .shape = shape,
         .run_rows = clamp_size((size_t)shape.positions / RUNS, LEAST_RUN_ROWS, MOST_RUN_ROWS),
@@ -30,20 +30,20 @@ size_t farout_permute(size_t index, size_t count, uint64_t seed)
     return index;
 }
 
-farout_status farout_itinerary_read(void *context, size_t first, const struct piece *piece,
-                                    farout_error *error)
+farout_status farout_scan_order_read(void *context, size_t first, const struct piece *piece,
+                                     farout_error *error)
 {
-    struct itinerary *itinerary = context;
-    size_t length = itinerary->run_rows, runs = (size_t)itinerary->shape.positions / length;
-    size_t row_bytes = itinerary->shape.columns * type_bytes(itinerary->shape.type);
+    struct scan_order *order = context;
+    size_t length = order->run_rows, runs = (size_t)order->shape.positions / length;
+    size_t row_bytes = order->shape.columns * type_bytes(order->shape.type);
     for (size_t done = 0, count; done < piece->count; done += count) {
         size_t run = (first + done) / length, offset = (first + done) % length;
-        size_t start = (run < runs ? farout_permute(run, runs, itinerary->seed) : run) * length;
+        size_t start = (run < runs ? farout_permute(run, runs, order->seed) : run) * length;
         count = min_size(length - offset, piece->count - done);
-        FAROUT_TRY(farout_table_read(itinerary->table, piece->lane, (int64_t)(start + offset),
-                                     count, (char *)piece->values + done * row_bytes,
-                                     piece->rows + done, error));
+        FAROUT_TRY(farout_table_read(order->table, piece->lane, (int64_t)(start + offset), count,
+                                     (char *)piece->values + done * row_bytes, piece->rows + done,
+                                     error));
     }
-    itinerary->positions_read += (int64_t)piece->count;
+    order->positions_read += (int64_t)piece->count;
     return FAROUT_OK;
 }

@@ -5,7 +5,7 @@
 
 #include "search/block_loader.h"
 
-struct itinerary {
+struct scan_order {
     struct table *table;
     struct table_shape shape;
     size_t run_rows;
@@ -13,13 +13,13 @@ struct itinerary {
     _Atomic int64_t positions_read;
 };
 
-void farout_itinerary_start(struct itinerary *itinerary, struct table *table, uint64_t seed);
+void farout_scan_order_start(struct scan_order *order, struct table *table, uint64_t seed);
 
 /* Where a seeded permutation of the numbers below `count` takes `index`. */
 size_t farout_permute(size_t index, size_t count, uint64_t seed);
 
 /* A rows_fn, whose context is the itinerary. */
-farout_status farout_itinerary_read(void *context, size_t first, const struct piece *piece,
-                                    farout_error *error);
+farout_status farout_scan_order_read(void *context, size_t first, const struct piece *piece,
+                                     farout_error *error);
 
 #endif

@@ -5,20 +5,21 @@
 
 enum { ROUND_ROWS = 100 };
 
-static farout_status read_table(struct rig *rig, farout_error *error)
+static farout_status read_table(struct baseline_context *baseline, farout_error *error)
 {
-    struct candidates *active = &rig->buffer.store;
-    size_t rows = (size_t)rig->table.shape.rows;
-    size_t needed = rows * (query_bytes(&rig->batch.live) + sizeof *active->keys);
-    if (needed > farout_budget_available(rig->job.budget))
+    struct candidates *active = &baseline->buffer.store;
+    size_t rows = (size_t)baseline->table.shape.rows;
+    size_t needed = rows * (query_bytes(&baseline->batch.live) + sizeof *active->keys);
+    if (needed > farout_budget_available(baseline->job.budget))
         return FAROUT_FAIL(error, FAROUT_ERROR_MEMORY,
                            "--algorithm solving-set keeps every row's neighbours in memory, which "
                            "takes %zu MiB; raise --memory",
                            divide_up(needed, MIB));
-    FAROUT_TRY(farout_rig_open_list(rig, active, rows, error));
-    while (batches_left(&rig->batches)) {
-        FAROUT_TRY(farout_batches_next(&rig->batches, active, error));
-        farout_monitor_advance(rig->job.monitor, (int64_t)(rig->batches.next - rig->batches.first));
+    FAROUT_TRY(farout_baseline_open_list(baseline, active, rows, error));
+    while (batches_left(&baseline->batches)) {
+        FAROUT_TRY(farout_batches_next(&baseline->batches, active, error));
+        farout_monitor_advance(baseline->job.monitor,
+                               (int64_t)(baseline->batches.next - baseline->batches.first));
     }
     return FAROUT_OK;
 }
@@ -33,24 +34,24 @@ static struct queries choose(struct candidates *active, size_t count, bool first
     return queries_slice(&active->live, active->live.count, count);
 }
 
-farout_status farout_schedule_solving_set(struct rig *rig, farout_error *error)
+farout_status farout_schedule_solving_set(struct baseline_context *baseline, farout_error *error)
 {
-    struct candidates *active = &rig->buffer.store;
-    size_t round_rows = farout_rig_rows(rig, rig->tuning->batch_rows, ROUND_ROWS, 1);
-    FAROUT_TRY(
-        farout_rig_open_batches(rig, farout_rig_fitting(rig, 16 * USUAL_BATCH_ROWS, 64), 0, error));
-    FAROUT_TRY(read_table(rig, error));
-    FAROUT_TRY(farout_rig_open_devices(rig, round_rows, error));
+    struct candidates *active = &baseline->buffer.store;
+    size_t round_rows = farout_baseline_rows(baseline, baseline->tuning->batch_rows, ROUND_ROWS, 1);
+    FAROUT_TRY(farout_baseline_open_batches(
+        baseline, farout_baseline_rows_fitting(baseline, 16 * USUAL_BATCH_ROWS, 64), 0, error));
+    FAROUT_TRY(read_table(baseline, error));
+    FAROUT_TRY(farout_baseline_open_devices(baseline, round_rows, error));
 
-    farout_monitor_phase(rig->job.monitor, "ruling out", "rows", rig->table.shape.rows);
+    farout_monitor_phase(baseline->job.monitor, "ruling out", "rows", baseline->table.shape.rows);
     for (size_t round = 0; active->live.count > 0; round++) {
         size_t before = active->live.count;
         struct queries chosen = choose(active, round_rows, round == 0);
-        rig->question->stats->candidates += (int64_t)chosen.count;
-        FAROUT_TRY(farout_rig_meet_list(rig, &active->live, chosen, error));
-        FAROUT_TRY(farout_rig_classify(rig, chosen, error));
-        farout_candidates_drop(active, 0, &rig->goal);
-        farout_monitor_advance(rig->job.monitor, (int64_t)(before - active->live.count));
+        baseline->request->stats->candidates += (int64_t)chosen.count;
+        FAROUT_TRY(farout_baseline_compare_list(baseline, &active->live, chosen, error));
+        FAROUT_TRY(farout_baseline_classify(baseline, chosen, error));
+        farout_candidates_drop(active, 0, &baseline->goal);
+        farout_monitor_advance(baseline->job.monitor, (int64_t)(before - active->live.count));
     }
     return FAROUT_OK;
 }

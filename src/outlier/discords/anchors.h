@@ -23,6 +23,6 @@ farout_status farout_anchors_open(struct anchors *anchors, size_t capacity, faro
 void farout_anchors_close(struct anchors *anchors);
 
 /* Lowers the bounds of the windows in doubt, from each anchor as far as the next on either side. */
-farout_status farout_anchors_spread(struct anchors *anchors, farout_error *error);
+farout_status farout_anchors_propagate(struct anchors *anchors, farout_error *error);
 
 #endif

@@ -10,47 +10,47 @@
 
 #include <inttypes.h>
 
-enum { LEAST_BATCH_SHARE = 16, GROWTH = 4 };
+enum { LEAST_BATCH_DIVISOR = 16, GROWTH = 4 };
 
-struct hunt {
-    const struct question *question;
+struct discord_search {
+    const struct outlier_request *request;
     struct series series, foreign; /* the second is opened only if the goal is foreign */
     struct profile profile;
     struct anchors anchors;
-    struct laps laps;
+    struct window_scan scan;
 };
 
-static farout_status refuse_k(const struct hunt *hunt, int64_t start, int64_t others,
+static farout_status refuse_k(const struct discord_search *search, int64_t start, int64_t others,
                               farout_error *error)
 {
     return FAROUT_FAIL(
         error, FAROUT_ERROR_DATA,
         "k is %zu, but %s has only %" PRId64 " window%s clear of the one at row %" PRId64
         "; lower -k, --window or --exclusion",
-        hunt->profile.goal.k, hunt->series.name, others, others == 1 ? "" : "s", start);
+        search->profile.goal.k, search->series.name, others, others == 1 ? "" : "s", start);
 }
 
 /* Every window must have k that it does not overlap. */
-static farout_status check_neighbors(const struct hunt *hunt, farout_error *error)
+static farout_status check_neighbors(const struct discord_search *search, farout_error *error)
 {
-    const struct series *series = hunt->anchors.reference;
-    int64_t k = (int64_t)hunt->profile.goal.k, zone = hunt->profile.exclusion;
+    const struct series *series = search->anchors.reference;
+    int64_t k = (int64_t)search->profile.goal.k, zone = search->profile.exclusion;
     int64_t others = series->shape.rows;
-    if (hunt->profile.goal.foreign && others < k)
+    if (search->profile.goal.foreign && others < k)
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                            "k is %" PRId64 ", but %s has only %" PRId64 " window%s", k,
                            series->name, others, others == 1 ? "" : "s");
-    if (hunt->profile.goal.foreign || others - (2 * zone + 1) >= k)
+    if (search->profile.goal.foreign || others - (2 * zone + 1) >= k)
         return FAROUT_OK;
     for (int64_t start = -zone; start < series->shape.positions; start++) {
         others += series_has(series, start - zone - 1) - series_has(series, start + zone);
         if (others < k && series_has(series, start))
-            return refuse_k(hunt, start, others, error);
+            return refuse_k(search, start, others, error);
     }
     return FAROUT_OK;
 }
 
-static void remark(struct monitor *monitor, const struct series *series)
+static void give_notices(struct monitor *monitor, const struct series *series)
 {
     int64_t gapped = series->shape.positions - series->shape.rows;
     struct spacing spacing = series->spacing;
@@ -79,96 +79,99 @@ static int64_t exclusion_of(const struct series_settings *settings, const struct
     return exclusion < series->shape.positions ? exclusion : series->shape.positions;
 }
 
-static farout_status set_up(struct hunt *hunt, farout_error *error)
+static farout_status set_up(struct discord_search *search, farout_error *error)
 {
-    const struct question *question = hunt->question;
-    struct job *job = question->job;
-    bool foreign = question->goal.foreign;
-    FAROUT_TRY(farout_series_open(&hunt->series, job, question->queries, error));
+    const struct outlier_request *request = search->request;
+    struct job *job = request->job;
+    bool foreign = request->goal.foreign;
+    FAROUT_TRY(farout_series_open(&search->series, job, request->queries, error));
     if (foreign) {
-        FAROUT_TRY(farout_series_open(&hunt->foreign, job, question->table, error));
-        remark(job->monitor, &hunt->foreign);
+        FAROUT_TRY(farout_series_open(&search->foreign, job, request->table, error));
+        give_notices(job->monitor, &search->foreign);
     }
-    remark(job->monitor, &hunt->series);
+    give_notices(job->monitor, &search->series);
 
-    hunt->profile = (struct profile){.job = job,
-                                     .series = &hunt->series,
-                                     .exclusion = exclusion_of(job->series, &hunt->series),
-                                     .keep = question->keep,
-                                     .goal = question->goal};
-    hunt->profile.goal.zone = foreign ? 0 : hunt->profile.exclusion;
-    hunt->anchors.profile = &hunt->profile;
-    hunt->anchors.reference = foreign ? &hunt->foreign : &hunt->series;
-    hunt->laps = (struct laps){.job = job, .anchors = &hunt->anchors, .stats = question->stats};
-    FAROUT_TRY(check_neighbors(hunt, error));
-    FAROUT_TRY(farout_profile_open(&hunt->profile, error));
-    return farout_laps_open(&hunt->laps, error);
+    search->profile = (struct profile){.job = job,
+                                       .series = &search->series,
+                                       .exclusion = exclusion_of(job->series, &search->series),
+                                       .keep = request->keep,
+                                       .goal = request->goal};
+    search->profile.goal.zone = foreign ? 0 : search->profile.exclusion;
+    search->anchors.profile = &search->profile;
+    search->anchors.reference = foreign ? &search->foreign : &search->series;
+    search->scan =
+        (struct window_scan){.job = job, .anchors = &search->anchors, .stats = request->stats};
+    FAROUT_TRY(check_neighbors(search, error));
+    FAROUT_TRY(farout_profile_open(&search->profile, error));
+    return farout_window_scan_open(&search->scan, error);
 }
 
 /* Small batches spare searches, as each raises the threshold and clears its surroundings for the
  * next. But making and grouping the windows costs a lap about as much as `least` searches. */
-static size_t batch_size(const struct hunt *hunt, size_t doubts)
+static size_t batch_size(const struct discord_search *search, size_t undecided)
 {
-    size_t least = hunt->laps.device->batch_rows / LEAST_BATCH_SHARE, last = hunt->anchors.count;
-    size_t wanted = max_size(min_size(GROWTH * last, doubts / GROWTH), least);
+    size_t least = search->scan.device->batch_rows / LEAST_BATCH_DIVISOR,
+           last = search->anchors.count;
+    size_t wanted = max_size(min_size(GROWTH * last, undecided / GROWTH), least);
     if (last == 0)
-        wanted = clamp_size(2 * (size_t)hunt->profile.keep, least / 2, 2 * least);
-    else if (doubts <= 2 * least)
-        wanted = doubts;
-    return min_size(min_size(wanted, doubts), hunt->laps.capacity);
+        wanted = clamp_size(2 * (size_t)search->profile.keep, least / 2, 2 * least);
+    else if (undecided <= 2 * least)
+        wanted = undecided;
+    return min_size(min_size(wanted, undecided), search->scan.capacity);
 }
 
 /* Finds the discords that do not rank after `floor`. */
-static farout_status settle(struct hunt *hunt, struct scored_row floor, farout_error *error)
+static farout_status find_above(struct discord_search *search, struct scored_row floor,
+                                farout_error *error)
 {
-    struct profile *profile = &hunt->profile;
-    struct ranking *picks = hunt->question->ranking;
+    struct profile *profile = &search->profile;
+    struct ranking *picks = search->request->ranking;
     for (;;) {
-        size_t doubts;
+        size_t undecided;
         FAROUT_TRY(farout_profile_pick(profile, floor, picks, error));
-        FAROUT_TRY(farout_profile_count_doubts(profile, &doubts, error));
-        if (doubts == 0)
+        FAROUT_TRY(farout_profile_count_undecided(profile, &undecided, error));
+        if (undecided == 0)
             return FAROUT_OK;
-        hunt->anchors.count = batch_size(hunt, doubts);
-        FAROUT_TRY(farout_profile_choose(profile, doubts, hunt->anchors.count, hunt->anchors.starts,
-                                         error));
-        FAROUT_TRY(farout_laps_run(&hunt->laps, error));
+        search->anchors.count = batch_size(search, undecided);
+        FAROUT_TRY(farout_profile_choose(profile, undecided, search->anchors.count,
+                                         search->anchors.starts, error));
+        FAROUT_TRY(farout_window_scan_run(&search->scan, error));
         /* A higher threshold leaves fewer windows to bound. */
         FAROUT_TRY(farout_profile_pick(profile, floor, picks, error));
-        FAROUT_TRY(farout_anchors_spread(&hunt->anchors, error));
+        FAROUT_TRY(farout_anchors_propagate(&search->anchors, error));
     }
 }
 
 /* A hint is proved by enough discords that reach it. The last to keep matters only if it ties with
  * the one before, and a hint lets every tie through. If it fails, the bounds found still hold. */
-static farout_status search(struct hunt *hunt, farout_error *error)
+static farout_status find_discords(struct discord_search *search, farout_error *error)
 {
-    const struct question *question = hunt->question;
-    if (question->hint && question_is_top_n(question)) {
-        FAROUT_TRY(settle(hunt, (struct scored_row){*question->hint, INT64_MAX}, error));
-        if (farout_ranking_count(question->ranking) >= question->keep - 1)
+    const struct outlier_request *request = search->request;
+    if (request->hint && request_is_top_n(request)) {
+        FAROUT_TRY(find_above(search, (struct scored_row){*request->hint, INT64_MAX}, error));
+        if (farout_ranking_count(request->ranking) >= request->keep - 1)
             return FAROUT_OK;
-        question->stats->restarts++;
+        request->stats->restarts++;
     }
-    return settle(hunt, question->goal.threshold, error);
+    return find_above(search, request->goal.threshold, error);
 }
 
-farout_status farout_search_discords(const struct question *question, farout_error *error)
+farout_status farout_search_discords(const struct outlier_request *request, farout_error *error)
 {
-    struct hunt hunt = {.question = question};
-    farout_status status = set_up(&hunt, error);
+    struct discord_search search = {.request = request};
+    farout_status status = set_up(&search, error);
     if (status == FAROUT_OK)
-        status = search(&hunt, error);
+        status = find_discords(&search, error);
     if (status == FAROUT_OK) {
-        question->stats->pairs += hunt.anchors.pairs;
-        question->stats->spilled_bytes += farout_profile_spilled_bytes(&hunt.profile) +
-                                          farout_series_spilled_bytes(&hunt.series) +
-                                          farout_series_spilled_bytes(&hunt.foreign);
+        request->stats->pairs += search.anchors.pairs;
+        request->stats->spilled_bytes += farout_profile_spilled_bytes(&search.profile) +
+                                         farout_series_spilled_bytes(&search.series) +
+                                         farout_series_spilled_bytes(&search.foreign);
     }
-    farout_laps_close(&hunt.laps);
-    farout_anchors_close(&hunt.anchors);
-    farout_profile_close(&hunt.profile);
-    farout_series_close(&hunt.foreign);
-    farout_series_close(&hunt.series);
+    farout_window_scan_close(&search.scan);
+    farout_anchors_close(&search.anchors);
+    farout_profile_close(&search.profile);
+    farout_series_close(&search.foreign);
+    farout_series_close(&search.series);
     return status;
 }

@@ -4,9 +4,9 @@
 
 #include "base/error.h"
 
-struct question;
+struct outlier_request;
 
 /* Adds to the ranking the first `keep` discords that the goal admits, by their first rows. */
-farout_status farout_search_discords(const struct question *question, farout_error *error);
+farout_status farout_search_discords(const struct outlier_request *request, farout_error *error);
 
 #endif

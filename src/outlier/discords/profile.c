@@ -1,7 +1,7 @@
 /* Sweeps over the windows' bounds, to pick discords and to choose the windows to score next. */
 #include "outlier/discords/profile.h"
 
-enum { REST_WINDOWS = 1 << 14, READ_ENTRIES = 256 };
+enum { WINDOWS_PER_EVICTION = 1 << 14, READ_ENTRIES = 256 };
 
 static int64_t starts_of(const struct profile *profile)
 {
@@ -14,11 +14,11 @@ static struct scored_row key_of(const struct profile *profile, int64_t start)
 }
 
 /* Every sweep calls this at each step. */
-static farout_status pace(const struct profile *profile, int64_t step, farout_error *error)
+static farout_status poll_sweep(const struct profile *profile, int64_t step, farout_error *error)
 {
-    if (step % REST_WINDOWS != 0)
+    if (step % WINDOWS_PER_EVICTION != 0)
         return FAROUT_OK;
-    farout_profile_rest(profile);
+    farout_profile_evict(profile);
     return farout_monitor_check(profile->job->monitor, error);
 }
 
@@ -33,14 +33,14 @@ farout_status farout_profile_open(struct profile *profile, farout_error *error)
 {
     const struct job *job = profile->job;
     size_t starts = (size_t)starts_of(profile), available = farout_budget_available(job->budget);
-    FAROUT_TRY(farout_mapped_array_open(&profile->paged_bounds, job, starts,
+    FAROUT_TRY(farout_mapped_array_open(&profile->mapped_bounds, job, starts,
                                         sizeof *profile->bounds, available / 4, error));
-    FAROUT_TRY(farout_mapped_array_open(&profile->paged_marks, job, starts, sizeof *profile->marks,
+    FAROUT_TRY(farout_mapped_array_open(&profile->mapped_marks, job, starts, sizeof *profile->marks,
                                         available / 32, error));
-    profile->bounds = profile->paged_bounds.items;
-    profile->marks = profile->paged_marks.items;
+    profile->bounds = profile->mapped_bounds.items;
+    profile->marks = profile->mapped_marks.items;
     for (int64_t start = 0; start < starts_of(profile); start++) {
-        FAROUT_TRY(pace(profile, start, error));
+        FAROUT_TRY(poll_sweep(profile, start, error));
         profile->bounds[start] = INFINITY;
     }
     return farout_ranking_new(job, most_considered(profile), available / 16, &profile->known,
@@ -49,8 +49,8 @@ farout_status farout_profile_open(struct profile *profile, farout_error *error)
 
 void farout_profile_close(struct profile *profile)
 {
-    farout_mapped_array_close(&profile->paged_bounds);
-    farout_mapped_array_close(&profile->paged_marks);
+    farout_mapped_array_close(&profile->mapped_bounds);
+    farout_mapped_array_close(&profile->mapped_marks);
     farout_ranking_free(profile->known);
 }
 
@@ -59,7 +59,7 @@ static farout_status sort_known(struct profile *profile, farout_error *error)
 {
     farout_ranking_clear(profile->known);
     for (int64_t start = 0; start < starts_of(profile); start++) {
-        FAROUT_TRY(pace(profile, start, error));
+        FAROUT_TRY(poll_sweep(profile, start, error));
         if (profile->marks[start] & MARK_COVERED)
             profile->marks[start] ^= MARK_COVERED;
         if (profile->marks[start] && goal_admits(&profile->goal, profile->bounds[start], start))
@@ -87,7 +87,7 @@ farout_status farout_profile_pick(struct profile *profile, struct scored_row flo
         struct scored_row entries[READ_ENTRIES];
         size_t count = min_size((size_t)(known - first), READ_ENTRIES);
         FAROUT_TRY(farout_ranking_read(profile->known, first, count, entries, error));
-        FAROUT_TRY(pace(profile, 0, error));
+        FAROUT_TRY(poll_sweep(profile, 0, error));
         for (size_t i = 0; i < count; i++) {
             if (profile->marks[entries[i].row] & MARK_COVERED)
                 continue;
@@ -102,26 +102,26 @@ farout_status farout_profile_pick(struct profile *profile, struct scored_row flo
     return FAROUT_OK;
 }
 
-farout_status farout_profile_count_doubts(const struct profile *profile, size_t *doubts,
-                                          farout_error *error)
+farout_status farout_profile_count_undecided(const struct profile *profile, size_t *undecided,
+                                             farout_error *error)
 {
-    *doubts = 0;
+    *undecided = 0;
     for (int64_t start = 0; start < starts_of(profile); start++) {
-        FAROUT_TRY(pace(profile, start, error));
-        *doubts += profile_doubts(profile, start);
+        FAROUT_TRY(poll_sweep(profile, start, error));
+        *undecided += profile_is_undecided(profile, start);
     }
     return FAROUT_OK;
 }
 
-farout_status farout_profile_choose(const struct profile *profile, size_t doubts, size_t count,
+farout_status farout_profile_choose(const struct profile *profile, size_t undecided, size_t count,
                                     int64_t *starts, farout_error *error)
 {
     int64_t start = 0;
     for (size_t run = 0, seen = 0; run < count; run++) {
         struct scored_row best = threshold_above(-INFINITY);
-        for (size_t end = part_start(doubts, count, run + 1); seen < end; start++) {
-            FAROUT_TRY(pace(profile, start, error));
-            if (!profile_doubts(profile, start))
+        for (size_t end = part_start(undecided, count, run + 1); seen < end; start++) {
+            FAROUT_TRY(poll_sweep(profile, start, error));
+            if (!profile_is_undecided(profile, start))
                 continue;
             seen++;
             if (ranks_before(key_of(profile, start), best))
@@ -132,15 +132,15 @@ farout_status farout_profile_choose(const struct profile *profile, size_t doubts
     return FAROUT_OK;
 }
 
-void farout_profile_rest(const struct profile *profile)
+void farout_profile_evict(const struct profile *profile)
 {
-    farout_mapped_array_evict(&profile->paged_bounds);
-    farout_mapped_array_evict(&profile->paged_marks);
+    farout_mapped_array_evict(&profile->mapped_bounds);
+    farout_mapped_array_evict(&profile->mapped_marks);
     farout_series_rest(profile->series);
 }
 
 int64_t farout_profile_spilled_bytes(const struct profile *profile)
 {
-    return (int64_t)(profile->paged_bounds.file_bytes + profile->paged_marks.file_bytes) +
+    return (int64_t)(profile->mapped_bounds.file_bytes + profile->mapped_marks.file_bytes) +
            farout_ranking_spilled_bytes(profile->known);
 }

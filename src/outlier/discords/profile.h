@@ -21,7 +21,7 @@ struct profile {
 
     double *bounds; /* by window, as are the marks */
     uint8_t *marks;
-    struct mapped_array paged_bounds, paged_marks;
+    struct mapped_array mapped_bounds, mapped_marks;
     struct ranking *known; /* for sorting the exact scores */
 };
 
@@ -30,7 +30,7 @@ struct profile {
 farout_status farout_profile_open(struct profile *profile, farout_error *error);
 void farout_profile_close(struct profile *profile);
 
-static inline bool profile_doubts(const struct profile *profile, int64_t start)
+static inline bool profile_is_undecided(const struct profile *profile, int64_t start)
 {
     return !profile->marks[start] && series_has(profile->series, start) &&
            goal_admits(&profile->goal, profile->bounds[start], start);
@@ -50,14 +50,14 @@ static inline void profile_lower(const struct profile *profile, int64_t start, d
 farout_status farout_profile_pick(struct profile *profile, struct scored_row floor,
                                   struct ranking *picks, farout_error *error);
 
-farout_status farout_profile_count_doubts(const struct profile *profile, size_t *doubts,
-                                          farout_error *error);
+farout_status farout_profile_count_undecided(const struct profile *profile, size_t *undecided,
+                                             farout_error *error);
 /* Cuts the windows in doubt into `count` equal runs, and gives the most promising of each. */
-farout_status farout_profile_choose(const struct profile *profile, size_t doubts, size_t count,
+farout_status farout_profile_choose(const struct profile *profile, size_t undecided, size_t count,
                                     int64_t *starts, farout_error *error);
 
 /* See farout_mapped_array_evict. */
-void farout_profile_rest(const struct profile *profile);
+void farout_profile_evict(const struct profile *profile);
 int64_t farout_profile_spilled_bytes(const struct profile *profile);
 
 #endif

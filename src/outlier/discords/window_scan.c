@@ -12,7 +12,7 @@ enum { LEAST_PARTS = 8 };
 
 enum {
     LEAST_PIECE_ROWS = 64,
-    REST_QUERIES = 16,
+    QUERIES_PER_EVICTION = 16,
     USUAL_QUERIES = 8192 /* the worth of a search, laps included, for choosing the device */
 };
 
@@ -22,96 +22,96 @@ static size_t most_windows(const struct series *series)
     return clamp_size(fitting, 1, divide_up((size_t)series->shape.positions, LEAST_PARTS));
 }
 
-static farout_status reserve_batch(struct laps *laps, farout_error *error)
+static farout_status reserve_batch(struct window_scan *scan, farout_error *error)
 {
-    struct budget *budget = laps->job->budget;
-    const struct profile *profile = laps->anchors->profile;
+    struct budget *budget = scan->job->budget;
+    const struct profile *profile = scan->anchors->profile;
     size_t k = profile->goal.k;
-    laps->batch =
+    scan->batch =
         (struct queries){.columns = profile->series->shape.columns, .k = k, .with_rows = true};
-    size_t each = query_bytes(&laps->batch) + (k + 1) * sizeof(int64_t);
-    laps->capacity =
+    size_t each = query_bytes(&scan->batch) + (k + 1) * sizeof(int64_t);
+    scan->capacity =
         clamp_size(farout_budget_available(budget) / 3 / each, 1, most_windows(profile->series));
-    FAROUT_TRY(farout_anchors_open(laps->anchors, laps->capacity, error));
-    laps->batch.records = farout_allocate(budget, laps->capacity, query_bytes(&laps->batch), error);
-    return laps->batch.records ? FAROUT_OK : FAROUT_ERROR_MEMORY;
+    FAROUT_TRY(farout_anchors_open(scan->anchors, scan->capacity, error));
+    scan->batch.records = farout_allocate(budget, scan->capacity, query_bytes(&scan->batch), error);
+    return scan->batch.records ? FAROUT_OK : FAROUT_ERROR_MEMORY;
 }
 
-farout_status farout_laps_open(struct laps *laps, farout_error *error)
+farout_status farout_window_scan_open(struct window_scan *scan, farout_error *error)
 {
-    const struct series *reference = laps->anchors->reference;
-    FAROUT_TRY(reserve_batch(laps, error));
-    FAROUT_TRY(farout_device_open(laps->job, &reference->shape, &laps->batch, USUAL_QUERIES,
-                                  &laps->device, error));
-    struct device *device = laps->device;
-    size_t fitting = device->ops->capacity(device, 1, farout_budget_available(laps->job->budget));
+    const struct series *reference = scan->anchors->reference;
+    FAROUT_TRY(reserve_batch(scan, error));
+    FAROUT_TRY(farout_device_open(scan->job, &reference->shape, &scan->batch, USUAL_QUERIES,
+                                  &scan->device, error));
+    struct device *device = scan->device;
+    size_t fitting = device->ops->capacity(device, 1, farout_budget_available(scan->job->budget));
     size_t positions = (size_t)reference->shape.positions;
     /* With no room at all, reserving fails, and says how much is missing. */
-    laps->blocks = divide_up(positions, clamp_size(fitting, 1, most_windows(reference)));
-    laps->stats->blocks = (int64_t)laps->blocks;
-    return device->ops->reserve(device, 1, divide_up(positions, laps->blocks), error);
+    scan->blocks = divide_up(positions, clamp_size(fitting, 1, most_windows(reference)));
+    scan->stats->blocks = (int64_t)scan->blocks;
+    return device->ops->reserve(device, 1, divide_up(positions, scan->blocks), error);
 }
 
-void farout_laps_close(struct laps *laps)
+void farout_window_scan_close(struct window_scan *scan)
 {
-    farout_loader_retire(NULL, laps->device, laps->stats);
-    farout_release(laps->batch.records);
+    farout_loader_retire(NULL, scan->device, scan->stats);
+    farout_release(scan->batch.records);
 }
 
 struct filling {
-    const struct laps *laps;
+    const struct window_scan *scan;
     size_t first, count, pieces;
 };
 
 static farout_status fill_piece(void *context, size_t index, size_t lane, farout_error *error)
 {
     const struct filling *filling = context;
-    struct device *device = filling->laps->device;
+    struct device *device = filling->scan->device;
     struct piece piece = {.lane = lane,
                           .first = part_start(filling->count, filling->pieces, index)};
     piece.count = part_start(filling->count, filling->pieces, index + 1) - piece.first;
     FAROUT_TRY(device->ops->open_piece(device, &piece, error));
-    farout_series_read(filling->laps->anchors->reference, (int64_t)(filling->first + piece.first),
+    farout_series_read(filling->scan->anchors->reference, (int64_t)(filling->first + piece.first),
                        piece.count, piece.values, piece.rows);
     return device->ops->close_piece(device, &piece, error);
 }
 
-static farout_status load_next(struct laps *laps, farout_error *error)
+static farout_status load_next(struct window_scan *scan, farout_error *error)
 {
-    struct device *device = laps->device;
-    size_t positions = (size_t)laps->anchors->reference->shape.positions;
-    laps->block = laps->loaded ? (laps->block + 1) % laps->blocks : 0;
-    laps->loaded = true;
-    struct filling filling = {laps, .first = part_start(positions, laps->blocks, laps->block)};
-    filling.count = part_start(positions, laps->blocks, laps->block + 1) - filling.first;
-    filling.pieces = max_size(min_size(filling.count / LEAST_PIECE_ROWS, 4 * laps->job->threads),
+    struct device *device = scan->device;
+    size_t positions = (size_t)scan->anchors->reference->shape.positions;
+    scan->block = scan->loaded ? (scan->block + 1) % scan->blocks : 0;
+    scan->loaded = true;
+    struct filling filling = {scan, .first = part_start(positions, scan->blocks, scan->block)};
+    filling.count = part_start(positions, scan->blocks, scan->block + 1) - filling.first;
+    filling.pieces = max_size(min_size(filling.count / LEAST_PIECE_ROWS, 4 * scan->job->threads),
                               divide_up(filling.count, device->piece_rows));
-    FAROUT_TRY(farout_workers_run(laps->job->workers, filling.pieces, fill_piece, &filling, error));
-    laps->stats->passes += (double)filling.count / (double)positions;
+    FAROUT_TRY(farout_workers_run(scan->job->workers, filling.pieces, fill_piece, &filling, error));
+    scan->stats->passes += (double)filling.count / (double)positions;
     return device->ops->group(device, 0, filling.count, error);
 }
 
 static farout_status start_query(void *context, size_t index, size_t worker, farout_error *error)
 {
     (void)worker, (void)error;
-    const struct laps *laps = context;
-    const struct profile *profile = laps->anchors->profile;
-    int64_t start = laps->anchors->starts[index];
-    farout_series_window(profile->series, start, query_values(&laps->batch, index));
-    query_start(&laps->batch, index, start);
-    query_at(&laps->batch, index)->due = (int64_t)index;
+    const struct window_scan *scan = context;
+    const struct profile *profile = scan->anchors->profile;
+    int64_t start = scan->anchors->starts[index];
+    farout_series_window(profile->series, start, query_values(&scan->batch, index));
+    query_start(&scan->batch, index, start);
+    query_at(&scan->batch, index)->due = (int64_t)index;
     if (profile->goal.score == SCORE_KTH)
-        query_restart(&laps->batch, index, profile->bounds[start]);
-    if (index % REST_QUERIES == 0)
-        farout_profile_rest(profile);
+        query_restart(&scan->batch, index, profile->bounds[start]);
+    if (index % QUERIES_PER_EVICTION == 0)
+        farout_profile_evict(profile);
     return FAROUT_OK;
 }
 
 /* Takes out of the batch the queries that fell below the threshold or, at the `end`, all. */
-static void retire(struct laps *laps, bool end)
+static void record_finished(struct window_scan *scan, bool end)
 {
-    const struct profile *profile = laps->anchors->profile;
-    struct queries *batch = &laps->batch;
+    const struct profile *profile = scan->anchors->profile;
+    struct queries *batch = &scan->batch;
     size_t kept = 0;
     for (size_t i = 0; i < batch->count; i++) {
         const struct query *query = query_at(batch, i);
@@ -122,29 +122,29 @@ static void retire(struct laps *laps, bool end)
             continue;
         }
         profile_lower(profile, query->row, query->score, admitted);
-        if ((i - kept) % REST_QUERIES == 0)
-            farout_profile_rest(profile);
-        memcpy(laps->anchors->neighbors + (size_t)query->due * batch->k, query_neighbors(batch, i),
+        if ((i - kept) % QUERIES_PER_EVICTION == 0)
+            farout_profile_evict(profile);
+        memcpy(scan->anchors->neighbors + (size_t)query->due * batch->k, query_neighbors(batch, i),
                batch->k * sizeof(int64_t));
     }
     batch->count = kept;
 }
 
 /* The block that ends one lap starts the next. */
-farout_status farout_laps_run(struct laps *laps, farout_error *error)
+farout_status farout_window_scan_run(struct window_scan *scan, farout_error *error)
 {
-    const struct anchors *anchors = laps->anchors;
-    struct monitor *monitor = laps->job->monitor;
-    farout_monitor_phase(monitor, "scoring candidates", "blocks", (int64_t)laps->blocks);
-    laps->batch.count = anchors->count;
-    laps->stats->candidates += (int64_t)anchors->count;
-    FAROUT_TRY(farout_workers_run(laps->job->workers, anchors->count, start_query, laps, error));
-    for (size_t step = 0; laps->batch.count > 0; step++) {
-        if (step > 0 || !laps->loaded)
-            FAROUT_TRY(load_next(laps, error));
-        FAROUT_TRY(laps->device->ops->tighten(laps->device, &laps->batch, &anchors->profile->goal,
+    const struct anchors *anchors = scan->anchors;
+    struct monitor *monitor = scan->job->monitor;
+    farout_monitor_phase(monitor, "scoring candidates", "blocks", (int64_t)scan->blocks);
+    scan->batch.count = anchors->count;
+    scan->stats->candidates += (int64_t)anchors->count;
+    FAROUT_TRY(farout_workers_run(scan->job->workers, anchors->count, start_query, scan, error));
+    for (size_t step = 0; scan->batch.count > 0; step++) {
+        if (step > 0 || !scan->loaded)
+            FAROUT_TRY(load_next(scan, error));
+        FAROUT_TRY(scan->device->ops->tighten(scan->device, &scan->batch, &anchors->profile->goal,
                                               ALL_ROWS, error));
-        retire(laps, step + 1 == laps->blocks);
+        record_finished(scan, step + 1 == scan->blocks);
         farout_monitor_advance(monitor, 1);
     }
     return FAROUT_OK;

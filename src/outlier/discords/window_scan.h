@@ -6,7 +6,7 @@
 #include "outlier/discords/anchors.h"
 #include "search/tables.h"
 
-struct laps {
+struct window_scan {
     struct job *job;
     struct anchors *anchors;
     struct search_stats *stats;
@@ -20,11 +20,11 @@ struct laps {
 
 /* Takes laps whose first three members are set and the others zero, opens the anchors, and leaves
  * little of the budget. Close them even if this fails. */
-farout_status farout_laps_open(struct laps *laps, farout_error *error);
-void farout_laps_close(struct laps *laps);
+farout_status farout_window_scan_open(struct window_scan *scan, farout_error *error);
+void farout_window_scan_close(struct window_scan *scan);
 
 /* Searches for the anchors' neighbours, and enters their scores in the profile. Each ends up exact,
  * or with a bound that the profile's goal does not admit. */
-farout_status farout_laps_run(struct laps *laps, farout_error *error);
+farout_status farout_window_scan_run(struct window_scan *scan, farout_error *error);
 
 #endif
