@@ -1,6 +1,6 @@
 /* The search for the outliers among new rows, which have their neighbours in another table. The
  * best rows so far set a threshold, and most later ones fall below it in their nearest cells. */
-#include "outlier/search.h"
+#include "outlier/search_saver.h"
 #include "search/nearest.h"
 
 #define LEAST_FIRST_BATCH ((size_t)256)
@@ -9,23 +9,23 @@ enum { GATHERED_ROWS = 1024 };
 
 struct against_search {
     const struct outlier_request *request;
-    struct scored_row threshold;
+    struct goal goal; /* its threshold rises as the ranking fills */
     struct search_saver *saver;
 };
 
 static farout_status resume(void *context, const struct search_view *view, farout_error *error)
 {
     struct against_search *search = context;
-    view->goal->threshold = search->threshold;
-    FAROUT_TRY(farout_saver_resume(search->request, view, NULL, &search->saver, error));
-    search->threshold = view->goal->threshold;
+    view->goal->threshold = search->goal.threshold;
+    FAROUT_TRY(farout_saver_resume(search->request, view, NULL, NULL, &search->saver, error));
+    search->goal.threshold = view->goal->threshold;
     return FAROUT_OK;
 }
 
 static farout_status compare(void *context, const struct search_view *view, farout_error *error)
 {
     const struct against_search *search = context;
-    return farout_saver_compare(search->saver, view, ALL_ROWS, error);
+    return farout_saver_compare(search->saver, view, NULL, ALL_ROWS, error);
 }
 
 static farout_status finish(void *context, const struct search_view *view, farout_error *error)
@@ -40,21 +40,14 @@ static const struct checkpoint_hooks checkpointing = {resume, compare, finish};
 static farout_status rank_batch(void *context, const struct queries *finished, farout_error *error)
 {
     struct against_search *search = context;
-    struct ranking *ranking = search->request->ranking;
     FAROUT_TRY(farout_saver_log_finished(search->saver, finished, error));
-    for (size_t i = 0; i < finished->count; i++) {
-        const struct query *query = query_at(finished, i);
-        FAROUT_TRY(
-            farout_ranking_add(ranking, (struct scored_row){query->score, query->row}, error));
-    }
-    farout_ranking_raise(ranking, &search->threshold);
-    return FAROUT_OK;
+    return farout_ranking_add_queries(search->request->ranking, finished, &search->goal, error);
 }
 
 static farout_status search_locally(const struct outlier_request *request, farout_error *error)
 {
-    struct against_search search = {request, request->goal.threshold, NULL};
-    bool rises = request->keep < farout_table_shape(request->queries).rows;
+    struct against_search search = {request, request->goal, NULL};
+    bool rises = request_is_top_n(request);
     struct nearest nearest = {
         .job = request->job,
         .tables = {request->queries, request->table},
@@ -64,7 +57,7 @@ static farout_status search_locally(const struct outlier_request *request, farou
         .context = &search,
         .stats = request->stats,
         .hooks = request->job->checkpoint ? &checkpointing : NULL,
-        .threshold = &search.threshold,
+        .threshold = &search.goal.threshold,
         .first_batch = rises ? max_size(2 * (size_t)request->keep, LEAST_FIRST_BATCH) : 0};
     farout_status status = farout_nearest(&nearest, error);
     farout_saver_free(search.saver);
@@ -75,9 +68,7 @@ static farout_status search_locally(const struct outlier_request *request, farou
 
 static farout_status add_rows(void *ranking, const void *rows, size_t count, farout_error *error)
 {
-    for (size_t i = 0; i < count; i++)
-        FAROUT_TRY(farout_ranking_add(ranking, ((const struct scored_row *)rows)[i], error));
-    return FAROUT_OK;
+    return farout_ranking_add_all(ranking, rows, count, error);
 }
 
 static farout_status merge_rankings(struct comm *comm, struct ranking *own, struct ranking *all,

@@ -1,7 +1,7 @@
 /* The reference: every pair through the float64 routine, with no filter, cell or threshold. */
-#include "outlier/search.h"
-
 #include "metric/metric.h"
+#include "outlier/candidates.h"
+#include "outlier/request.h"
 
 #define MOST_BLOCK_BYTES MIB
 

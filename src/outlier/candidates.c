@@ -64,11 +64,6 @@ void farout_queries_drop(struct queries *queries, size_t first, const struct goa
     queries->count = kept;
 }
 
-void farout_candidates_drop(struct candidates *candidates, size_t first, const struct goal *goal)
-{
-    farout_queries_drop(&candidates->live, first, goal);
-}
-
 void farout_candidates_remove_first(struct candidates *candidates, size_t count)
 {
     struct queries *live = &candidates->live;
@@ -89,7 +84,7 @@ void farout_candidates_keep_best(struct candidates *candidates, size_t count)
     if (count >= candidates->live.count)
         return;
     struct goal best = {.threshold = farout_candidates_key(candidates, count - 1)};
-    farout_candidates_drop(candidates, 0, &best);
+    farout_queries_drop(&candidates->live, 0, &best);
 }
 
 void farout_queries_swap(const struct queries *queries, size_t a, size_t b)
@@ -150,7 +145,7 @@ farout_status farout_candidates_refill(struct candidates *candidates, const stru
                                     (int64_t)(candidates->spilled * query_bytes(&candidates->live)),
                                     added.records, added.count * query_bytes(&candidates->live),
                                     error));
-        farout_candidates_drop(candidates, first, goal);
+        farout_queries_drop(&candidates->live, first, goal);
     }
     return FAROUT_OK;
 }

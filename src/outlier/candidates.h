@@ -27,12 +27,9 @@ void farout_candidates_close(struct candidates *candidates);
 struct queries farout_candidates_extend(struct candidates *candidates, size_t count);
 
 /* Removes the records from `first` on that the goal no longer admits, keeping their order. */
-void farout_candidates_drop(struct candidates *candidates, size_t first, const struct goal *goal);
-
-/* The same for any view of records. */
 void farout_queries_drop(struct queries *queries, size_t first, const struct goal *goal);
-void farout_queries_swap(const struct queries *queries, size_t a, size_t b);
 
+void farout_queries_swap(const struct queries *queries, size_t a, size_t b);
 void farout_candidates_remove_first(struct candidates *candidates, size_t count);
 
 /* The key of the candidate that has `index` others before it in the order of outliers. It leaves

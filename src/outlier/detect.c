@@ -1,11 +1,13 @@
 /* Turns the options into a question, has an algorithm answer it, and remarks on the answer. */
+#include "outlier/detect.h"
+
 #include "job/settings/device.h"
 #include "job/settings/neighbors.h"
 #include "job/settings/outliers.h"
 #include "job/settings/series.h"
 #include "outlier/discords/discords.h"
 #include "outlier/duplicates.h"
-#include "outlier/search.h"
+#include "outlier/request.h"
 
 #include <inttypes.h>
 

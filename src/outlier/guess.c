@@ -16,7 +16,7 @@ enum {
 
 static size_t safe_rank(const struct search *search, double expected)
 {
-    return (size_t)(search->safety_factor * (expected + 3 * sqrt(expected) + 3));
+    return (size_t)(search->attempt.safety_factor * (expected + 3 * sqrt(expected) + 3));
 }
 
 /* A rank's part of a sample of `count` items, where it has `own` of the `total`. */
@@ -45,7 +45,7 @@ static farout_status select_promising(struct search *search, const struct goal *
                                    error));
     struct goal best = {.threshold = threshold_above(-INFINITY)};
     FAROUT_TRY(farout_ring_select(&search->ring, candidates, wanted, &best.threshold, error));
-    farout_candidates_drop(candidates, 0, &best);
+    farout_queries_drop(&candidates->live, 0, &best);
     return FAROUT_OK;
 }
 
@@ -54,7 +54,7 @@ static farout_status adopt_rank(struct search *search, size_t rank, struct goal 
                                 farout_error *error)
 {
     struct candidates *candidates = &search->candidates;
-    farout_candidates_drop(candidates, 0, goal);
+    farout_queries_drop(&candidates->live, 0, goal);
     FAROUT_TRY(farout_ring_select(&search->ring, candidates, rank, &goal->threshold, error));
     candidates->live.count = 0;
     return FAROUT_OK;

@@ -23,7 +23,7 @@ static farout_status score_candidates(struct search *search, farout_error *error
          count = round_rows, round_rows = min_size(2 * round_rows, candidates->capacity)) {
         FAROUT_TRY(farout_saver_save_if_due(search->saver, error));
         size_t before = candidates->live.count;
-        farout_candidates_drop(candidates, 0, &search->goal);
+        farout_queries_drop(&candidates->live, 0, &search->goal);
         FAROUT_TRY(farout_search_on_any_rank(search, candidates->live.count > 0, &left, error));
         if (!left) {
             farout_monitor_advance(request->job->monitor, (int64_t)before);
@@ -49,7 +49,7 @@ static farout_status screen(struct search *search, farout_error *error)
                    : FAROUT_OK;
     FAROUT_TRY(
         farout_guess_and_screen(search, &search->goal, (double)search->request->keep, error));
-    search->hinted = search->hinted && !ranks_before(search->goal.threshold, given);
+    search->attempt.hinted = search->attempt.hinted && !ranks_before(search->goal.threshold, given);
     search->cursor.stage = STAGE_SCORING;
     return FAROUT_OK;
 }

@@ -19,7 +19,7 @@ static farout_status tighten_from(struct search *search, size_t first, farout_er
 {
     search->cursor.compared = first;
     FAROUT_TRY(farout_search_compare(search, ALL_ROWS, error));
-    farout_candidates_drop(&search->candidates, first, &search->goal);
+    farout_queries_drop(&search->candidates.live, first, &search->goal);
     return FAROUT_OK;
 }
 
@@ -66,7 +66,7 @@ static farout_status rank_due(struct search *search, size_t step, farout_error *
         finished.count++;
     FAROUT_TRY(farout_search_rank(search, &finished, error));
     farout_candidates_remove_first(&search->candidates, finished.count);
-    farout_candidates_drop(&search->candidates, 0, &search->goal);
+    farout_queries_drop(&search->candidates.live, 0, &search->goal);
     return FAROUT_OK;
 }
 
@@ -98,7 +98,7 @@ static farout_status try_hint(struct search *search, bool *poor, farout_error *e
 static farout_status choose_threshold(struct search *search, bool *guessed, farout_error *error)
 {
     *guessed = search->request->keep < search->request->shape.rows;
-    if (search->hinted && search->cursor.stage == STAGE_FRESH) {
+    if (search->attempt.hinted && search->cursor.stage == STAGE_FRESH) {
         start_pass(search, 0);
         FAROUT_TRY(try_hint(search, guessed, error));
     }
@@ -106,7 +106,7 @@ static farout_status choose_threshold(struct search *search, bool *guessed, faro
         return FAROUT_OK;
     struct scored_row given = search->goal.threshold;
     FAROUT_TRY(farout_guess_by_pass(search, error));
-    search->hinted = search->hinted && !ranks_before(search->goal.threshold, given);
+    search->attempt.hinted = search->attempt.hinted && !ranks_before(search->goal.threshold, given);
     return FAROUT_OK;
 }
 
@@ -132,7 +132,7 @@ farout_status farout_search_out_of_core(struct search *search, farout_error *err
         bool guessed;
         FAROUT_TRY(choose_threshold(search, &guessed, error));
         *cursor = (struct search_cursor){.stage = STAGE_SCORING, .start = guessed ? blocks - 1 : 0};
-        loaded = search->hinted && !guessed;
+        loaded = search->attempt.hinted && !guessed;
     }
     if (cursor->step % blocks > 0)
         start_pass(search, cursor->step);

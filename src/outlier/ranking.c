@@ -193,3 +193,24 @@ int64_t farout_ranking_spilled_bytes(const struct ranking *ranking)
 {
     return ranking->spilled_bytes;
 }
+
+farout_status farout_ranking_add_all(struct ranking *ranking, const struct scored_row *entries,
+                                     size_t count, farout_error *error)
+{
+    for (size_t i = 0; i < count; i++)
+        FAROUT_TRY(farout_ranking_add(ranking, entries[i], error));
+    return FAROUT_OK;
+}
+
+farout_status farout_ranking_add_queries(struct ranking *ranking, const struct queries *finished,
+                                         struct goal *goal, farout_error *error)
+{
+    for (size_t i = 0; i < finished->count; i++) {
+        const struct query *query = query_at(finished, i);
+        if (goal_admits(goal, query->score, query->row))
+            FAROUT_TRY(
+                farout_ranking_add(ranking, (struct scored_row){query->score, query->row}, error));
+    }
+    farout_ranking_raise(ranking, &goal->threshold);
+    return FAROUT_OK;
+}

@@ -2,8 +2,8 @@
 #ifndef FAROUT_OUTLIER_RANKING_H
 #define FAROUT_OUTLIER_RANKING_H
 
+#include "device/queries.h"
 #include "job/job.h"
-#include "metric/score.h"
 
 struct ranking;
 
@@ -16,6 +16,12 @@ void farout_ranking_clear(struct ranking *ranking);
 /* No row may be added twice. */
 farout_status farout_ranking_add(struct ranking *ranking, struct scored_row entry,
                                  farout_error *error);
+farout_status farout_ranking_add_all(struct ranking *ranking, const struct scored_row *entries,
+                                     size_t count, farout_error *error);
+/* Adds the queries that the goal admits, whose scores must be exact. Then raises the goal's
+ * threshold as farout_ranking_raise does. */
+farout_status farout_ranking_add_queries(struct ranking *ranking, const struct queries *finished,
+                                         struct goal *goal, farout_error *error);
 
 /* Raises `threshold` to the last row kept, if `keep` have been added and they are in memory. */
 void farout_ranking_raise(struct ranking *ranking, struct scored_row *threshold);

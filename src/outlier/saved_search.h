@@ -2,10 +2,9 @@
 #ifndef FAROUT_OUTLIER_SAVED_SEARCH_H
 #define FAROUT_OUTLIER_SAVED_SEARCH_H
 
-#include "base/comm.h"
 #include "io/checkpoint/journal.h"
 #include "io/spill/mapped_array.h"
-#include "outlier/search.h"
+#include "outlier/search_saver.h"
 
 #define SEARCH_FILE "search"
 #define JOURNAL_FILE "journal"
@@ -44,7 +43,8 @@ struct search_saver {
     struct checkpoint *checkpoint;
     struct comm *comm; /* NULL with --against, where each rank searches by itself */
     struct search_view view;
-    struct search *search;
+    struct candidates *candidates; /* NULL with --against, as is `attempt` */
+    struct attempt *attempt;
     struct journal journal;
     int64_t serial;
     double saved_at; /* infinite once a long wait has been remarked on */
@@ -58,8 +58,5 @@ struct search_saver {
 
 /* What must be equal for the cursor to mean the same: the table, and how it is cut up. */
 struct search_header farout_saver_layout(const struct search_saver *saver);
-
-/* Opens the journal, and restores the search if it was saved. */
-farout_status farout_saver_restore(struct search_saver *saver, farout_error *error);
 
 #endif

@@ -6,6 +6,10 @@
 #include "outlier/saved_search.h"
 #include "table/cleaned.h"
 
+#include <stdlib.h>
+
+#define SLOW_PARSE_BYTES ((int64_t)(4 * GIB))
+
 /* ---- The journal ---- */
 
 static farout_status replay_taken(struct search_saver *saver, struct saved *journal, size_t count,
@@ -32,9 +36,7 @@ static farout_status replay_ranked(struct search_saver *saver, struct saved *jou
 {
     struct scored_row rows[ENTRY_ITEMS];
     FAROUT_TRY(farout_saved_read(journal, rows, count * sizeof *rows, error));
-    for (size_t i = 0; i < count; i++)
-        FAROUT_TRY(farout_ranking_add(saver->request->ranking, rows[i], error));
-    return FAROUT_OK;
+    return farout_ranking_add_all(saver->request->ranking, rows, count, error);
 }
 
 /* Sorted heaps suit any device. */
@@ -48,14 +50,14 @@ static farout_status read_queries(struct saved *saved, const struct queries *que
     return FAROUT_OK;
 }
 
-static farout_status spill_saved(struct search *search, struct saved *saved, size_t count,
+static farout_status spill_saved(struct search_saver *saver, struct saved *saved, size_t count,
                                  farout_error *error)
 {
     while (count > 0) {
-        struct queries added = farout_candidates_extend(&search->candidates, count);
-        FAROUT_TRY(farout_monitor_check(search->request->job->monitor, error));
+        struct queries added = farout_candidates_extend(saver->candidates, count);
+        FAROUT_TRY(farout_monitor_check(saver->request->job->monitor, error));
         FAROUT_TRY(read_queries(saved, &added, error));
-        FAROUT_TRY(farout_candidates_spill(&search->candidates, 0, error));
+        FAROUT_TRY(farout_candidates_spill(saver->candidates, 0, error));
         count -= added.count;
     }
     return FAROUT_OK;
@@ -74,7 +76,6 @@ static farout_status skip(struct saved *journal, size_t count, size_t size, faro
 static farout_status replay_entry(struct search_saver *saver, struct saved *journal, bool done,
                                   farout_error *error)
 {
-    struct search *search = saver->search;
     struct entry entry;
     FAROUT_TRY(farout_saved_read(journal, &entry, sizeof entry, error));
     size_t count = (size_t)entry.count;
@@ -83,12 +84,12 @@ static farout_status replay_entry(struct search_saver *saver, struct saved *jour
     if (entry.kind == ENTRY_TAKEN && count <= ENTRY_ITEMS)
         return done ? skip(journal, count, sizeof(int64_t), error)
                     : replay_taken(saver, journal, count, error);
-    if (entry.kind != ENTRY_SPILLED || !search)
+    if (entry.kind != ENTRY_SPILLED || !saver->candidates)
         return farout_checkpoint_damaged(journal->path, error);
     if (done)
         return skip(journal, count, query_bytes(saver->view.queries), error);
-    search->candidates.spilled = (size_t)entry.place;
-    return spill_saved(search, journal, count, error);
+    saver->candidates->spilled = (size_t)entry.place;
+    return spill_saved(saver, journal, count, error);
 }
 
 static farout_status replay(struct search_saver *saver, bool done, farout_error *error)
@@ -151,7 +152,7 @@ static farout_status restore_reblocked(struct search_saver *saver, struct saved 
         return FAROUT_OK;
     cursor->stage = STAGE_SCORING;
     cursor->first = cursor->end = (size_t)header->first;
-    if (!saver->search)
+    if (!saver->candidates)
         return FAROUT_OK;
     /* Ranks must agree on the step, so they go on screening from the first block. */
     bool screening = header->step < header->blocks;
@@ -159,7 +160,7 @@ static farout_status restore_reblocked(struct search_saver *saver, struct saved 
         cursor->step = farout_loader_blocks(saver->view.loader);
     else if (comm_ranks(saver->comm) == 1)
         find_screened(saver->view.loader, header, cursor);
-    return spill_saved(saver->search, saved, (size_t)header->live, error);
+    return spill_saved(saver, saved, (size_t)header->live, error);
 }
 
 static farout_status restore(struct search_saver *saver, struct saved *saved,
@@ -174,12 +175,11 @@ static farout_status restore(struct search_saver *saver, struct saved *saved,
                           job->checkpoint_dir);
     FAROUT_TRY(replay(saver, done, error));
     saver->view.goal->threshold = header->threshold;
-    struct search *search = saver->search;
-    if (search) {
-        search->hinted = header->hinted;
-        search->safety_factor = header->safety_factor;
-        search->request->stats->restarts = header->restarts;
-        search->candidates.journaled = search->candidates.spilled = (size_t)header->spilled;
+    if (saver->candidates) {
+        saver->attempt->hinted = header->hinted;
+        saver->attempt->safety_factor = header->safety_factor;
+        saver->request->stats->restarts = header->restarts;
+        saver->candidates->journaled = saver->candidates->spilled = (size_t)header->spilled;
     }
     if (done) {
         saver->view.cursor->stage = STAGE_DONE;
@@ -236,7 +236,7 @@ static farout_status restore_from(struct search_saver *saver, struct saved *save
     return restore(saver, saved, &header, &now, error);
 }
 
-farout_status farout_saver_restore(struct search_saver *saver, farout_error *error)
+static farout_status find_and_restore(struct search_saver *saver, farout_error *error)
 {
     struct saved saved;
     farout_status status =
@@ -245,4 +245,38 @@ farout_status farout_saver_restore(struct search_saver *saver, farout_error *err
         status = restore_from(saver, &saved, error);
     farout_saved_close(&saved);
     return status;
+}
+
+static void notice_slow_parsing(const struct job *job, const struct table *table)
+{
+    if (farout_table_spilled_bytes(table) > SLOW_PARSE_BYTES)
+        farout_monitor_notice(job->monitor,
+                              "a checkpoint does not hold the parsed rows of %s, so each resumed "
+                              "run parses them again; `farout prepare` makes that work permanent",
+                              farout_table_name(table));
+}
+
+farout_status farout_saver_resume(const struct outlier_request *request,
+                                  const struct search_view *view, struct candidates *candidates,
+                                  struct attempt *attempt, struct search_saver **saver,
+                                  farout_error *error)
+{
+    struct checkpoint *checkpoint = request->job->checkpoint;
+    if (!checkpoint)
+        return FAROUT_OK;
+    *saver = malloc(sizeof **saver);
+    if (!*saver)
+        return FAROUT_FAIL_MEMORY(error);
+    **saver = (struct search_saver){.request = request,
+                                    .checkpoint = checkpoint,
+                                    .comm = candidates ? request->job->comm : NULL,
+                                    .view = *view,
+                                    .candidates = candidates,
+                                    .attempt = attempt,
+                                    .saved_at = farout_clock(),
+                                    .journal.file = -1};
+    notice_slow_parsing(request->job, request->table);
+    if (request->queries != request->table)
+        notice_slow_parsing(request->job, request->queries);
+    return find_and_restore(*saver, error);
 }

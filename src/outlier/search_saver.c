@@ -8,41 +8,8 @@
 
 /* A first portion supposes that only so many pairs of values are compared in a second. */
 #define SLOW_RATE 0x1p28
-#define SLOW_PARSE_BYTES ((int64_t)(4 * GIB))
 
 enum { LEAST_CHUNK = 16, CHUNK_GROWTH = 8, LONG_WAIT_INTERVALS = 6 };
-
-static void notice_slow_parsing(const struct job *job, const struct table *table)
-{
-    if (farout_table_spilled_bytes(table) > SLOW_PARSE_BYTES)
-        farout_monitor_notice(job->monitor,
-                              "a checkpoint does not hold the parsed rows of %s, so each resumed "
-                              "run parses them again; `farout prepare` makes that work permanent",
-                              farout_table_name(table));
-}
-
-farout_status farout_saver_resume(const struct outlier_request *request,
-                                  const struct search_view *view, struct search *search,
-                                  struct search_saver **saver, farout_error *error)
-{
-    struct checkpoint *checkpoint = request->job->checkpoint;
-    if (!checkpoint)
-        return FAROUT_OK;
-    *saver = malloc(sizeof **saver);
-    if (!*saver)
-        return FAROUT_FAIL_MEMORY(error);
-    **saver = (struct search_saver){.request = request,
-                                    .checkpoint = checkpoint,
-                                    .comm = search ? request->job->comm : NULL,
-                                    .view = *view,
-                                    .search = search,
-                                    .saved_at = farout_clock(),
-                                    .journal.file = -1};
-    notice_slow_parsing(request->job, request->table);
-    if (request->queries != request->table)
-        notice_slow_parsing(request->job, request->queries);
-    return farout_saver_restore(*saver, error);
-}
 
 void farout_saver_free(struct search_saver *saver)
 {
@@ -129,9 +96,9 @@ farout_status farout_saver_log_finished(struct search_saver *saver, const struct
     return FAROUT_OK;
 }
 
-static farout_status log_spilled(struct search_saver *saver, struct candidates *candidates,
-                                 farout_error *error)
+static farout_status log_spilled(struct search_saver *saver, farout_error *error)
 {
+    struct candidates *candidates = saver->candidates;
     size_t first = candidates->journaled, end = candidates->spilled;
     size_t each = query_bytes(&candidates->live);
     if (first == end)
@@ -161,20 +128,21 @@ struct search_header farout_saver_layout(const struct search_saver *saver)
                                   .cuts = cuts};
 }
 
-static void describe_search(const struct search *search, struct search_header *header)
+static void describe_search(const struct search_saver *saver, struct search_header *header)
 {
-    const struct search_cursor *cursor = &search->cursor;
-    header->hinted = search->hinted;
-    header->safety_factor = search->safety_factor;
-    header->restarts = search->request->stats->restarts;
-    header->spilled = (int64_t)search->candidates.spilled;
+    const struct search_cursor *cursor = saver->view.cursor;
+    const struct block_loader *loader = saver->view.loader;
+    header->hinted = saver->attempt->hinted;
+    header->safety_factor = saver->attempt->safety_factor;
+    header->restarts = saver->request->stats->restarts;
+    header->spilled = (int64_t)saver->candidates->spilled;
     if (cursor->stage != STAGE_SCORING)
         return;
-    size_t blocks = farout_loader_blocks(search->loader);
-    header->screened_first = (int64_t)farout_loader_block(search->loader, cursor->start).first;
+    size_t blocks = farout_loader_blocks(loader);
+    header->screened_first = (int64_t)farout_loader_block(loader, cursor->start).first;
     for (size_t step = 0; step < min_size(cursor->step, blocks); step++)
         header->screened_count +=
-            (int64_t)farout_loader_block(search->loader, (cursor->start + step) % blocks).count;
+            (int64_t)farout_loader_block(loader, (cursor->start + step) % blocks).count;
 }
 
 /* Smaller blocks are not simply imposed, because they can make a search several times slower. */
@@ -211,9 +179,9 @@ static farout_status save(struct search_saver *saver, farout_error *error)
     header.first = (int64_t)cursor->first;
     header.end = (int64_t)cursor->end;
     header.live = (int64_t)queries->count;
-    if (saver->search) {
-        describe_search(saver->search, &header);
-        FAROUT_TRY(log_spilled(saver, &saver->search->candidates, error));
+    if (saver->candidates) {
+        describe_search(saver, &header);
+        FAROUT_TRY(log_spilled(saver, error));
     }
     header.journal = saver->journal.extent;
     FAROUT_TRY(farout_journal_sync(&saver->journal, error));
@@ -277,7 +245,7 @@ farout_status farout_saver_save_if_due(struct search_saver *saver, farout_error 
 }
 
 farout_status farout_saver_compare(struct search_saver *saver, const struct search_view *view,
-                                   size_t reach, farout_error *error)
+                                   struct ring *ring, size_t reach, farout_error *error)
 {
     struct device *device = view->device;
     struct search_cursor *cursor = view->cursor;
@@ -286,12 +254,12 @@ farout_status farout_saver_compare(struct search_saver *saver, const struct sear
     for (;;) {
         size_t first = min_size(cursor->compared, view->queries->count);
         bool more = first < view->queries->count;
-        FAROUT_TRY(farout_comm_any(view->ring ? view->ring->comm : NULL, &more, error));
+        FAROUT_TRY(farout_comm_any(ring ? ring->comm : NULL, &more, error));
         if (!more)
             break;
         size_t count = farout_saver_chunk(saver, view->queries->count - first);
         struct queries some = queries_slice(view->queries, first, count);
-        FAROUT_TRY(farout_ring_tighten(view->ring, device, &some, view->goal, reach, error));
+        FAROUT_TRY(farout_ring_tighten(ring, device, &some, view->goal, reach, error));
         cursor->compared += count;
         FAROUT_TRY(farout_saver_save_if_due(saver, error));
     }

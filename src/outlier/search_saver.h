@@ -4,17 +4,24 @@
 #ifndef FAROUT_OUTLIER_SEARCH_SAVER_H
 #define FAROUT_OUTLIER_SEARCH_SAVER_H
 
+#include "outlier/request.h"
+#include "outlier/ring.h"
 #include "search/search_cursor.h"
 
 struct search_saver;
-struct outlier_request;
-struct search;
+
+/* How the default search chooses its threshold in the current attempt. */
+struct attempt {
+    bool hinted;          /* whether the threshold is the user's hint */
+    double safety_factor; /* how many times more rows than usual a guess leaves above it */
+};
 
 /* Puts a search that is set up and fresh in the state that was saved last, if there is one.
  * `search` is NULL with --against. Free the keeper whether or not this succeeds. */
 farout_status farout_saver_resume(const struct outlier_request *request,
-                                  const struct search_view *view, struct search *search,
-                                  struct search_saver **saver, farout_error *error);
+                                  const struct search_view *view, struct candidates *candidates,
+                                  struct attempt *attempt, struct search_saver **saver,
+                                  farout_error *error);
 void farout_saver_free(struct search_saver *saver);
 
 /* Saves if it is time to. Every row that has been taken must be among the candidates, in the
@@ -40,6 +47,6 @@ size_t farout_saver_chunk(struct search_saver *saver, size_t wanted);
 
 /* Has the queries that have not met the current block do so, with pauses. */
 farout_status farout_saver_compare(struct search_saver *saver, const struct search_view *view,
-                                   size_t reach, farout_error *error);
+                                   struct ring *ring, size_t reach, farout_error *error);
 
 #endif

@@ -83,9 +83,11 @@ static void *fill(void *argument)
 
 static void plan_fill(struct block_loader *loader, size_t slot, struct span span)
 {
+    size_t least =
+        loader->source.least_piece_rows ? loader->source.least_piece_rows : LEAST_PIECE_ROWS;
     size_t pieces = span.count < span.extent
                         ? min_size(span.count / LEAST_RUN_ROWS, SAMPLE_RUNS)
-                        : min_size(span.count / LEAST_PIECE_ROWS, 4 * loader->device->job->threads);
+                        : min_size(span.count / least, 4 * loader->device->job->threads);
     loader->pieces = max_size(pieces, divide_up(span.count, loader->device->piece_rows));
     loader->span = span;
     loader->slot = slot;
@@ -186,7 +188,7 @@ farout_status farout_loader_new_from(struct row_source source, size_t positions,
 farout_status farout_loader_new(struct table *table, struct device *device,
                                 struct block_loader **loader, farout_error *error)
 {
-    FAROUT_TRY(start_loader((struct row_source){read_table, NULL},
+    FAROUT_TRY(start_loader((struct row_source){.read = read_table},
                             (size_t)farout_table_shape(table).positions, device, loader, error));
     (*loader)->source.context = *loader;
     (*loader)->table = table;

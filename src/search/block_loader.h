@@ -18,6 +18,8 @@ typedef farout_status rows_fn(void *context, size_t first, const struct piece *p
 struct row_source {
     rows_fn *read;
     void *context;
+    size_t
+        least_piece_rows; /* the fewest rows that are worth a task; 0 if they are cheap to make */
 };
 
 struct block_loader;

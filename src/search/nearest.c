@@ -99,8 +99,8 @@ static farout_status fill_batch(struct nearest_search *search, farout_error *err
 
 static farout_status call_hook(struct nearest_search *search, hook_fn *step, farout_error *error)
 {
-    struct search_view view = {search->device,   search->loader,  &search->goal, &search->batch,
-                               search->capacity, &search->cursor, NULL};
+    struct search_view view = {search->device, search->loader,   &search->goal,
+                               &search->batch, search->capacity, &search->cursor};
     return step(search->nearest->context, &view, error);
 }
 

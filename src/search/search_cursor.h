@@ -16,8 +16,6 @@ struct search_cursor {
     size_t first, end;  /* for a second table: the positions that the queries are from */
 };
 
-struct ring;
-
 /* A schedule's own state. */
 struct search_view {
     struct device *device;
@@ -26,7 +24,6 @@ struct search_view {
     struct queries *queries;
     size_t capacity; /* of `queries` */
     struct search_cursor *cursor;
-    struct ring *ring; /* NULL if the queries meet no other rank's blocks */
 };
 
 #endif

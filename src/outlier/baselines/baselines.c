@@ -1,7 +1,5 @@
 /* Runs a published algorithm from its first threshold, and again from lower ones until the rows
  * that it finds prove that the threshold was not too high. */
-#include "job/settings/device.h"
-#include "job/settings/outliers.h"
 #include "outlier/baselines/context.h"
 
 #define LOWERING_STEP 0.1

@@ -1,9 +1,6 @@
 /* Sets up and takes down a rig, sharing out the memory. */
 #include "outlier/baselines/context.h"
 
-#include "job/settings/device.h"
-#include "job/settings/outliers.h"
-
 /* About how many times as many full searches as wanted rows the published algorithms make. */
 #define SEARCHES_PER_OUTLIER 16.0
 
@@ -125,7 +122,7 @@ farout_status farout_baseline_open_devices(struct baseline_context *baseline, si
         FAROUT_TRY(open_list_device(baseline, list_rows, error));
     if (!baseline->table_device)
         FAROUT_TRY(farout_baseline_new_device(baseline, &baseline->table_device, error));
-    return farout_loader_new_from((struct row_source){farout_scan_order_read, &baseline->table},
-                                  (size_t)baseline->table.shape.positions, baseline->table_device,
-                                  &baseline->loader, error);
+    return farout_loader_new_from(
+        (struct row_source){.read = farout_scan_order_read, .context = &baseline->table},
+        (size_t)baseline->table.shape.positions, baseline->table_device, &baseline->loader, error);
 }

@@ -10,7 +10,7 @@
 #include "job/settings/outliers.h"
 #include "outlier/baselines/batches.h"
 #include "outlier/baselines/queue.h"
-#include "outlier/search.h"
+#include "outlier/request.h"
 
 /* The thesis's parameters (5.2.1.2), where the budget allows them. */
 enum { USUAL_BATCH_ROWS = 4096, USUAL_NEIGHBOR_ROWS = 8192, USUAL_BUFFER_ROWS = 1600000 };
@@ -92,10 +92,6 @@ farout_status farout_baseline_classify(struct baseline_context *baseline, struct
                                        farout_error *error);
 /* Classifies the whole buffer, as the last phase. */
 farout_status farout_baseline_refine(struct baseline_context *baseline, farout_error *error);
-
-/* orca.c: each batch in turn traverses the table. */
-farout_status farout_schedule_nested(struct baseline_context *baseline, const struct goal *goal,
-                                     farout_error *error);
 
 /* The schedules. Each ranks at least the best rows that the rig's goal admits. */
 typedef farout_status schedule_fn(struct baseline_context *baseline, farout_error *error);

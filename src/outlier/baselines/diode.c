@@ -1,7 +1,6 @@
 /* DIODE, and as two of its settings RBRP and Ramaswamy's algorithm: Orca's pruning over a table in
  * memory, partition by partition. A row meets its own partition first. The four optimisations rank
  * and prune the partitions, as homes of outliers and as sources of neighbours. */
-#include "job/settings/outliers.h"
 #include "metric/chord.h"
 #include "outlier/baselines/partitions.h"
 #include "search/order.h"
@@ -87,7 +86,7 @@ static farout_status compare_partition(const struct diode *diode, const struct p
         return FAROUT_OK;
     FAROUT_TRY(partition->device->ops->tighten(partition->device, &queries, &baseline->goal,
                                                ALL_ROWS, error));
-    farout_candidates_drop(&baseline->batch, 0, &baseline->goal);
+    farout_queries_drop(&baseline->batch.live, 0, &baseline->goal);
     return FAROUT_OK;
 }
 
@@ -106,7 +105,8 @@ static farout_status search_partition(struct diode *diode, const struct partitio
         for (size_t i = 0; i < diode->partitions.count && batch->count > 0; i++)
             FAROUT_TRY(compare_partition(
                 diode, &diode->partitions.all[diode->neighbor_order[i].row], error));
-        FAROUT_TRY(farout_rank_queries(baseline->request->ranking, batch, &baseline->goal, error));
+        FAROUT_TRY(
+            farout_ranking_add_queries(baseline->request->ranking, batch, &baseline->goal, error));
     }
     baseline->request->stats->candidates += (int64_t)own->count;
     return FAROUT_OK;

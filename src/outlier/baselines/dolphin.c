@@ -32,7 +32,7 @@ static farout_status insert_batch(struct baseline_context *baseline, double frac
     const struct queries *index = &baseline->buffer.store.live;
     FAROUT_TRY(farout_baseline_compare_list(baseline, &baseline->batch.live, *index, error));
     FAROUT_TRY(farout_baseline_compare_list(baseline, index, baseline->batch.live, error));
-    farout_candidates_drop(&baseline->batch, 0, &baseline->goal);
+    farout_queries_drop(&baseline->batch.live, 0, &baseline->goal);
     thin_inliers(baseline, fraction);
     if (baseline->batch.live.count > queue_room(&baseline->buffer))
         thin_inliers(baseline, 0);

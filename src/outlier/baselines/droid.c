@@ -20,7 +20,7 @@ static farout_status prune_candidates(struct baseline_context *baseline, farout_
                     baseline->batches.batch_rows;
     FAROUT_TRY(farout_baseline_classify(
         baseline, farout_candidates_take_best(buffer, max_size(ranked, vacant)), error));
-    farout_candidates_drop(buffer, 0, &baseline->goal);
+    farout_queries_drop(&buffer->live, 0, &baseline->goal);
     return FAROUT_OK;
 }
 
@@ -49,10 +49,10 @@ static farout_status compare_sample(struct baseline_context *baseline, size_t ne
     struct batches *batches = &baseline->batches;
     const struct queries *batch = &baseline->batch.live;
     for (size_t first = batches->next; first < batches->read; first += neighbor_rows) {
-        FAROUT_TRY(farout_baseline_compare(baseline, batch,
-                                           (struct row_source){farout_batches_copy, batches}, first,
-                                           min_size(first + neighbor_rows, batches->read), error));
-        farout_candidates_drop(&baseline->batch, 0, &baseline->goal);
+        FAROUT_TRY(farout_baseline_compare(
+            baseline, batch, (struct row_source){.read = farout_batches_copy, .context = batches},
+            first, min_size(first + neighbor_rows, batches->read), error));
+        farout_queries_drop(&baseline->batch.live, 0, &baseline->goal);
     }
     for (size_t i = 0; i < batch->count; i++)
         query_at(batch, i)->due = (int64_t)batches->read;

@@ -4,7 +4,7 @@
  * sample, which must therefore have at least one row in k. Either may come out too high. */
 #include "job/settings/outliers.h"
 #include "metric/euclidean.h"
-#include "outlier/search.h"
+#include "outlier/request.h"
 #include "search/order.h"
 
 #include <string.h>
@@ -84,7 +84,7 @@ static farout_status search_sample(struct sample *sample, struct ranking *rankin
     const struct outlier_request *whole = sample->request;
     struct search_stats stats = {0};
     struct outlier_request request = {.job = whole->job,
-                                      .source = {read_sample, sample},
+                                      .source = {.read = read_sample, .context = sample},
                                       .shape = whole->shape,
                                       .goal = whole->goal,
                                       .keep = (int64_t)sample->rank,

@@ -6,8 +6,8 @@
 
 enum { GPU_BATCH_ROWS = 16384 };
 
-farout_status farout_schedule_nested(struct baseline_context *baseline, const struct goal *goal,
-                                     farout_error *error)
+static farout_status traverse_by_batch(struct baseline_context *baseline, const struct goal *goal,
+                                       farout_error *error)
 {
     FAROUT_TRY(farout_baseline_new_device(baseline, &baseline->table_device, error));
     bool on_cpu = strncmp(baseline->table_device->name, "cpu", strlen("cpu")) == 0;
@@ -26,5 +26,13 @@ farout_status farout_schedule_nested(struct baseline_context *baseline, const st
 
 farout_status farout_schedule_orca(struct baseline_context *baseline, farout_error *error)
 {
-    return farout_schedule_nested(baseline, &baseline->goal, error);
+    return traverse_by_batch(baseline, &baseline->goal, error);
+}
+
+/* Brute force on a GPU: the same two loops over batches and tiles, with no row ever dropped. */
+farout_status farout_schedule_tiled(struct baseline_context *baseline, farout_error *error)
+{
+    struct goal everything = baseline->goal;
+    everything.threshold = threshold_above(-INFINITY);
+    return traverse_by_batch(baseline, &everything, error);
 }

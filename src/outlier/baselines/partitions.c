@@ -212,7 +212,8 @@ static farout_status load_partition(struct partition_builder *builder, size_t fi
     partition->count = end - first;
     FAROUT_TRY(farout_baseline_new_device(builder->baseline, &partition->device, error));
     FAROUT_TRY(partition->device->ops->reserve(partition->device, 1, partition->count, error));
-    FAROUT_TRY(farout_loader_once(partition->device, (struct row_source){copy_rows, builder}, first,
+    FAROUT_TRY(farout_loader_once(partition->device,
+                                  (struct row_source){.read = copy_rows, .context = builder}, first,
                                   partition->count, error));
     measure(builder, first, partition);
     farout_monitor_advance(builder->baseline->job.monitor, (int64_t)partition->count);

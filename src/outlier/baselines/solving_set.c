@@ -50,7 +50,7 @@ farout_status farout_schedule_solving_set(struct baseline_context *baseline, far
         baseline->request->stats->candidates += (int64_t)chosen.count;
         FAROUT_TRY(farout_baseline_compare_list(baseline, &active->live, chosen, error));
         FAROUT_TRY(farout_baseline_classify(baseline, chosen, error));
-        farout_candidates_drop(active, 0, &baseline->goal);
+        farout_queries_drop(&active->live, 0, &baseline->goal);
         farout_monitor_advance(baseline->job.monitor, (int64_t)(before - active->live.count));
     }
     return FAROUT_OK;

@@ -80,7 +80,8 @@ farout_status farout_baseline_compare_list(struct baseline_context *baseline,
                                            farout_error *error)
 {
     struct list_source source = {list, baseline->table.shape.type};
-    return farout_baseline_compare(baseline, queries, (struct row_source){copy_list, &source}, 0,
+    return farout_baseline_compare(baseline, queries,
+                                   (struct row_source){.read = copy_list, .context = &source}, 0,
                                    list.count, error);
 }
 
@@ -94,7 +95,7 @@ farout_status farout_baseline_compare_buffer(struct baseline_context *baseline, 
             farout_queue_pop(&baseline->buffer, min_size(left, neighbor_rows));
         FAROUT_TRY(farout_baseline_compare_list(baseline, batch, candidates, error));
         FAROUT_TRY(farout_baseline_compare_list(baseline, &candidates, *batch, error));
-        farout_candidates_drop(&baseline->batch, 0, &baseline->goal);
+        farout_queries_drop(&baseline->batch.live, 0, &baseline->goal);
         farout_queue_push(&baseline->buffer, &candidates, &baseline->goal);
         left -= candidates.count;
     }
@@ -129,7 +130,7 @@ farout_status farout_baseline_traverse(struct baseline_context *baseline, struct
                 baseline->job.monitor,
                 (int64_t)farout_loader_block(baseline->loader, baseline->block).count);
     }
-    return farout_rank_queries(baseline->request->ranking, &queries, &baseline->goal, error);
+    return farout_ranking_add_queries(baseline->request->ranking, &queries, &baseline->goal, error);
 }
 
 farout_status farout_baseline_classify(struct baseline_context *baseline, struct queries queries,

@@ -6,7 +6,6 @@
 #include "base/text/utf8.h"
 #include "job/settings/series.h"
 #include "outlier/discords/window_scan.h"
-#include "outlier/search.h"
 
 #include <inttypes.h>
 

@@ -58,37 +58,26 @@ void farout_window_scan_close(struct window_scan *scan)
     farout_release(scan->batch.records);
 }
 
-struct filling {
-    const struct window_scan *scan;
-    size_t first, count, pieces;
-};
-
-static farout_status fill_piece(void *context, size_t index, size_t lane, farout_error *error)
+static farout_status make_windows(void *context, size_t first, const struct piece *piece,
+                                  farout_error *error)
 {
-    const struct filling *filling = context;
-    struct device *device = filling->scan->device;
-    struct piece piece = {.lane = lane,
-                          .first = part_start(filling->count, filling->pieces, index)};
-    piece.count = part_start(filling->count, filling->pieces, index + 1) - piece.first;
-    FAROUT_TRY(device->ops->open_piece(device, &piece, error));
-    farout_series_read(filling->scan->anchors->reference, (int64_t)(filling->first + piece.first),
-                       piece.count, piece.values, piece.rows);
-    return device->ops->close_piece(device, &piece, error);
+    (void)error;
+    const struct window_scan *scan = context;
+    farout_series_read(scan->anchors->reference, (int64_t)first, piece->count, piece->values,
+                       piece->rows);
+    return FAROUT_OK;
 }
 
 static farout_status load_next(struct window_scan *scan, farout_error *error)
 {
-    struct device *device = scan->device;
     size_t positions = (size_t)scan->anchors->reference->shape.positions;
     scan->block = scan->loaded ? (scan->block + 1) % scan->blocks : 0;
     scan->loaded = true;
-    struct filling filling = {scan, .first = part_start(positions, scan->blocks, scan->block)};
-    filling.count = part_start(positions, scan->blocks, scan->block + 1) - filling.first;
-    filling.pieces = max_size(min_size(filling.count / LEAST_PIECE_ROWS, 4 * scan->job->threads),
-                              divide_up(filling.count, device->piece_rows));
-    FAROUT_TRY(farout_workers_run(scan->job->workers, filling.pieces, fill_piece, &filling, error));
-    scan->stats->passes += (double)filling.count / (double)positions;
-    return device->ops->group(device, 0, filling.count, error);
+    size_t first = part_start(positions, scan->blocks, scan->block);
+    size_t count = part_start(positions, scan->blocks, scan->block + 1) - first;
+    scan->stats->passes += (double)count / (double)positions;
+    struct row_source windows = {make_windows, scan, LEAST_PIECE_ROWS};
+    return farout_loader_once(scan->device, windows, first, count, error);
 }
 
 static farout_status start_query(void *context, size_t index, size_t worker, farout_error *error)

@@ -1,0 +1,38 @@
+/* What every outlier algorithm is asked for, and the algorithms' entry points. */
+#ifndef FAROUT_OUTLIER_REQUEST_H
+#define FAROUT_OUTLIER_REQUEST_H
+
+#include "outlier/ranking.h"
+#include "search/block_loader.h"
+
+/* The question, and where its answer goes. */
+struct outlier_request {
+    struct job *job;
+    struct table *table;
+    struct table *queries;    /* the rows to score: `table` itself, unless the goal is foreign */
+    struct row_source source; /* for the default search of a sample, in place of those two */
+    struct table_shape shape; /* of `table` */
+    struct goal goal;         /* its threshold is certain: no wanted row ranks after it */
+    int64_t keep;       /* the rows to rank; all of the table's if only the threshold limits them */
+    const double *hint; /* a guess at the last reported score, or NULL */
+    struct ranking *ranking;
+    struct search_stats *stats;
+};
+
+/* Whether only some of the best rows are wanted, so that a threshold is worth guessing. */
+static inline bool request_is_top_n(const struct outlier_request *request)
+{
+    return request->keep < farout_table_shape(request->queries).rows;
+}
+
+/* The algorithms. Each adds to the ranking at least the best `keep` rows that the goal admits. */
+farout_status farout_search_default(const struct outlier_request *request, farout_error *error);
+farout_status farout_search_against(const struct outlier_request *request, farout_error *error);
+farout_status farout_search_brute(const struct outlier_request *request, farout_error *error);
+farout_status farout_search_baseline(const struct outlier_request *request, farout_error *error);
+
+/* The threshold by the options' estimator; NaN if there is none, or its sample is too small. */
+farout_status farout_estimate(const struct outlier_request *request, double *threshold,
+                              farout_error *error);
+
+#endif
