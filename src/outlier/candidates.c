@@ -1,12 +1,9 @@
 /* Keeps, selects and spills candidates. */
 #include "outlier/candidates.h"
 
-#include "io/file.h"
-#include "io/spill/file.h"
 #include "search/order.h"
 
 #include <string.h>
-#include <unistd.h>
 
 enum { LEAST_CAPACITY = 4 };
 
@@ -16,16 +13,15 @@ static struct scored_row key_of(const struct candidates *candidates, size_t inde
     return (struct scored_row){query->score, query->row};
 }
 
-farout_status farout_candidates_open(struct candidates *candidates, const struct job *job,
-                                     size_t columns, size_t k, size_t most, size_t bytes,
-                                     farout_error *error)
+farout_status farout_candidates_open(struct candidates *candidates, struct job *job, size_t columns,
+                                     size_t k, size_t most, size_t bytes, farout_error *error)
 {
     size_t fitting = bytes / (query_bytes(&(struct queries){.columns = columns, .k = k}) +
                               sizeof *candidates->keys);
-    *candidates = (struct candidates){.live = {.columns = columns, .k = k},
-                                      .capacity = max_size(min_size(fitting, most), LEAST_CAPACITY),
-                                      .job = job,
-                                      .file = -1};
+    *candidates =
+        (struct candidates){.live = {.columns = columns, .k = k},
+                            .capacity = max_size(min_size(fitting, most), LEAST_CAPACITY)};
+    farout_spill_start(&candidates->stack, job, 0);
     FAROUT_TRY(farout_comm_size(job->comm, REDUCE_MIN, &candidates->capacity, error));
     candidates->live.records =
         farout_allocate(job->budget, candidates->capacity, query_bytes(&candidates->live), error);
@@ -38,8 +34,7 @@ void farout_candidates_close(struct candidates *candidates)
 {
     farout_release(candidates->live.records);
     farout_release(candidates->keys);
-    if (candidates->file >= 0)
-        close(candidates->file);
+    farout_spill_end(&candidates->stack);
 }
 
 struct queries farout_candidates_extend(struct candidates *candidates, size_t count)
@@ -68,7 +63,7 @@ void farout_candidates_remove_first(struct candidates *candidates, size_t count)
 {
     struct queries *live = &candidates->live;
     live->count -= count;
-    memmove(live->records, query_at(live, count), live->count * query_bytes(&candidates->live));
+    memmove(live->records, query_at(live, count), live->count * query_bytes(live));
 }
 
 struct scored_row farout_candidates_key(struct candidates *candidates, size_t index)
@@ -113,20 +108,22 @@ struct queries farout_candidates_take_best(struct candidates *candidates, size_t
     return queries_slice(live, live->count, count);
 }
 
+static int64_t stack_top(const struct candidates *candidates)
+{
+    return (int64_t)(candidates->spilled * query_bytes(&candidates->live));
+}
+
 farout_status farout_candidates_spill(struct candidates *candidates, size_t keep,
                                       farout_error *error)
 {
     struct queries *live = &candidates->live;
     if (live->count <= keep)
         return FAROUT_OK;
-    if (candidates->file < 0)
-        FAROUT_TRY(farout_spill_file(candidates->job, &candidates->file, error));
     for (size_t i = keep; i < live->count; i++)
         query_restart(live, i, query_heap(live, i)[0]);
-    size_t bytes = (live->count - keep) * query_bytes(&candidates->live);
-    FAROUT_TRY(farout_file_write(candidates->file, TEMPORARY_FILE,
-                                 (int64_t)(candidates->spilled * query_bytes(&candidates->live)),
-                                 query_at(live, keep), bytes, error));
+    size_t bytes = (live->count - keep) * query_bytes(live);
+    spill_truncate(&candidates->stack, stack_top(candidates));
+    FAROUT_TRY(farout_spill_append(&candidates->stack, query_at(live, keep), bytes, error));
     candidates->spilled += live->count - keep;
     candidates->spilled_bytes += (int64_t)bytes;
     live->count = keep;
@@ -141,10 +138,8 @@ farout_status farout_candidates_refill(struct candidates *candidates, const stru
         struct queries added = farout_candidates_extend(candidates, candidates->spilled);
         candidates->spilled -= added.count;
         candidates->journaled = min_size(candidates->journaled, candidates->spilled);
-        FAROUT_TRY(farout_file_read(candidates->file, TEMPORARY_FILE,
-                                    (int64_t)(candidates->spilled * query_bytes(&candidates->live)),
-                                    added.records, added.count * query_bytes(&candidates->live),
-                                    error));
+        FAROUT_TRY(farout_spill_read(&candidates->stack, stack_top(candidates), added.records,
+                                     added.count * query_bytes(&added), error));
         farout_queries_drop(&candidates->live, first, goal);
     }
     return FAROUT_OK;

@@ -3,24 +3,22 @@
 #define FAROUT_OUTLIER_CANDIDATES_H
 
 #include "device/queries.h"
-#include "job/job.h"
+#include "io/spill/spill_buffer.h"
 
 struct candidates {
     struct queries live;
     size_t capacity;
     struct scored_row *keys; /* scratch, one for each record */
 
-    const struct job *job;
-    int file; /* a stack of records; -1 until it is needed */
-    size_t spilled;
-    size_t journaled; /* those at the bottom of the stack that a checkpoint has */
+    struct spill_buffer stack; /* the overflow, all in a file */
+    size_t spilled;            /* the records in the stack */
+    size_t journaled;          /* those at the bottom of the stack that a checkpoint has */
     int64_t spilled_bytes;
 };
 
 /* Makes room for `most` rows, or as many as fit in about `bytes`. Close it even if this fails. */
-farout_status farout_candidates_open(struct candidates *candidates, const struct job *job,
-                                     size_t columns, size_t k, size_t most, size_t bytes,
-                                     farout_error *error);
+farout_status farout_candidates_open(struct candidates *candidates, struct job *job, size_t columns,
+                                     size_t k, size_t most, size_t bytes, farout_error *error);
 void farout_candidates_close(struct candidates *candidates);
 
 /* Adds up to `count` records, as many as there is room for, and returns them to be filled. */

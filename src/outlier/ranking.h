@@ -18,8 +18,7 @@ farout_status farout_ranking_add(struct ranking *ranking, struct scored_row entr
                                  farout_error *error);
 farout_status farout_ranking_add_all(struct ranking *ranking, const struct scored_row *entries,
                                      size_t count, farout_error *error);
-/* Adds the queries that the goal admits, whose scores must be exact. Then raises the goal's
- * threshold as farout_ranking_raise does. */
+/* Adds the queries that the goal admits, whose scores must be exact, and raises its threshold. */
 farout_status farout_ranking_add_queries(struct ranking *ranking, const struct queries *finished,
                                          struct goal *goal, farout_error *error);
 

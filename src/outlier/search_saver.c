@@ -106,7 +106,8 @@ static farout_status log_spilled(struct search_saver *saver, farout_error *error
     struct entry entry = {ENTRY_SPILLED, (int64_t)(end - first), (int64_t)first};
     candidates->journaled = end;
     FAROUT_TRY(farout_journal_append(&saver->journal, &entry, sizeof entry, error));
-    return farout_journal_copy(&saver->journal, candidates->file, first * each, end * each, error);
+    return farout_journal_copy(&saver->journal, &candidates->stack, first * each, end * each,
+                               error);
 }
 
 /* ---- Saving ---- */

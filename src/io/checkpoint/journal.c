@@ -4,7 +4,6 @@
 #include "base/checksum.h"
 #include "base/numbers.h"
 #include "io/file.h"
-#include "io/spill/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -49,13 +48,13 @@ farout_status farout_journal_append(struct journal *journal, const void *bytes, 
     return FAROUT_OK;
 }
 
-farout_status farout_journal_copy(struct journal *journal, int file, size_t first, size_t end,
-                                  farout_error *error)
+farout_status farout_journal_copy(struct journal *journal, const struct spill_buffer *from,
+                                  size_t first, size_t end, farout_error *error)
 {
     char bytes[64 * KIB];
     for (size_t size; first < end; first += size) {
         size = min_size(end - first, sizeof bytes);
-        FAROUT_TRY(farout_file_read(file, TEMPORARY_FILE, (int64_t)first, bytes, size, error));
+        FAROUT_TRY(farout_spill_read(from, (int64_t)first, bytes, size, error));
         FAROUT_TRY(farout_journal_append(journal, bytes, size, error));
     }
     return FAROUT_OK;

@@ -3,6 +3,7 @@
 #define FAROUT_IO_CHECKPOINT_JOURNAL_H
 
 #include "io/checkpoint/checkpoint.h"
+#include "io/spill/spill_buffer.h"
 
 /* The bytes that count. Those before are an abandoned attempt's, and those after were not saved. */
 struct journal_extent {
@@ -27,8 +28,8 @@ void farout_journal_clear(struct journal *journal);
 farout_status farout_journal_append(struct journal *journal, const void *bytes, size_t size,
                                     farout_error *error);
 /* Appends bytes [first, end) of a temporary file. */
-farout_status farout_journal_copy(struct journal *journal, int file, size_t first, size_t end,
-                                  farout_error *error);
+farout_status farout_journal_copy(struct journal *journal, const struct spill_buffer *from,
+                                  size_t first, size_t end, farout_error *error);
 farout_status farout_journal_sync(const struct journal *journal, farout_error *error);
 
 /* A view for reading the extent, which is not to be closed. */

@@ -1,5 +1,4 @@
-/* Records stay where they were written, and only their keys are sorted. Each bufferful that must
- * make room goes to a file as a sorted run, and the runs are merged several at a time. */
+/* An external merge sort. sorter.h describes the design. */
 #include "io/spill/sorter.h"
 
 #include "base/numbers.h"
@@ -25,31 +24,45 @@ struct key {
 };
 
 struct sorter {
-    struct job *job;
-    size_t size, capacity;
-    size_t held; /* in `records` */
-    char *records;
-    struct key *keys, *spare;
+    const struct job *job;
+    const struct record_order *order; /* NULL for the order of rows */
+    size_t size;                      /* of a record */
+    struct sort_buffer buffer;
+    struct key *keys, *spare; /* only for the order of rows */
 
-    int files[2];   /* the runs, and where they are merged to; -1 until needed */
-    size_t written; /* in files[0] */
+    int files[2];   /* the runs, and the file that they are merged into; -1 until needed */
+    size_t written; /* the records in files[0] */
     int64_t spilled_bytes;
 };
 
-farout_status farout_sorter_new(struct job *job, size_t record_bytes, int64_t count,
-                                struct sorter **out, farout_error *error)
+static farout_status create(const struct job *job, const struct record_order *order, size_t size,
+                            size_t capacity, struct sorter **out, farout_error *error)
 {
     struct sorter *sorter = *out = malloc(sizeof *sorter);
     if (!sorter)
         return FAROUT_FAIL_MEMORY(error);
+    *sorter = (struct sorter){
+        .job = job, .order = order, .size = size, .buffer.capacity = capacity, .files = {-1, -1}};
+    sorter->buffer.records = farout_allocate(job->budget, capacity, size, error);
+    return sorter->buffer.records ? FAROUT_OK : FAROUT_ERROR_MEMORY;
+}
+
+farout_status farout_sorter_new(const struct job *job, size_t record_bytes, int64_t count,
+                                struct sorter **sorter, farout_error *error)
+{
     size_t fitting =
         farout_budget_available(job->budget) / 4 / (record_bytes + 2 * sizeof(struct key));
     size_t capacity = max_size(min_size(fitting, (size_t)count), LEAST_CAPACITY);
-    *sorter =
-        (struct sorter){.job = job, .size = record_bytes, .capacity = capacity, .files = {-1, -1}};
-    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, sorter->records, capacity * record_bytes, error));
-    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, sorter->keys, capacity, error));
-    return FAROUT_ALLOCATE(job->budget, sorter->spare, capacity, error);
+    FAROUT_TRY(create(job, NULL, record_bytes, capacity, sorter, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, (*sorter)->keys, capacity, error));
+    return FAROUT_ALLOCATE(job->budget, (*sorter)->spare, capacity, error);
+}
+
+farout_status farout_sorter_new_ordered(const struct job *job, const struct record_order *order,
+                                        size_t capacity, struct sorter **sorter,
+                                        farout_error *error)
+{
+    return create(job, order, order->record_bytes, capacity, sorter, error);
 }
 
 void farout_sorter_free(struct sorter *sorter)
@@ -59,7 +72,7 @@ void farout_sorter_free(struct sorter *sorter)
     for (size_t i = 0; i < COUNT_OF(sorter->files); i++)
         if (sorter->files[i] >= 0)
             close(sorter->files[i]);
-    farout_release(sorter->records);
+    farout_release(sorter->buffer.records);
     farout_release(sorter->keys);
     farout_release(sorter->spare);
     free(sorter);
@@ -67,7 +80,7 @@ void farout_sorter_free(struct sorter *sorter)
 
 static char *record_at(const struct sorter *sorter, size_t place)
 {
-    return sorter->records + place * sorter->size;
+    return (char *)sorter->buffer.records + place * sorter->size;
 }
 
 static int64_t row_of(const char *record)
@@ -86,11 +99,11 @@ static farout_status sort_by_digit(struct sorter *sorter, int shift, farout_erro
 {
     struct key *from = sorter->keys, *to = sorter->spare;
     size_t next[(1 << DIGIT_BITS) + 1] = {0};
-    for (size_t i = 0; i < sorter->held; i++)
+    for (size_t i = 0; i < sorter->buffer.count; i++)
         next[digit_of(from[i], shift) + 1]++;
     for (size_t digit = 1; digit < COUNT_OF(next); digit++)
         next[digit] += next[digit - 1];
-    for (size_t i = 0; i < sorter->held; i++) {
+    for (size_t i = 0; i < sorter->buffer.count; i++) {
         if (i % KEYS_PER_CHECK == 0)
             FAROUT_TRY(farout_monitor_check(sorter->job->monitor, error));
         to[next[digit_of(from[i], shift)]++] = from[i];
@@ -100,11 +113,15 @@ static farout_status sort_by_digit(struct sorter *sorter, int shift, farout_erro
     return FAROUT_OK;
 }
 
-static farout_status sort_keys(struct sorter *sorter, farout_error *error)
+static farout_status sort_in_memory(struct sorter *sorter, farout_error *error)
 {
+    if (sorter->order) {
+        sorter->order->sort(sorter->buffer.records, sorter->buffer.count);
+        return FAROUT_OK;
+    }
     int64_t bits = 0;
     bool sorted = true;
-    for (size_t i = 0; i < sorter->held; i++) {
+    for (size_t i = 0; i < sorter->buffer.count; i++) {
         bits |= sorter->keys[i].row;
         sorted &= i == 0 || sorter->keys[i - 1].row < sorter->keys[i].row;
     }
@@ -116,9 +133,13 @@ static farout_status sort_keys(struct sorter *sorter, farout_error *error)
 /* Copies a stretch of the held records as it would be if they were in order. */
 static void gather(const struct sorter *sorter, size_t offset, size_t bytes, char *to)
 {
+    if (sorter->order) {
+        memcpy(to, record_at(sorter, 0) + offset, bytes);
+        return;
+    }
     size_t skip = offset % sorter->size;
     for (size_t index = offset / sorter->size; bytes > 0; index++, skip = 0) {
-        if (index + READ_AHEAD < sorter->held)
+        if (index + READ_AHEAD < sorter->buffer.count)
             __builtin_prefetch(record_at(sorter, sorter->keys[index + READ_AHEAD].place));
         size_t part = min_size(sorter->size - skip, bytes);
         to = mempcpy(to, record_at(sorter, sorter->keys[index].place) + skip, part);
@@ -139,20 +160,27 @@ static farout_status write_bytes(struct sorter *sorter, size_t file, size_t offs
                              error);
 }
 
-/* Once the keys are sorted, their spare room serves to put the records in order. */
-static farout_status write_run(struct sorter *sorter, farout_error *error)
+/* Once the keys are sorted, `spare` is free to hold the records on their way to the file. */
+static farout_status write_by_keys(struct sorter *sorter, size_t offset, size_t bytes,
+                                   farout_error *error)
 {
-    FAROUT_TRY(sort_keys(sorter, error));
-    size_t total = sorter->held * sorter->size;
-    size_t room = min_size(sorter->capacity * sizeof *sorter->spare, MIB);
-    for (size_t done = 0; done < total; done += room) {
-        size_t part = min_size(room, total - done);
+    size_t room = min_size(sorter->buffer.capacity * sizeof *sorter->spare, MIB);
+    for (size_t done = 0; done < bytes; done += room) {
+        size_t part = min_size(room, bytes - done);
         gather(sorter, done, part, (char *)sorter->spare);
-        FAROUT_TRY(write_bytes(sorter, 0, sorter->written * sorter->size + done, sorter->spare,
-                               part, error));
+        FAROUT_TRY(write_bytes(sorter, 0, offset + done, sorter->spare, part, error));
     }
-    sorter->written += sorter->held;
-    sorter->held = 0;
+    return FAROUT_OK;
+}
+
+farout_status farout_sorter_flush(struct sorter *sorter, farout_error *error)
+{
+    size_t offset = sorter->written * sorter->size, bytes = sorter->buffer.count * sorter->size;
+    FAROUT_TRY(sort_in_memory(sorter, error));
+    FAROUT_TRY(sorter->order ? write_bytes(sorter, 0, offset, sorter->buffer.records, bytes, error)
+                             : write_by_keys(sorter, offset, bytes, error));
+    sorter->written += sorter->buffer.count;
+    sorter->buffer.count = 0;
     return FAROUT_OK;
 }
 
@@ -173,43 +201,59 @@ static farout_status refill(const struct sorter *sorter, struct run *run, size_t
     return farout_sorter_read(sorter, (int64_t)first, count, run->window, error);
 }
 
-/* Merges the runs of `length` records that lie in [first, end). */
+/* Of two runs, the one whose next record comes first. NULL stands for a run that is used up. */
+static struct run *earlier(const struct record_order *order, struct run *a, struct run *b)
+{
+    if (!a || !b)
+        return a ? a : b;
+    struct run *both[] = {a, b}; /* indexing avoids a branch that cannot be predicted */
+    return both[order ? order->precedes(b->head, a->head) : row_of(b->head) < row_of(a->head)];
+}
+
+/* Merges the runs of `length` records that lie in [first, end), by a tournament tree. Run i is leaf
+ * ways + i, and node n holds the earlier of nodes 2n and 2n + 1, so node 1 has the next record. */
 static farout_status merge(struct sorter *sorter, size_t first, size_t end, size_t length,
                            farout_error *error)
 {
-    struct run runs[MOST_WAYS] = {0};
+    struct run runs[MOST_WAYS] = {0}, *tree[2 * MOST_WAYS] = {0};
     size_t ways = divide_up(end - first, length), size = sorter->size;
-    size_t window = min_size(sorter->capacity / (ways + 1), divide_up(4 * MIB, size));
+    size_t window = min_size(sorter->buffer.capacity / (ways + 1), divide_up(4 * MIB, size));
     char *merged = record_at(sorter, ways * window);
     for (size_t way = 0; way < ways; way++) {
         runs[way].window = record_at(sorter, way * window);
         runs[way].next = first + way * length;
         runs[way].end = min_size(runs[way].next + length, end);
         FAROUT_TRY(refill(sorter, &runs[way], window, error));
+        tree[ways + way] = &runs[way];
     }
-    for (size_t count; ways > 0; first += count) {
-        for (count = 0; count < window && ways > 0; count++) {
-            struct run *lowest = runs;
-            for (struct run *run = runs + 1; run < runs + ways; run++)
-                lowest = row_of(run->head) < row_of(lowest->head) ? run : lowest;
-            memcpy(merged + count * size, lowest->head, size);
-            lowest->head += size;
-            if (lowest->head == lowest->tail && lowest->next == lowest->end)
-                *lowest = runs[--ways];
-            else if (lowest->head == lowest->tail)
-                FAROUT_TRY(refill(sorter, lowest, window, error));
+    for (size_t node = ways; node-- > 1;)
+        tree[node] = earlier(sorter->order, tree[2 * node], tree[2 * node + 1]);
+    for (size_t count; tree[1]; first += count) {
+        for (count = 0; count < window && tree[1]; count++) {
+            struct run *run = tree[1];
+            size_t node = ways + (size_t)(run - runs);
+            memcpy(merged + count * size, run->head, size);
+            run->head += size;
+            if (run->head == run->tail && run->next == run->end)
+                tree[node] = run = NULL;
+            else if (run->head == run->tail)
+                FAROUT_TRY(refill(sorter, run, window, error));
+            for (; node > 1; node /= 2)
+                tree[node / 2] = run = earlier(sorter->order, run, tree[node ^ 1]);
         }
         FAROUT_TRY(write_bytes(sorter, 1, first * size, merged, count * size, error));
-        farout_monitor_advance(sorter->job->monitor, (int64_t)count);
+        if (!sorter->order)
+            farout_monitor_advance(sorter->job->monitor, (int64_t)count);
     }
     return FAROUT_OK;
 }
 
 static farout_status merge_all(struct sorter *sorter, farout_error *error)
 {
-    size_t ways = min_size(sorter->capacity - 1, MOST_WAYS), total = sorter->written;
-    for (size_t length = sorter->capacity; length < total; length *= ways) {
-        farout_monitor_phase(sorter->job->monitor, "sorting by row", "rows", (int64_t)total);
+    size_t ways = min_size(sorter->buffer.capacity - 1, MOST_WAYS), total = sorter->written;
+    for (size_t length = sorter->buffer.capacity; length < total; length *= ways) {
+        if (!sorter->order)
+            farout_monitor_phase(sorter->job->monitor, "sorting by row", "rows", (int64_t)total);
         for (size_t first = 0; first < total; first += ways * length)
             FAROUT_TRY(merge(sorter, first, min_size(first + ways * length, total), length, error));
         close(sorter->files[0]);
@@ -235,7 +279,7 @@ static farout_status write_records(void *context, size_t task, size_t worker, fa
     const struct sorter *sorter = addition->sorter;
     size_t end = min_size((task + 1) * RECORDS_PER_TASK, addition->count);
     for (size_t i = task * RECORDS_PER_TASK; i < end; i++) {
-        size_t place = sorter->held + i;
+        size_t place = sorter->buffer.count + i;
         addition->write(addition->context, addition->first + i, worker, record_at(sorter, place));
         sorter->keys[place] = (struct key){row_of(record_at(sorter, place)), place};
     }
@@ -247,28 +291,41 @@ farout_status farout_sorter_add(struct sorter *sorter, size_t count, record_fn *
 {
     struct addition addition = {sorter, write, context, 0, 0};
     for (; addition.first < count; addition.first += addition.count) {
-        if (sorter->held == sorter->capacity)
-            FAROUT_TRY(write_run(sorter, error));
-        addition.count = min_size(count - addition.first, sorter->capacity - sorter->held);
+        if (sorter->buffer.count == sorter->buffer.capacity)
+            FAROUT_TRY(farout_sorter_flush(sorter, error));
+        addition.count =
+            min_size(count - addition.first, sorter->buffer.capacity - sorter->buffer.count);
         FAROUT_TRY(farout_workers_run(sorter->job->workers,
                                       divide_up(addition.count, RECORDS_PER_TASK), write_records,
                                       &addition, error));
-        sorter->held += addition.count;
+        sorter->buffer.count += addition.count;
     }
     return FAROUT_OK;
+}
+
+struct sort_buffer *farout_sorter_buffer(struct sorter *sorter)
+{
+    return &sorter->buffer;
+}
+
+void farout_sorter_clear(struct sorter *sorter)
+{
+    sorter->buffer.count = sorter->written = 0;
 }
 
 farout_status farout_sorter_finish(struct sorter *sorter, farout_error *error)
 {
     if (sorter->written == 0) {
-        FAROUT_TRY(sort_keys(sorter, error));
+        FAROUT_TRY(sort_in_memory(sorter, error));
     } else {
-        FAROUT_TRY(write_run(sorter, error));
+        FAROUT_TRY(farout_sorter_flush(sorter, error));
         FAROUT_TRY(merge_all(sorter, error));
-        farout_release(sorter->records);
+    }
+    /* A sorter by row is never cleared, so it gives back the memory that reading does not need. */
+    if (sorter->written > 0 && !sorter->order) {
+        farout_release(sorter->buffer.records);
         farout_release(sorter->keys);
-        sorter->records = NULL;
-        sorter->keys = NULL;
+        sorter->buffer.records = sorter->keys = NULL;
     }
     farout_release(sorter->spare);
     sorter->spare = NULL;
@@ -277,7 +334,7 @@ farout_status farout_sorter_finish(struct sorter *sorter, farout_error *error)
 
 int64_t farout_sorter_count(const struct sorter *sorter)
 {
-    return (int64_t)(sorter->written + sorter->held);
+    return (int64_t)(sorter->written + sorter->buffer.count);
 }
 
 int64_t farout_sorter_spilled_bytes(const struct sorter *sorter)

@@ -1,5 +1,20 @@
-/* Records of one size that arrive in any order and are read in the order of their rows: in memory
- * if they fit, and otherwise sorted in temporary files. */
+/* The external sorter: it takes records of one size in any order, and gives them back sorted. Every
+ * sort whose records may not fit in the budget goes through it.
+ *
+ * The calls come in this order: create a sorter, add records, finish it, read records by their
+ * index, and free it. All its memory is taken when it is created, so adding and finishing work
+ * while a search holds the rest of the budget.
+ *
+ * Records collect in a buffer. If they all fit, they are sorted there and no file is made.
+ * Otherwise each full buffer is sorted and appended to a temporary file as a run. Finishing then
+ * merges up to 16 runs at a time into a second file, with the buffer divided among them, and
+ * repeats that until one run is left.
+ *
+ * The usual order is by row number. Those records may be large, so they stay where they were
+ * written, and only their keys are sorted, by radix. A caller may supply another order instead.
+ *
+ * One thread adds and finishes, although farout_sorter_add has the job's workers write the records.
+ * Any number of threads may read a finished sorter. */
 #ifndef FAROUT_IO_SPILL_SORTER_H
 #define FAROUT_IO_SPILL_SORTER_H
 
@@ -7,17 +22,18 @@
 
 struct sorter;
 
-/* The simplest record. Every record starts with its row, which no other shares. */
+/* ---- In the order of rows ---- */
+
+/* The simplest record. Every record starts with its row number, and no two have the same. */
 struct row_value {
     int64_t row;
     double value;
 };
 
-/* A store for `count` records, whose size is a multiple of 8. It takes at most a quarter of what
- * is left of the budget, now and never later. Free `*store` whether or not this succeeds. */
-farout_status farout_sorter_new(struct job *job, size_t record_bytes, int64_t count,
+/* Makes a sorter for `count` records, whose size is a multiple of 8. It takes at most a quarter of
+ * what is left of the budget. Free `*sorter` whether or not this succeeds. */
+farout_status farout_sorter_new(const struct job *job, size_t record_bytes, int64_t count,
                                 struct sorter **sorter, farout_error *error);
-void farout_sorter_free(struct sorter *sorter);
 
 /* Writes record `index` of those being added. `worker` is as for a task_fn. */
 typedef void record_fn(const void *context, size_t index, size_t worker, void *record);
@@ -25,16 +41,47 @@ typedef void record_fn(const void *context, size_t index, size_t worker, void *r
 /* Adds `count` records, which the job's workers write. */
 farout_status farout_sorter_add(struct sorter *sorter, size_t count, record_fn *write,
                                 const void *context, farout_error *error);
-/* Sorts the records. No more may be added, and only the job's budget is needed from here on. */
+
+/* ---- In the caller's order ---- */
+
+struct record_order {
+    size_t record_bytes;
+    bool (*precedes)(const void *a, const void *b);
+    void (*sort)(void *records, size_t count); /* in place, in the order of `precedes` */
+};
+
+/* The records that have not been written to a file. Until the sorter is finished, the caller may
+ * append to them, reorder them and remove some. */
+struct sort_buffer {
+    void *records;
+    size_t count, capacity;
+};
+
+/* Makes a sorter that holds `capacity` records in memory, which must be at least 3. Free `*sorter`
+ * whether or not this succeeds. */
+farout_status farout_sorter_new_ordered(const struct job *job, const struct record_order *order,
+                                        size_t capacity, struct sorter **sorter,
+                                        farout_error *error);
+struct sort_buffer *farout_sorter_buffer(struct sorter *sorter);
+/* Empties the buffer, which must be full, by writing it as a run. */
+farout_status farout_sorter_flush(struct sorter *sorter, farout_error *error);
+/* Removes all the records, so that others may be added, even if the sorter was finished. */
+void farout_sorter_clear(struct sorter *sorter);
+
+/* ---- In either order ---- */
+
+void farout_sorter_free(struct sorter *sorter);
+
+/* Sorts the records. No more may be added, and of the job only the budget is used from here on. */
 farout_status farout_sorter_finish(struct sorter *sorter, farout_error *error);
 
 int64_t farout_sorter_count(const struct sorter *sorter);
 int64_t farout_sorter_spilled_bytes(const struct sorter *sorter);
 
-/* On a finished store, from any number of threads: copies records [first, first + count). */
+/* Copies records [first, first + count) of a finished sorter. */
 farout_status farout_sorter_read(const struct sorter *sorter, int64_t first, size_t count,
                                  void *records, farout_error *error);
-/* The same for `bytes` from byte `offset` on, as if the records lay end to end. */
+/* Copies `bytes` from byte `offset` on, as if the sorted records lay end to end. */
 farout_status farout_sorter_read_bytes(const struct sorter *sorter, int64_t offset, size_t bytes,
                                        void *to, farout_error *error);
 

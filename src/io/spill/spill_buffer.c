@@ -20,7 +20,7 @@ void farout_spill_end(struct spill_buffer *buffer)
 {
     for (size_t i = 0; i < buffer->segment_count; i++)
         farout_release(buffer->segments[i].bytes);
-    if (buffer->file >= 0)
+    if (buffer->name && buffer->file >= 0)
         close(buffer->file);
 }
 

@@ -25,6 +25,7 @@ struct spill_buffer {
 };
 
 void farout_spill_start(struct spill_buffer *buffer, struct job *job, size_t allowance);
+/* Accepts a buffer that is all zeros. */
 void farout_spill_end(struct spill_buffer *buffer);
 
 /* Adds room for `bytes` at the end, which starts at `*offset`. One thread at a time, though others
@@ -38,6 +39,12 @@ farout_status farout_spill_read(const struct spill_buffer *buffer, int64_t offse
 /* Reserves room and writes it. */
 farout_status farout_spill_append(struct spill_buffer *buffer, const void *data, size_t bytes,
                                   farout_error *error);
+
+/* Discards the bytes from `size` on. Their room is used again by what is added next. */
+static inline void spill_truncate(struct spill_buffer *buffer, int64_t size)
+{
+    buffer->size = size;
+}
 
 /* Where the bytes are, if they lie together in memory; otherwise NULL. */
 char *farout_spill_view(const struct spill_buffer *buffer, int64_t offset, size_t bytes);

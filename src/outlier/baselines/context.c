@@ -15,9 +15,6 @@ void farout_baseline_start(struct baseline_context *baseline, const struct outli
                                           .goal = goal,
                                           .job = *request->job,
                                           .device_settings = *request->job->device,
-                                          .batch.file = -1,
-                                          .buffer.store.file = -1,
-                                          .staging.store.file = -1,
                                           .block = SIZE_MAX};
     baseline->job.device = &baseline->device_settings;
     uint64_t seed = tuning_seed(baseline->tuning);
