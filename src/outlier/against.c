@@ -93,8 +93,8 @@ static farout_status attempt_shard(void *context, farout_error *error)
     return search_locally(own, error);
 }
 
-/* Each rank has the whole reference, so it can rank its share of the new rows by itself, and start
- * that again by itself. */
+/* Each rank has the whole reference, so it ranks its shard of the new rows without the others, and
+ * can also retry without them. */
 farout_status farout_search_against(const struct outlier_request *request, farout_error *error)
 {
     const struct job *job = request->job;

@@ -1,4 +1,5 @@
-/* The reference: every pair through the float64 routine, with no filter, cell or threshold. */
+/* Brute force, which the other algorithms are tested against: every pair goes through the float64
+ * routine, with no filter, cell or threshold. */
 #include "metric/metric.h"
 #include "outlier/candidates.h"
 #include "outlier/request.h"

@@ -1,4 +1,4 @@
-/* The buffer of rows that may yet be outliers, and the file that takes its overflow. */
+/* The buffer of rows that may yet be outliers, and the stack on disk that takes its overflow. */
 #ifndef FAROUT_OUTLIER_CANDIDATES_H
 #define FAROUT_OUTLIER_CANDIDATES_H
 
@@ -8,15 +8,16 @@
 struct candidates {
     struct queries live;
     size_t capacity;
-    struct scored_row *keys; /* scratch, one for each record */
+    struct scored_row *keys; /* working space, one for each record */
 
     struct spill_buffer stack; /* the overflow, all in a file */
     size_t spilled;            /* the records in the stack */
-    size_t journaled;          /* those at the bottom of the stack that a checkpoint has */
+    size_t journaled; /* how many at the bottom of the stack are in the checkpoint's journal */
     int64_t spilled_bytes;
 };
 
-/* Makes room for `most` rows, or as many as fit in about `bytes`. Close it even if this fails. */
+/* Makes room for `most` rows, or as many as fit in about `bytes`. Close the candidates even if this
+ * fails. Closing also accepts candidates that are all zeros. */
 farout_status farout_candidates_open(struct candidates *candidates, struct job *job, size_t columns,
                                      size_t k, size_t most, size_t bytes, farout_error *error);
 void farout_candidates_close(struct candidates *candidates);
@@ -30,8 +31,8 @@ void farout_queries_drop(struct queries *queries, size_t first, const struct goa
 void farout_queries_swap(const struct queries *queries, size_t a, size_t b);
 void farout_candidates_remove_first(struct candidates *candidates, size_t count);
 
-/* The key of the candidate that has `index` others before it in the order of outliers. It leaves
- * those others at the start of `keys`. */
+/* Returns the score and row of the candidate at `index` in the order of outliers. It leaves the
+ * keys of the better ones at the start of `keys`. */
 struct scored_row farout_candidates_key(struct candidates *candidates, size_t index);
 
 /* Removes all but the `count` with the highest bounds. */
@@ -41,8 +42,8 @@ void farout_candidates_keep_best(struct candidates *candidates, size_t count);
  * is next extended. */
 struct queries farout_candidates_take_best(struct candidates *candidates, size_t count);
 
-/* Moves the records beyond the first `keep` to the file. Of their search they retain only the
- * bounds, so when they come back they must see every block. */
+/* Moves the records beyond the first `keep` to the stack. They keep their bounds but lose their
+ * neighbours, so when they come back they must see every block. */
 farout_status farout_candidates_spill(struct candidates *candidates, size_t keep,
                                       farout_error *error);
 /* Fills the buffer with spilled records that the goal still admits. */

@@ -5,8 +5,9 @@
 #define MOST_CANDIDATES ((size_t)1 << 22)
 #define SAFETY_STEP 4
 
-/* A guess is proved by finding enough rows that pass it. The last row to keep is wanted only in
- * case it ties with the one before, and a hint, being a plain score, lets every tie through. */
+/* A guess is proved by finding enough rows that pass it. After a hint one row fewer will do: the
+ * last row to keep matters only if it ties with the one before, and a hint lets every tie
+ * through. */
 static bool proved(const struct search *search)
 {
     const struct outlier_request *request = search->request;

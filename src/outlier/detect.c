@@ -1,4 +1,5 @@
-/* Turns the options into a question, has an algorithm answer it, and remarks on the answer. */
+/* Turns the options into a request, runs the chosen algorithm, and gives notices about the
+ * result. */
 #include "outlier/detect.h"
 
 #include "job/settings/device.h"
@@ -48,7 +49,7 @@ static farout_status give_notices(const struct outlier_request *request, int64_t
     return farout_notice_duplicates(request->job, request->table, request->goal.k, error);
 }
 
-/* To the default search, an estimate is a hint. */
+/* The default search treats an estimate as a hint. */
 static farout_status search_by_default(struct outlier_request request, farout_error *error)
 {
     double estimate = NAN;

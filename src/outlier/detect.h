@@ -5,10 +5,9 @@
 #include "outlier/ranking.h"
 #include "search/tables.h"
 
-/* The option that chooses a schedule other than the default, or NULL. Only the default has
- * checkpoints and spans several ranks. */
 /* Checks the options against the tables, searches, and gives the notices about the result. The
- * ranking is finished, and holds memory from the job's budget; free it also after a failure. */
+ * ranking comes back finished, and holds memory from the job's budget. Free it even after a
+ * failure. */
 farout_status farout_detect_tables(struct job *job, struct tables tables, struct ranking **ranking,
                                    struct search_stats *stats, farout_error *error);
 

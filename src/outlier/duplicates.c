@@ -1,5 +1,5 @@
 /* Counts equal rows in a sample by their hashes. A sample misses some of a row's copies, so for a
- * larger table the share is too low if anything. */
+ * larger table the fraction reported errs on the low side. */
 #include "outlier/duplicates.h"
 
 #include "metric/euclidean.h"

@@ -1,4 +1,4 @@
-/* Warns when much of a table has too many copies to be an outlier. */
+/* Warns when many of a table's rows have too many copies to be outliers. */
 #ifndef FAROUT_OUTLIER_DUPLICATES_H
 #define FAROUT_OUTLIER_DUPLICATES_H
 

@@ -1,14 +1,15 @@
 /* Guesses the threshold from a sample.
  *
  * If a sample should hold about m of the wanted rows, its m-th best exact score is close to the
- * threshold, and a rank three deviations further down is nearly always below it. A tournament of
- * cheap upper bounds finds the sample's best rows; if it misses one, the guess only gets lower. */
+ * threshold, and the score three standard deviations further down the ranks is nearly always below
+ * it. Cheap upper bounds pick out the sample's best rows; if they miss one, the guess only gets
+ * lower. */
 #include "outlier/search.h"
 
 enum {
     EXPECTED_AT_FIRST = 16, /* the wanted rows that a sample of the whole block should hold */
-    EXPECTED_LATER = 48,    /* and one of screened suspects, which is cheaper */
-    SMALL_SAMPLE = 1024,    /* always affordable */
+    EXPECTED_LATER = 48,    /* the same for a sample of screened suspects, which is cheaper */
+    SMALL_SAMPLE = 1024,    /* a sample of this size is always affordable */
     SEEDS_PER_RANK = 3
 };
 
@@ -19,13 +20,14 @@ static size_t safe_rank(const struct search *search, double expected)
     return (size_t)(search->attempt.safety_factor * (expected + 3 * sqrt(expected) + 3));
 }
 
-/* A rank's part of a sample of `count` items, where it has `own` of the `total`. */
+/* This process's part of a sample of `count` items, when it has `own` of the `total`. */
 static size_t own_part(size_t count, size_t own, size_t total)
 {
     return (size_t)((__uint128_t)count * own / max_size(total, 1));
 }
 
-/* Leaves as the candidates the `winners` most promising of the ranks' samples of their suspects. */
+/* Each process samples its suspects. This leaves as the candidates the `wanted` rows with the
+ * highest bounds among all those samples, after two partial probes. */
 static farout_status select_promising(struct search *search, const struct goal *goal, size_t sample,
                                       size_t wanted, farout_error *error)
 {
@@ -49,7 +51,8 @@ static farout_status select_promising(struct search *search, const struct goal *
     return FAROUT_OK;
 }
 
-/* Raises the threshold to that rank among the candidates, whose scores are exact, and ends them. */
+/* Raises the threshold to the `rank`-th best of the candidates, whose scores must be exact, and
+ * empties the buffer. */
 static farout_status adopt_rank(struct search *search, size_t rank, struct goal *goal,
                                 farout_error *error)
 {
@@ -93,7 +96,8 @@ farout_status farout_guess_and_screen(struct search *search, struct goal *goal, 
     return FAROUT_OK;
 }
 
-/* Starts the stage of guessing, unless the table is too small for a guess. */
+/* Chooses the seeds, which are the candidates whose exact scores will give the guess, and enters
+ * STAGE_GUESSING. Does nothing if the table is too small for a guess. */
 static farout_status find_seeds(struct search *search, farout_error *error)
 {
     const struct outlier_request *request = search->request;
@@ -116,7 +120,7 @@ static farout_status find_seeds(struct search *search, farout_error *error)
     farout_monitor_phase(request->job->monitor, GUESSING, "rows", (int64_t)(own + sample.count));
     FAROUT_TRY(farout_loader_load(search->loader, sample, &block, error));
 
-    /* The seeds are its own outliers. Their exact scores in the whole table give the guess. */
+    /* The seeds are the outliers within the sample. */
     struct goal local = search->goal;
     FAROUT_TRY(farout_guess_and_screen(search, &local, SEEDS_PER_RANK * (double)rank, error));
     FAROUT_TRY(select_promising(search, &local, device->suspects, SEEDS_PER_RANK * rank, error));

@@ -39,7 +39,7 @@ static farout_status score_candidates(struct search *search, farout_error *error
     }
 }
 
-/* A resumed search has its threshold. */
+/* A resumed search already has its threshold, so it does not guess again. */
 static farout_status screen(struct search *search, farout_error *error)
 {
     struct scored_row given = search->goal.threshold;
@@ -70,7 +70,7 @@ farout_status farout_search_in_core(struct search *search, farout_error *error)
     farout_monitor_phase(monitor, "scoring candidates", "rows", (int64_t)suspects);
     struct candidates *candidates = &search->candidates;
     for (size_t first = 0;;) {
-        bool restored, more; /* the first are from a checkpoint */
+        bool restored, more; /* restored candidates are those from a checkpoint */
         FAROUT_TRY(farout_search_on_any_rank(
             search, candidates->live.count + candidates->spilled > 0, &restored, error));
         FAROUT_TRY(farout_search_on_any_rank(search, restored || first < suspects, &more, error));

@@ -1,12 +1,13 @@
-/* The schedule for a table of several blocks, which go past the device in a circle.
+/* The schedule for a table of several blocks, which are loaded in cyclic order.
  *
- * On the first lap each block is screened, and its suspects become candidates. A candidate is due
- * once it has seen every block exactly once, so a second lap finishes them all. Candidates that
- * find no room wait in a file and start afresh when there is some, at the cost of further laps. */
+ * On the first pass each block is screened, and its suspects become candidates. A candidate is due,
+ * and its score exact, once it has seen every block exactly once, so a second pass finishes them
+ * all. Candidates that find no room wait on disk and start afresh when there is some, at the cost
+ * of further passes. */
 #include "outlier/search.h"
 
-/* A hint is too low to go by if its screen leaves more than one row in the first number, and the
- * second number of rows for each that is wanted. */
+/* A hint is too low to be useful if its screen leaves more than one row in POOR_SCREEN, and also
+ * more than POOR_SURPLUS rows for each that is wanted. */
 enum { POOR_SCREEN = 8, POOR_SURPLUS = 32 };
 
 static void set_due(const struct candidates *candidates, size_t first, size_t step)
@@ -23,7 +24,8 @@ static farout_status tighten_from(struct search *search, size_t first, farout_er
     return FAROUT_OK;
 }
 
-/* Most suspects fall to rows that are near them on other ranks, and are spared a search at home. */
+/* Nearby rows on other ranks rule out most suspects, which spares them a full search of the
+ * block. */
 static farout_status probe_all_ranks(struct search *search, size_t first, farout_error *error)
 {
     if (!search->ring.comm)
@@ -77,8 +79,8 @@ static void start_pass(const struct search *search, size_t step)
                               step % blocks);
 }
 
-/* Screens the first block at the hint. A low one would fill the buffer with rows that a guess rules
- * out, which costs far more than the guess's pass. */
+/* Screens the first block at the hint. A low hint would fill the buffer with rows that a guess
+ * rules out, which costs far more than the guess's pass. */
 static farout_status try_hint(struct search *search, bool *poor, farout_error *error)
 {
     struct device *device = search->device;
@@ -94,7 +96,7 @@ static farout_status try_hint(struct search *search, bool *poor, farout_error *e
     return FAROUT_OK;
 }
 
-/* Unless it guesses, which ends on the last block, a hinted search has the first one loaded. */
+/* Guessing leaves the last block loaded. A hinted search that does not guess leaves the first. */
 static farout_status choose_threshold(struct search *search, bool *guessed, farout_error *error)
 {
     *guessed = search->request->keep < search->request->shape.rows;
@@ -110,7 +112,7 @@ static farout_status choose_threshold(struct search *search, bool *guessed, faro
     return FAROUT_OK;
 }
 
-/* The last step that any rank is known to need; before `step` if none is left. */
+/* Finds the last step that any rank is known to need. It is before `step` if no work is left. */
 static farout_status find_last_step(const struct search *search, size_t step, int64_t *last,
                                     farout_error *error)
 {

@@ -7,7 +7,8 @@
 
 struct ranking;
 
-/* A ranking of the best `keep` rows that uses at most about `bytes`, and a file beyond that. */
+/* Makes a ranking of the best `keep` rows that uses at most about `bytes`, and spills beyond that.
+ * Free it whether or not this succeeds. */
 farout_status farout_ranking_new(const struct job *job, int64_t keep, size_t bytes,
                                  struct ranking **ranking, farout_error *error);
 void farout_ranking_free(struct ranking *ranking);
@@ -30,7 +31,7 @@ farout_status farout_ranking_finish(struct ranking *ranking, farout_error *error
 void farout_ranking_truncate(struct ranking *ranking, int64_t keep);
 
 int64_t farout_ranking_count(const struct ranking *ranking);
-/* On a finished ranking. */
+/* Copies entries [first, first + count) of a finished ranking. */
 farout_status farout_ranking_read(const struct ranking *ranking, int64_t first, size_t count,
                                   struct scored_row *entries, farout_error *error);
 int64_t farout_ranking_spilled_bytes(const struct ranking *ranking);

@@ -5,14 +5,14 @@
 #include "outlier/ranking.h"
 #include "search/block_loader.h"
 
-/* The question, and where its answer goes. */
+/* The outliers that are wanted, and where they go. */
 struct outlier_request {
     struct job *job;
     struct table *table;
     struct table *queries;    /* the rows to score: `table` itself, unless the goal is foreign */
-    struct row_source source; /* for the default search of a sample, in place of those two */
+    struct row_source source; /* replaces both tables when the default search runs on a sample */
     struct table_shape shape; /* of `table` */
-    struct goal goal;         /* its threshold is certain: no wanted row ranks after it */
+    struct goal goal;         /* its threshold is no guess: no wanted row ranks after it */
     int64_t keep;       /* the rows to rank; all of the table's if only the threshold limits them */
     const double *hint; /* a guess at the last reported score, or NULL */
     struct ranking *ranking;
@@ -31,7 +31,8 @@ farout_status farout_search_against(const struct outlier_request *request, farou
 farout_status farout_search_brute(const struct outlier_request *request, farout_error *error);
 farout_status farout_search_baseline(const struct outlier_request *request, farout_error *error);
 
-/* The threshold by the options' estimator; NaN if there is none, or its sample is too small. */
+/* Estimates the threshold with the estimator that the options name. Gives NaN if they name none, or
+ * if the sample is too small. */
 farout_status farout_estimate(const struct outlier_request *request, double *threshold,
                               farout_error *error);
 

@@ -1,5 +1,6 @@
-/* Takes candidates from rank to rank and home again. They meet one block after another, as on one
- * machine, so each goes only as far as it takes to rule it out, and no heaps need merging. */
+/* Passes candidates from rank to rank and back to their owner. They see one block after another, as
+ * on one machine, so each goes only as far as it takes to rule it out, and no heaps need
+ * merging. */
 #include "outlier/ring.h"
 
 #include "search/order.h"
@@ -33,7 +34,7 @@ void farout_ring_close(struct ring *ring)
 
 /* ---- Tightening ---- */
 
-/* Copies to the party the admitted queries from `first` on, and returns where it stopped. */
+/* Copies to the batch the admitted queries from `first` on, and returns where it stopped. */
 static size_t fill_batch(struct ring *ring, const struct queries *queries, size_t first,
                          const struct goal *goal)
 {
@@ -46,7 +47,7 @@ static size_t fill_batch(struct ring *ring, const struct queries *queries, size_
     return first;
 }
 
-/* Heaps travel sorted, since the next rank may have another kind of device. */
+/* Heaps are sent sorted, since the next rank may have another kind of device. */
 static farout_status shift_batch(struct ring *ring, farout_error *error)
 {
     struct queries outgoing = ring->batch;
@@ -60,7 +61,7 @@ static farout_status shift_batch(struct ring *ring, farout_error *error)
     return FAROUT_OK;
 }
 
-/* The party is those of `home` that are left, in their order. */
+/* The batch holds those of `originals` that no rank ruled out, in their order. */
 static void copy_back(const struct queries *batch, struct queries originals)
 {
     for (size_t i = 0, back = 0; i < originals.count; i++) {

@@ -1,4 +1,4 @@
-/* The inside of a keeper, shared by the files that save a search and restore it. */
+/* The saver's state and its file formats, shared by search_saver.c and search_restore.c. */
 #ifndef FAROUT_OUTLIER_SAVED_SEARCH_H
 #define FAROUT_OUTLIER_SAVED_SEARCH_H
 
@@ -16,22 +16,22 @@ enum entry_kind {
     ENTRY_SPILLED = 3 /* candidates, which go in the stack from `place` on */
 };
 
-/* In the journal, followed by its `count` items. */
+/* The head of an entry in the journal. Its `count` items follow it. */
 struct entry {
     int64_t kind, count, place;
 };
 
 enum { ENTRY_ITEMS = 1024 }; /* rows are written and read so many at a time */
 
-/* The start of the search's file, which its live queries follow. */
+/* The start of SEARCH_FILE, as docs/checkpoints.md describes it. The live queries follow it. */
 struct search_header {
     int64_t serial;
-    int64_t scanned; /* whether the table was, or was only presumed to have no gaps */
+    int64_t scanned; /* 0 if the table was only presumed to have no missing values */
     int64_t positions, rows, columns;
     int64_t stage, hinted, restarts;
     double safety_factor;
     struct scored_row threshold;
-    int64_t blocks, cuts; /* the checksum of where they start */
+    int64_t blocks, cuts; /* `cuts` is the checksum of the blocks' first positions */
     int64_t start, step, compared, rank, first, end;
     int64_t screened_first, screened_count; /* a range of positions, which may wrap around */
     int64_t live, spilled;
@@ -47,16 +47,17 @@ struct search_saver {
     struct attempt *attempt;
     struct journal journal;
     int64_t serial;
-    double saved_at; /* infinite once a long wait has been remarked on */
-    struct mapped_array
-        taken; /* a bit for each row that an earlier run took; empty if there was none */
+    double saved_at; /* infinite once the notice of a long wait has been given */
+    /* A bit for each row that an earlier run made a candidate; empty if there was none. */
+    struct mapped_array taken;
 
-    size_t chunk_rows; /* 0 until one has been timed */
-    size_t timed_rows; /* of the portion that is being timed */
+    size_t chunk_rows; /* 0 until a chunk has been sized */
+    size_t timed_rows; /* the size of the chunk that is being timed; 0 if none is */
     double timed_since;
 };
 
-/* What must be equal for the cursor to mean the same: the table, and how it is cut up. */
+/* A header with only the fields that must match for a saved cursor to be valid: the table's shape,
+ * and how it is cut into blocks. */
 struct search_header farout_saver_layout(const struct search_saver *saver);
 
 #endif

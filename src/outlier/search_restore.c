@@ -1,8 +1,8 @@
 /* Puts a search back in its saved state.
  *
- * If the table is now cut into other blocks, a query's heap is of no use, for it must not meet a
- * row twice. Its bounds still hold, so it is treated as a spilled one, and sees every block. Rows
- * that get screened a second time do no harm, since the journal says which were taken. */
+ * If the table is now cut into other blocks, a query's heap is of no use, because a row must not
+ * enter it twice. Its bounds still hold, so it is treated as a spilled query, and sees every block.
+ * Rows that get screened a second time do no harm, since the journal says which were taken. */
 #include "outlier/saved_search.h"
 #include "table/cleaned.h"
 
@@ -17,7 +17,8 @@ static farout_status replay_taken(struct search_saver *saver, struct saved *jour
 {
     int64_t rows[ENTRY_ITEMS], limit = farout_table_input_rows(saver->request->table);
     FAROUT_TRY(farout_saved_read(journal, rows, count * sizeof *rows, error));
-    /* Its place is a file, so that the blocks get the same memory as before. */
+    /* The bits go in a file and take nothing of the budget, so the blocks are as large as
+     * before. */
     if (!saver->taken.items)
         FAROUT_TRY(farout_mapped_array_open(&saver->taken, saver->request->job,
                                             (size_t)limit / 8 + 1, 1, 0, error));
@@ -140,7 +141,7 @@ static farout_status restore_in_place(struct search_saver *saver, struct saved *
     return read_queries(saved, saver->view.queries, error);
 }
 
-/* A guess, or a batch of a second table's rows, simply starts again. */
+/* For a table that is now cut into other blocks. A guess, or a batch of --against, starts again. */
 static farout_status restore_reblocked(struct search_saver *saver, struct saved *saved,
                                        const struct search_header *header, farout_error *error)
 {
@@ -187,7 +188,7 @@ static farout_status restore(struct search_saver *saver, struct saved *saved,
     }
     bool reblocked = header->blocks != now->blocks || header->cuts != now->cuts ||
                      (size_t)header->live > saver->view.capacity ||
-                     (size_t)header->rank > saver->view.capacity / 2; /* see farout_ring_key */
+                     (size_t)header->rank > saver->view.capacity / 2; /* see farout_ring_select */
     FAROUT_TRY(farout_comm_any(saver->comm, &reblocked, error));
     return (reblocked ? restore_reblocked : restore_in_place)(saver, saved, header, error);
 }
@@ -195,7 +196,7 @@ static farout_status restore(struct search_saver *saver, struct saved *saved,
 static bool is_consistent(const struct search_header *header, size_t records)
 {
     size_t padded =
-        max_size((size_t)header->positions, (size_t)header->blocks); /* as by the feed */
+        max_size((size_t)header->positions, (size_t)header->blocks); /* as the loader pads */
     return header->stage > STAGE_FRESH && header->stage <= STAGE_DONE &&
            (size_t)header->live == records && (size_t)header->compared <= records &&
            (size_t)header->start < (size_t)header->blocks &&
@@ -213,7 +214,8 @@ static farout_status restore_from(struct search_saver *saver, struct saved *save
         return farout_journal_open(&saver->journal, saver->checkpoint, JOURNAL_FILE, header.journal,
                                    error);
     FAROUT_TRY(farout_saved_read(saved, &header, sizeof header, error));
-    if (header.scanned && !now.scanned) { /* the earlier run met a gap, and so would this one */
+    /* The earlier run met a missing value, and so would this one. */
+    if (header.scanned && !now.scanned) {
         table->needs_revision = true;
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s has a missing value",
                            farout_table_name(table));
@@ -221,8 +223,8 @@ static farout_status restore_from(struct search_saver *saver, struct saved *save
     saver->serial = header.serial;
     FAROUT_TRY(farout_journal_open(&saver->journal, saver->checkpoint, JOURNAL_FILE, header.journal,
                                    error));
-    if (now.scanned &&
-        !header.scanned) { /* a gap has turned up since, and the search starts over */
+    /* A missing value has turned up since the save, so the search starts over. */
+    if (now.scanned && !header.scanned) {
         farout_journal_clear(&saver->journal);
         return FAROUT_OK;
     }

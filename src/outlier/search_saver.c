@@ -1,12 +1,12 @@
-/* Saves a search: what only grows in the journal, and then the rest in a file that says how much of
- * the journal counts. */
+/* Saves a search. The state that only grows is appended to the journal. The rest replaces a file,
+ * which also says how much of the journal is valid. */
 #include "base/checksum.h"
 #include "outlier/saved_search.h"
 #include "table/cleaned.h"
 
 #include <stdlib.h>
 
-/* A first portion supposes that only so many pairs of values are compared in a second. */
+/* The first chunk is sized as if only this many pairs of values were compared in a second. */
 #define SLOW_RATE 0x1p28
 
 enum { LEAST_CHUNK = 16, CHUNK_GROWTH = 8, LONG_WAIT_INTERVALS = 6 };
@@ -146,7 +146,8 @@ static void describe_search(const struct search_saver *saver, struct search_head
             (int64_t)farout_loader_block(loader, (cursor->start + step) % blocks).count;
 }
 
-/* Smaller blocks are not simply imposed, because they can make a search several times slower. */
+/* Smaller blocks are advised and not imposed, because they can make a search several times
+ * slower. */
 static void notice_long_wait(struct search_saver *saver)
 {
     double now = farout_clock(), interval = farout_checkpoint_interval(saver->checkpoint);
@@ -222,7 +223,7 @@ size_t farout_saver_chunk(struct search_saver *saver, size_t wanted)
     return saver->timed_rows;
 }
 
-/* The next queries may cost more than the last, so portions start small again. */
+/* The next queries may cost more than the last, so chunks start small again. */
 static void reset_chunks(struct search_saver *saver)
 {
     if (saver)

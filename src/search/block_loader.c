@@ -1,4 +1,4 @@
-/* Fills a device's slots from a pool of reading threads of its own. */
+/* Fills a device's slots, using a pool of reading threads that belongs to the loader. */
 #include "search/block_loader.h"
 
 #include "metric/euclidean.h"
@@ -16,11 +16,11 @@ enum {
 
 struct block_loader {
     struct row_source source;
-    struct table *table; /* if the source is that */
+    struct table *table; /* NULL unless the source is a table */
     struct device *device;
     struct workers *readers;
     size_t positions, blocks, slots;
-    struct span loaded[2]; /* what each slot holds in full */
+    struct span loaded[2]; /* the span that each slot holds in full */
     _Atomic int64_t positions_read;
 
     /* The fill in progress */
@@ -148,7 +148,7 @@ farout_status farout_loader_once(struct device *device, struct row_source source
     return device->ops->group(device, 0, count, error);
 }
 
-/* Ranks all have as many blocks. A share with too few rows for that is padded with NO_ROW. */
+/* All ranks have the same number of blocks. A shard with too few rows is padded with NO_ROW. */
 static farout_status reserve_blocks(struct block_loader *loader, struct comm *comm,
                                     farout_error *error)
 {

@@ -1,17 +1,17 @@
-/* Brings blocks of a table to a device, reading the next while the device works on the current. */
+/* Loads blocks of a table onto a device, reading the next while the device works on the current. */
 #ifndef FAROUT_SEARCH_BLOCK_LOADER_H
 #define FAROUT_SEARCH_BLOCK_LOADER_H
 
 #include "device/device.h"
 #include "search/tables.h"
 
-/* `count` of the positions in [first, first + extent). If that is not all of them, it is many
- * short runs spread evenly over the range. */
+/* `count` of the positions in [first, first + extent). If that is not all of them, the span is a
+ * sample: many short runs spread evenly over the range. */
 struct span {
     size_t first, extent, count;
 };
 
-/* Fills the piece with a sequence's rows from `first` on. Different lanes may call it at once. */
+/* Fills the piece with the source's rows from `first` on. Different lanes may call it at once. */
 typedef farout_status rows_fn(void *context, size_t first, const struct piece *piece,
                               farout_error *error);
 
@@ -25,10 +25,10 @@ struct row_source {
 struct block_loader;
 
 /* Cuts the table into as few equal blocks as the device can hold, given what remains of the job's
- * budget, and reserves its slots. Collective if the table is a share. */
+ * budget, and reserves the device's slots. Collective if the table is a shard. */
 farout_status farout_loader_new(struct table *table, struct device *device,
                                 struct block_loader **loader, farout_error *error);
-/* The same for rows that are not a table's as they stand. The source reports its own progress. */
+/* The same for rows that a function supplies. That function reports its own progress. */
 farout_status farout_loader_new_from(struct row_source source, size_t positions,
                                      struct device *device, struct block_loader **loader,
                                      farout_error *error);
@@ -42,14 +42,15 @@ struct span farout_loader_block(const struct block_loader *loader, size_t index)
 farout_status farout_loader_load(struct block_loader *loader, struct span span,
                                  const struct span *next, farout_error *error);
 
-/* Waits until it is no longer reading ahead, so that others may use the table's lanes. */
+/* Waits until the loader is no longer reading ahead, so that others may use the table's lanes. */
 void farout_loader_wait(struct block_loader *loader);
 
-/* Without a feed: makes `count` of the source's rows the current block of a device's first slot. */
+/* Makes `count` of the source's rows the device's current block, in its first slot. It needs no
+ * loader, and reads on the job's own workers. */
 farout_status farout_loader_once(struct device *device, struct row_source source, size_t first,
                                  size_t count, farout_error *error);
 
-/* Adds what a feed and its device did to `stats`, and frees both. Either may be NULL. */
+/* Adds the work of a loader and of its device to `stats`, and frees both. Either may be NULL. */
 void farout_loader_retire(struct block_loader *loader, struct device *device,
                           struct search_stats *stats);
 

@@ -1,5 +1,5 @@
-/* Queries go in batches, and each batch meets every block of the reference once. A reference that
- * the device holds whole is read once; a larger one is read once for each batch. */
+/* Searches in batches of queries, and compares each batch with every block of the reference once. A
+ * reference that the device holds whole is read once; a larger one is read once for each batch. */
 #include "search/nearest.h"
 
 #include "metric/euclidean.h"
@@ -17,7 +17,7 @@ struct nearest_search {
     struct goal goal;
     struct device *device;
     struct block_loader *loader; /* NULL if the device is the caller's, and loaded */
-    struct search_cursor cursor; /* its range is of suspects if they can be fetched */
+    struct search_cursor cursor; /* its range counts the device's suspects if can_fetch() holds */
 
     struct queries batch;
     size_t capacity;
@@ -33,8 +33,8 @@ static bool is_in_core(const struct nearest_search *search)
     return !search->loader || farout_loader_blocks(search->loader) == 1;
 }
 
-/* The device gives its own rows in the order of their cells, so a batch wants few cells, and each
- * of them many times. */
+/* Whether the queries can come from the device's own block. It gives them in the order of their
+ * cells, which is quicker, because a batch then needs few cells, and each of them many times. */
 static bool can_fetch(const struct nearest_search *search)
 {
     return is_in_core(search) && !search->goal.foreign;
@@ -116,8 +116,8 @@ static farout_status compare_block(struct nearest_search *search, farout_error *
     return FAROUT_OK;
 }
 
-/* The block that ends one lap starts the next. Nothing is read ahead between laps, when the
- * queries need the table's lanes. */
+/* The block that ends one pass starts the next. Nothing is read ahead between passes, because
+ * reading the queries then needs the table's lanes. */
 static farout_status compare_every_block(struct nearest_search *search, farout_error *error)
 {
     if (is_in_core(search))
@@ -148,7 +148,8 @@ static farout_status sort_heaps(void *context, size_t task, size_t worker, farou
     return FAROUT_OK;
 }
 
-/* Takes the next of the fewest equal batches, of at most `size`, that reach to `total`. */
+/* Cuts the queries that are left before `total` into the fewest equal batches of at most `size`,
+ * and takes the first of those. */
 static farout_status start_batch(struct nearest_search *search, size_t size, size_t total,
                                  farout_error *error)
 {
@@ -186,7 +187,7 @@ static size_t batch_after(const struct nearest_search *search, size_t size)
                     search->capacity);
 }
 
-/* While blocks are streamed the feed reports the progress, in positions read. */
+/* Out of core the loader reports the progress, so the total is in positions read. */
 static int64_t positions_to_read(const struct nearest_search *search)
 {
     size_t passes = 0, blocks = farout_loader_blocks(search->loader);
@@ -237,8 +238,8 @@ static farout_status finish_with_checkpoint(struct nearest_search *search, farou
     return call_hook(search, hooks->finish, error);
 }
 
-/* If the reference fits beside a modest batch, the batch is what suits the device. Otherwise each
- * batch costs a pass, and gets half of the memory. */
+/* If the reference fits beside a modest batch, the batch has the size that suits the device.
+ * Otherwise each batch costs a pass, so it gets half of the memory. */
 static size_t choose_capacity(const struct nearest_search *search)
 {
     const struct device *device = search->device;

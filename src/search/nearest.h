@@ -6,16 +6,16 @@
 
 /* Takes a batch of finished queries. Each has its exact score, and its heap and neighbours sorted,
  * farthest first. Batches come one at a time on the calling thread, which may use the job's
- * workers. They are in no order of rows: search/by_row.h restores that. */
+ * workers. They are not in the order of rows; io/spill/sorter.h restores that. */
 typedef farout_status finished_fn(void *context, const struct queries *finished,
                                   farout_error *error);
 
 typedef farout_status hook_fn(void *context, const struct search_view *view, farout_error *error);
 
-/* What a checkpoint does in the search of a second table. */
+/* The points at which a checkpoint takes part in the search. */
 struct checkpoint_hooks {
     hook_fn *resume;  /* comes first, and may restore the cursor and the batch */
-    hook_fn *compare; /* tightens the queries that have not met the current block */
+    hook_fn *compare; /* tightens the queries against the current block, from the cursor on */
     hook_fn *finish;
 };
 
@@ -30,8 +30,9 @@ struct nearest {
     struct search_stats *stats; /* added to */
     struct device *holder;      /* NULL, or what farout_nearest_hold gave for this job and k */
 
-    /* If not NULL, queries that rank after it are given up and never handed over. `finished` may
-     * raise it; batches then start at `first_batch` queries and grow, so that it rises early. */
+    /* If not NULL, queries that rank after this threshold are dropped and never reach `finished`,
+     * which may raise it. Batches then start at `first_batch` queries and grow, so that it rises
+     * early. */
     const struct scored_row *threshold;
     size_t first_batch;
 
@@ -42,7 +43,8 @@ struct nearest {
 farout_status farout_nearest(const struct nearest *nearest, farout_error *error);
 
 /* Loads the whole reference on a device, for any number of searches `with_rows` by other tables.
- * Gives NULL if that would take over half of what is left of the budget. The caller closes it. */
+ * Gives NULL if that would take over half of what is left of the budget. The caller closes the
+ * device. */
 farout_status farout_nearest_hold(struct job *job, struct table *reference, size_t k,
                                   struct device **holder, farout_error *error);
 

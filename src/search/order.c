@@ -8,7 +8,8 @@ static void swap(struct scored_row *a, struct scored_row *b)
     *b = held;
 }
 
-/* Returns the place of a random pivot. No two entries are equal, as their rows differ. */
+/* Partitions around a random pivot, and returns where that ends up. No two entries are equal, as
+ * their rows differ. */
 static size_t partition(struct scored_row *entries, size_t count)
 {
     swap(&entries[random_bits(count) % count], &entries[count - 1]);

@@ -1,4 +1,4 @@
-/* Sorts scored rows into the order of outliers, in place. */
+/* Sorts scored rows in place, by descending score and then by row. */
 #ifndef FAROUT_SEARCH_ORDER_H
 #define FAROUT_SEARCH_ORDER_H
 
@@ -6,7 +6,8 @@
 
 void farout_order_sort(struct scored_row *entries, size_t count);
 
-/* Puts in place entry `index` of the sorted order, with those that rank before it to its left. */
+/* Moves to `index` the entry that a sort would put there, with all that rank before it to its
+ * left. */
 void farout_order_select(struct scored_row *entries, size_t count, size_t index);
 
 #endif

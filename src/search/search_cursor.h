@@ -1,4 +1,4 @@
-/* Where a schedule is in its work, as plain data that a checkpoint can save and put back. */
+/* A search's position in its work, as plain data that a checkpoint can save and restore. */
 #ifndef FAROUT_SEARCH_SEARCH_CURSOR_H
 #define FAROUT_SEARCH_SEARCH_CURSOR_H
 
@@ -10,13 +10,13 @@ enum stage { STAGE_FRESH = 0, STAGE_GUESSING = 1, STAGE_SCORING = 2, STAGE_DONE 
 /* All zeros at the start. */
 struct search_cursor {
     enum stage stage;
-    size_t start, step; /* the current block is `step` after block `start`, around the circle */
-    size_t compared;    /* the leading queries that are through with it */
-    size_t rank;        /* while guessing: that of the seed whose score will be the guess */
-    size_t first, end;  /* for a second table: the positions that the queries are from */
+    size_t start, step; /* the current block is (start + step) modulo the number of blocks */
+    size_t compared;    /* how many of the first queries have been compared with that block */
+    size_t rank;        /* while guessing: the rank of the seed whose score will be the guess */
+    size_t first, end;  /* in a batched search: the positions of the batch's queries */
 };
 
-/* A schedule's own state. */
+/* Points to the parts of a running search that a checkpoint saves and restores. */
 struct search_view {
     struct device *device;
     struct block_loader *loader;

@@ -29,8 +29,8 @@ farout_status farout_tables_check(struct tables tables, int64_t k, farout_error 
     return FAROUT_OK;
 }
 
-/* Whether the attempt failed for want of GPU memory, and has lowered the ceiling from `before`. It
- * halves each time, so in the end a device says that it has too little. */
+/* Whether the attempt failed for lack of GPU memory, and so lowered the ceiling from `before`. The
+ * ceiling halves each time, so the retries end when the device reports that it has too little. */
 static bool lowered_gpu_ceiling(const struct job *job, farout_status status, size_t before)
 {
     size_t after = farout_budget_device_ceiling(job->budget);

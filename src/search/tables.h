@@ -1,4 +1,5 @@
-/* The tables of a search, and what every search does before and around its work. */
+/* The two tables of a search, its statistics, and the checks and retries that every search
+ * needs. */
 #ifndef FAROUT_SEARCH_TABLES_H
 #define FAROUT_SEARCH_TABLES_H
 
@@ -28,8 +29,8 @@ struct search_stats {
     int64_t spilled_bytes; /* of candidates and results that found no room */
     size_t peak_device_memory;
 
-    /* Of the published algorithms */
-    bool estimated, buffered;      /* whether the next two have values */
+    /* Only for the baselines */
+    bool estimated, buffered;      /* whether `estimate` and `buffer` have values */
     double estimate;               /* of the threshold */
     int64_t buffer[BUFFER_POINTS]; /* the candidates held after each hundredth of the table */
 };
@@ -39,9 +40,10 @@ farout_status farout_tables_check(struct tables tables, int64_t k, farout_error 
 
 typedef farout_status attempt_fn(void *context, farout_error *error);
 
-/* Calls `attempt`, and calls it again on the revised tables if it failed on a gap that was presumed
- * absent, or with a lower ceiling if a GPU refused memory. An attempt that fails must release what
- * it took. If the queries are a share, what stops one rank makes all start again. */
+/* Calls `attempt`, and calls it again in two cases: on the revised tables, if it met a missing
+ * value in a table that was presumed to have none; and with a lower ceiling, if a GPU refused
+ * memory. An attempt that fails must release what it took. If the queries are a shard, all ranks
+ * start again when one does. */
 farout_status farout_tables_attempt(struct tables tables, attempt_fn *attempt, void *context,
                                     farout_error *error);
 

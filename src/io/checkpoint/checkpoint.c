@@ -1,5 +1,5 @@
-/* Locks the folder, and writes and checks its files. The file "run" holds the fingerprint, and
- * every other names it by its checksum. */
+/* Locks the checkpoint's folder, and writes and verifies its files. The file "run" holds the
+ * fingerprint, and every other file's header holds the checksum of that. */
 #include "io/checkpoint/checkpoint.h"
 
 #include "base/checksum.h"
@@ -44,8 +44,8 @@ struct checkpoint {
     int directory, lock;
     struct fingerprint fingerprint;
     uint32_t run;
-    /* Whether "run" exists. It waits for the first save, so that a command which fails on a
-     * mistyped option does not lock out the corrected one. */
+    /* "run" is written only at the first save, so that a command which fails on a mistyped option
+     * does not lock out the corrected one. */
     bool has_run_file;
     double interval, next_save;
 };
@@ -153,7 +153,7 @@ static farout_status write_run_file(struct checkpoint *checkpoint, farout_error 
     return FAROUT_OK;
 }
 
-/* No rank of the `cluster` gives up its old file until all have a durable draft of the new. */
+/* No rank replaces its old file until all have a durable draft of the new one. */
 farout_status farout_checkpoint_save_together(struct checkpoint *checkpoint, struct comm *comm,
                                               const char *name, const struct bytes *parts,
                                               size_t count, farout_error *error)
@@ -293,8 +293,8 @@ void farout_saved_close(struct saved *saved)
 
 /* ---- Opening ---- */
 
-/* A run that resumes a checkpoint of farout 0.1 takes on the defaults that it had. So does a rank
- * that was killed before its first save, and has no file to say so. */
+/* A run that resumes a checkpoint of farout 0.1 takes on that release's defaults. So does a rank
+ * that was killed before its first save, which learns of them from the other ranks. */
 static farout_status compare_fingerprints(struct job *job, const farout_input *input,
                                           struct saved *saved, farout_error *error)
 {
@@ -353,8 +353,8 @@ static farout_status open_folder(struct checkpoint *checkpoint, farout_error *er
     return status;
 }
 
-/* The system lets go of the lock however the process ends, but a killed one may first take seconds
- * to give back its memory and its GPU. Lustre and NFS may be mounted without locks. */
+/* The system releases the lock however the process ends, but a killed process may first take
+ * seconds to give back its memory and its GPU. Lustre and NFS may be mounted without locks. */
 static farout_status lock_folder(struct checkpoint *checkpoint, farout_error *error)
 {
     char path[PATH_MAX];
@@ -393,7 +393,7 @@ static farout_status choose_interval(struct checkpoint *checkpoint, farout_error
     return FAROUT_OK;
 }
 
-/* Its files would become part of the table. */
+/* Inside the input, the checkpoint's files would become part of the table. */
 static farout_status check_outside_input(const struct job *job, const farout_input *input,
                                          farout_error *error)
 {
@@ -425,7 +425,7 @@ farout_status farout_checkpoint_open(struct job *job, const farout_input *input,
     FAROUT_TRY(open_folder(checkpoint, error));
     FAROUT_TRY(lock_folder(checkpoint, error));
     FAROUT_TRY(check_run_file(job, input, error));
-    return farout_comm_wait(checkpoint->comm, error); /* none writes if one has refused */
+    return farout_comm_wait(checkpoint->comm, error); /* no rank writes if one has refused */
 }
 
 void farout_checkpoint_close(struct checkpoint *checkpoint)

@@ -1,5 +1,6 @@
-/* The folder of --checkpoint: files that are replaced whole, and believed only if they are intact
- * and belong to this very run. Each rank has its own. docs/checkpoints.md gives the format. */
+/* The folder of --checkpoint. Its files are replaced whole, and are trusted only if they are intact
+ * and match this run's fingerprint. Each rank has its own files. docs/checkpoints.md gives the
+ * format. */
 #ifndef FAROUT_IO_CHECKPOINT_CHECKPOINT_H
 #define FAROUT_IO_CHECKPOINT_CHECKPOINT_H
 
@@ -7,18 +8,20 @@
 
 #include <limits.h>
 
-/* Sets job->checkpoint if the options name a folder. Fails if another run is using that, or has
- * left there a checkpoint for other inputs or options. Close it whether or not this succeeds. */
+/* Sets job->checkpoint if the options name a folder. Fails if another run is using the folder, or
+ * has left there a checkpoint for other inputs or options. Close the checkpoint whether or not this
+ * succeeds. */
 farout_status farout_checkpoint_open(struct job *job, const farout_input *input,
                                      farout_error *error);
 void farout_checkpoint_close(struct checkpoint *checkpoint);
 
-/* The seconds between saves, unless they are slow; and whether it is time for one. */
+/* The seconds between saves, unless saves are slow. */
 double farout_checkpoint_interval(const struct checkpoint *checkpoint);
 bool farout_checkpoint_is_due(const struct checkpoint *checkpoint);
 
 void farout_checkpoint_path(const struct checkpoint *checkpoint, const char *name,
                             char path[PATH_MAX]);
+/* Fails with the message for a damaged file. */
 farout_status farout_checkpoint_damaged(const char *path, farout_error *error);
 
 struct bytes {
@@ -30,13 +33,13 @@ struct bytes {
 farout_status farout_checkpoint_save(struct checkpoint *checkpoint, const char *name,
                                      const struct bytes *parts, size_t count, farout_error *error);
 
-/* The same for all the ranks of `cluster` at once. The first part starts with an int64_t that
+/* The same for all the ranks of `comm` at once. The first part must start with an int64_t that
  * counts the saves. */
 farout_status farout_checkpoint_save_together(struct checkpoint *checkpoint, struct comm *comm,
                                               const char *name, const struct bytes *parts,
                                               size_t count, farout_error *error);
 
-/* A saved file that has passed every check. */
+/* A reader of a saved file that has passed every check. */
 struct saved {
     int file; /* -1 if there is none */
     int64_t offset;
@@ -44,10 +47,10 @@ struct saved {
     char path[PATH_MAX];
 };
 
-/* Close `saved` whether or not this succeeds. */
+/* Opens and verifies the file `name`, if it exists. Close `saved` whether or not this succeeds. */
 farout_status farout_checkpoint_find(struct checkpoint *checkpoint, const char *name,
                                      struct saved *saved, farout_error *error);
-/* The same for a file that the ranks saved together. They all get that of one save. */
+/* The same for a file that the ranks saved together. All of them get the files of the same save. */
 farout_status farout_checkpoint_find_together(struct checkpoint *checkpoint, struct comm *comm,
                                               const char *name, struct saved *saved,
                                               farout_error *error);

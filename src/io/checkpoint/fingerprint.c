@@ -1,4 +1,6 @@
-/* The wording and order of the facts are part of the checkpoint's format. An option that farout 0.1
+/* Writes and compares fingerprints.
+ *
+ * The wording and order of the facts are part of the checkpoint's format. An option that farout 0.1
  * did not record adds its fact only when it is set, so that older checkpoints still match. */
 #include "io/checkpoint/fingerprint.h"
 
@@ -33,8 +35,8 @@ static FAROUT_PRINTF(3, 4) void put(FILE *list, const char *name, const char *fo
 
 /* ---- Options ---- */
 
-/* Those that every fingerprint has, in their order. "n" stands for whichever option says which rows
- * to report. */
+/* The options that every fingerprint has, in their order. "n" stands for whichever option says
+ * which rows to report. */
 static const char *const RECORDED[] = {
     "k",           "n",           "score",   "metric",  "threshold-hint",
     "against",     "columns",     "exclude", "id",      "label",
@@ -195,7 +197,7 @@ static farout_status put_input(FILE *list, const struct job *job, const char *na
     return status;
 }
 
-/* Those that farout 0.1 did not write. */
+/* The facts that farout 0.1 did not write. */
 static farout_status put_later_facts(FILE *list, const farout_options *options, farout_error *error)
 {
     put(list, "", DEFAULTS_FACT);

@@ -1,4 +1,5 @@
-/* What a checkpoint is for: the options that decide the answer, and the inputs. */
+/* The fingerprint identifies the run that a checkpoint belongs to: its inputs, and the options that
+ * decide its answer. */
 #ifndef FAROUT_IO_CHECKPOINT_FINGERPRINT_H
 #define FAROUT_IO_CHECKPOINT_FINGERPRINT_H
 
@@ -15,11 +16,12 @@ struct fingerprint {
 farout_status farout_fingerprint_take(const struct job *job, const farout_input *input,
                                       struct fingerprint *fingerprint, farout_error *error);
 
-/* Names the first difference, if there is one. `saved` must be followed by two more NULs. */
+/* Fails with a message that names the first difference, if there is one. `saved` must be followed
+ * by two more NULs. */
 farout_status farout_fingerprint_compare(struct fingerprint saved, struct fingerprint now,
                                          const char *folder, farout_error *error);
 
-/* Whether it says which defaults its run had, as those of farout 0.1 do not. */
+/* Whether the fingerprint says which defaults its run had. Those of farout 0.1 do not. */
 bool farout_fingerprint_has_defaults(struct fingerprint fingerprint);
 
 #endif

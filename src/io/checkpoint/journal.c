@@ -1,4 +1,4 @@
-/* Appends to the journal, and keeps the checksum of what counts. */
+/* Appends to the journal, and keeps the checksum of its extent up to date. */
 #include "io/checkpoint/journal.h"
 
 #include "base/checksum.h"

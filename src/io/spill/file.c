@@ -1,4 +1,4 @@
-/* Creates files without a name. */
+/* Creates a temporary file without a name, by O_TMPFILE where the file system has it. */
 #include "io/spill/file.h"
 
 #include <errno.h>

@@ -1,4 +1,5 @@
-/* The temporary files under every kind of spilled storage. */
+/* The temporary file behind each kind of spilled storage. Other layers use spill_buffer.h,
+ * mapped_array.h or sorter.h, unless they need a descriptor to hand to a library. */
 #ifndef FAROUT_IO_SPILL_FILE_H
 #define FAROUT_IO_SPILL_FILE_H
 

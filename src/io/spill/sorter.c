@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 enum {
-    LEAST_CAPACITY = 3, /* two runs and their merger */
+    LEAST_CAPACITY = 3, /* a record from each of two runs, and one of output */
     MOST_WAYS = 16,
     RECORDS_PER_TASK = 256,
     KEYS_PER_CHECK = 1 << 16,
@@ -130,7 +130,7 @@ static farout_status sort_in_memory(struct sorter *sorter, farout_error *error)
     return FAROUT_OK;
 }
 
-/* Copies a stretch of the held records as it would be if they were in order. */
+/* Copies a range of the buffer's bytes as they would lie if the records were in order. */
 static void gather(const struct sorter *sorter, size_t offset, size_t bytes, char *to)
 {
     if (sorter->order) {
@@ -184,8 +184,8 @@ farout_status farout_sorter_flush(struct sorter *sorter, farout_error *error)
     return FAROUT_OK;
 }
 
-/* What is left of a run: the records in [head, tail) of its window, then [next, end) of the file.
- */
+/* The unmerged part of a run: [head, tail) in its window of the buffer, and then records [next,
+ * end) of the file. */
 struct run {
     char *window, *head, *tail;
     size_t next, end;

@@ -1,4 +1,4 @@
-/* Scratch space. Memory comes in growing segments, so nothing is ever moved. */
+/* A spill buffer's memory comes in segments of growing size, so no byte is ever moved. */
 #include "io/spill/spill_buffer.h"
 
 #include "base/numbers.h"
@@ -63,7 +63,8 @@ farout_status farout_spill_reserve(struct spill_buffer *buffer, size_t bytes, in
     return FAROUT_OK;
 }
 
-/* The memory at `offset`, with `*bytes` cut to what lies together; NULL if it is in the file. */
+/* Returns the memory at `offset`, and cuts `*bytes` to what is contiguous there. Returns NULL if
+ * that offset is in the file. */
 static char *locate(const struct spill_buffer *buffer, int64_t offset, size_t *bytes)
 {
     for (size_t i = 0, count = buffer->segment_count; i < count; i++) {

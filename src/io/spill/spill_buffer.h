@@ -36,7 +36,7 @@ farout_status farout_spill_write(struct spill_buffer *buffer, int64_t offset, co
                                  size_t bytes, farout_error *error);
 farout_status farout_spill_read(const struct spill_buffer *buffer, int64_t offset, void *data,
                                 size_t bytes, farout_error *error);
-/* Reserves room and writes it. */
+/* Reserves room at the end and writes `data` there. */
 farout_status farout_spill_append(struct spill_buffer *buffer, const void *data, size_t bytes,
                                   farout_error *error);
 
@@ -46,7 +46,7 @@ static inline void spill_truncate(struct spill_buffer *buffer, int64_t size)
     buffer->size = size;
 }
 
-/* Where the bytes are, if they lie together in memory; otherwise NULL. */
+/* Returns the address of the bytes if they are contiguous in memory, and otherwise NULL. */
 char *farout_spill_view(const struct spill_buffer *buffer, int64_t offset, size_t bytes);
 
 #endif

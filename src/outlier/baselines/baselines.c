@@ -1,5 +1,5 @@
-/* Runs a published algorithm from its first threshold, and again from lower ones until the rows
- * that it finds prove that the threshold was not too high. */
+/* Runs a baseline, which is one of the published algorithms, from its first threshold, and again
+ * from lower ones until the rows that it finds prove that the threshold was not too high. */
 #include "outlier/baselines/context.h"
 
 #define LOWERING_STEP 0.1

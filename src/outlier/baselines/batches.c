@@ -1,4 +1,4 @@
-/* Fills the ring, and makes queries of its rows, on all the threads. */
+/* Reads rows into a ring buffer, and makes queries of them, on all the threads. */
 #include "outlier/baselines/batches.h"
 
 #include "metric/euclidean.h"
@@ -40,7 +40,7 @@ void farout_batches_close(struct batches *batches)
     farout_release(batches->rows);
 }
 
-/* The positions that the ring is to hold once it has been topped up end here. */
+/* The end of the positions that the ring holds once it has been topped up. */
 static size_t read_end(const struct batches *batches)
 {
     return min_size(batches->next + batches->ahead, (size_t)batches->order->shape.positions);
@@ -62,7 +62,7 @@ static farout_status read_rows(void *context, size_t task, size_t lane, farout_e
 struct query_task {
     const struct batches *batches;
     struct queries queries;
-    size_t position; /* of the first */
+    size_t position; /* of the first query */
 };
 
 static farout_status make_queries(void *context, size_t task, size_t worker, farout_error *error)
@@ -81,7 +81,7 @@ static farout_status make_queries(void *context, size_t task, size_t worker, far
     return FAROUT_OK;
 }
 
-/* Where the run of positions that have rows ends. */
+/* The first position from `position` on whose row was dropped, or else the end of the batch. */
 static size_t next_gap(const struct batches *batches, size_t position)
 {
     if (batches->order->shape.rows == batches->order->shape.positions)

@@ -1,4 +1,4 @@
-/* Reads a table once, as batches of fresh queries, keeping some of the following rows at hand. */
+/* Reads a table once, as batches of fresh queries, and keeps `ahead` further rows in memory. */
 #ifndef FAROUT_OUTLIER_BASELINES_BATCHES_H
 #define FAROUT_OUTLIER_BASELINES_BATCHES_H
 
@@ -9,15 +9,15 @@ struct batches {
     const struct job *job;
     struct scan_order *order;
     size_t batch_rows, ahead;
-    size_t first, next; /* the latest batch's positions, on the itinerary */
-    size_t read;        /* the end of those at hand */
+    size_t first, next; /* the latest batch's positions, in the scan order */
+    size_t read;        /* the end of the positions in the ring */
 
     /* A ring of batch_rows + ahead positions, as the table gives them */
     char *values;
     int64_t *rows;
 };
 
-/* The first four fields must be set. Close it even if this fails. */
+/* The first four fields must be set. Close the batches even if this fails. */
 farout_status farout_batches_open(struct batches *batches, farout_error *error);
 void farout_batches_close(struct batches *batches);
 
@@ -30,7 +30,7 @@ static inline bool batches_left(const struct batches *batches)
 farout_status farout_batches_next(struct batches *batches, struct candidates *list,
                                   farout_error *error);
 
-/* A rows_fn for the positions at hand, whose context is the batches. */
+/* A rows_fn for the positions in the ring, whose context is the batches. */
 farout_status farout_batches_copy(void *context, size_t first, const struct piece *piece,
                                   farout_error *error);
 

@@ -1,4 +1,4 @@
-/* Sets up and takes down a rig, sharing out the memory. */
+/* Opens and closes a baseline's buffers and devices, and divides the memory among them. */
 #include "outlier/baselines/context.h"
 
 /* About how many times as many full searches as wanted rows the published algorithms make. */
@@ -95,7 +95,7 @@ farout_status farout_baseline_new_device(struct baseline_context *baseline, stru
     return FAROUT_OK;
 }
 
-/* It may have half of the device's memory, and leaves the table what it does not need. */
+/* The list device may take half of the GPU's memory, and leaves the table what it does not need. */
 static farout_status open_list_device(struct baseline_context *baseline, size_t rows,
                                       farout_error *error)
 {

@@ -1,8 +1,9 @@
-/* What the published algorithms are written in: batches of queries, a buffer of candidates, and
- * the two things that queries can meet, the table and a list of rows.
+/* The state and steps that the baselines share: batches of queries, a buffer of candidates, and the
+ * two things that queries are compared with, which are the table and a list of rows.
  *
- * Each of those has a device of its own, so that a table that fits stays loaded. A heap must never
- * meet a row twice. Within a phase the schedules see to that, and classifying starts afresh. */
+ * Each of those two has a device of its own, so that a table that fits stays loaded. A row must
+ * never enter a heap twice. Within a phase the schedules ensure that, and classifying restarts the
+ * heaps. */
 #ifndef FAROUT_OUTLIER_BASELINES_CONTEXT_H
 #define FAROUT_OUTLIER_BASELINES_CONTEXT_H
 
@@ -21,34 +22,35 @@ struct baseline_context {
     struct goal goal; /* its threshold may be too high */
     bool indexed;     /* whether the devices may group rows into cells; set it before opening */
 
-    struct job job;                         /* the question's, with these options */
-    struct device_settings device_settings; /* those of `job` */
+    struct job job; /* a copy of the request's, which points to the settings below */
+    struct device_settings device_settings; /* the memory limit changes as the devices open */
 
-    struct scan_order table, queries; /* the second is of the queries, with --against */
+    struct scan_order table, queries; /* the second is used only with --against */
     struct batches batches;
     struct candidates batch;
     struct queue buffer, staging;
 
     struct device *table_device, *list_device;
     struct block_loader *loader;
-    size_t block;     /* the current one; SIZE_MAX before the first */
+    size_t block;     /* the one that is loaded; SIZE_MAX before the first */
     size_t list_rows; /* the most that the list device holds */
-    bool last_pass;   /* so its blocks count as progress */
+    bool last_pass;   /* if so, blocks count as progress */
 };
 
 void farout_baseline_start(struct baseline_context *baseline, const struct outlier_request *request,
                            struct goal goal);
-/* Adds its work to the statistics, and frees it. */
+/* Adds the baseline's work to the statistics, and frees what it holds. */
 void farout_baseline_end(struct baseline_context *baseline);
 
-/* `usual`, or as many queries as fit in one `part` of the remaining budget, or as there are. */
+/* The least of `usual`, the queries that fit in 1 / `part` of the remaining budget, and all of
+ * them. */
 size_t farout_baseline_rows_fitting(const struct baseline_context *baseline, size_t usual,
                                     size_t part);
-/* The same, unless the knob asks for a number. */
+/* The same, unless the user has `given` a number. */
 size_t farout_baseline_rows(const struct baseline_context *baseline, int64_t given, size_t usual,
                             size_t part);
 
-/* Opening comes in this order, as the table takes all the memory that is left. */
+/* Call the next three in this order, because the table takes all the memory that is left. */
 farout_status farout_baseline_open_list(struct baseline_context *baseline, struct candidates *list,
                                         size_t rows, farout_error *error);
 farout_status farout_baseline_open_batches(struct baseline_context *baseline, size_t batch_rows,
@@ -57,13 +59,13 @@ farout_status farout_baseline_open_batches(struct baseline_context *baseline, si
 farout_status farout_baseline_open_devices(struct baseline_context *baseline, size_t list_rows,
                                            farout_error *error);
 
-/* A device of the right kind, with no slot yet. */
+/* Opens a device of the kind that the options name, with no slot reserved. */
 farout_status farout_baseline_new_device(struct baseline_context *baseline, struct device **device,
                                          farout_error *error);
 
 /* Replaces the batch by the next. */
 farout_status farout_baseline_next_batch(struct baseline_context *baseline, farout_error *error);
-/* Makes candidates of what is left of it. Fails if the queue has no room for them. */
+/* Appends what is left of the batch to the queue. Fails if that has no room. */
 farout_status farout_baseline_enqueue(struct baseline_context *baseline, struct queue *queue,
                                       farout_error *error);
 /* Reports that the latest batch is done, and how many candidates there are now. */
@@ -78,8 +80,8 @@ farout_status farout_baseline_compare_list(struct baseline_context *baseline,
                                            const struct queries *queries, struct queries list,
                                            farout_error *error);
 
-/* The batch and the first `most` candidates of the buffer meet each other, `neighbor_rows` at a
- * time, until no row of the batch is left. Surviving candidates go to the back. */
+/* Compares the batch and the first `most` candidates of the buffer with each other, `neighbor_rows`
+ * at a time, until no row of the batch is left. Surviving candidates go to the back. */
 farout_status farout_baseline_compare_buffer(struct baseline_context *baseline, size_t most,
                                              size_t neighbor_rows, farout_error *error);
 
@@ -87,13 +89,13 @@ farout_status farout_baseline_compare_buffer(struct baseline_context *baseline, 
  * ranks the rest. It overwrites their records, and stops reading when none is left. */
 farout_status farout_baseline_traverse(struct baseline_context *baseline, struct queries queries,
                                        const struct goal *goal, farout_error *error);
-/* The same, with the rig's goal, for queries that have met some rows already. */
+/* The same, with the baseline's goal, for queries that have seen some rows already. */
 farout_status farout_baseline_classify(struct baseline_context *baseline, struct queries queries,
                                        farout_error *error);
 /* Classifies the whole buffer, as the last phase. */
 farout_status farout_baseline_refine(struct baseline_context *baseline, farout_error *error);
 
-/* The schedules. Each ranks at least the best rows that the rig's goal admits. */
+/* The schedules. Each ranks at least the best rows that the baseline's goal admits. */
 typedef farout_status schedule_fn(struct baseline_context *baseline, farout_error *error);
 schedule_fn farout_schedule_tiled, farout_schedule_orca, farout_schedule_diskaware,
     farout_schedule_dolphin, farout_schedule_droid, farout_schedule_diode,

@@ -1,6 +1,6 @@
 /* DIODE, and as two of its settings RBRP and Ramaswamy's algorithm: Orca's pruning over a table in
- * memory, partition by partition. A row meets its own partition first. The four optimisations rank
- * and prune the partitions, as homes of outliers and as sources of neighbours. */
+ * memory, partition by partition. A row searches its own partition first. The four optimisations
+ * rank and prune the partitions, both in the search for outliers and in that for neighbours. */
 #include "metric/chord.h"
 #include "outlier/baselines/partitions.h"
 #include "search/order.h"
@@ -12,10 +12,10 @@ struct diode {
     unsigned optimizations;
     struct chords chords;
     struct partitions partitions;
-    struct scored_row *outlier_order,
-        *neighbor_order; /* two orders of the partitions, whose index is the row */
-    double *corner;      /* one row */
-    size_t searched;     /* rows, so far */
+    /* Two orders of the partitions. An entry's row is a partition's index. */
+    struct scored_row *outlier_order, *neighbor_order;
+    double *corner;  /* one row */
+    size_t searched; /* rows, so far */
 };
 
 static unsigned optimizations_of(const struct outlier_settings *settings)
@@ -28,7 +28,8 @@ static unsigned optimizations_of(const struct outlier_settings *settings)
     return tuning->optimizations >= 0 ? (unsigned)tuning->optimizations : ALL_OPTIMIZATIONS;
 }
 
-/* ROCO: density is a partition's rows over its diagonal. */
+/* ROCO: outliers are looked for in the sparsest partitions first. A partition's density is its rows
+ * over its diagonal. */
 static void order_for_outliers(const struct diode *diode)
 {
     for (size_t i = 0; i < diode->partitions.count; i++) {
@@ -40,7 +41,8 @@ static void order_for_outliers(const struct diode *diode)
     farout_order_sort(diode->outlier_order, diode->partitions.count);
 }
 
-/* ROCN: by the distance between their means. */
+/* ROCN: a row searches its own partition, and then the others by the distance between their
+ * means. */
 static void order_for_neighbors(const struct diode *diode, const struct partition *own)
 {
     for (size_t i = 0; i < diode->partitions.count; i++) {
@@ -55,7 +57,8 @@ static void order_for_neighbors(const struct diode *diode, const struct partitio
     farout_order_sort(diode->neighbor_order, diode->partitions.count);
 }
 
-/* PPSO: each row has k neighbours within the diagonal. */
+/* PPSO: a partition need not be scored if its diagonal is below the threshold's radius, because
+ * each of its rows has k neighbours within the diagonal. */
 static bool holds_no_outlier(const struct diode *diode, const struct partition *partition)
 {
     const struct goal *goal = &diode->baseline->goal;
@@ -63,7 +66,8 @@ static bool holds_no_outlier(const struct diode *diode, const struct partition *
                                              inner_chord(&diode->chords, goal_radius(goal));
 }
 
-/* PPSN: whether the nearest point of the box is farther than the query's k-th neighbour. */
+/* PPSN: a query skips a partition if the nearest point of its box is farther than the query's k-th
+ * neighbour. */
 static bool out_of_reach(const struct diode *diode, const struct partition *partition, size_t index)
 {
     const struct queries *batch = &diode->baseline->batch.live;

@@ -1,5 +1,5 @@
 /* Dolphin: Diskaware's two passes, with the buffer searched through an index, nearest rows first
- * and distant ones not at all. A share of the candidates that turn out to be inliers stay in it,
+ * and distant ones not at all. A fraction of the candidates that turn out to be inliers stay in it,
  * since they are the likeliest neighbours of the inliers to come. */
 #include "outlier/baselines/context.h"
 
@@ -7,7 +7,7 @@
 
 #define USUAL_INLIER_FRACTION 0.05
 
-/* Chance decides once for each row, so an inlier that is retained stays so. */
+/* The random choice depends only on the row, so an inlier that is retained stays so. */
 static bool retained(const struct baseline_context *baseline, int64_t row, double fraction)
 {
     return (double)(random_bits(baseline->table.seed ^ (uint64_t)row) >> 11) * 0x1p-53 < fraction;

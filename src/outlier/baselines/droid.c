@@ -1,9 +1,10 @@
 /* DROIDg, and DROIDc on the CPU: Diskaware's two phases, made robust to a poor threshold.
  *
- * A batch meets only some of the candidates (stage 1), and then the rows that follow it (stage 2).
- * What is left of it waits in the staging buffer until those rows have had their own turn, so that
- * no pair meets twice. When the buffer fills, a pass scores the candidates with the highest upper
- * bounds, which raises the threshold and so prunes many of the others. */
+ * A batch is compared with only some of the candidates (stage 1), and then with the rows that
+ * follow it (stage 2). What is left of it waits in the staging buffer until those rows have been in
+ * a batch themselves, so that no pair is compared twice. When the buffer fills, a pass scores the
+ * candidates with the highest upper bounds, which raises the threshold and so prunes many of the
+ * others. */
 #include "outlier/baselines/context.h"
 
 enum { BUFFER_ROWS = 800000, CANDIDATE_BATCHES = 10, SAMPLE_BATCHES = 10, RANKED_BATCHES = 3 };
@@ -24,7 +25,7 @@ static farout_status prune_candidates(struct baseline_context *baseline, farout_
     return FAROUT_OK;
 }
 
-/* Moves to the buffer the staged rows that have met none from `position` on. */
+/* Moves to the buffer the staged rows that have seen no row from `position` on. */
 static farout_status release_staged(struct baseline_context *baseline, int64_t position,
                                     farout_error *error)
 {

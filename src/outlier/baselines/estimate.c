@@ -1,7 +1,8 @@
 /* The two published estimates of the threshold, each the score of an outlier of a random sample.
  *
- * Diskaware's asks a small sample the table's own question. Dolphin's scales n and k down with the
- * sample, which must therefore have at least one row in k. Either may come out too high. */
+ * Diskaware's searches a small sample with the table's own n and k. Dolphin's scales n and k down
+ * with the sample, which must therefore have at least one row in k. Either may come out too
+ * high. */
 #include "job/settings/outliers.h"
 #include "metric/euclidean.h"
 #include "outlier/request.h"

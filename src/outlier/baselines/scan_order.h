@@ -18,7 +18,7 @@ void farout_scan_order_start(struct scan_order *order, struct table *table, uint
 /* Where a seeded permutation of the numbers below `count` takes `index`. */
 size_t farout_permute(size_t index, size_t count, uint64_t seed);
 
-/* A rows_fn, whose context is the itinerary. */
+/* A rows_fn, whose context is the scan order. */
 farout_status farout_scan_order_read(void *context, size_t first, const struct piece *piece,
                                      farout_error *error);
 

@@ -1,6 +1,6 @@
 /* SolvingSet and GPU-SS. Every row starts out active. Each round scores the active rows with the
- * highest upper bounds against the whole table, and lets the other active rows meet those few. The
- * threshold rises and the bounds fall until no row is active. */
+ * highest upper bounds against the whole table, and compares the other active rows with those few.
+ * The threshold rises and the bounds fall until no row is active. */
 #include "outlier/baselines/context.h"
 
 enum { ROUND_ROWS = 100 };
@@ -24,7 +24,7 @@ static farout_status read_table(struct baseline_context *baseline, farout_error 
     return FAROUT_OK;
 }
 
-/* At first no row has a bound, and the last ones of the itinerary are a random choice. */
+/* At first no row has a bound, and the last ones in the scan order are a random choice. */
 static struct queries choose(struct candidates *active, size_t count, bool first_round)
 {
     if (!first_round)

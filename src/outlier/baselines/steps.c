@@ -1,4 +1,4 @@
-/* The steps that the published schedules share. */
+/* The steps that the baselines share. */
 #include "outlier/baselines/context.h"
 
 farout_status farout_baseline_next_batch(struct baseline_context *baseline, farout_error *error)
@@ -114,7 +114,7 @@ static farout_status load_block(struct baseline_context *baseline, size_t block,
                               more ? &next : NULL, error);
 }
 
-/* The blocks go round in a circle, so a search starts with the one that is loaded. */
+/* The blocks are loaded in cyclic order, so a search starts with the one that is loaded. */
 farout_status farout_baseline_traverse(struct baseline_context *baseline, struct queries queries,
                                        const struct goal *goal, farout_error *error)
 {

@@ -1,13 +1,13 @@
-/* Walks away from each anchor with its neighbours in step. The distances are those of the float64
- * routine, so a bound can settle a tie. */
+/* Bounds the windows on both sides of each anchor by shifting its neighbours. The distances are
+ * those of the float64 routine, so a bound can settle a tie. */
 #include "outlier/discords/anchors.h"
 
 #include "metric/metric.h"
 
 enum { LEAST_MISSES = 4, ANCHORS_PER_EVICTION = 4, STEPS_PER_EVICTION = 1 << 14 };
 
-/* Two windows and a heap. */
-static size_t scratch_size(const struct anchors *anchors)
+/* The doubles that each worker needs, for two windows and a heap. */
+static size_t workspace_size(const struct anchors *anchors)
 {
     return round_up(2 * anchors->reference->shape.columns + anchors->profile->goal.k, 8);
 }
@@ -18,7 +18,7 @@ farout_status farout_anchors_open(struct anchors *anchors, size_t capacity, faro
     size_t k = anchors->profile->goal.k;
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, anchors->starts, capacity, error));
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, anchors->neighbors, capacity * k, error));
-    return FAROUT_ALLOCATE(job->budget, anchors->scratch, job->threads * scratch_size(anchors),
+    return FAROUT_ALLOCATE(job->budget, anchors->workspace, job->threads * workspace_size(anchors),
                            error);
 }
 
@@ -26,7 +26,7 @@ void farout_anchors_close(struct anchors *anchors)
 {
     farout_release(anchors->starts);
     farout_release(anchors->neighbors);
-    farout_release(anchors->scratch);
+    farout_release(anchors->workspace);
 }
 
 struct worker_state {
@@ -96,9 +96,9 @@ static farout_status propagate_between(void *context, size_t next, size_t worker
 {
     struct anchors *anchors = context;
     const struct series *series = anchors->profile->series;
-    double *scratch = anchors->scratch + worker * scratch_size(anchors);
-    struct worker_state state = {anchors, scratch, scratch + series->shape.columns,
-                                 scratch + 2 * series->shape.columns, 0};
+    double *workspace = anchors->workspace + worker * workspace_size(anchors);
+    struct worker_state state = {anchors, workspace, workspace + series->shape.columns,
+                                 workspace + 2 * series->shape.columns, 0};
     int64_t low = next > 0 ? anchors->starts[next - 1] : -1;
     int64_t high = next < anchors->count ? anchors->starts[next] : series->shape.positions;
     if (next > 0)

@@ -1,7 +1,8 @@
-/* Cheap upper bounds from the windows that were searched for, which are called anchors.
+/* Cheap upper bounds from anchors, which are the windows whose neighbours were searched for.
  *
- * If window j is near window i, then j + d is nearly as near to i + d, and no more overlaps it. So
- * an anchor's k neighbours, shifted, bound the scores of the windows on either side of it. */
+ * If window j is near window i, then j + d is nearly as near to i + d, and overlaps it no more than
+ * j does i. So an anchor's k neighbours, shifted, bound the scores of the windows on either side of
+ * it. */
 #ifndef FAROUT_OUTLIER_DISCORDS_ANCHORS_H
 #define FAROUT_OUTLIER_DISCORDS_ANCHORS_H
 
@@ -12,17 +13,17 @@ struct anchors {
     const struct series *reference;
     size_t count;
     int64_t *starts;    /* ascending */
-    int64_t *neighbors; /* k for each: the nearest that it met, or INT64_MAX */
-    double *scratch;
+    int64_t *neighbors; /* k for each: the nearest that it saw, or INT64_MAX */
+    double *workspace;
     _Atomic int64_t pairs; /* compared so far */
 };
 
-/* Takes anchors whose first two members are set and the others zero. Close them even if it fails.
- */
+/* The first two members must be set and the others zero. Close the anchors even if this fails. */
 farout_status farout_anchors_open(struct anchors *anchors, size_t capacity, farout_error *error);
 void farout_anchors_close(struct anchors *anchors);
 
-/* Lowers the bounds of the windows in doubt, from each anchor as far as the next on either side. */
+/* Lowers the bounds of the undecided windows, from each anchor as far as the next on either
+ * side. */
 farout_status farout_anchors_propagate(struct anchors *anchors, farout_error *error);
 
 #endif

@@ -1,6 +1,6 @@
-/* The schedule for discords. Each round takes a batch of the windows in doubt, spread over the
+/* The schedule for discords. Each round takes a batch of the undecided windows, spread over the
  * series, searches for their neighbours, and lets those bound the windows in between. It ends when
- * no window is in doubt, by which time most have been dismissed without a search. */
+ * no window is undecided, by which time most have been ruled out without a search. */
 #include "outlier/discords/discords.h"
 
 #include "base/text/utf8.h"
@@ -29,7 +29,7 @@ static farout_status refuse_k(const struct discord_search *search, int64_t start
         search->profile.goal.k, search->series.name, others, others == 1 ? "" : "s", start);
 }
 
-/* Every window must have k that it does not overlap. */
+/* Every window must have k others that it does not overlap. */
 static farout_status check_neighbors(const struct discord_search *search, farout_error *error)
 {
     const struct series *series = search->anchors.reference;
@@ -105,8 +105,8 @@ static farout_status set_up(struct discord_search *search, farout_error *error)
     return farout_window_scan_open(&search->scan, error);
 }
 
-/* Small batches spare searches, as each raises the threshold and clears its surroundings for the
- * next. But making and grouping the windows costs a lap about as much as `least` searches. */
+/* Small batches spare searches, as each raises the threshold and rules out its surroundings for the
+ * next. But making and grouping the windows for a pass costs about as much as `least` searches. */
 static size_t batch_size(const struct discord_search *search, size_t undecided)
 {
     size_t least = search->scan.device->batch_rows / LEAST_BATCH_DIVISOR,

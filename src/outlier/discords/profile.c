@@ -13,7 +13,7 @@ static struct scored_row key_of(const struct profile *profile, int64_t start)
     return (struct scored_row){profile->bounds[start], start};
 }
 
-/* Every sweep calls this at each step. */
+/* Every sweep calls this at each step, to evict mapped pages and to notice a cancellation. */
 static farout_status poll_sweep(const struct profile *profile, int64_t step, farout_error *error)
 {
     if (step % WINDOWS_PER_EVICTION != 0)
@@ -54,7 +54,7 @@ void farout_profile_close(struct profile *profile)
     farout_ranking_free(profile->known);
 }
 
-/* Uncovers every window, too. */
+/* Sorts the exact scores that the goal admits into `known`, and clears every MARK_COVERED. */
 static farout_status sort_known(struct profile *profile, farout_error *error)
 {
     farout_ranking_clear(profile->known);

@@ -2,7 +2,7 @@
  *
  * Discords are picked greedily: the best window, then the best that overlaps no earlier pick, and
  * so on. Picking among only the windows whose scores are exact gives the true answer once no other
- * window is in doubt: each has an upper bound that ranks after the last pick, or after a pick that
+ * window is undecided: each has an upper bound that ranks after the last pick, or after a pick that
  * overlaps it. */
 #ifndef FAROUT_OUTLIER_DISCORDS_PROFILE_H
 #define FAROUT_OUTLIER_DISCORDS_PROFILE_H
@@ -10,6 +10,7 @@
 #include "outlier/ranking.h"
 #include "table/series.h"
 
+/* A window is covered if a better pick overlaps it. */
 enum window_mark { MARK_EXACT = 1, MARK_COVERED = 2 };
 
 struct profile {
@@ -25,8 +26,7 @@ struct profile {
     struct ranking *known; /* for sorting the exact scores */
 };
 
-/* Takes a profile whose first five members are set and the others zero. Close it even if this
- * fails. */
+/* The first five members must be set and the others zero. Close the profile even if this fails. */
 farout_status farout_profile_open(struct profile *profile, farout_error *error);
 void farout_profile_close(struct profile *profile);
 
@@ -45,14 +45,14 @@ static inline void profile_lower(const struct profile *profile, int64_t start, d
         profile->marks[start] |= MARK_EXACT;
 }
 
-/* Replaces `picks` by those among the exact scores that do not rank after `floor`, and sets the
- * threshold. The threshold may fall, for one new pick can displace two. */
+/* Picks anew among the exact scores that do not rank after `floor`, and sets the threshold. The
+ * threshold may fall, because one new pick can displace two. */
 farout_status farout_profile_pick(struct profile *profile, struct scored_row floor,
                                   struct ranking *picks, farout_error *error);
 
 farout_status farout_profile_count_undecided(const struct profile *profile, size_t *undecided,
                                              farout_error *error);
-/* Cuts the windows in doubt into `count` equal runs, and gives the most promising of each. */
+/* Cuts the undecided windows into `count` equal runs, and gives the highest-bounded one of each. */
 farout_status farout_profile_choose(const struct profile *profile, size_t undecided, size_t count,
                                     int64_t *starts, farout_error *error);
 

@@ -1,19 +1,19 @@
-/* Makes windows straight into the device's slot, where they last only while a batch meets them. */
+/* Makes windows straight into the device's slot, where they last only until the next block. */
 #include "outlier/discords/window_scan.h"
 
 #include "search/block_loader.h"
 
 #include <string.h>
 
-/* However much memory there is, neither a block nor a batch holds more than one window in this
- * many, nor more than those bytes: windows take W times the room of their series. */
+/* However much memory there is, a block or a batch holds at most one window in LEAST_PARTS, and at
+ * most MOST_BYTES, because windows of W rows take W times the room of their series. */
 enum { LEAST_PARTS = 8 };
 #define MOST_BYTES (256 * MIB)
 
 enum {
     LEAST_PIECE_ROWS = 64,
     QUERIES_PER_EVICTION = 16,
-    USUAL_QUERIES = 8192 /* the worth of a search, laps included, for choosing the device */
+    USUAL_QUERIES = 8192 /* a whole search costs about this many, for choosing the device */
 };
 
 static size_t most_windows(const struct series *series)
@@ -96,7 +96,8 @@ static farout_status start_query(void *context, size_t index, size_t worker, far
     return FAROUT_OK;
 }
 
-/* Takes out of the batch the queries that fell below the threshold or, at the `end`, all. */
+/* Moves from the batch to the profile the queries that fell below the threshold or, at the `end` of
+ * the pass, all of them. */
 static void record_finished(struct window_scan *scan, bool end)
 {
     const struct profile *profile = scan->anchors->profile;
@@ -119,7 +120,7 @@ static void record_finished(struct window_scan *scan, bool end)
     batch->count = kept;
 }
 
-/* The block that ends one lap starts the next. */
+/* The block that ends one pass starts the next. */
 farout_status farout_window_scan_run(struct window_scan *scan, farout_error *error)
 {
     const struct anchors *anchors = scan->anchors;

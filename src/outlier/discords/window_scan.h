@@ -1,4 +1,5 @@
-/* Takes a batch of windows past all the windows of a series, which are made a block at a time. */
+/* Compares a batch of windows with all the windows of a series, which are made a block at a
+ * time. */
 #ifndef FAROUT_OUTLIER_DISCORDS_WINDOW_SCAN_H
 #define FAROUT_OUTLIER_DISCORDS_WINDOW_SCAN_H
 
@@ -18,8 +19,8 @@ struct window_scan {
     bool loaded;
 };
 
-/* Takes laps whose first three members are set and the others zero, opens the anchors, and leaves
- * little of the budget. Close them even if this fails. */
+/* The first three members must be set and the others zero. This opens the anchors too, and leaves
+ * little of the budget. Close the scan even if this fails. */
 farout_status farout_window_scan_open(struct window_scan *scan, farout_error *error);
 void farout_window_scan_close(struct window_scan *scan);
 

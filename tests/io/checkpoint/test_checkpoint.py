@@ -22,8 +22,8 @@ GUESSING, SCORING, DONE = 1, 2, 3
 HEADER = 32
 Search = collections.namedtuple(
     "Search",
-    "serial scanned positions rows columns stage hinted restarts caution score row blocks cuts "
-    "start step met rank first end screened_first screened_count live spilled "
+    "serial scanned positions rows columns stage hinted restarts safety_factor score row blocks cuts "
+    "start step compared rank first end screened_first screened_count live spilled "
     "journal_first journal_end journal_checksum",
 )
 
@@ -86,34 +86,34 @@ def watch(farout, words, folder, name="search", **options):
     return list(seen)
 
 
-def in_lap(lap):
-    return lambda s: s.stage == SCORING and s.step // s.blocks == lap and s.step % s.blocks > 0
+def in_pass(number):
+    return lambda s: s.stage == SCORING and s.step // s.blocks == number and s.step % s.blocks > 0
 
 
 MOMENTS = {
     "guess": lambda s: s.stage == GUESSING and s.step > 0,
-    "first lap": in_lap(0),
-    "second lap": in_lap(1),
-    "within a block": lambda s: s.stage == SCORING and 0 < s.met < s.live,
-    "waves": lambda s: s.stage == SCORING and s.blocks == 1 and s.met == s.live > 0,
+    "first pass": in_pass(0),
+    "second pass": in_pass(1),
+    "within a block": lambda s: s.stage == SCORING and 0 < s.compared < s.live,
+    "rounds": lambda s: s.stage == SCORING and s.blocks == 1 and s.compared == s.live > 0,
     "spilling": lambda s: s.spilled > 0 and s.step < s.blocks,
     "refilling": lambda s: s.spilled > 0 and s.step > s.blocks,
     "hinted": lambda s: s.hinted,
     "restarted": lambda s: s.restarts > 0 and s.stage != DONE,
     "presumed": lambda s: not s.scanned,
     "revised": lambda s: s.scanned and s.stage != DONE,
-    "later batch": lambda s: s.first > 0 and s.met > 0,
+    "later batch": lambda s: s.first > 0 and s.compared > 0,
 }
-STREAMED, RESIDENT = "--memory 1M", "--memory 64M"
+OUT_OF_CORE, IN_CORE = "--memory 1M", "--memory 64M"
 CASES = {
-    "streamed": ("plain.npy -n 100", STREAMED, "guess,first lap,second lap,within a block"),
-    "resident": ("plain.npy -n 400 --score mean", RESIDENT, "within a block,waves"),
-    "spilled": ("plain.npy -k 60 --radius 900", STREAMED, "spilling,refilling"),
-    "restart": ("plain.npy -n 150 --threshold-hint 700", STREAMED, "hinted,restarted"),
-    "gap": ("gap.npy -n 50", STREAMED, "presumed,revised"),
-    "store": ("shuffled.farout -n 100 --explain", STREAMED, "first lap,second lap"),
-    "against": ("new.npy --against plain.npy -n 20", STREAMED, "first lap,later batch"),
-    "against resident": ("new.npy --against plain.npy -n 20", RESIDENT, "later batch"),
+    "out of core": ("plain.npy -n 100", OUT_OF_CORE, "guess,first pass,second pass,within a block"),
+    "in core": ("plain.npy -n 400 --score mean", IN_CORE, "within a block,rounds"),
+    "spilled": ("plain.npy -k 60 --radius 900", OUT_OF_CORE, "spilling,refilling"),
+    "restart": ("plain.npy -n 150 --threshold-hint 700", OUT_OF_CORE, "hinted,restarted"),
+    "gap": ("gap.npy -n 50", OUT_OF_CORE, "presumed,revised"),
+    "store": ("shuffled.farout -n 100 --explain", OUT_OF_CORE, "first pass,second pass"),
+    "against": ("new.npy --against plain.npy -n 20", OUT_OF_CORE, "first pass,later batch"),
+    "against in core": ("new.npy --against plain.npy -n 20", IN_CORE, "later batch"),
 }
 
 
@@ -371,11 +371,11 @@ def test_a_sound_file_that_is_not_this_runs(kept, at, cause):
     assert cause in kept(status=1).stderr
 
 
-def test_a_long_wait_for_a_save_is_remarked_on_once(farout, tables, tmp_path):
-    for seconds, remarks in ("1e-6", 1), ("1000", 0):
+def test_a_long_wait_for_a_save_gets_one_notice(farout, tables, tmp_path):
+    for seconds, notices in ("1e-6", 1), ("1000", 0):
         words = ["detect", tables / "plain.npy", "--checkpoint", tmp_path / seconds]
         done = farout(*words, env={"FAROUT_CHECKPOINT_SECONDS": seconds})
-        assert done.stderr.count("could not be saved for") == remarks
+        assert done.stderr.count("could not be saved for") == notices
 
 
 def test_two_runs_cannot_share_a_folder(farout, tables, tmp_path):
@@ -432,7 +432,7 @@ def test_an_array_is_recognised_by_its_values(library, tmp_path):
 @pytest.mark.parametrize("memory", ["1500K", "64M"])
 def test_version_1_resumes(farout, tmp_path, memory):
     """Never make this fixture again: it stands for the checkpoints that users have. It was saved
-    in the second lap, and has live candidates and every kind of journal entry."""
+    in the second pass, and has live candidates and every kind of journal entry."""
     table, folder, stats = tmp_path / "table.npy", tmp_path / "kept", tmp_path / "stats.json"
     np.save(table, make_table(24000, 4))
     os.utime(table, (10**9, 10**9))
