@@ -257,3 +257,19 @@ def test_real_files(reader, shared_data):
                 assert [pd.Timestamp(text) for text in dump.texts(name)] == column.to_pylist()
             else:
                 assert_values(dump, name, column.to_pylist())
+
+
+@pytest.mark.parametrize(
+    "frequency", ["Y", "Y-JUN", "Q", "Q-MAR", "M", "W", "W-WED", "D", "h", "15min", "s", "ms", "ns"]
+)
+@pytest.mark.parametrize("first", ["1969-12-20", "2024-02-27"])
+def test_a_pandas_period_is_the_time_at_which_it_starts(reader, tmp_path, frequency, first):
+    pd = pytest.importorskip("pandas")
+    periods = pd.period_range(first, periods=20, freq=frequency).insert(20, pd.NaT)
+    pd.DataFrame({"when": periods, "x": 1.0}).to_parquet(tmp_path / "t")
+    dump = reader(tmp_path / "t")
+    assert dump.type("when") == "text"
+    assert [pd.Timestamp(text) for text in dump.texts("when")] == [
+        *(period.start_time for period in periods[:-1]),
+        pd.NaT,
+    ]

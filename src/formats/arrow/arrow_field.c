@@ -102,6 +102,18 @@ static struct text metadata_value(const struct ArrowSchema *type, const char *wa
     return text_of("");
 }
 
+static void parse_extension(const struct ArrowSchema *type, struct arrow_field *field)
+{
+    struct text name = metadata_value(type, "ARROW:extension:name");
+    field->is_uuid = field->size == 16 && text_is(name, "arrow.uuid");
+    field->is_period = strcmp(type->format, "l") == 0 && text_is(name, "pandas.period");
+    if (!field->is_period)
+        return;
+    field->period = farout_period_parse(metadata_value(type, "ARROW:extension:metadata"));
+    field->kind = field->period.unit == PERIOD_TICKS ? KIND_TIMESTAMP : KIND_DATE;
+    field->scale = field->period.scale;
+}
+
 static farout_status parse(const struct ArrowSchema *type, int depth, struct arena *arena,
                            struct arrow_field *field, farout_error *error)
 {
@@ -111,8 +123,7 @@ static farout_status parse(const struct ArrowSchema *type, int depth, struct are
     if (depth > MAX_DEPTH)
         return FAROUT_OK;
     parse_format(type->format, field);
-    field->is_uuid =
-        field->size == 16 && text_is(metadata_value(type, "ARROW:extension:name"), "arrow.uuid");
+    parse_extension(type, field);
 
     if (type->dictionary)
         field->kind = KIND_DICTIONARY;

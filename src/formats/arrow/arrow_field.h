@@ -3,6 +3,7 @@
 #define FAROUT_FORMATS_ARROW_ARROW_FIELD_H
 
 #include "formats/arrow/arrow_abi.h"
+#include "formats/arrow/pandas_period.h"
 #include "formats/schema.h"
 
 enum arrow_kind {
@@ -31,7 +32,8 @@ struct arrow_field {
     enum value_type stored; /* of the numbers, ticks, offsets or dictionary indices */
     size_t size;            /* the bytes of a decimal or of KIND_BYTES; the length of a list */
     int scale;              /* digits after the point of a decimal, or of a second */
-    bool is_utc, is_uuid, is_ragged;
+    bool is_utc, is_uuid, is_ragged, is_period;
+    struct period period;
     struct time_unit unit; /* of a duration */
     bool is_index;         /* of the data frame that was saved */
 

@@ -133,6 +133,9 @@ double farout_arrow_decimal(const struct arrow_field *field, const struct ArrowA
 static struct text moment_text(const struct arrow_field *field, int64_t ticks,
                                char out[VALUE_TEXT_SIZE])
 {
+    int64_t stored = ticks;
+    if (field->is_period && !farout_period_start(field->period, stored, &ticks))
+        return (struct text){out, (size_t)sprintf(out, "%" PRId64, stored)};
     int64_t per_second = power_of_ten(field->scale);
     int64_t fraction = ticks % per_second;
     time_t seconds = ticks / per_second - (fraction < 0);
