@@ -106,3 +106,13 @@ bool farout_amount_strip(struct text *cell, bool *negative)
     }
     return true;
 }
+
+bool farout_amount_is_zero(struct text cell)
+{
+    bool has_dash = *cell.bytes == '-' || cell.bytes[cell.length - 1] == '-';
+    if (!has_dash || memchr(cell.bytes, '%', cell.length) || !take_unit(&cell))
+        return false;
+    while (take_either(&cell, spaces, COUNT_OF(spaces)))
+        continue;
+    return text_is(cell, "-");
+}

@@ -8,4 +8,7 @@
  * Returns whether what is left may be an unsigned number, which the caller reads. */
 bool farout_amount_strip(struct text *cell, bool *negative);
 
+/* Whether the cell is a currency and a dash, which is how accounting formats show 0. */
+bool farout_amount_is_zero(struct text cell);
+
 #endif

@@ -135,8 +135,12 @@ static bool parse_number(struct text cell, enum notation notation, double *value
 static bool parse_amount(struct text cell, enum notation notation, double *value)
 {
     bool negative;
-    if (notation == NOTATION_PLAIN || !farout_amount_strip(&cell, &negative) ||
-        !parse_number(cell, notation, value))
+    if (notation == NOTATION_PLAIN)
+        return false;
+    *value = 0;
+    if (farout_amount_is_zero(cell))
+        return true;
+    if (!farout_amount_strip(&cell, &negative) || !parse_number(cell, notation, value))
         return false;
     *value = negative ? -*value : *value;
     return true;

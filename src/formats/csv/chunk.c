@@ -252,7 +252,7 @@ farout_status farout_chunk_parse(const struct parsing *parsing, struct chunk *ch
     FAROUT_TRY(make_room(parsing, chunk, error));
     lay_out_cells(parsing, chunk);
     chunk->rows = 0;
-    chunk->doubled = false;
+    chunk->escaped = false;
     memset(chunk->skipped, 0, sizeof chunk->skipped);
     struct walk walk = {.parser = {.parsing = parsing,
                                    .chunk = chunk,
@@ -297,20 +297,20 @@ static void round_to_declared(const struct parsing *parsing, struct chunk *chunk
 }
 
 /* Only a quoted field's text comes right after a quote. */
-static void undouble_texts(const struct parsing *parsing, struct chunk *chunk)
+static void unescape_texts(const struct parsing *parsing, struct chunk *chunk)
 {
     for (size_t i = 0; i < parsing->text_count; i++) {
         struct text *text = (struct text *)chunk->texts.bytes + i * chunk->capacity;
         for (const struct text *end = text + chunk->rows; text < end; text++)
             if (text->length > 0 && text->bytes > chunk->text.bytes && text->bytes[-1] == '"')
-                farout_text_undouble(text);
+                farout_text_unescape(text);
     }
 }
 
 struct batch farout_chunk_finish(const struct parsing *parsing, struct chunk *chunk)
 {
     round_to_declared(parsing, chunk);
-    if (chunk->doubled)
-        undouble_texts(parsing, chunk);
+    if (chunk->escaped)
+        unescape_texts(parsing, chunk);
     return (struct batch){chunk->rows, chunk->cells};
 }

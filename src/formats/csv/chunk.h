@@ -42,12 +42,13 @@ struct chunk {
     size_t size, held, lines; /* the text goes on to `held`, with the start of the next line */
     int64_t first_line;
     size_t number; /* among the file's chunks */
+    bool is_last;
 
     struct buffer numbers, texts;
     struct buffer starts; /* each row's offset in the text, as a uint32_t, with ENDS_BLOCK */
     struct cells *cells;  /* one for each column */
     size_t rows, capacity;
-    bool doubled;                          /* a text has "" for a quote */
+    bool escaped;                          /* a text has "" or \" for a quote */
     struct line_tally skipped[SKIP_KINDS]; /* its lines that are not rows */
 
     struct buffer totals; /* the offsets of the records that are totals, in order */

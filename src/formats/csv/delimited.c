@@ -38,6 +38,9 @@ struct delimited {
     pthread_cond_t turned;
     size_t turn; /* the chunk whose rows are to be added up next */
     struct totals totals;
+    int64_t first_row_line;
+    bool failed;  /* a chunk so far could not be parsed, so the sums are incomplete */
+    bool lenient; /* a chunk so far has had a cell in the other notation */
     struct text_findings findings;
 };
 
@@ -166,6 +169,7 @@ static farout_status claim(struct reader *base, size_t lane, bool *found, farout
         FAROUT_TRY(status);
     }
     chunk->held = held;
+    chunk->is_last = reader->ended;
     chunk->number = reader->claims++;
     chunk->first_line = reader->line;
     chunk->lines = farout_count_lines(chunk->text.bytes, chunk->text.bytes + chunk->size);
@@ -189,6 +193,8 @@ static farout_status try_row(struct delimited *reader, struct chunk *chunk, size
     struct totals_row row = {(const double *)chunk->numbers.bytes +
                                  index * reader->parsing.number_count,
                              text + offset, text + chunk->size, start & ENDS_BLOCK};
+    if (!reader->totals.has_first)
+        reader->first_row_line = chunk->first_line + (int64_t)farout_count_lines(text, row.record);
     enum row_verdict verdict = farout_totals_take(&reader->totals, row);
     struct line_tally *called = &reader->findings.called_total;
     if (verdict == ROW_ONLY_CALLED_TOTAL && called->count == 0)
@@ -215,6 +221,23 @@ static farout_status find_totals(struct delimited *reader, struct chunk *chunk, 
     return FAROUT_OK;
 }
 
+/* Only the end of a long file shows whether its first row was rightly kept or skipped. Sums in the
+ * wrong notation show nothing, and the file is then read again. */
+static farout_status check_first_row(const struct delimited *reader, farout_error *error)
+{
+    const struct totals *totals = &reader->totals;
+    if (!totals->has_first || reader->lenient ||
+        totals->skips_first == farout_totals_first_is_sum(totals))
+        return FAROUT_OK;
+    return FAROUT_FAIL(
+        error, FAROUT_ERROR_DATA, "%s, line %" PRId64 " %s", reader->parsing.file,
+        reader->first_row_line,
+        totals->skips_first
+            ? "looks like totals, but is not the sum of the rows below it; delete "
+              "the line, or if it is a row, give it another label"
+            : "is the sum of the rows below it, so it is a line of totals; delete it");
+}
+
 /* A chunk that failed takes its turn too, or the next would wait for ever. */
 static farout_status take_turn(struct delimited *reader, struct chunk *chunk, farout_status status,
                                farout_error *error)
@@ -224,6 +247,10 @@ static farout_status take_turn(struct delimited *reader, struct chunk *chunk, fa
         pthread_cond_wait(&reader->turned, &reader->lock);
     if (status == FAROUT_OK)
         status = find_totals(reader, chunk, error);
+    reader->lenient |= chunk->findings.lenient;
+    reader->failed |= status != FAROUT_OK;
+    if (chunk->is_last && !reader->failed)
+        status = check_first_row(reader, error);
     if (status == FAROUT_OK && chunk->totals_count > 0)
         status = farout_chunk_parse(&reader->parsing, chunk, error);
     for (size_t kind = 0; kind < SKIP_KINDS; kind++)
@@ -309,6 +336,7 @@ static void close_delimited(struct reader *base)
         free((char *)reader->own_columns[c].name);
     farout_release(reader->own_columns);
     farout_release(reader->parsing.dialect.numeric);
+    farout_release(reader->parsing.dialect.addresses);
     farout_release(reader->parsing.parsed);
     farout_release(reader->chunks);
     farout_release(reader->rest.bytes);
@@ -379,6 +407,7 @@ farout_status farout_delimited_open_declared(struct stream *stream, struct job *
     reader->parsing.declared = true;
     describe(reader, declared->columns);
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, dialect->numeric, dialect->width, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, dialect->addresses, dialect->width, error));
     for (size_t c = 0; c < dialect->width; c++)
         dialect->numeric[c] = is_numeric(declared->columns[c].type);
     return FAROUT_OK;

@@ -94,8 +94,8 @@ static farout_status read_names(const struct guess *guess, const struct heading 
     struct text_field field = {0};
     for (size_t c = heading->row_labels; c < dialect->width && !field.last; c++) {
         at = farout_field_read(at, end, dialect->delimiter, &field);
-        if (field.doubled)
-            farout_text_undouble(&field.text);
+        if (field.escaped)
+            farout_text_unescape(&field.text);
         struct text name = farout_text_trim(field.text);
         if (name.length > 0 && !(columns[c].name = farout_text_copy(name)))
             return FAROUT_FAIL_MEMORY(guess->error);
@@ -109,7 +109,7 @@ static farout_status read_names(const struct guess *guess, const struct heading 
 
 /* One column of the sample's rows. */
 struct census {
-    uint8_t numbers, words, marks;
+    uint8_t numbers, words, addresses, marks;
     bool stray; /* one of the words is not where the label of totals would be */
 };
 
@@ -136,6 +136,7 @@ static void take_census(const struct guess *guess, size_t first_row, struct cens
             census[c].words += mark == MARK_WORD;
             census[c].stray |=
                 mark == MARK_WORD && !may_label_totals(&guess->sample, i, c, field.text);
+            census[c].addresses += farout_cell_is_address(field.text);
             census[c].numbers += mark && mark != MARK_WORD;
         }
     }
@@ -147,7 +148,7 @@ static void guess_notation(const struct guess *guess, const struct census *censu
     struct dialect *dialect = guess->dialect;
     unsigned shown = 0;
     for (size_t c = 0; c < dialect->width; c++)
-        shown |= census[c].words ? 0 : census[c].marks & MARKS_DECISIVE;
+        shown |= census[c].words || !dialect->numeric[c] ? 0 : census[c].marks & MARKS_DECISIVE;
     enum decimal_mark given = guess->job->format->decimal;
     if (given != DECIMAL_GUESS)
         shown = given == DECIMAL_COMMA ? MARK_COMMA : MARK_POINT;
@@ -163,15 +164,47 @@ static farout_status guess_types(const struct guess *guess, size_t first_row,
     struct budget *budget = guess->job->budget;
     struct census *census;
     FAROUT_TRY(FAROUT_ALLOCATE(budget, dialect->numeric, dialect->width, guess->error));
+    FAROUT_TRY(FAROUT_ALLOCATE(budget, dialect->addresses, dialect->width, guess->error));
     FAROUT_TRY(FAROUT_ALLOCATE(budget, census, dialect->width, guess->error));
     take_census(guess, first_row, census);
     for (size_t c = 0; c < dialect->width; c++) {
-        dialect->numeric[c] = census[c].numbers >= census[c].words;
+        dialect->addresses[c] = 2 * census[c].addresses > census[c].numbers + census[c].words;
+        dialect->numeric[c] = census[c].numbers >= census[c].words && !dialect->addresses[c];
         columns[c].type = dialect->numeric[c] && !census[c].stray ? VALUE_FLOAT64 : VALUE_TEXT;
     }
     guess_notation(guess, census);
     farout_release(census);
     return FAROUT_OK;
+}
+
+/* Whether the first row is the totals of the others. If the file goes on past the sample, this is
+ * a forecast, which the reader checks at the end. */
+static bool starts_with_totals(const struct guess *guess, size_t first_row)
+{
+    const struct text_sample *sample = &guess->sample;
+    struct totals totals;
+    farout_totals_start(&totals, guess->dialect);
+    totals.skips_first = true;
+    for (size_t j = 0; j < totals.count; j++)
+        totals.slots[j] = j;
+    for (size_t i = first_row; i < sample->count; i++) {
+        const struct sample_record *record = &sample->records[i];
+        const char *at = record->start;
+        double numbers[SUMMED_COLUMNS];
+        for (size_t column = 0, j = 0; j < totals.count; column++) {
+            struct text_field field = {.text = {at, 0}};
+            if (column < record->fields)
+                at = farout_field_read(at, record->end, guess->dialect->delimiter, &field);
+            if (column == totals.columns[j])
+                farout_dialect_any_cell(guess->dialect, field.text, &numbers[j++]);
+        }
+        bool ends_block = i + 1 < sample->count ? record[1].after_gap : sample->whole;
+        farout_totals_take(&totals,
+                           (struct totals_row){numbers, record->start, record->end, ends_block});
+    }
+    bool has_all_rows = sample->whole && sample->count + 1 < SAMPLE_RECORDS;
+    return farout_totals_first_is_sum(&totals) ||
+           (!has_all_rows && farout_totals_first_may_be_sum(&totals));
 }
 
 /* ---- The lines above the rows ---- */
@@ -242,6 +275,7 @@ static farout_status work_out(struct guess *guess, struct stream *stream, struct
     else if (heading.comments)
         FAROUT_TRY(farout_listed_names_read(&heading, *columns, dialect->width, guess->error));
     FAROUT_TRY(guess_types(guess, heading.first_row, *columns));
+    dialect->starts_with_totals = starts_with_totals(guess, heading.first_row);
 
     const char *bytes; /* the copy may have one line feed more than the stream */
     size_t size = (size_t)(rows - sample->copy.bytes);

@@ -10,19 +10,21 @@
 struct dialect {
     char delimiter;
     enum notation notation;
-    bool notation_known; /* from the first lines or from --decimal */
-    size_t width;        /* 0 for a file with no table */
-    bool spare_column;   /* a row may lack its last field */
-    bool hash_rows;      /* every row starts with # */
-    bool *numeric;       /* for each column: it starts with no more words than numbers */
-    const char *na;      /* more marks of a missing value, as --na lists them */
-    int64_t first_line;  /* of the data, from 1 */
+    bool notation_known;     /* from the first lines or from --decimal */
+    size_t width;            /* 0 for a file with no table */
+    bool spare_column;       /* a row may lack its last field */
+    bool hash_rows;          /* every row starts with # */
+    bool starts_with_totals; /* as far as the first lines show */
+    bool *numeric;           /* for each column: it starts with no more words than numbers */
+    bool *addresses;         /* for each column: it starts mostly with IP addresses */
+    const char *na;          /* more marks of a missing value, as --na lists them */
+    int64_t first_line;      /* of the data, from 1 */
     struct line_tally skipped[SKIP_KINDS]; /* above that line */
 };
 
 /* Consumes what lies above the first data row. `*columns` gets dialect->width entries; release it
- * and dialect->numeric, and free each name, whether or not this succeeds. Nothing else depends on
- * the notation that it guesses, so the caller may replace that. */
+ * and the dialect's arrays, and free each name, whether or not this succeeds. Nothing else depends
+ * on the notation that it guesses, so the caller may replace that. */
 farout_status farout_dialect_guess(struct stream *stream, struct job *job, struct dialect *dialect,
                                    struct column **columns, farout_error *error);
 

@@ -9,15 +9,43 @@ static const char *find(const char *start, const char *end, char byte)
     return memchr(start, byte, (size_t)(end - start));
 }
 
-/* The quote that closes the one at `open`, or NULL. */
-static const char *closing_quote(const char *open, const char *end, bool *doubled)
+/* The first quote from `at` on that is not doubled, or NULL. */
+static const char *undoubled_quote(const char *at, const char *end, bool *escaped)
 {
-    for (const char *at = open + 1; (at = find(at, end, '"')); at += 2) {
+    for (; at; at = find(at + 2, end, '"')) {
         if (at + 1 == end || at[1] != '"')
             return at;
-        *doubled = true;
+        *escaped = true;
     }
     return NULL;
+}
+
+/* MySQL and Spark write \" for a quote, but by the usual rule that ends a field such as "C:\".
+ * Returns the closing quote if, within its line, the field makes more sense with backslashes. */
+static const char *backslash_closing_quote(const char *open, const char *first_quote,
+                                           const char *end, char delimiter)
+{
+    const char *line_end = find(open, end, '\n'), *at = open + 1;
+    if (!line_end || line_end < first_quote)
+        return NULL;
+    bool last, doubled = false;
+    const char *usual = undoubled_quote(first_quote, line_end, &doubled);
+    if (usual && doubled && usual[-1] != '\\' && end_field(usual + 1, delimiter, &last))
+        return NULL;
+    while (at < line_end && *at != '"')
+        at += *at == '\\' ? 2 : 1;
+    return at < line_end && at > first_quote && end_field(at + 1, delimiter, &last) ? at : NULL;
+}
+
+/* The quote that closes the one at `open`, or NULL. */
+static inline const char *closing_quote(const char *open, const char *end, char delimiter,
+                                        bool *escaped)
+{
+    const char *first = find(open + 1, end, '"');
+    const char *close =
+        first && first[-1] == '\\' ? backslash_closing_quote(open, first, end, delimiter) : NULL;
+    *escaped = close != NULL;
+    return close ? close : undoubled_quote(first, end, escaped);
 }
 
 const char *farout_field_read(const char *at, const char *end, char delimiter,
@@ -26,17 +54,17 @@ const char *farout_field_read(const char *at, const char *end, char delimiter,
     const char *start = at = skip_blanks(at, delimiter);
     *field = (struct text_field){.text = {start, 0}};
     if (*at == '"') {
-        bool doubled = false;
-        const char *close = closing_quote(at, end, &doubled);
+        bool escaped;
+        const char *close = closing_quote(at, end, delimiter, &escaped);
         const char *next = close ? end_field(close + 1, delimiter, &field->last) : NULL;
         if (next) {
             field->text = (struct text){at + 1, (size_t)(close - at - 1)};
             field->quoted = true;
-            field->doubled = doubled;
+            field->escaped = escaped;
             return next;
         }
         /* As in "Big" Joe, the quotes are part of the text. */
-        field->broken = !close || find(at, close, '\n');
+        field->broken = !close || find(at, close, '\n') || close[-1] == '\\';
         at = field->broken ? at : close;
     }
     char other = delimiter == BLANKS ? '\t' : delimiter;
@@ -46,13 +74,17 @@ const char *farout_field_read(const char *at, const char *end, char delimiter,
     return end_field(at, delimiter, &field->last);
 }
 
-void farout_text_undouble(struct text *text)
+void farout_text_unescape(struct text *text)
 {
     char *bytes = (char *)text->bytes;
+    const char *end = bytes + text->length, *quote = find(bytes, end, '"');
+    if (!quote)
+        return;
+    char escape = quote + 1 < end && quote[1] == '"' ? '"' : '\\';
     size_t length = 0;
-    for (size_t i = 0; i < text->length; i++) {
-        bytes[length++] = bytes[i];
-        i += bytes[i] == '"';
+    for (const char *at = bytes; at < end; at++) {
+        at += *at == escape && at + 1 < end && at[1] == '"';
+        bytes[length++] = *at;
     }
     memset(bytes + length, '"', text->length - length); /* no line feed is left twice */
     text->length = length;
@@ -85,11 +117,11 @@ const char *farout_records_end(const char *start, const char *end, char delimite
     for (const char *quote; (quote = find(at, end, '"'));) {
         if (quote - at > 1 || *at == '\n')
             record = line_start(at, quote, record);
-        bool doubled;
+        bool escaped;
         if ((*record <= '#' && starts_with_hash(record, delimiter)) ||
             !opens_field(record, quote, delimiter))
             at = quote;
-        else if (!(at = closing_quote(quote, end, &doubled)))
+        else if (!(at = closing_quote(quote, end, delimiter, &escaped)))
             return record;
         at++;
     }

@@ -13,9 +13,9 @@
 struct text_field {
     struct text text; /* without its quotes, or else without the blanks around it */
     bool quoted;
-    bool doubled; /* `text` has "" for each quote */
-    bool broken;  /* its quote is never closed, or is closed on a later line in mid-field */
-    bool last;    /* of its record */
+    bool escaped; /* `text` has "" or \" for each quote */
+    bool broken; /* its quote is never closed, or is closed in mid-field by \" or on a later line */
+    bool last;   /* of its record */
 };
 
 static inline bool is_blank(char c, char delimiter)
@@ -55,8 +55,8 @@ static inline const char *end_field(const char *at, char delimiter, bool *last)
 const char *farout_field_read(const char *at, const char *end, char delimiter,
                               struct text_field *field);
 
-/* Turns each "" of a quoted field's text into ", in place. */
-void farout_text_undouble(struct text *text);
+/* Turns each "" or \" of a quoted field's text into ", in place. */
+void farout_text_unescape(struct text *text);
 
 /* The start of the next line. */
 const char *farout_line_end(const char *at, const char *end);

@@ -123,7 +123,7 @@ static farout_status check_last_title(const struct study *study, struct heading 
     if (title->fields + 1 == dialect->width &&
         (farout_study_profile(study, heading->first_row).starts_quoted ||
          (title->fields > 1 && !is_numeric_column(study, 0)))) {
-        heading->row_labels = true; /* as R writes them */
+        heading->row_labels = 1; /* as R writes them */
         *names = heading->first_row - 1;
         return FAROUT_OK;
     }
@@ -163,7 +163,8 @@ static farout_status find_other_names(const struct study *study, struct heading 
 static farout_status find(struct study *study, struct heading *heading, farout_error *error)
 {
     farout_study_columns(study);
-    if (study->job->format->header != HEADER_NO && farout_declared_names_find(study, heading))
+    if (study->job->format->header != HEADER_NO &&
+        (farout_declared_names_find(study, heading) || farout_frame_names_find(study, heading)))
         return FAROUT_OK;
     size_t names = find_worded_heading(study, &heading->first_row);
     if (names == NONE && heading->first_row < study->sample->count &&

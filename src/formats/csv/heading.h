@@ -6,7 +6,7 @@
 
 struct heading {
     const char *names; /* the fields that have them; NULL if no one line does */
-    bool row_labels;   /* that line has no name for the first column */
+    size_t row_labels; /* the first columns, for which that line has no field */
     size_t first_row;  /* among the sample's records */
     /* The comments that give the names, in `names` or else one to a line; NULL if none do. */
     const char *comments, *comments_end;

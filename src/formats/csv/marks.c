@@ -1,6 +1,15 @@
 /* Reads a cell in both notations, to see which of them it allows. */
 #include "formats/csv/marks.h"
 
+#include <arpa/inet.h>
+
+bool farout_cell_is_address(struct text cell)
+{
+    char text[INET_ADDRSTRLEN] = "";
+    return cell.length < sizeof text &&
+           inet_pton(AF_INET, memcpy(text, cell.bytes, cell.length), &(struct in_addr){0}) == 1;
+}
+
 uint8_t farout_cell_mark(const struct dialect *dialect, struct text cell)
 {
     double value;

@@ -37,6 +37,9 @@ static inline bool has_point_or_comma(struct text cell)
     return false;
 }
 
+/* Whether the cell is an IPv4 address, which with decimal commas may also read as a number. */
+bool farout_cell_is_address(struct text cell);
+
 /* One of the kinds, or 0 for a gap. */
 uint8_t farout_cell_mark(const struct dialect *dialect, struct text cell);
 

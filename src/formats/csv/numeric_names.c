@@ -3,6 +3,7 @@
 #include "formats/csv/study.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 enum {
     ENOUGH_ROWS = 5,
@@ -13,6 +14,7 @@ enum {
     LAST_YEAR = 2200
 };
 
+/* From the least likely to be names to the most likely. */
 enum verdict { IS_ROW, LIKELY_ROW, IN_DOUBT, IS_NAMES };
 
 static bool is_year(double value)
@@ -20,14 +22,19 @@ static bool is_year(double value)
     return value >= FIRST_YEAR && value <= LAST_YEAR;
 }
 
+static bool is_years(struct profile profile)
+{
+    return profile.numbers >= 2 && profile.whole && (profile.rises || profile.falls) &&
+           is_year(profile.first_number) && is_year(profile.last_number);
+}
+
 /* pandas names columns 0, 1, 2, ..., and statistics name them by year. */
 static bool is_numbered(const struct study *study, size_t index, struct profile profile)
 {
     struct profile next = farout_study_profile(study, index + 1);
-    if (profile.numbers >= 2 && profile.whole && (profile.rises || profile.falls) &&
-        is_year(profile.first_number) && is_year(profile.last_number))
+    if (is_years(profile))
         return profile.all_words > 0 && !is_year(next.first_number) &&
-               (profile.counts || profile.numbers >= SHORT_RUN);
+               (fabs(profile.step) == 1 || profile.numbers >= SHORT_RUN);
     if (!profile.counts || profile.first_number != 0)
         return false;
     if (!profile.starts_filled && profile.numbers + 1 == study->dialect->width &&
@@ -108,6 +115,30 @@ static enum verdict judge(struct profile profile, struct contrast below)
                : IS_ROW;
 }
 
+/* Years in order may name columns whose values are of the same size. They show it by even steps
+ * that the rows below lack, or by being whole numbers above fractions. */
+static enum verdict judge_years(const struct study *study, size_t record, struct profile years)
+{
+    size_t rows = 0, alike = 0, fractional = 0;
+    for (size_t other = record + 1; other < study->sample->count; other++) {
+        struct profile below = farout_study_profile(study, other);
+        rows += below.numbers >= 2;
+        alike += is_years(below) && below.even && below.step == years.step;
+        fractional += below.numbers >= 2 && !below.whole;
+    }
+    double step = fabs(years.step);
+    bool several = years.numbers >= SHORT_RUN, above_fractions = 2 * fractional > rows;
+    bool regular = years.even && (step == 1 || (several && (step == 2 || step == 5 || step == 10)));
+    bool labelled = years.all_words > 0 || !years.starts_filled;
+    if (2 * alike >= rows)
+        return IS_ROW;
+    if (!regular)
+        return several && labelled && above_fractions ? IN_DOUBT : IS_ROW;
+    if (labelled && (above_fractions || (several && alike == 0 && rows >= ENOUGH_ROWS)))
+        return IS_NAMES;
+    return labelled || several ? IN_DOUBT : LIKELY_ROW;
+}
+
 farout_status farout_numeric_names_find(const struct study *study, size_t record, bool *found,
                                         farout_error *error)
 {
@@ -119,6 +150,10 @@ farout_status farout_numeric_names_find(const struct study *study, size_t record
         struct contrast contrast = {0};
         FAROUT_TRY(find_contrast(study, record, profile, &contrast, error));
         verdict = judge(profile, contrast);
+    }
+    if (verdict != IS_NAMES && is_years(profile)) {
+        enum verdict as_years = judge_years(study, record, profile);
+        verdict = as_years > verdict ? as_years : verdict;
     }
     int64_t line = farout_study_line(study, record);
     if (verdict == IN_DOUBT)

@@ -33,6 +33,18 @@ static farout_status refuse_width(struct parser *parser, const char *record, siz
         farout_excerpt(farout_text_trim(line)).text);
 }
 
+static farout_status refuse_quote(struct parser *parser, struct text field, size_t column)
+{
+    size_t rest = (size_t)(farout_line_end(field.bytes, parser->end) - field.bytes);
+    return FAROUT_FAIL(parser->error, FAROUT_ERROR_DATA,
+                       "%s, line %" PRId64 ": the quote that opens field %zu is not closed at the "
+                       "end of a field; close it, or delete it%s",
+                       parser->parsing->file, farout_parser_line(parser, field.bytes), column,
+                       memmem(field.bytes, rest, "\\\"", 2)
+                           ? "; a field that has line breaks needs \"\" for a quote, not \\\""
+                           : "");
+}
+
 /* ---- Noting marks ---- */
 
 static bool is_weighed(const struct parsing *parsing, size_t column)
@@ -104,6 +116,10 @@ static double parse_cell(struct parser *parser, size_t column, struct text cell)
     enum cell_kind kind = farout_dialect_cell(&parsing->dialect, cell, &value);
     if (is_weighed(parsing, column))
         kind = weigh_number(parser, column, cell, kind, &value);
+    if (kind == CELL_NUMBER && parsing->dialect.addresses[column] && farout_cell_is_address(cell)) {
+        kind = CELL_WORD;
+        value = WORD_VALUE;
+    }
     if (kind == CELL_WORD && (parsing->wanted[column] & WANT_NUMBERS) && cells->words++ == 0) {
         cells->first_word = cell;
         cells->first_word_line = farout_parser_line(parser, cell.bytes);
@@ -124,7 +140,7 @@ static void take_field(struct parser *parser, size_t column, const struct text_f
              has_point_or_comma(field->text))
         weigh(parser, column, field->text);
     if (parsed & WANT_TEXTS) {
-        parser->chunk->doubled |= field->doubled;
+        parser->chunk->escaped |= field->escaped;
         *text = field->text;
     }
 }
@@ -191,10 +207,7 @@ farout_status farout_record_parse(struct parser *parser, const char **next, cons
         else if (state + parsing->dialect.spare_column < beyond)
             return refuse_width(parser, record, column);
         if (field.broken)
-            return FAROUT_FAIL(parser->error, FAROUT_ERROR_DATA,
-                               "%s, line %" PRId64 ": the quote that opens field %zu is not closed "
-                               "at the end of a field; close it, or delete it",
-                               parsing->file, farout_parser_line(parser, field.text.bytes), column);
+            return refuse_quote(parser, field.text, column);
         last = field.last;
         take_field(parser, column, &field, number, text);
         number += parsing->parsed[column] & WANT_NUMBERS ? 1 : 0;

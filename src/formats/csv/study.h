@@ -61,6 +61,10 @@ bool farout_declared_names_find(const struct study *study, struct heading *headi
 /* The comment just above the heading's first row, if it has a name for each column. */
 bool farout_comment_names_find(const struct study *study, struct heading *heading);
 
+/* Fills the heading if the file starts as a data frame does that was printed, or saved with several
+ * levels of column names (frame_names.c). */
+bool farout_frame_names_find(const struct study *study, struct heading *heading);
+
 /* ---- Names that are numbers (numeric_names.c) ---- */
 
 /* Whether a record of numbers names the columns. Refuses the file if that is in doubt. */

@@ -55,12 +55,6 @@ static bool names_mean(struct text text)
     return has_word(text, words);
 }
 
-/* What a row's text adds to its numbers. */
-struct spelling {
-    bool labelled, named_total, named_mean;
-    double units[SUMMED_COLUMNS]; /* the worth of each number's last digit */
-};
-
 static double last_digit_unit(struct text cell, double value)
 {
     int digits = 0;
@@ -115,7 +109,7 @@ static void merge(struct group *group, const struct group *other)
 
 void farout_totals_start(struct totals *totals, const struct dialect *dialect)
 {
-    *totals = (struct totals){.dialect = dialect};
+    *totals = (struct totals){.dialect = dialect, .skips_first = dialect->starts_with_totals};
     for (size_t c = 0; c < dialect->width && totals->count < SUMMED_COLUMNS; c++)
         if (dialect->numeric[c])
             totals->columns[totals->count++] = c;
@@ -189,11 +183,11 @@ struct match {
 };
 
 static struct match match_row(const struct totals *totals, const struct group *group,
-                              const double *numbers, const struct spelling *spelling)
+                              const double *values, const struct spelling *spelling)
 {
     struct match match = {.sum_chance = 1, .mean_chance = 1};
     for (size_t j = 0; j < totals->count; j++) {
-        double value = numbers[totals->slots[j]], sum = group->sums[j];
+        double value = values[j], sum = group->sums[j];
         double count = (double)(group->rows - group->gaps[j]);
         if (isnan(value) || count == 0 || (value == 0 && sum == 0))
             continue;
@@ -252,16 +246,25 @@ static void close_groups(struct totals *totals, size_t level)
     totals->any = true;
 }
 
+static void gather_summed(const struct totals *totals, const double *numbers,
+                          double values[SUMMED_COLUMNS])
+{
+    for (size_t j = 0; j < totals->count; j++)
+        values[j] = numbers[totals->slots[j]];
+}
+
 static enum row_verdict judge(struct totals *totals, const struct totals_row *row)
 {
     struct spelling spelling = read_spelling(totals, row);
+    double values[SUMMED_COLUMNS];
+    gather_summed(totals, row->numbers, values);
     bool below_totals = totals->any && totals->groups[0].rows == 0;
     struct group group = empty_group();
     for (size_t level = 0; level < TOTALS_LEVELS; level++) {
         if (totals->groups[level].rows == 0)
             continue;
         merge(&group, &totals->groups[level]);
-        struct match match = match_row(totals, &group, row->numbers, &spelling);
+        struct match match = match_row(totals, &group, values, &spelling);
         if (is_totals(match, &spelling, group.rows, row->ends_block || totals->any)) {
             close_groups(totals, level);
             return ROW_TOTALS;
@@ -274,6 +277,13 @@ static enum row_verdict judge(struct totals *totals, const struct totals_row *ro
 
 enum row_verdict farout_totals_take(struct totals *totals, struct totals_row row)
 {
+    if (!totals->has_first) {
+        totals->has_first = true;
+        gather_summed(totals, row.numbers, totals->first);
+        totals->first_spelling = read_spelling(totals, &row);
+        if (totals->skips_first)
+            return ROW_TOTALS;
+    }
     /* Where a blank line follows every row, it says nothing. */
     totals->lone_rows = row.ends_block ? totals->lone_rows + 1 : 0;
     row.ends_block &= totals->lone_rows <= MOST_LONE_ROWS;
@@ -283,4 +293,42 @@ enum row_verdict farout_totals_take(struct totals *totals, struct totals_row row
     if (verdict != ROW_TOTALS)
         add_row(totals, row.numbers);
     return verdict;
+}
+
+/* ---- Totals above their rows ---- */
+
+static struct group rows_after_first(const struct totals *totals)
+{
+    struct group group = empty_group();
+    for (size_t level = 0; level < TOTALS_LEVELS; level++)
+        merge(&group, &totals->groups[level]);
+    if (totals->skips_first)
+        return group;
+    group.rows--;
+    for (size_t j = 0; j < totals->count; j++) {
+        group.gaps[j] -= isnan(totals->first[j]) != 0;
+        group.sums[j] -= isnan(totals->first[j]) ? 0 : totals->first[j];
+    }
+    return group;
+}
+
+bool farout_totals_first_is_sum(const struct totals *totals)
+{
+    struct group rest = rows_after_first(totals);
+    if (rest.rows < 2)
+        return false;
+    struct match match = match_row(totals, &rest, totals->first, &totals->first_spelling);
+    return is_totals(match, &totals->first_spelling, rest.rows, true);
+}
+
+bool farout_totals_first_may_be_sum(const struct totals *totals)
+{
+    struct group rest = rows_after_first(totals);
+    size_t numbers = 0, larger = 0;
+    for (size_t j = 0; j < totals->count; j++) {
+        numbers += !isnan(totals->first[j]);
+        larger +=
+            fabs(totals->first[j]) > fmax(fabs(rest.sums[j]), fmax(-rest.lows[j], rest.highs[j]));
+    }
+    return totals->first_spelling.named_total && larger > 0 && 2 * larger >= numbers;
 }

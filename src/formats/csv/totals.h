@@ -17,6 +17,12 @@ struct group {
     double lows[SUMMED_COLUMNS], highs[SUMMED_COLUMNS]; /* of its first rows */
 };
 
+/* What a row's text adds to its numbers. */
+struct spelling {
+    bool labelled, named_total, named_mean;
+    double units[SUMMED_COLUMNS]; /* the worth of each number's last digit */
+};
+
 struct totals {
     const struct dialect *dialect;
     size_t count, columns[SUMMED_COLUMNS];
@@ -27,6 +33,11 @@ struct totals {
     struct group groups[TOTALS_LEVELS];
     size_t lone_rows; /* the last rows, if each of them ended a block */
     bool any;         /* totals have been found */
+
+    /* The file's first row, which may be the totals of all the others. */
+    bool has_first, skips_first;
+    double first[SUMMED_COLUMNS];
+    struct spelling first_spelling;
 };
 
 /* One row: its numbers, and its record, which ends by `end`. */
@@ -48,6 +59,13 @@ bool farout_totals_watch(const struct totals *totals);
 
 /* Adds up `rows` rows, `width` numbers apart, that need no watching. */
 void farout_totals_add(struct totals *totals, const double *numbers, size_t rows, size_t width);
+
+/* Whether the first row is the sum of all the rows taken after it. */
+bool farout_totals_first_is_sum(const struct totals *totals);
+
+/* Whether the first row, which was skipped, is labelled as totals and is large enough to be the sum
+ * of the rows taken so far and of more to come. */
+bool farout_totals_first_may_be_sum(const struct totals *totals);
 
 /* Whether a text has a word such as Total or Summe. */
 bool farout_text_names_total(struct text text);

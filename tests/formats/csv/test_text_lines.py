@@ -97,6 +97,29 @@ def test_a_quoted_address_may_have_the_width_of_a_row(values_of):
     assert values_of('n,a,b\n"1 Elm St, Apt 4, Troy\nNY",1,2\nx,3,4\n') == [[1, 2], [3, 4]]
 
 
+@pytest.mark.parametrize("more", WAYS)
+@pytest.mark.parametrize("text", ['say "hi", 7', '5", wide', '5"', '"', '{"a":1,"b":""}'])
+def test_a_backslash_may_escape_a_quote(read, write, text, more):
+    values = measurements(20000)
+    field = '"' + text.replace('"', '\\"') + '"'
+    lines = [f'{field},{a},{b},"x"\n' for a, b in values]
+    store = read(write("n,a,b,m\n" + "".join(lines)), "--id", "n", "--scale", "none", *more)
+    assert np.array_equal(store.values, values)
+    assert store.ids[0] == store.ids[-1] == [text]
+
+
+@pytest.mark.parametrize("text", ["C:\\dir\\", '5\\", wide', 'a\\"b', "\\\\"])
+def test_a_backslash_is_otherwise_plain_text(read, write, text):
+    field = '"' + text.replace('"', '""') + '"'
+    store = read(write(f'n,a,m\n{field},1,"x"\n{field},2,""\n'), "--id", "n")
+    assert store.ids == [[text], [text]]
+
+
+def test_escaped_quotes_with_line_breaks_are_refused(refuse, write):
+    message = refuse(write('n,a\nx,1\ny,2\nz,3\n"say \\"hi\\"\nagain",4\n'))
+    assert 'needs "" for a quote' in message
+
+
 # ---- First rows and headers ----
 
 
@@ -134,6 +157,52 @@ def test_numbers_may_name_the_columns(read, write, label, names):
     store = read(write(header + "".join(lines_of(values, label))), "--scale", "none")
     assert store.names == list(map(str, names))
     assert np.array_equal(store.values, values)
+
+
+@pytest.mark.parametrize("years", [[2023, 2022, 2021], [2021, 2022, 2023], [2020, 2015, 2010]])
+@pytest.mark.parametrize("digits", [0, 1])
+def test_years_may_lie_among_the_values(read, write, years, digits):
+    values = np.random.default_rng(0).normal(2020, 40, (30, 3)).round(digits)
+    store = read(write(line("country", years, "d") + "".join(lines_of(values))), "--scale", "none")
+    assert store.names == list(map(str, years))
+    assert np.array_equal(store.values, values)
+
+
+def test_years_that_may_be_a_row(read, refuse, write):
+    values = np.random.default_rng(0).integers(1950, 2050, (30, 2))
+    assert "--header yes" in refuse(write("country,2023,2022\n" + "".join(lines_of(values))))
+    seasons = [[year, year + 1] for year in values[:, 0]]
+    assert len(read(write("".join(lines_of(seasons)))).rows) == 30
+
+
+@pytest.mark.parametrize("lower", [["x", "y"], [2020, 2021]])
+@pytest.mark.parametrize("levels", [None, ["upper", "lower"]])
+@pytest.mark.parametrize("index", [["k"], ["k", "l"]])
+def test_levels_of_names_above_a_named_index(read, write, lower, levels, index):
+    columns = pd.MultiIndex.from_product([["a", "b"], lower], names=levels)
+    frame = pd.DataFrame(measurements(30, 4), columns=columns)
+    frame.index = pd.MultiIndex.from_arrays(
+        [[f"r{i}" for i in range(30)]] * len(index), names=index
+    )
+    store = read(write(frame.to_csv()), "--scale", "none")
+    assert list(store.rows) == list(range(30))
+    assert np.array_equal(store.values, frame)
+
+
+@pytest.mark.parametrize("top", [",a,b\nr,1,2\n", "n,a,b\n,kg,m\n"])
+def test_an_early_row_of_gaps_is_no_index_name(read, write, top):
+    store = read(write(top + "s,,\n" + "".join(lines_of(measurements(30)))))
+    assert store.rows[-1] == 30 + top.startswith(",")
+
+
+@pytest.mark.parametrize("names", [["a"], ["größe", "b", "long_name"], [0, 1, 2]])
+@pytest.mark.parametrize("index_name", [None, "k"])
+@pytest.mark.parametrize("index", [range(30), pd.date_range("2020", periods=30, freq="h")])
+def test_a_printed_data_frame(read, write, names, index_name, index):
+    frame = pd.DataFrame(measurements(30, len(names)), index, names).rename_axis(index_name)
+    store = read(write(frame.to_string()), "--scale", "none")
+    assert store.names == list(map(str, names))
+    assert np.array_equal(store.values, frame)
 
 
 def test_an_outlier_in_the_first_row_stays(read, refuse, write):
@@ -197,6 +266,27 @@ def test_totals_are_known_by_their_sums(read, write, label, form, rows):
     store = read(write(text), "--scale", "none", "--columns", "a,b" if "s" in rows else "0-")
     assert np.array_equal(store.values[:, -2:], values)
     assert "1 line of totals (line 42)" in store.notices
+
+
+@pytest.mark.parametrize(
+    ("label", "count"), [("Total", 3), ("World", 40), ("Total", 199), ("Total", 30000)]
+)
+@pytest.mark.parametrize("more", WAYS)
+def test_totals_may_stand_first(read, write, label, count, more):
+    values = measurements(count)
+    text = "shop,a,b\n" + line(label, values.sum(0)) + "".join(lines_of(values))
+    store = read(write(text), "--scale", "none", *more)
+    assert np.array_equal(store.values, values)
+    assert "1 line of totals (line 2)" in store.notices
+
+
+@pytest.mark.parametrize(
+    ("label", "factor", "cause"), [("World", 1, "is the sum"), ("Total", 2, "looks like totals")]
+)
+def test_the_end_of_a_long_file_may_refute_its_first_row(refuse, write, label, factor, cause):
+    values = measurements(3000)
+    text = "shop,a,b\n" + line(label, factor * values.sum(0)) + "".join(lines_of(values))
+    assert f"line 2 {cause}" in refuse(write(text))
 
 
 def test_totals_of_values_that_were_rounded_afterwards(values_of):

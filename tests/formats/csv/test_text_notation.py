@@ -218,3 +218,23 @@ def test_any_spelling_gives_the_clean_bytes_or_names_the_doubt(farout, write):
             done = farout(*search, *paths, "--decimal", "comma" if comma else "point")
         assert done.stdout == farout(*search, clean).stdout, seed
     assert refused < 20
+
+
+@pytest.mark.parametrize("zero", [" $-   ", '" $ -   "', " -   €", "CHF -", "-\u00a0€"])
+def test_an_accounting_dash_is_zero(read, write, zero):
+    store = read(write(f"n,a\nx,{zero}\ny, $4.50 \nz,{zero}\n"), "--scale", "none")
+    assert store.values.tolist() == [[0], [4.5], [0]]
+
+
+@pytest.mark.parametrize("delimiter", [";", "\t"])
+@pytest.mark.parametrize("more", [[], ["--decimal", "comma"]])
+def test_addresses_are_text(farout, read, write, delimiter, more):
+    rows = [
+        f"192.132.102.{100 + i * 7};{i},5;{1 + i * i}.132.{102 + i * 40}.215" for i in range(20)
+    ]
+    path = write("\n".join(["host;load;bytes", *rows]).replace(";", delimiter))
+    assert "host" not in read(path, *more).names
+    if delimiter == ";":
+        assert read(path, "--scale", "none", *more).values[0].tolist() == [0.5, 1132102215]
+    emitted = farout("detect", path, "--emit", "all", *more).stdout
+    assert "192.132.102.100" in emitted
