@@ -6,6 +6,7 @@
 #include "formats/schema.h"
 #include "job/settings/format.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 struct part {
@@ -150,6 +151,24 @@ static farout_status add_columns(struct joined *self, const struct dataset *data
     return FAROUT_OK;
 }
 
+/* Says what was chosen without --dataset, if anything else might have been. */
+static void notice_choice(const struct joined *self, const struct dataset *first, size_t chosen)
+{
+    const struct archive *archive = self->archive;
+    size_t all = self->datasets.count, candidates = 0;
+    for (size_t i = 0; i < all; i++)
+        candidates += !self->datasets.items[i].is_inner;
+    if (chosen == 1 && all > 1)
+        farout_monitor_notice(archive->job->monitor,
+                              "%s holds %zu datasets; reading %s (see --dataset)", archive->name,
+                              all, *first->name ? first->name : "the one that has rows");
+    else if (chosen < candidates)
+        farout_monitor_notice(archive->job->monitor,
+                              "%s holds %zu datasets; reading the %zu that have %" PRId64
+                              " rows (see --dataset)",
+                              archive->name, all, chosen, first->rows);
+}
+
 static farout_status open_parts(struct joined *self, farout_error *error)
 {
     struct archive *archive = self->archive;
@@ -160,11 +179,8 @@ static farout_status open_parts(struct joined *self, farout_error *error)
     FAROUT_TRY(ARENA_TAKE(&self->schema.arena, chosen, self->datasets.count, error));
     FAROUT_TRY(
         farout_datasets_choose(&self->datasets, archive->name, option, chosen, &count, error));
-    if (!option && count == 1 && self->datasets.count > 1)
-        farout_monitor_notice(archive->job->monitor,
-                              "%s holds %zu datasets; reading %s (see --dataset)", archive->name,
-                              self->datasets.count,
-                              *chosen[0]->name ? chosen[0]->name : "the one that has rows");
+    if (!option)
+        notice_choice(self, chosen[0], count);
 
     FAROUT_TRY(ARENA_TAKE(&self->schema.arena, self->parts, count, error));
     self->part_count = count;

@@ -2,7 +2,7 @@
 #include "formats/dataset.h"
 
 #include "base/numbers.h"
-#include "base/text/number.h"
+#include "formats/lines.h"
 
 #include <inttypes.h>
 #include <strings.h>
@@ -177,28 +177,100 @@ static void find_tables(const struct datasets *datasets, const struct dataset **
     }
 }
 
-/* Chooses all the arrays, if they can be the columns of one table. */
-static bool choose_columns(const struct datasets *datasets, const struct dataset **chosen,
-                           size_t *count)
+static bool is_vector(const struct dataset *dataset)
 {
-    for (size_t i = 0; i < datasets->count; i++) {
-        if (datasets->items[i].is_inner)
-            continue;
-        chosen[(*count)++] = &datasets->items[i];
-        if (!is_in_group(&datasets->items[i], group_of(chosen[0])))
-            return false;
-    }
-    return *count && !odd_one_out(chosen, *count);
+    return !dataset->is_table && !dataset->is_inner;
 }
 
-/* The table called X, as machine learning has it; or the only table; or, where there is no table,
- * all the arrays. Tables that are all refused need no choice, as each ends in its refusal. */
+/* Chooses the arrays that are as long as the longest vector, if they can be the columns of one
+ * table. It passes over single values, labels of another axis, and `matrix`, which may be NULL. */
+static bool choose_columns(const struct datasets *datasets, const struct dataset *matrix,
+                           const struct dataset **chosen, size_t *count)
+{
+    const struct dataset *end = datasets->items + datasets->count, *longest = NULL;
+    for (const struct dataset *item = datasets->items; item < end; item++)
+        if (is_vector(item) &&
+            (!longest || (longest->is_label && !item->is_label) ||
+             (longest->is_label == item->is_label && item->rows > longest->rows)))
+            longest = item;
+    *count = 0;
+    for (const struct dataset *item = datasets->items; longest && item < end; item++) {
+        if (item->is_inner)
+            continue;
+        if (item->rows == longest->rows && is_in_group(item, group_of(longest)))
+            chosen[(*count)++] = item;
+        else if (item != matrix && !(is_vector(item) && (item->is_label || item->rows == 1)))
+            return false;
+    }
+    return *count > 0;
+}
+
+/* Whether a word of the name says that the array identifies or classifies rows. */
+static bool has_label_name(const struct dataset *dataset)
+{
+    static const char *const words[] = {
+        "y",       "label",    "labels",    "target",    "targets", "class", "classes",
+        "outlier", "outliers", "anomaly",   "anomalies", "truth",   "gt",    "gnd",
+        "id",      "ids",      "index",     "indices",   "name",    "names", "t",
+        "time",    "times",    "timestamp", "timestamps"};
+    struct text name = text_of(dataset->name + group_of(dataset).length);
+    for (struct text word; (word = farout_token_take(&name, "/_-. ")).length;)
+        for (size_t i = 0; i < COUNT_OF(words); i++)
+            if (farout_text_is(word, words[i]))
+                return true;
+    return false;
+}
+
+/* Whether the vector could be the file's data in place of `matrix`, or beside it. It could not if
+ * it is shorter, or only labels the matrix's rows or columns. */
+static bool competes_with(const struct dataset *vector, const struct dataset *matrix)
+{
+    if (!is_vector(vector) || vector->is_label || vector->rows < matrix->rows)
+        return false;
+    return vector->rows == matrix->rows ? !has_label_name(vector)
+                                        : (size_t)vector->rows != matrix->columns;
+}
+
+/* Links give one array several names. */
+static bool is_first_name(const struct datasets *datasets, size_t item)
+{
+    for (size_t i = 0; i < item; i++)
+        if (datasets->items[i].index == datasets->items[item].index)
+            return false;
+    return true;
+}
+
+/* Decides between a file's only matrix, which is chosen so far, and its vectors. */
+static bool choose_matrix_or_columns(const struct datasets *datasets, const struct dataset **chosen,
+                                     size_t *count)
+{
+    enum { DOMINANT_RATIO = 4, SMALL_MATRIX_ROWS = 32 };
+    const struct dataset *matrix = chosen[0];
+    size_t vectors = 0;
+    double vector_values = 0, matrix_values = (double)matrix->rows * (double)matrix->columns;
+    for (size_t i = 0; i < datasets->count; i++) {
+        if (competes_with(&datasets->items[i], matrix) && is_first_name(datasets, i)) {
+            vectors++;
+            vector_values += (double)datasets->items[i].rows;
+        }
+    }
+    if (matrix_values >= DOMINANT_RATIO * vector_values)
+        return true;
+    return vectors > 1 && vector_values >= matrix_values &&
+           choose_columns(datasets, matrix, chosen, count) &&
+           (chosen[0]->rows == matrix->rows || matrix->rows <= SMALL_MATRIX_ROWS);
+}
+
+/* The table called X, as machine learning has it; or the only table, unless vectors compete with
+ * it; or the vectors. Tables that are all refused need no choice, as each ends in its refusal. */
 static bool choose_obvious(const struct datasets *datasets, const struct dataset **chosen,
                            size_t *count)
 {
     find_tables(datasets, chosen, count);
     if (*count == 0)
-        return choose_columns(datasets, chosen, count);
+        return choose_columns(datasets, NULL, chosen, count);
+    if (*count == 1 && chosen[0]->rows > 0 && strcasecmp(chosen[0]->name, "X") != 0)
+        return choose_matrix_or_columns(datasets, chosen, count);
     for (size_t i = 0; *count > 1 && i < *count; i++)
         if (!chosen[i]->refusal)
             return false;

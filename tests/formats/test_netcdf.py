@@ -112,6 +112,54 @@ def test_coordinates_bounds_and_strings(reader, file):
     assert dump.indexes == ["obs"]
 
 
+@pytest.mark.parametrize("units", ["days since 2020-01-01", "months since 2020-01", "seconds"])
+def test_not_a_time_is_a_gap(reader, file, units):
+    values = [0, 1, -(2**63), 3, 4, 5]
+    add(file, "count", "i8", values, units="m")
+    add(file, "seen", "i8", values, units=units)
+    assert reader(close(file)).matrix()[2] == [-(2**63), None]
+
+
+@pytest.mark.parametrize("coordinate", [0, 5, 40000])
+def test_unwritten_last_records_are_gaps(reader, file, coordinate):
+    file.createDimension("time", None)
+    if coordinate:
+        add(file, "time", "f8", range(coordinate), ("time",))
+    add(file, "full", "f4", range(30000), ("time",))
+    add(file, "packed", "i2", [1, 2, 3], ("time",), scale_factor=0.5)
+    file.createVariable("never", "i4", ("time",))
+    file.createVariable("site", str, ("time",))[0] = "first"
+    assert_as_netcdf4(reader, file)
+
+
+def test_two_unlimited_dimensions_stay_apart(reader, file):
+    for name, length in [("a", 3), ("b", 5)]:
+        file.createDimension(f"along_{name}", None)
+        add(file, name, "f4", range(length), (f"along_{name}",))
+    assert "among a (3 x 1), b (5 x 1)" in reader.error(close(file))
+
+
+def test_a_series_at_one_grid_point(reader, file):
+    for name in ["lat", "lon"]:
+        file.createDimension(name, 1)
+        add(file, name, "f4", [50], (name,))
+    columns = {"heat": np.arange(6.0), "obs": np.arange(6.0), "rain": np.ones(6)}
+    add(file, "obs", "f8", columns["obs"])
+    for name in ["heat", "rain"]:
+        add(file, name, "f8", columns[name].reshape(6, 1, 1), ("obs", "lat", "lon"))
+    assert_arrays(reader(close(file)), columns)
+
+
+def test_a_vector_variable_among_columns(reader, file):
+    file.createDimension("part", 2)
+    add(file, "part", "i4", [0, 1], ("part",))
+    columns = {"heat": np.arange(6.0), "obs": np.arange(6.0), "rain": np.ones(6)}
+    columns["wind"] = np.arange(12.0).reshape(6, 2)
+    for name, values in columns.items():
+        add(file, name, "f8", values, ("obs", "part")[: values.ndim])
+    assert_arrays(reader(close(file)), columns)
+
+
 @pytest.mark.parametrize(
     "calendar", ["standard", "proleptic_gregorian", "julian", "noleap", "all_leap", "360_day"]
 )

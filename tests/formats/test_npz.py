@@ -46,6 +46,43 @@ def test_vectors_of_one_length_are_columns(reader, save):
     assert_arrays(reader(save(**columns), memory="2M"), columns)
 
 
+def test_long_columns_are_chosen_over_a_small_matrix(reader, save):
+    columns = {"a": np.arange(500.0), "b": np.ones(500)}
+    dump = reader(save(calibration=np.eye(8), gain=[2.0], **columns))
+    assert_arrays(dump, columns)
+    assert "holds 4 datasets; reading the 2 that have 500 rows" in dump.notices
+
+
+def test_a_narrow_matrix_joins_columns_of_its_length(reader, save):
+    columns = {"heat": X[:, 0], "rain": X[:, 1], "wind": X[:, :2]}
+    assert_arrays(reader(save(**columns)), columns)
+
+
+@pytest.mark.parametrize(
+    "arrays",
+    [
+        {"calibration": np.eye(8), "signal": np.ones(500)},
+        {"wind": np.ones((50, 2)), "heat": np.ones(50)},
+        {"points": np.ones((100, 3)), "loss": np.ones(900), "gain": np.ones(900)},
+        {"calibration": np.eye(8), "a": np.ones(500), "b": np.ones(400)},
+    ],
+)
+def test_a_matrix_and_vectors_may_need_a_choice(reader, save, arrays):
+    assert "choose with --dataset among" in reader.error(save(**arrays))
+
+
+@pytest.mark.parametrize(
+    "arrays",
+    [
+        {"X": X, "a": np.ones(90), "b": np.ones(90)},
+        {"data": X, "y_true": np.ones(4), "ids": np.ones(4), "mean": np.ones(3)},
+        {"flux": np.ones((4, 90)), "wavelength": np.ones(90), "redshift": np.ones(4)},
+    ],
+)
+def test_vectors_that_describe_a_matrix_do_not_compete(reader, save, arrays):
+    assert reader(save(**arrays)).matrix() == next(iter(arrays.values())).tolist()
+
+
 def test_several_matrices_need_a_choice(reader, save):
     path = save(train=X, test=X[:2] + 1, y=np.arange(4))
     assert "choose with --dataset among train (4 x 3), test (2 x 3), y (4 x 1)" in reader.error(

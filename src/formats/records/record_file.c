@@ -12,11 +12,22 @@ static farout_status add_dataset(void *datasets, const struct dataset *dataset, 
     return farout_datasets_add(datasets, dataset, error);
 }
 
+/* An unlimited dimension is as long as the longest variable on it. */
+static void extend_to_dimensions(struct datasets *datasets)
+{
+    struct dataset *end = datasets->items + datasets->count;
+    for (struct dataset *item = datasets->items; item < end; item++)
+        for (const struct dataset *other = datasets->items; item->dimension && other < end; other++)
+            if (other->dimension == item->dimension && other->rows > item->rows)
+                item->rows = other->rows;
+}
+
 static farout_status list(struct archive *archive, struct datasets *datasets, farout_error *error)
 {
     const struct record_file *self = (struct record_file *)archive;
     datasets->numbered = self->module->numbered;
     farout_status status = self->module->list(self->handle, add_dataset, datasets, error);
+    extend_to_dimensions(datasets);
     return farout_records_explain(self, status, error);
 }
 

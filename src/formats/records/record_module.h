@@ -44,9 +44,10 @@ typedef farout_status field_fn(void *context, const struct field *field, farout_
 struct record_source {
     void *handle;
     size_t record_size;
-    size_t held_bytes; /* what the library keeps in memory while it reads */
-    int64_t offset;    /* where the file holds the records exactly as they are read, or -1 */
-    bool is_unwritten; /* it declares a great many values, and stores next to none */
+    size_t held_bytes;   /* what the library keeps in memory while it reads */
+    int64_t offset;      /* where the file holds the records exactly as they are read, or -1 */
+    int64_t absent_rows; /* the last of the dataset's rows, which are not stored and so are gaps */
+    bool is_unwritten;   /* it declares a great many values, and stores next to none */
 };
 
 struct record_module {

@@ -30,7 +30,8 @@ struct records {
     const uint8_t *wanted;
     struct cells *cells;
     char *bytes;
-    size_t capacity; /* in rows */
+    uint8_t *all_missing; /* for the rows that are not stored */
+    size_t capacity;      /* in rows */
     int64_t next_row;
 };
 
@@ -262,7 +263,22 @@ static farout_status start(struct reader *reader, const uint8_t *wanted, size_t 
     for (size_t i = 0; i < reader->column_count; i++)
         if (wanted[i])
             FAROUT_TRY(equip(self, i, error));
+    if (self->source.absent_rows > 0) {
+        FAROUT_TRY(ARENA_TAKE(&self->schema.arena, self->all_missing, self->capacity, error));
+        memset(self->all_missing, 1, self->capacity);
+    }
     return FAROUT_OK;
+}
+
+static void fill_with_gaps(const struct records *self, size_t column, size_t rows)
+{
+    static const uint64_t zero;
+    enum value_type type = self->schema.columns[column].type;
+    self->cells[column].missing = self->all_missing;
+    if (is_numeric(type))
+        self->cells[column].numbers = (struct numbers){&zero, 0, type, false};
+    for (size_t row = 0; self->slots[column].texts && row < rows; row++)
+        self->slots[column].texts[row] = text_of("");
 }
 
 static farout_status read_batch(struct reader *reader, size_t lane, struct batch *batch,
@@ -270,17 +286,25 @@ static farout_status read_batch(struct reader *reader, size_t lane, struct batch
 {
     (void)lane;
     struct records *self = (struct records *)reader;
-    size_t rows = min_size(self->capacity, (size_t)(reader->rows - self->next_row));
+    int64_t stored_rows = reader->rows - self->source.absent_rows;
+    bool is_stored = self->next_row < stored_rows;
+    int64_t end = is_stored ? stored_rows : reader->rows;
+    size_t rows = min_size(self->capacity, (size_t)(end - self->next_row));
     *batch = (struct batch){rows, self->cells};
     if (rows == 0)
         return FAROUT_OK;
     FAROUT_TRY(farout_monitor_check(self->file->archive.job->monitor, error));
-    farout_status status =
-        self->file->module->read(self->source.handle, self->next_row, rows, self->bytes, error);
-    FAROUT_TRY(farout_records_explain(self->file, status, error));
-    for (size_t i = 0; i < reader->column_count; i++)
-        if (self->wanted[i])
+    if (is_stored) {
+        farout_status status =
+            self->file->module->read(self->source.handle, self->next_row, rows, self->bytes, error);
+        FAROUT_TRY(farout_records_explain(self->file, status, error));
+    }
+    for (size_t i = 0; i < reader->column_count; i++) {
+        if (self->wanted[i] && is_stored)
             FAROUT_TRY(decode(self, i, rows, error));
+        else if (self->wanted[i])
+            fill_with_gaps(self, i, rows);
+    }
     self->next_row += (int64_t)rows;
     return FAROUT_OK;
 }

@@ -203,6 +203,7 @@ static farout_status describe(void *handle, const struct dataset *dataset, size_
     *source = (struct record_source){.handle = table, .offset = -1};
     enter();
     farout_status status = open_table(handle, dataset->name, memory, table, source, error);
+    source->absent_rows = dataset->rows - (int64_t)table->shape.rows;
     if (status == FAROUT_OK)
         status =
             farout_hdf5_fields(table->dataset, table->type, &table->shape, found, context, error);

@@ -32,7 +32,9 @@ struct shape farout_hdf5_shape(hid_t dataset)
 {
     struct shape shape = {.elements = 1};
     hid_t space = H5Dget_space(dataset);
-    shape.rank = H5Sget_simple_extent_dims(space, shape.extent, NULL);
+    hsize_t limits[H5S_MAX_RANK] = {0};
+    shape.rank = H5Sget_simple_extent_dims(space, shape.extent, limits);
+    shape.is_unlimited = limits[0] == H5S_UNLIMITED;
     H5Sclose(space);
     shape.transposed = is_transposed(dataset, &shape);
     shape.rows = shape.extent[shape.transposed];
@@ -175,4 +177,22 @@ struct attribute_numbers farout_hdf5_numbers(hid_t object, const char *name)
         result.count = (size_t)attribute.count;
     close_attribute(attribute);
     return result;
+}
+
+hid_t farout_hdf5_first_scale(hid_t dataset)
+{
+    struct attribute attribute;
+    if (!open_attribute(dataset, "DIMENSION_LIST", &attribute))
+        return H5I_INVALID_HID;
+    hvl_t scales[H5S_MAX_RANK] = {0}; /* a list of references for each axis */
+    hid_t type = H5Tvlen_create(H5T_STD_REF_OBJ), scale = H5I_INVALID_HID;
+    if (attribute.count <= H5S_MAX_RANK && H5Aread(attribute.id, type, scales) >= 0) {
+        if (scales[0].len > 0)
+            scale = H5Rdereference2(dataset, H5P_DEFAULT, H5R_OBJECT, scales[0].p);
+        for (hssize_t axis = 0; axis < attribute.count; axis++)
+            H5free_memory(scales[axis].p);
+    }
+    H5Tclose(type);
+    close_attribute(attribute);
+    return scale;
 }

@@ -136,6 +136,19 @@ static int64_t object_number(hid_t object)
 #endif
 }
 
+/* The object number of the unlimited netCDF dimension along the dataset's rows, or 0. */
+static int64_t unlimited_dimension(hid_t dataset, const struct shape *shape)
+{
+    if (!shape->is_unlimited || !farout_netcdf_is_variable(dataset))
+        return 0;
+    if (farout_netcdf_is_coordinate(dataset))
+        return object_number(dataset);
+    hid_t scale = farout_hdf5_first_scale(dataset);
+    int64_t number = scale < 0 ? 0 : object_number(scale);
+    H5Oclose(scale);
+    return number;
+}
+
 static void check_matlab_class(hid_t id, const struct shape *shape, struct dataset *dataset)
 {
     struct attribute_text class = farout_hdf5_text(id, "MATLAB_class");
@@ -159,6 +172,7 @@ static void check_type(hid_t id, const struct shape *shape, struct dataset *data
     if (shape->string_length)
         dataset->columns /= shape->string_length;
     dataset->is_table |= dataset->columns > 1;
+    dataset->is_label |= H5Tget_class(type) == H5T_STRING;
     if (H5Tget_class(type) == H5T_COMPOUND) {
         dataset->columns *= (size_t)H5Tget_nmembers(type);
         dataset->is_table = true;
@@ -182,6 +196,8 @@ static farout_status add_dataset(struct listing *listing, hid_t id, const char *
         .columns = shape.elements,
         .is_table = is_main_table(listing, name),
         .is_inner = is_inner(listing, name) || farout_netcdf_is_bounds(listing->file, name),
+        .is_label = farout_netcdf_is_coordinate(id),
+        .dimension = unlimited_dimension(id, &shape),
     };
     check_type(id, &shape, &dataset);
     check_matlab_class(id, &shape, &dataset);

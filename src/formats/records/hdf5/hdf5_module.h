@@ -9,7 +9,8 @@
 struct shape {
     int rank; /* 0 for a single value, and negative after a failure */
     hsize_t extent[H5S_MAX_RANK];
-    bool transposed; /* MATLAB stores the columns of a matrix as its rows */
+    bool transposed;   /* MATLAB stores the columns of a matrix as its rows */
+    bool is_unlimited; /* the first axis can grow */
     hsize_t rows;
     size_t elements;      /* in a row; SIZE_MAX stands for any more than that */
     size_t string_length; /* of netCDF's strings, whose letters lie along the last axis; or 0 */
@@ -50,6 +51,9 @@ struct attribute_numbers {
 
 struct attribute_numbers farout_hdf5_numbers(hid_t object, const char *name);
 
+/* Opens the dimension scale of the dataset's first axis, or gives a negative id. */
+hid_t farout_hdf5_first_scale(hid_t dataset);
+
 /* ---- hdf5_fields.c ---- */
 
 /* The type in which to read values that are stored as `stored`. The caller closes it. */
@@ -69,7 +73,7 @@ bool farout_netcdf_is_coordinate(hid_t dataset);
 /* Whether `path` is such as time_bnds, and the coordinate beside it names it as its bounds. */
 bool farout_netcdf_is_bounds(hid_t file, const char *path);
 
-enum { NETCDF_NULL_BYTES = (MAX_ATTRIBUTE_NUMBERS + 1) * sizeof(double) };
+enum { NETCDF_NULL_BYTES = (MAX_ATTRIBUTE_NUMBERS + 2) * sizeof(double) };
 
 /* Gives a numeric field the sign, gaps and packing that the dataset's attributes state. `nulls` is
  * room for field->null. */
@@ -78,6 +82,8 @@ void farout_netcdf_describe(hid_t dataset, hid_t type, struct field *field,
 
 /* ---- netcdf_time.c ---- */
 
+/* Whether the units are such as "days" or "months since 2020-01". */
+bool farout_netcdf_has_time_units(hid_t dataset);
 /* The unit of a time or of a duration, and otherwise none. */
 struct time_unit farout_netcdf_time_unit(hid_t dataset);
 

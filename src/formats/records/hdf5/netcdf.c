@@ -195,4 +195,8 @@ void farout_netcdf_describe(hid_t dataset, hid_t type, struct field *field,
         if (!isnan(value) && encode(field, was_signed, type, value, nulls + field->null.length))
             field->null.length += field->size;
     }
+    /* xarray stores NumPy's NaT as it is, and declares no fill value for it. */
+    if (field->type == VALUE_INT64 && farout_netcdf_has_time_units(dataset) &&
+        encode(field, true, type, INT64_MIN, nulls + field->null.length))
+        field->null.length += field->size;
 }

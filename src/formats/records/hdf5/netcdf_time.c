@@ -132,6 +132,12 @@ static bool parse_origin(const char *at, enum calendar calendar, double *seconds
     return true;
 }
 
+bool farout_netcdf_has_time_units(hid_t dataset)
+{
+    struct attribute_text units = farout_hdf5_text(dataset, "units");
+    return strstr(units.text, SINCE) || nanoseconds_in(text_of(units.text)) > 0;
+}
+
 struct time_unit farout_netcdf_time_unit(hid_t dataset)
 {
     struct attribute_text units = farout_hdf5_text(dataset, "units");
