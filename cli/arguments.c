@@ -23,7 +23,7 @@ static struct word split_word(const char *text)
 }
 
 /* The command's own option of that name, or else another command's. */
-static const struct option_record *find_option(const struct command *command, struct word word)
+static const struct option_record *find_option(const struct subcommand *command, struct word word)
 {
     const struct option_record *found = NULL;
     for (const struct option_record *option = farout_option_table; option->name; option++) {
@@ -36,7 +36,7 @@ static const struct option_record *find_option(const struct command *command, st
     return found;
 }
 
-static farout_status refuse_unknown(const struct command *command, const char *text,
+static farout_status refuse_unknown(const struct subcommand *command, const char *text,
                                     farout_error *error)
 {
     struct guess guess = {.word = text + strspn(text, "-")};
@@ -77,7 +77,7 @@ static farout_status apply(struct request *request, const char *name, const char
 
 /* A command line that is being parsed. */
 struct parser {
-    const struct command *command;
+    const struct subcommand *command;
     struct request *request;
     char **next;
     size_t inputs;
@@ -122,7 +122,7 @@ static farout_status check_tables(const struct parser *parser, farout_error *err
 /* Parses the next option, and moves past it and its value. */
 static farout_status parse_option(struct parser *parser, farout_error *error)
 {
-    const struct command *command = parser->command;
+    const struct subcommand *command = parser->command;
     struct request *request = parser->request;
     const char *text = *parser->next++;
     struct word word = split_word(text);
@@ -177,7 +177,7 @@ static void put_word(FILE *stream, const char *word)
     fputs(quote, stream);
 }
 
-static farout_status record_command_line(const struct command *command, char **words,
+static farout_status record_command_line(const struct subcommand *command, char **words,
                                          farout_options *options, farout_error *error)
 {
     char *line = NULL;
@@ -195,7 +195,7 @@ static farout_status record_command_line(const struct command *command, char **w
     return status;
 }
 
-farout_status farout_request_parse(const struct command *command, char **words,
+farout_status farout_request_parse(const struct subcommand *command, char **words,
                                    struct request *request, farout_error *error)
 {
     *request = (struct request){0};

@@ -6,7 +6,7 @@
 
 /* `words` ends with NULL, must outlive the request, and is reordered. Free the request whether or
  * not this succeeds. */
-farout_status farout_request_parse(const struct command *command, char **words,
+farout_status farout_request_parse(const struct subcommand *command, char **words,
                                    struct request *request, farout_error *error);
 void farout_request_free(struct request *request);
 

@@ -6,7 +6,7 @@ static farout_status run(const struct request *request, farout_error *error)
     return farout_deliver(request, farout_classify, error);
 }
 
-const struct command farout_classify_command = {
+const struct subcommand farout_classify_subcommand = {
     .name = "classify",
     .run = run,
     .reads_input = true,

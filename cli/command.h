@@ -16,7 +16,7 @@ struct request {
 
 typedef farout_status command_fn(const struct request *request, farout_error *error);
 
-struct command {
+struct subcommand {
     const char *name;
     command_fn *run;
     bool reads_input;
@@ -27,16 +27,16 @@ struct command {
 };
 
 /* Each is defined in the file of its name, and listed in main.c. */
-extern const struct command farout_detect_command;
-extern const struct command farout_score_command;
-extern const struct command farout_neighbors_command;
-extern const struct command farout_classify_command;
-extern const struct command farout_distances_command;
-extern const struct command farout_density_command;
-extern const struct command farout_mapper_command;
-extern const struct command farout_subspaces_command;
-extern const struct command farout_inspect_command;
-extern const struct command farout_prepare_command;
-extern const struct command farout_devices_command;
+extern const struct subcommand farout_detect_subcommand;
+extern const struct subcommand farout_score_subcommand;
+extern const struct subcommand farout_neighbors_subcommand;
+extern const struct subcommand farout_classify_subcommand;
+extern const struct subcommand farout_distances_subcommand;
+extern const struct subcommand farout_density_subcommand;
+extern const struct subcommand farout_mapper_subcommand;
+extern const struct subcommand farout_subspaces_subcommand;
+extern const struct subcommand farout_inspect_subcommand;
+extern const struct subcommand farout_prepare_subcommand;
+extern const struct subcommand farout_devices_subcommand;
 
 #endif

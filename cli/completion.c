@@ -65,7 +65,7 @@ static bool is_first_of_its_name(const struct option_record *option)
     return true;
 }
 
-static void put_options(FILE *stream, const struct command *command)
+static void put_options(FILE *stream, const struct subcommand *command)
 {
     fprintf(stream, "    %s,*,-*) words='", command->name);
     for (const struct option_record *option = farout_option_table; option->name; option++)
@@ -74,11 +74,11 @@ static void put_options(FILE *stream, const struct command *command)
     fputs("' ;;\n", stream);
 }
 
-void farout_write_completion(FILE *stream, const struct command *const *commands)
+void farout_write_completion(FILE *stream, const struct subcommand *const *commands)
 {
     fputs(OPENING, stream);
     fputs("    \"$word,${COMP_WORDS[0]},$word\" | help,help,*) words='", stream);
-    for (const struct command *const *command = commands; *command; command++)
+    for (const struct subcommand *const *command = commands; *command; command++)
         fprintf(stream, "%s ", (*command)->name);
     fputs("help --help --version' ;;\n", stream);
     for (const struct option_record *option = farout_option_table; option->name; option++)

@@ -6,7 +6,7 @@ static farout_status run(const struct request *request, farout_error *error)
     return farout_deliver(request, farout_density, error);
 }
 
-const struct command farout_density_command = {
+const struct subcommand farout_density_subcommand = {
     .name = "density",
     .run = run,
     .reads_input = true,

@@ -1,6 +1,5 @@
 /* farout detect: ranks the outliers of a table. */
-#include "commands/detect.h"
-#include "commands/emit.h"
+#include "commands/shared.h"
 #include "delivery.h"
 
 #include <string.h>
@@ -18,7 +17,7 @@ static farout_status emit_rows(const struct request *request, struct delivery *d
     FAROUT_TRY(farout_emit_format(request->output_format, request->output, &target.format, error));
     struct request files = *request; /* the delivery only opens them */
     files.output_format = "csv";
-    FAROUT_TRY(farout_delivery_open(&files, farout_detect_writers, delivery, error));
+    FAROUT_TRY(farout_delivery_open(&files, farout_detect_command.kind.writers, delivery, error));
     if (delivery->output) {
         target.stream = farout_output_stream(delivery->output);
         target.name = request->output;
@@ -44,10 +43,10 @@ static farout_status run(const struct request *request, farout_error *error)
         farout_delivery_close(&delivery);
         return status;
     }
-    return farout_deliver_as(request, farout_detect, farout_detect_writers, error);
+    return farout_deliver_as(request, farout_detect, farout_detect_command.kind.writers, error);
 }
 
-const struct command farout_detect_command = {
+const struct subcommand farout_detect_subcommand = {
     .name = "detect",
     .run = run,
     .reads_input = true,

@@ -13,7 +13,7 @@ static farout_status run(const struct request *request, farout_error *error)
     return farout_stdout_finish(request, error);
 }
 
-const struct command farout_devices_command = {
+const struct subcommand farout_devices_subcommand = {
     .name = "devices",
     .run = run,
     .bit = IN_DEVICES,

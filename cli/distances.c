@@ -1,5 +1,5 @@
 /* farout distances: writes the matrix of distances between rows. */
-#include "commands/distances.h"
+#include "commands/shared.h"
 #include "delivery.h"
 #include "spelling.h"
 
@@ -23,7 +23,7 @@ static farout_status run(const struct request *request, farout_error *error)
     return status;
 }
 
-const struct command farout_distances_command = {
+const struct subcommand farout_distances_subcommand = {
     .name = "distances",
     .run = run,
     .reads_input = true,

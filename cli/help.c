@@ -5,7 +5,7 @@
 
 enum { HELP_COLUMN = 24 };
 
-void farout_help_overview(FILE *stream, const struct command *const *commands)
+void farout_help_overview(FILE *stream, const struct subcommand *const *commands)
 {
     fputs("farout finds the rows of a table that lie farthest from their neighbours:\n"
           "exactly, and in tables far larger than memory.\n\n"
@@ -37,7 +37,7 @@ static void print_option(FILE *stream, const struct option_record *option)
     }
 }
 
-void farout_help_command(FILE *stream, const struct command *command)
+void farout_help_command(FILE *stream, const struct subcommand *command)
 {
     fprintf(stream, "Usage: farout %s%s\n\n%s", command->name,
             command->reads_input ? " INPUT... [OPTION...]" : "", command->description);

@@ -5,7 +5,7 @@
 #include "command.h"
 
 /* `commands` ends with NULL. */
-void farout_help_overview(FILE *stream, const struct command *const *commands);
-void farout_help_command(FILE *stream, const struct command *command);
+void farout_help_overview(FILE *stream, const struct subcommand *const *commands);
+void farout_help_command(FILE *stream, const struct subcommand *command);
 
 #endif

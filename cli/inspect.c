@@ -50,7 +50,7 @@ static farout_status run(const struct request *request, farout_error *error)
     return status;
 }
 
-const struct command farout_inspect_command = {
+const struct subcommand farout_inspect_subcommand = {
     .name = "inspect",
     .run = run,
     .reads_input = true,

@@ -12,23 +12,24 @@
 #include <string.h>
 
 /* The first one's examples open the help. */
-static const struct command *const commands[] = {
-    &farout_detect_command,   &farout_score_command,     &farout_neighbors_command,
-    &farout_classify_command, &farout_distances_command, &farout_density_command,
-    &farout_mapper_command,   &farout_subspaces_command, &farout_inspect_command,
-    &farout_prepare_command,  &farout_devices_command,   NULL,
+static const struct subcommand *const commands[] = {
+    &farout_detect_subcommand,   &farout_score_subcommand,     &farout_neighbors_subcommand,
+    &farout_classify_subcommand, &farout_distances_subcommand, &farout_density_subcommand,
+    &farout_mapper_subcommand,   &farout_subspaces_subcommand, &farout_inspect_subcommand,
+    &farout_prepare_subcommand,  &farout_devices_subcommand,   NULL,
 };
 
-static const struct command *find_command(const char *name)
+static const struct subcommand *find_command(const char *name)
 {
-    for (const struct command *const *command = commands; *command; command++) {
+    for (const struct subcommand *const *command = commands; *command; command++) {
         if (strcmp((*command)->name, name) == 0)
             return *command;
     }
     return NULL;
 }
 
-static farout_status run_command(const struct command *command, char **words, farout_error *error)
+static farout_status run_command(const struct subcommand *command, char **words,
+                                 farout_error *error)
 {
     struct request request;
     farout_status status = farout_request_parse(command, words, &request, error);
@@ -48,7 +49,7 @@ static farout_status run_command(const struct command *command, char **words, fa
 static farout_status refuse_unknown(const char *word, farout_error *error)
 {
     struct guess guess = {.word = word, .length = strlen(word)};
-    for (const struct command *const *command = commands; *command; command++)
+    for (const struct subcommand *const *command = commands; *command; command++)
         farout_guess_consider(&guess, (*command)->name);
     if (!guess.nearest)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "unknown command '%s'", word);
@@ -68,7 +69,7 @@ static farout_status run_bare(char **words, farout_error *error)
         farout_write_completion(stdout, commands);
     } else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 ||
                strcmp(word, "help") == 0) {
-        const struct command *topic = words[1] ? find_command(words[1]) : NULL;
+        const struct subcommand *topic = words[1] ? find_command(words[1]) : NULL;
         if (topic)
             farout_help_command(stdout, topic);
         else
@@ -86,7 +87,7 @@ int main(int count, char **words)
         return farout_exit_status(FAROUT_ERROR_USAGE);
     }
     farout_error error = {""};
-    const struct command *command = find_command(words[1]);
+    const struct subcommand *command = find_command(words[1]);
     farout_status status =
         command ? run_command(command, words + 2, &error) : run_bare(words + 1, &error);
     farout_signals_deliver();

@@ -50,7 +50,7 @@ static void put_text(FILE *stream, const char *text)
     }
 }
 
-static void put_command(FILE *stream, const struct command *command)
+static void put_command(FILE *stream, const struct subcommand *command)
 {
     fprintf(stream, ".SS %s\n", command->name);
     put_text(stream, command->description);
@@ -62,7 +62,7 @@ static void put_command(FILE *stream, const struct command *command)
 }
 
 static void put_takers(FILE *stream, const struct option_record *option,
-                       const struct command *const *commands)
+                       const struct subcommand *const *commands)
 {
     const char *lead = ".br\nIn ";
     for (; *commands; commands++) {
@@ -91,12 +91,12 @@ static void put_option(FILE *stream, const struct option_record *option)
     fputc('\n', stream);
 }
 
-void farout_write_man_page(FILE *stream, const struct command *const *commands)
+void farout_write_man_page(FILE *stream, const struct subcommand *const *commands)
 {
     fprintf(stream, ".TH FAROUT 1 \"\" \"farout %s\" \"User Commands\"\n.nh\n.ad l\n%s",
             farout_version(), OPENING);
     fputs(".SH COMMANDS\n", stream);
-    for (const struct command *const *command = commands; *command; command++)
+    for (const struct subcommand *const *command = commands; *command; command++)
         put_command(stream, *command);
     fputs(".SH OPTIONS\n", stream);
     for (const struct option_record *option = farout_option_table; option->help; option++) {

@@ -5,7 +5,7 @@
 #include "command.h"
 
 /* `commands` ends with NULL. */
-void farout_write_man_page(FILE *stream, const struct command *const *commands);
-void farout_write_completion(FILE *stream, const struct command *const *commands);
+void farout_write_man_page(FILE *stream, const struct subcommand *const *commands);
+void farout_write_completion(FILE *stream, const struct subcommand *const *commands);
 
 #endif

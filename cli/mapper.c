@@ -1,14 +1,14 @@
 /* farout mapper: draws the shape of a table as a network of overlapping clusters. */
-#include "commands/mapper.h"
+#include "commands/shared.h"
 
 #include "delivery.h"
 
 static farout_status run(const struct request *request, farout_error *error)
 {
-    return farout_deliver_as(request, farout_mapper, farout_mapper_writers, error);
+    return farout_deliver_as(request, farout_mapper, farout_mapper_command.kind.writers, error);
 }
 
-const struct command farout_mapper_command = {
+const struct subcommand farout_mapper_subcommand = {
     .name = "mapper",
     .run = run,
     .reads_input = true,

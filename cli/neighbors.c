@@ -6,7 +6,7 @@ static farout_status run(const struct request *request, farout_error *error)
     return farout_deliver(request, farout_neighbors, error);
 }
 
-const struct command farout_neighbors_command = {
+const struct subcommand farout_neighbors_subcommand = {
     .name = "neighbors",
     .run = run,
     .reads_input = true,

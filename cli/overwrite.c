@@ -153,7 +153,7 @@ static farout_status check_files(const struct request *request, farout_error *er
 }
 
 /* A file that cannot be marked is whole all the same. */
-static void mark_output(const struct command *command, const struct request *request)
+static void mark_output(const struct subcommand *command, const struct request *request)
 {
     struct stat file;
     if (!request->output || farout_names_descriptor(request->output) ||
@@ -166,7 +166,7 @@ static void mark_output(const struct command *command, const struct request *req
     setxattr(request->output, ATTRIBUTE, mark.text, strlen(mark.text), 0);
 }
 
-farout_status farout_run_command(const struct command *command, const struct request *request,
+farout_status farout_run_command(const struct subcommand *command, const struct request *request,
                                  farout_error *error)
 {
     FAROUT_TRY(check_files(request, error));

@@ -6,7 +6,7 @@
 
 /* Runs the command, unless it would replace a file that was probably meant as an input. Then it
  * marks the file of -o, so that a later run knows it as farout's own. */
-farout_status farout_run_command(const struct command *command, const struct request *request,
+farout_status farout_run_command(const struct subcommand *command, const struct request *request,
                                  farout_error *error);
 
 #endif

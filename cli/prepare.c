@@ -11,7 +11,7 @@ static farout_status run(const struct request *request, farout_error *error)
     return farout_prepare(request->input, request->options, request->output, error);
 }
 
-const struct command farout_prepare_command = {
+const struct subcommand farout_prepare_subcommand = {
     .name = "prepare",
     .run = run,
     .reads_input = true,

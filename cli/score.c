@@ -6,7 +6,7 @@ static farout_status run(const struct request *request, farout_error *error)
     return farout_deliver(request, farout_score, error);
 }
 
-const struct command farout_score_command = {
+const struct subcommand farout_score_subcommand = {
     .name = "score",
     .run = run,
     .reads_input = true,

@@ -1,14 +1,15 @@
 /* farout subspaces: finds the groups of rows that are close in some of the columns. */
-#include "commands/subspaces.h"
+#include "commands/shared.h"
 
 #include "delivery.h"
 
 static farout_status run(const struct request *request, farout_error *error)
 {
-    return farout_deliver_as(request, farout_subspaces, farout_subspaces_writers, error);
+    return farout_deliver_as(request, farout_subspaces, farout_subspaces_command.kind.writers,
+                             error);
 }
 
-const struct command farout_subspaces_command = {
+const struct subcommand farout_subspaces_subcommand = {
     .name = "subspaces",
     .run = run,
     .reads_input = true,

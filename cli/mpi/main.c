@@ -13,7 +13,7 @@
 
 #define PROGRAM "farout-mpi"
 
-static const struct command *const detect = &farout_detect_command;
+static const struct subcommand *const detect = &farout_detect_subcommand;
 
 static void show_own_notice(void *context, const char *text)
 {

@@ -1,21 +1,18 @@
-/* farout_classify: presents each row's class as a result, and tells how well the classes fit. */
+/* farout_classify: the class of every row, and how well the classes match any given labels. */
 #include "neighbors/classify.h"
-#include "base/numbers.h"
 
 #include "base/text/utf8.h"
-#include "commands/stats.h"
-#include "job/options.h"
+#include "commands/run.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 enum { CLASSES_IN_NOTICES = 20, COUNT_DIGITS = 20 };
 
 static const struct field fields[] = {{"row", FIELD_INTEGER}, {"label", FIELD_TEXT}};
 
-static int64_t confusion_at(const struct classification *found, size_t own, size_t given)
+static int64_t confusion_at(const struct classification *found, size_t actual, size_t given)
 {
-    return found->confusion[own * CONFUSION_CLASSES + given];
+    return found->confusion[actual * CONFUSION_CLASSES + given];
 }
 
 /* ---- Notices ---- */
@@ -26,13 +23,13 @@ static void notice_confusion(struct monitor *monitor, const struct classificatio
     int width = snprintf(NULL, 0, "%" PRId64, found->judged);
     farout_monitor_notice(monitor, "confusion matrix, with a line for each true label and a column "
                                    "for each label given, in the same order:");
-    for (uint32_t own = 0; own < classes; own++) {
+    for (uint32_t actual = 0; actual < classes; actual++) {
         char line[CLASSES_IN_NOTICES * (COUNT_DIGITS + 2) + 1], *end = line;
         for (size_t given = 0; given < classes; given++)
             end += snprintf(end, (size_t)(line + sizeof line - end), "%*" PRId64, width + 2,
-                            confusion_at(found, own, given));
+                            confusion_at(found, actual, given));
         farout_monitor_notice(monitor, "%s  %s", line,
-                              farout_excerpt(farout_labels_text(found->labels, own)).text);
+                              farout_excerpt(farout_labels_text(found->labels, actual)).text);
     }
 }
 
@@ -57,7 +54,7 @@ static void notice_outcome(struct monitor *monitor, const struct classification 
 
 /* ---- Statistics ---- */
 
-static void describe_confusion(const struct classification *found, struct json *json)
+static void put_confusion(const struct classification *found, struct json *json)
 {
     uint32_t classes = farout_labels_count(found->labels);
     farout_json_array(json, "labels");
@@ -65,18 +62,18 @@ static void describe_confusion(const struct classification *found, struct json *
         farout_json_text(json, NULL, farout_labels_text(found->labels, i));
     farout_json_end(json);
     farout_json_array(json, "confusion");
-    for (size_t own = 0; own < classes; own++) {
+    for (size_t actual = 0; actual < classes; actual++) {
         farout_json_array(json, NULL);
         for (size_t given = 0; given < classes; given++)
-            farout_json_integer(json, NULL, confusion_at(found, own, given));
+            farout_json_integer(json, NULL, confusion_at(found, actual, given));
         farout_json_end(json);
     }
     farout_json_end(json);
 }
 
-static void describe(const farout_result *result, struct json *json)
+static void add_stats(const struct run *run, struct json *json)
 {
-    const struct classification *found = result->content;
+    const struct classification *found = run->result->content;
     farout_json_integer(json, "k", (int64_t)found->k);
     if (found->tried > 0) {
         farout_json_array(json, "leave_one_out");
@@ -89,31 +86,31 @@ static void describe(const farout_result *result, struct json *json)
     farout_json_integer(json, "labelled_rows", found->judged);
     farout_json_real(json, "accuracy", (double)found->correct / (double)found->judged);
     if (found->confusion)
-        describe_confusion(found, json);
+        put_confusion(found, json);
 }
 
-/* ---- The result ---- */
+/* ---- The command ---- */
 
-static farout_status answer(struct job *job, struct tables tables, void **content,
-                            struct search_stats *stats, farout_error *error)
+static farout_status check_options(const farout_options *options, farout_error *error)
 {
-    struct classification *found = *content = calloc(1, sizeof *found);
-    if (!found)
-        return FAROUT_FAIL_MEMORY(error);
-    FAROUT_TRY(farout_classify_tables(job, tables, found, stats, error));
-    notice_outcome(job->monitor, found);
+    if (!options->reference || !options->columns.label)
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
+                           "classify needs --train TABLE, and --label COLUMN for its classes");
     return FAROUT_OK;
 }
 
-static void free_classification(void *content)
+static farout_status search(struct run *run, farout_error *error)
 {
-    farout_classification_end(content);
-    free(content);
+    struct classification *found = run->result->content;
+    FAROUT_TRY(farout_classify_tables(run->job, run->tables, found, &run->stats.search, error));
+    run->result->count = farout_sorter_count(found->predictions);
+    notice_outcome(run->job->monitor, found);
+    return FAROUT_OK;
 }
 
-static int64_t count_rows(const void *content)
+static void clear(void *content)
 {
-    return farout_sorter_count(((const struct classification *)content)->predictions);
+    farout_classification_end(content);
 }
 
 static farout_status read_rows(const void *content, int64_t first, size_t count, union datum *data,
@@ -130,24 +127,17 @@ static farout_status read_rows(const void *content, int64_t first, size_t count,
     return FAROUT_OK;
 }
 
-static const struct result_kind classes = {
-    .function = "farout_classify",
+static const struct command command = {
+    .kind = {"farout_classify", fields, COUNT_OF(fields),
+             .content_size = sizeof(struct classification), .clear = clear, .read = read_rows},
     .scales = true,
-    .fields = fields,
-    .width = COUNT_OF(fields),
-    .answer = answer,
-    .free = free_classification,
-    .count = count_rows,
-    .read = read_rows,
-    .describe = describe,
+    .check_options = check_options,
+    .search = search,
+    .add_stats = add_stats,
 };
 
 farout_status farout_classify(const farout_input *input, const farout_options *options,
                               farout_result **result, farout_error *error)
 {
-    *result = NULL;
-    if (options && (!options->reference || !options->columns.label))
-        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
-                           "classify needs --train TABLE, and --label COLUMN for its classes");
-    return farout_run(&classes, input, options, result, error);
+    return farout_run(&command, NULL, input, options, result, error);
 }

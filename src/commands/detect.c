@@ -1,18 +1,16 @@
-/* farout_detect: presents a ranking of outliers as a result. */
-#include "commands/detect.h"
+/* farout_detect: the ranking of the outliers, with their explanations and page. */
 
 #include "commands/guard.h"
+#include "commands/shared.h"
 #include "commands/stats.h"
 #include "explain/explain.h"
 #include "explain/page_data.h"
-#include "job/options.h"
+
 #include "outlier/detect.h"
 #include "outlier/discords/discords.h"
 #include "outlier/search_saver.h"
 #include "result/page/page.h"
 #include "table/notices.h"
-
-#include <stdlib.h>
 
 extern const char farout_detect_html[], farout_detect_css[], farout_detect_js[];
 
@@ -24,6 +22,7 @@ struct outliers {
     struct explanation explanation;
 };
 
+/* Warns if one column decides the top of the ranking. */
 static farout_status examine_top(const struct ranking *ranking, struct table *table,
                                  farout_error *error)
 {
@@ -36,81 +35,67 @@ static farout_status examine_top(const struct ranking *ranking, struct table *ta
     return farout_notice_deciding_column(table, rows, count, error);
 }
 
-/* `locator` is NULL if nothing is to be explained. */
-static farout_status search(struct outliers *outliers, struct job *job, struct tables tables,
-                            struct row_locator *locator, struct search_stats *stats,
-                            farout_error *error)
+static farout_status explain(struct run *run, struct row_locator *locator, farout_error *error)
 {
-    FAROUT_TRY(farout_detect_tables(job, tables, &outliers->ranking, stats, error));
-    FAROUT_TRY(farout_guard_outliers(job, tables, farout_ranking_count(outliers->ranking), error));
-    FAROUT_TRY(examine_top(outliers->ranking, tables.queries, error));
-    if (!locator)
-        return FAROUT_OK;
-    return farout_explain(&outliers->explanation, job, tables, outliers->ranking, locator, stats,
-                          error);
+    struct outliers *outliers = run->result->content;
+    FAROUT_TRY(farout_explain(&outliers->explanation, run->job, run->tables, outliers->ranking,
+                              locator, &run->stats.search, error));
+    run->result->extra = outliers->explanation.extra;
+    return FAROUT_OK;
 }
 
-static farout_status answer(struct job *job, struct tables tables, void **content,
-                            struct search_stats *stats, farout_error *error)
+static farout_status rank(struct run *run, farout_error *error)
 {
-    struct outliers *outliers = *content = calloc(1, sizeof *outliers);
-    if (!outliers)
-        return FAROUT_FAIL_MEMORY(error);
-    struct row_locator *locator = NULL;
-    farout_status status = FAROUT_OK;
-    if (farout_wants_explanation(job) && !job->comm)
-        status = farout_row_locator_new(tables.queries, &locator, error);
+    struct ranking **ranking = &((struct outliers *)run->result->content)->ranking;
+    FAROUT_TRY(farout_detect_tables(run->job, run->tables, ranking, &run->stats.search, error));
+    run->result->count = farout_ranking_count(*ranking);
+    FAROUT_TRY(farout_guard_outliers(run->job, run->tables, run->result->count, error));
+    return examine_top(*ranking, run->tables.queries, error);
+}
+
+/* On several ranks the explanation is left to explain_alone. */
+static farout_status search(struct run *run, farout_error *error)
+{
+    if (!farout_wants_explanation(run->job) || run->job->comm)
+        return rank(run, error);
+    struct row_locator *locator;
+    farout_status status = farout_row_locator_new(run->tables.queries, &locator, error);
     if (status == FAROUT_OK)
-        status = search(outliers, job, tables, locator, stats, error);
+        status = rank(run, error);
+    if (status == FAROUT_OK)
+        status = explain(run, locator, error);
     farout_row_locator_free(locator);
     return status;
 }
 
-static farout_status complete(struct job *job, struct tables tables, void *content,
-                              struct search_stats *stats, farout_error *error)
+static farout_status explain_alone(struct run *run, farout_error *error)
 {
-    struct outliers *outliers = content;
-    if (!farout_wants_explanation(job))
+    struct outliers *outliers = run->result->content;
+    if (!farout_wants_explanation(run->job))
         return FAROUT_OK;
     farout_explanation_end(&outliers->explanation); /* of an attempt that failed */
     outliers->explanation = (struct explanation){0};
     struct row_locator *locator;
-    farout_status status = farout_row_locator_new(tables.queries, &locator, error);
+    farout_status status = farout_row_locator_new(run->tables.queries, &locator, error);
     if (status == FAROUT_OK)
-        status = farout_explain(&outliers->explanation, job, tables, outliers->ranking, locator,
-                                stats, error);
+        status = explain(run, locator, error);
     farout_row_locator_free(locator);
     return status;
 }
 
-static void free_outliers(void *content)
+static void clear(void *content)
 {
     struct outliers *outliers = content;
     farout_explanation_end(&outliers->explanation);
     farout_ranking_free(outliers->ranking);
-    free(outliers);
-}
-
-static const struct ranking *ranking_of(const void *content)
-{
-    return ((const struct outliers *)content)->ranking;
-}
-
-static struct extra_columns *extra_of(const void *content)
-{
-    return ((const struct outliers *)content)->explanation.extra;
-}
-
-static int64_t count_outliers(const void *content)
-{
-    return farout_ranking_count(ranking_of(content));
 }
 
 static farout_status read_outliers(const void *content, int64_t first, size_t count,
                                    union datum *data, farout_error *error)
 {
+    const struct outliers *outliers = content;
     struct scored_row entries[MOST_ENTRIES];
-    FAROUT_TRY(farout_ranking_read(ranking_of(content), first, count, entries, error));
+    FAROUT_TRY(farout_ranking_read(outliers->ranking, first, count, entries, error));
     for (size_t i = 0; i < count; i++, data += COUNT_OF(fields)) {
         data[0].integer = first + (int64_t)i + 1;
         data[1].integer = entries[i].row;
@@ -119,13 +104,13 @@ static farout_status read_outliers(const void *content, int64_t first, size_t co
     return FAROUT_OK;
 }
 
-static void describe(const farout_result *result, struct json *json)
+static void add_stats(const struct run *run, struct json *json)
 {
-    int64_t outliers = farout_result_count(result);
+    int64_t outliers = run->result->count;
     double cutoff;
-    if (outliers == 0 || farout_result_read(result, outliers - 1, 1, NULL, &cutoff, NULL))
+    if (outliers == 0 || farout_result_read(run->result, outliers - 1, 1, NULL, &cutoff, NULL))
         cutoff = NAN;
-    farout_stats_k(result, json);
+    farout_stats_k(run, json);
     farout_json_integer(json, "outliers", outliers);
     farout_json_real(json, "cutoff", cutoff);
 }
@@ -145,40 +130,25 @@ static farout_status write_page(const farout_result *result, struct sink *sink,
     return farout_page_write(&page, result, sink, monitor, error);
 }
 
-const struct writer farout_detect_writers[] = {{"html", ".html", .write = write_page}, {0}};
+static const struct writer writers[] = {{"html", ".html", .write = write_page}, {0}};
 
-static const struct result_kind kind = {
-    .function = "farout_detect",
+const struct command farout_detect_command = {
+    .kind = {"farout_detect", fields, COUNT_OF(fields), .content_size = sizeof(struct outliers),
+             .clear = clear, .read = read_outliers, .writers = writers},
     .scales = true,
-    .ranks = true,
     .shows_meanings = true,
-    .fields = fields,
-    .width = COUNT_OF(fields),
-    .answer = answer,
-    .free = free_outliers,
-    .needs_whole = farout_wants_explanation,
-    .complete = complete,
-    .count = count_outliers,
-    .read = read_outliers,
-    .describe = describe,
-    .extra = extra_of,
-    .writers = farout_detect_writers,
-    .windows = true,
-    .resumable = true,
+    .lowers_k = true,
+    .takes_windows = true,
+    .takes_checkpoint = true,
+    .check_options = farout_options_check_detect,
+    .search = search,
+    .add_stats = add_stats,
+    .needs_all_rows = farout_wants_explanation,
+    .finish_alone = explain_alone,
 };
-
-farout_status farout_detect_then(const struct sequel *sequel, const farout_input *input,
-                                 const farout_options *options, farout_result **result,
-                                 farout_error *error)
-{
-    *result = NULL;
-    if (options)
-        FAROUT_TRY(farout_options_check_detect(options, error));
-    return farout_run_then(&kind, NULL, sequel, input, options, result, error);
-}
 
 farout_status farout_detect(const farout_input *input, const farout_options *options,
                             farout_result **result, farout_error *error)
 {
-    return farout_detect_then(NULL, input, options, result, error);
+    return farout_run(&farout_detect_command, NULL, input, options, result, error);
 }

@@ -1,13 +1,11 @@
 /* farout_distances: puts the matrix in an NPY file, or in the caller's array. */
-#include "commands/distances.h"
-
-#include "base/numbers.h"
+#include "pairwise/distances.h"
 #include "base/text/escape.h"
+#include "commands/shared.h"
 #include "formats/values.h"
 #include "io/file.h"
 #include "io/input_files.h"
-#include "pairwise/distances.h"
-#include "result/result.h"
+
 #include "result/writers/npy.h"
 
 #include <errno.h>
@@ -16,7 +14,7 @@
 enum { HEADER_BYTES = 128 }; /* for any shape, once it is padded */
 
 /* A file, if there is a path, and otherwise an array. */
-struct target {
+struct matrix_target {
     const char *path;
     int file;
     char *values;
@@ -27,19 +25,19 @@ static farout_status put_in_array(void *context, size_t offset, const void *byte
                                   farout_error *error)
 {
     (void)error;
-    memcpy(((const struct target *)context)->values + offset, bytes, count);
+    memcpy(((const struct matrix_target *)context)->values + offset, bytes, count);
     return FAROUT_OK;
 }
 
 static farout_status put_in_file(void *context, size_t offset, const void *bytes, size_t count,
                                  farout_error *error)
 {
-    const struct target *target = context;
+    const struct matrix_target *target = context;
     return farout_file_write(target->file, target->path, (int64_t)(HEADER_BYTES + offset), bytes,
                              count, error);
 }
 
-static void describe(struct sink *sink, const void *context)
+static void put_dictionary(struct sink *sink, const void *context)
 {
     const struct matrix *matrix = context;
     size_t size = matrix->type == FAROUT_FLOAT32 ? sizeof(float) : sizeof(double);
@@ -53,9 +51,9 @@ static void describe(struct sink *sink, const void *context)
     sink_text(sink, "), }");
 }
 
-/* Claiming the space now shows a disk that is too small before the work, and keeps the file in one
- * piece although it is written out of order. */
-static farout_status start_file(const struct target *target, const struct matrix *matrix,
+/* Reserving the space now finds a disk that is too small before the work starts, and keeps the file
+ * in one piece although it is written out of order. */
+static farout_status start_file(const struct matrix_target *target, const struct matrix *matrix,
                                 farout_error *error)
 {
     size_t bytes = HEADER_BYTES + matrix->bytes;
@@ -66,18 +64,16 @@ static farout_status start_file(const struct target *target, const struct matrix
 
     char header[HEADER_BYTES];
     struct sink sink = {.memory = header};
-    farout_put_npy_header(&sink, describe, matrix);
+    farout_put_npy_header(&sink, put_dictionary, matrix);
     farout_sink_drain(&sink);
     return farout_file_write(target->file, target->path, 0, header, HEADER_BYTES, error);
 }
 
-static farout_status answer(struct job *job, struct tables tables, void **content,
-                            struct search_stats *stats, farout_error *error)
+static farout_status search(struct run *run, farout_error *error)
 {
-    struct target *target = *content;
+    struct matrix_target *target = run->context;
     struct matrix matrix;
-    *content = NULL;
-    FAROUT_TRY(farout_matrix_plan(job->pairwise, tables, &matrix, error));
+    FAROUT_TRY(farout_matrix_plan(run->job->pairwise, run->tables, &matrix, error));
     if (target->path)
         FAROUT_TRY(start_file(target, &matrix, error));
     else if (target->bytes != matrix.bytes)
@@ -85,35 +81,25 @@ static farout_status answer(struct job *job, struct tables tables, void **conten
             error, FAROUT_ERROR_USAGE,
             "the distances of %zu rows from %zu take %zu bytes, but the array has %zu",
             matrix.height, matrix.width, matrix.bytes, target->bytes);
-    return farout_matrix_fill(job, tables, &matrix, target->path ? put_in_file : put_in_array,
-                              target, stats, error);
-}
-
-static int64_t no_entries(const void *content)
-{
-    (void)content;
-    return 0;
+    return farout_matrix_fill(run->job, run->tables, &matrix,
+                              target->path ? put_in_file : put_in_array, target, &run->stats.search,
+                              error);
 }
 
 static const struct field fields[] = {{"row", FIELD_INTEGER}, {"distance", FIELD_REAL}};
 
-static const struct result_kind distances = {
-    .function = "farout_distances",
-    .fields = fields,
-    .width = COUNT_OF(fields),
-    .answer = answer,
-    .count = no_entries,
-};
+static const struct command command = {
+    .kind = {"farout_distances", .fields = fields, .width = COUNT_OF(fields)}, .search = search};
 
 farout_status farout_distances_to(FILE *file, const char *path, const farout_input *input,
                                   const farout_options *options, farout_result **result,
                                   farout_error *error)
 {
-    struct target target = {.path = path, .file = fileno(file)};
+    struct matrix_target target = {.path = path, .file = fileno(file)};
     if (fcntl(target.file, F_GETFL) & O_APPEND) /* a pipe or a device */
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
                            "a matrix is written out of order, so %s must be a regular file", path);
-    return farout_run_with(&distances, &target, input, options, result, error);
+    return farout_run(&command, &target, input, options, result, error);
 }
 
 farout_status farout_distances(const farout_input *input, const farout_options *options,
@@ -127,13 +113,13 @@ farout_status farout_distances(const farout_input *input, const farout_options *
     FAROUT_TRY(farout_open_for_run(input, options, path, &output, error));
     farout_status status =
         farout_distances_to(farout_output_stream(output), path, input, options, result, error);
-    return farout_close_with_result(output, status, result, error);
+    return farout_run_commit(output, status, result, error);
 }
 
 farout_status farout_distances_array(const farout_input *input, const farout_options *options,
                                      void *values, size_t bytes, farout_result **result,
                                      farout_error *error)
 {
-    struct target target = {.values = values, .bytes = values ? bytes : 0};
-    return farout_run_with(&distances, &target, input, options, result, error);
+    struct matrix_target target = {.values = values, .bytes = values ? bytes : 0};
+    return farout_run(&command, &target, input, options, result, error);
 }

@@ -1,39 +1,49 @@
 /* farout_emit: finds the outliers, and then writes the input's own rows. */
-#include "commands/emit.h"
-
-#include "commands/detect.h"
 #include "commands/guard.h"
-#include "job/options.h"
+#include "commands/shared.h"
+#include "io/input_files.h"
 #include "result/emit/arrow_copy.h"
 #include "table/cleaned.h"
 
-/* A window's unscored rows, and the gaps of a table that is not scanned, are found only later. */
-static farout_status check(void *context, const struct job *job, struct tables tables,
-                           farout_error *error)
+/* Refuses before the search whatever is already sure to fail. A window's unscored rows, and the
+ * gaps of a table that is not scanned, are found only later. */
+static farout_status open_and_check(struct run *run, farout_error *error)
 {
-    const struct emit_target *target = context;
-    const struct table *table = tables.queries;
+    const struct emit_target *target = run->context;
+    FAROUT_TRY(farout_run_open(run, error));
+    const struct table *table = run->tables.queries;
     FAROUT_TRY(farout_emit_check_columns(&table->source, target->format, error));
-    int64_t unscored = job->series->window ? 0 : table->source.rows - table->shape.rows;
-    return farout_guard_emit(job, tables, unscored, error);
+    int64_t unscored = run->options.series.window ? 0 : table->source.rows - table->shape.rows;
+    return farout_guard_emit(run->job, run->tables, unscored, error);
 }
 
-static farout_status emit(void *target, farout_result *result, struct tables tables,
-                          struct search_stats *stats, farout_error *error)
+static farout_status write_rows(struct run *run, farout_error *error)
 {
+    struct table *table = run->tables.queries;
     struct scored_rows scored = {0};
     farout_status status = FAROUT_OK;
-    if (result->job.output->emit != EMIT_OUTLIERS)
-        status = farout_scored_find(&scored, tables.queries, error);
+    if (run->options.output.emit != EMIT_OUTLIERS)
+        status = farout_scored_find(&scored, table, error);
     if (status == FAROUT_OK)
-        status = farout_guard_emit(&result->job, tables, scored.unscored, error);
+        status = farout_guard_emit(run->job, run->tables, scored.unscored, error);
     if (status == FAROUT_OK)
-        status = farout_emit_rows(target, &tables.queries->source, result, &scored, stats, error);
+        status = farout_emit_rows(run->context, &table->source, run->result, &scored,
+                                  &run->stats.search, error);
     farout_mapped_array_close(&scored.flags);
     return status;
 }
 
-static farout_status detect_in_copy(const struct sequel *sequel, const farout_input *input,
+static farout_status detect_and_write(const struct emit_target *target, const farout_input *input,
+                                      const farout_options *options, farout_result **result,
+                                      farout_error *error)
+{
+    struct command command = farout_detect_command;
+    command.open = open_and_check;
+    command.write = write_rows;
+    return farout_run(&command, (void *)target, input, options, result, error);
+}
+
+static farout_status detect_in_copy(const struct emit_target *target, const farout_input *input,
                                     const farout_options *options, farout_result **result,
                                     farout_error *error)
 {
@@ -43,7 +53,7 @@ static farout_status detect_in_copy(const struct sequel *sequel, const farout_in
     copied.arrow = farout_arrow_copy_open;
     copied.context = copy;
     if (status == FAROUT_OK)
-        status = farout_detect_then(sequel, &copied, options, result, error);
+        status = detect_and_write(target, &copied, options, result, error);
     farout_arrow_copy_free(copy);
     return status;
 }
@@ -63,9 +73,8 @@ farout_status farout_emit_to(const struct emit_target *target, const farout_inpu
                            "--report shows the explanations beside it");
     FAROUT_TRY(farout_emit_check_format(target, error));
     FAROUT_TRY(farout_options_check(options, error));
-    struct sequel sequel = {.check = check, .run = emit, .context = (void *)target};
-    return (input->arrow ? detect_in_copy : farout_detect_then)(&sequel, input, options, result,
-                                                                error);
+    return (input->arrow ? detect_in_copy : detect_and_write)(target, input, options, result,
+                                                              error);
 }
 
 farout_status farout_emit(const farout_input *input, const farout_options *options,
@@ -81,5 +90,5 @@ farout_status farout_emit(const farout_input *input, const farout_options *optio
     FAROUT_TRY(farout_open_for_run(input, options, path, &output, error));
     target.stream = farout_output_stream(output);
     farout_status status = farout_emit_to(&target, input, options, result, error);
-    return farout_close_with_result(output, status, result, error);
+    return farout_run_commit(output, status, result, error);
 }

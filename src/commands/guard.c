@@ -1,4 +1,4 @@
-/* Stops a run whose table is not as sound as a cleaning job takes for granted. */
+/* Stops a run that would pass unchecked values as clean, or call too many rows outliers. */
 #include "commands/guard.h"
 
 #include "job/settings/outliers.h"

@@ -1,5 +1,5 @@
-/* The guards of a cleaning job, which fail with FAROUT_ERROR_GUARD. The share of dropped rows is
- * checked elsewhere, as the table opens. */
+/* The guards, which keep a pipeline from going on with doubtful data. They fail with
+ * FAROUT_ERROR_GUARD. The share of dropped rows is checked elsewhere, as the table opens. */
 #ifndef FAROUT_COMMANDS_GUARD_H
 #define FAROUT_COMMANDS_GUARD_H
 

@@ -1,5 +1,5 @@
 /* farout_index: a reference table that stays open, and on its device, between searches. */
-#include "job/options.h"
+#include "commands/run.h"
 #include "search/nearest.h"
 
 #include <inttypes.h>
@@ -8,15 +8,15 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { QUERIES_PER_THREAD = 4 }; /* fewer are done sooner than a thread starts */
+enum { QUERIES_PER_THREAD = 4 }; /* fewer take less time than starting a thread */
 
 struct farout_index {
     pthread_mutex_t lock; /* held during a search */
     struct job job;       /* has a monitor and workers only during a call */
     farout_input *input;
     struct table *table;
-    struct device *holder;
-    pid_t maker;
+    struct device *holder; /* that holds the table; NULL if none does */
+    pid_t maker;           /* the process that made the index */
 };
 
 /* The caller's arrays. */
@@ -26,24 +26,16 @@ struct answers {
     double *distances;
 };
 
-/* A new monitor has forgotten that an earlier call was cancelled. */
-static farout_status wake(struct job *job, size_t threads, farout_error *error)
+/* Each call gets a new monitor, since one that was cancelled stays so. */
+static farout_status start_threads(struct job *job, size_t threads, farout_error *error)
 {
     FAROUT_TRY(farout_monitor_new(job->callbacks, &job->monitor, error));
     return farout_workers_new(threads, job->monitor, &job->workers, error);
 }
 
-static void rest(struct job *job)
-{
-    farout_workers_free(job->workers);
-    farout_monitor_free(job->monitor);
-    job->workers = NULL;
-    job->monitor = NULL;
-}
-
 /* ---- Building ---- */
 
-static farout_status hold(void *context, farout_error *error)
+static farout_status load_on_device(void *context, farout_error *error)
 {
     farout_index *index = context;
     return farout_nearest_hold(&index->job, index->table, (size_t)index->job.neighbors->k,
@@ -54,8 +46,8 @@ static farout_status build(farout_index *index, const farout_input *input,
                            const farout_options *options, farout_error *error)
 {
     FAROUT_TRY(farout_input_copy(input, &index->input, error));
-    FAROUT_TRY(farout_job_start(&index->job, options, error));
-    index->job.given_ids_only = true;
+    FAROUT_TRY(
+        farout_run_start_job(&(struct command){.scales = true}, options, &index->job, error));
     FAROUT_TRY(farout_table_open(index->input, &index->job, &index->table, error));
     FAROUT_TRY(farout_table_expect_others(index->table, error));
     int64_t rows = farout_table_shape(index->table).rows;
@@ -65,7 +57,8 @@ static farout_status build(farout_index *index, const farout_input *input,
                            " usable row%s; k must not exceed the row count",
                            options->neighbors.k, farout_table_name(index->table), rows,
                            rows == 1 ? "" : "s");
-    return farout_tables_attempt((struct tables){index->table, index->table}, hold, index, error);
+    return farout_tables_attempt((struct tables){index->table, index->table}, load_on_device, index,
+                                 error);
 }
 
 farout_status farout_index_new(const farout_input *input, const farout_options *options,
@@ -84,7 +77,7 @@ farout_status farout_index_new(const farout_input *input, const farout_options *
         return FAROUT_FAIL_MEMORY(error);
     *fresh = (farout_index){.lock = PTHREAD_MUTEX_INITIALIZER, .maker = getpid()};
     farout_status status = build(fresh, input, options, error);
-    rest(&fresh->job);
+    farout_run_stop_threads(&fresh->job);
     if (status == FAROUT_OK)
         *index = fresh;
     else
@@ -97,7 +90,7 @@ const char *farout_index_device(const farout_index *index)
     return index->holder ? index->holder->name : NULL;
 }
 
-/* A forked child must not call the driver, even to let go. */
+/* A forked child must not call the driver, even to free memory. */
 static bool is_on_parents_gpu(const farout_index *index)
 {
     return index->holder && index->maker != getpid() && strncmp(index->holder->name, "cpu", 3) != 0;
@@ -136,7 +129,7 @@ static farout_status keep_batch(void *answers, const struct queries *finished, f
     return FAROUT_OK;
 }
 
-static farout_status answer(farout_index *index, struct table *queries, struct answers *answers,
+static farout_status search(farout_index *index, struct table *queries, struct answers *answers,
                             farout_error *error)
 {
     struct tables tables = {queries, index->table};
@@ -178,13 +171,13 @@ farout_status farout_index_search(farout_index *index, const farout_input *queri
                            index->holder->name);
     struct table *table = NULL;
     pthread_mutex_lock(&index->lock);
-    farout_status status = wake(&index->job, useful_threads(index, rows), error);
+    farout_status status = start_threads(&index->job, useful_threads(index, rows), error);
     if (status == FAROUT_OK)
         status = farout_table_open_like(queries, &index->job, index->table, &table, error);
     if (status == FAROUT_OK)
-        status = answer(index, table, &(struct answers){rows, neighbors, distances}, error);
+        status = search(index, table, &(struct answers){rows, neighbors, distances}, error);
     farout_table_close(table);
-    rest(&index->job);
+    farout_run_stop_threads(&index->job);
     pthread_mutex_unlock(&index->lock);
     return status;
 }

@@ -1,6 +1,25 @@
 /* farout_inspect: scans a table and describes it. */
+#include "commands/run.h"
 #include "result/table_description.h"
 #include "table/cleaned.h"
+
+struct inspect_target {
+    FILE *stream;
+    bool json;
+};
+
+static farout_status scan(struct run *run, farout_error *error)
+{
+    return farout_table_open_scanned(run->input, run->job, true, &run->tables.queries, error);
+}
+
+static farout_status describe(struct run *run, farout_error *error)
+{
+    const struct inspect_target *target = run->context;
+    return farout_table_describe(run->tables.queries, target->stream, target->json, error);
+}
+
+static const struct command command = {.scales = true, .open = scan, .write = describe};
 
 farout_status farout_inspect(const farout_input *input, const farout_options *options, FILE *stream,
                              const char *format, farout_error *error)
@@ -12,15 +31,6 @@ farout_status farout_inspect(const farout_input *input, const farout_options *op
     if (!json && strcmp(format, "table") != 0)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
                            "a table is described as table or json, not as '%s'", format);
-    struct job job;
-    struct table *table = NULL;
-    farout_status status = farout_job_start(&job, options, error);
-    job.given_ids_only = true;
-    if (status == FAROUT_OK)
-        status = farout_table_open_scanned(input, &job, true, &table, error);
-    if (status == FAROUT_OK)
-        status = farout_table_describe(table, stream, json, error);
-    farout_table_close(table);
-    farout_job_end(&job);
-    return status;
+    return farout_run(&command, &(struct inspect_target){stream, json}, input, options, NULL,
+                      error);
 }

@@ -1,39 +1,28 @@
-/* farout_mapper: presents the network as a result, with an entry for each row of each node. */
-#include "commands/mapper.h"
-
-#include "base/numbers.h"
-#include "commands/stats.h"
-#include "job/options.h"
-
-#include <stdlib.h>
+/* farout_mapper: the Mapper network, with an entry for each row of each node. */
+#include "commands/shared.h"
+#include "result/network_formats.h"
 
 static const struct field fields[] = {{"node", FIELD_TEXT}, {"row", FIELD_INTEGER}};
 
-const struct writer farout_mapper_writers[] = {
+static const struct writer writers[] = {
     {"json", ".json", .write = farout_network_json, .usual = true},
     {"graphml", ".graphml", .write = farout_network_graphml},
     {"html", ".html", .write = farout_network_page},
     {0},
 };
 
-static farout_status answer(struct job *job, struct tables tables, void **content,
-                            struct search_stats *stats, farout_error *error)
+static farout_status search(struct run *run, farout_error *error)
 {
-    struct network *network = *content = calloc(1, sizeof *network);
-    if (!network)
-        return FAROUT_FAIL_MEMORY(error);
-    return farout_network_build(job, tables.queries, network, stats, error);
+    struct network *network = run->result->content;
+    FAROUT_TRY(
+        farout_network_build(run->job, run->tables.queries, network, &run->stats.search, error));
+    run->result->count = (int64_t)network->entries;
+    return FAROUT_OK;
 }
 
-static void free_network(void *content)
+static void clear(void *content)
 {
     farout_network_free(content);
-    free(content);
-}
-
-static int64_t count_entries(const void *content)
-{
-    return (int64_t)((const struct network *)content)->entries;
 }
 
 static farout_status read_entries(const void *content, int64_t first, size_t count,
@@ -41,7 +30,7 @@ static farout_status read_entries(const void *content, int64_t first, size_t cou
 {
     (void)error;
     const struct network *network = content;
-    const struct vertex *node = network->nodes;
+    const struct vertex *node = network->nodes; /* bisected to the one that has entry `first` */
     for (size_t span = network->node_count; span > 1; span -= span / 2)
         node += node[span / 2].first <= (size_t)first ? span / 2 : 0;
     for (size_t entry = (size_t)first; entry < (size_t)first + count; entry++) {
@@ -52,27 +41,15 @@ static farout_status read_entries(const void *content, int64_t first, size_t cou
     return FAROUT_OK;
 }
 
-static void describe(const farout_result *result, struct json *json)
+static void add_stats(const struct run *run, struct json *json)
 {
-    const struct network *network = result->content;
+    const struct network *network = run->result->content;
     farout_json_real(json, "epsilon", network->crowding.epsilon);
     farout_json_integer(json, "bins", (int64_t)network->cover.bin_count);
     farout_json_integer(json, "nodes", (int64_t)network->node_count);
     farout_json_integer(json, "links", (int64_t)network->link_count);
     farout_json_integer(json, "noise", (int64_t)(network->kept_rows - network->placed_rows));
 }
-
-static const struct result_kind networks = {
-    .function = "farout_mapper",
-    .fields = fields,
-    .width = COUNT_OF(fields),
-    .answer = answer,
-    .free = free_network,
-    .count = count_entries,
-    .read = read_entries,
-    .describe = describe,
-    .writers = farout_mapper_writers,
-};
 
 static bool has_lens(const struct lenses *lenses, enum lens_kind kind)
 {
@@ -111,11 +88,16 @@ static farout_status check_options(const farout_options *options, farout_error *
     return status;
 }
 
+const struct command farout_mapper_command = {
+    .kind = {"farout_mapper", fields, COUNT_OF(fields), .content_size = sizeof(struct network),
+             .clear = clear, .read = read_entries, .writers = writers},
+    .check_options = check_options,
+    .search = search,
+    .add_stats = add_stats,
+};
+
 farout_status farout_mapper(const farout_input *input, const farout_options *options,
                             farout_result **result, farout_error *error)
 {
-    *result = NULL;
-    if (options)
-        FAROUT_TRY(check_options(options, error));
-    return farout_run(&networks, input, options, result, error);
+    return farout_run(&farout_mapper_command, NULL, input, options, result, error);
 }

@@ -1,7 +1,7 @@
 /* Lays out the statistics of a run. Programs read these keys, so they are only ever added to. */
 #include "commands/stats.h"
 
-#include "job/settings/neighbors.h"
+#include "table/scaling.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -29,11 +29,12 @@ static void put_seconds(struct json *json, const char *key, double seconds)
     farout_json_real(json, key, ceil(seconds * 1e6) / 1e6);
 }
 
-void farout_stats_k(const farout_result *result, struct json *json)
+void farout_stats_k(const struct run *run, struct json *json)
 {
-    farout_json_integer(json, "k", result->job.neighbors->k);
+    farout_json_integer(json, "k", run->options.neighbors.k);
 }
 
+/* The figures that only the published algorithms have. */
 static void put_published(struct json *json, const struct search_stats *search)
 {
     if (search->estimated)
@@ -46,26 +47,21 @@ static void put_published(struct json *json, const struct search_stats *search)
     farout_json_end(json);
 }
 
-struct finished_run {
-    const farout_result *result;
-    const struct run_stats *stats;
-};
-
-static void put_stats(struct json *json, const void *context)
+void farout_stats_put(struct json *json, const void *context)
 {
-    const farout_result *result = ((const struct finished_run *)context)->result;
-    const struct run_stats *stats = ((const struct finished_run *)context)->stats;
-    const struct job *job = &result->job;
+    const struct run *run = context;
+    const struct run_stats *stats = &run->stats;
+    const struct job *job = run->job;
     farout_json_object(json, NULL);
     farout_json_indent(json);
     farout_json_string(json, "version", FAROUT_VERSION);
     farout_json_integer(json, "rows", stats->shape.rows);
     farout_json_integer(json, "columns", (int64_t)stats->shape.columns);
-    if (stats->reference_rows > 0)
-        farout_json_integer(json, "reference_rows", stats->reference_rows);
-    farout_json_string(json, "scale", stats->scale);
-    if (result->kind->describe)
-        result->kind->describe(result, json);
+    if (tables_differ(run->tables))
+        farout_json_integer(json, "reference_rows", farout_table_shape(run->tables.reference).rows);
+    farout_json_string(json, "scale", farout_scale_name(run->tables.reference->scaling.kind));
+    if (run->command->add_stats)
+        run->command->add_stats(run, json);
     farout_json_string(json, "device", stats->search.device);
     farout_json_integer(json, "threads", (int64_t)job->threads);
     farout_json_string(json, "algorithm", stats->search.algorithm);
@@ -75,8 +71,8 @@ static void put_stats(struct json *json, const void *context)
     farout_json_integer(json, "candidates", stats->search.candidates);
     farout_json_integer(json, "restarts", stats->search.restarts);
     put_published(json, &stats->search);
-    if (job->comm) {
-        farout_json_integer(json, "ranks", (int64_t)job->comm->ranks);
+    if (run->options.comm) {
+        farout_json_integer(json, "ranks", (int64_t)run->options.comm->ranks);
         farout_json_integer(json, "traffic_bytes", stats->traffic_bytes);
     }
     farout_json_integer(json, "prepared_bytes", stats->prepared_bytes);
@@ -91,15 +87,15 @@ static void put_stats(struct json *json, const void *context)
     farout_json_end(json);
 }
 
-farout_status farout_stats_pool(const struct table *table, struct run_stats *stats,
-                                farout_error *error)
+static farout_status sum_over_ranks(const struct table *table, struct run_stats *stats,
+                                    farout_error *error)
 {
-    struct shard share = farout_table_shard(table);
-    if (!share.comm)
+    struct shard shard = farout_table_shard(table);
+    if (!shard.comm)
         return FAROUT_OK;
     struct search_stats *search = &stats->search;
     int64_t read = llround(search->passes * (double)stats->shape.positions);
-    stats->traffic_bytes = share.comm->traffic;
+    stats->traffic_bytes = shard.comm->traffic;
     int64_t *counts[] = {&read,
                          &search->pairs,
                          &search->candidates,
@@ -107,13 +103,23 @@ farout_status farout_stats_pool(const struct table *table, struct run_stats *sta
                          &stats->prepared_bytes,
                          &stats->traffic_bytes};
     for (size_t i = 0; i < COUNT_OF(counts); i++)
-        FAROUT_TRY(farout_comm_reduce(share.comm, REDUCE_SUM, counts[i], 1, error));
-    search->passes = (double)read / (double)share.all_positions;
+        FAROUT_TRY(farout_comm_reduce(shard.comm, REDUCE_SUM, counts[i], 1, error));
+    search->passes = (double)read / (double)shard.all_positions;
     return FAROUT_OK;
 }
 
-farout_status farout_stats_json(const farout_result *result, const struct run_stats *stats,
-                                char **json, farout_error *error)
+static void add_table(struct run_stats *stats, const struct table *table)
 {
-    return farout_json_to_string(put_stats, &(struct finished_run){result, stats}, json, error);
+    stats->prepared_bytes += farout_table_prepared_bytes(table);
+    stats->search.spilled_bytes += farout_table_spilled_bytes(table);
+}
+
+farout_status farout_stats_add_tables(struct run_stats *stats, const struct table *queries,
+                                      const struct table *reference, farout_error *error)
+{
+    stats->shape = farout_table_shape(queries);
+    add_table(stats, queries);
+    if (reference)
+        add_table(stats, reference);
+    return sum_over_ranks(queries, stats, error);
 }

@@ -2,27 +2,17 @@
 #ifndef FAROUT_COMMANDS_STATS_H
 #define FAROUT_COMMANDS_STATS_H
 
-#include "result/result.h"
+#include "commands/run.h"
 
-struct run_stats {
-    struct table_shape shape;
-    int64_t reference_rows; /* 0 without a second table */
-    const char *scale;
-    struct search_stats search;
-    int64_t prepared_bytes;
-    int64_t traffic_bytes; /* between the ranks */
-    double prepare_seconds, search_seconds, seconds;
-};
+/* Adds the tables' counts, and then sums the counts over all the ranks. `reference` may be NULL.
+ * It is collective if `queries` is a shard. */
+farout_status farout_stats_add_tables(struct run_stats *stats, const struct table *queries,
+                                      const struct table *reference, farout_error *error);
 
-/* Makes the counts those of all the ranks. Collective. */
-farout_status farout_stats_pool(const struct table *table, struct run_stats *stats,
-                                farout_error *error);
+/* Writes the statistics of the `struct run` that is its context. */
+json_fn farout_stats_put;
 
-/* The caller frees `*json`. */
-farout_status farout_stats_json(const farout_result *result, const struct run_stats *stats,
-                                char **json, farout_error *error);
-
-/* A `describe` that gives the option k. */
-void farout_stats_k(const farout_result *result, struct json *json);
+/* An `add_stats` that gives the option k. */
+void farout_stats_k(const struct run *run, struct json *json);
 
 #endif

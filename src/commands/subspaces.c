@@ -1,19 +1,12 @@
-/* farout_subspaces: presents subspace clusters as a result. */
-#include "commands/subspaces.h"
-
-#include "base/numbers.h"
-
-#include "commands/stats.h"
-#include "job/options.h"
-
+/* farout_subspaces: the subspace clusters, with an entry for each row of each cluster. */
+#include "commands/shared.h"
+#include "result/subspace_formats.h"
 #include "table/cleaned.h"
-
-#include <stdlib.h>
 
 static const struct field fields[] = {{"cluster", FIELD_INTEGER}, {"row", FIELD_INTEGER}};
 
-static farout_status describe_columns(struct subspace_content *content, const struct job *job,
-                                      const struct table *table, farout_error *error)
+static farout_status list_columns(struct subspace_content *content, const struct job *job,
+                                  const struct table *table, farout_error *error)
 {
     if (table->categorical_count > 0)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
@@ -31,41 +24,33 @@ static farout_status describe_columns(struct subspace_content *content, const st
     return FAROUT_OK;
 }
 
-static farout_status answer(struct job *job, struct tables tables, void **result,
-                            struct search_stats *stats, farout_error *error)
+static farout_status search(struct run *run, farout_error *error)
 {
+    struct job *job = run->job;
     const struct clustering_settings *settings = job->clustering;
-    struct subspace_content *content = *result = malloc(sizeof *content);
-    if (!content)
-        return FAROUT_FAIL_MEMORY(error);
+    struct subspace_content *content = run->result->content;
     *content = (struct subspace_content){.epsilon = settings->epsilon,
                                          .radius = settings->dbscan_radius,
                                          .tau = settings->tau,
                                          .min_dims = settings->min_dims,
                                          .uses_dbscan = !settings->no_dbscan};
     struct subspaces *found = &content->found;
-    FAROUT_TRY(describe_columns(content, job, tables.queries, error));
-    FAROUT_TRY(farout_subspaces_find(job, tables.queries, found, stats, error));
+    FAROUT_TRY(list_columns(content, job, run->tables.queries, error));
+    FAROUT_TRY(farout_subspaces_find(job, run->tables.queries, found, &run->stats.search, error));
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, content->starts, found->cluster_count + 1, error));
     for (size_t i = 0; i < found->cluster_count; i++)
         content->starts[i + 1] = content->starts[i] + found->clusters[i].size;
+    run->result->count = content->starts[found->cluster_count];
     return FAROUT_OK;
 }
 
-static void free_content(void *result)
+static void clear(void *result)
 {
     struct subspace_content *content = result;
     farout_subspaces_free(&content->found);
     farout_release(content->starts);
     farout_release(content->dims);
     farout_texts_free(&content->names);
-    free(content);
-}
-
-static int64_t count_entries(const void *result)
-{
-    const struct subspace_content *content = result;
-    return content->starts[content->found.cluster_count];
 }
 
 static farout_status read_entries(const void *result, int64_t first, size_t count,
@@ -87,8 +72,8 @@ static farout_status read_entries(const void *result, int64_t first, size_t coun
     return FAROUT_OK;
 }
 
-/* A count of units can pass any integer. */
-static void describe_count(struct json *json, const char *key, double count)
+/* A count of units can exceed every integer type. */
+static void put_count(struct json *json, const char *key, double count)
 {
     if (count < 0x1p53)
         farout_json_integer(json, key, (int64_t)count);
@@ -96,61 +81,58 @@ static void describe_count(struct json *json, const char *key, double count)
         farout_json_real(json, key, count);
 }
 
-static void describe(const farout_result *result, struct json *json)
+static void add_stats(const struct run *run, struct json *json)
 {
-    const struct subspace_content *content = result->content;
+    const struct subspace_content *content = run->result->content;
     const struct subspaces *found = &content->found;
     farout_json_real(json, "epsilon", content->epsilon);
     farout_json_integer(json, "tau", content->tau);
     farout_json_integer(json, "min_dims", content->min_dims);
-    describe_count(json, "units", found->units);
-    describe_count(json, "kept_units", found->kept_units);
+    put_count(json, "units", found->units);
+    put_count(json, "kept_units", found->kept_units);
     farout_json_integer(json, "subspaces", (int64_t)found->subspace_count);
     farout_json_integer(json, "clusters", (int64_t)found->cluster_count);
-    describe_count(json, "steps", found->steps);
-    describe_count(json, "estimated_steps", found->forecast_steps);
+    put_count(json, "steps", found->steps);
+    put_count(json, "estimated_steps", found->forecast_steps);
 }
 
-const struct writer farout_subspaces_writers[] = {
+static const struct writer writers[] = {
     {"jsonl", ".jsonl", .write = farout_subspaces_jsonl, .usual = true},
     {"json", ".json", .write = farout_subspaces_json},
     {"html", ".html", .write = farout_subspaces_page},
     {0},
 };
 
-static const struct result_kind subspace_clusters = {
-    .function = "farout_subspaces",
-    .fields = fields,
-    .width = COUNT_OF(fields),
-    .answer = answer,
-    .free = free_content,
-    .count = count_entries,
-    .read = read_entries,
-    .describe = describe,
-    .writers = farout_subspaces_writers,
-};
-
-/* NULL if the options suit subspace clustering. */
-static const char *objection(const farout_options *options)
+static farout_status check_options(const farout_options *options, farout_error *error)
 {
-    if (!options->clustering.epsilon)
-        return "subspaces needs --epsilon, the spread below which rows are dense in a column";
-    if (options->clustering.no_dbscan && options->clustering.dbscan_radius)
-        return "--dbscan-radius does not combine with --no-dbscan";
-    if (options->reference)
-        return "farout_subspaces takes no second table";
-    if (options->metric.kind != METRIC_EUCLIDEAN)
-        return "subspaces takes no --metric";
-    if (options->clustering.min_points)
-        return "subspaces takes no --min-points; DBSCAN uses --tau plus 1";
-    return options->series.window ? "subspaces takes no --window" : NULL;
+    const struct clustering_settings *settings = &options->clustering;
+    const char *message = NULL;
+    if (!settings->epsilon)
+        message = "subspaces needs --epsilon, the spread below which rows are dense in a column";
+    else if (settings->no_dbscan && settings->dbscan_radius)
+        message = "--dbscan-radius does not combine with --no-dbscan";
+    else if (options->reference)
+        message = "farout_subspaces takes no second table";
+    else if (options->metric.kind != METRIC_EUCLIDEAN)
+        message = "subspaces takes no --metric";
+    else if (settings->min_points)
+        message = "subspaces takes no --min-points; DBSCAN uses --tau plus 1";
+    else if (options->series.window)
+        message = "subspaces takes no --window";
+    return message ? FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "%s", message) : FAROUT_OK;
 }
+
+const struct command farout_subspaces_command = {
+    .kind = {"farout_subspaces", fields, COUNT_OF(fields),
+             .content_size = sizeof(struct subspace_content), .clear = clear, .read = read_entries,
+             .writers = writers},
+    .check_options = check_options,
+    .search = search,
+    .add_stats = add_stats,
+};
 
 farout_status farout_subspaces(const farout_input *input, const farout_options *options,
                                farout_result **result, farout_error *error)
 {
-    *result = NULL;
-    if (options && objection(options))
-        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "%s", objection(options));
-    return farout_run(&subspace_clusters, input, options, result, error);
+    return farout_run(&farout_subspaces_command, NULL, input, options, result, error);
 }

@@ -1,7 +1,6 @@
 /* Copies the columns of a result to its caller. */
 #include "base/numbers.h"
-#include "result/extra_columns.h"
-#include "result/ids.h"
+
 #include "result/result.h"
 
 #include <inttypes.h>
@@ -41,7 +40,7 @@ static farout_status find_column(const farout_result *result, const char *name,
     *field = name ? farout_result_field(result, name) : result->width;
     if (*field == result->width)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "the result of %s has no column '%s'",
-                           result->kind->function, name ? name : "");
+                           result->kind.function, name ? name : "");
     if (result->fields[*field].type != type)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "the column '%s' holds %s, not %s", name,
                            holds[result->fields[*field].type], holds[type]);
@@ -76,7 +75,7 @@ static farout_status copy_part(void *context, size_t task, size_t worker, farout
 {
     (void)worker;
     const struct copying *copying = context;
-    const struct result_kind *kind = copying->result->kind;
+    const struct result_kind *kind = &copying->result->kind;
     size_t end = min_size((task + 1) * ENTRIES_PER_TASK, copying->count);
     if (copying->field >= kind->width)
         return copy_extra(copying, task * ENTRIES_PER_TASK, end, error);
@@ -132,7 +131,7 @@ farout_status farout_result_reals(const farout_result *result, const char *colum
 farout_status farout_result_read(const farout_result *result, int64_t first, int64_t count,
                                  int64_t *rows, double *scores, farout_error *error)
 {
-    const char *last = result->fields[result->kind->width - 1].name;
+    const char *last = result->fields[result->kind.width - 1].name;
     FAROUT_TRY(check_range(result, first, count, error));
     if (rows)
         FAROUT_TRY(farout_result_integers(result, "row", first, count, rows, error));
@@ -147,10 +146,10 @@ static farout_status read_datum(const farout_result *result, size_t field, int64
                                          datum, error);
     union datum own[MOST_FIELDS];
     const union datum *data = own;
-    if (field < result->kind->width) {
-        FAROUT_TRY(result->kind->read(result->content, entry, 1, own, error));
+    if (field < result->kind.width) {
+        FAROUT_TRY(result->kind.read(result->content, entry, 1, own, error));
     } else {
-        field -= result->kind->width;
+        field -= result->kind.width;
         struct ids *const *ids = result->ids;
         for (; field >= farout_ids_columns(*ids); ids++)
             field -= farout_ids_columns(*ids);

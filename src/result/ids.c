@@ -1,4 +1,5 @@
-/* Keeps ids as a run of (length, bytes), in a small buffer or, past that, in a temporary file. */
+/* Keeps ids as a sequence of (length, bytes), in a small buffer or, past that, in a temporary file.
+ */
 #include "result/ids.h"
 
 #include "base/numbers.h"
@@ -16,11 +17,11 @@ struct ids {
     size_t columns;
     enum notation *notations;
     int file;         /* -1 while everything is in the buffer */
-    int64_t size;     /* of the whole run */
-    int64_t position; /* where reading goes on */
-    int64_t next;     /* the entry there */
+    int64_t size;     /* of the whole sequence */
+    int64_t position; /* of the next byte to read */
+    int64_t next;     /* the entry that starts there */
 
-    char *buffer; /* holds bytes [first, first + held) of the run */
+    char *buffer; /* holds bytes [first, first + held) of the sequence */
     int64_t first;
     size_t held;
 
@@ -88,8 +89,8 @@ static farout_status pack_row(struct table *table, int64_t row, char *to, int64_
 }
 
 /* Each rank fills in the rows that it has, among zeros, so a sum over the ranks has them all. */
-static farout_status append_shared(struct ids *ids, const struct job *job, struct table *table,
-                                   const int64_t *rows, size_t count, farout_error *error)
+static farout_status append_from_shards(struct ids *ids, const struct job *job, struct table *table,
+                                        const int64_t *rows, size_t count, farout_error *error)
 {
     struct comm *comm = farout_table_shard(table).comm;
     int64_t sizes[MOST_ENTRIES] = {0}, *words;
@@ -114,31 +115,7 @@ static farout_status append_shared(struct ids *ids, const struct job *job, struc
     return status;
 }
 
-static farout_status append_rows(struct ids *ids, const farout_result *result, size_t field,
-                                 int64_t shift, struct table *table, farout_error *error)
-{
-    const struct job *job = &result->job;
-    int64_t total = farout_result_count(result);
-    bool shared = farout_table_shard(table).comm;
-    farout_monitor_phase(job->monitor, "looking up ids", "rows", total);
-    for (int64_t first = 0; first < total; first += MOST_ENTRIES) {
-        int64_t rows[MOST_ENTRIES];
-        size_t count = min_size((size_t)(total - first), MOST_ENTRIES);
-        FAROUT_TRY(farout_result_integers(result, result->fields[field].name, first, (int64_t)count,
-                                          rows, error));
-        if (shared)
-            FAROUT_TRY(append_shared(ids, job, table, rows, count, error));
-        for (size_t i = 0; !shared && i < count; i++) {
-            FAROUT_TRY(farout_monitor_check(job->monitor, error));
-            FAROUT_TRY(append_row(ids, job, table, rows[i] + shift, error));
-        }
-        farout_monitor_advance(job->monitor, (int64_t)count);
-    }
-    return ids->file < 0 ? FAROUT_OK : spill(ids, job, error);
-}
-
-farout_status farout_ids_gather(const farout_result *result, size_t field, int64_t shift,
-                                struct table *table, struct ids **out, farout_error *error)
+farout_status farout_ids_new(const struct table *table, struct ids **out, farout_error *error)
 {
     size_t columns = farout_table_id_count(table);
     struct ids *ids = *out = calloc(1, sizeof *ids + columns * sizeof *ids->data);
@@ -146,12 +123,30 @@ farout_status farout_ids_gather(const farout_result *result, size_t field, int64
         return FAROUT_FAIL_MEMORY(error);
     ids->columns = columns;
     ids->file = -1;
-    FAROUT_TRY(FAROUT_ALLOCATE(result->job.budget, ids->buffer, BUFFER_SIZE, error));
-    FAROUT_TRY(FAROUT_ALLOCATE(result->job.budget, ids->notations, columns, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(table->job->budget, ids->buffer, BUFFER_SIZE, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(table->job->budget, ids->notations, columns, error));
     for (size_t id = 0; id < columns; id++)
         ids->notations[id] = farout_table_id_notation(table, 0, id);
-    FAROUT_TRY(append_rows(ids, result, field, shift, table, error));
-    return FAROUT_ALLOCATE(result->job.budget, ids->row, ids->longest_row + 1, error);
+    return FAROUT_OK;
+}
+
+farout_status farout_ids_append(struct ids *ids, struct table *table, const int64_t *rows,
+                                size_t count, farout_error *error)
+{
+    if (farout_table_shard(table).comm)
+        return append_from_shards(ids, table->job, table, rows, count, error);
+    for (size_t i = 0; i < count; i++) {
+        FAROUT_TRY(farout_monitor_check(table->job->monitor, error));
+        FAROUT_TRY(append_row(ids, table->job, table, rows[i], error));
+    }
+    return FAROUT_OK;
+}
+
+farout_status farout_ids_finish(struct ids *ids, const struct table *table, farout_error *error)
+{
+    if (ids->file >= 0)
+        FAROUT_TRY(spill(ids, table->job, error));
+    return FAROUT_ALLOCATE(table->job->budget, ids->row, ids->longest_row + 1, error);
 }
 
 size_t farout_ids_columns(const struct ids *ids)
@@ -176,7 +171,7 @@ enum notation farout_ids_notation(const struct ids *ids, size_t column)
     return ids->notations[column];
 }
 
-static farout_status take(struct ids *ids, void *bytes, size_t count, farout_error *error)
+static farout_status read_bytes(struct ids *ids, void *bytes, size_t count, farout_error *error)
 {
     for (size_t done = 0; done < count;) {
         if (ids->position < ids->first || ids->position >= ids->first + (int64_t)ids->held) {
@@ -196,13 +191,13 @@ static farout_status take(struct ids *ids, void *bytes, size_t count, farout_err
     return FAROUT_OK;
 }
 
-static farout_status take_row(struct ids *ids, farout_error *error)
+static farout_status read_row(struct ids *ids, farout_error *error)
 {
     char *text = ids->row;
     for (size_t id = 0; id < ids->columns; id++) {
         size_t length;
-        FAROUT_TRY(take(ids, &length, sizeof length, error));
-        FAROUT_TRY(take(ids, text, length, error));
+        FAROUT_TRY(read_bytes(ids, &length, sizeof length, error));
+        FAROUT_TRY(read_bytes(ids, text, length, error));
         ids->data[id] = (union datum){.text = text, .length = length};
         text += length;
     }
@@ -215,7 +210,7 @@ farout_status farout_ids_read(struct ids *ids, int64_t entry, const union datum 
     if (entry < ids->next - 1)
         ids->position = ids->next = 0;
     for (; ids->next <= entry; ids->next++) {
-        farout_status status = take_row(ids, error);
+        farout_status status = read_row(ids, error);
         if (status != FAROUT_OK) {
             ids->position = ids->next = 0;
             return status;

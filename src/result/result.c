@@ -1,17 +1,11 @@
-/* Prints, saves and frees a result. */
+/* A result's size and statistics, and the freeing of it. */
 #include "result/result.h"
-
-#include "base/numbers.h"
-#include "io/input_files.h"
-#include "job/options.h"
-#include "result/explained_table.h"
-#include "result/ids.h"
 
 #include <stdlib.h>
 
 int64_t farout_result_count(const farout_result *result)
 {
-    return result->kind->count(result->content);
+    return result->count;
 }
 
 const char *farout_result_stats(const farout_result *result)
@@ -19,136 +13,20 @@ const char *farout_result_stats(const farout_result *result)
     return result->stats;
 }
 
-/* A place in a result that is being written. */
-struct cursor {
-    const farout_result *result;
-    union datum entries[MOST_ENTRIES * MOST_FIELDS];
-};
-
-static farout_status read_entries(void *context, int64_t first, size_t count, union datum *data,
-                                  farout_error *error)
+void farout_result_drop_content(farout_result *result)
 {
-    const farout_result *result = ((const struct cursor *)context)->result;
-    return result->kind->read(result->content, first, count, data, error);
-}
-
-static farout_status read_entry(void *context, int64_t entry, union datum *data,
-                                farout_error *error)
-{
-    struct cursor *cursor = context;
-    const farout_result *result = cursor->result;
-    size_t index = (size_t)entry % MOST_ENTRIES, width = result->kind->width;
-    if (index == 0) {
-        size_t count = min_size((size_t)(farout_result_count(result) - entry), MOST_ENTRIES);
-        FAROUT_TRY(read_entries(cursor, entry, count, cursor->entries, error));
-    }
-    data = mempcpy(data, cursor->entries + index * width, width * sizeof *data);
-    for (size_t i = 0; i < ID_SOURCES; i++) {
-        const union datum *texts;
-        if (!result->ids[i])
-            continue;
-        FAROUT_TRY(farout_ids_read(result->ids[i], entry, &texts, error));
-        data = mempcpy(data, texts, farout_ids_columns(result->ids[i]) * sizeof *data);
-    }
-    if (result->extra)
-        return farout_extra_columns_read(result->extra, entry, 0, result->extra->width, data,
-                                         error);
-    return FAROUT_OK;
-}
-
-static bool has_text(const farout_result *result)
-{
-    for (size_t i = 0; i < result->width; i++)
-        if (result->fields[i].type == FIELD_TEXT)
-            return true;
-    return false;
-}
-
-static farout_status write_entries(const farout_result *result, const struct writer *writer,
-                                   const struct destination *destination, farout_error *error)
-{
-    struct cursor cursor = {.result = result};
-    struct frame frame = {.rows = farout_result_count(result),
-                          .width = result->width,
-                          .fields = result->fields,
-                          .read = read_entry,
-                          .context = &cursor,
-                          .read_many = has_text(result) ? NULL : read_entries};
-    if (result->extra && writer->layout == &farout_aligned_layout)
-        return farout_write_explained_table(writer, &frame, result->extra, destination, error);
-    return farout_write_frame(writer, &frame, destination, error);
-}
-
-static farout_status write_whole(const farout_result *result, const struct writer *writer,
-                                 const struct destination *destination, farout_error *error)
-{
-    if (writer_is_page(writer) && !result->cleaning)
-        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
-                           "the format html needs a run with the option \"report\" set to yes");
-    struct sink sink = {.stream = destination->stream};
-    FAROUT_TRY(writer->write(result, &sink, destination->monitor, error));
-    farout_sink_flush(&sink);
-    return farout_sink_check(&sink, destination->name, error);
-}
-
-farout_status farout_result_write(const farout_result *result, const struct writer *writer,
-                                  FILE *stream, const char *name, const struct callbacks *callbacks,
-                                  farout_error *error)
-{
-    struct destination destination = {
-        .stream = stream, .name = name, .raw_text = result->raw_text, .job = &result->job};
-    FAROUT_TRY(farout_monitor_new(callbacks, &destination.monitor, error));
-    farout_status status =
-        (writer->layout ? write_entries : write_whole)(result, writer, &destination, error);
-    farout_monitor_free(destination.monitor);
-    return status;
-}
-
-farout_status farout_result_print(const farout_result *result, FILE *stream, const char *format,
-                                  farout_error *error)
-{
-    if (!stream || !format)
-        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "farout_result_print was given NULL");
-    const struct writer *writer;
-    FAROUT_TRY(farout_writer_named(result->kind->writers, format, &writer, error));
-    return farout_result_write(result, writer, stream, "the result", &(struct callbacks){0}, error);
-}
-
-farout_status farout_close_with_result(struct output *output, farout_status status,
-                                       farout_result **result, farout_error *error)
-{
-    if (status == FAROUT_OK)
-        status = farout_output_commit(output, error);
-    farout_output_close(output);
-    if (status != FAROUT_OK) {
-        farout_result_free(*result);
-        *result = NULL;
-    }
-    return status;
-}
-
-farout_status farout_result_save(const farout_result *result, const char *path, farout_error *error)
-{
-    if (!path)
-        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "farout_result_save was given NULL");
-    const struct writer *writer;
-    struct output *output;
-    FAROUT_TRY(farout_writer_for_path(result->kind->writers, path, &writer, error));
-    farout_options options = {.reference = result->reference};
-    FAROUT_TRY(farout_open_for_run(result->input, &options, path, &output, error));
-    farout_status status = farout_result_write(result, writer, farout_output_stream(output), path,
-                                               &(struct callbacks){0}, error);
-    if (status == FAROUT_OK)
-        status = farout_output_commit(output, error);
-    farout_output_close(output);
-    return status;
+    if (result->content)
+        result->kind.clear(result->content);
+    free(result->content);
+    result->content = NULL;
+    result->extra = NULL;
 }
 
 void farout_result_free(farout_result *result)
 {
     if (!result)
         return;
-    for (size_t i = result->kind->width; i < result->width; i++)
+    for (size_t i = result->kind.width; i < result->width; i++)
         free((char *)result->fields[i].name);
     free(result->fields);
     free(result->stats);
@@ -156,8 +34,7 @@ void farout_result_free(farout_result *result)
     free(result->command_line);
     for (size_t i = 0; i < ID_SOURCES; i++)
         farout_ids_free(result->ids[i]);
-    if (result->content)
-        result->kind->free(result->content);
+    farout_result_drop_content(result);
     farout_input_free(result->reference);
     farout_input_free(result->input);
     farout_job_end(&result->job);

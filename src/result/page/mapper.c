@@ -4,7 +4,6 @@
 
 #include "base/text/number.h"
 #include "device/arena.h"
-#include "result/ids.h"
 #include "result/page/page.h"
 #include "search/order.h"
 
@@ -145,7 +144,7 @@ static void put_labels(const struct content *content)
         const struct label *label = &content->labels[id];
         farout_json_object(json, NULL);
         farout_json_string(json, "name",
-                           content->result->fields[content->result->kind->width + id].name);
+                           content->result->fields[content->result->kind.width + id].name);
         farout_json_bool(json, "numeric", !label->has_words);
         farout_json_array(json, "classes");
         for (size_t i = 0; !label->too_many_classes && i < label->class_count; i++)

@@ -1,6 +1,5 @@
 /* The data of the page of subspace clusters. It counts them all, and lists the largest. */
 
-#include "result/ids.h"
 #include "result/page/page.h"
 #include "result/subspace_formats.h"
 #include "search/order.h"

@@ -24,11 +24,11 @@ static struct shown show_number(enum field_type type, const union datum *datum)
     return shown;
 }
 
-static struct extent measure(struct sink *scratch, enum field_type type, const union datum *datum)
+static struct extent measure(struct sink *counter, enum field_type type, const union datum *datum)
 {
     if (type != FIELD_TEXT)
         return show_number(type, datum).extent;
-    size_t columns = farout_put_visible(scratch, datum->text, datum->length);
+    size_t columns = farout_put_visible(counter, datum->text, datum->length);
     return (struct extent){0, min_size(columns, WIDEST_PADDING)};
 }
 
@@ -37,22 +37,22 @@ static size_t shortfall(size_t room, size_t taken)
     return room > taken ? room - taken : 0;
 }
 
-/* Spaces are owed rather than written after a value, so that no line ends in them. */
+/* The spaces after a value are held back until the next one, so that no line ends in spaces. */
 static void put_header(struct writing *writing)
 {
-    struct sink scratch = {0};
-    size_t owed = 0;
+    struct sink counter = {0};
+    size_t pending = 0;
     for (size_t i = 0; i < writing->frame->width; i++) {
         const struct field *field = &writing->frame->fields[i];
         struct extent *room = &writing->extents[i];
-        size_t columns = farout_put_visible(&scratch, field->name, strlen(field->name));
+        size_t columns = farout_put_visible(&counter, field->name, strlen(field->name));
         bool on_the_right = field->type == FIELD_INTEGER;
         size_t spare = shortfall(room->left + room->right, columns);
         *(on_the_right ? &room->left : &room->right) +=
             shortfall(columns, room->left + room->right);
-        sink_repeat(&writing->sink, ' ', owed + (on_the_right ? spare : 0));
+        sink_repeat(&writing->sink, ' ', pending + (on_the_right ? spare : 0));
         farout_put_visible(&writing->sink, field->name, strlen(field->name));
-        owed = GUTTER + (on_the_right ? 0 : spare);
+        pending = GUTTER + (on_the_right ? 0 : spare);
     }
     sink_char(&writing->sink, '\n');
 }
@@ -60,22 +60,22 @@ static void put_header(struct writing *writing)
 static void put_row(struct writing *writing, const union datum *data)
 {
     struct sink *sink = &writing->sink;
-    size_t owed = 0;
+    size_t pending = 0;
     for (size_t i = 0; i < writing->frame->width; i++) {
         enum field_type type = writing->frame->fields[i].type;
         struct extent room = writing->extents[i];
         if (type == FIELD_TEXT ? data[i].length == 0 : data[i].integer == NO_NUMBER) {
-            owed += room.left + room.right;
+            pending += room.left + room.right;
         } else if (type != FIELD_TEXT) {
             struct shown shown = show_number(type, &data[i]);
-            sink_repeat(sink, ' ', owed + room.left - shown.extent.left);
+            sink_repeat(sink, ' ', pending + room.left - shown.extent.left);
             sink_text(sink, shown.digits);
-            owed = room.right - shown.extent.right;
+            pending = room.right - shown.extent.right;
         } else {
-            sink_repeat(sink, ' ', owed);
-            owed = shortfall(room.right, farout_put_visible(sink, data[i].text, data[i].length));
+            sink_repeat(sink, ' ', pending);
+            pending = shortfall(room.right, farout_put_visible(sink, data[i].text, data[i].length));
         }
-        owed += GUTTER;
+        pending += GUTTER;
     }
     sink_char(sink, '\n');
 }

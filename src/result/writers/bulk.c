@@ -54,7 +54,7 @@ static farout_status write_rounds(struct bulk *bulk, struct workers *workers, st
     return FAROUT_OK;
 }
 
-/* No format takes more for a row of numbers. */
+/* An upper bound, for every format, on the bytes of a row of numbers. */
 static size_t row_room(const struct frame *frame)
 {
     size_t room = 0;

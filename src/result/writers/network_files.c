@@ -1,6 +1,5 @@
 /* Writes a Mapper network as JSON and as GraphML. */
 #include "base/text/escape.h"
-#include "result/ids.h"
 #include "result/network_formats.h"
 
 enum { ENTRIES_PER_CHECK = 4096 };
@@ -35,7 +34,7 @@ static farout_status put_ids(const struct document *document, const char *key,
     const farout_result *result = document->result;
     farout_json_array(document->json, key);
     for (size_t i = 0; i < node->count; i++) {
-        FAROUT_TRY(farout_ids_put_json(result->ids[0], result->fields + result->kind->width,
+        FAROUT_TRY(farout_ids_put_json(result->ids[0], result->fields + result->kind.width,
                                        (int64_t)(node->first + i), document->json, error));
         if (i % ENTRIES_PER_CHECK == 0)
             FAROUT_TRY(farout_monitor_check(document->monitor, error));

@@ -17,10 +17,10 @@ static void put_little_endian(struct sink *sink, uint64_t value, size_t bytes)
     sink->used += bytes;
 }
 
-static struct extent count_characters(struct sink *scratch, enum field_type type,
+static struct extent count_characters(struct sink *counter, enum field_type type,
                                       const union datum *datum)
 {
-    (void)scratch;
+    (void)counter;
     struct extent extent = {0};
     if (type == FIELD_TEXT) {
         for (const char *text = datum->text, *end = text + datum->length; text < end;

@@ -1,6 +1,5 @@
 /* Writes subspace clusters as JSON Lines or as a JSON array, with one cluster on each line. */
 #include "base/numbers.h"
-#include "result/ids.h"
 #include "result/subspace_formats.h"
 
 enum { CLUSTERS_PER_CHECK = 1024 };
@@ -22,7 +21,7 @@ static farout_status put_cluster(const farout_result *result, size_t index, stru
     if (result->ids[0]) {
         farout_json_array(json, "ids");
         for (int64_t entry = content->starts[index]; entry < content->starts[index + 1]; entry++)
-            FAROUT_TRY(farout_ids_put_json(result->ids[0], result->fields + result->kind->width,
+            FAROUT_TRY(farout_ids_put_json(result->ids[0], result->fields + result->kind.width,
                                            entry, json, error));
         farout_json_end(json);
     }

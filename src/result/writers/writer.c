@@ -1,4 +1,4 @@
-/* Picks a format, and feeds it the rows of a frame. */
+/* Picks a format, and gives it the rows of a frame. */
 #include "result/writers/writer.h"
 
 #include "base/numbers.h"
@@ -36,14 +36,14 @@ static const struct writer *find(const struct writer *own, const char *key, bool
     return writer;
 }
 
-struct listing {
+struct format_list {
     char text[160];
 };
 
 /* Such as "csv, tsv or table". */
-static struct listing list_formats(const struct writer *own, bool by_extension)
+static struct format_list list_formats(const struct writer *own, bool by_extension)
 {
-    struct listing list = {""};
+    struct format_list list = {""};
     const struct writer *writer;
     for (size_t i = 0; (writer = writer_at(own, i)); i++) {
         if (find(own, writer->name, false) != writer)
@@ -87,11 +87,11 @@ farout_status farout_writer_for_path(const struct writer *own, const char *path,
     return FAROUT_OK;
 }
 
-static void measure_row(const struct layout *layout, struct writing *writing, struct sink *scratch,
+static void measure_row(const struct layout *layout, struct writing *writing, struct sink *counter,
                         const union datum *data)
 {
     for (size_t i = 0; i < writing->frame->width; i++) {
-        struct extent extent = layout->measure(scratch, writing->frame->fields[i].type, &data[i]);
+        struct extent extent = layout->measure(counter, writing->frame->fields[i].type, &data[i]);
         writing->extents[i].left = max_size(writing->extents[i].left, extent.left);
         writing->extents[i].right = max_size(writing->extents[i].right, extent.right);
     }
@@ -103,12 +103,12 @@ static farout_status visit_rows(const struct layout *layout, struct writing *wri
                                 farout_error *error)
 {
     const struct frame *frame = writing->frame;
-    struct sink scratch = {0};
+    struct sink counter = {0};
     farout_monitor_phase(monitor, measuring ? "sizing the output" : "writing", "rows", frame->rows);
     for (writing->row = 0; writing->row < frame->rows && !writing->sink.failure; writing->row++) {
         FAROUT_TRY(frame->read(frame->context, writing->row, data, error));
         if (measuring)
-            measure_row(layout, writing, &scratch, data);
+            measure_row(layout, writing, &counter, data);
         else
             layout->row(writing, data);
         if ((writing->row + 1) % ROWS_PER_CHECK == 0) {

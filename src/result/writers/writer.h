@@ -13,7 +13,8 @@ typedef farout_status result_write_fn(const farout_result *result, struct sink *
                                       struct monitor *monitor, farout_error *error);
 
 /* A format. The common ones lay out any frame; a kind of result may add its own, which `write` the
- * whole result. Those come as a list that ends with {0}, and hide common ones of the same name. */
+ * whole result. Its own are a list that ends with {0}, and they hide common ones of the same name.
+ */
 struct writer {
     const char *name, *extension;
     const struct layout *layout;
@@ -26,7 +27,7 @@ static inline bool writer_is_page(const struct writer *writer)
     return strcmp(writer->name, "html") == 0;
 }
 
-/* In these three `own` may be NULL. */
+/* These three choose a format. `own` is the list of a kind's own formats, or NULL. */
 const struct writer *farout_writer_usual(const struct writer *own, bool terminal);
 farout_status farout_writer_named(const struct writer *own, const char *name,
                                   const struct writer **writer, farout_error *error);
@@ -39,7 +40,7 @@ struct destination {
     const char *name; /* for messages */
     bool raw_text;
     struct monitor *monitor;
-    const struct job *job; /* its budget and number of threads serve a frame that can `read_many` */
+    const struct job *job; /* its budget and threads are used if the frame has `read_many` */
 };
 
 /* Writes the whole frame and flushes the stream. */
@@ -53,6 +54,7 @@ struct extent {
     size_t left, right; /* of the point where the values line up */
 };
 
+/* A frame that is being written. */
 struct writing {
     const struct frame *frame;
     bool raw_text, terminal;
@@ -64,7 +66,7 @@ struct writing {
 /* All but `row` may be NULL. */
 struct layout {
     /* Asks for a pass over the rows before any is written. */
-    struct extent (*measure)(struct sink *scratch, enum field_type type, const union datum *datum);
+    struct extent (*measure)(struct sink *counter, enum field_type type, const union datum *datum);
     bool measures_only_text;
     void (*begin)(struct writing *writing);
     void (*row)(struct writing *writing, const union datum *data);

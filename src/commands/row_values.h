@@ -1,0 +1,21 @@
+/* The entries of a result that has one real for each row, as scores and densities do. */
+#ifndef FAROUT_COMMANDS_ROW_VALUES_H
+#define FAROUT_COMMANDS_ROW_VALUES_H
+
+#include "io/spill/sorter.h"
+#include "result/frame.h"
+
+/* Reads a sorter of `struct row_value` as the fields "row" and a real. */
+static inline farout_status read_row_values(const struct sorter *values, int64_t first,
+                                            size_t count, union datum *data, farout_error *error)
+{
+    struct row_value entries[MOST_ENTRIES];
+    FAROUT_TRY(farout_sorter_read(values, first, count, entries, error));
+    for (size_t i = 0; i < count; i++) {
+        data[2 * i].integer = entries[i].row;
+        data[2 * i + 1].real = entries[i].value;
+    }
+    return FAROUT_OK;
+}
+
+#endif

@@ -1,0 +1,83 @@
+/* The run loop. A command supplies its steps, and farout_run takes them in order:
+ *
+ *     check_options, start the job, open, search, add the ids, write, collect the statistics
+ *
+ * Any step may be NULL. A command with no search has no result, and only opens and writes. */
+#ifndef FAROUT_COMMANDS_RUN_H
+#define FAROUT_COMMANDS_RUN_H
+
+#include "io/output.h"
+#include "job/options.h"
+#include "result/result.h"
+
+struct run_stats {
+    struct table_shape shape;
+    struct search_stats search;
+    int64_t prepared_bytes;
+    int64_t traffic_bytes; /* between the ranks */
+    double prepare_seconds, search_seconds, seconds;
+};
+
+struct run {
+    const struct command *command;
+    void *context; /* the command's own, as given to farout_run */
+    const farout_input *input;
+    farout_options options; /* a shallow copy of the caller's, in which the run may lower k */
+    struct job *job;
+    struct tables tables;
+    farout_result *result;
+    struct run_stats stats;
+};
+
+typedef farout_status step_fn(struct run *run, farout_error *error);
+
+struct command {
+    struct result_kind kind;
+    bool scales;         /* --scale auto may scale its table */
+    bool shows_meanings; /* identifiers, times and the like follow the --id columns */
+    bool lowers_k;       /* a small table lowers the default k */
+    bool takes_windows;  /* it takes the option "window" */
+    bool takes_checkpoint;
+
+    farout_status (*check_options)(const farout_options *options, farout_error *error);
+    /* NULL means farout_run_open. The run closes whatever this leaves in `tables`. */
+    step_fn *open;
+    /* Fills the result's content, which starts zeroed, and sets its count. After a failure the
+     * content is cleared, and the search may be repeated on revised tables. The content outlives
+     * the tables, and all of the job but its budget. */
+    step_fn *search;
+    /* Writes an output that needs the open tables. The result is complete but for its statistics.
+     */
+    step_fn *write;
+    /* Adds the command's own members to the statistics. */
+    void (*add_stats)(const struct run *run, struct json *json);
+
+    /* Only for a command that runs on several ranks: whether its search then leaves work that needs
+     * every row, and the step in which the first rank does that work on the whole tables. */
+    bool (*needs_all_rows)(const struct job *job);
+    step_fn *finish_alone;
+};
+
+/* `result` is NULL for a command with no search. */
+farout_status farout_run(const struct command *command, void *context, const farout_input *input,
+                         const farout_options *options, farout_result **result,
+                         farout_error *error);
+
+/* Opens the checkpoint, the input and the reference. */
+step_fn farout_run_open;
+
+/* Ends a run that wrote to `output` and gave `status`: keeps both the file and the result, or
+ * neither. */
+farout_status farout_run_commit(struct output *output, farout_status status, farout_result **result,
+                                farout_error *error);
+
+/* ---- For an index, whose job and table outlast the call ---- */
+
+/* Checks the options and starts the job. End the job, which starts zeroed, whether or not this
+ * succeeds. */
+farout_status farout_run_start_job(const struct command *command, const farout_options *options,
+                                   struct job *job, farout_error *error);
+/* Frees the job's workers and monitor. */
+void farout_run_stop_threads(struct job *job);
+
+#endif

@@ -1,0 +1,109 @@
+/* Completes a result's fields: names its ids and extra columns, and copies the ids from the tables.
+ */
+#include "base/numbers.h"
+#include "result/result.h"
+
+#include <stdlib.h>
+
+/* Where one group of id columns comes from. */
+struct id_source {
+    const char *field, *prefix; /* the field that has the row numbers, and the start of the names */
+    struct table *table;
+    int64_t shift; /* added to each row number */
+};
+
+/* JSON and NPY need distinct names, so an id column called "score" becomes "id_score". */
+static farout_status add_text_field(farout_result *result, const char *prefix, const char *wanted,
+                                    farout_error *error)
+{
+    char *name;
+    if (asprintf(&name, "%s%s", prefix, wanted) < 0)
+        name = NULL;
+    while (name && (!*name || farout_result_field(result, name) < result->width)) {
+        char *taken = name;
+        if (asprintf(&name, "id_%s", taken) < 0)
+            name = NULL;
+        free(taken);
+    }
+    if (!name)
+        return FAROUT_FAIL_MEMORY(error);
+    result->fields[result->width++] = (struct field){name, FIELD_TEXT};
+    return FAROUT_OK;
+}
+
+/* The extra columns take their names before the ids do, since programs look for them by name. */
+static farout_status add_extra_fields(farout_result *result, farout_error *error)
+{
+    for (size_t i = 0; result->extra && i < result->extra->width; i++) {
+        struct field field = result->extra->fields[i];
+        if (field.type == FIELD_TEXT)
+            FAROUT_TRY(add_text_field(result, "", field.name, error));
+        else if ((field.name = strdup(field.name)))
+            result->fields[result->width++] = field;
+        else
+            return FAROUT_FAIL_MEMORY(error);
+    }
+    return FAROUT_OK;
+}
+
+static void move_before_extra(farout_result *result)
+{
+    size_t passed = extra_columns_width(result->extra);
+    struct field last = result->fields[result->width - 1];
+    struct field *place = result->fields + result->width - 1 - passed;
+    memmove(place + 1, place, passed * sizeof *place);
+    *place = last;
+}
+
+static farout_status copy_ids(const farout_result *result, struct id_source source,
+                              struct ids **ids, farout_error *error)
+{
+    FAROUT_TRY(farout_ids_new(source.table, ids, error));
+    farout_monitor_phase(result->job.monitor, "looking up ids", "rows", result->count);
+    for (int64_t first = 0; first < result->count; first += MOST_ENTRIES) {
+        int64_t rows[MOST_ENTRIES];
+        size_t count = min_size((size_t)(result->count - first), MOST_ENTRIES);
+        FAROUT_TRY(
+            farout_result_integers(result, source.field, first, (int64_t)count, rows, error));
+        for (size_t i = 0; i < count; i++)
+            rows[i] += source.shift;
+        FAROUT_TRY(farout_ids_append(*ids, source.table, rows, count, error));
+        farout_monitor_advance(result->job.monitor, (int64_t)count);
+    }
+    return farout_ids_finish(*ids, source.table, error);
+}
+
+farout_status farout_result_add_fields(farout_result *result, struct tables tables, int64_t window,
+                                       struct search_stats *stats, farout_error *error)
+{
+    const struct result_kind *kind = &result->kind;
+    struct id_source sources[ID_SOURCES] = {{"row", "", tables.queries, 0},
+                                            {"neighbor", "neighbor_", tables.reference, 0}};
+    if (window) {
+        sources[0].prefix = "first_";
+        sources[1] = (struct id_source){"row", "last_", tables.queries, window - 1};
+    }
+    size_t most = kind->width + extra_columns_width(result->extra) +
+                  farout_table_id_count(sources[0].table) + farout_table_id_count(sources[1].table);
+    result->fields = malloc(most * sizeof *result->fields);
+    if (!result->fields)
+        return FAROUT_FAIL_MEMORY(error);
+    memcpy(result->fields, kind->fields, kind->width * sizeof *kind->fields);
+    result->width = kind->width;
+    FAROUT_TRY(add_extra_fields(result, error));
+
+    for (size_t i = 0; i < ID_SOURCES; i++) {
+        struct id_source source = sources[i];
+        size_t columns = farout_table_id_count(source.table);
+        if (columns == 0 || farout_result_field(result, source.field) >= kind->width)
+            continue;
+        for (size_t id = 0; id < columns; id++) {
+            FAROUT_TRY(add_text_field(result, source.prefix, farout_table_id_name(source.table, id),
+                                      error));
+            move_before_extra(result);
+        }
+        FAROUT_TRY(copy_ids(result, source, &result->ids[i], error));
+        stats->spilled_bytes += farout_ids_spilled_bytes(result->ids[i]);
+    }
+    return FAROUT_OK;
+}
