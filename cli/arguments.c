@@ -50,35 +50,9 @@ static farout_status refuse_unknown(const struct subcommand *command, const char
                        guess.nearest);
 }
 
-/* Keeps the options that concern the command, and hands the rest to the library. */
-static farout_status apply(struct request *request, const char *name, const char *value,
-                           farout_error *error)
-{
-    if (strcmp(name, "output") == 0)
-        request->output = strcmp(value, "-") == 0 ? NULL : value;
-    else if (strcmp(name, "output-format") == 0)
-        request->output_format = value;
-    else if (strcmp(name, "json") == 0)
-        request->output_format = name;
-    else if (strcmp(name, "stats") == 0)
-        request->stats = strcmp(value, "-") == 0 ? "/dev/stdout" : value;
-    else if (strcmp(name, "report") == 0)
-        request->report = strcmp(value, "-") == 0 ? "/dev/stdout" : value;
-    else if (strcmp(name, "overwrite") == 0)
-        request->overwrite = true;
-    else if (strcmp(name, "quiet") == 0)
-        request->quiet = true;
-    else if (strcmp(name, "help") == 0)
-        request->help = true;
-    else
-        return farout_options_set(request->options, name, value, error);
-    return FAROUT_OK;
-}
-
 /* A command line that is being parsed. */
 struct parser {
-    const struct subcommand *command;
-    struct request *request;
+    struct arguments *arguments;
     char **next;
     size_t inputs;
 
@@ -86,25 +60,43 @@ struct parser {
     const char *table_option, *table, *after_table;
 };
 
-/* Notes an input that directly follows an option's value. A wildcard gives the option its first
- * match, and leaves the others there. It does not expand in a value that is `attached`. */
-static void note_following_input(struct parser *parser, const char *name, const char *value,
-                                 bool attached)
+/* Keeps the options that concern the command line, and hands the rest to the library.
+ *
+ * It also notes an input that directly follows an option's value: a wildcard gives the option its
+ * first match, and leaves the others there. A wildcard in an `attached` value does not expand. */
+static farout_status apply(struct parser *parser, const char *name, const char *value,
+                           bool attached, farout_error *error)
 {
-    struct request *request = parser->request;
+    struct request *request = &parser->arguments->request;
     const char *input = *parser->next && **parser->next != '-' ? *parser->next : NULL;
     bool is_table = strcmp(name, "against") == 0 || strcmp(name, "train") == 0;
     if (is_table && input && (!attached || parser->inputs > 0)) {
         parser->table_option = name;
         parser->table = value;
         parser->after_table = input;
-    } else if (strcmp(name, "output") == 0) {
-        request->after_output = attached ? NULL : input;
-    } else if (strcmp(name, "stats") == 0) {
-        request->after_stats = attached ? NULL : input;
-    } else if (strcmp(name, "report") == 0) {
-        request->after_report = attached ? NULL : input;
     }
+
+    bool dash = strcmp(value, "-") == 0;
+    struct named_output file = {dash ? "/dev/stdout" : value, attached ? NULL : input};
+    if (strcmp(name, "output") == 0)
+        request->output = dash ? (struct named_output){0} : file;
+    else if (strcmp(name, "stats") == 0)
+        request->stats = file;
+    else if (strcmp(name, "report") == 0)
+        request->report = file;
+    else if (strcmp(name, "output-format") == 0)
+        request->output_format = value;
+    else if (strcmp(name, "json") == 0)
+        request->output_format = name;
+    else if (strcmp(name, "overwrite") == 0)
+        request->overwrite = true;
+    else if (strcmp(name, "quiet") == 0)
+        parser->arguments->quiet = true;
+    else if (strcmp(name, "help") == 0)
+        parser->arguments->help = true;
+    else
+        return farout_options_set(request->options, name, value, error);
+    return FAROUT_OK;
 }
 
 /* The only input cannot be meant as a second file of the other table, but one of several can. */
@@ -122,8 +114,7 @@ static farout_status check_tables(const struct parser *parser, farout_error *err
 /* Parses the next option, and moves past it and its value. */
 static farout_status parse_option(struct parser *parser, farout_error *error)
 {
-    const struct subcommand *command = parser->command;
-    struct request *request = parser->request;
+    const struct subcommand *command = parser->arguments->command;
     const char *text = *parser->next++;
     struct word word = split_word(text);
     const struct option_record *option = find_option(command, word);
@@ -134,20 +125,19 @@ static farout_status parse_option(struct parser *parser, farout_error *error)
     if (!option->argument) {
         if (word.value)
             return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "--%s takes no value", option->name);
-        return apply(request, option->name, "yes", error);
+        return apply(parser, option->name, "yes", false, error);
     }
     if (!word.value && !*parser->next)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "%s needs a value", text);
     const char *value = word.value ? word.value : *parser->next++;
-    note_following_input(parser, option->name, value, word.value);
-    return apply(request, option->name, value, error);
+    return apply(parser, option->name, value, word.value, error);
 }
 
 /* Gathers the inputs at the start of `words`. */
 static farout_status parse_words(struct parser *parser, char **words, farout_error *error)
 {
     bool options_ended = false;
-    for (parser->next = words; *parser->next && !parser->request->help;) {
+    for (parser->next = words; *parser->next && !parser->arguments->help;) {
         const char *word = *parser->next;
         if (options_ended || *word != '-' || strcmp(word, "-") == 0) {
             words[parser->inputs++] = *parser->next++;
@@ -161,7 +151,7 @@ static farout_status parse_words(struct parser *parser, char **words, farout_err
     return FAROUT_OK;
 }
 
-/* So that a shell reads it back as one word, and runs none of it. */
+/* Quotes the word so that a shell reads it back as one word, and runs none of it. */
 static void put_word(FILE *stream, const char *word)
 {
     static const char PLAIN[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -195,32 +185,33 @@ static farout_status record_command_line(const struct subcommand *command, char 
     return status;
 }
 
-farout_status farout_request_parse(const struct subcommand *command, char **words,
-                                   struct request *request, farout_error *error)
+farout_status farout_arguments_parse(const struct subcommand *command, char **words,
+                                     struct arguments *arguments, farout_error *error)
 {
-    *request = (struct request){0};
+    *arguments = (struct arguments){command, .request.command = command->bit};
+    struct request *request = &arguments->request;
     FAROUT_TRY(farout_options_new(&request->options, error));
     FAROUT_TRY(record_command_line(command, words, request->options, error));
-    struct parser parser = {.command = command, .request = request};
+    struct parser parser = {.arguments = arguments};
     FAROUT_TRY(parse_words(&parser, words, error));
     size_t inputs = parser.inputs;
-    if (request->help)
+    if (arguments->help)
         return FAROUT_OK;
-    if (!command->reads_input && inputs)
+    if (!reads_input(command) && inputs)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "%s takes no input, but was given '%s'",
                            command->name, words[0]);
-    if (!command->reads_input)
+    if (!reads_input(command))
         return FAROUT_OK;
     if (!inputs)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
                            "%s needs an input file, or - for standard input", command->name);
     FAROUT_TRY(check_tables(&parser, error));
-    FAROUT_TRY(farout_options_check(request->options, error));
+
     return farout_input_files((const char *const *)words, inputs, &request->input, error);
 }
 
-void farout_request_free(struct request *request)
+void farout_arguments_free(struct arguments *arguments)
 {
-    farout_input_free(request->input);
-    farout_options_free(request->options);
+    farout_input_free(arguments->request.input);
+    farout_options_free(arguments->request.options);
 }

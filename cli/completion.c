@@ -1,5 +1,5 @@
 /* Writes the completion script for bash. It needs nothing from the bash-completion package. */
-#include "manual.h"
+#include "help.h"
 
 #include <string.h>
 
@@ -74,17 +74,17 @@ static void put_options(FILE *stream, const struct subcommand *command)
     fputs("' ;;\n", stream);
 }
 
-void farout_write_completion(FILE *stream, const struct subcommand *const *commands)
+void farout_write_completion(FILE *stream)
 {
     fputs(OPENING, stream);
     fputs("    \"$word,${COMP_WORDS[0]},$word\" | help,help,*) words='", stream);
-    for (const struct subcommand *const *command = commands; *command; command++)
-        fprintf(stream, "%s ", (*command)->name);
+    for (const struct subcommand *command = farout_subcommands; command->name; command++)
+        fprintf(stream, "%s ", command->name);
     fputs("help --help --version' ;;\n", stream);
     for (const struct option_record *option = farout_option_table; option->name; option++)
         if (option->help && option->argument && is_first_of_its_name(option))
             put_value(stream, option);
-    for (; *commands; commands++)
-        put_options(stream, *commands);
+    for (const struct subcommand *command = farout_subcommands; command->name; command++)
+        put_options(stream, command);
     fputs(CLOSING, stream);
 }

@@ -1,16 +1,15 @@
-/* Progress is one line, redrawn, on a terminal, and an occasional line in a log. Short runs show
- * none. The library makes one callback at a time, so the state needs no lock. */
+/* Shows progress as one redrawn line on a terminal, and as an occasional line in a log. Short runs
+ * show none. The library makes one callback at a time, so the state needs no lock. */
 #include "console.h"
 
-#include "base/monitor.h"
-#include "base/numbers.h"
-#include "base/text/escape.h"
+#include "commands/commands.h"
 
 #include <math.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <time.h>
 #include <unistd.h>
 
 #define TERMINAL_DELAY 0.3
@@ -25,6 +24,13 @@ static struct {
     double phase_start;       /* when the phase was first seen */
     int64_t first_done, done; /* its progress then, and now */
 } console;
+
+double farout_console_clock(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
 
 struct phrase {
     char text[32];
@@ -92,7 +98,7 @@ static void on_progress(void *context, const char *phase, const char *unit, int6
                         int64_t total)
 {
     (void)context;
-    double now = farout_clock();
+    double now = farout_console_clock();
     if (strcmp(phase, console.phase) != 0 || done < console.done) {
         snprintf(console.phase, sizeof console.phase, "%s", phase);
         console.phase_start = now;
@@ -117,7 +123,8 @@ void farout_console_attach(farout_options *options)
     const char *kind = getenv("TERM");
     console.terminal = isatty(STDERR_FILENO) && !(kind && strcmp(kind, "dumb") == 0);
     console.log_interval = FIRST_LOG_INTERVAL;
-    console.next_show = farout_clock() + (console.terminal ? TERMINAL_DELAY : FIRST_LOG_INTERVAL);
+    console.next_show =
+        farout_console_clock() + (console.terminal ? TERMINAL_DELAY : FIRST_LOG_INTERVAL);
     farout_options_on_progress(options, on_progress, NULL);
     farout_options_on_notice(options, on_notice, NULL);
 }
@@ -132,9 +139,5 @@ void farout_console_clear(void)
 void farout_console_say(const char *text)
 {
     farout_console_clear();
-    struct sink sink = {.stream = stderr};
-    sink_text(&sink, "farout: ");
-    farout_put_visible(&sink, text, strlen(text));
-    sink_char(&sink, '\n');
-    farout_sink_flush(&sink);
+    farout_write_line(stderr, "farout: ", text);
 }

@@ -5,16 +5,16 @@
 
 enum { HELP_COLUMN = 24 };
 
-void farout_help_overview(FILE *stream, const struct subcommand *const *commands)
+void farout_help_overview(FILE *stream)
 {
     fputs("farout finds the rows of a table that lie farthest from their neighbours:\n"
           "exactly, and in tables far larger than memory.\n\n"
           "Usage: farout COMMAND [INPUT...] [OPTION...]\n\nCommands:\n",
           stream);
-    const char *examples = commands[0]->examples;
-    for (; *commands; commands++)
-        fprintf(stream, "  %-11s%s\n", (*commands)->name, (*commands)->summary);
-    fprintf(stream, "\nExamples:\n%s\n", examples);
+
+    for (const struct subcommand *command = farout_subcommands; command->name; command++)
+        fprintf(stream, "  %-11s%s\n", command->name, command->summary);
+    fprintf(stream, "\nExamples:\n%s\n", farout_subcommands[0].examples);
     fputs("'farout COMMAND --help' lists a command's options.\n"
           "'farout --version' shows the version.\n"
           "'source <(farout --bash-completion)' lets bash complete the options.\n",
@@ -40,7 +40,7 @@ static void print_option(FILE *stream, const struct option_record *option)
 void farout_help_command(FILE *stream, const struct subcommand *command)
 {
     fprintf(stream, "Usage: farout %s%s\n\n%s", command->name,
-            command->reads_input ? " INPUT... [OPTION...]" : "", command->description);
+            reads_input(command) ? " INPUT... [OPTION...]" : "", command->description);
     const char *section = NULL; /* whose heading is still to be printed */
     for (const struct option_record *option = farout_option_table; option->name; option++) {
         if (option->section)

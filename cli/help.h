@@ -1,11 +1,13 @@
-/* The help pages, made from the tables of commands and options. */
+/* The help, the man page and the completion for bash, all made from the tables of commands and
+ * options. */
 #ifndef FAROUT_CLI_HELP_H
 #define FAROUT_CLI_HELP_H
 
-#include "command.h"
+#include "subcommands.h"
 
-/* `commands` ends with NULL. */
-void farout_help_overview(FILE *stream, const struct subcommand *const *commands);
+void farout_help_overview(FILE *stream);
 void farout_help_command(FILE *stream, const struct subcommand *command);
+void farout_write_man_page(FILE *stream);
+void farout_write_completion(FILE *stream);
 
 #endif

@@ -1,5 +1,5 @@
 /* Writes the man page, in roff. */
-#include "manual.h"
+#include "help.h"
 
 #include <string.h>
 
@@ -61,13 +61,12 @@ static void put_command(FILE *stream, const struct subcommand *command)
     fputs(".fi\n", stream);
 }
 
-static void put_takers(FILE *stream, const struct option_record *option,
-                       const struct subcommand *const *commands)
+static void put_commands_of(FILE *stream, const struct option_record *option)
 {
     const char *lead = ".br\nIn ";
-    for (; *commands; commands++) {
-        if (option->commands & (*commands)->bit) {
-            fprintf(stream, "%s%s", lead, (*commands)->name);
+    for (const struct subcommand *command = farout_subcommands; command->name; command++) {
+        if (option->commands & command->bit) {
+            fprintf(stream, "%s%s", lead, command->name);
             lead = ", ";
         }
     }
@@ -91,19 +90,19 @@ static void put_option(FILE *stream, const struct option_record *option)
     fputc('\n', stream);
 }
 
-void farout_write_man_page(FILE *stream, const struct subcommand *const *commands)
+void farout_write_man_page(FILE *stream)
 {
     fprintf(stream, ".TH FAROUT 1 \"\" \"farout %s\" \"User Commands\"\n.nh\n.ad l\n%s",
             farout_version(), OPENING);
     fputs(".SH COMMANDS\n", stream);
-    for (const struct subcommand *const *command = commands; *command; command++)
-        put_command(stream, *command);
+    for (const struct subcommand *command = farout_subcommands; command->name; command++)
+        put_command(stream, command);
     fputs(".SH OPTIONS\n", stream);
     for (const struct option_record *option = farout_option_table; option->help; option++) {
         if (option->section)
             fprintf(stream, ".SS %s\n", option->section);
         put_option(stream, option);
-        put_takers(stream, option, commands);
+        put_commands_of(stream, option);
     }
     fputs(CLOSING, stream);
 }

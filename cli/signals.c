@@ -2,7 +2,7 @@
  * ended by a timer instead. */
 #include "signals.h"
 
-#include "base/numbers.h"
+#include "commands/commands.h"
 
 #include <signal.h>
 #include <stdatomic.h>
@@ -13,7 +13,7 @@ enum { GRACE_NANOSECONDS = 500 * 1000 * 1000 };
 static atomic_int caught;
 static timer_t grace;
 
-void farout_signals_deliver(void)
+void farout_signals_reraise(void)
 {
     if (!caught)
         return;
@@ -24,7 +24,7 @@ void farout_signals_deliver(void)
 static void on_grace_over(int number)
 {
     (void)number;
-    farout_signals_deliver();
+    farout_signals_reraise();
 }
 
 static void on_stop(int number)

@@ -8,6 +8,6 @@
 void farout_signals_catch(farout_options *options);
 
 /* If a signal was caught, ends the process by it, which tells a shell to stop its script too. */
-void farout_signals_deliver(void);
+void farout_signals_reraise(void);
 
 #endif

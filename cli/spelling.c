@@ -1,10 +1,7 @@
-/* Near misses of names, and the extensions of files. */
+/* Finds the nearest name by edit distance. */
 #include "spelling.h"
 
-#include "base/numbers.h"
-
-#include <string.h>
-#include <strings.h>
+#include "commands/commands.h"
 
 enum { LONGEST_NAME = 32, MOST_EDITS = 2 };
 
@@ -33,25 +30,4 @@ void farout_guess_consider(struct guess *guess, const char *name)
         guess->nearest = name;
         guess->edits = edits;
     }
-}
-
-static const char *extension_of(const char *path)
-{
-    const char *dot = strrchr(path, '.');
-    return dot && !strchr(dot, '/') ? dot : NULL;
-}
-
-bool farout_has_extension(const char *path, const char *extension)
-{
-    const char *own = extension_of(path);
-    return own && strcasecmp(own, extension) == 0;
-}
-
-farout_status farout_check_extension(const char *path, const char *extension, const char *reason,
-                                     farout_error *error)
-{
-    if (!extension_of(path) || farout_has_extension(path, extension))
-        return FAROUT_OK;
-    return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "%s takes a name that ends in %s, not %s", reason,
-                       extension, extension_of(path));
 }

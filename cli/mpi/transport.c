@@ -2,21 +2,20 @@
 #include "transport.h"
 
 #include "../console.h"
-#include "base/monitor.h"
 
 #include <mpi.h>
 #include <sched.h>
 #include <time.h>
 
-#define BRIEF_WAIT 50e-6 /* too short to sleep through */
-#define LONGEST_NAP 1e-3
-#define PATIENCE 3.0
+#define BRIEF_WAIT 50e-6 /* a shorter wait only yields the processor */
+#define LONGEST_SLEEP 1e-3
+#define ABORT_DELAY 3.0
 #define CLAIM_SECONDS 0.5 /* ample for an empty message to arrive */
 
 enum { TAG_SHIFT, TAG_CLAIM };
 
 static struct comm world;
-static size_t rivals = 1;
+static size_t cpu_sharers = 1;
 
 static struct {
     const char *message; /* NULL unless this rank has failed */
@@ -26,7 +25,7 @@ static struct {
 
 /* ---- Waiting ---- */
 
-static void nap(double seconds)
+static void sleep_for(double seconds)
 {
     nanosleep(&(struct timespec){.tv_nsec = (long)(seconds * 1e9)}, NULL);
 }
@@ -39,9 +38,9 @@ static bool is_claimed_below(size_t end)
     return found;
 }
 
-/* Several ranks may have failed. The first to claim the last word has it, or of those that claim it
- * at once, the lowest. */
-static void give_up(void)
+/* Several ranks may have failed. Each sends a claim to all, so that only one prints its message:
+ * the first to claim, or the lowest of those that claim at once. */
+static void abort_job(void)
 {
     const char *message = failure.message;
     failure.message = NULL;
@@ -53,7 +52,8 @@ static void give_up(void)
         MPI_Isend(NULL, 0, MPI_BYTE, (int)rank, TAG_CLAIM, MPI_COMM_WORLD, &request);
         MPI_Request_free(&request);
     }
-    for (double end = farout_clock() + CLAIM_SECONDS; farout_clock() < end; nap(LONGEST_NAP))
+    for (double end = farout_console_clock() + CLAIM_SECONDS; farout_console_clock() < end;
+         sleep_for(LONGEST_SLEEP))
         if (is_claimed_below(world.rank))
             return;
     farout_error own;
@@ -62,33 +62,33 @@ static void give_up(void)
     MPI_Abort(MPI_COMM_WORLD, failure.exit_status);
 }
 
-/* MPI's own waits spin, and would take processors from the ranks that are still at work. A nap is a
- * small part of the time waited, so it never adds much to that. */
-static void doze(MPI_Request request)
+/* MPI's own waits spin, and would take processors from the ranks that are still at work. A sleep is
+ * a small part of the time waited, so it never adds much to that. */
+static void wait_idly(MPI_Request request)
 {
-    double start = farout_clock();
+    double start = farout_console_clock();
     for (int done = 0;;) {
         MPI_Request_get_status(request, &done, MPI_STATUS_IGNORE);
         if (done)
             return;
-        double now = farout_clock();
+        double now = farout_console_clock();
         if (failure.message && now > failure.deadline)
-            give_up();
+            abort_job();
         if (now - start < BRIEF_WAIT)
             sched_yield();
         else
-            nap(min_real((now - start) / 16, LONGEST_NAP));
+            sleep_for(min_real((now - start) / 16, LONGEST_SLEEP));
     }
 }
 
-void farout_mpi_lose_patience(const char *message, int exit_status)
+void farout_mpi_abort_soon(const char *message, int exit_status)
 {
     failure.message = message;
     failure.exit_status = exit_status;
-    failure.deadline = farout_clock() + PATIENCE;
+    failure.deadline = farout_console_clock() + ABORT_DELAY;
 }
 
-/* ---- Collectives. A long wait is always for a roll call, which is a reduction. ---- */
+/* ---- Collectives. Each call starts with a reduction, so only that can wait long. ---- */
 
 static void reduce(enum reduction reduction, int64_t *values, size_t count)
 {
@@ -98,7 +98,7 @@ static void reduce(enum reduction reduction, int64_t *values, size_t count)
     MPI_Request request;
     MPI_Iallreduce(MPI_IN_PLACE, values, (int)count, MPI_INT64_T, operation, MPI_COMM_WORLD,
                    &request);
-    doze(request);
+    wait_idly(request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
@@ -120,7 +120,7 @@ static size_t shift(const void *sent, size_t size, void *received, size_t room)
 
 /* ---- Starting ---- */
 
-static void meet_neighbours(void)
+static void count_local_ranks(void)
 {
     MPI_Comm machine;
     int rank, ranks;
@@ -137,7 +137,7 @@ static void meet_neighbours(void)
         cpu_set_t both = own;
         MPI_Bcast(&both, sizeof both, MPI_BYTE, root, machine);
         CPU_AND(&both, &both, &own);
-        rivals += root != rank && CPU_COUNT(&both) > 0;
+        cpu_sharers += root != rank && CPU_COUNT(&both) > 0;
     }
     MPI_Comm_free(&machine);
 }
@@ -156,7 +156,7 @@ struct comm *farout_mpi_start(int *count, char ***words)
                           .ranks = (size_t)ranks,
                           .host = host,
                           .speaks = rank == 0};
-    meet_neighbours();
+    count_local_ranks();
     return ranks > 1 ? &world : NULL;
 }
 
@@ -165,7 +165,7 @@ void farout_mpi_end(void)
     MPI_Finalize();
 }
 
-size_t farout_mpi_rivals(void)
+size_t farout_mpi_cpu_sharers(void)
 {
-    return rivals;
+    return cpu_sharers;
 }

@@ -1,4 +1,4 @@
-/* What the commands offer each other and the command line, beyond their public functions. */
+/* What the commands offer each other and request.c, beyond their public functions. */
 #ifndef FAROUT_COMMANDS_SHARED_H
 #define FAROUT_COMMANDS_SHARED_H
 

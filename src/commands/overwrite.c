@@ -3,17 +3,18 @@
  * output of the same kind.
  *
  * The rows of --emit look like any table, so an output gets an extended attribute, its mark:
- * "KIND SIZE SECONDS.NANOSECONDS SOURCE". The size and the time void it once the file is edited.
- * SOURCE is a checksum of the name of the run's first input. */
-#include "overwrite.h"
+ * "KIND SIZE SECONDS.NANOSECONDS SOURCE". The size and the time invalidate it once the file is
+ * edited. SOURCE is a checksum of the name of the run's first input. */
+#include "commands/overwrite.h"
 
-#include "base/numbers.h"
+#include "base/checksum.h"
 #include "io/input_files.h"
+#include "job/options.h"
 #include "source/store.h"
-#include "spelling.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <strings.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -34,6 +35,31 @@ enum kind {
 struct mark {
     char text[MARK_BYTES];
 };
+
+/* ---- Extensions ---- */
+
+static const char *extension_of(const char *path)
+{
+    const char *dot = strrchr(path, '.');
+    return dot && !strchr(dot, '/') ? dot : NULL;
+}
+
+bool farout_has_extension(const char *path, const char *extension)
+{
+    const char *own = extension_of(path);
+    return own && strcasecmp(own, extension) == 0;
+}
+
+farout_status farout_check_extension(const char *path, const char *extension, const char *reason,
+                                     farout_error *error)
+{
+    if (!extension_of(path) || farout_has_extension(path, extension))
+        return FAROUT_OK;
+    return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "%s takes a name that ends in %s, not %s", reason,
+                       extension, extension_of(path));
+}
+
+/* ---- What a file holds ---- */
 
 /* All of a mark but its source. */
 static struct mark mark_start(enum kind kind, const struct stat *file)
@@ -65,7 +91,8 @@ static bool starts_with(const char *text, const char *start)
     return strncmp(text, start, strlen(start)) == 0;
 }
 
-/* The commonest outputs need no mark, which not every file system keeps. */
+/* Not every file system keeps marks, so the commonest outputs are also known by their first bytes.
+ */
 static enum kind kind_by_content(const char *path)
 {
     static const struct {
@@ -102,6 +129,8 @@ static enum kind kind_of(const char *path)
                                                                         : kind_by_content(path);
 }
 
+/* ---- The checks ---- */
+
 /* Whether a run would lose what is at `path`. The library refuses to replace what the run reads,
  * and /dev/stdout and /dev/fd/N are appended to. */
 static bool is_at_risk(const struct request *request, const char *path, struct stat *file)
@@ -111,8 +140,9 @@ static bool is_at_risk(const struct request *request, const char *path, struct s
 }
 
 static farout_status check_wildcard(const struct request *request, const char *flag,
-                                    const char *path, const char *after, farout_error *error)
+                                    struct named_output output, farout_error *error)
 {
+    const char *path = output.path, *after = output.next_input;
     struct stat file;
     if (!after || !is_at_risk(request, path, &file))
         return FAROUT_OK;
@@ -141,36 +171,27 @@ static farout_status check_kind(const struct request *request, const char *flag,
                        flag, path, extension);
 }
 
-static farout_status check_files(const struct request *request, farout_error *error)
+farout_status farout_overwrite_check(const struct request *request, farout_error *error)
 {
     if (request->overwrite)
         return FAROUT_OK;
-    FAROUT_TRY(check_kind(request, "--stats", request->stats, ".json", KIND_STATS, error));
-    FAROUT_TRY(check_kind(request, "--report", request->report, ".html", KIND_PAGE, error));
-    FAROUT_TRY(check_wildcard(request, "--stats", request->stats, request->after_stats, error));
-    FAROUT_TRY(check_wildcard(request, "--report", request->report, request->after_report, error));
-    return check_wildcard(request, "-o", request->output, request->after_output, error);
+    FAROUT_TRY(check_kind(request, "--stats", request->stats.path, ".json", KIND_STATS, error));
+    FAROUT_TRY(check_kind(request, "--report", request->report.path, ".html", KIND_PAGE, error));
+    FAROUT_TRY(check_wildcard(request, "--stats", request->stats, error));
+    FAROUT_TRY(check_wildcard(request, "--report", request->report, error));
+    return check_wildcard(request, "-o", request->output, error);
 }
 
-/* A file that cannot be marked is whole all the same. */
-static void mark_output(const struct subcommand *command, const struct request *request)
+/* A failure to mark the file is ignored, since the file itself is complete. */
+void farout_overwrite_mark(const struct request *request)
 {
+    const char *path = request->output.path;
     struct stat file;
-    if (!request->output || farout_names_descriptor(request->output) ||
-        !has_content(request->output, &file))
+    if (!path || farout_names_descriptor(path) || !has_content(path, &file))
         return;
     enum kind kind = request->options->output.emit != EMIT_NONE ? KIND_ROWS
-                     : (command->bit == IN_PREPARE) != 0        ? KIND_STORE
+                     : request->command == IN_PREPARE           ? KIND_STORE
                                                                 : KIND_RESULT;
     struct mark mark = make_mark(kind, &file, request->input->paths.items[0]);
-    setxattr(request->output, ATTRIBUTE, mark.text, strlen(mark.text), 0);
-}
-
-farout_status farout_run_command(const struct subcommand *command, const struct request *request,
-                                 farout_error *error)
-{
-    FAROUT_TRY(check_files(request, error));
-    FAROUT_TRY(command->run(request, error));
-    mark_output(command, request);
-    return FAROUT_OK;
+    setxattr(path, ATTRIBUTE, mark.text, strlen(mark.text), 0);
 }
