@@ -6,7 +6,7 @@
 #include "job/settings/format.h"
 #include "source/columns.h"
 #include "source/formula/computed.h"
-#include "source/opening.h"
+#include "source/load_file.h"
 #include "source/store.h"
 
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 #ifndef FAROUT_TABLE_GAPS_H
 #define FAROUT_TABLE_GAPS_H
 
-#include "table/statistics.h"
+#include "table/summary.h"
 
 /* Leaves `summaries` true of the rows as they will be read, as far as scaling needs. */
 farout_status farout_gaps_settle(struct table *table, struct summary *summaries,

@@ -3,7 +3,7 @@
 #ifndef FAROUT_TABLE_MEANINGS_H
 #define FAROUT_TABLE_MEANINGS_H
 
-#include "table/statistics.h"
+#include "table/summary.h"
 
 /* A vector of this many floats is taken for an embedding. */
 enum { WIDE_VECTOR = 32 };

@@ -5,7 +5,7 @@
  * so few that they can be collected and sorted. */
 #include "base/numbers.h"
 #include "table/scan.h"
-#include "table/statistics.h"
+#include "table/summary.h"
 
 #include <pthread.h>
 #include <stdlib.h>

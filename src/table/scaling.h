@@ -3,7 +3,7 @@
 #define FAROUT_TABLE_SCALING_H
 
 #include "job/settings/table.h"
-#include "table/statistics.h"
+#include "table/summary.h"
 
 /* As the option spells it. */
 const char *farout_scale_name(enum scale_kind kind);

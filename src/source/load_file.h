@@ -1,6 +1,6 @@
 /* How a source is filled from its input, while it opens. */
-#ifndef FAROUT_SOURCE_OPENING_H
-#define FAROUT_SOURCE_OPENING_H
+#ifndef FAROUT_SOURCE_LOAD_FILE_H
+#define FAROUT_SOURCE_LOAD_FILE_H
 
 #include "source/shard.h"
 #include "source/survey.h"

@@ -1,7 +1,7 @@
 /* Statistics of the used columns, over the values that reading gives. They depend on the values and
  * their positions alone, never on the threads, the budget or the division into files. */
-#ifndef FAROUT_TABLE_STATISTICS_H
-#define FAROUT_TABLE_STATISTICS_H
+#ifndef FAROUT_TABLE_SUMMARY_H
+#define FAROUT_TABLE_SUMMARY_H
 
 #include "table/cleaned.h"
 #include "table/pattern.h"

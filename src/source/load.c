@@ -3,7 +3,7 @@
 #include "base/numbers.h"
 #include "formats/registry.h"
 #include "source/formula/computed.h"
-#include "source/opening.h"
+#include "source/load_file.h"
 
 #include <stdlib.h>
 

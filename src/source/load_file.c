@@ -1,5 +1,5 @@
 /* Opens one file of an input, and makes a part of it. */
-#include "source/opening.h"
+#include "source/load_file.h"
 
 #include "base/numbers.h"
 #include "formats/registry.h"
