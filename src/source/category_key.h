@@ -6,7 +6,12 @@
 
 #include "formats/values.h"
 
+#include <float.h>
+
 #define SMALLEST_HASHED_KEY 0x1p512
+
+/* The key that --missing mean gives a gap, which is thus a category of its own. */
+#define GAP_CATEGORY (-DBL_MAX)
 
 /* How text becomes a key. A column has one rule, which stores record by these numbers. */
 enum key_rule {

@@ -1,5 +1,4 @@
-/* The columns of a source: their names, what the options ask of them, and where each file has them.
- */
+/* The names of a source's columns. */
 #ifndef FAROUT_SOURCE_COLUMNS_H
 #define FAROUT_SOURCE_COLUMNS_H
 
@@ -9,20 +8,8 @@
 farout_status farout_columns_adopt(struct source *source, const struct reader *reader,
                                    farout_error *error);
 
-/* Adds the derived columns, applies --columns, --exclude, --id and --categorical, or follows the
- * source's model, and decides which columns are loaded. */
-farout_status farout_columns_assign(struct source *source, farout_error *error);
-
-/* For a source with a model (model.c) that it matches by position: takes the model's names. */
-farout_status farout_columns_borrow_names(struct source *source, farout_error *error);
-
-/* For a source with a model: gives the model's roles to the columns that match its
- * columns and ids, and leaves out the rest. */
-farout_status farout_columns_follow(struct source *source, farout_error *error);
-
-/* Sets places[c] to the reader's column for the source's column c (match.c): the one with the same
- * name where both files have names, and otherwise the one in the same position. None is taken
- * twice. */
+/* Sets places[c] to a later file's column for the source's column c: the one with the same name
+ * where both files have names, and otherwise the one in the same position. None is taken twice. */
 farout_status farout_columns_match(const struct source *source, const struct reader *reader,
                                    const char *file, size_t *places, farout_error *error);
 
@@ -33,7 +20,7 @@ bool farout_name_starts_with(const char *name, struct text text, bool any_case);
 void farout_column_spell(const struct source_column *column, double value,
                          char text[NUMBER_TEXT_SIZE]);
 
-/* Says that the source has no such column, and names some that it has. */
+/* A message that the source has no such column, which names some that it has. */
 farout_error farout_columns_lack(const struct source *source, struct text name);
 
 #endif

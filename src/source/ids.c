@@ -1,7 +1,8 @@
-/* The text of the --id columns: packed into a record for each row, and found again by row. */
-#include "base/numbers.h"
+/* Writes and reads id records. Those of a store may be damaged, so every length is checked. */
+#include "source/ids.h"
+
 #include "base/text/utf8.h"
-#include "source/formula/computed.h"
+#include "source/part_read.h"
 
 #define WINDOW_BYTES (4 * KIB)
 
@@ -37,8 +38,8 @@ static farout_status damaged(const struct spill_buffer *scratch, farout_error *e
                        scratch->name);
 }
 
-static farout_status look(const struct spill_buffer *scratch, struct window *window, int64_t offset,
-                          size_t bytes, const char **data, farout_error *error)
+static farout_status look(const struct spill_buffer *scratch, struct read_cache *window,
+                          int64_t offset, size_t bytes, const char **data, farout_error *error)
 {
     if (offset < 0 || offset > scratch->size || bytes > (size_t)(scratch->size - offset))
         return damaged(scratch, error);
@@ -63,13 +64,12 @@ static farout_status find_record(struct source *source, int64_t entry, struct te
     const char *data;
     int64_t offset;
     uint32_t size;
-    FAROUT_TRY(look(&source->id_index, &source->index_window, entry, sizeof offset, &data, error));
+    FAROUT_TRY(look(&source->id_index, &source->index_cache, entry, sizeof offset, &data, error));
     memcpy(&offset, data, sizeof offset);
-    FAROUT_TRY(
-        look(&source->id_records, &source->record_window, offset, sizeof size, &data, error));
+    FAROUT_TRY(look(&source->id_records, &source->record_cache, offset, sizeof size, &data, error));
     memcpy(&size, data, sizeof size);
-    FAROUT_TRY(look(&source->id_records, &source->record_window, offset, sizeof size + size, &data,
-                    error));
+    FAROUT_TRY(
+        look(&source->id_records, &source->record_cache, offset, sizeof size + size, &data, error));
     *record = (struct text){data + sizeof size, size};
     return FAROUT_OK;
 }
@@ -94,27 +94,15 @@ static farout_status find_id(struct source *source, const struct part *part, int
     return FAROUT_OK;
 }
 
-farout_status farout_source_text(struct source *source, int64_t row, size_t column,
-                                 struct text *text, farout_error *error)
+farout_status farout_ids_text(struct source *source, int64_t row, size_t column, struct text *text,
+                              farout_error *error)
 {
     int64_t position = row - source->origin;
     const struct part *part = farout_source_part(source, position);
     text->bytes = source->id_text;
-    if (is_derived(source, column))
-        return farout_computed_format(source, position, column, &text->length, error);
     if (part->id_index < 0 || !has_text(&source->columns[column]))
         return farout_part_format(source, part, position, column, &text->length, error);
     return find_id(source, part, row, source->columns[column].text_place, text, error);
-}
-
-/* Text keeps the decimal mark of its file, unless it comes from a store or a formula. */
-enum notation farout_source_notation(const struct source *source, int64_t row, size_t column)
-{
-    bool own = source->part_count > 0 && !source->store && !is_derived(source, column);
-    const struct part *part = own ? farout_source_part(source, row) : NULL;
-    if (!part || !part->delimiter)
-        return NOTATION_PLAIN;
-    return part->decimal_comma ? NOTATION_COMMA : NOTATION_POINT;
 }
 
 static void show(struct source *source, size_t column)
@@ -125,7 +113,7 @@ static void show(struct source *source, size_t column)
     if (id < source->shown_ids)
         return;
     source->id_count += id == source->id_count;
-    if (source->label != NO_LABEL && source->label >= source->shown_ids)
+    if (source->label != NO_COLUMN && source->label >= source->shown_ids)
         source->label++;
     memmove(ids + source->shown_ids + 1, ids + source->shown_ids,
             (id - source->shown_ids) * sizeof *ids);

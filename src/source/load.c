@@ -1,9 +1,13 @@
-/* Reads the files of an input one after another. If text turns out to have been read in the wrong
- * notation, it reads them all once more. */
-#include "base/numbers.h"
+/* Reads the files of an input one after another, or takes the caller's rows. If text turns out to
+ * have been read with the wrong decimal mark, all the files are read once more. */
+#include "source/load.h"
+
+#include "formats/arrow/arrow_reader.h"
 #include "formats/registry.h"
+#include "source/columns.h"
 #include "source/formula/computed.h"
 #include "source/load_file.h"
+#include "source/roles.h"
 
 #include <stdlib.h>
 
@@ -40,8 +44,8 @@ static farout_status add_portions(struct source *source, struct reading *reading
 
 static void forget_rows(struct source *source)
 {
-    farout_source_end_scratch(source);
-    farout_source_start_scratch(source);
+    farout_source_end_spills(source);
+    farout_source_start_spills(source);
     source->positions = 0;
     for (size_t c = 0; c < source->file_columns; c++) {
         struct source_column *column = &source->columns[c];
@@ -99,7 +103,7 @@ static farout_status read_files(struct source *source, struct reading *reading, 
     return FAROUT_OK;
 }
 
-farout_status farout_source_add_files(struct source *source, farout_error *error)
+static farout_status add_files(struct source *source, farout_error *error)
 {
     FAROUT_TRY(farout_input_list(source->input, file_order_of(source->job), &source->files, error));
     struct reading reading = {0};
@@ -110,4 +114,56 @@ farout_status farout_source_add_files(struct source *source, farout_error *error
     farout_release(reading.portions);
     farout_release(reading.survey.marks);
     return status;
+}
+
+/* ---- A caller's own rows ---- */
+
+static farout_status add_callers_matrix(struct source *source, farout_error *error)
+{
+    const farout_input *input = source->input;
+    struct part part = {.name = "the input",
+                        .format = input->read ? "callback" : "array",
+                        .rows = input->rows,
+                        .place = input->read ? PLACE_CALLBACK : PLACE_ARRAY,
+                        .layout.type =
+                            input->type == FAROUT_FLOAT32 ? VALUE_FLOAT32 : VALUE_FLOAT64,
+                        .width = (size_t)input->columns,
+                        .id_index = -1};
+    FAROUT_TRY(FAROUT_ALLOCATE(source->job->budget, source->parts, 1, error));
+    source->parts[source->part_count++] = part;
+    source->positions = part.rows;
+    source->first_file = part.name;
+
+    struct column *columns;
+    FAROUT_TRY(FAROUT_ALLOCATE(source->job->budget, columns, part.width, error));
+    for (size_t i = 0; i < part.width; i++)
+        columns[i].type = part.layout.type;
+    struct reader reader = {.columns = columns, .column_count = part.width};
+    farout_status status = farout_columns_adopt(source, &reader, error);
+    farout_release(columns);
+    return status == FAROUT_OK ? farout_columns_assign(source, error) : status;
+}
+
+static farout_status add_callers_arrow(struct source *source, farout_error *error)
+{
+    FAROUT_TRY(FAROUT_ALLOCATE(source->job->budget, source->parts, 1, error));
+    struct part *part = &source->parts[source->part_count++];
+    *part = (struct part){.name = "the input", .format = "arrow", .id_index = -1};
+    farout_monitor_phase(source->job->monitor, "reading", "rows", 0);
+    struct opening opening = {.job = source->job, .portion = {0, 1, 1}};
+    farout_status status =
+        farout_arrow_open_input(source->input, source->job, &opening.reader, error);
+    if (status == FAROUT_OK)
+        status = farout_opening_read(source, part, &opening, error);
+    source->positions = part->rows;
+    farout_opening_end(&opening);
+    return status;
+}
+
+farout_status farout_source_load(struct source *source, farout_error *error)
+{
+    if (source->input->paths.count > 0)
+        return add_files(source, error);
+    return source->input->arrow ? add_callers_arrow(source, error)
+                                : add_callers_matrix(source, error);
 }

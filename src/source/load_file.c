@@ -1,11 +1,11 @@
-/* Opens one file of an input, and makes a part of it. */
+/* Chooses a file's reader, and either notes where its matrix lies or spools its batches. */
 #include "source/load_file.h"
 
-#include "base/numbers.h"
 #include "formats/registry.h"
 #include "job/settings/format.h"
 #include "source/columns.h"
 #include "source/formula/computed.h"
+#include "source/roles.h"
 #include "source/spool.h"
 #include "source/store.h"
 #include "source/time_units.h"
@@ -153,8 +153,7 @@ static farout_status locate_file(const struct source *source, const char *path, 
     part->path = path;
     if (part->name == path)
         stat(path, &part->identity);
-    bool reference = source->job->reference && !source->model.source;
-    if (!source->job->emitting || reference || S_ISREG(part->identity.st_mode))
+    if (!source->job->emitting || is_reference(source) || S_ISREG(part->identity.st_mode))
         return FAROUT_OK;
     FAROUT_TRY(farout_stream_keep(path, source->job, &part->copy, error));
     snprintf(part->copy_path, sizeof part->copy_path, "/proc/self/fd/%d", part->copy);

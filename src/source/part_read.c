@@ -1,5 +1,7 @@
-/* Reads rows from the matrices that make up a source. */
-#include "base/numbers.h"
+/* Reads bytes from a part's file, array, callback or spill buffer, and converts the wanted columns.
+ */
+#include "source/part_read.h"
+
 #include "io/file.h"
 #include "source/formula/computed.h"
 #include "source/store.h"
@@ -7,19 +9,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <math.h>
 #include <unistd.h>
 
-#define CACHED_BYTES (256 * KIB) /* fits in any core's second-level cache */
-#define DIRECT_BYTES (4 * MIB)   /* enough for one request to keep a disk busy */
-#define SECTOR ((size_t)4096)    /* the alignment that O_DIRECT needs */
+#define DIRECT_BYTES (4 * MIB) /* enough for one request to keep a disk busy */
+#define SECTOR ((size_t)4096)  /* the alignment that O_DIRECT needs */
 
 enum { LONG_RUN = 8 };
-
-size_t farout_part_row_bytes(const struct part *part)
-{
-    return part->width * farout_value_size(part->layout.type) + (part->records ? RECORD_EXTRA : 0);
-}
 
 farout_status farout_lanes_start(struct source *source, farout_error *error)
 {
@@ -51,57 +46,6 @@ void farout_lanes_end(struct source *source)
             close(source->lanes[i].file);
     farout_release(source->lanes);
     farout_release(source->lane_memory);
-}
-
-size_t farout_source_stride(const struct source *source, size_t row_bytes)
-{
-    /* These do better with fewer and longer reads. */
-    if (source->job->drop_cache || source->parts[0].layout.column_major)
-        return SIZE_MAX;
-    return max_size(CACHED_BYTES / row_bytes, 1);
-}
-
-const struct part *farout_source_part(const struct source *source, int64_t position)
-{
-    size_t low = 0, high = source->part_count;
-    while (high - low > 1) {
-        size_t middle = low + (high - low) / 2;
-        if (source->parts[middle].first <= position)
-            low = middle;
-        else
-            high = middle;
-    }
-    return &source->parts[low];
-}
-
-struct row_name farout_row_name(const struct source *source, const struct part *part,
-                                int64_t position)
-{
-    struct row_name name;
-    bool known = comm_rank(source->comm) == 0 || source->all_positions > 0;
-    snprintf(name.text, sizeof name.text, "row %" PRId64 "%s",
-             known ? source->origin + position : position - part->first,
-             known ? "" : " of this file");
-    return name;
-}
-
-farout_status farout_part_check(const struct part *part, const struct stat *now,
-                                farout_error *error)
-{
-    const struct stat *then = &part->identity;
-    if (now->st_size != then->st_size || now->st_mtim.tv_sec != then->st_mtim.tv_sec ||
-        now->st_mtim.tv_nsec != then->st_mtim.tv_nsec)
-        return refuse_change(part->name, error);
-    return FAROUT_OK;
-}
-
-/* A file that has been removed was either read through a descriptor, or could not be opened. */
-farout_status farout_part_confirm(const struct part *part, farout_error *error)
-{
-    struct stat now;
-    if (!S_ISREG(part->identity.st_mode) || stat(part->path, &now) != 0)
-        return FAROUT_OK;
-    return farout_part_check(part, &now, error);
 }
 
 /* ---- Bytes ---- */
@@ -350,20 +294,18 @@ static void blank_gap_values(const struct source *source, size_t count, struct t
     for (size_t i = 0; i < count; i++) {
         void *row = target_after(target, i).values;
         for (size_t j = 0; j < target.column_count; j++) {
-            bool single = target.type == FAROUT_FLOAT32;
-            double value = single ? ((float *)row)[j] : ((double *)row)[j];
-            if (!is_gap_value(source, target.columns[j], value))
-                continue;
-            if (single)
+            if (target.type == FAROUT_FLOAT32 &&
+                is_gap_value(source, target.columns[j], ((float *)row)[j]))
                 ((float *)row)[j] = NAN;
-            else
+            if (target.type == FAROUT_FLOAT64 &&
+                is_gap_value(source, target.columns[j], ((double *)row)[j]))
                 ((double *)row)[j] = NAN;
         }
     }
 }
 
-farout_status farout_source_read(struct source *source, size_t lane, int64_t first, size_t count,
-                                 struct target target, int64_t *rows, farout_error *error)
+farout_status farout_parts_read(struct source *source, size_t lane, int64_t first, size_t count,
+                                struct target target, int64_t *rows, farout_error *error)
 {
     for (size_t i = 0; i < count; i++)
         rows[i] = source->origin + first + (int64_t)i;
@@ -381,8 +323,6 @@ farout_status farout_source_read(struct source *source, size_t lane, int64_t fir
     }
     if (source->gap_value_count > 0)
         blank_gap_values(source, count, target);
-    if (source->computed)
-        return farout_computed_read(source, lane, first, count, target, rows, error);
     return FAROUT_OK;
 }
 

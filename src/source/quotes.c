@@ -1,4 +1,4 @@
-/* Chooses the columns to quote, and finds them again. */
+/* Chooses the columns whose text is kept unasked. */
 #include "source/quotes.h"
 
 #include "job/settings/columns.h"
@@ -25,13 +25,13 @@ static bool promises_names(const char *name)
 
 static size_t choose_caption(const struct source *source)
 {
-    size_t first = NOT_QUOTED;
+    size_t first = NO_COLUMN;
     for (size_t c = 0; c < source->column_count; c++) {
         if (!suits_caption(source, &source->columns[c]))
             continue;
         if (promises_names(source->columns[c].name))
             return c;
-        first = first == NOT_QUOTED ? c : first;
+        first = first == NO_COLUMN ? c : first;
     }
     return first;
 }
@@ -48,8 +48,8 @@ void farout_quotes_choose(struct source *source)
     bool for_people = source->job->for_people;
     if (source->store)
         return;
-    size_t caption = for_people && source->id_count == 0 ? choose_caption(source) : NOT_QUOTED;
-    if (caption != NOT_QUOTED)
+    size_t caption = for_people && source->id_count == 0 ? choose_caption(source) : NO_COLUMN;
+    if (caption != NO_COLUMN)
         quote(source, caption, ROLE_CAPTION);
     for (size_t c = 0; c < source->column_count; c++) {
         const struct source_column *column = &source->columns[c];
@@ -63,13 +63,4 @@ void farout_quotes_choose(struct source *source)
         if (explained || shown || timed)
             quote(source, c, 0);
     }
-}
-
-size_t farout_caption(const struct table *table)
-{
-    const struct source *source = &table->source;
-    for (size_t id = 0; id < source->id_count; id++)
-        if (source->columns[source->ids[id]].roles & ROLE_CAPTION)
-            return id;
-    return NOT_QUOTED;
 }

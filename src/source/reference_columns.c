@@ -1,12 +1,10 @@
-/* Finds in a second table the columns that a first one uses. */
-#include "source/columns.h"
+/* Matches columns by name where both tables have names, and otherwise by position. */
+#include "source/reference_columns.h"
 
 #include "job/settings/columns.h"
 #include "source/time_units.h"
 
 #include <stdlib.h>
-
-#define NO_COLUMN SIZE_MAX
 
 static bool has_names(const struct source *source)
 {
@@ -19,71 +17,71 @@ static bool has_names(const struct source *source)
 /* A store has lost its columns' positions, but names each that had no name by its number. */
 static bool goes_by_name(const struct source *source)
 {
-    const struct source *model = source->model.source;
-    return source->store || model->store ||
-           (!source->job->columns->names && has_names(source) && has_names(model));
+    const struct source *reference = source->reference.source;
+    return source->store || reference->store ||
+           (!source->job->columns->names && has_names(source) && has_names(reference));
 }
 
 static size_t label_column(const struct source *source)
 {
-    return source->label == NO_LABEL ? NO_COLUMN : source->ids[source->label];
+    return source->label == NO_COLUMN ? NO_COLUMN : source->ids[source->label];
 }
 
 /* A table that is one column short lacks the label. */
 static size_t by_position(const struct source *source, size_t wanted)
 {
-    size_t label = label_column(source->model.source);
-    if (source->file_columns == source->model.source->file_columns || wanted < label)
+    size_t label = label_column(source->reference.source);
+    if (source->file_columns == source->reference.source->file_columns || wanted < label)
         return wanted;
     return wanted == label ? NO_COLUMN : wanted - 1;
 }
 
 farout_status farout_columns_borrow_names(struct source *source, farout_error *error)
 {
-    const struct source *model = source->model.source;
+    const struct source *reference = source->reference.source;
     if (goes_by_name(source))
         return FAROUT_OK;
-    if (source->file_columns != model->file_columns &&
-        source->file_columns + (model->label != NO_LABEL) != model->file_columns)
+    if (source->file_columns != reference->file_columns &&
+        source->file_columns + (reference->label != NO_COLUMN) != reference->file_columns)
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                            "%s has %zu columns, but %s has %zu; they are matched by position "
                            "unless both have a header",
-                           source->first_file, source->file_columns, model->first_file,
-                           model->file_columns);
-    for (size_t c = 0; c < model->file_columns; c++) {
-        if (!model->columns[c].named || by_position(source, c) == NO_COLUMN)
+                           source->first_file, source->file_columns, reference->first_file,
+                           reference->file_columns);
+    for (size_t c = 0; c < reference->file_columns; c++) {
+        if (!reference->columns[c].named || by_position(source, c) == NO_COLUMN)
             continue;
         struct source_column *column = &source->columns[by_position(source, c)];
         free(column->name);
-        column->name = strdup(model->columns[c].name);
+        column->name = strdup(reference->columns[c].name);
         if (!column->name)
             return FAROUT_FAIL_MEMORY(error);
     }
     return FAROUT_OK;
 }
 
-/* The source's column for the model's column `wanted`, or NO_COLUMN. */
+/* The source's column for the reference's column `wanted`, or NO_COLUMN. */
 static farout_status look_for(const struct source *source, bool by_name, size_t wanted,
                               size_t *found, farout_error *error)
 {
-    const struct source *model = source->model.source;
-    const char *name = model->columns[wanted].name;
-    by_name |= is_derived(model, wanted);
+    const struct source *reference = source->reference.source;
+    const char *name = reference->columns[wanted].name;
+    by_name |= is_derived(reference, wanted);
     *found = by_name ? wanted : by_position(source, wanted);
-    if (!by_name || (source->column_count == model->column_count &&
+    if (!by_name || (source->column_count == reference->column_count &&
                      strcmp(source->columns[wanted].name, name) == 0))
         return FAROUT_OK;
     *found = NO_COLUMN;
     for (size_t c = 0; c < source->column_count; c++) {
         unsigned roles = source->columns[c].roles;
         if (strcmp(source->columns[c].name, name) != 0 ||
-            (roles & ROLE_ROW_LABELS && model->columns[wanted].named))
+            (roles & ROLE_ROW_LABELS && reference->columns[wanted].named))
             continue;
         if (*found != NO_COLUMN || roles & ROLE_CHOSEN)
             return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                                "the columns of %s cannot be matched with those of %s: several are "
                                "named '%s'",
-                               source->first_file, model->first_file, name);
+                               source->first_file, reference->first_file, name);
         *found = c;
     }
     return FAROUT_OK;
@@ -92,16 +90,16 @@ static farout_status look_for(const struct source *source, bool by_name, size_t 
 static farout_status find(const struct source *source, bool by_name, size_t wanted, size_t *found,
                           farout_error *error)
 {
-    const struct source *model = source->model.source;
+    const struct source *reference = source->reference.source;
     FAROUT_TRY(look_for(source, by_name, wanted, found, error));
     if (*found != NO_COLUMN)
         return FAROUT_OK;
     return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s has no column '%s', which %s has%s",
-                       source->first_file, model->columns[wanted].name, model->first_file,
+                       source->first_file, reference->columns[wanted].name, reference->first_file,
                        has_names(source) ? "" : "; see --header and --names");
 }
 
-/* A store's values are final, so they cannot be made to suit the model's. */
+/* A store's values are final, so they cannot be made to suit the reference's. */
 static farout_status check_stored_alike(const struct source *source,
                                         const struct source_column *own,
                                         const struct source_column *theirs, farout_error *error)
@@ -111,23 +109,23 @@ static farout_status check_stored_alike(const struct source *source,
     return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                        "%s counts column %s in another unit of time than %s does; give its "
                        "original files instead",
-                       source->first_file, own->name, source->model.source->first_file);
+                       source->first_file, own->name, source->reference.source->first_file);
 }
 
 static farout_status follow_column(struct source *source, bool by_name, size_t index,
                                    farout_error *error)
 {
-    const struct model *model = &source->model;
-    FAROUT_TRY(find(source, by_name, model->columns[index], &source->matches[index], error));
+    const struct reference_columns *reference = &source->reference;
+    FAROUT_TRY(find(source, by_name, reference->columns[index], &source->matches[index], error));
     struct source_column *column = &source->columns[source->matches[index]];
-    const struct source_column *theirs = &model->source->columns[model->columns[index]];
+    const struct source_column *theirs = &reference->source->columns[reference->columns[index]];
     unsigned categorical = theirs->roles & ROLE_CATEGORICAL;
     if (column->roles & ROLE_STORED_ID || (column->roles & ROLE_STORED_CATEGORY && !categorical))
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                            "%s was prepared with column %s in %s, but %s uses it otherwise",
                            source->first_file, column->name,
                            column->roles & ROLE_STORED_ID ? "--id" : "--categorical",
-                           model->source->first_file);
+                           reference->source->first_file);
     column->roles |= ROLE_CHOSEN | categorical;
     if (source->store)
         return check_stored_alike(source, column, theirs, error);
@@ -136,13 +134,14 @@ static farout_status follow_column(struct source *source, bool by_name, size_t i
     return FAROUT_OK;
 }
 
-/* The source need not have the columns that the model left out, but treats alike those that it has.
+/* The source need not have the columns that the reference left out, but treats alike those that it
+ * has.
  */
 static void follow_left_out(struct source *source, bool by_name)
 {
-    const struct source *model = source->model.source;
-    for (size_t c = 0, found; c < model->file_columns; c++) {
-        const struct source_column *theirs = &model->columns[c];
+    const struct source *reference = source->reference.source;
+    for (size_t c = 0, found; c < reference->file_columns; c++) {
+        const struct source_column *theirs = &reference->columns[c];
         if (!(theirs->meaning || theirs->roles & ROLE_UNWANTED) ||
             look_for(source, by_name, c, &found, NULL) != FAROUT_OK ||
             found >= source->file_columns)
@@ -157,20 +156,20 @@ static void follow_left_out(struct source *source, bool by_name)
 
 farout_status farout_columns_follow(struct source *source, farout_error *error)
 {
-    const struct model *model = &source->model;
+    const struct reference_columns *reference = &source->reference;
     bool by_name = goes_by_name(source);
-    FAROUT_TRY(FAROUT_ALLOCATE(source->job->budget, source->matches, model->count, error));
-    for (size_t j = 0; j < model->count; j++)
+    FAROUT_TRY(FAROUT_ALLOCATE(source->job->budget, source->matches, reference->count, error));
+    for (size_t j = 0; j < reference->count; j++)
         FAROUT_TRY(follow_column(source, by_name, j, error));
 
     /* The ids that a store shows unasked are its own affair. */
-    for (size_t id = 0; source->job->columns->id && id < model->source->shown_ids; id++) {
-        if (model->source->columns[model->source->ids[id]].meaning)
+    for (size_t id = 0; source->job->columns->id && id < reference->source->shown_ids; id++) {
+        if (reference->source->columns[reference->source->ids[id]].meaning)
             continue;
-        FAROUT_TRY(find(source, by_name, model->source->ids[id], &source->ids[id], error));
+        FAROUT_TRY(find(source, by_name, reference->source->ids[id], &source->ids[id], error));
         source->columns[source->ids[source->id_count++]].roles |= ROLE_ID;
     }
-    size_t label = label_column(model->source);
+    size_t label = label_column(reference->source);
     if (label != NO_COLUMN)
         FAROUT_TRY(look_for(source, by_name, label, &label, error));
     if (label != NO_COLUMN)

@@ -1,135 +1,11 @@
-/* Names columns, and resolves the lists of them that options hold. */
-#include "source/columns.h"
+/* Resolves the lists of columns that the options hold, and checks that their roles fit together. */
+#include "source/roles.h"
 
-#include "base/numbers.h"
-#include "base/text/number.h"
-#include "base/text/utf8.h"
 #include "job/settings/columns.h"
-#include "source/formula/computed.h"
+#include "source/columns.h"
+#include "source/formula/formulas.h"
 #include "source/quotes.h"
-
-#include <stdlib.h>
-
-#define NOT_FOUND SIZE_MAX
-
-enum { NAMES_SHOWN = 12 };
-
-/* ---- Names ---- */
-
-static farout_status set_name(struct source *source, size_t index, struct text name,
-                              farout_error *error)
-{
-    char number[24];
-    struct source_column *column = &source->columns[index];
-    column->named = name.length > 0;
-    if (!column->named)
-        name = (struct text){number, (size_t)snprintf(number, sizeof number, "%zu", index)};
-    free(column->name);
-    column->name = farout_text_copy(name);
-    return column->name ? FAROUT_OK : FAROUT_FAIL_MEMORY(error);
-}
-
-/* Names are separated by commas or by line ends. */
-static farout_status set_names(struct source *source, struct text list, bool spare_column,
-                               farout_error *error)
-{
-    size_t count = 0;
-    list = farout_text_trim(list);
-    for (size_t start = 0, end = 0; end <= list.length; end++) {
-        if (end < list.length && list.bytes[end] != ',' && list.bytes[end] != '\n')
-            continue;
-        struct text name = farout_text_trim((struct text){list.bytes + start, end - start});
-        if (count < source->column_count)
-            FAROUT_TRY(set_name(source, count, name, error));
-        count++;
-        start = end + 1;
-    }
-    if (count != source->column_count && count + spare_column != source->column_count)
-        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
-                           "--names gives %zu names, but %s has %zu columns", count,
-                           source->first_file, source->column_count);
-    return FAROUT_OK;
-}
-
-static farout_status peek_names(struct stream *stream, struct text *names, farout_error *error)
-{
-    FAROUT_TRY(farout_stream_decode_text(stream, error));
-    for (size_t size = 4 * KIB; size <= MAX_HEADER_BYTES; size *= 2) {
-        FAROUT_TRY(farout_stream_peek(stream, size, &names->bytes, &names->length, error));
-        if (names->length < size)
-            return FAROUT_OK;
-    }
-    return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s: the names exceed the limit of %zu MiB",
-                       farout_stream_name(stream), MAX_HEADER_BYTES / MIB);
-}
-
-static farout_status rename_columns(struct source *source, bool spare_column, farout_error *error)
-{
-    const char *option = source->job->columns->names;
-    struct text names = text_of(option);
-    if (*option != '@')
-        return set_names(source, names, spare_column, error);
-    struct stream *stream;
-    FAROUT_TRY(farout_stream_open(option + 1, source->job, &stream, error));
-    farout_status status = peek_names(stream, &names, error);
-    if (status == FAROUT_OK)
-        status = set_names(source, names, spare_column, error);
-    farout_stream_close(stream);
-    return status;
-}
-
-/* --names is for the original files. Of two tables, a store keeps the names that it has, and the
- * second has them from the first unless that is a store. */
-static bool takes_names(const struct source *source)
-{
-    const struct source *model = source->model.source;
-    if (!source->job->columns->names || (source->store && source->job->reference))
-        return false;
-    return !model || model->store;
-}
-
-farout_status farout_columns_adopt(struct source *source, const struct reader *reader,
-                                   farout_error *error)
-{
-    FAROUT_TRY(FAROUT_ALLOCATE(source->job->budget, source->columns, reader->column_count, error));
-    source->column_count = source->file_columns = reader->column_count;
-    source->is_matrix = !reader->guessed;
-    for (size_t i = 0; i < reader->column_count; i++) {
-        const struct column *column = &reader->columns[i];
-        source->columns[i].type = column->type;
-        source->columns[i].guessed = reader->guessed;
-        source->columns[i].unit = column->unit;
-        source->columns[i].key_rule = source->job->first_keys ? KEYS_FIRST
-                                      : column->type == VALUE_TEXT && !reader->guessed
-                                          ? KEYS_BY_TEXT
-                                          : KEYS_BY_VALUE;
-        source->columns[i].roles = column->is_index ? ROLE_INDEX : 0;
-        source->is_matrix &= !column->name;
-        /* farout 0.1 used an index that has a name, and left out one that has none. */
-        if (source->job->first_defaults && column->is_index && column->name &&
-            strstr(column->name, "__index_level_"))
-            source->columns[i].roles = ROLE_ROW_LABELS;
-        FAROUT_TRY(set_name(source, i, text_of(column->name ? column->name : ""), error));
-    }
-    if (takes_names(source))
-        FAROUT_TRY(rename_columns(source, reader->spare_column, error));
-    struct source_column *first = source->columns;
-    if (reader->guessed && source->column_count > 1 && !first->named && first[1].named)
-        first->roles = ROLE_ROW_LABELS;
-    return FAROUT_OK;
-}
-
-void farout_column_spell(const struct source_column *column, double value,
-                         char text[NUMBER_TEXT_SIZE])
-{
-    float single = (float)value;
-    struct numbers number = {&value, 0, VALUE_FLOAT64, false};
-    if (column->type == VALUE_FLOAT32 && single == value)
-        number = (struct numbers){&single, 0, VALUE_FLOAT32, false};
-    farout_numbers_format(number, 0, text);
-}
-
-/* ---- Lists ---- */
+#include "source/reference_columns.h"
 
 /* One option's list being resolved. */
 struct choice {
@@ -147,19 +23,6 @@ static void mark(const struct choice *choice, size_t index)
     source->columns[index].roles |= choice->role;
 }
 
-static char lower(char c)
-{
-    return (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
-}
-
-bool farout_name_starts_with(const char *name, struct text text, bool any_case)
-{
-    for (size_t i = 0; i < text.length; i++)
-        if (name[i] != text.bytes[i] && !(any_case && lower(name[i]) == lower(text.bytes[i])))
-            return false;
-    return true;
-}
-
 /* Whether `item` is the name, or the name of the vector that this is an element of. */
 static bool names_column(struct text item, const char *name, bool any_case)
 {
@@ -174,12 +37,12 @@ static farout_status mark_named(const struct choice *choice, struct text item, b
     const struct source *source = choice->source;
     *found = false;
     for (int any_case = 0; any_case <= 1 && !*found; any_case++) {
-        size_t whole = NOT_FOUND;
+        size_t whole = NO_COLUMN;
         for (size_t i = 0; i < source->column_count; i++) {
             const char *name = source->columns[i].name;
             if (!source->columns[i].named || !names_column(item, name, any_case))
                 continue;
-            if (!name[item.length] && whole != NOT_FOUND)
+            if (!name[item.length] && whole != NO_COLUMN)
                 return FAROUT_FAIL(choice->error, FAROUT_ERROR_USAGE,
                                    "%s: columns %zu and %zu of %s are both named '%s'; give the "
                                    "number of the one you mean",
@@ -215,23 +78,6 @@ static bool parse_range(struct text item, size_t count, size_t *first, size_t *l
         take_number(&item, last);
     }
     return item.length == 0;
-}
-
-farout_error farout_columns_lack(const struct source *source, struct text name)
-{
-    farout_error lack;
-    char known[512] = "";
-    for (size_t i = 0; i < min_size(source->column_count, NAMES_SHOWN); i++) {
-        size_t used = strlen(known);
-        if (source->columns[i].named)
-            snprintf(known + used, sizeof known - used, "%s%s", used ? ", " : ": ",
-                     farout_excerpt(text_of(source->columns[i].name)).text);
-    }
-    const char *more = source->column_count > NAMES_SHOWN ? ", ..." : "";
-    farout_describe(&lack, 0, "%s has no column '%s'; its columns are 0 to %zu%s%s",
-                    source->first_file, farout_excerpt(name).text, source->column_count - 1, known,
-                    *known ? more : " and have no names (see --header and --names)");
-    return lack;
 }
 
 static farout_status mark_list(const struct choice *choice, const char *list)
@@ -339,14 +185,14 @@ static farout_status apply_lists(struct source *source, farout_error *error)
 static farout_status settle_label(struct source *source, farout_error *error)
 {
     source->shown_ids = source->id_count;
-    source->label = NO_LABEL;
+    source->label = NO_COLUMN;
     for (size_t i = 0; i < source->column_count; i++)
         if (source->columns[i].roles & ROLE_LABEL)
             mark(&(struct choice){.source = source, .role = ROLE_ID}, i);
     for (size_t id = 0; id < source->id_count; id++) {
         if (!(source->columns[source->ids[id]].roles & ROLE_LABEL))
             continue;
-        if (source->label != NO_LABEL)
+        if (source->label != NO_COLUMN)
             return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
                                "--label takes one column, but '%s' stands for several of %s",
                                source->job->columns->label, source->first_file);
@@ -357,12 +203,12 @@ static farout_status settle_label(struct source *source, farout_error *error)
 
 farout_status farout_columns_assign(struct source *source, farout_error *error)
 {
-    if (source->model.source)
+    if (source->reference.source)
         FAROUT_TRY(farout_columns_borrow_names(source, error));
     FAROUT_TRY(farout_computed_start(source, error));
     FAROUT_TRY(FAROUT_ALLOCATE(source->job->budget, source->ids, source->column_count, error));
-    FAROUT_TRY(source->model.source ? farout_columns_follow(source, error)
-                                    : apply_lists(source, error));
+    FAROUT_TRY(source->reference.source ? farout_columns_follow(source, error)
+                                        : apply_lists(source, error));
     for (size_t i = 0; i < source->column_count; i++) {
         if (source->store && !is_derived(source, i))
             FAROUT_TRY(settle_stored(source, i, error));

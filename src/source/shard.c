@@ -1,8 +1,7 @@
 /* Divides an input among the ranks, and joins what they have learnt of it. */
 #include "source/shard.h"
 
-#include "source/formula/computed.h"
-#include "table/cleaned.h"
+#include "io/input_files.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -138,54 +137,4 @@ farout_status farout_shard_join(struct source *source, farout_error *error)
     farout_status status = add_tallies(source, tallies, error);
     farout_release(tallies);
     return status == FAROUT_OK ? notice_idle_ranks(source, error) : status;
-}
-
-/* ---- The whole again ---- */
-
-bool farout_shard_has_ids(const struct table *share)
-{
-    return !share->source.computed || !share->source.computed->also_by_row;
-}
-
-/* Its notices have been given. */
-static farout_status open_whole(const struct table *share, const farout_input *input,
-                                struct table *reference, struct table **whole, farout_error *error)
-{
-    struct job *job = share->job;
-    comm_speak(share->source.comm, false);
-    farout_status status = reference ? farout_table_open_like(input, job, reference, whole, error)
-                           : share->scanned
-                               ? farout_table_open_scanned(input, job, false, whole, error)
-                               : farout_table_open(input, job, whole, error);
-    comm_speak(share->source.comm, true);
-    if (status == FAROUT_OK && (*whole)->source.all_positions != share->source.all_positions)
-        return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s changed while it was being read",
-                           farout_table_name(share));
-    return status;
-}
-
-/* Once the first rank has opened the files, each makes sure that they are those it searched. */
-static farout_status confirm_together(const struct source *source, farout_error *error)
-{
-    FAROUT_TRY(farout_comm_wait(source->comm, error));
-    for (size_t i = 0; i < source->part_count; i++)
-        FAROUT_TRY(farout_part_confirm(&source->parts[i], error));
-    return farout_comm_wait(source->comm, error);
-}
-
-farout_status farout_shard_reopen(const struct table *share, const farout_input *input,
-                                  struct table *reference, struct table **whole,
-                                  farout_error *error)
-{
-    *whole = NULL;
-    farout_status status = share->source.comm->rank == 0
-                               ? open_whole(share, input, reference, whole, error)
-                               : FAROUT_OK;
-    if (status == FAROUT_OK)
-        status = confirm_together(&share->source, error);
-    if (status != FAROUT_OK) {
-        farout_table_close(*whole);
-        *whole = NULL;
-    }
-    return status;
 }

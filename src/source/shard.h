@@ -6,7 +6,7 @@
 #ifndef FAROUT_SOURCE_SHARD_H
 #define FAROUT_SOURCE_SHARD_H
 
-#include "source/source.h"
+#include "source/state.h"
 
 /* Of a file's `size`, this rank has [from, to). */
 struct portion {
@@ -28,16 +28,5 @@ int64_t farout_shard_cut(struct part *part, struct portion portion);
 /* Once each rank has read its files: sets the source's origin, and makes what was counted of its
  * columns true of the whole input. */
 farout_status farout_shard_join(struct source *source, farout_error *error);
-
-/* Whether the ranks can look up the ids of any row. A store's derived ids are known only to the
- * rank that has the row, and none can tell which that is. */
-bool farout_shard_has_ids(const struct table *share);
-
-/* Gives the first rank the whole of the table that `share` is part of, and the others NULL. The
- * job's options must no longer have the cluster. `reference` is as for farout_table_open_like, or
- * NULL. Collective. */
-farout_status farout_shard_reopen(const struct table *share, const farout_input *input,
-                                  struct table *reference, struct table **whole,
-                                  farout_error *error);
 
 #endif

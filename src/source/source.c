@@ -1,76 +1,17 @@
-/* Opens and closes a source, whose rows come from files or from the caller. */
+/* Opens, reads and closes a source, by joining its parts with the results of its formulas. */
 #include "source/source.h"
 
-#include "base/text/number.h"
-#include "formats/arrow/arrow_reader.h"
 #include "job/settings/format.h"
-#include "source/columns.h"
-#include "source/formula/computed.h"
-#include "source/load_file.h"
+#include "source/formula/formulas.h"
+#include "source/ids.h"
+#include "source/load.h"
+#include "source/part_read.h"
+#include "source/shard.h"
 #include "source/store.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-void farout_source_start_scratch(struct source *source)
-{
-    /* With the lanes' 1/32 and the formulas' 1/128, these stay within the eighth that a table may
-     * hold. */
-    size_t share = farout_budget_limit(source->job->budget) / 128;
-    farout_spill_start(&source->values, source->job, 8 * share);
-    farout_spill_start(&source->id_records, source->job, 2 * share);
-    farout_spill_start(&source->id_index, source->job, share);
-}
-
-void farout_source_end_scratch(struct source *source)
-{
-    farout_spill_end(&source->values);
-    farout_spill_end(&source->id_index);
-    farout_spill_end(&source->id_records);
-}
-
-static farout_status add_callers_matrix(struct source *source, farout_error *error)
-{
-    const farout_input *input = source->input;
-    struct part part = {.name = "the input",
-                        .format = input->read ? "callback" : "array",
-                        .rows = input->rows,
-                        .place = input->read ? PLACE_CALLBACK : PLACE_ARRAY,
-                        .layout.type =
-                            input->type == FAROUT_FLOAT32 ? VALUE_FLOAT32 : VALUE_FLOAT64,
-                        .width = (size_t)input->columns,
-                        .id_index = -1};
-    FAROUT_TRY(FAROUT_ALLOCATE(source->job->budget, source->parts, 1, error));
-    source->parts[source->part_count++] = part;
-    source->positions = part.rows;
-    source->first_file = part.name;
-
-    struct column *columns;
-    FAROUT_TRY(FAROUT_ALLOCATE(source->job->budget, columns, part.width, error));
-    for (size_t i = 0; i < part.width; i++)
-        columns[i].type = part.layout.type;
-    struct reader reader = {.columns = columns, .column_count = part.width};
-    farout_status status = farout_columns_adopt(source, &reader, error);
-    farout_release(columns);
-    return status == FAROUT_OK ? farout_columns_assign(source, error) : status;
-}
-
-static farout_status add_callers_arrow(struct source *source, farout_error *error)
-{
-    FAROUT_TRY(FAROUT_ALLOCATE(source->job->budget, source->parts, 1, error));
-    struct part *part = &source->parts[source->part_count++];
-    *part = (struct part){.name = "the input", .format = "arrow", .id_index = -1};
-    farout_monitor_phase(source->job->monitor, "reading", "rows", 0);
-    struct opening opening = {.job = source->job, .portion = {0, 1, 1}};
-    farout_status status =
-        farout_arrow_open_input(source->input, source->job, &opening.reader, error);
-    if (status == FAROUT_OK)
-        status = farout_opening_read(source, part, &opening, error);
-    source->positions = part->rows;
-    farout_opening_end(&opening);
-    return status;
-}
 
 static farout_status find_gap_values(struct source *source, farout_error *error)
 {
@@ -102,18 +43,18 @@ static farout_status report_conditions(const struct source *source, farout_error
 }
 
 farout_status farout_source_open(struct source *source, const farout_input *input, struct job *job,
-                                 bool load_all, struct model model, farout_error *error)
+                                 bool load_all, struct reference_columns reference,
+                                 farout_error *error)
 {
-    *source = (struct source){.job = job, .input = input, .load_all = load_all, .model = model};
+    *source =
+        (struct source){.job = job, .input = input, .load_all = load_all, .reference = reference};
     /* Of two tables, each rank has the whole reference. */
-    if (model.source || !job->reference)
+    if (!is_reference(source))
         source->comm = job->comm;
-    farout_source_start_scratch(source);
+    farout_source_start_spills(source);
 
     FAROUT_TRY(find_gap_values(source, error));
-    FAROUT_TRY(input->paths.count > 0 ? farout_source_add_files(source, error)
-               : input->arrow         ? add_callers_arrow(source, error)
-                                      : add_callers_matrix(source, error));
+    FAROUT_TRY(farout_source_load(source, error));
     FAROUT_TRY(farout_shard_join(source, error));
     if (!source->store)
         source->input_rows = source->all_positions;
@@ -145,8 +86,43 @@ void farout_source_close(struct source *source)
     farout_release(source->parts);
     farout_store_free(source->store);
     farout_computed_free(source->computed);
-    farout_release(source->index_window.buffer.bytes);
-    farout_release(source->record_window.buffer.bytes);
-    farout_source_end_scratch(source);
+    farout_release(source->index_cache.buffer.bytes);
+    farout_release(source->record_cache.buffer.bytes);
+    farout_source_end_spills(source);
     farout_texts_free(&source->files);
+}
+
+farout_status farout_source_read(struct source *source, size_t lane, int64_t first, size_t count,
+                                 struct target target, int64_t *rows, farout_error *error)
+{
+    FAROUT_TRY(farout_parts_read(source, lane, first, count, target, rows, error));
+    return source->computed ? farout_computed_read(source, lane, first, count, target, rows, error)
+                            : FAROUT_OK;
+}
+
+size_t farout_source_stride(const struct source *source, size_t row_bytes)
+{
+    /* Direct reads and column-major files do better with fewer and longer reads. */
+    if (source->job->drop_cache || source->parts[0].layout.column_major)
+        return SIZE_MAX;
+    return max_size(CACHED_BYTES / row_bytes, 1);
+}
+
+farout_status farout_source_text(struct source *source, int64_t row, size_t column,
+                                 struct text *text, farout_error *error)
+{
+    if (!is_derived(source, column))
+        return farout_ids_text(source, row, column, text, error);
+    text->bytes = source->id_text;
+    return farout_computed_format(source, row - source->origin, column, &text->length, error);
+}
+
+/* Text keeps the decimal mark of its file, unless it comes from a store or a formula. */
+enum notation farout_source_notation(const struct source *source, int64_t row, size_t column)
+{
+    bool own = source->part_count > 0 && !source->store && !is_derived(source, column);
+    const struct part *part = own ? farout_source_part(source, row) : NULL;
+    if (!part || !part->delimiter)
+        return NOTATION_PLAIN;
+    return part->decimal_comma ? NOTATION_COMMA : NOTATION_POINT;
 }

@@ -1,17 +1,13 @@
-/* Lanes claim pieces of a file in order, decode them side by side, take their row numbers in the
- * order of the claims, and then store the rows side by side again. */
+/* Lanes claim pieces of a file in order, decode them in parallel, take their row numbers in the
+ * order of the claims, and then store the rows in parallel again. */
 #include "source/spool.h"
 
-#include "base/numbers.h"
-#include "base/text/number.h"
 #include "base/text/utf8.h"
 #include "job/settings/format.h"
-#include "source/columns.h"
 #include "source/formula/computed.h"
-#include "table/categories.h"
+#include "source/ids.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <pthread.h>
 
 #define PIECE_BYTES (128 * KIB)

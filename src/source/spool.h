@@ -2,7 +2,7 @@
 #ifndef FAROUT_SOURCE_SPOOL_H
 #define FAROUT_SOURCE_SPOOL_H
 
-#include "source/source.h"
+#include "source/state.h"
 
 /* `places` is from farout_columns_match. `wanted` is zeroed room for the reader's flags, and must
  * outlive it. `stream` is only watched, for progress, which counts rows if it is NULL. */

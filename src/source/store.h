@@ -5,6 +5,7 @@
 #include "base/checksum.h"
 #include "formats/registry.h"
 #include "job/settings/table.h"
+#include "source/source.h"
 #include "table/cleaned.h"
 
 #define STORE_DESCRIPTION_LIMIT (4 * MAX_HEADER_BYTES)
@@ -102,9 +103,5 @@ void farout_store_free(struct store *store);
 farout_status farout_store_check_records(const struct source *source, const char *records,
                                          int64_t first, size_t count, int64_t *rows,
                                          farout_error *error);
-
-/* Writes a scanned table to an empty file that is open for reading and writing. */
-farout_status farout_store_write(struct table *table, int file, const char *name,
-                                 farout_error *error);
 
 #endif

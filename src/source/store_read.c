@@ -1,14 +1,11 @@
 /* Opens a prepared store. Its header and ids are checked now, and each record when it is read. */
-#include "base/numbers.h"
-#include "formats/registry.h"
-#include "job/settings/table.h"
 #include "source/columns.h"
+#include "source/roles.h"
 #include "source/store.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <math.h>
 #include <unistd.h>
 
 #define CHECK_BYTES (64 * KIB)
@@ -197,7 +194,7 @@ static farout_status open_section(struct source *source, struct spill_buffer *sc
     if (comm_rank(source->comm) > 0) /* one check will do for all */
         return FAROUT_OK;
 
-    struct buffer *buffer = &source->record_window.buffer;
+    struct buffer *buffer = &source->record_cache.buffer;
     size_t most = min_size(CHECK_BYTES, farout_budget_limit(source->job->budget) / 128);
     FAROUT_TRY(farout_buffer_reserve(buffer, source->job->budget, most, 0, error));
     uint32_t found = 0;

@@ -2,7 +2,7 @@
 #ifndef FAROUT_SOURCE_SUGGESTIONS_H
 #define FAROUT_SOURCE_SUGGESTIONS_H
 
-#include "source/source.h"
+#include "source/state.h"
 
 /* Whether the options leave it to farout what becomes of the column. */
 bool farout_is_undecided(const struct source *source, size_t column);

@@ -4,7 +4,8 @@
 #define FAROUT_SOURCE_SURVEY_H
 
 #include "formats/csv/delimited.h"
-#include "source/source.h"
+#include "io/input_files.h"
+#include "source/state.h"
 
 /* Start it zeroed, and release `marks`. */
 struct text_survey {

@@ -3,6 +3,7 @@
 
 #include "formats/schema.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 struct converter {

@@ -3,7 +3,7 @@
 #ifndef FAROUT_SOURCE_TIME_UNITS_H
 #define FAROUT_SOURCE_TIME_UNITS_H
 
-#include "source/source.h"
+#include "source/state.h"
 
 static inline bool time_units_differ(struct time_unit one, struct time_unit other)
 {

@@ -1,7 +1,7 @@
 /* Copies rows of a matrix or a store as they are, and points cells at their columns. */
 #include "source/view.h"
 
-#include "base/numbers.h"
+#include "source/ids.h"
 #include "source/store.h"
 
 enum { MOST_ROWS = 4096 };
@@ -40,7 +40,7 @@ farout_status farout_view_read_ids(struct view *view, size_t count, farout_error
             continue;
         FAROUT_TRY(ARENA_TAKE(&view->ids, texts, count, error));
         for (size_t i = 0; i < count; i++) {
-            FAROUT_TRY(farout_source_text(view->source, view->rows[i], c, &texts[i], error));
+            FAROUT_TRY(farout_ids_text(view->source, view->rows[i], c, &texts[i], error));
             texts[i].bytes = farout_arena_copy(&view->ids, texts[i], error);
             if (!texts[i].bytes)
                 return FAROUT_ERROR_MEMORY;

@@ -3,7 +3,7 @@
 #define FAROUT_SOURCE_VIEW_H
 
 #include "formats/arena.h"
-#include "source/source.h"
+#include "source/part_read.h"
 
 struct view {
     struct source *source;

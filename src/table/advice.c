@@ -1,12 +1,12 @@
-/* Points out columns and values that count in the distances, and perhaps should not. */
-#include "base/numbers.h"
+/* Looks for signs of a spoilt ranking in a sample of the rows, in the columns' extremes, and in the
+ * top outliers. */
+#include "table/advice.h"
+
 #include "job/settings/series.h"
-#include "job/settings/table.h"
 #include "source/columns.h"
 #include "table/notices.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 /* ---- From a sample ---- */
 
@@ -36,8 +36,7 @@ static farout_status take_sample(struct table *table, struct sample *sample, siz
         size_t count = min_size(run_rows, part_start(positions, runs, run + 1) - first);
         struct range held = held_range(source, (int64_t)first - source->origin, (int64_t)count);
         count = (size_t)range_length(held);
-        struct target target = {table->used, width, sample->values + start * width, FAROUT_FLOAT64,
-                                width};
+        struct target target = used_target(table, sample->values + start * width, FAROUT_FLOAT64);
         FAROUT_TRY(farout_table_gather(table, 0, held.first, count, target, sample->numbers + start,
                                        error));
         for (size_t i = start; i < start + count; i++)
@@ -110,7 +109,7 @@ static bool looks_like_an_id(const struct sample *sample, size_t j, const char *
 static void hint_identifiers(const struct table *table, const struct sample *sample)
 {
     for (size_t j = table->categorical_count, hints = 0; j < sample->width; j++) {
-        const struct source_column *column = &table->source.columns[table->used[j]];
+        const struct source_column *column = used_column(table, j);
         if (column->roles & ROLE_CHOSEN || !looks_like_an_id(sample, j, column->name))
             continue;
         farout_monitor_notice(table->job->monitor,
@@ -203,7 +202,7 @@ void farout_notice_sentinels(const struct table *table, const struct summary *ce
 {
     struct sentinel found[MOST_SENTINELS] = {0};
     for (size_t j = table->categorical_count; j < table->used_count; j++) {
-        const struct summary *summary = &census[table->source.columns[table->used[j]].slot];
+        const struct summary *summary = &census[used_column(table, j)->slot];
         const struct pattern *pattern = &summary->pattern;
         if (is_sentinel(summary, &pattern->low))
             add_sentinel(found, summary->min, pattern->low.count, table->used[j]);
@@ -239,8 +238,7 @@ static farout_status find_deciding_columns(struct table *table, const int64_t *r
                                            double *values, int64_t *columns, farout_error *error)
 {
     struct source *source = &table->source;
-    struct target target = {table->used, table->used_count, values, FAROUT_FLOAT64,
-                            table->used_count};
+    struct target target = used_target(table, values, FAROUT_FLOAT64);
     for (size_t i = 0; i < count; i++) {
         struct range held = held_range(source, rows[i] - source->origin, 1);
         if (range_length(held) == 0)

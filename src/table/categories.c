@@ -1,8 +1,8 @@
 /* Finds the categories of a table, and turns their keys into indicator columns. */
 #include "table/categories.h"
 
+#include "metric/metric.h"
 #include "table/scan.h"
-#include "table/unit.h"
 
 /* Where the category is, or else where it belongs. */
 static size_t locate(const struct categories *categories, struct category wanted, bool *found)
@@ -41,8 +41,7 @@ static farout_status refuse(const struct table *table, const struct categories *
     return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                        "%s: the --categorical columns have more than the limit of %d categories in "
                        "all; column %s has the most, and may suit --id better",
-                       farout_table_name(table), MAX_CATEGORIES,
-                       table->source.columns[table->used[largest]].name);
+                       farout_table_name(table), MAX_CATEGORIES, used_column(table, largest)->name);
 }
 
 static farout_status add(const struct table *table, struct categories *categories,
@@ -88,7 +87,7 @@ farout_status farout_categories_find(struct table *table, farout_error *error)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
                            "%s: column %s is categorical, which needs --metric euclidean, "
                            "manhattan, chebyshev or hamming",
-                           farout_table_name(table), table->source.columns[table->used[0]].name);
+                           farout_table_name(table), used_column(table, 0)->name);
     struct finding finding = {.table = table};
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, table->categories, 1, error));
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, finding.sets, job->threads, error));
@@ -108,15 +107,6 @@ farout_status farout_categories_find(struct table *table, farout_error *error)
                                     add_all, table, error);
     farout_release(finding.sets);
     return status;
-}
-
-farout_status farout_categories_share(struct table *table, struct table *reference,
-                                      farout_error *error)
-{
-    FAROUT_TRY(FAROUT_ALLOCATE(table->job->budget, table->categories, 1, error));
-    reference->categories->open = true;
-    *table->categories = *reference->categories;
-    return FAROUT_OK;
 }
 
 size_t farout_indicator_count(const struct table *table)

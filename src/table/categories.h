@@ -12,12 +12,7 @@
 
 #include "table/cleaned.h"
 
-#include <float.h>
-
 enum { MAX_CATEGORIES = 1024 }; /* over all categorical columns */
-
-/* The key that --missing mean gives a gap, which is thus a category of its own. */
-#define GAP_CATEGORY (-DBL_MAX)
 
 struct categories {
     size_t count;
@@ -31,10 +26,6 @@ struct categories {
 
 /* Scans the table for table->categories. */
 farout_status farout_categories_find(struct table *table, farout_error *error);
-
-/* Gives `table` the categories of `reference`, and opens them in both. */
-farout_status farout_categories_share(struct table *table, struct table *reference,
-                                      farout_error *error);
 
 /* The columns that stand for the categorical ones. */
 size_t farout_indicator_count(const struct table *table);

@@ -1,12 +1,12 @@
-/* The inside of a table, shared by the files that plan its cleaning, read it and store it. */
+/* The data of an open table, for this layer and for code that must know how its rows were made. */
 #ifndef FAROUT_TABLE_CLEANED_H
 #define FAROUT_TABLE_CLEANED_H
 
-#include "base/text/number.h"
-#include "job/settings/table.h"
 #include "source/source.h"
-#include "table/table.h"
+#include "table/gather.h"
+#include "table/scale_row.h"
 
+/* What becomes of a column. The notices list those that are left out in this order. */
 enum fate {
     FATE_USED,
     FATE_CATEGORICAL,
@@ -35,37 +35,6 @@ enum gaps {
     GAPS_DROP,
     GAPS_FILL
 };
-
-/* For each used column: x becomes (x * prescale - centre) / spread. The prescale is a power of two
- * that keeps the arithmetic within range, and is 1 for all but extreme columns. */
-struct scaling {
-    enum scale_kind kind;
-    double clip; /* 0 for none */
-    double *prescale, *centre, *spread;
-};
-
-static inline double standardised(const struct scaling *scaling, size_t j, double value)
-{
-    return (value * scaling->prescale[j] - scaling->centre[j]) / scaling->spread[j];
-}
-
-static inline double clipped(double value, double limit)
-{
-    value = value < limit ? value : limit;
-    return value > -limit ? value : -limit;
-}
-
-/* Scales and clips columns [first, end) of a row. */
-static inline void scale_row(double *restrict values, const struct scaling *scaling, size_t first,
-                             size_t end)
-{
-    if (scaling->kind != SCALE_NONE)
-        for (size_t j = first; j < end; j++)
-            values[j] = standardised(scaling, j, values[j]);
-    if (scaling->clip > 0)
-        for (size_t j = first; j < end; j++)
-            values[j] = clipped(values[j], scaling->clip);
-}
 
 /* Sees the rows that farout_table_read has gathered, before they are scaled, on the thread that
  * reads them. */
@@ -104,25 +73,20 @@ static inline bool uses_derived_column(const struct table *table)
     return false;
 }
 
-/* farout_table_open that always scans. If `inspecting`, it settles only the fates, the rows and the
- * kind of scaling. */
-farout_status farout_table_open_scanned(const farout_input *input, struct job *job, bool inspecting,
-                                        struct table **table, farout_error *error);
+/* Rows of the used columns, side by side in `values`. */
+static inline struct target used_target(const struct table *table, void *values, farout_type type)
+{
+    return (struct target){table->used, table->used_count, values, type, table->used_count};
+}
 
-/* Reads the used columns, unscaled, and applies table->gaps. A dropped row has NO_ROW and NaNs. */
-farout_status farout_table_gather(struct table *table, size_t lane, int64_t first, size_t count,
-                                  struct target target, int64_t *rows, farout_error *error);
+static inline const struct source_column *used_column(const struct table *table, size_t j)
+{
+    return &table->source.columns[table->used[j]];
+}
 
-/* ---- Planning (plan.c) ---- */
-
-/* Chooses the columns without reading them, and says whether that is enough to start. */
-bool farout_plan_presume(struct table *table);
-/* Scans the table, and settles its columns, gaps and scaling. */
-farout_status farout_plan_scan(struct table *table, farout_error *error);
-/* Scans a table whose source follows the scanned `reference`, and cleans it in the same way. */
-farout_status farout_plan_like(struct table *table, struct table *reference, farout_error *error);
-
-/* How to read the text of an id as a number. */
-enum notation farout_table_id_notation(const struct table *table, int64_t row, size_t id);
+static inline bool scales_or_clips(const struct table *table)
+{
+    return table->scaling.kind != SCALE_NONE || table->scaling.clip > 0;
+}
 
 #endif

@@ -96,7 +96,7 @@ farout_status farout_gaps_guard(const struct table *table, int64_t kept, farout_
     const struct table_settings *settings = table->job->table;
     int64_t rows = table->source.rows;
     double share = (double)(rows - kept) / (double)rows;
-    if (share <= settings->max_dropped || (table->job->reference && !table->source.model.source))
+    if (share <= settings->max_dropped || is_reference(&table->source))
         return FAROUT_OK;
     return FAROUT_FAIL(error, FAROUT_ERROR_GUARD,
                        "%s: %" PRId64 " of %" PRId64 " rows (%.3g%%) have missing values, which is "

@@ -1,16 +1,17 @@
-/* Decides how a table is cleaned: which columns are left out, what becomes of the remaining gaps,
- * and how each column is scaled, in that order. */
+/* Gives each column its fate from one scan of the loaded columns, and then calls on the other
+ * steps. */
+#include "table/plan.h"
+
 #include "job/settings/series.h"
-#include "job/settings/table.h"
+#include "metric/metric.h"
+#include "table/advice.h"
 #include "table/categories.h"
 #include "table/gaps.h"
 #include "table/meanings.h"
 #include "table/notices.h"
 #include "table/scaling.h"
-#include "table/unit.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 /* A column of numbers and words is taken for text, and not for numbers with mistakes among them, if
  * most of it is words, or if it has this many and they are this share of its values. */
@@ -147,9 +148,9 @@ static void settle_shape(struct table *table)
         single &= table->source.parts[i].rows == 0 ||
                   farout_value_fits_float(table->source.parts[i].layout.type);
     table->gathered_type = single ? FAROUT_FLOAT32 : FAROUT_FLOAT64;
-    bool scaled = table->scaling.kind != SCALE_NONE || table->scaling.clip > 0;
-    table->shape.type =
-        scaled || metric_is_angular(table->job->metric) ? FAROUT_FLOAT64 : table->gathered_type;
+    table->shape.type = scales_or_clips(table) || metric_is_angular(table->job->metric)
+                            ? FAROUT_FLOAT64
+                            : table->gathered_type;
     table->shape.columns =
         farout_indicator_count(table) + table->used_count - table->categorical_count;
 }
@@ -175,7 +176,7 @@ static farout_status plan(struct table *table, struct summary *census, struct su
     FAROUT_TRY(farout_meanings_find(table, census, error));
     list_used_columns(table);
     for (size_t j = 0; j < table->used_count; j++)
-        summaries[j] = census[table->source.columns[table->used[j]].slot];
+        summaries[j] = census[used_column(table, j)->slot];
     if (!table->inspecting) {
         FAROUT_TRY(check_columns(table, error));
         farout_notice_sentinels(table, census);
@@ -206,13 +207,11 @@ farout_status farout_plan_scan(struct table *table, farout_error *error)
 
 /* ---- A table like another ---- */
 
-farout_status farout_table_expect_others(struct table *reference, farout_error *error)
+void farout_plan_expect_others(struct table *reference)
 {
-    FAROUT_TRY(farout_table_revise(reference, error));
     if (reference->categories)
         reference->categories->open = true;
     settle_shape(reference);
-    return FAROUT_OK;
 }
 
 static farout_status plan_like(struct table *table, struct table *reference,
@@ -232,9 +231,11 @@ static farout_status plan_like(struct table *table, struct table *reference,
     table->scaling.kind = SCALE_NONE; /* so that no statistics are taken for it */
     FAROUT_TRY(farout_gaps_settle_like(table, reference, summaries, error));
     farout_scaling_copy(table, reference);
-    if (reference->categories)
-        FAROUT_TRY(farout_categories_share(table, reference, error));
-    settle_shape(reference);
+    farout_plan_expect_others(reference);
+    if (reference->categories) {
+        FAROUT_TRY(FAROUT_ALLOCATE(table->job->budget, table->categories, 1, error));
+        *table->categories = *reference->categories;
+    }
     settle_shape(table);
     return FAROUT_OK;
 }

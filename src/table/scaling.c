@@ -1,14 +1,13 @@
-/* Scaling makes columns in different units count alike. Columns in one unit are better left as
- * they are, since scaling would magnify the noise of the faint ones. */
+/* Scaling makes columns in different units count alike. Columns in one unit are better left as they
+ * are, since scaling would magnify the noise of the faint ones. */
 #include "table/scaling.h"
 
-#include "base/text/utf8.h"
-#include "job/settings/table.h"
 #include "source/store.h"
 #include "table/meanings.h"
+#include "table/notices.h"
+#include "table/quartiles.h"
 
 #include <float.h>
-#include <math.h>
 #include <stdlib.h>
 
 #define UNITS_APART 10
@@ -41,23 +40,13 @@ static void set_scale(struct scaling *scaling, size_t j, double prescale, double
 
 /* ---- The kind ---- */
 
-static bool is_in_own_units(const struct job *job)
-{
-    return job->unscaled || job->first_defaults;
-}
-
-static const char *used_name(const struct table *table, size_t j)
-{
-    return table->source.columns[table->used[j]].name;
-}
-
 /* Whether the names say that the numeric columns share a unit: x, y and z, or one wide vector. */
 static bool is_named_as_one_unit(const struct table *table)
 {
     size_t first = table->categorical_count, count = table->used_count - first;
     size_t axes = 0, elements = 0;
     for (size_t j = first; j < table->used_count; j++) {
-        struct text name = text_of(used_name(table, j));
+        struct text name = text_of(used_column(table, j)->name);
         axes += farout_text_is(name, "x") || farout_text_is(name, "y") || farout_text_is(name, "z");
         elements += farout_same_vector(&table->source, table->used[first], table->used[j]);
     }
@@ -71,8 +60,8 @@ bool farout_scaling_choose(struct table *table)
     struct scaling *scaling = &table->scaling;
     bool recorded = store && (settings->scale == SCALE_AUTO || settings->scale == store->scale);
     scaling->kind = recorded ? store->scale : settings->scale;
-    if (scaling->kind == SCALE_AUTO &&
-        (table->source.is_matrix || is_in_own_units(table->job) || is_named_as_one_unit(table)))
+    if (scaling->kind == SCALE_AUTO && (table->source.is_matrix || table->job->unscaled ||
+                                        table->job->first_defaults || is_named_as_one_unit(table)))
         scaling->kind = SCALE_NONE;
     scaling->clip = recorded && settings->clip == 0 ? store->clip : settings->clip;
     recorded &= table->source.rows == table->source.all_positions && !uses_derived_column(table);
@@ -200,13 +189,13 @@ farout_status farout_scaling_decide(struct table *table, const struct summary *s
     farout_error reason;
     if (!differ)
         farout_describe(&reason, 0, "the rounding errors of column %s would count in the distances",
-                        farout_excerpt(text_of(used_name(table, noisy))).text);
+                        column_name(table, table->used[noisy]).text);
     else
         farout_describe(&reason, 0,
                         "column %s has a standard deviation of %.4g and column %s of %.4g",
-                        farout_excerpt(text_of(used_name(table, contrast.widest))).text,
+                        column_name(table, table->used[contrast.widest]).text,
                         deviation_of(&summaries[contrast.widest]),
-                        farout_excerpt(text_of(used_name(table, contrast.narrowest))).text,
+                        column_name(table, table->used[contrast.narrowest]).text,
                         deviation_of(&summaries[contrast.narrowest]));
     if (table->job->min_score_given)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,

@@ -2,7 +2,6 @@
 #ifndef FAROUT_TABLE_SCALING_H
 #define FAROUT_TABLE_SCALING_H
 
-#include "job/settings/table.h"
 #include "table/summary.h"
 
 /* As the option spells it. */

@@ -24,7 +24,7 @@ static farout_status scan_stretch(void *context, size_t item, size_t worker, far
     size_t width = table->used_count, stretch = scan->first_stretch + item;
     double *values = scan->values + worker * scan->block_rows * width;
     int64_t *rows = scan->rows + worker * scan->block_rows;
-    struct target target = {table->used, width, values, FAROUT_FLOAT64, width};
+    struct target target = used_target(table, values, FAROUT_FLOAT64);
 
     size_t start = (size_t)scan->range.first + stretch * STRETCH_ROWS;
     size_t end = min_size(start + STRETCH_ROWS, (size_t)scan->range.end);

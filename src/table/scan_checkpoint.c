@@ -15,9 +15,12 @@ struct progress {
 static uint64_t digest_of(const struct table *table, struct range range,
                           const struct visitor *visitor)
 {
-    uint64_t terms[] = {
-        table->source.model.source != NULL, (uint64_t)range.first, (uint64_t)range.end, table->gaps,
-        table->categorical_count,           visitor->state_bytes};
+    uint64_t terms[] = {table->source.reference.source != NULL,
+                        (uint64_t)range.first,
+                        (uint64_t)range.end,
+                        table->gaps,
+                        table->categorical_count,
+                        visitor->state_bytes};
     uint64_t digest = visitor->digest;
     for (size_t i = 0; i < COUNT_OF(terms); i++)
         digest = digest_add(digest, terms[i]);

@@ -7,7 +7,7 @@
  * So that ranks form the very same sums, each measures the whole stretches of its share and keeps
  * the results. Then they take turns to carry the total through their shares. */
 #include "table/summary.h"
-#include "base/numbers.h"
+
 #include "table/scan.h"
 
 #include <float.h>

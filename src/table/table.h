@@ -4,7 +4,7 @@
 #define FAROUT_TABLE_TABLE_H
 
 #include "base/rows.h"
-#include "job/input.h"
+#include "base/text/number.h"
 #include "job/job.h"
 
 /* In a cluster a table has the positions of one rank's share, counted from 0. Opening it, revising
@@ -24,6 +24,10 @@ struct table;
  * reading finds out. See farout_table_revise. */
 farout_status farout_table_open(const farout_input *input, struct job *job, struct table **table,
                                 farout_error *error);
+/* The same, but it always scans. If `inspecting`, it settles only the columns' fates, the rows and
+ * the kind of scaling. */
+farout_status farout_table_open_scanned(const farout_input *input, struct job *job, bool inspecting,
+                                        struct table **table, farout_error *error);
 /* Opens a table whose rows are to be compared with those of `reference`, and gives it the same
  * columns, categories and scaling. Neither table needs revising afterwards, and either may be
  * closed first. This may change the reference's shape, so take both shapes after the call: their
@@ -37,6 +41,20 @@ void farout_table_close(struct table *table);
 
 struct table_shape farout_table_shape(const struct table *table);
 struct shard farout_table_shard(const struct table *table);
+
+/* Whether the ranks can look up the ids of any row. A store's derived ids are known only to the
+ * rank that has the row, and none can tell which that is. */
+bool farout_shard_has_ids(const struct table *share);
+/* Gives the first rank the whole of the table that `share` is part of, and the others NULL. The
+ * job's `comm` must by now be NULL. `reference` is as for farout_table_open_like, or NULL.
+ * Collective. */
+farout_status farout_shard_reopen(const struct table *share, const farout_input *input,
+                                  struct table *reference, struct table **whole,
+                                  farout_error *error);
+
+/* Writes a scanned table as a prepared store, to an empty file open for reading and writing. */
+farout_status farout_store_write(struct table *table, int file, const char *name,
+                                 farout_error *error);
 
 /* Whether it is a prepared store. In any other table, a position holds the row of that number. */
 bool farout_table_is_store(const struct table *table);
@@ -64,11 +82,17 @@ bool farout_table_has_ids(const struct table *table, int64_t row);
  * time; quickest when the ids of a row are asked for together. */
 farout_status farout_table_id(struct table *table, int64_t row, size_t id, const char **text,
                               size_t *length, farout_error *error);
+/* How to read that text as a number. */
+enum notation farout_table_id_notation(const struct table *table, int64_t row, size_t id);
 
 /* The `id` that gives the text of the --label column, even if that is not one of the --id columns.
  * A table opened like another may lack it. */
 #define NO_LABEL SIZE_MAX
 size_t farout_table_label(const struct table *table);
+/* The `id` of a column of text that names the rows for people, where there is no --id. */
+#define NOT_QUOTED SIZE_MAX
+size_t farout_caption(const struct table *table);
+
 /* Row numbers are below this. */
 int64_t farout_table_input_rows(const struct table *table);
 /* The name of the file that has the row. */
@@ -76,6 +100,13 @@ const char *farout_table_file(const struct table *table, int64_t row);
 
 /* For messages: the first file's name, or "the input". */
 const char *farout_table_name(const struct table *table);
+
+enum { TOP_ROWS = 20 };
+
+/* Gives a notice if one column decides most of the top scores although it is scaled. `rows` are
+ * those of the top outliers, at most TOP_ROWS. */
+farout_status farout_notice_deciding_column(struct table *table, const int64_t *rows, size_t count,
+                                            farout_error *error);
 
 /* The error for an input that no longer holds what it held. */
 static inline farout_status refuse_change(const char *name, farout_error *error)

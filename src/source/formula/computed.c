@@ -42,7 +42,7 @@ static bool compute_row(const struct computed *computed, struct formula_row *row
         double truth = farout_formula_value(&computed->conditions[i], row);
         passes &= truth == 1;
         if (truth == 0) {
-            row->stray = NO_STRAY;
+            row->stray = NO_COLUMN;
             break;
         }
     }
@@ -57,13 +57,13 @@ farout_status farout_computed_add(struct source *source, const struct cell_rows 
     struct computed *computed = source->computed;
     size_t size = computed->record_bytes;
     int64_t rejected = 0;
-    struct formula_row row = {.source = source, .cells = rows->cells, .stray = NO_STRAY};
+    struct formula_row row = {.source = source, .cells = rows->cells, .stray = NO_COLUMN};
     memset(records, 0, rows->count * size);
     for (; row.index < rows->count; row.index++) {
         char *record = records + row.index * size;
         record[size - 1] = (char)compute_row(computed, &row, record);
         rejected += !record[size - 1];
-        if (row.stray != NO_STRAY)
+        if (row.stray != NO_COLUMN)
             return refuse_word(rows, &row, error);
     }
     computed->rejected += rejected;

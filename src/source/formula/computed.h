@@ -5,6 +5,7 @@
 #define FAROUT_SOURCE_FORMULA_COMPUTED_H
 
 #include "source/formula/formula.h"
+#include "source/target.h"
 
 struct computed {
     struct formula *definitions; /* one for each derived column */
@@ -19,16 +20,6 @@ struct computed {
     size_t record_bytes;
     _Atomic int64_t rejected;
 };
-
-/* ---- Choosing the formulas (formulas.c) ---- */
-
-/* Parses the formulas that apply to the source, whose files' columns must have their names. Adds
- * the derived columns, and sets source->computed unless there is nothing to compute. */
-farout_status farout_computed_start(struct source *source, farout_error *error);
-/* Accepts NULL. */
-void farout_computed_free(struct computed *computed);
-
-/* ---- Computing and reading (computed.c) ---- */
 
 static inline bool has_conditions(const struct source *source)
 {

@@ -1,13 +1,8 @@
 /* Evaluates formulas, with only those operations that IEEE 754 rounds correctly. */
-#include "base/text/number.h"
 #include "base/text/utf8.h"
 #include "formats/times.h"
-#include "source/columns.h"
-#include "source/formula/formula.h"
-#include "table/categories.h"
-
-#include "base/numbers.h"
 #include "job/settings/format.h"
+#include "source/formula/formula.h"
 
 #include <math.h>
 
@@ -129,8 +124,7 @@ static double compare_numbers(const struct term *term, double left, double right
 
 static double compare_texts(const struct term *term, struct text left, struct text right)
 {
-    bool orders = term->outcomes != EQUAL && term->outcomes != (LESS | GREATER);
-    if (orders && (left.length == 0 || right.length == 0))
+    if (is_ordering(term->outcomes) && (left.length == 0 || right.length == 0))
         return NAN;
     int order = memcmp(left.bytes, right.bytes, min_size(left.length, right.length));
     return order ? outcome(term, (order < 0), (order > 0))
@@ -147,7 +141,7 @@ static double compare_digits(const struct term *term, struct formula_row *row, s
     if (farout_cell_parse(left, NOTATION_PLAIN, &x) != CELL_WORD ||
         farout_list_has(row->source->job->format->na, left))
         return compare_numbers(term, x, y);
-    if (term->outcomes != EQUAL && term->outcomes != (LESS | GREATER))
+    if (is_ordering(term->outcomes))
         row->stray = term->left->column;
     return outcome(term, false, true);
 }

@@ -2,7 +2,7 @@
 #ifndef FAROUT_SOURCE_FORMULA_FORMULA_H
 #define FAROUT_SOURCE_FORMULA_FORMULA_H
 
-#include "source/source.h"
+#include "source/state.h"
 
 /* Every term has a float64 value, which is NaN for a gap. True is 1 and false is 0. */
 enum operation {
@@ -33,6 +33,12 @@ enum operation {
 /* A comparison is the set of outcomes for which it is true. */
 enum { LESS = 1, EQUAL = 2, GREATER = 4 };
 
+/* Whether the comparison is other than == and !=. */
+static inline bool is_ordering(unsigned outcomes)
+{
+    return outcomes != EQUAL && outcomes != (LESS | GREATER);
+}
+
 struct term {
     enum operation operation;
     struct term *left, *right;
@@ -52,7 +58,7 @@ struct formula {
     bool lacks_column; /* that is why it could not be parsed */
 };
 
-/* ---- Parsing (formula_parse.c). Free the formula whether or not it succeeds. ---- */
+/* ---- Parsing (parse.c). Free the formula whether or not it succeeds. ---- */
 
 farout_status farout_condition_parse(const char *text, const struct source *source,
                                      struct formula *formula, farout_error *error);
@@ -64,9 +70,7 @@ void farout_formula_free(struct formula *formula);
 /* The name in "name = formula", which is empty if there is none. */
 struct text farout_definition_name(const char *text);
 
-/* ---- Evaluating (formula_value.c) ---- */
-
-#define NO_STRAY SIZE_MAX
+/* ---- Evaluating (evaluate.c) ---- */
 
 /* One row of a batch. */
 struct formula_row {

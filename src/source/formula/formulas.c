@@ -1,9 +1,9 @@
-/* Decides which formulas apply to a source: those of the options, less what a store was already
- * prepared with, and the definitions that a reference store passes on. */
-#include "base/numbers.h"
+/* The formulas are those of the options, less what a store was already prepared with, and the
+ * definitions that a reference store passes on. */
+#include "source/formula/formulas.h"
+
 #include "base/text/utf8.h"
 #include "job/settings/columns.h"
-#include "source/formula/computed.h"
 #include "source/store.h"
 
 /* Blanks do not count, unless they are within quotes. */
@@ -40,7 +40,7 @@ static const struct source_column *find_column(const struct source *source, stru
 static farout_status blame(const struct source *source, const struct formula *formula,
                            farout_status status)
 {
-    return formula->lacks_column && source->model.source ? FAROUT_ERROR_DATA : status;
+    return formula->lacks_column && source->reference.source ? FAROUT_ERROR_DATA : status;
 }
 
 /* ---- Definitions ---- */
@@ -71,11 +71,11 @@ static farout_status define(struct source *source, const char *text, bool option
 /* The input gets the derived columns of a reference store, unless it has them. */
 static farout_status inherit_definitions(struct source *source, farout_error *error)
 {
-    const struct source *model = source->model.source;
-    const struct texts *definitions = &model->store->definitions;
+    const struct source *reference = source->reference.source;
+    const struct texts *definitions = &reference->store->definitions;
     for (size_t i = 0; i < definitions->count; i++) {
         struct text name = farout_definition_name(definitions->items[i]);
-        const struct source_column *theirs = find_column(model, name);
+        const struct source_column *theirs = find_column(reference, name);
         if (!find_column(source, name))
             FAROUT_TRY(define(source, definitions->items[i], !theirs || !theirs->loaded, error));
     }
@@ -105,13 +105,13 @@ static farout_status add_definition(struct source *source, const char *text, far
 /* ---- Conditions ---- */
 
 /* Whether the other table's form of the condition tests its --label column. */
-static bool tests_label(const struct source *model, const char *text)
+static bool tests_label(const struct source *reference, const char *text)
 {
-    for (size_t i = 0; model->computed && i < model->computed->condition_count; i++) {
-        const struct formula *condition = &model->computed->conditions[i];
+    for (size_t i = 0; reference->computed && i < reference->computed->condition_count; i++) {
+        const struct formula *condition = &reference->computed->conditions[i];
         for (size_t t = 0; strcmp(condition->text, text) == 0 && t < condition->term_count; t++)
             if (condition->terms[t].operation == OP_COLUMN &&
-                (model->columns[condition->terms[t].column].roles & ROLE_LABEL))
+                (reference->columns[condition->terms[t].column].roles & ROLE_LABEL))
                 return true;
     }
     return false;
@@ -120,8 +120,8 @@ static bool tests_label(const struct source *model, const char *text)
 /* Of two tables, a reference store has lost most columns, and an input to classify has no label. */
 static bool may_lack_column(const struct source *source, const char *text)
 {
-    if (source->model.source)
-        return tests_label(source->model.source, text);
+    if (source->reference.source)
+        return tests_label(source->reference.source, text);
     return source->store && source->job->reference;
 }
 
@@ -197,8 +197,8 @@ static farout_status make_room(struct source *source, size_t definitions, size_t
 farout_status farout_computed_start(struct source *source, farout_error *error)
 {
     const struct column_settings *settings = source->job->columns;
-    const struct source *model = source->model.source;
-    size_t inherited = model && model->store ? model->store->definitions.count : 0;
+    const struct source *reference = source->reference.source;
+    size_t inherited = reference && reference->store ? reference->store->definitions.count : 0;
     if (inherited + settings->derive.count + settings->where.count == 0)
         return FAROUT_OK;
     FAROUT_TRY(make_room(source, inherited + settings->derive.count, settings->where.count, error));

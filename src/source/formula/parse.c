@@ -1,98 +1,14 @@
 /* Parses formulas by recursive descent. The table's own names guide it: where an operand may start,
  * the longest name that fits is taken, so that few need quotes however they are spelled. */
-#include "base/numbers.h"
-#include "base/text/number.h"
 #include "base/text/utf8.h"
-#include "source/columns.h"
-#include "source/formula/parser.h"
+#include "source/formula/comparison.h"
 
 #include <math.h>
-#include <stdarg.h>
 #include <stdlib.h>
 
 /* NOLINTBEGIN(misc-no-recursion): bounded by DEEPEST */
 
 enum { LONGEST_FORMULA = 16384, DEEPEST = 64, TERMS_PER_BYTE = 3, HIGHEST_POWER = 64 };
-
-struct term *farout_parse_fail(struct parser *parser, const char *format, ...)
-{
-    char cause[800];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(cause, sizeof cause, format, arguments);
-    va_end(arguments);
-    if (!parser->failed)
-        farout_describe(parser->error, 0, "%s '%s': %s", parser->option,
-                        farout_excerpt(text_of(parser->formula->text)).text, cause);
-    parser->failed = true;
-    parser->at = "";
-    return parser->formula->terms;
-}
-
-struct term *farout_parse_expected(struct parser *parser, const char *what)
-{
-    if (!*parser->at)
-        return farout_parse_fail(parser, "%s should follow", what);
-    return farout_parse_fail(parser, "%s should stand before '%s'", what,
-                             farout_excerpt(text_of(parser->at)).text);
-}
-
-/* ---- Columns ---- */
-
-struct match farout_match_name(const struct parser *parser, struct text text)
-{
-    struct match best = {0};
-    for (int any_case = 0; any_case <= !parser->exact_names; any_case++) {
-        size_t to_beat = best.length;
-        for (size_t c = 0; c < parser->source->column_count; c++) {
-            const char *name = parser->source->columns[c].name;
-            size_t length = strlen(name);
-            if (length <= to_beat || length < best.length || length > text.length ||
-                !farout_name_starts_with(name, (struct text){text.bytes, length}, any_case) ||
-                (is_word_byte(name[length - 1]) && is_word_byte(text.bytes[length])))
-                continue;
-            best = (struct match){c, length, length == best.length};
-        }
-    }
-    return best;
-}
-
-/* How much of what follows is a column's name. One made of signs alone needs quotes. */
-static size_t name_length(struct parser *parser)
-{
-    const char *at = skip_space(parser);
-    size_t length = farout_match_name(parser, text_of(at)).length;
-    return length > strspn(at, "+-*/^()!<>=~") ? length : 0;
-}
-
-static struct term *refuse_name(struct parser *parser, struct text name)
-{
-    parser->formula->lacks_column |= !parser->failed;
-    return farout_parse_fail(parser, "%s", farout_columns_lack(parser->source, name).message);
-}
-
-static struct term *column_named(struct parser *parser, struct text name)
-{
-    const struct source *source = parser->source;
-    struct match match = farout_match_name(parser, name);
-    if (match.length < name.length || name.length == 0) {
-        char *end;
-        match = (struct match){strtoul(name.bytes, &end, 10), 0, false};
-        if (strspn(name.bytes, DIGITS) != name.length || name.length == 0 ||
-            match.column >= source->column_count)
-            return refuse_name(parser, name);
-    }
-    if (match.twice)
-        return farout_parse_fail(
-            parser,
-            "several columns of %s are named '%s'; give the number of the one you mean, "
-            "as in `%zu`",
-            source->first_file, farout_excerpt(name).text, match.column);
-    if (source->columns[match.column].type == VALUE_OTHER)
-        return farout_parse_fail(parser, "column %s holds neither numbers nor text",
-                                 farout_excerpt(name).text);
-    return add(parser, (struct term){.operation = OP_COLUMN, .column = match.column});
-}
 
 /* ---- Arithmetic ---- */
 
@@ -136,10 +52,10 @@ static struct term *parse_operand(struct parser *parser)
     struct text quoted = peek_quoted(parser, "`\"");
     if (quoted.bytes) {
         parser->at = quoted.bytes + quoted.length + 1;
-        return column_named(parser, quoted);
+        return farout_column_term(parser, quoted);
     }
     const char *at = parser->at;
-    struct text name = {at, name_length(parser)}, word = {at, word_length(at)};
+    struct text name = {at, farout_name_length(parser)}, word = {at, word_length(at)};
     struct term constant = {.operation = OP_CONSTANT};
     const char *end = farout_number_scan(at, at + strlen(at), &constant.value);
     if (end && !is_word_byte(*end) && end >= at + name.length) {
@@ -153,14 +69,14 @@ static struct term *parse_operand(struct parser *parser)
         return parse_function(parser, word);
     if (name.length > 0) {
         parser->at += name.length;
-        return column_named(parser, name);
+        return farout_column_term(parser, name);
     }
     if (take(parser, "("))
         return close_bracket(parser, parse_any(parser));
     constant.value = take(parser, "true");
     if (constant.value == 1 || take(parser, "false"))
         return add(parser, constant);
-    return word.length > 0 ? refuse_name(parser, word)
+    return word.length > 0 ? farout_refuse_name(parser, word)
                            : farout_parse_expected(parser, "a column or a number");
 }
 
@@ -191,7 +107,7 @@ static struct term *parse_signed(struct parser *parser)
 {
     double number;
     const char *at = skip_space(parser);
-    size_t name = name_length(parser);
+    size_t name = farout_name_length(parser);
     const char *end = farout_number_scan(at, at + strlen(at), &number);
     bool negative = *at == '-';
     if ((!negative && *at != '+') || (name > 0 && (!end || end < at + name)))
@@ -212,12 +128,110 @@ static struct term *parse_product(struct parser *parser)
     return term;
 }
 
-struct term *farout_parse_sum(struct parser *parser)
+static struct term *parse_sum(struct parser *parser)
 {
     struct term *term = parse_product(parser);
     for (bool plus; (plus = take(parser, "+")) || take(parser, "-");)
         term = join(parser, plus ? OP_ADD : OP_SUBTRACT, term, parse_product(parser));
     return term;
+}
+
+/* ---- Comparisons ---- */
+
+/* 0 if no comparison follows. */
+static unsigned take_comparison(struct parser *parser)
+{
+    static const struct {
+        const char *sign;
+        unsigned outcomes;
+    } signs[] = {{"==", EQUAL},        {"!=", LESS | GREATER},  {"<>", LESS | GREATER},
+                 {"<=", LESS | EQUAL}, {">=", GREATER | EQUAL}, {"=", EQUAL},
+                 {"<", LESS},          {">", GREATER}};
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        if (take(parser, signs[i].sign))
+            return signs[i].outcomes;
+    return 0;
+}
+
+/* Such as 2024-06, which nobody means as a difference. */
+static bool is_date(struct text text)
+{
+    return text.length >= 7 && strspn(text.bytes, DIGITS) == 4 && text.bytes[4] == '-' &&
+           strspn(text.bytes + 5, DIGITS) == 2;
+}
+
+static bool reads_as_arithmetic(const struct parser *parser, bool exact_names)
+{
+    if (parser->on_trial) /* a trial within a trial would take exponential time */
+        return true;
+    struct formula before = *parser->formula;
+    struct parser trial = *parser;
+    trial.on_trial = true;
+    trial.exact_names = exact_names;
+    trial.error = NULL;
+    parse_sum(&trial);
+    *parser->formula = before;
+    return !trial.failed;
+}
+
+/* Whether what follows a column without quotes is text. */
+static bool is_bare_text(const struct parser *parser, const struct comparison *comparison,
+                         struct text bare)
+{
+    bool text = holds_text(comparison->column), orders = is_ordering(comparison->outcomes);
+    double number;
+    if (bare.length == 0 || strchr("`\"'<>=", *bare.bytes))
+        return false;
+    if (farout_cell_parse(bare, NOTATION_PLAIN, &number) == CELL_NUMBER)
+        return text && *bare.bytes == '0' && strspn(bare.bytes, DIGITS) > 1; /* a code, as 007 is */
+    if (text && (is_date(bare) || !orders))
+        return true;
+    /* A column that looked numeric in the first lines may have its words further down. */
+    return (text || (comparison->column->guessed && !orders)) &&
+           (is_date(bare) || !reads_as_arithmetic(parser, text));
+}
+
+/* Parses a right side. Each comparison gets its own copy of the left side, which it may change. */
+static struct term *compare_with_next(struct parser *parser, struct term left, unsigned outcomes,
+                                      bool in_list)
+{
+    struct comparison comparison = {add(parser, left), column_of(parser, &left), outcomes, in_list};
+    struct text bare = farout_peek_bare(parser, in_list);
+    struct term *special = farout_compare_special(parser, &comparison, bare);
+    if (special)
+        return special;
+    if (comparison.column && is_bare_text(parser, &comparison, bare))
+        return farout_compare_bare(parser, &comparison, bare);
+    if (is_date(bare))
+        return farout_parse_fail(parser, "a date is text, and only a column of text can be "
+                                         "compared with it; to subtract, put blanks around -");
+    return farout_compare_numbers(parser, &comparison, parse_sum(parser));
+}
+
+static struct term *parse_list(struct parser *parser, struct term left)
+{
+    if (!take(parser, "in") || !take(parser, "("))
+        return farout_parse_expected(parser, "'in' and a list such as (1, 2)");
+    struct term *any = compare_with_next(parser, left, EQUAL, true);
+    while (take(parser, ","))
+        any = join(parser, OP_OR, any, compare_with_next(parser, left, EQUAL, true));
+    return close_bracket(parser, any);
+}
+
+static struct term *parse_comparison(struct parser *parser)
+{
+    struct term *left = parse_sum(parser);
+    if (take(parser, "not"))
+        return join(parser, OP_NOT, parse_list(parser, *left), NULL);
+    if (starts_with(parser->at, "in"))
+        return parse_list(parser, *left);
+    unsigned outcomes = take_comparison(parser);
+    if (!outcomes)
+        return left;
+    struct term *first = compare_with_next(parser, *left, outcomes, false);
+    if (first->operation != OP_COMPARE || !(outcomes = take_comparison(parser)))
+        return first;
+    return join(parser, OP_AND, first, compare_with_next(parser, *first->right, outcomes, false));
 }
 
 /* ---- Logic ---- */
@@ -235,8 +249,8 @@ static struct term *as_truth(struct parser *parser, struct term *term)
 
 static struct term *parse_negation(struct parser *parser)
 {
-    if (name_length(parser) > 0 || (!take(parser, "not") && !take(parser, "!")))
-        return farout_parse_comparison(parser);
+    if (farout_name_length(parser) > 0 || (!take(parser, "not") && !take(parser, "!")))
+        return parse_comparison(parser);
     return join(parser, OP_NOT, as_truth(parser, deeper(parser, parse_negation)), NULL);
 }
 

@@ -1,9 +1,7 @@
-/* What formula_parse.c and formula_compare.c share: the parser's state, its terms and its tokens.
- */
+/* The state of the formula parser, and the tokens and terms that its grammar is built from. */
 #ifndef FAROUT_SOURCE_FORMULA_PARSER_H
 #define FAROUT_SOURCE_FORMULA_PARSER_H
 
-#include "base/text/number.h"
 #include "source/formula/formula.h"
 
 #include <string.h>
@@ -28,9 +26,6 @@ struct parser {
 FAROUT_PRINTF(2, 3) struct term *farout_parse_fail(struct parser *parser, const char *format, ...);
 struct term *farout_parse_expected(struct parser *parser, const char *what);
 
-struct term *farout_parse_sum(struct parser *parser);
-struct term *farout_parse_comparison(struct parser *parser);
-
 struct match {
     size_t column, length;
     bool twice;
@@ -38,6 +33,14 @@ struct match {
 
 /* The longest name that `text` starts with, and that does not end within a word. */
 struct match farout_match_name(const struct parser *parser, struct text text);
+
+/* How much of what follows is a column's name. One made of signs alone needs quotes. */
+size_t farout_name_length(struct parser *parser);
+
+/* The term for the column of that name or number. */
+struct term *farout_column_term(struct parser *parser, struct text name);
+/* Fails because there is no such column. */
+struct term *farout_refuse_name(struct parser *parser, struct text name);
 
 /* ---- Terms ---- */
 

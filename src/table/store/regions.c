@@ -110,7 +110,7 @@ static farout_status learn_run(const struct regions *regions, size_t run, double
     struct table *table = regions->table;
     size_t width = table->used_count;
     size_t first = random_bits(run) % (size_t)(table->shape.positions - RUN_ROWS + 1);
-    struct target target = {table->used, width, values, FAROUT_FLOAT64, width};
+    struct target target = used_target(table, values, FAROUT_FLOAT64);
     for (size_t done = 0, count; done < RUN_ROWS; done += count) {
         int64_t rows[RUN_ROWS];
         count = min_size(RUN_ROWS - done, most);

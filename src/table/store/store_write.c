@@ -1,8 +1,6 @@
 /* Writes a prepared store. The values stay in their own units, and the scaling is recorded beside
  * them. The header goes last, when its checksums are known. */
-#include "base/numbers.h"
 #include "io/file.h"
-#include "job/settings/table.h"
 #include "source/formula/computed.h"
 #include "source/quotes.h"
 #include "source/store.h"
@@ -116,7 +114,7 @@ static void describe_columns(struct writer *writer)
     const struct table *table = writer->table;
     const struct scaling *scaling = &table->scaling;
     for (size_t j = 0; j < table->used_count; j++) {
-        const struct source_column *column = &table->source.columns[table->used[j]];
+        const struct source_column *column = used_column(table, j);
         struct store_description description = unscaled(STORED_NUMBER, 0);
         if (j < table->categorical_count)
             description = unscaled(STORED_CATEGORY, column->key_rule);
@@ -154,7 +152,7 @@ static void describe_notes(struct writer *writer)
     describe_formulas(writer, STORED_CONDITION, &store->conditions, computed->conditions,
                       computed->condition_count);
     for (size_t j = 0; j < table->used_count; j++) {
-        const struct source_column *column = &table->source.columns[table->used[j]];
+        const struct source_column *column = used_column(table, j);
         struct stored_scale unit = {1, column->unit.origin, column->unit.nanoseconds};
         if (column->unit.nanoseconds > 0)
             describe(writer, (struct store_description){.scale = unit, .kind = STORED_UNIT},
@@ -261,8 +259,7 @@ static farout_status write_records(struct writer *writer)
     struct job *job = table->job;
     FAROUT_TRY(choose_order(writer));
     farout_type type = writer->header.value_bytes == 4 ? FAROUT_FLOAT32 : FAROUT_FLOAT64;
-    struct target target = {table->used, table->used_count, writer->values, type,
-                            table->used_count};
+    struct target target = used_target(table, writer->values, type);
     int64_t positions = table->shape.positions, written = 0;
     farout_monitor_phase(job->monitor, "writing rows", "rows", positions);
     for (int64_t first = 0; first < positions; first += (int64_t)writer->block_rows) {

@@ -1,0 +1,29 @@
+/* Gives a part's row size, and notices when its file changes. */
+#include "source/part.h"
+
+#include "source/store.h"
+
+size_t farout_part_row_bytes(const struct part *part)
+{
+    return part->width * farout_value_size(part->layout.type) + (part->records ? RECORD_EXTRA : 0);
+}
+
+farout_status farout_part_check(const struct part *part, const struct stat *now,
+                                farout_error *error)
+{
+    const struct stat *then = &part->identity;
+    if (now->st_size != then->st_size || now->st_mtim.tv_sec != then->st_mtim.tv_sec ||
+        now->st_mtim.tv_nsec != then->st_mtim.tv_nsec)
+        return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s changed while it was being read",
+                           part->name);
+    return FAROUT_OK;
+}
+
+/* A file that has been removed was either read through a descriptor, or could not be opened. */
+farout_status farout_part_confirm(const struct part *part, farout_error *error)
+{
+    struct stat now;
+    if (!S_ISREG(part->identity.st_mode) || stat(part->path, &now) != 0)
+        return FAROUT_OK;
+    return farout_part_check(part, &now, error);
+}

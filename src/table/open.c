@@ -1,0 +1,171 @@
+/* Opens a table's source, has its cleaning planned, and closes it. */
+#include "source/formula/computed.h"
+#include "source/ids.h"
+#include "table/advice.h"
+#include "table/plan.h"
+
+#include <stdlib.h>
+
+struct manner {
+    bool may_presume, inspecting;
+    struct table *reference; /* for farout_table_open_like */
+};
+
+static farout_status load(struct table *table, const farout_input *input,
+                          const struct table *reference, farout_error *error)
+{
+    struct budget *budget = table->job->budget;
+    struct source *source = &table->source;
+    struct reference_columns columns = {0};
+    if (reference)
+        columns =
+            (struct reference_columns){&reference->source, reference->used, reference->used_count};
+    FAROUT_TRY(farout_source_open(source, input, table->job, table->inspecting, columns, error));
+    table->shape.positions = source->positions;
+    table->shape.rows = source->rows;
+
+    size_t loaded = source->loaded_count;
+    FAROUT_TRY(FAROUT_ALLOCATE(budget, table->verdicts, source->column_count, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(budget, table->used, loaded, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(budget, table->fills, 4 * loaded, error));
+    table->scaling.prescale = table->fills + loaded;
+    table->scaling.centre = table->fills + 2 * loaded;
+    table->scaling.spread = table->fills + 3 * loaded;
+    return FAROUT_OK;
+}
+
+static farout_status settle(struct table *table, struct manner manner, farout_error *error)
+{
+    if (manner.reference)
+        return farout_plan_like(table, manner.reference, error);
+    if (manner.may_presume && farout_plan_presume(table)) {
+        farout_status status = farout_notice_hints(table, error);
+        if (!farout_table_needs_revision(table)) /* else the sample has already met a gap */
+            return status;
+    }
+    return farout_table_revise(table, error);
+}
+
+static farout_status open_table(const farout_input *input, struct job *job, struct manner manner,
+                                struct table **table, farout_error *error)
+{
+    *table = calloc(1, sizeof **table);
+    if (!*table)
+        return FAROUT_FAIL_MEMORY(error);
+    (*table)->job = job;
+    (*table)->inspecting = manner.inspecting;
+    farout_status status = load(*table, input, manner.reference, error);
+    if (status == FAROUT_OK)
+        status = settle(*table, manner, error);
+    if (status != FAROUT_OK) {
+        farout_table_close(*table);
+        *table = NULL;
+    } else if (!job->given_ids_only) {
+        farout_ids_show_meanings(&(*table)->source);
+    }
+    return status;
+}
+
+farout_status farout_table_open(const farout_input *input, struct job *job, struct table **table,
+                                farout_error *error)
+{
+    return open_table(input, job, (struct manner){.may_presume = true}, table, error);
+}
+
+farout_status farout_table_open_scanned(const farout_input *input, struct job *job, bool inspecting,
+                                        struct table **table, farout_error *error)
+{
+    return open_table(input, job, (struct manner){.inspecting = inspecting}, table, error);
+}
+
+farout_status farout_table_open_like(const farout_input *input, struct job *job,
+                                     struct table *reference, struct table **table,
+                                     farout_error *error)
+{
+    *table = NULL;
+    FAROUT_TRY(farout_table_revise(reference, error));
+    return open_table(input, job, (struct manner){.reference = reference}, table, error);
+}
+
+farout_status farout_table_expect_others(struct table *reference, farout_error *error)
+{
+    FAROUT_TRY(farout_table_revise(reference, error));
+    farout_plan_expect_others(reference);
+    return FAROUT_OK;
+}
+
+bool farout_table_needs_revision(const struct table *table)
+{
+    return farout_comm_restarts(table->source.comm, table->needs_revision);
+}
+
+farout_status farout_table_revise(struct table *table, farout_error *error)
+{
+    table->needs_revision = false;
+    farout_comm_resume(table->source.comm);
+    if (table->scanned)
+        return FAROUT_OK;
+    FAROUT_TRY(farout_plan_scan(table, error));
+    return table->hinted || table->inspecting ? FAROUT_OK : farout_notice_hints(table, error);
+}
+
+void farout_table_close(struct table *table)
+{
+    if (!table)
+        return;
+    farout_source_close(&table->source);
+    farout_release(table->verdicts);
+    farout_release(table->used);
+    farout_release(table->fills);
+    farout_release(table->categories);
+    free(table);
+}
+
+/* ---- From a shard to the whole table ---- */
+
+bool farout_shard_has_ids(const struct table *share)
+{
+    return !share->source.computed || !share->source.computed->also_by_row;
+}
+
+/* The shards have given the table's notices already. */
+static farout_status open_whole(const struct table *share, const farout_input *input,
+                                struct table *reference, struct table **whole, farout_error *error)
+{
+    struct job *job = share->job;
+    comm_speak(share->source.comm, false);
+    farout_status status = reference ? farout_table_open_like(input, job, reference, whole, error)
+                           : share->scanned
+                               ? farout_table_open_scanned(input, job, false, whole, error)
+                               : farout_table_open(input, job, whole, error);
+    comm_speak(share->source.comm, true);
+    if (status == FAROUT_OK && (*whole)->source.all_positions != share->source.all_positions)
+        return refuse_change(farout_table_name(share), error);
+    return status;
+}
+
+/* Once the first rank has opened the files, each makes sure that they are those it searched. */
+static farout_status confirm_together(const struct source *source, farout_error *error)
+{
+    FAROUT_TRY(farout_comm_wait(source->comm, error));
+    for (size_t i = 0; i < source->part_count; i++)
+        FAROUT_TRY(farout_part_confirm(&source->parts[i], error));
+    return farout_comm_wait(source->comm, error);
+}
+
+farout_status farout_shard_reopen(const struct table *share, const farout_input *input,
+                                  struct table *reference, struct table **whole,
+                                  farout_error *error)
+{
+    *whole = NULL;
+    farout_status status = share->source.comm->rank == 0
+                               ? open_whole(share, input, reference, whole, error)
+                               : FAROUT_OK;
+    if (status == FAROUT_OK)
+        status = confirm_together(&share->source, error);
+    if (status != FAROUT_OK) {
+        farout_table_close(*whole);
+        *whole = NULL;
+    }
+    return status;
+}

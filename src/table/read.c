@@ -1,0 +1,79 @@
+/* Reads a table's finished rows: gathered, scaled, with indicator columns for the categories, and
+ * of length 1 if the metric is angular. */
+#include "table/categories.h"
+#include "table/unit.h"
+
+#include <inttypes.h>
+
+static farout_status refuse_overflow(const struct table *table, const double *values, int64_t row,
+                                     farout_error *error)
+{
+    size_t j = 0;
+    while (j + 1 < table->used_count && isfinite(values[j]))
+        j++;
+    return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
+                       "%s, row %" PRId64 ", column %s: once scaled, the value is too large for "
+                       "float64; see --clip",
+                       farout_table_file(table, row), row, used_column(table, j)->name);
+}
+
+static farout_status make_unit(const struct table *table, double *values, int64_t row,
+                               farout_error *error)
+{
+    bool centred = table->job->metric.kind == METRIC_CORRELATION;
+    if (farout_unit_row(values, table->shape.columns, centred))
+        return FAROUT_OK;
+    return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s, row %" PRId64 ": %sits values are all %s",
+                       farout_table_file(table, row), row,
+                       table->scaling.kind != SCALE_NONE ? "once scaled, " : "",
+                       centred ? "equal, so it has no correlation with any other row"
+                               : "0, so it makes no angle with any other row");
+}
+
+/* The gathered values are the last table->used_count of each row. */
+static farout_status finish_rows(struct table *table, int64_t first, size_t count,
+                                 struct target whole, const int64_t *rows, farout_error *error)
+{
+    bool scaled = scales_or_clips(table);
+    bool unit = metric_is_angular(table->job->metric);
+    if (!scaled && !unit && !table->categories && table->shape.rows == table->source.all_positions)
+        return FAROUT_OK;
+    for (size_t i = 0; i < count; i++) {
+        void *row = target_after(whole, i).values;
+        if (rows[i] == NO_ROW) {
+            memset(row, 0, whole.width * type_size(whole.type));
+            continue;
+        }
+        if (scaled) {
+            double *gathered = (double *)row + whole.width - table->used_count;
+            scale_row(gathered, &table->scaling, table->categorical_count, table->used_count);
+            if (table->scaling.clip == 0 && !farout_doubles_are_finite(gathered, table->used_count))
+                return refuse_overflow(table, gathered, rows[i], error);
+        }
+        if (table->categories && !farout_categories_expand(table, row))
+            return farout_refuse_unexpected(table, first + (int64_t)i, error);
+        if (unit)
+            FAROUT_TRY(make_unit(table, row, rows[i], error));
+    }
+    return FAROUT_OK;
+}
+
+farout_status farout_table_read(struct table *table, size_t lane, int64_t first, size_t count,
+                                void *values, int64_t *rows, farout_error *error)
+{
+    struct table_shape shape = table->shape;
+    size_t size = type_size(shape.type);
+    size_t stride = farout_source_stride(&table->source, shape.columns * size);
+    struct target all = {table->used, table->used_count, values, shape.type, shape.columns};
+    for (size_t done = 0, piece; done < count; done += piece, first += (int64_t)piece) {
+        piece = min_size(count - done, stride);
+        struct target whole = target_after(all, done), gathered = whole;
+        gathered.values = (char *)whole.values + (shape.columns - table->used_count) * size;
+        FAROUT_TRY(farout_table_gather(table, lane, first, piece, gathered, rows + done, error));
+        if (table->tap.see)
+            FAROUT_TRY(
+                table->tap.see(table->tap.context, first, piece, gathered, rows + done, error));
+        FAROUT_TRY(finish_rows(table, first, piece, whole, rows + done, error));
+    }
+    return FAROUT_OK;
+}
