@@ -16,7 +16,7 @@ static double hashed_key(struct text text)
     return double_from_bits((hash & 0x800fffffffffffffU) | exponent << 52);
 }
 
-static double first_key(struct text text)
+static double legacy_key(struct text text)
 {
     double value;
     enum cell_kind kind = farout_cell_parse(text, NOTATION_PLAIN, &value);
@@ -75,8 +75,8 @@ static bool is_plainly_spelled(struct text text, double value)
 double farout_key_of_text(struct text text, enum key_rule rule, bool decimal_comma)
 {
     text = farout_text_trim(text);
-    if (rule == KEYS_FIRST)
-        return first_key(text);
+    if (rule == KEYS_LEGACY)
+        return legacy_key(text);
     if (farout_category_is_missing(text))
         return NAN;
     double value;
@@ -96,7 +96,7 @@ void farout_keys_of_numbers(struct numbers numbers, size_t count, enum key_rule 
                             size_t step)
 {
     farout_numbers_widen(numbers, count, out, step);
-    if (rule == KEYS_FIRST || numbers.type == VALUE_FLOAT64)
+    if (rule == KEYS_LEGACY || numbers.type == VALUE_FLOAT64)
         return;
     double exact_below = farout_value_fits_float(numbers.type) ? 0x1p24 : 0x1p53;
     for (size_t i = 0; i < count; i++, out += step) {

@@ -15,7 +15,7 @@
 
 /* How text becomes a key. A column has one rule, which stores record by these numbers. */
 enum key_rule {
-    KEYS_FIRST,    /* as in farout 0.1, for its stores and checkpoints */
+    KEYS_LEGACY,   /* as in farout 0.1, for its stores and checkpoints */
     KEYS_BY_VALUE, /* 1.10 and 1.1 are one number */
     KEYS_BY_TEXT   /* for a column that is declared as text, in which they differ */
 };

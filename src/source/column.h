@@ -17,7 +17,7 @@ enum role {
     ROLE_STORED_ID = 1 << 5,  /* a prepared store has it as an id */
     ROLE_STORED_CATEGORY = 1 << 6,
     ROLE_LABEL = 1 << 7,
-    ROLE_QUOTED = 1 << 8,    /* its text is kept although --id does not name it */
+    ROLE_TEXT_KEPT = 1 << 8, /* its text is kept although --id does not name it */
     ROLE_CAPTION = 1 << 9,   /* its text names a row for people, where there is no --id */
     ROLE_INDEX = 1 << 10,    /* of the data frame that the file was saved from */
     ROLE_UNWANTED = 1 << 11, /* named in --exclude */
@@ -34,7 +34,7 @@ struct source_column {
     uint8_t needs;       /* WANT_NUMBERS and WANT_TEXTS, as the formulas need them */
     size_t text_place;   /* its index in an id record, if that has its text */
     /* Set by the table's scan, or taken from the store or the reference. */
-    enum meaning meaning;
+    enum semantic_type meaning;
     struct time_unit unit;
     enum key_rule key_rule; /* if it is categorical */
 
@@ -47,7 +47,7 @@ struct source_column {
 /* Whether the id records have the column's text. */
 static inline bool has_text(const struct source_column *column)
 {
-    return column->roles & (ROLE_ID | ROLE_QUOTED | ROLE_STORED_ID);
+    return column->roles & (ROLE_ID | ROLE_TEXT_KEPT | ROLE_STORED_ID);
 }
 
 /* A store of farout 0.1 has the keys of its categories, and not their text. */

@@ -91,7 +91,7 @@ farout_status farout_columns_adopt(struct source *source, const struct reader *r
         source->columns[i].type = column->type;
         source->columns[i].guessed = reader->guessed;
         source->columns[i].unit = column->unit;
-        source->columns[i].key_rule = source->job->first_keys ? KEYS_FIRST
+        source->columns[i].key_rule = source->job->first_keys ? KEYS_LEGACY
                                       : column->type == VALUE_TEXT && !reader->guessed
                                           ? KEYS_BY_TEXT
                                           : KEYS_BY_VALUE;

@@ -4,7 +4,7 @@
 #include "base/text/utf8.h"
 #include "source/part_read.h"
 
-#define WINDOW_BYTES (4 * KIB)
+#define CACHE_BYTES (4 * KIB)
 
 farout_status farout_ids_pack(const struct source *source, const struct cells *cells, size_t row,
                               struct buffer *buffer, size_t *used, farout_error *error)
@@ -32,29 +32,30 @@ farout_status farout_ids_pack(const struct source *source, const struct cells *c
     return FAROUT_OK;
 }
 
-static farout_status damaged(const struct spill_buffer *scratch, farout_error *error)
+static farout_status damaged(const struct spill_buffer *spill, farout_error *error)
 {
     return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s is corrupted: its ids cannot be read",
-                       scratch->name);
+                       spill->name);
 }
 
-static farout_status look(const struct spill_buffer *scratch, struct read_cache *window,
-                          int64_t offset, size_t bytes, const char **data, farout_error *error)
+static farout_status read_cached(const struct spill_buffer *spill, struct read_cache *cache,
+                                 int64_t offset, size_t bytes, const char **data,
+                                 farout_error *error)
 {
-    if (offset < 0 || offset > scratch->size || bytes > (size_t)(scratch->size - offset))
-        return damaged(scratch, error);
-    *data = farout_spill_view(scratch, offset, bytes);
+    if (offset < 0 || offset > spill->size || bytes > (size_t)(spill->size - offset))
+        return damaged(spill, error);
+    *data = farout_spill_view(spill, offset, bytes);
     if (*data)
         return FAROUT_OK;
-    if (offset < window->start || offset + (int64_t)bytes > window->end || !window->buffer.bytes) {
-        size_t size = clamp_size(WINDOW_BYTES, bytes, (size_t)(scratch->size - offset));
-        window->end = 0;
-        FAROUT_TRY(farout_buffer_reserve(&window->buffer, scratch->job->budget, size, 0, error));
-        FAROUT_TRY(farout_spill_read(scratch, offset, window->buffer.bytes, size, error));
-        window->start = offset;
-        window->end = offset + (int64_t)size;
+    if (offset < cache->start || offset + (int64_t)bytes > cache->end || !cache->buffer.bytes) {
+        size_t size = clamp_size(CACHE_BYTES, bytes, (size_t)(spill->size - offset));
+        cache->end = 0;
+        FAROUT_TRY(farout_buffer_reserve(&cache->buffer, spill->job->budget, size, 0, error));
+        FAROUT_TRY(farout_spill_read(spill, offset, cache->buffer.bytes, size, error));
+        cache->start = offset;
+        cache->end = offset + (int64_t)size;
     }
-    *data = window->buffer.bytes + (offset - window->start);
+    *data = cache->buffer.bytes + (offset - cache->start);
     return FAROUT_OK;
 }
 
@@ -64,12 +65,14 @@ static farout_status find_record(struct source *source, int64_t entry, struct te
     const char *data;
     int64_t offset;
     uint32_t size;
-    FAROUT_TRY(look(&source->id_index, &source->index_cache, entry, sizeof offset, &data, error));
-    memcpy(&offset, data, sizeof offset);
-    FAROUT_TRY(look(&source->id_records, &source->record_cache, offset, sizeof size, &data, error));
-    memcpy(&size, data, sizeof size);
     FAROUT_TRY(
-        look(&source->id_records, &source->record_cache, offset, sizeof size + size, &data, error));
+        read_cached(&source->id_index, &source->index_cache, entry, sizeof offset, &data, error));
+    memcpy(&offset, data, sizeof offset);
+    FAROUT_TRY(
+        read_cached(&source->id_records, &source->record_cache, offset, sizeof size, &data, error));
+    memcpy(&size, data, sizeof size);
+    FAROUT_TRY(read_cached(&source->id_records, &source->record_cache, offset, sizeof size + size,
+                           &data, error));
     *record = (struct text){data + sizeof size, size};
     return FAROUT_OK;
 }
@@ -121,7 +124,7 @@ static void show(struct source *source, size_t column)
     source->columns[column].roles &= ~(unsigned)ROLE_CAPTION;
 }
 
-void farout_ids_show_meanings(struct source *source)
+void farout_ids_show_semantic(struct source *source)
 {
     for (size_t c = 0; c < source->file_columns; c++)
         if (source->columns[c].meaning)

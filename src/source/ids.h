@@ -15,6 +15,6 @@ farout_status farout_ids_text(struct source *source, int64_t row, size_t column,
 
 /* Adds the columns that have a semantic type to the ids that are shown. This reorders the ids, so
  * all records must have been packed. */
-void farout_ids_show_meanings(struct source *source);
+void farout_ids_show_semantic(struct source *source);
 
 #endif

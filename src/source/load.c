@@ -11,7 +11,7 @@
 
 #include <stdlib.h>
 
-/* 0 if any of the files does not say. */
+/* 0 if the size of any file is unknown. */
 static int64_t total_size(const struct texts *files)
 {
     int64_t total = 0;
@@ -25,21 +25,21 @@ static int64_t total_size(const struct texts *files)
 }
 
 /* Every rank takes the columns from the first file that has any. */
-static farout_status add_portions(struct source *source, struct reading *reading, struct job *job,
-                                  farout_error *error)
+static farout_status load_own_files(struct source *source, struct input_loader *all,
+                                    struct job *job, farout_error *error)
 {
     const struct texts *files = &source->files;
     farout_monitor_phase(source->job->monitor, "reading", "bytes",
                          total_size(files) / (int64_t)comm_ranks(source->comm));
     for (size_t i = 0, parts = 0; i < files->count; i++) {
-        reading->headers += !source->columns;
-        if (reading->portions[i].from == reading->portions[i].to && i >= reading->headers)
+        all->headers += !source->columns;
+        if (all->ranges[i].from == all->ranges[i].to && i >= all->headers)
             continue;
         source->part_count = max_size(source->part_count, ++parts);
-        struct opening opening = {.reading = reading, .file = i, .job = job};
-        FAROUT_TRY(farout_opening_add_file(source, &source->parts[parts - 1], opening, error));
+        struct file_loader loader = {.all = all, .file = i, .job = job};
+        FAROUT_TRY(farout_load_file(source, &source->parts[parts - 1], loader, error));
     }
-    return farout_survey_join(&reading->survey, source, error);
+    return farout_survey_join(&all->survey, source, error);
 }
 
 static void forget_rows(struct source *source)
@@ -61,58 +61,59 @@ static void forget_rows(struct source *source)
     }
 }
 
-/* The readers have given their notices. */
-static farout_status read_again(struct source *source, struct reading *reading, farout_error *error)
+/* The readers gave their notices in the first pass, so they now get a silent monitor. */
+static farout_status read_again(struct source *source, struct input_loader *all,
+                                farout_error *error)
 {
     forget_rows(source);
-    reading->again = true;
-    reading->survey.findings = (struct text_findings){0};
+    all->second_pass = true;
+    all->survey.findings = (struct text_findings){0};
     struct job quiet = *source->job;
     const struct callbacks *own = quiet.callbacks;
     struct callbacks callbacks = {.cancel = own->cancel, .cancel_context = own->cancel_context};
     FAROUT_TRY(farout_monitor_new(&callbacks, &quiet.monitor, error));
-    farout_status status = add_portions(source, reading, &quiet, error);
+    farout_status status = load_own_files(source, all, &quiet, error);
     farout_monitor_free(quiet.monitor);
     return status;
 }
 
-static farout_status settle_notation(struct source *source, struct reading *reading,
+static farout_status settle_notation(struct source *source, struct input_loader *all,
                                      farout_error *error)
 {
-    unsigned read = reading->survey.findings.circumstances;
+    unsigned read = all->survey.findings.circumstances;
     if (!(read & (READ_WITH_POINT | READ_WITH_COMMA)))
         return FAROUT_OK;
-    FAROUT_TRY(farout_survey_notation(&reading->survey, source, &reading->decimal_comma, error));
+    FAROUT_TRY(farout_survey_notation(&all->survey, source, &all->decimal_comma, error));
     for (struct part *part = source->parts; part < source->parts + source->part_count; part++)
-        part->decimal_comma =
-            reading->decimal_comma && part->format == farout_delimited_format.name;
-    bool misread = read & (reading->decimal_comma ? READ_WITH_POINT : READ_WITH_COMMA);
-    return misread ? read_again(source, reading, error) : FAROUT_OK;
+        part->decimal_comma = all->decimal_comma && part->format == farout_delimited_format.name;
+    bool misread = read & (all->decimal_comma ? READ_WITH_POINT : READ_WITH_COMMA);
+    return misread ? read_again(source, all, error) : FAROUT_OK;
 }
 
-static farout_status read_files(struct source *source, struct reading *reading, farout_error *error)
+static farout_status read_files(struct source *source, struct input_loader *all,
+                                farout_error *error)
 {
     struct budget *budget = source->job->budget;
     FAROUT_TRY(FAROUT_ALLOCATE(budget, source->parts, source->files.count, error));
-    FAROUT_TRY(FAROUT_ALLOCATE(budget, reading->portions, source->files.count, error));
-    FAROUT_TRY(FAROUT_ALLOCATE(budget, reading->recordings, source->files.count, error));
-    FAROUT_TRY(farout_shard_plan(source, reading->portions, error));
-    FAROUT_TRY(add_portions(source, reading, source->job, error));
-    FAROUT_TRY(settle_notation(source, reading, error));
-    farout_survey_notice_skipped(&reading->survey, source);
+    FAROUT_TRY(FAROUT_ALLOCATE(budget, all->ranges, source->files.count, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(budget, all->recordings, source->files.count, error));
+    FAROUT_TRY(farout_shard_plan(source, all->ranges, error));
+    FAROUT_TRY(load_own_files(source, all, source->job, error));
+    FAROUT_TRY(settle_notation(source, all, error));
+    farout_survey_notice_skipped(&all->survey, source);
     return FAROUT_OK;
 }
 
 static farout_status add_files(struct source *source, farout_error *error)
 {
     FAROUT_TRY(farout_input_list(source->input, file_order_of(source->job), &source->files, error));
-    struct reading reading = {0};
-    farout_status status = read_files(source, &reading, error);
-    for (size_t i = 0; reading.recordings && i < source->files.count; i++)
-        farout_recording_end(&reading.recordings[i]);
-    farout_release(reading.recordings);
-    farout_release(reading.portions);
-    farout_release(reading.survey.marks);
+    struct input_loader all = {0};
+    farout_status status = read_files(source, &all, error);
+    for (size_t i = 0; all.recordings && i < source->files.count; i++)
+        farout_recording_end(&all.recordings[i]);
+    farout_release(all.recordings);
+    farout_release(all.ranges);
+    farout_release(all.survey.marks);
     return status;
 }
 
@@ -141,7 +142,7 @@ static farout_status add_callers_matrix(struct source *source, farout_error *err
     struct reader reader = {.columns = columns, .column_count = part.width};
     farout_status status = farout_columns_adopt(source, &reader, error);
     farout_release(columns);
-    return status == FAROUT_OK ? farout_columns_assign(source, error) : status;
+    return status == FAROUT_OK ? farout_roles_assign(source, error) : status;
 }
 
 static farout_status add_callers_arrow(struct source *source, farout_error *error)
@@ -150,13 +151,13 @@ static farout_status add_callers_arrow(struct source *source, farout_error *erro
     struct part *part = &source->parts[source->part_count++];
     *part = (struct part){.name = "the input", .format = "arrow", .id_index = -1};
     farout_monitor_phase(source->job->monitor, "reading", "rows", 0);
-    struct opening opening = {.job = source->job, .portion = {0, 1, 1}};
+    struct file_loader loader = {.job = source->job, .range = {0, 1, 1}};
     farout_status status =
-        farout_arrow_open_input(source->input, source->job, &opening.reader, error);
+        farout_arrow_open_input(source->input, source->job, &loader.reader, error);
     if (status == FAROUT_OK)
-        status = farout_opening_read(source, part, &opening, error);
+        status = farout_load_reader(source, part, &loader, error);
     source->positions = part->rows;
-    farout_opening_end(&opening);
+    farout_file_loader_end(&loader);
     return status;
 }
 

@@ -46,21 +46,21 @@ static farout_status copy_matrix(struct source *source, struct part *part,
 }
 
 static farout_status add_matrix(struct source *source, struct part *part,
-                                const struct opening *opening, farout_error *error)
+                                const struct file_loader *loader, farout_error *error)
 {
-    part->layout = *opening->reader->matrix;
-    part->rows = opening->reader->rows;
+    part->layout = *loader->reader->matrix;
+    part->rows = loader->reader->rows;
     part->width = source->file_columns;
     int64_t row_bytes = (int64_t)farout_part_row_bytes(part);
-    int64_t size = farout_stream_size(opening->stream) - part->layout.offset;
+    int64_t size = farout_stream_size(loader->stream) - part->layout.offset;
     if (part->layout.stream)
-        FAROUT_TRY(copy_matrix(source, part, opening->stream, &size, error));
+        FAROUT_TRY(copy_matrix(source, part, loader->stream, &size, error));
     if (part->rows < 0)
         part->rows = (size + row_bytes - 1) / row_bytes;
     if (size < 0 || size / row_bytes < part->rows)
         return truncated(part, size > 0 ? size : 0, error);
     if (part->format == farout_npy_format.name && size > part->rows * row_bytes)
-        farout_monitor_notice(opening->job->monitor,
+        farout_monitor_notice(loader->job->monitor,
                               "%s: ignored %" PRId64 " bytes that follow its first array",
                               part->name, size - part->rows * row_bytes);
     return FAROUT_OK;
@@ -86,36 +86,35 @@ void farout_recording_end(struct spill_buffer **recording)
     *recording = NULL;
 }
 
-static void stop_recording(const struct opening *opening)
+static void stop_recording(const struct file_loader *loader)
 {
-    if (opening->reading->again)
+    if (loader->all->second_pass)
         return;
-    farout_stream_stop_recording(opening->stream);
-    farout_recording_end(&opening->reading->recordings[opening->file]);
+    farout_stream_stop_recording(loader->stream);
+    farout_recording_end(&loader->all->recordings[loader->file]);
 }
 
 static farout_status spool_text(struct source *source, struct part *part,
-                                const struct opening *opening, farout_error *error)
+                                const struct file_loader *loader, farout_error *error)
 {
-    struct reading *reading = opening->reading;
-    struct reader *reader = opening->reader;
-    if (reading->again)
-        reader->decimal_comma = reading->decimal_comma;
+    struct input_loader *all = loader->all;
+    struct reader *reader = loader->reader;
+    if (all->second_pass)
+        reader->decimal_comma = all->decimal_comma;
     part->decimal_comma = reader->decimal_comma;
-    bool weigh = !reading->again && source->job->format->decimal == DECIMAL_GUESS;
+    bool weigh = !all->second_pass && source->job->format->decimal == DECIMAL_GUESS;
     if (farout_delimited_survey(reader, weigh) && source->files.count == 1)
-        stop_recording(opening);
-    FAROUT_TRY(farout_spool_batches(source, part, reader, opening->stream, opening->places,
-                                    opening->wanted, error));
-    return farout_survey_add(&reading->survey, source, reader, opening->file, opening->places,
-                             error);
+        stop_recording(loader);
+    FAROUT_TRY(farout_spool_batches(source, part, reader, loader->stream, loader->places,
+                                    loader->wanted, error));
+    return farout_survey_add(&all->survey, source, reader, loader->file, loader->places, error);
 }
 
-farout_status farout_opening_read(struct source *source, struct part *part, struct opening *opening,
-                                  farout_error *error)
+farout_status farout_load_reader(struct source *source, struct part *part,
+                                 struct file_loader *loader, farout_error *error)
 {
-    struct job *job = opening->job;
-    struct reader *reader = opening->reader;
+    struct job *job = loader->job;
+    struct reader *reader = loader->reader;
     if (reader->column_count == 0 && reader->rows == 0) {
         if (source->files.count > 1)
             farout_monitor_notice(job->monitor, "%s is empty", part->name);
@@ -126,23 +125,23 @@ farout_status farout_opening_read(struct source *source, struct part *part, stru
     if (!source->columns) {
         source->first_file = part->name;
         FAROUT_TRY(farout_columns_adopt(source, reader, error));
-        FAROUT_TRY(farout_columns_assign(source, error));
+        FAROUT_TRY(farout_roles_assign(source, error));
         if (has_conditions(source))
             load_guessed_columns(source);
     }
     bool in_place = reader->matrix && !reader->matrix->stream;
-    if (!in_place && !has_middle(opening->portion))
+    if (!in_place && !has_middle(loader->range))
         return FAROUT_OK;
-    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, opening->places, source->file_columns, error));
-    FAROUT_TRY(farout_columns_match(source, reader, part->name, opening->places, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, loader->places, source->file_columns, error));
+    FAROUT_TRY(farout_columns_match(source, reader, part->name, loader->places, error));
     if (reader->matrix)
-        return add_matrix(source, part, opening, error);
-    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, opening->wanted, reader->column_count, error));
+        return add_matrix(source, part, loader, error);
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, loader->wanted, reader->column_count, error));
     if (part->format == farout_delimited_format.name)
-        return spool_text(source, part, opening, error);
-    FAROUT_TRY(farout_time_units_convert(source, opening->places, &opening->reader, error));
-    return farout_spool_batches(source, part, opening->reader, opening->stream, opening->places,
-                                opening->wanted, error);
+        return spool_text(source, part, loader, error);
+    FAROUT_TRY(farout_time_units_convert(source, loader->places, &loader->reader, error));
+    return farout_spool_batches(source, part, loader->reader, loader->stream, loader->places,
+                                loader->wanted, error);
 }
 
 /* --emit reads the input again, so it needs a copy of whatever is not a regular file. */
@@ -163,14 +162,14 @@ static farout_status locate_file(const struct source *source, const char *path, 
 }
 
 /* A pipe is recorded for as long as the table's notation may call for a second reading. */
-static farout_status open_stream(const struct part *part, struct opening *opening,
+static farout_status open_stream(const struct part *part, struct file_loader *loader,
                                  farout_error *error)
 {
-    struct job *job = opening->job;
-    struct spill_buffer **recording = &opening->reading->recordings[opening->file];
+    struct job *job = loader->job;
+    struct spill_buffer **recording = &loader->all->recordings[loader->file];
     if (S_ISREG(part->identity.st_mode) || job->format->decimal != DECIMAL_GUESS)
-        return farout_stream_open_as(part->path, part->name, job, &opening->stream, error);
-    if (!opening->reading->again) {
+        return farout_stream_open_as(part->path, part->name, job, &loader->stream, error);
+    if (!loader->all->second_pass) {
         FAROUT_TRY(FAROUT_ALLOCATE(job->budget, *recording, 1, error));
         farout_spill_start(*recording, job, farout_budget_limit(job->budget) / RECORDING_SHARE);
     }
@@ -178,58 +177,58 @@ static farout_status open_stream(const struct part *part, struct opening *openin
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                            "%s cannot be read twice, and the table's decimal mark is not the one "
                            "that its first lines show; give --decimal %s",
-                           part->name, opening->reading->decimal_comma ? "comma" : "point");
-    return farout_stream_open_recorded(part->path, *recording, job, &opening->stream, error);
+                           part->name, loader->all->decimal_comma ? "comma" : "point");
+    return farout_stream_open_recorded(part->path, *recording, job, &loader->stream, error);
 }
 
-static farout_status read_file(struct source *source, struct part *part, struct opening *opening,
+static farout_status read_file(struct source *source, struct part *part, struct file_loader *loader,
                                farout_error *error)
 {
-    struct job *job = opening->job;
-    const struct spill_buffer *recording = opening->reading->recordings[opening->file];
+    struct job *job = loader->job;
+    const struct spill_buffer *recording = loader->all->recordings[loader->file];
     if (recording && recording->size == 0) /* an empty pipe, which could not be opened again */
         return FAROUT_OK;
-    if (!opening->reading->again)
-        FAROUT_TRY(locate_file(source, source->files.items[opening->file], part, error));
-    FAROUT_TRY(open_stream(part, opening, error));
+    if (!loader->all->second_pass)
+        FAROUT_TRY(locate_file(source, source->files.items[loader->file], part, error));
+    FAROUT_TRY(open_stream(part, loader, error));
     const struct format *format;
-    FAROUT_TRY(farout_format_choose(opening->stream, job->format->format, &format, error));
+    FAROUT_TRY(farout_format_choose(loader->stream, job->format->format, &format, error));
     if (format != &farout_delimited_format && source->files.count == 1)
-        stop_recording(opening);
+        stop_recording(loader);
     part->format = format->name;
     if (format == &farout_store_format)
-        return farout_store_open(source, part, opening->stream, error);
+        return farout_store_open(source, part, loader->stream, error);
 
-    FAROUT_TRY(format->open(opening->stream, job, &opening->reader, error));
-    return farout_opening_read(source, part, opening, error);
+    FAROUT_TRY(format->open(loader->stream, job, &loader->reader, error));
+    return farout_load_reader(source, part, loader, error);
 }
 
-void farout_opening_end(struct opening *opening)
+void farout_file_loader_end(struct file_loader *loader)
 {
-    if (opening->reader)
-        opening->reader->methods->close(opening->reader);
-    farout_stream_close(opening->stream);
-    farout_release(opening->places);
-    farout_release(opening->wanted);
+    if (loader->reader)
+        loader->reader->methods->close(loader->reader);
+    farout_stream_close(loader->stream);
+    farout_release(loader->places);
+    farout_release(loader->wanted);
 }
 
-farout_status farout_opening_add_file(struct source *source, struct part *part,
-                                      struct opening opening, farout_error *error)
+farout_status farout_load_file(struct source *source, struct part *part, struct file_loader loader,
+                               farout_error *error)
 {
-    struct portion portion = opening.portion = opening.reading->portions[opening.file];
+    struct byte_range range = loader.range = loader.all->ranges[loader.file];
     part->first = source->positions;
     part->rows = 0;
     part->width = 0;
     part->id_index = -1;
-    comm_speak(source->comm, has_middle(portion));
-    farout_status status = read_file(source, part, &opening, error);
+    comm_speak(source->comm, has_middle(range));
+    farout_status status = read_file(source, part, &loader, error);
     if (farout_part_confirm(part, error) != FAROUT_OK)
         status = FAROUT_ERROR_DATA;
     if (status == FAROUT_OK && part->place == PLACE_SPILL)
         source->bytes_read += part->identity.st_size ? part->identity.st_size
-                                                     : farout_stream_file_bytes(opening.stream);
-    source->positions += part->place == PLACE_FILE ? farout_shard_cut(part, portion) : part->rows;
-    farout_opening_end(&opening);
+                                                     : farout_stream_file_bytes(loader.stream);
+    source->positions += part->place == PLACE_FILE ? farout_shard_cut(part, range) : part->rows;
+    farout_file_loader_end(&loader);
     comm_speak(source->comm, comm_rank(source->comm) == 0);
     return status;
 }

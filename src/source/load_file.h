@@ -6,21 +6,21 @@
 #include "source/survey.h"
 
 /* What is held while all of the files are read. */
-struct reading {
-    struct portion *portions;         /* one for each file */
+struct input_loader {
+    struct byte_range *ranges;        /* one for each file */
     struct spill_buffer **recordings; /* for each file, a copy of what a pipe gave, or else NULL */
     size_t headers;                   /* the files that were opened before the columns were known */
     struct text_survey survey;
-    bool again;         /* this is the second pass over the files */
-    bool decimal_comma; /* the notation for that pass */
+    bool second_pass;
+    bool decimal_comma; /* the notation for the second pass */
 };
 
 /* What is held while one file is read. */
-struct opening {
-    struct reading *reading; /* NULL for a caller's own rows */
+struct file_loader {
+    struct input_loader *all; /* NULL for a caller's own rows */
     size_t file;
     struct job *job;
-    struct portion portion;
+    struct byte_range range;
     struct stream *stream;
     struct reader *reader;
     size_t *places;  /* from farout_columns_match */
@@ -28,13 +28,13 @@ struct opening {
 };
 
 /* Opens the loader's file, reads it into `part`, and closes it. */
-farout_status farout_opening_add_file(struct source *source, struct part *part,
-                                      struct opening opening, farout_error *error);
+farout_status farout_load_file(struct source *source, struct part *part, struct file_loader loader,
+                               farout_error *error);
 
 /* Reads the rows of an open reader. The first reader gives the source its columns. */
-farout_status farout_opening_read(struct source *source, struct part *part, struct opening *opening,
-                                  farout_error *error);
-void farout_opening_end(struct opening *opening);
+farout_status farout_load_reader(struct source *source, struct part *part,
+                                 struct file_loader *loader, farout_error *error);
+void farout_file_loader_end(struct file_loader *loader);
 
 /* Frees a recording, if there is one, and clears the pointer. */
 void farout_recording_end(struct spill_buffer **recording);

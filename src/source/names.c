@@ -6,14 +6,15 @@
 
 enum { LONGEST_NAME = 80, WORDS_SIZE = 2 * LONGEST_NAME + 1 };
 
-/* Each list has a blank before and after every entry. An entry may be several words, joined by _.
- */
+/* Each list has a blank before and after every entry. An entry may be several words, joined
+ * by _. */
 static const char ID_NAMES[] =
     " index idx seq recno rownum rownames row_names row_index row_idx row_num random_index "
     "sample_index level_0 unnamed_0 pid ppid gid tid cid sid eid ";
 static const char ID_LAST_WORDS[] =
     " id uid uuid guid oid identifier zip zipcode postcode plz fips ssn sku isbn ean upc imei ";
-/* What is numbered: any of these with an id ending is an identifier, even as one word. */
+/* Things that get numbers: any of these followed by one of ID_ENDINGS is an identifier, even as one
+ * word. */
 static const char NUMBERED[] =
     " account acct application area asset badge batch booking brick card case claim client code "
     "contract cust customer device doc emp employee entry event fiber file host image invoice item "
@@ -25,7 +26,8 @@ static const char ID_ENDINGS[] = " id no nr number key code ";
 
 static const char TIME_WORDS[] = " timestamp datetime unixtime date mjd jd hjd bjd bkjd btjd utc ";
 static const char SHORT_TIME_NAMES[] = " time t ts epoch ";
-/* Words that leave one of those a point in time. Others, as in response_time, make a duration. */
+/* With these words a short name is still a point in time. Others, as in response_time, make a
+ * duration. */
 static const char TIME_QUALIFIERS[] =
     " unix gps local system server event obs observation sample log record frame start end created "
     "stamp step in s sec secs second seconds ms millis us ns min minutes h hours d days ";
@@ -130,7 +132,7 @@ static bool consists_of(struct words name, const char *wanted, const char *allow
     return found;
 }
 
-/* As invoice_no and specobjid do, and humid does not. */
+/* True of invoice_no and specobjid, but not of humid. */
 static bool ends_in_numbered_thing(struct words name)
 {
     for (size_t cut = 1; cut < name.length; cut++) {
@@ -164,14 +166,14 @@ static bool suggests_label(struct words name)
            consists_of(name, LABEL_WORDS, LABEL_QUALIFIERS);
 }
 
-enum meaning farout_name_suggests(const char *name)
+enum semantic_type farout_name_suggests(const char *name)
 {
     char text[WORDS_SIZE];
     struct words words = split(name, text);
-    return suggests_identifier(words) ? MEANING_IDENTIFIER
-           : suggests_time(words)     ? MEANING_TIME
-           : suggests_label(words)    ? MEANING_LABEL
-                                      : MEANING_NONE;
+    return suggests_identifier(words) ? SEMANTIC_IDENTIFIER
+           : suggests_time(words)     ? SEMANTIC_TIME
+           : suggests_label(words)    ? SEMANTIC_LABEL
+                                      : SEMANTIC_NONE;
 }
 
 bool farout_name_may_be_time(const char *name)

@@ -5,11 +5,17 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* What a column holds, if not measurements. Stores record these numbers. */
-enum meaning { MEANING_NONE, MEANING_IDENTIFIER, MEANING_COUNTER, MEANING_TIME, MEANING_LABEL };
+/* A column's semantic type: what it holds, if not measurements. Stores record these numbers. */
+enum semantic_type {
+    SEMANTIC_NONE,
+    SEMANTIC_IDENTIFIER,
+    SEMANTIC_COUNTER,
+    SEMANTIC_TIME,
+    SEMANTIC_LABEL
+};
 
-/* The values must confirm it. No name suggests a counter. */
-enum meaning farout_name_suggests(const char *name);
+/* The type that the name suggests, which the values must confirm. No name suggests a counter. */
+enum semantic_type farout_name_suggests(const char *name);
 
 /* Whether the name may be that of a series' times, as `seconds`, `elapsed` and `Zeit` are, although
  * such a column may as well hold a measured duration. */
@@ -20,8 +26,8 @@ enum time_part { PART_NONE, PART_YEAR, PART_MONTH, PART_DAY, PART_HOUR, PART_MIN
 
 enum time_part farout_name_time_part(const char *name);
 
-/* For an element of a vector, such as flux[3], the length of the name before the bracket; else 0.
- */
+/* For an element of a vector, such as flux[3], the length of the name before the bracket;
+ * else 0. */
 size_t farout_vector_name_length(const char *name);
 
 #endif

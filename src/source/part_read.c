@@ -82,8 +82,8 @@ static farout_status open_file(const struct access *access)
     return FAROUT_OK;
 }
 
-/* A write moves a file's time before it changes a byte, so what was read before this is sound. A
- * change also explains a read that failed. */
+/* A write updates a file's time before it changes a byte, so a read is sound if the time is
+ * unchanged after it. If the file has changed, that is reported in place of `status`. */
 static farout_status confirm_read(const struct access *access, farout_status status)
 {
     struct stat now;

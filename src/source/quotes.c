@@ -6,7 +6,8 @@
 
 #include <strings.h>
 
-/* A table that follows another excludes whatever that one does not use, but the user did not. */
+/* A column is also ROLE_EXCLUDED if the reference does not use it, and that does not bar
+ * it here. */
 static bool suits_caption(const struct source *source, const struct source_column *column)
 {
     const struct column_settings *settings = source->job->columns;
@@ -16,7 +17,7 @@ static bool suits_caption(const struct source *source, const struct source_colum
             (column->roles & ROLE_ROW_LABELS && column->type != VALUE_OTHER));
 }
 
-static bool promises_names(const char *name)
+static bool suggests_row_names(const char *name)
 {
     size_t length = strlen(name);
     return strcasestr(name, "name") || strcasestr(name, "designation") ||
@@ -29,38 +30,38 @@ static size_t choose_caption(const struct source *source)
     for (size_t c = 0; c < source->column_count; c++) {
         if (!suits_caption(source, &source->columns[c]))
             continue;
-        if (promises_names(source->columns[c].name))
+        if (suggests_row_names(source->columns[c].name))
             return c;
         first = first == NO_COLUMN ? c : first;
     }
     return first;
 }
 
-static void quote(struct source *source, size_t column, unsigned roles)
+static void keep_text(struct source *source, size_t column, unsigned roles)
 {
-    if (!(source->columns[column].roles & ROLE_QUOTED))
+    if (!(source->columns[column].roles & ROLE_TEXT_KEPT))
         source->ids[source->id_count++] = column;
-    source->columns[column].roles |= ROLE_QUOTED | roles;
+    source->columns[column].roles |= ROLE_TEXT_KEPT | roles;
 }
 
-void farout_quotes_choose(struct source *source)
+void farout_kept_texts_choose(struct source *source)
 {
     bool for_people = source->job->for_people;
     if (source->store)
         return;
     size_t caption = for_people && source->id_count == 0 ? choose_caption(source) : NO_COLUMN;
     if (caption != NO_COLUMN)
-        quote(source, caption, ROLE_CAPTION);
+        keep_text(source, caption, ROLE_CAPTION);
     for (size_t c = 0; c < source->column_count; c++) {
         const struct source_column *column = &source->columns[c];
         bool explained = (source->job->explaining || for_people || source->job->storing) &&
                          column->loaded && column->roles & ROLE_CATEGORICAL;
-        bool shown = !source->job->given_ids_only &&
-                     (column->meaning || farout_meaning_suggested(source, c));
+        bool shown =
+            !source->job->given_ids_only && (column->meaning || farout_suggested_type(source, c));
         bool timed =
             (source->job->series->window || (source->job->storing && is_text_time(column))) &&
             !has_text(column) && farout_may_hold_times(source, c);
         if (explained || shown || timed)
-            quote(source, c, 0);
+            keep_text(source, c, 0);
     }
 }

@@ -14,6 +14,6 @@ static inline bool is_text_time(const struct source_column *column)
 }
 
 /* Adds those columns to the ids. All other roles must be settled. */
-void farout_quotes_choose(struct source *source);
+void farout_kept_texts_choose(struct source *source);
 
 #endif

@@ -36,7 +36,7 @@ static size_t by_position(const struct source *source, size_t wanted)
     return wanted == label ? NO_COLUMN : wanted - 1;
 }
 
-farout_status farout_columns_borrow_names(struct source *source, farout_error *error)
+farout_status farout_reference_take_names(struct source *source, farout_error *error)
 {
     const struct source *reference = source->reference.source;
     if (goes_by_name(source))
@@ -135,8 +135,7 @@ static farout_status follow_column(struct source *source, bool by_name, size_t i
 }
 
 /* The source need not have the columns that the reference left out, but treats alike those that it
- * has.
- */
+ * has. */
 static void follow_left_out(struct source *source, bool by_name)
 {
     const struct source *reference = source->reference.source;
@@ -154,7 +153,7 @@ static void follow_left_out(struct source *source, bool by_name)
     }
 }
 
-farout_status farout_columns_follow(struct source *source, farout_error *error)
+farout_status farout_reference_take_roles(struct source *source, farout_error *error)
 {
     const struct reference_columns *reference = &source->reference;
     bool by_name = goes_by_name(source);
@@ -162,7 +161,7 @@ farout_status farout_columns_follow(struct source *source, farout_error *error)
     for (size_t j = 0; j < reference->count; j++)
         FAROUT_TRY(follow_column(source, by_name, j, error));
 
-    /* The ids that a store shows unasked are its own affair. */
+    /* Only ids that --id names must be in both tables, not those that a store shows unasked. */
     for (size_t id = 0; source->job->columns->id && id < reference->source->shown_ids; id++) {
         if (reference->source->columns[reference->source->ids[id]].meaning)
             continue;

@@ -102,10 +102,10 @@ static farout_status mark_list(const struct choice *choice, const char *list)
     return FAROUT_OK;
 }
 
-/* A column that was left out of a store for its meaning is shown unless the options leave it out.
- */
-static farout_status settle_stored_meaning(const struct source *source,
-                                           struct source_column *column, farout_error *error)
+/* A column that was left out of a store as no measurement is shown unless the options leave
+ * it out. */
+static farout_status settle_stored_semantic(const struct source *source,
+                                            struct source_column *column, farout_error *error)
 {
     if (column->roles & ROLE_CHOSEN && !(column->roles & ROLES_UNUSED))
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
@@ -113,7 +113,7 @@ static farout_status settle_stored_meaning(const struct source *source,
                            "measurement; prepare it again with that column in --columns",
                            source->first_file, column->name);
     if (source->job->columns->columns || column->roles & (ROLE_UNWANTED | ROLE_ID | ROLE_LABEL))
-        column->meaning = MEANING_NONE;
+        column->meaning = SEMANTIC_NONE;
     return FAROUT_OK;
 }
 
@@ -128,8 +128,8 @@ static farout_status settle_stored(struct source *source, size_t index, farout_e
                            "%s was not prepared with column %s in %s; prepare it again that way",
                            source->first_file, column->name, id ? "--categorical" : "--id");
     if (column->meaning)
-        FAROUT_TRY(settle_stored_meaning(source, column, error));
-    else if (id && !settings->id && !(column->roles & (ROLE_LABEL | ROLE_QUOTED)))
+        FAROUT_TRY(settle_stored_semantic(source, column, error));
+    else if (id && !settings->id && !(column->roles & (ROLE_LABEL | ROLE_TEXT_KEPT)))
         mark(&(struct choice){.source = source, .role = ROLE_ID}, index);
     if (id)
         column->roles |= ROLE_EXCLUDED;
@@ -138,8 +138,8 @@ static farout_status settle_stored(struct source *source, size_t index, farout_e
     return FAROUT_OK;
 }
 
-static farout_status settle(struct source *source, struct source_column *column,
-                            farout_error *error)
+static farout_status settle_column(struct source *source, struct source_column *column,
+                                   farout_error *error)
 {
     bool categorical = column->roles & ROLE_CATEGORICAL;
     if (column->roles & (ROLE_CHOSEN | ROLE_CATEGORICAL))
@@ -201,21 +201,21 @@ static farout_status settle_label(struct source *source, farout_error *error)
     return FAROUT_OK;
 }
 
-farout_status farout_columns_assign(struct source *source, farout_error *error)
+farout_status farout_roles_assign(struct source *source, farout_error *error)
 {
     if (source->reference.source)
-        FAROUT_TRY(farout_columns_borrow_names(source, error));
+        FAROUT_TRY(farout_reference_take_names(source, error));
     FAROUT_TRY(farout_computed_start(source, error));
     FAROUT_TRY(FAROUT_ALLOCATE(source->job->budget, source->ids, source->column_count, error));
-    FAROUT_TRY(source->reference.source ? farout_columns_follow(source, error)
+    FAROUT_TRY(source->reference.source ? farout_reference_take_roles(source, error)
                                         : apply_lists(source, error));
     for (size_t i = 0; i < source->column_count; i++) {
         if (source->store && !is_derived(source, i))
             FAROUT_TRY(settle_stored(source, i, error));
-        FAROUT_TRY(settle(source, &source->columns[i], error));
+        FAROUT_TRY(settle_column(source, &source->columns[i], error));
     }
     FAROUT_TRY(settle_label(source, error));
-    farout_quotes_choose(source);
+    farout_kept_texts_choose(source);
     for (size_t id = 0; id < source->id_count && !source->store; id++)
         source->columns[source->ids[id]].text_place = id;
     return FAROUT_OK;

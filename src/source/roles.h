@@ -6,6 +6,6 @@
 
 /* Adds the derived columns, applies --columns, --exclude, --id and --categorical, or follows the
  * source's reference, and decides which columns are loaded. */
-farout_status farout_columns_assign(struct source *source, farout_error *error);
+farout_status farout_roles_assign(struct source *source, farout_error *error);
 
 #endif

@@ -8,7 +8,7 @@
 
 /* ---- Dividing ---- */
 
-/* A byte more than it has, so that even an empty file has a middle. */
+/* The size counts one extra byte, so that even an empty file has a middle. */
 static farout_status measure(const char *path, int64_t *size, farout_error *error)
 {
     struct stat status = {0};
@@ -39,35 +39,35 @@ static int64_t within(int64_t offset, int64_t size)
     return offset < 0 ? 0 : offset < size ? offset : size;
 }
 
-farout_status farout_shard_plan(const struct source *source, struct portion *portions,
+farout_status farout_shard_plan(const struct source *source, struct byte_range *ranges,
                                 farout_error *error)
 {
     const struct comm *comm = source->comm;
     size_t count = source->files.count, total = 0;
     uint64_t hash = 0;
     for (size_t i = 0; i < count; i++) {
-        portions[i].size = 1;
+        ranges[i].size = 1;
         if (comm)
-            FAROUT_TRY(measure(source->files.items[i], &portions[i].size, error));
-        total += (size_t)portions[i].size;
+            FAROUT_TRY(measure(source->files.items[i], &ranges[i].size, error));
+        total += (size_t)ranges[i].size;
         hash = random_bits(hash + total);
     }
     int64_t from = (int64_t)part_start(total, comm_ranks(comm), comm_rank(comm));
     int64_t to = (int64_t)part_start(total, comm_ranks(comm), comm_rank(comm) + 1);
-    for (struct portion *portion = portions; portion < portions + count; portion++) {
-        portion->from = within(from, portion->size);
-        portion->to = within(to, portion->size);
-        from -= portion->size;
-        to -= portion->size;
+    for (struct byte_range *range = ranges; range < ranges + count; range++) {
+        range->from = within(from, range->size);
+        range->to = within(to, range->size);
+        from -= range->size;
+        to -= range->size;
     }
     return check_agreement(source, hash, error);
 }
 
-int64_t farout_shard_cut(struct part *part, struct portion portion)
+int64_t farout_shard_cut(struct part *part, struct byte_range range)
 {
-    int64_t skipped = (int64_t)((__int128_t)part->rows * portion.from / portion.size);
+    int64_t skipped = (int64_t)((__int128_t)part->rows * range.from / range.size);
     part->first -= skipped;
-    return (int64_t)((__int128_t)part->rows * portion.to / portion.size) - skipped;
+    return (int64_t)((__int128_t)part->rows * range.to / range.size) - skipped;
 }
 
 /* ---- Joining ---- */

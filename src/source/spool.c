@@ -35,7 +35,7 @@ struct spool {
 };
 
 /* One lane's memory. */
-struct desk {
+struct lane_state {
     struct spool *spool;
     char *values;
     int64_t *offsets;
@@ -51,21 +51,21 @@ static bool is_category(const struct source_column *column)
 
 /* ---- Storing ---- */
 
-static void put_column(const struct desk *desk, const struct source_column *column,
+static void put_column(const struct lane_state *state, const struct source_column *column,
                        struct cells cells, size_t first, size_t count)
 {
-    size_t width = desk->spool->part->width;
-    bool single = desk->spool->part->layout.type == VALUE_FLOAT32;
-    float *narrow = (float *)desk->values + column->slot;
-    double *wide = (double *)desk->values + column->slot;
-    const char *na = desk->spool->source->job->format->na;
+    size_t width = state->spool->part->width;
+    bool single = state->spool->part->layout.type == VALUE_FLOAT32;
+    float *narrow = (float *)state->values + column->slot;
+    double *wide = (double *)state->values + column->slot;
+    const char *na = state->spool->source->job->format->na;
     bool absent = false;
     if (cells.texts && (column->roles & ROLE_CATEGORICAL))
         for (size_t i = 0; i < count; i++)
             wide[i * width] = farout_list_has(na, cells.texts[first + i])
                                   ? NAN
                                   : farout_key_of_text(cells.texts[first + i], column->key_rule,
-                                                       desk->spool->part->decimal_comma);
+                                                       state->spool->part->decimal_comma);
     else if (!cells.numbers.first)
         absent = true;
     else if (column->roles & ROLE_CATEGORICAL)
@@ -86,29 +86,29 @@ static void put_column(const struct desk *desk, const struct source_column *colu
     }
 }
 
-static farout_status store_values(const struct desk *desk, size_t first, size_t count, int64_t row,
-                                  farout_error *error)
+static farout_status store_values(const struct lane_state *state, size_t first, size_t count,
+                                  int64_t row, farout_error *error)
 {
-    const struct spool *spool = desk->spool;
+    const struct spool *spool = state->spool;
     struct source *source = spool->source;
     for (size_t c = 0; c < source->file_columns; c++)
         if (source->columns[c].loaded)
-            put_column(desk, &source->columns[c], desk->cells[c], first, count);
+            put_column(state, &source->columns[c], state->cells[c], first, count);
     size_t row_bytes = farout_part_row_bytes(spool->part);
     return farout_spill_write(&source->values,
-                              spool->part->layout.offset + row * (int64_t)row_bytes, desk->values,
+                              spool->part->layout.offset + row * (int64_t)row_bytes, state->values,
                               count * row_bytes, error);
 }
 
-static farout_status store_ids(struct desk *desk, size_t first, size_t count, int64_t row,
+static farout_status store_ids(struct lane_state *state, size_t first, size_t count, int64_t row,
                                farout_error *error)
 {
-    struct spool *spool = desk->spool;
+    struct spool *spool = state->spool;
     struct source *source = spool->source;
     size_t used = 0;
     for (size_t i = 0; i < count; i++) {
-        desk->offsets[i] = (int64_t)used;
-        FAROUT_TRY(farout_ids_pack(source, desk->ids, first + i, &desk->records, &used, error));
+        state->offsets[i] = (int64_t)used;
+        FAROUT_TRY(farout_ids_pack(source, state->ids, first + i, &state->records, &used, error));
     }
     int64_t start;
     pthread_mutex_lock(&spool->lock);
@@ -116,63 +116,63 @@ static farout_status store_ids(struct desk *desk, size_t first, size_t count, in
     pthread_mutex_unlock(&spool->lock);
     FAROUT_TRY(status);
     for (size_t i = 0; i < count; i++)
-        desk->offsets[i] += start;
-    FAROUT_TRY(farout_spill_write(&source->id_records, start, desk->records.bytes, used, error));
+        state->offsets[i] += start;
+    FAROUT_TRY(farout_spill_write(&source->id_records, start, state->records.bytes, used, error));
     return farout_spill_write(&source->id_index,
-                              spool->part->id_index + row * (int64_t)sizeof(int64_t), desk->offsets,
-                              count * sizeof(int64_t), error);
+                              spool->part->id_index + row * (int64_t)sizeof(int64_t),
+                              state->offsets, count * sizeof(int64_t), error);
 }
 
-static farout_status store(struct desk *desk, const struct batch *batch, int64_t row,
+static farout_status store(struct lane_state *state, const struct batch *batch, int64_t row,
                            farout_error *error)
 {
-    const struct spool *spool = desk->spool;
+    const struct spool *spool = state->spool;
     const struct source *source = spool->source;
     for (size_t id = 0; id < source->id_count; id++)
-        desk->ids[id] = desk->cells[source->ids[id]];
+        state->ids[id] = state->cells[source->ids[id]];
     for (size_t done = 0, count; done < batch->rows; done += count, row += (int64_t)count) {
         count = min_size(batch->rows - done, spool->piece_rows);
-        FAROUT_TRY(store_values(desk, done, count, row, error));
+        FAROUT_TRY(store_values(state, done, count, row, error));
         if (source->id_count > 0)
-            FAROUT_TRY(store_ids(desk, done, count, row, error));
+            FAROUT_TRY(store_ids(state, done, count, row, error));
     }
     return FAROUT_OK;
 }
 
-/* ---- Taking turns ---- */
+/* ---- Steps that run in the order of the file ---- */
 
-static bool passes(const struct desk *desk, size_t row)
+static bool passes(const struct lane_state *state, size_t row)
 {
-    const struct computed *computed = desk->spool->source->computed;
-    return !computed || record_passes(computed, desk->computed.bytes, row);
+    const struct computed *computed = state->spool->source->computed;
+    return !computed || record_passes(computed, state->computed.bytes, row);
 }
 
-static int64_t count_gaps(const struct desk *desk, struct cells cells, size_t rows)
+static int64_t count_gaps(const struct lane_state *state, struct cells cells, size_t rows)
 {
     int64_t gaps = 0;
     for (size_t i = 0; !cells.numbers.first && i < rows; i++)
         gaps +=
-            ((cells.missing && cells.missing[i]) || cells.texts[i].length == 0) && passes(desk, i);
+            ((cells.missing && cells.missing[i]) || cells.texts[i].length == 0) && passes(state, i);
     for (size_t done = 0, count; cells.numbers.first && done < rows; done += count) {
         double values[GAP_BATCH];
         count = min_size(rows - done, GAP_BATCH);
         farout_numbers_widen(numbers_from(cells.numbers, done), count, values, 1);
         for (size_t i = 0; i < count; i++)
             gaps += (!isfinite(values[i]) || (cells.missing && cells.missing[done + i])) &&
-                    passes(desk, done + i);
+                    passes(state, done + i);
     }
     return gaps;
 }
 
 /* Counts the words in the rows that pass, and finds the first of them. */
-static int64_t count_words(const struct desk *desk, const struct cells *cells, size_t rows,
+static int64_t count_words(const struct lane_state *state, const struct cells *cells, size_t rows,
                            size_t *first)
 {
-    if (cells->words == 0 || !has_conditions(desk->spool->source))
+    if (cells->words == 0 || !has_conditions(state->spool->source))
         return (int64_t)cells->words;
     int64_t words = 0;
     for (size_t i = 0; i < rows; i++)
-        if (passes(desk, i) && farout_cells_have_word(cells, i) && words++ == 0)
+        if (passes(state, i) && farout_cells_have_word(cells, i) && words++ == 0)
             *first = i;
     return words;
 }
@@ -199,47 +199,51 @@ static farout_status note_word(const struct spool *spool, struct source_column *
     return FAROUT_OK;
 }
 
-static farout_status tally(const struct desk *desk, size_t rows, int64_t row, farout_error *error)
+static farout_status tally(const struct lane_state *state, size_t rows, int64_t row,
+                           farout_error *error)
 {
-    const struct spool *spool = desk->spool;
+    const struct spool *spool = state->spool;
     for (size_t c = 0; c < spool->source->file_columns; c++) {
         struct source_column *column = &spool->source->columns[c];
         if (!spool->wanted[spool->places[c]])
             continue;
         column->tallied = true;
         if (!column->loaded)
-            column->gaps += count_gaps(desk, desk->cells[c], rows);
+            column->gaps += count_gaps(state, state->cells[c], rows);
         size_t first = SIZE_MAX;
-        int64_t words = is_category(column) ? 0 : count_words(desk, &desk->cells[c], rows, &first);
+        int64_t words =
+            is_category(column) ? 0 : count_words(state, &state->cells[c], rows, &first);
         column->words += words;
         if (words > 0 && !column->first_word)
-            FAROUT_TRY(note_word(spool, column, &desk->cells[c], first, row, error));
+            FAROUT_TRY(note_word(spool, column, &state->cells[c], first, row, error));
     }
     return FAROUT_OK;
 }
 
-static farout_status compute(struct desk *desk, size_t count, int64_t row, farout_error *error)
+static farout_status compute(struct lane_state *state, size_t count, int64_t row,
+                             farout_error *error)
 {
-    const struct part *part = desk->spool->part;
-    struct source *source = desk->spool->source;
-    struct cell_rows rows = {part, desk->cells, part->first + row, count, NULL};
+    const struct part *part = state->spool->part;
+    struct source *source = state->spool->source;
+    struct cell_rows rows = {part, state->cells, part->first + row, count, NULL};
     FAROUT_TRY(farout_computed_reserve(source, part->first + part->rows, error));
-    FAROUT_TRY(farout_buffer_reserve(&desk->computed, source->job->budget,
+    FAROUT_TRY(farout_buffer_reserve(&state->computed, source->job->budget,
                                      count * source->computed->record_bytes, 0, error));
-    return farout_computed_add(source, &rows, desk->computed.bytes, error);
+    return farout_computed_add(source, &rows, state->computed.bytes, error);
 }
 
-static farout_status admit(struct desk *desk, const struct batch *batch, int64_t *row,
+/* Gives a batch its row numbers and its room. Runs under the lock, in the order of the claims. */
+static farout_status admit(struct lane_state *state, const struct batch *batch, int64_t *row,
                            farout_error *error)
 {
-    struct spool *spool = desk->spool;
+    struct spool *spool = state->spool;
     struct source *source = spool->source;
     int64_t offset;
     *row = spool->part->rows;
     spool->part->rows += (int64_t)batch->rows;
     for (size_t c = 0; c < source->file_columns; c++) {
         size_t place = spool->places[c];
-        desk->cells[c] = spool->wanted[place] ? batch->columns[place] : (struct cells){0};
+        state->cells[c] = spool->wanted[place] ? batch->columns[place] : (struct cells){0};
     }
     FAROUT_TRY(farout_spill_reserve(
         &source->values, batch->rows * farout_part_row_bytes(spool->part), &offset, error));
@@ -247,16 +251,16 @@ static farout_status admit(struct desk *desk, const struct batch *batch, int64_t
         FAROUT_TRY(
             farout_spill_reserve(&source->id_index, batch->rows * sizeof(int64_t), &offset, error));
     if (source->computed)
-        FAROUT_TRY(compute(desk, batch->rows, *row, error));
-    return tally(desk, batch->rows, *row, error);
+        FAROUT_TRY(compute(state, batch->rows, *row, error));
+    return tally(state, batch->rows, *row, error);
 }
 
 /* A failure to decode also waits its turn, so that the first fault in the file is the one reported.
  * Empties the batch if an earlier one failed. */
-static farout_status take_turn(struct desk *desk, size_t claim, farout_status status,
+static farout_status take_turn(struct lane_state *state, size_t claim, farout_status status,
                                struct batch *batch, int64_t *row, farout_error *error)
 {
-    struct spool *spool = desk->spool;
+    struct spool *spool = state->spool;
     pthread_mutex_lock(&spool->lock);
     while (spool->turn != claim)
         pthread_cond_wait(&spool->turned, &spool->lock);
@@ -264,7 +268,7 @@ static farout_status take_turn(struct desk *desk, size_t claim, farout_status st
         status = FAROUT_OK;
         batch->rows = 0;
     } else if (status == FAROUT_OK && batch->rows > 0) {
-        status = admit(desk, batch, row, error);
+        status = admit(state, batch, row, error);
     }
     spool->failed |= status != FAROUT_OK;
     spool->turn++;
@@ -287,7 +291,7 @@ static void report_progress(struct spool *spool)
     }
 }
 
-/* Sets `*claim` and `*found` even if it fails. */
+/* Sets `*claim` and `*found` even on failure, since every claim must take its turn. */
 static farout_status claim_piece(struct spool *spool, size_t lane, size_t *claim, bool *found,
                                  farout_error *error)
 {
@@ -305,9 +309,9 @@ static farout_status claim_piece(struct spool *spool, size_t lane, size_t *claim
     return status;
 }
 
-static farout_status work(struct desk *desk, size_t lane, farout_error *error)
+static farout_status work(struct lane_state *state, size_t lane, farout_error *error)
 {
-    struct spool *spool = desk->spool;
+    struct spool *spool = state->spool;
     struct reader *reader = spool->reader;
     for (bool found = true; found;) {
         struct batch batch = {0};
@@ -316,9 +320,9 @@ static farout_status work(struct desk *desk, size_t lane, farout_error *error)
         farout_status status = claim_piece(spool, lane, &claim, &found, error);
         if (found)
             status = reader->methods->read(reader, lane, &batch, error);
-        FAROUT_TRY(take_turn(desk, claim, status, &batch, &row, error));
+        FAROUT_TRY(take_turn(state, claim, status, &batch, &row, error));
         if (batch.rows > 0)
-            FAROUT_TRY(store(desk, &batch, row, error));
+            FAROUT_TRY(store(state, &batch, row, error));
         else if (!reader->methods->claim)
             break;
     }
@@ -330,27 +334,27 @@ static farout_status run_lane(void *context, size_t lane, size_t worker, farout_
     (void)worker;
     struct spool *spool = context;
     struct budget *budget = spool->source->job->budget;
-    struct desk desk = {.spool = spool};
+    struct lane_state state = {.spool = spool};
     size_t bytes = spool->piece_rows * farout_part_row_bytes(spool->part);
-    farout_status status = FAROUT_ALLOCATE(budget, desk.values, bytes, error);
+    farout_status status = FAROUT_ALLOCATE(budget, state.values, bytes, error);
     if (status == FAROUT_OK)
-        status = FAROUT_ALLOCATE(budget, desk.offsets, spool->piece_rows, error);
+        status = FAROUT_ALLOCATE(budget, state.offsets, spool->piece_rows, error);
     if (status == FAROUT_OK)
-        status = FAROUT_ALLOCATE(budget, desk.ids, spool->source->id_count, error);
+        status = FAROUT_ALLOCATE(budget, state.ids, spool->source->id_count, error);
     if (status == FAROUT_OK)
-        status = FAROUT_ALLOCATE(budget, desk.cells, spool->source->column_count, error);
+        status = FAROUT_ALLOCATE(budget, state.cells, spool->source->column_count, error);
     if (status == FAROUT_OK)
-        status = work(&desk, lane, error);
+        status = work(&state, lane, error);
 
     pthread_mutex_lock(&spool->claiming);
     spool->ended = true;
     pthread_mutex_unlock(&spool->claiming);
-    farout_release(desk.values);
-    farout_release(desk.offsets);
-    farout_release(desk.ids);
-    farout_release(desk.cells);
-    farout_release(desk.computed.bytes);
-    farout_release(desk.records.bytes);
+    farout_release(state.values);
+    farout_release(state.offsets);
+    farout_release(state.ids);
+    farout_release(state.cells);
+    farout_release(state.computed.bytes);
+    farout_release(state.records.bytes);
     return status;
 }
 
@@ -374,7 +378,7 @@ static farout_status want_columns(struct spool *spool, farout_error *error)
         if (numbers && parsed)
             spool->wanted[spool->places[c]] |= WANT_NUMBERS;
         bool counted = source->load_all && !parsed;
-        if ((category || counted || (column->roles & (ROLE_ID | ROLE_QUOTED))) &&
+        if ((category || counted || (column->roles & (ROLE_ID | ROLE_TEXT_KEPT))) &&
             type != VALUE_OTHER)
             spool->wanted[spool->places[c]] |= WANT_TEXTS;
         if (column->needs && type != VALUE_OTHER)

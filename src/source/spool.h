@@ -1,4 +1,5 @@
-/* Reads a file that can be read only once, or only slowly, into a matrix in scratch space. */
+/* Reads a file that can be read only once, or only slowly, into a matrix in the source's spill
+ * buffer. */
 #ifndef FAROUT_SOURCE_SPOOL_H
 #define FAROUT_SOURCE_SPOOL_H
 

@@ -32,7 +32,7 @@ struct stored_scale {
     double prescale, centre, spread;
 };
 
-/* What the checksum of the header starts from. */
+/* The header's checksum starts from this, so that from version 3 on it covers the version. */
 static inline uint32_t header_seed(uint32_t version)
 {
     return version < STORE_VERSION ? 0 : version;
@@ -45,25 +45,24 @@ enum stored_kind {
     STORED_DEFINITION,
     STORED_CONDITION,
     STORED_TEXT, /* an id that is shown only if --id names it */
-    STORED_UNIT  /* of the column of that name: the centre is its origin, and the spread its length
-                  */
+    STORED_UNIT  /* a column's time unit, with its origin as centre and its length as spread */
 };
 
 /* The name, or the formula, follows, with a NUL. */
 struct store_description {
     struct stored_scale scale;
     uint16_t kind;
-    uint16_t detail; /* an id's meaning, or a category's key rule */
+    uint16_t detail; /* an id's semantic type, or a category's key rule */
     uint32_t name_bytes;
 };
 
 _Static_assert(sizeof(struct store_header) == 80 && sizeof(struct store_description) == 32,
                "the file holds these as they are in memory");
 
-/* In an id record, the texts of such categories follow those of the ids. */
+/* Whether id records have the category's text, which follows that of the ids. */
 static inline bool stores_text(struct store_description description)
 {
-    return description.kind == STORED_CATEGORY && description.detail != KEYS_FIRST;
+    return description.kind == STORED_CATEGORY && description.detail != KEYS_LEGACY;
 }
 
 /* A record is a row number, the values, and a checksum. */
@@ -93,7 +92,7 @@ struct store {
 farout_status farout_store_open(struct source *source, struct part *part, struct stream *stream,
                                 farout_error *error);
 
-/* Whether the input is a store of a version whose categories have the keys of KEYS_FIRST. */
+/* Whether the input is a store of a version whose categories have the keys of KEYS_LEGACY. */
 bool farout_store_has_first_keys(const farout_input *input);
 
 /* Accepts NULL. */

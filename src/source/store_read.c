@@ -86,9 +86,10 @@ static void set_unit(struct source *source, const char *name, struct stored_scal
             source->columns[c].unit = (struct time_unit){scale.spread, scale.centre};
 }
 
-/* The descriptions that follow those of the columns. */
-static farout_status read_notes(struct source *source, const struct store_header *header,
-                                struct text rest, farout_error *error)
+/* Reads the descriptions that follow those of the columns: formulas and units of time. */
+static farout_status read_formulas_and_units(struct source *source,
+                                             const struct store_header *header, struct text rest,
+                                             farout_error *error)
 {
     struct store *store = source->store;
     while (rest.length > 0) {
@@ -116,22 +117,22 @@ static bool suits(struct store_description description, bool id)
 {
     if (id)
         return (description.kind == STORED_ID || description.kind == STORED_TEXT) &&
-               description.detail <= MEANING_LABEL;
+               description.detail <= SEMANTIC_LABEL;
     return description.kind <= STORED_CATEGORY && description.detail <= KEYS_BY_TEXT;
 }
 
-/* `*texts` counts those of an id record. */
+/* `*texts` counts the texts of an id record so far. */
 static void set_roles(struct source_column *column, struct store_description description,
                       size_t *texts)
 {
     if (description.kind == STORED_CATEGORY) {
-        column->roles = ROLE_STORED_CATEGORY | (stores_text(description) ? ROLE_QUOTED : 0);
+        column->roles = ROLE_STORED_CATEGORY | (stores_text(description) ? ROLE_TEXT_KEPT : 0);
         column->key_rule = (enum key_rule)description.detail;
         column->text_place = *texts;
         *texts += stores_text(description);
     } else if (description.kind != STORED_NUMBER) {
-        column->roles = ROLE_STORED_ID | (description.kind == STORED_TEXT ? ROLE_QUOTED : 0);
-        column->meaning = (enum meaning)description.detail;
+        column->roles = ROLE_STORED_ID | (description.kind == STORED_TEXT ? ROLE_TEXT_KEPT : 0);
+        column->meaning = (enum semantic_type)description.detail;
     }
 }
 
@@ -152,13 +153,13 @@ static farout_status adopt_columns(struct source *source, const struct store_hea
     }
     struct reader reader = {.columns = columns, .column_count = count};
     FAROUT_TRY(farout_columns_adopt(source, &reader, error));
-    FAROUT_TRY(read_notes(source, header, rest, error));
+    FAROUT_TRY(read_formulas_and_units(source, header, rest, error));
     rest = descriptions;
     for (size_t c = 0; c < count && take_description(&rest, &description, &columns[c].name); c++) {
         source->columns[c].text_place = c - header->columns;
         set_roles(&source->columns[c], description, &texts);
     }
-    return farout_columns_assign(source, error);
+    return farout_roles_assign(source, error);
 }
 
 static farout_status read_columns(struct source *source, const struct store_header *header,
@@ -180,17 +181,16 @@ static farout_status read_columns(struct source *source, const struct store_head
     return status;
 }
 
-/* Makes `scratch` a view of one section of the store, and checks it. */
-static farout_status open_section(struct source *source, struct spill_buffer *scratch,
-                                  int64_t start, int64_t size, uint32_t checksum,
-                                  farout_error *error)
+/* Makes `spill` a view of one section of the store, and checks it. */
+static farout_status open_section(struct source *source, struct spill_buffer *spill, int64_t start,
+                                  int64_t size, uint32_t checksum, farout_error *error)
 {
-    scratch->name = source->first_file;
-    scratch->file = open(scratch->name, O_RDONLY | O_CLOEXEC);
-    if (scratch->file < 0)
-        return FAROUT_FAIL_IO(error, errno, "cannot open %s", scratch->name);
-    scratch->file_start = start;
-    scratch->size = size;
+    spill->name = source->first_file;
+    spill->file = open(spill->name, O_RDONLY | O_CLOEXEC);
+    if (spill->file < 0)
+        return FAROUT_FAIL_IO(error, errno, "cannot open %s", spill->name);
+    spill->file_start = start;
+    spill->size = size;
     if (comm_rank(source->comm) > 0) /* one check will do for all */
         return FAROUT_OK;
 
@@ -201,12 +201,12 @@ static farout_status open_section(struct source *source, struct spill_buffer *sc
     for (int64_t done = 0; done < size; done += (int64_t)most) {
         size_t bytes = min_size(most, (size_t)(size - done));
         FAROUT_TRY(farout_monitor_check(source->job->monitor, error));
-        FAROUT_TRY(farout_spill_read(scratch, done, buffer->bytes, bytes, error));
+        FAROUT_TRY(farout_spill_read(spill, done, buffer->bytes, bytes, error));
         found = farout_checksum(found, buffer->bytes, bytes);
     }
     source->bytes_read += size;
     return found == checksum ? FAROUT_OK
-                             : corrupted(scratch->name, "its ids fail their checksum", error);
+                             : corrupted(spill->name, "its ids fail their checksum", error);
 }
 
 farout_status farout_store_open(struct source *source, struct part *part, struct stream *stream,

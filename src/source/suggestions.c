@@ -30,17 +30,17 @@ bool farout_is_undecided(const struct source *source, size_t column)
            !is_lens(lenses, source->columns[column].name) && !is_lens(lenses, number);
 }
 
-enum meaning farout_meaning_suggested(const struct source *source, size_t index)
+enum semantic_type farout_suggested_type(const struct source *source, size_t index)
 {
     const struct source_column *column = &source->columns[index];
     if (!farout_is_undecided(source, index))
-        return MEANING_NONE;
+        return SEMANTIC_NONE;
     if (column->roles & ROLE_INDEX && column->type != VALUE_OTHER)
-        return MEANING_IDENTIFIER;
+        return SEMANTIC_IDENTIFIER;
     if (!column->loaded)
-        return MEANING_NONE;
-    enum meaning meaning = farout_name_suggests(column->name);
-    return !meaning && source->job->series->window && may_be_named_as_time(column) ? MEANING_TIME
+        return SEMANTIC_NONE;
+    enum semantic_type meaning = farout_name_suggests(column->name);
+    return !meaning && source->job->series->window && may_be_named_as_time(column) ? SEMANTIC_TIME
                                                                                    : meaning;
 }
 

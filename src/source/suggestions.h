@@ -7,12 +7,12 @@
 /* Whether the options leave it to farout what becomes of the column. */
 bool farout_is_undecided(const struct source *source, size_t column);
 
-/* What the column is if its values agree. */
-enum meaning farout_meaning_suggested(const struct source *source, size_t column);
+/* The column's semantic type, if its values turn out to agree. */
+enum semantic_type farout_suggested_type(const struct source *source, size_t column);
 
 static inline bool is_named_as_time(const struct source_column *column)
 {
-    return farout_name_suggests(column->name) == MEANING_TIME;
+    return farout_name_suggests(column->name) == SEMANTIC_TIME;
 }
 
 /* Also true of a field such as `hour`, and of what may be a duration. */

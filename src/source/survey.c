@@ -40,6 +40,7 @@ farout_status farout_survey_add(struct text_survey *survey, const struct source 
 
 /* ---- Ranks ---- */
 
+/* The findings of all the ranks, as they are gathered. */
 struct joining {
     struct text_survey all;
     size_t columns, seen;

@@ -64,7 +64,7 @@ static void measure_shares(struct sample *sample, size_t first)
         sample->shares[j] /= total;
 }
 
-static void hint_dominance(const struct table *table, struct sample *sample)
+static void notice_dominance(const struct table *table, struct sample *sample)
 {
     size_t first = table->categorical_count, numeric = sample->width - first;
     measure_shares(sample, first);
@@ -75,8 +75,8 @@ static void hint_dominance(const struct table *table, struct sample *sample)
         size_t top = first;
         for (size_t j = first; j < sample->width; j++)
             top = sample->shares[j] > sample->shares[top] ? j : top;
-        farout_say(&names, "%s%s (%.0f%%)", count > 1 ? ", " : "",
-                   column_name(table, table->used[top]).text, 100 * sample->shares[top]);
+        farout_sentence_add(&names, "%s%s (%.0f%%)", count > 1 ? ", " : "",
+                            column_name(table, table->used[top]).text, 100 * sample->shares[top]);
         sum += sample->shares[top];
         sample->shares[top] = 0;
         if (sum >= enough) {
@@ -92,7 +92,7 @@ static void hint_dominance(const struct table *table, struct sample *sample)
 /* Whole numbers that keep rising or, under a telling name, that never repeat. */
 static bool looks_like_an_id(const struct sample *sample, size_t j, const char *name)
 {
-    bool named = farout_name_suggests(name) == MEANING_IDENTIFIER;
+    bool named = farout_name_suggests(name) == SEMANTIC_IDENTIFIER;
     for (size_t i = 0; i < sample->rows; i++) {
         double value = sample->values[i * sample->width + j];
         if (value != floor(value))
@@ -106,9 +106,9 @@ static bool looks_like_an_id(const struct sample *sample, size_t j, const char *
     return true;
 }
 
-static void hint_identifiers(const struct table *table, const struct sample *sample)
+static void notice_identifiers(const struct table *table, const struct sample *sample)
 {
-    for (size_t j = table->categorical_count, hints = 0; j < sample->width; j++) {
+    for (size_t j = table->categorical_count, named = 0; j < sample->width; j++) {
         const struct source_column *column = used_column(table, j);
         if (column->roles & ROLE_CHOSEN || !looks_like_an_id(sample, j, column->name))
             continue;
@@ -116,12 +116,12 @@ static void hint_identifiers(const struct table *table, const struct sample *sam
                               "column %s looks like an identifier, but counts in the distances; "
                               "to leave it out and show it, give it to --id",
                               column_name(table, table->used[j]).text);
-        if (++hints == MOST_DOMINANT)
+        if (++named == MOST_DOMINANT)
             return;
     }
 }
 
-farout_status farout_notice_hints(struct table *table, farout_error *error)
+farout_status farout_notice_sample(struct table *table, farout_error *error)
 {
     struct budget *budget = table->job->budget;
     struct sample sample = {.width = table->used_count};
@@ -135,14 +135,14 @@ farout_status farout_notice_hints(struct table *table, farout_error *error)
     FAROUT_TRY(FAROUT_ALLOCATE(budget, sample.values, size + sample.width, error));
     sample.shares = sample.values + size;
     farout_status status = take_sample(table, &sample, run_rows, error);
-    table->hinted = status == FAROUT_OK;
-    if (table->hinted && sample.rows >= FEWEST_ROWS) {
-        hint_identifiers(table, &sample);
+    table->advised = status == FAROUT_OK;
+    if (table->advised && sample.rows >= FEWEST_ROWS) {
+        notice_identifiers(table, &sample);
         const struct series_settings *settings = table->job->series;
         bool normalised = settings->window && !settings->no_normalize; /* each column by itself */
         if (table->scaling.kind == SCALE_NONE && table->job->table->scale == SCALE_AUTO &&
             !normalised)
-            hint_dominance(table, &sample);
+            notice_dominance(table, &sample);
     }
     farout_release(sample.values);
     return status;
@@ -189,20 +189,20 @@ static void offer_mark(const struct table *table, struct sentinel sentinel)
     char mark[NUMBER_TEXT_SIZE];
     farout_column_spell(&table->source.columns[sentinel.first_column], sentinel.value, mark);
     struct sentence place = {0};
-    farout_say(&place, "column %s", column_name(table, sentinel.first_column).text);
+    farout_sentence_add(&place, "column %s", column_name(table, sentinel.first_column).text);
     if (sentinel.columns > 1)
-        farout_say(&place, " and %zu more", sentinel.columns - 1);
+        farout_sentence_add(&place, " and %zu more", sentinel.columns - 1);
     farout_monitor_notice(table->job->monitor,
                           "%s occurs %" PRId64 " times in %s of %s, far from the other values; if "
                           "it means a missing value, give --na %s",
                           mark, sentinel.count, place.text, farout_table_name(table), mark);
 }
 
-void farout_notice_sentinels(const struct table *table, const struct summary *census)
+void farout_notice_sentinels(const struct table *table, const struct summary *all_summaries)
 {
     struct sentinel found[MOST_SENTINELS] = {0};
     for (size_t j = table->categorical_count; j < table->used_count; j++) {
-        const struct summary *summary = &census[used_column(table, j)->slot];
+        const struct summary *summary = &all_summaries[used_column(table, j)->slot];
         const struct pattern *pattern = &summary->pattern;
         if (is_sentinel(summary, &pattern->low))
             add_sentinel(found, summary->min, pattern->low.count, table->used[j]);

@@ -5,9 +5,10 @@
 #include "table/summary.h"
 
 /* Names identifiers that still count, and unscaled columns that dominate, from a sample of rows. */
-farout_status farout_notice_hints(struct table *table, farout_error *error);
+farout_status farout_notice_sample(struct table *table, farout_error *error);
 
-/* Names values such as -999 in the used columns. `census` has each loaded column's summary. */
-void farout_notice_sentinels(const struct table *table, const struct summary *census);
+/* Names values such as -999 in the used columns. `all_summaries` has each loaded
+ * column's summary. */
+void farout_notice_sentinels(const struct table *table, const struct summary *all_summaries);
 
 #endif

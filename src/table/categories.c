@@ -22,7 +22,7 @@ static size_t locate(const struct categories *categories, struct category wanted
     return low;
 }
 
-struct finding {
+struct category_search {
     const struct table *table;
     struct categories *sets; /* one for each worker */
 };
@@ -61,12 +61,12 @@ static farout_status add(const struct table *table, struct categories *categorie
 
 static farout_status visit(void *context, const struct block *block, farout_error *error)
 {
-    const struct finding *finding = context;
-    const struct table *table = finding->table;
+    const struct category_search *search = context;
+    const struct table *table = search->table;
     for (size_t i = 0; i < block->count; i++) {
         for (size_t j = 0; j < table->categorical_count && block->rows[i] != NO_ROW; j++) {
             struct category category = {j, block->values[i * table->used_count + j]};
-            FAROUT_TRY(add(table, &finding->sets[block->worker], category, error));
+            FAROUT_TRY(add(table, &search->sets[block->worker], category, error));
         }
     }
     return FAROUT_OK;
@@ -88,24 +88,24 @@ farout_status farout_categories_find(struct table *table, farout_error *error)
                            "%s: column %s is categorical, which needs --metric euclidean, "
                            "manhattan, chebyshev or hamming",
                            farout_table_name(table), used_column(table, 0)->name);
-    struct finding finding = {.table = table};
+    struct category_search search = {.table = table};
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, table->categories, 1, error));
-    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, finding.sets, job->threads, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, search.sets, job->threads, error));
     struct visitor visitor = {.phase = "finding categories",
-                              .context = &finding,
+                              .context = &search,
                               .visit = visit,
-                              .state = finding.sets,
-                              .state_bytes = job->threads * sizeof *finding.sets,
+                              .state = search.sets,
+                              .state_bytes = job->threads * sizeof *search.sets,
                               .digest = DIGEST_CATEGORIES};
     farout_status status = farout_scan(table, &visitor, error);
-    struct categories *own = finding.sets;
+    struct categories *own = search.sets;
     for (size_t worker = 1; worker < job->threads; worker++)
-        for (size_t i = 0; status == FAROUT_OK && i < finding.sets[worker].count; i++)
-            status = add(table, own, finding.sets[worker].items[i], error);
+        for (size_t i = 0; status == FAROUT_OK && i < search.sets[worker].count; i++)
+            status = add(table, own, search.sets[worker].items[i], error);
     if (status == FAROUT_OK)
         status = farout_comm_gather(table->source.comm, own->items, own->count, sizeof *own->items,
                                     add_all, table, error);
-    farout_release(finding.sets);
+    farout_release(search.sets);
     return status;
 }
 

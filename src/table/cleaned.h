@@ -17,8 +17,8 @@ enum fate {
     FATE_OTHER,          /* neither numbers nor text */
     FATE_SPARSE,         /* too much of it is missing */
     FATE_BESIDE_VECTOR,  /* an embedding is used alone */
-    FATE_NO_MEASUREMENT, /* the column's meaning says what it is */
-    FATE_REFUSED         /* it would be used, but has a stray word */
+    FATE_NO_MEASUREMENT, /* its semantic type says what it is */
+    FATE_REFUSED         /* it would be used, but has a word among its numbers */
 };
 
 /* What is known of one of the source's columns, over all rows. */
@@ -59,7 +59,8 @@ struct table {
 
     farout_type gathered_type; /* the narrowest that holds the values before scaling */
     struct table_shape shape;
-    bool scanned, hinted;
+    bool scanned;
+    bool advised; /* farout_notice_sample has run */
     atomic_bool needs_revision;
     int64_t scanned_bytes;
     struct tap tap; /* zeroed for none */

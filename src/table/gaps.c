@@ -90,7 +90,8 @@ static farout_status fill_gaps(struct table *table, struct summary *summaries, f
     return farout_summarise(table, needs_moments(&table->scaling), summaries, error);
 }
 
-/* A reference may lose any number of rows: it is the input that may have gone bad. */
+/* --max-dropped guards the input that is being checked, so a reference may lose any number
+ * of rows. */
 farout_status farout_gaps_guard(const struct table *table, int64_t kept, farout_error *error)
 {
     const struct table_settings *settings = table->job->table;

@@ -4,7 +4,8 @@
 
 #include "table/summary.h"
 
-/* Leaves `summaries` true of the rows as they will be read, as far as scaling needs. */
+/* Sets table->gaps, and updates `summaries` to the rows as they will be read if scaling
+ * needs that. */
 farout_status farout_gaps_settle(struct table *table, struct summary *summaries,
                                  farout_error *error);
 

@@ -1,6 +1,6 @@
-/* A name suggests a meaning, and the pattern of the values confirms it. Only names and values
- * count, never the types that a file declares, so a table gives the same columns in every format.
- */
+/* A name suggests a semantic type, and the pattern of the values confirms it. Only names and values
+ * count, never the types that a file declares, so a table gives the same columns in
+ * every format. */
 #include "table/meanings.h"
 
 #include "job/settings/series.h"
@@ -9,12 +9,12 @@
 
 enum { FEWEST_COUNTED = 5, MOST_CLASSES = 32 };
 
-const char *farout_meaning_name(enum meaning meaning)
+const char *farout_meaning_name(enum semantic_type meaning)
 {
-    static const char *const names[] = {[MEANING_IDENTIFIER] = "identifier",
-                                        [MEANING_COUNTER] = "counter",
-                                        [MEANING_TIME] = "time",
-                                        [MEANING_LABEL] = "label"};
+    static const char *const names[] = {[SEMANTIC_IDENTIFIER] = "identifier",
+                                        [SEMANTIC_COUNTER] = "counter",
+                                        [SEMANTIC_TIME] = "time",
+                                        [SEMANTIC_LABEL] = "label"};
     return names[meaning];
 }
 
@@ -107,35 +107,35 @@ static bool is_time_part(const struct source *source, const char *name,
 }
 
 /* A few words among an identifier's numbers, as in C536379, are no mistake. */
-static farout_status find_meaning(struct table *table, size_t index, const struct summary *census,
-                                  farout_error *error)
+static farout_status find_semantic_type(struct table *table, size_t index,
+                                        const struct summary *all_summaries, farout_error *error)
 {
     struct source_column *column = &table->source.columns[index];
-    enum meaning suggested = farout_meaning_suggested(&table->source, index);
+    enum semantic_type suggested = farout_suggested_type(&table->source, index);
     enum fate fate = table->verdicts[index].fate;
     if (suggested && column->roles & ROLE_INDEX) {
         column->meaning = suggested;
         return FAROUT_OK;
     }
-    if (fate != FATE_USED && !(fate == FATE_REFUSED && suggested == MEANING_IDENTIFIER))
+    if (fate != FATE_USED && !(fate == FATE_REFUSED && suggested == SEMANTIC_IDENTIFIER))
         return FAROUT_OK;
 
-    const struct summary *summary = &census[column->slot];
+    const struct summary *summary = &all_summaries[column->slot];
     bool confirmed =
-        (suggested == MEANING_IDENTIFIER && !summary->pattern.fractional) ||
-        (suggested == MEANING_TIME &&
+        (suggested == SEMANTIC_IDENTIFIER && !summary->pattern.fractional) ||
+        (suggested == SEMANTIC_TIME &&
          (!summary->pattern.falls || is_time_part(&table->source, column->name, summary)));
-    if (suggested == MEANING_LABEL)
+    if (suggested == SEMANTIC_LABEL)
         FAROUT_TRY(is_label(table, index, summary, &confirmed, error));
     if (confirmed)
         column->meaning = suggested;
     else if (is_counter(summary) && !farout_vector_name_length(column->name))
-        column->meaning = MEANING_COUNTER;
+        column->meaning = SEMANTIC_COUNTER;
     return FAROUT_OK;
 }
 
-/* If every usable column has a meaning, the last of them stays, and an identifier only if there is
- * no other. */
+/* If every usable column has a semantic type, the last of them stays, and an identifier only if
+ * there is no other. */
 static void keep_one_column(struct table *table)
 {
     struct source_column *kept = NULL;
@@ -146,11 +146,11 @@ static void keep_one_column(struct table *table)
             continue;
         if (!column->meaning)
             return;
-        if (!kept || column->meaning != MEANING_IDENTIFIER || kept->meaning == MEANING_IDENTIFIER)
+        if (!kept || column->meaning != SEMANTIC_IDENTIFIER || kept->meaning == SEMANTIC_IDENTIFIER)
             kept = column;
     }
     if (kept)
-        kept->meaning = MEANING_NONE;
+        kept->meaning = SEMANTIC_NONE;
 }
 
 /* ---- An embedding ---- */
@@ -163,8 +163,8 @@ bool farout_same_vector(const struct source *source, size_t one, size_t other)
            memcmp(name, other_name, length) == 0;
 }
 
-static bool is_embedding(const struct source *source, const struct summary *census, size_t first,
-                         size_t end)
+static bool is_embedding(const struct source *source, const struct summary *all_summaries,
+                         size_t first, size_t end)
 {
     size_t elements = 0;
     bool fractional = false;
@@ -172,19 +172,19 @@ static bool is_embedding(const struct source *source, const struct summary *cens
         if (!source->columns[c].loaded || !farout_is_undecided(source, c))
             continue;
         elements++;
-        fractional |= census[source->columns[c].slot].pattern.fractional;
+        fractional |= all_summaries[source->columns[c].slot].pattern.fractional;
     }
     return elements >= WIDE_VECTOR && fractional;
 }
 
 /* The columns of the only wide vector of floats, or an empty range. */
-static struct range find_embedding(const struct source *source, const struct summary *census)
+static struct range find_embedding(const struct source *source, const struct summary *all_summaries)
 {
     struct range found = {0, 0};
     for (size_t first = 0, end = 1; first < source->file_columns; first = end++) {
         while (end < source->file_columns && farout_same_vector(source, first, end))
             end++;
-        if (!is_embedding(source, census, first, end))
+        if (!is_embedding(source, all_summaries, first, end))
             continue;
         if (range_length(found) > 0)
             return (struct range){0, 0};
@@ -213,14 +213,14 @@ static void use_embedding_alone(struct table *table, struct range vector)
     }
 }
 
-farout_status farout_meanings_find(struct table *table, const struct summary *census,
-                                   farout_error *error)
+farout_status farout_semantic_types_find(struct table *table, const struct summary *all_summaries,
+                                         farout_error *error)
 {
     struct source *source = &table->source;
     for (size_t c = 0; c < source->file_columns; c++)
         if (farout_is_undecided(source, c))
-            FAROUT_TRY(find_meaning(table, c, census, error));
-    struct range embedding = find_embedding(source, census);
+            FAROUT_TRY(find_semantic_type(table, c, all_summaries, error));
+    struct range embedding = find_embedding(source, all_summaries);
     if (range_length(embedding) > 0)
         use_embedding_alone(table, embedding);
     keep_one_column(table);

@@ -9,7 +9,7 @@
 
 enum { COLUMNS_NAMED = 8 };
 
-void farout_say(struct sentence *sentence, const char *format, ...)
+void farout_sentence_add(struct sentence *sentence, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -29,7 +29,8 @@ static bool is_reported(const struct table *table, size_t column, enum fate fate
              !source->columns[column].named);
 }
 
-static size_t say_left_out(const struct table *table, enum fate fate, struct sentence *sentence)
+static size_t describe_left_out(const struct table *table, enum fate fate,
+                                struct sentence *sentence)
 {
     const struct source *source = &table->source;
     size_t count = 0, named = 0;
@@ -40,33 +41,34 @@ static size_t say_left_out(const struct table *table, enum fate fate, struct sen
 
     const char *plural = count == 1 ? "" : "s";
     if (fate == FATE_ROW_LABELS)
-        farout_say(sentence, "the row labels in the column that has no name");
+        farout_sentence_add(sentence, "the row labels in the column that has no name");
     else if (fate == FATE_TEXT)
-        farout_say(sentence, "%zu text column%s", count, plural);
+        farout_sentence_add(sentence, "%zu text column%s", count, plural);
     else if (fate == FATE_OTHER)
-        farout_say(sentence, "%zu column%s of neither numbers nor text", count, plural);
+        farout_sentence_add(sentence, "%zu column%s of neither numbers nor text", count, plural);
     else if (fate == FATE_BESIDE_VECTOR)
-        farout_say(sentence, "%zu column%s beside the vector, which is used alone", count, plural);
+        farout_sentence_add(sentence, "%zu column%s beside the vector, which is used alone", count,
+                            plural);
     else if (fate == FATE_NO_MEASUREMENT)
-        farout_say(sentence, "%zu column%s", count,
-                   count == 1 ? " that is no measurement" : "s that are no measurements");
+        farout_sentence_add(sentence, "%zu column%s", count,
+                            count == 1 ? " that is no measurement" : "s that are no measurements");
     else
-        farout_say(sentence, "%zu column%s with more than %g%% missing (--max-missing)", count,
-                   plural, 100 * table->job->table->max_missing);
+        farout_sentence_add(sentence, "%zu column%s with more than %g%% missing (--max-missing)",
+                            count, plural, 100 * table->job->table->max_missing);
     for (size_t c = 0; c < source->column_count && named < COLUMNS_NAMED; c++) {
         if (!is_reported(table, c, fate))
             continue;
-        farout_say(sentence, "%s %s", named++ ? "," : ":", column_name(table, c).text);
+        farout_sentence_add(sentence, "%s %s", named++ ? "," : ":", column_name(table, c).text);
         if (fate == FATE_SPARSE)
-            farout_say(sentence, " (%.3g%%)",
-                       100 * (double)table->verdicts[c].missing / (double)source->rows);
+            farout_sentence_add(sentence, " (%.3g%%)",
+                                100 * (double)table->verdicts[c].missing / (double)source->rows);
         if (fate == FATE_NO_MEASUREMENT)
-            farout_say(sentence, " (%s)", farout_meaning_name(source->columns[c].meaning));
+            farout_sentence_add(sentence, " (%s)", farout_meaning_name(source->columns[c].meaning));
     }
     if (count > named)
-        farout_say(sentence, " and %zu more", count - named);
+        farout_sentence_add(sentence, " and %zu more", count - named);
     if (fate == FATE_BESIDE_VECTOR || fate == FATE_NO_MEASUREMENT)
-        farout_say(sentence, "; to choose otherwise, give --columns");
+        farout_sentence_add(sentence, "; to choose otherwise, give --columns");
     return count;
 }
 
@@ -92,7 +94,7 @@ void farout_notice_left_out(const struct table *table)
     enum fate last = table->source.store ? FATE_SPARSE : FATE_NO_MEASUREMENT;
     for (enum fate fate = FATE_ROW_LABELS; fate <= last; fate++) {
         struct sentence sentence = {0};
-        if (say_left_out(table, fate, &sentence) > 0)
+        if (describe_left_out(table, fate, &sentence) > 0)
             farout_monitor_notice(table->job->monitor, "left out %s", sentence.text);
         if (fate == FATE_TEXT)
             notice_mixed_columns(table);
@@ -104,14 +106,15 @@ farout_status farout_refuse_no_columns(const struct table *table, farout_error *
     struct sentence reasons = {0};
     for (enum fate fate = FATE_ROW_LABELS; fate <= FATE_SPARSE; fate++) {
         struct sentence reason = {0};
-        if (say_left_out(table, fate, &reason) > 0)
-            farout_say(&reasons, "; left out %s", reason.text);
+        if (describe_left_out(table, fate, &reason) > 0)
+            farout_sentence_add(&reasons, "; left out %s", reason.text);
     }
     for (size_t c = 0; c < table->source.column_count; c++) {
         const char *word = table->source.columns[c].first_word;
         if (word && table->verdicts[c].fate == FATE_TEXT) {
-            farout_say(&reasons,
-                       "; %s is not a number (see --categorical, --delimiter and --decimal)", word);
+            farout_sentence_add(
+                &reasons, "; %s is not a number (see --categorical, --delimiter and --decimal)",
+                word);
             break;
         }
     }

@@ -1,4 +1,4 @@
-/* What the user is told about a table's columns. */
+/* Notices about the columns that a table leaves out, and the means to compose others. */
 #ifndef FAROUT_TABLE_NOTICES_H
 #define FAROUT_TABLE_NOTICES_H
 
@@ -11,7 +11,7 @@ struct sentence {
     size_t length;
 };
 
-FAROUT_PRINTF(2, 3) void farout_say(struct sentence *sentence, const char *format, ...);
+FAROUT_PRINTF(2, 3) void farout_sentence_add(struct sentence *sentence, const char *format, ...);
 
 /* A column's name, fit for a message. */
 static inline struct excerpt column_name(const struct table *table, size_t column)

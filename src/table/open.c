@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-struct manner {
+struct open_mode {
     bool may_presume, inspecting;
     struct table *reference; /* for farout_table_open_like */
 };
@@ -34,34 +34,34 @@ static farout_status load(struct table *table, const farout_input *input,
     return FAROUT_OK;
 }
 
-static farout_status settle(struct table *table, struct manner manner, farout_error *error)
+static farout_status plan_cleaning(struct table *table, struct open_mode mode, farout_error *error)
 {
-    if (manner.reference)
-        return farout_plan_like(table, manner.reference, error);
-    if (manner.may_presume && farout_plan_presume(table)) {
-        farout_status status = farout_notice_hints(table, error);
+    if (mode.reference)
+        return farout_plan_like(table, mode.reference, error);
+    if (mode.may_presume && farout_plan_presume(table)) {
+        farout_status status = farout_notice_sample(table, error);
         if (!farout_table_needs_revision(table)) /* else the sample has already met a gap */
             return status;
     }
     return farout_table_revise(table, error);
 }
 
-static farout_status open_table(const farout_input *input, struct job *job, struct manner manner,
+static farout_status open_table(const farout_input *input, struct job *job, struct open_mode mode,
                                 struct table **table, farout_error *error)
 {
     *table = calloc(1, sizeof **table);
     if (!*table)
         return FAROUT_FAIL_MEMORY(error);
     (*table)->job = job;
-    (*table)->inspecting = manner.inspecting;
-    farout_status status = load(*table, input, manner.reference, error);
+    (*table)->inspecting = mode.inspecting;
+    farout_status status = load(*table, input, mode.reference, error);
     if (status == FAROUT_OK)
-        status = settle(*table, manner, error);
+        status = plan_cleaning(*table, mode, error);
     if (status != FAROUT_OK) {
         farout_table_close(*table);
         *table = NULL;
     } else if (!job->given_ids_only) {
-        farout_ids_show_meanings(&(*table)->source);
+        farout_ids_show_semantic(&(*table)->source);
     }
     return status;
 }
@@ -69,13 +69,13 @@ static farout_status open_table(const farout_input *input, struct job *job, stru
 farout_status farout_table_open(const farout_input *input, struct job *job, struct table **table,
                                 farout_error *error)
 {
-    return open_table(input, job, (struct manner){.may_presume = true}, table, error);
+    return open_table(input, job, (struct open_mode){.may_presume = true}, table, error);
 }
 
 farout_status farout_table_open_scanned(const farout_input *input, struct job *job, bool inspecting,
                                         struct table **table, farout_error *error)
 {
-    return open_table(input, job, (struct manner){.inspecting = inspecting}, table, error);
+    return open_table(input, job, (struct open_mode){.inspecting = inspecting}, table, error);
 }
 
 farout_status farout_table_open_like(const farout_input *input, struct job *job,
@@ -84,7 +84,7 @@ farout_status farout_table_open_like(const farout_input *input, struct job *job,
 {
     *table = NULL;
     FAROUT_TRY(farout_table_revise(reference, error));
-    return open_table(input, job, (struct manner){.reference = reference}, table, error);
+    return open_table(input, job, (struct open_mode){.reference = reference}, table, error);
 }
 
 farout_status farout_table_expect_others(struct table *reference, farout_error *error)
@@ -106,7 +106,7 @@ farout_status farout_table_revise(struct table *table, farout_error *error)
     if (table->scanned)
         return FAROUT_OK;
     FAROUT_TRY(farout_plan_scan(table, error));
-    return table->hinted || table->inspecting ? FAROUT_OK : farout_notice_hints(table, error);
+    return table->advised || table->inspecting ? FAROUT_OK : farout_notice_sample(table, error);
 }
 
 void farout_table_close(struct table *table)
@@ -123,24 +123,24 @@ void farout_table_close(struct table *table)
 
 /* ---- From a shard to the whole table ---- */
 
-bool farout_shard_has_ids(const struct table *share)
+bool farout_shard_has_ids(const struct table *shard)
 {
-    return !share->source.computed || !share->source.computed->also_by_row;
+    return !shard->source.computed || !shard->source.computed->also_by_row;
 }
 
 /* The shards have given the table's notices already. */
-static farout_status open_whole(const struct table *share, const farout_input *input,
+static farout_status open_whole(const struct table *shard, const farout_input *input,
                                 struct table *reference, struct table **whole, farout_error *error)
 {
-    struct job *job = share->job;
-    comm_speak(share->source.comm, false);
+    struct job *job = shard->job;
+    comm_speak(shard->source.comm, false);
     farout_status status = reference ? farout_table_open_like(input, job, reference, whole, error)
-                           : share->scanned
+                           : shard->scanned
                                ? farout_table_open_scanned(input, job, false, whole, error)
                                : farout_table_open(input, job, whole, error);
-    comm_speak(share->source.comm, true);
-    if (status == FAROUT_OK && (*whole)->source.all_positions != share->source.all_positions)
-        return refuse_change(farout_table_name(share), error);
+    comm_speak(shard->source.comm, true);
+    if (status == FAROUT_OK && (*whole)->source.all_positions != shard->source.all_positions)
+        return refuse_change(farout_table_name(shard), error);
     return status;
 }
 
@@ -153,16 +153,16 @@ static farout_status confirm_together(const struct source *source, farout_error 
     return farout_comm_wait(source->comm, error);
 }
 
-farout_status farout_shard_reopen(const struct table *share, const farout_input *input,
+farout_status farout_shard_reopen(const struct table *shard, const farout_input *input,
                                   struct table *reference, struct table **whole,
                                   farout_error *error)
 {
     *whole = NULL;
-    farout_status status = share->source.comm->rank == 0
-                               ? open_whole(share, input, reference, whole, error)
+    farout_status status = shard->source.comm->rank == 0
+                               ? open_whole(shard, input, reference, whole, error)
                                : FAROUT_OK;
     if (status == FAROUT_OK)
-        status = confirm_together(&share->source, error);
+        status = confirm_together(&shard->source, error);
     if (status != FAROUT_OK) {
         farout_table_close(*whole);
         *whole = NULL;

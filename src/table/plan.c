@@ -21,7 +21,7 @@ enum { MANY_WORDS = 10 };
 /* ---- Columns ---- */
 
 static enum fate fate_of(const struct table *table, const struct source_column *column,
-                         int64_t missing, int64_t excused)
+                         int64_t missing, int64_t empty_rows)
 {
     if (column->meaning)
         return FATE_NO_MEASUREMENT;
@@ -33,7 +33,7 @@ static enum fate fate_of(const struct table *table, const struct source_column *
         return column->words > 0 || !column->loaded ? FATE_REFUSED : FATE_USED;
 
     double rows = (double)table->source.rows, words = (double)column->words;
-    bool sparse = (double)(missing - excused) / rows > table->job->table->max_missing ||
+    bool sparse = (double)(missing - empty_rows) / rows > table->job->table->max_missing ||
                   missing == table->source.rows;
     if (column->roles & ROLE_CATEGORICAL)
         return sparse && !(column->roles & ROLE_CHOSEN) ? FATE_SPARSE : FATE_CATEGORICAL;
@@ -54,8 +54,9 @@ static void use_columns_with(struct table *table, enum fate fate)
             table->used[table->used_count++] = c;
 }
 
-/* In a series, a stretch with no values at all is a gap, and says nothing against any column. */
-static int64_t excused_gaps(const struct table *table)
+/* In a series, rows that are empty in every column are gaps, and do not count toward --max-missing.
+ * Returns the most such rows that there can be. */
+static int64_t count_empty_rows(const struct table *table)
 {
     int64_t fewest = table->job->series->window ? table->source.rows : 0;
     for (size_t c = 0; c < table->source.column_count; c++)
@@ -64,12 +65,12 @@ static int64_t excused_gaps(const struct table *table)
     return fewest;
 }
 
-static void judge_columns(struct table *table)
+static void decide_fates(struct table *table)
 {
-    int64_t excused = excused_gaps(table);
+    int64_t empty_rows = count_empty_rows(table);
     for (size_t c = 0; c < table->source.column_count; c++)
         table->verdicts[c].fate =
-            fate_of(table, &table->source.columns[c], table->verdicts[c].missing, excused);
+            fate_of(table, &table->source.columns[c], table->verdicts[c].missing, empty_rows);
 }
 
 static void list_used_columns(struct table *table)
@@ -81,8 +82,8 @@ static void list_used_columns(struct table *table)
 }
 
 /* Scans every loaded column. `summaries` gets an entry for each, by its slot. */
-static farout_status take_census(struct table *table, struct summary *summaries,
-                                 farout_error *error)
+static farout_status summarise_loaded(struct table *table, struct summary *summaries,
+                                      farout_error *error)
 {
     const struct source *source = &table->source;
     table->gaps = GAPS_KEEP;
@@ -158,7 +159,7 @@ static void settle_shape(struct table *table)
 bool farout_plan_presume(struct table *table)
 {
     table->gaps = GAPS_UNEXPECTED;
-    judge_columns(table);
+    decide_fates(table);
     list_used_columns(table);
     bool settled =
         farout_scaling_choose(table) && table->used_count > 0 && table->categorical_count == 0;
@@ -168,18 +169,18 @@ bool farout_plan_presume(struct table *table)
     return settled;
 }
 
-static farout_status plan(struct table *table, struct summary *census, struct summary *summaries,
-                          farout_error *error)
+static farout_status plan(struct table *table, struct summary *all_summaries,
+                          struct summary *summaries, farout_error *error)
 {
-    FAROUT_TRY(take_census(table, census, error));
-    judge_columns(table);
-    FAROUT_TRY(farout_meanings_find(table, census, error));
+    FAROUT_TRY(summarise_loaded(table, all_summaries, error));
+    decide_fates(table);
+    FAROUT_TRY(farout_semantic_types_find(table, all_summaries, error));
     list_used_columns(table);
     for (size_t j = 0; j < table->used_count; j++)
-        summaries[j] = census[used_column(table, j)->slot];
+        summaries[j] = all_summaries[used_column(table, j)->slot];
     if (!table->inspecting) {
         FAROUT_TRY(check_columns(table, error));
-        farout_notice_sentinels(table, census);
+        farout_notice_sentinels(table, all_summaries);
     }
     bool settled = farout_scaling_choose(table);
     FAROUT_TRY(farout_gaps_settle(table, summaries, error));
@@ -218,8 +219,8 @@ static farout_status plan_like(struct table *table, struct table *reference,
                                struct summary *summaries, farout_error *error)
 {
     const struct source *source = &table->source;
-    FAROUT_TRY(take_census(table, summaries, error));
-    judge_columns(table);
+    FAROUT_TRY(summarise_loaded(table, summaries, error));
+    decide_fates(table);
     for (size_t c = 0; c < source->column_count; c++)
         if (table->verdicts[c].fate == FATE_REFUSED)
             return refuse_words(&source->columns[c], error);

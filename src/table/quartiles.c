@@ -61,6 +61,7 @@ static size_t tally_words(const struct search *search)
     return TALLY_WORDS + search->bins;
 }
 
+/* Whether the interval has so few keys that the bins hold the keys themselves. */
 static bool collects(const struct search *search, const struct probe *probe)
 {
     return probe->count <= search->bins;
@@ -124,7 +125,7 @@ static farout_status visit(void *context, const struct block *block, farout_erro
     return FAROUT_OK;
 }
 
-/* Returns whether any probe is still open. */
+/* Clears a column's tallies. Returns whether any of its probes has not found its key yet. */
 static bool begin_pass(const struct search *search, size_t j)
 {
     bool open = false;
@@ -150,14 +151,15 @@ static bool begin_pass(const struct search *search, size_t j)
     return open;
 }
 
-/* Makes what a probe has observed that of all the shares. */
-static farout_status pool(const struct search *search, struct probe *probe, farout_error *error)
+/* Combines a probe's tally with those of the other ranks. */
+static farout_status combine_ranks(const struct search *search, struct probe *probe,
+                                   farout_error *error)
 {
     struct comm *comm = search->table->source.comm;
     size_t own = probe->tally->seen, seen = own;
     FAROUT_TRY(farout_comm_size(comm, REDUCE_SUM, &seen, error));
     probe->tally->seen = seen;
-    if (probe->tally->seen != probe->count) /* as end_pass will say */
+    if (probe->tally->seen != probe->count) /* end_pass reports that the input changed */
         return FAROUT_OK;
     if (collects(search, probe))
         return farout_comm_concatenate(comm, probe->tally->bins, &own, sizeof *probe->tally->bins,
@@ -170,13 +172,13 @@ static farout_status pool(const struct search *search, struct probe *probe, faro
     return farout_comm_reduce(comm, REDUCE_SUM, (int64_t *)probe->tally->bins, search->bins, error);
 }
 
-static farout_status pool_all(const struct search *search, farout_error *error)
+static farout_status combine_all(const struct search *search, farout_error *error)
 {
     for (size_t j = 0; j < search->count; j++) {
         struct probe *probes = search->columns[j].probes;
         for (struct probe *probe = probes; probe < probes + RANKS; probe++)
             if (probe->leader == probe)
-                FAROUT_TRY(pool(search, probe, error));
+                FAROUT_TRY(combine_ranks(search, probe, error));
     }
     return FAROUT_OK;
 }
@@ -279,7 +281,7 @@ static farout_status search_columns(struct search *search, const struct summary 
             break;
         visitor.digest = digest_pass(search);
         FAROUT_TRY(farout_scan(search->table, &visitor, error));
-        FAROUT_TRY(pool_all(search, error));
+        FAROUT_TRY(combine_all(search, error));
         FAROUT_TRY(farout_workers_run(search->table->job->workers, search->count, end_pass, search,
                                       error));
     }

@@ -1,33 +1,33 @@
-/* Hands the stretches of a table to the workers, a block at a time. */
+/* Hands the chunks of a table to the workers, a block at a time. */
 #include "table/scan.h"
 
 #include "table/scan_checkpoint.h"
 
 #define BLOCK_BYTES (2 * MIB)
 
-enum { KEPT_WAVE_PER_THREAD = 16 };
+enum { SAVED_CHUNKS_PER_THREAD = 16 };
 
 struct scan {
     struct table *table;
     const struct visitor *visitor;
     struct range range;
-    struct memo memo;
-    size_t first_stretch, block_rows;
+    struct scan_saver saver;
+    size_t first_chunk, block_rows;
     double *values; /* a block for each worker */
     int64_t *rows;
 };
 
-static farout_status scan_stretch(void *context, size_t item, size_t worker, farout_error *error)
+static farout_status scan_chunk(void *context, size_t item, size_t worker, farout_error *error)
 {
     const struct scan *scan = context;
     struct table *table = scan->table;
-    size_t width = table->used_count, stretch = scan->first_stretch + item;
+    size_t width = table->used_count, chunk = scan->first_chunk + item;
     double *values = scan->values + worker * scan->block_rows * width;
     int64_t *rows = scan->rows + worker * scan->block_rows;
     struct target target = used_target(table, values, FAROUT_FLOAT64);
 
-    size_t start = (size_t)scan->range.first + stretch * STRETCH_ROWS;
-    size_t end = min_size(start + STRETCH_ROWS, (size_t)scan->range.end);
+    size_t start = (size_t)scan->range.first + chunk * CHUNK_ROWS;
+    size_t end = min_size(start + CHUNK_ROWS, (size_t)scan->range.end);
     for (size_t first = start, count; first < end; first += count) {
         count = min_size(end - first, scan->block_rows);
         struct block block = {item, worker, (int64_t)first, count, values, rows};
@@ -39,21 +39,21 @@ static farout_status scan_stretch(void *context, size_t item, size_t worker, far
     return FAROUT_OK;
 }
 
-static farout_status scan_waves(struct scan *scan, farout_error *error)
+static farout_status scan_rounds(struct scan *scan, farout_error *error)
 {
     const struct visitor *visitor = scan->visitor;
-    size_t stretches = divide_up((size_t)range_length(scan->range), STRETCH_ROWS);
+    size_t chunks = divide_up((size_t)range_length(scan->range), CHUNK_ROWS);
     struct job *job = scan->table->job;
-    size_t wave = visitor->settle         ? visitor->wave
-                  : scan->memo.checkpoint ? KEPT_WAVE_PER_THREAD * job->threads
-                                          : SIZE_MAX;
-    for (size_t count; scan->first_stretch < stretches; scan->first_stretch += count) {
-        count = min_size(stretches - scan->first_stretch, wave);
-        FAROUT_TRY(farout_workers_run(job->workers, count, scan_stretch, scan, error));
-        if (visitor->settle)
-            FAROUT_TRY(visitor->settle(visitor->context, count, error));
-        size_t done = scan->first_stretch + count;
-        FAROUT_TRY(farout_memo_pause(&scan->memo, done, done == stretches, error));
+    size_t round_chunks = visitor->end_round       ? visitor->round_chunks
+                          : scan->saver.checkpoint ? SAVED_CHUNKS_PER_THREAD * job->threads
+                                                   : SIZE_MAX;
+    for (size_t count; scan->first_chunk < chunks; scan->first_chunk += count) {
+        count = min_size(chunks - scan->first_chunk, round_chunks);
+        FAROUT_TRY(farout_workers_run(job->workers, count, scan_chunk, scan, error));
+        if (visitor->end_round)
+            FAROUT_TRY(visitor->end_round(visitor->context, count, error));
+        size_t done = scan->first_chunk + count;
+        FAROUT_TRY(farout_scan_saver_save(&scan->saver, done, done == chunks, error));
     }
     return FAROUT_OK;
 }
@@ -69,16 +69,15 @@ farout_status farout_scan_range(struct table *table, struct range range,
     struct scan scan = {.table = table,
                         .visitor = visitor,
                         .range = range,
-                        .block_rows =
-                            clamp_size(bytes / row_bytes, 1, min_size(most, STRETCH_ROWS))};
+                        .block_rows = clamp_size(bytes / row_bytes, 1, min_size(most, CHUNK_ROWS))};
 
     size_t rows = scan.block_rows * job->threads;
     if (visitor->phase)
         farout_monitor_phase(job->monitor, visitor->phase, "rows", range_length(range));
     farout_status status =
-        farout_memo_open(&scan.memo, table, range, visitor, &scan.first_stretch, error);
-    struct range unread = overlap(range, range.first + (int64_t)(scan.first_stretch * STRETCH_ROWS),
-                                  range_length(range));
+        farout_scan_saver_open(&scan.saver, table, range, visitor, &scan.first_chunk, error);
+    struct range unread =
+        overlap(range, range.first + (int64_t)(scan.first_chunk * CHUNK_ROWS), range_length(range));
     if (unread.first > range.first)
         farout_monitor_advance(job->monitor, range_length(range) - range_length(unread));
     if (status == FAROUT_OK)
@@ -86,8 +85,8 @@ farout_status farout_scan_range(struct table *table, struct range range,
     if (status == FAROUT_OK)
         status = FAROUT_ALLOCATE(job->budget, scan.rows, rows, error);
     if (status == FAROUT_OK)
-        status = scan_waves(&scan, error);
-    farout_memo_close(&scan.memo);
+        status = scan_rounds(&scan, error);
+    farout_scan_saver_close(&scan.saver);
     farout_release(scan.values);
     farout_release(scan.rows);
 

@@ -5,12 +5,12 @@
 #include "base/numbers.h"
 #include "table/cleaned.h"
 
-/* One thread takes the positions of one stretch, in order. Sums are formed stretch by stretch, so
+/* One thread takes the positions of one chunk, in order. Sums are formed chunk by chunk, so
  * this number is part of their definition: changing it changes their last bits. */
-enum { STRETCH_ROWS = 4096 };
+enum { CHUNK_ROWS = 4096 };
 
 struct block {
-    size_t place; /* of its stretch in the wave */
+    size_t place; /* of its chunk in the round */
     size_t worker;
     int64_t first;
     size_t count;
@@ -18,19 +18,21 @@ struct block {
     const int64_t *rows;
 };
 
+/* What is done with each block. */
 struct visitor {
     const char *phase; /* NULL to go on with the current one */
     void *context;
     farout_status (*visit)(void *context, const struct block *block, farout_error *error);
-    /* Optional: after each `wave` stretches, and after the last, while no visit is running. */
-    farout_status (*settle)(void *context, size_t stretches, farout_error *error);
-    size_t wave;
+    /* Optional: runs after each round of `round_chunks` chunks, and after the last, while no visit
+     * is running. */
+    farout_status (*end_round)(void *context, size_t chunks, farout_error *error);
+    size_t round_chunks;
 
     /* Optional, for a checkpoint: plain data that holds all that the visits so far have gathered,
-     * whenever none is running and the wave is settled. */
+     * at the end of each round. */
     void *state;
     size_t state_bytes;
-    struct spill_buffer *trail; /* more of it, which starts empty and only grows; may be NULL */
+    struct spill_buffer *log; /* more state, which starts empty and only grows; may be NULL */
     /* Tells apart scans of the same values. It must start from a new number when the meaning of the
      * state changes. */
     uint64_t digest;
@@ -45,7 +47,7 @@ static inline uint64_t digest_add(uint64_t digest, uint64_t word)
 
 /* Takes at most an eighth of the budget, or one row for each thread. */
 farout_status farout_scan(struct table *table, const struct visitor *visitor, farout_error *error);
-/* The same for some of the positions. Stretches count from the first of them. */
+/* The same for some of the positions. Chunks count from the first of them. */
 farout_status farout_scan_range(struct table *table, struct range range,
                                 const struct visitor *visitor, farout_error *error);
 

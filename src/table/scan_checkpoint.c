@@ -1,4 +1,4 @@
-/* Saves a visitor's state between the waves of a scan. */
+/* Saves a visitor's state between the rounds of a scan. */
 #include "table/scan_checkpoint.h"
 
 #include <inttypes.h>
@@ -8,8 +8,8 @@
 
 /* The start of the file, which the state follows. */
 struct progress {
-    int64_t stretches;
-    struct journal_extent trail;
+    int64_t chunks;
+    struct journal_extent log;
 };
 
 static uint64_t digest_of(const struct table *table, struct range range,
@@ -32,94 +32,95 @@ static uint64_t digest_of(const struct table *table, struct range range,
     return digest;
 }
 
-static farout_status recall_trail(struct memo *memo, struct journal_extent extent,
-                                  farout_error *error)
+static farout_status restore_log(struct scan_saver *saver, struct journal_extent extent,
+                                 farout_error *error)
 {
-    FAROUT_TRY(
-        farout_journal_open(&memo->journal, memo->checkpoint, memo->journal_name, extent, error));
+    FAROUT_TRY(farout_journal_open(&saver->journal, saver->checkpoint, saver->journal_name, extent,
+                                   error));
     struct saved view;
-    farout_journal_view(&memo->journal, &view);
+    farout_journal_view(&saver->journal, &view);
     while (view.left > 0) {
         char bytes[COPY_BYTES];
         size_t size = min_size(view.left, sizeof bytes);
         FAROUT_TRY(farout_saved_read(&view, bytes, size, error));
-        FAROUT_TRY(farout_spill_append(memo->visitor->trail, bytes, size, error));
+        FAROUT_TRY(farout_spill_append(saver->visitor->log, bytes, size, error));
     }
     return FAROUT_OK;
 }
 
-static farout_status recall(struct memo *memo, struct saved *saved, size_t *stretches,
-                            farout_error *error)
+static farout_status restore(struct scan_saver *saver, struct saved *saved, size_t *chunks,
+                             farout_error *error)
 {
-    const struct visitor *visitor = memo->visitor;
+    const struct visitor *visitor = saver->visitor;
     struct progress progress;
     FAROUT_TRY(farout_saved_read(saved, &progress, sizeof progress, error));
     FAROUT_TRY(farout_saved_read(saved, visitor->state, visitor->state_bytes, error));
-    *stretches = (size_t)progress.stretches;
-    return visitor->trail && progress.trail.end > 0 ? recall_trail(memo, progress.trail, error)
-                                                    : FAROUT_OK;
+    *chunks = (size_t)progress.chunks;
+    return visitor->log && progress.log.end > 0 ? restore_log(saver, progress.log, error)
+                                                : FAROUT_OK;
 }
 
-farout_status farout_memo_open(struct memo *memo, const struct table *table, struct range range,
-                               const struct visitor *visitor, size_t *stretches,
-                               farout_error *error)
+farout_status farout_scan_saver_open(struct scan_saver *saver, const struct table *table,
+                                     struct range range, const struct visitor *visitor,
+                                     size_t *chunks, farout_error *error)
 {
-    *memo = (struct memo){.checkpoint = visitor->state ? table->job->checkpoint : NULL,
-                          .visitor = visitor,
-                          .journal.file = -1,
-                          .started = farout_clock()};
-    if (!memo->checkpoint)
+    *saver = (struct scan_saver){.checkpoint = visitor->state ? table->job->checkpoint : NULL,
+                                 .visitor = visitor,
+                                 .journal.file = -1,
+                                 .started = farout_clock()};
+    if (!saver->checkpoint)
         return FAROUT_OK;
-    snprintf(memo->name, sizeof memo->name, "scan-%016" PRIx64, digest_of(table, range, visitor));
-    snprintf(memo->journal_name, sizeof memo->journal_name, "%s.journal", memo->name);
+    snprintf(saver->name, sizeof saver->name, "scan-%016" PRIx64, digest_of(table, range, visitor));
+    snprintf(saver->journal_name, sizeof saver->journal_name, "%s.journal", saver->name);
     struct saved saved;
-    farout_status status = farout_checkpoint_find(memo->checkpoint, memo->name, &saved, error);
-    memo->exists = saved.file >= 0;
-    if (status == FAROUT_OK && memo->exists)
-        status = recall(memo, &saved, stretches, error);
+    farout_status status = farout_checkpoint_find(saver->checkpoint, saver->name, &saved, error);
+    saver->exists = saved.file >= 0;
+    if (status == FAROUT_OK && saver->exists)
+        status = restore(saver, &saved, chunks, error);
     farout_saved_close(&saved);
     return status;
 }
 
-static farout_status save_trail(struct memo *memo, farout_error *error)
+static farout_status save_log(struct scan_saver *saver, farout_error *error)
 {
-    const struct spill_buffer *trail = memo->visitor->trail;
-    struct journal *journal = &memo->journal;
+    const struct spill_buffer *log = saver->visitor->log;
+    struct journal *journal = &saver->journal;
     if (journal->file < 0)
-        FAROUT_TRY(farout_journal_open(journal, memo->checkpoint, memo->journal_name,
+        FAROUT_TRY(farout_journal_open(journal, saver->checkpoint, saver->journal_name,
                                        journal->extent, error));
-    while (journal->extent.end < trail->size) {
+    while (journal->extent.end < log->size) {
         char bytes[COPY_BYTES];
-        size_t size = min_size((size_t)(trail->size - journal->extent.end), sizeof bytes);
-        FAROUT_TRY(farout_spill_read(trail, journal->extent.end, bytes, size, error));
+        size_t size = min_size((size_t)(log->size - journal->extent.end), sizeof bytes);
+        FAROUT_TRY(farout_spill_read(log, journal->extent.end, bytes, size, error));
         FAROUT_TRY(farout_journal_append(journal, bytes, size, error));
     }
     return farout_journal_sync(journal, error);
 }
 
-/* A quick scan leaves nothing, so a run that then fails on its options does not claim the folder.
- */
-static bool is_worth_keeping(const struct memo *memo)
+/* A quick scan is not saved, so that a run that then fails on its options leaves the checkpoint
+ * folder free for another command. */
+static bool is_worth_keeping(const struct scan_saver *saver)
 {
-    return memo->exists || farout_clock() - memo->started >=
-                               WORTH_KEEPING * farout_checkpoint_interval(memo->checkpoint);
+    return saver->exists || farout_clock() - saver->started >=
+                                WORTH_KEEPING * farout_checkpoint_interval(saver->checkpoint);
 }
 
-farout_status farout_memo_pause(struct memo *memo, size_t stretches, bool last, farout_error *error)
+farout_status farout_scan_saver_save(struct scan_saver *saver, size_t chunks, bool last,
+                                     farout_error *error)
 {
-    const struct visitor *visitor = memo->visitor;
-    if (!memo->checkpoint ||
-        !(farout_checkpoint_is_due(memo->checkpoint) || (last && is_worth_keeping(memo))))
+    const struct visitor *visitor = saver->visitor;
+    if (!saver->checkpoint ||
+        !(farout_checkpoint_is_due(saver->checkpoint) || (last && is_worth_keeping(saver))))
         return FAROUT_OK;
-    if (visitor->trail && visitor->trail->size > 0)
-        FAROUT_TRY(save_trail(memo, error));
-    struct progress progress = {(int64_t)stretches, memo->journal.extent};
+    if (visitor->log && visitor->log->size > 0)
+        FAROUT_TRY(save_log(saver, error));
+    struct progress progress = {(int64_t)chunks, saver->journal.extent};
     struct bytes parts[] = {{&progress, sizeof progress}, {visitor->state, visitor->state_bytes}};
-    memo->exists = true;
-    return farout_checkpoint_save(memo->checkpoint, memo->name, parts, COUNT_OF(parts), error);
+    saver->exists = true;
+    return farout_checkpoint_save(saver->checkpoint, saver->name, parts, COUNT_OF(parts), error);
 }
 
-void farout_memo_close(struct memo *memo)
+void farout_scan_saver_close(struct scan_saver *saver)
 {
-    farout_journal_close(&memo->journal);
+    farout_journal_close(&saver->journal);
 }

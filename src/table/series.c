@@ -9,9 +9,9 @@
 #include <string.h>
 
 #define MOST_LANE_BYTES (256 * KIB)
-enum { REST_ROWS = 1 << 14 };
+enum { EVICT_ROWS = 1 << 14 };
 
-struct reading {
+struct series_loader {
     struct series *series;
     struct job *job;
     struct table *table;
@@ -28,14 +28,14 @@ static double *column_of(const struct series *series, size_t column)
 /* A store has its rows in any order, so each goes where its number says. */
 static farout_status read_piece(void *context, size_t piece, size_t lane, farout_error *error)
 {
-    const struct reading *reading = context;
-    const struct series *series = reading->series;
-    struct table_shape shape = farout_table_shape(reading->table);
-    size_t first = piece * reading->lane_rows;
-    size_t count = min_size(reading->lane_rows, (size_t)shape.positions - first);
-    double *values = reading->values + lane * reading->lane_rows * shape.columns;
-    int64_t *rows = reading->rows + lane * reading->lane_rows;
-    FAROUT_TRY(farout_table_read(reading->table, lane, (int64_t)first, count, values, rows, error));
+    const struct series_loader *loader = context;
+    const struct series *series = loader->series;
+    struct table_shape shape = farout_table_shape(loader->table);
+    size_t first = piece * loader->lane_rows;
+    size_t count = min_size(loader->lane_rows, (size_t)shape.positions - first);
+    double *values = loader->values + lane * loader->lane_rows * shape.columns;
+    int64_t *rows = loader->rows + lane * loader->lane_rows;
+    FAROUT_TRY(farout_table_read(loader->table, lane, (int64_t)first, count, values, rows, error));
     for (size_t i = 0; i < count; i++) {
         if (rows[i] == NO_ROW)
             continue;
@@ -44,32 +44,32 @@ static farout_status read_piece(void *context, size_t piece, size_t lane, farout
         ((uint8_t *)series->whole.items)[rows[i]] = ROW_PRESENT;
     }
     farout_series_rest(series);
-    farout_monitor_advance(reading->job->monitor, (int64_t)count);
+    farout_monitor_advance(loader->job->monitor, (int64_t)count);
     return FAROUT_OK;
 }
 
-static farout_status read_pieces(struct reading *reading, farout_error *error)
+static farout_status read_pieces(struct series_loader *loader, farout_error *error)
 {
-    struct job *job = reading->job;
-    struct table_shape shape = farout_table_shape(reading->table);
+    struct job *job = loader->job;
+    struct table_shape shape = farout_table_shape(loader->table);
     size_t bytes =
         min_size(farout_budget_available(job->budget) / 8 / job->threads, MOST_LANE_BYTES);
-    reading->lane_rows = max_size(bytes / (shape.columns * sizeof(double) + sizeof(int64_t)), 1);
-    size_t rows = reading->lane_rows * job->threads;
-    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, reading->values, rows * shape.columns, error));
-    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, reading->rows, rows, error));
+    loader->lane_rows = max_size(bytes / (shape.columns * sizeof(double) + sizeof(int64_t)), 1);
+    size_t rows = loader->lane_rows * job->threads;
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, loader->values, rows * shape.columns, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, loader->rows, rows, error));
     farout_monitor_phase(job->monitor, "reading", "rows", shape.positions);
-    return farout_workers_run(job->workers, divide_up((size_t)shape.positions, reading->lane_rows),
-                              read_piece, reading, error);
+    return farout_workers_run(job->workers, divide_up((size_t)shape.positions, loader->lane_rows),
+                              read_piece, loader, error);
 }
 
 static farout_status read_rows(struct series *series, struct job *job, struct table *table,
                                farout_error *error)
 {
-    struct reading reading = {.series = series, .job = job, .table = table};
-    farout_status status = read_pieces(&reading, error);
-    farout_release(reading.values);
-    farout_release(reading.rows);
+    struct series_loader loader = {.series = series, .job = job, .table = table};
+    farout_status status = read_pieces(&loader, error);
+    farout_release(loader.values);
+    farout_release(loader.rows);
     return status;
 }
 
@@ -81,11 +81,11 @@ static bool repeats(const struct series *series, int64_t row)
     return true;
 }
 
-/* Until now `whole` has held the rows' marks. */
+/* Replaces the rows' marks in `whole` by whether a window starts there. */
 static farout_status find_windows(struct series *series, const struct job *job, farout_error *error)
 {
     uint8_t *whole = series->whole.items;
-    size_t present = 0, equal = 0; /* the runs of such rows that start here */
+    size_t present = 0, equal = 0; /* the lengths of the runs of such rows that start here */
     for (int64_t row = (int64_t)series->rows; row-- > 0;) {
         present = whole[row] ? present + 1 : 0;
         equal = present > 1 && repeats(series, row) ? equal + 1 : 1;
@@ -94,7 +94,7 @@ static farout_status find_windows(struct series *series, const struct job *job, 
         present = after_jump ? 0 : present;
         series->shape.rows += whole[row];
         series->flat_windows += whole[row] && equal >= series->length;
-        if (row % REST_ROWS == 0) {
+        if (row % EVICT_ROWS == 0) {
             farout_series_rest(series);
             FAROUT_TRY(farout_monitor_check(job->monitor, error));
         }

@@ -310,8 +310,8 @@ static struct sentence column_names(const struct check *check, const char *separ
     const struct time_layout *layout = &check->best.layout;
     struct sentence names = {0};
     for (size_t i = 0; i < layout->count; i++)
-        farout_say(&names, "%s%s", i > 0 ? separator : "",
-                   column_name(check->table, layout->fields[i].column).text);
+        farout_sentence_add(&names, "%s%s", i > 0 ? separator : "",
+                            column_name(check->table, layout->fields[i].column).text);
     return names;
 }
 

@@ -1,11 +1,11 @@
 /* Counts, ranges, means, deviations and patterns in one pass.
  *
  * Values are summed in leaves of LEAF_ROWS positions, relative to the leaf's first value, so a
- * large offset cancels before anything is squared. Leaves are merged into their stretch and
- * stretches into the total, always in order of position.
+ * large offset cancels before anything is squared. Leaves are merged into their chunk and
+ * chunks into the total, always in order of position.
  *
- * So that ranks form the very same sums, each measures the whole stretches of its share and keeps
- * the results. Then they take turns to carry the total through their shares. */
+ * So that ranks form the very same sums, each measures the whole chunks of its shard and keeps
+ * the results. Then they take turns to carry the total through their shards. */
 #include "table/summary.h"
 
 #include "table/scan.h"
@@ -13,7 +13,7 @@
 #include <float.h>
 #include <math.h>
 
-enum { LEAF_ROWS = 64, STRETCHES_PER_THREAD = 16 };
+enum { LEAF_ROWS = 64, CHUNKS_PER_THREAD = 16 };
 
 /* Between these, the square of any difference and a sum of 2^63 of them are normal numbers. */
 #define LARGEST_PLAIN 0x1p400
@@ -29,30 +29,30 @@ struct moments {
 /* A worker's open leaf: an array of each of these, so that the loop over columns vectorises. */
 enum { COUNT, ORIGIN, SUM, SQUARES, MIN, MAX, LEAF_FIELDS };
 
-/* The totals, the open stretch and the open leaf each fit in the room of a stretch. */
+/* The totals, the open chunk and the open leaf each fit in the room of a chunk. */
 enum { CARRIED = 3 };
 _Static_assert(LEAF_FIELDS * sizeof(double) == sizeof(struct moments), "a leaf's room");
 
 struct pass {
-    size_t width, wave, leaf_size;
+    size_t width, round_chunks, leaf_size;
     const struct source *source;
-    /* A stretch has each column's moments, and after them their patterns if those are wanted. Its
+    /* A chunk has each column's moments, and after them their patterns if those are wanted. Its
      * size is counted in moments. */
     bool finds_patterns;
-    size_t stretch_size;
+    size_t chunk_size;
     double *prescales;
     double *leaves;
-    struct moments *stretches;
-    struct spill_buffer *kept; /* takes the stretches if they must wait for this rank's turn */
+    struct moments *chunks;
+    struct spill_buffer *kept; /* takes the chunks if they must wait for this rank's turn */
 
-    /* These lie side by side, and go from rank to rank. A stretch may span several shares. */
-    struct moments *totals, *open_stretch;
+    /* These lie side by side, and go from rank to rank. A chunk may span several shards. */
+    struct moments *totals, *open_chunk;
     double *open_leaf;
 };
 
-static struct pattern *patterns_of(const struct pass *pass, struct moments *stretch)
+static struct pattern *patterns_of(const struct pass *pass, struct moments *chunk)
 {
-    return (struct pattern *)(stretch + pass->width);
+    return (struct pattern *)(chunk + pass->width);
 }
 
 static void merge(struct moments *into, const struct moments *more)
@@ -114,7 +114,7 @@ add_row(const double *restrict row, const double *restrict prescales, const doub
     }
 }
 
-static void close_leaf(const double *leaf, size_t width, struct moments *stretch)
+static void close_leaf(const double *leaf, size_t width, struct moments *chunk)
 {
     for (size_t j = 0; j < width; j++) {
         const double *field = leaf + j;
@@ -122,12 +122,12 @@ static void close_leaf(const double *leaf, size_t width, struct moments *stretch
                                   field[SUM * width],   field[SQUARES * width],
                                   field[MIN * width],   field[MAX * width]};
         moments.squares -= moments.count > 0 ? moments.sum * moments.sum / moments.count : 0;
-        merge(&stretch[j], &moments);
+        merge(&chunk[j], &moments);
     }
 }
 
 static void add_block(const struct pass *pass, const struct block *block, double *leaf,
-                      struct moments *stretch)
+                      struct moments *chunk)
 {
     size_t width = pass->width;
     bool anchored = false;
@@ -143,25 +143,24 @@ static void add_block(const struct pass *pass, const struct block *block, double
                 leaf + SUM * width, leaf + SQUARES * width, leaf + MIN * width, leaf + MAX * width,
                 width);
         if ((position + 1) % LEAF_ROWS == 0 || position + 1 == pass->source->all_positions)
-            close_leaf(leaf, width, stretch);
+            close_leaf(leaf, width, chunk);
     }
     for (size_t j = 0; pass->finds_patterns && j < width; j++)
-        farout_pattern_add(&patterns_of(pass, stretch)[j], block->values + j, width, block->rows,
+        farout_pattern_add(&patterns_of(pass, chunk)[j], block->values + j, width, block->rows,
                            block->count);
 }
 
-/* Merges stretches into the total, and empties them. */
-static void fold(const struct pass *pass, struct moments *stretches, size_t count)
+/* Merges chunks into the total, and empties them. */
+static void fold(const struct pass *pass, struct moments *chunks, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        struct moments *stretch = stretches + i * pass->stretch_size;
+        struct moments *chunk = chunks + i * pass->chunk_size;
         for (size_t j = 0; j < pass->width; j++)
-            merge(&pass->totals[j], &stretch[j]);
+            merge(&pass->totals[j], &chunk[j]);
         for (size_t j = 0; pass->finds_patterns && j < pass->width; j++)
-            farout_pattern_merge(&patterns_of(pass, pass->totals)[j],
-                                 &patterns_of(pass, stretch)[j]);
+            farout_pattern_merge(&patterns_of(pass, pass->totals)[j], &patterns_of(pass, chunk)[j]);
     }
-    memset(stretches, 0, count * pass->stretch_size * sizeof *stretches);
+    memset(chunks, 0, count * pass->chunk_size * sizeof *chunks);
 }
 
 static farout_status visit(void *context, const struct block *block, farout_error *error)
@@ -169,58 +168,60 @@ static farout_status visit(void *context, const struct block *block, farout_erro
     (void)error;
     const struct pass *pass = context;
     add_block(pass, block, pass->leaves + block->worker * pass->leaf_size,
-              pass->stretches + block->place * pass->stretch_size);
+              pass->chunks + block->place * pass->chunk_size);
     return FAROUT_OK;
 }
 
-static farout_status settle(void *context, size_t stretches, farout_error *error)
+static farout_status end_round(void *context, size_t chunks, farout_error *error)
 {
     const struct pass *pass = context;
     if (comm_rank(pass->source->comm) == 0) {
-        fold(pass, pass->stretches, stretches);
+        fold(pass, pass->chunks, chunks);
         return FAROUT_OK;
     }
-    size_t bytes = stretches * pass->stretch_size * sizeof *pass->stretches;
-    FAROUT_TRY(farout_spill_append(pass->kept, pass->stretches, bytes, error));
-    memset(pass->stretches, 0, bytes);
+    size_t bytes = chunks * pass->chunk_size * sizeof *pass->chunks;
+    FAROUT_TRY(farout_spill_append(pass->kept, pass->chunks, bytes, error));
+    memset(pass->chunks, 0, bytes);
     return FAROUT_OK;
 }
 
-/* For rows of a stretch that other ranks have part of. */
+/* For rows of a chunk that other ranks have part of. */
 static farout_status visit_edge(void *context, const struct block *block, farout_error *error)
 {
     (void)error;
     const struct pass *pass = context;
     int64_t end = pass->source->origin + block->first + (int64_t)block->count;
-    add_block(pass, block, pass->open_leaf, pass->open_stretch);
-    if (end % STRETCH_ROWS == 0 || end == pass->source->all_positions)
-        fold(pass, pass->open_stretch, 1);
+    add_block(pass, block, pass->open_leaf, pass->open_chunk);
+    if (end % CHUNK_ROWS == 0 || end == pass->source->all_positions)
+        fold(pass, pass->open_chunk, 1);
     return FAROUT_OK;
 }
 
+/* Adds this shard to the total: the rows before its first whole chunk, the whole chunks that were
+ * kept, and the rows after them. */
 static farout_status take_turn(struct table *table, struct pass *pass, struct range body,
                                farout_error *error)
 {
     struct visitor edge = {.context = pass, .visit = visit_edge};
-    size_t each = pass->stretch_size * sizeof *pass->stretches, size = (size_t)pass->kept->size;
+    size_t each = pass->chunk_size * sizeof *pass->chunks, size = (size_t)pass->kept->size;
     if (body.first > 0)
         FAROUT_TRY(farout_scan_range(table, (struct range){0, body.first}, &edge, error));
     for (size_t done = 0, bytes; done < size; done += bytes) {
-        bytes = min_size(size - done, pass->wave * each);
-        FAROUT_TRY(farout_spill_read(pass->kept, (int64_t)done, pass->stretches, bytes, error));
-        fold(pass, pass->stretches, bytes / each);
+        bytes = min_size(size - done, pass->round_chunks * each);
+        FAROUT_TRY(farout_spill_read(pass->kept, (int64_t)done, pass->chunks, bytes, error));
+        fold(pass, pass->chunks, bytes / each);
     }
     struct range tail = {body.end, table->source.positions};
     return range_length(tail) > 0 ? farout_scan_range(table, tail, &edge, error) : FAROUT_OK;
 }
 
-/* The positions of the stretches that lie wholly in this share. */
+/* The positions of the chunks that lie wholly in this shard. */
 static struct range find_body(const struct source *source)
 {
     size_t origin = (size_t)source->origin, end = origin + (size_t)source->positions;
-    size_t first = min_size(round_up(origin, STRETCH_ROWS), end);
+    size_t first = min_size(round_up(origin, CHUNK_ROWS), end);
     if (end < (size_t)source->all_positions)
-        end = max_size(end - end % STRETCH_ROWS, first);
+        end = max_size(end - end % CHUNK_ROWS, first);
     return (struct range){(int64_t)(first - origin), (int64_t)(end - origin)};
 }
 
@@ -228,17 +229,17 @@ static farout_status measure(struct table *table, struct pass *pass, farout_erro
 {
     struct comm *comm = table->source.comm;
     struct range body = find_body(&table->source);
-    size_t carried = pass->stretch_size * CARRIED * sizeof *pass->totals;
+    size_t carried = pass->chunk_size * CARRIED * sizeof *pass->totals;
     memset(pass->totals, 0, carried);
     farout_spill_start(pass->kept, table->job, farout_budget_limit(table->job->budget) / 16);
     struct visitor visitor = {.phase = "measuring columns",
                               .context = pass,
                               .visit = visit,
-                              .settle = settle,
-                              .wave = pass->wave,
+                              .end_round = end_round,
+                              .round_chunks = pass->round_chunks,
                               .state = pass->totals,
-                              .state_bytes = pass->stretch_size * sizeof *pass->totals,
-                              .trail = pass->kept,
+                              .state_bytes = pass->chunk_size * sizeof *pass->totals,
+                              .log = pass->kept,
                               .digest = DIGEST_SUMMARY};
     for (size_t j = 0; j < pass->width; j++)
         visitor.digest = digest_add(visitor.digest, double_bits(pass->prescales[j]));
@@ -264,8 +265,8 @@ static double prescale_for(const struct moments *total)
 static farout_status run(struct table *table, struct pass *pass, bool need_moments,
                          struct summary *summaries, farout_error *error)
 {
-    pass->open_stretch = pass->totals + pass->stretch_size;
-    pass->open_leaf = (double *)(pass->open_stretch + pass->stretch_size);
+    pass->open_chunk = pass->totals + pass->chunk_size;
+    pass->open_leaf = (double *)(pass->open_chunk + pass->chunk_size);
     for (size_t j = 0; j < pass->width; j++)
         pass->prescales[j] = 1;
     FAROUT_TRY(measure(table, pass, error));
@@ -306,7 +307,7 @@ farout_status farout_summarise(struct table *table, bool need_moments, struct su
 {
     struct budget *budget = table->job->budget;
     size_t width = table->used_count, threads = table->job->threads;
-    size_t stretches = divide_up((size_t)table->source.positions, STRETCH_ROWS);
+    size_t chunks = divide_up((size_t)table->source.positions, CHUNK_ROWS);
     bool finds_patterns = table->gaps == GAPS_KEEP && has_own_columns(&table->source);
     size_t size =
         width +
@@ -314,25 +315,25 @@ farout_status farout_summarise(struct table *table, bool need_moments, struct su
     size_t room = farout_budget_limit(budget) / 8 / (size * sizeof(struct moments));
     struct pass pass = {
         .width = width,
-        .wave = clamp_size(room, 1, min_size(stretches, STRETCHES_PER_THREAD * threads)),
+        .round_chunks = clamp_size(room, 1, min_size(chunks, CHUNKS_PER_THREAD * threads)),
         .leaf_size = round_up(LEAF_FIELDS * width, 16), /* no two share a cache line */
         .source = &table->source,
         .finds_patterns = finds_patterns,
-        .stretch_size = size,
+        .chunk_size = size,
         .kept = &(struct spill_buffer){0}};
 
     farout_status status = FAROUT_ALLOCATE(budget, pass.prescales, width, error);
     if (status == FAROUT_OK)
         status = FAROUT_ALLOCATE(budget, pass.leaves, threads * pass.leaf_size, error);
     if (status == FAROUT_OK)
-        status = FAROUT_ALLOCATE(budget, pass.stretches, pass.wave * size, error);
+        status = FAROUT_ALLOCATE(budget, pass.chunks, pass.round_chunks * size, error);
     if (status == FAROUT_OK)
         status = FAROUT_ALLOCATE(budget, pass.totals, size * CARRIED, error);
     if (status == FAROUT_OK)
         status = run(table, &pass, need_moments, summaries, error);
     farout_release(pass.prescales);
     farout_release(pass.leaves);
-    farout_release(pass.stretches);
+    farout_release(pass.chunks);
     farout_release(pass.totals);
     return status;
 }

@@ -1,5 +1,6 @@
-/* Statistics of the used columns, over the values that reading gives. They depend on the values and
- * their positions alone, never on the threads, the budget or the division into files. */
+/* Counts, ranges, means and deviations of the used columns, over the values that reading gives.
+ * They depend on the values and their positions alone, never on the threads, the budget or the
+ * division into files. */
 #ifndef FAROUT_TABLE_SUMMARY_H
 #define FAROUT_TABLE_SUMMARY_H
 

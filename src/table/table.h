@@ -7,11 +7,11 @@
 #include "base/text/number.h"
 #include "job/job.h"
 
-/* In a cluster a table has the positions of one rank's share, counted from 0. Opening it, revising
+/* Under MPI a table has the positions of one rank's shard, counted from 0. Opening it, revising
  * it and asking whether it needs that are then collective. */
 struct shard {
-    struct comm *comm; /* NULL if the share is the whole table */
-    int64_t origin;    /* the positions in the shares before it */
+    struct comm *comm; /* NULL if the shard is the whole table */
+    int64_t origin;    /* the positions in the shards before it */
     int64_t all_positions;
 };
 
@@ -35,7 +35,8 @@ farout_status farout_table_open_scanned(const farout_input *input, struct job *j
 farout_status farout_table_open_like(const farout_input *input, struct job *job,
                                      struct table *reference, struct table **table,
                                      farout_error *error);
-/* Gives a reference at once the shape that opening a table like it would. */
+/* Changes a reference's shape now as farout_table_open_like would, so that it stays the
+ * same later. */
 farout_status farout_table_expect_others(struct table *reference, farout_error *error);
 void farout_table_close(struct table *table);
 
@@ -44,11 +45,11 @@ struct shard farout_table_shard(const struct table *table);
 
 /* Whether the ranks can look up the ids of any row. A store's derived ids are known only to the
  * rank that has the row, and none can tell which that is. */
-bool farout_shard_has_ids(const struct table *share);
-/* Gives the first rank the whole of the table that `share` is part of, and the others NULL. The
+bool farout_shard_has_ids(const struct table *shard);
+/* Gives the first rank the whole of the table that `shard` is part of, and the others NULL. The
  * job's `comm` must by now be NULL. `reference` is as for farout_table_open_like, or NULL.
  * Collective. */
-farout_status farout_shard_reopen(const struct table *share, const farout_input *input,
+farout_status farout_shard_reopen(const struct table *shard, const farout_input *input,
                                   struct table *reference, struct table **whole,
                                   farout_error *error);
 
@@ -73,7 +74,7 @@ bool farout_table_needs_revision(const struct table *table);
 /* Then scans the table and cleans it in full. The shape may change, so the search starts over. */
 farout_status farout_table_revise(struct table *table, farout_error *error);
 
-/* The --id columns, and after them those left out for their meaning if the job shows them. */
+/* The --id columns, and after them those left out as no measurements if the job shows them. */
 size_t farout_table_id_count(const struct table *table);
 const char *farout_table_id_name(const struct table *table, size_t id);
 /* Whether this is the rank to ask for a row's ids. */

@@ -67,7 +67,7 @@ static struct term *compare_texts(struct parser *parser, const struct comparison
         return farout_parse_fail(parser,
                                  "%s keeps column %s as categories, which only == and != can test",
                                  parser->source->first_file, column->name);
-    double key = farout_key_of_text(right.text, KEYS_FIRST, false);
+    double key = farout_key_of_text(right.text, KEYS_LEGACY, false);
     struct term constant = {.operation = OP_CONSTANT, .value = isnan(key) ? GAP_CATEGORY : key};
     return farout_compare_numbers(parser, comparison, add(parser, constant));
 }
@@ -114,7 +114,7 @@ static struct term *compare_with_gap(struct parser *parser, const struct compari
     return comparison->outcomes == EQUAL ? missing : join(parser, OP_NOT, missing, NULL);
 }
 
-/* Whatever is mistyped would pass for text too, and then every row would differ from it. */
+/* A mistyped condition or column would pass for text too, so the likely cases are reported. */
 struct term *farout_compare_bare(struct parser *parser, const struct comparison *comparison,
                                  struct text bare)
 {

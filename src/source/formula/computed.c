@@ -12,7 +12,7 @@ static farout_status refuse_word(const struct cell_rows *rows, const struct form
 {
     int64_t position = rows->numbers ? rows->numbers[row->index] - row->source->origin
                                      : rows->first + (int64_t)row->index;
-    struct text word = farout_cells_word(&rows->cells[row->stray], row->index);
+    struct text word = farout_cells_word(&rows->cells[row->word_column], row->index);
     char quoted[sizeof(struct excerpt) + 8] = "";
     if (word.length > 0)
         snprintf(quoted, sizeof quoted, ": '%s'", farout_excerpt(word).text);
@@ -20,7 +20,7 @@ static farout_status refuse_word(const struct cell_rows *rows, const struct form
                        "%s, %s, column %s%s is not a number, which --where or "
                        "--derive needs; if it means a missing value, give it to --na",
                        rows->part->name, farout_row_name(row->source, rows->part, position).text,
-                       row->source->columns[row->stray].name, quoted);
+                       row->source->columns[row->word_column].name, quoted);
 }
 
 static void derive(const struct computed *computed, size_t first, size_t end,
@@ -32,7 +32,7 @@ static void derive(const struct computed *computed, size_t first, size_t end,
     }
 }
 
-/* A stray word does no harm in a row that some condition rejects outright. */
+/* A word in a column of numbers does no harm in a row that some condition rejects outright. */
 static bool compute_row(const struct computed *computed, struct formula_row *row, char *record)
 {
     bool passes = true;
@@ -42,7 +42,7 @@ static bool compute_row(const struct computed *computed, struct formula_row *row
         double truth = farout_formula_value(&computed->conditions[i], row);
         passes &= truth == 1;
         if (truth == 0) {
-            row->stray = NO_COLUMN;
+            row->word_column = NO_COLUMN;
             break;
         }
     }
@@ -57,13 +57,13 @@ farout_status farout_computed_add(struct source *source, const struct cell_rows 
     struct computed *computed = source->computed;
     size_t size = computed->record_bytes;
     int64_t rejected = 0;
-    struct formula_row row = {.source = source, .cells = rows->cells, .stray = NO_COLUMN};
+    struct formula_row row = {.source = source, .cells = rows->cells, .word_column = NO_COLUMN};
     memset(records, 0, rows->count * size);
     for (; row.index < rows->count; row.index++) {
         char *record = records + row.index * size;
         record[size - 1] = (char)compute_row(computed, &row, record);
         rejected += !record[size - 1];
-        if (row.stray != NO_COLUMN)
+        if (row.word_column != NO_COLUMN)
             return refuse_word(rows, &row, error);
     }
     computed->rejected += rejected;

@@ -1,6 +1,6 @@
 /* What --derive and --where compute for each row of a source: the values of the derived columns,
- * and whether the row passes. It is computed once, as the source opens, and kept in scratch space.
- */
+ * and whether the row passes. It is computed once, as the source opens, and kept in a
+ * spill buffer. */
 #ifndef FAROUT_SOURCE_FORMULA_COMPUTED_H
 #define FAROUT_SOURCE_FORMULA_COMPUTED_H
 
@@ -11,7 +11,7 @@ struct computed {
     struct formula *definitions; /* one for each derived column */
     struct formula *conditions;
     size_t definition_count, condition_count;
-    size_t early_definitions; /* those up to the last that a condition needs */
+    size_t early_definitions; /* those that are computed before the conditions */
 
     /* A position's record is its derived values, and a byte for whether it passes. If they are
      * `also_by_row`, the same records follow again in the order of the rows' numbers. */

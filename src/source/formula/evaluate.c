@@ -90,7 +90,7 @@ static double column_value(const struct term *term, struct formula_row *row)
         return isfinite(value) ? value : NAN;
     if (term->takes_words)
         return key ? value : INFINITY;
-    row->stray = term->column;
+    row->word_column = term->column;
     return NAN;
 }
 
@@ -142,7 +142,7 @@ static double compare_digits(const struct term *term, struct formula_row *row, s
         farout_list_has(row->source->job->format->na, left))
         return compare_numbers(term, x, y);
     if (is_ordering(term->outcomes))
-        row->stray = term->left->column;
+        row->word_column = term->left->column;
     return outcome(term, false, true);
 }
 

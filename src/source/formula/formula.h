@@ -55,7 +55,7 @@ struct formula {
     const struct term *root;
     struct term *terms;
     size_t term_count;
-    bool lacks_column; /* that is why it could not be parsed */
+    bool lacks_column; /* parsing failed on the name of a column */
 };
 
 /* ---- Parsing (parse.c). Free the formula whether or not it succeeds. ---- */
@@ -78,7 +78,7 @@ struct formula_row {
     const struct cells *cells; /* for each of the files' columns */
     size_t index;
     const char *derived; /* the row's derived values so far, as float64 that need not be aligned */
-    size_t stray;        /* set to a column that had a word where a number was needed */
+    size_t word_column;  /* had a word in place of a number; NO_COLUMN if none */
 };
 
 /* The result is the same on every machine. Whatever is not finite, at any step, is a gap. */

@@ -36,9 +36,10 @@ static const struct source_column *find_column(const struct source *source, stru
     return NULL;
 }
 
-/* The second of two tables is wrong, rather than the formula, if it lacks a column. */
-static farout_status blame(const struct source *source, const struct formula *formula,
-                           farout_status status)
+/* If only the second of two tables lacks a column, the fault is in the data and not in
+ * the usage. */
+static farout_status failure_kind(const struct source *source, const struct formula *formula,
+                                  farout_status status)
 {
     return formula->lacks_column && source->reference.source ? FAROUT_ERROR_DATA : status;
 }
@@ -63,7 +64,7 @@ static farout_status define(struct source *source, const char *text, bool option
     farout_status status = farout_definition_parse(text, source, &formula, error);
     if (status == FAROUT_OK)
         return add_column(source, formula, error);
-    status = optional && formula.lacks_column ? FAROUT_OK : blame(source, &formula, status);
+    status = optional && formula.lacks_column ? FAROUT_OK : failure_kind(source, &formula, status);
     farout_formula_free(&formula);
     return status;
 }
@@ -137,17 +138,17 @@ static farout_status add_condition(struct source *source, const char *text, faro
     }
     farout_formula_free(&formula);
     if (!formula.lacks_column || !may_lack_column(source, text))
-        return blame(source, &formula, status);
+        return failure_kind(source, &formula, status);
     farout_monitor_notice(source->job->monitor,
                           "--where '%s' does not apply to %s, which lacks a column that it tests",
                           farout_excerpt(text_of(text)).text, source->first_file);
     return FAROUT_OK;
 }
 
-/* ---- Both ---- */
+/* ---- Setting up ---- */
 
-/* Marks what must be read of the files' columns. Returns the derived ones up to the last it uses.
- */
+/* Marks what the term needs of the files' columns. Returns how many derived columns must be
+ * computed before it. */
 /* NOLINTNEXTLINE(misc-no-recursion): bounded by the length of a formula */
 static size_t mark_needs(struct source *source, const struct term *term)
 {

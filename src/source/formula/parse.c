@@ -153,7 +153,7 @@ static unsigned take_comparison(struct parser *parser)
     return 0;
 }
 
-/* Such as 2024-06, which nobody means as a difference. */
+/* Such as 2024-06, which is not meant as a subtraction. */
 static bool is_date(struct text text)
 {
     return text.length >= 7 && strspn(text.bytes, DIGITS) == 4 && text.bytes[4] == '-' &&

@@ -10,7 +10,7 @@
 #define DIGITS "0123456789"
 #define USES_NO_COLUMN "uses no column; put a name or number in backticks, as in `2`, to mean one"
 
-/* A failure sticks, and parsing then runs out without consuming anything that matters. */
+/* After a failure the rest of the text is dropped, so callers need not check each step. */
 struct parser {
     const struct source *source;
     struct formula *formula;
@@ -22,7 +22,7 @@ struct parser {
     farout_error *error;
 };
 
-/* Both give a term that stands in for the one that could not be made. */
+/* Both record a failure, and return a placeholder for the term that could not be made. */
 FAROUT_PRINTF(2, 3) struct term *farout_parse_fail(struct parser *parser, const char *format, ...);
 struct term *farout_parse_expected(struct parser *parser, const char *what);
 
@@ -95,7 +95,8 @@ static inline bool take(struct parser *parser, const char *token)
     return found;
 }
 
-/* The text between the quote at the parser and its twin; `bytes` is NULL if there is none. */
+/* The text between the quote at the parser and the closing one; `bytes` is NULL if there
+ * is none. */
 static inline struct text peek_quoted(struct parser *parser, const char *quotes)
 {
     const char *at = skip_space(parser);

@@ -40,8 +40,8 @@ struct regions {
 
 /* ---- The tree ---- */
 
-/* Columns beyond the first few are added in with random signs, which roughly keeps distances. So
- * does a step for each category along a coordinate of its own choosing. */
+/* Columns beyond the first few are added in with random signs, which roughly keeps distances. Each
+ * category adds a step along a coordinate that its key selects. */
 static void fold(const struct table *table, const double *row, double sums[COORDINATES])
 {
     const struct scaling *scaling = &table->scaling;
@@ -79,10 +79,10 @@ static size_t nearest_centre(const struct node *node, const float *point, size_t
 }
 
 /* Each centre is the mean of the points that have been nearest to it. Only the first row of a run
- * founds one, since the rows of a sorted table are much like their neighbours. */
-static void learn(struct node *node, const float *point, size_t coordinates, bool may_found)
+ * starts a new one, since the rows of a sorted table are much like their neighbours. */
+static void learn(struct node *node, const float *point, size_t coordinates, bool may_start)
 {
-    if (node->count < BRANCHES && !may_found)
+    if (node->count < BRANCHES && !may_start)
         return;
     size_t c = node->count < BRANCHES ? node->count++ : nearest_centre(node, point, coordinates);
     node->members[c]++;
@@ -158,7 +158,7 @@ static uint16_t region_of(const struct regions *regions, const double *row)
 static farout_status assign(void *context, const struct block *block, farout_error *error)
 {
     struct regions *regions = context;
-    uint16_t found[STRETCH_ROWS];
+    uint16_t found[CHUNK_ROWS];
     for (size_t i = 0; i < block->count; i++) {
         const double *row = block->values + i * regions->table->used_count;
         found[i] = block->rows[i] == NO_ROW ? NO_REGION : region_of(regions, row);

@@ -25,8 +25,8 @@ farout_status farout_shuffle_add(struct shuffle *shuffle, const char *record, si
 farout_status farout_shuffle_finish(struct shuffle *shuffle, farout_error *error);
 void farout_shuffle_end(struct shuffle *shuffle);
 
-/* Where `index` goes in a random order of [0, count) that depends only on the count and the seed.
- */
+/* Where `index` goes in a random order of [0, count) that depends only on the count and
+ * the seed. */
 uint64_t farout_random_position(uint64_t index, uint64_t count, uint64_t seed);
 
 #endif

@@ -88,7 +88,7 @@ static void list_texts(struct writer *writer)
             writer->texts[count++] = c;
     writer->header.ids = (uint32_t)count;
     for (size_t j = 0; j < table->categorical_count; j++)
-        if (source->columns[table->used[j]].key_rule != KEYS_FIRST)
+        if (source->columns[table->used[j]].key_rule != KEYS_LEGACY)
             writer->texts[count++] = table->used[j];
     writer->text_count = count;
 }
@@ -130,7 +130,7 @@ static void describe_columns(struct writer *writer)
     }
 }
 
-/* Those that a store had already come before the source's own. */
+/* The formulas that an input store was prepared with come before those of this run. */
 static void describe_formulas(struct writer *writer, enum stored_kind kind,
                               const struct texts *stored, const struct formula *own, size_t count)
 {
@@ -140,7 +140,7 @@ static void describe_formulas(struct writer *writer, enum stored_kind kind,
         describe(writer, unscaled(kind, 0), own[i].text);
 }
 
-static void describe_notes(struct writer *writer)
+static void describe_formulas_and_units(struct writer *writer)
 {
     static const struct store plain;
     static const struct computed nothing;
@@ -167,7 +167,7 @@ static farout_status write_descriptions(struct writer *writer)
     if (!writer->descriptions)
         return FAROUT_FAIL_MEMORY(writer->error);
     describe_columns(writer);
-    describe_notes(writer);
+    describe_formulas_and_units(writer);
     bool failed = ferror(writer->descriptions);
     if (fclose(writer->descriptions) != 0 || failed || !writer->described)
         return FAROUT_FAIL_MEMORY(writer->error);
