@@ -2,7 +2,7 @@
  *
  *     check_options, start the job, open, search, add the ids, write, collect the statistics
  *
- * Any step may be NULL. A command with no search has no result, and only opens and writes. */
+ * A step that is NULL is left out. A command with no search has no result: it opens and writes. */
 #ifndef FAROUT_COMMANDS_RUN_H
 #define FAROUT_COMMANDS_RUN_H
 
@@ -40,14 +40,13 @@ struct command {
     bool takes_checkpoint;
 
     farout_status (*check_options)(const farout_options *options, farout_error *error);
-    /* NULL means farout_run_open. The run closes whatever this leaves in `tables`. */
+    /* The default is farout_run_open. The run closes whatever this leaves in `tables`. */
     step_fn *open;
     /* Fills the result's content, which starts zeroed, and sets its count. After a failure the
      * content is cleared, and the search may be repeated on revised tables. The content outlives
      * the tables, and all of the job but its budget. */
     step_fn *search;
-    /* Writes an output that needs the open tables. The result is complete but for its statistics.
-     */
+    /* Writes an output that needs the open tables. The result then lacks only its statistics. */
     step_fn *write;
     /* Adds the command's own members to the statistics. */
     void (*add_stats)(const struct run *run, struct json *json);

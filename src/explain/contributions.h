@@ -40,8 +40,7 @@ void farout_contributions_end(struct contributions *contributions);
 farout_status farout_contributions_find(struct contributions *contributions, size_t entry,
                                         farout_error *error);
 
-/* The text of a member's category, or of one of its ids. It is valid until either is called again.
- */
+/* The text of a member's category, or of one of its ids. The next such call invalidates it. */
 farout_status farout_contributions_category(struct contributions *contributions,
                                             const struct cause *cause, size_t member,
                                             struct text *text, farout_error *error);

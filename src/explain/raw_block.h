@@ -10,8 +10,7 @@
 struct raw_block {
     struct table *table;
     size_t block_rows; /* may be lowered before the first read; blocks start at its multiples */
-    int64_t *saved_offsets; /* for the caller: one for each row of the current block, at first
-                               NOT_SAVED */
+    int64_t *saved_offsets; /* the caller's: for each row of the block, at first NOT_SAVED */
 
     size_t first, count; /* the positions of the current block */
     size_t row_bytes;

@@ -13,8 +13,7 @@ struct row_locator;
 
 /* Call it before the search. If the table is a shuffled store, its row numbers are then recorded as
  * the search reads them, which saves a pass. Free `*locator` whether or not this succeeds, before
- * the table.
- */
+ * the table. */
 farout_status farout_row_locator_new(struct table *table, struct row_locator **locator,
                                      farout_error *error);
 void farout_row_locator_free(struct row_locator *locator);

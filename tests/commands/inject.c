@@ -82,7 +82,7 @@ static void *hold(void *block)
 }
 
 /* A block may be unknown, since a library can allocate what farout frees. */
-static void let_go(const void *block)
+static void forget(const void *block)
 {
     pthread_mutex_lock(&heap.lock);
     for (size_t i = heap.count; block && i-- > 0;) {
@@ -147,7 +147,7 @@ WRAP(void *, realloc, void *block, size_t bytes)
 {
     if (fails(FAULT_ALLOCATION))
         return NULL;
-    let_go(block);
+    forget(block);
     return hold(__real_realloc(block, bytes));
 }
 
@@ -166,7 +166,7 @@ WRAP(int, posix_memalign, void **block, size_t alignment, size_t bytes)
 
 WRAP(void, free, void *block)
 {
-    let_go(block);
+    forget(block);
     __real_free(block);
 }
 

@@ -204,38 +204,38 @@ static struct {
     int file;
     off_t middle;
     char saved[8];
-} victim;
+} changing;
 
 static void put_middle(const char *bytes)
 {
-    lseek(victim.file, victim.middle, SEEK_SET);
-    CHECK(write(victim.file, bytes, sizeof victim.saved) == sizeof victim.saved);
+    lseek(changing.file, changing.middle, SEEK_SET);
+    CHECK(write(changing.file, bytes, sizeof changing.saved) == sizeof changing.saved);
 }
 
-static void change_victim(void)
+static void change_input(void)
 {
     put_middle("77777777");
 }
 
 /* The time is set back, because two writes within one tick of the clock leave the same. */
-static void restore_victim(void)
+static void restore_input(void)
 {
-    put_middle(victim.saved);
-    CHECK(futimens(victim.file, (struct timespec[2]){0}) == 0);
+    put_middle(changing.saved);
+    CHECK(futimens(changing.file, (struct timespec[2]){0}) == 0);
 }
 
-static bool choose_victim(const char *command)
+static bool choose_input(const char *command)
 {
-    if (sscanf(command, "%*[^[][%63[^]]", victim.path) != 1)
+    if (sscanf(command, "%*[^[][%63[^]]", changing.path) != 1)
         return false;
-    victim.file = open(victim.path, O_RDWR);
-    victim.middle = lseek(victim.file, 0, SEEK_END) / 2;
-    CHECK(pread(victim.file, victim.saved, sizeof victim.saved, victim.middle) > 0);
-    restore_victim();
+    changing.file = open(changing.path, O_RDWR);
+    changing.middle = lseek(changing.file, 0, SEEK_END) / 2;
+    CHECK(pread(changing.file, changing.saved, sizeof changing.saved, changing.middle) > 0);
+    restore_input();
     return true;
 }
 
-/* ---- Judging ---- */
+/* ---- Checking the outcome ---- */
 
 static struct outcome right, outcome;
 static int complaints;
@@ -251,7 +251,7 @@ static bool same(const struct bytes *a, const struct bytes *b)
 }
 
 /* What has been printed cannot be taken back, but it must be right as far as it goes. */
-static const char *objection(const char *cause)
+static const char *find_problem(const char *cause)
 {
     if (outcome.status == 0)
         return same(&right.printed, &outcome.printed) && same(&right.files, &outcome.files)
@@ -264,9 +264,9 @@ static const char *objection(const char *cause)
     return starts(&right.printed, &outcome.printed) ? NULL : "a wrong start of an answer";
 }
 
-static void judge(const char *command, const char *fault, long at, const char *cause)
+static void check_outcome(const char *command, const char *fault, long at, const char *cause)
 {
-    const char *problem = objection(cause);
+    const char *problem = find_problem(cause);
     if (!problem && !outcome.leak)
         return;
     complaints++;
@@ -279,7 +279,7 @@ static void judge(const char *command, const char *fault, long at, const char *c
 static void resume(const char *command, const char *fault, long at)
 {
     run(command, (struct plan){.fault = FAULT_NONE}, &outcome);
-    judge(command, fault, at, NULL);
+    check_outcome(command, fault, at, NULL);
     folder_remove("saved");
 }
 
@@ -287,16 +287,16 @@ static void resume(const char *command, const char *fault, long at)
 static long run_sweep(const char *command, const struct sweep *sweep, long *failures)
 {
     bool changes = sweep->fault == FAULT_CHANGE;
-    if (changes && !choose_victim(command))
+    if (changes && !choose_input(command))
         return 0;
     long at = 0;
     for (;; at += stride) {
-        run(command, (struct plan){sweep->fault, at, sweep->lasting, change_victim, victim.path},
+        run(command, (struct plan){sweep->fault, at, sweep->lasting, change_input, changing.path},
             &outcome);
-        judge(command, sweep->name, at, outcome.occurred ? sweep->cause : NULL);
+        check_outcome(command, sweep->name, at, outcome.occurred ? sweep->cause : NULL);
         *failures += outcome.status != 0;
         if (changes)
-            restore_victim();
+            restore_input();
         bool occurred = outcome.occurred;
         if (strstr(command, "--checkpoint"))
             resume(command, sweep->name, at);
@@ -304,7 +304,7 @@ static long run_sweep(const char *command, const struct sweep *sweep, long *fail
             break;
     }
     if (changes)
-        close(victim.file);
+        close(changing.file);
     return at / stride;
 }
 
@@ -315,7 +315,7 @@ static long try_command(const char *command, bool verbose)
     CHECK_THAT(right.status == 0 && right.printed.size + right.files.size > 0, "%s: %s", command,
                right.message);
     run(command, (struct plan){.fault = FAULT_STUTTER}, &outcome);
-    judge(command, "stutter", 0, NULL);
+    check_outcome(command, "stutter", 0, NULL);
     if (strstr(command, "--checkpoint"))
         folder_remove("saved");
     long total = 0;
