@@ -60,7 +60,7 @@ struct dense {
 
     /* Set by the back end */
     const struct dense_ops *ops;
-    char name[160];
+    char name[DEVICE_NAME_SIZE];
     size_t best_side, side_step; /* a side is a multiple of the step */
     size_t turns;                /* the most tiles that may be unfinished */
     size_t piece_rows, pitch;
@@ -71,12 +71,5 @@ struct dense {
  * for so many pairs. */
 farout_status farout_dense_open(const struct dense *base, double pairs, struct dense **dense,
                                 farout_error *error);
-
-farout_status farout_cpu_dense_open(const struct dense *base, struct dense **dense,
-                                    farout_error *error);
-farout_status farout_cuda_dense_open(const struct dense *base, int index, struct dense **dense,
-                                     farout_error *error);
-farout_status farout_opencl_dense_open(const struct dense *base, int index, struct dense **dense,
-                                       farout_error *error);
 
 #endif

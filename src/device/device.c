@@ -1,121 +1,122 @@
-/* Lists the devices and chooses one. */
-#include "device/device.h"
-
-#include "device/dense.h"
-#include "job/settings/device.h"
+/* The table of back ends: lists their devices, and opens the one that suits a job. */
+#include "device/back_end.h"
 #include "metric/total.h"
 
 #include <string.h>
 
-/* About what starting and stopping a GPU takes; the work itself is then far quicker there. */
+/* About what starting and stopping a GPU takes. "auto" keeps a shorter job on the CPU. */
 #define GPU_OVERHEAD_SECONDS 1.0
 
-enum { CPU_BATCH_ROWS = 1 << 14, GPU_BATCH_ROWS = 1 << 18 };
+/* The fraction of a search for dense units that a GPU saves; the host still lists and groups. */
+#define GPU_UNITS_SAVING 0.5
 
-/* A kind of GPU. One that is not built in has only a name and the reason. */
-static const struct back_end {
-    const char *name, *absence;
-    void (*list)(farout_device_fn *callback, void *context);
-    farout_status (*open)(const struct device *base, int index, struct device **device,
-                          farout_error *error);
-    farout_status (*open_dense)(const struct dense *base, int index, struct dense **dense,
-                                farout_error *error);
-    bool (*is_quick)(void); /* whether "auto" may take its first device; NULL for always */
-} back_ends[] = {
+/* "auto" tries the GPUs in this order. */
+static const struct back_end BACK_ENDS[] = {
+    [DEVICE_CPU] = {.name = "cpu",
+                    .batch_rows = 1 << 14,
+                    .list = farout_cpu_list,
+                    .open_search = farout_cpu_open_search,
+                    .open_dense = farout_cpu_open_dense,
+                    .open_units = farout_cpu_open_units},
+    [DEVICE_CUDA] = {.name = "cuda",
 #ifdef FAROUT_WITH_CUDA
-    [DEVICE_CUDA] = {"cuda", NULL, farout_cuda_list, farout_cuda_open, farout_cuda_dense_open,
-                     NULL},
+                     .list = farout_cuda_list,
+                     .open_search = farout_cuda_open_search,
+                     .open_dense = farout_cuda_open_dense,
+                     .open_units = farout_cuda_open_units,
 #else
-    [DEVICE_CUDA] = {"cuda", .absence = "this build has no CUDA back end; put nvcc on the PATH "
-                                        "and build again"},
+                     .absence =
+                         "this build has no CUDA back end; put nvcc on the PATH and build again",
 #endif
+                     .is_gpu = true,
+                     .batch_rows = 1 << 18},
+    [DEVICE_OPENCL] = {.name = "opencl",
 #ifdef FAROUT_WITH_OPENCL
-    [DEVICE_OPENCL] = {"opencl", NULL, farout_opencl_list, farout_opencl_open,
-                       farout_opencl_dense_open, farout_opencl_is_quick},
+                       .list = farout_opencl_list,
+                       .open_search = farout_opencl_open_search,
+                       .open_dense = farout_opencl_open_dense,
+                       .open_units = farout_opencl_open_units,
+                       .suits_auto = farout_opencl_has_discrete_gpu,
 #else
-    [DEVICE_OPENCL] = {"opencl", .absence = "this build has no OpenCL back end; install the OpenCL "
-                                            "headers and build again"},
+                       .absence = "this build has no OpenCL back end; install the OpenCL headers "
+                                  "and build again",
 #endif
+                       .is_gpu = true,
+                       .batch_rows = 1 << 18},
 };
 
 void farout_devices(farout_device_fn *callback, void *context)
 {
-    farout_cpu_list(callback, context);
-    for (size_t kind = DEVICE_CUDA; kind < COUNT_OF(back_ends); kind++) {
-        if (back_ends[kind].absence)
-            callback(context, back_ends[kind].name, 0, back_ends[kind].absence);
+    for (size_t kind = DEVICE_CPU; kind < COUNT_OF(BACK_ENDS); kind++) {
+        if (BACK_ENDS[kind].absence)
+            callback(context, BACK_ENDS[kind].name, 0, BACK_ENDS[kind].absence);
         else
-            back_ends[kind].list(callback, context);
+            BACK_ENDS[kind].list(callback, context);
     }
 }
 
-/* The first device of a kind, and those after it of the same model: OpenCL lists CPUs too. */
-struct fleet {
+/* Counts a back end's first device and the run of the same model after it. The rest of the list may
+ * not be GPUs at all, as OpenCL lists CPUs too. */
+struct same_model {
     char model[256];
     size_t listed, count;
 };
 
-static void count_alike(void *context, const char *name, int usable, const char *description)
+static void count_same_model(void *context, const char *name, int usable, const char *description)
 {
     (void)name, (void)usable;
-    struct fleet *fleet = context;
-    if (fleet->listed == 0)
-        snprintf(fleet->model, sizeof fleet->model, "%s", description);
-    fleet->count += fleet->count == fleet->listed++ && strcmp(fleet->model, description) == 0;
+    struct same_model *same = context;
+    if (same->listed == 0)
+        snprintf(same->model, sizeof same->model, "%s", description);
+    same->count += same->count == same->listed++ && strcmp(same->model, description) == 0;
 }
 
-/* The ranks of a machine take its GPUs in turn, unless the options give a number. */
-static int choose_index(const struct job *job, const struct back_end *gpu)
+/* The MPI ranks of a machine take its GPUs in turn, unless the options give a number. */
+static int choose_index(const struct job *job, const struct back_end *back_end)
 {
     struct comm *comm = job->comm;
-    if (!comm || !gpu->list || job->device->numbered)
+    if (!comm || !back_end->is_gpu || job->device->numbered)
         return job->device->index;
-    struct fleet fleet = {0};
-    gpu->list(count_alike, &fleet);
-    size_t count = max_size(fleet.count, 1), index = comm->local_rank % count;
+    struct same_model same = {0};
+    back_end->list(count_same_model, &same);
+    size_t count = max_size(same.count, 1), index = comm->local_rank % count;
     comm->gpu_ranks = divide_up(comm->local_ranks - index, count);
     return (int)index;
 }
 
-farout_status farout_device_choose(const struct job *job, double cpu_seconds,
-                                   device_opener_fn *open, void *context, farout_error *error)
+typedef farout_status try_open_fn(void *request, const struct back_end *back_end, int index,
+                                  farout_error *error);
+
+/* Opens the device that the options name. For "auto" and a job that would take the CPU long enough,
+ * it tries each suitable GPU until one opens, and otherwise takes the CPU. */
+static farout_status choose(const struct job *job, double cpu_seconds, try_open_fn *open,
+                            void *request, farout_error *error)
 {
-    const struct back_end *named = &back_ends[job->device->kind];
+    const struct back_end *named = &BACK_ENDS[job->device->kind];
     if (named->absence)
         return FAROUT_FAIL(error, FAROUT_ERROR_DEVICE, "cannot use %s:%d: %s", named->name,
                            job->device->index, named->absence);
     if (job->device->kind != DEVICE_AUTO)
-        return open(context, job->device->kind, choose_index(job, named), error);
-    for (size_t kind = DEVICE_CUDA; kind < COUNT_OF(back_ends); kind++) {
-        const struct back_end *gpu = &back_ends[kind];
-        if (cpu_seconds > GPU_OVERHEAD_SECONDS && !gpu->absence &&
-            (!gpu->is_quick || gpu->is_quick()) &&
-            open(context, kind, choose_index(job, gpu), NULL) == FAROUT_OK)
+        return open(request, named, choose_index(job, named), error);
+    for (const struct back_end *gpu = BACK_ENDS; gpu < BACK_ENDS + COUNT_OF(BACK_ENDS); gpu++)
+        if (cpu_seconds > GPU_OVERHEAD_SECONDS && gpu->is_gpu && !gpu->absence &&
+            (!gpu->suits_auto || gpu->suits_auto()) &&
+            open(request, gpu, choose_index(job, gpu), NULL) == FAROUT_OK)
             return FAROUT_OK;
-    }
-    return open(context, DEVICE_CPU, 0, error);
+    return open(request, &BACK_ENDS[DEVICE_CPU], 0, error);
 }
 
-/* Reading and grouping cost each value a few nanoseconds, and each query a fraction of one. */
-static double search_cpu_seconds(const struct table_shape *shape, double queries, size_t threads)
-{
-    double values = (double)shape->rows * ((double)shape->columns + 8);
-    return values * (8e-9 + queries * 8e-12) / (double)threads;
-}
-
-struct opening {
+struct search_request {
     struct device base;
     struct device **device;
 };
 
-static farout_status open_device(void *context, enum device_kind kind, int index,
+static farout_status open_search(void *context, const struct back_end *back_end, int index,
                                  farout_error *error)
 {
-    struct opening *opening = context;
-    opening->base.batch_rows = kind == DEVICE_CPU ? CPU_BATCH_ROWS : GPU_BATCH_ROWS;
-    if (kind == DEVICE_CPU)
-        return farout_cpu_open(&opening->base, opening->device, error);
-    return back_ends[kind].open(&opening->base, index, opening->device, error);
+    struct search_request *request = context;
+    request->base.batch_rows = back_end->batch_rows;
+    return back_end->open_search(&request->base, index, request->device, error);
 }
 
 farout_status farout_device_open(struct job *job, const struct table_shape *shape,
@@ -129,36 +130,64 @@ farout_status farout_device_open(struct job *job, const struct table_shape *shap
         .mostly_queries = 8 * queries > (double)shape->rows,
         .type = shape->type};
     *device = NULL;
-    size_t threads = job->threads * comm_ranks(job->comm);
-    return farout_device_choose(job, search_cpu_seconds(shape, queries, threads), open_device,
-                                &(struct opening){base, device}, error);
+    /* Reading and grouping cost each value a few nanoseconds, and each query a fraction of one. */
+    double values = (double)shape->rows * ((double)shape->columns + 8);
+    double threads = (double)(job->threads * comm_ranks(job->comm));
+    return choose(job, values * (8e-9 + queries * 8e-12) / threads, open_search,
+                  &(struct search_request){base, device}, error);
 }
 
-/* Each pair costs a few nanoseconds, and each of its columns a small fraction of one. */
-static double dense_cpu_seconds(const struct dense *base, double pairs)
-{
-    double term = total_kind_of(base->metric) == TOTAL_POWERS ? 1e-9 : 5e-11;
-    return pairs * (2e-9 + (double)base->columns * term) / (double)base->job->threads;
-}
-
-struct dense_opening {
+struct dense_request {
     const struct dense *base;
     struct dense **dense;
 };
 
-static farout_status open_dense(void *context, enum device_kind kind, int index,
+static farout_status open_dense(void *context, const struct back_end *back_end, int index,
                                 farout_error *error)
 {
-    const struct dense_opening *opening = context;
-    if (kind == DEVICE_CPU)
-        return farout_cpu_dense_open(opening->base, opening->dense, error);
-    return back_ends[kind].open_dense(opening->base, index, opening->dense, error);
+    const struct dense_request *request = context;
+    return back_end->open_dense(request->base, index, request->dense, error);
 }
 
 farout_status farout_dense_open(const struct dense *base, double pairs, struct dense **dense,
                                 farout_error *error)
 {
     *dense = NULL;
-    return farout_device_choose(base->job, dense_cpu_seconds(base, pairs), open_dense,
-                                &(struct dense_opening){base, dense}, error);
+    /* Each pair costs a few nanoseconds, and each of its columns a small fraction of one. */
+    double term = total_kind_of(base->metric) == TOTAL_POWERS ? 1e-9 : 5e-11;
+    double seconds = pairs * (2e-9 + (double)base->columns * term) / (double)base->job->threads;
+    return choose(base->job, seconds, open_dense, &(struct dense_request){base, dense}, error);
+}
+
+struct units_request {
+    struct job *job;
+    size_t bytes;
+    struct unit_device **device;
+};
+
+/* "auto" rejects a GPU that would have little memory left beside the blocks. */
+static farout_status open_units(void *context, const struct back_end *back_end, int index,
+                                farout_error *error)
+{
+    const struct units_request *request = context;
+    FAROUT_TRY(back_end->open_units(request->job, index, request->device, error));
+    struct unit_device *device = *request->device;
+    if (device->on_host || request->job->device->kind != DEVICE_AUTO ||
+        request->bytes <= min_size(device->memory_limit / 2, device->most_bytes))
+        return FAROUT_OK;
+    device->ops->close(device);
+    return FAROUT_FAIL_MEMORY(error);
+}
+
+farout_status farout_units_open(struct job *job, double core_seconds, size_t bytes,
+                                struct unit_device **device, farout_error *error)
+{
+    return choose(job, GPU_UNITS_SAVING * core_seconds / (double)job->threads, open_units,
+                  &(struct units_request){job, bytes, device}, error);
+}
+
+farout_status farout_cpu_units_open(struct job *job, struct unit_device **device,
+                                    farout_error *error)
+{
+    return BACK_ENDS[DEVICE_CPU].open_units(job, 0, device, error);
 }

@@ -16,6 +16,8 @@
 /* The reach of a search that looks at the whole block. */
 #define ALL_ROWS SIZE_MAX
 
+enum { DEVICE_NAME_SIZE = 160 };
+
 /* Consecutive positions of a slot, and where on the host to write their rows. */
 struct piece {
     size_t slot, lane, first, count;
@@ -72,7 +74,7 @@ struct device {
     size_t columns;
     farout_type type;
 
-    char name[160];
+    char name[DEVICE_NAME_SIZE];
     size_t batch_rows;  /* the queries in a call that keep it busy */
     size_t piece_rows;  /* the most rows in a piece */
     size_t block_rows;  /* in the current block, without its NO_ROW positions */
@@ -86,33 +88,5 @@ struct device {
 farout_status farout_device_open(struct job *job, const struct table_shape *shape,
                                  const struct queries *layout, double queries,
                                  struct device **device, farout_error *error);
-
-/* The same choice for any job that would take the CPU about so long. `open` is called only for
- * kinds that are built in: for "auto" on each likely GPU until one opens, and then on the CPU. */
-typedef farout_status device_opener_fn(void *context, enum device_kind kind, int index,
-                                       farout_error *error);
-farout_status farout_device_choose(const struct job *job, double cpu_seconds,
-                                   device_opener_fn *open, void *context, farout_error *error);
-
-/* For back ends: what `capacity` was asked. */
-struct allowance {
-    const struct device *device;
-    size_t slots, host_bytes;
-};
-
-/* Each back end starts from a copy of `base`. */
-farout_status farout_cpu_open(const struct device *base, struct device **device,
-                              farout_error *error);
-void farout_cpu_list(farout_device_fn *callback, void *context);
-
-farout_status farout_cuda_open(const struct device *base, int index, struct device **device,
-                               farout_error *error);
-void farout_cuda_list(farout_device_fn *callback, void *context);
-
-farout_status farout_opencl_open(const struct device *base, int index, struct device **device,
-                                 farout_error *error);
-void farout_opencl_list(farout_device_fn *callback, void *context);
-/* Whether opencl:0 is a GPU with memory of its own, the only kind that "auto" takes. */
-bool farout_opencl_is_quick(void);
 
 #endif

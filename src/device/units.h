@@ -5,8 +5,7 @@
 #ifndef FAROUT_DEVICE_UNITS_H
 #define FAROUT_DEVICE_UNITS_H
 
-#include "base/numbers.h"
-#include "job/job.h"
+#include "device/device.h"
 
 #include <stdatomic.h>
 
@@ -48,7 +47,7 @@ struct unit_ops {
 /* The start of each back end's own state. */
 struct unit_device {
     const struct unit_ops *ops;
-    char name[160];
+    char name[DEVICE_NAME_SIZE];
     bool on_host; /* each lane is then one thread, in the host's memory */
     size_t most_lanes;
     size_t threads;                  /* that keep all of it busy */
@@ -60,15 +59,8 @@ struct unit_device {
  * would take one core so long, and whose blocks have so many bytes. */
 farout_status farout_units_open(struct job *job, double core_seconds, size_t bytes,
                                 struct unit_device **device, farout_error *error);
-
-/* For a back end: counts an allocation against the device's limits. */
-farout_status farout_units_charge(struct unit_device *device, size_t bytes, farout_error *error);
-
+/* Opens the host, whatever the options say. */
 farout_status farout_cpu_units_open(struct job *job, struct unit_device **device,
                                     farout_error *error);
-farout_status farout_cuda_units_open(struct job *job, int index, struct unit_device **device,
-                                     farout_error *error);
-farout_status farout_opencl_units_open(struct job *job, int index, struct unit_device **device,
-                                       farout_error *error);
 
 #endif

@@ -84,15 +84,15 @@ static size_t lay_out(struct cpu *cpu, char *memory, size_t slots, size_t rows)
 
 static bool block_fits(const void *context, size_t rows)
 {
-    const struct allowance *allowance = context;
-    struct cpu trial = *(const struct cpu *)allowance->device;
-    return lay_out(&trial, NULL, allowance->slots, rows) + BUDGET_OVERHEAD <= allowance->host_bytes;
+    const struct capacity_request *request = context;
+    struct cpu trial = *(const struct cpu *)request->device;
+    return lay_out(&trial, NULL, request->slots, rows) + BUDGET_OVERHEAD <= request->host_bytes;
 }
 
 static size_t capacity(const struct device *device, size_t slots, size_t host_bytes)
 {
-    struct allowance allowance = {device, slots, host_bytes};
-    return largest_fitting(MAX_BLOCK_ROWS, block_fits, &allowance);
+    struct capacity_request request = {device, slots, host_bytes};
+    return largest_fitting(MAX_BLOCK_ROWS, block_fits, &request);
 }
 
 static farout_status reserve(struct device *device, size_t slots, size_t block_rows,
@@ -136,32 +136,6 @@ static farout_status group(struct device *device, size_t slot, size_t count, far
     device->suspects = device->block_rows;
     FAROUT_TRY(farout_cpu_pack(cpu, error));
     return device->unindexed ? FAROUT_OK : farout_cpu_draw_maps(cpu, error);
-}
-
-struct loop {
-    const struct cpu *cpu;
-    size_t count, tasks;
-    step_fn *step;
-    const void *context;
-};
-
-static farout_status run_steps(void *context, size_t task, size_t worker, farout_error *error)
-{
-    (void)error;
-    const struct loop *loop = context;
-    size_t end = part_start(loop->count, loop->tasks, task + 1);
-    for (size_t i = part_start(loop->count, loop->tasks, task); i < end; i++)
-        loop->step(loop->context, i, &loop->cpu->scratch[worker]);
-    return FAROUT_OK;
-}
-
-farout_status farout_cpu_for_each(const struct cpu *cpu, size_t count, step_fn *step,
-                                  const void *context, farout_error *error)
-{
-    const struct job *job = cpu->base.job;
-    struct loop loop = {cpu, count, min_size(count, max_size(count / 16, 32 * job->threads)), step,
-                        context};
-    return farout_workers_run(job->workers, loop.tasks, run_steps, &loop, error);
 }
 
 struct fetching {
@@ -214,10 +188,10 @@ static const struct device_ops OPS = {
     .close = close_cpu,
 };
 
-farout_status farout_cpu_open(const struct device *base, struct device **device,
-                              farout_error *error)
+farout_status farout_cpu_open_search(const struct device *base, int index, struct device **device,
+                                     farout_error *error)
 {
-    *device = NULL;
+    (void)index;
     const struct kernels *kernels;
     FAROUT_TRY(farout_kernels_choose(&kernels, error));
     struct cpu *cpu = malloc(sizeof *cpu);

@@ -9,8 +9,8 @@
 #ifndef FAROUT_DEVICE_CPU_CPU_H
 #define FAROUT_DEVICE_CPU_CPU_H
 
+#include "device/back_end.h"
 #include "device/cpu/kernels.h"
-#include "device/device.h"
 #include "metric/gauge.h"
 
 #include <stdatomic.h>

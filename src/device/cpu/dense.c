@@ -1,7 +1,6 @@
 /* The dense operations on the CPU. Threads share a tile out in patches that fit their caches. */
-#include "device/dense.h"
-
 #include "device/arena.h"
+#include "device/back_end.h"
 #include "device/cpu/dense_kernels.h"
 #include "device/cpu/kernels.h"
 
@@ -239,9 +238,10 @@ static const struct dense_ops OPS = {.fits = fits,
                                      .finish = finish,
                                      .close = close_cpu};
 
-farout_status farout_cpu_dense_open(const struct dense *base, struct dense **dense,
+farout_status farout_cpu_open_dense(const struct dense *base, int index, struct dense **dense,
                                     farout_error *error)
 {
+    (void)index;
     const struct kernels *kernels;
     FAROUT_TRY(farout_kernels_choose(&kernels, error));
     struct dense_cpu *cpu = malloc(sizeof *cpu);

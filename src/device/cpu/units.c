@@ -1,6 +1,5 @@
 /* The search for dense units on the host. A lane is the caller's own memory and thread. */
-#include "device/units.h"
-
+#include "device/back_end.h"
 #include "device/cpu/kernels.h"
 #include "device/units/signatures.h"
 #include "device/units/walk.h"
@@ -88,18 +87,19 @@ static void close_cpu(struct unit_device *device)
     free(device);
 }
 
-static const struct unit_ops ops = {share, open_lane, clear, send, run, fetch, close_cpu};
+static const struct unit_ops OPS = {share, open_lane, clear, send, run, fetch, close_cpu};
 
-farout_status farout_cpu_units_open(struct job *job, struct unit_device **device,
+farout_status farout_cpu_open_units(struct job *job, int index, struct unit_device **device,
                                     farout_error *error)
 {
+    (void)index;
     const struct kernels *kernels;
     FAROUT_TRY(farout_kernels_choose(&kernels, error));
     struct unit_cpu *cpu = malloc(sizeof *cpu);
     if (!cpu)
         return FAROUT_FAIL_MEMORY(error);
     *cpu = (struct unit_cpu){
-        .base = {.ops = &ops, .on_host = true, .most_lanes = job->threads, .threads = job->threads},
+        .base = {.ops = &OPS, .on_host = true, .most_lanes = job->threads, .threads = job->threads},
         .run = run_plainly};
 #ifdef __x86_64__
     if (kernels != &farout_kernels_scalar)

@@ -3,7 +3,6 @@
 
 #include "device/cuda/kernels.h"
 #include "device/drivers.h"
-#include "job/settings/device.h"
 
 farout_status farout_card_status(const struct card *card, cudaError_t result, const char *doing,
                                  farout_error *error)
@@ -52,8 +51,8 @@ static const char *inspect(int index, struct cudaDeviceProp *properties)
     return NULL;
 }
 
-farout_status farout_card_start(struct card *card, int index, const struct job *job, char *name,
-                                size_t name_size, farout_error *error)
+farout_status farout_card_start(struct card *card, int index, const struct job *job,
+                                farout_error *error)
 {
     struct cudaDeviceProp properties;
     const char *problem = inspect(index, &properties);
@@ -75,7 +74,7 @@ farout_status farout_card_start(struct card *card, int index, const struct job *
                           .processors = (size_t)properties.multiProcessorCount,
                           .memory_limit =
                               min_size(asked, unused - min_size(unused / 4, DRIVER_RESERVE))};
-    snprintf(name, name_size, "cuda:%d (%.100s)", index, properties.name);
+    snprintf(card->name, sizeof card->name, "cuda:%d (%.100s)", index, properties.name);
     return FAROUT_OK;
 }
 

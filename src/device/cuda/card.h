@@ -2,7 +2,7 @@
 #ifndef FAROUT_DEVICE_CUDA_CARD_H
 #define FAROUT_DEVICE_CUDA_CARD_H
 
-#include "device/device.h"
+#include "device/back_end.h"
 
 #include <cuda_runtime_api.h>
 
@@ -10,11 +10,12 @@ struct card {
     int index;
     struct budget *budget; /* is told when memory is refused */
     size_t processors, memory_limit;
+    char name[DEVICE_NAME_SIZE];
 };
 
-/* Makes the GPU the calling thread's own, and writes its name. */
-farout_status farout_card_start(struct card *card, int index, const struct job *job, char *name,
-                                size_t name_size, farout_error *error);
+/* Makes the GPU the calling thread's own. */
+farout_status farout_card_start(struct card *card, int index, const struct job *job,
+                                farout_error *error);
 
 /* FAROUT_OK, or an error that says what the GPU was `doing`. */
 farout_status farout_card_status(const struct card *card, cudaError_t result, const char *doing,

@@ -5,26 +5,6 @@
 
 _Static_assert((int)BATCH_STEP == (int)WORD_BITS, "a batch is whole words of `wanted`");
 
-farout_status farout_cuda_copy(const struct cuda *cuda, void *to, const void *from, size_t bytes,
-                               farout_error *error)
-{
-    cudaError_t result = cudaGetLastError();
-    if (result == cudaSuccess)
-        result = cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, cuda->block.stream);
-    if (result == cudaSuccess)
-        result = cudaStreamSynchronize(cuda->block.stream);
-    FAROUT_TRY(farout_card_status(&cuda->card, result, "searching", error));
-    return farout_monitor_check(cuda->gpu.base.job->monitor, error);
-}
-
-farout_status farout_cuda_counters(struct cuda *cuda, struct counters *counters,
-                                   farout_error *error)
-{
-    FAROUT_TRY(farout_cuda_copy(cuda, counters, cuda->batch.counters, sizeof *counters, error));
-    cuda->gpu.base.pairs = (int64_t)counters->pairs;
-    return FAROUT_OK;
-}
-
 static void lay_out_batch(struct cuda *cuda, struct arena *arena, size_t bytes)
 {
     struct batch *batch = &cuda->batch;
@@ -92,16 +72,16 @@ static size_t lay_out_host(struct cuda *cuda, char *memory)
 
 static bool block_fits(const void *context, size_t rows)
 {
-    const struct allowance *allowance = context;
-    struct cuda trial = *(const struct cuda *)allowance->device;
-    return lay_out_device(&trial, NULL, allowance->slots, rows) <= trial.card.memory_limit &&
-           lay_out_host(&trial, NULL) <= allowance->host_bytes / 2; /* the rest is for the lanes */
+    const struct capacity_request *request = context;
+    struct cuda trial = *(const struct cuda *)request->device;
+    return lay_out_device(&trial, NULL, request->slots, rows) <= trial.card.memory_limit &&
+           lay_out_host(&trial, NULL) <= request->host_bytes / 2; /* the rest is for the lanes */
 }
 
 static size_t capacity(const struct device *device, size_t slots, size_t host_bytes)
 {
-    struct allowance allowance = {device, slots, host_bytes};
-    return largest_fitting(MAX_BLOCK_ROWS, block_fits, &allowance);
+    struct capacity_request request = {device, slots, host_bytes};
+    return largest_fitting(MAX_BLOCK_ROWS, block_fits, &request);
 }
 
 static farout_status reserve(struct device *device, size_t slots, size_t block_rows,
@@ -167,42 +147,32 @@ static const struct device_ops OPS = {
     .close = close_cuda,
 };
 
-static farout_status start(struct cuda *cuda, int index, farout_error *error)
+farout_status farout_cuda_open_search(const struct device *base, int index, struct device **device,
+                                      farout_error *error)
 {
-    struct device *base = &cuda->gpu.base;
-    FAROUT_TRY(
-        farout_card_start(&cuda->card, index, base->job, base->name, sizeof base->name, error));
-    FAROUT_TRY(farout_gpu_check(base, "cuda", index, error));
-    cuda->upload =
-        (struct upload){.job = base->job, .card = &cuda->card, .row_bytes = cuda->gpu.row_bytes};
-    return farout_card_status(&cuda->card,
-                              cudaStreamCreateWithFlags(&cuda->block.stream, cudaStreamNonBlocking),
-                              "starting", error);
-}
-
-farout_status farout_cuda_open(const struct device *base, int index, struct device **device,
-                               farout_error *error)
-{
-    *device = NULL;
+    struct card card;
+    struct gpu gpu = {.grouping = &farout_cuda_grouping,
+                      .searching = &farout_cuda_searching,
+                      .most_cell_rows = MOST_CELL_ROWS,
+                      .label_rows = LABEL_ROWS};
+    FAROUT_TRY(farout_card_start(&card, index, base->job, error));
+    FAROUT_TRY(farout_gpu_init(&gpu, base, half_filter(base->columns), "cuda", index, error));
+    gpu.base.ops = &OPS;
+    memcpy(gpu.base.name, card.name, sizeof card.name);
     struct cuda *cuda = malloc(sizeof *cuda);
     if (!cuda)
         return FAROUT_FAIL_MEMORY(error);
-    struct gauges gauges = {chords_of(base->job->metric, base->columns), half_filter(base->columns),
-                            (double)base->columns};
-    *cuda = (struct cuda){.gpu = {.base = *base,
-                                  .grouping = &farout_cuda_grouping,
-                                  .searching = &farout_cuda_searching,
-                                  .gauges = gauges,
-                                  .row_bytes = base->columns * type_bytes(base->type),
-                                  .most_cell_rows = MOST_CELL_ROWS,
-                                  .label_rows = LABEL_ROWS},
-                          .block = {.type = base->type,
-                                    .columns = (uint32_t)base->columns,
-                                    .steps = farout_cuda_steps(base->columns),
-                                    .gauges = gauges},
-                          .batch.queries = base->layout};
-    cuda->gpu.base.ops = &OPS;
-    farout_status status = start(cuda, index, error);
+    *cuda =
+        (struct cuda){.gpu = gpu,
+                      .card = card,
+                      .upload = {.job = base->job, .card = &cuda->card, .row_bytes = gpu.row_bytes},
+                      .block = {.type = base->type,
+                                .columns = (uint32_t)base->columns,
+                                .steps = farout_cuda_steps(base->columns),
+                                .gauges = gpu.gauges},
+                      .batch.queries = base->layout};
+    cudaError_t result = cudaStreamCreateWithFlags(&cuda->block.stream, cudaStreamNonBlocking);
+    farout_status status = farout_card_status(&card, result, "starting", error);
     if (status != FAROUT_OK) {
         close_cuda(&cuda->gpu.base);
         return status;

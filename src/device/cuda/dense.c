@@ -30,7 +30,7 @@ static size_t lay_out_device(struct dense_gpu *gpu, char *memory, struct dense_s
 {
     struct arena arena = {memory, 0};
     struct dense *base = &gpu->base;
-    base->pitch = size.side + 16; /* so that a column spreads over the sets of the host's cache */
+    farout_gpu_lay_out_tile(base, size);
     for (size_t i = 0; i < size.slots; i++) {
         ARENA_TAKE(&arena, gpu->slots[i].values, size.side * gpu->upload.row_bytes);
         ARENA_TAKE(&arena, gpu->slots[i].rows, size.side);
@@ -44,10 +44,9 @@ static size_t lay_out_device(struct dense_gpu *gpu, char *memory, struct dense_s
 static size_t lay_out_host(struct dense_gpu *gpu, char *memory, struct dense_size size)
 {
     struct arena arena = {memory, 0};
-    const struct dense *base = &gpu->base;
-    size_t lines = base->bandwidth ? 1 : size.side;
+    size_t bytes = farout_gpu_lay_out_tile(&gpu->base, size);
     for (size_t i = 0; i < MOST_TURNS; i++)
-        ARENA_TAKE(&arena, gpu->turns[i].pinned, lines * base->pitch * type_bytes(base->precision));
+        ARENA_TAKE(&arena, gpu->turns[i].pinned, bytes);
     return arena.used;
 }
 
@@ -165,14 +164,13 @@ static const struct dense_ops OPS = {.fits = fits,
                                      .finish = finish,
                                      .close = close_gpu};
 
-farout_status farout_cuda_dense_open(const struct dense *base, int index, struct dense **dense,
+farout_status farout_cuda_open_dense(const struct dense *base, int index, struct dense **dense,
                                      farout_error *error)
 {
     struct dense own = *base;
     struct card card;
-    FAROUT_TRY(farout_card_start(&card, index, own.job, own.name, sizeof own.name, error));
-    own.ops = &OPS;
-    farout_gpu_shape_tiles(&own);
+    FAROUT_TRY(farout_card_start(&card, index, own.job, error));
+    farout_gpu_dense_init(&own, &OPS, card.name);
 
     struct dense_gpu *gpu = malloc(sizeof *gpu);
     if (!gpu)

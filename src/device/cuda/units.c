@@ -1,14 +1,11 @@
 /* The search for dense units on a GPU. Each lane has a stream, so their kernels overlap. */
-#include "device/units.h"
-
 #include "device/cuda/card.h"
 #include "device/cuda/unit_kernels.h"
+#include "device/gpu/gpu.h"
 
 #include <stdlib.h>
 
 #define DOING "finding dense units"
-
-enum { PROCESSOR_THREADS = 1024 };
 
 struct unit_gpu {
     struct unit_device base;
@@ -21,7 +18,7 @@ struct unit_gpu {
 static farout_status allocate(struct unit_gpu *gpu, size_t bytes, void **memory,
                               farout_error *error)
 {
-    FAROUT_TRY(farout_units_charge(&gpu->base, bytes, error));
+    FAROUT_TRY(farout_gpu_units_charge(&gpu->base, bytes, error));
     return farout_card_status(&gpu->card, cudaMalloc(memory, bytes), "allocating memory", error);
 }
 
@@ -110,25 +107,19 @@ static void close_gpu(struct unit_device *device)
     free(gpu);
 }
 
-static const struct unit_ops ops = {share, open_lane, clear, send, run, fetch, close_gpu};
+static const struct unit_ops OPS = {share, open_lane, clear, send, run, fetch, close_gpu};
 
-farout_status farout_cuda_units_open(struct job *job, int index, struct unit_device **device,
+farout_status farout_cuda_open_units(struct job *job, int index, struct unit_device **device,
                                      farout_error *error)
 {
+    struct card card;
+    FAROUT_TRY(farout_card_start(&card, index, job, error));
     struct unit_gpu *gpu = calloc(1, sizeof *gpu);
     if (!gpu)
         return FAROUT_FAIL_MEMORY(error);
-    struct unit_device *base = &gpu->base;
-    farout_status status =
-        farout_card_start(&gpu->card, index, job, base->name, sizeof base->name, error);
-    if (status != FAROUT_OK) {
-        free(gpu);
-        return status;
-    }
-    base->ops = &ops;
-    base->most_lanes = MOST_GPU_LANES;
-    base->threads = gpu->card.processors * PROCESSOR_THREADS;
-    base->memory_limit = base->most_bytes = gpu->card.memory_limit;
-    *device = base;
+    gpu->card = card;
+    farout_gpu_units_init(&gpu->base, &OPS, card.name, card.processors);
+    gpu->base.memory_limit = gpu->base.most_bytes = card.memory_limit;
+    *device = &gpu->base;
     return FAROUT_OK;
 }

@@ -16,15 +16,20 @@
 enum {
     MATRIX_SIDE = 1024, /* its squares fill a large GPU, and more would only be more to pin */
     MOST_SUMS_SIDE = 8192,
-    SIDE_STEP = 8
+    SIDE_STEP = 8,
+    PROCESSOR_THREADS = 1024 /* that keep one processor busy finding dense units */
 };
 
-farout_status farout_gpu_check(const struct device *base, const char *kind, int index,
-                               farout_error *error)
+farout_status farout_gpu_init(struct gpu *gpu, const struct device *base, struct filter filter,
+                              const char *kind, int index, farout_error *error)
 {
     if (base->columns > MOST_COLUMNS)
         return FAROUT_FAIL(error, FAROUT_ERROR_DEVICE,
                            "cannot use %s:%d: the table has too many columns for it", kind, index);
+    gpu->base = *base;
+    gpu->gauges =
+        (struct gauges){chords_of(base->job->metric, base->columns), filter, (double)base->columns};
+    gpu->row_bytes = base->columns * type_bytes(base->type);
     return FAROUT_OK;
 }
 
@@ -68,12 +73,46 @@ size_t farout_gpu_dense_piece_rows(const struct dense *dense, struct dense_size 
     return min_size(divide_up((size_t)bytes, row_bytes), size.side);
 }
 
-void farout_gpu_shape_tiles(struct dense *dense)
+void farout_gpu_dense_init(struct dense *dense, const struct dense_ops *ops, const char *name)
 {
+    dense->ops = ops;
+    snprintf(dense->name, sizeof dense->name, "%s", name);
     size_t sums_side =
         (size_t)sqrt(TILE_TERMS / (double)dense->columns) / MATRIX_SIDE * MATRIX_SIDE;
     dense->best_side =
         dense->bandwidth ? clamp_size(sums_side, MATRIX_SIDE, MOST_SUMS_SIDE) : MATRIX_SIDE;
     dense->side_step = SIDE_STEP;
     dense->turns = MOST_TURNS;
+}
+
+size_t farout_gpu_lay_out_tile(struct dense *dense, struct dense_size size)
+{
+    dense->pitch = size.side + 16; /* so that a column spreads over the sets of the host's cache */
+    return (dense->bandwidth ? 1 : size.side) * dense->pitch * type_bytes(dense->precision);
+}
+
+void farout_gpu_units_init(struct unit_device *device, const struct unit_ops *ops, const char *name,
+                           size_t processors)
+{
+    device->ops = ops;
+    snprintf(device->name, sizeof device->name, "%s", name);
+    device->most_lanes = MOST_GPU_LANES;
+    device->threads = processors * PROCESSOR_THREADS;
+}
+
+farout_status farout_gpu_units_charge(struct unit_device *device, size_t bytes, farout_error *error)
+{
+    size_t used = atomic_fetch_add(&device->used_memory, bytes) + bytes;
+    if (bytes > device->most_bytes && used <= device->memory_limit)
+        return FAROUT_FAIL(
+            error, FAROUT_ERROR_MEMORY,
+            "%s allocates at most %zu KiB at a time, and this job needs %zu KiB; use "
+            "--device cpu",
+            device->name, device->most_bytes / KIB, bytes / KIB + 1);
+    if (used > device->memory_limit)
+        return FAROUT_FAIL(error, FAROUT_ERROR_MEMORY,
+                           "%zu KiB of memory on %s is too little for this job, which needs at "
+                           "least %zu KiB; raise --device-memory or use --device cpu",
+                           device->memory_limit / KIB, device->name, used / KIB + 1);
+    return FAROUT_OK;
 }

@@ -7,7 +7,7 @@
 #define FAROUT_DEVICE_GPU_GPU_H
 
 #include "device/arena.h"
-#include "device/dense.h"
+#include "device/back_end.h"
 #include "device/gpu/shared.h"
 #include "device/route.h"
 #include "metric/gauge.h"
@@ -96,9 +96,10 @@ struct gpu {
 
 /* ---- gpu.c ---- */
 
-/* Fails if a filter in float32 or less cannot serve the table. `kind` is "cuda" or "opencl". */
-farout_status farout_gpu_check(const struct device *base, const char *kind, int index,
-                               farout_error *error);
+/* Sets `base`, the filters' model and `row_bytes`. Fails if the rows are too wide for a filter in
+ * float32 or less. `kind` and `index` name the device in that message. */
+farout_status farout_gpu_init(struct gpu *gpu, const struct device *base, struct filter filter,
+                              const char *kind, int index, farout_error *error);
 /* Sets the capacities for a block of `rows`, with `query_bytes` and `route_bytes` for each entry of
  * a batch. Returns the bytes that each of a batch's large arrays may take. */
 size_t farout_gpu_size(struct gpu *gpu, size_t rows, size_t memory_limit, size_t query_bytes,
@@ -109,8 +110,17 @@ void farout_gpu_lay_out_host(struct gpu *gpu, struct arena *arena);
 size_t farout_gpu_piece_rows(const struct job *job, size_t row_bytes, size_t most_rows);
 /* The most rows worth having in a piece, for a dense job that holds these slots. */
 size_t farout_gpu_dense_piece_rows(const struct dense *dense, struct dense_size size);
-/* Sets the sides and turns of a dense job. */
-void farout_gpu_shape_tiles(struct dense *dense);
+/* Sets what dense.h leaves to a back end as it opens. */
+void farout_gpu_dense_init(struct dense *dense, const struct dense_ops *ops, const char *name);
+/* Sets `pitch`, and returns the bytes of a finished tile on the host. */
+size_t farout_gpu_lay_out_tile(struct dense *dense, struct dense_size size);
+
+/* The same start for a search for dense units, apart from the limits on memory. */
+void farout_gpu_units_init(struct unit_device *device, const struct unit_ops *ops, const char *name,
+                           size_t processors);
+/* Counts an allocation against those limits. */
+farout_status farout_gpu_units_charge(struct unit_device *device, size_t bytes,
+                                      farout_error *error);
 
 /* ---- group.c and search.c: operations of device.h ---- */
 

@@ -1,8 +1,6 @@
 /* Finds and starts OpenCL devices, and puts their failures into words. */
 #include "device/opencl/card.h"
 
-#include "job/settings/device.h"
-
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -191,7 +189,7 @@ farout_status farout_opencl_start(struct opencl_card *card, int index, const str
     return farout_opencl_status(card, result, "starting", error);
 }
 
-bool farout_opencl_is_quick(void)
+bool farout_opencl_has_discrete_gpu(void)
 {
     return farout_drivers_see_gpu() && !look() && rank_of(found.devices[0]) == DISCRETE_GPU;
 }

@@ -4,7 +4,7 @@
 #ifndef FAROUT_DEVICE_OPENCL_CARD_H
 #define FAROUT_DEVICE_OPENCL_CARD_H
 
-#include "device/device.h"
+#include "device/back_end.h"
 #include "device/drivers.h"
 #include "device/opencl/loader.h"
 
@@ -18,7 +18,7 @@ struct opencl_card {
     size_t processors, group_limit, local_limit; /* work-items in a group, and its bytes */
     size_t memory_limit, buffer_limit;           /* for this job in all, and in one allocation */
     bool has_float64, is_cpu;
-    char name[160];
+    char name[DEVICE_NAME_SIZE];
 };
 
 /* Device `index` of those that `farout devices` lists. The card needs no closing. */

@@ -86,7 +86,7 @@ farout_status farout_opencl_decide(struct opencl *opencl, const struct errand *e
     const struct job *job = opencl->gpu.base.job;
     uint32_t counters[COUNTERS];
     queue_receive(&opencl->queue, counters, opencl->counters, sizeof counters);
-    FAROUT_TRY(farout_opencl_wait(opencl, error));
+    FAROUT_TRY(opencl_wait(opencl, error));
     size_t hits = min_size(counters[RESERVED_HITS], counters[FIRST_REFUSED_HIT]);
     for (size_t first = 0, count; first < hits; first += count) {
         count = min_size(hits - first, opencl->gather_capacity);

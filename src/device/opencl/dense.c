@@ -29,43 +29,40 @@ struct dense_opencl {
     struct turn turns[MOST_TURNS];
 };
 
-static size_t tile_bytes(const struct dense *dense, struct dense_size size)
-{
-    return (dense->bandwidth ? 1 : size.side) * dense->pitch * type_bytes(dense->precision);
-}
-
-static void lay_out(struct dense_opencl *opencl, struct dense_size size)
+/* Returns the bytes of one tile. */
+static size_t lay_out(struct dense_opencl *opencl, struct dense_size size)
 {
     struct dense *base = &opencl->base;
-    base->pitch = size.side + 16; /* so that a column spreads over the sets of the host's cache */
+    size_t tile_bytes = farout_gpu_lay_out_tile(base, size);
     for (size_t i = 0; i < size.slots; i++)
         opencl->slots[i] = (struct opencl_slot){
             farout_queue_buffer(&opencl->owner, size.side * base->columns * type_bytes(base->type)),
             farout_queue_buffer(&opencl->owner, size.side * sizeof(int64_t))};
     for (size_t i = 0; i < MOST_TURNS; i++)
-        opencl->turns[i].values = farout_queue_buffer(&opencl->owner, tile_bytes(base, size));
+        opencl->turns[i].values = farout_queue_buffer(&opencl->owner, tile_bytes);
+    return tile_bytes;
 }
 
 static bool fits(const struct dense *dense, struct dense_size size, size_t host_bytes)
 {
     struct dense_opencl trial = *(const struct dense_opencl *)dense;
-    lay_out(&trial, size);
+    size_t tile_bytes = lay_out(&trial, size);
     return farout_queue_fits(&trial.owner, &trial.card) &&
-           MOST_TURNS * tile_bytes(&trial.base, size) <= host_bytes / 2; /* the rest is for lanes */
+           MOST_TURNS * tile_bytes <= host_bytes / 2; /* the rest is for lanes */
 }
 
 static farout_status reserve(struct dense *dense, struct dense_size size, farout_error *error)
 {
     struct dense_opencl *opencl = (struct dense_opencl *)dense;
-    lay_out(opencl, size);
+    size_t tile_bytes = lay_out(opencl, size);
     FAROUT_TRY(farout_queue_check_fit(&opencl->owner, &opencl->card, error));
     FAROUT_TRY(farout_queue_open(&opencl->owner, &opencl->card, error));
     lay_out(opencl, size);
     FAROUT_TRY(farout_queue_wait(&opencl->owner, "allocating memory", error));
     dense->peak_memory = opencl->owner.bytes;
     for (size_t i = 0; i < MOST_TURNS; i++)
-        FAROUT_TRY(farout_queue_pin(&opencl->turns[i].queue, dense->job->budget,
-                                    tile_bytes(dense, size), error));
+        FAROUT_TRY(
+            farout_queue_pin(&opencl->turns[i].queue, dense->job->budget, tile_bytes, error));
     FAROUT_TRY(farout_opencl_upload_open(&opencl->upload, &opencl->card, dense->job,
                                          dense->columns * type_bytes(dense->type),
                                          farout_gpu_dense_piece_rows(dense, size), error));
@@ -185,7 +182,7 @@ static farout_status build_largest(struct dense_opencl *opencl, farout_error *er
                        "cannot use opencl:%d: it has too little local memory", opencl->card.index);
 }
 
-farout_status farout_opencl_dense_open(const struct dense *base, int index, struct dense **dense,
+farout_status farout_opencl_open_dense(const struct dense *base, int index, struct dense **dense,
                                        farout_error *error)
 {
     struct opencl_card card;
@@ -193,15 +190,13 @@ farout_status farout_opencl_dense_open(const struct dense *base, int index, stru
     if (!card.has_float64) {
         farout_monitor_notice(base->job->monitor,
                               "%s has no float64, so the host computes these distances", card.name);
-        return farout_cpu_dense_open(base, dense, error);
+        return farout_cpu_open_dense(base, 0, dense, error);
     }
     struct dense_opencl *opencl = malloc(sizeof *opencl);
     if (!opencl)
         return FAROUT_FAIL_MEMORY(error);
     *opencl = (struct dense_opencl){.base = *base, .card = card};
-    opencl->base.ops = &OPS;
-    memcpy(opencl->base.name, card.name, sizeof card.name);
-    farout_gpu_shape_tiles(&opencl->base);
+    farout_gpu_dense_init(&opencl->base, &OPS, card.name);
     farout_status status = build_largest(opencl, error);
     if (status != FAROUT_OK) {
         close_opencl(&opencl->base);

@@ -80,7 +80,7 @@ static farout_status label(struct gpu *gpu, farout_error *error)
     farout_queue_fill(queue, opencl->child_counts, gpu->children * sizeof *gpu->counts, 0);
     label_rows(opencl, false);
     queue_receive(queue, gpu->counts, opencl->child_counts, gpu->children * sizeof *gpu->counts);
-    return farout_opencl_wait(opencl, error);
+    return opencl_wait(opencl, error);
 }
 
 static farout_status move(struct gpu *gpu, farout_error *error)
@@ -93,7 +93,7 @@ static farout_status move(struct gpu *gpu, farout_error *error)
     OPENCL_RUN(opencl, MOVE_ROWS, gpu->tiles, ARGUMENT(opencl->parts), ARGUMENT(gpu->part_count),
                ARGUMENT(opencl->marks), ARGUMENT(opencl->child_counts), ARGUMENT(opencl->suspects),
                ARGUMENT(opencl->order));
-    return farout_opencl_wait(opencl, error);
+    return opencl_wait(opencl, error);
 }
 
 /* The mean of a sample, taken as offsets from one row so that equal rows give exactly that row. */

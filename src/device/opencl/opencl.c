@@ -7,12 +7,6 @@
 #define MOST_TRIPS ((size_t)1 << 15) /* a panel's hits in each must not overflow their counter */
 #define MOST_GATHERED (32 * MIB)
 
-farout_status farout_opencl_wait(struct opencl *opencl, farout_error *error)
-{
-    FAROUT_TRY(farout_queue_wait(&opencl->queue, "searching", error));
-    return farout_monitor_check(opencl->gpu.base.job->monitor, error);
-}
-
 /* What the host mirrors is held to a share of its budget, and so does not limit the block. */
 static void choose_sizes(struct opencl *opencl, size_t rows)
 {
@@ -115,16 +109,16 @@ static struct opencl measure(const struct device *device, size_t slots, size_t r
 
 static bool block_fits(const void *context, size_t rows)
 {
-    const struct allowance *allowance = context;
-    struct opencl trial = measure(allowance->device, allowance->slots, rows);
+    const struct capacity_request *request = context;
+    struct opencl trial = measure(request->device, request->slots, rows);
     return farout_queue_fits(&trial.queue, &trial.card) &&
-           lay_out_host(&trial, NULL) <= allowance->host_bytes / 2; /* the rest is for the lanes */
+           lay_out_host(&trial, NULL) <= request->host_bytes / 2; /* the rest is for the lanes */
 }
 
 static size_t capacity(const struct device *device, size_t slots, size_t host_bytes)
 {
-    struct allowance allowance = {device, slots, host_bytes};
-    return largest_fitting(MAX_BLOCK_ROWS, block_fits, &allowance);
+    struct capacity_request request = {device, slots, host_bytes};
+    return largest_fitting(MAX_BLOCK_ROWS, block_fits, &request);
 }
 
 static farout_status reserve(struct device *device, size_t slots, size_t block_rows,
@@ -178,26 +172,22 @@ static const struct device_ops OPS = {
     .close = close_opencl,
 };
 
-farout_status farout_opencl_open(const struct device *base, int index, struct device **device,
-                                 farout_error *error)
+farout_status farout_opencl_open_search(const struct device *base, int index,
+                                        struct device **device, farout_error *error)
 {
     struct opencl_card card;
+    struct gpu gpu = {.grouping = &farout_opencl_grouping, .searching = &farout_opencl_searching};
     FAROUT_TRY(farout_opencl_start(&card, index, base->job, error));
-    FAROUT_TRY(farout_gpu_check(base, "opencl", index, error));
+    FAROUT_TRY(farout_gpu_init(&gpu, base, float_filter(base->columns), "opencl", index, error));
+    gpu.base.ops = &OPS;
+    memcpy(gpu.base.name, card.name, sizeof card.name);
     struct opencl *opencl = malloc(sizeof *opencl);
     if (!opencl)
         return FAROUT_FAIL_MEMORY(error);
     *opencl = (struct opencl){
-        .gpu = {.base = *base,
-                .grouping = &farout_opencl_grouping,
-                .searching = &farout_opencl_searching,
-                .gauges = {chords_of(base->job->metric, base->columns), float_filter(base->columns),
-                           (double)base->columns},
-                .row_bytes = base->columns * type_bytes(base->type)},
+        .gpu = gpu,
         .card = card,
         .block = {.columns = (uint32_t)base->columns, .wide = base->type == FAROUT_FLOAT64}};
-    opencl->gpu.base.ops = &OPS;
-    memcpy(opencl->gpu.base.name, card.name, sizeof card.name);
     farout_status status = farout_opencl_build(opencl, error);
     if (status != FAROUT_OK) {
         close_opencl(&opencl->gpu.base);

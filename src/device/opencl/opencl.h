@@ -79,7 +79,11 @@ struct opencl {
 #define BLOCK_ROWS(opencl) ARGUMENT((opencl)->current.values), ARGUMENT((opencl)->order)
 
 /* Waits for the kernels, and reports their errors or a cancellation. */
-farout_status farout_opencl_wait(struct opencl *opencl, farout_error *error);
+static inline farout_status opencl_wait(struct opencl *opencl, farout_error *error)
+{
+    FAROUT_TRY(farout_queue_wait(&opencl->queue, "searching", error));
+    return farout_monitor_check(opencl->gpu.base.job->monitor, error);
+}
 
 /* ---- kernels.c ---- */
 

@@ -9,7 +9,7 @@ farout_status farout_opencl_list_marked(struct opencl *opencl, size_t count, cl_
                ARGUMENT(list), ARGUMENT(opencl->counters));
     queue_receive(&opencl->queue, opencl->host.cells, opencl->cells,
                   count * sizeof *opencl->host.cells);
-    FAROUT_TRY(farout_opencl_wait(opencl, error));
+    FAROUT_TRY(opencl_wait(opencl, error));
     *listed = 0;
     for (size_t i = 0; i < count; i++)
         *listed += opencl->host.cells[i].suspects;
@@ -27,7 +27,7 @@ static farout_status gather(struct opencl *opencl, uint32_t first, uint32_t coun
                   count * opencl->gpu.row_bytes);
     queue_receive(&opencl->queue, opencl->host.rows, opencl->gathered_rows,
                   count * sizeof *opencl->host.rows);
-    return farout_opencl_wait(opencl, error);
+    return opencl_wait(opencl, error);
 }
 
 farout_status farout_opencl_gather_hits(struct opencl *opencl, size_t first, size_t count,

@@ -84,7 +84,7 @@ static farout_status begin(struct gpu *gpu, const struct errand *errand, farout_
                ARGUMENT(opencl->block), ARGUMENT(opencl->search), BLOCK_ROWS(opencl),
                ARGUMENT(opencl->suspects), ARGUMENT(opencl->queries), ARGUMENT(opencl->origin),
                ARGUMENT(opencl->map), ARGUMENT(opencl->routes));
-    return farout_opencl_wait(opencl, error);
+    return opencl_wait(opencl, error);
 }
 
 static farout_status run_round(struct gpu *gpu, const struct errand *errand, size_t cells,
@@ -102,7 +102,7 @@ static farout_status run_round(struct gpu *gpu, const struct errand *errand, siz
                ARGUMENT(opencl->suspects), ARGUMENT(opencl->marks), ARGUMENT(opencl->routes),
                ARGUMENT(opencl->visitors), ARGUMENT(opencl->visitor_counts));
     queue_receive(&opencl->queue, counts, opencl->visitor_counts, gpu->cell_count * sizeof *counts);
-    FAROUT_TRY(farout_opencl_wait(opencl, error));
+    FAROUT_TRY(opencl_wait(opencl, error));
     for (size_t cell = 0; cell < gpu->cell_count; cell++)
         *any |= counts[cell] > 0;
     FAROUT_TRY(farout_opencl_travel(opencl, errand, cells, error));
@@ -115,7 +115,7 @@ static farout_status run_round(struct gpu *gpu, const struct errand *errand, siz
 static farout_status end(struct gpu *gpu, const struct errand *errand, farout_error *error)
 {
     (void)errand;
-    return farout_opencl_wait((struct opencl *)gpu, error);
+    return opencl_wait((struct opencl *)gpu, error);
 }
 
 const struct searching_steps farout_opencl_searching = {

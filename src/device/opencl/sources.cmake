@@ -22,4 +22,6 @@ farout_embed(farout_opencl_tile_source ${src}/metric/kind.h ${shared} ${cl}/prob
              ${cl}/tile.cl)
 farout_embed(farout_opencl_dense_source ${src}/metric/kind.h ${src}/metric/total.h
              ${cl}/dense_shape.h ${cl}/dense.cl)
-include(${cl}/subspace.cmake OPTIONAL)
+set(units ${src}/device/units)
+farout_embed(farout_opencl_units ${units}/words.h ${units}/walk.h ${units}/signatures.h
+             ${cl}/units.cl)

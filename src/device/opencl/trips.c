@@ -75,7 +75,7 @@ static farout_status launch(struct journey *journey, farout_error *error)
     queue_receive(&opencl->queue, opencl->host.trips, opencl->trips,
                   count * sizeof *opencl->host.trips);
     FAROUT_TRY(tightening ? farout_opencl_decide(opencl, journey->errand, error)
-                          : farout_opencl_wait(opencl, error));
+                          : opencl_wait(opencl, error));
     journey->count = 0;
     journey->work = journey->hits = 0;
     for (size_t i = 0; i < count; i++) {

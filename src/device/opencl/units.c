@@ -1,13 +1,12 @@
 /* The search for dense units on an OpenCL device. Each lane has a queue and kernels of its own. */
-#include "device/units.h"
-
+#include "device/gpu/gpu.h"
 #include "device/opencl/queue.h"
 
 #include <stdlib.h>
 
 #define DOING "finding dense units"
 
-enum { PROCESSOR_THREADS = 1024, GROUP_ITEMS = 64 };
+enum { GROUP_ITEMS = 64 };
 
 extern const char farout_opencl_units[];
 
@@ -35,7 +34,7 @@ static farout_status share(struct unit_device *device, enum unit_block block, co
                            size_t bytes, farout_error *error)
 {
     struct unit_opencl *opencl = (struct unit_opencl *)device;
-    FAROUT_TRY(farout_units_charge(device, bytes, error));
+    FAROUT_TRY(farout_gpu_units_charge(device, bytes, error));
     opencl->blocks[block] = farout_queue_buffer(&opencl->queue, bytes);
     farout_queue_write(&opencl->queue, opencl->blocks[block], 0, content, bytes);
     return farout_queue_wait(&opencl->queue, DOING, error);
@@ -46,7 +45,7 @@ static farout_status open_lane(struct unit_device *device, struct unit_lane lane
 {
     const struct unit_opencl *opencl = (const struct unit_opencl *)device;
     struct opencl_lane *own = own_lane(device, lane);
-    FAROUT_TRY(farout_units_charge(device, words * sizeof(cl_uint), error));
+    FAROUT_TRY(farout_gpu_units_charge(device, words * sizeof(cl_uint), error));
     FAROUT_TRY(farout_queue_open(&own->queue, &opencl->card, error));
     own->words = farout_queue_buffer(&own->queue, words * sizeof(cl_uint));
     own->kernels[KERNEL_WALK] = farout_queue_kernel(&own->queue, opencl->program, "walk_kernel");
@@ -110,7 +109,7 @@ static void close_opencl(struct unit_device *device)
     free(opencl);
 }
 
-static const struct unit_ops ops = {share, open_lane, clear, send, run, fetch, close_opencl};
+static const struct unit_ops OPS = {share, open_lane, clear, send, run, fetch, close_opencl};
 
 static farout_status start(struct unit_opencl *opencl, const struct job *job, int index,
                            farout_error *error)
@@ -118,17 +117,13 @@ static farout_status start(struct unit_opencl *opencl, const struct job *job, in
     struct opencl_card *card = &opencl->card;
     FAROUT_TRY(farout_opencl_start(card, index, job, error));
     FAROUT_TRY(farout_opencl_program(card, farout_opencl_units, "", &opencl->program, error));
-    struct unit_device *base = &opencl->base;
-    base->ops = &ops;
-    memcpy(base->name, card->name, sizeof base->name);
-    base->most_lanes = MOST_GPU_LANES;
-    base->threads = card->processors * PROCESSOR_THREADS;
-    base->memory_limit = card->memory_limit;
-    base->most_bytes = card->buffer_limit;
+    farout_gpu_units_init(&opencl->base, &OPS, card->name, card->processors);
+    opencl->base.memory_limit = card->memory_limit;
+    opencl->base.most_bytes = card->buffer_limit;
     return farout_queue_open(&opencl->queue, card, error);
 }
 
-farout_status farout_opencl_units_open(struct job *job, int index, struct unit_device **device,
+farout_status farout_opencl_open_units(struct job *job, int index, struct unit_device **device,
                                        farout_error *error)
 {
     struct unit_opencl *opencl = calloc(1, sizeof *opencl);

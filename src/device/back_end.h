@@ -1,0 +1,47 @@
+/* What each back end supplies. device.c has one record for each, and chooses among them. */
+#ifndef FAROUT_DEVICE_BACK_END_H
+#define FAROUT_DEVICE_BACK_END_H
+
+#include "device/dense.h"
+#include "device/device.h"
+#include "device/units.h"
+
+/* Calls `callback` for each of the back end's devices, or once with the reason that it has none. */
+typedef void list_devices_fn(farout_device_fn *callback, void *context);
+
+/* These open the back end's device number `index` for one kind of job. The first two start from a
+ * copy of `base`. */
+typedef farout_status open_search_fn(const struct device *base, int index, struct device **device,
+                                     farout_error *error);
+typedef farout_status open_dense_fn(const struct dense *base, int index, struct dense **dense,
+                                    farout_error *error);
+typedef farout_status open_units_fn(struct job *job, int index, struct unit_device **device,
+                                    farout_error *error);
+
+struct back_end {
+    const char *name;
+    bool is_gpu;
+    size_t batch_rows;   /* see struct device */
+    const char *absence; /* why it is not built in; it then has none of the functions */
+    list_devices_fn *list;
+    open_search_fn *open_search;
+    open_dense_fn *open_dense;
+    open_units_fn *open_units;
+    bool (*suits_auto)(void); /* whether "auto" may take its first device; NULL for always */
+};
+
+list_devices_fn farout_cpu_list, farout_cuda_list, farout_opencl_list;
+open_search_fn farout_cpu_open_search, farout_cuda_open_search, farout_opencl_open_search;
+open_dense_fn farout_cpu_open_dense, farout_cuda_open_dense, farout_opencl_open_dense;
+open_units_fn farout_cpu_open_units, farout_cuda_open_units, farout_opencl_open_units;
+
+/* Whether opencl:0 is a GPU with memory of its own. */
+bool farout_opencl_has_discrete_gpu(void);
+
+/* The arguments of a device's `capacity`, as a context for largest_fitting. */
+struct capacity_request {
+    const struct device *device;
+    size_t slots, host_bytes;
+};
+
+#endif
