@@ -11,7 +11,7 @@
 
 #include "device/back_end.h"
 #include "device/cpu/kernels.h"
-#include "metric/gauge.h"
+#include "metric/cutoff.h"
 
 #include <stdatomic.h>
 

@@ -27,7 +27,7 @@ struct probe {
     int32_t *steps; /* for the dot product */
     float *point;   /* for a direct tile */
     float unit;     /* the length of a step; or the direct tile's factor */
-    float cut;      /* see metric/gauge.h */
+    float cut;      /* see metric/cutoff.h */
 };
 
 struct kernels {

@@ -1,7 +1,7 @@
 /* The kernels, written once over a few vector operations. Each kernels_*.c defines LANES, the
  * types vfloat and vint and those operations, and then includes this file. */
 #include "device/cpu/kernels.h"
-#include "metric/gauge.h"
+#include "metric/cutoff.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #ifndef FAROUT_DEVICE_CUDA_CUDA_H
 #define FAROUT_DEVICE_CUDA_CUDA_H
 
-#include "device/cuda/card.h"
+#include "device/cuda/handle.h"
 #include "device/cuda/kernels.h"
 #include "device/gpu/gpu.h"
 

@@ -5,7 +5,7 @@
 #ifndef FAROUT_DEVICE_CUDA_DECIDE_CUH
 #define FAROUT_DEVICE_CUDA_DECIDE_CUH
 
-#include "device/cuda/trip.cuh"
+#include "device/cuda/tile_task.cuh"
 
 /* The rows of the cell that are waiting for this query. */
 __device__ inline uint16_t *waiting_rows(const trip &trip, unsigned query)

@@ -1,7 +1,7 @@
 /* The dense operations on a GPU. Each turn has a stream and a pinned buffer of its own, so one tile
  * is computed while another is copied back, the host files a third, and rows go up. */
-#include "device/cuda/card.h"
 #include "device/cuda/dense_kernels.h"
+#include "device/cuda/handle.h"
 #include "device/gpu/gpu.h"
 
 #include <sched.h>

@@ -1,4 +1,4 @@
-/* The direct tile of metric/gauge.h, for the metrics that no dot product gives. It reads the same
+/* The direct tile of metric/cutoff.h, for the metrics that no dot product gives. It reads the same
  * fragments and panels as the tensor cores, and leaves its sums where they would. */
 #ifndef FAROUT_DEVICE_CUDA_DIRECT_CUH
 #define FAROUT_DEVICE_CUDA_DIRECT_CUH

@@ -6,7 +6,7 @@
 #include "device/gpu/shared.h"
 #include "device/queries.h"
 #include "device/route.h"
-#include "metric/gauge.h"
+#include "metric/cutoff.h"
 
 #include <cuda_runtime_api.h>
 

@@ -1,5 +1,5 @@
 /* The search for dense units on a GPU. Each lane has a stream, so their kernels overlap. */
-#include "device/cuda/card.h"
+#include "device/cuda/handle.h"
 #include "device/cuda/unit_kernels.h"
 #include "device/gpu/gpu.h"
 

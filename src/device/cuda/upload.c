@@ -1,6 +1,6 @@
 /* Carries rows to the GPU through small pinned buffers, on a stream of their own, so that reading,
  * copying and computing all overlap. */
-#include "device/cuda/card.h"
+#include "device/cuda/handle.h"
 #include "device/gpu/gpu.h"
 
 #include <stdlib.h>

@@ -10,7 +10,7 @@
 #include "device/back_end.h"
 #include "device/gpu/shared.h"
 #include "device/route.h"
-#include "metric/gauge.h"
+#include "metric/cutoff.h"
 
 enum {
     /* Splitting aims at this many cells, within these sizes. Each trip has a fixed cost, so large

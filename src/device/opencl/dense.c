@@ -1,7 +1,7 @@
 /* The dense operations through OpenCL. Each turn has a queue and a pinned buffer of its own, so one
  * tile is computed while another is copied back, the host files a third, and rows go up. */
 #include "device/gpu/gpu.h"
-#include "device/opencl/dense_shape.h"
+#include "device/opencl/dense_params.h"
 #include "device/opencl/upload.h"
 #include "metric/total.h"
 

@@ -6,7 +6,7 @@
 #define FAROUT_DEVICE_OPENCL_OPENCL_H
 
 #include "device/gpu/gpu.h"
-#include "device/opencl/shapes.h"
+#include "device/opencl/params.h"
 #include "device/opencl/upload.h"
 
 enum { CENTRE_SAMPLE = 64 };
@@ -37,7 +37,7 @@ struct opencl {
     struct opencl_queue queue;
     struct opencl_upload upload;
     cl_kernel kernels[KERNELS];
-    size_t side, group, tile; /* see shapes.h */
+    size_t side, group, tile; /* see params.h */
     size_t trip_capacity, hit_capacity, gather_capacity;
 
     struct block_shape block;

@@ -1,8 +1,8 @@
 /* Puts each trip's queries to the tile: their points in its cell, and their gauges.
  *
- * The cuts are those that metric/filter.h and metric/gauge.h derive, in float32. A bound comes from
- * the host already as a chord, or for Hamming distance as a count, and METRIC is Euclidean for all
- * the quadratic metrics. */
+ * The cuts are those that metric/filter.h and metric/cutoff.h derive, in float32. A bound comes
+ * from the host already as a chord, or for Hamming distance as a count, and METRIC is Euclidean for
+ * all the quadratic metrics. */
 
 #define FARTHEST_SQUARE 0x1p80F /* beyond this a component may have been clamped */
 #define POWER_ERROR 0x1p-12F

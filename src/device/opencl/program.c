@@ -1,6 +1,6 @@
 /* Builds OpenCL programs from embedded source, once for each process and mostly from the cache. */
 #include "device/opencl/cache.h"
-#include "device/opencl/card.h"
+#include "device/opencl/handle.h"
 
 #include <pthread.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #ifndef FAROUT_DEVICE_OPENCL_QUEUE_H
 #define FAROUT_DEVICE_OPENCL_QUEUE_H
 
-#include "device/opencl/card.h"
+#include "device/opencl/handle.h"
 
 enum { MOST_BUFFERS = 48, MOST_KERNELS = 24 };
 

@@ -1,11 +1,11 @@
 /* An OpenCL device as every job uses it: finding it, its limits, its programs and its errors.
  *
  * A context and its programs are slow to make, so they last as long as the process. */
-#ifndef FAROUT_DEVICE_OPENCL_CARD_H
-#define FAROUT_DEVICE_OPENCL_CARD_H
+#ifndef FAROUT_DEVICE_OPENCL_HANDLE_H
+#define FAROUT_DEVICE_OPENCL_HANDLE_H
 
 #include "device/back_end.h"
-#include "device/drivers.h"
+#include "device/gpu/drivers.h"
 #include "device/opencl/loader.h"
 
 #include <string.h>

@@ -11,8 +11,8 @@
  *
  * Rounding moves a row by at most `product` times its length, so by the triangle inequality it
  * moves the distance by at most that much, measured in the metric. */
-#ifndef FAROUT_METRIC_GAUGE_H
-#define FAROUT_METRIC_GAUGE_H
+#ifndef FAROUT_METRIC_CUTOFF_H
+#define FAROUT_METRIC_CUTOFF_H
 
 #include "metric/chord.h"
 #include "metric/filter.h"

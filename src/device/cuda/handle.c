@@ -1,8 +1,8 @@
 /* Finds and starts GPUs, and puts their failures into words. */
-#include "device/cuda/card.h"
+#include "device/cuda/handle.h"
 
 #include "device/cuda/kernels.h"
-#include "device/drivers.h"
+#include "device/gpu/drivers.h"
 
 farout_status farout_card_status(const struct card *card, cudaError_t result, const char *doing,
                                  farout_error *error)

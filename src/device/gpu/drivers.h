@@ -1,6 +1,6 @@
 /* What holds for the driver of any GPU. */
-#ifndef FAROUT_DEVICE_DRIVERS_H
-#define FAROUT_DEVICE_DRIVERS_H
+#ifndef FAROUT_DEVICE_GPU_DRIVERS_H
+#define FAROUT_DEVICE_GPU_DRIVERS_H
 
 #include "base/numbers.h"
 

@@ -1,7 +1,7 @@
 /* A trip: one thread block takes up to TILE_QUERIES queries through one cell. This is its state,
  * and how its queries are put to the tensor cores. */
-#ifndef FAROUT_DEVICE_CUDA_TRIP_CUH
-#define FAROUT_DEVICE_CUDA_TRIP_CUH
+#ifndef FAROUT_DEVICE_CUDA_TILE_TASK_CUH
+#define FAROUT_DEVICE_CUDA_TILE_TASK_CUH
 
 #include "device/cuda/common.cuh"
 

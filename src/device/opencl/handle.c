@@ -1,5 +1,5 @@
 /* Finds and starts OpenCL devices, and puts their failures into words. */
-#include "device/opencl/card.h"
+#include "device/opencl/handle.h"
 
 #include <pthread.h>
 #include <stdlib.h>

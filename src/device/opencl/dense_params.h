@@ -1,6 +1,6 @@
 /* What the dense OpenCL kernel is told. See struct dense and struct tile in device/dense.h. */
-#ifndef FAROUT_DEVICE_OPENCL_DENSE_SHAPE_H
-#define FAROUT_DEVICE_OPENCL_DENSE_SHAPE_H
+#ifndef FAROUT_DEVICE_OPENCL_DENSE_PARAMS_H
+#define FAROUT_DEVICE_OPENCL_DENSE_PARAMS_H
 
 #include <stdint.h>
 

@@ -2,8 +2,8 @@
  *
  * The kernels are compiled for a SIDE: a work-group is SIDE × SIDE work-items, and each holds the
  * sums of LANE_ROWS queries with as many rows. */
-#ifndef FAROUT_DEVICE_OPENCL_SHAPES_H
-#define FAROUT_DEVICE_OPENCL_SHAPES_H
+#ifndef FAROUT_DEVICE_OPENCL_PARAMS_H
+#define FAROUT_DEVICE_OPENCL_PARAMS_H
 
 #include "device/gpu/shared.h"
 
@@ -37,7 +37,7 @@ struct trip {
     uint32_t met;          /* in the last launch */
 };
 
-/* A query on one trip. See metric/gauge.h. */
+/* A query on one trip. See metric/cutoff.h. */
 struct gauge_shape {
     float cut, factor;
     float square; /* Q²; infinite if the filter cannot be used */
@@ -50,7 +50,7 @@ struct search_shape {
     uint32_t crowd, margin; /* see goal_crowd and count_in_own_cell */
     uint32_t hit_capacity;
     float product, relative, absolute; /* see metric/filter.h */
-    float most, exponent;              /* see metric/chord.h and metric/gauge.h */
+    float most, exponent;              /* see metric/chord.h and metric/cutoff.h */
     uint32_t unused;
 };
 

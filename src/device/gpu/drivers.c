@@ -1,5 +1,5 @@
 /* Keeps the drivers of GPUs from disturbing the process that they run in. */
-#include "device/drivers.h"
+#include "device/gpu/drivers.h"
 
 #include <glob.h>
 #include <stdatomic.h>

@@ -1,6 +1,6 @@
 /* A GPU as every job uses it: starting it, its memory, its errors, and the way rows reach it. */
-#ifndef FAROUT_DEVICE_CUDA_CARD_H
-#define FAROUT_DEVICE_CUDA_CARD_H
+#ifndef FAROUT_DEVICE_CUDA_HANDLE_H
+#define FAROUT_DEVICE_CUDA_HANDLE_H
 
 #include "device/back_end.h"
 
