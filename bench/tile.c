@@ -1,8 +1,8 @@
 /* The rate of a device's fused tile: bench-tile DEVICE COLUMNS ROWS QUERIES
  *
  * It times the real search step, routing and transfers included, on generated uniform rows among
- * which no cell can be skipped, for queries that start from their true k-th distance. One
- * of their scores is first checked against the float64 routine. */
+ * which no cell can be skipped, for queries that start from their true k-th distance. One of their
+ * scores is first checked against the float64 routine. */
 #include "metric/euclidean.h"
 #include "search/block_loader.h"
 
@@ -96,7 +96,7 @@ int main(int count, char **arguments)
     struct job job;
     struct table *table;
     struct device *device;
-    struct block_loader *feed;
+    struct block_loader *loader;
     MUST(farout_options_new(&options, &error));
     MUST(farout_options_set(options, "device", arguments[1], &error));
     MUST(farout_input_callback(generate, &columns, FAROUT_FLOAT32, rows, (int64_t)columns, &input,
@@ -107,13 +107,13 @@ int main(int count, char **arguments)
     MUST(farout_table_open(input, &job, &table, &error));
     struct table_shape shape = farout_table_shape(table);
     MUST(farout_device_open(&job, &shape, &queries, (double)queries.count, &device, &error));
-    MUST(farout_loader_new(table, device, &feed, &error));
-    if (farout_loader_blocks(feed) > 1)
+    MUST(farout_loader_new(table, device, &loader, &error));
+    if (farout_loader_blocks(loader) > 1)
         fail("the rows do not fit on the device");
-    MUST(farout_loader_load(feed, farout_loader_block(feed, 0), NULL, &error));
+    MUST(farout_loader_load(loader, farout_loader_block(loader, 0), NULL, &error));
     measure(device, &queries, rows);
 
-    farout_loader_free(feed);
+    farout_loader_free(loader);
     device->ops->close(device);
     farout_table_close(table);
     farout_release(queries.records);

@@ -12,8 +12,8 @@ enum { MOST_TURNS = 3, MOST_SLOTS = 18 };
 struct tile {
     size_t left, right;   /* slots; if they are the same, the tile is on the diagonal */
     size_t height, width; /* the rows in each */
-    size_t turn;          /* below `turns`, and not that of another unfinished tile */
-    double smallest;      /* no value but 0 is nearer to 0 */
+    size_t turn;          /* its output buffer: below `turns`, and used by no unfinished tile */
+    double smallest;      /* the least magnitude of any nonzero value */
 };
 
 struct dense_size {
@@ -23,20 +23,20 @@ struct dense_size {
 struct dense;
 
 struct dense_ops {
-    /* Whether `reserve` would stay within the device's memory and that much of the host's. */
+    /* Whether `reserve` would fit in the device's memory and in `host_bytes` of the host's. */
     bool (*fits)(const struct dense *dense, struct dense_size size, size_t host_bytes);
     /* Allocates the slots, once. It sets `piece_rows` and `pitch`. */
     farout_status (*reserve)(struct dense *dense, struct dense_size size, farout_error *error);
 
     /* As in device.h. Pieces start at multiples of `piece_rows`, in a slot that no unfinished tile
-     * uses, and only beside each other. */
+     * uses. These two may run concurrently with each other, but with no other operation. */
     farout_status (*open_piece)(struct dense *dense, struct piece *piece, farout_error *error);
     farout_status (*close_piece)(struct dense *dense, const struct piece *piece,
                                  farout_error *error);
 
     /* Begins a tile, and may return before it is done. */
     farout_status (*start)(struct dense *dense, const struct tile *tile, farout_error *error);
-    /* Waits for it. `*values` is on the host, and lasts until the turn is used again.
+    /* Waits for the tile. `*values` is on the host, and lasts until its `turn` is used again.
      *
      * Without a bandwidth it is the distances, in `precision` and with rows `pitch` apart, and NaN
      * for a pair with NO_ROW. A tile on the diagonal holds nothing below that diagonal.
@@ -64,7 +64,7 @@ struct dense {
     size_t best_side, side_step; /* a side is a multiple of the step */
     size_t turns;                /* the most tiles that may be unfinished */
     size_t piece_rows, pitch;
-    size_t peak_memory; /* the device's own, if it has any */
+    size_t peak_memory; /* in the device's own memory, if it has any */
 };
 
 /* Opens the device that the options name, as a copy of `base`. For "auto" that is the quicker one

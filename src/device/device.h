@@ -1,7 +1,8 @@
-/* The table of block operations that every back end implements and every algorithm is written in.
+/* The block operations that every back end implements and every search is written in.
  *
  * A device has one or two slots, each holding a block of rows. While one is current, threads may
- * fill the other. Grouping a slot makes it current and makes all its rows suspects. */
+ * fill the other. Grouping a slot makes it current and makes all its rows suspects: rows that
+ * have not yet been proved to miss the goal. */
 #ifndef FAROUT_DEVICE_DEVICE_H
 #define FAROUT_DEVICE_DEVICE_H
 
@@ -18,7 +19,8 @@
 
 enum { DEVICE_NAME_SIZE = 160 };
 
-/* Consecutive positions of a slot, and where on the host to write their rows. */
+/* Consecutive positions of a slot, and where on the host to write their rows. `lane` numbers the
+ * thread that writes them. */
 struct piece {
     size_t slot, lane, first, count;
     void *values;
@@ -34,8 +36,8 @@ struct device_ops {
     farout_status (*reserve)(struct device *device, size_t slots, size_t block_rows,
                              farout_error *error);
 
-    /* Sets the piece's `values` and `rows`; and takes them once written. Each lane has one piece
-     * open at a time. These two may run beside each other and beside any other operation. */
+    /* The first sets the piece's `values` and `rows`, and the second takes them once written. Each
+     * lane has one piece open at a time. Both may run concurrently with any operation. */
     farout_status (*open_piece)(struct device *device, struct piece *piece, farout_error *error);
     farout_status (*close_piece)(struct device *device, const struct piece *piece,
                                  farout_error *error);
@@ -43,7 +45,7 @@ struct device_ops {
     /* Sorts the first `count` positions of a slot into cells of nearby rows. */
     farout_status (*group)(struct device *device, size_t slot, size_t count, farout_error *error);
 
-    /* Removes from the suspects rows that a quick look at their surroundings proves unwanted. */
+    /* Removes from the suspects the rows with enough close neighbours nearby to miss the goal. */
     farout_status (*screen)(struct device *device, const struct goal *goal, farout_error *error);
 
     /* Fills `into` with fresh queries: members [first, first + into->count) of an even sample of
@@ -66,7 +68,7 @@ struct device {
     const struct device_ops *ops;
     struct job *job;
     struct queries layout; /* of every query that it will be given; it holds no records */
-    bool mostly_queries;   /* there will be about as many as it has rows */
+    bool mostly_queries;   /* there will be about as many queries as rows */
     /* May be set before `capacity`, for the algorithms that have no index. Cells are then runs of
      * consecutive positions, which a query meets in order and without skipping any, until the goal
      * no longer admits it. There is no `screen`. */
@@ -75,16 +77,16 @@ struct device {
     farout_type type;
 
     char name[DEVICE_NAME_SIZE];
-    size_t batch_rows;  /* the queries in a call that keep it busy */
+    size_t batch_rows;  /* how many queries in one call keep the device busy */
     size_t piece_rows;  /* the most rows in a piece */
     size_t block_rows;  /* in the current block, without its NO_ROW positions */
     size_t suspects;    /* how many of them are suspects */
     int64_t pairs;      /* compared so far */
-    size_t peak_memory; /* the device's own, if it has any */
+    size_t peak_memory; /* in the device's own memory, if it has any */
 };
 
 /* Opens the device that the options name. For "auto" that is the quicker one for comparing about
- * `queries` rows with all of the table's. */
+ * `queries` rows with all the rows of `shape`. */
 farout_status farout_device_open(struct job *job, const struct table_shape *shape,
                                  const struct queries *layout, double queries,
                                  struct device **device, farout_error *error);

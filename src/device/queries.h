@@ -5,19 +5,19 @@
 
 #include "metric/score.h"
 
-/* Followed by the row's values, the heap of its k nearest distances and, if they are wanted, the
- * rows at those distances. */
+/* The head of a record. The row's values follow, then the heap of its k nearest distances and, if
+ * they are wanted, the rows at those distances. */
 struct query {
     int64_t row;
     double score; /* an upper bound; exact once every row has been seen */
-    int64_t due;  /* the schedule's own */
+    int64_t due;  /* for the caller's use, such as the step at which the query is finished */
 };
 
 /* A view of consecutive records. */
 struct queries {
     char *records;
     size_t count, columns, k;
-    bool with_rows; /* neighbours then go by (distance, row), so ties cost more */
+    bool with_rows; /* neighbours are then ordered by (distance, row), so ties cost more */
 };
 
 FAROUT_INLINE size_t query_bytes(const struct queries *queries)
@@ -93,10 +93,10 @@ FAROUT_INLINE double query_bound(const struct queries *queries, double kth, doub
     return queries->with_rows || kth < 0x1p-1000 ? kth : kth * (1 - 0x1p-53);
 }
 
-/* How many of a cell's equal rows say it all, given that the lowest k + 1 come first. */
+/* How many rows of a cell of equal rows must be compared, given that the lowest k + 1 are first. */
 FAROUT_INLINE size_t equal_rows_needed(const struct queries *queries, const struct goal *goal)
 {
-    return queries->with_rows && goal->zone > 0 ? SIZE_MAX : goal_crowd(goal);
+    return queries->with_rows && goal->zone > 0 ? SIZE_MAX : goal_rows_needed(goal);
 }
 
 /* Lowers the score to what the heap shows, and says whether more rows could matter to the goal. */

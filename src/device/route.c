@@ -1,4 +1,4 @@
-/* Chooses the frame of the map. */
+/* Chooses the origin and scale of the map that route.h describes. */
 #include "device/route.h"
 
 #include "metric/euclidean.h"

@@ -1,7 +1,7 @@
 /* How every back end decides which cells a query visits, and in what order.
  *
- * The map shows the cells' centres as float32 points: offsets from one origin, scaled by a power of
- * two. A query's route holds, for each cell, a lower bound on its distance from the centre there,
+ * The "map" holds the cells' centres as float32 points: offsets from an origin, times a power of
+ * two. A query's "route" holds, for each cell, a lower bound on its map distance from the centre,
  * coded as the top 16 bits of a float without its sign. The search goes in rounds. In each, a query
  * rules out the cells that lie beyond its k-th distance and picks the nearest of the rest, several
  * times as many as before; then each cell meets all the queries that picked it. Most queries drop
@@ -61,10 +61,10 @@ FAROUT_INLINE size_t round_cells(size_t seen, size_t allowed)
     return min_size(max_size(seen * (ROUND_GROWTH - 1), 1), allowed - seen);
 }
 
-/* Looks for a code within which a route has at least the wanted number of cells and, where it can,
+/* Searches for a limit: a code within which a route has at least `wanted` cells and, if possible,
  * under twice that. It gallops, since the limit is usually close to the nearest, then bisects.
- * While low < high, count the cells within limit_to_try and call limit_tried; `high` is the limit.
- */
+ * While low < high, count the cells within limit_to_try and call limit_tried. `high` is the
+ * result. */
 struct limit_search {
     unsigned low, high, step;
     size_t wanted;
@@ -121,8 +121,8 @@ FAROUT_INLINE size_t even_fanout(size_t rows, size_t cell_rows, size_t most)
     return clamp_size((size_t)lround(pow(cells, 1 / levels)), 2, most);
 }
 
-/* Chooses the map's origin among up to MAP_SAMPLE rows, and returns its scale: a typical row and a
- * typical distance, so that wild rows blur only their own part of the map. */
+/* Chooses the map's origin among up to MAP_SAMPLE rows, and returns its scale. They are a typical
+ * row and a typical distance, so that extreme rows cost precision only in their own region. */
 double farout_map_frame(const double *const *rows, size_t count, size_t columns, double *origin);
 #endif
 

@@ -22,14 +22,14 @@ struct unit_lane {
 struct unit_device;
 
 struct unit_ops {
-    /* Gives a block its content, once. That must last as long as the device. */
+    /* Gives a block its content, once. `content` must last as long as the device. */
     farout_status (*share)(struct unit_device *device, enum unit_block block, const void *content,
                            size_t bytes, farout_error *error);
-    /* Gives a lane its words, once. They are not cleared. */
+    /* Allocates a lane's words, once. They are not cleared. */
     farout_status (*open_lane)(struct unit_device *device, struct unit_lane lane, size_t words,
                                farout_error *error);
 
-    /* The next four take effect in order. After `send` and `fetch` the host's words are free. */
+    /* The next four run in call order. `send` and `fetch` return when the copy is complete. */
     farout_status (*clear)(struct unit_device *device, struct unit_lane lane, size_t first,
                            size_t count, farout_error *error);
     /* Copies the host's words [first, first + count) to the same place. */
@@ -50,8 +50,8 @@ struct unit_device {
     char name[DEVICE_NAME_SIZE];
     bool on_host; /* each lane is then one thread, in the host's memory */
     size_t most_lanes;
-    size_t threads;                  /* that keep all of it busy */
-    size_t memory_limit, most_bytes; /* its own memory: in all, and in one lane */
+    size_t threads;                  /* how many keep the whole device busy */
+    size_t memory_limit, most_bytes; /* of device memory: in all, and in one allocation */
     atomic_size_t used_memory;
 };
 

@@ -1,11 +1,11 @@
-/* How each metric compares with Euclidean distance, in which cells are laid out. For the angular
- * metrics that distance is the chord between two rows. */
+/* Converts between a distance in any metric and Euclidean distance, in which cells are laid out.
+ * The Euclidean distance is called the chord, which is what it is for the angular metrics. */
 #ifndef FAROUT_METRIC_CHORD_H
 #define FAROUT_METRIC_CHORD_H
 
 #include "metric/metric.h"
 
-/* Far more than the float64 routines and these conversions can be off by. */
+/* A relative margin, far above the error of the float64 routines and of these conversions. */
 #define CHORD_MARGIN 1e-9
 
 /* Below this a chord's square underflows, and a cosine distance with it. */
@@ -13,7 +13,7 @@
 
 struct chords {
     struct metric metric;
-    double least, most; /* of a norm over the Euclidean one; for Hamming 0 and infinity */
+    double least, most; /* bounds on distance / chord; for Hamming 0 and infinity */
 };
 
 FAROUT_INLINE struct chords chords_of(struct metric metric, size_t columns)
@@ -36,7 +36,7 @@ FAROUT_INLINE double angular_chord(struct metric metric, double distance)
     return metric.kind == METRIC_ANGLE ? 2 * sin(min_real(distance, M_PI) / 2) : sqrt(2 * distance);
 }
 
-/* A row within `distance` in the metric is within this Euclidean one. */
+/* A row within `distance` in the metric is within the returned Euclidean distance. */
 FAROUT_INLINE double outer_chord(const struct chords *chords, double distance)
 {
     if (chords->metric.kind == METRIC_EUCLIDEAN || distance <= 0)
@@ -46,7 +46,7 @@ FAROUT_INLINE double outer_chord(const struct chords *chords, double distance)
     return distance / chords->least * (1 + CHORD_MARGIN) + DBL_MIN;
 }
 
-/* A row strictly within this Euclidean distance is strictly within `distance` in the metric. */
+/* A row strictly within the returned Euclidean distance is strictly within `distance`. */
 FAROUT_INLINE double inner_chord(const struct chords *chords, double distance)
 {
     if (chords->metric.kind == METRIC_EUCLIDEAN)

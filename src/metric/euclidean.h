@@ -31,8 +31,8 @@ FAROUT_INLINE double scaled_square_sum(const double *a, const void *b, farout_ty
     return sum;
 }
 
-/* The distance, given the plain sum of squares. If that overflowed, or is so small that squares
- * lost to underflow could matter, it is taken again, scaled by a power of two. */
+/* The distance, given the plain sum of squares. If the sum overflowed, or is so small that squares
+ * lost to underflow could matter, it is computed again, scaled by a power of two. */
 FAROUT_INLINE double euclidean_from_sum(double sum, const double *a, const void *b,
                                         farout_type type, size_t columns)
 {

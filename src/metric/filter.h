@@ -24,8 +24,8 @@
 
 struct filter {
     double product;  /* the relative error of closeness */
-    double relative; /* of a computed length or its square, the float64 routine's own included */
-    double absolute; /* of a squared distance, from underflow */
+    double relative; /* error of a length or its square, the float64 routine's included */
+    double absolute; /* error of a squared distance, from underflow */
 };
 
 /* Rows as 16-bit integers, each scaled to this length; their dot products are exact in 32 bits. */

@@ -1,6 +1,6 @@
 /* The float64 definition of every metric, on the host and in CUDA kernels.
  *
- * For the angular metrics the table has already scaled each row to length 1, after centring it for
+ * For the angular metrics each row has already been scaled to length 1, after centring for
  * correlation. Duplicates are then at exactly 0, and the chord between two rows orders them. */
 #ifndef FAROUT_METRIC_METRIC_H
 #define FAROUT_METRIC_METRIC_H
@@ -18,7 +18,7 @@ FAROUT_INLINE bool metric_is_angular(struct metric metric)
            metric.kind == METRIC_ANGLE;
 }
 
-/* Whether it follows from the sum of squared differences, and so rides the dot-product filter. */
+/* Whether the metric follows from the sum of squared differences, and so can use a dot product. */
 FAROUT_INLINE bool metric_is_quadratic(struct metric metric)
 {
     return metric.kind == METRIC_EUCLIDEAN || metric_is_angular(metric);

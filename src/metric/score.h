@@ -23,13 +23,13 @@ FAROUT_INLINE bool ranks_before(struct scored_row a, struct scored_row b)
     return a.score > b.score || (a.score == b.score && a.row < b.row);
 }
 
-/* What a search is after: the rows that do not rank after `threshold`. Holding a row number as
- * well as a score, the threshold cuts through ties. */
+/* What a search wants: the rows that do not rank after `threshold`. The threshold holds a row
+ * number as well as a score, so that it can split a tie. */
 struct goal {
     size_t k;
     enum score_kind score;
     struct scored_row threshold;
-    bool foreign; /* the queries come from another table, so no row is a query itself */
+    bool foreign; /* the queries are not among the rows searched */
     int64_t zone; /* otherwise the rows numbered within this of a query are not its neighbours */
 };
 
@@ -39,8 +39,8 @@ FAROUT_INLINE bool goal_pairs(const struct goal *goal, int64_t self, int64_t row
     return goal->foreign || row > self + goal->zone || row < self - goal->zone;
 }
 
-/* Among so many rows, any query has k that can be its neighbours. */
-FAROUT_INLINE size_t goal_crowd(const struct goal *goal)
+/* Among this many rows, any query has k that can be its neighbours. */
+FAROUT_INLINE size_t goal_rows_needed(const struct goal *goal)
 {
     return goal->k + 1 + 2 * (size_t)goal->zone;
 }
@@ -70,7 +70,8 @@ FAROUT_INLINE double goal_radius(const struct goal *goal)
     return max_real(mean * (1 - (k + 4) * DBL_EPSILON) - DBL_MIN, 0.0);
 }
 
-/* Beside a heap there may be an array of `rows`, which then break ties. Without one it is NULL. */
+/* Whether heap entry `index` comes after (distance, row). `rows` holds the entries' row numbers,
+ * which break ties, or is NULL. */
 FAROUT_INLINE bool heap_entry_beyond(const double *heap, const int64_t *rows, size_t index,
                                      double distance, int64_t row)
 {

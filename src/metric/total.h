@@ -9,10 +9,10 @@
 
 enum total_kind { TOTAL_SQUARES, TOTAL_ABSOLUTES, TOTAL_LARGEST, TOTAL_UNEQUAL, TOTAL_POWERS };
 
-/* In place of a distance that its total cannot give, and metric_distance must. */
-#define IN_DOUBT (-1.0)
+/* Stands for a distance that its total is too inexact to give; metric_distance must compute it. */
+#define UNRESOLVED (-1.0)
 
-/* Above these, the terms that underflowed in float64 or in float32 are of no account. */
+/* In a total above these, the terms that underflowed in float64 or in float32 are negligible. */
 #define LEAST_DOUBLE_TOTAL 0x1p-960
 #define LEAST_FLOAT_TOTAL 0x1p-90
 
@@ -40,9 +40,9 @@ FAROUT_INLINE bool total_can_underflow(struct metric metric)
     return metric.kind == METRIC_EUCLIDEAN || metric.kind == METRIC_MINKOWSKI;
 }
 
-/* The least total to trust, where the arithmetic's own is `least`. Values that are 0 or at least
- * `smallest` in size differ by 0 or by its last place at least. If that leaves no room for
- * underflow then even a total of 0 is sure, and duplicates need no second look. */
+/* The least total to trust: `least`, or 0 if no term can underflow. Values that are 0 or at least
+ * `smallest` in size differ by 0 or by at least one unit in its last place. If that step cannot
+ * underflow then even a total of 0 is exact, and duplicates need no recomputing. */
 FAROUT_INLINE double least_total(struct metric metric, farout_type type, double smallest,
                                  double least)
 {
@@ -56,14 +56,14 @@ FAROUT_INLINE double distance_from_total(struct metric metric, double total, dou
     bool in_range = total >= least && total <= DBL_MAX;
     switch (metric.kind) {
     case METRIC_EUCLIDEAN:
-        return in_range ? sqrt(total) : IN_DOUBT;
+        return in_range ? sqrt(total) : UNRESOLVED;
     case METRIC_MINKOWSKI:
-        return in_range ? pow(total, 1 / metric.p) : IN_DOUBT;
+        return in_range ? pow(total, 1 / metric.p) : UNRESOLVED;
     case METRIC_COSINE:
     case METRIC_CORRELATION:
         return total / 2;
     case METRIC_ANGLE:
-        return total <= MOST_SQUARED_CHORD ? 2 * asin(sqrt(total) / 2) : IN_DOUBT;
+        return total <= MOST_SQUARED_CHORD ? 2 * asin(sqrt(total) / 2) : UNRESOLVED;
     case METRIC_HAMMING:
         return total / (double)columns;
     default:

@@ -17,7 +17,7 @@ enum { PROBES = 12, SCREENS = 1 };
 enum { PROBES = 60, SCREENS = 6 };
 #endif
 
-enum kind { NORMAL, HEAVY_TAILS, FAR_OFFSET, MIXED_SCALES, LATTICE, TWINS, WILD_ROWS };
+enum kind { NORMAL, HEAVY_TAILS, FAR_OFFSET, MIXED_SCALES, LATTICE, TWINS, EXTREME_ROWS };
 
 struct trial {
     enum kind kind;
@@ -40,14 +40,14 @@ static const struct trial TRIALS[] = {
     {LATTICE, 62, 7, 1, "euclidean"},
     {TWINS, 123, 1, 1, "euclidean"},
     {TWINS, 3, 7, 1e200, "euclidean"},
-    {WILD_ROWS, 30, 1, 1, "euclidean"},
-    {WILD_ROWS, 3, MOST_K, 1e-30, "euclidean"},
+    {EXTREME_ROWS, 30, 1, 1, "euclidean"},
+    {EXTREME_ROWS, 3, MOST_K, 1e-30, "euclidean"},
     {HEAVY_TAILS, 14, 7, 1, "cosine"},
     {FAR_OFFSET, 5, 1, 1, "cosine"},
     {TWINS, 8, 1, 1, "correlation"},
     {NORMAL, 3, 7, 1, "angle"},
     {NORMAL, 33, 7, 1e200, "manhattan"},
-    {WILD_ROWS, 3, 1, 1, "manhattan"},
+    {EXTREME_ROWS, 3, 1, 1, "manhattan"},
     {HEAVY_TAILS, 17, MOST_K, 1, "chebyshev"},
     {LATTICE, 20, 7, 1, "hamming"},
     {NORMAL, 3, 7, 1e-200, "minkowski:1.5"},
@@ -88,7 +88,7 @@ static double make_value(enum kind kind, size_t row, size_t column, uint64_t *st
         return round(value);
     case TWINS:
         return normal(&twin) + 1e-9 * value;
-    case WILD_ROWS:
+    case EXTREME_ROWS:
         return row % (ROWS / PROBES) ? value : value * pow(10, (double)(row % 13));
     default:
         return value;
@@ -137,14 +137,14 @@ static void check_lower_ends(const struct fixture *fixture, struct device *devic
                    device->name, i);
 }
 
-static size_t check_upper_ends(const struct fixture *fixture, struct block_loader *feed,
+static size_t check_upper_ends(const struct fixture *fixture, struct block_loader *loader,
                                struct device *device, struct queries *queries)
 {
     farout_error error;
     size_t k = queries->k, cleared = 0;
     for (size_t probe = 0; probe < PROBES; probe += PROBES / SCREENS) {
         struct goal goal = {k, SCORE_KTH, {fixture->kth[probe], INT64_MAX}, false, 0};
-        CHECK_OK(farout_loader_load(feed, farout_loader_block(feed, 0), NULL, &error), error);
+        CHECK_OK(farout_loader_load(loader, farout_loader_block(loader, 0), NULL, &error), error);
         CHECK_OK(device->ops->screen(device, &goal, &error), error);
         queries->count = device->suspects;
         CHECK_OK(device->ops->fetch(device, device->suspects, 0, queries, &error), error);
@@ -167,7 +167,7 @@ static size_t check_device(struct fixture *fixture, const double *values, const 
     struct job job;
     struct table *table;
     struct device *device;
-    struct block_loader *feed;
+    struct block_loader *loader;
     CHECK_OK(farout_options_new(&options, &error), error);
     CHECK_OK(farout_options_set(options, "device", name, &error), error);
     CHECK_OK(farout_options_set(options, "metric", fixture->trial->metric, &error), error);
@@ -179,7 +179,7 @@ static size_t check_device(struct fixture *fixture, const double *values, const 
     struct table_shape shape = farout_table_shape(table);
     struct queries queries = {.columns = fixture->trial->columns, .k = fixture->trial->k};
     CHECK_OK(farout_device_open(&job, &shape, &queries, 0, &device, &error), error);
-    CHECK_OK(farout_loader_new(table, device, &feed, &error), error);
+    CHECK_OK(farout_loader_new(table, device, &loader, &error), error);
     queries.records = calloc(ROWS, query_bytes(&queries));
     CHECK(queries.records);
 
@@ -190,12 +190,12 @@ static size_t check_device(struct fixture *fixture, const double *values, const 
     CHECK_OK(farout_table_read(table, 0, 0, ROWS, fixture->values, rows, &error), error);
     for (size_t probe = 0; probe < PROBES; probe++)
         fixture->kth[probe] = true_kth(fixture, probe);
-    size_t cleared = check_upper_ends(fixture, feed, device, &queries);
+    size_t cleared = check_upper_ends(fixture, loader, device, &queries);
     check_lower_ends(fixture, device, &queries);
 
     free(fixture->values);
     free(queries.records);
-    farout_loader_free(feed);
+    farout_loader_free(loader);
     device->ops->close(device);
     farout_table_close(table);
     farout_job_end(&job);

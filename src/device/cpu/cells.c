@@ -21,24 +21,24 @@ static size_t next_start(const struct cpu *cpu, size_t place)
 
 static void find_cells(struct cpu *cpu)
 {
-    size_t count = 0, districts = 0;
-    bool after_equal_rows = false, new_district = true;
+    size_t count = 0, cell_groups = 0;
+    bool after_equal_rows = false, new_group = true;
     for (size_t first = 0, end; first < cpu->base.block_rows; first = end) {
         end = next_start(cpu, first + 1);
         bool equal_rows = end - first > split_limit(cpu->cell_rows);
-        new_district |= cpu->starts[first] == DISTRICT_START;
+        new_group |= cpu->starts[first] == GROUP_START;
         if (equal_rows || after_equal_rows || count <= first / LEAST_MEAN_ROWS) {
-            if (new_district || count - cpu->districts[districts - 1] == MAX_DISTRICT_CELLS)
-                cpu->districts[districts++] = (uint32_t)count;
-            new_district = false;
+            if (new_group || count - cpu->cell_groups[cell_groups - 1] == MAX_GROUP_CELLS)
+                cpu->cell_groups[cell_groups++] = (uint32_t)count;
+            new_group = false;
             cpu->cells[count++] = (struct cell){.first = (uint32_t)first, .uniform = equal_rows};
         }
         cpu->cells[count - 1].count += (uint32_t)(end - first);
         after_equal_rows = equal_rows;
     }
-    cpu->districts[districts] = (uint32_t)count;
+    cpu->cell_groups[cell_groups] = (uint32_t)count;
     cpu->cell_count = cpu->cell_map.count = count;
-    cpu->district_map.count = districts;
+    cpu->group_map.count = cell_groups;
 }
 
 /* Adds to `sums` a row's offsets from `origin`, and returns the larger of `extent` and theirs. */
@@ -71,7 +71,7 @@ static bool all_equal(const struct cpu *cpu, const struct cell *cell)
 }
 
 /* Sets the centre to the mean of some of the rows, and the scale to suit them. */
-static void find_centre(const struct cpu *cpu, struct spill_buffer *scratch, struct cell *cell,
+static void find_centre(const struct cpu *cpu, struct cpu_scratch *scratch, struct cell *cell,
                         double *centre)
 {
     size_t columns = cpu->base.columns;
@@ -98,9 +98,9 @@ static void find_centre(const struct cpu *cpu, struct spill_buffer *scratch, str
     }
 }
 
-/* A counting sort into thin rings, which is all the order that skipping them needs. Fails if some
- * row is too far out for the scale. */
-static bool order_outward(const struct cpu *cpu, struct spill_buffer *scratch,
+/* Orders the rows outward by a counting sort into thin rings, which is exact enough for skipping
+ * inner rows. Fails if some row is too far out for the scale. */
+static bool order_outward(const struct cpu *cpu, struct cpu_scratch *scratch,
                           const struct cell *cell, const double *centre)
 {
     float lengths[MAX_CELL_ROWS + POINT_GROUP] = {0}, radius = FLT_MIN * RINGS;
@@ -129,12 +129,12 @@ static bool order_outward(const struct cpu *cpu, struct spill_buffer *scratch,
     return true;
 }
 
-static void store_points(const struct cpu *cpu, struct spill_buffer *scratch,
+static void store_points(const struct cpu *cpu, struct cpu_scratch *scratch,
                          const struct cell *cell, const double *centre)
 {
     const struct panels *panels = &cpu->panels;
     size_t panel_rows = cpu->kernels->panel_rows, pairs = panels->pairs;
-    float farthest = 0, inflate = (float)(1 + cpu->gauges.filter.relative);
+    float farthest = 0, inflate = (float)(1 + cpu->model.filter.relative);
     float squares[POINT_GROUP];
     for (size_t place = cell->first, end = place + cell->count; place < end; place++) {
         size_t p = (place - cell->first) % POINT_GROUP;
@@ -159,7 +159,8 @@ static int lower_row_first(const void *left, const void *right, void *rows)
     return (a > b) - (a < b);
 }
 
-/* Equal rows enter a heap lowest first. Only a store in another order has them any other way. */
+/* Equal rows must enter a heap lowest first. They are in that order unless the input was
+ * shuffled. */
 static void order_by_row(const struct cpu *cpu, const struct cell *cell)
 {
     for (size_t place = cell->first + 1; place < cell->first + cell->count; place++)
@@ -170,7 +171,7 @@ static void order_by_row(const struct cpu *cpu, const struct cell *cell)
         }
 }
 
-static void pack_cell(const void *context, size_t index, struct spill_buffer *scratch)
+static void pack_cell(const void *context, size_t index, struct cpu_scratch *scratch)
 {
     const struct cpu *cpu = context;
     struct cell *cell = &cpu->cells[index];

@@ -1,4 +1,4 @@
-/* The CPU back end: its memory, and its table of operations. */
+/* The CPU's search device: its memory, and its table of operations. */
 #include "device/cpu/cpu.h"
 
 #include "device/arena.h"
@@ -8,20 +8,19 @@
 
 enum { MAX_BATCH = 4096, MAX_WINDOW_CELLS = 512 };
 
-static void lay_out_scratch(const struct cpu *cpu, struct arena *arena,
-                            struct spill_buffer *scratch)
+static void lay_out_scratch(const struct cpu *cpu, struct arena *arena, struct cpu_scratch *scratch)
 {
     size_t columns = cpu->base.columns;
     ARENA_TAKE(arena, scratch->points, POINT_GROUP * cpu->width);
     ARENA_TAKE(arena, scratch->centres, round_up(cpu->fanout, cpu->kernels->panel_rows) * columns);
     ARENA_TAKE(arena, scratch->sums, cpu->fanout * cpu->width);
     ARENA_TAKE(arena, scratch->origin, columns);
-    ARENA_TAKE(arena, scratch->visitors, cpu->visitor_capacity);
-    ARENA_TAKE(arena, scratch->steps, cpu->visitor_capacity * cpu->width / 2);
+    ARENA_TAKE(arena, scratch->cell_queries, cpu->cell_query_capacity);
+    ARENA_TAKE(arena, scratch->steps, cpu->cell_query_capacity * cpu->width / 2);
     ARENA_TAKE(arena, scratch->probe_points,
-               cpu->quadratic ? 0 : cpu->visitor_capacity * cpu->width);
+               cpu->quadratic ? 0 : cpu->cell_query_capacity * cpu->width);
     ARENA_TAKE(arena, scratch->routes,
-               max_size(cpu->window_cells, cpu->guest_capacity * DISTRICT_WINDOW));
+               max_size(cpu->window_cells, cpu->picker_capacity * GROUP_WINDOW));
 }
 
 /* Returns the bytes used. */
@@ -35,11 +34,11 @@ static size_t lay_out(struct cpu *cpu, char *memory, size_t slots, size_t rows)
     cpu->window_cells = min_size(cells, MAX_WINDOW_CELLS);
     /* The probes of a visit should stay in the second-level cache beside the cell. */
     size_t tiles = min_size(rows / 256, 32 * KIB / (TILE_QUERIES * cpu->width));
-    cpu->visitor_capacity = clamp_size(tiles * TILE_QUERIES, TILE_QUERIES, MAX_VISITORS);
-    cpu->guest_capacity = cpu->visitor_capacity * (MAX_GUESTS / MAX_VISITORS);
+    cpu->cell_query_capacity = clamp_size(tiles * TILE_QUERIES, TILE_QUERIES, MAX_CELL_QUERIES);
+    cpu->picker_capacity = cpu->cell_query_capacity * (MAX_PICKERS / MAX_CELL_QUERIES);
     ARENA_TAKE(&arena, cpu->scratch, cpu->base.job->threads);
     for (size_t i = 0; i < cpu->base.job->threads; i++)
-        lay_out_scratch(cpu, &arena, memory ? &cpu->scratch[i] : &(struct spill_buffer){0});
+        lay_out_scratch(cpu, &arena, memory ? &cpu->scratch[i] : &(struct cpu_scratch){0});
 
     for (size_t i = 0; i < slots; i++) {
         ARENA_TAKE(&arena, cpu->slots[i].values, rows * cpu->row_bytes);
@@ -56,28 +55,28 @@ static size_t lay_out(struct cpu *cpu, char *memory, size_t slots, size_t rows)
 
     ARENA_TAKE(&arena, cpu->cells, cells);
     ARENA_TAKE(&arena, cpu->centres, cells * columns);
-    ARENA_TAKE(&arena, cpu->districts, cells);
+    ARENA_TAKE(&arena, cpu->cell_groups, cells);
     ARENA_TAKE(&arena, cpu->cell_map.centres, cells * columns);
     ARENA_TAKE(&arena, cpu->cell_map.radii, cells);
-    ARENA_TAKE(&arena, cpu->district_map.centres, cells * columns);
-    ARENA_TAKE(&arena, cpu->district_map.radii, cells);
+    ARENA_TAKE(&arena, cpu->group_map.centres, cells * columns);
+    ARENA_TAKE(&arena, cpu->group_map.radii, cells);
     ARENA_TAKE(&arena, cpu->map_origin, columns);
 
     /* Routes take up to a fifth of the block's size, and always hold one group of queries. */
-    cpu->batch_capacity = round_up(clamp_size(rows / 32, 1, MAX_BATCH), ROUTE_GROUP);
-    cpu->route_capacity = min_size(rows * cpu->row_bytes / 10, (size_t)MAX_BATCH * 2 * DISTRICTS);
-    cpu->route_capacity = max_size(cpu->route_capacity, max_size(ROUTE_GROUP * cells, 2 * rows));
+    cpu->batch_capacity = round_up(clamp_size(rows / 32, 1, MAX_BATCH), QUERY_GROUP);
+    cpu->route_capacity = min_size(rows * cpu->row_bytes / 10, (size_t)MAX_BATCH * 2 * CELL_GROUPS);
+    cpu->route_capacity = max_size(cpu->route_capacity, max_size(QUERY_GROUP * cells, 2 * rows));
     ARENA_TAKE(&arena, cpu->points, cpu->batch_capacity * cpu->width);
     ARENA_TAKE(&arena, cpu->slacks, cpu->batch_capacity);
     ARENA_TAKE(&arena, cpu->bounds, cpu->batch_capacity);
     ARENA_TAKE(&arena, cpu->live, cpu->batch_capacity);
     ARENA_TAKE(&arena, cpu->locks, cpu->batch_capacity);
     ARENA_TAKE(&arena, cpu->active, cpu->batch_capacity);
-    ARENA_TAKE(&arena, cpu->wanted, cpu->route_capacity / ROUTE_GROUP);
+    ARENA_TAKE(&arena, cpu->wanted, cpu->route_capacity / QUERY_GROUP);
     ARENA_TAKE(&arena, cpu->separations, cpu->batch_capacity);
-    ARENA_TAKE(&arena, cpu->parties, cpu->batch_capacity / ROUTE_GROUP);
-    ARENA_TAKE(&arena, cpu->scout_routes, cpu->route_capacity / ROUTE_GROUP);
-    ARENA_TAKE(&arena, cpu->due, cells);
+    ARENA_TAKE(&arena, cpu->query_groups, cpu->batch_capacity / QUERY_GROUP);
+    ARENA_TAKE(&arena, cpu->pivot_routes, cpu->route_capacity / QUERY_GROUP);
+    ARENA_TAKE(&arena, cpu->picked, cells);
     ARENA_TAKE(&arena, cpu->routes, cpu->route_capacity);
     return arena.used;
 }
@@ -102,9 +101,9 @@ static farout_status reserve(struct device *device, size_t slots, size_t block_r
     size_t bytes = lay_out(cpu, NULL, slots, block_rows);
     FAROUT_TRY(FAROUT_ALLOCATE(device->job->budget, cpu->memory, bytes, error));
     lay_out(cpu, cpu->memory, slots, block_rows);
-    for (struct spill_buffer *own = cpu->scratch; own < cpu->scratch + device->job->threads; own++)
-        for (size_t v = 0; v < cpu->visitor_capacity; v++)
-            own->visitors[v].probe =
+    for (struct cpu_scratch *own = cpu->scratch; own < cpu->scratch + device->job->threads; own++)
+        for (size_t v = 0; v < cpu->cell_query_capacity; v++)
+            own->cell_queries[v].probe =
                 (struct probe){.steps = own->steps + v * cpu->width / 2,
                                .point = cpu->quadratic ? NULL : own->probe_points + v * cpu->width};
     device->piece_rows = divide_up(4 * MIB, cpu->row_bytes + sizeof(int64_t));
@@ -135,7 +134,7 @@ static farout_status group(struct device *device, size_t slot, size_t count, far
     FAROUT_TRY(farout_cpu_split(cpu, count, error));
     device->suspects = device->block_rows;
     FAROUT_TRY(farout_cpu_pack(cpu, error));
-    return device->unindexed ? FAROUT_OK : farout_cpu_draw_maps(cpu, error);
+    return device->unindexed ? FAROUT_OK : farout_cpu_make_maps(cpu, error);
 }
 
 struct fetching {
@@ -144,7 +143,7 @@ struct fetching {
     const struct queries *into;
 };
 
-static void fetch_one(const void *context, size_t index, struct spill_buffer *scratch)
+static void fetch_one(const void *context, size_t index, struct cpu_scratch *scratch)
 {
     (void)scratch;
     const struct fetching *fetching = context;
@@ -200,8 +199,8 @@ farout_status farout_cpu_open_search(const struct device *base, int index, struc
     struct metric metric = base->job->metric;
     *cpu = (struct cpu){.base = *base,
                         .kernels = kernels,
-                        .gauges = {chords_of(metric, base->columns), int16_filter(base->columns),
-                                   (double)base->columns},
+                        .model = {chords_of(metric, base->columns), int16_filter(base->columns),
+                                  (double)base->columns},
                         .cell_rows = base->mostly_queries && base->columns > NARROW_COLUMNS
                                          ? LARGE_CELL_ROWS
                                          : SMALL_CELL_ROWS,

@@ -4,8 +4,9 @@
  * from the centre outward; an index into it is a "place". The 16-bit copies are stored by place,
  * without padding, so a panel may hold the end of one cell and the start of the next.
  *
- * Routes lead to districts: single cells in a small block, and runs of nearby cells in a large one,
- * which keeps a route to a few thousand entries. */
+ * A route has an entry for each cell group: one cell in a small block, and a run of nearby cells
+ * in a large one, which keeps a route to a few thousand entries. The cell groups are cut into at
+ * most SEGMENTS segments of consecutive ones, which a query group can skip whole. */
 #ifndef FAROUT_DEVICE_CPU_CPU_H
 #define FAROUT_DEVICE_CPU_CPU_H
 
@@ -16,31 +17,31 @@
 #include <stdatomic.h>
 
 enum {
-    /* What splitting aims at. When most rows are queries, each reaches into the rim of very many
-     * cells, and larger ones spare more in approaches than they add in pairs. */
+    /* The cell sizes that splitting aims at. When most rows are queries, each reaches into the rim
+     * of very many cells, and larger cells save more in preparing probes than they add in pairs. */
     SMALL_CELL_ROWS = 224,
     LARGE_CELL_ROWS = 672,
-    NARROW_COLUMNS = 12,  /* with no more, a query reaches few cells anyway */
+    NARROW_COLUMNS = 12,  /* up to this width a query reaches few cells, so they stay small */
     LEAST_MEAN_ROWS = 64, /* small parts are merged to keep the mean cell this large */
     MAX_CELL_ROWS = LARGE_CELL_ROWS * 12 / 7 + 2 * LEAST_MEAN_ROWS,
     MAX_FANOUT = 64,
     PREFETCH_AHEAD = 12,
-    /* What splitting aims at, within the next two. */
-    DISTRICTS = 4096,
-    LEAST_DISTRICT_CELLS = 8,
-    MOST_DISTRICT_CELLS = 48,
-    MAX_DISTRICT_CELLS = 2 * MOST_DISTRICT_CELLS,          /* of any one */
-    DISTRICT_WINDOW = MAX_DISTRICT_CELLS + MAX_PANEL_ROWS, /* the whole panels that cover it */
-    MAX_GUESTS = 384, /* the queries that go through a district together */
-    MAX_VISITORS = 16 * TILE_QUERIES,
-    STRETCHES = 64,  /* the most that the map of districts is cut into */
-    ROUTE_GROUP = 16 /* a party: the queries that share a word of `wanted` */
+    /* The number of cell groups that splitting aims at, and the limits on their aimed size. */
+    CELL_GROUPS = 4096,
+    LEAST_GROUP_CELLS = 8,
+    MOST_GROUP_CELLS = 48,
+    MAX_GROUP_CELLS = 2 * MOST_GROUP_CELLS,          /* in any one cell group */
+    GROUP_WINDOW = MAX_GROUP_CELLS + MAX_PANEL_ROWS, /* in whole panels */
+    MAX_PICKERS = 384, /* the queries that go through a cell group together */
+    MAX_CELL_QUERIES = 16 * TILE_QUERIES,
+    SEGMENTS = 64,   /* one for each bit of a word */
+    QUERY_GROUP = 16 /* the queries that share a pivot, and a word of `wanted` */
 };
 
 /* What begins at a place. */
-enum start { NO_START, PART_START, DISTRICT_START };
+enum start { NO_START, PART_START, GROUP_START };
 
-/* Balls on the map of device/route.h. */
+/* The bounding balls of cells or of cell groups, on the map of device/route.h. */
 struct map {
     size_t count, padded; /* the second is rounded up to whole panels */
     float *centres;       /* in panels */
@@ -57,8 +58,8 @@ struct cell {
     double scale;          /* of its points; 0 if it has none, and every pair needs float64 */
 };
 
-/* A query on its way through one cell. */
-struct visitor {
+/* A query, prepared for one cell. */
+struct cell_query {
     struct probe probe;
     double square;  /* of its distance from the centre, in the cell's units */
     double ceiling; /* a distance, in those units, within which the cell surely has k others */
@@ -67,21 +68,21 @@ struct visitor {
 };
 
 /* One thread's working space. */
-struct spill_buffer {
+struct cpu_scratch {
     _Alignas(64) int64_t pairs;
-    float *points;            /* POINT_GROUP of them */
-    float *centres, *sums;    /* for a split: `fanout` in panels, and as many points */
-    double *origin;           /* one row */
-    struct visitor *visitors; /* `visitor_capacity` of them, with their steps in `steps` */
+    float *points;                   /* POINT_GROUP of them */
+    float *centres, *sums;           /* for a split: `fanout` in panels, and as many points */
+    double *origin;                  /* one row */
+    struct cell_query *cell_queries; /* `cell_query_capacity` of them; their probes use `steps` */
     int32_t *steps;
-    float *probe_points; /* and their points, for a direct tile */
-    uint16_t *routes;    /* over windows of cells: one in a screen, `guest_capacity` in a visit */
+    float *probe_points; /* the probes' points, for a direct tile */
+    uint16_t *routes;    /* over windows of cells: one to screen, `picker_capacity` to tighten */
 };
 
-/* Sets of stretches, a bit for each. */
-struct party {
+/* QUERY_GROUP consecutive queries. Each member is a set of segments, a bit for each. */
+struct query_group {
     uint64_t live;    /* those that may still matter to one of its queries */
-    uint64_t open;    /* those that they pick from in this round */
+    uint64_t open;    /* those that its queries pick from in this round */
     uint64_t planned; /* those over which their routes are written */
 };
 
@@ -93,14 +94,14 @@ struct slot {
 struct cpu {
     struct device base;
     const struct kernels *kernels;
-    struct gauges gauges;
-    bool quadratic;   /* whether the metric is */
-    size_t width;     /* of a point */
+    struct filter_model model;
+    bool quadratic;   /* whether the metric is quadratic */
+    size_t width;     /* the floats in a point */
     size_t row_bytes; /* of a row as read */
-    size_t cell_rows; /* what splitting aims at */
-    size_t fanout, visitor_capacity, guest_capacity, window_cells;
+    size_t cell_rows; /* the cell size that splitting aims at */
+    size_t fanout, cell_query_capacity, picker_capacity, window_cells;
     char *memory; /* everything below is carved out of this */
-    struct spill_buffer *scratch;
+    struct cpu_scratch *scratch;
 
     struct slot slots[2], block;
 
@@ -116,23 +117,23 @@ struct cpu {
     size_t cell_count;
     struct cell *cells;
     double *centres;
-    uint32_t *districts; /* the first cell of each, and then the cell count */
-    struct map cell_map, district_map;
+    uint32_t *cell_groups; /* the first cell of each, and then the cell count */
+    struct map cell_map, group_map;
     double *map_origin, map_scale;
 
     /* By query of the batch being tightened */
     size_t batch_capacity, route_capacity;
-    uint16_t *routes; /* [query][district] */
-    uint16_t *wanted; /* [query / ROUTE_GROUP][district], a bit a query; all 0 between rounds */
+    uint16_t *routes; /* [query][cell_group] */
+    uint16_t *wanted; /* [query / QUERY_GROUP][cell_group], a bit a query; all 0 between rounds */
     _Atomic double *bounds; /* the k-th distance so far; see query_bound */
     float *points, *slacks; /* on the map */
-    float *separations;     /* from the party's scout, on the map */
-    struct party *parties;
-    uint16_t *scout_routes; /* [party][district] */
-    uint32_t *due;          /* the districts that are wanted in this round */
-    uint32_t *live;         /* without an index, the queries that go on */
+    float *separations;     /* from the pivot of the query's group, on the map */
+    struct query_group *query_groups;
+    uint16_t *pivot_routes; /* [query_group][cell_group] */
+    uint32_t *picked;       /* the cell groups that some query picked in this round */
+    uint32_t *live;         /* without an index, the queries that are still searching */
     atomic_flag *locks;
-    bool *active; /* whether it may pick more cells */
+    bool *active; /* whether the query may pick more cells */
 };
 
 /* A larger part than this is split, unless its rows are all equal. */
@@ -151,7 +152,7 @@ static inline int64_t cpu_row_number(const struct cpu *cpu, size_t place)
     return cpu->block.rows[cpu->order[place]];
 }
 
-/* Rows are scattered, so a loop over places asks for each a little ahead. */
+/* Rows are scattered in memory, so a loop over places prefetches each a little ahead. */
 static inline void cpu_prefetch_row(const struct cpu *cpu, size_t place)
 {
     const char *row = cpu_row(cpu, place);
@@ -168,11 +169,10 @@ static inline void cpu_prefetch_ahead(const struct cpu *cpu, size_t place, size_
         cpu_prefetch_row(cpu, p);
 }
 
-/* Makes the scratch points of the POINT_GROUP rows from `place` on, repeating the last before
- * `end`. */
-static inline void cpu_make_points(const struct cpu *cpu, struct spill_buffer *scratch,
-                                   size_t place, size_t end, const double *origin, double scale,
-                                   float *squares)
+/* Fills the scratch points from the POINT_GROUP rows at `place` and after. At `end`, the last row
+ * is repeated. */
+static inline void cpu_make_points(const struct cpu *cpu, struct cpu_scratch *scratch, size_t place,
+                                   size_t end, const double *origin, double scale, float *squares)
 {
     const void *rows[POINT_GROUP];
     for (size_t p = 0; p < POINT_GROUP; p++)
@@ -196,18 +196,18 @@ static inline size_t cpu_panel_offset(const struct cpu *cpu, size_t index, size_
 
 static inline uint16_t *cpu_route_of(const struct cpu *cpu, size_t query)
 {
-    return cpu->routes + query * cpu->district_map.padded;
+    return cpu->routes + query * cpu->group_map.padded;
 }
 
-/* The districts in a stretch. */
-static inline size_t cpu_stretch(const struct cpu *cpu)
+/* The cell groups in one segment. */
+static inline size_t cpu_segment_size(const struct cpu *cpu)
 {
-    return round_up(divide_up(cpu->district_map.padded, STRETCHES), 2 * MAX_PANEL_ROWS);
+    return round_up(divide_up(cpu->group_map.padded, SEGMENTS), 2 * MAX_PANEL_ROWS);
 }
 
-/* Does something to one cell or district. */
-typedef void step_fn(const void *context, size_t index, struct spill_buffer *scratch);
-/* Runs steps [0, count) on all the threads, which take several consecutive ones at a time. */
+/* The body of a parallel loop, such as over cells. */
+typedef void step_fn(const void *context, size_t index, struct cpu_scratch *scratch);
+/* for_each.c: runs steps [0, count) on all the threads, several consecutive ones at a time. */
 farout_status farout_cpu_for_each(const struct cpu *cpu, size_t count, step_fn *step,
                                   const void *context, farout_error *error);
 
@@ -219,7 +219,7 @@ static inline double cpu_bound(const struct cpu *cpu, size_t query)
 /* How far on the map a query must look for rows within `bound`. */
 static inline float cpu_map_reach(const struct cpu *cpu, double bound)
 {
-    return map_distance(outer_chord(&cpu->gauges.chords, bound), cpu->map_scale, cpu->base.columns);
+    return map_distance(outer_chord(&cpu->model.chords, bound), cpu->map_scale, cpu->base.columns);
 }
 
 static inline void cpu_collect_pairs(struct cpu *cpu)
@@ -232,55 +232,54 @@ static inline void cpu_collect_pairs(struct cpu *cpu)
 /* split.c: fills `order` and `starts`, and sets `block_rows`. */
 farout_status farout_cpu_split(struct cpu *cpu, size_t positions, farout_error *error);
 
-/* kmeans.c: centres that share out the rows at some places, on the way to parts of `target` rows.
- */
+/* kmeans.c: the centres that split the rows at some places, towards parts of `target` rows. */
 struct centres {
     double *origin, scale;
     float *panels;
     float half_square[MAX_FANOUT];
     size_t count;
 };
-/* Returns false if a sample of the rows gives nothing to go by. */
-bool farout_cpu_train(const struct cpu *cpu, struct spill_buffer *scratch, size_t first,
+/* Returns false if the sampled rows are all equal, or their extent is too extreme to scale. */
+bool farout_cpu_train(const struct cpu *cpu, struct cpu_scratch *scratch, size_t first,
                       size_t count, size_t target, struct centres *centres);
 /* Sets `labels` to each row's nearest centre. */
-void farout_cpu_label(const struct cpu *cpu, struct spill_buffer *scratch, size_t first,
+void farout_cpu_label(const struct cpu *cpu, struct cpu_scratch *scratch, size_t first,
                       size_t count, const struct centres *centres);
 
-/* cells.c: turns the parts into cells and districts. */
+/* cells.c: turns the parts into cells and cell groups. */
 farout_status farout_cpu_pack(struct cpu *cpu, farout_error *error);
 
 /* map.c */
-farout_status farout_cpu_draw_maps(struct cpu *cpu, farout_error *error);
-/* Puts a row on the map, and returns its slack. */
+farout_status farout_cpu_make_maps(struct cpu *cpu, farout_error *error);
+/* Makes a row's point on the map, and returns its slack: the margin for its rounding. */
 float farout_cpu_map_point(const struct cpu *cpu, const double *row, float *point);
 /* Writes the routes of POINT_GROUP points over balls [first, first + count), in whole panels. */
 void farout_cpu_route(const struct cpu *cpu, const struct map *map, const float *const *points,
                       const float *slacks, size_t first, size_t count, uint16_t *const *routes);
 
-/* probe.c: prepares the visit of a point of that squared length to its cell. Returns false if all
- * the rows are beyond `distance`. The visitor's `square` is infinite if it is too far away for the
- * filter. */
-bool farout_cpu_approach(const struct cpu *cpu, const struct cell *cell, const float *point,
-                         float square, double distance, struct visitor *visitor);
+/* probe.c: prepares `cell_query` from a query's point in the cell, of squared length `square`.
+ * Returns false if all the rows are beyond `distance`. If the query is too far away for the filter,
+ * its `square` is set to infinity. */
+bool farout_cpu_prepare_probe(const struct cpu *cpu, const struct cell *cell, const float *point,
+                              float square, double distance, struct cell_query *cell_query);
 /* The bits of a panel's rows that belong to the cell. */
 uint32_t farout_cpu_cell_lanes(const struct cpu *cpu, const struct cell *cell, size_t panel);
 /* Sets the probe to let through the rows that may be within `distance` in the metric or, for the
  * UPPER_END, those that surely are. */
 enum end { LOWER_END = -1, UPPER_END = 1 };
-void farout_cpu_gauge(const struct cpu *cpu, const struct cell *cell, struct visitor *visitor,
-                      enum end end, double distance);
-/* Sets the visitor's ceiling from the nearest `rank` of the cell's own rows, which spares most
- * float64 distances when its bound is still infinite. */
+void farout_cpu_set_cutoff(const struct cpu *cpu, const struct cell *cell,
+                           struct cell_query *cell_query, enum end end, double distance);
+/* Sets the query's ceiling from the nearest `rank` of the cell's own rows. That saves most float64
+ * distances while its bound is still infinite. */
 void farout_cpu_find_ceiling(const struct cpu *cpu, const struct cell *cell,
-                             struct visitor *visitor, size_t rank);
+                             struct cell_query *cell_query, size_t rank);
 /* The kernels' `scan` for the metric. */
 size_t farout_cpu_scan(const struct cpu *cpu, size_t panel, size_t end_panel,
                        struct probe *const *probes, size_t count, enum end end, uint32_t *hits);
 
 struct visit {
     const struct cpu *cpu;
-    struct spill_buffer *scratch;
+    struct cpu_scratch *scratch;
     const struct cell *cell;
     const struct queries *batch;
     const struct goal *goal;
@@ -288,17 +287,21 @@ struct visit {
 };
 
 /* visit.c: enters the cell's rows in the heaps of these queries of the batch. */
-void farout_cpu_meet(const struct visit *visit, const uint32_t *queries, size_t count);
+void farout_cpu_visit_cell(const struct visit *visit, const uint32_t *queries, size_t count);
 
-/* district.c: enters a district's rows in the heaps of the batch's queries that want it. */
-void farout_cpu_visit(const struct cpu *cpu, struct spill_buffer *scratch, size_t district,
-                      const struct queries *batch, const struct goal *goal);
+/* cell_group.c: enters a cell group's rows in the heaps of the queries that picked it. */
+void farout_cpu_visit_group(const struct cpu *cpu, struct cpu_scratch *scratch, size_t cell_group,
+                            const struct queries *batch, const struct goal *goal);
 
-/* party.c, in this order. The first plans the routes of POINT_GROUP parties' scouts, and the second
- * puts a party on the map. The third comes before each round, given `active` and `bounds`. */
-void farout_cpu_scout(const struct cpu *cpu, const struct queries *batch, size_t first_party);
-void farout_cpu_muster(const struct cpu *cpu, const struct queries *batch, size_t party);
-void farout_cpu_open_stretches(const struct cpu *cpu, const struct queries *batch, size_t party);
+/* query_group.c, in the order of their use. The first plans the routes of the pivots of POINT_GROUP
+ * query groups, and the second makes a group's points on the map. The third runs before each round,
+ * once `active` and `bounds` are up to date. */
+void farout_cpu_route_pivots(const struct cpu *cpu, const struct queries *batch,
+                             size_t first_group);
+void farout_cpu_start_query_group(const struct cpu *cpu, const struct queries *batch,
+                                  size_t query_group);
+void farout_cpu_open_segments(const struct cpu *cpu, const struct queries *batch,
+                              size_t query_group);
 
 /* unindexed.c: tightens a batch over the cells in their order. */
 farout_status farout_cpu_tighten_in_order(struct cpu *cpu, const struct queries *batch,

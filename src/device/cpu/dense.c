@@ -1,4 +1,4 @@
-/* The dense operations on the CPU. Threads share a tile out in patches that fit their caches. */
+/* The dense operations on the CPU. Threads divide a tile into subtiles that fit their caches. */
 #include "device/arena.h"
 #include "device/back_end.h"
 #include "device/cpu/dense_kernels.h"
@@ -9,8 +9,8 @@
 
 enum {
     PACK_COLUMNS = 64,
-    LEAST_PATCHES_ACROSS = 8,
-    PATCHES_PER_THREAD = 8,
+    LEAST_SUBTILES_ACROSS = 8,
+    SUBTILES_PER_THREAD = 8,
     NARROW_PIECE_VALUES = 4096 /* a piece of narrow rows takes several panels */
 };
 
@@ -24,9 +24,9 @@ struct dense_cpu {
     const struct dense_kernels *kernels;
     char *memory;
     struct strip slots[MOST_SLOTS];
-    char *values; /* the tile's distances; or its sums, for each column of patches */
+    char *values; /* the tile's distances; or its sums, for each column of subtiles */
 
-    /* For each thread. Outside a load, the piece is room for the two rows of a pair in doubt. */
+    /* For each thread. Between loads, a piece holds the two rows of an UNRESOLVED pair. */
     double *pieces, *totals;
     size_t piece_values, total_count;
 
@@ -44,13 +44,13 @@ static size_t lay_out(struct dense_cpu *cpu, char *memory, struct dense_size siz
     base->piece_rows =
         min_size(size.side, round_up(divide_up(NARROW_PIECE_VALUES, base->columns), panel_rows));
     cpu->piece_values = round_up(base->piece_rows * base->columns, 8);
-    cpu->total_count = min_size(size.side, PATCH_ROWS) * PATCH_ROWS;
+    cpu->total_count = min_size(size.side, SUBTILE_ROWS) * SUBTILE_ROWS;
     for (size_t i = 0; i < size.slots; i++) {
         ARENA_TAKE(&arena, cpu->slots[i].panels, size.side * base->columns);
         ARENA_TAKE(&arena, cpu->slots[i].squares, size.side);
         ARENA_TAKE(&arena, cpu->slots[i].rows, size.side);
     }
-    size_t lines = base->bandwidth ? divide_up(size.side, PATCH_ROWS) : size.side;
+    size_t lines = base->bandwidth ? divide_up(size.side, SUBTILE_ROWS) : size.side;
     ARENA_TAKE(&arena, cpu->values, lines * base->pitch * type_bytes(base->precision));
     ARENA_TAKE(&arena, cpu->pieces, threads * cpu->piece_values);
     ARENA_TAKE(&arena, cpu->totals, threads * cpu->total_count);
@@ -132,34 +132,34 @@ struct line {
 };
 
 /* Turns the line's totals into distances. `gaps` says whether a right row may be NO_ROW. */
-static farout_status settle(const struct dense_cpu *cpu, struct line line, bool gaps, size_t worker,
-                            farout_error *error)
+static farout_status finish_line(const struct dense_cpu *cpu, struct line line, bool gaps,
+                                 size_t worker, farout_error *error)
 {
     const struct dense *base = &cpu->base;
     const int64_t *right_rows = cpu->slots[cpu->tile.right].rows + line.first;
     bool dropped = cpu->slots[cpu->tile.left].rows[line.i] == NO_ROW;
-    bool doubt = cpu->kernels->finish(line.values, line.count, base->metric, cpu->least_total,
-                                      base->columns);
+    bool unresolved = cpu->kernels->finish(line.values, line.count, base->metric, cpu->least_total,
+                                           base->columns);
     if (cpu->tile.left == cpu->tile.right && line.i - line.first < line.count)
         line.values[line.i - line.first] = base->bandwidth ? NAN : 0;
-    for (size_t j = 0; (doubt || gaps || dropped) && j < line.count; j++) {
+    for (size_t j = 0; (unresolved || gaps || dropped) && j < line.count; j++) {
         if (dropped || right_rows[j] == NO_ROW)
             line.values[j] = NAN;
         else if (line.values[j] < 0)
             line.values[j] = exact_distance(cpu, line.i, line.first + j, worker);
     }
-    return doubt ? farout_monitor_check(base->job->monitor, error) : FAROUT_OK;
+    return unresolved ? farout_monitor_check(base->job->monitor, error) : FAROUT_OK;
 }
 
-static void deliver(const struct dense_cpu *cpu, struct line line)
+static void store_line(const struct dense_cpu *cpu, struct line line)
 {
     const struct dense *base = &cpu->base;
     size_t at = line.i * base->pitch + line.first;
     if (base->bandwidth) {
-        double *sums = (double *)cpu->values + line.first / PATCH_ROWS * base->pitch;
+        double *sums = (double *)cpu->values + line.first / SUBTILE_ROWS * base->pitch;
         bool dropped = cpu->slots[cpu->tile.left].rows[line.i] == NO_ROW;
         sums[line.i] =
-            dropped ? NAN : cpu->kernels->weigh(line.values, line.count, base->bandwidth);
+            dropped ? NAN : cpu->kernels->gaussian_sum(line.values, line.count, base->bandwidth);
     } else if (base->precision == FAROUT_FLOAT64) {
         memcpy((double *)cpu->values + at, line.values, line.count * sizeof(double));
     } else {
@@ -168,36 +168,36 @@ static void deliver(const struct dense_cpu *cpu, struct line line)
     }
 }
 
-static farout_status compute_patch(void *context, size_t item, size_t worker, farout_error *error)
+static farout_status compute_subtile(void *context, size_t item, size_t worker, farout_error *error)
 {
     const struct dense_cpu *cpu = context;
     const struct tile *tile = &cpu->tile;
-    size_t across = divide_up(tile->width, PATCH_ROWS);
-    size_t top = item / across * PATCH_ROWS, first = item % across * PATCH_ROWS;
+    size_t across = divide_up(tile->width, SUBTILE_ROWS);
+    size_t top = item / across * SUBTILE_ROWS, first = item % across * SUBTILE_ROWS;
     bool triangle = tile->left == tile->right && !cpu->base.bandwidth;
     if (triangle && top > first)
         return FAROUT_OK;
-    struct patch patch = {.metric = cpu->base.metric,
-                          .left = packed_row(cpu, tile->left, top),
-                          .right = packed_row(cpu, tile->right, first),
-                          .left_squares = cpu->slots[tile->left].squares + top,
-                          .right_squares = cpu->slots[tile->right].squares + first,
-                          .height = min_size(tile->height - top, PATCH_ROWS),
-                          .width = min_size(tile->width - first, PATCH_ROWS),
-                          .columns = cpu->base.columns,
-                          .upper = triangle && top == first,
-                          .totals = cpu->totals + worker * cpu->total_count};
-    FAROUT_TRY(farout_patch_total(cpu->kernels, &patch, cpu->base.job->monitor, error));
+    struct subtile subtile = {.metric = cpu->base.metric,
+                              .left = packed_row(cpu, tile->left, top),
+                              .right = packed_row(cpu, tile->right, first),
+                              .left_squares = cpu->slots[tile->left].squares + top,
+                              .right_squares = cpu->slots[tile->right].squares + first,
+                              .height = min_size(tile->height - top, SUBTILE_ROWS),
+                              .width = min_size(tile->width - first, SUBTILE_ROWS),
+                              .columns = cpu->base.columns,
+                              .upper = triangle && top == first,
+                              .totals = cpu->totals + worker * cpu->total_count};
+    FAROUT_TRY(farout_subtile_totals(cpu->kernels, &subtile, cpu->base.job->monitor, error));
 
     bool gaps = false;
-    for (size_t j = 0; j < patch.width; j++)
+    for (size_t j = 0; j < subtile.width; j++)
         gaps |= cpu->slots[tile->right].rows[first + j] == NO_ROW;
-    for (size_t i = 0; i < patch.height; i++) {
-        size_t skipped = patch.upper ? i : 0;
-        struct line line = {top + i, first + skipped, patch.width - skipped,
-                            patch.totals + i * PATCH_ROWS + skipped};
-        FAROUT_TRY(settle(cpu, line, gaps, worker, error));
-        deliver(cpu, line);
+    for (size_t i = 0; i < subtile.height; i++) {
+        size_t skipped = subtile.upper ? i : 0;
+        struct line line = {top + i, first + skipped, subtile.width - skipped,
+                            subtile.totals + i * SUBTILE_ROWS + skipped};
+        FAROUT_TRY(finish_line(cpu, line, gaps, worker, error));
+        store_line(cpu, line);
     }
     return FAROUT_OK;
 }
@@ -205,10 +205,10 @@ static farout_status compute_patch(void *context, size_t item, size_t worker, fa
 static farout_status start(struct dense *dense, const struct tile *tile, farout_error *error)
 {
     struct dense_cpu *cpu = (struct dense_cpu *)dense;
-    size_t patches = divide_up(tile->height, PATCH_ROWS) * divide_up(tile->width, PATCH_ROWS);
+    size_t subtiles = divide_up(tile->height, SUBTILE_ROWS) * divide_up(tile->width, SUBTILE_ROWS);
     cpu->tile = *tile;
     cpu->least_total = least_total(dense->metric, dense->type, tile->smallest, LEAST_DOUBLE_TOTAL);
-    return farout_workers_run(dense->job->workers, patches, compute_patch, cpu, error);
+    return farout_workers_run(dense->job->workers, subtiles, compute_subtile, cpu, error);
 }
 
 static farout_status finish(struct dense *dense, const struct tile *tile, const void **values,
@@ -216,7 +216,7 @@ static farout_status finish(struct dense *dense, const struct tile *tile, const 
 {
     (void)error;
     double *sums = (double *)((struct dense_cpu *)dense)->values;
-    for (size_t part = 1; dense->bandwidth && part < divide_up(tile->width, PATCH_ROWS); part++) {
+    for (size_t part = 1; dense->bandwidth && part < divide_up(tile->width, SUBTILE_ROWS); part++) {
         for (size_t i = 0; i < tile->height; i++)
             sums[i] += sums[part * dense->pitch + i];
     }
@@ -248,9 +248,9 @@ farout_status farout_cpu_open_dense(const struct dense *base, int index, struct 
     if (!cpu)
         return FAROUT_FAIL_MEMORY(error);
     *cpu = (struct dense_cpu){.base = *base, .kernels = kernels->dense};
-    size_t across = (size_t)ceil(sqrt((double)(PATCHES_PER_THREAD * base->job->threads)));
+    size_t across = (size_t)ceil(sqrt((double)(SUBTILES_PER_THREAD * base->job->threads)));
     cpu->base.ops = &OPS;
-    cpu->base.best_side = PATCH_ROWS * max_size(across, LEAST_PATCHES_ACROSS);
+    cpu->base.best_side = SUBTILE_ROWS * max_size(across, LEAST_SUBTILES_ACROSS);
     cpu->base.side_step = cpu->kernels->panel_rows;
     cpu->base.turns = 1;
     snprintf(cpu->base.name, sizeof cpu->base.name, "cpu (%s)", kernels->name);

@@ -24,10 +24,10 @@ ALWAYS_INLINE vdouble power_of(vdouble base, double p, unsigned whole)
     return power;
 }
 
-/* All but `p` and `whole` are constants wherever it is used. */
+/* The term that each column adds. Only `p` and `whole` are not compile-time constants. */
 struct term {
     enum total_kind kind;
-    bool product; /* in place of the square of the difference */
+    bool product; /* a * b, in place of the square of the difference */
     double p;
     unsigned whole;
 };
@@ -83,7 +83,7 @@ ALWAYS_INLINE void fold_rows(struct term term, const double *left, const double 
     for (size_t i = 0; i < rows_for(term); i++) {
 #pragma GCC unroll 3
         for (size_t v = 0; v < VECTORS; v++) {
-            double *total = totals + i * PATCH_ROWS + v * LANES;
+            double *total = totals + i * SUBTILE_ROWS + v * LANES;
             vdouble before = fresh ? splat(0) : load(total), after = before + sums[i][v];
             if (term.kind == TOTAL_LARGEST)
                 after = maximum(before, sums[i][v]);
@@ -92,54 +92,56 @@ ALWAYS_INLINE void fold_rows(struct term term, const double *left, const double 
     }
 }
 
-/* Asks for the part of a panel that corresponds to some of a patch's rows. A patch's worth of such
- * calls spreads the panel's trip from memory over the time that the previous one is in use. */
+/* Prefetches the part of a panel that corresponds to some of a subtile's rows. The calls for a
+ * whole subtile spread the panel's load over the time that the previous panel is in use. */
 ALWAYS_INLINE void prefetch(const double *panel, size_t first_row, size_t rows)
 {
-    enum { LINE = 8, PER_ROW = (FOLD_COLUMNS * PANEL / PATCH_ROWS + LINE - 1) / LINE * LINE };
+    enum { LINE = 8, PER_ROW = (FOLD_COLUMNS * PANEL / SUBTILE_ROWS + LINE - 1) / LINE * LINE };
     for (size_t at = 0; at < rows * PER_ROW; at += LINE)
         __builtin_prefetch(panel + first_row * PER_ROW + at, 0, 2);
 }
 
-ALWAYS_INLINE void fold_as(struct term term, const struct patch *patch, size_t first, size_t end)
+ALWAYS_INLINE void fold_as(struct term term, const struct subtile *subtile, size_t first,
+                           size_t end)
 {
-    size_t columns = patch->columns;
-    for (size_t j = 0; j < patch->width; j += PANEL) {
-        const double *right = patch->right + j * columns + first * PANEL;
+    size_t columns = subtile->columns;
+    for (size_t j = 0; j < subtile->width; j += PANEL) {
+        const double *right = subtile->right + j * columns + first * PANEL;
         const double *next_right =
-            j + PANEL < patch->width ? right + PANEL * columns : patch->right + end * PANEL;
-        const double *next_left = patch->left + (j < patch->height ? j * columns : 0) + end * PANEL;
-        size_t height = patch->upper ? min_size(patch->height, j + PANEL) : patch->height;
+            j + PANEL < subtile->width ? right + PANEL * columns : subtile->right + end * PANEL;
+        const double *next_left =
+            subtile->left + (j < subtile->height ? j * columns : 0) + end * PANEL;
+        size_t height = subtile->upper ? min_size(subtile->height, j + PANEL) : subtile->height;
         for (size_t i = 0; i < height; i += rows_for(term)) {
             prefetch(next_right, i, rows_for(term));
             prefetch(next_left, i, rows_for(term));
-            fold_rows(term, patch->left + packed_index(i, PANEL, columns) + first * PANEL, right,
-                      end - first, first == 0, patch->totals + i * PATCH_ROWS + j);
+            fold_rows(term, subtile->left + packed_index(i, PANEL, columns) + first * PANEL, right,
+                      end - first, first == 0, subtile->totals + i * SUBTILE_ROWS + j);
         }
     }
 }
 
-static void fold(const struct patch *patch, size_t first, size_t end)
+static void fold(const struct subtile *subtile, size_t first, size_t end)
 {
-    enum total_kind kind = total_kind_of(patch->metric);
-    double p = patch->metric.p;
+    enum total_kind kind = total_kind_of(subtile->metric);
+    double p = subtile->metric.p;
     if (kind == TOTAL_SQUARES)
-        fold_as((struct term){.kind = TOTAL_SQUARES}, patch, first, end);
+        fold_as((struct term){.kind = TOTAL_SQUARES}, subtile, first, end);
     else if (kind == TOTAL_ABSOLUTES)
-        fold_as((struct term){.kind = TOTAL_ABSOLUTES}, patch, first, end);
+        fold_as((struct term){.kind = TOTAL_ABSOLUTES}, subtile, first, end);
     else if (kind == TOTAL_LARGEST)
-        fold_as((struct term){.kind = TOTAL_LARGEST}, patch, first, end);
+        fold_as((struct term){.kind = TOTAL_LARGEST}, subtile, first, end);
     else if (kind == TOTAL_UNEQUAL)
-        fold_as((struct term){.kind = TOTAL_UNEQUAL}, patch, first, end);
+        fold_as((struct term){.kind = TOTAL_UNEQUAL}, subtile, first, end);
     else if (p <= MOST_WHOLE_POWER && p == floor(p))
-        fold_as((struct term){.kind = TOTAL_POWERS, .whole = (unsigned)p}, patch, first, end);
+        fold_as((struct term){.kind = TOTAL_POWERS, .whole = (unsigned)p}, subtile, first, end);
     else
-        fold_as((struct term){.kind = TOTAL_POWERS, .p = p}, patch, first, end);
+        fold_as((struct term){.kind = TOTAL_POWERS, .p = p}, subtile, first, end);
 }
 
-static void multiply(const struct patch *patch, size_t first, size_t end)
+static void multiply(const struct subtile *subtile, size_t first, size_t end)
 {
-    fold_as((struct term){.kind = TOTAL_SQUARES, .product = true}, patch, first, end);
+    fold_as((struct term){.kind = TOTAL_SQUARES, .product = true}, subtile, first, end);
 }
 
 /* distance_from_total, a vector at a time. */
@@ -147,19 +149,19 @@ ALWAYS_INLINE vdouble distances_from(struct metric metric, vdouble total, double
                                      size_t columns)
 {
     vlong in_range = (total >= least) & (total <= DBL_MAX);
-    vdouble doubt = splat(IN_DOUBT);
+    vdouble unresolved = splat(UNRESOLVED);
     switch (metric.kind) {
     case METRIC_EUCLIDEAN:
-        return blend(in_range, square_root(total), doubt);
+        return blend(in_range, square_root(total), unresolved);
     case METRIC_MINKOWSKI: {
         vdouble root = blend(total > 0, power_of_two(logarithm(total) / metric.p), splat(0));
-        return blend(in_range & (total < 0x1p1000), root, doubt);
+        return blend(in_range & (total < 0x1p1000), root, unresolved);
     }
     case METRIC_COSINE:
     case METRIC_CORRELATION:
         return total / 2;
     case METRIC_ANGLE:
-        return blend(total <= MOST_SQUARED_CHORD, 2 * arcsine(square_root(total) / 2), doubt);
+        return blend(total <= MOST_SQUARED_CHORD, 2 * arcsine(square_root(total) / 2), unresolved);
     case METRIC_HAMMING:
         return total / (double)columns;
     default:
@@ -169,21 +171,21 @@ ALWAYS_INLINE vdouble distances_from(struct metric metric, vdouble total, double
 
 static bool finish(double *totals, size_t count, struct metric metric, double least, size_t columns)
 {
-    vlong doubts = {0};
+    vlong unresolved_lanes = {0};
     size_t j = 0;
     for (; j + LANES <= count; j += LANES) {
         vdouble distances = distances_from(metric, load(totals + j), least, columns);
-        doubts |= distances < 0;
+        unresolved_lanes |= distances < 0;
         store(totals + j, distances);
     }
-    bool doubt = false;
+    bool unresolved = false;
     for (; j < count; j++) {
         totals[j] = distances_from(metric, splat(totals[j]), least, columns)[0];
-        doubt |= totals[j] < 0;
+        unresolved |= totals[j] < 0;
     }
     for (size_t lane = 0; lane < LANES; lane++)
-        doubt |= doubts[lane] != 0;
-    return doubt;
+        unresolved |= unresolved_lanes[lane] != 0;
+    return unresolved;
 }
 
 ALWAYS_INLINE vdouble weights_of(vdouble distances, double bandwidth)
@@ -192,7 +194,7 @@ ALWAYS_INLINE vdouble weights_of(vdouble distances, double bandwidth)
     return power_of_two(ratio * ratio * (-M_LOG2E / 2));
 }
 
-static double weigh(const double *distances, size_t count, double bandwidth)
+static double gaussian_sum(const double *distances, size_t count, double bandwidth)
 {
     vdouble sums = {0};
     size_t j = 0;
@@ -206,5 +208,8 @@ static double weigh(const double *distances, size_t count, double bandwidth)
     return sum;
 }
 
-const struct dense_kernels KERNELS = {
-    .panel_rows = PANEL, .fold = fold, .multiply = multiply, .finish = finish, .weigh = weigh};
+const struct dense_kernels KERNELS = {.panel_rows = PANEL,
+                                      .fold = fold,
+                                      .multiply = multiply,
+                                      .finish = finish,
+                                      .gaussian_sum = gaussian_sum};

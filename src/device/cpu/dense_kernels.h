@@ -8,7 +8,7 @@
 enum {
     FOLD_COLUMNS = 128, /* two panels of this many fit the first-level cache */
     MOST_DENSE_PANEL_ROWS = 24,
-    PATCH_ROWS = 192 /* a multiple of every `panel_rows`; rows of totals lie this far apart */
+    SUBTILE_ROWS = 192 /* a multiple of every `panel_rows`; rows of totals lie this far apart */
 };
 
 /* Rows are stored in panels: [panel][column][row]. This is where a row's first value lies. */
@@ -18,7 +18,7 @@ static inline size_t packed_index(size_t row, size_t panel_rows, size_t columns)
 }
 
 /* The part of a tile that one thread takes. */
-struct patch {
+struct subtile {
     struct metric metric;
     const double *left, *right;
     const double *left_squares, *right_squares; /* each row's squared length */
@@ -27,19 +27,19 @@ struct patch {
     double *totals; /* with room for the height rounded up to a panel */
 };
 
-/* Enters columns [first, end) in the totals, which column 0 starts afresh. */
-typedef void fold_fn(const struct patch *patch, size_t first, size_t end);
+/* Adds columns [first, end) to the totals. A call with `first` 0 overwrites them instead. */
+typedef void fold_fn(const struct subtile *subtile, size_t first, size_t end);
 
 struct dense_kernels {
     size_t panel_rows;
-    fold_fn *fold, *multiply; /* with the metric's terms, and with products */
+    fold_fn *fold, *multiply; /* the first adds the metric's terms, the second products */
 
-    /* Turns totals into distances, and says whether any is IN_DOUBT. */
+    /* Turns totals into distances, and says whether any is UNRESOLVED. */
     bool (*finish)(double *totals, size_t count, struct metric metric, double least,
                    size_t columns);
 
     /* The sum of exp(-(distance / bandwidth)² / 2). A distance that is NaN adds nothing. */
-    double (*weigh)(const double *distances, size_t count, double bandwidth);
+    double (*gaussian_sum)(const double *distances, size_t count, double bandwidth);
 };
 
 extern const struct dense_kernels farout_dense_scalar, farout_dense_avx2, farout_dense_avx512,
@@ -48,8 +48,9 @@ extern const struct dense_kernels farout_dense_scalar, farout_dense_avx2, farout
 /* The squared lengths of a panel's rows, added up as the kernels add. */
 void farout_panel_squares(const double *panel, size_t panel_rows, size_t columns, double *squares);
 
-/* Fills the patch's totals. */
-farout_status farout_patch_total(const struct dense_kernels *kernels, const struct patch *patch,
-                                 struct monitor *monitor, farout_error *error);
+/* Fills the subtile's totals. */
+farout_status farout_subtile_totals(const struct dense_kernels *kernels,
+                                    const struct subtile *subtile, struct monitor *monitor,
+                                    farout_error *error);
 
 #endif

@@ -1,5 +1,4 @@
-/* Elementary functions of whole vectors, good to a few units in the last place, for dense_body.h.
- */
+/* Elementary functions of vectors for dense_body.h, good to a few units in the last place. */
 #include <math.h>
 #include <string.h>
 

@@ -1,4 +1,4 @@
-/* The inner loops of the CPU back end. Each instruction set has one table of them. */
+/* The inner loops of the CPU's search. Each instruction set has one table of them. */
 #ifndef FAROUT_DEVICE_CPU_KERNELS_H
 #define FAROUT_DEVICE_CPU_KERNELS_H
 
@@ -22,7 +22,7 @@ struct panels {
     float *half_square; /* and half its squared length */
 };
 
-/* A query as a tile sees it. */
+/* A query in the form that a tile reads: relative to one cell's centre, and rounded. */
 struct probe {
     int32_t *steps; /* for the dot product */
     float *point;   /* for a direct tile */
@@ -41,7 +41,7 @@ struct kernels {
     float (*point)(const void *values, farout_type type, const double *origin, double scale,
                    size_t columns, float *point);
 
-    /* The same for POINT_GROUP rows, side by side: one alone is a long chain of waits. */
+    /* The same for POINT_GROUP rows, interleaved to hide the latency of each one's additions. */
     void (*points)(const void *const *rows, farout_type type, const double *origin, double scale,
                    size_t columns, float *points, float *squares);
 

@@ -100,7 +100,7 @@ static void nearest(const float *points, size_t width, size_t columns, const flo
                 for (size_t h = 0; h < 2; h++)
                     dots[p][h] = multiply_add(splat(points[p * width + j]),
                                               load(centres + h * LANES), dots[p][h]);
-        /* The label rides in the low byte, so the lowest value brings its label along. */
+        /* The label replaces the value's low byte, so the minimum carries its own label. */
         for (size_t p = 0; p < POINT_GROUP; p++)
             for (int h = 0; h < 2; h++) {
                 vint value = (vint)(load(half_square + (2 * panel + h) * LANES) - dots[p][h]);

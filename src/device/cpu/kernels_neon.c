@@ -25,7 +25,7 @@ static inline uint32_t lanes_at_least(vfloat a, vfloat b)
     return vaddvq_u32(vcgeq_f32(a, b) & (uint32x4_t){1, 2, 4, 8});
 }
 
-/* Parting the two numbers of each lane is shared by a whole row or column of the tile. */
+/* The compiler unpacks each lane's two numbers once for a whole row or column of the tile. */
 static inline vint add_pair_products(vint sum, vint a, vint b)
 {
     sum = vmlal_s16(sum, vmovn_s32(a), vmovn_s32(b));

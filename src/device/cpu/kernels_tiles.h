@@ -25,7 +25,7 @@ ALWAYS_INLINE void find_closeness(const struct panels *panels, size_t panel,
     }
 }
 
-/* Returns whether there is any. */
+/* Sets a bit in `hits` for each row that reaches a probe's cut. Returns whether any does. */
 ALWAYS_INLINE bool find_hits(vfloat (*closeness)[2], struct probe *const *probes, size_t count,
                              uint32_t *hits)
 {

@@ -5,7 +5,7 @@
 
 enum { SAMPLE_PER_CENTRE = 24, ROUNDS = 3, SCALE_SAMPLE = 16 };
 
-/* Takes the median of three rows as the origin, which one wild row cannot drag away. */
+/* The origin is the median of three rows, which one extreme row cannot move far. */
 static void choose_frame(const struct cpu *cpu, size_t first, size_t count, struct centres *centres)
 {
     farout_type type = cpu->base.type;
@@ -52,7 +52,7 @@ static void label_points(const struct cpu *cpu, const struct centres *centres, c
                           labels);
 }
 
-static void improve(const struct cpu *cpu, struct spill_buffer *scratch, size_t first, size_t count,
+static void improve(const struct cpu *cpu, struct cpu_scratch *scratch, size_t first, size_t count,
                     struct centres *centres)
 {
     size_t width = cpu->width, sample = centres->count * SAMPLE_PER_CENTRE;
@@ -81,7 +81,7 @@ static void improve(const struct cpu *cpu, struct spill_buffer *scratch, size_t 
             set_centre(cpu, centres, c, scratch->sums + c * width, members[c]);
 }
 
-bool farout_cpu_train(const struct cpu *cpu, struct spill_buffer *scratch, size_t first,
+bool farout_cpu_train(const struct cpu *cpu, struct cpu_scratch *scratch, size_t first,
                       size_t count, size_t target, struct centres *centres)
 {
     *centres = (struct centres){.origin = scratch->origin,
@@ -105,7 +105,7 @@ bool farout_cpu_train(const struct cpu *cpu, struct spill_buffer *scratch, size_
     return true;
 }
 
-void farout_cpu_label(const struct cpu *cpu, struct spill_buffer *scratch, size_t first,
+void farout_cpu_label(const struct cpu *cpu, struct cpu_scratch *scratch, size_t first,
                       size_t count, const struct centres *centres)
 {
     for (size_t place = first, end = first + count; place < end; place += POINT_GROUP) {

@@ -1,4 +1,5 @@
-/* Draws the cells and the districts on the map, and measures routes on it. */
+/* Computes the bounding balls of cells and cell groups on the map, and queries' routes over
+ * them. */
 #include "device/cpu/cpu.h"
 
 float farout_cpu_map_point(const struct cpu *cpu, const double *row, float *point)
@@ -22,7 +23,7 @@ static float *coordinate(const struct cpu *cpu, const struct map *map, size_t in
            column * cpu->kernels->panel_rows;
 }
 
-static void draw_cell(const struct cpu *cpu, struct spill_buffer *scratch, size_t index)
+static void map_cell(const struct cpu *cpu, struct cpu_scratch *scratch, size_t index)
 {
     const struct cell *cell = &cpu->cells[index];
     farout_cpu_map_point(cpu, cpu_centre(cpu, index), scratch->points);
@@ -34,20 +35,19 @@ static void draw_cell(const struct cpu *cpu, struct spill_buffer *scratch, size_
     cpu->cell_map.radii[index] = map_distance(radius, cpu->map_scale, cpu->base.columns);
 }
 
-/* A district's ball holds those of its cells as they are drawn, so it rules out no more than they
- * do. */
-static void draw_district(const void *context, size_t index, struct spill_buffer *scratch)
+/* A group's ball contains its cells' rounded balls, so it rules out no more than they do. */
+static void map_group(const void *context, size_t index, struct cpu_scratch *scratch)
 {
     const struct cpu *cpu = context;
-    size_t first = cpu->districts[index], end = cpu->districts[index + 1];
+    size_t first = cpu->cell_groups[index], end = cpu->cell_groups[index + 1];
     for (size_t c = first; c < end; c++)
-        draw_cell(cpu, scratch, c);
-    double squares[MAX_DISTRICT_CELLS] = {0};
+        map_cell(cpu, scratch, c);
+    double squares[MAX_GROUP_CELLS] = {0};
     for (size_t j = 0; j < cpu->base.columns; j++) {
         double sum = 0;
         for (size_t c = first; c < end; c++)
             sum += *coordinate(cpu, &cpu->cell_map, c, j);
-        float mean = *coordinate(cpu, &cpu->district_map, index, j) =
+        float mean = *coordinate(cpu, &cpu->group_map, index, j) =
             (float)(sum / (double)(end - first));
         for (size_t c = first; c < end; c++) {
             double offset = (double)*coordinate(cpu, &cpu->cell_map, c, j) - mean;
@@ -57,17 +57,17 @@ static void draw_district(const void *context, size_t index, struct spill_buffer
     double radius = 0;
     for (size_t c = first; c < end; c++)
         radius = max_real(radius, sqrt(squares[c - first]) + cpu->cell_map.radii[c]);
-    cpu->district_map.radii[index] = map_distance(radius, 1, cpu->base.columns);
+    cpu->group_map.radii[index] = map_distance(radius, 1, cpu->base.columns);
 }
 
-farout_status farout_cpu_draw_maps(struct cpu *cpu, farout_error *error)
+farout_status farout_cpu_make_maps(struct cpu *cpu, farout_error *error)
 {
     cpu->cell_map.padded = round_up(cpu->cell_map.count, cpu->kernels->panel_rows);
-    cpu->district_map.padded = round_up(cpu->district_map.count, cpu->kernels->panel_rows);
+    cpu->group_map.padded = round_up(cpu->group_map.count, cpu->kernels->panel_rows);
     const double *centres[MAP_SAMPLE];
     size_t count = min_size(cpu->cell_count, MAP_SAMPLE);
     for (size_t i = 0; i < count; i++)
         centres[i] = cpu_centre(cpu, part_start(cpu->cell_count, count, i));
     cpu->map_scale = farout_map_frame(centres, count, cpu->base.columns, cpu->map_origin);
-    return farout_cpu_for_each(cpu, cpu->district_map.count, draw_district, cpu, error);
+    return farout_cpu_for_each(cpu, cpu->group_map.count, map_group, cpu, error);
 }

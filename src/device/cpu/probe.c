@@ -1,17 +1,17 @@
-/* Puts a query to the tile: the steps that screening and tightening share. */
+/* Prepares a query's probe for a cell and runs the tile, for both screening and tightening. */
 #include "device/cpu/cpu.h"
 
 #include <string.h>
 
-bool farout_cpu_approach(const struct cpu *cpu, const struct cell *cell, const float *point,
-                         float square, double distance, struct visitor *visitor)
+bool farout_cpu_prepare_probe(const struct cpu *cpu, const struct cell *cell, const float *point,
+                              float square, double distance, struct cell_query *cell_query)
 {
     /* By the triangle inequality, rows nearer to the centre than this are out of range. That
      * holds for a clamped point too. */
-    double inner = sqrtf(square) * (1 - cpu->gauges.filter.relative) -
-                   outer_chord(&cpu->gauges.chords, distance) * cell->scale *
-                       (1 + cpu->gauges.filter.relative) -
-                   0x1p-40;
+    double inner =
+        sqrtf(square) * (1 - cpu->model.filter.relative) -
+        outer_chord(&cpu->model.chords, distance) * cell->scale * (1 + cpu->model.filter.relative) -
+        0x1p-40;
     if (cpu->base.unindexed)
         inner = 0;
     size_t place = cell->first + cell->count - 1, step = cpu->kernels->panel_rows;
@@ -20,14 +20,14 @@ bool farout_cpu_approach(const struct cpu *cpu, const struct cell *cell, const f
     place &= ~(step - 1);
     while (place > cell->first && cpu->reach[place - 1] >= inner)
         place -= step;
-    visitor->start = (uint32_t)place;
-    visitor->square = square < POINT_LIMIT * POINT_LIMIT ? square : INFINITY;
-    visitor->ceiling = INFINITY;
+    cell_query->start = (uint32_t)place;
+    cell_query->square = square < POINT_LIMIT * POINT_LIMIT ? square : INFINITY;
+    cell_query->ceiling = INFINITY;
     if (cpu->quadratic)
-        visitor->probe.unit =
-            cpu->kernels->quantize(point, cpu->width, square, visitor->probe.steps);
+        cell_query->probe.unit =
+            cpu->kernels->quantize(point, cpu->width, square, cell_query->probe.steps);
     else
-        memcpy(visitor->probe.point, point, cpu->width * sizeof *point);
+        memcpy(cell_query->probe.point, point, cpu->width * sizeof *point);
     return true;
 }
 
@@ -46,25 +46,26 @@ static double cell_radius(const struct cpu *cpu, const struct cell *cell)
 
 static float weight_for(const struct cpu *cpu, enum end end)
 {
-    return (float)(1 + (int)end * cpu->gauges.filter.product);
+    return (float)(1 + (int)end * cpu->model.filter.product);
 }
 
-void farout_cpu_gauge(const struct cpu *cpu, const struct cell *cell, struct visitor *visitor,
-                      enum end end, double distance)
+void farout_cpu_set_cutoff(const struct cpu *cpu, const struct cell *cell,
+                           struct cell_query *cell_query, enum end end, double distance)
 {
-    struct meeting meeting = {visitor->square, cell_radius(cpu, cell), cell->scale};
-    struct gauge gauge = end == LOWER_END ? lower_gauge(&cpu->gauges, meeting, distance)
-                                          : upper_gauge(&cpu->gauges, meeting, distance);
-    if (end == LOWER_END && visitor->ceiling < INFINITY)
-        gauge.cut = max_real(gauge.cut, filter_lower_cut(&cpu->gauges.filter, meeting.square,
-                                                         meeting.cell_radius, visitor->ceiling));
-    visitor->probe.cut = gauge.cut > -FLT_MAX ? (float)gauge.cut : -INFINITY;
+    struct query_geometry geometry = {cell_query->square, cell_radius(cpu, cell), cell->scale};
+    struct filter_cutoff cutoff = end == LOWER_END ? lower_cutoff(&cpu->model, geometry, distance)
+                                                   : upper_cutoff(&cpu->model, geometry, distance);
+    if (end == LOWER_END && cell_query->ceiling < INFINITY)
+        cutoff.cut =
+            max_real(cutoff.cut, filter_lower_cut(&cpu->model.filter, geometry.square,
+                                                  geometry.cell_radius, cell_query->ceiling));
+    cell_query->probe.cut = cutoff.cut > -FLT_MAX ? (float)cutoff.cut : -INFINITY;
     if (!cpu->quadratic)
-        visitor->probe.unit = (float)gauge.factor;
+        cell_query->probe.unit = (float)cutoff.factor;
 }
 
 void farout_cpu_find_ceiling(const struct cpu *cpu, const struct cell *cell,
-                             struct visitor *visitor, size_t rank)
+                             struct cell_query *cell_query, size_t rank)
 {
     /* Only the panels that hold no other cell's rows. In a cell so small that cosine distances
      * underflow, the chord no longer orders them. */
@@ -72,10 +73,10 @@ void farout_cpu_find_ceiling(const struct cpu *cpu, const struct cell *cell,
     size_t first = divide_up(cell->first, rows), end = (cell->first + cell->count) / rows;
     if (!cpu->quadratic || end * rows < first * rows + 2 * rank || cell->scale > 0x1p400)
         return;
-    float closeness = cpu->kernels->ranked_closeness(&cpu->panels, first, end, &visitor->probe,
+    float closeness = cpu->kernels->ranked_closeness(&cpu->panels, first, end, &cell_query->probe,
                                                      weight_for(cpu, UPPER_END), rank);
-    visitor->ceiling = filter_upper_distance(&cpu->gauges.filter, visitor->square,
-                                             cell_radius(cpu, cell), closeness);
+    cell_query->ceiling = filter_upper_distance(&cpu->model.filter, cell_query->square,
+                                                cell_radius(cpu, cell), closeness);
 }
 
 size_t farout_cpu_scan(const struct cpu *cpu, size_t panel, size_t end_panel,
@@ -85,5 +86,5 @@ size_t farout_cpu_scan(const struct cpu *cpu, size_t panel, size_t end_panel,
         return cpu->kernels->scan(&cpu->panels, panel, end_panel, probes, count,
                                   weight_for(cpu, end), hits);
     return cpu->kernels->scan_direct(&cpu->panels, panel, end_panel, probes, count,
-                                     cpu->gauges.chords.metric, hits);
+                                     cpu->model.chords.metric, hits);
 }

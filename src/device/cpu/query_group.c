@@ -1,13 +1,13 @@
-/* Lets a party of queries skip whole stretches of the map. Its first query is the scout, whose
- * route is always planned in full. By the triangle inequality, a district that lies beyond the
- * scout's distance from a query plus that query's reach cannot matter to it. Queries that lie close
- * together thus plan and scan a small part of their routes, and scattered ones lose a sixteenth
- * more. */
+/* Lets a group of queries skip whole segments of the map. The group's first query is its pivot,
+ * whose route is always planned in full. By the triangle inequality, a cell group cannot matter to
+ * a query if it is farther from the pivot than the query is, plus the query's reach. Queries that
+ * lie close together thus plan and scan only a small part of their routes, and scattered ones cost
+ * a sixteenth more. */
 #include "device/cpu/cpu.h"
 
-static uint16_t *scout_route(const struct cpu *cpu, size_t party)
+static uint16_t *pivot_route(const struct cpu *cpu, size_t group)
 {
-    return cpu->scout_routes + party * cpu->district_map.padded;
+    return cpu->pivot_routes + group * cpu->group_map.padded;
 }
 
 static float *point_of(const struct cpu *cpu, size_t query)
@@ -26,50 +26,50 @@ static float separation(const struct cpu *cpu, size_t a, size_t b)
     return map_distance(sqrt(square) + cpu->slacks[a] + cpu->slacks[b], 1, cpu->base.columns);
 }
 
-void farout_cpu_scout(const struct cpu *cpu, const struct queries *batch, size_t first_party)
+void farout_cpu_route_pivots(const struct cpu *cpu, const struct queries *batch, size_t first_group)
 {
-    size_t parties = divide_up(batch->count, ROUTE_GROUP);
+    size_t query_groups = divide_up(batch->count, QUERY_GROUP);
     const float *points[POINT_GROUP];
     float slacks[POINT_GROUP];
     uint16_t *routes[POINT_GROUP];
     for (size_t p = 0; p < POINT_GROUP; p++) {
-        size_t party = min_size(first_party + p, parties - 1), scout = party * ROUTE_GROUP;
-        slacks[p] = farout_cpu_map_point(cpu, query_values(batch, scout), point_of(cpu, scout));
-        points[p] = point_of(cpu, scout);
-        routes[p] = scout_route(cpu, party);
+        size_t group = min_size(first_group + p, query_groups - 1), pivot = group * QUERY_GROUP;
+        slacks[p] = farout_cpu_map_point(cpu, query_values(batch, pivot), point_of(cpu, pivot));
+        points[p] = point_of(cpu, pivot);
+        routes[p] = pivot_route(cpu, group);
     }
-    farout_cpu_route(cpu, &cpu->district_map, points, slacks, 0, cpu->district_map.padded, routes);
+    farout_cpu_route(cpu, &cpu->group_map, points, slacks, 0, cpu->group_map.padded, routes);
 }
 
-void farout_cpu_muster(const struct cpu *cpu, const struct queries *batch, size_t party)
+void farout_cpu_start_query_group(const struct cpu *cpu, const struct queries *batch, size_t group)
 {
-    size_t scout = party * ROUTE_GROUP;
-    for (size_t query = scout; query < min_size(scout + ROUTE_GROUP, batch->count); query++) {
+    size_t pivot = group * QUERY_GROUP;
+    for (size_t query = pivot; query < min_size(pivot + QUERY_GROUP, batch->count); query++) {
         cpu->slacks[query] =
             farout_cpu_map_point(cpu, query_values(batch, query), point_of(cpu, query));
-        cpu->separations[query] = separation(cpu, scout, query);
+        cpu->separations[query] = separation(cpu, pivot, query);
     }
-    size_t stretches = divide_up(cpu->district_map.count, cpu_stretch(cpu));
-    cpu->parties[party] = (struct party){.live = UINT64_MAX >> (STRETCHES - stretches)};
+    size_t segments = divide_up(cpu->group_map.count, cpu_segment_size(cpu));
+    cpu->query_groups[group] = (struct query_group){.live = UINT64_MAX >> (SEGMENTS - segments)};
 }
 
-/* Rules out the stretches that have no district within `distance` of the scout, and gives the
+/* Rules out the segments that have no cell group within `distance` of the pivot, and gives the
  * nearest code in each of the others. */
-static void narrow(const struct cpu *cpu, size_t party, float distance, uint16_t *nearest)
+static void prune_segments(const struct cpu *cpu, size_t group, float distance, uint16_t *nearest)
 {
-    const struct map *map = &cpu->district_map;
-    uint64_t *live = &cpu->parties[party].live;
-    size_t size = cpu_stretch(cpu);
+    const struct map *map = &cpu->group_map;
+    uint64_t *live = &cpu->query_groups[group].live;
+    size_t size = cpu_segment_size(cpu);
     for (uint64_t left = *live; left; left &= left - 1) {
-        size_t stretch = (size_t)__builtin_ctzll(left), first = stretch * size;
-        nearest[stretch] = cpu->kernels->prune(scout_route(cpu, party) + first, map->radii + first,
+        size_t segment = (size_t)__builtin_ctzll(left), first = segment * size;
+        nearest[segment] = cpu->kernels->prune(pivot_route(cpu, group) + first, map->radii + first,
                                                min_size(size, map->count - first), distance);
-        if (nearest[stretch] == NO_ROUTE)
-            *live &= ~((uint64_t)1 << stretch);
+        if (nearest[segment] == NO_ROUTE)
+            *live &= ~((uint64_t)1 << segment);
     }
 }
 
-/* The stretches in which some query may have its nearest district. */
+/* The segments in which some query may have its nearest cell group. */
 static uint64_t nearby(uint64_t live, const uint16_t *nearest, float spread)
 {
     uint16_t least = NO_ROUTE;
@@ -83,13 +83,13 @@ static uint64_t nearby(uint64_t live, const uint16_t *nearest, float spread)
     return near;
 }
 
-/* A stretch at a time, so that it stays in cache for the whole party. */
-static void plan(const struct cpu *cpu, size_t first, size_t end, uint64_t stretches)
+/* Plans the routes a segment at a time, so that the segment stays in cache for the whole group. */
+static void plan(const struct cpu *cpu, size_t first, size_t end, uint64_t segments)
 {
-    const struct map *map = &cpu->district_map;
-    size_t size = cpu_stretch(cpu);
-    for (; stretches; stretches &= stretches - 1) {
-        size_t start = (size_t)__builtin_ctzll(stretches) * size;
+    const struct map *map = &cpu->group_map;
+    size_t size = cpu_segment_size(cpu);
+    for (; segments; segments &= segments - 1) {
+        size_t start = (size_t)__builtin_ctzll(segments) * size;
         for (size_t query = first; query < end; query += POINT_GROUP) {
             const float *points[POINT_GROUP];
             uint16_t *routes[POINT_GROUP];
@@ -103,10 +103,10 @@ static void plan(const struct cpu *cpu, size_t first, size_t end, uint64_t stret
     }
 }
 
-void farout_cpu_open_stretches(const struct cpu *cpu, const struct queries *batch, size_t index)
+void farout_cpu_open_segments(const struct cpu *cpu, const struct queries *batch, size_t index)
 {
-    struct party *party = &cpu->parties[index];
-    size_t first = index * ROUTE_GROUP, end = min_size(first + ROUTE_GROUP, batch->count);
+    struct query_group *group = &cpu->query_groups[index];
+    size_t first = index * QUERY_GROUP, end = min_size(first + QUERY_GROUP, batch->count);
     float spread = 0, reach = 0;
     for (size_t query = first; query < end; query++) {
         if (!cpu->active[query])
@@ -114,11 +114,11 @@ void farout_cpu_open_stretches(const struct cpu *cpu, const struct queries *batc
         spread = fmaxf(spread, cpu->separations[query]);
         reach = fmaxf(reach, cpu->separations[query] + cpu_map_reach(cpu, cpu->bounds[query]));
     }
-    uint16_t nearest[STRETCHES];
-    narrow(cpu, index, map_distance(reach, 1, cpu->base.columns), nearest);
-    /* Without a bound nothing can be ruled out yet, but the first round wants only one district. */
-    party->open = party->planned == 0 && reach == INFINITY ? nearby(party->live, nearest, spread)
-                                                           : party->live;
-    plan(cpu, first, end, party->open & ~party->planned);
-    party->planned |= party->open;
+    uint16_t nearest[SEGMENTS];
+    prune_segments(cpu, index, map_distance(reach, 1, cpu->base.columns), nearest);
+    /* Without a bound nothing can be ruled out, but the first round picks only one cell group. */
+    group->open = group->planned == 0 && reach == INFINITY ? nearby(group->live, nearest, spread)
+                                                           : group->live;
+    plan(cpu, first, end, group->open & ~group->planned);
+    group->planned |= group->open;
 }

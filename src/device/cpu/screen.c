@@ -9,7 +9,7 @@ enum { NEARBY_CELLS = 12 };
 /* The suspects of one cell. */
 struct screening {
     const struct cpu *cpu;
-    struct spill_buffer *scratch;
+    struct cpu_scratch *scratch;
     double radius;
     size_t count;
     uint32_t places[MAX_CELL_ROWS];
@@ -21,7 +21,7 @@ struct request {
     const struct goal *goal;
 };
 
-/* Without a flag for the instruction, the compiler's own is a slow call. */
+/* Without a target flag for popcnt, __builtin_popcount is a slow library call. */
 static uint32_t count_bits(uint32_t bits)
 {
     bits -= bits >> 1 & 0x55555555;
@@ -33,14 +33,14 @@ static void run_tile(struct screening *screening, const struct cell *cell, size_
 {
     const struct cpu *cpu = screening->cpu;
     size_t panel_rows = cpu->kernels->panel_rows, stop = cell->first + cell->count, start = stop;
-    struct visitor *visitors = screening->scratch->visitors;
+    struct cell_query *cell_queries = screening->scratch->cell_queries;
     struct probe *probes[TILE_QUERIES];
     uint32_t suspects[TILE_QUERIES], hits[TILE_QUERIES];
     for (size_t q = 0; q < count; q++) {
-        farout_cpu_gauge(cpu, cell, &visitors[q], UPPER_END, screening->radius);
-        probes[q] = &visitors[q].probe;
-        suspects[q] = visitors[q].query;
-        start = min_size(start, visitors[q].start);
+        farout_cpu_set_cutoff(cpu, cell, &cell_queries[q], UPPER_END, screening->radius);
+        probes[q] = &cell_queries[q].probe;
+        suspects[q] = cell_queries[q].query;
+        start = min_size(start, cell_queries[q].start);
     }
     size_t end = divide_up(stop, panel_rows);
     for (size_t panel = start / panel_rows; count > 0 && panel < end; panel++) {
@@ -63,41 +63,41 @@ static void run_tile(struct screening *screening, const struct cell *cell, size_
 }
 
 /* In its own cell, a row's stored point is its probe. */
-static void borrow_point(const struct cpu *cpu, const struct cell *cell, size_t place,
-                         struct visitor *visitor)
+static void copy_stored_point(const struct cpu *cpu, const struct cell *cell, size_t place,
+                              struct cell_query *cell_query)
 {
     const struct panels *panels = &cpu->panels;
     const int32_t *steps = panels->steps + cpu_panel_offset(cpu, place, panels->pairs);
     for (size_t j = 0, pairs = panels->pairs, stride = cpu->kernels->panel_rows; j < pairs; j++)
-        visitor->probe.steps[j] = steps[j * stride];
-    visitor->probe.unit = panels->unit[place];
-    visitor->square = 2.0 * panels->half_square[place];
-    visitor->start = cell->first;
+        cell_query->probe.steps[j] = steps[j * stride];
+    cell_query->probe.unit = panels->unit[place];
+    cell_query->square = 2.0 * panels->half_square[place];
+    cell_query->start = cell->first;
 }
 
-/* Returns whether the suspect needs the tile, in which case `visitor` is ready for it. */
-static bool admit(struct screening *screening, size_t index, size_t suspect,
-                  struct visitor *visitor)
+/* Returns whether the suspect needs the tile, in which case `cell_query` is ready for it. */
+static bool prepare(struct screening *screening, size_t index, size_t suspect,
+                    struct cell_query *cell_query)
 {
     const struct cpu *cpu = screening->cpu;
     const struct cell *cell = &cpu->cells[index];
     size_t place = screening->places[suspect];
-    visitor->query = (uint32_t)suspect;
+    cell_query->query = (uint32_t)suspect;
     if (cell->uniform &&
-        metric_distance(cpu->gauges.chords.metric, cpu_centre(cpu, index), cpu_row(cpu, place),
+        metric_distance(cpu->model.chords.metric, cpu_centre(cpu, index), cpu_row(cpu, place),
                         cpu->base.type, cpu->base.columns) < screening->radius)
         screening->missing[suspect] -= cell->count;
     if (cell->scale == 0)
         return false;
     if (cpu->quadratic && place - cell->first < cell->count) {
-        borrow_point(cpu, cell, place, visitor);
+        copy_stored_point(cpu, cell, place, cell_query);
         return true;
     }
     float *point = screening->scratch->points;
     float square = cpu->kernels->point(cpu_row(cpu, place), cpu->base.type, cpu_centre(cpu, index),
                                        cell->scale, cpu->base.columns, point);
-    return farout_cpu_approach(cpu, cell, point, square, screening->radius, visitor) &&
-           visitor->square < INFINITY;
+    return farout_cpu_prepare_probe(cpu, cell, point, square, screening->radius, cell_query) &&
+           cell_query->square < INFINITY;
 }
 
 static void count_in_cell(struct screening *screening, size_t index)
@@ -105,7 +105,7 @@ static void count_in_cell(struct screening *screening, size_t index)
     const struct cpu *cpu = screening->cpu;
     size_t waiting = 0, left = 0;
     for (size_t i = 0; i < screening->count; i++) {
-        waiting += admit(screening, index, i, &screening->scratch->visitors[waiting]);
+        waiting += prepare(screening, index, i, &screening->scratch->cell_queries[waiting]);
         if (waiting == TILE_QUERIES || (waiting > 0 && i + 1 == screening->count)) {
             run_tile(screening, &cpu->cells[index], waiting);
             waiting = 0;
@@ -148,12 +148,12 @@ static void count_nearby(struct screening *screening, size_t own, size_t k)
     }
 }
 
-static void screen_cell(const void *context, size_t index, struct spill_buffer *scratch)
+static void screen_cell(const void *context, size_t index, struct cpu_scratch *scratch)
 {
     const struct request *request = context;
     const struct cpu *cpu = request->cpu;
     const struct cell *cell = &cpu->cells[index];
-    size_t k = goal_crowd(request->goal) - 1, end = cell->first + cell->count;
+    size_t k = goal_rows_needed(request->goal) - 1, end = cell->first + cell->count;
     if (cell->uniform && cell->count > k) {
         for (size_t place = cell->first; place < end; place++)
             cpu->labels[place] |= !goal_admits(request->goal, 0, cpu_row_number(cpu, place));
@@ -164,15 +164,15 @@ static void screen_cell(const void *context, size_t index, struct spill_buffer *
     screening.scratch = scratch;
     screening.radius = goal_radius(request->goal);
     screening.count = 0;
-    if (screening.radius == 0 || !has_upper_gauge(cpu->gauges.chords.metric) ||
+    if (screening.radius == 0 || !has_upper_cutoff(cpu->model.chords.metric) ||
         cell->count > MAX_CELL_ROWS)
         return;
 
     /* A row this near the centre is within the radius of the k + 1 innermost ones. */
     double inner = 0;
     if (cell->scale > 0 && cell->count > k)
-        inner = inner_chord(&cpu->gauges.chords, screening.radius) * cell->scale *
-                    (1 - cpu->gauges.filter.relative) -
+        inner = inner_chord(&cpu->model.chords, screening.radius) * cell->scale *
+                    (1 - cpu->model.filter.relative) -
                 cpu->reach[cell->first + k];
     for (size_t place = cell->first; place < end; place++) {
         if (inner > 0 && cpu->reach[place] < inner)

@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum {
-    MAX_DEPTH = 24,    /* below this a part is just halved */
+    MAX_DEPTH = 24,    /* deeper than this a part is just halved */
     MAX_CHUNKS = 64,   /* a large part is labelled in this many pieces */
     MAX_PENDING = 512, /* small parts waiting for a thread */
     LABEL_STEP = 8192, /* rows between checks for cancellation */
@@ -17,17 +17,17 @@ struct part {
     uint32_t first, count, depth;
 };
 
-/* The usual size of a district. */
-static size_t district_rows(const struct cpu *cpu)
+/* The usual size of a cell group. */
+static size_t group_rows(const struct cpu *cpu)
 {
-    size_t cells = cpu->base.block_rows / DISTRICTS / cpu->cell_rows;
+    size_t cells = cpu->base.block_rows / CELL_GROUPS / cpu->cell_rows;
     return cpu->cell_rows *
-           (cells < 2 ? 1 : clamp_size(cells, LEAST_DISTRICT_CELLS, MOST_DISTRICT_CELLS));
+           (cells < 2 ? 1 : clamp_size(cells, LEAST_GROUP_CELLS, MOST_GROUP_CELLS));
 }
 
-static bool spans_districts(const struct cpu *cpu, struct part part)
+static bool spans_groups(const struct cpu *cpu, struct part part)
 {
-    return part.count > split_limit(district_rows(cpu));
+    return part.count > split_limit(group_rows(cpu));
 }
 
 /* How to label a part's rows. */
@@ -72,8 +72,8 @@ static const void *common_row(const struct cpu *cpu, struct part part)
     return NULL;
 }
 
-static void label_rows(const struct splitting *splitting, struct spill_buffer *scratch,
-                       size_t first, size_t end)
+static void label_rows(const struct splitting *splitting, struct cpu_scratch *scratch, size_t first,
+                       size_t end)
 {
     struct cpu *cpu = splitting->cpu;
     switch (splitting->rule) {
@@ -200,7 +200,7 @@ static farout_status cut(struct cpu *cpu, struct part part, size_t worker, struc
                                   .next = pending ? pending->next : next};
     *equal = splitting.common != NULL;
     splitting.rule = *equal ? BY_EQUALITY : BY_CENTRE;
-    size_t target = spans_districts(cpu, part) ? district_rows(cpu) : cpu->cell_rows;
+    size_t target = spans_groups(cpu, part) ? group_rows(cpu) : cpu->cell_rows;
     if (*equal ||
         (part.depth < MAX_DEPTH && farout_cpu_train(cpu, &cpu->scratch[worker], part.first,
                                                     part.count, target, &splitting.centres)))
@@ -227,7 +227,7 @@ static farout_status split(struct cpu *cpu, struct part part, size_t worker,
         if (sizes[label] == 0)
             continue;
         if (first > part.first)
-            cpu->starts[first] = spans_districts(cpu, part) ? DISTRICT_START : PART_START;
+            cpu->starts[first] = spans_groups(cpu, part) ? GROUP_START : PART_START;
         struct part run = {first, sizes[label], part.depth + 1};
         if (label > 0 || !equal)
             FAROUT_TRY(split(cpu, run, worker, pending, error));

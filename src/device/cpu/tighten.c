@@ -9,24 +9,23 @@ struct round {
     size_t cells; /* about how many each query picks; 0 to only bring scores up to date */
 };
 
-/* The districts of some stretches, as runs of consecutive ones. */
+/* The cell groups of some segments, as runs of consecutive ones. */
 struct runs {
     size_t count;
     struct run {
         size_t first, count;
-    } runs[STRETCHES / 2];
+    } runs[SEGMENTS / 2];
 };
 
-static void find_runs(const struct cpu *cpu, uint64_t stretches, struct runs *runs)
+static void find_runs(const struct cpu *cpu, uint64_t segments, struct runs *runs)
 {
-    size_t size = cpu_stretch(cpu);
-    for (runs->count = 0; stretches; runs->count++) {
-        uint64_t past = stretches + (stretches & -stretches); /* carries to the end of the run */
-        size_t first = size * (size_t)__builtin_ctzll(stretches);
-        size_t end = size * (past ? (size_t)__builtin_ctzll(past) : STRETCHES);
-        runs->runs[runs->count] =
-            (struct run){first, min_size(end, cpu->district_map.count) - first};
-        stretches &= past;
+    size_t size = cpu_segment_size(cpu);
+    for (runs->count = 0; segments; runs->count++) {
+        uint64_t past = segments + (segments & -segments); /* carries to the end of the run */
+        size_t first = size * (size_t)__builtin_ctzll(segments);
+        size_t end = size * (past ? (size_t)__builtin_ctzll(past) : SEGMENTS);
+        runs->runs[runs->count] = (struct run){first, min_size(end, cpu->group_map.count) - first};
+        segments &= past;
     }
 }
 
@@ -55,7 +54,7 @@ static uint16_t find_limit(const struct cpu *cpu, const uint16_t *route, const s
 static bool pick_cells(const struct round *round, size_t query, const struct runs *open)
 {
     const struct cpu *cpu = round->cpu;
-    const struct map *map = &cpu->district_map;
+    const struct map *map = &cpu->group_map;
     uint16_t *route = cpu_route_of(cpu, query), nearest = NO_ROUTE;
     float reach = cpu_map_reach(cpu, cpu->bounds[query]);
     struct runs left;
@@ -70,14 +69,14 @@ static bool pick_cells(const struct round *round, size_t query, const struct run
     if (nearest == NO_ROUTE)
         return false;
     uint16_t limit = find_limit(cpu, route, &left, nearest, round->cells);
-    uint16_t *wanted = cpu->wanted + query / ROUTE_GROUP * map->padded;
+    uint16_t *wanted = cpu->wanted + query / QUERY_GROUP * map->padded;
     for (const struct run *run = left.runs; run < left.runs + left.count; run++)
         cpu->kernels->take_within(route + run->first, run->count, limit,
-                                  (uint16_t)(1U << query % ROUTE_GROUP), wanted + run->first);
+                                  (uint16_t)(1U << query % QUERY_GROUP), wanted + run->first);
     return true;
 }
 
-/* Returns whether the query goes on. */
+/* Returns whether the query is still searching. */
 static bool update_bound(const struct round *round, size_t query)
 {
     if (!query_rescore(&round->batch, query, round->goal) || round->cells == 0)
@@ -87,62 +86,65 @@ static bool update_bound(const struct round *round, size_t query)
     return true;
 }
 
-static farout_status pick_for_party(void *context, size_t index, size_t worker, farout_error *error)
+static farout_status pick_for_group(void *context, size_t index, size_t worker, farout_error *error)
 {
     (void)worker, (void)error;
     const struct round *round = context;
     const struct cpu *cpu = round->cpu;
-    struct party *party = &cpu->parties[index];
-    size_t first = index * ROUTE_GROUP, end = min_size(first + ROUTE_GROUP, round->batch.count);
+    struct query_group *query_group = &cpu->query_groups[index];
+    size_t first = index * QUERY_GROUP, end = min_size(first + QUERY_GROUP, round->batch.count);
     if (round->first)
-        farout_cpu_muster(cpu, &round->batch, index);
+        farout_cpu_start_query_group(cpu, &round->batch, index);
     bool any = false;
     for (size_t query = first; query < end; query++) {
         cpu->active[query] = (round->first || cpu->active[query]) && update_bound(round, query);
         any |= cpu->active[query];
     }
-    party->open = 0;
+    query_group->open = 0;
     if (!any)
         return FAROUT_OK;
-    farout_cpu_open_stretches(cpu, &round->batch, index);
+    farout_cpu_open_segments(cpu, &round->batch, index);
     struct runs open;
-    find_runs(cpu, party->open, &open);
+    find_runs(cpu, query_group->open, &open);
     for (size_t query = first; query < end; query++)
         if (cpu->active[query])
-            cpu->active[query] = pick_cells(round, query, &open) || party->open != party->live;
+            cpu->active[query] =
+                pick_cells(round, query, &open) || query_group->open != query_group->live;
     return FAROUT_OK;
 }
 
-/* Queries that lie close together want few districts, and consecutive ones. A list of only those
- * can be shared out evenly. */
-static size_t list_due(const struct cpu *cpu, size_t parties)
+/* Lists the cell groups that some query picked. Queries that lie close together pick a few
+ * consecutive ones, so only such a list divides evenly among the threads. */
+static size_t list_picked(const struct cpu *cpu, size_t query_groups)
 {
-    size_t size = cpu_stretch(cpu), count = 0;
-    for (size_t first = 0; first < cpu->district_map.count; first += MAX_PANEL_ROWS) {
-        size_t width = min_size(MAX_PANEL_ROWS, cpu->district_map.count - first);
+    size_t size = cpu_segment_size(cpu), count = 0;
+    for (size_t first = 0; first < cpu->group_map.count; first += MAX_PANEL_ROWS) {
+        size_t width = min_size(MAX_PANEL_ROWS, cpu->group_map.count - first);
         uint16_t wanted[MAX_PANEL_ROWS] = {0};
-        for (size_t party = 0, stretch = first / size; party < parties; party++)
-            if (cpu->parties[party].open >> stretch & 1)
+        for (size_t query_group = 0, segment = first / size; query_group < query_groups;
+             query_group++)
+            if (cpu->query_groups[query_group].open >> segment & 1)
                 for (size_t i = 0; i < width; i++)
-                    wanted[i] |= cpu->wanted[party * cpu->district_map.padded + first + i];
+                    wanted[i] |= cpu->wanted[query_group * cpu->group_map.padded + first + i];
         for (size_t i = 0; i < width; i++)
             if (wanted[i])
-                cpu->due[count++] = (uint32_t)(first + i);
+                cpu->picked[count++] = (uint32_t)(first + i);
     }
     return count;
 }
 
-static void visit_district(const void *context, size_t index, struct spill_buffer *scratch)
+static void visit_group(const void *context, size_t index, struct cpu_scratch *scratch)
 {
     const struct round *round = context;
-    farout_cpu_visit(round->cpu, scratch, round->cpu->due[index], &round->batch, round->goal);
+    farout_cpu_visit_group(round->cpu, scratch, round->cpu->picked[index], &round->batch,
+                           round->goal);
 }
 
-static void send_scouts(const void *context, size_t index, struct spill_buffer *scratch)
+static void route_pivots(const void *context, size_t index, struct cpu_scratch *scratch)
 {
     (void)scratch;
     const struct round *round = context;
-    farout_cpu_scout(round->cpu, &round->batch, index * POINT_GROUP);
+    farout_cpu_route_pivots(round->cpu, &round->batch, index * POINT_GROUP);
 }
 
 static farout_status tighten_batch(struct cpu *cpu, struct queries batch, const struct goal *goal,
@@ -150,20 +152,19 @@ static farout_status tighten_batch(struct cpu *cpu, struct queries batch, const 
 {
     struct workers *workers = cpu->base.job->workers;
     struct round round = {.cpu = cpu, .batch = batch, .goal = goal, .first = true};
-    size_t allowed =
-        reach == ALL_ROWS
-            ? SIZE_MAX
-            : divide_up(reach, divide_up(cpu->base.block_rows, cpu->district_map.count));
-    size_t parties = divide_up(batch.count, ROUTE_GROUP);
-    FAROUT_TRY(
-        farout_cpu_for_each(cpu, divide_up(parties, POINT_GROUP), send_scouts, &round, error));
+    size_t allowed = reach == ALL_ROWS
+                         ? SIZE_MAX
+                         : divide_up(reach, divide_up(cpu->base.block_rows, cpu->group_map.count));
+    size_t query_groups = divide_up(batch.count, QUERY_GROUP);
+    FAROUT_TRY(farout_cpu_for_each(cpu, divide_up(query_groups, POINT_GROUP), route_pivots, &round,
+                                   error));
     for (size_t seen = 0;; seen += round.cells) {
         round.cells = round_cells(seen, allowed);
-        FAROUT_TRY(farout_workers_run(workers, parties, pick_for_party, &round, error));
-        size_t due = list_due(cpu, parties);
-        if (due == 0 && !round.first)
+        FAROUT_TRY(farout_workers_run(workers, query_groups, pick_for_group, &round, error));
+        size_t picked = list_picked(cpu, query_groups);
+        if (picked == 0 && !round.first)
             break;
-        FAROUT_TRY(farout_cpu_for_each(cpu, due, visit_district, &round, error));
+        FAROUT_TRY(farout_cpu_for_each(cpu, picked, visit_group, &round, error));
         round.first = false;
     }
     return FAROUT_OK;
@@ -173,11 +174,11 @@ farout_status farout_cpu_tighten(struct device *device, const struct queries *qu
                                  const struct goal *goal, size_t reach, farout_error *error)
 {
     struct cpu *cpu = (struct cpu *)device;
-    if (cpu->district_map.count == 0)
+    if (cpu->group_map.count == 0)
         return FAROUT_OK;
-    size_t fitting = device->unindexed ? SIZE_MAX
-                                       : cpu->route_capacity / cpu->district_map.padded /
-                                             ROUTE_GROUP * ROUTE_GROUP;
+    size_t fitting = device->unindexed
+                         ? SIZE_MAX
+                         : cpu->route_capacity / cpu->group_map.padded / QUERY_GROUP * QUERY_GROUP;
     size_t batches = divide_up(queries->count, min_size(fitting, cpu->batch_capacity));
     for (size_t i = 0; i < batches; i++) {
         size_t first = part_start(queries->count, batches, i);

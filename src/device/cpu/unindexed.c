@@ -10,13 +10,13 @@ struct round {
     size_t first_cell, live;
 };
 
-static void visit_cell(const void *context, size_t index, struct spill_buffer *scratch)
+static void visit_cell(const void *context, size_t index, struct cpu_scratch *scratch)
 {
     const struct round *round = context;
     const struct cpu *cpu = round->cpu;
     struct visit visit = {cpu,          scratch,     &cpu->cells[round->first_cell + index],
                           round->batch, round->goal, goal_radius(round->goal)};
-    farout_cpu_meet(&visit, cpu->live, round->live);
+    farout_cpu_visit_cell(&visit, cpu->live, round->live);
 }
 
 static void keep_live(struct round *round)

@@ -17,7 +17,7 @@ struct unit_cpu {
     kernel_fn *run;
 };
 
-static void run_plainly(const struct unit_cpu *cpu, enum unit_kernel kernel, uint32_t *lane)
+static void run_generic(const struct unit_cpu *cpu, enum unit_kernel kernel, uint32_t *lane)
 {
     if (kernel == KERNEL_WALK)
         walk(cpu->blocks[BLOCK_RANKS], lane, 0);
@@ -30,7 +30,7 @@ static void run_plainly(const struct unit_cpu *cpu, enum unit_kernel kernel, uin
 __attribute__((flatten, target("popcnt"))) static void
 run_with_popcnt(const struct unit_cpu *cpu, enum unit_kernel kernel, uint32_t *lane)
 {
-    run_plainly(cpu, kernel, lane);
+    run_generic(cpu, kernel, lane);
 }
 #endif
 
@@ -100,7 +100,7 @@ farout_status farout_cpu_open_units(struct job *job, int index, struct unit_devi
         return FAROUT_FAIL_MEMORY(error);
     *cpu = (struct unit_cpu){
         .base = {.ops = &OPS, .on_host = true, .most_lanes = job->threads, .threads = job->threads},
-        .run = run_plainly};
+        .run = run_generic};
 #ifdef __x86_64__
     if (kernels != &farout_kernels_scalar)
         cpu->run = run_with_popcnt;

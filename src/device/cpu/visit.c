@@ -1,6 +1,5 @@
-/* A cell meets the queries that want it: the tile finds the pairs that may be
- * near, and the float64 routine decides them. Several threads may be tightening the same query in
- * other cells. */
+/* Searches one cell for some queries: the tile finds the pairs that may be near, and the float64
+ * routine decides them. Other threads may be tightening the same queries in other cells. */
 #include "device/cpu/cpu.h"
 
 #include <sched.h>
@@ -12,8 +11,7 @@ struct pair {
     uint32_t query, place;
 };
 
-/* A short heap is kept in descending order: an insertion mispredicts one branch, not one a level.
- */
+/* A short heap is kept sorted, so an insertion mispredicts one branch and not one per level. */
 static bool enter(double *heap, int64_t *rows, size_t k, double distance, int64_t row)
 {
     if (k > MOST_SORTED)
@@ -60,7 +58,7 @@ static void offer(const struct visit *visit, size_t query, double distance, size
 static double distance_to(const struct visit *visit, size_t query, size_t place)
 {
     const struct cpu *cpu = visit->cpu;
-    return metric_distance(cpu->gauges.chords.metric, query_values(visit->batch, query),
+    return metric_distance(cpu->model.chords.metric, query_values(visit->batch, query),
                            cpu_row(cpu, place), cpu->base.type, cpu->base.columns);
 }
 
@@ -83,7 +81,7 @@ static void decide(const struct visit *visit, const struct pair *pairs, size_t c
     const struct cpu *cpu = visit->cpu;
     size_t columns = cpu->base.columns;
     farout_type type = cpu->base.type;
-    struct metric metric = cpu->gauges.chords.metric;
+    struct metric metric = cpu->model.chords.metric;
     for (const struct pair *pair = pairs; !cpu->quadratic && pair < pairs + count; pair++)
         offer(visit, pair->query, distance_to(visit, pair->query, pair->place), pair->place,
               pair->place + 1);
@@ -108,7 +106,7 @@ static void decide(const struct visit *visit, const struct pair *pairs, size_t c
     }
 }
 
-/* One distance serves for all the rows. */
+/* The cell's rows are all equal, so one distance serves for them all. */
 static void visit_uniform(const struct visit *visit, size_t query)
 {
     size_t first = visit->cell->first;
@@ -125,29 +123,29 @@ static void visit_unfiltered(const struct visit *visit, size_t query)
     visit->scratch->pairs += visit->cell->count;
 }
 
-static void update_cut(const struct visit *visit, struct visitor *visitor)
+static void update_cut(const struct visit *visit, struct cell_query *cell_query)
 {
-    double bound = cpu_bound(visit->cpu, visitor->query);
+    double bound = cpu_bound(visit->cpu, cell_query->query);
     if (bound < 0)
-        visitor->probe.cut = INFINITY;
+        cell_query->probe.cut = INFINITY;
     else
-        farout_cpu_gauge(visit->cpu, visit->cell, visitor, LOWER_END, bound);
+        farout_cpu_set_cutoff(visit->cpu, visit->cell, cell_query, LOWER_END, bound);
 }
 
-/* The first of the chosen visitors starts earliest. */
+/* `chosen` indexes the cell queries, and its first has the earliest `start`. */
 static void run_tile(const struct visit *visit, const uint8_t *chosen, size_t count)
 {
     const struct cpu *cpu = visit->cpu;
-    struct visitor *visitors = visit->scratch->visitors;
+    struct cell_query *cell_queries = visit->scratch->cell_queries;
     size_t panel_rows = cpu->kernels->panel_rows, stop = visit->cell->first + visit->cell->count;
-    size_t panel = visitors[chosen[0]].start / panel_rows, end = divide_up(stop, panel_rows);
+    size_t panel = cell_queries[chosen[0]].start / panel_rows, end = divide_up(stop, panel_rows);
     struct probe *probes[TILE_QUERIES];
     for (size_t q = 0; q < count; q++) {
-        update_cut(visit, &visitors[chosen[q]]);
-        probes[q] = &visitors[chosen[q]].probe;
+        update_cut(visit, &cell_queries[chosen[q]]);
+        probes[q] = &cell_queries[chosen[q]].probe;
     }
     visit->scratch->pairs +=
-        (int64_t)(count * (stop - max_size(visitors[chosen[0]].start, visit->cell->first)));
+        (int64_t)(count * (stop - max_size(cell_queries[chosen[0]].start, visit->cell->first)));
 
     uint32_t hits[TILE_QUERIES];
     for (; (panel = farout_cpu_scan(cpu, panel, end, probes, count, LOWER_END, hits)) < end;
@@ -161,52 +159,53 @@ static void run_tile(const struct visit *visit, const uint8_t *chosen, size_t co
                 cpu_prefetch_row(cpu, place);
                 if (visit->batch->with_rows)
                     __builtin_prefetch(&cpu->block.rows[cpu->order[place]]);
-                pairs[found++] = (struct pair){visitors[chosen[q]].query, (uint32_t)place};
+                pairs[found++] = (struct pair){cell_queries[chosen[q]].query, (uint32_t)place};
             }
         decide(visit, pairs, found);
         for (size_t q = 0; q < count; q++)
             if (hits[q] & lanes)
-                update_cut(visit, &visitors[chosen[q]]);
+                update_cut(visit, &cell_queries[chosen[q]]);
     }
 }
 
-/* Visitors that skip about as many rings share a tile. */
+/* Sorts the queries by `start`, so that those that skip about as many rows share a tile. */
 static void run_tiles(const struct visit *visit, size_t count)
 {
-    struct visitor *visitors = visit->scratch->visitors;
-    uint8_t sorted[MAX_VISITORS] = {0};
+    struct cell_query *cell_queries = visit->scratch->cell_queries;
+    uint8_t sorted[MAX_CELL_QUERIES] = {0};
     int shift = __builtin_ctzl(visit->cpu->kernels->panel_rows);
     uint32_t base = visit->cell->first >> shift, next[MAX_CELL_PANELS + 1];
     memset(next, 0, ((visit->cell->count >> shift) + 3) * sizeof *next);
     for (size_t i = 0; i < count; i++)
-        next[(visitors[i].start >> shift) - base + 1]++;
+        next[(cell_queries[i].start >> shift) - base + 1]++;
     for (size_t i = 1; i < (visit->cell->count >> shift) + 2; i++)
         next[i] += next[i - 1];
     for (size_t i = 0; i < count; i++)
-        sorted[next[(visitors[i].start >> shift) - base]++] = (uint8_t)i;
+        sorted[next[(cell_queries[i].start >> shift) - base]++] = (uint8_t)i;
     for (size_t first = 0; first < count; first += TILE_QUERIES)
         run_tile(visit, sorted + first, min_size(count - first, TILE_QUERIES));
 }
 
-/* Returns whether the query needs the tile, in which case `visitor` is ready for it. */
-static bool admit(const struct visit *visit, uint32_t query, const float *point, float square,
-                  struct visitor *visitor)
+/* Returns whether the query needs the tile, in which case `cell_query` is ready for it. */
+static bool prepare(const struct visit *visit, uint32_t query, const float *point, float square,
+                    struct cell_query *cell_query)
 {
     double bound = cpu_bound(visit->cpu, query);
-    if (bound < 0 || !farout_cpu_approach(visit->cpu, visit->cell, point, square, bound, visitor))
+    if (bound < 0 ||
+        !farout_cpu_prepare_probe(visit->cpu, visit->cell, point, square, bound, cell_query))
         return false;
-    if (visitor->square == INFINITY) {
+    if (cell_query->square == INFINITY) {
         visit_unfiltered(visit, query);
         return false;
     }
-    visitor->query = query;
+    cell_query->query = query;
     if (bound == INFINITY)
-        farout_cpu_find_ceiling(visit->cpu, visit->cell, visitor, goal_crowd(visit->goal));
+        farout_cpu_find_ceiling(visit->cpu, visit->cell, cell_query, goal_rows_needed(visit->goal));
     return true;
 }
 
-/* A batch is larger than the second-level cache, and a cell's visitors are scattered over it. GCC
- * drops the call of a function that only prefetches, so it must be inlined first. */
+/* A batch is larger than the second-level cache, and a cell's queries are scattered over it. GCC
+ * drops the call of a function that only prefetches, so this one must be inlined. */
 static inline __attribute__((always_inline)) void prefetch_query(const struct queries *batch,
                                                                  size_t query)
 {
@@ -217,11 +216,11 @@ static inline __attribute__((always_inline)) void prefetch_query(const struct qu
     __builtin_prefetch(values + bytes - 1);
 }
 
-void farout_cpu_meet(const struct visit *visit, const uint32_t *queries, size_t count)
+void farout_cpu_visit_cell(const struct visit *visit, const uint32_t *queries, size_t count)
 {
     const struct cpu *cpu = visit->cpu;
     const struct cell *cell = visit->cell;
-    struct spill_buffer *scratch = visit->scratch;
+    struct cpu_scratch *scratch = visit->scratch;
     for (size_t i = 0; cell->scale == 0 && i < count; i++)
         if (cpu_bound(cpu, queries[i]) >= 0)
             (cell->uniform ? visit_uniform : visit_unfiltered)(visit, queries[i]);
@@ -236,9 +235,9 @@ void farout_cpu_meet(const struct visit *visit, const uint32_t *queries, size_t 
         for (size_t p = 0; p < POINT_GROUP && first + p < count; p++) {
             if (first + p + POINT_GROUP < count)
                 prefetch_query(visit->batch, queries[first + p + POINT_GROUP]);
-            waiting += admit(visit, queries[first + p], scratch->points + p * cpu->width,
-                             squares[p], &scratch->visitors[waiting]);
-            if (waiting == cpu->visitor_capacity) {
+            waiting += prepare(visit, queries[first + p], scratch->points + p * cpu->width,
+                               squares[p], &scratch->cell_queries[waiting]);
+            if (waiting == cpu->cell_query_capacity) {
                 run_tiles(visit, waiting);
                 waiting = 0;
             }

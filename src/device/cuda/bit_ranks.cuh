@@ -4,8 +4,8 @@
 
 #include "device/cuda/common.cuh"
 
-/* The bits [first, end) of a bitmap, shared out among the threads, and where each one's share
- * comes in the sequence of those that are set. */
+/* The bits [first, end) of a bitmap, divided among the threads. Each thread has `own` set bits,
+ * which follow `before` others. */
 struct bit_ranks {
     const uint32_t *words;
     uint32_t first, end, own_first, own_end, before, own = 0, total;

@@ -76,7 +76,7 @@ __device__ void store_row(const block &block, uint32_t place, const double *cent
             double value = 0;
             if (j < block.columns && scale > 0) {
                 value = (value_at(row, block.type, j) - centre[j]) * scale;
-                square += metric_is_quadratic(block.gauges.chords.metric) ? value * value : 0;
+                square += metric_is_quadratic(block.model.chords.metric) ? value * value : 0;
             } else if (j == block.columns) {
                 value = square / 2;
             } else if (j == block.columns + 1) {
@@ -105,7 +105,7 @@ __global__ void __launch_bounds__(THREADS) pack_cells(block block)
 }
 
 /* A selection sort. The rows are equal, so their fp16 copies need not move. */
-__global__ void lead_with_lowest(block block, uint32_t count)
+__global__ void move_lowest_first(block block, uint32_t count)
 {
     __shared__ unsigned long long lowest;
     cell cell = block.cells[blockIdx.x];
@@ -130,7 +130,7 @@ __global__ void lead_with_lowest(block block, uint32_t count)
 __global__ void clear_copies(block block, goal goal, uint32_t *bits)
 {
     cell cell = block.cells[blockIdx.x];
-    if (cell.radius > 0 || cell.count < goal_crowd(&goal))
+    if (cell.radius > 0 || cell.count < goal_rows_needed(&goal))
         return;
     for (uint32_t place = cell.first + threadIdx.x; place < cell.first + cell.count;
          place += THREADS)
@@ -167,9 +167,9 @@ void farout_cuda_pack(const block *block)
     pack_cells<<<block->cell_count, THREADS, 0, block->stream>>>(*block);
 }
 
-void farout_cuda_lead_with_lowest(const block *block, size_t count)
+void farout_cuda_move_lowest_first(const block *block, size_t count)
 {
-    lead_with_lowest<<<block->cell_count, THREADS, 0, block->stream>>>(
+    move_lowest_first<<<block->cell_count, THREADS, 0, block->stream>>>(
         *block, (uint32_t)min_size(count, UINT32_MAX));
 }
 

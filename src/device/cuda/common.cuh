@@ -1,4 +1,4 @@
-/* Pieces that several kernels use. */
+/* Device functions that several CUDA kernels use: row access, reductions, and map distances. */
 #ifndef FAROUT_DEVICE_CUDA_COMMON_CUH
 #define FAROUT_DEVICE_CUDA_COMMON_CUH
 
@@ -61,7 +61,8 @@ __device__ inline uint32_t sum_before(uint32_t value, uint32_t &total)
  * A thread holds those of POINTS consecutive points with CENTRES centres. */
 struct map_tile {
     static constexpr unsigned THREADS = 256, POINTS = 4, CENTRES = 8, DEPTH = 32;
-    static constexpr unsigned LANES = MAX_FANOUT / CENTRES; /* that share their points */
+    static constexpr unsigned LANES =
+        MAX_FANOUT / CENTRES; /* the lanes that have the same points */
 
     float squares[POINTS][CENTRES];
     float lengths[POINTS]; /* squared, of the points */

@@ -9,7 +9,7 @@ farout_status farout_cuda_copy(const struct cuda *cuda, void *to, const void *fr
         result = cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, cuda->block.stream);
     if (result == cudaSuccess)
         result = cudaStreamSynchronize(cuda->block.stream);
-    FAROUT_TRY(farout_card_status(&cuda->card, result, "searching", error));
+    FAROUT_TRY(farout_cuda_status(&cuda->handle, result, "searching", error));
     return farout_monitor_check(cuda->gpu.base.job->monitor, error);
 }
 

@@ -1,4 +1,4 @@
-/* The CUDA back end: its memory, and the table of operations. */
+/* The CUDA search device: its memory, and its table of operations. */
 #include "device/cuda/cuda.h"
 
 #include <stdlib.h>
@@ -18,7 +18,7 @@ static void lay_out_batch(struct cuda *cuda, struct arena *arena, size_t bytes)
     size_t fragment_words = (size_t)TILE_QUERIES * cuda->block.steps * STEP_COLUMNS / 2;
     size_t waiting_rows = (size_t)TILE_QUERIES * MOST_WAITING;
     size_t each = fragment_words * sizeof *batch->fragments + waiting_rows * sizeof *batch->waiting;
-    batch->thread_blocks = (uint32_t)clamp_size(2 * bytes / each, 1, cuda->card.processors);
+    batch->thread_blocks = (uint32_t)clamp_size(2 * bytes / each, 1, cuda->handle.processors);
     ARENA_TAKE(arena, batch->waiting, batch->thread_blocks * waiting_rows);
     ARENA_TAKE(arena, batch->fragments, batch->thread_blocks * fragment_words);
     ARENA_TAKE(arena, batch->counters, 1);
@@ -31,7 +31,7 @@ static size_t lay_out_device(struct cuda *cuda, char *memory, size_t slots, size
     struct block *block = &cuda->block;
     size_t columns = cuda->gpu.base.columns;
     size_t batch_bytes =
-        farout_gpu_size(&cuda->gpu, rows, cuda->card.memory_limit,
+        farout_gpu_size(&cuda->gpu, rows, cuda->handle.memory_limit,
                         query_bytes(&cuda->gpu.base.layout), sizeof *cuda->batch.routes);
 
     for (size_t i = 0; i < slots; i++) {
@@ -74,7 +74,7 @@ static bool block_fits(const void *context, size_t rows)
 {
     const struct capacity_request *request = context;
     struct cuda trial = *(const struct cuda *)request->device;
-    return lay_out_device(&trial, NULL, request->slots, rows) <= trial.card.memory_limit &&
+    return lay_out_device(&trial, NULL, request->slots, rows) <= trial.handle.memory_limit &&
            lay_out_host(&trial, NULL) <= request->host_bytes / 2; /* the rest is for the lanes */
 }
 
@@ -88,7 +88,7 @@ static farout_status reserve(struct device *device, size_t slots, size_t block_r
                              farout_error *error)
 {
     struct cuda *cuda = (struct cuda *)device;
-    FAROUT_TRY(farout_card_allocate(&cuda->card, lay_out_device(cuda, NULL, slots, block_rows),
+    FAROUT_TRY(farout_cuda_allocate(&cuda->handle, lay_out_device(cuda, NULL, slots, block_rows),
                                     &cuda->memory, error));
     device->peak_memory = lay_out_device(cuda, cuda->memory, slots, block_rows);
 
@@ -150,29 +150,29 @@ static const struct device_ops OPS = {
 farout_status farout_cuda_open_search(const struct device *base, int index, struct device **device,
                                       farout_error *error)
 {
-    struct card card;
+    struct cuda_handle handle;
     struct gpu gpu = {.grouping = &farout_cuda_grouping,
                       .searching = &farout_cuda_searching,
                       .most_cell_rows = MOST_CELL_ROWS,
                       .label_rows = LABEL_ROWS};
-    FAROUT_TRY(farout_card_start(&card, index, base->job, error));
+    FAROUT_TRY(farout_cuda_start(&handle, index, base->job, error));
     FAROUT_TRY(farout_gpu_init(&gpu, base, half_filter(base->columns), "cuda", index, error));
     gpu.base.ops = &OPS;
-    memcpy(gpu.base.name, card.name, sizeof card.name);
+    memcpy(gpu.base.name, handle.name, sizeof handle.name);
     struct cuda *cuda = malloc(sizeof *cuda);
     if (!cuda)
         return FAROUT_FAIL_MEMORY(error);
-    *cuda =
-        (struct cuda){.gpu = gpu,
-                      .card = card,
-                      .upload = {.job = base->job, .card = &cuda->card, .row_bytes = gpu.row_bytes},
-                      .block = {.type = base->type,
-                                .columns = (uint32_t)base->columns,
-                                .steps = farout_cuda_steps(base->columns),
-                                .gauges = gpu.gauges},
-                      .batch.queries = base->layout};
+    *cuda = (struct cuda){
+        .gpu = gpu,
+        .handle = handle,
+        .upload = {.job = base->job, .handle = &cuda->handle, .row_bytes = gpu.row_bytes},
+        .block = {.type = base->type,
+                  .columns = (uint32_t)base->columns,
+                  .steps = farout_cuda_steps(base->columns),
+                  .model = gpu.model},
+        .batch.queries = base->layout};
     cudaError_t result = cudaStreamCreateWithFlags(&cuda->block.stream, cudaStreamNonBlocking);
-    farout_status status = farout_card_status(&card, result, "starting", error);
+    farout_status status = farout_cuda_status(&handle, result, "starting", error);
     if (status != FAROUT_OK) {
         close_cuda(&cuda->gpu.base);
         return status;

@@ -8,7 +8,7 @@
 
 struct cuda {
     struct gpu gpu;
-    struct card card;
+    struct cuda_handle handle;
     struct upload upload;
 
     /* On the host, for grouping */

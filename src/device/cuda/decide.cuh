@@ -1,4 +1,4 @@
-/* Decides in float64 the pairs that passed a trip's filter, a warp to a query.
+/* Decides in float64 the pairs that passed a task's filter, a warp to a query.
  *
  * On the GPU a heap is always fully sorted, so that a warp can merge many distances into it at
  * once. Other thread blocks may be tightening the same query, so it has a lock. */
@@ -7,10 +7,10 @@
 
 #include "device/cuda/tile_task.cuh"
 
-/* The rows of the cell that are waiting for this query. */
-__device__ inline uint16_t *waiting_rows(const trip &trip, unsigned query)
+/* The rows of the cell that passed the filter for this query and await their float64 distance. */
+__device__ inline uint16_t *waiting_rows(const tile_task &task, unsigned query)
 {
-    return trip.batch.waiting + ((size_t)blockIdx.x * TILE_QUERIES + query) * MOST_WAITING;
+    return task.batch.waiting + ((size_t)blockIdx.x * TILE_QUERIES + query) * MOST_WAITING;
 }
 
 /* The sum of metric/euclidean.h, unrolled so that many loads are under way at once. */
@@ -40,15 +40,15 @@ struct neighbor {
     }
 };
 
-__device__ inline neighbor measure(const trip &trip, uint32_t id, uint32_t place)
+__device__ inline neighbor measure(const tile_task &task, uint32_t id, uint32_t place)
 {
-    const block &block = trip.block;
-    const queries *queries = &trip.batch.queries;
+    const block &block = task.block;
+    const queries *queries = &task.batch.queries;
     const double *query = query_values(queries, id);
     const char *row = (const char *)row_at(block, place);
     for (size_t offset = 0; offset < block.columns * type_bytes(block.type); offset += 128)
         asm("prefetch.global.L2 [%0];" ::"l"(row + offset));
-    metric metric = block.gauges.chords.metric;
+    metric metric = block.model.chords.metric;
     neighbor found = {0, queries->with_rows ? block.rows[block.order[place]] : 0};
     if (metric_is_quadratic(metric)) {
         double sum = block.type == FAROUT_FLOAT32
@@ -58,7 +58,7 @@ __device__ inline neighbor measure(const trip &trip, uint32_t id, uint32_t place
     } else {
         found.distance = metric_distance(metric, query, row, block.type, block.columns);
     }
-    const goal *goal = &trip.batch.goal;
+    const goal *goal = &task.batch.goal;
     if ((found.distance == 0 || goal->zone > 0) &&
         !goal_pairs(goal, query_at(queries, id)->row, block.rows[block.order[place]]))
         found.distance = NAN;
@@ -84,8 +84,8 @@ struct shared_heap {
 };
 
 /* Merges the neighbours of the `offering` lanes into a descending heap. An entry moves toward the
- * top by the number of newcomers below it, and a newcomer goes just above all that it is not below.
- */
+ * top by the number of new neighbours nearer than it. A new neighbour's index follows from how many
+ * entries and other new ones are nearer. */
 __device__ inline void merge(shared_heap heap, size_t k, neighbor own, uint32_t offering)
 {
     uint32_t lane = threadIdx.x % WARP;
@@ -113,17 +113,17 @@ __device__ inline void merge(shared_heap heap, size_t k, neighbor own, uint32_t 
         heap.set(k - 1 - below, own);
 }
 
-__device__ inline void decide_query(const trip &trip, unsigned query)
+__device__ inline void decide_query(const tile_task &task, unsigned query)
 {
-    const queries *queries = &trip.batch.queries;
-    uint32_t lane = threadIdx.x % WARP, id = trip.shared.ids[query];
-    uint32_t count = trip.shared.waiting[query], *lock = &trip.batch.state[id];
+    const queries *queries = &task.batch.queries;
+    uint32_t lane = threadIdx.x % WARP, id = task.shared.ids[query];
+    uint32_t count = task.shared.waiting[query], *lock = &task.batch.state[id];
     shared_heap heap = {query_heap(queries, id), query_neighbors(queries, id)};
     for (uint32_t i = lane; i - lane < count; i += WARP) {
         double bound = query_bound(queries, heap.distances[0], 0);
         neighbor found = {NAN, 0};
         if (i < count)
-            found = measure(trip, id, trip.cell.first + waiting_rows(trip, query)[i]);
+            found = measure(task, id, task.cell.first + waiting_rows(task, query)[i]);
         uint32_t offering = __ballot_sync(ALL_LANES, found.distance <= bound);
         if (!offering)
             continue;
@@ -139,22 +139,22 @@ __device__ inline void decide_query(const trip &trip, unsigned query)
     }
 }
 
-/* Decides all that are waiting and sets the cuts. Returns whether any query needs more. */
-static __device__ __noinline__ bool settle(const trip &trip)
+/* Decides all the waiting pairs and updates the cuts. Returns whether any query needs more rows. */
+static __device__ __noinline__ bool decide_waiting(const tile_task &task)
 {
-    shared_state &shared = trip.shared;
+    shared_state &shared = task.shared;
     __syncthreads();
-    for (unsigned query = threadIdx.x / WARP; query < trip.count; query += THREADS / WARP)
+    for (unsigned query = threadIdx.x / WARP; query < task.count; query += THREADS / WARP)
         if (shared.waiting[query] > 0)
-            decide_query(trip, query);
+            decide_query(task, query);
     __syncthreads();
-    gauge gauge = find_gauge(trip, threadIdx.x);
+    filter_cutoff cutoff = find_cutoff(task, threadIdx.x);
     if (threadIdx.x < TILE_QUERIES) {
-        shared.cuts[threadIdx.x] = (float)gauge.cut;
-        shared.factors[threadIdx.x] = (float)gauge.factor;
+        shared.cuts[threadIdx.x] = (float)cutoff.cut;
+        shared.factors[threadIdx.x] = (float)cutoff.factor;
         shared.waiting[threadIdx.x] = 0;
     }
-    return __syncthreads_or(gauge.cut < INFINITY);
+    return __syncthreads_or(cutoff.cut < INFINITY);
 }
 
 #endif

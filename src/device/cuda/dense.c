@@ -1,5 +1,5 @@
-/* The dense operations on a GPU. Each turn has a stream and a pinned buffer of its own, so one tile
- * is computed while another is copied back, the host files a third, and rows go up. */
+/* The dense operations through CUDA. Each turn has its own stream and pinned buffer, so one tile is
+ * computed while another is copied back, the host consumes a third, and rows are uploaded. */
 #include "device/cuda/dense_kernels.h"
 #include "device/cuda/handle.h"
 #include "device/gpu/gpu.h"
@@ -16,7 +16,7 @@ struct turn {
 
 struct dense_gpu {
     struct dense base;
-    struct card card;
+    struct cuda_handle handle;
     struct upload upload;
     cudaEvent_t uploaded;
     char *memory, *pinned;
@@ -53,7 +53,7 @@ static size_t lay_out_host(struct dense_gpu *gpu, char *memory, struct dense_siz
 static bool fits(const struct dense *dense, struct dense_size size, size_t host_bytes)
 {
     struct dense_gpu trial = *(const struct dense_gpu *)dense;
-    return lay_out_device(&trial, NULL, size) <= trial.card.memory_limit &&
+    return lay_out_device(&trial, NULL, size) <= trial.handle.memory_limit &&
            lay_out_host(&trial, NULL, size) <= host_bytes / 2; /* the rest is for the lanes */
 }
 
@@ -61,7 +61,7 @@ static farout_status reserve(struct dense *dense, struct dense_size size, farout
 {
     struct dense_gpu *gpu = (struct dense_gpu *)dense;
     FAROUT_TRY(
-        farout_card_allocate(&gpu->card, lay_out_device(gpu, NULL, size), &gpu->memory, error));
+        farout_cuda_allocate(&gpu->handle, lay_out_device(gpu, NULL, size), &gpu->memory, error));
     dense->peak_memory = lay_out_device(gpu, gpu->memory, size);
 
     size_t bytes = lay_out_host(gpu, NULL, size);
@@ -73,7 +73,7 @@ static farout_status reserve(struct dense *dense, struct dense_size size, farout
         result = cudaEventCreateWithFlags(&gpu->uploaded, cudaEventDisableTiming);
     for (size_t i = 0; i < MOST_TURNS && result == cudaSuccess; i++)
         result = cudaStreamCreateWithFlags(&gpu->turns[i].stream, cudaStreamNonBlocking);
-    FAROUT_TRY(farout_card_status(&gpu->card, result, "allocating pinned memory", error));
+    FAROUT_TRY(farout_cuda_status(&gpu->handle, result, "allocating pinned memory", error));
 
     FAROUT_TRY(farout_upload_open(&gpu->upload, farout_gpu_dense_piece_rows(dense, size), error));
     dense->piece_rows = gpu->upload.piece_rows;
@@ -100,7 +100,7 @@ static farout_status start(struct dense *dense, const struct tile *tile, farout_
     cudaError_t result = cudaEventRecord(gpu->uploaded, gpu->upload.stream);
     if (result == cudaSuccess)
         result = cudaStreamWaitEvent(turn->stream, gpu->uploaded, 0);
-    FAROUT_TRY(farout_card_status(&gpu->card, result, DOING, error));
+    FAROUT_TRY(farout_cuda_status(&gpu->handle, result, DOING, error));
     farout_cuda_dense_tile(&(struct gpu_tile){.metric = dense->metric,
                                               .type = dense->type,
                                               .precision = dense->precision,
@@ -121,7 +121,7 @@ static farout_status start(struct dense *dense, const struct tile *tile, farout_
     if (result == cudaSuccess)
         result = cudaMemcpy2DAsync(turn->pinned, pitch, turn->values, pitch, length * item, lines,
                                    cudaMemcpyDeviceToHost, turn->stream);
-    return farout_card_status(&gpu->card, result, DOING, error);
+    return farout_cuda_status(&gpu->handle, result, DOING, error);
 }
 
 static farout_status finish(struct dense *dense, const struct tile *tile, const void **values,
@@ -135,7 +135,7 @@ static farout_status finish(struct dense *dense, const struct tile *tile, const 
         FAROUT_TRY(farout_monitor_check(dense->job->monitor, error));
         sched_yield();
     }
-    return farout_card_status(&gpu->card, result, DOING, error);
+    return farout_cuda_status(&gpu->handle, result, DOING, error);
 }
 
 static void close_gpu(struct dense *dense)
@@ -168,17 +168,17 @@ farout_status farout_cuda_open_dense(const struct dense *base, int index, struct
                                      farout_error *error)
 {
     struct dense own = *base;
-    struct card card;
-    FAROUT_TRY(farout_card_start(&card, index, own.job, error));
-    farout_gpu_dense_init(&own, &OPS, card.name);
+    struct cuda_handle handle;
+    FAROUT_TRY(farout_cuda_start(&handle, index, own.job, error));
+    farout_gpu_dense_init(&own, &OPS, handle.name);
 
     struct dense_gpu *gpu = malloc(sizeof *gpu);
     if (!gpu)
         return FAROUT_FAIL_MEMORY(error);
     *gpu = (struct dense_gpu){.base = own,
-                              .card = card,
+                              .handle = handle,
                               .upload = {.job = own.job,
-                                         .card = &gpu->card,
+                                         .handle = &gpu->handle,
                                          .row_bytes = own.columns * type_bytes(own.type)}};
     *dense = &gpu->base;
     return FAROUT_OK;

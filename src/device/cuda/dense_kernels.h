@@ -25,7 +25,7 @@ struct gpu_tile {
     struct gpu_strip left, right;
     uint32_t height, width;
     size_t columns, pitch;
-    void *values; /* sums need a line of `pitch` for each column of squares, and end in the first */
+    void *values; /* sums take a line of `pitch` per column of squares, added into the first */
 };
 
 /* Queues the tile. An error shows when the stream is next waited for. */

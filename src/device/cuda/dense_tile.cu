@@ -47,7 +47,7 @@ __device__ inline Real add_term(Real sum, Real a, Real b, double p)
 
 /* One thread's share of DEPTH columns of a square's rows, on its way to shared memory. Columns past
  * the end are 0 in both strips, and so add nothing. */
-template <class Value> struct cargo {
+template <class Value> struct column_loader {
     Value values[LOADS];
 
     __device__ static unsigned row(unsigned load)
@@ -63,7 +63,7 @@ template <class Value> struct cargo {
             values[i] = column < columns && row(i) < count ? rows[row(i) * columns + column] : 0;
     }
 
-    template <class Stage> __device__ void unload(Stage &stage) const
+    template <class Stage> __device__ void store(Stage &stage) const
     {
 #pragma unroll
         for (unsigned i = 0; i < LOADS; i++)
@@ -99,7 +99,7 @@ __device__ inline void total_square(const gpu_tile &tile, workspace<Real> &share
     uint32_t top = blockIdx.y * SQUARE_ROWS, first = blockIdx.x * SQUARE_ROWS;
     const Value *left = (const Value *)tile.left.values + top * tile.columns;
     const Value *right = (const Value *)tile.right.values + first * tile.columns;
-    cargo<Value> next_left, next_right;
+    column_loader<Value> next_left, next_right;
     next_left.fetch(left, tile.height - top, tile.columns, 0);
     next_right.fetch(right, tile.width - first, tile.columns, 0);
     double totals[LEFT][RIGHT] = {};
@@ -107,8 +107,8 @@ __device__ inline void total_square(const gpu_tile &tile, workspace<Real> &share
         Real sums[LEFT][RIGHT] = {};
 #pragma unroll 1
         for (size_t end = min_size(j + RUN_COLUMNS, tile.columns); j < end; j += DEPTH) {
-            next_left.unload(shared.stages[0]);
-            next_right.unload(shared.stages[1]);
+            next_left.store(shared.stages[0]);
+            next_right.store(shared.stages[1]);
             __syncthreads();
             next_left.fetch(left, tile.height - top, tile.columns, j + DEPTH);
             next_right.fetch(right, tile.width - first, tile.columns, j + DEPTH);
@@ -157,8 +157,8 @@ __device__ double distance_of(const gpu_tile &tile, uint32_t i, uint32_t j, doub
 }
 
 /* A warp takes each row of the square. */
-__device__ __noinline__ void deliver(const gpu_tile &tile, const double (*totals)[SQUARE_ROWS],
-                                     double least)
+__device__ __noinline__ void write_results(const gpu_tile &tile,
+                                           const double (*totals)[SQUARE_ROWS], double least)
 {
     uint32_t top = blockIdx.y * SQUARE_ROWS, first = blockIdx.x * SQUARE_ROWS;
     uint32_t bottom = min(top + SQUARE_ROWS, tile.height),
@@ -193,7 +193,7 @@ __global__ __launch_bounds__(THREADS, 2) void tile_kernel(const __grid_constant_
     if (tile.left.rows == tile.right.rows && !tile.bandwidth && blockIdx.y > blockIdx.x)
         return;
     total_square<KIND, Value>(tile, shared);
-    deliver(tile, shared.totals, least);
+    write_results(tile, shared.totals, least);
 }
 
 /* In a fixed order, so that two runs give the same bits. */

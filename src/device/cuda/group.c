@@ -18,10 +18,10 @@ static farout_status choose_map_frame(struct cuda *cuda, farout_error *error)
                             columns * sizeof(double), error);
 }
 
-static farout_status enlist(struct gpu *gpu, size_t slot, size_t count, farout_error *error)
+static farout_status list_rows(struct gpu *gpu, size_t slot, size_t count, farout_error *error)
 {
     struct cuda *cuda = (struct cuda *)gpu;
-    FAROUT_TRY(farout_card_status(&cuda->card, cudaStreamSynchronize(cuda->upload.stream),
+    FAROUT_TRY(farout_cuda_status(&cuda->handle, cudaStreamSynchronize(cuda->upload.stream),
                                   "receiving rows", error));
     cuda->block.values = cuda->slots[slot].values;
     cuda->block.rows = cuda->slots[slot].rows;
@@ -72,7 +72,7 @@ static farout_status pack(struct gpu *gpu, farout_error *error)
                                 gpu->cell_count * sizeof *cuda->host_cells, error));
     farout_cuda_pack(&cuda->block);
     if (gpu->base.layout.with_rows)
-        farout_cuda_lead_with_lowest(&cuda->block, gpu->base.layout.k + 1);
+        farout_cuda_move_lowest_first(&cuda->block, gpu->base.layout.k + 1);
     cudaMemsetAsync(cuda->suspects[0], 0xff,
                     divide_up(gpu->base.block_rows, WORD_BITS) * sizeof(uint32_t),
                     cuda->block.stream);
@@ -80,4 +80,4 @@ static farout_status pack(struct gpu *gpu, farout_error *error)
     return farout_cuda_counters(cuda, &counters, error);
 }
 
-const struct grouping_steps farout_cuda_grouping = {enlist, label, move, pack};
+const struct grouping_steps farout_cuda_grouping = {list_rows, label, move, pack};

@@ -1,29 +1,29 @@
-/* Finds and starts GPUs, and puts their failures into words. */
+/* Lists and starts CUDA GPUs, and turns their failures into messages. */
 #include "device/cuda/handle.h"
 
 #include "device/cuda/kernels.h"
 #include "device/gpu/drivers.h"
 
-farout_status farout_card_status(const struct card *card, cudaError_t result, const char *doing,
-                                 farout_error *error)
+farout_status farout_cuda_status(const struct cuda_handle *handle, cudaError_t result,
+                                 const char *doing, farout_error *error)
 {
     if (result == cudaSuccess)
         return FAROUT_OK;
     (void)cudaGetLastError(); /* so that a later run does not inherit it */
-    return FAROUT_FAIL(error, FAROUT_ERROR_DEVICE, "cuda:%d failed while %s: %s", card->index,
+    return FAROUT_FAIL(error, FAROUT_ERROR_DEVICE, "cuda:%d failed while %s: %s", handle->index,
                        doing, cudaGetErrorString(result));
 }
 
-farout_status farout_card_allocate(const struct card *card, size_t bytes, char **memory,
+farout_status farout_cuda_allocate(const struct cuda_handle *handle, size_t bytes, char **memory,
                                    farout_error *error)
 {
-    if (bytes > card->memory_limit)
+    if (bytes > handle->memory_limit)
         return FAROUT_FAIL(error, FAROUT_ERROR_MEMORY, TOO_LITTLE_DEVICE_MEMORY,
-                           card->memory_limit / KIB, "cuda", card->index, bytes / KIB + 1);
+                           handle->memory_limit / KIB, "cuda", handle->index, bytes / KIB + 1);
     cudaError_t result = cudaMalloc((void **)memory, bytes);
     if (result == cudaErrorMemoryAllocation) /* another process has taken what was free */
-        farout_budget_device_refused(card->budget, bytes);
-    return farout_card_status(card, result, "allocating memory", error);
+        farout_budget_device_refused(handle->budget, bytes);
+    return farout_cuda_status(handle, result, "allocating memory", error);
 }
 
 static const char *explain(cudaError_t result)
@@ -40,7 +40,7 @@ static const char *explain(cudaError_t result)
 static const char *inspect(int index, struct cudaDeviceProp *properties)
 {
     if (farout_drivers_inherited())
-        return FORKED;
+        return FORKED_MESSAGE;
     cudaError_t result = cudaGetDeviceProperties(properties, index);
     if (result == cudaSuccess || result == cudaErrorInvalidDevice)
         farout_drivers_started();
@@ -51,7 +51,7 @@ static const char *inspect(int index, struct cudaDeviceProp *properties)
     return NULL;
 }
 
-farout_status farout_card_start(struct card *card, int index, const struct job *job,
+farout_status farout_cuda_start(struct cuda_handle *handle, int index, const struct job *job,
                                 farout_error *error)
 {
     struct cudaDeviceProp properties;
@@ -69,19 +69,19 @@ farout_status farout_card_start(struct card *card, int index, const struct job *
     size_t asked = farout_budget_device_ceiling(job->budget);
     if (job->device->memory)
         asked = min_size(asked, job->device->memory);
-    *card = (struct card){.index = index,
-                          .budget = job->budget,
-                          .processors = (size_t)properties.multiProcessorCount,
-                          .memory_limit =
-                              min_size(asked, unused - min_size(unused / 4, DRIVER_RESERVE))};
-    snprintf(card->name, sizeof card->name, "cuda:%d (%.100s)", index, properties.name);
+    *handle = (struct cuda_handle){
+        .index = index,
+        .budget = job->budget,
+        .processors = (size_t)properties.multiProcessorCount,
+        .memory_limit = min_size(asked, unused - min_size(unused / 4, DRIVER_RESERVE))};
+    snprintf(handle->name, sizeof handle->name, "cuda:%d (%.100s)", index, properties.name);
     return FAROUT_OK;
 }
 
 void farout_cuda_list(farout_device_fn *callback, void *context)
 {
     if (farout_drivers_inherited()) {
-        callback(context, "cuda", 0, FORKED);
+        callback(context, "cuda", 0, FORKED_MESSAGE);
         return;
     }
     int count = 0;

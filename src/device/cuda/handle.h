@@ -1,4 +1,4 @@
-/* A GPU as every job uses it: starting it, its memory, its errors, and the way rows reach it. */
+/* A job's handle on a CUDA GPU: starting it, its memory, its errors, and the upload of rows. */
 #ifndef FAROUT_DEVICE_CUDA_HANDLE_H
 #define FAROUT_DEVICE_CUDA_HANDLE_H
 
@@ -6,23 +6,23 @@
 
 #include <cuda_runtime_api.h>
 
-struct card {
+struct cuda_handle {
     int index;
     struct budget *budget; /* is told when memory is refused */
     size_t processors, memory_limit;
     char name[DEVICE_NAME_SIZE];
 };
 
-/* Makes the GPU the calling thread's own. */
-farout_status farout_card_start(struct card *card, int index, const struct job *job,
+/* Fills the handle, and makes the GPU the calling thread's current device. */
+farout_status farout_cuda_start(struct cuda_handle *handle, int index, const struct job *job,
                                 farout_error *error);
 
 /* FAROUT_OK, or an error that says what the GPU was `doing`. */
-farout_status farout_card_status(const struct card *card, cudaError_t result, const char *doing,
-                                 farout_error *error);
+farout_status farout_cuda_status(const struct cuda_handle *handle, cudaError_t result,
+                                 const char *doing, farout_error *error);
 
-/* A job's one allocation on the GPU, for cudaFree. */
-farout_status farout_card_allocate(const struct card *card, size_t bytes, char **memory,
+/* Makes a job's one allocation on the GPU. Release it with cudaFree. */
+farout_status farout_cuda_allocate(const struct cuda_handle *handle, size_t bytes, char **memory,
                                    farout_error *error);
 
 /* A reading thread's two pinned buffers: it fills one while the other is being copied. */
@@ -35,7 +35,7 @@ struct lane {
 /* Set the first three members and zero the rest. */
 struct upload {
     struct job *job;
-    const struct card *card;
+    const struct cuda_handle *handle;
     size_t row_bytes;
 
     size_t piece_rows;
@@ -49,7 +49,7 @@ struct upload {
 farout_status farout_upload_open(struct upload *upload, size_t most_rows, farout_error *error);
 void farout_upload_close(struct upload *upload);
 
-/* Gives the piece a buffer; and queues its copy into the arrays of its slot. */
+/* The first gives the piece a buffer. The second queues its copy into the arrays of its slot. */
 farout_status farout_upload_take(struct upload *upload, struct piece *piece, farout_error *error);
 farout_status farout_upload_send(const struct upload *upload, const struct piece *piece,
                                  char *values, int64_t *rows, farout_error *error);

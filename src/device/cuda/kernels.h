@@ -17,16 +17,16 @@ extern "C" {
 enum {
     LABEL_ROWS = 128,   /* the rows that one thread block labels */
     PANEL_ROWS = 128,   /* the rows that the tile takes at a time */
-    STEP_COLUMNS = 16,  /* and their columns in one matrix instruction */
+    STEP_COLUMNS = 16,  /* the columns in one matrix instruction */
     CHUNK_STEPS = 8,    /* the most steps of a query that stay in registers */
     TILE_QUERIES = 256, /* the queries that one thread block takes through a cell */
     WORD_BITS = 32,
 
-    /* The tile can stop to decide pairs after each stage of panels, and does once more than CROWD
-     * are waiting for some query. */
+    /* The tile can stop to decide pairs after each stage of panels, and does once more than
+     * DECIDE_ABOVE are waiting for some query. */
     MOST_STAGE_PANELS = 4,
-    CROWD = 24,
-    MOST_WAITING = CROWD + MOST_STAGE_PANELS * PANEL_ROWS
+    DECIDE_ABOVE = 24,
+    MOST_WAITING = DECIDE_ABOVE + MOST_STAGE_PANELS * PANEL_ROWS
 };
 
 struct cell {
@@ -42,7 +42,7 @@ struct block {
     farout_type type;
     uint32_t columns;
     uint32_t steps; /* the columns, two for X² / 2, and padding, in STEP_COLUMNS */
-    struct gauges gauges;
+    struct filter_model model;
     bool unindexed;
     uint32_t *order;
 
@@ -87,7 +87,7 @@ void farout_cuda_list_marked(const struct block *block, const uint32_t *bits, ui
 /* Given each cell's places, fills in everything else about it. */
 void farout_cuda_pack(const struct block *block);
 /* Moves the `count` lowest rows of each cell of equal rows to its front. */
-void farout_cuda_lead_with_lowest(const struct block *block, size_t count);
+void farout_cuda_move_lowest_first(const struct block *block, size_t count);
 /* Clears the bits of the rows that the goal does not admit for having k copies in their cell. */
 void farout_cuda_clear_copies(const struct block *block, const struct goal *goal, uint32_t *bits);
 
@@ -113,7 +113,7 @@ struct batch {
     uint32_t *survivors; /* gets a bit for each place with too few neighbours */
 
     uint32_t *fragments; /* the fp16 queries of each thread block's tile */
-    uint16_t *waiting;   /* and MOST_WAITING rows for each of them */
+    uint16_t *waiting;   /* MOST_WAITING rows for each of those queries */
     uint32_t thread_blocks;
 };
 
@@ -128,9 +128,10 @@ void farout_cuda_clear_counted(const struct block *block, const struct batch *ba
 uint32_t farout_cuda_steps(size_t columns);
 /* Fails if the build has no code for the current GPU. */
 cudaError_t farout_cuda_check_code(void);
-/* Takes the queries through cells [first, end), sharing each among `shares` thread blocks. */
+/* Takes the queries through cells [first, end), dividing each cell's among `splits` thread
+ * blocks. */
 void farout_cuda_tile(const struct block *block, const struct batch *batch, uint32_t first,
-                      uint32_t end, uint32_t shares);
+                      uint32_t end, uint32_t splits);
 
 #ifdef __cplusplus
 }

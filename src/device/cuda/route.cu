@@ -40,7 +40,7 @@ __device__ double update_query(const batch &batch, size_t query)
     if (!batch.active[query])
         return -1;
     if (batch.purpose == COUNT)
-        return batch.state[query] >= goal_crowd(&batch.goal) ? -1 : goal_radius(&batch.goal);
+        return batch.state[query] >= goal_rows_needed(&batch.goal) ? -1 : goal_radius(&batch.goal);
     return query_rescore(&batch.queries, query, &batch.goal) ? query_heap(&batch.queries, query)[0]
                                                              : -1;
 }
@@ -50,7 +50,7 @@ __device__ limit_search prune(const block &block, uint16_t *route, double distan
                               uint32_t &remaining)
 {
     float reach =
-        map_distance(outer_chord(&block.gauges.chords, distance), block.map_scale, block.columns);
+        map_distance(outer_chord(&block.model.chords, distance), block.map_scale, block.columns);
     uint32_t nearest = NO_ROUTE;
     for (uint32_t c = threadIdx.x % WARP; c < block.cell_count; c += WARP) {
         uint32_t code = route[c];
@@ -107,7 +107,7 @@ __global__ void pick_cells(block block, batch batch, uint32_t wanted)
 __global__ void clear_counted(batch batch, const uint32_t *places, uint32_t *bits)
 {
     size_t query = global_thread();
-    if (query < batch.queries.count && batch.state[query] >= goal_crowd(&batch.goal))
+    if (query < batch.queries.count && batch.state[query] >= goal_rows_needed(&batch.goal))
         atomicAnd(&bits[places[query] / WORD_BITS], ~(1U << places[query] % WORD_BITS));
 }
 

@@ -1,20 +1,20 @@
 /* The steps of screening and tightening, as sequences of CUDA kernels. */
 #include "device/cuda/cuda.h"
 
-enum { MAX_SHARES = 128 };
+enum { MAX_SPLITS = 128 };
 
 /* Pairs times steps in one launch: a fraction of a second even on a small GPU, which keeps a
  * cancellation quick. */
 #define LAUNCH_WORK 4e11
 
-/* `visits` is how many times in all a query meets a cell, and `rows` how much of it each sees. */
+/* `visits` is the number of (query, cell) pairs, and `rows` how many rows each compares. */
 static farout_status run_tiles(struct cuda *cuda, const struct batch *batch, size_t visits,
                                size_t rows, farout_error *error)
 {
     size_t cells = cuda->block.cell_count;
-    size_t shares = clamp_size(2 * visits / cells / TILE_QUERIES, 2, MAX_SHARES);
-    if (batch->purpose == COUNT_IN_OWN_CELL) /* its trips are short, so an item takes several */
-        shares = divide_up(shares, 16);
+    size_t splits = clamp_size(2 * visits / cells / TILE_QUERIES, 2, MAX_SPLITS);
+    if (batch->purpose == COUNT_IN_OWN_CELL) /* these tasks are short, so an item takes several */
+        splits = divide_up(splits, 16);
     double work = (double)visits * (double)rows * cuda->block.steps;
     size_t launches = clamp_size((size_t)(work / LAUNCH_WORK), 1, cells);
     for (size_t i = 0; i < launches; i++) {
@@ -22,7 +22,7 @@ static farout_status run_tiles(struct cuda *cuda, const struct batch *batch, siz
         if (i > 0)
             FAROUT_TRY(farout_cuda_counters(cuda, &counters, error));
         farout_cuda_tile(&cuda->block, batch, (uint32_t)part_start(cells, launches, i),
-                         (uint32_t)part_start(cells, launches, i + 1), (uint32_t)shares);
+                         (uint32_t)part_start(cells, launches, i + 1), (uint32_t)splits);
     }
     return FAROUT_OK;
 }
@@ -81,31 +81,31 @@ farout_status farout_cuda_fetch(struct device *device, size_t sample, size_t fir
     return FAROUT_OK;
 }
 
-static farout_status begin(struct gpu *gpu, const struct errand *errand, farout_error *error)
+static farout_status begin(struct gpu *gpu, const struct query_batch *batch, farout_error *error)
 {
     struct cuda *cuda = (struct cuda *)gpu;
-    struct batch *batch = &cuda->batch;
-    /* An index is searched from any thread. */
+    struct batch *there = &cuda->batch;
+    /* A caller may search from a thread other than the one that opened the device. */
     FAROUT_TRY(
-        farout_card_status(&cuda->card, cudaSetDevice(cuda->card.index), "searching", error));
-    batch->purpose = errand->purpose;
-    batch->goal = *errand->goal;
-    batch->queries.count = errand->queries.count;
-    batch->words = (uint32_t)divide_up(batch->queries.count, WORD_BITS);
-    if (errand->purpose == COUNT)
+        farout_cuda_status(&cuda->handle, cudaSetDevice(cuda->handle.index), "searching", error));
+    there->purpose = batch->purpose;
+    there->goal = *batch->goal;
+    there->queries.count = batch->queries.count;
+    there->words = (uint32_t)divide_up(there->queries.count, WORD_BITS);
+    if (batch->purpose == COUNT)
         farout_cuda_gather(&cuda->block, cuda->spare, gpu->base.suspects, gpu->base.suspects,
-                           errand->first_suspect, &batch->queries);
+                           batch->first_suspect, &there->queries);
     else
-        FAROUT_TRY(farout_cuda_copy(cuda, batch->queries.records, errand->queries.records,
-                                    bytes_of(&batch->queries), error));
-    farout_cuda_route(&cuda->block, batch);
+        FAROUT_TRY(farout_cuda_copy(cuda, there->queries.records, batch->queries.records,
+                                    bytes_of(&there->queries), error));
+    farout_cuda_route(&cuda->block, there);
     return FAROUT_OK;
 }
 
-static farout_status run_round(struct gpu *gpu, const struct errand *errand, size_t cells,
+static farout_status run_round(struct gpu *gpu, const struct query_batch *batch, size_t cells,
                                bool *any, farout_error *error)
 {
-    (void)errand;
+    (void)batch;
     struct cuda *cuda = (struct cuda *)gpu;
     struct counters counters;
     farout_cuda_pick(&cuda->block, &cuda->batch, (uint32_t)cells);
@@ -114,13 +114,13 @@ static farout_status run_round(struct gpu *gpu, const struct errand *errand, siz
     return *any ? run_tiles(cuda, &cuda->batch, counters.picks, gpu->cell_rows, error) : FAROUT_OK;
 }
 
-static farout_status end(struct gpu *gpu, const struct errand *errand, farout_error *error)
+static farout_status end(struct gpu *gpu, const struct query_batch *batch, farout_error *error)
 {
     const struct cuda *cuda = (struct cuda *)gpu;
-    if (errand->purpose == TIGHTEN)
-        return farout_cuda_copy(cuda, errand->queries.records, cuda->batch.queries.records,
+    if (batch->purpose == TIGHTEN)
+        return farout_cuda_copy(cuda, batch->queries.records, cuda->batch.queries.records,
                                 bytes_of(&cuda->batch.queries), error);
-    farout_cuda_clear_counted(&cuda->block, &cuda->batch, cuda->spare + errand->first_suspect,
+    farout_cuda_clear_counted(&cuda->block, &cuda->batch, cuda->spare + batch->first_suspect,
                               cuda->suspects[0]);
     return FAROUT_OK;
 }

@@ -26,7 +26,7 @@ __device__ void label_rows(const block &block, const level &level, const part &p
     map_tile tile(block, rows, block.type, level.centres + (size_t)part.first_child * block.columns,
                   part.fanout);
     for (unsigned p = 0; p < map_tile::POINTS; p++) {
-        /* The label rides in the low bits, so the lowest square brings its label along. */
+        /* The label replaces the square's low bits, so the minimum carries its own label. */
         uint32_t best = UINT32_MAX;
         for (unsigned c = 0; c < map_tile::CENTRES; c++)
             if (map_tile::centre(c) < part.fanout)

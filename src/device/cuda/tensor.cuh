@@ -86,14 +86,12 @@ template <unsigned PENDING> __device__ inline void wait_for_copies()
                  : ALL_SUMS(mode)                                                                  \
                  : "r"(query.x), "r"(query.y), "r"(query.z), "r"(query.w), "l"(matrix))
 
-/* Sets `sums` to the products or, with ADD, adds them. The four warps of a group do this together.
- */
+/* Sets `sums` to the products or, with ADD, adds them. A group's four warps do this together. */
 template <unsigned STEPS, bool ADD>
 __device__ inline void multiply(float (&sums)[SUMS], const uint4 (&queries)[STEPS],
                                 const char *panel)
 {
-    /* In units of 16 bytes: the address, the distance to the next 8 columns and to the next 8 rows.
-     */
+    /* In units of 16 bytes: the address, and the strides to the next 8 columns and 8 rows. */
     uint64_t matrix = shared_address(panel) / 16 | (uint64_t)PANEL_ROWS << 16 | (uint64_t)8 << 32;
     asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
 #pragma unroll

@@ -30,30 +30,30 @@ __device__ uint32_t bits_before(int64_t row)
     return (uint32_t)((1ULL << (rows / 8 * 2 + min(max(within, 0), 2))) - 1);
 }
 
-/* Adds the hits to the rows waiting for a query. Returns whether those are now a crowd. */
-__device__ __noinline__ bool add_waiting(const trip &trip, uint32_t panel, unsigned query,
+/* Adds the hits to the rows waiting for a query. Returns whether it is time to decide them. */
+__device__ __noinline__ bool add_waiting(const tile_task &task, uint32_t panel, unsigned query,
                                          uint32_t hits)
 {
-    uint32_t slot = atomicAdd(&trip.shared.waiting[query], __popc(hits));
+    uint32_t slot = atomicAdd(&task.shared.waiting[query], __popc(hits));
     for (; hits; hits &= hits - 1) {
         uint32_t bit = __ffs(hits) - 1;
         uint32_t place = panel * PANEL_ROWS + bit / 2 * 8 + threadIdx.x % 4 * 2 + bit % 2;
-        waiting_rows(trip, query)[slot++] = (uint16_t)(place - trip.cell.first);
+        waiting_rows(task, query)[slot++] = (uint16_t)(place - task.cell.first);
     }
-    return slot > CROWD;
+    return slot > DECIDE_ABOVE;
 }
 
-__device__ void report_counts(const trip &trip, const uint32_t (&counts)[2])
+__device__ void report_counts(const tile_task &task, const uint32_t (&counts)[2])
 {
-    const batch &batch = trip.batch;
+    const batch &batch = task.batch;
     for (unsigned half = 0; half < 2; half++) {
         uint32_t count = lane_sum(counts[half], 4);
-        if (own_query(half) >= trip.count || threadIdx.x % 4 != 0)
+        if (own_query(half) >= task.count || threadIdx.x % 4 != 0)
             continue;
-        uint32_t id = trip.shared.ids[own_query(half)];
+        uint32_t id = task.shared.ids[own_query(half)];
         if (batch.purpose == COUNT && count > 0)
             atomicAdd(&batch.state[id], count);
-        if (batch.purpose == COUNT_IN_OWN_CELL && count < goal_crowd(&batch.goal))
+        if (batch.purpose == COUNT_IN_OWN_CELL && count < goal_rows_needed(&batch.goal))
             atomicOr(&batch.survivors[id / WORD_BITS], 1U << id % WORD_BITS);
     }
 }
@@ -101,65 +101,65 @@ template <unsigned BYTES> struct panel_stream {
 template <unsigned STEPS, bool CHUNKED> constexpr bool DIRECT = CHUNKED &&STEPS == 1;
 
 template <unsigned STEPS, bool CHUNKED, bool ADD>
-__device__ void compare(const trip &trip, float (&sums)[SUMS], const uint4 (&fragments)[STEPS],
+__device__ void compare(const tile_task &task, float (&sums)[SUMS], const uint4 (&fragments)[STEPS],
                         const char *stage)
 {
     if constexpr (DIRECT<STEPS, CHUNKED>) {
 #pragma unroll
         for (unsigned i = 0; i < SUMS && !ADD; i++)
             sums[i] = 0;
-        if (threadIdx.x / WARP * 16 < trip.count)
-            fold_step(sums, fragments[0], stage, trip.block.gauges.chords.metric,
-                      {trip.shared.factors[own_query(0)], trip.shared.factors[own_query(1)]});
+        if (threadIdx.x / WARP * 16 < task.count)
+            fold_step(sums, fragments[0], stage, task.block.model.chords.metric,
+                      {task.shared.factors[own_query(0)], task.shared.factors[own_query(1)]});
     } else {
         multiply<STEPS, ADD>(sums, fragments, stage);
     }
 }
 
-template <unsigned STEPS, bool CHUNKED> __device__ void run_trip(const trip &trip, char *stages)
+template <unsigned STEPS, bool CHUNKED>
+__device__ void run_task(const tile_task &task, char *stages)
 {
     constexpr unsigned STAGE_PANELS = CHUNKED ? 1 : stage_steps(ARCHITECTURE, STEPS) / STEPS;
-    const uint32_t steps = CHUNKED ? trip.block.steps : STEPS;
-    const uint32_t first = trip.first, end = trip.end;
+    const uint32_t steps = CHUNKED ? task.block.steps : STEPS;
+    const uint32_t first = task.first, end = task.end;
     const uint32_t first_panel = first / PANEL_ROWS, end_panel = (end - 1) / PANEL_ROWS + 1;
-    const char *panels = (const char *)trip.block.panels;
+    const char *panels = (const char *)task.block.panels;
     panel_stream<STAGE_PANELS * STEPS * STEP_BYTES> stream(
         panels + (size_t)first_panel * steps * STEP_BYTES,
         panels + (size_t)end_panel * steps * STEP_BYTES, stages);
 
-    encode_queries(trip);
-    bool wanted = settle(trip), crowded = false;
-    const bool busy = own_query(0) / GROUP_QUERIES * GROUP_QUERIES < trip.count;
-    const bool counting = trip.batch.purpose != TIGHTEN;
-    const uint4 *stored = own_fragments(trip);
+    encode_queries(task);
+    bool wanted = decide_waiting(task), must_decide = false;
+    const bool busy = own_query(0) / GROUP_QUERIES * GROUP_QUERIES < task.count;
+    const bool counting = task.batch.purpose != TIGHTEN;
+    const uint4 *stored = own_fragments(task);
     uint4 fragments[STEPS];
     load_fragments(fragments, stored);
-    float cuts[2] = {trip.shared.cuts[own_query(0)], trip.shared.cuts[own_query(1)]};
+    float cuts[2] = {task.shared.cuts[own_query(0)], task.shared.cuts[own_query(1)]};
     uint32_t counts[2] = {0, 0};
 
     const char *stage = nullptr;
     for (uint32_t panel = first_panel, stage_end = panel; wanted && panel < end_panel;) {
         if (panel == stage_end) {
-            stage = stream.next(crowded);
+            stage = stream.next(must_decide);
             stage_end = min(panel + STAGE_PANELS, end_panel);
         } else {
-            crowded = __syncthreads_or(crowded);
+            must_decide = __syncthreads_or(must_decide);
         }
-        if (crowded) {
-            wanted = settle(trip);
-            crowded = false;
-            cuts[0] = trip.shared.cuts[own_query(0)];
-            cuts[1] = trip.shared.cuts[own_query(1)];
+        if (must_decide) {
+            wanted = decide_waiting(task);
+            must_decide = false;
+            cuts[0] = task.shared.cuts[own_query(0)];
+            cuts[1] = task.shared.cuts[own_query(1)];
         }
-        /* A query with no bound yet lets every row through, so the first stage goes in small steps.
-         */
+        /* A query with no bound yet passes every row, so the first stage goes panel by panel. */
         uint32_t stop = !counting && panel < first_panel + STAGE_PANELS ? panel + 1 : stage_end;
         for (; (busy || CHUNKED) && panel < stop; panel++, stage += STEPS * STEP_BYTES) {
             float sums[SUMS];
-            compare<STEPS, CHUNKED, false>(trip, sums, fragments, stage);
+            compare<STEPS, CHUNKED, false>(task, sums, fragments, stage);
             for (uint32_t step = STEPS; CHUNKED && step < steps; step += STEPS) {
                 load_fragments(fragments, stored + step * THREADS);
-                compare<STEPS, CHUNKED, true>(trip, sums, fragments, stream.next(crowded));
+                compare<STEPS, CHUNKED, true>(task, sums, fragments, stream.next(must_decide));
             }
             if (CHUNKED)
                 load_fragments(fragments, stored);
@@ -179,31 +179,31 @@ template <unsigned STEPS, bool CHUNKED> __device__ void run_trip(const trip &tri
             for (unsigned half = 0; half < 2; half++) {
                 counts[half] += __popc(hits[half]);
                 if (!counting && hits[half])
-                    crowded |= add_waiting(trip, panel, own_query(half), hits[half]);
+                    must_decide |= add_waiting(task, panel, own_query(half), hits[half]);
             }
         }
         panel = stop;
     }
     wait_for_copies<0>();
     if (counting)
-        report_counts(trip, counts);
+        report_counts(task, counts);
     else
-        settle(trip);
+        decide_waiting(task);
 }
 
-/* Sets the places that the trip's queries are compared with. */
-__device__ void choose_rows(trip &trip)
+/* Sets the places that the task's queries are compared with. */
+__device__ void choose_rows(tile_task &task)
 {
-    const batch &batch = trip.batch;
-    trip.first = trip.cell.first;
-    trip.end = trip.cell.first + trip.cell.count;
+    const batch &batch = task.batch;
+    task.first = task.cell.first;
+    task.end = task.cell.first + task.cell.count;
     if (batch.purpose == COUNT_IN_OWN_CELL) {
-        uint32_t low = trip.shared.ids[0], high = trip.shared.ids[trip.count - 1] + 1;
-        trip.first = low - min(batch.margin, low - trip.first);
-        trip.end = high + min(batch.margin, trip.end - high);
+        uint32_t low = task.shared.ids[0], high = task.shared.ids[task.count - 1] + 1;
+        task.first = low - min(batch.margin, low - task.first);
+        task.end = high + min(batch.margin, task.end - high);
     }
-    if (trip.cell.radius == 0)
-        trip.end = trip.first + (uint32_t)min_size(trip.end - trip.first,
+    if (task.cell.radius == 0)
+        task.end = task.first + (uint32_t)min_size(task.end - task.first,
                                                    equal_rows_needed(&batch.queries, &batch.goal));
 }
 
@@ -212,7 +212,7 @@ __device__ void choose_rows(trip &trip)
 template <unsigned STEPS, bool CHUNKED>
 __global__ void __launch_bounds__(THREADS, 1)
     run_tiles(const __grid_constant__ block block, const __grid_constant__ batch batch,
-              uint32_t first_cell, uint32_t items, uint32_t shares)
+              uint32_t first_cell, uint32_t items, uint32_t splits)
 {
     extern __shared__ __align__(128) char stages[];
     __shared__ shared_state shared;
@@ -222,24 +222,24 @@ __global__ void __launch_bounds__(THREADS, 1)
         if (threadIdx.x == 0)
             shared.item = atomicAdd(&batch.counters->next_item, 1);
         __syncthreads();
-        uint32_t item = shared.item, index = first_cell + item / shares;
+        uint32_t item = shared.item, index = first_cell + item / splits;
         if (item >= items)
             return;
-        trip trip = {block, batch, shared, index, block.cells[index], 0, 0, 0};
+        tile_task task = {block, batch, shared, index, block.cells[index], 0, 0, 0};
         bit_ranks ranks =
             batch.purpose == COUNT_IN_OWN_CELL
-                ? bit_ranks(batch.wanted, trip.cell.first, trip.cell.first + trip.cell.count)
+                ? bit_ranks(batch.wanted, task.cell.first, task.cell.first + task.cell.count)
                 : bit_ranks(batch.wanted + (size_t)index * batch.words, 0, batch.words * WORD_BITS);
-        for (uint32_t start = item % shares * TILE_QUERIES; start < ranks.total;
-             start += shares * TILE_QUERIES) {
+        for (uint32_t start = item % splits * TILE_QUERIES; start < ranks.total;
+             start += splits * TILE_QUERIES) {
             ranks.select(start, shared.ids);
             __syncthreads();
-            trip.count = min((uint32_t)TILE_QUERIES, ranks.total - start);
-            choose_rows(trip);
+            task.count = min((uint32_t)TILE_QUERIES, ranks.total - start);
+            choose_rows(task);
             if (threadIdx.x == 0)
                 atomicAdd(&batch.counters->pairs,
-                          (unsigned long long)trip.count * (trip.end - trip.first));
-            run_trip<STEPS, CHUNKED>(trip, stages);
+                          (unsigned long long)task.count * (task.end - task.first));
+            run_task<STEPS, CHUNKED>(task, stages);
             __syncthreads();
         }
     }
@@ -282,9 +282,9 @@ cudaError_t farout_cuda_check_code(void)
 }
 
 void farout_cuda_tile(const block *block, const batch *batch, uint32_t first, uint32_t end,
-                      uint32_t shares)
+                      uint32_t splits)
 {
-    bool direct = !metric_is_quadratic(block->gauges.chords.metric);
+    bool direct = !metric_is_quadratic(block->model.chords.metric);
     tile_kernel kernel = direct ? run_tiles<1, true> : kernel_for(block->steps);
     cudaFuncAttributes attributes{};
     cudaFuncGetAttributes(&attributes, kernel);
@@ -294,7 +294,7 @@ void farout_cuda_tile(const block *block, const batch *batch, uint32_t first, ui
     cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
     cudaMemsetAsync(&batch->counters->next_item, 0, sizeof batch->counters->next_item,
                     block->stream);
-    uint32_t items = (end - first) * shares;
+    uint32_t items = (end - first) * splits;
     kernel<<<min(items, batch->thread_blocks), THREADS, bytes, block->stream>>>(
-        *block, *batch, first, items, shares);
+        *block, *batch, first, items, splits);
 }

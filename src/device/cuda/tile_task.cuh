@@ -1,5 +1,5 @@
-/* A trip: one thread block takes up to TILE_QUERIES queries through one cell. This is its state,
- * and how its queries are put to the tensor cores. */
+/* A tile task: one thread block takes up to TILE_QUERIES queries through one cell. This file has
+ * its state, and encodes its queries for the tensor cores. */
 #ifndef FAROUT_DEVICE_CUDA_TILE_TASK_CUH
 #define FAROUT_DEVICE_CUDA_TILE_TASK_CUH
 
@@ -12,14 +12,14 @@ constexpr double LONGEST_QUERY = 0x1p15;  /* a longer one is scaled down to fit 
 constexpr double FARTHEST_QUERY = 0x1p28; /* beyond this the scaled weights would be subnormal */
 
 struct shared_state {
-    uint32_t ids[TILE_QUERIES];   /* in the batch, or places */
+    uint32_t ids[TILE_QUERIES];   /* indices in the batch, or places */
     double squares[TILE_QUERIES]; /* Q²; infinite if the filter cannot be used */
     float cuts[TILE_QUERIES], factors[TILE_QUERIES];
     uint32_t waiting[TILE_QUERIES]; /* rows that passed the filter and are not yet decided */
     uint32_t item;
 };
 
-struct trip {
+struct tile_task {
     const ::block &block;
     const ::batch &batch;
     shared_state &shared;
@@ -40,25 +40,26 @@ __device__ inline double shrinkage(double square)
     return square <= LONGEST_QUERY * LONGEST_QUERY ? 1 : unit_scale(sqrt(square)) * LONGEST_QUERY;
 }
 
-/* A query that needs no more gets an infinite cut. One that the filter cannot serve is put as all
- * zeros, with a cut that leaves every row undecided. */
-__device__ inline gauge find_gauge(const trip &trip, unsigned query)
+/* A query that needs no more rows gets an infinite cut. One that the filter cannot serve is encoded
+ * as all zeros, with a cut that leaves every row undecided. */
+__device__ inline filter_cutoff find_cutoff(const tile_task &task, unsigned query)
 {
-    if (query >= trip.count)
+    if (query >= task.count)
         return {INFINITY, 0};
-    const batch &batch = trip.batch;
-    meeting meeting = {trip.shared.squares[query], trip.cell.radius * trip.cell.scale,
-                       trip.cell.scale};
+    const batch &batch = task.batch;
+    query_geometry geometry = {task.shared.squares[query], task.cell.radius * task.cell.scale,
+                               task.cell.scale};
     double distance = goal_radius(&batch.goal);
     if (batch.purpose == TIGHTEN) {
-        double kth = *(volatile double *)query_heap(&batch.queries, trip.shared.ids[query]);
+        double kth = *(volatile double *)query_heap(&batch.queries, task.shared.ids[query]);
         distance = query_bound(&batch.queries, kth, distance);
     }
-    if (distance < 0 || isinf(meeting.square))
+    if (distance < 0 || isinf(geometry.square))
         return {distance < 0 || batch.purpose != TIGHTEN ? INFINITY : -FLT_MAX, 0};
-    gauge gauge = batch.purpose == TIGHTEN ? lower_gauge(&trip.block.gauges, meeting, distance)
-                                           : upper_gauge(&trip.block.gauges, meeting, distance);
-    return {max_real(gauge.cut * shrinkage(meeting.square), -FLT_MAX), gauge.factor};
+    filter_cutoff cutoff = batch.purpose == TIGHTEN
+                               ? lower_cutoff(&task.block.model, geometry, distance)
+                               : upper_cutoff(&task.block.model, geometry, distance);
+    return {max_real(cutoff.cut * shrinkage(geometry.square), -FLT_MAX), cutoff.factor};
 }
 
 /* Turns a query into this thread's share of its fp16 columns. */
@@ -69,34 +70,34 @@ struct query_encoder {
     uint32_t columns;
     double scale = 0, weight = 0;
 
-    __device__ query_encoder(const trip &trip, unsigned query)
-        : centre(trip.block.centres + (size_t)trip.cell_index * trip.block.columns),
-          columns(trip.block.columns)
+    __device__ query_encoder(const tile_task &task, unsigned query)
+        : centre(task.block.centres + (size_t)task.cell_index * task.block.columns),
+          columns(task.block.columns)
     {
-        bool exists = query < trip.count, own = trip.batch.purpose == COUNT_IN_OWN_CELL;
-        uint32_t id = trip.shared.ids[exists ? query : 0];
-        values = own ? row_at(trip.block, id) : query_values(&trip.batch.queries, id);
-        type = own ? trip.block.type : FAROUT_FLOAT64;
+        bool exists = query < task.count, own = task.batch.purpose == COUNT_IN_OWN_CELL;
+        uint32_t id = task.shared.ids[exists ? query : 0];
+        values = own ? row_at(task.block, id) : query_values(&task.batch.queries, id);
+        type = own ? task.block.type : FAROUT_FLOAT64;
 
         double square = 0;
 #pragma unroll 8
         for (uint32_t j = threadIdx.x % 4; exists && j < columns; j += 4) {
-            double offset = (value_at(values, type, j) - centre[j]) * trip.cell.scale;
+            double offset = (value_at(values, type, j) - centre[j]) * task.cell.scale;
             square += offset * offset;
         }
         square = lane_sum(square, 4);
         /* A direct tile cannot scale a query down, and has no weights. */
-        bool quadratic = metric_is_quadratic(trip.block.gauges.chords.metric);
+        bool quadratic = metric_is_quadratic(task.block.model.chords.metric);
         double farthest = quadratic ? FARTHEST_QUERY : LONGEST_QUERY;
-        bool usable = exists && trip.cell.scale > 0 && square <= farthest * farthest;
+        bool usable = exists && task.cell.scale > 0 && square <= farthest * farthest;
         if (threadIdx.x % 4 == 0)
-            trip.shared.squares[query] = usable ? square : INFINITY;
+            task.shared.squares[query] = usable ? square : INFINITY;
         if (usable) {
-            double error = trip.block.gauges.filter.product;
-            scale = trip.cell.scale * shrinkage(square);
+            double error = task.block.model.filter.product;
+            scale = task.cell.scale * shrinkage(square);
             if (quadratic)
                 weight =
-                    (trip.batch.purpose == TIGHTEN ? 1 - error : 1 + error) * shrinkage(square);
+                    (task.batch.purpose == TIGHTEN ? 1 - error : 1 + error) * shrinkage(square);
         }
     }
 
@@ -115,19 +116,19 @@ struct query_encoder {
     }
 };
 
-/* This thread's fragments, a step after another, THREADS apart. */
-__device__ inline uint4 *own_fragments(const trip &trip)
+/* This thread's fragments of the encoded queries: one for each step, THREADS apart. */
+__device__ inline uint4 *own_fragments(const tile_task &task)
 {
-    return (uint4 *)trip.batch.fragments + (size_t)blockIdx.x * trip.block.steps * THREADS +
+    return (uint4 *)task.batch.fragments + (size_t)blockIdx.x * task.block.steps * THREADS +
            threadIdx.x;
 }
 
-static __device__ __noinline__ void encode_queries(const trip &trip)
+static __device__ __noinline__ void encode_queries(const tile_task &task)
 {
-    query_encoder upper(trip, own_query(0)), lower(trip, own_query(1));
-    uint4 *fragments = own_fragments(trip);
+    query_encoder upper(task, own_query(0)), lower(task, own_query(1));
+    uint4 *fragments = own_fragments(task);
 #pragma unroll 2
-    for (uint32_t step = 0; step < trip.block.steps; step++)
+    for (uint32_t step = 0; step < task.block.steps; step++)
         fragments[step * THREADS] = {upper.pair(step, 0), lower.pair(step, 0), upper.pair(step, 1),
                                      lower.pair(step, 1)};
 }

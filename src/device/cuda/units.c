@@ -9,7 +9,7 @@
 
 struct unit_gpu {
     struct unit_device base;
-    struct card card;
+    struct cuda_handle handle;
     void *blocks[UNIT_BLOCKS];
     uint32_t *lanes[MOST_GPU_LANES];
     cudaStream_t streams[MOST_GPU_LANES];
@@ -19,7 +19,7 @@ static farout_status allocate(struct unit_gpu *gpu, size_t bytes, void **memory,
                               farout_error *error)
 {
     FAROUT_TRY(farout_gpu_units_charge(&gpu->base, bytes, error));
-    return farout_card_status(&gpu->card, cudaMalloc(memory, bytes), "allocating memory", error);
+    return farout_cuda_status(&gpu->handle, cudaMalloc(memory, bytes), "allocating memory", error);
 }
 
 static farout_status share(struct unit_device *device, enum unit_block block, const void *content,
@@ -30,17 +30,17 @@ static farout_status share(struct unit_device *device, enum unit_block block, co
     cudaError_t result = cudaMemcpy(gpu->blocks[block], content, bytes, cudaMemcpyHostToDevice);
     if (result == cudaSuccess) /* the copy may only have been staged */
         result = cudaStreamSynchronize(NULL);
-    return farout_card_status(&gpu->card, result, DOING, error);
+    return farout_cuda_status(&gpu->handle, result, DOING, error);
 }
 
 static farout_status open_lane(struct unit_device *device, struct unit_lane lane, size_t words,
                                farout_error *error)
 {
     struct unit_gpu *gpu = (struct unit_gpu *)device;
-    cudaError_t result = cudaSetDevice(gpu->card.index);
+    cudaError_t result = cudaSetDevice(gpu->handle.index);
     if (result == cudaSuccess)
         result = cudaStreamCreateWithFlags(&gpu->streams[lane.index], cudaStreamNonBlocking);
-    FAROUT_TRY(farout_card_status(&gpu->card, result, "starting", error));
+    FAROUT_TRY(farout_cuda_status(&gpu->handle, result, "starting", error));
     return allocate(gpu, words * sizeof *lane.host, (void **)&gpu->lanes[lane.index], error);
 }
 
@@ -50,10 +50,11 @@ static farout_status clear(struct unit_device *device, struct unit_lane lane, si
     const struct unit_gpu *gpu = (const struct unit_gpu *)device;
     cudaError_t result = cudaMemsetAsync(gpu->lanes[lane.index] + first, 0,
                                          count * sizeof *lane.host, gpu->streams[lane.index]);
-    return farout_card_status(&gpu->card, result, DOING, error);
+    return farout_cuda_status(&gpu->handle, result, DOING, error);
 }
 
-/* It first waits for the lane's kernel, as a copy that waits can hold up those of other lanes. */
+/* Waits for the lane's kernel first, as a queued copy that waits can hold up other lanes'
+ * copies. */
 static farout_status copy(const struct unit_gpu *gpu, struct unit_lane lane, uint32_t *to,
                           const uint32_t *from, size_t count, farout_error *error)
 {
@@ -63,7 +64,7 @@ static farout_status copy(const struct unit_gpu *gpu, struct unit_lane lane, uin
         result = cudaMemcpyAsync(to, from, count * sizeof *to, cudaMemcpyDefault, stream);
     if (result == cudaSuccess)
         result = cudaStreamSynchronize(stream);
-    return farout_card_status(&gpu->card, result, DOING, error);
+    return farout_cuda_status(&gpu->handle, result, DOING, error);
 }
 
 static farout_status send(struct unit_device *device, struct unit_lane lane, size_t first,
@@ -84,7 +85,7 @@ static farout_status run(struct unit_device *device, struct unit_lane lane, enum
     else
         farout_cuda_hash(gpu->blocks[BLOCK_RANKS], gpu->blocks[BLOCK_CHUNKS], words, threads,
                          stream);
-    return farout_card_status(&gpu->card, cudaGetLastError(), DOING, error);
+    return farout_cuda_status(&gpu->handle, cudaGetLastError(), DOING, error);
 }
 
 static farout_status fetch(struct unit_device *device, struct unit_lane lane, size_t first,
@@ -112,14 +113,14 @@ static const struct unit_ops OPS = {share, open_lane, clear, send, run, fetch, c
 farout_status farout_cuda_open_units(struct job *job, int index, struct unit_device **device,
                                      farout_error *error)
 {
-    struct card card;
-    FAROUT_TRY(farout_card_start(&card, index, job, error));
+    struct cuda_handle handle;
+    FAROUT_TRY(farout_cuda_start(&handle, index, job, error));
     struct unit_gpu *gpu = calloc(1, sizeof *gpu);
     if (!gpu)
         return FAROUT_FAIL_MEMORY(error);
-    gpu->card = card;
-    farout_gpu_units_init(&gpu->base, &OPS, card.name, card.processors);
-    gpu->base.memory_limit = gpu->base.most_bytes = card.memory_limit;
+    gpu->handle = handle;
+    farout_gpu_units_init(&gpu->base, &OPS, handle.name, handle.processors);
+    gpu->base.memory_limit = gpu->base.most_bytes = handle.memory_limit;
     *device = &gpu->base;
     return FAROUT_OK;
 }

@@ -28,7 +28,7 @@ farout_status farout_upload_open(struct upload *upload, size_t most_rows, farout
         result =
             cudaEventCreateWithFlags(&upload->lanes[i / 2].copied[i % 2], cudaEventDisableTiming);
     }
-    return farout_card_status(upload->card, result, "allocating pinned memory", error);
+    return farout_cuda_status(upload->handle, result, "allocating pinned memory", error);
 }
 
 void farout_upload_close(struct upload *upload)
@@ -53,8 +53,9 @@ farout_status farout_upload_take(struct upload *upload, struct piece *piece, far
     lane->turn ^= 1;
     piece->rows = (int64_t *)lane->buffers[lane->turn];
     piece->values = piece->rows + upload->piece_rows;
-    FAROUT_TRY(farout_card_status(upload->card, cudaSetDevice(upload->card->index), DOING, error));
-    return farout_card_status(upload->card, cudaEventSynchronize(lane->copied[lane->turn]), DOING,
+    FAROUT_TRY(
+        farout_cuda_status(upload->handle, cudaSetDevice(upload->handle->index), DOING, error));
+    return farout_cuda_status(upload->handle, cudaEventSynchronize(lane->copied[lane->turn]), DOING,
                               error);
 }
 
@@ -71,5 +72,5 @@ farout_status farout_upload_send(const struct upload *upload, const struct piece
                             cudaMemcpyHostToDevice, upload->stream);
     if (result == cudaSuccess)
         result = cudaEventRecord(lane->copied[lane->turn], upload->stream);
-    return farout_card_status(upload->card, result, DOING, error);
+    return farout_cuda_status(upload->handle, result, DOING, error);
 }

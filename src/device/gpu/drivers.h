@@ -1,4 +1,4 @@
-/* What holds for the driver of any GPU. */
+/* Precautions that apply to the driver of any GPU: memory, forks and signal handlers. */
 #ifndef FAROUT_DEVICE_GPU_DRIVERS_H
 #define FAROUT_DEVICE_GPU_DRIVERS_H
 
@@ -13,7 +13,7 @@
     "%zu KiB of memory on %s:%d is too little for this job, which needs at least %zu KiB; free "   \
     "some, raise --device-memory or use --device cpu"
 
-#define FORKED                                                                                     \
+#define FORKED_MESSAGE                                                                             \
     "a GPU does not work in a process that was forked after its driver had started; use --device " \
     "cpu, or start the process afresh (in Python, with multiprocessing's spawn method)"
 

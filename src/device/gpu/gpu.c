@@ -1,4 +1,4 @@
-/* The sizes that suit any GPU: of cells, batches, pinned buffers and dense tiles. */
+/* The settings and sizes that suit any GPU: of cells, batches, pinned buffers and dense tiles. */
 #include "device/gpu/gpu.h"
 
 #define MOST_COLUMNS ((size_t)400000) /* beyond this the filters' weights are too far from 1 */
@@ -14,10 +14,10 @@
 #define TILE_TERMS 2e10
 
 enum {
-    MATRIX_SIDE = 1024, /* its squares fill a large GPU, and more would only be more to pin */
+    MATRIX_SIDE = 1024, /* such a tile fills a large GPU; a larger one only pins more memory */
     MOST_SUMS_SIDE = 8192,
     SIDE_STEP = 8,
-    PROCESSOR_THREADS = 1024 /* that keep one processor busy finding dense units */
+    PROCESSOR_THREADS = 1024 /* keep one processor busy in a search for dense units */
 };
 
 farout_status farout_gpu_init(struct gpu *gpu, const struct device *base, struct filter filter,
@@ -27,8 +27,8 @@ farout_status farout_gpu_init(struct gpu *gpu, const struct device *base, struct
         return FAROUT_FAIL(error, FAROUT_ERROR_DEVICE,
                            "cannot use %s:%d: the table has too many columns for it", kind, index);
     gpu->base = *base;
-    gpu->gauges =
-        (struct gauges){chords_of(base->job->metric, base->columns), filter, (double)base->columns};
+    gpu->model = (struct filter_model){chords_of(base->job->metric, base->columns), filter,
+                                       (double)base->columns};
     gpu->row_bytes = base->columns * type_bytes(base->type);
     return FAROUT_OK;
 }

@@ -13,8 +13,8 @@
 #include "metric/cutoff.h"
 
 enum {
-    /* Splitting aims at this many cells, within these sizes. Each trip has a fixed cost, so large
-     * cells are quicker. One may be 2.25 times as large as the aim. */
+    /* Splitting aims at this many cells, within these sizes. Each tile task has a fixed cost, so
+     * large cells are quicker. A cell may be 2.25 times as large as the aim. */
     CELLS_PER_BLOCK = 64,
     LEAST_CELL_ROWS = 2048,
     MOST_CELL_ROWS = 28672,
@@ -25,28 +25,27 @@ enum {
 
 #define MOST_BATCH ((size_t)1 << 19)
 
-/* Consecutive places, on their way to being a cell. */
+/* Consecutive places that will become one cell, or be split further. */
 struct run {
     uint32_t first, count;
-    bool stuck; /* k-means cannot split it */
+    bool unsplittable; /* k-means cannot split it */
 };
 
-/* Some queries on their way through the rounds of device/route.h. */
-struct errand {
+/* Queries that go through the rounds of device/route.h together. */
+struct query_batch {
     enum purpose purpose;
     const struct goal *goal;
-    struct queries queries; /* to count, there are no records: they are suspects */
+    struct queries queries; /* for COUNT they are suspects, and there are no records */
     size_t first_suspect;
 };
 
 struct gpu;
 
 struct grouping_steps {
-    /* Makes the slot current, lists its rows in `order`, sets `block_rows` and, if there are any,
-     * chooses the frame of the map. */
-    farout_status (*enlist)(struct gpu *gpu, size_t slot, size_t count, farout_error *error);
-    /* Trains the centres of `parts`, labels their rows, and writes each child's size to `counts`.
-     */
+    /* Makes the slot current, lists its rows in `order`, sets `block_rows` and, if there are any
+     * rows, chooses the map's origin and scale. */
+    farout_status (*list_rows)(struct gpu *gpu, size_t slot, size_t count, farout_error *error);
+    /* Trains the centres of `parts`, labels their rows, and writes the child sizes to `counts`. */
     farout_status (*label)(struct gpu *gpu, farout_error *error);
     /* Sorts those parts by label, given each child's first place in `counts`. */
     farout_status (*move)(struct gpu *gpu, farout_error *error);
@@ -64,13 +63,13 @@ struct searching_steps {
     farout_status (*list_suspects)(struct gpu *gpu, farout_error *error);
 
     /* Plans the routes. */
-    farout_status (*begin)(struct gpu *gpu, const struct errand *errand, farout_error *error);
+    farout_status (*begin)(struct gpu *gpu, const struct query_batch *batch, farout_error *error);
     /* Each query that still matters picks about `cells` cells and meets them. `*any` says whether
      * any did. */
-    farout_status (*round)(struct gpu *gpu, const struct errand *errand, size_t cells, bool *any,
-                           farout_error *error);
+    farout_status (*round)(struct gpu *gpu, const struct query_batch *batch, size_t cells,
+                           bool *any, farout_error *error);
     /* Leaves the heaps in the records, or clears the suspects that counted enough. */
-    farout_status (*end)(struct gpu *gpu, const struct errand *errand, farout_error *error);
+    farout_status (*end)(struct gpu *gpu, const struct query_batch *batch, farout_error *error);
 };
 
 /* The start of each GPU back end's own state. */
@@ -78,10 +77,10 @@ struct gpu {
     struct device base;
     const struct grouping_steps *grouping;
     const struct searching_steps *searching;
-    struct gauges gauges;
+    struct filter_model model;
     size_t row_bytes;
-    size_t most_cell_rows; /* MOST_CELL_ROWS, unless it is no GPU after all */
-    size_t label_rows;     /* that one group of threads labels */
+    size_t most_cell_rows; /* MOST_CELL_ROWS, or fewer if the OpenCL device is a CPU */
+    size_t label_rows;     /* how many rows one group of threads labels */
 
     size_t cell_rows, cell_capacity, child_capacity;
     size_t batch_capacity, route_capacity; /* queries, and queries times cells */
@@ -108,14 +107,14 @@ void farout_gpu_lay_out_host(struct gpu *gpu, struct arena *arena);
 
 /* The rows in each of a reading thread's two pinned buffers. */
 size_t farout_gpu_piece_rows(const struct job *job, size_t row_bytes, size_t most_rows);
-/* The most rows worth having in a piece, for a dense job that holds these slots. */
+/* The best number of rows in a piece, for a dense job of this size. */
 size_t farout_gpu_dense_piece_rows(const struct dense *dense, struct dense_size size);
 /* Sets what dense.h leaves to a back end as it opens. */
 void farout_gpu_dense_init(struct dense *dense, const struct dense_ops *ops, const char *name);
 /* Sets `pitch`, and returns the bytes of a finished tile on the host. */
 size_t farout_gpu_lay_out_tile(struct dense *dense, struct dense_size size);
 
-/* The same start for a search for dense units, apart from the limits on memory. */
+/* The same for a search for dense units. The back end sets the limits on memory. */
 void farout_gpu_units_init(struct unit_device *device, const struct unit_ops *ops, const char *name,
                            size_t processors);
 /* Counts an allocation against those limits. */

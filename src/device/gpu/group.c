@@ -7,7 +7,7 @@ enum { MAX_LEVELS = 6 };
 /* How many parts to split a run into, for parts of `target` rows; 0 to leave it. */
 static uint32_t fanout_for(struct run run, size_t target)
 {
-    if (run.stuck || run.count < 2 * target)
+    if (run.unsplittable || run.count < 2 * target)
         return 0;
     return (uint32_t)(target == NEIGHBOURHOOD_ROWS ? min_size(run.count / target, MAX_FANOUT)
                                                    : even_fanout(run.count, target, MAX_FANOUT));
@@ -42,14 +42,15 @@ static farout_status split_runs(struct gpu *gpu, size_t runs, size_t target, far
     return gpu->grouping->move(gpu, error);
 }
 
-/* Appends to `next_runs`, or joins the last there if they are getting too many for their rows. */
+/* Appends the run to `next_runs`. If that would be too many runs for the rows so far, it is merged
+ * into the last one, so that `cell_capacity` always suffices. */
 static size_t append_run(struct gpu *gpu, size_t runs, struct run run)
 {
     if (run.count == 0)
         return runs;
     if (runs > (size_t)run.first * SPARE_CELLS / gpu->cell_rows) {
         gpu->next_runs[runs - 1].count += run.count;
-        gpu->next_runs[runs - 1].stuck = run.stuck;
+        gpu->next_runs[runs - 1].unsplittable = run.unsplittable;
         return runs;
     }
     gpu->next_runs[runs] = run;
@@ -93,7 +94,7 @@ static size_t cut_large_runs(struct gpu *gpu, size_t runs)
         for (size_t piece = 0; piece < pieces; piece++) {
             uint32_t start = (uint32_t)part_start(run.count, pieces, piece);
             uint32_t count = (uint32_t)part_start(run.count, pieces, piece + 1) - start;
-            next = append_run(gpu, next, (struct run){run.first + start, count, run.stuck});
+            next = append_run(gpu, next, (struct run){run.first + start, count, run.unsplittable});
         }
     }
     adopt_next_runs(gpu);
@@ -120,7 +121,7 @@ farout_status farout_gpu_group(struct device *device, size_t slot, size_t count,
 {
     struct gpu *gpu = (struct gpu *)device;
     gpu->cell_count = 0;
-    FAROUT_TRY(gpu->grouping->enlist(gpu, slot, count, error));
+    FAROUT_TRY(gpu->grouping->list_rows(gpu, slot, count, error));
     device->suspects = device->block_rows;
     return device->block_rows ? make_cells(gpu, error) : FAROUT_OK;
 }

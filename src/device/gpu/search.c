@@ -1,24 +1,24 @@
 /* Screens a block and tightens queries, as sequences of a GPU's steps. */
 #include "device/gpu/gpu.h"
 
-/* A suspect counts in the nearest cells, up to this part of them all. */
-enum { SCREEN_SHARE = 64 };
+/* A suspect counts neighbours in its nearest cells, at most one in this many of all the cells. */
+enum { SCREEN_DIVISOR = 64 };
 
 /* The rounds of device/route.h, over at most `allowed` cells. */
-static farout_status run_errand(struct gpu *gpu, const struct errand *errand, size_t allowed,
+static farout_status run_rounds(struct gpu *gpu, const struct query_batch *batch, size_t allowed,
                                 farout_error *error)
 {
-    FAROUT_TRY(gpu->searching->begin(gpu, errand, error));
+    FAROUT_TRY(gpu->searching->begin(gpu, batch, error));
     bool any = true;
     for (size_t seen = 0, cells; any; seen += cells) {
         cells = round_cells(seen, allowed);
         FAROUT_TRY(
-            gpu->searching->round(gpu, errand, min_size(cells, gpu->cell_count), &any, error));
+            gpu->searching->round(gpu, batch, min_size(cells, gpu->cell_count), &any, error));
     }
-    return gpu->searching->end(gpu, errand, error);
+    return gpu->searching->end(gpu, batch, error);
 }
 
-/* As many of `count` queries as fit, in equal parts if they do not all. */
+/* The size of the next batch: all `count` queries if they fit, or else an equal part of them. */
 static size_t next_batch(const struct gpu *gpu, size_t count)
 {
     size_t routable = gpu->route_capacity / gpu->cell_count / BATCH_STEP * BATCH_STEP;
@@ -35,13 +35,13 @@ static farout_status count_in_own_cell(struct gpu *gpu, const struct goal *goal,
 static farout_status count_in_nearest_cells(struct gpu *gpu, const struct goal *goal,
                                             farout_error *error)
 {
-    size_t suspects = gpu->base.suspects, allowed = gpu->cell_count / SCREEN_SHARE;
+    size_t suspects = gpu->base.suspects, allowed = gpu->cell_count / SCREEN_DIVISOR;
     if (allowed < ROUND_GROWTH)
         return FAROUT_OK;
-    struct errand errand = {COUNT, goal, gpu->base.layout, 0};
-    for (; errand.first_suspect < suspects; errand.first_suspect += errand.queries.count) {
-        errand.queries.count = next_batch(gpu, suspects - errand.first_suspect);
-        FAROUT_TRY(run_errand(gpu, &errand, allowed, error));
+    struct query_batch batch = {COUNT, goal, gpu->base.layout, 0};
+    for (; batch.first_suspect < suspects; batch.first_suspect += batch.queries.count) {
+        batch.queries.count = next_batch(gpu, suspects - batch.first_suspect);
+        FAROUT_TRY(run_rounds(gpu, &batch, allowed, error));
     }
     return gpu->searching->list_suspects(gpu, error);
 }
@@ -52,7 +52,7 @@ farout_status farout_gpu_screen(struct device *device, const struct goal *goal, 
     if (device->suspects == 0)
         return FAROUT_OK;
     gpu->searching->clear_copies(gpu, goal);
-    if (goal_radius(goal) == 0 || !has_upper_gauge(gpu->gauges.chords.metric))
+    if (goal_radius(goal) == 0 || !has_upper_cutoff(gpu->model.chords.metric))
         return gpu->searching->list_suspects(gpu, error);
     if (device->suspects > device->block_rows / 16)
         FAROUT_TRY(count_in_own_cell(gpu, goal, NEIGHBOURHOOD_ROWS + 4 * goal->k, error));
@@ -67,8 +67,8 @@ farout_status farout_gpu_tighten(struct device *device, const struct queries *qu
     size_t allowed = reach == ALL_ROWS ? SIZE_MAX : divide_up(reach, gpu->cell_rows);
     for (size_t first = 0, count; first < queries->count && device->block_rows; first += count) {
         count = next_batch(gpu, queries->count - first);
-        struct errand errand = {TIGHTEN, goal, queries_slice(queries, first, count), 0};
-        FAROUT_TRY(run_errand(gpu, &errand, allowed, error));
+        struct query_batch batch = {TIGHTEN, goal, queries_slice(queries, first, count), 0};
+        FAROUT_TRY(run_rounds(gpu, &batch, allowed, error));
     }
     return FAROUT_OK;
 }

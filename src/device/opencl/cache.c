@@ -22,8 +22,8 @@ static bool path_for(const char *key, char path[PATH_MAX])
                     named ? "" : "/.cache", farout_checksum(0, key, strlen(key))) < PATH_MAX;
 }
 
-/* A driver may crash on a binary that is not its own, whole. */
-static bool is_whole(const unsigned char *content, size_t size, const char *key)
+/* Checks the key and the checksum, as a driver may crash on a foreign or damaged binary. */
+static bool is_intact(const unsigned char *content, size_t size, const char *key)
 {
     uint32_t checksum = farout_checksum(0, content, size);
     return memcmp(content + size, key, strlen(key)) == 0 &&
@@ -41,8 +41,8 @@ unsigned char *farout_cache_find(const char *key, size_t *size)
     size_t bytes = fstat(file, &status) == 0 ? (size_t)status.st_size : 0;
     unsigned char *content = bytes > trailer ? malloc(bytes) : NULL;
     *size = bytes - trailer;
-    if (content &&
-        (farout_file_read(file, path, 0, content, bytes, NULL) || !is_whole(content, *size, key))) {
+    if (content && (farout_file_read(file, path, 0, content, bytes, NULL) ||
+                    !is_intact(content, *size, key))) {
         free(content);
         content = NULL;
     }

@@ -10,11 +10,11 @@ WHOLE_GROUP kernel void mark_present(global const long *rows, uint count, global
 }
 
 /* Stream compaction, a work-group to a cell. Its marked places are listed together and in order. */
-WHOLE_GROUP kernel void list_marked(global struct cell_shape *cells, global const uchar *marks,
+WHOLE_GROUP kernel void list_marked(global struct cell_info *cells, global const uchar *marks,
                                     global uint *list, global uint *counters)
 {
     local uint starts[GROUP];
-    global struct cell_shape *cell = &cells[get_group_id(0)];
+    global struct cell_info *cell = &cells[get_group_id(0)];
     uint item = get_local_id(0), count = 0;
     uint first = cell->first + cell->count / GROUP * item + min(cell->count % GROUP, item);
     uint end = first + cell->count / GROUP + (item < cell->count % GROUP);
@@ -41,11 +41,11 @@ WHOLE_GROUP kernel void list_marked(global struct cell_shape *cells, global cons
 }
 
 /* The least power of two above the row's offsets; far below any float64 if they are all 0. */
-static inline int extent_of(struct block_shape block, struct row row, global const ulong *centre)
+static inline int extent_of(struct block_params block, struct row row, global const ulong *centre)
 {
     int extent = ZERO_EXPONENT;
     for (uint j = 0; j < block.columns; j++) {
-        struct number offset = difference(value_of(row, j), wide_number(centre[j]));
+        struct number offset = difference(value_of(row, j), float64_number(centre[j]));
         if (offset.mantissa)
             extent = max(extent, offset.exponent + 64 - (int)clz(abs(offset.mantissa)));
     }
@@ -53,9 +53,9 @@ static inline int extent_of(struct block_shape block, struct row row, global con
 }
 
 /* A work-group for each cell, given its centre. Points go in panels: [panel][column][row]. */
-WHOLE_GROUP kernel void pack_cells(struct block_shape block, global const uint *values,
+WHOLE_GROUP kernel void pack_cells(struct block_params block, global const uint *values,
                                    global const uint *order, global const ulong *origin,
-                                   global const ulong *centres, global struct cell_shape *cells,
+                                   global const ulong *centres, global struct cell_info *cells,
                                    global float *map, global float *panels,
                                    global float *half_squares)
 {
@@ -98,13 +98,13 @@ WHOLE_GROUP kernel void pack_cells(struct block_shape block, global const uint *
 }
 
 /* Moves the `count` lowest rows of each cell of equal rows to its front, by insertion. */
-WHOLE_GROUP kernel void lead_with_lowest(struct block_shape block, global const long *rows,
-                                         global const struct cell_shape *cells, uint count,
-                                         global uint *order)
+WHOLE_GROUP kernel void move_lowest_first(struct block_params block, global const long *rows,
+                                          global const struct cell_info *cells, uint count,
+                                          global uint *order)
 {
     if (get_global_id(0) >= block.cell_count)
         return;
-    struct cell_shape cell = cells[get_global_id(0)];
+    struct cell_info cell = cells[get_global_id(0)];
     order += cell.first;
     for (uint i = 1; cell.radius == 0 && cell.count > count && i < cell.count; i++) {
         uint position = order[i], hole = min(i, count - 1);
@@ -119,11 +119,11 @@ WHOLE_GROUP kernel void lead_with_lowest(struct block_shape block, global const 
 
 /* A work-group for each cell. */
 WHOLE_GROUP kernel void clear_copies(global const long *rows, global const uint *order,
-                                     global const struct cell_shape *cells, uint crowd,
+                                     global const struct cell_info *cells, uint rows_needed,
                                      long last_admitted, global uchar *marks)
 {
-    struct cell_shape cell = cells[get_group_id(0)];
-    for (uint i = get_local_id(0); cell.radius == 0 && cell.count >= crowd && i < cell.count;
+    struct cell_info cell = cells[get_group_id(0)];
+    for (uint i = get_local_id(0); cell.radius == 0 && cell.count >= rows_needed && i < cell.count;
          i += GROUP)
         if (rows[order[cell.first + i]] > last_admitted)
             marks[cell.first + i] = 0;
@@ -131,7 +131,7 @@ WHOLE_GROUP kernel void clear_copies(global const long *rows, global const uint 
 
 /* Copies out the rows at `count` of the `indices`: places or, if `listed`, suspects. A work-group
  * takes SIDE rows. */
-WHOLE_GROUP kernel void gather_rows(struct block_shape block, global const uint *values,
+WHOLE_GROUP kernel void gather_rows(struct block_params block, global const uint *values,
                                     global const uint *order, global const long *rows,
                                     global const uint *suspects, uint listed,
                                     global const uint *indices, uint first, uint count,
@@ -141,7 +141,7 @@ WHOLE_GROUP kernel void gather_rows(struct block_shape block, global const uint 
     if (i >= count)
         return;
     uint index = indices[first + i], position = order[listed ? suspects[index] : index];
-    size_t words = block.columns * (1 + block.wide);
+    size_t words = block.columns * (1 + block.is_float64);
     for (uint word = lane; word < words; word += SIDE)
         gathered_values[i * words + word] = values[position * words + word];
     if (lane == 0)

@@ -1,5 +1,5 @@
-/* The host's share of tightening: the float64 distances of the pairs that the tile lists, the
- * heaps, and the bounds that go back to the device. */
+/* The host's part of tightening: the float64 distances of the pairs that the tile lists, the heaps,
+ * and the bounds that go back to the device. */
 #include "device/opencl/opencl.h"
 
 enum {
@@ -7,20 +7,20 @@ enum {
     OWNED_RUN = 8                /* the consecutive queries that go to one task */
 };
 
-/* In the metric; negative if the query needs no more. */
-static double bound_of(const struct errand *errand, size_t query)
+/* How far the query must still look, in the metric; negative if it needs no more rows. */
+static double bound_of(const struct query_batch *batch, size_t query)
 {
-    return query_bound(&errand->queries, query_heap(&errand->queries, query)[0],
-                       goal_radius(errand->goal));
+    return query_bound(&batch->queries, query_heap(&batch->queries, query)[0],
+                       goal_radius(batch->goal));
 }
 
-/* As probe.cl wants it. */
-static double for_tile(const struct gauges *gauges, double bound)
+/* A bound in the form that probe.cl takes: a chord, a count for Hamming, or else unchanged. */
+static double tile_bound(const struct filter_model *model, double bound)
 {
-    if (bound >= 0 && metric_is_quadratic(gauges->chords.metric))
-        return outer_chord(&gauges->chords, bound);
-    if (bound >= 0 && gauges->chords.metric.kind == METRIC_HAMMING)
-        return -lower_gauge(gauges, (struct meeting){0}, bound).cut;
+    if (bound >= 0 && metric_is_quadratic(model->chords.metric))
+        return outer_chord(&model->chords, bound);
+    if (bound >= 0 && model->chords.metric.kind == METRIC_HAMMING)
+        return -lower_cutoff(model, (struct query_geometry){0}, bound).cut;
     return bound;
 }
 
@@ -30,29 +30,29 @@ static void write_bounds(struct opencl *opencl, size_t count)
                count * sizeof *opencl->host.bounds);
 }
 
-bool farout_opencl_send_bounds(struct opencl *opencl, const struct errand *errand)
+bool farout_opencl_send_bounds(struct opencl *opencl, const struct query_batch *batch)
 {
-    const struct gauges *gauges = &opencl->gpu.gauges;
+    const struct filter_model *model = &opencl->gpu.model;
     float *reaches = opencl->host.reaches;
     bool any = false;
-    for (size_t i = 0; i < errand->queries.count; i++) {
+    for (size_t i = 0; i < batch->queries.count; i++) {
         bool going = (opencl->rounds == 0 || reaches[i] >= 0) &&
-                     query_rescore(&errand->queries, i, errand->goal);
-        double bound = going ? bound_of(errand, i) : -1;
-        opencl->host.bounds[i] = for_tile(gauges, bound);
+                     query_rescore(&batch->queries, i, batch->goal);
+        double bound = going ? bound_of(batch, i) : -1;
+        opencl->host.bounds[i] = tile_bound(model, bound);
         reaches[i] = bound < 0 ? -1
-                               : map_distance(outer_chord(&gauges->chords, bound),
-                                              opencl->map_scale, errand->queries.columns);
+                               : map_distance(outer_chord(&model->chords, bound), opencl->map_scale,
+                                              batch->queries.columns);
         any |= bound >= 0;
     }
-    write_bounds(opencl, errand->queries.count);
-    queue_send(&opencl->queue, opencl->reaches, reaches, errand->queries.count * sizeof *reaches);
+    write_bounds(opencl, batch->queries.count);
+    queue_send(&opencl->queue, opencl->reaches, reaches, batch->queries.count * sizeof *reaches);
     return any;
 }
 
 struct deciding {
     const struct opencl *opencl;
-    const struct errand *errand;
+    const struct query_batch *batch;
     size_t count, tasks;
 };
 
@@ -63,24 +63,24 @@ static farout_status decide_own(void *context, size_t task, size_t worker, farou
     const struct deciding *deciding = context;
     const struct opencl *opencl = deciding->opencl;
     const struct gpu *gpu = &opencl->gpu;
-    const struct queries *queries = &deciding->errand->queries;
+    const struct queries *queries = &deciding->batch->queries;
     for (size_t i = 0; i < deciding->count; i++) {
         uint32_t query = opencl->host.indices[i];
         int64_t row = opencl->host.rows[i];
         if (query / OWNED_RUN % (uint32_t)deciding->tasks != task ||
-            !goal_pairs(deciding->errand->goal, query_at(queries, query)->row, row))
+            !goal_pairs(deciding->batch->goal, query_at(queries, query)->row, row))
             continue;
-        double distance = metric_distance(gpu->gauges.chords.metric, query_values(queries, query),
+        double distance = metric_distance(gpu->model.chords.metric, query_values(queries, query),
                                           opencl->host.values + i * gpu->row_bytes, gpu->base.type,
                                           queries->columns);
         if (heap_offer(query_heap(queries, query), query_neighbors(queries, query), queries->k,
                        distance, row))
-            opencl->host.bounds[query] = for_tile(&gpu->gauges, bound_of(deciding->errand, query));
+            opencl->host.bounds[query] = tile_bound(&gpu->model, bound_of(deciding->batch, query));
     }
     return FAROUT_OK;
 }
 
-farout_status farout_opencl_decide(struct opencl *opencl, const struct errand *errand,
+farout_status farout_opencl_decide(struct opencl *opencl, const struct query_batch *batch,
                                    farout_error *error)
 {
     const struct job *job = opencl->gpu.base.job;
@@ -93,11 +93,11 @@ farout_status farout_opencl_decide(struct opencl *opencl, const struct errand *e
         farout_queue_read(&opencl->queue, opencl->host.indices, opencl->hit_queries,
                           first * sizeof(uint32_t), count * sizeof(uint32_t));
         FAROUT_TRY(farout_opencl_gather_hits(opencl, first, count, error));
-        size_t tasks = count * (errand->queries.columns + 16) / LEAST_TASK_VALUES;
-        struct deciding deciding = {opencl, errand, count, clamp_size(tasks, 1, job->threads)};
+        size_t tasks = count * (batch->queries.columns + 16) / LEAST_TASK_VALUES;
+        struct deciding deciding = {opencl, batch, count, clamp_size(tasks, 1, job->threads)};
         FAROUT_TRY(farout_workers_run(job->workers, deciding.tasks, decide_own, &deciding, error));
     }
     if (hits > 0)
-        write_bounds(opencl, errand->queries.count);
+        write_bounds(opencl, batch->queries.count);
     return FAROUT_OK;
 }

@@ -1,5 +1,5 @@
-/* The dense operations through OpenCL. Each turn has a queue and a pinned buffer of its own, so one
- * tile is computed while another is copied back, the host files a third, and rows go up. */
+/* The dense operations through OpenCL. Each turn has its own queue and pinned buffer, so one tile
+ * is computed while another is copied back, the host consumes a third, and rows are uploaded. */
 #include "device/gpu/gpu.h"
 #include "device/opencl/dense_params.h"
 #include "device/opencl/upload.h"
@@ -21,7 +21,7 @@ struct turn {
 
 struct dense_opencl {
     struct dense base;
-    struct opencl_card card;
+    struct opencl_handle handle;
     struct opencl_upload upload;
     struct opencl_queue owner; /* of the buffers */
     size_t side;               /* see dense.cl */
@@ -47,7 +47,7 @@ static bool fits(const struct dense *dense, struct dense_size size, size_t host_
 {
     struct dense_opencl trial = *(const struct dense_opencl *)dense;
     size_t tile_bytes = lay_out(&trial, size);
-    return farout_queue_fits(&trial.owner, &trial.card) &&
+    return farout_queue_fits(&trial.owner, &trial.handle) &&
            MOST_TURNS * tile_bytes <= host_bytes / 2; /* the rest is for lanes */
 }
 
@@ -55,15 +55,15 @@ static farout_status reserve(struct dense *dense, struct dense_size size, farout
 {
     struct dense_opencl *opencl = (struct dense_opencl *)dense;
     size_t tile_bytes = lay_out(opencl, size);
-    FAROUT_TRY(farout_queue_check_fit(&opencl->owner, &opencl->card, error));
-    FAROUT_TRY(farout_queue_open(&opencl->owner, &opencl->card, error));
+    FAROUT_TRY(farout_queue_check_fit(&opencl->owner, &opencl->handle, error));
+    FAROUT_TRY(farout_queue_open(&opencl->owner, &opencl->handle, error));
     lay_out(opencl, size);
     FAROUT_TRY(farout_queue_wait(&opencl->owner, "allocating memory", error));
     dense->peak_memory = opencl->owner.bytes;
     for (size_t i = 0; i < MOST_TURNS; i++)
         FAROUT_TRY(
             farout_queue_pin(&opencl->turns[i].queue, dense->job->budget, tile_bytes, error));
-    FAROUT_TRY(farout_opencl_upload_open(&opencl->upload, &opencl->card, dense->job,
+    FAROUT_TRY(farout_opencl_upload_open(&opencl->upload, &opencl->handle, dense->job,
                                          dense->columns * type_bytes(dense->type),
                                          farout_gpu_dense_piece_rows(dense, size), error));
     dense->piece_rows = opencl->upload.piece_rows;
@@ -89,23 +89,23 @@ static farout_status start(struct dense *dense, const struct tile *tile, farout_
     struct opencl_queue *queue = &turn->queue;
     struct opencl_slot left = opencl->slots[tile->left], right = opencl->slots[tile->right];
     size_t square = 4 * opencl->side, item = type_bytes(dense->precision);
-    struct dense_shape shape = {
+    struct dense_params params = {
         .p = dense->metric.p,
         .bandwidth = dense->bandwidth,
         .least = least_total(dense->metric, dense->type, tile->smallest, LEAST_DOUBLE_TOTAL),
         .metric = dense->metric.kind,
         .columns = (uint32_t)dense->columns,
-        .wide = dense->type == FAROUT_FLOAT64,
-        .wide_distances = dense->precision == FAROUT_FLOAT64,
+        .is_float64 = dense->type == FAROUT_FLOAT64,
+        .float64_distances = dense->precision == FAROUT_FLOAT64,
         .height = (uint32_t)tile->height,
         .width = (uint32_t)tile->width,
         .pitch = (uint32_t)dense->pitch,
         .diagonal = tile->left == tile->right,
         .across = dense->bandwidth ? 1 : (uint32_t)divide_up(tile->width, square)};
     farout_queue_follow(queue, &opencl->upload.queue);
-    farout_queue_run(queue, turn->kernel, divide_up(tile->height, square) * shape.across,
+    farout_queue_run(queue, turn->kernel, divide_up(tile->height, square) * params.across,
                      opencl->side * opencl->side,
-                     (const struct argument[]){ARGUMENT(shape),
+                     (const struct argument[]){ARGUMENT(params),
                                                ARGUMENT(left.values),
                                                ARGUMENT(left.rows),
                                                ARGUMENT(right.values),
@@ -118,7 +118,7 @@ static farout_status start(struct dense *dense, const struct tile *tile, farout_
                                                      bytes, queue->pinned_memory, 0, NULL, NULL);
     if (!queue->failure)
         queue->failure = farout_cl.Flush(queue->commands);
-    return farout_opencl_status(&opencl->card, queue->failure, DOING, error);
+    return farout_opencl_status(&opencl->handle, queue->failure, DOING, error);
 }
 
 static farout_status finish(struct dense *dense, const struct tile *tile, const void **values,
@@ -154,24 +154,24 @@ static farout_status build(struct dense_opencl *opencl, farout_error *error)
     cl_program program;
     snprintf(flags, sizeof flags, "-DFAROUT_FLOAT64_KERNELS -DSIDE=%zu", opencl->side);
     FAROUT_TRY(
-        farout_opencl_program(&opencl->card, farout_opencl_dense_source, flags, &program, error));
+        farout_opencl_program(&opencl->handle, farout_opencl_dense_source, flags, &program, error));
     for (struct turn *turn = opencl->turns; turn < opencl->turns + MOST_TURNS; turn++) {
         farout_queue_close(&turn->queue);
-        FAROUT_TRY(farout_queue_open(&turn->queue, &opencl->card, error));
+        FAROUT_TRY(farout_queue_open(&turn->queue, &opencl->handle, error));
         turn->kernel = farout_queue_kernel(&turn->queue, program, "fill_tile");
         FAROUT_TRY(farout_queue_wait(&turn->queue, "starting", error));
     }
     return FAROUT_OK;
 }
 
-/* In the largest shape that the device allows, and then its kernel. */
+/* Builds the kernel for the largest side that both the device and the built kernel allow. */
 static farout_status build_largest(struct dense_opencl *opencl, farout_error *error)
 {
-    size_t limit = opencl->card.group_limit;
+    size_t limit = opencl->handle.group_limit;
     for (opencl->side = MOST_SIDE; opencl->side > 0; opencl->side /= 2) {
         size_t items = opencl->side * opencl->side;
         size_t doubles = (size_t)2 * DENSE_DEPTH * (4 * opencl->side + 1) + 4 * items;
-        if (items > limit || doubles * sizeof(double) > opencl->card.local_limit)
+        if (items > limit || doubles * sizeof(double) > opencl->handle.local_limit)
             continue;
         FAROUT_TRY(build(opencl, error));
         limit = opencl->turns[0].queue.group_limit;
@@ -179,24 +179,26 @@ static farout_status build_largest(struct dense_opencl *opencl, farout_error *er
             return FAROUT_OK;
     }
     return FAROUT_FAIL(error, FAROUT_ERROR_DEVICE,
-                       "cannot use opencl:%d: it has too little local memory", opencl->card.index);
+                       "cannot use opencl:%d: it has too little local memory",
+                       opencl->handle.index);
 }
 
 farout_status farout_opencl_open_dense(const struct dense *base, int index, struct dense **dense,
                                        farout_error *error)
 {
-    struct opencl_card card;
-    FAROUT_TRY(farout_opencl_start(&card, index, base->job, error));
-    if (!card.has_float64) {
+    struct opencl_handle handle;
+    FAROUT_TRY(farout_opencl_start(&handle, index, base->job, error));
+    if (!handle.has_float64) {
         farout_monitor_notice(base->job->monitor,
-                              "%s has no float64, so the host computes these distances", card.name);
+                              "%s has no float64, so the host computes these distances",
+                              handle.name);
         return farout_cpu_open_dense(base, 0, dense, error);
     }
     struct dense_opencl *opencl = malloc(sizeof *opencl);
     if (!opencl)
         return FAROUT_FAIL_MEMORY(error);
-    *opencl = (struct dense_opencl){.base = *base, .card = card};
-    farout_gpu_dense_init(&opencl->base, &OPS, card.name);
+    *opencl = (struct dense_opencl){.base = *base, .handle = handle};
+    farout_gpu_dense_init(&opencl->base, &OPS, handle.name);
     farout_status status = build_largest(opencl, error);
     if (status != FAROUT_OK) {
         close_opencl(&opencl->base);

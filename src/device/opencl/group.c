@@ -27,7 +27,7 @@ static farout_status choose_map_frame(struct opencl *opencl, farout_error *error
     return FAROUT_OK;
 }
 
-static farout_status enlist(struct gpu *gpu, size_t slot, size_t count, farout_error *error)
+static farout_status list_rows(struct gpu *gpu, size_t slot, size_t count, farout_error *error)
 {
     struct opencl *opencl = (struct opencl *)gpu;
     uint32_t positions = (uint32_t)count;
@@ -37,10 +37,10 @@ static farout_status enlist(struct gpu *gpu, size_t slot, size_t count, farout_e
     OPENCL_RUN(opencl, MARK_PRESENT, divide_up(count, opencl->group),
                ARGUMENT(opencl->current.rows), ARGUMENT(positions), ARGUMENT(opencl->marks));
 
-    /* Listing goes by cells, so even runs of positions stand in for them. */
+    /* list_marked works on cells, so equal runs of positions stand in for them. */
     size_t runs = divide_up(count, gpu->cell_rows);
     for (size_t i = 0; i < runs; i++)
-        opencl->host.cells[i] = (struct cell_shape){
+        opencl->host.cells[i] = (struct cell_info){
             .first = (uint32_t)(i * gpu->cell_rows),
             .count = (uint32_t)min_size(count - i * gpu->cell_rows, gpu->cell_rows)};
     send_cells(opencl, runs);
@@ -135,7 +135,7 @@ static void send_map_radii(struct opencl *opencl)
 {
     const struct gpu *gpu = &opencl->gpu;
     for (size_t i = 0; i < gpu->cell_count; i++) {
-        struct cell_shape cell = opencl->host.cells[i];
+        struct cell_info cell = opencl->host.cells[i];
         double radius = gpu->base.unindexed ? INFINITY : ldexp(cell.radius, -cell.exponent);
         opencl->host.map_radii[i] = map_distance(radius, opencl->map_scale, gpu->base.columns);
     }
@@ -149,7 +149,7 @@ static farout_status pack(struct gpu *gpu, farout_error *error)
     FAROUT_TRY(send_centres(opencl, error));
     for (size_t i = 0; i < gpu->cell_count; i++)
         opencl->host.cells[i] =
-            (struct cell_shape){.first = gpu->runs[i].first, .count = gpu->runs[i].count};
+            (struct cell_info){.first = gpu->runs[i].first, .count = gpu->runs[i].count};
     opencl->block.cell_count = (uint32_t)gpu->cell_count;
     send_cells(opencl, gpu->cell_count);
     OPENCL_RUN(opencl, PACK_CELLS, gpu->cell_count, ARGUMENT(opencl->block), BLOCK_ROWS(opencl),
@@ -157,7 +157,7 @@ static farout_status pack(struct gpu *gpu, farout_error *error)
                ARGUMENT(opencl->map), ARGUMENT(opencl->panels), ARGUMENT(opencl->half_squares));
     uint32_t leading = (uint32_t)min_size(gpu->base.layout.k + 1, UINT32_MAX);
     if (gpu->base.layout.with_rows)
-        OPENCL_RUN(opencl, LEAD_WITH_LOWEST, divide_up(gpu->cell_count, opencl->group),
+        OPENCL_RUN(opencl, MOVE_LOWEST_FIRST, divide_up(gpu->cell_count, opencl->group),
                    ARGUMENT(opencl->block), ARGUMENT(opencl->current.rows), ARGUMENT(opencl->cells),
                    ARGUMENT(leading), ARGUMENT(opencl->order));
     farout_queue_fill(&opencl->queue, opencl->marks, round_up(gpu->base.block_rows, 4), 0x01010101);
@@ -166,4 +166,4 @@ static farout_status pack(struct gpu *gpu, farout_error *error)
     return FAROUT_OK;
 }
 
-const struct grouping_steps farout_opencl_grouping = {enlist, label, move, pack};
+const struct grouping_steps farout_opencl_grouping = {list_rows, label, move, pack};

@@ -1,4 +1,4 @@
-/* Finds and starts OpenCL devices, and puts their failures into words. */
+/* Lists and starts OpenCL devices, and turns their failures into messages. */
 #include "device/opencl/handle.h"
 
 #include <pthread.h>
@@ -76,11 +76,11 @@ static void start_drivers(void)
 }
 
 /* NULL if there are devices, and otherwise the reason. */
-static const char *look(void)
+static const char *find_devices_once(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (farout_drivers_inherited())
-        return FORKED;
+        return FORKED_MESSAGE;
     pthread_once(&once, start_drivers);
     if (!found.loaded)
         return "OpenCL is not installed (there is no libOpenCL.so.1)";
@@ -124,20 +124,20 @@ static const char *explain(cl_int result)
     }
 }
 
-farout_status farout_opencl_status(const struct opencl_card *card, cl_int result, const char *doing,
-                                   farout_error *error)
+farout_status farout_opencl_status(const struct opencl_handle *handle, cl_int result,
+                                   const char *doing, farout_error *error)
 {
     if (result == CL_SUCCESS)
         return FAROUT_OK;
     if (result == CL_MEM_OBJECT_ALLOCATION_FAILURE)
-        farout_budget_device_refused(card->budget, card->memory_limit);
+        farout_budget_device_refused(handle->budget, handle->memory_limit);
     return FAROUT_FAIL(error, FAROUT_ERROR_DEVICE,
-                       "opencl:%d failed while %s: %s (OpenCL error %d)", card->index, doing,
+                       "opencl:%d failed while %s: %s (OpenCL error %d)", handle->index, doing,
                        explain(result), result);
 }
 
-/* OpenCL does not say how much memory is free. What the host shares comes out of no budget, so by
- * default it is held to the size of the host's. */
+/* OpenCL does not say how much memory is free. Memory that a device shares with the host is charged
+ * to no budget, so by default it is limited to the size of the host's budget. */
 static size_t memory_limit_of(cl_device_id device, const struct job *job)
 {
     size_t total = number_of(device, CL_DEVICE_GLOBAL_MEM_SIZE);
@@ -149,10 +149,10 @@ static size_t memory_limit_of(cl_device_id device, const struct job *job)
     return limit;
 }
 
-farout_status farout_opencl_start(struct opencl_card *card, int index, const struct job *job,
+farout_status farout_opencl_start(struct opencl_handle *handle, int index, const struct job *job,
                                   farout_error *error)
 {
-    const char *problem = look();
+    const char *problem = find_devices_once();
     if (!problem)
         problem = (size_t)index < found.count
                       ? inspect(found.devices[index])
@@ -164,7 +164,7 @@ farout_status farout_opencl_start(struct opencl_card *card, int index, const str
     size_t item_limits[8] = {0};
     farout_cl.GetDeviceInfo(device, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof item_limits, item_limits,
                             NULL);
-    *card = (struct opencl_card){
+    *handle = (struct opencl_handle){
         .index = index,
         .device = device,
         .processors = number_of(device, CL_DEVICE_MAX_COMPUTE_UNITS),
@@ -178,26 +178,27 @@ farout_status farout_opencl_start(struct opencl_card *card, int index, const str
         .is_cpu = number_of(device, CL_DEVICE_TYPE) == CL_DEVICE_TYPE_CPU};
     char name[256];
     farout_opencl_text(device, CL_DEVICE_NAME, name, sizeof name);
-    snprintf(card->name, sizeof card->name, "opencl:%d (%.100s)", index, name);
+    snprintf(handle->name, sizeof handle->name, "opencl:%d (%.100s)", index, name);
 
     cl_int result = CL_SUCCESS;
     pthread_mutex_lock(&found.lock);
     if (!found.contexts[index])
         found.contexts[index] = farout_cl.CreateContext(NULL, 1, &device, NULL, NULL, &result);
-    card->context = found.contexts[index];
+    handle->context = found.contexts[index];
     pthread_mutex_unlock(&found.lock);
-    return farout_opencl_status(card, result, "starting", error);
+    return farout_opencl_status(handle, result, "starting", error);
 }
 
 bool farout_opencl_has_discrete_gpu(void)
 {
-    return farout_drivers_see_gpu() && !look() && rank_of(found.devices[0]) == DISCRETE_GPU;
+    return farout_drivers_see_gpu() && !find_devices_once() &&
+           rank_of(found.devices[0]) == DISCRETE_GPU;
 }
 
 void farout_opencl_list(farout_device_fn *callback, void *context)
 {
     static const char *const KINDS[RANKS] = {"GPU", "integrated GPU", "not a GPU"};
-    const char *absence = look();
+    const char *absence = find_devices_once();
     if (absence)
         callback(context, "opencl", 0, absence);
     for (size_t index = 0; !absence && index < found.count; index++) {

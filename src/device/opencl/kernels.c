@@ -14,36 +14,36 @@ enum {
 };
 
 static const char *const NAMES[KERNELS] = {
-    "mark_present", "list_marked",      "place_centres", "label_rows",  "move_rows",
-    "pack_cells",   "lead_with_lowest", "clear_copies",  "gather_rows", "plan_routes",
-    "pick_cells",   "make_probes",      "raise_cuts",    "count_near",  "list_near"};
+    "mark_present", "list_marked",       "place_centres", "label_rows",  "move_rows",
+    "pack_cells",   "move_lowest_first", "clear_copies",  "gather_rows", "plan_routes",
+    "pick_cells",   "make_probes",       "raise_cuts",    "count_near",  "list_near"};
 
 /* The columns of a tile's stage. Selecting needs at least `side` of them. */
-static size_t depth_for(const struct opencl_card *card, size_t side)
+static size_t depth_for(const struct opencl_handle *handle, size_t side)
 {
-    size_t bytes = card->local_limit - min_size(card->local_limit, OTHER_LOCAL_BYTES);
+    size_t bytes = handle->local_limit - min_size(handle->local_limit, OTHER_LOCAL_BYTES);
     return min_size(bytes / (2 * side * LANE_ROWS * sizeof(float)), MOST_DEPTH);
 }
 
 static farout_status build(struct opencl *opencl, size_t side, farout_error *error)
 {
-    struct metric metric = opencl->gpu.gauges.chords.metric;
+    struct metric metric = opencl->gpu.model.chords.metric;
     char flags[128];
     cl_program cells, tile;
     int length = snprintf(flags, sizeof flags, "-DSIDE=%zu", side);
     FAROUT_TRY(
-        farout_opencl_program(&opencl->card, farout_opencl_cells_source, flags, &cells, error));
+        farout_opencl_program(&opencl->handle, farout_opencl_cells_source, flags, &cells, error));
     /* Two work-groups then share a processor, and one computes while the other loads. */
-    bool nvidia = farout_opencl_has(opencl->card.device, "cl_nv_compiler_options");
+    bool nvidia = farout_opencl_has(opencl->handle.device, "cl_nv_compiler_options");
     snprintf(flags + length, sizeof flags - (size_t)length, " -DDEPTH=%zu -DMETRIC=%d%s",
-             depth_for(&opencl->card, side),
+             depth_for(&opencl->handle, side),
              (int)(metric_is_quadratic(metric) ? METRIC_EUCLIDEAN : metric.kind),
              nvidia ? " -cl-nv-maxrregcount=128" : "");
     FAROUT_TRY(
-        farout_opencl_program(&opencl->card, farout_opencl_tile_source, flags, &tile, error));
+        farout_opencl_program(&opencl->handle, farout_opencl_tile_source, flags, &tile, error));
 
     farout_queue_close(&opencl->queue);
-    FAROUT_TRY(farout_queue_open(&opencl->queue, &opencl->card, error));
+    FAROUT_TRY(farout_queue_open(&opencl->queue, &opencl->handle, error));
     for (size_t i = 0; i < KERNELS; i++)
         opencl->kernels[i] =
             farout_queue_kernel(&opencl->queue, i < MAKE_PROBES ? cells : tile, NAMES[i]);
@@ -51,10 +51,10 @@ static farout_status build(struct opencl *opencl, size_t side, farout_error *err
 }
 
 /* Sets the size of the cells, and returns the side to try first. A simulator can afford only tiny
- * tables, so tests may shrink both. */
+ * blocks, so tests may shrink both. */
 static size_t choose_shape(struct opencl *opencl)
 {
-    bool is_cpu = opencl->card.is_cpu;
+    bool is_cpu = opencl->handle.is_cpu;
     const char *side = getenv("FAROUT_OPENCL_SIDE"), *rows = getenv("FAROUT_OPENCL_CELL_ROWS");
     opencl->gpu.most_cell_rows = is_cpu ? CPU_CELL_ROWS : MOST_CELL_ROWS;
     if (rows)
@@ -67,9 +67,9 @@ static size_t choose_shape(struct opencl *opencl)
 farout_status farout_opencl_build(struct opencl *opencl, farout_error *error)
 {
     /* A kernel's own limit may be below the device's, and shows only once it is built. */
-    size_t limit = opencl->card.group_limit;
+    size_t limit = opencl->handle.group_limit;
     for (size_t side = choose_shape(opencl); side > 0; side /= 2) {
-        if (side * side > limit || depth_for(&opencl->card, side) < side)
+        if (side * side > limit || depth_for(&opencl->handle, side) < side)
             continue;
         FAROUT_TRY(build(opencl, side, error));
         limit = opencl->queue.group_limit;
@@ -81,5 +81,6 @@ farout_status farout_opencl_build(struct opencl *opencl, farout_error *error)
         return FAROUT_OK;
     }
     return FAROUT_FAIL(error, FAROUT_ERROR_DEVICE,
-                       "cannot use opencl:%d: it has too little local memory", opencl->card.index);
+                       "cannot use opencl:%d: it has too little local memory",
+                       opencl->handle.index);
 }

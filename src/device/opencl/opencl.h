@@ -19,7 +19,7 @@ enum kernel {
     LABEL_ROWS,
     MOVE_ROWS,
     PACK_CELLS,
-    LEAD_WITH_LOWEST,
+    MOVE_LOWEST_FIRST,
     CLEAR_COPIES,
     GATHER_ROWS,
     PLAN_ROUTES,
@@ -33,37 +33,37 @@ enum kernel {
 
 struct opencl {
     struct gpu gpu;
-    struct opencl_card card;
+    struct opencl_handle handle;
     struct opencl_queue queue;
     struct opencl_upload upload;
     cl_kernel kernels[KERNELS];
     size_t side, group, tile; /* see params.h */
-    size_t trip_capacity, hit_capacity, gather_capacity;
+    size_t task_capacity, hit_capacity, gather_capacity;
 
-    struct block_shape block;
-    struct search_shape search;
+    struct block_params block;
+    struct search_params search;
     double map_scale;
-    size_t rounds; /* of the current errand so far */
+    size_t rounds; /* that the current batch has finished */
 
     /* On the device */
     struct opencl_slot slots[2], current;
-    cl_mem order, suspects, marks, panels, half_squares;   /* by place; see group.c */
-    cl_mem cells, centres, map, map_radii, visitor_counts; /* by cell */
+    cl_mem order, suspects, marks, panels, half_squares;  /* by place; see group.c */
+    cl_mem cells, centres, map, map_radii, picker_counts; /* by cell */
     cl_mem origin, counters;
     cl_mem parts, child_centres, child_counts;
-    cl_mem queries, bounds, reaches, found, routes, visitors; /* by query, and by cell too */
-    cl_mem trips, probes, gauges;                             /* by trip */
+    cl_mem queries, bounds, reaches, found, routes, pickers; /* by query, and by cell too */
+    cl_mem tasks, probes, cutoffs;                           /* by task */
     cl_mem hit_queries, hit_places, gathered_values, gathered_rows;
 
     /* On the host; all carved out of `memory` */
     char *memory;
     struct {
-        struct cell_shape *cells;
-        uint32_t *visitor_counts;
+        struct cell_info *cells;
+        uint32_t *picker_counts;
         float *map_radii, *reaches;
         double *bounds, *centres;
-        struct trip *trips;
-        /* What one gathering takes and gives */
+        struct tile_task *tasks;
+        /* The input and the output of farout_opencl_gather */
         uint32_t *indices;
         char *values;
         int64_t *rows;
@@ -101,7 +101,7 @@ farout_status farout_opencl_gather_hits(struct opencl *opencl, size_t first, siz
 /* The same for the host's `indices`: places or, if `listed`, suspects. */
 farout_status farout_opencl_gather(struct opencl *opencl, size_t count, bool listed,
                                    farout_error *error);
-/* One of the rows read back, as float64. */
+/* Converts one of the rows that were read back to float64. */
 void farout_opencl_widen(const struct opencl *opencl, size_t index, double *row);
 
 farout_status farout_opencl_fetch(struct device *device, size_t sample, size_t first,
@@ -111,16 +111,17 @@ farout_status farout_opencl_fetch(struct device *device, size_t sample, size_t f
 
 /* Brings the scores up to date, and tells the device how far each query must still look. Returns
  * whether any must. */
-bool farout_opencl_send_bounds(struct opencl *opencl, const struct errand *errand);
+bool farout_opencl_send_bounds(struct opencl *opencl, const struct query_batch *batch);
 /* Enters the listed pairs in the heaps, and sends the bounds that they give. */
-farout_status farout_opencl_decide(struct opencl *opencl, const struct errand *errand,
+farout_status farout_opencl_decide(struct opencl *opencl, const struct query_batch *batch,
                                    farout_error *error);
 
-/* ---- trips.c ---- */
+/* ---- tile_tasks.c ---- */
 
-/* Takes each cell's visitors, or its suspects, through it. Each query has picked about `cells`. */
-farout_status farout_opencl_travel(struct opencl *opencl, const struct errand *errand, size_t cells,
-                                   farout_error *error);
+/* Takes through each cell the queries that picked it, or its own suspects. Each query has picked
+ * about `cells` cells. */
+farout_status farout_opencl_run_tasks(struct opencl *opencl, const struct query_batch *batch,
+                                      size_t cells, farout_error *error);
 
 /* ---- group.c and search.c ---- */
 

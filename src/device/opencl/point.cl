@@ -16,10 +16,10 @@ enum { ZERO_EXPONENT = -4096 };
 
 struct row {
     global const void *values;
-    bool wide;
+    bool is_float64;
 };
 
-/* With its top bit at 61, which leaves room to subtract. */
+/* Decodes a float. The mantissa's top bit goes to bit 61, which leaves room to subtract. */
 static inline struct number number_of(ulong bits, int fraction_bits, int exponent_bits)
 {
     int field = bits >> fraction_bits & ((1 << exponent_bits) - 1);
@@ -30,15 +30,15 @@ static inline struct number number_of(ulong bits, int fraction_bits, int exponen
                            size ? max(field, 1) - bias - shift : ZERO_EXPONENT};
 }
 
-static inline struct number wide_number(ulong bits)
+static inline struct number float64_number(ulong bits)
 {
     return number_of(bits, 52, 11);
 }
 
 static inline struct number value_of(struct row row, uint column)
 {
-    return row.wide ? wide_number(((global const ulong *)row.values)[column])
-                    : number_of(((global const uint *)row.values)[column], 23, 8);
+    return row.is_float64 ? float64_number(((global const ulong *)row.values)[column])
+                          : number_of(((global const uint *)row.values)[column], 23, 8);
 }
 
 /* Exact where the two nearly cancel, and otherwise good to 2^-59. */
@@ -50,7 +50,7 @@ static inline struct number difference(struct number a, struct number b)
                            exponent};
 }
 
-/* number * 2^exponent, or at least 2^60 if it is. */
+/* number * 2^exponent; or, if that is 2^60 or more, some value that large. */
 static inline float scaled(struct number number, int exponent)
 {
     return (float)number.mantissa *
@@ -59,23 +59,24 @@ static inline float scaled(struct number number, int exponent)
 
 static inline float offset_of(struct row row, global const ulong *origin, uint column, int exponent)
 {
-    float offset = scaled(difference(value_of(row, column), wide_number(origin[column])), exponent);
+    float offset =
+        scaled(difference(value_of(row, column), float64_number(origin[column])), exponent);
     return clamp(offset, -POINT_LIMIT, POINT_LIMIT);
 }
 
-static inline global const void *values_at(struct block_shape block, global const uint *values,
+static inline global const void *values_at(struct block_params block, global const uint *values,
                                            uint position)
 {
-    return values + (size_t)position * block.columns * (1 + block.wide);
+    return values + (size_t)position * block.columns * (1 + block.is_float64);
 }
 
-static inline struct row row_at(struct block_shape block, global const uint *values, uint position)
+static inline struct row row_at(struct block_params block, global const uint *values, uint position)
 {
-    return (struct row){values_at(block, values, position), block.wide};
+    return (struct row){values_at(block, values, position), block.is_float64};
 }
 
 /* Query `index` of a batch is a float64 row of its own, or a suspect. */
-static inline global const void *query_at(struct block_shape block, struct search_shape search,
+static inline global const void *query_at(struct block_params block, struct search_params search,
                                           global const uint *values, global const uint *order,
                                           global const uint *suspects, global const ulong *queries,
                                           uint index)
@@ -85,14 +86,14 @@ static inline global const void *query_at(struct block_shape block, struct searc
     return values_at(block, values, order[suspects[search.first_suspect + index]]);
 }
 
-static inline bool queries_are_wide(struct block_shape block, struct search_shape search)
+static inline bool queries_are_float64(struct block_params block, struct search_params search)
 {
-    return search.purpose == TIGHTEN || block.wide;
+    return search.purpose == TIGHTEN || block.is_float64;
 }
 
 /* The squared distances on the map from a row to up to MAX_FANOUT centres, which are stored a
  * column after another. Returns the row's own squared length. */
-static inline float measure(struct block_shape block, struct row row, global const ulong *origin,
+static inline float measure(struct block_params block, struct row row, global const ulong *origin,
                             global const float *centres, uint stride, uint count, float *squares)
 {
     float16 sums[MAX_FANOUT / CENTRE_PADDING] = {0};

@@ -1,12 +1,13 @@
 /* Buffers, kernels and commands on one OpenCL queue. */
 #include "device/opencl/queue.h"
 
-farout_status farout_queue_open(struct opencl_queue *queue, const struct opencl_card *card,
+farout_status farout_queue_open(struct opencl_queue *queue, const struct opencl_handle *handle,
                                 farout_error *error)
 {
-    *queue = (struct opencl_queue){.card = card, .group_limit = card->group_limit};
-    queue->commands = farout_cl.CreateCommandQueue(card->context, card->device, 0, &queue->failure);
-    return farout_opencl_status(card, queue->failure, "starting", error);
+    *queue = (struct opencl_queue){.handle = handle, .group_limit = handle->group_limit};
+    queue->commands =
+        farout_cl.CreateCommandQueue(handle->context, handle->device, 0, &queue->failure);
+    return farout_opencl_status(handle, queue->failure, "starting", error);
 }
 
 void farout_queue_close(struct opencl_queue *queue)
@@ -38,30 +39,30 @@ cl_mem farout_queue_buffer(struct opencl_queue *queue, size_t bytes)
         queue->failure = CL_OUT_OF_RESOURCES;
     if (!queue->commands || queue->failure)
         return NULL;
-    cl_mem buffer = farout_cl.CreateBuffer(queue->card->context, CL_MEM_READ_WRITE, bytes, NULL,
+    cl_mem buffer = farout_cl.CreateBuffer(queue->handle->context, CL_MEM_READ_WRITE, bytes, NULL,
                                            &queue->failure);
-    if (queue->failure == CL_OUT_OF_RESOURCES) /* as some drivers put it */
+    if (queue->failure == CL_OUT_OF_RESOURCES) /* what some drivers report for lack of memory */
         queue->failure = CL_MEM_OBJECT_ALLOCATION_FAILURE;
     return buffer ? queue->buffers[queue->buffer_count++] = buffer : NULL;
 }
 
-bool farout_queue_fits(const struct opencl_queue *measured, const struct opencl_card *card)
+bool farout_queue_fits(const struct opencl_queue *measured, const struct opencl_handle *handle)
 {
-    return measured->bytes <= card->memory_limit && measured->largest <= card->buffer_limit;
+    return measured->bytes <= handle->memory_limit && measured->largest <= handle->buffer_limit;
 }
 
 farout_status farout_queue_check_fit(const struct opencl_queue *measured,
-                                     const struct opencl_card *card, farout_error *error)
+                                     const struct opencl_handle *handle, farout_error *error)
 {
-    if (measured->bytes > card->memory_limit)
+    if (measured->bytes > handle->memory_limit)
         return FAROUT_FAIL(error, FAROUT_ERROR_MEMORY, TOO_LITTLE_DEVICE_MEMORY,
-                           card->memory_limit / KIB, "opencl", card->index,
+                           handle->memory_limit / KIB, "opencl", handle->index,
                            measured->bytes / KIB + 1);
-    if (measured->largest > card->buffer_limit)
+    if (measured->largest > handle->buffer_limit)
         return FAROUT_FAIL(error, FAROUT_ERROR_MEMORY,
                            "opencl:%d allocates at most %zu KiB at a time, and this job needs %zu "
                            "KiB; use --device cpu",
-                           card->index, card->buffer_limit / KIB, measured->largest / KIB + 1);
+                           handle->index, handle->buffer_limit / KIB, measured->largest / KIB + 1);
     return FAROUT_OK;
 }
 
@@ -73,12 +74,12 @@ farout_status farout_queue_pin(struct opencl_queue *queue, struct budget *budget
     queue->pinned_bytes = bytes;
     cl_int result;
     queue->pinned = farout_cl.CreateBuffer(
-        queue->card->context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes, NULL, &result);
+        queue->handle->context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes, NULL, &result);
     if (queue->pinned)
         queue->pinned_memory = farout_cl.EnqueueMapBuffer(queue->commands, queue->pinned, CL_TRUE,
                                                           CL_MAP_READ | CL_MAP_WRITE, 0, bytes, 0,
                                                           NULL, NULL, &result);
-    return farout_opencl_status(queue->card, result, "allocating pinned memory", error);
+    return farout_opencl_status(queue->handle, result, "allocating pinned memory", error);
 }
 
 cl_kernel farout_queue_kernel(struct opencl_queue *queue, cl_program program, const char *name)
@@ -91,7 +92,7 @@ cl_kernel farout_queue_kernel(struct opencl_queue *queue, cl_program program, co
         return NULL;
     size_t items = 0;
     queue->failure = farout_cl.GetKernelWorkGroupInfo(
-        kernel, queue->card->device, CL_KERNEL_WORK_GROUP_SIZE, sizeof items, &items, NULL);
+        kernel, queue->handle->device, CL_KERNEL_WORK_GROUP_SIZE, sizeof items, &items, NULL);
     queue->group_limit = min_size(queue->group_limit, items);
     return queue->kernels[queue->kernel_count++] = kernel;
 }
@@ -154,8 +155,8 @@ farout_status farout_queue_wait(struct opencl_queue *queue, const char *doing, f
 {
     if (!queue->failure)
         queue->failure = farout_cl.Finish(queue->commands);
-    /* Many drivers find a buffer's memory only when it is first used. */
+    /* Many drivers allocate a buffer's memory only when it is first used. */
     if (queue->failure == CL_MEM_OBJECT_ALLOCATION_FAILURE && queue->bytes)
-        farout_budget_device_refused(queue->card->budget, queue->bytes);
-    return farout_opencl_status(queue->card, queue->failure, doing, error);
+        farout_budget_device_refused(queue->handle->budget, queue->bytes);
+    return farout_opencl_status(queue->handle, queue->failure, doing, error);
 }

@@ -7,9 +7,9 @@
 
 enum { MOST_BUFFERS = 48, MOST_KERNELS = 24 };
 
-/* One that is only zeroed allocates nothing, and measures what its buffers would take. */
+/* A queue that is zeroed and not opened allocates nothing, and only adds up its buffers' sizes. */
 struct opencl_queue {
-    const struct opencl_card *card;
+    const struct opencl_handle *handle;
     cl_command_queue commands;
     cl_int failure;
     size_t bytes, largest; /* of its buffers */
@@ -25,15 +25,15 @@ struct opencl_queue {
 };
 
 /* Close the queue whether or not this succeeds. Closing waits for it. */
-farout_status farout_queue_open(struct opencl_queue *queue, const struct opencl_card *card,
+farout_status farout_queue_open(struct opencl_queue *queue, const struct opencl_handle *handle,
                                 farout_error *error);
 void farout_queue_close(struct opencl_queue *queue);
 
 cl_mem farout_queue_buffer(struct opencl_queue *queue, size_t bytes);
-/* Whether the card can hold the buffers that were measured; and the same as an error. */
-bool farout_queue_fits(const struct opencl_queue *measured, const struct opencl_card *card);
+/* Whether the device can hold the buffers that were measured. The second says why not. */
+bool farout_queue_fits(const struct opencl_queue *measured, const struct opencl_handle *handle);
 farout_status farout_queue_check_fit(const struct opencl_queue *measured,
-                                     const struct opencl_card *card, farout_error *error);
+                                     const struct opencl_handle *handle, farout_error *error);
 /* Sets `pinned_memory`, which the device can copy while it computes. Once for each queue. */
 farout_status farout_queue_pin(struct opencl_queue *queue, struct budget *budget, size_t bytes,
                                farout_error *error);

@@ -1,7 +1,7 @@
 /* Plans routes and picks cells from them, a work-item to a query. Routes are stored [cell][query],
  * so that neighbouring work-items read neighbouring codes. */
 
-WHOLE_GROUP kernel void plan_routes(struct block_shape block, struct search_shape search,
+WHOLE_GROUP kernel void plan_routes(struct block_params block, struct search_params search,
                                     global const uint *values, global const uint *order,
                                     global const uint *suspects, global const ulong *queries,
                                     global const ulong *origin, global const float *map,
@@ -14,7 +14,7 @@ WHOLE_GROUP kernel void plan_routes(struct block_shape block, struct search_shap
     if (query >= search.queries)
         return;
     struct row row = {query_at(block, search, values, order, suspects, queries, query),
-                      queries_are_wide(block, search)};
+                      queries_are_float64(block, search)};
     float squares[MAX_FANOUT];
     float length = measure(block, row, origin, map + first, block.cell_stride, count, squares);
     float slack = MAP_SLACK * sqrt(length), shrink = 1 - search.relative;
@@ -26,19 +26,19 @@ WHOLE_GROUP kernel void plan_routes(struct block_shape block, struct search_shap
                                 : route_code(fmax(sqrt(squares[c]) * shrink - slack, FLT_MIN));
 }
 
-/* Each query whose reach is not negative rules out the cells beyond it, and joins the visitors of
- * about `wanted` of the nearest: [cell][visitor], with room for every query. */
-WHOLE_GROUP kernel void pick_cells(struct block_shape block, struct search_shape search,
+/* Each query whose reach is not negative rules out the cells beyond it, and picks about `wanted` of
+ * the nearest. It joins their lists in `pickers`, which is [cell][slot] with a slot per query. */
+WHOLE_GROUP kernel void pick_cells(struct block_params block, struct search_params search,
                                    uint wanted, global const float *reaches,
                                    global const float *map_radii, global const uint *found,
                                    global const uint *suspects, global uchar *marks,
-                                   global ushort *routes, global uint *visitors,
-                                   global uint *visitor_counts)
+                                   global ushort *routes, global uint *pickers,
+                                   global uint *picker_counts)
 {
     uint query = get_global_id(0);
     if (query >= search.queries)
         return;
-    if (search.purpose == COUNT && found[query] >= search.crowd) {
+    if (search.purpose == COUNT && found[query] >= search.rows_needed) {
         marks[suspects[search.first_suspect + query]] = 0;
         return;
     }
@@ -71,7 +71,7 @@ WHOLE_GROUP kernel void pick_cells(struct block_shape block, struct search_shape
     for (uint c = 0; c < block.cell_count; c++) {
         if (route[c * stride] <= limits.high) {
             route[c * stride] = NO_ROUTE;
-            visitors[c * stride + atomic_inc(&visitor_counts[c])] = query;
+            pickers[c * stride + atomic_inc(&picker_counts[c])] = query;
         }
     }
 }

@@ -27,7 +27,7 @@ static inline uint sampled_place(struct part part, uint member)
 
 /* Labels the rows of the parts and counts each child's; or, in training, labels only each part's
  * sample, and keeps those labels at its first places. */
-WHOLE_GROUP kernel void label_rows(struct block_shape block, global const uint *values,
+WHOLE_GROUP kernel void label_rows(struct block_params block, global const uint *values,
                                    global const uint *order, global const ulong *origin,
                                    global const struct part *parts, uint part_count, uint training,
                                    global const float *centres, global uchar *labels,
@@ -67,7 +67,7 @@ WHOLE_GROUP kernel void label_rows(struct block_shape block, global const uint *
 
 /* A work-group for each part. The first centres are rows; later ones are the means of the sampled
  * rows that have their label. */
-WHOLE_GROUP kernel void place_centres(struct block_shape block, global const uint *values,
+WHOLE_GROUP kernel void place_centres(struct block_params block, global const uint *values,
                                       global const uint *order, global const ulong *origin,
                                       global const struct part *parts, uint seeding,
                                       global const uchar *labels, global float *centres)

@@ -27,12 +27,12 @@ static inline uint own_row(uint lane)
     return lane / 4 * (TILE / 2) + own_quad() * 4 + lane % 4;
 }
 
-/* -1 in the lanes whose place belongs to the trip: its first and last panels may hold others. */
-static inline int8 lanes_inside(struct trip trip, uint panel)
+/* -1 in the lanes whose place belongs to the task: its first and last panels may hold others. */
+static inline int8 lanes_inside(struct tile_task task, uint panel)
 {
     uint8 places = panel * TILE + own_row(0) +
                    (uint8)(0, 1, 2, 3, TILE / 2, TILE / 2 + 1, TILE / 2 + 2, TILE / 2 + 3);
-    return places >= trip.from & places < trip.to;
+    return places >= task.from & places < task.to;
 }
 
 static inline float8 fold(float8 closeness, float query, float8 rows, float factor, float exponent)
@@ -51,33 +51,33 @@ static inline float8 fold(float8 closeness, float query, float8 rows, float fact
     }
 }
 
-/* A work-group's view of one trip. */
+/* A work-group's view of one task. */
 struct view {
-    struct trip trip;
+    struct tile_task task;
     uint columns;
     global const float4 *probes, *panels, *half_squares;
     float weight, exponent;
     float cuts[LANE_ROWS], factors[LANE_ROWS];
 };
 
-static inline void open_view(struct view *view, struct block_shape block,
-                             struct search_shape search, global const struct trip *trips,
-                             global const float4 *probes, global const struct gauge_shape *gauges,
+static inline void open_view(struct view *view, struct block_params block,
+                             struct search_params search, global const struct tile_task *tasks,
+                             global const float4 *probes, global const struct probe_cutoff *cutoffs,
                              global const float4 *panels, global const float4 *half_squares,
                              int end)
 {
     size_t index = get_group_id(0);
-    *view = (struct view){trips[index],   block.columns, probes + index * block.columns * QUADS,
+    *view = (struct view){tasks[index],   block.columns, probes + index * block.columns * QUADS,
                           panels,         half_squares,  1 - end * search.product,
                           search.exponent};
 #pragma unroll
     for (uint q = 0; q < LANE_ROWS; q++) {
-        view->cuts[q] = gauges[index * TILE + first_query() + q].cut;
-        view->factors[q] = gauges[index * TILE + first_query() + q].factor;
+        view->cuts[q] = cutoffs[index * TILE + first_query() + q].cut;
+        view->factors[q] = cutoffs[index * TILE + first_query() + q].factor;
     }
 }
 
-/* The queries of a narrow table stay in the stage after the `first` panel. */
+/* Queries of at most DEPTH columns stay in the stage after the `first` panel. */
 static inline __attribute__((always_inline)) void
 compare(const struct view *view, local struct stage *stage, uint panel, bool first, float8 *sums)
 {
@@ -99,7 +99,7 @@ compare(const struct view *view, local struct stage *stage, uint panel, bool fir
         barrier(CLK_LOCAL_MEM_FENCE);
         local const float4 *rows = stage->rows + own_quad();
         local const float4 *queries = stage->queries + first_query() / 4;
-        uint busy_depth = first_query() < view->trip.count ? depth : 0;
+        uint busy_depth = first_query() < view->task.count ? depth : 0;
 #pragma unroll 2
         for (uint j = 0; j < busy_depth; j++, rows += QUADS, queries += QUADS) {
             float8 x = (float8)(rows[0], rows[SIDE]);
@@ -123,7 +123,7 @@ static inline ulong hits_of(const struct view *view, uint panel, const float8 *s
     }
     if (!any_hit)
         return 0;
-    int8 bits = lanes_inside(view->trip, panel) & (int8)(1, 2, 4, 8, 16, 32, 64, 128);
+    int8 bits = lanes_inside(view->task, panel) & (int8)(1, 2, 4, 8, 16, 32, 64, 128);
     ulong hits = 0;
 #pragma unroll
     for (uint q = 0; q < LANE_ROWS; q++) {
@@ -135,30 +135,30 @@ static inline ulong hits_of(const struct view *view, uint panel, const float8 *s
 }
 
 /* Counts the rows that are surely within the radius. */
-WHOLE_GROUP kernel void count_near(struct block_shape block, struct search_shape search,
-                                   global struct trip *trips, global const float4 *probes,
-                                   global const struct gauge_shape *gauges,
+WHOLE_GROUP kernel void count_near(struct block_params block, struct search_params search,
+                                   global struct tile_task *tasks, global const float4 *probes,
+                                   global const struct probe_cutoff *cutoffs,
                                    global const float4 *panels, global const float4 *half_squares,
-                                   global const uint *visitors, global const uint *suspects,
+                                   global const uint *pickers, global const uint *suspects,
                                    global uint *found, global uchar *marks)
 {
     local struct stage stage;
     local uint totals[TILE];
     struct view view;
-    open_view(&view, block, search, trips, probes, gauges, panels, half_squares, UPPER_END);
-    struct trip *trip = &view.trip;
+    open_view(&view, block, search, tasks, probes, cutoffs, panels, half_squares, UPPER_END);
+    struct tile_task *task = &view.task;
     if (search.purpose == COUNT_IN_OWN_CELL) {
-        uint low = suspects[trip->first], high = suspects[trip->first + trip->count - 1] + 1;
-        trip->from = low - min(search.margin, low - trip->from);
-        trip->to = high + min(search.margin, trip->to - high);
+        uint low = suspects[task->first], high = suspects[task->first + task->count - 1] + 1;
+        task->from = low - min(search.margin, low - task->from);
+        task->to = high + min(search.margin, task->to - high);
     }
     for (uint slot = get_local_id(0); slot < TILE; slot += GROUP)
         totals[slot] = 0;
 
     uint counts[LANE_ROWS] = {0};
-    for (uint panel = trip->from / TILE; panel * TILE < trip->to; panel++) {
+    for (uint panel = task->from / TILE; panel * TILE < task->to; panel++) {
         float8 sums[LANE_ROWS];
-        compare(&view, &stage, panel, panel == trip->from / TILE, sums);
+        compare(&view, &stage, panel, panel == task->from / TILE, sums);
         ulong hits = hits_of(&view, panel, sums);
 #pragma unroll
         for (uint q = 0; q < LANE_ROWS; q++)
@@ -169,41 +169,41 @@ WHOLE_GROUP kernel void count_near(struct block_shape block, struct search_shape
         atomic_add(&totals[first_query() + q], counts[q]);
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 
-    for (uint slot = get_local_id(0); slot < trip->count; slot += GROUP) {
-        uint visitor = visitor_of(search, *trip, visitors, slot);
+    for (uint slot = get_local_id(0); slot < task->count; slot += GROUP) {
+        uint id = query_index(search, *task, pickers, slot);
         if (search.purpose == COUNT)
-            atomic_add(&found[visitor], totals[slot]);
-        else if (totals[slot] >= search.crowd)
-            marks[suspects[visitor]] = 0;
+            atomic_add(&found[id], totals[slot]);
+        else if (totals[slot] >= search.rows_needed)
+            marks[suspects[id]] = 0;
     }
     if (get_local_id(0) == 0)
-        trips[get_group_id(0)].met = trip->to - trip->from;
+        tasks[get_group_id(0)].met = task->to - task->from;
 }
 
-/* Lists the pairs that may be within their query's bound, for the host to decide. A trip stops
- * before a panel whose hits find no room, and after one that brings so many that it is worth going
- * on with the tighter bounds that they give. */
-WHOLE_GROUP kernel void list_near(struct block_shape block, struct search_shape search,
-                                  global struct trip *trips, global const float4 *probes,
-                                  global const struct gauge_shape *gauges,
+/* Lists the pairs that may be within their query's bound, for the host to decide. A task stops
+ * before a panel whose hits do not fit. It also stops once it has listed so many that it is better
+ * to go on with the tighter bounds that they give. */
+WHOLE_GROUP kernel void list_near(struct block_params block, struct search_params search,
+                                  global struct tile_task *tasks, global const float4 *probes,
+                                  global const struct probe_cutoff *cutoffs,
                                   global const float4 *panels, global const float4 *half_squares,
-                                  global const uint *visitors, global uint *counters,
+                                  global const uint *pickers, global uint *counters,
                                   global uint *hit_queries, global uint *hit_places)
 {
     local struct stage stage;
-    local uint total, start; /* the trip's hits so far, and where this panel's go */
+    local uint total, start; /* the task's hits so far, and where this panel's go */
     struct view view;
-    open_view(&view, block, search, trips, probes, gauges, panels, half_squares, LOWER_END);
-    struct trip trip = view.trip;
+    open_view(&view, block, search, tasks, probes, cutoffs, panels, half_squares, LOWER_END);
+    struct tile_task task = view.task;
     if (get_local_id(0) == 0)
         total = 0;
 
-    uint listed = 0, reached = trip.from;
-    uint enough = trip.count * (2 * min(search.crowd, 1U << 16) + 64);
+    uint listed = 0, reached = task.from;
+    uint enough = task.count * (2 * min(search.rows_needed, 1U << 16) + 64);
     for (bool going = true; going;) {
         uint panel = reached / TILE;
         float8 sums[LANE_ROWS];
-        compare(&view, &stage, panel, reached == trip.from, sums);
+        compare(&view, &stage, panel, reached == task.from, sums);
         ulong hits = hits_of(&view, panel, sums);
         uint rank = hits ? atomic_add(&total, (uint)popcount(hits)) - listed : 0;
         barrier(CLK_LOCAL_MEM_FENCE);
@@ -218,16 +218,16 @@ WHOLE_GROUP kernel void list_near(struct block_shape block, struct search_shape 
         for (uint next = start + rank; room && hits; next++) {
             uint bit = 63 - (uint)clz(hits);
             hits ^= 1UL << bit;
-            hit_queries[next] = visitor_of(search, trip, visitors, first_query() + bit / LANE_ROWS);
+            hit_queries[next] = query_index(search, task, pickers, first_query() + bit / LANE_ROWS);
             hit_places[next] = panel * TILE + own_row(bit % LANE_ROWS);
         }
         listed += fresh;
-        reached = room ? min((panel + 1) * TILE, trip.to) : reached;
-        going = room && reached < trip.to && listed <= enough;
+        reached = room ? min((panel + 1) * TILE, task.to) : reached;
+        going = room && reached < task.to && listed <= enough;
     }
     barrier(CLK_GLOBAL_MEM_FENCE);
     if (get_local_id(0) == 0)
-        trips[get_group_id(0)].met = reached - trip.from;
+        tasks[get_group_id(0)].met = reached - task.from;
 }
 
 /* Lowers `least` to each query's `rank`-th highest among its TILE `best`, LANE_ROWS of which each
@@ -255,50 +255,50 @@ select_rank(local float *shared, const float8 *best, uint rank, local float *lea
 /* k-selection, which spares the host most pairs of a query whose bound is still loose.
  *
  * Each of a panel's TILE positions keeps the nearest row that it has held. Those rows are distinct,
- * so the cell has a crowd within the distance of the crowd-th nearest of them, and that is almost
- * the true one while the crowd is under half of them. A larger one is sought in several stretches
- * of the cell, a share in each. */
-WHOLE_GROUP kernel void raise_cuts(struct block_shape block, struct search_shape search,
-                                   global const struct trip *trips, global const float4 *probes,
-                                   global struct gauge_shape *gauges, global const float4 *panels,
-                                   global const float4 *half_squares,
-                                   global const struct cell_shape *cells)
+ * so with n = `rows_needed`, the cell has n rows within the distance of the n-th nearest of them.
+ * That is almost the true n-th distance while n is under TILE / 2. For a larger n the cell is cut
+ * into segments, and each supplies an equal part of the n. */
+WHOLE_GROUP kernel void raise_cuts(struct block_params block, struct search_params search,
+                                   global const struct tile_task *tasks,
+                                   global const float4 *probes, global struct probe_cutoff *cutoffs,
+                                   global const float4 *panels, global const float4 *half_squares,
+                                   global const struct cell_info *cells)
 {
     local struct stage stage;
     local float least[TILE];
     struct view view;
-    open_view(&view, block, search, trips, probes, gauges, panels, half_squares, UPPER_END);
-    uint first = view.trip.from / TILE, count = (view.trip.to - 1) / TILE + 1 - first;
-    uint stretches = min((search.crowd - 1) / (TILE / 2) + 1, count);
-    uint rank = (search.crowd - 1) / stretches + 1;
+    open_view(&view, block, search, tasks, probes, cutoffs, panels, half_squares, UPPER_END);
+    uint first = view.task.from / TILE, count = (view.task.to - 1) / TILE + 1 - first;
+    uint segments = min((search.rows_needed - 1) / (TILE / 2) + 1, count);
+    uint rank = (search.rows_needed - 1) / segments + 1;
     for (uint slot = get_local_id(0); slot < TILE; slot += GROUP)
         least[slot] = rank <= TILE ? INFINITY : -INFINITY;
 
-    for (uint stretch = 0, panel = first; stretch < stretches; stretch++) {
+    for (uint segment = 0, panel = first; segment < segments; segment++) {
         float8 best[LANE_ROWS], sums[LANE_ROWS];
 #pragma unroll
         for (uint q = 0; q < LANE_ROWS; q++)
             best[q] = -INFINITY;
-        for (; panel < first + count * (stretch + 1) / stretches; panel++) {
+        for (; panel < first + count * (segment + 1) / segments; panel++) {
             compare(&view, &stage, panel, panel == first, sums);
 #pragma unroll
             for (uint q = 0; q < LANE_ROWS; q++)
-                best[q] = select(best[q], fmax(best[q], sums[q]), lanes_inside(view.trip, panel));
+                best[q] = select(best[q], fmax(best[q], sums[q]), lanes_inside(view.task, panel));
         }
         select_rank((local float *)stage.rows, best, rank, least);
     }
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 
-    float radius = cells[view.trip.cell].radius;
-    for (uint slot = get_local_id(0); slot < view.trip.count; slot += GROUP) {
-        global struct gauge_shape *gauge = &gauges[get_group_id(0) * TILE + slot];
+    float radius = cells[view.task.cell].radius;
+    for (uint slot = get_local_id(0); slot < view.task.count; slot += GROUP) {
+        global struct probe_cutoff *cutoff = &cutoffs[get_group_id(0) * TILE + slot];
         /* In a cell so small that cosine distances underflow, the chord no longer orders them. */
-        if (gauge->square == INFINITY || cells[view.trip.cell].exponent > 400)
+        if (cutoff->square == INFINITY || cells[view.task.cell].exponent > 400)
             continue;
         float bound =
-            gauge->square + filter_margin(search, gauge->square, radius, 0) - 2 * least[slot];
+            cutoff->square + filter_margin(search, cutoff->square, radius, 0) - 2 * least[slot];
         float distance = sqrt(fmax(bound, 0) * (1 + 4 * search.relative) + search.absolute);
-        gauge->cut =
-            fmax(gauge->cut, gauge_of(search, gauge->square, radius, distance, LOWER_END).cut);
+        cutoff->cut =
+            fmax(cutoff->cut, cutoff_of(search, cutoff->square, radius, distance, LOWER_END).cut);
     }
 }

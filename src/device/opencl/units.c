@@ -18,7 +18,7 @@ struct opencl_lane {
 
 struct unit_opencl {
     struct unit_device base;
-    struct opencl_card card;
+    struct opencl_handle handle;
     cl_program program;
     struct opencl_queue queue; /* owns the blocks */
     cl_mem blocks[UNIT_BLOCKS];
@@ -46,7 +46,7 @@ static farout_status open_lane(struct unit_device *device, struct unit_lane lane
     const struct unit_opencl *opencl = (const struct unit_opencl *)device;
     struct opencl_lane *own = own_lane(device, lane);
     FAROUT_TRY(farout_gpu_units_charge(device, words * sizeof(cl_uint), error));
-    FAROUT_TRY(farout_queue_open(&own->queue, &opencl->card, error));
+    FAROUT_TRY(farout_queue_open(&own->queue, &opencl->handle, error));
     own->words = farout_queue_buffer(&own->queue, words * sizeof(cl_uint));
     own->kernels[KERNEL_WALK] = farout_queue_kernel(&own->queue, opencl->program, "walk_kernel");
     own->kernels[KERNEL_HASH] = farout_queue_kernel(&own->queue, opencl->program, "hash_kernel");
@@ -114,13 +114,13 @@ static const struct unit_ops OPS = {share, open_lane, clear, send, run, fetch, c
 static farout_status start(struct unit_opencl *opencl, const struct job *job, int index,
                            farout_error *error)
 {
-    struct opencl_card *card = &opencl->card;
-    FAROUT_TRY(farout_opencl_start(card, index, job, error));
-    FAROUT_TRY(farout_opencl_program(card, farout_opencl_units, "", &opencl->program, error));
-    farout_gpu_units_init(&opencl->base, &OPS, card->name, card->processors);
-    opencl->base.memory_limit = card->memory_limit;
-    opencl->base.most_bytes = card->buffer_limit;
-    return farout_queue_open(&opencl->queue, card, error);
+    struct opencl_handle *handle = &opencl->handle;
+    FAROUT_TRY(farout_opencl_start(handle, index, job, error));
+    FAROUT_TRY(farout_opencl_program(handle, farout_opencl_units, "", &opencl->program, error));
+    farout_gpu_units_init(&opencl->base, &OPS, handle->name, handle->processors);
+    opencl->base.memory_limit = handle->memory_limit;
+    opencl->base.most_bytes = handle->buffer_limit;
+    return farout_queue_open(&opencl->queue, handle, error);
 }
 
 farout_status farout_opencl_open_units(struct job *job, int index, struct unit_device **device,

@@ -1,4 +1,5 @@
-/* Each reading thread fills one of its two buffers while the other is being copied. */
+/* Uploads rows: each reading thread fills one of its two buffers while the other is being
+ * copied. */
 #include "device/opencl/upload.h"
 
 #include "device/gpu/gpu.h"
@@ -13,7 +14,7 @@ struct opencl_lane {
 };
 
 farout_status farout_opencl_upload_open(struct opencl_upload *upload,
-                                        const struct opencl_card *card, const struct job *job,
+                                        const struct opencl_handle *handle, const struct job *job,
                                         size_t row_bytes, size_t most_rows, farout_error *error)
 {
     size_t rows = farout_gpu_piece_rows(job, row_bytes, most_rows);
@@ -25,7 +26,7 @@ farout_status farout_opencl_upload_open(struct opencl_upload *upload,
     if (!upload->lanes)
         return FAROUT_FAIL_MEMORY(error);
     upload->lane_count = job->threads;
-    FAROUT_TRY(farout_queue_open(&upload->queue, card, error));
+    FAROUT_TRY(farout_queue_open(&upload->queue, handle, error));
     return farout_queue_pin(&upload->queue, job->budget, 2 * job->threads * upload->buffer_bytes,
                             error);
 }
@@ -53,7 +54,7 @@ farout_status farout_opencl_take(struct opencl_upload *upload, struct piece *pie
     lane->copied[lane->turn] = NULL;
     cl_int result = farout_cl.WaitForEvents(1, &copied);
     farout_cl.ReleaseEvent(copied);
-    return farout_opencl_status(upload->queue.card, result, DOING, error);
+    return farout_opencl_status(upload->queue.handle, result, DOING, error);
 }
 
 farout_status farout_opencl_send(const struct opencl_upload *upload, const struct piece *piece,
@@ -72,5 +73,5 @@ farout_status farout_opencl_send(const struct opencl_upload *upload, const struc
             piece->count * sizeof *piece->rows, piece->rows, 0, NULL, &lane->copied[lane->turn]);
     if (result == CL_SUCCESS)
         result = farout_cl.Flush(commands);
-    return farout_opencl_status(upload->queue.card, result, DOING, error);
+    return farout_opencl_status(upload->queue.handle, result, DOING, error);
 }

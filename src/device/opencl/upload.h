@@ -19,11 +19,11 @@ struct opencl_upload {
 /* Pieces get at most `most_rows` rows. Close the upload, which may also be all zeros, whether or
  * not this succeeds. */
 farout_status farout_opencl_upload_open(struct opencl_upload *upload,
-                                        const struct opencl_card *card, const struct job *job,
+                                        const struct opencl_handle *handle, const struct job *job,
                                         size_t row_bytes, size_t most_rows, farout_error *error);
 void farout_opencl_upload_close(struct opencl_upload *upload);
 
-/* Gives the piece a buffer; and queues its copy into the slot. */
+/* The first gives the piece a buffer. The second queues its copy into the slot. */
 farout_status farout_opencl_take(struct opencl_upload *upload, struct piece *piece,
                                  farout_error *error);
 farout_status farout_opencl_send(const struct opencl_upload *upload, const struct piece *piece,

@@ -5,14 +5,14 @@
  * chunk too, and in combinadic order their units come first, so a chunk's new units are one range
  * of numbers. Numbering on from chunk to chunk lets any thread start at any unit.
  *
- * The table only counts. Signatures that collide, or that find it full, can raise a count but never
- * lower one, and a unit that is counted often enough is then checked against the ranks. */
+ * The hash table only counts. A collision or a full table can raise a signature's count but never
+ * lower it, and a unit that is counted often enough is then checked against the ranks. */
 #ifndef FAROUT_DEVICE_UNITS_SIGNATURES_H
 #define FAROUT_DEVICE_UNITS_SIGNATURES_H
 
 #include "device/units/words.h"
 
-/* An entry of the table is 24 bits of a signature and a count, or 0. */
+/* An entry of the hash table is 24 bits of a signature and a count, or 0. */
 enum { MOST_MEMBERS = 32, MOST_COUNT = 255, MOST_PROBES = 128 };
 
 /* The start of a lane. */
@@ -85,7 +85,7 @@ BODY uint64_t seek_unit(struct hasher *hasher, uint64_t unit)
     return hasher->before[end];
 }
 
-/* Moves on once the first pick has reached the second. The chunk must have more units. */
+/* Steps to the next combination once the first pick reaches the second. There must be one. */
 BODY void carry_picks(struct hasher *hasher)
 {
     uint32_t k = 1;
@@ -125,7 +125,8 @@ BODY bool unit_dense_in(const struct hasher *hasher, uint32_t index)
     return is_dense(column, spread);
 }
 
-/* A unit comes up in each of its columns, and is reported from the first. */
+/* Checks a unit against the ranks. It occurs in each of its columns, and only the first reports
+ * it. */
 BODY void confirm(const struct hasher *hasher)
 {
     struct unit_shape shape = hasher->plan.shape;

@@ -1,6 +1,6 @@
 /* Finds the dense units that have a given pair as their two lowest rows.
  *
- * Rows span less than epsilon just where every two of them do, so a unit's columns are the AND of
+ * Rows span less than epsilon exactly when every two of them do, so a unit's columns are the AND of
  * its pairs' columns. A walker adds one row at a time, depth first, and leaves a branch once too
  * few columns remain. All of its state is in its slot, so it can stop after any step. */
 #ifndef FAROUT_DEVICE_UNITS_WALK_H
@@ -50,22 +50,22 @@ struct level {
     uint32_t current; /* the one chosen, or to be chosen next */
 };
 
-/* A slot is this head, a level for each member but the anchor, and then the levels' rows. */
-struct trail {
+/* A walker's slot is this head, a level for each member but the anchor, and the levels' rows. */
+struct walk_state {
     uint32_t pair;
     uint32_t depth; /* the levels in use; 0 between pairs */
 };
 
-enum { TRAIL_WORDS = 2, LEVEL_WORDS = 3, HIT_WORDS = 2 };
+enum { STATE_WORDS = 2, LEVEL_WORDS = 3, HIT_WORDS = 2 };
 
-#define SEATED 0x80000000U /* marks a seat that holds a candidate's index, rather than a tally */
+#define SEATED 0x80000000U /* marks a row's word that holds a candidate's index, not a count */
 
 struct walker {
     struct unit_shape shape;
     struct ranks ranks;
     GLOBAL struct walk_plan *plan;
     GLOBAL uint32_t *lane, *seats, *slot;
-    GLOBAL struct trail *trail;
+    GLOBAL struct walk_state *state;
     GLOBAL struct level *levels;
     uint64_t steps;
 
@@ -80,13 +80,13 @@ BODY uint64_t slot_demand(struct unit_shape shape, uint64_t later, uint64_t widt
     uint64_t stride = 1 + (width + 31) / 32, most = load / shape.least;
     uint64_t list = ((later < most ? later : most) + 1) * stride;
     uint64_t hits = HIT_WORDS * (load + 1), deeper = shape.members > 3 ? shape.members - 3 : 0;
-    return TRAIL_WORDS + (uint64_t)LEVEL_WORDS * shape.members + stride + list +
+    return STATE_WORDS + (uint64_t)LEVEL_WORDS * shape.members + stride + list +
            (hits > deeper * list ? hits : deeper * list);
 }
 
-/* A row must lie in `need` of some windows that hold `load` rows. Scanning all but a few finds
- * every such row, so a window that is large, as ties make it, is looked up in afterwards instead.
- * `load / need` bounds the rows that remain to be looked up, and never rises. */
+/* A row must lie in `need` of some windows that hold `load` rows in all. Scanning all but a few of
+ * the windows finds every such row. So a large window, as ties make, is skipped, and the rows found
+ * are looked up in it afterwards. `load / need` bounds their number, and never rises. */
 struct sieve {
     uint64_t load;
     uint32_t need;
@@ -110,8 +110,8 @@ BODY struct walker walker_at(GLOBAL const uint32_t *ranks, GLOBAL uint32_t *lane
     walker.ranks = ranks_at(ranks, walker.shape);
     walker.seats = lane + walker.plan->seats + (size_t)index * walker.shape.rows;
     walker.slot = lane + walker.plan->slots + (size_t)index * walker.plan->slot_words;
-    walker.trail = (GLOBAL struct trail *)walker.slot;
-    walker.levels = (GLOBAL struct level *)(walker.slot + TRAIL_WORDS);
+    walker.state = (GLOBAL struct walk_state *)walker.slot;
+    walker.levels = (GLOBAL struct level *)(walker.slot + STATE_WORDS);
     walker.steps = 0;
     return walker;
 }
@@ -152,14 +152,14 @@ BODY void load_pair(struct walker *walker, uint32_t index)
 BODY void start_pair(struct walker *walker, uint32_t index)
 {
     load_pair(walker, index);
-    struct level root = {TRAIL_WORDS + LEVEL_WORDS * walker->shape.members, 1, 0};
+    struct level root = {STATE_WORDS + LEVEL_WORDS * walker->shape.members, 1, 0};
     walker->levels[0] = root;
     GLOBAL uint32_t *partner = chosen(walker, walker->levels);
     partner[0] = walker->pair.partner;
     for (uint32_t i = 0, left = walker->pair.width; i < walker->mask_words; i++, left -= 32)
         partner[1 + i] = left < 32 ? (1U << left) - 1 : ~0U;
-    walker->trail->pair = index;
-    walker->trail->depth = 1;
+    walker->state->pair = index;
+    walker->state->depth = 1;
 }
 
 /* ---- The third row, from the pair's windows ---- */
@@ -188,8 +188,8 @@ BODY GLOBAL uint32_t *list_hits(const struct walker *walker, struct sieve *sieve
 }
 
 /* Makes a candidate of each row with `need` hits. */
-BODY uint32_t seat_hits(const struct walker *walker, GLOBAL const uint32_t *hits,
-                        GLOBAL const uint32_t *end, uint32_t need, uint32_t first)
+BODY uint32_t count_hits(const struct walker *walker, GLOBAL const uint32_t *hits,
+                         GLOBAL const uint32_t *end, uint32_t need, uint32_t first)
 {
     GLOBAL uint32_t *seats = walker->seats;
     uint32_t count = 0;
@@ -197,15 +197,15 @@ BODY uint32_t seat_hits(const struct walker *walker, GLOBAL const uint32_t *hits
         if (++seats[hit[0]] == need)
             candidate(walker, first, count++)[0] = hit[0];
     for (uint32_t i = 0; i < count; i++) {
-        GLOBAL uint32_t *seated = candidate(walker, first, i);
-        seats[seated[0]] = SEATED | i;
+        GLOBAL uint32_t *entry = candidate(walker, first, i);
+        seats[entry[0]] = SEATED | i;
         for (uint32_t word = 1; word <= walker->mask_words; word++)
-            seated[word] = 0;
+            entry[word] = 0;
     }
     for (GLOBAL const uint32_t *hit = hits; hit < end; hit += HIT_WORDS) {
-        uint32_t seat = seats[hit[0]];
-        if (seat & SEATED)
-            candidate(walker, first, seat - SEATED)[1 + hit[1] / 32] |= 1U << hit[1] % 32;
+        uint32_t tally = seats[hit[0]];
+        if (tally & SEATED)
+            candidate(walker, first, tally - SEATED)[1 + hit[1] / 32] |= 1U << hit[1] % 32;
         else
             seats[hit[0]] = 0;
     }
@@ -214,7 +214,7 @@ BODY uint32_t seat_hits(const struct walker *walker, GLOBAL const uint32_t *hits
     return count;
 }
 
-/* Adds the windows that were passed over to the masks, and keeps the rows that have enough. */
+/* Adds the skipped windows to the masks, and keeps the rows that have enough columns. */
 BODY uint32_t look_up(struct walker *walker, uint32_t first, uint32_t count)
 {
     struct sieve sieve = {walker->pair.load, walker->shape.least};
@@ -225,9 +225,9 @@ BODY uint32_t look_up(struct walker *walker, uint32_t first, uint32_t count)
         struct ranks column = ranks_in(walker->ranks, walker->shape, column_of(window));
         struct spread spread = spread_of(column, walker->pair.anchor, walker->pair.partner);
         for (uint32_t j = 0; j < count; j++) {
-            GLOBAL uint32_t *seated = candidate(walker, first, j);
-            bool dense = is_dense(column, spread_with(column, spread, seated[0]));
-            seated[1 + i / 32] |= (uint32_t)dense << i % 32;
+            GLOBAL uint32_t *entry = candidate(walker, first, j);
+            bool dense = is_dense(column, spread_with(column, spread, entry[0]));
+            entry[1 + i / 32] |= (uint32_t)dense << i % 32;
         }
         walker->steps += count;
     }
@@ -250,20 +250,19 @@ BODY uint32_t scan_windows(struct walker *walker, uint32_t first)
     uint32_t most = walker->pair.load / walker->shape.least;
     GLOBAL uint32_t *hits = candidate(walker, first, later < most ? later : most);
     GLOBAL uint32_t *end = list_hits(walker, &sieve, hits);
-    uint32_t count = seat_hits(walker, hits, end, sieve.need, first);
+    uint32_t count = count_hits(walker, hits, end, sieve.need, first);
     walker->steps += walker->pair.width + sieve.load;
     return sieve.need < walker->shape.least ? look_up(walker, first, count) : count;
 }
 
 /* ---- Further rows, from the chosen one's siblings ---- */
 
-/* Writes the candidate that `other` becomes once `row` is chosen, and returns its columns' count.
- */
-BODY uint32_t meet(struct walker *walker, GLOBAL const uint32_t *row, GLOBAL const uint32_t *other,
-                   GLOBAL uint32_t *met)
+/* Writes the candidate that `other` becomes once `row` is chosen. Returns its column count. */
+BODY uint32_t intersect(struct walker *walker, GLOBAL const uint32_t *row,
+                        GLOBAL const uint32_t *other, GLOBAL uint32_t *result)
 {
     uint32_t count = 0;
-    met[0] = other[0];
+    result[0] = other[0];
     for (uint32_t word = 0; word < walker->mask_words; word++) {
         uint32_t mask = row[1 + word] & other[1 + word];
         walker->steps += count_bits(mask);
@@ -272,7 +271,7 @@ BODY uint32_t meet(struct walker *walker, GLOBAL const uint32_t *row, GLOBAL con
                 ranks_in(walker->ranks, walker->shape, lowest_column(walker, word, bits));
             mask ^= is_dense(column, spread_of(column, row[0], other[0])) ? 0 : bits & -bits;
         }
-        met[1 + word] = mask;
+        result[1 + word] = mask;
         count += count_bits(mask);
     }
     return count;
@@ -298,7 +297,8 @@ BODY uint32_t scan_siblings(struct walker *walker, GLOBAL const struct level *le
     GLOBAL const uint32_t *row = chosen(walker, level), *other = row;
     GLOBAL const uint32_t *end = candidate(walker, level->first, level->count);
     while ((other = next_match(walker, row, other + stride, end)) < end)
-        count += meet(walker, row, other, candidate(walker, first, count)) >= walker->shape.least;
+        count +=
+            intersect(walker, row, other, candidate(walker, first, count)) >= walker->shape.least;
     walker->steps += (uint64_t)(level->count - level->current) * walker->mask_words;
     return count;
 }
@@ -343,9 +343,9 @@ BODY bool is_solid(struct walker *walker, GLOBAL const struct level *level, uint
 }
 
 /* Reports the chosen rows, with the first `loose` of the level below. False if there is no room. */
-BODY bool report_trail(struct walker *walker, uint32_t loose)
+BODY bool report_chosen(struct walker *walker, uint32_t loose)
 {
-    uint32_t depth = walker->trail->depth;
+    uint32_t depth = walker->state->depth;
     GLOBAL const uint32_t *mask = chosen(walker, &walker->levels[depth - 1]) + 1;
     struct find find = {shared_bits(mask, mask, walker->mask_words), depth + 1, loose};
     GLOBAL uint32_t *words = start_find(walker->lane, &walker->plan->finds, find);
@@ -365,15 +365,16 @@ BODY bool report_trail(struct walker *walker, uint32_t loose)
 
 /* ---- The walk ---- */
 
-/* Deals with the deepest level's current row. False if it must be done again, for want of room. */
+/* Processes the deepest level's current row. Returns false if the output buffer was full, and the
+ * step must be repeated. */
 BODY bool take_step(struct walker *walker)
 {
-    uint32_t depth = walker->trail->depth;
+    uint32_t depth = walker->state->depth;
     uint32_t missing = walker->shape.members - depth - 1; /* after that row */
     GLOBAL struct level *level = &walker->levels[depth - 1];
     walker->steps++;
     if (depth > 1 ? level->count - level->current <= missing : level->current > 0) {
-        walker->trail->depth--;
+        walker->state->depth--;
         if (depth > 1)
             level[-1].current++;
         return true;
@@ -383,10 +384,10 @@ BODY bool take_step(struct walker *walker)
     uint32_t loose = missing > 0 ? level[1].count : 0;
     if (loose >= missing) {
         if (missing > 0 && !is_solid(walker, level, missing)) {
-            walker->trail->depth++;
+            walker->state->depth++;
             return true;
         }
-        if (!report_trail(walker, loose))
+        if (!report_chosen(walker, loose))
             return false;
     }
     level->current++;
@@ -410,18 +411,18 @@ BODY void walk(GLOBAL const uint32_t *ranks, GLOBAL uint32_t *lane, uint32_t ind
     struct walker walker = walker_at(ranks, lane, index);
     GLOBAL struct walk_plan *plan = walker.plan;
     if (!plan->resume)
-        walker.trail->depth = 0;
-    load_pair(&walker, walker.trail->depth > 0 ? walker.trail->pair : 0);
+        walker.state->depth = 0;
+    load_pair(&walker, walker.state->depth > 0 ? walker.state->pair : 0);
 
-    uint64_t steps = 0; /* of the steps that were completed, so the same on every device */
+    uint64_t steps = 0; /* counts only completed steps, so it is the same on every device */
     for (uint32_t allowance = plan->allowance; steps < allowance; steps = walker.steps)
-        if ((walker.trail->depth == 0 && !take_pair(&walker)) || !take_step(&walker))
+        if ((walker.state->depth == 0 && !take_pair(&walker)) || !take_step(&walker))
             break;
 
     uint32_t low = (uint32_t)steps, carry = fetch_add(&plan->steps_low, low) + low < low;
     if (carry || steps >> 32)
         fetch_add(&plan->steps_high, (uint32_t)(steps >> 32) + carry);
-    uint32_t turn = walker.trail->depth > 0 ? fetch_add(&plan->unfinished, 1) : MOST_STRAGGLERS;
+    uint32_t turn = walker.state->depth > 0 ? fetch_add(&plan->unfinished, 1) : MOST_STRAGGLERS;
     if (turn < MOST_STRAGGLERS)
         plan->stragglers[turn] = index;
 }

@@ -13,7 +13,7 @@
 #define count_bits popcount
 #define fetch_add atomic_add
 #define swap_if_equal atomic_cmpxchg
-#define peek(word) atomic_or(word, 0) /* at a word that other threads may be changing */
+#define peek(word) atomic_or(word, 0) /* reads a word that other threads may be changing */
 #elif defined(__CUDACC__)
 #define GLOBAL
 #define BODY static inline __device__
@@ -48,8 +48,8 @@ struct unit_shape {
     uint32_t least;   /* the fewest columns of a unit that is kept */
 };
 
-/* The table without its values. Each array has `rows` words for each column in turn, and the three
- * follow each other in memory. A row's place is its rank in a column, by value and then by row. */
+/* The rows, reduced to their order in each column. Each array has `rows` words for each column, and
+ * the three are consecutive in memory. A row's place is its rank, by value and then by row. */
 struct ranks {
     GLOBAL const uint32_t *order; /* the row at each place */
     GLOBAL const uint32_t *place; /* of each row */
@@ -63,7 +63,7 @@ BODY struct ranks ranks_at(GLOBAL const uint32_t *words, struct unit_shape shape
     return ranks;
 }
 
-/* Those of one column. */
+/* The ranks of one column. */
 BODY struct ranks ranks_in(struct ranks all, struct unit_shape shape, uint32_t column)
 {
     size_t cell = (size_t)column * shape.rows;
@@ -95,16 +95,17 @@ BODY bool is_dense(struct ranks column, struct spread spread)
     return spread.highest < column.high[spread.lowest];
 }
 
-/* A find is a run of words: this head, its columns in ascending order, and then its rows. Its units
- * are the `fixed` rows with any choice of the `loose` ones, and all have just those columns. */
+/* A find is a kernel's output record: this head, its columns in ascending order, and its rows. It
+ * stands for the units made of the `fixed` rows and any choice of the `loose` ones, which all have
+ * exactly those columns. */
 struct find {
     uint32_t width, fixed, loose;
 };
 
 enum { FIND_WORDS = 3 };
 
-/* Where a lane's finds go. Offsets count words from the start of the lane. If `used` passes `room`
- * some were refused, and a width of 0 ends those that were not. */
+/* A lane's output buffer. Offsets count words from the start of the lane. If `used` exceeds `room`
+ * some finds did not fit, and a width of 0 marks the end of those that did. */
 struct finds {
     uint32_t first, room, used;
 };

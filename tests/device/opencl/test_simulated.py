@@ -73,7 +73,7 @@ def test_neighbours_among_equal_rows(simulate):
     assert found == expected
 
 
-def test_a_crowd_larger_than_a_panel_and_more_hits_than_room(simulate):
+def test_a_k_larger_than_a_panel_and_more_hits_than_room(simulate):
     words = ["-k", 60, "--score", "mean", "--device-memory", "48K"]
     found, expected = simulate("score", points(80), *words, side=2)
     assert found == expected
