@@ -14,7 +14,6 @@
 #include <float.h>
 #include <math.h>
 #include <stdbool.h>
-#include <string.h>
 
 enum {
     ROUTE_SHIFT = 15,  /* from a float's bits to its code */

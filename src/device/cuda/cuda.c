@@ -117,8 +117,7 @@ static farout_status close_piece(struct device *device, const struct piece *piec
                                  farout_error *error)
 {
     const struct cuda *cuda = (struct cuda *)device;
-    return farout_upload_send(&cuda->upload, piece, cuda->slots[piece->slot].values,
-                              cuda->slots[piece->slot].rows, error);
+    return farout_upload_send(&cuda->upload, piece, cuda->slots[piece->slot], error);
 }
 
 static void close_cuda(struct device *device)

@@ -3,7 +3,6 @@
 #define FAROUT_DEVICE_CUDA_CUDA_H
 
 #include "device/cuda/handle.h"
-#include "device/cuda/kernels.h"
 #include "device/gpu/gpu.h"
 
 struct cuda {
@@ -19,10 +18,7 @@ struct cuda {
 
     /* On the device; all carved out of `memory` */
     char *memory;
-    struct {
-        char *values;
-        int64_t *rows;
-    } slots[2];
+    struct cuda_slot slots[2];
     struct block block;
     struct level level;
     uint32_t *spare;       /* for reordering; after a screen, the suspects' places */

@@ -1,6 +1,5 @@
 /* The dense operations through CUDA. Each turn has its own stream and pinned buffer, so one tile is
  * computed while another is copied back, the host consumes a third, and rows are uploaded. */
-#include "device/cuda/dense_kernels.h"
 #include "device/cuda/handle.h"
 #include "device/gpu/gpu.h"
 
@@ -21,7 +20,7 @@ struct dense_gpu {
     cudaEvent_t uploaded;
     char *memory, *pinned;
     size_t pinned_bytes;
-    struct gpu_strip slots[MOST_SLOTS];
+    struct cuda_slot slots[MOST_SLOTS];
     struct turn turns[MOST_TURNS];
 };
 
@@ -89,8 +88,7 @@ static farout_status close_piece(struct dense *dense, const struct piece *piece,
                                  farout_error *error)
 {
     const struct dense_gpu *gpu = (struct dense_gpu *)dense;
-    struct gpu_strip strip = gpu->slots[piece->slot];
-    return farout_upload_send(&gpu->upload, piece, strip.values, strip.rows, error);
+    return farout_upload_send(&gpu->upload, piece, gpu->slots[piece->slot], error);
 }
 
 static farout_status start(struct dense *dense, const struct tile *tile, farout_error *error)

@@ -1,7 +1,6 @@
 /* A tile of distances, or its Gaussian sums. It has the shape of a matrix product, with a term of
  * metric/total.h in place of each multiplication. */
 #include "device/cuda/common.cuh"
-#include "device/cuda/dense_kernels.h"
 
 namespace
 {

@@ -1,7 +1,6 @@
 /* Lists and starts CUDA GPUs, and turns their failures into messages. */
 #include "device/cuda/handle.h"
 
-#include "device/cuda/kernels.h"
 #include "device/gpu/drivers.h"
 
 farout_status farout_cuda_status(const struct cuda_handle *handle, cudaError_t result,

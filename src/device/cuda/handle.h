@@ -3,8 +3,7 @@
 #define FAROUT_DEVICE_CUDA_HANDLE_H
 
 #include "device/back_end.h"
-
-#include <cuda_runtime_api.h>
+#include "device/cuda/kernels.h"
 
 struct cuda_handle {
     int index;
@@ -52,6 +51,6 @@ void farout_upload_close(struct upload *upload);
 /* The first gives the piece a buffer. The second queues its copy into the arrays of its slot. */
 farout_status farout_upload_take(struct upload *upload, struct piece *piece, farout_error *error);
 farout_status farout_upload_send(const struct upload *upload, const struct piece *piece,
-                                 char *values, int64_t *rows, farout_error *error);
+                                 struct cuda_slot slot, farout_error *error);
 
 #endif

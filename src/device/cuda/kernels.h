@@ -1,5 +1,5 @@
 /* The CUDA kernels as the back end's C code sees them. Pointers are to device memory. Each function
- * queues its kernel on the block's stream; an error shows when the stream is next waited for. */
+ * queues its kernel on a stream; an error shows when the stream is next waited for. */
 #ifndef FAROUT_DEVICE_CUDA_KERNELS_H
 #define FAROUT_DEVICE_CUDA_KERNELS_H
 
@@ -7,6 +7,7 @@
 #include "device/queries.h"
 #include "device/route.h"
 #include "metric/cutoff.h"
+#include "metric/total.h"
 
 #include <cuda_runtime_api.h>
 
@@ -27,6 +28,11 @@ enum {
     MOST_STAGE_PANELS = 4,
     DECIDE_ABOVE = 24,
     MOST_WAITING = DECIDE_ABOVE + MOST_STAGE_PANELS * PANEL_ROWS
+};
+
+struct cuda_slot {
+    char *values; /* row-major */
+    int64_t *rows;
 };
 
 struct cell {
@@ -132,6 +138,23 @@ cudaError_t farout_cuda_check_code(void);
  * blocks. */
 void farout_cuda_tile(const struct block *block, const struct batch *batch, uint32_t first,
                       uint32_t end, uint32_t splits);
+
+/* ---- dense_tile.cu ---- */
+
+enum { SQUARE_ROWS = 64 }; /* one thread block takes this many rows with as many others */
+
+/* See struct dense and struct tile in device/dense.h. */
+struct gpu_tile {
+    struct metric metric;
+    farout_type type, precision;
+    double bandwidth, smallest;
+    struct cuda_slot left, right;
+    uint32_t height, width;
+    size_t columns, pitch;
+    void *values; /* sums take a line of `pitch` per column of squares, added into the first */
+};
+
+void farout_cuda_dense_tile(const struct gpu_tile *tile, cudaStream_t stream);
 
 #ifdef __cplusplus
 }

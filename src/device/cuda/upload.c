@@ -60,16 +60,16 @@ farout_status farout_upload_take(struct upload *upload, struct piece *piece, far
 }
 
 farout_status farout_upload_send(const struct upload *upload, const struct piece *piece,
-                                 char *values, int64_t *rows, farout_error *error)
+                                 struct cuda_slot slot, farout_error *error)
 {
     const struct lane *lane = &upload->lanes[piece->lane];
     cudaError_t result =
-        cudaMemcpyAsync(values + piece->first * upload->row_bytes, piece->values,
+        cudaMemcpyAsync(slot.values + piece->first * upload->row_bytes, piece->values,
                         piece->count * upload->row_bytes, cudaMemcpyHostToDevice, upload->stream);
     if (result == cudaSuccess)
-        result =
-            cudaMemcpyAsync(rows + piece->first, piece->rows, piece->count * sizeof *piece->rows,
-                            cudaMemcpyHostToDevice, upload->stream);
+        result = cudaMemcpyAsync(slot.rows + piece->first, piece->rows,
+                                 piece->count * sizeof *piece->rows, cudaMemcpyHostToDevice,
+                                 upload->stream);
     if (result == cudaSuccess)
         result = cudaEventRecord(lane->copied[lane->turn], upload->stream);
     return farout_cuda_status(upload->handle, result, DOING, error);

@@ -92,7 +92,8 @@ farout_status farout_opencl_decide(struct opencl *opencl, const struct query_bat
         count = min_size(hits - first, opencl->gather_capacity);
         farout_queue_read(&opencl->queue, opencl->host.indices, opencl->hit_queries,
                           first * sizeof(uint32_t), count * sizeof(uint32_t));
-        FAROUT_TRY(farout_opencl_gather_hits(opencl, first, count, error));
+        FAROUT_TRY(
+            farout_opencl_gather_hits(opencl, (uint32_t)first, (uint32_t)count, false, error));
         size_t tasks = count * (batch->queries.columns + 16) / LEAST_TASK_VALUES;
         struct deciding deciding = {opencl, batch, count, clamp_size(tasks, 1, job->threads)};
         FAROUT_TRY(farout_workers_run(job->workers, deciding.tasks, decide_own, &deciding, error));

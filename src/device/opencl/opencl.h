@@ -95,10 +95,11 @@ farout_status farout_opencl_build(struct opencl *opencl, farout_error *error);
 /* Lists the marked places of the first `count` cells, and reads those cells back. */
 farout_status farout_opencl_list_marked(struct opencl *opencl, size_t count, cl_mem list,
                                         size_t *listed, farout_error *error);
-/* Reads back the rows of entries [first, first + count) of `hit_places`. */
-farout_status farout_opencl_gather_hits(struct opencl *opencl, size_t first, size_t count,
-                                        farout_error *error);
-/* The same for the host's `indices`: places or, if `listed`, suspects. */
+/* Reads back the rows of entries [first, first + count) of `hit_places`, which are places or, if
+ * `listed`, indices into the suspects. */
+farout_status farout_opencl_gather_hits(struct opencl *opencl, uint32_t first, uint32_t count,
+                                        uint32_t listed, farout_error *error);
+/* The same for the host's `indices`. */
 farout_status farout_opencl_gather(struct opencl *opencl, size_t count, bool listed,
                                    farout_error *error);
 /* Converts one of the rows that were read back to float64. */

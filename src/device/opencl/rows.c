@@ -16,8 +16,8 @@ farout_status farout_opencl_list_marked(struct opencl *opencl, size_t count, cl_
     return FAROUT_OK;
 }
 
-static farout_status gather(struct opencl *opencl, uint32_t first, uint32_t count, uint32_t listed,
-                            farout_error *error)
+farout_status farout_opencl_gather_hits(struct opencl *opencl, uint32_t first, uint32_t count,
+                                        uint32_t listed, farout_error *error)
 {
     OPENCL_RUN(opencl, GATHER_ROWS, divide_up(count, opencl->side), ARGUMENT(opencl->block),
                BLOCK_ROWS(opencl), ARGUMENT(opencl->current.rows), ARGUMENT(opencl->suspects),
@@ -30,18 +30,12 @@ static farout_status gather(struct opencl *opencl, uint32_t first, uint32_t coun
     return opencl_wait(opencl, error);
 }
 
-farout_status farout_opencl_gather_hits(struct opencl *opencl, size_t first, size_t count,
-                                        farout_error *error)
-{
-    return gather(opencl, (uint32_t)first, (uint32_t)count, false, error);
-}
-
 farout_status farout_opencl_gather(struct opencl *opencl, size_t count, bool listed,
                                    farout_error *error)
 {
     queue_send(&opencl->queue, opencl->hit_places, opencl->host.indices,
                count * sizeof *opencl->host.indices);
-    return gather(opencl, 0, (uint32_t)count, listed, error);
+    return farout_opencl_gather_hits(opencl, 0, (uint32_t)count, listed, error);
 }
 
 void farout_opencl_widen(const struct opencl *opencl, size_t index, double *row)
