@@ -16,15 +16,13 @@ static struct scored_row key_of(const struct candidates *candidates, size_t inde
 farout_status farout_candidates_open(struct candidates *candidates, struct job *job, size_t columns,
                                      size_t k, size_t most, size_t bytes, farout_error *error)
 {
-    size_t fitting = bytes / (query_bytes(&(struct queries){.columns = columns, .k = k}) +
-                              sizeof *candidates->keys);
-    *candidates =
-        (struct candidates){.live = {.columns = columns, .k = k},
-                            .capacity = max_size(min_size(fitting, most), LEAST_CAPACITY)};
+    struct queries layout = {.columns = columns, .k = k};
+    size_t each = query_bytes(&layout), fitting = bytes / (each + sizeof *candidates->keys);
+    *candidates = (struct candidates){
+        .live = layout, .capacity = max_size(min_size(fitting, most), LEAST_CAPACITY)};
     farout_spill_start(&candidates->stack, job, 0);
     FAROUT_TRY(farout_comm_size(job->comm, REDUCE_MIN, &candidates->capacity, error));
-    candidates->live.records =
-        farout_allocate(job->budget, candidates->capacity, query_bytes(&candidates->live), error);
+    candidates->live.records = farout_allocate(job->budget, candidates->capacity, each, error);
     if (!candidates->live.records)
         return FAROUT_ERROR_MEMORY;
     return FAROUT_ALLOCATE(job->budget, candidates->keys, candidates->capacity, error);

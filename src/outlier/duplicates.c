@@ -4,8 +4,6 @@
 
 #include "metric/euclidean.h"
 
-#include <string.h>
-
 enum { RUNS = 64, MOST_BYTES = 1 << 20, MOST_ROWS = 1 << 14, NOTABLE_PERCENT = 10 };
 
 struct tally {
@@ -26,9 +24,7 @@ static uint64_t hash_row(const struct sample *sample, const struct table_shape *
     uint64_t hash = 0;
     for (size_t j = 0; j < shape->columns; j++) {
         double value = value_at(sample->values, shape->type, index * shape->columns + j) + 0.0;
-        uint64_t bits;
-        memcpy(&bits, &value, sizeof bits);
-        hash += random_bits(bits ^ j * 0xd1342543de82ef95U);
+        hash += random_bits(double_bits(value) ^ j * 0xd1342543de82ef95U);
     }
     return hash;
 }

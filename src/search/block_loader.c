@@ -168,12 +168,10 @@ static farout_status reserve_blocks(struct block_loader *loader, struct comm *co
 static farout_status start_loader(struct row_source source, size_t positions, struct device *device,
                                   struct block_loader **out, farout_error *error)
 {
-    struct block_loader *loader = *out = calloc(1, sizeof *loader);
+    struct block_loader *loader = *out = malloc(sizeof *loader);
     if (!loader)
         return FAROUT_FAIL_MEMORY(error);
-    loader->source = source;
-    loader->device = device;
-    loader->positions = positions;
+    *loader = (struct block_loader){.source = source, .device = device, .positions = positions};
     return farout_workers_new(device->job->threads, device->job->monitor, &loader->readers, error);
 }
 

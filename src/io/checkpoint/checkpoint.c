@@ -3,7 +3,6 @@
 #include "io/checkpoint/checkpoint.h"
 
 #include "base/checksum.h"
-#include "base/comm.h"
 #include "base/numbers.h"
 #include "base/text/quantity.h"
 #include "io/checkpoint/fingerprint.h"

@@ -5,7 +5,6 @@
 #include "io/checkpoint/fingerprint.h"
 
 #include "base/checksum.h"
-#include "base/comm.h"
 #include "base/numbers.h"
 #include "io/file.h"
 #include "io/input_files.h"

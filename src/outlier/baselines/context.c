@@ -45,18 +45,12 @@ static struct queries layout_of(const struct baseline_context *baseline)
     return (struct queries){.columns = baseline->table.shape.columns, .k = baseline->goal.k};
 }
 
-size_t farout_baseline_rows_fitting(const struct baseline_context *baseline, size_t usual,
-                                    size_t part)
-{
-    struct queries layout = layout_of(baseline);
-    size_t fitting = farout_budget_available(baseline->job.budget) / part / query_bytes(&layout);
-    return clamp_size(min_size(usual, fitting), 1, (size_t)baseline->queries.shape.positions);
-}
-
 size_t farout_baseline_rows(const struct baseline_context *baseline, int64_t given, size_t usual,
                             size_t part)
 {
-    return min_size(tuning_size(given, farout_baseline_rows_fitting(baseline, usual, part)),
+    struct queries layout = layout_of(baseline);
+    size_t fitting = farout_budget_available(baseline->job.budget) / part / query_bytes(&layout);
+    return min_size(tuning_size(given, max_size(min_size(usual, fitting), 1)),
                     (size_t)baseline->queries.shape.positions);
 }
 
@@ -106,7 +100,7 @@ static farout_status open_list_device(struct baseline_context *baseline, size_t 
     size_t capacity =
         device->ops->capacity(device, 1, farout_budget_available(baseline->job.budget) / 2);
     baseline->list_rows = clamp_size(
-        capacity, 1, max_size(rows, farout_baseline_rows_fitting(baseline, LEAST_LIST_ROWS, 32)));
+        capacity, 1, max_size(rows, farout_baseline_rows(baseline, -1, LEAST_LIST_ROWS, 32)));
     FAROUT_TRY(device->ops->reserve(device, 1, baseline->list_rows, error));
     baseline->device_settings.memory = limit ? limit - device->peak_memory : 0;
     return FAROUT_OK;

@@ -42,11 +42,8 @@ void farout_baseline_start(struct baseline_context *baseline, const struct outli
 /* Adds the baseline's work to the statistics, and frees what it holds. */
 void farout_baseline_end(struct baseline_context *baseline);
 
-/* The least of `usual`, the queries that fit in 1 / `part` of the remaining budget, and all of
- * them. */
-size_t farout_baseline_rows_fitting(const struct baseline_context *baseline, size_t usual,
-                                    size_t part);
-/* The same, unless the user has `given` a number. */
+/* Sizes a list of queries: the user's `given` number or, if that is -1, as many of `usual` as fit
+ * in 1 / `part` of the remaining budget. It is never more than there are queries. */
 size_t farout_baseline_rows(const struct baseline_context *baseline, int64_t given, size_t usual,
                             size_t part);
 

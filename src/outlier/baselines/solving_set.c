@@ -39,7 +39,7 @@ farout_status farout_schedule_solving_set(struct baseline_context *baseline, far
     struct candidates *active = &baseline->buffer.store;
     size_t round_rows = farout_baseline_rows(baseline, baseline->tuning->batch_rows, ROUND_ROWS, 1);
     FAROUT_TRY(farout_baseline_open_batches(
-        baseline, farout_baseline_rows_fitting(baseline, 16 * USUAL_BATCH_ROWS, 64), 0, error));
+        baseline, farout_baseline_rows(baseline, -1, 16 * USUAL_BATCH_ROWS, 64), 0, error));
     FAROUT_TRY(read_table(baseline, error));
     FAROUT_TRY(farout_baseline_open_devices(baseline, round_rows, error));
 

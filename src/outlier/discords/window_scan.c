@@ -33,8 +33,8 @@ static farout_status reserve_batch(struct window_scan *scan, farout_error *error
     scan->capacity =
         clamp_size(farout_budget_available(budget) / 3 / each, 1, most_windows(profile->series));
     FAROUT_TRY(farout_anchors_open(scan->anchors, scan->capacity, error));
-    scan->batch.records = farout_allocate(budget, scan->capacity, query_bytes(&scan->batch), error);
-    return scan->batch.records ? FAROUT_OK : FAROUT_ERROR_MEMORY;
+    return FAROUT_ALLOCATE(budget, scan->batch.records, scan->capacity * query_bytes(&scan->batch),
+                           error);
 }
 
 farout_status farout_window_scan_open(struct window_scan *scan, farout_error *error)

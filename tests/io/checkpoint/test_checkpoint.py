@@ -22,8 +22,8 @@ GUESSING, SCORING, DONE = 1, 2, 3
 HEADER = 32
 Search = collections.namedtuple(
     "Search",
-    "serial scanned positions rows columns stage hinted restarts safety_factor score row blocks cuts "
-    "start step compared rank first end screened_first screened_count live spilled "
+    "serial scanned positions rows columns stage hinted restarts safety_factor score row "
+    "blocks cuts start step compared rank first end screened_first screened_count live spilled "
     "journal_first journal_end journal_checksum",
 )
 
