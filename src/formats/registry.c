@@ -2,7 +2,7 @@
 #include "formats/registry.h"
 
 #include "base/numbers.h"
-#include "formats/unread.h"
+#include "formats/unsupported.h"
 
 /* A store with one damaged byte in its magic, or that ends within it, is still known for one. */
 static bool is_store(const char *head, size_t size)

@@ -1,6 +1,6 @@
 /* Finds the columns' names in the comments above a table. */
 #include "base/text/utf8.h"
-#include "formats/csv/study.h"
+#include "formats/csv/features.h"
 
 #include <stdio.h>
 #include <stdlib.h>

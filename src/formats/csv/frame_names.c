@@ -1,6 +1,6 @@
 /* Finds the headers in which pandas and R give a data frame's index a line of its own, or no field.
  */
-#include "formats/csv/study.h"
+#include "formats/csv/features.h"
 
 enum { MOST_LEVELS = 4 };
 

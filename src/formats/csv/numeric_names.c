@@ -1,6 +1,6 @@
 /* Tells a header of numbers from a first row. Columns are named by number, year, wavelength or
  * time, and such names are in order, while the rows below them are not, or lie elsewhere. */
-#include "formats/csv/study.h"
+#include "formats/csv/features.h"
 
 #include <inttypes.h>
 #include <math.h>

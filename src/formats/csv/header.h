@@ -1,6 +1,6 @@
 /* Where the table of a text file starts, and where its columns' names are. */
-#ifndef FAROUT_FORMATS_CSV_HEADING_H
-#define FAROUT_FORMATS_CSV_HEADING_H
+#ifndef FAROUT_FORMATS_CSV_HEADER_H
+#define FAROUT_FORMATS_CSV_HEADER_H
 
 #include "formats/csv/sample.h"
 

@@ -1,9 +1,9 @@
 /* The sample's columns and records, as the rules for finding a header see them. A cell is a number
  * here if it is one in either notation. */
-#ifndef FAROUT_FORMATS_CSV_STUDY_H
-#define FAROUT_FORMATS_CSV_STUDY_H
+#ifndef FAROUT_FORMATS_CSV_FEATURES_H
+#define FAROUT_FORMATS_CSV_FEATURES_H
 
-#include "formats/csv/heading.h"
+#include "formats/csv/header.h"
 
 /* One column, over the records that have the usual width and some number. */
 struct trait {

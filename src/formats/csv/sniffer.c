@@ -1,7 +1,7 @@
 /* Guesses a text file's delimiter, notation, names and types, where the options do not give them.
  */
 #include "base/text/utf8.h"
-#include "formats/csv/heading.h"
+#include "formats/csv/header.h"
 #include "formats/csv/marks.h"
 #include "formats/csv/totals.h"
 #include "formats/registry.h"

@@ -1,5 +1,5 @@
 /* Knows the formats that farout does not read by their signatures, or by their first lines. */
-#include "formats/unread.h"
+#include "formats/unsupported.h"
 
 #include "base/numbers.h"
 #include "base/text/number.h"

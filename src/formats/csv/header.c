@@ -4,7 +4,7 @@
  * heading. When in doubt a line is taken for a row, where a word or a wrong width is an error that
  * names it; every line that is skipped is reported. */
 #include "base/numbers.h"
-#include "formats/csv/study.h"
+#include "formats/csv/features.h"
 #include "job/settings/format.h"
 
 #include <inttypes.h>

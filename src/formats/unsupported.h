@@ -1,6 +1,6 @@
 /* Formats that people will try, and that would otherwise be taken for delimited text. */
-#ifndef FAROUT_FORMATS_UNREAD_H
-#define FAROUT_FORMATS_UNREAD_H
+#ifndef FAROUT_FORMATS_UNSUPPORTED_H
+#define FAROUT_FORMATS_UNSUPPORTED_H
 
 #include <stddef.h>
 

@@ -1,5 +1,5 @@
 /* Measures the sample's columns, and holds single records against them. */
-#include "formats/csv/study.h"
+#include "formats/csv/features.h"
 
 #include "base/numbers.h"
 
