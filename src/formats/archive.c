@@ -22,7 +22,7 @@ struct part {
     int64_t rows_left;
 };
 
-struct joined {
+struct archive_reader {
     struct reader reader;
     struct archive *archive;
     struct datasets datasets;
@@ -33,7 +33,8 @@ struct joined {
     struct cells *cells;
 };
 
-static farout_status start_matrix(struct joined *self, struct part *part, farout_error *error)
+static farout_status start_matrix(struct archive_reader *self, struct part *part,
+                                  farout_error *error)
 {
     const struct matrix_layout *matrix = part->reader->matrix;
     size_t columns = part->reader->column_count;
@@ -67,7 +68,7 @@ static farout_status read_matrix(struct part *part, farout_error *error)
 static farout_status start(struct reader *reader, const uint8_t *wanted, size_t *lanes,
                            farout_error *error)
 {
-    struct joined *self = (struct joined *)reader;
+    struct archive_reader *self = (struct archive_reader *)reader;
     *lanes = 1;
     self->wanted = wanted;
     FAROUT_TRY(ARENA_TAKE(&self->schema.arena, self->cells, reader->column_count, error));
@@ -97,7 +98,7 @@ static farout_status read_batch(struct reader *reader, size_t lane, struct batch
                                 farout_error *error)
 {
     (void)lane;
-    struct joined *self = (struct joined *)reader;
+    struct archive_reader *self = (struct archive_reader *)reader;
     struct part *end = self->parts + self->part_count;
     size_t rows = SIZE_MAX;
     for (struct part *part = self->parts; part < end; part++) {
@@ -121,7 +122,7 @@ static farout_status read_batch(struct reader *reader, size_t lane, struct batch
 
 static void close_reader(struct reader *reader)
 {
-    struct joined *self = (struct joined *)reader;
+    struct archive_reader *self = (struct archive_reader *)reader;
     for (size_t i = 0; i < self->part_count; i++)
         if (self->parts[i].reader)
             self->parts[i].reader->methods->close(self->parts[i].reader);
@@ -132,7 +133,7 @@ static void close_reader(struct reader *reader)
 }
 
 /* Columns without names take the dataset's, except those of an array that stands alone. */
-static farout_status add_columns(struct joined *self, const struct dataset *dataset,
+static farout_status add_columns(struct archive_reader *self, const struct dataset *dataset,
                                  const struct reader *part, farout_error *error)
 {
     const char *slash = strrchr(dataset->name, '/');
@@ -152,12 +153,13 @@ static farout_status add_columns(struct joined *self, const struct dataset *data
 }
 
 /* Says what was chosen without --dataset, if anything else might have been. */
-static void notice_choice(const struct joined *self, const struct dataset *first, size_t chosen)
+static void notice_choice(const struct archive_reader *self, const struct dataset *first,
+                          size_t chosen)
 {
     const struct archive *archive = self->archive;
     size_t all = self->datasets.count, candidates = 0;
     for (size_t i = 0; i < all; i++)
-        candidates += !self->datasets.items[i].is_inner;
+        candidates += !self->datasets.items[i].is_auxiliary;
     if (chosen == 1 && all > 1)
         farout_monitor_notice(archive->job->monitor,
                               "%s holds %zu datasets; reading %s (see --dataset)", archive->name,
@@ -169,7 +171,7 @@ static void notice_choice(const struct joined *self, const struct dataset *first
                               archive->name, all, chosen, first->rows);
 }
 
-static farout_status open_parts(struct joined *self, farout_error *error)
+static farout_status open_parts(struct archive_reader *self, farout_error *error)
 {
     struct archive *archive = self->archive;
     const char *option = archive->job->format->dataset;
@@ -203,12 +205,12 @@ farout_status farout_archive_open(struct archive *archive, struct reader **reade
     static const struct reader_methods methods = {
         .start = start, .read = read_batch, .close = close_reader};
     struct job *job = archive->job;
-    struct joined *self = malloc(sizeof *self);
+    struct archive_reader *self = malloc(sizeof *self);
     if (!self) {
         archive->methods->close(archive);
         return FAROUT_FAIL_MEMORY(error);
     }
-    *self = (struct joined){
+    *self = (struct archive_reader){
         .reader = {.methods = &methods},
         .archive = archive,
         .datasets = {.names = {.budget = job->budget}},

@@ -6,12 +6,12 @@
 
 #include <math.h>
 
-farout_status farout_builder_start(struct batch_builder *sheet, struct schema *schema,
+farout_status farout_builder_start(struct batch_builder *builder, struct schema *schema,
                                    const uint8_t *wanted, const struct job *job,
                                    farout_error *error)
 {
     struct arena *arena = &schema->arena;
-    *sheet = (struct batch_builder){
+    *builder = (struct batch_builder){
         .columns = schema->columns,
         .wanted = wanted,
         .capacity = farout_batch_rows(job, farout_wanted_bytes(wanted, schema->count)),
@@ -19,52 +19,52 @@ farout_status farout_builder_start(struct batch_builder *sheet, struct schema *s
         .copy_limit = farout_batch_bytes(job),
         .na = job->format->na,
     };
-    FAROUT_TRY(ARENA_TAKE(arena, sheet->cells, schema->count, error));
-    FAROUT_TRY(ARENA_TAKE(arena, sheet->values, schema->count, error));
-    FAROUT_TRY(ARENA_TAKE(arena, sheet->texts, schema->count, error));
-    sheet->column_count = schema->count;
+    FAROUT_TRY(ARENA_TAKE(arena, builder->cells, schema->count, error));
+    FAROUT_TRY(ARENA_TAKE(arena, builder->values, schema->count, error));
+    FAROUT_TRY(ARENA_TAKE(arena, builder->texts, schema->count, error));
+    builder->column_count = schema->count;
     for (size_t i = 0; i < schema->count; i++) {
         if (wanted[i] & WANT_NUMBERS)
-            FAROUT_TRY(ARENA_TAKE(arena, sheet->values[i], sheet->capacity, error));
+            FAROUT_TRY(ARENA_TAKE(arena, builder->values[i], builder->capacity, error));
         if (wanted[i] & WANT_TEXTS)
-            FAROUT_TRY(ARENA_TAKE(arena, sheet->texts[i], sheet->capacity, error));
-        sheet->cells[i].numbers =
-            (struct numbers){sheet->values[i], sizeof(double), VALUE_FLOAT64, false};
-        sheet->cells[i].texts = sheet->texts[i];
+            FAROUT_TRY(ARENA_TAKE(arena, builder->texts[i], builder->capacity, error));
+        builder->cells[i].numbers =
+            (struct numbers){builder->values[i], sizeof(double), VALUE_FLOAT64, false};
+        builder->cells[i].texts = builder->texts[i];
     }
     return FAROUT_OK;
 }
 
-void farout_builder_clear(struct batch_builder *sheet)
+void farout_builder_clear(struct batch_builder *builder)
 {
-    farout_arena_clear(&sheet->copies);
-    sheet->rows = 0;
-    for (size_t i = 0; i < sheet->column_count; i++)
-        sheet->cells[i].words = 0;
+    farout_arena_clear(&builder->copies);
+    builder->rows = 0;
+    for (size_t i = 0; i < builder->column_count; i++)
+        builder->cells[i].words = 0;
 }
 
-void farout_builder_put_missing(struct batch_builder *sheet, size_t column)
+void farout_builder_put_missing(struct batch_builder *builder, size_t column)
 {
-    if (sheet->values[column])
-        sheet->values[column][sheet->rows] = NAN;
-    if (sheet->texts[column])
-        sheet->texts[column][sheet->rows] = text_of("");
+    if (builder->values[column])
+        builder->values[column][builder->rows] = NAN;
+    if (builder->texts[column])
+        builder->texts[column][builder->rows] = text_of("");
 }
 
-static farout_status keep(struct batch_builder *sheet, struct text text, struct text *copy,
+static farout_status keep(struct batch_builder *builder, struct text text, struct text *copy,
                           farout_error *error)
 {
-    *copy = (struct text){farout_arena_copy(&sheet->copies, text, error), text.length};
+    *copy = (struct text){farout_arena_copy(&builder->copies, text, error), text.length};
     return copy->bytes ? FAROUT_OK : FAROUT_ERROR_MEMORY;
 }
 
-farout_status farout_builder_put(struct batch_builder *sheet, size_t column, double value,
+farout_status farout_builder_put(struct batch_builder *builder, size_t column, double value,
                                  struct text text, farout_error *error)
 {
-    if (sheet->values[column])
-        sheet->values[column][sheet->rows] = value;
-    if (sheet->texts[column])
-        return keep(sheet, text, &sheet->texts[column][sheet->rows], error);
+    if (builder->values[column])
+        builder->values[column][builder->rows] = value;
+    if (builder->texts[column])
+        return keep(builder, text, &builder->texts[column][builder->rows], error);
     return FAROUT_OK;
 }
 
@@ -96,24 +96,25 @@ bool farout_declared_parse(struct text text, enum value_type type, double *value
     return false;
 }
 
-farout_status farout_builder_parse(struct batch_builder *sheet, size_t column, struct text text,
+farout_status farout_builder_parse(struct batch_builder *builder, size_t column, struct text text,
                                    int64_t line, farout_error *error)
 {
-    if (!sheet->wanted[column])
+    if (!builder->wanted[column])
         return FAROUT_OK;
-    enum value_type type = sheet->columns[column].type;
-    struct cells *cells = &sheet->cells[column];
+    enum value_type type = builder->columns[column].type;
+    struct cells *cells = &builder->cells[column];
     double value = NAN;
-    if (farout_list_has(sheet->na, text))
+    if (farout_list_has(builder->na, text))
         text.length = 0;
-    if ((is_numeric(type) || sheet->values[column]) && farout_declared_parse(text, type, &value)) {
+    if ((is_numeric(type) || builder->values[column]) &&
+        farout_declared_parse(text, type, &value)) {
         text.length = isnan(value) && isnan(farout_cell_infinity(text)) ? 0 : text.length;
-    } else if (sheet->values[column]) {
+    } else if (builder->values[column]) {
         value = WORD_VALUE;
         if (cells->words++ == 0) {
             cells->first_word_line = line;
-            FAROUT_TRY(keep(sheet, text, &cells->first_word, error));
+            FAROUT_TRY(keep(builder, text, &cells->first_word, error));
         }
     }
-    return farout_builder_put(sheet, column, value, text, error);
+    return farout_builder_put(builder, column, value, text, error);
 }

@@ -20,24 +20,24 @@ struct batch_builder {
 };
 
 /* What lasts goes in the schema's arena. */
-farout_status farout_builder_start(struct batch_builder *sheet, struct schema *schema,
+farout_status farout_builder_start(struct batch_builder *builder, struct schema *schema,
                                    const uint8_t *wanted, const struct job *job,
                                    farout_error *error);
 /* Begins the next batch. Also call it last, to release the texts. */
-void farout_builder_clear(struct batch_builder *sheet);
+void farout_builder_clear(struct batch_builder *builder);
 
-static inline bool sheet_is_full(const struct batch_builder *sheet)
+static inline bool builder_is_full(const struct batch_builder *builder)
 {
-    return sheet->rows == sheet->capacity || sheet->copies.bytes > sheet->copy_limit;
+    return builder->rows == builder->capacity || builder->copies.bytes > builder->copy_limit;
 }
 
 /* These ignore a column that is not wanted. `text` is copied. */
 
-void farout_builder_put_missing(struct batch_builder *sheet, size_t column);
-farout_status farout_builder_put(struct batch_builder *sheet, size_t column, double value,
+void farout_builder_put_missing(struct batch_builder *builder, size_t column);
+farout_status farout_builder_put(struct batch_builder *builder, size_t column, double value,
                                  struct text text, farout_error *error);
 /* Reads `text` as the column's type. What is no number of that type is noted as a word. */
-farout_status farout_builder_parse(struct batch_builder *sheet, size_t column, struct text text,
+farout_status farout_builder_parse(struct batch_builder *builder, size_t column, struct text text,
                                    int64_t line, farout_error *error);
 
 /* Reads a cell of a column whose type is declared, rounding it to that type. Gives NaN for a

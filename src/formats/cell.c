@@ -14,7 +14,7 @@
 
 #define MARK_INITIALS "nNiI?\\#<-+"
 
-enum { LONGEST_MARK = 9, LONGEST_DRESSED_NUMBER = 64, LONGEST_WHOLE = 38 };
+enum { LONGEST_MARK = 9, LONGEST_FORMATTED_NUMBER = 64, LONGEST_WHOLE = 38 };
 
 static bool is_letter(char c)
 {
@@ -87,12 +87,12 @@ static size_t thousands_mark(const char *at, const char *end, enum notation nota
 }
 
 /* Reads a number with a typographic minus sign, thousands marks or Fortran's D exponent. */
-static bool parse_dressed(struct text cell, enum notation notation, char mark, double *value)
+static bool parse_formatted(struct text cell, enum notation notation, char mark, double *value)
 {
-    if (cell.length > LONGEST_DRESSED_NUMBER)
+    if (cell.length > LONGEST_FORMATTED_NUMBER)
         return false;
     const char *at = cell.bytes, *end = at + cell.length;
-    char plain[LONGEST_DRESSED_NUMBER];
+    char plain[LONGEST_FORMATTED_NUMBER];
     size_t length = 0;
     if (match(at, end, MINUS_SIGN) || match(at, end, EN_DASH)) {
         plain[length++] = '-';
@@ -129,7 +129,7 @@ static bool parse_number(struct text cell, enum notation notation, double *value
     const char *end = cell.bytes + cell.length;
     char mark = notation == NOTATION_COMMA ? ',' : '.';
     return farout_number_scan_marked(cell.bytes, end, mark, value) == end ||
-           parse_dressed(cell, notation, mark, value);
+           parse_formatted(cell, notation, mark, value);
 }
 
 static bool parse_amount(struct text cell, enum notation notation, double *value)

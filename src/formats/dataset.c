@@ -99,7 +99,7 @@ farout_status farout_datasets_refuse(const struct datasets *datasets, const char
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "%s has no dataset '%s'; it holds %s", file,
                            option, list);
     for (size_t i = 0; i < datasets->count; i++)
-        if (!datasets->items[i].is_inner)
+        if (!datasets->items[i].is_auxiliary)
             return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
                                "%s holds more than one table; choose with --dataset among %s", file,
                                list);
@@ -108,7 +108,7 @@ farout_status farout_datasets_refuse(const struct datasets *datasets, const char
 
 /* ---- Choosing ---- */
 
-static const struct dataset *odd_one_out(const struct dataset **chosen, size_t count)
+static const struct dataset *first_of_other_length(const struct dataset **chosen, size_t count)
 {
     for (size_t i = 1; i < count; i++)
         if (chosen[i]->rows != chosen[0]->rows)
@@ -165,7 +165,7 @@ static void find_tables(const struct datasets *datasets, const struct dataset **
 {
     for (const struct dataset *item = datasets->items; item < datasets->items + datasets->count;
          item++) {
-        if (!item->is_table || item->is_inner || item->rows == 0)
+        if (!item->is_table || item->is_auxiliary || item->rows == 0)
             continue;
         if (!strcasecmp(item->name, "X")) {
             tables[0] = item;
@@ -179,7 +179,7 @@ static void find_tables(const struct datasets *datasets, const struct dataset **
 
 static bool is_vector(const struct dataset *dataset)
 {
-    return !dataset->is_table && !dataset->is_inner;
+    return !dataset->is_table && !dataset->is_auxiliary;
 }
 
 /* Chooses the arrays that are as long as the longest vector, if they can be the columns of one
@@ -195,7 +195,7 @@ static bool choose_columns(const struct datasets *datasets, const struct dataset
             longest = item;
     *count = 0;
     for (const struct dataset *item = datasets->items; longest && item < end; item++) {
-        if (item->is_inner)
+        if (item->is_auxiliary)
             continue;
         if (item->rows == longest->rows && is_in_group(item, group_of(longest)))
             chosen[(*count)++] = item;
@@ -289,7 +289,7 @@ farout_status farout_datasets_choose(const struct datasets *datasets, const char
         if (chosen[i]->refusal)
             return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s%s%s is %s", file,
                                *chosen[i]->name ? ": " : "", chosen[i]->name, chosen[i]->refusal);
-    const struct dataset *odd = odd_one_out(chosen, *count);
+    const struct dataset *odd = first_of_other_length(chosen, *count);
     if (odd && odd->rows >= 0 && chosen[0]->rows >= 0) /* opening the others gives their fault */
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
                            "%s: %s has %" PRId64 " rows and %s has %" PRId64

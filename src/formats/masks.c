@@ -7,7 +7,7 @@
 
 #define SUFFIX ".mask"
 
-struct source {
+struct column_origin {
     size_t column, mask; /* in the inner reader; `mask` is 0 when there is none */
 };
 
@@ -15,7 +15,7 @@ struct masked {
     struct reader reader;
     struct reader *inner;
     struct schema schema;
-    struct source *sources;
+    struct column_origin *origins;
     const uint8_t *wanted;
     struct cells *cells;
     struct arena gaps; /* of the current batch */
@@ -60,9 +60,9 @@ static farout_status start(struct reader *reader, const uint8_t *wanted, size_t 
     FAROUT_TRY(ARENA_TAKE(&self->schema.arena, inner_wanted, self->inner->column_count, error));
     FAROUT_TRY(ARENA_TAKE(&self->schema.arena, self->cells, reader->column_count, error));
     for (size_t i = 0; i < reader->column_count; i++) {
-        inner_wanted[self->sources[i].column] = wanted[i];
-        if (wanted[i] && self->sources[i].mask)
-            inner_wanted[self->sources[i].mask] = WANT_NUMBERS;
+        inner_wanted[self->origins[i].column] = wanted[i];
+        if (wanted[i] && self->origins[i].mask)
+            inner_wanted[self->origins[i].mask] = WANT_NUMBERS;
     }
     self->wanted = wanted;
     *lanes = 1;
@@ -80,14 +80,14 @@ static farout_status read_batch(struct reader *reader, size_t lane, struct batch
     double *flags;
     FAROUT_TRY(ARENA_TAKE(&self->gaps, flags, inner.rows, error));
     for (size_t i = 0; inner.rows && i < reader->column_count; i++) {
-        struct source source = self->sources[i];
+        struct column_origin origin = self->origins[i];
         struct cells *cells = &self->cells[i];
-        *cells = inner.columns[source.column];
-        if (!self->wanted[i] || !source.mask)
+        *cells = inner.columns[origin.column];
+        if (!self->wanted[i] || !origin.mask)
             continue;
         uint8_t *missing;
         FAROUT_TRY(ARENA_TAKE(&self->gaps, missing, inner.rows, error));
-        farout_numbers_widen(inner.columns[source.mask].numbers, inner.rows, flags, 1);
+        farout_numbers_widen(inner.columns[origin.mask].numbers, inner.rows, flags, 1);
         for (size_t row = 0; row < inner.rows; row++)
             missing[row] = flags[row] != 0 || (cells->missing && cells->missing[row]);
         cells->missing = missing;
@@ -108,15 +108,15 @@ static void close_reader(struct reader *reader)
 static farout_status pair_columns(struct masked *self, farout_error *error)
 {
     const struct reader *inner = self->inner;
-    FAROUT_TRY(ARENA_TAKE(&self->schema.arena, self->sources, inner->column_count, error));
+    FAROUT_TRY(ARENA_TAKE(&self->schema.arena, self->origins, inner->column_count, error));
     for (size_t i = 0; i < inner->column_count;) {
         size_t width = mask_width(inner, i);
         if (width && width <= self->schema.count) {
             for (size_t kept = self->schema.count - width; kept < self->schema.count; kept++)
-                self->sources[kept].mask = i++;
+                self->origins[kept].mask = i++;
         } else {
             const struct column *column = &inner->columns[i];
-            self->sources[self->schema.count].column = i++;
+            self->origins[self->schema.count].column = i++;
             FAROUT_TRY(farout_schema_add_copy(&self->schema, column, error));
         }
     }

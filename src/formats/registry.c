@@ -53,7 +53,7 @@ static farout_status find_by_content(struct stream *stream, const struct format 
     for (size_t i = 0; (*format = format_at(i)); i++)
         if ((*format)->recognise && (*format)->recognise(head, size))
             return FAROUT_OK;
-    const char *refusal = farout_unread_format(head, size);
+    const char *refusal = farout_unsupported_format(head, size);
     if (refusal)
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s is %s", farout_stream_name(stream),
                            refusal);

@@ -153,7 +153,7 @@ static bool is_libsvm(struct text head, bool is_cut)
     return has_pair;
 }
 
-const char *farout_unread_format(const char *head, size_t size)
+const char *farout_unsupported_format(const char *head, size_t size)
 {
     struct text bytes = {head, size};
     const char *refusal = has_control_bytes(bytes)

@@ -6,6 +6,6 @@
 
 /* Says what a file that starts with `head` is, and the way out, to follow "FILE is". Gives NULL if
  * it is none of them. */
-const char *farout_unread_format(const char *head, size_t size);
+const char *farout_unsupported_format(const char *head, size_t size);
 
 #endif

@@ -32,12 +32,12 @@ struct compressor {
     unsigned char out[32 * KIB];
 };
 
-static bool pass_on(struct compressor *self, size_t size)
+static bool write_out(struct compressor *self, size_t size)
 {
     return fwrite(self->out, 1, size, self->to) == size;
 }
 
-static bool pump_gzip(struct compressor *self, const char *bytes, size_t size, bool end)
+static bool compress_gzip(struct compressor *self, const char *bytes, size_t size, bool end)
 {
     self->gzip.next_in = (const Bytef *)bytes;
     self->gzip.avail_in = (uInt)size;
@@ -45,20 +45,20 @@ static bool pump_gzip(struct compressor *self, const char *bytes, size_t size, b
         self->gzip.next_out = self->out;
         self->gzip.avail_out = sizeof self->out;
         deflate(&self->gzip, end ? Z_FINISH : Z_NO_FLUSH);
-        if (!pass_on(self, sizeof self->out - self->gzip.avail_out))
+        if (!write_out(self, sizeof self->out - self->gzip.avail_out))
             return false;
     } while (self->gzip.avail_out == 0);
     return true;
 }
 
-static bool pump_zstd(struct compressor *self, const char *bytes, size_t size, bool end)
+static bool compress_zstd(struct compressor *self, const char *bytes, size_t size, bool end)
 {
     ZSTD_inBuffer in = {bytes, size, 0};
     for (size_t left = 1; end ? left > 0 : in.pos < size;) {
         ZSTD_outBuffer out = {self->out, sizeof self->out, 0};
         left = ZSTD_compressStream2(self->zstd, &out, &in, end ? ZSTD_e_end : ZSTD_e_continue);
         errno = ENOMEM; /* the only way in which it fails */
-        if (ZSTD_isError(left) || !pass_on(self, out.pos))
+        if (ZSTD_isError(left) || !write_out(self, out.pos))
             return false;
     }
     return true;
@@ -69,7 +69,7 @@ static ssize_t write_bytes(void *cookie, const char *bytes, size_t size)
     struct compressor *self = cookie;
     for (size_t done = 0, piece; done < size; done += piece) {
         piece = min_size(size - done, MIB);
-        if (!(self->zstd ? pump_zstd : pump_gzip)(self, bytes + done, piece, false))
+        if (!(self->zstd ? compress_zstd : compress_gzip)(self, bytes + done, piece, false))
             return 0;
     }
     return (ssize_t)size;
@@ -86,7 +86,7 @@ static void free_compressor(struct compressor *self)
 static int finish(void *cookie)
 {
     struct compressor *self = cookie;
-    bool finished = (self->zstd ? pump_zstd : pump_gzip)(self, "", 0, true);
+    bool finished = (self->zstd ? compress_zstd : compress_gzip)(self, "", 0, true);
     int number = errno;
     free_compressor(self);
     errno = number;

@@ -19,8 +19,8 @@ struct arff {
     struct job *job;
     struct lines lines;
     struct schema schema;
-    struct batch_builder sheet;
-    struct buffer spare; /* for the current line's quoted values */
+    struct batch_builder builder;
+    struct buffer unquoted; /* for the current line's quoted values */
 
     struct text *zeros; /* for each column, the value that a sparse row leaves out */
     size_t zero_capacity;
@@ -38,8 +38,9 @@ static farout_status next_line(struct arff *self, struct arff_line *line, farout
     do
         FAROUT_TRY(farout_lines_next(&self->lines, &line->rest, error));
     while (line->rest.bytes && farout_arff_at_end(line));
-    FAROUT_TRY(farout_buffer_extend(&self->spare, self->job->budget, line->rest.length + 1, error));
-    line->spare = self->spare.bytes;
+    FAROUT_TRY(
+        farout_buffer_extend(&self->unquoted, self->job->budget, line->rest.length + 1, error));
+    line->unquoted = self->unquoted.bytes;
     return FAROUT_OK;
 }
 
@@ -213,8 +214,8 @@ static farout_status add_row(struct arff *self, struct arff_line *line, farout_e
         return FAIL_AT(self, error, "a quote is not closed; write one within a value as %s", "\\'");
     for (size_t i = 0; i < self->schema.count; i++)
         FAROUT_TRY(
-            farout_builder_parse(&self->sheet, i, self->cells[i], self->lines.number, error));
-    self->sheet.rows++;
+            farout_builder_parse(&self->builder, i, self->cells[i], self->lines.number, error));
+    self->builder.rows++;
     return FAROUT_OK;
 }
 
@@ -226,7 +227,7 @@ static farout_status start(struct reader *reader, const uint8_t *wanted, size_t 
     struct arff *self = (struct arff *)reader;
     *lanes = 1;
     FAROUT_TRY(ARENA_TAKE(&self->schema.arena, self->cells, self->schema.count, error));
-    return farout_builder_start(&self->sheet, &self->schema, wanted, self->job, error);
+    return farout_builder_start(&self->builder, &self->schema, wanted, self->job, error);
 }
 
 static farout_status read_batch(struct reader *reader, size_t lane, struct batch *batch,
@@ -234,23 +235,23 @@ static farout_status read_batch(struct reader *reader, size_t lane, struct batch
 {
     (void)lane;
     struct arff *self = (struct arff *)reader;
-    farout_builder_clear(&self->sheet);
-    while (!sheet_is_full(&self->sheet)) {
+    farout_builder_clear(&self->builder);
+    while (!builder_is_full(&self->builder)) {
         struct arff_line line;
         FAROUT_TRY(next_line(self, &line, error));
         if (!line.rest.bytes)
             break;
         FAROUT_TRY(add_row(self, &line, error));
     }
-    *batch = (struct batch){self->sheet.rows, self->sheet.cells};
+    *batch = (struct batch){self->builder.rows, self->builder.cells};
     return FAROUT_OK;
 }
 
 static void close_reader(struct reader *reader)
 {
     struct arff *self = (struct arff *)reader;
-    farout_builder_clear(&self->sheet);
-    farout_release(self->spare.bytes);
+    farout_builder_clear(&self->builder);
+    farout_release(self->unquoted.bytes);
     farout_release(self->zeros);
     farout_schema_end(&self->schema);
     free(self);

@@ -35,16 +35,16 @@ static char unescaped(char letter)
 
 static struct text take_quoted(struct arff_line *line)
 {
-    const char *start = line->spare;
+    const char *start = line->unquoted;
     char quote = take_byte(line);
     while (line->rest.length && *line->rest.bytes != quote) {
         char byte = take_byte(line);
         if (byte == '\\' && line->rest.length)
             byte = unescaped(take_byte(line));
-        *line->spare++ = byte;
+        *line->unquoted++ = byte;
     }
     line->is_unclosed |= !farout_arff_take_mark(line, quote);
-    return (struct text){start, (size_t)(line->spare - start)};
+    return (struct text){start, (size_t)(line->unquoted - start)};
 }
 
 /* A percent sign within a word, as in 10%, starts no comment. */

@@ -6,7 +6,7 @@
 
 struct arff_line {
     struct text rest;
-    char *spare;      /* room for the quoted values, which take no more than the line */
+    char *unquoted;   /* room for the quoted values, which take no more than the line */
     bool is_unclosed; /* a quote had no end */
 };
 

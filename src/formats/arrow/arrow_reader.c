@@ -12,7 +12,7 @@
 enum { SAMPLE_ROWS = 4096 };
 
 /* Where a column's values go when they cannot be used in place. */
-struct spill_buffer {
+struct column_buffers {
     uint64_t *values;
     uint8_t *missing;
     struct text *texts;
@@ -30,7 +30,7 @@ struct arrow_reader {
     bool must_restart; /* sampling has used up a batch */
     bool narrowed;     /* the stream holds only the wanted fields */
     struct cells *cells;
-    struct spill_buffer *scratch;
+    struct column_buffers *buffers;
     struct arena texts; /* those made for the current batch */
     size_t capacity;    /* in rows */
 
@@ -64,14 +64,14 @@ static int64_t valid_slot(const struct ArrowArray *array, struct slots selection
 /* ---- Leaves ---- */
 
 static void gather_numbers(const struct arrow_field *field, const struct ArrowArray *array,
-                           struct slots selection, size_t rows, struct spill_buffer *scratch)
+                           struct slots selection, size_t rows, struct column_buffers *buffers)
 {
     size_t size = farout_value_size(field->stored);
     for (size_t row = 0; row < rows; row++) {
-        if (scratch->missing[row])
+        if (buffers->missing[row])
             continue;
         int64_t slot = selected(selection, row);
-        char *out = (char *)scratch->values + row * size;
+        char *out = (char *)buffers->values + row * size;
         if (field->kind == KIND_BITS)
             *out = (char)arrow_bit(array->buffers[1], slot);
         else if (field->kind == KIND_DECIMAL)
@@ -85,34 +85,34 @@ static farout_status decode_leaf(struct arrow_reader *self, const struct arrow_f
                                  const struct ArrowArray *array, struct slots selection,
                                  size_t column, farout_error *error)
 {
-    struct spill_buffer *scratch = &self->scratch[column];
+    struct column_buffers *buffers = &self->buffers[column];
     struct cells *cells = &self->cells[column];
     bool has_gaps = field->kind == KIND_NULL || selection.positions || arrow_has_nulls(array);
     if (has_gaps)
         for (size_t row = 0; row < self->rows; row++)
-            scratch->missing[row] =
+            buffers->missing[row] =
                 field->kind == KIND_NULL || valid_slot(array, selection, row) == NO_SLOT;
     else if (cells->missing)
-        memset(scratch->missing, 0, self->capacity);
-    cells->missing = has_gaps ? scratch->missing : NULL;
+        memset(buffers->missing, 0, self->capacity);
+    cells->missing = has_gaps ? buffers->missing : NULL;
 
-    if (scratch->values) {
+    if (buffers->values) {
         size_t size = farout_value_size(field->stored);
-        cells->numbers = (struct numbers){scratch->values, size, field->stored, false};
+        cells->numbers = (struct numbers){buffers->values, size, field->stored, false};
         if (field->kind == KIND_NUMBER && !selection.positions) {
             cells->numbers.first = (const char *)array->buffers[1] + (size_t)selection.first * size;
             cells->numbers.stride = (size_t)selection.step * size;
         } else {
-            gather_numbers(field, array, selection, self->rows, scratch);
+            gather_numbers(field, array, selection, self->rows, buffers);
         }
     }
 
-    cells->texts = scratch->texts;
-    for (size_t row = 0; scratch->texts && row < self->rows; row++) {
-        scratch->texts[row] = text_of("");
-        if (!scratch->missing[row])
+    cells->texts = buffers->texts;
+    for (size_t row = 0; buffers->texts && row < self->rows; row++) {
+        buffers->texts[row] = text_of("");
+        if (!buffers->missing[row])
             FAROUT_TRY(farout_arrow_text(field, array, selected(selection, row), &self->texts,
-                                         &scratch->texts[row], error));
+                                         &buffers->texts[row], error));
     }
     return FAROUT_OK;
 }
@@ -261,8 +261,8 @@ static farout_status read_batch(struct reader *reader, size_t lane, struct batch
 }
 
 /* Gives the field's wanted columns, the first of which is `column`, the scratch that they need. */
-static farout_status equip(struct arrow_reader *self, struct arrow_field *field, size_t column,
-                           farout_error *error)
+static farout_status allocate_buffers(struct arrow_reader *self, struct arrow_field *field,
+                                      size_t column, farout_error *error)
 {
     struct arena *arena = &self->schema.arena;
     if (!any_wanted(self->wanted + column, field->columns))
@@ -272,20 +272,20 @@ static farout_status equip(struct arrow_reader *self, struct arrow_field *field,
             FAROUT_TRY(ARENA_TAKE(arena, field->positions, self->capacity, error));
         struct arrow_field *child = field->children;
         for (size_t end = column + field->columns; column < end;) {
-            FAROUT_TRY(equip(self, child, column, error));
+            FAROUT_TRY(allocate_buffers(self, child, column, error));
             column += child->columns;
             child += field->kind == KIND_STRUCT;
         }
         return FAROUT_OK;
     }
 
-    struct spill_buffer *scratch = &self->scratch[column];
+    struct column_buffers *buffers = &self->buffers[column];
     bool numeric = is_numeric(self->schema.columns[column].type);
-    FAROUT_TRY(ARENA_TAKE(arena, scratch->missing, self->capacity, error));
+    FAROUT_TRY(ARENA_TAKE(arena, buffers->missing, self->capacity, error));
     if (numeric)
-        FAROUT_TRY(ARENA_TAKE(arena, scratch->values, self->capacity, error));
+        FAROUT_TRY(ARENA_TAKE(arena, buffers->values, self->capacity, error));
     if ((self->wanted[column] & WANT_TEXTS) && (!numeric || field->kind == KIND_DECIMAL))
-        FAROUT_TRY(ARENA_TAKE(arena, scratch->texts, self->capacity, error));
+        FAROUT_TRY(ARENA_TAKE(arena, buffers->texts, self->capacity, error));
     return FAROUT_OK;
 }
 
@@ -317,8 +317,8 @@ static farout_status start(struct reader *reader, const uint8_t *wanted, size_t 
     self->capacity =
         farout_batch_rows(self->job, farout_wanted_bytes(wanted, reader->column_count));
     FAROUT_TRY(ARENA_TAKE(&self->schema.arena, self->cells, reader->column_count, error));
-    FAROUT_TRY(ARENA_TAKE(&self->schema.arena, self->scratch, reader->column_count, error));
-    FAROUT_TRY(equip(self, &self->root, 0, error));
+    FAROUT_TRY(ARENA_TAKE(&self->schema.arena, self->buffers, reader->column_count, error));
+    FAROUT_TRY(allocate_buffers(self, &self->root, 0, error));
     return narrow(self, error);
 }
 

@@ -14,7 +14,7 @@
 #include <stdlib.h>
 
 /* One column as the file has it. */
-struct written {
+struct file_column {
     size_t first;  /* of the columns that it gives */
     size_t length; /* of its vector, or 0 */
 };
@@ -23,7 +23,7 @@ struct ecsv {
     struct reader reader;
     struct reader *rows;
     struct schema schema, declared; /* after and before the vectors are expanded */
-    struct written *written;
+    struct file_column *file_columns;
 
     const uint8_t *wanted;
     uint8_t *declared_wanted;
@@ -117,7 +117,7 @@ static farout_status declare(struct ecsv *self, const struct ecsv_header *header
     if (header->delimiter && strlen(header->delimiter) != 1)
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                            "%s: the ECSV header's delimiter is not one character", file);
-    FAROUT_TRY(ARENA_TAKE(&self->schema.arena, self->written, header->count, error));
+    FAROUT_TRY(ARENA_TAKE(&self->schema.arena, self->file_columns, header->count, error));
     for (size_t i = 0; i < header->count; i++) {
         const struct ecsv_column *column = &header->columns[i];
         if (!column->name || !column->datatype)
@@ -128,7 +128,7 @@ static farout_status declare(struct ecsv *self, const struct ecsv_header *header
         enum value_type element = type;
         size_t length =
             column->subtype && type == VALUE_TEXT ? parse_subtype(column->subtype, &element) : 0;
-        self->written[i] = (struct written){self->schema.count, length};
+        self->file_columns[i] = (struct file_column){self->schema.count, length};
         FAROUT_TRY(farout_schema_add(&self->declared, column->name, type, error));
         if (length)
             FAROUT_TRY(
@@ -208,7 +208,7 @@ static bool parse_vector(struct text cell, size_t length, enum value_type type, 
 static farout_status expand(struct ecsv *self, size_t column, const struct batch *batch,
                             farout_error *error)
 {
-    struct written vector = self->written[column];
+    struct file_column vector = self->file_columns[column];
     enum value_type type = self->schema.columns[vector.first].type;
     double *values;
     struct text *texts = NULL;
@@ -247,7 +247,7 @@ static farout_status start_expanding(struct reader *reader, const uint8_t *wante
     FAROUT_TRY(ARENA_TAKE(&self->schema.arena, self->cells, self->schema.count, error));
     FAROUT_TRY(ARENA_TAKE(&self->schema.arena, self->declared_wanted, self->declared.count, error));
     for (size_t i = 0; i < self->declared.count; i++) {
-        struct written column = self->written[i];
+        struct file_column column = self->file_columns[i];
         if (column.length)
             self->declared_wanted[i] =
                 any_wanted(wanted + column.first, column.length) ? WANT_TEXTS : 0;
@@ -265,10 +265,10 @@ static farout_status read_expanding(struct reader *reader, size_t lane, struct b
     farout_arena_clear(&self->elements);
     FAROUT_TRY(farout_next_batch(self->rows, batch, error));
     for (size_t i = 0; batch->rows && i < self->declared.count; i++) {
-        if (self->declared_wanted[i] && self->written[i].length)
+        if (self->declared_wanted[i] && self->file_columns[i].length)
             FAROUT_TRY(expand(self, i, batch, error));
         else if (self->declared_wanted[i])
-            self->cells[self->written[i].first] = batch->columns[i];
+            self->cells[self->file_columns[i].first] = batch->columns[i];
     }
     self->first_row += (int64_t)batch->rows;
     batch->columns = self->cells;
@@ -334,7 +334,7 @@ farout_status farout_ecsv_open(struct stream *stream, struct job *job, struct re
     self->reader.columns = self->schema.columns;
     self->reader.column_count = self->schema.count;
     for (size_t i = 0; i < self->declared.count; i++)
-        if (self->written[i].length)
+        if (self->file_columns[i].length)
             self->reader.methods = &expanding;
     return farout_masks_apply(file, job, reader, error);
 }

@@ -21,7 +21,7 @@ struct ipac {
     struct job *job;
     struct lines lines;
     struct schema schema;
-    struct batch_builder sheet;
+    struct batch_builder builder;
 
     size_t *bars; /* the position of the bar after each column, in characters */
     const char **nulls;
@@ -227,12 +227,12 @@ static farout_status add_row(struct ipac *self, struct text line, farout_error *
 
     for (size_t i = 0; i < count; i++) {
         if (self->nulls[i] && text_is(self->cells[i], self->nulls[i]))
-            farout_builder_put_missing(&self->sheet, i);
+            farout_builder_put_missing(&self->builder, i);
         else
             FAROUT_TRY(
-                farout_builder_parse(&self->sheet, i, self->cells[i], self->lines.number, error));
+                farout_builder_parse(&self->builder, i, self->cells[i], self->lines.number, error));
     }
-    self->sheet.rows++;
+    self->builder.rows++;
     return FAROUT_OK;
 }
 
@@ -265,7 +265,7 @@ static farout_status start(struct reader *reader, const uint8_t *wanted, size_t 
 {
     struct ipac *self = (struct ipac *)reader;
     *lanes = 1;
-    return farout_builder_start(&self->sheet, &self->schema, wanted, self->job, error);
+    return farout_builder_start(&self->builder, &self->schema, wanted, self->job, error);
 }
 
 static farout_status read_batch(struct reader *reader, size_t lane, struct batch *batch,
@@ -273,8 +273,8 @@ static farout_status read_batch(struct reader *reader, size_t lane, struct batch
 {
     (void)lane;
     struct ipac *self = (struct ipac *)reader;
-    farout_builder_clear(&self->sheet);
-    while (!sheet_is_full(&self->sheet)) {
+    farout_builder_clear(&self->builder);
+    while (!builder_is_full(&self->builder)) {
         struct text line;
         FAROUT_TRY(farout_lines_next(&self->lines, &line, error));
         if (!line.bytes)
@@ -285,14 +285,14 @@ static farout_status read_batch(struct reader *reader, size_t lane, struct batch
         if (farout_text_trim(line).length && !starts_with(line, '\\'))
             FAROUT_TRY(add_row(self, line, error));
     }
-    *batch = (struct batch){self->sheet.rows, self->sheet.cells};
+    *batch = (struct batch){self->builder.rows, self->builder.cells};
     return FAROUT_OK;
 }
 
 static void close_reader(struct reader *reader)
 {
     struct ipac *self = (struct ipac *)reader;
-    farout_builder_clear(&self->sheet);
+    farout_builder_clear(&self->builder);
     farout_schema_end(&self->schema);
     free(self);
 }

@@ -13,7 +13,7 @@ static farout_status start(struct reader *reader, const uint8_t *wanted, size_t 
 {
     struct votable *self = (struct votable *)reader;
     *lanes = 1;
-    return farout_builder_start(&self->sheet, &self->schema, wanted, self->job, error);
+    return farout_builder_start(&self->builder, &self->schema, wanted, self->job, error);
 }
 
 /* Only the end of the file shows whether the table was the only one. */
@@ -28,11 +28,11 @@ static farout_status check_end(struct votable *self)
     return FAROUT_OK;
 }
 
-static farout_status fill_sheet(struct votable *self)
+static farout_status fill_batch(struct votable *self)
 {
     struct votable_binary *binary = &self->binary;
     /* A row that has begun ends in this batch, however long its texts are. */
-    while (!sheet_is_full(&self->sheet) || self->place == IN_ROW || self->place == IN_CELL) {
+    while (!builder_is_full(&self->builder) || self->place == IN_ROW || self->place == IN_CELL) {
         size_t needed = farout_votable_binary_needs(binary, self->fields, self->field_count);
         if (needed > MAX_LINE_BYTES)
             return FAROUT_FAIL(self->error, FAROUT_ERROR_DATA,
@@ -41,7 +41,7 @@ static farout_status fill_sheet(struct votable *self)
                                self->schema.file, self->rows, MAX_LINE_BYTES / MIB);
         if (needed <= binary->bytes.length - binary->taken) {
             FAROUT_TRY(farout_votable_binary_take(binary, self->fields, self->field_count,
-                                                  &self->sheet, self->error));
+                                                  &self->builder, self->error));
             self->rows++;
         } else if (self->is_finished) {
             return check_end(self);
@@ -58,9 +58,9 @@ static farout_status read_batch(struct reader *reader, size_t lane, struct batch
     (void)lane;
     struct votable *self = (struct votable *)reader;
     self->error = error;
-    farout_builder_clear(&self->sheet);
-    FAROUT_TRY(fill_sheet(self));
-    *batch = (struct batch){self->sheet.rows, self->sheet.cells};
+    farout_builder_clear(&self->builder);
+    FAROUT_TRY(fill_batch(self));
+    *batch = (struct batch){self->builder.rows, self->builder.cells};
     return FAROUT_OK;
 }
 
@@ -69,7 +69,7 @@ static void close_reader(struct reader *reader)
     struct votable *self = (struct votable *)reader;
     if (self->parser)
         XML_ParserFree(self->parser);
-    farout_builder_clear(&self->sheet);
+    farout_builder_clear(&self->builder);
     farout_release(self->binary.bytes.bytes);
     farout_release(self->binary.text.bytes);
     farout_release(self->cell.bytes);

@@ -130,16 +130,16 @@ static bool is_null(const struct votable_field *field, double value, struct text
             (value == field->null_value && (field->type != VALUE_INT64 || fabs(value) < 0x1p53)));
 }
 
-static void put_missing(const struct votable_field *field, struct batch_builder *sheet)
+static void put_missing(const struct votable_field *field, struct batch_builder *builder)
 {
     for (size_t i = 0; i < field->columns; i++)
-        farout_builder_put_missing(sheet, field->first + i);
+        farout_builder_put_missing(builder, field->first + i);
 }
 
 /* ---- TABLEDATA ---- */
 
 static farout_status put_element(const struct votable_field *field, size_t column, struct text text,
-                                 int64_t line, struct batch_builder *sheet, farout_error *error)
+                                 int64_t line, struct batch_builder *builder, farout_error *error)
 {
     char digits[NUMBER_TEXT_SIZE];
     double value = NAN;
@@ -150,7 +150,7 @@ static farout_status put_element(const struct votable_field *field, size_t colum
     }
     if (is_null(field, value, text))
         text.length = 0;
-    return farout_builder_parse(sheet, column, text, line, error);
+    return farout_builder_parse(builder, column, text, line, error);
 }
 
 /* Bits need nothing between them. */
@@ -165,21 +165,21 @@ static struct text take_element(const struct votable_field *field, struct text *
 }
 
 farout_status farout_votable_put_text(const struct votable_field *field, struct text text,
-                                      const char *file, int64_t line, struct batch_builder *sheet,
+                                      const char *file, int64_t line, struct batch_builder *builder,
                                       farout_error *error)
 {
     text = farout_text_trim(text);
     if (text.length == 0) {
-        put_missing(field, sheet);
+        put_missing(field, builder);
         return FAROUT_OK;
     }
     if (field->columns == 1)
-        return put_element(field, field->first, text, line, sheet, error);
+        return put_element(field, field->first, text, line, builder, error);
 
     size_t count = 0;
     for (struct text element; (element = take_element(field, &text)).length; count++)
         if (count < field->columns)
-            FAROUT_TRY(put_element(field, field->first + count, element, line, sheet, error));
+            FAROUT_TRY(put_element(field, field->first + count, element, line, builder, error));
     if (count != field->columns)
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                            "%s, line %" PRId64 ", column %s: the cell has %zu values, not %zu",
@@ -283,21 +283,21 @@ static bool bit_at(const uint8_t *bits, size_t index)
 
 static farout_status put_string(const struct votable_field *field, const uint8_t *cell,
                                 size_t bytes, struct votable_binary *binary,
-                                struct batch_builder *sheet, farout_error *error)
+                                struct batch_builder *builder, farout_error *error)
 {
     struct text text = {(const char *)cell, strnlen((const char *)cell, bytes)};
     if (field->primitive == PRIMITIVE_WIDE) {
-        struct buffer *scratch = &binary->text;
-        FAROUT_TRY(farout_buffer_extend(scratch, binary->budget, 2 * bytes, error));
-        text = (struct text){scratch->bytes, 0};
+        struct buffer *utf8 = &binary->text;
+        FAROUT_TRY(farout_buffer_extend(utf8, binary->budget, 2 * bytes, error));
+        text = (struct text){utf8->bytes, 0};
         for (size_t i = 0; i < bytes && (cell[i] || cell[i + 1]); i += 2)
-            text.length += utf8_encode(load_big_endian(cell + i, 2), scratch->bytes + text.length);
+            text.length += utf8_encode(load_big_endian(cell + i, 2), utf8->bytes + text.length);
     }
-    return put_element(field, field->first, farout_text_trim(text), 0, sheet, error);
+    return put_element(field, field->first, farout_text_trim(text), 0, builder, error);
 }
 
 static farout_status put_number(const struct votable_field *field, const uint8_t *cell,
-                                size_t element, struct batch_builder *sheet, farout_error *error)
+                                size_t element, struct batch_builder *builder, farout_error *error)
 {
     size_t column = field->first + element;
     struct numbers number = {cell, 0, field->type, !HOST_IS_BIG_ENDIAN};
@@ -315,17 +315,17 @@ static farout_status put_number(const struct votable_field *field, const uint8_t
     char digits[NUMBER_TEXT_SIZE];
     struct text text = {digits, 0};
     farout_numbers_widen(number, 1, &value, 1);
-    if (sheet->texts[column] || value == field->null_value)
+    if (builder->texts[column] || value == field->null_value)
         text.length = farout_numbers_format(number, 0, digits);
     if (is_known && !(value == field->null_value && is_null(field, value, text)))
-        return farout_builder_put(sheet, column, value, text, error);
-    farout_builder_put_missing(sheet, column);
+        return farout_builder_put(builder, column, value, text, error);
+    farout_builder_put_missing(builder, column);
     return FAROUT_OK;
 }
 
 farout_status farout_votable_binary_take(struct votable_binary *binary,
                                          const struct votable_field *fields, size_t count,
-                                         struct batch_builder *sheet, farout_error *error)
+                                         struct batch_builder *builder, farout_error *error)
 {
     const uint8_t *row = (const uint8_t *)binary->bytes.bytes + binary->taken;
     size_t offset = flag_bytes(binary, count);
@@ -335,17 +335,17 @@ farout_status farout_votable_binary_take(struct votable_binary *binary,
         const uint8_t *cell = row + offset;
         offset += bytes;
         if (binary->has_null_flags && bit_at(row, i)) {
-            put_missing(field, sheet);
+            put_missing(field, builder);
             continue;
         }
         for (size_t element = 0; element < field->columns; element++) {
-            if (sheet->wanted[field->first + element])
+            if (builder->wanted[field->first + element])
                 FAROUT_TRY(field->type == VALUE_TEXT
-                               ? put_string(field, cell, bytes, binary, sheet, error)
-                               : put_number(field, cell, element, sheet, error));
+                               ? put_string(field, cell, bytes, binary, builder, error)
+                               : put_number(field, cell, element, builder, error));
         }
     }
     binary->taken += offset;
-    sheet->rows++;
+    builder->rows++;
     return FAROUT_OK;
 }

@@ -34,7 +34,7 @@ farout_status farout_votable_field_set_null(struct votable_field *field, const c
 
 /* Puts the content of a TD element in the sheet. `file` and `line` are for messages. */
 farout_status farout_votable_put_text(const struct votable_field *field, struct text text,
-                                      const char *file, int64_t line, struct batch_builder *sheet,
+                                      const char *file, int64_t line, struct batch_builder *builder,
                                       farout_error *error);
 
 /* The rows of a BINARY or BINARY2 element. Starts as {budget}. */
@@ -60,6 +60,6 @@ size_t farout_votable_binary_needs(const struct votable_binary *binary,
 /* Moves the next row, all of which must be there, to the sheet. */
 farout_status farout_votable_binary_take(struct votable_binary *binary,
                                          const struct votable_field *fields, size_t count,
-                                         struct batch_builder *sheet, farout_error *error);
+                                         struct batch_builder *builder, farout_error *error);
 
 #endif

@@ -173,7 +173,7 @@ static farout_status enter(struct votable *self, const char *element, const char
 static bool is_cell_wanted(const struct votable *self)
 {
     const struct votable_field *field = &self->fields[self->cell_count];
-    return any_wanted(self->sheet.wanted + field->first, field->columns);
+    return any_wanted(self->builder.wanted + field->first, field->columns);
 }
 
 static farout_status leave_cell(struct votable *self)
@@ -182,7 +182,7 @@ static farout_status leave_cell(struct votable *self)
     if (is_cell_wanted(self))
         FAROUT_TRY(farout_votable_put_text(
             &self->fields[self->cell_count], (struct text){self->cell.bytes, self->cell.length},
-            self->schema.file, line_of(self), &self->sheet, self->error));
+            self->schema.file, line_of(self), &self->builder, self->error));
     self->cell_count++;
     return FAROUT_OK;
 }
@@ -194,8 +194,8 @@ static farout_status leave_row(struct votable *self)
                        self->field_count);
     self->place = IN_ROWS;
     self->rows++;
-    self->sheet.rows++;
-    if (sheet_is_full(&self->sheet))
+    self->builder.rows++;
+    if (builder_is_full(&self->builder))
         XML_StopParser(self->parser, XML_TRUE);
     return FAROUT_OK;
 }

@@ -30,7 +30,7 @@ struct votable {
     struct schema schema;
     struct votable_field *fields;
     size_t field_count, field_capacity;
-    struct batch_builder sheet;
+    struct batch_builder builder;
     size_t cell_count; /* so far in the row */
     struct buffer cell;
     struct votable_binary binary;

@@ -10,7 +10,7 @@
 
 enum { LONGEST_LABEL = 24 };
 
-struct walk {
+struct line_scan {
     struct parser parser;
     const char *at;
     uint32_t *starts;
@@ -38,40 +38,40 @@ static bool ends_block(const struct parser *parser, const char *next)
     return at == end || *at == '\n' || *at == END_OF_FILE_MARK;
 }
 
-static void mark_block_end(const struct walk *walk)
+static void mark_block_end(const struct line_scan *scan)
 {
-    size_t rows = walk->parser.chunk->rows;
-    if (rows > 0 && ends_block(&walk->parser, walk->at))
-        walk->starts[rows - 1] |= ENDS_BLOCK;
+    size_t rows = scan->parser.chunk->rows;
+    if (rows > 0 && ends_block(&scan->parser, scan->at))
+        scan->starts[rows - 1] |= ENDS_BLOCK;
 }
 
-static void skip_line(struct walk *walk, struct line_tally *tally)
+static void skip_line(struct line_scan *scan, struct line_tally *tally)
 {
-    tally_line(tally, farout_parser_line(&walk->parser, walk->at));
-    walk->at = farout_line_end(walk->at, walk->parser.end);
+    tally_line(tally, farout_parser_line(&scan->parser, scan->at));
+    scan->at = farout_line_end(scan->at, scan->parser.end);
 }
 
-static void add_gap(struct walk *walk)
+static void add_gap(struct line_scan *scan)
 {
-    const struct parsing *parsing = walk->parser.parsing;
-    struct chunk *chunk = walk->parser.chunk;
+    const struct parsing *parsing = scan->parser.parsing;
+    struct chunk *chunk = scan->parser.chunk;
     for (size_t i = 0; i < parsing->number_count; i++)
         ((double *)chunk->numbers.bytes)[chunk->rows * parsing->number_count + i] = NAN;
     for (size_t i = 0; i < parsing->text_count; i++)
         ((struct text *)chunk->texts.bytes)[i * chunk->capacity + chunk->rows] = text_of("");
-    walk->starts[chunk->rows++] = GAP_ROW;
+    scan->starts[chunk->rows++] = GAP_ROW;
 }
 
 /* In a series, the empty lines before a row are gaps, unless it is the file's first. */
-static void settle_empty_lines(struct walk *walk, bool row_follows)
+static void resolve_empty_lines(struct line_scan *scan, bool row_follows)
 {
-    struct chunk *chunk = walk->parser.chunk;
-    if (row_follows && walk->parser.parsing->series && (chunk->number > 0 || chunk->rows > 0))
-        for (int64_t i = 0; i < walk->empty.count; i++)
-            add_gap(walk);
+    struct chunk *chunk = scan->parser.chunk;
+    if (row_follows && scan->parser.parsing->series && (chunk->number > 0 || chunk->rows > 0))
+        for (int64_t i = 0; i < scan->empty.count; i++)
+            add_gap(scan);
     else
-        tally_add(&chunk->skipped[SKIP_BLANK], walk->empty);
-    walk->empty.count = 0;
+        tally_add(&chunk->skipped[SKIP_BLANK], scan->empty);
+    scan->empty.count = 0;
 }
 
 /* ---- Rows ---- */
@@ -85,16 +85,16 @@ static bool is_ragged_totals(const struct parser *parser, const char *record)
     while (record + length < next && length < LONGEST_LABEL &&
            (record[length] != delimiter || delimiter == BLANKS))
         length++;
-    return parser->misfit && !parser->parsing->declared && ends_block(parser, next) &&
+    return parser->wrong_width && !parser->parsing->declared && ends_block(parser, next) &&
            farout_text_names_total((struct text){record, length});
 }
 
-static farout_status list_totals(struct walk *walk, uint32_t offset)
+static farout_status list_totals(struct line_scan *scan, uint32_t offset)
 {
-    struct parser *parser = &walk->parser;
+    struct parser *parser = &scan->parser;
     FAROUT_TRY(farout_chunk_list_totals(parser->parsing, parser->chunk, offset, parser->error));
-    parser->misfit = false;
-    walk->at = farout_line_end(walk->at, parser->end);
+    parser->wrong_width = false;
+    scan->at = farout_line_end(scan->at, parser->end);
     return FAROUT_OK;
 }
 
@@ -105,97 +105,97 @@ static const char *record_end(const struct parser *parser, const char *at)
     return at;
 }
 
-static inline farout_status take_row(struct walk *walk, const char *end)
+static inline farout_status take_row(struct line_scan *scan, const char *end)
 {
-    struct parser *parser = &walk->parser;
+    struct parser *parser = &scan->parser;
     struct chunk *chunk = parser->chunk;
-    uint32_t offset = (uint32_t)(walk->at - chunk->text.bytes);
-    if (walk->empty.count > 0)
-        settle_empty_lines(walk, true);
-    if (walk->totals < walk->totals_end && *walk->totals == offset) {
-        walk->totals++;
-        tally_line(&chunk->skipped[SKIP_TOTALS], farout_parser_line(parser, walk->at));
-        walk->at = record_end(parser, walk->at);
+    uint32_t offset = (uint32_t)(scan->at - chunk->text.bytes);
+    if (scan->empty.count > 0)
+        resolve_empty_lines(scan, true);
+    if (scan->totals < scan->totals_end && *scan->totals == offset) {
+        scan->totals++;
+        tally_line(&chunk->skipped[SKIP_TOTALS], farout_parser_line(parser, scan->at));
+        scan->at = record_end(parser, scan->at);
         return FAROUT_OK;
     }
-    walk->starts[chunk->rows] = offset;
-    farout_status status = farout_record_parse(parser, &walk->at, end);
-    return status != FAROUT_OK && is_ragged_totals(parser, walk->at) ? list_totals(walk, offset)
+    scan->starts[chunk->rows] = offset;
+    farout_status status = farout_record_parse(parser, &scan->at, end);
+    return status != FAROUT_OK && is_ragged_totals(parser, scan->at) ? list_totals(scan, offset)
                                                                      : status;
 }
 
-static farout_status take_hash_line(struct walk *walk)
+static farout_status take_hash_line(struct line_scan *scan)
 {
-    struct parser *parser = &walk->parser;
+    struct parser *parser = &scan->parser;
     const struct parsing *parsing = parser->parsing;
-    const char *end = farout_line_end(walk->at, parser->end);
-    enum hash_line kind = farout_hash_line(&parsing->dialect, walk->at, end);
+    const char *end = farout_line_end(scan->at, parser->end);
+    enum hash_line kind = farout_hash_line(&parsing->dialect, scan->at, end);
     if (kind == HASH_COMMENT || (parsing->declared && kind != HASH_ROW)) {
-        skip_line(walk, &parser->chunk->skipped[SKIP_COMMENT]);
+        skip_line(scan, &parser->chunk->skipped[SKIP_COMMENT]);
         return FAROUT_OK;
     }
     bool is_id = !parsing->first_reading || !(parsing->wanted[0] & WANT_NUMBERS);
     if (kind == HASH_ROW || (kind == HASH_ROW_IF_ID && is_id))
-        return take_row(walk, end);
-    struct text line = farout_text_trim((struct text){walk->at, (size_t)(end - walk->at)});
+        return take_row(scan, end);
+    struct text line = farout_text_trim((struct text){scan->at, (size_t)(end - scan->at)});
     return FAROUT_FAIL(parser->error, FAROUT_ERROR_DATA,
                        "%s, line %" PRId64 " starts like a comment, but has the fields of a row: "
                        "'%s'; delete the line or its #%s",
-                       parsing->file, farout_parser_line(parser, walk->at),
+                       parsing->file, farout_parser_line(parser, scan->at),
                        farout_excerpt(line).text,
                        kind == HASH_ROW_IF_ID ? ", or give the first column to --id" : "");
 }
 
 /* For a line that does not start with a value. */
-static farout_status take_other_line(struct walk *walk)
+static farout_status take_other_line(struct line_scan *scan)
 {
-    const struct parsing *parsing = walk->parser.parsing;
+    const struct parsing *parsing = scan->parser.parsing;
     char delimiter = parsing->dialect.delimiter;
-    mark_block_end(walk);
-    if (starts_with_hash(walk->at, delimiter))
-        return take_hash_line(walk);
-    if (!farout_line_is_empty(walk->at, parsing->declared ? BLANKS : delimiter))
-        return take_row(walk, walk->parser.end);
-    if (parsing->series && farout_line_has_delimiter(walk->at, delimiter)) {
-        settle_empty_lines(walk, true);
-        add_gap(walk);
-        walk->at = farout_line_end(walk->at, walk->parser.end);
+    mark_block_end(scan);
+    if (starts_with_hash(scan->at, delimiter))
+        return take_hash_line(scan);
+    if (!farout_line_is_empty(scan->at, parsing->declared ? BLANKS : delimiter))
+        return take_row(scan, scan->parser.end);
+    if (parsing->series && farout_line_has_delimiter(scan->at, delimiter)) {
+        resolve_empty_lines(scan, true);
+        add_gap(scan);
+        scan->at = farout_line_end(scan->at, scan->parser.end);
     } else {
-        skip_line(walk, &walk->empty);
+        skip_line(scan, &scan->empty);
     }
     return FAROUT_OK;
 }
 
-static farout_status take_lines(struct walk *walk)
+static farout_status take_lines(struct line_scan *scan)
 {
-    char delimiter = walk->parser.parsing->dialect.delimiter;
-    while (walk->at < walk->parser.end) {
-        unsigned char first = (unsigned char)*walk->at;
+    char delimiter = scan->parser.parsing->dialect.delimiter;
+    while (scan->at < scan->parser.end) {
+        unsigned char first = (unsigned char)*scan->at;
         if (first <= ' ')
-            first = (unsigned char)*skip_blanks(walk->at, delimiter);
+            first = (unsigned char)*skip_blanks(scan->at, delimiter);
         if (first < ' ' || first == '#' || first == (unsigned char)delimiter)
-            FAROUT_TRY(take_other_line(walk));
+            FAROUT_TRY(take_other_line(scan));
         else
-            FAROUT_TRY(take_row(walk, walk->parser.end));
+            FAROUT_TRY(take_row(scan, scan->parser.end));
     }
-    mark_block_end(walk);
-    settle_empty_lines(walk, false);
+    mark_block_end(scan);
+    resolve_empty_lines(scan, false);
     return FAROUT_OK;
 }
 
 /* A quote may hold line breaks, but a stray one would hide every row down to the next quote. */
-static farout_status check_quotes(struct walk *walk)
+static farout_status check_quotes(struct line_scan *scan)
 {
-    struct parser *parser = &walk->parser;
+    struct parser *parser = &scan->parser;
     const struct parsing *parsing = parser->parsing;
     const struct chunk *chunk = parser->chunk;
     size_t records =
         chunk->rows + chunk->totals_count +
         (size_t)(chunk->skipped[SKIP_BLANK].count + chunk->skipped[SKIP_COMMENT].count);
     for (size_t row = 0; records < chunk->lines && !parsing->declared && row < chunk->rows; row++) {
-        if (walk->starts[row] >= GAP_ROW)
+        if (scan->starts[row] >= GAP_ROW)
             continue;
-        const char *record = chunk->text.bytes + (walk->starts[row] & ~ENDS_BLOCK);
+        const char *record = chunk->text.bytes + (scan->starts[row] & ~ENDS_BLOCK);
         const char *end = record_end(parser, record);
         size_t lines = farout_count_lines(record, end);
         records += lines - 1;
@@ -254,18 +254,18 @@ farout_status farout_chunk_parse(const struct parsing *parsing, struct chunk *ch
     chunk->rows = 0;
     chunk->escaped = false;
     memset(chunk->skipped, 0, sizeof chunk->skipped);
-    struct walk walk = {.parser = {.parsing = parsing,
-                                   .chunk = chunk,
-                                   .end = chunk->text.bytes + chunk->size,
-                                   .error = error,
-                                   .counted = chunk->text.bytes,
-                                   .line = chunk->first_line},
-                        .at = chunk->text.bytes,
-                        .starts = (uint32_t *)chunk->starts.bytes,
-                        .totals = (const uint32_t *)chunk->totals.bytes};
-    walk.totals_end = chunk->totals_count ? walk.totals + chunk->totals_count : walk.totals;
-    FAROUT_TRY(take_lines(&walk));
-    return check_quotes(&walk);
+    struct line_scan scan = {.parser = {.parsing = parsing,
+                                        .chunk = chunk,
+                                        .end = chunk->text.bytes + chunk->size,
+                                        .error = error,
+                                        .counted = chunk->text.bytes,
+                                        .line = chunk->first_line},
+                             .at = chunk->text.bytes,
+                             .starts = (uint32_t *)chunk->starts.bytes,
+                             .totals = (const uint32_t *)chunk->totals.bytes};
+    scan.totals_end = chunk->totals_count ? scan.totals + chunk->totals_count : scan.totals;
+    FAROUT_TRY(take_lines(&scan));
+    return check_quotes(&scan);
 }
 
 farout_status farout_chunk_list_totals(const struct parsing *parsing, struct chunk *chunk,

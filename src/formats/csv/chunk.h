@@ -12,7 +12,7 @@ struct parsing {
     bool declared;      /* by a header, so that a line of bare delimiters is a row of gaps */
     bool series;        /* the same, and so is an empty line between rows */
     bool first_reading; /* `wanted` says which columns are in use */
-    bool weighs;        /* the notation is not settled, so the cells' marks are noted */
+    bool notes_marks;   /* the notation is not settled, so the cells' marks are noted */
     const char *file;
     const struct column *columns;
     const uint8_t *wanted;
@@ -24,17 +24,17 @@ struct parsing {
 /* How a lane reads one column. A cell that could show something new of the notation is kept from
  * the quick path, so that noting the marks costs next to nothing. */
 struct column_state {
-    bool quick;     /* a plain number is converted where it stands */
-    bool only_open; /* provided that it is like 1.234 */
-    char mark;      /* the decimal mark that it may have */
-    uint8_t marks;  /* of the cells so far */
+    bool fast_path;      /* a plain number is converted where it stands */
+    bool only_ambiguous; /* provided that it is like 1.234 */
+    char mark;           /* the decimal mark that it may have */
+    uint8_t marks;       /* of the cells so far */
 };
 
 /* What a lane has found in all of its chunks. */
 struct lane_findings {
     struct mark_example examples[EXAMPLE_KINDS];
-    bool decisive; /* a wanted column has shown its notation */
-    bool lenient;  /* a cell was read in the other notation */
+    bool decisive;            /* a wanted column has shown its notation */
+    bool used_other_notation; /* a cell was read in the other notation */
 };
 
 struct chunk {
@@ -85,7 +85,7 @@ struct parser {
     struct chunk *chunk;
     const char *end;
     farout_error *error;
-    bool misfit; /* a record was refused for its width */
+    bool wrong_width; /* a record was refused for its width */
 
     /* The last place whose line was asked for, so that each line feed is counted once. */
     const char *counted;

@@ -7,41 +7,41 @@
 
 /* ---- One line of names ---- */
 
-static bool fits_as_names(const struct study *study, const char *at, const char *end)
+static bool fits_as_names(const struct header_search *search, const char *at, const char *end)
 {
     size_t count = 0;
     for (struct text_field field = {0}; !field.last; count++) {
         double value;
-        at = farout_field_read(at, end, study->dialect->delimiter, &field);
-        if (farout_dialect_any_cell(study->dialect, field.text, &value) == CELL_NUMBER)
+        at = farout_field_read(at, end, search->dialect->delimiter, &field);
+        if (farout_dialect_any_cell(search->dialect, field.text, &value) == CELL_NUMBER)
             return false;
     }
-    size_t width = study->dialect->width;
-    return count == width || count + study->dialect->spare_column == width;
+    size_t width = search->dialect->width;
+    return count == width || count + search->dialect->spare_column == width;
 }
 
-static bool take_names(const struct study *study, const char *line, const char *names,
-                       struct heading *heading)
+static bool take_names(const struct header_search *search, const char *line, const char *names,
+                       struct header_layout *header)
 {
-    const char *end = farout_line_end(line, study->sample->end);
-    if (!fits_as_names(study, names, end))
+    const char *end = farout_line_end(line, search->sample->end);
+    if (!fits_as_names(search, names, end))
         return false;
-    heading->names = names;
-    heading->comments = line;
-    heading->comments_end = end;
+    header->names = names;
+    header->comments = line;
+    header->comments_end = end;
     return true;
 }
 
-bool farout_comment_names_find(const struct study *study, struct heading *heading)
+bool farout_comment_names_find(const struct header_search *search, struct header_layout *header)
 {
-    const struct text_sample *sample = study->sample;
-    const char *end = sample->records[heading->first_row].start;
+    const struct text_sample *sample = search->sample;
+    const char *end = sample->records[header->first_row].start;
     if (end == sample->start || sample->hash_rows)
         return false;
     const char *line = farout_last_line(sample->start, end);
-    const char *hash = skip_blanks(line, study->dialect->delimiter);
+    const char *hash = skip_blanks(line, search->dialect->delimiter);
     return *hash == '#' && !farout_text_has_any((struct text){line, (size_t)(end - line)}, ":=") &&
-           take_names(study, line, hash + strspn(hash, "#"), heading);
+           take_names(search, line, hash + strspn(hash, "#"), header);
 }
 
 /* What follows Zeek's #fields or the #Fields: of a web server's log, or else NULL. */
@@ -80,21 +80,21 @@ static struct listed_name read_listed_name(const char *line, const char *end)
 }
 
 /* The list starts at column 1 and rises, down to the last comment. */
-static bool take_list(const struct study *study, const char *first, const char *end,
-                      struct heading *heading)
+static bool take_list(const struct header_search *search, const char *first, const char *end,
+                      struct header_layout *header)
 {
     size_t column = 0, count = 0;
     for (const char *line = first, *next; line < end; line = next, count++) {
         next = farout_line_end(line, end);
         size_t listed = read_listed_name(line, next).column;
-        if (listed <= column || listed > (count ? study->dialect->width : 1))
+        if (listed <= column || listed > (count ? search->dialect->width : 1))
             return false;
         column = listed;
     }
-    if (count < 2 && column < study->dialect->width)
+    if (count < 2 && column < search->dialect->width)
         return false;
-    heading->comments = first;
-    heading->comments_end = end;
+    header->comments = first;
+    header->comments_end = end;
     return true;
 }
 
@@ -113,12 +113,12 @@ static farout_status name_columns(struct text name, struct column *columns, size
     return named == count ? FAROUT_OK : FAROUT_FAIL_MEMORY(error);
 }
 
-farout_status farout_listed_names_read(const struct heading *heading, struct column *columns,
+farout_status farout_listed_names_read(const struct header_layout *header, struct column *columns,
                                        size_t width, farout_error *error)
 {
     size_t next_column = width;
-    for (const char *end = heading->comments_end, *line; end > heading->comments; end = line) {
-        line = farout_last_line(heading->comments, end);
+    for (const char *end = header->comments_end, *line; end > header->comments; end = line) {
+        line = farout_last_line(header->comments, end);
         struct listed_name listed = read_listed_name(line, end);
         size_t column = listed.column - 1;
         FAROUT_TRY(name_columns(listed.name, columns + column, next_column - column, error));
@@ -127,17 +127,17 @@ farout_status farout_listed_names_read(const struct heading *heading, struct col
     return FAROUT_OK;
 }
 
-bool farout_declared_names_find(const struct study *study, struct heading *heading)
+bool farout_declared_names_find(const struct header_search *search, struct header_layout *header)
 {
-    const struct text_sample *sample = study->sample;
+    const struct text_sample *sample = search->sample;
     const char *end = sample->count > 0 ? sample->records[0].start : sample->start;
     /* Comments may also describe the columns of a table that has a header of its own. */
     bool starts_with_row = sample->count > 0 && sample->records[0].numbers > 0;
     for (const char *line = sample->start, *next; line < end; line = next) {
         next = farout_line_end(line, end);
         const char *names = after_fields_keyword(line, next);
-        if (names ? take_names(study, line, names, heading)
-                  : starts_with_row && take_list(study, line, end, heading))
+        if (names ? take_names(search, line, names, header)
+                  : starts_with_row && take_list(search, line, end, header))
             return true;
     }
     return false;

@@ -35,12 +35,12 @@ struct delimited {
     bool ended;
 
     pthread_mutex_t lock; /* guards the rest */
-    pthread_cond_t turned;
-    size_t turn; /* the chunk whose rows are to be added up next */
+    pthread_cond_t order_advanced;
+    size_t next_in_order; /* the chunk whose rows are to be added up next */
     struct totals totals;
     int64_t first_row_line;
-    bool failed;  /* a chunk so far could not be parsed, so the sums are incomplete */
-    bool lenient; /* a chunk so far has had a cell in the other notation */
+    bool failed;              /* a chunk so far could not be parsed, so the sums are incomplete */
+    bool used_other_notation; /* a chunk so far has had a cell in the other notation */
     struct text_findings findings;
 };
 
@@ -132,7 +132,7 @@ static farout_status extend(struct delimited *reader, struct chunk *chunk, size_
     reader->ended = got < wanted;
     if (reader->ended && *held > 0 && text[*held - 1] != '\n')
         text[(*held)++] = '\n';
-    farout_mend_line_ends(text, text + *held);
+    farout_normalize_line_ends(text, text + *held);
     chunk->size =
         reader->ended ? *held : (size_t)(find_cut(&reader->parsing, text, text + *held) - text);
     return FAROUT_OK;
@@ -208,7 +208,7 @@ static farout_status find_totals(struct delimited *reader, struct chunk *chunk, 
     const uint32_t *starts = (const uint32_t *)chunk->starts.bytes;
     size_t width = reader->parsing.number_count;
     for (size_t row = 0; reader->totals.count > 0 && row < chunk->rows; row++) {
-        if (!farout_totals_watch(&reader->totals)) {
+        if (!farout_totals_checks_each_row(&reader->totals)) {
             size_t first = row;
             while (row < chunk->rows && starts[row] < ENDS_BLOCK)
                 row++;
@@ -226,7 +226,7 @@ static farout_status find_totals(struct delimited *reader, struct chunk *chunk, 
 static farout_status check_first_row(const struct delimited *reader, farout_error *error)
 {
     const struct totals *totals = &reader->totals;
-    if (!totals->has_first || reader->lenient ||
+    if (!totals->has_first || reader->used_other_notation ||
         totals->skips_first == farout_totals_first_is_sum(totals))
         return FAROUT_OK;
     return FAROUT_FAIL(
@@ -239,15 +239,15 @@ static farout_status check_first_row(const struct delimited *reader, farout_erro
 }
 
 /* A chunk that failed takes its turn too, or the next would wait for ever. */
-static farout_status take_turn(struct delimited *reader, struct chunk *chunk, farout_status status,
-                               farout_error *error)
+static farout_status finish_in_order(struct delimited *reader, struct chunk *chunk,
+                                     farout_status status, farout_error *error)
 {
     pthread_mutex_lock(&reader->lock);
-    while (reader->turn != chunk->number)
-        pthread_cond_wait(&reader->turned, &reader->lock);
+    while (reader->next_in_order != chunk->number)
+        pthread_cond_wait(&reader->order_advanced, &reader->lock);
     if (status == FAROUT_OK)
         status = find_totals(reader, chunk, error);
-    reader->lenient |= chunk->findings.lenient;
+    reader->used_other_notation |= chunk->findings.used_other_notation;
     reader->failed |= status != FAROUT_OK;
     if (chunk->is_last && !reader->failed)
         status = check_first_row(reader, error);
@@ -255,8 +255,8 @@ static farout_status take_turn(struct delimited *reader, struct chunk *chunk, fa
         status = farout_chunk_parse(&reader->parsing, chunk, error);
     for (size_t kind = 0; kind < SKIP_KINDS; kind++)
         tally_add(&reader->findings.skipped[kind], chunk->skipped[kind]);
-    reader->turn++;
-    pthread_cond_broadcast(&reader->turned);
+    reader->next_in_order++;
+    pthread_cond_broadcast(&reader->order_advanced);
     pthread_mutex_unlock(&reader->lock);
     return status;
 }
@@ -267,18 +267,19 @@ static farout_status read_chunk(struct reader *base, size_t lane, struct batch *
     struct delimited *reader = (struct delimited *)base;
     struct chunk *chunk = &reader->chunks[lane];
     chunk->totals_count = 0;
-    FAROUT_TRY(take_turn(reader, chunk, farout_chunk_parse(&reader->parsing, chunk, error), error));
+    FAROUT_TRY(
+        finish_in_order(reader, chunk, farout_chunk_parse(&reader->parsing, chunk, error), error));
     *batch = farout_chunk_finish(&reader->parsing, chunk);
     return FAROUT_OK;
 }
 
 /* ---- Findings ---- */
 
-bool farout_delimited_survey(struct reader *reader, bool weigh)
+bool farout_delimited_survey(struct reader *reader, bool notes_marks)
 {
     struct parsing *parsing = &((struct delimited *)reader)->parsing;
     parsing->first_reading = true;
-    parsing->weighs = weigh;
+    parsing->notes_marks = notes_marks;
     return parsing->dialect.notation_known;
 }
 
@@ -297,7 +298,7 @@ struct text_findings farout_delimited_findings(const struct reader *reader)
     struct text_findings findings = self->findings;
     findings.circumstances = circumstance_of(reader->delimiter);
     for (const struct chunk *chunk = self->chunks; chunk < self->chunks + self->lanes; chunk++) {
-        if (chunk->findings.lenient)
+        if (chunk->findings.used_other_notation)
             findings.circumstances |= READ_WITH_POINT | READ_WITH_COMMA;
         for (size_t kind = 0; kind < EXAMPLE_KINDS; kind++) {
             farout_example_keep(&findings.examples[kind], chunk->findings.examples[kind]);
@@ -355,7 +356,7 @@ static struct delimited *new_delimited(struct stream *stream, struct job *job,
                            .stream = stream,
                            .job = job,
                            .lock = PTHREAD_MUTEX_INITIALIZER,
-                           .turned = PTHREAD_COND_INITIALIZER,
+                           .order_advanced = PTHREAD_COND_INITIALIZER,
                            .parsing = {.file = farout_stream_name(stream), .budget = job->budget}};
     *result = &reader->base;
     return reader;
@@ -373,7 +374,7 @@ static void describe(struct delimited *reader, const struct column *columns)
     reader->line = dialect->first_line;
 }
 
-static farout_status open_guessed(struct stream *stream, struct job *job, struct reader **result,
+static farout_status open_sniffed(struct stream *stream, struct job *job, struct reader **result,
                                   farout_error *error)
 {
     struct delimited *reader = new_delimited(stream, job, result);
@@ -381,7 +382,7 @@ static farout_status open_guessed(struct stream *stream, struct job *job, struct
         return FAROUT_FAIL_MEMORY(error);
     FAROUT_TRY(farout_stream_decode_text(stream, error));
     FAROUT_TRY(
-        farout_dialect_guess(stream, job, &reader->parsing.dialect, &reader->own_columns, error));
+        farout_dialect_sniff(stream, job, &reader->parsing.dialect, &reader->own_columns, error));
     reader->base.guessed = true;
     reader->parsing.series = job->series->window > 0;
     memcpy(reader->findings.skipped, reader->parsing.dialect.skipped,
@@ -390,7 +391,7 @@ static farout_status open_guessed(struct stream *stream, struct job *job, struct
     return FAROUT_OK;
 }
 
-const struct format farout_delimited_format = {.name = "csv", .open = open_guessed};
+const struct format farout_delimited_format = {.name = "csv", .open = open_sniffed};
 
 farout_status farout_delimited_open_declared(struct stream *stream, struct job *job,
                                              const struct declared_text *declared,

@@ -25,7 +25,7 @@ struct dialect {
 /* Consumes what lies above the first data row. `*columns` gets dialect->width entries; release it
  * and the dialect's arrays, and free each name, whether or not this succeeds. Nothing else depends
  * on the notation that it guesses, so the caller may replace that. */
-farout_status farout_dialect_guess(struct stream *stream, struct job *job, struct dialect *dialect,
+farout_status farout_dialect_sniff(struct stream *stream, struct job *job, struct dialect *dialect,
                                    struct column **columns, farout_error *error);
 
 /* farout_cell_parse with the dialect's notation and marks. */

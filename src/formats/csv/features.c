@@ -7,11 +7,11 @@
 
 #define STEP_TOLERANCE 0.06 /* names such as 400.3, 402.4 and 404.4 are rounded */
 
-int64_t farout_study_line(const struct study *study, size_t record)
+int64_t farout_record_line(const struct header_search *search, size_t record)
 {
-    const struct text_sample *sample = study->sample;
+    const struct text_sample *sample = search->sample;
     const char *at = record < sample->count ? sample->records[record].start : sample->end;
-    return study->first_line + (int64_t)farout_count_lines(sample->start, at);
+    return search->first_line + (int64_t)farout_count_lines(sample->start, at);
 }
 
 bool farout_text_has_any(struct text text, const char *bytes)
@@ -30,10 +30,10 @@ static bool has_only(struct text text, const char *bytes)
     return true;
 }
 
-void farout_study_columns(struct study *study)
+void farout_measure_columns(struct header_search *search)
 {
-    const struct text_sample *sample = study->sample;
-    struct dialect *dialect = study->dialect;
+    const struct text_sample *sample = search->sample;
+    struct dialect *dialect = search->dialect;
     bool all_end_empty = sample->width > 1;
     for (const struct sample_record *record = sample->records;
          record < sample->records + sample->count; record++) {
@@ -42,50 +42,51 @@ void farout_study_columns(struct study *study)
         all_end_empty &= record->ends_empty;
         if (record->numbers == 0)
             continue;
-        study->body++;
+        search->numeric_records++;
         const char *at = record->start;
-        for (struct trait *trait = study->traits; trait < study->traits + sample->width; trait++) {
+        for (struct column_stats *stats = search->stats; stats < search->stats + sample->width;
+             stats++) {
             struct text_field field;
             double value;
             at = farout_field_read(at, record->end, dialect->delimiter, &field);
             enum cell_kind kind = farout_dialect_any_cell(dialect, field.text, &value);
-            trait->words += kind == CELL_WORD;
+            stats->words += kind == CELL_WORD;
             if (kind != CELL_NUMBER)
                 continue;
-            trait->numbers++;
-            trait->fractions += farout_text_has_any(field.text, ".,eE");
-            trait->percentages += field.text.bytes[field.text.length - 1] == '%';
+            stats->numbers++;
+            stats->fractions += farout_text_has_any(field.text, ".,eE");
+            stats->percentages += field.text.bytes[field.text.length - 1] == '%';
         }
     }
     dialect->spare_column = all_end_empty;
 }
 
-static void add_number(struct profile *profile, struct text cell, double value)
+static void add_number(struct record_features *features, struct text cell, double value)
 {
-    double step = value - profile->last_number, before = (double)profile->numbers++;
+    double step = value - features->last_number, before = (double)features->numbers++;
     if (before == 0) {
-        profile->first_number = value;
+        features->first_number = value;
     } else {
-        profile->step = before == 1 ? step : profile->step;
-        profile->rises &= step > 0;
-        profile->falls &= step < 0;
-        profile->even &= fabs(step - profile->step) < STEP_TOLERANCE * fabs(profile->step);
+        features->step = before == 1 ? step : features->step;
+        features->rises &= step > 0;
+        features->falls &= step < 0;
+        features->even &= fabs(step - features->step) < STEP_TOLERANCE * fabs(features->step);
     }
-    profile->last_number = value;
-    profile->whole &= has_only(cell, "0123456789");
-    profile->counts &= profile->whole && value == profile->first_number + before;
-    profile->brackets_count &= has_only(cell, "(0123456789)") && *cell.bytes == '(' &&
-                               value == profile->first_number - before;
+    features->last_number = value;
+    features->whole &= has_only(cell, "0123456789");
+    features->consecutive &= features->whole && value == features->first_number + before;
+    features->consecutive_in_brackets &= has_only(cell, "(0123456789)") && *cell.bytes == '(' &&
+                                         value == features->first_number - before;
 }
 
 /* A lone percentage above other numbers is a name, such as that of a quantile. */
-static enum cell_kind kind_in(const struct study *study, size_t column, struct text cell,
+static enum cell_kind kind_in(const struct header_search *search, size_t column, struct text cell,
                               double *value)
 {
-    enum cell_kind kind = farout_dialect_any_cell(study->dialect, cell, value);
+    enum cell_kind kind = farout_dialect_any_cell(search->dialect, cell, value);
     bool lone = kind == CELL_NUMBER && cell.bytes[cell.length - 1] == '%' &&
-                is_numeric_column(study, column) && study->traits[column].percentages == 1 &&
-                study->traits[column].numbers > 1;
+                is_numeric_column(search, column) && search->stats[column].percentages == 1 &&
+                search->stats[column].numbers > 1;
     return lone ? CELL_WORD : kind;
 }
 
@@ -96,22 +97,23 @@ static bool is_unit(struct text word)
     return bracketed ? !farout_text_has_any(word, "0456789") : has_only(word, "%$€£¥°");
 }
 
-static void add_first_field(struct profile *profile, const struct sample_record *record,
+static void add_first_field(struct record_features *features, const struct sample_record *record,
                             struct text_field field)
 {
-    profile->starts_filled = true;
-    profile->starts_quoted = field.quoted;
-    profile->labels_value = record->filled == 2 && field.text.bytes[field.text.length - 1] == ':';
+    features->starts_filled = true;
+    features->starts_quoted = field.quoted;
+    features->labels_value = record->filled == 2 && field.text.bytes[field.text.length - 1] == ':';
 }
 
-struct profile farout_study_profile(const struct study *study, size_t record)
+struct record_features farout_record_features(const struct header_search *search, size_t record)
 {
-    const struct sample_record *line = &study->sample->records[record];
-    const struct dialect *dialect = study->dialect;
-    struct profile profile = {.fits = line->fields + dialect->spare_column >= dialect->width};
-    profile.rule = line->filled > 0;
-    profile.one_word = profile.counts = profile.brackets_count = true;
-    profile.whole = profile.rises = profile.falls = profile.even = true;
+    const struct sample_record *line = &search->sample->records[record];
+    const struct dialect *dialect = search->dialect;
+    struct record_features features = {.fits =
+                                           line->fields + dialect->spare_column >= dialect->width};
+    features.is_ruler = line->filled > 0;
+    features.one_word = features.consecutive = features.consecutive_in_brackets = true;
+    features.whole = features.rises = features.falls = features.even = true;
     struct text previous = {"", 0}, word = previous;
     const char *at = line->start;
     for (size_t column = 0; column < line->fields; column++) {
@@ -122,24 +124,24 @@ struct profile farout_study_profile(const struct study *study, size_t record)
         if (cell.length == 0)
             continue;
         if (column == 0)
-            add_first_field(&profile, line, field);
-        enum cell_kind kind = kind_in(study, column, cell, &value);
-        profile.fits &= column < dialect->width;
-        profile.rule &= has_only(cell, "-=+: ");
-        profile.distinct += !same_text(cell, previous);
-        profile.all_words += kind == CELL_WORD;
-        profile.longest = max_size(profile.longest, cell.length);
+            add_first_field(&features, line, field);
+        enum cell_kind kind = kind_in(search, column, cell, &value);
+        features.fits &= column < dialect->width;
+        features.is_ruler &= has_only(cell, "-=+: ");
+        features.distinct += !same_text(cell, previous);
+        features.all_words += kind == CELL_WORD;
+        features.longest = max_size(features.longest, cell.length);
         previous = cell;
-        if (!is_numeric_column(study, column))
+        if (!is_numeric_column(search, column))
             continue;
-        profile.dashes += has_only(cell, "-");
+        features.dashes += has_only(cell, "-");
         if (kind == CELL_NUMBER)
-            add_number(&profile, cell, value);
+            add_number(&features, cell, value);
         if (kind != CELL_WORD)
             continue;
-        profile.one_word &= profile.words++ == 0 || same_text(cell, word);
-        profile.has_unit |= is_unit(cell);
+        features.one_word &= features.words++ == 0 || same_text(cell, word);
+        features.has_unit |= is_unit(cell);
         word = cell;
     }
-    return profile;
+    return features;
 }

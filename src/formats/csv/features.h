@@ -6,40 +6,40 @@
 #include "formats/csv/header.h"
 
 /* One column, over the records that have the usual width and some number. */
-struct trait {
+struct column_stats {
     uint8_t numbers, words, fractions, percentages;
 };
 
-struct study {
+struct header_search {
     const struct text_sample *sample;
     struct dialect *dialect;
-    struct trait *traits;
-    size_t body; /* the records behind the traits */
+    struct column_stats *stats;
+    size_t numeric_records; /* the records behind the traits */
     struct job *job;
     const char *file;
     int64_t first_line;
 };
 
 /* One record, held against the traits. */
-struct profile {
+struct record_features {
     bool fits;                     /* it has the table's width */
     size_t numbers, words, dashes; /* in the numeric columns */
     bool one_word;                 /* those words are all the same */
     size_t all_words, distinct, longest;
-    bool starts_filled, starts_quoted, has_unit, rule; /* a rule is a line of dashes */
-    bool labels_value;                                 /* as in Rows:,100 */
+    bool starts_filled, starts_quoted, has_unit, is_ruler; /* a rule is a line of dashes */
+    bool labels_value;                                     /* as in Rows:,100 */
 
     /* Of the numbers */
-    bool counts;         /* they are n, n + 1, ... */
-    bool brackets_count; /* they are (n), (n + 1), ... */
+    bool consecutive;             /* they are n, n + 1, ... */
+    bool consecutive_in_brackets; /* they are (n), (n + 1), ... */
     bool whole, rises, falls, even;
     double first_number, last_number, step;
 };
 
-static inline bool is_numeric_column(const struct study *study, size_t column)
+static inline bool is_numeric_column(const struct header_search *search, size_t column)
 {
-    return column < study->sample->width && study->traits[column].numbers > 0 &&
-           study->traits[column].numbers >= study->traits[column].words;
+    return column < search->sample->width && search->stats[column].numbers > 0 &&
+           search->stats[column].numbers >= search->stats[column].words;
 }
 
 static inline bool same_text(struct text a, struct text b)
@@ -50,25 +50,25 @@ static inline bool same_text(struct text a, struct text b)
 bool farout_text_has_any(struct text text, const char *bytes);
 
 /* Fills the traits, and sets the dialect's `spare_column`. */
-void farout_study_columns(struct study *study);
-struct profile farout_study_profile(const struct study *study, size_t record);
-int64_t farout_study_line(const struct study *study, size_t record);
+void farout_measure_columns(struct header_search *search);
+struct record_features farout_record_features(const struct header_search *search, size_t record);
+int64_t farout_record_line(const struct header_search *search, size_t record);
 
 /* ---- Names in comments (comment_names.c). Each fills the heading if it finds them. ---- */
 
 /* A header that says what it is, as Zeek's and SExtractor's do. */
-bool farout_declared_names_find(const struct study *study, struct heading *heading);
+bool farout_declared_names_find(const struct header_search *search, struct header_layout *header);
 /* The comment just above the heading's first row, if it has a name for each column. */
-bool farout_comment_names_find(const struct study *study, struct heading *heading);
+bool farout_comment_names_find(const struct header_search *search, struct header_layout *header);
 
 /* Fills the heading if the file starts as a data frame does that was printed, or saved with several
  * levels of column names (frame_names.c). */
-bool farout_frame_names_find(const struct study *study, struct heading *heading);
+bool farout_frame_names_find(const struct header_search *search, struct header_layout *header);
 
 /* ---- Names that are numbers (numeric_names.c) ---- */
 
 /* Whether a record of numbers names the columns. Refuses the file if that is in doubt. */
-farout_status farout_numeric_names_find(const struct study *study, size_t record, bool *found,
-                                        farout_error *error);
+farout_status farout_numeric_names_find(const struct header_search *search, size_t record,
+                                        bool *found, farout_error *error);
 
 #endif

@@ -142,7 +142,7 @@ size_t farout_count_lines(const char *start, const char *end)
     return lines;
 }
 
-void farout_mend_line_ends(char *start, char *end)
+void farout_normalize_line_ends(char *start, char *end)
 {
     for (char *at = start; (at = memchr(at, '\r', (size_t)(end - at)));) {
         char *run = at; /* some programs end a line with CR CR LF */

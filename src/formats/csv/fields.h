@@ -69,7 +69,7 @@ size_t farout_count_lines(const char *start, const char *end);
 
 /* Turns each carriage return that ends a line by itself into a line feed. It leaves those at the
  * very end, whose follower is unknown. */
-void farout_mend_line_ends(char *start, char *end);
+void farout_normalize_line_ends(char *start, char *end);
 
 /* Whether the line holds nothing but blanks and delimiters. */
 bool farout_line_is_empty(const char *line, char delimiter);

@@ -34,7 +34,7 @@ static bool is_printed_above(const struct sample_record *names, const struct sam
     return true;
 }
 
-static bool find_printed(const struct text_sample *sample, struct heading *heading)
+static bool find_printed(const struct text_sample *sample, struct header_layout *header)
 {
     size_t first = 0;
     while (first < sample->count && sample->records[first].fields != sample->width)
@@ -46,9 +46,9 @@ static bool find_printed(const struct text_sample *sample, struct heading *headi
         if (is_printed_above(names, row) &&
             (above == 1 ||
              (row[-1].numbers == 0 && row[-1].fields + names->fields <= row->fields))) {
-            *heading = (struct heading){.names = names->start,
-                                        .row_labels = row->fields - names->fields,
-                                        .first_row = first};
+            *header = (struct header_layout){.names = names->start,
+                                             .row_labels = row->fields - names->fields,
+                                             .first_row = first};
             return true;
         }
     }
@@ -58,27 +58,27 @@ static bool find_printed(const struct text_sample *sample, struct heading *headi
 /* ---- Saved with several levels of column names ---- */
 
 /* Such as k,,, where words fill the first fields, and the others are empty. */
-static bool is_index_names(const struct study *study, size_t index)
+static bool is_index_names(const struct header_search *search, size_t index)
 {
-    const struct sample_record *record = &study->sample->records[index];
+    const struct sample_record *record = &search->sample->records[index];
     const char *at = record->start;
     for (size_t column = 0; column < record->filled; column++) {
         struct text_field field;
-        at = farout_field_read(at, record->end, study->dialect->delimiter, &field);
+        at = farout_field_read(at, record->end, search->dialect->delimiter, &field);
         if (field.text.length == 0)
             return false;
     }
     return record->filled > 0 && record->numbers == 0 && record->ends_empty &&
-           farout_study_profile(study, index).all_words == record->filled;
+           farout_record_features(search, index).all_words == record->filled;
 }
 
 /* The top level repeats its names, or leaves the first field empty. Only the first sign is strong
  * enough to take a line of numbers, such as years, for a further level. */
-static bool find_levels(const struct study *study, struct heading *heading)
+static bool find_levels(const struct header_search *search, struct header_layout *header)
 {
-    const struct text_sample *sample = study->sample;
+    const struct text_sample *sample = search->sample;
     const struct sample_record *records = sample->records;
-    struct profile top = farout_study_profile(study, 0);
+    struct record_features top = farout_record_features(search, 0);
     bool repeats = top.distinct < records[0].filled;
     if (top.words == 0 || (top.starts_filled && !repeats))
         return false;
@@ -86,11 +86,11 @@ static bool find_levels(const struct study *study, struct heading *heading)
     for (size_t i = 0; i < sample->count && i <= MOST_LEVELS; i++) {
         if (records[i].fields != sample->width)
             return false;
-        if (i >= 2 && is_index_names(study, i)) {
-            *heading = (struct heading){.names = records[names].start, .first_row = i + 1};
+        if (i >= 2 && is_index_names(search, i)) {
+            *header = (struct header_layout){.names = records[names].start, .first_row = i + 1};
             return true;
         }
-        struct profile level = farout_study_profile(study, i);
+        struct record_features level = farout_record_features(search, i);
         if (level.words <= level.numbers && !(repeats && level.whole))
             return false;
         if (level.distinct > most_distinct) {
@@ -101,10 +101,10 @@ static bool find_levels(const struct study *study, struct heading *heading)
     return false;
 }
 
-bool farout_frame_names_find(const struct study *study, struct heading *heading)
+bool farout_frame_names_find(const struct header_search *search, struct header_layout *header)
 {
-    if (study->body == 0)
+    if (search->numeric_records == 0)
         return false;
-    return study->dialect->delimiter == BLANKS ? find_printed(study->sample, heading)
-                                               : find_levels(study, heading);
+    return search->dialect->delimiter == BLANKS ? find_printed(search->sample, header)
+                                                : find_levels(search, header);
 }

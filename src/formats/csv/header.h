@@ -4,7 +4,7 @@
 
 #include "formats/csv/sample.h"
 
-struct heading {
+struct header_layout {
     const char *names; /* the fields that have them; NULL if no one line does */
     size_t row_labels; /* the first columns, for which that line has no field */
     size_t first_row;  /* among the sample's records */
@@ -13,12 +13,12 @@ struct heading {
 };
 
 /* Also sets the dialect's `spare_column`. `line` is the sample's first. */
-farout_status farout_heading_find(const struct text_sample *sample, struct job *job,
-                                  const char *file, int64_t line, struct dialect *dialect,
-                                  struct heading *heading, farout_error *error);
+farout_status farout_header_find(const struct text_sample *sample, struct job *job,
+                                 const char *file, int64_t line, struct dialect *dialect,
+                                 struct header_layout *header, farout_error *error);
 
 /* Names the columns from comments that list them one to a line (comment_names.c). */
-farout_status farout_listed_names_read(const struct heading *heading, struct column *columns,
+farout_status farout_listed_names_read(const struct header_layout *header, struct column *columns,
                                        size_t width, farout_error *error);
 
 #endif

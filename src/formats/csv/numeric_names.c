@@ -22,44 +22,47 @@ static bool is_year(double value)
     return value >= FIRST_YEAR && value <= LAST_YEAR;
 }
 
-static bool is_years(struct profile profile)
+static bool is_years(struct record_features features)
 {
-    return profile.numbers >= 2 && profile.whole && (profile.rises || profile.falls) &&
-           is_year(profile.first_number) && is_year(profile.last_number);
+    return features.numbers >= 2 && features.whole && (features.rises || features.falls) &&
+           is_year(features.first_number) && is_year(features.last_number);
 }
 
 /* pandas names columns 0, 1, 2, ..., and statistics name them by year. */
-static bool is_numbered(const struct study *study, size_t index, struct profile profile)
+static bool is_numbered(const struct header_search *search, size_t index,
+                        struct record_features features)
 {
-    struct profile next = farout_study_profile(study, index + 1);
-    if (is_years(profile))
-        return profile.all_words > 0 && !is_year(next.first_number) &&
-               (fabs(profile.step) == 1 || profile.numbers >= SHORT_RUN);
-    if (!profile.counts || profile.first_number != 0)
+    struct record_features next = farout_record_features(search, index + 1);
+    if (is_years(features))
+        return features.all_words > 0 && !is_year(next.first_number) &&
+               (fabs(features.step) == 1 || features.numbers >= SHORT_RUN);
+    if (!features.consecutive || features.first_number != 0)
         return false;
-    if (!profile.starts_filled && profile.numbers + 1 == study->dialect->width &&
+    if (!features.starts_filled && features.numbers + 1 == search->dialect->width &&
         next.starts_filled)
         return true;
-    if (profile.numbers < 2 || profile.all_words > 0)
+    if (features.numbers < 2 || features.all_words > 0)
         return false;
-    for (size_t column = 0; column < study->sample->width && study->body > ENOUGH_ROWS; column++)
-        if (study->traits[column].fractions + 1U == study->body)
+    for (size_t column = 0; column < search->sample->width && search->numeric_records > ENOUGH_ROWS;
+         column++)
+        if (search->stats[column].fractions + 1U == search->numeric_records)
             return true;
     return false;
 }
 
 /* How the records below a record compare with it. */
-struct contrast {
+struct comparison {
     size_t rows, ordered, even; /* those in the same order, and those with equal steps too */
     size_t apart;               /* the columns in which it is above them all, or below them all */
 };
 
 enum { SOME_HIGHER = 1, SOME_LOWER = 2 };
 
-static void compare_cells(const struct study *study, size_t index, size_t other, uint8_t *sides)
+static void compare_cells(const struct header_search *search, size_t index, size_t other,
+                          uint8_t *sides)
 {
-    const struct sample_record *records = study->sample->records;
-    const struct dialect *dialect = study->dialect;
+    const struct sample_record *records = search->sample->records;
+    const struct dialect *dialect = search->dialect;
     const char *at = records[index].start, *below = records[other].start;
     struct text_field name = {0}, cell = {0};
     for (size_t column = 0; column < dialect->width && !name.last && !cell.last; column++) {
@@ -72,56 +75,59 @@ static void compare_cells(const struct study *study, size_t index, size_t other,
     }
 }
 
-static farout_status find_contrast(const struct study *study, size_t index, struct profile profile,
-                                   struct contrast *contrast, farout_error *error)
+static farout_status compare_with_rows(const struct header_search *search, size_t index,
+                                       struct record_features features,
+                                       struct comparison *comparison, farout_error *error)
 {
     uint8_t *sides;
-    FAROUT_TRY(FAROUT_ALLOCATE(study->job->budget, sides, study->dialect->width, error));
-    for (size_t other = index + 1; other < study->sample->count; other++) {
-        struct profile below = farout_study_profile(study, other);
+    FAROUT_TRY(FAROUT_ALLOCATE(search->job->budget, sides, search->dialect->width, error));
+    for (size_t other = index + 1; other < search->sample->count; other++) {
+        struct record_features below = farout_record_features(search, other);
         if (below.numbers < SHORT_RUN)
             continue;
-        contrast->rows++;
-        contrast->ordered += profile.rises ? below.rises : below.falls;
-        contrast->even += below.even;
-        compare_cells(study, index, other, sides);
+        comparison->rows++;
+        comparison->ordered += features.rises ? below.rises : below.falls;
+        comparison->even += below.even;
+        compare_cells(search, index, other, sides);
     }
-    for (size_t column = 0; column < study->dialect->width; column++)
-        contrast->apart += sides[column] == SOME_HIGHER || sides[column] == SOME_LOWER;
+    for (size_t column = 0; column < search->dialect->width; column++)
+        comparison->apart += sides[column] == SOME_HIGHER || sides[column] == SOME_LOWER;
     farout_release(sides);
     return FAROUT_OK;
 }
 
 /* A first row that is merely far from the others is an outlier, and must stay. */
-static enum verdict judge(struct profile profile, struct contrast below)
+static enum verdict judge(struct record_features features, struct comparison below)
 {
-    bool even = profile.even && 2 * below.even < below.rows;
+    bool even = features.even && 2 * below.even < below.rows;
     bool ordered = 2 * below.ordered < below.rows;
-    bool labelled = profile.all_words > 0 || !profile.starts_filled;
-    bool apart = below.apart == profile.numbers, mostly_apart = 2 * below.apart > profile.numbers;
-    bool enough = below.rows >= (labelled && profile.numbers >= MEDIUM_RUN ? 2 : ENOUGH_ROWS);
+    bool labelled = features.all_words > 0 || !features.starts_filled;
+    bool apart = below.apart == features.numbers, mostly_apart = 2 * below.apart > features.numbers;
+    bool enough = below.rows >= (labelled && features.numbers >= MEDIUM_RUN ? 2 : ENOUGH_ROWS);
     if (enough && mostly_apart) {
-        if (profile.words > 0 || (even && (profile.numbers >= MEDIUM_RUN || (labelled && apart))) ||
-            (ordered && profile.numbers >= LONG_RUN))
+        if (features.words > 0 ||
+            (even && (features.numbers >= MEDIUM_RUN || (labelled && apart))) ||
+            (ordered && features.numbers >= LONG_RUN))
             return IS_NAMES;
         if (apart && (ordered || even) &&
-            (labelled || profile.numbers >= MEDIUM_RUN || is_year(profile.first_number)))
+            (labelled || features.numbers >= MEDIUM_RUN || is_year(features.first_number)))
             return IN_DOUBT;
     }
-    if (enough && even && below.even == 0 && profile.numbers >= LONG_RUN)
+    if (enough && even && below.even == 0 && features.numbers >= LONG_RUN)
         return IN_DOUBT;
-    return (even && (profile.counts || apart)) || (ordered && profile.numbers >= LONG_RUN)
+    return (even && (features.consecutive || apart)) || (ordered && features.numbers >= LONG_RUN)
                ? LIKELY_ROW
                : IS_ROW;
 }
 
 /* Years in order may name columns whose values are of the same size. They show it by even steps
  * that the rows below lack, or by being whole numbers above fractions. */
-static enum verdict judge_years(const struct study *study, size_t record, struct profile years)
+static enum verdict judge_years(const struct header_search *search, size_t record,
+                                struct record_features years)
 {
     size_t rows = 0, alike = 0, fractional = 0;
-    for (size_t other = record + 1; other < study->sample->count; other++) {
-        struct profile below = farout_study_profile(study, other);
+    for (size_t other = record + 1; other < search->sample->count; other++) {
+        struct record_features below = farout_record_features(search, other);
         rows += below.numbers >= 2;
         alike += is_years(below) && below.even && below.step == years.step;
         fractional += below.numbers >= 2 && !below.whole;
@@ -139,32 +145,32 @@ static enum verdict judge_years(const struct study *study, size_t record, struct
     return labelled || several ? IN_DOUBT : LIKELY_ROW;
 }
 
-farout_status farout_numeric_names_find(const struct study *study, size_t record, bool *found,
-                                        farout_error *error)
+farout_status farout_numeric_names_find(const struct header_search *search, size_t record,
+                                        bool *found, farout_error *error)
 {
-    struct profile profile = farout_study_profile(study, record);
-    if (!profile.fits || profile.numbers == 0 || record + 1 == study->sample->count)
+    struct record_features features = farout_record_features(search, record);
+    if (!features.fits || features.numbers == 0 || record + 1 == search->sample->count)
         return FAROUT_OK;
-    enum verdict verdict = is_numbered(study, record, profile) ? IS_NAMES : IS_ROW;
-    if (verdict == IS_ROW && profile.numbers >= SHORT_RUN && (profile.rises || profile.falls)) {
-        struct contrast contrast = {0};
-        FAROUT_TRY(find_contrast(study, record, profile, &contrast, error));
-        verdict = judge(profile, contrast);
+    enum verdict verdict = is_numbered(search, record, features) ? IS_NAMES : IS_ROW;
+    if (verdict == IS_ROW && features.numbers >= SHORT_RUN && (features.rises || features.falls)) {
+        struct comparison comparison = {0};
+        FAROUT_TRY(compare_with_rows(search, record, features, &comparison, error));
+        verdict = judge(features, comparison);
     }
-    if (verdict != IS_NAMES && is_years(profile)) {
-        enum verdict as_years = judge_years(study, record, profile);
+    if (verdict != IS_NAMES && is_years(features)) {
+        enum verdict as_years = judge_years(search, record, features);
         verdict = as_years > verdict ? as_years : verdict;
     }
-    int64_t line = farout_study_line(study, record);
+    int64_t line = farout_record_line(search, record);
     if (verdict == IN_DOUBT)
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                            "%s, line %" PRId64 " has numbers in order, unlike the rows below it, "
                            "so it may name the columns; give --header yes or --header no",
-                           study->file, line);
+                           search->file, line);
     *found = verdict == IS_NAMES;
     if (verdict != IS_ROW)
-        farout_monitor_notice(study->job->monitor, "%s, line %" PRId64 " is read as %s",
-                              study->file, line,
+        farout_monitor_notice(search->job->monitor, "%s, line %" PRId64 " is read as %s",
+                              search->file, line,
                               *found ? "the columns' names; if it is a row, give --header no"
                                      : "a row; if it names the columns, give --header yes");
     return FAROUT_OK;

@@ -22,7 +22,7 @@ int64_t farout_parser_line(struct parser *parser, const char *at)
 static farout_status refuse_width(struct parser *parser, const char *record, size_t fields)
 {
     const struct parsing *parsing = parser->parsing;
-    parser->misfit = true;
+    parser->wrong_width = true;
     struct text line = {record, (size_t)(farout_line_end(record, parser->end) - record)};
     return FAROUT_FAIL(
         parser->error, FAROUT_ERROR_DATA,
@@ -47,20 +47,21 @@ static farout_status refuse_quote(struct parser *parser, struct text field, size
 
 /* ---- Noting marks ---- */
 
-static bool is_weighed(const struct parsing *parsing, size_t column)
+static bool notes_marks_of(const struct parsing *parsing, size_t column)
 {
-    return parsing->weighs && parsing->dialect.numeric[column];
+    return parsing->notes_marks && parsing->dialect.numeric[column];
 }
 
 static void choose_path(const struct parsing *parsing, size_t column, struct column_state *state)
 {
     bool comma = parsing->dialect.notation == NOTATION_COMMA;
-    bool shown = !is_weighed(parsing, column) || state->marks & (comma ? MARK_COMMA : MARK_POINT);
-    state->only_open = !shown && state->marks & (comma ? MARK_OPEN_COMMA : MARK_OPEN_POINT);
-    state->quick = parsing->parsed[column] == WANT_NUMBERS &&
-                   (shown || state->only_open || state->marks & MARK_WHOLE);
+    bool shown =
+        !notes_marks_of(parsing, column) || state->marks & (comma ? MARK_COMMA : MARK_POINT);
+    state->only_ambiguous = !shown && state->marks & (comma ? MARK_OPEN_COMMA : MARK_OPEN_POINT);
+    state->fast_path = parsing->parsed[column] == WANT_NUMBERS &&
+                       (shown || state->only_ambiguous || state->marks & MARK_WHOLE);
     state->mark = comma ? ',' : '.';
-    if (!(shown || state->only_open) || state->mark == parsing->dialect.delimiter)
+    if (!(shown || state->only_ambiguous) || state->mark == parsing->dialect.delimiter)
         state->mark = NO_MARK;
 }
 
@@ -70,7 +71,7 @@ void farout_chunk_start(const struct parsing *parsing, struct chunk *chunk)
         choose_path(parsing, column, &chunk->states[column]);
 }
 
-static uint8_t weigh(struct parser *parser, size_t column, struct text cell)
+static uint8_t note_mark(struct parser *parser, size_t column, struct text cell)
 {
     const struct parsing *parsing = parser->parsing;
     struct column_state *state = &parser->chunk->states[column];
@@ -94,17 +95,17 @@ static uint8_t weigh(struct parser *parser, size_t column, struct text cell)
 
 /* While a file has not shown its notation, a number in the other one must not fail a formula. The
  * table is then read again. */
-static enum cell_kind weigh_number(struct parser *parser, size_t column, struct text cell,
-                                   enum cell_kind kind, double *value)
+static enum cell_kind note_number_mark(struct parser *parser, size_t column, struct text cell,
+                                       enum cell_kind kind, double *value)
 {
     const struct dialect *dialect = &parser->parsing->dialect;
     uint8_t own = dialect->notation == NOTATION_COMMA ? MARK_COMMA : MARK_POINT;
     if (kind == CELL_MISSING || (kind == CELL_NUMBER && parser->chunk->states[column].marks & own))
         return kind;
-    uint8_t mark = weigh(parser, column, cell);
+    uint8_t mark = note_mark(parser, column, cell);
     if (kind == CELL_NUMBER || !(mark & MARKS_DECISIVE) || dialect->notation_known)
         return kind;
-    parser->chunk->findings.lenient = true;
+    parser->chunk->findings.used_other_notation = true;
     return farout_dialect_any_cell(dialect, cell, value);
 }
 
@@ -114,8 +115,8 @@ static double parse_cell(struct parser *parser, size_t column, struct text cell)
     struct cells *cells = &parser->chunk->cells[column];
     double value;
     enum cell_kind kind = farout_dialect_cell(&parsing->dialect, cell, &value);
-    if (is_weighed(parsing, column))
-        kind = weigh_number(parser, column, cell, kind, &value);
+    if (notes_marks_of(parsing, column))
+        kind = note_number_mark(parser, column, cell, kind, &value);
     if (kind == CELL_NUMBER && parsing->dialect.addresses[column] && farout_cell_is_address(cell)) {
         kind = CELL_WORD;
         value = WORD_VALUE;
@@ -136,9 +137,9 @@ static void take_field(struct parser *parser, size_t column, const struct text_f
     uint8_t parsed = parsing->parsed[column];
     if (parsed & WANT_NUMBERS)
         *number = parse_cell(parser, column, field->text);
-    else if (!parser->chunk->findings.decisive && is_weighed(parsing, column) &&
+    else if (!parser->chunk->findings.decisive && notes_marks_of(parsing, column) &&
              has_point_or_comma(field->text))
-        weigh(parser, column, field->text);
+        note_mark(parser, column, field->text);
     if (parsed & WANT_TEXTS) {
         parser->chunk->escaped |= field->escaped;
         *text = field->text;
@@ -146,7 +147,7 @@ static void take_field(struct parser *parser, size_t column, const struct text_f
 }
 
 /* Whether the plain number [start, end) has one to three digits, the mark and three more. */
-static inline bool is_open(const char *start, const char *end, char mark)
+static inline bool is_ambiguous(const char *start, const char *end, char mark)
 {
     start += *start == '-';
     return end - start >= 5 && end - start <= 7 && end[-4] == mark && *start > '0' &&
@@ -161,7 +162,7 @@ static inline const char *take_plain_number(const char *at, const char *end, cha
     if (*at <= ' ')
         at = skip_blanks(at, delimiter);
     const char *stop = scan_number(at, end, state->mark, number);
-    if (!stop || (state->only_open && !is_open(at, stop, state->mark)))
+    if (!stop || (state->only_ambiguous && !is_ambiguous(at, stop, state->mark)))
         return NULL;
     return *stop == delimiter && delimiter > ' ' ? stop + 1 : end_field(stop, delimiter, last);
 }
@@ -192,7 +193,7 @@ farout_status farout_record_parse(struct parser *parser, const char **next, cons
     const char *record = *next, *at = record;
     bool last = false;
     for (const struct column_state *state = states; state < beyond; state++) {
-        if (state->quick && !last) {
+        if (state->fast_path && !last) {
             const char *stop = take_plain_number(at, end, delimiter, state, number, &last);
             if (stop) {
                 at = stop;

@@ -35,7 +35,7 @@ static farout_status copy_start(struct stream *stream, struct job *job, size_t s
     sample->whole = got < size;
     if (sample->whole)
         copy[got++] = '\n';
-    farout_mend_line_ends(copy, copy + got);
+    farout_normalize_line_ends(copy, copy + got);
     const char *feed = memrchr(copy, '\n', got);
     sample->start = copy;
     sample->end = feed ? feed + 1 : copy;
@@ -114,16 +114,16 @@ static bool is_number(struct text field)
 static bool measure(struct sample_record *record, const char *end, char delimiter)
 {
     const char *at = record->start;
-    bool sound = true;
+    bool well_quoted = true;
     for (struct text_field field = {0}; !field.last; record->fields++) {
         at = farout_field_read(at, end, delimiter, &field);
-        sound &= !field.broken;
+        well_quoted &= !field.broken;
         record->ends_empty = field.text.length == 0 && !field.quoted;
         record->filled += field.text.length > 0;
         record->numbers += is_number(field.text);
     }
     record->end = at;
-    return sound;
+    return well_quoted;
 }
 
 /* The commonest number of fields, among the records with numbers if there are any. */
@@ -214,7 +214,7 @@ static struct fit try_delimiter(struct text_sample *sample, char delimiter)
 
 /* Text has blanks of its own, so they are the delimiter only where no other one works: where tabs
  * pad the columns, or the commas are decimal marks. */
-static bool blanks_win(struct fit blanks, struct fit best)
+static bool blanks_fit_better(struct fit blanks, struct fit best)
 {
     if (best.records == 0)
         return blanks.numbers > 0;
@@ -228,7 +228,7 @@ static bool blanks_win(struct fit blanks, struct fit best)
 
 /* A tab beside a number passes for padding, so commas always find more numbers in 39,1<tab><tab>
  * than tabs do. Yet tabs may explain the lines as well, as one column among empty ones. */
-static bool tabs_rival(struct fit tabs, struct fit best)
+static bool tabs_fit_as_well(struct fit tabs, struct fit best)
 {
     return best.delimiter == ',' && tabs.records >= best.records && tabs.numeric > 0 &&
            tabs.numeric >= best.numeric;
@@ -243,12 +243,12 @@ char farout_sample_find_delimiter(struct text_sample *sample, bool *or_tabs)
         if (fit.records + fit.numbers > best.records + best.numbers)
             best = fit;
     }
-    if (blanks_win(try_delimiter(sample, BLANKS), best))
+    if (blanks_fit_better(try_delimiter(sample, BLANKS), best))
         best.delimiter = BLANKS;
     struct fit tabs = try_delimiter(sample, '\t');
-    if (tabs_rival(tabs, best) && tabs.records > best.records)
+    if (tabs_fit_as_well(tabs, best) && tabs.records > best.records)
         best = tabs;
-    *or_tabs = tabs_rival(tabs, best);
+    *or_tabs = tabs_fit_as_well(tabs, best);
     farout_sample_split(sample, best.delimiter);
     return best.delimiter;
 }

@@ -31,7 +31,7 @@ static struct shape shape_of(const struct dialect *dialect, const char *line, co
     return shape;
 }
 
-static bool hides_number(const struct dialect *dialect, struct text cell)
+static bool is_number_after_hash(const struct dialect *dialect, struct text cell)
 {
     double value;
     struct text rest = {cell.bytes + 1, cell.length - 1};
@@ -56,7 +56,8 @@ enum hash_line farout_hash_line(const struct dialect *dialect, const char *line,
     if (!has_values || (bare && blanks))
         return HASH_COMMENT;
     if (!label && !bare) /* a remark may well end in one number */
-        return shape.numbers > 1 || (dialect->numeric[0] && hides_number(dialect, shape.first))
+        return shape.numbers > 1 ||
+                       (dialect->numeric[0] && is_number_after_hash(dialect, shape.first))
                    ? HASH_COMMENTED_ROW
                    : HASH_COMMENT;
     return dialect->numeric[0] ? HASH_ROW_IF_ID : HASH_ROW;

@@ -28,7 +28,7 @@ enum cell_kind farout_dialect_any_cell(const struct dialect *dialect, struct tex
         cell, dialect->notation == NOTATION_COMMA ? NOTATION_POINT : NOTATION_COMMA, value);
 }
 
-struct guess {
+struct sniffer {
     struct text_sample sample;
     struct dialect *dialect;
     struct job *job;
@@ -49,14 +49,14 @@ static char declared_delimiter(const struct text_sample *sample)
     return (char)(declared ? line[4] : 0);
 }
 
-static farout_status choose_delimiter(struct guess *guess)
+static farout_status choose_delimiter(struct sniffer *sniffer)
 {
-    const struct format_settings *settings = guess->job->format;
-    struct text_sample *sample = &guess->sample;
+    const struct format_settings *settings = sniffer->job->format;
+    struct text_sample *sample = &sniffer->sample;
     char delimiter = declared_delimiter(sample);
     if (delimiter) {
         sample->start = farout_line_end(sample->start, sample->end);
-        guess->first_line++;
+        sniffer->first_line++;
     }
     if (settings->delimiter)
         delimiter = settings->delimiter;
@@ -66,39 +66,39 @@ static farout_status choose_delimiter(struct guess *guess)
         bool or_tabs;
         delimiter = farout_sample_find_delimiter(sample, &or_tabs);
         if (or_tabs && settings->decimal == DECIMAL_GUESS)
-            return FAROUT_FAIL(guess->error, FAROUT_ERROR_DATA,
+            return FAROUT_FAIL(sniffer->error, FAROUT_ERROR_DATA,
                                "%s: its lines have both commas and tabs, and either may separate "
                                "the columns; give --delimiter tab or --delimiter comma",
-                               guess->file);
+                               sniffer->file);
         if (delimiter != ',' || settings->decimal != DECIMAL_COMMA ||
             memchr(sample->start, '"', (size_t)(sample->end - sample->start))) {
-            guess->dialect->delimiter = delimiter;
+            sniffer->dialect->delimiter = delimiter;
             return FAROUT_OK;
         }
         delimiter = or_tabs ? '\t' : NO_DELIMITER;
     }
     farout_sample_split(sample, delimiter);
-    guess->dialect->delimiter = delimiter;
+    sniffer->dialect->delimiter = delimiter;
     return FAROUT_OK;
 }
 
 /* ---- Columns ---- */
 
-static farout_status read_names(const struct guess *guess, const struct heading *heading,
+static farout_status read_names(const struct sniffer *sniffer, const struct header_layout *header,
                                 struct column *columns)
 {
-    struct dialect *dialect = guess->dialect;
-    const char *at = heading->names, *end = guess->sample.end;
-    if (heading->comments)
+    struct dialect *dialect = sniffer->dialect;
+    const char *at = header->names, *end = sniffer->sample.end;
+    if (header->comments)
         end = farout_line_end(at, end);
     struct text_field field = {0};
-    for (size_t c = heading->row_labels; c < dialect->width && !field.last; c++) {
+    for (size_t c = header->row_labels; c < dialect->width && !field.last; c++) {
         at = farout_field_read(at, end, dialect->delimiter, &field);
         if (field.escaped)
             farout_text_unescape(&field.text);
         struct text name = farout_text_trim(field.text);
         if (name.length > 0 && !(columns[c].name = farout_text_copy(name)))
-            return FAROUT_FAIL_MEMORY(guess->error);
+            return FAROUT_FAIL_MEMORY(sniffer->error);
     }
     /* A header settles whether an empty last column is one. */
     if (dialect->spare_column && !columns[dialect->width - 1].name)
@@ -108,9 +108,9 @@ static farout_status read_names(const struct guess *guess, const struct heading 
 }
 
 /* One column of the sample's rows. */
-struct census {
+struct cell_counts {
     uint8_t numbers, words, addresses, marks;
-    bool stray; /* one of the words is not where the label of totals would be */
+    bool has_stray_word; /* one of the words is not where the label of totals would be */
 };
 
 static bool may_label_totals(const struct text_sample *sample, size_t record, size_t column,
@@ -122,34 +122,34 @@ static bool may_label_totals(const struct text_sample *sample, size_t record, si
 
 _Static_assert(SAMPLE_RECORDS <= UINT8_MAX, "a census counts in bytes");
 
-static void take_census(const struct guess *guess, size_t first_row, struct census *census)
+static void count_cells(const struct sniffer *sniffer, size_t first_row, struct cell_counts *counts)
 {
-    const struct dialect *dialect = guess->dialect;
-    for (size_t i = first_row; i < guess->sample.count; i++) {
-        const struct sample_record *record = &guess->sample.records[i];
+    const struct dialect *dialect = sniffer->dialect;
+    for (size_t i = first_row; i < sniffer->sample.count; i++) {
+        const struct sample_record *record = &sniffer->sample.records[i];
         const char *at = record->start;
         for (size_t c = 0; c < dialect->width && c < record->fields; c++) {
             struct text_field field;
             at = farout_field_read(at, record->end, dialect->delimiter, &field);
             uint8_t mark = farout_cell_mark(dialect, field.text);
-            census[c].marks |= mark;
-            census[c].words += mark == MARK_WORD;
-            census[c].stray |=
-                mark == MARK_WORD && !may_label_totals(&guess->sample, i, c, field.text);
-            census[c].addresses += farout_cell_is_address(field.text);
-            census[c].numbers += mark && mark != MARK_WORD;
+            counts[c].marks |= mark;
+            counts[c].words += mark == MARK_WORD;
+            counts[c].has_stray_word |=
+                mark == MARK_WORD && !may_label_totals(&sniffer->sample, i, c, field.text);
+            counts[c].addresses += farout_cell_is_address(field.text);
+            counts[c].numbers += mark && mark != MARK_WORD;
         }
     }
 }
 
 /* The whole table decides the notation. This guess only spares it a second reading. */
-static void guess_notation(const struct guess *guess, const struct census *census)
+static void sniff_notation(const struct sniffer *sniffer, const struct cell_counts *counts)
 {
-    struct dialect *dialect = guess->dialect;
+    struct dialect *dialect = sniffer->dialect;
     unsigned shown = 0;
     for (size_t c = 0; c < dialect->width; c++)
-        shown |= census[c].words || !dialect->numeric[c] ? 0 : census[c].marks & MARKS_DECISIVE;
-    enum decimal_mark given = guess->job->format->decimal;
+        shown |= counts[c].words || !dialect->numeric[c] ? 0 : counts[c].marks & MARKS_DECISIVE;
+    enum decimal_mark given = sniffer->job->format->decimal;
     if (given != DECIMAL_GUESS)
         shown = given == DECIMAL_COMMA ? MARK_COMMA : MARK_POINT;
     dialect->notation = shown == MARK_COMMA ? NOTATION_COMMA : NOTATION_POINT;
@@ -157,33 +157,34 @@ static void guess_notation(const struct guess *guess, const struct census *censu
 }
 
 /* A column with a stray word will never be used as numbers, so it need not be kept. */
-static farout_status guess_types(const struct guess *guess, size_t first_row,
+static farout_status sniff_types(const struct sniffer *sniffer, size_t first_row,
                                  struct column *columns)
 {
-    struct dialect *dialect = guess->dialect;
-    struct budget *budget = guess->job->budget;
-    struct census *census;
-    FAROUT_TRY(FAROUT_ALLOCATE(budget, dialect->numeric, dialect->width, guess->error));
-    FAROUT_TRY(FAROUT_ALLOCATE(budget, dialect->addresses, dialect->width, guess->error));
-    FAROUT_TRY(FAROUT_ALLOCATE(budget, census, dialect->width, guess->error));
-    take_census(guess, first_row, census);
+    struct dialect *dialect = sniffer->dialect;
+    struct budget *budget = sniffer->job->budget;
+    struct cell_counts *counts;
+    FAROUT_TRY(FAROUT_ALLOCATE(budget, dialect->numeric, dialect->width, sniffer->error));
+    FAROUT_TRY(FAROUT_ALLOCATE(budget, dialect->addresses, dialect->width, sniffer->error));
+    FAROUT_TRY(FAROUT_ALLOCATE(budget, counts, dialect->width, sniffer->error));
+    count_cells(sniffer, first_row, counts);
     for (size_t c = 0; c < dialect->width; c++) {
-        dialect->addresses[c] = 2 * census[c].addresses > census[c].numbers + census[c].words;
-        dialect->numeric[c] = census[c].numbers >= census[c].words && !dialect->addresses[c];
-        columns[c].type = dialect->numeric[c] && !census[c].stray ? VALUE_FLOAT64 : VALUE_TEXT;
+        dialect->addresses[c] = 2 * counts[c].addresses > counts[c].numbers + counts[c].words;
+        dialect->numeric[c] = counts[c].numbers >= counts[c].words && !dialect->addresses[c];
+        columns[c].type =
+            dialect->numeric[c] && !counts[c].has_stray_word ? VALUE_FLOAT64 : VALUE_TEXT;
     }
-    guess_notation(guess, census);
-    farout_release(census);
+    sniff_notation(sniffer, counts);
+    farout_release(counts);
     return FAROUT_OK;
 }
 
 /* Whether the first row is the totals of the others. If the file goes on past the sample, this is
  * a forecast, which the reader checks at the end. */
-static bool starts_with_totals(const struct guess *guess, size_t first_row)
+static bool starts_with_totals(const struct sniffer *sniffer, size_t first_row)
 {
-    const struct text_sample *sample = &guess->sample;
+    const struct text_sample *sample = &sniffer->sample;
     struct totals totals;
-    farout_totals_start(&totals, guess->dialect);
+    farout_totals_start(&totals, sniffer->dialect);
     totals.skips_first = true;
     for (size_t j = 0; j < totals.count; j++)
         totals.slots[j] = j;
@@ -194,9 +195,9 @@ static bool starts_with_totals(const struct guess *guess, size_t first_row)
         for (size_t column = 0, j = 0; j < totals.count; column++) {
             struct text_field field = {.text = {at, 0}};
             if (column < record->fields)
-                at = farout_field_read(at, record->end, guess->dialect->delimiter, &field);
+                at = farout_field_read(at, record->end, sniffer->dialect->delimiter, &field);
             if (column == totals.columns[j])
-                farout_dialect_any_cell(guess->dialect, field.text, &numbers[j++]);
+                farout_dialect_any_cell(sniffer->dialect, field.text, &numbers[j++]);
         }
         bool ends_block = i + 1 < sample->count ? record[1].after_gap : sample->whole;
         farout_totals_take(&totals,
@@ -211,13 +212,13 @@ static bool starts_with_totals(const struct guess *guess, size_t first_row)
 
 /* Below a heading, the reader judges every line. With none, comments at the top are passed over
  * whatever their shape, unless they start like the label of a row. */
-static const char *start_of_rows(const struct guess *guess, const struct heading *heading)
+static const char *start_of_rows(const struct sniffer *sniffer, const struct header_layout *header)
 {
-    const struct text_sample *sample = &guess->sample;
-    if (heading->first_row > 0)
-        return sample->records[heading->first_row - 1].end;
-    char delimiter = guess->dialect->delimiter;
-    const char *line = heading->comments ? heading->comments_end : sample->start;
+    const struct text_sample *sample = &sniffer->sample;
+    if (header->first_row > 0)
+        return sample->records[header->first_row - 1].end;
+    char delimiter = sniffer->dialect->delimiter;
+    const char *line = header->comments ? header->comments_end : sample->start;
     while (line < sample->end &&
            (starts_with_hash(line, delimiter) ? !starts_like_a_label(skip_blanks(line, delimiter))
                                               : farout_line_is_empty(line, delimiter) &&
@@ -226,23 +227,22 @@ static const char *start_of_rows(const struct guess *guess, const struct heading
     return line;
 }
 
-static void count_skipped(const struct guess *guess, const struct heading *heading,
+static void count_skipped(const struct sniffer *sniffer, const struct header_layout *header,
                           const char *rows)
 {
-    const struct text_sample *sample = &guess->sample;
-    struct dialect *dialect = guess->dialect;
-    int64_t number = guess->first_line;
+    const struct text_sample *sample = &sniffer->sample;
+    struct dialect *dialect = sniffer->dialect;
+    int64_t number = sniffer->first_line;
     size_t record = 0;
     for (const char *line = sample->start, *next; line < rows; line = next) {
         bool is_record = record < sample->count && sample->records[record].start == line;
         next = is_record ? sample->records[record++].end : farout_line_end(line, rows);
-        bool below_names = heading->names && line > heading->names;
+        bool below_names = header->names && line > header->names;
         enum skip_kind kind = is_record ? (below_names ? SKIP_UNITS : SKIP_TITLE)
                               : starts_with_hash(line, dialect->delimiter) ? SKIP_COMMENT
                                                                            : SKIP_BLANK;
-        bool has_names = heading->comments
-                             ? line >= heading->comments && line < heading->comments_end
-                             : line == heading->names;
+        bool has_names = header->comments ? line >= header->comments && line < header->comments_end
+                                          : line == header->names;
         int64_t lines = (int64_t)farout_count_lines(line, next);
         if (!has_names)
             tally_add(&dialect->skipped[kind], (struct line_tally){.count = lines, .line = number});
@@ -251,51 +251,51 @@ static void count_skipped(const struct guess *guess, const struct heading *headi
     dialect->first_line = number;
 }
 
-static farout_status work_out(struct guess *guess, struct stream *stream, struct column **columns)
+static farout_status sniff(struct sniffer *sniffer, struct stream *stream, struct column **columns)
 {
-    struct text_sample *sample = &guess->sample;
-    struct dialect *dialect = guess->dialect;
-    struct job *job = guess->job;
-    FAROUT_TRY(farout_sample_take(stream, job, job->format->skip_lines, sample, guess->error));
-    FAROUT_TRY(choose_delimiter(guess));
+    struct text_sample *sample = &sniffer->sample;
+    struct dialect *dialect = sniffer->dialect;
+    struct job *job = sniffer->job;
+    FAROUT_TRY(farout_sample_take(stream, job, job->format->skip_lines, sample, sniffer->error));
+    FAROUT_TRY(choose_delimiter(sniffer));
     if (sample->count == 0 && sample->whole)
         return FAROUT_OK;
-    FAROUT_TRY(farout_check_column_count(guess->file, sample->width, guess->error));
-    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, *columns, sample->width, guess->error));
+    FAROUT_TRY(farout_check_column_count(sniffer->file, sample->width, sniffer->error));
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, *columns, sample->width, sniffer->error));
     dialect->width = sample->width;
     dialect->hash_rows = sample->hash_rows;
 
-    struct heading heading;
-    FAROUT_TRY(farout_heading_find(sample, job, guess->file, guess->first_line, dialect, &heading,
-                                   guess->error));
-    const char *rows = start_of_rows(guess, &heading);
-    count_skipped(guess, &heading, rows);
-    if (heading.names)
-        FAROUT_TRY(read_names(guess, &heading, *columns));
-    else if (heading.comments)
-        FAROUT_TRY(farout_listed_names_read(&heading, *columns, dialect->width, guess->error));
-    FAROUT_TRY(guess_types(guess, heading.first_row, *columns));
-    dialect->starts_with_totals = starts_with_totals(guess, heading.first_row);
+    struct header_layout header;
+    FAROUT_TRY(farout_header_find(sample, job, sniffer->file, sniffer->first_line, dialect, &header,
+                                  sniffer->error));
+    const char *rows = start_of_rows(sniffer, &header);
+    count_skipped(sniffer, &header, rows);
+    if (header.names)
+        FAROUT_TRY(read_names(sniffer, &header, *columns));
+    else if (header.comments)
+        FAROUT_TRY(farout_listed_names_read(&header, *columns, dialect->width, sniffer->error));
+    FAROUT_TRY(sniff_types(sniffer, header.first_row, *columns));
+    dialect->starts_with_totals = starts_with_totals(sniffer, header.first_row);
 
     const char *bytes; /* the copy may have one line feed more than the stream */
     size_t size = (size_t)(rows - sample->copy.bytes);
-    FAROUT_TRY(farout_stream_peek(stream, size, &bytes, &size, guess->error));
+    FAROUT_TRY(farout_stream_peek(stream, size, &bytes, &size, sniffer->error));
     farout_stream_skip(stream, size);
     return FAROUT_OK;
 }
 
-farout_status farout_dialect_guess(struct stream *stream, struct job *job, struct dialect *dialect,
+farout_status farout_dialect_sniff(struct stream *stream, struct job *job, struct dialect *dialect,
                                    struct column **columns, farout_error *error)
 {
     bool comma = job->format->decimal == DECIMAL_COMMA;
     *dialect = (struct dialect){.notation = comma ? NOTATION_COMMA : NOTATION_POINT,
                                 .na = job->format->na};
-    struct guess guess = {.dialect = dialect,
-                          .job = job,
-                          .file = farout_stream_name(stream),
-                          .first_line = 1 + job->format->skip_lines,
-                          .error = error};
-    farout_status status = work_out(&guess, stream, columns);
-    farout_release(guess.sample.copy.bytes);
+    struct sniffer sniffer = {.dialect = dialect,
+                              .job = job,
+                              .file = farout_stream_name(stream),
+                              .first_line = 1 + job->format->skip_lines,
+                              .error = error};
+    farout_status status = sniff(&sniffer, stream, columns);
+    farout_release(sniffer.sample.copy.bytes);
     return status;
 }

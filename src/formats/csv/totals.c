@@ -7,7 +7,7 @@
 #include <math.h>
 
 /* Further into a group than this, only the last row of a block is tried. */
-enum { WATCHED_ROWS = 2000, FEWEST_ROWS = 3, MOST_LONE_ROWS = 3 };
+enum { CHECKED_ROWS = 2000, FEWEST_ROWS = 3, MOST_SINGLE_ROW_BLOCKS = 3 };
 
 #define LARGEST_ERROR 0.05 /* of a sum, from adding rounded values */
 #define FLOAT32_ERROR 1e-6
@@ -63,9 +63,9 @@ static double last_digit_unit(struct text cell, double value)
     return digits ? pow(10, floor(log10(fabs(value))) + 1 - digits) : 0;
 }
 
-static struct spelling read_spelling(const struct totals *totals, const struct totals_row *row)
+static struct row_text read_row_text(const struct totals *totals, const struct totals_row *row)
 {
-    struct spelling spelling = {0};
+    struct row_text text = {0};
     const char *at = row->record;
     struct text_field field = {0};
     for (size_t column = 0, j = 0; !field.last; column++) {
@@ -73,15 +73,15 @@ static struct spelling read_spelling(const struct totals *totals, const struct t
         at = farout_field_read(at, row->end, totals->dialect->delimiter, &field);
         enum cell_kind kind = farout_dialect_cell(totals->dialect, field.text, &value);
         if (j < totals->count && totals->columns[j] == column)
-            spelling.units[j++] = kind == CELL_NUMBER ? last_digit_unit(field.text, value) : 0;
-        spelling.labelled |= kind == CELL_WORD || (kind == CELL_MISSING && column == 0);
+            text.units[j++] = kind == CELL_NUMBER ? last_digit_unit(field.text, value) : 0;
+        text.labelled |= kind == CELL_WORD || (kind == CELL_MISSING && column == 0);
         if (kind != CELL_WORD)
             continue;
         bool margin = farout_text_is(field.text, "all"); /* pandas' name for either */
-        spelling.named_total |= margin || farout_text_names_total(field.text);
-        spelling.named_mean |= margin || names_mean(field.text);
+        text.named_total |= margin || farout_text_names_total(field.text);
+        text.named_mean |= margin || names_mean(field.text);
     }
-    return spelling;
+    return text;
 }
 
 /* ---- Groups ---- */
@@ -117,9 +117,9 @@ void farout_totals_start(struct totals *totals, const struct dialect *dialect)
         totals->groups[level] = empty_group();
 }
 
-bool farout_totals_watch(const struct totals *totals)
+bool farout_totals_checks_each_row(const struct totals *totals)
 {
-    return totals->groups[0].rows < WATCHED_ROWS;
+    return totals->groups[0].rows < CHECKED_ROWS;
 }
 
 /* Adds row by row, so that the sums do not depend on how the rows are cut into calls. */
@@ -135,7 +135,7 @@ void farout_totals_add(struct totals *totals, const double *numbers, size_t rows
 {
     struct group *group = &totals->groups[0];
     group->rows += (int64_t)rows;
-    totals->lone_rows = rows > 0 ? 0 : totals->lone_rows;
+    totals->single_row_blocks = rows > 0 ? 0 : totals->single_row_blocks;
     for (size_t j = 0; j < totals->count; j++) {
         const double *values = numbers + totals->slots[j];
         double sum = add_column(group->sums[j], values, rows, width);
@@ -183,7 +183,7 @@ struct match {
 };
 
 static struct match match_row(const struct totals *totals, const struct group *group,
-                              const double *values, const struct spelling *spelling)
+                              const double *values, const struct row_text *text)
 {
     struct match match = {.sum_chance = 1, .mean_chance = 1};
     for (size_t j = 0; j < totals->count; j++) {
@@ -193,7 +193,7 @@ static struct match match_row(const struct totals *totals, const struct group *g
             continue;
         double largest = fmax(-group->lows[j], group->highs[j]);
         double range = group->highs[j] - group->lows[j], off = fabs(value - sum);
-        double unit = spelling->units[j], noise = FLOAT32_ERROR * fmax(fabs(sum), largest);
+        double unit = text->units[j], noise = FLOAT32_ERROR * fmax(fabs(sum), largest);
         if (off <= unit / 2 + fmin(unit * sqrt(count), LARGEST_ERROR * fabs(sum)) + noise) {
             match.sums++;
             match.sum_chance *= fmin((2 * off + unit) / fmax(fabs(sum), range), 1);
@@ -210,29 +210,28 @@ static struct match match_row(const struct totals *totals, const struct group *g
 }
 
 /* `expected` says that the row is where totals usually are, or that the file has shown some. */
-static bool is_totals(struct match match, const struct spelling *spelling, int64_t rows,
-                      bool expected)
+static bool is_totals(struct match match, const struct row_text *text, int64_t rows, bool expected)
 {
     if (match.sums == 0)
         return false;
-    if (spelling->named_total && match.others == 0 && (expected || match.beyond))
+    if (text->named_total && match.others == 0 && (expected || match.beyond))
         return true;
     double limit = match.beyond ? 1 : UNLIKELY;
-    if (spelling->named_total)
+    if (text->named_total)
         return match.sum_chance < NAMED_CHANCE * limit;
-    if (rows < FEWEST_ROWS || !(expected || spelling->labelled))
+    if (rows < FEWEST_ROWS || !(expected || text->labelled))
         return false;
-    limit *= (spelling->labelled ? 1 : UNLIKELY) * (expected ? 1 : UNLIKELY * UNLIKELY);
+    limit *= (text->labelled ? 1 : UNLIKELY) * (expected ? 1 : UNLIKELY * UNLIKELY);
     return match.sum_chance < LABELLED_CHANCE * limit;
 }
 
 /* A mean looks like any other row, so it needs its name, or totals just above it. */
-static bool is_means(struct match match, const struct spelling *spelling, bool below_totals)
+static bool is_means(struct match match, const struct row_text *text, bool below_totals)
 {
     if (match.means == 0 || match.others > 0)
         return false;
-    return spelling->named_mean ? match.mean_chance < NAMED_CHANCE
-                                : below_totals && match.mean_chance < LABELLED_CHANCE * UNLIKELY;
+    return text->named_mean ? match.mean_chance < NAMED_CHANCE
+                            : below_totals && match.mean_chance < LABELLED_CHANCE * UNLIKELY;
 }
 
 /* Moves the rows that a total at `level` covers to the level above. */
@@ -255,7 +254,7 @@ static void gather_summed(const struct totals *totals, const double *numbers,
 
 static enum row_verdict judge(struct totals *totals, const struct totals_row *row)
 {
-    struct spelling spelling = read_spelling(totals, row);
+    struct row_text text = read_row_text(totals, row);
     double values[SUMMED_COLUMNS];
     gather_summed(totals, row->numbers, values);
     bool below_totals = totals->any && totals->groups[0].rows == 0;
@@ -264,15 +263,15 @@ static enum row_verdict judge(struct totals *totals, const struct totals_row *ro
         if (totals->groups[level].rows == 0)
             continue;
         merge(&group, &totals->groups[level]);
-        struct match match = match_row(totals, &group, values, &spelling);
-        if (is_totals(match, &spelling, group.rows, row->ends_block || totals->any)) {
+        struct match match = match_row(totals, &group, values, &text);
+        if (is_totals(match, &text, group.rows, row->ends_block || totals->any)) {
             close_groups(totals, level);
             return ROW_TOTALS;
         }
-        if ((row->ends_block || below_totals) && is_means(match, &spelling, below_totals))
+        if ((row->ends_block || below_totals) && is_means(match, &text, below_totals))
             return ROW_TOTALS;
     }
-    return row->ends_block && spelling.named_total ? ROW_ONLY_CALLED_TOTAL : ROW_PLAIN;
+    return row->ends_block && text.named_total ? ROW_ONLY_CALLED_TOTAL : ROW_PLAIN;
 }
 
 enum row_verdict farout_totals_take(struct totals *totals, struct totals_row row)
@@ -280,13 +279,13 @@ enum row_verdict farout_totals_take(struct totals *totals, struct totals_row row
     if (!totals->has_first) {
         totals->has_first = true;
         gather_summed(totals, row.numbers, totals->first);
-        totals->first_spelling = read_spelling(totals, &row);
+        totals->first_text = read_row_text(totals, &row);
         if (totals->skips_first)
             return ROW_TOTALS;
     }
     /* Where a blank line follows every row, it says nothing. */
-    totals->lone_rows = row.ends_block ? totals->lone_rows + 1 : 0;
-    row.ends_block &= totals->lone_rows <= MOST_LONE_ROWS;
+    totals->single_row_blocks = row.ends_block ? totals->single_row_blocks + 1 : 0;
+    row.ends_block &= totals->single_row_blocks <= MOST_SINGLE_ROW_BLOCKS;
     bool may_be_totals = row.ends_block || (totals->any && totals->groups[0].rows == 0) ||
                          is_near_sums(totals, row.numbers);
     enum row_verdict verdict = may_be_totals ? judge(totals, &row) : ROW_PLAIN;
@@ -317,8 +316,8 @@ bool farout_totals_first_is_sum(const struct totals *totals)
     struct group rest = rows_after_first(totals);
     if (rest.rows < 2)
         return false;
-    struct match match = match_row(totals, &rest, totals->first, &totals->first_spelling);
-    return is_totals(match, &totals->first_spelling, rest.rows, true);
+    struct match match = match_row(totals, &rest, totals->first, &totals->first_text);
+    return is_totals(match, &totals->first_text, rest.rows, true);
 }
 
 bool farout_totals_first_may_be_sum(const struct totals *totals)
@@ -330,5 +329,5 @@ bool farout_totals_first_may_be_sum(const struct totals *totals)
         larger +=
             fabs(totals->first[j]) > fmax(fabs(rest.sums[j]), fmax(-rest.lows[j], rest.highs[j]));
     }
-    return totals->first_spelling.named_total && larger > 0 && 2 * larger >= numbers;
+    return totals->first_text.named_total && larger > 0 && 2 * larger >= numbers;
 }

@@ -18,7 +18,7 @@ struct group {
 };
 
 /* What a row's text adds to its numbers. */
-struct spelling {
+struct row_text {
     bool labelled, named_total, named_mean;
     double units[SUMMED_COLUMNS]; /* the worth of each number's last digit */
 };
@@ -31,13 +31,13 @@ struct totals {
     /* The rows since the last subtotal, then those under subtotals since the last total of
      * subtotals, and so on. */
     struct group groups[TOTALS_LEVELS];
-    size_t lone_rows; /* the last rows, if each of them ended a block */
-    bool any;         /* totals have been found */
+    size_t single_row_blocks; /* the last rows, if each of them ended a block */
+    bool any;                 /* totals have been found */
 
     /* The file's first row, which may be the totals of all the others. */
     bool has_first, skips_first;
     double first[SUMMED_COLUMNS];
-    struct spelling first_spelling;
+    struct row_text first_text;
 };
 
 /* One row: its numbers, and its record, which ends by `end`. */
@@ -55,7 +55,7 @@ void farout_totals_start(struct totals *totals, const struct dialect *dialect);
 enum row_verdict farout_totals_take(struct totals *totals, struct totals_row row);
 
 /* Whether the next row needs farout_totals_take even if it does not end a block. */
-bool farout_totals_watch(const struct totals *totals);
+bool farout_totals_checks_each_row(const struct totals *totals);
 
 /* Adds up `rows` rows, `width` numbers apart, that need no watching. */
 void farout_totals_add(struct totals *totals, const double *numbers, size_t rows, size_t width);

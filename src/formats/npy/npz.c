@@ -29,8 +29,8 @@ struct npz {
     struct member *members; /* those that are open */
 };
 
-static farout_status explain(const char *name, farout_status status, const farout_error *cause,
-                             farout_error *error)
+static farout_status add_file_name(const char *name, farout_status status,
+                                   const farout_error *cause, farout_error *error)
 {
     if (status == FAROUT_OK)
         return FAROUT_OK;
@@ -44,7 +44,7 @@ static farout_status pull(void *context, void *buffer, size_t size, size_t *got,
     farout_error cause;
     farout_status status = member->zip->read(member->handle, buffer, size, got, &cause);
     member->is_damaged = status != FAROUT_OK;
-    return explain(member->name, status, &cause, error);
+    return add_file_name(member->name, status, &cause, error);
 }
 
 static void close_members(struct npz *self)
@@ -76,7 +76,7 @@ static farout_status open_member(struct npz *self, const struct dataset *dataset
     farout_error cause;
     farout_status status =
         self->zip->open_member(self->handle, dataset->index, &member->handle, &cause);
-    FAROUT_TRY(explain(member->name, status, &cause, error));
+    FAROUT_TRY(add_file_name(member->name, status, &cause, error));
     return farout_stream_wrap(pull, member, member->name, archive->job, &member->stream, error);
 }
 
@@ -211,7 +211,7 @@ static farout_status open_npz(struct stream *stream, struct job *job, struct rea
     FAROUT_TRY(farout_stream_path(stream, &path, error));
     farout_error cause;
     farout_status status = npz.zip->open(path, &npz.handle, &npz.member_count, &cause);
-    FAROUT_TRY(explain(npz.archive.name, status, &cause, error));
+    FAROUT_TRY(add_file_name(npz.archive.name, status, &cause, error));
 
     struct npz *self = malloc(sizeof *self);
     if (!self) {

@@ -28,7 +28,7 @@ static farout_status list(struct archive *archive, struct datasets *datasets, fa
     datasets->numbered = self->module->numbered;
     farout_status status = self->module->list(self->handle, add_dataset, datasets, error);
     extend_to_dimensions(datasets);
-    return farout_records_explain(self, status, error);
+    return farout_records_name_file(self, status, error);
 }
 
 static void close_file(struct archive *archive)
@@ -52,7 +52,8 @@ static farout_status open_file(enum module module, const char *kind, struct stre
     FAROUT_TRY(farout_module_load(module, file.archive.name, kind, &table, error));
     file.module = table;
     FAROUT_TRY(farout_stream_path(stream, &path, error));
-    FAROUT_TRY(farout_records_explain(&file, file.module->open(path, &file.handle, error), error));
+    FAROUT_TRY(
+        farout_records_name_file(&file, file.module->open(path, &file.handle, error), error));
 
     struct record_file *self = malloc(sizeof *self);
     if (!self) {

@@ -35,8 +35,8 @@ struct records {
     int64_t next_row;
 };
 
-farout_status farout_records_explain(const struct record_file *file, farout_status status,
-                                     farout_error *error)
+farout_status farout_records_name_file(const struct record_file *file, farout_status status,
+                                       farout_error *error)
 {
     if (status == FAROUT_ERROR_IO && error)
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "cannot read %s as %s: %s", file->archive.name,
@@ -229,7 +229,7 @@ static farout_status decode(const struct records *self, size_t column, size_t ro
 
 /* ---- The reader ---- */
 
-static farout_status equip(struct records *self, size_t column, farout_error *error)
+static farout_status allocate_buffers(struct records *self, size_t column, farout_error *error)
 {
     struct arena *arena = &self->schema.arena;
     struct slot *slot = &self->slots[column];
@@ -262,7 +262,7 @@ static farout_status start(struct reader *reader, const uint8_t *wanted, size_t 
     FAROUT_TRY(ARENA_TAKE(&self->schema.arena, self->cells, reader->column_count, error));
     for (size_t i = 0; i < reader->column_count; i++)
         if (wanted[i])
-            FAROUT_TRY(equip(self, i, error));
+            FAROUT_TRY(allocate_buffers(self, i, error));
     if (self->source.absent_rows > 0) {
         FAROUT_TRY(ARENA_TAKE(&self->schema.arena, self->all_missing, self->capacity, error));
         memset(self->all_missing, 1, self->capacity);
@@ -297,7 +297,7 @@ static farout_status read_batch(struct reader *reader, size_t lane, struct batch
     if (is_stored) {
         farout_status status =
             self->file->module->read(self->source.handle, self->next_row, rows, self->bytes, error);
-        FAROUT_TRY(farout_records_explain(self->file, status, error));
+        FAROUT_TRY(farout_records_name_file(self->file, status, error));
     }
     for (size_t i = 0; i < reader->column_count; i++) {
         if (self->wanted[i] && is_stored)
@@ -382,7 +382,7 @@ farout_status farout_records_open(struct archive *archive, const struct dataset 
     size_t memory = farout_budget_limit(budget) / 5 / parts;
     farout_status status = file->module->describe(file->handle, dataset, memory, add_field, self,
                                                   &self->source, error);
-    FAROUT_TRY(farout_records_explain(file, status, error));
+    FAROUT_TRY(farout_records_name_file(file, status, error));
     if (self->schema.count == 0)
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s: the table has no columns", archive->name);
     if (self->source.record_size > MAX_LINE_BYTES)

@@ -19,7 +19,7 @@ farout_status farout_records_open(struct archive *archive, const struct dataset 
                                   size_t parts, struct reader **reader, farout_error *error);
 
 /* Adds the file's name to the cause, if `status` says that the module found a fault in it. */
-farout_status farout_records_explain(const struct record_file *file, farout_status status,
-                                     farout_error *error);
+farout_status farout_records_name_file(const struct record_file *file, farout_status status,
+                                       farout_error *error);
 
 #endif

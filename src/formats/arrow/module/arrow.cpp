@@ -88,9 +88,9 @@ class IpcSource final : public Source
     /* Whether the first batch can be had without any memory, as it can unless it is compressed. */
     bool LiesInPlace() const
     {
-        arrow_request penniless = request_;
-        penniless.allocate = [](void *, size_t) -> void * { return nullptr; };
-        CallerPool pool(penniless);
+        arrow_request no_memory = request_;
+        no_memory.allocate = [](void *, size_t) -> void * { return nullptr; };
+        CallerPool pool(no_memory);
         auto file = arrow::ipc::RecordBatchFileReader::Open(
             std::make_shared<arrow::io::BufferReader>(mapping_),
             ipc_options<arrow::ipc::IpcReadOptions>(&pool));

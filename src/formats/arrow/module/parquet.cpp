@@ -150,7 +150,7 @@ class ParquetSource final : public Source
         file_->set_batch_size(rows_per_batch(request_.batch_bytes, group_bytes / rows));
         if (bands.size() == 1)
             return Decode(bands[0], &bands_.emplace_back());
-        return Stage(bands);
+        return DecodeThroughFile(bands);
     }
 
     Status Decode(const Leaves &leaves, Batches *batches)
@@ -182,7 +182,7 @@ class ParquetSource final : public Source
         }
     }
 
-    Status Stage(const std::vector<Leaves> &bands)
+    Status DecodeThroughFile(const std::vector<Leaves> &bands)
     {
         int temporary = request_.temporary_file(request_.context);
         if (temporary < 0)

@@ -33,16 +33,16 @@ constexpr int64_t PIECE_BYTES = 1280; /* what the library keeps about an array *
 constexpr size_t MOST_RUNS = 512;     /* of kept rows, before they are joined to bound that */
 
 /* Unlike the size of its buffers, this is the same however the rows were cut into batches. */
-int64_t weigh(const arrow::Array &array);
+int64_t logical_bytes(const arrow::Array &array);
 
-template <typename List> int64_t weigh_list(const arrow::Array &array)
+template <typename List> int64_t list_bytes(const arrow::Array &array)
 {
     const auto &list = static_cast<const List &>(array);
     int64_t first = list.value_offset(0), end = list.value_offset(list.length());
-    return weigh(*list.values()->Slice(first, end - first));
+    return logical_bytes(*list.values()->Slice(first, end - first));
 }
 
-int64_t weigh(const arrow::Array &array)
+int64_t logical_bytes(const arrow::Array &array)
 {
     int64_t bytes = 8 * array.length();
     switch (array.length() > 0 ? array.type_id() : arrow::Type::NA) {
@@ -63,14 +63,14 @@ int64_t weigh(const arrow::Array &array)
         return array.length() * std::max(array.type()->byte_width(), 8);
     case arrow::Type::LIST:
     case arrow::Type::MAP:
-        return bytes + weigh_list<arrow::ListArray>(array);
+        return bytes + list_bytes<arrow::ListArray>(array);
     case arrow::Type::LARGE_LIST:
-        return bytes + weigh_list<arrow::LargeListArray>(array);
+        return bytes + list_bytes<arrow::LargeListArray>(array);
     case arrow::Type::FIXED_SIZE_LIST:
-        return weigh_list<arrow::FixedSizeListArray>(array);
+        return list_bytes<arrow::FixedSizeListArray>(array);
     case arrow::Type::STRUCT:
         for (const auto &field : static_cast<const arrow::StructArray &>(array).fields())
-            bytes += weigh(*field);
+            bytes += logical_bytes(*field);
         return bytes;
     default:
         return bytes;
@@ -135,10 +135,10 @@ class StdioStream final : public arrow::io::OutputStream
 };
 
 /* One column of the row group that is being gathered. */
-struct Waiting {
-    std::vector<std::pair<int64_t, int64_t>> shelved; /* offsets and sizes */
+struct PendingColumn {
+    std::vector<std::pair<int64_t, int64_t>> spilled; /* offsets and sizes */
     arrow::ArrayVector held;
-    int64_t weight = 0;
+    int64_t bytes = 0;
     Column dictionaries; /* no rows, but all of their dictionaries, if those have narrow indices */
 };
 
@@ -193,14 +193,14 @@ struct parquet_writer {
         }
         for (const Column &column : columns)
             held_bytes_ += arrow::util::TotalBufferSize(*column) + PIECE_BYTES;
-        return held_bytes_ > static_cast<int64_t>(request_.decoder_bytes) ? Shelve() : Status::OK();
+        return held_bytes_ > static_cast<int64_t>(request_.decoder_bytes) ? Spill() : Status::OK();
     }
 
-    Status Shelve()
+    Status Spill()
     {
         held_bytes_ = 0;
         for (size_t c = 0; c < columns_.size() && !columns_[c].held.empty(); c++) {
-            Status status = Shelve(c);
+            Status status = Spill(c);
             ARROW_RETURN_NOT_OK(status.IsIOError() ? in_temporary_file(status) : status);
         }
         return Status::OK();
@@ -275,8 +275,8 @@ struct parquet_writer {
 
     bool IsFull() const
     {
-        auto is_heavy = [](const Waiting &column) { return column.weight >= COLUMN_BYTES; };
-        return rows_ % STEP_ROWS == 0 && std::any_of(columns_.begin(), columns_.end(), is_heavy);
+        auto is_large = [](const PendingColumn &column) { return column.bytes >= COLUMN_BYTES; };
+        return rows_ % STEP_ROWS == 0 && std::any_of(columns_.begin(), columns_.end(), is_large);
     }
 
     /* Counts rows from `first` on into the group, until they end or it is full. */
@@ -286,45 +286,47 @@ struct parquet_writer {
         while (at < columns[0]->length() && !IsFull()) {
             int64_t count = std::min(columns[0]->length() - at, STEP_ROWS - rows_ % STEP_ROWS);
             for (size_t c = 0; c < columns.size(); c++)
-                columns_[c].weight += weigh(*columns[c]->Slice(at, count));
+                columns_[c].bytes += logical_bytes(*columns[c]->Slice(at, count));
             at += count;
             rows_ += count;
         }
         return at - first;
     }
 
-    Status OpenShelf()
+    Status OpenSpillFile()
     {
         int file = request_.temporary_file(request_.context);
         if (file < 0)
             return Status::IOError("no temporary file");
-        ARROW_ASSIGN_OR_RAISE(shelf_reader_, arrow::io::ReadableFile::Open(file, &pool_));
-        return arrow::io::FileOutputStream::Open(fcntl(file, F_DUPFD_CLOEXEC, 0)).Value(&shelf_);
+        ARROW_ASSIGN_OR_RAISE(spill_reader_, arrow::io::ReadableFile::Open(file, &pool_));
+        return arrow::io::FileOutputStream::Open(fcntl(file, F_DUPFD_CLOEXEC, 0))
+            .Value(&spill_writer_);
     }
 
-    Status Shelve(size_t c)
+    Status Spill(size_t c)
     {
-        if (!shelf_)
-            ARROW_RETURN_NOT_OK(OpenShelf());
+        if (!spill_writer_)
+            ARROW_RETURN_NOT_OK(OpenSpillFile());
         auto options = ipc_options<arrow::ipc::IpcWriteOptions>(&pool_);
         ARROW_ASSIGN_OR_RAISE(Column piece, arrow::Concatenate(columns_[c].held, &pool_));
         columns_[c].held.clear();
         auto schema = arrow::schema({schema_->field(static_cast<int>(c))});
         Batch batch = arrow::RecordBatch::Make(schema, piece->length(), {piece});
-        ARROW_ASSIGN_OR_RAISE(int64_t start, shelf_->Tell());
-        ARROW_RETURN_NOT_OK(arrow::ipc::WriteRecordBatchStream({batch}, options, shelf_.get()));
-        ARROW_ASSIGN_OR_RAISE(int64_t end, shelf_->Tell());
-        columns_[c].shelved.emplace_back(start, end - start);
+        ARROW_ASSIGN_OR_RAISE(int64_t start, spill_writer_->Tell());
+        ARROW_RETURN_NOT_OK(
+            arrow::ipc::WriteRecordBatchStream({batch}, options, spill_writer_.get()));
+        ARROW_ASSIGN_OR_RAISE(int64_t end, spill_writer_->Tell());
+        columns_[c].spilled.emplace_back(start, end - start);
         return Status::OK();
     }
 
-    arrow::Result<Column> Gather(Waiting column)
+    arrow::Result<Column> Gather(PendingColumn column)
     {
         auto options = ipc_options<arrow::ipc::IpcReadOptions>(&pool_);
         arrow::ArrayVector pieces;
-        for (auto [offset, size] : column.shelved) {
+        for (auto [offset, size] : column.spilled) {
             ARROW_ASSIGN_OR_RAISE(
-                auto bytes, arrow::io::RandomAccessFile::GetStream(shelf_reader_, offset, size));
+                auto bytes, arrow::io::RandomAccessFile::GetStream(spill_reader_, offset, size));
             ARROW_ASSIGN_OR_RAISE(auto stream,
                                   arrow::ipc::RecordBatchStreamReader::Open(bytes, options));
             ARROW_ASSIGN_OR_RAISE(Batch batch, stream->Next());
@@ -341,15 +343,15 @@ struct parquet_writer {
 #else
         ARROW_RETURN_NOT_OK(file_->NewRowGroup(rows_));
 #endif
-        for (Waiting &waiting : columns_) {
+        for (PendingColumn &pending : columns_) {
             if (request_.is_cancelled(request_.context))
                 return Status::Cancelled("cancelled");
-            ARROW_ASSIGN_OR_RAISE(Column column, Gather(std::exchange(waiting, {})));
+            ARROW_ASSIGN_OR_RAISE(Column column, Gather(std::exchange(pending, {})));
             ARROW_RETURN_NOT_OK(file_->WriteColumnChunk(*column));
         }
         rows_ = held_bytes_ = 0;
-        shelf_.reset();
-        shelf_reader_.reset();
+        spill_writer_.reset();
+        spill_reader_.reset();
         return Status::OK();
     }
 
@@ -359,10 +361,10 @@ struct parquet_writer {
     std::shared_ptr<arrow::Schema> schema_;
     std::unique_ptr<parquet::arrow::FileWriter> file_;
 
-    std::vector<Waiting> columns_;
+    std::vector<PendingColumn> columns_;
     int64_t rows_ = 0, held_bytes_ = 0;
-    std::shared_ptr<arrow::io::FileOutputStream> shelf_;
-    std::shared_ptr<arrow::io::ReadableFile> shelf_reader_;
+    std::shared_ptr<arrow::io::FileOutputStream> spill_writer_;
+    std::shared_ptr<arrow::io::ReadableFile> spill_reader_;
 };
 
 namespace
@@ -397,7 +399,7 @@ farout_status farout::append_parquet(parquet_writer *writer, ArrowArray *batch, 
 
 farout_status farout::let_go_parquet(parquet_writer *writer, farout_error *error)
 {
-    return attempt(error, [&] { return writer->Shelve(); });
+    return attempt(error, [&] { return writer->Spill(); });
 }
 
 farout_status farout::finish_parquet(parquet_writer *writer, farout_error *error)

@@ -41,14 +41,14 @@ static void silence(void)
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
 }
 
-static void enter(void)
+static void lock_library(void)
 {
     pthread_mutex_lock(&library);
     H5Eget_auto2(H5E_DEFAULT, &printer, &printer_context);
     silence();
 }
 
-static farout_status leave(farout_status status)
+static farout_status unlock_library(farout_status status)
 {
     H5Eset_auto2(H5E_DEFAULT, printer, printer_context);
     pthread_mutex_unlock(&library);
@@ -79,7 +79,7 @@ farout_status farout_hdf5_fail(farout_error *error)
 
 /* ---- Files ---- */
 
-static farout_status attach(const char *path, struct file *file, farout_error *error)
+static farout_status open_id(const char *path, struct file *file, farout_error *error)
 {
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
     /* The default driver insists on resolving a link, and a temporary copy has no name to reach. */
@@ -97,8 +97,8 @@ static farout_status open_file(const char *path, void **handle, farout_error *er
     struct file *file = malloc(sizeof *file);
     if (!file)
         return FAROUT_FAIL_MEMORY(error);
-    enter();
-    farout_status status = leave(attach(path, file, error));
+    lock_library();
+    farout_status status = unlock_library(open_id(path, file, error));
     if (status != FAROUT_OK)
         free(file);
     else
@@ -109,23 +109,23 @@ static farout_status open_file(const char *path, void **handle, farout_error *er
 static void close_file(void *handle)
 {
     struct file *file = handle;
-    enter();
+    lock_library();
     H5Fclose(file->id);
-    leave(FAROUT_OK);
+    unlock_library(FAROUT_OK);
     free(file);
 }
 
 static farout_status list(void *handle, dataset_fn *found, void *context, farout_error *error)
 {
     const struct file *file = handle;
-    enter();
-    return leave(farout_hdf5_list(file->id, found, context, error));
+    lock_library();
+    return unlock_library(farout_hdf5_list(file->id, found, context, error));
 }
 
 /* ---- Datasets ---- */
 
 /* The bytes of one compressed chunk once expanded, and how many chunks lie side by side; or 0. */
-static size_t chunk_bytes(const struct table *table, size_t *abreast)
+static size_t chunk_bytes(const struct table *table, size_t *chunks_per_row)
 {
     const struct shape *shape = &table->shape;
     hsize_t chunk[H5S_MAX_RANK];
@@ -134,11 +134,11 @@ static size_t chunk_bytes(const struct table *table, size_t *abreast)
                       H5Pget_chunk(creation, shape->rank, chunk) == shape->rank;
     H5Pclose(creation);
     size_t bytes = is_chunked ? H5Tget_size(table->type) : 0;
-    *abreast = 1;
+    *chunks_per_row = 1;
     for (int axis = 0; bytes && axis < shape->rank; axis++) {
         bytes *= chunk[axis]; /* the format keeps a chunk under 4 GiB */
         if (axis != shape->transposed && chunk[axis])
-            *abreast *= divide_up(shape->extent[axis], chunk[axis]);
+            *chunks_per_row *= divide_up(shape->extent[axis], chunk[axis]);
     }
     return bytes;
 }
@@ -148,11 +148,11 @@ static size_t chunk_bytes(const struct table *table, size_t *abreast)
 static farout_status size_cache(const struct file *file, const char *name, size_t memory,
                                 struct table *table, size_t *held, farout_error *error)
 {
-    size_t abreast;
-    size_t bytes = chunk_bytes(table, &abreast);
+    size_t chunks_per_row;
+    size_t bytes = chunk_bytes(table, &chunks_per_row);
     if (bytes == 0)
         return FAROUT_OK;
-    size_t cached = clamp_size(memory / bytes, 1, max_size(abreast, 1));
+    size_t cached = clamp_size(memory / bytes, 1, max_size(chunks_per_row, 1));
     *held += (cached + 2) * bytes; /* a filter has an input and an output */
 
     hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
@@ -201,13 +201,13 @@ static farout_status describe(void *handle, const struct dataset *dataset, size_
         return FAROUT_FAIL_MEMORY(error);
     *table = (struct table){.dataset = H5I_INVALID_HID, .type = H5I_INVALID_HID};
     *source = (struct record_source){.handle = table, .offset = -1};
-    enter();
+    lock_library();
     farout_status status = open_table(handle, dataset->name, memory, table, source, error);
     source->absent_rows = dataset->rows - (int64_t)table->shape.rows;
     if (status == FAROUT_OK)
         status =
             farout_hdf5_fields(table->dataset, table->type, &table->shape, found, context, error);
-    return leave(status);
+    return unlock_library(status);
 }
 
 static void reclaim(struct table *table)
@@ -256,7 +256,7 @@ static farout_status read_records(void *handle, int64_t first, size_t count, voi
     struct table *table = handle;
     size_t slabs = table->shape.transposed ? table->shape.elements : 1;
     farout_status status = FAROUT_OK;
-    enter();
+    lock_library();
     reclaim(table);
     for (size_t i = 0; i < slabs && status == FAROUT_OK; i++)
         status = read_slab(table, (hsize_t)first, count, i, records, error);
@@ -264,17 +264,17 @@ static farout_status read_records(void *handle, int64_t first, size_t count, voi
         table->records = records;
         table->held_elements = count * table->shape.elements;
     }
-    return leave(status);
+    return unlock_library(status);
 }
 
 static void drop(void *handle)
 {
     struct table *table = handle;
-    enter();
+    lock_library();
     reclaim(table);
     H5Tclose(table->type);
     H5Dclose(table->dataset);
-    leave(FAROUT_OK);
+    unlock_library(FAROUT_OK);
     free(table);
 }
 

@@ -45,15 +45,17 @@ static enum value_type number_type(hid_t type)
     }
 }
 
-struct walk {
+struct field_visitor {
     field_fn *found;
     void *context;
     farout_error *error;
 };
 
-static farout_status add_fields(const struct walk *walk, hid_t type, struct field field);
+static farout_status add_fields(const struct field_visitor *visitor, hid_t type,
+                                struct field field);
 
-static farout_status add_members(const struct walk *walk, hid_t type, struct field whole)
+static farout_status add_members(const struct field_visitor *visitor, hid_t type,
+                                 struct field whole)
 {
     int members = H5Tget_nmembers(type);
     farout_status status = FAROUT_OK;
@@ -68,13 +70,14 @@ static farout_status add_members(const struct walk *walk, hid_t type, struct fie
         field.name = name;
         field.offset += H5Tget_member_offset(type, (unsigned)i);
         hid_t member = H5Tget_member_type(type, (unsigned)i);
-        status = add_fields(walk, member, field);
+        status = add_fields(visitor, member, field);
         H5Tclose(member);
     }
     return status;
 }
 
-static farout_status add_compounds(const struct walk *walk, hid_t type, struct field vector)
+static farout_status add_compounds(const struct field_visitor *visitor, hid_t type,
+                                   struct field vector)
 {
     for (size_t i = 0; i < vector.count; i++) {
         char name[NAME_SIZE];
@@ -83,23 +86,23 @@ static farout_status add_compounds(const struct walk *walk, hid_t type, struct f
         field.name = vector.count > 1 ? name : vector.name;
         field.offset += i * vector.size;
         field.count = 1;
-        FAROUT_TRY(add_members(walk, type, field));
+        FAROUT_TRY(add_members(visitor, type, field));
     }
     return FAROUT_OK;
 }
 
-static farout_status add_fields(const struct walk *walk, hid_t type, struct field field)
+static farout_status add_fields(const struct field_visitor *visitor, hid_t type, struct field field)
 {
     H5T_class_t class = H5Tget_class(type);
     field.size = H5Tget_size(type);
     if (class == H5T_COMPOUND)
-        return add_compounds(walk, type, field);
+        return add_compounds(visitor, type, field);
     if (class == H5T_ARRAY) {
         hid_t element = H5Tget_super(type);
         size_t size = H5Tget_size(element);
         if (!size || __builtin_mul_overflow(field.count, field.size / size, &field.count))
             field.count = SIZE_MAX;
-        farout_status status = add_fields(walk, element, field);
+        farout_status status = add_fields(visitor, element, field);
         H5Tclose(element);
         return status;
     }
@@ -109,7 +112,7 @@ static farout_status add_fields(const struct walk *walk, hid_t type, struct fiel
         field.kind = H5Tis_variable_str(type) > 0 ? FIELD_STRING : FIELD_CHARS;
     else if (field.type != VALUE_OTHER)
         field.kind = FIELD_NUMBER;
-    return walk->found(walk->context, &field, walk->error);
+    return visitor->found(visitor->context, &field, visitor->error);
 }
 
 farout_status farout_hdf5_fields(hid_t dataset, hid_t type, const struct shape *shape,
@@ -130,7 +133,7 @@ farout_status farout_hdf5_fields(hid_t dataset, hid_t type, const struct shape *
         farout_netcdf_describe(dataset, type, &field, nulls);
         field.unit = farout_netcdf_time_unit(dataset);
     } else {
-        return add_fields(&(struct walk){found, context, error}, type, field);
+        return add_fields(&(struct field_visitor){found, context, error}, type, field);
     }
     return found(context, &field, error);
 }

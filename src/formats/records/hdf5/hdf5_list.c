@@ -61,13 +61,13 @@ struct listing {
 };
 
 static farout_status refuse(struct listing *listing, const char *name, const char *refusal,
-                            bool is_inner)
+                            bool is_auxiliary)
 {
     struct dataset dataset = {.name = name,
                               .index = -1,
                               .rows = -1,
                               .is_table = true,
-                              .is_inner = is_inner,
+                              .is_auxiliary = is_auxiliary,
                               .refusal = refusal};
     return listing->found(listing->context, &dataset, listing->error);
 }
@@ -78,7 +78,7 @@ static bool is_main_table(const struct listing *listing, const char *name)
            !strcmp(name + strlen(listing->prefix), listing->table);
 }
 
-static bool is_inner(const struct listing *listing, const char *name)
+static bool is_auxiliary(const struct listing *listing, const char *name)
 {
     return listing->is_inside && !is_main_table(listing, name);
 }
@@ -111,7 +111,7 @@ static farout_status add_group(struct listing *listing, hid_t group, const char 
     if (!kind)
         return FAROUT_OK;
     if (!kind->table || H5Lexists(group, kind->table, listing->links) <= 0)
-        FAROUT_TRY(refuse(listing, name, kind->refusal, is_inner(listing, name)));
+        FAROUT_TRY(refuse(listing, name, kind->refusal, is_auxiliary(listing, name)));
     if (!listing->is_inside) {
         listing->is_inside = true;
         listing->table = kind->table;
@@ -154,7 +154,7 @@ static void check_matlab_class(hid_t id, const struct shape *shape, struct datas
     struct attribute_text class = farout_hdf5_text(id, "MATLAB_class");
     if (!strcmp(class.text, "char")) {
         dataset->refusal = MATLAB_TEXT;
-        dataset->is_inner = true;
+        dataset->is_auxiliary = true;
     } else if (!strcmp(class.text, "cell")) {
         dataset->refusal = MATLAB_CELL;
     } else if (H5Aexists(id, "MATLAB_object_decode") > 0) {
@@ -162,7 +162,7 @@ static void check_matlab_class(hid_t id, const struct shape *shape, struct datas
     } else if (*class.text && shape->rank > 2) {
         dataset->refusal = MATLAB_AXES;
     }
-    dataset->is_inner |=
+    dataset->is_auxiliary |=
         *class.text && !dataset->refusal && !dataset->is_table && shape->rows == 1; /* a scalar */
 }
 
@@ -195,7 +195,7 @@ static farout_status add_dataset(struct listing *listing, hid_t id, const char *
         .rows = (int64_t)shape.rows,
         .columns = shape.elements,
         .is_table = is_main_table(listing, name),
-        .is_inner = is_inner(listing, name) || farout_netcdf_is_bounds(listing->file, name),
+        .is_auxiliary = is_auxiliary(listing, name) || farout_netcdf_is_bounds(listing->file, name),
         .is_label = farout_netcdf_is_coordinate(id),
         .dimension = unlimited_dimension(id, &shape),
     };
@@ -225,7 +225,7 @@ static farout_status refuse_link(struct listing *listing, const char *name, H5L_
                             : "a link to a group; give --dataset %s",
                  path);
     }
-    return refuse(listing, name, refusal, object >= 0 || is_inner(listing, name));
+    return refuse(listing, name, refusal, object >= 0 || is_auxiliary(listing, name));
 }
 
 /* MATLAB keeps the contents of cells and objects in such groups, and PyTables its indexes. */

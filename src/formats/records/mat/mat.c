@@ -26,26 +26,27 @@ struct table {
 
 /* The library reports most faults only to its log, which all its users share. */
 static pthread_once_t log_is_set = PTHREAD_ONCE_INIT;
-static _Thread_local char complaint[128];
+static _Thread_local char logged_error[128];
 
-static void keep_complaint(int level, char *message)
+static void keep_logged_error(int level, char *message)
 {
-    if (!*complaint && level <= MATIO_LOG_LEVEL_CRITICAL)
-        snprintf(complaint, sizeof complaint, "%.*s", (int)strcspn(message, "\n"), message);
+    if (!*logged_error && level <= MATIO_LOG_LEVEL_CRITICAL)
+        snprintf(logged_error, sizeof logged_error, "%.*s", (int)strcspn(message, "\n"), message);
 }
 
 static void set_log(void)
 {
-    Mat_LogInitFunc("farout", keep_complaint);
+    Mat_LogInitFunc("farout", keep_logged_error);
 }
 
 /* Follows calls into the library, and fails if they did or if they complained. */
 static farout_status check(bool succeeded, farout_error *error)
 {
-    if (succeeded && !*complaint)
+    if (succeeded && !*logged_error)
         return FAROUT_OK;
-    farout_describe(error, 0, "it is damaged or cut short%s%s", *complaint ? ": " : "", complaint);
-    *complaint = '\0';
+    farout_describe(error, 0, "it is damaged or cut short%s%s", *logged_error ? ": " : "",
+                    logged_error);
+    *logged_error = '\0';
     return FAROUT_ERROR_IO;
 }
 
@@ -58,7 +59,7 @@ static farout_status check_whole(mat_t *file, const struct dataset *wanted, faro
 static farout_status open_file(const char *path, void **handle, farout_error *error)
 {
     pthread_once(&log_is_set, set_log);
-    *complaint = '\0';
+    *logged_error = '\0';
     *handle = Mat_Open(path, MAT_ACC_RDONLY);
     return *handle ? FAROUT_OK : check(false, error);
 }
@@ -113,7 +114,7 @@ static struct dataset dataset_of(const matvar_t *variable, int64_t index)
                               .index = index,
                               .rows = -1,
                               .is_table = true,
-                              .is_inner = variable->class_type == MAT_C_CHAR,
+                              .is_auxiliary = variable->class_type == MAT_C_CHAR,
                               .refusal = refusal_of(variable)};
     if (dataset.refusal)
         return dataset;
@@ -122,7 +123,7 @@ static struct dataset dataset_of(const matvar_t *variable, int64_t index)
     dataset.columns = variable->dims[!is_row_vector];
     dataset.is_table = dataset.columns > 1;
     /* An array without a name holds the contents of the file's objects. */
-    dataset.is_inner = !*dataset.name || variable->dims[0] * variable->dims[1] <= 1;
+    dataset.is_auxiliary = !*dataset.name || variable->dims[0] * variable->dims[1] <= 1;
     return dataset;
 }
 
