@@ -2,7 +2,7 @@
 #ifndef FAROUT_FORMATS_AMOUNT_H
 #define FAROUT_FORMATS_AMOUNT_H
 
-#include "formats/values.h"
+#include "base/text/text.h"
 
 /* Takes one currency or percent sign, and one sign of the value, off a cell that is not empty.
  * Returns whether what is left may be an unsigned number, which the caller reads. */

@@ -85,7 +85,7 @@ static farout_status start(struct reader *reader, const uint8_t *wanted, size_t 
 static struct cells cells_from(struct cells cells, size_t row)
 {
     if (cells.numbers.first)
-        cells.numbers.first = (const char *)cells.numbers.first + row * cells.numbers.stride;
+        cells.numbers = numbers_from(cells.numbers, row);
     if (cells.texts)
         cells.texts += row;
     if (cells.missing)

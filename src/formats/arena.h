@@ -3,7 +3,7 @@
 #define FAROUT_FORMATS_ARENA_H
 
 #include "base/buffer.h"
-#include "formats/values.h"
+#include "base/text/text.h"
 
 /* Starts as {budget}. What it gives never moves. */
 struct arena {

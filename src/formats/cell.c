@@ -1,8 +1,8 @@
 /* Reads a cell of text as people and their tools write numbers and gaps. */
 #include "base/numbers.h"
+#include "base/text/number.h"
 #include "base/text/number_scan.h"
 #include "formats/amount.h"
-#include "formats/reader.h"
 
 #include <math.h>
 
@@ -208,21 +208,4 @@ bool farout_category_is_missing(struct text cell)
     cell = farout_text_trim(cell);
     return cell.length == 0 ||
            (is_missing_mark(cell) && !farout_text_is(cell, "na") && !farout_text_is(cell, "none"));
-}
-
-bool farout_cells_have_word(const struct cells *cells, size_t row)
-{
-    double value;
-    farout_numbers_widen(numbers_from(cells->numbers, row), 1, &value, 1);
-    return is_word_value(value);
-}
-
-struct text farout_cells_word(const struct cells *cells, size_t row)
-{
-    if (cells->texts)
-        return cells->texts[row];
-    size_t first = 0;
-    while (cells->words > 0 && first < row && !farout_cells_have_word(cells, first))
-        first++;
-    return cells->words > 0 && first == row ? cells->first_word : text_of("");
 }

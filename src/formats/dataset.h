@@ -3,6 +3,7 @@
 #define FAROUT_FORMATS_DATASET_H
 
 #include "formats/arena.h"
+#include "formats/values.h"
 
 struct dataset {
     const char *name; /* a path has no leading slash */

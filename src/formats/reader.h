@@ -138,26 +138,10 @@ struct format {
 
 enum { FORMAT_HEAD_BYTES = 4096 };
 
-/* The formats of src/table/formats, ending in NULL. They are tried after NPY and the prepared
- * store, and before delimited text, which takes whatever is left. */
-extern const struct format *const farout_library_formats[];
+/* The reader's next batch in the file's order, on one thread. It has 0 rows at the end. */
+farout_status farout_next_batch(struct reader *reader, struct batch *batch, farout_error *error);
 
-/* ---- Readers that other formats build on. Both follow the rules of `open`. ---- */
-
-/* An NPY matrix that starts at the stream's position. */
-farout_status farout_npy_open(struct stream *stream, struct job *job, struct reader **reader,
-                              farout_error *error);
-
-/* Delimited text whose header another format has read and consumed. */
-struct declared_text {
-    const struct column *columns; /* must outlive the reader */
-    size_t column_count;
-    char delimiter;     /* ' ' stands for runs of blanks */
-    int64_t first_line; /* the number, from 1, of the line at the stream's position */
-};
-
-farout_status farout_delimited_open_declared(struct stream *stream, struct job *job,
-                                             const struct declared_text *declared,
-                                             struct reader **reader, farout_error *error);
+/* Refuses a table with no columns, or with more than MAX_COLUMNS. `name` is the file's. */
+farout_status farout_check_column_count(const char *name, size_t count, farout_error *error);
 
 #endif

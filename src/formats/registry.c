@@ -1,7 +1,8 @@
-/* Decides which format a file is in. */
+/* The list of all formats, and the choice of one for a file. */
 #include "formats/registry.h"
 
 #include "base/numbers.h"
+#include "formats/lines.h"
 #include "formats/unsupported.h"
 
 /* A store with one damaged byte in its magic, or that ends within it, is still known for one. */
@@ -17,14 +18,50 @@ static bool is_store(const char *head, size_t size)
 
 const struct format farout_store_format = {.name = "farout", .recognise = is_store};
 
-/* The formats in the order in which they are tried; NULL past the last. */
-static const struct format *format_at(size_t index)
+/* Comments may hide the root element of XML, which is no other format that is read. */
+static bool is_votable(const char *head, size_t size)
 {
-    enum { OWN = 4 };
-    static const struct format *const own[OWN] = {&farout_npy_format, &farout_store_format,
-                                                  &farout_raw_format, &farout_delimited_format};
-    return index < OWN ? own[index] : farout_library_formats[index - OWN];
+    char plain[FORMAT_HEAD_BYTES];
+    struct text text = farout_plain_head(head, size, plain);
+    return text.length > 5 && *text.bytes == '<' &&
+           (!memcmp(text.bytes, "<?xml", 5) || memmem(text.bytes, text.length, "VOTABLE", 7));
 }
+
+static bool is_ecsv(const char *head, size_t size)
+{
+    char plain[FORMAT_HEAD_BYTES];
+    struct text text = farout_plain_head(head, size, plain);
+    return text.length && *text.bytes == '#' && text_is(farout_token_take(&text, "# "), "%ECSV");
+}
+
+/* These formats are defined here, since a build may leave their readers out. */
+
+static const struct format ecsv_format = {
+    .name = "ecsv",
+    .recognise = is_ecsv,
+#ifdef FAROUT_HAVE_YAML
+    .open = farout_ecsv_open,
+#endif
+    .package = "libyaml-dev",
+};
+
+static const struct format votable_format = {
+    .name = "votable",
+    .recognise = is_votable,
+#ifdef FAROUT_HAVE_EXPAT
+    .open = farout_votable_open,
+#endif
+    .package = "libexpat1-dev",
+};
+
+/* In the order in which they are tried: those with a signature before those known by their looks.
+ * Delimited text takes whatever none of them recognises. */
+static const struct format *const formats[] = {
+    &farout_npy_format,       &farout_store_format,   &farout_raw_format,
+    &farout_delimited_format, &farout_parquet_format, &farout_arrow_format,
+    &farout_npz_format,       &farout_hdf5_format,    &farout_mat_format,
+    &farout_fits_format,      &ecsv_format,           &votable_format,
+    &farout_arff_format,      &farout_ipac_format,    NULL};
 
 static farout_status find_by_name(const char *name, const struct format **format,
                                   farout_error *error)
@@ -33,7 +70,7 @@ static farout_status find_by_name(const char *name, const struct format **format
     if (strcmp(name, "tsv") == 0)
         return FAROUT_OK;
     char known[256] = "tsv";
-    for (size_t i = 0; (*format = format_at(i)); i++) {
+    for (size_t i = 0; (*format = formats[i]); i++) {
         bool raw = *format == &farout_raw_format;
         size_t length = raw ? strcspn(name, ":") : strlen(name), used = strlen(known);
         if (length == strlen((*format)->name) && memcmp(name, (*format)->name, length) == 0)
@@ -50,7 +87,7 @@ static farout_status find_by_content(struct stream *stream, const struct format 
     const char *head;
     size_t size;
     FAROUT_TRY(farout_stream_peek(stream, FORMAT_HEAD_BYTES, &head, &size, error));
-    for (size_t i = 0; (*format = format_at(i)); i++)
+    for (size_t i = 0; (*format = formats[i]); i++)
         if ((*format)->recognise && (*format)->recognise(head, size))
             return FAROUT_OK;
     const char *refusal = farout_unsupported_format(head, size);
@@ -73,15 +110,5 @@ farout_status farout_format_choose(struct stream *stream, const char *name,
                            "%s is in the %s format, and this build has no reader for it; install "
                            "%s and build farout again",
                            farout_stream_name(stream), (*format)->name, (*format)->package);
-    return FAROUT_OK;
-}
-
-farout_status farout_check_column_count(const char *name, size_t count, farout_error *error)
-{
-    if (count == 0)
-        return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s has no columns", name);
-    if (count > MAX_COLUMNS)
-        return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s has more than the limit of %zu columns",
-                           name, MAX_COLUMNS);
     return FAROUT_OK;
 }

@@ -103,18 +103,3 @@ size_t farout_wanted_bytes(const uint8_t *wanted, size_t count)
     }
     return bytes;
 }
-
-farout_status farout_next_batch(struct reader *reader, struct batch *batch, farout_error *error)
-{
-    if (!reader->methods->claim)
-        return reader->methods->read(reader, 0, batch, error);
-    *batch = (struct batch){0};
-    while (batch->rows == 0) {
-        bool found = true;
-        FAROUT_TRY(reader->methods->claim(reader, 0, &found, error));
-        if (!found)
-            break;
-        FAROUT_TRY(reader->methods->read(reader, 0, batch, error));
-    }
-    return FAROUT_OK;
-}

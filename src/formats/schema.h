@@ -34,10 +34,6 @@ size_t farout_batch_rows(const struct job *job, size_t bytes_per_row);
 /* About what one row of the wanted columns takes once it is decoded. */
 size_t farout_wanted_bytes(const uint8_t *wanted, size_t count);
 
-/* For a reader that builds on another: its next batch in the file's order, with 0 rows at the end.
- */
-farout_status farout_next_batch(struct reader *reader, struct batch *batch, farout_error *error);
-
 static inline bool any_wanted(const uint8_t *wanted, size_t count)
 {
     for (size_t i = 0; i < count; i++)

@@ -38,7 +38,7 @@ function(farout_add_reader stem name definition)
     target_sources(farout PRIVATE ${sources})
     target_include_directories(farout SYSTEM PRIVATE ${${name}_HEADERS})
     target_link_libraries(farout PRIVATE ${${name}_FILE})
-    set_property(SOURCE ${formats}/formats.c APPEND PROPERTY COMPILE_DEFINITIONS ${definition})
+    set_property(SOURCE ${formats}/registry.c APPEND PROPERTY COMPILE_DEFINITIONS ${definition})
   endif()
 endfunction()
 

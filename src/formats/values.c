@@ -14,17 +14,17 @@
 #define SPECIALISED static inline __attribute__((always_inline))
 
 static const struct {
-    const char *name;
+    const char *name, *code;
     unsigned char size;
     bool fits_float;
 } types[] = {
-    [VALUE_BOOL] = {"bool", 1, true},       [VALUE_INT8] = {"int8", 1, true},
-    [VALUE_UINT8] = {"uint8", 1, true},     [VALUE_INT16] = {"int16", 2, true},
-    [VALUE_UINT16] = {"uint16", 2, true},   [VALUE_INT32] = {"int32", 4, false},
-    [VALUE_UINT32] = {"uint32", 4, false},  [VALUE_INT64] = {"int64", 8, false},
-    [VALUE_UINT64] = {"uint64", 8, false},  [VALUE_FLOAT16] = {"float16", 2, true},
-    [VALUE_FLOAT32] = {"float32", 4, true}, [VALUE_FLOAT64] = {"float64", 8, false},
-    [VALUE_TEXT] = {"text", 0, false},      [VALUE_OTHER] = {"other", 0, false},
+    [VALUE_BOOL] = {"bool", "b1", 1, true},       [VALUE_INT8] = {"int8", "i1", 1, true},
+    [VALUE_UINT8] = {"uint8", "u1", 1, true},     [VALUE_INT16] = {"int16", "i2", 2, true},
+    [VALUE_UINT16] = {"uint16", "u2", 2, true},   [VALUE_INT32] = {"int32", "i4", 4, false},
+    [VALUE_UINT32] = {"uint32", "u4", 4, false},  [VALUE_INT64] = {"int64", "i8", 8, false},
+    [VALUE_UINT64] = {"uint64", "u8", 8, false},  [VALUE_FLOAT16] = {"float16", "f2", 2, true},
+    [VALUE_FLOAT32] = {"float32", "f4", 4, true}, [VALUE_FLOAT64] = {"float64", "f8", 8, false},
+    [VALUE_TEXT] = {"text", "", 0, false},        [VALUE_OTHER] = {"other", "", 0, false},
 };
 
 size_t farout_value_size(enum value_type type)
@@ -39,12 +39,20 @@ const char *farout_value_type_name(enum value_type type)
 
 const char *farout_value_type_code(enum value_type type)
 {
-    static const char *const codes[] = {
-        [VALUE_BOOL] = "b1",    [VALUE_INT8] = "i1",    [VALUE_UINT8] = "u1",
-        [VALUE_INT16] = "i2",   [VALUE_UINT16] = "u2",  [VALUE_INT32] = "i4",
-        [VALUE_UINT32] = "u4",  [VALUE_INT64] = "i8",   [VALUE_UINT64] = "u8",
-        [VALUE_FLOAT16] = "f2", [VALUE_FLOAT32] = "f4", [VALUE_FLOAT64] = "f8"};
-    return codes[type];
+    return types[type].code;
+}
+
+bool farout_value_type_parse(struct text code, enum value_type *type, bool *swapped)
+{
+    if (code.length > 0 && *code.bytes && strchr("<>|=", *code.bytes)) {
+        *swapped = *code.bytes == (HOST_IS_BIG_ENDIAN ? '<' : '>');
+        code = (struct text){code.bytes + 1, code.length - 1};
+    }
+    *type = VALUE_OTHER;
+    for (size_t i = 0; i < VALUE_TEXT; i++)
+        if (text_is(code, types[i].code))
+            *type = (enum value_type)i;
+    return *type != VALUE_OTHER;
 }
 
 bool farout_value_fits_float(enum value_type type)

@@ -45,6 +45,8 @@ size_t farout_value_size(enum value_type type);
 const char *farout_value_type_name(enum value_type type);
 /* As NumPy writes a numeric type, without its byte order: "f8". */
 const char *farout_value_type_code(enum value_type type);
+/* Reads such a code, with or without a byte order. Any other gives false and VALUE_OTHER. */
+bool farout_value_type_parse(struct text code, enum value_type *type, bool *swapped);
 /* Whether float32 holds every value of the type. */
 bool farout_value_fits_float(enum value_type type);
 

@@ -1,6 +1,7 @@
-/* The gzip and zstd filters. Both read any number of members or frames in a row. */
+/* Opens an input as a stream, through a gzip or zstd filter if it needs one. Both filters read any
+ * number of members or frames in a row. */
 #include "base/numbers.h"
-#include "io/stream.h"
+#include "io/filter.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -125,7 +126,9 @@ static bool starts_zstd(const char *head, size_t size)
                          ((head[0] & 0xf0) == 0x50 && memcmp(head + 1, "\x2a\x4d\x18", 3) == 0));
 }
 
-farout_status farout_stream_decompress(struct stream *stream, farout_error *error)
+/* Adds the filter for the compression that the first bytes announce, if any. */
+static farout_status add_decompressor(struct stream *stream, struct budget *budget,
+                                      farout_error *error)
 {
     static const struct filter filter = {pull, free_decompressor};
     const char *head;
@@ -142,9 +145,43 @@ farout_status farout_stream_decompress(struct stream *stream, farout_error *erro
         free(state);
         return FAROUT_FAIL_MEMORY(error);
     }
-    state->budget = farout_stream_budget(stream);
+    state->budget = budget;
     if (state->zstd)
         ZSTD_DCtx_setParameter(state->zstd, ZSTD_d_windowLogMax,
                                ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound);
     return farout_stream_filter(stream, &filter, state, error);
+}
+
+/* ---- Opening ---- */
+
+static farout_status open_stream(const char *path, const char *name, struct spill_buffer *recording,
+                                 struct job *job, struct stream **stream, farout_error *error)
+{
+    farout_status status = farout_stream_open_raw(path, name, recording, job, stream, error);
+    if (status == FAROUT_OK)
+        status = add_decompressor(*stream, job->budget, error);
+    if (status != FAROUT_OK) {
+        farout_stream_close(*stream);
+        *stream = NULL;
+    }
+    return status;
+}
+
+farout_status farout_stream_open(const char *path, struct job *job, struct stream **stream,
+                                 farout_error *error)
+{
+    return farout_stream_open_as(path, farout_input_name(path), job, stream, error);
+}
+
+farout_status farout_stream_open_as(const char *path, const char *name, struct job *job,
+                                    struct stream **stream, farout_error *error)
+{
+    return open_stream(path, name, NULL, job, stream, error);
+}
+
+farout_status farout_stream_open_recorded(const char *path, struct spill_buffer *recording,
+                                          struct job *job, struct stream **stream,
+                                          farout_error *error)
+{
+    return open_stream(path, farout_input_name(path), recording, job, stream, error);
 }

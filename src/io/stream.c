@@ -4,6 +4,7 @@
 
 #include "base/numbers.h"
 #include "io/file.h"
+#include "io/filter.h"
 #include "io/spill/file.h"
 #include "io/spill/spill_buffer.h"
 
@@ -75,39 +76,14 @@ const char *farout_input_name(const char *path)
     return strcmp(path, "-") == 0 ? "standard input" : path;
 }
 
-farout_status farout_stream_open(const char *path, struct job *job, struct stream **stream,
-                                 farout_error *error)
-{
-    return farout_stream_open_as(path, farout_input_name(path), job, stream, error);
-}
-
-static farout_status open_stream(const char *path, const char *name, struct spill_buffer *recording,
-                                 struct job *job, struct stream **stream, farout_error *error)
+farout_status farout_stream_open_raw(const char *path, const char *name,
+                                     struct spill_buffer *recording, struct job *job,
+                                     struct stream **stream, farout_error *error)
 {
     FAROUT_TRY(new_stream(name, job, stream, error));
     (*stream)->path = path;
     (*stream)->recording = recording;
-    farout_status status = recording && recording->size > 0 ? FAROUT_OK : open_file(*stream, error);
-    if (status == FAROUT_OK)
-        status = farout_stream_decompress(*stream, error);
-    if (status != FAROUT_OK) {
-        farout_stream_close(*stream);
-        *stream = NULL;
-    }
-    return status;
-}
-
-farout_status farout_stream_open_as(const char *path, const char *name, struct job *job,
-                                    struct stream **stream, farout_error *error)
-{
-    return open_stream(path, name, NULL, job, stream, error);
-}
-
-farout_status farout_stream_open_recorded(const char *path, struct spill_buffer *recording,
-                                          struct job *job, struct stream **stream,
-                                          farout_error *error)
-{
-    return open_stream(path, farout_input_name(path), recording, job, stream, error);
+    return recording && recording->size > 0 ? FAROUT_OK : open_file(*stream, error);
 }
 
 void farout_stream_stop_recording(struct stream *stream)
@@ -162,11 +138,6 @@ void farout_stream_close(struct stream *stream)
 const char *farout_stream_name(const struct stream *stream)
 {
     return stream->name;
-}
-
-struct budget *farout_stream_budget(const struct stream *stream)
-{
-    return stream->job->budget;
 }
 
 static farout_status pull_file(struct stream *stream, void *buffer, size_t size, size_t *got,
@@ -303,9 +274,8 @@ static farout_status copy_to_file(struct stream *stream, farout_error *error)
 farout_status farout_stream_keep(const char *path, struct job *job, int *file, farout_error *error)
 {
     struct stream *stream;
-    FAROUT_TRY(new_stream(farout_input_name(path), job, &stream, error));
-    stream->path = path;
-    farout_status status = open_file(stream, error);
+    farout_status status =
+        farout_stream_open_raw(path, farout_input_name(path), NULL, job, &stream, error);
     if (status == FAROUT_OK)
         status = copy_to_file(stream, error);
     if (status == FAROUT_OK) {

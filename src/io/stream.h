@@ -44,8 +44,6 @@ void farout_stream_close(struct stream *stream);
 /* For messages. */
 const char *farout_stream_name(const struct stream *stream);
 
-struct budget *farout_stream_budget(const struct stream *stream);
-
 /* Fills `buffer`; `*got` falls short of `size` only at the end. Checks for cancellation. */
 farout_status farout_stream_read(struct stream *stream, void *buffer, size_t size, size_t *got,
                                  farout_error *error);
@@ -70,20 +68,6 @@ int64_t farout_stream_size(const struct stream *stream);
  * stream is closed. A pipe or a compressed file is first copied to a temporary file. Nothing may
  * have been consumed before the call, and nothing is read from the stream after it. */
 farout_status farout_stream_path(struct stream *stream, const char **path, farout_error *error);
-
-/* Turns the bytes of an inner stream into those of the stream around it. */
-struct filter {
-    farout_status (*pull)(void *state, struct stream *inner, void *buffer, size_t size, size_t *got,
-                          farout_error *error);
-    void (*free)(void *state);
-};
-
-/* Passes the rest of the stream through a filter. Takes over `state`, even if it fails. */
-farout_status farout_stream_filter(struct stream *stream, const struct filter *filter, void *state,
-                                   farout_error *error);
-
-/* From here on, undoes the gzip or zstd compression that the next bytes announce, if any. */
-farout_status farout_stream_decompress(struct stream *stream, farout_error *error);
 
 /* From here on, converts UTF-16 to UTF-8 and drops a byte-order mark. */
 farout_status farout_stream_decode_text(struct stream *stream, farout_error *error);

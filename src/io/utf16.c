@@ -1,6 +1,6 @@
 /* Converts a stream of UTF-16 to UTF-8, and drops byte-order marks. */
 #include "base/numbers.h"
-#include "io/stream.h"
+#include "io/filter.h"
 
 #include <errno.h>
 #include <iconv.h>

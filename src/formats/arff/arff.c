@@ -4,22 +4,13 @@
 #include "base/text/number.h"
 #include "base/text/utf8.h"
 #include "formats/arff/arff_line.h"
-#include "formats/batch_builder.h"
-#include "formats/formats.h"
-#include "formats/lines.h"
+#include "formats/line_reader.h"
 #include "formats/registry.h"
-
-#include <inttypes.h>
-#include <stdlib.h>
 
 #define WORD_ENDS " \t{["
 
 struct arff {
-    struct reader reader;
-    struct job *job;
-    struct lines lines;
-    struct schema schema;
-    struct batch_builder builder;
+    struct line_reader base;
     struct buffer unquoted; /* for the current line's quoted values */
 
     struct text *zeros; /* for each column, the value that a sparse row leaves out */
@@ -27,19 +18,11 @@ struct arff {
     struct text *cells; /* of the current row; empty for a gap */
 };
 
-#define FAIL_AT(self, error, format, ...)                                                          \
-    FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s, line %" PRId64 ": " format, (self)->schema.file,    \
-                (self)->lines.number, __VA_ARGS__)
-
-/* Steps over blank lines and comments. `line->rest.bytes` is NULL at the end of the file. */
-static farout_status next_line(struct arff *self, struct arff_line *line, farout_error *error)
+/* Gives the line room for its quoted values. */
+static farout_status prepare_line(struct arff *self, struct arff_line *line, farout_error *error)
 {
-    *line = (struct arff_line){0};
-    do
-        FAROUT_TRY(farout_lines_next(&self->lines, &line->rest, error));
-    while (line->rest.bytes && farout_arff_at_end(line));
-    FAROUT_TRY(
-        farout_buffer_extend(&self->unquoted, self->job->budget, line->rest.length + 1, error));
+    FAROUT_TRY(farout_buffer_extend(&self->unquoted, self->base.job->budget, line->rest.length + 1,
+                                    error));
     line->unquoted = self->unquoted.bytes;
     return FAROUT_OK;
 }
@@ -81,13 +64,13 @@ static bool take_type(struct arff_line *line, enum value_type *type, struct text
 static farout_status add_column(struct arff *self, struct text name, enum value_type type,
                                 struct text zero, farout_error *error)
 {
-    struct schema *schema = &self->schema;
+    struct schema *schema = &self->base.schema;
     name.bytes = farout_arena_copy(&schema->arena, name, error);
     zero.bytes = farout_arena_copy(&schema->arena, zero, error);
     if (!name.bytes || !zero.bytes)
         return FAROUT_ERROR_MEMORY;
     FAROUT_TRY(farout_schema_add(schema, name.bytes, type, error));
-    struct text *zeros = farout_grow(self->job->budget, self->zeros, &self->zero_capacity,
+    struct text *zeros = farout_grow(self->base.job->budget, self->zeros, &self->zero_capacity,
                                      schema->count, sizeof *zeros, error);
     if (!zeros)
         return FAROUT_ERROR_MEMORY;
@@ -105,35 +88,42 @@ static farout_status read_attribute(struct arff *self, struct arff_line *line, s
     struct text zero;
     enum value_type type;
     if (!take_type(line, &type, &zero))
-        return FAIL_AT(self, error,
-                       "'%s' is not an attribute's name and type; a name with blanks needs quotes",
-                       farout_excerpt(whole).text);
+        return FAIL_AT_LINE(
+            &self->base, error,
+            "'%s' is not an attribute's name and type; a name with blanks needs quotes",
+            farout_excerpt(whole).text);
     if (*depth == 0)
         FAROUT_TRY(add_column(self, name, type, zero, error));
     *depth += type == VALUE_OTHER;
     return FAROUT_OK;
 }
 
-static farout_status read_header(struct arff *self, farout_error *error)
+static farout_status read_header(struct line_reader *base, farout_error *error)
 {
+    struct arff *self = (struct arff *)base;
     for (size_t depth = 0;;) {
-        struct arff_line line;
-        FAROUT_TRY(next_line(self, &line, error));
+        struct arff_line line = {0};
+        FAROUT_TRY(farout_lines_next(&base->lines, &line.rest, error));
         if (!line.rest.bytes)
-            return FAIL_AT(self, error, "the ARFF header ends without %s", "@data");
-        if (farout_stream_offset(self->lines.stream) > (int64_t)MAX_HEADER_BYTES)
-            return FAIL_AT(self, error, "the header is longer than the limit of %zu MiB",
-                           MAX_HEADER_BYTES / MIB);
+            return FAIL_AT_LINE(base, error, "the ARFF header ends without @data");
+        if (farout_arff_at_end(&line))
+            continue;
+        FAROUT_TRY(prepare_line(self, &line, error));
+        if (farout_stream_offset(base->lines.stream) > (int64_t)MAX_HEADER_BYTES)
+            return FAIL_AT_LINE(base, error, "the header is longer than the limit of %zu MiB",
+                                MAX_HEADER_BYTES / MIB);
         struct text whole = line.rest, keyword = take_word(&line);
         if (*whole.bytes != '@')
-            return FAIL_AT(self, error, "expected ARFF's @attribute or @data, but found '%s'",
-                           farout_excerpt(whole).text);
+            return FAIL_AT_LINE(base, error, "expected ARFF's @attribute or @data, but found '%s'",
+                                farout_excerpt(whole).text);
         if (farout_text_is(keyword, "@data"))
-            return FAROUT_OK;
+            break;
         if (farout_text_is(keyword, "@attribute"))
             FAROUT_TRY(read_attribute(self, &line, &depth, error));
         depth -= depth && farout_text_is(keyword, "@end");
     }
+    FAROUT_TRY(ARENA_TAKE(&base->schema.arena, self->cells, base->schema.count, error));
+    return farout_check_column_count(base->schema.file, base->schema.count, error);
 }
 
 /* ---- Rows ---- */
@@ -161,10 +151,10 @@ static size_t split_dense(struct arff *self, struct arff_line *line, const char 
     size_t count = 0;
     do {
         struct text cell = take_cell(line, ends);
-        if (count < self->schema.count)
+        if (count < self->base.schema.count)
             self->cells[count] = cell;
         count++;
-        if (count >= self->schema.count && at_end_of_row(line))
+        if (count >= self->base.schema.count && at_end_of_row(line))
             break;
     } while (farout_arff_take_mark(line, ',') || !farout_arff_at_end(line));
     return count;
@@ -176,107 +166,73 @@ static farout_status read_dense(struct arff *self, struct arff_line *line, farou
 {
     struct arff_line again = *line;
     size_t count = split_dense(self, line, ",");
-    if (count < self->schema.count && split_dense(self, &again, ", \t") == self->schema.count) {
+    if (count < self->base.schema.count &&
+        split_dense(self, &again, ", \t") == self->base.schema.count) {
         *line = again;
         return FAROUT_OK;
     }
-    if (count != self->schema.count && !line->is_unclosed)
-        return FAIL_AT(self, error, "the row has %zu values, but the header has %zu attributes",
-                       count, self->schema.count);
+    if (count != self->base.schema.count && !line->is_unclosed)
+        return FAIL_AT_LINE(&self->base, error,
+                            "the row has %zu values, but the header has %zu attributes", count,
+                            self->base.schema.count);
     return FAROUT_OK;
 }
 
 static farout_status read_sparse(struct arff *self, struct arff_line *line, farout_error *error)
 {
-    size_t count = self->schema.count;
+    size_t count = self->base.schema.count;
     memcpy(self->cells, self->zeros, count * sizeof *self->cells);
     while (!farout_arff_take_mark(line, '}')) {
         if (farout_arff_at_end(line))
-            return FAIL_AT(self, error, "the sparse row ends without its %s", "closing brace");
+            return FAIL_AT_LINE(&self->base, error,
+                                "the sparse row ends without its closing brace");
         struct text index = farout_arff_take_value(line, " \t,}").text;
         __int128_t column;
         if (!farout_whole_parse(index, &column) || column < 0 || column >= (__int128_t)count)
-            return FAIL_AT(self, error, "'%s' is not the number of an attribute, from 0 to %zu",
-                           farout_excerpt(index).text, count - 1);
+            return FAIL_AT_LINE(&self->base, error,
+                                "'%s' is not the number of an attribute, from 0 to %zu",
+                                farout_excerpt(index).text, count - 1);
         self->cells[(size_t)column] = take_cell(line, ",}");
         farout_arff_take_mark(line, ',');
     }
     if (!at_end_of_row(line))
-        return FAIL_AT(self, error, "'%s' follows the sparse row", farout_excerpt(line->rest).text);
+        return FAIL_AT_LINE(&self->base, error, "'%s' follows the sparse row",
+                            farout_excerpt(line->rest).text);
     return FAROUT_OK;
 }
 
-static farout_status add_row(struct arff *self, struct arff_line *line, farout_error *error)
+static farout_status take_line(struct line_reader *base, struct text text, farout_error *error)
 {
-    FAROUT_TRY(farout_arff_take_mark(line, '{') ? read_sparse(self, line, error)
-                                                : read_dense(self, line, error));
-    if (line->is_unclosed)
-        return FAIL_AT(self, error, "a quote is not closed; write one within a value as %s", "\\'");
-    for (size_t i = 0; i < self->schema.count; i++)
+    struct arff *self = (struct arff *)base;
+    struct arff_line line = {.rest = text};
+    if (farout_arff_at_end(&line))
+        return FAROUT_OK;
+    FAROUT_TRY(prepare_line(self, &line, error));
+    FAROUT_TRY(farout_arff_take_mark(&line, '{') ? read_sparse(self, &line, error)
+                                                 : read_dense(self, &line, error));
+    if (line.is_unclosed)
+        return FAIL_AT_LINE(base, error, "a quote is not closed; write one within a value as \\'");
+    for (size_t i = 0; i < base->schema.count; i++)
         FAROUT_TRY(
-            farout_builder_parse(&self->builder, i, self->cells[i], self->lines.number, error));
-    self->builder.rows++;
+            farout_builder_parse(&base->builder, i, self->cells[i], base->lines.number, error));
+    base->builder.rows++;
     return FAROUT_OK;
 }
 
-/* ---- The reader ---- */
+/* ---- The format ---- */
 
-static farout_status start(struct reader *reader, const uint8_t *wanted, size_t *lanes,
-                           farout_error *error)
+static void release(struct line_reader *base)
 {
-    struct arff *self = (struct arff *)reader;
-    *lanes = 1;
-    FAROUT_TRY(ARENA_TAKE(&self->schema.arena, self->cells, self->schema.count, error));
-    return farout_builder_start(&self->builder, &self->schema, wanted, self->job, error);
-}
-
-static farout_status read_batch(struct reader *reader, size_t lane, struct batch *batch,
-                                farout_error *error)
-{
-    (void)lane;
-    struct arff *self = (struct arff *)reader;
-    farout_builder_clear(&self->builder);
-    while (!builder_is_full(&self->builder)) {
-        struct arff_line line;
-        FAROUT_TRY(next_line(self, &line, error));
-        if (!line.rest.bytes)
-            break;
-        FAROUT_TRY(add_row(self, &line, error));
-    }
-    *batch = (struct batch){self->builder.rows, self->builder.cells};
-    return FAROUT_OK;
-}
-
-static void close_reader(struct reader *reader)
-{
-    struct arff *self = (struct arff *)reader;
-    farout_builder_clear(&self->builder);
+    struct arff *self = (struct arff *)base;
     farout_release(self->unquoted.bytes);
     farout_release(self->zeros);
-    farout_schema_end(&self->schema);
-    free(self);
 }
 
 static farout_status open_arff(struct stream *stream, struct job *job, struct reader **reader,
                                farout_error *error)
 {
-    static const struct reader_methods methods = {
-        .start = start, .read = read_batch, .close = close_reader};
-    struct arff *self = malloc(sizeof *self);
-    if (!self)
-        return FAROUT_FAIL_MEMORY(error);
-    *self = (struct arff){
-        .reader = {.methods = &methods, .rows = -1},
-        .job = job,
-        .lines = {.stream = stream},
-        .schema = farout_schema_start(farout_stream_name(stream), job->budget),
-    };
-    *reader = &self->reader;
-    FAROUT_TRY(farout_stream_decode_text(stream, error));
-    FAROUT_TRY(read_header(self, error));
-    self->reader.columns = self->schema.columns;
-    self->reader.column_count = self->schema.count;
-    return farout_check_column_count(self->schema.file, self->schema.count, error);
+    static const struct line_format format = {sizeof(struct arff), read_header, take_line, release};
+    return farout_line_reader_open(&format, stream, job, reader, error);
 }
 
 /* The comments at the top often describe the data at length, and may fill the whole head. */

@@ -2,7 +2,6 @@
 #include "formats/arrow/arrow_field.h"
 
 #include "base/numbers.h"
-#include "formats/arrow/pandas_index.h"
 
 #include <stdlib.h>
 #include <string.h>

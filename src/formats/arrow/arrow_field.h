@@ -3,7 +3,7 @@
 #define FAROUT_FORMATS_ARROW_ARROW_FIELD_H
 
 #include "formats/arrow/arrow_abi.h"
-#include "formats/arrow/pandas_period.h"
+#include "formats/arrow/pandas.h"
 #include "formats/schema.h"
 
 enum arrow_kind {

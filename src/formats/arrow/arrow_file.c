@@ -1,8 +1,7 @@
 /* The Parquet and Arrow IPC formats: joins the Arrow module to the reader of Arrow streams. */
 #include "formats/arrow/arrow_host.h"
-#include "formats/formats.h"
-#include "formats/masks.h"
 #include "formats/module.h"
+#include "formats/registry.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -101,8 +100,7 @@ static farout_status open_reader(struct stream *stream, struct job *job, bool pa
 {
     struct arrow_origin *origin;
     FAROUT_TRY(farout_arrow_file_open(stream, job, parquet, &origin, error));
-    FAROUT_TRY(farout_arrow_open(origin, job, reader, error));
-    return farout_masks_apply(farout_stream_name(stream), job, reader, error);
+    return farout_arrow_open(origin, job, reader, error);
 }
 
 /* A text file may well start with the same letters, but it has no NUL. */

@@ -1,6 +1,5 @@
 /* Reads the Arrow stream that a caller's function opens. */
 #include "formats/arrow/arrow_host.h"
-#include "formats/masks.h"
 
 #include <stdlib.h>
 
@@ -37,6 +36,5 @@ farout_status farout_arrow_open_input(const farout_input *input, struct job *job
 {
     struct arrow_origin *origin;
     FAROUT_TRY(farout_arrow_input_open(input, &origin, error));
-    FAROUT_TRY(farout_arrow_open(origin, job, reader, error));
-    return farout_masks_apply(NAME, job, reader, error);
+    return farout_arrow_open(origin, job, reader, error);
 }

@@ -3,6 +3,7 @@
 
 #include "base/numbers.h"
 #include "formats/arrow/arrow_field.h"
+#include "formats/masks.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -404,5 +405,5 @@ farout_status farout_arrow_open(struct arrow_origin *origin, struct job *job,
     FAROUT_TRY(read_schema(self, error));
     self->reader.columns = self->schema.columns;
     self->reader.column_count = self->schema.count;
-    return FAROUT_OK;
+    return farout_masks_apply(origin->name, job, reader, error);
 }

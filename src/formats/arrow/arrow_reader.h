@@ -3,7 +3,7 @@
 #define FAROUT_FORMATS_ARROW_ARROW_READER_H
 
 #include "formats/arrow/arrow_abi.h"
-#include "formats/reader.h"
+#include "formats/registry.h"
 
 /* Where a stream comes from: the first member of its producer's own state. */
 struct arrow_origin {
@@ -29,9 +29,5 @@ void farout_arrow_close(struct arrow_origin *origin);
 /* Follows the rules of a format's `open`. It owns `origin` from here on, even if it fails. */
 farout_status farout_arrow_open(struct arrow_origin *origin, struct job *job,
                                 struct reader **reader, farout_error *error);
-
-/* The same for a new stream of an input that farout_input_arrow made. */
-farout_status farout_arrow_open_input(const farout_input *input, struct job *job,
-                                      struct reader **reader, farout_error *error);
 
 #endif

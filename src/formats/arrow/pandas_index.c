@@ -1,6 +1,6 @@
 /* Reads "index_columns" in pandas' JSON metadata. It lists the names of fields, and objects for
  * the ranges that have no field. */
-#include "formats/arrow/pandas_index.h"
+#include "formats/arrow/pandas.h"
 
 #include "base/text/utf8.h"
 

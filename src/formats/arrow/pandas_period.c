@@ -1,5 +1,5 @@
 /* Turns the numbers of pandas' periods into the times at which they start. */
-#include "formats/arrow/pandas_period.h"
+#include "formats/arrow/pandas.h"
 
 #include "base/numbers.h"
 #include "formats/lines.h"

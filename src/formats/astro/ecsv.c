@@ -5,9 +5,10 @@
 #include "base/text/utf8.h"
 #include "formats/astro/ecsv_header.h"
 #include "formats/batch_builder.h"
-#include "formats/formats.h"
+#include "formats/csv/delimited.h"
 #include "formats/lines.h"
 #include "formats/masks.h"
+#include "formats/registry.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -76,17 +77,17 @@ static enum value_type parse_type(struct text name)
     static const struct {
         const char *name;
         enum value_type type;
-    } types[] = {
-        {"bool", VALUE_BOOL},        {"int8", VALUE_INT8},       {"uint8", VALUE_UINT8},
-        {"int16", VALUE_INT16},      {"uint16", VALUE_UINT16},   {"int32", VALUE_INT32},
-        {"uint32", VALUE_UINT32},    {"int64", VALUE_INT64},     {"uint64", VALUE_UINT64},
-        {"float16", VALUE_FLOAT32},  {"float32", VALUE_FLOAT32}, {"float64", VALUE_FLOAT64},
-        {"float128", VALUE_FLOAT64}, {"float", VALUE_FLOAT64},   {"int", VALUE_INT64},
-        {"string", VALUE_TEXT},      {"str", VALUE_TEXT},        {"object", VALUE_TEXT},
+    } aliases[] = {
+        {"float16", VALUE_FLOAT32}, {"float128", VALUE_FLOAT64}, {"float", VALUE_FLOAT64},
+        {"int", VALUE_INT64},       {"string", VALUE_TEXT},      {"str", VALUE_TEXT},
+        {"object", VALUE_TEXT},
     };
-    for (size_t i = 0; i < COUNT_OF(types); i++)
-        if (text_is(name, types[i].name))
-            return types[i].type;
+    for (size_t i = 0; i < COUNT_OF(aliases); i++)
+        if (text_is(name, aliases[i].name))
+            return aliases[i].type;
+    for (enum value_type type = VALUE_BOOL; is_numeric(type); type++)
+        if (text_is(name, farout_value_type_name(type)))
+            return type;
     return strncmp(name.bytes, "datetime", strlen("datetime")) == 0 ? VALUE_TEXT : VALUE_OTHER;
 }
 

@@ -3,13 +3,10 @@
 #include "base/numbers.h"
 #include "base/text/number.h"
 #include "base/text/utf8.h"
-#include "formats/batch_builder.h"
-#include "formats/formats.h"
-#include "formats/lines.h"
+#include "formats/line_reader.h"
+#include "formats/registry.h"
 
 #include <ctype.h>
-#include <inttypes.h>
-#include <stdlib.h>
 #include <strings.h>
 
 enum header_line { NAMES, TYPES, UNITS, NULLS, HEADER_LINES };
@@ -17,21 +14,13 @@ enum header_line { NAMES, TYPES, UNITS, NULLS, HEADER_LINES };
 #define SAMPLE_BYTES (64 * KIB)
 
 struct ipac {
-    struct reader reader;
-    struct job *job;
-    struct lines lines;
-    struct schema schema;
-    struct batch_builder builder;
+    struct line_reader base;
 
     size_t *bars; /* the position of the bar after each column, in characters */
     const char **nulls;
     struct text *cells;  /* of the current row */
     bool has_short_rows; /* trailing blanks have been left off */
 };
-
-#define FAIL_AT(self, error, format, ...)                                                          \
-    FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s, line %" PRId64 ": " format, (self)->schema.file,    \
-                (self)->lines.number, __VA_ARGS__)
 
 static bool starts_with(struct text line, char first)
 {
@@ -93,17 +82,17 @@ static bool continues_character(char byte)
 
 static farout_status read_names(struct ipac *self, struct text line, farout_error *error)
 {
-    struct arena *arena = &self->schema.arena;
+    struct arena *arena = &self->base.schema.arena;
     struct text cell;
     for (struct text rest = line; take_header_cell(&rest, &cell);) {
         const char *name = farout_arena_copy(arena, without_dashes(cell), error);
         if (!name)
             return FAROUT_ERROR_MEMORY;
-        FAROUT_TRY(farout_schema_add(&self->schema, name, VALUE_FLOAT64, error));
+        FAROUT_TRY(farout_schema_add(&self->base.schema, name, VALUE_FLOAT64, error));
     }
-    FAROUT_TRY(ARENA_TAKE(arena, self->bars, self->schema.count, error));
-    FAROUT_TRY(ARENA_TAKE(arena, self->nulls, self->schema.count, error));
-    FAROUT_TRY(ARENA_TAKE(arena, self->cells, self->schema.count, error));
+    FAROUT_TRY(ARENA_TAKE(arena, self->bars, self->base.schema.count, error));
+    FAROUT_TRY(ARENA_TAKE(arena, self->nulls, self->base.schema.count, error));
+    FAROUT_TRY(ARENA_TAKE(arena, self->cells, self->base.schema.count, error));
     for (size_t i = 1, position = 0, column = 0; i < line.length; i++) {
         position += !continues_character(line.bytes[i]);
         if (line.bytes[i] == '|')
@@ -116,46 +105,29 @@ static farout_status read_header_line(struct ipac *self, enum header_line kind, 
                                       farout_error *error)
 {
     if (kind == HEADER_LINES)
-        return FAIL_AT(self, error, "an IPAC table has at most %d header lines", HEADER_LINES);
+        return FAIL_AT_LINE(&self->base, error, "an IPAC table has at most %d header lines",
+                            HEADER_LINES);
     if (line.length < 2 || line.bytes[line.length - 1] != '|')
-        return FAIL_AT(self, error, "the header line does not end in %s", "a bar");
+        return FAIL_AT_LINE(&self->base, error, "the header line does not end in a bar");
     if (kind == NAMES)
         return read_names(self, line, error);
 
     size_t count = 0;
     for (struct text cell; take_header_cell(&line, &cell); count++) {
-        if (count >= self->schema.count)
+        if (count >= self->base.schema.count)
             continue;
-        if (kind == TYPES && (self->schema.columns[count].type = parse_type(cell)) == VALUE_OTHER)
-            return FAIL_AT(self, error, "'%s' is not an IPAC type", farout_excerpt(cell).text);
+        if (kind == TYPES &&
+            (self->base.schema.columns[count].type = parse_type(cell)) == VALUE_OTHER)
+            return FAIL_AT_LINE(&self->base, error, "'%s' is not an IPAC type",
+                                farout_excerpt(cell).text);
         if (kind == NULLS &&
-            !(self->nulls[count] = farout_arena_copy(&self->schema.arena, cell, error)))
+            !(self->nulls[count] = farout_arena_copy(&self->base.schema.arena, cell, error)))
             return FAROUT_ERROR_MEMORY;
     }
-    if (count != self->schema.count)
-        return FAIL_AT(self, error, "the header line has %zu columns, and the names %zu", count,
-                       self->schema.count);
-    return FAROUT_OK;
-}
-
-static farout_status read_header(struct ipac *self, farout_error *error)
-{
-    enum header_line kind = NAMES;
-    for (size_t bytes = 0;;) {
-        struct text line;
-        FAROUT_TRY(farout_lines_next(&self->lines, &line, error));
-        if (!line.bytes || (!is_ignored(line) && !starts_with(line, '|')))
-            break;
-        if ((bytes += line.length + 1) > MAX_HEADER_BYTES)
-            return FAIL_AT(self, error, "the header is longer than the limit of %zu MiB",
-                           MAX_HEADER_BYTES / MIB);
-        if (!is_ignored(line))
-            FAROUT_TRY(read_header_line(self, kind++, farout_text_trim(line), error));
-    }
-    if (kind == NAMES)
-        return FAIL_AT(self, error, "an IPAC table needs a line of names, as in %s", "|ra|dec|");
-    farout_lines_return(&self->lines);
-    self->reader.guessed = kind == TYPES;
+    if (count != self->base.schema.count)
+        return FAIL_AT_LINE(&self->base, error,
+                            "the header line has %zu columns, and the names %zu", count,
+                            self->base.schema.count);
     return FAROUT_OK;
 }
 
@@ -171,7 +143,7 @@ static bool is_blank_at(struct text line, size_t offset)
  * or the number of columns. */
 static size_t cut_cells(struct ipac *self, struct text line, bool by_character)
 {
-    size_t last = self->schema.count - 1;
+    size_t last = self->base.schema.count - 1;
     size_t start = 0, offset = 0, position = 0;
     for (size_t i = 0; i < last; i++) {
         if (!by_character)
@@ -202,37 +174,39 @@ static bool is_ascii(struct text line)
 
 static size_t split_row(struct ipac *self, struct text line)
 {
-    size_t count = self->schema.count;
+    size_t count = self->base.schema.count;
     return !is_ascii(line) && cut_cells(self, line, true) == count ? count
                                                                    : cut_cells(self, line, false);
 }
 
 static farout_status add_row(struct ipac *self, struct text line, farout_error *error)
 {
-    size_t count = self->schema.count;
+    size_t count = self->base.schema.count;
     bool is_short = line.length < self->bars[count - 1];
-    if (is_short && !self->lines.terminated && !self->has_short_rows)
-        return FAIL_AT(self, error, "the file ends within a row, after %zu of %zu characters",
-                       line.length, self->bars[count - 1]);
+    if (is_short && !self->base.lines.terminated && !self->has_short_rows)
+        return FAIL_AT_LINE(&self->base, error,
+                            "the file ends within a row, after %zu of %zu characters", line.length,
+                            self->bars[count - 1]);
     self->has_short_rows |= is_short;
     if (memchr(line.bytes, '\t', line.length))
-        return FAIL_AT(self, error, "the row has a tab, so its columns are unclear; use %s",
-                       "blanks");
+        return FAIL_AT_LINE(&self->base, error,
+                            "the row has a tab, so its columns are unclear; use blanks");
     size_t overrun = split_row(self, line);
     if (overrun < count) {
-        const char *name = self->schema.columns[overrun].name;
-        return FAIL_AT(self, error, "the value of column %s runs past its bar in the header",
-                       name ? name : "without a name");
+        const char *name = self->base.schema.columns[overrun].name;
+        return FAIL_AT_LINE(&self->base, error,
+                            "the value of column %s runs past its bar in the header",
+                            name ? name : "without a name");
     }
 
     for (size_t i = 0; i < count; i++) {
         if (self->nulls[i] && text_is(self->cells[i], self->nulls[i]))
-            farout_builder_put_missing(&self->builder, i);
+            farout_builder_put_missing(&self->base.builder, i);
         else
-            FAROUT_TRY(
-                farout_builder_parse(&self->builder, i, self->cells[i], self->lines.number, error));
+            FAROUT_TRY(farout_builder_parse(&self->base.builder, i, self->cells[i],
+                                            self->base.lines.number, error));
     }
-    self->builder.rows++;
+    self->base.builder.rows++;
     return FAROUT_OK;
 }
 
@@ -241,82 +215,61 @@ static farout_status guess_types(struct ipac *self, farout_error *error)
 {
     struct text sample;
     int *lead; /* of words over numbers */
-    FAROUT_TRY(ARENA_TAKE(&self->schema.arena, lead, self->schema.count, error));
-    FAROUT_TRY(
-        farout_stream_peek(self->lines.stream, SAMPLE_BYTES, &sample.bytes, &sample.length, error));
+    FAROUT_TRY(ARENA_TAKE(&self->base.schema.arena, lead, self->base.schema.count, error));
+    FAROUT_TRY(farout_stream_peek(self->base.lines.stream, SAMPLE_BYTES, &sample.bytes,
+                                  &sample.length, error));
     while (sample.length) {
         struct text line = farout_line_take(&sample);
-        if (is_ignored(line) || split_row(self, line) < self->schema.count)
+        if (is_ignored(line) || split_row(self, line) < self->base.schema.count)
             continue;
-        for (size_t i = 0; i < self->schema.count; i++) {
+        for (size_t i = 0; i < self->base.schema.count; i++) {
             enum cell_kind kind = farout_cell_parse(self->cells[i], NOTATION_PLAIN, &(double){0});
             lead[i] += (kind == CELL_WORD) - (kind == CELL_NUMBER);
         }
     }
-    for (size_t i = 0; i < self->schema.count; i++)
-        self->schema.columns[i].type = lead[i] > 0 ? VALUE_TEXT : VALUE_FLOAT64;
+    for (size_t i = 0; i < self->base.schema.count; i++)
+        self->base.schema.columns[i].type = lead[i] > 0 ? VALUE_TEXT : VALUE_FLOAT64;
     return FAROUT_OK;
 }
 
-/* ---- The reader ---- */
+/* ---- The format ---- */
 
-static farout_status start(struct reader *reader, const uint8_t *wanted, size_t *lanes,
-                           farout_error *error)
+static farout_status read_header(struct line_reader *base, farout_error *error)
 {
-    struct ipac *self = (struct ipac *)reader;
-    *lanes = 1;
-    return farout_builder_start(&self->builder, &self->schema, wanted, self->job, error);
-}
-
-static farout_status read_batch(struct reader *reader, size_t lane, struct batch *batch,
-                                farout_error *error)
-{
-    (void)lane;
-    struct ipac *self = (struct ipac *)reader;
-    farout_builder_clear(&self->builder);
-    while (!builder_is_full(&self->builder)) {
+    struct ipac *self = (struct ipac *)base;
+    enum header_line kind = NAMES;
+    for (size_t bytes = 0;;) {
         struct text line;
-        FAROUT_TRY(farout_lines_next(&self->lines, &line, error));
-        if (!line.bytes)
+        FAROUT_TRY(farout_lines_next(&base->lines, &line, error));
+        if (!line.bytes || (!is_ignored(line) && !starts_with(line, '|')))
             break;
-        if (starts_with(line, '|'))
-            return FAIL_AT(self, error, "a second header begins; give each table as %s",
-                           "a file of its own");
-        if (farout_text_trim(line).length && !starts_with(line, '\\'))
-            FAROUT_TRY(add_row(self, line, error));
+        if ((bytes += line.length + 1) > MAX_HEADER_BYTES)
+            return FAIL_AT_LINE(base, error, "the header is longer than the limit of %zu MiB",
+                                MAX_HEADER_BYTES / MIB);
+        if (!is_ignored(line))
+            FAROUT_TRY(read_header_line(self, kind++, farout_text_trim(line), error));
     }
-    *batch = (struct batch){self->builder.rows, self->builder.cells};
-    return FAROUT_OK;
+    if (kind == NAMES)
+        return FAIL_AT_LINE(base, error, "an IPAC table needs a line of names, as in |ra|dec|");
+    farout_lines_return(&base->lines);
+    base->reader.guessed = kind == TYPES;
+    return base->reader.guessed ? guess_types(self, error) : FAROUT_OK;
 }
 
-static void close_reader(struct reader *reader)
+static farout_status take_line(struct line_reader *base, struct text line, farout_error *error)
 {
-    struct ipac *self = (struct ipac *)reader;
-    farout_builder_clear(&self->builder);
-    farout_schema_end(&self->schema);
-    free(self);
+    if (starts_with(line, '|'))
+        return FAIL_AT_LINE(base, error,
+                            "a second header begins; give each table as a file of its own");
+    bool is_row = farout_text_trim(line).length && !starts_with(line, '\\');
+    return is_row ? add_row((struct ipac *)base, line, error) : FAROUT_OK;
 }
 
 static farout_status open_ipac(struct stream *stream, struct job *job, struct reader **reader,
                                farout_error *error)
 {
-    static const struct reader_methods methods = {
-        .start = start, .read = read_batch, .close = close_reader};
-    struct ipac *self = malloc(sizeof *self);
-    if (!self)
-        return FAROUT_FAIL_MEMORY(error);
-    *self = (struct ipac){
-        .reader = {.methods = &methods, .rows = -1},
-        .job = job,
-        .lines = {.stream = stream},
-        .schema = farout_schema_start(farout_stream_name(stream), job->budget),
-    };
-    *reader = &self->reader;
-    FAROUT_TRY(farout_stream_decode_text(stream, error));
-    FAROUT_TRY(read_header(self, error));
-    self->reader.columns = self->schema.columns;
-    self->reader.column_count = self->schema.count;
-    return self->reader.guessed ? guess_types(self, error) : FAROUT_OK;
+    static const struct line_format format = {sizeof(struct ipac), read_header, take_line, NULL};
+    return farout_line_reader_open(&format, stream, job, reader, error);
 }
 
 /* \N at the start of a line is a database's null, not a keyword. */

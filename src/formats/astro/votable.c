@@ -2,7 +2,7 @@
  */
 #include "base/numbers.h"
 #include "formats/astro/votable_xml.h"
-#include "formats/formats.h"
+#include "formats/registry.h"
 #include "job/settings/format.h"
 
 #include <inttypes.h>
@@ -74,7 +74,6 @@ static void close_reader(struct reader *reader)
     farout_release(self->binary.text.bytes);
     farout_release(self->cell.bytes);
     farout_release(self->fields);
-    farout_arena_clear(&self->values.arena);
     farout_datasets_end(&self->tables);
     farout_schema_end(&self->schema);
     free(self);
@@ -94,7 +93,6 @@ farout_status farout_votable_open(struct stream *stream, struct job *job, struct
         .stream = stream,
         .error = error,
         .tables = {.names = {.budget = job->budget}, .numbered = true},
-        .values = {.arena = {.budget = job->budget}},
         .schema = farout_schema_start(farout_stream_name(stream), job->budget),
         .binary = {.budget = job->budget},
     };

@@ -77,15 +77,33 @@ static farout_status enter_field(struct votable *self, const char **attributes)
         attribute(attributes, "arraysize"), &self->schema, self->error);
 }
 
+static farout_status add_named_values(struct votable *self, const char *id, const char *null)
+{
+    struct arena *arena = &self->tables.names;
+    struct named_values *added;
+    FAROUT_TRY(ARENA_TAKE(arena, added, 1, self->error));
+    *added =
+        (struct named_values){self->values, farout_arena_copy(arena, text_of(id), self->error),
+                              null ? farout_arena_copy(arena, text_of(null), self->error) : NULL};
+    self->values = added;
+    return added->id && (!null || added->null) ? FAROUT_OK : FAROUT_ERROR_MEMORY;
+}
+
 static farout_status enter_values(struct votable *self, const char **attributes)
 {
     const char *id = attribute(attributes, "ID"), *ref = attribute(attributes, "ref");
     const char *null = attribute(attributes, "null");
-    bool is_known = null || !ref || farout_votable_values_find(&self->values, ref, &null);
-    if (!is_known && self->place == IN_FIELD)
-        return FAIL_AT(self, "VALUES refers to '%s', which no earlier VALUES has as its ID", ref);
+    if (ref && !null) {
+        const struct named_values *named = self->values;
+        while (named && strcmp(named->id, ref) != 0)
+            named = named->earlier;
+        if (!named && self->place == IN_FIELD)
+            return FAIL_AT(self, "VALUES refers to '%s', which no earlier VALUES has as its ID",
+                           ref);
+        null = named ? named->null : NULL;
+    }
     if (id)
-        FAROUT_TRY(farout_votable_values_add(&self->values, id, null, self->error));
+        FAROUT_TRY(add_named_values(self, id, null));
     if (!null || self->place != IN_FIELD)
         return FAROUT_OK;
     return farout_votable_field_set_null(&self->fields[self->field_count - 1], null, &self->schema,

@@ -3,13 +3,18 @@
 #define FAROUT_FORMATS_ASTRO_VOTABLE_XML_H
 
 #include "formats/astro/votable_field.h"
-#include "formats/astro/votable_values.h"
 #include "formats/dataset.h"
 
 #include <expat.h>
 
 /* Where the parser stands with regard to the table that is read. */
 enum place { BEFORE, IN_TABLE, IN_FIELD, IN_ROWS, IN_ROW, IN_CELL, IN_BINARY, IN_STREAM, AFTER };
+
+/* A VALUES element that has an ID, by which later ones may refer to it. */
+struct named_values {
+    const struct named_values *earlier;
+    const char *id, *null; /* `null` is NULL if it states no null value */
+};
 
 struct votable {
     struct reader reader;
@@ -25,7 +30,7 @@ struct votable {
     struct datasets tables; /* those that have data */
     char table_name[256];
     int64_t table_count;
-    struct votable_values values;
+    const struct named_values *values; /* the latest; they lie in the arena of `tables` */
 
     struct schema schema;
     struct votable_field *fields;

@@ -35,4 +35,19 @@ bool farout_delimited_survey(struct reader *reader, bool notes_marks);
 struct text_findings farout_delimited_findings(const struct reader *reader);
 uint8_t farout_delimited_marks(const struct reader *reader, size_t column);
 
+/* ---- For ECSV ---- */
+
+/* Delimited text whose header another format has read and consumed. */
+struct declared_text {
+    const struct column *columns; /* must outlive the reader */
+    size_t column_count;
+    char delimiter;     /* ' ' stands for runs of blanks */
+    int64_t first_line; /* the number, from 1, of the line at the stream's position */
+};
+
+/* Follows the rules of a format's `open`. */
+farout_status farout_delimited_open_declared(struct stream *stream, struct job *job,
+                                             const struct declared_text *declared,
+                                             struct reader **reader, farout_error *error);
+
 #endif

@@ -28,11 +28,4 @@ struct dialect {
 farout_status farout_dialect_sniff(struct stream *stream, struct job *job, struct dialect *dialect,
                                    struct column **columns, farout_error *error);
 
-/* farout_cell_parse with the dialect's notation and marks. */
-enum cell_kind farout_dialect_cell(const struct dialect *dialect, struct text cell, double *value);
-
-/* The same, but a cell is a word only if it is one in both notations. */
-enum cell_kind farout_dialect_any_cell(const struct dialect *dialect, struct text cell,
-                                       double *value);
-
 #endif

@@ -4,6 +4,7 @@
 #define FAROUT_FORMATS_CSV_FEATURES_H
 
 #include "formats/csv/header.h"
+#include "formats/csv/marks.h"
 
 /* One column, over the records that have the usual width and some number. */
 struct column_stats {

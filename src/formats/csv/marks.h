@@ -37,6 +37,13 @@ static inline bool has_point_or_comma(struct text cell)
     return false;
 }
 
+/* farout_cell_parse with the dialect's notation and marks. */
+enum cell_kind farout_dialect_cell(const struct dialect *dialect, struct text cell, double *value);
+
+/* The same, but a cell is a word only if it is one in both notations. */
+enum cell_kind farout_dialect_any_cell(const struct dialect *dialect, struct text cell,
+                                       double *value);
+
 /* Whether the cell is an IPv4 address, which with decimal commas may also read as a number. */
 bool farout_cell_is_address(struct text cell);
 

@@ -1,5 +1,6 @@
 /* Holds a single line against the table's columns. */
 #include "formats/csv/shape.h"
+#include "formats/csv/marks.h"
 
 struct shape {
     bool fits; /* it has the table's width */

@@ -4,29 +4,7 @@
 #include "formats/csv/header.h"
 #include "formats/csv/marks.h"
 #include "formats/csv/totals.h"
-#include "formats/registry.h"
 #include "job/settings/format.h"
-
-#include <math.h>
-
-enum cell_kind farout_dialect_cell(const struct dialect *dialect, struct text cell, double *value)
-{
-    enum cell_kind kind = farout_cell_parse(cell, dialect->notation, value);
-    if (kind != CELL_WORD || !farout_list_has(dialect->na, cell))
-        return kind;
-    *value = NAN;
-    return CELL_MISSING;
-}
-
-enum cell_kind farout_dialect_any_cell(const struct dialect *dialect, struct text cell,
-                                       double *value)
-{
-    enum cell_kind kind = farout_dialect_cell(dialect, cell, value);
-    if (kind != CELL_WORD || !has_point_or_comma(cell))
-        return kind;
-    return farout_cell_parse(
-        cell, dialect->notation == NOTATION_COMMA ? NOTATION_POINT : NOTATION_COMMA, value);
-}
 
 struct sniffer {
     struct text_sample sample;

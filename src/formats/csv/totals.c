@@ -3,6 +3,7 @@
 #include "formats/csv/totals.h"
 
 #include "base/numbers.h"
+#include "formats/csv/marks.h"
 
 #include <math.h>
 

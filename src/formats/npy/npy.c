@@ -121,20 +121,6 @@ static const char *parse_header(struct cursor cursor, struct header *header)
     return header->axes == 0 ? "it holds a single value, not a table" : NULL;
 }
 
-bool farout_npy_type(struct text text, struct matrix_layout *layout)
-{
-    if (text.length > 0 && *text.bytes && strchr("<>|=", *text.bytes)) {
-        layout->swapped = *text.bytes == (HOST_IS_BIG_ENDIAN ? '<' : '>');
-        text = (struct text){text.bytes + 1, text.length - 1};
-    }
-    for (size_t type = 0; type < VALUE_TEXT; type++) {
-        layout->type = (enum value_type)type;
-        if (text_is(text, farout_value_type_code(layout->type)))
-            return true;
-    }
-    return false;
-}
-
 static bool recognise_npy(const char *head, size_t size)
 {
     return size >= MAGIC_BYTES && memcmp(head, MAGIC, MAGIC_BYTES) == 0;
@@ -200,7 +186,7 @@ static farout_status open_array(struct stream *stream, struct job *job, bool tak
                            "and with one dimension",
                            name);
     struct matrix_layout layout = {.column_major = header.column_major && header.columns > 1};
-    if (!farout_npy_type(header.type, &layout))
+    if (!farout_value_type_parse(header.type, &layout.type, &layout.swapped))
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                            "%s holds values of type '%s', not real numbers of up to 64 bits; "
                            "convert the array with astype(float)",

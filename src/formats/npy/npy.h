@@ -47,8 +47,9 @@ static inline bool take_length(struct cursor *cursor, int64_t *length)
     return found;
 }
 
-/* Reads a numeric type such as <f8 into the layout's `type` and `swapped`. */
-bool farout_npy_type(struct text text, struct matrix_layout *layout);
+/* Follows the rules of a format's `open`, for a matrix that starts at the stream's position. */
+farout_status farout_npy_open(struct stream *stream, struct job *job, struct reader **reader,
+                              farout_error *error);
 
 /* Whether the array that starts with these bytes could hold a whole table, read or not: it has
  * fields or several columns, or is one pickled object such as a sparse matrix. */

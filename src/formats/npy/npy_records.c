@@ -65,11 +65,11 @@ static void unescape(struct text text, char *out)
 /* Such as <U12, |S3, |V4 or <M8[ns]. */
 static bool parse_slot(struct text code, enum value_type *type, struct slot *slot)
 {
-    struct matrix_layout layout = {0};
-    *type = farout_npy_type(code, &layout) ? layout.type : VALUE_OTHER;
-    *slot = (struct slot){.size = farout_value_size(*type), .swapped = layout.swapped};
-    if (*type != VALUE_OTHER || code.length < 3)
-        return *type != VALUE_OTHER;
+    *slot = (struct slot){0};
+    bool is_number = farout_value_type_parse(code, type, &slot->swapped);
+    slot->size = farout_value_size(*type);
+    if (is_number || code.length < 3)
+        return is_number;
     char kind = code.bytes[1];
     int64_t length;
     if (!take_length(&(struct cursor){code.bytes + 2, code.bytes + code.length}, &length) ||
