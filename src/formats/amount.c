@@ -1,4 +1,4 @@
-/* Peels the signs off an amount from the outside in, since they come in any order: -$5, $-5, ($5)
+/* Strips the signs of an amount from the outside in, since they come in any order: -$5, $-5, ($5)
  * and $(5) are all in use. */
 #include "formats/amount.h"
 
@@ -21,7 +21,7 @@ static const struct text units[] = {
     COUNTED("₽"), COUNTED("₩"),   COUNTED("₺"),    COUNTED("₪"),    COUNTED("₴"),
     COUNTED("₫"),   COUNTED("₱"),   COUNTED("₦"),    COUNTED("฿"),    COUNTED("¢"),
     COUNTED("zł"),  COUNTED("Kč"),  COUNTED("\x80"), COUNTED("\xa3"), COUNTED("\xa5")};
-/* Letters are a currency only where a space sets them apart, or codes such as EUR12 would be. */
+/* Letters count as a currency only next to a space, so that a code such as EUR12 stays a word. */
 static const struct text leading_codes[] = {COUNTED("USD "), COUNTED("EUR "), COUNTED("GBP "),
                                             COUNTED("CHF "), COUNTED("kr ")};
 static const struct text trailing_codes[] = {COUNTED(" USD"), COUNTED(" EUR"), COUNTED(" GBP"),
@@ -77,7 +77,8 @@ static bool is_bare(struct text cell)
            is_digit(cell.bytes[cell.length - 1]);
 }
 
-/* Spares most words the search for signs: they have no digit, or a letter before their first. */
+/* Whether the cell has no digit, or a letter before its first. This rejects most words before the
+ * slower search for signs. */
 static bool is_code(struct text cell)
 {
     size_t first = 0;

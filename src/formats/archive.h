@@ -10,8 +10,9 @@ struct archive;
 struct archive_methods {
     farout_status (*list)(struct archive *archive, struct datasets *datasets, farout_error *error);
 
-    /* Follows the rules of a format's `open`. The reader is one of `parts` that share the memory of
-     * one. Where there are several, a matrix must have a stream and lie row by row. */
+    /* Follows the rules of a format's `open`. The dataset is one of `parts`, whose readers together
+     * get one reader's memory. Where there are several, a matrix must have a stream and lie row by
+     * row. */
     farout_status (*open)(struct archive *archive, const struct dataset *dataset, size_t parts,
                           struct reader **reader, farout_error *error);
 
@@ -19,7 +20,7 @@ struct archive_methods {
     void (*close)(struct archive *archive);
 };
 
-/* The first member of each such format's own state. */
+/* The first member of the state of each format that holds datasets. */
 struct archive {
     const struct archive_methods *methods;
     const char *name;

@@ -5,7 +5,7 @@
 #include "base/buffer.h"
 #include "base/text/text.h"
 
-/* Starts as {budget}. What it gives never moves. */
+/* Initialise it as {budget}. Its allocations never move. */
 struct arena {
     struct budget *budget;
     struct slab *slabs; /* the newest first */

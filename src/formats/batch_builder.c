@@ -1,4 +1,4 @@
-/* Collects cells into columns, and holds their text to the declared types. */
+/* Collects cells into columns, and checks their text against the declared types. */
 #include "formats/batch_builder.h"
 
 #include "base/text/number.h"

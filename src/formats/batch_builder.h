@@ -19,7 +19,7 @@ struct batch_builder {
     const char *na; /* the value of --na */
 };
 
-/* What lasts goes in the schema's arena. */
+/* The builder's arrays go in the schema's arena. */
 farout_status farout_builder_start(struct batch_builder *builder, struct schema *schema,
                                    const uint8_t *wanted, const struct job *job,
                                    farout_error *error);

@@ -11,7 +11,7 @@ struct dataset {
     int64_t rows;     /* -1 when unknown */
     size_t columns;
     bool is_table;       /* it has named columns, or more than one */
-    bool is_auxiliary;   /* it only serves another, so it is never read unless it is asked for */
+    bool is_auxiliary;   /* it serves another dataset, so only --dataset chooses it */
     bool is_label;       /* it holds strings, or the positions along a netCDF dimension */
     int64_t dimension;   /* identifies the unlimited netCDF dimension of its rows; otherwise 0 */
     const char *refusal; /* if it is not read: what it is, and the way out; otherwise NULL */

@@ -61,7 +61,7 @@ farout_status farout_lines_next(struct lines *lines, struct text *line, farout_e
                                  lines->window.length - lines->next};
             *line = farout_line_take(&rest);
         }
-        /* Only a byte after it shows that a line, and a CRLF, is whole. */
+        /* A line, and its CRLF, is known to be whole only once a byte follows it. */
         if (rest.length || lines->is_final) {
             lines->last = lines->next;
             lines->next = lines->window.length - rest.length;

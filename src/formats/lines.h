@@ -18,7 +18,7 @@ struct lines {
 /* The line, without its end, stays valid until the next call. `line->bytes` is NULL at the end. */
 farout_status farout_lines_next(struct lines *lines, struct text *line, farout_error *error);
 
-/* Takes back the line last given, and leaves the stream at its start. */
+/* Puts back the line last given, and leaves the stream at that line's start. */
 void farout_lines_return(struct lines *lines);
 
 /* Takes the first line off `text`. */

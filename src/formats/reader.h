@@ -1,8 +1,9 @@
-/* What each file format implements. A reader reads one file; the rest of this layer expands
- * folders, joins files into a table, chooses columns and cleans rows.
+/* What each file format implements. A reader reads one file; the source layer joins files into a
+ * table and chooses its columns.
  *
  * A reader either points at a matrix of plain numbers, which is then read in place at random, or
- * gives batches of rows, once and in order, which go into a temporary store. */
+ * gives batches of rows, once and in order. A lane is one thread's slot in a reader that decodes
+ * in parallel. */
 #ifndef FAROUT_FORMATS_READER_H
 #define FAROUT_FORMATS_READER_H
 
@@ -10,7 +11,7 @@
 #include "io/stream.h"
 #include "job/input.h"
 
-/* The stated limits, with MAX_COLUMNS. Past one, a reader refuses the file at once. */
+/* With MAX_COLUMNS, these are the documented limits. A reader refuses a file that exceeds one. */
 #define MAX_LINE_BYTES ((size_t)64 << 20)
 #define MAX_HEADER_BYTES ((size_t)16 << 20)
 
@@ -64,9 +65,9 @@ static inline struct text cell_text(const struct cells *cells, size_t row,
     return (struct text){digits, spelled ? farout_numbers_format(cells->numbers, row, digits) : 0};
 }
 
-/* For cells that have words (cell.c). */
+/* Whether the row holds a word. The cells must have `numbers`. */
 bool farout_cells_have_word(const struct cells *cells, size_t row);
-/* The word in a row, if the cells still know it; otherwise it is empty. */
+/* The word in a row. It is empty unless the cells have `texts`, or the word is their first. */
 struct text farout_cells_word(const struct cells *cells, size_t row);
 
 struct batch {

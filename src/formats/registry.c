@@ -5,7 +5,7 @@
 #include "formats/lines.h"
 #include "formats/unsupported.h"
 
-/* A store with one damaged byte in its magic, or that ends within it, is still known for one. */
+/* A store is recognised even if one byte of its magic is damaged, or the file ends within it. */
 static bool is_store(const char *head, size_t size)
 {
     size_t compared = min_size(size, strlen(STORE_MAGIC)), same = 0;
@@ -18,7 +18,7 @@ static bool is_store(const char *head, size_t size)
 
 const struct format farout_store_format = {.name = "farout", .recognise = is_store};
 
-/* Comments may hide the root element of XML, which is no other format that is read. */
+/* Any XML counts: comments may push the root element out of the head, and no other XML is read. */
 static bool is_votable(const char *head, size_t size)
 {
     char plain[FORMAT_HEAD_BYTES];

@@ -1,4 +1,4 @@
-/* What the readers of this folder share: a list of columns, and the size of a batch. */
+/* The list of columns that a reader builds, and the size of its batches. */
 #ifndef FAROUT_FORMATS_SCHEMA_H
 #define FAROUT_FORMATS_SCHEMA_H
 

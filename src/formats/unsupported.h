@@ -1,4 +1,4 @@
-/* Formats that people will try, and that would otherwise be taken for delimited text. */
+/* Recognises formats that farout does not read, so that they are not taken for delimited text. */
 #ifndef FAROUT_FORMATS_UNSUPPORTED_H
 #define FAROUT_FORMATS_UNSUPPORTED_H
 

@@ -32,9 +32,10 @@ bool farout_names_descriptor(const char *path)
            strncmp(path, "/dev/fd/", 8) == 0;
 }
 
-/* The helpers return false or -1, with errno set. */
+/* On failure the static functions return false or -1, with errno set. */
 
-/* So that the file behind a link is replaced, or made, and the link stays. */
+/* Resolves symbolic links, so that the file behind a link is replaced or made, and the link stays.
+ */
 static bool follow_links(char path[PATH_MAX])
 {
     for (int links = 0; links <= MOST_LINKS; links++) {
@@ -153,7 +154,8 @@ static bool link_as(struct output *output, const char *name)
     return output->provisional;
 }
 
-/* A link cannot replace a file, so only then does a nameless file take the hidden name first. */
+/* Names a nameless file. linkat cannot replace a file, so if the target exists the file takes the
+ * hidden name, to be renamed later. */
 static bool link_and_close(struct output *output)
 {
     if (!*output->target)

@@ -11,12 +11,12 @@ struct stream;
 farout_status farout_stream_open(const char *path, struct job *job, struct stream **stream,
                                  farout_error *error);
 
-/* The same for a file that messages call by another name, which must outlive it too. */
+/* Like farout_stream_open, for a file that messages call `name`, which must outlive the stream. */
 farout_status farout_stream_open_as(const char *path, const char *name, struct job *job,
                                     struct stream **stream, farout_error *error);
 
-/* The same for a pipe that may have to be read again. If `recording` is empty, the pipe's bytes are
- * added to it as they come; otherwise they are taken from it. */
+/* Like farout_stream_open, for a pipe that may have to be read again. If `recording` is empty, the
+ * pipe's bytes are added to it as they come; otherwise they are taken from it. */
 farout_status farout_stream_open_recorded(const char *path, struct spill_buffer *recording,
                                           struct job *job, struct stream **stream,
                                           farout_error *error);
@@ -41,7 +41,7 @@ farout_status farout_stream_wrap(pull_fn *pull, void *context, const char *name,
 /* Accepts NULL. */
 void farout_stream_close(struct stream *stream);
 
-/* For messages. */
+/* What messages call the stream. */
 const char *farout_stream_name(const struct stream *stream);
 
 /* Fills `buffer`; `*got` falls short of `size` only at the end. Checks for cancellation. */

@@ -34,8 +34,8 @@ static struct text take_word(struct arff_line *line)
 
 /* ---- The header ---- */
 
-/* Takes an attribute's type, and gives what its zero stands for. A nominal one counts from its
- * first label. */
+/* Takes an attribute's type, and gives the value that a sparse row leaves out. For a nominal
+ * attribute that is its first label. */
 static bool take_type(struct arff_line *line, enum value_type *type, struct text *zero)
 {
     static const struct {
@@ -160,8 +160,8 @@ static size_t split_dense(struct arff *self, struct arff_line *line, const char 
     return count;
 }
 
-/* Weka parts values at blanks as well as at commas. Other writers leave a value with blanks
- * unquoted, so commas alone come first. */
+/* Weka splits values at blanks as well as at commas. Other writers leave a value with blanks
+ * unquoted, so commas alone are tried first. */
 static farout_status read_dense(struct arff *self, struct arff_line *line, farout_error *error)
 {
     struct arff_line again = *line;

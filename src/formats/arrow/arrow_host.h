@@ -1,4 +1,4 @@
-/* What a job lends to the Arrow module: memory, temporary files and cancellation. */
+/* The services that a job gives the Arrow module: memory, temporary files and cancellation. */
 #ifndef FAROUT_FORMATS_ARROW_ARROW_HOST_H
 #define FAROUT_FORMATS_ARROW_ARROW_HOST_H
 
@@ -21,7 +21,7 @@ struct arrow_request farout_arrow_request(struct arrow_host *host);
 farout_status farout_arrow_file_open(struct stream *stream, struct job *job, bool parquet,
                                      struct arrow_origin **origin, farout_error *error);
 
-/* The same for a caller's stream (arrow_input.c). */
+/* The record batches of a caller's Arrow stream (arrow_input.c). */
 farout_status farout_arrow_input_open(const farout_input *input, struct arrow_origin **origin,
                                       farout_error *error);
 

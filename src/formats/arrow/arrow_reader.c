@@ -261,7 +261,7 @@ static farout_status read_batch(struct reader *reader, size_t lane, struct batch
     return FAROUT_OK;
 }
 
-/* Gives the field's wanted columns, the first of which is `column`, the scratch that they need. */
+/* Allocates the buffers of the field's wanted columns, the first of which is `column`. */
 static farout_status allocate_buffers(struct arrow_reader *self, struct arrow_field *field,
                                       size_t column, farout_error *error)
 {

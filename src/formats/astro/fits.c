@@ -57,8 +57,8 @@ static farout_status attach(struct file *file, const char *path, farout_error *e
         return FAROUT_FAIL_IO(error, errno, "it cannot be opened");
     file->size = status.st_size;
 
-    /* Under this name the library finds nothing to interpret, and no other user of the same file,
-     * with whom it would share its position. */
+    /* Through this alias cfitsio sees no URL or brackets to interpret, and does not share its
+     * position with another user of the same file. */
     char alias[32];
     snprintf(alias, sizeof alias, "/proc/self/fd/%d", file->descriptor);
     int code = 0;

@@ -32,7 +32,7 @@ farout_status farout_votable_field_declare(struct votable_field *field, const ch
 farout_status farout_votable_field_set_null(struct votable_field *field, const char *null,
                                             struct schema *schema, farout_error *error);
 
-/* Puts the content of a TD element in the sheet. `file` and `line` are for messages. */
+/* Puts the content of a TD element in the builder. `file` and `line` are for messages. */
 farout_status farout_votable_put_text(const struct votable_field *field, struct text text,
                                       const char *file, int64_t line, struct batch_builder *builder,
                                       farout_error *error);
@@ -57,7 +57,7 @@ farout_status farout_votable_binary_add(struct votable_binary *binary, struct te
 /* The bytes that the next row takes, or as many as it is known to need so far. */
 size_t farout_votable_binary_needs(const struct votable_binary *binary,
                                    const struct votable_field *fields, size_t count);
-/* Moves the next row, all of which must be there, to the sheet. */
+/* Moves the next row, all of which must be there, to the builder. */
 farout_status farout_votable_binary_take(struct votable_binary *binary,
                                          const struct votable_field *fields, size_t count,
                                          struct batch_builder *builder, farout_error *error);

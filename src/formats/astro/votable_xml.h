@@ -44,7 +44,7 @@ struct votable {
 
 /* Both describe a failure in `self->error`. */
 farout_status farout_votable_xml_start(struct votable *self);
-/* Parses on until the rows begin, the sheet is full or one chunk of the file is used up. */
+/* Parses on until the rows begin, the batch is full or one chunk of the file is used up. */
 farout_status farout_votable_xml_advance(struct votable *self);
 
 #endif

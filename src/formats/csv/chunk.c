@@ -20,8 +20,8 @@ struct line_scan {
 
 /* ---- Lines that are not rows ---- */
 
-/* Whether a row is the last before a blank line, a comment or the end of the file. It goes by the
- * start of the next line alone, which is at hand wherever the chunk ends. */
+/* Whether a row is the last before a blank line, a comment or the end of the file. Only the start
+ * of the next line is examined, since the chunk holds that wherever it was cut. */
 static bool ends_block(const struct parser *parser, const char *next)
 {
     char delimiter = parser->parsing->dialect.delimiter;

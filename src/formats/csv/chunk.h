@@ -6,12 +6,12 @@
 #include "formats/csv/totals.h"
 #include "io/spill/spill_buffer.h"
 
-/* What is the same for every chunk of a file. */
+/* The settings that all the chunks of a file share. */
 struct parsing {
     struct dialect dialect;
-    bool declared;      /* by a header, so that a line of bare delimiters is a row of gaps */
-    bool series;        /* the same, and so is an empty line between rows */
-    bool first_reading; /* `wanted` says which columns are in use */
+    bool declared;      /* a header declares the columns, so bare delimiters are a row of gaps */
+    bool series;        /* bare delimiters, and empty lines between rows, are rows of gaps */
+    bool first_reading; /* rows are read for the search, so `wanted` shows the columns in use */
     bool notes_marks;   /* the notation is not settled, so the cells' marks are noted */
     const char *file;
     const struct column *columns;
@@ -21,11 +21,11 @@ struct parsing {
     struct budget *budget;
 };
 
-/* How a lane reads one column. A cell that could show something new of the notation is kept from
- * the quick path, so that noting the marks costs next to nothing. */
+/* How a lane reads one column. Only a cell that could show something new about the notation leaves
+ * the fast path, so noting the marks costs almost nothing. */
 struct column_state {
     bool fast_path;      /* a plain number is converted where it stands */
-    bool only_ambiguous; /* provided that it is like 1.234 */
+    bool only_ambiguous; /* the fast path takes only numbers like 1.234 */
     char mark;           /* the decimal mark that it may have */
     uint8_t marks;       /* of the cells so far */
 };

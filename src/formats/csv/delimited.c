@@ -34,7 +34,7 @@ struct delimited {
     size_t claims;
     bool ended;
 
-    pthread_mutex_t lock; /* guards the rest */
+    pthread_mutex_t lock; /* guards the members below */
     pthread_cond_t order_advanced;
     size_t next_in_order; /* the chunk whose rows are to be added up next */
     struct totals totals;
@@ -44,7 +44,7 @@ struct delimited {
     struct text_findings findings;
 };
 
-/* The columns that are added up are the same whatever is wanted, and so are the rows. */
+/* The summed columns do not depend on `wanted`, so every reading skips the same lines of totals. */
 static farout_status choose_columns(struct delimited *reader, const uint8_t *wanted,
                                     farout_error *error)
 {
@@ -238,7 +238,8 @@ static farout_status check_first_row(const struct delimited *reader, farout_erro
             : "is the sum of the rows below it, so it is a line of totals; delete it");
 }
 
-/* A chunk that failed takes its turn too, or the next would wait for ever. */
+/* Looks for totals in the file's order of chunks. A chunk that failed must pass through here too,
+ * or the next would wait for ever. */
 static farout_status finish_in_order(struct delimited *reader, struct chunk *chunk,
                                      farout_status status, farout_error *error)
 {

@@ -1,10 +1,11 @@
-/* What the reader of delimited text tells the table, which knows the other files too. */
+/* What the reader of delimited text reports to the source, which settles one notation for all the
+ * files of a table. */
 #ifndef FAROUT_FORMATS_CSV_DELIMITED_H
 #define FAROUT_FORMATS_CSV_DELIMITED_H
 
 #include "formats/csv/marks.h"
 
-/* The circumstances in which the cells were read. */
+/* Flags for the notations and delimiters with which cells were read. */
 enum {
     READ_WITH_POINT = 1 << 0, /* points or commas were met, and read in this notation */
     READ_WITH_COMMA = 1 << 1,

@@ -22,9 +22,9 @@ struct dialect {
     struct line_tally skipped[SKIP_KINDS]; /* above that line */
 };
 
-/* Consumes what lies above the first data row. `*columns` gets dialect->width entries; release it
- * and the dialect's arrays, and free each name, whether or not this succeeds. Nothing else depends
- * on the notation that it guesses, so the caller may replace that. */
+/* Consumes what lies above the first data row. `*columns` gets dialect->width entries. Whether or
+ * not this succeeds, release that array and the dialect's two, and free each name. The caller may
+ * replace the notation that it finds. */
 farout_status farout_dialect_sniff(struct stream *stream, struct job *job, struct dialect *dialect,
                                    struct column **columns, farout_error *error);
 

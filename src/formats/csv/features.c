@@ -1,4 +1,4 @@
-/* Measures the sample's columns, and holds single records against them. */
+/* Measures the sample's columns, and compares single records with them. */
 #include "formats/csv/features.h"
 
 #include "base/numbers.h"

@@ -1,5 +1,5 @@
-/* The sample's columns and records, as the rules for finding a header see them. A cell is a number
- * here if it is one in either notation. */
+/* Measurements of the sample's columns and records, on which the rules for finding a header work. A
+ * cell is a number here if it is one in either notation. */
 #ifndef FAROUT_FORMATS_CSV_FEATURES_H
 #define FAROUT_FORMATS_CSV_FEATURES_H
 
@@ -15,19 +15,19 @@ struct header_search {
     const struct text_sample *sample;
     struct dialect *dialect;
     struct column_stats *stats;
-    size_t numeric_records; /* the records behind the traits */
+    size_t numeric_records; /* the number of records that `stats` covers */
     struct job *job;
     const char *file;
     int64_t first_line;
 };
 
-/* One record, held against the traits. */
+/* What one record holds, given which columns are numeric. */
 struct record_features {
     bool fits;                     /* it has the table's width */
     size_t numbers, words, dashes; /* in the numeric columns */
     bool one_word;                 /* those words are all the same */
     size_t all_words, distinct, longest;
-    bool starts_filled, starts_quoted, has_unit, is_ruler; /* a rule is a line of dashes */
+    bool starts_filled, starts_quoted, has_unit, is_ruler; /* a ruler is a line of dashes */
     bool labels_value;                                     /* as in Rows:,100 */
 
     /* Of the numbers */
@@ -50,19 +50,19 @@ static inline bool same_text(struct text a, struct text b)
 
 bool farout_text_has_any(struct text text, const char *bytes);
 
-/* Fills the traits, and sets the dialect's `spare_column`. */
+/* Fills `stats`, and sets the dialect's `spare_column`. */
 void farout_measure_columns(struct header_search *search);
 struct record_features farout_record_features(const struct header_search *search, size_t record);
 int64_t farout_record_line(const struct header_search *search, size_t record);
 
-/* ---- Names in comments (comment_names.c). Each fills the heading if it finds them. ---- */
+/* ---- Names in comments (comment_names.c). Each fills `header` if it finds them. ---- */
 
-/* A header that says what it is, as Zeek's and SExtractor's do. */
+/* Takes comments that declare the columns, as Zeek's and SExtractor's do. */
 bool farout_declared_names_find(const struct header_search *search, struct header_layout *header);
-/* The comment just above the heading's first row, if it has a name for each column. */
+/* Takes the comment just above header->first_row, if it has a name for each column. */
 bool farout_comment_names_find(const struct header_search *search, struct header_layout *header);
 
-/* Fills the heading if the file starts as a data frame does that was printed, or saved with several
+/* Fills `header` if the file starts as a data frame does that was printed, or saved with several
  * levels of column names (frame_names.c). */
 bool farout_frame_names_find(const struct header_search *search, struct header_layout *header);
 

@@ -1,8 +1,8 @@
 /* Tells the titles, column names and units at the top of a text file from its first row.
  *
- * The body of the sample shows which columns are numeric. A line with words in those columns is a
- * heading. When in doubt a line is taken for a row, where a word or a wrong width is an error that
- * names it; every line that is skipped is reported. */
+ * The sample's rows show which columns are numeric. A line with words in those columns is part
+ * of the header. When in doubt a line is taken for a row, where a word or a wrong width is an
+ * error that names it; every line that is skipped is reported. */
 #include "base/numbers.h"
 #include "formats/csv/features.h"
 #include "job/settings/format.h"
@@ -13,9 +13,10 @@
 
 enum { LONGEST_GAP_DASHES = 3 };
 
-/* ---- Headings of words ---- */
+/* ---- Headers of words ---- */
 
-/* Names, unlike categories and marks of a missing value, do not come again further down. */
+/* Whether a cell of the record comes again in its column. Categories and marks of a missing value
+ * do, and names do not. */
 static bool recurs(const struct header_search *search, size_t index, bool numeric_only)
 {
     const struct sample_record *records = search->sample->records;
@@ -115,7 +116,7 @@ static size_t find_header_of_words(const struct header_search *search, size_t *f
     return names;
 }
 
-/* ---- Headings that do not look like one ---- */
+/* ---- Headers without words over the numeric columns ---- */
 
 /* A title of the wrong width right above the rows may well be their names. */
 static farout_status check_last_title(const struct header_search *search,

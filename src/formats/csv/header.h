@@ -5,7 +5,7 @@
 #include "formats/csv/sample.h"
 
 struct header_layout {
-    const char *names; /* the fields that have them; NULL if no one line does */
+    const char *names; /* the start of the line of names; NULL if no one line has them */
     size_t row_labels; /* the first columns, for which that line has no field */
     size_t first_row;  /* among the sample's records */
     /* The comments that give the names, in `names` or else one to a line; NULL if none do. */

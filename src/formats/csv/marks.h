@@ -1,4 +1,5 @@
-/* What cells show of the notation that their table is written in. */
+/* Cells in the two notations. A cell's mark is the kind of evidence that it gives for a decimal
+ * point or a decimal comma. */
 #ifndef FAROUT_FORMATS_CSV_MARKS_H
 #define FAROUT_FORMATS_CSV_MARKS_H
 
@@ -18,7 +19,7 @@ enum {
     EXAMPLE_KINDS = 4 /* the first four are quoted in messages */
 };
 
-/* The first cell of its kind. */
+/* The first cell that has some mark, for a message. */
 struct mark_example {
     struct line_tally place;
     char text[32];
@@ -40,17 +41,17 @@ static inline bool has_point_or_comma(struct text cell)
 /* farout_cell_parse with the dialect's notation and marks. */
 enum cell_kind farout_dialect_cell(const struct dialect *dialect, struct text cell, double *value);
 
-/* The same, but a cell is a word only if it is one in both notations. */
+/* Like farout_dialect_cell, but a cell is a word only if it is one in both notations. */
 enum cell_kind farout_dialect_any_cell(const struct dialect *dialect, struct text cell,
                                        double *value);
 
 /* Whether the cell is an IPv4 address, which with decimal commas may also read as a number. */
 bool farout_cell_is_address(struct text cell);
 
-/* One of the kinds, or 0 for a gap. */
+/* The cell's mark, or 0 for a gap. */
 uint8_t farout_cell_mark(const struct dialect *dialect, struct text cell);
 
-/* Keeps whichever comes first in the table. */
+/* Keeps in `kept` whichever of the two examples comes first in the table. */
 void farout_example_keep(struct mark_example *kept, struct mark_example other);
 
 #endif

@@ -96,7 +96,8 @@ static farout_status compare_with_rows(const struct header_search *search, size_
     return FAROUT_OK;
 }
 
-/* A first row that is merely far from the others is an outlier, and must stay. */
+/* Judges a record of numbers in order. A first row that is only far from the others is an outlier,
+ * and must stay a row. */
 static enum verdict judge(struct record_features features, struct comparison below)
 {
     bool even = features.even && 2 * below.even < below.rows;

@@ -7,7 +7,7 @@
 
 #include <inttypes.h>
 
-#define NO_MARK '0' /* a run of digits cannot end at a digit */
+#define NO_MARK '0' /* as a decimal mark it never matches, since digits are taken first */
 
 int64_t farout_parser_line(struct parser *parser, const char *at)
 {
@@ -93,8 +93,8 @@ static uint8_t note_mark(struct parser *parser, size_t column, struct text cell)
 
 /* ---- Fields ---- */
 
-/* While a file has not shown its notation, a number in the other one must not fail a formula. The
- * table is then read again. */
+/* Notes the cell's mark. Until a file has shown its notation, a number in the other one is
+ * accepted, so that it cannot fail a formula; the table is then read again. */
 static enum cell_kind note_number_mark(struct parser *parser, size_t column, struct text cell,
                                        enum cell_kind kind, double *value)
 {

@@ -1,5 +1,5 @@
 /* Takes the first lines of a text file, and finds their delimiter. The sample's size does not
- * depend on the memory budget, so neither does anything guessed from it. */
+ * depend on the memory budget, so neither does the dialect. */
 #include "formats/csv/sample.h"
 #include "base/numbers.h"
 #include "formats/csv/totals.h"
@@ -100,7 +100,7 @@ farout_status farout_sample_take(struct stream *stream, struct job *job, int64_t
     }
 }
 
-/* Nobody writes 1, for one: that comma is a delimiter, with padding after it. */
+/* A field such as "1," is no number: its comma is a delimiter, with padding after it. */
 static bool is_number(struct text field)
 {
     double value;

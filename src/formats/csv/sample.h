@@ -1,4 +1,4 @@
-/* The first lines of a text file, from which its dialect is guessed. */
+/* The first lines of a text file, from which its dialect is sniffed. */
 #ifndef FAROUT_FORMATS_CSV_SAMPLE_H
 #define FAROUT_FORMATS_CSV_SAMPLE_H
 
@@ -21,8 +21,8 @@ struct text_sample {
     bool whole;              /* they are the rest of the file */
     bool hash_rows;          /* every row starts with #, so those are not comments */
 
-    /* Under one delimiter: the records that are not blank or comments, and the usual field count.
-     */
+    /* Set by farout_sample_split: the records, without blank lines and comments, and their usual
+     * number of fields. */
     struct sample_record records[SAMPLE_RECORDS];
     size_t count, width;
 };

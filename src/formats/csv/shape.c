@@ -1,4 +1,4 @@
-/* Holds a single line against the table's columns. */
+/* Compares a single line with the table's columns. */
 #include "formats/csv/shape.h"
 #include "formats/csv/marks.h"
 

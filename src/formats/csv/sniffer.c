@@ -1,5 +1,4 @@
-/* Guesses a text file's delimiter, notation, names and types, where the options do not give them.
- */
+/* Sniffs a text file's dialect: the delimiter, notation, names and types that no option gives. */
 #include "base/text/utf8.h"
 #include "formats/csv/header.h"
 #include "formats/csv/marks.h"
@@ -120,7 +119,7 @@ static void count_cells(const struct sniffer *sniffer, size_t first_row, struct 
     }
 }
 
-/* The whole table decides the notation. This guess only spares it a second reading. */
+/* The whole table decides the notation. A right forecast here only saves a second reading. */
 static void sniff_notation(const struct sniffer *sniffer, const struct cell_counts *counts)
 {
     struct dialect *dialect = sniffer->dialect;
@@ -188,8 +187,8 @@ static bool starts_with_totals(const struct sniffer *sniffer, size_t first_row)
 
 /* ---- The lines above the rows ---- */
 
-/* Below a heading, the reader judges every line. With none, comments at the top are passed over
- * whatever their shape, unless they start like the label of a row. */
+/* Where the reader starts. Below a header, the reader judges every line. Without one, comments at
+ * the top are passed over whatever their shape, unless they start like the label of a row. */
 static const char *start_of_rows(const struct sniffer *sniffer, const struct header_layout *header)
 {
     const struct text_sample *sample = &sniffer->sample;

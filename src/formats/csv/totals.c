@@ -1,5 +1,5 @@
-/* A row is totals if it matches the sums of the rows above it more closely than chance would. How
- * much chance is allowed depends on what else speaks for it: its label, and its place. */
+/* A row is a line of totals if it matches the sums of the other rows more closely than chance
+ * would. The chance that is allowed depends on the row's label and its place. */
 #include "formats/csv/totals.h"
 
 #include "base/numbers.h"
@@ -284,7 +284,7 @@ enum row_verdict farout_totals_take(struct totals *totals, struct totals_row row
         if (totals->skips_first)
             return ROW_TOTALS;
     }
-    /* Where a blank line follows every row, it says nothing. */
+    /* In a double-spaced file, the end of a block is no evidence. */
     totals->single_row_blocks = row.ends_block ? totals->single_row_blocks + 1 : 0;
     row.ends_block &= totals->single_row_blocks <= MOST_SINGLE_ROW_BLOCKS;
     bool may_be_totals = row.ends_block || (totals->any && totals->groups[0].rows == 0) ||

@@ -9,7 +9,7 @@ enum {
     TOTALS_LEVELS = 3   /* such as shop, region and country */
 };
 
-/* Some neighbouring rows. */
+/* The sums of some consecutive rows. */
 struct group {
     int64_t rows;
     double sums[SUMMED_COLUMNS];
@@ -17,7 +17,7 @@ struct group {
     double lows[SUMMED_COLUMNS], highs[SUMMED_COLUMNS]; /* of its first rows */
 };
 
-/* What a row's text adds to its numbers. */
+/* What a row's text shows beyond its values: its label, and the precision of its numbers. */
 struct row_text {
     bool labelled, named_total, named_mean;
     double units[SUMMED_COLUMNS]; /* the worth of each number's last digit */
@@ -31,7 +31,7 @@ struct totals {
     /* The rows since the last subtotal, then those under subtotals since the last total of
      * subtotals, and so on. */
     struct group groups[TOTALS_LEVELS];
-    size_t single_row_blocks; /* the last rows, if each of them ended a block */
+    size_t single_row_blocks; /* the number of latest rows that each ended a block */
     bool any;                 /* totals have been found */
 
     /* The file's first row, which may be the totals of all the others. */
@@ -57,7 +57,7 @@ enum row_verdict farout_totals_take(struct totals *totals, struct totals_row row
 /* Whether the next row needs farout_totals_take even if it does not end a block. */
 bool farout_totals_checks_each_row(const struct totals *totals);
 
-/* Adds up `rows` rows, `width` numbers apart, that need no watching. */
+/* Adds up `rows` rows, `width` numbers apart, without testing them for totals. */
 void farout_totals_add(struct totals *totals, const double *numbers, size_t rows, size_t width);
 
 /* Whether the first row is the sum of all the rows taken after it. */

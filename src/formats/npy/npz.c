@@ -95,7 +95,8 @@ static farout_status open_array(struct archive *archive, const struct dataset *d
     return FAROUT_OK;
 }
 
-/* Only the checksum tells a damaged header from that of an array that is no table. */
+/* Reads the member to its end, since only the checksum tells a damaged header from that of an array
+ * that is no table. */
 static farout_status check_rest(struct member *member, farout_error *error)
 {
     char bytes[4096];
@@ -163,8 +164,8 @@ static farout_status check_kind(const struct npz *self, farout_error *error)
     return FAROUT_OK;
 }
 
-/* An array that cannot be read is listed all the same. It might be the table, so none of the
- * others may pass for the whole of it, and choosing it gives the reason. */
+/* An array that cannot be read is listed too. It might be the table, so no other array may be
+ * chosen in its place, and choosing it gives the reason. */
 static farout_status list(struct archive *archive, struct datasets *datasets, farout_error *error)
 {
     struct npz *self = (struct npz *)archive;

@@ -14,7 +14,7 @@ struct record_file {
     size_t unwritten_parts;
 };
 
-/* An archive's `open`, for an archive that is a struct record_file. */
+/* Implements archive_methods.open for a struct record_file. */
 farout_status farout_records_open(struct archive *archive, const struct dataset *dataset,
                                   size_t parts, struct reader **reader, farout_error *error);
 

@@ -1,8 +1,8 @@
 /* The Arrow module's writer of Parquet.
  *
- * A row group ends when one of its columns has grown to a fixed size, or its dictionary is full;
- * the budget has no say. Parquet takes a group column by column, so its rows wait until then: in
- * memory while there is room, and otherwise on a shelf in a temporary file. */
+ * A row group ends when one of its columns has grown to a fixed size, or its dictionary is full,
+ * whatever the budget. Parquet takes a group column by column, so its rows wait until then: in
+ * memory while there is room, and otherwise in a temporary file. */
 #include "formats/arrow/module/arrow_source.h"
 
 #include <arrow/array.h>
@@ -32,7 +32,8 @@ constexpr int64_t STEP_ROWS = 256;    /* a full group's rows are a multiple of t
 constexpr int64_t PIECE_BYTES = 1280; /* what the library keeps about an array */
 constexpr size_t MOST_RUNS = 512;     /* of kept rows, before they are joined to bound that */
 
-/* Unlike the size of its buffers, this is the same however the rows were cut into batches. */
+/* The size of an array's values. Unlike that of its buffers, it does not depend on how the rows
+ * were cut into batches. */
 int64_t logical_bytes(const arrow::Array &array);
 
 template <typename List> int64_t list_bytes(const arrow::Array &array)
@@ -225,7 +226,7 @@ struct parquet_writer {
         return builder->Finish();
     }
 
-    /* Always a copy, to which end the first run is an empty one. */
+    /* Copies the kept rows. The empty first run makes the library copy even a single run. */
     arrow::Result<Column> Select(const arrow::Array &column, const uint8_t *keep)
     {
         if (holds(*column.type(), is_view) && !holds(*column.type(), lacks_builder))

@@ -5,7 +5,7 @@
 #include <limits.h>
 #include <unistd.h>
 
-/* Below this many values, making them all up takes no time. */
+/* Up to this many values, reading an unwritten dataset is quick, so it is not refused. */
 #define FEW_VALUES 0x1p20
 #define LEAST_STORED_SHARE 1e-3
 
@@ -78,7 +78,7 @@ static farout_status check_sources(hid_t dataset, hid_t creation, farout_error *
     return FAROUT_OK;
 }
 
-/* At least as many values as the file stores of a dataset that declares `declared`. */
+/* An upper bound on the values that the file stores of a dataset that declares `declared`. */
 static double stored_values(hid_t dataset, hid_t creation, hid_t space, double declared)
 {
     if (H5Pget_layout(creation) == H5D_VIRTUAL) {

@@ -29,7 +29,7 @@ farout_status farout_hdf5_list(hid_t file, dataset_fn *found, void *context, far
 
 struct shape farout_hdf5_shape(hid_t dataset);
 
-/* The library makes up the values that a file does not store. This refuses a virtual dataset that
+/* libhdf5 returns fill values for what a file does not store. This refuses a virtual dataset that
  * lacks a source, and says whether any other is a large one that was hardly written to. */
 farout_status farout_hdf5_check_storage(hid_t dataset, bool *is_unwritten, farout_error *error);
 

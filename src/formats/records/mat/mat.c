@@ -39,7 +39,7 @@ static void set_log(void)
     Mat_LogInitFunc("farout", keep_logged_error);
 }
 
-/* Follows calls into the library, and fails if they did or if they complained. */
+/* Call this after calls into libmatio. It fails if they failed or logged an error. */
 static farout_status check(bool succeeded, farout_error *error)
 {
     if (succeeded && !*logged_error)
