@@ -97,7 +97,7 @@ static bool may_label_totals(const struct text_sample *sample, size_t record, si
                            farout_text_names_total(word));
 }
 
-_Static_assert(SAMPLE_RECORDS <= UINT8_MAX, "a census counts in bytes");
+_Static_assert(SAMPLE_RECORDS <= UINT8_MAX, "cell_counts counts in bytes");
 
 static void count_cells(const struct sniffer *sniffer, size_t first_row, struct cell_counts *counts)
 {
