@@ -140,7 +140,7 @@ __device__ inline void decide_query(const tile_task &task, unsigned query)
 }
 
 /* Decides all the waiting pairs and updates the cuts. Returns whether any query needs more rows. */
-static __device__ __noinline__ bool decide_waiting(const tile_task &task)
+static __device__ __noinline__ bool decide(const tile_task &task)
 {
     shared_state &shared = task.shared;
     __syncthreads();

@@ -129,7 +129,7 @@ __device__ void run_task(const tile_task &task, char *stages)
         panels + (size_t)end_panel * steps * STEP_BYTES, stages);
 
     encode_queries(task);
-    bool wanted = decide_waiting(task), must_decide = false;
+    bool wanted = decide(task), must_decide = false;
     const bool busy = own_query(0) / GROUP_QUERIES * GROUP_QUERIES < task.count;
     const bool counting = task.batch.purpose != TIGHTEN;
     const uint4 *stored = own_fragments(task);
@@ -147,7 +147,7 @@ __device__ void run_task(const tile_task &task, char *stages)
             must_decide = __syncthreads_or(must_decide);
         }
         if (must_decide) {
-            wanted = decide_waiting(task);
+            wanted = decide(task);
             must_decide = false;
             cuts[0] = task.shared.cuts[own_query(0)];
             cuts[1] = task.shared.cuts[own_query(1)];
@@ -188,7 +188,7 @@ __device__ void run_task(const tile_task &task, char *stages)
     if (counting)
         report_counts(task, counts);
     else
-        decide_waiting(task);
+        decide(task);
 }
 
 /* Sets the places that the task's queries are compared with. */
