@@ -3,7 +3,7 @@
 #include "commands/shared.h"
 #include "io/input_files.h"
 #include "result/emit/arrow_copy.h"
-#include "table/cleaned.h"
+#include "table/state.h"
 
 /* Refuses before the search whatever is already sure to fail. A window's unscored rows, and the
  * gaps of a table that is not scanned, are found only later. */

@@ -4,7 +4,7 @@
 #include "job/settings/outliers.h"
 #include "job/settings/output.h"
 #include "job/settings/table.h"
-#include "table/cleaned.h"
+#include "table/state.h"
 
 #include <inttypes.h>
 

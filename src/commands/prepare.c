@@ -2,6 +2,7 @@
 #include "commands/run.h"
 #include "io/input_files.h"
 #include "source/store.h"
+#include "table/state.h"
 
 #include <inttypes.h>
 

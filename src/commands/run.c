@@ -6,6 +6,7 @@
 #include "result/table_description.h"
 #include "source/shard.h"
 #include "source/store.h"
+#include "table/state.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* farout_subspaces: the subspace clusters, with an entry for each row of each cluster. */
 #include "commands/shared.h"
 #include "result/subspace_formats.h"
-#include "table/cleaned.h"
+#include "table/state.h"
 
 static const struct field fields[] = {{"cluster", FIELD_INTEGER}, {"row", FIELD_INTEGER}};
 

@@ -7,7 +7,8 @@
 #include "job/settings/output.h"
 #include "job/settings/series.h"
 #include "result/spill_share.h"
-#include "source/quotes.h"
+#include "source/kept_texts.h"
+#include "table/state.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -8,7 +8,8 @@
 #include "explain/projection.h"
 #include "job/settings/neighbors.h"
 
-#include "source/quotes.h"
+#include "source/kept_texts.h"
+#include "table/state.h"
 
 /* These keep the page small enough for a browser. */
 enum {

@@ -5,7 +5,7 @@
 
 #include "base/numbers.h"
 #include "result/spill_share.h"
-#include "table/cleaned.h"
+#include "table/state.h"
 
 #include <float.h>
 #include <math.h>

@@ -3,7 +3,7 @@
 #ifndef FAROUT_EXPLAIN_RAW_BLOCK_H
 #define FAROUT_EXPLAIN_RAW_BLOCK_H
 
-#include "table/cleaned.h"
+#include "table/state.h"
 
 #define NOT_SAVED ((int64_t)-1)
 

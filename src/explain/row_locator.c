@@ -4,7 +4,7 @@
 
 #include "base/numbers.h"
 #include "result/spill_share.h"
-#include "table/cleaned.h"
+#include "table/state.h"
 
 #include <errno.h>
 #include <fcntl.h>

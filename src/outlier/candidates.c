@@ -1,7 +1,7 @@
 /* Keeps, selects and spills candidates. */
 #include "outlier/candidates.h"
 
-#include "search/order.h"
+#include "metric/order.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 #include "outlier/ranking.h"
 
 #include "io/spill/sorter.h"
-#include "search/order.h"
+#include "metric/order.h"
 
 #include <stdlib.h>
 

@@ -3,7 +3,7 @@
  * merging. */
 #include "outlier/ring.h"
 
-#include "search/order.h"
+#include "metric/order.h"
 
 #include <string.h>
 

@@ -4,7 +4,7 @@
  * enter it twice. Its bounds still hold, so it is treated as a spilled query, and sees every block.
  * Rows that get screened a second time do no harm, since the journal says which were taken. */
 #include "outlier/saved_search.h"
-#include "table/cleaned.h"
+#include "table/state.h"
 
 #include <stdlib.h>
 

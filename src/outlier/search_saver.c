@@ -2,7 +2,7 @@
  * which also says how much of the journal is valid. */
 #include "base/checksum.h"
 #include "outlier/saved_search.h"
-#include "table/cleaned.h"
+#include "table/state.h"
 
 #include <stdlib.h>
 

@@ -4,7 +4,7 @@
  * on the earlier tiles. */
 #include "pairwise/all_pairs.h"
 
-#include "device/arena.h"
+#include "base/arena.h"
 #include "metric/total.h"
 
 #include <stdatomic.h>

@@ -5,7 +5,7 @@
 #include "base/numbers.h"
 #include "base/text/decimal.h"
 #include "base/text/escape.h"
-#include "source/quotes.h"
+#include "source/kept_texts.h"
 
 #include <math.h>
 #include <stdlib.h>

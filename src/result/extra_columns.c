@@ -5,7 +5,8 @@
 #include "job/settings/neighbors.h"
 #include "job/settings/output.h"
 #include "result/spill_share.h"
-#include "source/quotes.h"
+#include "source/kept_texts.h"
+#include "table/state.h"
 
 #include <stdarg.h>
 #include <stdlib.h>

@@ -5,7 +5,7 @@
 #include "base/numbers.h"
 #include "io/file.h"
 #include "io/spill/file.h"
-#include "table/cleaned.h"
+#include "table/state.h"
 
 #include <stdlib.h>
 #include <string.h>

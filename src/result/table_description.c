@@ -9,8 +9,8 @@
 #include "source/columns.h"
 #include "source/formula/computed.h"
 #include "source/store.h"
-#include "table/meanings.h"
 #include "table/scaling.h"
+#include "table/semantic_types.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -3,7 +3,7 @@
 #include "search/tables.h"
 
 #include "base/numbers.h"
-#include "table/cleaned.h"
+#include "table/state.h"
 
 #include <inttypes.h>
 

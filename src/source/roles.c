@@ -4,7 +4,7 @@
 #include "job/settings/columns.h"
 #include "source/columns.h"
 #include "source/formula/formulas.h"
-#include "source/quotes.h"
+#include "source/kept_texts.h"
 #include "source/reference_columns.h"
 
 /* One option's list being resolved. */

@@ -6,7 +6,6 @@
 #include "formats/registry.h"
 #include "job/settings/table.h"
 #include "source/source.h"
-#include "table/cleaned.h"
 
 #define STORE_DESCRIPTION_LIMIT (4 * MAX_HEADER_BYTES)
 

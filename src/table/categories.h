@@ -10,7 +10,7 @@
 #ifndef FAROUT_TABLE_CATEGORIES_H
 #define FAROUT_TABLE_CATEGORIES_H
 
-#include "table/cleaned.h"
+#include "table/state.h"
 
 enum { MAX_CATEGORIES = 1024 }; /* over all categorical columns */
 

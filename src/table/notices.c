@@ -2,7 +2,7 @@
 #include "table/notices.h"
 
 #include "job/settings/table.h"
-#include "table/meanings.h"
+#include "table/semantic_types.h"
 
 #include <inttypes.h>
 #include <stdarg.h>

@@ -3,7 +3,7 @@
 #define FAROUT_TABLE_NOTICES_H
 
 #include "base/text/utf8.h"
-#include "table/cleaned.h"
+#include "table/state.h"
 
 /* A notice that is put together piece by piece. What does not fit is cut off. */
 struct sentence {

@@ -7,9 +7,9 @@
 #include "table/advice.h"
 #include "table/categories.h"
 #include "table/gaps.h"
-#include "table/meanings.h"
 #include "table/notices.h"
 #include "table/scaling.h"
+#include "table/semantic_types.h"
 
 #include <inttypes.h>
 

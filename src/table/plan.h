@@ -3,7 +3,7 @@
 #ifndef FAROUT_TABLE_PLAN_H
 #define FAROUT_TABLE_PLAN_H
 
-#include "table/cleaned.h"
+#include "table/state.h"
 
 /* Chooses the columns without reading them, presuming no gaps. Returns whether that is enough. */
 bool farout_plan_presume(struct table *table);

@@ -3,9 +3,9 @@
 #include "table/scaling.h"
 
 #include "source/store.h"
-#include "table/meanings.h"
 #include "table/notices.h"
 #include "table/quartiles.h"
+#include "table/semantic_types.h"
 
 #include <float.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #define FAROUT_TABLE_SCAN_H
 
 #include "base/numbers.h"
-#include "table/cleaned.h"
+#include "table/state.h"
 
 /* One thread takes the positions of one chunk, in order. Sums are formed chunk by chunk, so
  * this number is part of their definition: changing it changes their last bits. */

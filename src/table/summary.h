@@ -4,8 +4,8 @@
 #ifndef FAROUT_TABLE_SUMMARY_H
 #define FAROUT_TABLE_SUMMARY_H
 
-#include "table/cleaned.h"
 #include "table/pattern.h"
+#include "table/state.h"
 
 struct summary {
     int64_t count;

@@ -1,7 +1,7 @@
 /* Answers questions about an open table: its shape, its ids and what it cost to open. */
 #include "table/table.h"
 
-#include "table/cleaned.h"
+#include "table/state.h"
 
 bool farout_table_is_store(const struct table *table)
 {

@@ -2,7 +2,7 @@
 #include "folder.h"
 #include "job/options.h"
 #include "search/tables.h"
-#include "table/cleaned.h"
+#include "table/state.h"
 
 #include <pthread.h>
 

@@ -2,7 +2,7 @@
 #include "clustering/mapper/cover.h"
 
 #include "job/settings/clustering.h"
-#include "search/order.h"
+#include "metric/order.h"
 
 /* The intervals of one lens, in ascending order of both their low and their high ends. */
 struct axis {

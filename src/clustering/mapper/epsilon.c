@@ -5,8 +5,8 @@
 #include "clustering/mapper/epsilon.h"
 
 #include "base/text/decimal.h"
+#include "metric/order.h"
 #include "search/block_loader.h"
-#include "search/order.h"
 
 enum { SAMPLE_ROWS = 500 };
 

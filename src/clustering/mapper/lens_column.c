@@ -2,7 +2,7 @@
 #include "base/numbers.h"
 #include "base/text/number.h"
 #include "clustering/mapper/lens.h"
-#include "table/cleaned.h"
+#include "table/state.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -3,7 +3,7 @@
 
 #include "job/settings/neighbors.h"
 #include "metric/metric.h"
-#include "table/cleaned.h"
+#include "table/state.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -5,7 +5,7 @@
 #include "clustering/dbscan/dbscan.h"
 #include "clustering/subspace/unit_index.h"
 #include "job/settings/clustering.h"
-#include "search/order.h"
+#include "metric/order.h"
 
 #include <stdatomic.h>
 

@@ -4,7 +4,7 @@
 
 #include "base/buffer.h"
 #include "clustering/subspace/unit_index.h"
-#include "search/order.h"
+#include "metric/order.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

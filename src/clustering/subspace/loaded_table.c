@@ -1,7 +1,7 @@
 /* Reads a table into memory. */
 #include "clustering/subspace/loaded_table.h"
 
-#include "search/order.h"
+#include "metric/order.h"
 
 #define PIECE_BYTES (2 * MIB) /* a huge page, so that threads do not fault on the same one */
 

@@ -1,7 +1,7 @@
 /* Lists an anchor's pairs, each with a window for every column in which its rows are close. */
 #include "clustering/subspace/pair_batch.h"
 
-#include "device/arena.h"
+#include "base/arena.h"
 
 enum { PREFETCH_COLUMNS = 8 }; /* a column costs several cache misses, which can overlap */
 

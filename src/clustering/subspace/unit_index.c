@@ -1,7 +1,7 @@
 /* Sorts the columns, and counts their dense units. */
 #include "clustering/subspace/unit_index.h"
 
-#include "search/order.h"
+#include "metric/order.h"
 
 #include <stdatomic.h>
 

@@ -1,7 +1,7 @@
 /* The CPU's search device: its memory, and its table of operations. */
 #include "device/cpu/cpu.h"
 
-#include "device/arena.h"
+#include "base/arena.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* The dense operations on the CPU. Threads divide a tile into subtiles that fit their caches. */
-#include "device/arena.h"
+#include "base/arena.h"
 #include "device/back_end.h"
 #include "device/cpu/dense_kernels.h"
 #include "device/cpu/kernels.h"

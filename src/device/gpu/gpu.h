@@ -6,7 +6,7 @@
 #ifndef FAROUT_DEVICE_GPU_GPU_H
 #define FAROUT_DEVICE_GPU_GPU_H
 
-#include "device/arena.h"
+#include "base/arena.h"
 #include "device/back_end.h"
 #include "device/gpu/shared.h"
 #include "device/route.h"

@@ -2,8 +2,8 @@
  * memory, partition by partition. A row searches its own partition first. The four optimisations
  * rank and prune the partitions, both in the search for outliers and in that for neighbours. */
 #include "metric/chord.h"
+#include "metric/order.h"
 #include "outlier/baselines/partitions.h"
-#include "search/order.h"
 
 enum { PARTITION_ROWS = 4096, FIRST_BATCH_ROWS = 256 };
 

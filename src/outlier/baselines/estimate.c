@@ -5,8 +5,8 @@
  * high. */
 #include "job/settings/outliers.h"
 #include "metric/euclidean.h"
+#include "metric/order.h"
 #include "outlier/request.h"
-#include "search/order.h"
 
 #include <string.h>
 

@@ -2,10 +2,10 @@
  * the most outlying rows. A node's counts and means are nevertheless over all of its rows. */
 #include "result/network_formats.h"
 
+#include "base/arena.h"
 #include "base/text/number.h"
-#include "device/arena.h"
+#include "metric/order.h"
 #include "result/page/page.h"
-#include "search/order.h"
 
 enum {
     MOST_NODES = 3000,

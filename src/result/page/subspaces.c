@@ -1,8 +1,8 @@
 /* The data of the page of subspace clusters. It counts them all, and lists the largest. */
 
+#include "metric/order.h"
 #include "result/page/page.h"
 #include "result/subspace_formats.h"
-#include "search/order.h"
 
 extern const char farout_subspaces_html[], farout_subspaces_css[], farout_subspaces_js[];
 

@@ -3,7 +3,7 @@
 #ifndef FAROUT_TABLE_STORE_REGIONS_H
 #define FAROUT_TABLE_STORE_REGIONS_H
 
-#include "table/cleaned.h"
+#include "table/state.h"
 
 /* Fewer rows than this are searched as quickly in any order. */
 enum { FEWEST_ORDERED_ROWS = 1 << 16 };

@@ -2,7 +2,7 @@
  * them. The header goes last, when its checksums are known. */
 #include "io/file.h"
 #include "source/formula/computed.h"
-#include "source/quotes.h"
+#include "source/kept_texts.h"
 #include "source/store.h"
 #include "table/store/regions.h"
 #include "table/store/shuffle.h"

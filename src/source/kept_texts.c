@@ -1,5 +1,5 @@
 /* Chooses the columns whose text is kept unasked. */
-#include "source/quotes.h"
+#include "source/kept_texts.h"
 
 #include "job/settings/columns.h"
 #include "job/settings/series.h"

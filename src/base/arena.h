@@ -1,7 +1,7 @@
 /* Carves many arrays out of one allocation. A back end lays its arrays out in one function, and
  * runs that first without memory to learn the size, so the estimate cannot drift from the truth. */
-#ifndef FAROUT_DEVICE_ARENA_H
-#define FAROUT_DEVICE_ARENA_H
+#ifndef FAROUT_BASE_ARENA_H
+#define FAROUT_BASE_ARENA_H
 
 #include "base/numbers.h"
 

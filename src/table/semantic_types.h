@@ -1,7 +1,7 @@
 /* Finds the columns whose numbers are no measurements. Their semantic types are identifiers,
  * counters, times and labels. Columns beside an embedding are left out too. */
-#ifndef FAROUT_TABLE_MEANINGS_H
-#define FAROUT_TABLE_MEANINGS_H
+#ifndef FAROUT_TABLE_SEMANTIC_TYPES_H
+#define FAROUT_TABLE_SEMANTIC_TYPES_H
 
 #include "table/summary.h"
 

@@ -1,6 +1,6 @@
 /* Sorts scored rows in place, by descending score and then by row. */
-#ifndef FAROUT_SEARCH_ORDER_H
-#define FAROUT_SEARCH_ORDER_H
+#ifndef FAROUT_METRIC_ORDER_H
+#define FAROUT_METRIC_ORDER_H
 
 #include "metric/score.h"
 

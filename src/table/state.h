@@ -1,6 +1,6 @@
 /* The data of an open table, for this layer and for code that must know how its rows were made. */
-#ifndef FAROUT_TABLE_CLEANED_H
-#define FAROUT_TABLE_CLEANED_H
+#ifndef FAROUT_TABLE_STATE_H
+#define FAROUT_TABLE_STATE_H
 
 #include "source/source.h"
 #include "table/gather.h"

@@ -1,7 +1,7 @@
 /* A name suggests a semantic type, and the pattern of the values confirms it. Only names and values
  * count, never the types that a file declares, so a table gives the same columns in
  * every format. */
-#include "table/meanings.h"
+#include "table/semantic_types.h"
 
 #include "job/settings/series.h"
 #include "source/suggestions.h"

@@ -1,5 +1,5 @@
 /* Quicksort and quickselect. The C library's qsort may allocate a copy outside the budget. */
-#include "search/order.h"
+#include "metric/order.h"
 
 static void swap(struct scored_row *a, struct scored_row *b)
 {

@@ -2,11 +2,10 @@
  * Explanations show the categorical ones, and without --id a column of text, as a caption. Outliers
  * are shown with those that turn out to be no measurements. A series is checked against those that
  * may hold its times. A store keeps the text of categories and of times. */
-#ifndef FAROUT_SOURCE_QUOTES_H
-#define FAROUT_SOURCE_QUOTES_H
+#ifndef FAROUT_SOURCE_KEPT_TEXTS_H
+#define FAROUT_SOURCE_KEPT_TEXTS_H
 
 #include "source/suggestions.h"
-#include "table/cleaned.h"
 
 static inline bool is_text_time(const struct source_column *column)
 {
