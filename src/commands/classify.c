@@ -20,7 +20,7 @@ static int64_t confusion_at(const struct classification *found, size_t actual, s
 static void notice_confusion(struct monitor *monitor, const struct classification *found)
 {
     uint32_t classes = farout_labels_count(found->labels);
-    int width = snprintf(NULL, 0, "%" PRId64, found->judged);
+    int width = snprintf(NULL, 0, "%" PRId64, found->labelled);
     farout_monitor_notice(monitor, "confusion matrix, with a line for each true label and a column "
                                    "for each label given, in the same order:");
     for (uint32_t actual = 0; actual < classes; actual++) {
@@ -41,11 +41,11 @@ static void notice_outcome(struct monitor *monitor, const struct classification 
                               "%" PRId64 " of the %" PRId64 " rightly",
                               found->k, found->tried, found->held_out[found->k - 1],
                               found->training_rows);
-    if (found->judged == 0)
+    if (found->labelled == 0)
         return;
     farout_monitor_notice(monitor, "accuracy %.2f%%: %" PRId64 " of %" PRId64 " labelled row%s",
-                          100 * (double)found->correct / (double)found->judged, found->correct,
-                          found->judged, found->judged == 1 ? "" : "s");
+                          100 * (double)found->correct / (double)found->labelled, found->correct,
+                          found->labelled, found->labelled == 1 ? "" : "s");
     if (farout_labels_count(found->labels) <= CLASSES_IN_NOTICES)
         notice_confusion(monitor, found);
     else if (found->confusion)
@@ -81,10 +81,10 @@ static void add_stats(const struct run *run, struct json *json)
             farout_json_real(json, NULL, (double)found->held_out[j] / (double)found->training_rows);
         farout_json_end(json);
     }
-    if (found->judged == 0)
+    if (found->labelled == 0)
         return;
-    farout_json_integer(json, "labelled_rows", found->judged);
-    farout_json_real(json, "accuracy", (double)found->correct / (double)found->judged);
+    farout_json_integer(json, "labelled_rows", found->labelled);
+    farout_json_real(json, "accuracy", (double)found->correct / (double)found->labelled);
     if (found->confusion)
         put_confusion(found, json);
 }

@@ -15,8 +15,8 @@ struct farout_index {
     struct job job;       /* has a monitor and workers only during a call */
     farout_input *input;
     struct table *table;
-    struct device *holder; /* that holds the table; NULL if none does */
-    pid_t maker;           /* the process that made the index */
+    struct device *preloaded; /* that holds the table; NULL if none does */
+    pid_t maker;              /* the process that made the index */
 };
 
 /* The caller's arrays. */
@@ -38,8 +38,8 @@ static farout_status start_threads(struct job *job, size_t threads, farout_error
 static farout_status load_on_device(void *context, farout_error *error)
 {
     farout_index *index = context;
-    return farout_nearest_hold(&index->job, index->table, (size_t)index->job.neighbors->k,
-                               &index->holder, error);
+    return farout_nearest_preload(&index->job, index->table, (size_t)index->job.neighbors->k,
+                                  &index->preloaded, error);
 }
 
 static farout_status build(farout_index *index, const farout_input *input,
@@ -87,21 +87,22 @@ farout_status farout_index_new(const farout_input *input, const farout_options *
 
 const char *farout_index_device(const farout_index *index)
 {
-    return index->holder ? index->holder->name : NULL;
+    return index->preloaded ? index->preloaded->name : NULL;
 }
 
 /* A forked child must not call the driver, even to free memory. */
 static bool is_on_parents_gpu(const farout_index *index)
 {
-    return index->holder && index->maker != getpid() && strncmp(index->holder->name, "cpu", 3) != 0;
+    return index->preloaded && index->maker != getpid() &&
+           strncmp(index->preloaded->name, "cpu", 3) != 0;
 }
 
 void farout_index_free(farout_index *index)
 {
     if (!index || is_on_parents_gpu(index))
         return;
-    if (index->holder)
-        index->holder->ops->close(index->holder);
+    if (index->preloaded)
+        index->preloaded->ops->close(index->preloaded);
     farout_table_close(index->table);
     farout_job_end(&index->job);
     farout_input_free(index->input);
@@ -149,14 +150,14 @@ static farout_status search(farout_index *index, struct table *queries, struct a
                               .finished = keep_batch,
                               .context = answers,
                               .stats = &stats,
-                              .holder = index->holder};
+                              .preloaded = index->preloaded};
     return farout_nearest(&nearest, error);
 }
 
 static size_t useful_threads(const farout_index *index, int64_t rows)
 {
     size_t all = index->job.threads;
-    return index->holder ? clamp_size((size_t)rows / QUERIES_PER_THREAD, 1, all) : all;
+    return index->preloaded ? clamp_size((size_t)rows / QUERIES_PER_THREAD, 1, all) : all;
 }
 
 farout_status farout_index_search(farout_index *index, const farout_input *queries, int64_t rows,
@@ -168,7 +169,7 @@ farout_status farout_index_search(farout_index *index, const farout_input *queri
     if (is_on_parents_gpu(index))
         return FAROUT_FAIL(error, FAROUT_ERROR_DEVICE,
                            "an index on %s cannot be searched in a forked child; make another",
-                           index->holder->name);
+                           index->preloaded->name);
     struct table *table = NULL;
     pthread_mutex_lock(&index->lock);
     farout_status status = start_threads(&index->job, useful_threads(index, rows), error);

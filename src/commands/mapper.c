@@ -44,7 +44,7 @@ static farout_status read_entries(const void *content, int64_t first, size_t cou
 static void add_stats(const struct run *run, struct json *json)
 {
     const struct network *network = run->result->content;
-    farout_json_real(json, "epsilon", network->crowding.epsilon);
+    farout_json_real(json, "epsilon", network->dbscan_params.epsilon);
     farout_json_integer(json, "bins", (int64_t)network->cover.bin_count);
     farout_json_integer(json, "nodes", (int64_t)network->node_count);
     farout_json_integer(json, "links", (int64_t)network->link_count);
@@ -81,7 +81,7 @@ static farout_status check_options(const farout_options *options, farout_error *
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "farout_mapper does not take %s",
                            options->pairwise.log ? "--log" : "--score lof");
     struct lenses lenses;
-    farout_status status = farout_lenses_choose(options->clustering.lens, &lenses, error);
+    farout_status status = farout_lenses_parse(options->clustering.lens, &lenses, error);
     if (status == FAROUT_OK)
         status = check_lenses(options, &lenses, error);
     farout_lenses_free(&lenses);

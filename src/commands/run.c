@@ -55,7 +55,7 @@ farout_status farout_run_open(struct run *run, farout_error *error)
     const farout_input *input = run->input;
     FAROUT_TRY(farout_checkpoint_open(job, input, error));
     const farout_input *reference = job->reference;
-    job->first_keys |= reference && farout_store_has_first_keys(input);
+    job->legacy_keys |= reference && farout_store_has_legacy_keys(input);
     FAROUT_TRY(farout_table_open(reference ? reference : input, job, &tables->reference, error));
     if (reference)
         return farout_table_open_like(input, job, tables->reference, &tables->queries, error);
@@ -115,7 +115,7 @@ static farout_status continue_alone(struct run *run, farout_error *error)
 
     run->job->comm = NULL;
     struct table *whole;
-    FAROUT_TRY(farout_shard_reopen(shard, run->input, reference, &whole, error));
+    FAROUT_TRY(farout_table_reopen_whole(shard, run->input, reference, &whole, error));
     if (!first)
         return FAROUT_OK;
     farout_table_close(shard);
@@ -128,7 +128,7 @@ static farout_status end_shared_work(struct run *run, bool *done, farout_error *
 {
     struct comm *comm = run->job->comm;
     bool alone = run->command->write || run->command->needs_all_rows(run->job) ||
-                 !farout_shard_has_ids(run->tables.queries);
+                 !farout_table_shards_have_ids(run->tables.queries);
     FAROUT_TRY(farout_comm_any(comm, &alone, error));
     *done = alone && comm->rank > 0;
     return alone ? continue_alone(run, error) : FAROUT_OK;

@@ -93,7 +93,7 @@ static void add_stats(const struct run *run, struct json *json)
     farout_json_integer(json, "subspaces", (int64_t)found->subspace_count);
     farout_json_integer(json, "clusters", (int64_t)found->cluster_count);
     put_count(json, "steps", found->steps);
-    put_count(json, "estimated_steps", found->forecast_steps);
+    put_count(json, "estimated_steps", found->estimated_steps);
 }
 
 static const struct writer writers[] = {

@@ -186,8 +186,8 @@ farout_status farout_units_open(struct job *job, double core_seconds, size_t byt
                   &(struct units_request){job, bytes, device}, error);
 }
 
-farout_status farout_cpu_units_open(struct job *job, struct unit_device **device,
-                                    farout_error *error)
+farout_status farout_host_units_open(struct job *job, struct unit_device **device,
+                                     farout_error *error)
 {
     return BACK_ENDS[DEVICE_CPU].open_units(job, 0, device, error);
 }

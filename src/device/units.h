@@ -60,7 +60,7 @@ struct unit_device {
 farout_status farout_units_open(struct job *job, double core_seconds, size_t bytes,
                                 struct unit_device **device, farout_error *error);
 /* Opens the host, whatever the options say. */
-farout_status farout_cpu_units_open(struct job *job, struct unit_device **device,
-                                    farout_error *error);
+farout_status farout_host_units_open(struct job *job, struct unit_device **device,
+                                     farout_error *error);
 
 #endif

@@ -4,9 +4,9 @@
 
 #include "explain/contributions.h"
 #include "explain/page_data.h"
+#include "io/spill/spill_buffer.h"
 #include "job/settings/output.h"
 #include "job/settings/series.h"
-#include "result/spill_share.h"
 #include "source/kept_texts.h"
 #include "table/state.h"
 
@@ -75,7 +75,7 @@ static farout_status add_entry(struct extra_columns *extra, struct contributions
         for (size_t id = 0; id < extra->neighbor_width - NEIGHBOR_FIELDS; id++)
             FAROUT_TRY(add_id(extra, contributions, member, id, error));
     }
-    if (extra->caption != NOT_QUOTED)
+    if (extra->caption != NO_CAPTION)
         FAROUT_TRY(add_id(extra, contributions, 0, extra->caption, error));
     return farout_extra_columns_end_entry(extra, error);
 }

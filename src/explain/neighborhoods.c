@@ -4,9 +4,10 @@
 #include "explain/neighborhoods.h"
 
 #include "explain/raw_block.h"
+#include "io/file.h"
+#include "io/spill/spill_buffer.h"
 #include "job/settings/neighbors.h"
 #include "metric/euclidean.h"
-#include "result/spill_share.h"
 #include "search/block_loader.h"
 #include "table/categories.h"
 #include "table/unit.h"
@@ -299,7 +300,7 @@ static farout_status run_search(struct neighbor_search *search, const struct ran
 static void end_search(struct neighbor_search *search, struct search_stats *stats)
 {
     struct search_stats own = {0};
-    farout_loader_retire(search->loader, search->device, &own);
+    farout_loader_close(search->loader, search->device, &own);
     stats->passes += own.passes;
     stats->pairs += own.pairs;
     stats->peak_device_memory = max_size(stats->peak_device_memory, own.peak_device_memory);

@@ -45,7 +45,7 @@ size_t farout_page_data_sample_rows(const struct table *table)
 /* The ids that name a table's rows: those that are shown, and the caption that follows them. */
 static size_t count_labels(const struct table *table)
 {
-    return farout_table_id_count(table) + (farout_caption(table) != NOT_QUOTED);
+    return farout_table_id_count(table) + (farout_table_caption(table) != NO_CAPTION);
 }
 
 static void put_search(struct page_data *page)

@@ -4,7 +4,7 @@
 #include "explain/projection.h"
 
 #include "base/numbers.h"
-#include "result/spill_share.h"
+#include "io/spill/spill_buffer.h"
 #include "table/state.h"
 
 #include <float.h>

@@ -3,7 +3,8 @@
 #include "explain/row_locator.h"
 
 #include "base/numbers.h"
-#include "result/spill_share.h"
+#include "io/file.h"
+#include "io/spill/spill_buffer.h"
 #include "table/state.h"
 
 #include <errno.h>

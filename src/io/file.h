@@ -20,4 +20,10 @@ static inline bool is_same_file(const struct stat *a, const struct stat *b)
            (S_ISREG(a->st_mode) || S_ISDIR(a->st_mode));
 }
 
+/* The error for an input that no longer holds what it held. */
+static inline farout_status refuse_change(const char *name, farout_error *error)
+{
+    return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s changed while it was being read", name);
+}
+
 #endif

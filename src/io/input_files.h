@@ -10,7 +10,7 @@ enum file_order { ORDER_NUMERIC, ORDER_OF_BYTES };
 
 static inline enum file_order file_order_of(const struct job *job)
 {
-    return job->first_defaults ? ORDER_OF_BYTES : ORDER_NUMERIC;
+    return job->legacy_defaults ? ORDER_OF_BYTES : ORDER_NUMERIC;
 }
 
 /* The input's paths with each folder replaced by the files under it, in order of name. Free the

@@ -42,11 +42,11 @@ struct job {
     bool storing;         /* it will be written as a store */
     bool unscaled;        /* --scale auto means none, as when a distance is given in its units */
     bool min_score_given; /* scores will be compared with a number that the user chose */
-    bool given_ids_only;  /* columns that are left out for their meaning are not shown */
+    bool given_ids_only;  /* identifiers and times that are left out are not shown */
     const char *lenses;   /* Mapper's, which may name columns; NULL when not given */
 
-    bool first_defaults; /* it resumes a checkpoint of farout 0.1, and has the defaults of that */
-    bool first_keys; /* its categories must match those of a checkpoint or store of farout 0.1 */
+    bool legacy_defaults; /* it resumes a checkpoint of farout 0.1, and has the defaults of that */
+    bool legacy_keys; /* its categories must match those of a checkpoint or store of farout 0.1 */
 };
 
 /* The processors that this process may use. */

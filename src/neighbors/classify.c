@@ -149,7 +149,7 @@ static farout_status evaluate_row(struct classification *classification, struct 
     FAROUT_TRY(farout_labels_actual(classification->labels, table, predicted.row, &actual, error));
     if (actual == NO_CLASS)
         return FAROUT_OK;
-    classification->judged++;
+    classification->labelled++;
     classification->correct += actual == predicted.class;
     if (farout_labels_count(classification->labels) <= CONFUSION_CLASSES)
         classification->confusion[(int64_t)actual * CONFUSION_CLASSES + predicted.class]++;

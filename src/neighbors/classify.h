@@ -27,7 +27,7 @@ struct classification {
     int64_t *held_out;
 
     /* How many input rows have a label, and for how many of those the prediction equals it */
-    int64_t judged, correct;
+    int64_t labelled, correct;
     /* Counts at [actual * CONFUSION_CLASSES + predicted]; NULL if there are more classes */
     int64_t *confusion;
 };

@@ -76,7 +76,7 @@ farout_status farout_search_default(const struct outlier_request *request, farou
     struct search search = {.request = request};
     farout_status status = set_up_and_search(&search, error);
     farout_saver_free(search.saver);
-    farout_loader_retire(search.loader, search.device, request->stats);
+    farout_loader_close(search.loader, search.device, request->stats);
     request->stats->spilled_bytes += search.candidates.spilled_bytes;
     farout_ring_close(&search.ring);
     farout_candidates_close(&search.candidates);

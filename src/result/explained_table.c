@@ -91,7 +91,7 @@ static farout_status read_line(void *context, int64_t line, union datum *data, f
     bool first = listing->line == 0;
     for (size_t i = 0; i < listing->plain; i++)
         *data++ = first ? listing->data[i] : blank(listing->whole->fields[i].type);
-    if (listing->extra->caption != NOT_QUOTED)
+    if (listing->extra->caption != NO_CAPTION)
         *data++ = first ? listing->data[listing->whole->width - 1] : blank(FIELD_TEXT);
     *data++ = cause_at(listing, listing->line)[CAUSE_COLUMN];
     *data++ = show_share(listing);
@@ -106,7 +106,7 @@ static size_t name_fields(const struct listing *listing, struct field *fields)
 {
     size_t width = listing->plain;
     memcpy(fields, listing->whole->fields, width * sizeof *fields);
-    if (listing->extra->caption != NOT_QUOTED)
+    if (listing->extra->caption != NO_CAPTION)
         fields[width++] = listing->whole->fields[listing->whole->width - 1];
     fields[width++] = (struct field){"column", FIELD_TEXT};
     fields[width++] = (struct field){"share", FIELD_TEXT};

@@ -2,9 +2,9 @@
 #include "result/extra_columns.h"
 
 #include "base/numbers.h"
+#include "io/spill/spill_buffer.h"
 #include "job/settings/neighbors.h"
 #include "job/settings/output.h"
-#include "result/spill_share.h"
 #include "source/kept_texts.h"
 #include "table/state.h"
 
@@ -43,7 +43,7 @@ static bool name_fields(struct extra_columns *extra, struct tables tables)
             named &= add_field(extra, FIELD_TEXT, "neighbor_%zu_%s", n,
                                farout_table_id_name(tables.reference, id));
     }
-    if (extra->caption != NOT_QUOTED)
+    if (extra->caption != NO_CAPTION)
         named &= add_field(extra, FIELD_TEXT, "%s",
                            farout_table_id_name(tables.queries, extra->caption));
     return named;
@@ -62,7 +62,7 @@ farout_status farout_extra_columns_new(struct job *job, struct tables tables,
         .cause_width = reference->categories ? CAUSE_FIELDS : CAUSE_CATEGORY,
         .neighbors = settings->explain ? (size_t)job->neighbors->k : 0,
         .neighbor_width = NEIGHBOR_FIELDS + farout_table_id_count(reference),
-        .caption = settings->top_column ? farout_caption(tables.queries) : NOT_QUOTED};
+        .caption = settings->top_column ? farout_table_caption(tables.queries) : NO_CAPTION};
     spill_start_share(&extra->cells, job, 8);
     spill_start_share(&extra->texts, job, 32);
     size_t most = extra->causes * extra->cause_width + extra->neighbors * extra->neighbor_width + 1;

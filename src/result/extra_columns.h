@@ -24,7 +24,7 @@ enum { NEIGHBOR_ROW, NEIGHBOR_DISTANCE, NEIGHBOR_FIELDS };
 /* An entry has the causes, then the neighbours, and then the caption if there is one. */
 struct extra_columns {
     size_t causes, cause_width, neighbors, neighbor_width;
-    size_t caption;       /* its id in the table, or NOT_QUOTED */
+    size_t caption;       /* its id in the table, or NO_CAPTION */
     struct field *fields; /* the names are owned, and may repeat */
     size_t width;
     int64_t lines; /* of the aligned table: one for each cause, and at least one for each entry */

@@ -48,7 +48,8 @@ static struct column_summary summarise(const struct table *table, size_t index)
         .type = text              ? "text"
                 : column->guessed ? "number"
                                   : farout_value_type_name(column->type),
-        .fate = column->meaning ? farout_meaning_name(column->meaning) : fates[verdict->fate],
+        .fate = column->semantic_type ? farout_semantic_type_name(column->semantic_type)
+                                      : fates[verdict->fate],
         .first_word = verdict->fate == FATE_REFUSED ? column->first_word : NULL,
         .min = text || category ? NAN : verdict->min,
         .max = text || category ? NAN : verdict->max,

@@ -214,8 +214,8 @@ struct span farout_loader_block(const struct block_loader *loader, size_t index)
     return (struct span){first, count, count};
 }
 
-void farout_loader_retire(struct block_loader *loader, struct device *device,
-                          struct search_stats *stats)
+void farout_loader_close(struct block_loader *loader, struct device *device,
+                         struct search_stats *stats)
 {
     if (loader && loader->positions > 0) {
         stats->passes += (double)loader->positions_read / (double)loader->positions;

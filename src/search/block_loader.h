@@ -51,7 +51,7 @@ farout_status farout_loader_once(struct device *device, struct row_source source
                                  size_t count, farout_error *error);
 
 /* Adds the work of a loader and of its device to `stats`, and frees both. Either may be NULL. */
-void farout_loader_retire(struct block_loader *loader, struct device *device,
-                          struct search_stats *stats);
+void farout_loader_close(struct block_loader *loader, struct device *device,
+                         struct search_stats *stats);
 
 #endif

@@ -249,7 +249,7 @@ static size_t choose_capacity(const struct nearest_search *search)
     for (size_t divisor = 2; divisor <= 32; divisor *= 4) {
         size_t count = clamp_size(available / divisor / each, 1, min_size(device->batch_rows, all));
         size_t taken = min_size(count * each + BUDGET_OVERHEAD, available);
-        if (search->nearest->holder ||
+        if (search->nearest->preloaded ||
             device->ops->capacity(device, 1, available - taken) >= positions)
             return count;
     }
@@ -262,7 +262,7 @@ static farout_status set_up(struct nearest_search *search, farout_error *error)
     struct job *job = nearest->job;
     struct table_shape reference = farout_table_shape(nearest->tables.reference);
     struct queries layout = search->batch;
-    if (!nearest->holder)
+    if (!nearest->preloaded)
         FAROUT_TRY(farout_device_open(job, &reference, &layout, (double)search->shape.rows,
                                       &search->device, error));
 
@@ -274,7 +274,7 @@ static farout_status set_up(struct nearest_search *search, farout_error *error)
     search->capacity = choose_capacity(search);
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, search->batch.records,
                                search->capacity * query_bytes(&search->batch), error));
-    if (nearest->holder)
+    if (nearest->preloaded)
         return FAROUT_OK;
     return farout_loader_new(nearest->tables.reference, search->device, &search->loader, error);
 }
@@ -285,7 +285,7 @@ farout_status farout_nearest(const struct nearest *nearest, farout_error *error)
     struct nearest_search search = {
         .nearest = nearest,
         .shape = shape,
-        .device = nearest->holder,
+        .device = nearest->preloaded,
         .goal = {.k = nearest->k,
                  .score = nearest->score,
                  .threshold = threshold_above(-INFINITY),
@@ -296,20 +296,20 @@ farout_status farout_nearest(const struct nearest *nearest, farout_error *error)
     if (status == FAROUT_OK)
         status =
             nearest->hooks ? finish_with_checkpoint(&search, error) : finish_all(&search, error);
-    if (!nearest->holder)
-        farout_loader_retire(search.loader, search.device, nearest->stats);
+    if (!nearest->preloaded)
+        farout_loader_close(search.loader, search.device, nearest->stats);
     farout_release(search.batch.records);
     farout_release(search.lanes);
     return status;
 }
 
-farout_status farout_nearest_hold(struct job *job, struct table *reference, size_t k,
-                                  struct device **holder, farout_error *error)
+farout_status farout_nearest_preload(struct job *job, struct table *reference, size_t k,
+                                     struct device **preloaded, farout_error *error)
 {
     struct table_shape shape = farout_table_shape(reference);
     struct queries layout = {.columns = shape.columns, .k = k, .with_rows = true};
     struct device *device;
-    *holder = NULL;
+    *preloaded = NULL;
     FAROUT_TRY(farout_device_open(job, &shape, &layout, 1, &device, error));
     size_t room = farout_budget_available(job->budget) / 2;
     if (device->ops->capacity(device, 1, room) < (size_t)shape.positions) {
@@ -323,7 +323,7 @@ farout_status farout_nearest_hold(struct job *job, struct table *reference, size
         status = load_whole(job, loader, error);
     farout_loader_free(loader);
     if (whole && status == FAROUT_OK)
-        *holder = device;
+        *preloaded = device;
     else
         device->ops->close(device);
     return status;

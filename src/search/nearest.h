@@ -28,7 +28,7 @@ struct nearest {
     finished_fn *finished;
     void *context;
     struct search_stats *stats; /* added to */
-    struct device *holder;      /* NULL, or what farout_nearest_hold gave for this job and k */
+    struct device *preloaded;   /* NULL, or what farout_nearest_preload gave for this job and k */
 
     /* If not NULL, queries that rank after this threshold are dropped and never reach `finished`,
      * which may raise it. Batches then start at `first_batch` queries and grow, so that it rises
@@ -45,7 +45,7 @@ farout_status farout_nearest(const struct nearest *nearest, farout_error *error)
 /* Loads the whole reference on a device, for any number of searches `with_rows` by other tables.
  * Gives NULL if that would take over half of what is left of the budget. The caller closes the
  * device. */
-farout_status farout_nearest_hold(struct job *job, struct table *reference, size_t k,
-                                  struct device **holder, farout_error *error);
+farout_status farout_nearest_preload(struct job *job, struct table *reference, size_t k,
+                                     struct device **preloaded, farout_error *error);
 
 #endif

@@ -34,7 +34,7 @@ struct source_column {
     uint8_t needs;       /* WANT_NUMBERS and WANT_TEXTS, as the formulas need them */
     size_t text_place;   /* its index in an id record, if that has its text */
     /* Set by the table's scan, or taken from the store or the reference. */
-    enum semantic_type meaning;
+    enum semantic_type semantic_type;
     struct time_unit unit;
     enum key_rule key_rule; /* if it is categorical */
 

@@ -91,14 +91,14 @@ farout_status farout_columns_adopt(struct source *source, const struct reader *r
         source->columns[i].type = column->type;
         source->columns[i].guessed = reader->guessed;
         source->columns[i].unit = column->unit;
-        source->columns[i].key_rule = source->job->first_keys ? KEYS_LEGACY
+        source->columns[i].key_rule = source->job->legacy_keys ? KEYS_LEGACY
                                       : column->type == VALUE_TEXT && !reader->guessed
                                           ? KEYS_BY_TEXT
                                           : KEYS_BY_VALUE;
         source->columns[i].roles = column->is_index ? ROLE_INDEX : 0;
         source->is_matrix &= !column->name;
         /* farout 0.1 used an index that has a name, and left out one that has none. */
-        if (source->job->first_defaults && column->is_index && column->name &&
+        if (source->job->legacy_defaults && column->is_index && column->name &&
             strstr(column->name, "__index_level_"))
             source->columns[i].roles = ROLE_ROW_LABELS;
         FAROUT_TRY(set_name(source, i, text_of(column->name ? column->name : ""), error));

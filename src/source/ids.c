@@ -127,6 +127,6 @@ static void show(struct source *source, size_t column)
 void farout_ids_show_semantic(struct source *source)
 {
     for (size_t c = 0; c < source->file_columns; c++)
-        if (source->columns[c].meaning)
+        if (source->columns[c].semantic_type)
             show(source, c);
 }

@@ -56,8 +56,8 @@ void farout_kept_texts_choose(struct source *source)
         const struct source_column *column = &source->columns[c];
         bool explained = (source->job->explaining || for_people || source->job->storing) &&
                          column->loaded && column->roles & ROLE_CATEGORICAL;
-        bool shown =
-            !source->job->given_ids_only && (column->meaning || farout_suggested_type(source, c));
+        bool shown = !source->job->given_ids_only &&
+                     (column->semantic_type || farout_suggested_type(source, c));
         bool timed =
             (source->job->series->window || (source->job->storing && is_text_time(column))) &&
             !has_text(column) && farout_may_hold_times(source, c);

@@ -1,6 +1,7 @@
 /* Gives a part's row size, and notices when its file changes. */
 #include "source/part.h"
 
+#include "io/file.h"
 #include "source/store.h"
 
 size_t farout_part_row_bytes(const struct part *part)
@@ -14,8 +15,7 @@ farout_status farout_part_check(const struct part *part, const struct stat *now,
     const struct stat *then = &part->identity;
     if (now->st_size != then->st_size || now->st_mtim.tv_sec != then->st_mtim.tv_sec ||
         now->st_mtim.tv_nsec != then->st_mtim.tv_nsec)
-        return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s changed while it was being read",
-                           part->name);
+        return refuse_change(part->name, error);
     return FAROUT_OK;
 }
 

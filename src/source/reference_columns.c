@@ -141,7 +141,7 @@ static void follow_left_out(struct source *source, bool by_name)
     const struct source *reference = source->reference.source;
     for (size_t c = 0, found; c < reference->file_columns; c++) {
         const struct source_column *theirs = &reference->columns[c];
-        if (!(theirs->meaning || theirs->roles & ROLE_UNWANTED) ||
+        if (!(theirs->semantic_type || theirs->roles & ROLE_UNWANTED) ||
             look_for(source, by_name, c, &found, NULL) != FAROUT_OK ||
             found >= source->file_columns)
             continue;
@@ -149,7 +149,7 @@ static void follow_left_out(struct source *source, bool by_name)
         column->roles |= theirs->roles & ROLE_UNWANTED;
         if (!source->store && column->type != VALUE_OTHER &&
             !(column->roles & (ROLE_CHOSEN | ROLE_ID | ROLE_LABEL)))
-            column->meaning = theirs->meaning;
+            column->semantic_type = theirs->semantic_type;
     }
 }
 
@@ -163,7 +163,7 @@ farout_status farout_reference_take_roles(struct source *source, farout_error *e
 
     /* Only ids that --id names must be in both tables, not those that a store shows unasked. */
     for (size_t id = 0; source->job->columns->id && id < reference->source->shown_ids; id++) {
-        if (reference->source->columns[reference->source->ids[id]].meaning)
+        if (reference->source->columns[reference->source->ids[id]].semantic_type)
             continue;
         FAROUT_TRY(find(source, by_name, reference->source->ids[id], &source->ids[id], error));
         source->columns[source->ids[source->id_count++]].roles |= ROLE_ID;

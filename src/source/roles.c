@@ -113,7 +113,7 @@ static farout_status settle_stored_semantic(const struct source *source,
                            "measurement; prepare it again with that column in --columns",
                            source->first_file, column->name);
     if (source->job->columns->columns || column->roles & (ROLE_UNWANTED | ROLE_ID | ROLE_LABEL))
-        column->meaning = SEMANTIC_NONE;
+        column->semantic_type = SEMANTIC_NONE;
     return FAROUT_OK;
 }
 
@@ -127,7 +127,7 @@ static farout_status settle_stored(struct source *source, size_t index, farout_e
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
                            "%s was not prepared with column %s in %s; prepare it again that way",
                            source->first_file, column->name, id ? "--categorical" : "--id");
-    if (column->meaning)
+    if (column->semantic_type)
         FAROUT_TRY(settle_stored_semantic(source, column, error));
     else if (id && !settings->id && !(column->roles & (ROLE_LABEL | ROLE_TEXT_KEPT)))
         mark(&(struct choice){.source = source, .role = ROLE_ID}, index);

@@ -77,7 +77,7 @@ static inline bool is_reference(const struct source *source)
 /* Whether the source is a table in which columns that are no measurements are to be found. */
 static inline bool has_own_columns(const struct source *source)
 {
-    return !source->is_matrix && !source->store && !source->job->first_defaults;
+    return !source->is_matrix && !source->store && !source->job->legacy_defaults;
 }
 
 static inline bool is_derived(const struct source *source, size_t column)

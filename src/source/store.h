@@ -92,7 +92,7 @@ farout_status farout_store_open(struct source *source, struct part *part, struct
                                 farout_error *error);
 
 /* Whether the input is a store of a version whose categories have the keys of KEYS_LEGACY. */
-bool farout_store_has_first_keys(const farout_input *input);
+bool farout_store_has_legacy_keys(const farout_input *input);
 
 /* Accepts NULL. */
 void farout_store_free(struct store *store);

@@ -132,7 +132,7 @@ static void set_roles(struct source_column *column, struct store_description des
         *texts += stores_text(description);
     } else if (description.kind != STORED_NUMBER) {
         column->roles = ROLE_STORED_ID | (description.kind == STORED_TEXT ? ROLE_TEXT_KEPT : 0);
-        column->meaning = (enum semantic_type)description.detail;
+        column->semantic_type = (enum semantic_type)description.detail;
     }
 }
 
@@ -244,7 +244,7 @@ farout_status farout_store_open(struct source *source, struct part *part, struct
                         header.id_records_checksum, error);
 }
 
-bool farout_store_has_first_keys(const farout_input *input)
+bool farout_store_has_legacy_keys(const farout_input *input)
 {
     struct stat status;
     if (input->paths.count != 1 || stat(input->paths.items[0], &status) != 0 ||

@@ -39,9 +39,10 @@ enum semantic_type farout_suggested_type(const struct source *source, size_t ind
         return SEMANTIC_IDENTIFIER;
     if (!column->loaded)
         return SEMANTIC_NONE;
-    enum semantic_type meaning = farout_name_suggests(column->name);
-    return !meaning && source->job->series->window && may_be_named_as_time(column) ? SEMANTIC_TIME
-                                                                                   : meaning;
+    enum semantic_type semantic_type = farout_name_suggests(column->name);
+    return !semantic_type && source->job->series->window && may_be_named_as_time(column)
+               ? SEMANTIC_TIME
+               : semantic_type;
 }
 
 bool farout_may_hold_times(const struct source *source, size_t index)

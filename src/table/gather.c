@@ -1,6 +1,7 @@
 /* Reads rows from the source, and fills, drops or refuses those that have gaps. */
 #include "table/gather.h"
 
+#include "io/file.h"
 #include "table/state.h"
 
 /* Adding 1 to an exponent carries into the sign bit only if the exponent is all ones. */

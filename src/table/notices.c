@@ -63,7 +63,8 @@ static size_t describe_left_out(const struct table *table, enum fate fate,
             farout_sentence_add(sentence, " (%.3g%%)",
                                 100 * (double)table->verdicts[c].missing / (double)source->rows);
         if (fate == FATE_NO_MEASUREMENT)
-            farout_sentence_add(sentence, " (%s)", farout_meaning_name(source->columns[c].meaning));
+            farout_sentence_add(sentence, " (%s)",
+                                farout_semantic_type_name(source->columns[c].semantic_type));
     }
     if (count > named)
         farout_sentence_add(sentence, " and %zu more", count - named);

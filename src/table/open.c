@@ -1,4 +1,5 @@
 /* Opens a table's source, has its cleaning planned, and closes it. */
+#include "io/file.h"
 #include "source/formula/computed.h"
 #include "source/ids.h"
 #include "table/advice.h"
@@ -123,7 +124,7 @@ void farout_table_close(struct table *table)
 
 /* ---- From a shard to the whole table ---- */
 
-bool farout_shard_has_ids(const struct table *shard)
+bool farout_table_shards_have_ids(const struct table *shard)
 {
     return !shard->source.computed || !shard->source.computed->also_by_row;
 }
@@ -153,9 +154,9 @@ static farout_status confirm_together(const struct source *source, farout_error 
     return farout_comm_wait(source->comm, error);
 }
 
-farout_status farout_shard_reopen(const struct table *shard, const farout_input *input,
-                                  struct table *reference, struct table **whole,
-                                  farout_error *error)
+farout_status farout_table_reopen_whole(const struct table *shard, const farout_input *input,
+                                        struct table *reference, struct table **whole,
+                                        farout_error *error)
 {
     *whole = NULL;
     farout_status status = shard->source.comm->rank == 0

@@ -23,7 +23,7 @@ enum { MANY_WORDS = 10 };
 static enum fate fate_of(const struct table *table, const struct source_column *column,
                          int64_t missing, int64_t empty_rows)
 {
-    if (column->meaning)
+    if (column->semantic_type)
         return FATE_NO_MEASUREMENT;
     if (column->roles & ROLES_UNUSED)
         return column->roles & ROLE_ID         ? FATE_ID

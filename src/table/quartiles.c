@@ -5,6 +5,7 @@
  * so few that they can be collected and sorted. */
 #include "table/quartiles.h"
 
+#include "io/file.h"
 #include "table/scan.h"
 
 #include <pthread.h>

@@ -61,7 +61,7 @@ bool farout_scaling_choose(struct table *table)
     bool recorded = store && (settings->scale == SCALE_AUTO || settings->scale == store->scale);
     scaling->kind = recorded ? store->scale : settings->scale;
     if (scaling->kind == SCALE_AUTO && (table->source.is_matrix || table->job->unscaled ||
-                                        table->job->first_defaults || is_named_as_one_unit(table)))
+                                        table->job->legacy_defaults || is_named_as_one_unit(table)))
         scaling->kind = SCALE_NONE;
     scaling->clip = recorded && settings->clip == 0 ? store->clip : settings->clip;
     recorded &= table->source.rows == table->source.all_positions && !uses_derived_column(table);
@@ -108,7 +108,7 @@ static bool is_noise(const struct summary *summary)
 /* Noise gets a constant column's spread of 1, or more if the noise would show even then. */
 static double zscore_spread(const struct table *table, const struct summary *summary)
 {
-    if (table->job->table->scale != SCALE_AUTO || table->job->first_defaults || !is_noise(summary))
+    if (table->job->table->scale != SCALE_AUTO || table->job->legacy_defaults || !is_noise(summary))
         return summary->deviation;
     double spread = (summary->max - summary->min) / NOISE_PER_SPREAD;
     return spread > 1 ? spread * summary->prescale : 0;
@@ -228,7 +228,7 @@ static double robust_spread(const struct table *table, const struct summary *sum
                             const double quartiles[QUARTILES])
 {
     double range = quartiles[2] - quartiles[0];
-    return range > 0 || table->job->first_defaults ? range : summary->deviation;
+    return range > 0 || table->job->legacy_defaults ? range : summary->deviation;
 }
 
 farout_status farout_scaling_fit(struct table *table, struct summary *summaries,

@@ -9,13 +9,13 @@
 
 enum { FEWEST_COUNTED = 5, MOST_CLASSES = 32 };
 
-const char *farout_meaning_name(enum semantic_type meaning)
+const char *farout_semantic_type_name(enum semantic_type semantic_type)
 {
     static const char *const names[] = {[SEMANTIC_IDENTIFIER] = "identifier",
                                         [SEMANTIC_COUNTER] = "counter",
                                         [SEMANTIC_TIME] = "time",
                                         [SEMANTIC_LABEL] = "label"};
-    return names[meaning];
+    return names[semantic_type];
 }
 
 /* ---- Counting classes ---- */
@@ -114,7 +114,7 @@ static farout_status find_semantic_type(struct table *table, size_t index,
     enum semantic_type suggested = farout_suggested_type(&table->source, index);
     enum fate fate = table->verdicts[index].fate;
     if (suggested && column->roles & ROLE_INDEX) {
-        column->meaning = suggested;
+        column->semantic_type = suggested;
         return FAROUT_OK;
     }
     if (fate != FATE_USED && !(fate == FATE_REFUSED && suggested == SEMANTIC_IDENTIFIER))
@@ -128,9 +128,9 @@ static farout_status find_semantic_type(struct table *table, size_t index,
     if (suggested == SEMANTIC_LABEL)
         FAROUT_TRY(is_label(table, index, summary, &confirmed, error));
     if (confirmed)
-        column->meaning = suggested;
+        column->semantic_type = suggested;
     else if (is_counter(summary) && !farout_vector_name_length(column->name))
-        column->meaning = SEMANTIC_COUNTER;
+        column->semantic_type = SEMANTIC_COUNTER;
     return FAROUT_OK;
 }
 
@@ -144,13 +144,14 @@ static void keep_one_column(struct table *table)
         enum fate fate = table->verdicts[c].fate;
         if (fate != FATE_USED && fate != FATE_CATEGORICAL)
             continue;
-        if (!column->meaning)
+        if (!column->semantic_type)
             return;
-        if (!kept || column->meaning != SEMANTIC_IDENTIFIER || kept->meaning == SEMANTIC_IDENTIFIER)
+        if (!kept || column->semantic_type != SEMANTIC_IDENTIFIER ||
+            kept->semantic_type == SEMANTIC_IDENTIFIER)
             kept = column;
     }
     if (kept)
-        kept->meaning = SEMANTIC_NONE;
+        kept->semantic_type = SEMANTIC_NONE;
 }
 
 /* ---- An embedding ---- */
@@ -225,7 +226,7 @@ farout_status farout_semantic_types_find(struct table *table, const struct summa
         use_embedding_alone(table, embedding);
     keep_one_column(table);
     for (size_t c = 0; c < source->file_columns; c++)
-        if (source->columns[c].meaning)
+        if (source->columns[c].semantic_type)
             table->verdicts[c].fate = FATE_NO_MEASUREMENT;
     return FAROUT_OK;
 }

@@ -9,7 +9,7 @@
 enum { WIDE_VECTOR = 32 };
 
 /* As `inspect` and notices call it. */
-const char *farout_meaning_name(enum semantic_type meaning);
+const char *farout_semantic_type_name(enum semantic_type semantic_type);
 
 /* Changes the fates of such columns. `all_summaries` has a summary for each loaded column, by its
  * slot. The table's list of used columns must be made anew afterwards. */

@@ -43,7 +43,7 @@ static farout_status read_piece(void *context, size_t piece, size_t lane, farout
             column_of(series, j)[rows[i]] = value_at(values, shape.type, i * shape.columns + j);
         ((uint8_t *)series->whole.items)[rows[i]] = ROW_PRESENT;
     }
-    farout_series_rest(series);
+    farout_series_evict(series);
     farout_monitor_advance(loader->job->monitor, (int64_t)count);
     return FAROUT_OK;
 }
@@ -95,7 +95,7 @@ static farout_status find_windows(struct series *series, const struct job *job, 
         series->shape.rows += whole[row];
         series->flat_windows += whole[row] && equal >= series->length;
         if (row % EVICT_ROWS == 0) {
-            farout_series_rest(series);
+            farout_series_evict(series);
             FAROUT_TRY(farout_monitor_check(job->monitor, error));
         }
     }
@@ -166,10 +166,10 @@ void farout_series_read(const struct series *series, int64_t first, size_t count
         else
             farout_series_window(series, start, values);
     }
-    farout_series_rest(series);
+    farout_series_evict(series);
 }
 
-void farout_series_rest(const struct series *series)
+void farout_series_evict(const struct series *series)
 {
     farout_mapped_array_evict(&series->values);
     farout_mapped_array_evict(&series->whole);

@@ -40,7 +40,7 @@ void farout_series_read(const struct series *series, int64_t first, size_t count
                         int64_t *rows);
 
 /* See farout_mapped_array_evict. */
-void farout_series_rest(const struct series *series);
+void farout_series_evict(const struct series *series);
 int64_t farout_series_spilled_bytes(const struct series *series);
 
 #endif

@@ -58,13 +58,13 @@ size_t farout_table_label(const struct table *table)
     return table->source.label == NO_COLUMN ? NO_LABEL : table->source.label;
 }
 
-size_t farout_caption(const struct table *table)
+size_t farout_table_caption(const struct table *table)
 {
     const struct source *source = &table->source;
     for (size_t id = 0; id < source->id_count; id++)
         if (source->columns[source->ids[id]].roles & ROLE_CAPTION)
             return id;
-    return NOT_QUOTED;
+    return NO_CAPTION;
 }
 
 int64_t farout_table_input_rows(const struct table *table)

@@ -45,13 +45,13 @@ struct shard farout_table_shard(const struct table *table);
 
 /* Whether the ranks can look up the ids of any row. A store's derived ids are known only to the
  * rank that has the row, and none can tell which that is. */
-bool farout_shard_has_ids(const struct table *shard);
+bool farout_table_shards_have_ids(const struct table *shard);
 /* Gives the first rank the whole of the table that `shard` is part of, and the others NULL. The
  * job's `comm` must by now be NULL. `reference` is as for farout_table_open_like, or NULL.
  * Collective. */
-farout_status farout_shard_reopen(const struct table *shard, const farout_input *input,
-                                  struct table *reference, struct table **whole,
-                                  farout_error *error);
+farout_status farout_table_reopen_whole(const struct table *shard, const farout_input *input,
+                                        struct table *reference, struct table **whole,
+                                        farout_error *error);
 
 /* Writes a scanned table as a prepared store, to an empty file open for reading and writing. */
 farout_status farout_store_write(struct table *table, int file, const char *name,
@@ -91,8 +91,8 @@ enum notation farout_table_id_notation(const struct table *table, int64_t row, s
 #define NO_LABEL SIZE_MAX
 size_t farout_table_label(const struct table *table);
 /* The `id` of a column of text that names the rows for people, where there is no --id. */
-#define NOT_QUOTED SIZE_MAX
-size_t farout_caption(const struct table *table);
+#define NO_CAPTION SIZE_MAX
+size_t farout_table_caption(const struct table *table);
 
 /* Row numbers are below this. */
 int64_t farout_table_input_rows(const struct table *table);
@@ -108,12 +108,6 @@ enum { TOP_ROWS = 20 };
  * those of the top outliers, at most TOP_ROWS. */
 farout_status farout_notice_deciding_column(struct table *table, const int64_t *rows, size_t count,
                                             farout_error *error);
-
-/* The error for an input that no longer holds what it held. */
-static inline farout_status refuse_change(const char *name, farout_error *error)
-{
-    return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s changed while it was being read", name);
-}
 
 /* Bytes of input read, and of temporary store written, to open and revise the table. */
 int64_t farout_table_prepared_bytes(const struct table *table);

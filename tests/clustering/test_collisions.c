@@ -22,7 +22,7 @@ static struct outcome search_with(const struct unit_index *index, const uint64_t
     struct outcome outcome;
     CHECK_OK(farout_groups_new(job->budget, index->shape.members, &outcome.groups, &error), error);
     struct unit_search search = {.job = job, .index = index, .groups = outcome.groups};
-    CHECK_OK(farout_cpu_units_open(job, &search.device, &error), error);
+    CHECK_OK(farout_host_units_open(job, &search.device, &error), error);
     CHECK_OK(farout_search_upload_ranks(&search, search.device, &error), error);
     CHECK_OK(key_mask ? farout_search_signatures(&search, *key_mask, &error)
                       : farout_search_pairs(&search, &error),

@@ -14,7 +14,7 @@ K, N = 12, 200
 def checked_answer(library, path):
     """Too many pairs for the reference, so brute force checks samples of it."""
     table = pd.read_csv(path, header=None).select_dtypes("number").to_numpy(np.float64)
-    answer = library.detect(path, k=K, n=N, device="cpu")
+    answer = library.detect(path, k=K, n=N, scale="none", device="cpu")
     verify.check(np.ascontiguousarray(table), answer.rows, answer.scores, K, N)
     return answer
 
@@ -22,6 +22,6 @@ def checked_answer(library, path):
 def test_kdd(backend, library, shared_data):
     path = shared_data / "outlier" / "kddcup.data_10_percent.gz"
     expected = checked_answer(library, path)
-    answer = backend.detect(path, k=K, n=N, memory="64M")
+    answer = backend.detect(path, k=K, n=N, scale="none", memory="64M")
     assert answer.rows.tolist() == expected.rows.tolist()
     assert answer.scores.tolist() == expected.scores.tolist()

@@ -107,7 +107,7 @@ def test_the_man_page_has_every_option(command, prefix):
     assert "warning" not in text
     for line in re.findall(r"^  (-\S+(?: \S+)?)", command("detect", "--help").stdout, re.MULTILINE):
         assert line.split()[0] in text
-    assert "farout detect sales.csv --scale zscore --id customer" in text
+    assert "farout detect sales.csv --id customer" in text
 
 
 @pytest.mark.parametrize(

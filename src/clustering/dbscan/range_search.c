@@ -151,7 +151,7 @@ farout_status farout_range_search_open(struct range_search *search, struct job *
 
 void farout_range_search_close(struct range_search *search, struct search_stats *stats)
 {
-    farout_loader_retire(NULL, search->device, stats);
+    farout_loader_close(NULL, search->device, stats);
     farout_release(search->batch.records);
     farout_release(search->found);
 }

@@ -50,7 +50,7 @@ static farout_status find_neighbors(const struct row_scan *scan, struct queries 
         if (status == FAROUT_OK)
             status = device->ops->tighten(device, sample, &goal, ALL_ROWS, error);
     }
-    farout_loader_retire(loader, device, scan->stats);
+    farout_loader_close(loader, device, scan->stats);
     return status;
 }
 

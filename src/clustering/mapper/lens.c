@@ -58,7 +58,7 @@ static farout_status parse_list(const char *list, struct lenses *lenses, farout_
     }
 }
 
-farout_status farout_lenses_choose(const char *list, struct lenses *lenses, farout_error *error)
+farout_status farout_lenses_parse(const char *list, struct lenses *lenses, farout_error *error)
 {
     *lenses = (struct lenses){0};
     FAROUT_TRY(parse_list(list ? list : NAMES[LENS_PCA], lenses, error));

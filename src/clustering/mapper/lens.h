@@ -26,7 +26,7 @@ struct lenses {
 };
 
 /* Reads the value of --lens, which may be NULL. Free the lenses whether or not this succeeds. */
-farout_status farout_lenses_choose(const char *list, struct lenses *lenses, farout_error *error);
+farout_status farout_lenses_parse(const char *list, struct lenses *lenses, farout_error *error);
 farout_status farout_lenses_compute(struct row_scan *scan, struct lenses *lenses,
                                     farout_error *error);
 void farout_lenses_free(struct lenses *lenses);

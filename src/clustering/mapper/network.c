@@ -36,7 +36,7 @@ static farout_status make_nodes(struct row_scan *scan, struct network *network, 
 {
     struct job *job = scan->job;
     struct cover *cover = &network->cover;
-    FAROUT_TRY(farout_bins_cluster(scan, cover, network->crowding,
+    FAROUT_TRY(farout_bins_cluster(scan, cover, network->dbscan_params,
                                    job->output->report ? &network->profile : NULL, error));
     size_t nodes = 0;
     for (size_t bin = 0; bin < cover->bin_count; bin++)
@@ -57,11 +57,11 @@ static farout_status build_cover(struct row_scan *scan, struct network *network,
                                  farout_error *error)
 {
     struct lenses *lenses = &network->lenses;
-    FAROUT_TRY(farout_lenses_choose(scan->job->clustering->lens, lenses, error));
+    FAROUT_TRY(farout_lenses_parse(scan->job->clustering->lens, lenses, error));
     FAROUT_TRY(farout_lenses_compute(scan, lenses, error));
     if (scan->job->clustering->epsilon == 0)
-        FAROUT_TRY(farout_epsilon_choose(scan, lenses->each, network->crowding.min_points,
-                                         &network->crowding.epsilon, error));
+        FAROUT_TRY(farout_epsilon_choose(scan, lenses->each, network->dbscan_params.min_points,
+                                         &network->dbscan_params.epsilon, error));
     FAROUT_TRY(farout_cover_build(scan, lenses, &network->cover, error));
     if (scan->job->output->report)
         FAROUT_TRY(
@@ -92,7 +92,7 @@ farout_status farout_network_build(struct job *job, struct table *table, struct 
     *network = (struct network){.cover_kind = settings->cover,
                                 .intervals = (size_t)settings->intervals,
                                 .overlap = settings->overlap,
-                                .crowding = {settings->epsilon, min_points},
+                                .dbscan_params = {settings->epsilon, min_points},
                                 .kept_rows = (size_t)farout_table_shape(table).rows};
     FAROUT_TRY(farout_tables_check((struct tables){table, table}, 0, error));
     struct row_scan scan;

@@ -22,7 +22,7 @@ struct network {
     enum cover_kind cover_kind;
     size_t intervals;
     double overlap;
-    struct dbscan_params crowding;
+    struct dbscan_params dbscan_params;
 
     struct cover cover; /* its rows and labels have been released */
     struct vertex *nodes;

@@ -13,18 +13,19 @@ static farout_status describe_columns(struct profile *profile, const struct tabl
 {
     const struct scaling *scaling = &table->scaling;
     size_t count = table->used_count - table->categorical_count;
-    FAROUT_TRY(FAROUT_ALLOCATE(profile->budget, profile->traits, count, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(profile->budget, profile->columns, count, error));
     profile->skipped = table->shape.columns - count;
     profile->clipped = scaling->clip > 0;
     profile->unit_rows = metric_is_angular(table->job->metric);
     for (size_t used = table->categorical_count; used < table->used_count; used++) {
-        struct trait *trait = &profile->traits[profile->trait_count++];
-        *trait = (struct trait){strdup(table->source.columns[table->used[used]].name), .unit = 1};
-        if (!trait->name)
+        struct column_profile *column_profile = &profile->columns[profile->column_count++];
+        *column_profile = (struct column_profile){
+            strdup(table->source.columns[table->used[used]].name), .unit = 1};
+        if (!column_profile->name)
             return FAROUT_FAIL_MEMORY(error);
         if (scaling->kind != SCALE_NONE && !profile->unit_rows) {
-            trait->origin = scaling->centre[used] / scaling->prescale[used];
-            trait->unit = scaling->spread[used] / scaling->prescale[used];
+            column_profile->origin = scaling->centre[used] / scaling->prescale[used];
+            column_profile->unit = scaling->spread[used] / scaling->prescale[used];
         }
     }
     return FAROUT_OK;
@@ -61,11 +62,11 @@ farout_status farout_profile_start(struct profile *profile, struct row_scan *sca
 
 void farout_profile_free(struct profile *profile)
 {
-    for (size_t j = 0; j < profile->trait_count; j++)
-        free(profile->traits[j].name);
+    for (size_t j = 0; j < profile->column_count; j++)
+        free(profile->columns[j].name);
     for (size_t bin = 0; bin < profile->bin_count; bin++)
         farout_release(profile->means[bin]);
-    farout_release(profile->traits);
+    farout_release(profile->columns);
     farout_release((void *)profile->means);
     farout_release(profile->scores);
 }
@@ -73,14 +74,14 @@ void farout_profile_free(struct profile *profile)
 /* Welford's running variance. */
 void farout_profile_add_rows(struct profile *profile, struct row_batch batch)
 {
-    size_t columns = profile->skipped + profile->trait_count;
+    size_t columns = profile->skipped + profile->column_count;
     for (size_t i = 0; i < batch.count; i++) {
         double weight = 1 / (double)++profile->rows;
-        for (size_t j = 0; j < profile->trait_count; j++) {
-            struct trait *trait = &profile->traits[j];
-            double delta = batch.values[i * columns + profile->skipped + j] - trait->mean;
-            trait->mean += delta * weight;
-            trait->squares += delta * delta * (1 - weight);
+        for (size_t j = 0; j < profile->column_count; j++) {
+            struct column_profile *column_profile = &profile->columns[j];
+            double delta = batch.values[i * columns + profile->skipped + j] - column_profile->mean;
+            column_profile->mean += delta * weight;
+            column_profile->squares += delta * delta * (1 - weight);
         }
     }
 }
@@ -89,7 +90,7 @@ void farout_profile_add_rows(struct profile *profile, struct row_batch batch)
 farout_status farout_profile_add_bin(struct profile *profile, size_t bin, struct points points,
                                      const int32_t *labels, size_t clusters, farout_error *error)
 {
-    size_t width = profile->trait_count;
+    size_t width = profile->column_count;
     FAROUT_TRY(
         FAROUT_ALLOCATE(profile->budget, profile->means[bin], clusters * (width + 1), error));
     double *sizes = profile->means[bin] + clusters * width;

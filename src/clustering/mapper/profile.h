@@ -7,7 +7,7 @@
 #include "clustering/mapper/cover.h"
 
 /* The statistics of one numeric column. `mean` and `squares` are of the scaled values. */
-struct trait {
+struct column_profile {
     char *name;
     double origin, unit;  /* a value v is origin + v * unit in the input */
     double mean, squares; /* `squares` is the sum of squared deviations */
@@ -15,12 +15,12 @@ struct trait {
 
 struct profile {
     struct budget *budget;
-    struct trait *traits;
-    size_t trait_count, skipped; /* the first `skipped` columns encode categories */
-    bool clipped, unit_rows;     /* neither can be undone to give the input's values */
+    struct column_profile *columns;
+    size_t column_count, skipped; /* the first `skipped` columns encode categories */
+    bool clipped, unit_rows;      /* neither can be undone to give the input's values */
     size_t rows;
 
-    double **means; /* by bin: `trait_count` for each cluster */
+    double **means; /* by bin: `column_count` for each cluster */
     size_t bin_count;
 
     double *scores; /* by row number; NULL for a single row */

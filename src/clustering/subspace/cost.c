@@ -58,7 +58,8 @@ static bool visit(struct probe *probe, uint32_t depth, double weight)
     }
     walker->steps = 2;
     branch(walker, level);
-    bool enough = level[1].count >= missing, solid = enough && is_solid(walker, level, missing);
+    bool enough = level[1].count >= missing,
+         solid = enough && keeps_all_columns(walker, level, missing);
     probe->cost.steps += weight * (double)walker->steps;
     probe->spent += walker->steps;
     if (solid)

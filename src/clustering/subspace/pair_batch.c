@@ -35,7 +35,7 @@ static size_t lay_out(struct pair_batch *batch, char *memory)
     layout->pairs = take_words(&arena, batch->capacity.pairs + partners, sizeof(struct pair));
     layout->windows = take_words(&arena, batch->capacity.windows + load, sizeof(struct window));
     layout->strips = take_words(&arena, batch->capacity.windows + load + 1, sizeof(uint32_t));
-    layout->seats = take_words(&arena, shape.rows, sizeof(uint32_t));
+    layout->row_tallies = take_words(&arena, shape.rows, sizeof(uint32_t));
     layout->slots = take_words(&arena, slot_words, sizeof(uint32_t));
     ARENA_TAKE(&arena, batch->anchor_windows, shape.columns);
     ARENA_TAKE(&arena, batch->partners, partners + 1);
@@ -87,21 +87,21 @@ struct anchor_state {
     const uint32_t *low;
     size_t rows, columns;
     uint32_t anchor, partner_count;
-    uint32_t *seats; /* by row: its count of close columns, and later a flag and its pair */
+    uint32_t *row_tallies; /* by row: its count of close columns, and later a flag and its pair */
 };
 
-static struct sieve find_anchor_windows(const struct anchor_state *state)
+static struct window_filter find_anchor_windows(const struct anchor_state *state)
 {
     struct anchor_window *windows = state->batch->anchor_windows;
-    struct sieve sieve = {0, state->batch->layout.shape.least};
+    struct window_filter window_filter = {0, state->batch->layout.shape.least};
     for (size_t column = 0; column < state->columns; column++)
         windows[column].low = state->ranks.place[column * state->rows + state->anchor];
     for (size_t column = 0; column < state->columns; column++) {
         size_t cell = column * state->rows + windows[column].low;
         windows[column] = (struct anchor_window){state->low[cell], state->ranks.high[cell], false};
-        sieve.load += windows[column].high - windows[column].low;
+        window_filter.load += windows[column].high - windows[column].low;
     }
-    return sieve;
+    return window_filter;
 }
 
 static inline __attribute__((always_inline)) void
@@ -118,19 +118,20 @@ prefetch_window(const struct anchor_state *state, const uint32_t *cells, size_t 
 
 /* Counts each later row's close columns among those scanned, and lists the rows that can still have
  * enough. Whether a row is later is unpredictable, so the loops over a window are branchless. */
-static void count_scanned_columns(struct anchor_state *state, struct sieve *sieve)
+static void count_scanned_columns(struct anchor_state *state, struct window_filter *window_filter)
 {
     struct anchor_window *windows = state->batch->anchor_windows;
     for (size_t column = 0; column < state->columns; column++)
-        windows[column].scanned = !passes_over(sieve, windows[column].high - windows[column].low);
-    uint32_t *partner = state->batch->partners, *seats = state->seats;
-    uint32_t anchor = state->anchor, need = sieve->need;
+        windows[column].scanned =
+            !skips_window(window_filter, windows[column].high - windows[column].low);
+    uint32_t *partner = state->batch->partners, *row_tallies = state->row_tallies;
+    uint32_t anchor = state->anchor, need = window_filter->need;
     for (size_t column = 0; column < state->columns; column++) {
         prefetch_window(state, state->ranks.order, column + PREFETCH_COLUMNS);
         struct anchor_window own = windows[column];
         const uint32_t *order = state->ranks.order + column * state->rows;
         for (uint32_t place = own.low; own.scanned && place < own.high; place++) {
-            uint32_t row = order[place], count = seats[row] += row > anchor;
+            uint32_t row = order[place], count = row_tallies[row] += row > anchor;
             *partner = row;
             partner += count == need;
         }
@@ -152,7 +153,7 @@ static void count_skipped_columns(const struct anchor_state *state)
         const uint32_t *place = state->ranks.place + column * state->rows;
         for (const uint32_t *row = batch->partners; row < batch->partners + state->partner_count;
              row++)
-            state->seats[*row] += in_window(batch->anchor_windows[column], place[*row]);
+            state->row_tallies[*row] += in_window(batch->anchor_windows[column], place[*row]);
         batch->steps += state->partner_count;
     }
 }
@@ -163,12 +164,12 @@ static void add_pairs(struct anchor_state *state)
     struct pair_batch *batch = state->batch;
     uint32_t kept = 0;
     for (uint32_t i = 0; i < state->partner_count; i++) {
-        uint32_t row = batch->partners[i], width = state->seats[row];
+        uint32_t row = batch->partners[i], width = state->row_tallies[row];
         if (width < batch->layout.shape.least) {
-            state->seats[row] = 0;
+            state->row_tallies[row] = 0;
             continue;
         }
-        state->seats[row] = SEATED | batch->plan->pair_count;
+        state->row_tallies[row] = HOLDS_INDEX | batch->plan->pair_count;
         batch->pairs[batch->plan->pair_count++] =
             (struct pair){state->anchor, row, .first = (uint32_t)batch->window_count};
         batch->window_count += width;
@@ -191,7 +192,7 @@ static inline struct window shared_window(const struct anchor_state *state, size
 static inline void add_window(const struct anchor_state *state, uint32_t partner,
                               struct window window)
 {
-    struct pair *pair = &state->batch->pairs[state->seats[partner] - SEATED];
+    struct pair *pair = &state->batch->pairs[state->row_tallies[partner] - HOLDS_INDEX];
     state->batch->windows[pair->first + pair->width++] = window;
     pair->load += window.high - window.low;
 }
@@ -206,8 +207,8 @@ static void add_strip(const struct anchor_state *state, size_t column)
     uint32_t *strips = batch->strips, *offsets = batch->offsets, *places = batch->places;
     uint32_t first = (uint32_t)batch->strip_words, end = first;
     for (uint32_t place = own.low; place < own.high; place++) {
-        uint32_t row = order[place], is_partner = state->seats[row] / SEATED;
-        state->seats[row] &= -is_partner;
+        uint32_t row = order[place], is_partner = state->row_tallies[row] / HOLDS_INDEX;
+        state->row_tallies[row] &= -is_partner;
         offsets[place - own.low] = end;
         places[end - first] = place;
         strips[end] = row;
@@ -250,13 +251,13 @@ void farout_pair_batch_add(struct pair_batch *batch, uint32_t anchor)
                                  .rows = shape.rows,
                                  .columns = shape.columns,
                                  .anchor = anchor,
-                                 .seats = batch->words + batch->layout.seats};
-    struct sieve sieve = find_anchor_windows(&state);
-    count_scanned_columns(&state, &sieve);
+                                 .row_tallies = batch->words + batch->layout.row_tallies};
+    struct window_filter window_filter = find_anchor_windows(&state);
+    count_scanned_columns(&state, &window_filter);
     count_skipped_columns(&state);
     add_pairs(&state);
     add_windows(&state);
     for (uint32_t i = 0; i < state.partner_count; i++)
-        state.seats[batch->partners[i]] = 0;
-    batch->steps += shape.columns + sieve.load;
+        state.row_tallies[batch->partners[i]] = 0;
+    batch->steps += shape.columns + window_filter.load;
 }

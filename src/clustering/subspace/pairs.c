@@ -123,14 +123,15 @@ static farout_status open_device_lane(struct walk_lane *lane, farout_error *erro
     struct unit_device *device = schedule->search->device;
     const struct walk_plan *layout = &lane->batch.layout;
     size_t rows = layout->shape.rows, typical = min_size(layout->slot_words, TYPICAL_SLOT_WORDS);
-    size_t least = layout->seats + rows + layout->slot_words;
+    size_t least = layout->row_tallies + rows + layout->slot_words;
     size_t more = (schedule->lane_words - min_size(least, schedule->lane_words)) / (rows + typical);
     more = min_size(more, min_size(device->threads / schedule->lanes, schedule->capacity.pairs));
     lane->most_walkers = 1 + more;
-    lane->slots = layout->seats + lane->most_walkers * rows;
+    lane->slots = layout->row_tallies + lane->most_walkers * rows;
     lane->slot_room = layout->slot_words + more * typical;
     FAROUT_TRY(device->ops->open_lane(device, lane->lane, lane->slots + lane->slot_room, error));
-    return device->ops->clear(device, lane->lane, layout->seats, lane->most_walkers * rows, error);
+    return device->ops->clear(device, lane->lane, layout->row_tallies, lane->most_walkers * rows,
+                              error);
 }
 
 static farout_status walk_batches(struct walk_lane *lane, farout_error *error)
@@ -195,7 +196,7 @@ farout_status farout_search_pairs(struct unit_search *search, farout_error *erro
 {
     struct job *job = search->job;
     struct schedule schedule = {.search = search};
-    FAROUT_TRY(farout_cpu_units_open(job, &schedule.host, error));
+    FAROUT_TRY(farout_host_units_open(job, &schedule.host, error));
     int64_t rows = search->index->shape.rows;
     farout_monitor_phase(job->monitor, "finding units", "pairs", rows * (rows - 1) / 2);
     plan_lanes(&schedule);

@@ -15,7 +15,7 @@ struct unit_search {
     struct groups *groups;      /* gets the units */
 
     atomic_uint_least64_t steps, pairs;
-    double forecast_steps; /* signatures revise it once their slices are known */
+    double estimated_steps; /* signatures revise it once their slices are known */
     size_t slices;
     atomic_bool failed; /* tells the other lanes to stop */
 };

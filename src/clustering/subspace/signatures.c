@@ -98,9 +98,9 @@ static farout_status plan_slices(struct schedule *schedule, farout_error *error)
     double needed = (double)schedule->units / LOAD_FACTOR + MIN_ENTRIES;
     double slices = (double)lanes * ceil(needed / most / (double)lanes);
     double pass_steps = (double)schedule->units + probing_steps(schedule, slices);
-    search->forecast_steps = slices > UINT32_MAX ? INFINITY : 2 * slices * pass_steps;
+    search->estimated_steps = slices > UINT32_MAX ? INFINITY : 2 * slices * pass_steps;
     FAROUT_TRY(farout_limits_check_slices(search->index, device->on_host, slices,
-                                          search->forecast_steps, error));
+                                          search->estimated_steps, error));
     plan->entries = (uint32_t)ceil(needed / slices);
     plan->slices = (uint32_t)slices;
     search->slices = plan->slices;

@@ -41,7 +41,7 @@ static farout_status find_units(struct unit_index *index, struct subspaces *foun
 
     FAROUT_TRY(farout_groups_new(job->budget, index->shape.members, &found->groups, error));
     struct unit_search search = {
-        .job = job, .index = index, .groups = found->groups, .forecast_steps = estimate.steps};
+        .job = job, .index = index, .groups = found->groups, .estimated_steps = estimate.steps};
     size_t bytes = 3 * index_cells(index) * sizeof *index->words;
     FAROUT_TRY(farout_units_open(job, estimate.steps * STEP_SECONDS, bytes, &search.device, error));
     bool signatures = job->clustering->method == METHOD_SIGNATURES;
@@ -50,7 +50,7 @@ static farout_status find_units(struct unit_index *index, struct subspaces *foun
         status = signatures ? farout_search_signatures(&search, UINT64_MAX, error)
                             : farout_search_pairs(&search, error);
     found->steps = (double)search.steps;
-    found->forecast_steps = search.forecast_steps;
+    found->estimated_steps = search.estimated_steps;
     found->kept_units = farout_groups_units(found->groups);
     memcpy(stats->device, search.device->name, sizeof stats->device);
     stats->algorithm = signatures ? "signatures" : "pairs";

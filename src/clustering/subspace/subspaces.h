@@ -15,7 +15,7 @@ struct subspaces {
 
     size_t subspace_count; /* before DBSCAN */
     double units, kept_units;
-    double steps, forecast_steps;
+    double steps, estimated_steps;
 };
 
 /* Pass `*found` zeroed, and free it whether or not this succeeds. */

@@ -35,7 +35,7 @@ struct walk_plan {
     struct unit_shape shape;
     struct finds finds;
     uint32_t pairs, windows, strips, pair_count, next_pair;
-    uint32_t seats;             /* a word for each row and walker, which is 0 between steps */
+    uint32_t row_tallies;       /* a word for each row and walker, which is 0 between steps */
     uint32_t slots, slot_words; /* a slot for each walker */
     uint32_t resume;            /* 0 if the slots hold nothing yet */
     uint32_t allowance;         /* the steps after which a walker stops */
@@ -58,13 +58,15 @@ struct walk_state {
 
 enum { STATE_WORDS = 2, LEVEL_WORDS = 3, HIT_WORDS = 2 };
 
-#define SEATED 0x80000000U /* marks a row's word that holds a candidate's index, not a count */
+#define HOLDS_INDEX                                                                                \
+    0x80000000U /* marks a row's word that holds a candidate's index, not a count                  \
+                 */
 
 struct walker {
     struct unit_shape shape;
     struct ranks ranks;
     GLOBAL struct walk_plan *plan;
-    GLOBAL uint32_t *lane, *seats, *slot;
+    GLOBAL uint32_t *lane, *row_tallies, *slot;
     GLOBAL struct walk_state *state;
     GLOBAL struct level *levels;
     uint64_t steps;
@@ -87,17 +89,17 @@ BODY uint64_t slot_demand(struct unit_shape shape, uint64_t later, uint64_t widt
 /* A row must lie in `need` of some windows that hold `load` rows in all. Scanning all but a few of
  * the windows finds every such row. So a large window, as ties make, is skipped, and the rows found
  * are looked up in it afterwards. `load / need` bounds their number, and never rises. */
-struct sieve {
+struct window_filter {
     uint64_t load;
     uint32_t need;
 };
 
-BODY bool passes_over(struct sieve *sieve, uint32_t size)
+BODY bool skips_window(struct window_filter *window_filter, uint32_t size)
 {
-    if ((uint64_t)size * sieve->need <= sieve->load)
+    if ((uint64_t)size * window_filter->need <= window_filter->load)
         return false;
-    sieve->load -= size;
-    sieve->need--;
+    window_filter->load -= size;
+    window_filter->need--;
     return true;
 }
 
@@ -108,7 +110,7 @@ BODY struct walker walker_at(GLOBAL const uint32_t *ranks, GLOBAL uint32_t *lane
     walker.plan = (GLOBAL struct walk_plan *)lane;
     walker.shape = walker.plan->shape;
     walker.ranks = ranks_at(ranks, walker.shape);
-    walker.seats = lane + walker.plan->seats + (size_t)index * walker.shape.rows;
+    walker.row_tallies = lane + walker.plan->row_tallies + (size_t)index * walker.shape.rows;
     walker.slot = lane + walker.plan->slots + (size_t)index * walker.plan->slot_words;
     walker.state = (GLOBAL struct walk_state *)walker.slot;
     walker.levels = (GLOBAL struct level *)(walker.slot + STATE_WORDS);
@@ -165,14 +167,14 @@ BODY void start_pair(struct walker *walker, uint32_t index)
 /* ---- The third row, from the pair's windows ---- */
 
 /* Lists the later rows in the windows that are scanned, each with its window. Returns their end. */
-BODY GLOBAL uint32_t *list_hits(const struct walker *walker, struct sieve *sieve,
+BODY GLOBAL uint32_t *list_hits(const struct walker *walker, struct window_filter *window_filter,
                                 GLOBAL uint32_t *hit)
 {
     uint32_t partner = walker->pair.partner;
     GLOBAL const uint32_t *strips = walker->lane + walker->plan->strips;
     for (uint32_t i = 0; i < walker->pair.width; i++) {
         struct window window = walker->windows[i];
-        if (passes_over(sieve, window.high - window.low))
+        if (skips_window(window_filter, window.high - window.low))
             continue;
         size_t cell = (size_t)column_of(window) * walker->shape.rows;
         GLOBAL const uint32_t *rows =
@@ -191,36 +193,36 @@ BODY GLOBAL uint32_t *list_hits(const struct walker *walker, struct sieve *sieve
 BODY uint32_t count_hits(const struct walker *walker, GLOBAL const uint32_t *hits,
                          GLOBAL const uint32_t *end, uint32_t need, uint32_t first)
 {
-    GLOBAL uint32_t *seats = walker->seats;
+    GLOBAL uint32_t *row_tallies = walker->row_tallies;
     uint32_t count = 0;
     for (GLOBAL const uint32_t *hit = hits; hit < end; hit += HIT_WORDS)
-        if (++seats[hit[0]] == need)
+        if (++row_tallies[hit[0]] == need)
             candidate(walker, first, count++)[0] = hit[0];
     for (uint32_t i = 0; i < count; i++) {
         GLOBAL uint32_t *entry = candidate(walker, first, i);
-        seats[entry[0]] = SEATED | i;
+        row_tallies[entry[0]] = HOLDS_INDEX | i;
         for (uint32_t word = 1; word <= walker->mask_words; word++)
             entry[word] = 0;
     }
     for (GLOBAL const uint32_t *hit = hits; hit < end; hit += HIT_WORDS) {
-        uint32_t tally = seats[hit[0]];
-        if (tally & SEATED)
-            candidate(walker, first, tally - SEATED)[1 + hit[1] / 32] |= 1U << hit[1] % 32;
+        uint32_t tally = row_tallies[hit[0]];
+        if (tally & HOLDS_INDEX)
+            candidate(walker, first, tally - HOLDS_INDEX)[1 + hit[1] / 32] |= 1U << hit[1] % 32;
         else
-            seats[hit[0]] = 0;
+            row_tallies[hit[0]] = 0;
     }
     for (uint32_t i = 0; i < count; i++)
-        seats[candidate(walker, first, i)[0]] = 0;
+        row_tallies[candidate(walker, first, i)[0]] = 0;
     return count;
 }
 
 /* Adds the skipped windows to the masks, and keeps the rows that have enough columns. */
 BODY uint32_t look_up(struct walker *walker, uint32_t first, uint32_t count)
 {
-    struct sieve sieve = {walker->pair.load, walker->shape.least};
+    struct window_filter window_filter = {walker->pair.load, walker->shape.least};
     for (uint32_t i = 0; i < walker->pair.width; i++) {
         struct window window = walker->windows[i];
-        if (!passes_over(&sieve, window.high - window.low))
+        if (!skips_window(&window_filter, window.high - window.low))
             continue;
         struct ranks column = ranks_in(walker->ranks, walker->shape, column_of(window));
         struct spread spread = spread_of(column, walker->pair.anchor, walker->pair.partner);
@@ -245,14 +247,14 @@ BODY uint32_t look_up(struct walker *walker, uint32_t first, uint32_t count)
 
 BODY uint32_t scan_windows(struct walker *walker, uint32_t first)
 {
-    struct sieve sieve = {walker->pair.load, walker->shape.least};
+    struct window_filter window_filter = {walker->pair.load, walker->shape.least};
     uint32_t later = walker->shape.rows - 1 - walker->pair.partner;
     uint32_t most = walker->pair.load / walker->shape.least;
     GLOBAL uint32_t *hits = candidate(walker, first, later < most ? later : most);
-    GLOBAL uint32_t *end = list_hits(walker, &sieve, hits);
-    uint32_t count = count_hits(walker, hits, end, sieve.need, first);
-    walker->steps += walker->pair.width + sieve.load;
-    return sieve.need < walker->shape.least ? look_up(walker, first, count) : count;
+    GLOBAL uint32_t *end = list_hits(walker, &window_filter, hits);
+    uint32_t count = count_hits(walker, hits, end, window_filter.need, first);
+    walker->steps += walker->pair.width + window_filter.load;
+    return window_filter.need < walker->shape.least ? look_up(walker, first, count) : count;
 }
 
 /* ---- Further rows, from the chosen one's siblings ---- */
@@ -327,7 +329,8 @@ BODY bool dense_in(struct walker *walker, struct level level, uint32_t index)
 
 /* Whether every choice of `missing` rows from the level below keeps all of the chosen row's
  * columns, as tied rows do. One find then stands for all those units. */
-BODY bool is_solid(struct walker *walker, GLOBAL const struct level *level, uint32_t missing)
+BODY bool keeps_all_columns(struct walker *walker, GLOBAL const struct level *level,
+                            uint32_t missing)
 {
     GLOBAL const uint32_t *mask = chosen(walker, level) + 1;
     struct level below = level[1];
@@ -383,7 +386,7 @@ BODY bool take_step(struct walker *walker)
         branch(walker, level);
     uint32_t loose = missing > 0 ? level[1].count : 0;
     if (loose >= missing) {
-        if (missing > 0 && !is_solid(walker, level, missing)) {
+        if (missing > 0 && !keeps_all_columns(walker, level, missing)) {
             walker->state->depth++;
             return true;
         }

@@ -302,11 +302,11 @@ static farout_status compare_fingerprints(struct job *job, const farout_input *i
     if (!old.bytes)
         return FAROUT_FAIL_MEMORY(error);
     farout_status status = farout_saved_read(saved, old.bytes, old.size, error);
-    job->first_defaults = checkpoint->has_run_file && !farout_fingerprint_has_defaults(old);
+    job->legacy_defaults = checkpoint->has_run_file && !farout_fingerprint_has_defaults(old);
     if (status == FAROUT_OK)
-        status = farout_comm_any(checkpoint->comm, &job->first_defaults, error);
-    if (status == FAROUT_OK && job->first_defaults) {
-        job->first_keys = true;
+        status = farout_comm_any(checkpoint->comm, &job->legacy_defaults, error);
+    if (status == FAROUT_OK && job->legacy_defaults) {
+        job->legacy_keys = true;
         free(checkpoint->fingerprint.bytes);
         status = farout_fingerprint_take(job, input, &checkpoint->fingerprint, error);
     }

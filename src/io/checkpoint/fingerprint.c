@@ -216,7 +216,7 @@ farout_status farout_fingerprint_take(const struct job *job, const farout_input 
     farout_status status = put_input(list, job, "the input", input, error);
     if (status == FAROUT_OK && job->reference)
         status = put_input(list, job, "the --against table", job->reference, error);
-    if (status == FAROUT_OK && !job->first_defaults)
+    if (status == FAROUT_OK && !job->legacy_defaults)
         status = put_later_facts(list, job->options, error);
     bool failed = ferror(list);
     if (fclose(list) != 0 || failed || !fingerprint->bytes)

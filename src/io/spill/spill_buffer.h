@@ -49,4 +49,18 @@ static inline void spill_truncate(struct spill_buffer *buffer, int64_t size)
 /* Returns the address of the bytes if they are contiguous in memory, and otherwise NULL. */
 char *farout_spill_view(const struct spill_buffer *buffer, int64_t offset, size_t bytes);
 
+/* The buffer may keep in memory 1 / `parts` of what is left of the budget. */
+static inline void spill_start_share(struct spill_buffer *buffer, struct job *job, size_t parts)
+{
+    farout_spill_start(buffer, job, farout_budget_available(job->budget) / parts);
+}
+
+/* The bytes that did not fit in memory. */
+static inline int64_t spill_file_bytes(const struct spill_buffer *buffer)
+{
+    size_t segments = buffer->segment_count;
+    return buffer->file < 0 ? 0
+                            : buffer->size - (segments ? buffer->segments[segments - 1].end : 0);
+}
+
 #endif

@@ -32,8 +32,8 @@ void farout_baseline_end(struct baseline_context *baseline)
         (double)baseline->table.positions_read / (double)baseline->table.shape.positions;
     if (baseline->table_device && baseline->list_device)
         baseline->table_device->peak_memory += baseline->list_device->peak_memory;
-    farout_loader_retire(NULL, baseline->list_device, stats);
-    farout_loader_retire(NULL, baseline->table_device, stats);
+    farout_loader_close(NULL, baseline->list_device, stats);
+    farout_loader_close(NULL, baseline->table_device, stats);
     farout_batches_close(&baseline->batches);
     farout_candidates_close(&baseline->batch);
     farout_candidates_close(&baseline->buffer.store);

@@ -266,7 +266,7 @@ void farout_partitions_close(struct partitions *partitions, struct search_stats 
 {
     stats->blocks = (int64_t)partitions->count;
     for (size_t i = 0; i < partitions->count; i++)
-        farout_loader_retire(NULL, partitions->all[i].device, stats);
+        farout_loader_close(NULL, partitions->all[i].device, stats);
     farout_release(partitions->all);
     farout_release(partitions->vectors);
 }

@@ -67,7 +67,7 @@ static double shifted_score(struct worker_state *state, size_t anchor, int64_t s
 static void evict_pages(const struct anchors *anchors)
 {
     farout_profile_evict(anchors->profile);
-    farout_series_rest(anchors->reference);
+    farout_series_evict(anchors->reference);
 }
 
 /* Goes from the anchor toward `end`, until it has failed to help several windows in a row. */

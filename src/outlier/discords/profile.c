@@ -136,7 +136,7 @@ void farout_profile_evict(const struct profile *profile)
 {
     farout_mapped_array_evict(&profile->mapped_bounds);
     farout_mapped_array_evict(&profile->mapped_marks);
-    farout_series_rest(profile->series);
+    farout_series_evict(profile->series);
 }
 
 int64_t farout_profile_spilled_bytes(const struct profile *profile)

@@ -54,7 +54,7 @@ farout_status farout_window_scan_open(struct window_scan *scan, farout_error *er
 
 void farout_window_scan_close(struct window_scan *scan)
 {
-    farout_loader_retire(NULL, scan->device, scan->stats);
+    farout_loader_close(NULL, scan->device, scan->stats);
     farout_release(scan->batch.records);
 }
 

@@ -2,6 +2,7 @@
  * types; the cells of any other input are made into such batches. */
 #include "formats/arrow/arrow_host.h"
 #include "formats/module.h"
+#include "io/file.h"
 #include "job/settings/columns.h"
 #include "result/emit/added_columns.h"
 #include "result/emit/arrow_builder.h"

@@ -6,6 +6,7 @@
 #include "formats/arrow/arrow_reader.h"
 #include "formats/registry.h"
 #include "formats/schema.h"
+#include "io/file.h"
 #include "io/spill/sorter.h"
 #include "job/settings/format.h"
 #include "source/columns.h"

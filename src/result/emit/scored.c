@@ -28,7 +28,7 @@ static farout_status flag_windows(struct scored_rows *scored, const struct serie
         ((bool *)scored->flags.items)[row] = row < end;
         scored->unscored -= row < end;
         if (row % ROWS_PER_EVICTION == 0) {
-            farout_series_rest(series);
+            farout_series_evict(series);
             farout_mapped_array_evict(&scored->flags);
             FAROUT_TRY(farout_monitor_check(monitor, error));
         }

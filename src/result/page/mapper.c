@@ -199,11 +199,12 @@ static farout_status put_rows(const struct content *content, const struct vertex
 /* The means are written as offsets from the table's, so that large values lose no digits. */
 static void put_means(struct json *json, const struct profile *profile, const struct vertex *node)
 {
-    const double *means = profile->means[node->bin] + node->cluster * profile->trait_count;
+    const double *means = profile->means[node->bin] + node->cluster * profile->column_count;
     farout_json_array(json, "offsets");
-    for (size_t j = 0; j < profile->trait_count; j++) {
-        const struct trait *trait = &profile->traits[j];
-        farout_json_rounded(json, NULL, (means[j] - trait->mean) * trait->unit, DIGITS + 2);
+    for (size_t j = 0; j < profile->column_count; j++) {
+        const struct column_profile *column_profile = &profile->columns[j];
+        farout_json_rounded(json, NULL, (means[j] - column_profile->mean) * column_profile->unit,
+                            DIGITS + 2);
     }
     farout_json_end(json);
 }
@@ -253,13 +254,15 @@ static void put_columns(struct json *json, const struct profile *profile)
                                           : "input");
     farout_json_newline(json);
     farout_json_array(json, "columns");
-    for (size_t j = 0; j < profile->trait_count; j++) {
-        const struct trait *trait = &profile->traits[j];
+    for (size_t j = 0; j < profile->column_count; j++) {
+        const struct column_profile *column_profile = &profile->columns[j];
         farout_json_object(json, NULL);
-        farout_json_string(json, "name", trait->name);
-        farout_json_real(json, "mean", trait->origin + trait->mean * trait->unit);
-        farout_json_rounded(json, "deviation",
-                            sqrt(trait->squares / (double)profile->rows) * trait->unit, DIGITS);
+        farout_json_string(json, "name", column_profile->name);
+        farout_json_real(json, "mean",
+                         column_profile->origin + column_profile->mean * column_profile->unit);
+        farout_json_rounded(
+            json, "deviation",
+            sqrt(column_profile->squares / (double)profile->rows) * column_profile->unit, DIGITS);
         farout_json_end(json);
     }
     farout_json_end(json);

@@ -78,8 +78,8 @@ void farout_network_put_settings(struct json *json, const struct network *networ
                        network->cover_kind == COVER_UNIFORM ? "uniform" : "equal-count");
     farout_json_integer(json, "intervals", (int64_t)network->intervals);
     farout_json_real(json, "overlap", network->overlap);
-    farout_json_real(json, "epsilon", network->crowding.epsilon);
-    farout_json_integer(json, "min_points", (int64_t)network->crowding.min_points);
+    farout_json_real(json, "epsilon", network->dbscan_params.epsilon);
+    farout_json_integer(json, "min_points", (int64_t)network->dbscan_params.min_points);
     farout_json_end(json);
 }
 

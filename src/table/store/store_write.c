@@ -126,7 +126,8 @@ static void describe_columns(struct writer *writer)
     for (size_t i = 0; i < writer->header.ids; i++) {
         const struct source_column *column = &table->source.columns[writer->texts[i]];
         bool shown = is_id(&table->source, writer->texts[i]);
-        describe(writer, unscaled(shown ? STORED_ID : STORED_TEXT, column->meaning), column->name);
+        describe(writer, unscaled(shown ? STORED_ID : STORED_TEXT, column->semantic_type),
+                 column->name);
     }
 }
 

@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +28,8 @@ def table():
 def messages(done):
     """Without progress, and without what mpirun adds."""
     lines = [line for line in done.stderr.splitlines() if line.startswith("farout: ")]
-    return [line for line in lines if not line.endswith(("%", "/s", " left"))]
+    progress = re.compile(r"farout: (screening|scoring candidates)|.*(%|/s| left)")
+    return [line for line in lines if not progress.fullmatch(line)]
 
 
 @pytest.fixture
