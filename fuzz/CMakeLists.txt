@@ -10,13 +10,6 @@ endforeach()
 add_compile_options(-O1 $<$<COMPILE_LANGUAGE:C>:-fsanitize=fuzzer-no-link>)
 add_subdirectory(.. farout EXCLUDE_FROM_ALL)
 
-# The parsers need none of the engine.
-get_target_property(sources farout SOURCES)
-list(FILTER sources EXCLUDE REGEX
-  "src/(device|search|outlier|neighbors|pairwise|clustering|result/page|explain)/")
-list(APPEND sources src/search/tables.c)
-set_target_properties(farout PROPERTIES SOURCES "${sources}")
-
 foreach(name formula number table)
   add_executable(fuzz-${name} ${name}.c)
   target_include_directories(fuzz-${name} PRIVATE ../src)

@@ -10,7 +10,7 @@ static const char *find(const char *start, const char *end, char byte)
 }
 
 /* The first quote from `at` on that is not doubled, or NULL. */
-static const char *undoubled_quote(const char *at, const char *end, bool *escaped)
+static inline const char *undoubled_quote(const char *at, const char *end, bool *escaped)
 {
     for (; at; at = find(at + 2, end, '"')) {
         if (at + 1 == end || at[1] != '"')
