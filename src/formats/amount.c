@@ -43,6 +43,7 @@ static bool take_last(struct text *cell, const struct text *signs, size_t count)
 {
     for (const struct text *sign = signs; sign < signs + count; sign++) {
         if (cell->length > sign->length &&
+            cell->bytes[cell->length - 1] == sign->bytes[sign->length - 1] &&
             memcmp(cell->bytes + cell->length - sign->length, sign->bytes, sign->length) == 0) {
             cell->length -= sign->length;
             return true;

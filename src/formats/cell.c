@@ -40,7 +40,7 @@ static bool is_missing_mark(struct text cell)
          farout_text_is(signless, "infinity")))
         return true;
     for (size_t i = 0; i < COUNT_OF(marks); i++)
-        if (farout_text_is(cell, marks[i]))
+        if ((*cell.bytes | 0x20) == (*marks[i] | 0x20) && farout_text_is(cell, marks[i]))
             return true;
     return false;
 }
