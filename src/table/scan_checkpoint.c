@@ -88,12 +88,8 @@ static farout_status save_log(struct scan_saver *saver, farout_error *error)
     if (journal->file < 0)
         FAROUT_TRY(farout_journal_open(journal, saver->checkpoint, saver->journal_name,
                                        journal->extent, error));
-    while (journal->extent.end < log->size) {
-        char bytes[COPY_BYTES];
-        size_t size = min_size((size_t)(log->size - journal->extent.end), sizeof bytes);
-        FAROUT_TRY(farout_spill_read(log, journal->extent.end, bytes, size, error));
-        FAROUT_TRY(farout_journal_append(journal, bytes, size, error));
-    }
+    FAROUT_TRY(
+        farout_journal_copy(journal, log, (size_t)journal->extent.end, (size_t)log->size, error));
     return farout_journal_sync(journal, error);
 }
 
@@ -117,7 +113,8 @@ farout_status farout_scan_saver_save(struct scan_saver *saver, size_t chunks, bo
     struct progress progress = {(int64_t)chunks, saver->journal.extent};
     struct bytes parts[] = {{&progress, sizeof progress}, {visitor->state, visitor->state_bytes}};
     saver->exists = true;
-    return farout_checkpoint_save(saver->checkpoint, saver->name, parts, COUNT_OF(parts), error);
+    return farout_checkpoint_save_together(saver->checkpoint, NULL, saver->name, parts,
+                                           COUNT_OF(parts), error);
 }
 
 void farout_scan_saver_close(struct scan_saver *saver)

@@ -21,6 +21,7 @@
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "checkpoints are little-endian");
 
 #define MAGIC "FAROUTCK"
+#define DRAFT_SUFFIX ".new"
 #define LOCK_RETRY_MICROSECONDS 20000
 #define USUAL_INTERVAL 10.0
 #define LONGEST_NAME 64
@@ -99,19 +100,12 @@ static farout_status write_contents(const struct checkpoint *checkpoint, int fil
     return fsync(file) == 0 ? FAROUT_OK : FAROUT_FAIL_IO(error, errno, "cannot write %s", path);
 }
 
-static void draft_path(const struct checkpoint *checkpoint, const char *name, char path[PATH_MAX])
-{
-    char draft[LONGEST_NAME];
-    snprintf(draft, sizeof draft, "%s.new", name);
-    farout_checkpoint_path(checkpoint, draft, path);
-}
-
 static farout_status write_draft(const struct checkpoint *checkpoint, const char *name,
                                  const struct bytes *parts, size_t count, farout_error *error)
 {
-    char path[PATH_MAX], draft[PATH_MAX];
+    char path[PATH_MAX], draft[PATH_MAX + sizeof DRAFT_SUFFIX];
     farout_checkpoint_path(checkpoint, name, path);
-    draft_path(checkpoint, name, draft);
+    snprintf(draft, sizeof draft, "%s" DRAFT_SUFFIX, path);
     int file = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     if (file < 0)
         return FAROUT_FAIL_IO(error, errno, "cannot create %s", draft);
@@ -135,9 +129,9 @@ static farout_status sync_folder(const struct checkpoint *checkpoint, int direct
 static farout_status commit_draft(const struct checkpoint *checkpoint, const char *name,
                                   farout_error *error)
 {
-    char path[PATH_MAX], draft[PATH_MAX];
+    char path[PATH_MAX], draft[PATH_MAX + sizeof DRAFT_SUFFIX];
     farout_checkpoint_path(checkpoint, name, path);
-    draft_path(checkpoint, name, draft);
+    snprintf(draft, sizeof draft, "%s" DRAFT_SUFFIX, path);
     if (rename(draft, path) != 0)
         return FAROUT_FAIL_IO(error, errno, "cannot write %s", path);
     return sync_folder(checkpoint, checkpoint->directory, error);
@@ -169,12 +163,6 @@ farout_status farout_checkpoint_save_together(struct checkpoint *checkpoint, str
     double end = farout_clock(), wait = max_real(WORK_PER_SAVE * (end - start), interval);
     checkpoint->next_save = end + min_real(wait, MOST_INTERVALS * interval);
     return FAROUT_OK;
-}
-
-farout_status farout_checkpoint_save(struct checkpoint *checkpoint, const char *name,
-                                     const struct bytes *parts, size_t count, farout_error *error)
-{
-    return farout_checkpoint_save_together(checkpoint, NULL, name, parts, count, error);
 }
 
 /* ---- Finding ---- */

@@ -29,12 +29,8 @@ struct bytes {
     size_t size;
 };
 
-/* Durably replaces the file `name` by the parts, one after another. */
-farout_status farout_checkpoint_save(struct checkpoint *checkpoint, const char *name,
-                                     const struct bytes *parts, size_t count, farout_error *error);
-
-/* The same for all the ranks of `comm` at once. The first part must start with an int64_t that
- * counts the saves. */
+/* Durably replaces the file `name` by the parts, one after another, for all the ranks of `comm` at
+ * once. Unless `comm` is NULL, the first part must start with an int64_t that counts the saves. */
 farout_status farout_checkpoint_save_together(struct checkpoint *checkpoint, struct comm *comm,
                                               const char *name, const struct bytes *parts,
                                               size_t count, farout_error *error);

@@ -9,6 +9,7 @@
 #include "io/file.h"
 #include "io/input_files.h"
 #include "job/option_value.h"
+#include "metric/euclidean.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -165,7 +166,7 @@ static farout_status put_files(FILE *list, const struct job *job, const char *na
 static farout_status put_array(FILE *list, const struct job *job, const char *name,
                                const farout_input *input, farout_error *error)
 {
-    size_t each = input->type == FAROUT_FLOAT32 ? sizeof(float) : sizeof(double);
+    size_t each = type_bytes(input->type);
     size_t size = (size_t)input->rows * (size_t)input->columns * each;
     uint32_t checksum = 0;
     for (size_t done = 0; done < size; done += ARRAY_STRETCH) {
