@@ -29,6 +29,12 @@ struct part {
 
 size_t farout_part_row_bytes(const struct part *part);
 
+/* Values of the part's matrix that have been read to `first`, and lie `stride` bytes apart. */
+static inline struct numbers part_numbers(const struct part *part, const char *first, size_t stride)
+{
+    return (struct numbers){first, stride, part->layout.type, part->layout.swapped};
+}
+
 /* Fails unless `now` describes the part's file as it was when first opened. */
 farout_status farout_part_check(const struct part *part, const struct stat *now,
                                 farout_error *error);

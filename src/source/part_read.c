@@ -175,24 +175,11 @@ static bool needs_keys(const struct access *access, size_t column)
 }
 
 /* Replaces the target's column `j`, which is of float64. */
-static void make_keys(const struct access *access, const char *from, size_t stride, size_t count,
+static void make_keys(const struct access *access, struct numbers numbers, size_t count,
                       struct target target, size_t j)
 {
-    const struct matrix_layout *layout = &access->part->layout;
-    farout_keys_of_numbers((struct numbers){from, stride, layout->type, layout->swapped}, count,
-                           access->source->columns[target.columns[j]].key_rule,
+    farout_keys_of_numbers(numbers, count, access->source->columns[target.columns[j]].key_rule,
                            (double *)target.values + j, target.width);
-}
-
-/* Writes `count` numbers to the target, at `index` and then every `step` values. */
-static void convert(const struct part *part, const char *from, size_t stride, size_t count,
-                    struct target target, size_t index, size_t step)
-{
-    struct numbers numbers = {from, stride, part->layout.type, part->layout.swapped};
-    if (target.type == FAROUT_FLOAT32)
-        farout_numbers_narrow(numbers, count, (float *)target.values + index, step);
-    else
-        farout_numbers_widen(numbers, count, (double *)target.values + index, step);
 }
 
 /* How many of the target's columns from `start` on are neighbours in the part too; 0 if the first
@@ -218,18 +205,21 @@ static void pick_columns(const struct access *access, const char *rows, size_t c
             continue;
         const char *from = rows + slot_of(access, target.columns[start]) * size;
         if (run * size == row_bytes && run == target.width) {
-            convert(part, from, size, count * run, target, 0, 1);
+            put_numbers(part_numbers(part, from, size), count * run, target, 0, 1);
         } else if (run >= LONG_RUN) {
             for (size_t i = 0; i < count; i++)
-                convert(part, from + i * row_bytes, size, run, target, i * target.width + start, 1);
+                put_numbers(part_numbers(part, from + i * row_bytes, size), run, target,
+                            i * target.width + start, 1);
         } else {
             for (size_t j = 0; j < run; j++)
-                convert(part, from + j * size, row_bytes, count, target, start + j, target.width);
+                put_numbers(part_numbers(part, from + j * size, row_bytes), count, target,
+                            start + j, target.width);
         }
     }
     for (size_t j = 0; j < target.column_count; j++)
         if (needs_keys(access, target.columns[j]))
-            make_keys(access, rows + target.columns[j] * size, row_bytes, count, target, j);
+            make_keys(access, part_numbers(part, rows + target.columns[j] * size, row_bytes), count,
+                      target, j);
 }
 
 static bool is_verbatim(const struct access *access, struct target target)
@@ -271,7 +261,7 @@ static farout_status read_by_columns(const struct access *access, int64_t first,
     const struct part *part = access->part;
     size_t size = farout_value_size(part->layout.type);
     /* Every column touches all of a piece's rows, so they had better stay in cache. */
-    size_t most = max_size(2 * CACHED_BYTES / (target.width * type_size(target.type)), 1024);
+    size_t most = max_size(2 * CACHED_BYTES / (target.width * type_bytes(target.type)), 1024);
     for (size_t done = 0, piece; done < count; done += piece, first += (int64_t)piece) {
         piece = min_size(count - done, access->source->lane_bytes / size);
         piece = reads_sectors(access) ? piece : min_size(piece, most);
@@ -281,9 +271,10 @@ static farout_status read_by_columns(const struct access *access, int64_t first,
             int64_t index = (int64_t)slot_of(access, target.columns[j]) * part->rows + first;
             const char *data;
             FAROUT_TRY(fetch(access, index * (int64_t)size, piece * size, &data));
-            convert(part, data, size, piece, target_after(target, done), j, target.width);
+            struct numbers numbers = part_numbers(part, data, size);
+            put_numbers(numbers, piece, target_after(target, done), j, target.width);
             if (needs_keys(access, target.columns[j]))
-                make_keys(access, data, size, piece, target_after(target, done), j);
+                make_keys(access, numbers, piece, target_after(target, done), j);
         }
     }
     return FAROUT_OK;
@@ -292,15 +283,10 @@ static farout_status read_by_columns(const struct access *access, int64_t first,
 static void blank_gap_values(const struct source *source, size_t count, struct target target)
 {
     for (size_t i = 0; i < count; i++) {
-        void *row = target_after(target, i).values;
-        for (size_t j = 0; j < target.column_count; j++) {
-            if (target.type == FAROUT_FLOAT32 &&
-                is_gap_value(source, target.columns[j], ((float *)row)[j]))
-                ((float *)row)[j] = NAN;
-            if (target.type == FAROUT_FLOAT64 &&
-                is_gap_value(source, target.columns[j], ((double *)row)[j]))
-                ((double *)row)[j] = NAN;
-        }
+        struct target row = target_after(target, i);
+        for (size_t j = 0; j < row.column_count; j++)
+            if (is_gap_value(source, row.columns[j], value_at(row.values, row.type, j)))
+                blank_value(row, j);
     }
 }
 
@@ -360,7 +346,6 @@ farout_status farout_part_format(struct source *source, const struct part *part,
         FAROUT_TRY(fetch(&access, row * (int64_t)row_bytes, row_bytes, &data));
         data += slot * size;
     }
-    struct numbers value = {data, size, part->layout.type, part->layout.swapped};
-    *length = farout_numbers_format(value, 0, source->id_text);
+    *length = farout_numbers_format(part_numbers(part, data, size), 0, source->id_text);
     return FAROUT_OK;
 }

@@ -54,36 +54,31 @@ static bool is_category(const struct source_column *column)
 static void put_column(const struct lane_state *state, const struct source_column *column,
                        struct cells cells, size_t first, size_t count)
 {
-    size_t width = state->spool->part->width;
-    bool single = state->spool->part->layout.type == VALUE_FLOAT32;
-    float *narrow = (float *)state->values + column->slot;
-    double *wide = (double *)state->values + column->slot;
+    const struct part *part = state->spool->part;
+    size_t width = part->width;
+    struct target target = {.values = state->values,
+                            .type = part->layout.type == VALUE_FLOAT32 ? FAROUT_FLOAT32
+                                                                       : FAROUT_FLOAT64};
+    double *keys = (double *)state->values + column->slot;
     const char *na = state->spool->source->job->format->na;
     bool absent = false;
     if (cells.texts && (column->roles & ROLE_CATEGORICAL))
         for (size_t i = 0; i < count; i++)
-            wide[i * width] = farout_list_has(na, cells.texts[first + i])
+            keys[i * width] = farout_list_has(na, cells.texts[first + i])
                                   ? NAN
                                   : farout_key_of_text(cells.texts[first + i], column->key_rule,
-                                                       state->spool->part->decimal_comma);
+                                                       part->decimal_comma);
     else if (!cells.numbers.first)
         absent = true;
     else if (column->roles & ROLE_CATEGORICAL)
-        farout_keys_of_numbers(numbers_from(cells.numbers, first), count, column->key_rule, wide,
+        farout_keys_of_numbers(numbers_from(cells.numbers, first), count, column->key_rule, keys,
                                width);
-    else if (single)
-        farout_numbers_narrow(numbers_from(cells.numbers, first), count, narrow, width);
     else
-        farout_numbers_widen(numbers_from(cells.numbers, first), count, wide, width);
+        put_numbers(numbers_from(cells.numbers, first), count, target, column->slot, width);
 
-    for (size_t i = 0; (absent || cells.missing) && i < count; i++) {
-        if (!absent && !cells.missing[first + i])
-            continue;
-        if (single)
-            narrow[i * width] = NAN;
-        else
-            wide[i * width] = NAN;
-    }
+    for (size_t i = 0; (absent || cells.missing) && i < count; i++)
+        if (absent || cells.missing[first + i])
+            blank_value(target, column->slot + i * width);
 }
 
 static farout_status store_values(const struct lane_state *state, size_t first, size_t count,

@@ -60,9 +60,8 @@ farout_status farout_view_read(struct view *view, size_t lane, int64_t first, si
         farout_part_copy(view->source, lane, first, count, view->wanted, view->values, error));
     const char *values = view->values + (part->records ? RECORD_VALUES : 0);
     for (size_t c = 0; c < part->width; c++)
-        view->cells[c].numbers = (struct numbers){values + c * size * (by_columns ? count : 1),
-                                                  by_columns ? size : farout_part_row_bytes(part),
-                                                  part->layout.type, part->layout.swapped};
+        view->cells[c].numbers = part_numbers(part, values + c * size * (by_columns ? count : 1),
+                                              by_columns ? size : farout_part_row_bytes(part));
     for (size_t i = 0; i < count; i++)
         view->rows[i] = view->source->origin + first + (int64_t)i;
     if (!part->records)

@@ -41,7 +41,7 @@ static farout_status finish_rows(struct table *table, int64_t first, size_t coun
     for (size_t i = 0; i < count; i++) {
         void *row = target_after(whole, i).values;
         if (rows[i] == NO_ROW) {
-            memset(row, 0, whole.width * type_size(whole.type));
+            memset(row, 0, whole.width * type_bytes(whole.type));
             continue;
         }
         if (scaled) {
@@ -62,7 +62,7 @@ farout_status farout_table_read(struct table *table, size_t lane, int64_t first,
                                 void *values, int64_t *rows, farout_error *error)
 {
     struct table_shape shape = table->shape;
-    size_t size = type_size(shape.type);
+    size_t size = type_bytes(shape.type);
     size_t stride = farout_source_stride(&table->source, shape.columns * size);
     struct target all = {table->used, table->used_count, values, shape.type, shape.columns};
     for (size_t done = 0, piece; done < count; done += piece, first += (int64_t)piece) {

@@ -358,7 +358,7 @@ farout_status farout_store_write(struct table *table, int file, const char *name
                                           .input_rows = table->source.input_rows,
                                           .clip = table->scaling.clip,
                                           .columns = (uint32_t)table->used_count,
-                                          .value_bytes = (uint32_t)type_size(table->gathered_type),
+                                          .value_bytes = (uint32_t)type_bytes(table->gathered_type),
                                           .scale = table->scaling.kind - SCALE_NONE};
     memcpy(writer.header.magic, STORE_MAGIC, sizeof writer.header.magic);
     farout_status status = write_store(&writer);
