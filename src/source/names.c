@@ -2,7 +2,7 @@
  * `Customer Id` are all the words "customer id". */
 #include "source/names.h"
 
-#include <string.h>
+#include "base/text/number_scan.h"
 
 enum { LONGEST_NAME = 80, WORDS_SIZE = 2 * LONGEST_NAME + 1 };
 
@@ -54,16 +54,10 @@ static const char LABEL_WORDS[] =
     " label labels class target outlier outliers anomaly anomalous fraud outcome truth ";
 static const char LABEL_QUALIFIERS[] = " is true ground gt y flag ";
 
-/* One or more words of a name. */
-struct words {
-    const char *start;
-    size_t length;
-};
-
-static bool is_listed(const char *list, struct words words)
+static bool is_listed(const char *list, struct text words)
 {
     for (const char *entry = list + 1; *entry; entry += strcspn(entry, " ") + 1)
-        if (strncmp(entry, words.start, words.length) == 0 && entry[words.length] == ' ')
+        if (strncmp(entry, words.bytes, words.length) == 0 && entry[words.length] == ' ')
             return true;
     return false;
 }
@@ -78,11 +72,6 @@ static bool is_lower(char c)
     return c >= 'a' && c <= 'z';
 }
 
-static bool is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
-
 static bool is_in_word(char c)
 {
     return is_upper(c) || is_lower(c) || is_digit(c) || c & 0x80;
@@ -90,7 +79,7 @@ static bool is_in_word(char c)
 
 /* Writes the words with _ between them. A capital starts one in sourceId and in SDSSId. A very long
  * name, and an element of a vector, have no words. */
-static struct words split(const char *name, char out[WORDS_SIZE])
+static struct text split(const char *name, char out[WORDS_SIZE])
 {
     size_t length = 0;
     if (strlen(name) > LONGEST_NAME || farout_vector_name_length(name) > 0)
@@ -104,26 +93,26 @@ static struct words split(const char *name, char out[WORDS_SIZE])
         out[length++] = (char)(is_upper(*c) ? *c - 'A' + 'a' : *c);
     }
     out[length] = '\0';
-    return (struct words){out, length};
+    return (struct text){out, length};
 }
 
-static struct words first_word(const char *words)
+static struct text first_word(const char *words)
 {
-    return (struct words){words, strcspn(words, "_")};
+    return (struct text){words, strcspn(words, "_")};
 }
 
-static struct words last_word(const char *words)
+static struct text last_word(const char *words)
 {
     const char *joint = strrchr(words, '_');
     return first_word(joint ? joint + 1 : words);
 }
 
 /* Whether some word is in `wanted`, and all the others are there or in `allowed`. */
-static bool consists_of(struct words name, const char *wanted, const char *allowed)
+static bool consists_of(struct text name, const char *wanted, const char *allowed)
 {
     bool found = false;
-    for (size_t at = 0; at < name.length; at += first_word(name.start + at).length + 1) {
-        struct words word = first_word(name.start + at);
+    for (size_t at = 0; at < name.length; at += first_word(name.bytes + at).length + 1) {
+        struct text word = first_word(name.bytes + at);
         if (is_listed(wanted, word))
             found = true;
         else if (!is_listed(allowed, word))
@@ -133,43 +122,43 @@ static bool consists_of(struct words name, const char *wanted, const char *allow
 }
 
 /* True of invoice_no and specobjid, but not of humid. */
-static bool ends_in_numbered_thing(struct words name)
+static bool ends_in_numbered_thing(struct text name)
 {
     for (size_t cut = 1; cut < name.length; cut++) {
-        if (!is_listed(ID_ENDINGS, (struct words){name.start + cut, name.length - cut}))
+        if (!is_listed(ID_ENDINGS, (struct text){name.bytes + cut, name.length - cut}))
             continue;
-        size_t end = cut - (name.start[cut - 1] == '_');
+        size_t end = cut - (name.bytes[cut - 1] == '_');
         for (size_t start = 0; start < end; start++)
-            if (is_listed(NUMBERED, (struct words){name.start + start, end - start}))
+            if (is_listed(NUMBERED, (struct text){name.bytes + start, end - start}))
                 return true;
     }
     return false;
 }
 
-static bool suggests_identifier(struct words name)
+static bool suggests_identifier(struct text name)
 {
-    return is_listed(ID_NAMES, name) || is_listed(ID_LAST_WORDS, last_word(name.start)) ||
-           is_listed(" id ", first_word(name.start)) || ends_in_numbered_thing(name);
+    return is_listed(ID_NAMES, name) || is_listed(ID_LAST_WORDS, last_word(name.bytes)) ||
+           is_listed(" id ", first_word(name.bytes)) || ends_in_numbered_thing(name);
 }
 
-static bool suggests_time(struct words name)
+static bool suggests_time(struct text name)
 {
-    return is_listed(TIME_WORDS, last_word(name.start)) ||
-           is_listed(TIME_WORDS, first_word(name.start)) ||
-           (is_listed(" at ", last_word(name.start)) && name.length > strlen("at")) ||
+    return is_listed(TIME_WORDS, last_word(name.bytes)) ||
+           is_listed(TIME_WORDS, first_word(name.bytes)) ||
+           (is_listed(" at ", last_word(name.bytes)) && name.length > strlen("at")) ||
            consists_of(name, SHORT_TIME_NAMES, TIME_QUALIFIERS);
 }
 
-static bool suggests_label(struct words name)
+static bool suggests_label(struct text name)
 {
-    return is_listed(" label ", last_word(name.start)) ||
+    return is_listed(" label ", last_word(name.bytes)) ||
            consists_of(name, LABEL_WORDS, LABEL_QUALIFIERS);
 }
 
 enum semantic_type farout_name_suggests(const char *name)
 {
     char text[WORDS_SIZE];
-    struct words words = split(name, text);
+    struct text words = split(name, text);
     return suggests_identifier(words) ? SEMANTIC_IDENTIFIER
            : suggests_time(words)     ? SEMANTIC_TIME
            : suggests_label(words)    ? SEMANTIC_LABEL
@@ -185,7 +174,7 @@ bool farout_name_may_be_time(const char *name)
 enum time_part farout_name_time_part(const char *name)
 {
     char text[WORDS_SIZE];
-    struct words words = split(name, text);
+    struct text words = split(name, text);
     for (enum time_part part = PART_YEAR; part <= PART_SECOND; part++)
         if (is_listed(TIME_PARTS[part], words))
             return part;

@@ -1,6 +1,7 @@
 /* Resolves the lists of columns that the options hold, and checks that their roles fit together. */
 #include "source/roles.h"
 
+#include "base/text/number_scan.h"
 #include "job/settings/columns.h"
 #include "source/columns.h"
 #include "source/formula/formulas.h"
@@ -29,7 +30,7 @@ static bool names_column(struct text item, const char *name, bool any_case)
     if (!farout_name_starts_with(name, item, any_case))
         return false;
     const char *rest = name + item.length;
-    return !*rest || (*rest == '[' && rest[1] >= '0' && rest[1] <= '9');
+    return !*rest || (*rest == '[' && is_digit(rest[1]));
 }
 
 static farout_status mark_named(const struct choice *choice, struct text item, bool *found)
@@ -58,8 +59,7 @@ static farout_status mark_named(const struct choice *choice, struct text item, b
 static bool take_number(struct text *text, size_t *number)
 {
     size_t digits = 0, value = 0;
-    for (; digits < text->length && text->bytes[digits] >= '0' && text->bytes[digits] <= '9';
-         digits++)
+    for (; digits < text->length && is_digit(text->bytes[digits]); digits++)
         value = min_size(value * 10 + (size_t)(text->bytes[digits] - '0'), 2 * MAX_COLUMNS);
     *text = (struct text){text->bytes + digits, text->length - digits};
     *number = digits > 0 ? value : *number;

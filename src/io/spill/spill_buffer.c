@@ -24,20 +24,14 @@ void farout_spill_end(struct spill_buffer *buffer)
         close(buffer->file);
 }
 
-static int64_t memory_end(const struct spill_buffer *buffer)
-{
-    size_t count = buffer->segment_count;
-    return count ? buffer->segments[count - 1].end : 0;
-}
-
 static int64_t in_file(const struct spill_buffer *buffer, int64_t offset)
 {
-    return buffer->file_start + offset - memory_end(buffer);
+    return buffer->file_start + offset - spill_memory_end(buffer);
 }
 
 static bool add_segment(struct spill_buffer *buffer, size_t wanted)
 {
-    int64_t start = memory_end(buffer);
+    int64_t start = spill_memory_end(buffer);
     size_t size = max_size(max_size(wanted, (size_t)start / 2), SMALLEST_SEGMENT);
     size = min_size(size, buffer->allowance);
     if (size < SMALLEST_SEGMENT || buffer->segment_count == SPILL_SEGMENTS)
@@ -56,8 +50,8 @@ farout_status farout_spill_reserve(struct spill_buffer *buffer, size_t bytes, in
 {
     *offset = buffer->size;
     int64_t size = buffer->size + (int64_t)bytes;
-    while (buffer->file < 0 && size > memory_end(buffer))
-        if (!add_segment(buffer, (size_t)(size - memory_end(buffer))))
+    while (buffer->file < 0 && size > spill_memory_end(buffer))
+        if (!add_segment(buffer, (size_t)(size - spill_memory_end(buffer))))
             FAROUT_TRY(farout_spill_file(buffer->job, &buffer->file, error));
     buffer->size = size;
     return FAROUT_OK;

@@ -55,12 +55,17 @@ static inline void spill_start_share(struct spill_buffer *buffer, struct job *jo
     farout_spill_start(buffer, job, farout_budget_available(job->budget) / parts);
 }
 
+/* The offset from which bytes go to the file. */
+static inline int64_t spill_memory_end(const struct spill_buffer *buffer)
+{
+    size_t count = buffer->segment_count;
+    return count ? buffer->segments[count - 1].end : 0;
+}
+
 /* The bytes that did not fit in memory. */
 static inline int64_t spill_file_bytes(const struct spill_buffer *buffer)
 {
-    size_t segments = buffer->segment_count;
-    return buffer->file < 0 ? 0
-                            : buffer->size - (segments ? buffer->segments[segments - 1].end : 0);
+    return buffer->file < 0 ? 0 : buffer->size - spill_memory_end(buffer);
 }
 
 #endif

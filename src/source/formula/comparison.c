@@ -2,11 +2,10 @@
  * digits or as a number. */
 #include "source/formula/comparison.h"
 
+#include "base/text/number_scan.h"
 #include "base/text/utf8.h"
 
 #include <math.h>
-
-enum { EXACT_DIGITS = 15 }; /* float64 holds every whole number of this many */
 
 /* ---- Tokens ---- */
 
