@@ -6,7 +6,6 @@
 #include "formats/registry.h"
 #include "source/columns.h"
 #include "source/formula/computed.h"
-#include "source/load_file.h"
 #include "source/roles.h"
 
 #include <stdlib.h>

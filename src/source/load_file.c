@@ -1,12 +1,11 @@
 /* Chooses a file's reader, and either notes where its matrix lies or spools its batches. */
-#include "source/load_file.h"
+#include "source/load.h"
 
 #include "formats/registry.h"
 #include "job/settings/format.h"
 #include "source/columns.h"
 #include "source/formula/computed.h"
 #include "source/roles.h"
-#include "source/spool.h"
 #include "source/store.h"
 #include "source/time_units.h"
 
@@ -95,7 +94,7 @@ static void stop_recording(const struct file_loader *loader)
 }
 
 static farout_status spool_text(struct source *source, struct part *part,
-                                const struct file_loader *loader, farout_error *error)
+                                struct file_loader *loader, farout_error *error)
 {
     struct input_loader *all = loader->all;
     struct reader *reader = loader->reader;
@@ -105,8 +104,7 @@ static farout_status spool_text(struct source *source, struct part *part,
     bool weigh = !all->second_pass && source->job->format->decimal == DECIMAL_GUESS;
     if (farout_delimited_survey(reader, weigh) && source->files.count == 1)
         stop_recording(loader);
-    FAROUT_TRY(farout_spool_batches(source, part, reader, loader->stream, loader->places,
-                                    loader->wanted, error));
+    FAROUT_TRY(farout_spool_batches(source, part, loader, error));
     return farout_survey_add(&all->survey, source, reader, loader->file, loader->places, error);
 }
 
@@ -136,12 +134,10 @@ farout_status farout_load_reader(struct source *source, struct part *part,
     FAROUT_TRY(farout_columns_match(source, reader, part->name, loader->places, error));
     if (reader->matrix)
         return add_matrix(source, part, loader, error);
-    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, loader->wanted, reader->column_count, error));
     if (part->format == farout_delimited_format.name)
         return spool_text(source, part, loader, error);
     FAROUT_TRY(farout_time_units_convert(source, loader->places, &loader->reader, error));
-    return farout_spool_batches(source, part, loader->reader, loader->stream, loader->places,
-                                loader->wanted, error);
+    return farout_spool_batches(source, part, loader, error);
 }
 
 /* --emit reads the input again, so it needs a copy of whatever is not a regular file. */

@@ -1,11 +1,10 @@
 /* Lanes claim pieces of a file in order, decode them in parallel, take their row numbers in the
  * order of the claims, and then store the rows in parallel again. */
-#include "source/spool.h"
-
 #include "base/text/utf8.h"
 #include "job/settings/format.h"
 #include "source/formula/computed.h"
 #include "source/ids.h"
+#include "source/load.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -308,6 +307,12 @@ static farout_status work(struct lane_state *state, size_t lane, farout_error *e
 {
     struct spool *spool = state->spool;
     struct reader *reader = spool->reader;
+    struct budget *budget = spool->source->job->budget;
+    size_t bytes = spool->piece_rows * farout_part_row_bytes(spool->part);
+    FAROUT_TRY(FAROUT_ALLOCATE(budget, state->values, bytes, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(budget, state->offsets, spool->piece_rows, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(budget, state->ids, spool->source->id_count, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(budget, state->cells, spool->source->column_count, error));
     for (bool found = true; found;) {
         struct batch batch = {0};
         size_t claim;
@@ -328,18 +333,8 @@ static farout_status run_lane(void *context, size_t lane, size_t worker, farout_
 {
     (void)worker;
     struct spool *spool = context;
-    struct budget *budget = spool->source->job->budget;
     struct lane_state state = {.spool = spool};
-    size_t bytes = spool->piece_rows * farout_part_row_bytes(spool->part);
-    farout_status status = FAROUT_ALLOCATE(budget, state.values, bytes, error);
-    if (status == FAROUT_OK)
-        status = FAROUT_ALLOCATE(budget, state.offsets, spool->piece_rows, error);
-    if (status == FAROUT_OK)
-        status = FAROUT_ALLOCATE(budget, state.ids, spool->source->id_count, error);
-    if (status == FAROUT_OK)
-        status = FAROUT_ALLOCATE(budget, state.cells, spool->source->column_count, error);
-    if (status == FAROUT_OK)
-        status = work(&state, lane, error);
+    farout_status status = work(&state, lane, error);
 
     pthread_mutex_lock(&spool->claiming);
     spool->ended = true;
@@ -385,22 +380,12 @@ static farout_status want_columns(struct spool *spool, farout_error *error)
     return FAROUT_OK;
 }
 
-static farout_status run(struct spool *spool, farout_error *error)
+farout_status farout_spool_batches(struct source *source, struct part *part,
+                                   struct file_loader *loader, farout_error *error)
 {
-    struct job *job = spool->source->job;
-    size_t lanes = 1;
-    FAROUT_TRY(want_columns(spool, error));
-    FAROUT_TRY(spool->reader->methods->start(spool->reader, spool->wanted, &lanes, error));
-    size_t bytes = min_size(farout_budget_limit(job->budget) / 16 / lanes, PIECE_BYTES);
-    size_t row_bytes = farout_part_row_bytes(spool->part) + 32 * spool->source->id_count + 8;
-    spool->piece_rows = max_size(bytes / row_bytes, 1);
-    return farout_workers_run(job->workers, lanes, run_lane, spool, error);
-}
-
-farout_status farout_spool_batches(struct source *source, struct part *part, struct reader *reader,
-                                   const struct stream *stream, const size_t *places,
-                                   uint8_t *wanted, farout_error *error)
-{
+    struct job *job = source->job;
+    struct reader *reader = loader->reader;
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, loader->wanted, reader->column_count, error));
     part->place = PLACE_SPILL;
     part->compact = true;
     part->layout.offset = source->values.size;
@@ -408,11 +393,17 @@ farout_status farout_spool_batches(struct source *source, struct part *part, str
     struct spool spool = {.source = source,
                           .part = part,
                           .reader = reader,
-                          .stream = stream,
-                          .places = places,
+                          .stream = loader->stream,
+                          .places = loader->places,
+                          .wanted = loader->wanted,
                           .claiming = PTHREAD_MUTEX_INITIALIZER,
                           .lock = PTHREAD_MUTEX_INITIALIZER,
                           .turned = PTHREAD_COND_INITIALIZER};
-    spool.wanted = wanted;
-    return run(&spool, error);
+    size_t lanes = 1;
+    FAROUT_TRY(want_columns(&spool, error));
+    FAROUT_TRY(reader->methods->start(reader, spool.wanted, &lanes, error));
+    size_t bytes = min_size(farout_budget_limit(job->budget) / 16 / lanes, PIECE_BYTES);
+    size_t row_bytes = farout_part_row_bytes(part) + 32 * source->id_count + 8;
+    spool.piece_rows = max_size(bytes / row_bytes, 1);
+    return farout_workers_run(job->workers, lanes, run_lane, &spool, error);
 }
