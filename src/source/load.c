@@ -52,12 +52,8 @@ static void forget_rows(struct source *source)
         column->first_word = NULL;
         column->gaps = column->words = 0;
     }
-    if (source->computed) {
-        struct spill_buffer *records = &source->computed->records;
-        farout_spill_end(records);
-        farout_spill_start(records, source->job, farout_budget_limit(source->job->budget) / 128);
+    if (source->computed)
         source->computed->rejected = 0;
-    }
 }
 
 /* The readers gave their notices in the first pass, so they now get a silent monitor. */

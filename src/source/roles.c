@@ -4,7 +4,7 @@
 #include "base/text/number_scan.h"
 #include "job/settings/columns.h"
 #include "source/columns.h"
-#include "source/formula/formulas.h"
+#include "source/formula/computed.h"
 #include "source/kept_texts.h"
 #include "source/reference_columns.h"
 

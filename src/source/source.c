@@ -2,7 +2,7 @@
 #include "source/source.h"
 
 #include "job/settings/format.h"
-#include "source/formula/formulas.h"
+#include "source/formula/computed.h"
 #include "source/ids.h"
 #include "source/load.h"
 #include "source/part_read.h"

@@ -30,12 +30,12 @@ struct row_name farout_row_name(const struct source *source, const struct part *
 
 void farout_source_start_spills(struct source *source)
 {
-    /* With the lanes' 1/32 and the formulas' 1/128, these stay within the eighth that a table may
-     * hold. */
+    /* With the lanes' 1/32, these stay within the eighth that a table may hold. */
     size_t share = farout_budget_limit(source->job->budget) / 128;
     farout_spill_start(&source->values, source->job, 8 * share);
     farout_spill_start(&source->id_records, source->job, 2 * share);
     farout_spill_start(&source->id_index, source->job, share);
+    farout_spill_start(&source->computed_records, source->job, share);
 }
 
 void farout_source_end_spills(struct source *source)
@@ -43,4 +43,5 @@ void farout_source_end_spills(struct source *source)
     farout_spill_end(&source->values);
     farout_spill_end(&source->id_index);
     farout_spill_end(&source->id_records);
+    farout_spill_end(&source->computed_records);
 }

@@ -61,6 +61,7 @@ struct source {
     struct spill_buffer values, id_index, id_records;
     struct read_cache index_cache, record_cache;
     char id_text[NUMBER_TEXT_SIZE];
+    struct spill_buffer computed_records; /* what the formulas gave */
 
     struct lane *lanes; /* one for each of the job's threads */
     char *lane_memory;
@@ -113,7 +114,7 @@ struct row_name {
 struct row_name farout_row_name(const struct source *source, const struct part *part,
                                 int64_t position);
 
-/* Start and end the spill buffers of parsed values and of ids. */
+/* Start and end the spill buffers of parsed values, of ids and of the formulas' results. */
 void farout_source_start_spills(struct source *source);
 void farout_source_end_spills(struct source *source);
 

@@ -67,7 +67,7 @@ farout_status farout_computed_add(struct source *source, const struct cell_rows 
             return refuse_word(rows, &row, error);
     }
     computed->rejected += rejected;
-    return farout_spill_write(&computed->records, rows->first * (int64_t)size, records,
+    return farout_spill_write(&source->computed_records, rows->first * (int64_t)size, records,
                               rows->count * size, error);
 }
 
@@ -94,12 +94,11 @@ static farout_status compute_view(void *context, size_t item, size_t lane, farou
                              view->rows};
     FAROUT_TRY(farout_view_read(view, lane, rows.first, rows.count, error));
     farout_monitor_advance(source->job->monitor, (int64_t)rows.count);
-    char *records = pass->records + lane * pass->view_rows * source->computed->record_bytes;
+    size_t size = source->computed->record_bytes;
+    char *records = pass->records + lane * pass->view_rows * size;
     FAROUT_TRY(farout_computed_add(source, &rows, records, error));
-    struct computed *computed = source->computed;
-    size_t size = computed->record_bytes;
-    for (size_t i = 0; computed->also_by_row && i < rows.count; i++)
-        FAROUT_TRY(farout_spill_write(&computed->records,
+    for (size_t i = 0; source->computed->also_by_row && i < rows.count; i++)
+        FAROUT_TRY(farout_spill_write(&source->computed_records,
                                       (source->positions + view->rows[i]) * (int64_t)size,
                                       records + i * size, size, error));
     return FAROUT_OK;
@@ -159,9 +158,9 @@ static farout_status compute_parts(struct pass *pass, farout_error *error)
 
 farout_status farout_computed_reserve(struct source *source, int64_t positions, farout_error *error)
 {
-    struct computed *computed = source->computed;
-    int64_t offset, more = positions * (int64_t)computed->record_bytes - computed->records.size;
-    return farout_spill_reserve(&computed->records, (size_t)more, &offset, error);
+    struct spill_buffer *records = &source->computed_records;
+    int64_t offset, more = positions * (int64_t)source->computed->record_bytes - records->size;
+    return farout_spill_reserve(records, (size_t)more, &offset, error);
 }
 
 /* Ids are looked up by row, and a store has its rows in another order. */
@@ -174,7 +173,8 @@ static farout_status reserve_by_row(struct source *source, farout_error *error)
         return FAROUT_OK;
     FAROUT_TRY(farout_computed_reserve(source, source->positions + source->input_rows, error));
     /* The store may lack the last rows, and a file must reach as far as it is read. */
-    return farout_spill_write(&computed->records, computed->records.size - 1, "", 1, error);
+    return farout_spill_write(&source->computed_records, source->computed_records.size - 1, "", 1,
+                              error);
 }
 
 farout_status farout_computed_finish(struct source *source, farout_error *error)
@@ -196,16 +196,15 @@ farout_status farout_computed_finish(struct source *source, farout_error *error)
 static farout_status fetch(const struct source *source, size_t lane, int64_t first, size_t *count,
                            const char **records, farout_error *error)
 {
-    const struct computed *computed = source->computed;
-    size_t size = computed->record_bytes;
+    size_t size = source->computed->record_bytes;
     int64_t offset = first * (int64_t)size;
     *count = min_size(*count, source->lane_bytes / size);
-    *records = farout_spill_view(&computed->records, offset, *count * size);
+    *records = farout_spill_view(&source->computed_records, offset, *count * size);
     if (*records)
         return FAROUT_OK;
     *records = source->lanes[lane].buffer;
-    return farout_spill_read(&computed->records, offset, source->lanes[lane].buffer, *count * size,
-                             error);
+    return farout_spill_read(&source->computed_records, offset, source->lanes[lane].buffer,
+                             *count * size, error);
 }
 
 static void apply_records(const struct source *source, const char *records, size_t count,

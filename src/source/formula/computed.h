@@ -13,9 +13,9 @@ struct computed {
     size_t definition_count, condition_count;
     size_t early_definitions; /* those that are computed before the conditions */
 
-    /* A position's record is its derived values, and a byte for whether it passes. If they are
-     * `also_by_row`, the same records follow again in the order of the rows' numbers. */
-    struct spill_buffer records;
+    /* A position's record, in source->computed_records, is its derived values and a byte for
+     * whether it passes. If they are `also_by_row`, the same records follow again in the order of
+     * the rows' numbers. */
     bool also_by_row;
     size_t record_bytes;
     _Atomic int64_t rejected;
@@ -39,6 +39,16 @@ struct cell_rows {
     size_t count;
     const int64_t *numbers; /* the rows' numbers, if they are not their positions */
 };
+
+/* ---- Deciding which formulas apply (formulas.c) ---- */
+
+/* Parses the formulas that apply to the source, whose files' columns must have their names. Adds
+ * the derived columns, and sets source->computed unless there is nothing to compute. */
+farout_status farout_computed_start(struct source *source, farout_error *error);
+/* Accepts NULL. */
+void farout_computed_free(struct computed *computed);
+
+/* ---- Applying them (computed.c) ---- */
 
 /* Makes room for the records of all positions below `positions`. One thread at a time. */
 farout_status farout_computed_reserve(struct source *source, int64_t positions,

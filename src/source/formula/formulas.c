@@ -1,9 +1,8 @@
 /* The formulas are those of the options, less what a store was already prepared with, and the
  * definitions that a reference store passes on. */
-#include "source/formula/formulas.h"
-
 #include "base/text/utf8.h"
 #include "job/settings/columns.h"
+#include "source/formula/computed.h"
 #include "source/store.h"
 
 /* Blanks do not count, unless they are within quotes. */
@@ -183,7 +182,6 @@ static farout_status make_room(struct source *source, size_t definitions, size_t
     struct budget *budget = source->job->budget;
     FAROUT_TRY(FAROUT_ALLOCATE(budget, source->computed, 1, error));
     struct computed *computed = source->computed;
-    farout_spill_start(&computed->records, source->job, farout_budget_limit(budget) / 128);
     FAROUT_TRY(FAROUT_ALLOCATE(budget, computed->definitions, definitions + conditions, error));
     computed->conditions = computed->definitions + definitions;
 
@@ -222,6 +220,5 @@ void farout_computed_free(struct computed *computed)
     for (size_t i = 0; i < computed->condition_count; i++)
         farout_formula_free(&computed->conditions[i]);
     farout_release(computed->definitions);
-    farout_spill_end(&computed->records);
     farout_release(computed);
 }
