@@ -38,7 +38,7 @@ static farout_status load(struct table *table, const farout_input *input,
 static farout_status plan_cleaning(struct table *table, struct open_mode mode, farout_error *error)
 {
     if (mode.reference)
-        return farout_plan_like(table, mode.reference, error);
+        return farout_plan_scan(table, mode.reference, error);
     if (mode.may_presume && farout_plan_presume(table)) {
         farout_status status = farout_notice_sample(table, error);
         if (!farout_table_needs_revision(table)) /* else the sample has already met a gap */
@@ -50,6 +50,9 @@ static farout_status plan_cleaning(struct table *table, struct open_mode mode, f
 static farout_status open_table(const farout_input *input, struct job *job, struct open_mode mode,
                                 struct table **table, farout_error *error)
 {
+    *table = NULL;
+    if (mode.reference)
+        FAROUT_TRY(farout_table_revise(mode.reference, error));
     *table = calloc(1, sizeof **table);
     if (!*table)
         return FAROUT_FAIL_MEMORY(error);
@@ -83,8 +86,6 @@ farout_status farout_table_open_like(const farout_input *input, struct job *job,
                                      struct table *reference, struct table **table,
                                      farout_error *error)
 {
-    *table = NULL;
-    FAROUT_TRY(farout_table_revise(reference, error));
     return open_table(input, job, (struct open_mode){.reference = reference}, table, error);
 }
 
@@ -106,7 +107,7 @@ farout_status farout_table_revise(struct table *table, farout_error *error)
     farout_comm_resume(table->source.comm);
     if (table->scanned)
         return FAROUT_OK;
-    FAROUT_TRY(farout_plan_scan(table, error));
+    FAROUT_TRY(farout_plan_scan(table, NULL, error));
     return table->advised || table->inspecting ? FAROUT_OK : farout_notice_sample(table, error);
 }
 
@@ -133,12 +134,9 @@ bool farout_table_shards_have_ids(const struct table *shard)
 static farout_status open_whole(const struct table *shard, const farout_input *input,
                                 struct table *reference, struct table **whole, farout_error *error)
 {
-    struct job *job = shard->job;
+    struct open_mode mode = {.may_presume = !shard->scanned, .reference = reference};
     comm_speak(shard->source.comm, false);
-    farout_status status = reference ? farout_table_open_like(input, job, reference, whole, error)
-                           : shard->scanned
-                               ? farout_table_open_scanned(input, job, false, whole, error)
-                               : farout_table_open(input, job, whole, error);
+    farout_status status = open_table(input, shard->job, mode, whole, error);
     comm_speak(shard->source.comm, true);
     if (status == FAROUT_OK && (*whole)->source.all_positions != shard->source.all_positions)
         return refuse_change(farout_table_name(shard), error);

@@ -195,17 +195,6 @@ static farout_status plan(struct table *table, struct summary *all_summaries,
     return FAROUT_OK;
 }
 
-farout_status farout_plan_scan(struct table *table, farout_error *error)
-{
-    size_t count = table->source.loaded_count;
-    struct summary *summaries;
-    FAROUT_TRY(FAROUT_ALLOCATE(table->job->budget, summaries, 2 * count, error));
-    table->scanned = true;
-    farout_status status = plan(table, summaries, summaries + count, error);
-    farout_release(summaries);
-    return status;
-}
-
 /* ---- A table like another ---- */
 
 void farout_plan_expect_others(struct table *reference)
@@ -241,12 +230,15 @@ static farout_status plan_like(struct table *table, struct table *reference,
     return FAROUT_OK;
 }
 
-farout_status farout_plan_like(struct table *table, struct table *reference, farout_error *error)
+farout_status farout_plan_scan(struct table *table, struct table *reference, farout_error *error)
 {
+    size_t loaded = table->source.loaded_count,
+           count = reference ? reference->used_count : 2 * loaded;
     struct summary *summaries;
-    FAROUT_TRY(FAROUT_ALLOCATE(table->job->budget, summaries, reference->used_count, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(table->job->budget, summaries, count, error));
     table->scanned = true;
-    farout_status status = plan_like(table, reference, summaries, error);
+    farout_status status = reference ? plan_like(table, reference, summaries, error)
+                                     : plan(table, summaries, summaries + loaded, error);
     farout_release(summaries);
     return status;
 }

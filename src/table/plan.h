@@ -7,10 +7,9 @@
 
 /* Chooses the columns without reading them, presuming no gaps. Returns whether that is enough. */
 bool farout_plan_presume(struct table *table);
-/* Scans the table, and settles its columns, gaps and scaling. */
-farout_status farout_plan_scan(struct table *table, farout_error *error);
-/* Scans a table whose source follows the scanned `reference`, and cleans it in the same way. */
-farout_status farout_plan_like(struct table *table, struct table *reference, farout_error *error);
+/* Scans the table, and settles its columns, gaps and scaling. If its source follows a scanned
+ * `reference`, which may be NULL, it is cleaned in the same way as that. */
+farout_status farout_plan_scan(struct table *table, struct table *reference, farout_error *error);
 /* Makes room in a scanned reference's shape for categories that only other tables have. */
 void farout_plan_expect_others(struct table *reference);
 

@@ -152,10 +152,12 @@ static bool begin_pass(const struct search *search, size_t j)
     return open;
 }
 
-/* Combines a probe's tally with those of the other ranks. */
+/* Combines a probe's tally, if it has its own, with those of the other ranks. */
 static farout_status combine_ranks(const struct search *search, struct probe *probe,
                                    farout_error *error)
 {
+    if (probe->leader != probe)
+        return FAROUT_OK;
     struct comm *comm = search->table->source.comm;
     size_t own = probe->tally->seen, seen = own;
     FAROUT_TRY(farout_comm_size(comm, REDUCE_SUM, &seen, error));
@@ -171,17 +173,6 @@ static farout_status combine_ranks(const struct search *search, struct probe *pr
     probe->tally->least = (uint64_t)ends[0] ^ SIGN;
     probe->tally->greatest = ~((uint64_t)ends[1] ^ SIGN);
     return farout_comm_reduce(comm, REDUCE_SUM, (int64_t *)probe->tally->bins, search->bins, error);
-}
-
-static farout_status combine_all(const struct search *search, farout_error *error)
-{
-    for (size_t j = 0; j < search->count; j++) {
-        struct probe *probes = search->columns[j].probes;
-        for (struct probe *probe = probes; probe < probes + RANKS; probe++)
-            if (probe->leader == probe)
-                FAROUT_TRY(combine_ranks(search, probe, error));
-    }
-    return FAROUT_OK;
 }
 
 static int compare_keys(const void *a, const void *b)
@@ -282,7 +273,9 @@ static farout_status search_columns(struct search *search, const struct summary 
             break;
         visitor.digest = digest_pass(search);
         FAROUT_TRY(farout_scan(search->table, &visitor, error));
-        FAROUT_TRY(combine_all(search, error));
+        for (size_t j = 0; j < search->count; j++)
+            for (size_t r = 0; r < RANKS; r++)
+                FAROUT_TRY(combine_ranks(search, &search->columns[j].probes[r], error));
         FAROUT_TRY(farout_workers_run(search->table->job->workers, search->count, end_pass, search,
                                       error));
     }

@@ -44,6 +44,9 @@ static farout_status scan_rounds(struct scan *scan, farout_error *error)
     const struct visitor *visitor = scan->visitor;
     size_t chunks = divide_up((size_t)range_length(scan->range), CHUNK_ROWS);
     struct job *job = scan->table->job;
+    size_t rows = scan->block_rows * job->threads;
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, scan->values, rows * scan->table->used_count, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, scan->rows, rows, error));
     size_t round_chunks = visitor->end_round       ? visitor->round_chunks
                           : scan->saver.checkpoint ? SAVED_CHUNKS_PER_THREAD * job->threads
                                                    : SIZE_MAX;
@@ -71,7 +74,6 @@ farout_status farout_scan_range(struct table *table, struct range range,
                         .range = range,
                         .block_rows = clamp_size(bytes / row_bytes, 1, min_size(most, CHUNK_ROWS))};
 
-    size_t rows = scan.block_rows * job->threads;
     if (visitor->phase)
         farout_monitor_phase(job->monitor, visitor->phase, "rows", range_length(range));
     farout_status status =
@@ -81,12 +83,8 @@ farout_status farout_scan_range(struct table *table, struct range range,
     if (unread.first > range.first)
         farout_monitor_advance(job->monitor, range_length(range) - range_length(unread));
     if (status == FAROUT_OK)
-        status = FAROUT_ALLOCATE(job->budget, scan.values, rows * table->used_count, error);
-    if (status == FAROUT_OK)
-        status = FAROUT_ALLOCATE(job->budget, scan.rows, rows, error);
-    if (status == FAROUT_OK)
         status = scan_rounds(&scan, error);
-    farout_scan_saver_close(&scan.saver);
+    farout_journal_close(&scan.saver.journal);
     farout_release(scan.values);
     farout_release(scan.rows);
 

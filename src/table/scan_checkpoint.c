@@ -116,8 +116,3 @@ farout_status farout_scan_saver_save(struct scan_saver *saver, size_t chunks, bo
     return farout_checkpoint_save_together(saver->checkpoint, NULL, saver->name, parts,
                                            COUNT_OF(parts), error);
 }
-
-void farout_scan_saver_close(struct scan_saver *saver)
-{
-    farout_journal_close(&saver->journal);
-}

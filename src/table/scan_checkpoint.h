@@ -18,13 +18,12 @@ struct scan_saver {
 };
 
 /* Restores what the visitor had after its first `*chunks`, which is 0 if nothing was saved. Close
- * it whether or not this succeeds. */
+ * its journal whether or not this succeeds. */
 farout_status farout_scan_saver_open(struct scan_saver *saver, const struct table *table,
                                      struct range range, const struct visitor *visitor,
                                      size_t *chunks, farout_error *error);
 /* Saves the visitor's state after so many chunks, if a save is due or they are the `last`. */
 farout_status farout_scan_saver_save(struct scan_saver *saver, size_t chunks, bool last,
                                      farout_error *error);
-void farout_scan_saver_close(struct scan_saver *saver);
 
 #endif

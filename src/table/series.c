@@ -48,28 +48,22 @@ static farout_status read_piece(void *context, size_t piece, size_t lane, farout
     return FAROUT_OK;
 }
 
-static farout_status read_pieces(struct series_loader *loader, farout_error *error)
-{
-    struct job *job = loader->job;
-    struct table_shape shape = farout_table_shape(loader->table);
-    size_t bytes =
-        min_size(farout_budget_available(job->budget) / 8 / job->threads, MOST_LANE_BYTES);
-    loader->lane_rows = max_size(bytes / (shape.columns * sizeof(double) + sizeof(int64_t)), 1);
-    size_t rows = loader->lane_rows * job->threads;
-    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, loader->values, rows * shape.columns, error));
-    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, loader->rows, rows, error));
-    farout_monitor_phase(job->monitor, "reading", "rows", shape.positions);
-    return farout_workers_run(job->workers, divide_up((size_t)shape.positions, loader->lane_rows),
-                              read_piece, loader, error);
-}
-
 static farout_status read_rows(struct series *series, struct job *job, struct table *table,
                                farout_error *error)
 {
-    struct series_loader loader = {.series = series, .job = job, .table = table};
-    farout_status status = read_pieces(&loader, error);
-    farout_release(loader.values);
-    farout_release(loader.rows);
+    struct table_shape shape = farout_table_shape(table);
+    size_t bytes =
+        min_size(farout_budget_available(job->budget) / 8 / job->threads, MOST_LANE_BYTES);
+    size_t row_bytes = sizeof(int64_t) + shape.columns * sizeof(double);
+    size_t lane_rows = max_size(bytes / row_bytes, 1), count = lane_rows * job->threads;
+    int64_t *rows = farout_allocate(job->budget, count, row_bytes, error);
+    if (!rows)
+        return FAROUT_ERROR_MEMORY;
+    struct series_loader loader = {series, job, table, lane_rows, (double *)(rows + count), rows};
+    farout_monitor_phase(job->monitor, "reading", "rows", shape.positions);
+    farout_status status = farout_workers_run(
+        job->workers, divide_up((size_t)shape.positions, lane_rows), read_piece, &loader, error);
+    farout_release(rows);
     return status;
 }
 

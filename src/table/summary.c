@@ -265,6 +265,12 @@ static double prescale_for(const struct moments *total)
 static farout_status run(struct table *table, struct pass *pass, bool need_moments,
                          struct summary *summaries, farout_error *error)
 {
+    struct job *job = table->job;
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, pass->prescales, pass->width, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, pass->leaves, job->threads * pass->leaf_size, error));
+    FAROUT_TRY(
+        FAROUT_ALLOCATE(job->budget, pass->chunks, pass->round_chunks * pass->chunk_size, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, pass->totals, CARRIED * pass->chunk_size, error));
     pass->open_chunk = pass->totals + pass->chunk_size;
     pass->open_leaf = (double *)(pass->open_chunk + pass->chunk_size);
     for (size_t j = 0; j < pass->width; j++)
@@ -322,15 +328,7 @@ farout_status farout_summarise(struct table *table, bool need_moments, struct su
         .chunk_size = size,
         .kept = &(struct spill_buffer){0}};
 
-    farout_status status = FAROUT_ALLOCATE(budget, pass.prescales, width, error);
-    if (status == FAROUT_OK)
-        status = FAROUT_ALLOCATE(budget, pass.leaves, threads * pass.leaf_size, error);
-    if (status == FAROUT_OK)
-        status = FAROUT_ALLOCATE(budget, pass.chunks, pass.round_chunks * size, error);
-    if (status == FAROUT_OK)
-        status = FAROUT_ALLOCATE(budget, pass.totals, size * CARRIED, error);
-    if (status == FAROUT_OK)
-        status = run(table, &pass, need_moments, summaries, error);
+    farout_status status = run(table, &pass, need_moments, summaries, error);
     farout_release(pass.prescales);
     farout_release(pass.leaves);
     farout_release(pass.chunks);
