@@ -1,5 +1,5 @@
 /* Matches columns by name where both tables have names, and otherwise by position. */
-#include "source/reference_columns.h"
+#include "source/roles.h"
 
 #include "job/settings/columns.h"
 #include "source/time_units.h"

@@ -6,7 +6,6 @@
 #include "source/columns.h"
 #include "source/formula/computed.h"
 #include "source/kept_texts.h"
-#include "source/reference_columns.h"
 
 /* One option's list being resolved. */
 struct choice {

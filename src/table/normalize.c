@@ -1,5 +1,5 @@
 /* Z-normalises a window in three passes, at any magnitude that float64 holds. */
-#include "table/normalize.h"
+#include "table/series.h"
 
 #include <float.h>
 #include <math.h>

@@ -3,7 +3,7 @@
  * Values map to integer keys of the same order. The key of a given rank lies in a known interval;
  * each pass makes a histogram of the interval and narrows it to one bin, until it holds one key, or
  * so few that they can be collected and sorted. */
-#include "table/quartiles.h"
+#include "table/summary.h"
 
 #include "io/file.h"
 #include "table/scan.h"

@@ -4,7 +4,6 @@
 
 #include "source/store.h"
 #include "table/notices.h"
-#include "table/quartiles.h"
 #include "table/semantic_types.h"
 
 #include <float.h>

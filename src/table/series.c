@@ -3,7 +3,6 @@
 
 #include "job/settings/series.h"
 #include "metric/euclidean.h"
-#include "table/normalize.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -43,4 +43,10 @@ void farout_series_read(const struct series *series, int64_t first, size_t count
 void farout_series_evict(const struct series *series);
 int64_t farout_series_spilled_bytes(const struct series *series);
 
+/* ---- The definition of a z-normalised window (normalize.c) ---- */
+
+/* Gives finite values mean 0 and population deviation 1, or makes them all 0 if they are all equal.
+ * The result depends on those values alone. */
+void farout_normalize(const double *restrict values, size_t count, double *restrict normal);
+
 #endif

@@ -21,4 +21,13 @@ struct summary {
 farout_status farout_summarise(struct table *table, bool need_moments, struct summary *summaries,
                                farout_error *error);
 
+/* ---- Exact quartiles, for --scale robust (quartiles.c) ---- */
+
+enum { QUARTILES = 3 };
+
+/* The quartiles of each numeric column times its prescale, exact and interpolated as NumPy does.
+ * Usually two to four passes. */
+farout_status farout_quartiles(struct table *table, const struct summary *summaries,
+                               double (*quartiles)[QUARTILES], farout_error *error);
+
 #endif
