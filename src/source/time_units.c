@@ -1,10 +1,7 @@
 /* A reader that passes on another's batches, with its times in the table's units. */
 #include "source/time_units.h"
 
-#include "formats/schema.h"
-
 #include <math.h>
-#include <stdlib.h>
 
 struct converter {
     struct reader reader;

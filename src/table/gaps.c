@@ -2,7 +2,6 @@
 #include "table/gaps.h"
 
 #include "job/settings/table.h"
-#include "table/categories.h"
 #include "table/scaling.h"
 #include "table/scan.h"
 

@@ -1,7 +1,7 @@
 /* Scales rows to length 1, at any magnitude that float64 holds. */
 #include "table/unit.h"
 
-#include "formats/values.h"
+#include "base/numbers.h"
 
 #include <math.h>
 

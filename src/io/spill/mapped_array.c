@@ -1,7 +1,6 @@
 /* Maps a temporary file in place of an allocation that the budget cannot afford. */
 #include "io/spill/mapped_array.h"
 
-#include "io/file.h"
 #include "io/spill/file.h"
 
 #include <errno.h>
