@@ -56,12 +56,13 @@ static bool names_mean(struct text text)
     return has_word(text, words);
 }
 
+/* A cell such as 0 or true has no digit to go by, and counts as a whole number. */
 static double last_digit_unit(struct text cell, double value)
 {
     int digits = 0;
     for (size_t i = 0; i < cell.length && (digits == 0 || (cell.bytes[i] | 0x20) != 'e'); i++)
         digits += cell.bytes[i] >= (digits ? '0' : '1') && cell.bytes[i] <= '9';
-    return digits ? pow(10, floor(log10(fabs(value))) + 1 - digits) : 0;
+    return digits ? pow(10, floor(log10(fabs(value))) + 1 - digits) : 1;
 }
 
 static struct row_text read_row_text(const struct totals *totals, const struct totals_row *row)

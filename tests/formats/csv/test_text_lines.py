@@ -410,3 +410,11 @@ def test_a_long_gap_leaves_no_column_out(farout, write, width):
 
 def test_without_a_window_they_are_not_rows(read, write):
     assert list(read(write("a,b\n1,2\n\n,\n3,5\n")).rows) == [0, 1]
+
+
+@pytest.mark.parametrize(
+    "cells", [["false", "true", "false", "false", "true"], ["0.3", "-0.1", "-0.2", "0", "0"]]
+)
+def test_a_truth_value_or_a_zero_that_equals_a_sum_makes_no_totals(inspect, write, cells):
+    rows = [f"shop {i},{i * i + 50},{cell}\n" for i, cell in enumerate(cells)]
+    assert inspect(write("shop,sales,flag\n" + "".join(rows)))["rows"] == len(rows)
