@@ -1,6 +1,6 @@
 /* Strips the signs of an amount from the outside in, since they come in any order: -$5, $-5, ($5)
  * and $(5) are all in use. */
-#include "formats/amount.h"
+#include "base/text/amount.h"
 
 #include "base/numbers.h"
 #include "base/text/number_scan.h"

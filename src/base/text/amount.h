@@ -1,6 +1,6 @@
 /* Amounts as spreadsheets and accounts show them: $5, 5 €, 5%, (5) and 5-. */
-#ifndef FAROUT_FORMATS_AMOUNT_H
-#define FAROUT_FORMATS_AMOUNT_H
+#ifndef FAROUT_BASE_TEXT_AMOUNT_H
+#define FAROUT_BASE_TEXT_AMOUNT_H
 
 #include "base/text/text.h"
 

@@ -1,8 +1,8 @@
 /* Reads a cell of text as people and their tools write numbers and gaps. */
 #include "base/numbers.h"
+#include "base/text/amount.h"
 #include "base/text/number.h"
 #include "base/text/number_scan.h"
-#include "formats/amount.h"
 
 #include <math.h>
 
