@@ -7,7 +7,6 @@
 #include "job/settings/outliers.h"
 #include "job/settings/series.h"
 #include "outlier/discords/discords.h"
-#include "outlier/duplicates.h"
 #include "outlier/request.h"
 
 #include <inttypes.h>
@@ -46,7 +45,7 @@ static farout_status give_notices(const struct outlier_request *request, int64_t
     }
     if (request->goal.foreign || request->job->series->window)
         return FAROUT_OK;
-    return farout_notice_duplicates(request->job, request->table, request->goal.k, error);
+    return farout_notice_duplicates(request, error);
 }
 
 /* The default search treats an estimate as a hint. */

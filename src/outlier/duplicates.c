@@ -1,8 +1,7 @@
 /* Counts equal rows in a sample by their hashes. A sample misses some of a row's copies, so for a
  * larger table the fraction reported errs on the low side. */
-#include "outlier/duplicates.h"
-
 #include "metric/euclidean.h"
+#include "outlier/request.h"
 
 enum { RUNS = 64, MOST_BYTES = 1 << 20, MOST_ROWS = 1 << 14, NOTABLE_PERCENT = 10 };
 
@@ -79,25 +78,24 @@ static farout_status count_sample(struct job *job, struct table *table, struct s
     return FAROUT_OK;
 }
 
-farout_status farout_notice_duplicates(struct job *job, struct table *table, size_t k,
-                                       farout_error *error)
+farout_status farout_notice_duplicates(const struct outlier_request *request, farout_error *error)
 {
+    struct job *job = request->job;
+    size_t k = request->goal.k;
     if (!job->callbacks->notice)
         return FAROUT_OK;
     struct sample sample = {0};
-    farout_status status = count_sample(job, table, &sample, error);
+    farout_status status = count_sample(job, request->table, &sample, error);
     size_t copied = 0;
     for (size_t i = 0; status == FAROUT_OK && i < sample.slots; i++)
         copied += sample.tallies[i].count > k ? sample.tallies[i].count : 0;
     if (copied > 0 && 100 * copied >= NOTABLE_PERCENT * sample.rows)
-        farout_monitor_notice(job->monitor,
-                              "%zu%% of %s have %zu or more duplicates, so they score 0 and "
-                              "cannot be outliers; a larger -k sees past small groups of copies",
-                              100 * copied / sample.rows,
-                              (int64_t)sample.rows == farout_table_shape(table).rows
-                                  ? "the rows"
-                                  : "a sample of the rows",
-                              k);
+        farout_monitor_notice(
+            job->monitor,
+            "%zu%% of %s have %zu or more duplicates, so they score 0 and "
+            "cannot be outliers; a larger -k sees past small groups of copies",
+            100 * copied / sample.rows,
+            (int64_t)sample.rows == request->shape.rows ? "the rows" : "a sample of the rows", k);
     farout_release(sample.values);
     farout_release(sample.numbers);
     farout_release(sample.hashes);

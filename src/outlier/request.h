@@ -36,4 +36,8 @@ farout_status farout_search_baseline(const struct outlier_request *request, faro
 farout_status farout_estimate(const struct outlier_request *request, double *threshold,
                               farout_error *error);
 
+/* Gives a notice if many rows of a small sample have k or more duplicates within it, and so cannot
+ * be outliers. */
+farout_status farout_notice_duplicates(const struct outlier_request *request, farout_error *error);
+
 #endif

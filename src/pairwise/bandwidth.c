@@ -1,8 +1,7 @@
-/* Measures the total variance of a table, in two passes. */
-#include "pairwise/bandwidth.h"
-
+/* Chooses the bandwidth of the Gaussian kernel, by measuring the total variance in two passes. */
 #include "base/text/decimal.h"
 #include "job/settings/pairwise.h"
+#include "pairwise/density.h"
 
 #include <float.h>
 #include <math.h>

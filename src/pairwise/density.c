@@ -3,7 +3,6 @@
 
 #include "job/settings/pairwise.h"
 #include "pairwise/all_pairs.h"
-#include "pairwise/bandwidth.h"
 
 struct density_state {
     size_t count; /* of row numbers */

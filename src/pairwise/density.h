@@ -11,6 +11,10 @@ struct density {
     double bandwidth;
 };
 
+/* Gives --bandwidth if set. The default is the root of the total variance, and a notice says so. */
+farout_status farout_bandwidth_choose(struct job *job, const struct row_reader *reader,
+                                      double *bandwidth, farout_error *error);
+
 /* Turns the sum of the other rows' kernel terms into the value to store for a row. */
 typedef double density_transform_fn(double others);
 

@@ -1,8 +1,7 @@
 /* Each pass over the table gathers the rows of as many consecutive bins as fit in memory. The small
  * bins are then clustered in parallel by brute force, and the large ones in turn on the device. */
-#include "clustering/mapper/bins.h"
-
-#include "base/numbers.h"
+#include "clustering/mapper/network.h"
+#include "job/settings/output.h"
 
 #include <string.h>
 
@@ -10,7 +9,7 @@ struct bin_clustering {
     struct row_scan *scan;
     struct cover *cover;
     struct dbscan_params params;
-    struct profile *profile;
+    struct profile *profile; /* NULL without --report */
     struct dbscan *dbscan;
 
     double *values; /* room for `capacity` rows */
@@ -140,12 +139,11 @@ static farout_status set_up(struct bin_clustering *state, farout_error *error)
     return status;
 }
 
-farout_status farout_bins_cluster(struct row_scan *scan, struct cover *cover,
-                                  struct dbscan_params params, struct profile *profile,
+farout_status farout_bins_cluster(struct row_scan *scan, struct network *network,
                                   farout_error *error)
 {
-    struct bin_clustering state = {
-        .scan = scan, .cover = cover, .params = params, .profile = profile};
+    struct bin_clustering state = {scan, &network->cover, network->dbscan_params,
+                                   .profile = scan->job->output->report ? &network->profile : NULL};
     farout_status status = set_up(&state, error);
     if (status == FAROUT_OK)
         status = cluster_all(&state, error);

@@ -2,9 +2,8 @@
  *
  * The widest gap among n random points on a curve grows as log n times the mean gap, so a radius
  * that only makes most rows core rows would cut a circle into arcs. Hence k grows as log n too. */
-#include "clustering/mapper/epsilon.h"
-
 #include "base/text/decimal.h"
+#include "clustering/mapper/network.h"
 #include "metric/order.h"
 #include "search/block_loader.h"
 

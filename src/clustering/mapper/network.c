@@ -1,9 +1,6 @@
 /* Runs the steps of Mapper in order: lenses, cover, clusters, nodes and links. */
 #include "clustering/mapper/network.h"
 
-#include "base/numbers.h"
-#include "clustering/mapper/bins.h"
-#include "clustering/mapper/epsilon.h"
 #include "job/settings/output.h"
 
 enum { DEFAULT_MIN_POINTS = 3 }; /* KeplerMapper's */
@@ -36,8 +33,7 @@ static farout_status make_nodes(struct row_scan *scan, struct network *network, 
 {
     struct job *job = scan->job;
     struct cover *cover = &network->cover;
-    FAROUT_TRY(farout_bins_cluster(scan, cover, network->dbscan_params,
-                                   job->output->report ? &network->profile : NULL, error));
+    FAROUT_TRY(farout_bins_cluster(scan, network, error));
     size_t nodes = 0;
     for (size_t bin = 0; bin < cover->bin_count; bin++)
         nodes += cover->bins[bin].clusters;

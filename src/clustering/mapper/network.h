@@ -39,6 +39,16 @@ farout_status farout_network_build(struct job *job, struct table *table, struct 
                                    struct search_stats *stats, farout_error *error);
 void farout_network_free(struct network *network);
 
+/* Chooses DBSCAN's radius when --epsilon is not given (epsilon.c). `lens` may be any lens: its
+ * values only tell which rows were kept. */
+farout_status farout_epsilon_choose(struct row_scan *scan, const struct lens *lens,
+                                    size_t min_points, double *epsilon, farout_error *error);
+
+/* Runs DBSCAN in every bin (bins.c), which fills the cover's `labels` and each bin's count of
+ * clusters. The largest bin must fit in the budget, but the table need not. */
+farout_status farout_bins_cluster(struct row_scan *scan, struct network *network,
+                                  farout_error *error);
+
 /* Finds the links between the nodes (links.c). `row_count` is above every row number. */
 farout_status farout_network_link(struct job *job, struct network *network, size_t row_count,
                                   farout_error *error);
