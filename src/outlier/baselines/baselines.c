@@ -8,7 +8,7 @@ static const struct {
     const char *name;
     schedule_fn *schedule;
 } baselines[] = {
-    [ALGORITHM_BRUTE] = {"brute", farout_schedule_tiled},
+    [ALGORITHM_BRUTE] = {"brute", farout_schedule_orca},
     [ALGORITHM_ORCA] = {"orca", farout_schedule_orca},
     [ALGORITHM_DISKAWARE] = {"diskaware", farout_schedule_diskaware},
     [ALGORITHM_DOLPHIN] = {"dolphin", farout_schedule_dolphin},
@@ -19,20 +19,45 @@ static const struct {
     [ALGORITHM_SOLVING_SET] = {"solving-set", farout_schedule_solving_set},
 };
 
+/* Adds the baseline's work to the statistics, and frees what it holds. */
+static void close_baseline(struct baseline_context *baseline)
+{
+    struct search_stats *stats = baseline->request->stats;
+    if (baseline->loader)
+        stats->blocks = (int64_t)farout_loader_blocks(baseline->loader);
+    farout_loader_free(baseline->loader);
+    stats->passes +=
+        (double)baseline->table.positions_read / (double)baseline->table.shape.positions;
+    if (baseline->table_device && baseline->list_device)
+        baseline->table_device->peak_memory += baseline->list_device->peak_memory;
+    farout_loader_close(NULL, baseline->list_device, stats);
+    farout_loader_close(NULL, baseline->table_device, stats);
+    farout_batches_close(&baseline->batches);
+    farout_candidates_close(&baseline->batch);
+    farout_candidates_close(&baseline->buffer.store);
+    farout_candidates_close(&baseline->staging.store);
+}
+
 /* Ranks the rows that score at least `threshold`, which is NaN for none. */
 static farout_status attempt(const struct outlier_request *request, double threshold, bool *proved,
                              farout_error *error)
 {
     enum algorithm algorithm = request->job->outliers->algorithm;
-    struct goal goal = request->goal;
+    struct baseline_context baseline = {.request = request,
+                                        .tuning = &request->job->outliers->tuning,
+                                        .goal = request->goal,
+                                        .job = *request->job,
+                                        .device_settings = *request->job->device,
+                                        .block = SIZE_MAX};
+    baseline.job.device = &baseline.device_settings;
     if (!isnan(threshold))
-        goal.threshold = (struct scored_row){threshold, INT64_MAX};
-    struct baseline_context baseline;
+        baseline.goal.threshold = (struct scored_row){threshold, INT64_MAX};
+    farout_scan_order_start(&baseline.table, request->table, tuning_seed(baseline.tuning));
+    farout_scan_order_start(&baseline.queries, request->queries, tuning_seed(baseline.tuning));
     farout_ranking_clear(request->ranking);
-    farout_baseline_start(&baseline, request, goal);
     request->stats->algorithm = baselines[algorithm].name;
     farout_status status = baselines[algorithm].schedule(&baseline, error);
-    farout_baseline_end(&baseline);
+    close_baseline(&baseline);
     /* The last row to keep is wanted only if it ties with the one before, and ties pass. */
     *proved = isnan(threshold) || farout_ranking_count(request->ranking) >= request->keep - 1;
     return status;

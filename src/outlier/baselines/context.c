@@ -1,4 +1,4 @@
-/* Opens and closes a baseline's buffers and devices, and divides the memory among them. */
+/* Opens a baseline's buffers and devices, and divides the memory among them. */
 #include "outlier/baselines/context.h"
 
 /* About how many times as many full searches as wanted rows the published algorithms make. */
@@ -6,39 +6,6 @@
 
 /* A device takes more queries at a time if it has room for more rows, however few it holds. */
 enum { LEAST_LIST_ROWS = 1 << 16 };
-
-void farout_baseline_start(struct baseline_context *baseline, const struct outlier_request *request,
-                           struct goal goal)
-{
-    *baseline = (struct baseline_context){.request = request,
-                                          .tuning = &request->job->outliers->tuning,
-                                          .goal = goal,
-                                          .job = *request->job,
-                                          .device_settings = *request->job->device,
-                                          .block = SIZE_MAX};
-    baseline->job.device = &baseline->device_settings;
-    uint64_t seed = tuning_seed(baseline->tuning);
-    farout_scan_order_start(&baseline->table, request->table, seed);
-    farout_scan_order_start(&baseline->queries, request->queries, seed);
-}
-
-void farout_baseline_end(struct baseline_context *baseline)
-{
-    struct search_stats *stats = baseline->request->stats;
-    if (baseline->loader)
-        stats->blocks = (int64_t)farout_loader_blocks(baseline->loader);
-    farout_loader_free(baseline->loader);
-    stats->passes +=
-        (double)baseline->table.positions_read / (double)baseline->table.shape.positions;
-    if (baseline->table_device && baseline->list_device)
-        baseline->table_device->peak_memory += baseline->list_device->peak_memory;
-    farout_loader_close(NULL, baseline->list_device, stats);
-    farout_loader_close(NULL, baseline->table_device, stats);
-    farout_batches_close(&baseline->batches);
-    farout_candidates_close(&baseline->batch);
-    farout_candidates_close(&baseline->buffer.store);
-    farout_candidates_close(&baseline->staging.store);
-}
 
 static struct queries layout_of(const struct baseline_context *baseline)
 {

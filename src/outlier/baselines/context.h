@@ -37,11 +37,6 @@ struct baseline_context {
     bool last_pass;   /* if so, blocks count as progress */
 };
 
-void farout_baseline_start(struct baseline_context *baseline, const struct outlier_request *request,
-                           struct goal goal);
-/* Adds the baseline's work to the statistics, and frees what it holds. */
-void farout_baseline_end(struct baseline_context *baseline);
-
 /* Sizes a list of queries: the user's `given` number or, if that is -1, as many of `usual` as fit
  * in 1 / `part` of the remaining budget. It is never more than there are queries. */
 size_t farout_baseline_rows(const struct baseline_context *baseline, int64_t given, size_t usual,
@@ -94,8 +89,7 @@ farout_status farout_baseline_refine(struct baseline_context *baseline, farout_e
 
 /* The schedules. Each ranks at least the best rows that the baseline's goal admits. */
 typedef farout_status schedule_fn(struct baseline_context *baseline, farout_error *error);
-schedule_fn farout_schedule_tiled, farout_schedule_orca, farout_schedule_diskaware,
-    farout_schedule_dolphin, farout_schedule_droid, farout_schedule_diode,
-    farout_schedule_solving_set;
+schedule_fn farout_schedule_orca, farout_schedule_diskaware, farout_schedule_dolphin,
+    farout_schedule_droid, farout_schedule_diode, farout_schedule_solving_set;
 
 #endif

@@ -6,9 +6,13 @@
 
 enum { GPU_BATCH_ROWS = 16384 };
 
-static farout_status traverse_by_batch(struct baseline_context *baseline, const struct goal *goal,
-                                       farout_error *error)
+farout_status farout_schedule_orca(struct baseline_context *baseline, farout_error *error)
 {
+    /* Brute force on a GPU is the same two loops over batches and tiles, with no row dropped. */
+    struct goal everything = baseline->goal;
+    everything.threshold = threshold_above(-INFINITY);
+    const struct goal *goal =
+        baseline->job.outliers->algorithm == ALGORITHM_BRUTE ? &everything : &baseline->goal;
     FAROUT_TRY(farout_baseline_new_device(baseline, &baseline->table_device, error));
     bool on_cpu = strncmp(baseline->table_device->name, "cpu", strlen("cpu")) == 0;
     size_t batch_rows = farout_baseline_rows(baseline, baseline->tuning->batch_rows,
@@ -22,17 +26,4 @@ static farout_status traverse_by_batch(struct baseline_context *baseline, const 
         farout_baseline_advance(baseline);
     }
     return FAROUT_OK;
-}
-
-farout_status farout_schedule_orca(struct baseline_context *baseline, farout_error *error)
-{
-    return traverse_by_batch(baseline, &baseline->goal, error);
-}
-
-/* Brute force on a GPU: the same two loops over batches and tiles, with no row ever dropped. */
-farout_status farout_schedule_tiled(struct baseline_context *baseline, farout_error *error)
-{
-    struct goal everything = baseline->goal;
-    everything.threshold = threshold_above(-INFINITY);
-    return traverse_by_batch(baseline, &everything, error);
 }

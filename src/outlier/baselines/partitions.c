@@ -253,7 +253,6 @@ farout_status farout_partitions_open(struct partitions *partitions,
                                         .most_rows = most_rows,
                                         .columns = shape->columns,
                                         .row_bytes = shape->columns * type_bytes(shape->type)};
-    *partitions = (struct partitions){0};
     farout_status status = build(&builder, partitions, error);
     void *held[] = {builder.values, builder.rows,   builder.order,   builder.spare,
                     builder.labels, builder.starts, builder.centres, builder.sums};

@@ -18,7 +18,7 @@ struct partitions {
 };
 
 /* Reads the table, and splits it until no partition has more than `most_rows`. The partitions come
- * in a seeded order. Close them even if this fails. */
+ * in a seeded order. Pass them zeroed, and close them even if this fails. */
 farout_status farout_partitions_open(struct partitions *partitions,
                                      struct baseline_context *baseline, size_t most_rows,
                                      farout_error *error);
