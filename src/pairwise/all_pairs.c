@@ -256,7 +256,7 @@ static farout_status compare_all(struct schedule *state, double pairs, farout_er
         request->left->count + (request->left == request->right ? 0 : request->right->count);
     snprintf(stats->device, sizeof stats->device, "%s", state->dense->name);
     stats->algorithm = "dense";
-    stats->passes = (double)state->rows_read / (double)rows;
+    stats->passes += (double)state->rows_read / (double)rows;
     stats->blocks = (int64_t)divide_up(strips, state->band);
     stats->peak_device_memory = state->dense->peak_memory;
     return FAROUT_OK;

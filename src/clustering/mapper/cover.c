@@ -201,7 +201,6 @@ static farout_status fill_bins(struct cover_builder *builder, struct cover *cove
 farout_status farout_cover_build(struct row_scan *scan, struct lenses *lenses, struct cover *cover,
                                  farout_error *error)
 {
-    *cover = (struct cover){0};
     struct cover_builder builder = {.scan = scan, .axes[1].count = 1};
     farout_status status = FAROUT_OK;
     for (size_t i = 0; i < lenses->count && status == FAROUT_OK; i++) {

@@ -19,7 +19,7 @@ struct cover {
     size_t entries, most_rows;
 };
 
-/* Free the cover whether or not this succeeds. */
+/* Pass the cover zeroed, and free it whether or not this succeeds. */
 farout_status farout_cover_build(struct row_scan *scan, struct lenses *lenses, struct cover *cover,
                                  farout_error *error);
 void farout_cover_free(struct cover *cover);

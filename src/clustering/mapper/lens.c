@@ -35,9 +35,10 @@ static size_t lens_length(const char *list, enum lens_kind kind)
     return length;
 }
 
-static farout_status parse_list(const char *list, struct lenses *lenses, farout_error *error)
+farout_status farout_lenses_parse(const char *list, struct lenses *lenses, farout_error *error)
 {
-    for (;; list++) {
+    *lenses = (struct lenses){0};
+    for (list = list ? list : NAMES[LENS_PCA];; list++) {
         list += strspn(list, " ");
         enum lens_kind kind;
         if (!starts_lens(list, &kind))
@@ -54,14 +55,8 @@ static farout_status parse_list(const char *list, struct lenses *lenses, farout_
             return FAROUT_FAIL_MEMORY(error);
         list += length;
         if (!*list)
-            return FAROUT_OK;
+            break;
     }
-}
-
-farout_status farout_lenses_parse(const char *list, struct lenses *lenses, farout_error *error)
-{
-    *lenses = (struct lenses){0};
-    FAROUT_TRY(parse_list(list ? list : NAMES[LENS_PCA], lenses, error));
     const struct lens *first = lenses->each;
     if (lenses->count == 2 && first->kind != LENS_PCA && strcmp(first[0].name, first[1].name) == 0)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "--lens has %s twice", first->name);
@@ -121,8 +116,10 @@ farout_status farout_lenses_compute(struct row_scan *scan, struct lenses *lenses
     for (struct lens *lens = lenses->each; lens < end; lens++) {
         if (lens->kind == LENS_KNN)
             FAROUT_TRY(farout_lens_knn(scan, (size_t)scan->job->neighbors->k, lens->values, error));
-        else if (lens_is_estimated(lens))
-            FAROUT_TRY(farout_lens_estimate(scan, lens, error));
+        else if (lens->kind == LENS_DENSITY)
+            FAROUT_TRY(farout_lens_density(scan, lens, error));
+        else if (lens->kind == LENS_ECCENTRICITY)
+            FAROUT_TRY(farout_lens_eccentricity(scan, lens, error));
     }
     return FAROUT_OK;
 }
@@ -133,5 +130,4 @@ void farout_lenses_free(struct lenses *lenses)
         free(lenses->each[i].name);
         farout_release(lenses->each[i].values);
     }
-    lenses->count = 0;
 }

@@ -50,7 +50,9 @@ static inline bool lens_is_estimated(const struct lens *lens)
 {
     return lens->kind == LENS_DENSITY || lens->kind == LENS_ECCENTRICITY;
 }
-farout_status farout_lens_estimate(struct row_scan *scan, struct lens *lens, farout_error *error);
+farout_status farout_lens_density(struct row_scan *scan, struct lens *lens, farout_error *error);
+farout_status farout_lens_eccentricity(struct row_scan *scan, struct lens *lens,
+                                       farout_error *error);
 
 /* Replaces the estimates near the ends of the intervals by exact values, so that every row is on
  * the correct side of each end. If an end was the value at some rank, that rank now has its exact

@@ -46,7 +46,7 @@ static farout_status read_used(struct row_scan *scan, size_t used, double *value
     size_t width = table->used_count, positions = (size_t)table->shape.positions;
     size_t stride =
         min_size(scan->batch_rows, farout_source_stride(&table->source, width * sizeof(double)));
-    struct target target = {table->used, width, scan->values, FAROUT_FLOAT64, width};
+    struct target target = used_target(table, scan->values, FAROUT_FLOAT64);
     farout_monitor_phase(monitor, "reading the lens", "rows", (int64_t)positions);
     for (size_t first = 0; first < positions; first += stride) {
         size_t count = min_size(positions - first, stride);

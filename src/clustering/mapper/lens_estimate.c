@@ -27,7 +27,7 @@ static farout_status copy_densities(const struct sorter *densities, double *valu
     return FAROUT_OK;
 }
 
-static farout_status estimate_density(struct row_scan *scan, struct lens *lens, farout_error *error)
+farout_status farout_lens_density(struct row_scan *scan, struct lens *lens, farout_error *error)
 {
     struct density density = {0};
     farout_status status = farout_density_sum(scan->job, &scan->reader, density_estimate, &density,
@@ -99,8 +99,8 @@ static farout_status start_sums(void *context, struct row_batch batch, farout_er
     return FAROUT_OK;
 }
 
-static farout_status estimate_eccentricity(struct row_scan *scan, struct lens *lens,
-                                           farout_error *error)
+farout_status farout_lens_eccentricity(struct row_scan *scan, struct lens *lens,
+                                       farout_error *error)
 {
     const struct row_reader *reader = &scan->reader;
     struct all_pairs request = {.job = scan->job,
@@ -111,19 +111,9 @@ static farout_status estimate_eccentricity(struct row_scan *scan, struct lens *l
                                 .context =
                                     &(struct distance_sums){scan->job->workers, lens->values, NULL},
                                 .stats = scan->stats};
+    FAROUT_TRY(farout_row_scan_pass(scan, "reading", start_sums, lens->values, error));
     FAROUT_TRY(farout_all_pairs_run(&request, error));
     for (size_t row = 0; row < reader->count; row++)
         lens->values[row] /= (double)reader->shape.rows;
-    return FAROUT_OK;
-}
-
-farout_status farout_lens_estimate(struct row_scan *scan, struct lens *lens, farout_error *error)
-{
-    if (lens->kind == LENS_ECCENTRICITY)
-        FAROUT_TRY(farout_row_scan_pass(scan, "reading", start_sums, lens->values, error));
-    double passes = scan->stats->passes; /* farout_all_pairs_run overwrites it */
-    FAROUT_TRY(
-        (lens->kind == LENS_DENSITY ? estimate_density : estimate_eccentricity)(scan, lens, error));
-    scan->stats->passes += passes;
     return FAROUT_OK;
 }

@@ -19,8 +19,8 @@ static farout_status describe_columns(struct profile *profile, const struct tabl
     profile->unit_rows = metric_is_angular(table->job->metric);
     for (size_t used = table->categorical_count; used < table->used_count; used++) {
         struct column_profile *column_profile = &profile->columns[profile->column_count++];
-        *column_profile = (struct column_profile){
-            strdup(table->source.columns[table->used[used]].name), .unit = 1};
+        *column_profile =
+            (struct column_profile){strdup(used_column(table, used)->name), .unit = 1};
         if (!column_profile->name)
             return FAROUT_FAIL_MEMORY(error);
         if (scaling->kind != SCALE_NONE && !profile->unit_rows) {
