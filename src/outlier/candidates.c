@@ -57,13 +57,6 @@ void farout_queries_drop(struct queries *queries, size_t first, const struct goa
     queries->count = kept;
 }
 
-void farout_candidates_remove_first(struct candidates *candidates, size_t count)
-{
-    struct queries *live = &candidates->live;
-    live->count -= count;
-    memmove(live->records, query_at(live, count), live->count * query_bytes(live));
-}
-
 struct scored_row farout_candidates_key(struct candidates *candidates, size_t index)
 {
     for (size_t i = 0; i < candidates->live.count; i++)

@@ -29,7 +29,6 @@ struct queries farout_candidates_extend(struct candidates *candidates, size_t co
 void farout_queries_drop(struct queries *queries, size_t first, const struct goal *goal);
 
 void farout_queries_swap(const struct queries *queries, size_t a, size_t b);
-void farout_candidates_remove_first(struct candidates *candidates, size_t count);
 
 /* Returns the score and row of the candidate at `index` in the order of outliers. It leaves the
  * keys of the better ones at the start of `keys`. */

@@ -6,6 +6,8 @@
  * of further passes. */
 #include "outlier/search.h"
 
+#include <string.h>
+
 /* A hint is too low to be useful if its screen leaves more than one row in POOR_SCREEN, and also
  * more than POOR_SURPLUS rows for each that is wanted. */
 enum { POOR_SCREEN = 8, POOR_SURPLUS = 32 };
@@ -67,8 +69,9 @@ static farout_status rank_due(struct search *search, size_t step, farout_error *
     while (finished.count < live->count && query_at(live, finished.count)->due == (int64_t)step)
         finished.count++;
     FAROUT_TRY(farout_search_rank(search, &finished, error));
-    farout_candidates_remove_first(&search->candidates, finished.count);
-    farout_queries_drop(&search->candidates.live, 0, &search->goal);
+    live->count -= finished.count;
+    memmove(live->records, query_at(live, finished.count), live->count * query_bytes(live));
+    farout_queries_drop(live, 0, &search->goal);
     return FAROUT_OK;
 }
 

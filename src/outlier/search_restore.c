@@ -238,17 +238,6 @@ static farout_status restore_from(struct search_saver *saver, struct saved *save
     return restore(saver, saved, &header, &now, error);
 }
 
-static farout_status find_and_restore(struct search_saver *saver, farout_error *error)
-{
-    struct saved saved;
-    farout_status status =
-        farout_checkpoint_find_together(saver->checkpoint, saver->comm, SEARCH_FILE, &saved, error);
-    if (status == FAROUT_OK)
-        status = restore_from(saver, &saved, error);
-    farout_saved_close(&saved);
-    return status;
-}
-
 static void notice_slow_parsing(const struct job *job, const struct table *table)
 {
     if (farout_table_spilled_bytes(table) > SLOW_PARSE_BYTES)
@@ -280,5 +269,11 @@ farout_status farout_saver_resume(const struct outlier_request *request,
     notice_slow_parsing(request->job, request->table);
     if (request->queries != request->table)
         notice_slow_parsing(request->job, request->queries);
-    return find_and_restore(*saver, error);
+    struct saved saved;
+    farout_status status =
+        farout_checkpoint_find_together(checkpoint, (*saver)->comm, SEARCH_FILE, &saved, error);
+    if (status == FAROUT_OK)
+        status = restore_from(*saver, &saved, error);
+    farout_saved_close(&saved);
+    return status;
 }

@@ -19,16 +19,6 @@ struct discord_search {
     struct window_scan scan;
 };
 
-static farout_status refuse_k(const struct discord_search *search, int64_t start, int64_t others,
-                              farout_error *error)
-{
-    return FAROUT_FAIL(
-        error, FAROUT_ERROR_DATA,
-        "k is %zu, but %s has only %" PRId64 " window%s clear of the one at row %" PRId64
-        "; lower -k, --window or --exclusion",
-        search->profile.goal.k, search->series.name, others, others == 1 ? "" : "s", start);
-}
-
 /* Every window must have k others that it does not overlap. */
 static farout_status check_neighbors(const struct discord_search *search, farout_error *error)
 {
@@ -44,7 +34,11 @@ static farout_status check_neighbors(const struct discord_search *search, farout
     for (int64_t start = -zone; start < series->shape.positions; start++) {
         others += series_has(series, start - zone - 1) - series_has(series, start + zone);
         if (others < k && series_has(series, start))
-            return refuse_k(search, start, others, error);
+            return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
+                               "k is %" PRId64 ", but %s has only %" PRId64
+                               " window%s clear of the "
+                               "one at row %" PRId64 "; lower -k, --window or --exclusion",
+                               k, series->name, others, others == 1 ? "" : "s", start);
     }
     return FAROUT_OK;
 }
