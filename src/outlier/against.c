@@ -5,20 +5,20 @@
 
 #define LEAST_FIRST_BATCH ((size_t)256)
 
-enum { GATHERED_ROWS = 1024 };
+enum { ROWS_AT_ONCE = 1024 };
 
 struct against_search {
     const struct outlier_request *request;
-    struct goal goal; /* its threshold rises as the ranking fills */
+    struct scored_row threshold; /* it rises as the ranking fills */
     struct search_saver *saver;
 };
 
 static farout_status resume(void *context, const struct search_view *view, farout_error *error)
 {
     struct against_search *search = context;
-    view->goal->threshold = search->goal.threshold;
+    view->goal->threshold = search->threshold;
     FAROUT_TRY(farout_saver_resume(search->request, view, NULL, NULL, &search->saver, error));
-    search->goal.threshold = view->goal->threshold;
+    search->threshold = view->goal->threshold;
     return FAROUT_OK;
 }
 
@@ -37,16 +37,26 @@ static farout_status finish(void *context, const struct search_view *view, farou
 
 static const struct checkpoint_hooks checkpointing = {resume, compare, finish};
 
+/* The search has dropped the queries that the goal does not admit. */
 static farout_status rank_batch(void *context, const struct queries *finished, farout_error *error)
 {
     struct against_search *search = context;
-    FAROUT_TRY(farout_saver_log_finished(search->saver, finished, error));
-    return farout_ranking_add_queries(search->request->ranking, finished, &search->goal, error);
+    for (size_t i = 0; i < finished->count;) {
+        struct scored_row rows[ROWS_AT_ONCE];
+        size_t count = 0;
+        for (; i < finished->count && count < ROWS_AT_ONCE; i++)
+            rows[count++] =
+                (struct scored_row){query_at(finished, i)->score, query_at(finished, i)->row};
+        FAROUT_TRY(farout_saver_log_ranked(search->saver, rows, count, error));
+        FAROUT_TRY(farout_ranking_add_all(search->request->ranking, rows, count, error));
+    }
+    farout_ranking_raise(search->request->ranking, &search->threshold);
+    return FAROUT_OK;
 }
 
 static farout_status search_locally(const struct outlier_request *request, farout_error *error)
 {
-    struct against_search search = {request, request->goal, NULL};
+    struct against_search search = {request, request->goal.threshold, NULL};
     bool rises = request_is_top_n(request);
     struct nearest nearest = {
         .job = request->job,
@@ -57,7 +67,7 @@ static farout_status search_locally(const struct outlier_request *request, farou
         .context = &search,
         .stats = request->stats,
         .hooks = request->job->checkpoint ? &checkpointing : NULL,
-        .threshold = &search.goal.threshold,
+        .threshold = &search.threshold,
         .first_batch = rises ? max_size(2 * (size_t)request->keep, LEAST_FIRST_BATCH) : 0};
     farout_status status = farout_nearest(&nearest, error);
     farout_saver_free(search.saver);
@@ -77,9 +87,9 @@ static farout_status merge_rankings(struct comm *comm, struct ranking *own, stru
     FAROUT_TRY(farout_ranking_finish(own, error));
     size_t total = (size_t)farout_ranking_count(own), most = total;
     FAROUT_TRY(farout_comm_size(comm, REDUCE_MAX, &most, error));
-    for (size_t done = 0; done < most; done += GATHERED_ROWS) {
-        struct scored_row rows[GATHERED_ROWS];
-        size_t first = min_size(done, total), count = min_size(total - first, GATHERED_ROWS);
+    for (size_t done = 0; done < most; done += ROWS_AT_ONCE) {
+        struct scored_row rows[ROWS_AT_ONCE];
+        size_t first = min_size(done, total), count = min_size(total - first, ROWS_AT_ONCE);
         FAROUT_TRY(farout_ranking_read(own, (int64_t)first, count, rows, error));
         FAROUT_TRY(farout_comm_gather(comm, rows, count, sizeof *rows, add_rows, all, error));
     }

@@ -80,22 +80,6 @@ farout_status farout_saver_log_taken(struct search_saver *saver, size_t first, f
     return FAROUT_OK;
 }
 
-farout_status farout_saver_log_finished(struct search_saver *saver, const struct queries *finished,
-                                        farout_error *error)
-{
-    for (size_t i = 0; saver && i < finished->count;) {
-        struct scored_row rows[ENTRY_ITEMS];
-        size_t count = 0;
-        for (; i < finished->count && count < ENTRY_ITEMS; i++) {
-            const struct query *query = query_at(finished, i);
-            if (goal_admits(saver->view.goal, query->score, query->row))
-                rows[count++] = (struct scored_row){query->score, query->row};
-        }
-        FAROUT_TRY(farout_saver_log_ranked(saver, rows, count, error));
-    }
-    return FAROUT_OK;
-}
-
 static farout_status log_spilled(struct search_saver *saver, farout_error *error)
 {
     struct candidates *candidates = saver->candidates;

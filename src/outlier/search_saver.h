@@ -36,9 +36,6 @@ void farout_saver_reset(struct search_saver *saver);
 /* Logs that the queries from `first` on were taken as candidates. It first removes those that an
  * earlier run had taken. */
 farout_status farout_saver_log_taken(struct search_saver *saver, size_t first, farout_error *error);
-/* Logs those of `finished` that the goal admits. Call it before they enter the ranking. */
-farout_status farout_saver_log_finished(struct search_saver *saver, const struct queries *finished,
-                                        farout_error *error);
 /* Logs rows that enter the ranking. */
 farout_status farout_saver_log_ranked(struct search_saver *saver, const struct scored_row *rows,
                                       size_t count, farout_error *error);
