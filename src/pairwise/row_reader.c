@@ -58,8 +58,7 @@ farout_status farout_row_reader_open(struct row_reader *reader, struct job *job,
 
 void farout_row_reader_close(struct row_reader *reader)
 {
-    if (reader->copied)
-        farout_spill_end(&reader->copy);
+    farout_spill_end(&reader->copy);
 }
 
 /* Converts float32 to float64 in place, from the end so that no unread value is overwritten. */

@@ -71,10 +71,9 @@ static farout_status make_windows(void *context, size_t first, const struct piec
 static farout_status load_next(struct window_scan *scan, farout_error *error)
 {
     size_t positions = (size_t)scan->anchors->reference->shape.positions;
-    scan->block = scan->loaded ? (scan->block + 1) % scan->blocks : 0;
-    scan->loaded = true;
-    size_t first = part_start(positions, scan->blocks, scan->block);
-    size_t count = part_start(positions, scan->blocks, scan->block + 1) - first;
+    size_t block = scan->loads++ % scan->blocks;
+    size_t first = part_start(positions, scan->blocks, block);
+    size_t count = part_start(positions, scan->blocks, block + 1) - first;
     scan->stats->passes += (double)count / (double)positions;
     struct row_source windows = {make_windows, scan, LEAST_PIECE_ROWS};
     return farout_loader_once(scan->device, windows, first, count, error);
@@ -130,7 +129,7 @@ farout_status farout_window_scan_run(struct window_scan *scan, farout_error *err
     scan->stats->candidates += (int64_t)anchors->count;
     FAROUT_TRY(farout_workers_run(scan->job->workers, anchors->count, start_query, scan, error));
     for (size_t step = 0; scan->batch.count > 0; step++) {
-        if (step > 0 || !scan->loaded)
+        if (step > 0 || scan->loads == 0)
             FAROUT_TRY(load_next(scan, error));
         FAROUT_TRY(scan->device->ops->tighten(scan->device, &scan->batch, &anchors->profile->goal,
                                               ALL_ROWS, error));

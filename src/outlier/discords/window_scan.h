@@ -15,8 +15,7 @@ struct window_scan {
     struct device *device;
     struct queries batch; /* a record's `due` is the index of its anchor */
     size_t capacity;
-    size_t blocks, block; /* the second is the one that the device holds, if `loaded` */
-    bool loaded;
+    size_t blocks, loads; /* the blocks are loaded in cyclic order, from the first */
 };
 
 /* The first three members must be set and the others zero. This opens the anchors too, and leaves
