@@ -138,6 +138,26 @@ farout_status farout_result_read(const farout_result *result, int64_t first, int
     return scores ? farout_result_reals(result, last, first, count, scores, error) : FAROUT_OK;
 }
 
+farout_status farout_result_put_ids(const farout_result *result, int64_t first, size_t count,
+                                    struct json *json, const char *key, struct monitor *monitor,
+                                    farout_error *error)
+{
+    struct ids *ids = result->ids[0];
+    farout_json_array(json, key);
+    for (size_t i = 0; i < count; i++) {
+        FAROUT_TRY(farout_ids_read(ids, first + (int64_t)i, error));
+        farout_json_object(json, NULL);
+        for (size_t id = 0; id < ids->columns; id++)
+            farout_json_text(json, result->fields[result->kind.width + id].name,
+                             datum_text(ids->data[id]));
+        farout_json_end(json);
+        if ((i + 1) % MOST_ENTRIES == 0)
+            FAROUT_TRY(farout_monitor_check(monitor, error));
+    }
+    farout_json_end(json);
+    return FAROUT_OK;
+}
+
 static farout_status read_datum(const farout_result *result, size_t field, int64_t entry,
                                 union datum *datum, farout_error *error)
 {
@@ -151,9 +171,10 @@ static farout_status read_datum(const farout_result *result, size_t field, int64
     } else {
         field -= result->kind.width;
         struct ids *const *ids = result->ids;
-        for (; field >= farout_ids_columns(*ids); ids++)
-            field -= farout_ids_columns(*ids);
-        FAROUT_TRY(farout_ids_read(*ids, entry, &data, error));
+        for (; field >= ids_columns(*ids); ids++)
+            field -= ids_columns(*ids);
+        FAROUT_TRY(farout_ids_read(*ids, entry, error));
+        data = (*ids)->data;
     }
     *datum = data[field];
     return FAROUT_OK;

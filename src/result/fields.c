@@ -70,7 +70,7 @@ static farout_status copy_ids(const farout_result *result, struct id_source sour
         FAROUT_TRY(farout_ids_append(*ids, source.table, rows, count, error));
         farout_monitor_advance(result->job.monitor, (int64_t)count);
     }
-    return farout_ids_finish(*ids, source.table, error);
+    return farout_ids_flush(*ids, error);
 }
 
 farout_status farout_result_add_fields(farout_result *result, struct tables tables, int64_t window,
@@ -103,7 +103,7 @@ farout_status farout_result_add_fields(farout_result *result, struct tables tabl
             move_before_extra(result);
         }
         FAROUT_TRY(copy_ids(result, source, &result->ids[i], error));
-        stats->spilled_bytes += farout_ids_spilled_bytes(result->ids[i]);
+        stats->spilled_bytes += spill_file_bytes(&result->ids[i]->chunks);
     }
     return FAROUT_OK;
 }

@@ -3,6 +3,7 @@
 #ifndef FAROUT_RESULT_RESULT_H
 #define FAROUT_RESULT_RESULT_H
 
+#include "base/text/json.h"
 #include "result/extra_columns.h"
 #include "result/ids.h"
 #include "result/writers/writer.h"
@@ -58,6 +59,11 @@ farout_status farout_result_add_fields(farout_result *result, struct tables tabl
 
 /* The index of the field, or the result's width if it has none of that name. */
 size_t farout_result_field(const farout_result *result, const char *name);
+
+/* Writes the ids of `count` entries as a JSON array that has an object for each. */
+farout_status farout_result_put_ids(const farout_result *result, int64_t first, size_t count,
+                                    struct json *json, const char *key, struct monitor *monitor,
+                                    farout_error *error);
 
 /* farout_result_print with progress and cancellation. `name` is for messages. */
 farout_status farout_result_write(const farout_result *result, const struct writer *writer,

@@ -28,11 +28,11 @@ static farout_status read_entry(void *context, int64_t entry, union datum *data,
     }
     data = mempcpy(data, cursor->entries + index * width, width * sizeof *data);
     for (size_t i = 0; i < ID_SOURCES; i++) {
-        const union datum *texts;
-        if (!result->ids[i])
+        struct ids *ids = result->ids[i];
+        if (!ids)
             continue;
-        FAROUT_TRY(farout_ids_read(result->ids[i], entry, &texts, error));
-        data = mempcpy(data, texts, farout_ids_columns(result->ids[i]) * sizeof *data);
+        FAROUT_TRY(farout_ids_read(ids, entry, error));
+        data = mempcpy(data, ids->data, ids->columns * sizeof *data);
     }
     if (result->extra)
         return farout_extra_columns_read(result->extra, entry, 0, result->extra->width, data,

@@ -159,14 +159,14 @@ static void put_labels(const struct content *content)
 /* ---- Nodes ---- */
 
 /* [row, score, ids...] */
-static void put_row(const struct content *content, struct scored_row row, const union datum *ids)
+static void put_row(const struct content *content, struct scored_row row)
 {
     struct json *json = content->json;
     farout_json_array(json, NULL);
     farout_json_integer(json, NULL, row.row);
     farout_json_rounded(json, NULL, row.score, DIGITS);
     for (size_t id = 0; id < content->label_count; id++)
-        farout_json_text(json, NULL, datum_text(ids[id]));
+        farout_json_text(json, NULL, datum_text(content->result->ids[0]->data[id]));
     farout_json_end(json);
 }
 
@@ -174,6 +174,7 @@ static farout_status put_rows(const struct content *content, const struct vertex
                               farout_error *error)
 {
     struct json *json = content->json;
+    struct ids *ids = content->result->ids[0];
     double mean = 0;
     for (size_t i = 0; i < node->count; i++) {
         content->ranked[i] = row_rank(content->network, node->first + i);
@@ -183,14 +184,12 @@ static farout_status put_rows(const struct content *content, const struct vertex
     farout_json_rounded(json, "score", mean, DIGITS);
     farout_json_array(json, "rows");
     for (size_t entry = node->first; entry < node->first + node->count; entry++) {
-        const union datum *ids = NULL;
-        if (content->label_count > 0)
-            FAROUT_TRY(farout_ids_read(content->result->ids[0], (int64_t)entry, &ids, error));
-        for (size_t id = 0; id < content->label_count; id++)
-            count_id(&content->labels[id], datum_text(ids[id]),
-                     farout_ids_notation(content->result->ids[0], id));
+        if (ids)
+            FAROUT_TRY(farout_ids_read(ids, (int64_t)entry, error));
+        for (size_t id = 0; ids && id < ids->columns; id++)
+            count_id(&content->labels[id], datum_text(ids->data[id]), ids->notations[id]);
         if (!ranks_before(last, row_rank(content->network, entry)))
-            put_row(content, row_rank(content->network, entry), ids);
+            put_row(content, row_rank(content->network, entry));
     }
     farout_json_end(json);
     return FAROUT_OK;
@@ -303,7 +302,7 @@ static farout_status put_content(const farout_result *result, struct sink *sink,
     struct content content = {.result = result,
                               .network = network,
                               .json = &(struct json){.sink = sink},
-                              .label_count = farout_ids_columns(result->ids[0])};
+                              .label_count = ids_columns(result->ids[0])};
     farout_status status = FAROUT_ALLOCATE(
         budget, content.ranked, max_size(network->node_count, network->cover.most_rows), error);
     if (status == FAROUT_OK)

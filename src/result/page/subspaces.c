@@ -54,9 +54,8 @@ static farout_status put_first_ids(struct ids *ids, int64_t first, size_t count,
 {
     farout_json_array(json, NULL);
     for (size_t i = 0; i < count; i++) {
-        const union datum *id;
-        FAROUT_TRY(farout_ids_read(ids, first + (int64_t)i, &id, error));
-        farout_json_text(json, NULL, datum_text(*id));
+        FAROUT_TRY(farout_ids_read(ids, first + (int64_t)i, error));
+        farout_json_text(json, NULL, datum_text(ids->data[0]));
     }
     farout_json_end(json);
     return FAROUT_OK;

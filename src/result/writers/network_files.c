@@ -2,8 +2,6 @@
 #include "base/text/escape.h"
 #include "result/network_formats.h"
 
-enum { ENTRIES_PER_CHECK = 4096 };
-
 struct document {
     const farout_result *result;
     const struct network *network;
@@ -31,16 +29,8 @@ static farout_status put_rows(const struct document *document, const char *key,
 static farout_status put_ids(const struct document *document, const char *key,
                              const struct vertex *node, farout_error *error)
 {
-    const farout_result *result = document->result;
-    farout_json_array(document->json, key);
-    for (size_t i = 0; i < node->count; i++) {
-        FAROUT_TRY(farout_ids_put_json(result->ids[0], result->fields + result->kind.width,
-                                       (int64_t)(node->first + i), document->json, error));
-        if (i % ENTRIES_PER_CHECK == 0)
-            FAROUT_TRY(farout_monitor_check(document->monitor, error));
-    }
-    farout_json_end(document->json);
-    return FAROUT_OK;
+    return farout_result_put_ids(document->result, (int64_t)node->first, node->count,
+                                 document->json, key, document->monitor, error);
 }
 
 void farout_network_put_bin(struct json *json, const char *key, const struct network *network,

@@ -5,7 +5,7 @@
 enum { CLUSTERS_PER_CHECK = 1024 };
 
 static farout_status put_cluster(const farout_result *result, size_t index, struct json *json,
-                                 farout_error *error)
+                                 struct monitor *monitor, farout_error *error)
 {
     const struct subspace_content *content = result->content;
     const struct unit_group *cluster = &content->found.clusters[index];
@@ -18,13 +18,9 @@ static farout_status put_cluster(const farout_result *result, size_t index, stru
     for (size_t i = 0; i < cluster->size; i++)
         farout_json_integer(json, NULL, content->found.numbers[cluster->rows[i]]);
     farout_json_end(json);
-    if (result->ids[0]) {
-        farout_json_array(json, "ids");
-        for (int64_t entry = content->starts[index]; entry < content->starts[index + 1]; entry++)
-            FAROUT_TRY(farout_ids_put_json(result->ids[0], result->fields + result->kind.width,
-                                           entry, json, error));
-        farout_json_end(json);
-    }
+    if (result->ids[0])
+        FAROUT_TRY(farout_result_put_ids(result, content->starts[index], cluster->size, json, "ids",
+                                         monitor, error));
     farout_json_end(json);
     return FAROUT_OK;
 }
@@ -38,7 +34,7 @@ static farout_status put_clusters(const farout_result *result, const char *betwe
     farout_monitor_phase(monitor, "writing", "clusters", (int64_t)count);
     for (size_t first = 0; first < count && !sink->failure; first += CLUSTERS_PER_CHECK) {
         for (size_t i = first; i < min_size(first + CLUSTERS_PER_CHECK, count); i++) {
-            FAROUT_TRY(put_cluster(result, i, &json, error));
+            FAROUT_TRY(put_cluster(result, i, &json, monitor, error));
             sink_text(sink, i + 1 < count ? between : "\n");
         }
         farout_monitor_advance(monitor, (int64_t)min_size(CLUSTERS_PER_CHECK, count - first));
