@@ -7,8 +7,7 @@ enum { CHUNKS_PER_THREAD = 2, LEAST_CHUNK_ROWS = 256, ROOM_PER_FIELD = 48 };
 #define MOST_CHUNK_BYTES MIB
 
 struct bulk {
-    const struct layout *layout;
-    const struct writing *writing;
+    struct writing *writing;
     size_t chunks, chunk_rows, chunk_bytes;
     int64_t first; /* the row that the round starts with */
     char *bytes;
@@ -21,6 +20,7 @@ static farout_status lay_out_chunk(void *context, size_t chunk, size_t worker, f
     const struct bulk *bulk = context;
     const struct frame *frame = bulk->writing->frame;
     struct writing writing = {.frame = frame,
+                              .layout = bulk->writing->layout,
                               .row = bulk->first + (int64_t)(chunk * bulk->chunk_rows),
                               .sink.memory = bulk->bytes + chunk * bulk->chunk_bytes};
     for (size_t left = min_size(bulk->chunk_rows, (size_t)(frame->rows - writing.row)); left > 0;) {
@@ -28,7 +28,7 @@ static farout_status lay_out_chunk(void *context, size_t chunk, size_t worker, f
         size_t count = min_size(left, MOST_ENTRIES);
         FAROUT_TRY(frame->read_many(frame->context, writing.row, count, data, error));
         for (size_t i = 0; i < count; i++, writing.row++)
-            bulk->layout->row(&writing, data + i * frame->width);
+            writing.layout->row(&writing, data + i * frame->width);
         left -= count;
     }
     farout_sink_drain(&writing.sink);
@@ -36,9 +36,10 @@ static farout_status lay_out_chunk(void *context, size_t chunk, size_t worker, f
     return FAROUT_OK;
 }
 
-static farout_status write_rounds(struct bulk *bulk, struct workers *workers, struct sink *sink,
-                                  struct monitor *monitor, farout_error *error)
+static farout_status write_rounds(struct bulk *bulk, struct workers *workers, farout_error *error)
 {
+    struct monitor *monitor = bulk->writing->destination->monitor;
+    struct sink *sink = &bulk->writing->sink;
     int64_t rows = bulk->writing->frame->rows;
     while (bulk->first < rows && !sink->failure) {
         size_t count = min_size((size_t)(rows - bulk->first), bulk->chunks * bulk->chunk_rows);
@@ -63,15 +64,15 @@ static size_t row_room(const struct frame *frame)
     return room;
 }
 
-farout_status farout_write_in_bulk(const struct layout *layout, struct writing *writing,
-                                   const struct destination *destination, farout_error *error)
+farout_status farout_write_in_bulk(struct writing *writing, farout_error *error)
 {
+    const struct destination *destination = writing->destination;
     const struct job *job = destination->job;
     size_t room = row_room(writing->frame), allowed = farout_budget_available(job->budget) / 2;
     size_t chunks =
         clamp_size(allowed / (LEAST_CHUNK_ROWS * room), 1, CHUNKS_PER_THREAD * job->threads);
     size_t chunk_rows = divide_up(min_size(allowed / chunks, MOST_CHUNK_BYTES) + 1, room);
-    struct bulk bulk = {layout, writing, chunks, chunk_rows, chunk_rows * room, 0, NULL, NULL};
+    struct bulk bulk = {writing, chunks, chunk_rows, chunk_rows * room, 0, NULL, NULL};
     struct workers *workers = NULL;
 
     farout_monitor_phase(destination->monitor, "writing", "rows", writing->frame->rows);
@@ -82,7 +83,7 @@ farout_status farout_write_in_bulk(const struct layout *layout, struct writing *
     if (status == FAROUT_OK)
         status = farout_workers_new(job->threads, destination->monitor, &workers, error);
     if (status == FAROUT_OK)
-        status = write_rounds(&bulk, workers, &writing->sink, destination->monitor, error);
+        status = write_rounds(&bulk, workers, error);
     farout_workers_free(workers);
     farout_release(bulk.bytes);
     farout_release(bulk.sizes);

@@ -39,26 +39,27 @@ static bool needs_quotes(const char *text, size_t length, char delimiter)
     return length > 0 && (text[0] == ' ' || text[length - 1] == ' ');
 }
 
-static void put_text(struct writing *writing, const char *text, size_t length, char delimiter)
+static void put_text(struct writing *writing, const char *text, size_t length)
 {
-    farout_put_csv_text(&writing->sink, text, length, needs_quotes(text, length, delimiter),
-                        !writing->raw_text && is_formula(text, length), writing->terminal);
+    farout_put_csv_text(
+        &writing->sink, text, length, needs_quotes(text, length, writing->layout->delimiter),
+        !writing->destination->raw_text && is_formula(text, length), writing->terminal);
 }
 
-static void put_header(struct writing *writing, char delimiter)
+static void put_header(struct writing *writing)
 {
     for (size_t i = 0; i < writing->frame->width; i++) {
         const char *name = writing->frame->fields[i].name;
-        sink_repeat(&writing->sink, delimiter, i > 0);
-        put_text(writing, name, strlen(name), delimiter);
+        sink_repeat(&writing->sink, writing->layout->delimiter, i > 0);
+        put_text(writing, name, strlen(name));
     }
     sink_char(&writing->sink, '\n');
 }
 
-static void put_row(struct writing *writing, const union datum *data, char delimiter)
+static void put_row(struct writing *writing, const union datum *data)
 {
     for (size_t i = 0; i < writing->frame->width; i++) {
-        sink_repeat(&writing->sink, delimiter, i > 0);
+        sink_repeat(&writing->sink, writing->layout->delimiter, i > 0);
         switch (writing->frame->fields[i].type) {
         case FIELD_INTEGER:
             farout_put_integer(&writing->sink, data[i].integer);
@@ -67,32 +68,12 @@ static void put_row(struct writing *writing, const union datum *data, char delim
             farout_put_real(&writing->sink, data[i].real);
             break;
         case FIELD_TEXT:
-            put_text(writing, data[i].text, data[i].length, delimiter);
+            put_text(writing, data[i].text, data[i].length);
             break;
         }
     }
     sink_char(&writing->sink, '\n');
 }
 
-static void begin_csv(struct writing *writing)
-{
-    put_header(writing, ',');
-}
-
-static void put_csv_row(struct writing *writing, const union datum *data)
-{
-    put_row(writing, data, ',');
-}
-
-static void begin_tsv(struct writing *writing)
-{
-    put_header(writing, '\t');
-}
-
-static void put_tsv_row(struct writing *writing, const union datum *data)
-{
-    put_row(writing, data, '\t');
-}
-
-const struct layout farout_csv_layout = {.begin = begin_csv, .row = put_csv_row};
-const struct layout farout_tsv_layout = {.begin = begin_tsv, .row = put_tsv_row};
+const struct layout farout_csv_layout = {.delimiter = ',', .begin = put_header, .row = put_row};
+const struct layout farout_tsv_layout = {.delimiter = '\t', .begin = put_header, .row = put_row};

@@ -87,30 +87,30 @@ farout_status farout_writer_for_path(const struct writer *own, const char *path,
     return FAROUT_OK;
 }
 
-static void measure_row(const struct layout *layout, struct writing *writing, struct sink *counter,
-                        const union datum *data)
+static void measure_row(struct writing *writing, struct sink *counter, const union datum *data)
 {
     for (size_t i = 0; i < writing->frame->width; i++) {
-        struct extent extent = layout->measure(counter, writing->frame->fields[i].type, &data[i]);
+        struct extent extent =
+            writing->layout->measure(counter, writing->frame->fields[i].type, &data[i]);
         writing->extents[i].left = max_size(writing->extents[i].left, extent.left);
         writing->extents[i].right = max_size(writing->extents[i].right, extent.right);
     }
 }
 
 /* Goes through the rows once, to measure them or to write them, until a write fails. */
-static farout_status visit_rows(const struct layout *layout, struct writing *writing,
-                                union datum *data, bool measuring, struct monitor *monitor,
+static farout_status visit_rows(struct writing *writing, union datum *data, bool measuring,
                                 farout_error *error)
 {
     const struct frame *frame = writing->frame;
+    struct monitor *monitor = writing->destination->monitor;
     struct sink counter = {0};
     farout_monitor_phase(monitor, measuring ? "sizing the output" : "writing", "rows", frame->rows);
     for (writing->row = 0; writing->row < frame->rows && !writing->sink.failure; writing->row++) {
         FAROUT_TRY(frame->read(frame->context, writing->row, data, error));
         if (measuring)
-            measure_row(layout, writing, &counter, data);
+            measure_row(writing, &counter, data);
         else
-            layout->row(writing, data);
+            writing->layout->row(writing, data);
         if ((writing->row + 1) % ROWS_PER_CHECK == 0) {
             farout_monitor_advance(monitor, ROWS_PER_CHECK);
             FAROUT_TRY(farout_monitor_check(monitor, error));
@@ -119,23 +119,22 @@ static farout_status visit_rows(const struct layout *layout, struct writing *wri
     return FAROUT_OK;
 }
 
-static farout_status write_rows(const struct layout *layout, struct writing *writing,
-                                union datum *data, const struct destination *destination,
-                                farout_error *error)
+static farout_status write_rows(struct writing *writing, union datum *data, farout_error *error)
 {
     const struct frame *frame = writing->frame;
+    const struct layout *layout = writing->layout;
     bool in_bulk = frame->read_many && frame->rows > LEAST_BULK_ROWS &&
                    (!layout->measure || layout->measures_only_text);
     if (layout->measure && !in_bulk)
-        FAROUT_TRY(visit_rows(layout, writing, data, true, destination->monitor, error));
+        FAROUT_TRY(visit_rows(writing, data, true, error));
     if (layout->begin)
         layout->begin(writing);
-    FAROUT_TRY(in_bulk ? farout_write_in_bulk(layout, writing, destination, error)
-                       : visit_rows(layout, writing, data, false, destination->monitor, error));
+    FAROUT_TRY(in_bulk ? farout_write_in_bulk(writing, error)
+                       : visit_rows(writing, data, false, error));
     if (layout->end)
         layout->end(writing);
     farout_sink_flush(&writing->sink);
-    return farout_sink_check(&writing->sink, destination->name, error);
+    return farout_sink_check(&writing->sink, writing->destination->name, error);
 }
 
 farout_status farout_write_frame(const struct writer *writer, const struct frame *frame,
@@ -143,7 +142,8 @@ farout_status farout_write_frame(const struct writer *writer, const struct frame
 {
     struct writing writing = {
         .frame = frame,
-        .raw_text = destination->raw_text,
+        .layout = writer->layout,
+        .destination = destination,
         .terminal = isatty(fileno(destination->stream)),
         .extents = calloc(frame->width, sizeof *writing.extents),
         .sink.stream = destination->stream,
@@ -155,7 +155,7 @@ farout_status farout_write_frame(const struct writer *writer, const struct frame
     else if (writing.terminal && writer->layout == &farout_npy_layout)
         status = FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "npy is binary: write it to a file");
     else
-        status = write_rows(writer->layout, &writing, data, destination, error);
+        status = write_rows(&writing, data, error);
     free(data);
     free(writing.extents);
     return status;

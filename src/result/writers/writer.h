@@ -57,7 +57,9 @@ struct extent {
 /* A frame that is being written. */
 struct writing {
     const struct frame *frame;
-    bool raw_text, terminal;
+    const struct layout *layout;
+    const struct destination *destination;
+    bool terminal;
     struct extent *extents; /* one per field, filled if the format measures */
     int64_t row;
     struct sink sink;
@@ -68,14 +70,14 @@ struct layout {
     /* Asks for a pass over the rows before any is written. */
     struct extent (*measure)(struct sink *counter, enum field_type type, const union datum *datum);
     bool measures_only_text;
+    char delimiter; /* of CSV and TSV */
     void (*begin)(struct writing *writing);
     void (*row)(struct writing *writing, const union datum *data);
     void (*end)(struct writing *writing);
 };
 
 /* bulk.c: the rows of a frame that can `read_many`, in a layout that needs no extents for them. */
-farout_status farout_write_in_bulk(const struct layout *layout, struct writing *writing,
-                                   const struct destination *destination, farout_error *error);
+farout_status farout_write_in_bulk(struct writing *writing, farout_error *error);
 
 extern const struct layout farout_csv_layout, farout_tsv_layout;
 extern const struct layout farout_json_layout, farout_jsonl_layout;
