@@ -122,15 +122,9 @@ static farout_status put_page_data(const farout_result *result, struct sink *sin
     return farout_page_data_copy(outliers->explanation.page_data, sink, monitor, error);
 }
 
-static farout_status write_page(const farout_result *result, struct sink *sink,
-                                struct monitor *monitor, farout_error *error)
-{
-    struct page page = {"Outliers", farout_detect_html, farout_detect_css, farout_detect_js,
-                        put_page_data};
-    return farout_page_write(&page, result, sink, monitor, error);
-}
-
-static const struct writer writers[] = {{"html", ".html", .write = write_page}, {0}};
+static const struct page page = {"Outliers", farout_detect_html, farout_detect_css,
+                                 farout_detect_js, put_page_data};
+static const struct writer writers[] = {{"html", ".html", .page = &page}, {0}};
 
 const struct command farout_detect_command = {
     .kind = {"farout_detect", fields, COUNT_OF(fields), .content_size = sizeof(struct outliers),

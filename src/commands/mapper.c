@@ -7,7 +7,7 @@ static const struct field fields[] = {{"node", FIELD_TEXT}, {"row", FIELD_INTEGE
 static const struct writer writers[] = {
     {"json", ".json", .write = farout_network_json, .usual = true},
     {"graphml", ".graphml", .write = farout_network_graphml},
-    {"html", ".html", .write = farout_network_page},
+    {"html", ".html", .page = &farout_network_page},
     {0},
 };
 

@@ -10,11 +10,11 @@
 #include "base/checksum.h"
 #include "io/input_files.h"
 #include "job/options.h"
+#include "result/writers/writer.h"
 #include "source/store.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <strings.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -35,29 +35,6 @@ enum kind {
 struct mark {
     char text[MARK_BYTES];
 };
-
-/* ---- Extensions ---- */
-
-static const char *extension_of(const char *path)
-{
-    const char *dot = strrchr(path, '.');
-    return dot && !strchr(dot, '/') ? dot : NULL;
-}
-
-bool farout_has_extension(const char *path, const char *extension)
-{
-    const char *own = extension_of(path);
-    return own && strcasecmp(own, extension) == 0;
-}
-
-farout_status farout_check_extension(const char *path, const char *extension, const char *reason,
-                                     farout_error *error)
-{
-    if (!extension_of(path) || farout_has_extension(path, extension))
-        return FAROUT_OK;
-    return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "%s takes a name that ends in %s, not %s", reason,
-                       extension, extension_of(path));
-}
 
 /* ---- What a file holds ---- */
 
@@ -162,7 +139,7 @@ static farout_status check_kind(const struct request *request, const char *flag,
                                 const char *extension, enum kind kind, farout_error *error)
 {
     struct stat file;
-    if (!is_at_risk(request, path, &file) || farout_has_extension(path, extension) ||
+    if (!is_at_risk(request, path, &file) || has_extension(path, extension) ||
         kind_of(path) == kind)
         return FAROUT_OK;
     return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,

@@ -20,6 +20,17 @@ struct outputs {
 
 /* ---- The files ---- */
 
+/* Refuses a name with another extension, which is likely that of a file that is to be kept. One
+ * with none passes, as /dev/stdout must. `reason` starts the message. */
+static farout_status check_extension(const char *path, const char *extension, const char *reason,
+                                     farout_error *error)
+{
+    if (!extension_of(path) || has_extension(path, extension))
+        return FAROUT_OK;
+    return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "%s takes a name that ends in %s, not %s", reason,
+                       extension, extension_of(path));
+}
+
 static farout_status open_outputs(struct outputs *outputs, farout_error *error)
 {
     const struct request *request = outputs->request;
@@ -45,7 +56,7 @@ static farout_status open_outputs(struct outputs *outputs, farout_error *error)
     outputs->stream = outputs->output ? farout_output_stream(outputs->output) : request->stream;
     outputs->name = outputs->output ? request->output.path : "standard output";
     if (request->report.path)
-        FAROUT_TRY(farout_check_extension(request->report.path, ".html", "--report", error));
+        FAROUT_TRY(check_extension(request->report.path, ".html", "--report", error));
     return FAROUT_OK;
 }
 
@@ -94,7 +105,7 @@ static farout_status choose_writer(const struct request *request, const struct w
         settings->top_column = isatty(fileno(request->stream));
         *writer = farout_writer_usual(own, settings->top_column);
     }
-    settings->report |= writer_is_page(*writer);
+    settings->report |= (*writer)->page != NULL;
     return FAROUT_OK;
 }
 
@@ -140,7 +151,7 @@ static farout_status write_distances(struct outputs *outputs, farout_error *erro
     const char *path = request->output.path;
     if (!path)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "distances needs -o FILE.npy");
-    FAROUT_TRY(farout_check_extension(path, ".npy", "distances writes NPY, so -o", error));
+    FAROUT_TRY(check_extension(path, ".npy", "distances writes NPY, so -o", error));
     FAROUT_TRY(open_outputs(outputs, error));
     return farout_distances_to(outputs->stream, path, request->input, request->options,
                                &outputs->result, error);
@@ -152,7 +163,7 @@ static farout_status write_description(struct outputs *outputs, farout_error *er
     const struct request *request = outputs->request;
     const char *format = request->output_format, *path = request->output.path;
     if (!format)
-        format = path && farout_has_extension(path, ".json") ? "json" : "table";
+        format = path && has_extension(path, ".json") ? "json" : "table";
     FAROUT_TRY(open_outputs(outputs, error));
     char *text = NULL;
     size_t size = 0;
@@ -175,7 +186,7 @@ static farout_status write_store(const struct request *request, farout_error *er
     const char *path = request->output.path;
     if (!path)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "prepare needs -o FILE.farout");
-    FAROUT_TRY(farout_check_extension(path, ".farout", "prepare writes a store, so -o", error));
+    FAROUT_TRY(check_extension(path, ".farout", "prepare writes a store, so -o", error));
     return farout_prepare(request->input, request->options, path, error);
 }
 

@@ -99,7 +99,7 @@ static void add_stats(const struct run *run, struct json *json)
 static const struct writer writers[] = {
     {"jsonl", ".jsonl", .write = farout_subspaces_jsonl, .usual = true},
     {"json", ".json", .write = farout_subspaces_json},
-    {"html", ".html", .write = farout_subspaces_page},
+    {"html", ".html", .page = &farout_subspaces_page},
     {0},
 };
 

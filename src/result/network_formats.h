@@ -5,7 +5,8 @@
 #include "clustering/mapper/network.h"
 #include "result/result.h"
 
-result_write_fn farout_network_json, farout_network_graphml, farout_network_page;
+result_write_fn farout_network_json, farout_network_graphml;
+extern const struct page farout_network_page;
 
 /* The JSON file and the page share these two members: the settings as an object, and a node's bin
  * as a [low, high] for each lens. */

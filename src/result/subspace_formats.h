@@ -18,6 +18,7 @@ struct subspace_content {
     bool uses_dbscan;
 };
 
-result_write_fn farout_subspaces_jsonl, farout_subspaces_json, farout_subspaces_page;
+result_write_fn farout_subspaces_jsonl, farout_subspaces_json;
+extern const struct page farout_subspaces_page;
 
 #endif

@@ -1,7 +1,7 @@
 /* Writes a result in any format: as a frame of entries, or whole by a format of its own. */
 #include "base/numbers.h"
 #include "result/explained_table.h"
-#include "result/result.h"
+#include "result/page/page.h"
 
 /* A result that is being written, and the entries that were last read from it. */
 struct cursor {
@@ -66,11 +66,13 @@ static farout_status write_entries(const farout_result *result, const struct wri
 static farout_status write_whole(const farout_result *result, const struct writer *writer,
                                  const struct destination *destination, farout_error *error)
 {
-    if (writer_is_page(writer) && !result->cleaning)
+    if (writer->page && !result->cleaning)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
                            "the format html needs a run with the option \"report\" set to yes");
     struct sink sink = {.stream = destination->stream};
-    FAROUT_TRY(writer->write(result, &sink, destination->monitor, error));
+    FAROUT_TRY(writer->page
+                   ? farout_page_write(writer->page, result, &sink, destination->monitor, error)
+                   : writer->write(result, &sink, destination->monitor, error));
     farout_sink_flush(&sink);
     return farout_sink_check(&sink, destination->name, error);
 }

@@ -5,6 +5,7 @@
 #include "job/settings/output.h"
 #include "job/settings/series.h"
 #include "result/emit/emitter.h"
+#include "result/writers/writer.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -13,31 +14,24 @@
 /* ---- Formats ---- */
 
 static const struct emit_format formats[] = {
-    {"csv", farout_emit_text, ',', COMPRESSION_NONE},
-    {"csv.gz", farout_emit_text, ',', COMPRESSION_GZIP},
-    {"csv.zst", farout_emit_text, ',', COMPRESSION_ZSTD},
-    {"tsv", farout_emit_text, '\t', COMPRESSION_NONE},
-    {"tsv.gz", farout_emit_text, '\t', COMPRESSION_GZIP},
-    {"tsv.zst", farout_emit_text, '\t', COMPRESSION_ZSTD},
-    {"parquet", farout_emit_parquet, 0, COMPRESSION_NONE},
-    {"npy", farout_emit_npy, 0, COMPRESSION_NONE},
+    {".csv", farout_emit_text, ',', COMPRESSION_NONE},
+    {".csv.gz", farout_emit_text, ',', COMPRESSION_GZIP},
+    {".csv.zst", farout_emit_text, ',', COMPRESSION_ZSTD},
+    {".tsv", farout_emit_text, '\t', COMPRESSION_NONE},
+    {".tsv.gz", farout_emit_text, '\t', COMPRESSION_GZIP},
+    {".tsv.zst", farout_emit_text, '\t', COMPRESSION_ZSTD},
+    {".parquet", farout_emit_parquet, 0, COMPRESSION_NONE},
+    {".npy", farout_emit_npy, 0, COMPRESSION_NONE},
 };
-
-static bool has_extension(const char *file, const char *name)
-{
-    size_t length = strlen(file), wanted = strlen(name);
-    return length > wanted && file[length - wanted - 1] == '.' &&
-           strcasecmp(file + length - wanted, name) == 0;
-}
 
 farout_status farout_emit_format(const char *name, const char *path,
                                  const struct emit_format **format, farout_error *error)
 {
-    const char *file = !path ? "" : strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-    if (!name && !strchr(file, '.'))
+    if (!name && !(path && extension_of(path)))
         name = "csv";
     for (*format = formats; *format < formats + COUNT_OF(formats); ++*format)
-        if (name ? strcmp(name, (*format)->name) == 0 : has_extension(file, (*format)->name))
+        if (name ? strcmp(name, (*format)->extension + 1) == 0
+                 : has_extension(path, (*format)->extension))
             return FAROUT_OK;
     return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
                        "--emit cannot write '%s': its formats are csv and tsv, each also with .gz "

@@ -48,7 +48,7 @@ struct emitter {
 typedef farout_status emit_fn(struct emitter *emitter, farout_error *error);
 
 struct emit_format {
-    const char *name; /* also its extension */
+    const char *extension; /* without the first dot, also its name */
     emit_fn *write;
     char delimiter;
     enum compression compression;

@@ -314,10 +314,5 @@ static farout_status put_content(const farout_result *result, struct sink *sink,
     return status;
 }
 
-farout_status farout_network_page(const farout_result *result, struct sink *sink,
-                                  struct monitor *monitor, farout_error *error)
-{
-    struct page page = {"Mapper network", farout_mapper_html, farout_mapper_css, farout_mapper_js,
-                        put_content};
-    return farout_page_write(&page, result, sink, monitor, error);
-}
+const struct page farout_network_page = {"Mapper network", farout_mapper_html, farout_mapper_css,
+                                         farout_mapper_js, put_content};

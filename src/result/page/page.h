@@ -13,7 +13,7 @@ struct page {
     result_write_fn *put_content;
 };
 
-/* For the `write` of a kind's "html" format. It adds the command and what cleaning left out. */
+/* Writes the page, and adds the command and what cleaning left out. */
 farout_status farout_page_write(const struct page *page, const farout_result *result,
                                 struct sink *sink, struct monitor *monitor, farout_error *error);
 

@@ -144,10 +144,5 @@ static farout_status put_content(const farout_result *result, struct sink *sink,
     return FAROUT_OK;
 }
 
-farout_status farout_subspaces_page(const farout_result *result, struct sink *sink,
-                                    struct monitor *monitor, farout_error *error)
-{
-    const struct page page = {"Subspace clusters", farout_subspaces_html, farout_subspaces_css,
-                              farout_subspaces_js, put_content};
-    return farout_page_write(&page, result, sink, monitor, error);
-}
+const struct page farout_subspaces_page = {"Subspace clusters", farout_subspaces_html,
+                                           farout_subspaces_css, farout_subspaces_js, put_content};

@@ -4,7 +4,6 @@
 #include "base/numbers.h"
 
 #include <stdlib.h>
-#include <strings.h>
 #include <unistd.h>
 
 enum { ROWS_PER_CHECK = 1024, LEAST_BULK_ROWS = 4096 };
@@ -77,9 +76,8 @@ farout_status farout_writer_named(const struct writer *own, const char *name,
 farout_status farout_writer_for_path(const struct writer *own, const char *path,
                                      const struct writer **writer, farout_error *error)
 {
-    const char *extension = strrchr(path, '.');
-    *writer = !extension || strchr(extension, '/') ? farout_writer_usual(own, false)
-                                                   : find(own, extension, true);
+    const char *extension = extension_of(path);
+    *writer = !extension ? farout_writer_usual(own, false) : find(own, extension, true);
     if (!*writer)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
                            "cannot tell which format to write %s in: end its name with %s", path,

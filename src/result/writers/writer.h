@@ -6,25 +6,36 @@
 #include "job/job.h"
 #include "result/frame.h"
 
-#include <stdbool.h>
+#include <strings.h>
 
 /* Writes a whole result. The caller flushes the sink, and reports its failure. */
 typedef farout_status result_write_fn(const farout_result *result, struct sink *sink,
                                       struct monitor *monitor, farout_error *error);
 
 /* A format. The common ones lay out any frame; a kind of result may add its own, which `write` the
- * whole result. Its own are a list that ends with {0}, and they hide common ones of the same name.
+ * whole result or show it as a `page`. Its own are a list that ends with {0}, and they hide common
+ * ones of the same name.
  */
 struct writer {
     const char *name, *extension;
     const struct layout *layout;
     result_write_fn *write;
+    const struct page *page;
     bool usual; /* used in place of CSV and of the aligned table, when no format is asked for */
 };
 
-static inline bool writer_is_page(const struct writer *writer)
+/* The last dot of the file's name and what follows it, or NULL. */
+static inline const char *extension_of(const char *path)
 {
-    return strcmp(writer->name, "html") == 0;
+    const char *dot = strrchr(path, '.');
+    return dot && !strchr(dot, '/') ? dot : NULL;
+}
+
+/* Whether the path ends in `extension`, such as ".npy" or ".csv.gz", in any letter case. */
+static inline bool has_extension(const char *path, const char *extension)
+{
+    size_t length = strlen(path), wanted = strlen(extension);
+    return length >= wanted && strcasecmp(path + length - wanted, extension) == 0;
 }
 
 /* These three choose a format. `own` is the list of a kind's own formats, or NULL. */
