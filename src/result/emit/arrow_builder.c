@@ -7,8 +7,7 @@
 struct built_column {
     struct ArrowArray array;
     const void *buffers[3];
-    struct buffer present, values;
-    struct buffer text;
+    struct buffer present, values, text;
 };
 
 farout_status farout_arrow_builder_start(struct arrow_builder *builder, struct emitter *emitter,
@@ -65,7 +64,7 @@ static farout_status build_texts(struct arrow_builder *builder, struct built_col
     column->text.length = offsets[0] = 0;
     for (size_t i = 0; i < batch->count; i++) {
         struct text text;
-        FAROUT_TRY(farout_cell_utf8(cells, i, budget, &builder->utf8, &text, error));
+        FAROUT_TRY(farout_cell_utf8(builder->emitter, cells, i, &text, error));
         FAROUT_TRY(farout_buffer_append(&column->text, budget, text.bytes, text.length, error));
         if (column->text.length > INT32_MAX)
             return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s: a batch has over 2 GiB of text",
@@ -127,5 +126,4 @@ void farout_arrow_builder_end(struct arrow_builder *builder)
         farout_release(builder->columns[j].values.bytes);
         farout_release(builder->columns[j].text.bytes);
     }
-    farout_release(builder->utf8.bytes);
 }

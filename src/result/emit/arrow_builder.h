@@ -9,7 +9,6 @@ struct arrow_builder {
     struct emitter *emitter;
     struct built_column *columns;
     struct ArrowArray **children;
-    struct buffer utf8;
 };
 
 /* Comes after farout_emitter_infer_types. Start `builder` zeroed, and end it whether or not this

@@ -43,15 +43,13 @@ farout_status farout_emit_check_format(const struct emit_target *target, farout_
 {
     if (target->format->write != farout_emit_parquet)
         return FAROUT_OK;
-    return farout_emit_parquet_check(target->name, error);
+    return farout_emit_parquet_load(target->name, &(const void *){NULL}, error);
 }
 
 farout_status farout_emit_check_columns(const struct source *source,
                                         const struct emit_format *format, farout_error *error)
 {
-    bool may_pass_through = format->write == farout_emit_parquet;
-    for (size_t i = 0; i < source->part_count; i++)
-        may_pass_through &= source->parts[i].rows == 0 || farout_part_is_arrow(&source->parts[i]);
+    bool may_pass_through = format->write == farout_emit_parquet && farout_source_is_arrow(source);
     return may_pass_through ? FAROUT_OK : farout_emit_check_plain(source, error);
 }
 
@@ -185,5 +183,6 @@ farout_status farout_emit_rows(const struct emit_target *target, struct source *
     farout_rereader_end(&emitter.rereader);
     farout_arena_clear(&emitter.arena);
     farout_release(emitter.choice.bytes);
+    farout_release(emitter.utf8.bytes);
     return status;
 }

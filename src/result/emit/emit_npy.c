@@ -9,7 +9,6 @@
 struct npy_writer {
     struct emitter *emitter;
     bool matrix;
-    struct buffer utf8;
     struct sink sink;
 };
 
@@ -91,8 +90,7 @@ static farout_status put_cell(struct npy_writer *writer, const struct emitted_co
         return FAROUT_OK;
     }
     struct text text;
-    struct budget *budget = writer->emitter->job->budget;
-    FAROUT_TRY(farout_cell_utf8(cells, row, budget, &writer->utf8, &text, error));
+    FAROUT_TRY(farout_cell_utf8(writer->emitter, cells, row, &text, error));
     const char *at = text.bytes, *end = at + text.length;
     for (size_t left = column->longest; left > 0; left--) {
         uint32_t code = at < end ? farout_next_character(&at, end) : 0;
@@ -135,10 +133,8 @@ farout_status farout_emit_npy(struct emitter *emitter, farout_error *error)
     FAROUT_TRY(farout_emitter_infer_types(emitter, error));
     adapt_types(&writer);
     farout_put_npy_header(&writer.sink, describe, &writer);
-    farout_status status = farout_emitter_read(emitter, "writing rows", WANT_NUMBERS | WANT_TEXTS,
-                                               put_batch, &writer, error);
-    farout_release(writer.utf8.bytes);
-    FAROUT_TRY(status);
+    FAROUT_TRY(farout_emitter_read(emitter, "writing rows", WANT_NUMBERS | WANT_TEXTS, put_batch,
+                                   &writer, error));
     farout_sink_drain(&writer.sink);
     return farout_sink_check(&writer.sink, emitter->target->name, error);
 }

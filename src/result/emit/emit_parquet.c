@@ -21,18 +21,9 @@ struct parquet_output {
     struct arrow_builder builder;
 };
 
-static farout_status load(const char *name, const struct arrow_module **module, farout_error *error)
+farout_status farout_emit_parquet_load(const char *name, const void **module, farout_error *error)
 {
-    const void *table;
-    FAROUT_TRY(farout_module_load(MODULE_ARROW, name, "to be Parquet", &table, error));
-    *module = table;
-    return FAROUT_OK;
-}
-
-farout_status farout_emit_parquet_check(const char *name, farout_error *error)
-{
-    const struct arrow_module *module;
-    return load(name, &module, error);
+    return farout_module_load(MODULE_ARROW, name, "to be Parquet", module, error);
 }
 
 /* Gives a failed call of the module its message. */
@@ -98,9 +89,13 @@ static bool same_text(const char *a, const char *b)
     return strcmp(a ? a : "", b ? b : "") == 0;
 }
 
-bool farout_part_is_arrow(const struct part *part)
+bool farout_source_is_arrow(const struct source *source)
 {
-    return same_text(part->format, "parquet") || same_text(part->format, "arrow");
+    for (const struct part *part = source->parts; part < source->parts + source->part_count; part++)
+        if (part->rows > 0 && !same_text(part->format, "parquet") &&
+            !same_text(part->format, "arrow"))
+            return false;
+    return true;
 }
 
 /* Names count only in a struct, since writers differ in what they call a list's elements. */
@@ -152,9 +147,8 @@ static farout_status find_schema(struct parquet_output *output, struct ArrowSche
 {
     const struct source *source = output->emitter->source;
     const struct part *end = source->parts + source->part_count;
-    for (const struct part *part = source->parts; part < end; part++)
-        if (part->rows > 0 && !farout_part_is_arrow(part))
-            return FAROUT_OK;
+    if (!farout_source_is_arrow(source))
+        return FAROUT_OK;
     for (const struct part *part = source->parts; part < end; part++) {
         if (part->rows == 0)
             continue;
@@ -250,9 +244,10 @@ static farout_status write_file(struct parquet_output *output, struct ArrowSchem
 
 farout_status farout_emit_parquet(struct emitter *emitter, farout_error *error)
 {
-    struct parquet_output output = {.emitter = emitter, .host.job = emitter->job};
+    const void *module;
+    FAROUT_TRY(farout_emit_parquet_load(emitter->target->name, &module, error));
+    struct parquet_output output = {.emitter = emitter, .module = module, .host.job = emitter->job};
     struct ArrowSchema schema = {0};
-    FAROUT_TRY(load(emitter->target->name, &output.module, error));
     farout_status status = write_file(&output, &schema, error);
     output.module->destroy(output.writer);
     if (schema.release)

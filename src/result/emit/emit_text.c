@@ -18,7 +18,6 @@ struct text_writer {
     bool terminal, raw_text, decimal_comma;
     bool special[256]; /* the bytes that keep a text from being copied as it is */
     int64_t neutralised;
-    struct buffer utf8;
     struct sink sink;
 };
 
@@ -95,8 +94,7 @@ static farout_status put_cell(struct text_writer *writer, const struct cells *ce
         farout_sink_bytes(&writer->sink, text.bytes, text.length);
         return FAROUT_OK;
     }
-    struct budget *budget = writer->emitter->job->budget;
-    FAROUT_TRY(farout_cell_utf8(cells, row, budget, &writer->utf8, &text, error));
+    FAROUT_TRY(farout_cell_utf8(writer->emitter, cells, row, &text, error));
     put_text(writer, text, first);
     return FAROUT_OK;
 }
@@ -119,9 +117,8 @@ static farout_status put_with_other_mark(struct text_writer *writer, const struc
                                          size_t row, bool first, farout_error *error)
 {
     struct text text;
-    struct budget *budget = writer->emitter->job->budget;
-    FAROUT_TRY(farout_cell_utf8(cells, row, budget, &writer->utf8, &text, error));
-    for (char *at = writer->utf8.bytes; at < text.bytes + text.length; at++)
+    FAROUT_TRY(farout_cell_utf8(writer->emitter, cells, row, &text, error));
+    for (char *at = writer->emitter->utf8.bytes; at < text.bytes + text.length; at++)
         *at = (char)(*at == '.' ? ',' : *at == ',' ? '.' : *at);
     put_text(writer, text, first);
     return FAROUT_OK;
@@ -270,7 +267,6 @@ farout_status farout_emit_text(struct emitter *emitter, farout_error *error)
     if (writer.sink.stream != target->stream && fclose(writer.sink.stream) != 0 &&
         status == FAROUT_OK)
         status = FAROUT_FAIL_IO(error, errno, "cannot write %s", target->name);
-    farout_release(writer.utf8.bytes);
     if (status == FAROUT_OK && writer.neutralised > 0)
         farout_monitor_notice(job->monitor,
                               "put ' before %" PRId64 " cell%s that a spreadsheet would run as a "

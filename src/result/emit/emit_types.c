@@ -69,12 +69,14 @@ bool farout_cell_convert(const struct cells *cells, size_t row, enum value_type 
     return !isnan(value) || (!missing && !cells->texts && type >= VALUE_FLOAT16);
 }
 
-farout_status farout_cell_utf8(const struct cells *cells, size_t row, struct budget *budget,
-                               struct buffer *utf8, struct text *text, farout_error *error)
+farout_status farout_cell_utf8(struct emitter *emitter, const struct cells *cells, size_t row,
+                               struct text *text, farout_error *error)
 {
+    struct buffer *utf8 = &emitter->utf8;
     char digits[NUMBER_TEXT_SIZE];
     struct text raw = cell_text(cells, row, digits);
-    FAROUT_TRY(farout_buffer_reserve(utf8, budget, UTF8_GROWTH * raw.length + 1, 0, error));
+    FAROUT_TRY(
+        farout_buffer_reserve(utf8, emitter->job->budget, UTF8_GROWTH * raw.length + 1, 0, error));
     *text = (struct text){utf8->bytes, farout_text_to_utf8(raw, utf8->bytes)};
     return FAROUT_OK;
 }
@@ -155,12 +157,7 @@ static size_t count_characters(struct text text)
     return text.length - continuations;
 }
 
-struct inference {
-    struct emitter *emitter;
-    struct buffer utf8;
-};
-
-static farout_status infer_column(struct inference *inference, const struct input_batch *batch,
+static farout_status infer_column(struct emitter *emitter, const struct input_batch *batch,
                                   struct emitted_column *column, farout_error *error)
 {
     const struct cells *cells = &batch->cells[column->index];
@@ -182,8 +179,7 @@ static farout_status infer_column(struct inference *inference, const struct inpu
         if (!cells->texts || cells->texts[i].length <= column->longest)
             continue;
         struct text text;
-        struct budget *budget = inference->emitter->job->budget;
-        FAROUT_TRY(farout_cell_utf8(cells, i, budget, &inference->utf8, &text, error));
+        FAROUT_TRY(farout_cell_utf8(emitter, cells, i, &text, error));
         column->longest = max_size(column->longest, count_characters(text));
     }
     return FAROUT_OK;
@@ -192,9 +188,9 @@ static farout_status infer_column(struct inference *inference, const struct inpu
 static farout_status infer_batch(void *context, const struct input_batch *batch,
                                  farout_error *error)
 {
-    struct inference *inference = context;
-    for (size_t j = 0; j < inference->emitter->width; j++)
-        FAROUT_TRY(infer_column(inference, batch, &inference->emitter->columns[j], error));
+    struct emitter *emitter = context;
+    for (size_t j = 0; j < emitter->width; j++)
+        FAROUT_TRY(infer_column(emitter, batch, &emitter->columns[j], error));
     return FAROUT_OK;
 }
 
@@ -250,12 +246,9 @@ farout_status farout_emitter_infer_types(struct emitter *emitter, farout_error *
     FAROUT_TRY(farout_emitter_list_columns(emitter, error));
     FAROUT_TRY(separate_names(emitter, error));
     bool matrix = is_one_matrix(emitter->source);
-    struct inference inference = {.emitter = emitter};
-    farout_status status = FAROUT_OK;
     if (!matrix)
-        status = farout_emitter_read(emitter, "finding types", WANT_NUMBERS | WANT_TEXTS,
-                                     infer_batch, &inference, error);
-    farout_release(inference.utf8.bytes);
+        FAROUT_TRY(farout_emitter_read(emitter, "finding types", WANT_NUMBERS | WANT_TEXTS,
+                                       infer_batch, emitter, error));
     for (size_t j = 0; j < emitter->width; j++) {
         struct emitted_column *column = &emitter->columns[j];
         if (!column->typed)
@@ -264,5 +257,5 @@ farout_status farout_emitter_infer_types(struct emitter *emitter, farout_error *
             (column->type == VALUE_FLOAT64 && column->has_huge_integer))
             column->type = VALUE_TEXT;
     }
-    return status;
+    return FAROUT_OK;
 }

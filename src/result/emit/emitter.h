@@ -43,6 +43,7 @@ struct emitter {
     int64_t outliers_read;
     const struct scored_rows *scored;
     struct buffer choice; /* holds the arrays of the current batch's row_choice */
+    struct buffer utf8;   /* the text of the last farout_cell_utf8 */
 };
 
 typedef farout_status emit_fn(struct emitter *emitter, farout_error *error);
@@ -56,11 +57,11 @@ struct emit_format {
 
 emit_fn farout_emit_text, farout_emit_npy, farout_emit_parquet;
 
-/* Whether the part's record batches can go to Parquet as they are. */
-bool farout_part_is_arrow(const struct part *part);
+/* Whether all the rows are in record batches, which can go to Parquet as they are. */
+bool farout_source_is_arrow(const struct source *source);
 
-/* Fails if this build cannot write Parquet. */
-farout_status farout_emit_parquet_check(const char *name, farout_error *error);
+/* Gives the `struct arrow_module`, or fails if this build cannot write Parquet. */
+farout_status farout_emit_parquet_load(const char *name, const void **module, farout_error *error);
 
 /* ---- Rows (emitter.c) ---- */
 
@@ -92,8 +93,8 @@ farout_status farout_emitter_infer_types(struct emitter *emitter, farout_error *
 /* Writes one cell as a number of `type`. Returns false for a gap, and then writes NaN or 0. */
 bool farout_cell_convert(const struct cells *cells, size_t row, enum value_type type, void *to);
 
-/* The text of one cell in UTF-8. It lasts until `utf8` is used again. */
-farout_status farout_cell_utf8(const struct cells *cells, size_t row, struct budget *budget,
-                               struct buffer *utf8, struct text *text, farout_error *error);
+/* The text of one cell in UTF-8. It lasts until the next call. */
+farout_status farout_cell_utf8(struct emitter *emitter, const struct cells *cells, size_t row,
+                               struct text *text, farout_error *error);
 
 #endif
