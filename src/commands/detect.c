@@ -35,15 +35,6 @@ static farout_status examine_top(const struct ranking *ranking, struct table *ta
     return farout_notice_deciding_column(table, rows, count, error);
 }
 
-static farout_status explain(struct run *run, struct row_locator *locator, farout_error *error)
-{
-    struct outliers *outliers = run->result->content;
-    FAROUT_TRY(farout_explain(&outliers->explanation, run->job, run->tables, outliers->ranking,
-                              locator, &run->stats.search, error));
-    run->result->extra = outliers->explanation.extra;
-    return FAROUT_OK;
-}
-
 static farout_status rank(struct run *run, farout_error *error)
 {
     struct ranking **ranking = &((struct outliers *)run->result->content)->ranking;
@@ -53,34 +44,34 @@ static farout_status rank(struct run *run, farout_error *error)
     return examine_top(*ranking, run->tables.queries, error);
 }
 
+/* Ranks the rows first, unless they are `ranked`. The locator has to be open during that search. */
+static farout_status explain(struct run *run, bool ranked, farout_error *error)
+{
+    struct outliers *outliers = run->result->content;
+    struct explanation *explanation = &outliers->explanation;
+    farout_explanation_end(explanation); /* of an attempt that failed */
+    struct row_locator locator;
+    farout_status status = farout_row_locator_start(&locator, run->tables.queries, error);
+    if (status == FAROUT_OK && !ranked)
+        status = rank(run, error);
+    if (status == FAROUT_OK)
+        status = farout_explain(explanation, run->job, run->tables, outliers->ranking, &locator,
+                                &run->stats.search, error);
+    farout_row_locator_end(&locator);
+    run->result->extra = explanation->extra.width > 0 ? &explanation->extra : NULL;
+    return status;
+}
+
 /* On several ranks the explanation is left to explain_alone. */
 static farout_status search(struct run *run, farout_error *error)
 {
-    if (!farout_wants_explanation(run->job) || run->job->comm)
-        return rank(run, error);
-    struct row_locator *locator;
-    farout_status status = farout_row_locator_new(run->tables.queries, &locator, error);
-    if (status == FAROUT_OK)
-        status = rank(run, error);
-    if (status == FAROUT_OK)
-        status = explain(run, locator, error);
-    farout_row_locator_free(locator);
-    return status;
+    bool explains = farout_wants_explanation(run->job) && !run->job->comm;
+    return explains ? explain(run, false, error) : rank(run, error);
 }
 
 static farout_status explain_alone(struct run *run, farout_error *error)
 {
-    struct outliers *outliers = run->result->content;
-    if (!farout_wants_explanation(run->job))
-        return FAROUT_OK;
-    farout_explanation_end(&outliers->explanation); /* of an attempt that failed */
-    outliers->explanation = (struct explanation){0};
-    struct row_locator *locator;
-    farout_status status = farout_row_locator_new(run->tables.queries, &locator, error);
-    if (status == FAROUT_OK)
-        status = explain(run, locator, error);
-    farout_row_locator_free(locator);
-    return status;
+    return farout_wants_explanation(run->job) ? explain(run, true, error) : FAROUT_OK;
 }
 
 static void clear(void *content)
@@ -119,7 +110,7 @@ static farout_status put_page_data(const farout_result *result, struct sink *sin
                                    struct monitor *monitor, farout_error *error)
 {
     const struct outliers *outliers = result->content;
-    return farout_page_data_copy(outliers->explanation.page_data, sink, monitor, error);
+    return farout_page_data_copy(&outliers->explanation.page_data, sink, monitor, error);
 }
 
 static const struct page page = {"Outliers", farout_detect_html, farout_detect_css,

@@ -80,10 +80,11 @@ static farout_status add_entry(struct extra_columns *extra, struct contributions
     return farout_extra_columns_end_entry(extra, error);
 }
 
-static farout_status add_entries(struct extra_columns *extra, struct contributions *contributions,
-                                 farout_error *error)
+static farout_status make_extra_columns(struct extra_columns *extra,
+                                        struct contributions *contributions, farout_error *error)
 {
     const struct neighborhoods *neighborhoods = contributions->neighborhoods;
+    FAROUT_TRY(farout_extra_columns_start(extra, neighborhoods->job, neighborhoods->tables, error));
     struct monitor *monitor = neighborhoods->job->monitor;
     farout_monitor_phase(monitor, "explaining", "rows", (int64_t)neighborhoods->count);
     for (size_t entry = 0; entry < neighborhoods->count; entry++) {
@@ -95,35 +96,24 @@ static farout_status add_entries(struct extra_columns *extra, struct contributio
     return FAROUT_OK;
 }
 
-static farout_status make_extra_columns(struct explanation *explanation,
-                                        const struct neighborhoods *neighborhoods,
-                                        struct search_stats *stats, farout_error *error)
-{
-    FAROUT_TRY(farout_extra_columns_new(neighborhoods->job, neighborhoods->tables,
-                                        &explanation->extra, error));
-    struct extra_columns *extra = explanation->extra;
-    struct contributions contributions;
-    farout_status status = farout_contributions_start(&contributions, neighborhoods, error);
-    if (status == FAROUT_OK)
-        status = add_entries(extra, &contributions, error);
-    farout_contributions_end(&contributions);
-    stats->spilled_bytes += spill_file_bytes(&extra->cells) + spill_file_bytes(&extra->texts);
-    return status;
-}
-
 /* ---- The whole explanation ---- */
 
-static farout_status make_page_data(struct explanation *explanation,
-                                    const struct neighborhoods *neighborhoods,
-                                    struct search_stats *stats, farout_error *error)
+static farout_status analyse(struct explanation *explanation,
+                             const struct neighborhoods *neighborhoods, struct search_stats *stats,
+                             farout_error *error)
 {
-    struct spill_buffer *page_data = explanation->page_data = malloc(sizeof *page_data);
-    if (!page_data)
-        return FAROUT_FAIL_MEMORY(error);
-    spill_start_share(page_data, neighborhoods->job, 8);
-    FAROUT_TRY(farout_page_data_write(neighborhoods, page_data, error));
-    stats->spilled_bytes += spill_file_bytes(page_data);
-    return FAROUT_OK;
+    struct job *job = neighborhoods->job;
+    struct extra_columns *extra = &explanation->extra;
+    struct contributions contributions;
+    farout_status status = farout_contributions_start(&contributions, neighborhoods, error);
+    if (status == FAROUT_OK && wants_extra_columns(job))
+        status = make_extra_columns(extra, &contributions, error);
+    if (status == FAROUT_OK && job->output->report)
+        status = farout_page_data_write(&contributions, &explanation->page_data, error);
+    farout_contributions_end(&contributions);
+    stats->spilled_bytes += spill_file_bytes(&extra->cells) + spill_file_bytes(&extra->texts) +
+                            spill_file_bytes(&explanation->page_data);
+    return status;
 }
 
 farout_status farout_explain(struct explanation *explanation, struct job *job, struct tables tables,
@@ -134,26 +124,22 @@ farout_status farout_explain(struct explanation *explanation, struct job *job, s
     struct neighborhoods neighborhoods;
     farout_status status = farout_neighborhoods_find(&neighborhoods, job, tables, ranking, locator,
                                                      sample_rows, stats, error);
-    stats->spilled_bytes += farout_row_locator_spilled_bytes(locator);
-    if (status == FAROUT_OK && wants_extra_columns(job))
-        status = make_extra_columns(explanation, &neighborhoods, stats, error);
-    if (status == FAROUT_OK && job->output->report)
-        status = make_page_data(explanation, &neighborhoods, stats, error);
+    stats->spilled_bytes += spill_file_bytes(&locator->recorded.bytes);
+    if (status == FAROUT_OK)
+        status = analyse(explanation, &neighborhoods, stats, error);
     farout_neighborhoods_end(&neighborhoods);
     if (status != FAROUT_ERROR_MEMORY || job->output->explain || job->output->report)
         return status;
 
     /* The user did not ask for the top column, so lacking memory for it must not fail the run. */
-    farout_extra_columns_free(explanation->extra);
-    explanation->extra = NULL;
+    farout_explanation_end(explanation);
     farout_monitor_notice(job->monitor, "--memory is too small to find each outlier's top column");
     return FAROUT_OK;
 }
 
 void farout_explanation_end(struct explanation *explanation)
 {
-    farout_extra_columns_free(explanation->extra);
-    if (explanation->page_data)
-        farout_spill_end(explanation->page_data);
-    free(explanation->page_data);
+    farout_extra_columns_end(&explanation->extra);
+    farout_spill_end(&explanation->page_data);
+    memset(explanation, 0, sizeof *explanation);
 }

@@ -8,8 +8,8 @@
 
 /* It outlives the tables. Start it zeroed. */
 struct explanation {
-    struct extra_columns *extra;    /* NULL for a report alone */
-    struct spill_buffer *page_data; /* NULL without a report */
+    struct extra_columns extra;    /* of width 0 for a report alone */
+    struct spill_buffer page_data; /* empty without a report */
 };
 
 bool farout_wants_explanation(const struct job *job);
@@ -18,6 +18,7 @@ bool farout_wants_explanation(const struct job *job);
 farout_status farout_explain(struct explanation *explanation, struct job *job, struct tables tables,
                              const struct ranking *ranking, struct row_locator *locator,
                              struct search_stats *stats, farout_error *error);
+/* Leaves it zeroed. */
 void farout_explanation_end(struct explanation *explanation);
 
 #endif

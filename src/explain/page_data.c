@@ -4,7 +4,6 @@
 #include "base/numbers.h"
 #include "base/text/escape.h"
 #include "base/text/json.h"
-#include "explain/contributions.h"
 #include "explain/projection.h"
 #include "job/settings/neighbors.h"
 
@@ -27,7 +26,7 @@ enum {
 
 struct page_data {
     const struct neighborhoods *neighborhoods;
-    struct contributions contributions;
+    struct contributions *contributions;
     struct projection projection;
     struct json *json;
     struct spill_buffer *output;
@@ -108,13 +107,14 @@ static void put_coordinates(struct page_data *page, const double *point)
                             DRAWN_DIGITS);
 }
 
-/* Each value gets enough digits to put_all it from the one in the row before. */
+/* Each value gets enough digits to tell it from the one in the row before. */
 static farout_status put_sample(struct page_data *page)
 {
     const struct neighborhoods *neighborhoods = page->neighborhoods;
-    /* No outlier has been analysed yet, so these arrays are free. */
-    double *point = page->contributions.point, *values = page->contributions.values;
-    double *previous = page->contributions.other_values;
+    /* No outlier is being analysed, so these arrays are free. */
+    double *point = page->contributions->point, *values = page->contributions->values;
+    double *previous = page->contributions->other_values;
+    memset(previous, 0, neighborhoods->width * sizeof *previous);
     size_t categorical = neighborhoods->tables.reference->categorical_count;
     size_t every = divide_up(neighborhoods->sample_rows * neighborhoods->width + 1, QUOTED_VALUES);
     struct json *json = page->json;
@@ -150,7 +150,7 @@ static size_t shown_member(const struct page_data *page, size_t index)
 
 static farout_status put_member(struct page_data *page, size_t member)
 {
-    const struct member *shown = &page->contributions.members[member];
+    const struct member *shown = &page->contributions->members[member];
     struct json *json = page->json;
     farout_json_array(json, NULL);
     farout_json_integer(json, NULL, shown->row);
@@ -160,7 +160,7 @@ static farout_status put_member(struct page_data *page, size_t member)
     size_t labels = count_labels(member == 0 ? tables.queries : tables.reference);
     for (size_t id = 0; id < labels; id++) {
         struct text text;
-        FAROUT_TRY(farout_contributions_id(&page->contributions, member, id, &text, page->error));
+        FAROUT_TRY(farout_contributions_id(page->contributions, member, id, &text, page->error));
         farout_json_text(page->json, NULL, text);
     }
     farout_json_end(page->json);
@@ -180,7 +180,7 @@ static farout_status put_value(struct page_data *page, const struct cause *cause
         return FAROUT_OK;
     }
     FAROUT_TRY(
-        farout_contributions_category(&page->contributions, cause, member, &text, page->error));
+        farout_contributions_category(page->contributions, cause, member, &text, page->error));
     farout_json_text(page->json, NULL, text);
     return FAROUT_OK;
 }
@@ -203,7 +203,7 @@ static farout_status put_cause(struct page_data *page, const struct cause *cause
 
 static farout_status put_outlier(struct page_data *page, size_t entry)
 {
-    struct contributions *contributions = &page->contributions;
+    struct contributions *contributions = page->contributions;
     bool detailed = entry < FULL_DETAIL;
     FAROUT_TRY(farout_contributions_find(contributions, entry, page->error));
     farout_json_newline(page->json);
@@ -223,7 +223,6 @@ static farout_status put_all(struct page_data *page)
     struct monitor *monitor = neighborhoods->job->monitor;
     size_t count = min_size(neighborhoods->count, MOST_OUTLIERS);
     farout_monitor_phase(monitor, "preparing the report", "rows", (int64_t)count);
-    FAROUT_TRY(farout_contributions_start(&page->contributions, neighborhoods, page->error));
     FAROUT_TRY(farout_projection_fit(&page->projection, neighborhoods, page->error));
     struct json *json = page->json;
     farout_json_object(json, NULL);
@@ -252,15 +251,16 @@ static void append_output(void *context, const char *bytes, size_t count)
         page->status = farout_spill_append(page->output, bytes, count, page->error);
 }
 
-farout_status farout_page_data_write(const struct neighborhoods *neighborhoods,
-                                     struct spill_buffer *data, farout_error *error)
+farout_status farout_page_data_write(struct contributions *contributions, struct spill_buffer *data,
+                                     farout_error *error)
 {
-    struct page_data page = {.neighborhoods = neighborhoods, .output = data, .error = error};
+    spill_start_share(data, contributions->neighborhoods->job, 8);
+    struct page_data page = {contributions->neighborhoods, contributions, .output = data,
+                             .error = error};
     struct sink sink = {.write = append_output, .context = &page};
     page.json = &(struct json){.sink = &sink};
     farout_status status = put_all(&page);
     farout_projection_end(&page.projection);
-    farout_contributions_end(&page.contributions);
     return status;
 }
 

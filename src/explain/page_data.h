@@ -4,14 +4,14 @@
 #define FAROUT_EXPLAIN_PAGE_DATA_H
 
 #include "base/text/sink.h"
-#include "explain/neighborhoods.h"
+#include "explain/contributions.h"
 
 /* How many rows of a table the page shows as a sample. */
 size_t farout_page_data_sample_rows(const struct table *table);
 
-/* Appends the JSON to `data`. */
-farout_status farout_page_data_write(const struct neighborhoods *neighborhoods,
-                                     struct spill_buffer *data, farout_error *error);
+/* Starts `data`, and fills it with the JSON. */
+farout_status farout_page_data_write(struct contributions *contributions, struct spill_buffer *data,
+                                     farout_error *error);
 
 /* Copies that JSON into the page. */
 farout_status farout_page_data_copy(const struct spill_buffer *data, struct sink *sink,

@@ -4,7 +4,6 @@
 
 #include "base/numbers.h"
 #include "io/file.h"
-#include "io/spill/spill_buffer.h"
 #include "table/state.h"
 
 #include <errno.h>
@@ -12,18 +11,6 @@
 #include <stdlib.h>
 
 enum { PROBES = 64, SCAN_BYTES = 16 * KIB, NOT_FOUND = -1 };
-
-/* The row number of each position, `stride` bytes apart. */
-struct row_list {
-    struct spill_buffer bytes;
-    size_t stride;
-};
-
-struct row_locator {
-    struct table *table;
-    struct row_list store, recorded; /* in the file, and as recorded during the search */
-    bool shuffled;
-};
 
 static farout_status row_at(const struct row_list *list, int64_t position, int64_t *row,
                             farout_error *error)
@@ -73,14 +60,11 @@ static farout_status start_recording(struct row_locator *locator, farout_error *
     return record_rows(recorded, positions - 1, 1, (struct target){0}, &none, error);
 }
 
-farout_status farout_row_locator_new(struct table *table, struct row_locator **out,
-                                     farout_error *error)
+farout_status farout_row_locator_start(struct row_locator *locator, struct table *table,
+                                       farout_error *error)
 {
-    struct row_locator *locator = *out = calloc(1, sizeof *locator);
-    if (!locator)
-        return FAROUT_FAIL_MEMORY(error);
     struct job *job = table->job;
-    locator->table = table;
+    *locator = (struct row_locator){.table = table};
     farout_spill_start(&locator->store.bytes, job, 0);
     farout_spill_start(&locator->recorded.bytes, job, farout_budget_limit(job->budget) / 32);
     if (farout_table_is_store(table))
@@ -88,14 +72,11 @@ farout_status farout_row_locator_new(struct table *table, struct row_locator **o
     return locator->shuffled ? start_recording(locator, error) : FAROUT_OK;
 }
 
-void farout_row_locator_free(struct row_locator *locator)
+void farout_row_locator_end(struct row_locator *locator)
 {
-    if (!locator)
-        return;
     locator->table->tap = (struct tap){0};
     farout_spill_end(&locator->store.bytes);
     farout_spill_end(&locator->recorded.bytes);
-    free(locator);
 }
 
 static int by_row(const void *a, const void *b)
@@ -177,9 +158,4 @@ farout_status farout_row_locator_find(struct row_locator *locator, struct row_po
     if (!all_found(wanted, count))
         return refuse_change(farout_table_name(locator->table), error);
     return FAROUT_OK;
-}
-
-int64_t farout_row_locator_spilled_bytes(const struct row_locator *locator)
-{
-    return spill_file_bytes(&locator->recorded.bytes);
 }

@@ -49,14 +49,11 @@ static bool name_fields(struct extra_columns *extra, struct tables tables)
     return named;
 }
 
-farout_status farout_extra_columns_new(struct job *job, struct tables tables,
-                                       struct extra_columns **out, farout_error *error)
+farout_status farout_extra_columns_start(struct extra_columns *extra, struct job *job,
+                                         struct tables tables, farout_error *error)
 {
     const struct output_settings *settings = job->output;
     const struct table *reference = tables.reference;
-    struct extra_columns *extra = *out = malloc(sizeof *extra);
-    if (!extra)
-        return FAROUT_FAIL_MEMORY(error);
     *extra = (struct extra_columns){
         .causes = settings->explain ? min_size(reference->used_count, EXPLAINED_CAUSES) : 1,
         .cause_width = reference->categories ? CAUSE_FIELDS : CAUSE_CATEGORY,
@@ -71,10 +68,8 @@ farout_status farout_extra_columns_new(struct job *job, struct tables tables,
     return name_fields(extra, tables) ? FAROUT_OK : FAROUT_FAIL_MEMORY(error);
 }
 
-void farout_extra_columns_free(struct extra_columns *extra)
+void farout_extra_columns_end(struct extra_columns *extra)
 {
-    if (!extra)
-        return;
     for (size_t i = 0; i < extra->width; i++)
         free((char *)extra->fields[i].name);
     farout_release(extra->fields);
@@ -82,7 +77,6 @@ void farout_extra_columns_free(struct extra_columns *extra)
     farout_release(extra->text.bytes);
     farout_spill_end(&extra->cells);
     farout_spill_end(&extra->texts);
-    free(extra);
 }
 
 /* ---- Adding ---- */

@@ -40,10 +40,11 @@ static inline size_t extra_columns_width(const struct extra_columns *extra)
     return extra ? extra->width : 0;
 }
 
-/* For the options "explain" and "top-column". Free `*extra` whether or not this succeeds. */
-farout_status farout_extra_columns_new(struct job *job, struct tables tables,
-                                       struct extra_columns **extra, farout_error *error);
-void farout_extra_columns_free(struct extra_columns *extra);
+/* For the options "explain" and "top-column". End `extra` whether or not this succeeds. */
+farout_status farout_extra_columns_start(struct extra_columns *extra, struct job *job,
+                                         struct tables tables, farout_error *error);
+/* Accepts columns that are all zeros. */
+void farout_extra_columns_end(struct extra_columns *extra);
 
 /* An entry is added by putting each of its fields in order, and then ending it. */
 static inline void extra_columns_put_number(struct extra_columns *extra, union datum number)
