@@ -9,7 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <time.h>
 #include <unistd.h>
 
 #define TERMINAL_DELAY 0.3
@@ -24,13 +23,6 @@ static struct {
     double phase_start;       /* when the phase was first seen */
     int64_t first_done, done; /* its progress then, and now */
 } console;
-
-double farout_console_clock(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
 
 struct phrase {
     char text[32];
@@ -98,7 +90,7 @@ static void on_progress(void *context, const char *phase, const char *unit, int6
                         int64_t total)
 {
     (void)context;
-    double now = farout_console_clock();
+    double now = farout_clock();
     if (strcmp(phase, console.phase) != 0 || done < console.done) {
         snprintf(console.phase, sizeof console.phase, "%s", phase);
         console.phase_start = now;
@@ -123,8 +115,7 @@ void farout_console_attach(farout_options *options)
     const char *kind = getenv("TERM");
     console.terminal = isatty(STDERR_FILENO) && !(kind && strcmp(kind, "dumb") == 0);
     console.log_interval = FIRST_LOG_INTERVAL;
-    console.next_show =
-        farout_console_clock() + (console.terminal ? TERMINAL_DELAY : FIRST_LOG_INTERVAL);
+    console.next_show = farout_clock() + (console.terminal ? TERMINAL_DELAY : FIRST_LOG_INTERVAL);
     farout_options_on_progress(options, on_progress, NULL);
     farout_options_on_notice(options, on_notice, NULL);
 }

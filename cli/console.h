@@ -13,7 +13,4 @@ void farout_console_clear(void);
 /* One line, with any control characters that came from the input made harmless. */
 void farout_console_say(const char *text);
 
-/* Seconds on a monotonic clock. */
-double farout_console_clock(void);
-
 #endif

@@ -52,7 +52,7 @@ static void abort_job(void)
         MPI_Isend(NULL, 0, MPI_BYTE, (int)rank, TAG_CLAIM, MPI_COMM_WORLD, &request);
         MPI_Request_free(&request);
     }
-    for (double end = farout_console_clock() + CLAIM_SECONDS; farout_console_clock() < end;
+    for (double end = farout_clock() + CLAIM_SECONDS; farout_clock() < end;
          sleep_for(LONGEST_SLEEP))
         if (is_claimed_below(world.rank))
             return;
@@ -66,12 +66,12 @@ static void abort_job(void)
  * a small part of the time waited, so it never adds much to that. */
 static void wait_idly(MPI_Request request)
 {
-    double start = farout_console_clock();
+    double start = farout_clock();
     for (int done = 0;;) {
         MPI_Request_get_status(request, &done, MPI_STATUS_IGNORE);
         if (done)
             return;
-        double now = farout_console_clock();
+        double now = farout_clock();
         if (failure.message && now > failure.deadline)
             abort_job();
         if (now - start < BRIEF_WAIT)
@@ -85,7 +85,7 @@ void farout_mpi_abort_soon(const char *message, int exit_status)
 {
     failure.message = message;
     failure.exit_status = exit_status;
-    failure.deadline = farout_console_clock() + ABORT_DELAY;
+    failure.deadline = farout_clock() + ABORT_DELAY;
 }
 
 /* ---- Collectives. Each call starts with a reduction, so only that can wait long. ---- */

@@ -1,10 +1,12 @@
 /* What the command line needs beyond farout.h, and the only header of src/ that it includes: the
- * option table, statuses with messages, the collectives that MPI supplies, and these functions. */
+ * option table, statuses with messages, the clock, the collectives that MPI supplies, and these
+ * functions. */
 #ifndef FAROUT_COMMANDS_COMMANDS_H
 #define FAROUT_COMMANDS_COMMANDS_H
 
 #include "base/comm.h"
 #include "base/error.h"
+#include "base/monitor.h"
 #include "base/numbers.h"
 #include "job/option_table.h"
 

@@ -6,12 +6,7 @@
 
 static const struct field fields[] = {{"row", FIELD_INTEGER}, {"density", FIELD_REAL}};
 
-static farout_status check_options(const farout_options *options, farout_error *error)
-{
-    if (options->reference)
-        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "farout_density takes no second table");
-    return FAROUT_OK;
-}
+_Static_assert(offsetof(struct density, values) == 0, "row_values.h reads the first member");
 
 static farout_status search(struct run *run, farout_error *error)
 {
@@ -22,17 +17,6 @@ static farout_status search(struct run *run, farout_error *error)
     return FAROUT_OK;
 }
 
-static void clear(void *content)
-{
-    farout_sorter_free(((struct density *)content)->values);
-}
-
-static farout_status read_rows(const void *content, int64_t first, size_t count, union datum *data,
-                               farout_error *error)
-{
-    return read_row_values(((const struct density *)content)->values, first, count, data, error);
-}
-
 static void add_stats(const struct run *run, struct json *json)
 {
     farout_json_real(json, "bandwidth", ((const struct density *)run->result->content)->bandwidth);
@@ -40,8 +24,8 @@ static void add_stats(const struct run *run, struct json *json)
 
 static const struct command command = {
     .kind = {"farout_density", fields, COUNT_OF(fields), .content_size = sizeof(struct density),
-             .clear = clear, .read = read_rows},
-    .check_options = check_options,
+             .clear = clear_row_values, .read = read_row_values},
+    .one_table = true,
     .search = search,
     .add_stats = add_stats,
 };

@@ -2,7 +2,6 @@
 
 #include "commands/guard.h"
 #include "commands/shared.h"
-#include "commands/stats.h"
 #include "explain/explain.h"
 #include "explain/page_data.h"
 

@@ -73,8 +73,6 @@ static farout_status check_lenses(const farout_options *options, const struct le
 
 static farout_status check_options(const farout_options *options, farout_error *error)
 {
-    if (options->reference)
-        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "farout_mapper takes no second table");
     if (options->clustering.overlap >= 1)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "--overlap must be below 1");
     if (options->pairwise.log || options->neighbors.score == SCORE_LOF)
@@ -91,6 +89,7 @@ static farout_status check_options(const farout_options *options, farout_error *
 const struct command farout_mapper_command = {
     .kind = {"farout_mapper", fields, COUNT_OF(fields), .content_size = sizeof(struct network),
              .clear = clear, .read = read_entries, .writers = writers},
+    .one_table = true,
     .check_options = check_options,
     .search = search,
     .add_stats = add_stats,

@@ -1,5 +1,5 @@
 /* farout_neighbors: the nearest-neighbour graph, with an entry for each edge. */
-#include "commands/stats.h"
+#include "commands/run.h"
 #include "neighbors/graph.h"
 
 static const struct field fields[] = {{"row", FIELD_INTEGER},

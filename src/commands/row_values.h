@@ -5,12 +5,18 @@
 #include "io/spill/sorter.h"
 #include "result/frame.h"
 
-/* Reads a sorter of `struct row_value` as the fields "row" and a real. */
-static inline farout_status read_row_values(const struct sorter *values, int64_t first,
-                                            size_t count, union datum *data, farout_error *error)
+/* The `clear` and `read` of a content that starts with a pointer to a sorter of `struct row_value`.
+ */
+static inline void clear_row_values(void *content)
+{
+    farout_sorter_free(*(struct sorter **)content);
+}
+
+static inline farout_status read_row_values(const void *content, int64_t first, size_t count,
+                                            union datum *data, farout_error *error)
 {
     struct row_value entries[MOST_ENTRIES];
-    FAROUT_TRY(farout_sorter_read(values, first, count, entries, error));
+    FAROUT_TRY(farout_sorter_read(*(struct sorter *const *)content, first, count, entries, error));
     for (size_t i = 0; i < count; i++) {
         data[2 * i].integer = entries[i].row;
         data[2 * i + 1].real = entries[i].value;

@@ -1,7 +1,6 @@
 /* Takes a command through its steps, and does the work that all commands share. */
 #include "commands/run.h"
 
-#include "commands/stats.h"
 #include "io/checkpoint/checkpoint.h"
 #include "result/table_description.h"
 #include "source/shard.h"
@@ -18,6 +17,9 @@ enum { FEWEST_RANKED_ROWS = 3 };
 farout_status farout_run_start_job(const struct command *command, const farout_options *options,
                                    struct job *job, farout_error *error)
 {
+    if (command->one_table && options->reference)
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "%s takes no second table",
+                           command->kind.function);
     if (command->check_options)
         FAROUT_TRY(command->check_options(options, error));
     if (command->search)

@@ -37,6 +37,7 @@ struct command {
     bool shows_meanings; /* identifiers, times and the like follow the --id columns */
     bool lowers_k;       /* a small table lowers the default k */
     bool takes_windows;  /* it takes the option "window" */
+    bool one_table;      /* it refuses a reference */
     bool takes_checkpoint;
 
     farout_status (*check_options)(const farout_options *options, farout_error *error);
@@ -69,6 +70,19 @@ step_fn farout_run_open;
  * neither. */
 farout_status farout_run_commit(struct output *output, farout_status status, farout_result **result,
                                 farout_error *error);
+
+/* ---- What a run did, as JSON (stats.c) ---- */
+
+/* Adds the tables' counts, and then sums the counts over all the ranks. `reference` may be NULL.
+ * It is collective if `queries` is a shard. */
+farout_status farout_stats_add_tables(struct run_stats *stats, const struct table *queries,
+                                      const struct table *reference, farout_error *error);
+
+/* Writes the statistics of the `struct run` that is its context. */
+json_fn farout_stats_put;
+
+/* An `add_stats` that gives the option k. */
+void farout_stats_k(const struct run *run, struct json *json);
 
 /* ---- For an index, whose job and table outlast the call ---- */
 

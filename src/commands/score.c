@@ -1,6 +1,6 @@
 /* farout_score: the score of every row. */
 #include "commands/row_values.h"
-#include "commands/stats.h"
+#include "commands/run.h"
 #include "neighbors/scores.h"
 
 static const struct field fields[] = {{"row", FIELD_INTEGER}, {"score", FIELD_REAL}};
@@ -15,20 +15,9 @@ static farout_status search(struct run *run, farout_error *error)
     return FAROUT_OK;
 }
 
-static void clear(void *content)
-{
-    farout_sorter_free(*(struct sorter **)content);
-}
-
-static farout_status read_rows(const void *content, int64_t first, size_t count, union datum *data,
-                               farout_error *error)
-{
-    return read_row_values(*(struct sorter *const *)content, first, count, data, error);
-}
-
 static const struct command command = {
     .kind = {"farout_score", fields, COUNT_OF(fields), .content_size = sizeof(struct sorter *),
-             .clear = clear, .read = read_rows},
+             .clear = clear_row_values, .read = read_row_values},
     .scales = true,
     .lowers_k = true,
     .search = search,

@@ -1,5 +1,5 @@
 /* Lays out the statistics of a run. Programs read these keys, so they are only ever added to. */
-#include "commands/stats.h"
+#include "commands/run.h"
 
 #include "table/scaling.h"
 

@@ -111,8 +111,6 @@ static farout_status check_options(const farout_options *options, farout_error *
         message = "subspaces needs --epsilon, the spread below which rows are dense in a column";
     else if (settings->no_dbscan && settings->dbscan_radius)
         message = "--dbscan-radius does not combine with --no-dbscan";
-    else if (options->reference)
-        message = "farout_subspaces takes no second table";
     else if (options->metric.kind != METRIC_EUCLIDEAN)
         message = "subspaces takes no --metric";
     else if (settings->min_points)
@@ -126,6 +124,7 @@ const struct command farout_subspaces_command = {
     .kind = {"farout_subspaces", fields, COUNT_OF(fields),
              .content_size = sizeof(struct subspace_content), .clear = clear, .read = read_entries,
              .writers = writers},
+    .one_table = true,
     .check_options = check_options,
     .search = search,
     .add_stats = add_stats,

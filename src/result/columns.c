@@ -47,9 +47,27 @@ static farout_status find_column(const farout_result *result, const char *name,
     return FAROUT_OK;
 }
 
-static size_t first_extra_field(const farout_result *result)
+static farout_status read_datum(const farout_result *result, size_t field, int64_t entry,
+                                union datum *datum, farout_error *error)
 {
-    return result->width - extra_columns_width(result->extra);
+    size_t first_extra = result->width - extra_columns_width(result->extra);
+    if (field >= first_extra)
+        return farout_extra_columns_read(result->extra, entry, field - first_extra, 1, datum,
+                                         error);
+    union datum own[MOST_FIELDS];
+    const union datum *data = own;
+    if (field < result->kind.width) {
+        FAROUT_TRY(result->kind.read(result->content, entry, 1, own, error));
+    } else {
+        field -= result->kind.width;
+        struct ids *const *ids = result->ids;
+        for (; field >= ids_columns(*ids); ids++)
+            field -= ids_columns(*ids);
+        FAROUT_TRY(farout_ids_read(*ids, entry, error));
+        data = (*ids)->data;
+    }
+    *datum = data[field];
+    return FAROUT_OK;
 }
 
 struct copying {
@@ -63,9 +81,8 @@ static farout_status copy_extra(const struct copying *copying, size_t done, size
 {
     for (; done < end; done++) {
         union datum datum;
-        FAROUT_TRY(farout_extra_columns_read(
-            copying->result->extra, (int64_t)(copying->first + done),
-            copying->field - first_extra_field(copying->result), 1, &datum, error));
+        FAROUT_TRY(read_datum(copying->result, copying->field, (int64_t)(copying->first + done),
+                              &datum, error));
         memcpy(copying->values + done * sizeof(int64_t), &datum, sizeof(int64_t));
     }
     return FAROUT_OK;
@@ -155,28 +172,6 @@ farout_status farout_result_put_ids(const farout_result *result, int64_t first, 
             FAROUT_TRY(farout_monitor_check(monitor, error));
     }
     farout_json_end(json);
-    return FAROUT_OK;
-}
-
-static farout_status read_datum(const farout_result *result, size_t field, int64_t entry,
-                                union datum *datum, farout_error *error)
-{
-    if (field >= first_extra_field(result))
-        return farout_extra_columns_read(result->extra, entry, field - first_extra_field(result), 1,
-                                         datum, error);
-    union datum own[MOST_FIELDS];
-    const union datum *data = own;
-    if (field < result->kind.width) {
-        FAROUT_TRY(result->kind.read(result->content, entry, 1, own, error));
-    } else {
-        field -= result->kind.width;
-        struct ids *const *ids = result->ids;
-        for (; field >= ids_columns(*ids); ids++)
-            field -= ids_columns(*ids);
-        FAROUT_TRY(farout_ids_read(*ids, entry, error));
-        data = (*ids)->data;
-    }
-    *datum = data[field];
     return FAROUT_OK;
 }
 

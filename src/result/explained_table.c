@@ -1,11 +1,9 @@
-/* Turns each entry of an explained result into several lines of the aligned table. Only the first
- * line of an entry repeats its row, score and ids. */
-#include "result/explained_table.h"
-
+/* Shows each entry of an explained result as people read it: a line of the aligned table for each
+ * cause, with rounded values. Only the first line of an entry repeats its row, score and ids. */
 #include "base/numbers.h"
 #include "base/text/decimal.h"
 #include "base/text/escape.h"
-#include "source/kept_texts.h"
+#include "result/result.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -65,6 +65,12 @@ farout_status farout_result_put_ids(const farout_result *result, int64_t first, 
                                     struct json *json, const char *key, struct monitor *monitor,
                                     farout_error *error);
 
+/* farout_write_frame for the aligned table, given a frame that ends with the extra columns. */
+farout_status farout_write_explained_table(const struct writer *writer, const struct frame *whole,
+                                           const struct extra_columns *extra,
+                                           const struct destination *destination,
+                                           farout_error *error);
+
 /* farout_result_print with progress and cancellation. `name` is for messages. */
 farout_status farout_result_write(const farout_result *result, const struct writer *writer,
                                   FILE *stream, const char *name, const struct callbacks *callbacks,

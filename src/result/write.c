@@ -1,6 +1,5 @@
 /* Writes a result in any format: as a frame of entries, or whole by a format of its own. */
 #include "base/numbers.h"
-#include "result/explained_table.h"
 #include "result/page/page.h"
 
 /* A result that is being written, and the entries that were last read from it. */
