@@ -1,8 +1,6 @@
 /* Writes the man page, in roff. */
 #include "help.h"
 
-#include <string.h>
-
 static const char OPENING[] =
     ".SH NAME\n"
     "farout \\- exact distance-based outliers of tables far larger than memory\n"

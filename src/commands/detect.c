@@ -1,15 +1,10 @@
 /* farout_detect: the ranking of the outliers, with their explanations and page. */
-
+#include "outlier/detect.h"
 #include "commands/guard.h"
 #include "commands/shared.h"
 #include "explain/explain.h"
 #include "explain/page_data.h"
-
-#include "outlier/detect.h"
-#include "outlier/discords/discords.h"
-#include "outlier/search_saver.h"
 #include "result/page/page.h"
-#include "table/notices.h"
 
 extern const char farout_detect_html[], farout_detect_css[], farout_detect_js[];
 

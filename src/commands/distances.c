@@ -2,10 +2,8 @@
 #include "pairwise/distances.h"
 #include "base/text/escape.h"
 #include "commands/shared.h"
-#include "formats/values.h"
 #include "io/file.h"
 #include "io/input_files.h"
-
 #include "result/writers/npy.h"
 
 #include <errno.h>

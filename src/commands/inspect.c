@@ -1,7 +1,6 @@
 /* farout_inspect: scans a table and describes it. */
 #include "commands/run.h"
 #include "result/table_description.h"
-#include "table/state.h"
 
 struct inspect_target {
     FILE *stream;

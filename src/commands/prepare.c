@@ -1,7 +1,6 @@
 /* farout_prepare: cleans a table once, and saves it as a store. */
 #include "commands/run.h"
 #include "io/input_files.h"
-#include "source/store.h"
 #include "table/state.h"
 
 #include <inttypes.h>

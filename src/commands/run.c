@@ -3,7 +3,6 @@
 
 #include "io/checkpoint/checkpoint.h"
 #include "result/table_description.h"
-#include "source/shard.h"
 #include "source/store.h"
 #include "table/state.h"
 

@@ -7,11 +7,9 @@
 #include "io/spill/spill_buffer.h"
 #include "job/settings/output.h"
 #include "job/settings/series.h"
-#include "source/kept_texts.h"
 #include "table/state.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 /* A window has no top column, and --emit shows no ranking to put it in. */
 static bool wants_extra_columns(const struct job *job)

@@ -6,8 +6,6 @@
 #include "base/text/json.h"
 #include "explain/projection.h"
 #include "job/settings/neighbors.h"
-
-#include "source/kept_texts.h"
 #include "table/state.h"
 
 /* These keep the page small enough for a browser. */

@@ -1,6 +1,5 @@
 /* Copies the columns of a result to its caller. */
 #include "base/numbers.h"
-
 #include "result/result.h"
 
 #include <inttypes.h>

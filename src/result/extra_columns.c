@@ -5,7 +5,6 @@
 #include "io/spill/spill_buffer.h"
 #include "job/settings/neighbors.h"
 #include "job/settings/output.h"
-#include "source/kept_texts.h"
 #include "table/state.h"
 
 #include <stdarg.h>

@@ -4,7 +4,6 @@
 #include "base/numbers.h"
 #include "job/settings/columns.h"
 #include "job/settings/output.h"
-#include "source/columns.h"
 
 #include <math.h>
 

@@ -3,9 +3,7 @@
 #include "result/emit/reread.h"
 
 #include "base/numbers.h"
-#include "formats/arrow/arrow_reader.h"
 #include "formats/registry.h"
-#include "formats/schema.h"
 #include "io/file.h"
 #include "io/spill/sorter.h"
 #include "job/settings/format.h"
