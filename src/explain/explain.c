@@ -78,11 +78,10 @@ static farout_status add_entry(struct extra_columns *extra, struct contributions
     return farout_extra_columns_end_entry(extra, error);
 }
 
-static farout_status make_extra_columns(struct extra_columns *extra,
-                                        struct contributions *contributions, farout_error *error)
+static farout_status add_entries(struct extra_columns *extra, struct contributions *contributions,
+                                 farout_error *error)
 {
     const struct neighborhoods *neighborhoods = contributions->neighborhoods;
-    FAROUT_TRY(farout_extra_columns_start(extra, neighborhoods->job, neighborhoods->tables, error));
     struct monitor *monitor = neighborhoods->job->monitor;
     farout_monitor_phase(monitor, "explaining", "rows", (int64_t)neighborhoods->count);
     for (size_t entry = 0; entry < neighborhoods->count; entry++) {
@@ -102,10 +101,12 @@ static farout_status analyse(struct explanation *explanation,
 {
     struct job *job = neighborhoods->job;
     struct extra_columns *extra = &explanation->extra;
+    if (wants_extra_columns(job))
+        FAROUT_TRY(farout_extra_columns_start(extra, job, neighborhoods->tables, error));
     struct contributions contributions;
     farout_status status = farout_contributions_start(&contributions, neighborhoods, error);
-    if (status == FAROUT_OK && wants_extra_columns(job))
-        status = make_extra_columns(extra, &contributions, error);
+    if (status == FAROUT_OK && extra->width > 0)
+        status = add_entries(extra, &contributions, error);
     if (status == FAROUT_OK && job->output->report)
         status = farout_page_data_write(&contributions, &explanation->page_data, error);
     farout_contributions_end(&contributions);
