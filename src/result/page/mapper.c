@@ -159,14 +159,13 @@ static void put_labels(const struct content *content)
 /* ---- Nodes ---- */
 
 /* [row, score, ids...] */
-static void put_row(const struct content *content, struct scored_row row)
+static void put_row(struct json *json, struct scored_row row, const struct ids *ids)
 {
-    struct json *json = content->json;
     farout_json_array(json, NULL);
     farout_json_integer(json, NULL, row.row);
     farout_json_rounded(json, NULL, row.score, DIGITS);
-    for (size_t id = 0; id < content->label_count; id++)
-        farout_json_text(json, NULL, datum_text(content->result->ids[0]->data[id]));
+    for (size_t id = 0; id < ids_columns(ids); id++)
+        farout_json_text(json, NULL, datum_text(ids->data[id]));
     farout_json_end(json);
 }
 
@@ -186,10 +185,10 @@ static farout_status put_rows(const struct content *content, const struct vertex
     for (size_t entry = node->first; entry < node->first + node->count; entry++) {
         if (ids)
             FAROUT_TRY(farout_ids_read(ids, (int64_t)entry, error));
-        for (size_t id = 0; ids && id < ids->columns; id++)
+        for (size_t id = 0; id < ids_columns(ids); id++)
             count_id(&content->labels[id], datum_text(ids->data[id]), ids->notations[id]);
         if (!ranks_before(last, row_rank(content->network, entry)))
-            put_row(content, row_rank(content->network, entry));
+            put_row(json, row_rank(content->network, entry), ids);
     }
     farout_json_end(json);
     return FAROUT_OK;
