@@ -164,7 +164,7 @@ static void put_row(struct json *json, struct scored_row row, const struct ids *
     farout_json_array(json, NULL);
     farout_json_integer(json, NULL, row.row);
     farout_json_rounded(json, NULL, row.score, DIGITS);
-    for (size_t id = 0; id < ids_columns(ids); id++)
+    for (size_t id = 0; ids && id < ids->columns; id++)
         farout_json_text(json, NULL, datum_text(ids->data[id]));
     farout_json_end(json);
 }
@@ -185,7 +185,7 @@ static farout_status put_rows(const struct content *content, const struct vertex
     for (size_t entry = node->first; entry < node->first + node->count; entry++) {
         if (ids)
             FAROUT_TRY(farout_ids_read(ids, (int64_t)entry, error));
-        for (size_t id = 0; id < ids_columns(ids); id++)
+        for (size_t id = 0; ids && id < ids->columns; id++)
             count_id(&content->labels[id], datum_text(ids->data[id]), ids->notations[id]);
         if (!ranks_before(last, row_rank(content->network, entry)))
             put_row(json, row_rank(content->network, entry), ids);
