@@ -228,7 +228,7 @@ static farout_status put_all(struct page_data *page)
     put_axes(page);
     FAROUT_TRY(put_sample(page));
     farout_json_newline(json);
-    farout_json_integer(json, "leads", (int64_t)members_shown(page));
+    farout_json_integer(json, "members", (int64_t)members_shown(page));
     farout_json_newline(json);
     farout_json_array(json, "outliers");
     for (size_t entry = 0; entry < count; entry++) {

@@ -1,8 +1,8 @@
 // The page of outliers: the score curve with its cut, the projection, and the table.
 //
-// In the content, which explain/story.c writes:
-//   an outlier   [x, y, lead..., cause...], with `leads` leads: itself, and then its neighbours
-//   a lead       [row, score or distance, label...]
+// The layout of the content, which explain/page_data.c writes:
+//   an outlier   [x, y, member..., cause...]; its `members` are itself, and then its neighbours
+//   a member     [row, score or distance, label...]
 //   a cause      [column, share, value, typical value, each neighbour's value...]
 //   a sample row [x, y, value of each numeric column...]; most rows have no values
 // The first `categorical` of the `columns` are categories, whose values are strings.
@@ -25,7 +25,7 @@ function readCause([column, share, value, typical, ...others]) {
 
 // One field of an outlier's top cause, by its place in the array; null if it has no cause.
 function topCause(i, place) {
-  const cause = outliers[i][2 + content.leads];
+  const cause = outliers[i][2 + content.members];
   return !cause ? null : place === 0 ? columns[cause[0]] : cause[place];
 }
 
@@ -33,14 +33,14 @@ const topValue = (i) => (topCause(i, 1) ? formatValue(topCause(i, 2), topCause(i
 const topTypical = (i) => (topCause(i, 1) ? formatValue(topCause(i, 3), topCause(i, 2)) : "");
 
 function readOutlier(i) {
-  const readLead = ([row, distance, ...labels]) => ({row, distance, labels});
+  const readMember = ([row, distance, ...labels]) => ({row, distance, labels});
   return {
     rank: i + 1,
     row: rowOf(i),
     score: scores[i],
     labels: labelsOf(i),
-    neighbors: outliers[i].slice(3, 2 + content.leads).map(readLead),
-    causes: outliers[i].slice(2 + content.leads).map(readCause),
+    neighbors: outliers[i].slice(3, 2 + content.members).map(readMember),
+    causes: outliers[i].slice(2 + content.members).map(readCause),
   };
 }
 
@@ -74,14 +74,14 @@ function drawDots(context, plot, [xs, ys], [first, end], radius) {
 }
 
 // `between` draws what belongs over the outliers below the cut, and under those above it.
-function drawOutliers(context, plot, places, alpha, between = () => {}) {
+function drawOutliers(context, plot, points, alpha, between = () => {}) {
   const radius = (count) => (count <= 100 ? 3.2 : count <= 2000 ? 2.3 : 1.3);
   Object.assign(context, {fillStyle: colour("accent"), globalAlpha: alpha});
-  drawDots(context, plot, places, [cut, scores.length], radius(scores.length));
+  drawDots(context, plot, points, [cut, scores.length], radius(scores.length));
   between();
   Object.assign(context, {fillStyle: colour("alert"), globalAlpha: cut > 2000 ? alpha : 0.9});
-  drawDots(context, plot, places, [0, cut], radius(cut));
-  moveRing(plot, places);
+  drawDots(context, plot, points, [0, cut], radius(cut));
+  moveRing(plot, points);
 }
 
 // The ring round the chosen outlier is an element, so that moving it repaints no dots.
@@ -158,7 +158,7 @@ const reaches = [0, 1].map((axis) => {
   return sizes[Math.floor(0.75 * sizes.length)] || 1;
 });
 const referenceRows = report.tables[report.tables.length - 1].description.rows_kept;
-let places, crowd;
+let points, samplePoints;
 
 function axisLabel({share, weights}, axis) {
   const heaviest = weights.map((weight, j) => [weight * weight, columns[content.categorical + j]])
@@ -168,11 +168,11 @@ function axisLabel({share, weights}, axis) {
 }
 
 function mapAxes() {
-  [places, crowd] = [outliers, sample].map((rows) => [0, 1].map(
+  [points, samplePoints] = [outliers, sample].map((rows) => [0, 1].map(
       (axis) => Float64Array.from(rows, (row) => (row[axis] === null ? NaN : row[axis]))));
   const [x, y] = content.axes.map((axis, i) => {
     const linear = byId("compress").checked ? reaches[i] : 0;
-    const [low, high] = extent([places[i], crowd[i]], linear ? 0 : 0.04);
+    const [low, high] = extent([points[i], samplePoints[i]], linear ? 0 : 0.04);
     const widen = (end, sign) => end + sign * 0.2 * Math.hypot(end, linear);
     return {label: axisLabel(axis, i), linear,
             range: linear ? [widen(low, -1), widen(high, 1)] : [low, high]};
@@ -185,13 +185,13 @@ function drawMap(context, plot) {
   const drawCrowd = () => {
     const dense = sample.length > 500;
     Object.assign(context, {fillStyle: colour("crowd"), globalAlpha: dense ? 0.45 : 0.7});
-    drawDots(context, plot, crowd, [0, sample.length], dense ? 1.6 : 2.2);
+    drawDots(context, plot, samplePoints, [0, sample.length], dense ? 1.6 : 2.2);
   };
   if (scores.length > 500) {
-    drawOutliers(context, plot, places, 0.4, drawCrowd);
+    drawOutliers(context, plot, points, 0.4, drawCrowd);
   } else {
     drawCrowd();
-    drawOutliers(context, plot, places, 0.75);
+    drawOutliers(context, plot, points, 0.75);
   }
 }
 
@@ -204,10 +204,10 @@ const map = new Plot(byId("map"), {
   zoomable: true,
   draw: drawMap,
   hover: (x, y) => {
-    const i = map.nearest(...places, x, y);
+    const i = map.nearest(...points, x, y);
     return i < 0 ? "" : describe(i);
   },
-  click: (x, y) => choose(map.nearest(...places, x, y)),
+  click: (x, y) => choose(map.nearest(...points, x, y)),
 });
 
 // ---- The table ----
@@ -261,7 +261,7 @@ function choose(i) {
   table.choose(i);
   showDetail(readOutlier(i), content.k, sampleOf);
   moveRing(curve, [ranks, scores]);
-  moveRing(map, places);
+  moveRing(map, points);
 }
 
 function describeCut() {

@@ -1,4 +1,4 @@
-// Where to cut a falling list of scores.
+// Suggests where to cut a descending list of scores.
 
 /* exported suggestCut, thresholdBetween */
 
@@ -14,7 +14,7 @@ function suggestCut(scores) {
 }
 
 // In a smooth tail, the drop in log score after rank r, times r, is about exponential with a steady
-// mean, and the greatest of m is near ln m times that. One far beyond it parts two kinds of row.
+// mean, and the greatest of m is near ln m times that. A far greater drop marks the cut.
 // The mean is taken over as many later drops as lie before, since it drifts along the curve.
 function clearGap(logs) {
   const FEWEST = 10, MARGIN = 6;
@@ -42,7 +42,7 @@ function knee(logs) {
   return found;
 }
 
-// The shortest number that is at least `low` and below `high`, which --min-score parts them by.
+// The shortest number that is at least `low` and below `high`, as a value for --min-score.
 function thresholdBetween(low, high) {
   const middle = Number.isFinite(high) ? low / 2 + high / 2 : low;
   for (let digits = 1; digits < 17; digits++) {

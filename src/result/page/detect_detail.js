@@ -1,4 +1,4 @@
-// One outlier: the columns that set it apart, and its neighbours.
+// The detail view of one outlier: the columns that set it apart, and its neighbours.
 
 /* exported showDetail, formatValue */
 

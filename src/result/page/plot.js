@@ -72,7 +72,7 @@ class Scale {
   }
 }
 
-// Going through the document lets a plot that has been removed be collected.
+// Plots are found through the document, so that a removed one can be garbage-collected.
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
   document.querySelectorAll("canvas").forEach((each) => each.dispatchEvent(new Event("theme")));
 });

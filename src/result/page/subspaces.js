@@ -1,4 +1,4 @@
-// Subspace clusters: how many there are of each width and size, their columns, and the largest.
+// The page of subspace clusters: their counts by width and size, their columns, and the largest.
 
 const found = report.content;
 const columns = found.columns.map(([number, name, uses]) => ({number, name, uses}));
