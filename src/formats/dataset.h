@@ -2,7 +2,7 @@
 #ifndef FAROUT_FORMATS_DATASET_H
 #define FAROUT_FORMATS_DATASET_H
 
-#include "formats/arena.h"
+#include "base/pool.h"
 #include "formats/values.h"
 
 struct dataset {

@@ -2,7 +2,7 @@
 #ifndef FAROUT_FORMATS_SCHEMA_H
 #define FAROUT_FORMATS_SCHEMA_H
 
-#include "formats/arena.h"
+#include "base/pool.h"
 #include "formats/reader.h"
 
 #include <string.h>

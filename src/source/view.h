@@ -2,7 +2,7 @@
 #ifndef FAROUT_SOURCE_VIEW_H
 #define FAROUT_SOURCE_VIEW_H
 
-#include "formats/arena.h"
+#include "base/pool.h"
 #include "source/part_read.h"
 
 struct view {

@@ -2,7 +2,7 @@
 #ifndef FAROUT_FORMATS_ASTRO_ECSV_HEADER_H
 #define FAROUT_FORMATS_ASTRO_ECSV_HEADER_H
 
-#include "formats/arena.h"
+#include "base/pool.h"
 
 /* Each is NULL where the header does not give it. */
 struct ecsv_column {

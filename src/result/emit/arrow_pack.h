@@ -2,8 +2,8 @@
 #ifndef FAROUT_RESULT_EMIT_ARROW_PACK_H
 #define FAROUT_RESULT_EMIT_ARROW_PACK_H
 
+#include "base/pool.h"
 #include "base/text/sink.h"
-#include "formats/arena.h"
 #include "formats/arrow/arrow_abi.h"
 
 enum { PACK_ALIGNMENT = 16 };

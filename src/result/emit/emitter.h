@@ -2,7 +2,7 @@
 #ifndef FAROUT_RESULT_EMIT_EMITTER_H
 #define FAROUT_RESULT_EMIT_EMITTER_H
 
-#include "formats/arena.h"
+#include "base/pool.h"
 #include "io/compress.h"
 #include "io/spill/sorter.h"
 #include "result/emit/emit.h"

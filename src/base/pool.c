@@ -1,5 +1,5 @@
 /* Carves small allocations out of slabs. */
-#include "formats/arena.h"
+#include "base/pool.h"
 
 #include "base/numbers.h"
 

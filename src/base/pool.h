@@ -1,6 +1,6 @@
 /* Many small allocations from the budget that end together. */
-#ifndef FAROUT_FORMATS_ARENA_H
-#define FAROUT_FORMATS_ARENA_H
+#ifndef FAROUT_BASE_POOL_H
+#define FAROUT_BASE_POOL_H
 
 #include "base/buffer.h"
 #include "base/text/text.h"
