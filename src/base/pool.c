@@ -15,7 +15,7 @@ struct slab {
     alignas(uint64_t) char bytes[];
 };
 
-void *farout_arena_take(struct arena *arena, size_t count, size_t size, farout_error *error)
+void *farout_pool_take(struct pool *pool, size_t count, size_t size, farout_error *error)
 {
     size_t bytes;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2) {
@@ -24,37 +24,37 @@ void *farout_arena_take(struct arena *arena, size_t count, size_t size, farout_e
     }
     bytes = round_up(bytes, alignof(uint64_t));
 
-    struct slab *slab = arena->slabs;
+    struct slab *slab = pool->slabs;
     if (!slab || bytes > slab->size - slab->used) {
         /* A large request gets a slab of its own size, so that little of any slab is wasted. */
         size_t room = bytes > SLAB_BYTES / 8 ? bytes : SLAB_BYTES;
-        slab = farout_allocate(arena->budget, 1, sizeof *slab + room, error);
+        slab = farout_allocate(pool->budget, 1, sizeof *slab + room, error);
         if (!slab)
             return NULL;
-        struct slab **place = room == bytes && arena->slabs ? &arena->slabs->next : &arena->slabs;
+        struct slab **place = room == bytes && pool->slabs ? &pool->slabs->next : &pool->slabs;
         slab->size = room;
         slab->next = *place;
         *place = slab;
     }
     slab->used += bytes;
-    arena->bytes += bytes;
+    pool->bytes += bytes;
     return slab->bytes + slab->used - bytes;
 }
 
-char *farout_arena_copy(struct arena *arena, struct text text, farout_error *error)
+char *farout_pool_copy(struct pool *pool, struct text text, farout_error *error)
 {
-    char *copy = farout_arena_take(arena, text.length + 1, 1, error);
+    char *copy = farout_pool_take(pool, text.length + 1, 1, error);
     return copy && text.length ? memcpy(copy, text.bytes, text.length) : copy;
 }
 
-char *farout_arena_print(struct arena *arena, farout_error *error, const char *format, ...)
+char *farout_pool_print(struct pool *pool, farout_error *error, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
     va_end(arguments);
 
-    char *text = farout_arena_take(arena, size, 1, error);
+    char *text = farout_pool_take(pool, size, 1, error);
     if (text) {
         va_start(arguments, format);
         vsnprintf(text, size, format, arguments);
@@ -63,12 +63,12 @@ char *farout_arena_print(struct arena *arena, farout_error *error, const char *f
     return text;
 }
 
-void farout_arena_clear(struct arena *arena)
+void farout_pool_clear(struct pool *pool)
 {
-    while (arena->slabs) {
-        struct slab *next = arena->slabs->next;
-        farout_release(arena->slabs);
-        arena->slabs = next;
+    while (pool->slabs) {
+        struct slab *next = pool->slabs->next;
+        farout_release(pool->slabs);
+        pool->slabs = next;
     }
-    arena->bytes = 0;
+    pool->bytes = 0;
 }

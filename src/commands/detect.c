@@ -115,7 +115,7 @@ const struct command farout_detect_command = {
     .kind = {"farout_detect", fields, COUNT_OF(fields), .content_size = sizeof(struct outliers),
              .clear = clear, .read = read_outliers, .writers = writers},
     .scales = true,
-    .shows_meanings = true,
+    .shows_semantic_types = true,
     .lowers_k = true,
     .takes_windows = true,
     .takes_checkpoint = true,

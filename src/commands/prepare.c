@@ -29,7 +29,7 @@ static farout_status save(struct run *run, farout_error *error)
 }
 
 static const struct command command = {
-    .scales = true, .shows_meanings = true, .open = scan, .write = save};
+    .scales = true, .shows_semantic_types = true, .open = scan, .write = save};
 
 farout_status farout_prepare(const farout_input *input, const farout_options *options,
                              const char *path, farout_error *error)

@@ -28,7 +28,7 @@ farout_status farout_run_start_job(const struct command *command, const farout_o
                            command->kind.function);
     FAROUT_TRY(farout_job_start(job, options, error));
     job->unscaled |= !command->scales;
-    job->given_ids_only = !command->shows_meanings;
+    job->given_ids_only = !command->shows_semantic_types;
     return FAROUT_OK;
 }
 

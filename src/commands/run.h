@@ -33,11 +33,11 @@ typedef farout_status step_fn(struct run *run, farout_error *error);
 
 struct command {
     struct result_kind kind;
-    bool scales;         /* --scale auto may scale its table */
-    bool shows_meanings; /* identifiers, times and the like follow the --id columns */
-    bool lowers_k;       /* a small table lowers the default k */
-    bool takes_windows;  /* it takes the option "window" */
-    bool one_table;      /* it refuses a reference */
+    bool scales;               /* --scale auto may scale its table */
+    bool shows_semantic_types; /* identifiers, times and the like follow the --id columns */
+    bool lowers_k;             /* a small table lowers the default k */
+    bool takes_windows;        /* it takes the option "window" */
+    bool one_table;            /* it refuses a reference */
     bool takes_checkpoint;
 
     farout_status (*check_options)(const farout_options *options, farout_error *error);

@@ -41,9 +41,8 @@ static farout_status start_matrix(struct archive_reader *self, struct part *part
     size_t size = farout_value_size(matrix->type);
     part->rows_left = part->reader->rows;
     part->capacity = farout_batch_rows(self->archive->job, columns * size * self->part_count);
-    FAROUT_TRY(
-        ARENA_TAKE(&self->schema.arena, part->values, part->capacity * columns * size, error));
-    FAROUT_TRY(ARENA_TAKE(&self->schema.arena, part->cells, columns, error));
+    FAROUT_TRY(POOL_TAKE(&self->schema.pool, part->values, part->capacity * columns * size, error));
+    FAROUT_TRY(POOL_TAKE(&self->schema.pool, part->cells, columns, error));
     for (size_t i = 0; i < columns; i++)
         part->cells[i].numbers = (struct numbers){part->values + i * size, columns * size,
                                                   matrix->type, matrix->swapped};
@@ -71,7 +70,7 @@ static farout_status start(struct reader *reader, const uint8_t *wanted, size_t 
     struct archive_reader *self = (struct archive_reader *)reader;
     *lanes = 1;
     self->wanted = wanted;
-    FAROUT_TRY(ARENA_TAKE(&self->schema.arena, self->cells, reader->column_count, error));
+    FAROUT_TRY(POOL_TAKE(&self->schema.pool, self->cells, reader->column_count, error));
     for (struct part *part = self->parts; part < self->parts + self->part_count; part++) {
         if (part->reader->matrix)
             FAROUT_TRY(start_matrix(self, part, error));
@@ -178,13 +177,13 @@ static farout_status open_parts(struct archive_reader *self, farout_error *error
     const struct dataset **chosen;
     size_t count;
     FAROUT_TRY(archive->methods->list(archive, &self->datasets, error));
-    FAROUT_TRY(ARENA_TAKE(&self->schema.arena, chosen, self->datasets.count, error));
+    FAROUT_TRY(POOL_TAKE(&self->schema.pool, chosen, self->datasets.count, error));
     FAROUT_TRY(
         farout_datasets_choose(&self->datasets, archive->name, option, chosen, &count, error));
     if (!option)
         notice_choice(self, chosen[0], count);
 
-    FAROUT_TRY(ARENA_TAKE(&self->schema.arena, self->parts, count, error));
+    FAROUT_TRY(POOL_TAKE(&self->schema.pool, self->parts, count, error));
     self->part_count = count;
     for (size_t i = 0; i < count; i++) {
         struct part *part = &self->parts[i];

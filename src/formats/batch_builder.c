@@ -10,7 +10,7 @@ farout_status farout_builder_start(struct batch_builder *builder, struct schema 
                                    const uint8_t *wanted, const struct job *job,
                                    farout_error *error)
 {
-    struct arena *arena = &schema->arena;
+    struct pool *pool = &schema->pool;
     *builder = (struct batch_builder){
         .columns = schema->columns,
         .wanted = wanted,
@@ -19,15 +19,15 @@ farout_status farout_builder_start(struct batch_builder *builder, struct schema 
         .copy_limit = farout_batch_bytes(job),
         .na = job->format->na,
     };
-    FAROUT_TRY(ARENA_TAKE(arena, builder->cells, schema->count, error));
-    FAROUT_TRY(ARENA_TAKE(arena, builder->values, schema->count, error));
-    FAROUT_TRY(ARENA_TAKE(arena, builder->texts, schema->count, error));
+    FAROUT_TRY(POOL_TAKE(pool, builder->cells, schema->count, error));
+    FAROUT_TRY(POOL_TAKE(pool, builder->values, schema->count, error));
+    FAROUT_TRY(POOL_TAKE(pool, builder->texts, schema->count, error));
     builder->column_count = schema->count;
     for (size_t i = 0; i < schema->count; i++) {
         if (wanted[i] & WANT_NUMBERS)
-            FAROUT_TRY(ARENA_TAKE(arena, builder->values[i], builder->capacity, error));
+            FAROUT_TRY(POOL_TAKE(pool, builder->values[i], builder->capacity, error));
         if (wanted[i] & WANT_TEXTS)
-            FAROUT_TRY(ARENA_TAKE(arena, builder->texts[i], builder->capacity, error));
+            FAROUT_TRY(POOL_TAKE(pool, builder->texts[i], builder->capacity, error));
         builder->cells[i].numbers =
             (struct numbers){builder->values[i], sizeof(double), VALUE_FLOAT64, false};
         builder->cells[i].texts = builder->texts[i];
@@ -37,7 +37,7 @@ farout_status farout_builder_start(struct batch_builder *builder, struct schema 
 
 void farout_builder_clear(struct batch_builder *builder)
 {
-    farout_arena_clear(&builder->copies);
+    farout_pool_clear(&builder->copies);
     builder->rows = 0;
     for (size_t i = 0; i < builder->column_count; i++)
         builder->cells[i].words = 0;
@@ -54,7 +54,7 @@ void farout_builder_put_missing(struct batch_builder *builder, size_t column)
 static farout_status keep(struct batch_builder *builder, struct text text, struct text *copy,
                           farout_error *error)
 {
-    *copy = (struct text){farout_arena_copy(&builder->copies, text, error), text.length};
+    *copy = (struct text){farout_pool_copy(&builder->copies, text, error), text.length};
     return copy->bytes ? FAROUT_OK : FAROUT_ERROR_MEMORY;
 }
 

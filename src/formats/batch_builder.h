@@ -14,12 +14,12 @@ struct batch_builder {
     struct cells *cells;
     double **values;
     struct text **texts;
-    struct arena copies; /* of the batch's texts */
+    struct pool copies; /* of the batch's texts */
     size_t copy_limit;
     const char *na; /* the value of --na */
 };
 
-/* The builder's arrays go in the schema's arena. */
+/* The builder's arrays go in the schema's pool. */
 farout_status farout_builder_start(struct batch_builder *builder, struct schema *schema,
                                    const uint8_t *wanted, const struct job *job,
                                    farout_error *error);

@@ -17,9 +17,9 @@ farout_status farout_datasets_add(struct datasets *datasets, const struct datase
         return FAROUT_ERROR_MEMORY;
     datasets->items = items;
     struct dataset copy = *dataset;
-    copy.name = farout_arena_copy(&datasets->names, text_of(dataset->name), error);
+    copy.name = farout_pool_copy(&datasets->names, text_of(dataset->name), error);
     if (dataset->refusal)
-        copy.refusal = farout_arena_copy(&datasets->names, text_of(dataset->refusal), error);
+        copy.refusal = farout_pool_copy(&datasets->names, text_of(dataset->refusal), error);
     if (!copy.name || (dataset->refusal && !copy.refusal))
         return FAROUT_ERROR_MEMORY;
     items[datasets->count++] = copy;
@@ -28,7 +28,7 @@ farout_status farout_datasets_add(struct datasets *datasets, const struct datase
 
 void farout_datasets_end(struct datasets *datasets)
 {
-    farout_arena_clear(&datasets->names);
+    farout_pool_clear(&datasets->names);
     farout_release(datasets->items);
 }
 
@@ -216,7 +216,7 @@ static bool has_label_name(const struct dataset *dataset)
     struct text name = text_of(dataset->name + group_of(dataset).length);
     for (struct text word; (word = farout_token_take(&name, "/_-. ")).length;)
         for (size_t i = 0; i < COUNT_OF(words); i++)
-            if (farout_text_is(word, words[i]))
+            if (farout_text_is_any_case(word, words[i]))
                 return true;
     return false;
 }

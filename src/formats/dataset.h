@@ -19,7 +19,7 @@ struct dataset {
 
 /* Starts as {.names = {budget}}. */
 struct datasets {
-    struct arena names;
+    struct pool names;
     struct dataset *items;
     size_t count, capacity;
     bool numbered; /* users know them by index too, and write their names in any case */

@@ -13,7 +13,7 @@ struct line_format {
     farout_status (*read_header)(struct line_reader *reader, farout_error *error);
     /* Puts the line's row, if it has one, in the builder. */
     farout_status (*take_line)(struct line_reader *reader, struct text line, farout_error *error);
-    /* Optional: releases what the format's state holds outside the schema's arena. */
+    /* Optional: releases what the format's state holds outside the schema's pool. */
     void (*release)(struct line_reader *reader);
 };
 

@@ -18,7 +18,7 @@ struct masked {
     struct column_origin *origins;
     const uint8_t *wanted;
     struct cells *cells;
-    struct arena gaps; /* of the current batch */
+    struct pool gaps; /* of the current batch */
 };
 
 /* Whether `mask` is `name` with the suffix at `stem`, as a.mask[2] is a[2]. */
@@ -57,8 +57,8 @@ static farout_status start(struct reader *reader, const uint8_t *wanted, size_t 
 {
     struct masked *self = (struct masked *)reader;
     uint8_t *inner_wanted;
-    FAROUT_TRY(ARENA_TAKE(&self->schema.arena, inner_wanted, self->inner->column_count, error));
-    FAROUT_TRY(ARENA_TAKE(&self->schema.arena, self->cells, reader->column_count, error));
+    FAROUT_TRY(POOL_TAKE(&self->schema.pool, inner_wanted, self->inner->column_count, error));
+    FAROUT_TRY(POOL_TAKE(&self->schema.pool, self->cells, reader->column_count, error));
     for (size_t i = 0; i < reader->column_count; i++) {
         inner_wanted[self->origins[i].column] = wanted[i];
         if (wanted[i] && self->origins[i].mask)
@@ -76,9 +76,9 @@ static farout_status read_batch(struct reader *reader, size_t lane, struct batch
     struct masked *self = (struct masked *)reader;
     struct batch inner;
     FAROUT_TRY(farout_next_batch(self->inner, &inner, error));
-    farout_arena_clear(&self->gaps);
+    farout_pool_clear(&self->gaps);
     double *flags;
-    FAROUT_TRY(ARENA_TAKE(&self->gaps, flags, inner.rows, error));
+    FAROUT_TRY(POOL_TAKE(&self->gaps, flags, inner.rows, error));
     for (size_t i = 0; inner.rows && i < reader->column_count; i++) {
         struct column_origin origin = self->origins[i];
         struct cells *cells = &self->cells[i];
@@ -86,7 +86,7 @@ static farout_status read_batch(struct reader *reader, size_t lane, struct batch
         if (!self->wanted[i] || !origin.mask)
             continue;
         uint8_t *missing;
-        FAROUT_TRY(ARENA_TAKE(&self->gaps, missing, inner.rows, error));
+        FAROUT_TRY(POOL_TAKE(&self->gaps, missing, inner.rows, error));
         farout_numbers_widen(inner.columns[origin.mask].numbers, inner.rows, flags, 1);
         for (size_t row = 0; row < inner.rows; row++)
             missing[row] = flags[row] != 0 || (cells->missing && cells->missing[row]);
@@ -100,7 +100,7 @@ static void close_reader(struct reader *reader)
 {
     struct masked *self = (struct masked *)reader;
     self->inner->methods->close(self->inner);
-    farout_arena_clear(&self->gaps);
+    farout_pool_clear(&self->gaps);
     farout_schema_end(&self->schema);
     free(self);
 }
@@ -108,7 +108,7 @@ static void close_reader(struct reader *reader)
 static farout_status pair_columns(struct masked *self, farout_error *error)
 {
     const struct reader *inner = self->inner;
-    FAROUT_TRY(ARENA_TAKE(&self->schema.arena, self->origins, inner->column_count, error));
+    FAROUT_TRY(POOL_TAKE(&self->schema.pool, self->origins, inner->column_count, error));
     for (size_t i = 0; i < inner->column_count;) {
         size_t width = mask_width(inner, i);
         if (width && width <= self->schema.count) {

@@ -8,14 +8,14 @@
 
 struct schema farout_schema_start(const char *file, struct budget *budget)
 {
-    return (struct schema){.file = file, .arena = {.budget = budget}};
+    return (struct schema){.file = file, .pool = {.budget = budget}};
 }
 
 void farout_schema_end(struct schema *schema)
 {
-    farout_arena_clear(&schema->arena);
+    farout_pool_clear(&schema->pool);
     farout_release(schema->columns);
-    *schema = farout_schema_start(schema->file, schema->arena.budget);
+    *schema = farout_schema_start(schema->file, schema->pool.budget);
 }
 
 static farout_status make_room(struct schema *schema, size_t more, farout_error *error)
@@ -23,7 +23,7 @@ static farout_status make_room(struct schema *schema, size_t more, farout_error 
     if (more > MAX_COLUMNS - schema->count)
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s has more than the limit of %zu columns",
                            schema->file, MAX_COLUMNS);
-    struct column *columns = farout_grow(schema->arena.budget, schema->columns, &schema->capacity,
+    struct column *columns = farout_grow(schema->pool.budget, schema->columns, &schema->capacity,
                                          schema->count + more, sizeof *columns, error);
     if (!columns)
         return FAROUT_ERROR_MEMORY;
@@ -41,7 +41,7 @@ static farout_status copy_name(struct schema *schema, const char *name, const ch
     char *converted = farout_text_copy(text_of(name));
     if (!converted)
         return FAROUT_FAIL_MEMORY(error);
-    *copy = farout_arena_copy(&schema->arena, text_of(converted), error);
+    *copy = farout_pool_copy(&schema->pool, text_of(converted), error);
     free(converted);
     return *copy ? FAROUT_OK : FAROUT_ERROR_MEMORY;
 }
@@ -74,7 +74,7 @@ farout_status farout_schema_add_vector(struct schema *schema, const char *name, 
     for (size_t i = 0; i < length; i++) {
         const char *element = NULL;
         if (name) {
-            element = farout_arena_print(&schema->arena, error, "%s[%zu]", name, i);
+            element = farout_pool_print(&schema->pool, error, "%s[%zu]", name, i);
             if (!element)
                 return FAROUT_ERROR_MEMORY;
         }

@@ -8,8 +8,8 @@
 #include <string.h>
 
 struct schema {
-    const char *file;   /* for messages */
-    struct arena arena; /* holds the names, and whatever else should last as long as they do */
+    const char *file; /* for messages */
+    struct pool pool; /* holds the names, and whatever else should last as long as they do */
     struct column *columns;
     size_t count, capacity;
 };

@@ -16,7 +16,7 @@ static bool starts_like(struct text text, const char *pattern)
     return true;
 }
 
-struct text farout_time_spell(struct text text, char room[LONGEST_TIME])
+struct text farout_time_normalize(struct text text, char room[LONGEST_TIME])
 {
     enum { DATE = sizeof "2024-06-01" - 1, UTC = sizeof "+00:00" - 1 };
     if (text.length > LONGEST_TIME ||

@@ -8,7 +8,7 @@ enum { LONGEST_TIME = 64 };
 
 /* Gives each ISO 8601 timestamp one spelling, whose bytes keep the order of time: a T before the
  * time of day, no mark of UTC, and no zeros at the end. Any other text is returned as it is. */
-struct text farout_time_spell(struct text text, char room[LONGEST_TIME]);
+struct text farout_time_normalize(struct text text, char room[LONGEST_TIME]);
 
 /* In two parts, since float64 cannot tell nanoseconds apart in a count from 1970. */
 struct instant {

@@ -271,7 +271,8 @@ static farout_status copy_to_file(struct stream *stream, farout_error *error)
     }
 }
 
-farout_status farout_stream_keep(const char *path, struct job *job, int *file, farout_error *error)
+farout_status farout_stream_copy_raw(const char *path, struct job *job, int *file,
+                                     farout_error *error)
 {
     struct stream *stream;
     farout_status status =

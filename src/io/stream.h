@@ -27,7 +27,8 @@ void farout_stream_stop_recording(struct stream *stream);
 const char *farout_input_name(const char *path);
 
 /* Reads an input to its end, as it is, into a temporary file that the caller closes. */
-farout_status farout_stream_keep(const char *path, struct job *job, int *file, farout_error *error);
+farout_status farout_stream_copy_raw(const char *path, struct job *job, int *file,
+                                     farout_error *error);
 
 /* Gives up to `size` bytes; `*got` is 0 only at the end. */
 typedef farout_status pull_fn(void *context, void *buffer, size_t size, size_t *got,

@@ -6,7 +6,6 @@
 #include "job/settings/neighbors.h"
 #include "job/settings/outliers.h"
 #include "job/settings/series.h"
-#include "outlier/discords/discords.h"
 #include "outlier/request.h"
 
 #include <inttypes.h>

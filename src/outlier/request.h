@@ -40,4 +40,8 @@ farout_status farout_estimate(const struct outlier_request *request, double *thr
  * be outliers. */
 farout_status farout_notice_duplicates(const struct outlier_request *request, farout_error *error);
 
+/* For a series: adds to the ranking the first `keep` discords that the goal admits, by their first
+ * rows. */
+farout_status farout_search_discords(const struct outlier_request *request, farout_error *error);
+
 #endif

@@ -173,8 +173,8 @@ static farout_status save(struct search_saver *saver, farout_error *error)
     FAROUT_TRY(farout_journal_sync(&saver->journal, error));
     struct bytes parts[] = {{&header, sizeof header},
                             {queries->records, queries->count * query_bytes(queries)}};
-    return farout_checkpoint_save_together(saver->checkpoint, saver->comm, SEARCH_FILE, parts,
-                                           COUNT_OF(parts), error);
+    return farout_checkpoint_save(saver->checkpoint, saver->comm, SEARCH_FILE, parts,
+                                  COUNT_OF(parts), error);
 }
 
 farout_status farout_saver_finish(struct search_saver *saver, farout_error *error)

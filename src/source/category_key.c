@@ -30,7 +30,7 @@ static double word_key(struct text text)
     char utf8[UTF8_GROWTH * LONGEST_CONVERTED], time[LONGEST_TIME];
     if (text.length <= LONGEST_CONVERTED)
         text = (struct text){utf8, farout_text_to_utf8(text, utf8)};
-    return hashed_key(farout_time_spell(text, time));
+    return hashed_key(farout_time_normalize(text, time));
 }
 
 /* The digits of a whole number, without a plus sign, leading zeros or a fraction of zeros. They are

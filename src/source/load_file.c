@@ -102,7 +102,7 @@ static farout_status spool_text(struct source *source, struct part *part,
         reader->decimal_comma = all->decimal_comma;
     part->decimal_comma = reader->decimal_comma;
     bool weigh = !all->second_pass && source->job->format->decimal == DECIMAL_GUESS;
-    if (farout_delimited_survey(reader, weigh) && source->files.count == 1)
+    if (farout_delimited_note_marks(reader, weigh) && source->files.count == 1)
         stop_recording(loader);
     FAROUT_TRY(farout_spool_batches(source, part, loader, error));
     return farout_survey_add(&all->survey, source, reader, loader->file, loader->places, error);
@@ -150,7 +150,7 @@ static farout_status locate_file(const struct source *source, const char *path, 
         stat(path, &part->identity);
     if (!source->job->emitting || is_reference(source) || S_ISREG(part->identity.st_mode))
         return FAROUT_OK;
-    FAROUT_TRY(farout_stream_keep(path, source->job, &part->copy, error));
+    FAROUT_TRY(farout_stream_copy_raw(path, source->job, &part->copy, error));
     snprintf(part->copy_path, sizeof part->copy_path, "/proc/self/fd/%d", part->copy);
     part->path = part->copy_path;
     fstat(part->copy, &part->identity);

@@ -40,8 +40,8 @@ static struct evidence gather_evidence(const struct text_survey *survey,
         unsigned marks = survey->marks[c];
         if (marks & (MARKS_DECISIVE | MARK_WORD) || !(emitted || is_in_use(&source->columns[c])))
             continue;
-        evidence.open |= marks & MARKS_OPEN;
-        evidence.points_among_wholes |= (marks & MARK_OPEN_POINT) && (marks & MARK_WHOLE);
+        evidence.open |= marks & MARKS_AMBIGUOUS;
+        evidence.points_among_wholes |= (marks & MARK_AMBIGUOUS_POINT) && (marks & MARK_WHOLE);
     }
     return evidence;
 }
@@ -67,16 +67,17 @@ static unsigned find_doubt(struct evidence evidence, unsigned shown, unsigned ci
         return MARK_COMMA;
     /* Between commas, "1,2" may be a list, and is too weak a reason to read 1.234 as 1234. */
     if (shown == MARK_COMMA)
-        return !trusted || circumstances & READ_COMMA_DELIMITED ? evidence.open & MARK_OPEN_POINT
-                                                                : 0;
+        return !trusted || circumstances & READ_COMMA_DELIMITED
+                   ? evidence.open & MARK_AMBIGUOUS_POINT
+                   : 0;
     if (trusted)
         return 0;
-    if (evidence.open & MARK_OPEN_COMMA && circumstances & READ_NOT_COMMA_DELIMITED)
-        return MARK_OPEN_COMMA;
+    if (evidence.open & MARK_AMBIGUOUS_COMMA && circumstances & READ_NOT_COMMA_DELIMITED)
+        return MARK_AMBIGUOUS_COMMA;
     bool may_group = circumstances & READ_SEMICOLON_DELIMITED ||
                      (evidence.points_among_wholes &&
                       circumstances & (READ_SINGLE_COLUMN | READ_OTHERWISE_DELIMITED));
-    return may_group ? evidence.open & MARK_OPEN_POINT : 0;
+    return may_group ? evidence.open & MARK_AMBIGUOUS_POINT : 0;
 }
 
 farout_status farout_survey_notation(const struct text_survey *survey, const struct source *source,
@@ -98,11 +99,11 @@ farout_status farout_survey_notation(const struct text_survey *survey, const str
                            "point%s",
                            cite(survey, source, doubt).message,
                            doubt == MARK_COMMA ? ", or --delimiter" : "");
-    if (!shown && evidence.open == MARK_OPEN_COMMA)
+    if (!shown && evidence.open == MARK_AMBIGUOUS_COMMA)
         farout_monitor_notice(source->job->monitor,
                               "%s is read with a thousands mark; if that is wrong, give --decimal "
                               "comma",
-                              cite(survey, source, MARK_OPEN_COMMA).message);
+                              cite(survey, source, MARK_AMBIGUOUS_COMMA).message);
     *decimal_comma = shown == MARK_COMMA;
     return FAROUT_OK;
 }

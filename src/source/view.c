@@ -27,21 +27,21 @@ void farout_view_end(struct view *view)
     farout_release(view->cells);
     farout_release(view->rows);
     farout_release(view->values);
-    farout_arena_clear(&view->ids);
+    farout_pool_clear(&view->ids);
     *view = (struct view){0};
 }
 
 farout_status farout_view_read_ids(struct view *view, size_t count, farout_error *error)
 {
-    farout_arena_clear(&view->ids);
+    farout_pool_clear(&view->ids);
     for (size_t c = 0; c < view->source->file_columns; c++) {
         struct text *texts;
         if (!view->wanted[c] || !has_text(&view->source->columns[c]))
             continue;
-        FAROUT_TRY(ARENA_TAKE(&view->ids, texts, count, error));
+        FAROUT_TRY(POOL_TAKE(&view->ids, texts, count, error));
         for (size_t i = 0; i < count; i++) {
             FAROUT_TRY(farout_ids_text(view->source, view->rows[i], c, &texts[i], error));
-            texts[i].bytes = farout_arena_copy(&view->ids, texts[i], error);
+            texts[i].bytes = farout_pool_copy(&view->ids, texts[i], error);
             if (!texts[i].bytes)
                 return FAROUT_ERROR_MEMORY;
         }

@@ -12,7 +12,7 @@ struct view {
     struct cells *cells;   /* likewise */
     int64_t *rows;         /* the numbers of the rows shown */
     char *values;
-    struct arena ids;
+    struct pool ids;
 };
 
 /* The most rows that a view of the part shows at once. */

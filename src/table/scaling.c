@@ -46,7 +46,8 @@ static bool is_named_as_one_unit(const struct table *table)
     size_t axes = 0, elements = 0;
     for (size_t j = first; j < table->used_count; j++) {
         struct text name = text_of(used_column(table, j)->name);
-        axes += farout_text_is(name, "x") || farout_text_is(name, "y") || farout_text_is(name, "z");
+        axes += farout_text_is_any_case(name, "x") || farout_text_is_any_case(name, "y") ||
+                farout_text_is_any_case(name, "z");
         elements += farout_same_vector(&table->source, table->used[first], table->used[j]);
     }
     return (count == 3 && axes == count) || (count >= WIDE_VECTOR && elements == count);

@@ -113,6 +113,6 @@ farout_status farout_scan_saver_save(struct scan_saver *saver, size_t chunks, bo
     struct progress progress = {(int64_t)chunks, saver->journal.extent};
     struct bytes parts[] = {{&progress, sizeof progress}, {visitor->state, visitor->state_bytes}};
     saver->exists = true;
-    return farout_checkpoint_save_together(saver->checkpoint, NULL, saver->name, parts,
-                                           COUNT_OF(parts), error);
+    return farout_checkpoint_save(saver->checkpoint, NULL, saver->name, parts, COUNT_OF(parts),
+                                  error);
 }

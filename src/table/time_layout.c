@@ -120,7 +120,7 @@ farout_status farout_time_layout_read(const struct time_layout *layout, struct s
         if (add_field(field, layout->count == 1, text, notation, time))
             continue;
         bool missing = farout_cell_parse(text, notation, &(double){0}) == CELL_MISSING ||
-                       farout_text_is(text, "nat");
+                       farout_text_is_any_case(text, "nat");
         *kind = missing ? CELL_MISSING : CELL_WORD;
     }
     return FAROUT_OK;

@@ -22,7 +22,7 @@ struct dump {
     struct job job;
     struct stream *stream;
     struct reader *reader;
-    struct arena arena;
+    struct pool pool;
     uint8_t *wanted;
     int64_t rows;
 };
@@ -101,8 +101,8 @@ static farout_status print_matrix(struct dump *dump, farout_error *error)
     size_t size = farout_value_size(matrix->type), bytes = rows * columns * size;
     char *values;
     struct cells *cells;
-    FAROUT_TRY(ARENA_TAKE(&dump->arena, values, bytes, error));
-    FAROUT_TRY(ARENA_TAKE(&dump->arena, cells, columns, error));
+    FAROUT_TRY(POOL_TAKE(&dump->pool, values, bytes, error));
+    FAROUT_TRY(POOL_TAKE(&dump->pool, cells, columns, error));
     if (matrix->stream) {
         FAROUT_TRY(farout_stream_read(matrix->stream, values, bytes, &(size_t){0}, error));
     } else {
@@ -131,13 +131,13 @@ static farout_status run(struct dump *dump, const farout_options *options, farou
 {
     const struct format *format;
     FAROUT_TRY(farout_job_start(&dump->job, options, error));
-    dump->arena.budget = dump->job.budget;
+    dump->pool.budget = dump->job.budget;
     FAROUT_TRY(farout_stream_open(dump->path, &dump->job, &dump->stream, error));
     FAROUT_TRY(farout_format_choose(dump->stream, options->format.format, &format, error));
     FAROUT_TRY(format->open(dump->stream, &dump->job, &dump->reader, error));
 
     const struct reader *reader = dump->reader;
-    FAROUT_TRY(ARENA_TAKE(&dump->arena, dump->wanted, reader->column_count, error));
+    FAROUT_TRY(POOL_TAKE(&dump->pool, dump->wanted, reader->column_count, error));
     printf("{\"format\":\"%s\",\"in_place\":%d,\"columns\":[", format->name,
            reader->matrix && !reader->matrix->stream);
     for (size_t i = 0; i < reader->column_count; i++) {
@@ -189,7 +189,7 @@ int main(int count, char **words)
     if (dump.reader)
         dump.reader->methods->close(dump.reader);
     farout_stream_close(dump.stream);
-    farout_arena_clear(&dump.arena);
+    farout_pool_clear(&dump.pool);
     struct budget *budget = dump.job.budget;
     if (budget && farout_budget_available(budget) != farout_budget_limit(budget))
         abort();

@@ -36,11 +36,11 @@ static bool is_missing_mark(struct text cell)
         return false;
     struct text signless = {cell.bytes + 1, cell.length - 1};
     if ((*cell.bytes == '-' || *cell.bytes == '+') &&
-        (farout_text_is(signless, "nan") || farout_text_is(signless, "inf") ||
-         farout_text_is(signless, "infinity")))
+        (farout_text_is_any_case(signless, "nan") || farout_text_is_any_case(signless, "inf") ||
+         farout_text_is_any_case(signless, "infinity")))
         return true;
     for (size_t i = 0; i < COUNT_OF(marks); i++)
-        if ((*cell.bytes | 0x20) == (*marks[i] | 0x20) && farout_text_is(cell, marks[i]))
+        if ((*cell.bytes | 0x20) == (*marks[i] | 0x20) && farout_text_is_any_case(cell, marks[i]))
             return true;
     return false;
 }
@@ -50,7 +50,7 @@ static bool is_formula_error(struct text cell)
     static const char *const errors[] = {"#div/0!", "#value!", "#ref!",
                                          "#num!",   "#name?",  "#null!"};
     for (size_t i = 0; cell.length > 0 && *cell.bytes == '#' && i < COUNT_OF(errors); i++)
-        if (farout_text_is(cell, errors[i]))
+        if (farout_text_is_any_case(cell, errors[i]))
             return true;
     return false;
 }
@@ -65,7 +65,7 @@ static bool is_placeholder(struct text cell)
     return dashes == cell.length || is_formula_error(cell) ||
            (cell.length == 1 && *cell.bytes == '.') ||
            (*cell.bytes == *EN_DASH &&
-            (farout_text_is(cell, EN_DASH) || farout_text_is(cell, EM_DASH)));
+            (farout_text_is_any_case(cell, EN_DASH) || farout_text_is_any_case(cell, EM_DASH)));
 }
 
 /* The length of the thousands mark at `at`, or 0. */
@@ -168,7 +168,7 @@ enum cell_kind farout_cell_parse(struct text cell, enum notation notation, doubl
         *value = number;
         return CELL_NUMBER;
     }
-    if (farout_text_is(cell, "true") || farout_text_is(cell, "false")) {
+    if (farout_text_is_any_case(cell, "true") || farout_text_is_any_case(cell, "false")) {
         *value = cell.length == strlen("true");
         return CELL_NUMBER;
     }
@@ -183,7 +183,7 @@ double farout_cell_infinity(struct text cell)
     cell = farout_text_trim(cell);
     size_t sign = cell.length > 0 && (*cell.bytes == '-' || *cell.bytes == '+');
     struct text rest = {cell.bytes + sign, cell.length - sign};
-    if (!farout_text_is(rest, "inf") && !farout_text_is(rest, "infinity"))
+    if (!farout_text_is_any_case(rest, "inf") && !farout_text_is_any_case(rest, "infinity"))
         return NAN;
     return *cell.bytes == '-' ? -INFINITY : INFINITY;
 }
@@ -206,6 +206,6 @@ bool farout_whole_parse(struct text text, __int128_t *value)
 bool farout_category_is_missing(struct text cell)
 {
     cell = farout_text_trim(cell);
-    return cell.length == 0 ||
-           (is_missing_mark(cell) && !farout_text_is(cell, "na") && !farout_text_is(cell, "none"));
+    return cell.length == 0 || (is_missing_mark(cell) && !farout_text_is_any_case(cell, "na") &&
+                                !farout_text_is_any_case(cell, "none"));
 }

@@ -17,7 +17,7 @@ struct text farout_text_trim(struct text text)
     return text;
 }
 
-bool farout_text_is(struct text text, const char *word)
+bool farout_text_is_any_case(struct text text, const char *word)
 {
     for (size_t i = 0; i < text.length; i++) {
         char c = text.bytes[i];

@@ -25,7 +25,7 @@ static inline bool text_is(struct text text, const char *string)
 }
 
 /* Whether `text` equals the lower-case ASCII `word` in any letter case. */
-bool farout_text_is(struct text text, const char *word);
+bool farout_text_is_any_case(struct text text, const char *word);
 
 /* Stores hold these, so it never changes. */
 uint64_t farout_text_hash(struct text text);

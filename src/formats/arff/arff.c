@@ -52,7 +52,7 @@ static bool take_type(struct arff_line *line, enum value_type *type, struct text
     }
     struct text name = take_word(line);
     for (size_t i = 0; i < COUNT_OF(types); i++) {
-        if (farout_text_is(name, types[i].name)) {
+        if (farout_text_is_any_case(name, types[i].name)) {
             *type = types[i].type;
             *zero = text_of(is_numeric(*type) ? "0" : "");
             return true;
@@ -65,8 +65,8 @@ static farout_status add_column(struct arff *self, struct text name, enum value_
                                 struct text zero, farout_error *error)
 {
     struct schema *schema = &self->base.schema;
-    name.bytes = farout_arena_copy(&schema->arena, name, error);
-    zero.bytes = farout_arena_copy(&schema->arena, zero, error);
+    name.bytes = farout_pool_copy(&schema->pool, name, error);
+    zero.bytes = farout_pool_copy(&schema->pool, zero, error);
     if (!name.bytes || !zero.bytes)
         return FAROUT_ERROR_MEMORY;
     FAROUT_TRY(farout_schema_add(schema, name.bytes, type, error));
@@ -116,13 +116,13 @@ static farout_status read_header(struct line_reader *base, farout_error *error)
         if (*whole.bytes != '@')
             return FAIL_AT_LINE(base, error, "expected ARFF's @attribute or @data, but found '%s'",
                                 farout_excerpt(whole).text);
-        if (farout_text_is(keyword, "@data"))
+        if (farout_text_is_any_case(keyword, "@data"))
             break;
-        if (farout_text_is(keyword, "@attribute"))
+        if (farout_text_is_any_case(keyword, "@attribute"))
             FAROUT_TRY(read_attribute(self, &line, &depth, error));
-        depth -= depth && farout_text_is(keyword, "@end");
+        depth -= depth && farout_text_is_any_case(keyword, "@end");
     }
-    FAROUT_TRY(ARENA_TAKE(&base->schema.arena, self->cells, base->schema.count, error));
+    FAROUT_TRY(POOL_TAKE(&base->schema.pool, self->cells, base->schema.count, error));
     return farout_check_column_count(base->schema.file, base->schema.count, error);
 }
 
@@ -247,7 +247,7 @@ static bool is_arff(const char *head, size_t size)
         if (comments > 1 && rest.length == 0 && size >= FORMAT_HEAD_BYTES)
             return line.length == 0 || strchr("%@", *line.bytes);
         if (line.length && *line.bytes != '%')
-            return farout_text_is(farout_token_take(&line, " \t'\""), "@relation");
+            return farout_text_is_any_case(farout_token_take(&line, " \t'\""), "@relation");
     }
     return false;
 }

@@ -113,10 +113,10 @@ static void parse_extension(const struct ArrowSchema *type, struct arrow_field *
     field->scale = field->period.scale;
 }
 
-static farout_status parse(const struct ArrowSchema *type, int depth, struct arena *arena,
+static farout_status parse(const struct ArrowSchema *type, int depth, struct pool *pool,
                            struct arrow_field *field, farout_error *error)
 {
-    field->name = farout_arena_print(arena, error, "%s", type->name ? type->name : "");
+    field->name = farout_pool_print(pool, error, "%s", type->name ? type->name : "");
     if (!field->name)
         return FAROUT_ERROR_MEMORY;
     if (depth > MAX_DEPTH)
@@ -130,16 +130,16 @@ static farout_status parse(const struct ArrowSchema *type, int depth, struct are
         return FAROUT_OK;
     struct ArrowSchema *const *children = type->dictionary ? &type->dictionary : type->children;
     field->child_count = type->dictionary ? 1 : (size_t)type->n_children;
-    FAROUT_TRY(ARENA_TAKE(arena, field->children, field->child_count, error));
+    FAROUT_TRY(POOL_TAKE(pool, field->children, field->child_count, error));
     for (size_t i = 0; i < field->child_count; i++)
-        FAROUT_TRY(parse(children[i], depth + 1, arena, &field->children[i], error));
+        FAROUT_TRY(parse(children[i], depth + 1, pool, &field->children[i], error));
     return FAROUT_OK;
 }
 
 farout_status farout_arrow_field_parse(const struct ArrowSchema *type, struct schema *schema,
                                        struct arrow_field *field, farout_error *error)
 {
-    FAROUT_TRY(parse(type, 0, &schema->arena, field, error));
+    FAROUT_TRY(parse(type, 0, &schema->pool, field, error));
     struct text indexes = farout_pandas_index_list(metadata_value(type, "pandas"));
     for (size_t i = 0; i < field->child_count; i++)
         field->children[i].is_index = farout_pandas_is_index(indexes, field->children[i].name);

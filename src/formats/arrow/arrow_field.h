@@ -43,7 +43,7 @@ struct arrow_field {
     int64_t *positions; /* working space, one for each row of a batch */
 };
 
-/* Builds the tree in `schema`'s arena. */
+/* Builds the tree in `schema`'s pool. */
 farout_status farout_arrow_field_parse(const struct ArrowSchema *type, struct schema *schema,
                                        struct arrow_field *field, farout_error *error);
 
@@ -81,9 +81,9 @@ int64_t farout_arrow_integer(const void *integers, enum value_type type, int64_t
 int64_t farout_arrow_list(const struct arrow_field *field, const struct ArrowArray *array,
                           int64_t slot, int64_t *start);
 
-/* The text of a leaf that is not KIND_NULL or KIND_BITS. It lies in the array or in `arena`. */
+/* The text of a leaf that is not KIND_NULL or KIND_BITS. It lies in the array or in `pool`. */
 farout_status farout_arrow_text(const struct arrow_field *field, const struct ArrowArray *array,
-                                int64_t slot, struct arena *arena, struct text *text,
+                                int64_t slot, struct pool *pool, struct text *text,
                                 farout_error *error);
 
 /* Correctly rounded. */

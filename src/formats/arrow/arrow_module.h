@@ -43,10 +43,10 @@ struct arrow_module {
                             farout_error *error);
     /* Takes over the batch, and writes the rows whose byte in `keep` is 1. Plain numbers and
      * strings are copied at once, but the buffers of other types may be in use until the next
-     * `let_go`. */
+     * `release_batches`. */
     farout_status (*append)(struct parquet_writer *writer, struct ArrowArray *batch,
                             const uint8_t *keep, farout_error *error);
-    farout_status (*let_go)(struct parquet_writer *writer, farout_error *error);
+    farout_status (*release_batches)(struct parquet_writer *writer, farout_error *error);
     farout_status (*finish)(struct parquet_writer *writer, farout_error *error);
     void (*destroy)(struct parquet_writer *writer);
 };

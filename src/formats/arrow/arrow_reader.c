@@ -32,8 +32,8 @@ struct arrow_reader {
     bool narrowed;     /* the stream holds only the wanted fields */
     struct cells *cells;
     struct column_buffers *buffers;
-    struct arena texts; /* those made for the current batch */
-    size_t capacity;    /* in rows */
+    struct pool texts; /* those made for the current batch */
+    size_t capacity;   /* in rows */
 
     struct ArrowArray array; /* the stream's current batch, of which `taken` rows have been given */
     int64_t taken;
@@ -249,7 +249,7 @@ static farout_status read_batch(struct reader *reader, size_t lane, struct batch
 {
     (void)lane;
     struct arrow_reader *self = (struct arrow_reader *)reader;
-    farout_arena_clear(&self->texts);
+    farout_pool_clear(&self->texts);
     FAROUT_TRY(refill(self, error));
     self->rows = min_size((size_t)(self->array.length - self->taken), self->capacity);
     if (self->rows)
@@ -265,12 +265,12 @@ static farout_status read_batch(struct reader *reader, size_t lane, struct batch
 static farout_status allocate_buffers(struct arrow_reader *self, struct arrow_field *field,
                                       size_t column, farout_error *error)
 {
-    struct arena *arena = &self->schema.arena;
+    struct pool *pool = &self->schema.pool;
     if (!any_wanted(self->wanted + column, field->columns))
         return FAROUT_OK;
     if (field->kind >= KIND_STRUCT) {
         if (!field->positions)
-            FAROUT_TRY(ARENA_TAKE(arena, field->positions, self->capacity, error));
+            FAROUT_TRY(POOL_TAKE(pool, field->positions, self->capacity, error));
         struct arrow_field *child = field->children;
         for (size_t end = column + field->columns; column < end;) {
             FAROUT_TRY(allocate_buffers(self, child, column, error));
@@ -282,11 +282,11 @@ static farout_status allocate_buffers(struct arrow_reader *self, struct arrow_fi
 
     struct column_buffers *buffers = &self->buffers[column];
     bool numeric = is_numeric(self->schema.columns[column].type);
-    FAROUT_TRY(ARENA_TAKE(arena, buffers->missing, self->capacity, error));
+    FAROUT_TRY(POOL_TAKE(pool, buffers->missing, self->capacity, error));
     if (numeric)
-        FAROUT_TRY(ARENA_TAKE(arena, buffers->values, self->capacity, error));
+        FAROUT_TRY(POOL_TAKE(pool, buffers->values, self->capacity, error));
     if ((self->wanted[column] & WANT_TEXTS) && (!numeric || field->kind == KIND_DECIMAL))
-        FAROUT_TRY(ARENA_TAKE(arena, buffers->texts, self->capacity, error));
+        FAROUT_TRY(POOL_TAKE(pool, buffers->texts, self->capacity, error));
     return FAROUT_OK;
 }
 
@@ -295,7 +295,7 @@ static farout_status narrow(struct arrow_reader *self, farout_error *error)
 {
     size_t fields = self->root.child_count;
     size_t kept = 0;
-    FAROUT_TRY(ARENA_TAKE(&self->schema.arena, self->wanted_fields, fields, error));
+    FAROUT_TRY(POOL_TAKE(&self->schema.pool, self->wanted_fields, fields, error));
     for (size_t i = 0, column = 0; i < fields; column += self->root.children[i++].columns) {
         self->wanted_fields[i] = any_wanted(self->wanted + column, self->root.children[i].columns);
         kept += self->wanted_fields[i];
@@ -317,8 +317,8 @@ static farout_status start(struct reader *reader, const uint8_t *wanted, size_t 
     self->wanted = wanted;
     self->capacity =
         farout_batch_rows(self->job, farout_wanted_bytes(wanted, reader->column_count));
-    FAROUT_TRY(ARENA_TAKE(&self->schema.arena, self->cells, reader->column_count, error));
-    FAROUT_TRY(ARENA_TAKE(&self->schema.arena, self->buffers, reader->column_count, error));
+    FAROUT_TRY(POOL_TAKE(&self->schema.pool, self->cells, reader->column_count, error));
+    FAROUT_TRY(POOL_TAKE(&self->schema.pool, self->buffers, reader->column_count, error));
     FAROUT_TRY(allocate_buffers(self, &self->root, 0, error));
     return narrow(self, error);
 }
@@ -335,7 +335,7 @@ static void close_reader(struct reader *reader)
     struct arrow_reader *self = (struct arrow_reader *)reader;
     release_array(self);
     farout_arrow_close(self->origin);
-    farout_arena_clear(&self->texts);
+    farout_pool_clear(&self->texts);
     farout_schema_end(&self->schema);
     free(self);
 }

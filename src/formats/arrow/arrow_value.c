@@ -184,11 +184,11 @@ static struct text view_text(const struct ArrowArray *array, int64_t slot)
 }
 
 static farout_status hex_text(const struct arrow_field *field, const uint8_t *bytes,
-                              struct arena *arena, struct text *text, farout_error *error)
+                              struct pool *pool, struct text *text, farout_error *error)
 {
     static const char digits[] = "0123456789abcdef";
     char *out;
-    FAROUT_TRY(ARENA_TAKE(arena, out, 2 * field->size + 4, error));
+    FAROUT_TRY(POOL_TAKE(pool, out, 2 * field->size + 4, error));
     size_t length = 0;
     for (size_t i = 0; i < field->size; i++) {
         if (field->is_uuid && (i == 4 || i == 6 || i == 8 || i == 10))
@@ -201,7 +201,7 @@ static farout_status hex_text(const struct arrow_field *field, const uint8_t *by
 }
 
 farout_status farout_arrow_text(const struct arrow_field *field, const struct ArrowArray *array,
-                                int64_t slot, struct arena *arena, struct text *text,
+                                int64_t slot, struct pool *pool, struct text *text,
                                 farout_error *error)
 {
     const uint8_t *values = array->buffers[1];
@@ -215,7 +215,7 @@ farout_status farout_arrow_text(const struct arrow_field *field, const struct Ar
         *text = view_text(array, slot);
         return FAROUT_OK;
     case KIND_BYTES:
-        return hex_text(field, values + (size_t)slot * field->size, arena, text, error);
+        return hex_text(field, values + (size_t)slot * field->size, pool, text, error);
     case KIND_DECIMAL:
         made = decimal_text(load_magnitude(field, array, slot), field->scale, out);
         break;
@@ -227,6 +227,6 @@ farout_status farout_arrow_text(const struct arrow_field *field, const struct Ar
     default:
         made = moment_text(field, farout_arrow_integer(values, field->stored, slot), out);
     }
-    *text = (struct text){farout_arena_copy(arena, made, error), made.length};
+    *text = (struct text){farout_pool_copy(pool, made, error), made.length};
     return text->bytes ? FAROUT_OK : FAROUT_ERROR_MEMORY;
 }

@@ -29,7 +29,7 @@ struct ecsv {
     const uint8_t *wanted;
     uint8_t *declared_wanted;
     struct cells *cells;
-    struct arena elements; /* of the current batch's vectors */
+    struct pool elements; /* of the current batch's vectors */
     int64_t first_row;
 };
 
@@ -118,7 +118,7 @@ static farout_status declare(struct ecsv *self, const struct ecsv_header *header
     if (header->delimiter && strlen(header->delimiter) != 1)
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                            "%s: the ECSV header's delimiter is not one character", file);
-    FAROUT_TRY(ARENA_TAKE(&self->schema.arena, self->file_columns, header->count, error));
+    FAROUT_TRY(POOL_TAKE(&self->schema.pool, self->file_columns, header->count, error));
     for (size_t i = 0; i < header->count; i++) {
         const struct ecsv_column *column = &header->columns[i];
         if (!column->name || !column->datatype)
@@ -160,7 +160,7 @@ static farout_status read_header(struct ecsv *self, struct stream *stream,
 {
     struct lines lines = {.stream = stream};
     struct buffer yaml = {0};
-    struct arena strings = {.budget = self->schema.arena.budget};
+    struct pool strings = {.budget = self->schema.pool.budget};
     struct ecsv_header header = {0};
     struct text names;
     farout_status status = gather_yaml(&lines, strings.budget, &yaml, &names, error);
@@ -184,7 +184,7 @@ static farout_status read_header(struct ecsv *self, struct stream *stream,
     farout_stream_skip(stream, lines.next);
     farout_release(yaml.bytes);
     farout_release(header.columns);
-    farout_arena_clear(&strings);
+    farout_pool_clear(&strings);
     return status;
 }
 
@@ -213,10 +213,10 @@ static farout_status expand(struct ecsv *self, size_t column, const struct batch
     enum value_type type = self->schema.columns[vector.first].type;
     double *values;
     struct text *texts = NULL;
-    FAROUT_TRY(ARENA_TAKE(&self->elements, values, vector.length * batch->rows, error));
+    FAROUT_TRY(POOL_TAKE(&self->elements, values, vector.length * batch->rows, error));
     for (size_t i = 0; i < vector.length && !texts; i++)
         if (self->wanted[vector.first + i] & WANT_TEXTS)
-            FAROUT_TRY(ARENA_TAKE(&self->elements, texts, vector.length * batch->rows, error));
+            FAROUT_TRY(POOL_TAKE(&self->elements, texts, vector.length * batch->rows, error));
 
     for (size_t row = 0; row < batch->rows; row++) {
         struct text cell = batch->columns[column].texts[row];
@@ -245,8 +245,8 @@ static farout_status start_expanding(struct reader *reader, const uint8_t *wante
     struct ecsv *self = (struct ecsv *)reader;
     *lanes = 1;
     self->wanted = wanted;
-    FAROUT_TRY(ARENA_TAKE(&self->schema.arena, self->cells, self->schema.count, error));
-    FAROUT_TRY(ARENA_TAKE(&self->schema.arena, self->declared_wanted, self->declared.count, error));
+    FAROUT_TRY(POOL_TAKE(&self->schema.pool, self->cells, self->schema.count, error));
+    FAROUT_TRY(POOL_TAKE(&self->schema.pool, self->declared_wanted, self->declared.count, error));
     for (size_t i = 0; i < self->declared.count; i++) {
         struct file_column column = self->file_columns[i];
         if (column.length)
@@ -263,7 +263,7 @@ static farout_status read_expanding(struct reader *reader, size_t lane, struct b
 {
     (void)lane;
     struct ecsv *self = (struct ecsv *)reader;
-    farout_arena_clear(&self->elements);
+    farout_pool_clear(&self->elements);
     FAROUT_TRY(farout_next_batch(self->rows, batch, error));
     for (size_t i = 0; batch->rows && i < self->declared.count; i++) {
         if (self->declared_wanted[i] && self->file_columns[i].length)
@@ -304,7 +304,7 @@ static void close_reader(struct reader *reader)
     struct ecsv *self = (struct ecsv *)reader;
     if (self->rows)
         self->rows->methods->close(self->rows);
-    farout_arena_clear(&self->elements);
+    farout_pool_clear(&self->elements);
     farout_schema_end(&self->declared);
     farout_schema_end(&self->schema);
     free(self);

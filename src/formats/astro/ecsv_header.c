@@ -14,7 +14,7 @@ struct parser {
     size_t depth;       /* of the collections that are open after it */
 
     const char *file;
-    struct arena *arena;
+    struct pool *pool;
     struct ecsv_header *header;
     farout_error *error;
 };
@@ -85,8 +85,8 @@ static farout_status read_string(struct parser *parser, const char **string)
     FAROUT_TRY(advance(parser));
     if (!is_at(parser, YAML_SCALAR_EVENT))
         return malformed(parser, parser->event.start_mark, "expected a single value");
-    *string = farout_arena_copy(
-        parser->arena, text_of((const char *)parser->event.data.scalar.value), parser->error);
+    *string = farout_pool_copy(parser->pool, text_of((const char *)parser->event.data.scalar.value),
+                               parser->error);
     return *string ? FAROUT_OK : FAROUT_ERROR_MEMORY;
 }
 
@@ -125,8 +125,8 @@ static farout_status read_columns(struct parser *parser)
         if (is_at(parser, YAML_SEQUENCE_END_EVENT))
             return FAROUT_OK;
         struct ecsv_column *columns =
-            farout_grow(parser->arena->budget, header->columns, &header->capacity,
-                        header->count + 1, sizeof *columns, parser->error);
+            farout_grow(parser->pool->budget, header->columns, &header->capacity, header->count + 1,
+                        sizeof *columns, parser->error);
         if (!columns)
             return FAROUT_ERROR_MEMORY;
         header->columns = columns;
@@ -155,10 +155,10 @@ static farout_status read_document(struct parser *parser)
                                                 : read_mapping(parser, read_header_pair);
 }
 
-farout_status farout_ecsv_header_parse(struct text yaml, const char *file, struct arena *arena,
+farout_status farout_ecsv_header_parse(struct text yaml, const char *file, struct pool *pool,
                                        struct ecsv_header *header, farout_error *error)
 {
-    struct parser parser = {.file = file, .arena = arena, .header = header, .error = error};
+    struct parser parser = {.file = file, .pool = pool, .header = header, .error = error};
     *header = (struct ecsv_header){0};
     char *utf8 = farout_text_copy(yaml.length ? yaml : text_of(""));
     if (!utf8 || !yaml_parser_initialize(&parser.yaml)) {

@@ -15,8 +15,8 @@ struct ecsv_header {
     size_t count, capacity;
 };
 
-/* `yaml` has had its comment marks removed. The strings go in `arena`. `file` is for messages. */
-farout_status farout_ecsv_header_parse(struct text yaml, const char *file, struct arena *arena,
+/* `yaml` has had its comment marks removed. The strings go in `pool`. `file` is for messages. */
+farout_status farout_ecsv_header_parse(struct text yaml, const char *file, struct pool *pool,
                                        struct ecsv_header *header, farout_error *error);
 
 #endif

@@ -82,17 +82,17 @@ static bool continues_character(char byte)
 
 static farout_status read_names(struct ipac *self, struct text line, farout_error *error)
 {
-    struct arena *arena = &self->base.schema.arena;
+    struct pool *pool = &self->base.schema.pool;
     struct text cell;
     for (struct text rest = line; take_header_cell(&rest, &cell);) {
-        const char *name = farout_arena_copy(arena, without_dashes(cell), error);
+        const char *name = farout_pool_copy(pool, without_dashes(cell), error);
         if (!name)
             return FAROUT_ERROR_MEMORY;
         FAROUT_TRY(farout_schema_add(&self->base.schema, name, VALUE_FLOAT64, error));
     }
-    FAROUT_TRY(ARENA_TAKE(arena, self->bars, self->base.schema.count, error));
-    FAROUT_TRY(ARENA_TAKE(arena, self->nulls, self->base.schema.count, error));
-    FAROUT_TRY(ARENA_TAKE(arena, self->cells, self->base.schema.count, error));
+    FAROUT_TRY(POOL_TAKE(pool, self->bars, self->base.schema.count, error));
+    FAROUT_TRY(POOL_TAKE(pool, self->nulls, self->base.schema.count, error));
+    FAROUT_TRY(POOL_TAKE(pool, self->cells, self->base.schema.count, error));
     for (size_t i = 1, position = 0, column = 0; i < line.length; i++) {
         position += !continues_character(line.bytes[i]);
         if (line.bytes[i] == '|')
@@ -121,7 +121,7 @@ static farout_status read_header_line(struct ipac *self, enum header_line kind, 
             return FAIL_AT_LINE(&self->base, error, "'%s' is not an IPAC type",
                                 farout_excerpt(cell).text);
         if (kind == NULLS &&
-            !(self->nulls[count] = farout_arena_copy(&self->base.schema.arena, cell, error)))
+            !(self->nulls[count] = farout_pool_copy(&self->base.schema.pool, cell, error)))
             return FAROUT_ERROR_MEMORY;
     }
     if (count != self->base.schema.count)
@@ -215,7 +215,7 @@ static farout_status guess_types(struct ipac *self, farout_error *error)
 {
     struct text sample;
     int *lead; /* of words over numbers */
-    FAROUT_TRY(ARENA_TAKE(&self->base.schema.arena, lead, self->base.schema.count, error));
+    FAROUT_TRY(POOL_TAKE(&self->base.schema.pool, lead, self->base.schema.count, error));
     FAROUT_TRY(farout_stream_peek(self->base.lines.stream, SAMPLE_BYTES, &sample.bytes,
                                   &sample.length, error));
     while (sample.length) {

@@ -69,7 +69,7 @@ farout_status farout_votable_field_declare(struct votable_field *field, const ch
                                            struct schema *schema, farout_error *error)
 {
     *field = (struct votable_field){.count = 1, .first = schema->count, .null_value = NAN};
-    field->name = farout_arena_copy(&schema->arena, text_of(name ? name : "without a name"), error);
+    field->name = farout_pool_copy(&schema->pool, text_of(name ? name : "without a name"), error);
     if (!field->name)
         return FAROUT_ERROR_MEMORY;
     datatype = datatype ? datatype : "char";
@@ -118,7 +118,7 @@ farout_status farout_votable_field_set_null(struct votable_field *field, const c
         text = plain_number(field, text, digits);
         farout_declared_parse(text, field->type, &field->null_value);
     }
-    field->null = farout_arena_copy(&schema->arena, text, error);
+    field->null = farout_pool_copy(&schema->pool, text, error);
     return field->null ? FAROUT_OK : FAROUT_ERROR_MEMORY;
 }
 

@@ -79,12 +79,12 @@ static farout_status enter_field(struct votable *self, const char **attributes)
 
 static farout_status add_named_values(struct votable *self, const char *id, const char *null)
 {
-    struct arena *arena = &self->tables.names;
+    struct pool *pool = &self->tables.names;
     struct named_values *added;
-    FAROUT_TRY(ARENA_TAKE(arena, added, 1, self->error));
+    FAROUT_TRY(POOL_TAKE(pool, added, 1, self->error));
     *added =
-        (struct named_values){self->values, farout_arena_copy(arena, text_of(id), self->error),
-                              null ? farout_arena_copy(arena, text_of(null), self->error) : NULL};
+        (struct named_values){self->values, farout_pool_copy(pool, text_of(id), self->error),
+                              null ? farout_pool_copy(pool, text_of(null), self->error) : NULL};
     self->values = added;
     return added->id && (!null || added->null) ? FAROUT_OK : FAROUT_ERROR_MEMORY;
 }

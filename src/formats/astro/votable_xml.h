@@ -30,7 +30,7 @@ struct votable {
     struct datasets tables; /* those that have data */
     char table_name[256];
     int64_t table_count;
-    const struct named_values *values; /* the latest; they lie in the arena of `tables` */
+    const struct named_values *values; /* the latest; they lie in the pool of `tables` */
 
     struct schema schema;
     struct votable_field *fields;

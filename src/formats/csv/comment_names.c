@@ -48,7 +48,8 @@ bool farout_comment_names_find(const struct header_search *search, struct header
 static const char *after_fields_keyword(const char *line, const char *end)
 {
     size_t length = strlen("#fields");
-    if ((size_t)(end - line) <= length || !farout_text_is((struct text){line, length}, "#fields"))
+    if ((size_t)(end - line) <= length ||
+        !farout_text_is_any_case((struct text){line, length}, "#fields"))
         return NULL;
     const char *at = line + length + (line[length] == ':');
     return *at == '\t' || *at == ' ' ? at + 1 : NULL;

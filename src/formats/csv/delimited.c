@@ -276,7 +276,7 @@ static farout_status read_chunk(struct reader *base, size_t lane, struct batch *
 
 /* ---- Findings ---- */
 
-bool farout_delimited_survey(struct reader *reader, bool notes_marks)
+bool farout_delimited_note_marks(struct reader *reader, bool notes_marks)
 {
     struct parsing *parsing = &((struct delimited *)reader)->parsing;
     parsing->first_reading = true;

@@ -30,7 +30,7 @@ struct text_findings {
 
 /* Before `start`: says that the rows are being read for the search, and whether the cells' marks
  * are to be noted. Returns whether the first lines have shown the notation. */
-bool farout_delimited_survey(struct reader *reader, bool notes_marks);
+bool farout_delimited_note_marks(struct reader *reader, bool notes_marks);
 
 /* After the last batch. */
 struct text_findings farout_delimited_findings(const struct reader *reader);

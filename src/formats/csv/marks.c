@@ -42,7 +42,7 @@ uint8_t farout_cell_mark(const struct dialect *dialect, struct text cell)
         return marked ? MARK_POINT : MARK_WHOLE;
     bool has_comma = memchr(cell.bytes, ',', cell.length);
     if (point)
-        return has_comma ? MARK_OPEN_COMMA : MARK_OPEN_POINT;
+        return has_comma ? MARK_AMBIGUOUS_COMMA : MARK_AMBIGUOUS_POINT;
     /* Away from semicolons, 192.168.100.200 is more likely an address than a number. */
     return has_comma || dialect->delimiter == ';' ? MARK_COMMA : MARK_WORD;
 }

@@ -7,15 +7,15 @@
 
 /* The kinds of cell. A column's marks are the set of those that it has. */
 enum {
-    MARK_POINT = 1 << 0,      /* a number only with a decimal point: 1.5 or 1,234.5 */
-    MARK_COMMA = 1 << 1,      /* a number only with a decimal comma: 1,5 or 1.234,5 */
-    MARK_OPEN_POINT = 1 << 2, /* a number with either: 1.234 */
-    MARK_OPEN_COMMA = 1 << 3, /* likewise: 1,234 */
-    MARK_WHOLE = 1 << 4,      /* a number with no point or comma */
+    MARK_POINT = 1 << 0,           /* a number only with a decimal point: 1.5 or 1,234.5 */
+    MARK_COMMA = 1 << 1,           /* a number only with a decimal comma: 1,5 or 1.234,5 */
+    MARK_AMBIGUOUS_POINT = 1 << 2, /* a number with either: 1.234 */
+    MARK_AMBIGUOUS_COMMA = 1 << 3, /* likewise: 1,234 */
+    MARK_WHOLE = 1 << 4,           /* a number with no point or comma */
     MARK_WORD = 1 << 5,
 
     MARKS_DECISIVE = MARK_POINT | MARK_COMMA,
-    MARKS_OPEN = MARK_OPEN_POINT | MARK_OPEN_COMMA,
+    MARKS_AMBIGUOUS = MARK_AMBIGUOUS_POINT | MARK_AMBIGUOUS_COMMA,
     EXAMPLE_KINDS = 4 /* the first four are quoted in messages */
 };
 

@@ -57,7 +57,8 @@ static void choose_path(const struct parsing *parsing, size_t column, struct col
     bool comma = parsing->dialect.notation == NOTATION_COMMA;
     bool shown =
         !notes_marks_of(parsing, column) || state->marks & (comma ? MARK_COMMA : MARK_POINT);
-    state->only_ambiguous = !shown && state->marks & (comma ? MARK_OPEN_COMMA : MARK_OPEN_POINT);
+    state->only_ambiguous =
+        !shown && state->marks & (comma ? MARK_AMBIGUOUS_COMMA : MARK_AMBIGUOUS_POINT);
     state->fast_path = parsing->parsed[column] == WANT_NUMBERS &&
                        (shown || state->only_ambiguous || state->marks & MARK_WHOLE);
     state->mark = comma ? ',' : '.';
@@ -82,7 +83,7 @@ static uint8_t note_mark(struct parser *parser, size_t column, struct text cell)
     state->marks |= mark;
     choose_path(parsing, column, state);
     findings->decisive |= (mark & MARKS_DECISIVE) && (parsing->wanted[column] & WANT_NUMBERS);
-    if (mark & (MARKS_DECISIVE | MARKS_OPEN) &&
+    if (mark & (MARKS_DECISIVE | MARKS_AMBIGUOUS) &&
         !findings->examples[example_index(mark)].place.count) {
         struct mark_example *example = &findings->examples[example_index(mark)];
         tally_line(&example->place, farout_parser_line(parser, cell.bytes));

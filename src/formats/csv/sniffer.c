@@ -20,9 +20,9 @@ struct sniffer {
 static char declared_delimiter(const struct text_sample *sample)
 {
     const char *line = sample->start;
-    bool declared = sample->end - line > 5 && farout_text_is((struct text){line, 4}, "sep=") &&
-                    line[4] != '\n' && line[4] != '\r' && line[4] != '"' &&
-                    farout_line_is_empty(line + 5, line[4]);
+    bool declared = sample->end - line > 5 &&
+                    farout_text_is_any_case((struct text){line, 4}, "sep=") && line[4] != '\n' &&
+                    line[4] != '\r' && line[4] != '"' && farout_line_is_empty(line + 5, line[4]);
     return (char)(declared ? line[4] : 0);
 }
 

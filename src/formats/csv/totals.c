@@ -32,7 +32,7 @@ static bool has_word(struct text text, const char *const *words)
         while (end < text.length && is_letter(text.bytes[end]))
             end++;
         for (const char *const *word = words; end > start && *word; word++)
-            if (farout_text_is((struct text){text.bytes + start, end - start}, *word))
+            if (farout_text_is_any_case((struct text){text.bytes + start, end - start}, *word))
                 return true;
     }
     return false;
@@ -79,7 +79,7 @@ static struct row_text read_row_text(const struct totals *totals, const struct t
         text.labelled |= kind == CELL_WORD || (kind == CELL_MISSING && column == 0);
         if (kind != CELL_WORD)
             continue;
-        bool margin = farout_text_is(field.text, "all"); /* pandas' name for either */
+        bool margin = farout_text_is_any_case(field.text, "all"); /* pandas' name for either */
         text.named_total |= margin || farout_text_names_total(field.text);
         text.named_mean |= margin || names_mean(field.text);
     }

@@ -27,7 +27,7 @@ struct record_reader {
     struct cells *cells;
     char *records;
     size_t capacity; /* in rows */
-    struct arena texts;
+    struct pool texts;
     int64_t done;
 };
 
@@ -136,7 +136,7 @@ static farout_status add_fields(struct record_reader *self, struct cursor *curso
         if (depth > DEEPEST || !take(cursor, "(") || !take_string(cursor, &own) ||
             !take(cursor, ","))
             return malformed(self, error);
-        FAROUT_TRY(ARENA_TAKE(&self->schema.arena, name, strlen(outer) + own.length + 2, error));
+        FAROUT_TRY(POOL_TAKE(&self->schema.pool, name, strlen(outer) + own.length + 2, error));
         bool nested = *outer && own.length > 0;
         unescape(own, nested ? stpcpy(stpcpy(name, outer), ".") : name);
         FAROUT_TRY(take(cursor, "[") ? add_fields(self, cursor, name, depth + 1, error)
@@ -177,7 +177,7 @@ static farout_status fill_cells(struct record_reader *self, size_t c, size_t row
         return FAROUT_OK;
     }
     struct text *texts;
-    FAROUT_TRY(ARENA_TAKE(&self->texts, texts, rows, error));
+    FAROUT_TRY(POOL_TAKE(&self->texts, texts, rows, error));
     for (size_t i = 0; i < rows; i++)
         texts[i] = decode_text(first + i * self->record_bytes, slot);
     self->cells[c].texts = texts;
@@ -200,7 +200,7 @@ static farout_status read_records(struct reader *base, size_t lane, struct batch
     if (rows == 0 && got > 0)
         farout_monitor_notice(self->job->monitor, "%s: ignored what follows its first array",
                               self->schema.file);
-    farout_arena_clear(&self->texts);
+    farout_pool_clear(&self->texts);
     for (size_t c = 0; rows > 0 && c < base->column_count; c++)
         if (self->wanted[c])
             FAROUT_TRY(fill_cells(self, c, rows, error));
@@ -217,15 +217,14 @@ static farout_status start(struct reader *base, const uint8_t *wanted, size_t *l
     self->wanted = wanted;
     self->capacity = farout_batch_rows(
         self->job, self->record_bytes + farout_wanted_bytes(wanted, base->column_count));
-    FAROUT_TRY(ARENA_TAKE(&self->schema.arena, self->cells, base->column_count, error));
-    return ARENA_TAKE(&self->schema.arena, self->records, self->capacity * self->record_bytes,
-                      error);
+    FAROUT_TRY(POOL_TAKE(&self->schema.pool, self->cells, base->column_count, error));
+    return POOL_TAKE(&self->schema.pool, self->records, self->capacity * self->record_bytes, error);
 }
 
 static void close_records(struct reader *base)
 {
     struct record_reader *self = (struct record_reader *)base;
-    farout_arena_clear(&self->texts);
+    farout_pool_clear(&self->texts);
     farout_release(self->slots);
     farout_schema_end(&self->schema);
     free(self);

@@ -231,17 +231,17 @@ static farout_status decode(const struct records *self, size_t column, size_t ro
 
 static farout_status allocate_buffers(struct records *self, size_t column, farout_error *error)
 {
-    struct arena *arena = &self->schema.arena;
+    struct pool *pool = &self->schema.pool;
     struct slot *slot = &self->slots[column];
     const struct field *field = slot->field;
     bool is_text = column_type(field) == VALUE_TEXT;
     bool has_own_text = is_text || (field->kind == FIELD_DIGITS && !is_scaled(field));
     if (has_own_text && (self->wanted[column] & WANT_TEXTS))
-        FAROUT_TRY(ARENA_TAKE(arena, slot->texts, self->capacity, error));
+        FAROUT_TRY(POOL_TAKE(pool, slot->texts, self->capacity, error));
     if (!is_text && (field->kind != FIELD_NUMBER || is_scaled(field) || field->has_range))
-        FAROUT_TRY(ARENA_TAKE(arena, slot->values, self->capacity, error));
+        FAROUT_TRY(POOL_TAKE(pool, slot->values, self->capacity, error));
     if (field->kind == FIELD_LOGICAL || (field->kind == FIELD_NUMBER && marks_gaps(field)))
-        FAROUT_TRY(ARENA_TAKE(arena, slot->missing, self->capacity, error));
+        FAROUT_TRY(POOL_TAKE(pool, slot->missing, self->capacity, error));
     self->cells[column] = (struct cells){.texts = slot->texts, .missing = slot->missing};
     return FAROUT_OK;
 }
@@ -258,13 +258,13 @@ static farout_status start(struct reader *reader, const uint8_t *wanted, size_t 
         job, (record_size + farout_wanted_bytes(wanted, reader->column_count)) * self->parts);
     FAROUT_TRY(farout_budget_charge(job->budget, self->source.held_bytes, error));
     self->charged = self->source.held_bytes;
-    FAROUT_TRY(ARENA_TAKE(&self->schema.arena, self->bytes, self->capacity * record_size, error));
-    FAROUT_TRY(ARENA_TAKE(&self->schema.arena, self->cells, reader->column_count, error));
+    FAROUT_TRY(POOL_TAKE(&self->schema.pool, self->bytes, self->capacity * record_size, error));
+    FAROUT_TRY(POOL_TAKE(&self->schema.pool, self->cells, reader->column_count, error));
     for (size_t i = 0; i < reader->column_count; i++)
         if (wanted[i])
             FAROUT_TRY(allocate_buffers(self, i, error));
     if (self->source.absent_rows > 0) {
-        FAROUT_TRY(ARENA_TAKE(&self->schema.arena, self->all_missing, self->capacity, error));
+        FAROUT_TRY(POOL_TAKE(&self->schema.pool, self->all_missing, self->capacity, error));
         memset(self->all_missing, 1, self->capacity);
     }
     return FAROUT_OK;
@@ -332,13 +332,13 @@ static farout_status add_field(void *context, const struct field *found, farout_
             farout_schema_add_vector(schema, found->name, found->count, column_type(found), error));
 
     struct field *field;
-    FAROUT_TRY(ARENA_TAKE(&schema->arena, field, 1, error));
+    FAROUT_TRY(POOL_TAKE(&schema->pool, field, 1, error));
     *field = *found;
     field->name = found->count ? schema->columns[first].name : NULL;
-    field->null.bytes = farout_arena_copy(&schema->arena, found->null, error);
+    field->null.bytes = farout_pool_copy(&schema->pool, found->null, error);
     if (!field->null.bytes)
         return FAROUT_ERROR_MEMORY;
-    struct slot *slots = farout_grow(schema->arena.budget, self->slots, &self->slot_capacity,
+    struct slot *slots = farout_grow(schema->pool.budget, self->slots, &self->slot_capacity,
                                      schema->count, sizeof *slots, error);
     if (!slots)
         return FAROUT_ERROR_MEMORY;

@@ -147,9 +147,9 @@ static farout_status write_run_file(struct checkpoint *checkpoint, farout_error 
 }
 
 /* No rank replaces its old file until all have a durable draft of the new one. */
-farout_status farout_checkpoint_save_together(struct checkpoint *checkpoint, struct comm *comm,
-                                              const char *name, const struct bytes *parts,
-                                              size_t count, farout_error *error)
+farout_status farout_checkpoint_save(struct checkpoint *checkpoint, struct comm *comm,
+                                     const char *name, const struct bytes *parts, size_t count,
+                                     farout_error *error)
 {
     double start = farout_clock(), interval = checkpoint->interval;
     if (!checkpoint->has_run_file)

@@ -31,9 +31,9 @@ struct bytes {
 
 /* Durably replaces the file `name` by the parts, one after another, for all the ranks of `comm` at
  * once. Unless `comm` is NULL, the first part must start with an int64_t that counts the saves. */
-farout_status farout_checkpoint_save_together(struct checkpoint *checkpoint, struct comm *comm,
-                                              const char *name, const struct bytes *parts,
-                                              size_t count, farout_error *error);
+farout_status farout_checkpoint_save(struct checkpoint *checkpoint, struct comm *comm,
+                                     const char *name, const struct bytes *parts, size_t count,
+                                     farout_error *error);
 
 /* A reader of a saved file that has passed every check. */
 struct saved {

@@ -1,11 +1,10 @@
 /* The schedule for discords. Each round takes a batch of the undecided windows, spread over the
  * series, searches for their neighbours, and lets those bound the windows in between. It ends when
  * no window is undecided, by which time most have been ruled out without a search. */
-#include "outlier/discords/discords.h"
-
 #include "base/text/utf8.h"
 #include "job/settings/series.h"
 #include "outlier/discords/window_scan.h"
+#include "outlier/request.h"
 
 #include <inttypes.h>
 

@@ -18,8 +18,8 @@ farout_status farout_added_schema(struct emitter *emitter, const struct ArrowSch
     *whole = *schema;
     whole->n_children = (int64_t)count;
     whole->release = release_unowned_schema;
-    FAROUT_TRY(ARENA_TAKE(&emitter->arena, fields, count, error));
-    FAROUT_TRY(ARENA_TAKE(&emitter->arena, whole->children, count, error));
+    FAROUT_TRY(POOL_TAKE(&emitter->pool, fields, count, error));
+    FAROUT_TRY(POOL_TAKE(&emitter->pool, whole->children, count, error));
     for (size_t c = 0; c < count; c++) {
         fields[c] = c < own ? *schema->children[c]
                             : (struct ArrowSchema){.format = formats[c - own],

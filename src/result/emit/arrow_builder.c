@@ -22,10 +22,10 @@ farout_status farout_arrow_builder_start(struct arrow_builder *builder, struct e
     struct ArrowSchema *fields;
     *schema = (struct ArrowSchema){
         .format = "+s", .n_children = (int64_t)emitter->width, .release = release_unowned_schema};
-    FAROUT_TRY(ARENA_TAKE(&emitter->arena, fields, emitter->width, error));
-    FAROUT_TRY(ARENA_TAKE(&emitter->arena, schema->children, emitter->width, error));
-    FAROUT_TRY(ARENA_TAKE(&emitter->arena, builder->children, emitter->width, error));
-    FAROUT_TRY(ARENA_TAKE(&emitter->arena, builder->columns, emitter->width, error));
+    FAROUT_TRY(POOL_TAKE(&emitter->pool, fields, emitter->width, error));
+    FAROUT_TRY(POOL_TAKE(&emitter->pool, schema->children, emitter->width, error));
+    FAROUT_TRY(POOL_TAKE(&emitter->pool, builder->children, emitter->width, error));
+    FAROUT_TRY(POOL_TAKE(&emitter->pool, builder->columns, emitter->width, error));
     for (size_t j = 0; j < emitter->width; j++) {
         fields[j] = (struct ArrowSchema){.format = formats[emitter->columns[j].type],
                                          .name = emitter->columns[j].name,

@@ -114,7 +114,7 @@ struct cursor {
 
 /* Each slice maps its whole batch, of which only the pages that it touches take memory. */
 struct slice {
-    struct arena arena;
+    struct pool pool;
     char *mapping;
     size_t bytes;
 };
@@ -123,7 +123,7 @@ static void free_slice(struct slice *slice)
 {
     if (slice->mapping != MAP_FAILED)
         munmap(slice->mapping, slice->bytes);
-    farout_arena_clear(&slice->arena);
+    farout_pool_clear(&slice->pool);
     free(slice);
 }
 
@@ -155,7 +155,7 @@ static farout_status map_slice(struct cursor *cursor, struct slice *slice, struc
     slice->mapping = mmap(NULL, slice->bytes, PROT_READ, MAP_SHARED, file, start - skip);
     if (slice->mapping == MAP_FAILED)
         return FAROUT_FAIL_IO(&cursor->error, errno, "cannot map %s", TEMPORARY_FILE);
-    FAROUT_TRY(farout_unpack(slice->mapping + skip, &slice->arena, batch, &cursor->error));
+    FAROUT_TRY(farout_unpack(slice->mapping + skip, &slice->pool, batch, &cursor->error));
 
     size_t usual = farout_batch_rows(&cursor->copy->job, (size_t)(header.bytes / header.rows));
     narrow(
@@ -176,7 +176,7 @@ static int get_next(struct ArrowArrayStream *stream, struct ArrowArray *batch)
     struct slice *slice = malloc(sizeof *slice);
     if (!slice)
         return ENOMEM;
-    *slice = (struct slice){.arena.budget = cursor->copy->job.budget, .mapping = MAP_FAILED};
+    *slice = (struct slice){.pool.budget = cursor->copy->job.budget, .mapping = MAP_FAILED};
     if (map_slice(cursor, slice, batch) != FAROUT_OK) {
         free_slice(slice);
         batch->release = NULL;

@@ -220,7 +220,7 @@ static const void *take(const char **bytes, size_t count)
     return taken;
 }
 
-static farout_status take_array(const char **bytes, struct arena *arena, struct ArrowArray *array,
+static farout_status take_array(const char **bytes, struct pool *pool, struct ArrowArray *array,
                                 farout_error *error)
 {
     const struct header *header = take(bytes, sizeof *header);
@@ -232,9 +232,9 @@ static farout_status take_array(const char **bytes, struct arena *arena, struct 
                                  .release = release_unowned_array};
     struct ArrowArray *nested; /* the children, and then the dictionary */
     size_t children = (size_t)header->children;
-    FAROUT_TRY(ARENA_TAKE(arena, array->buffers, (size_t)header->buffers, error));
-    FAROUT_TRY(ARENA_TAKE(arena, array->children, children, error));
-    FAROUT_TRY(ARENA_TAKE(arena, nested, children + (size_t)header->has_dictionary, error));
+    FAROUT_TRY(POOL_TAKE(pool, array->buffers, (size_t)header->buffers, error));
+    FAROUT_TRY(POOL_TAKE(pool, array->children, children, error));
+    FAROUT_TRY(POOL_TAKE(pool, nested, children + (size_t)header->has_dictionary, error));
     for (int64_t i = 0; i < header->buffers; i++) {
         const int64_t *size = take(bytes, sizeof *size);
         array->buffers[i] = *size == NO_BUFFER ? NULL : take(bytes, (size_t)*size);
@@ -243,18 +243,18 @@ static farout_status take_array(const char **bytes, struct arena *arena, struct 
         array->null_count = 0;
     for (size_t i = 0; i < children; i++) {
         array->children[i] = &nested[i];
-        FAROUT_TRY(take_array(bytes, arena, &nested[i], error));
+        FAROUT_TRY(take_array(bytes, pool, &nested[i], error));
     }
     if (!header->has_dictionary)
         return FAROUT_OK;
     array->dictionary = &nested[children];
-    return take_array(bytes, arena, array->dictionary, error);
+    return take_array(bytes, pool, array->dictionary, error);
 }
 
 // NOLINTEND(misc-no-recursion)
 
-farout_status farout_unpack(const char *bytes, struct arena *arena, struct ArrowArray *array,
+farout_status farout_unpack(const char *bytes, struct pool *pool, struct ArrowArray *array,
                             farout_error *error)
 {
-    return take_array(&bytes, arena, array, error);
+    return take_array(&bytes, pool, array, error);
 }

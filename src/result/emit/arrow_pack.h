@@ -16,8 +16,8 @@ farout_status farout_pack_check(const struct ArrowSchema *type, farout_error *er
 void farout_pack(struct sink *sink, const struct ArrowSchema *type, const struct ArrowArray *array);
 
 /* Describes packed bytes, which must be aligned, as an array that owns nothing. Its buffers lie in
- * the bytes, and its children in the arena. */
-farout_status farout_unpack(const char *bytes, struct arena *arena, struct ArrowArray *array,
+ * the bytes, and its children in the pool. */
+farout_status farout_unpack(const char *bytes, struct pool *pool, struct ArrowArray *array,
                             farout_error *error);
 
 #endif

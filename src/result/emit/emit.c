@@ -104,7 +104,7 @@ static farout_status name_added_columns(struct emitter *emitter, farout_error *e
     for (size_t i = 0; i < COUNT_OF(usual); i++) {
         const char *name = usual[i];
         while (name && has_column(emitter->source, name))
-            name = farout_arena_print(&emitter->arena, error, "farout_%s", name);
+            name = farout_pool_print(&emitter->pool, error, "farout_%s", name);
         if (!name)
             return FAROUT_ERROR_MEMORY;
         if (name != usual[i])
@@ -175,13 +175,13 @@ farout_status farout_emit_rows(const struct emit_target *target, struct source *
                               .source = source,
                               .target = target,
                               .scored = scored,
-                              .arena.budget = source->job->budget};
+                              .pool.budget = source->job->budget};
     farout_status status = write_rows(&emitter, outliers, error);
     if (emitter.outliers)
         stats->spilled_bytes += farout_sorter_spilled_bytes(emitter.outliers);
     farout_sorter_free(emitter.outliers);
     farout_rereader_end(&emitter.rereader);
-    farout_arena_clear(&emitter.arena);
+    farout_pool_clear(&emitter.pool);
     farout_release(emitter.choice.bytes);
     farout_release(emitter.utf8.bytes);
     return status;

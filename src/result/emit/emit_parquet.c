@@ -204,8 +204,8 @@ static farout_status pass_through(struct parquet_output *output, struct ArrowSch
         if (source->parts[i].rows == 0)
             continue;
         if (output->origin)
-            FAROUT_TRY(module_status(output, output->module->let_go(output->writer, &output->cause),
-                                     error));
+            FAROUT_TRY(module_status(
+                output, output->module->release_batches(output->writer, &output->cause), error));
         FAROUT_TRY(copy_part(output, &source->parts[i], error));
     }
     return FAROUT_OK;

@@ -123,7 +123,8 @@ static enum value_type guess_type(const struct cells *cells, size_t row, double 
     }
     if (is_all_digits(text))
         return VALUE_TEXT;
-    bool truth = value == 1 ? farout_text_is(text, "true") : farout_text_is(text, "false");
+    bool truth =
+        value == 1 ? farout_text_is_any_case(text, "true") : farout_text_is_any_case(text, "false");
     return truth ? VALUE_BOOL : VALUE_FLOAT64;
 }
 
@@ -230,8 +231,8 @@ static farout_status separate_names(struct emitter *emitter, farout_error *error
         for (size_t j = emitter->width; j-- > 1;) {
             if (strcmp(columns[j].name, columns[j - 1].name) != 0)
                 continue;
-            columns[j].name = farout_arena_print(&emitter->arena, error, "%s_%zu", columns[j].name,
-                                                 columns[j].index);
+            columns[j].name = farout_pool_print(&emitter->pool, error, "%s_%zu", columns[j].name,
+                                                columns[j].index);
             if (!columns[j].name)
                 return FAROUT_ERROR_MEMORY;
             again = true;

@@ -80,7 +80,7 @@ farout_status farout_emitter_list_columns(struct emitter *emitter, farout_error 
 {
     const struct source *source = emitter->source;
     FAROUT_TRY(farout_emit_check_plain(source, error));
-    FAROUT_TRY(ARENA_TAKE(&emitter->arena, emitter->columns, source->file_columns, error));
+    FAROUT_TRY(POOL_TAKE(&emitter->pool, emitter->columns, source->file_columns, error));
     for (size_t c = 0; c < source->file_columns; c++) {
         const struct source_column *column = &source->columns[c];
         if (is_plain(column))
@@ -98,7 +98,7 @@ farout_status farout_emitter_read(struct emitter *emitter, const char *phase, ui
                                   input_batch_fn *visit, void *context, farout_error *error)
 {
     uint8_t *flags;
-    FAROUT_TRY(ARENA_TAKE(&emitter->arena, flags, emitter->source->file_columns, error));
+    FAROUT_TRY(POOL_TAKE(&emitter->pool, flags, emitter->source->file_columns, error));
     for (size_t j = 0; j < emitter->width; j++)
         flags[emitter->columns[j].index] = wanted;
     farout_monitor_phase(emitter->job->monitor, phase, "rows", emitter->source->positions);

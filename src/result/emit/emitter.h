@@ -35,7 +35,7 @@ struct emitter {
     const char *added[2];
     struct emitted_column *columns;
     size_t width;
-    struct arena arena;
+    struct pool pool;
     struct rereader rereader;
 
     struct sorter *outliers; /* in order of row, and read into `outlier_buffer` a piece at a time */

@@ -154,8 +154,8 @@ static __attribute__((noinline)) double compare_spellings(const struct term *ter
     if (term->operation == OP_COMPARE_DIGITS)
         return compare_digits(term, row, left);
     struct text right = text_value(term->right, row, &room[1]);
-    return compare_texts(term, farout_time_spell(left, room[0].bytes),
-                         farout_time_spell(right, room[1].bytes));
+    return compare_texts(term, farout_time_normalize(left, room[0].bytes),
+                         farout_time_normalize(right, room[1].bytes));
 }
 
 /* ---- Terms ---- */

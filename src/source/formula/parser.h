@@ -84,7 +84,7 @@ static inline const char *skip_space(struct parser *parser)
 static inline bool starts_with(const char *at, const char *token)
 {
     if (is_word_byte(*token))
-        return farout_text_is((struct text){at, word_length(at)}, token);
+        return farout_text_is_any_case((struct text){at, word_length(at)}, token);
     return strncmp(at, token, strlen(token)) == 0;
 }
 

@@ -151,7 +151,8 @@ std::shared_ptr<Source> parquet_source(const arrow_request &request);
 /* The writer's entries in the module's table. */
 std::remove_pointer_t<decltype(arrow_module::create)> create_parquet;
 std::remove_pointer_t<decltype(arrow_module::append)> append_parquet;
-std::remove_pointer_t<decltype(arrow_module::let_go)> let_go_parquet, finish_parquet;
+std::remove_pointer_t<decltype(arrow_module::release_batches)> release_batches_parquet,
+    finish_parquet;
 std::remove_pointer_t<decltype(arrow_module::destroy)> destroy_parquet;
 
 } // namespace farout

@@ -398,7 +398,7 @@ farout_status farout::append_parquet(parquet_writer *writer, ArrowArray *batch, 
     return attempt(error, [&] { return writer->Append(batch, keep); });
 }
 
-farout_status farout::let_go_parquet(parquet_writer *writer, farout_error *error)
+farout_status farout::release_batches_parquet(parquet_writer *writer, farout_error *error)
 {
     return attempt(error, [&] { return writer->Spill(); });
 }
