@@ -1,5 +1,6 @@
 /* Fuzzes the reader of the format in $FAROUT_FUZZ_FORMAT, with everything around it: decompression,
  * cleaning, reading and ids. An input may be refused, but a table that opens must be finite. */
+#include "table/table.h"
 #include "base/numbers.h"
 #include "source/store.h"
 

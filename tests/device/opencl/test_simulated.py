@@ -35,6 +35,7 @@ def simulate(farout, tmp_path, cache):
             farout.path,
             *words,
             "--device=opencl",
+            "--threads=1",  # Oclgrind 21.10 can crash when two threads use one queue
             env={"XDG_CACHE_HOME": str(cache)} | env,
             text=False,
         )
