@@ -35,6 +35,8 @@ class Farout:
             check=False,
             **defaults | options,
         )
+        if status == 0 and "for which this build has no module" in str(done.stderr):
+            pytest.skip("an optional reader is not built")
         assert status is None or done.returncode == status, done.stderr
         return done
 
