@@ -150,12 +150,14 @@ def test_the_shortest_series(backend):
 
 
 def test_cancelling(library):
+    """Progress comes ten times a second, so any one phase of the search may go unreported."""
     phases = []
     with pytest.raises(FaroutError) as caught:
         library.detect(
             make_series("noise", 50_000)[:, None],
             window=64,
             progress=lambda phase, *_: phases.append(phase),
-            cancel=lambda: b"bounding scores" in phases,
+            cancel=lambda: any(phase != b"reading" for phase in phases),
+            threads=1,
         )
     assert caught.value.status == Status.CANCELLED
