@@ -72,6 +72,9 @@ def pytest_configure(config):
     os.environ["FAROUT"] = str(command_path())  # each test changes the current folder
     config.farout = Farout(command_path())  # for tests that are chosen by what it can do
     config.addinivalue_line("markers", "slow: runs only with --slow")
+    config.addinivalue_line("markers", "both_filters: also runs with the int8 filter forced")
+    config.addinivalue_line("markers", "cells_only: too large for that filter, where it skips none")
+    config.addinivalue_line("markers", "native: of a part that OpenCL does not have")
     config.addinivalue_line("markers", "in_process: loads the library into Python")
 
 

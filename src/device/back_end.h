@@ -9,14 +9,21 @@
 /* Calls `callback` for each of the back end's devices, or once with the reason that it has none. */
 typedef void list_devices_fn(farout_device_fn *callback, void *context);
 
-/* These open the back end's device number `index` for one kind of job. The first two start from a
+/* These open the back end's device number `index` for one kind of job. The first three start from a
  * copy of `base`. */
 typedef farout_status open_search_fn(const struct device *base, int index, struct device **device,
                                      farout_error *error);
+typedef farout_status open_int8_fn(const struct device *base, struct int8_frame frame, int index,
+                                   struct device **device, farout_error *error);
 typedef farout_status open_dense_fn(const struct dense *base, int index, struct dense **dense,
                                     farout_error *error);
 typedef farout_status open_units_fn(struct job *job, int index, struct unit_device **device,
                                     farout_error *error);
+
+/* Why "auto" should not try a back end's first device, or NULL if it should. */
+typedef const char *objection_fn(const struct job *job);
+#define NO_GPU "" /* which calls for no notice */
+#define INTEGRATED "it is integrated, and the CPU is likely to be quicker"
 
 struct back_end {
     const char *name;
@@ -25,18 +32,20 @@ struct back_end {
     const char *absence; /* why it is not built in; it then has none of the functions */
     list_devices_fn *list;
     open_search_fn *open_search;
+    open_int8_fn *open_int8; /* NULL if it has no int8 filter */
     open_dense_fn *open_dense;
     open_units_fn *open_units;
-    bool (*suits_auto)(void); /* whether "auto" may take its first device; NULL for always */
+    objection_fn *objection;
+    const char
+        *files; /* device files that show a GPU of its kind, in a build without it; or NULL */
 };
 
 list_devices_fn farout_cpu_list, farout_cuda_list, farout_opencl_list;
 open_search_fn farout_cpu_open_search, farout_cuda_open_search, farout_opencl_open_search;
+open_int8_fn farout_cpu_open_int8, farout_cuda_open_int8;
 open_dense_fn farout_cpu_open_dense, farout_cuda_open_dense, farout_opencl_open_dense;
 open_units_fn farout_cpu_open_units, farout_cuda_open_units, farout_opencl_open_units;
-
-/* Whether opencl:0 is a GPU with memory of its own. */
-bool farout_opencl_has_discrete_gpu(void);
+objection_fn farout_cuda_objection, farout_opencl_objection;
 
 /* The arguments of a device's `capacity`, as a context for largest_fitting. */
 struct capacity_request {

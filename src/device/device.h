@@ -8,6 +8,7 @@
 
 #include "base/rows.h"
 #include "device/queries.h"
+#include "device/row_profile.h"
 #include "job/job.h"
 #include "job/settings/device.h"
 
@@ -37,7 +38,8 @@ struct device_ops {
                              farout_error *error);
 
     /* The first sets the piece's `values` and `rows`, and the second takes them once written. Each
-     * lane has one piece open at a time. Both may run concurrently with any operation. */
+     * lane has one piece open at a time. Both may run concurrently with any operation. A device
+     * that lets them be written in place has no `close_piece`. */
     farout_status (*open_piece)(struct device *device, struct piece *piece, farout_error *error);
     farout_status (*close_piece)(struct device *device, const struct piece *piece,
                                  farout_error *error);
@@ -60,6 +62,11 @@ struct device_ops {
     farout_status (*tighten)(struct device *device, const struct queries *queries,
                              const struct goal *goal, size_t reach, farout_error *error);
 
+    /* May be NULL. Finds every row's neighbours in the block, comparing each pair once, and
+     * advances the monitor by the block's rows. `fetch` then gives finished queries, which have no
+     * columns. */
+    farout_status (*join)(struct device *device, const struct goal *goal, farout_error *error);
+
     void (*close)(struct device *device);
 };
 
@@ -73,10 +80,15 @@ struct device {
      * consecutive positions, which a query meets in order and without skipping any, until the goal
      * no longer admits it. There is no `screen`. */
     bool unindexed;
+    /* May be set before `capacity` if there is a `join`. That is then the only search. */
+    bool will_join;
     size_t columns;
     farout_type type;
 
     char name[DEVICE_NAME_SIZE];
+    /* Whether a search of the nearest cells says little about a query's score, as with wide rows.
+     */
+    bool loose_probes;
     size_t batch_rows;  /* how many queries in one call keep the device busy */
     size_t piece_rows;  /* the most rows in a piece */
     size_t block_rows;  /* in the current block, without its NO_ROW positions */
@@ -90,5 +102,11 @@ struct device {
 farout_status farout_device_open(struct job *job, const struct table_shape *shape,
                                  const struct queries *layout, double queries,
                                  struct device **device, farout_error *error);
+/* The same for rows with a profile. If they suit the int8 filter, a back end that has it uses it.
+ */
+farout_status farout_device_open_profiled(struct job *job, const struct table_shape *shape,
+                                          struct row_profile profile, const struct queries *layout,
+                                          double queries, struct device **device,
+                                          farout_error *error);
 
 #endif

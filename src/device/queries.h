@@ -70,6 +70,18 @@ FAROUT_INLINE void query_restart(const struct queries *queries, size_t index, do
     }
 }
 
+/* Copies all of a record but its values. */
+FAROUT_INLINE void query_copy_result(const struct queries *to, size_t to_index,
+                                     const struct queries *from, size_t from_index)
+{
+    *query_at(to, to_index) = *query_at(from, from_index);
+    for (size_t i = 0; i < to->k; i++) {
+        query_heap(to, to_index)[i] = query_heap(from, from_index)[i];
+        if (to->with_rows)
+            query_neighbors(to, to_index)[i] = query_neighbors(from, from_index)[i];
+    }
+}
+
 /* Sorts the heap, farthest first. */
 FAROUT_INLINE void query_sort(const struct queries *queries, size_t index)
 {

@@ -45,6 +45,8 @@ struct job {
     bool given_ids_only;  /* identifiers and times that are left out are not shown */
     const char *lenses;   /* Mapper's, which may name columns; NULL when not given */
 
+    bool passed_over_gpu; /* and a notice has said why */
+
     bool legacy_defaults; /* it resumes a checkpoint of farout 0.1, and has the defaults of that */
     bool legacy_keys; /* its categories must match those of a checkpoint or store of farout 0.1 */
 };

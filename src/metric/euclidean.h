@@ -20,6 +20,12 @@ FAROUT_INLINE double value_at(const void *values, farout_type type, size_t index
                                   : ((const double *)values)[index];
 }
 
+FAROUT_INLINE void values_to_doubles(const void *values, farout_type type, size_t count, double *to)
+{
+    for (size_t j = 0; j < count; j++)
+        to[j] = value_at(values, type, j);
+}
+
 FAROUT_INLINE double scaled_square_sum(const double *a, const void *b, farout_type type,
                                        size_t columns, double scale)
 {

@@ -1,6 +1,7 @@
 /* The default search: sets up the device, runs the schedule that suits the table's size, and runs
  * it again more cautiously whenever a guessed threshold turns out too high. */
 #include "outlier/search.h"
+#include "search/table_device.h"
 
 #define MOST_CANDIDATES ((size_t)1 << 22)
 #define SAFETY_STEP 4
@@ -62,8 +63,12 @@ static farout_status set_up_and_search(struct search *search, farout_error *erro
     /* How many rows pass a given score is unknown; suppose that they are rare. */
     bool by_score = request->goal.threshold.score > -INFINITY;
     double queries = by_score ? (double)shape->rows / 1000 : (double)request->keep;
+    const struct queries *layout = &search->candidates.live;
     FAROUT_TRY(
-        farout_device_open(job, shape, &search->candidates.live, queries, &search->device, error));
+        request->table
+            ? farout_table_device_open(job, request->table, layout, queries, &search->device, error)
+            : farout_device_open(job, shape, layout, queries, &search->device, error));
+    FAROUT_TRY(farout_comm_any(job->comm, &search->device->loose_probes, error));
     FAROUT_TRY(request->table
                    ? farout_loader_new(request->table, search->device, &search->loader, error)
                    : farout_loader_new_from(request->source, (size_t)shape->positions,

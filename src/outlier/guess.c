@@ -7,9 +7,12 @@
 #include "outlier/search.h"
 
 enum {
-    EXPECTED_AT_FIRST = 16, /* the wanted rows that a sample of the whole block should hold */
-    EXPECTED_LATER = 48,    /* the same for a sample of screened suspects, which is cheaper */
-    SMALL_SAMPLE = 1024,    /* a sample of this size is always affordable */
+    EXPECTED_AT_FIRST = 16,    /* the wanted rows that a sample of the whole block should hold */
+    EXPECTED_LATER = 48,       /* the same for a sample of screened suspects, which is cheaper */
+    SMALL_SAMPLE = 1024,       /* a sample of this size is always affordable */
+    EXPECTED_WHEN_SCORED = 32, /* the same for the last sample that is scored whole */
+    FIRST_SCORED_SAMPLE = 16,
+    SAMPLE_GROWTH = 4,
     SEEDS_PER_RANK = 3
 };
 
@@ -63,11 +66,59 @@ static farout_status adopt_rank(struct search *search, size_t rank, struct goal 
     return FAROUT_OK;
 }
 
+/* Leaves as the candidates the rows of a sample that the goal admits, with their exact scores. If
+ * there are too many, it keeps the best. */
+static farout_status score_sample(struct search *search, const struct goal *goal, size_t sample,
+                                  farout_error *error)
+{
+    struct candidates *candidates = &search->candidates;
+    struct queries added;
+    for (size_t first = 0;; first += added.count) {
+        bool more;
+        FAROUT_TRY(farout_search_on_any_rank(search, first < sample, &more, error));
+        if (!more)
+            return FAROUT_OK;
+        FAROUT_TRY(farout_search_fetch(search, sample, first, &added, error));
+        FAROUT_TRY(
+            farout_ring_tighten(&search->ring, search->device, &added, goal, ALL_ROWS, error));
+        farout_queries_drop(&candidates->live, 0, goal);
+        farout_candidates_keep_best(candidates, candidates->capacity / 2);
+    }
+}
+
+/* Where bounds cannot pick out a sample's best rows, all of it is scored. Each sample is several
+ * times the last, whose guess lets most of its rows stop early. */
+static farout_status guess_by_scoring(struct search *search, struct goal *goal, double keep,
+                                      farout_error *error)
+{
+    struct block_totals totals;
+    FAROUT_TRY(farout_search_totals(search, &totals, error));
+    size_t rows = totals.suspects,
+           last = min_size((size_t)(EXPECTED_WHEN_SCORED * (double)rows / keep), rows / 16);
+    size_t divisor = 1;
+    while (last / divisor >= SAMPLE_GROWTH * (size_t)FIRST_SCORED_SAMPLE)
+        divisor *= SAMPLE_GROWTH;
+    for (; divisor > 0; divisor /= SAMPLE_GROWTH) {
+        size_t sample = last / divisor,
+               rank = safe_rank(search, keep * (double)sample / (double)max_size(rows, 1));
+        if (2 * rank > sample || 2 * rank > search->candidates.capacity)
+            continue;
+        FAROUT_TRY(
+            score_sample(search, goal, own_part(sample, search->device->suspects, rows), error));
+        FAROUT_TRY(adopt_rank(search, rank, goal, error));
+    }
+    return goal->threshold.score > -INFINITY
+               ? search->device->ops->screen(search->device, goal, error)
+               : FAROUT_OK;
+}
+
 farout_status farout_guess_and_screen(struct search *search, struct goal *goal, double keep,
                                       farout_error *error)
 {
     struct device *device = search->device;
     struct candidates *candidates = &search->candidates;
+    if (device->loose_probes)
+        return guess_by_scoring(search, goal, keep, error);
     if (goal->threshold.score > -INFINITY)
         FAROUT_TRY(device->ops->screen(device, goal, error));
     struct block_totals totals;

@@ -14,7 +14,9 @@ static farout_status score_candidates(struct search *search, farout_error *error
     bool many, left;
     FAROUT_TRY(farout_search_on_any_rank(
         search, candidates->live.count > max_size(vacant, round_rows) / ranks, &many, error));
-    if (many)
+    if (search->device->loose_probes) /* no bound tells the promising ones, so all go at once */
+        vacant = round_rows = candidates->capacity * ranks;
+    else if (many)
         FAROUT_TRY(farout_search_compare(
             search, farout_search_probe_rows(search, PARTIAL_PROBE_FRACTION), error));
     search->cursor.compared = SIZE_MAX;

@@ -68,7 +68,7 @@ static farout_status read_piece(void *context, size_t index, size_t lane, farout
     FAROUT_TRY(loader->source.read(loader->source.context, span.first + skipped + piece.first,
                                    &piece, error));
     loader->positions_read += (int64_t)piece.count;
-    return device->ops->close_piece(device, &piece, error);
+    return device->ops->close_piece ? device->ops->close_piece(device, &piece, error) : FAROUT_OK;
 }
 
 static void *fill(void *argument)

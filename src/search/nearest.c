@@ -4,6 +4,7 @@
 
 #include "metric/euclidean.h"
 #include "search/block_loader.h"
+#include "search/table_device.h"
 
 #include <stdatomic.h>
 #include <string.h>
@@ -166,7 +167,8 @@ static farout_status finish_batch(struct nearest_search *search, farout_error *e
     const struct nearest *nearest = search->nearest;
     if (search->batch.count == 0)
         return FAROUT_OK;
-    FAROUT_TRY(compare_every_block(search, error));
+    if (!search->device->will_join)
+        FAROUT_TRY(compare_every_block(search, error));
     FAROUT_TRY(farout_workers_run(nearest->job->workers,
                                   divide_up(search->batch.count, QUERIES_PER_TASK), sort_heaps,
                                   &search->batch, error));
@@ -216,12 +218,14 @@ static farout_status finish_all(struct nearest_search *search, farout_error *err
     if (is_in_core(search) && cursor->first > 0)
         farout_monitor_advance(monitor, (int64_t)cursor->first);
     cursor->stage = STAGE_SCORING;
+    if (search->device->will_join)
+        FAROUT_TRY(search->device->ops->join(search->device, &search->goal, error));
     for (size_t size = first_batch(search); cursor->first < total;
          size = batch_after(search, size)) {
         if (cursor->end == cursor->first) /* else a checkpoint has restored the batch */
             FAROUT_TRY(start_batch(search, size, total, error));
         FAROUT_TRY(finish_batch(search, error));
-        if (is_in_core(search))
+        if (is_in_core(search) && !search->device->will_join)
             farout_monitor_advance(monitor, (int64_t)(cursor->end - cursor->first));
         cursor->first = cursor->end;
     }
@@ -256,22 +260,45 @@ static size_t choose_capacity(const struct nearest_search *search)
     return clamp_size(available / 2 / each, 1, all);
 }
 
+/* A join has the whole table's neighbours at once, so it needs room for them, and can be neither
+ * saved midway nor cut short by a threshold. */
+static bool plan_join(struct nearest_search *search)
+{
+    const struct nearest *nearest = search->nearest;
+    struct device *device = search->device;
+    if (!device->ops->join || search->goal.foreign || nearest->preloaded || nearest->hooks ||
+        nearest->threshold)
+        return false;
+    struct queries results = {.k = nearest->k, .with_rows = nearest->with_rows};
+    size_t available = farout_budget_available(device->job->budget),
+           positions = (size_t)search->shape.positions;
+    size_t count = clamp_size(available / 32 / query_bytes(&results), 1,
+                              min_size(device->batch_rows, positions));
+    size_t taken = min_size(count * query_bytes(&results) + BUDGET_OVERHEAD, available);
+    device->will_join = true;
+    if (device->ops->capacity(device, 1, available - taken) < positions)
+        return device->will_join = false;
+    search->batch = results;
+    search->capacity = count;
+    return true;
+}
+
 static farout_status set_up(struct nearest_search *search, farout_error *error)
 {
     const struct nearest *nearest = search->nearest;
     struct job *job = nearest->job;
-    struct table_shape reference = farout_table_shape(nearest->tables.reference);
     struct queries layout = search->batch;
     if (!nearest->preloaded)
-        FAROUT_TRY(farout_device_open(job, &reference, &layout, (double)search->shape.rows,
-                                      &search->device, error));
+        FAROUT_TRY(farout_table_device_open(job, nearest->tables.reference, &layout,
+                                            (double)search->shape.rows, &search->device, error));
 
     size_t row_bytes = sizeof(int64_t) + search->shape.columns * type_bytes(search->shape.type);
     search->lane_rows = divide_up(LANE_BYTES, row_bytes);
     search->lane_bytes = round_up(search->lane_rows * row_bytes, sizeof(int64_t));
     FAROUT_TRY(
         FAROUT_ALLOCATE(job->budget, search->lanes, job->threads * search->lane_bytes, error));
-    search->capacity = choose_capacity(search);
+    if (!plan_join(search))
+        search->capacity = choose_capacity(search);
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, search->batch.records,
                                search->capacity * query_bytes(&search->batch), error));
     if (nearest->preloaded)
@@ -310,7 +337,7 @@ farout_status farout_nearest_preload(struct job *job, struct table *reference, s
     struct queries layout = {.columns = shape.columns, .k = k, .with_rows = true};
     struct device *device;
     *preloaded = NULL;
-    FAROUT_TRY(farout_device_open(job, &shape, &layout, 1, &device, error));
+    FAROUT_TRY(farout_table_device_open(job, reference, &layout, 1, &device, error));
     size_t room = farout_budget_available(job->budget) / 2;
     if (device->ops->capacity(device, 1, room) < (size_t)shape.positions) {
         device->ops->close(device);

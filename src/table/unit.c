@@ -59,7 +59,7 @@ static void subtract(double *row, size_t count, double amount)
         row[j] -= amount;
 }
 
-bool farout_unit_row(double *row, size_t count, bool centred)
+static inline bool make_unit(double *row, size_t count, bool centred)
 {
     if (!bring_into_range(row, count))
         return false;
@@ -74,4 +74,22 @@ bool farout_unit_row(double *row, size_t count, bool centred)
     for (size_t j = 0; j < count; j++)
         row[j] /= length;
     return true;
+}
+
+#ifdef __x86_64__
+/* The same operations in the same order, and so the same bits, four at a time. */
+static __attribute__((target("avx2"), flatten)) bool make_unit_avx2(double *row, size_t count,
+                                                                    bool centred)
+{
+    return make_unit(row, count, centred);
+}
+#endif
+
+bool farout_unit_row(double *row, size_t count, bool centred)
+{
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2"))
+        return make_unit_avx2(row, count, centred);
+#endif
+    return make_unit(row, count, centred);
 }

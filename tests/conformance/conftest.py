@@ -21,8 +21,15 @@ def backend_names(farout):
 
 
 def pytest_generate_tests(metafunc):
-    if "backend" in metafunc.fixturenames:
-        metafunc.parametrize("backend", backend_names(metafunc.config.farout), indirect=True)
+    if "backend" not in metafunc.fixturenames:
+        return
+    names = backend_names(metafunc.config.farout)
+    marks = {mark.name for mark in metafunc.definition.iter_markers()}
+    if "native" in marks:
+        names = [name for name in names if not name.startswith("opencl")]
+    if "both_filters" in marks and "cells_only" not in marks:
+        names = names + [f"{name}-int8" for name in ("cpu", "cuda:0") if name in ("cpu", *names)]
+    metafunc.parametrize("backend", names, indirect=True)
 
 
 class Backend:
@@ -30,7 +37,9 @@ class Backend:
         self.library = library
         self.device, _, kind = name.partition("-")
         self.is_cpu = self.device == "cpu"
-        self.is_gpu = not kind  # and so worth, and in need of, larger tables
+        self.forces_int8 = kind == "int8"  # even on rows that do not suit that filter
+        kind = "" if self.forces_int8 else kind
+        self.is_gpu = not kind and not self.is_cpu  # and so worth, and in need of, larger tables
         self.isa = kind if self.is_cpu else ""
         # The smallest budgets, and one step up.
         if self.is_cpu:
@@ -75,6 +84,8 @@ def backend(request, library, monkeypatch):
     backend = Backend(library, request.param)
     if backend.isa:
         monkeypatch.setenv("FAROUT_ISA", backend.isa)
+    if backend.forces_int8:
+        monkeypatch.setenv("FAROUT_FILTER", "int8")
     return backend
 
 

@@ -7,6 +7,8 @@ from binding import FaroutError, Status
 from reference import SCORES, Reference
 from samples import column
 
+pytestmark = pytest.mark.both_filters
+
 STEPS = column(0, 1, 3, 10)
 GAPS = [1, 1, 2, 7]
 
@@ -60,6 +62,7 @@ def test_duplicates_are_neighbours(backend):
     assert backend.scores(column(0, 0, 0, 1, 10), k=2) == [0, 0, 0, 1, 10]
 
 
+@pytest.mark.cells_only
 def test_a_million_equal_rows_are_not_a_million_candidates(backend):
     rows = 1_000_000
     answer = backend.detect(np.full((rows, 3), 0.1, np.float32), n=10)
@@ -117,6 +120,7 @@ def test_a_gap_drops_its_row_and_keeps_the_numbering(backend, text_file, gap, as
         backend.detect(table, k=1, max_missing=1, missing="error")
 
 
+@pytest.mark.cells_only
 def test_no_cap_on_k(backend):
     scores = backend.scores(column(*range(5000)), k=3000)
     assert (scores[0], scores[2500], scores[4999]) == (3000, 1500, 3000)

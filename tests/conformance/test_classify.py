@@ -7,6 +7,8 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from unfused import cdist
 
+pytestmark = pytest.mark.both_filters
+
 
 @pytest.fixture
 def classify(backend):

@@ -10,6 +10,8 @@ import farout
 from farout._index import Index
 from farout._library import call, function
 
+pytestmark = pytest.mark.both_filters
+
 
 def check(index, table, queries, options):
     expected = farout.neighbors(queries, index.k, against=table, **options)

@@ -8,6 +8,8 @@ import pytest
 import samples
 from unfused import cdist
 
+pytestmark = pytest.mark.both_filters
+
 METRICS = ["manhattan", "chebyshev", "hamming", "minkowski:1.5", "minkowski:3"]
 ANGULAR = ["cosine", "correlation", "angle"]
 

@@ -11,6 +11,8 @@ from graph import Graph, assert_same
 from reference import SCORES
 from samples import column
 
+pytestmark = pytest.mark.both_filters
+
 K = 7
 STEPS = column(0, 1, 3, 10)
 
@@ -190,6 +192,7 @@ def test_ties_and_duplicates_go_to_the_lowest_rows(backend):
     assert scores(backend, column(0, 0, 0, 1, 10), k=2) == [0, 0, 0, 1, 10]
 
 
+@pytest.mark.cells_only
 def test_all_rows_equal(backend):
     answer = backend.run("neighbors", np.full((100_000, 3), 14.62), k=2)
     assert answer["neighbor"].tolist() == [1, 2, 0, 2] + [0, 1] * 99_998

@@ -8,6 +8,8 @@ import pytest
 import samples
 from reference import SCORES, Reference
 
+pytestmark = pytest.mark.both_filters
+
 # Around the sizes of vectors and tiles.
 WIDTHS = [1, 2, 3, 5, 8, 13, 15, 16, 17, 30, 31, 32, 33, 63, 64, 65, 123, 128, 129, 257, 300]
 # The range of rows, and the widths to choose from.

@@ -14,6 +14,8 @@ from binding import FaroutError, Status
 from graph import assert_same
 from samples import column
 
+pytestmark = pytest.mark.both_filters
+
 
 def lof(backend, table, **options):
     return backend.run("score", table, score="lof", **options)

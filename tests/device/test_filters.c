@@ -7,6 +7,7 @@
 #include "job/options.h"
 #include "metric/metric.h"
 #include "search/block_loader.h"
+#include "search/table_device.h"
 
 enum { ROWS = 5000, MOST_K = 40 };
 
@@ -17,7 +18,18 @@ enum { PROBES = 12, SCREENS = 1 };
 enum { PROBES = 60, SCREENS = 6 };
 #endif
 
-enum kind { NORMAL, HEAVY_TAILS, FAR_OFFSET, MIXED_SCALES, LATTICE, TWINS, EXTREME_ROWS };
+/* The last two are the int8 filter's worst cases. */
+enum kind {
+    NORMAL,
+    HEAVY_TAILS,
+    FAR_OFFSET,
+    MIXED_SCALES,
+    LATTICE,
+    TWINS,
+    EXTREME_ROWS,
+    ROUNDED_APART,
+    ROUNDED_TOGETHER
+};
 
 struct trial {
     enum kind kind;
@@ -42,6 +54,8 @@ static const struct trial TRIALS[] = {
     {TWINS, 3, 7, 1e200, "euclidean"},
     {EXTREME_ROWS, 30, 1, 1, "euclidean"},
     {EXTREME_ROWS, 3, MOST_K, 1e-30, "euclidean"},
+    {ROUNDED_APART, 260, 7, 1, "euclidean"},
+    {ROUNDED_TOGETHER, 260, 7, 1, "euclidean"},
     {HEAVY_TAILS, 14, 7, 1, "cosine"},
     {FAR_OFFSET, 5, 1, 1, "cosine"},
     {TWINS, 8, 1, 1, "correlation"},
@@ -57,6 +71,7 @@ static const struct trial TRIALS[] = {
 
 struct fixture {
     const struct trial *trial;
+    bool int8;
     struct metric metric;
     double *values;     /* as the search sees them */
     double kth[PROBES]; /* the true k-th distances */
@@ -71,6 +86,14 @@ static double normal(uint64_t *state)
 {
     double length = sqrt(-2 * log(uniform(state)));
     return length * cos(2 * M_PI * uniform(state));
+}
+
+/* Around a centre of 0, the first column makes the step 1. Every other value is all but half a step
+ * from its code, and row 0 errs in the opposite direction to the rest, along the line that joins
+ * them. Its neighbours are 64 steps away, where the tile's test has the least slack. */
+static double worst_int8_value(size_t row, size_t column, double error)
+{
+    return column == 0 ? 127 : row == 0 ? -100 + error : -36 + (double)(row % 100) - error;
 }
 
 static double make_value(enum kind kind, size_t row, size_t column, uint64_t *state)
@@ -90,6 +113,10 @@ static double make_value(enum kind kind, size_t row, size_t column, uint64_t *st
         return normal(&twin) + 1e-9 * value;
     case EXTREME_ROWS:
         return row % (ROWS / PROBES) ? value : value * pow(10, (double)(row % 13));
+    case ROUNDED_APART:
+        return worst_int8_value(row, column, 0.499);
+    case ROUNDED_TOGETHER:
+        return worst_int8_value(row, column, -0.499);
     default:
         return value;
     }
@@ -137,12 +164,18 @@ static void check_lower_ends(const struct fixture *fixture, struct device *devic
                    device->name, i);
 }
 
+/* Where the int8 filter does not suit the rows, a screen computes many distances. */
+static size_t screens_of(bool int8)
+{
+    return int8 ? 1 : SCREENS;
+}
+
 static size_t check_upper_ends(const struct fixture *fixture, struct block_loader *loader,
                                struct device *device, struct queries *queries)
 {
     farout_error error;
     size_t k = queries->k, cleared = 0;
-    for (size_t probe = 0; probe < PROBES; probe += PROBES / SCREENS) {
+    for (size_t probe = 0; probe < PROBES; probe += PROBES / screens_of(fixture->int8)) {
         struct goal goal = {k, SCORE_KTH, {fixture->kth[probe], INT64_MAX}, false, 0};
         CHECK_OK(farout_loader_load(loader, farout_loader_block(loader, 0), NULL, &error), error);
         CHECK_OK(device->ops->screen(device, &goal, &error), error);
@@ -178,7 +211,14 @@ static size_t check_device(struct fixture *fixture, const double *values, const 
     CHECK_OK(farout_table_open(input, &job, &table, &error), error);
     struct table_shape shape = farout_table_shape(table);
     struct queries queries = {.columns = fixture->trial->columns, .k = fixture->trial->k};
-    CHECK_OK(farout_device_open(&job, &shape, &queries, 0, &device, &error), error);
+    static const double ORIGIN[260];
+    CHECK_OK(fixture->int8 && fixture->trial->kind >= ROUNDED_APART
+                 ? farout_device_open_profiled(&job, &shape,
+                                               (struct row_profile){true, true, {ORIGIN, 1}},
+                                               &queries, 0, &device, &error)
+                 : farout_table_device_open(&job, table, &queries, 0, &device, &error),
+             error);
+    CHECK(fixture->int8 == (strstr(device->name, "int8") != NULL));
     CHECK_OK(farout_loader_new(table, device, &loader, &error), error);
     queries.records = calloc(ROWS, query_bytes(&queries));
     CHECK(queries.records);
@@ -204,22 +244,37 @@ static size_t check_device(struct fixture *fixture, const double *values, const 
     return cleared;
 }
 
-static void check_tables(const char *device)
+static bool is_tried(const struct trial *trial, bool int8)
 {
-    size_t cleared = 0, trials = COUNT_OF(TRIALS);
-    for (const struct trial *trial = TRIALS; trial < TRIALS + trials; trial++) {
+    bool quadratic = strstr("euclidean cosine correlation angle", trial->metric);
+    /* Those rows would all go to float64, at the pace of subnormal numbers. */
+    bool slow = trial->scale < DBL_MIN;
+    /* The error bounds are the same for every kernel, so a named one gets only the wide rows. */
+    bool wanted = !getenv("FAROUT_ISA") || trial->columns >= 200;
+    return int8 ? quadratic && !slow && wanted : trial->kind < ROUNDED_APART;
+}
+
+static void check_tables(const char *device, bool int8)
+{
+    size_t cleared = 0, trials = 0;
+    setenv("FAROUT_FILTER", int8 ? "int8" : "cells", 1);
+    for (const struct trial *trial = TRIALS; trial < TRIALS + COUNT_OF(TRIALS); trial++) {
+        if (!is_tried(trial, int8))
+            continue;
+        trials++;
         size_t columns = trial->columns;
         double *values = malloc(ROWS * columns * sizeof *values);
         CHECK(values);
         uint64_t state = (uint64_t)(trial - TRIALS) << 40;
         for (size_t i = 0; i < ROWS * columns; i++)
             values[i] = trial->scale * make_value(trial->kind, i / columns, i % columns, &state);
-        cleared += check_device(&(struct fixture){.trial = trial}, values, device);
+        cleared += check_device(&(struct fixture){.trial = trial, .int8 = int8}, values, device);
         free(values);
     }
     /* An upper end of infinity would pass too. */
-    CHECK_THAT(cleared > trials * SCREENS * ROWS / 8, "%s cleared only %zu", device, cleared);
-    printf("checked %s\n", device);
+    CHECK_THAT(cleared > trials * screens_of(int8) * ROWS / 8, "%s cleared only %zu", device,
+               cleared);
+    printf("checked %s%s\n", device, int8 ? ", int8" : "");
 }
 
 static void check_listed(void *context, const char *name, int usable, const char *description)
@@ -231,11 +286,15 @@ static void check_listed(void *context, const char *name, int usable, const char
         return;
     bool wanted = !only || strstr(name, only);
     if (wanted && strcmp(name, "cpu") != 0)
-        check_tables(name);
+        check_tables(name, false);
+    if (wanted && strncmp(name, "opencl", strlen("opencl")) != 0)
+        check_tables(name, true); /* on the CPU with its best kernels, which may be AMX's */
     for (size_t i = 0; strcmp(name, "cpu") == 0 && i < COUNT_OF(KERNELS); i++)
         if (strstr(description, KERNELS[i]) && (wanted || strcmp(only, KERNELS[i]) == 0)) {
             setenv("FAROUT_ISA", KERNELS[i], 1);
-            check_tables(name);
+            check_tables(name, false);
+            check_tables(name, true);
+            unsetenv("FAROUT_ISA");
         }
 }
 

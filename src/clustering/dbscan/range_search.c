@@ -47,7 +47,7 @@ static farout_status load_piece(void *context, size_t index, size_t lane, farout
         copy_point(&copy->search->points, rows.members[i],
                    (double *)piece.values + i * device->columns);
     }
-    return device->ops->close_piece(device, &piece, error);
+    return device->ops->close_piece ? device->ops->close_piece(device, &piece, error) : FAROUT_OK;
 }
 
 static farout_status load_block(const struct range_search *search, struct subset rows,

@@ -1,5 +1,6 @@
 /* The CPU's search device: its memory, and its table of operations. */
 #include "device/cpu/cpu.h"
+#include "device/cpu/kernel_choice.h"
 
 #include "base/arena.h"
 
@@ -120,13 +121,6 @@ static farout_status open_piece(struct device *device, struct piece *piece, faro
     return FAROUT_OK;
 }
 
-static farout_status close_piece(struct device *device, const struct piece *piece,
-                                 farout_error *error)
-{
-    (void)device, (void)piece, (void)error;
-    return FAROUT_OK;
-}
-
 static farout_status group(struct device *device, size_t slot, size_t count, farout_error *error)
 {
     struct cpu *cpu = (struct cpu *)device;
@@ -179,7 +173,6 @@ static const struct device_ops OPS = {
     .capacity = capacity,
     .reserve = reserve,
     .open_piece = open_piece,
-    .close_piece = close_piece,
     .group = group,
     .screen = farout_cpu_screen,
     .fetch = fetch,

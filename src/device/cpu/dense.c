@@ -2,6 +2,7 @@
 #include "base/arena.h"
 #include "device/back_end.h"
 #include "device/cpu/dense_kernels.h"
+#include "device/cpu/kernel_choice.h"
 #include "device/cpu/kernels.h"
 
 #include <stdlib.h>

@@ -84,9 +84,4 @@ struct kernels {
 extern const struct kernels farout_kernels_scalar, farout_kernels_avx2, farout_kernels_avx512,
     farout_kernels_neon;
 
-/* The best kernels that this processor runs, or those that FAROUT_ISA names. */
-farout_status farout_kernels_choose(const struct kernels **kernels, farout_error *error);
-/* Writes the names of those it runs, best first, separated by commas. */
-void farout_kernels_names(char *text, size_t size);
-
 #endif

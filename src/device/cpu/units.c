@@ -1,5 +1,6 @@
 /* The search for dense units on the host. A lane is the caller's own memory and thread. */
 #include "device/back_end.h"
+#include "device/cpu/kernel_choice.h"
 #include "device/cpu/kernels.h"
 #include "device/units/signatures.h"
 #include "device/units/walk.h"

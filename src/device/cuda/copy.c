@@ -4,12 +4,7 @@
 farout_status farout_cuda_copy(const struct cuda *cuda, void *to, const void *from, size_t bytes,
                                farout_error *error)
 {
-    cudaError_t result = cudaGetLastError();
-    if (result == cudaSuccess)
-        result = cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, cuda->block.stream);
-    if (result == cudaSuccess)
-        result = cudaStreamSynchronize(cuda->block.stream);
-    FAROUT_TRY(farout_cuda_status(&cuda->handle, result, "searching", error));
+    FAROUT_TRY(farout_cuda_copy_on(&cuda->handle, cuda->block.stream, to, from, bytes, error));
     return farout_monitor_check(cuda->gpu.base.job->monitor, error);
 }
 

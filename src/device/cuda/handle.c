@@ -13,6 +13,17 @@ farout_status farout_cuda_status(const struct cuda_handle *handle, cudaError_t r
                        doing, cudaGetErrorString(result));
 }
 
+farout_status farout_cuda_copy_on(const struct cuda_handle *handle, cudaStream_t stream, void *to,
+                                  const void *from, size_t bytes, farout_error *error)
+{
+    cudaError_t result = cudaGetLastError();
+    if (result == cudaSuccess && bytes > 0)
+        result = cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream);
+    if (result == cudaSuccess)
+        result = cudaStreamSynchronize(stream);
+    return farout_cuda_status(handle, result, "searching", error);
+}
+
 farout_status farout_cuda_allocate(const struct cuda_handle *handle, size_t bytes, char **memory,
                                    farout_error *error)
 {
@@ -28,8 +39,12 @@ farout_status farout_cuda_allocate(const struct cuda_handle *handle, size_t byte
 static const char *explain(cudaError_t result)
 {
     (void)cudaGetLastError();
+    int version = 0;
     if (result == cudaErrorInsufficientDriver)
-        return "no NVIDIA driver is installed, or it is older than this build's CUDA";
+        return cudaDriverGetVersion(&version) == cudaSuccess && version > 0
+                   ? "its driver is too old for this build's CUDA; update it, or build with an "
+                     "older nvcc"
+                   : "no NVIDIA driver is installed";
     if (result == cudaErrorInvalidDevice)
         return "there is no such GPU; `farout devices` lists them";
     return cudaGetErrorString(result);
@@ -48,6 +63,18 @@ static const char *inspect(int index, struct cudaDeviceProp *properties)
     if (properties->major * 10 + properties->minor < 75)
         return "its compute capability is below 7.5";
     return NULL;
+}
+
+/* An integrated GPU shares the CPU's memory, so a multiprocessor is worth only about two cores. Any
+ * other trouble shows when the GPU is started. */
+const char *farout_cuda_objection(const struct job *job)
+{
+    struct cudaDeviceProp properties;
+    if (inspect(0, &properties))
+        return farout_drivers_have_file(NVIDIA_FILES) ? NULL : NO_GPU;
+    return properties.integrated && 2 * (size_t)properties.multiProcessorCount < job->threads
+               ? INTEGRATED
+               : NULL;
 }
 
 farout_status farout_cuda_start(struct cuda_handle *handle, int index, const struct job *job,

@@ -20,6 +20,10 @@ farout_status farout_cuda_start(struct cuda_handle *handle, int index, const str
 farout_status farout_cuda_status(const struct cuda_handle *handle, cudaError_t result,
                                  const char *doing, farout_error *error);
 
+/* Copies in either direction after the stream's kernels, waits, and reports their errors. */
+farout_status farout_cuda_copy_on(const struct cuda_handle *handle, cudaStream_t stream, void *to,
+                                  const void *from, size_t bytes, farout_error *error);
+
 /* Makes a job's one allocation on the GPU. Release it with cudaFree. */
 farout_status farout_cuda_allocate(const struct cuda_handle *handle, size_t bytes, char **memory,
                                    farout_error *error);

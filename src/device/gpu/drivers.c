@@ -18,11 +18,10 @@ bool farout_drivers_inherited(void)
     return process && process != getpid();
 }
 
-/* Those of NVIDIA's own driver, of every driver in Linux, and of Windows under WSL. */
-bool farout_drivers_see_gpu(void)
+bool farout_drivers_have_file(const char *pattern)
 {
     glob_t found;
-    bool any = glob("/dev/{nvidiactl,dri/renderD*,dxg}", GLOB_BRACE, NULL, &found) == 0;
+    bool any = glob(pattern, GLOB_BRACE, NULL, &found) == 0;
     globfree(&found);
     return any;
 }

@@ -21,8 +21,12 @@
 void farout_drivers_started(void);
 bool farout_drivers_inherited(void);
 
-/* Whether the machine has the device file of any GPU. Finding that out loads no driver. */
-bool farout_drivers_see_gpu(void);
+/* The device files of NVIDIA's own driver; and also of every driver in Linux, and of WSL's. */
+#define NVIDIA_FILES "/dev/nvidiactl"
+#define GPU_FILES "/dev/{nvidiactl,dri/renderD*,dxg}"
+
+/* Whether the machine has one of those. Finding that out loads no driver. */
+bool farout_drivers_have_file(const char *pattern);
 
 /* The host program's signal handlers, and the calling thread's stack for them. PoCL, and the LLVM
  * inside several drivers, put their own in place as they start. */

@@ -189,10 +189,13 @@ farout_status farout_opencl_start(struct opencl_handle *handle, int index, const
     return farout_opencl_status(handle, result, "starting", error);
 }
 
-bool farout_opencl_has_discrete_gpu(void)
+const char *farout_opencl_objection(const struct job *job)
 {
-    return farout_drivers_see_gpu() && !find_devices_once() &&
-           rank_of(found.devices[0]) == DISCRETE_GPU;
+    (void)job;
+    if (!farout_drivers_have_file(GPU_FILES) || find_devices_once() ||
+        rank_of(found.devices[0]) == OTHER_DEVICE)
+        return NO_GPU;
+    return rank_of(found.devices[0]) == INTEGRATED_GPU ? INTEGRATED : NULL;
 }
 
 void farout_opencl_list(farout_device_fn *callback, void *context)

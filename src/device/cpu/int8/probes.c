@@ -1,0 +1,191 @@
+/* Keeps each probe's bounds, pending rows and exact heap in step. */
+#include "device/cpu/int8/probes.h"
+
+struct int8_search farout_int8_search_of(struct int8_cpu *cpu, struct probes probes,
+                                         const struct goal *goal, bool screening)
+{
+    double radius = goal_radius(goal);
+    return (struct int8_search){cpu,       probes, goal,
+                                screening, radius, int8_inner(&cpu->units, radius)};
+}
+
+static double *uppers_of(const struct int8_search *search, size_t index)
+{
+    return search->probes.uppers + index * search->goal->k;
+}
+
+static struct pending *pending_of(const struct int8_search *search, size_t index)
+{
+    return search->probes.pending + index * search->cpu->most_pending;
+}
+
+static void set_limit(const struct int8_search *search, size_t index, float limit)
+{
+    atomic_store_explicit(&search->probes.limits[index], limit, memory_order_relaxed);
+}
+
+/* Takes the bounds from the exact heap, which has every row that has been offered. */
+static void follow_heap(const struct int8_search *search, size_t index)
+{
+    const struct queries *records = &search->probes.records;
+    const double *heap = query_heap(records, index);
+    double *uppers = uppers_of(search, index);
+    bool goes_on =
+        search->screening ? heap[0] >= search->radius : query_rescore(records, index, search->goal);
+    for (size_t i = 0; i < records->k; i++)
+        uppers[i] = int8_outer(&search->cpu->units, heap[i]);
+    search->probes.each[index].pending = 0;
+    set_limit(search, index, goes_on ? int8_limit(uppers[0], INT8_MAYBE) : -INFINITY);
+}
+
+void farout_probe_start(const struct int8_search *search, size_t index,
+                        struct int8_scratch *scratch)
+{
+    const struct int8_cpu *cpu = search->cpu;
+    int8_t *codes = cpu->probe_codes + index * cpu->depth;
+    cpu->kernels->point(query_values(&search->probes.records, index), FAROUT_FLOAT64, cpu->frame,
+                        cpu->base.columns, scratch->point);
+    struct int8_row row = cpu->kernels->encode(scratch->point, cpu->depth, codes);
+    search->probes.each[index] = (struct probe){codes, row, NO_POSITION, 0, ATOMIC_FLAG_INIT};
+    follow_heap(search, index);
+}
+
+void farout_probe_start_own(const struct int8_search *search, size_t index, size_t position)
+{
+    const struct int8_cpu *cpu = search->cpu;
+    if (position == NO_POSITION) {
+        set_limit(search, index, -INFINITY);
+        return;
+    }
+    search->probes.each[index] =
+        (struct probe){cpu->codes + position * cpu->depth, cpu->rows[position], (uint32_t)position,
+                       0, ATOMIC_FLAG_INIT};
+    query_start(&search->probes.records, index, cpu->block.rows[position]);
+    if (search->screening)
+        query_restart(&search->probes.records, index, search->radius);
+    follow_heap(search, index);
+}
+
+/* Drops the pending rows that k others are surely nearer than, and returns how many are left. */
+static size_t prune_pending(const struct int8_search *search, size_t index)
+{
+    struct probe *probe = &search->probes.each[index];
+    struct pending *pending = pending_of(search, index);
+    double bound = uppers_of(search, index)[0];
+    uint32_t kept = 0;
+    for (size_t i = 0; i < probe->pending; i++) {
+        pending[kept] = pending[i];
+        kept += pending[i].lower <= bound;
+    }
+    return probe->pending = kept;
+}
+
+void farout_probe_offer(const struct int8_search *search, size_t index, size_t place,
+                        struct int8_interval interval, struct int8_scratch *scratch)
+{
+    const struct int8_cpu *cpu = search->cpu;
+    struct probe *probe = &search->probes.each[index];
+    double *uppers = uppers_of(search, index);
+    if (probe_is_done(search, index) || interval.lower > uppers[0] ||
+        cpu->positions[place] == probe->position)
+        return;
+    /* The row's number is a cache miss, and matters only in these cases. */
+    if ((interval.lower <= 0 || search->goal->zone > 0) &&
+        !goal_pairs(search->goal, query_at(&search->probes.records, index)->row,
+                    cpu->block.rows[cpu->positions[place]]))
+        return;
+
+    pending_of(search, index)[probe->pending++] =
+        (struct pending){(uint32_t)place, (float)interval.lower};
+    if (heap_offer(uppers, NULL, search->goal->k, interval.upper, 0))
+        set_limit(search, index, int8_limit(uppers[0], INT8_MAYBE));
+    bool misses_goal = uppers[0] < search->inner_radius;
+    if (misses_goal && search->screening)
+        set_limit(search, index, -INFINITY);
+    else if (misses_goal || (probe->pending == cpu->most_pending &&
+                             4 * prune_pending(search, index) > 3 * cpu->most_pending))
+        farout_probe_resolve(search, index, scratch);
+}
+
+bool farout_probe_may_end(const struct int8_search *search, size_t index)
+{
+    /* Any other score can miss the goal while the k-th distance is still beyond the radius. */
+    if (search->goal->score != SCORE_KTH && !search->screening)
+        return search->radius > 0;
+    const struct pending *pending = pending_of(search, index);
+    const double *heap = query_heap(&search->probes.records, index);
+    size_t within = 0;
+    for (size_t i = 0; i < search->probes.each[index].pending; i++)
+        within += pending[i].lower <= search->inner_radius;
+    for (size_t i = 0; i < search->goal->k; i++)
+        within += heap[i] < search->radius;
+    return within >= search->goal->k;
+}
+
+static void sort_pending(struct pending *pending, size_t count)
+{
+    for (size_t i = 1; i < count; i++) {
+        struct pending moved = pending[i];
+        size_t hole = i;
+        for (; hole > 0 && pending[hole - 1].lower > moved.lower; hole--)
+            pending[hole] = pending[hole - 1];
+        pending[hole] = moved;
+    }
+}
+
+static const double *values_of(const struct int8_search *search, size_t index,
+                               struct int8_scratch *scratch)
+{
+    const struct int8_cpu *cpu = search->cpu;
+    size_t position = search->probes.each[index].position;
+    if (position == NO_POSITION)
+        return query_values(&search->probes.records, index);
+    values_to_doubles(row_values(cpu, position), cpu->base.type, cpu->base.columns,
+                      scratch->values);
+    return scratch->values;
+}
+
+/* Enters from 1 to EXACT_GROUP rows in the exact heap. */
+static void enter_rows(const struct int8_search *search, size_t index, const double *values,
+                       const struct pending *pending, size_t count)
+{
+    const struct int8_cpu *cpu = search->cpu;
+    const struct device *device = &cpu->base;
+    const struct queries *records = &search->probes.records;
+    const void *rows[EXACT_GROUP];
+    double sums[EXACT_GROUP];
+    for (size_t r = 0; r < EXACT_GROUP; r++) {
+        size_t position = cpu->positions[pending[min_size(r, count - 1)].place];
+        rows[r] = row_values(cpu, position);
+        prefetch_bytes(rows[r], 256);
+        __builtin_prefetch(&cpu->block.rows[position]);
+    }
+    cpu->kernels->square_sums(values, rows, device->type, device->columns, sums);
+    for (size_t r = 0; r < count; r++)
+        heap_offer(query_heap(records, index), query_neighbors(records, index), records->k,
+                   metric_from_sum(device->job->metric, sums[r], values, rows[r], device->type,
+                                   device->columns),
+                   cpu->block.rows[cpu->positions[pending[r].place]]);
+}
+
+/* The nearest go first, since their distances rule out most of the others. */
+void farout_probe_resolve(const struct int8_search *search, size_t index,
+                          struct int8_scratch *scratch)
+{
+    if (probe_is_done(search, index) || search->probes.each[index].pending == 0)
+        return;
+    struct pending *pending = pending_of(search, index);
+    size_t count = prune_pending(search, index);
+    sort_pending(pending, count);
+    const double *values = values_of(search, index, scratch);
+    const double *heap = query_heap(&search->probes.records, index);
+    for (size_t first = 0; first < count; first += EXACT_GROUP) {
+        double bound = int8_outer(&search->cpu->units, heap[0]);
+        while (count > first && pending[count - 1].lower > bound)
+            count--;
+        if (count > first)
+            enter_rows(search, index, values, pending + first,
+                       min_size(count - first, EXACT_GROUP));
+    }
+    follow_heap(search, index);
+}

@@ -1,0 +1,100 @@
+/* The float64 distances of the pairs that passed the int8 filter.
+ *
+ * A warp takes 32 pairs. A sum must be added in the order of the columns, so each lane adds one
+ * pair's. But the lanes read and square side by side in one pair's rows, which memory serves far
+ * quicker, and exchange the squares through shared memory. */
+#include "device/cuda/int8/rows.cuh"
+
+constexpr unsigned WARPS = 4, BLOCKS_PER_REGION = 6;
+
+struct exchange {
+    double squares[WARP][WARP + 1];
+    const void *queries[WARP], *rows[WARP];
+};
+
+template <class Query, class Row>
+__device__ static double square_sum(exchange &shared, uint32_t columns)
+{
+    unsigned lane = threadIdx.x % WARP;
+    double sum = 0;
+    for (uint32_t first = 0; first < columns; first += WARP) {
+        uint32_t column = min(first + lane, columns - 1);
+        __syncwarp();
+#pragma unroll 8
+        for (unsigned pair = 0; pair < WARP; pair++) {
+            double difference = (double)__ldg((const Query *)shared.queries[pair] + column) -
+                                (double)__ldg((const Row *)shared.rows[pair] + column);
+            shared.squares[pair][lane] = first + lane < columns ? difference * difference : 0;
+        }
+        __syncwarp();
+#pragma unroll
+        for (unsigned j = 0; j < WARP; j++)
+            sum += shared.squares[lane][j];
+    }
+    return sum;
+}
+
+/* Any thread may be offering rows to the same query. */
+__device__ static void offer(const int8_block &block, const query_set &set, uint32_t index,
+                             double distance, int64_t row)
+{
+    uint32_t member = member_at(set, index);
+    double *heap = query_heap(&set.records, member);
+    for (bool done = false; !done && distance <= *(volatile double *)heap;) {
+        done = atomicCAS(&set.locks[member], 0, 1) == 0;
+        if (done) {
+            __threadfence();
+            if (heap_offer(heap, query_neighbors(&set.records, member), set.records.k, distance,
+                           row))
+                set.encoded.terms[index].limit = limit_of(block, set.records, member);
+            __threadfence();
+            atomicExch(&set.locks[member], 0);
+        }
+    }
+}
+
+__global__ static void __launch_bounds__(WARPS *WARP, BLOCKS_PER_REGION)
+    enter(const __grid_constant__ int8_block block, const __grid_constant__ query_set set,
+          const goal goal, const pair_list list)
+{
+    __shared__ exchange exchanges[WARPS];
+    if (list.counts[list.regions] > list.region_pairs)
+        return;
+    exchange &shared = exchanges[threadIdx.x / WARP];
+    unsigned lane = threadIdx.x % WARP;
+    uint32_t count = list.counts[blockIdx.y];
+    bool singles = query_type(block, set) == FAROUT_FLOAT32;
+    for (uint32_t first = (uint32_t)global_thread() - lane; first < count;
+         first += gridDim.x * blockDim.x) {
+        uint2 pair =
+            list.pairs[(size_t)blockIdx.y * list.region_pairs + min(first + lane, count - 1)];
+        uint32_t member = member_at(set, pair.x);
+        size_t position = position_of(block, pair.y);
+        const void *query = values_of(block, set, member), *values = values_at(block, position);
+        __syncwarp();
+        shared.queries[lane] = query;
+        shared.rows[lane] = values;
+        double sum = singles ? square_sum<float, float>(shared, block.columns)
+                     : block.type == FAROUT_FLOAT32
+                         ? square_sum<double, float>(shared, block.columns)
+                         : square_sum<double, double>(shared, block.columns);
+        int64_t self = query_at(&set.records, member)->row, row = block.slot.rows[position];
+        if (first + lane >= count || !goal_pairs(&goal, self, row))
+            continue;
+        /* Only Euclidean rows are float32, and their squares neither overflow nor underflow. */
+        double distance =
+            singles ? sqrt(sum)
+                    : metric_from_sum(block.units.chords.metric, sum, (const double *)query, values,
+                                      block.type, block.columns);
+        offer(block, set, pair.x, distance, row);
+        if (!set.members)
+            offer(block, set, pair.y, distance, self);
+    }
+}
+
+void farout_int8_enter(const int8_block *block, const query_set *set, const goal *goal,
+                       const pair_list *list)
+{
+    enter<<<dim3(BLOCKS_PER_REGION, list->regions), WARPS * WARP, 0, block->stream>>>(*block, *set,
+                                                                                      *goal, *list);
+}

@@ -1,0 +1,107 @@
+"""Rows like embeddings, for which the CPU and CUDA choose the int8 filter by themselves."""
+
+import functools
+
+import numpy as np
+import pytest
+
+from graph import Graph
+from reference import SCORES, Reference
+
+pytestmark = [pytest.mark.both_filters, pytest.mark.native]
+
+K = 9
+
+
+@functools.cache
+def embeddings(columns, dtype="f4"):
+    """Topics of unequal size, with copies, near copies, a spike and a row too long to encode."""
+    rng = np.random.default_rng(columns)
+    topics = rng.normal(size=(40, columns))[rng.zipf(1.3, 2300) % 40]
+    table = 5 + 0.7 * topics + rng.normal(size=topics.shape) * rng.lognormal(0, 0.2, (2300, 1))
+    table[100:130] = table[99]
+    table[200:260] = table[199] + 1e-4 * rng.normal(size=(60, columns))
+    table[301, 3], table[302] = 400, 1e25
+    return table.astype(dtype)
+
+
+@functools.cache
+def reference(columns):
+    return Reference(embeddings(columns), K)
+
+
+@functools.cache
+def graph(columns, foreign=False):
+    table = embeddings(columns)
+    return Graph(table[::9] * 1.01, K, table) if foreign else Graph(table, K)
+
+
+def filter_of(answer):
+    return "int8" if "int8" in answer.stats["device"] else "cells"
+
+
+@pytest.mark.parametrize("columns", [64, 130, 300])
+def test_outliers(backend, columns):
+    cutoff = reference(columns).cutoff(k=K, n=40)
+    for score, options in zip(SCORES, [{"n": 40}, {"n": 2}, {"fraction": 0.3}, {}], strict=True):
+        answer = backend.check(reference(columns), k=K, score=score, **options)
+        assert filter_of(answer) == "int8"
+    backend.check(reference(columns), k=K, radius=cutoff)
+    backend.check(reference(columns), k=1, n=40, threshold_hint=2 * cutoff)
+
+
+@pytest.mark.parametrize("foreign", [False, True], ids=["itself", "against"])
+def test_neighbors(backend, foreign):
+    expected = graph(130, foreign)
+    against = {"against": expected.against} if foreign else {}
+    answer = backend.run("neighbors", expected.table, k=K, **against)
+    expected.check(answer, K)
+    assert filter_of(answer) == "int8"
+
+
+def test_a_table_against_itself_compares_each_pair_once(backend):
+    answer = backend.run("score", embeddings(300), k=K, score="mean")
+    assert answer["score"].tobytes() == reference(300).scores(K, "mean").tobytes()
+    assert answer.stats["pairs"] < 0.7 * 2300**2
+
+
+@pytest.mark.parametrize("metric", ["cosine", "correlation", "angle"])
+def test_angular_metrics(backend, plain_cpu, metric):
+    table = np.delete(embeddings(130), 302, axis=0)
+    expected = plain_cpu.detect(table, k=K, fraction=1, metric=metric, algorithm="brute")
+    answer = backend.detect(table, k=K, n=25, metric=metric)
+    assert filter_of(answer) == "int8"
+    assert answer.rows.tolist() == expected.rows[:25].tolist()
+    assert answer.scores.tobytes() == expected.scores[:25].tobytes()
+    scores = backend.run("score", table, k=K, metric=metric)["score"]
+    assert scores.tolist() == expected.scores_by_row()
+
+
+def test_in_blocks(backend):
+    """The first column has gaps, so some positions hold no row."""
+    table = np.tile(embeddings(64, "f8"), (4, 1)) + np.random.default_rng(0).normal(size=(9200, 64))
+    table[::97, 0] = np.nan
+    kept = np.flatnonzero(~np.isnan(table[:, 0]))
+    expected = Reference(table[kept], K)
+    budget = {"memory": "4M", "threads": 2} | ({} if backend.is_cpu else {"device_memory": "6M"})
+    answer = backend.detect(table, k=K, n=50, **budget)
+    rows, scores = expected.outliers(k=K, n=50)
+    assert (answer.rows.tolist(), answer.scores.tobytes()) == (
+        kept[rows].tolist(),
+        scores.tobytes(),
+    )
+    assert filter_of(answer) == "int8"
+    assert answer.stats["blocks"] > 1
+    for options in budget, {}:
+        assert backend.run("score", table, k=K, **options)["score"].tobytes() == (
+            expected.scores(K).tobytes()
+        )
+
+
+@pytest.mark.cells_only
+def test_rows_with_near_neighbours_keep_their_cells(backend):
+    rng = np.random.default_rng(1)
+    sheet = rng.normal(size=(2300, 3)) @ rng.normal(size=(3, 100))
+    clumps = rng.normal(size=(12, 100))[rng.integers(12, size=2300)]
+    for table in sheet, clumps + 1e-3 * rng.normal(size=clumps.shape):
+        assert filter_of(backend.check(Reference(table, K), k=K)) == "cells"
