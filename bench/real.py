@@ -1,8 +1,9 @@
-"""Real tables. Two come from Debian's archive; docs/benchmarks.md lists the others' sources."""
+"""Real tables. Some are fetched; docs/benchmarks.md lists the others' sources."""
 
 import gzip
 import re
 import subprocess
+import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -11,6 +12,7 @@ import numpy as np
 
 from synthetic import Array
 
+EMBED = Path(__file__).resolve().parent.parent / "examples" / "embed.py"
 TYCHO_IDS_AND_FLAGS = {0, 1, 22, 23, 30}
 
 
@@ -58,6 +60,37 @@ def fashion(_sources: Path) -> Array:
     return np.frombuffer(gzip.decompress(images), "u1", offset=16).reshape(-1, 784)
 
 
+def unit_rows(table: Array) -> Array:
+    lengths = np.linalg.norm(table, axis=1, keepdims=True)
+    return np.asarray(table[lengths[:, 0] > 0] / lengths[lengths[:, 0] > 0])
+
+
+def glosses(_sources: Path) -> Array:
+    """Takes some minutes."""
+    import pandas as pd
+
+    with tempfile.TemporaryDirectory() as name:
+        work = Path(name)
+        apt_get(work, "download", "wordnet-base")
+        subprocess.run(["dpkg", "-x", next(work.glob("*.deb")), work], check=True)
+        entries = "".join(path.read_text() for path in sorted(work.rglob("data.*")))
+        # An entry ends with its definition, and then examples in quotes.
+        definitions = re.findall(r' \| (.*?)(?:; ".*)?$', entries, re.M)
+        (work / "glosses.txt").write_text("".join(f"{text.strip()}\n" for text in definitions))
+        embed = [sys.executable, str(EMBED), "glosses.txt", "glosses.parquet", "--tokens", "32"]
+        subprocess.run(embed, cwd=work, check=True)
+        return np.stack(pd.read_parquet(work / "glosses.parquet")["embedding"])
+
+
+def words(_sources: Path) -> Array:
+    with tempfile.TemporaryDirectory() as name:
+        install = ["micromamba", "create", "--quiet", "--yes", "--no-deps", "-c", "conda-forge"]
+        subprocess.run(
+            [*install, "-p", f"{name}/model", "spacy-model-en_core_web_lg=3.8.0"], check=True
+        )
+        return unit_rows(np.load(next(Path(name).rglob("vocab/vectors"))))
+
+
 def kdd_unscaled(sources: Path) -> Array:
     import pandas as pd
 
@@ -69,6 +102,8 @@ def kdd_unscaled(sources: Path) -> Array:
 TABLES: dict[str, Callable[[Path], Array]] = {
     "tycho": tycho,
     "fashion": fashion,
+    "glosses": glosses,
+    "words": words,
     "kdd": lambda sources: zscore(kdd_unscaled(sources)),
     "kdd-unscaled": kdd_unscaled,
     "cover": lambda sources: zscore(np.load(sources / "cover.npz")["X"]),

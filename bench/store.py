@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 """Makes benchmark tables by name, once, as float32 NPY files.
 
-Generated: survey-ROWS and gauss-ROWS (30 columns), wide-ROWS (survey, 123 columns), with ROWS such
-as 1000, 200k or 150m. Add -by-C to sort one by column C.
-Real: tycho, fashion, kdd, kdd-unscaled, cover, http.
+Generated: survey-ROWS and gauss-ROWS (30 columns), wide-ROWS (survey, 123 columns), embed-ROWS
+(768), with ROWS such as 1000, 200k or 150m. Add -by-C to sort one by column C.
+Real: tycho, fashion, glosses, words, kdd, kdd-unscaled, cover, http.
 """
 
 import argparse
@@ -18,7 +18,12 @@ import real
 import synthetic
 
 ROOT = Path(__file__).resolve().parent.parent
-FAMILIES = {"survey": ("survey", 30), "wide": ("survey", 123), "gauss": ("gauss", 30)}
+FAMILIES = {
+    "survey": ("survey", 30),
+    "wide": ("survey", 123),
+    "gauss": ("gauss", 30),
+    "embed": ("embed", 768),
+}
 SUFFIXES = {"m": 10**6, "k": 10**3, "": 1}
 
 

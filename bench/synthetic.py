@@ -4,6 +4,8 @@ survey  Stands in for a sky catalogue after z-scoring and clipping to [-5, 5]: u
         on curved sheets, heavy-tailed noise, two uniform position columns and a few integer flags.
         No outlier is planted, so the scores have no gap for a threshold to fall into.
 gauss   Independent normal columns, where no index helps.
+embed   Stands in for sentence embeddings: each row is noise plus three terms, mostly of one topic,
+        with variances that fall off as a power of their rank. Rows have length 1.
 
 The same arguments give the same bytes on any number of cores. Another NumPy release or BLAS kernel
 may give a slightly different table, so compare answers only on one copy.
@@ -26,6 +28,7 @@ Sampler = Callable[[np.random.Generator, int], Array]
 BLOCK_ROWS = 1 << 16
 POPULATIONS = 24
 MAX_SHEET_DIMS = 10
+TOPICS, TERMS, TERM_WEIGHTS = 512, 128, (1.0, 0.7, 0.5)
 
 
 def gauss(columns: int, seed: int) -> Sampler:
@@ -70,7 +73,34 @@ def survey(columns: int, seed: int) -> Sampler:
     return sample
 
 
-KINDS = {"survey": cache(survey), "gauss": cache(gauss)}
+def embed(columns: int, seed: int) -> Sampler:
+    model = np.random.default_rng([seed, 0])
+    variances = (np.arange(columns) + 8.0) ** -0.8
+    axes, _ = np.linalg.qr(model.standard_normal((columns, columns)))
+    mixing = (np.sqrt(variances / variances.sum())[:, None] * axes).astype(np.float32)
+    shared = model.standard_normal((TOPICS, 1, columns), dtype=np.float32)
+    terms = 0.55 * shared + model.standard_normal((TOPICS, TERMS, columns), dtype=np.float32)
+
+    def popular(rng: np.random.Generator, choices: int, rows: int) -> Array:
+        odds = 1 / np.arange(10, choices + 10)
+        return rng.choice(choices, rows, p=odds / odds.sum())
+
+    def sample(rng: np.random.Generator, rows: int) -> Array:
+        topics = popular(rng, TOPICS, rows)
+        latent = rng.standard_normal((rows, columns), dtype=np.float32)
+        latent *= 0.6 * rng.lognormal(0, 0.3, (rows, 1)).astype(np.float32)
+        for weight in TERM_WEIGHTS:
+            latent += weight * terms[topics, popular(rng, TERMS, rows)]
+            strays = rng.random(rows) < 0.3
+            topics[strays] = popular(rng, TOPICS, int(strays.sum()))
+        table: Array = latent @ mixing
+        table /= np.sqrt(np.einsum("ij,ij->i", table, table))[:, None]
+        return table
+
+    return sample
+
+
+KINDS = {"survey": cache(survey), "gauss": cache(gauss), "embed": cache(embed)}
 
 
 def write_block(path: Path, kind: str, shape: tuple[int, int], seed: int, first: int) -> None:
