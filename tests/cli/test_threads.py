@@ -14,6 +14,8 @@ COMMANDS = [
     "detect long.csv --categorical kind --missing mean --scale zscore --report page.html",
     f"detect short.npy {TIGHT} --against long.npy --metric cosine",
     "detect short.npy --columns 0 --window 16 -n 3",
+    "detect wide.npy -n 100",
+    "neighbors wide.npy -k 3",
     "detect short.npy --algorithm brute",
     "detect short.npy --algorithm droid --batch-rows 300 --estimates 1",
     "detect short.npy --algorithm diode --partition-rows 300",
@@ -36,6 +38,7 @@ def inputs(tmp_path_factory):
     table = np.random.default_rng(1).standard_t(5, (40_000, 3))
     np.save(folder / "long.npy", table)
     np.save(folder / "short.npy", np.column_stack([table[:1200, :2], table[:1200, 2] > 0]))
+    np.save(folder / "wide.npy", np.random.default_rng(2).normal(size=(2100, 64)).astype("f4"))
     rows = enumerate(table[:12_000].round(4).tolist())
     lines = (f"r{i},k{i % 3},{a},{b},{c if i % 999 else ''}\n" for i, (a, b, c) in rows)
     (folder / "long.csv").write_text("name,kind,a,b,c\n" + "".join(lines))

@@ -105,7 +105,8 @@ farout_status farout_int8_join(struct device *device, const struct goal *goal, f
     struct int8_cpu *cpu = (struct int8_cpu *)device;
     size_t panels = place_count(cpu) / PANEL_ROWS;
     struct join join = {farout_int8_search_of(cpu, cpu->joined, goal, false),
-                        .strip_panels = clamp_size(panels / (8 * device->job->threads), 1, cached_panels(cpu))};
+                        .strip_panels =
+                            clamp_size(panels / (8 * device->job->threads), 1, cached_panels(cpu))};
     join.strips = divide_up(panels, join.strip_panels);
     FAROUT_TRY(farout_int8_for_ranges(cpu, join.strips, 1, start_strip, &join, error));
     for (; join.round < join.strips; join.round++) {

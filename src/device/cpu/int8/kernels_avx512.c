@@ -71,8 +71,9 @@ static void multiply_vnni(struct int8_tile *tile, const uint8_t *panel)
         multiply_group(tile, first, 2, panel);
 }
 
-const struct int8_kernels farout_int8_avx512 = {
-    "avx512", 4 * (size_t)GROUP, 512 * KIB, .multiply = multiply_vnni, .compare = compare, SHARED_KERNELS};
+const struct int8_kernels farout_int8_avx512 = {"avx512",           4 * (size_t)GROUP,
+                                                512 * KIB,          .multiply = multiply_vnni,
+                                                .compare = compare, SHARED_KERNELS};
 
 /* ---- AMX. Registers 0 to 3 hold sums, 4 and 5 hold 16 queries each, and 6 and 7 a strip. ---- */
 
@@ -126,7 +127,9 @@ AMX static void multiply_amx(struct int8_tile *tile, const uint8_t *panel)
     }
 }
 
-const struct int8_kernels farout_int8_amx = {"amx", MOST_TILE_QUERIES, MIB,
+const struct int8_kernels farout_int8_amx = {"amx",
+                                             MOST_TILE_QUERIES,
+                                             MIB,
                                              .start = start_amx,
                                              .stop = stop_amx,
                                              .multiply = multiply_amx,

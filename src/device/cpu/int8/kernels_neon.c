@@ -40,5 +40,6 @@ static void multiply(struct int8_tile *tile, const uint8_t *panel)
             multiply_strip(tile, first, panel + row * tile->depth, row);
 }
 
-const struct int8_kernels farout_int8_neon = {"neon", MOST_TILE_QUERIES, 512 * KIB, .multiply = multiply,
-                                              .compare = compare_plainly, SHARED_KERNELS};
+const struct int8_kernels farout_int8_neon = {
+    "neon",        MOST_TILE_QUERIES, 512 * KIB, .multiply = multiply, .compare = compare_plainly,
+    SHARED_KERNELS};

@@ -52,7 +52,8 @@ static void move_query(struct int8_tile *tile, struct progress *progress, size_t
 
 /* The tile goes round and round the panels. When a query has finished, the next takes its index,
  * and starts at whichever panel the tile has reached. */
-static void scan_cached(const struct scan *scan, size_t first, size_t end, struct int8_scratch *scratch)
+static void scan_cached(const struct scan *scan, size_t first, size_t end,
+                        struct int8_scratch *scratch)
 {
     const struct int8_cpu *cpu = scan->cpu;
     const struct int8_kernels *kernels = cpu->kernels;
@@ -83,7 +84,8 @@ static void scan_cached(const struct scan *scan, size_t first, size_t end, struc
     }
 }
 
-void farout_int8_scan(const struct scan *scan, size_t first, size_t end, struct int8_scratch *scratch)
+void farout_int8_scan(const struct scan *scan, size_t first, size_t end,
+                      struct int8_scratch *scratch)
 {
     size_t parts = divide_up(scan->panel_count, cached_panels(scan->cpu));
     for (size_t i = 0; i < parts; i++) {

@@ -17,8 +17,8 @@ struct scan {
     const float *row_limits; /* by place; NULL unless the rows are queries too */
     void *context;
 
-    /* Sets up the query at `index` of the tile, limit included, or returns false to skip it. This is
-     * repeated for each part of the panels that fits in the cache. */
+    /* Sets up the query at `index` of the tile, limit included, or returns false to skip it. This
+     * is repeated for each part of the panels that fits in the cache. */
     bool (*enter)(const struct scan *scan, size_t query, struct int8_tile *tile, size_t index);
     /* Takes that query's hits in the panel at `place`. It may lower the limit, to -infinity if the
      * query needs no more rows. */
