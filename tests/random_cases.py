@@ -118,7 +118,16 @@ def statistics(kept, scale):
     if scale == "minmax":
         return kept.min(0), np.ptp(kept, axis=0)
     low, middle, high = np.quantile(kept, [0.25, 0.5, 0.75], axis=0)
-    return middle, high - low
+    deviation = np.where(np.ptp(kept, axis=0) > 0, statistics(kept, "zscore")[1], 0).astype(float)
+    return middle, np.where(high > low, high - low, deviation)
+
+
+def uses_deviation(table, options):
+    """Whether a column is divided by its standard deviation, whose last digits may differ."""
+    if options.get("scale") != "robust":
+        return options.get("scale") == "zscore"
+    low, high = np.quantile(table[np.isfinite(table).all(1)].astype(float), [0.25, 0.75], axis=0)
+    return (low == high).any()
 
 
 def clean(queries, others, options):
@@ -292,7 +301,7 @@ class Case:
         options = self.options
         if options["metric"] in ANGULAR:
             return 1e-13
-        if options.get("scale") == "zscore" or "missing" in options:
+        if "missing" in options or uses_deviation(self.others, options):
             return slack.sum()
         return 1e-320 if options["metric"].startswith("minkowski") else None
 
