@@ -1,7 +1,11 @@
 /* Follows a column's values in the order of their rows. */
 #include "table/pattern.h"
 
+#include "base/numbers.h"
+
 #include <math.h>
+
+enum { RUN_VALUES = 16 };
 
 static bool is_empty(const struct pattern *pattern)
 {
@@ -59,36 +63,41 @@ static void add_value(struct pattern *pattern, struct row_sample sample)
     add_least(&pattern->high, -sample.value, 1);
 }
 
-/* Counts the repeats of the extremes, without a branch that depends on them, up to the first value
- * that may tell something new. Returns its index, or `end`. Only for a pattern that has fallen. */
-static size_t pass_over_known(struct pattern *pattern, const double *values, size_t stride,
-                              size_t i, size_t end)
+typedef double two_values __attribute__((vector_size(16)));
+typedef int64_t two_masks __attribute__((vector_size(16)));
+
+/* If the next RUN_VALUES tell nothing new, only counts the repeats of the extremes among them,
+ * without a branch that depends on those. Only for a pattern that has fallen. */
+static bool add_known_run(struct pattern *pattern, const double *values, size_t stride)
 {
     double min = pattern->low.value, max = -pattern->high.value;
     double from = pattern->low.next, to = -pattern->high.next;
-    bool fractional = pattern->fractional;
-    int64_t lows = 0, highs = 0;
-    for (; i < end; i++) {
-        double value = values[i * stride];
-        int at_min = value == min, at_max = value == max;
-        if (!(at_min | at_max | ((value >= from) & (value <= to))) ||
-            !(fractional || is_whole(value)))
-            break;
-        lows += at_min;
-        highs += at_max;
+    double rounder = pattern->fractional ? 0 : 0x1.8p52; /* changes a value that is not whole */
+    two_masks known = {-1, -1}, lows = {0}, highs = {0};
+    for (size_t i = 0; i < RUN_VALUES; i += 2) {
+        two_values two = {values[i * stride], values[(i + 1) * stride]};
+        two_masks at_min = two == min, at_max = two == max;
+        known &=
+            (at_min | at_max | ((two >= from) & (two <= to))) & (two + rounder - rounder == two);
+        lows -= at_min;
+        highs -= at_max;
     }
-    pattern->low.count += lows;
-    pattern->high.count += highs;
-    return i;
+    if (!(known[0] & known[1]) || min < -0x1p51) /* below that, the rounder keeps halves */
+        return false;
+    pattern->low.count += lows[0] + lows[1];
+    pattern->high.count += highs[0] + highs[1];
+    return true;
 }
 
 void farout_pattern_add(struct pattern *pattern, const double *values, size_t stride,
                         const int64_t *rows, size_t count)
 {
-    for (size_t i = 0; i < count; i++) {
-        if (pattern->falls)
-            i = pass_over_known(pattern, values, stride, i, count);
-        if (i < count)
+    for (size_t first = 0; first < count; first += RUN_VALUES) {
+        size_t end = min_size(first + RUN_VALUES, count);
+        if (pattern->falls && end - first == RUN_VALUES &&
+            add_known_run(pattern, values + first * stride, stride))
+            continue;
+        for (size_t i = first; i < end; i++)
             add_value(pattern, (struct row_sample){rows[i], values[i * stride]});
     }
 }
