@@ -13,9 +13,9 @@ enum { ROWS = 5000, MOST_K = 40 };
 
 /* Instrumented kernels are some twenty times slower, and one screen takes them down every path. */
 #ifdef __SANITIZE_ADDRESS__
-enum { PROBES = 12, SCREENS = 1 };
+enum { PROBES = 12, SCREENS = 1, ALL_INT8_TRIALS = false };
 #else
-enum { PROBES = 60, SCREENS = 6 };
+enum { PROBES = 60, SCREENS = 6, ALL_INT8_TRIALS = true };
 #endif
 
 /* The last two are the int8 filter's worst cases. */
@@ -247,6 +247,8 @@ static size_t check_device(struct fixture *fixture, const double *values, const 
 static bool is_tried(const struct trial *trial, bool int8)
 {
     bool quadratic = strstr("euclidean cosine correlation angle", trial->metric);
+    if (int8 && !ALL_INT8_TRIALS)
+        return trial->kind == ROUNDED_APART;
     /* Those rows would all go to float64, at the pace of subnormal numbers. */
     bool slow = trial->scale < DBL_MIN;
     /* The error bounds are the same for every kernel, so a named one gets only the wide rows. */
