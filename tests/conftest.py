@@ -80,13 +80,6 @@ def pytest_configure(config):
 
 def pytest_addoption(parser):
     parser.addoption("--slice", type=int, default=1, metavar="N", help="run about one test in N")
-    parser.addoption(
-        "--slice-slow-devices",
-        type=int,
-        default=1,
-        metavar="N",
-        help="run about one test in N on the portable C kernels and on OpenCL without a GPU",
-    )
     parser.addoption("--slow", action="store_true", help="also run the tests marked slow")
 
 
@@ -95,16 +88,9 @@ def pytest_itemcollected(item):
         item.add_marker("in_process")
 
 
-def slice_of(config, item):
-    backend = item.callspec.params.get("backend", "") if hasattr(item, "callspec") else ""
-    is_slow = backend == "cpu-scalar" or backend.endswith("-host")
-    return config.getoption("--slice") * (
-        config.getoption("--slice-slow-devices") if is_slow else 1
-    )
-
-
 def pytest_collection_modifyitems(config, items):
-    left_out = {item for item in items if zlib.crc32(item.nodeid.encode()) % slice_of(config, item)}
+    every = config.getoption("--slice")
+    left_out = {item for item in items if zlib.crc32(item.nodeid.encode()) % every}
     if not config.getoption("--slow"):
         left_out |= {item for item in items if item.get_closest_marker("slow")}
     config.hook.pytest_deselected(items=list(left_out))
