@@ -10,7 +10,7 @@ enum {
     EXPECTED_AT_FIRST = 16,    /* the wanted rows that a sample of the whole block should hold */
     EXPECTED_LATER = 48,       /* the same for a sample of screened suspects, which is cheaper */
     SMALL_SAMPLE = 1024,       /* a sample of this size is always affordable */
-    EXPECTED_WHEN_SCORED = 32, /* the same for the last sample that is scored whole */
+    EXPECTED_WHEN_SCORED = 32, /* the wanted rows in the last sample that is scored whole */
     FIRST_SCORED_SAMPLE = 16,
     SAMPLE_GROWTH = 4,
     SEEDS_PER_RANK = 3
