@@ -14,7 +14,7 @@ file(GLOB sources CONFIGURE_DEPENDS ${formats}/*.c ${formats}/*/*.c)
 list(FILTER sources EXCLUDE REGEX "/(ecsv[^/]*|votable[^/]*|fits.c|zip.c)$")
 target_sources(farout PRIVATE ${sources})
 target_link_libraries(farout PRIVATE ${CMAKE_DL_LIBS})
-set_source_files_properties(${formats}/module.c PROPERTIES COMPILE_DEFINITIONS
+set_source_files_properties(${PROJECT_SOURCE_DIR}/src/io/module.c PROPERTIES COMPILE_DEFINITIONS
   "FAROUT_INSTALL_PREFIX=\"${CMAKE_INSTALL_PREFIX}\";FAROUT_MODULE_FOLDER=\"${FAROUT_MODULE_FOLDER}\"")
 
 # Defines the target farout::`name` if the library is found. Further arguments are subfolders to try.

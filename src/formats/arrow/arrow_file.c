@@ -1,7 +1,7 @@
 /* The Parquet and Arrow IPC formats: joins the Arrow module to the reader of Arrow streams. */
 #include "formats/arrow/arrow_host.h"
-#include "formats/module.h"
 #include "formats/registry.h"
+#include "io/module.h"
 
 #include <errno.h>
 #include <fcntl.h>

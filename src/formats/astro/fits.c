@@ -1,7 +1,7 @@
 /* The module that finds the tables of a FITS file, binary or ASCII, and fetches their rows. */
 #include "base/numbers.h"
-#include "formats/module.h"
 #include "formats/records/record_module.h"
+#include "io/module.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,10 +1,10 @@
 /* The NPZ format: a ZIP archive whose members are NPY arrays. */
 #include "base/numbers.h"
 #include "formats/archive.h"
-#include "formats/module.h"
 #include "formats/npy/npy.h"
 #include "formats/npy/zip_module.h"
 #include "formats/registry.h"
+#include "io/module.h"
 #include "job/settings/format.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* The module that reads the members of a ZIP archive. */
-#include "formats/module.h"
 #include "formats/npy/zip_module.h"
+#include "io/module.h"
 
 #include <stdlib.h>
 #include <zip.h>

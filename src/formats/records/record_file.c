@@ -1,7 +1,7 @@
 /* The FITS, HDF5 and MAT formats: joins their modules to the reader of records. */
-#include "formats/module.h"
 #include "formats/records/records.h"
 #include "formats/registry.h"
+#include "io/module.h"
 
 #include <ctype.h>
 #include <stdlib.h>

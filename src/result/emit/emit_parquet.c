@@ -1,8 +1,8 @@
 /* --emit as Parquet. Record batches of Parquet and Arrow pass through as they are, whatever their
  * types; the cells of any other input are made into such batches. */
 #include "formats/arrow/arrow_host.h"
-#include "formats/module.h"
 #include "io/file.h"
+#include "io/module.h"
 #include "job/settings/columns.h"
 #include "result/emit/added_columns.h"
 #include "result/emit/arrow_builder.h"

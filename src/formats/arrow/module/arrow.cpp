@@ -10,7 +10,7 @@
 #include <sys/mman.h>
 
 extern "C" {
-#include "formats/module.h"
+#include "io/module.h"
 }
 
 namespace

@@ -1,7 +1,7 @@
 /* The module that opens an HDF5 file and fetches the rows of its datasets. */
 #include "base/numbers.h"
-#include "formats/module.h"
 #include "formats/records/hdf5/hdf5_module.h"
+#include "io/module.h"
 
 #include <limits.h>
 #include <pthread.h>

@@ -2,10 +2,10 @@
  * A matrix is stored by columns, and often compressed as a whole. It is therefore read in bands of
  * as many rows as the memory holds, each of which takes one pass over it. */
 #include "base/numbers.h"
-#include "formats/module.h"
 #include "formats/records/mat/mat_check.h"
 #include "formats/records/matlab.h"
 #include "formats/records/record_module.h"
+#include "io/module.h"
 
 #include <limits.h>
 #include <matio.h>

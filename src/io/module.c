@@ -1,5 +1,5 @@
 /* Finds a reader's module beside the program or library that holds this code, and loads it. */
-#include "formats/module.h"
+#include "io/module.h"
 
 #include "base/numbers.h"
 
