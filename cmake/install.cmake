@@ -86,9 +86,9 @@ endforeach()
 if(SKBUILD)
   farout_install_manual(${SKBUILD_DATA_DIR}/share/man ${SKBUILD_DATA_DIR}/share ${in_wheel})
   # The prefix is a temporary folder, where anyone could later put a module for us to load.
-  get_source_file_property(definitions ${formats}/module.c COMPILE_DEFINITIONS)
+  get_source_file_property(definitions src/io/module.c COMPILE_DEFINITIONS)
   string(REPLACE ${CMAKE_INSTALL_PREFIX} /usr/local definitions "${definitions}")
-  set_source_files_properties(${formats}/module.c PROPERTIES COMPILE_DEFINITIONS "${definitions}")
+  set_source_files_properties(src/io/module.c PROPERTIES COMPILE_DEFINITIONS "${definitions}")
 endif()
 
 # A wheel is built against a pyarrow that pip then deletes, and is installed beside another.
