@@ -127,8 +127,9 @@ def printed(write: Callable[[int], None]) -> str:
 def ready_parquet() -> None:
     """The reader finds pyarrow's libraries wherever they are, if they have been loaded."""
     if folder := distant_pyarrow():
-        for path in glob.glob(f"{glob.escape(folder)}/libparquet.so.*"):
-            ctypes.CDLL(path)
+        for name in ("parquet", "arrow_s3"):
+            for path in glob.glob(f"{glob.escape(folder)}/lib{name}.so.*"):
+                ctypes.CDLL(path)
 
 
 __version__: str = decode(function("version")())

@@ -24,7 +24,9 @@ struct time_unit {
 struct column {
     const char *name; /* NULL when the file gives none */
     enum value_type type;
-    bool is_index; /* the file records it as the index of a data frame */
+    bool is_index;     /* the file records it as the index of a data frame */
+    bool is_partition; /* the names of folders, or a log, give its value for each file */
+    bool is_untyped;   /* the file has only gaps in it, and does not show its type or length */
     struct time_unit unit;
 };
 
@@ -112,7 +114,8 @@ struct reader {
     const struct reader_methods *methods;
     const struct column *columns; /* a vector column appears as name[0], name[1], ... */
     size_t column_count;
-    int64_t rows;                       /* -1 when unknown; a matrix in a file must know */
+    size_t folder_columns; /* how many of them, at the end, come from the names of folders */
+    int64_t rows;          /* -1 when unknown; a matrix in a file must know */
     const struct matrix_layout *matrix; /* NULL for a reader that gives batches */
     bool spare_column;  /* the last column may be no more than a trailing separator */
     bool guessed;       /* the types come from a sample, not from a declaration */

@@ -4,8 +4,6 @@
 #include "io/file.h"
 #include "job/options.h"
 
-#include <dirent.h>
-#include <errno.h>
 #include <fnmatch.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -13,64 +11,18 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { DEEPEST_FOLDER = 16 };
-
-static bool is_folder(const char *path)
+static farout_status add_file(void *files, const char *path, int64_t size, farout_error *error)
 {
-    struct stat status;
-    return strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    (void)size;
+    return farout_texts_add(files, path, error);
 }
 
-/* Writers of partitioned tables leave files such as _SUCCESS and .part-0.crc beside the parts. */
-static int is_part(const struct dirent *entry)
+farout_status farout_path_list(const char *path, enum file_order order, struct texts *files,
+                               farout_error *error)
 {
-    return entry->d_name[0] != '.' && entry->d_name[0] != '_';
-}
-
-static int by_bytes(const struct dirent **a, const struct dirent **b)
-{
-    return strcmp((*a)->d_name, (*b)->d_name);
-}
-
-/* NOLINTNEXTLINE(misc-no-recursion): bounded by DEEPEST_FOLDER */
-static farout_status list(const char *path, enum file_order order, int depth, struct texts *files,
-                          farout_error *error)
-{
-    if (!is_folder(path))
-        return farout_texts_add(files, path, error);
-    if (depth == DEEPEST_FOLDER)
-        return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s: folders nest more than %d deep", path,
-                           DEEPEST_FOLDER);
-    struct dirent **entries;
-    int count = scandir(path, &entries, is_part, order == ORDER_NUMERIC ? versionsort : by_bytes);
-    if (count < 0)
-        return FAROUT_FAIL_IO(error, errno, "cannot list %s", path);
-
-    farout_status status = FAROUT_OK;
-    const char *slash = path[strlen(path) - 1] == '/' ? "" : "/";
-    for (int i = 0; i < count; i++) {
-        char child[PATH_MAX + NAME_MAX + 2];
-        snprintf(child, sizeof child, "%s%s%s", path, slash, entries[i]->d_name);
-        if (status == FAROUT_OK)
-            status = list(child, order, depth + 1, files, error);
-        free(entries[i]);
-    }
-    free(entries);
-    return status;
-}
-
-farout_status farout_input_list(const farout_input *input, enum file_order order,
-                                struct texts *files, farout_error *error)
-{
-    *files = (struct texts){0};
-    for (size_t i = 0; i < input->paths.count; i++) {
-        size_t before = files->count;
-        FAROUT_TRY(list(input->paths.items[i], order, 0, files, error));
-        if (files->count == before)
-            return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "the folder %s holds no files",
-                               input->paths.items[i]);
-    }
-    return FAROUT_OK;
+    int64_t size;
+    return farout_is_folder(path, &size) ? farout_folder_list(path, order, add_file, files, error)
+                                         : farout_texts_add(files, path, error);
 }
 
 static bool is_file(const char *input, const struct stat *wanted)
@@ -114,9 +66,10 @@ static bool lies_under(const struct texts *folders, const char *path)
 
 bool farout_input_contains(const farout_input *input, const char *path)
 {
-    struct texts files;
-    farout_input_list(input, ORDER_NUMERIC, &files,
-                      NULL); /* what cannot be listed will not be read either */
+    struct texts files = {0};
+    for (size_t i = 0; i < input->paths.count; i++)
+        if (!is_remote(input->paths.items[i])) /* what cannot be listed will not be read either */
+            farout_path_list(input->paths.items[i], ORDER_NUMERIC, &files, NULL);
     if (input->values)
         farout_list_mapped(&input->values, 1, &files, NULL);
     bool found = any_is(&input->paths, path) || any_is(&files, path) ||

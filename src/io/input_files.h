@@ -2,21 +2,12 @@
 #ifndef FAROUT_IO_INPUT_FILES_H
 #define FAROUT_IO_INPUT_FILES_H
 
+#include "io/folder.h"
 #include "io/output.h"
-#include "job/job.h"
 
-/* The order of the names in a folder. ORDER_NUMERIC puts part.2 before part.10. */
-enum file_order { ORDER_NUMERIC, ORDER_OF_BYTES };
-
-static inline enum file_order file_order_of(const struct job *job)
-{
-    return job->legacy_defaults ? ORDER_OF_BYTES : ORDER_NUMERIC;
-}
-
-/* The input's paths with each folder replaced by the files under it, in order of name. Free the
- * list whether or not this succeeds. */
-farout_status farout_input_list(const farout_input *input, enum file_order order,
-                                struct texts *files, farout_error *error);
+/* Adds the path to `files`, or if it is a folder the files under it, a table's log among them. */
+farout_status farout_path_list(const char *path, enum file_order order, struct texts *files,
+                               farout_error *error);
 
 /* Whether `path` is one of the input's files, under any name, or lies in one of its folders. */
 bool farout_input_contains(const farout_input *input, const char *path);

@@ -21,6 +21,7 @@ static const struct {
     [MODULE_FITS] = {"fits", "install the package libcfitsio-dev"},
     [MODULE_HDF5] = {"hdf5", "install the package libhdf5-dev"},
     [MODULE_MAT] = {"mat", "install the package libmatio-dev"},
+    [MODULE_S3] = {"s3", "install pyarrow (pip install pyarrow) and a C++ compiler"},
     [MODULE_ZIP] = {"zip", "install the package libzip-dev"},
 };
 

@@ -5,6 +5,7 @@
 #include "base/numbers.h"
 #include "io/file.h"
 #include "io/filter.h"
+#include "io/remote.h"
 #include "io/spill/file.h"
 #include "io/spill/spill_buffer.h"
 
@@ -26,8 +27,9 @@ struct stream {
     struct job *job;
     const char *name, *path;
 
-    /* The bytes come from exactly one of these three. */
+    /* The bytes come from exactly one of these four. */
     int file;
+    struct remote *remote;
     pull_fn *pull;
     const struct filter *filter;
 
@@ -61,6 +63,8 @@ static farout_status open_file(struct stream *stream, farout_error *error)
         stream->standard_input = true;
         return FAROUT_OK;
     }
+    if (is_remote(stream->path))
+        return farout_remote_open(stream->path, stream->job->budget, &stream->remote, error);
     /* Without O_NONBLOCK, opening a named pipe would wait for its writer beyond cancellation. */
     stream->file = open(stream->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     struct stat status;
@@ -130,6 +134,7 @@ void farout_stream_close(struct stream *stream)
             close(stream->file);
         if (stream->copy >= 0)
             close(stream->copy);
+        farout_remote_close(stream->remote);
         farout_release(stream->ahead);
         free(stream);
     }
@@ -183,6 +188,8 @@ static farout_status fill(struct stream *stream, char *buffer, size_t size, size
                 stream->filter->pull(stream->state, stream->inner, next, wanted, &got, error));
         else if (stream->pull)
             FAROUT_TRY(stream->pull(stream->state, next, wanted, &got, error));
+        else if (stream->remote)
+            FAROUT_TRY(farout_remote_pull(stream->remote, next, wanted, &got, error));
         else if (stream->recording)
             FAROUT_TRY(pull_recorded(stream, next, wanted, &got, error));
         else
@@ -254,6 +261,11 @@ int64_t farout_stream_file_bytes(const struct stream *stream)
 int64_t farout_stream_size(const struct stream *stream)
 {
     return stream->size;
+}
+
+const struct remote *farout_stream_remote(const struct stream *stream)
+{
+    return stream->remote;
 }
 
 static farout_status copy_to_file(struct stream *stream, farout_error *error)

@@ -1,9 +1,11 @@
-/* The bytes of one input, in order: a file or standard input, with gzip or zstd undone. */
+/* The bytes of one input, in order: a file, an object in S3 or standard input, with gzip or zstd
+ * undone. */
 #ifndef FAROUT_IO_STREAM_H
 #define FAROUT_IO_STREAM_H
 
 #include "job/job.h"
 
+struct remote;
 struct spill_buffer;
 struct stream;
 
@@ -65,8 +67,11 @@ int64_t farout_stream_file_bytes(const struct stream *stream);
 /* The size of an uncompressed regular file, which can also be opened by its path; otherwise -1. */
 int64_t farout_stream_size(const struct stream *stream);
 
+/* The object in S3, if the stream has its bytes as they are; otherwise NULL. */
+const struct remote *farout_stream_remote(const struct stream *stream);
+
 /* For a library that must seek: the path of a regular file with the stream's bytes, valid until the
- * stream is closed. A pipe or a compressed file is first copied to a temporary file. Nothing may
+ * stream is closed. Any other input is first copied to a temporary file. Nothing may
  * have been consumed before the call, and nothing is read from the stream after it. */
 farout_status farout_stream_path(struct stream *stream, const char **path, farout_error *error);
 

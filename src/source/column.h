@@ -17,10 +17,11 @@ enum role {
     ROLE_STORED_ID = 1 << 5,  /* a prepared store has it as an id */
     ROLE_STORED_CATEGORY = 1 << 6,
     ROLE_LABEL = 1 << 7,
-    ROLE_TEXT_KEPT = 1 << 8, /* its text is kept although --id does not name it */
-    ROLE_CAPTION = 1 << 9,   /* its text names a row for people, where there is no --id */
-    ROLE_INDEX = 1 << 10,    /* of the data frame that the file was saved from */
-    ROLE_UNWANTED = 1 << 11, /* named in --exclude */
+    ROLE_TEXT_KEPT = 1 << 8,  /* its text is kept although --id does not name it */
+    ROLE_CAPTION = 1 << 9,    /* its text names a row for people, where there is no --id */
+    ROLE_INDEX = 1 << 10,     /* of the data frame that the file was saved from */
+    ROLE_UNWANTED = 1 << 11,  /* named in --exclude */
+    ROLE_PARTITION = 1 << 12, /* each file has one value in it */
     ROLES_UNUSED = ROLE_EXCLUDED | ROLE_ID | ROLE_LABEL | ROLE_ROW_LABELS
 };
 

@@ -25,21 +25,21 @@ static farout_status set_name(struct source *source, size_t index, struct text n
 static farout_status set_names(struct source *source, struct text list, bool spare_column,
                                farout_error *error)
 {
-    size_t count = 0;
+    size_t count = 0, stored = stored_columns(source);
     list = farout_text_trim(list);
     for (size_t start = 0, end = 0; end <= list.length; end++) {
         if (end < list.length && list.bytes[end] != ',' && list.bytes[end] != '\n')
             continue;
         struct text name = farout_text_trim((struct text){list.bytes + start, end - start});
-        if (count < source->column_count)
+        if (count < stored)
             FAROUT_TRY(set_name(source, count, name, error));
         count++;
         start = end + 1;
     }
-    if (count != source->column_count && count + spare_column != source->column_count)
+    if (count != stored && count + spare_column != stored)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
                            "--names gives %zu names, but %s has %zu columns", count,
-                           source->first_file, source->column_count);
+                           source->first_file, stored);
     return FAROUT_OK;
 }
 
@@ -85,18 +85,21 @@ farout_status farout_columns_adopt(struct source *source, const struct reader *r
 {
     FAROUT_TRY(FAROUT_ALLOCATE(source->job->budget, source->columns, reader->column_count, error));
     source->column_count = source->file_columns = reader->column_count;
+    source->folder_columns = reader->folder_columns;
     source->is_matrix = !reader->guessed;
     for (size_t i = 0; i < reader->column_count; i++) {
         const struct column *column = &reader->columns[i];
         source->columns[i].type = column->type;
-        source->columns[i].guessed = reader->guessed;
+        bool in_file = i < stored_columns(source), guessed = reader->guessed && in_file;
+        source->columns[i].guessed = guessed;
         source->columns[i].unit = column->unit;
-        source->columns[i].key_rule = source->job->legacy_keys ? KEYS_LEGACY
-                                      : column->type == VALUE_TEXT && !reader->guessed
-                                          ? KEYS_BY_TEXT
-                                          : KEYS_BY_VALUE;
-        source->columns[i].roles = column->is_index ? ROLE_INDEX : 0;
-        source->is_matrix &= !column->name;
+        source->columns[i].key_rule = source->job->legacy_keys                 ? KEYS_LEGACY
+                                      : column->type == VALUE_TEXT && !guessed ? KEYS_BY_TEXT
+                                                                               : KEYS_BY_VALUE;
+        source->columns[i].roles = column->is_partition ? ROLE_PARTITION
+                                   : column->is_index   ? ROLE_INDEX
+                                                        : 0;
+        source->is_matrix &= !column->name || !in_file;
         /* farout 0.1 used an index that has a name, and left out one that has none. */
         if (source->job->legacy_defaults && column->is_index && column->name &&
             strstr(column->name, "__index_level_"))
@@ -106,7 +109,7 @@ farout_status farout_columns_adopt(struct source *source, const struct reader *r
     if (takes_names(source))
         FAROUT_TRY(rename_columns(source, reader->spare_column, error));
     struct source_column *first = source->columns;
-    if (reader->guessed && source->column_count > 1 && !first->named && first[1].named)
+    if (reader->guessed && stored_columns(source) > 1 && !first->named && first[1].named)
         first->roles = ROLE_ROW_LABELS;
     return FAROUT_OK;
 }
@@ -162,7 +165,7 @@ static bool goes_by_position(const struct source *source, const struct reader *r
 {
     bool named = false, in_order = true;
     for (size_t c = 0; c < source->file_columns; c++) {
-        named |= reader->columns[c].name != NULL;
+        named |= reader->columns[c].name && c < reader->column_count - reader->folder_columns;
         in_order &=
             !source->columns[c].named || has_name(&reader->columns[c], source->columns[c].name);
     }
@@ -213,9 +216,15 @@ static void match_rest(const struct source *source, const struct reader *reader,
 farout_status farout_columns_match(const struct source *source, const struct reader *reader,
                                    const char *file, size_t *places, farout_error *error)
 {
+    if (reader->matrix && source->folder_columns > 0)
+        return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
+                           "%s is a matrix, so the names of its folders give it no columns, but "
+                           "they do give %s some",
+                           file, source->first_file);
     if (reader->column_count != source->file_columns)
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s has %zu columns, but %s has %zu", file,
-                           reader->column_count, source->first_file, source->file_columns);
+                           reader->column_count - reader->folder_columns, source->first_file,
+                           stored_columns(source));
     for (size_t c = 0; c < source->file_columns; c++)
         places[c] = c;
     if (file == source->first_file || goes_by_position(source, reader))

@@ -12,7 +12,8 @@ static bool suits_caption(const struct source *source, const struct source_colum
 {
     const struct column_settings *settings = source->job->columns;
     bool unwanted = column->roles & ROLE_EXCLUDED && (settings->columns || settings->exclude);
-    return !unwanted && !(column->roles & (ROLE_CATEGORICAL | ROLE_ID | ROLE_INDEX)) &&
+    return !unwanted &&
+           !(column->roles & (ROLE_CATEGORICAL | ROLE_ID | ROLE_INDEX | ROLE_PARTITION)) &&
            (column->type == VALUE_TEXT ||
             (column->roles & ROLE_ROW_LABELS && column->type != VALUE_OTHER));
 }

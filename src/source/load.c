@@ -11,14 +11,13 @@
 #include <stdlib.h>
 
 /* 0 if the size of any file is unknown. */
-static int64_t total_size(const struct texts *files)
+static int64_t total_size(const struct lake *lake)
 {
     int64_t total = 0;
-    for (size_t i = 0; i < files->count; i++) {
-        struct stat status;
-        if (stat(files->items[i], &status) != 0 || !S_ISREG(status.st_mode))
+    for (size_t i = 0; i < lake->paths.count; i++) {
+        if (lake->files[i].size < 0)
             return 0;
-        total += status.st_size;
+        total += lake->files[i].size;
     }
     return total;
 }
@@ -29,7 +28,7 @@ static farout_status load_own_files(struct source *source, struct input_loader *
 {
     const struct texts *files = &source->files;
     farout_monitor_phase(source->job->monitor, "reading", "bytes",
-                         total_size(files) / (int64_t)comm_ranks(source->comm));
+                         total_size(&source->lake) / (int64_t)comm_ranks(source->comm));
     for (size_t i = 0, parts = 0; i < files->count; i++) {
         all->headers += !source->columns;
         if (all->ranges[i].from == all->ranges[i].to && i >= all->headers)
@@ -101,7 +100,8 @@ static farout_status read_files(struct source *source, struct input_loader *all,
 
 static farout_status add_files(struct source *source, farout_error *error)
 {
-    FAROUT_TRY(farout_input_list(source->input, file_order_of(source->job), &source->files, error));
+    FAROUT_TRY(farout_lake_open(&source->lake, source->input, source->job, error));
+    source->files = source->lake.paths;
     struct input_loader all = {0};
     farout_status status = read_files(source, &all, error);
     for (size_t i = 0; all.recordings && i < source->files.count; i++)

@@ -2,6 +2,7 @@
 #include "source/load.h"
 
 #include "formats/registry.h"
+#include "io/remote.h"
 #include "job/settings/format.h"
 #include "source/columns.h"
 #include "source/formula/computed.h"
@@ -97,15 +98,15 @@ static farout_status spool_text(struct source *source, struct part *part,
                                 struct file_loader *loader, farout_error *error)
 {
     struct input_loader *all = loader->all;
-    struct reader *reader = loader->reader;
+    struct reader *reader = loader->reader, *text = farout_lake_inner(reader);
     if (all->second_pass)
         reader->decimal_comma = all->decimal_comma;
     part->decimal_comma = reader->decimal_comma;
     bool weigh = !all->second_pass && source->job->format->decimal == DECIMAL_GUESS;
-    if (farout_delimited_note_marks(reader, weigh) && source->files.count == 1)
+    if (farout_delimited_note_marks(text, weigh) && source->files.count == 1)
         stop_recording(loader);
     FAROUT_TRY(farout_spool_batches(source, part, loader, error));
-    return farout_survey_add(&all->survey, source, reader, loader->file, loader->places, error);
+    return farout_survey_add(&all->survey, source, text, loader->file, loader->places, error);
 }
 
 farout_status farout_load_reader(struct source *source, struct part *part,
@@ -146,8 +147,9 @@ static farout_status locate_file(const struct source *source, const char *path, 
 {
     part->name = farout_input_name(path);
     part->path = path;
-    if (part->name == path)
-        stat(path, &part->identity);
+    part->identity = source->lake.files[part->file].identity;
+    if (part->name == path && !part->identity.st_mode)
+        FAROUT_TRY(farout_path_stat(path, &part->identity, error));
     if (!source->job->emitting || is_reference(source) || S_ISREG(part->identity.st_mode))
         return FAROUT_OK;
     FAROUT_TRY(farout_stream_copy_raw(path, source->job, &part->copy, error));
@@ -196,6 +198,7 @@ static farout_status read_file(struct source *source, struct part *part, struct 
         return farout_store_open(source, part, loader->stream, error);
 
     FAROUT_TRY(format->open(loader->stream, job, &loader->reader, error));
+    FAROUT_TRY(farout_lake_adapt(&source->lake, loader->file, job, &loader->reader, error));
     return farout_load_reader(source, part, loader, error);
 }
 
@@ -212,14 +215,15 @@ farout_status farout_load_file(struct source *source, struct part *part, struct 
                                farout_error *error)
 {
     struct byte_range range = loader.range = loader.all->ranges[loader.file];
+    part->file = loader.file;
     part->first = source->positions;
     part->rows = 0;
     part->width = 0;
     part->id_index = -1;
     comm_speak(source->comm, has_middle(range));
     farout_status status = read_file(source, part, &loader, error);
-    if (farout_part_confirm(part, error) != FAROUT_OK)
-        status = FAROUT_ERROR_DATA;
+    farout_status confirmed = farout_part_confirm(part, error);
+    status = confirmed == FAROUT_OK ? status : confirmed;
     if (status == FAROUT_OK && part->place == PLACE_SPILL)
         source->bytes_read += part->identity.st_size ? part->identity.st_size
                                                      : farout_stream_file_bytes(loader.stream);

@@ -2,6 +2,7 @@
 #include "source/part.h"
 
 #include "io/file.h"
+#include "io/remote.h"
 #include "source/store.h"
 
 size_t farout_part_row_bytes(const struct part *part)
@@ -19,11 +20,16 @@ farout_status farout_part_check(const struct part *part, const struct stat *now,
     return FAROUT_OK;
 }
 
-/* A file that has been removed was either read through a descriptor, or could not be opened. */
+/* A file that has been removed was either read through a descriptor, or could not be opened. An
+ * object may have been replaced before it was removed. */
 farout_status farout_part_confirm(const struct part *part, farout_error *error)
 {
     struct stat now;
-    if (!S_ISREG(part->identity.st_mode) || stat(part->path, &now) != 0)
+    if (!S_ISREG(part->identity.st_mode))
+        return FAROUT_OK;
+    if (is_remote(part->path))
+        FAROUT_TRY(farout_path_stat(part->path, &now, error));
+    else if (stat(part->path, &now) != 0)
         return FAROUT_OK;
     return farout_part_check(part, &now, error);
 }

@@ -11,6 +11,7 @@ enum place { PLACE_FILE, PLACE_ARRAY, PLACE_CALLBACK, PLACE_SPILL };
 
 struct part {
     const char *name, *path, *format; /* a caller's own rows have no path */
+    size_t file;                      /* its index among the source's files */
     char delimiter;                   /* of delimited text; otherwise 0 */
     bool decimal_comma;
     int64_t first, rows; /* its positions, which may start before the shard and end after it */

@@ -8,7 +8,7 @@
 
 static bool has_names(const struct source *source)
 {
-    for (size_t c = 0; c < source->file_columns; c++)
+    for (size_t c = 0; c < stored_columns(source); c++)
         if (source->columns[c].named)
             return true;
     return false;
@@ -31,7 +31,7 @@ static size_t label_column(const struct source *source)
 static size_t by_position(const struct source *source, size_t wanted)
 {
     size_t label = label_column(source->reference.source);
-    if (source->file_columns == source->reference.source->file_columns || wanted < label)
+    if (stored_columns(source) == stored_columns(source->reference.source) || wanted < label)
         return wanted;
     return wanted == label ? NO_COLUMN : wanted - 1;
 }
@@ -41,14 +41,13 @@ farout_status farout_reference_take_names(struct source *source, farout_error *e
     const struct source *reference = source->reference.source;
     if (goes_by_name(source))
         return FAROUT_OK;
-    if (source->file_columns != reference->file_columns &&
-        source->file_columns + (reference->label != NO_COLUMN) != reference->file_columns)
+    size_t own = stored_columns(source), theirs = stored_columns(reference);
+    if (own != theirs && own + (label_column(reference) < theirs) != theirs)
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                            "%s has %zu columns, but %s has %zu; they are matched by position "
                            "unless both have a header",
-                           source->first_file, source->file_columns, reference->first_file,
-                           reference->file_columns);
-    for (size_t c = 0; c < reference->file_columns; c++) {
+                           source->first_file, own, reference->first_file, theirs);
+    for (size_t c = 0; c < theirs; c++) {
         if (!reference->columns[c].named || by_position(source, c) == NO_COLUMN)
             continue;
         struct source_column *column = &source->columns[by_position(source, c)];
@@ -66,7 +65,7 @@ static farout_status look_for(const struct source *source, bool by_name, size_t 
 {
     const struct source *reference = source->reference.source;
     const char *name = reference->columns[wanted].name;
-    by_name |= is_derived(reference, wanted);
+    by_name |= wanted >= stored_columns(reference);
     *found = by_name ? wanted : by_position(source, wanted);
     if (!by_name || (source->column_count == reference->column_count &&
                      strcmp(source->columns[wanted].name, name) == 0))

@@ -143,7 +143,7 @@ static farout_status settle_column(struct source *source, struct source_column *
     bool categorical = column->roles & ROLE_CATEGORICAL;
     if (column->roles & (ROLE_CHOSEN | ROLE_CATEGORICAL))
         column->roles &= ~(unsigned)ROLE_ROW_LABELS;
-    else if (source->job->columns->columns)
+    else if (source->job->columns->columns || column->roles & ROLE_PARTITION)
         column->roles |= ROLE_EXCLUDED;
 
     bool used = !(column->roles & ROLES_UNUSED), chosen = used && (column->roles & ROLE_CHOSEN);

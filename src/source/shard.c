@@ -1,25 +1,25 @@
 /* Divides an input among the ranks, and joins what they have learnt of it. */
 #include "source/shard.h"
 
-#include "io/input_files.h"
+#include "io/remote.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 /* ---- Dividing ---- */
 
 /* The size counts one extra byte, so that even an empty file has a middle. */
-static farout_status measure(const char *path, int64_t *size, farout_error *error)
+static farout_status measure(const struct lake *lake, size_t file, int64_t *size,
+                             farout_error *error)
 {
-    struct stat status = {0};
-    if (farout_input_name(path) == path && stat(path, &status) != 0)
-        return FAROUT_FAIL_IO(error, errno, "cannot open %s", path);
-    if (!S_ISREG(status.st_mode))
-        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
-                           "%s is not a regular file, so several ranks cannot share it",
-                           farout_input_name(path));
-    *size = status.st_size + 1;
-    return FAROUT_OK;
+    const char *path = lake->paths.items[file];
+    *size = lake->files[file].size + 1;
+    if (*size > 0)
+        return FAROUT_OK;
+    if (farout_input_name(path) == path)
+        FAROUT_TRY(farout_path_stat(path, &(struct stat){0}, error));
+    return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
+                       "%s is not a regular file, so several ranks cannot share it",
+                       farout_input_name(path));
 }
 
 static farout_status check_agreement(const struct source *source, uint64_t hash,
@@ -48,7 +48,7 @@ farout_status farout_shard_plan(const struct source *source, struct byte_range *
     for (size_t i = 0; i < count; i++) {
         ranges[i].size = 1;
         if (comm)
-            FAROUT_TRY(measure(source->files.items[i], &ranges[i].size, error));
+            FAROUT_TRY(measure(&source->lake, i, &ranges[i].size, error));
         total += (size_t)ranges[i].size;
         hash = random_bits(hash + total);
     }

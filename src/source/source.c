@@ -89,7 +89,7 @@ void farout_source_close(struct source *source)
     farout_release(source->index_cache.buffer.bytes);
     farout_release(source->record_cache.buffer.bytes);
     farout_source_end_spills(source);
-    farout_texts_free(&source->files);
+    farout_lake_close(&source->lake);
 }
 
 farout_status farout_source_read(struct source *source, size_t lane, int64_t first, size_t count,

@@ -6,6 +6,7 @@
 
 #include "base/rows.h"
 #include "base/text/number.h"
+#include "formats/lake/lake.h"
 #include "io/spill/spill_buffer.h"
 #include "source/column.h"
 #include "source/part.h"
@@ -28,14 +29,16 @@ struct source {
     struct job *job;
     struct comm *comm; /* the ranks that have the other shards; NULL if there are none */
     const farout_input *input;
-    struct texts files;
-    bool load_all; /* even the columns that the options leave out */
+    struct lake lake;
+    struct texts files; /* the lake's paths */
+    bool load_all;      /* even the columns that the options leave out */
     struct reference_columns reference;
 
     const char *first_file;        /* the one that the columns come from */
     bool is_matrix;                /* that file is an array with no columns of its own */
     struct source_column *columns; /* the files' own, and then the derived ones */
     size_t column_count, file_columns, loaded_count;
+    size_t folder_columns;     /* the last of the files' columns, from the names of folders */
     struct computed *computed; /* NULL unless there are formulas */
     size_t *ids, id_count;     /* columns: those shown, then the label, then other kept texts */
     size_t shown_ids;          /* those of --id, and then those that have a semantic type */
@@ -79,6 +82,12 @@ static inline bool is_reference(const struct source *source)
 static inline bool has_own_columns(const struct source *source)
 {
     return !source->is_matrix && !source->store && !source->job->legacy_defaults;
+}
+
+/* The columns that the files themselves hold. */
+static inline size_t stored_columns(const struct source *source)
+{
+    return source->file_columns - source->folder_columns;
 }
 
 static inline bool is_derived(const struct source *source, size_t column)

@@ -215,7 +215,7 @@ farout_status farout_store_open(struct source *source, struct part *part, struct
     if (source->files.count > 1 || farout_stream_size(stream) < 0 || part->path == part->copy_path)
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                            "%s is a prepared store, which must be the only input, and a plain file "
-                           "that is neither piped nor compressed",
+                           "on this machine that is neither piped nor compressed",
                            part->name);
     struct store_header header;
     struct text descriptions;

@@ -27,7 +27,8 @@ farout_status farout_survey_add(struct text_survey *survey, const struct source 
 {
     FAROUT_TRY(allocate_marks(survey, source, error));
     for (size_t c = 0; c < source->file_columns; c++)
-        survey->marks[c] |= farout_delimited_marks(reader, places[c]);
+        if (places[c] < reader->column_count) /* and not the name of a folder */
+            survey->marks[c] |= farout_delimited_marks(reader, places[c]);
     struct text_findings found = farout_delimited_findings(reader);
     for (size_t kind = 0; kind < EXAMPLE_KINDS; kind++)
         found.examples[kind].place.file = file;

@@ -42,6 +42,8 @@ static size_t describe_left_out(const struct table *table, enum fate fate,
     const char *plural = count == 1 ? "" : "s";
     if (fate == FATE_ROW_LABELS)
         farout_sentence_add(sentence, "the row labels in the column that has no name");
+    else if (fate == FATE_PARTITION)
+        farout_sentence_add(sentence, "%zu partition column%s", count, plural);
     else if (fate == FATE_TEXT)
         farout_sentence_add(sentence, "%zu text column%s", count, plural);
     else if (fate == FATE_OTHER)

@@ -2,6 +2,7 @@
  * steps. */
 #include "table/plan.h"
 
+#include "job/settings/columns.h"
 #include "job/settings/series.h"
 #include "metric/metric.h"
 #include "table/advice.h"
@@ -25,6 +26,10 @@ static enum fate fate_of(const struct table *table, const struct source_column *
 {
     if (column->semantic_type)
         return FATE_NO_MEASUREMENT;
+    if (column->roles & ROLE_PARTITION && !table->job->columns->columns &&
+        !table->source.reference.source &&
+        !(column->roles & (ROLE_CATEGORICAL | ROLE_ID | ROLE_UNWANTED)))
+        return FATE_PARTITION;
     if (column->roles & ROLES_UNUSED)
         return column->roles & ROLE_ID         ? FATE_ID
                : column->roles & ROLE_EXCLUDED ? FATE_EXCLUDED

@@ -13,6 +13,7 @@ enum fate {
     FATE_ID,
     FATE_EXCLUDED,
     FATE_ROW_LABELS,
+    FATE_PARTITION,
     FATE_TEXT,
     FATE_OTHER,          /* neither numbers nor text */
     FATE_SPARSE,         /* too much of it is missing */

@@ -219,6 +219,8 @@ farout_status farout_arrow_field_expand(struct arrow_field *field, const char *n
                                         struct schema *schema, farout_error *error)
 {
     bool is_empty = field->kind == KIND_STRUCT ? field->child_count == 0 : field->size == 0;
+    bool is_untyped =
+        field->kind == KIND_NULL || (field->kind >= KIND_LIST && is_empty && !field->is_ragged);
     if (field->kind >= KIND_STRUCT && field->kind != KIND_DICTIONARY && is_empty) {
         field->kind = KIND_OTHER;
         field->child_count = 0;
@@ -232,6 +234,8 @@ farout_status farout_arrow_field_expand(struct arrow_field *field, const char *n
     else
         FAROUT_TRY(farout_schema_add(schema, name, column_type(field), error));
     field->columns = schema->count - before;
+    if (is_untyped)
+        schema->columns[before].is_untyped = true;
     if (field->kind == KIND_NUMBER)
         schema->columns[before].unit = field->unit;
     for (size_t i = before; field->is_index && i < schema->count; i++)

@@ -19,6 +19,8 @@ struct arrow_file {
 static farout_status fail(struct arrow_origin *origin, const char *cause, farout_error *error)
 {
     const struct arrow_file *self = (struct arrow_file *)origin;
+    if (self->host.refusal == FAROUT_ERROR_IO && self->host.remote)
+        return FAROUT_FAIL(error, FAROUT_ERROR_IO, "%s", self->host.reason.message);
     if (self->host.refusal != FAROUT_OK)
         return FAROUT_FAIL(error, self->host.refusal, "cannot decode %s: %s", origin->name,
                            self->host.reason.message);
@@ -45,18 +47,27 @@ static void close_file(struct arrow_origin *origin)
     free(self);
 }
 
+static farout_status open_local(struct stream *stream, int *file, farout_error *error)
+{
+    const char *path;
+    FAROUT_TRY(farout_stream_path(stream, &path, error));
+    *file = open(path, O_RDONLY | O_CLOEXEC);
+    return *file >= 0 ? FAROUT_OK
+                      : FAROUT_FAIL_IO(error, errno, "cannot open %s", farout_stream_name(stream));
+}
+
 static farout_status open_file(enum arrow_container container, struct stream *stream,
                                struct job *job, struct arrow_origin **origin, farout_error *error)
 {
     const char *name = farout_stream_name(stream);
     const char *kind = container == CONTAINER_PARQUET ? "a Parquet file" : "an Arrow file";
     const void *module;
-    const char *path;
     FAROUT_TRY(farout_module_load(MODULE_ARROW, name, kind, &module, error));
-    FAROUT_TRY(farout_stream_path(stream, &path, error));
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return FAROUT_FAIL_IO(error, errno, "cannot open %s", name);
+    const struct remote *remote =
+        container == CONTAINER_PARQUET ? farout_stream_remote(stream) : NULL;
+    int file = -1;
+    if (!remote)
+        FAROUT_TRY(open_local(stream, &file, error));
     struct arrow_file *self = malloc(sizeof *self);
     if (!self) {
         close(file);
@@ -67,7 +78,7 @@ static farout_status open_file(enum arrow_container container, struct stream *st
         .origin = {.name = name, .narrow = open_stream, .fail = fail, .close = close_file},
         .kind = kind,
         .module = module,
-        .host.job = job,
+        .host = {.job = job, .remote = remote},
     };
     self->request = farout_arrow_request(&self->host);
     self->request.container = container;

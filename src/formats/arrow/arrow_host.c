@@ -3,6 +3,7 @@
 
 #include "formats/schema.h"
 #include "io/file.h"
+#include "io/remote.h"
 #include "io/spill/file.h"
 
 static void *allocate(void *context, size_t bytes)
@@ -22,6 +23,13 @@ static int temporary_file(void *context)
     return file;
 }
 
+static bool read_remote(void *context, int64_t offset, void *buffer, size_t bytes)
+{
+    struct arrow_host *self = context;
+    self->refusal = farout_remote_read(self->remote, offset, buffer, bytes, &self->reason);
+    return self->refusal == FAROUT_OK;
+}
+
 static bool is_cancelled(void *context)
 {
     struct arrow_host *self = context;
@@ -32,6 +40,8 @@ static bool is_cancelled(void *context)
 struct arrow_request farout_arrow_request(struct arrow_host *host)
 {
     return (struct arrow_request){.file = -1,
+                                  .size = host->remote ? farout_remote_size(host->remote) : 0,
+                                  .read = read_remote,
                                   .batch_bytes = farout_batch_bytes(host->job),
                                   .decoder_bytes = farout_budget_limit(host->job->budget) / 5,
                                   .allocate = allocate,

@@ -7,6 +7,7 @@
 
 struct arrow_host {
     struct job *job;
+    const struct remote *remote; /* what a request's `read` reads */
 
     /* Why a callback refused, which the library passes on only as a failure of its own. */
     farout_status refusal;

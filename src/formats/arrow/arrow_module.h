@@ -12,7 +12,10 @@ enum arrow_container { CONTAINER_PARQUET, CONTAINER_IPC_FILE, CONTAINER_IPC_STRE
 
 struct arrow_request {
     enum arrow_container container;
-    int file;             /* a regular file, which must outlive the stream */
+    int file; /* a regular file, which must outlive the stream */
+    /* For Parquet whose `file` is -1: its size, and a reader of its bytes. */
+    int64_t size;
+    bool (*read)(void *context, int64_t offset, void *buffer, size_t bytes);
     const bool *wanted;   /* for each top-level field, whether to decode it; NULL for all */
     size_t batch_bytes;   /* about how large a batch should be */
     size_t decoder_bytes; /* about how much more the decoding of Parquet may hold */
@@ -49,6 +52,16 @@ struct arrow_module {
     farout_status (*release_batches)(struct parquet_writer *writer, farout_error *error);
     farout_status (*finish)(struct parquet_writer *writer, farout_error *error);
     void (*destroy)(struct parquet_writer *writer);
+
+    /* Releases both schemas, and makes `schema` one with the fields of both if their types allow.
+     */
+    void (*unify)(struct ArrowSchema *schema, struct ArrowSchema *other);
+    /* Replaces the stream by one of `schema`, which it releases. A field that the stream lacks gets
+     * the value that its entry in `values` spells, or null for NULL. It sets `*casts` if a field
+     * changes type; a batch then fails if a value would change. */
+    farout_status (*conform)(const struct arrow_request *request, struct ArrowArrayStream *stream,
+                             struct ArrowSchema *schema, const char *const *values, bool *casts,
+                             farout_error *error);
 };
 
 #endif

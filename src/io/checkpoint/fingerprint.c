@@ -128,8 +128,13 @@ static farout_status put_file(FILE *list, const char *path, size_t samples, faro
 {
     struct stat status = {0};
     bool piped = strcmp(path, "-") == 0;
-    if (!piped && stat(path, &status) != 0)
-        return FAROUT_FAIL_IO(error, errno, "cannot open %s", path);
+    if (!piped)
+        FAROUT_TRY(farout_path_stat(path, &status, error));
+    if (is_remote(path)) {
+        put(list, path, "%" PRId64 " bytes, version %016" PRIx64, (int64_t)status.st_size,
+            (uint64_t)status.st_mtim.tv_sec);
+        return FAROUT_OK;
+    }
     if (!S_ISREG(status.st_mode))
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
                            "--checkpoint needs files that a later run can read again, and %s is "
@@ -190,7 +195,9 @@ static farout_status put_input(FILE *list, const struct job *job, const char *na
     if (input->paths.count == 0)
         return put_array(list, job, name, input, error);
     struct texts files = {0};
-    farout_status status = farout_input_list(input, file_order_of(job), &files, error);
+    farout_status status = FAROUT_OK;
+    for (size_t i = 0; i < input->paths.count && status == FAROUT_OK; i++)
+        status = farout_path_list(input->paths.items[i], file_order_of(job), &files, error);
     if (status == FAROUT_OK)
         status = put_files(list, job, name, &files, error);
     farout_texts_free(&files);

@@ -6,6 +6,7 @@
 #include "job/settings/columns.h"
 #include "result/emit/added_columns.h"
 #include "result/emit/arrow_builder.h"
+#include "result/emit/arrow_parts.h"
 
 struct parquet_output {
     struct emitter *emitter;
@@ -14,10 +15,7 @@ struct parquet_output {
     struct parquet_writer *writer;
     farout_error cause;
 
-    /* The part that is open, when batches pass through. */
-    struct stream *stream;
-    struct arrow_origin *origin;
-
+    struct arrow_parts parts; /* when batches pass through */
     struct arrow_builder builder;
 };
 
@@ -63,116 +61,15 @@ static farout_status append(struct parquet_output *output, struct ArrowArray *ba
 
 /* ---- Batches that pass through ---- */
 
-static void close_part(struct parquet_output *output)
-{
-    if (output->origin)
-        farout_arrow_close(output->origin);
-    farout_stream_close(output->stream);
-    output->origin = NULL;
-    output->stream = NULL;
-}
-
-static farout_status open_part(struct parquet_output *output, const struct part *part,
-                               farout_error *error)
-{
-    struct rereader *rereader = &output->emitter->rereader;
-    close_part(output);
-    if (!part->path)
-        return farout_arrow_input_open(rereader->source->input, &output->origin, error);
-    FAROUT_TRY(farout_rereader_open(rereader, part, &output->stream, error));
-    return farout_arrow_file_open(output->stream, &rereader->quiet,
-                                  strcmp(part->format, "parquet") == 0, &output->origin, error);
-}
-
-static bool same_text(const char *a, const char *b)
-{
-    return strcmp(a ? a : "", b ? b : "") == 0;
-}
-
-bool farout_source_is_arrow(const struct source *source)
-{
-    for (const struct part *part = source->parts; part < source->parts + source->part_count; part++)
-        if (part->rows > 0 && !same_text(part->format, "parquet") &&
-            !same_text(part->format, "arrow"))
-            return false;
-    return true;
-}
-
-/* Names count only in a struct, since writers differ in what they call a list's elements. */
-/* NOLINTNEXTLINE(misc-no-recursion): bounded by the library's limit on nesting */
-static bool same_type(const struct ArrowSchema *a, const struct ArrowSchema *b)
-{
-    if (!same_text(a->format, b->format) || a->n_children != b->n_children ||
-        !a->dictionary != !b->dictionary)
-        return false;
-    for (int64_t i = 0; i < a->n_children; i++)
-        if (!same_type(a->children[i], b->children[i]) ||
-            (same_text(a->format, "+s") && !same_text(a->children[i]->name, b->children[i]->name)))
-            return false;
-    return !a->dictionary || same_type(a->dictionary, b->dictionary);
-}
-
-/* A field may hold nulls if it may in any of the files. */
-/* NOLINTNEXTLINE(misc-no-recursion): likewise */
-static void allow_nulls_of(struct ArrowSchema *schema, const struct ArrowSchema *other)
-{
-    schema->flags |= other->flags & ARROW_FLAG_NULLABLE;
-    for (int64_t i = 0; i < schema->n_children; i++)
-        allow_nulls_of(schema->children[i], other->children[i]);
-}
-
-/* Releases `schema` if the part's own differs from it. */
-static farout_status compare_schema(struct parquet_output *output, const struct part *part,
-                                    struct ArrowSchema *schema, farout_error *error)
-{
-    FAROUT_TRY(open_part(output, part, error));
-    struct ArrowArrayStream *stream = &output->origin->stream;
-    struct ArrowSchema own;
-    FAROUT_TRY(farout_arrow_check(output->origin, stream->get_schema(stream, &own), error));
-    if (!schema->release) {
-        *schema = own;
-        return FAROUT_OK;
-    }
-    if (same_type(schema, &own))
-        allow_nulls_of(schema, &own);
-    else
-        schema->release(schema);
-    own.release(&own);
-    return FAROUT_OK;
-}
-
-/* Leaves `schema` released unless all of the parts are Parquet or Arrow, and have that one. */
-static farout_status find_schema(struct parquet_output *output, struct ArrowSchema *schema,
-                                 farout_error *error)
-{
-    const struct source *source = output->emitter->source;
-    const struct part *end = source->parts + source->part_count;
-    if (!farout_source_is_arrow(source))
-        return FAROUT_OK;
-    for (const struct part *part = source->parts; part < end; part++) {
-        if (part->rows == 0)
-            continue;
-        FAROUT_TRY(compare_schema(output, part, schema, error));
-        if (schema->release)
-            continue;
-        farout_monitor_notice(source->job->monitor,
-                              "%s and %s differ in the types or order of their columns, so --emit "
-                              "writes plain numbers and text",
-                              source->first_file, part->name);
-        break;
-    }
-    close_part(output);
-    return FAROUT_OK;
-}
-
 static farout_status copy_part(struct parquet_output *output, const struct part *part,
                                farout_error *error)
 {
-    FAROUT_TRY(open_part(output, part, error));
-    struct ArrowArrayStream *stream = &output->origin->stream;
+    FAROUT_TRY(farout_arrow_parts_open(&output->parts, part, error));
+    struct ArrowArrayStream *stream = &output->parts.origin->stream;
     for (int64_t done = 0;;) {
         struct ArrowArray batch = {0};
-        FAROUT_TRY(farout_arrow_check(output->origin, stream->get_next(stream, &batch), error));
+        FAROUT_TRY(
+            farout_arrow_check(output->parts.origin, stream->get_next(stream, &batch), error));
         if (!batch.release)
             return done == part->rows ? FAROUT_OK : refuse_change(part->name, error);
         const int64_t *rows;
@@ -203,10 +100,12 @@ static farout_status pass_through(struct parquet_output *output, struct ArrowSch
     for (size_t i = 0; i < source->part_count; i++) {
         if (source->parts[i].rows == 0)
             continue;
-        if (output->origin)
+        if (output->parts.origin)
             FAROUT_TRY(module_status(
                 output, output->module->release_batches(output->writer, &output->cause), error));
-        FAROUT_TRY(copy_part(output, &source->parts[i], error));
+        farout_status status = copy_part(output, &source->parts[i], error);
+        FAROUT_TRY(farout_part_confirm(&source->parts[i], error));
+        FAROUT_TRY(status);
     }
     return FAROUT_OK;
 }
@@ -234,10 +133,10 @@ static farout_status write_cells(struct parquet_output *output, farout_error *er
 
 /* ---- The file ---- */
 
-static farout_status write_file(struct parquet_output *output, struct ArrowSchema *schema,
-                                farout_error *error)
+static farout_status write_file(struct parquet_output *output, farout_error *error)
 {
-    FAROUT_TRY(find_schema(output, schema, error));
+    struct ArrowSchema *schema = &output->parts.schema;
+    FAROUT_TRY(farout_arrow_parts_start(&output->parts, error));
     FAROUT_TRY(schema->release ? pass_through(output, schema, error) : write_cells(output, error));
     return module_status(output, output->module->finish(output->writer, &output->cause), error);
 }
@@ -247,12 +146,10 @@ farout_status farout_emit_parquet(struct emitter *emitter, farout_error *error)
     const void *module;
     FAROUT_TRY(farout_emit_parquet_load(emitter->target->name, &module, error));
     struct parquet_output output = {.emitter = emitter, .module = module, .host.job = emitter->job};
-    struct ArrowSchema schema = {0};
-    farout_status status = write_file(&output, &schema, error);
+    output.parts = (struct arrow_parts){.emitter = emitter, .module = module, .host = output.host};
+    farout_status status = write_file(&output, error);
     output.module->destroy(output.writer);
-    if (schema.release)
-        schema.release(&schema);
-    close_part(&output);
+    farout_arrow_parts_end(&output.parts);
     farout_arrow_builder_end(&output.builder);
     return status;
 }

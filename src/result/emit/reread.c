@@ -5,6 +5,7 @@
 #include "base/numbers.h"
 #include "formats/registry.h"
 #include "io/file.h"
+#include "io/remote.h"
 #include "io/spill/sorter.h"
 #include "job/settings/format.h"
 #include "source/columns.h"
@@ -12,8 +13,6 @@
 #include "source/store.h"
 #include "source/time_units.h"
 #include "source/view.h"
-
-#include <errno.h>
 
 farout_status farout_rereader_start(struct rereader *rereader, struct source *source,
                                     farout_error *error)
@@ -38,8 +37,7 @@ farout_status farout_rereader_open(struct rereader *rereader, const struct part 
                                    struct stream **stream, farout_error *error)
 {
     struct stat now;
-    if (stat(part->path, &now) != 0)
-        return FAROUT_FAIL_IO(error, errno, "cannot open %s", part->name);
+    FAROUT_TRY(farout_path_stat(part->path, &now, error));
     FAROUT_TRY(farout_part_check(part, &now, error));
     return farout_stream_open_as(part->path, part->name, &rereader->quiet, stream, error);
 }
@@ -198,7 +196,9 @@ static farout_status open_reader(struct pass *pass, farout_error *error)
     FAROUT_TRY(farout_format_choose(pass->stream, rereader->quiet.format->format, &format, error));
     if (format->name != part->format)
         return refuse_change(part->name, error);
-    return format->open(pass->stream, &rereader->quiet, &pass->reader, error);
+    FAROUT_TRY(format->open(pass->stream, &rereader->quiet, &pass->reader, error));
+    return farout_lake_adapt(&rereader->source->lake, part->file, &rereader->quiet, &pass->reader,
+                             error);
 }
 
 static farout_status start_reader(struct pass *pass, farout_error *error)

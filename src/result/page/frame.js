@@ -117,6 +117,7 @@ function describeCleaning({scale, clip, filled, description}) {
     "text": "Left out: text",
     "unsupported": "Left out: neither numbers nor text",
     "row-labels": "Left out: row labels",
+    partition: "Left out: a partition",
     "excluded": "Left out: not chosen",
     "beside-vector": "Left out: beside the vector",
     "identifier": "Left out: identifiers",

@@ -246,7 +246,7 @@ def test_files_of_different_kinds_are_matched_by_name(farout):
     pq.write_table(pa.table({"b": ["r"], "a": [1000]}), "two.parquet")
     Path("three.csv").write_text("b,a\ns,3.5\n")
     search = ["-k", 1, "-n", 1, "--emit", "inliers", "-o", "out.parquet"]
-    assert "differ" in farout("detect", "one.parquet", "two.parquet", *search).stderr
+    farout("detect", "one.parquet", "two.parquet", *search)
     assert pq.read_table("out.parquet").schema.types == [pa.int64(), pa.string()]
     farout("detect", "one.parquet", "two.parquet", "three.csv", *search)
     assert pq.read_table("out.parquet").to_pydict() == {"a": [1, 2, 3.5], "b": ["p", "q", "s"]}

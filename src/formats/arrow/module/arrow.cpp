@@ -175,6 +175,6 @@ farout_status open_stream(const arrow_request *request, ArrowArrayStream *stream
 
 } // namespace
 
-extern "C" FAROUT_API const arrow_module MODULE_TABLE = {open_stream,    create_parquet,
-                                                         append_parquet, release_batches_parquet,
-                                                         finish_parquet, destroy_parquet};
+extern "C" FAROUT_API const arrow_module MODULE_TABLE = {
+    open_stream,    create_parquet,  append_parquet, release_batches_parquet,
+    finish_parquet, destroy_parquet, unify_schemas,  conform_stream};

@@ -148,6 +148,9 @@ class Source : public arrow::RecordBatchReader
 
 std::shared_ptr<Source> parquet_source(const arrow_request &request);
 
+std::remove_pointer_t<decltype(arrow_module::unify)> unify_schemas;
+std::remove_pointer_t<decltype(arrow_module::conform)> conform_stream;
+
 /* The writer's entries in the module's table. */
 std::remove_pointer_t<decltype(arrow_module::create)> create_parquet;
 std::remove_pointer_t<decltype(arrow_module::append)> append_parquet;

@@ -4,6 +4,7 @@
  * that is too much for all the columns at once, they are cut into bands. Each band of a row group
  * is decoded into a temporary file, and the bands are then read back side by side. */
 #include "formats/arrow/module/arrow_source.h"
+#include "formats/arrow/module/remote_file.h"
 
 #include <arrow/array.h>
 #include <arrow/io/buffered.h>
@@ -63,12 +64,12 @@ class ParquetSource final : public Source
         parquet::ReaderProperties pages(&pool_);
         if (READS_BY_PAGE)
             pages.enable_buffered_stream();
-        pages.set_buffer_size(READ_BYTES);
+        pages.set_buffer_size(request_.file < 0 ? REMOTE_READ_BYTES : READ_BYTES);
         pages.set_page_checksum_verification(true);
         parquet::ArrowReaderProperties arrays(/*use_threads=*/false);
         arrays.set_pre_buffer(false); /* it would keep all that it has read */
 
-        ARROW_ASSIGN_OR_RAISE(auto file, borrow(request_.file, &pool_));
+        ARROW_ASSIGN_OR_RAISE(auto file, parquet_bytes(request_, &pool_));
         parquet::arrow::FileReaderBuilder builder;
         ARROW_RETURN_NOT_OK(builder.Open(file, pages));
         ARROW_RETURN_NOT_OK(builder.memory_pool(&pool_)->properties(arrays)->Build(&file_));
