@@ -4,7 +4,8 @@
 #   scripts/setup.sh build     a compiler, CMake, zlib and zstd; with them, the optional readers
 #   scripts/setup.sh readers   the libraries of the optional file formats (pyarrow in .venv)
 #   scripts/setup.sh test      build, and the tests' Python packages (in .venv)
-#   scripts/setup.sh extras    what further tests need: OpenCL on the CPU, Oclgrind, MPI and Chromium
+#   scripts/setup.sh extras    what further tests need: OpenCL on the CPU, Oclgrind, MPI, Chromium,
+#                              and with micromamba rclone as an S3 server (in .s3-server)
 #   scripts/setup.sh lint      test, and the formatters, linters and the fuzzer's compiler
 #   scripts/setup.sh all       all of those, with apt-get and pip side by side
 #   scripts/setup.sh arm       a cross-compiler for aarch64, its libraries, and qemu-user
@@ -50,7 +51,19 @@ setup_build() {
         $(reader_packages)
 }
 
+# Debian's rclone is too old to serve S3.
+setup_s3_server() {
+    [ ! -x .s3-server/bin/rclone ] || return 0
+    if has micromamba; then
+        echo "Installing rclone into .s3-server"
+        micromamba create -qy -p "$PWD/.s3-server" -c conda-forge --override-channels rclone >/dev/null
+    else
+        echo "The tests of S3 need micromamba here, or rclone 1.65 or later on the PATH" >&2
+    fi
+}
+
 setup_extras() {
+    setup_s3_server
     # shellcheck disable=SC2046 # a list of words
     apt_install opencl-c-headers pocl-opencl-icd oclgrind libopenmpi-dev openmpi-bin chromium \
         fonts-dejavu-core groff-base $(reader_packages)
@@ -89,7 +102,7 @@ setup_python() {
 
 test_modules="numpy scipy pandas pyarrow pytest hypothesis sklearn xdist"
 # The tests of the file formats compare with these, and are skipped without them.
-reference_modules="astropy h5py netCDF4 polars tables"
+reference_modules="astropy deltalake duckdb h5py netCDF4 polars tables"
 
 # shellcheck disable=SC2046,SC2086 # lists of words
 case "${1:-}" in

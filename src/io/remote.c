@@ -58,6 +58,8 @@ static farout_status refuse(const char *action, const char *path, const farout_e
         advice = "; check the network and AWS_ENDPOINT_URL";
     else if (strstr(said, "ACCESS") || strstr(said, "SIGNATURE") || strcasestr(said, "token"))
         advice = "; check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE";
+    else if (strstr(said, "Path does not exist") || strstr(said, "Not a regular file"))
+        said = "there is no such object, and none under it";
     said = library ? library : said; /* what precedes it repeats the path */
     size_t length = strlen(said);
     length -= length > 0 && said[length - 1] == '.';
@@ -113,10 +115,10 @@ farout_status farout_path_stat(const char *path, struct stat *status, farout_err
     struct remote remote = {.path = path};
     FAROUT_TRY(open_object(&remote, error));
     remote.module->close(remote.object);
-    *status = (struct stat){
-        .st_mode = S_IFREG,
-        .st_size = remote.status.size,
-        .st_mtim.tv_sec = (time_t)farout_text_hash(text_of(remote.status.version))};
+    *status =
+        (struct stat){.st_mode = S_IFREG,
+                      .st_size = remote.status.size,
+                      .st_mtim.tv_sec = (time_t)farout_text_hash(text_of(remote.status.version))};
     return FAROUT_OK;
 }
 

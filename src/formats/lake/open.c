@@ -40,7 +40,8 @@ static const struct table_kind *kind_marked_by(const char *path, struct text *ta
         for (const struct table_kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++) {
             if (text_is((struct text){name, (size_t)(end - name)}, kind->log) &&
                 fnmatch(kind->pattern, end + 1, 0) == 0) {
-                *table = name > path ? (struct text){path, (size_t)(name - path - 1)} : text_of(".");
+                *table =
+                    name > path ? (struct text){path, (size_t)(name - path - 1)} : text_of(".");
                 return kind;
             }
         }
@@ -156,9 +157,7 @@ static farout_status add_loose_folder(struct opening *opening, farout_error *err
         return refuse_table(kind, text_of(table), folder, error);
     if (opening->lake->paths.count > before)
         return FAROUT_OK;
-    if (is_remote(folder))
-        return FAROUT_FAIL(error, FAROUT_ERROR_IO,
-                           "cannot open %s: there is no such object, and none under it", folder);
+    FAROUT_TRY(farout_path_stat(folder, &(struct stat){0}, error)); /* S3 has no empty folders */
     return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "the folder %s holds no files", folder);
 }
 

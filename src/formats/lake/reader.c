@@ -9,8 +9,8 @@
 
 /* Where one of the table's columns comes from. */
 struct origin {
-    size_t place;     /* in the inner reader, or NOT_STORED */
-    const char *text; /* of its one value; NULL for a gap */
+    size_t place; /* in the inner reader, or NOT_STORED */
+    char *text;   /* of its one value; NULL for a gap */
     union {
         bool truth;
         int64_t whole;
@@ -42,9 +42,14 @@ static farout_status start(struct reader *reader, const uint8_t *wanted, size_t 
 {
     struct adapter *self = (struct adapter *)reader;
     self->wanted = wanted;
-    for (size_t c = 0; c < reader->column_count; c++)
-        if (self->origins[c].place != NOT_STORED)
-            self->inner_wanted[self->origins[c].place] = wanted[c];
+    for (size_t c = 0; c < reader->column_count; c++) {
+        const struct origin *origin = &self->origins[c];
+        if (origin->place != NOT_STORED)
+            self->inner_wanted[origin->place] = wanted[c];
+        char *point = origin->text ? strchr(origin->text, '.') : NULL;
+        if (point && reader->decimal_comma && is_numeric(self->columns[c].type))
+            *point = ','; /* as in the file's own cells */
+    }
     self->inner->decimal_comma = reader->decimal_comma;
     FAROUT_TRY(self->inner->methods->start(self->inner, self->inner_wanted, lanes, error));
     for (size_t i = 0; i < *lanes; i++)
@@ -59,14 +64,11 @@ static farout_status claim(struct reader *reader, size_t lane, bool *found, faro
     return inner->methods->claim(inner, lane, found, error);
 }
 
-/* A number keeps its spelling, as in 007, unless the file's decimal mark would misread it. */
+/* A number keeps its spelling, as in 007. */
 static bool gives_texts(const struct adapter *self, size_t column)
 {
-    enum value_type type = self->columns[column].type;
-    if (!self->origins[column].text)
-        return type == VALUE_TEXT;
-    return self->wanted[column] & WANT_TEXTS &&
-           !(type == VALUE_FLOAT64 && self->reader.decimal_comma);
+    return self->origins[column].text ? self->wanted[column] & WANT_TEXTS
+                                      : self->columns[column].type == VALUE_TEXT;
 }
 
 /* The cells of text files have numbers in every column, which are WORD_VALUE for text. */
@@ -142,14 +144,17 @@ struct reader *farout_lake_inner(struct reader *reader)
 
 /* ---- Columns ---- */
 
-static farout_status set_constant(const struct lake *lake, size_t file,
-                                  const struct declared_column *declared, struct origin *origin,
-                                  farout_error *error)
+static farout_status set_constant(struct adapter *self, const struct lake *lake, size_t file,
+                                  const struct declared_column *declared, farout_error *error)
 {
-    origin->text = farout_lake_value(lake, file, declared);
-    if (!origin->text)
+    struct origin *origin = &self->origins[self->reader.column_count];
+    const char *value = farout_lake_value(lake, file, declared);
+    if (!value)
         return FAROUT_OK;
-    struct text text = text_of(origin->text);
+    struct text text = text_of(value);
+    origin->text = farout_pool_copy(&self->pool, text, error);
+    if (!origin->text)
+        return FAROUT_ERROR_MEMORY;
     __int128_t whole = 0;
     double real = WORD_VALUE;
     bool valid = true;
@@ -175,12 +180,11 @@ static farout_status add_column(struct adapter *self, const struct lake *lake, s
                                 struct column column, size_t place, farout_error *error)
 {
     const struct declared_column *declared = farout_lake_declared(lake, column.name);
-    struct origin *origin = &self->origins[self->reader.column_count];
-    origin->place = place;
+    self->origins[self->reader.column_count].place = place;
     column.is_partition = declared && declared->is_partition;
     if (column.is_partition && place == NOT_STORED) {
         column.type = declared->type;
-        FAROUT_TRY(set_constant(lake, file, declared, origin, error));
+        FAROUT_TRY(set_constant(self, lake, file, declared, error));
     }
     self->columns[self->reader.column_count++] = column;
     return FAROUT_OK;

@@ -59,44 +59,34 @@ std::string circumstances()
     return all;
 }
 
-/* Keeps one file system for each bucket, so that connections are used again. */
-class Connections
+/* One file system for each bucket, so that connections are used again. */
+struct {
+    std::mutex lock;
+    std::string circumstances;
+    std::map<std::string, FileSystem> buckets;
+} known;
+
+void shut_down()
 {
-  public:
-    /* The library must be shut down before its own statics go, and these outlive this object. */
-    Connections() : started_(arrow::fs::EnsureS3Initialized())
-    {
-    }
-    ~Connections()
-    {
-        buckets_.clear();
-        (void)arrow::fs::EnsureS3Finalized();
-    }
+    std::lock_guard<std::mutex> guard(known.lock);
+    known.buckets.clear();
+    (void)arrow::fs::EnsureS3Finalized();
+}
 
-    arrow::Result<FileSystem> For(const std::string &path)
-    {
-        ARROW_RETURN_NOT_OK(started_);
-        std::string bucket = path.substr(0, path.find('/')), now = circumstances();
-        std::lock_guard<std::mutex> guard(lock_);
-        if (now != std::exchange(circumstances_, now))
-            buckets_.clear();
-        if (!buckets_[bucket]) {
-            ARROW_ASSIGN_OR_RAISE(buckets_[bucket], connect(bucket));
-        }
-        return buckets_[bucket];
-    }
-
-  private:
-    Status started_;
-    std::mutex lock_;
-    std::string circumstances_;
-    std::map<std::string, FileSystem> buckets_;
-};
-
-arrow::Result<FileSystem> file_system(const char *path)
+arrow::Result<FileSystem> file_system(const std::string &path)
 {
-    static Connections connections;
-    return connections.For(path);
+    std::string bucket = path.substr(0, path.find('/')), now = circumstances();
+    std::lock_guard<std::mutex> guard(known.lock);
+    if (now != std::exchange(known.circumstances, now))
+        known.buckets.clear();
+    if (!known.buckets[bucket]) {
+        ARROW_RETURN_NOT_OK(arrow::fs::EnsureS3Initialized());
+        auto made = connect(bucket);
+        /* Shutting down needs the statics that connecting makes, so it must be registered later. */
+        std::atexit(shut_down);
+        ARROW_ASSIGN_OR_RAISE(known.buckets[bucket], made);
+    }
+    return known.buckets[bucket];
 }
 
 /* A server may quote the request in its complaint. */
@@ -161,7 +151,8 @@ farout_status read_object(s3_object *object, int64_t offset, void *buffer, size_
     return attempt(error, [&] {
         auto wanted = static_cast<int64_t>(size);
         ARROW_ASSIGN_OR_RAISE(int64_t got, object->file->ReadAt(offset, wanted, buffer));
-        return got == wanted ? Status::OK() : Status::IOError("it ends before byte ", offset + wanted);
+        return got == wanted ? Status::OK()
+                             : Status::IOError("it ends before byte ", offset + wanted);
     });
 }
 

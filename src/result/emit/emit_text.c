@@ -195,11 +195,14 @@ static void put_header(struct text_writer *writer)
     const struct emitter *emitter = writer->emitter;
     if (!emitter->named && !emitter->added[0])
         return;
+    bool numbered = true;
+    for (size_t c = 0; c < stored_columns(emitter->source); c++)
+        numbered &= !emitter->source->columns[c].named;
     for (size_t j = 0; j < emitter->width; j++) {
         const struct source_column *column = &emitter->source->columns[emitter->columns[j].index];
         sink_repeat(&writer->sink, writer->delimiter, j > 0);
-        sink_text(&writer->sink, emitter->named ? "" : "column_");
-        if (column->named || !emitter->named)
+        sink_text(&writer->sink, numbered && !column->named ? "column_" : "");
+        if (column->named || numbered)
             put_text(writer, text_of(column->name), j == 0);
     }
     for (size_t i = 0; emitter->added[0] && i < COUNT_OF(emitter->added); i++) {
