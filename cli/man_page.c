@@ -16,20 +16,23 @@ static const char OPENING[] =
     "Results go to standard output, and notices and progress to standard error.\n"
     "An output file appears whole or not at all, and never replaces an input.\n";
 
-static const char CLOSING[] = ".SH EXIT STATUS\n"
-                              ".TP\n0\nSuccess.\n"
-                              ".TP\n1\nBad data, or a failure while running.\n"
-                              ".TP\n2\nBad usage.\n"
-                              ".TP\n3\nA guard such as \\-\\-max\\-outliers tripped.\n"
-                              ".TP\n141\nThe reader of standard output stopped early.\n"
-                              ".SH ENVIRONMENT\n"
-                              ".TP\n.B TMPDIR\nWhere temporary files go.\n"
-                              ".TP\n.B FAROUT_CHECKPOINT_SECONDS\n"
-                              "The time between saves with \\-\\-checkpoint; 10 by default.\n"
-                              ".TP\n.B FAROUT_ISA\nForces one of the CPU kernels that\n"
-                              ".B farout devices\nlists.\n"
-                              ".TP\n.B FAROUT_OPENCL_FLOAT64\n"
-                              "With the value no, OpenCL leaves float64 to the host.\n";
+static const char CLOSING[] =
+    ".SH EXIT STATUS\n"
+    ".TP\n0\nSuccess.\n"
+    ".TP\n1\nBad data, or a failure while running.\n"
+    ".TP\n2\nBad usage.\n"
+    ".TP\n3\nA guard such as \\-\\-max\\-outliers tripped.\n"
+    ".TP\n141\nThe reader of standard output stopped early.\n"
+    ".SH ENVIRONMENT\n"
+    ".TP\n.B AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, AWS_PROFILE, AWS_ENDPOINT_URL\n"
+    "The keys and the server for inputs such as s3://bucket/prefix.\n"
+    ".TP\n.B TMPDIR\nWhere temporary files go.\n"
+    ".TP\n.B FAROUT_CHECKPOINT_SECONDS\n"
+    "The time between saves with \\-\\-checkpoint; 10 by default.\n"
+    ".TP\n.B FAROUT_ISA\nForces one of the CPU kernels that\n"
+    ".B farout devices\nlists.\n"
+    ".TP\n.B FAROUT_OPENCL_FLOAT64\n"
+    "With the value no, OpenCL leaves float64 to the host.\n";
 
 /* Roff would otherwise obey a line's first dot, and set dashes and quotes that no shell takes. */
 static void put_text(FILE *stream, const char *text)

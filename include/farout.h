@@ -97,7 +97,8 @@ typedef struct farout_input farout_input;
 
 typedef enum farout_type { FAROUT_FLOAT32 = 1, FAROUT_FLOAT64 = 2 } farout_type;
 
-/* One table made of these files in order. "-" is standard input. The paths are copied. */
+/* One table made of these files in order. A path may also be a folder, s3://bucket/prefix, or "-"
+ * for standard input. The paths are copied. */
 FAROUT_API farout_status farout_input_files(const char *const *paths, size_t count,
                                             farout_input **input, farout_error *error);
 
