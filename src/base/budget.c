@@ -19,6 +19,8 @@
 struct budget {
     size_t limit;
     atomic_size_t used, peak, device_ceiling;
+    struct budget *parent; /* of a reservation; otherwise NULL */
+    size_t reserved;
 };
 
 /* Sits in the BUDGET_OVERHEAD bytes before each allocation. */
@@ -37,8 +39,20 @@ farout_status farout_budget_new(size_t limit, struct budget **budget, farout_err
     return FAROUT_OK;
 }
 
+farout_status farout_budget_reserve(struct budget *parent, size_t bytes, struct budget **budget,
+                                    farout_error *error)
+{
+    FAROUT_TRY(farout_budget_new(parent->limit, budget, error));
+    FAROUT_TRY(farout_budget_charge(parent, bytes, error));
+    (*budget)->parent = parent;
+    (*budget)->reserved = bytes;
+    return FAROUT_OK;
+}
+
 void farout_budget_free(struct budget *budget)
 {
+    if (budget && budget->parent)
+        budget->parent->used -= budget->reserved;
     free(budget);
 }
 
@@ -57,7 +71,13 @@ size_t farout_budget_peak(const struct budget *budget)
     return budget->peak;
 }
 
-farout_status farout_budget_charge(struct budget *budget, size_t bytes, farout_error *error)
+/* How many of `bytes` that follow `used` lie beyond a reservation. */
+static size_t unreserved(const struct budget *budget, size_t used, size_t bytes)
+{
+    return bytes - min_size(bytes, budget->reserved - min_size(used, budget->reserved));
+}
+
+static farout_status charge(struct budget *budget, size_t bytes, farout_error *error)
 {
     size_t used = budget->used;
     do {
@@ -74,9 +94,22 @@ farout_status farout_budget_charge(struct budget *budget, size_t bytes, farout_e
     return FAROUT_OK;
 }
 
+farout_status farout_budget_charge(struct budget *budget, size_t bytes, farout_error *error)
+{
+    if (!budget->parent)
+        return charge(budget, bytes, error);
+    size_t more = unreserved(budget, budget->used, bytes);
+    if (more > 0)
+        FAROUT_TRY(charge(budget->parent, more, error));
+    budget->used += bytes;
+    return FAROUT_OK;
+}
+
 void farout_budget_refund(struct budget *budget, size_t bytes)
 {
     budget->used -= bytes;
+    if (budget->parent)
+        budget->parent->used -= unreserved(budget, budget->used, bytes);
 }
 
 size_t farout_budget_device_ceiling(const struct budget *budget)

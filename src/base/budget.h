@@ -7,6 +7,10 @@
 struct budget;
 
 farout_status farout_budget_new(size_t limit, struct budget **budget, farout_error *error);
+/* Sets `bytes` of the parent aside, for one thread at a time. What the new budget needs beyond them
+ * comes from the parent, whose limit it has. */
+farout_status farout_budget_reserve(struct budget *parent, size_t bytes, struct budget **budget,
+                                    farout_error *error);
 /* Everything allocated from the budget must have been released. */
 void farout_budget_free(struct budget *budget);
 

@@ -143,7 +143,7 @@ static farout_status confirm_files(const struct table *table, farout_error *erro
 {
     const struct source *source = &table->source;
     for (size_t i = 0; i < source->part_count; i++)
-        if (source->parts[i].place == PLACE_FILE)
+        if (source->parts[i].place == PLACE_FILE || source->parts[i].place == PLACE_GROUPS)
             FAROUT_TRY(farout_part_confirm(&source->parts[i], error));
     return FAROUT_OK;
 }

@@ -17,6 +17,7 @@ struct masked {
     struct schema schema;
     struct column_origin *origins;
     const uint8_t *wanted;
+    uint8_t *inner_wanted;
     struct cells *cells;
     struct pool gaps; /* of the current batch */
 };
@@ -56,9 +57,7 @@ static farout_status start(struct reader *reader, const uint8_t *wanted, size_t 
                            farout_error *error)
 {
     struct masked *self = (struct masked *)reader;
-    uint8_t *inner_wanted;
-    FAROUT_TRY(POOL_TAKE(&self->schema.pool, inner_wanted, self->inner->column_count, error));
-    FAROUT_TRY(POOL_TAKE(&self->schema.pool, self->cells, reader->column_count, error));
+    uint8_t *inner_wanted = memset(self->inner_wanted, 0, self->inner->column_count);
     for (size_t i = 0; i < reader->column_count; i++) {
         inner_wanted[self->origins[i].column] = wanted[i];
         if (wanted[i] && self->origins[i].mask)
@@ -122,7 +121,8 @@ static farout_status pair_columns(struct masked *self, farout_error *error)
     }
     self->reader.columns = self->schema.columns;
     self->reader.column_count = self->schema.count;
-    return FAROUT_OK;
+    FAROUT_TRY(POOL_TAKE(&self->schema.pool, self->inner_wanted, inner->column_count, error));
+    return POOL_TAKE(&self->schema.pool, self->cells, self->schema.count, error);
 }
 
 farout_status farout_masks_apply(const char *file, struct job *job, struct reader **reader,
@@ -141,7 +141,7 @@ farout_status farout_masks_apply(const char *file, struct job *job, struct reade
     if (!self)
         return FAROUT_FAIL_MEMORY(error);
     *self = (struct masked){
-        .reader = {.methods = &methods, .rows = inner->rows},
+        .reader = {.methods = &methods, .rows = inner->rows, .groups = inner->groups},
         .inner = inner,
         .schema = farout_schema_start(file, job->budget),
         .gaps = {.budget = job->budget},

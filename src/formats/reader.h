@@ -2,11 +2,12 @@
  * table and chooses its columns.
  *
  * A reader either points at a matrix of plain numbers, which is then read in place at random, or
- * gives batches of rows, once and in order. A lane is one thread's slot in a reader that decodes
- * in parallel. */
+ * gives batches of rows: once and in order, unless it has row groups. A lane is one thread's slot
+ * in a reader that decodes in parallel. */
 #ifndef FAROUT_FORMATS_READER_H
 #define FAROUT_FORMATS_READER_H
 
+#include "formats/row_groups.h"
 #include "formats/values.h"
 #include "io/stream.h"
 #include "job/input.h"
@@ -27,6 +28,7 @@ struct column {
     bool is_index;     /* the file records it as the index of a data frame */
     bool is_partition; /* the names of folders, or a log, give its value for each file */
     bool is_untyped;   /* the file has only gaps in it, and does not show its type or length */
+    bool shares_field; /* it is stored with the column before it, as a vector's elements are */
     struct time_unit unit;
 };
 
@@ -91,7 +93,7 @@ struct reader;
 
 /* Only `close` is called on a reader that has a matrix. */
 struct reader_methods {
-    /* Called once, before any batch. `wanted` has an entry for each column and outlives the reader.
+    /* Called before any batch. `wanted` has an entry for each column, and outlives the batches.
      * `*lanes` arrives as 1; a reader with `claim` may raise it to at most job->threads. */
     farout_status (*start)(struct reader *reader, const uint8_t *wanted, size_t *lanes,
                            farout_error *error);
@@ -117,13 +119,15 @@ struct reader {
     size_t folder_columns; /* how many of them, at the end, come from the names of folders */
     int64_t rows;          /* -1 when unknown; a matrix in a file must know */
     const struct matrix_layout *matrix; /* NULL for a reader that gives batches */
+    struct row_groups *groups;          /* NULL unless it can start from any row */
     bool spare_column;  /* the last column may be no more than a trailing separator */
     bool guessed;       /* the types come from a sample, not from a declaration */
     char delimiter;     /* of delimited text; otherwise 0 */
     bool decimal_comma; /* as guessed from its first lines; may be changed before `start` */
 };
 
-/* Readers are opened one at a time, and may take a quarter of the job's budget. */
+/* Readers are opened one at a time, unless they have row groups, and may take a quarter of the
+ * job's budget. */
 struct format {
     const char *name; /* as --format takes it */
 

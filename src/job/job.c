@@ -77,6 +77,7 @@ farout_status farout_job_start(struct job *job, const farout_options *options, f
         .emitting = options->output.emit != EMIT_NONE,
         .explaining = options->output.explain,
         .for_people = options->output.top_column || options->output.report,
+        .describing = options->output.report,
         .unscaled = depends_on_units(options),
         .min_score_given = options->outliers.selection == SELECT_MIN_SCORE,
         .lenses = options->clustering.lens,

@@ -39,6 +39,7 @@ struct job {
     bool emitting;        /* its own rows will be written out */
     bool explaining;      /* the columns of its outliers will be quoted */
     bool for_people;      /* the result will be shown on a terminal or a page */
+    bool describing;      /* the gaps in its ids will be reported */
     bool storing;         /* it will be written as a store */
     bool unscaled;        /* --scale auto means none, as when a distance is given in its units */
     bool min_score_given; /* scores will be compared with a number that the user chose */

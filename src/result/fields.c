@@ -55,18 +55,48 @@ static void move_before_extra(farout_result *result)
     *place = last;
 }
 
+/* The rows of the next MOST_ENTRIES entries, or of as many as are left. */
+static farout_status read_rows(const farout_result *result, struct id_source source, int64_t first,
+                               int64_t *rows, farout_error *error)
+{
+    size_t count = min_size((size_t)(result->count - first), MOST_ENTRIES);
+    FAROUT_TRY(farout_result_integers(result, source.field, first, (int64_t)count, rows, error));
+    for (size_t i = 0; i < count; i++)
+        rows[i] += source.shift;
+    return FAROUT_OK;
+}
+
+/* Names the result's rows to the table, unless they are so many that it may as well read all ids.
+ */
+static farout_status expect_ids(const farout_result *result, struct id_source source,
+                                farout_error *error)
+{
+    struct budget *budget = result->job.budget;
+    size_t count = (size_t)result->count;
+    if (result->count > farout_table_input_rows(source.table) / 4 ||
+        count > farout_budget_available(budget) / 16 / sizeof(int64_t))
+        return FAROUT_OK;
+    int64_t *rows;
+    FAROUT_TRY(FAROUT_ALLOCATE(budget, rows, count, error));
+    farout_status status = FAROUT_OK;
+    for (size_t first = 0; first < count && status == FAROUT_OK; first += MOST_ENTRIES)
+        status = read_rows(result, source, (int64_t)first, rows + first, error);
+    if (status == FAROUT_OK)
+        status = farout_table_expect_ids(source.table, rows, count, error);
+    farout_release(rows);
+    return status;
+}
+
 static farout_status copy_ids(const farout_result *result, struct id_source source,
                               struct ids **ids, farout_error *error)
 {
     FAROUT_TRY(farout_ids_new(source.table, ids, error));
     farout_monitor_phase(result->job.monitor, "looking up ids", "rows", result->count);
+    FAROUT_TRY(expect_ids(result, source, error));
     for (int64_t first = 0; first < result->count; first += MOST_ENTRIES) {
         int64_t rows[MOST_ENTRIES];
         size_t count = min_size((size_t)(result->count - first), MOST_ENTRIES);
-        FAROUT_TRY(
-            farout_result_integers(result, source.field, first, (int64_t)count, rows, error));
-        for (size_t i = 0; i < count; i++)
-            rows[i] += source.shift;
+        FAROUT_TRY(read_rows(result, source, first, rows, error));
         FAROUT_TRY(farout_ids_append(*ids, source.table, rows, count, error));
         farout_monitor_advance(result->job.monitor, (int64_t)count);
     }

@@ -32,6 +32,26 @@ farout_status farout_ids_pack(const struct source *source, const struct cells *c
     return FAROUT_OK;
 }
 
+farout_status farout_ids_store(struct source *source, struct id_rows rows, struct buffer *records,
+                               int64_t *offsets, pthread_mutex_t *lock, farout_error *error)
+{
+    size_t used = 0;
+    for (size_t i = 0; i < rows.count; i++) {
+        offsets[i] = (int64_t)used;
+        FAROUT_TRY(farout_ids_pack(source, rows.cells, rows.first + i, records, &used, error));
+    }
+    int64_t start;
+    pthread_mutex_lock(lock);
+    farout_status status = farout_spill_reserve(&source->id_records, used, &start, error);
+    pthread_mutex_unlock(lock);
+    FAROUT_TRY(status);
+    for (size_t i = 0; i < rows.count; i++)
+        offsets[i] += start;
+    FAROUT_TRY(farout_spill_write(&source->id_records, start, records->bytes, used, error));
+    return farout_spill_write(&source->id_index, rows.entry, offsets, rows.count * sizeof *offsets,
+                              error);
+}
+
 static farout_status damaged(const struct spill_buffer *spill, farout_error *error)
 {
     return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s is corrupted: its ids cannot be read",
@@ -77,12 +97,10 @@ static farout_status find_record(struct source *source, int64_t entry, struct te
     return FAROUT_OK;
 }
 
-static farout_status find_id(struct source *source, const struct part *part, int64_t row,
-                             size_t place, struct text *text, farout_error *error)
+farout_status farout_ids_find(struct source *source, int64_t entry, size_t place, struct text *text,
+                              farout_error *error)
 {
     struct text rest;
-    int64_t entry =
-        part->id_index + (row - source->origin - part->first) * (int64_t)sizeof(int64_t);
     FAROUT_TRY(find_record(source, entry, &rest, error));
     for (size_t i = 0; i <= place; i++) {
         uint32_t length;
@@ -103,9 +121,10 @@ farout_status farout_ids_text(struct source *source, int64_t row, size_t column,
     int64_t position = row - source->origin;
     const struct part *part = farout_source_part(source, position);
     text->bytes = source->id_text;
-    if (part->id_index < 0 || !has_text(&source->columns[column]))
+    if (part->id_index == NO_ID_INDEX || !has_text(&source->columns[column]))
         return farout_part_format(source, part, position, column, &text->length, error);
-    return find_id(source, part, row, source->columns[column].text_place, text, error);
+    int64_t entry = part->id_index + (position - part->first) * (int64_t)sizeof entry;
+    return farout_ids_find(source, entry, source->columns[column].text_place, text, error);
 }
 
 static void show(struct source *source, size_t column)

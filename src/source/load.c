@@ -124,7 +124,7 @@ static farout_status add_callers_matrix(struct source *source, farout_error *err
                         .layout.type =
                             input->type == FAROUT_FLOAT32 ? VALUE_FLOAT32 : VALUE_FLOAT64,
                         .width = (size_t)input->columns,
-                        .id_index = -1};
+                        .id_index = NO_ID_INDEX};
     FAROUT_TRY(FAROUT_ALLOCATE(source->job->budget, source->parts, 1, error));
     source->parts[source->part_count++] = part;
     source->positions = part.rows;
@@ -144,9 +144,9 @@ static farout_status add_callers_arrow(struct source *source, farout_error *erro
 {
     FAROUT_TRY(FAROUT_ALLOCATE(source->job->budget, source->parts, 1, error));
     struct part *part = &source->parts[source->part_count++];
-    *part = (struct part){.name = "the input", .format = "arrow", .id_index = -1};
+    *part = (struct part){.name = "the input", .format = "arrow", .id_index = NO_ID_INDEX};
     farout_monitor_phase(source->job->monitor, "reading", "rows", 0);
-    struct file_loader loader = {.job = source->job, .range = {0, 1, 1}};
+    struct file_loader loader = {.job = source->job, .range = WHOLE_FILE};
     farout_status status =
         farout_arrow_open_input(source->input, source->job, &loader.reader, error);
     if (status == FAROUT_OK)

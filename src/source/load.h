@@ -22,6 +22,7 @@ struct file_loader {
     struct job *job;
     struct byte_range range;
     struct stream *stream;
+    bool seekable; /* the file can be opened again, and read from anywhere */
     struct reader *reader;
     size_t *places;  /* from farout_columns_match */
     uint8_t *wanted; /* for each of the reader's columns */
@@ -48,7 +49,8 @@ void farout_recording_end(struct spill_buffer **recording);
 /* ---- One reader's batches (spool.c) ---- */
 
 /* Reads a file that can be read only once, or only slowly, into a matrix in the source's spill
- * buffer. The loader's stream is only watched, for progress, which counts rows if it is NULL. */
+ * buffer. The part and loader->wanted are as farout_cells_plan left them. The loader's stream is
+ * only watched, for progress, which counts rows if it is NULL. */
 farout_status farout_spool_batches(struct source *source, struct part *part,
                                    struct file_loader *loader, farout_error *error);
 

@@ -4,8 +4,10 @@
 #include "formats/registry.h"
 #include "io/remote.h"
 #include "job/settings/format.h"
+#include "source/cells.h"
 #include "source/columns.h"
 #include "source/formula/computed.h"
+#include "source/groups/groups.h"
 #include "source/roles.h"
 #include "source/store.h"
 #include "source/time_units.h"
@@ -109,6 +111,18 @@ static farout_status spool_text(struct source *source, struct part *part,
     return farout_survey_add(&all->survey, source, text, loader->file, loader->places, error);
 }
 
+static farout_status add_groups(struct source *source, struct part *part,
+                                struct file_loader *loader, farout_error *error)
+{
+    struct reader *reader = loader->reader;
+    FAROUT_TRY(reader->methods->start(reader, loader->wanted, &(size_t){1}, error));
+    FAROUT_TRY(farout_row_groups_add(source, part, reader, loader->places, loader->range, error));
+    if (part->place != PLACE_GROUPS)
+        return farout_spool_batches(source, part, loader, error);
+    farout_monitor_advance(source->job->monitor, part->identity.st_size);
+    return FAROUT_OK;
+}
+
 farout_status farout_load_reader(struct source *source, struct part *part,
                                  struct file_loader *loader, farout_error *error)
 {
@@ -128,16 +142,27 @@ farout_status farout_load_reader(struct source *source, struct part *part,
         if (has_conditions(source))
             load_guessed_columns(source);
     }
-    bool in_place = reader->matrix && !reader->matrix->stream;
-    if (!in_place && !has_middle(loader->range))
+    /* A pipe or a compressed file is read from a copy, which ends with its stream. */
+    bool has_groups = reader->groups && (!loader->stream || loader->seekable);
+    /* A checkpoint of farout 0.1 was made with each file of row groups on one rank. */
+    bool shared = reader->matrix ? !reader->matrix->stream : has_groups && !job->legacy_defaults;
+    if (!shared && !has_middle(loader->range))
         return FAROUT_OK;
+    if (!shared)
+        loader->range = WHOLE_FILE;
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, loader->places, source->file_columns, error));
     FAROUT_TRY(farout_columns_match(source, reader, part->name, loader->places, error));
     if (reader->matrix)
         return add_matrix(source, part, loader, error);
+    FAROUT_TRY(
+        farout_time_units_convert(source, loader->places, job->budget, &loader->reader, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, loader->wanted, reader->column_count, error));
+    FAROUT_TRY(
+        farout_cells_plan(source, part, loader->reader, loader->places, loader->wanted, error));
     if (part->format == farout_delimited_format.name)
         return spool_text(source, part, loader, error);
-    FAROUT_TRY(farout_time_units_convert(source, loader->places, &loader->reader, error));
+    if (has_groups)
+        return add_groups(source, part, loader, error);
     return farout_spool_batches(source, part, loader, error);
 }
 
@@ -194,6 +219,10 @@ static farout_status read_file(struct source *source, struct part *part, struct 
     if (format != &farout_delimited_format && source->files.count == 1)
         stop_recording(loader);
     part->format = format->name;
+    loader->seekable =
+        farout_stream_remote(loader->stream)
+            ? format == &farout_parquet_format
+            : S_ISREG(part->identity.st_mode) && farout_stream_size(loader->stream) >= 0;
     if (format == &farout_store_format)
         return farout_store_open(source, part, loader->stream, error);
 
@@ -219,7 +248,7 @@ farout_status farout_load_file(struct source *source, struct part *part, struct 
     part->first = source->positions;
     part->rows = 0;
     part->width = 0;
-    part->id_index = -1;
+    part->id_index = NO_ID_INDEX;
     comm_speak(source->comm, has_middle(range));
     farout_status status = read_file(source, part, &loader, error);
     farout_status confirmed = farout_part_confirm(part, error);
@@ -227,7 +256,10 @@ farout_status farout_load_file(struct source *source, struct part *part, struct 
     if (status == FAROUT_OK && part->place == PLACE_SPILL)
         source->bytes_read += part->identity.st_size ? part->identity.st_size
                                                      : farout_stream_file_bytes(loader.stream);
-    source->positions += part->place == PLACE_FILE ? farout_shard_cut(part, range) : part->rows;
+    if (part->place == PLACE_FILE)
+        source->positions += farout_shard_cut(part, range);
+    else
+        source->positions = part->first + part->rows;
     farout_file_loader_end(&loader);
     comm_speak(source->comm, comm_rank(source->comm) == 0);
     return status;

@@ -1,5 +1,6 @@
 /* A part is the rows of one file, or the caller's, as a matrix. A file that is a plain matrix is
- * read in place; any other is parsed once into the source's spill buffer. */
+ * read in place, and one of row groups is decoded where it lies (see groups/groups.h). Any other is
+ * parsed once into the source's spill buffer. */
 #ifndef FAROUT_SOURCE_PART_H
 #define FAROUT_SOURCE_PART_H
 
@@ -7,7 +8,9 @@
 
 #include <sys/stat.h>
 
-enum place { PLACE_FILE, PLACE_ARRAY, PLACE_CALLBACK, PLACE_SPILL };
+enum place { PLACE_FILE, PLACE_ARRAY, PLACE_CALLBACK, PLACE_SPILL, PLACE_GROUPS };
+
+#define NO_ID_INDEX INT64_MIN
 
 struct part {
     const char *name, *path, *format; /* a caller's own rows have no path */
@@ -23,9 +26,9 @@ struct part {
     int copy;             /* the descriptor of a pipe's temporary copy, if `path` is `copy_path` */
     char copy_path[32];
 
-    bool compact;     /* it was parsed, and holds the loaded columns only */
+    bool compact;     /* it is parsed or decoded, and holds the loaded columns only */
     bool records;     /* each row is a record of a prepared store */
-    int64_t id_index; /* its offset in the source's id index; -1 if the matrix holds its ids */
+    int64_t id_index; /* its offset in the source's id index, or NO_ID_INDEX */
 };
 
 size_t farout_part_row_bytes(const struct part *part);

@@ -3,7 +3,10 @@
 #include "source/part_read.h"
 
 #include "io/file.h"
+#include "source/cells.h"
 #include "source/formula/computed.h"
+#include "source/groups/groups.h"
+#include "source/groups/windows.h"
 #include "source/store.h"
 
 #include <errno.h>
@@ -13,8 +16,6 @@
 
 #define DIRECT_BYTES (4 * MIB) /* enough for one request to keep a disk busy */
 #define SECTOR ((size_t)4096)  /* the alignment that O_DIRECT needs */
-
-enum { LONG_RUN = 8 };
 
 farout_status farout_lanes_start(struct source *source, farout_error *error)
 {
@@ -204,17 +205,7 @@ static void pick_columns(const struct access *access, const char *rows, size_t c
         if (run == 0)
             continue;
         const char *from = rows + slot_of(access, target.columns[start]) * size;
-        if (run * size == row_bytes && run == target.width) {
-            put_numbers(part_numbers(part, from, size), count * run, target, 0, 1);
-        } else if (run >= LONG_RUN) {
-            for (size_t i = 0; i < count; i++)
-                put_numbers(part_numbers(part, from + i * row_bytes, size), run, target,
-                            i * target.width + start, 1);
-        } else {
-            for (size_t j = 0; j < run; j++)
-                put_numbers(part_numbers(part, from + j * size, row_bytes), count, target,
-                            start + j, target.width);
-        }
+        put_columns(part_numbers(part, from, row_bytes), count, run, target, start);
     }
     for (size_t j = 0; j < target.column_count; j++)
         if (needs_keys(access, target.columns[j]))
@@ -280,6 +271,22 @@ static farout_status read_by_columns(const struct access *access, int64_t first,
     return FAROUT_OK;
 }
 
+static farout_status read_part(const struct access *access, int64_t first, size_t count,
+                               struct target target, int64_t *rows)
+{
+    const struct source *source = access->source;
+    const struct part *part = access->part;
+    if (part->place == PLACE_GROUPS) {
+        struct range positions = {part->first + first, part->first + first + (int64_t)count};
+        return farout_windows_read(source->groups->windows, (size_t)(access->lane - source->lanes),
+                                   access->lane->buffer, positions, target, access->error);
+    }
+    FAROUT_TRY(open_file(access));
+    return confirm_read(access, part->layout.column_major
+                                    ? read_by_columns(access, first, count, target)
+                                    : read_by_rows(access, first, count, target, rows));
+}
+
 static void blank_gap_values(const struct source *source, size_t count, struct target target)
 {
     for (size_t i = 0; i < count; i++) {
@@ -301,11 +308,7 @@ farout_status farout_parts_read(struct source *source, size_t lane, int64_t firs
         struct target here = target_after(target, done);
         int64_t start = first + (int64_t)done - part->first;
         piece = min_size(count - done, (size_t)(part->rows - start));
-        FAROUT_TRY(open_file(&access));
-        FAROUT_TRY(
-            confirm_read(&access, part->layout.column_major
-                                      ? read_by_columns(&access, start, piece, here)
-                                      : read_by_rows(&access, start, piece, here, rows + done)));
+        FAROUT_TRY(read_part(&access, start, piece, here, rows + done));
     }
     if (source->gap_value_count > 0)
         blank_gap_values(source, count, target);
@@ -339,8 +342,19 @@ farout_status farout_part_format(struct source *source, const struct part *part,
     int64_t row = position - part->first;
     size_t slot = slot_of(&access, column);
     const char *data;
+    union {
+        float narrow;
+        double wide;
+    } value;
     FAROUT_TRY(open_file(&access));
-    if (part->layout.column_major) {
+    if (part->place == PLACE_GROUPS) {
+        struct target target = part_target(part, &value, 1);
+        target.columns = &column;
+        target.column_count = 1;
+        blank_value(target, 0);
+        FAROUT_TRY(read_part(&access, row, 1, target, NULL));
+        data = target.values;
+    } else if (part->layout.column_major) {
         FAROUT_TRY(fetch(&access, ((int64_t)slot * part->rows + row) * (int64_t)size, size, &data));
     } else {
         FAROUT_TRY(fetch(&access, row * (int64_t)row_bytes, row_bytes, &data));

@@ -3,6 +3,10 @@
 
 #include "job/settings/format.h"
 #include "source/formula/computed.h"
+#include "source/groups/fetched_ids.h"
+#include "source/groups/first_pass.h"
+#include "source/groups/groups.h"
+#include "source/groups/windows.h"
 #include "source/ids.h"
 #include "source/load.h"
 #include "source/part_read.h"
@@ -12,6 +16,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+static bool has_groups(const struct source *source)
+{
+    return source->groups && source->groups->count > 0;
+}
 
 static farout_status find_gap_values(struct source *source, farout_error *error)
 {
@@ -55,6 +64,8 @@ farout_status farout_source_open(struct source *source, const farout_input *inpu
 
     FAROUT_TRY(find_gap_values(source, error));
     FAROUT_TRY(farout_source_load(source, error));
+    if (has_groups(source))
+        FAROUT_TRY(farout_row_groups_first_pass(source, error));
     FAROUT_TRY(farout_shard_join(source, error));
     if (!source->store)
         source->input_rows = source->all_positions;
@@ -66,12 +77,19 @@ farout_status farout_source_open(struct source *source, const farout_input *inpu
     FAROUT_TRY(farout_lanes_start(source, error));
     if (source->computed)
         FAROUT_TRY(farout_computed_finish(source, error));
-    return has_conditions(source) ? report_conditions(source, error) : FAROUT_OK;
+    if (has_conditions(source))
+        FAROUT_TRY(report_conditions(source, error));
+    return source->groups ? farout_windows_new(source, &source->groups->windows, error) : FAROUT_OK;
 }
 
 void farout_source_close(struct source *source)
 {
     farout_lanes_end(source);
+    if (source->groups) {
+        farout_windows_free(source->groups->windows);
+        farout_fetched_ids_free(source->groups->ids);
+    }
+    farout_row_groups_free(source->groups);
     for (size_t i = 0; i < source->column_count; i++) {
         free(source->columns[i].name);
         free(source->columns[i].first_word);
@@ -100,6 +118,13 @@ farout_status farout_source_read(struct source *source, size_t lane, int64_t fir
                             : FAROUT_OK;
 }
 
+void farout_source_expect(struct source *source, size_t lane, int64_t first, size_t count)
+{
+    if (has_groups(source))
+        farout_windows_expect(source->groups->windows, lane,
+                              (struct range){first, first + (int64_t)count});
+}
+
 size_t farout_source_stride(const struct source *source, size_t row_bytes)
 {
     /* Direct reads and column-major files do better with fewer and longer reads. */
@@ -108,13 +133,32 @@ size_t farout_source_stride(const struct source *source, size_t row_bytes)
     return max_size(CACHED_BYTES / row_bytes, 1);
 }
 
+farout_status farout_source_expect_ids(struct source *source, const int64_t *rows, size_t count,
+                                       farout_error *error)
+{
+    return has_groups(source) ? farout_fetched_ids_expect(source, rows, count, error) : FAROUT_OK;
+}
+
+static bool is_fetched(const struct source *source, int64_t position, size_t column)
+{
+    if (!has_groups(source) || farout_source_part(source, position)->place != PLACE_GROUPS)
+        return false;
+    size_t id = 0;
+    while (id < source->id_count && source->ids[id] != column)
+        id++;
+    return id < source->id_count;
+}
+
 farout_status farout_source_text(struct source *source, int64_t row, size_t column,
                                  struct text *text, farout_error *error)
 {
+    int64_t position = row - source->origin;
     if (!is_derived(source, column))
-        return farout_ids_text(source, row, column, text, error);
+        return is_fetched(source, position, column)
+                   ? farout_fetched_id(source, position, column, text, error)
+                   : farout_ids_text(source, row, column, text, error);
     text->bytes = source->id_text;
-    return farout_computed_format(source, row - source->origin, column, &text->length, error);
+    return farout_computed_format(source, position, column, &text->length, error);
 }
 
 /* Text keeps the decimal mark of its file, unless it comes from a store or a formula. */
@@ -125,4 +169,17 @@ enum notation farout_source_notation(const struct source *source, int64_t row, s
     if (!part || !part->delimiter)
         return NOTATION_PLAIN;
     return part->decimal_comma ? NOTATION_COMMA : NOTATION_POINT;
+}
+
+int64_t farout_source_decoded_bytes(const struct source *source)
+{
+    return source->groups ? farout_windows_decoded_bytes(source->groups->windows) : 0;
+}
+
+int64_t farout_source_spilled_bytes(const struct source *source)
+{
+    if (source->store)
+        return 0;
+    return source->values.size + source->id_index.size + source->id_records.size +
+           (source->groups ? farout_windows_copied_bytes(source->groups->windows) : 0);
 }

@@ -1,7 +1,7 @@
 /* Lanes claim pieces of a file in order, decode them in parallel, take their row numbers in the
  * order of the claims, and then store the rows in parallel again. */
 #include "base/text/utf8.h"
-#include "job/settings/format.h"
+#include "source/cells.h"
 #include "source/formula/computed.h"
 #include "source/ids.h"
 #include "source/load.h"
@@ -10,8 +10,6 @@
 #include <pthread.h>
 
 #define PIECE_BYTES (128 * KIB)
-
-enum { GAP_BATCH = 256 };
 
 struct spool {
     struct source *source;
@@ -43,92 +41,42 @@ struct lane_state {
     struct buffer records, computed;
 };
 
-static bool is_category(const struct source_column *column)
-{
-    return column->loaded && (column->roles & ROLE_CATEGORICAL);
-}
-
 /* ---- Storing ---- */
-
-static void put_column(const struct lane_state *state, const struct source_column *column,
-                       struct cells cells, size_t first, size_t count)
-{
-    const struct part *part = state->spool->part;
-    size_t width = part->width;
-    struct target target = {.values = state->values,
-                            .type = part->layout.type == VALUE_FLOAT32 ? FAROUT_FLOAT32
-                                                                       : FAROUT_FLOAT64};
-    double *keys = (double *)state->values + column->slot;
-    const char *na = state->spool->source->job->format->na;
-    bool absent = false;
-    if (cells.texts && (column->roles & ROLE_CATEGORICAL))
-        for (size_t i = 0; i < count; i++)
-            keys[i * width] = farout_list_has(na, cells.texts[first + i])
-                                  ? NAN
-                                  : farout_key_of_text(cells.texts[first + i], column->key_rule,
-                                                       part->decimal_comma);
-    else if (!cells.numbers.first)
-        absent = true;
-    else if (column->roles & ROLE_CATEGORICAL)
-        farout_keys_of_numbers(numbers_from(cells.numbers, first), count, column->key_rule, keys,
-                               width);
-    else
-        put_numbers(numbers_from(cells.numbers, first), count, target, column->slot, width);
-
-    for (size_t i = 0; (absent || cells.missing) && i < count; i++)
-        if (absent || cells.missing[first + i])
-            blank_value(target, column->slot + i * width);
-}
 
 static farout_status store_values(const struct lane_state *state, size_t first, size_t count,
                                   int64_t row, farout_error *error)
 {
     const struct spool *spool = state->spool;
     struct source *source = spool->source;
-    for (size_t c = 0; c < source->file_columns; c++)
-        if (source->columns[c].loaded)
-            put_column(state, &source->columns[c], state->cells[c], first, count);
+    size_t size = farout_value_size(spool->part->layout.type);
+    for (size_t c = 0; c < source->file_columns; c++) {
+        if (!source->columns[c].loaded)
+            continue;
+        char *values = state->values + source->columns[c].slot * size;
+        farout_cells_put(source, spool->part, c, state->cells[c], first, count,
+                         part_target(spool->part, values, spool->part->width));
+    }
     size_t row_bytes = farout_part_row_bytes(spool->part);
     return farout_spill_write(&source->values,
                               spool->part->layout.offset + row * (int64_t)row_bytes, state->values,
                               count * row_bytes, error);
 }
 
-static farout_status store_ids(struct lane_state *state, size_t first, size_t count, int64_t row,
-                               farout_error *error)
-{
-    struct spool *spool = state->spool;
-    struct source *source = spool->source;
-    size_t used = 0;
-    for (size_t i = 0; i < count; i++) {
-        state->offsets[i] = (int64_t)used;
-        FAROUT_TRY(farout_ids_pack(source, state->ids, first + i, &state->records, &used, error));
-    }
-    int64_t start;
-    pthread_mutex_lock(&spool->lock);
-    farout_status status = farout_spill_reserve(&source->id_records, used, &start, error);
-    pthread_mutex_unlock(&spool->lock);
-    FAROUT_TRY(status);
-    for (size_t i = 0; i < count; i++)
-        state->offsets[i] += start;
-    FAROUT_TRY(farout_spill_write(&source->id_records, start, state->records.bytes, used, error));
-    return farout_spill_write(&source->id_index,
-                              spool->part->id_index + row * (int64_t)sizeof(int64_t),
-                              state->offsets, count * sizeof(int64_t), error);
-}
-
 static farout_status store(struct lane_state *state, const struct batch *batch, int64_t row,
                            farout_error *error)
 {
-    const struct spool *spool = state->spool;
-    const struct source *source = spool->source;
+    struct spool *spool = state->spool;
+    struct source *source = spool->source;
     for (size_t id = 0; id < source->id_count; id++)
         state->ids[id] = state->cells[source->ids[id]];
     for (size_t done = 0, count; done < batch->rows; done += count, row += (int64_t)count) {
         count = min_size(batch->rows - done, spool->piece_rows);
         FAROUT_TRY(store_values(state, done, count, row, error));
+        struct id_rows ids = {state->ids, done, count,
+                              spool->part->id_index + row * (int64_t)sizeof(int64_t)};
         if (source->id_count > 0)
-            FAROUT_TRY(store_ids(state, done, count, row, error));
+            FAROUT_TRY(farout_ids_store(source, ids, &state->records, state->offsets, &spool->lock,
+                                        error));
     }
     return FAROUT_OK;
 }
@@ -139,23 +87,6 @@ static bool passes(const struct lane_state *state, size_t row)
 {
     const struct computed *computed = state->spool->source->computed;
     return !computed || record_passes(computed, state->computed.bytes, row);
-}
-
-static int64_t count_gaps(const struct lane_state *state, struct cells cells, size_t rows)
-{
-    int64_t gaps = 0;
-    for (size_t i = 0; !cells.numbers.first && i < rows; i++)
-        gaps +=
-            ((cells.missing && cells.missing[i]) || cells.texts[i].length == 0) && passes(state, i);
-    for (size_t done = 0, count; cells.numbers.first && done < rows; done += count) {
-        double values[GAP_BATCH];
-        count = min_size(rows - done, GAP_BATCH);
-        farout_numbers_widen(numbers_from(cells.numbers, done), count, values, 1);
-        for (size_t i = 0; i < count; i++)
-            gaps += (!isfinite(values[i]) || (cells.missing && cells.missing[done + i])) &&
-                    passes(state, done + i);
-    }
-    return gaps;
 }
 
 /* Counts the words in the rows that pass, and finds the first of them. */
@@ -203,7 +134,8 @@ static farout_status tally(const struct lane_state *state, size_t rows, int64_t 
             continue;
         column->tallied = true;
         if (!column->loaded)
-            column->gaps += count_gaps(state, state->cells[c], rows);
+            column->gaps +=
+                farout_cells_gaps(spool->source, state->cells[c], rows, state->computed.bytes);
         size_t first = SIZE_MAX;
         int64_t words =
             is_category(column) ? 0 : count_words(state, &state->cells[c], rows, &first);
@@ -350,46 +282,15 @@ static farout_status run_lane(void *context, size_t lane, size_t worker, farout_
 
 /* ---- Setting up ---- */
 
-static farout_status want_columns(struct spool *spool, farout_error *error)
-{
-    const struct source *source = spool->source;
-    spool->part->layout.type = VALUE_FLOAT32;
-    for (size_t c = 0; c < source->file_columns; c++) {
-        const struct source_column *column = &source->columns[c];
-        enum value_type type = spool->reader->columns[spool->places[c]].type;
-        bool category = is_category(column);
-        bool tallied = column->guessed && (!(column->roles & ROLES_UNUSED) || source->load_all);
-        bool numbers = !category && (column->loaded || tallied);
-        bool parsed = is_numeric(type) || spool->reader->guessed;
-        if (numbers && column->loaded && type == VALUE_TEXT && !parsed)
-            return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
-                               "%s: column %s holds text, but in %s it holds numbers",
-                               spool->part->name, column->name, source->first_file);
-        if (numbers && parsed)
-            spool->wanted[spool->places[c]] |= WANT_NUMBERS;
-        bool counted = source->load_all && !parsed;
-        if ((category || counted || (column->roles & (ROLE_ID | ROLE_TEXT_KEPT))) &&
-            type != VALUE_OTHER)
-            spool->wanted[spool->places[c]] |= WANT_TEXTS;
-        if (column->needs && type != VALUE_OTHER)
-            spool->wanted[spool->places[c]] |= parsed ? column->needs : WANT_TEXTS;
-        spool->part->width += column->loaded;
-        if (category || (column->loaded && !farout_value_fits_float(type)))
-            spool->part->layout.type = VALUE_FLOAT64;
-    }
-    return FAROUT_OK;
-}
-
 farout_status farout_spool_batches(struct source *source, struct part *part,
                                    struct file_loader *loader, farout_error *error)
 {
     struct job *job = source->job;
     struct reader *reader = loader->reader;
-    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, loader->wanted, reader->column_count, error));
     part->place = PLACE_SPILL;
-    part->compact = true;
-    part->layout.offset = source->values.size;
-    part->id_index = source->id_index.size;
+    part->rows = source->positions - part->first; /* those of lower ranks */
+    part->layout.offset = source->values.size - part->rows * (int64_t)farout_part_row_bytes(part);
+    part->id_index = source->id_index.size - part->rows * (int64_t)sizeof(int64_t);
     struct spool spool = {.source = source,
                           .part = part,
                           .reader = reader,
@@ -400,7 +301,6 @@ farout_status farout_spool_batches(struct source *source, struct part *part,
                           .lock = PTHREAD_MUTEX_INITIALIZER,
                           .turned = PTHREAD_COND_INITIALIZER};
     size_t lanes = 1;
-    FAROUT_TRY(want_columns(&spool, error));
     FAROUT_TRY(reader->methods->start(reader, spool.wanted, &lanes, error));
     size_t bytes = min_size(farout_budget_limit(job->budget) / 16 / lanes, PIECE_BYTES);
     size_t row_bytes = farout_part_row_bytes(part) + 32 * source->id_count + 8;

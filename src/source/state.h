@@ -49,6 +49,7 @@ struct source {
 
     struct part *parts;
     size_t part_count;
+    struct groups *groups; /* NULL unless a part has row groups */
     int64_t positions;
     int64_t origin; /* the positions in the shards before this one */
 

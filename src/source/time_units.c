@@ -77,7 +77,8 @@ static void close_reader(struct reader *reader)
 }
 
 farout_status farout_time_units_convert(const struct source *source, const size_t *places,
-                                        struct reader **reader, farout_error *error)
+                                        struct budget *budget, struct reader **reader,
+                                        farout_error *error)
 {
     static const struct reader_methods methods = {
         .start = start, .read = read_batch, .close = close_reader};
@@ -88,7 +89,6 @@ farout_status farout_time_units_convert(const struct source *source, const size_
     if (converted == 0)
         return FAROUT_OK;
 
-    struct budget *budget = source->job->budget;
     struct converter *self;
     FAROUT_TRY(FAROUT_ALLOCATE(budget, self, 1, error));
     *self = (struct converter){

@@ -14,6 +14,7 @@ static inline bool time_units_differ(struct time_unit one, struct time_unit othe
 /* If any unit of `*reader` is not the source's, replaces it by a reader that converts, and that
  * closes the first. `places` are those of farout_columns_match. */
 farout_status farout_time_units_convert(const struct source *source, const size_t *places,
-                                        struct reader **reader, farout_error *error);
+                                        struct budget *budget, struct reader **reader,
+                                        farout_error *error);
 
 #endif

@@ -58,8 +58,8 @@ static farout_status finish_rows(struct table *table, int64_t first, size_t coun
     return FAROUT_OK;
 }
 
-farout_status farout_table_read(struct table *table, size_t lane, int64_t first, size_t count,
-                                void *values, int64_t *rows, farout_error *error)
+static farout_status read_pieces(struct table *table, size_t lane, int64_t first, size_t count,
+                                 void *values, int64_t *rows, farout_error *error)
 {
     struct table_shape shape = table->shape;
     size_t size = type_bytes(shape.type);
@@ -76,4 +76,13 @@ farout_status farout_table_read(struct table *table, size_t lane, int64_t first,
         FAROUT_TRY(finish_rows(table, first, piece, whole, rows + done, error));
     }
     return FAROUT_OK;
+}
+
+farout_status farout_table_read(struct table *table, size_t lane, int64_t first, size_t count,
+                                void *values, int64_t *rows, farout_error *error)
+{
+    farout_source_expect(&table->source, lane, first, count);
+    farout_status status = read_pieces(table, lane, first, count, values, rows, error);
+    farout_source_expect(&table->source, lane, 0, 0);
+    return status;
 }

@@ -17,17 +17,15 @@ struct scan {
     int64_t *rows;
 };
 
-static farout_status scan_chunk(void *context, size_t item, size_t worker, farout_error *error)
+static farout_status scan_blocks(const struct scan *scan, size_t item, size_t worker, size_t start,
+                                 size_t end, farout_error *error)
 {
-    const struct scan *scan = context;
     struct table *table = scan->table;
-    size_t width = table->used_count, chunk = scan->first_chunk + item;
+    size_t width = table->used_count;
     double *values = scan->values + worker * scan->block_rows * width;
     int64_t *rows = scan->rows + worker * scan->block_rows;
     struct target target = used_target(table, values, FAROUT_FLOAT64);
 
-    size_t start = (size_t)scan->range.first + chunk * CHUNK_ROWS;
-    size_t end = min_size(start + CHUNK_ROWS, (size_t)scan->range.end);
     for (size_t first = start, count; first < end; first += count) {
         count = min_size(end - first, scan->block_rows);
         struct block block = {item, worker, (int64_t)first, count, values, rows};
@@ -37,6 +35,17 @@ static farout_status scan_chunk(void *context, size_t item, size_t worker, farou
     }
     farout_monitor_advance(table->job->monitor, (int64_t)(end - start));
     return FAROUT_OK;
+}
+
+static farout_status scan_chunk(void *context, size_t item, size_t worker, farout_error *error)
+{
+    const struct scan *scan = context;
+    size_t start = (size_t)scan->range.first + (scan->first_chunk + item) * CHUNK_ROWS;
+    size_t end = min_size(start + CHUNK_ROWS, (size_t)scan->range.end);
+    farout_source_expect(&scan->table->source, worker, (int64_t)start, end - start);
+    farout_status status = scan_blocks(scan, item, worker, start, end, error);
+    farout_source_expect(&scan->table->source, worker, 0, 0);
+    return status;
 }
 
 static farout_status scan_rounds(struct scan *scan, farout_error *error)
@@ -90,7 +99,7 @@ farout_status farout_scan_range(struct table *table, struct range range,
 
     for (size_t i = 0; i < source->part_count; i++) {
         const struct part *part = &source->parts[i];
-        if (part->place != PLACE_SPILL)
+        if (!part->compact && part->place != PLACE_SPILL)
             table->scanned_bytes += range_length(overlap(unread, part->first, part->rows)) *
                                     (int64_t)farout_part_row_bytes(part);
     }

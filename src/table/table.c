@@ -42,6 +42,12 @@ const char *farout_table_id_name(const struct table *table, size_t id)
     return table->source.columns[table->source.ids[id]].name;
 }
 
+farout_status farout_table_expect_ids(struct table *table, const int64_t *rows, size_t count,
+                                      farout_error *error)
+{
+    return farout_source_expect_ids(&table->source, rows, count, error);
+}
+
 farout_status farout_table_id(struct table *table, int64_t row, size_t id, const char **text,
                               size_t *length, farout_error *error)
 {
@@ -84,12 +90,11 @@ const char *farout_table_name(const struct table *table)
 
 int64_t farout_table_prepared_bytes(const struct table *table)
 {
-    return table->source.bytes_read + table->scanned_bytes;
+    return table->source.bytes_read + table->scanned_bytes +
+           farout_source_decoded_bytes(&table->source);
 }
 
 int64_t farout_table_spilled_bytes(const struct table *table)
 {
-    const struct source *source = &table->source;
-    return source->store ? 0
-                         : source->values.size + source->id_index.size + source->id_records.size;
+    return farout_source_spilled_bytes(&table->source);
 }

@@ -18,7 +18,8 @@ struct shard {
 struct table;
 
 /* Reads what it must to settle the columns, rows and scaling, and gives the notices about them.
- * An open table holds at most an eighth of the job's budget. The job must outlive it.
+ * An open table holds at most an eighth of the job's budget, and a quarter more for the rows that
+ * it decodes from Parquet or Arrow. The job must outlive it.
  *
  * A binary table that needs no scaling is not scanned first: it is presumed to have no gaps, and
  * reading finds out. See farout_table_revise. */
@@ -79,6 +80,9 @@ size_t farout_table_id_count(const struct table *table);
 const char *farout_table_id_name(const struct table *table, size_t id);
 /* Whether this is the rank to ask for a row's ids. */
 bool farout_table_has_ids(const struct table *table, int64_t row);
+/* Says that the ids of these rows are about to be asked for, which saves decoding the others'. */
+farout_status farout_table_expect_ids(struct table *table, const int64_t *rows, size_t count,
+                                      farout_error *error);
 /* The exact text of one id of the input's row `row`, valid until the next call. One thread at a
  * time; quickest when the ids of a row are asked for together. */
 farout_status farout_table_id(struct table *table, int64_t row, size_t id, const char **text,

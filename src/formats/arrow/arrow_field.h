@@ -39,8 +39,7 @@ struct arrow_field {
 
     struct arrow_field *children;
     size_t child_count;
-    size_t columns;     /* how many it expands to */
-    int64_t *positions; /* working space, one for each row of a batch */
+    size_t columns; /* how many it expands to */
 };
 
 /* Builds the tree in `schema`'s pool. */

@@ -14,6 +14,7 @@ struct arrow_file {
     const struct arrow_module *module;
     struct arrow_request request;
     struct arrow_host host;
+    struct arrow_source *source;
 };
 
 static farout_status fail(struct arrow_origin *origin, const char *cause, farout_error *error)
@@ -29,20 +30,46 @@ static farout_status fail(struct arrow_origin *origin, const char *cause, farout
                        self->kind, (int)strcspn(cause, "\n"), cause);
 }
 
-static farout_status open_stream(struct arrow_origin *origin, const bool *wanted,
+static farout_status select_rows(struct arrow_origin *origin, struct arrow_selection selection,
                                  farout_error *error)
 {
     struct arrow_file *self = (struct arrow_file *)origin;
     farout_error cause;
-    self->request.wanted = wanted;
-    if (self->module->open(&self->request, &origin->stream, &origin->rows, &cause) != FAROUT_OK)
+    if (self->module->read(self->source, selection, &origin->stream, &cause) != FAROUT_OK)
         return fail(origin, cause.message, error);
     return FAROUT_OK;
+}
+
+static farout_status describe(struct arrow_origin *origin, struct arrow_selection selection,
+                              struct row_group *group, farout_error *error)
+{
+    struct arrow_file *self = (struct arrow_file *)origin;
+    farout_error cause;
+    if (self->module->describe(self->source, selection, group, &cause) != FAROUT_OK)
+        return fail(origin, cause.message, error);
+    return FAROUT_OK;
+}
+
+static struct bounds find_bounds(struct arrow_origin *origin, size_t group, const char *column)
+{
+    struct arrow_file *self = (struct arrow_file *)origin;
+    return self->module->bounds(self->source, group, column);
+}
+
+static farout_status open_source(struct arrow_file *self, farout_error *error)
+{
+    struct arrow_origin *origin = &self->origin;
+    farout_error cause;
+    if (self->module->open(&self->request, &self->source, &origin->rows, &origin->groups, &cause) !=
+        FAROUT_OK)
+        return fail(origin, cause.message, error);
+    return select_rows(origin, (struct arrow_selection){NULL, EVERY_ROW}, error);
 }
 
 static void close_file(struct arrow_origin *origin)
 {
     struct arrow_file *self = (struct arrow_file *)origin;
+    self->module->close(self->source);
     close(self->request.file);
     free(self);
 }
@@ -75,7 +102,12 @@ static farout_status open_file(enum arrow_container container, struct stream *st
     }
 
     *self = (struct arrow_file){
-        .origin = {.name = name, .narrow = open_stream, .fail = fail, .close = close_file},
+        .origin = {.name = name,
+                   .select = select_rows,
+                   .describe = describe,
+                   .bounds = find_bounds,
+                   .fail = fail,
+                   .close = close_file},
         .kind = kind,
         .module = module,
         .host = {.job = job, .remote = remote},
@@ -83,7 +115,11 @@ static farout_status open_file(enum arrow_container container, struct stream *st
     self->request = farout_arrow_request(&self->host);
     self->request.container = container;
     self->request.file = file;
-    farout_status status = open_stream(&self->origin, NULL, error);
+    if (remote || farout_stream_size(stream) >= 0) { /* a run has one string for each file's name */
+        self->request.identity[0] = name;
+        self->request.identity[1] = job->monitor;
+    }
+    farout_status status = open_source(self, error);
     if (status == FAROUT_OK)
         *origin = &self->origin;
     else

@@ -44,6 +44,7 @@ struct arrow_request farout_arrow_request(struct arrow_host *host)
                                   .read = read_remote,
                                   .batch_bytes = farout_batch_bytes(host->job),
                                   .decoder_bytes = farout_budget_limit(host->job->budget) / 5,
+                                  .spare_bytes = farout_budget_limit(host->job->budget) / 32,
                                   .allocate = allocate,
                                   .release = farout_release,
                                   .temporary_file = temporary_file,

@@ -1,10 +1,11 @@
-/* What the module around libparquet and libarrow offers: a file as an Arrow C stream, and a
- * writer of Parquet. */
+/* What the module around libparquet and libarrow offers: any rows and fields of a file as an Arrow
+ * C stream, and a writer of Parquet. */
 #ifndef FAROUT_FORMATS_ARROW_ARROW_MODULE_H
 #define FAROUT_FORMATS_ARROW_ARROW_MODULE_H
 
 #include "base/error.h"
 #include "formats/arrow/arrow_abi.h"
+#include "formats/row_groups.h"
 
 #include <stdbool.h>
 
@@ -12,13 +13,16 @@ enum arrow_container { CONTAINER_PARQUET, CONTAINER_IPC_FILE, CONTAINER_IPC_STRE
 
 struct arrow_request {
     enum arrow_container container;
-    int file; /* a regular file, which must outlive the stream */
+    int file; /* a regular file, which must outlive the source */
     /* For Parquet whose `file` is -1: its size, and a reader of its bytes. */
     int64_t size;
     bool (*read)(void *context, int64_t offset, void *buffer, size_t bytes);
-    const bool *wanted;   /* for each top-level field, whether to decode it; NULL for all */
     size_t batch_bytes;   /* about how large a batch should be */
     size_t decoder_bytes; /* about how much more the decoding of Parquet may hold */
+    size_t spare_bytes;   /* how much memory that is no longer in use may be kept for reuse */
+    /* Sources that are open at once with the same pair, if it is not NULL, are of one file. They
+     * share its footer, which may be large. */
+    const void *identity[2];
 
     /* Gives zeroed memory aligned to 64 bytes, or NULL. Every large buffer comes from here. */
     void *(*allocate)(void *context, size_t bytes);
@@ -29,14 +33,36 @@ struct arrow_request {
     void *context;
 };
 
+struct field_selection {
+    bool wanted;
+    size_t length; /* if it is a list, the length that is expected of it in every row; else 0 */
+};
+
+struct arrow_selection {
+    const struct field_selection *fields; /* for each top-level field; NULL for all */
+    struct group_rows rows;
+};
+
+#define EVERY_ROW ((struct group_rows){.count = INT64_MAX})
+
+struct arrow_source;
 struct parquet_writer;
 
 /* A message gives the cause alone, without the file's name. */
 struct arrow_module {
-    /* The stream holds the wanted fields, and its arrays have been validated. `rows` is -1 when
-     * unknown. */
-    farout_status (*open)(const struct arrow_request *request, struct ArrowArrayStream *stream,
-                          int64_t *rows, farout_error *error);
+    /* `rows` is -1 when unknown, and `groups` is 0 if the file can only be read from its start.
+     * Close `*source` whether or not this succeeds, after releasing its streams and arrays. */
+    farout_status (*open)(const struct arrow_request *request, struct arrow_source **source,
+                          int64_t *rows, size_t *groups, farout_error *error);
+    /* Makes a stream of the selection, whose arrays have been validated. One at a time. */
+    farout_status (*read)(struct arrow_source *source, struct arrow_selection selection,
+                          struct ArrowArrayStream *stream, farout_error *error);
+    /* Describes the selection's first row group, as far as its fields go. */
+    farout_status (*describe)(struct arrow_source *source, struct arrow_selection selection,
+                              struct row_group *group, farout_error *error);
+    /* As in struct row_groups. */
+    struct bounds (*bounds)(struct arrow_source *source, size_t group, const char *column);
+    void (*close)(struct arrow_source *source);
 
     /* Starts a Parquet file, whose bytes depend on the rows alone. Of the request it uses the
      * callbacks, and `decoder_bytes` for the rows that it holds back. It releases the schema.

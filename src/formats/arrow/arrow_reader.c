@@ -6,18 +6,12 @@
 #include "formats/masks.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 #define NO_SLOT ((int64_t)-1)
 
-enum { SAMPLE_ROWS = 4096 };
-
-/* Where a column's values go when they cannot be used in place. */
-struct column_buffers {
-    uint64_t *values;
-    uint8_t *missing;
-    struct text *texts;
-};
+enum { SAMPLE_ROWS = 4096, SAMPLE_BATCH_BYTES = 128 * KIB, MOST_ROWS = 4096 };
 
 struct arrow_reader {
     struct reader reader;
@@ -25,20 +19,20 @@ struct arrow_reader {
     struct arrow_origin *origin;
     struct schema schema;
     struct arrow_field root; /* a struct of the top-level fields */
+    struct row_groups groups;
+    struct group_rows sought; /* what the next start selects */
 
     const uint8_t *wanted;
-    bool *wanted_fields;
-    bool must_restart; /* sampling has used up a batch */
-    bool narrowed;     /* the stream holds only the wanted fields */
+    struct field_selection *fields; /* for each top-level field */
     struct cells *cells;
-    struct column_buffers *buffers;
-    struct pool texts; /* those made for the current batch */
-    size_t capacity;   /* in rows */
+    struct pool scratch; /* holds whatever of the current batch cannot be used in place */
+    size_t capacity;     /* in rows */
 
-    struct ArrowArray array; /* the stream's current batch, of which `taken` rows have been given */
+    struct ArrowArray
+        array; /* the stream's current batch, of which `taken` rows have been passed */
     int64_t taken;
-    int64_t first_row; /* of the rows being decoded, in the whole stream */
-    size_t rows;
+    int64_t first_row; /* the number in the file of the row after those */
+    size_t rows;       /* being decoded */
 };
 
 /* Which slot of an array holds each row: `first` plus either its entry in `positions` or `step`
@@ -65,14 +59,13 @@ static int64_t valid_slot(const struct ArrowArray *array, struct slots selection
 /* ---- Leaves ---- */
 
 static void gather_numbers(const struct arrow_field *field, const struct ArrowArray *array,
-                           struct slots selection, size_t rows, struct column_buffers *buffers)
+                           struct slots selection, size_t rows, const uint8_t *missing, char *out)
 {
     size_t size = farout_value_size(field->stored);
-    for (size_t row = 0; row < rows; row++) {
-        if (buffers->missing[row])
+    for (size_t row = 0; row < rows; row++, out += size) {
+        if (missing && missing[row])
             continue;
         int64_t slot = selected(selection, row);
-        char *out = (char *)buffers->values + row * size;
         if (field->kind == KIND_BITS)
             *out = (char)arrow_bit(array->buffers[1], slot);
         else if (field->kind == KIND_DECIMAL)
@@ -82,50 +75,70 @@ static void gather_numbers(const struct arrow_field *field, const struct ArrowAr
     }
 }
 
+static farout_status decode_numbers(struct arrow_reader *self, const struct arrow_field *field,
+                                    const struct ArrowArray *array, struct slots selection,
+                                    struct cells *cells, farout_error *error)
+{
+    size_t size = farout_value_size(field->stored);
+    if (field->kind == KIND_NUMBER && !selection.positions) {
+        cells->numbers =
+            (struct numbers){(const char *)array->buffers[1] + (size_t)selection.first * size,
+                             (size_t)selection.step * size, field->stored, false};
+        return FAROUT_OK;
+    }
+    char *values;
+    FAROUT_TRY(POOL_TAKE(&self->scratch, values, self->rows * size, error));
+    gather_numbers(field, array, selection, self->rows, cells->missing, values);
+    cells->numbers = (struct numbers){values, size, field->stored, false};
+    return FAROUT_OK;
+}
+
+static farout_status decode_texts(struct arrow_reader *self, const struct arrow_field *field,
+                                  const struct ArrowArray *array, struct slots selection,
+                                  struct cells *cells, farout_error *error)
+{
+    struct text *texts;
+    FAROUT_TRY(POOL_TAKE(&self->scratch, texts, self->rows, error));
+    cells->texts = texts;
+    for (size_t row = 0; row < self->rows; row++) {
+        texts[row] = text_of("");
+        if (!cells->missing || !cells->missing[row])
+            FAROUT_TRY(farout_arrow_text(field, array, selected(selection, row), &self->scratch,
+                                         &texts[row], error));
+    }
+    return FAROUT_OK;
+}
+
 static farout_status decode_leaf(struct arrow_reader *self, const struct arrow_field *field,
                                  const struct ArrowArray *array, struct slots selection,
                                  size_t column, farout_error *error)
 {
-    struct column_buffers *buffers = &self->buffers[column];
     struct cells *cells = &self->cells[column];
-    bool has_gaps = field->kind == KIND_NULL || selection.positions || arrow_has_nulls(array);
-    if (has_gaps)
+    *cells = (struct cells){0};
+    if (field->kind == KIND_NULL || selection.positions || arrow_has_nulls(array)) {
+        uint8_t *missing;
+        FAROUT_TRY(POOL_TAKE(&self->scratch, missing, self->rows, error));
         for (size_t row = 0; row < self->rows; row++)
-            buffers->missing[row] =
-                field->kind == KIND_NULL || valid_slot(array, selection, row) == NO_SLOT;
-    else if (cells->missing)
-        memset(buffers->missing, 0, self->capacity);
-    cells->missing = has_gaps ? buffers->missing : NULL;
-
-    if (buffers->values) {
-        size_t size = farout_value_size(field->stored);
-        cells->numbers = (struct numbers){buffers->values, size, field->stored, false};
-        if (field->kind == KIND_NUMBER && !selection.positions) {
-            cells->numbers.first = (const char *)array->buffers[1] + (size_t)selection.first * size;
-            cells->numbers.stride = (size_t)selection.step * size;
-        } else {
-            gather_numbers(field, array, selection, self->rows, buffers);
-        }
+            missing[row] = field->kind == KIND_NULL || valid_slot(array, selection, row) == NO_SLOT;
+        cells->missing = missing;
     }
-
-    cells->texts = buffers->texts;
-    for (size_t row = 0; buffers->texts && row < self->rows; row++) {
-        buffers->texts[row] = text_of("");
-        if (!buffers->missing[row])
-            FAROUT_TRY(farout_arrow_text(field, array, selected(selection, row), &self->texts,
-                                         &buffers->texts[row], error));
-    }
+    bool numeric = is_numeric(self->schema.columns[column].type);
+    if (numeric)
+        FAROUT_TRY(decode_numbers(self, field, array, selection, cells, error));
+    if ((self->wanted[column] & WANT_TEXTS) && (!numeric || field->kind == KIND_DECIMAL))
+        return decode_texts(self, field, array, selection, cells, error);
     return FAROUT_OK;
 }
 
 /* ---- Nested types ---- */
 
 /* Replaces a selection of lists by one of their first elements. */
-static farout_status enter_lists(const struct arrow_reader *self, const struct arrow_field *field,
+static farout_status enter_lists(struct arrow_reader *self, const struct arrow_field *field,
                                  const struct ArrowArray *array, struct slots *selection,
                                  farout_error *error)
 {
-    int64_t *positions = field->positions;
+    int64_t *positions;
+    FAROUT_TRY(POOL_TAKE(&self->scratch, positions, self->rows, error));
     bool regular = true;
     for (size_t row = 0; row < self->rows; row++) {
         int64_t slot = valid_slot(array, *selection, row);
@@ -147,11 +160,12 @@ static farout_status enter_lists(const struct arrow_reader *self, const struct a
 }
 
 /* Replaces a selection of dictionary indices by one of the values that they stand for. */
-static farout_status enter_dictionary(const struct arrow_reader *self,
-                                      const struct arrow_field *field,
+static farout_status enter_dictionary(struct arrow_reader *self, const struct arrow_field *field,
                                       const struct ArrowArray *array, struct slots *selection,
                                       farout_error *error)
 {
+    int64_t *positions;
+    FAROUT_TRY(POOL_TAKE(&self->scratch, positions, self->rows, error));
     for (size_t row = 0; row < self->rows; row++) {
         int64_t slot = valid_slot(array, *selection, row);
         int64_t index = NO_SLOT;
@@ -163,20 +177,29 @@ static farout_status enter_dictionary(const struct arrow_reader *self,
                                    "column's dictionary",
                                    self->origin->name, self->first_row + (int64_t)row, field->name);
         }
-        field->positions[row] = index;
+        positions[row] = index;
     }
-    *selection = (struct slots){0, 0, field->positions};
+    *selection = (struct slots){0, 0, positions};
     return FAROUT_OK;
 }
 
-static void enter_structs(const struct arrow_reader *self, const struct arrow_field *field,
-                          const struct ArrowArray *array, struct slots *selection)
+static farout_status enter_structs(struct arrow_reader *self, const struct ArrowArray *array,
+                                   struct slots *selection, farout_error *error)
 {
     if (!arrow_has_nulls(array))
-        return;
+        return FAROUT_OK;
+    int64_t *positions;
+    FAROUT_TRY(POOL_TAKE(&self->scratch, positions, self->rows, error));
     for (size_t row = 0; row < self->rows; row++)
-        field->positions[row] = valid_slot(array, *selection, row);
-    *selection = (struct slots){0, 0, field->positions};
+        positions[row] = valid_slot(array, *selection, row);
+    *selection = (struct slots){0, 0, positions};
+    return FAROUT_OK;
+}
+
+/* Whether the stream's batches have this top-level field. */
+static bool is_given(const struct arrow_reader *self, size_t field)
+{
+    return !self->origin->select || self->fields[field].wanted;
 }
 
 /* Fills the cells of the field's columns, the first of which is `column`. */
@@ -195,10 +218,10 @@ static farout_status decode(struct arrow_reader *self, const struct arrow_field 
         return decode(self, field->children, array->dictionary, selection, column, error);
     }
     if (field->kind == KIND_STRUCT) {
-        enter_structs(self, field, array, &selection);
+        FAROUT_TRY(enter_structs(self, array, &selection, error));
         struct ArrowArray *const *child = array->children;
         for (size_t i = 0; i < field->child_count; column += field->children[i++].columns) {
-            if (field != &self->root || !self->narrowed || self->wanted_fields[i])
+            if (field != &self->root || is_given(self, i))
                 FAROUT_TRY(decode(self, &field->children[i], *child++, selection, column, error));
         }
         return FAROUT_OK;
@@ -244,69 +267,65 @@ static farout_status refill(struct arrow_reader *self, farout_error *error)
     return FAROUT_OK;
 }
 
+static void pass_rows(struct arrow_reader *self, int64_t count)
+{
+    self->taken += count;
+    self->first_row += count;
+}
+
+/* Counts the picked rows that are to be decoded next, once it has found an array that has any. */
+static farout_status find_picked(struct arrow_reader *self, farout_error *error)
+{
+    const struct group_rows *sought = &self->sought;
+    size_t most = min_size(sought->picked_count, self->capacity);
+    for (self->rows = 0; most > 0; pass_rows(self, self->array.length - self->taken)) {
+        FAROUT_TRY(refill(self, error));
+        int64_t end = self->first_row + self->array.length - self->taken;
+        while (self->rows < most && sought->picked[self->rows] < end)
+            self->rows++;
+        if (self->rows > 0 || !self->array.release)
+            break;
+    }
+    return FAROUT_OK;
+}
+
 static farout_status read_batch(struct reader *reader, size_t lane, struct batch *batch,
                                 farout_error *error)
 {
     (void)lane;
     struct arrow_reader *self = (struct arrow_reader *)reader;
-    farout_pool_clear(&self->texts);
-    FAROUT_TRY(refill(self, error));
-    self->rows = min_size((size_t)(self->array.length - self->taken), self->capacity);
+    struct group_rows *sought = &self->sought;
+    farout_pool_clear(&self->scratch);
+    FAROUT_TRY(sought->picked ? find_picked(self, error) : refill(self, error));
+    struct slots selection = {self->taken, 1, sought->picked};
+    if (sought->picked)
+        selection.first -= self->first_row;
+    else
+        self->rows = min_size((size_t)(self->array.length - self->taken), self->capacity);
     if (self->rows)
-        FAROUT_TRY(decode(self, &self->root, &self->array, (struct slots){self->taken, 1, NULL}, 0,
-                          error));
-    self->taken += (int64_t)self->rows;
-    self->first_row += (int64_t)self->rows;
+        FAROUT_TRY(decode(self, &self->root, &self->array, selection, 0, error));
+    if (sought->picked) {
+        sought->picked += self->rows;
+        sought->picked_count -= self->rows;
+    } else {
+        pass_rows(self, (int64_t)self->rows);
+    }
     *batch = (struct batch){self->rows, self->cells};
     return FAROUT_OK;
 }
 
-/* Allocates the buffers of the field's wanted columns, the first of which is `column`. */
-static farout_status allocate_buffers(struct arrow_reader *self, struct arrow_field *field,
-                                      size_t column, farout_error *error)
+/* Has the producer give only these rows, and only the wanted fields, if it can. */
+static farout_status select_rows(struct arrow_reader *self, struct group_rows rows,
+                                 farout_error *error)
 {
-    struct pool *pool = &self->schema.pool;
-    if (!any_wanted(self->wanted + column, field->columns))
+    struct arrow_origin *origin = self->origin;
+    if (!origin->select)
         return FAROUT_OK;
-    if (field->kind >= KIND_STRUCT) {
-        if (!field->positions)
-            FAROUT_TRY(POOL_TAKE(pool, field->positions, self->capacity, error));
-        struct arrow_field *child = field->children;
-        for (size_t end = column + field->columns; column < end;) {
-            FAROUT_TRY(allocate_buffers(self, child, column, error));
-            column += child->columns;
-            child += field->kind == KIND_STRUCT;
-        }
-        return FAROUT_OK;
-    }
-
-    struct column_buffers *buffers = &self->buffers[column];
-    bool numeric = is_numeric(self->schema.columns[column].type);
-    FAROUT_TRY(POOL_TAKE(pool, buffers->missing, self->capacity, error));
-    if (numeric)
-        FAROUT_TRY(POOL_TAKE(pool, buffers->values, self->capacity, error));
-    if ((self->wanted[column] & WANT_TEXTS) && (!numeric || field->kind == KIND_DECIMAL))
-        FAROUT_TRY(POOL_TAKE(pool, buffers->texts, self->capacity, error));
-    return FAROUT_OK;
-}
-
-/* Has the producer skip the fields that nobody wants, where it can. */
-static farout_status narrow(struct arrow_reader *self, farout_error *error)
-{
-    size_t fields = self->root.child_count;
-    size_t kept = 0;
-    FAROUT_TRY(POOL_TAKE(&self->schema.pool, self->wanted_fields, fields, error));
-    for (size_t i = 0, column = 0; i < fields; column += self->root.children[i++].columns) {
-        self->wanted_fields[i] = any_wanted(self->wanted + column, self->root.children[i].columns);
-        kept += self->wanted_fields[i];
-    }
-    if (!self->origin->narrow || (kept == fields && !self->must_restart))
-        return FAROUT_OK;
-    self->wanted_fields[0] |= kept == 0; /* rows must still be counted */
     release_array(self);
-    self->origin->stream.release(&self->origin->stream);
-    self->narrowed = true;
-    return self->origin->narrow(self->origin, self->wanted_fields, error);
+    if (origin->stream.release)
+        origin->stream.release(&origin->stream);
+    self->first_row = rows.number;
+    return origin->select(origin, (struct arrow_selection){self->fields, rows}, error);
 }
 
 static farout_status start(struct reader *reader, const uint8_t *wanted, size_t *lanes,
@@ -315,13 +334,45 @@ static farout_status start(struct reader *reader, const uint8_t *wanted, size_t 
     struct arrow_reader *self = (struct arrow_reader *)reader;
     *lanes = 1;
     self->wanted = wanted;
-    self->capacity =
-        farout_batch_rows(self->job, farout_wanted_bytes(wanted, reader->column_count));
-    FAROUT_TRY(POOL_TAKE(&self->schema.pool, self->cells, reader->column_count, error));
-    FAROUT_TRY(POOL_TAKE(&self->schema.pool, self->buffers, reader->column_count, error));
-    FAROUT_TRY(allocate_buffers(self, &self->root, 0, error));
-    return narrow(self, error);
+    self->capacity = min_size(
+        farout_batch_rows(self->job, farout_wanted_bytes(wanted, reader->column_count)), MOST_ROWS);
+    for (size_t i = 0; i < self->root.child_count; i++) {
+        const struct arrow_field *field = &self->root.children[i];
+        self->fields[i] = (struct field_selection){
+            any_wanted(wanted, field->columns), field->kind >= KIND_FIXED_LIST ? field->size : 0};
+        wanted += field->columns;
+    }
+    return select_rows(self, self->sought, error);
 }
+
+/* ---- Row groups ---- */
+
+static struct arrow_reader *reader_of(struct row_groups *groups)
+{
+    return (struct arrow_reader *)((char *)groups - offsetof(struct arrow_reader, groups));
+}
+
+static void seek(struct row_groups *groups, struct group_rows rows)
+{
+    reader_of(groups)->sought = rows;
+}
+
+static farout_status describe(struct row_groups *groups, size_t index, struct row_group *group,
+                              farout_error *error)
+{
+    struct arrow_reader *self = reader_of(groups);
+    struct arrow_selection selection = {self->fields, {.group = index}};
+    return self->origin->describe(self->origin, selection, group, error);
+}
+
+static struct bounds find_bounds(struct row_groups *groups, size_t index, const char *column)
+{
+    struct arrow_origin *origin = reader_of(groups)->origin;
+    return origin->bounds ? origin->bounds(origin, index, column)
+                          : (struct bounds){-INFINITY, INFINITY};
+}
+
+/* ---- Opening and closing ---- */
 
 void farout_arrow_close(struct arrow_origin *origin)
 {
@@ -335,7 +386,7 @@ static void close_reader(struct reader *reader)
     struct arrow_reader *self = (struct arrow_reader *)reader;
     release_array(self);
     farout_arrow_close(self->origin);
-    farout_pool_clear(&self->texts);
+    farout_pool_clear(&self->scratch);
     farout_schema_end(&self->schema);
     free(self);
 }
@@ -344,15 +395,22 @@ static void close_reader(struct reader *reader)
  * over gives only its first batch. */
 static farout_status sample(struct arrow_reader *self, int64_t *rows, farout_error *error)
 {
+    struct arrow_field *fields = self->root.children;
+    for (size_t i = 0; i < self->root.child_count; i++)
+        self->fields[i].wanted = farout_arrow_field_needs_sample(&fields[i]);
+    FAROUT_TRY(select_rows(
+        self, (struct group_rows){.count = SAMPLE_ROWS, .batch_bytes = SAMPLE_BATCH_BYTES}, error));
     for (*rows = 0;; self->taken = self->array.length) {
         FAROUT_TRY(refill(self, error));
         int64_t count =
             (int64_t)min_size((size_t)self->array.length, (size_t)(SAMPLE_ROWS - *rows));
-        farout_arrow_field_measure(&self->root, &self->array, 0, count);
+        for (size_t i = 0, given = 0; count > 0 && i < self->root.child_count; i++)
+            if (is_given(self, i))
+                farout_arrow_field_measure(&fields[i], self->array.children[given++],
+                                           self->array.offset, count);
         *rows += count;
-        if (count == 0 || *rows == SAMPLE_ROWS || !self->origin->narrow)
+        if (count == 0 || !self->origin->select)
             return FAROUT_OK;
-        self->must_restart = true;
     }
 }
 
@@ -368,6 +426,7 @@ static farout_status read_schema(struct arrow_reader *self, farout_error *error)
     if (self->root.kind != KIND_STRUCT || self->root.child_count == 0)
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s has no columns", origin->name);
 
+    FAROUT_TRY(POOL_TAKE(&self->schema.pool, self->fields, self->root.child_count, error));
     if (farout_arrow_field_needs_sample(&self->root)) {
         int64_t rows;
         FAROUT_TRY(sample(self, &rows, error));
@@ -379,9 +438,12 @@ static farout_status read_schema(struct arrow_reader *self, farout_error *error)
     for (size_t i = 0; i < self->root.child_count; i++) {
         struct arrow_field *field = &self->root.children[i];
         FAROUT_TRY(farout_arrow_field_expand(field, field->name, &self->schema, error));
+        for (size_t later = 1; later < field->columns; later++)
+            self->schema.columns[self->schema.count - later].shares_field = true;
     }
     self->root.columns = self->schema.count;
-    return FAROUT_OK;
+    self->reader.groups = origin->groups > 0 ? &self->groups : NULL;
+    return POOL_TAKE(&self->schema.pool, self->cells, self->schema.count, error);
 }
 
 farout_status farout_arrow_open(struct arrow_origin *origin, struct job *job,
@@ -399,7 +461,9 @@ farout_status farout_arrow_open(struct arrow_origin *origin, struct job *job,
         .job = job,
         .origin = origin,
         .schema = farout_schema_start(origin->name, job->budget),
-        .texts = {.budget = job->budget},
+        .groups = {origin->groups, seek, describe, find_bounds},
+        .sought = EVERY_ROW,
+        .scratch = {.budget = job->budget},
     };
     *reader = &self->reader;
     FAROUT_TRY(read_schema(self, error));

@@ -2,18 +2,23 @@
 #ifndef FAROUT_FORMATS_ARROW_ARROW_READER_H
 #define FAROUT_FORMATS_ARROW_ARROW_READER_H
 
-#include "formats/arrow/arrow_abi.h"
+#include "formats/arrow/arrow_module.h"
 #include "formats/registry.h"
 
 /* Where a stream comes from: the first member of its producer's own state. */
 struct arrow_origin {
     const char *name; /* for messages */
     int64_t rows;     /* -1 when unknown */
+    size_t groups;    /* 0 if it can only be read from its start */
     struct ArrowArrayStream stream;
 
-    /* Optional: replaces `stream`, which has been released, by one that starts over and holds only
-     * the top-level fields that are wanted. */
-    farout_status (*narrow)(struct arrow_origin *origin, const bool *wanted, farout_error *error);
+    /* Optional: replaces `stream`, which has been released, by one of the selection. */
+    farout_status (*select)(struct arrow_origin *origin, struct arrow_selection selection,
+                            farout_error *error);
+    /* For an origin that has groups, as in struct arrow_module. `bounds` is optional. */
+    farout_status (*describe)(struct arrow_origin *origin, struct arrow_selection selection,
+                              struct row_group *group, farout_error *error);
+    struct bounds (*bounds)(struct arrow_origin *origin, size_t group, const char *column);
     /* Describes a failure of the stream, whose own message is `cause`. */
     farout_status (*fail)(struct arrow_origin *origin, const char *cause, farout_error *error);
     /* Called last, when the stream and its arrays have been released. */

@@ -3,6 +3,7 @@
 
 #include "job/settings/columns.h"
 #include "result/emit/arrow_unowned.h"
+#include "source/part_reader.h"
 
 /* ---- One part ---- */
 
@@ -22,7 +23,7 @@ static farout_status open_stored(struct arrow_parts *parts, const struct part *p
     close_part(parts);
     if (!part->path)
         return farout_arrow_input_open(rereader->source->input, &parts->origin, error);
-    FAROUT_TRY(farout_rereader_open(rereader, part, &parts->stream, error));
+    FAROUT_TRY(farout_part_stream_open(part, &rereader->quiet, &parts->stream, error));
     return farout_arrow_file_open(parts->stream, &rereader->quiet,
                                   strcmp(part->format, "parquet") == 0, &parts->origin, error);
 }

@@ -3,15 +3,11 @@
 #include "result/emit/reread.h"
 
 #include "base/numbers.h"
-#include "formats/registry.h"
 #include "io/file.h"
-#include "io/remote.h"
 #include "io/spill/sorter.h"
-#include "job/settings/format.h"
-#include "source/columns.h"
 #include "source/formula/computed.h"
+#include "source/part_reader.h"
 #include "source/store.h"
-#include "source/time_units.h"
 #include "source/view.h"
 
 farout_status farout_rereader_start(struct rereader *rereader, struct source *source,
@@ -31,15 +27,6 @@ void farout_rereader_end(struct rereader *rereader)
     farout_release(rereader->rows.bytes);
     farout_release(rereader->passes.bytes);
     farout_sorter_free(rereader->records);
-}
-
-farout_status farout_rereader_open(struct rereader *rereader, const struct part *part,
-                                   struct stream **stream, farout_error *error)
-{
-    struct stat now;
-    FAROUT_TRY(farout_path_stat(part->path, &now, error));
-    FAROUT_TRY(farout_part_check(part, &now, error));
-    return farout_stream_open_as(part->path, part->name, &rereader->quiet, stream, error);
 }
 
 farout_status farout_rereader_rows(struct rereader *rereader, const struct part *part, int64_t done,
@@ -72,12 +59,10 @@ struct pass {
     struct input_batch batch;
     enum value_type *types;
     struct cells *cells;
-    size_t *reader_columns; /* for each of the files' columns, its index in the reader */
-    uint8_t *asked;         /* for each of the reader's columns */
+    uint8_t *asked; /* for each of the reader's columns */
 
     struct view view;
-    struct stream *stream;
-    struct reader *reader;
+    struct part_reader file;
 };
 
 /* ---- Matrices ---- */
@@ -184,32 +169,12 @@ static farout_status read_store(struct pass *pass, farout_error *error)
 
 /* ---- Readers ---- */
 
-static farout_status open_reader(struct pass *pass, farout_error *error)
-{
-    struct rereader *rereader = pass->rereader;
-    const struct part *part = pass->batch.part;
-    if (!part->path)
-        return farout_arrow_open_input(rereader->source->input, &rereader->quiet, &pass->reader,
-                                       error);
-    const struct format *format;
-    FAROUT_TRY(farout_rereader_open(rereader, part, &pass->stream, error));
-    FAROUT_TRY(farout_format_choose(pass->stream, rereader->quiet.format->format, &format, error));
-    if (format->name != part->format)
-        return refuse_change(part->name, error);
-    FAROUT_TRY(format->open(pass->stream, &rereader->quiet, &pass->reader, error));
-    return farout_lake_adapt(&rereader->source->lake, part->file, &rereader->quiet, &pass->reader,
-                             error);
-}
-
 static farout_status start_reader(struct pass *pass, farout_error *error)
 {
     const struct source *source = pass->rereader->source;
-    FAROUT_TRY(farout_columns_match(source, pass->reader, pass->batch.part->name,
-                                    pass->reader_columns, error));
-    FAROUT_TRY(farout_time_units_convert(source, pass->reader_columns, &pass->reader, error));
-    struct reader *reader = pass->reader;
+    struct reader *reader = pass->file.reader;
     for (size_t c = 0; c < source->file_columns; c++) {
-        enum value_type type = pass->types[c] = reader->columns[pass->reader_columns[c]].type;
+        enum value_type type = pass->types[c] = reader->columns[pass->file.places[c]].type;
         uint8_t offered = type == VALUE_OTHER                   ? 0
                           : is_numeric(type) || reader->guessed ? WANT_NUMBERS | WANT_TEXTS
                                                                 : WANT_TEXTS;
@@ -217,7 +182,7 @@ static farout_status start_reader(struct pass *pass, farout_error *error)
             return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                                "%s: column %s holds neither numbers nor text, but does in %s",
                                pass->batch.part->name, source->columns[c].name, source->first_file);
-        pass->asked[pass->reader_columns[c]] = pass->wanted[c] & offered;
+        pass->asked[pass->file.places[c]] = pass->wanted[c] & offered;
     }
     pass->batch.cells = pass->cells;
     pass->batch.guessed = reader->guessed;
@@ -228,15 +193,16 @@ static farout_status start_reader(struct pass *pass, farout_error *error)
 static farout_status read_file(struct pass *pass, farout_error *error)
 {
     struct input_batch *batch = &pass->batch;
-    FAROUT_TRY(open_reader(pass, error));
+    FAROUT_TRY(farout_part_reader_open(&pass->file, pass->rereader->source, batch->part,
+                                       &pass->rereader->quiet, error));
     FAROUT_TRY(start_reader(pass, error));
     for (int64_t done = 0;; done += (int64_t)batch->count) {
         struct batch read;
-        FAROUT_TRY(farout_next_batch(pass->reader, &read, error));
+        FAROUT_TRY(farout_next_batch(pass->file.reader, &read, error));
         if (read.rows == 0)
             return done == batch->part->rows ? FAROUT_OK : refuse_change(batch->part->name, error);
         for (size_t c = 0; c < pass->rereader->source->file_columns; c++)
-            pass->cells[c] = read.columns[pass->reader_columns[c]];
+            pass->cells[c] = read.columns[pass->file.places[c]];
         batch->count = read.rows;
         FAROUT_TRY(farout_rereader_rows(pass->rereader, batch->part, done, read.rows, &batch->rows,
                                         error));
@@ -249,14 +215,10 @@ static farout_status read_file(struct pass *pass, farout_error *error)
 static farout_status read_part(struct pass *pass, const struct part *part, farout_error *error)
 {
     pass->batch = (struct input_batch){.part = part, .types = pass->types};
-    pass->stream = NULL;
-    pass->reader = NULL;
     farout_status status = part->compact   ? read_file(pass, error)
                            : part->records ? read_store(pass, error)
                                            : read_matrix(pass, error);
-    if (pass->reader)
-        pass->reader->methods->close(pass->reader);
-    farout_stream_close(pass->stream);
+    farout_part_reader_close(&pass->file);
     farout_view_end(&pass->view);
     FAROUT_TRY(farout_part_confirm(part, error));
     return status;
@@ -268,7 +230,6 @@ static farout_status read_parts(struct pass *pass, farout_error *error)
     struct budget *budget = source->job->budget;
     FAROUT_TRY(FAROUT_ALLOCATE(budget, pass->types, source->file_columns, error));
     FAROUT_TRY(FAROUT_ALLOCATE(budget, pass->cells, source->file_columns, error));
-    FAROUT_TRY(FAROUT_ALLOCATE(budget, pass->reader_columns, source->file_columns, error));
     FAROUT_TRY(FAROUT_ALLOCATE(budget, pass->asked, source->file_columns, error));
     for (size_t i = 0; i < source->part_count; i++)
         if (source->parts[i].rows > 0)
@@ -283,7 +244,6 @@ farout_status farout_reread(struct rereader *rereader, const uint8_t *wanted, in
     farout_status status = read_parts(&pass, error);
     farout_release(pass.types);
     farout_release(pass.cells);
-    farout_release(pass.reader_columns);
     farout_release(pass.asked);
     return status;
 }

@@ -35,12 +35,8 @@ farout_status farout_reread(struct rereader *rereader, const uint8_t *wanted, in
 
 /* ---- For a format that reads a part by itself ---- */
 
-/* Opens the part's file again, unless it has changed. */
-farout_status farout_rereader_open(struct rereader *rereader, const struct part *part,
-                                   struct stream **stream, farout_error *error);
-
-/* The row numbers of its next `count` rows after the first `done`, as a batch has them. They last
- * until the next call. */
+/* The row numbers of a part's next `count` rows after the first `done`, as a batch has them. They
+ * last until the next call. */
 farout_status farout_rereader_rows(struct rereader *rereader, const struct part *part, int64_t done,
                                    size_t count, const int64_t **rows, farout_error *error);
 

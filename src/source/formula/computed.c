@@ -71,6 +71,18 @@ farout_status farout_computed_add(struct source *source, const struct cell_rows 
                               rows->count * size, error);
 }
 
+farout_status farout_computed_reject(struct source *source, struct range positions,
+                                     farout_error *error)
+{
+    static const char zeros[16 * KIB];
+    int64_t size = (int64_t)source->computed->record_bytes, end = positions.end * size;
+    source->computed->rejected += range_length(positions);
+    for (int64_t offset = positions.first * size; offset < end; offset += (int64_t)sizeof zeros)
+        FAROUT_TRY(farout_spill_write(&source->computed_records, offset, zeros,
+                                      min_size((size_t)(end - offset), sizeof zeros), error));
+    return FAROUT_OK;
+}
+
 /* ---- Parts that lie in place ---- */
 
 struct pass {

@@ -59,7 +59,11 @@ farout_status farout_computed_reserve(struct source *source, int64_t positions,
 farout_status farout_computed_add(struct source *source, const struct cell_rows *rows,
                                   char *records, farout_error *error);
 
-/* Computes all of the parts that were not spooled. The source's lanes must have started. */
+/* Saves the records of rows that are known not to pass, likewise. */
+farout_status farout_computed_reject(struct source *source, struct range positions,
+                                     farout_error *error);
+
+/* Computes all of the parts that are not compact. The source's lanes must have started. */
 farout_status farout_computed_finish(struct source *source, farout_error *error);
 
 /* Completes what farout_source_read has read: adds the target's derived columns, and blanks the

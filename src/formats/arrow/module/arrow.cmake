@@ -36,8 +36,8 @@ endif()
 
 # A compiler or a release of Arrow that is too old must cost this reader only, not the build.
 enable_language(CXX)
-set(arrow_sources ${CMAKE_CURRENT_LIST_DIR}/arrow.cpp ${CMAKE_CURRENT_LIST_DIR}/parquet.cpp
-  ${CMAKE_CURRENT_LIST_DIR}/parquet_writer.cpp ${CMAKE_CURRENT_LIST_DIR}/conform.cpp)
+file(GLOB arrow_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.cpp)
+list(FILTER arrow_sources EXCLUDE REGEX "/arrow_check.cpp$")
 if(NOT FAROUT_ARROW_CHECKED STREQUAL "${arrow_libraries}")
   try_compile(arrow_works ${PROJECT_BINARY_DIR}/arrow-check
     SOURCES ${CMAKE_CURRENT_LIST_DIR}/arrow_check.cpp ${arrow_sources}

@@ -2,83 +2,24 @@
 #ifndef FAROUT_FORMATS_ARROW_MODULE_ARROW_SOURCE_H
 #define FAROUT_FORMATS_ARROW_MODULE_ARROW_SOURCE_H
 
+#include "formats/arrow/module/caller_pool.h"
+
 #include <arrow/io/file.h>
-#include <arrow/memory_pool.h>
 #include <arrow/record_batch.h>
+#include <arrow/type.h>
 
 #include <algorithm>
-#include <atomic>
+#include <cmath>
 #include <cstring>
 #include <fcntl.h>
-
-extern "C" {
-#include "formats/arrow/arrow_module.h"
-}
 
 namespace farout
 {
 
 using arrow::Status;
 using Batch = std::shared_ptr<arrow::RecordBatch>;
-
-/* Takes the library's buffers from the caller, who counts them against the budget. */
-class CallerPool final : public arrow::MemoryPool
-{
-  public:
-    explicit CallerPool(const arrow_request &request) : request_(request)
-    {
-    }
-
-    Status Allocate(int64_t size, int64_t alignment, uint8_t **out) override
-    {
-        if (size < 0 || alignment > 64)
-            return Status::Invalid("a buffer has an impossible size");
-        *out = static_cast<uint8_t *>(request_.allocate(request_.context, size));
-        if (!*out)
-            return Status::OutOfMemory("over budget");
-        held_ += size;
-        total_ += size;
-        count_++;
-        return Status::OK();
-    }
-
-    Status Reallocate(int64_t old_size, int64_t size, int64_t alignment, uint8_t **memory) override
-    {
-        uint8_t *moved = nullptr;
-        ARROW_RETURN_NOT_OK(Allocate(size, alignment, &moved));
-        std::memcpy(moved, *memory, std::min(old_size, size));
-        Free(*memory, old_size, alignment);
-        *memory = moved;
-        return Status::OK();
-    }
-
-    void Free(uint8_t *memory, int64_t size, int64_t /*alignment*/) override
-    {
-        request_.release(memory);
-        held_ -= size;
-    }
-
-    int64_t bytes_allocated() const override
-    {
-        return held_;
-    }
-    int64_t total_bytes_allocated() const override
-    {
-        return total_;
-    }
-    int64_t num_allocations() const override
-    {
-        return count_;
-    }
-    std::string backend_name() const override
-    {
-        return "farout";
-    }
-
-  private:
-    arrow_request request_;
-    std::atomic<int64_t> held_{0}, total_{0}, count_{0};
-};
+using Batches = std::shared_ptr<arrow::RecordBatchReader>;
+using Column = std::shared_ptr<arrow::Array>;
 
 /* The libraries throw on some damaged files, and no exception may reach C. */
 template <typename Action> Status guarded(Action action)
@@ -88,6 +29,15 @@ template <typename Action> Status guarded(Action action)
     } catch (const std::exception &failure) {
         return Status::Invalid(failure.what());
     }
+}
+
+template <typename Action> farout_status attempt(farout_error *error, Action action)
+{
+    Status status = guarded(action);
+    if (status.ok())
+        return FAROUT_OK;
+    return FAROUT_FAIL(error, status.IsIOError() ? FAROUT_ERROR_IO : FAROUT_ERROR_DATA, "%s",
+                       status.message().c_str());
 }
 
 /* Arrow closes the descriptor it is given, so it gets a copy. */
@@ -113,20 +63,24 @@ inline Status in_temporary_file(const Status &status)
                : status.WithMessage("in a temporary file (see --temp-dir): ", status.message());
 }
 
-inline int64_t rows_per_batch(size_t batch_bytes, double bytes_per_row)
-{
-    double rows = static_cast<double>(batch_bytes) / std::max(bytes_per_row, 8.0);
-    return static_cast<int64_t>(std::clamp(rows, 1.0, 65536.0));
-}
-
-class Source : public arrow::RecordBatchReader
+/* The batches of a selection. */
+class Selected : public arrow::RecordBatchReader
 {
   public:
-    explicit Source(const arrow_request &request) : request_(request), pool_(request)
+    Selected(const arrow_request &request, const arrow::Schema &all, arrow_selection selection)
+        : rows_(selection.rows), batch_bytes_(request.batch_bytes)
     {
+        arrow::FieldVector types;
+        for (int i = 0; i < all.num_fields(); i++) {
+            if (!selection.fields || selection.fields[i].wanted) {
+                fields_.push_back(i);
+                types.push_back(all.field(i));
+            }
+        }
+        schema_ = arrow::schema(types, all.metadata());
+        if (rows_.batch_bytes > 0)
+            batch_bytes_ = std::min(batch_bytes_, rows_.batch_bytes);
     }
-
-    virtual Status Open(int64_t *rows) = 0;
 
     std::shared_ptr<arrow::Schema> schema() const final
     {
@@ -141,12 +95,22 @@ class Source : public arrow::RecordBatchReader
   protected:
     virtual Status Read(Batch *batch) = 0;
 
-    arrow_request request_; /* its `wanted` lasts only until Open returns */
-    CallerPool pool_; /* in the base class, so that it outlives the buffers of a derived one */
+    int64_t RowsPerBatch(double bytes_per_row) const
+    {
+        double rows = static_cast<double>(batch_bytes_) / std::max(bytes_per_row, 8.0);
+        return static_cast<int64_t>(std::clamp(rows, 1.0, 65536.0));
+    }
+
+    std::vector<int> fields_;
     std::shared_ptr<arrow::Schema> schema_;
+    group_rows rows_; /* those that are still to come */
+
+  private:
+    size_t batch_bytes_;
 };
 
-std::shared_ptr<Source> parquet_source(const arrow_request &request);
+arrow_source *new_parquet_source(const arrow_request &request);
+arrow_source *new_ipc_source(const arrow_request &request);
 
 std::remove_pointer_t<decltype(arrow_module::unify)> unify_schemas;
 std::remove_pointer_t<decltype(arrow_module::conform)> conform_stream;
@@ -159,5 +123,24 @@ std::remove_pointer_t<decltype(arrow_module::release_batches)> release_batches_p
 std::remove_pointer_t<decltype(arrow_module::destroy)> destroy_parquet;
 
 } // namespace farout
+
+/* An open file. The methods are the module's functions of the same names. */
+struct arrow_source {
+    explicit arrow_source(const arrow_request &request) : request(request), pool(request)
+    {
+    }
+    virtual ~arrow_source() = default;
+
+    virtual arrow::Status Open(int64_t *rows, size_t *groups) = 0;
+    virtual arrow::Result<farout::Batches> Read(arrow_selection selection) = 0;
+    virtual arrow::Result<row_group> Describe(arrow_selection selection) = 0;
+    virtual bounds Bounds(int /*group*/, const char * /*column*/)
+    {
+        return {-INFINITY, INFINITY};
+    }
+
+    const arrow_request request;
+    farout::CallerPool pool; /* in the base class, so that it outlives a derived one's buffers */
+};
 
 #endif

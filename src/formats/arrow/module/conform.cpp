@@ -12,19 +12,17 @@ namespace
 {
 
 using namespace farout;
-using Column = arrow::Result<std::shared_ptr<arrow::Array>>;
 
 /* A cast fails rather than change a value. */
 const auto SAFE = arrow::compute::CastOptions::Safe();
 
-class ConformedSource final : public Source
+class ConformedSource final : public arrow::RecordBatchReader
 {
   public:
     ConformedSource(const arrow_request &request, std::shared_ptr<arrow::RecordBatchReader> inner,
                     std::shared_ptr<arrow::Schema> schema)
-        : Source(request), inner_(std::move(inner)), context_(&pool_)
+        : pool_(request), schema_(std::move(schema)), inner_(std::move(inner)), context_(&pool_)
     {
-        schema_ = std::move(schema);
     }
 
     /* Fields that share a name keep their places. */
@@ -49,13 +47,18 @@ class ConformedSource final : public Source
         return Status::OK();
     }
 
-    Status Open(int64_t *) override
+    std::shared_ptr<arrow::Schema> schema() const override
     {
-        return Status::OK();
+        return schema_;
+    }
+
+    Status ReadNext(Batch *batch) override
+    {
+        return guarded([&] { return Read(batch); });
     }
 
   private:
-    Column Make(const arrow::RecordBatch &batch, int i)
+    arrow::Result<Column> Make(const arrow::RecordBatch &batch, int i)
     {
         auto type = schema_->field(i)->type();
         if (places_[i] >= 0)
@@ -65,7 +68,7 @@ class ConformedSource final : public Source
         return arrow::MakeArrayOfNull(type, batch.num_rows(), &pool_);
     }
 
-    Status Read(Batch *batch) override
+    Status Read(Batch *batch)
     {
         ARROW_RETURN_NOT_OK(inner_->ReadNext(batch));
         if (!*batch)
@@ -78,7 +81,9 @@ class ConformedSource final : public Source
         return Status::OK();
     }
 
-    std::shared_ptr<arrow::RecordBatchReader> inner_;
+    CallerPool pool_; /* before all that takes buffers from it */
+    std::shared_ptr<arrow::Schema> schema_;
+    Batches inner_;
     arrow::compute::ExecContext context_;
     std::vector<int> places_; /* in the inner stream; -1 for a field that it lacks */
     std::vector<arrow::Datum> constants_;

@@ -1,203 +1,240 @@
 /* The Arrow module's source for Parquet, which reads one row group at a time, page by page.
  *
- * Decoding a column holds its dictionary and a page, a few MiB whatever the size of a batch. Where
- * that is too much for all the columns at once, they are cut into bands. Each band of a row group
+ * Decoding a field holds its dictionary and a page, a few MiB whatever the size of a batch. Where
+ * that is too much for all the fields at once, they are cut into bands. Each band of a row group
  * is decoded into a temporary file, and the bands are then read back side by side. */
-#include "formats/arrow/module/arrow_source.h"
-#include "formats/arrow/module/remote_file.h"
+#include "formats/arrow/module/parquet_file.h"
 
 #include <arrow/array.h>
 #include <arrow/io/buffered.h>
 #include <arrow/ipc/reader.h>
 #include <arrow/ipc/writer.h>
-#include <arrow/util/config.h>
-#include <parquet/arrow/reader.h>
-#include <parquet/arrow/schema.h>
-#include <parquet/file_reader.h>
+#include <parquet/statistics.h>
 
 namespace
 {
 
 using namespace farout;
-using Batches = std::shared_ptr<arrow::RecordBatchReader>;
-using Leaves = std::vector<int>; /* the file's own columns, of which a nested field has several */
+using Band = std::vector<FieldRows>;
+using FieldReaders = std::vector<std::unique_ptr<FieldReader>>;
 
-/* The buffered stream of older releases fails on valid files, so they read whole column chunks. */
-constexpr bool READS_BY_PAGE = ARROW_VERSION_MAJOR >= 23;
-constexpr int64_t READ_BYTES = 16 << 10, WRITE_BYTES = 64 << 10;
-constexpr double USUAL_PAGE_BYTES = 1 << 20;
+constexpr int64_t WRITE_BYTES = 64 << 10;
 
-void add_leaves(const parquet::arrow::SchemaField &field, Leaves *leaves)
+/* Rounding to float64 keeps the order of values, so the bounds hold for the rounded values too. */
+template <typename Typed> bounds bounds_of(const parquet::Statistics &statistics)
 {
-    if (field.is_leaf())
-        leaves->push_back(field.column_index);
-    for (const auto &child : field.children)
-        add_leaves(child, leaves);
+    const auto &typed = static_cast<const Typed &>(statistics);
+    return {static_cast<double>(typed.min()), static_cast<double>(typed.max())};
 }
 
-/* A page as stored, the same expanded, and a dictionary. */
-double decoder_bytes(const parquet::ColumnChunkMetaData &chunk)
-{
-    auto bytes = static_cast<double>(chunk.total_uncompressed_size());
-    double pages = 0;
-    for (const auto &kind : chunk.encoding_stats())
-        pages += kind.count;
-    double page = std::max(std::min(bytes, USUAL_PAGE_BYTES), pages > 0 ? bytes / pages : 0);
-    return 3 * page +
-           static_cast<double>(READS_BY_PAGE ? READ_BYTES : chunk.total_compressed_size());
-}
+struct ParquetSource final : arrow_source {
+    using arrow_source::arrow_source;
 
-/* A decoded value takes 8 bytes and two levels; strings are judged by their stored size. */
-double decoded_bytes(const parquet::ColumnChunkMetaData &chunk)
-{
-    return std::max(12 * static_cast<double>(chunk.num_values()),
-                    static_cast<double>(chunk.total_uncompressed_size()));
-}
-
-class ParquetSource final : public Source
-{
-  public:
-    using Source::Source;
-
-    Status Open(int64_t *rows) override
+    Status Open(int64_t *rows, size_t *groups) override
     {
-        parquet::ReaderProperties pages(&pool_);
-        if (READS_BY_PAGE)
-            pages.enable_buffered_stream();
-        pages.set_buffer_size(request_.file < 0 ? REMOTE_READ_BYTES : READ_BYTES);
-        pages.set_page_checksum_verification(true);
-        parquet::ArrowReaderProperties arrays(/*use_threads=*/false);
-        arrays.set_pre_buffer(false); /* it would keep all that it has read */
-
-        ARROW_ASSIGN_OR_RAISE(auto file, parquet_bytes(request_, &pool_));
-        parquet::arrow::FileReaderBuilder builder;
-        ARROW_RETURN_NOT_OK(builder.Open(file, pages));
-        ARROW_RETURN_NOT_OK(builder.memory_pool(&pool_)->properties(arrays)->Build(&file_));
-
+        ARROW_RETURN_NOT_OK(file.Open(request, &pool));
         arrow::FieldVector types;
-        const auto &fields = file_->manifest().schema_fields;
-        for (size_t i = 0; i < fields.size(); i++) {
-            if (!request_.wanted || request_.wanted[i]) {
-                types.push_back(fields[i].field);
-                add_leaves(fields[i], &fields_.emplace_back());
-            }
-        }
-        schema_ = std::make_shared<arrow::Schema>(types, file_->manifest().schema_metadata);
+        for (const auto &field : file.manifest().schema_fields)
+            types.push_back(field.field);
+        schema = arrow::schema(types, file.manifest().schema_metadata);
 
         /* Some writers leave the file's own count at 0. */
-        auto metadata = file_->parquet_reader()->metadata();
         *rows = 0;
-        for (int group = 0; group < metadata->num_row_groups(); group++)
-            if (__builtin_add_overflow(*rows, metadata->RowGroup(group)->num_rows(), rows))
+        *groups = file.metadata().num_row_groups();
+        for (int group = 0; group < file.metadata().num_row_groups(); group++) {
+            int64_t count = file.metadata().RowGroup(group)->num_rows();
+            if (count < 0 || __builtin_add_overflow(*rows, count, rows))
                 return Status::Invalid("it states an impossible number of rows");
+        }
         return Status::OK();
+    }
+
+    arrow::Result<Batches> Read(arrow_selection selection) override;
+
+    /* A damaged count must not be taken for the size of a table. */
+    arrow::Result<row_group> Describe(arrow_selection selection) override
+    {
+        auto index = static_cast<int>(selection.rows.group);
+        auto metadata = file.metadata().RowGroup(index);
+        row_group group = {metadata->num_rows(), 1, true, 0};
+        if (metadata->num_columns() > 0 && metadata->ColumnChunk(0)->num_values() < group.rows)
+            return Status::Invalid("row group ", index, " does not have the rows that it states");
+        double stored = 0, least = 0;
+        for (int i = 0; i < schema->num_fields() && group.rows > 0; i++) {
+            if (!selection.fields[i].wanted)
+                continue;
+            FieldCost cost = file.Cost({i, index, 0, selection.fields[i].length});
+            stored += cost.stored_bytes;
+            least += cost.least_bytes;
+            group.decoder_bytes =
+                std::max(group.decoder_bytes,
+                         static_cast<size_t>(std::clamp(cost.decoder_bytes, 0.0, 1e15)));
+        }
+        if (least > 0 && least <= stored)
+            group.least_rows = std::llround(static_cast<double>(group.rows) * (least / stored));
+        return group;
+    }
+
+    bounds Bounds(int group, const char *column) override
+    {
+        bounds found = arrow_source::Bounds(group, column);
+        int index = schema->GetFieldIndex(column);
+        if (index < 0 || !file.manifest().schema_fields[index].is_leaf())
+            return found;
+        int leaf = file.manifest().schema_fields[index].column_index;
+        auto statistics = file.metadata().RowGroup(group)->ColumnChunk(leaf)->statistics();
+        arrow::Type::type type = schema->field(index)->type()->id();
+        if (!statistics || !statistics->HasMinMax())
+            return found;
+        if (type == arrow::Type::FLOAT)
+            return bounds_of<parquet::FloatStatistics>(*statistics);
+        if (type == arrow::Type::DOUBLE)
+            return bounds_of<parquet::DoubleStatistics>(*statistics);
+        if (!arrow::is_integer(type))
+            return found;
+        bounds whole = statistics->physical_type() == parquet::Type::INT32
+                           ? bounds_of<parquet::Int32Statistics>(*statistics)
+                           : bounds_of<parquet::Int64Statistics>(*statistics);
+        return arrow::is_signed_integer(type) || (whole.min >= 0 && whole.max >= 0) ? whole : found;
+    }
+
+    ParquetFile file;
+    std::shared_ptr<arrow::Schema> schema;
+};
+
+/* A band in the temporary file. Its batches have the sizes that are asked for. */
+struct StoredBand final : FieldReader {
+    explicit StoredBand(Batches batches) : batches(std::move(batches))
+    {
+    }
+
+    Status Next(int64_t /*rows*/, arrow::ArrayVector *columns) override
+    {
+        ARROW_ASSIGN_OR_RAISE(Batch batch, batches->Next());
+        if (batch)
+            columns->insert(columns->end(), batch->columns().begin(), batch->columns().end());
+        return Status::OK();
+    }
+
+    Batches batches;
+};
+
+class ParquetBatches final : public Selected
+{
+  public:
+    ParquetBatches(ParquetSource *source, arrow_selection selection)
+        : Selected(source->request, *source->schema, selection), source_(source)
+    {
+        for (int field : fields_)
+            lengths_.push_back(selection.fields ? selection.fields[field].length : 0);
     }
 
   private:
     Status Read(Batch *batch) override
     {
-        ARROW_RETURN_NOT_OK(Join(batch));
-        while (!*batch && group_ + 1 < file_->num_row_groups()) {
+        *batch = nullptr;
+        while (left_ == 0) {
+            ARROW_RETURN_NOT_OK(Finish(&readers_));
+            if (rows_.count == 0 ||
+                rows_.group >= static_cast<size_t>(source_->file.metadata().num_row_groups()))
+                return Status::OK();
             ARROW_RETURN_NOT_OK(StartNextGroup());
-            ARROW_RETURN_NOT_OK(Join(batch));
         }
-        return *batch ? (*batch)->Validate() : Status::OK();
+        ARROW_ASSIGN_OR_RAISE(*batch, Join(readers_, schema_, std::min(left_, batch_rows_)));
+        left_ -= (*batch)->num_rows();
+        return (*batch)->Validate();
     }
 
-    /* The bands have batches of the same sizes, which validation confirms. */
-    Status Join(Batch *batch)
+    static arrow::Result<Batch> Join(const FieldReaders &readers,
+                                     const std::shared_ptr<arrow::Schema> &schema, int64_t rows)
     {
         arrow::ArrayVector columns;
-        for (const auto &band : bands_) {
-            ARROW_RETURN_NOT_OK(band->ReadNext(batch));
-            if (*batch)
-                columns.insert(columns.end(), (*batch)->columns().begin(),
-                               (*batch)->columns().end());
+        for (const auto &reader : readers)
+            ARROW_RETURN_NOT_OK(reader->Next(rows, &columns));
+        if (columns.size() != schema->fields().size())
+            return in_temporary_file(Status::IOError("it ends early"));
+        return arrow::RecordBatch::Make(schema, rows, std::move(columns));
+    }
+
+    Status Start(const Band &band, FieldReaders *readers)
+    {
+        for (FieldRows rows : band) {
+            ARROW_ASSIGN_OR_RAISE(readers->emplace_back(), read_field(&source_->file, rows));
         }
-        *batch = nullptr;
-        if (columns.empty() && rows_left_ == 0)
-            return Status::OK();
-        if (columns.empty() || columns.size() != fields_.size() ||
-            columns[0]->length() > rows_left_)
-            return Status::Invalid("row group ", group_, " does not have the rows that it states");
-        int64_t rows = columns[0]->length();
-        rows_left_ -= rows;
-        *batch = arrow::RecordBatch::Make(schema_, rows, std::move(columns));
+        return Status::OK();
+    }
+
+    static Status Finish(FieldReaders *readers)
+    {
+        for (const auto &reader : *readers)
+            ARROW_RETURN_NOT_OK(reader->Finish());
+        readers->clear();
         return Status::OK();
     }
 
     Status StartNextGroup()
     {
-        bands_.clear();
-        auto group = file_->parquet_reader()->metadata()->RowGroup(++group_);
-        rows_left_ = group->num_rows();
-        std::vector<Leaves> bands;
+        auto group = static_cast<int>(rows_.group++);
+        int64_t all = source_->file.metadata().RowGroup(group)->num_rows();
+        int64_t first = std::min(std::exchange(rows_.skipped, 0), all);
+        left_ = std::min(all - first, rows_.count);
+        rows_.count -= left_;
+        if (left_ == 0)
+            return Status::OK();
+
+        std::vector<Band> bands(1);
         double band_bytes = 0, group_bytes = 0;
-        for (const Leaves &field : fields_) {
-            double bytes = 0;
-            for (int leaf : field) {
-                auto chunk = group->ColumnChunk(leaf);
-                bytes += decoder_bytes(*chunk);
-                group_bytes += decoded_bytes(*chunk);
-            }
-            band_bytes += bytes;
-            if (bands.empty() || band_bytes > static_cast<double>(request_.decoder_bytes)) {
+        for (size_t i = 0; i < fields_.size(); i++) {
+            FieldRows rows = {fields_[i], group, first, lengths_[i]};
+            FieldCost cost = source_->file.Cost(rows);
+            group_bytes += cost.decoded_bytes;
+            band_bytes += cost.decoder_bytes;
+            if (i > 0 && band_bytes > static_cast<double>(source_->request.decoder_bytes)) {
                 bands.emplace_back();
-                band_bytes = bytes;
+                band_bytes = cost.decoder_bytes;
             }
-            bands.back().insert(bands.back().end(), field.begin(), field.end());
+            bands.back().push_back(rows);
         }
-        double rows = std::max(static_cast<double>(group->num_rows()), 1.0);
-        file_->set_batch_size(rows_per_batch(request_.batch_bytes, group_bytes / rows));
-        if (bands.size() == 1)
-            return Decode(bands[0], &bands_.emplace_back());
-        return DecodeThroughFile(bands);
+        batch_rows_ = RowsPerBatch(group_bytes / static_cast<double>(all));
+        return bands.size() == 1 ? Start(bands[0], &readers_) : DecodeThroughFile(bands);
     }
 
-    Status Decode(const Leaves &leaves, Batches *batches)
+    Status Write(const Band &band, arrow::io::OutputStream *output)
     {
-        std::unique_ptr<arrow::RecordBatchReader> reader;
-#if ARROW_VERSION_MAJOR >= 21
-        ARROW_ASSIGN_OR_RAISE(reader, file_->GetRecordBatchReader({group_}, leaves));
-#else
-        ARROW_RETURN_NOT_OK(file_->GetRecordBatchReader({group_}, leaves, &reader));
-#endif
-        *batches = std::move(reader);
-        return Status::OK();
-    }
-
-    Status Write(const Leaves &band, arrow::io::OutputStream *output)
-    {
-        auto options = ipc_options<arrow::ipc::IpcWriteOptions>(&pool_);
-        Batches batches;
-        ARROW_RETURN_NOT_OK(Decode(band, &batches));
-        ARROW_ASSIGN_OR_RAISE(auto writer,
-                              arrow::ipc::MakeStreamWriter(output, batches->schema(), options));
-        for (;;) {
-            if (request_.is_cancelled(request_.context))
+        arrow::FieldVector types;
+        for (FieldRows rows : band)
+            types.push_back(source_->schema->field(rows.field));
+        auto schema = arrow::schema(types);
+        auto options = ipc_options<arrow::ipc::IpcWriteOptions>(&source_->pool);
+        ARROW_ASSIGN_OR_RAISE(auto writer, arrow::ipc::MakeStreamWriter(output, schema, options));
+        FieldReaders readers;
+        ARROW_RETURN_NOT_OK(Start(band, &readers));
+        for (int64_t left = left_; left > 0; left -= batch_rows_) {
+            if (source_->request.is_cancelled(source_->request.context))
                 return Status::Cancelled("cancelled");
-            ARROW_ASSIGN_OR_RAISE(Batch batch, batches->Next());
-            if (!batch)
-                return in_temporary_file(writer->Close());
+            ARROW_ASSIGN_OR_RAISE(Batch batch, Join(readers, schema, std::min(left, batch_rows_)));
             ARROW_RETURN_NOT_OK(in_temporary_file(writer->WriteRecordBatch(*batch)));
         }
+        ARROW_RETURN_NOT_OK(Finish(&readers));
+        return in_temporary_file(writer->Close());
     }
 
-    Status DecodeThroughFile(const std::vector<Leaves> &bands)
+    Status DecodeThroughFile(const std::vector<Band> &bands)
     {
-        int temporary = request_.temporary_file(request_.context);
+        arrow::MemoryPool *pool = &source_->pool;
+        int temporary = source_->request.temporary_file(source_->request.context);
         if (temporary < 0)
             return Status::IOError("no temporary file");
-        ARROW_ASSIGN_OR_RAISE(auto input, arrow::io::ReadableFile::Open(temporary, &pool_));
+        ARROW_ASSIGN_OR_RAISE(auto input, arrow::io::ReadableFile::Open(temporary, pool));
         ARROW_ASSIGN_OR_RAISE(
             auto file, arrow::io::FileOutputStream::Open(fcntl(temporary, F_DUPFD_CLOEXEC, 0)));
         ARROW_ASSIGN_OR_RAISE(auto output,
-                              arrow::io::BufferedOutputStream::Create(WRITE_BYTES, &pool_, file));
+                              arrow::io::BufferedOutputStream::Create(WRITE_BYTES, pool, file));
 
         /* A stream that is dropped unclosed tries to flush, and prints if that fails. */
         std::vector<int64_t> ends = {0};
         Status status = guarded([&] {
-            for (const Leaves &band : bands) {
+            for (const Band &band : bands) {
                 ARROW_RETURN_NOT_OK(Write(band, output.get()));
                 ARROW_ASSIGN_OR_RAISE(ends.emplace_back(), output->Tell());
             }
@@ -206,26 +243,31 @@ class ParquetSource final : public Source
         status &= in_temporary_file(output->Close());
         ARROW_RETURN_NOT_OK(status);
 
-        auto options = ipc_options<arrow::ipc::IpcReadOptions>(&pool_);
+        auto options = ipc_options<arrow::ipc::IpcReadOptions>(pool);
         for (size_t i = 0; i < bands.size(); i++) {
             ARROW_ASSIGN_OR_RAISE(auto part, arrow::io::RandomAccessFile::GetStream(
                                                  input, ends[i], ends[i + 1] - ends[i]));
-            ARROW_ASSIGN_OR_RAISE(bands_.emplace_back(),
+            ARROW_ASSIGN_OR_RAISE(Batches stored,
                                   arrow::ipc::RecordBatchStreamReader::Open(part, options));
+            readers_.push_back(std::make_unique<StoredBand>(stored));
         }
         return Status::OK();
     }
 
-    std::unique_ptr<parquet::arrow::FileReader> file_;
-    std::vector<Leaves> fields_; /* those that are wanted */
-    int group_ = -1;
-    int64_t rows_left_ = 0; /* in that group */
-    std::vector<Batches> bands_;
+    ParquetSource *source_;
+    std::vector<size_t> lengths_;       /* for each of `fields_` */
+    int64_t left_ = 0, batch_rows_ = 0; /* in the current group */
+    FieldReaders readers_;
 };
+
+arrow::Result<Batches> ParquetSource::Read(arrow_selection selection)
+{
+    return std::make_shared<ParquetBatches>(this, selection);
+}
 
 } // namespace
 
-std::shared_ptr<Source> farout::parquet_source(const arrow_request &request)
+arrow_source *farout::new_parquet_source(const arrow_request &request)
 {
-    return std::make_shared<ParquetSource>(request);
+    return new ParquetSource(request);
 }

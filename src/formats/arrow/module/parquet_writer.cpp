@@ -25,8 +25,6 @@ using namespace farout;
 namespace
 {
 
-using Column = std::shared_ptr<arrow::Array>;
-
 constexpr int64_t COLUMN_BYTES = 1 << 20, PAGE_BYTES = 256 << 10, DICTIONARY_BYTES = 128 << 10;
 constexpr int64_t STEP_ROWS = 256;    /* a full group's rows are a multiple of this */
 constexpr int64_t PIECE_BYTES = 1280; /* what the library keeps about an array */
@@ -367,20 +365,6 @@ struct parquet_writer {
     std::shared_ptr<arrow::io::FileOutputStream> spill_writer_;
     std::shared_ptr<arrow::io::ReadableFile> spill_reader_;
 };
-
-namespace
-{
-
-template <typename Action> farout_status attempt(farout_error *error, Action action)
-{
-    Status status = guarded(action);
-    if (status.ok())
-        return FAROUT_OK;
-    return FAROUT_FAIL(error, status.IsIOError() ? FAROUT_ERROR_IO : FAROUT_ERROR_DATA, "%s",
-                       status.message().c_str());
-}
-
-} // namespace
 
 farout_status farout::create_parquet(const arrow_request *request, FILE *stream,
                                      ArrowSchema *schema, parquet_writer **writer,

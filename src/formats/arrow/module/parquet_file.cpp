@@ -1,0 +1,300 @@
+/* The library decodes a row group only from its start. So it is shown a file in which the wanted
+ * group is the first, and in which that group lacks the pages before the wanted row. */
+#include "formats/arrow/module/parquet_file.h"
+
+#include "formats/arrow/module/remote_file.h"
+
+#include <arrow/array.h>
+#include <arrow/array/concatenate.h>
+#include <arrow/chunked_array.h>
+#include <arrow/util/config.h>
+#include <arrow/util/key_value_metadata.h>
+#include <parquet/column_reader.h>
+
+#include <map>
+
+using namespace farout;
+
+namespace
+{
+
+constexpr int64_t READ_BYTES = 32 << 10, DISCARDED_BYTES = 128 << 10, SAMPLED_TIMES = 1024;
+constexpr double USUAL_PAGE_BYTES = 1 << 20;
+
+struct Footer {
+    std::mutex lock;
+    std::shared_ptr<parquet::FileMetaData> metadata; /* null until the first source has read it */
+};
+
+std::shared_ptr<Footer> shared_footer(const arrow_request &request)
+{
+    static std::mutex lock;
+    static std::map<std::pair<const void *, const void *>, std::weak_ptr<Footer>> open;
+    auto footer = std::make_shared<Footer>();
+    if (!request.identity[0])
+        return footer;
+    std::lock_guard guard(lock);
+    std::erase_if(open, [](const auto &entry) { return entry.second.expired(); });
+    auto &entry = open[{request.identity[0], request.identity[1]}];
+    if (auto known = entry.lock())
+        return known;
+    entry = footer;
+    return footer;
+}
+
+/* A leaf is one of the file's own columns, of which a nested field may have several. */
+template <typename Visit> void visit_leaves(const parquet::arrow::SchemaField &field, Visit visit)
+{
+    if (field.is_leaf())
+        visit(field.column_index);
+    for (const auto &child : field.children)
+        visit_leaves(child, visit);
+}
+
+double stored_dictionary_bytes(const parquet::ColumnChunkMetaData &chunk)
+{
+    if (!chunk.has_dictionary_page() || chunk.dictionary_page_offset() <= 0)
+        return 0;
+    return static_cast<double>(chunk.data_page_offset()) -
+           static_cast<double>(chunk.dictionary_page_offset());
+}
+
+struct AnyReader final : FieldReader {
+    Status Next(int64_t rows, arrow::ArrayVector *columns) override
+    {
+        std::shared_ptr<arrow::ChunkedArray> chunks;
+        ARROW_RETURN_NOT_OK(reader->NextBatch(rows, &chunks));
+        if (!chunks || chunks->length() != rows)
+            return Status::Invalid("row group ", group, " does not have the rows that it states");
+        if (chunks->num_chunks() > 1)
+            return arrow::Concatenate(chunks->chunks(), pool).Value(&columns->emplace_back());
+        columns->push_back(chunks->chunk(0));
+        return Status::OK();
+    }
+
+    Status Discard(int64_t rows, int64_t at_a_time)
+    {
+        for (arrow::ArrayVector unused; rows > 0; rows -= at_a_time, unused.clear())
+            ARROW_RETURN_NOT_OK(Next(std::min(rows, at_a_time), &unused));
+        return Status::OK();
+    }
+
+    std::unique_ptr<parquet::arrow::ColumnReader> reader;
+    arrow::MemoryPool *pool = nullptr;
+    int group = 0;
+};
+
+} // namespace
+
+class ParquetFile::OneGroup final : public parquet::RowGroupReader::Contents
+{
+  public:
+    OneGroup(ParquetFile *file, int index) : file_(file), index_(index)
+    {
+    }
+    std::unique_ptr<parquet::PageReader> GetColumnPageReader(int leaf) override
+    {
+        return index_ == 0 ? file_->Pages(file_->group_, leaf, file_->skip_) : nullptr;
+    }
+    const parquet::RowGroupMetaData *metadata() const override
+    {
+        return metadata_.get();
+    }
+    const parquet::ReaderProperties *properties() const override
+    {
+        return &file_->pages_.properties;
+    }
+
+  private:
+    ParquetFile *file_;
+    int index_;
+    std::unique_ptr<parquet::RowGroupMetaData> metadata_ = file_->metadata().RowGroup(index_);
+};
+
+class ParquetFile::OneGroupFile final : public parquet::ParquetFileReader::Contents
+{
+  public:
+    explicit OneGroupFile(ParquetFile *file) : file_(file)
+    {
+    }
+    std::shared_ptr<parquet::RowGroupReader> GetRowGroup(int index) override
+    {
+        return std::make_shared<parquet::RowGroupReader>(std::make_unique<OneGroup>(file_, index));
+    }
+    std::shared_ptr<parquet::FileMetaData> metadata() const override
+    {
+        return file_->metadata_;
+    }
+    std::shared_ptr<parquet::PageIndexReader> GetPageIndexReader() override
+    {
+        return file_->file_->GetPageIndexReader();
+    }
+    parquet::BloomFilterReader &GetBloomFilterReader() override
+    {
+        return file_->file_->GetBloomFilterReader();
+    }
+    void Close() override
+    {
+    }
+
+  private:
+    ParquetFile *file_;
+};
+
+/* ---- Opening ---- */
+
+/* INT96 holds nanoseconds in any year. Arrow has either those, until 2262, or microseconds, which
+ * is all that Spark writes. The first values of the file decide. */
+bool ParquetFile::HasInt96Nanoseconds()
+{
+    for (int leaf = 0; leaf < metadata_->num_columns() && metadata_->num_row_groups() > 0; leaf++) {
+        if (metadata_->schema()->Column(leaf)->physical_type() != parquet::Type::INT96)
+            continue;
+        auto reader = parquet::ColumnReader::Make(
+            metadata_->schema()->Column(leaf), open_pages(pages_, *metadata_, 0, leaf, {}), pool_);
+        std::vector<parquet::Int96> times(SAMPLED_TIMES);
+        std::vector<int16_t> levels(2 * SAMPLED_TIMES);
+        int64_t count = 0;
+        static_cast<parquet::Int96Reader &>(*reader).ReadBatch(
+            SAMPLED_TIMES, levels.data(), levels.data() + SAMPLED_TIMES, times.data(), &count);
+        for (int64_t i = 0; i < count; i++)
+            if (parquet::DecodeInt96Timestamp(times[i]).nanoseconds % 1000 != 0)
+                return true;
+    }
+    return false;
+}
+
+Status ParquetFile::OpenFields()
+{
+    parquet::ArrowReaderProperties arrays(/*use_threads=*/false);
+    arrays.set_pre_buffer(false); /* it would keep all that it has read */
+    if (!HasInt96Nanoseconds())
+        arrays.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
+    auto shown = std::make_unique<parquet::ParquetFileReader>();
+    shown->Open(std::make_unique<OneGroupFile>(this));
+#if ARROW_VERSION_MAJOR >= 23
+    return parquet::arrow::FileReader::Make(pool_, std::move(shown), arrays).Value(&fields_);
+#else
+    return parquet::arrow::FileReader::Make(pool_, std::move(shown), arrays, &fields_);
+#endif
+}
+
+Status ParquetFile::Open(const arrow_request &request, arrow::MemoryPool *pool)
+{
+    pages_.properties = parquet::ReaderProperties(pool_ = pool);
+    pages_.properties.set_page_checksum_verification(true);
+    pages_.read_bytes = request.file < 0 ? REMOTE_READ_BYTES : READ_BYTES;
+    ARROW_ASSIGN_OR_RAISE(pages_.bytes, parquet_bytes(request, pool));
+    ARROW_ASSIGN_OR_RAISE(pages_.size, pages_.bytes->GetSize());
+
+    std::shared_ptr<Footer> footer = shared_footer(request);
+    footer_ = footer;
+    std::unique_lock guard(footer->lock);
+    parquet::ReaderProperties lasting(arrow::system_memory_pool()); /* the footer keeps them */
+    file_ = parquet::ParquetFileReader::Open(pages_.bytes, lasting, footer->metadata);
+    metadata_ = file_->metadata();
+    page_bytes_.resize(metadata_->num_columns());
+    if (footer->metadata) {
+        guard.unlock();
+        return OpenFields();
+    }
+
+    /* Polars records Arrow types that the library lacks, such as Int128. The file's own types then
+     * stand. */
+    Status status = OpenFields();
+    auto entries =
+        std::const_pointer_cast<arrow::KeyValueMetadata>(metadata_->key_value_metadata());
+    if (status.IsNotImplemented() && entries && entries->Delete("ARROW:schema").ok())
+        status = OpenFields();
+    footer->metadata = status.ok() ? metadata_ : nullptr;
+    return status;
+}
+
+/* ---- Costs ---- */
+
+/* About the size of the chunk's largest page, which may be its dictionary. Some writers do not
+ * state how many pages there are, and make them very large. Then the pages of the leaf's first
+ * large chunk are measured. */
+double ParquetFile::PageBytes(const parquet::ColumnChunkMetaData &chunk, int group, int leaf)
+{
+    auto bytes = static_cast<double>(chunk.total_uncompressed_size());
+    double pages = 0, usual = std::min(bytes, USUAL_PAGE_BYTES);
+    for (const auto &kind : chunk.encoding_stats())
+        pages += kind.count;
+    if (pages > 0) {
+        double dictionary = stored_dictionary_bytes(chunk);
+        return std::max(std::min(usual, 4 * std::max(bytes / pages, dictionary)),
+                        std::min(bytes, std::max(bytes / pages, dictionary)));
+    }
+    if (bytes <= 2 * USUAL_PAGE_BYTES)
+        return bytes;
+    if (page_bytes_[leaf] == 0) {
+        double most = 1, values = std::max(static_cast<double>(chunk.num_values()), 1.0);
+        auto reader = open_pages(pages_, *metadata_, group, leaf, [&](int64_t count) {
+            most = std::max(most, static_cast<double>(count));
+            return true;
+        });
+        while (reader->NextPage())
+            continue;
+        page_bytes_[leaf] = bytes * most / values;
+    }
+    return std::clamp(page_bytes_[leaf], usual, bytes);
+}
+
+/* A leaf's decoder holds a page as stored, the same unpacked, and a dictionary. A decoded value
+ * takes 8 bytes and two levels; strings are judged by their stored size. */
+FieldCost ParquetFile::Cost(FieldRows rows)
+{
+    auto group = metadata_->RowGroup(rows.group);
+    const auto &field = manifest().schema_fields[rows.field];
+    FieldCost cost = {};
+    visit_leaves(field, [&](int leaf) {
+        auto chunk = group->ColumnChunk(leaf);
+        double page = PageBytes(*chunk, rows.group, leaf);
+        auto bytes = static_cast<double>(chunk->total_uncompressed_size());
+        int64_t stored = chunk->total_compressed_size();
+        auto read = static_cast<double>(std::min(pages_.read_bytes, stored));
+        cost.decoder_bytes += 3 * page + read;
+        cost.decoded_bytes += std::max(12 * static_cast<double>(chunk->num_values()), bytes);
+        bool by_page = field.is_leaf() || vector_length(*this, rows) > 0;
+        cost.stored_bytes += bytes;
+        cost.least_bytes += by_page ? page : bytes;
+    });
+    return cost;
+}
+
+/* ---- Reading ---- */
+
+std::unique_ptr<parquet::PageReader> ParquetFile::Pages(int group, int leaf,
+                                                        const std::shared_ptr<PageSkip> &skip)
+{
+    if (skip->limit <= 0)
+        return open_pages(pages_, *metadata_, group, leaf, {});
+    return open_pages(pages_, *metadata_, group, leaf, [skip](int64_t values) {
+        bool within = values >= 0 && values <= skip->limit - skip->skipped;
+        skip->skipped += within ? values : 0;
+        skip->limit = within ? skip->limit : 0;
+        return within;
+    });
+}
+
+/* How many rows were in the skipped pages is known only after reading one. So the row before the
+ * first is not skipped. */
+FieldReaderResult ParquetFile::ReadAny(FieldRows rows)
+{
+    const auto &field = manifest().schema_fields[rows.field];
+    bool flat = field.is_leaf() && field.level_info.rep_level == 0;
+    auto reader = std::make_unique<AnyReader>();
+    reader->pool = pool_;
+    reader->group = group_ = rows.group;
+    skip_ = std::make_shared<PageSkip>(PageSkip{flat ? rows.first - 1 : 0, 0});
+    ARROW_RETURN_NOT_OK(fields_->GetColumn(rows.field, &reader->reader));
+    if (rows.first > 0) {
+        auto all = static_cast<double>(metadata_->RowGroup(rows.group)->num_rows());
+        double at_a_time = DISCARDED_BYTES * all / std::max(Cost(rows).decoded_bytes, all);
+        ARROW_RETURN_NOT_OK(reader->Discard(1, 1));
+        ARROW_RETURN_NOT_OK(
+            reader->Discard(rows.first - 1 - skip_->skipped, std::llround(at_a_time) + 1));
+    }
+    return reader;
+}
