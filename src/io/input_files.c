@@ -101,6 +101,9 @@ farout_status farout_open_for_run(const farout_input *input, const farout_option
                                   const char *path, struct output **output, farout_error *error)
 {
     *output = NULL;
+    if (is_remote(path))
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
+                           "S3 is only read from; write a local file, and upload that");
     if (farout_run_reads(input, options, path))
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
                            "%s is part of the input, and will not be overwritten", path);

@@ -59,7 +59,8 @@ static farout_status refuse(const char *action, const char *path, const farout_e
     else if (strstr(said, "ACCESS") || strstr(said, "SIGNATURE") || strcasestr(said, "token"))
         advice = "; check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE";
     else if (strstr(said, "Path does not exist") || strstr(said, "Not a regular file"))
-        said = "there is no such object, and none under it";
+        said = strchr(path, '*') ? "patterns are not expanded in S3; give the folder"
+                                 : "there is no such object, and none under it";
     said = library ? library : said; /* what precedes it repeats the path */
     size_t length = strlen(said);
     length -= length > 0 && said[length - 1] == '.';

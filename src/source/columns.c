@@ -149,7 +149,7 @@ farout_error farout_columns_lack(const struct source *source, struct text name)
     }
     const char *more = source->column_count > NAMES_SHOWN ? ", ..." : "";
     farout_describe(&lack, 0, "%s has no column '%s'; its columns are 0 to %zu%s%s",
-                    source->first_file, farout_excerpt(name).text, source->column_count - 1, known,
+                    source_name(source), farout_excerpt(name).text, source->column_count - 1, known,
                     *known ? more : " and have no names (see --header and --names)");
     return lack;
 }

@@ -155,7 +155,7 @@ static farout_status settle_column(struct source *source, struct source_column *
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                            "%s: column %s holds text, not numbers; name it in --categorical to "
                            "compare it for equality",
-                           source->first_file, column->name);
+                           source_name(source), column->name);
     column->loaded = categorical ? used : is_numeric(column->type) && (used || source->load_all);
     if (column->loaded)
         column->slot = source->loaded_count++;

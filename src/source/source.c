@@ -42,11 +42,11 @@ static farout_status report_conditions(const struct source *source, farout_error
     if (source->rows == 0)
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                            "none of the %" PRId64 " rows of %s passes --where",
-                           source->all_positions, source->first_file);
+                           source->all_positions, source_name(source));
     bool two = source->job->reference;
     farout_monitor_notice(
         source->job->monitor, "%s%s--where kept %" PRId64 " of %" PRId64 " rows (%.3g%%)",
-        two ? source->first_file : "", two ? ": " : "", source->rows, source->all_positions,
+        two ? source_name(source) : "", two ? ": " : "", source->rows, source->all_positions,
         100 * (double)source->rows / (double)source->all_positions);
     return FAROUT_OK;
 }

@@ -85,6 +85,13 @@ static inline bool has_own_columns(const struct source *source)
     return !source->is_matrix && !source->store && !source->job->legacy_defaults;
 }
 
+/* For messages about the whole table: its folder, or else its first file. */
+static inline const char *source_name(const struct source *source)
+{
+    const struct texts *paths = &source->input->paths;
+    return paths->count == 1 ? farout_input_name(paths->items[0]) : source->first_file;
+}
+
 /* The columns that the files themselves hold. */
 static inline size_t stored_columns(const struct source *source)
 {

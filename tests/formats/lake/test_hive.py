@@ -99,13 +99,14 @@ def test_no_value_is_changed(emitted, inspect, rows, values, shown, written):
     assert sorted(emitted("lake")["_key"].to_pylist()[::2], key=str) == sorted(written, key=str)
 
 
-def test_only_folders_that_tell_files_apart_count(emitted, rows):
+def test_only_folders_that_tell_files_apart_count(emitted, refuse, rows):
     save("run=1/a=1/b=x/part.parquet", rows(0, 2))
     save("run=1/a=2/part.parquet", rows(2, 2))
     both = {"a": [1, 1, 2, 2], "b": ["x", "x", None, None]}
     assert emitted("run=1").drop_columns(["id", "x", "y"]).to_pydict() == both
     assert emitted("run=1/a=1", "run=1/a=2").drop_columns(["id", "x", "y"]).to_pydict() == both
     assert emitted("run=1/a=1/b=x/part.parquet").column_names == ["id", "x", "y"]
+    assert "none of the 4 rows of run=1 passes" in refuse("run=1", "--where", "a > 2")
 
 
 def test_emit_keeps_the_types_of_the_files(emitted, rows):
