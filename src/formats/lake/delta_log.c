@@ -95,10 +95,11 @@ static farout_status read_commit(struct stream *stream, action_fn *visit, void *
         json_error_t fault;
         json_t *action =
             json_loadb(line.bytes, line.length, JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, &fault);
-        if (!action)
-            return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s, line %" PRId64 " is damaged: %s",
-                               file, lines.number, fault.text);
-        farout_status status = visit(context, action, file, error);
+        farout_status status =
+            json_is_object(action)
+                ? visit(context, action, file, error)
+                : FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s, line %" PRId64 " is damaged: %s", file,
+                              lines.number, action ? "it is no action" : fault.text);
         json_decref(action);
         FAROUT_TRY(status);
         actions++;
@@ -119,9 +120,9 @@ farout_status farout_delta_replay(const char *folder, const struct texts *log, s
             continue;
         struct stream *stream;
         FAROUT_TRY(farout_stream_open(log->items[i], job, &stream, error));
-        farout_status status = is_commit
-                                   ? read_commit(stream, visit, context, error)
-                                   : farout_delta_read_checkpoint(stream, job, visit, context, error);
+        farout_status status =
+            is_commit ? read_commit(stream, visit, context, error)
+                      : farout_delta_read_checkpoint(stream, job, visit, context, error);
         farout_stream_close(stream);
         FAROUT_TRY(status);
     }

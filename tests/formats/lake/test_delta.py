@@ -152,6 +152,7 @@ def protocol(version, *features):
         (lambda: commit({"add": {"path": "gone.parquet"}}), "cannot open table/gone.parquet"),
         (lambda: commit({"remove": action("add")}), "table has no rows"),
         (lambda: commit({"metaData": {"schemaString": "{"}}), "it has no schema"),
+        (lambda: commit([{"remove": action("add")}]), "it is no action"),
         (commit, "1.json is damaged: it is empty"),
         (lambda: (LOG / f"{1:020}.json").write_text('{"add":'), "1.json, line 1 is damaged"),
         (lambda: (LOG / f"{2:020}.json").write_text("{}"), "it lacks version 1"),
