@@ -7,6 +7,7 @@
 #include <map>
 #include <mutex>
 #include <unistd.h>
+#include <utility>
 
 extern "C" {
 #include "io/module.h"
