@@ -3,15 +3,13 @@
 
 #include "base/text/decimal.h"
 #include "base/text/number.h"
+#include "base/vectors.h"
 
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-
-/* Each loop below is compiled once for each type, so that it has no branches and vectorises. */
-#define SPECIALISED static inline __attribute__((always_inline))
 
 static const struct {
     const char *name, *code;
@@ -60,35 +58,35 @@ bool farout_value_fits_float(enum value_type type)
     return types[type].fits_float;
 }
 
-SPECIALISED uint16_t load16(const char *at, bool swapped)
+INLINED uint16_t load16(const char *at, bool swapped)
 {
     uint16_t bits;
     memcpy(&bits, at, sizeof bits);
     return swapped ? __builtin_bswap16(bits) : bits;
 }
 
-SPECIALISED uint32_t load32(const char *at, bool swapped)
+INLINED uint32_t load32(const char *at, bool swapped)
 {
     uint32_t bits;
     memcpy(&bits, at, sizeof bits);
     return swapped ? __builtin_bswap32(bits) : bits;
 }
 
-SPECIALISED uint64_t load64(const char *at, bool swapped)
+INLINED uint64_t load64(const char *at, bool swapped)
 {
     uint64_t bits;
     memcpy(&bits, at, sizeof bits);
     return swapped ? __builtin_bswap64(bits) : bits;
 }
 
-SPECIALISED float float_from_bits(uint32_t bits)
+INLINED float float_from_bits(uint32_t bits)
 {
     float value;
     memcpy(&value, &bits, sizeof value);
     return value;
 }
 
-SPECIALISED float float_from_half(uint32_t half)
+INLINED float float_from_half(uint32_t half)
 {
     uint32_t sign = (half & 0x8000) << 16, magnitude = half & 0x7fff;
     if (magnitude < 0x400)
@@ -97,7 +95,7 @@ SPECIALISED float float_from_half(uint32_t half)
     return float_from_bits(sign | ((magnitude << 13) + (rebias << 23)));
 }
 
-SPECIALISED double load(const char *at, enum value_type type, bool swapped)
+INLINED double load(const char *at, enum value_type type, bool swapped)
 {
     switch (type) {
     case VALUE_BOOL:
@@ -127,8 +125,8 @@ SPECIALISED double load(const char *at, enum value_type type, bool swapped)
     }
 }
 
-SPECIALISED void convert_each(struct numbers from, size_t count, void *out, bool narrow,
-                              size_t step)
+/* This loop is compiled once for each type, so that it has no branches and vectorises. */
+INLINED void convert_each(struct numbers from, size_t count, void *out, bool narrow, size_t step)
 {
     for (size_t i = 0; i < count; i++) {
         double value = load((const char *)from.first + i * from.stride, from.type, from.swapped);
@@ -139,8 +137,8 @@ SPECIALISED void convert_each(struct numbers from, size_t count, void *out, bool
     }
 }
 
-SPECIALISED void convert_as(enum value_type type, struct numbers from, size_t count, void *out,
-                            bool narrow, size_t step)
+INLINED void convert_as(enum value_type type, struct numbers from, size_t count, void *out,
+                        bool narrow, size_t step)
 {
     size_t size = types[type].size;
     if (from.swapped)
@@ -153,7 +151,7 @@ SPECIALISED void convert_as(enum value_type type, struct numbers from, size_t co
                      step);
 }
 
-SPECIALISED void convert(struct numbers from, size_t count, void *out, bool narrow, size_t step)
+INLINED void convert(struct numbers from, size_t count, void *out, bool narrow, size_t step)
 {
 #define CONVERT(type)                                                                              \
     case type:                                                                                     \
@@ -178,9 +176,19 @@ SPECIALISED void convert(struct numbers from, size_t count, void *out, bool narr
 #undef CONVERT
 }
 
+static ALSO_FOR_AVX2 void widen_floats(const void *floats, size_t count, double *restrict out)
+{
+    convert_each((struct numbers){floats, sizeof(float), VALUE_FLOAT32, false}, count, out, false,
+                 1);
+}
+
 void farout_numbers_widen(struct numbers numbers, size_t count, double *out, size_t step)
 {
-    convert(numbers, count, out, false, step);
+    if (numbers.type == VALUE_FLOAT32 && numbers.stride == sizeof(float) && !numbers.swapped &&
+        step == 1)
+        widen_floats(numbers.first, count, out);
+    else
+        convert(numbers, count, out, false, step);
 }
 
 void farout_numbers_narrow(struct numbers numbers, size_t count, float *out, size_t step)

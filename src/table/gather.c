@@ -1,11 +1,12 @@
 /* Reads rows from the source, and fills, drops or refuses those that have gaps. */
 #include "table/gather.h"
 
+#include "base/vectors.h"
 #include "io/file.h"
 #include "table/state.h"
 
 /* Adding 1 to an exponent carries into the sign bit only if the exponent is all ones. */
-static bool floats_are_finite(const float *values, size_t count)
+static ALSO_FOR_AVX2 bool floats_are_finite(const float *values, size_t count)
 {
     uint32_t carries = 0;
     for (size_t i = 0; i < count; i++) {
@@ -16,7 +17,7 @@ static bool floats_are_finite(const float *values, size_t count)
     return carries >> 31 == 0;
 }
 
-bool farout_doubles_are_finite(const double *values, size_t count)
+static ALSO_FOR_AVX2 bool doubles_are_finite(const double *values, size_t count)
 {
     uint64_t carries = 0;
     for (size_t i = 0; i < count; i++)
@@ -24,10 +25,15 @@ bool farout_doubles_are_finite(const double *values, size_t count)
     return carries >> 63 == 0;
 }
 
+bool farout_doubles_are_finite(const double *values, size_t count)
+{
+    return doubles_are_finite(values, count);
+}
+
 static bool is_finite(struct target target, size_t count)
 {
     return target.type == FAROUT_FLOAT32 ? floats_are_finite(target.values, count)
-                                         : farout_doubles_are_finite(target.values, count);
+                                         : doubles_are_finite(target.values, count);
 }
 
 farout_status farout_refuse_unexpected(struct table *table, int64_t position, farout_error *error)

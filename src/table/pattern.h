@@ -28,6 +28,13 @@ struct pattern {
     } first, last;
 };
 
+/* Whether later values within these bounds can change nothing. */
+static inline bool pattern_covers(const struct pattern *pattern, double min, double max)
+{
+    return pattern->falls && pattern->fractional && min >= pattern->low.next &&
+           -max >= pattern->high.next;
+}
+
 /* Adds `count` later rows, whose values lie `stride` apart. */
 void farout_pattern_add(struct pattern *pattern, const double *values, size_t stride,
                         const int64_t *rows, size_t count);

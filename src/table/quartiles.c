@@ -2,10 +2,13 @@
  *
  * Values map to integer keys of the same order. The key of a given rank lies in a known interval;
  * each pass makes a histogram of the interval and narrows it to one bin, until it holds one key, or
- * so few that they can be collected and sorted. */
+ * so few that they can be collected and sorted. In a large table the first pass takes a narrow
+ * interval that a sample suggests, and counts the keys below it to find out whether that was right.
+ */
 #include "table/summary.h"
 
 #include "io/file.h"
+#include "table/quartile_guess.h"
 #include "table/scan.h"
 
 #include <pthread.h>
@@ -18,6 +21,7 @@ enum { RANKS = 2 * QUARTILES, FEWEST_BINS = 128, MOST_BINS = 16384, TILE_ROWS = 
 /* What a pass has observed of an interval. */
 struct tally {
     uint64_t seen, least, greatest;
+    uint64_t below; /* of a guessed interval */
     uint64_t bins[];
 };
 
@@ -26,7 +30,7 @@ enum { TALLY_WORDS = sizeof(struct tally) / sizeof(uint64_t) };
 /* The search for one key. */
 struct probe {
     uint64_t low, high;   /* the interval, inclusive */
-    uint64_t rank, count; /* within it */
+    uint64_t rank, count; /* within it; or within the whole column, while it is a guess */
     /* During a pass: */
     const struct probe *leader; /* the first of the column's probes with this interval */
     struct tally *tally;
@@ -42,6 +46,8 @@ struct column_probes {
 struct search {
     struct table *table;
     size_t first, count, bins;
+    bool guessing;                   /* the intervals of this pass are guesses */
+    const struct summary *summaries; /* of those columns */
     struct column_probes *columns;
     uint64_t *memory; /* a tally for each probe */
 };
@@ -65,7 +71,7 @@ static size_t tally_words(const struct search *search)
 /* Whether the interval has so few keys that the bins hold the keys themselves. */
 static bool collects(const struct search *search, const struct probe *probe)
 {
-    return probe->count <= search->bins;
+    return probe->count <= search->bins && !search->guessing;
 }
 
 /* `inside` is room for `count` keys. */
@@ -94,34 +100,92 @@ static void observe(const struct search *search, const struct probe *shared, con
     *probe.tally = tally;
 }
 
-static void observe_column(const struct search *search, size_t j, const struct block *block)
+/* The values of neighbouring columns that lie in any of their intervals. */
+struct sieve {
+    double_vector low[QUARTILES], high[QUARTILES]; /* NaN where there is nothing to find */
+    mask_vector below[QUARTILES];
+    size_t counts[VECTOR_LANES];
+    double values[VECTOR_LANES][TILE_ROWS];
+};
+
+/* Sets one interval round both of a quartile's. */
+static void set_bounds(struct sieve *sieve, size_t lane, const struct probe *probes)
 {
-    struct probe *probes = search->columns[j].probes;
-    size_t width = search->table->used_count;
-    for (size_t done = 0, count; done < block->count; done += count) {
-        const double *values = block->values + done * width + search->first + j;
-        uint64_t keys[TILE_ROWS], inside[TILE_ROWS];
-        count = min_size(block->count - done, TILE_ROWS);
-        for (size_t i = 0; i < count; i++)
-            keys[i] = key_of(values[i * width]);
-        for (struct probe *probe = probes; probe < probes + RANKS; probe++)
-            if (probe->leader == probe)
-                observe(search, probe, keys, count, inside);
+    for (size_t q = 0; q < QUARTILES; q++) {
+        const struct probe *pair = probes ? probes + 2 * q : NULL;
+        bool open = pair && (pair[0].leader || pair[1].leader);
+        sieve->low[q][lane] = open ? value_of(pair[0].low) : NAN;
+        sieve->high[q][lane] = open ? value_of(pair[1].high) : NAN;
     }
+}
+
+/* No branch depends on the values: it lists the rows that have any inside, and then takes those. */
+static ALSO_FOR_AVX2 void sift(struct sieve *sieve, const double *values, size_t width,
+                               size_t count)
+{
+    mask_vector below[QUARTILES] = {0}, masks[TILE_ROWS];
+    const double *rows[TILE_ROWS];
+    size_t found = 0, counts[VECTOR_LANES] = {0};
+    for (size_t i = 0; i < count; i++, values += width) {
+        double_vector x = VECTOR_AT(values);
+        mask_vector inside = {0};
+        for (size_t q = 0; q < QUARTILES; q++) {
+            mask_vector lower = x < sieve->low[q];
+            below[q] -= lower;
+            inside |= (x <= sieve->high[q]) & ~lower;
+        }
+        masks[found] = inside;
+        rows[found] = values;
+        found -= (size_t)(inside[0] | inside[1] | inside[2] | inside[3]);
+    }
+    for (size_t i = 0; i < found; i++) {
+        for (size_t lane = 0; lane < VECTOR_LANES; lane++) {
+            sieve->values[lane][counts[lane]] = rows[i][lane];
+            counts[lane] -= (size_t)masks[i][lane];
+        }
+    }
+    memcpy(sieve->below, below, sizeof below);
+    memcpy(sieve->counts, counts, sizeof counts);
+}
+
+static void observe_column(const struct search *search, struct column_probes *column,
+                           const struct sieve *sieve, size_t lane)
+{
+    uint64_t keys[TILE_ROWS], inside[TILE_ROWS];
+    if (sieve->counts[lane] == 0 && !search->guessing)
+        return;
+    for (size_t i = 0; i < sieve->counts[lane]; i++)
+        keys[i] = key_of(sieve->values[lane][i]);
+    pthread_mutex_lock(&column->lock);
+    for (size_t r = 0; r < RANKS; r++) {
+        const struct probe *probe = &column->probes[r];
+        if (probe->leader != probe)
+            continue;
+        observe(search, probe, keys, sieve->counts[lane], inside);
+        probe->tally->below += (uint64_t)sieve->below[r / 2][lane];
+    }
+    pthread_mutex_unlock(&column->lock);
 }
 
 static farout_status visit(void *context, const struct block *block, farout_error *error)
 {
     (void)error;
     const struct search *search = context;
+    size_t width = search->table->used_count, vectors = divide_up(search->count, VECTOR_LANES);
     /* Workers start at different columns, so that they seldom wait for each other. */
-    size_t start = part_start(search->count, search->table->job->threads, block->worker);
-    for (size_t i = 0; i < search->count; i++) {
-        size_t j = (start + i) % search->count;
-        struct column_probes *column = &search->columns[j];
-        pthread_mutex_lock(&column->lock);
-        observe_column(search, j, block);
-        pthread_mutex_unlock(&column->lock);
+    size_t start = part_start(vectors, search->table->job->threads, block->worker);
+    struct sieve sieve;
+    for (size_t i = 0; i < vectors; i++) {
+        size_t j = (start + i) % vectors * VECTOR_LANES;
+        size_t lanes = min_size(search->count - j, VECTOR_LANES);
+        for (size_t lane = 0; lane < VECTOR_LANES; lane++)
+            set_bounds(&sieve, lane, lane < lanes ? search->columns[j + lane].probes : NULL);
+        for (size_t done = 0; done < block->count; done += TILE_ROWS) {
+            sift(&sieve, block->values + done * width + search->first + j, width,
+                 min_size(block->count - done, TILE_ROWS));
+            for (size_t lane = 0; lane < lanes; lane++)
+                observe_column(search, &search->columns[j + lane], &sieve, lane);
+        }
     }
     return FAROUT_OK;
 }
@@ -134,7 +198,7 @@ static bool begin_pass(const struct search *search, size_t j)
     for (size_t r = 0; r < RANKS; r++) {
         struct probe *probe = &probes[r];
         probe->leader = NULL;
-        if (probe->low == probe->high)
+        if (probe->low == probe->high && !search->guessing)
             continue;
         open = true;
         bool follows = r > 0 && probe[-1].low == probe->low && probe[-1].high == probe->high;
@@ -146,7 +210,7 @@ static bool begin_pass(const struct search *search, size_t j)
             memset(probe->tally->bins, 0, search->bins * sizeof *probe->tally->bins);
         for (probe->shift = 0; (probe->high - probe->low) >> probe->shift >= search->bins;)
             probe->shift++;
-        probe->tally->seen = probe->tally->greatest = 0;
+        probe->tally->seen = probe->tally->greatest = probe->tally->below = 0;
         probe->tally->least = UINT64_MAX;
     }
     return open;
@@ -162,7 +226,9 @@ static farout_status combine_ranks(const struct search *search, struct probe *pr
     size_t own = probe->tally->seen, seen = own;
     FAROUT_TRY(farout_comm_size(comm, REDUCE_SUM, &seen, error));
     probe->tally->seen = seen;
-    if (probe->tally->seen != probe->count) /* end_pass reports that the input changed */
+    if (search->guessing)
+        FAROUT_TRY(farout_comm_reduce(comm, REDUCE_SUM, (int64_t *)&probe->tally->below, 1, error));
+    else if (seen != probe->count) /* end_pass reports that the input changed */
         return FAROUT_OK;
     if (collects(search, probe))
         return farout_comm_concatenate(comm, probe->tally->bins, &own, sizeof *probe->tally->bins,
@@ -198,12 +264,36 @@ static void narrow(const struct search *search, struct probe *probe)
     probe->low = found->tally->least > low ? found->tally->least : low;
 }
 
+/* Moves the probe to the side of the guessed interval where its key lies, or into it. */
+static void check_guess(const struct search *search, struct probe *probe,
+                        const struct summary *summary)
+{
+    const struct tally *tally = probe->leader->tally;
+    if (probe->rank < tally->below) {
+        probe->high = probe->low - 1;
+        probe->low = key_of(summary->min);
+        probe->count = tally->below;
+    } else if (probe->rank >= tally->below + tally->seen) {
+        probe->low = probe->high + 1;
+        probe->high = key_of(summary->max);
+        probe->rank -= tally->below + tally->seen;
+        probe->count -= tally->below + tally->seen;
+    } else {
+        probe->rank -= tally->below;
+        narrow(search, probe);
+    }
+}
+
 static farout_status end_pass(void *context, size_t j, size_t worker, farout_error *error)
 {
     (void)worker;
     const struct search *search = context;
     struct probe *probes = search->columns[j].probes;
     for (struct probe *probe = probes; probe < probes + RANKS; probe++) {
+        if (search->guessing) {
+            check_guess(search, probe, &search->summaries[j]);
+            continue;
+        }
         if (probe->leader == probe && probe->tally->seen != probe->count)
             return refuse_change(farout_table_name(search->table), error);
         if (probe->leader == probe && collects(search, probe))
@@ -228,6 +318,15 @@ static void start_column(struct column_probes *column, const struct summary *sum
                                            .high = key_of(summary->max),
                                            .rank = (quarters(summary, r / 2) + 3 * (r % 2)) / 4,
                                            .count = (uint64_t)summary->count};
+}
+
+static void take_guess(void *context, size_t j, const struct bounds guesses[QUARTILES])
+{
+    struct probe *probes = ((struct search *)context)->columns[j].probes;
+    for (size_t r = 0; r < RANKS; r++) {
+        probes[r].low = key_of(guesses[r / 2].min);
+        probes[r].high = key_of(guesses[r / 2].max);
+    }
 }
 
 static void finish_column(const struct column_probes *column, const struct summary *summary,
@@ -265,7 +364,10 @@ static farout_status search_columns(struct search *search, const struct summary 
                                              sizeof *search->memory};
     for (size_t j = 0; j < search->count; j++)
         start_column(&search->columns[j], &summaries[search->first + j]);
-    for (;;) {
+    search->summaries = summaries + search->first;
+    struct guess_request request = {search->first, search->count, take_guess, search};
+    FAROUT_TRY(farout_quartiles_guess(search->table, request, &search->guessing, error));
+    for (;; search->guessing = false) {
         bool open = false;
         for (size_t j = 0; j < search->count; j++)
             open |= begin_pass(search, j);

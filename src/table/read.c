@@ -1,5 +1,6 @@
 /* Reads a table's finished rows: gathered, scaled, with indicator columns for the categories, and
  * of length 1 if the metric is angular. */
+#include "base/vectors.h"
 #include "table/categories.h"
 #include "table/unit.h"
 
@@ -30,13 +31,27 @@ static farout_status make_unit(const struct table *table, double *values, int64_
                                : "0, so it makes no angle with any other row");
 }
 
+static ALSO_FOR_AVX2 void scale_rows(const struct table *table, size_t count, struct target whole)
+{
+    struct scaling scaling = table->scaling;
+    double *gathered = (double *)whole.values + whole.width - table->used_count;
+    for (size_t i = 0; i < count; i++)
+        scale_row(gathered + i * whole.width, &scaling, table->categorical_count,
+                  table->used_count);
+}
+
 /* The gathered values are the last table->used_count of each row. */
 static farout_status finish_rows(struct table *table, int64_t first, size_t count,
                                  struct target whole, const int64_t *rows, farout_error *error)
 {
     bool scaled = scales_or_clips(table);
     bool unit = metric_is_angular(table->job->metric);
-    if (!scaled && !unit && !table->categories && table->shape.rows == table->source.all_positions)
+    if (scaled)
+        scale_rows(table, count, whole);
+    bool suspect =
+        scaled && table->scaling.clip == 0 &&
+        (table->categories || !farout_doubles_are_finite(whole.values, count * whole.width));
+    if (!suspect && !unit && !table->categories && table->shape.rows == table->source.all_positions)
         return FAROUT_OK;
     for (size_t i = 0; i < count; i++) {
         void *row = target_after(whole, i).values;
@@ -44,12 +59,9 @@ static farout_status finish_rows(struct table *table, int64_t first, size_t coun
             memset(row, 0, whole.width * type_bytes(whole.type));
             continue;
         }
-        if (scaled) {
-            double *gathered = (double *)row + whole.width - table->used_count;
-            scale_row(gathered, &table->scaling, table->categorical_count, table->used_count);
-            if (table->scaling.clip == 0 && !farout_doubles_are_finite(gathered, table->used_count))
-                return refuse_overflow(table, gathered, rows[i], error);
-        }
+        const double *gathered = (double *)row + whole.width - table->used_count;
+        if (suspect && !farout_doubles_are_finite(gathered, table->used_count))
+            return refuse_overflow(table, gathered, rows[i], error);
         if (table->categories && !farout_categories_expand(table, row))
             return farout_refuse_unexpected(table, first + (int64_t)i, error);
         if (unit)

@@ -2,6 +2,7 @@
 #ifndef FAROUT_TABLE_SCALE_ROW_H
 #define FAROUT_TABLE_SCALE_ROW_H
 
+#include "base/vectors.h"
 #include "job/settings/table.h"
 
 #include <stddef.h>
@@ -26,8 +27,8 @@ static inline double clipped(double value, double limit)
 }
 
 /* Scales and clips columns [first, end) of a row. */
-static inline void scale_row(double *restrict values, const struct scaling *scaling, size_t first,
-                             size_t end)
+INLINED void scale_row(double *restrict values, const struct scaling *scaling, size_t first,
+                       size_t end)
 {
     if (scaling->kind != SCALE_NONE)
         for (size_t j = first; j < end; j++)

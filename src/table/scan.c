@@ -17,12 +17,16 @@ struct scan {
     int64_t *rows;
 };
 
+static size_t block_values(const struct scan *scan)
+{
+    return round_up(scan->block_rows * scan->table->used_count + VECTOR_LANES, 8);
+}
+
 static farout_status scan_blocks(const struct scan *scan, size_t item, size_t worker, size_t start,
                                  size_t end, farout_error *error)
 {
     struct table *table = scan->table;
-    size_t width = table->used_count;
-    double *values = scan->values + worker * scan->block_rows * width;
+    double *values = scan->values + worker * block_values(scan);
     int64_t *rows = scan->rows + worker * scan->block_rows;
     struct target target = used_target(table, values, FAROUT_FLOAT64);
 
@@ -54,7 +58,8 @@ static farout_status scan_rounds(struct scan *scan, farout_error *error)
     size_t chunks = divide_up((size_t)range_length(scan->range), CHUNK_ROWS);
     struct job *job = scan->table->job;
     size_t rows = scan->block_rows * job->threads;
-    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, scan->values, rows * scan->table->used_count, error));
+    FAROUT_TRY(
+        FAROUT_ALLOCATE(job->budget, scan->values, job->threads * block_values(scan), error));
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, scan->rows, rows, error));
     size_t round_chunks = visitor->end_round       ? visitor->round_chunks
                           : scan->saver.checkpoint ? SAVED_CHUNKS_PER_THREAD * job->threads
@@ -82,6 +87,8 @@ farout_status farout_scan_range(struct table *table, struct range range,
                         .visitor = visitor,
                         .range = range,
                         .block_rows = clamp_size(bytes / row_bytes, 1, min_size(most, CHUNK_ROWS))};
+    if (scan.block_rows > LEAF_ROWS)
+        scan.block_rows -= scan.block_rows % LEAF_ROWS;
 
     if (visitor->phase)
         farout_monitor_phase(job->monitor, visitor->phase, "rows", range_length(range));

@@ -3,18 +3,24 @@
 #define FAROUT_TABLE_SCAN_H
 
 #include "base/numbers.h"
+#include "base/vectors.h"
 #include "table/state.h"
 
 /* One thread takes the positions of one chunk, in order. Sums are formed chunk by chunk, so
  * this number is part of their definition: changing it changes their last bits. */
 enum { CHUNK_ROWS = 4096 };
 
+/* The same goes for the leaves of a chunk. A block has whole leaves if it has room for one. */
+enum { LEAF_ROWS = 64 };
+
 struct block {
     size_t place; /* of its chunk in the round */
     size_t worker;
     int64_t first;
     size_t count;
-    const double *values; /* table->used_count for each row; a gap is not finite */
+    /* table->used_count for each row; a gap is not finite. A vector may be read from any of them.
+     */
+    const double *values;
     const int64_t *rows;
 };
 
@@ -38,7 +44,7 @@ struct visitor {
     uint64_t digest;
 };
 
-enum { DIGEST_SUMMARY = 1, DIGEST_QUARTILES = 2, DIGEST_CATEGORIES = 3 };
+enum { DIGEST_SUMMARY = 1, DIGEST_CATEGORIES = 3, DIGEST_QUARTILES = 4 };
 
 static inline uint64_t digest_add(uint64_t digest, uint64_t word)
 {

@@ -13,7 +13,7 @@
 #include <float.h>
 #include <math.h>
 
-enum { LEAF_ROWS = 64, CHUNKS_PER_THREAD = 16 };
+enum { CHUNKS_PER_THREAD = 16 };
 
 /* Between these, the square of any difference and a sum of 2^63 of them are normal numbers. */
 #define LARGEST_PLAIN 0x1p400
@@ -126,28 +126,80 @@ static void close_leaf(const double *leaf, size_t width, struct moments *chunk)
     }
 }
 
-static void add_block(const struct pass *pass, const struct block *block, double *leaf,
-                      struct moments *chunk)
+/* As add_row for a whole leaf, in the same order, but with the sums in registers. It fails if it
+ * meets a gap. */
+static ALSO_FOR_AVX2 bool add_leaf(double *leaf, const double *rows, const double *prescales,
+                                   size_t width)
+{
+    bool finite = true;
+    for (size_t j = 0; j < width && finite; j += VECTOR_LANES) {
+        double_vector prescale = VECTOR_AT(prescales + j), origin = VECTOR_AT(rows + j) * prescale;
+        double_vector sum = {0}, squares = {0}, min = VECTOR_AT(rows + j) + 0.0, max = min;
+        for (size_t i = 0; i < LEAF_ROWS; i++) {
+            double_vector x = VECTOR_AT(rows + i * width + j) + 0.0, offset = x * prescale - origin;
+            mask_vector lower = x<min, higher = x> max;
+            sum += offset;
+            squares += offset * offset;
+            min = (double_vector)(((mask_vector)x & lower) | ((mask_vector)min & ~lower));
+            max = (double_vector)(((mask_vector)x & higher) | ((mask_vector)max & ~higher));
+        }
+        for (size_t lane = 0; lane < min_size(VECTOR_LANES, width - j); lane++) {
+            double fields[LEAF_FIELDS] = {LEAF_ROWS,     origin[lane], sum[lane],
+                                          squares[lane], min[lane],    max[lane]};
+            for (size_t field = 0; field < LEAF_FIELDS; field++)
+                leaf[field * width + j + lane] = fields[field];
+            finite &= isfinite(sum[lane]);
+        }
+    }
+    return finite;
+}
+
+/* Adds rows that lie in one leaf. */
+static void add_rows(const struct pass *pass, const double *rows, int64_t position, size_t count,
+                     double *leaf)
 {
     size_t width = pass->width;
+    if (count == LEAF_ROWS && add_leaf(leaf, rows, pass->prescales, width))
+        return;
+    if (position % LEAF_ROWS == 0)
+        open_leaf(leaf, width);
     bool anchored = false;
-    for (size_t i = 0; i < block->count; i++) {
-        const double *row = block->values + i * width;
-        int64_t position = pass->source->origin + block->first + (int64_t)i;
-        if (position % LEAF_ROWS == 0) {
-            open_leaf(leaf, width);
-            anchored = false;
-        }
+    for (const double *row = rows; row < rows + count * width; row += width) {
         anchored = anchored || find_origins(leaf, row, pass->prescales, width);
         add_row(row, pass->prescales, leaf + ORIGIN * width, leaf + COUNT * width,
                 leaf + SUM * width, leaf + SQUARES * width, leaf + MIN * width, leaf + MAX * width,
                 width);
-        if ((position + 1) % LEAF_ROWS == 0 || position + 1 == pass->source->all_positions)
-            close_leaf(leaf, width, chunk);
     }
-    for (size_t j = 0; pass->finds_patterns && j < width; j++)
-        farout_pattern_add(&patterns_of(pass, chunk)[j], block->values + j, width, block->rows,
-                           block->count);
+}
+
+/* Most leaves of measurements lie within what earlier rows have shown, and are passed over. */
+static void add_patterns(const struct pass *pass, const double *values, const int64_t *rows,
+                         size_t count, const double *leaf, struct moments *chunk)
+{
+    size_t width = pass->width;
+    for (size_t j = 0; j < width; j++) {
+        double min = leaf[MIN * width + j], max = leaf[MAX * width + j];
+        struct pattern *pattern = &patterns_of(pass, chunk)[j];
+        if (!pattern_covers(&patterns_of(pass, pass->totals)[j], min, max) &&
+            !pattern_covers(pattern, min, max))
+            farout_pattern_add(pattern, values + j, width, rows, count);
+    }
+}
+
+static void add_block(const struct pass *pass, const struct block *block, double *leaf,
+                      struct moments *chunk)
+{
+    int64_t position = pass->source->origin + block->first;
+    for (size_t done = 0, count; done < block->count; done += count) {
+        const double *values = block->values + done * pass->width;
+        count = min_size(block->count - done, LEAF_ROWS - (size_t)position % LEAF_ROWS);
+        add_rows(pass, values, position, count, leaf);
+        if (pass->finds_patterns)
+            add_patterns(pass, values, block->rows + done, count, leaf, chunk);
+        position += (int64_t)count;
+        if (position % LEAF_ROWS == 0 || position == pass->source->all_positions)
+            close_leaf(leaf, pass->width, chunk);
+    }
 }
 
 /* Merges chunks into the total, and empties them. */
@@ -266,7 +318,7 @@ static farout_status run(struct table *table, struct pass *pass, bool need_momen
                          struct summary *summaries, farout_error *error)
 {
     struct job *job = table->job;
-    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, pass->prescales, pass->width, error));
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, pass->prescales, pass->width + VECTOR_LANES, error));
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, pass->leaves, job->threads * pass->leaf_size, error));
     FAROUT_TRY(
         FAROUT_ALLOCATE(job->budget, pass->chunks, pass->round_chunks * pass->chunk_size, error));

@@ -26,7 +26,7 @@ farout_status farout_summarise(struct table *table, bool need_moments, struct su
 enum { QUARTILES = 3 };
 
 /* The quartiles of each numeric column times its prescale, exact and interpolated as NumPy does.
- * Usually two to four passes. */
+ * Usually two or three passes. */
 farout_status farout_quartiles(struct table *table, const struct summary *summaries,
                                double (*quartiles)[QUARTILES], farout_error *error);
 

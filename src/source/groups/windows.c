@@ -3,6 +3,7 @@
  * so a pass decodes each window once however its lanes are scheduled. */
 #include "source/groups/windows.h"
 
+#include "base/vectors.h"
 #include "io/file.h"
 #include "io/spill/file.h"
 #include "source/groups/slices.h"
@@ -13,7 +14,7 @@
 #include <unistd.h>
 
 #define WINDOW_BYTES_PER_THREAD (64 * MIB) /* more would not shorten the waits */
-#define TILE_BYTES (32 * KIB)
+#define TILE_BYTES (256 * KIB)
 #define IDLE ((struct range){INT64_MAX, INT64_MAX})
 
 /* A copy is made when the rows decoded exceed twice those that were read by so many passes, and
@@ -271,6 +272,48 @@ struct view {
     char *buffer;       /* for reading that */
 };
 
+INLINED void transpose(const float *columns, size_t stride, size_t count, struct target target,
+                       size_t start, bool narrow)
+{
+    typedef float four_floats __attribute__((vector_size(16), aligned(4), may_alias));
+    for (size_t i = 0; i < count; i++) {
+        const float *at = columns + i;
+        four_floats row = {at[0], at[stride], at[2 * stride], at[3 * stride]};
+        if (narrow)
+            *(four_floats *)((float *)target.values + i * target.width + start) = row;
+        else
+            *(double_vector *)((double *)target.values + i * target.width + start) =
+                __builtin_convertvector(row, double_vector);
+    }
+}
+
+/* Reads four single columns of float32 that follow each other in memory, if the target has such at
+ * `start`. That is several times as quick as reading each. */
+static ALSO_FOR_AVX2 bool read_four(const struct view *view, int64_t first, size_t count,
+                                    struct target target, size_t start)
+{
+    const struct source *source = view->windows->source;
+    const struct slicer *slicer = &view->windows->slicer;
+    size_t slot = source->columns[target.columns[start]].slot;
+    if (!view->memory || view->slice.group->part->layout.type != VALUE_FLOAT32 ||
+        start + 4 > target.column_count)
+        return false;
+    for (size_t j = 0; j < 4; j++) {
+        size_t column = target.columns[start + j];
+        if (is_derived(source, column) || source->columns[column].slot != slot + j ||
+            slicer->bands[slicer->band_of[slot + j]].width > 1)
+            return false;
+    }
+    size_t offset = band_offset(view->slice, slicer->bands[slicer->band_of[slot]], first);
+    const float *columns = (const float *)(view->memory + offset);
+    size_t stride = (size_t)range_length(view->slice.positions);
+    if (target.type == FAROUT_FLOAT32)
+        transpose(columns, stride, count, target, start, true);
+    else
+        transpose(columns, stride, count, target, start, false);
+    return true;
+}
+
 /* Reads the target's columns from `start` on, as far as they are neighbours in one band. */
 static farout_status read_run(const struct view *view, int64_t first, size_t count,
                               struct target target, size_t start, size_t *run, farout_error *error)
@@ -297,7 +340,7 @@ static farout_status read_run(const struct view *view, int64_t first, size_t cou
     return FAROUT_OK;
 }
 
-/* Every column touches all of a tile's rows, so they had better stay in the nearest cache. */
+/* Every column touches all of a tile's rows, so they had better stay in cache. */
 static farout_status read_view(const struct view *view, struct range positions,
                                struct target target, farout_error *error)
 {
@@ -309,7 +352,9 @@ static farout_status read_view(const struct view *view, struct range positions,
         count = min_size((size_t)range_length(positions), most);
         for (size_t j = 0, run; j < target.column_count; j += run) {
             run = 1;
-            if (!is_derived(source, target.columns[j]))
+            if (read_four(view, positions.first, count, target, j))
+                run = 4;
+            else if (!is_derived(source, target.columns[j]))
                 FAROUT_TRY(read_run(view, positions.first, count, target, j, &run, error));
         }
         target = target_after(target, count);
