@@ -56,7 +56,8 @@ static farout_status refuse(const char *action, const char *path, const farout_e
     const char *advice = "";
     if (strstr(said, "NETWORK_CONNECTION"))
         advice = "; check the network and AWS_ENDPOINT_URL";
-    else if (strstr(said, "ACCESS") || strstr(said, "SIGNATURE") || strcasestr(said, "token"))
+    else if (strstr(said, "ACCESS") || strstr(said, "SIGNATURE") || strcasestr(said, "token") ||
+             strstr(said, "HTTP status 40"))
         advice = "; check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE";
     else if (strstr(said, "Path does not exist") || strstr(said, "Not a regular file"))
         said = strchr(path, '*') ? "patterns are not expanded in S3; give the folder"

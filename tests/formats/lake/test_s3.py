@@ -216,6 +216,7 @@ def test_faults_are_named_and_keys_are_not(farout):
             ("bucket/hive", {"AWS_SECRET_ACCESS_KEY": SECRET + "2"}, "check AWS_ACCESS_KEY_ID"),
             ("bucket/hive", {"AWS_ACCESS_KEY_ID": KEY + "2"}, "check AWS_ACCESS_KEY_ID"),
             ("bucket/hive", {"AWS_ENDPOINT_URL": nowhere}, "check the network"),
+            ("bucket/hive", {"AWS_ACCESS_KEY_ID": ""}, "check AWS_ACCESS_KEY_ID"),
             ("bucket/hiv", {}, "s3://bucket/hiv: there is no such object"),
             ("bucket/hive/*.parquet", {}, "patterns are not expanded"),
             ("other", {}, "s3://other: there is no such object"),
