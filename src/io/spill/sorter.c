@@ -15,7 +15,7 @@ enum {
     RECORDS_PER_TASK = 256,
     KEYS_PER_CHECK = 1 << 16,
     DIGIT_BITS = 11,
-    READ_AHEAD = 4
+    READ_AHEAD = 16
 };
 
 struct key {
@@ -113,19 +113,47 @@ static farout_status sort_by_digit(struct sorter *sorter, int shift, farout_erro
     return FAROUT_OK;
 }
 
+static farout_status file_keys(void *context, size_t task, size_t worker, farout_error *error)
+{
+    (void)worker, (void)error;
+    const struct sorter *sorter = context;
+    size_t *places = (size_t *)sorter->spare;
+    size_t end = min_size((task + 1) * KEYS_PER_CHECK, sorter->buffer.count);
+    for (size_t i = task * KEYS_PER_CHECK; i < end; i++)
+        places[sorter->keys[i].row] = sorter->keys[i].place + 1;
+    return FAROUT_OK;
+}
+
+/* When `spare` has room for an entry for every row number, the rows index it directly. */
+static farout_status sort_by_index(struct sorter *sorter, size_t rows, farout_error *error)
+{
+    const size_t *places = memset(sorter->spare, 0, rows * sizeof *places);
+    FAROUT_TRY(farout_workers_run(sorter->job->workers,
+                                  divide_up(sorter->buffer.count, KEYS_PER_CHECK), file_keys,
+                                  sorter, error));
+    for (size_t row = 0, i = 0; row < rows; row++)
+        if (places[row] > 0)
+            sorter->keys[i++] = (struct key){(int64_t)row, places[row] - 1};
+    return FAROUT_OK;
+}
+
 static farout_status sort_in_memory(struct sorter *sorter, farout_error *error)
 {
     if (sorter->order) {
         sorter->order->sort(sorter->buffer.records, sorter->buffer.count);
         return FAROUT_OK;
     }
-    int64_t bits = 0;
+    int64_t highest = 0;
     bool sorted = true;
     for (size_t i = 0; i < sorter->buffer.count; i++) {
-        bits |= sorter->keys[i].row;
+        highest = sorter->keys[i].row > highest ? sorter->keys[i].row : highest;
         sorted &= i == 0 || sorter->keys[i - 1].row < sorter->keys[i].row;
     }
-    for (int shift = 0; !sorted && bits > 0; shift += DIGIT_BITS, bits >>= DIGIT_BITS)
+    if (sorted)
+        return FAROUT_OK;
+    if ((size_t)highest < 2 * sorter->buffer.count)
+        return sort_by_index(sorter, (size_t)highest + 1, error);
+    for (int shift = 0; highest > 0; shift += DIGIT_BITS, highest >>= DIGIT_BITS)
         FAROUT_TRY(sort_by_digit(sorter, shift, error));
     return FAROUT_OK;
 }

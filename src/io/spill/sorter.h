@@ -11,7 +11,7 @@
  * repeats that until one run is left.
  *
  * The usual order is by row number. Those records may be large, so they stay where they were
- * written, and only their keys are sorted, by radix. A caller may supply another order instead.
+ * written, and only their keys are sorted. A caller may supply another order instead.
  *
  * One thread adds and finishes, although farout_sorter_add has the job's workers write the records.
  * Any number of threads may read a finished sorter. */
