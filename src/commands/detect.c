@@ -4,6 +4,7 @@
 #include "commands/shared.h"
 #include "explain/explain.h"
 #include "explain/page_data.h"
+#include "neighbors/scores.h"
 #include "result/page/page.h"
 
 extern const char farout_detect_html[], farout_detect_css[], farout_detect_js[];
@@ -29,10 +30,24 @@ static farout_status examine_top(const struct ranking *ranking, struct table *ta
     return farout_notice_deciding_column(table, rows, count, error);
 }
 
+/* No bound on a row's factor is known before its neighbours' neighbours are, so all are found. */
+static farout_status find_ranking(struct run *run, struct ranking **ranking, farout_error *error)
+{
+    struct search_stats *stats = &run->stats.search;
+    struct sorter *factors = NULL;
+    farout_status status = FAROUT_OK;
+    if (run->options.neighbors.score == SCORE_LOF)
+        status = farout_scores_lof(run->job, run->tables, &factors, stats, error);
+    if (status == FAROUT_OK)
+        status = farout_detect_tables(run->job, run->tables, factors, ranking, stats, error);
+    farout_sorter_free(factors);
+    return status;
+}
+
 static farout_status rank(struct run *run, farout_error *error)
 {
     struct ranking **ranking = &((struct outliers *)run->result->content)->ranking;
-    FAROUT_TRY(farout_detect_tables(run->job, run->tables, ranking, &run->stats.search, error));
+    FAROUT_TRY(find_ranking(run, ranking, error));
     run->result->count = farout_ranking_count(*ranking);
     FAROUT_TRY(farout_guard_outliers(run->job, run->tables, run->result->count, error));
     return examine_top(*ranking, run->tables.queries, error);

@@ -96,12 +96,17 @@ static farout_status check_window(const farout_options *options, farout_error *e
     return FAROUT_OK;
 }
 
-const char *farout_other_schedule(const farout_options *options)
+static const char *other_search(const farout_options *options)
 {
     return options->series.window                                ? "--window"
            : options->outliers.algorithm != ALGORITHM_DEFAULT    ? "--algorithm"
            : options->outliers.tuning.estimator > ESTIMATOR_NONE ? "--estimate"
                                                                  : NULL;
+}
+
+const char *farout_other_schedule(const farout_options *options)
+{
+    return options->neighbors.score == SCORE_LOF ? "--score lof" : other_search(options);
 }
 
 farout_status farout_options_check_detect(const farout_options *options, farout_error *error)
@@ -115,8 +120,7 @@ farout_status farout_options_check_detect(const farout_options *options, farout_
     if (options->checkpoint && farout_other_schedule(options))
         return REFUSE(error, "--checkpoint does not combine with %s",
                       farout_other_schedule(options));
-    if (options->neighbors.score == SCORE_LOF)
-        return REFUSE(error, "detect cannot rank by lof, which needs every row's neighbours; "
-                             "use `farout score --score lof`");
+    if (options->neighbors.score == SCORE_LOF && other_search(options))
+        return REFUSE(error, "--score lof does not combine with %s", other_search(options));
     return FAROUT_OK;
 }

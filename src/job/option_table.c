@@ -30,7 +30,7 @@ const struct option_record farout_option_table[] = {
      .choices = "kth|mean|median|sum|lof", .affects_answer = true,
      .help = "kth (default): the distance to the K-th neighbour;\n"
              "mean, median or sum: of the K distances;\n"
-             "lof: the local outlier factor (not in detect)"},
+             "lof: the local outlier factor"},
     {"metric", "NAME", OPTION_METRIC, IN_SEARCHES & ~IN_SUBSPACES, FIELD(metric),
      .choices = "euclidean|manhattan|chebyshev|hamming|cosine|correlation|angle|minkowski:P",
      .affects_answer = true,

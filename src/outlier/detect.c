@@ -42,7 +42,7 @@ static farout_status give_notices(const struct outlier_request *request, int64_t
                                   "; of rows with equal scores the lowest come first",
                                   cut[1].row, cut[0].row);
     }
-    if (request->goal.foreign || request->job->series->window)
+    if (request->goal.foreign || request->job->series->window || request->goal.score == SCORE_LOF)
         return FAROUT_OK;
     return farout_notice_duplicates(request, error);
 }
@@ -56,6 +56,25 @@ static farout_status search_by_default(struct outlier_request request, farout_er
     if (!isnan(estimate))
         request.hint = &estimate;
     return farout_search_default(&request, error);
+}
+
+static farout_status rank_scores(const struct outlier_request *request, const struct sorter *scores,
+                                 farout_error *error)
+{
+    struct goal goal = request->goal;
+    struct row_value values[256];
+    for (int64_t first = 0, total = farout_sorter_count(scores); first < total;
+         first += COUNT_OF(values)) {
+        size_t count = min_size((size_t)(total - first), COUNT_OF(values));
+        FAROUT_TRY(farout_sorter_read(scores, first, count, values, error));
+        for (const struct row_value *own = values; own < values + count; own++)
+            if (goal_admits(&goal, own->value, own->row))
+                FAROUT_TRY(farout_ranking_add(request->ranking,
+                                              (struct scored_row){own->value, own->row}, error));
+        farout_ranking_raise(request->ranking, &goal.threshold);
+        FAROUT_TRY(farout_monitor_check(request->job->monitor, error));
+    }
+    return FAROUT_OK;
 }
 
 static farout_status search(const struct outlier_request *request, farout_error *error)
@@ -72,7 +91,8 @@ static farout_status search(const struct outlier_request *request, farout_error 
                                  : search_by_default(*request, error);
 }
 
-farout_status farout_detect_tables(struct job *job, struct tables tables, struct ranking **ranking,
+farout_status farout_detect_tables(struct job *job, struct tables tables,
+                                   const struct sorter *scores, struct ranking **ranking,
                                    struct search_stats *stats, farout_error *error)
 {
     const struct neighbor_settings *settings = job->neighbors;
@@ -96,7 +116,7 @@ farout_status farout_detect_tables(struct job *job, struct tables tables, struct
     FAROUT_TRY(farout_comm_size(job->comm, REDUCE_MIN, &bytes, error));
     FAROUT_TRY(farout_ranking_new(job, request.keep, bytes, ranking, error));
     request.ranking = *ranking;
-    FAROUT_TRY(search(&request, error));
+    FAROUT_TRY(scores ? rank_scores(&request, scores, error) : search(&request, error));
     FAROUT_TRY(farout_ranking_finish(*ranking, error));
     FAROUT_TRY(give_notices(&request, wanted, error));
     farout_ranking_truncate(*ranking, wanted);

@@ -39,6 +39,21 @@ def test_lof(backend, kind, k, metric):
     np.testing.assert_allclose(answer["score"], -fitted.score_samples(new), rtol=1e-13)
 
 
+@pytest.mark.parametrize("foreign", [False, True], ids=["itself", "against"])
+def test_detect_gives_the_top_of_the_factors(backend, foreign):
+    table = samples.ties(np.random.default_rng(3), 700, 6)
+    table[::50] = np.nan
+    options = {"k": 4} | ({"against": table[:300] + 0.5} if foreign else {})
+    factors = lof(backend, table, **options)
+    order = np.argsort(-factors["score"], kind="stable")
+    limit = factors["score"][order[30]]
+    cuts = [({"n": 300}, 300), ({"min_score": limit}, (factors["score"] > limit).sum())]
+    for cut, count in cuts:
+        top = backend.detect(table, score="lof", **cut, **options)
+        assert top.rows.tolist() == factors["row"][order[:count]].tolist()
+        assert top.scores.tobytes() == factors["score"][order[:count]].tobytes()
+
+
 def test_lof_of_duplicates(backend):
     answer = lof(backend, column(0, 0, 0, 1, 10), k=2)
     np.testing.assert_allclose(answer["score"], [1, 1, 1, 1e10, 4.75e10], rtol=1e-9)

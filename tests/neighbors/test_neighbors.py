@@ -59,7 +59,10 @@ def test_statistics(farout, parts):
 
 
 def test_options_that_do_not_apply(farout, steps):
-    assert "farout score --score lof" in farout("detect", steps, "--score", "lof", status=2).stderr
+    for clash in ("--window", 2), ("--algorithm", "brute"), ("--checkpoint", "saved"):
+        message = farout("detect", steps, "--score", "lof", *clash, status=2).stderr
+        assert clash[0] in message
+        assert "--score lof" in message
     assert "does not take -n" in farout("score", steps, "-n", 3, status=2).stderr
     assert "does not take" in farout("neighbors", steps, "--score", "mean", status=2).stderr
 
