@@ -203,7 +203,8 @@ farout_status farout_device_open_profiled(struct job *job, const struct table_sh
         .job = job,
         .columns = shape->columns,
         .layout = {.columns = layout->columns, .k = layout->k, .with_rows = layout->with_rows},
-        .mostly_queries = 8 * queries > (double)shape->rows,
+        .table_rows = (double)shape->rows,
+        .expected_queries = queries,
         .type = shape->type};
     *device = NULL;
     return choose(

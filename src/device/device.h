@@ -67,6 +67,9 @@ struct device_ops {
      * columns. */
     farout_status (*join)(struct device *device, const struct goal *goal, farout_error *error);
 
+    /* May be NULL. Says that these records will come and go many times, and last until `close`. */
+    void (*pin)(struct device *device, const struct queries *queries);
+
     void (*close)(struct device *device);
 };
 
@@ -75,7 +78,7 @@ struct device {
     const struct device_ops *ops;
     struct job *job;
     struct queries layout; /* of every query that it will be given; it holds no records */
-    bool mostly_queries;   /* there will be about as many queries as rows */
+    double table_rows, expected_queries; /* about how many queries will meet all those rows */
     /* May be set before `capacity`, for the algorithms that have no index. Cells are then runs of
      * consecutive positions, which a query meets in order and without skipping any, until the goal
      * no longer admits it. There is no `screen`. */
@@ -89,6 +92,7 @@ struct device {
     /* Whether a search of the nearest cells says little about a query's score, as with wide rows.
      */
     bool loose_probes;
+    bool prefers_bulk;  /* tightening many queries at once costs less than choosing among them */
     size_t batch_rows;  /* how many queries in one call keep the device busy */
     size_t piece_rows;  /* the most rows in a piece */
     size_t block_rows;  /* in the current block, without its NO_ROW positions */

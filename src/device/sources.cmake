@@ -1,5 +1,5 @@
 set(here ${CMAKE_CURRENT_LIST_DIR})
-file(GLOB sources CONFIGURE_DEPENDS ${here}/*.c ${here}/cpu/*.c ${here}/cpu/int8/*.c
+file(GLOB sources CONFIGURE_DEPENDS ${here}/*.c ${here}/cpu/*.c ${here}/cpu/*/*.c
      ${here}/gpu/*.c)
 
 # Only these files get instruction-set flags, so the binary runs on any processor of its family.

@@ -69,6 +69,7 @@ static farout_status set_up_and_search(struct search *search, farout_error *erro
             ? farout_table_device_open(job, request->table, layout, queries, &search->device, error)
             : farout_device_open(job, shape, layout, queries, &search->device, error));
     FAROUT_TRY(farout_comm_any(job->comm, &search->device->loose_probes, error));
+    FAROUT_TRY(farout_comm_any(job->comm, &search->device->prefers_bulk, error));
     FAROUT_TRY(request->table
                    ? farout_loader_new(request->table, search->device, &search->loader, error)
                    : farout_loader_new_from(request->source, (size_t)shape->positions,

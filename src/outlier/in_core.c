@@ -11,12 +11,13 @@ static farout_status score_candidates(struct search *search, farout_error *error
     size_t round_rows = max_size((size_t)request->keep / 4, LEAST_ROUND_ROWS);
     size_t vacant = (size_t)(request->keep - farout_ranking_count(request->ranking));
     size_t ranks = comm_ranks(search->ring.comm);
-    bool many, left;
-    FAROUT_TRY(farout_search_on_any_rank(
-        search, candidates->live.count > max_size(vacant, round_rows) / ranks, &many, error));
-    if (search->device->loose_probes) /* no bound tells the promising ones, so all go at once */
+    bool many = false, left;
+    if (search->device->prefers_bulk)
         vacant = round_rows = candidates->capacity * ranks;
-    else if (many)
+    else
+        FAROUT_TRY(farout_search_on_any_rank(
+            search, candidates->live.count > max_size(vacant, round_rows) / ranks, &many, error));
+    if (many)
         FAROUT_TRY(farout_search_compare(
             search, farout_search_probe_rows(search, PARTIAL_PROBE_FRACTION), error));
     search->cursor.compared = SIZE_MAX;

@@ -9,7 +9,12 @@
 #include <stdatomic.h>
 #include <string.h>
 
-enum { QUERIES_PER_TASK = 256, IN_CORE_GROWTH = 2, OUT_OF_CORE_GROWTH = 16 };
+enum {
+    QUERIES_PER_TASK = 256,
+    IN_CORE_GROWTH = 2,
+    OUT_OF_CORE_GROWTH = 16,
+    USES_WORTH_PINNING = 3
+};
 #define LANE_BYTES (32 * KIB)
 
 struct nearest_search {
@@ -49,13 +54,13 @@ static farout_status read_queries(void *context, size_t piece, size_t lane, faro
     size_t count = min_size(search->lane_rows, batch->count - first);
     int64_t *rows = (int64_t *)(search->lanes + lane * search->lane_bytes);
     void *values = rows + search->lane_rows;
+    size_t row_bytes = batch->columns * type_bytes(search->shape.type);
     FAROUT_TRY(farout_table_read(search->nearest->tables.queries, lane,
                                  (int64_t)(search->cursor.first + first), count, values, rows,
                                  error));
     for (size_t i = 0; i < count; i++) {
-        double *to = query_values(batch, first + i);
-        for (size_t j = 0; j < batch->columns; j++)
-            to[j] = value_at(values, search->shape.type, i * batch->columns + j);
+        values_to_doubles((char *)values + i * row_bytes, search->shape.type, batch->columns,
+                          query_values(batch, first + i));
         query_start(batch, first + i, rows[i]);
         if (rows[i] == NO_ROW)
             search->unwanted = true;
@@ -303,7 +308,14 @@ static farout_status set_up(struct nearest_search *search, farout_error *error)
                                search->capacity * query_bytes(&search->batch), error));
     if (nearest->preloaded)
         return FAROUT_OK;
-    return farout_loader_new(nearest->tables.reference, search->device, &search->loader, error);
+    FAROUT_TRY(
+        farout_loader_new(nearest->tables.reference, search->device, &search->loader, error));
+    size_t uses =
+        farout_loader_blocks(search->loader) * (size_t)search->shape.rows / search->capacity;
+    struct queries all = queries_slice(&search->batch, 0, search->capacity);
+    if (search->device->ops->pin && uses >= USES_WORTH_PINNING)
+        search->device->ops->pin(search->device, &all);
+    return FAROUT_OK;
 }
 
 farout_status farout_nearest(const struct nearest *nearest, farout_error *error)

@@ -143,25 +143,44 @@ static double true_kth(const struct fixture *fixture, size_t probe)
     return heap[0];
 }
 
+/* Every `step`-th row is a query. Those that are no probes already need no more rows, but with them
+ * the CPU joins cells with cells, and a GPU finds its axes. */
 static void check_lower_ends(const struct fixture *fixture, struct device *device,
-                             struct queries *queries)
+                             struct queries *queries, size_t step, double looseness)
 {
     farout_error error;
-    size_t k = queries->k;
-    queries->count = PROBES;
-    for (size_t i = 0; i < PROBES; i++) {
-        memcpy(query_values(queries, i),
-               fixture->values + (size_t)probe_row(i) * fixture->trial->columns,
-               fixture->trial->columns * sizeof(double));
-        query_start(queries, i, probe_row(i));
-        query_restart(queries, i, nextafter(fixture->kth[i], INFINITY));
+    size_t k = queries->k, columns = fixture->trial->columns;
+    queries->count = divide_up(ROWS, step);
+    for (size_t i = 0; i < queries->count; i++) {
+        memcpy(query_values(queries, i), fixture->values + i * step * columns,
+               columns * sizeof(double));
+        query_start(queries, i, (int64_t)(i * step));
+        query_restart(queries, i, 0);
     }
+    for (size_t i = 0; i < PROBES; i++)
+        query_restart(queries, (size_t)probe_row(i) / step,
+                      nextafter(looseness * fixture->kth[i], INFINITY));
     struct goal goal = {k, SCORE_KTH, threshold_above(-INFINITY), false, 0};
     CHECK_OK(device->ops->tighten(device, queries, &goal, ALL_ROWS, &error), error);
     for (size_t i = 0; i < PROBES; i++)
-        CHECK_THAT(query_at(queries, i)->score == fixture->kth[i],
+        CHECK_THAT(query_at(queries, (size_t)probe_row(i) / step)->score == fixture->kth[i],
                    "trial %td on %s: probe %zu lost a neighbour", fixture->trial - TRIALS,
                    device->name, i);
+}
+
+static void check_lower_ends_in_bulk(const struct fixture *fixture, struct job *job,
+                                     struct table *table, struct queries *queries)
+{
+    farout_error error;
+    struct device *device;
+    struct block_loader *loader;
+    CHECK_OK(farout_table_device_open(job, table, queries, ROWS, &device, &error), error);
+    CHECK_OK(farout_loader_new(table, device, &loader, &error), error);
+    CHECK_OK(farout_loader_load(loader, farout_loader_block(loader, 0), NULL, &error), error);
+    check_lower_ends(fixture, device, queries, 1, 1);
+    check_lower_ends(fixture, device, queries, 1, 1e9); /* a bound falls far within one cell */
+    farout_loader_free(loader);
+    device->ops->close(device);
 }
 
 /* Where the int8 filter does not suit the rows, a screen computes many distances. */
@@ -202,6 +221,7 @@ static size_t check_device(struct fixture *fixture, const double *values, const 
     struct device *device;
     struct block_loader *loader;
     CHECK_OK(farout_options_new(&options, &error), error);
+    CHECK_OK(farout_options_set(options, "threads", "2", &error), error);
     CHECK_OK(farout_options_set(options, "device", name, &error), error);
     CHECK_OK(farout_options_set(options, "metric", fixture->trial->metric, &error), error);
     CHECK_OK(farout_input_array(values, FAROUT_FLOAT64, ROWS, (int64_t)fixture->trial->columns,
@@ -231,12 +251,14 @@ static size_t check_device(struct fixture *fixture, const double *values, const 
     for (size_t probe = 0; probe < PROBES; probe++)
         fixture->kth[probe] = true_kth(fixture, probe);
     size_t cleared = check_upper_ends(fixture, loader, device, &queries);
-    check_lower_ends(fixture, device, &queries);
+    check_lower_ends(fixture, device, &queries, ROWS / PROBES, 1);
+    farout_loader_free(loader);
+    device->ops->close(device);
+    if (!fixture->int8)
+        check_lower_ends_in_bulk(fixture, &job, table, &queries);
 
     free(fixture->values);
     free(queries.records);
-    farout_loader_free(loader);
-    device->ops->close(device);
     farout_table_close(table);
     farout_job_end(&job);
     farout_input_free(input);

@@ -45,7 +45,7 @@ static void visit_nearest(struct visit *visit, const struct pickers *pickers, si
             *code_of(visit, pickers, i, cell) = NO_ROUTE;
             chosen[count++] = pickers->queries[i];
         }
-    visit->cell = &visit->cpu->cells[cell];
+    visit->cell = &visit->cpu->block.cells[cell];
     farout_cpu_visit_cell(visit, chosen, count);
 }
 
@@ -58,7 +58,7 @@ static void visit_in_range(struct visit *visit, const struct pickers *pickers, s
         chosen[count] = pickers->queries[i];
         count += *code_of(visit, pickers, i, cell) <= route_code(radius + pickers->reach[i]);
     }
-    visit->cell = &visit->cpu->cells[cell];
+    visit->cell = &visit->cpu->block.cells[cell];
     farout_cpu_visit_cell(visit, chosen, count);
 }
 
@@ -88,9 +88,9 @@ static void start_nearest(struct visit *visit, struct pickers *pickers, size_t f
 static void visit_cells(struct visit *visit, size_t cell_group, struct pickers *pickers)
 {
     const struct cpu *cpu = visit->cpu;
-    size_t first = cpu->cell_groups[cell_group], end = cpu->cell_groups[cell_group + 1];
+    size_t first = cpu->block.cell_groups[cell_group], end = cpu->block.cell_groups[cell_group + 1];
     if (end - first == 1) {
-        visit->cell = &cpu->cells[first];
+        visit->cell = &cpu->block.cells[first];
         farout_cpu_visit_cell(visit, pickers->queries, pickers->count);
     } else {
         pickers->first_cell = first - first % cpu->kernels->panel_rows;

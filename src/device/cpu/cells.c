@@ -1,4 +1,4 @@
-/* Turns a block's parts into cells: finds each centre, orders the rows by distance from it and
+/* Turns a grouping's parts into cells: finds each centre, orders the rows by distance from it and
  * stores them as 16-bit points. */
 #include "device/cpu/cpu.h"
 
@@ -8,37 +8,38 @@
 enum { RINGS = 64, CENTRE_SAMPLE = 96 };
 
 /* Where the next part starts. Most places start none, so it looks at eight at a time. */
-static size_t next_start(const struct cpu *cpu, size_t place)
+static size_t next_start(const struct grouping *grouping, size_t place)
 {
     static const uint8_t NONE[8] = {NO_START};
-    size_t rows = cpu->base.block_rows;
-    while (place + sizeof NONE <= rows && memcmp(cpu->starts + place, NONE, sizeof NONE) == 0)
+    size_t rows = grouping->count;
+    while (place + sizeof NONE <= rows && memcmp(grouping->starts + place, NONE, sizeof NONE) == 0)
         place += sizeof NONE;
-    while (place < rows && cpu->starts[place] == NO_START)
+    while (place < rows && grouping->starts[place] == NO_START)
         place++;
     return place;
 }
 
-static void find_cells(struct cpu *cpu)
+static void find_cells(struct grouping *grouping)
 {
     size_t count = 0, cell_groups = 0;
     bool after_equal_rows = false, new_group = true;
-    for (size_t first = 0, end; first < cpu->base.block_rows; first = end) {
-        end = next_start(cpu, first + 1);
-        bool equal_rows = end - first > split_limit(cpu->cell_rows);
-        new_group |= cpu->starts[first] == GROUP_START;
+    for (size_t first = 0, end; first < grouping->count; first = end) {
+        end = next_start(grouping, first + 1);
+        bool equal_rows = end - first > split_limit(grouping->cell_rows);
+        new_group |= grouping->starts[first] == GROUP_START;
         if (equal_rows || after_equal_rows || count <= first / LEAST_MEAN_ROWS) {
-            if (new_group || count - cpu->cell_groups[cell_groups - 1] == MAX_GROUP_CELLS)
-                cpu->cell_groups[cell_groups++] = (uint32_t)count;
+            if (new_group || count - grouping->cell_groups[cell_groups - 1] == MAX_GROUP_CELLS)
+                grouping->cell_groups[cell_groups++] = (uint32_t)count;
             new_group = false;
-            cpu->cells[count++] = (struct cell){.first = (uint32_t)first, .uniform = equal_rows};
+            grouping->cells[count++] =
+                (struct cell){.first = (uint32_t)first, .uniform = equal_rows};
         }
-        cpu->cells[count - 1].count += (uint32_t)(end - first);
+        grouping->cells[count - 1].count += (uint32_t)(end - first);
         after_equal_rows = equal_rows;
     }
-    cpu->cell_groups[cell_groups] = (uint32_t)count;
-    cpu->cell_count = cpu->cell_map.count = count;
-    cpu->group_map.count = cell_groups;
+    grouping->cell_groups[cell_groups] = (uint32_t)count;
+    grouping->cell_count = count;
+    grouping->group_count = cell_groups;
 }
 
 /* Adds to `sums` a row's offsets from `origin`, and returns the larger of `extent` and theirs. */
@@ -62,31 +63,33 @@ static inline double add_offsets(const void *restrict row, farout_type type,
     return magnitude > extent ? magnitude : extent;
 }
 
-static bool all_equal(const struct cpu *cpu, const struct cell *cell)
+static bool all_equal(const struct grouping *grouping, const struct cell *cell)
 {
     for (size_t i = 1; i < cell->count; i++)
-        if (memcmp(cpu_row(cpu, cell->first), cpu_row(cpu, cell->first + i), cpu->row_bytes) != 0)
+        if (memcmp(grouped_row(grouping, cell->first), grouped_row(grouping, cell->first + i),
+                   grouping->row_bytes) != 0)
             return false;
     return true;
 }
 
 /* Sets the centre to the mean of some of the rows, and the scale to suit them. */
-static void find_centre(const struct cpu *cpu, struct cpu_scratch *scratch, struct cell *cell,
-                        double *centre)
+static void find_centre(const struct grouping *grouping, struct cpu_scratch *scratch,
+                        struct cell *cell, double *centre)
 {
-    size_t columns = cpu->base.columns;
-    farout_type type = cpu->base.type;
+    size_t columns = grouping->cpu->base.columns;
+    farout_type type = grouping->type;
     for (size_t j = 0; j < columns; j++)
-        centre[j] = value_at(cpu_row(cpu, cell->first), type, j);
-    cell->uniform = cell->uniform || all_equal(cpu, cell);
+        centre[j] = value_at(grouped_row(grouping, cell->first), type, j);
+    cell->uniform = cell->uniform || all_equal(grouping, cell);
     if (cell->uniform)
         return;
 
     double *sums = memset(scratch->origin, 0, columns * sizeof *sums), extent = 0;
     size_t count = 0;
-    for (; count < cell->count && (count < CENTRE_SAMPLE || extent == 0); count++) {
-        cpu_prefetch_row(cpu, cell->first + min_size(count + PREFETCH_AHEAD, cell->count - 1));
-        const void *row = cpu_row(cpu, cell->first + count);
+    for (; count < cell->count && (count < CENTRE_SAMPLE || extent == 0 || grouping->thorough);
+         count++) {
+        prefetch_row(grouping, cell->first + min_size(count + PREFETCH_AHEAD, cell->count - 1));
+        const void *row = grouped_row(grouping, cell->first + count);
         extent = type == FAROUT_FLOAT32
                      ? add_offsets(row, FAROUT_FLOAT32, centre, columns, sums, extent)
                      : add_offsets(row, FAROUT_FLOAT64, centre, columns, sums, extent);
@@ -100,14 +103,14 @@ static void find_centre(const struct cpu *cpu, struct cpu_scratch *scratch, stru
 
 /* Orders the rows outward by a counting sort into thin rings, which is exact enough for skipping
  * inner rows. Fails if some row is too far out for the scale. */
-static bool order_outward(const struct cpu *cpu, struct cpu_scratch *scratch,
+static bool order_outward(const struct grouping *grouping, struct cpu_scratch *scratch,
                           const struct cell *cell, const double *centre)
 {
     float lengths[MAX_CELL_ROWS + POINT_GROUP] = {0}, radius = FLT_MIN * RINGS;
     for (size_t place = cell->first, end = place + cell->count; place < end; place += POINT_GROUP) {
-        cpu_prefetch_ahead(cpu, place, end);
-        cpu_make_points(cpu, scratch, place, end, centre, cell->scale,
-                        lengths + (place - cell->first));
+        prefetch_rows_ahead(grouping, place, end);
+        make_points(grouping, scratch, place, end, centre, cell->scale,
+                    lengths + (place - cell->first));
     }
     for (size_t i = 0; i < cell->count; i++) {
         lengths[i] = sqrtf(lengths[i]);
@@ -115,7 +118,7 @@ static bool order_outward(const struct cpu *cpu, struct cpu_scratch *scratch,
     }
     if (radius >= POINT_LIMIT)
         return false;
-    uint32_t next[RINGS + 1] = {0}, *order = cpu->order + cell->first, unsorted[MAX_CELL_ROWS];
+    uint32_t next[RINGS + 1] = {0}, *order = grouping->order + cell->first, unsorted[MAX_CELL_ROWS];
     uint8_t rings[MAX_CELL_ROWS];
     for (size_t i = 0; i < cell->count; i++) {
         rings[i] = (uint8_t)(lengths[i] * ((RINGS - 1) / radius));
@@ -129,26 +132,27 @@ static bool order_outward(const struct cpu *cpu, struct cpu_scratch *scratch,
     return true;
 }
 
-static void store_points(const struct cpu *cpu, struct cpu_scratch *scratch,
+static void store_points(const struct grouping *grouping, struct cpu_scratch *scratch,
                          const struct cell *cell, const double *centre)
 {
-    const struct panels *panels = &cpu->panels;
-    size_t panel_rows = cpu->kernels->panel_rows, pairs = panels->pairs;
-    float farthest = 0, inflate = (float)(1 + cpu->model.filter.relative);
+    const struct panels *panels = &grouping->panels;
+    size_t panel_rows = grouping->cpu->kernels->panel_rows, pairs = panels->pairs;
+    float farthest = 0, inflate = (float)(1 + grouping->cpu->model.filter.relative);
     float squares[POINT_GROUP];
     for (size_t place = cell->first, end = place + cell->count; place < end; place++) {
         size_t p = (place - cell->first) % POINT_GROUP;
         if (p == 0)
-            cpu_make_points(cpu, scratch, place, end, centre, cell->scale, squares);
+            make_points(grouping, scratch, place, end, centre, cell->scale, squares);
         float square = squares[p];
-        panels->unit[place] = cpu->kernels->quantize(scratch->points + p * cpu->width, cpu->width,
-                                                     square, scratch->steps);
+        panels->unit[place] =
+            grouping->cpu->kernels->quantize(scratch->points + p * grouping->cpu->width,
+                                             grouping->cpu->width, square, scratch->steps);
         panels->half_square[place] = square / 2;
-        int32_t *steps = panels->steps + cpu_panel_offset(cpu, place, pairs);
+        int32_t *steps = panels->steps + cpu_panel_offset(grouping->cpu, place, pairs);
         for (size_t j = 0; j < pairs; j++)
             steps[j * panel_rows] = scratch->steps[j];
         farthest = square > farthest ? square : farthest;
-        cpu->reach[place] = sqrtf(farthest) * inflate + 0x1p-40F;
+        grouping->reach[place] = sqrtf(farthest) * inflate + 0x1p-40F;
     }
 }
 
@@ -161,32 +165,32 @@ static int lower_row_first(const void *left, const void *right, void *rows)
 
 /* Equal rows must enter a heap lowest first. They are in that order unless the input was
  * shuffled. */
-static void order_by_row(const struct cpu *cpu, const struct cell *cell)
+static void order_by_row(const struct grouping *grouping, const struct cell *cell)
 {
     for (size_t place = cell->first + 1; place < cell->first + cell->count; place++)
-        if (cpu_row_number(cpu, place) < cpu_row_number(cpu, place - 1)) {
-            qsort_r(cpu->order + cell->first, cell->count, sizeof *cpu->order, lower_row_first,
-                    cpu->block.rows);
+        if (grouped_row_number(grouping, place) < grouped_row_number(grouping, place - 1)) {
+            qsort_r(grouping->order + cell->first, cell->count, sizeof *grouping->order,
+                    lower_row_first, (void *)grouping->rows);
             return;
         }
 }
 
 static void pack_cell(const void *context, size_t index, struct cpu_scratch *scratch)
 {
-    const struct cpu *cpu = context;
-    struct cell *cell = &cpu->cells[index];
-    memset(cpu->labels + cell->first, false, cell->count);
-    find_centre(cpu, scratch, cell, cpu_centre(cpu, index));
-    if (cell->uniform && cpu->base.layout.with_rows)
-        order_by_row(cpu, cell);
-    if (cell->scale > 0 && order_outward(cpu, scratch, cell, cpu_centre(cpu, index)))
-        store_points(cpu, scratch, cell, cpu_centre(cpu, index));
+    const struct grouping *grouping = context;
+    struct cell *cell = &grouping->cells[index];
+    memset(grouping->labels + cell->first, false, cell->count);
+    find_centre(grouping, scratch, cell, cell_centre(grouping, index));
+    if (cell->uniform && grouping->rows && grouping->cpu->base.layout.with_rows)
+        order_by_row(grouping, cell);
+    if (cell->scale > 0 && order_outward(grouping, scratch, cell, cell_centre(grouping, index)))
+        store_points(grouping, scratch, cell, cell_centre(grouping, index));
     else
         cell->scale = 0;
 }
 
-farout_status farout_cpu_pack(struct cpu *cpu, farout_error *error)
+farout_status farout_cpu_pack(struct grouping *grouping, farout_error *error)
 {
-    find_cells(cpu);
-    return farout_cpu_for_each(cpu, cpu->cell_count, pack_cell, cpu, error);
+    find_cells(grouping);
+    return farout_cpu_for_each(grouping->cpu, grouping->cell_count, pack_cell, grouping, error);
 }

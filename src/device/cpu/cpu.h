@@ -1,9 +1,5 @@
 /* The state of the CPU back end, and the steps that its files share.
  *
- * A block's rows stay where they were read. `order` lists them cell by cell, and within a cell
- * from the centre outward; an index into it is a "place". The 16-bit copies are stored by place,
- * without padding, so a panel may hold the end of one cell and the start of the next.
- *
  * A route has an entry for each cell group: one cell in a small block, and a run of nearby cells
  * in a large one, which keeps a route to a few thousand entries. The cell groups are cut into at
  * most SEGMENTS segments of consecutive ones, which a query group can skip whole. */
@@ -17,13 +13,12 @@
 #include <stdatomic.h>
 
 enum {
-    /* The cell sizes that splitting aims at. When most rows are queries, each reaches into the rim
-     * of very many cells, and larger cells save more in preparing probes than they add in pairs. */
+    /* The cell sizes that splitting aims at; see choose_cell_rows. */
     SMALL_CELL_ROWS = 224,
     LARGE_CELL_ROWS = 672,
-    NARROW_COLUMNS = 12,  /* up to this width a query reaches few cells, so they stay small */
+    MOST_CELL_ROWS = 2048,
     LEAST_MEAN_ROWS = 64, /* small parts are merged to keep the mean cell this large */
-    MAX_CELL_ROWS = LARGE_CELL_ROWS * 12 / 7 + 2 * LEAST_MEAN_ROWS,
+    MAX_CELL_ROWS = MOST_CELL_ROWS * 12 / 7 + 2 * LEAST_MEAN_ROWS,
     MAX_FANOUT = 64,
     PREFETCH_AHEAD = 12,
     /* The number of cell groups that splitting aims at, and the limits on their aimed size. */
@@ -48,9 +43,6 @@ struct map {
     float *radii;
 };
 
-_Static_assert((int)MAX_CELL_ROWS <= (int)MAX_RANKED_ROWS,
-               "the kernels must be able to rank a cell");
-
 struct cell {
     uint32_t first, count; /* its places */
     bool uniform;          /* its rows are all equal to its centre; only then may it be larger
@@ -67,6 +59,8 @@ struct cell_query {
     uint32_t query;
 };
 
+struct join_scratch;
+
 /* One thread's working space. */
 struct cpu_scratch {
     _Alignas(64) int64_t pairs;
@@ -77,6 +71,7 @@ struct cpu_scratch {
     int32_t *steps;
     float *probe_points; /* the probes' points, for a direct tile */
     uint16_t *routes;    /* over windows of cells: one to screen, `picker_capacity` to tighten */
+    struct join_scratch *join;
 };
 
 /* QUERY_GROUP consecutive queries. Each member is a set of segments, a bit for each. */
@@ -91,21 +86,20 @@ struct slot {
     int64_t *rows;
 };
 
-struct cpu {
-    struct device base;
-    const struct kernels *kernels;
-    struct filter_model model;
-    bool quadratic;   /* whether the metric is quadratic */
-    size_t width;     /* the floats in a point */
-    size_t row_bytes; /* of a row as read */
+/* Rows sorted into cells. They stay where they are. `order` lists them cell by cell, and within a
+ * cell from the centre outward; an index into it is a "place". The 16-bit copies are stored by
+ * place, without padding, so a panel may hold the end of one cell and the start of the next. */
+struct grouping {
+    const struct cpu *cpu;
+    const char *values;
+    const int64_t *rows; /* NULL for queries, whose equal rows get no cell of their own */
+    farout_type type;
+    size_t row_bytes, stride;
     size_t cell_rows; /* the cell size that splitting aims at */
-    size_t fanout, cell_query_capacity, picker_capacity, window_cells;
-    char *memory; /* everything below is carved out of this */
-    struct cpu_scratch *scratch;
-
-    struct slot slots[2], block;
+    bool thorough;    /* whether better centres are worth several times the work */
 
     /* By place */
+    size_t count;
     uint32_t *order;
     uint32_t *spare; /* for reordering; after a screen, the suspects' places */
     uint8_t *labels; /* for reordering; after grouping, whether the row is cleared */
@@ -114,12 +108,31 @@ struct cpu {
     struct panels panels;
 
     /* By cell */
-    size_t cell_count;
+    size_t cell_count, group_count;
     struct cell *cells;
     double *centres;
     uint32_t *cell_groups; /* the first cell of each, and then the cell count */
+};
+
+struct cpu {
+    struct device base;
+    const struct kernels *kernels;
+    struct filter_model model;
+    bool quadratic; /* whether the metric is quadratic */
+    size_t width;   /* the floats in a point */
+    size_t fanout, cell_query_capacity, picker_capacity, window_cells;
+    char *memory; /* everything below is carved out of this */
+    struct cpu_scratch *scratch;
+
+    struct slot slots[2];
+    struct grouping block;
     struct map cell_map, group_map;
     double *map_origin, map_scale;
+
+    /* For joins; see join/join.h */
+    size_t join_capacity; /* the most queries in one; 0 if there are none */
+    size_t task_cells;    /* the most cells of queries that a thread takes together */
+    struct grouping joined;
 
     /* By query of the batch being tightened */
     size_t batch_capacity, route_capacity;
@@ -142,48 +155,72 @@ static inline size_t split_limit(size_t target)
     return target * 12 / 7;
 }
 
-static inline const void *cpu_row(const struct cpu *cpu, size_t place)
+/* No cell is larger than this, unless its rows are all equal. */
+static inline size_t cell_limit(const struct grouping *grouping)
 {
-    return cpu->block.values + cpu->order[place] * cpu->row_bytes;
+    return split_limit(grouping->cell_rows) + 2 * (size_t)LEAST_MEAN_ROWS;
 }
 
-static inline int64_t cpu_row_number(const struct cpu *cpu, size_t place)
+static inline size_t most_cells(size_t rows)
 {
-    return cpu->block.rows[cpu->order[place]];
+    return round_up(rows / LEAST_MEAN_ROWS + 4, MAX_PANEL_ROWS);
+}
+
+static inline const void *grouped_row(const struct grouping *grouping, size_t place)
+{
+    return grouping->values + grouping->order[place] * grouping->stride;
+}
+
+static inline int64_t grouped_row_number(const struct grouping *grouping, size_t place)
+{
+    return grouping->rows[grouping->order[place]];
 }
 
 /* Rows are scattered in memory, so a loop over places prefetches each a little ahead. */
-static inline void cpu_prefetch_row(const struct cpu *cpu, size_t place)
+static inline void prefetch_row(const struct grouping *grouping, size_t place)
 {
-    const char *row = cpu_row(cpu, place);
-    size_t bytes = min_size(cpu->row_bytes, 512);
+    const char *row = grouped_row(grouping, place);
+    size_t bytes = min_size(grouping->row_bytes, 512);
     for (size_t offset = 0; offset < bytes; offset += 64)
         __builtin_prefetch(row + offset);
     __builtin_prefetch(row + bytes - 1);
 }
 
-static inline void cpu_prefetch_ahead(const struct cpu *cpu, size_t place, size_t end)
+static inline void prefetch_rows_ahead(const struct grouping *grouping, size_t place, size_t end)
 {
     for (size_t p = place + PREFETCH_AHEAD; p < min_size(place + PREFETCH_AHEAD + POINT_GROUP, end);
          p++)
-        cpu_prefetch_row(cpu, p);
+        prefetch_row(grouping, p);
+}
+
+/* A batch is larger than the second-level cache, and a cell's queries are scattered over it. GCC
+ * drops the call of a function that only prefetches, so this one must be inlined. */
+static inline __attribute__((always_inline)) void prefetch_query(const struct queries *batch,
+                                                                 size_t query)
+{
+    const char *values = (const char *)query_values(batch, query);
+    size_t bytes = min_size(batch->columns * sizeof(double), 512);
+    for (size_t offset = 0; offset < bytes; offset += 64)
+        __builtin_prefetch(values + offset);
+    __builtin_prefetch(values + bytes - 1);
 }
 
 /* Fills the scratch points from the POINT_GROUP rows at `place` and after. At `end`, the last row
  * is repeated. */
-static inline void cpu_make_points(const struct cpu *cpu, struct cpu_scratch *scratch, size_t place,
-                                   size_t end, const double *origin, double scale, float *squares)
+static inline void make_points(const struct grouping *grouping, struct cpu_scratch *scratch,
+                               size_t place, size_t end, const double *origin, double scale,
+                               float *squares)
 {
     const void *rows[POINT_GROUP];
     for (size_t p = 0; p < POINT_GROUP; p++)
-        rows[p] = cpu_row(cpu, min_size(place + p, end - 1));
-    cpu->kernels->points(rows, cpu->base.type, origin, scale, cpu->base.columns, scratch->points,
-                         squares);
+        rows[p] = grouped_row(grouping, min_size(place + p, end - 1));
+    grouping->cpu->kernels->points(rows, grouping->type, origin, scale, grouping->cpu->base.columns,
+                                   scratch->points, squares);
 }
 
-static inline double *cpu_centre(const struct cpu *cpu, size_t cell)
+static inline double *cell_centre(const struct grouping *grouping, size_t cell)
 {
-    return cpu->centres + cell * cpu->base.columns;
+    return grouping->centres + cell * grouping->cpu->base.columns;
 }
 
 /* Where the first column of vector `index` is, in panels of `columns` columns. The next is
@@ -192,6 +229,30 @@ static inline size_t cpu_panel_offset(const struct cpu *cpu, size_t index, size_
 {
     size_t lane = index & (cpu->kernels->panel_rows - 1);
     return (index - lane) * columns + lane;
+}
+
+/* In the cell's units. */
+static inline float cpu_cell_radius(const struct cpu *cpu, const struct cell *cell)
+{
+    return cpu->block.reach[cell->first + cell->count - 1];
+}
+
+static inline size_t cpu_panel_of(const struct cpu *cpu, size_t place)
+{
+    return place >> __builtin_ctzl(cpu->kernels->panel_rows);
+}
+
+/* The start of the first panel in which a row of the cell may be `length` from its centre, or
+ * farther. If none may, the end of the cell. */
+static inline size_t cpu_first_beyond(const struct cpu *cpu, const struct cell *cell, double length)
+{
+    size_t place = cell->first + cell->count - 1, step = cpu->kernels->panel_rows;
+    if (cpu->block.reach[place] < length)
+        return place + 1;
+    place &= ~(step - 1);
+    while (place > cell->first && cpu->block.reach[place - 1] >= length)
+        place -= step;
+    return place;
 }
 
 static inline uint16_t *cpu_route_of(const struct cpu *cpu, size_t query)
@@ -229,25 +290,29 @@ static inline void cpu_collect_pairs(struct cpu *cpu)
         cpu->base.pairs += cpu->scratch[i].pairs;
 }
 
-/* split.c: fills `order` and `starts`, and sets `block_rows`. */
-farout_status farout_cpu_split(struct cpu *cpu, size_t positions, farout_error *error);
+/* split.c: fills `order` and `starts`, and sets `count`. */
+farout_status farout_cpu_split(struct grouping *grouping, size_t positions, farout_error *error);
 
 /* kmeans.c: the centres that split the rows at some places, towards parts of `target` rows. */
 struct centres {
-    double *origin, scale;
+    const double *origin;
+    double scale;
     float *panels;
     float half_square[MAX_FANOUT];
     size_t count;
 };
 /* Returns false if the sampled rows are all equal, or their extent is too extreme to scale. */
-bool farout_cpu_train(const struct cpu *cpu, struct cpu_scratch *scratch, size_t first,
+bool farout_cpu_train(const struct grouping *grouping, struct cpu_scratch *scratch, size_t first,
                       size_t count, size_t target, struct centres *centres);
+/* Makes the centres those of some cells of the block, given their count, origin and scale. */
+void farout_cpu_centres_of_cells(const struct cpu *cpu, struct cpu_scratch *scratch,
+                                 const uint32_t *cells, struct centres *centres);
 /* Sets `labels` to each row's nearest centre. */
-void farout_cpu_label(const struct cpu *cpu, struct cpu_scratch *scratch, size_t first,
+void farout_cpu_label(const struct grouping *grouping, struct cpu_scratch *scratch, size_t first,
                       size_t count, const struct centres *centres);
 
 /* cells.c: turns the parts into cells and cell groups. */
-farout_status farout_cpu_pack(struct cpu *cpu, farout_error *error);
+farout_status farout_cpu_pack(struct grouping *grouping, farout_error *error);
 
 /* map.c */
 farout_status farout_cpu_make_maps(struct cpu *cpu, farout_error *error);
@@ -256,6 +321,9 @@ float farout_cpu_map_point(const struct cpu *cpu, const double *row, float *poin
 /* Writes the routes of POINT_GROUP points over balls [first, first + count), in whole panels. */
 void farout_cpu_route(const struct cpu *cpu, const struct map *map, const float *const *points,
                       const float *slacks, size_t first, size_t count, uint16_t *const *routes);
+/* The same for one row, whose point it leaves in `point`. */
+void farout_cpu_route_one(const struct cpu *cpu, const struct map *map, const double *row,
+                          float *point, size_t first, size_t count, uint16_t *route);
 
 /* probe.c: prepares `cell_query` from a query's point in the cell, of squared length `square`.
  * Returns false if all the rows are beyond `distance`. If the query is too far away for the filter,
@@ -269,10 +337,10 @@ uint32_t farout_cpu_cell_lanes(const struct cpu *cpu, const struct cell *cell, s
 enum end { LOWER_END = -1, UPPER_END = 1 };
 void farout_cpu_set_cutoff(const struct cpu *cpu, const struct cell *cell,
                            struct cell_query *cell_query, enum end end, double distance);
-/* Sets the query's ceiling from the nearest `rank` of the cell's own rows. That saves most float64
- * distances while its bound is still infinite. */
-void farout_cpu_find_ceiling(const struct cpu *cpu, const struct cell *cell,
-                             struct cell_query *cell_query, size_t rank);
+/* Sets the ceilings of a tile's queries from the nearest `rank` of the cell's own rows. That saves
+ * most float64 distances while a bound is still infinite. */
+void farout_cpu_find_ceilings(const struct cpu *cpu, const struct cell *cell,
+                              struct cell_query *const *cell_queries, size_t count, size_t rank);
 /* The kernels' `scan` for the metric. */
 size_t farout_cpu_scan(const struct cpu *cpu, size_t panel, size_t end_panel,
                        struct probe *const *probes, size_t count, enum end end, uint32_t *hits);
@@ -288,6 +356,12 @@ struct visit {
 
 /* visit.c: enters the cell's rows in the heaps of these queries of the batch. */
 void farout_cpu_visit_cell(const struct visit *visit, const uint32_t *queries, size_t count);
+
+/* Offers each query its row, at their float64 distance. */
+struct pair {
+    uint32_t query, place;
+};
+void farout_cpu_decide(const struct visit *visit, const struct pair *pairs, size_t count);
 
 /* cell_group.c: enters a cell group's rows in the heaps of the queries that picked it. */
 void farout_cpu_visit_group(const struct cpu *cpu, struct cpu_scratch *scratch, size_t cell_group,

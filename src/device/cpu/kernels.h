@@ -8,7 +8,7 @@
 
 enum {
     MAX_PANEL_ROWS = 32, /* a multiple of every kernel's `panel_rows` */
-    MAX_RANKED_ROWS = 1280,
+    MAX_RANKED_ROWS = 640,
     TILE_QUERIES = 6,
     POINT_GROUP = 4 /* `nearest` and `route` take this many points at once */
 };
@@ -21,6 +21,13 @@ struct panels {
     float *unit;        /* for each row, the length of one step */
     float *half_square; /* and half its squared length */
 };
+
+/* The panels from `place` on, which must start one. */
+static inline struct panels panels_from(const struct panels *panels, size_t place)
+{
+    return (struct panels){panels->pairs, panels->steps + place * panels->pairs,
+                           panels->unit + place, panels->half_square + place};
+}
 
 /* A query in the form that a tile reads: relative to one cell's centre, and rounded. */
 struct probe {
@@ -64,10 +71,22 @@ struct kernels {
                           struct probe *const *probes, size_t count, struct metric metric,
                           uint32_t *hits);
 
-    /* A closeness that at least `rank` rows of the panels reach, and not many more. There must be
-     * that many rows, and at most MAX_RANKED_ROWS. */
-    float (*ranked_closeness)(const struct panels *panels, size_t panel, size_t end,
-                              struct probe *probe, float weight, size_t rank);
+    /* For each of TILE_QUERIES probes, a closeness that at least `rank` rows of the panels reach,
+     * and not many more. There must be that many rows, and `rank` is at most MAX_RANKED_ROWS. */
+    void (*ranked_closeness)(const struct panels *panels, size_t panel, size_t end,
+                             struct probe *const *probes, float weight, size_t rank, float *ranked);
+
+    /* Writes one probe's closeness to each row of the panels. */
+    void (*closeness)(const struct panels *panels, size_t panel, size_t end, struct probe *probe,
+                      float weight, float *values);
+
+    /* These two take a whole number of panels' values. The second lists the indices of those that
+     * reach `limit`, and returns how many do. */
+    float (*largest)(const float *values, size_t count);
+    size_t (*list_at_least)(const float *values, size_t count, float limit, uint16_t *indices);
+
+    /* Makes whole panels of steps from `count` rows, given the offset of each one's first. */
+    void (*gather)(const struct panels *from, const uint32_t *offsets, size_t count, int32_t *to);
 
     /* Writes the routes of POINT_GROUP points, as `shrink` * distance - slack[point]. */
     void (*route)(const float *const *points, size_t columns, const float *centres, size_t panels,

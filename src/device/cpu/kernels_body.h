@@ -113,6 +113,38 @@ static void nearest(const float *points, size_t width, size_t columns, const flo
 
 #include "device/cpu/kernels_tiles.h"
 
+static float largest(const float *values, size_t count)
+{
+    vfloat most = splat(-INFINITY);
+    for (size_t i = 0; i < count; i += PANEL)
+        most = maximum(most, maximum(load(values + i), load(values + i + LANES)));
+    return -least_of_lanes(-most);
+}
+
+static size_t list_at_least(const float *values, size_t count, float limit, uint16_t *indices)
+{
+    size_t listed = 0;
+    for (size_t first = 0; first < count; first += PANEL) {
+        uint32_t bits = lanes_at_least(load(values + first), splat(limit)) |
+                        lanes_at_least(load(values + first + LANES), splat(limit)) << LANES;
+        for (; bits; bits &= bits - 1)
+            indices[listed++] = (uint16_t)(first + (size_t)__builtin_ctz(bits));
+    }
+    return listed;
+}
+
+static void gather(const struct panels *from, const uint32_t *restrict offsets, size_t count,
+                   int32_t *restrict to)
+{
+    size_t pairs = from->pairs;
+    const int32_t *restrict steps = from->steps;
+    for (size_t j = 0; j < pairs; j++)
+        for (size_t first = 0; first < count; first += PANEL)
+#pragma GCC unroll 32
+            for (size_t i = 0; i < PANEL; i++)
+                to[first * pairs + j * PANEL + i] = steps[j * PANEL + offsets[first + i]];
+}
+
 static void route(const float *const *points, size_t columns, const float *centres, size_t panels,
                   float shrink, const float *slack, uint16_t *const *routes)
 {
@@ -185,6 +217,10 @@ const struct kernels KERNELS = {
     .scan = scan,
     .scan_direct = scan_direct,
     .ranked_closeness = ranked_closeness,
+    .closeness = write_closeness,
+    .largest = largest,
+    .list_at_least = list_at_least,
+    .gather = gather,
     .route = route,
     .prune = prune,
     .count_within = count_within,

@@ -71,20 +71,28 @@ static size_t scan(const struct panels *panels, size_t panel, size_t end,
     }
 }
 
-static float ranked_closeness(const struct panels *panels, size_t panel, size_t end,
-                              struct probe *probe, float weight, size_t rank)
+static void write_closeness(const struct panels *panels, size_t panel, size_t end,
+                            struct probe *probe, float weight, float *values)
 {
-    vfloat closeness[MAX_RANKED_ROWS / PANEL][2], least = splat(FLT_MAX), most = -least;
-    size_t count = end - panel;
+    for (; panel < end; panel++, values += PANEL) {
+        vfloat closeness[1][2];
+        find_closeness(panels, panel, &probe, 1, weight, closeness);
+        memcpy(values, &closeness[0][0], sizeof(vfloat));
+        memcpy(values + LANES, &closeness[0][1], sizeof(vfloat));
+    }
+}
+
+/* A value that at least `rank` of these reach, and not many more. */
+static float value_at_rank(vfloat (*closeness)[2], size_t count, size_t rank)
+{
+    vfloat least = splat(FLT_MAX), most = -least;
     for (size_t i = 0; i < count; i++) {
-        find_closeness(panels, panel + i, &probe, 1, weight, &closeness[i]);
         least = minimum(least, minimum(closeness[i][0], closeness[i][1]));
         most = maximum(most, maximum(closeness[i][0], closeness[i][1]));
     }
     float low = least_of_lanes(least), high = -least_of_lanes(-most);
     for (int step = 0; step < 12; step++) {
-        /* The rank is usually a small part of the rows, so the first tries are near the top. */
-        float middle = high - (high - low) * (step < 2 ? 0.25F : 0.5F);
+        float middle = high - (high - low) / 2;
         vint counts = {0};
         for (size_t i = 0; i < count; i++)
             counts -= (closeness[i][0] >= middle) + (closeness[i][1] >= middle);
@@ -94,6 +102,26 @@ static float ranked_closeness(const struct panels *panels, size_t panel, size_t 
             break;
     }
     return low;
+}
+
+/* The panels are folded into a few by keeping the closest row of each lane. With several times
+ * `rank` lanes, few of the closest rows share one. */
+static void ranked_closeness(const struct panels *panels, size_t panel, size_t end,
+                             struct probe *const *probes, float weight, size_t rank, float *ranked)
+{
+    vfloat kept[TILE_QUERIES][MAX_RANKED_ROWS / PANEL][2];
+    size_t count =
+        min_size(min_size(divide_up(4 * rank, PANEL), MAX_RANKED_ROWS / PANEL), end - panel);
+    for (size_t i = 0, slot = 0; i < end - panel; i++, slot = slot + 1 < count ? slot + 1 : 0) {
+        vfloat closeness[TILE_QUERIES][2];
+        find_closeness(panels, panel + i, probes, TILE_QUERIES, weight, closeness);
+        for (size_t q = 0; q < TILE_QUERIES; q++)
+            for (size_t h = 0; h < 2; h++)
+                kept[q][slot][h] =
+                    maximum(i < count ? closeness[q][h] : kept[q][slot][h], closeness[q][h]);
+    }
+    for (size_t q = 0; q < TILE_QUERIES; q++)
+        ranked[q] = value_at_rank(kept[q], count, rank);
 }
 
 /* Within POWER_ERROR, for a base that is not negative. */

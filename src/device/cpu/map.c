@@ -17,6 +17,15 @@ void farout_cpu_route(const struct cpu *cpu, const struct map *map, const float 
                         routes);
 }
 
+void farout_cpu_route_one(const struct cpu *cpu, const struct map *map, const double *row,
+                          float *point, size_t first, size_t count, uint16_t *route)
+{
+    float slack = farout_cpu_map_point(cpu, row, point);
+    farout_cpu_route(cpu, map, (const float *[POINT_GROUP]){point, point, point, point},
+                     (float[POINT_GROUP]){slack, slack, slack, slack}, first, count,
+                     (uint16_t *[POINT_GROUP]){route, route, route, route});
+}
+
 static float *coordinate(const struct cpu *cpu, const struct map *map, size_t index, size_t column)
 {
     return map->centres + cpu_panel_offset(cpu, index, cpu->base.columns) +
@@ -25,13 +34,13 @@ static float *coordinate(const struct cpu *cpu, const struct map *map, size_t in
 
 static void map_cell(const struct cpu *cpu, struct cpu_scratch *scratch, size_t index)
 {
-    const struct cell *cell = &cpu->cells[index];
-    farout_cpu_map_point(cpu, cpu_centre(cpu, index), scratch->points);
+    const struct cell *cell = &cpu->block.cells[index];
+    farout_cpu_map_point(cpu, cell_centre(&cpu->block, index), scratch->points);
     for (size_t j = 0; j < cpu->base.columns; j++)
         *coordinate(cpu, &cpu->cell_map, index, j) = scratch->points[j];
     double radius = cell->uniform ? 0 : INFINITY;
     if (cell->scale > 0)
-        radius = cpu->reach[cell->first + cell->count - 1] / cell->scale;
+        radius = cpu_cell_radius(cpu, cell) / cell->scale;
     cpu->cell_map.radii[index] = map_distance(radius, cpu->map_scale, cpu->base.columns);
 }
 
@@ -39,7 +48,7 @@ static void map_cell(const struct cpu *cpu, struct cpu_scratch *scratch, size_t 
 static void map_group(const void *context, size_t index, struct cpu_scratch *scratch)
 {
     const struct cpu *cpu = context;
-    size_t first = cpu->cell_groups[index], end = cpu->cell_groups[index + 1];
+    size_t first = cpu->block.cell_groups[index], end = cpu->block.cell_groups[index + 1];
     for (size_t c = first; c < end; c++)
         map_cell(cpu, scratch, c);
     double squares[MAX_GROUP_CELLS] = {0};
@@ -62,12 +71,14 @@ static void map_group(const void *context, size_t index, struct cpu_scratch *scr
 
 farout_status farout_cpu_make_maps(struct cpu *cpu, farout_error *error)
 {
+    cpu->cell_map.count = cpu->block.cell_count;
+    cpu->group_map.count = cpu->block.group_count;
     cpu->cell_map.padded = round_up(cpu->cell_map.count, cpu->kernels->panel_rows);
     cpu->group_map.padded = round_up(cpu->group_map.count, cpu->kernels->panel_rows);
     const double *centres[MAP_SAMPLE];
-    size_t count = min_size(cpu->cell_count, MAP_SAMPLE);
+    size_t count = min_size(cpu->block.cell_count, MAP_SAMPLE);
     for (size_t i = 0; i < count; i++)
-        centres[i] = cpu_centre(cpu, part_start(cpu->cell_count, count, i));
+        centres[i] = cell_centre(&cpu->block, part_start(cpu->block.cell_count, count, i));
     cpu->map_scale = farout_map_frame(centres, count, cpu->base.columns, cpu->map_origin);
     return farout_cpu_for_each(cpu, cpu->group_map.count, map_group, cpu, error);
 }

@@ -14,13 +14,9 @@ bool farout_cpu_prepare_probe(const struct cpu *cpu, const struct cell *cell, co
         0x1p-40;
     if (cpu->base.unindexed)
         inner = 0;
-    size_t place = cell->first + cell->count - 1, step = cpu->kernels->panel_rows;
-    if (cpu->reach[place] < inner)
+    cell_query->start = (uint32_t)cpu_first_beyond(cpu, cell, inner);
+    if (cell_query->start == cell->first + cell->count)
         return false;
-    place &= ~(step - 1);
-    while (place > cell->first && cpu->reach[place - 1] >= inner)
-        place -= step;
-    cell_query->start = (uint32_t)place;
     cell_query->square = square < POINT_LIMIT * POINT_LIMIT ? square : INFINITY;
     cell_query->ceiling = INFINITY;
     if (cpu->quadratic)
@@ -39,11 +35,6 @@ uint32_t farout_cpu_cell_lanes(const struct cpu *cpu, const struct cell *cell, s
     return (uint32_t)((UINT64_C(1) << end) - (UINT64_C(1) << first));
 }
 
-static double cell_radius(const struct cpu *cpu, const struct cell *cell)
-{
-    return cpu->reach[cell->first + cell->count - 1];
-}
-
 static float weight_for(const struct cpu *cpu, enum end end)
 {
     return (float)(1 + (int)end * cpu->model.filter.product);
@@ -52,7 +43,7 @@ static float weight_for(const struct cpu *cpu, enum end end)
 void farout_cpu_set_cutoff(const struct cpu *cpu, const struct cell *cell,
                            struct cell_query *cell_query, enum end end, double distance)
 {
-    struct query_geometry geometry = {cell_query->square, cell_radius(cpu, cell), cell->scale};
+    struct query_geometry geometry = {cell_query->square, cpu_cell_radius(cpu, cell), cell->scale};
     struct filter_cutoff cutoff = end == LOWER_END ? lower_cutoff(&cpu->model, geometry, distance)
                                                    : upper_cutoff(&cpu->model, geometry, distance);
     if (end == LOWER_END && cell_query->ceiling < INFINITY)
@@ -64,27 +55,33 @@ void farout_cpu_set_cutoff(const struct cpu *cpu, const struct cell *cell,
         cell_query->probe.unit = (float)cutoff.factor;
 }
 
-void farout_cpu_find_ceiling(const struct cpu *cpu, const struct cell *cell,
-                             struct cell_query *cell_query, size_t rank)
+void farout_cpu_find_ceilings(const struct cpu *cpu, const struct cell *cell,
+                              struct cell_query *const *cell_queries, size_t count, size_t rank)
 {
     /* Only the panels that hold no other cell's rows. In a cell so small that cosine distances
      * underflow, the chord no longer orders them. */
     size_t rows = cpu->kernels->panel_rows;
     size_t first = divide_up(cell->first, rows), end = (cell->first + cell->count) / rows;
-    if (!cpu->quadratic || end * rows < first * rows + 2 * rank || cell->scale > 0x1p400)
+    if (!cpu->quadratic || end * rows < first * rows + 2 * rank || rank > MAX_RANKED_ROWS ||
+        cell->scale > 0x1p400)
         return;
-    float closeness = cpu->kernels->ranked_closeness(&cpu->panels, first, end, &cell_query->probe,
-                                                     weight_for(cpu, UPPER_END), rank);
-    cell_query->ceiling = filter_upper_distance(&cpu->model.filter, cell_query->square,
-                                                cell_radius(cpu, cell), closeness);
+    struct probe *probes[TILE_QUERIES];
+    for (size_t q = 0; q < TILE_QUERIES; q++)
+        probes[q] = &cell_queries[min_size(q, count - 1)]->probe;
+    float ranked[TILE_QUERIES];
+    cpu->kernels->ranked_closeness(&cpu->block.panels, first, end, probes,
+                                   weight_for(cpu, UPPER_END), rank, ranked);
+    for (size_t q = 0; q < count; q++)
+        cell_queries[q]->ceiling = filter_upper_distance(
+            &cpu->model.filter, cell_queries[q]->square, cpu_cell_radius(cpu, cell), ranked[q]);
 }
 
 size_t farout_cpu_scan(const struct cpu *cpu, size_t panel, size_t end_panel,
                        struct probe *const *probes, size_t count, enum end end, uint32_t *hits)
 {
     if (cpu->quadratic)
-        return cpu->kernels->scan(&cpu->panels, panel, end_panel, probes, count,
+        return cpu->kernels->scan(&cpu->block.panels, panel, end_panel, probes, count,
                                   weight_for(cpu, end), hits);
-    return cpu->kernels->scan_direct(&cpu->panels, panel, end_panel, probes, count,
+    return cpu->kernels->scan_direct(&cpu->block.panels, panel, end_panel, probes, count,
                                      cpu->model.chords.metric, hits);
 }

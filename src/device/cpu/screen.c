@@ -66,7 +66,7 @@ static void run_tile(struct screening *screening, const struct cell *cell, size_
 static void copy_stored_point(const struct cpu *cpu, const struct cell *cell, size_t place,
                               struct cell_query *cell_query)
 {
-    const struct panels *panels = &cpu->panels;
+    const struct panels *panels = &cpu->block.panels;
     const int32_t *steps = panels->steps + cpu_panel_offset(cpu, place, panels->pairs);
     for (size_t j = 0, pairs = panels->pairs, stride = cpu->kernels->panel_rows; j < pairs; j++)
         cell_query->probe.steps[j] = steps[j * stride];
@@ -80,12 +80,12 @@ static bool prepare(struct screening *screening, size_t index, size_t suspect,
                     struct cell_query *cell_query)
 {
     const struct cpu *cpu = screening->cpu;
-    const struct cell *cell = &cpu->cells[index];
+    const struct cell *cell = &cpu->block.cells[index];
     size_t place = screening->places[suspect];
     cell_query->query = (uint32_t)suspect;
-    if (cell->uniform &&
-        metric_distance(cpu->model.chords.metric, cpu_centre(cpu, index), cpu_row(cpu, place),
-                        cpu->base.type, cpu->base.columns) < screening->radius)
+    if (cell->uniform && metric_distance(cpu->model.chords.metric, cell_centre(&cpu->block, index),
+                                         grouped_row(&cpu->block, place), cpu->base.type,
+                                         cpu->base.columns) < screening->radius)
         screening->missing[suspect] -= cell->count;
     if (cell->scale == 0)
         return false;
@@ -94,8 +94,9 @@ static bool prepare(struct screening *screening, size_t index, size_t suspect,
         return true;
     }
     float *point = screening->scratch->points;
-    float square = cpu->kernels->point(cpu_row(cpu, place), cpu->base.type, cpu_centre(cpu, index),
-                                       cell->scale, cpu->base.columns, point);
+    float square =
+        cpu->kernels->point(grouped_row(&cpu->block, place), cpu->base.type,
+                            cell_centre(&cpu->block, index), cell->scale, cpu->base.columns, point);
     return farout_cpu_prepare_probe(cpu, cell, point, square, screening->radius, cell_query) &&
            cell_query->square < INFINITY;
 }
@@ -107,12 +108,12 @@ static void count_in_cell(struct screening *screening, size_t index)
     for (size_t i = 0; i < screening->count; i++) {
         waiting += prepare(screening, index, i, &screening->scratch->cell_queries[waiting]);
         if (waiting == TILE_QUERIES || (waiting > 0 && i + 1 == screening->count)) {
-            run_tile(screening, &cpu->cells[index], waiting);
+            run_tile(screening, &cpu->block.cells[index], waiting);
             waiting = 0;
         }
     }
     for (size_t i = 0; i < screening->count; i++) {
-        cpu->labels[screening->places[i]] = screening->missing[i] <= 0;
+        cpu->block.labels[screening->places[i]] = screening->missing[i] <= 0;
         screening->places[left] = screening->places[i];
         screening->missing[left] = screening->missing[i];
         left += screening->missing[left] > 0;
@@ -127,12 +128,10 @@ static void count_nearby(struct screening *screening, size_t own, size_t k)
     size_t window = min_size(cpu->window_cells, cpu->cell_map.padded);
     size_t first = min_size(own - min_size(own, window / 2), cpu->cell_map.padded - window);
     first -= first % cpu->kernels->panel_rows;
-    float *point = screening->scratch->points, slacks[POINT_GROUP] = {0};
     uint16_t *route = screening->scratch->routes;
-    farout_cpu_map_point(cpu, cpu_centre(cpu, own), point);
-    farout_cpu_route(cpu, &cpu->cell_map, (const float *[POINT_GROUP]){point, point, point, point},
-                     slacks, first, window, (uint16_t *[POINT_GROUP]){route, route, route, route});
-    window = min_size(window, cpu->cell_count - first);
+    farout_cpu_route_one(cpu, &cpu->cell_map, cell_centre(&cpu->block, own),
+                         screening->scratch->points, first, window, route);
+    window = min_size(window, cpu->block.cell_count - first);
     route[own - first] = NO_ROUTE;
 
     for (size_t visits = NEARBY_CELLS + k / 8; visits > 0 && screening->count > 0; visits--) {
@@ -152,11 +151,12 @@ static void screen_cell(const void *context, size_t index, struct cpu_scratch *s
 {
     const struct request *request = context;
     const struct cpu *cpu = request->cpu;
-    const struct cell *cell = &cpu->cells[index];
+    const struct cell *cell = &cpu->block.cells[index];
     size_t k = goal_rows_needed(request->goal) - 1, end = cell->first + cell->count;
     if (cell->uniform && cell->count > k) {
         for (size_t place = cell->first; place < end; place++)
-            cpu->labels[place] |= !goal_admits(request->goal, 0, cpu_row_number(cpu, place));
+            cpu->block.labels[place] |=
+                !goal_admits(request->goal, 0, grouped_row_number(&cpu->block, place));
         return;
     }
     struct screening screening;
@@ -173,11 +173,11 @@ static void screen_cell(const void *context, size_t index, struct cpu_scratch *s
     if (cell->scale > 0 && cell->count > k)
         inner = inner_chord(&cpu->model.chords, screening.radius) * cell->scale *
                     (1 - cpu->model.filter.relative) -
-                cpu->reach[cell->first + k];
+                cpu->block.reach[cell->first + k];
     for (size_t place = cell->first; place < end; place++) {
-        if (inner > 0 && cpu->reach[place] < inner)
-            cpu->labels[place] = true;
-        if (cpu->labels[place])
+        if (inner > 0 && cpu->block.reach[place] < inner)
+            cpu->block.labels[place] = true;
+        if (cpu->block.labels[place])
             continue;
         screening.places[screening.count] = (uint32_t)place;
         screening.missing[screening.count++] = (int64_t)k + 1;
@@ -191,12 +191,12 @@ farout_status farout_cpu_screen(struct device *device, const struct goal *goal, 
 {
     struct cpu *cpu = (struct cpu *)device;
     struct request request = {cpu, goal};
-    FAROUT_TRY(farout_cpu_for_each(cpu, cpu->cell_count, screen_cell, &request, error));
+    FAROUT_TRY(farout_cpu_for_each(cpu, cpu->block.cell_count, screen_cell, &request, error));
     device->suspects = 0;
-    const uint8_t *end = cpu->labels + device->block_rows;
-    for (const uint8_t *label = cpu->labels; (label = memchr(label, false, (size_t)(end - label)));
-         label++)
-        cpu->spare[device->suspects++] = (uint32_t)(label - cpu->labels);
+    const uint8_t *end = cpu->block.labels + device->block_rows;
+    for (const uint8_t *label = cpu->block.labels;
+         (label = memchr(label, false, (size_t)(end - label))); label++)
+        cpu->block.spare[device->suspects++] = (uint32_t)(label - cpu->block.labels);
     cpu_collect_pairs(cpu);
     return FAROUT_OK;
 }

@@ -1,5 +1,6 @@
 /* Tightens queries a batch at a time, in the rounds that device/route.h describes. */
 #include "device/cpu/cpu.h"
+#include "device/cpu/join/join.h"
 
 struct round {
     struct cpu *cpu;
@@ -170,22 +171,32 @@ static farout_status tighten_batch(struct cpu *cpu, struct queries batch, const 
     return FAROUT_OK;
 }
 
+static size_t batch_limit(const struct cpu *cpu)
+{
+    if (cpu->base.unindexed)
+        return cpu->batch_capacity;
+    size_t routable = cpu->route_capacity / cpu->group_map.padded / QUERY_GROUP * QUERY_GROUP;
+    return min_size(routable, cpu->batch_capacity);
+}
+
 farout_status farout_cpu_tighten(struct device *device, const struct queries *queries,
                                  const struct goal *goal, size_t reach, farout_error *error)
 {
     struct cpu *cpu = (struct cpu *)device;
     if (cpu->group_map.count == 0)
         return FAROUT_OK;
-    size_t fitting = device->unindexed
-                         ? SIZE_MAX
-                         : cpu->route_capacity / cpu->group_map.padded / QUERY_GROUP * QUERY_GROUP;
-    size_t batches = divide_up(queries->count, min_size(fitting, cpu->batch_capacity));
+    bool joins = reach == ALL_ROWS && farout_cpu_worth_joining(cpu, queries->count);
+    size_t batches = divide_up(queries->count, joins ? cpu->join_capacity : batch_limit(cpu));
     for (size_t i = 0; i < batches; i++) {
         size_t first = part_start(queries->count, batches, i);
         size_t end = part_start(queries->count, batches, i + 1);
         struct queries batch = queries_slice(queries, first, end - first);
-        FAROUT_TRY(device->unindexed ? farout_cpu_tighten_in_order(cpu, &batch, goal, reach, error)
-                                     : tighten_batch(cpu, batch, goal, reach, error));
+        if (joins)
+            FAROUT_TRY(farout_cpu_join(cpu, &batch, goal, error));
+        else if (device->unindexed)
+            FAROUT_TRY(farout_cpu_tighten_in_order(cpu, &batch, goal, reach, error));
+        else
+            FAROUT_TRY(tighten_batch(cpu, batch, goal, reach, error));
     }
     cpu_collect_pairs(cpu);
     return FAROUT_OK;

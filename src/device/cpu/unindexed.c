@@ -14,7 +14,7 @@ static void visit_cell(const void *context, size_t index, struct cpu_scratch *sc
 {
     const struct round *round = context;
     const struct cpu *cpu = round->cpu;
-    struct visit visit = {cpu,          scratch,     &cpu->cells[round->first_cell + index],
+    struct visit visit = {cpu,          scratch,     &cpu->block.cells[round->first_cell + index],
                           round->batch, round->goal, goal_radius(round->goal)};
     farout_cpu_visit_cell(&visit, cpu->live, round->live);
 }
@@ -39,7 +39,7 @@ farout_status farout_cpu_tighten_in_order(struct cpu *cpu, const struct queries 
 {
     struct round round = {cpu, batch, goal, 0, batch->count};
     size_t threads = cpu->base.job->threads;
-    size_t end = clamp_size(reach / cpu->cell_rows, 1, cpu->cell_count);
+    size_t end = clamp_size(reach / cpu->block.cell_rows, 1, cpu->block.cell_count);
     for (uint32_t query = 0; query < batch->count; query++)
         cpu->live[query] = query;
     for (keep_live(&round); round.live > 0 && round.first_cell < end; keep_live(&round)) {

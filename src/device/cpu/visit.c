@@ -7,10 +7,6 @@
 
 enum { EXACT_GROUP = 4, MOST_SORTED = 32, MAX_CELL_PANELS = MAX_CELL_ROWS / 8 + 2 };
 
-struct pair {
-    uint32_t query, place;
-};
-
 /* A short heap is kept sorted, so an insertion mispredicts one branch and not one per level. */
 static bool enter(double *heap, int64_t *rows, size_t k, double distance, int64_t row)
 {
@@ -44,7 +40,7 @@ static void offer(const struct visit *visit, size_t query, double distance, size
     while (atomic_flag_test_and_set_explicit(&cpu->locks[query], memory_order_acquire))
         sched_yield();
     for (size_t place = first; place < end; place++) {
-        int64_t row = rows || may_exclude ? cpu_row_number(cpu, place) : 0;
+        int64_t row = rows || may_exclude ? grouped_row_number(&cpu->block, place) : 0;
         if (may_exclude && !goal_pairs(visit->goal, query_at(batch, query)->row, row))
             continue;
         if (!enter(heap, rows, batch->k, distance, row))
@@ -59,7 +55,7 @@ static double distance_to(const struct visit *visit, size_t query, size_t place)
 {
     const struct cpu *cpu = visit->cpu;
     return metric_distance(cpu->model.chords.metric, query_values(visit->batch, query),
-                           cpu_row(cpu, place), cpu->base.type, cpu->base.columns);
+                           grouped_row(&cpu->block, place), cpu->base.type, cpu->base.columns);
 }
 
 /* Each sum is one long chain of additions, so several run side by side. */
@@ -76,7 +72,7 @@ static inline void square_sums(const double *const *queries, const void *const *
         sums[i] = running[i];
 }
 
-static void decide(const struct visit *visit, const struct pair *pairs, size_t count)
+void farout_cpu_decide(const struct visit *visit, const struct pair *pairs, size_t count)
 {
     const struct cpu *cpu = visit->cpu;
     size_t columns = cpu->base.columns;
@@ -91,7 +87,7 @@ static void decide(const struct visit *visit, const struct pair *pairs, size_t c
         for (size_t i = 0; i < EXACT_GROUP; i++) {
             struct pair pair = pairs[min_size(first + i, count - 1)];
             queries[i] = query_values(visit->batch, pair.query);
-            rows[i] = cpu_row(cpu, pair.place);
+            rows[i] = grouped_row(&cpu->block, pair.place);
         }
         double sums[EXACT_GROUP];
         if (type == FAROUT_FLOAT32)
@@ -116,10 +112,13 @@ static void visit_uniform(const struct visit *visit, size_t query)
 
 static void visit_unfiltered(const struct visit *visit, size_t query)
 {
-    struct pair pairs[MAX_CELL_ROWS];
-    for (uint32_t i = 0; i < visit->cell->count; i++)
-        pairs[i] = (struct pair){(uint32_t)query, visit->cell->first + i};
-    decide(visit, pairs, visit->cell->count);
+    struct pair pairs[EXACT_GROUP];
+    for (size_t first = visit->cell->first, end = first + visit->cell->count; first < end;
+         first += EXACT_GROUP) {
+        for (size_t i = 0; i < EXACT_GROUP; i++)
+            pairs[i] = (struct pair){(uint32_t)query, (uint32_t)(first + i)};
+        farout_cpu_decide(visit, pairs, min_size(end - first, EXACT_GROUP));
+    }
     visit->scratch->pairs += visit->cell->count;
 }
 
@@ -139,6 +138,14 @@ static void run_tile(const struct visit *visit, const uint8_t *chosen, size_t co
     struct cell_query *cell_queries = visit->scratch->cell_queries;
     size_t panel_rows = cpu->kernels->panel_rows, stop = visit->cell->first + visit->cell->count;
     size_t panel = cell_queries[chosen[0]].start / panel_rows, end = divide_up(stop, panel_rows);
+    struct cell_query *unbounded[TILE_QUERIES];
+    size_t unbounded_count = 0;
+    for (size_t q = 0; q < count; q++)
+        if (cpu_bound(cpu, cell_queries[chosen[q]].query) == INFINITY)
+            unbounded[unbounded_count++] = &cell_queries[chosen[q]];
+    if (unbounded_count > 0)
+        farout_cpu_find_ceilings(cpu, visit->cell, unbounded, unbounded_count,
+                                 goal_rows_needed(visit->goal));
     struct probe *probes[TILE_QUERIES];
     for (size_t q = 0; q < count; q++) {
         update_cut(visit, &cell_queries[chosen[q]]);
@@ -156,12 +163,12 @@ static void run_tile(const struct visit *visit, const uint8_t *chosen, size_t co
         for (size_t q = 0; q < count; q++)
             for (uint32_t bits = hits[q] & lanes; bits; bits &= bits - 1) {
                 size_t place = panel * panel_rows + (size_t)__builtin_ctz(bits);
-                cpu_prefetch_row(cpu, place);
+                prefetch_row(&cpu->block, place);
                 if (visit->batch->with_rows)
-                    __builtin_prefetch(&cpu->block.rows[cpu->order[place]]);
+                    __builtin_prefetch(&cpu->block.rows[cpu->block.order[place]]);
                 pairs[found++] = (struct pair){cell_queries[chosen[q]].query, (uint32_t)place};
             }
-        decide(visit, pairs, found);
+        farout_cpu_decide(visit, pairs, found);
         for (size_t q = 0; q < count; q++)
             if (hits[q] & lanes)
                 update_cut(visit, &cell_queries[chosen[q]]);
@@ -199,21 +206,7 @@ static bool prepare(const struct visit *visit, uint32_t query, const float *poin
         return false;
     }
     cell_query->query = query;
-    if (bound == INFINITY)
-        farout_cpu_find_ceiling(visit->cpu, visit->cell, cell_query, goal_rows_needed(visit->goal));
     return true;
-}
-
-/* A batch is larger than the second-level cache, and a cell's queries are scattered over it. GCC
- * drops the call of a function that only prefetches, so this one must be inlined. */
-static inline __attribute__((always_inline)) void prefetch_query(const struct queries *batch,
-                                                                 size_t query)
-{
-    const char *values = (const char *)query_values(batch, query);
-    size_t bytes = min_size(batch->columns * sizeof(double), 512);
-    for (size_t offset = 0; offset < bytes; offset += 64)
-        __builtin_prefetch(values + offset);
-    __builtin_prefetch(values + bytes - 1);
 }
 
 void farout_cpu_visit_cell(const struct visit *visit, const uint32_t *queries, size_t count)
@@ -230,7 +223,8 @@ void farout_cpu_visit_cell(const struct visit *visit, const uint32_t *queries, s
         float squares[POINT_GROUP];
         for (size_t p = 0; p < POINT_GROUP; p++)
             values[p] = query_values(visit->batch, queries[min_size(first + p, count - 1)]);
-        cpu->kernels->points(values, FAROUT_FLOAT64, cpu_centre(cpu, (size_t)(cell - cpu->cells)),
+        cpu->kernels->points(values, FAROUT_FLOAT64,
+                             cell_centre(&cpu->block, (size_t)(cell - cpu->block.cells)),
                              cell->scale, cpu->base.columns, scratch->points, squares);
         for (size_t p = 0; p < POINT_GROUP && first + p < count; p++) {
             if (first + p + POINT_GROUP < count)

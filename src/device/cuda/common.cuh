@@ -65,7 +65,7 @@ struct map_tile {
         MAX_FANOUT / CENTRES; /* the lanes that have the same points */
 
     float squares[POINTS][CENTRES];
-    float lengths[POINTS]; /* squared, of the points */
+    float lengths[POINTS]; /* squared, of the points' offsets from `origin` */
 
     __device__ static unsigned point(unsigned p)
     {
@@ -80,7 +80,7 @@ struct map_tile {
 
     /* `rows` is in shared memory, and may hold null for a point that does not exist. */
     __device__ map_tile(const block &block, const void *const *rows, farout_type type,
-                        const float *centres, uint32_t centre_count)
+                        const float *centres, uint32_t centre_count, const float *origin = nullptr)
         : squares{}, lengths{}
     {
         __shared__ __align__(16) float point_columns[DEPTH][LABEL_ROWS + 4];
@@ -103,11 +103,11 @@ struct map_tile {
             unsigned depth = min(DEPTH, block.columns - first);
 #pragma unroll 2
             for (unsigned j = 0; j < depth; j++)
-                add_column(point_columns[j], centre_columns[j]);
+                add_column(point_columns[j], centre_columns[j], origin ? origin[first + j] : 0);
         }
     }
 
-    __device__ void add_column(const float *points, const float *centres)
+    __device__ void add_column(const float *points, const float *centres, float origin)
     {
         float4 x = *(const float4 *)(points + point(0));
         float4 low = *(const float4 *)(centres + centre(0));
@@ -116,7 +116,7 @@ struct map_tile {
         float cs[CENTRES] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
 #pragma unroll
         for (unsigned p = 0; p < POINTS; p++) {
-            lengths[p] = fmaf(xs[p], xs[p], lengths[p]);
+            lengths[p] = fmaf(xs[p] - origin, xs[p] - origin, lengths[p]);
 #pragma unroll
             for (unsigned c = 0; c < CENTRES; c++)
                 squares[p][c] = fmaf(xs[p] - cs[c], xs[p] - cs[c], squares[p][c]);

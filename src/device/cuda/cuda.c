@@ -13,6 +13,7 @@ static void lay_out_batch(struct cuda *cuda, struct arena *arena, size_t bytes)
     ARENA_TAKE(arena, batch->routes, cuda->gpu.route_capacity);
     ARENA_TAKE(arena, batch->wanted, cuda->gpu.route_capacity / WORD_BITS);
     ARENA_TAKE(arena, batch->state, cuda->gpu.batch_capacity);
+    ARENA_TAKE(arena, batch->anchors, cuda->gpu.batch_capacity);
     ARENA_TAKE(arena, batch->active, cuda->gpu.batch_capacity);
 
     size_t fragment_words = (size_t)TILE_QUERIES * cuda->block.steps * STEP_COLUMNS / 2;
@@ -21,6 +22,7 @@ static void lay_out_batch(struct cuda *cuda, struct arena *arena, size_t bytes)
     batch->thread_blocks = (uint32_t)clamp_size(2 * bytes / each, 1, cuda->handle.processors);
     ARENA_TAKE(arena, batch->waiting, batch->thread_blocks * waiting_rows);
     ARENA_TAKE(arena, batch->fragments, batch->thread_blocks * fragment_words);
+    ARENA_TAKE(arena, batch->first_items, cuda->gpu.cell_capacity + 1);
     ARENA_TAKE(arena, batch->counters, 1);
 }
 
@@ -49,6 +51,7 @@ static size_t lay_out_device(struct cuda *cuda, char *memory, size_t slots, size
     ARENA_TAKE(&arena, block->map, cuda->gpu.cell_capacity * columns);
     ARENA_TAKE(&arena, block->map_radii, cuda->gpu.cell_capacity);
     ARENA_TAKE(&arena, block->map_origin, columns);
+    ARENA_TAKE(&arena, block->axes, cuda->gpu.axis_capacity);
 
     ARENA_TAKE(&arena, cuda->level.parts, cuda->gpu.cell_capacity);
     ARENA_TAKE(&arena, cuda->level.centres, cuda->gpu.child_capacity * columns);
@@ -120,6 +123,16 @@ static farout_status close_piece(struct device *device, const struct piece *piec
     return farout_upload_send(&cuda->upload, piece, cuda->slots[piece->slot], error);
 }
 
+/* If that fails, the copies are only slower. */
+static void pin(struct device *device, const struct queries *queries)
+{
+    size_t bytes = queries->count * query_bytes(queries);
+    if (cudaHostRegister(queries->records, bytes, cudaHostRegisterDefault) == cudaSuccess)
+        ((struct cuda *)device)->pinned_records = queries->records;
+    else
+        cudaGetLastError();
+}
+
 static void close_cuda(struct device *device)
 {
     struct cuda *cuda = (struct cuda *)device;
@@ -128,6 +141,8 @@ static void close_cuda(struct device *device)
         cudaStreamSynchronize(cuda->block.stream);
         cudaStreamDestroy(cuda->block.stream);
     }
+    if (cuda->pinned_records)
+        cudaHostUnregister(cuda->pinned_records);
     if (cuda->memory)
         cudaFree(cuda->memory);
     farout_release(cuda->host_memory);
@@ -143,6 +158,7 @@ static const struct device_ops OPS = {
     .screen = farout_gpu_screen,
     .fetch = farout_cuda_fetch,
     .tighten = farout_gpu_tighten,
+    .pin = pin,
     .close = close_cuda,
 };
 

@@ -15,6 +15,7 @@ struct cuda {
     struct cell *host_cells;
     char *host_sample;
     double *host_origin;
+    void *pinned_records; /* the caller's */
 
     /* On the device; all carved out of `memory` */
     char *memory;

@@ -3,9 +3,9 @@
 #ifndef FAROUT_DEVICE_CUDA_KERNELS_H
 #define FAROUT_DEVICE_CUDA_KERNELS_H
 
+#include "device/gpu/axes.h"
 #include "device/gpu/shared.h"
 #include "device/queries.h"
-#include "device/route.h"
 #include "metric/cutoff.h"
 #include "metric/total.h"
 
@@ -61,6 +61,7 @@ struct block {
     double *centres;
     float *map, *map_radii; /* the map is [cell][column] */
     double *map_origin, map_scale;
+    struct axis *axes;
 };
 
 /* What the kernels count for the host. */
@@ -110,19 +111,23 @@ struct batch {
     uint16_t *routes; /* [query][cell] */
     uint32_t *wanted; /* [cell][word], a bit for each query; or just one for each place */
     uint32_t words;
-    uint32_t *state; /* by query: its heap's lock, or its count */
-    uint8_t *active; /* by query: whether it picked cells in the last round */
+    uint32_t *state;        /* by query: its heap's lock, or its count */
+    uint8_t *active;        /* by query: whether it picked cells in the last round */
+    struct anchor *anchors; /* by query */
+    bool uses_axes;
     struct counters *counters;
 
     /* For COUNT_IN_OWN_CELL */
     uint32_t margin;     /* how far before and after a tile's own places to look */
     uint32_t *survivors; /* gets a bit for each place with too few neighbours */
 
-    uint32_t *fragments; /* the fp16 queries of each thread block's tile */
-    uint16_t *waiting;   /* MOST_WAITING rows for each of those queries */
+    uint32_t *first_items; /* by cell, and one more; see tile.cu */
+    uint32_t *fragments;   /* the fp16 queries of each thread block's tile */
+    uint16_t *waiting;     /* MOST_WAITING rows for each of those queries */
     uint32_t thread_blocks;
 };
 
+void farout_cuda_find_axes(const struct block *block);
 void farout_cuda_route(const struct block *block, const struct batch *batch);
 /* Each query brings its score up to date and, if it still matters, picks about `cells` cells. */
 void farout_cuda_pick(const struct block *block, const struct batch *batch, uint32_t cells);
@@ -134,10 +139,11 @@ void farout_cuda_clear_counted(const struct block *block, const struct batch *ba
 uint32_t farout_cuda_steps(size_t columns);
 /* Fails if the build has no code for the current GPU. */
 cudaError_t farout_cuda_check_code(void);
-/* Takes the queries through cells [first, end), dividing each cell's among `splits` thread
- * blocks. */
+/* The first divides the work among the thread blocks, and the second takes the queries through
+ * cells [first, end). */
+void farout_cuda_plan_tiles(const struct block *block, const struct batch *batch);
 void farout_cuda_tile(const struct block *block, const struct batch *batch, uint32_t first,
-                      uint32_t end, uint32_t splits);
+                      uint32_t end);
 
 /* ---- dense_tile.cu ---- */
 

@@ -6,6 +6,44 @@ namespace
 
 constexpr unsigned THREADS = 256;
 
+/* A thread block takes one cell with MAX_FANOUT anchors. */
+__global__ void __launch_bounds__(map_tile::THREADS) find_axes(block block)
+{
+    __shared__ const void *rows[LABEL_ROWS];
+    __shared__ float sides[map_tile::THREADS / map_tile::LANES][MAX_FANOUT];
+    cell cell = block.cells[blockIdx.x];
+    uint32_t first_anchor = blockIdx.y * MAX_FANOUT;
+    uint32_t anchors = min((uint32_t)MAX_FANOUT, block.cell_count - first_anchor);
+    const float *own = block.map + (size_t)blockIdx.x * block.columns;
+    const float *centres = block.map + (size_t)first_anchor * block.columns;
+    float error = (float)map_error(block.columns), least[map_tile::CENTRES];
+    for (float &side : least)
+        side = INFINITY;
+    for (uint32_t first = 0; first < cell.count; first += LABEL_ROWS) {
+        if (threadIdx.x < LABEL_ROWS)
+            rows[threadIdx.x] =
+                row_at(block, cell.first + min(first + threadIdx.x, cell.count - 1));
+        map_tile tile(block, rows, block.type, centres, anchors, own);
+        for (unsigned p = 0; p < map_tile::POINTS; p++)
+            for (unsigned c = 0; c < map_tile::CENTRES; c++)
+                least[c] = fminf(least[c], axis_side(tile.squares[p][c], tile.lengths[p], error));
+    }
+    for (unsigned c = 0; c < map_tile::CENTRES; c++)
+        sides[threadIdx.x / map_tile::LANES][map_tile::centre(c)] = least[c];
+    __syncthreads();
+    if (threadIdx.x >= anchors)
+        return;
+    float side = INFINITY, square = 0;
+    for (const auto &part : sides)
+        side = fminf(side, part[threadIdx.x]);
+    for (uint32_t j = 0; j < block.columns; j++) {
+        float difference = centres[(size_t)threadIdx.x * block.columns + j] - own[j];
+        square = fmaf(difference, difference, square);
+    }
+    block.axes[(size_t)(first_anchor + threadIdx.x) * block.cell_count + blockIdx.x] = {
+        axis_slope(square, error), side};
+}
+
 __global__ void __launch_bounds__(map_tile::THREADS) plan_routes(block block, batch batch)
 {
     __shared__ const void *rows[LABEL_ROWS];
@@ -24,6 +62,8 @@ __global__ void __launch_bounds__(map_tile::THREADS) plan_routes(block block, ba
                           (size_t)(first_query + map_tile::point(p)) * block.cell_count +
                           first_cell;
         float slack = MAP_SLACK * sqrtf(tile.lengths[p]);
+        if (first_cell + map_tile::centre(0) == 0)
+            batch.anchors[first_query + map_tile::point(p)] = {NO_ANCHOR, 0, slack};
         for (unsigned c = 0; c < map_tile::CENTRES; c++) {
             float bound = fmaxf(sqrtf(tile.squares[p][c]) * shrink - slack, FLT_MIN);
             if (map_tile::centre(c) < cells)
@@ -46,15 +86,18 @@ __device__ double update_query(const batch &batch, size_t query)
 }
 
 /* Rules out the cells that lie beyond `distance`, and starts the search for a limit. */
-__device__ limit_search prune(const block &block, uint16_t *route, double distance, uint32_t wanted,
-                              uint32_t &remaining)
+__device__ limit_search prune(const block &block, uint16_t *route, anchor anchor, double distance,
+                              uint32_t wanted, uint32_t &remaining)
 {
     float reach =
         map_distance(outer_chord(&block.model.chords, distance), block.map_scale, block.columns);
     uint32_t nearest = NO_ROUTE;
     for (uint32_t c = threadIdx.x % WARP; c < block.cell_count; c += WARP) {
         uint32_t code = route[c];
-        if (code <= route_code(block.map_radii[c] + reach)) {
+        if (code <= route_code(block.map_radii[c] + reach) &&
+            (anchor.cell == NO_ANCHOR ||
+             !is_beyond_axis(block.axes[(size_t)anchor.cell * block.cell_count + c], anchor, code,
+                             reach))) {
             nearest = min(nearest, code);
             remaining++;
         } else if (code != NO_ROUTE) {
@@ -76,9 +119,10 @@ __global__ void pick_cells(block block, batch batch, uint32_t wanted)
         return;
     double distance = __shfl_sync(ALL_LANES, lane == 0 ? update_query(batch, query) : 0, 0);
     uint16_t *route = batch.routes + query * block.cell_count;
+    anchor anchor = batch.anchors[query];
     limit_search search{};
     if (distance >= 0 && wanted > 0)
-        search = prune(block, route, distance, wanted, remaining);
+        search = prune(block, route, anchor, distance, wanted, remaining);
     if (lane == 0)
         batch.active[query] = remaining > 0;
     if (remaining == 0)
@@ -91,14 +135,20 @@ __global__ void pick_cells(block block, batch batch, uint32_t wanted)
             count += route[c] <= limit;
         limit_tried(&search, lane_sum(count));
     }
-    uint32_t picks = 0;
+    uint32_t picks = 0, anchor_cell = NO_ANCHOR;
     for (uint32_t c = lane; c < block.cell_count; c += WARP)
         if (route[c] <= search.high) {
             route[c] = NO_ROUTE;
+            anchor_cell = c;
             atomicOr(&batch.wanted[(size_t)c * batch.words + query / WORD_BITS],
                      1U << query % WORD_BITS);
             picks++;
         }
+    /* The first round picks the nearest cell, or those that tie for it. */
+    if (batch.uses_axes && anchor.cell == NO_ANCHOR &&
+        lane + 1 == (uint32_t)__ffs(__ballot_sync(ALL_LANES, picks > 0)))
+        batch.anchors[query] =
+            anchor_at(anchor_cell, search.high, anchor.slack, (float)map_error(block.columns));
     picks = lane_sum(picks);
     if (lane == 0)
         atomicAdd(&batch.counters->picks, (unsigned long long)picks);
@@ -112,6 +162,12 @@ __global__ void clear_counted(batch batch, const uint32_t *places, uint32_t *bit
 }
 
 } // namespace
+
+void farout_cuda_find_axes(const block *block)
+{
+    dim3 grid(block->cell_count, blocks_for(block->cell_count, MAX_FANOUT));
+    find_axes<<<grid, map_tile::THREADS, 0, block->stream>>>(*block);
+}
 
 void farout_cuda_route(const block *block, const batch *batch)
 {

@@ -1,8 +1,6 @@
 /* The steps of screening and tightening, as sequences of CUDA kernels. */
 #include "device/cuda/cuda.h"
 
-enum { MAX_SPLITS = 128 };
-
 /* Pairs times steps in one launch: a fraction of a second even on a small GPU, which keeps a
  * cancellation quick. */
 #define LAUNCH_WORK 4e11
@@ -12,17 +10,15 @@ static farout_status run_tiles(struct cuda *cuda, const struct batch *batch, siz
                                size_t rows, farout_error *error)
 {
     size_t cells = cuda->block.cell_count;
-    size_t splits = clamp_size(2 * visits / cells / TILE_QUERIES, 2, MAX_SPLITS);
-    if (batch->purpose == COUNT_IN_OWN_CELL) /* these tasks are short, so an item takes several */
-        splits = divide_up(splits, 16);
     double work = (double)visits * (double)rows * cuda->block.steps;
     size_t launches = clamp_size((size_t)(work / LAUNCH_WORK), 1, cells);
+    farout_cuda_plan_tiles(&cuda->block, batch);
     for (size_t i = 0; i < launches; i++) {
         struct counters counters;
         if (i > 0)
             FAROUT_TRY(farout_cuda_counters(cuda, &counters, error));
         farout_cuda_tile(&cuda->block, batch, (uint32_t)part_start(cells, launches, i),
-                         (uint32_t)part_start(cells, launches, i + 1), (uint32_t)splits);
+                         (uint32_t)part_start(cells, launches, i + 1));
     }
     return FAROUT_OK;
 }
@@ -81,6 +77,13 @@ farout_status farout_cuda_fetch(struct device *device, size_t sample, size_t fir
     return FAROUT_OK;
 }
 
+static void find_axes(struct gpu *gpu)
+{
+    const struct cuda *cuda = (struct cuda *)gpu;
+    cudaSetDevice(cuda->handle.index); /* as in `begin`, which reports a failure */
+    farout_cuda_find_axes(&cuda->block);
+}
+
 static farout_status begin(struct gpu *gpu, const struct query_batch *batch, farout_error *error)
 {
     struct cuda *cuda = (struct cuda *)gpu;
@@ -90,6 +93,7 @@ static farout_status begin(struct gpu *gpu, const struct query_batch *batch, far
         farout_cuda_status(&cuda->handle, cudaSetDevice(cuda->handle.index), "searching", error));
     there->purpose = batch->purpose;
     there->goal = *batch->goal;
+    there->uses_axes = gpu->has_axes;
     there->queries.count = batch->queries.count;
     there->words = (uint32_t)divide_up(there->queries.count, WORD_BITS);
     if (batch->purpose == COUNT)
@@ -126,4 +130,4 @@ static farout_status end(struct gpu *gpu, const struct query_batch *batch, farou
 }
 
 const struct searching_steps farout_cuda_searching = {
-    clear_copies, count_in_own_cell, list_suspects, begin, run_round, end};
+    clear_copies, count_in_own_cell, list_suspects, find_axes, begin, run_round, end};

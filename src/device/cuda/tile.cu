@@ -4,6 +4,7 @@
  * so all that remains is a maximum and one comparison for each query. No distance is written. The
  * rare pair that passes waits until some query has a warp's worth of them to decide. */
 #include "device/cuda/bit_ranks.cuh"
+#include "device/cuda/ceilings.cuh"
 #include "device/cuda/decide.cuh"
 #include "device/cuda/direct.cuh"
 
@@ -116,9 +117,43 @@ __device__ void compare(const tile_task &task, float (&sums)[SUMS], const uint4 
     }
 }
 
+/* A first pass over the panels that hold no other cell's rows. */
+template <unsigned STEPS>
+__device__ __noinline__ void find_ceilings(const tile_task &task, char *stages)
+{
+    constexpr unsigned STAGE_PANELS = stage_steps(ARCHITECTURE, STEPS) / STEPS;
+    const uint32_t first_panel = (uint32_t)divide_up(task.first, PANEL_ROWS),
+                   end_panel = task.end / PANEL_ROWS;
+    const char *panels = (const char *)task.block.panels;
+    panel_stream<STAGE_PANELS * STEPS * STEP_BYTES> stream(
+        panels + (size_t)first_panel * STEPS * STEP_BYTES,
+        panels + (size_t)end_panel * STEPS * STEP_BYTES, stages);
+    encode_queries(task, true);
+    uint4 fragments[STEPS];
+    load_fragments(fragments, own_fragments(task));
+    closest_rows closest;
+    for (uint32_t panel = first_panel; panel < end_panel;) {
+        bool unused = false;
+        const char *stage = stream.next(unused);
+        for (uint32_t stop = min(panel + STAGE_PANELS, end_panel); panel < stop;
+             panel++, stage += STEPS * STEP_BYTES) {
+            float sums[SUMS];
+            multiply<STEPS, false>(sums, fragments, stage);
+            closest.add(sums);
+        }
+    }
+    wait_for_copies<0>();
+    closest.set_ceilings(task);
+    __syncthreads();
+}
+
 template <unsigned STEPS, bool CHUNKED>
 __device__ void run_task(const tile_task &task, char *stages)
 {
+    if constexpr (!CHUNKED)
+        if (wants_ceilings(task))
+            find_ceilings<STEPS>(task, stages);
+
     constexpr unsigned STAGE_PANELS = CHUNKED ? 1 : stage_steps(ARCHITECTURE, STEPS) / STEPS;
     const uint32_t steps = CHUNKED ? task.block.steps : STEPS;
     const uint32_t first = task.first, end = task.end;
@@ -128,10 +163,10 @@ __device__ void run_task(const tile_task &task, char *stages)
         panels + (size_t)first_panel * steps * STEP_BYTES,
         panels + (size_t)end_panel * steps * STEP_BYTES, stages);
 
-    encode_queries(task);
+    const bool counting = task.batch.purpose != TIGHTEN;
+    encode_queries(task, counting);
     bool wanted = decide(task), must_decide = false;
     const bool busy = own_query(0) / GROUP_QUERIES * GROUP_QUERIES < task.count;
-    const bool counting = task.batch.purpose != TIGHTEN;
     const uint4 *stored = own_fragments(task);
     uint4 fragments[STEPS];
     load_fragments(fragments, stored);
@@ -207,12 +242,60 @@ __device__ void choose_rows(tile_task &task)
                                                    equal_rows_needed(&batch.queries, &batch.goal));
 }
 
+__device__ bit_ranks queries_of(const block &block, const batch &batch, uint32_t index)
+{
+    cell cell = block.cells[index];
+    return batch.purpose == COUNT_IN_OWN_CELL
+               ? bit_ranks(batch.wanted, cell.first, cell.first + cell.count)
+               : bit_ranks(batch.wanted + (size_t)index * batch.words, 0, batch.words * WORD_BITS);
+}
+
+/* An item is some of one cell's tasks. Those in a row's own cell are short, so it takes several. */
+__device__ uint32_t item_queries(const batch &batch)
+{
+    return TILE_QUERIES * (batch.purpose == COUNT_IN_OWN_CELL ? 16 : 1);
+}
+
+/* A thread block for each cell. */
+__global__ void count_items(block block, batch batch)
+{
+    uint32_t queries = queries_of(block, batch, blockIdx.x).total;
+    if (threadIdx.x == 0)
+        batch.first_items[blockIdx.x] = (uint32_t)divide_up(queries, item_queries(batch));
+}
+
+/* One thread block turns those counts into each cell's first item. */
+__global__ void number_items(block block, batch batch)
+{
+    for (uint32_t index = threadIdx.x, start = 0; index - threadIdx.x <= block.cell_count;
+         index += blockDim.x) {
+        uint32_t total,
+            before = sum_before(index < block.cell_count ? batch.first_items[index] : 0, total);
+        if (index <= block.cell_count)
+            batch.first_items[index] = start + before;
+        start += total;
+    }
+}
+
+/* The cell, among [low, end), that has this item. */
+__device__ uint32_t cell_of_item(const batch &batch, uint32_t low, uint32_t end, uint32_t item)
+{
+    while (end - low > 1) {
+        uint32_t middle = (low + end) / 2;
+        if (batch.first_items[middle] <= item)
+            low = middle;
+        else
+            end = middle;
+    }
+    return low;
+}
+
 /* Thread blocks take items from a counter. Consecutive items share a cell, so that its panels come
  * from the second-level cache. */
 template <unsigned STEPS, bool CHUNKED>
 __global__ void __launch_bounds__(THREADS, 1)
     run_tiles(const __grid_constant__ block block, const __grid_constant__ batch batch,
-              uint32_t first_cell, uint32_t items, uint32_t splits)
+              uint32_t first_cell, uint32_t end_cell)
 {
     extern __shared__ __align__(128) char stages[];
     __shared__ shared_state shared;
@@ -220,19 +303,20 @@ __global__ void __launch_bounds__(THREADS, 1)
         shared.waiting[threadIdx.x] = 0;
     for (;;) {
         if (threadIdx.x == 0)
-            shared.item = atomicAdd(&batch.counters->next_item, 1);
+            shared.item = batch.first_items[first_cell] + atomicAdd(&batch.counters->next_item, 1);
         __syncthreads();
-        uint32_t item = shared.item, index = first_cell + item / splits;
-        if (item >= items)
+        uint32_t item = shared.item;
+        if (item >= batch.first_items[end_cell])
             return;
+        uint32_t index = cell_of_item(batch, first_cell, end_cell, item);
         tile_task task = {block, batch, shared, index, block.cells[index], 0, 0, 0};
-        bit_ranks ranks =
-            batch.purpose == COUNT_IN_OWN_CELL
-                ? bit_ranks(batch.wanted, task.cell.first, task.cell.first + task.cell.count)
-                : bit_ranks(batch.wanted + (size_t)index * batch.words, 0, batch.words * WORD_BITS);
-        for (uint32_t start = item % splits * TILE_QUERIES; start < ranks.total;
-             start += splits * TILE_QUERIES) {
+        bit_ranks ranks = queries_of(block, batch, index);
+        uint32_t start = (item - batch.first_items[index]) * item_queries(batch);
+        for (uint32_t stop = min(start + item_queries(batch), ranks.total); start < stop;
+             start += TILE_QUERIES) {
             ranks.select(start, shared.ids);
+            if (threadIdx.x < TILE_QUERIES)
+                shared.ceilings[threadIdx.x] = INFINITY;
             __syncthreads();
             task.count = min((uint32_t)TILE_QUERIES, ranks.total - start);
             choose_rows(task);
@@ -281,8 +365,13 @@ cudaError_t farout_cuda_check_code(void)
     return cudaFuncGetAttributes(&attributes, kernel_for(1));
 }
 
-void farout_cuda_tile(const block *block, const batch *batch, uint32_t first, uint32_t end,
-                      uint32_t splits)
+void farout_cuda_plan_tiles(const block *block, const batch *batch)
+{
+    count_items<<<block->cell_count, THREADS, 0, block->stream>>>(*block, *batch);
+    number_items<<<1, THREADS, 0, block->stream>>>(*block, *batch);
+}
+
+void farout_cuda_tile(const block *block, const batch *batch, uint32_t first, uint32_t end)
 {
     bool direct = !metric_is_quadratic(block->model.chords.metric);
     tile_kernel kernel = direct ? run_tiles<1, true> : kernel_for(block->steps);
@@ -294,7 +383,5 @@ void farout_cuda_tile(const block *block, const batch *batch, uint32_t first, ui
     cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
     cudaMemsetAsync(&batch->counters->next_item, 0, sizeof batch->counters->next_item,
                     block->stream);
-    uint32_t items = (end - first) * splits;
-    kernel<<<min(items, batch->thread_blocks), THREADS, bytes, block->stream>>>(
-        *block, *batch, first, items, splits);
+    kernel<<<batch->thread_blocks, THREADS, bytes, block->stream>>>(*block, *batch, first, end);
 }

@@ -12,8 +12,9 @@ constexpr double LONGEST_QUERY = 0x1p15;  /* a longer one is scaled down to fit 
 constexpr double FARTHEST_QUERY = 0x1p28; /* beyond this the scaled weights would be subnormal */
 
 struct shared_state {
-    uint32_t ids[TILE_QUERIES];   /* indices in the batch, or places */
-    double squares[TILE_QUERIES]; /* Q²; infinite if the filter cannot be used */
+    uint32_t ids[TILE_QUERIES];    /* indices in the batch, or places */
+    double squares[TILE_QUERIES];  /* Q²; infinite if the filter cannot be used */
+    double ceilings[TILE_QUERIES]; /* in the cell's units; see ceilings.cuh */
     float cuts[TILE_QUERIES], factors[TILE_QUERIES];
     uint32_t waiting[TILE_QUERIES]; /* rows that passed the filter and are not yet decided */
     uint32_t item;
@@ -59,6 +60,10 @@ __device__ inline filter_cutoff find_cutoff(const tile_task &task, unsigned quer
     filter_cutoff cutoff = batch.purpose == TIGHTEN
                                ? lower_cutoff(&task.block.model, geometry, distance)
                                : upper_cutoff(&task.block.model, geometry, distance);
+    if (isfinite(task.shared.ceilings[query]))
+        cutoff.cut = max_real(cutoff.cut,
+                              filter_lower_cut(&task.block.model.filter, geometry.square,
+                                               geometry.cell_radius, task.shared.ceilings[query]));
     return {max_real(cutoff.cut * shrinkage(geometry.square), -FLT_MAX), cutoff.factor};
 }
 
@@ -70,7 +75,7 @@ struct query_encoder {
     uint32_t columns;
     double scale = 0, weight = 0;
 
-    __device__ query_encoder(const tile_task &task, unsigned query)
+    __device__ query_encoder(const tile_task &task, unsigned query, bool upper_end)
         : centre(task.block.centres + (size_t)task.cell_index * task.block.columns),
           columns(task.block.columns)
     {
@@ -96,8 +101,7 @@ struct query_encoder {
             double error = task.block.model.filter.product;
             scale = task.cell.scale * shrinkage(square);
             if (quadratic)
-                weight =
-                    (task.batch.purpose == TIGHTEN ? 1 - error : 1 + error) * shrinkage(square);
+                weight = (upper_end ? 1 + error : 1 - error) * shrinkage(square);
         }
     }
 
@@ -123,9 +127,9 @@ __device__ inline uint4 *own_fragments(const tile_task &task)
            threadIdx.x;
 }
 
-static __device__ __noinline__ void encode_queries(const tile_task &task)
+static __device__ __noinline__ void encode_queries(const tile_task &task, bool upper_end)
 {
-    query_encoder upper(task, own_query(0)), lower(task, own_query(1));
+    query_encoder upper(task, own_query(0), upper_end), lower(task, own_query(1), upper_end);
     uint4 *fragments = own_fragments(task);
 #pragma unroll 2
     for (uint32_t step = 0; step < task.block.steps; step++)

@@ -17,6 +17,8 @@ enum {
     MATRIX_SIDE = 1024, /* such a tile fills a large GPU; a larger one only pins more memory */
     MOST_SUMS_SIDE = 8192,
     SIDE_STEP = 8,
+    MOST_COLUMNS_FOR_BALLS = 3, /* up to this width, balls rule out nearly all that axes would */
+    LEAST_AXES = 4096,
     PROCESSOR_THREADS = 1024 /* keep one processor busy in a search for dense units */
 };
 
@@ -33,10 +35,24 @@ farout_status farout_gpu_init(struct gpu *gpu, const struct device *base, struct
     return FAROUT_OK;
 }
 
+static bool wants_axes(const struct device *device)
+{
+    return !device->unindexed && device->columns > MOST_COLUMNS_FOR_BALLS &&
+           device->expected_queries >= AXES_COST * sqrt(device->table_rows);
+}
+
 size_t farout_gpu_size(struct gpu *gpu, size_t rows, size_t memory_limit, size_t query_bytes,
                        size_t route_bytes)
 {
     gpu->cell_rows = clamp_size(rows / CELLS_PER_BLOCK, LEAST_CELL_ROWS, gpu->most_cell_rows);
+    if (wants_axes(&gpu->base)) {
+        /* Smaller cells spare more pairs but lengthen the routes and the table of axes. The best
+         * size grows as the root of the rows, so the table grows only as the rows do. */
+        double rows_per_query = max_real(gpu->base.table_rows / gpu->base.expected_queries, 1);
+        size_t best = (size_t)(2 * sqrt((double)rows * sqrt(rows_per_query)));
+        gpu->cell_rows = min_size(max_size(best, LEAST_CELL_ROWS), gpu->most_cell_rows);
+        gpu->axis_capacity = rows + LEAST_AXES;
+    }
     gpu->cell_capacity = SPARE_CELLS * divide_up(rows, gpu->cell_rows) + 2;
     /* A fanout is rounded, so a run may have more children than it has whole cells. */
     gpu->child_capacity = rows / min_size(gpu->cell_rows / 2, NEIGHBOURHOOD_ROWS) + 2;

@@ -8,8 +8,8 @@
 
 #include "base/arena.h"
 #include "device/back_end.h"
+#include "device/gpu/axes.h"
 #include "device/gpu/shared.h"
-#include "device/route.h"
 #include "metric/cutoff.h"
 
 enum {
@@ -20,7 +20,9 @@ enum {
     MOST_CELL_ROWS = 28672,
     SPARE_CELLS = 4,          /* room for this many times as many, as splits are uneven */
     NEIGHBOURHOOD_ROWS = 256, /* within a cell, runs of about this many rows are close together */
-    BATCH_STEP = 32           /* a batch has room for a multiple of this many queries */
+    BATCH_STEP = 32,          /* a batch has room for a multiple of this many queries */
+    /* Finding the axes costs about as much as this many queries for each cell do without them. */
+    AXES_COST = 32
 };
 
 #define MOST_BATCH ((size_t)1 << 19)
@@ -62,6 +64,8 @@ struct searching_steps {
     /* Brings the list of suspects, and their number, up to date. */
     farout_status (*list_suspects)(struct gpu *gpu, farout_error *error);
 
+    /* Fills the table of axes. */
+    void (*find_axes)(struct gpu *gpu);
     /* Plans the routes. */
     farout_status (*begin)(struct gpu *gpu, const struct query_batch *batch, farout_error *error);
     /* Each query that still matters picks about `cells` cells and meets them. `*any` says whether
@@ -84,6 +88,9 @@ struct gpu {
 
     size_t cell_rows, cell_capacity, child_capacity;
     size_t batch_capacity, route_capacity; /* queries, and queries times cells */
+    size_t axis_capacity;                  /* 0 if too few queries are expected */
+    size_t tightened;                      /* the queries that have met all of the current block */
+    bool has_axes;
 
     /* On the host, for grouping */
     struct run *runs, *next_runs;

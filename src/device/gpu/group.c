@@ -120,7 +120,8 @@ farout_status farout_gpu_group(struct device *device, size_t slot, size_t count,
                                farout_error *error)
 {
     struct gpu *gpu = (struct gpu *)device;
-    gpu->cell_count = 0;
+    gpu->cell_count = gpu->tightened = 0;
+    gpu->has_axes = false;
     FAROUT_TRY(gpu->grouping->list_rows(gpu, slot, count, error));
     device->suspects = device->block_rows;
     return device->block_rows ? make_cells(gpu, error) : FAROUT_OK;

@@ -65,6 +65,12 @@ farout_status farout_gpu_tighten(struct device *device, const struct queries *qu
 {
     struct gpu *gpu = (struct gpu *)device;
     size_t allowed = reach == ALL_ROWS ? SIZE_MAX : divide_up(reach, gpu->cell_rows);
+    gpu->tightened += reach == ALL_ROWS ? queries->count : 0;
+    if (!gpu->has_axes && gpu->cell_count > 1 && gpu->tightened >= AXES_COST * gpu->cell_count &&
+        gpu->cell_count * gpu->cell_count <= gpu->axis_capacity) {
+        gpu->searching->find_axes(gpu);
+        gpu->has_axes = true;
+    }
     for (size_t first = 0, count; first < queries->count && device->block_rows; first += count) {
         count = next_batch(gpu, queries->count - first);
         struct query_batch batch = {TIGHTEN, goal, queries_slice(queries, first, count), 0};

@@ -14,9 +14,9 @@ enum {
 };
 
 static const char *const NAMES[KERNELS] = {
-    "mark_present", "list_marked",       "place_centres", "label_rows",  "move_rows",
-    "pack_cells",   "move_lowest_first", "clear_copies",  "gather_rows", "plan_routes",
-    "pick_cells",   "make_probes",       "raise_cuts",    "count_near",  "list_near"};
+    "mark_present",      "list_marked",  "place_centres", "label_rows", "move_rows",   "pack_cells",
+    "move_lowest_first", "clear_copies", "gather_rows",   "find_axes",  "plan_routes", "pick_cells",
+    "make_probes",       "raise_cuts",   "count_near",    "list_near"};
 
 /* The columns of a tile's stage. Selecting needs at least `side` of them. */
 static size_t depth_for(const struct opencl_handle *handle, size_t side)

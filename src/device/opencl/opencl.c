@@ -58,6 +58,7 @@ static void lay_out_device(struct opencl *opencl, size_t slots, size_t rows)
     TAKE_ZEROED(map, opencl->block.cell_stride * columns);
     TAKE(map_radii, gpu->cell_capacity, float);
     TAKE(picker_counts, gpu->cell_capacity, uint32_t);
+    TAKE(axes, max_size(gpu->axis_capacity, 1), struct axis);
     TAKE(origin, columns, double);
     TAKE(counters, COUNTERS, uint32_t);
     TAKE(parts, gpu->cell_capacity, struct part);
@@ -68,6 +69,7 @@ static void lay_out_device(struct opencl *opencl, size_t slots, size_t rows)
     TAKE(bounds, gpu->batch_capacity, double);
     TAKE(reaches, gpu->batch_capacity, float);
     TAKE(found, gpu->batch_capacity, uint32_t);
+    TAKE(anchors, gpu->batch_capacity, struct anchor);
     TAKE(routes, gpu->route_capacity, uint16_t);
     TAKE(pickers, gpu->route_capacity, uint32_t);
 

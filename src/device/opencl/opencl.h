@@ -22,6 +22,7 @@ enum kernel {
     MOVE_LOWEST_FIRST,
     CLEAR_COPIES,
     GATHER_ROWS,
+    FIND_AXES,
     PLAN_ROUTES,
     PICK_CELLS,
     MAKE_PROBES,
@@ -49,10 +50,11 @@ struct opencl {
     struct opencl_slot slots[2], current;
     cl_mem order, suspects, marks, panels, half_squares;  /* by place; see group.c */
     cl_mem cells, centres, map, map_radii, picker_counts; /* by cell */
-    cl_mem origin, counters;
+    cl_mem origin, counters, axes;
     cl_mem parts, child_centres, child_counts;
-    cl_mem queries, bounds, reaches, found, routes, pickers; /* by query, and by cell too */
-    cl_mem tasks, probes, cutoffs;                           /* by task */
+    cl_mem queries, bounds, reaches, found, anchors, routes,
+        pickers;                   /* by query, and by cell too */
+    cl_mem tasks, probes, cutoffs; /* by task */
     cl_mem hit_queries, hit_places, gathered_values, gathered_rows;
 
     /* On the host; all carved out of `memory` */

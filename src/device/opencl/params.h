@@ -51,7 +51,7 @@ struct search_params {
     uint32_t hit_capacity;
     float product, relative, absolute; /* see metric/filter.h */
     float most, exponent;              /* see metric/chord.h and metric/cutoff.h */
-    uint32_t unused;
+    uint32_t uses_axes;
 };
 
 /* The entries of the buffer of counters. */

@@ -1,11 +1,61 @@
 /* Plans routes and picks cells from them, a work-item to a query. Routes are stored [cell][query],
  * so that neighbouring work-items read neighbouring codes. */
 
+/* Gives integers that are in the order of the floats, and turns them back. */
+static inline int ordered_bits(int bits)
+{
+    return bits < 0 ? bits ^ INT_MAX : bits;
+}
+
+/* A work-group takes one cell with MAX_FANOUT anchors. */
+WHOLE_GROUP kernel void find_axes(struct block_params block, float error, global const uint *values,
+                                  global const uint *order, global const ulong *origin,
+                                  global const struct cell_info *cells, global const float *map,
+                                  global struct axis *axes)
+{
+    local int sides[MAX_FANOUT];
+    uint own = get_group_id(0) % block.cell_count;
+    uint first = get_group_id(0) / block.cell_count * MAX_FANOUT;
+    uint count = min(block.cell_count - first, (uint)MAX_FANOUT);
+    for (uint c = get_local_id(0); c < count; c += GROUP)
+        sides[c] = as_int(INFINITY);
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    float least[MAX_FANOUT], squares[MAX_FANOUT];
+#pragma unroll
+    for (uint c = 0; c < MAX_FANOUT; c++)
+        least[c] = INFINITY;
+    for (uint i = get_local_id(0); i < cells[own].count; i += GROUP) {
+        struct row row = row_at(block, values, order[cells[own].first + i]);
+        measure(block, row, origin, map + own, block.cell_stride, 1, squares);
+        float own_square = squares[0];
+        measure(block, row, origin, map + first, block.cell_stride, count, squares);
+#pragma unroll
+        for (uint c = 0; c < MAX_FANOUT; c++)
+            least[c] = fmin(least[c], axis_side(squares[c], own_square, error));
+    }
+#pragma unroll
+    for (uint c = 0; c < MAX_FANOUT; c++)
+        if (c < count)
+            atomic_min(&sides[c], ordered_bits(as_int(least[c])));
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    for (uint c = get_local_id(0); c < count; c += GROUP) {
+        float square = 0;
+        for (uint j = 0; j < block.columns; j++) {
+            global const float *column = map + (size_t)j * block.cell_stride;
+            square += (column[first + c] - column[own]) * (column[first + c] - column[own]);
+        }
+        axes[(size_t)(first + c) * block.cell_count + own] =
+            (struct axis){axis_slope(square, error), as_float(ordered_bits(sides[c]))};
+    }
+}
+
 WHOLE_GROUP kernel void plan_routes(struct block_params block, struct search_params search,
                                     global const uint *values, global const uint *order,
                                     global const uint *suspects, global const ulong *queries,
                                     global const ulong *origin, global const float *map,
-                                    global ushort *routes)
+                                    global struct anchor *anchors, global ushort *routes)
 {
     uint runs = (block.cell_count + MAX_FANOUT - 1) / MAX_FANOUT;
     uint query = get_group_id(0) / runs * GROUP + get_local_id(0);
@@ -18,6 +68,8 @@ WHOLE_GROUP kernel void plan_routes(struct block_params block, struct search_par
     float squares[MAX_FANOUT];
     float length = measure(block, row, origin, map + first, block.cell_stride, count, squares);
     float slack = MAP_SLACK * sqrt(length), shrink = 1 - search.relative;
+    if (first == 0)
+        anchors[query] = (struct anchor){NO_ANCHOR, 0, slack};
 #pragma unroll
     for (uint c = 0; c < MAX_FANOUT; c++)
         if (c < count)
@@ -32,6 +84,7 @@ WHOLE_GROUP kernel void pick_cells(struct block_params block, struct search_para
                                    uint wanted, global const float *reaches,
                                    global const float *map_radii, global const uint *found,
                                    global const uint *suspects, global uchar *marks,
+                                   global const struct axis *axes, global struct anchor *anchors,
                                    global ushort *routes, global uint *pickers,
                                    global uint *picker_counts)
 {
@@ -48,10 +101,15 @@ WHOLE_GROUP kernel void pick_cells(struct block_params block, struct search_para
 
     global ushort *route = routes + query;
     size_t stride = search.queries;
-    uint nearest = NO_ROUTE, remaining = 0;
+    struct anchor anchor = anchors[query];
+    uint nearest = NO_ROUTE, nearest_cell = 0, remaining = 0;
     for (uint c = 0; c < block.cell_count; c++) {
         uint code = route[c * stride];
-        if (code <= route_code(map_radii[c] + reach)) {
+        if (code <= route_code(map_radii[c] + reach) &&
+            (anchor.cell == NO_ANCHOR ||
+             !is_beyond_axis(axes[(size_t)anchor.cell * block.cell_count + c], anchor, code,
+                             reach))) {
+            nearest_cell = code < nearest ? c : nearest_cell;
             nearest = min(nearest, code);
             remaining++;
         } else if (code != NO_ROUTE) {
@@ -60,6 +118,8 @@ WHOLE_GROUP kernel void pick_cells(struct block_params block, struct search_para
     }
     if (remaining == 0)
         return;
+    if (search.uses_axes && anchor.cell == NO_ANCHOR)
+        anchors[query] = anchor_at(nearest_cell, nearest, anchor.slack, search.relative);
     struct limit_search limits = limit_search_start(nearest, remaining, wanted);
     while (limits.low < limits.high) {
         uint limit = limit_to_try(&limits), count = 0;

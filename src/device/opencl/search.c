@@ -22,7 +22,8 @@ static void set_search_params(struct opencl *opencl, const struct query_batch *b
                                             .relative = (float)model->filter.relative,
                                             .absolute = (float)model->filter.absolute,
                                             .most = (float)model->chords.most,
-                                            .exponent = tile_exponent(model->chords.metric)};
+                                            .exponent = tile_exponent(model->chords.metric),
+                                            .uses_axes = opencl->gpu.has_axes};
     memcpy(&opencl->search.radius, &radius, sizeof radius);
     opencl->rounds = 0;
 }
@@ -66,6 +67,16 @@ static void send_queries(struct opencl *opencl, const struct queries *queries)
             query_bytes(queries), 0, query_values(queries, 0), 0, NULL, NULL);
 }
 
+static void find_axes(struct gpu *gpu)
+{
+    struct opencl *opencl = (struct opencl *)gpu;
+    float relative = (float)gpu->model.filter.relative;
+    OPENCL_RUN(opencl, FIND_AXES, gpu->cell_count * divide_up(gpu->cell_count, MAX_FANOUT),
+               ARGUMENT(opencl->block), ARGUMENT(relative), BLOCK_ROWS(opencl),
+               ARGUMENT(opencl->origin), ARGUMENT(opencl->cells), ARGUMENT(opencl->map),
+               ARGUMENT(opencl->axes));
+}
+
 static farout_status begin(struct gpu *gpu, const struct query_batch *batch, farout_error *error)
 {
     struct opencl *opencl = (struct opencl *)gpu;
@@ -83,7 +94,7 @@ static farout_status begin(struct gpu *gpu, const struct query_batch *batch, far
                divide_up(count, opencl->group) * divide_up(gpu->cell_count, MAX_FANOUT),
                ARGUMENT(opencl->block), ARGUMENT(opencl->search), BLOCK_ROWS(opencl),
                ARGUMENT(opencl->suspects), ARGUMENT(opencl->queries), ARGUMENT(opencl->origin),
-               ARGUMENT(opencl->map), ARGUMENT(opencl->routes));
+               ARGUMENT(opencl->map), ARGUMENT(opencl->anchors), ARGUMENT(opencl->routes));
     return opencl_wait(opencl, error);
 }
 
@@ -99,8 +110,9 @@ static farout_status run_round(struct gpu *gpu, const struct query_batch *batch,
     OPENCL_RUN(opencl, PICK_CELLS, divide_up(batch->queries.count, opencl->group),
                ARGUMENT(opencl->block), ARGUMENT(opencl->search), ARGUMENT(wanted),
                ARGUMENT(opencl->reaches), ARGUMENT(opencl->map_radii), ARGUMENT(opencl->found),
-               ARGUMENT(opencl->suspects), ARGUMENT(opencl->marks), ARGUMENT(opencl->routes),
-               ARGUMENT(opencl->pickers), ARGUMENT(opencl->picker_counts));
+               ARGUMENT(opencl->suspects), ARGUMENT(opencl->marks), ARGUMENT(opencl->axes),
+               ARGUMENT(opencl->anchors), ARGUMENT(opencl->routes), ARGUMENT(opencl->pickers),
+               ARGUMENT(opencl->picker_counts));
     queue_receive(&opencl->queue, counts, opencl->picker_counts, gpu->cell_count * sizeof *counts);
     FAROUT_TRY(opencl_wait(opencl, error));
     for (size_t cell = 0; cell < gpu->cell_count; cell++)
@@ -118,4 +130,4 @@ static farout_status end(struct gpu *gpu, const struct query_batch *batch, farou
 }
 
 const struct searching_steps farout_opencl_searching = {
-    clear_copies, count_in_own_cell, list_suspects, begin, run_round, end};
+    clear_copies, count_in_own_cell, list_suspects, find_axes, begin, run_round, end};

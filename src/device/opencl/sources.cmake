@@ -16,7 +16,8 @@ target_compile_definitions(farout PRIVATE FAROUT_WITH_OPENCL)
 target_link_libraries(farout PRIVATE ${CMAKE_DL_LIBS})
 
 farout_embed(farout_opencl_prelude ${cl}/prelude.cl ${src}/base/numbers.h)
-set(shared ${src}/device/route.h ${src}/device/gpu/shared.h ${cl}/params.h ${cl}/point.cl)
+set(shared ${src}/device/route.h ${src}/device/gpu/axes.h ${src}/device/gpu/shared.h
+           ${cl}/params.h ${cl}/point.cl)
 farout_embed(farout_opencl_cells_source ${shared} ${cl}/split.cl ${cl}/cells.cl ${cl}/route.cl)
 farout_embed(farout_opencl_tile_source ${src}/metric/kind.h ${shared} ${cl}/probe.cl
              ${cl}/tile.cl)

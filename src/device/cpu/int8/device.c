@@ -200,7 +200,7 @@ farout_status farout_cpu_open_int8(const struct device *base, struct int8_frame 
                              .row_bytes = base->columns * type_bytes(base->type),
                              .most_pending = 2 * base->layout.k + SPARE_PENDING};
     cpu->base.ops = &OPS;
-    cpu->base.loose_probes = true;
+    cpu->base.loose_probes = cpu->base.prefers_bulk = true;
     snprintf(cpu->base.name, sizeof cpu->base.name, "cpu (%s, int8)", kernels->name);
     *device = &cpu->base;
     return FAROUT_OK;

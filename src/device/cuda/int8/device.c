@@ -201,7 +201,7 @@ farout_status farout_cuda_open_int8(const struct device *base, struct int8_frame
                   .units = {chords_of(base->job->metric, base->columns), frame.scale}}};
     memcpy(cuda->host_centre, frame.centre, centre_bytes);
     cuda->base.ops = &OPS;
-    cuda->base.loose_probes = true;
+    cuda->base.loose_probes = cuda->base.prefers_bulk = true;
     snprintf(cuda->base.name, sizeof cuda->base.name, "%.*s, int8)",
              (int)min_size(strlen(handle.name) - 1, 140), handle.name);
     cudaError_t result = cudaStreamCreateWithFlags(&cuda->block.stream, cudaStreamNonBlocking);
