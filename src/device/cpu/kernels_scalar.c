@@ -55,12 +55,9 @@ static inline uint32_t lanes_at_least(vfloat a, vfloat b)
 /* Each lane of `a` and `b` holds two 16-bit numbers; adds their two products to `sum`. */
 static inline vint add_pair_products(vint sum, vint a, vint b)
 {
-    int16_t left[2 * LANES], right[2 * LANES];
-    memcpy(left, &a, sizeof left);
-    memcpy(right, &b, sizeof right);
-    for (size_t lane = 0; lane < LANES; lane++)
-        sum[lane] += left[2 * lane] * right[2 * lane] + left[2 * lane + 1] * right[2 * lane + 1];
-    return sum;
+    typedef uint32_t vbits __attribute__((vector_size(sizeof(vint))));
+    vint low_a = (vint)((vbits)a << 16) >> 16, low_b = (vint)((vbits)b << 16) >> 16;
+    return sum + (vint)((vbits)low_a * (vbits)low_b + (vbits)(a >> 16) * (vbits)(b >> 16));
 }
 
 /* (values - origin) * scale in float64 for the first `count` lanes, and 0 for the rest. */
