@@ -1,5 +1,6 @@
 """Fixtures for every Python test: the command, the library, and real data where it is present."""
 
+import gc
 import os
 import subprocess
 import zlib
@@ -95,3 +96,7 @@ def pytest_collection_modifyitems(config, items):
         left_out |= {item for item in items if item.get_closest_marker("slow")}
     config.hook.pytest_deselected(items=list(left_out))
     items[:] = [item for item in items if item not in left_out]
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection visits every object of SciPy, pandas and the like

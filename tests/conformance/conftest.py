@@ -89,7 +89,7 @@ def backend(request, library, monkeypatch):
     return backend
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def plain_cpu(library):
     """For the brute algorithm, which uses no kernels."""
     return Backend(library, "cpu")

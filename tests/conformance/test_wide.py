@@ -65,10 +65,15 @@ def test_a_table_against_itself_compares_each_pair_once(backend):
     assert answer.stats["pairs"] < 0.7 * 2300**2
 
 
+@functools.cache
+def angular_case(plain_cpu, metric):
+    table = np.delete(embeddings(130), 302, axis=0)
+    return table, plain_cpu.detect(table, k=K, fraction=1, metric=metric, algorithm="brute")
+
+
 @pytest.mark.parametrize("metric", ["cosine", "correlation", "angle"])
 def test_angular_metrics(backend, plain_cpu, metric):
-    table = np.delete(embeddings(130), 302, axis=0)
-    expected = plain_cpu.detect(table, k=K, fraction=1, metric=metric, algorithm="brute")
+    table, expected = angular_case(plain_cpu, metric)
     answer = backend.detect(table, k=K, n=25, metric=metric)
     assert filter_of(answer) == "int8"
     assert answer.rows.tolist() == expected.rows[:25].tolist()
@@ -77,12 +82,17 @@ def test_angular_metrics(backend, plain_cpu, metric):
     assert scores.tolist() == expected.scores_by_row()
 
 
-def test_in_blocks(backend):
+@functools.cache
+def with_gaps():
     """The first column has gaps, so some positions hold no row."""
     table = np.tile(embeddings(64, "f8"), (4, 1)) + np.random.default_rng(0).normal(size=(9200, 64))
     table[::97, 0] = np.nan
     kept = np.flatnonzero(~np.isnan(table[:, 0]))
-    expected = Reference(table[kept], K)
+    return table, kept, Reference(table[kept], K)
+
+
+def test_in_blocks(backend):
+    table, kept, expected = with_gaps()
     budget = {"memory": "4M", "threads": 2} | ({} if backend.is_cpu else {"device_memory": "6M"})
     answer = backend.detect(table, k=K, n=50, **budget)
     rows, scores = expected.outliers(k=K, n=50)
@@ -98,10 +108,15 @@ def test_in_blocks(backend):
         )
 
 
-@pytest.mark.cells_only
-def test_rows_with_near_neighbours_keep_their_cells(backend):
+@functools.cache
+def sheet_and_clumps():
     rng = np.random.default_rng(1)
     sheet = rng.normal(size=(2300, 3)) @ rng.normal(size=(3, 100))
     clumps = rng.normal(size=(12, 100))[rng.integers(12, size=2300)]
-    for table in sheet, clumps + 1e-3 * rng.normal(size=clumps.shape):
-        assert filter_of(backend.check(Reference(table, K), k=K)) == "cells"
+    return Reference(sheet, K), Reference(clumps + 1e-3 * rng.normal(size=clumps.shape), K)
+
+
+@pytest.mark.cells_only
+def test_rows_with_near_neighbours_keep_their_cells(backend):
+    for expected in sheet_and_clumps():
+        assert filter_of(backend.check(expected, k=K)) == "cells"
