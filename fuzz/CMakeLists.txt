@@ -3,12 +3,20 @@ cmake_minimum_required(VERSION 3.22)
 project(farout-fuzz LANGUAGES C)
 
 set(FAROUT_SANITIZE ON CACHE BOOL "" FORCE)
-set(FAROUT_CUDA OFF CACHE BOOL "" FORCE)
+foreach(part CUDA OPENCL MPI)
+  set(FAROUT_${part} OFF CACHE BOOL "" FORCE)
+endforeach()
 foreach(reader ARROW FITS HDF5 MAT NPZ) # their libraries do the parsing
   set(FAROUT_${reader} OFF CACHE BOOL "" FORCE)
 endforeach()
 add_compile_options(-O1 $<$<COMPILE_LANGUAGE:C>:-fsanitize=fuzzer-no-link>)
 add_subdirectory(.. farout EXCLUDE_FROM_ALL)
+
+# No target links these parts, which are half of the time to compile.
+get_target_property(sources farout SOURCES)
+list(FILTER sources EXCLUDE REGEX
+  "src/(device|outlier|neighbors|pairwise|clustering|explain|result/emit|result/page)/")
+set_target_properties(farout PROPERTIES SOURCES "${sources}")
 
 foreach(name formula number table)
   add_executable(fuzz-${name} ${name}.c)
