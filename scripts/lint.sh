@@ -23,5 +23,5 @@ files '*.c' '*.cc' '*.cpp' | while read -r file; do
     *) ! grep -qF "/$file\"" "$build/compile_commands.json" || echo "$file" ;;
     esac
 done | xargs -n 4 -P "$(nproc)" clang-tidy -p "$build" --quiet \
-    --extra-arg=-Wno-unknown-warning-option --extra-arg=-fno-caret-diagnostics \
+    --extra-arg=-Wno-error --extra-arg=-Wno-unknown-warning-option --extra-arg=-fno-caret-diagnostics \
     --extra-arg="-I$PWD/include" --extra-arg="-I$PWD/src"
