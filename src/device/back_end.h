@@ -13,8 +13,8 @@ typedef void list_devices_fn(farout_device_fn *callback, void *context);
  * copy of `base`. */
 typedef farout_status open_search_fn(const struct device *base, int index, struct device **device,
                                      farout_error *error);
-typedef farout_status open_int8_fn(const struct device *base, struct int8_frame frame, int index,
-                                   struct device **device, farout_error *error);
+typedef farout_status open_int8_fn(const struct device *base, const struct row_profile *profile,
+                                   int index, struct device **device, farout_error *error);
 typedef farout_status open_dense_fn(const struct dense *base, int index, struct dense **dense,
                                     farout_error *error);
 typedef farout_status open_units_fn(struct job *job, int index, struct unit_device **device,

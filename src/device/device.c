@@ -168,10 +168,10 @@ static farout_status open_search(void *context, const struct back_end *back_end,
 {
     struct search_request *request = context;
     request->base.batch_rows = back_end->batch_rows;
-    FAROUT_TRY(request->profile.suits_int8 && back_end->open_int8
-                   ? back_end->open_int8(&request->base, request->profile.frame, index,
-                                         request->device, error)
-                   : back_end->open_search(&request->base, index, request->device, error));
+    FAROUT_TRY(
+        request->profile.suits_int8 && back_end->open_int8
+            ? back_end->open_int8(&request->base, &request->profile, index, request->device, error)
+            : back_end->open_search(&request->base, index, request->device, error));
     struct device *device = *request->device;
     size_t host_bytes = farout_budget_available(device->job->budget);
     if (!is_optional(device->job, back_end) ||

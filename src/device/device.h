@@ -87,6 +87,9 @@ struct device {
     bool will_join;
     size_t columns;
     farout_type type;
+    /* Whether it takes float32 rows as they are, and divides them by their lengths itself; see
+     * metric/direction.h. Queries are of length 1 all the same. */
+    bool divides;
 
     char name[DEVICE_NAME_SIZE];
     /* Whether a search of the nearest cells says little about a query's score, as with wide rows.

@@ -102,7 +102,7 @@ static double make_point(const struct profile_sample *sample, struct int8_frame 
                            frame.scale);
         largest = fabsf(point[j]) > largest ? fabsf(point[j]) : largest;
     }
-    return int8_step(largest) * sqrt((double)columns / 12);
+    return int8_step(largest, INT8_MAX) * sqrt((double)columns / 12);
 }
 
 struct row_profile farout_profile_of(const struct job *job, const struct profile_sample *sample,
@@ -110,6 +110,7 @@ struct row_profile farout_profile_of(const struct job *job, const struct profile
 {
     bool allowed = may_suit_int8(job, &sample->shape, k);
     struct row_profile profile = {.suits_int8 = allowed && filter_is("int8"),
+                                  .has_directions = sample->has_directions,
                                   .frame = frame_of(sample)};
     if (profile.suits_int8 || sample->count < PROFILE_ROWS / 4)
         return profile;

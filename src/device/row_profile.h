@@ -11,6 +11,7 @@ enum { PROFILE_ROWS = 128 };
 /* Some rows from all over the data, and working space. */
 struct profile_sample {
     struct table_shape shape; /* of all the rows */
+    bool has_directions;
     size_t count;
     const void *values;
     float *points; /* for `count` rows */
@@ -21,6 +22,7 @@ struct profile_sample {
 struct row_profile {
     bool is_diffuse; /* neighbours are not much nearer than other rows, so cells prune little */
     bool suits_int8;
+    bool has_directions; /* the rows may be had as float32, before they are scaled to length 1 */
     struct int8_frame frame; /* around the sample's `centre` */
 };
 

@@ -1,10 +1,10 @@
 /* The error bounds of the int8 filter, on the host and in CUDA kernels.
  *
  * A row's point is its offset from one centre, times a power of two; all lengths here are in those
- * units. The point x is stored as whole multiples of its own step, from -127 to 127. They make the
- * rounded point x', and the row keeps a bound e on the length of x - x'. Two rounded points have an
- * exact integer dot product, which gives their squared distance A. By the triangle inequality the
- * true distance is within E = e(q) + e(x) of the root of A: that is int8_interval.
+ * units. The point x is stored as whole multiples of its own step, at most 127 either way. They
+ * make the rounded point x', and the row keeps a bound e on the length of x - x'. Two rounded
+ * points have an exact integer dot product, which gives their squared distance A. By the triangle
+ * inequality the true distance is within E = e(q) + e(x) of the root of A: that is int8_interval.
  *
  * A tile cannot afford a root. For any s > 0, 2 r E <= s r² + E² / s, and E² <= 2 e(q)² + 2 e(x)².
  * So with W = 2 (1 + 1 / s),
@@ -42,9 +42,9 @@ struct int8_row {
 
 /* The step of a point with that largest magnitude, or 0 if it is too large or NaN. The range keeps
  * the products of steps from overflow and underflow. */
-FAROUT_INLINE float int8_step(float largest)
+FAROUT_INLINE float int8_step(float largest, float most_code)
 {
-    return !(largest <= 0x1p40F) ? 0 : largest < 0x1p-43F ? 0x1p-50F : largest / 127;
+    return !(largest <= 0x1p40F) ? 0 : largest < 0x1p-45F ? 0x1p-50F : largest / most_code;
 }
 
 /* Rounds a component that is given in steps. `*error` bounds the distance of the code from the true
@@ -62,6 +62,16 @@ FAROUT_INLINE struct int8_row int8_row_of(float step, int32_t error_square, int3
     double error = step * sqrt((double)error_square) / INT8_ERROR_UNITS * (1 + INT8_ROUNDING);
     struct int8_row row = {step, step > 0 ? (float)error : INFINITY, square, sum};
     return row;
+}
+
+/* The error of a row that encodes a point's projection on `axes` axes, which lengthen no vector.
+ * Each of its float32 sums is off by at most (columns + 4) 2^-24 of the whole point's length. */
+FAROUT_INLINE float int8_projected_error(struct int8_row projected, struct int8_row whole,
+                                         size_t columns, size_t axes)
+{
+    double length = whole.step * sqrt((double)whole.square) + whole.error;
+    double sums = ((double)columns + 4) * 0x1p-24 * sqrt((double)axes) * length;
+    return (float)((projected.error + sums) * (1 + 0x1p-10));
 }
 
 /* The test for pairs that may be within a distance, or for those that surely are. */

@@ -24,12 +24,17 @@ FAROUT_INLINE bool metric_is_quadratic(struct metric metric)
     return metric.kind == METRIC_EUCLIDEAN || metric_is_angular(metric);
 }
 
+FAROUT_INLINE double cosine_from_sum(double sum)
+{
+    return sum / 2;
+}
+
 /* The distance in a quadratic metric, given the plain sum of squared differences. */
 FAROUT_INLINE double metric_from_sum(struct metric metric, double sum, const double *a,
                                      const void *b, farout_type type, size_t columns)
 {
     if (metric.kind == METRIC_COSINE || metric.kind == METRIC_CORRELATION)
-        return sum / 2;
+        return cosine_from_sum(sum);
     double chord = euclidean_from_sum(sum, a, b, type, columns), opposite = 0;
     if (metric.kind == METRIC_EUCLIDEAN)
         return chord;

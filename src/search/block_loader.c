@@ -40,9 +40,10 @@ static farout_status read_table(void *context, size_t first, const struct piece 
     struct table_shape shape = farout_table_shape(loader->table);
     size_t count = (size_t)range_length(
         overlap((struct range){0, shape.positions}, (int64_t)first, (int64_t)piece->count));
-    FAROUT_TRY(farout_table_read(loader->table, piece->lane, (int64_t)first, count, piece->values,
-                                 piece->rows, error));
-    for (size_t row_bytes = shape.columns * type_bytes(shape.type); count < piece->count; count++) {
+    FAROUT_TRY((loader->device->divides ? farout_table_read_directions : farout_table_read)(
+        loader->table, piece->lane, (int64_t)first, count, piece->values, piece->rows, error));
+    for (size_t row_bytes = shape.columns * type_bytes(loader->device->type); count < piece->count;
+         count++) {
         memset((char *)piece->values + count * row_bytes, 0, row_bytes);
         piece->rows[count] = NO_ROW;
     }

@@ -28,7 +28,8 @@ farout_status farout_table_device_open(struct job *job, struct table *table,
                                        const struct queries *layout, double queries,
                                        struct device **device, farout_error *error)
 {
-    struct profile_sample sample = {farout_table_shape(table), .count = 0};
+    struct profile_sample sample = {farout_table_shape(table),
+                                    .has_directions = farout_table_has_directions(table)};
     *device = NULL;
     if (!farout_profile_matters(job, &sample.shape, layout->k))
         return farout_device_open(job, &sample.shape, layout, queries, device, error);

@@ -18,11 +18,20 @@ static farout_status refuse_overflow(const struct table *table, const double *va
                        farout_table_file(table, row), row, used_column(table, j)->name);
 }
 
-static farout_status make_unit(const struct table *table, double *values, int64_t row,
-                               farout_error *error)
+static bool is_zero(const float *values, size_t count)
+{
+    while (count > 0 && values[count - 1] == 0)
+        count--;
+    return count == 0;
+}
+
+/* A float32 row is only checked. */
+static farout_status make_unit(const struct table *table, void *values, farout_type type,
+                               int64_t row, farout_error *error)
 {
     bool centred = table->job->metric.kind == METRIC_CORRELATION;
-    if (farout_unit_row(values, table->shape.columns, centred))
+    if (type == FAROUT_FLOAT32 ? !is_zero(values, table->shape.columns)
+                               : farout_unit_row(values, table->shape.columns, centred))
         return FAROUT_OK;
     return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s, row %" PRId64 ": %sits values are all %s",
                        farout_table_file(table, row), row,
@@ -65,18 +74,18 @@ static farout_status finish_rows(struct table *table, int64_t first, size_t coun
         if (table->categories && !farout_categories_expand(table, row))
             return farout_refuse_unexpected(table, first + (int64_t)i, error);
         if (unit)
-            FAROUT_TRY(make_unit(table, row, rows[i], error));
+            FAROUT_TRY(make_unit(table, row, whole.type, rows[i], error));
     }
     return FAROUT_OK;
 }
 
 static farout_status read_pieces(struct table *table, size_t lane, int64_t first, size_t count,
-                                 void *values, int64_t *rows, farout_error *error)
+                                 farout_type type, void *values, int64_t *rows, farout_error *error)
 {
     struct table_shape shape = table->shape;
-    size_t size = type_bytes(shape.type);
+    size_t size = type_bytes(type);
     size_t stride = farout_source_stride(&table->source, shape.columns * size);
-    struct target all = {table->used, table->used_count, values, shape.type, shape.columns};
+    struct target all = {table->used, table->used_count, values, type, shape.columns};
     for (size_t done = 0, piece; done < count; done += piece, first += (int64_t)piece) {
         piece = min_size(count - done, stride);
         struct target whole = target_after(all, done), gathered = whole;
@@ -90,11 +99,30 @@ static farout_status read_pieces(struct table *table, size_t lane, int64_t first
     return FAROUT_OK;
 }
 
+static farout_status read_as(struct table *table, size_t lane, int64_t first, size_t count,
+                             farout_type type, void *values, int64_t *rows, farout_error *error)
+{
+    farout_source_expect(&table->source, lane, first, count);
+    farout_status status = read_pieces(table, lane, first, count, type, values, rows, error);
+    farout_source_expect(&table->source, lane, 0, 0);
+    return status;
+}
+
 farout_status farout_table_read(struct table *table, size_t lane, int64_t first, size_t count,
                                 void *values, int64_t *rows, farout_error *error)
 {
-    farout_source_expect(&table->source, lane, first, count);
-    farout_status status = read_pieces(table, lane, first, count, values, rows, error);
-    farout_source_expect(&table->source, lane, 0, 0);
-    return status;
+    return read_as(table, lane, first, count, table->shape.type, values, rows, error);
+}
+
+bool farout_table_has_directions(const struct table *table)
+{
+    return table->job->metric.kind == METRIC_COSINE && table->gathered_type == FAROUT_FLOAT32 &&
+           !scales_or_clips(table);
+}
+
+farout_status farout_table_read_directions(struct table *table, size_t lane, int64_t first,
+                                           size_t count, void *values, int64_t *rows,
+                                           farout_error *error)
+{
+    return read_as(table, lane, first, count, FAROUT_FLOAT32, values, rows, error);
 }

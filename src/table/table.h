@@ -70,6 +70,12 @@ bool farout_table_is_store(const struct table *table);
 farout_status farout_table_read(struct table *table, size_t lane, int64_t first, size_t count,
                                 void *values, int64_t *rows, farout_error *error);
 
+/* Whether the rows are float32 until they are scaled to length 1. The second then reads them so. */
+bool farout_table_has_directions(const struct table *table);
+farout_status farout_table_read_directions(struct table *table, size_t lane, int64_t first,
+                                           size_t count, void *values, int64_t *rows,
+                                           farout_error *error);
+
 /* Whether a read has failed because it met a gap that was presumed absent. */
 bool farout_table_needs_revision(const struct table *table);
 /* Then scans the table and cleans it in full. The shape may change, so the search starts over. */

@@ -1,11 +1,11 @@
 /* Scales rows to length 1, at any magnitude that float64 holds. */
 #include "table/unit.h"
 
-#include "base/numbers.h"
+#include "metric/direction.h"
 
 #include <math.h>
 
-enum { LANES = 8 }; /* partial sums; their number is part of the result's definition */
+enum { LANES = LENGTH_LANES };
 
 static inline double larger(double known, double value)
 {

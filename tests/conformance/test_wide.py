@@ -4,7 +4,9 @@ import functools
 
 import numpy as np
 import pytest
+from scipy.linalg import hadamard
 
+from binding import FaroutError
 from graph import Graph
 from reference import SCORES, Reference
 
@@ -59,6 +61,30 @@ def test_neighbors(backend, foreign):
     assert filter_of(answer) == "int8"
 
 
+@functools.cache
+def few_components(flat):
+    """With `flat`, the rows are a lattice in 40 dimensions: a prefix then has all of each distance,
+    and many neighbours tie."""
+    rng = np.random.default_rng(4)
+    shape = 4200, 40
+    table = np.zeros((4200, 128))
+    table[:, :40] = 3 * rng.integers(-2, 3, (200, 40))[rng.integers(200, size=4200)]
+    table[:, :40] += rng.integers(2, size=shape) if flat else rng.normal(size=shape)
+    table[:, 40:] = 0 if flat else 0.2 * rng.normal(size=(4200, 88))
+    table = (table @ hadamard(128)).astype(np.float32)
+    table[9], table[10:14] = 1e25, table[15]
+    return Graph(table, 2, rows=np.arange(0, 4200, 3))
+
+
+@pytest.mark.parametrize("flat", [False, True])
+def test_the_cpu_filters_by_the_first_components(backend, monkeypatch, flat):
+    monkeypatch.setenv("FAROUT_FILTER", "int8")
+    expected = few_components(flat)
+    answer = backend.run("neighbors", expected.table, k=2)
+    expected.check(answer, 2)
+    assert ("64 components" in answer.stats["device"]) == backend.is_cpu
+
+
 def test_a_table_against_itself_compares_each_pair_once(backend):
     answer = backend.run("score", embeddings(300), k=K, score="mean")
     assert answer["score"].tobytes() == reference(300).scores(K, "mean").tobytes()
@@ -80,6 +106,17 @@ def test_angular_metrics(backend, plain_cpu, metric):
     assert answer.scores.tobytes() == expected.scores[:25].tobytes()
     scores = backend.run("score", table, k=K, metric=metric)["score"]
     assert scores.tolist() == expected.scores_by_row()
+
+
+def test_cosine_keeps_float32_rows_as_they_are(backend):
+    table = embeddings(300)
+    peaks = {}
+    for metric in "euclidean", "cosine":
+        stats = backend.detect(table, k=K, metric=metric).stats
+        peaks[metric] = stats["peak_memory"] + stats.get("peak_device_memory", 0)
+    assert peaks["cosine"] < peaks["euclidean"] + table.nbytes / 2
+    with pytest.raises(FaroutError, match="row 2000: its values are all 0"):
+        backend.detect(table * (np.arange(len(table)) != 2000)[:, None], metric="cosine")
 
 
 @functools.cache

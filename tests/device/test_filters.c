@@ -233,9 +233,9 @@ static size_t check_device(struct fixture *fixture, const double *values, const 
     struct queries queries = {.columns = fixture->trial->columns, .k = fixture->trial->k};
     static const double ORIGIN[260];
     CHECK_OK(fixture->int8 && fixture->trial->kind >= ROUNDED_APART
-                 ? farout_device_open_profiled(&job, &shape,
-                                               (struct row_profile){true, true, {ORIGIN, 1}},
-                                               &queries, 0, &device, &error)
+                 ? farout_device_open_profiled(
+                       &job, &shape, (struct row_profile){.suits_int8 = true, .frame = {ORIGIN, 1}},
+                       &queries, 0, &device, &error)
                  : farout_table_device_open(&job, table, &queries, 0, &device, &error),
              error);
     CHECK(fixture->int8 == (strstr(device->name, "int8") != NULL));

@@ -13,12 +13,11 @@ size_t farout_int8_cell_count(size_t rows)
                               : min_size(count / PANEL_ROWS * PANEL_ROWS, MOST_CELLS);
 }
 
-/* `codes` is NULL for a place that only pads its panel. */
-static void put_row(const struct int8_cpu *cpu, const struct panels *panels, size_t place,
-                    const int8_t *codes, struct int8_row row)
+void farout_int8_put_row(const struct panels *panels, size_t place, const int8_t *codes,
+                         struct int8_row row)
 {
-    size_t lane = place % STRIP_ROWS, depth = cpu->depth;
-    uint8_t *to = panels->codes + (place - lane) * depth + 4 * lane;
+    size_t depth = panels->depth;
+    uint8_t *to = panel_codes(panels, place);
     for (size_t j = 0; codes && j < depth; j += 4) {
         uint32_t four;
         memcpy(&four, codes + j, sizeof four);
@@ -35,8 +34,10 @@ static void encode_rows(void *context, size_t first, size_t end, struct int8_scr
 {
     struct int8_cpu *cpu = context;
     for (size_t position = first; position < end; position++) {
-        cpu->kernels->point(row_values(cpu, position), cpu->base.type, cpu->frame,
-                            cpu->base.columns, scratch->point);
+        if (cpu->base.divides)
+            cpu->lengths[position] =
+                cpu->kernels->length(row_values(cpu, position), cpu->base.columns);
+        make_point(cpu, position, scratch, scratch->point);
         cpu->rows[position] =
             cpu->kernels->encode(scratch->point, cpu->depth, cpu->codes + position * cpu->depth);
     }
@@ -53,7 +54,7 @@ static size_t key_stride(const struct int8_cpu *cpu)
 static void compare_with_centres(const struct int8_cpu *cpu, struct int8_scratch *scratch)
 {
     for (size_t cell = 0; cell < cpu->cell_count; cell += PANEL_ROWS) {
-        struct panel panel = panel_at(cpu, &cpu->centres, cell / PANEL_ROWS, INT8_SURELY);
+        struct panel panel = panel_at(&cpu->centres, cell / PANEL_ROWS, INT8_SURELY);
         cpu->kernels->multiply(&scratch->tile, panel.codes);
         cpu->kernels->keys(&scratch->tile, &panel, (int32_t)cell, scratch->keys + cell,
                            key_stride(cpu));
@@ -134,7 +135,7 @@ static void move_centres(void *context, size_t first, size_t end, struct int8_sc
             cpu->kernels->encode(cpu->centre_sums + cell * cpu->depth, cpu->depth, codes);
         row.step = 1 / sqrtf((float)row.square + 1);
         row.error = 0;
-        put_row(cpu, &cpu->centres, cell, codes, row);
+        farout_int8_put_row(&cpu->centres, cell, codes, row);
     }
 }
 
@@ -161,10 +162,11 @@ static void sort_by_cell(struct int8_cpu *cpu, size_t positions)
     for (size_t position = 0; position < positions; position++)
         if (cpu->labels[position] != NO_CELL)
             next[cpu->labels[position]]++;
-    for (size_t cell = 0; cell < cpu->cell_count; cell++) {
-        cpu->first_panels[cell + 1] =
-            cpu->first_panels[cell] + (uint32_t)divide_up(next[cell], PANEL_ROWS);
-        next[cell] = cpu->first_panels[cell] * PANEL_ROWS;
+    for (size_t cell = 0, place = 0; cell < cpu->cell_count; cell++) {
+        size_t count = next[cell];
+        next[cell] = (uint32_t)place;
+        place += cpu->base.will_join ? count : round_up(count, PANEL_ROWS);
+        cpu->first_panels[cell + 1] = (uint32_t)divide_up(place, PANEL_ROWS);
     }
     memset(cpu->positions, 0xff, place_count(cpu) * sizeof *cpu->positions);
     for (size_t position = 0; position < positions; position++)
@@ -193,10 +195,10 @@ static void fill_panels(void *context, size_t first, size_t end, struct int8_scr
             __builtin_prefetch(&cpu->rows[later]);
         }
         if (position == NO_POSITION)
-            put_row(cpu, &cpu->panels, place, NULL, (struct int8_row){0});
+            farout_int8_put_row(&cpu->panels, place, NULL, (struct int8_row){0});
         else
-            put_row(cpu, &cpu->panels, place, cpu->codes + position * cpu->depth,
-                    cpu->rows[position]);
+            farout_int8_put_row(&cpu->panels, place, cpu->codes + position * cpu->depth,
+                                cpu->rows[position]);
     }
 }
 

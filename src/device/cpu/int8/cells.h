@@ -15,4 +15,8 @@ farout_status farout_int8_make_cells(struct int8_cpu *cpu, size_t count, farout_
 void farout_int8_plan_routes(const struct int8_cpu *cpu, size_t first, size_t end,
                              struct int8_scratch *scratch);
 
+/* `codes` is NULL for a place that only pads its panel. */
+void farout_int8_put_row(const struct panels *panels, size_t place, const int8_t *codes,
+                         struct int8_row row);
+
 #endif

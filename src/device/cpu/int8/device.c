@@ -3,6 +3,7 @@
 #include "device/back_end.h"
 #include "device/cpu/int8/cells.h"
 #include "device/cpu/int8/loops.h"
+#include "device/cpu/int8/prefix.h"
 #include "device/cpu/int8/search.h"
 #include "device/cpu/kernel_choice.h"
 
@@ -13,6 +14,7 @@ enum { LEAST_BATCH = 16, MOST_BATCH = 1 << 15, VISITS_PER_PROBE = 16, SPARE_PEND
 static void lay_out_panels(const struct int8_cpu *cpu, struct arena *arena, struct panels *panels,
                            size_t places)
 {
+    panels->depth = cpu->depth;
     ARENA_TAKE(arena, panels->codes, places * cpu->depth);
     ARENA_TAKE(arena, panels->rows, places);
     ARENA_TAKE(arena, panels->steps, places);
@@ -52,10 +54,12 @@ static void lay_out_scratch(struct int8_cpu *cpu, struct arena *arena, size_t ce
     ARENA_TAKE(arena, cpu->scratch, cpu->base.job->threads);
     for (size_t i = 0; i < cpu->base.job->threads; i++) {
         struct int8_scratch unused, *own = cpu->scratch ? &cpu->scratch[i] : &unused;
+        own->kernels = cpu->kernels;
         own->tile.depth = cpu->depth;
         ARENA_TAKE(arena, own->tile.codes, MOST_TILE_QUERIES * cpu->depth);
-        ARENA_TAKE(arena, own->point, cpu->depth);
-        ARENA_TAKE(arena, own->values, cpu->base.columns);
+        ARENA_TAKE(arena, own->point, PRODUCT_ROWS * cpu->depth);
+        ARENA_TAKE(arena, own->values,
+                   (cpu->base.divides ? 1 + EXACT_GROUP : 1) * cpu->base.columns);
         ARENA_TAKE(arena, own->keys, MOST_TILE_QUERIES * cells);
     }
 }
@@ -72,6 +76,7 @@ static size_t lay_out(struct int8_cpu *cpu, char *memory, size_t slots, size_t r
     }
     ARENA_TAKE(&arena, cpu->codes, rows * cpu->depth);
     ARENA_TAKE(&arena, cpu->rows, rows);
+    ARENA_TAKE(&arena, cpu->lengths, cpu->base.divides ? rows : 0);
     ARENA_TAKE(&arena, cpu->labels, rows);
     ARENA_TAKE(&arena, cpu->cleared, rows);
     ARENA_TAKE(&arena, cpu->suspects, rows);
@@ -83,10 +88,11 @@ static size_t lay_out(struct int8_cpu *cpu, char *memory, size_t slots, size_t r
     ARENA_TAKE(&arena, cpu->centre_sums, cells * cpu->depth);
     lay_out_panels(cpu, &arena, &cpu->centres, centre_places);
     lay_out_scratch(cpu, &arena, centre_places);
-    if (cpu->base.will_join)
+    if (cpu->base.will_join) {
         lay_out_probes(cpu, &arena, &cpu->joined, places);
-    else
-        lay_out_batch(cpu, &arena, rows, cells);
+        farout_int8_lay_out_prefix(cpu, &arena, rows);
+    }
+    lay_out_batch(cpu, &arena, rows, cells);
     return arena.used;
 }
 
@@ -144,8 +150,7 @@ static void fetch_rows(void *context, size_t first, size_t end, struct int8_scra
     for (size_t i = first; i < end; i++) {
         size_t position =
             cpu->suspects[sample_member(cpu->base.suspects, fetch->sample, fetch->first + i, 0)];
-        values_to_doubles(row_values(cpu, position), cpu->base.type, cpu->base.columns,
-                          query_values(fetch->into, i));
+        widen_row(cpu, position, query_values(fetch->into, i));
         query_start(fetch->into, i, cpu->block.rows[position]);
     }
 }
@@ -180,14 +185,16 @@ static const struct device_ops OPS = {
     .close = close_device,
 };
 
-farout_status farout_cpu_open_int8(const struct device *base, struct int8_frame frame, int index,
-                                   struct device **device, farout_error *error)
+farout_status farout_cpu_open_int8(const struct device *base, const struct row_profile *profile,
+                                   int index, struct device **device, farout_error *error)
 {
     *device = NULL;
     const struct int8_kernels *kernels;
     FAROUT_TRY(farout_int8_kernels_choose(&kernels, error));
     if (!kernels)
         return farout_cpu_open_search(base, index, device, error);
+    struct int8_frame frame = profile->frame;
+    farout_type type = profile->has_directions ? FAROUT_FLOAT32 : base->type;
     size_t centre_bytes = base->columns * sizeof(double);
     struct int8_cpu *cpu = malloc(sizeof *cpu + centre_bytes);
     if (!cpu)
@@ -197,9 +204,11 @@ farout_status farout_cpu_open_int8(const struct device *base, struct int8_frame 
                              .frame = {memcpy(cpu + 1, frame.centre, centre_bytes), frame.scale},
                              .units = {chords_of(base->job->metric, base->columns), frame.scale},
                              .depth = round_up(base->columns, DEPTH_STEP),
-                             .row_bytes = base->columns * type_bytes(base->type),
+                             .row_bytes = base->columns * type_bytes(type),
                              .most_pending = 2 * base->layout.k + SPARE_PENDING};
     cpu->base.ops = &OPS;
+    cpu->base.type = type;
+    cpu->base.divides = profile->has_directions;
     cpu->base.loose_probes = cpu->base.prefers_bulk = true;
     snprintf(cpu->base.name, sizeof cpu->base.name, "cpu (%s, int8)", kernels->name);
     *device = &cpu->base;

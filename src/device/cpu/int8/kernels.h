@@ -11,6 +11,7 @@ enum {
     CODE_BIAS = 128, /* added to a panel's codes, since the instructions want one side unsigned */
     MOST_TILE_QUERIES = 32,
     EXACT_GROUP = 8,
+    PRODUCT_ROWS = 4,
     INDEX_BITS = 11 /* of a key */
 };
 
@@ -31,16 +32,34 @@ struct int8_tile {
     size_t count, depth;
 };
 
+/* result = left × right, in float32. The last two are row-major, and `width` is a multiple of
+ * DEPTH_STEP. */
+struct matrix_product {
+    const float *left;
+    size_t left_row_stride, left_column_stride;
+    const float *right;
+    size_t terms, width;
+    float *result;
+};
+
 struct int8_kernels {
     const char *name;
-    size_t tile_queries; /* the most in a tile */
-    size_t cached_bytes; /* of panels; half of the second-level cache that such processors have */
+    size_t tile_queries;   /* the most in a tile */
+    size_t cached_bytes;   /* of panels; half of the second-level cache that such processors have */
+    size_t lone_pair_cost; /* about how many products a tile adds in the time of one `dot` */
 
+    /* Returns a float32 row's length; see metric/direction.h. */
+    double (*length)(const float *row, size_t columns);
+    void (*divide)(const float *row, size_t columns, double length, double *unit_row);
     /* Writes a row's point, as `columns` floats. */
     void (*point)(const void *values, farout_type type, struct int8_frame frame, size_t columns,
                   float *point);
     /* Rounds a point of `depth` floats. */
     struct int8_row (*encode)(const float *point, size_t depth, int8_t *codes);
+
+    int32_t (*dot)(const int8_t *a, const int8_t *b, size_t depth);
+    /* Computes `rows` of the result, a multiple of PRODUCT_ROWS. */
+    void (*product)(const struct matrix_product *product, size_t rows);
 
     /* Each thread calls `start` before it multiplies, and `stop` afterwards. They may be NULL. */
     void (*start)(void);

@@ -1,80 +1,111 @@
-/* The int8 kernels for AVX2. Its one byte-wise multiplication would saturate, so the even and the
- * odd codes are each widened to 16 bits. */
+/* The int8 kernels for AVX2. Its one byte-wise multiplication gives sums of 16 bits, so the codes
+ * have a bit less than elsewhere. Eight of their products then fit in such a sum. */
+#define VECTOR_BYTES 32
+#define MOST_CODE 63
 #include "device/cpu/int8/kernels_body.h"
 
 #include <immintrin.h>
 
 enum {
     GROUP = 4,   /* queries whose sums with one strip stay in registers */
-    CHUNK = 1024 /* columns that are widened at once */
+    RUN = 16,    /* columns that are added in 16 bits */
+    CHUNK = 1024 /* columns whose starts are worked out at once */
 };
 
-/* Of every four codes of a query, the first and third, and the second and fourth. */
-struct widened {
-    _Alignas(32) int32_t even[CHUNK / 4], odd[CHUNK / 4];
+/* What a run's two 16-bit sums start from, repeated through its 16 bytes. It cancels the rows'
+ * bias, modulo 2^16. */
+struct starts {
+    _Alignas(32) int8_t bytes[CHUNK];
 };
 
-static void widen(const int8_t *codes, size_t columns, struct widened *to)
+static void find_starts(const int8_t *codes, size_t columns, struct starts *starts)
 {
     for (size_t i = 0; i < columns / 32; i++) {
-        __m256i bytes = ((const __m256i *)codes)[i];
-        ((__m256i *)to->even)[i] = _mm256_srai_epi16(_mm256_slli_epi16(bytes, 8), 8);
-        ((__m256i *)to->odd)[i] = _mm256_srai_epi16(bytes, 8);
+        __m256i sums =
+            _mm256_maddubs_epi16(_mm256_set1_epi8((char)CODE_BIAS), ((const __m256i *)codes)[i]);
+        sums = _mm256_add_epi16(sums, _mm256_shuffle_epi32(sums, _MM_SHUFFLE(2, 3, 0, 1)));
+        sums = _mm256_add_epi16(sums, _mm256_shuffle_epi32(sums, _MM_SHUFFLE(1, 0, 3, 2)));
+        ((__m256i *)starts->bytes)[i] = _mm256_sub_epi16(_mm256_setzero_si256(), sums);
     }
+}
+
+static inline __m256i broadcast_four(const int8_t *bytes)
+{
+    return _mm256_broadcastd_epi32(_mm_loadu_si32(bytes));
 }
 
 /* With the intrinsics, GCC reorders the additions and runs out of registers. */
-static inline __m256i add_products(__m256i sums, __m256i a, __m256i b)
+static inline __m256i add_products(__m256i sums, __m256i rows, __m256i query)
 {
-    __m256i products = _mm256_madd_epi16(a, b);
-    __asm__("vpaddd %1, %0, %0" : "+x"(sums) : "x"(products));
+    __m256i products = _mm256_maddubs_epi16(rows, query);
+    __asm__("vpaddw %1, %0, %0" : "+x"(sums) : "x"(products));
     return sums;
 }
 
-static void multiply_strip(const struct widened *queries, const __m256i *codes, size_t columns,
-                           int32_t (*totals)[PANEL_ROWS], size_t row)
+static inline __m256i add_pairs(__m256i totals, __m256i pairs)
 {
-    const __m256i low_bytes = _mm256_set1_epi16(0xff);
-    __m256i sums[GROUP][2];
-#pragma GCC unroll 8
-    for (size_t i = 0; i < 2 * (size_t)GROUP; i++)
-        sums[i / 2][i % 2] = ((__m256i *)&totals[i / 2][row])[i % 2];
-    for (size_t j = 0; j < columns / 4; j++, codes += 2) {
-#pragma GCC unroll 2
-        for (int odd = 0; odd < 2; odd++) {
-            __m256i left =
-                odd ? _mm256_srli_epi16(codes[0], 8) : _mm256_and_si256(codes[0], low_bytes);
-            __m256i right =
-                odd ? _mm256_srli_epi16(codes[1], 8) : _mm256_and_si256(codes[1], low_bytes);
+    return _mm256_add_epi32(totals, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
+}
+
+static void multiply_strip(const int8_t *queries, size_t depth, const struct starts *starts,
+                           const __m256i *codes, size_t columns, int32_t (*totals)[PANEL_ROWS],
+                           size_t row)
+{
+    for (size_t first = 0; first < columns; first += RUN) {
+        __m256i sums[GROUP][2];
+#pragma GCC unroll 4
+        for (size_t q = 0; q < GROUP; q++)
+            sums[q][0] = sums[q][1] = broadcast_four(starts[q].bytes + first);
+#pragma GCC unroll 4
+        for (size_t j = 0; j < RUN; j += 4, codes += 2) {
 #pragma GCC unroll 4
             for (size_t q = 0; q < GROUP; q++) {
-                __m256i query = _mm256_set1_epi32(odd ? queries[q].odd[j] : queries[q].even[j]);
-                sums[q][0] = add_products(sums[q][0], left, query);
-                sums[q][1] = add_products(sums[q][1], right, query);
+                __m256i query = broadcast_four(queries + q * depth + first + j);
+                sums[q][0] = add_products(sums[q][0], codes[0], query);
+                sums[q][1] = add_products(sums[q][1], codes[1], query);
             }
         }
-    }
 #pragma GCC unroll 8
-    for (size_t i = 0; i < 2 * (size_t)GROUP; i++)
-        ((__m256i *)&totals[i / 2][row])[i % 2] = sums[i / 2][i % 2];
+        for (size_t i = 0; i < 2 * (size_t)GROUP; i++) {
+            __m256i *total = (__m256i *)&totals[i / 2][row] + i % 2;
+            *total = add_pairs(*total, sums[i / 2][i % 2]);
+        }
+    }
 }
 
 static void multiply(struct int8_tile *tile, const uint8_t *panel)
 {
     size_t depth = tile->depth;
     for (size_t first = 0; first < tile->count; first += GROUP) {
-        memset(tile->sums[first], 0, GROUP * sizeof *tile->sums);
+        for (size_t q = first; q < first + GROUP; q++)
+            for (size_t row = 0; row < PANEL_ROWS; row += 8)
+                *(__m256i *)&tile->sums[q][row] = _mm256_set1_epi32(tile->bias[q]);
         for (size_t column = 0; column < depth; column += CHUNK) {
-            struct widened queries[GROUP];
+            struct starts starts[GROUP];
+            const int8_t *queries = tile->codes + first * depth + column;
             size_t columns = min_size(CHUNK, depth - column);
             for (size_t q = 0; q < GROUP; q++)
-                widen(tile->codes + (first + q) * depth + column, columns, &queries[q]);
+                find_starts(queries + q * depth, columns, &starts[q]);
             for (size_t row = 0; row < PANEL_ROWS; row += STRIP_ROWS)
-                multiply_strip(queries,
+                multiply_strip(queries, depth, starts,
                                (const __m256i *)(panel + row * depth + column * STRIP_ROWS),
                                columns, tile->sums + first, row);
         }
     }
+}
+
+/* One side must be unsigned, so a's signs move to b. */
+static int32_t dot(const int8_t *a, const int8_t *b, size_t depth)
+{
+    __m256i sums = _mm256_setzero_si256();
+    for (size_t i = 0; i < depth / 32; i++) {
+        __m256i x = ((const __m256i *)a)[i], y = ((const __m256i *)b)[i];
+        __m256i pairs = _mm256_maddubs_epi16(_mm256_abs_epi8(x), _mm256_sign_epi8(y, x));
+        sums = add_pairs(sums, pairs);
+    }
+    __m128i half = _mm_add_epi32(_mm256_castsi256_si128(sums), _mm256_extracti128_si256(sums, 1));
+    half = _mm_hadd_epi32(half, half);
+    return _mm_cvtsi128_si32(_mm_hadd_epi32(half, half));
 }
 
 static void compare(struct int8_tile *tile, const struct panel *panel)
@@ -98,4 +129,5 @@ static void compare(struct int8_tile *tile, const struct panel *panel)
 }
 
 const struct int8_kernels farout_int8_avx2 = {
-    "avx2", MOST_TILE_QUERIES, 256 * KIB, .multiply = multiply, .compare = compare, SHARED_KERNELS};
+    "avx2",     MOST_TILE_QUERIES,  256 * KIB,     .lone_pair_cost = 2500, .multiply = multiply,
+    .dot = dot, .compare = compare, SHARED_KERNELS};

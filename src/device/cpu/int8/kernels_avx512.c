@@ -1,4 +1,6 @@
 /* The int8 kernels for AVX-512: they multiply with VNNI, or on Intel's matrix unit, AMX. */
+#define VECTOR_BYTES 64
+#define MOST_CODE 127
 #include "device/cpu/int8/kernels_body.h"
 
 #include <immintrin.h>
@@ -32,6 +34,18 @@ static void compare(struct int8_tile *tile, const struct panel *panel)
 }
 
 /* ---- VNNI ---- */
+
+static int32_t dot(const int8_t *a, const int8_t *b, size_t depth)
+{
+    const __m512i bias = _mm512_set1_epi8((char)CODE_BIAS);
+    __m512i biased = _mm512_setzero_si512(), excess = biased;
+    for (size_t j = 0; j < depth; j += DEPTH_STEP) {
+        __m512i codes = _mm512_loadu_si512(a + j);
+        biased = _mm512_dpbusd_epi32(biased, _mm512_loadu_si512(b + j) ^ bias, codes);
+        excess = _mm512_dpbusd_epi32(excess, bias, codes);
+    }
+    return _mm512_reduce_add_epi32(_mm512_sub_epi32(biased, excess));
+}
 
 enum { GROUP = 6 }; /* queries whose sums stay in registers */
 
@@ -71,9 +85,14 @@ static void multiply_vnni(struct int8_tile *tile, const uint8_t *panel)
         multiply_group(tile, first, 2, panel);
 }
 
-const struct int8_kernels farout_int8_avx512 = {"avx512",           4 * (size_t)GROUP,
-                                                512 * KIB,          .multiply = multiply_vnni,
-                                                .compare = compare, SHARED_KERNELS};
+const struct int8_kernels farout_int8_avx512 = {"avx512",
+                                                4 * (size_t)GROUP,
+                                                512 * KIB,
+                                                .lone_pair_cost = 6000,
+                                                .multiply = multiply_vnni,
+                                                .dot = dot,
+                                                .compare = compare,
+                                                SHARED_KERNELS};
 
 /* ---- AMX. Registers 0 to 3 hold sums, 4 and 5 hold 16 queries each, and 6 and 7 a strip. ---- */
 
@@ -130,8 +149,10 @@ AMX static void multiply_amx(struct int8_tile *tile, const uint8_t *panel)
 const struct int8_kernels farout_int8_amx = {"amx",
                                              MOST_TILE_QUERIES,
                                              MIB,
+                                             .lone_pair_cost = 30000,
                                              .start = start_amx,
                                              .stop = stop_amx,
                                              .multiply = multiply_amx,
+                                             .dot = dot,
                                              .compare = compare,
                                              SHARED_KERNELS};

@@ -1,6 +1,24 @@
-/* The int8 kernels that are plain C. Each instruction set's file includes this, and its compiler
- * flags vectorise the loops. */
+/* The int8 kernels that are plain C. Each instruction set's file defines VECTOR_BYTES and MOST_CODE
+ * and includes this, and its compiler flags vectorise the loops. */
 #include "device/cpu/int8/kernels.h"
+#include "metric/direction.h"
+
+/* The lanes of lane_square_sum, side by side. */
+static double length_of(const float *row, size_t columns)
+{
+    double lanes[LENGTH_LANES] = {0};
+    for (size_t j = 0; j + LENGTH_LANES <= columns; j += LENGTH_LANES)
+#pragma GCC unroll 1
+        for (size_t lane = 0; lane < LENGTH_LANES; lane++)
+            lanes[lane] += (double)row[j + lane] * row[j + lane];
+    return length_from_lanes(row, columns, lanes);
+}
+
+static void divide(const float *row, size_t columns, double length, double *restrict unit_row)
+{
+    for (size_t j = 0; j < columns; j++)
+        unit_row[j] = row[j] / length;
+}
 
 static void point(const void *values, farout_type type, struct int8_frame frame, size_t columns,
                   float *restrict point)
@@ -28,7 +46,7 @@ static struct int8_row encode(const float *point, size_t depth, int8_t *restrict
         bits = magnitude_bits(point[j]) > bits ? magnitude_bits(point[j]) : bits;
     float largest;
     memcpy(&largest, &bits, sizeof largest);
-    float step = int8_step(largest);
+    float step = int8_step(largest, MOST_CODE);
     if (step == 0) {
         memset(codes, 0, depth);
         return int8_row_of(0, 0, 0, 0);
@@ -44,11 +62,42 @@ static struct int8_row encode(const float *point, size_t depth, int8_t *restrict
     return int8_row_of(step, error_square, square, sum);
 }
 
+static inline int32_t dot_plainly(const int8_t *a, const int8_t *b, size_t depth)
+{
+    int32_t sum = 0;
+    for (size_t j = 0; j < depth; j++)
+        sum += a[j] * b[j];
+    return sum;
+}
+
+static void product(const struct matrix_product *operands, size_t rows)
+{
+    enum { COLUMNS = 2 * VECTOR_BYTES / sizeof(float) };
+    typedef float vector __attribute__((vector_size(VECTOR_BYTES), aligned(4), may_alias));
+    struct matrix_product m = *operands;
+    for (size_t column = 0; column < m.width; column += COLUMNS) {
+        for (size_t row = 0; row < rows; row += PRODUCT_ROWS) {
+            vector sums[PRODUCT_ROWS][2] = {0};
+            for (size_t term = 0; term < m.terms; term++) {
+                const vector *right = (const vector *)(m.right + term * m.width + column);
+                const float *left = m.left + row * m.left_row_stride + term * m.left_column_stride;
+#pragma GCC unroll 8
+                for (size_t i = 0; i < 2 * (size_t)PRODUCT_ROWS; i++)
+                    sums[i / 2][i % 2] += left[i / 2 * m.left_row_stride] * right[i % 2];
+            }
+#pragma GCC unroll 8
+            for (size_t i = 0; i < 2 * (size_t)PRODUCT_ROWS; i++)
+                ((vector *)(m.result + (row + i / 2) * m.width + column))[i % 2] =
+                    sums[i / 2][i % 2];
+        }
+    }
+}
+
 static inline float gap_of(const struct int8_tile *tile, size_t q, const struct panel *panel,
                            size_t row)
 {
-    float dot = (float)(tile->sums[q][row] - tile->bias[q]);
-    return tile->term[q] + panel->terms[row] - tile->step[q] * (panel->steps[row] * dot);
+    float sum = (float)(tile->sums[q][row] - tile->bias[q]);
+    return tile->term[q] + panel->terms[row] - tile->step[q] * (panel->steps[row] * sum);
 }
 
 static inline void compare_plainly(struct int8_tile *tile, const struct panel *panel)
@@ -105,5 +154,5 @@ static void square_sums(const double *query, const void *const *rows, farout_typ
 }
 
 #define SHARED_KERNELS                                                                             \
-    .point = point, .encode = encode, .keys = keys, .least_key = least_key,                        \
-    .square_sums = square_sums
+    .length = length_of, .divide = divide, .product = product, .point = point, .encode = encode,   \
+    .keys = keys, .least_key = least_key, .square_sums = square_sums

@@ -1,4 +1,6 @@
 /* The int8 kernels for Arm processors with the dot-product instructions of Armv8.2. */
+#define VECTOR_BYTES 16
+#define MOST_CODE 127
 #include "device/cpu/int8/kernels_body.h"
 
 #include <arm_neon.h>
@@ -40,6 +42,11 @@ static void multiply(struct int8_tile *tile, const uint8_t *panel)
             multiply_strip(tile, first, panel + row * tile->depth, row);
 }
 
-const struct int8_kernels farout_int8_neon = {
-    "neon",        MOST_TILE_QUERIES, 512 * KIB, .multiply = multiply, .compare = compare_plainly,
-    SHARED_KERNELS};
+const struct int8_kernels farout_int8_neon = {"neon",
+                                              MOST_TILE_QUERIES,
+                                              512 * KIB,
+                                              .lone_pair_cost = 2500,
+                                              .multiply = multiply,
+                                              .dot = dot_plainly,
+                                              .compare = compare_plainly,
+                                              SHARED_KERNELS};

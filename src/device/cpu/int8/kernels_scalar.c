@@ -1,4 +1,6 @@
 /* The int8 kernels in portable C, which are also the reference for the others. */
+#define VECTOR_BYTES 16
+#define MOST_CODE 127
 #include "device/cpu/int8/kernels_body.h"
 
 /* Puts each row's codes side by side again, since compilers vectorise a plain dot product. */
@@ -25,6 +27,11 @@ static void multiply(struct int8_tile *tile, const uint8_t *panel)
     }
 }
 
-const struct int8_kernels farout_int8_scalar = {
-    "scalar",      MOST_TILE_QUERIES, 256 * KIB, .multiply = multiply, .compare = compare_plainly,
-    SHARED_KERNELS};
+const struct int8_kernels farout_int8_scalar = {"scalar",
+                                                MOST_TILE_QUERIES,
+                                                256 * KIB,
+                                                .lone_pair_cost = 1000,
+                                                .multiply = multiply,
+                                                .dot = dot_plainly,
+                                                .compare = compare_plainly,
+                                                SHARED_KERNELS};

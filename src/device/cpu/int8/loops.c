@@ -60,6 +60,7 @@ static void scan_cached(const struct scan *scan, size_t first, size_t end,
     struct int8_tile *tile = &scratch->tile;
     struct progress progress[MOST_TILE_QUERIES];
     tile->count = 0;
+    tile->depth = cpu->panels.depth;
     for (size_t turn = 0;; turn++) {
         for (; tile->count < kernels->tile_queries && first < end; first++)
             if (scan->enter(scan, first, tile, tile->count))
@@ -68,7 +69,7 @@ static void scan_cached(const struct scan *scan, size_t first, size_t end,
             return;
 
         size_t index = scan->first_panel + turn % scan->panel_count, place = index * PANEL_ROWS;
-        struct panel panel = panel_at(cpu, &cpu->panels, index, scan->test);
+        struct panel panel = panel_at(&cpu->panels, index, scan->test);
         panel.limits = scan->row_limits ? scan->row_limits + place : NULL;
         kernels->multiply(tile, panel.codes);
         kernels->compare(tile, &panel);

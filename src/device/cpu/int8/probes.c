@@ -66,6 +66,13 @@ void farout_probe_start_own(const struct int8_search *search, size_t index, size
     follow_heap(search, index);
 }
 
+void farout_probe_limit(const struct int8_search *search, size_t index, double upper)
+{
+    for (size_t i = 0; i < search->goal->k; i++)
+        uppers_of(search, index)[i] = upper;
+    set_limit(search, index, int8_limit(upper, INT8_MAYBE));
+}
+
 /* Drops the pending rows that k others are surely nearer than, and returns how many are left. */
 static size_t prune_pending(const struct int8_search *search, size_t index)
 {
@@ -140,14 +147,13 @@ static const double *values_of(const struct int8_search *search, size_t index,
     size_t position = search->probes.each[index].position;
     if (position == NO_POSITION)
         return query_values(&search->probes.records, index);
-    values_to_doubles(row_values(cpu, position), cpu->base.type, cpu->base.columns,
-                      scratch->values);
+    widen_row(cpu, position, scratch->values);
     return scratch->values;
 }
 
 /* Enters from 1 to EXACT_GROUP rows in the exact heap. */
 static void enter_rows(const struct int8_search *search, size_t index, const double *values,
-                       const struct pending *pending, size_t count)
+                       const struct pending *pending, size_t count, struct int8_scratch *scratch)
 {
     const struct int8_cpu *cpu = search->cpu;
     const struct device *device = &cpu->base;
@@ -160,12 +166,19 @@ static void enter_rows(const struct int8_search *search, size_t index, const dou
         prefetch_bytes(rows[r], 256);
         __builtin_prefetch(&cpu->block.rows[position]);
     }
-    cpu->kernels->square_sums(values, rows, device->type, device->columns, sums);
+    for (size_t r = 0; device->divides && r < EXACT_GROUP; r++) {
+        double *unit_row = scratch->values + (1 + min_size(r, count - 1)) * device->columns;
+        if (r < count)
+            widen_row(cpu, cpu->positions[pending[r].place], unit_row);
+        rows[r] = unit_row;
+    }
+    farout_type type = device->divides ? FAROUT_FLOAT64 : device->type;
+    cpu->kernels->square_sums(values, rows, type, device->columns, sums);
     for (size_t r = 0; r < count; r++)
-        heap_offer(query_heap(records, index), query_neighbors(records, index), records->k,
-                   metric_from_sum(device->job->metric, sums[r], values, rows[r], device->type,
-                                   device->columns),
-                   cpu->block.rows[cpu->positions[pending[r].place]]);
+        heap_offer(
+            query_heap(records, index), query_neighbors(records, index), records->k,
+            metric_from_sum(device->job->metric, sums[r], values, rows[r], type, device->columns),
+            cpu->block.rows[cpu->positions[pending[r].place]]);
 }
 
 /* The nearest go first, since their distances rule out most of the others. */
@@ -184,8 +197,8 @@ void farout_probe_resolve(const struct int8_search *search, size_t index,
         while (count > first && pending[count - 1].lower > bound)
             count--;
         if (count > first)
-            enter_rows(search, index, values, pending + first,
-                       min_size(count - first, EXACT_GROUP));
+            enter_rows(search, index, values, pending + first, min_size(count - first, EXACT_GROUP),
+                       scratch);
     }
     follow_heap(search, index);
 }

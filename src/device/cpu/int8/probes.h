@@ -38,6 +38,9 @@ void farout_probe_start(const struct int8_search *search, size_t index,
                         struct int8_scratch *scratch);
 void farout_probe_start_own(const struct int8_search *search, size_t index, size_t position);
 
+/* Tells a probe that has just started that k rows lie within `upper`, between points. */
+void farout_probe_limit(const struct int8_search *search, size_t index, double upper);
+
 /* Offers a probe the row at `place`. One thread at a time may do this to a probe. */
 void farout_probe_offer(const struct int8_search *search, size_t index, size_t place,
                         struct int8_interval interval, struct int8_scratch *scratch);

@@ -182,6 +182,21 @@ farout_status farout_int8_tighten(struct device *device, const struct queries *q
     return FAROUT_OK;
 }
 
+/* It is a screen with no radius, which therefore clears no row and only lowers the upper bounds. */
+farout_status farout_int8_bound_rows(const struct int8_search *all, farout_error *error)
+{
+    struct int8_cpu *cpu = all->cpu;
+    struct int8_search search = {cpu, cpu->probes, all->goal, true, INFINITY, 0};
+    for (size_t first = 0, count; first < cpu->base.suspects; first += count) {
+        count = next_batch(cpu, cpu->base.suspects - first);
+        struct batch batch = {search, first, .live = count};
+        FAROUT_TRY(search_batch(&batch, cpu->base.block_rows / SCREENED_PART, error));
+        for (size_t i = 0; i < count; i++)
+            farout_probe_limit(all, first + i, search.probes.uppers[i * all->goal->k]);
+    }
+    return FAROUT_OK;
+}
+
 /* ---- The screen ---- */
 
 /* Most rows are cleared in their own cell, where it is enough to count. */

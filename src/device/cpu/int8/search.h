@@ -2,7 +2,7 @@
 #ifndef FAROUT_DEVICE_CPU_INT8_SEARCH_H
 #define FAROUT_DEVICE_CPU_INT8_SEARCH_H
 
-#include "device/device.h"
+#include "device/cpu/int8/probes.h"
 
 enum { VISITS_PER_TASK = 384 };
 
@@ -11,5 +11,8 @@ farout_status farout_int8_screen(struct device *device, const struct goal *goal,
 farout_status farout_int8_tighten(struct device *device, const struct queries *queries,
                                   const struct goal *goal, size_t reach, farout_error *error);
 farout_status farout_int8_join(struct device *device, const struct goal *goal, farout_error *error);
+
+/* Gives the probes of all the suspects a first bound, from their nearest cells. */
+farout_status farout_int8_bound_rows(const struct int8_search *all, farout_error *error);
 
 #endif

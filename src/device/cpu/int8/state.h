@@ -2,7 +2,8 @@
  *
  * Cells only put the likeliest neighbours first, so that a query which will miss the goal does so
  * early. A block's rows stay where they were read, at their "positions". Their codes are copied
- * into panels, cell by cell, and an index into those is a "place". Each cell starts a panel. */
+ * into panels, cell by cell, and an index into those is a "place". Each cell starts a panel,
+ * unless the device will join. */
 #ifndef FAROUT_DEVICE_CPU_INT8_STATE_H
 #define FAROUT_DEVICE_CPU_INT8_STATE_H
 
@@ -18,6 +19,7 @@ enum { MOST_CELLS = 1 << INDEX_BITS, SAMPLE_PER_CELL = 24 };
 
 /* Rows in panels, by place. */
 struct panels {
+    size_t depth; /* the rows' own, or that of a prefix */
     uint8_t *codes;
     struct int8_row *rows;
     float *steps, *maybe_terms, *surely_terms;
@@ -50,15 +52,24 @@ struct probes {
 /* One thread's working space. */
 struct int8_scratch {
     struct int8_tile tile;
+    const struct int8_kernels *kernels;
     int64_t pairs;
-    float *point;   /* of `depth` floats, which end in zeros */
-    double *values; /* one row */
+    float *point;   /* PRODUCT_ROWS of `depth` floats, which end in zeros */
+    double *values; /* one row, and EXACT_GROUP more if the device divides */
     int32_t *keys;  /* [query of the tile][cell] */
 };
 
 /* Some of the visits of one cell. */
 struct cell_task {
     uint32_t cell, first, count;
+};
+
+/* The working space of prefix.h. */
+struct components {
+    size_t count, sample_rows; /* 0 if there is none */
+    float *sample, *moments;
+    float *vectors; /* [component][column] */
+    float *axes;    /* the same, [column][component] */
 };
 
 struct int8_cpu {
@@ -77,6 +88,7 @@ struct int8_cpu {
     /* By position */
     int8_t *codes;
     struct int8_row *rows;
+    double *lengths;  /* if the device divides */
     uint16_t *labels; /* each row's cell */
     bool *cleared;
 
@@ -103,6 +115,7 @@ struct int8_cpu {
     struct cell_task *tasks;
 
     struct probes joined; /* by place, if the device will join */
+    struct components components;
 };
 
 static inline const void *row_values(const struct int8_cpu *cpu, size_t position)
@@ -110,18 +123,46 @@ static inline const void *row_values(const struct int8_cpu *cpu, size_t position
     return cpu->block.values + position * cpu->row_bytes;
 }
 
-static inline struct panel panel_at(const struct int8_cpu *cpu, const struct panels *panels,
-                                    size_t index, enum int8_test test)
+/* Writes a row as the metric takes it. */
+static inline void widen_row(const struct int8_cpu *cpu, size_t position, double *to)
+{
+    if (cpu->base.divides)
+        cpu->kernels->divide(row_values(cpu, position), cpu->base.columns, cpu->lengths[position],
+                             to);
+    else
+        values_to_doubles(row_values(cpu, position), cpu->base.type, cpu->base.columns, to);
+}
+
+static inline void make_point(const struct int8_cpu *cpu, size_t position,
+                              struct int8_scratch *scratch, float *point)
+{
+    if (cpu->base.divides) {
+        widen_row(cpu, position, scratch->values);
+        cpu->kernels->point(scratch->values, FAROUT_FLOAT64, cpu->frame, cpu->base.columns, point);
+    } else {
+        cpu->kernels->point(row_values(cpu, position), cpu->base.type, cpu->frame,
+                            cpu->base.columns, point);
+    }
+}
+
+/* Where a row's first four codes are. The next four are 4 * STRIP_ROWS further on. */
+static inline uint8_t *panel_codes(const struct panels *panels, size_t place)
+{
+    size_t lane = place % STRIP_ROWS;
+    return panels->codes + (place - lane) * panels->depth + 4 * lane;
+}
+
+static inline struct panel panel_at(const struct panels *panels, size_t index, enum int8_test test)
 {
     size_t place = index * PANEL_ROWS;
     const float *terms = test == INT8_MAYBE ? panels->maybe_terms : panels->surely_terms;
-    return (struct panel){panels->codes + place * cpu->depth, panels->steps + place, terms + place,
-                          NULL};
+    return (struct panel){panels->codes + place * panels->depth, panels->steps + place,
+                          terms + place, NULL};
 }
 
 static inline size_t cached_panels(const struct int8_cpu *cpu)
 {
-    return max_size(cpu->kernels->cached_bytes / cpu->depth / PANEL_ROWS, 1);
+    return max_size(cpu->kernels->cached_bytes / cpu->panels.depth / PANEL_ROWS, 1);
 }
 
 static inline size_t place_count(const struct int8_cpu *cpu)
@@ -129,14 +170,20 @@ static inline size_t place_count(const struct int8_cpu *cpu)
     return (size_t)cpu->first_panels[cpu->cell_count] * PANEL_ROWS;
 }
 
-/* Puts a query at `index` in the tile. */
+/* Puts a query at `index` in the tile; the first, all but its codes. */
+static inline void tile_set_row(struct int8_tile *tile, size_t index, struct int8_row row,
+                                enum int8_test test)
+{
+    tile->step[index] = row.step;
+    tile->term[index] = int8_term(row, test);
+    tile->bias[index] = CODE_BIAS * row.sum;
+}
+
 static inline void tile_set(struct int8_tile *tile, size_t index, const int8_t *codes,
                             struct int8_row row, enum int8_test test)
 {
     memcpy(tile->codes + index * tile->depth, codes, tile->depth);
-    tile->step[index] = row.step;
-    tile->term[index] = int8_term(row, test);
-    tile->bias[index] = CODE_BIAS * row.sum;
+    tile_set_row(tile, index, row, test);
 }
 
 static inline void prefetch_bytes(const void *start, size_t bytes)

@@ -49,6 +49,8 @@ static size_t lay_out(struct int8_cuda *cuda, char *memory, size_t slots, size_t
         ARENA_TAKE(&arena, cuda->slots[i].rows, rows);
     }
     lay_out_encoded(cuda, &arena, &cuda->block.rows, rows);
+    if (cuda->base.divides)
+        ARENA_TAKE(&arena, cuda->block.lengths, rows);
     ARENA_TAKE(&arena, cuda->centre, cuda->base.columns);
     ARENA_TAKE(&arena, cuda->suspects, rows);
     ARENA_TAKE(&arena, cuda->counts, rows);
@@ -123,6 +125,8 @@ static farout_status group(struct device *device, size_t slot, size_t count, far
     block->slot = cuda->slots[slot];
     block->rows.count = (uint32_t)count;
     block->stride = scattering_stride(count);
+    if (device->divides)
+        farout_int8_measure(block);
     farout_int8_encode(block, &(struct query_set){.encoded = block->rows});
     farout_int8_keep_rows(block, cuda->suspects, cuda->kept);
     FAROUT_TRY(read_kept(cuda, &device->block_rows, error));
@@ -176,11 +180,13 @@ static const struct device_ops OPS = {
     .close = close_device,
 };
 
-farout_status farout_cuda_open_int8(const struct device *base, struct int8_frame frame, int index,
-                                    struct device **device, farout_error *error)
+farout_status farout_cuda_open_int8(const struct device *base, const struct row_profile *profile,
+                                    int index, struct device **device, farout_error *error)
 {
     struct cuda_handle handle;
     FAROUT_TRY(farout_cuda_start(&handle, index, base->job, error));
+    struct int8_frame frame = profile->frame;
+    farout_type type = profile->has_directions ? FAROUT_FLOAT32 : base->type;
     size_t centre_bytes = base->columns * sizeof *frame.centre;
     struct int8_cuda *cuda = malloc(sizeof *cuda + centre_bytes);
     if (!cuda)
@@ -191,16 +197,18 @@ farout_status farout_cuda_open_int8(const struct device *base, struct int8_frame
         .handle = handle,
         .upload = {.job = base->job,
                    .handle = &cuda->handle,
-                   .row_bytes = base->columns * type_bytes(base->type)},
+                   .row_bytes = base->columns * type_bytes(type)},
         .host_results = results,
         .results = results,
-        .block = {.type = base->type,
+        .block = {.type = type,
                   .columns = (uint32_t)base->columns,
                   .depth = (uint32_t)round_up(base->columns, SLAB_COLUMNS),
                   .frame.scale = frame.scale,
                   .units = {chords_of(base->job->metric, base->columns), frame.scale}}};
     memcpy(cuda->host_centre, frame.centre, centre_bytes);
     cuda->base.ops = &OPS;
+    cuda->base.type = type;
+    cuda->base.divides = profile->has_directions;
     cuda->base.loose_probes = cuda->base.prefers_bulk = true;
     snprintf(cuda->base.name, sizeof cuda->base.name, "%.*s, int8)",
              (int)min_size(strlen(handle.name) - 1, 140), handle.name);

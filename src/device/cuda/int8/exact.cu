@@ -10,9 +10,18 @@ constexpr unsigned WARPS = 4, BLOCKS_PER_REGION = 6;
 struct exchange {
     double squares[WARP][WARP + 1];
     const void *queries[WARP], *rows[WARP];
+    double query_lengths[WARP], row_lengths[WARP];
 };
 
-template <class Query, class Row>
+/* With DIVIDES, a float32 value is divided by its row's length. */
+template <class Value, bool DIVIDES>
+__device__ static double load(const void *values, uint32_t column, const double &length)
+{
+    double value = __ldg((const Value *)values + column);
+    return DIVIDES && sizeof(Value) == sizeof(float) ? value / length : value;
+}
+
+template <class Query, class Row, bool DIVIDES>
 __device__ static double square_sum(exchange &shared, uint32_t columns)
 {
     unsigned lane = threadIdx.x % WARP;
@@ -22,8 +31,9 @@ __device__ static double square_sum(exchange &shared, uint32_t columns)
         __syncwarp();
 #pragma unroll 8
         for (unsigned pair = 0; pair < WARP; pair++) {
-            double difference = (double)__ldg((const Query *)shared.queries[pair] + column) -
-                                (double)__ldg((const Row *)shared.rows[pair] + column);
+            double difference =
+                load<Query, DIVIDES>(shared.queries[pair], column, shared.query_lengths[pair]) -
+                load<Row, DIVIDES>(shared.rows[pair], column, shared.row_lengths[pair]);
             shared.squares[pair][lane] = first + lane < columns ? difference * difference : 0;
         }
         __syncwarp();
@@ -32,6 +42,33 @@ __device__ static double square_sum(exchange &shared, uint32_t columns)
             sum += shared.squares[lane][j];
     }
     return sum;
+}
+
+/* Each lane gives one pair, and gets its distance. */
+__device__ static double distance_of(const int8_block &block, exchange &shared, stored_row query,
+                                     stored_row row)
+{
+    unsigned lane = threadIdx.x % WARP;
+    uint32_t columns = block.columns;
+    metric metric = block.units.chords.metric;
+    __syncwarp();
+    shared.queries[lane] = query.values;
+    shared.rows[lane] = row.values;
+    shared.query_lengths[lane] = query.length;
+    shared.row_lengths[lane] = row.length;
+    if (block.lengths) {
+        double sum = query.type == FAROUT_FLOAT32
+                         ? square_sum<float, float, true>(shared, columns)
+                         : square_sum<double, float, true>(shared, columns);
+        return cosine_from_sum(sum);
+    }
+    /* Other float32 rows are Euclidean, and their squares neither overflow nor underflow. */
+    if (query.type == FAROUT_FLOAT32)
+        return sqrt(square_sum<float, float, false>(shared, columns));
+    double sum = row.type == FAROUT_FLOAT32 ? square_sum<double, float, false>(shared, columns)
+                                            : square_sum<double, double, false>(shared, columns);
+    return metric_from_sum(metric, sum, (const double *)query.values, row.values, row.type,
+                           columns);
 }
 
 /* Any thread may be offering rows to the same query. */
@@ -63,29 +100,17 @@ __global__ static void __launch_bounds__(WARPS *WARP, BLOCKS_PER_REGION)
     exchange &shared = exchanges[threadIdx.x / WARP];
     unsigned lane = threadIdx.x % WARP;
     uint32_t count = list.counts[blockIdx.y];
-    bool singles = query_type(block, set) == FAROUT_FLOAT32;
     for (uint32_t first = (uint32_t)global_thread() - lane; first < count;
          first += gridDim.x * blockDim.x) {
         uint2 pair =
             list.pairs[(size_t)blockIdx.y * list.region_pairs + min(first + lane, count - 1)];
         uint32_t member = member_at(set, pair.x);
         size_t position = position_of(block, pair.y);
-        const void *query = values_of(block, set, member), *values = values_at(block, position);
-        __syncwarp();
-        shared.queries[lane] = query;
-        shared.rows[lane] = values;
-        double sum = singles ? square_sum<float, float>(shared, block.columns)
-                     : block.type == FAROUT_FLOAT32
-                         ? square_sum<double, float>(shared, block.columns)
-                         : square_sum<double, double>(shared, block.columns);
+        double distance = distance_of(block, shared, stored_query(block, set, member),
+                                      stored_at(block, position));
         int64_t self = query_at(&set.records, member)->row, row = block.slot.rows[position];
         if (first + lane >= count || !goal_pairs(&goal, self, row))
             continue;
-        /* Only Euclidean rows are float32, and their squares neither overflow nor underflow. */
-        double distance =
-            singles ? sqrt(sum)
-                    : metric_from_sum(block.units.chords.metric, sum, (const double *)query, values,
-                                      block.type, block.columns);
         offer(block, set, pair.x, distance, row);
         if (!set.members)
             offer(block, set, pair.y, distance, self);

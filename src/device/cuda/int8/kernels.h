@@ -39,6 +39,7 @@ struct int8_block {
     cudaStream_t stream;
     struct cuda_slot slot;
     farout_type type;
+    double *lengths; /* by position, if the device divides; otherwise NULL */
     uint32_t columns, depth;
     uint32_t stride; /* a place's position is the place times this, modulo the count */
     struct int8_frame frame;
@@ -68,6 +69,8 @@ struct tile_range {
     uint32_t first_query, end_query, first, end;
 };
 
+/* Sets the block's `lengths`. */
+void farout_int8_measure(const struct int8_block *block);
 /* Encodes the set's queries, with the limits of their heaps if they have records. */
 void farout_int8_encode(const struct int8_block *block, const struct query_set *set);
 

@@ -1,19 +1,38 @@
 /* The int8 kernels that take one row or query at a time: encoding, fetching and selecting them. */
 #include "device/cuda/int8/rows.cuh"
+#include "metric/direction.h"
 
 constexpr unsigned THREADS = 256, SELECTING_THREADS = 1024;
 
 /* ---- Encoding ---- */
 
-__device__ static float component(const int8_block &block, const void *values, farout_type type,
-                                  uint32_t column)
+/* LENGTH_LANES threads take a row. */
+__global__ static void measure(const __grid_constant__ int8_block block)
+{
+    size_t position = min_size(global_thread() / LENGTH_LANES, block.rows.count - 1);
+    const float *row = (const float *)block.slot.values + position * block.columns;
+    double own = lane_square_sum(row, block.columns, threadIdx.x % LENGTH_LANES),
+           lanes[LENGTH_LANES];
+    for (unsigned lane = 0; lane < LENGTH_LANES; lane++)
+        lanes[lane] = __shfl_sync(ALL_LANES, own, lane, LENGTH_LANES);
+    if (global_thread() == position * LENGTH_LANES)
+        block.lengths[position] = length_from_lanes(row, block.columns, lanes);
+}
+
+void farout_int8_measure(const int8_block *block)
+{
+    measure<<<blocks_for((size_t)block->rows.count * LENGTH_LANES, THREADS), THREADS, 0,
+              block->stream>>>(*block);
+}
+
+__device__ static float component(const int8_block &block, stored_row row, uint32_t column)
 {
     if (column >= block.columns)
         return 0;
     double centre = block.frame.centre[column];
-    return type == FAROUT_FLOAT32
-               ? (((const float *)values)[column] - (float)centre) * (float)block.frame.scale
-               : (float)((((const double *)values)[column] - centre) * block.frame.scale);
+    return row.type == FAROUT_FLOAT32 && row.length == 0
+               ? (((const float *)row.values)[column] - (float)centre) * (float)block.frame.scale
+               : (float)((row[column] - centre) * block.frame.scale);
 }
 
 /* A warp encodes a row. */
@@ -32,21 +51,20 @@ __global__ static void encode(const __grid_constant__ int8_block block,
             set.encoded.terms[index] = {0, NAN, NAN, -INFINITY};
         return;
     }
-    const void *values = values_of(block, set, member);
-    farout_type type = query_type(block, set);
+    stored_row values = stored_query(block, set, member);
     uint32_t largest = 0; /* as bits, whose order has NaN last */
 #pragma unroll 4
     for (uint32_t j = lane; j < block.columns; j += WARP)
-        largest = max(largest, __float_as_uint(component(block, values, type, j)) & INT32_MAX);
+        largest = max(largest, __float_as_uint(component(block, values, j)) & INT32_MAX);
     for (unsigned distance = WARP / 2; distance > 0; distance /= 2)
         largest = max(largest, __shfl_xor_sync(ALL_LANES, largest, distance));
-    float step = int8_step(__uint_as_float(largest)), inverse = 1 / step;
+    float step = int8_step(__uint_as_float(largest), INT8_MAX), inverse = 1 / step;
 
     int32_t error_square = 0, square = 0;
 #pragma unroll 4
     for (uint32_t j = lane; j < block.depth; j += WARP) {
         int32_t error,
-            code = int8_code(step > 0 ? component(block, values, type, j) * inverse : 0, &error);
+            code = int8_code(step > 0 ? component(block, values, j) * inverse : 0, &error);
         codes[j / SLAB_COLUMNS * SLAB_BYTES + (j % SLAB_COLUMNS ^ index % 8 * 16)] = (int8_t)code;
         error_square += error * error;
         square += code * code;
@@ -159,7 +177,7 @@ __global__ static void fetch(const __grid_constant__ int8_block block, const uin
         block, suspects ? suspects[sample_member(suspect_count, sample, first + index, 0)]
                         : (uint32_t)index);
     for (size_t j = threadIdx.x % WARP; j < into.columns; j += WARP)
-        query_values(&into, index)[j] = value_at(values_at(block, position), block.type, j);
+        query_values(&into, index)[j] = stored_at(block, position)[(uint32_t)j];
     if (threadIdx.x % WARP == 0)
         query_start(&into, index, block.slot.rows[position]);
 }
