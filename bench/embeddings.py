@@ -7,7 +7,6 @@ import time
 
 import numpy as np
 
-import verify
 from harness import Harness, Record, compare, make_parser
 from synthetic import Array
 
@@ -17,21 +16,9 @@ K, RECALL, TORCH_QUERIES, TORCH_BATCH = 12, 0.99, 16384, 2048
 
 
 class EmbeddingHarness(Harness):
-    """Here an n of 0 stands for every row's score."""
-
-    def command(self, k: int, n: int) -> list[object]:
-        return super().command(k, n) if n else ["score", "-k", k]
-
     def check(self, values: Array, answer: Array, k: int, n: int) -> Record:
-        if n:
-            self.outliers = answer["row"]
-            return super().check(values, answer, k, n)
-        verify.require(np.array_equal(answer["row"], np.arange(len(values))), "rows out of order")
-        rows = np.random.default_rng(1).integers(len(values), size=14)
-        rows = np.append(rows, [answer["score"].argmin(), answer["score"].argmax()])
-        exact = verify.kth_distances(values, rows, k, np.zeros(len(rows)))
-        verify.require(np.array_equal(answer["score"][rows], exact), "wrong scores")
-        return {"rows": len(rows)}
+        self.outliers = answer["row"]
+        return super().check(values, answer, k, n)
 
 
 def shortcut(table: Array, outliers: Array) -> Record:

@@ -57,6 +57,8 @@ def compare(record: Record, peers: list[Record]) -> str:
 
 
 class Harness:
+    """An n of 0 stands for every row's score."""
+
     def __init__(self, options: argparse.Namespace) -> None:
         self.farout: Path = options.farout.resolve()
         self.repeat: int = options.repeat
@@ -75,9 +77,11 @@ class Harness:
         }
 
     def command(self, k: int, n: int) -> list[object]:
-        return ["detect", "-k", k, "-n", n]
+        return ["detect", "-k", k, "-n", n] if n else ["score", "-k", k]
 
     def check(self, values: Array, answer: Array, k: int, n: int) -> Record:
+        if n == 0:
+            return verify.check_scores(values, answer["row"], answer["score"], k)
         return verify.check(values, answer["row"], answer["score"], k, n)
 
     def run_once(self, table: str, k: int, n: int, flags: list[str]) -> Record:

@@ -1,7 +1,11 @@
 #!/usr/bin/env python3
-"""Every row's 12 neighbours: on the CPU against the fastest of FAISS, scikit-learn and cKDTree, or
-with --device cuda against PyTorch."""
+"""Every row's 12 neighbours: on the CPU against FAISS flat, cKDTree, scikit-learn and HNSW, or with
+--device cuda against PyTorch.
 
+A job is COMMAND:TABLE. The command is `neighbors`, `score`, or a fraction for `detect`, which is
+compared with its own top 1,000."""
+
+import shlex
 import time
 
 import numpy as np
@@ -11,9 +15,13 @@ from synthetic import Array
 from unfused import cdist
 from verify import require
 
-CPU_TABLES, GPU_TABLES = ["survey-200k", "fashion", "cover", "http"], ["survey-1m"]
-K = 12
+CPU_JOBS = [f"neighbors:{table}" for table in ("survey-200k", "fashion", "cover", "http")]
+CPU_JOBS += [f"score:{table}" for table in ("survey-1m", "tycho", "glosses", "words")]
+CPU_JOBS += ["0.1:survey-1m"]
+GPU_JOBS = ["neighbors:survey-1m", "score:survey-10m", "0.01:survey-50m"]
+K, GRAPH = 12, -1
 RANDOM_SAMPLE, REMOTE_SAMPLE, CHUNK = 112, 16, 16
+MOST_TREE_COLUMNS = 64
 TORCH_BATCHES = (1024, 4096)
 
 
@@ -42,11 +50,13 @@ def check(table: Array, answer: Array, k: int) -> dict[str, int]:
 
 
 class NeighborsHarness(Harness):
+    """An n of GRAPH stands for every row's neighbours."""
+
     def command(self, k: int, n: int) -> list[object]:
-        return ["neighbors", "-k", k]
+        return ["neighbors", "-k", k] if n == GRAPH else super().command(k, n)
 
     def check(self, values: Array, answer: Array, k: int, n: int) -> Record:
-        return check(values, answer, k)
+        return check(values, answer, k) if n == GRAPH else super().check(values, answer, k, n)
 
 
 def torch_seconds(table: Array, k: int, device: str) -> Record:
@@ -76,22 +86,40 @@ def time_peers(table: Array, device: str, patience: float) -> list[Record]:
         return [torch_seconds(table, K, device)]
     import peers
 
-    return peers.project(table, K, patience, [*peers.PEERS, peers.SCIKIT_LEARN])
+    trees = [*peers.PEERS[1:], peers.SCIKIT_LEARN] if table.shape[1] <= MOST_TREE_COLUMNS else []
+    exact = peers.project(table, K, patience, [peers.PEERS[0], *trees])
+    return [*exact, *peers.hnsw(table, K, patience)]
 
 
 def main() -> None:
     parser = make_parser(__doc__, "neighbors")
-    parser.add_argument("tables", nargs="*", help=f"default: {' '.join(CPU_TABLES)}, or survey-1m")
+    parser.add_argument("jobs", nargs="*", help=f"default: {' '.join(CPU_JOBS)}")
+    parser.add_argument("--flags", default="", help="more options, as --flags='--memory 4G'")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--no-peers", action="store_true", help="time farout alone")
     parser.add_argument("--patience", type=float, default=2, help="seconds for a peer's sample")
     options = parser.parse_args()
     harness = NeighborsHarness(options)
-    for name in options.tables or (CPU_TABLES if options.device == "cpu" else GPU_TABLES):
-        table = np.load(harness.store.get(name))
-        record = harness.run(name, K, len(table), ["--device", options.device])
-        peers = [] if options.no_peers else time_peers(table, options.device, options.patience)
-        harness.add(record, compare(record, peers) if peers else "")
+    flags = ["--device", options.device, *shlex.split(options.flags)]
+    for job in options.jobs or (CPU_JOBS if options.device == "cpu" else GPU_JOBS):
+        command, name = job.split(":")
+        table = np.load(harness.store.get(name), mmap_mode="r")
+        if command in ("neighbors", "score"):
+            record = harness.run(name, K, GRAPH if command == "neighbors" else 0, flags)
+            peers = (
+                []
+                if options.no_peers
+                else time_peers(np.array(table), options.device, options.patience)
+            )
+            harness.add(
+                record | {"peers": peers}, "; ".join(compare(record, [peer]) for peer in peers)
+            )
+        else:
+            record = harness.run(name, K, round(float(command) * len(table)), flags)
+            top = harness.run(name, K, 1000, flags)["seconds"]
+            harness.add(
+                record | {"top_seconds": top}, f"{record['seconds'] / top:.1f}x its top 1,000"
+            )
 
 
 if __name__ == "__main__":

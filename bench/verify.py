@@ -81,3 +81,13 @@ def check(table: Array, rows: Array, scores: Array, k: int, n: int) -> dict[str,
     missed = others[found[len(ranks) :] >= limits]
     require(len(missed) == 0, f"rows {missed} should have been reported")
     return {"reported": len(ranks), "unreported": len(others)}
+
+
+def check_scores(table: Array, rows: Array, scores: Array, k: int) -> dict[str, int]:
+    """The same for every row's score."""
+    require(np.array_equal(rows, np.arange(len(table))), "rows out of order")
+    sample = np.random.default_rng(1).integers(len(table), size=14)
+    sample = np.append(sample, [scores.argmin(), scores.argmax()])
+    exact = kth_distances(table, sample, k, np.zeros(len(sample)))
+    require(np.array_equal(scores[sample], exact), "wrong scores")
+    return {"rows": len(sample)}

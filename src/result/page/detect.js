@@ -102,8 +102,8 @@ function curveAxes() {
   const logRank = byId("log-rank").checked, logScore = byId("log-score").checked;
   const last = Math.max(scores.length, 2), room = last ** 0.02;
   const logRange = extent([positive.map(Math.log)], 0.05).map(Math.exp);
-  const meaning = {kth: `distance to neighbour ${content.k}`, lof: "local outlier factor"}
-                  [content.score] || `${content.score} of ${plural(content.k, "distance")}`;
+  const meanings = {kth: `distance to neighbour ${content.k}`, lof: "local outlier factor"};
+  const meaning = meanings[content.score] || `${content.score} of ${plural(content.k, "distance")}`;
   return {
     x: {label: "rank", whole: true, log: logRank,
         range: logRank ? [1 / room, last * room] : extent([[1, last]], 0.02)},
