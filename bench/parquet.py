@@ -106,7 +106,8 @@ class Benchmark:
         record = sorted(runs, key=lambda run: run["seconds"])[len(runs) // 2]
         stats = record["stats"]
         print(
-            f"{path.name:<30} {record['seconds']:7.2f} s {record['peak_rss'] / 1e6:7.0f} MB peak"
+            f"{path.name:<30} {record['seconds']:7.2f} s ({stats['prepare_seconds']:5.2f} to open)"
+            f" {record['peak_rss'] / 1e6:7.0f} MB peak"
             f" {stats['spilled_bytes'] / 1e6:6.0f} MB temporary {stats['passes']:5.2f} passes "
             f" {stats['device'].split()[0]:<7}{' '.join(flags)}",
             flush=True,

@@ -128,6 +128,11 @@ typedef int farout_arrow_fn(void *context, struct ArrowArrayStream *stream);
 FAROUT_API farout_status farout_input_arrow(farout_arrow_fn *open, void *context,
                                             farout_input **input, farout_error *error);
 
+/* The same for batches that stay in memory in any case, as those of a data frame do. The run holds
+ * them all until it ends, and reads them where they lie, on all of its threads. */
+FAROUT_API farout_status farout_input_frame(farout_arrow_fn *open, void *context,
+                                            farout_input **input, farout_error *error);
+
 /* No output replaces a file of the input, nor the file from which its array is still mapped. These
  * two protect more files in the same way: the one at `path`, such as a callback may read, and those
  * that are now mapped at any of `addresses`. Call them before the input is used. */

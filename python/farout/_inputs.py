@@ -113,7 +113,8 @@ class Source:
             self.names = [field.name for field in fields]
 
         callback = ArrowFn(self._guarded(reader._export_to_c))
-        self.handle = Handle("input", "input_arrow", callback, None, needs=callback)
+        kind = "input_frame" if in_memory else "input_arrow"
+        self.handle = Handle("input", kind, callback, None, needs=callback)
 
     def _take_array(self, array: NDArray[Any], exact_text: bool) -> None:
         if array.dtype.names:

@@ -33,6 +33,7 @@ _FALLIBLE: dict[str, list[Any]] = {
     "input_array": [_ANY, c_int, c_int64, c_int64, _ANY],
     "input_callback": [ReadFn, _ANY, c_int, c_int64, c_int64, _ANY],
     "input_arrow": [ArrowFn, _ANY, _ANY],
+    "input_frame": [ArrowFn, _ANY, _ANY],
     "input_protect_mapped": [_ANY, _ANY, c_size_t],
     "inspect": [_ANY, _ANY, _ANY, _TEXT],
     "prepare": [_ANY, _ANY, _TEXT],

@@ -95,6 +95,31 @@ static farout_status add_entries(struct extra_columns *extra, struct contributio
 
 /* ---- The whole explanation ---- */
 
+/* Names the rows that the explanations will show to a table, which may then read fewer ids. */
+static farout_status expect_ids(const struct neighborhoods *neighborhoods, struct table *table,
+                                farout_error *error)
+{
+    struct budget *budget = neighborhoods->job->budget;
+    size_t each = neighborhoods->k + 1, count = 0;
+    if (neighborhoods->count > farout_budget_available(budget) / 8 / members_bytes(neighborhoods))
+        return FAROUT_OK;
+    struct member *members;
+    FAROUT_TRY(FAROUT_ALLOCATE(budget, members, neighborhoods->count * each, error));
+    int64_t *rows = farout_allocate(budget, neighborhoods->count * each, sizeof *rows, error);
+    farout_status status =
+        rows ? farout_neighborhoods_members(neighborhoods, 0, neighborhoods->count, members, error)
+             : FAROUT_ERROR_MEMORY;
+    struct tables tables = neighborhoods->tables;
+    for (size_t i = 0; status == FAROUT_OK && i < neighborhoods->count * each; i++)
+        if (table == (i % each == 0 ? tables.queries : tables.reference))
+            rows[count++] = members[i].row;
+    if (status == FAROUT_OK)
+        status = farout_table_expect_ids(table, rows, count, error);
+    farout_release(members);
+    farout_release(rows);
+    return status;
+}
+
 static farout_status analyse(struct explanation *explanation,
                              const struct neighborhoods *neighborhoods, struct search_stats *stats,
                              farout_error *error)
@@ -103,6 +128,9 @@ static farout_status analyse(struct explanation *explanation,
     struct extra_columns *extra = &explanation->extra;
     if (wants_extra_columns(job))
         FAROUT_TRY(farout_extra_columns_start(extra, job, neighborhoods->tables, error));
+    FAROUT_TRY(expect_ids(neighborhoods, neighborhoods->tables.queries, error));
+    if (tables_differ(neighborhoods->tables))
+        FAROUT_TRY(expect_ids(neighborhoods, neighborhoods->tables.reference, error));
     struct contributions contributions;
     farout_status status = farout_contributions_start(&contributions, neighborhoods, error);
     if (status == FAROUT_OK && extra->width > 0)

@@ -59,6 +59,10 @@ static bool find_module(const char *name, char path[PATH_MAX])
 farout_status farout_module_load(enum module module, const char *file, const char *kind,
                                  const void **table, farout_error *error)
 {
+    static const void *_Atomic loaded[COUNT_OF(modules)];
+    *table = loaded[module];
+    if (*table)
+        return FAROUT_OK;
     char path[PATH_MAX];
     if (!find_module(modules[module].name, path))
         return FAROUT_FAIL(
@@ -75,5 +79,6 @@ farout_status farout_module_load(enum module module, const char *file, const cha
                         file, kind, dlerror(), modules[module].remedy);
     if (library)
         dlclose(library);
+    loaded[module] = *table;
     return *table ? FAROUT_OK : FAROUT_ERROR_IO;
 }

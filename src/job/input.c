@@ -114,6 +114,14 @@ farout_status farout_input_arrow(farout_arrow_fn *open, void *context, farout_in
     return new_input((farout_input){.arrow = open, .context = context}, NULL, 0, input, error);
 }
 
+farout_status farout_input_frame(farout_arrow_fn *open, void *context, farout_input **input,
+                                 farout_error *error)
+{
+    FAROUT_TRY(farout_input_arrow(open, context, input, error));
+    (*input)->is_frame = true;
+    return FAROUT_OK;
+}
+
 farout_status farout_input_protect(farout_input *input, const char *path, farout_error *error)
 {
     if (!input || !path)

@@ -4,6 +4,8 @@
 
 #include "base/error.h"
 
+#include <stdbool.h>
+
 #define MAX_COLUMNS ((size_t)1 << 20)
 
 struct texts {
@@ -18,6 +20,7 @@ struct farout_input {
     const void *values;
     farout_read_fn *read;
     farout_arrow_fn *arrow;
+    bool is_frame; /* the batches of `arrow` may all be held */
     void *context;
     farout_type type;
     int64_t rows, columns;

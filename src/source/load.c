@@ -2,10 +2,12 @@
  * have been read with the wrong decimal mark, all the files are read once more. */
 #include "source/load.h"
 
-#include "formats/arrow/arrow_reader.h"
+#include "formats/arrow/arrow_frame.h"
 #include "formats/registry.h"
 #include "source/columns.h"
 #include "source/formula/computed.h"
+#include "source/open_ahead.h"
+#include "source/part_reader.h"
 #include "source/roles.h"
 
 #include <stdlib.h>
@@ -29,14 +31,22 @@ static farout_status load_own_files(struct source *source, struct input_loader *
     const struct texts *files = &source->files;
     farout_monitor_phase(source->job->monitor, "reading", "bytes",
                          total_size(&source->lake) / (int64_t)comm_ranks(source->comm));
-    for (size_t i = 0, parts = 0; i < files->count; i++) {
+    struct open_ahead ahead = {0};
+    farout_status status = FAROUT_OK;
+    for (size_t i = 0, parts = 0; i < files->count && status == FAROUT_OK; i++) {
         all->headers += !source->columns;
         if (all->ranges[i].from == all->ranges[i].to && i >= all->headers)
             continue;
         source->part_count = max_size(source->part_count, ++parts);
         struct file_loader loader = {.all = all, .file = i, .job = job};
-        FAROUT_TRY(farout_load_file(source, &source->parts[parts - 1], loader, error));
+        struct part *part = &source->parts[parts - 1];
+        status =
+            farout_open_ahead_take(&ahead, source, parts > 1 ? part - 1 : NULL, &loader, error);
+        if (status == FAROUT_OK)
+            status = farout_load_file(source, part, loader, error);
     }
+    farout_open_ahead_end(&ahead);
+    FAROUT_TRY(status);
     return farout_survey_join(&all->survey, source, error);
 }
 
@@ -146,9 +156,11 @@ static farout_status add_callers_arrow(struct source *source, farout_error *erro
     struct part *part = &source->parts[source->part_count++];
     *part = (struct part){.name = "the input", .format = "arrow", .id_index = NO_ID_INDEX};
     farout_monitor_phase(source->job->monitor, "reading", "rows", 0);
+    if (source->input->is_frame)
+        FAROUT_TRY(
+            farout_arrow_frame_new(source->input, source->job->budget, &source->frame, error));
     struct file_loader loader = {.job = source->job, .range = WHOLE_FILE};
-    farout_status status =
-        farout_arrow_open_input(source->input, source->job, &loader.reader, error);
+    farout_status status = farout_callers_reader_open(source, source->job, &loader.reader, error);
     if (status == FAROUT_OK)
         status = farout_load_reader(source, part, &loader, error);
     source->positions = part->rows;

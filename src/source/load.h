@@ -34,7 +34,7 @@ farout_status farout_source_load(struct source *source, farout_error *error);
 
 /* ---- One file (load_file.c) ---- */
 
-/* Opens the loader's file, reads it into `part`, and closes it. */
+/* Opens the loader's file unless it has a reader, reads it into `part`, and closes it. */
 farout_status farout_load_file(struct source *source, struct part *part, struct file_loader loader,
                                farout_error *error);
 

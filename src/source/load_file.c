@@ -213,9 +213,11 @@ static farout_status read_file(struct source *source, struct part *part, struct 
         return FAROUT_OK;
     if (!loader->all->second_pass)
         FAROUT_TRY(locate_file(source, source->files.items[loader->file], part, error));
-    FAROUT_TRY(open_stream(part, loader, error));
-    const struct format *format;
-    FAROUT_TRY(farout_format_choose(loader->stream, job->format->format, &format, error));
+    const struct format *format = &farout_parquet_format; /* if it was opened ahead */
+    if (!loader->reader) {
+        FAROUT_TRY(open_stream(part, loader, error));
+        FAROUT_TRY(farout_format_choose(loader->stream, job->format->format, &format, error));
+    }
     if (format != &farout_delimited_format && source->files.count == 1)
         stop_recording(loader);
     part->format = format->name;
@@ -226,7 +228,8 @@ static farout_status read_file(struct source *source, struct part *part, struct 
     if (format == &farout_store_format)
         return farout_store_open(source, part, loader->stream, error);
 
-    FAROUT_TRY(format->open(loader->stream, job, &loader->reader, error));
+    if (!loader->reader)
+        FAROUT_TRY(format->open(loader->stream, job, &loader->reader, error));
     FAROUT_TRY(farout_lake_adapt(&source->lake, loader->file, job, &loader->reader, error));
     return farout_load_reader(source, part, loader, error);
 }

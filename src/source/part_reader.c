@@ -1,6 +1,7 @@
 /* Opens a part as it was opened when the source was loaded. */
 #include "source/part_reader.h"
 
+#include "formats/arrow/arrow_frame.h"
 #include "formats/registry.h"
 #include "io/file.h"
 #include "io/remote.h"
@@ -17,11 +18,18 @@ farout_status farout_part_stream_open(const struct part *part, struct job *job,
     return farout_stream_open_as(part->path, part->name, job, stream, error);
 }
 
+farout_status farout_callers_reader_open(const struct source *source, struct job *job,
+                                         struct reader **reader, farout_error *error)
+{
+    return source->frame ? farout_arrow_frame_open(source->frame, job, reader, error)
+                         : farout_arrow_open_input(source->input, job, reader, error);
+}
+
 static farout_status open_format(struct part_reader *self, const struct source *source,
                                  const struct part *part, struct job *job, farout_error *error)
 {
     if (!part->path)
-        return farout_arrow_open_input(source->input, job, &self->reader, error);
+        return farout_callers_reader_open(source, job, &self->reader, error);
     const struct format *format;
     FAROUT_TRY(farout_part_stream_open(part, job, &self->stream, error));
     FAROUT_TRY(farout_format_choose(self->stream, job->format->format, &format, error));

@@ -14,6 +14,10 @@ struct part_reader {
 farout_status farout_part_stream_open(const struct part *part, struct job *job,
                                       struct stream **stream, farout_error *error);
 
+/* Opens a caller's Arrow stream or data frame, by the rules of a format's `open`. */
+farout_status farout_callers_reader_open(const struct source *source, struct job *job,
+                                         struct reader **reader, farout_error *error);
+
 /* `job` may be a copy of the source's, and must outlive the reader. Close it whether or not this
  * succeeds. */
 farout_status farout_part_reader_open(struct part_reader *self, const struct source *source,

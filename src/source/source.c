@@ -1,6 +1,7 @@
 /* Opens, reads and closes a source, by joining its parts with the results of its formulas. */
 #include "source/source.h"
 
+#include "formats/arrow/arrow_frame.h"
 #include "job/settings/format.h"
 #include "source/formula/computed.h"
 #include "source/groups/fetched_ids.h"
@@ -90,6 +91,7 @@ void farout_source_close(struct source *source)
         farout_fetched_ids_free(source->groups->ids);
     }
     farout_row_groups_free(source->groups);
+    farout_arrow_frame_free(source->frame);
     for (size_t i = 0; i < source->column_count; i++) {
         free(source->columns[i].name);
         free(source->columns[i].first_word);
@@ -136,7 +138,9 @@ size_t farout_source_stride(const struct source *source, size_t row_bytes)
 farout_status farout_source_expect_ids(struct source *source, const int64_t *rows, size_t count,
                                        farout_error *error)
 {
-    return has_groups(source) ? farout_fetched_ids_expect(source, rows, count, error) : FAROUT_OK;
+    return has_groups(source) && source->id_count > 0
+               ? farout_fetched_ids_expect(source, rows, count, error)
+               : FAROUT_OK;
 }
 
 static bool is_fetched(const struct source *source, int64_t position, size_t column)

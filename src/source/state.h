@@ -29,6 +29,7 @@ struct source {
     struct job *job;
     struct comm *comm; /* the ranks that have the other shards; NULL if there are none */
     const farout_input *input;
+    struct arrow_frame *frame; /* its batches, if it is a data frame */
     struct lake lake;
     struct texts files; /* the lake's paths */
     bool load_all;      /* even the columns that the options leave out */

@@ -75,6 +75,13 @@ def path(table, tmp_path_factory):
     return path
 
 
+@pytest.fixture(scope="module", autouse=True)
+def _skip_without_the_module(farout, tmp_path_factory):
+    path = tmp_path_factory.mktemp("groups") / "probe.parquet"
+    pq.write_table(pa.table({"x": [1.0]}), path)
+    farout("inspect", path)
+
+
 def piped(farout, command, path, *words):
     return farout(command, "-", *words, input=Path(path).read_bytes()).stdout.decode()
 
@@ -258,3 +265,78 @@ def test_ranks_share_a_file_that_they_must_copy(farout, mpirun, table, tmp_path)
     pq.write_table(table, tmp_path / "t.parquet")
     words = ["detect", tmp_path / "t.parquet", *DETECT, "--id", "name", "--where", "serial > 999"]
     assert mpirun(2, *words, "--memory", "14M").stdout == farout(*words).stdout
+
+
+def test_a_checkpoint_spares_the_decoding_of_the_scans(farout, path, tmp_path):
+    words = [*DETECT, *WINDOWS, "--checkpoint", tmp_path / "saved", "--stats", tmp_path / "stats"]
+    outputs, decoded = set(), []
+    for _ in range(2):
+        outputs.add(farout("detect", path, *words, env={"FAROUT_CHECKPOINT_SECONDS": "0"}).stdout)
+        decoded.append(json.loads((tmp_path / "stats").read_text())["prepared_bytes"])
+    assert outputs == {farout("detect", path, *DETECT).stdout}
+    assert decoded[1] < decoded[0] / 2
+
+
+# ---- Many parts ----
+
+
+def test_many_parts_are_taken_in_order(farout, table, tmp_path):
+    small = table.slice(0, 3000)
+    (tmp_path / "parts").mkdir()
+    for part in range(30):
+        write = write_ipc if part == 17 else pq.write_table
+        write(small.slice(100 * part, 100), tmp_path / f"parts/{part}.data")
+    pq.write_table(small, tmp_path / "whole")
+    words = [*DETECT, "--id", "name", "--threads", 3]
+    expected = piped(farout, "detect", tmp_path / "whole", *words)
+    assert farout("detect", tmp_path / "parts", *words).stdout == expected
+
+    for part in 9, 11:
+        damage(tmp_path / f"parts/{part}.data", 0, 2)
+    assert "parts/9.data as a Parquet" in farout("detect", tmp_path / "parts", status=1).stderr
+
+
+# ---- --emit ----
+
+
+def test_emitted_bytes_do_not_depend_on_the_threads(farout, table, tmp_path):
+    wide = table.slice(0, 9000).append_column("note", pa.array(["x" * 300, None] * 4500))
+    pq.write_table(wide, tmp_path / "t.parquet", row_group_size=2500)
+    written = set()
+    for words in ["--threads", 1], ["--threads", 3], ["--threads", 2, "--memory", "16M"]:
+        output = ["--emit", "all", "-o", tmp_path / "out.parquet", "--overwrite"]
+        farout("detect", tmp_path / "t.parquet", *DETECT, *output, *words)
+        written.add((tmp_path / "out.parquet").read_bytes())
+    assert len(written) == 1
+    assert pq.read_metadata(tmp_path / "out.parquet").num_row_groups > 1
+    found = pq.read_table(tmp_path / "out.parquet").drop_columns(["score", "outlier"])
+    assert found.to_pydict() == pq.read_table(tmp_path / "t.parquet").to_pydict()
+
+
+@pytest.mark.parametrize("names", [["a", "b]"], [0, 1], [("a", "x"), ("a", "y")]], ids=str)
+def test_pandas_sees_the_added_columns(farout, tmp_path, names):
+    pd = pytest.importorskip("pandas")
+    index = pd.Index(list("pqr"), name="key")
+    frame = pd.DataFrame([[0.5, 1], [2, 3], [9, 7]], index, pd.Index(names), dtype="Float64")
+    frame.to_parquet(tmp_path / "t.parquet")
+    output = tmp_path / "out.parquet"
+    farout("detect", tmp_path / "t.parquet", "-k", 1, "-n", 1, "--emit", "all", "-o", output)
+    found = pd.read_parquet(output)
+    assert found.index.equals(index)
+    assert found.dtypes.iloc[0] == "Float64"
+    assert list(found["outlier"]) == [False, False, True]
+    described = [column["name"] for column in pq.read_schema(output).pandas_metadata["columns"]]
+    assert {"score", "outlier"} <= set(described)
+
+
+@pytest.mark.parametrize("emit", ["all", "outliers"])
+def test_sparks_schema_stays_only_while_it_is_true(farout, tmp_path, emit):
+    spark = b"org.apache.spark.sql.parquet.row.metadata"
+    schema = '{"type":"struct","fields":[{"name":"x","type":"double","nullable":true}]}'
+    table = pa.table({"x": [0.5, 2, 9]}, metadata={spark: schema, "owner": "me"})
+    pq.write_table(table, tmp_path / "t.parquet")
+    output = tmp_path / "out.parquet"
+    farout("detect", tmp_path / "t.parquet", "-k", 1, "-n", 1, "--emit", emit, "-o", output)
+    metadata = pq.read_metadata(output).metadata
+    assert metadata[b"owner"] == b"me"
+    assert (spark in metadata) == (emit == "outliers")

@@ -75,15 +75,6 @@ static void parse_format(const char *format, struct arrow_field *field)
         field->kind = KIND_OTHER;
 }
 
-static struct text next_metadata_text(const char **cursor)
-{
-    int32_t length;
-    memcpy(&length, *cursor, sizeof length);
-    struct text text = {*cursor + sizeof length, (size_t)length};
-    *cursor = text.bytes + length;
-    return text;
-}
-
 /* Gives the empty text for a key that is absent. */
 static struct text metadata_value(const struct ArrowSchema *type, const char *wanted)
 {

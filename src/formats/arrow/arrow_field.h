@@ -57,6 +57,16 @@ void farout_arrow_field_measure(struct arrow_field *field, const struct ArrowArr
 farout_status farout_arrow_field_expand(struct arrow_field *field, const char *name,
                                         struct schema *schema, farout_error *error);
 
+/* Takes the next key or value of a schema's metadata. */
+static inline struct text next_metadata_text(const char **cursor)
+{
+    int32_t length;
+    memcpy(&length, *cursor, sizeof length);
+    struct text text = {*cursor + sizeof length, (size_t)length};
+    *cursor = text.bytes + length;
+    return text;
+}
+
 /* ---- Access to one slot. A slot is a position plus the array's offset. ---- */
 
 static inline bool arrow_bit(const void *bits, int64_t slot)

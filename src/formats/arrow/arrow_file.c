@@ -83,8 +83,9 @@ static farout_status open_local(struct stream *stream, int *file, farout_error *
                       : FAROUT_FAIL_IO(error, errno, "cannot open %s", farout_stream_name(stream));
 }
 
-static farout_status open_file(enum arrow_container container, struct stream *stream,
-                               struct job *job, struct arrow_origin **origin, farout_error *error)
+static farout_status open_file(enum arrow_container container, bool uses_workers,
+                               struct stream *stream, struct job *job, struct arrow_origin **origin,
+                               farout_error *error)
 {
     const char *name = farout_stream_name(stream);
     const char *kind = container == CONTAINER_PARQUET ? "a Parquet file" : "an Arrow file";
@@ -110,7 +111,7 @@ static farout_status open_file(enum arrow_container container, struct stream *st
                    .close = close_file},
         .kind = kind,
         .module = module,
-        .host = {.job = job, .remote = remote},
+        .host = {.job = job, .remote = remote, .uses_workers = uses_workers},
     };
     self->request = farout_arrow_request(&self->host);
     self->request.container = container;
@@ -132,21 +133,28 @@ static bool is_ipc_file(const char *head, size_t size)
     return size >= 8 && memcmp(head, "ARROW1\0\0", 8) == 0;
 }
 
-farout_status farout_arrow_file_open(struct stream *stream, struct job *job, bool parquet,
-                                     struct arrow_origin **origin, farout_error *error)
+static farout_status open_origin(struct stream *stream, struct job *job, bool parquet,
+                                 bool uses_workers, struct arrow_origin **origin,
+                                 farout_error *error)
 {
     const char *head;
     size_t size;
     FAROUT_TRY(farout_stream_peek(stream, 8, &head, &size, error));
     enum arrow_container ipc = is_ipc_file(head, size) ? CONTAINER_IPC_FILE : CONTAINER_IPC_STREAM;
-    return open_file(parquet ? CONTAINER_PARQUET : ipc, stream, job, origin, error);
+    return open_file(parquet ? CONTAINER_PARQUET : ipc, uses_workers, stream, job, origin, error);
+}
+
+farout_status farout_arrow_file_open(struct stream *stream, struct job *job, bool parquet,
+                                     struct arrow_origin **origin, farout_error *error)
+{
+    return open_origin(stream, job, parquet, true, origin, error);
 }
 
 static farout_status open_reader(struct stream *stream, struct job *job, bool parquet,
                                  struct reader **reader, farout_error *error)
 {
     struct arrow_origin *origin;
-    FAROUT_TRY(farout_arrow_file_open(stream, job, parquet, &origin, error));
+    FAROUT_TRY(open_origin(stream, job, parquet, false, &origin, error));
     return farout_arrow_open(origin, job, reader, error);
 }
 

@@ -30,6 +30,10 @@ struct arrow_request {
     /* Gives a new descriptor, which the module closes, or -1. */
     int (*temporary_file)(void *context);
     bool (*is_cancelled)(void *context);
+    /* Unless `threads` is 1, runs tasks [0, count) on so many. The other callbacks, but for
+     * `temporary_file`, may be called from those. Returns false if it was cancelled. */
+    size_t threads;
+    bool (*run)(void *context, size_t count, void (*task)(void *state, size_t index), void *state);
     void *context;
 };
 

@@ -2,7 +2,7 @@
 #include "result/emit/added_columns.h"
 
 #include "base/numbers.h"
-#include "result/emit/arrow_unowned.h"
+#include "formats/arrow/arrow_unowned.h"
 
 #include <limits.h>
 #include <math.h>

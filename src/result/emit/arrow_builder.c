@@ -1,7 +1,7 @@
 /* Converts cells to Arrow arrays, in buffers that are reused for each batch. */
 #include "result/emit/arrow_builder.h"
 
-#include "result/emit/arrow_unowned.h"
+#include "formats/arrow/arrow_unowned.h"
 
 /* One column of a batch that is being made. */
 struct built_column {

@@ -4,11 +4,11 @@
 
 #include "base/numbers.h"
 #include "formats/arrow/arrow_host.h"
+#include "formats/arrow/arrow_unowned.h"
 #include "formats/schema.h"
 #include "io/file.h"
 #include "io/spill/file.h"
 #include "result/emit/arrow_pack.h"
-#include "result/emit/arrow_unowned.h"
 
 #include <errno.h>
 #include <stdlib.h>

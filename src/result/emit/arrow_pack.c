@@ -4,7 +4,7 @@
 
 #include "base/numbers.h"
 #include "formats/arrow/arrow_field.h"
-#include "result/emit/arrow_unowned.h"
+#include "formats/arrow/arrow_unowned.h"
 
 #include <limits.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* Finds the schema that holds all of the parts, and has the module convert each to it. */
 #include "result/emit/arrow_parts.h"
 
+#include "formats/arrow/arrow_unowned.h"
 #include "job/settings/columns.h"
-#include "result/emit/arrow_unowned.h"
 #include "source/part_reader.h"
 
 /* ---- One part ---- */

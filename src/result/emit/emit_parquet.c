@@ -7,6 +7,7 @@
 #include "result/emit/added_columns.h"
 #include "result/emit/arrow_builder.h"
 #include "result/emit/arrow_parts.h"
+#include "result/emit/schema_metadata.h"
 
 struct parquet_output {
     struct emitter *emitter;
@@ -95,6 +96,8 @@ static farout_status pass_through(struct parquet_output *output, struct ArrowSch
             whole.children[c]->name = source->columns[c].name;
         whole.metadata = NULL; /* pandas describes the columns there, by name */
     }
+    if (output->emitter->added[0] || output->parts.must_conform)
+        FAROUT_TRY(farout_schema_metadata_update(output->emitter, &whole, error));
     FAROUT_TRY(create(output, &whole, error));
     farout_monitor_phase(source->job->monitor, "writing rows", "rows", source->positions);
     for (size_t i = 0; i < source->part_count; i++) {
@@ -145,7 +148,8 @@ farout_status farout_emit_parquet(struct emitter *emitter, farout_error *error)
 {
     const void *module;
     FAROUT_TRY(farout_emit_parquet_load(emitter->target->name, &module, error));
-    struct parquet_output output = {.emitter = emitter, .module = module, .host.job = emitter->job};
+    struct parquet_output output = {
+        .emitter = emitter, .module = module, .host = {.job = emitter->job, .uses_workers = true}};
     output.parts = (struct arrow_parts){.emitter = emitter, .module = module, .host = output.host};
     farout_status status = write_file(&output, error);
     output.module->destroy(output.writer);

@@ -40,6 +40,24 @@ template <typename Action> farout_status attempt(farout_error *error, Action act
                        status.message().c_str());
 }
 
+/* Calls `action` with each index below `count`, on the caller's threads. The first that fails gives
+ * the status. */
+template <typename Action>
+Status for_each(const arrow_request &request, size_t count, Action action)
+{
+    std::vector<Status> statuses(count);
+    auto task = [&](size_t i) { statuses[i] = guarded([&] { return action(i); }); };
+    auto call = [](void *state, size_t i) { (*static_cast<decltype(task) *>(state))(i); };
+    if (request.threads > 1 && !request.run(request.context, count, call, &task))
+        return Status::Cancelled("cancelled");
+    for (size_t i = 0; i < count; i++) {
+        if (request.threads == 1)
+            task(i);
+        ARROW_RETURN_NOT_OK(statuses[i]);
+    }
+    return Status::OK();
+}
+
 /* Arrow closes the descriptor it is given, so it gets a copy. */
 inline arrow::Result<std::shared_ptr<arrow::io::ReadableFile>> borrow(int file,
                                                                       arrow::MemoryPool *pool)

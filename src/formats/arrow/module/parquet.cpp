@@ -145,12 +145,15 @@ class ParquetBatches final : public Selected
         return (*batch)->Validate();
     }
 
-    static arrow::Result<Batch> Join(const FieldReaders &readers,
-                                     const std::shared_ptr<arrow::Schema> &schema, int64_t rows)
+    arrow::Result<Batch> Join(const FieldReaders &readers,
+                              const std::shared_ptr<arrow::Schema> &schema, int64_t rows)
     {
         arrow::ArrayVector columns;
-        for (const auto &reader : readers)
-            ARROW_RETURN_NOT_OK(reader->Next(rows, &columns));
+        std::vector<arrow::ArrayVector> given(readers.size());
+        ARROW_RETURN_NOT_OK(for_each(source_->request, readers.size(),
+                                     [&](size_t i) { return readers[i]->Next(rows, &given[i]); }));
+        for (const arrow::ArrayVector &arrays : given)
+            columns.insert(columns.end(), arrays.begin(), arrays.end());
         if (columns.size() != schema->fields().size())
             return in_temporary_file(Status::IOError("it ends early"));
         return arrow::RecordBatch::Make(schema, rows, std::move(columns));

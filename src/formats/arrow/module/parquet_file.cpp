@@ -286,6 +286,7 @@ FieldReaderResult ParquetFile::ReadAny(FieldRows rows)
     bool flat = field.is_leaf() && field.level_info.rep_level == 0;
     auto reader = std::make_unique<AnyReader>();
     reader->pool = pool_;
+    std::lock_guard guard(making_);
     reader->group = group_ = rows.group;
     skip_ = std::make_shared<PageSkip>(PageSkip{flat ? rows.first - 1 : 0, 0});
     ARROW_RETURN_NOT_OK(fields_->GetColumn(rows.field, &reader->reader));

@@ -87,7 +87,8 @@ class ParquetFile
     std::unique_ptr<parquet::ParquetFileReader> file_;
     std::vector<double> page_bytes_; /* for each leaf; 0 until it has been measured */
 
-    /* The library makes `fields_`' next reader of this group, with this skip. */
+    /* The library makes the next reader of `fields_` of this group, with this skip. */
+    std::mutex making_;
     int group_ = 0;
     std::shared_ptr<PageSkip> skip_;
     std::unique_ptr<parquet::arrow::FileReader> fields_;

@@ -16,6 +16,7 @@
 #include <arrow/util/byte_size.h>
 #include <arrow/util/compression.h>
 #include <arrow/util/config.h>
+#include <arrow/util/thread_pool.h>
 #include <parquet/arrow/writer.h>
 
 #include <utility>
@@ -26,6 +27,7 @@ namespace
 {
 
 constexpr int64_t COLUMN_BYTES = 1 << 20, PAGE_BYTES = 256 << 10, DICTIONARY_BYTES = 128 << 10;
+constexpr int64_t ENCODER_BYTES = 8 * PAGE_BYTES;
 constexpr int64_t STEP_ROWS = 256;    /* a full group's rows are a multiple of this */
 constexpr int64_t PIECE_BYTES = 1280; /* what the library keeps about an array */
 constexpr size_t MOST_RUNS = 512;     /* of kept rows, before they are joined to bound that */
@@ -169,7 +171,11 @@ struct parquet_writer {
         for (const auto &field : fields)
             if (arrow::is_floating(field->type()->id()))
                 pages.disable_dictionary(field->name());
-        auto types = parquet::ArrowWriterProperties::Builder().store_schema()->build();
+        ARROW_ASSIGN_OR_RAISE(
+            encoders_, arrow::internal::ThreadPool::Make(static_cast<int>(request_.threads)));
+        parquet::ArrowWriterProperties::Builder arrays;
+        auto types =
+            arrays.store_schema()->set_use_threads(true)->set_executor(encoders_.get())->build();
         return parquet::arrow::FileWriter::Open(*schema_, &pool_, output_, pages.build(), types)
             .Value(&file_);
     }
@@ -178,9 +184,9 @@ struct parquet_writer {
     {
         ARROW_ASSIGN_OR_RAISE(Batch batch, arrow::ImportRecordBatch(array, schema_));
         arrow::ArrayVector columns = batch->columns();
-        for (Column &column : columns) {
-            ARROW_ASSIGN_OR_RAISE(column, Select(*column, keep));
-        }
+        ARROW_RETURN_NOT_OK(for_each(request_, columns.size(), [&](size_t c) {
+            return Select(*columns[c], keep).Value(&columns[c]);
+        }));
         for (int64_t first = 0, rows = columns[0]->length(); first < rows;) {
             ARROW_RETURN_NOT_OK(MakeRoomInDictionaries(columns));
             int64_t count = Fill(columns, first);
@@ -285,7 +291,9 @@ struct parquet_writer {
         while (at < columns[0]->length() && !IsFull()) {
             int64_t count = std::min(columns[0]->length() - at, STEP_ROWS - rows_ % STEP_ROWS);
             for (size_t c = 0; c < columns.size(); c++)
-                columns_[c].bytes += logical_bytes(*columns[c]->Slice(at, count));
+                columns_[c].bytes += arrow::is_primitive(columns[c]->type_id())
+                                         ? 8 * count
+                                         : logical_bytes(*columns[c]->Slice(at, count));
             at += count;
             rows_ += count;
         }
@@ -335,7 +343,27 @@ struct parquet_writer {
         return arrow::Concatenate(pieces, &pool_);
     }
 
-    Status WriteGroup()
+    /* Encoding the columns at once holds them all several times over. */
+    bool HasRoomForAll() const
+    {
+        int64_t bytes = 0;
+        for (const PendingColumn &column : columns_)
+            bytes += 4 * column.bytes + ENCODER_BYTES;
+        return request_.threads > 1 && !spill_writer_ &&
+               bytes <= static_cast<int64_t>(request_.decoder_bytes);
+    }
+
+    Status WriteAllColumns()
+    {
+        arrow::ArrayVector columns(columns_.size());
+        ARROW_RETURN_NOT_OK(for_each(request_, columns.size(), [&](size_t c) {
+            return Gather(std::exchange(columns_[c], {})).Value(&columns[c]);
+        }));
+        ARROW_RETURN_NOT_OK(file_->NewBufferedRowGroup());
+        return file_->WriteRecordBatch(*arrow::RecordBatch::Make(schema_, rows_, columns));
+    }
+
+    Status WriteEachColumn()
     {
 #if ARROW_VERSION_MAJOR >= 20
         ARROW_RETURN_NOT_OK(file_->NewRowGroup());
@@ -348,6 +376,13 @@ struct parquet_writer {
             ARROW_ASSIGN_OR_RAISE(Column column, Gather(std::exchange(pending, {})));
             ARROW_RETURN_NOT_OK(file_->WriteColumnChunk(*column));
         }
+        return Status::OK();
+    }
+
+    /* Either way gives the same bytes. */
+    Status WriteGroup()
+    {
+        ARROW_RETURN_NOT_OK(HasRoomForAll() ? WriteAllColumns() : WriteEachColumn());
         rows_ = held_bytes_ = 0;
         spill_writer_.reset();
         spill_reader_.reset();
@@ -358,6 +393,7 @@ struct parquet_writer {
     CallerPool pool_; /* before all that takes buffers from it */
     std::shared_ptr<StdioStream> output_;
     std::shared_ptr<arrow::Schema> schema_;
+    std::shared_ptr<arrow::internal::ThreadPool> encoders_; /* its threads start when needed */
     std::unique_ptr<parquet::arrow::FileWriter> file_;
 
     std::vector<PendingColumn> columns_;

@@ -1,7 +1,7 @@
 /* The release callbacks of Arrow schemas and arrays that own no memory: they only mark them as
  * released. */
-#ifndef FAROUT_RESULT_EMIT_ARROW_UNOWNED_H
-#define FAROUT_RESULT_EMIT_ARROW_UNOWNED_H
+#ifndef FAROUT_FORMATS_ARROW_ARROW_UNOWNED_H
+#define FAROUT_FORMATS_ARROW_ARROW_UNOWNED_H
 
 #include "formats/arrow/arrow_abi.h"
 
