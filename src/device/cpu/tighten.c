@@ -183,7 +183,7 @@ farout_status farout_cpu_tighten(struct device *device, const struct queries *qu
                                  const struct goal *goal, size_t reach, farout_error *error)
 {
     struct cpu *cpu = (struct cpu *)device;
-    if (cpu->group_map.count == 0)
+    if (device->block_rows == 0)
         return FAROUT_OK;
     bool joins = reach == ALL_ROWS && farout_cpu_worth_joining(cpu, queries->count);
     size_t batches = divide_up(queries->count, joins ? cpu->join_capacity : batch_limit(cpu));
