@@ -82,7 +82,8 @@ def test_the_cpu_filters_by_the_first_components(backend, monkeypatch, flat):
     expected = few_components(flat)
     answer = backend.run("neighbors", expected.table, k=2)
     expected.check(answer, 2)
-    assert ("64 components" in answer.stats["device"]) == backend.is_cpu
+    if "amx" not in answer.stats["device"]:  # whose tile is too quick for this prefix to pay
+        assert ("64 components" in answer.stats["device"]) == backend.is_cpu
 
 
 def test_a_table_against_itself_compares_each_pair_once(backend):

@@ -7,18 +7,31 @@
 
 constexpr unsigned WARPS = 4, BLOCKS_PER_REGION = 6;
 
+struct divisor {
+    double value, reciprocal;
+
+    /* Correctly rounded, with no branch. The first correction leaves the quotient
+     * within one unit in the last place, and by Markstein's theorem the second then rounds it. */
+    __device__ double divide(double dividend) const
+    {
+        double quotient = dividend * reciprocal;
+        quotient = fma(fma(-value, quotient, dividend), reciprocal, quotient);
+        return fma(fma(-value, quotient, dividend), reciprocal, quotient);
+    }
+};
+
 struct exchange {
     double squares[WARP][WARP + 1];
     const void *queries[WARP], *rows[WARP];
-    double query_lengths[WARP], row_lengths[WARP];
+    divisor query_lengths[WARP], row_lengths[WARP];
 };
 
 /* With DIVIDES, a float32 value is divided by its row's length. */
 template <class Value, bool DIVIDES>
-__device__ static double load(const void *values, uint32_t column, const double &length)
+__device__ static double load(const void *values, uint32_t column, const divisor &length)
 {
     double value = __ldg((const Value *)values + column);
-    return DIVIDES && sizeof(Value) == sizeof(float) ? value / length : value;
+    return DIVIDES && sizeof(Value) == sizeof(float) ? length.divide(value) : value;
 }
 
 template <class Query, class Row, bool DIVIDES>
@@ -54,9 +67,9 @@ __device__ static double distance_of(const int8_block &block, exchange &shared, 
     __syncwarp();
     shared.queries[lane] = query.values;
     shared.rows[lane] = row.values;
-    shared.query_lengths[lane] = query.length;
-    shared.row_lengths[lane] = row.length;
     if (block.lengths) {
+        shared.query_lengths[lane] = {query.length, 1 / query.length};
+        shared.row_lengths[lane] = {row.length, 1 / row.length};
         double sum = query.type == FAROUT_FLOAT32
                          ? square_sum<float, float, true>(shared, columns)
                          : square_sum<double, float, true>(shared, columns);
