@@ -23,8 +23,10 @@ struct divisor {
 struct exchange {
     double squares[WARP][WARP + 1];
     const void *queries[WARP], *rows[WARP];
-    divisor query_lengths[WARP], row_lengths[WARP];
 };
+
+/* Of each thread's query and row. They take shared memory only if the device divides. */
+extern __shared__ divisor lengths[][2];
 
 /* With DIVIDES, a float32 value is divided by its row's length. */
 template <class Value, bool DIVIDES>
@@ -44,9 +46,10 @@ __device__ static double square_sum(exchange &shared, uint32_t columns)
         __syncwarp();
 #pragma unroll 8
         for (unsigned pair = 0; pair < WARP; pair++) {
-            double difference =
-                load<Query, DIVIDES>(shared.queries[pair], column, shared.query_lengths[pair]) -
-                load<Row, DIVIDES>(shared.rows[pair], column, shared.row_lengths[pair]);
+            double difference = load<Query, DIVIDES>(shared.queries[pair], column,
+                                                     lengths[threadIdx.x - lane + pair][0]) -
+                                load<Row, DIVIDES>(shared.rows[pair], column,
+                                                   lengths[threadIdx.x - lane + pair][1]);
             shared.squares[pair][lane] = first + lane < columns ? difference * difference : 0;
         }
         __syncwarp();
@@ -68,8 +71,8 @@ __device__ static double distance_of(const int8_block &block, exchange &shared, 
     shared.queries[lane] = query.values;
     shared.rows[lane] = row.values;
     if (block.lengths) {
-        shared.query_lengths[lane] = {query.length, 1 / query.length};
-        shared.row_lengths[lane] = {row.length, 1 / row.length};
+        lengths[threadIdx.x][0] = {query.length, 1 / query.length};
+        lengths[threadIdx.x][1] = {row.length, 1 / row.length};
         double sum = query.type == FAROUT_FLOAT32
                          ? square_sum<float, float, true>(shared, columns)
                          : square_sum<double, float, true>(shared, columns);
@@ -133,6 +136,8 @@ __global__ static void __launch_bounds__(WARPS *WARP, BLOCKS_PER_REGION)
 void farout_int8_enter(const int8_block *block, const query_set *set, const goal *goal,
                        const pair_list *list)
 {
-    enter<<<dim3(BLOCKS_PER_REGION, list->regions), WARPS * WARP, 0, block->stream>>>(*block, *set,
-                                                                                      *goal, *list);
+    /* With the lengths, one thread block fewer fits on a processor. */
+    dim3 grid(BLOCKS_PER_REGION - (block->lengths != nullptr), list->regions);
+    size_t bytes = block->lengths ? WARPS * WARP * sizeof *lengths : 0;
+    enter<<<grid, WARPS * WARP, bytes, block->stream>>>(*block, *set, *goal, *list);
 }
