@@ -14,7 +14,8 @@ from store import Store
 JOBS = {
     "detect -n 1000": "survey-4m survey-7m gauss-1500k gauss-3m wide-1m wide-2m "
     "embed-200k embed-400k",
-    "score": "survey-80k survey-130k gauss-50k gauss-90k wide-40k wide-70k embed-40k embed-70k",
+    "score": "survey-350k survey-700k gauss-90k gauss-160k wide-150k wide-300k embed-40k embed-70k",
+    "distances": "embed-9k embed-15k",
     "density": "survey-25k survey-40k embed-9k embed-15k",
 }
 
@@ -41,7 +42,7 @@ def main() -> None:
         for table in tables.split():
             warm(store.get(table))
             words = [*command.split(), str(store.get(table))]
-            words += ["-k", "12"] if command != "density" else []
+            words += ["-k", "12"] if command not in ("density", "distances") else []
             seconds, chosen = run(options.farout, words, options.repeat)
             other = options.device if chosen == "cpu" else "cpu"
             rival, _ = run(options.farout, [*words, "--device", other], options.repeat)

@@ -184,13 +184,17 @@ static farout_status open_search(void *context, const struct back_end *back_end,
 }
 
 /* About how long one core takes. With the int8 filter a query meets every row, if it is an outlier
- * or nearly one, and a join halves that. Otherwise cells spare it most of them. */
-static double search_core_seconds(const struct table_shape *shape, struct row_profile profile,
-                                  double queries)
+ * or nearly one, and a join halves that. Otherwise cells spare it most of them, and
+ * the more so the more queries there are to join. */
+static double search_core_seconds(const struct job *job, const struct table_shape *shape,
+                                  struct row_profile profile, double queries)
 {
     double rows = (double)shape->rows, values = rows * ((double)shape->columns + 8);
     if (profile.suits_int8)
         return values * (1.1e-8 + min_real(2.5 * queries, max_real(queries, rows) / 2) * 5e-12);
+    double joined = pow(4 * sqrt(rows) / max_real(queries, 1), 0.6);
+    if (metric_is_quadratic(job->metric) && joined < 1)
+        queries *= max_real(joined, profile.is_diffuse ? 0.3 : 0);
     return values * (1.4e-8 + queries * 1.4e-11) * (profile.is_diffuse ? 2.5 : 1);
 }
 
@@ -207,10 +211,11 @@ farout_status farout_device_open_profiled(struct job *job, const struct table_sh
         .expected_queries = queries,
         .type = shape->type};
     *device = NULL;
-    return choose(
-        job,
-        search_core_seconds(shape, profile, queries) / speedup(job) / (double)comm_ranks(job->comm),
-        open_search, &(struct search_request){base, (size_t)shape->rows, profile, device}, error);
+    return choose(job,
+                  search_core_seconds(job, shape, profile, queries) / speedup(job) /
+                      (double)comm_ranks(job->comm),
+                  open_search, &(struct search_request){base, (size_t)shape->rows, profile, device},
+                  error);
 }
 
 farout_status farout_device_open(struct job *job, const struct table_shape *shape,

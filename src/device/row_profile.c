@@ -53,7 +53,7 @@ bool farout_profile_matters(const struct job *job, const struct table_shape *sha
 }
 
 /* The sample's mean, and the scale that brings its farthest value near 1. */
-static struct int8_frame frame_of(const struct profile_sample *sample)
+static struct int8_frame frame_of(const struct profile_sample *sample, struct metric metric)
 {
     size_t columns = sample->shape.columns;
     farout_type type = sample->shape.type;
@@ -69,10 +69,11 @@ static struct int8_frame frame_of(const struct profile_sample *sample)
             largest =
                 max_real(largest, fabs(value_at(sample->values, type, i * columns + j) - mean));
     }
-    /* The scale must be a float32, and keep the metric's own underflow out of the filter's range.
-     */
+    /* The scale must suit the rows' type, and keep the metric's own underflow out of the filter's
+     * range. A cosine distance underflows long before a Euclidean one. */
+    double limit = type == FAROUT_FLOAT64 && metric.kind == METRIC_EUCLIDEAN ? 0x1p900 : 0x1p100;
     return (struct int8_frame){sample->centre,
-                               unit_scale(min_real(max_real(largest, 0x1p-100), 0x1p100))};
+                               unit_scale(min_real(max_real(largest, 1 / limit), limit))};
 }
 
 static double distance_of(const float *a, const float *b, size_t columns)
@@ -111,7 +112,7 @@ struct row_profile farout_profile_of(const struct job *job, const struct profile
     bool allowed = may_suit_int8(job, &sample->shape, k);
     struct row_profile profile = {.suits_int8 = allowed && filter_is("int8"),
                                   .has_directions = sample->has_directions,
-                                  .frame = frame_of(sample)};
+                                  .frame = frame_of(sample, job->metric)};
     if (profile.suits_int8 || sample->count < PROFILE_ROWS / 4)
         return profile;
     size_t count = sample->count, columns = sample->shape.columns, close_pairs = 0;

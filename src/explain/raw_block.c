@@ -75,8 +75,7 @@ int64_t farout_raw_block_row(const struct raw_block *raw, size_t index)
 void farout_raw_block_values(const struct raw_block *raw, size_t index, double *values)
 {
     const char *row = raw->values + (in_ring(raw, raw->first) + index) * raw->row_bytes;
-    for (size_t j = 0; j < raw->table->used_count; j++)
-        values[j] = value_at(row, raw->table->shape.type, j);
+    values_to_doubles(row, raw->table->shape.type, raw->table->used_count, values);
 }
 
 /* The hash table's slot for the row, or else the vacant one where it belongs. */

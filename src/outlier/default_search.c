@@ -64,16 +64,17 @@ static farout_status set_up_and_search(struct search *search, farout_error *erro
     bool by_score = request->goal.threshold.score > -INFINITY;
     double queries = by_score ? (double)shape->rows / 1000 : (double)request->keep;
     const struct queries *layout = &search->candidates.live;
-    FAROUT_TRY(
-        request->table
-            ? farout_table_device_open(job, request->table, layout, queries, &search->device, error)
-            : farout_device_open(job, shape, layout, queries, &search->device, error));
+    if (request->table) {
+        FAROUT_TRY(
+            farout_table_device_open(job, request->table, layout, queries, &search->device, error));
+        FAROUT_TRY(farout_loader_new(request->table, search->device, &search->loader, error));
+    } else {
+        FAROUT_TRY(farout_device_open(job, shape, layout, queries, &search->device, error));
+        FAROUT_TRY(farout_loader_new_from(request->source, (size_t)shape->positions, search->device,
+                                          &search->loader, error));
+    }
     FAROUT_TRY(farout_comm_any(job->comm, &search->device->loose_probes, error));
     FAROUT_TRY(farout_comm_any(job->comm, &search->device->prefers_bulk, error));
-    FAROUT_TRY(request->table
-                   ? farout_loader_new(request->table, search->device, &search->loader, error)
-                   : farout_loader_new_from(request->source, (size_t)shape->positions,
-                                            search->device, &search->loader, error));
     return search_until_proved(search, error);
 }
 

@@ -78,8 +78,7 @@ static void find_centre(const struct grouping *grouping, struct cpu_scratch *scr
 {
     size_t columns = grouping->cpu->base.columns;
     farout_type type = grouping->type;
-    for (size_t j = 0; j < columns; j++)
-        centre[j] = value_at(grouped_row(grouping, cell->first), type, j);
+    values_to_doubles(grouped_row(grouping, cell->first), type, columns, centre);
     cell->uniform = cell->uniform || all_equal(grouping, cell);
     if (cell->uniform)
         return;

@@ -117,9 +117,10 @@ __device__ void compare(const tile_task &task, float (&sums)[SUMS], const uint4 
     }
 }
 
-/* A first pass over the panels that hold no other cell's rows. */
+/* A first pass over the panels that hold no other cell's rows. It must be inlined, since ptxas
+ * serialises the matrix instructions of a kernel that has some behind a call. */
 template <unsigned STEPS>
-__device__ __noinline__ void find_ceilings(const tile_task &task, char *stages)
+__device__ __forceinline__ void find_ceilings(const tile_task &task, char *stages)
 {
     constexpr unsigned STAGE_PANELS = stage_steps(ARCHITECTURE, STEPS) / STEPS;
     const uint32_t first_panel = (uint32_t)divide_up(task.first, PANEL_ROWS),

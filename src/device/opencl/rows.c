@@ -41,8 +41,8 @@ farout_status farout_opencl_gather(struct opencl *opencl, size_t count, bool lis
 void farout_opencl_widen(const struct opencl *opencl, size_t index, double *row)
 {
     const struct device *device = &opencl->gpu.base;
-    for (size_t j = 0; j < device->columns; j++)
-        row[j] = value_at(opencl->host.values, device->type, index * device->columns + j);
+    values_to_doubles(opencl->host.values + index * opencl->gpu.row_bytes, device->type,
+                      device->columns, row);
 }
 
 farout_status farout_opencl_fetch(struct device *device, size_t sample, size_t first,

@@ -73,9 +73,7 @@ static farout_status make_queries(void *context, size_t task, size_t worker, far
     farout_type type = query_task->batches->order->shape.type;
     for (size_t i = task * TASK_ROWS; i < min_size((task + 1) * TASK_ROWS, queries->count); i++) {
         struct piece row = ring_piece(query_task->batches, query_task->position + i, SIZE_MAX);
-        double *values = query_values(queries, i);
-        for (size_t j = 0; j < queries->columns; j++)
-            values[j] = value_at(row.values, type, j);
+        values_to_doubles(row.values, type, queries->columns, query_values(queries, i));
         query_start(queries, i, *row.rows);
     }
     return FAROUT_OK;
