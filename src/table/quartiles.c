@@ -9,12 +9,13 @@
 
 #include "io/file.h"
 #include "table/quartile_guess.h"
+#include "table/quartile_sieve.h"
 #include "table/scan.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 
-enum { RANKS = 2 * QUARTILES, FEWEST_BINS = 128, MOST_BINS = 16384, TILE_ROWS = 512 };
+enum { RANKS = 2 * QUARTILES, FEWEST_BINS = 128, MOST_BINS = 16384 };
 
 #define SIGN ((uint64_t)1 << 63)
 
@@ -75,16 +76,16 @@ static bool collects(const struct search *search, const struct probe *probe)
 }
 
 /* `inside` is room for `count` keys. */
-static void observe(const struct search *search, const struct probe *shared, const uint64_t *keys,
+static void observe(const struct search *search, const struct probe *shared, const double *values,
                     size_t count, uint64_t *inside)
 {
     struct probe probe = *shared;
     struct tally tally = *probe.tally;
     uint64_t *bins = probe.tally->bins;
     size_t found = 0;
-    for (size_t i = 0; i < count; i++) { /* the key of a gap is outside every interval */
-        inside[found] = keys[i];
-        found += keys[i] - probe.low <= probe.high - probe.low;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t key = inside[found] = key_of(values[i]);
+        found += key - probe.low <= probe.high - probe.low;
     }
     bool collecting = collects(search, &probe);
     for (size_t i = 0; i < found; i++, tally.seen++) {
@@ -100,14 +101,6 @@ static void observe(const struct search *search, const struct probe *shared, con
     *probe.tally = tally;
 }
 
-/* The values of neighbouring columns that lie in any of their intervals. */
-struct sieve {
-    double_vector low[QUARTILES], high[QUARTILES]; /* NaN where there is nothing to find */
-    mask_vector below[QUARTILES];
-    size_t counts[VECTOR_LANES];
-    double values[VECTOR_LANES][TILE_ROWS];
-};
-
 /* Sets one interval round both of a quartile's. */
 static void set_bounds(struct sieve *sieve, size_t lane, const struct probe *probes)
 {
@@ -119,49 +112,18 @@ static void set_bounds(struct sieve *sieve, size_t lane, const struct probe *pro
     }
 }
 
-/* No branch depends on the values: it lists the rows that have any inside, and then takes those. */
-static ALSO_FOR_AVX2 void sift(struct sieve *sieve, const double *values, size_t width,
-                               size_t count)
-{
-    mask_vector below[QUARTILES] = {0}, masks[TILE_ROWS];
-    const double *rows[TILE_ROWS];
-    size_t found = 0, counts[VECTOR_LANES] = {0};
-    for (size_t i = 0; i < count; i++, values += width) {
-        double_vector x = VECTOR_AT(values);
-        mask_vector inside = {0};
-        for (size_t q = 0; q < QUARTILES; q++) {
-            mask_vector lower = x < sieve->low[q];
-            below[q] -= lower;
-            inside |= (x <= sieve->high[q]) & ~lower;
-        }
-        masks[found] = inside;
-        rows[found] = values;
-        found -= (size_t)(inside[0] | inside[1] | inside[2] | inside[3]);
-    }
-    for (size_t i = 0; i < found; i++) {
-        for (size_t lane = 0; lane < VECTOR_LANES; lane++) {
-            sieve->values[lane][counts[lane]] = rows[i][lane];
-            counts[lane] -= (size_t)masks[i][lane];
-        }
-    }
-    memcpy(sieve->below, below, sizeof below);
-    memcpy(sieve->counts, counts, sizeof counts);
-}
-
 static void observe_column(const struct search *search, struct column_probes *column,
                            const struct sieve *sieve, size_t lane)
 {
-    uint64_t keys[TILE_ROWS], inside[TILE_ROWS];
+    uint64_t inside[SIEVE_ROWS];
     if (sieve->counts[lane] == 0 && !search->guessing)
         return;
-    for (size_t i = 0; i < sieve->counts[lane]; i++)
-        keys[i] = key_of(sieve->values[lane][i]);
     pthread_mutex_lock(&column->lock);
     for (size_t r = 0; r < RANKS; r++) {
         const struct probe *probe = &column->probes[r];
         if (probe->leader != probe)
             continue;
-        observe(search, probe, keys, sieve->counts[lane], inside);
+        observe(search, probe, sieve->values[lane], sieve->counts[lane], inside);
         probe->tally->below += (uint64_t)sieve->below[r / 2][lane];
     }
     pthread_mutex_unlock(&column->lock);
@@ -180,9 +142,9 @@ static farout_status visit(void *context, const struct block *block, farout_erro
         size_t lanes = min_size(search->count - j, VECTOR_LANES);
         for (size_t lane = 0; lane < VECTOR_LANES; lane++)
             set_bounds(&sieve, lane, lane < lanes ? search->columns[j + lane].probes : NULL);
-        for (size_t done = 0; done < block->count; done += TILE_ROWS) {
-            sift(&sieve, block->values + done * width + search->first + j, width,
-                 min_size(block->count - done, TILE_ROWS));
+        for (size_t done = 0; done < block->count; done += SIEVE_ROWS) {
+            farout_sieve_sift(&sieve, block->values + done * width + search->first + j, width,
+                              min_size(block->count - done, SIEVE_ROWS));
             for (size_t lane = 0; lane < lanes; lane++)
                 observe_column(search, &search->columns[j + lane], &sieve, lane);
         }

@@ -10,7 +10,7 @@ farout_status farout_slicer_start(struct slicer *slicer, struct source *source, 
                                   farout_error *error)
 {
     struct budget *budget = source->job->budget;
-    *slicer = (struct slicer){0};
+    *slicer = (struct slicer){.source = source};
     FAROUT_TRY(FAROUT_ALLOCATE(budget, slicer->bands, source->loaded_count, error));
     FAROUT_TRY(FAROUT_ALLOCATE(budget, slicer->band_of, source->loaded_count, error));
     FAROUT_TRY(FAROUT_ALLOCATE(budget, slicer->first_task, slices + 1, error));
@@ -99,7 +99,7 @@ static farout_status put_bands(void *context, const struct cell_rows *rows, faro
     const struct task *task = context;
     for (size_t b = task->first_band; b < task->end_band; b++) {
         struct band band = task->slicer->bands[b];
-        put_band(task->slicer->decoder.source, band, rows,
+        put_band(task->slicer->source, band, rows,
                  task->memory + band_offset(*task->slice, band, rows->first));
     }
     return FAROUT_OK;
@@ -171,7 +171,7 @@ static farout_status run_task(void *context, size_t item, size_t lane, farout_er
     find_task(plan, &plan->slices[low], item - plan->slicer->first_task[low], &task);
     FAROUT_TRY(decode_task(plan->slicer, lane, task, error));
     if (plan->counted)
-        farout_monitor_advance(plan->slicer->decoder.source->job->monitor,
+        farout_monitor_advance(plan->slicer->source->job->monitor,
                                range_length(task.positions) * (int64_t)task_width(&task));
     return FAROUT_OK;
 }

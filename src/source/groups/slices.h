@@ -20,6 +20,7 @@ struct band {
 };
 
 struct slicer {
+    const struct source *source;
     struct decoder decoder; /* may be ended once nothing more is to be decoded */
     struct band *bands;
     size_t band_count;

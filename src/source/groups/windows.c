@@ -3,10 +3,9 @@
  * so a pass decodes each window once however its lanes are scheduled. */
 #include "source/groups/windows.h"
 
-#include "base/vectors.h"
 #include "io/file.h"
 #include "io/spill/file.h"
-#include "source/groups/slices.h"
+#include "source/groups/slice_read.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -14,7 +13,6 @@
 #include <unistd.h>
 
 #define WINDOW_BYTES_PER_THREAD (64 * MIB) /* more would not shorten the waits */
-#define TILE_BYTES (256 * KIB)
 #define IDLE ((struct range){INT64_MAX, INT64_MAX})
 
 /* A copy is made when the rows decoded exceed twice those that were read by so many passes, and
@@ -264,108 +262,11 @@ static farout_status wait_for_frame(struct windows *self, size_t lane, size_t in
 
 /* ---- Reading ---- */
 
-/* Where the bytes of a slice lie. */
-struct view {
-    const struct windows *windows;
-    struct slice slice;
-    const char *memory; /* NULL if they are in the copy */
-    char *buffer;       /* for reading that */
-};
-
-INLINED void transpose(const float *columns, size_t stride, size_t count, struct target target,
-                       size_t start, bool narrow)
-{
-    typedef float four_floats __attribute__((vector_size(16), aligned(4), may_alias));
-    for (size_t i = 0; i < count; i++) {
-        const float *at = columns + i;
-        four_floats row = {at[0], at[stride], at[2 * stride], at[3 * stride]};
-        if (narrow)
-            *(four_floats *)((float *)target.values + i * target.width + start) = row;
-        else
-            *(double_vector *)((double *)target.values + i * target.width + start) =
-                __builtin_convertvector(row, double_vector);
-    }
-}
-
-/* Reads four single columns of float32 that follow each other in memory, if the target has such at
- * `start`. That is several times as quick as reading each. */
-static ALSO_FOR_AVX2 bool read_four(const struct view *view, int64_t first, size_t count,
-                                    struct target target, size_t start)
-{
-    const struct source *source = view->windows->source;
-    const struct slicer *slicer = &view->windows->slicer;
-    size_t slot = source->columns[target.columns[start]].slot;
-    if (!view->memory || view->slice.group->part->layout.type != VALUE_FLOAT32 ||
-        start + 4 > target.column_count)
-        return false;
-    for (size_t j = 0; j < 4; j++) {
-        size_t column = target.columns[start + j];
-        if (is_derived(source, column) || source->columns[column].slot != slot + j ||
-            slicer->bands[slicer->band_of[slot + j]].width > 1)
-            return false;
-    }
-    size_t offset = band_offset(view->slice, slicer->bands[slicer->band_of[slot]], first);
-    const float *columns = (const float *)(view->memory + offset);
-    size_t stride = (size_t)range_length(view->slice.positions);
-    if (target.type == FAROUT_FLOAT32)
-        transpose(columns, stride, count, target, start, true);
-    else
-        transpose(columns, stride, count, target, start, false);
-    return true;
-}
-
-/* Reads the target's columns from `start` on, as far as they are neighbours in one band. */
-static farout_status read_run(const struct view *view, int64_t first, size_t count,
-                              struct target target, size_t start, size_t *run, farout_error *error)
-{
-    const struct source *source = view->windows->source;
-    const struct slicer *slicer = &view->windows->slicer;
-    const struct part *part = view->slice.group->part;
-    size_t slot = source->columns[target.columns[start]].slot;
-    struct band band = slicer->bands[slicer->band_of[slot]];
-    *run = 1;
-    while (start + *run < target.column_count && slot + *run < band.slot + band.width &&
-           source->columns[target.columns[start + *run]].slot == slot + *run)
-        ++*run;
-
-    size_t size = farout_value_size(part->layout.type), row_bytes = band.width * size;
-    size_t offset = band_offset(view->slice, band, first);
-    if (!view->memory)
-        FAROUT_TRY(farout_file_read(view->windows->copy, TEMPORARY_FILE,
-                                    view->slice.offset + (int64_t)offset, view->buffer,
-                                    count * row_bytes, error));
-    const char *rows = view->memory ? view->memory + offset : view->buffer;
-    put_columns(part_numbers(part, rows + (slot - band.slot) * size, row_bytes), count, *run,
-                target, start);
-    return FAROUT_OK;
-}
-
-/* Every column touches all of a tile's rows, so they had better stay in cache. */
-static farout_status read_view(const struct view *view, struct range positions,
-                               struct target target, farout_error *error)
-{
-    const struct source *source = view->windows->source;
-    size_t most = view->memory
-                      ? max_size(TILE_BYTES / (target.width * type_bytes(target.type)), 64)
-                      : source->lane_bytes / farout_part_row_bytes(view->slice.group->part);
-    for (size_t count; range_length(positions) > 0; positions.first += (int64_t)count) {
-        count = min_size((size_t)range_length(positions), most);
-        for (size_t j = 0, run; j < target.column_count; j += run) {
-            run = 1;
-            if (read_four(view, positions.first, count, target, j))
-                run = 4;
-            else if (!is_derived(source, target.columns[j]))
-                FAROUT_TRY(read_run(view, positions.first, count, target, j, &run, error));
-        }
-        target = target_after(target, count);
-    }
-    return FAROUT_OK;
-}
-
 /* Reads as many of the positions, which start in slice `index`, as lie together, and ends the range
  * after those. */
-static farout_status read_some(struct view view, struct windows *self, size_t lane, size_t index,
-                               struct range *positions, struct target target, farout_error *error)
+static farout_status read_some(struct slice_view view, struct windows *self, size_t lane,
+                               size_t index, struct range *positions, struct target target,
+                               farout_error *error)
 {
     struct frame *frame = self->frames;
     if (!self->whole) {
@@ -373,13 +274,14 @@ static farout_status read_some(struct view view, struct windows *self, size_t la
         farout_status status = wait_for_frame(self, lane, index, positions->first, &frame, error);
         if (frame)
             frame->readers++;
+        view.file = self->copy;
         pthread_mutex_unlock(&self->lock);
         FAROUT_TRY(status);
     }
     view.slice = frame && frame->single.group ? frame->single : self->slices[index];
     view.memory = frame ? frame->memory + (view.slice.offset - frame->offset) : NULL;
     *positions = overlap(view.slice.positions, positions->first, range_length(*positions));
-    farout_status status = read_view(&view, *positions, target, error);
+    farout_status status = farout_slice_read(&view, *positions, target, error);
     if (!self->whole) {
         pthread_mutex_lock(&self->lock);
         self->rows_read += range_length(*positions);
@@ -398,7 +300,7 @@ farout_status farout_windows_read(struct windows *windows, size_t lane, char *bu
     bool unexpected = windows->expected[lane].first == IDLE.first;
     if (unexpected)
         farout_windows_expect(windows, lane, positions);
-    struct view view = {.windows = windows, .buffer = buffer};
+    struct slice_view view = {.slicer = &windows->slicer, .buffer = buffer};
     farout_status status = FAROUT_OK;
     for (struct range rest = positions; status == FAROUT_OK;) {
         size_t index = find_slice(windows, rest.first);
