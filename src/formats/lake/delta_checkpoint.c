@@ -101,8 +101,8 @@ static farout_status read_batches(struct arrow_origin *origin, const struct Arro
         farout_status status = FAROUT_OK;
         for (int64_t row = 0; row < batch.length && status == FAROUT_OK; row++) {
             json_t *action = to_json(schema, &batch, row);
-            status = action ? visit(context, action, origin->name, error)
-                            : FAROUT_FAIL_MEMORY(error);
+            status =
+                action ? visit(context, action, origin->name, error) : FAROUT_FAIL_MEMORY(error);
             json_decref(action);
         }
         batch.release(&batch);

@@ -96,7 +96,7 @@ std::string without_secrets(std::string message)
     for (const char *name : {"AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"}) {
         std::string secret = variable(name, name);
         for (size_t at = 0; !secret.empty() && (at = message.find(secret, at)) != message.npos;)
-            message.replace(at++, secret.size(), "*");
+            message.replace(at++, secret.size(), 1, '*');
     }
     return message;
 }
