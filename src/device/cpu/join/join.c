@@ -150,7 +150,7 @@ static void visit_homes(struct query_cell *own, const struct nearest_cells *near
 {
     const struct cpu *cpu = own->visit.cpu;
     struct cpu_scratch *scratch = own->visit.scratch;
-    uint32_t cells[MAX_FANOUT], *chosen = scratch->join->singles;
+    uint32_t cells[MAX_FANOUT] = {0}, *chosen = scratch->join->singles;
     struct centres centres = {.origin = own->centre,
                               .scale = own->cell->scale,
                               .count = min_size(nearest->count, cpu->fanout)};
