@@ -2,6 +2,7 @@
 which is read once from its start into a copy."""
 
 import json
+import struct
 from pathlib import Path
 
 import numpy as np
@@ -224,21 +225,46 @@ def test_lists_that_only_average_one_length(farout, tmp_path, row, short):
 # ---- Types ----
 
 
-def test_int96_keeps_distant_dates(farout, tmp_path):
-    times = pa.array([253402214400 * 10**6, 1, -(6 * 10**16), 0], pa.timestamp("us"))
-    table = pa.table({"x": [99.0, 1, 2, 4], "until": times})
-    pq.write_table(table, tmp_path / "t.parquet", use_deprecated_int96_timestamps=True)
+DISTANT = 253402214400 * 10**6  # 9999-12-31, in microseconds
+
+
+def write_int96(path, times, **options):
+    """The last row is the outlier."""
+    x = np.arange(len(next(iter(times.values()))), dtype="f8")
+    x[-1] = 1e6
+    table = pa.table({"x": x, **times})
+    pq.write_table(table, path, use_deprecated_int96_timestamps=True, **options)
+    return table
+
+
+@pytest.mark.parametrize(("first", "recorded"), [(0, True), (1, False)])
+def test_int96_columns_keep_nanoseconds_and_distant_dates(farout, tmp_path, first, recorded):
+    at = pa.array([first, None, 1 - 2**63 if recorded else 0, *[0] * 2000, 7], pa.timestamp("ns"))
+    until = pa.array([1, -(6 * 10**16), *[0] * 2001, DISTANT], pa.timestamp("us"))
+    times = {"at": at, "until": until, "nested": pa.StructArray.from_arrays([at], ["at"])}
+    table = write_int96(tmp_path / "t.parquet", times, store_schema=recorded, row_group_size=1500)
     words = ["detect", tmp_path / "t.parquet", "-k", 1, "-n", 1]
-    assert farout(*words, "--id", "until").stdout.endswith(",9999-12-31T00:00:00\n")
+    found = farout(*words, "--id", "at,until").stdout
+    assert found.endswith(",1970-01-01T00:00:00.000000007,9999-12-31T00:00:00\n")
     farout(*words, "--emit", "all", "-o", tmp_path / "out.parquet")
-    assert pq.read_table(tmp_path / "out.parquet")["until"].combine_chunks() == times
+    assert pq.read_table(tmp_path / "out.parquet").select(table.column_names) == table
 
 
-def test_int96_keeps_nanoseconds(farout, tmp_path):
-    table = pa.table({"x": [99.0, 1, 2], "at": pa.array([1, 2, 3], pa.timestamp("ns"))})
-    pq.write_table(table, tmp_path / "t.parquet", use_deprecated_int96_timestamps=True)
-    found = farout("detect", tmp_path / "t.parquet", "-k", 1, "-n", 1, "--id", "at").stdout
-    assert found.endswith(",1970-01-01T00:00:00.000000001\n")
+@pytest.mark.parametrize("cause", ["nanoseconds would be lost", "outside those years"])
+def test_int96_that_its_unit_would_change_is_refused(farout, tmp_path, cause):
+    path, late_digits = tmp_path / "t.parquet", cause.endswith("lost")
+    at = pa.array([0 if late_digits else 1, *[0] * 2000, 7], pa.timestamp("ns"))
+    write_int96(path, {"at": at}, store_schema=False, compression="none", write_statistics=False)
+    if not late_digits:  # an INT96 is the nanoseconds of the day, and then its Julian number
+        last, distant = (struct.pack("<qi", 7, day) for day in (2440588, 5373484))
+        path.write_bytes(path.read_bytes().replace(last, distant))
+    words = ["detect", path, "-k", 1, "-n", 1]
+    assert "\n1,2001," in farout(*words).stdout
+    for use in (["--id", "at"], ["--emit", "all", "-o", tmp_path / "out.parquet"]):
+        message = farout(*words, *use, status=1).stderr
+        assert "column at has INT96 times" in message
+        assert cause in message
+    assert not (tmp_path / "out.parquet").exists()
 
 
 def test_int128_leaves_the_other_columns(farout, tmp_path):

@@ -34,8 +34,8 @@ struct ParquetSource final : arrow_source {
     {
         ARROW_RETURN_NOT_OK(file.Open(request, &pool));
         arrow::FieldVector types;
-        for (const auto &field : file.manifest().schema_fields)
-            types.push_back(field.field);
+        for (size_t i = 0; i < file.manifest().schema_fields.size(); i++)
+            types.push_back(file.Field(static_cast<int>(i)));
         schema = arrow::schema(types, file.manifest().schema_metadata);
 
         /* Some writers leave the file's own count at 0. */

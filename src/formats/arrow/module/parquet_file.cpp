@@ -2,6 +2,7 @@
  * group is the first, and in which that group lacks the pages before the wanted row. */
 #include "formats/arrow/module/parquet_file.h"
 
+#include "formats/arrow/module/parquet_int96.h"
 #include "formats/arrow/module/remote_file.h"
 
 #include <arrow/array.h>
@@ -9,22 +10,24 @@
 #include <arrow/chunked_array.h>
 #include <arrow/util/config.h>
 #include <arrow/util/key_value_metadata.h>
-#include <parquet/column_reader.h>
 
 #include <map>
+#include <set>
 
 using namespace farout;
+
+/* What all who have the same file open share. */
+struct farout::Footer {
+    std::mutex lock;
+    std::shared_ptr<parquet::FileMetaData> metadata; /* null until the first source has read it */
+    std::set<std::pair<int, int>> exact_times; /* the groups and fields that CheckTimes passed */
+};
 
 namespace
 {
 
 constexpr int64_t READ_BYTES = 32 << 10, DISCARDED_BYTES = 128 << 10, SAMPLED_TIMES = 1024;
 constexpr double USUAL_PAGE_BYTES = 1 << 20;
-
-struct Footer {
-    std::mutex lock;
-    std::shared_ptr<parquet::FileMetaData> metadata; /* null until the first source has read it */
-};
 
 std::shared_ptr<Footer> shared_footer(const arrow_request &request)
 {
@@ -141,42 +144,81 @@ class ParquetFile::OneGroupFile final : public parquet::ParquetFileReader::Conte
     ParquetFile *file_;
 };
 
+/* ---- INT96 times ---- */
+
+std::vector<int> ParquetFile::Int96Leaves(int field) const
+{
+    std::vector<int> leaves;
+    visit_leaves(manifest().schema_fields[field], [&](int leaf) {
+        if (metadata_->schema()->Column(leaf)->physical_type() == parquet::Type::INT96)
+            leaves.push_back(leaf);
+    });
+    return leaves;
+}
+
+/* A field is read in microseconds, which is all that Spark writes, unless its writer or its first
+ * values say that it has more digits. */
+void ParquetFile::ChooseTimeUnits()
+{
+    units_.assign(manifest().schema_fields.size(), arrow::TimeUnit::MICRO);
+    std::vector<bool> recorded;
+    for (size_t field = 0; field < units_.size(); field++) {
+        for (int leaf : Int96Leaves(static_cast<int>(field))) {
+            if (recorded.empty())
+                recorded = recorded_nanoseconds(*metadata_, units_.size());
+            if (recorded[field] ||
+                (metadata_->num_row_groups() > 0 &&
+                 !int96_fits(pages_, *metadata_, 0, leaf, arrow::TimeUnit::MICRO, SAMPLED_TIMES)))
+                units_[field] = arrow::TimeUnit::NANO;
+        }
+    }
+}
+
+/* Fails if the field's unit would change one of the group's times. */
+Status ParquetFile::CheckTimes(int group, int field)
+{
+    std::vector<int> leaves = Int96Leaves(field);
+    if (leaves.empty())
+        return Status::OK();
+    if (std::lock_guard guard(footer_->lock); footer_->exact_times.contains({group, field}))
+        return Status::OK();
+    for (int leaf : leaves) {
+        if (int96_fits(pages_, *metadata_, group, leaf, units_[field], INT64_MAX))
+            continue;
+        return Status::Invalid(
+            "column ", Field(field)->name(), " has INT96 times ",
+            units_[field] == arrow::TimeUnit::NANO
+                ? "in nanoseconds, which reach from 1678 to 2261, and one outside those years"
+                : "that start in microseconds, and a later one whose nanoseconds would be lost",
+            "; write it as a 64-bit timestamp");
+    }
+    std::lock_guard guard(footer_->lock);
+    footer_->exact_times.emplace(group, field);
+    return Status::OK();
+}
+
 /* ---- Opening ---- */
 
-/* INT96 holds nanoseconds in any year. Arrow has either those, until 2262, or microseconds, which
- * is all that Spark writes. The first values of the file decide. */
-bool ParquetFile::HasInt96Nanoseconds()
+Status ParquetFile::OpenFields(arrow::TimeUnit::type unit)
 {
-    for (int leaf = 0; leaf < metadata_->num_columns() && metadata_->num_row_groups() > 0; leaf++) {
-        if (metadata_->schema()->Column(leaf)->physical_type() != parquet::Type::INT96)
-            continue;
-        auto reader = parquet::ColumnReader::Make(
-            metadata_->schema()->Column(leaf), open_pages(pages_, *metadata_, 0, leaf, {}), pool_);
-        std::vector<parquet::Int96> times(SAMPLED_TIMES);
-        std::vector<int16_t> levels(2 * SAMPLED_TIMES);
-        int64_t count = 0;
-        static_cast<parquet::Int96Reader &>(*reader).ReadBatch(
-            SAMPLED_TIMES, levels.data(), levels.data() + SAMPLED_TIMES, times.data(), &count);
-        for (int64_t i = 0; i < count; i++)
-            if (parquet::DecodeInt96Timestamp(times[i]).nanoseconds % 1000 != 0)
-                return true;
-    }
-    return false;
+    parquet::ArrowReaderProperties arrays(/*use_threads=*/false);
+    arrays.set_pre_buffer(false); /* it would keep all that it has read */
+    arrays.set_coerce_int96_timestamp_unit(unit);
+    auto shown = std::make_unique<parquet::ParquetFileReader>();
+    shown->Open(std::make_unique<OneGroupFile>(this));
+#if ARROW_VERSION_MAJOR >= 23
+    return parquet::arrow::FileReader::Make(pool_, std::move(shown), arrays).Value(&fields_[unit]);
+#else
+    return parquet::arrow::FileReader::Make(pool_, std::move(shown), arrays, &fields_[unit]);
+#endif
 }
 
 Status ParquetFile::OpenFields()
 {
-    parquet::ArrowReaderProperties arrays(/*use_threads=*/false);
-    arrays.set_pre_buffer(false); /* it would keep all that it has read */
-    if (!HasInt96Nanoseconds())
-        arrays.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
-    auto shown = std::make_unique<parquet::ParquetFileReader>();
-    shown->Open(std::make_unique<OneGroupFile>(this));
-#if ARROW_VERSION_MAJOR >= 23
-    return parquet::arrow::FileReader::Make(pool_, std::move(shown), arrays).Value(&fields_);
-#else
-    return parquet::arrow::FileReader::Make(pool_, std::move(shown), arrays, &fields_);
-#endif
+    ARROW_RETURN_NOT_OK(OpenFields(arrow::TimeUnit::MICRO));
+    ChooseTimeUnits();
+    return std::ranges::count(units_, arrow::TimeUnit::NANO) > 0 ? OpenFields(arrow::TimeUnit::NANO)
+                                                                 : Status::OK();
 }
 
 Status ParquetFile::Open(const arrow_request &request, arrow::MemoryPool *pool)
@@ -187,14 +229,13 @@ Status ParquetFile::Open(const arrow_request &request, arrow::MemoryPool *pool)
     ARROW_ASSIGN_OR_RAISE(pages_.bytes, parquet_bytes(request, pool));
     ARROW_ASSIGN_OR_RAISE(pages_.size, pages_.bytes->GetSize());
 
-    std::shared_ptr<Footer> footer = shared_footer(request);
-    footer_ = footer;
-    std::unique_lock guard(footer->lock);
+    footer_ = shared_footer(request);
+    std::unique_lock guard(footer_->lock);
     parquet::ReaderProperties lasting(arrow::system_memory_pool()); /* the footer keeps them */
-    file_ = parquet::ParquetFileReader::Open(pages_.bytes, lasting, footer->metadata);
+    file_ = parquet::ParquetFileReader::Open(pages_.bytes, lasting, footer_->metadata);
     metadata_ = file_->metadata();
     page_bytes_.resize(metadata_->num_columns());
-    if (footer->metadata) {
+    if (footer_->metadata) {
         guard.unlock();
         return OpenFields();
     }
@@ -206,7 +247,7 @@ Status ParquetFile::Open(const arrow_request &request, arrow::MemoryPool *pool)
         std::const_pointer_cast<arrow::KeyValueMetadata>(metadata_->key_value_metadata());
     if (status.IsNotImplemented() && entries && entries->Delete("ARROW:schema").ok())
         status = OpenFields();
-    footer->metadata = status.ok() ? metadata_ : nullptr;
+    footer_->metadata = status.ok() ? metadata_ : nullptr;
     return status;
 }
 
@@ -286,10 +327,11 @@ FieldReaderResult ParquetFile::ReadAny(FieldRows rows)
     bool flat = field.is_leaf() && field.level_info.rep_level == 0;
     auto reader = std::make_unique<AnyReader>();
     reader->pool = pool_;
+    ARROW_RETURN_NOT_OK(CheckTimes(rows.group, rows.field));
     std::lock_guard guard(making_);
     reader->group = group_ = rows.group;
     skip_ = std::make_shared<PageSkip>(PageSkip{flat ? rows.first - 1 : 0, 0});
-    ARROW_RETURN_NOT_OK(fields_->GetColumn(rows.field, &reader->reader));
+    ARROW_RETURN_NOT_OK(fields_[units_[rows.field]]->GetColumn(rows.field, &reader->reader));
     if (rows.first > 0) {
         auto all = static_cast<double>(metadata_->RowGroup(rows.group)->num_rows());
         double at_a_time = DISCARDED_BYTES * all / std::max(Cost(rows).decoded_bytes, all);

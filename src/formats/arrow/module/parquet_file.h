@@ -45,6 +45,8 @@ struct PageSkip {
     int64_t limit = 0, skipped = 0;
 };
 
+struct Footer;
+
 class ParquetFile
 {
   public:
@@ -54,9 +56,14 @@ class ParquetFile
     {
         return *metadata_;
     }
+    /* Its INT96 times are all in microseconds. Field has their real unit. */
     const parquet::arrow::SchemaManifest &manifest() const
     {
-        return fields_->manifest();
+        return fields_[arrow::TimeUnit::MICRO]->manifest();
+    }
+    std::shared_ptr<arrow::Field> Field(int field) const
+    {
+        return fields_[units_[field]]->manifest().schema_fields[field].field;
     }
     arrow::MemoryPool *pool() const
     {
@@ -77,21 +84,25 @@ class ParquetFile
     class OneGroupFile;
 
     Status OpenFields();
-    bool HasInt96Nanoseconds();
+    Status OpenFields(arrow::TimeUnit::type unit);
+    std::vector<int> Int96Leaves(int field) const;
+    void ChooseTimeUnits();
+    Status CheckTimes(int group, int field);
     double PageBytes(const parquet::ColumnChunkMetaData &chunk, int group, int leaf);
 
     arrow::MemoryPool *pool_ = nullptr;
     PageSource pages_;
-    std::shared_ptr<void> footer_;
+    std::shared_ptr<Footer> footer_;
     std::shared_ptr<parquet::FileMetaData> metadata_;
     std::unique_ptr<parquet::ParquetFileReader> file_;
-    std::vector<double> page_bytes_; /* for each leaf; 0 until it has been measured */
+    std::vector<double> page_bytes_;           /* for each leaf; 0 until it has been measured */
+    std::vector<arrow::TimeUnit::type> units_; /* for each field, that of its INT96 times */
 
     /* The library makes the next reader of `fields_` of this group, with this skip. */
     std::mutex making_;
     int group_ = 0;
     std::shared_ptr<PageSkip> skip_;
-    std::unique_ptr<parquet::arrow::FileReader> fields_;
+    std::unique_ptr<parquet::arrow::FileReader> fields_[arrow::TimeUnit::NANO + 1]; /* by unit */
 };
 
 /* ---- Lists of numbers (parquet_vectors.cpp) ---- */
