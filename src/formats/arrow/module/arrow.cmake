@@ -37,8 +37,7 @@ endif()
 # A compiler or a release of Arrow that is too old must cost this reader only, not the build, unless
 # even a warning is to fail that.
 enable_language(CXX)
-file(GLOB arrow_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.cpp)
-list(FILTER arrow_sources EXCLUDE REGEX "/arrow_check.cpp$")
+set(arrow_sources ${CMAKE_CURRENT_LIST_DIR}/UnifiedSource.cpp)
 if(NOT FAROUT_WERROR AND NOT FAROUT_ARROW_CHECKED STREQUAL "${arrow_libraries}")
   try_compile(arrow_works ${PROJECT_BINARY_DIR}/arrow-check
     SOURCES ${CMAKE_CURRENT_LIST_DIR}/arrow_check.cpp ${arrow_sources}
