@@ -267,6 +267,51 @@ def test_int96_that_its_unit_would_change_is_refused(farout, tmp_path, cause):
     assert not (tmp_path / "out.parquet").exists()
 
 
+def test_uuid_and_json_need_no_record_of_arrow(farout, tmp_path):
+    keys = pa.array([bytes([i] * 16) for i in (1, 2, 3)], pa.uuid())
+    table = pa.table({"x": [9.0, 1, 2], "key": keys, "note": pa.array(["{}"] * 3, pa.json_())})
+    pq.write_table(table, tmp_path / "t.parquet", store_schema=False)
+    words = ["detect", tmp_path / "t.parquet", "-k", 1, "-n", 1]
+    found = farout(*words, "--id", "key,note").stdout
+    assert found.endswith(",01010101-0101-0101-0101-010101010101,{}\n")
+    farout(*words, "--emit", "all", "-o", tmp_path / "out.parquet")
+    assert pq.read_table(tmp_path / "out.parquet").select(table.column_names) == table
+
+
+def test_categories_of_polars_are_written_to_parquet(farout, tmp_path):
+    pl = pytest.importorskip("polars")
+    kind = pl.Series(["a category with a long name", None, "b"])
+    frame = pl.DataFrame({"x": [9.0, 1, 2], "kind": kind.cast(pl.Categorical)}).with_columns(
+        level=kind.cast(pl.Enum(kind.drop_nulls())),
+        record=pl.struct("kind"),
+        several=pl.concat_list("kind", "kind"),
+        pair=pl.concat_list("kind", "kind").list.to_array(2),
+    )
+    frame.write_ipc(tmp_path / "t.arrow")
+    out = tmp_path / "out.parquet"
+    farout("detect", tmp_path / "t.arrow", "-k", 1, "-n", 1, "--emit", "inliers", "-o", out)
+    written = pl.read_parquet(out)
+    assert (written.schema, written.rows()) == (frame.schema, frame[1:].rows())
+
+
+def test_a_column_that_parquet_cannot_hold_is_named(farout, tmp_path):
+    table = pa.table(
+        {"x": [9.0, 1], "wait": pa.array([(1, 2, 3)] * 2, pa.month_day_nano_interval())}
+    )
+    with pa.ipc.new_file(tmp_path / "t.arrow", table.schema) as file:
+        file.write(table)
+    words = ["detect", tmp_path / "t.arrow", "-k", 1, "--emit", "all", "-o", tmp_path / "o.parquet"]
+    assert "Parquet has no type for column wait" in farout(*words, status=1).stderr
+
+
+def test_a_column_that_cannot_be_decoded_is_named(farout, tmp_path):
+    path = tmp_path / "t.parquet"
+    table = pa.table({"x": [9.0, 1], "price": [1.25, 7.5]})
+    pq.write_table(table, path, compression="none", write_page_checksum=True)
+    path.write_bytes(path.read_bytes().replace(struct.pack("<d", 7.5), bytes(8), 1))
+    assert "column price: " in farout("detect", path, "-k", 1, status=1).stderr
+
+
 def test_int128_leaves_the_other_columns(farout, tmp_path):
     polars = pytest.importorskip("polars")
     big = polars.Series([2**100, 1, 2], dtype=polars.Int128)

@@ -66,7 +66,8 @@ struct AnyReader final : FieldReader {
     Status Next(int64_t rows, arrow::ArrayVector *columns) override
     {
         std::shared_ptr<arrow::ChunkedArray> chunks;
-        ARROW_RETURN_NOT_OK(reader->NextBatch(rows, &chunks));
+        if (Status status = reader->NextBatch(rows, &chunks); !status.ok())
+            return status.WithMessage("column ", name, ": ", status.message());
         if (!chunks || chunks->length() != rows)
             return Status::Invalid("row group ", group, " does not have the rows that it states");
         if (chunks->num_chunks() > 1)
@@ -84,6 +85,7 @@ struct AnyReader final : FieldReader {
 
     std::unique_ptr<parquet::arrow::ColumnReader> reader;
     arrow::MemoryPool *pool = nullptr;
+    std::string name;
     int group = 0;
 };
 
@@ -204,6 +206,9 @@ Status ParquetFile::OpenFields(arrow::TimeUnit::type unit)
     parquet::ArrowReaderProperties arrays(/*use_threads=*/false);
     arrays.set_pre_buffer(false); /* it would keep all that it has read */
     arrays.set_coerce_int96_timestamp_unit(unit);
+#if ARROW_VERSION_MAJOR >= 21
+    arrays.set_arrow_extensions_enabled(true); /* so that a UUID or JSON stays one */
+#endif
     auto shown = std::make_unique<parquet::ParquetFileReader>();
     shown->Open(std::make_unique<OneGroupFile>(this));
 #if ARROW_VERSION_MAJOR >= 23
@@ -327,6 +332,7 @@ FieldReaderResult ParquetFile::ReadAny(FieldRows rows)
     bool flat = field.is_leaf() && field.level_info.rep_level == 0;
     auto reader = std::make_unique<AnyReader>();
     reader->pool = pool_;
+    reader->name = field.field->name();
     ARROW_RETURN_NOT_OK(CheckTimes(rows.group, rows.field));
     std::lock_guard guard(making_);
     reader->group = group_ = rows.group;

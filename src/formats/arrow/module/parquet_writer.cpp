@@ -10,6 +10,9 @@
 #include <arrow/array/util.h>
 #include <arrow/builder.h>
 #include <arrow/c/bridge.h>
+#include <arrow/compute/cast.h>
+#include <arrow/compute/exec.h>
+#include <arrow/extension_type.h>
 #include <arrow/io/interfaces.h>
 #include <arrow/ipc/reader.h>
 #include <arrow/ipc/writer.h>
@@ -17,6 +20,7 @@
 #include <arrow/util/compression.h>
 #include <arrow/util/config.h>
 #include <arrow/util/thread_pool.h>
+#include <parquet/arrow/schema.h>
 #include <parquet/arrow/writer.h>
 
 #include <utility>
@@ -69,6 +73,8 @@ int64_t logical_bytes(const arrow::Array &array)
         return bytes + list_bytes<arrow::LargeListArray>(array);
     case arrow::Type::FIXED_SIZE_LIST:
         return list_bytes<arrow::FixedSizeListArray>(array);
+    case arrow::Type::EXTENSION:
+        return logical_bytes(*static_cast<const arrow::ExtensionArray &>(array).storage());
     case arrow::Type::STRUCT:
         for (const auto &field : static_cast<const arrow::StructArray &>(array).fields())
             bytes += logical_bytes(*field);
@@ -99,6 +105,47 @@ bool lacks_builder(const arrow::DataType &type)
 bool has_narrow_indices(const arrow::DataType &type)
 {
     return type.id() == arrow::Type::DICTIONARY && type.byte_width() < 4;
+}
+
+/* The library cannot write a dictionary of views, which is what a category of Polars is. It gets
+ * plain strings for its values. */
+std::shared_ptr<arrow::Field> writable(const std::shared_ptr<arrow::Field> &field)
+{
+    const arrow::DataType &type = *field->type();
+    arrow::FieldVector inner = type.fields();
+    std::ranges::transform(inner, inner.begin(), writable);
+    switch (type.id()) {
+    case arrow::Type::DICTIONARY: {
+        const auto &codes = static_cast<const arrow::DictionaryType &>(type);
+        if (!is_view(*codes.value_type()))
+            return field;
+        auto values = codes.value_type()->name() == "utf8_view" ? arrow::utf8() : arrow::binary();
+        return field->WithType(arrow::dictionary(codes.index_type(), values, codes.ordered()));
+    }
+    case arrow::Type::STRUCT:
+        return field->WithType(arrow::struct_(inner));
+    case arrow::Type::LIST:
+        return field->WithType(arrow::list(inner[0]));
+    case arrow::Type::LARGE_LIST:
+        return field->WithType(arrow::large_list(inner[0]));
+    case arrow::Type::FIXED_SIZE_LIST:
+        return field->WithType(arrow::fixed_size_list(
+            inner[0], static_cast<const arrow::FixedSizeListType &>(type).list_size()));
+    default:
+        return field;
+    }
+}
+
+/* The library's own message does not name the column. */
+Status check_type(const std::shared_ptr<arrow::Field> &field,
+                  const parquet::WriterProperties &properties)
+{
+    arrow::Schema alone({field});
+    std::shared_ptr<parquet::SchemaDescriptor> unused;
+    if (parquet::arrow::ToParquetSchema(&alone, properties, &unused).IsNotImplemented())
+        return Status::Invalid("Parquet has no type for column ", field->name(), ", which is ",
+                               field->type()->ToString());
+    return Status::OK();
 }
 
 class StdioStream final : public arrow::io::OutputStream
@@ -159,8 +206,10 @@ struct parquet_writer {
 
     Status Create(ArrowSchema *type)
     {
-        ARROW_ASSIGN_OR_RAISE(schema_, arrow::ImportSchema(type));
-        const arrow::FieldVector &fields = schema_->fields();
+        ARROW_ASSIGN_OR_RAISE(given_, arrow::ImportSchema(type));
+        arrow::FieldVector fields = given_->fields();
+        std::ranges::transform(fields, fields.begin(), writable);
+        schema_ = arrow::schema(fields, given_->metadata());
         columns_.resize(fields.size());
 
         parquet::WriterProperties::Builder pages;
@@ -171,20 +220,24 @@ struct parquet_writer {
         for (const auto &field : fields)
             if (arrow::is_floating(field->type()->id()))
                 pages.disable_dictionary(field->name());
+        auto properties = pages.build();
+        for (const auto &field : fields)
+            ARROW_RETURN_NOT_OK(check_type(field, *properties));
         ARROW_ASSIGN_OR_RAISE(
             encoders_, arrow::internal::ThreadPool::Make(static_cast<int>(request_.threads)));
         parquet::ArrowWriterProperties::Builder arrays;
         auto types =
             arrays.store_schema()->set_use_threads(true)->set_executor(encoders_.get())->build();
-        return parquet::arrow::FileWriter::Open(*schema_, &pool_, output_, pages.build(), types)
+        return parquet::arrow::FileWriter::Open(*schema_, &pool_, output_, properties, types)
             .Value(&file_);
     }
 
     Status Append(ArrowArray *array, const uint8_t *keep)
     {
-        ARROW_ASSIGN_OR_RAISE(Batch batch, arrow::ImportRecordBatch(array, schema_));
+        ARROW_ASSIGN_OR_RAISE(Batch batch, arrow::ImportRecordBatch(array, given_));
         arrow::ArrayVector columns = batch->columns();
         ARROW_RETURN_NOT_OK(for_each(request_, columns.size(), [&](size_t c) {
+            ARROW_RETURN_NOT_OK(Convert(&columns[c], schema_->fields()[c]->type()));
             return Select(*columns[c], keep).Value(&columns[c]);
         }));
         for (int64_t first = 0, rows = columns[0]->length(); first < rows;) {
@@ -219,6 +272,15 @@ struct parquet_writer {
     }
 
   private:
+    Status Convert(Column *column, const std::shared_ptr<arrow::DataType> &type)
+    {
+        if ((*column)->type()->Equals(type))
+            return Status::OK();
+        arrow::compute::ExecContext context(&pool_);
+        return arrow::compute::Cast(**column, type, arrow::compute::CastOptions::Safe(), &context)
+            .Value(column);
+    }
+
     /* Joining slices of views would keep all of their text, once for each slice. */
     arrow::Result<Column> SelectViews(const arrow::Array &column, const uint8_t *keep)
     {
@@ -392,7 +454,7 @@ struct parquet_writer {
     arrow_request request_;
     CallerPool pool_; /* before all that takes buffers from it */
     std::shared_ptr<StdioStream> output_;
-    std::shared_ptr<arrow::Schema> schema_;
+    std::shared_ptr<arrow::Schema> given_, schema_;         /* of the batches, and of the file */
     std::shared_ptr<arrow::internal::ThreadPool> encoders_; /* its threads start when needed */
     std::unique_ptr<parquet::arrow::FileWriter> file_;
 
