@@ -79,7 +79,8 @@ farout_status farout_job_start(struct job *job, const farout_options *options, f
         .for_people = options->output.top_column || options->output.report,
         .describing = options->output.report,
         .unscaled = depends_on_units(options),
-        .min_score_given = options->outliers.selection == SELECT_MIN_SCORE,
+        .min_score_given = options->outliers.selection == SELECT_MIN_SCORE &&
+                           options->neighbors.score != SCORE_LOF,
         .lenses = options->clustering.lens,
     };
     FAROUT_TRY(farout_budget_new(memory, &job->budget, error));

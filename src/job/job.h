@@ -42,7 +42,7 @@ struct job {
     bool describing;      /* the gaps in its ids will be reported */
     bool storing;         /* it will be written as a store */
     bool unscaled;        /* --scale auto means none, as when a distance is given in its units */
-    bool min_score_given; /* scores will be compared with a number that the user chose */
+    bool min_score_given; /* distances will be compared with a number that the user chose */
     bool given_ids_only;  /* identifiers and times that are left out are not shown */
     const char *lenses;   /* Mapper's, which may name columns; NULL when not given */
 

@@ -35,6 +35,16 @@ def test_neighbors_and_scores(farout, steps):
     assert farout("score", steps, "-k", 1).stdout == "row,score\n0,1\n1,1\n2,2\n3,7.5\n"
 
 
+def test_a_limit_on_lof_needs_no_scale(farout):
+    table = np.random.default_rng(1).standard_normal((60, 2)) * [1, 1000]
+    np.savetxt("mixed.csv", table, delimiter=",", header="metres,grams", comments="")
+    top = farout("detect", "mixed.csv", "--score", "lof", "-n", 4)
+    assert "scaled the columns" in top.stderr
+    *above, last = top.stdout.splitlines()
+    limited = farout("detect", "mixed.csv", "--score", "lof", "--min-score", last.split(",")[2])
+    assert limited.stdout.splitlines() == above
+
+
 def test_ids_come_from_both_tables(farout, parts):
     assert farout("neighbors", *parts).stdout == (
         "row,rank,neighbor,distance,part,neighbor_part\n0,1,1,0.5,'=odd,nut\n2,1,0,1,tack,bolt\n"
