@@ -106,7 +106,12 @@ class Source:
             table, "polars", "DataFrame"
         )
         self.rows = len(table) if in_memory else None  # len would run a query once more
-        reader = pa.RecordBatchReader.from_stream(table)
+        try:
+            reader = pa.RecordBatchReader.from_stream(table)
+        except pa.ArrowInvalid:
+            if is_instance(table, "polars", "DataFrame"):
+                refuse_int128(table)
+            raise
         fields = list(reader.schema)
         self.types = {field.name or str(place): field.type for place, field in enumerate(fields)}
         if not any(pa.types.is_nested(field.type) for field in fields):
@@ -148,6 +153,13 @@ class Source:
             "input", "input_callback", callback, None, code, *shape, needs=callback
         )
         return None
+
+
+def refuse_int128(frame: Any) -> None:
+    for name, kind in frame.schema.items():
+        if "Int128" in str(kind):
+            message = f"column {name} is {kind}, which Arrow cannot hold; cast it or drop it"
+            raise DataError(message) from None
 
 
 def array_of(data: Any) -> NDArray[Any]:

@@ -95,6 +95,13 @@ def test_a_stream_keeps_every_type(batch_rows):
     assert pq.read_table("out.parquet").to_pylist() == pq.read_table("expected.parquet").to_pylist()
 
 
+def test_a_column_of_int128_is_named():
+    pl = pytest.importorskip("polars")
+    frame = pl.DataFrame({"x": [9.0, 1], "total": pl.Series([1, 2], dtype=pl.Int128)})
+    with pytest.raises(farout.DataError, match="column total is Int128"):
+        farout.detect(frame, k=1)
+
+
 def test_a_stream_of_views_runs_and_unions():
     notes = [f"a note that is too long to lie in its view, {i}" for i in range(30)]
     kinds, numbers = pa.array(np.arange(30) % 2, pa.int8()), pa.array(range(30))
