@@ -148,6 +148,11 @@ Status check_type(const std::shared_ptr<arrow::Field> &field,
     return Status::OK();
 }
 
+} // namespace
+
+namespace farout
+{
+
 class StdioStream final : public arrow::io::OutputStream
 {
   public:
@@ -190,7 +195,7 @@ struct PendingColumn {
     Column dictionaries; /* no rows, but all of their dictionaries, if those have narrow indices */
 };
 
-} // namespace
+} // namespace farout
 
 struct parquet_writer {
     parquet_writer(const arrow_request &request, FILE *stream)
