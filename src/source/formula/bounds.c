@@ -16,7 +16,8 @@ static struct bounds bounds_of_term(const struct term *term, const struct rows *
 {
     struct bounds bounds = {NAN, NAN};
     if (term->operation == OP_CONSTANT) {
-        bounds = (struct bounds){term->value, term->value};
+        double rounded = round_to_float32(term->value);
+        bounds = (struct bounds){fmin(term->value, rounded), fmax(term->value, rounded)};
     } else if (term->operation == OP_COLUMN && !is_derived(rows->source, term->column)) {
         bounds = rows->bounds_of(rows->context, term->column);
     } else if (term->operation == OP_NEGATE) {

@@ -32,23 +32,12 @@ struct text farout_peek_bare(struct parser *parser, bool in_list)
 
 /* ---- Terms ---- */
 
-/* A float32 column holds 0.1 as it rounds in that type, and should still equal it. */
-static void round_like(const struct parser *parser, struct term *constant, const struct term *other)
-{
-    const struct source_column *column = column_of(parser, other);
-    if (constant->operation == OP_CONSTANT && column && column->type == VALUE_FLOAT32 &&
-        fabs(constant->value) <= FLT_MAX)
-        constant->value = (float)constant->value;
-}
-
 struct term *farout_compare_numbers(struct parser *parser, const struct comparison *comparison,
                                     struct term *right)
 {
     struct term *left = comparison->left;
     if (left->operation == OP_CONSTANT && right->operation == OP_CONSTANT)
         return farout_parse_fail(parser, "a comparison " USES_NO_COLUMN);
-    round_like(parser, right, left);
-    round_like(parser, left, right);
     left->takes_words = comparison->column && !is_ordering(comparison->outcomes);
     return add(parser, (struct term){OP_COMPARE, left, right, .outcomes = comparison->outcomes});
 }

@@ -122,6 +122,34 @@ static double compare_numbers(const struct term *term, double left, double right
     return isnan(left) || isnan(right) ? NAN : outcome(term, (left < right), (left > right));
 }
 
+/* The files of a table may differ in a column's type, and a reader may widen the declared one. */
+static bool is_float32(const struct term *term, const struct formula_row *row)
+{
+    if (term->operation != OP_COLUMN || is_derived(row->source, term->column))
+        return false;
+    struct numbers numbers = row->cells[term->column].numbers;
+    if (numbers.first && numbers.type != VALUE_FLOAT64)
+        return numbers.type == VALUE_FLOAT32;
+    return row->source->columns[term->column].type == VALUE_FLOAT32;
+}
+
+/* Whether `value`, which is that of `other`, is a constant as float32 holds it. */
+static bool holds_constant(const struct term *other, double value, const struct term *constant,
+                           const struct formula_row *row)
+{
+    return constant->operation == OP_CONSTANT && value == round_to_float32(constant->value) &&
+           is_float32(other, row);
+}
+
+static double compare_terms(const struct term *term, double left, double right,
+                            const struct formula_row *row)
+{
+    if (holds_constant(term->left, left, term->right, row) ||
+        holds_constant(term->right, right, term->left, row))
+        return outcome(term, false, false);
+    return compare_numbers(term, left, right);
+}
+
 static double compare_texts(const struct term *term, struct text left, struct text right)
 {
     if (is_ordering(term->outcomes) && (left.length == 0 || right.length == 0))
@@ -197,8 +225,6 @@ static double calculate(const struct term *term, double x, double y)
         return fabs(x);
     case OP_HYPOT:
         return portable_hypot(x, y);
-    case OP_COMPARE:
-        return compare_numbers(term, x, y);
     case OP_MISSING:
         return isnan(x);
     default:
@@ -223,6 +249,8 @@ static double value_of(const struct term *term, struct formula_row *row)
         break;
     }
     double x = value_of(term->left, row);
+    if (term->operation == OP_COMPARE)
+        return compare_terms(term, x, value_of(term->right, row), row);
     double value = calculate(term, x, term->right ? value_of(term->right, row) : 0);
     return isfinite(value) ? value : NAN;
 }

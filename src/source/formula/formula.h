@@ -4,6 +4,9 @@
 
 #include "source/state.h"
 
+#include <float.h>
+#include <math.h>
+
 /* Every term has a float64 value, which is NaN for a gap. True is 1 and false is 0. */
 enum operation {
     OP_CONSTANT,
@@ -37,6 +40,12 @@ enum { LESS = 1, EQUAL = 2, GREATER = 4 };
 static inline bool is_ordering(unsigned outcomes)
 {
     return outcomes != EQUAL && outcomes != (LESS | GREATER);
+}
+
+/* A float32 column holds 0.1 as it rounds in that type, and should still equal it. */
+static inline double round_to_float32(double constant)
+{
+    return fabs(constant) <= FLT_MAX ? (float)constant : constant;
 }
 
 struct term {

@@ -69,6 +69,15 @@ def test_widened_types(farout, emitted, rows):
     assert lake.stdout.count("\n") == 5
 
 
+@pytest.mark.parametrize("types", [("float32", "float64"), ("float64", "float32")])
+def test_a_constant_is_compared_in_each_file_s_type(farout, rows, types):
+    parts = [rows(2 * i, 2, p=pa.array([0.1, 0.1], kind)) for i, kind in enumerate(types)]
+    save(*parts, rows(4, 2, p=[0.1000000001, 0.1000000001]), rows(6, 2, p=[2**24, 2**24]))
+    for condition, passing in [("0.1 == p", "0123"), ("p > 0.1 and p != 16777217", "4567")]:
+        lines = farout("score", "lake", "-k", 1, "--columns", "x", "--where", condition).stdout
+        assert [line[0] for line in lines.split()[1:]] == list(passing)
+
+
 def test_integers_that_float64_would_round_keep_their_digits(emitted, rows):
     save(rows(0, 2, key=[2**60 + 1, 1]), rows(2, 2, key=[0.5, 2.0], more=[1, 2]))
     written = emitted("lake", "--columns", "x,y")
