@@ -47,6 +47,7 @@ struct cells {
     /* For WANT_TEXTS: one for each row, empty when missing. A numeric column may leave this NULL
      * and fill `numbers` in its own type, from which the text is then made exactly. */
     const struct text *texts;
+    bool are_decimals; /* `texts` has their exact digits, which `numbers` may have rounded */
 
     /* NULL, or a byte for each row that is nonzero where the value is missing. */
     const uint8_t *missing;

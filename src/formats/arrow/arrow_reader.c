@@ -125,7 +125,8 @@ static farout_status decode_leaf(struct arrow_reader *self, const struct arrow_f
     bool numeric = is_numeric(self->schema.columns[column].type);
     if (numeric)
         FAROUT_TRY(decode_numbers(self, field, array, selection, cells, error));
-    if ((self->wanted[column] & WANT_TEXTS) && (!numeric || field->kind == KIND_DECIMAL))
+    cells->are_decimals = field->kind == KIND_DECIMAL;
+    if ((self->wanted[column] & WANT_TEXTS) && (!numeric || cells->are_decimals))
         return decode_texts(self, field, array, selection, cells, error);
     return FAROUT_OK;
 }

@@ -126,6 +126,9 @@ static farout_status put_batch(void *context, const struct input_batch *batch, f
 static farout_status write_cells(struct parquet_output *output, farout_error *error)
 {
     FAROUT_TRY(farout_emitter_infer_types(output->emitter, error));
+    for (size_t j = 0; j < output->emitter->width; j++)
+        if (output->emitter->columns[j].has_long_decimal)
+            output->emitter->columns[j].type = VALUE_TEXT;
     struct ArrowSchema schema, whole;
     FAROUT_TRY(farout_arrow_builder_start(&output->builder, output->emitter, &schema, error));
     FAROUT_TRY(farout_added_schema(output->emitter, &schema, &whole, error));

@@ -6,6 +6,7 @@
 #include "formats/batch_builder.h"
 #include "result/emit/emitter.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -158,6 +159,18 @@ static size_t count_characters(struct text text)
     return text.length - continuations;
 }
 
+/* Those from the first to the last that is not 0. */
+static size_t count_significant_digits(struct text number)
+{
+    size_t digits = 0, significant = 0;
+    for (size_t i = 0; i < number.length; i++) {
+        bool nonzero = number.bytes[i] > '0' && number.bytes[i] <= '9';
+        digits += nonzero || (digits > 0 && number.bytes[i] == '0');
+        significant = nonzero ? digits : significant;
+    }
+    return significant;
+}
+
 static farout_status infer_column(struct emitter *emitter, const struct input_batch *batch,
                                   struct emitted_column *column, farout_error *error)
 {
@@ -177,6 +190,8 @@ static farout_status infer_column(struct emitter *emitter, const struct input_ba
         column->has_gaps |= isnan(value);
         column->has_negatives |= value < 0;
         column->has_huge |= fabs(value) >= LARGEST_EXACT;
+        if (cells->texts && cells->are_decimals)
+            column->has_long_decimal |= count_significant_digits(cells->texts[i]) > DBL_DIG;
         if (!cells->texts || cells->texts[i].length <= column->longest)
             continue;
         struct text text;

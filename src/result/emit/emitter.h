@@ -19,6 +19,7 @@ struct emitted_column {
     bool has_gaps, has_negatives;
     bool has_huge;         /* whole numbers that float64 would round */
     bool has_huge_integer; /* one of those is an integer in its file */
+    bool has_long_decimal; /* a decimal whose digits float64 may not give back */
     bool typed;            /* whether `type` has been set */
 };
 

@@ -85,6 +85,15 @@ def test_integers_that_float64_would_round_keep_their_digits(emitted, rows):
     assert written["more"].to_pylist() == [None, None, 1, 2]
 
 
+def test_decimals_keep_their_digits_where_another_column_has_no_common_type(emitted, rows):
+    long, short = Decimal("1234567890.1234567"), Decimal("0.00125000000000000000")
+    decimals = {"long": [long, None], "short": [short, -short]}
+    save(rows(0, 2, key=["a", "b"], **decimals), rows(2, 2, key=[1, 2], **decimals))
+    written = emitted("lake", "--columns", "x,y")
+    assert written["long"].to_pylist() == [str(long), None] * 2
+    assert written["short"].to_pylist() == [0.00125, -0.00125] * 2
+
+
 def test_lists_of_other_lengths_are_no_vector(farout, emitted, rows):
     save(rows(0, 2, v=[[1.0, 2], [3, 4]]), rows(2, 2, v=[[1.0, 2, 3], [4, 5, 6]]))
     notices = farout("detect", "lake", "-k", 1).stderr
