@@ -80,7 +80,7 @@ def few_components(flat):
 def test_the_cpu_filters_by_the_first_components(backend, monkeypatch, flat):
     monkeypatch.setenv("FAROUT_FILTER", "int8")
     expected = few_components(flat)
-    answer = backend.run("neighbors", expected.table, k=2)
+    answer = backend.run("neighbors", expected.table, k=2, threads=1)
     expected.check(answer, 2)
     if "amx" not in answer.stats["device"]:  # whose tile is too quick for this prefix to pay
         assert ("64 components" in answer.stats["device"]) == backend.is_cpu

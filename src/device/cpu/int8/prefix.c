@@ -9,7 +9,7 @@
 enum {
     MOST_DEPTH = 2048,
     MOST_COMPONENTS = 512,
-    ROWS_PER_COLUMN = 32, /* with fewer, finding the axes would cost much of what they save */
+    ROWS_PER_COLUMN = 32, /* with fewer, the working space would be much of the block's */
     SAMPLE_PER_COLUMN = 16,
     TRIAL_ROWS = 256,
     PLACES_PER_TASK = 1024
@@ -17,14 +17,24 @@ enum {
 
 #define LEAST_SAVING 0.15
 
+/* One thread makes the axes orthonormal, in a time that grows as the square of their count. With
+ * this many rows, that is at most about an eighth of what all the threads take for the join. */
+static bool repays_axes(const struct int8_cpu *cpu, size_t rows, size_t count)
+{
+    double speed = (double)(cpu->kernels->lone_pair_cost * cpu->base.job->threads);
+    return (double)rows >= (double)count * sqrt(speed / 2);
+}
+
 void farout_int8_lay_out_prefix(struct int8_cpu *cpu, struct arena *arena, size_t rows)
 {
     struct components *components = &cpu->components;
     size_t depth = cpu->depth;
     *components = (struct components){0};
-    if (depth <= DEPTH_STEP || depth > MOST_DEPTH || rows < ROWS_PER_COLUMN * depth)
+    size_t count = min_size(depth * 2 / 3 / DEPTH_STEP * DEPTH_STEP, MOST_COMPONENTS);
+    if (count == 0 || depth > MOST_DEPTH || rows < ROWS_PER_COLUMN * depth ||
+        !repays_axes(cpu, rows, count))
         return;
-    components->count = min_size(depth * 2 / 3 / DEPTH_STEP * DEPTH_STEP, MOST_COMPONENTS);
+    components->count = count;
     components->sample_rows = min_size(SAMPLE_PER_COLUMN * depth, rows / 8);
     ARENA_TAKE(arena, components->sample, components->sample_rows * depth);
     ARENA_TAKE(arena, components->moments, depth * depth);
