@@ -113,7 +113,7 @@ static farout_status sort_by_digit(struct sorter *sorter, int shift, farout_erro
     return FAROUT_OK;
 }
 
-static farout_status file_keys(void *context, size_t task, size_t worker, farout_error *error)
+static farout_status index_keys(void *context, size_t task, size_t worker, farout_error *error)
 {
     (void)worker, (void)error;
     const struct sorter *sorter = context;
@@ -129,7 +129,7 @@ static farout_status sort_by_index(struct sorter *sorter, size_t rows, farout_er
 {
     const size_t *places = memset(sorter->spare, 0, rows * sizeof *places);
     FAROUT_TRY(farout_workers_run(sorter->job->workers,
-                                  divide_up(sorter->buffer.count, KEYS_PER_CHECK), file_keys,
+                                  divide_up(sorter->buffer.count, KEYS_PER_CHECK), index_keys,
                                   sorter, error));
     for (size_t row = 0, i = 0; row < rows; row++)
         if (places[row] > 0)

@@ -5,9 +5,8 @@
 
 enum { ITERATIONS = 6, LANES = 16 };
 
-#define RIDGE                                                                                      \
-    1e-3F /* of the mean variance; it keeps the axes independent when the rows are not             \
-           */
+/* A share of the mean variance, added to keep the axes independent when the rows are not. */
+#define RIDGE 1e-3F
 #define MOST_NORM_SQUARE 1.01
 
 static void multiply_rows(void *context, size_t first, size_t end, struct int8_scratch *scratch)
@@ -136,11 +135,10 @@ farout_status farout_int8_mix_components(struct int8_cpu *cpu, size_t count, boo
     const struct components *components = &cpu->components;
     fill_randomly(components->moments, count * count);
     FAROUT_TRY(replace_vectors(cpu, components->moments, components->vectors, count, count, error));
-    orthonormalize(components->vectors, count,
-                   cpu->depth); /* once leaves the rounding of a poor mix */
+    /* A random mix can be nearly dependent, and then one pass leaves large rounding errors. */
+    orthonormalize(components->vectors, count, cpu->depth);
 
-    /* Rounding the scaled entries adds less than 2^-24 times the root of their count to the norm.
-     */
+    /* Rounding the scaled entries adds less than 2^-24 sqrt(their count) to the norm. */
     double square = norm_square(components->vectors, count, cpu->depth);
     write_axes(cpu, count, (1 - 0x1p-16) / sqrt(square));
     *usable = square < MOST_NORM_SQUARE;
