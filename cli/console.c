@@ -21,6 +21,8 @@ static struct {
     char phase[64];
     double phase_start;       /* when the phase was first seen */
     int64_t first_done, done; /* its progress then, and now */
+    double seconds_left; /* for the whole run; negative if unknown */
+    bool at_least;
 } console;
 
 struct phrase {
@@ -65,9 +67,9 @@ static void describe(char *line, size_t size, const char *unit, int64_t total, d
         length += snprintf(line + length, size - length, ": %s", amount(done, unit).text);
     if (rate > 0)
         length += snprintf(line + length, size - length, ", %s/s", amount(rate, unit).text);
-    if (rate > 0 && total)
-        snprintf(line + length, size - length, ", %s left",
-                 duration(((double)total - done) / rate).text);
+    if (console.seconds_left >= 0)
+        snprintf(line + length, size - length, ", %s%s left", console.at_least ? "at least " : "",
+                 duration(console.seconds_left).text);
 }
 
 static void show(const char *line, double now)
@@ -103,6 +105,13 @@ static void on_progress(void *context, const char *phase, const char *unit, int6
     }
 }
 
+static void on_time_left(void *context, double seconds, int at_least)
+{
+    (void)context;
+    console.seconds_left = seconds;
+    console.at_least = at_least;
+}
+
 static void on_notice(void *context, const char *text)
 {
     (void)context;
@@ -116,6 +125,7 @@ void farout_console_attach(farout_options *options)
     console.log_interval = FIRST_LOG_INTERVAL;
     console.next_show = farout_clock() + (console.terminal ? TERMINAL_DELAY : FIRST_LOG_INTERVAL);
     farout_options_on_progress(options, on_progress, NULL);
+    farout_options_on_time_left(options, on_time_left, NULL);
     farout_options_on_notice(options, on_notice, NULL);
 }
 

@@ -74,6 +74,10 @@ FAROUT_API farout_status farout_options_set(farout_options *options, const char 
  * `unit` (such as "rows" or "bytes"); `total` is 0 when unknown. */
 typedef void farout_progress_fn(void *context, const char *phase, const char *unit, int64_t done,
                                 int64_t total);
+/* Comes just before each call of the progress callback, with an estimate of the seconds left for
+ * the whole run; negative while there is none. `at_least` is nonzero if work of unknown length, such
+ * as a search that has not started, will take more. */
+typedef void farout_time_left_fn(void *context, double seconds, int at_least);
 /* Something the user should know, such as a column that was left out. */
 typedef void farout_notice_fn(void *context, const char *text);
 /* Polled many times a second. Once it returns nonzero the run ends with FAROUT_CANCELLED. */
@@ -81,6 +85,8 @@ typedef int farout_cancel_fn(void *context);
 
 FAROUT_API void farout_options_on_progress(farout_options *options, farout_progress_fn *callback,
                                            void *context);
+FAROUT_API void farout_options_on_time_left(farout_options *options, farout_time_left_fn *callback,
+                                            void *context);
 FAROUT_API void farout_options_on_notice(farout_options *options, farout_notice_fn *callback,
                                          void *context);
 FAROUT_API void farout_options_on_cancel(farout_options *options, farout_cancel_fn *callback,

@@ -7,7 +7,7 @@ import os
 import tempfile
 import weakref
 from collections.abc import Callable
-from ctypes import CFUNCTYPE, c_char_p, c_int, c_int64, c_size_t, c_void_p
+from ctypes import CFUNCTYPE, c_char_p, c_double, c_int, c_int64, c_size_t, c_void_p
 from typing import Any
 
 from ._errors import BY_STATUS, Error
@@ -16,6 +16,7 @@ from ._places import distant_pyarrow, native_folder
 ERROR_BYTES = 1024
 
 ProgressFn = CFUNCTYPE(None, c_void_p, c_char_p, c_char_p, c_int64, c_int64)
+TimeLeftFn = CFUNCTYPE(None, c_void_p, c_double, c_int)
 NoticeFn = CFUNCTYPE(None, c_void_p, c_char_p)
 ReadFn = CFUNCTYPE(c_int, c_void_p, c_int64, c_int64, c_void_p)
 ArrowFn = CFUNCTYPE(c_int, c_void_p, c_void_p)
@@ -56,6 +57,7 @@ _PLAIN: dict[str, list[Any]] = {
     "devices": [None, DeviceFn, _ANY],
     "flag_is_set": [c_int, _ANY],
     "options_on_progress": [None, _ANY, ProgressFn, _ANY],
+    "options_on_time_left": [None, _ANY, TimeLeftFn, _ANY],
     "options_on_notice": [None, _ANY, NoticeFn, _ANY],
     "options_on_cancel": [None, _ANY, _ANY, _ANY],
     "index_device": [_TEXT, _ANY],

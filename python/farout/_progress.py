@@ -34,6 +34,10 @@ class Console:
         self.silence = FIRST_SHOWN
         self.width = 0
         self.phase, self.start, self.first_done = "", 0.0, 0
+        self.left = ""
+
+    def time_left(self, seconds: float, at_least: int) -> None:
+        self.left = f", {'at least ' * at_least}{duration(seconds)} left" if seconds >= 0 else ""
 
     def progress(self, phase: str, unit: str, done: int, total: int) -> None:
         now = time.monotonic()
@@ -44,8 +48,7 @@ class Console:
         line = f"farout: {phase}: {f'{done / total:.0%}' if total else amount(done, unit)}"
         if done > self.first_done:
             rate = (done - self.first_done) / (now - self.start)
-            line += f", {amount(rate, unit)}/s"
-            line += f", {duration((total - done) / rate)} left" if total else ""
+            line += f", {amount(rate, unit)}/s{self.left}"
         if "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty()):
             write(f"\r{line:<{self.width}}")
             self.width = len(line)

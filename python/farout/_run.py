@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from ._inputs import Source
-from ._library import NoticeFn, ProgressFn, call, decode, function
+from ._library import NoticeFn, ProgressFn, TimeLeftFn, call, decode, function
 from ._options import make_options
 from ._progress import Console
 
@@ -37,9 +37,12 @@ class Runner:
 
         put = self.events.put  # the callbacks must not refer to self, which would never be freed
         progress = ProgressFn(lambda _, *state: put(("progress", *state)))
+        time_left = TimeLeftFn(lambda _, *state: put(("time left", b"", *state)))
         notice = NoticeFn(lambda _, text: put(("notice", text)))
-        self.options = make_options(values, needs=(progress, notice, self.stop, reference))
+        needs = progress, time_left, notice, self.stop, reference
+        self.options = make_options(values, needs=needs)
         function("options_on_progress")(self.options, progress, None)
+        function("options_on_time_left")(self.options, time_left, None)
         function("options_on_notice")(self.options, notice, None)
         function("options_on_cancel")(
             self.options, function("flag_is_set"), ctypes.byref(self.stop)
@@ -93,5 +96,7 @@ class Runner:
             self.notices.append(decode(text))
             if self.hints and not self.quiet:
                 console.notice(decode(text))
+        elif kind == "time left":
+            console.time_left(*rest)
         elif self.on_progress or not self.quiet:
             (self.on_progress or console.progress)(decode(text), decode(rest[0]), *rest[1:])

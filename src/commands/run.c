@@ -194,6 +194,8 @@ static farout_status take_steps(struct run *run, farout_error *error)
     struct run_stats *stats = &run->stats;
     double start = farout_clock();
     FAROUT_TRY(farout_run_start_job(command, &run->options, run->job, error));
+    if (!command->search)
+        farout_monitor_expect_end(run->job->monitor);
     FAROUT_TRY((command->open ? command->open : farout_run_open)(run, error));
     if (!command->search)
         return command->write(run, error);
@@ -201,6 +203,7 @@ static farout_status take_steps(struct run *run, farout_error *error)
     stats->prepare_seconds = farout_clock() - start;
 
     FAROUT_TRY(farout_tables_attempt(run->tables, attempt_search, run, error));
+    farout_monitor_expect_end(run->job->monitor);
     bool done = false;
     if (run->job->comm)
         FAROUT_TRY(end_shared_work(run, &done, error));

@@ -85,6 +85,13 @@ void farout_options_on_progress(farout_options *options, farout_progress_fn *cal
     options->callbacks.progress_context = context;
 }
 
+void farout_options_on_time_left(farout_options *options, farout_time_left_fn *callback,
+                                 void *context)
+{
+    options->callbacks.time_left = callback;
+    options->callbacks.time_left_context = context;
+}
+
 void farout_options_on_notice(farout_options *options, farout_notice_fn *callback, void *context)
 {
     options->callbacks.notice = callback;

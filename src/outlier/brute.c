@@ -112,6 +112,7 @@ static farout_status score_all(struct brute *brute, farout_error *error)
     stats->candidates = shape->rows;
     stats->blocks = (int64_t)divide_up((size_t)request->shape.positions, brute->block_capacity);
     farout_monitor_phase(job->monitor, "scoring every row", "rows", shape->rows);
+    farout_monitor_expect(job->monitor, 0, false);
     for (size_t next = 0; next < (size_t)shape->positions;) {
         FAROUT_TRY(fill_batch(brute, &next, error));
         FAROUT_TRY(score_batch(brute, error));

@@ -83,6 +83,7 @@ farout_status farout_result_write(const farout_result *result, const struct writ
     struct destination destination = {
         .stream = stream, .name = name, .raw_text = result->raw_text, .job = &result->job};
     FAROUT_TRY(farout_monitor_new(callbacks, &destination.monitor, error));
+    farout_monitor_expect_end(destination.monitor);
     farout_status status =
         (writer->layout ? write_entries : write_whole)(result, writer, &destination, error);
     farout_monitor_free(destination.monitor);

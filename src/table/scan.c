@@ -90,8 +90,12 @@ farout_status farout_scan_range(struct table *table, struct range range,
     if (scan.block_rows > LEAF_ROWS)
         scan.block_rows -= scan.block_rows % LEAF_ROWS;
 
-    if (visitor->phase)
+    if (visitor->phase) {
+        /* A search follows, which reads the table once if it fits in memory, and otherwise twice. */
+        double table_bytes = (double)range_length(range) * (double)(table->used_count * sizeof(float));
         farout_monitor_phase(job->monitor, visitor->phase, "rows", range_length(range));
+        farout_monitor_expect(job->monitor, table_bytes < (double)farout_budget_limit(job->budget) ? 1 : 2, true);
+    }
     farout_status status =
         farout_scan_saver_open(&scan.saver, table, range, visitor, &scan.first_chunk, error);
     struct range unread =
