@@ -1,8 +1,9 @@
 /* Screens a block and tightens queries, as sequences of a GPU's steps. */
 #include "device/gpu/gpu.h"
 
-/* A suspect counts neighbours in its nearest cells, at most one in this many of all the cells. */
-enum { SCREEN_DIVISOR = 64 };
+/* A suspect counts neighbours in its nearest cells: one in SCREEN_DIVISOR of all the cells. A small
+ * block has few cells, and then it takes SCREEN_CELLS of them, but no more than a quarter. */
+enum { SCREEN_DIVISOR = 64, SCREEN_CELLS = 16 };
 
 /* The rounds of device/route.h, over at most `allowed` cells. */
 static farout_status run_rounds(struct gpu *gpu, const struct query_batch *batch, size_t allowed,
@@ -35,7 +36,8 @@ static farout_status count_in_own_cell(struct gpu *gpu, const struct goal *goal,
 static farout_status count_in_nearest_cells(struct gpu *gpu, const struct goal *goal,
                                             farout_error *error)
 {
-    size_t suspects = gpu->base.suspects, allowed = gpu->cell_count / SCREEN_DIVISOR;
+    size_t suspects = gpu->base.suspects, cells = gpu->cell_count;
+    size_t allowed = max_size(cells / SCREEN_DIVISOR, min_size(cells / 4, SCREEN_CELLS));
     if (allowed < ROUND_GROWTH)
         return FAROUT_OK;
     struct query_batch batch = {COUNT, goal, gpu->base.layout, 0};
