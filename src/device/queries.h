@@ -70,6 +70,12 @@ FAROUT_INLINE void query_restart(const struct queries *queries, size_t index, do
     }
 }
 
+/* The records from `first` on. */
+FAROUT_INLINE struct queries queries_from(const struct queries *queries, size_t first)
+{
+    return queries_slice(queries, first, queries->count - first);
+}
+
 /* Copies all of a record but its values. */
 FAROUT_INLINE void query_copy_result(const struct queries *to, size_t to_index,
                                      const struct queries *from, size_t from_index)

@@ -45,6 +45,7 @@ static farout_status search_and_store(struct job *job, struct tables tables, boo
                               .with_rows = with_rows,
                               .finished = store_batch,
                               .context = *sorter,
+.more_follows = job->neighbors->score == SCORE_LOF,
                               .stats = stats};
     FAROUT_TRY(farout_nearest(&nearest, error));
     FAROUT_TRY(farout_sorter_finish(*sorter, error));

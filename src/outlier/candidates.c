@@ -1,4 +1,4 @@
-/* Keeps, selects and spills candidates. */
+/* Keeps and selects candidates. */
 #include "outlier/candidates.h"
 
 #include "metric/order.h"
@@ -17,22 +17,22 @@ farout_status farout_candidates_open(struct candidates *candidates, struct job *
                                      size_t k, size_t most, size_t bytes, farout_error *error)
 {
     struct queries layout = {.columns = columns, .k = k};
-    size_t each = query_bytes(&layout), fitting = bytes / (each + sizeof *candidates->keys);
+    size_t each = query_bytes(&layout), fitting = bytes / (each + sizeof *candidates->keys + dispatcher_bytes_per_query(&layout));
     *candidates = (struct candidates){
         .live = layout, .capacity = max_size(min_size(fitting, most), LEAST_CAPACITY)};
-    farout_spill_start(&candidates->stack, job, 0);
     FAROUT_TRY(farout_comm_size(job->comm, REDUCE_MIN, &candidates->capacity, error));
     candidates->live.records = farout_allocate(job->budget, candidates->capacity, each, error);
     if (!candidates->live.records)
         return FAROUT_ERROR_MEMORY;
-    return FAROUT_ALLOCATE(job->budget, candidates->keys, candidates->capacity, error);
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, candidates->keys, candidates->capacity, error));
+    return farout_dispatcher_open(&candidates->dispatcher, job, &layout, candidates->capacity, error);
 }
 
 void farout_candidates_close(struct candidates *candidates)
 {
     farout_release(candidates->live.records);
     farout_release(candidates->keys);
-    farout_spill_end(&candidates->stack);
+    farout_dispatcher_close(&candidates->dispatcher);
 }
 
 struct queries farout_candidates_extend(struct candidates *candidates, size_t count)
@@ -55,6 +55,12 @@ void farout_queries_drop(struct queries *queries, size_t first, const struct goa
         kept++;
     }
     queries->count = kept;
+}
+
+void farout_queries_restart(struct queries queries)
+{
+    for (size_t i = 0; i < queries.count; i++)
+        query_restart(&queries, i, query_heap(&queries, i)[0]);
 }
 
 struct scored_row farout_candidates_key(struct candidates *candidates, size_t index)
@@ -97,41 +103,4 @@ struct queries farout_candidates_take_best(struct candidates *candidates, size_t
         if (!ranks_before(last, key_of(candidates, i)))
             farout_queries_swap(live, i, --live->count);
     return queries_slice(live, live->count, count);
-}
-
-static int64_t stack_top(const struct candidates *candidates)
-{
-    return (int64_t)(candidates->spilled * query_bytes(&candidates->live));
-}
-
-farout_status farout_candidates_spill(struct candidates *candidates, size_t keep,
-                                      farout_error *error)
-{
-    struct queries *live = &candidates->live;
-    if (live->count <= keep)
-        return FAROUT_OK;
-    for (size_t i = keep; i < live->count; i++)
-        query_restart(live, i, query_heap(live, i)[0]);
-    size_t bytes = (live->count - keep) * query_bytes(live);
-    spill_truncate(&candidates->stack, stack_top(candidates));
-    FAROUT_TRY(farout_spill_append(&candidates->stack, query_at(live, keep), bytes, error));
-    candidates->spilled += live->count - keep;
-    candidates->spilled_bytes += (int64_t)bytes;
-    live->count = keep;
-    return FAROUT_OK;
-}
-
-farout_status farout_candidates_refill(struct candidates *candidates, const struct goal *goal,
-                                       farout_error *error)
-{
-    while (candidates->spilled > 0 && candidates->live.count < candidates->capacity) {
-        size_t first = candidates->live.count;
-        struct queries added = farout_candidates_extend(candidates, candidates->spilled);
-        candidates->spilled -= added.count;
-        candidates->journaled = min_size(candidates->journaled, candidates->spilled);
-        FAROUT_TRY(farout_spill_read(&candidates->stack, stack_top(candidates), added.records,
-                                     added.count * query_bytes(&added), error));
-        farout_queries_drop(&candidates->live, first, goal);
-    }
-    return FAROUT_OK;
 }

@@ -1,7 +1,6 @@
 /* The default search: sets up the device, runs the schedule that suits the table's size, and runs
  * it again more cautiously whenever a guessed threshold turns out too high. */
 #include "outlier/search.h"
-#include "search/table_device.h"
 
 #define MOST_CANDIDATES ((size_t)1 << 22)
 #define SAFETY_STEP 4
@@ -19,12 +18,10 @@ static bool proved(const struct search *search)
 static void start_attempt(struct search *search)
 {
     const struct outlier_request *request = search->request;
-    search->cursor = (struct search_cursor){0};
     search->goal = request->goal;
     if (search->attempt.hinted)
         search->goal.threshold = (struct scored_row){*request->hint, INT64_MAX};
-    farout_ranking_clear(request->ranking);
-    farout_saver_reset(search->saver);
+    farout_search_clear(search, STAGE_FRESH);
 }
 
 static farout_status search_until_proved(struct search *search, farout_error *error)
@@ -60,21 +57,7 @@ static farout_status set_up_and_search(struct search *search, farout_error *erro
                                       min_size((size_t)shape->rows, MOST_CANDIDATES),
                                       farout_budget_available(job->budget) / 8, error));
     FAROUT_TRY(farout_ring_open(&search->ring, job, &search->candidates, error));
-    /* How many rows pass a given score is unknown; suppose that they are rare. */
-    bool by_score = request->goal.threshold.score > -INFINITY;
-    double queries = by_score ? (double)shape->rows / 1000 : (double)request->keep;
-    const struct queries *layout = &search->candidates.live;
-    if (request->table) {
-        FAROUT_TRY(
-            farout_table_device_open(job, request->table, layout, queries, &search->device, error));
-        FAROUT_TRY(farout_loader_new(request->table, search->device, &search->loader, error));
-    } else {
-        FAROUT_TRY(farout_device_open(job, shape, layout, queries, &search->device, error));
-        FAROUT_TRY(farout_loader_new_from(request->source, (size_t)shape->positions, search->device,
-                                          &search->loader, error));
-    }
-    FAROUT_TRY(farout_comm_any(job->comm, &search->device->loose_probes, error));
-    FAROUT_TRY(farout_comm_any(job->comm, &search->device->prefers_bulk, error));
+    FAROUT_TRY(farout_search_open_blocks(search, error));
     return search_until_proved(search, error);
 }
 
@@ -84,7 +67,8 @@ farout_status farout_search_default(const struct outlier_request *request, farou
     farout_status status = set_up_and_search(&search, error);
     farout_saver_free(search.saver);
     farout_loader_close(search.loader, search.device, request->stats);
-    request->stats->spilled_bytes += search.candidates.spilled_bytes;
+    farout_partition_free(search.partition);
+    request->stats->spilled_bytes += search.candidates.dispatcher.spilled_bytes;
     farout_ring_close(&search.ring);
     farout_candidates_close(&search.candidates);
     return status;

@@ -12,21 +12,22 @@ enum {
     SMALL_SAMPLE = 1024,       /* a sample of this size is always affordable */
     EXPECTED_WHEN_SCORED = 32, /* the wanted rows in the last sample that is scored whole */
     FIRST_SCORED_SAMPLE = 16,
-    SAMPLE_GROWTH = 4,
-    SEEDS_PER_RANK = 3
+    SAMPLE_GROWTH = 4
 };
 
-#define GUESSING "estimating the threshold"
-
-static size_t safe_rank(const struct search *search, double expected)
+size_t farout_guess_rank(const struct search *search, double expected)
 {
     return (size_t)(search->attempt.safety_factor * (expected + 3 * sqrt(expected) + 3));
 }
 
-/* This process's part of a sample of `count` items, when it has `own` of the `total`. */
-static size_t own_part(size_t count, size_t own, size_t total)
+/* Keeps the `wanted` best of all the ranks' candidates. */
+static farout_status keep_best_of_all(struct search *search, size_t wanted, farout_error *error)
 {
-    return (size_t)((__uint128_t)count * own / max_size(total, 1));
+    struct goal best = {.threshold = threshold_above(-INFINITY)};
+    FAROUT_TRY(
+        farout_ring_select(&search->ring, &search->candidates, wanted, &best.threshold, error));
+    farout_queries_drop(&search->candidates.live, 0, &best);
+    return FAROUT_OK;
 }
 
 /* Each process samples its suspects. This leaves as the candidates the `wanted` rows with the
@@ -34,30 +35,22 @@ static size_t own_part(size_t count, size_t own, size_t total)
 static farout_status select_promising(struct search *search, const struct goal *goal, size_t sample,
                                       size_t wanted, farout_error *error)
 {
-    struct device *device = search->device;
     struct candidates *candidates = &search->candidates;
     size_t shortlisted = min_size(max_size(4 * wanted, sample / 16), candidates->capacity / 2);
     struct queries added;
     for (size_t first = 0; first < sample; first += added.count) {
         FAROUT_TRY(farout_search_fetch(search, sample, first, &added, error));
         if (sample > shortlisted)
-            FAROUT_TRY(farout_ring_tighten(NULL, device, &added, goal,
-                                           farout_search_probe_rows(search, 0), error));
+            FAROUT_TRY(farout_search_probe(search, NULL, added, goal, 0, error));
         farout_candidates_keep_best(candidates, shortlisted);
     }
-    FAROUT_TRY(farout_ring_tighten(&search->ring, device, &candidates->live, goal,
-                                   farout_search_probe_rows(search, PARTIAL_PROBE_FRACTION),
-                                   error));
-    struct goal best = {.threshold = threshold_above(-INFINITY)};
-    FAROUT_TRY(farout_ring_select(&search->ring, candidates, wanted, &best.threshold, error));
-    farout_queries_drop(&candidates->live, 0, &best);
-    return FAROUT_OK;
+    FAROUT_TRY(farout_search_probe(search, &search->ring, candidates->live, goal,
+                                   PARTIAL_PROBE_FRACTION, error));
+    return keep_best_of_all(search, wanted, error);
 }
 
-/* Raises the threshold to the `rank`-th best of the candidates, whose scores must be exact, and
- * empties the buffer. */
-static farout_status adopt_rank(struct search *search, size_t rank, struct goal *goal,
-                                farout_error *error)
+farout_status farout_guess_adopt(struct search *search, size_t rank, struct goal *goal,
+                                 farout_error *error)
 {
     struct candidates *candidates = &search->candidates;
     farout_queries_drop(&candidates->live, 0, goal);
@@ -100,12 +93,12 @@ static farout_status guess_by_scoring(struct search *search, struct goal *goal, 
         divisor *= SAMPLE_GROWTH;
     for (; divisor > 0; divisor /= SAMPLE_GROWTH) {
         size_t sample = last / divisor,
-               rank = safe_rank(search, keep * (double)sample / (double)max_size(rows, 1));
+               rank = farout_guess_rank(search, keep * (double)sample / (double)max_size(rows, 1));
         if (2 * rank > sample || 2 * rank > search->candidates.capacity)
             continue;
         FAROUT_TRY(
             score_sample(search, goal, own_part(sample, search->device->suspects, rows), error));
-        FAROUT_TRY(adopt_rank(search, rank, goal, error));
+        FAROUT_TRY(farout_guess_adopt(search, rank, goal, error));
     }
     return goal->threshold.score > -INFINITY
                ? search->device->ops->screen(search->device, goal, error)
@@ -132,7 +125,8 @@ farout_status farout_guess_and_screen(struct search *search, struct goal *goal, 
         double expected = before == totals.rows ? EXPECTED_AT_FIRST : EXPECTED_LATER;
         size_t sample = (size_t)(expected * (double)before / keep);
         sample = min_size(clamp_size(sample, 1, most), before / 8);
-        size_t rank = safe_rank(search, keep * (double)sample / (double)max_size(before, 1));
+        size_t rank =
+            farout_guess_rank(search, keep * (double)sample / (double)max_size(before, 1));
         size_t wanted = rank + rank / 2;
         if (2 * wanted > sample || 2 * wanted > candidates->capacity)
             break;
@@ -140,61 +134,17 @@ farout_status farout_guess_and_screen(struct search *search, struct goal *goal, 
                                     wanted, error));
         FAROUT_TRY(
             farout_ring_tighten(&search->ring, device, &candidates->live, goal, ALL_ROWS, error));
-        FAROUT_TRY(adopt_rank(search, rank, goal, error));
+        FAROUT_TRY(farout_guess_adopt(search, rank, goal, error));
         FAROUT_TRY(device->ops->screen(device, goal, error));
         FAROUT_TRY(farout_search_totals(search, &totals, error));
     }
     return FAROUT_OK;
 }
 
-/* Chooses the seeds, which are the candidates whose exact scores will give the guess, and enters
- * STAGE_GUESSING. Does nothing if the table is too small for a guess. */
-static farout_status find_seeds(struct search *search, farout_error *error)
+farout_status farout_guess_block_outliers(struct search *search, size_t wanted, farout_error *error)
 {
-    const struct outlier_request *request = search->request;
-    struct device *device = search->device;
-    struct candidates *candidates = &search->candidates;
-    size_t own = (size_t)request->shape.positions, positions = own;
-    FAROUT_TRY(farout_comm_size(search->ring.comm, REDUCE_SUM, &positions, error));
-
-    /* The sample is a block of its own, made of runs from all over the table. */
-    size_t count = positions / max_size(farout_loader_blocks(search->loader), 8), rank;
-    for (;; count /= 2) {
-        rank = safe_rank(search, (double)request->keep * (double)count / (double)positions);
-        if (rank > count / 2)
-            return FAROUT_OK;
-        if (SEEDS_PER_RANK * rank <= candidates->capacity / 2)
-            break;
-    }
-    struct span sample = {0, max_size(own, 1), max_size(own_part(count, own, positions), 1)};
-    struct span block = farout_loader_block(search->loader, 0);
-    farout_monitor_phase(request->job->monitor, GUESSING, "rows", (int64_t)(own + sample.count));
-    FAROUT_TRY(farout_loader_load(search->loader, sample, &block, error));
-
-    /* The seeds are the outliers within the sample. */
-    struct goal local = search->goal;
-    FAROUT_TRY(farout_guess_and_screen(search, &local, SEEDS_PER_RANK * (double)rank, error));
-    FAROUT_TRY(select_promising(search, &local, device->suspects, SEEDS_PER_RANK * rank, error));
-    search->cursor = (struct search_cursor){.stage = STAGE_GUESSING, .rank = rank};
-    return FAROUT_OK;
-}
-
-farout_status farout_guess_by_pass(struct search *search, farout_error *error)
-{
-    struct search_cursor *cursor = &search->cursor;
-    size_t blocks = farout_loader_blocks(search->loader);
-    if (cursor->stage == STAGE_FRESH)
-        FAROUT_TRY(find_seeds(search, error));
-    else
-        farout_search_start_phase(search, GUESSING, cursor->step);
-    if (cursor->stage == STAGE_FRESH)
-        return FAROUT_OK;
-    for (; cursor->step < blocks; cursor->step++, cursor->compared = 0) {
-        struct span block = farout_loader_block(search->loader, cursor->step);
-        struct span next = farout_loader_block(search->loader, (cursor->step + 1) % blocks);
-        FAROUT_TRY(farout_saver_save_if_due(search->saver, error));
-        FAROUT_TRY(farout_loader_load(search->loader, block, &next, error));
-        FAROUT_TRY(farout_search_compare(search, ALL_ROWS, error));
-    }
-    return adopt_rank(search, cursor->rank, &search->goal, error);
+    struct goal goal = search->goal;
+    FAROUT_TRY(farout_guess_and_screen(search, &goal, (double)wanted, error));
+    FAROUT_TRY(score_sample(search, &goal, search->device->suspects, error));
+    return keep_best_of_all(search, wanted, error);
 }

@@ -37,7 +37,7 @@ static farout_status score_candidates(struct search *search, farout_error *error
             candidates, farout_saver_chunk(search->saver, divide_up(count, ranks)));
         FAROUT_TRY(farout_ring_tighten(&search->ring, search->device, &best, &search->goal,
                                        ALL_ROWS, error));
-        FAROUT_TRY(farout_search_rank(search, &best, error));
+        FAROUT_TRY(farout_search_rank(search, &best, INT64_MAX, error));
         farout_monitor_advance(request->job->monitor, (int64_t)(before - candidates->live.count));
     }
 }
@@ -71,16 +71,18 @@ farout_status farout_search_in_core(struct search *search, farout_error *error)
     size_t suspects = search->device->suspects;
     request->stats->candidates += (int64_t)suspects;
     farout_monitor_phase(monitor, "scoring candidates", "rows", (int64_t)suspects);
+    farout_monitor_expect(monitor, 0, !request->table);
     struct candidates *candidates = &search->candidates;
+    struct block_queues *queues = &candidates->dispatcher.queues;
     for (size_t first = 0;;) {
         bool restored, more; /* restored candidates are those from a checkpoint */
         FAROUT_TRY(farout_search_on_any_rank(
-            search, candidates->live.count + candidates->spilled > 0, &restored, error));
+            search, candidates->live.count + queues->waiting > 0, &restored, error));
         FAROUT_TRY(farout_search_on_any_rank(search, restored || first < suspects, &more, error));
         if (!more)
             return FAROUT_OK;
         if (restored) {
-            FAROUT_TRY(farout_candidates_refill(candidates, &search->goal, error));
+            FAROUT_TRY(farout_queues_pop(queues, 0, &candidates->live, candidates->capacity, error));
         } else {
             struct queries added;
             FAROUT_TRY(farout_search_fetch(search, suspects, first, &added, error));

@@ -10,10 +10,16 @@
 #define LEAST_CAPACITY ((size_t)64)
 #define MOST_CAPACITY ((size_t)1 << 22) /* sorting this many holds up a cancellation for 0.4 s */
 
+enum { MARKS = 256 };
+
 struct ranking {
     size_t keep;
     struct sorter *sorter;
     struct sort_buffer *buffer; /* the sorter's */
+
+    /* The best of every `stride`-th row of each run. Each stands for `stride` rows at least as good. */
+    struct scored_row marks[2 * MARKS];
+    size_t mark_count, stride;
 };
 
 static bool precedes(const void *a, const void *b)
@@ -33,7 +39,7 @@ farout_status farout_ranking_new(const struct job *job, int64_t keep, size_t byt
     struct ranking *ranking = *out = malloc(sizeof *ranking);
     if (!ranking)
         return FAROUT_FAIL_MEMORY(error);
-    ranking->keep = (size_t)keep;
+    *ranking = (struct ranking){.keep = (size_t)keep, .stride = (size_t)keep / MARKS + 1};
     size_t capacity = clamp_size(min_size(bytes / order.record_bytes, 2 * ranking->keep),
                                  LEAST_CAPACITY, MOST_CAPACITY);
     FAROUT_TRY(farout_sorter_new_ordered(job, &order, capacity, &ranking->sorter, error));
@@ -51,6 +57,7 @@ void farout_ranking_free(struct ranking *ranking)
 void farout_ranking_clear(struct ranking *ranking)
 {
     farout_sorter_clear(ranking->sorter);
+    ranking->mark_count = 0;
 }
 
 /* Leaves only the best `keep` rows in the buffer, and returns the last of them. */
@@ -62,6 +69,26 @@ static struct scored_row cut_back(struct ranking *ranking)
     return entries[ranking->keep - 1];
 }
 
+/* Leaves only the MARKS best marks, and returns the last of them. */
+static struct scored_row cut_marks(struct ranking *ranking)
+{
+    farout_order_select(ranking->marks, ranking->mark_count, MARKS - 1);
+    ranking->mark_count = MARKS;
+    return ranking->marks[MARKS - 1];
+}
+
+static farout_status write_run(struct ranking *ranking, farout_error *error)
+{
+    struct scored_row *entries = ranking->buffer->records;
+    FAROUT_TRY(farout_sorter_flush(ranking->sorter, error));
+    for (size_t i = ranking->stride - 1; i < ranking->buffer->capacity; i += ranking->stride) {
+        if (ranking->mark_count == COUNT_OF(ranking->marks))
+            cut_marks(ranking);
+        ranking->marks[ranking->mark_count++] = entries[i];
+    }
+    return FAROUT_OK;
+}
+
 farout_status farout_ranking_add(struct ranking *ranking, struct scored_row entry,
                                  farout_error *error)
 {
@@ -70,7 +97,7 @@ farout_status farout_ranking_add(struct ranking *ranking, struct scored_row entr
         if (ranking->keep <= buffer->capacity / 2)
             cut_back(ranking);
         else
-            FAROUT_TRY(farout_sorter_flush(ranking->sorter, error));
+            FAROUT_TRY(write_run(ranking, error));
     }
     ((struct scored_row *)buffer->records)[buffer->count++] = entry;
     return FAROUT_OK;
@@ -99,9 +126,10 @@ farout_status farout_ranking_add_queries(struct ranking *ranking, const struct q
 
 void farout_ranking_raise(struct ranking *ranking, struct scored_row *threshold)
 {
-    if (ranking->buffer->count < ranking->keep)
+    if (ranking->buffer->count < ranking->keep && ranking->mark_count < MARKS)
         return;
-    struct scored_row last = cut_back(ranking);
+    struct scored_row last =
+        ranking->buffer->count >= ranking->keep ? cut_back(ranking) : cut_marks(ranking);
     if (ranks_before(last, *threshold))
         *threshold = last;
 }

@@ -23,7 +23,8 @@ farout_status farout_ranking_add_all(struct ranking *ranking, const struct score
 farout_status farout_ranking_add_queries(struct ranking *ranking, const struct queries *finished,
                                          struct goal *goal, farout_error *error);
 
-/* Raises `threshold` to the last row kept, if `keep` have been added and they are in memory. */
+/* Raises `threshold` to the last row kept, once `keep` have been added. If they are not in memory, it
+ * lags a little behind that. */
 void farout_ranking_raise(struct ranking *ranking, struct scored_row *threshold);
 
 /* Sorts the rows. No more may be added. */

@@ -98,8 +98,6 @@ farout_status farout_ring_tighten(struct ring *ring, struct device *device,
         FAROUT_TRY(circulate(ring, device, goal, reach, error));
         copy_back(&ring->batch, queries_slice(queries, first, end - first));
     }
-    for (size_t i = 0; reach != ALL_ROWS && i < queries->count; i++)
-        query_restart(queries, i, query_heap(queries, i)[0]);
     return FAROUT_OK;
 }
 

@@ -20,8 +20,7 @@ farout_status farout_ring_open(struct ring *ring, const struct job *job,
 void farout_ring_close(struct ring *ring);
 
 /* Tightens each rank's queries against every rank's block. Collective, unless `ring` is NULL. A
- * query that another rank rules out gets a score of minus infinity. A `reach` other than ALL_ROWS
- * makes this a partial probe, which ends by restarting the heaps at their bounds. */
+ * query that another rank rules out gets a score of minus infinity. */
 farout_status farout_ring_tighten(struct ring *ring, struct device *device,
                                   const struct queries *queries, const struct goal *goal,
                                   size_t reach, farout_error *error);

@@ -13,7 +13,7 @@
 enum entry_kind {
     ENTRY_TAKEN = 1,  /* the row numbers of suspects that became candidates */
     ENTRY_RANKED = 2, /* scored rows that entered the ranking */
-    ENTRY_SPILLED = 3 /* candidates, which go in the stack from `place` on */
+    ENTRY_SPILLED = 3 /* only in version 1: candidates that go in a stack from `place` on */
 };
 
 /* The head of an entry in the journal. Its `count` items follow it. */
@@ -23,7 +23,8 @@ struct entry {
 
 enum { ENTRY_ITEMS = 1024 }; /* rows are written and read so many at a time */
 
-/* The start of SEARCH_FILE, as docs/checkpoints.md describes it. The live queries follow it. */
+/* The start of SEARCH_FILE, as docs/checkpoints.md describes it. The live queries follow it, and
+ * then those in each block's queue. */
 struct search_header {
     int64_t serial;
     int64_t scanned; /* 0 if the table was only presumed to have no missing values */
@@ -34,8 +35,12 @@ struct search_header {
     int64_t blocks, cuts; /* `cuts` is the checksum of the blocks' first positions */
     int64_t start, step, compared, rank, first, end;
     int64_t screened_first, screened_count; /* a range of positions, which may wrap around */
-    int64_t live, spilled;
+    int64_t live, queued;
     struct journal_extent journal;
+
+    /* Version 1 ends here. */
+    int64_t seeds, probing;
+    int64_t leaves, order; /* of the partition, and its checksum; both 0 without one */
 };
 
 struct search_saver {

@@ -1,7 +1,7 @@
 /* Puts a search back in its saved state.
  *
  * If the table is now cut into other blocks, a query's heap is of no use, because a row must not
- * enter it twice. Its bounds still hold, so it is treated as a spilled query, and sees every block.
+ * enter it twice. Its bounds still hold, so it starts a new round of the blocks.
  * Rows that get screened a second time do no harm, since the journal says which were taken. */
 #include "outlier/saved_search.h"
 #include "table/state.h"
@@ -51,15 +51,40 @@ static farout_status read_queries(struct saved *saved, const struct queries *que
     return FAROUT_OK;
 }
 
-static farout_status spill_saved(struct search_saver *saver, struct saved *saved, size_t count,
-                                 farout_error *error)
+/* Reads queries into a block's queue. If `afresh`, they are to meet every block from this step on. */
+static farout_status read_queue(struct search_saver *saver, struct saved *saved, size_t count,
+                                size_t block, bool afresh, farout_error *error)
 {
-    while (count > 0) {
-        struct queries added = farout_candidates_extend(saver->candidates, count);
+    struct dispatcher *dispatcher = &saver->candidates->dispatcher;
+    size_t due = saver->view.cursor->step + dispatcher->queues.blocks - 1;
+    for (struct queries page = dispatcher->page; count > 0; count -= page.count) {
+        page.count = min_size(page.count, count);
         FAROUT_TRY(farout_monitor_check(saver->request->job->monitor, error));
-        FAROUT_TRY(read_queries(saved, &added, error));
-        FAROUT_TRY(farout_candidates_spill(saver->candidates, 0, error));
-        count -= added.count;
+        FAROUT_TRY(read_queries(saved, &page, error));
+        for (size_t i = 0; afresh && i < page.count; i++) {
+            query_restart(&page, i, query_heap(&page, i)[0]);
+            query_at(&page, i)->due = (int64_t)due;
+        }
+        FAROUT_TRY(farout_queues_push(&dispatcher->queues, block, page, error));
+    }
+    return FAROUT_OK;
+}
+
+static size_t current_block(const struct search_saver *saver)
+{
+    const struct search_cursor *cursor = saver->view.cursor;
+    return (cursor->start + cursor->step) % farout_loader_blocks(saver->view.loader);
+}
+
+/* The stack of version 1 becomes the queue of the current block. This cuts it down to `count`. */
+static farout_status cut_stack(struct search_saver *saver, size_t count, farout_error *error)
+{
+    struct dispatcher *dispatcher = &saver->candidates->dispatcher;
+    while (dispatcher->queues.waiting > count) {
+        struct queries discarded = queries_slice(&dispatcher->page, 0, 0);
+        FAROUT_TRY(farout_queues_pop(
+            &dispatcher->queues, current_block(saver), &discarded,
+            min_size(dispatcher->page.count, dispatcher->queues.waiting - count), error));
     }
     return FAROUT_OK;
 }
@@ -89,8 +114,8 @@ static farout_status replay_entry(struct search_saver *saver, struct saved *jour
         return farout_checkpoint_damaged(journal->path, error);
     if (done)
         return skip(journal, count, query_bytes(saver->view.queries), error);
-    saver->candidates->spilled = (size_t)entry.place;
-    return spill_saved(saver, journal, count, error);
+    FAROUT_TRY(cut_stack(saver, (size_t)entry.place, error));
+    return read_queue(saver, journal, count, current_block(saver), true, error);
 }
 
 static farout_status replay(struct search_saver *saver, bool done, farout_error *error)
@@ -127,41 +152,71 @@ static void find_screened(const struct block_loader *loader, const struct search
         cursor->step++;
 }
 
-static farout_status restore_in_place(struct search_saver *saver, struct saved *saved,
-                                      const struct search_header *header, farout_error *error)
+static struct search_cursor saved_cursor(const struct search_header *header)
 {
-    *saver->view.cursor = (struct search_cursor){.stage = (enum stage)header->stage,
-                                                 .start = (size_t)header->start,
-                                                 .step = (size_t)header->step,
-                                                 .compared = (size_t)header->compared,
-                                                 .rank = (size_t)header->rank,
-                                                 .first = (size_t)header->first,
-                                                 .end = (size_t)header->end};
-    saver->view.queries->count = (size_t)header->live;
-    return read_queries(saved, saver->view.queries, error);
+    return (struct search_cursor){.stage = (enum stage)header->stage,
+                                  .start = (size_t)header->start,
+                                  .step = (size_t)header->step,
+                                  .compared = (size_t)header->compared,
+                                  .seeds = (size_t)header->seeds,
+                                  .rank = (size_t)header->rank,
+                                  .probing = header->probing,
+                                  .first = (size_t)header->first,
+                                  .end = (size_t)header->end};
 }
 
 /* For a table that is now cut into other blocks. A guess, or a batch of --against, starts again. */
-static farout_status restore_reblocked(struct search_saver *saver, struct saved *saved,
-                                       const struct search_header *header, farout_error *error)
+static struct search_cursor reblocked_cursor(const struct search_saver *saver,
+                                             const struct search_header *header, bool same_order)
 {
-    struct search_cursor *cursor = saver->view.cursor;
-    farout_monitor_notice(saver->request->job->monitor,
-                          "the device, threads or memory differ from the checkpoint's, so up to "
-                          "one pass is repeated");
     if (header->stage != STAGE_SCORING)
-        return FAROUT_OK;
-    cursor->stage = STAGE_SCORING;
-    cursor->first = cursor->end = (size_t)header->first;
+        return (struct search_cursor){0};
+    struct search_cursor cursor = {
+        .stage = STAGE_SCORING, .first = (size_t)header->first, .end = (size_t)header->first};
     if (!saver->candidates)
-        return FAROUT_OK;
+        return cursor;
     /* Ranks must agree on the step, so they go on screening from the first block. */
-    bool screening = header->step < header->blocks;
-    if (!screening)
-        cursor->step = farout_loader_blocks(saver->view.loader);
-    else if (comm_ranks(saver->comm) == 1)
-        find_screened(saver->view.loader, header, cursor);
-    return spill_saved(saver, saved, (size_t)header->live, error);
+    if (header->step >= header->blocks)
+        cursor.step = farout_loader_blocks(saver->view.loader);
+    else if (comm_ranks(saver->comm) == 1 && same_order)
+        find_screened(saver->view.loader, header, &cursor);
+    return cursor;
+}
+
+static farout_status restore_queues(struct search_saver *saver, struct saved *saved,
+                                    const struct search_header *header, bool reblocked,
+                                    farout_error *error)
+{
+    while (saved->left > 0) {
+        int64_t head[2];
+        FAROUT_TRY(farout_saved_read(saved, head, sizeof head, error));
+        if ((size_t)head[0] >= (size_t)header->blocks)
+            return farout_checkpoint_damaged(saved->path, error);
+        FAROUT_TRY(read_queue(saver, saved, (size_t)head[1],
+                              reblocked ? current_block(saver) : (size_t)head[0], reblocked, error));
+    }
+    return FAROUT_OK;
+}
+
+static farout_status restore_queries(struct search_saver *saver, struct saved *saved,
+                                     const struct search_header *header, bool reblocked,
+                                     farout_error *error)
+{
+    struct queries *live = saver->view.queries;
+    if (!reblocked) {
+        live->count = (size_t)header->live;
+        FAROUT_TRY(read_queries(saved, live, error));
+    }
+    if (!saver->candidates || saver->view.cursor->stage != STAGE_SCORING)
+        return FAROUT_OK;
+    if (saved->version == 1)
+        FAROUT_TRY(cut_stack(saver, (size_t)header->queued, error));
+    if (reblocked) {
+        FAROUT_TRY(skip(saved, (size_t)header->seeds, query_bytes(live), error));
+        FAROUT_TRY(read_queue(saver, saved, (size_t)(header->live - header->seeds),
+                              current_block(saver), true, error));
+    }
+    return restore_queues(saver, saved, header, reblocked, error);
 }
 
 static farout_status restore(struct search_saver *saver, struct saved *saved,
@@ -174,23 +229,30 @@ static farout_status restore(struct search_saver *saver, struct saved *saved,
                           done ? "the checkpoint in %s holds the finished search"
                                : "resuming the search from the checkpoint in %s",
                           job->checkpoint_dir);
-    FAROUT_TRY(replay(saver, done, error));
     saver->view.goal->threshold = header->threshold;
     if (saver->candidates) {
         saver->attempt->hinted = header->hinted;
         saver->attempt->safety_factor = header->safety_factor;
         saver->request->stats->restarts = header->restarts;
-        saver->candidates->journaled = saver->candidates->spilled = (size_t)header->spilled;
     }
     if (done) {
         saver->view.cursor->stage = STAGE_DONE;
-        return FAROUT_OK;
+        return replay(saver, true, error);
     }
-    bool reblocked = header->blocks != now->blocks || header->cuts != now->cuts ||
+    bool same_order = header->leaves == now->leaves && header->order == now->order;
+    bool reblocked = !same_order || header->blocks != now->blocks || header->cuts != now->cuts ||
                      (size_t)header->live > saver->view.capacity ||
+                     (size_t)header->seeds > saver->view.capacity / 2 ||
                      (size_t)header->rank > saver->view.capacity / 2; /* see farout_ring_select */
     FAROUT_TRY(farout_comm_any(saver->comm, &reblocked, error));
-    return (reblocked ? restore_reblocked : restore_in_place)(saver, saved, header, error);
+    if (reblocked)
+        farout_monitor_notice(job->monitor,
+                              "the device, threads or memory differ from the checkpoint's, so up "
+                              "to one pass is repeated");
+    *saver->view.cursor =
+        reblocked ? reblocked_cursor(saver, header, same_order) : saved_cursor(header);
+    FAROUT_TRY(replay(saver, false, error));
+    return restore_queries(saver, saved, header, reblocked, error);
 }
 
 static bool is_consistent(const struct search_header *header, size_t records)
@@ -198,11 +260,34 @@ static bool is_consistent(const struct search_header *header, size_t records)
     size_t padded =
         max_size((size_t)header->positions, (size_t)header->blocks); /* as the loader pads */
     return header->stage > STAGE_FRESH && header->stage <= STAGE_DONE &&
-           (size_t)header->live == records && (size_t)header->compared <= records &&
+           (size_t)header->live <= records && (size_t)header->compared <= (size_t)header->live &&
+ (size_t)header->seeds <= (size_t)header->live &&
            (size_t)header->start < (size_t)header->blocks &&
            (size_t)header->first <= (size_t)header->end &&
            (size_t)header->screened_count <= padded &&
            (size_t)header->journal.first <= (size_t)header->journal.end;
+}
+
+static farout_status read_header(struct saved *saved, struct search_header *header,
+                                 farout_error *error)
+{
+    return farout_saved_read(
+        saved, header, saved->version == 1 ? offsetof(struct search_header, seeds) : sizeof *header,
+        error);
+}
+
+farout_status farout_saver_saved_leaves(const struct job *job, size_t *leaves, farout_error *error)
+{
+    struct search_header header = {0};
+    struct saved saved = {.file = -1};
+    farout_status status = job->checkpoint
+                               ? farout_checkpoint_find(job->checkpoint, SEARCH_FILE, &saved, error)
+                               : FAROUT_OK;
+    if (status == FAROUT_OK && saved.file >= 0)
+        status = read_header(&saved, &header, error);
+    farout_saved_close(&saved);
+    *leaves = header.stage == STAGE_DONE ? 0 : (size_t)header.leaves;
+    return status;
 }
 
 static farout_status restore_from(struct search_saver *saver, struct saved *saved,
@@ -213,7 +298,7 @@ static farout_status restore_from(struct search_saver *saver, struct saved *save
     if (saved->file < 0)
         return farout_journal_open(&saver->journal, saver->checkpoint, JOURNAL_FILE, header.journal,
                                    error);
-    FAROUT_TRY(farout_saved_read(saved, &header, sizeof header, error));
+    FAROUT_TRY(read_header(saved, &header, error));
     /* The earlier run met a missing value, and so would this one. */
     if (header.scanned && !now.scanned) {
         table->needs_revision = true;

@@ -20,10 +20,11 @@ void farout_saver_free(struct search_saver *saver)
     free(saver);
 }
 
-void farout_saver_reset(struct search_saver *saver)
+void farout_saver_reset(struct search_saver *saver, const struct search_view *view)
 {
     if (!saver)
         return;
+    saver->view = *view;
     farout_journal_clear(&saver->journal);
     farout_mapped_array_close(&saver->taken);
     saver->taken = (struct mapped_array){0};
@@ -80,20 +81,6 @@ farout_status farout_saver_log_taken(struct search_saver *saver, size_t first, f
     return FAROUT_OK;
 }
 
-static farout_status log_spilled(struct search_saver *saver, farout_error *error)
-{
-    struct candidates *candidates = saver->candidates;
-    size_t first = candidates->journaled, end = candidates->spilled;
-    size_t each = query_bytes(&candidates->live);
-    if (first == end)
-        return FAROUT_OK;
-    struct entry entry = {ENTRY_SPILLED, (int64_t)(end - first), (int64_t)first};
-    candidates->journaled = end;
-    FAROUT_TRY(farout_journal_append(&saver->journal, &entry, sizeof entry, error));
-    return farout_journal_copy(&saver->journal, &candidates->stack, first * each, end * each,
-                               error);
-}
-
 /* ---- Saving ---- */
 
 struct search_header farout_saver_layout(const struct search_saver *saver)
@@ -105,12 +92,16 @@ struct search_header farout_saver_layout(const struct search_saver *saver)
         uint64_t first = farout_loader_block(saver->view.loader, i).first;
         cuts = farout_checksum(cuts, &first, sizeof first);
     }
+    const struct partition *partition =
+        saver->candidates ? saver->candidates->dispatcher.partition : NULL;
     return (struct search_header){.scanned = request->table->scanned,
                                   .positions = request->shape.positions,
                                   .rows = request->shape.rows,
                                   .columns = (int64_t)request->shape.columns,
                                   .blocks = (int64_t)blocks,
-                                  .cuts = cuts};
+                                  .cuts = cuts,
+ .leaves = partition ? (int64_t)farout_partition_leaves(partition) : 0,
+ .order = partition ? farout_partition_checksum(partition) : 0};
 }
 
 static void describe_search(const struct search_saver *saver, struct search_header *header)
@@ -120,7 +111,9 @@ static void describe_search(const struct search_saver *saver, struct search_head
     header->hinted = saver->attempt->hinted;
     header->safety_factor = saver->attempt->safety_factor;
     header->restarts = saver->request->stats->restarts;
-    header->spilled = (int64_t)saver->candidates->spilled;
+    header->queued = (int64_t)saver->candidates->dispatcher.queues.waiting;
+    header->seeds = (int64_t)cursor->seeds;
+    header->probing = cursor->probing;
     if (cursor->stage != STAGE_SCORING)
         return;
     size_t blocks = farout_loader_blocks(loader);
@@ -149,13 +142,31 @@ static void notice_long_wait(struct search_saver *saver)
         ceil(wait));
 }
 
-static farout_status save(struct search_saver *saver, farout_error *error)
+static farout_status write_queries(void *draft, const struct queries *queries, farout_error *error)
 {
+    return farout_draft_append(draft, queries->records, queries->count * query_bytes(queries), error);
+}
+
+static farout_status write_queues(const struct dispatcher *dispatcher, struct draft *draft,
+                                  farout_error *error)
+{
+    const struct block_queues *queues = &dispatcher->queues;
+    for (size_t block = 0; block < queues->blocks; block++) {
+        int64_t head[] = {(int64_t)block, (int64_t)dispatcher_waiting_for(dispatcher, block)};
+        if (head[1] > 0)
+            FAROUT_TRY(farout_draft_append(draft, head, sizeof head, error));
+        FAROUT_TRY(farout_queues_read(queues, block, dispatcher->page, write_queries, draft, error));
+    }
+    return FAROUT_OK;
+}
+
+static farout_status write_search(void *context, struct draft *draft, farout_error *error)
+{
+    const struct search_saver *saver = context;
     const struct queries *queries = saver->view.queries;
     const struct search_cursor *cursor = saver->view.cursor;
     struct search_header header = farout_saver_layout(saver);
-    notice_long_wait(saver);
-    header.serial = ++saver->serial;
+    header.serial = saver->serial;
     header.stage = cursor->stage;
     header.threshold = saver->view.goal->threshold;
     header.start = (int64_t)cursor->start;
@@ -165,16 +176,21 @@ static farout_status save(struct search_saver *saver, farout_error *error)
     header.first = (int64_t)cursor->first;
     header.end = (int64_t)cursor->end;
     header.live = (int64_t)queries->count;
-    if (saver->candidates) {
-        describe_search(saver, &header);
-        FAROUT_TRY(log_spilled(saver, error));
-    }
     header.journal = saver->journal.extent;
+    if (saver->candidates)
+        describe_search(saver, &header);
+    FAROUT_TRY(farout_draft_append(draft, &header, sizeof header, error));
+    FAROUT_TRY(write_queries(draft, queries, error));
+    return saver->candidates ? write_queues(&saver->candidates->dispatcher, draft, error) : FAROUT_OK;
+}
+
+static farout_status save(struct search_saver *saver, farout_error *error)
+{
+    notice_long_wait(saver);
+    saver->serial++;
     FAROUT_TRY(farout_journal_sync(&saver->journal, error));
-    struct bytes parts[] = {{&header, sizeof header},
-                            {queries->records, queries->count * query_bytes(queries)}};
-    return farout_checkpoint_save(saver->checkpoint, saver->comm, SEARCH_FILE, parts,
-                                  COUNT_OF(parts), error);
+    return farout_checkpoint_save(saver->checkpoint, saver->comm, SEARCH_FILE, write_search, saver,
+                                  error);
 }
 
 farout_status farout_saver_finish(struct search_saver *saver, farout_error *error)
@@ -246,6 +262,8 @@ farout_status farout_saver_compare(struct search_saver *saver, const struct sear
         size_t count = farout_saver_chunk(saver, view->queries->count - first);
         struct queries some = queries_slice(view->queries, first, count);
         FAROUT_TRY(farout_ring_tighten(ring, device, &some, view->goal, reach, error));
+        if (reach != ALL_ROWS && !cursor->probing)
+            farout_queries_restart(some);
         cursor->compared += count;
         FAROUT_TRY(farout_saver_save_if_due(saver, error));
     }

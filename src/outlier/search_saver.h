@@ -16,6 +16,10 @@ struct attempt {
     double safety_factor; /* how many times more rows than usual a guess leaves above it */
 };
 
+/* Gives the leaves of the partition that the saved search was using, or 0. The search must have the
+ * same partition before it resumes, or else it repeats up to a pass. */
+farout_status farout_saver_saved_leaves(const struct job *job, size_t *leaves, farout_error *error);
+
 /* Creates the saver, and puts a search that has just been set up in the state that was saved last,
  * if there is one. `candidates` and `attempt` are NULL with --against. Free the saver whether or
  * not this succeeds. */
@@ -30,8 +34,8 @@ void farout_saver_free(struct search_saver *saver);
 farout_status farout_saver_save_if_due(struct search_saver *saver, farout_error *error);
 /* Saves that the ranking is complete. */
 farout_status farout_saver_finish(struct search_saver *saver, farout_error *error);
-/* Forgets what was logged, for a search that starts again. */
-void farout_saver_reset(struct search_saver *saver);
+/* Forgets what was logged, for a search that starts again, perhaps with other blocks. */
+void farout_saver_reset(struct search_saver *saver, const struct search_view *view);
 
 /* Logs that the queries from `first` on were taken as candidates. It first removes those that an
  * earlier run had taken. */
@@ -44,7 +48,8 @@ farout_status farout_saver_log_ranked(struct search_saver *saver, const struct s
 size_t farout_saver_chunk(struct search_saver *saver, size_t wanted);
 
 /* Tightens the queries from the cursor on against the current block, in chunks, and saves between
- * chunks when that is due. `ring` is NULL unless they are to see the other ranks' blocks too. */
+ * chunks when that is due. `ring` is NULL unless they are to see the other ranks' blocks too. A
+ * partial probe restarts the heaps, unless the cursor is `probing`. */
 farout_status farout_saver_compare(struct search_saver *saver, const struct search_view *view,
                                    struct ring *ring, size_t reach, farout_error *error);
 

@@ -21,7 +21,7 @@ struct block_loader {
     struct workers *readers;
     size_t positions, blocks, slots;
     struct span loaded[2]; /* the span that each slot holds in full */
-    _Atomic int64_t positions_read;
+    size_t positions_read; /* a fill that is abandoned counts in full */
 
     /* The fill in progress */
     struct span span;
@@ -62,13 +62,9 @@ static farout_status read_piece(void *context, size_t index, size_t lane, farout
     struct piece piece = {
         loader->slot, lane, part_start(span.count, loader->pieces, index), 0, 0, 0};
     piece.count = part_start(span.count, loader->pieces, index + 1) - piece.first;
-    size_t gaps = span.extent - span.count;
-    size_t skipped =
-        gaps < loader->pieces ? 0 : sample_member(gaps, loader->pieces, index, span.count);
     FAROUT_TRY(device->ops->open_piece(device, &piece, error));
-    FAROUT_TRY(loader->source.read(loader->source.context, span.first + skipped + piece.first,
+    FAROUT_TRY(loader->source.read(loader->source.context, span_position(span, loader->pieces, index),
                                    &piece, error));
-    loader->positions_read += (int64_t)piece.count;
     return device->ops->close_piece ? device->ops->close_piece(device, &piece, error) : FAROUT_OK;
 }
 
@@ -90,6 +86,7 @@ static void plan_fill(struct block_loader *loader, size_t slot, struct span span
                         ? min_size(span.count / LEAST_RUN_ROWS, SAMPLE_RUNS)
                         : min_size(span.count / least, 4 * loader->device->job->threads);
     loader->pieces = max_size(pieces, divide_up(span.count, loader->device->piece_rows));
+    loader->positions_read += span.count;
     loader->span = span;
     loader->slot = slot;
     loader->loaded[slot] = (struct span){0};
@@ -138,6 +135,12 @@ farout_status farout_loader_load(struct block_loader *loader, struct span span,
         loader->in_background = pthread_create(&loader->thread, NULL, fill, loader) == 0;
     }
     return loader->device->ops->group(loader->device, slot, span.count, error);
+}
+
+void farout_loader_skip(const struct block_loader *loader)
+{
+    if (!loader->in_background)
+        farout_monitor_advance(loader->device->job->monitor, (int64_t)(loader->positions / loader->blocks));
 }
 
 farout_status farout_loader_once(struct device *device, struct row_source source, size_t first,
@@ -206,6 +209,16 @@ void farout_loader_free(struct block_loader *loader)
 size_t farout_loader_blocks(const struct block_loader *loader)
 {
     return loader->blocks;
+}
+
+size_t farout_loader_positions(const struct block_loader *loader)
+{
+    return loader->positions;
+}
+
+size_t farout_loader_block_at(const struct block_loader *loader, size_t position)
+{
+    return (size_t)((((__uint128_t)position + 1) * loader->blocks - 1) / loader->positions);
 }
 
 struct span farout_loader_block(const struct block_loader *loader, size_t index)

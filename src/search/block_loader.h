@@ -11,6 +11,14 @@ struct span {
     size_t first, extent, count;
 };
 
+/* The first position of run `index`, when a span is read as that many nearly equal runs. */
+static inline size_t span_position(struct span span, size_t runs, size_t index)
+{
+    size_t gaps = span.extent - span.count;
+    return span.first + part_start(span.count, runs, index) +
+           (gaps < runs ? 0 : sample_member(gaps, runs, index, span.count));
+}
+
 /* Fills the piece with the source's rows from `first` on. Different lanes may call it at once. */
 typedef farout_status rows_fn(void *context, size_t first, const struct piece *piece,
                               farout_error *error);
@@ -35,12 +43,19 @@ farout_status farout_loader_new_from(struct row_source source, size_t positions,
 void farout_loader_free(struct block_loader *loader);
 
 size_t farout_loader_blocks(const struct block_loader *loader);
+size_t farout_loader_positions(const struct block_loader *loader);
+/* An index one past the last block gives a span that starts after the last position. */
 struct span farout_loader_block(const struct block_loader *loader, size_t index);
+/* The block that holds a position. */
+size_t farout_loader_block_at(const struct block_loader *loader, size_t position);
 
 /* Makes `span` the device's current block, freshly grouped. Then starts reading `next`, unless it
  * is NULL. A span that a slot already holds is not read again. */
 farout_status farout_loader_load(struct block_loader *loader, struct span span,
                                  const struct span *next, farout_error *error);
+
+/* Counts a block that is not needed in the progress. */
+void farout_loader_skip(const struct block_loader *loader);
 
 /* Waits until the loader is no longer reading ahead, so that others may use the table's lanes. */
 void farout_loader_wait(struct block_loader *loader);

@@ -1,38 +1,21 @@
 /* Searches in batches of queries, and compares each batch with every block of the reference once. A
- * reference that the device holds whole is read once; a larger one is read once for each batch. */
-#include "search/nearest.h"
+ * reference that the device holds whole is read once. A larger one is read once for each batch, or
+ * else partitioned, if there would be many. */
+#include "search/nearest_search.h"
 
 #include "metric/euclidean.h"
-#include "search/block_loader.h"
 #include "search/table_device.h"
 
-#include <stdatomic.h>
 #include <string.h>
 
 enum {
     QUERIES_PER_TASK = 256,
     IN_CORE_GROWTH = 2,
-    OUT_OF_CORE_GROWTH = 16,
+    PASSES_WORTH_PARTITION = 4,
+    MOST_GPU_PARTITION_COLUMNS = 8, /* with more, a query waits on disk for most of the blocks */
     USES_WORTH_PINNING = 3
 };
 #define LANE_BYTES (32 * KIB)
-
-struct nearest_search {
-    const struct nearest *nearest;
-    struct table_shape shape; /* of the queries' table */
-    struct goal goal;
-    struct device *device;
-    struct block_loader *loader; /* NULL if the device is the caller's, and loaded */
-    struct search_cursor cursor; /* its range counts the device's suspects if can_fetch() holds */
-
-    struct queries batch;
-    size_t capacity;
-    atomic_bool unwanted; /* whether the batch may hold records to drop */
-
-    /* Where each lane reads the queries' table */
-    size_t lane_rows, lane_bytes;
-    char *lanes;
-};
 
 static bool is_in_core(const struct nearest_search *search)
 {
@@ -90,12 +73,8 @@ static void drop_unwanted(struct nearest_search *search)
     search->unwanted = search->nearest->threshold != NULL;
 }
 
-static farout_status fill_batch(struct nearest_search *search, farout_error *error)
+farout_status farout_nearest_read_batch(struct nearest_search *search, farout_error *error)
 {
-    struct device *device = search->device;
-    if (can_fetch(search))
-        return device->ops->fetch(device, device->suspects, search->cursor.first, &search->batch,
-                                  error);
     FAROUT_TRY(farout_workers_run(search->nearest->job->workers,
                                   divide_up(search->batch.count, search->lane_rows), read_queries,
                                   search, error));
@@ -164,16 +143,17 @@ static farout_status start_batch(struct nearest_search *search, size_t size, siz
     search->cursor.end = search->cursor.first + search->batch.count;
     if (search->nearest->threshold)
         search->goal.threshold = *search->nearest->threshold;
-    return fill_batch(search, error);
+    struct device *device = search->device;
+    return can_fetch(search) ? device->ops->fetch(device, device->suspects, search->cursor.first,
+                                                  &search->batch, error)
+                             : farout_nearest_read_batch(search, error);
 }
 
-static farout_status finish_batch(struct nearest_search *search, farout_error *error)
+farout_status farout_nearest_hand_over(struct nearest_search *search, farout_error *error)
 {
     const struct nearest *nearest = search->nearest;
     if (search->batch.count == 0)
         return FAROUT_OK;
-    if (!search->device->will_join)
-        FAROUT_TRY(compare_every_block(search, error));
     FAROUT_TRY(farout_workers_run(nearest->job->workers,
                                   divide_up(search->batch.count, QUERIES_PER_TASK), sort_heaps,
                                   &search->batch, error));
@@ -219,6 +199,7 @@ static farout_status finish_all(struct nearest_search *search, farout_error *err
     size_t total = can_fetch(search) ? search->device->suspects : (size_t)search->shape.positions;
     farout_monitor_phase(monitor, "finding neighbours", "rows",
                          is_in_core(search) ? (int64_t)total : positions_to_read(search));
+    farout_monitor_expect(monitor, 0, search->nearest->more_follows);
     struct search_cursor *cursor = &search->cursor;
     if (is_in_core(search) && cursor->first > 0)
         farout_monitor_advance(monitor, (int64_t)cursor->first);
@@ -229,7 +210,9 @@ static farout_status finish_all(struct nearest_search *search, farout_error *err
          size = batch_after(search, size)) {
         if (cursor->end == cursor->first) /* else a checkpoint has restored the batch */
             FAROUT_TRY(start_batch(search, size, total, error));
-        FAROUT_TRY(finish_batch(search, error));
+        if (search->batch.count > 0 && !search->device->will_join)
+            FAROUT_TRY(compare_every_block(search, error));
+        FAROUT_TRY(farout_nearest_hand_over(search, error));
         if (is_in_core(search) && !search->device->will_join)
             farout_monitor_advance(monitor, (int64_t)(cursor->end - cursor->first));
         cursor->first = cursor->end;
@@ -288,6 +271,34 @@ static bool plan_join(struct nearest_search *search)
     return true;
 }
 
+/* The queries then wait on disk, so a smaller batch will do, and the blocks are larger. A
+ * checkpoint holds one batch, and so rules this out. */
+static farout_status partition_if_needed(struct nearest_search *search, farout_error *error)
+{
+    const struct nearest *nearest = search->nearest;
+    struct table *reference = nearest->tables.reference;
+    struct device *device = search->device;
+    struct job *job = nearest->job;
+    size_t each = query_bytes(&search->batch), available = farout_budget_available(job->budget);
+    size_t positions = (size_t)farout_table_shape(reference).positions;
+    size_t queries = (size_t)search->shape.positions;
+    size_t left = available - min_size(search->capacity * each + BUDGET_OVERHEAD, available);
+    if (nearest->preloaded || nearest->hooks ||
+        (device->is_gpu && device->columns > MOST_GPU_PARTITION_COLUMNS) ||
+        queries < PASSES_WORTH_PARTITION * search->capacity ||
+        device->ops->capacity(device, 1, left) >= positions ||
+        !farout_partition_possible(reference, device, (double)queries * (double)each))
+        return FAROUT_OK;
+    size_t blocks = divide_up(positions, max_size(device->ops->capacity(device, 2, left), 1));
+    FAROUT_TRY(farout_partition_new(job, reference, farout_partition_leaves_for(blocks),
+                                    nearest->stats, &search->partition, error));
+    each += dispatcher_bytes_per_query(&search->batch);
+    search->capacity =
+        clamp_size(farout_budget_available(job->budget) / 3 / each, 1, device->batch_rows);
+    return farout_dispatcher_open(&search->dispatcher, job, &search->batch, search->capacity,
+                                  error);
+}
+
 static farout_status set_up(struct nearest_search *search, farout_error *error)
 {
     const struct nearest *nearest = search->nearest;
@@ -302,14 +313,18 @@ static farout_status set_up(struct nearest_search *search, farout_error *error)
     search->lane_bytes = round_up(search->lane_rows * row_bytes, sizeof(int64_t));
     FAROUT_TRY(
         FAROUT_ALLOCATE(job->budget, search->lanes, job->threads * search->lane_bytes, error));
-    if (!plan_join(search))
+    if (!plan_join(search)) {
         search->capacity = choose_capacity(search);
+        FAROUT_TRY(partition_if_needed(search, error));
+    }
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, search->batch.records,
                                search->capacity * query_bytes(&search->batch), error));
     if (nearest->preloaded)
         return FAROUT_OK;
     FAROUT_TRY(
-        farout_loader_new(nearest->tables.reference, search->device, &search->loader, error));
+        search->partition
+            ? farout_partition_loader(search->partition, search->device, &search->loader, error)
+            : farout_loader_new(nearest->tables.reference, search->device, &search->loader, error));
     size_t uses =
         farout_loader_blocks(search->loader) * (size_t)search->shape.rows / search->capacity;
     struct queries all = queries_slice(&search->batch, 0, search->capacity);
@@ -333,10 +348,14 @@ farout_status farout_nearest(const struct nearest *nearest, farout_error *error)
         .unwanted = nearest->threshold != NULL};
     farout_status status = set_up(&search, error);
     if (status == FAROUT_OK)
-        status =
-            nearest->hooks ? finish_with_checkpoint(&search, error) : finish_all(&search, error);
+        status = search.partition ? farout_nearest_on_partition(&search, error)
+                 : nearest->hooks ? finish_with_checkpoint(&search, error)
+                                  : finish_all(&search, error);
     if (!nearest->preloaded)
         farout_loader_close(search.loader, search.device, nearest->stats);
+    nearest->stats->spilled_bytes += search.dispatcher.spilled_bytes;
+    farout_dispatcher_close(&search.dispatcher);
+    farout_partition_free(search.partition);
     farout_release(search.batch.records);
     farout_release(search.lanes);
     return status;

@@ -27,6 +27,7 @@ struct nearest {
     bool with_rows; /* whether the neighbours' rows are wanted as well as their distances */
     finished_fn *finished;
     void *context;
+    bool more_follows; /* whether the run then has other long work; for its time left */
     struct search_stats *stats; /* added to */
     struct device *preloaded;   /* NULL, or what farout_nearest_preload gave for this job and k */
 

@@ -12,7 +12,9 @@ struct search_cursor {
     enum stage stage;
     size_t start, step; /* the current block is (start + step) modulo the number of blocks */
     size_t compared;    /* how many of the first queries have been compared with that block */
-    size_t rank;        /* while guessing: the rank of the seed whose score will be the guess */
+    size_t seeds;       /* how many of the first queries are the seeds of a guess */
+    size_t rank;        /* that of the seed whose score will be the guess; 0 without seeds */
+    bool probing;       /* whether the first pass compares candidates only with nearby cells */
     size_t first, end;  /* in a batched search: the positions of the batch's queries */
 };
 

@@ -101,6 +101,18 @@ static bool is_worth_keeping(const struct scan_saver *saver)
                                 WORTH_KEEPING * farout_checkpoint_interval(saver->checkpoint);
 }
 
+struct scan_state {
+    struct progress progress;
+    const struct visitor *visitor;
+};
+
+static farout_status write_state(void *context, struct draft *draft, farout_error *error)
+{
+    const struct scan_state *state = context;
+    FAROUT_TRY(farout_draft_append(draft, &state->progress, sizeof state->progress, error));
+    return farout_draft_append(draft, state->visitor->state, state->visitor->state_bytes, error);
+}
+
 farout_status farout_scan_saver_save(struct scan_saver *saver, size_t chunks, bool last,
                                      farout_error *error)
 {
@@ -110,9 +122,7 @@ farout_status farout_scan_saver_save(struct scan_saver *saver, size_t chunks, bo
         return FAROUT_OK;
     if (visitor->log && visitor->log->size > 0)
         FAROUT_TRY(save_log(saver, error));
-    struct progress progress = {(int64_t)chunks, saver->journal.extent};
-    struct bytes parts[] = {{&progress, sizeof progress}, {visitor->state, visitor->state_bytes}};
+    struct scan_state state = {{(int64_t)chunks, saver->journal.extent}, visitor};
     saver->exists = true;
-    return farout_checkpoint_save(saver->checkpoint, NULL, saver->name, parts, COUNT_OF(parts),
-                                  error);
+    return farout_checkpoint_save(saver->checkpoint, NULL, saver->name, write_state, &state, error);
 }

@@ -78,6 +78,7 @@ farout_status farout_lens_knn(struct row_scan *scan, size_t k, double *values, f
     struct tables tables = {scan->reader.table, scan->reader.table};
     FAROUT_TRY(farout_tables_check(tables, (int64_t)k, error));
     return farout_nearest(&(struct nearest){.job = scan->job,
+.more_follows = true,
                                             .tables = tables,
                                             .k = k,
                                             .score = scan->job->neighbors->score,

@@ -27,7 +27,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "checkpoints are littl
 #define LONGEST_NAME 64
 
 /* Slow saves are spaced out to a tenth of the time, but to no more than three intervals. */
-enum { VERSION = 1, WORK_PER_SAVE = 10, MOST_INTERVALS = 3 };
+enum { VERSION = 2, WORK_PER_SAVE = 10, MOST_INTERVALS = 3 };
 
 struct header {
     char magic[8];
@@ -84,24 +84,36 @@ bool farout_checkpoint_is_due(const struct checkpoint *checkpoint)
 
 /* ---- Saving ---- */
 
-static farout_status write_contents(const struct checkpoint *checkpoint, int file, const char *path,
-                                    const struct bytes *parts, size_t count, farout_error *error)
+struct draft {
+    int file;
+    const char *path;
+    struct header header;
+};
+
+farout_status farout_draft_append(struct draft *draft, const void *bytes, size_t size,
+                                  farout_error *error)
 {
-    struct header header = {.version = VERSION, .run = checkpoint->run};
-    memcpy(header.magic, MAGIC, sizeof header.magic);
-    for (const struct bytes *part = parts; part < parts + count; part++) {
-        FAROUT_TRY(farout_file_write(file, path, (int64_t)(sizeof header + header.size),
-                                     part->start, part->size, error));
-        header.checksum = farout_checksum(header.checksum, part->start, part->size);
-        header.size += part->size;
-    }
-    header.own_checksum = header_checksum(&header, path);
-    FAROUT_TRY(farout_file_write(file, path, 0, &header, sizeof header, error));
+    struct header *header = &draft->header;
+    FAROUT_TRY(farout_file_write(draft->file, draft->path, (int64_t)(sizeof *header + header->size),
+                                 bytes, size, error));
+    header->checksum = farout_checksum(header->checksum, bytes, size);
+    header->size += size;
+    return FAROUT_OK;
+}
+
+static farout_status write_contents(const struct checkpoint *checkpoint, int file, const char *path,
+                                    contents_fn *write, void *context, farout_error *error)
+{
+    struct draft draft = {file, path, {.version = VERSION, .run = checkpoint->run}};
+    memcpy(draft.header.magic, MAGIC, sizeof draft.header.magic);
+    FAROUT_TRY(write(context, &draft, error));
+    draft.header.own_checksum = header_checksum(&draft.header, path);
+    FAROUT_TRY(farout_file_write(file, path, 0, &draft.header, sizeof draft.header, error));
     return fsync(file) == 0 ? FAROUT_OK : FAROUT_FAIL_IO(error, errno, "cannot write %s", path);
 }
 
 static farout_status write_draft(const struct checkpoint *checkpoint, const char *name,
-                                 const struct bytes *parts, size_t count, farout_error *error)
+                                 contents_fn *write, void *context, farout_error *error)
 {
     char path[PATH_MAX], draft[PATH_MAX + sizeof DRAFT_SUFFIX];
     farout_checkpoint_path(checkpoint, name, path);
@@ -109,7 +121,7 @@ static farout_status write_draft(const struct checkpoint *checkpoint, const char
     int file = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     if (file < 0)
         return FAROUT_FAIL_IO(error, errno, "cannot create %s", draft);
-    farout_status status = write_contents(checkpoint, file, path, parts, count, error);
+    farout_status status = write_contents(checkpoint, file, path, write, context, error);
     close(file);
     if (status != FAROUT_OK)
         unlink(draft);
@@ -137,10 +149,15 @@ static farout_status commit_draft(const struct checkpoint *checkpoint, const cha
     return sync_folder(checkpoint, checkpoint->directory, error);
 }
 
+static farout_status write_fingerprint(void *context, struct draft *draft, farout_error *error)
+{
+    const struct fingerprint *fingerprint = context;
+    return farout_draft_append(draft, fingerprint->bytes, fingerprint->size, error);
+}
+
 static farout_status write_run_file(struct checkpoint *checkpoint, farout_error *error)
 {
-    struct bytes run = {checkpoint->fingerprint.bytes, checkpoint->fingerprint.size};
-    FAROUT_TRY(write_draft(checkpoint, "run", &run, 1, error));
+    FAROUT_TRY(write_draft(checkpoint, "run", write_fingerprint, &checkpoint->fingerprint, error));
     FAROUT_TRY(commit_draft(checkpoint, "run", error));
     checkpoint->has_run_file = true;
     return FAROUT_OK;
@@ -148,13 +165,13 @@ static farout_status write_run_file(struct checkpoint *checkpoint, farout_error 
 
 /* No rank replaces its old file until all have a durable draft of the new one. */
 farout_status farout_checkpoint_save(struct checkpoint *checkpoint, struct comm *comm,
-                                     const char *name, const struct bytes *parts, size_t count,
+                                     const char *name, contents_fn *write, void *context,
                                      farout_error *error)
 {
     double start = farout_clock(), interval = checkpoint->interval;
     if (!checkpoint->has_run_file)
         FAROUT_TRY(write_run_file(checkpoint, error));
-    FAROUT_TRY(write_draft(checkpoint, name, parts, count, error));
+    FAROUT_TRY(write_draft(checkpoint, name, write, context, error));
     if (comm_ranks(comm) > 1) {
         FAROUT_TRY(sync_folder(checkpoint, checkpoint->directory, error));
         FAROUT_TRY(farout_comm_wait(comm, error));
@@ -195,10 +212,11 @@ static farout_status check_file(const struct checkpoint *checkpoint, struct save
     if (memcmp(header->magic, MAGIC, sizeof header->magic) != 0 ||
         header->own_checksum != header_checksum(header, saved->path))
         return farout_checkpoint_damaged(saved->path, error);
-    if (header->version != VERSION)
+    if (header->version > VERSION)
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                            "%s is a checkpoint of version %" PRIu32 ", which needs a later farout",
                            saved->path, header->version);
+    saved->version = header->version;
     saved->offset = sizeof *header;
     saved->left = (size_t)status.st_size - sizeof *header;
     if (header->size != saved->left)

@@ -24,20 +24,23 @@ void farout_checkpoint_path(const struct checkpoint *checkpoint, const char *nam
 /* Fails with the message for a damaged file. */
 farout_status farout_checkpoint_damaged(const char *path, farout_error *error);
 
-struct bytes {
-    const void *start;
-    size_t size;
-};
+/* A file that is being saved. */
+struct draft;
+farout_status farout_draft_append(struct draft *draft, const void *bytes, size_t size,
+                                  farout_error *error);
 
-/* Durably replaces the file `name` by the parts, one after another, for all the ranks of `comm` at
- * once. Unless `comm` is NULL, the first part must start with an int64_t that counts the saves. */
+typedef farout_status contents_fn(void *context, struct draft *draft, farout_error *error);
+
+/* Durably replaces the file `name` by what `write` appends, for all the ranks of `comm` at once.
+ * Unless `comm` is NULL, that must start with an int64_t that counts the saves. */
 farout_status farout_checkpoint_save(struct checkpoint *checkpoint, struct comm *comm,
-                                     const char *name, const struct bytes *parts, size_t count,
+                                     const char *name, contents_fn *write, void *context,
                                      farout_error *error);
 
 /* A reader of a saved file that has passed every check. */
 struct saved {
     int file; /* -1 if there is none */
+    uint32_t version;
     int64_t offset;
     size_t left;
     char path[PATH_MAX];

@@ -5,10 +5,13 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
-static const char *default_directory(void)
+static const char *spill_directory(const struct job *job)
 {
+    if (job->temp_dir)
+        return job->temp_dir;
     const char *directory = getenv("TMPDIR");
     if (directory && *directory)
         return directory;
@@ -17,7 +20,7 @@ static const char *default_directory(void)
 
 farout_status farout_spill_file(const struct job *job, int *file, farout_error *error)
 {
-    const char *directory = job->temp_dir ? job->temp_dir : default_directory();
+    const char *directory = spill_directory(job);
 #ifdef O_TMPFILE
     *file = open(directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
     if (*file >= 0)
@@ -31,4 +34,13 @@ farout_status farout_spill_file(const struct job *job, int *file, farout_error *
                               directory);
     unlink(path);
     return FAROUT_OK;
+}
+
+double farout_spill_room(const struct job *job)
+{
+    struct statvfs disk;
+    const char *directory = spill_directory(job);
+    return access(directory, W_OK) == 0 && statvfs(directory, &disk) == 0
+               ? (double)disk.f_bavail * (double)disk.f_frsize
+               : 0;
 }

@@ -10,6 +10,9 @@
  */
 farout_status farout_spill_file(const struct job *job, int *file, farout_error *error);
 
+/* The bytes that can be written there. */
+double farout_spill_room(const struct job *job);
+
 #define TEMPORARY_FILE "a temporary file (see --temp-dir)"
 
 #endif

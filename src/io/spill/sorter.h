@@ -63,7 +63,8 @@ farout_status farout_sorter_new_ordered(const struct job *job, const struct reco
                                         size_t capacity, struct sorter **sorter,
                                         farout_error *error);
 struct sort_buffer *farout_sorter_buffer(struct sorter *sorter);
-/* Empties the buffer, which must be full, by writing it as a run. */
+/* Empties the buffer, which must be full, by writing it as a run. Its memory still holds that run,
+ * sorted. */
 farout_status farout_sorter_flush(struct sorter *sorter, farout_error *error);
 /* Removes all the records, so that others may be added, even if the sorter was finished. */
 void farout_sorter_clear(struct sorter *sorter);

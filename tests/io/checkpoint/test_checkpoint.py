@@ -23,13 +23,13 @@ HEADER = 32
 Search = collections.namedtuple(
     "Search",
     "serial scanned positions rows columns stage hinted restarts safety_factor score row "
-    "blocks cuts start step compared rank first end screened_first screened_count live spilled "
-    "journal_first journal_end journal_checksum",
+    "blocks cuts start step compared rank first end screened_first screened_count live queued "
+    "journal_first journal_end journal_checksum seeds probing leaves order",
 )
 
 
 def parse(content):
-    return Search(*struct.unpack_from("<8q2d16q", content, HEADER))
+    return Search(*struct.unpack_from("<8q2d20q", content, HEADER))
 
 
 def read(path):
@@ -55,6 +55,8 @@ def tables(tmp_path_factory, farout):
     folder = tmp_path_factory.mktemp("tables")
     table = make_table(24000, 4)
     np.save(folder / "plain.npy", table)
+    np.save(folder / "wide.npy", make_table(8000, 64).reshape(-1, 16, 4).clip(-99, 99).sum(axis=2))
+    np.save(folder / "flat.npy", np.argsort(make_table(24000, 2), axis=0, kind="stable") * 1.0)
     np.save(folder / "new.npy", make_table(700, 4, seed=2))
     table[20000, 1] = np.nan
     np.save(folder / "gap.npy", table)
@@ -96,8 +98,12 @@ MOMENTS = {
     "second pass": in_pass(1),
     "within a block": lambda s: s.stage == SCORING and 0 < s.compared < s.live,
     "rounds": lambda s: s.stage == SCORING and s.blocks == 1 and s.compared == s.live > 0,
-    "spilling": lambda s: s.spilled > 0 and s.step < s.blocks,
-    "refilling": lambda s: s.spilled > 0 and s.step > s.blocks,
+    "among the seeds": lambda s: s.step > 0 and 0 < s.compared < s.seeds,
+    "probing": lambda s: s.probing and s.queued > 0 and s.step < s.blocks - 2,
+    "last probes": lambda s: s.probing and s.step == s.blocks - 2 and s.compared > s.seeds,
+    "last seeds": lambda s: s.stage == SCORING and s.step == s.blocks - 1 and s.compared > 0,
+    "queued": lambda s: s.queued > 0 and s.step >= s.blocks and s.compared > 0,
+    "partitioned": lambda s: s.leaves > 0 and s.queued > 0 and 1 < s.step < s.blocks,
     "hinted": lambda s: s.hinted,
     "restarted": lambda s: s.restarts > 0 and s.stage != DONE,
     "presumed": lambda s: not s.scanned,
@@ -106,9 +112,11 @@ MOMENTS = {
 }
 OUT_OF_CORE, IN_CORE = "--memory 1M", "--memory 64M"
 CASES = {
-    "out of core": ("plain.npy -n 100", OUT_OF_CORE, "guess,first pass,second pass,within a block"),
+    "out of core": ("wide.npy -n 100", OUT_OF_CORE, "among the seeds,last probes,last seeds"),
+    "overflow": ("wide.npy -k 30 -n 300", OUT_OF_CORE, "probing,queued"),
+    "no prediction": ("plain.npy -k 1 -n 100", OUT_OF_CORE, "guess,first pass,second pass"),
     "in core": ("plain.npy -n 400 --score mean", IN_CORE, "within a block,rounds"),
-    "spilled": ("plain.npy -k 60 --radius 900", OUT_OF_CORE, "spilling,refilling"),
+    "partition": ("flat.npy -k 20 -n 300", OUT_OF_CORE, "partitioned,second pass"),
     "restart": ("plain.npy -n 150 --threshold-hint 700", OUT_OF_CORE, "hinted,restarted"),
     "gap": ("gap.npy -n 50", OUT_OF_CORE, "presumed,revised"),
     "store": ("shuffled.farout -n 100 --explain", OUT_OF_CORE, "first pass,second pass"),
@@ -358,14 +366,14 @@ def crc32c(content):
 
 
 @pytest.mark.parametrize(
-    ("at", "cause"), [(8, "version 2, which needs a later farout"), (12, "another checkpoint")]
+    ("at", "cause"), [(8, "version 3, which needs a later farout"), (12, "another checkpoint")]
 )
 def test_a_sound_file_that_is_not_this_runs(kept, at, cause):
     path = kept.folder / "farout-0.search"
     content = bytearray(path.read_bytes())
-    assert struct.unpack_from("<8sI", content) == (b"FAROUTCK", 1)
+    assert struct.unpack_from("<8sI", content) == (b"FAROUTCK", 2)
     assert struct.unpack_from("<QI", content, 16) == (len(content) - 32, crc32c(content[32:]))
-    struct.pack_into("<I", content, at, 2)
+    struct.pack_into("<I", content, at, 3)
     struct.pack_into("<I", content, 28, crc32c(content[:28] + path.name.encode()))
     path.write_bytes(content)
     assert cause in kept(status=1).stderr
