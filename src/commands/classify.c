@@ -132,6 +132,7 @@ static const struct command command = {
              .content_size = sizeof(struct classification), .clear = clear, .read = read_rows},
     .scales = true,
     .check_options = check_options,
+    .packs_tables = true,
     .search = search,
     .add_stats = add_stats,
 };

@@ -63,6 +63,7 @@ static farout_status explain(struct run *run, bool ranked, farout_error *error)
     farout_status status = farout_row_locator_start(&locator, run->tables.queries, error);
     if (status == FAROUT_OK && !ranked)
         status = rank(run, error);
+    farout_run_unpack(run);
     if (status == FAROUT_OK)
         status = farout_explain(explanation, run->job, run->tables, outliers->ranking, &locator,
                                 &run->stats.search, error);
@@ -135,6 +136,7 @@ const struct command farout_detect_command = {
     .takes_windows = true,
     .takes_checkpoint = true,
     .check_options = farout_options_check_detect,
+    .packs_tables = true,
     .search = search,
     .add_stats = add_stats,
     .needs_all_rows = farout_wants_explanation,

@@ -57,6 +57,7 @@ static farout_status build(farout_index *index, const farout_input *input,
                            " usable row%s; k must not exceed the row count",
                            options->neighbors.k, farout_table_name(index->table), rows,
                            rows == 1 ? "" : "s");
+    FAROUT_TRY(farout_table_pack(index->table, error));
     return farout_tables_attempt((struct tables){index->table, index->table}, load_on_device, index,
                                  error);
 }

@@ -82,6 +82,22 @@ static void fit_default_k(struct run *run)
                           options->neighbors.k, farout_table_name(run->tables.reference), rows);
 }
 
+void farout_run_unpack(struct run *run)
+{
+    farout_table_unpack(run->tables.reference);
+    farout_table_unpack(run->tables.queries);
+}
+
+/* A window is of rows that follow each other in the input, so it needs every position. */
+static farout_status pack_and_search(struct run *run, farout_error *error)
+{
+    if (run->command->packs_tables && !run->options.series.window) {
+        FAROUT_TRY(farout_table_pack(run->tables.reference, error));
+        FAROUT_TRY(farout_table_pack(run->tables.queries, error));
+    }
+    return run->command->search(run, error);
+}
+
 static farout_status attempt_search(void *context, farout_error *error)
 {
     struct run *run = context;
@@ -91,7 +107,8 @@ static farout_status attempt_search(void *context, farout_error *error)
     if (result->kind.content_size && !(result->content = calloc(1, result->kind.content_size)))
         return FAROUT_FAIL_MEMORY(error);
     run->stats.search.peak_device_memory = 0; /* an earlier attempt may have been refused its own */
-    farout_status status = run->command->search(run, error);
+    farout_status status = pack_and_search(run, error);
+    farout_run_unpack(run);
     if (status != FAROUT_OK)
         farout_result_drop_content(result);
     return status;

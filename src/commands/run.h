@@ -39,6 +39,7 @@ struct command {
     bool takes_windows;        /* it takes the option "window" */
     bool one_table;            /* it refuses a reference */
     bool takes_checkpoint;
+    bool packs_tables; /* its search goes by row numbers, not positions: see farout_table_pack */
 
     farout_status (*check_options)(const farout_options *options, farout_error *error);
     /* The default is farout_run_open. The run closes whatever this leaves in `tables`. */
@@ -65,6 +66,9 @@ farout_status farout_run(const struct command *command, void *context, const far
 
 /* Opens the checkpoint, the input and the reference. */
 step_fn farout_run_open;
+
+/* For the part of a search that needs each row at its own position. */
+void farout_run_unpack(struct run *run);
 
 /* Ends a run that wrote to `output` and gave `status`: keeps both the file and the result, or
  * neither. */

@@ -20,6 +20,7 @@ static const struct command command = {
              .clear = clear_row_values, .read = read_row_values},
     .scales = true,
     .lowers_k = true,
+    .packs_tables = true,
     .search = search,
     .add_stats = farout_stats_k,
 };

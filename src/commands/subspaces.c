@@ -126,6 +126,7 @@ const struct command farout_subspaces_command = {
              .writers = writers},
     .one_table = true,
     .check_options = check_options,
+    .packs_tables = true,
     .search = search,
     .add_stats = add_stats,
 };

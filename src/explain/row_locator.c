@@ -30,7 +30,7 @@ static farout_status open_store(struct row_locator *locator, farout_error *error
     if (view->file < 0)
         return FAROUT_FAIL_IO(error, errno, "cannot open %s", part->name);
 
-    size_t positions = (size_t)locator->table->shape.positions,
+    size_t positions = (size_t)locator->table->source.positions,
            probes = min_size(positions, PROBES);
     int64_t row = -1;
     for (size_t i = 0; i < probes && !locator->shuffled; i++) {
@@ -53,7 +53,7 @@ static farout_status record_rows(void *context, int64_t first, size_t count, str
 static farout_status start_recording(struct row_locator *locator, farout_error *error)
 {
     struct spill_buffer *recorded = &locator->recorded.bytes;
-    int64_t positions = locator->table->shape.positions, offset, none = NO_ROW;
+    int64_t positions = locator->table->source.positions, offset, none = NO_ROW;
     locator->recorded.stride = sizeof none;
     FAROUT_TRY(farout_spill_reserve(recorded, (size_t)positions * sizeof none, &offset, error));
     locator->table->tap = (struct tap){record_rows, recorded};
@@ -90,10 +90,10 @@ static farout_status bisect(const struct row_locator *locator, struct row_positi
                             farout_error *error)
 {
     FAROUT_TRY(farout_monitor_check(locator->table->job->monitor, error));
-    int64_t dropped = farout_table_input_rows(locator->table) - locator->table->shape.positions;
+    int64_t dropped = farout_table_input_rows(locator->table) - locator->table->source.positions;
     int64_t low = wanted->row > dropped ? wanted->row - dropped : 0, high = wanted->row + 1;
-    if (high > locator->table->shape.positions)
-        high = locator->table->shape.positions;
+    if (high > locator->table->source.positions)
+        high = locator->table->source.positions;
     while (low < high && wanted->position == NOT_FOUND) {
         int64_t middle = low + (high - low) / 2, row;
         FAROUT_TRY(row_at(&locator->store, middle, &row, error));
@@ -112,7 +112,7 @@ static farout_status scan(const struct row_locator *locator, const struct row_li
                           struct row_position *wanted, size_t count, farout_error *error)
 {
     char bytes[SCAN_BYTES];
-    size_t positions = (size_t)locator->table->shape.positions;
+    size_t positions = (size_t)locator->table->source.positions;
     for (size_t first = 0, piece; first < positions; first += piece) {
         piece = clamp_size(sizeof bytes / list->stride, 1, positions - first);
         FAROUT_TRY(farout_monitor_check(locator->table->job->monitor, error));

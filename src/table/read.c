@@ -6,6 +6,11 @@
 
 #include <inttypes.h>
 
+/* Reading so many bytes of unwanted rows takes about as long as starting another read. */
+#define NEAR_BYTES (16 * KIB)
+
+enum { LISTED_ROWS = 2048 };
+
 static farout_status refuse_overflow(const struct table *table, const double *values, int64_t row,
                                      farout_error *error)
 {
@@ -99,9 +104,74 @@ static farout_status read_pieces(struct table *table, size_t lane, int64_t first
     return FAROUT_OK;
 }
 
+/* ---- A packed table ---- */
+
+static farout_status source_positions(const struct table *table, int64_t first, size_t count,
+                                      int64_t *positions, farout_error *error)
+{
+    return farout_spill_read(&table->passing, first * (int64_t)sizeof *positions, positions,
+                             count * sizeof *positions, error);
+}
+
+/* How many of the positions to get with one read of at most `room` rows. */
+static size_t count_near(const struct table *table, const int64_t *positions, size_t count,
+                         size_t room)
+{
+    int64_t near = (int64_t)divide_up(NEAR_BYTES, table->used_count * sizeof(double));
+    size_t taken = 1;
+    while (taken < count && positions[taken] - positions[taken - 1] <= near &&
+           (size_t)(positions[taken] - positions[0]) < room)
+        taken++;
+    return taken;
+}
+
+/* Reads rejected rows too where they lie between near ones, into the room that later rows will
+ * take, and then moves the wanted rows together. */
+static farout_status read_listed(struct table *table, size_t lane, int64_t first, size_t count,
+                                 farout_type type, char *values, int64_t *rows, farout_error *error)
+{
+    size_t row_bytes = table->shape.columns * type_bytes(type);
+    int64_t positions[LISTED_ROWS];
+    for (size_t done = 0; done < count;) {
+        size_t listed = min_size(count - done, LISTED_ROWS);
+        FAROUT_TRY(source_positions(table, first + (int64_t)done, listed, positions, error));
+        for (const int64_t *next = positions, *end = next + listed; next < end;) {
+            size_t taken = count_near(table, next, (size_t)(end - next), count - done);
+            FAROUT_TRY(read_pieces(table, lane, next[0], (size_t)(next[taken - 1] - next[0]) + 1,
+                                   type, values, rows, error));
+            for (size_t i = 1; i < taken; i++) {
+                size_t from = (size_t)(next[i] - next[0]);
+                rows[i] = rows[from];
+                memmove(values + i * row_bytes, values + from * row_bytes, row_bytes);
+            }
+            values += taken * row_bytes;
+            rows += taken;
+            next += taken;
+            done += taken;
+        }
+    }
+    return FAROUT_OK;
+}
+
+static farout_status read_packed(struct table *table, size_t lane, int64_t first, size_t count,
+                                 farout_type type, void *values, int64_t *rows, farout_error *error)
+{
+    int64_t start, last;
+    FAROUT_TRY(source_positions(table, first, 1, &start, error));
+    FAROUT_TRY(source_positions(table, first + (int64_t)count - 1, 1, &last, error));
+    farout_source_expect(&table->source, lane, start, (size_t)(last - start) + 1);
+    farout_status status = read_listed(table, lane, first, count, type, values, rows, error);
+    farout_source_expect(&table->source, lane, 0, 0);
+    return status;
+}
+
+/* ---- Any table ---- */
+
 static farout_status read_as(struct table *table, size_t lane, int64_t first, size_t count,
                              farout_type type, void *values, int64_t *rows, farout_error *error)
 {
+    if (is_packed(table) && count > 0)
+        return read_packed(table, lane, first, count, type, values, rows, error);
     farout_source_expect(&table->source, lane, first, count);
     farout_status status = read_pieces(table, lane, first, count, type, values, rows, error);
     farout_source_expect(&table->source, lane, 0, 0);

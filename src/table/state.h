@@ -38,7 +38,7 @@ enum gaps {
 };
 
 /* Sees the rows that farout_table_read has gathered, before they are scaled, on the thread that
- * reads them. */
+ * reads them. `first` is a position of the source, even if the table is packed. */
 struct tap {
     farout_status (*see)(void *context, int64_t first, size_t count, struct target gathered,
                          const int64_t *rows, farout_error *error);
@@ -65,7 +65,14 @@ struct table {
     atomic_bool needs_revision;
     int64_t scanned_bytes;
     struct tap tap; /* zeroed for none */
+
+    struct spill_buffer passing; /* while it is packed, the source's position for each of its own */
 };
+
+static inline bool is_packed(const struct table *table)
+{
+    return table->shape.positions < table->source.positions;
+}
 
 static inline bool uses_derived_column(const struct table *table)
 {

@@ -2,6 +2,7 @@
 
 import decimal
 import gzip
+import json
 from pathlib import Path
 
 import numpy as np
@@ -180,6 +181,39 @@ def test_every_kind_of_input_gives_the_same_rows(farout, write, tmp_path):
     ]
     for paths, memory in zip(inputs, ["2M", "2M", "4M", "1G", "2M"], strict=True):
         assert farout("score", *paths, *words, "--memory", memory).stdout.split()[1:] == expected
+
+
+@pytest.mark.parametrize("kind", ["npy", "parquet", "store"])
+def test_a_search_costs_what_the_passing_rows_do(farout, write, tmp_path, kind):
+    """Some of the passing rows lie far apart, some near each other, and some side by side."""
+    random = np.random.default_rng(2)
+    values = random.random((200_000, 4), "f4")
+    values[:, 3] = random.random(len(values)) < np.repeat([0.001, 0.05, 0, 0.002], 50_000)
+    values[-300:, 3] = 1
+    rows = np.flatnonzero(values[:, 3])
+    path = write(values, "all")
+    if kind == "parquet":
+        pa, pq = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
+        table = pa.table(list(values.T), names=list("0123"))
+        pq.write_table(table, path, row_group_size=10_000, use_dictionary=False)
+    elif kind == "store":
+        farout("prepare", path, "--shuffle", 1, "-o", path := tmp_path / "store")
+    kept = write(values[rows], "kept")
+    words = ["--exclude", "3", "--device", "cpu", "--threads", 2, "--memory", "6M"]
+    stats = tmp_path / "stats.json"
+    for command, row_fields in [("score", [0]), ("neighbors", [0, 2]), ("detect", [1])]:
+        done = farout(command, path, "--where", "`3` == 1", *words, "--stats", stats)
+        assert json.loads(stats.read_text())["blocks"] == 1
+        got, expected = (
+            np.loadtxt(run.stdout.splitlines()[1:], delimiter=",")
+            for run in [done, farout(command, kept, *words)]
+        )
+        expected[:, row_fields] = rows[expected[:, row_fields].astype(int)]
+        assert np.array_equal(got, expected)
+
+    # A checkpoint keeps every position, so that run is the reference for the explanation.
+    explain = ["detect", path, "--where", "`3` == 1", "--explain", *words]
+    assert farout(*explain).stdout == farout(*explain, "--checkpoint", tmp_path / "saved").stdout
 
 
 def test_a_float32_column_equals_the_number_as_written(read, write):
