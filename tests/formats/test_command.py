@@ -127,9 +127,14 @@ def peak_resident_bytes(*words):
     return int(output.split()[-1]) * 1024
 
 
-def test_a_parquet_file_several_times_the_budget(farout, tmp_path):
+@pytest.fixture
+def _no_sanitizer(farout):
     if b"libasan" in subprocess.check_output(["ldd", farout.path]):
         pytest.skip("the sanitizer holds on to freed memory")
+
+
+@pytest.mark.usefixtures("_no_sanitizer")
+def test_a_parquet_file_several_times_the_budget(farout, tmp_path):
     values = np.random.default_rng(0).random((30, 400_000))
     table = pa.table({f"c{i}": column for i, column in enumerate(values)})
     pq.write_table(table, tmp_path / "large", compression="none")
@@ -142,3 +147,21 @@ def test_a_parquet_file_several_times_the_budget(farout, tmp_path):
         for name in ["small", "large"]
     )
     assert large - small < budget
+
+
+@pytest.mark.usefixtures("_no_sanitizer")
+@pytest.mark.parametrize(("shape", "chunks"), [((60_000, 2), (1, 2)), ((20, 3000), (20, 1))])
+def test_tiny_hdf5_chunks_stay_within_the_budget(farout, tmp_path, shape, chunks):
+    h5py = pytest.importorskip("h5py")
+    values = np.random.default_rng(0).random(shape)
+    for name, layout in [("usual", True), ("tiny", chunks)]:
+        with h5py.File(tmp_path / name, "w") as file:
+            dataset = file.create_dataset("X", shape, "f8", chunks=layout)
+            for row in range(0, len(values), 100):
+                dataset[row : row + 100] = values[row : row + 100]
+    run(farout, "inspect", tmp_path / "usual")
+    usual, tiny = (
+        peak_resident_bytes(farout.path, "inspect", tmp_path / name, "--memory", "16M")
+        for name in ["usual", "tiny"]
+    )
+    assert tiny - usual < 3 << 20

@@ -47,6 +47,28 @@ def test_compressed_chunks(reader, path, chunks):
     assert reader(path, memory="1M").matrix() == X.tolist()
 
 
+@pytest.mark.parametrize("chunks", [(1, 70, 2), (7, 70, 2), (3, 1, 2), (300, 2, 1), (5, 80, 2)])
+@pytest.mark.parametrize(
+    ("kind", "version"), [("<f4", "earliest"), (">i2", "earliest"), ("f4", "v110")]
+)
+def test_small_chunks_of_which_some_are_not_stored(reader, path, chunks, kind, version):
+    values = np.arange(100 * 70 * 2).reshape(100, 70, 2).astype(kind)
+    values[20:50] = -3
+    with h5py.File(path, "w", libver=(version, "v110")) as file:
+        options = {"chunks": chunks, "maxshape": (None, None, 2), "fillvalue": -3}
+        dataset = file.create_dataset("data", values.shape, kind, **options)
+        dataset[:20], dataset[50:] = values[:20], values[50:]
+    assert reader(path, memory="1M").matrix() == values.reshape(100, -1).tolist()
+
+
+def test_strings_in_chunks_of_one(reader, path):
+    columns = {
+        "name": np.array([f"n{i}" for i in range(200)], h5py.string_dtype()),
+        "x": X[:200, 0],
+    }
+    assert_arrays(reader(save(path, columns, chunks=(1,))), columns)
+
+
 def test_further_axes_flatten(reader, path):
     images = X[:, :6].reshape(-1, 2, 3)
     assert reader(save(path, {"images": images})).matrix() == X[:, :6].tolist()

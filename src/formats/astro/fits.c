@@ -68,8 +68,9 @@ static farout_status attach(struct file *file, const char *path, farout_error *e
     return code ? fail(code, error) : FAROUT_OK;
 }
 
-static farout_status open_file(const char *path, void **handle, farout_error *error)
+static farout_status open_file(const char *path, size_t memory, void **handle, farout_error *error)
 {
+    (void)memory;
     struct file *file = calloc(1, sizeof *file);
     if (!file)
         return FAROUT_FAIL_MEMORY(error);

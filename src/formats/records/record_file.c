@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { METADATA_SHARE = 32 }; /* of the budget */
+
 static farout_status add_dataset(void *datasets, const struct dataset *dataset, farout_error *error)
 {
     return farout_datasets_add(datasets, dataset, error);
@@ -52,8 +54,9 @@ static farout_status open_file(enum module module, const char *kind, struct stre
     FAROUT_TRY(farout_module_load(module, file.archive.name, kind, &table, error));
     file.module = table;
     FAROUT_TRY(farout_stream_path(stream, &path, error));
-    FAROUT_TRY(
-        farout_records_name_file(&file, file.module->open(path, &file.handle, error), error));
+    size_t memory = farout_budget_limit(job->budget) / METADATA_SHARE;
+    FAROUT_TRY(farout_records_name_file(&file, file.module->open(path, memory, &file.handle, error),
+                                        error));
 
     struct record_file *self = malloc(sizeof *self);
     if (!self) {

@@ -53,7 +53,8 @@ struct record_source {
 struct record_module {
     bool numbered; /* see struct datasets */
 
-    farout_status (*open)(const char *path, void **file, farout_error *error);
+    /* Tries to keep no more than `memory` of the file's metadata. */
+    farout_status (*open)(const char *path, size_t memory, void **file, farout_error *error);
     void (*close)(void *file);
     farout_status (*list)(void *file, dataset_fn *found, void *context, farout_error *error);
 

@@ -56,8 +56,9 @@ static farout_status check_whole(mat_t *file, const struct dataset *wanted, faro
     return check(farout_mat_is_whole(Mat_GetFilename(file), is_version_4, wanted), error);
 }
 
-static farout_status open_file(const char *path, void **handle, farout_error *error)
+static farout_status open_file(const char *path, size_t memory, void **handle, farout_error *error)
 {
+    (void)memory;
     pthread_once(&log_is_set, set_log);
     *logged_error = '\0';
     *handle = Mat_Open(path, MAT_ACC_RDONLY);
