@@ -3,6 +3,7 @@
 
 #include "base/numbers.h"
 
+#include <malloc.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +16,8 @@
 #else
 #define MAPPED_BYTES (128 * KIB)
 #endif
+
+#define TRIMMED_BYTES (4 * MIB) /* less is not worth a walk through the heap */
 
 struct budget {
     size_t limit;
@@ -110,6 +113,15 @@ void farout_budget_refund(struct budget *budget, size_t bytes)
     budget->used -= bytes;
     if (budget->parent)
         budget->parent->used -= unreserved(budget, budget->used, bytes);
+}
+
+void farout_budget_refund_heap(struct budget *budget, size_t bytes)
+{
+    farout_budget_refund(budget, bytes);
+#ifdef __GLIBC__
+    if (bytes >= TRIMMED_BYTES)
+        malloc_trim(0);
+#endif
 }
 
 size_t farout_budget_device_ceiling(const struct budget *budget)

@@ -21,6 +21,9 @@ size_t farout_budget_peak(const struct budget *budget);
 /* Accounts for memory that something else allocates, such as a library or the CUDA driver. */
 farout_status farout_budget_charge(struct budget *budget, size_t bytes, farout_error *error);
 void farout_budget_refund(struct budget *budget, size_t bytes);
+/* The same for many small objects that a library has freed. The heap would keep their pages
+ * resident, so this gives those back to the system. */
+void farout_budget_refund_heap(struct budget *budget, size_t bytes);
 
 /* How much memory a GPU has free is known only by trying, and others may take some at any time. A
  * back end that is refused `bytes` in all says so, which lowers the ceiling to half of that, and

@@ -32,8 +32,15 @@ struct bounds {
     double min, max;
 };
 
+/* What a library holds for an open file, besides its buffers. */
+struct metadata_memory {
+    size_t shared;     /* by all the readers that have the file open */
+    size_t per_reader; /* for each of them */
+};
+
 struct row_groups {
     size_t count;
+    struct metadata_memory metadata; /* zeros if the job has `metadata_charged` */
 
     /* Makes the reader's next `start` give these rows alone. A reader that has row groups may be
      * started any number of times. */

@@ -46,7 +46,8 @@ struct job {
     bool given_ids_only;  /* identifiers and times that are left out are not shown */
     const char *lenses;   /* Mapper's, which may name columns; NULL when not given */
 
-    bool passed_over_gpu; /* and a notice has said why */
+    bool passed_over_gpu;  /* and a notice has said why */
+    bool metadata_charged; /* its owner has charged the budget for the files that it opens */
 
     bool legacy_defaults; /* it resumes a checkpoint of farout 0.1, and has the defaults of that */
     bool legacy_keys; /* its categories must match those of a checkpoint or store of farout 0.1 */

@@ -7,7 +7,6 @@
 
 enum { FILES_PER_THREAD = 4, BUDGET_SHARE = 32 };
 #define READER_BYTES (128 * KIB)
-#define CHUNK_BYTES (1 * KIB) /* what a footer takes for one column of one row group */
 
 struct opening {
     const struct source *source;
@@ -45,14 +44,14 @@ static farout_status open_file(void *context, size_t item, size_t worker, farout
     return FAROUT_OK;
 }
 
-/* How many files like the last the budget's share can hold open. */
+/* How many files like the largest so far the budget's share can hold open. */
 static size_t affordable_files(const struct source *source, const struct part *before)
 {
     if (!before || before->place != PLACE_GROUPS || before->format != farout_parquet_format.name ||
         source->groups->count == 0)
         return 0;
-    size_t groups = source->groups->items[source->groups->count - 1].index + 1;
-    size_t bytes = READER_BYTES + groups * source->file_columns * CHUNK_BYTES;
+    struct metadata_memory metadata = source->groups->metadata;
+    size_t bytes = READER_BYTES + metadata.shared + metadata.per_reader;
     return farout_budget_limit(source->job->budget) / BUDGET_SHARE / bytes;
 }
 

@@ -1,6 +1,7 @@
 """The formats through the command: same answer, exact ids, bounded memory, optional modules."""
 
 import io
+import re
 import shutil
 import subprocess
 import sys
@@ -165,3 +166,24 @@ def test_tiny_hdf5_chunks_stay_within_the_budget(farout, tmp_path, shape, chunks
         for name in ["usual", "tiny"]
     )
     assert tiny - usual < 3 << 20
+
+
+@pytest.mark.usefixtures("_no_sanitizer")
+@pytest.mark.parametrize("groups", [1, 10])
+def test_wide_parquet_is_refused_or_stays_within_the_budget(farout, tmp_path, groups):
+    values = np.random.default_rng(0).random((2000, 100), "f4")
+    table = pa.table({f"c{i}": column for i, column in enumerate(values)})
+    pq.write_table(table, tmp_path / "wide", row_group_size=100 // groups)
+    pq.write_table(table.select([0, 1]), tmp_path / "narrow")
+    run(farout, "inspect", tmp_path / "narrow")
+    refusal = farout("inspect", tmp_path / "wide", "--memory", "6M", status=1).stderr
+    assert f"has 2000 columns in {groups} row group" in refusal
+    needed = int(re.search(r"raise --memory to at least (\d+)M", refusal)[1])
+    words = ["--device", "cpu", "--threads", "2", "--memory", f"{needed}M"]
+    narrow, wide = (
+        peak_resident_bytes(
+            farout.path, "score", tmp_path / name, *words, "-o", tmp_path / "out.csv"
+        )
+        for name in ["narrow", "wide"]
+    )
+    assert wide - narrow < needed << 20

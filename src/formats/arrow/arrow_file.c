@@ -1,12 +1,18 @@
 /* The Parquet and Arrow IPC formats: joins the Arrow module to the reader of Arrow streams. */
 #include "formats/arrow/arrow_host.h"
+#include "formats/arrow/parquet_footer.h"
 #include "formats/registry.h"
+#include "io/file.h"
 #include "io/module.h"
+#include "io/remote.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+#define FIRST_READ_BYTES (64 * KIB) /* libparquet starts with so much of a file's end */
 
 struct arrow_file {
     struct arrow_origin origin;
@@ -56,13 +62,72 @@ static struct bounds find_bounds(struct arrow_origin *origin, size_t group, cons
     return self->module->bounds(self->source, group, column);
 }
 
+/* ---- The memory of Parquet's footer ---- */
+
+static bool read_bytes(void *context, int64_t offset, void *buffer, size_t bytes)
+{
+    const struct arrow_file *self = context;
+    if (self->host.remote)
+        return self->request.read(self->request.context, offset, buffer, bytes);
+    return farout_file_read(self->request.file, self->origin.name, offset, buffer, bytes, NULL) ==
+           FAROUT_OK;
+}
+
+/* One request then serves both for measuring the footer and for the library's first read. */
+static farout_status fetch_remote_end(struct arrow_host *host, farout_error *error)
+{
+    int64_t size = farout_remote_size(host->remote);
+    size_t bytes = min_size((size_t)size, FIRST_READ_BYTES);
+    FAROUT_TRY(FAROUT_ALLOCATE(host->job->budget, host->remote_end.bytes, bytes, error));
+    FAROUT_TRY(farout_remote_read(host->remote, size - (int64_t)bytes, host->remote_end.bytes,
+                                  bytes, error));
+    host->remote_end.length = bytes;
+    return FAROUT_OK;
+}
+
+static void drop_remote_end(struct arrow_host *host)
+{
+    farout_release(host->remote_end.bytes);
+    host->remote_end = (struct buffer){0};
+}
+
+/* The metadata must leave a third of the budget for reading the rows. */
+static farout_status charge_footer(struct arrow_file *self, farout_error *error)
+{
+    struct budget *budget = self->host.job->budget;
+    struct stat file = {.st_size = self->request.size};
+    if (self->host.remote)
+        FAROUT_TRY(fetch_remote_end(&self->host, error));
+    else
+        fstat(self->request.file, &file);
+    struct parquet_footer footer = farout_parquet_footer(read_bytes, self, file.st_size);
+    size_t bytes = footer.memory.shared + footer.memory.per_reader, needed = bytes + bytes / 2;
+    if (needed > farout_budget_limit(budget))
+        return FAROUT_FAIL(error, FAROUT_ERROR_MEMORY,
+                           "%s has %zu columns in %zu row group%s, whose metadata takes %zu MiB of "
+                           "memory; raise --memory to at least %zuM",
+                           self->origin.name, footer.columns, footer.groups,
+                           footer.groups == 1 ? "" : "s", divide_up(bytes, MIB),
+                           divide_up(needed, MIB));
+    FAROUT_TRY(farout_budget_charge(budget, bytes, error));
+    self->host.metadata_bytes = bytes;
+    self->origin.metadata = footer.memory;
+    farout_arrow_share_memory(&self->host, &self->request);
+    return FAROUT_OK;
+}
+
+/* ---- Opening and closing ---- */
+
 static farout_status open_source(struct arrow_file *self, farout_error *error)
 {
     struct arrow_origin *origin = &self->origin;
     farout_error cause;
+    if (self->request.container == CONTAINER_PARQUET && !self->host.job->metadata_charged)
+        FAROUT_TRY(charge_footer(self, error));
     if (self->module->open(&self->request, &self->source, &origin->rows, &origin->groups, &cause) !=
         FAROUT_OK)
         return fail(origin, cause.message, error);
+    drop_remote_end(&self->host);
     return select_rows(origin, (struct arrow_selection){NULL, EVERY_ROW}, error);
 }
 
@@ -70,6 +135,8 @@ static void close_file(struct arrow_origin *origin)
 {
     struct arrow_file *self = (struct arrow_file *)origin;
     self->module->close(self->source);
+    drop_remote_end(&self->host);
+    farout_budget_refund_heap(self->host.job->budget, self->host.metadata_bytes);
     close(self->request.file);
     free(self);
 }

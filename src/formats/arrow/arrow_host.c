@@ -6,6 +6,8 @@
 #include "io/remote.h"
 #include "io/spill/file.h"
 
+#include <string.h>
+
 /* Keeps the first refusal, from whichever thread. Returns whether this is none. */
 static bool note(struct arrow_host *self, farout_status status, const farout_error *reason)
 {
@@ -36,6 +38,11 @@ static int temporary_file(void *context)
 static bool read_remote(void *context, int64_t offset, void *buffer, size_t bytes)
 {
     struct arrow_host *self = context;
+    int64_t within = offset + (int64_t)self->remote_end.length - farout_remote_size(self->remote);
+    if (within >= 0 && (size_t)within + bytes <= self->remote_end.length && bytes > 0) {
+        memcpy(buffer, self->remote_end.bytes + within, bytes);
+        return true;
+    }
     farout_error reason;
     return note(self, farout_remote_read(self->remote, offset, buffer, bytes, &reason), &reason);
 }
@@ -78,19 +85,27 @@ static size_t batch_bytes(const struct arrow_host *host)
     return host->uses_workers ? max_size(usual, shared) : usual;
 }
 
+void farout_arrow_share_memory(const struct arrow_host *host, struct arrow_request *request)
+{
+    size_t memory = farout_budget_limit(host->job->budget) - host->metadata_bytes;
+    request->batch_bytes = batch_bytes(host);
+    request->wide_batch_bytes = memory / 4;
+    request->decoder_bytes = memory / 5;
+    request->spare_bytes = memory / 32;
+}
+
 struct arrow_request farout_arrow_request(struct arrow_host *host)
 {
-    return (struct arrow_request){.file = -1,
-                                  .size = host->remote ? farout_remote_size(host->remote) : 0,
-                                  .read = read_remote,
-                                  .batch_bytes = batch_bytes(host),
-                                  .decoder_bytes = farout_budget_limit(host->job->budget) / 5,
-                                  .spare_bytes = farout_budget_limit(host->job->budget) / 32,
-                                  .allocate = allocate,
-                                  .release = farout_release,
-                                  .temporary_file = temporary_file,
-                                  .is_cancelled = is_cancelled,
-                                  .threads = host->uses_workers ? host->job->threads : 1,
-                                  .run = run,
-                                  .context = host};
+    struct arrow_request request = {.file = -1,
+                                    .size = host->remote ? farout_remote_size(host->remote) : 0,
+                                    .read = read_remote,
+                                    .allocate = allocate,
+                                    .release = farout_release,
+                                    .temporary_file = temporary_file,
+                                    .is_cancelled = is_cancelled,
+                                    .threads = host->uses_workers ? host->job->threads : 1,
+                                    .run = run,
+                                    .context = host};
+    farout_arrow_share_memory(host, &request);
+    return request;
 }

@@ -17,9 +17,10 @@ struct arrow_request {
     /* For Parquet whose `file` is -1: its size, and a reader of its bytes. */
     int64_t size;
     bool (*read)(void *context, int64_t offset, void *buffer, size_t bytes);
-    size_t batch_bytes;   /* about how large a batch should be */
-    size_t decoder_bytes; /* about how much more the decoding of Parquet may hold */
-    size_t spare_bytes;   /* how much memory that is no longer in use may be kept for reuse */
+    size_t batch_bytes;      /* about how large a batch should be */
+    size_t wide_batch_bytes; /* how large it may be, if it would otherwise have very few rows */
+    size_t decoder_bytes;    /* about how much more the decoding of Parquet may hold */
+    size_t spare_bytes;      /* how much memory that is no longer in use may be kept for reuse */
     /* Sources that are open at once with the same pair, if it is not NULL, are of one file. They
      * share its footer, which may be large. */
     const void *identity[2];

@@ -462,7 +462,7 @@ farout_status farout_arrow_open(struct arrow_origin *origin, struct job *job,
         .job = job,
         .origin = origin,
         .schema = farout_schema_start(origin->name, job->budget),
-        .groups = {origin->groups, seek, describe, find_bounds},
+        .groups = {origin->groups, origin->metadata, seek, describe, find_bounds},
         .sought = EVERY_ROW,
         .scratch = {.budget = job->budget},
     };

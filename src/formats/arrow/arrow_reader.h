@@ -10,6 +10,7 @@ struct arrow_origin {
     const char *name; /* for messages */
     int64_t rows;     /* -1 when unknown */
     size_t groups;    /* 0 if it can only be read from its start */
+    struct metadata_memory metadata;
     struct ArrowArrayStream stream;
 
     /* Optional: replaces `stream`, which has been released, by one of the selection. */

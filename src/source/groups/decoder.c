@@ -21,14 +21,31 @@ static farout_status start_lane(struct decoder_lane *lane, const struct source *
                                 size_t bytes, farout_error *error)
 {
     lane->job = *source->job;
+    lane->job.metadata_charged = true;
     FAROUT_TRY(farout_budget_reserve(source->job->budget, bytes, &lane->job.budget, error));
     FAROUT_TRY(FAROUT_ALLOCATE(lane->job.budget, lane->wanted, source->file_columns, error));
     return FAROUT_ALLOCATE(lane->job.budget, lane->cells, source->column_count, error);
 }
 
+/* Lanes that read one file share its footer. */
+static size_t metadata_bytes(const struct source *source, size_t lanes)
+{
+    struct metadata_memory metadata = source->groups->metadata;
+    return min_size(lanes, source->part_count) * metadata.shared + lanes * metadata.per_reader;
+}
+
+/* The lanes open their files later, when a search may have taken the rest of the budget. So the
+ * metadata is charged here. */
 static farout_status start_lanes(struct decoder *decoder, size_t count, farout_error *error)
 {
-    struct job *job = decoder->source->job;
+    const struct source *source = decoder->source;
+    struct job *job = source->job;
+    size_t allowed = max_size(farout_budget_limit(job->budget) / METADATA_SHARE,
+                              metadata_bytes(source, 1) + decoder->room);
+    while (metadata_bytes(source, count) > allowed)
+        count--;
+    FAROUT_TRY(farout_budget_charge(job->budget, metadata_bytes(source, count), error));
+    decoder->metadata_bytes = metadata_bytes(source, count);
     FAROUT_TRY(farout_workers_new(count, job->monitor, &decoder->workers, error));
     while (decoder->lane_count < count)
         FAROUT_TRY(start_lane(&decoder->lanes[decoder->lane_count++], decoder->source,
@@ -48,6 +65,9 @@ static void end_lanes(struct decoder *decoder)
         farout_budget_free(lane->job.budget);
         *lane = (struct decoder_lane){0};
     }
+    if (decoder->metadata_bytes > 0)
+        farout_budget_refund_heap(decoder->source->job->budget, decoder->metadata_bytes);
+    decoder->metadata_bytes = 0;
 }
 
 /* The library's buffers are rounded up, and some are kept for reuse: hence the half more. */

@@ -14,6 +14,7 @@ struct decoder {
     size_t lane_count;
     size_t room;                       /* set aside for all of them */
     size_t batch_bytes, decoder_bytes; /* what a lane has room for */
+    size_t metadata_bytes;             /* charged for the files that the lanes have open */
 };
 
 /* Starts as many lanes as fit in `room`, but at least one, that each decode `fields` at once. End

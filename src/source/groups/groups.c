@@ -43,14 +43,17 @@ static farout_status describe(struct source *source, struct part *part, struct r
 }
 
 /* Whether a decoder fits its share, and a window holds enough rows that no page is unpacked more
- * than about twice in a pass. */
-static bool is_affordable(const struct source *source, const struct group *group)
+ * than about twice in a pass. Rows that are decoded whole need the file's metadata only before the
+ * search and after it, so that may take twice its share. */
+static bool is_affordable(const struct source *source, const struct group *group,
+                          struct metadata_memory metadata)
 {
     size_t limit = farout_budget_limit(source->job->budget);
     size_t row_bytes = max_size(farout_part_row_bytes(group->part), 1);
     bool whole = source->files.count <= 1 && !source->job->reference &&
                  (size_t)group->part->rows <= limit / WHOLE_SHARE / row_bytes;
     return group->shape.decoder_bytes <= limit / DECODER_SHARE &&
+           metadata.shared + metadata.per_reader <= limit / METADATA_SHARE * (whole ? 2 : 1) &&
            (whole || (size_t)group->shape.least_rows <= 2 * (limit / WINDOW_SHARE / row_bytes));
 }
 
@@ -81,13 +84,14 @@ farout_status farout_row_groups_add(struct source *source, struct part *part, st
 
     struct groups *groups = source->groups;
     struct group *added = groups->items + groups->count, *end = added;
+    struct metadata_memory metadata = reader->groups->metadata;
     bool affordable = true;
     for (size_t i = 0; i < reader->groups->count; i++) {
         *end = added[i];
         end->first += part->first;
         end->held = overlap(held, end->first, end->shape.rows);
         if (range_length(end->held) > 0)
-            affordable &= is_affordable(source, end++);
+            affordable &= is_affordable(source, end++, metadata);
     }
     if (!affordable) {
         struct group_rows rows = {.group = added->index,
@@ -99,6 +103,8 @@ farout_status farout_row_groups_add(struct source *source, struct part *part, st
     }
 
     part->place = PLACE_GROUPS;
+    groups->metadata.shared = max_size(groups->metadata.shared, metadata.shared);
+    groups->metadata.per_reader = max_size(groups->metadata.per_reader, metadata.per_reader);
     for (struct group *group = added; group < end; group++, groups->count++) {
         struct group_statistics statistics = {reader, places, group->index};
         group->rejected = !farout_conditions_may_hold(source, bounds_of, &statistics);

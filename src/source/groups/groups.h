@@ -20,16 +20,17 @@ struct group {
 struct groups {
     struct group *items; /* in order of position */
     size_t count, capacity;
-    bool *shares_field;   /* for each of the files' columns, as in struct column */
-    size_t decoder_bytes; /* the most of any group */
+    bool *shares_field;              /* for each of the files' columns, as in struct column */
+    size_t decoder_bytes;            /* the most of any group */
+    struct metadata_memory metadata; /* the most of any part */
 
     struct windows *windows;
     struct fetched_ids *ids;
 };
 
 /* The shares of the budget: for all the decoded rows if they fit, for each of two windows on them
- * if they do not, and for the decoders. */
-enum { WHOLE_SHARE = 4, WINDOW_SHARE = 16, DECODER_SHARE = 16 };
+ * if they do not, for the decoders, and for the metadata of the files that those keep open. */
+enum { WHOLE_SHARE = 4, WINDOW_SHARE = 16, DECODER_SHARE = 16, METADATA_SHARE = 4 };
 
 /* Decoding so many rows takes about as long as starting to decode at another place. */
 enum { NEAR_ROWS = 8192 };

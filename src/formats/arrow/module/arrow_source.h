@@ -4,9 +4,11 @@
 
 #include "formats/arrow/module/caller_pool.h"
 
+#include <arrow/io/buffered.h>
 #include <arrow/io/file.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
+#include <arrow/type_traits.h>
 
 #include <algorithm>
 #include <cmath>
@@ -81,6 +83,33 @@ inline Status in_temporary_file(const Status &status)
                : status.WithMessage("in a temporary file (see --temp-dir): ", status.message());
 }
 
+/* Calls `write` with a buffered stream that goes on where the last one for the file ended. */
+template <typename Write> Status append_to(int file, arrow::MemoryPool *pool, Write write)
+{
+    constexpr int64_t BUFFER_BYTES = 64 << 10;
+    ARROW_ASSIGN_OR_RAISE(auto raw,
+                          arrow::io::FileOutputStream::Open(fcntl(file, F_DUPFD_CLOEXEC, 0)));
+    ARROW_ASSIGN_OR_RAISE(auto output,
+                          arrow::io::BufferedOutputStream::Create(BUFFER_BYTES, pool, raw));
+
+    /* A stream that is dropped unclosed tries to flush, and prints if that fails. */
+    Status status = guarded([&] { return write(output.get()); });
+    Status closed = output->Close();
+    return status.ok() ? in_temporary_file(closed) : status;
+}
+
+/* Each array costs the library as much time as a thousand values do, so a batch of very many fields
+ * is made large enough for so many of each. The size of anything but numbers is only a guess, so
+ * such a field leaves itself a margin. */
+inline size_t wide_batch_bytes(const arrow_request &request, const arrow::FieldVector &fields)
+{
+    constexpr size_t FIELD_BYTES = 12 << 10, MARGIN = 8;
+    size_t shares = 1;
+    for (const auto &field : fields)
+        shares += arrow::is_primitive(field->type()->id()) ? 1 : MARGIN;
+    return fields.size() * std::min(request.wide_batch_bytes / shares, FIELD_BYTES);
+}
+
 /* The batches of a selection. */
 class Selected : public arrow::RecordBatchReader
 {
@@ -96,6 +125,7 @@ class Selected : public arrow::RecordBatchReader
             }
         }
         schema_ = arrow::schema(types, all.metadata());
+        batch_bytes_ = std::max(batch_bytes_, wide_batch_bytes(request, types));
         if (rows_.batch_bytes > 0)
             batch_bytes_ = std::min(batch_bytes_, rows_.batch_bytes);
     }

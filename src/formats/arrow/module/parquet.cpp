@@ -6,7 +6,6 @@
 #include "formats/arrow/module/parquet_file.h"
 
 #include <arrow/array.h>
-#include <arrow/io/buffered.h>
 #include <arrow/ipc/reader.h>
 #include <arrow/ipc/writer.h>
 #include <parquet/statistics.h>
@@ -17,8 +16,6 @@ namespace
 using namespace farout;
 using Band = std::vector<FieldRows>;
 using FieldReaders = std::vector<std::unique_ptr<FieldReader>>;
-
-constexpr int64_t WRITE_BYTES = 64 << 10;
 
 /* Rounding to float64 keeps the order of values, so the bounds hold for the rounded values too. */
 template <typename Typed> bounds bounds_of(const parquet::Statistics &statistics)
@@ -229,22 +226,14 @@ class ParquetBatches final : public Selected
         if (temporary < 0)
             return Status::IOError("no temporary file");
         ARROW_ASSIGN_OR_RAISE(auto input, arrow::io::ReadableFile::Open(temporary, pool));
-        ARROW_ASSIGN_OR_RAISE(
-            auto file, arrow::io::FileOutputStream::Open(fcntl(temporary, F_DUPFD_CLOEXEC, 0)));
-        ARROW_ASSIGN_OR_RAISE(auto output,
-                              arrow::io::BufferedOutputStream::Create(WRITE_BYTES, pool, file));
-
-        /* A stream that is dropped unclosed tries to flush, and prints if that fails. */
         std::vector<int64_t> ends = {0};
-        Status status = guarded([&] {
+        ARROW_RETURN_NOT_OK(append_to(temporary, pool, [&](auto *output) {
             for (const Band &band : bands) {
-                ARROW_RETURN_NOT_OK(Write(band, output.get()));
+                ARROW_RETURN_NOT_OK(Write(band, output));
                 ARROW_ASSIGN_OR_RAISE(ends.emplace_back(), output->Tell());
             }
             return Status::OK();
-        });
-        status &= in_temporary_file(output->Close());
-        ARROW_RETURN_NOT_OK(status);
+        }));
 
         auto options = ipc_options<arrow::ipc::IpcReadOptions>(pool);
         for (size_t i = 0; i < bands.size(); i++) {

@@ -28,6 +28,7 @@ namespace
 
 constexpr int64_t READ_BYTES = 32 << 10, DISCARDED_BYTES = 128 << 10, SAMPLED_TIMES = 1024;
 constexpr double USUAL_PAGE_BYTES = 1 << 20;
+constexpr double READER_BYTES = 4 << 10; /* the library's objects for decoding one leaf */
 
 std::shared_ptr<Footer> shared_footer(const arrow_request &request)
 {
@@ -300,7 +301,7 @@ FieldCost ParquetFile::Cost(FieldRows rows)
         auto bytes = static_cast<double>(chunk->total_uncompressed_size());
         int64_t stored = chunk->total_compressed_size();
         auto read = static_cast<double>(std::min(pages_.read_bytes, stored));
-        cost.decoder_bytes += 3 * page + read;
+        cost.decoder_bytes += 3 * page + read + READER_BYTES;
         cost.decoded_bytes += std::max(12 * static_cast<double>(chunk->num_values()), bytes);
         bool by_page = field.is_leaf() || vector_length(*this, rows) > 0;
         cost.stored_bytes += bytes;
