@@ -9,11 +9,17 @@
 #include "result/emit/arrow_parts.h"
 #include "result/emit/schema_metadata.h"
 
+#include <inttypes.h>
+
+/* What the library holds about each column of the file, besides its values. */
+enum { COLUMN_BYTES = 5 * KIB };
+
 struct parquet_output {
     struct emitter *emitter;
     const struct arrow_module *module;
     struct arrow_host host;
     struct parquet_writer *writer;
+    size_t charged; /* for the writer's columns */
     farout_error cause;
 
     struct arrow_parts parts; /* when batches pass through */
@@ -41,6 +47,11 @@ static farout_status create(struct parquet_output *output, struct ArrowSchema *s
                             farout_error *error)
 {
     struct emitter *emitter = output->emitter;
+    size_t bytes = (size_t)schema->n_children * COLUMN_BYTES;
+    if (farout_budget_charge(emitter->job->budget, bytes, &output->cause) != FAROUT_OK)
+        return FAROUT_FAIL(error, FAROUT_ERROR_MEMORY, "cannot write %" PRId64 " columns to %s: %s",
+                           schema->n_children, emitter->target->name, output->cause.message);
+    output->charged = bytes;
     struct arrow_request request = farout_arrow_request(&output->host);
     request.decoder_bytes = farout_budget_limit(emitter->job->budget) / 8;
     return module_status(output,
@@ -115,12 +126,18 @@ static farout_status pass_through(struct parquet_output *output, struct ArrowSch
 
 /* ---- Batches made of cells ---- */
 
+static farout_status append_built(struct parquet_output *output, farout_error *error)
+{
+    struct ArrowArray array;
+    const int64_t *rows = farout_arrow_builder_take(&output->builder, &array);
+    return append(output, &array, rows, error);
+}
+
 static farout_status put_batch(void *context, const struct input_batch *batch, farout_error *error)
 {
     struct parquet_output *output = context;
-    struct ArrowArray array;
-    FAROUT_TRY(farout_arrow_builder_batch(&output->builder, batch, &array, error));
-    return append(output, &array, batch->rows, error);
+    FAROUT_TRY(farout_arrow_builder_add(&output->builder, batch, error));
+    return farout_arrow_builder_is_full(&output->builder) ? append_built(output, error) : FAROUT_OK;
 }
 
 static farout_status write_cells(struct parquet_output *output, farout_error *error)
@@ -133,8 +150,9 @@ static farout_status write_cells(struct parquet_output *output, farout_error *er
     FAROUT_TRY(farout_arrow_builder_start(&output->builder, output->emitter, &schema, error));
     FAROUT_TRY(farout_added_schema(output->emitter, &schema, &whole, error));
     FAROUT_TRY(create(output, &whole, error));
-    return farout_emitter_read(output->emitter, "writing rows", WANT_NUMBERS | WANT_TEXTS,
-                               put_batch, output, error);
+    FAROUT_TRY(farout_emitter_read(output->emitter, "writing rows", WANT_NUMBERS | WANT_TEXTS,
+                                   put_batch, output, error));
+    return output->builder.count > 0 ? append_built(output, error) : FAROUT_OK;
 }
 
 /* ---- The file ---- */
@@ -156,6 +174,7 @@ farout_status farout_emit_parquet(struct emitter *emitter, farout_error *error)
     output.parts = (struct arrow_parts){.emitter = emitter, .module = module, .host = output.host};
     farout_status status = write_file(&output, error);
     output.module->destroy(output.writer);
+    farout_budget_refund_heap(emitter->job->budget, output.charged);
     farout_arrow_parts_end(&output.parts);
     farout_arrow_builder_end(&output.builder);
     return status;

@@ -327,6 +327,30 @@ def test_a_table_ten_times_the_memory(farout):
     assert same
 
 
+@needs_parquet
+@pytest.mark.parametrize("kind", ["csv", "parquet"])
+def test_a_wide_table_is_the_same_in_any_memory(farout, kind):
+    """In the smaller budget the rows wait in a temporary file, a few at a time."""
+    random = np.random.default_rng(4)
+    rows = 700
+    gaps = random.random(rows) < 0.1
+    columns = {f"c{j}": random.integers(0, 999, rows) for j in range(500)}
+    columns |= {
+        "flag": pa.array(random.random(rows) < 0.5, mask=gaps),
+        "name": [f"n{row}" for row in range(rows)],
+        "late": pa.array(random.random(rows), mask=gaps & (np.arange(rows) > 400)),
+    }
+    table = pa.table(columns)
+    (pq.write_table if kind == "parquet" else pyarrow.csv.write_csv)(table, f"in.{kind}")
+    words = ["--columns", "c0,c1", "--where", "c2 > 99", "--emit", "all", "--device", "cpu"]
+    for memory in ("8M", "1G"):
+        farout("detect", f"in.{kind}", *words, "--memory", memory, "-o", f"{memory}.parquet")
+    written = pq.read_table("8M.parquet").select(table.column_names)
+    assert written.equals(table.filter(columns["c2"] > 99))
+    same = Path("8M.parquet").read_bytes() == Path("1G.parquet").read_bytes()
+    assert same
+
+
 def test_a_report_goes_beside_the_rows(farout, orders):
     plain = farout("detect", orders, *SEARCH, "--emit", "all").stdout
     assert farout("detect", orders, *SEARCH, "--emit", "all", "--report", "r.html").stdout == plain

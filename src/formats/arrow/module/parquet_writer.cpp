@@ -14,6 +14,8 @@
 #include <arrow/compute/exec.h>
 #include <arrow/extension_type.h>
 #include <arrow/io/interfaces.h>
+#include <arrow/io/memory.h>
+#include <arrow/ipc/message.h>
 #include <arrow/ipc/reader.h>
 #include <arrow/ipc/writer.h>
 #include <arrow/util/byte_size.h>
@@ -102,6 +104,11 @@ bool lacks_builder(const arrow::DataType &type)
     return type.id() == arrow::Type::DICTIONARY || type.id() == arrow::Type::EXTENSION;
 }
 
+bool is_plain_number(const arrow::DataType &type)
+{
+    return arrow::is_primitive(type.id()) && type.byte_width() > 0;
+}
+
 bool has_narrow_indices(const arrow::DataType &type)
 {
     return type.id() == arrow::Type::DICTIONARY && type.byte_width() < 4;
@@ -187,9 +194,16 @@ class StdioStream final : public arrow::io::OutputStream
     int64_t written_ = 0;
 };
 
+/* Some rows of a column in the temporary file. They start with the record of the column's piece
+ * before, so memory does not grow with the pieces. Plain numbers follow as their values, and then
+ * their bitmap if any is null. Other types are an IPC stream, which is far slower for few rows. */
+struct SpilledPiece {
+    int64_t offset, size, rows;
+};
+
 /* One column of the row group that is being gathered. */
 struct PendingColumn {
-    std::vector<std::pair<int64_t, int64_t>> spilled; /* offsets and sizes */
+    SpilledPiece last_spilled = {};
     arrow::ArrayVector held;
     int64_t bytes = 0;
     Column dictionaries; /* no rows, but all of their dictionaries, if those have narrow indices */
@@ -262,11 +276,7 @@ struct parquet_writer {
     Status Spill()
     {
         held_bytes_ = 0;
-        for (size_t c = 0; c < columns_.size() && !columns_[c].held.empty(); c++) {
-            Status status = Spill(c);
-            ARROW_RETURN_NOT_OK(status.IsIOError() ? in_temporary_file(status) : status);
-        }
-        return Status::OK();
+        return columns_[0].held.empty() ? Status::OK() : SpillAll();
     }
 
     Status Finish()
@@ -367,45 +377,76 @@ struct parquet_writer {
         return at - first;
     }
 
-    Status OpenSpillFile()
+    Status SpillAll()
     {
-        int file = request_.temporary_file(request_.context);
-        if (file < 0)
-            return Status::IOError("no temporary file");
-        ARROW_ASSIGN_OR_RAISE(spill_reader_, arrow::io::ReadableFile::Open(file, &pool_));
-        return arrow::io::FileOutputStream::Open(fcntl(file, F_DUPFD_CLOEXEC, 0))
-            .Value(&spill_writer_);
+        if (!spill_file_) {
+            int file = request_.temporary_file(request_.context);
+            if (file < 0)
+                return Status::IOError("no temporary file");
+            ARROW_ASSIGN_OR_RAISE(spill_file_, arrow::io::ReadableFile::Open(file, &pool_));
+        }
+        return append_to(spill_file_->file_descriptor(), &pool_, [&](auto *output) {
+            for (size_t c = 0; c < columns_.size(); c++) {
+                Status status = Spill(c, output);
+                ARROW_RETURN_NOT_OK(status.IsIOError() ? in_temporary_file(status) : status);
+            }
+            return Status::OK();
+        });
     }
 
-    Status Spill(size_t c)
+    Status Spill(size_t c, arrow::io::OutputStream *output)
     {
-        if (!spill_writer_)
-            ARROW_RETURN_NOT_OK(OpenSpillFile());
-        auto options = ipc_options<arrow::ipc::IpcWriteOptions>(&pool_);
         ARROW_ASSIGN_OR_RAISE(Column piece, arrow::Concatenate(columns_[c].held, &pool_));
         columns_[c].held.clear();
-        auto schema = arrow::schema({schema_->field(static_cast<int>(c))});
-        Batch batch = arrow::RecordBatch::Make(schema, piece->length(), {piece});
-        ARROW_ASSIGN_OR_RAISE(int64_t start, spill_writer_->Tell());
-        ARROW_RETURN_NOT_OK(
-            arrow::ipc::WriteRecordBatchStream({batch}, options, spill_writer_.get()));
-        ARROW_ASSIGN_OR_RAISE(int64_t end, spill_writer_->Tell());
-        columns_[c].spilled.emplace_back(start, end - start);
-        return Status::OK();
+        int64_t rows = piece->length();
+        ARROW_ASSIGN_OR_RAISE(int64_t start, output->Tell());
+        ARROW_RETURN_NOT_OK(output->Write(&columns_[c].last_spilled, sizeof(SpilledPiece)));
+        if (is_plain_number(*piece->type())) {
+            ARROW_RETURN_NOT_OK(output->Write(piece->data()->buffers[1]->data(),
+                                              rows * piece->type()->byte_width()));
+            if (piece->null_count() > 0)
+                ARROW_RETURN_NOT_OK(output->Write(piece->null_bitmap_data(), (rows + 7) / 8));
+        } else {
+            auto schema = arrow::schema({schema_->field(static_cast<int>(c))});
+            ARROW_RETURN_NOT_OK(arrow::ipc::WriteRecordBatchStream(
+                {arrow::RecordBatch::Make(schema, rows, {piece})},
+                ipc_options<arrow::ipc::IpcWriteOptions>(&pool_), output));
+        }
+        ARROW_ASSIGN_OR_RAISE(int64_t end, output->Tell());
+        columns_[c].last_spilled = {start, end - start, rows};
+        return arrow::ipc::AlignStream(output);
     }
 
-    arrow::Result<Column> Gather(PendingColumn column)
+    arrow::Result<Column> Unspill(const std::shared_ptr<arrow::Buffer> &bytes, int64_t rows,
+                                  const std::shared_ptr<arrow::DataType> &type)
     {
-        auto options = ipc_options<arrow::ipc::IpcReadOptions>(&pool_);
-        arrow::ArrayVector pieces;
-        for (auto [offset, size] : column.spilled) {
-            ARROW_ASSIGN_OR_RAISE(
-                auto bytes, arrow::io::RandomAccessFile::GetStream(spill_reader_, offset, size));
-            ARROW_ASSIGN_OR_RAISE(auto stream,
-                                  arrow::ipc::RecordBatchStreamReader::Open(bytes, options));
-            ARROW_ASSIGN_OR_RAISE(Batch batch, stream->Next());
-            pieces.push_back(batch->column(0));
+        if (is_plain_number(*type)) {
+            int64_t values = rows * type->byte_width();
+            auto present = bytes->size() > values ? arrow::SliceBuffer(bytes, values) : nullptr;
+            return arrow::MakeArray(arrow::ArrayData::Make(type, rows, {present, bytes}));
         }
+        ARROW_ASSIGN_OR_RAISE(auto stream, arrow::ipc::RecordBatchStreamReader::Open(
+                                               std::make_shared<arrow::io::BufferReader>(bytes),
+                                               ipc_options<arrow::ipc::IpcReadOptions>(&pool_)));
+        ARROW_ASSIGN_OR_RAISE(Batch batch, stream->Next());
+        return batch->column(0);
+    }
+
+    /* Takes all of the column's rows, and leaves it empty. */
+    arrow::Result<Column> Gather(size_t c)
+    {
+        PendingColumn column = std::exchange(columns_[c], {});
+        arrow::ArrayVector pieces;
+        for (SpilledPiece piece = column.last_spilled; piece.size > 0;) {
+            ARROW_ASSIGN_OR_RAISE(auto bytes, spill_file_->ReadAt(piece.offset, piece.size));
+            if (bytes->size() < piece.size)
+                return in_temporary_file(Status::IOError("it ends early"));
+            ARROW_ASSIGN_OR_RAISE(pieces.emplace_back(),
+                                  Unspill(arrow::SliceBuffer(bytes, sizeof piece), piece.rows,
+                                          schema_->fields()[c]->type()));
+            std::memcpy(&piece, bytes->data(), sizeof piece);
+        }
+        std::ranges::reverse(pieces);
         pieces.insert(pieces.end(), column.held.begin(), column.held.end());
         return arrow::Concatenate(pieces, &pool_);
     }
@@ -416,16 +457,15 @@ struct parquet_writer {
         int64_t bytes = 0;
         for (const PendingColumn &column : columns_)
             bytes += 4 * column.bytes + ENCODER_BYTES;
-        return request_.threads > 1 && !spill_writer_ &&
+        return request_.threads > 1 && !spill_file_ &&
                bytes <= static_cast<int64_t>(request_.decoder_bytes);
     }
 
     Status WriteAllColumns()
     {
         arrow::ArrayVector columns(columns_.size());
-        ARROW_RETURN_NOT_OK(for_each(request_, columns.size(), [&](size_t c) {
-            return Gather(std::exchange(columns_[c], {})).Value(&columns[c]);
-        }));
+        ARROW_RETURN_NOT_OK(for_each(request_, columns.size(),
+                                     [&](size_t c) { return Gather(c).Value(&columns[c]); }));
         ARROW_RETURN_NOT_OK(file_->NewBufferedRowGroup());
         return file_->WriteRecordBatch(*arrow::RecordBatch::Make(schema_, rows_, columns));
     }
@@ -437,10 +477,10 @@ struct parquet_writer {
 #else
         ARROW_RETURN_NOT_OK(file_->NewRowGroup(rows_));
 #endif
-        for (PendingColumn &pending : columns_) {
+        for (size_t c = 0; c < columns_.size(); c++) {
             if (request_.is_cancelled(request_.context))
                 return Status::Cancelled("cancelled");
-            ARROW_ASSIGN_OR_RAISE(Column column, Gather(std::exchange(pending, {})));
+            ARROW_ASSIGN_OR_RAISE(Column column, Gather(c));
             ARROW_RETURN_NOT_OK(file_->WriteColumnChunk(*column));
         }
         return Status::OK();
@@ -451,8 +491,7 @@ struct parquet_writer {
     {
         ARROW_RETURN_NOT_OK(HasRoomForAll() ? WriteAllColumns() : WriteEachColumn());
         rows_ = held_bytes_ = 0;
-        spill_writer_.reset();
-        spill_reader_.reset();
+        spill_file_.reset();
         return Status::OK();
     }
 
@@ -465,8 +504,7 @@ struct parquet_writer {
 
     std::vector<PendingColumn> columns_;
     int64_t rows_ = 0, held_bytes_ = 0;
-    std::shared_ptr<arrow::io::FileOutputStream> spill_writer_;
-    std::shared_ptr<arrow::io::ReadableFile> spill_reader_;
+    std::shared_ptr<arrow::io::ReadableFile> spill_file_;
 };
 
 farout_status farout::create_parquet(const arrow_request *request, FILE *stream,
