@@ -95,8 +95,7 @@ static farout_status admit_suspects(struct search *search, farout_error *error)
 {
     struct queries *live = &search->candidates.live, added;
     size_t suspects = search->device->suspects, step = search->cursor.step;
-    bool probing = is_probing(search, step);
-    size_t due = (probing ? block_count(search) - 1 : step) + block_count(search) - 1;
+    size_t last = block_count(search) - 1, due = (is_probing(search, step) ? last : step) + last;
     search->request->stats->candidates += (int64_t)suspects;
     for (size_t taken = 0;; taken += added.count) {
         bool more;
@@ -109,7 +108,7 @@ static farout_status admit_suspects(struct search *search, farout_error *error)
         for (size_t i = first; i < live->count; i++)
             query_at(live, i)->due = (int64_t)due;
         /* Nearby rows on other ranks rule out most suspects, which spares them a full search. */
-        if (search->ring.comm && !probing)
+        if (search->ring.comm)
             FAROUT_TRY(farout_search_probe(search, &search->ring, queries_from(live, first),
                                            &search->goal, PARTIAL_PROBE_FRACTION, error));
         FAROUT_TRY(meet_block(search, first, error));
@@ -155,7 +154,8 @@ static farout_status choose_threshold(struct search *search, bool *loaded, farou
         FAROUT_TRY(farout_seeds_score(search, error));
     search->attempt.hinted = search->attempt.hinted && !ranks_before(search->goal.threshold, given);
     cursor->stage = STAGE_SCORING;
-    cursor->probing = !search->partition && !search->device->loose_probes;
+    /* Probed candidates last longer, which between ranks would mean more traffic. */
+    cursor->probing = !search->partition && !search->device->loose_probes && !search->ring.comm;
     return FAROUT_OK;
 }
 

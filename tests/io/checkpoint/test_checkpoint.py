@@ -50,13 +50,23 @@ def make_table(rows, columns, seed=1):
     return np.round(values).reshape(rows, columns)
 
 
+def make_wide():
+    """Too many dimensions for a partition to pay."""
+    return make_table(8000, 64).reshape(-1, 16, 4).clip(-99, 99).sum(axis=2)
+
+
+def make_flat():
+    """Evenly spread in two dimensions, which takes a partition."""
+    return np.argsort(make_table(24000, 2), axis=0, kind="stable").astype(np.float64)
+
+
 @pytest.fixture(scope="module")
 def tables(tmp_path_factory, farout):
     folder = tmp_path_factory.mktemp("tables")
     table = make_table(24000, 4)
     np.save(folder / "plain.npy", table)
-    np.save(folder / "wide.npy", make_table(8000, 64).reshape(-1, 16, 4).clip(-99, 99).sum(axis=2))
-    np.save(folder / "flat.npy", np.argsort(make_table(24000, 2), axis=0, kind="stable") * 1.0)
+    np.save(folder / "wide.npy", make_wide())
+    np.save(folder / "flat.npy", make_flat())
     np.save(folder / "new.npy", make_table(700, 4, seed=2))
     table[20000, 1] = np.nan
     np.save(folder / "gap.npy", table)
@@ -452,6 +462,19 @@ def test_version_1_resumes(farout, tmp_path, memory):
     rest = json.loads(stats.read_text())
     assert rest["prepared_bytes"] == 0
     assert rest["passes"] <= 1.5
+
+
+@pytest.mark.parametrize("memory", ["300K", "500K", "64M"])
+@pytest.mark.parametrize(("name", "make"), [("probing", make_wide), ("partition", make_flat)])
+def test_version_2_resumes(farout, name, make, memory):
+    """Never make these fixtures again. Both were saved in the first pass, with queued candidates."""
+    np.save("table.npy", make())
+    os.utime("table.npy", (10**9, 10**9))
+    shutil.copytree(Path(__file__).parent / "checkpoint-2" / name, "kept")
+    words = ["detect", "table.npy", "-k", 3, "-n", 200, "--device", "cpu"]
+    resumed = farout(*words, "--memory", memory, "--threads", 1, "--checkpoint", "kept")
+    assert "resuming" in resumed.stderr
+    assert resumed.stdout == farout(*words).stdout
 
 
 def write_orders(path):
