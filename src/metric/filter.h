@@ -40,6 +40,17 @@ FAROUT_INLINE struct filter int16_filter(size_t columns)
     return filter;
 }
 
+/* The same filter for a query so far outside the cell that `relative` Q² would swamp the rest of
+ * the margin, if its Q² is summed in float64. `relative` then covers only that sum and the float64
+ * routine. Rounding the cut to float32 goes into `product`: a cut matters only where some closeness
+ * can reach it, within 2 Q R of 0. The tile keeps the weight of the first filter. */
+FAROUT_INLINE struct filter distant_filter(struct filter filter, size_t columns)
+{
+    filter.product += 0x1p-21;
+    filter.relative = ((double)columns + 16) * 0x1p-52;
+    return filter;
+}
+
 /* Rows as fp16, no longer than HALF_RADIUS so that X² / 2 fits too, as two extra columns. */
 #define HALF_RADIUS 256.0
 
@@ -98,10 +109,12 @@ FAROUT_INLINE double filter_upper_distance(const struct filter *filter, double s
     return sqrt(max_real(bound, 0) * (1 + 4 * filter->relative) + filter->absolute);
 }
 
+#define LARGEST_MAGNITUDE 0x1p1000
+
 /* The power of two that brings `magnitude` into [1/2, 1); 0 if it is too extreme to have one. */
 FAROUT_INLINE double unit_scale(double magnitude)
 {
-    if (!(magnitude >= 0x1p-1000 && magnitude <= 0x1p1000))
+    if (!(magnitude >= 0x1p-1000 && magnitude <= LARGEST_MAGNITUDE))
         return 0;
     int exponent;
     (void)frexp(magnitude, &exponent);

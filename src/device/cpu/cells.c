@@ -72,9 +72,9 @@ static bool all_equal(const struct grouping *grouping, const struct cell *cell)
     return true;
 }
 
-/* Sets the centre to the mean of some of the rows, and the scale to suit them. */
+/* Sets the centre to the mean of about `sample` rows, and the scale to suit them. */
 static void find_centre(const struct grouping *grouping, struct cpu_scratch *scratch,
-                        struct cell *cell, double *centre)
+                        struct cell *cell, size_t sample, double *centre)
 {
     size_t columns = grouping->cpu->base.columns;
     farout_type type = grouping->type;
@@ -85,15 +85,14 @@ static void find_centre(const struct grouping *grouping, struct cpu_scratch *scr
 
     double *sums = memset(scratch->origin, 0, columns * sizeof *sums), extent = 0;
     size_t count = 0;
-    for (; count < cell->count && (count < CENTRE_SAMPLE || extent == 0 || grouping->thorough);
-         count++) {
+    for (; count < cell->count && (count < sample || extent == 0); count++) {
         prefetch_row(grouping, cell->first + min_size(count + PREFETCH_AHEAD, cell->count - 1));
         const void *row = grouped_row(grouping, cell->first + count);
         extent = type == FAROUT_FLOAT32
                      ? add_offsets(row, FAROUT_FLOAT32, centre, columns, sums, extent)
                      : add_offsets(row, FAROUT_FLOAT64, centre, columns, sums, extent);
     }
-    cell->scale = unit_scale(extent);
+    cell->scale = unit_scale(min_real(extent, LARGEST_MAGNITUDE));
     for (size_t j = 0; cell->scale > 0 && j < columns; j++) {
         double mean = centre[j] + sums[j] / (double)count;
         centre[j] = isfinite(mean) ? mean : centre[j];
@@ -174,18 +173,28 @@ static void order_by_row(const struct grouping *grouping, const struct cell *cel
         }
 }
 
+/* Chooses the centre and the scale from a sample. Returns whether they suit all the rows. */
+static bool fit_points(const struct grouping *grouping, struct cpu_scratch *scratch,
+                       struct cell *cell, size_t sample, double *centre)
+{
+    find_centre(grouping, scratch, cell, sample, centre);
+    return cell->uniform || (cell->scale > 0 && order_outward(grouping, scratch, cell, centre));
+}
+
 static void pack_cell(const void *context, size_t index, struct cpu_scratch *scratch)
 {
     const struct grouping *grouping = context;
     struct cell *cell = &grouping->cells[index];
+    double *centre = cell_centre(grouping, index);
     memset(grouping->labels + cell->first, false, cell->count);
-    find_centre(grouping, scratch, cell, cell_centre(grouping, index));
+    /* A sample may miss a row that is too far out for the scale of the rest. */
+    if ((grouping->thorough || !fit_points(grouping, scratch, cell, CENTRE_SAMPLE, centre)) &&
+        !fit_points(grouping, scratch, cell, cell->count, centre))
+        cell->scale = 0;
     if (cell->uniform && grouping->rows && grouping->cpu->base.layout.with_rows)
         order_by_row(grouping, cell);
-    if (cell->scale > 0 && order_outward(grouping, scratch, cell, cell_centre(grouping, index)))
-        store_points(grouping, scratch, cell, cell_centre(grouping, index));
-    else
-        cell->scale = 0;
+    if (cell->scale > 0)
+        store_points(grouping, scratch, cell, centre);
 }
 
 farout_status farout_cpu_pack(struct grouping *grouping, farout_error *error)

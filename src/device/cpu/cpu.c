@@ -223,6 +223,8 @@ farout_status farout_cpu_open_search(const struct device *base, int index, struc
                                   (double)base->columns},
                         .quadratic = metric_is_quadratic(metric),
                         .width = round_up(base->columns, kernels->lanes)};
+    cpu->distant_model = cpu->model;
+    cpu->distant_model.filter = distant_filter(cpu->model.filter, base->columns);
     size_t row_bytes = base->columns * type_bytes(base->type), pairs = divide_up(base->columns, 2);
     cpu->block = (struct grouping){.cpu = cpu,
                                    .type = base->type,

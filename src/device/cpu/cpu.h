@@ -20,6 +20,8 @@ enum {
     LEAST_MEAN_ROWS = 64, /* small parts are merged to keep the mean cell this large */
     MAX_CELL_ROWS = MOST_CELL_ROWS * 12 / 7 + 2 * LEAST_MEAN_ROWS,
     MAX_FANOUT = 64,
+    REMOTE_LABEL = MAX_FANOUT, /* see farout_cpu_label */
+    LABELS = REMOTE_LABEL + 1,
     PREFETCH_AHEAD = 12,
     /* The number of cell groups that splitting aims at, and the limits on their aimed size. */
     CELL_GROUPS = 4096,
@@ -57,6 +59,7 @@ struct cell_query {
     double ceiling; /* a distance, in those units, within which the cell surely has k others */
     uint32_t start; /* the first place that can matter to it */
     uint32_t query;
+    bool distant; /* whether `square` was summed in float64, for distant_filter */
 };
 
 struct join_scratch;
@@ -117,7 +120,7 @@ struct grouping {
 struct cpu {
     struct device base;
     const struct kernels *kernels;
-    struct filter_model model;
+    struct filter_model model, distant_model;
     bool quadratic; /* whether the metric is quadratic */
     size_t width;   /* the floats in a point */
     size_t fanout, cell_query_capacity, picker_capacity, window_cells;
@@ -301,13 +304,14 @@ struct centres {
     float half_square[MAX_FANOUT];
     size_t count;
 };
-/* Returns false if the sampled rows are all equal, or their extent is too extreme to scale. */
+/* Returns false if the sampled rows are all equal, or their extent is too small to scale. */
 bool farout_cpu_train(const struct grouping *grouping, struct cpu_scratch *scratch, size_t first,
                       size_t count, size_t target, struct centres *centres);
 /* Makes the centres those of some cells of the block, given their count, origin and scale. */
 void farout_cpu_centres_of_cells(const struct cpu *cpu, struct cpu_scratch *scratch,
                                  const uint32_t *cells, struct centres *centres);
-/* Sets `labels` to each row's nearest centre. */
+/* Sets `labels` to each row's nearest centre. A row far beyond the rest, such as one with a fill
+ * value, gets REMOTE_LABEL: in a cell with them it would spoil the centre, radius and scale. */
 void farout_cpu_label(const struct grouping *grouping, struct cpu_scratch *scratch, size_t first,
                       size_t count, const struct centres *centres);
 

@@ -7,12 +7,29 @@ enum {
     SAMPLE_PER_CENTRE = 24,
     ROUNDS = 3,
     SCALE_SAMPLE = 16,
+    /* A row is remote if its offsets from the origin are about this many times the usual extent. */
+    REMOTE_EXTENTS = 16,
     /* Better centres spare a join a third of its pairs. */
     THOROUGH_SAMPLES = 5,
     THOROUGH_ROUNDS = 8
 };
 
-/* The origin is the median of three rows, which one extreme row cannot move far. */
+/* The least extent above 0 that no more than a quarter of the others exceed; or 0. */
+static double usual_extent(const double *extents)
+{
+    double usual = 0;
+    for (size_t i = 0; i < SCALE_SAMPLE; i++) {
+        size_t larger = 0;
+        for (size_t other = 0; other < SCALE_SAMPLE; other++)
+            larger += extents[other] > extents[i];
+        if (larger <= SCALE_SAMPLE / 4 && extents[i] > 0 && (usual == 0 || extents[i] < usual))
+            usual = extents[i];
+    }
+    return usual;
+}
+
+/* The origin is the median of three rows, and the scale suits three quarters of a sample. So a few
+ * extreme rows move neither. */
 static void choose_frame(const struct grouping *grouping, size_t first, size_t count,
                          double *origin, struct centres *centres)
 {
@@ -20,25 +37,31 @@ static void choose_frame(const struct grouping *grouping, size_t first, size_t c
     const void *rows[SCALE_SAMPLE];
     for (size_t i = 0; i < SCALE_SAMPLE; i++)
         rows[i] = grouped_row(grouping, first + sample_member(count, SCALE_SAMPLE, i, first));
-    double extent = 0;
+    double extents[SCALE_SAMPLE] = {0};
     for (size_t j = 0; j < grouping->cpu->base.columns; j++) {
         double a = value_at(rows[2], type, j), b = value_at(rows[7], type, j);
         double c = value_at(rows[13], type, j);
         double median = origin[j] = max_real(min_real(a, b), min_real(max_real(a, b), c));
         for (size_t i = 0; i < SCALE_SAMPLE; i++) {
             double offset = fabs(value_at(rows[i], type, j) - median);
-            extent = offset > extent ? offset : extent;
+            extents[i] = offset > extents[i] ? offset : extents[i];
         }
     }
     centres->origin = origin;
-    centres->scale = unit_scale(extent);
+    centres->scale = unit_scale(min_real(usual_extent(extents), LARGEST_MAGNITUDE));
 }
 
-static void make_point(const struct grouping *grouping, const struct centres *centres, size_t place,
-                       float *point)
+static bool is_remote(const struct grouping *grouping, float square)
 {
-    grouping->cpu->kernels->point(grouped_row(grouping, place), grouping->type, centres->origin,
-                                  centres->scale, grouping->cpu->base.columns, point);
+    return square > (float)(REMOTE_EXTENTS * REMOTE_EXTENTS * grouping->cpu->base.columns);
+}
+
+static float make_point(const struct grouping *grouping, const struct centres *centres,
+                        size_t place, float *point)
+{
+    return grouping->cpu->kernels->point(grouped_row(grouping, place), grouping->type,
+                                         centres->origin, centres->scale,
+                                         grouping->cpu->base.columns, point);
 }
 
 static void set_centre(const struct grouping *grouping, struct centres *centres, size_t index,
@@ -89,10 +112,14 @@ static void improve(const struct grouping *grouping, struct cpu_scratch *scratch
         }
         for (size_t i = 0; i < SAMPLE_PER_CENTRE; i += POINT_GROUP) {
             uint8_t labels[POINT_GROUP];
+            float squares[POINT_GROUP];
             for (size_t p = 0; p < POINT_GROUP; p++)
-                make_point(grouping, centres, places[i + p], scratch->points + p * width);
+                squares[p] =
+                    make_point(grouping, centres, places[i + p], scratch->points + p * width);
             label_points(grouping, centres, scratch->points, labels);
             for (size_t p = 0; p < POINT_GROUP; p++) {
+                if (is_remote(grouping, squares[p]))
+                    continue;
                 members[labels[p]]++;
                 for (size_t j = 0; j < width; j++)
                     scratch->sums[labels[p] * width + j] += scratch->points[p * width + j];
@@ -146,6 +173,7 @@ void farout_cpu_label(const struct grouping *grouping, struct cpu_scratch *scrat
         uint8_t labels[POINT_GROUP];
         label_points(grouping, centres, scratch->points, labels);
         for (size_t p = 0; p < POINT_GROUP && place + p < end; p++)
-            grouping->labels[place + p] = labels[p];
+            grouping->labels[place + p] =
+                is_remote(grouping, squares[p]) ? REMOTE_LABEL : labels[p];
     }
 }

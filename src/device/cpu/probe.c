@@ -3,21 +3,26 @@
 
 #include <string.h>
 
+/* With a smaller scale, a query within the filter's range may be farther than float64 can hold. */
+#define OVERFLOW_SCALE 0x1p-960
+
 bool farout_cpu_prepare_probe(const struct cpu *cpu, const struct cell *cell, const float *point,
                               float square, double distance, struct cell_query *cell_query)
 {
     /* By the triangle inequality, rows nearer to the centre than this are out of range. That
-     * holds for a clamped point too. */
+     * holds for a clamped point too, unless it was clamped because an offset overflowed. */
     double inner =
         sqrtf(square) * (1 - cpu->model.filter.relative) -
         outer_chord(&cpu->model.chords, distance) * cell->scale * (1 + cpu->model.filter.relative) -
         0x1p-40;
-    if (cpu->base.unindexed)
+    bool clamped = square >= POINT_LIMIT * POINT_LIMIT;
+    if (cpu->base.unindexed || (clamped && cell->scale < OVERFLOW_SCALE))
         inner = 0;
     cell_query->start = (uint32_t)cpu_first_beyond(cpu, cell, inner);
     if (cell_query->start == cell->first + cell->count)
         return false;
-    cell_query->square = square < POINT_LIMIT * POINT_LIMIT ? square : INFINITY;
+    cell_query->square = clamped ? INFINITY : square;
+    cell_query->distant = false;
     cell_query->ceiling = INFINITY;
     if (cpu->quadratic)
         cell_query->probe.unit =
@@ -44,8 +49,9 @@ void farout_cpu_set_cutoff(const struct cpu *cpu, const struct cell *cell,
                            struct cell_query *cell_query, enum end end, double distance)
 {
     struct query_geometry geometry = {cell_query->square, cpu_cell_radius(cpu, cell), cell->scale};
-    struct filter_cutoff cutoff = end == LOWER_END ? lower_cutoff(&cpu->model, geometry, distance)
-                                                   : upper_cutoff(&cpu->model, geometry, distance);
+    const struct filter_model *model = cell_query->distant ? &cpu->distant_model : &cpu->model;
+    struct filter_cutoff cutoff = end == LOWER_END ? lower_cutoff(model, geometry, distance)
+                                                   : upper_cutoff(model, geometry, distance);
     if (end == LOWER_END && cell_query->ceiling < INFINITY)
         cutoff.cut =
             max_real(cutoff.cut, filter_lower_cut(&cpu->model.filter, geometry.square,
@@ -59,11 +65,11 @@ void farout_cpu_find_ceilings(const struct cpu *cpu, const struct cell *cell,
                               struct cell_query *const *cell_queries, size_t count, size_t rank)
 {
     /* Only the panels that hold no other cell's rows. In a cell so small that cosine distances
-     * underflow, the chord no longer orders them. */
+     * underflow, the chord no longer orders them, nor does it where distances overflow. */
     size_t rows = cpu->kernels->panel_rows;
     size_t first = divide_up(cell->first, rows), end = (cell->first + cell->count) / rows;
     if (!cpu->quadratic || end * rows < first * rows + 2 * rank || rank > MAX_RANKED_ROWS ||
-        cell->scale > 0x1p400)
+        cell->scale > 0x1p400 || cell->scale < OVERFLOW_SCALE)
         return;
     struct probe *probes[TILE_QUERIES];
     for (size_t q = 0; q < TILE_QUERIES; q++)

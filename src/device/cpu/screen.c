@@ -73,6 +73,7 @@ static void copy_stored_point(const struct cpu *cpu, const struct cell *cell, si
     cell_query->probe.unit = panels->unit[place];
     cell_query->square = 2.0 * panels->half_square[place];
     cell_query->start = cell->first;
+    cell_query->distant = false;
 }
 
 /* Returns whether the suspect needs the tile, in which case `cell_query` is ready for it. */

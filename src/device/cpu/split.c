@@ -44,7 +44,7 @@ struct splitting {
     const void *common;
     struct centres centres;
     size_t chunks;
-    uint32_t (*next)[MAX_FANOUT]; /* by chunk and label: a count, and then where its rows go */
+    uint32_t (*next)[LABELS]; /* by chunk and label: a count, and then where its rows go */
 };
 
 /* The parts that wait while large ones are split. */
@@ -52,7 +52,7 @@ struct pending {
     struct grouping *grouping;
     size_t large_rows, count;
     struct part parts[MAX_PENDING];
-    uint32_t next[MAX_CHUNKS][MAX_FANOUT];
+    uint32_t next[MAX_CHUNKS][LABELS];
 };
 
 /* A row that fills much of a sample of the part, if there is one. */
@@ -145,7 +145,7 @@ static farout_status sort_by_label(struct splitting *splitting, size_t worker, u
 {
     FAROUT_TRY(for_chunks(splitting, label_chunk, worker, error));
     uint32_t place = splitting->part.first;
-    for (size_t label = 0; label < MAX_FANOUT; label++) {
+    for (size_t label = 0; label < LABELS; label++) {
         sizes[label] = 0;
         for (size_t chunk = 0; chunk < splitting->chunks; chunk++) {
             uint32_t count = splitting->next[chunk][label];
@@ -193,7 +193,7 @@ static size_t chunks_for(const struct part *part, const struct pending *pending)
 static farout_status cut(struct grouping *grouping, struct part part, size_t worker,
                          struct pending *pending, uint32_t *sizes, bool *equal, farout_error *error)
 {
-    uint32_t next[1][MAX_FANOUT];
+    uint32_t next[1][LABELS];
     struct splitting splitting = {
         .grouping = grouping,
         .part = part,
@@ -222,10 +222,10 @@ static farout_status split(struct grouping *grouping, struct part part, size_t w
         pending->parts[pending->count++] = part;
         return pending->count == MAX_PENDING ? split_pending(pending, error) : FAROUT_OK;
     }
-    uint32_t sizes[MAX_FANOUT] = {0};
+    uint32_t sizes[LABELS] = {0};
     bool equal;
     FAROUT_TRY(cut(grouping, part, worker, pending, sizes, &equal, error));
-    for (uint32_t label = 0, first = part.first; label < MAX_FANOUT; first += sizes[label++]) {
+    for (uint32_t label = 0, first = part.first; label < LABELS; first += sizes[label++]) {
         if (sizes[label] == 0)
             continue;
         if (first > part.first)
@@ -247,7 +247,7 @@ farout_status farout_cpu_split(struct grouping *grouping, size_t positions, faro
                                   .rule = BY_PRESENCE,
                                   .chunks = chunks_for(&all, &pending),
                                   .next = pending.next};
-    uint32_t sizes[MAX_FANOUT];
+    uint32_t sizes[LABELS];
     FAROUT_TRY(sort_by_label(&splitting, 0, sizes, error));
     grouping->count = all.count = sizes[0];
     if (grouping->cpu->base.unindexed) {

@@ -2,10 +2,15 @@
  * routine decides them. Other threads may be tightening the same queries in other cells. */
 #include "device/cpu/cpu.h"
 
+#include "metric/box.h"
+
 #include <sched.h>
 #include <string.h>
 
 enum { EXACT_GROUP = 4, MOST_SORTED = 32, MAX_CELL_PANELS = MAX_CELL_ROWS / 8 + 2 };
+
+/* A query is distant from a cell if it is this many of the cell's radii from the centre. */
+#define DISTANT_RADII 256.0F
 
 /* A short heap is kept sorted, so an insertion mispredicts one branch and not one per level. */
 static bool enter(double *heap, int64_t *rows, size_t k, double distance, int64_t row)
@@ -26,6 +31,17 @@ static bool enter(double *heap, int64_t *rows, size_t k, double distance, int64_
     return true;
 }
 
+static void lock_query(const struct cpu *cpu, size_t query)
+{
+    while (atomic_flag_test_and_set_explicit(&cpu->locks[query], memory_order_acquire))
+        sched_yield();
+}
+
+static void unlock_query(const struct cpu *cpu, size_t query)
+{
+    atomic_flag_clear_explicit(&cpu->locks[query], memory_order_release);
+}
+
 /* Offers the query the rows at places [first, end), all at this distance and in ascending order. */
 static void offer(const struct visit *visit, size_t query, double distance, size_t first,
                   size_t end)
@@ -37,8 +53,7 @@ static void offer(const struct visit *visit, size_t query, double distance, size
     bool may_exclude = distance == 0 || visit->goal->zone > 0;
     double *heap = query_heap(batch, query);
     int64_t *rows = query_neighbors(batch, query);
-    while (atomic_flag_test_and_set_explicit(&cpu->locks[query], memory_order_acquire))
-        sched_yield();
+    lock_query(cpu, query);
     for (size_t place = first; place < end; place++) {
         int64_t row = rows || may_exclude ? grouped_row_number(&cpu->block, place) : 0;
         if (may_exclude && !goal_pairs(visit->goal, query_at(batch, query)->row, row))
@@ -48,7 +63,7 @@ static void offer(const struct visit *visit, size_t query, double distance, size
     }
     atomic_store_explicit(&cpu->bounds[query], query_bound(batch, heap[0], visit->radius),
                           memory_order_relaxed);
-    atomic_flag_clear_explicit(&cpu->locks[query], memory_order_release);
+    unlock_query(cpu, query);
 }
 
 static double distance_to(const struct visit *visit, size_t query, size_t place)
@@ -120,6 +135,48 @@ static void visit_unfiltered(const struct visit *visit, size_t query)
         farout_cpu_decide(visit, pairs, min_size(end - first, EXACT_GROUP));
     }
     visit->scratch->pairs += visit->cell->count;
+}
+
+/* For a query that keeps its neighbours' rows, when no row of the cell is nearer than its k-th.
+ * Only a row with a lower number than that neighbour can then enter. */
+static void visit_lower_rows(const struct visit *visit, uint32_t query, double least_distance)
+{
+    const struct cpu *cpu = visit->cpu;
+    lock_query(cpu, query);
+    double kth = query_heap(visit->batch, query)[0];
+    int64_t kth_row = query_neighbors(visit->batch, query)[0];
+    unlock_query(cpu, query);
+    for (uint32_t place = visit->cell->first, end = place + visit->cell->count; place < end;
+         place++)
+        if (heap_entry_beyond(&kth, &kth_row, 0, least_distance,
+                              grouped_row_number(&cpu->block, place))) {
+            farout_cpu_decide(visit, &(struct pair){query, place}, 1);
+            visit->scratch->pairs++;
+        }
+}
+
+/* Float32 cannot tell a distant query's distances from the cell's rows apart, so this works in
+ * float64. Returns whether the query still has to meet the rows. */
+static bool prepare_distant(const struct visit *visit, double bound, struct cell_query *cell_query)
+{
+    const struct cpu *cpu = visit->cpu;
+    const struct cell *cell = visit->cell;
+    const double *values = query_values(visit->batch, cell_query->query);
+    const double *centre = cell_centre(&cpu->block, (size_t)(cell - cpu->block.cells));
+    double least = box_distance(cpu->model.chords.metric, values, centre,
+                                cpu_cell_radius(cpu, cell) / cell->scale, cpu->base.columns,
+                                visit->scratch->origin);
+    if (least > bound)
+        return false;
+    if (least == bound && bound > 0 && visit->batch->with_rows) {
+        visit_lower_rows(visit, cell_query->query, least);
+        return false;
+    }
+    cell_query->distant = cpu->quadratic && cell_query->square < INFINITY;
+    if (cell_query->distant)
+        cell_query->square =
+            scaled_square_sum(values, centre, FAROUT_FLOAT64, cpu->base.columns, cell->scale);
+    return true;
 }
 
 static void update_cut(const struct visit *visit, struct cell_query *cell_query)
@@ -201,11 +258,15 @@ static bool prepare(const struct visit *visit, uint32_t query, const float *poin
     if (bound < 0 ||
         !farout_cpu_prepare_probe(visit->cpu, visit->cell, point, square, bound, cell_query))
         return false;
+    cell_query->query = query;
+    float distant = DISTANT_RADII * cpu_cell_radius(visit->cpu, visit->cell);
+    if (cell_query->square > distant * distant && !visit->cpu->base.unindexed &&
+        !prepare_distant(visit, bound, cell_query))
+        return false;
     if (cell_query->square == INFINITY) {
         visit_unfiltered(visit, query);
         return false;
     }
-    cell_query->query = query;
     return true;
 }
 

@@ -125,8 +125,8 @@ static void visit_singles(struct meeting *meeting, size_t count)
 }
 
 /* Leaves in `listed` the members to which the highest row may matter, with their p·c in `products`,
- * and returns their least depth. One whose range is unbounded, or shorter than the filter's error,
- * goes singly instead. */
+ * and returns their least depth. One goes singly instead if its range is unbounded, or if the
+ * filter's error exceeds that range or blurs much of the rows' cell. */
 static float choose_queries(struct meeting *meeting, float highest)
 {
     const struct query_cell *own = meeting->own;
@@ -136,13 +136,14 @@ static float choose_queries(struct meeting *meeting, float highest)
         (meeting->start - highest) / meeting->ratio, scratch->listed);
     size_t singles = 0, chosen = 0;
     float axis_square = meeting->square / (meeting->ratio * meeting->ratio), most = -INFINITY;
+    float blur = cpu_cell_radius(meeting->cpu, meeting->cell) / meeting->ratio / 4;
     for (size_t i = 0; i < count; i++) {
         size_t member = meeting->first_member + scratch->listed[i];
         float lead = scratch->leads[scratch->listed[i]], range = own->ranges[member];
         if (own->homes[member] == meeting->index)
             continue;
         float margin = 2 * meeting->error * (2 * own->panels.half_square[member] + axis_square);
-        if (range >= AXIS_LONGEST_RANGE || range * range < margin) {
+        if (range >= AXIS_LONGEST_RANGE || range * min_real(range, blur) < margin) {
             scratch->singles[singles++] = (uint32_t)member;
             continue;
         }
