@@ -105,6 +105,15 @@ FAROUT_INLINE double query_bound(const struct queries *queries, double kth, doub
     return queries->with_rows || kth < 0x1p-1000 ? kth : kth * (1 - 0x1p-53);
 }
 
+/* The same for the query at `index`, which also needs no more once it loses a tie with the
+ * threshold. `radius` is the goal's. */
+FAROUT_INLINE double query_goal_bound(const struct queries *queries, size_t index, double kth,
+                                      const struct goal *goal, double radius)
+{
+    bool loses_tie = kth == radius && query_at(queries, index)->row > goal_last_tied_row(goal);
+    return loses_tie ? -1 : query_bound(queries, kth, radius);
+}
+
 /* How many rows of a cell of equal rows must be compared, given that the lowest k + 1 are first. */
 FAROUT_INLINE size_t equal_rows_needed(const struct queries *queries, const struct goal *goal)
 {

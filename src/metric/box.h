@@ -12,19 +12,36 @@
 
 #include "metric/metric.h"
 
-/* Returns 0 where that argument fails. `nearest` is working space for one row. */
-static inline double box_distance(struct metric metric, const double *query, const double *centre,
-                                  double radius, size_t columns, double *nearest)
+/* The size of the difference from that point in one column. */
+FAROUT_INLINE double box_gap(double value, double centre, double radius)
 {
-    /* These divide, or take an arctangent. */
-    if (metric.kind == METRIC_MINKOWSKI || metric.kind == METRIC_ANGLE)
-        return 0;
-    for (size_t j = 0; j < columns; j++)
-        nearest[j] = max_real(centre[j] - radius, min_real(query[j], centre[j] + radius));
-    double distance = metric_distance(metric, query, nearest, FAROUT_FLOAT64, columns);
-    /* Near these, euclidean_from_sum may scale one of two sums and not the other. */
-    bool near_rescaling = distance < 0x1p-479 || (distance > 0x1p511 && distance < 0x1p513);
-    return near_rescaling ? 0 : distance;
+    return fabs(value - max_real(centre - radius, min_real(value, centre + radius)));
+}
+
+/* It takes the steps of metric_distance. Returns 0 for a metric whose steps may reverse an order,
+ * and for those in which no value is huge. */
+FAROUT_INLINE double box_distance(struct metric metric, const double *query, const double *centre,
+                                  double radius, size_t columns)
+{
+    double sum = 0, largest = 0, squares = 0, scaled_squares = 0;
+    for (size_t j = 0; j < columns; j++) {
+        double gap = box_gap(query[j], centre[j], radius);
+        sum += gap;
+        largest = max_real(gap, largest);
+        squares += gap * gap;
+    }
+    if (metric.kind != METRIC_EUCLIDEAN)
+        return metric.kind == METRIC_MANHATTAN   ? sum
+               : metric.kind == METRIC_CHEBYSHEV ? largest
+                                                 : 0;
+    /* Near its two limits, euclidean_from_sum might scale a row's sum and not this one. */
+    if (squares <= DBL_MAX)
+        return squares >= 0x1p-960 && squares < 0x1p1022 ? sqrt(squares) : 0;
+    for (size_t j = 0; j < columns; j++) {
+        double gap = box_gap(query[j], centre[j], radius) * 0x1p-600;
+        scaled_squares += gap * gap;
+    }
+    return sqrt(scaled_squares) / 0x1p-600;
 }
 
 #endif

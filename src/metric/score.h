@@ -70,6 +70,14 @@ FAROUT_INLINE double goal_radius(const struct goal *goal)
     return max_real(mean * (1 - (k + 4) * DBL_EPSILON) - DBL_MIN, 0.0);
 }
 
+/* The same for k neighbours at no more than the radius, if the row's number is above this. */
+FAROUT_INLINE int64_t goal_last_tied_row(const struct goal *goal)
+{
+    bool at_radius =
+        (goal->score == SCORE_KTH || goal->score == SCORE_MEDIAN) && goal->threshold.score >= 0;
+    return at_radius ? goal->threshold.row : INT64_MAX;
+}
+
 /* Whether heap entry `index` comes after (distance, row). `rows` holds the entries' row numbers,
  * which break ties, or is NULL. */
 FAROUT_INLINE bool heap_entry_beyond(const double *heap, const int64_t *rows, size_t index,

@@ -61,7 +61,8 @@ static void offer(const struct visit *visit, size_t query, double distance, size
         if (!enter(heap, rows, batch->k, distance, row))
             break;
     }
-    atomic_store_explicit(&cpu->bounds[query], query_bound(batch, heap[0], visit->radius),
+    atomic_store_explicit(&cpu->bounds[query],
+                          query_goal_bound(batch, query, heap[0], visit->goal, visit->radius),
                           memory_order_relaxed);
     unlock_query(cpu, query);
 }
@@ -164,8 +165,7 @@ static bool prepare_distant(const struct visit *visit, double bound, struct cell
     const double *values = query_values(visit->batch, cell_query->query);
     const double *centre = cell_centre(&cpu->block, (size_t)(cell - cpu->block.cells));
     double least = box_distance(cpu->model.chords.metric, values, centre,
-                                cpu_cell_radius(cpu, cell) / cell->scale, cpu->base.columns,
-                                visit->scratch->origin);
+                                cpu_cell_radius(cpu, cell) / cell->scale, cpu->base.columns);
     if (least > bound)
         return false;
     if (least == bound && bound > 0 && visit->batch->with_rows) {
