@@ -31,6 +31,7 @@ enum {
 struct run {
     uint32_t first, count;
     bool unsplittable; /* k-means cannot split it */
+    bool sets_aside;   /* its split gives the remote rows a child of their own */
 };
 
 /* Queries that go through the rounds of device/route.h together. */

@@ -9,8 +9,9 @@ static uint32_t fanout_for(struct run run, size_t target)
 {
     if (run.unsplittable || run.count < 2 * target)
         return 0;
-    return (uint32_t)(target == NEIGHBOURHOOD_ROWS ? min_size(run.count / target, MAX_FANOUT)
-                                                   : even_fanout(run.count, target, MAX_FANOUT));
+    size_t centres = target == NEIGHBOURHOOD_ROWS ? run.count / target
+                                                  : even_fanout(run.count, target, MAX_FANOUT);
+    return (uint32_t)min_size(centres + run.sets_aside, MAX_FANOUT);
 }
 
 /* Splits the runs. Leaves in `counts` the first place of each child of those that it split. */
@@ -19,10 +20,11 @@ static farout_status split_runs(struct gpu *gpu, size_t runs, size_t target, far
     gpu->part_count = gpu->children = gpu->tiles = 0;
     for (size_t i = 0; i < runs; i++) {
         struct run run = gpu->runs[i];
-        struct part part = {run.first, run.count, gpu->children, fanout_for(run, target),
-                            gpu->tiles};
-        if (part.fanout == 0)
+        uint32_t fanout = fanout_for(run, target);
+        if (fanout == 0)
             continue;
+        struct part part = {run.first, run.count, gpu->children, fanout, fanout - run.sets_aside,
+                            gpu->tiles};
         gpu->parts[gpu->part_count++] = part;
         gpu->children += part.fanout;
         gpu->tiles += (uint32_t)divide_up(run.count, gpu->label_rows);
@@ -76,7 +78,7 @@ static size_t replace_split_runs(struct gpu *gpu, size_t runs)
             next = append_run(gpu, next, run);
         for (uint32_t c = 0; c < fanout; c++) {
             uint32_t count = (c + 1 < fanout ? starts[c + 1] : run.first + run.count) - starts[c];
-            next = append_run(gpu, next, (struct run){starts[c], count, count == run.count});
+            next = append_run(gpu, next, (struct run){starts[c], count, count == run.count, false});
         }
         starts += fanout;
     }
@@ -94,7 +96,8 @@ static size_t cut_large_runs(struct gpu *gpu, size_t runs)
         for (size_t piece = 0; piece < pieces; piece++) {
             uint32_t start = (uint32_t)part_start(run.count, pieces, piece);
             uint32_t count = (uint32_t)part_start(run.count, pieces, piece + 1) - start;
-            next = append_run(gpu, next, (struct run){run.first + start, count, run.unsplittable});
+            next = append_run(gpu, next,
+                              (struct run){run.first + start, count, run.unsplittable, false});
         }
     }
     adopt_next_runs(gpu);
@@ -104,7 +107,7 @@ static size_t cut_large_runs(struct gpu *gpu, size_t runs)
 static farout_status make_cells(struct gpu *gpu, farout_error *error)
 {
     size_t runs = 1;
-    gpu->runs[0] = (struct run){0, (uint32_t)gpu->base.block_rows, false};
+    gpu->runs[0] = (struct run){0, (uint32_t)gpu->base.block_rows, false, true};
     for (size_t depth = 0; depth < MAX_LEVELS && !gpu->base.unindexed; depth++) {
         FAROUT_TRY(split_runs(gpu, runs, gpu->cell_rows, error));
         runs = replace_split_runs(gpu, runs);

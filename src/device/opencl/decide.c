@@ -2,6 +2,8 @@
  * and the bounds that go back to the device. */
 #include "device/opencl/opencl.h"
 
+#include "metric/box.h"
+
 enum {
     LEAST_TASK_VALUES = 1 << 15, /* fewer are not worth waking a thread for */
     OWNED_RUN = 8                /* the consecutive queries that go to one task */
@@ -10,8 +12,8 @@ enum {
 /* How far the query must still look, in the metric; negative if it needs no more rows. */
 static double bound_of(const struct query_batch *batch, size_t query)
 {
-    return query_bound(&batch->queries, query_heap(&batch->queries, query)[0],
-                       goal_radius(batch->goal));
+    return query_goal_bound(&batch->queries, query, query_heap(&batch->queries, query)[0],
+                            batch->goal, goal_radius(batch->goal));
 }
 
 /* A bound in the form that probe.cl takes: a chord, a count for Hamming, or else unchanged. */
@@ -24,10 +26,25 @@ static double tile_bound(const struct filter_model *model, double bound)
     return bound;
 }
 
+/* A query with a huge value ties with all the ordinary rows, which only float64 can show. So the
+ * host tells it when to pass over the central cells. */
+static void set_bounds(const struct opencl *opencl, const struct queries *queries, size_t query,
+                       double bound)
+{
+    const struct filter_model *model = &opencl->gpu.model;
+    bool passes =
+        bound > opencl->central_radius &&
+        box_distance(model->chords.metric, query_values(queries, query), opencl->host.origin,
+                     opencl->central_radius, queries->columns) > bound;
+    double *bounds = opencl->host.bounds + 2 * query;
+    bounds[0] = tile_bound(model, bound);
+    bounds[1] = passes ? -1 : bounds[0];
+}
+
 static void write_bounds(struct opencl *opencl, size_t count)
 {
     queue_send(&opencl->queue, opencl->bounds, opencl->host.bounds,
-               count * sizeof *opencl->host.bounds);
+               2 * count * sizeof *opencl->host.bounds);
 }
 
 bool farout_opencl_send_bounds(struct opencl *opencl, const struct query_batch *batch)
@@ -39,7 +56,7 @@ bool farout_opencl_send_bounds(struct opencl *opencl, const struct query_batch *
         bool going = (opencl->rounds == 0 || reaches[i] >= 0) &&
                      query_rescore(&batch->queries, i, batch->goal);
         double bound = going ? bound_of(batch, i) : -1;
-        opencl->host.bounds[i] = tile_bound(model, bound);
+        set_bounds(opencl, &batch->queries, i, bound);
         reaches[i] = bound < 0 ? -1
                                : map_distance(outer_chord(&model->chords, bound), opencl->map_scale,
                                               batch->queries.columns);
@@ -75,7 +92,7 @@ static farout_status decide_own(void *context, size_t task, size_t worker, farou
                                           queries->columns);
         if (heap_offer(query_heap(queries, query), query_neighbors(queries, query), queries->k,
                        distance, row))
-            opencl->host.bounds[query] = tile_bound(&gpu->model, bound_of(deciding->batch, query));
+            set_bounds(opencl, queries, query, bound_of(deciding->batch, query));
     }
     return FAROUT_OK;
 }

@@ -16,10 +16,10 @@ static farout_status choose_map_frame(struct opencl *opencl, farout_error *error
         opencl->host.indices[i] = (uint32_t)sample_member(base->block_rows, count, i, 0);
     FAROUT_TRY(farout_opencl_gather(opencl, count, false, error));
     const double *rows[MAP_SAMPLE];
-    double *origin = opencl->host.centres;
+    double *origin = opencl->host.origin;
     for (size_t i = 0; i < count; i++) {
-        rows[i] = origin + (i + 1) * columns;
-        farout_opencl_widen(opencl, i, origin + (i + 1) * columns);
+        rows[i] = opencl->host.centres + i * columns;
+        farout_opencl_widen(opencl, i, opencl->host.centres + i * columns);
     }
     opencl->map_scale = farout_map_frame(rows, count, columns, origin);
     opencl->block.map_exponent = ilogb(opencl->map_scale);
@@ -123,22 +123,43 @@ static farout_status send_centres(struct opencl *opencl, farout_error *error)
                 run.first + (uint32_t)part_start(run.count, CENTRE_SAMPLE, i % CENTRE_SAMPLE);
         }
         FAROUT_TRY(farout_opencl_gather(opencl, count * CENTRE_SAMPLE, false, error));
-        for (size_t i = 0; i < count; i++)
-            find_centre(opencl, i * CENTRE_SAMPLE, opencl->host.centres + i * columns);
+        for (size_t i = 0; i < count; i++) {
+            double *centre = opencl->host.centres + i * columns;
+            find_centre(opencl, i * CENTRE_SAMPLE, centre);
+            opencl->host.extents[first + i] =
+                euclidean(centre, opencl->host.origin, FAROUT_FLOAT64, columns);
+        }
         farout_queue_write(&opencl->queue, opencl->centres, first * bytes, opencl->host.centres,
                            count * bytes);
     }
     return FAROUT_OK;
 }
 
+static double cell_radius(const struct opencl *opencl, size_t index)
+{
+    struct cell_info cell = opencl->host.cells[index];
+    return opencl->gpu.base.unindexed ? INFINITY : ldexp(cell.radius, -cell.exponent);
+}
+
+/* The extents must so far be those of the centres. Doubling them covers every rounding. */
+static void find_central_cells(struct opencl *opencl)
+{
+    double limit = min_real(8 * REMOTE_LENGTH / opencl->map_scale, DBL_MAX);
+    opencl->central_radius = 0;
+    for (size_t i = 0; i < opencl->gpu.cell_count; i++) {
+        double extent = opencl->host.extents[i] =
+            2 * (opencl->host.extents[i] + cell_radius(opencl, i));
+        if (extent <= limit)
+            opencl->central_radius = max_real(opencl->central_radius, extent);
+    }
+}
+
 static void send_map_radii(struct opencl *opencl)
 {
     const struct gpu *gpu = &opencl->gpu;
-    for (size_t i = 0; i < gpu->cell_count; i++) {
-        struct cell_info cell = opencl->host.cells[i];
-        double radius = gpu->base.unindexed ? INFINITY : ldexp(cell.radius, -cell.exponent);
-        opencl->host.map_radii[i] = map_distance(radius, opencl->map_scale, gpu->base.columns);
-    }
+    for (size_t i = 0; i < gpu->cell_count; i++)
+        opencl->host.map_radii[i] =
+            map_distance(cell_radius(opencl, i), opencl->map_scale, gpu->base.columns);
     queue_send(&opencl->queue, opencl->map_radii, opencl->host.map_radii,
                gpu->cell_count * sizeof *opencl->host.map_radii);
 }
@@ -163,6 +184,7 @@ static farout_status pack(struct gpu *gpu, farout_error *error)
     farout_queue_fill(&opencl->queue, opencl->marks, round_up(gpu->base.block_rows, 4), 0x01010101);
     FAROUT_TRY(gpu->searching->list_suspects(gpu, error));
     send_map_radii(opencl);
+    find_central_cells(opencl);
     return FAROUT_OK;
 }
 

@@ -66,7 +66,7 @@ static void lay_out_device(struct opencl *opencl, size_t slots, size_t rows)
     TAKE(child_counts, gpu->child_capacity, uint32_t);
 
     TAKE(queries, gpu->batch_capacity * columns, double);
-    TAKE(bounds, gpu->batch_capacity, double);
+    TAKE(bounds, 2 * gpu->batch_capacity, double);
     TAKE(reaches, gpu->batch_capacity, float);
     TAKE(found, gpu->batch_capacity, uint32_t);
     TAKE(anchors, gpu->batch_capacity, struct anchor);
@@ -87,13 +87,15 @@ static size_t lay_out_host(struct opencl *opencl, char *memory)
 {
     struct arena arena = {memory, 0};
     struct gpu *gpu = &opencl->gpu;
-    size_t centres = max_size(opencl->gather_capacity / CENTRE_SAMPLE, MAP_SAMPLE + 1);
+    size_t centres = max_size(opencl->gather_capacity / CENTRE_SAMPLE, MAP_SAMPLE);
     farout_gpu_lay_out_host(gpu, &arena);
     ARENA_TAKE(&arena, opencl->host.cells, gpu->cell_capacity);
     ARENA_TAKE(&arena, opencl->host.picker_counts, gpu->cell_capacity);
     ARENA_TAKE(&arena, opencl->host.map_radii, gpu->cell_capacity);
     ARENA_TAKE(&arena, opencl->host.reaches, gpu->batch_capacity);
-    ARENA_TAKE(&arena, opencl->host.bounds, gpu->batch_capacity);
+    ARENA_TAKE(&arena, opencl->host.bounds, 2 * gpu->batch_capacity);
+    ARENA_TAKE(&arena, opencl->host.origin, gpu->base.columns);
+    ARENA_TAKE(&arena, opencl->host.extents, gpu->cell_capacity);
     ARENA_TAKE(&arena, opencl->host.centres, centres * gpu->base.columns);
     ARENA_TAKE(&arena, opencl->host.tasks, opencl->task_capacity);
     ARENA_TAKE(&arena, opencl->host.indices, opencl->gather_capacity);

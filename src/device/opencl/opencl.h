@@ -44,6 +44,8 @@ struct opencl {
     struct block_params block;
     struct search_params search;
     double map_scale;
+    /* A cell is central if its extent is at most this, as the cells without remote rows are. */
+    double central_radius;
     size_t rounds; /* that the current batch has finished */
 
     /* On the device */
@@ -63,7 +65,9 @@ struct opencl {
         struct cell_info *cells;
         uint32_t *picker_counts;
         float *map_radii, *reaches;
-        double *bounds, *centres;
+        double *bounds; /* by query: for any cell, and then for a central one */
+        double *centres, *origin;
+        double *extents; /* by cell: none of its rows is farther from the map's origin */
         struct tile_task *tasks;
         /* The input and the output of farout_opencl_gather */
         uint32_t *indices;

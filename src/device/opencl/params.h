@@ -33,6 +33,7 @@ struct cell_info {
 struct tile_task {
     uint32_t cell;
     uint32_t first, count; /* in the list of the cell's queries, or of its suspects */
+    uint32_t central;      /* whether the cell is; see central_radius in opencl.h */
     uint32_t from, to;     /* the places still to meet */
     uint32_t met;          /* how many places the last launch compared */
 };

@@ -75,7 +75,8 @@ WHOLE_GROUP kernel void make_probes(struct block_params block, struct search_par
     }
 
     bool tightening = search.purpose == TIGHTEN;
-    struct number bound = float64_number(tightening ? bounds[id] : search.radius);
+    struct number bound =
+        float64_number(tightening ? bounds[2 * id + task.central] : search.radius);
     struct probe_cutoff cutoff = {INFINITY, 0, INFINITY};
     if (slot < task.count && bound.mantissa >= 0) {
         if (cell.radius > 0 && cell.radius < INFINITY && square < FARTHEST_SQUARE)

@@ -48,15 +48,17 @@ WHOLE_GROUP kernel void label_rows(struct block_params block, global const uint 
     if (index < (training ? sample_size(part) : part.count)) {
         uint place = training ? sampled_place(part, index) : part.first + index, label = 0;
         float squares[MAX_FANOUT], least = INFINITY;
-        measure(block, row_at(block, values, order[place]), origin, centres + part.first_child,
-                block.child_stride, part.fanout, squares);
+        float length =
+            measure(block, row_at(block, values, order[place]), origin, centres + part.first_child,
+                    block.child_stride, part.centres, squares);
 #pragma unroll
         for (uint c = 0; c < MAX_FANOUT; c++) {
-            if (c < part.fanout && squares[c] < least) {
+            if (c < part.centres && squares[c] < least) {
                 least = squares[c];
                 label = c;
             }
         }
+        label = child_of(part, label, length);
         labels[part.first + index] = label;
         atomic_inc(&own_counts[label]);
     }

@@ -100,6 +100,7 @@ static farout_status add_cell_tasks(struct pending_tasks *pending, uint32_t inde
     bool own = batch->purpose == COUNT_IN_OWN_CELL;
     struct tile_task task = {.cell = index,
                              .first = own ? cell.first_suspect : 0,
+                             .central = opencl->host.extents[index] <= opencl->central_radius,
                              .from = cell.first,
                              .to = cell.first + (uint32_t)min_size(rows, cell.count)};
     for (uint32_t left = own ? cell.suspects : opencl->host.picker_counts[index]; left > 0;
