@@ -19,23 +19,23 @@ __device__ part part_of_tile(const level &level, uint32_t tile)
     return level.parts[low];
 }
 
-/* Sets `labels`, in shared memory, to the part's nearest centre for each of `rows`. */
+/* Sets `labels`, in shared memory, to the part's child for each of `rows`. */
 __device__ void label_rows(const block &block, const level &level, const part &part,
                            const void *const *rows, uint8_t *labels)
 {
     map_tile tile(block, rows, block.type, level.centres + (size_t)part.first_child * block.columns,
-                  part.fanout);
+                  part.centres);
     for (unsigned p = 0; p < map_tile::POINTS; p++) {
         /* The label replaces the square's low bits, so the minimum carries its own label. */
         uint32_t best = UINT32_MAX;
         for (unsigned c = 0; c < map_tile::CENTRES; c++)
-            if (map_tile::centre(c) < part.fanout)
+            if (map_tile::centre(c) < part.centres)
                 best = min(best, __float_as_uint(tile.squares[p][c]) / MAX_FANOUT * MAX_FANOUT +
                                      map_tile::centre(c));
         for (unsigned distance = map_tile::LANES / 2; distance > 0; distance /= 2)
             best = min(best, __shfl_xor_sync(ALL_LANES, best, distance));
         if (threadIdx.x % map_tile::LANES == 0)
-            labels[map_tile::point(p)] = best % MAX_FANOUT;
+            labels[map_tile::point(p)] = child_of(part, best % MAX_FANOUT, tile.lengths[p]);
     }
     __syncthreads();
 }

@@ -4,6 +4,7 @@
 #define FAROUT_DEVICE_CUDA_TILE_TASK_CUH
 
 #include "device/cuda/common.cuh"
+#include "metric/box.h"
 
 #include <cuda_fp16.h>
 
@@ -41,6 +42,17 @@ __device__ inline double shrinkage(double square)
     return square <= LONGEST_QUERY * LONGEST_QUERY ? 1 : unit_scale(sqrt(square)) * LONGEST_QUERY;
 }
 
+/* Whether float64 shows that all the cell's rows are farther than `distance`. */
+__device__ inline bool is_beyond_box(const tile_task &task, unsigned query, double distance)
+{
+    const block &block = task.block;
+    return !block.unindexed &&
+           box_distance(block.model.chords.metric,
+                        query_values(&task.batch.queries, task.shared.ids[query]),
+                        block.centres + (size_t)task.cell_index * block.columns, task.cell.radius,
+                        block.columns) > distance;
+}
+
 /* A query that needs no more rows gets an infinite cut. One that the filter cannot serve is encoded
  * as all zeros, with a cut that leaves every row undecided. */
 __device__ inline filter_cutoff find_cutoff(const tile_task &task, unsigned query)
@@ -53,7 +65,10 @@ __device__ inline filter_cutoff find_cutoff(const tile_task &task, unsigned quer
     double distance = goal_radius(&batch.goal);
     if (batch.purpose == TIGHTEN) {
         double kth = *(volatile double *)query_heap(&batch.queries, task.shared.ids[query]);
-        distance = query_bound(&batch.queries, kth, distance);
+        distance =
+            query_goal_bound(&batch.queries, task.shared.ids[query], kth, &batch.goal, distance);
+        if (distance >= 0 && isinf(geometry.square) && is_beyond_box(task, query, distance))
+            distance = -1;
     }
     if (distance < 0 || isinf(geometry.square))
         return {distance < 0 || batch.purpose != TIGHTEN ? INFINITY : -FLT_MAX, 0};
