@@ -59,6 +59,7 @@ SHAPES: dict[str, Shape] = {
     "sheet-24": lambda rng, rows: sheet(rng, rows // 2, 24),
     "grid": lambda rng, rows: np.stack(np.divmod(rng.permutation(rows), 1000), axis=1),
     "ties": lambda rng, rows: rng.integers(0, 12, (rows, 5)),
+    "bits": lambda rng, rows: rng.integers(0, 2, (rows // 5, 30)),
     "duplicates": lambda rng, rows: rng.random((rows, 3))[rng.zipf(1.2, rows) % rows],
     "heavy-tails": lambda rng, rows: rng.standard_cauchy((rows, 3)),
     "sorted": lambda rng, rows: np.cumsum(rng.standard_normal((rows, 3)), axis=0),
@@ -110,7 +111,9 @@ def measure(options: argparse.Namespace, shape: str, work: Path) -> list[Record]
     for command in options.commands:
         words = words_of(command, cutoff)
         twin = run(words, work)
-        for budget in sorted({max(twin["peak_resident"] // n, LEAST_BUDGET) for n in options.shares}):
+        for budget in sorted(
+            {max(twin["peak_resident"] // n, LEAST_BUDGET) for n in options.shares}
+        ):
             limited = run([*words, "--memory", str(budget)], work, 5 + PATIENCE * twin["seconds"])
             verify.require(limited.get("digest") in (None, twin["digest"]), "the answers differ")
             record = {"shape": shape, "command": command, "budget": budget, "twin": twin}

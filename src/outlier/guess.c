@@ -15,6 +15,8 @@ enum {
     SAMPLE_GROWTH = 4
 };
 
+#define NEAR_TIE 0x1p-10 /* a relative difference of scores */
+
 size_t farout_guess_rank(const struct search *search, double expected)
 {
     return (size_t)(search->attempt.safety_factor * (expected + 3 * sqrt(expected) + 3));
@@ -57,6 +59,17 @@ farout_status farout_guess_adopt(struct search *search, size_t rank, struct goal
     FAROUT_TRY(farout_ring_select(&search->ring, candidates, rank, &goal->threshold, error));
     candidates->live.count = 0;
     return FAROUT_OK;
+}
+
+/* Whether most of the candidates, whose scores must be exact, tie with their median or nearly. */
+static farout_status mostly_tied(struct search *search, bool *tied, farout_error *error)
+{
+    struct candidates *candidates = &search->candidates;
+    size_t count = candidates->live.count, ties = 0;
+    double median = count > 0 ? farout_candidates_key(candidates, count / 2).score : 0;
+    for (size_t i = 0; i < count; i++)
+        ties += fabs(query_at(&candidates->live, i)->score - median) <= median * NEAR_TIE;
+    return farout_search_on_any_rank(search, 2 * ties > count, tied, error);
 }
 
 /* Leaves as the candidates the rows of a sample that the goal admits, with their exact scores. If
@@ -134,7 +147,12 @@ farout_status farout_guess_and_screen(struct search *search, struct goal *goal, 
                                     wanted, error));
         FAROUT_TRY(
             farout_ring_tighten(&search->ring, device, &candidates->live, goal, ALL_ROWS, error));
+        bool tied;
+        FAROUT_TRY(mostly_tied(search, &tied, error));
         FAROUT_TRY(farout_guess_adopt(search, rank, goal, error));
+        /* Bounds cannot say which of the rows that tie rank first. */
+        if (tied)
+            return guess_by_scoring(search, goal, keep, error);
         FAROUT_TRY(device->ops->screen(device, goal, error));
         FAROUT_TRY(farout_search_totals(search, &totals, error));
     }
