@@ -5,21 +5,29 @@
 #include "pairwise/all_pairs.h"
 
 #include "base/arena.h"
+#include "device/back_end.h"
 #include "metric/total.h"
 
 #include <stdatomic.h>
+#include <string.h>
 
 enum { STREAMING_SLOTS = 2 };
+
+/* From this many columns on, the CPU chooses for each subtile between two forms of a sum of
+ * squares, by the rows that it holds: see device/cpu/dense_subtile.c. */
+enum { LEAST_PRODUCT_COLUMNS = 128 };
 
 struct strip {
     const struct row_reader *reader; /* NULL in a slot that is still empty */
     size_t first, count;
     double smallest; /* as in struct tile */
+    bool has_kept_row;
 };
 
 struct schedule {
     const struct all_pairs *request;
     struct dense *dense;
+    bool shares_slots; /* a strip that is on both sides of a tile takes one slot */
     bool triangle;
     struct dense_size size;
     size_t band; /* slots [0, band) are for left strips */
@@ -59,7 +67,7 @@ static bool size_fits(const struct schedule *state, struct dense_size size)
 static size_t useful_slots(const struct schedule *state, size_t side)
 {
     const struct all_pairs *request = state->request;
-    size_t streaming = request->left == request->right ? 0 : STREAMING_SLOTS;
+    size_t streaming = state->shares_slots ? 0 : STREAMING_SLOTS;
     return min_size(strip_count(request->left, side) + streaming, MOST_SLOTS);
 }
 
@@ -88,13 +96,18 @@ static void choose_size(struct schedule *state)
     while (size.slots < useful_slots(state, size.side) &&
            size_fits(state, (struct dense_size){size.side, size.slots + 1}))
         size.slots++;
-    bool in_core =
-        request->left == request->right && size.slots == strip_count(request->left, size.side);
+    bool in_core = state->shares_slots && size.slots == strip_count(request->left, size.side);
     state->size = size;
     state->band = in_core ? size.slots : size.slots - STREAMING_SLOTS;
 }
 
 /* ---- Tiles ---- */
+
+static farout_status advance(const struct schedule *state, size_t pairs, farout_error *error)
+{
+    farout_monitor_advance(state->request->job->monitor, (int64_t)pairs);
+    return farout_monitor_check(state->request->job->monitor, error);
+}
 
 static farout_status finish_oldest(struct schedule *state, farout_error *error)
 {
@@ -116,8 +129,7 @@ static farout_status finish_oldest(struct schedule *state, farout_error *error)
     bool halved = state->triangle && tile->left == tile->right;
     size_t pairs = halved ? tile->height * (tile->height - 1) / 2 : tile->height * tile->width;
     request->stats->pairs += (int64_t)pairs;
-    farout_monitor_advance(request->job->monitor, (int64_t)pairs);
-    return farout_monitor_check(request->job->monitor, error);
+    return advance(state, pairs, error);
 }
 
 static bool slot_is_busy(const struct schedule *state, size_t slot)
@@ -135,6 +147,7 @@ struct strip_load {
     size_t slot;
     struct strip strip;
     _Atomic double smallest;
+    atomic_bool has_kept_row;
 };
 
 /* The smallest nonzero magnitude. With a constant `type`, the loop over the lanes is vectorised. */
@@ -176,6 +189,9 @@ static farout_status load_piece(void *context, size_t item, size_t worker, farou
     FAROUT_TRY(dense->ops->open_piece(dense, &piece, error));
     FAROUT_TRY(farout_row_reader_read(load->strip.reader, worker, load->strip.first + piece.first,
                                       piece.count, dense->type, piece.values, piece.rows, error));
+    for (size_t i = 0; i < piece.count && !load->has_kept_row; i++)
+        if (piece.rows[i] != NO_ROW)
+            load->has_kept_row = true;
     if (load->smallest > 0)
         update_smallest(load, &piece);
     return dense->ops->close_piece(dense, &piece, error);
@@ -190,13 +206,15 @@ static farout_status load_strip(struct schedule *state, size_t slot,
         return FAROUT_OK;
     while (slot_is_busy(state, slot))
         FAROUT_TRY(finish_oldest(state, error));
-    struct strip strip = {reader, first, min_size(reader->count - first, state->size.side), 0};
+    struct strip strip = {reader, first,
+                          .count = min_size(reader->count - first, state->size.side)};
     struct strip_load load = {state->dense, slot, strip,
-                              total_can_underflow(state->dense->metric) ? DBL_MAX : 0};
+                              total_can_underflow(state->dense->metric) ? DBL_MAX : 0, false};
     FAROUT_TRY(farout_workers_run(state->request->job->workers,
                                   divide_up(strip.count, state->dense->piece_rows), load_piece,
                                   &load, error));
     strip.smallest = load.smallest;
+    strip.has_kept_row = load.has_kept_row;
     state->slots[slot] = strip;
     state->rows_read += strip.count;
     return FAROUT_OK;
@@ -218,27 +236,52 @@ static farout_status start_tile(struct schedule *state, size_t left, size_t righ
     return state->dense->ops->start(state->dense, &state->tiles[turn], error);
 }
 
+/* See tile_fn. */
+static bool is_left_out(const struct schedule *state, const struct strip *left,
+                        const struct strip *right)
+{
+    bool at_an_end = right->first == 0 || right->first + right->count == right->reader->count;
+    return state->request->bandwidth &&
+           (!left->has_kept_row || (!right->has_kept_row && !at_an_end));
+}
+
 /* Compares left strips [top, bottom) with the right strips. */
 static farout_status compare_band(struct schedule *state, size_t top, size_t bottom,
                                   farout_error *error)
 {
     const struct row_reader *left = state->request->left, *right = state->request->right;
     for (size_t j = state->triangle ? top : 0; j < strip_count(right, state->size.side); j++) {
-        bool in_band = left == right && j >= top && j < bottom;
+        bool in_band = state->shares_slots && j >= top && j < bottom;
         size_t slot = in_band ? j - top : state->band + j % STREAMING_SLOTS;
         FAROUT_TRY(load_strip(state, slot, right, j, error));
+        size_t left_rows = 0;
+        bool has_kept_row = false;
         for (size_t i = top; i < bottom && (i <= j || !state->triangle); i++) {
+            const struct strip *strip = &state->slots[i - top];
             FAROUT_TRY(load_strip(state, i - top, left, i, error));
-            FAROUT_TRY(start_tile(state, i - top, slot, error));
+            left_rows += strip->count;
+            has_kept_row |= strip->has_kept_row;
+            if (is_left_out(state, strip, &state->slots[slot]))
+                FAROUT_TRY(advance(state, strip->count * state->slots[slot].count, error));
+            else
+                FAROUT_TRY(start_tile(state, i - top, slot, error));
         }
+        if (state->request->bandwidth && !has_kept_row) /* all the band's tiles are left out */
+            return advance(state, left_rows * (right->count - state->slots[slot].count), error);
     }
     return FAROUT_OK;
 }
 
-static farout_status compare_all(struct schedule *state, double pairs, farout_error *error)
+static double pair_count(const struct schedule *state)
+{
+    double height = (double)state->request->left->count;
+    return height * (state->triangle ? (height - 1) / 2 : (double)state->request->right->count);
+}
+
+static farout_status compare_all(struct schedule *state, farout_error *error)
 {
     const struct all_pairs *request = state->request;
-    choose_size(state);
+    double pairs = pair_count(state);
     FAROUT_TRY(FAROUT_ALLOCATE(request->job->budget, state->scratch,
                                scratch_bytes(state, state->size), error));
     FAROUT_TRY(state->dense->ops->reserve(state->dense, state->size, error));
@@ -262,7 +305,9 @@ static farout_status compare_all(struct schedule *state, double pairs, farout_er
     return FAROUT_OK;
 }
 
-farout_status farout_all_pairs_run(const struct all_pairs *request, farout_error *error)
+/* Opens the device and chooses the sizes. */
+static farout_status start_schedule(struct schedule *state, const struct all_pairs *request,
+                                    farout_error *error)
 {
     struct table_shape left = request->left->shape, right = request->right->shape;
     struct dense base = {.job = request->job,
@@ -271,12 +316,35 @@ farout_status farout_all_pairs_run(const struct all_pairs *request, farout_error
                          .type = left.type == right.type ? left.type : FAROUT_FLOAT64,
                          .precision = request->precision,
                          .bandwidth = request->bandwidth};
-    struct schedule state = {.request = request,
-                             .triangle = request->left == request->right && !request->bandwidth};
-    double height = (double)request->left->count;
-    double pairs = height * (state.triangle ? (height - 1) / 2 : (double)request->right->count);
-    FAROUT_TRY(farout_dense_open(&base, pairs, &state.dense, error));
-    farout_status status = compare_all(&state, pairs, error);
+    bool shares_slots = request->left == request->right && !request->both_triangles;
+    *state = (struct schedule){.request = request,
+                               .shares_slots = shares_slots,
+                               .triangle = shares_slots && !request->bandwidth};
+    FAROUT_TRY(request->on_cpu ? farout_cpu_open_dense(&base, 0, &state->dense, error)
+                               : farout_dense_open(&base, pair_count(state), &state->dense, error));
+    choose_size(state);
+    return FAROUT_OK;
+}
+
+farout_status farout_all_pairs_plan(const struct all_pairs *request, struct all_pairs_plan *plan,
+                                    farout_error *error)
+{
+    struct schedule state;
+    FAROUT_TRY(start_schedule(&state, request, error));
+    struct dense *dense = state.dense;
+    bool on_cpu = strncmp(dense->name, "cpu", strlen("cpu")) == 0;
+    bool by_products =
+        metric_is_quadratic(dense->metric) && dense->columns >= LEAST_PRODUCT_COLUMNS;
+    *plan = (struct all_pairs_plan){state.size.side, .can_pack = on_cpu && !by_products};
+    dense->ops->close(dense);
+    return FAROUT_OK;
+}
+
+farout_status farout_all_pairs_run(const struct all_pairs *request, farout_error *error)
+{
+    struct schedule state;
+    FAROUT_TRY(start_schedule(&state, request, error));
+    farout_status status = compare_all(&state, error);
     state.dense->ops->close(state.dense);
     farout_release(state.scratch);
     return status;

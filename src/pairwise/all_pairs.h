@@ -20,16 +20,20 @@ struct finished_tile {
 };
 
 /* Receives a tile, on the thread that called farout_all_pairs_run, and may use the job's workers.
- * The tiles of any left row come in ascending order of their right rows. */
+ * The tiles of any left row come in ascending order of their right rows. With a bandwidth, a tile
+ * is left out if it has no kept left row, or if it has no kept right row and is neither the first
+ * nor the last of its left rows. */
 typedef farout_status tile_fn(void *context, const struct finished_tile *tile, farout_error *error);
 
 struct all_pairs {
     struct job *job;
     const struct row_reader *left, *right;
     /* See struct dense. The distances within one table are symmetric, so tiles that lie below the
-     * diagonal are left out. */
+     * diagonal are left out, unless `both_triangles` is set. */
     farout_type precision;
     double bandwidth;
+    bool both_triangles;
+    bool on_cpu; /* whatever the options say */
 
     tile_fn *on_tile;
     void *context;
@@ -37,6 +41,17 @@ struct all_pairs {
     size_t row_scratch;  /* bytes for each left row */
     struct search_stats *stats;
 };
+
+/* How a request would be run with the budget as it is now. */
+struct all_pairs_plan {
+    size_t side;
+    /* The device is the CPU, and no distance depends on the rows that are beside its two. So packed
+     * readers give the same distances, if their request has `on_cpu`. */
+    bool can_pack;
+};
+
+farout_status farout_all_pairs_plan(const struct all_pairs *request, struct all_pairs_plan *plan,
+                                    farout_error *error);
 
 /* May take all that is left of the job's budget, so `on_tile` cannot allocate. */
 farout_status farout_all_pairs_run(const struct all_pairs *request, farout_error *error);

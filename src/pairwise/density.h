@@ -18,6 +18,7 @@ farout_status farout_bandwidth_choose(struct job *job, const struct row_reader *
 /* Turns the sum of the other rows' kernel terms into the value to store for a row. */
 typedef double density_transform_fn(double others);
 
+/* The records have the reader's indexes. */
 farout_status farout_density_sum(struct job *job, const struct row_reader *reader,
                                  density_transform_fn *transform, struct density *density,
                                  struct search_stats *stats, farout_error *error);

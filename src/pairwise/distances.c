@@ -3,6 +3,7 @@
 
 #include "metric/euclidean.h"
 #include "pairwise/all_pairs.h"
+#include "pairwise/packed_matrix.h"
 
 #include <string.h>
 
@@ -14,6 +15,7 @@ struct matrix_writer {
     matrix_fn *put;
     void *context;
     bool symmetric;
+    const struct packed_matrix *packed; /* NULL if neither reader is packed */
 
     const struct finished_tile *tile;
     bool diagonal;
@@ -45,9 +47,12 @@ static farout_status put_entries(const struct matrix_writer *writer, size_t i, s
 {
     const struct matrix *matrix = writer->matrix;
     size_t size = type_bytes(matrix->type);
-    size_t index = i * matrix->width + j - (matrix->condensed ? (i + 1) * (i + 2) / 2 : 0);
-    return count ? writer->put(writer->context, index * size, values, count * size, error)
-                 : FAROUT_OK;
+    if (count == 0)
+        return FAROUT_OK;
+    if (writer->packed)
+        return farout_packed_matrix_put(writer->packed, i, j, values, count, error);
+    return writer->put(writer->context, entry_index(matrix, i, j) * size, values, count * size,
+                       error);
 }
 
 /* Writes the tile's rows [first, end). */
@@ -57,7 +62,8 @@ static farout_status put_rows(const struct matrix_writer *writer, size_t first, 
     const struct finished_tile *tile = writer->tile;
     const char *values = tile->values;
     size_t size = type_bytes(writer->matrix->type), width = tile->width;
-    if (!writer->diagonal && width == writer->matrix->width) { /* the rows are contiguous */
+    bool contiguous = !writer->diagonal && !writer->packed && width == writer->matrix->width;
+    if (contiguous) {
         for (size_t i = first; i < end; i++)
             memcpy(scratch + (i - first) * width * size, values + i * tile->pitch * size,
                    width * size);
@@ -134,6 +140,21 @@ static farout_status on_tile(void *context, const struct finished_tile *tile, fa
     return farout_workers_run(writer->workers, stripes, put_stripe, writer, error);
 }
 
+/* `right` is zeroed if there is one table. */
+static farout_status pack_readers(struct all_pairs *request, struct row_reader *left,
+                                  struct row_reader *right, farout_error *error)
+{
+    if (!drops_most_rows(request->left) && !drops_most_rows(request->right))
+        return FAROUT_OK;
+    struct all_pairs_plan plan;
+    FAROUT_TRY(farout_all_pairs_plan(request, &plan, error));
+    request->on_cpu = plan.can_pack;
+    if (!plan.can_pack)
+        return FAROUT_OK;
+    FAROUT_TRY(farout_row_reader_pack(left, request->job, error));
+    return right->table ? farout_row_reader_pack(right, request->job, error) : FAROUT_OK;
+}
+
 farout_status farout_matrix_fill(struct job *job, struct tables tables, const struct matrix *matrix,
                                  matrix_fn *put, void *context, struct search_stats *stats,
                                  farout_error *error)
@@ -157,7 +178,13 @@ farout_status farout_matrix_fill(struct job *job, struct tables tables, const st
     if (status == FAROUT_OK && two_tables)
         status = farout_row_reader_open(&right, job, tables.reference, error);
     if (status == FAROUT_OK)
+        status = pack_readers(&request, &left, &right, error);
+    struct packed_matrix packed = {matrix, request.left, request.right, put, context};
+    writer.packed = left.packed || right.packed ? &packed : NULL;
+    if (status == FAROUT_OK)
         status = farout_all_pairs_run(&request, error);
+    if (status == FAROUT_OK && writer.packed)
+        status = farout_packed_matrix_put_rest(&packed, job, error);
     stats->spilled_bytes += left.copy.size + right.copy.size;
     farout_row_reader_close(&left);
     farout_row_reader_close(&right);

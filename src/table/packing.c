@@ -1,20 +1,13 @@
-/* Lists the positions of the rows that pass --where, so that a search need not meet the others. */
+/* Lists the positions of the rows that pass --where or have no gaps, so that a search need not meet
+ * the others. */
 #include "source/formula/computed.h"
+#include "table/kept_rows.h"
 #include "table/state.h"
 
 enum {
     BLOCK_ROWS = 2048,
     LIST_SHARE = 128 /* of the budget; the rest of the list goes to a temporary file */
 };
-
-/* Checkpoints and shards are described by the positions of the source, so those must stay. */
-static bool should_pack(const struct table *table)
-{
-    const struct source *source = &table->source;
-    const struct job *job = table->job;
-    return has_conditions(source) && source->rows <= source->positions / 2 && !job->comm &&
-           !job->checkpoint_dir;
-}
 
 static farout_status list_passing(struct table *table, farout_error *error)
 {
@@ -34,14 +27,47 @@ static farout_status list_passing(struct table *table, farout_error *error)
     return FAROUT_OK;
 }
 
+struct kept_listing {
+    struct spill_buffer *list;
+    int64_t first; /* the position of the next block */
+};
+
+static farout_status list_kept_in_block(void *context, const int64_t *rows, const char *values,
+                                        size_t count, farout_error *error)
+{
+    (void)values;
+    struct kept_listing *listing = context;
+    for (size_t done = 0; done < count; done += BLOCK_ROWS) {
+        int64_t positions[BLOCK_ROWS];
+        size_t found = 0;
+        for (size_t i = done; i < min_size(done + BLOCK_ROWS, count); i++)
+            if (rows[i] != NO_ROW)
+                positions[found++] = listing->first + (int64_t)i;
+        FAROUT_TRY(farout_spill_append(listing->list, positions, found * sizeof *positions, error));
+    }
+    listing->first += (int64_t)count;
+    return FAROUT_OK;
+}
+
+/* The rows with gaps are recorded nowhere, so it takes a pass to find them. */
+static farout_status list_kept(struct table *table, farout_error *error)
+{
+    return farout_table_visit_blocks(table->job, table, "listing rows", list_kept_in_block,
+                                     &(struct kept_listing){&table->passing, 0}, error);
+}
+
 farout_status farout_table_pack(struct table *table, farout_error *error)
 {
-    if (is_packed(table) || !should_pack(table))
+    const struct source *source = &table->source;
+    struct job *job = table->job;
+    bool most_have_gaps = table->gaps == GAPS_DROP && table->shape.rows <= source->rows / 2;
+    bool most_fail = has_conditions(source) && source->rows <= source->positions / 2;
+    /* Checkpoints and shards are described by the positions of the source, so those must stay. */
+    if (is_packed(table) || !(most_have_gaps || most_fail) || job->comm || job->checkpoint_dir)
         return FAROUT_OK;
-    farout_spill_start(&table->passing, table->job,
-                       farout_budget_limit(table->job->budget) / LIST_SHARE);
-    FAROUT_TRY(list_passing(table, error));
-    table->shape.positions = table->source.rows;
+    farout_spill_start(&table->passing, job, farout_budget_limit(job->budget) / LIST_SHARE);
+    FAROUT_TRY((most_have_gaps ? list_kept : list_passing)(table, error));
+    table->shape.positions = table->passing.size / (int64_t)sizeof(int64_t);
     return FAROUT_OK;
 }
 

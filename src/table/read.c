@@ -106,8 +106,8 @@ static farout_status read_pieces(struct table *table, size_t lane, int64_t first
 
 /* ---- A packed table ---- */
 
-static farout_status source_positions(const struct table *table, int64_t first, size_t count,
-                                      int64_t *positions, farout_error *error)
+farout_status farout_table_unpacked_positions(const struct table *table, int64_t first,
+                                              size_t count, int64_t *positions, farout_error *error)
 {
     return farout_spill_read(&table->passing, first * (int64_t)sizeof *positions, positions,
                              count * sizeof *positions, error);
@@ -134,7 +134,8 @@ static farout_status read_listed(struct table *table, size_t lane, int64_t first
     int64_t positions[LISTED_ROWS];
     for (size_t done = 0; done < count;) {
         size_t listed = min_size(count - done, LISTED_ROWS);
-        FAROUT_TRY(source_positions(table, first + (int64_t)done, listed, positions, error));
+        FAROUT_TRY(farout_table_unpacked_positions(table, first + (int64_t)done, listed, positions,
+                                                   error));
         for (const int64_t *next = positions, *end = next + listed; next < end;) {
             size_t taken = count_near(table, next, (size_t)(end - next), count - done);
             FAROUT_TRY(read_pieces(table, lane, next[0], (size_t)(next[taken - 1] - next[0]) + 1,
@@ -157,8 +158,8 @@ static farout_status read_packed(struct table *table, size_t lane, int64_t first
                                  farout_type type, void *values, int64_t *rows, farout_error *error)
 {
     int64_t start, last;
-    FAROUT_TRY(source_positions(table, first, 1, &start, error));
-    FAROUT_TRY(source_positions(table, first + (int64_t)count - 1, 1, &last, error));
+    FAROUT_TRY(farout_table_unpacked_positions(table, first, 1, &start, error));
+    FAROUT_TRY(farout_table_unpacked_positions(table, first + (int64_t)count - 1, 1, &last, error));
     farout_source_expect(&table->source, lane, start, (size_t)(last - start) + 1);
     farout_status status = read_listed(table, lane, first, count, type, values, rows, error);
     farout_source_expect(&table->source, lane, 0, 0);

@@ -62,11 +62,15 @@ farout_status farout_store_write(struct table *table, int file, const char *name
  * of that number. */
 bool farout_table_is_store(const struct table *table);
 
-/* If --where has rejected most rows, takes their positions out of the table's shape and out of
- * farout_table_read, so that a search costs what the other rows do. Those keep their order. */
+/* If --where or gaps have removed most rows, takes their positions out of the table's shape and out
+ * of farout_table_read, so that a search costs what the other rows do. Those keep their order. */
 farout_status farout_table_pack(struct table *table, farout_error *error);
 /* Gives every row its position back. Accepts a table that is not packed. */
 void farout_table_unpack(struct table *table);
+/* For positions [first, first + count) of a packed table, gives those that they had before. */
+farout_status farout_table_unpacked_positions(const struct table *table, int64_t first,
+                                              size_t count, int64_t *positions,
+                                              farout_error *error);
 
 /* Fills `values` (row-major, all finite) and `rows` (the input's row numbers) for positions
  * [first, first + count). Calls with different lanes, which are below job->threads, may run at

@@ -166,3 +166,29 @@ def test_noise_alone_is_an_empty_network(farout):
 def test_errors(farout, words, status, message):
     Path("t.csv").write_text("name,x,y\na,1,1e308\nb,2,-1e308\nc,4,0\n")
     assert message in farout("mapper", "t.csv", *words.split(), status=status).stderr
+
+
+@pytest.mark.parametrize(
+    ("how", "lens"), [("where", "pca,knn"), ("gaps", "density,column:0"), ("store", "eccentricity")]
+)
+def test_dropped_rows_take_no_memory_and_no_pairs(farout, tmp_path, how, lens):
+    """A value for each of the input's rows would not fit in the budget."""
+    random = np.random.default_rng(3)
+    values = random.random((600_000, 2), "f4")
+    rows = np.flatnonzero(values[:, 1] < 0.0005)
+    path, kept, stats = (tmp_path / name for name in ["all.npy", "kept.npy", "stats.json"])
+    np.save(kept, values[rows])
+    dropping = ["--where", "`1` < 0.0005"]
+    if how == "gaps":
+        values[values[:, 1] >= 0.0005, 1] = np.nan
+        dropping = ["--columns", "0,1", "--missing", "drop"]
+    np.save(path, values)
+    if how == "store":
+        farout("prepare", path, *dropping, "--shuffle", 1, "-o", path := tmp_path / "store")
+        dropping = []
+    words = ["--lens", lens, "--memory", "4M", "--threads", 2, "--device", "cpu"]
+    found = json.loads(farout("mapper", path, *dropping, *words, "--stats", stats).stdout)
+    expected = json.loads(farout("mapper", kept, *words).stdout)
+    expected["nodes"] = {name: list(rows[own]) for name, own in expected["nodes"].items()}
+    assert found == expected
+    assert json.loads(stats.read_text())["pairs"] < 4 * len(rows) ** 2

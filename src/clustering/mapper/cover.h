@@ -14,7 +14,7 @@ struct bin {
 struct cover {
     struct bin *bins; /* those that have rows, the last lens changing fastest */
     size_t bin_count;
-    int64_t *rows;   /* bin after bin, ascending in each */
+    int64_t *rows;   /* indexes: bin after bin, ascending in each */
     int32_t *labels; /* DBSCAN's for each of `rows`, set by farout_bins_cluster */
     size_t entries, most_rows;
 };

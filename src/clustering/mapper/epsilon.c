@@ -24,7 +24,7 @@ static farout_status draw_sample(const struct row_scan *scan, const struct lens 
         for (size_t wanted = sample_member(rows, sample->count, i, 0); kept <= wanted; row++)
             kept += !isnan(lens->values[row]);
         FAROUT_TRY(farout_row_scan_read_row(scan, row - 1, query_values(sample, i), error));
-        query_start(sample, i, (int64_t)row - 1);
+        query_start(sample, i, number_of_row(scan->numbers, row - 1));
     }
     return FAROUT_OK;
 }

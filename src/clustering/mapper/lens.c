@@ -63,13 +63,19 @@ farout_status farout_lenses_parse(const char *list, struct lenses *lenses, farou
     return FAROUT_OK;
 }
 
+struct knn_lens {
+    struct row_numbers numbers;
+    double *values;
+};
+
 static farout_status store_scores(void *context, const struct queries *finished,
                                   farout_error *error)
 {
     (void)error;
-    double *values = context;
+    const struct knn_lens *lens = context;
     for (size_t i = 0; i < finished->count; i++)
-        values[query_at(finished, i)->row] = query_at(finished, i)->score;
+        lens->values[index_of_row(lens->numbers, query_at(finished, i)->row)] =
+            query_at(finished, i)->score;
     return FAROUT_OK;
 }
 
@@ -78,12 +84,12 @@ farout_status farout_lens_knn(struct row_scan *scan, size_t k, double *values, f
     struct tables tables = {scan->reader.table, scan->reader.table};
     FAROUT_TRY(farout_tables_check(tables, (int64_t)k, error));
     return farout_nearest(&(struct nearest){.job = scan->job,
-.more_follows = true,
+                                            .more_follows = true,
                                             .tables = tables,
                                             .k = k,
                                             .score = scan->job->neighbors->score,
                                             .finished = store_scores,
-                                            .context = values,
+                                            .context = &(struct knn_lens){scan->numbers, values},
                                             .stats = scan->stats},
                           error);
 }

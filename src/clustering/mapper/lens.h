@@ -16,7 +16,7 @@ struct interval {
 struct lens {
     enum lens_kind kind;
     char *name;       /* as --lens spells it */
-    double *values;   /* by row number; NaN for a row that was dropped */
+    double *values;   /* by row index; NaN for a row that was dropped */
     double bandwidth; /* of LENS_DENSITY */
 };
 

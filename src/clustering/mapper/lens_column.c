@@ -42,7 +42,7 @@ static farout_status read_used(struct row_scan *scan, size_t used, double *value
 {
     struct table *table = scan->reader.table;
     struct monitor *monitor = scan->job->monitor;
-    size_t width = table->used_count, positions = (size_t)table->shape.positions;
+    size_t width = table->used_count, positions = (size_t)table->source.positions;
     size_t stride =
         min_size(scan->batch_rows, farout_source_stride(&table->source, width * sizeof(double)));
     struct target target = used_target(table, scan->values, FAROUT_FLOAT64);
@@ -52,7 +52,7 @@ static farout_status read_used(struct row_scan *scan, size_t used, double *value
         FAROUT_TRY(farout_table_gather(table, 0, (int64_t)first, count, target, scan->rows, error));
         for (size_t i = 0; i < count; i++)
             if (scan->rows[i] != NO_ROW)
-                values[scan->rows[i]] = scan->values[i * width + used];
+                values[index_of_row(scan->numbers, scan->rows[i])] = scan->values[i * width + used];
         farout_monitor_advance(monitor, (int64_t)count);
         FAROUT_TRY(farout_monitor_check(monitor, error));
     }
@@ -62,6 +62,7 @@ static farout_status read_used(struct row_scan *scan, size_t used, double *value
 
 struct id_lens {
     struct table *table;
+    struct row_numbers numbers;
     size_t id;
     double *values;
 };
@@ -70,14 +71,15 @@ static farout_status parse_ids(void *context, struct row_batch batch, farout_err
 {
     const struct id_lens *lens = context;
     struct table *table = lens->table;
-    for (const int64_t *row = batch.rows; row < batch.rows + batch.count; row++) {
+    for (const int64_t *index = batch.rows; index < batch.rows + batch.count; index++) {
+        int64_t row = number_of_row(lens->numbers, (size_t)*index);
         struct text text;
-        FAROUT_TRY(farout_table_id(table, *row, lens->id, &text.bytes, &text.length, error));
-        enum notation notation = farout_table_id_notation(table, *row, lens->id);
-        if (farout_cell_parse(text, notation, &lens->values[*row]) != CELL_NUMBER)
+        FAROUT_TRY(farout_table_id(table, row, lens->id, &text.bytes, &text.length, error));
+        enum notation notation = farout_table_id_notation(table, row, lens->id);
+        if (farout_cell_parse(text, notation, &lens->values[*index]) != CELL_NUMBER)
             return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                                "%s, row %" PRId64 ", column %s: a lens needs a number, not '%.*s'",
-                               farout_table_file(table, *row), *row,
+                               farout_table_file(table, row), row,
                                farout_table_id_name(table, lens->id),
                                (int)min_size(text.length, 60), text.bytes);
     }
@@ -96,7 +98,7 @@ farout_status farout_lens_column(struct row_scan *scan, const char *name, double
     for (size_t id = 0; id < farout_table_id_count(table); id++)
         if (table->source.ids[id] == column)
             return farout_row_scan_pass(scan, "reading the lens", parse_ids,
-                                        &(struct id_lens){table, id, values}, error);
+                                        &(struct id_lens){table, scan->numbers, id, values}, error);
     return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
                        "--lens: column '%s' of %s is not among the numbers that distances use; to "
                        "have it as a lens only, name it in --id",

@@ -69,6 +69,15 @@ static farout_status build_cover(struct row_scan *scan, struct network *network,
     return FAROUT_OK;
 }
 
+/* The network keeps the scan's list of numbers, through which the report finds a row's score. */
+static void number_rows(struct row_scan *scan, struct network *network)
+{
+    network->numbers = scan->numbers;
+    scan->numbers = (struct row_numbers){0};
+    for (size_t i = 0; i < network->entries; i++)
+        network->rows[i] = number_of_row(network->numbers, (size_t)network->rows[i]);
+}
+
 static void notice_noise(struct monitor *monitor, const struct network *network)
 {
     size_t noise = network->kept_rows - network->placed_rows;
@@ -99,8 +108,10 @@ farout_status farout_network_build(struct job *job, struct table *table, struct 
         status = make_nodes(&scan, network, error);
     if (status == FAROUT_OK)
         status = farout_network_link(job, network, scan.reader.count, error);
-    if (status == FAROUT_OK)
+    if (status == FAROUT_OK) {
+        number_rows(&scan, network);
         notice_noise(job->monitor, network);
+    }
     farout_row_scan_close(&scan);
     return status;
 }
@@ -113,4 +124,5 @@ void farout_network_free(struct network *network)
     farout_release(network->nodes);
     farout_release(network->links);
     farout_release(network->rows);
+    farout_release(network->numbers.by_index);
 }

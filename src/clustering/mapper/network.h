@@ -27,7 +27,8 @@ struct network {
     struct cover cover; /* its rows and labels have been released */
     struct vertex *nodes;
     struct link *links;
-    int64_t *rows; /* node after node, ascending in each */
+    int64_t *rows; /* node after node, ascending in each; indexes until the network is built */
+    struct row_numbers numbers;
     size_t node_count, link_count, entries;
     size_t kept_rows, placed_rows; /* placed rows are those in at least one node */
 
@@ -49,7 +50,7 @@ farout_status farout_epsilon_choose(struct row_scan *scan, const struct lens *le
 farout_status farout_bins_cluster(struct row_scan *scan, struct network *network,
                                   farout_error *error);
 
-/* Finds the links between the nodes (links.c). `row_count` is above every row number. */
+/* Finds the links between the nodes (links.c). `row_count` is above every row index. */
 farout_status farout_network_link(struct job *job, struct network *network, size_t row_count,
                                   farout_error *error);
 

@@ -23,7 +23,7 @@ struct profile {
     double **means; /* by bin: `column_count` for each cluster */
     size_t bin_count;
 
-    double *scores; /* by row number; NULL for a single row */
+    double *scores; /* by row index; NULL for a single row */
     size_t k;
 };
 

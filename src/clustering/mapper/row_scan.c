@@ -65,6 +65,17 @@ farout_status farout_row_scan_read_row(const struct row_scan *scan, size_t row, 
                                   error);
 }
 
+static farout_status pack_rows(struct row_scan *scan, farout_error *error)
+{
+    struct row_reader *reader = &scan->reader;
+    FAROUT_TRY(farout_row_reader_pack(reader, scan->job, error));
+    if (!reader->packed)
+        return FAROUT_OK;
+    scan->numbers.count = reader->count;
+    FAROUT_TRY(FAROUT_ALLOCATE(scan->job->budget, scan->numbers.by_index, reader->count, error));
+    return farout_row_reader_numbers(reader, 0, reader->count, scan->numbers.by_index, error);
+}
+
 farout_status farout_row_scan_open(struct row_scan *scan, struct job *job, struct table *table,
                                    struct search_stats *stats, farout_error *error)
 {
@@ -72,9 +83,11 @@ farout_status farout_row_scan_open(struct row_scan *scan, struct job *job, struc
     *scan = (struct row_scan){.job = job, .stats = stats, .columns = columns};
     FAROUT_TRY(farout_row_reader_open(&scan->reader, job, table, error));
     stats->spilled_bytes += scan->reader.copy.size;
+    size_t input_rows = scan->reader.count;
+    FAROUT_TRY(pack_rows(scan, error));
     size_t bytes =
         min_size(job->threads * BATCH_BYTES_PER_THREAD, farout_budget_available(job->budget) / 16);
-    scan->batch_rows = clamp_size(bytes / ((columns + 1) * sizeof(double)), 1, scan->reader.count);
+    scan->batch_rows = clamp_size(bytes / ((columns + 1) * sizeof(double)), 1, input_rows);
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, scan->rows, scan->batch_rows, error));
     return FAROUT_ALLOCATE(job->budget, scan->values, scan->batch_rows * columns, error);
 }
@@ -82,6 +95,7 @@ farout_status farout_row_scan_open(struct row_scan *scan, struct job *job, struc
 void farout_row_scan_close(struct row_scan *scan)
 {
     farout_row_reader_close(&scan->reader);
+    farout_release(scan->numbers.by_index);
     farout_release(scan->rows);
     farout_release(scan->values);
 }

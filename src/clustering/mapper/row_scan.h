@@ -2,12 +2,14 @@
 #ifndef FAROUT_CLUSTERING_MAPPER_ROW_SCAN_H
 #define FAROUT_CLUSTERING_MAPPER_ROW_SCAN_H
 
+#include "clustering/mapper/row_numbers.h"
 #include "pairwise/row_reader.h"
 #include "search/tables.h"
 
 struct row_scan {
     struct job *job;
-    struct row_reader reader;
+    struct row_reader reader; /* packed, if most rows were dropped */
+    struct row_numbers numbers;
     struct search_stats *stats; /* added to */
     size_t columns, batch_rows;
     int64_t *rows;
@@ -16,7 +18,7 @@ struct row_scan {
 
 /* Consecutive kept rows, in ascending order. The callback may change the values. */
 struct row_batch {
-    const int64_t *rows;
+    const int64_t *rows; /* indexes */
     double *values;
     size_t count;
 };
@@ -33,7 +35,7 @@ void farout_row_scan_close(struct row_scan *scan);
 farout_status farout_row_scan_pass(struct row_scan *scan, const char *phase, row_batch_fn *on_batch,
                                    void *context, farout_error *error);
 
-/* Reads the values of one kept row. It must not be called during a pass. */
+/* Reads the values of the kept row with index `row`. It must not be called during a pass. */
 farout_status farout_row_scan_read_row(const struct row_scan *scan, size_t row, double *values,
                                        farout_error *error);
 

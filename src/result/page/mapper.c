@@ -61,7 +61,8 @@ static struct scored_row node_rank(const struct network *network, size_t index)
 static struct scored_row row_rank(const struct network *network, size_t entry)
 {
     int64_t row = network->rows[entry];
-    return (struct scored_row){network->profile.scores ? network->profile.scores[row] : 0, row};
+    const double *scores = network->profile.scores;
+    return (struct scored_row){scores ? scores[index_of_row(network->numbers, row)] : 0, row};
 }
 
 static bool is_shown(const struct content *content, size_t index)
