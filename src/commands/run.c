@@ -2,6 +2,7 @@
 #include "commands/run.h"
 
 #include "io/checkpoint/checkpoint.h"
+#include "outlier/saved_search.h"
 #include "result/table_description.h"
 #include "source/store.h"
 #include "table/state.h"
@@ -88,13 +89,47 @@ void farout_run_unpack(struct run *run)
     farout_table_unpack(run->tables.queries);
 }
 
+/* The reference's positions when the search was saved, or 0. Every version has them in one place.
+ */
+static farout_status saved_positions(struct checkpoint *checkpoint, int64_t *positions,
+                                     farout_error *error)
+{
+    struct search_header header = {0};
+    struct saved saved;
+    farout_status status = farout_checkpoint_find(checkpoint, SEARCH_FILE, &saved, error);
+    if (status == FAROUT_OK && saved.file >= 0)
+        status = farout_saved_read(&saved, &header, offsetof(struct search_header, rows), error);
+    farout_saved_close(&saved);
+    *positions = header.positions;
+    return status;
+}
+
+/* A saved search refers to positions, so it must resume with the same ones. It records how many the
+ * reference has, which tells whether that was packed, but not how many the queries have. */
+static farout_status pack_for_checkpoint(struct run *run, farout_error *error)
+{
+    struct table_shape shape = farout_table_shape(run->tables.reference);
+    if (run->job->comm || shape.rows == shape.positions)
+        return FAROUT_OK;
+    int64_t positions;
+    FAROUT_TRY(saved_positions(run->job->checkpoint, &positions, error));
+    return positions == shape.positions ? FAROUT_OK
+                                        : farout_table_pack(run->tables.reference, error);
+}
+
+static farout_status pack_tables(struct run *run, farout_error *error)
+{
+    if (run->job->checkpoint)
+        return pack_for_checkpoint(run, error);
+    FAROUT_TRY(farout_table_pack(run->tables.reference, error));
+    return farout_table_pack(run->tables.queries, error);
+}
+
 /* A window is of rows that follow each other in the input, so it needs every position. */
 static farout_status pack_and_search(struct run *run, farout_error *error)
 {
-    if (run->command->packs_tables && !run->options.series.window) {
-        FAROUT_TRY(farout_table_pack(run->tables.reference, error));
-        FAROUT_TRY(farout_table_pack(run->tables.queries, error));
-    }
+    if (run->command->packs_tables && !run->options.series.window)
+        FAROUT_TRY(pack_tables(run, error));
     return run->command->search(run, error);
 }
 

@@ -62,8 +62,8 @@ farout_status farout_table_pack(struct table *table, farout_error *error)
     struct job *job = table->job;
     bool most_have_gaps = table->gaps == GAPS_DROP && table->shape.rows <= source->rows / 2;
     bool most_fail = has_conditions(source) && source->rows <= source->positions / 2;
-    /* Checkpoints and shards are described by the positions of the source, so those must stay. */
-    if (is_packed(table) || !(most_have_gaps || most_fail) || job->comm || job->checkpoint_dir)
+    /* Shards are described by the positions of the source, so those must stay. */
+    if (is_packed(table) || !(most_have_gaps || most_fail) || job->comm)
         return FAROUT_OK;
     farout_spill_start(&table->passing, job, farout_budget_limit(job->budget) / LIST_SHARE);
     FAROUT_TRY((most_have_gaps ? list_kept : list_passing)(table, error));

@@ -211,9 +211,18 @@ def test_a_search_costs_what_the_passing_rows_do(farout, write, tmp_path, kind):
         expected[:, row_fields] = rows[expected[:, row_fields].astype(int)]
         assert np.array_equal(got, expected)
 
-    # A checkpoint keeps every position, so that run is the reference for the explanation.
-    explain = ["detect", path, "--where", "`3` == 1", "--explain", *words]
-    assert farout(*explain).stdout == farout(*explain, "--checkpoint", tmp_path / "saved").stdout
+    got, expected = (
+        np.genfromtxt(run.stdout.splitlines(), delimiter=",", names=True)
+        for run in [
+            farout("detect", path, "--where", "`3` == 1", "--explain", *words),
+            farout("detect", kept, "--explain", *words),
+        ]
+    )
+    for name in got.dtype.names:
+        is_row = name == "row" or name.startswith("neighbor")
+        assert list(got[name]) == list(
+            rows[expected[name].astype(int)] if is_row else expected[name]
+        )
 
 
 def test_a_float32_column_equals_the_number_as_written(read, write):

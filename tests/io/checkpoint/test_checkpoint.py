@@ -119,6 +119,7 @@ CASES = {
     "partition": ("flat.npy -k 20 -n 300", OUT_OF_CORE, "partitioned,second pass"),
     "restart": ("plain.npy -n 150 --threshold-hint 700", OUT_OF_CORE, "hinted,restarted"),
     "gap": ("gap.npy -n 50", OUT_OF_CORE, "presumed,revised"),
+    "where": ("plain.npy --where `0`>0.5 -k 1 -n 100", OUT_OF_CORE, "first pass"),
     "store": ("shuffled.farout -n 100 --explain", OUT_OF_CORE, "first pass,second pass"),
     "against": ("new.npy --against plain.npy -n 20", OUT_OF_CORE, "first pass,later batch"),
     "against in core": ("new.npy --against plain.npy -n 20", IN_CORE, "later batch"),
@@ -452,6 +453,32 @@ def test_version_1_resumes(farout, tmp_path, memory):
     rest = json.loads(stats.read_text())
     assert rest["prepared_bytes"] == 0
     assert rest["passes"] <= 1.5
+
+
+FEW_ROWS = ["--where", "`0` > 30", "-k", 3, "-n", 25, "--memory", "1M", "--threads", 1]
+
+
+def test_a_search_of_few_rows_saves_only_their_positions(farout, tables, tmp_path):
+    words, folder = ["detect", tables / "plain.npy", *FEW_ROWS], tmp_path / "kept"
+    expected = farout(*words).stdout
+    assert farout(*words, "--checkpoint", folder).stdout == expected
+    search = parse(read(folder / "farout-0.search"))
+    assert search.positions == search.rows == np.sum(make_table(24000, 4)[:, 0] > 30)
+    resumed = farout(*words, "--checkpoint", folder)
+    assert "finished" in resumed.stderr
+    assert resumed.stdout == expected
+
+
+def test_a_search_that_was_saved_with_every_position_resumes(farout, tmp_path):
+    """Never make this fixture again: version 1 saved it in the middle of its first pass."""
+    table, folder = tmp_path / "table.npy", tmp_path / "kept"
+    np.save(table, make_table(24000, 4))
+    os.utime(table, (10**9, 10**9))
+    shutil.copytree(Path(__file__).parent / "checkpoint-1-where", folder)
+    resumed = farout("detect", table, *FEW_ROWS, "--checkpoint", folder)
+    assert "resuming" in resumed.stderr
+    assert resumed.stdout == farout("detect", table, *FEW_ROWS).stdout
+    assert parse(read(folder / "farout-0.search")).positions == 24000
 
 
 def write_orders(path):
