@@ -1,11 +1,11 @@
 /* Lists the positions of the rows that pass --where or have no gaps, so that a search need not meet
  * the others. */
 #include "source/formula/computed.h"
-#include "table/kept_rows.h"
-#include "table/state.h"
+#include "table/scan.h"
 
 enum {
     BLOCK_ROWS = 2048,
+    ROUND_CHUNKS = 64,
     LIST_SHARE = 128 /* of the budget; the rest of the list goes to a temporary file */
 };
 
@@ -27,33 +27,51 @@ static farout_status list_passing(struct table *table, farout_error *error)
     return FAROUT_OK;
 }
 
-struct kept_listing {
+/* The threads mark the kept rows of one round of a scan, and those are then listed in order. */
+struct kept_marks {
     struct spill_buffer *list;
-    int64_t first; /* the position of the next block */
+    int64_t first; /* the position at which the round starts */
+    uint64_t bits[ROUND_CHUNKS * CHUNK_ROWS / 64];
 };
 
-static farout_status list_kept_in_block(void *context, const int64_t *rows, const char *values,
-                                        size_t count, farout_error *error)
+static farout_status mark_kept(void *context, const struct block *block, farout_error *error)
 {
-    (void)values;
-    struct kept_listing *listing = context;
-    for (size_t done = 0; done < count; done += BLOCK_ROWS) {
-        int64_t positions[BLOCK_ROWS];
-        size_t found = 0;
-        for (size_t i = done; i < min_size(done + BLOCK_ROWS, count); i++)
-            if (rows[i] != NO_ROW)
-                positions[found++] = listing->first + (int64_t)i;
-        FAROUT_TRY(farout_spill_append(listing->list, positions, found * sizeof *positions, error));
-    }
-    listing->first += (int64_t)count;
+    (void)error;
+    struct kept_marks *marks = context;
+    size_t start = (size_t)(block->first - marks->first);
+    for (size_t i = 0; i < block->count; i++)
+        if (block->rows[i] != NO_ROW)
+            marks->bits[(start + i) / 64] |= UINT64_C(1) << (start + i) % 64;
     return FAROUT_OK;
 }
 
-/* The rows with gaps are recorded nowhere, so it takes a pass to find them. */
+/* Also clears the marks for the next round. */
+static farout_status list_marked(void *context, size_t chunks, farout_error *error)
+{
+    struct kept_marks *marks = context;
+    for (size_t first = 0; first < chunks * CHUNK_ROWS; first += BLOCK_ROWS) {
+        int64_t positions[BLOCK_ROWS];
+        size_t found = 0;
+        for (size_t start = first; start < first + BLOCK_ROWS; start += 64)
+            for (uint64_t *word = &marks->bits[start / 64]; *word; *word &= *word - 1)
+                positions[found++] = marks->first + (int64_t)start + __builtin_ctzll(*word);
+        FAROUT_TRY(farout_spill_append(marks->list, positions, found * sizeof *positions, error));
+    }
+    marks->first += (int64_t)(chunks * CHUNK_ROWS);
+    return FAROUT_OK;
+}
+
+/* The rows with gaps are recorded nowhere, so it takes a pass to find the others. */
 static farout_status list_kept(struct table *table, farout_error *error)
 {
-    return farout_table_visit_blocks(table->job, table, "listing rows", list_kept_in_block,
-                                     &(struct kept_listing){&table->passing, 0}, error);
+    struct kept_marks marks = {.list = &table->passing};
+    return farout_scan(table,
+                       &(struct visitor){.phase = "listing rows",
+                                         .context = &marks,
+                                         .visit = mark_kept,
+                                         .end_round = list_marked,
+                                         .round_chunks = ROUND_CHUNKS},
+                       error);
 }
 
 farout_status farout_table_pack(struct table *table, farout_error *error)
