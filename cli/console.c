@@ -21,7 +21,7 @@ static struct {
     char phase[64];
     double phase_start;       /* when the phase was first seen */
     int64_t first_done, done; /* its progress then, and now */
-    double seconds_left; /* for the whole run; negative if unknown */
+    double seconds_left;      /* for the whole run; negative if unknown */
     bool at_least;
 } console;
 

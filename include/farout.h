@@ -75,8 +75,8 @@ FAROUT_API farout_status farout_options_set(farout_options *options, const char 
 typedef void farout_progress_fn(void *context, const char *phase, const char *unit, int64_t done,
                                 int64_t total);
 /* Comes just before each call of the progress callback, with an estimate of the seconds left for
- * the whole run; negative while there is none. `at_least` is nonzero if work of unknown length, such
- * as a search that has not started, will take more. */
+ * the whole run; negative while there is none. `at_least` is nonzero if work of unknown length,
+ * such as a search that has not started, will take more. */
 typedef void farout_time_left_fn(void *context, double seconds, int at_least);
 /* Something the user should know, such as a column that was left out. */
 typedef void farout_notice_fn(void *context, const char *text);

@@ -24,7 +24,8 @@ struct monitor {
     int64_t done, total;
     double next_progress;
 
-    /* The rate counts from the phase's first advance, which in a resumed run is work done before. */
+    /* The rate counts from the phase's first advance, which in a resumed run is work done before.
+     */
     int64_t first_done;
     double first_time;
     double later_phases;
@@ -75,8 +76,8 @@ static void report_progress(struct monitor *monitor)
         return;
     monitor->next_progress = now + PROGRESS_INTERVAL;
     if (monitor->callbacks.time_left)
-        monitor->callbacks.time_left(monitor->callbacks.time_left_context, seconds_left(monitor, now),
-                                     monitor->more_follows);
+        monitor->callbacks.time_left(monitor->callbacks.time_left_context,
+                                     seconds_left(monitor, now), monitor->more_follows);
     int64_t total = monitor->total;
     monitor->callbacks.progress(monitor->callbacks.progress_context, monitor->phase, monitor->unit,
                                 total && monitor->done > total ? total : monitor->done, total);

@@ -67,11 +67,12 @@ static farout_status partition(struct search *search, size_t leaves, farout_erro
 /* A search that was saved on a partition goes on with the same one, made anew. */
 farout_status farout_search_open_blocks(struct search *search, farout_error *error)
 {
-    size_t leaves = 0;
+    struct checkpoint *checkpoint = search->request->job->checkpoint;
+    struct saved_layout saved = {0};
     FAROUT_TRY(open_blocks(search, error));
-    if (search->request->job->checkpoint && can_partition(search))
-        FAROUT_TRY(farout_saver_saved_leaves(search->request->job, &leaves, error));
-    return leaves > 0 ? partition(search, leaves, error) : FAROUT_OK;
+    if (checkpoint && can_partition(search))
+        FAROUT_TRY(farout_saver_saved_layout(checkpoint, &saved, error));
+    return saved.leaves > 0 ? partition(search, saved.leaves, error) : FAROUT_OK;
 }
 
 /* The load that costs about as much time as copying the rows. */

@@ -17,7 +17,8 @@ farout_status farout_candidates_open(struct candidates *candidates, struct job *
                                      size_t k, size_t most, size_t bytes, farout_error *error)
 {
     struct queries layout = {.columns = columns, .k = k};
-    size_t each = query_bytes(&layout), fitting = bytes / (each + sizeof *candidates->keys + dispatcher_bytes_per_query(&layout));
+    size_t each = query_bytes(&layout), fitting = bytes / (each + sizeof *candidates->keys +
+                                                           dispatcher_bytes_per_query(&layout));
     *candidates = (struct candidates){
         .live = layout, .capacity = max_size(min_size(fitting, most), LEAST_CAPACITY)};
     FAROUT_TRY(farout_comm_size(job->comm, REDUCE_MIN, &candidates->capacity, error));
@@ -25,7 +26,8 @@ farout_status farout_candidates_open(struct candidates *candidates, struct job *
     if (!candidates->live.records)
         return FAROUT_ERROR_MEMORY;
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, candidates->keys, candidates->capacity, error));
-    return farout_dispatcher_open(&candidates->dispatcher, job, &layout, candidates->capacity, error);
+    return farout_dispatcher_open(&candidates->dispatcher, job, &layout, candidates->capacity,
+                                  error);
 }
 
 void farout_candidates_close(struct candidates *candidates)

@@ -76,13 +76,14 @@ farout_status farout_search_in_core(struct search *search, farout_error *error)
     struct block_queues *queues = &candidates->dispatcher.queues;
     for (size_t first = 0;;) {
         bool restored, more; /* restored candidates are those from a checkpoint */
-        FAROUT_TRY(farout_search_on_any_rank(
-            search, candidates->live.count + queues->waiting > 0, &restored, error));
+        FAROUT_TRY(farout_search_on_any_rank(search, candidates->live.count + queues->waiting > 0,
+                                             &restored, error));
         FAROUT_TRY(farout_search_on_any_rank(search, restored || first < suspects, &more, error));
         if (!more)
             return FAROUT_OK;
         if (restored) {
-            FAROUT_TRY(farout_queues_pop(queues, 0, &candidates->live, candidates->capacity, error));
+            FAROUT_TRY(
+                farout_queues_pop(queues, 0, &candidates->live, candidates->capacity, error));
         } else {
             struct queries added;
             FAROUT_TRY(farout_search_fetch(search, suspects, first, &added, error));

@@ -17,7 +17,8 @@ struct ranking {
     struct sorter *sorter;
     struct sort_buffer *buffer; /* the sorter's */
 
-    /* The best of every `stride`-th row of each run. Each stands for `stride` rows at least as good. */
+    /* The best of every `stride`-th row of each run. Each stands for `stride` rows at least as
+     * good. */
     struct scored_row marks[2 * MARKS];
     size_t mark_count, stride;
 };

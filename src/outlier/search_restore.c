@@ -51,7 +51,8 @@ static farout_status read_queries(struct saved *saved, const struct queries *que
     return FAROUT_OK;
 }
 
-/* Reads queries into a block's queue. If `afresh`, they are to meet every block from this step on. */
+/* Reads queries into a block's queue. If `afresh`, they are to meet every block from this step on.
+ */
 static farout_status read_queue(struct search_saver *saver, struct saved *saved, size_t count,
                                 size_t block, bool afresh, farout_error *error)
 {
@@ -193,7 +194,8 @@ static farout_status restore_queues(struct search_saver *saver, struct saved *sa
         if ((size_t)head[0] >= (size_t)header->blocks)
             return farout_checkpoint_damaged(saved->path, error);
         FAROUT_TRY(read_queue(saver, saved, (size_t)head[1],
-                              reblocked ? current_block(saver) : (size_t)head[0], reblocked, error));
+                              reblocked ? current_block(saver) : (size_t)head[0], reblocked,
+                              error));
     }
     return FAROUT_OK;
 }
@@ -261,7 +263,7 @@ static bool is_consistent(const struct search_header *header, size_t records)
         max_size((size_t)header->positions, (size_t)header->blocks); /* as the loader pads */
     return header->stage > STAGE_FRESH && header->stage <= STAGE_DONE &&
            (size_t)header->live <= records && (size_t)header->compared <= (size_t)header->live &&
- (size_t)header->seeds <= (size_t)header->live &&
+           (size_t)header->seeds <= (size_t)header->live &&
            (size_t)header->start < (size_t)header->blocks &&
            (size_t)header->first <= (size_t)header->end &&
            (size_t)header->screened_count <= padded &&
@@ -276,17 +278,17 @@ static farout_status read_header(struct saved *saved, struct search_header *head
         error);
 }
 
-farout_status farout_saver_saved_leaves(const struct job *job, size_t *leaves, farout_error *error)
+farout_status farout_saver_saved_layout(struct checkpoint *checkpoint, struct saved_layout *layout,
+                                        farout_error *error)
 {
     struct search_header header = {0};
-    struct saved saved = {.file = -1};
-    farout_status status = job->checkpoint
-                               ? farout_checkpoint_find(job->checkpoint, SEARCH_FILE, &saved, error)
-                               : FAROUT_OK;
+    struct saved saved;
+    farout_status status = farout_checkpoint_find(checkpoint, SEARCH_FILE, &saved, error);
     if (status == FAROUT_OK && saved.file >= 0)
         status = read_header(&saved, &header, error);
     farout_saved_close(&saved);
-    *leaves = header.stage == STAGE_DONE ? 0 : (size_t)header.leaves;
+    *layout = (struct saved_layout){header.positions,
+                                    header.stage == STAGE_DONE ? 0 : (size_t)header.leaves};
     return status;
 }
 

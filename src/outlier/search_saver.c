@@ -100,8 +100,9 @@ struct search_header farout_saver_layout(const struct search_saver *saver)
                                   .columns = (int64_t)request->shape.columns,
                                   .blocks = (int64_t)blocks,
                                   .cuts = cuts,
- .leaves = partition ? (int64_t)farout_partition_leaves(partition) : 0,
- .order = partition ? farout_partition_checksum(partition) : 0};
+                                  .leaves =
+                                      partition ? (int64_t)farout_partition_leaves(partition) : 0,
+                                  .order = partition ? farout_partition_checksum(partition) : 0};
 }
 
 static void describe_search(const struct search_saver *saver, struct search_header *header)
@@ -144,7 +145,8 @@ static void notice_long_wait(struct search_saver *saver)
 
 static farout_status write_queries(void *draft, const struct queries *queries, farout_error *error)
 {
-    return farout_draft_append(draft, queries->records, queries->count * query_bytes(queries), error);
+    return farout_draft_append(draft, queries->records, queries->count * query_bytes(queries),
+                               error);
 }
 
 static farout_status write_queues(const struct dispatcher *dispatcher, struct draft *draft,
@@ -155,7 +157,8 @@ static farout_status write_queues(const struct dispatcher *dispatcher, struct dr
         int64_t head[] = {(int64_t)block, (int64_t)dispatcher_waiting_for(dispatcher, block)};
         if (head[1] > 0)
             FAROUT_TRY(farout_draft_append(draft, head, sizeof head, error));
-        FAROUT_TRY(farout_queues_read(queues, block, dispatcher->page, write_queries, draft, error));
+        FAROUT_TRY(
+            farout_queues_read(queues, block, dispatcher->page, write_queries, draft, error));
     }
     return FAROUT_OK;
 }
@@ -181,7 +184,8 @@ static farout_status write_search(void *context, struct draft *draft, farout_err
         describe_search(saver, &header);
     FAROUT_TRY(farout_draft_append(draft, &header, sizeof header, error));
     FAROUT_TRY(write_queries(draft, queries, error));
-    return saver->candidates ? write_queues(&saver->candidates->dispatcher, draft, error) : FAROUT_OK;
+    return saver->candidates ? write_queues(&saver->candidates->dispatcher, draft, error)
+                             : FAROUT_OK;
 }
 
 static farout_status save(struct search_saver *saver, farout_error *error)

@@ -16,9 +16,13 @@ struct attempt {
     double safety_factor; /* how many times more rows than usual a guess leaves above it */
 };
 
-/* Gives the leaves of the partition that the saved search was using, or 0. The search must have the
- * same partition before it resumes, or else it repeats up to a pass. */
-farout_status farout_saver_saved_leaves(const struct job *job, size_t *leaves, farout_error *error);
+/* What a run must set up as it was before it resumes. All zeros if no search has been saved. */
+struct saved_layout {
+    int64_t positions; /* of the reference */
+    size_t leaves;     /* of the partition that the search still needs, or 0 */
+};
+farout_status farout_saver_saved_layout(struct checkpoint *checkpoint, struct saved_layout *layout,
+                                        farout_error *error);
 
 /* Creates the saver, and puts a search that has just been set up in the state that was saved last,
  * if there is one. `candidates` and `attempt` are NULL with --against. Free the saver whether or

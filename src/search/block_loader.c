@@ -63,8 +63,8 @@ static farout_status read_piece(void *context, size_t index, size_t lane, farout
         loader->slot, lane, part_start(span.count, loader->pieces, index), 0, 0, 0};
     piece.count = part_start(span.count, loader->pieces, index + 1) - piece.first;
     FAROUT_TRY(device->ops->open_piece(device, &piece, error));
-    FAROUT_TRY(loader->source.read(loader->source.context, span_position(span, loader->pieces, index),
-                                   &piece, error));
+    FAROUT_TRY(loader->source.read(loader->source.context,
+                                   span_position(span, loader->pieces, index), &piece, error));
     return device->ops->close_piece ? device->ops->close_piece(device, &piece, error) : FAROUT_OK;
 }
 
@@ -140,7 +140,8 @@ farout_status farout_loader_load(struct block_loader *loader, struct span span,
 void farout_loader_skip(const struct block_loader *loader)
 {
     if (!loader->in_background)
-        farout_monitor_advance(loader->device->job->monitor, (int64_t)(loader->positions / loader->blocks));
+        farout_monitor_advance(loader->device->job->monitor,
+                               (int64_t)(loader->positions / loader->blocks));
 }
 
 farout_status farout_loader_once(struct device *device, struct row_source source, size_t first,

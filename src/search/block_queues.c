@@ -58,8 +58,9 @@ static farout_status add_page(struct block_queues *queues, struct block_queue *q
     if (queues->free_page != NO_PAGE)
         return move_page(queues, &queues->free_page, &queue->page, error);
     int64_t next = queue->page;
-    FAROUT_TRY(farout_spill_reserve(
-        &queues->file, (size_t)record_offset(0, queues->page_records, layout), &queue->page, error));
+    FAROUT_TRY(farout_spill_reserve(&queues->file,
+                                    (size_t)record_offset(0, queues->page_records, layout),
+                                    &queue->page, error));
     return farout_spill_write(&queues->file, queue->page, &next, sizeof next, error);
 }
 
@@ -109,7 +110,8 @@ farout_status farout_queues_read(const struct block_queues *queues, size_t block
         FAROUT_TRY(farout_spill_read(&queues->file, record_offset(rest.page, 0, &page),
                                      page.records, page.count * query_bytes(&page), error));
         FAROUT_TRY(see(context, &page, error));
-        FAROUT_TRY(farout_spill_read(&queues->file, rest.page, &rest.page, sizeof rest.page, error));
+        FAROUT_TRY(
+            farout_spill_read(&queues->file, rest.page, &rest.page, sizeof rest.page, error));
     }
     return FAROUT_OK;
 }

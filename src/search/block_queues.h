@@ -1,5 +1,5 @@
-/* For each block of a table, the queries that wait for it, in a temporary file. The file is made when
- * the first query comes, and is never much larger than the most that waited at once. */
+/* For each block of a table, the queries that wait for it, in a temporary file. The file is made
+ * when the first query comes, and is never much larger than the most that waited at once. */
 #ifndef FAROUT_SEARCH_BLOCK_QUEUES_H
 #define FAROUT_SEARCH_BLOCK_QUEUES_H
 

@@ -56,16 +56,17 @@ struct choosing {
 };
 
 /* The first of the blocks [first, end) that the query must meet, or `end`. */
-static size_t first_in_range(const struct choosing *choosing, size_t index, size_t first, size_t end)
+static size_t first_in_range(const struct choosing *choosing, size_t index, size_t first,
+                             size_t end)
 {
     const struct dispatcher *dispatcher = choosing->dispatcher;
     if (!dispatcher->partition || first == end)
         return first;
     size_t limit = farout_loader_block(dispatcher->loader, end).first;
-    size_t position = farout_partition_next(
-        dispatcher->partition, query_values(&choosing->batch, index),
-        query_heap(&choosing->batch, index)[0], farout_loader_block(dispatcher->loader, first).first,
-        limit);
+    size_t position =
+        farout_partition_next(dispatcher->partition, query_values(&choosing->batch, index),
+                              query_heap(&choosing->batch, index)[0],
+                              farout_loader_block(dispatcher->loader, first).first, limit);
     return position == limit ? end : farout_loader_block_at(dispatcher->loader, position);
 }
 
@@ -79,7 +80,8 @@ static uint32_t next_block(const struct choosing *choosing, size_t index)
     size_t left = query_bound(batch, query_heap(batch, index)[0], 0) < 0
                       ? 0
                       : (size_t)query->due - choosing->now.step;
-    size_t end = min_size(first + left, blocks), block = first_in_range(choosing, index, first, end);
+    size_t end = min_size(first + left, blocks),
+           block = first_in_range(choosing, index, first, end);
     if (block == end) {
         end = first + left - end;
         block = first_in_range(choosing, index, 0, end);
@@ -125,15 +127,16 @@ static farout_status fill_queue(struct dispatcher *dispatcher, const struct quer
 {
     for (uint32_t *link = &dispatcher->heads[block]; *link != 0;) {
         struct queries page = queries_slice(&dispatcher->page, 0, 0);
-        for (; *link != 0 && page.count < dispatcher->page.count; *link = dispatcher->links[*link - 1])
+        for (; *link != 0 && page.count < dispatcher->page.count;
+             *link = dispatcher->links[*link - 1])
             memcpy(query_at(&page, page.count++), query_at(batch, *link - 1), query_bytes(batch));
         FAROUT_TRY(farout_queues_push(&dispatcher->queues, block, page, error));
     }
     return FAROUT_OK;
 }
 
-/* Queries keep their order, so those that lie close together still come together. A link is an index
- * plus 1, and 0 ends a list. */
+/* Queries keep their order, so those that lie close together still come together. A link is an
+ * index plus 1, and 0 ends a list. */
 static farout_status fill_queues(struct dispatcher *dispatcher, const struct queries *batch,
                                  farout_error *error)
 {

@@ -60,8 +60,8 @@ farout_status farout_dispatch(struct dispatcher *dispatcher, struct queries *bat
                               size_t keep, const struct goal *goal, struct circle_step now,
                               farout_error *error);
 
-/* Empties a batch of fresh queries into the queues of the blocks that are nearest to them. The table
- * must be partitioned, and the circle start with block 0 at step 0. */
+/* Empties a batch of fresh queries into the queues of the blocks that are nearest to them. The
+ * table must be partitioned, and the circle start with block 0 at step 0. */
 farout_status farout_dispatch_fresh(struct dispatcher *dispatcher, struct queries *batch,
                                     farout_error *error);
 

@@ -6,10 +6,7 @@
 #include "metric/euclidean.h"
 #include "search/table_device.h"
 
-#include <string.h>
-
 enum {
-    QUERIES_PER_TASK = 256,
     IN_CORE_GROWTH = 2,
     PASSES_WORTH_PARTITION = 4,
     MOST_GPU_PARTITION_COLUMNS = 8, /* with more, a query waits on disk for most of the blocks */
@@ -29,59 +26,6 @@ static bool can_fetch(const struct nearest_search *search)
     return is_in_core(search) && !search->goal.foreign;
 }
 
-static farout_status read_queries(void *context, size_t piece, size_t lane, farout_error *error)
-{
-    struct nearest_search *search = context;
-    const struct queries *batch = &search->batch;
-    size_t first = piece * search->lane_rows;
-    size_t count = min_size(search->lane_rows, batch->count - first);
-    int64_t *rows = (int64_t *)(search->lanes + lane * search->lane_bytes);
-    void *values = rows + search->lane_rows;
-    size_t row_bytes = batch->columns * type_bytes(search->shape.type);
-    FAROUT_TRY(farout_table_read(search->nearest->tables.queries, lane,
-                                 (int64_t)(search->cursor.first + first), count, values, rows,
-                                 error));
-    for (size_t i = 0; i < count; i++) {
-        values_to_doubles((char *)values + i * row_bytes, search->shape.type, batch->columns,
-                          query_values(batch, first + i));
-        query_start(batch, first + i, rows[i]);
-        if (rows[i] == NO_ROW)
-            search->unwanted = true;
-    }
-    return FAROUT_OK;
-}
-
-static bool is_wanted(const struct nearest_search *search, const struct query *query)
-{
-    return query->row != NO_ROW && goal_admits(&search->goal, query->score, query->row);
-}
-
-static void drop_unwanted(struct nearest_search *search)
-{
-    if (!search->unwanted)
-        return;
-    struct queries *batch = &search->batch;
-    size_t kept = 0;
-    for (size_t i = 0; i < batch->count; i++) {
-        if (!is_wanted(search, query_at(batch, i)))
-            continue;
-        if (kept < i)
-            memcpy(query_at(batch, kept), query_at(batch, i), query_bytes(batch));
-        kept++;
-    }
-    batch->count = kept;
-    search->unwanted = search->nearest->threshold != NULL;
-}
-
-farout_status farout_nearest_read_batch(struct nearest_search *search, farout_error *error)
-{
-    FAROUT_TRY(farout_workers_run(search->nearest->job->workers,
-                                  divide_up(search->batch.count, search->lane_rows), read_queries,
-                                  search, error));
-    drop_unwanted(search);
-    return FAROUT_OK;
-}
-
 static farout_status call_hook(struct nearest_search *search, hook_fn *step, farout_error *error)
 {
     struct search_view view = {search->device, search->loader,   &search->goal,
@@ -97,7 +41,7 @@ static farout_status compare_block(struct nearest_search *search, farout_error *
                    ? call_hook(search, hooks->compare, error)
                    : device->ops->tighten(device, &search->batch, &search->goal, ALL_ROWS, error));
     search->cursor.compared = 0;
-    drop_unwanted(search);
+    farout_nearest_drop_unwanted(search);
     return FAROUT_OK;
 }
 
@@ -123,16 +67,6 @@ static farout_status compare_every_block(struct nearest_search *search, farout_e
     return FAROUT_OK;
 }
 
-static farout_status sort_heaps(void *context, size_t task, size_t worker, farout_error *error)
-{
-    (void)worker, (void)error;
-    const struct queries *batch = context;
-    size_t end = min_size((task + 1) * QUERIES_PER_TASK, batch->count);
-    for (size_t i = task * QUERIES_PER_TASK; i < end; i++)
-        query_sort(batch, i);
-    return FAROUT_OK;
-}
-
 /* Cuts the queries that are left before `total` into the fewest equal batches of at most `size`,
  * and takes the first of those. */
 static farout_status start_batch(struct nearest_search *search, size_t size, size_t total,
@@ -147,18 +81,6 @@ static farout_status start_batch(struct nearest_search *search, size_t size, siz
     return can_fetch(search) ? device->ops->fetch(device, device->suspects, search->cursor.first,
                                                   &search->batch, error)
                              : farout_nearest_read_batch(search, error);
-}
-
-farout_status farout_nearest_hand_over(struct nearest_search *search, farout_error *error)
-{
-    const struct nearest *nearest = search->nearest;
-    if (search->batch.count == 0)
-        return FAROUT_OK;
-    FAROUT_TRY(farout_workers_run(nearest->job->workers,
-                                  divide_up(search->batch.count, QUERIES_PER_TASK), sort_heaps,
-                                  &search->batch, error));
-    nearest->stats->candidates += (int64_t)search->batch.count;
-    return nearest->finished(nearest->context, &search->batch, error);
 }
 
 static size_t first_batch(const struct nearest_search *search)

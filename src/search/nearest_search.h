@@ -1,4 +1,4 @@
-/* The state of a search for nearest rows, shared by nearest.c and nearest_partitioned.c. */
+/* The state of a search for nearest rows, and the steps that its two schedules share. */
 #ifndef FAROUT_SEARCH_NEAREST_SEARCH_H
 #define FAROUT_SEARCH_NEAREST_SEARCH_H
 
@@ -32,6 +32,8 @@ struct nearest_search {
 /* Fills the batch from the queries' table, at the positions from `cursor.first` on. Positions
  * without a row are left out. */
 farout_status farout_nearest_read_batch(struct nearest_search *search, farout_error *error);
+/* Removes from the batch the queries that the goal no longer admits. */
+void farout_nearest_drop_unwanted(struct nearest_search *search);
 /* Gives the batch, whose queries are finished, to the caller. */
 farout_status farout_nearest_hand_over(struct nearest_search *search, farout_error *error);
 

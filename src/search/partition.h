@@ -15,9 +15,9 @@ bool farout_partition_possible(struct table *table, const struct device *device,
 /* How finely to divide a table that will be searched in about that many blocks. */
 size_t farout_partition_leaves_for(size_t blocks);
 
-/* Reads the table twice. It may use all that is left of the budget, and keeps a small part. The order
- * of the copy depends only on the table and on `leaves`, which is lowered if the budget is too small
- * for it. Free `*partition` whether or not this succeeds. */
+/* Reads the table twice. It may use all that is left of the budget, and keeps a small part. The
+ * order of the copy depends only on the table and on `leaves`, which is lowered if the budget is
+ * too small for it. Free `*partition` whether or not this succeeds. */
 farout_status farout_partition_new(struct job *job, struct table *table, size_t leaves,
                                    struct search_stats *stats, struct partition **partition,
                                    farout_error *error);

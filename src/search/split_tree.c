@@ -125,7 +125,8 @@ static void fit_node(const struct fitting *fitting, size_t node, struct scored_r
         improve_normal(fitting, rows, count, plane);
 
     for (size_t i = 0; i < count; i++)
-        rows[i].score = fmin(height_of(tree, node, values_of(fitting, rows[i]), fitting->type), DBL_MAX);
+        rows[i].score =
+            fmin(height_of(tree, node, values_of(fitting, rows[i]), fitting->type), DBL_MAX);
     farout_order_sort(rows, count);
     size_t cut = find_cut(rows, count);
     plane[tree->columns] = rows[cut - 1].score / 2 + rows[min_size(cut, count - 1)].score / 2;
@@ -184,8 +185,9 @@ static size_t next_below(const struct leaf_search *search, size_t node, size_t l
     return found;
 }
 
-/* A computed height is off by at most `columns` roundings of the row's length, and a row in range is
- * no longer than `extent`. The margin covers that for both rows, and the distance's own error. */
+/* A computed height is off by at most `columns` roundings of the row's length, and a row in range
+ * is no longer than `extent`. The margin covers that for both rows, and the distance's own error.
+ */
 size_t farout_split_tree_next(const struct split_tree *tree, const double *point, double distance,
                               size_t first, size_t end)
 {

@@ -11,7 +11,7 @@
 /* The root is node 1, and the children of node n are 2n and 2n + 1. Leaf i is node `leaves` + i. */
 struct split_tree {
     size_t columns, leaves; /* the second is a power of two */
-    double *planes; /* for each inner node a normal, no longer than 1, and then an offset */
+    double *planes;         /* for each inner node a normal, no longer than 1, and then an offset */
 };
 
 /* Fits the planes of a tree whose `columns` and `leaves` are set. They depend only on the `count`

@@ -1,20 +1,13 @@
-/* Lists the positions of the rows that pass --where, so that a search need not meet the others. */
+/* Lists the positions of the rows that pass --where or have no gaps, so that a search need not meet
+ * the others. */
 #include "source/formula/computed.h"
-#include "table/state.h"
+#include "table/scan.h"
 
 enum {
     BLOCK_ROWS = 2048,
+    ROUND_CHUNKS = 64,
     LIST_SHARE = 128 /* of the budget; the rest of the list goes to a temporary file */
 };
-
-/* Checkpoints and shards are described by the positions of the source, so those must stay. */
-static bool should_pack(const struct table *table)
-{
-    const struct source *source = &table->source;
-    const struct job *job = table->job;
-    return has_conditions(source) && source->rows <= source->positions / 2 && !job->comm &&
-           !job->checkpoint_dir;
-}
 
 static farout_status list_passing(struct table *table, farout_error *error)
 {
@@ -34,14 +27,65 @@ static farout_status list_passing(struct table *table, farout_error *error)
     return FAROUT_OK;
 }
 
+/* The threads mark the kept rows of one round of a scan, and those are then listed in order. */
+struct kept_marks {
+    struct spill_buffer *list;
+    int64_t first; /* the position at which the round starts */
+    uint64_t bits[ROUND_CHUNKS * CHUNK_ROWS / 64];
+};
+
+static farout_status mark_kept(void *context, const struct block *block, farout_error *error)
+{
+    (void)error;
+    struct kept_marks *marks = context;
+    size_t start = (size_t)(block->first - marks->first);
+    for (size_t i = 0; i < block->count; i++)
+        if (block->rows[i] != NO_ROW)
+            marks->bits[(start + i) / 64] |= UINT64_C(1) << (start + i) % 64;
+    return FAROUT_OK;
+}
+
+/* Also clears the marks for the next round. */
+static farout_status list_marked(void *context, size_t chunks, farout_error *error)
+{
+    struct kept_marks *marks = context;
+    for (size_t first = 0; first < chunks * CHUNK_ROWS; first += BLOCK_ROWS) {
+        int64_t positions[BLOCK_ROWS];
+        size_t found = 0;
+        for (size_t start = first; start < first + BLOCK_ROWS; start += 64)
+            for (uint64_t *word = &marks->bits[start / 64]; *word; *word &= *word - 1)
+                positions[found++] = marks->first + (int64_t)start + __builtin_ctzll(*word);
+        FAROUT_TRY(farout_spill_append(marks->list, positions, found * sizeof *positions, error));
+    }
+    marks->first += (int64_t)(chunks * CHUNK_ROWS);
+    return FAROUT_OK;
+}
+
+/* The rows with gaps are recorded nowhere, so it takes a pass to find the others. */
+static farout_status list_kept(struct table *table, farout_error *error)
+{
+    struct kept_marks marks = {.list = &table->passing};
+    return farout_scan(table,
+                       &(struct visitor){.phase = "listing rows",
+                                         .context = &marks,
+                                         .visit = mark_kept,
+                                         .end_round = list_marked,
+                                         .round_chunks = ROUND_CHUNKS},
+                       error);
+}
+
 farout_status farout_table_pack(struct table *table, farout_error *error)
 {
-    if (is_packed(table) || !should_pack(table))
+    const struct source *source = &table->source;
+    struct job *job = table->job;
+    bool most_have_gaps = table->gaps == GAPS_DROP && table->shape.rows <= source->rows / 2;
+    bool most_fail = has_conditions(source) && source->rows <= source->positions / 2;
+    /* Shards are described by the positions of the source, so those must stay. */
+    if (is_packed(table) || !(most_have_gaps || most_fail) || job->comm)
         return FAROUT_OK;
-    farout_spill_start(&table->passing, table->job,
-                       farout_budget_limit(table->job->budget) / LIST_SHARE);
-    FAROUT_TRY(list_passing(table, error));
-    table->shape.positions = table->source.rows;
+    farout_spill_start(&table->passing, job, farout_budget_limit(job->budget) / LIST_SHARE);
+    FAROUT_TRY((most_have_gaps ? list_kept : list_passing)(table, error));
+    table->shape.positions = table->passing.size / (int64_t)sizeof(int64_t);
     return FAROUT_OK;
 }
 

@@ -4,7 +4,7 @@
 #include "device/cpu/dense_math.h"
 
 /* The totals of LEFT_ROWS rows with one panel stay in registers; for products, of PRODUCT_ROWS. */
-#define VECTORS 3
+#define VECTORS VECTORS_PER_PANEL
 #define PANEL ((size_t)VECTORS * LANES)
 
 /* Terms with a whole exponent up to this are quicker by multiplying. */

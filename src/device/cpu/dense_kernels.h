@@ -7,6 +7,9 @@
 
 enum {
     FOLD_COLUMNS = 128, /* two panels of this many fit the first-level cache */
+    LEAST_PRODUCT_COLUMNS =
+        128, /* from here on, a subtile's other rows may choose the form of a sum */
+    VECTORS_PER_PANEL = 3,
     MOST_DENSE_PANEL_ROWS = 24,
     SUBTILE_ROWS = 192 /* a multiple of every `panel_rows`; rows of totals lie this far apart */
 };

@@ -4,7 +4,6 @@
 #include "device/cpu/dense_kernels.h"
 
 enum {
-    LEAST_PRODUCT_COLUMNS = 128,
     SINGLE_PAIR_COST = 32, /* the cost of one pair alone, in pairs of a whole subtile */
     PROBED_PAIRS = 64,
     PROBED_COLUMNS = 32
