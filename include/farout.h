@@ -233,8 +233,8 @@ FAROUT_API farout_status farout_distances(const farout_input *input, const farou
                                           farout_error *error);
 
 /* The same into a row-major array of double, or of float if "precision" is "float32". `bytes` must
- * be exactly its size. The array is no part of the memory budget; a failure may leave it changed.
- */
+ * be exactly its size. The array is no part of the memory budget; a failure may leave it
+ * changed. */
 FAROUT_API farout_status farout_distances_array(const farout_input *input,
                                                 const farout_options *options, void *values,
                                                 size_t bytes, farout_result **result,

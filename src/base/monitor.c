@@ -24,8 +24,8 @@ struct monitor {
     int64_t done, total;
     double next_progress;
 
-    /* The rate counts from the phase's first advance, which in a resumed run is work done before.
-     */
+    /* The rate counts from the phase's first advance, which in a resumed run is work done
+     * before. */
     int64_t first_done;
     double first_time;
     double later_phases;

@@ -36,8 +36,8 @@ typedef farout_status search_fn(const farout_input *input, const farout_options 
 
 /* Opens the request's files, calls `search`, and writes the result, the page and the statistics. No
  * file appears until all are whole. `search` is NULL for distances, inspect and prepare, which
- * write their own output. The options that follow from the outputs, such as "report", are set here.
- */
+ * write their own output. The options that follow from the outputs, such as "report", are set
+ * here. */
 farout_status farout_request_run(const struct request *request, search_fn *search,
                                  farout_error *error);
 

@@ -68,8 +68,8 @@ static bool starts_with(const char *text, const char *start)
     return strncmp(text, start, strlen(start)) == 0;
 }
 
-/* Not every file system keeps marks, so the commonest outputs are also known by their first bytes.
- */
+/* Not every file system keeps marks, so the commonest outputs are also known by their first
+ * bytes. */
 static enum kind kind_by_content(const char *path)
 {
     static const struct {

@@ -5,8 +5,8 @@
 #include "io/spill/sorter.h"
 #include "result/frame.h"
 
-/* The `clear` and `read` of a content that starts with a pointer to a sorter of `struct row_value`.
- */
+/* The `clear` and `read` of a content that starts with a pointer to a sorter of `struct
+ * row_value`. */
 static inline void clear_row_values(void *content)
 {
     farout_sorter_free(*(struct sorter **)content);

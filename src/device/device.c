@@ -95,8 +95,8 @@ static int choose_index(const struct job *job, const struct back_end *back_end)
 typedef farout_status try_open_fn(void *request, const struct back_end *back_end, int index,
                                   farout_error *error);
 
-/* Tries a GPU for "auto". On failure `reason` says why, or is empty if the machine has no such GPU.
- */
+/* Tries a GPU for "auto". On failure `reason` says why, or is empty if the machine has no such
+ * GPU. */
 static bool try_gpu(const struct job *job, const struct back_end *gpu, try_open_fn *open,
                     void *request, farout_error *reason)
 {

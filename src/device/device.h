@@ -94,8 +94,8 @@ struct device {
     char name[DEVICE_NAME_SIZE];
     bool
         is_gpu; /* it then searches a block for a query in less time than a disk stores the query */
-    /* Whether a search of the nearest cells says little about a query's score, as with wide rows.
-     */
+    /* Whether a search of the nearest cells says little about a query's score, as with wide
+     * rows. */
     bool loose_probes;
     bool prefers_bulk;  /* tightening many queries at once costs less than choosing among them */
     size_t batch_rows;  /* how many queries in one call keep the device busy */
@@ -111,8 +111,8 @@ struct device {
 farout_status farout_device_open(struct job *job, const struct table_shape *shape,
                                  const struct queries *layout, double queries,
                                  struct device **device, farout_error *error);
-/* The same for rows with a profile. If they suit the int8 filter, a back end that has it uses it.
- */
+/* The same for rows with a profile. If they suit the int8 filter, a back end that has it uses
+ * it. */
 farout_status farout_device_open_profiled(struct job *job, const struct table_shape *shape,
                                           struct row_profile profile, const struct queries *layout,
                                           double queries, struct device **device,

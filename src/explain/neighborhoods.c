@@ -295,8 +295,8 @@ static farout_status run_search(struct neighbor_search *search, const struct ran
     return scan_reference(search, error);
 }
 
-/* Only the work is added to `stats`: its device, algorithm and blocks remain those of the search.
- */
+/* Only the work is added to `stats`: its device, algorithm and blocks remain those of the
+ * search. */
 static void end_search(struct neighbor_search *search, struct search_stats *stats)
 {
     struct search_stats own = {0};

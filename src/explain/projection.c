@@ -11,8 +11,8 @@
 #include <math.h>
 
 enum { ROUNDS = 60 };
-/* The most that one row adds to the variance, in average rows, so that no far row decides an axis.
- */
+/* The most that one row adds to the variance, in average rows, so that no far row decides an
+ * axis. */
 #define MOST_WEIGHT 9
 #define NEGLIGIBLE 1e-12 /* a share of the variance that may be only rounding */
 

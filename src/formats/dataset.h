@@ -39,8 +39,8 @@ farout_status farout_datasets_choose(const struct datasets *datasets, const char
                                      const char *option, const struct dataset **chosen,
                                      size_t *count, farout_error *error);
 
-/* Says that `option` names none of them, or if it is NULL that one must be named, and lists them.
- */
+/* Says that `option` names none of them, or if it is NULL that one must be named, and lists
+ * them. */
 farout_status farout_datasets_refuse(const struct datasets *datasets, const char *file,
                                      const char *option, farout_error *error);
 

@@ -27,8 +27,8 @@ struct signature {
         bytes, sizeof(bytes) - 1                                                                   \
     }
 
-/* A line of names may start with the same letters, so these count only in a file that is not text.
- */
+/* A line of names may start with the same letters, so these count only in a file that is not
+ * text. */
 static const struct signature binary_formats[] = {
     {0, MAGIC("\xfd\x37zXZ"), "compressed with xz" PIPE_FROM("xz -dc")},
     {4, MAGIC("1AY&SY"), "compressed with bzip2" PIPE_FROM("bzip2 -dc")},

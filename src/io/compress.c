@@ -1,5 +1,5 @@
-/* gzip and zstd behind a FILE. Their settings are fixed, so the bytes never depend on the budget.
- */
+/* gzip and zstd behind a FILE. Their settings are fixed, so the bytes never depend on the
+ * budget. */
 #include "io/compress.h"
 
 #include "base/numbers.h"

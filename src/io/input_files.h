@@ -12,8 +12,8 @@ farout_status farout_path_list(const char *path, enum file_order order, struct t
 /* Whether `path` is one of the input's files, under any name, or lies in one of its folders. */
 bool farout_input_contains(const farout_input *input, const char *path);
 
-/* Whether `path` is part of the input, the reference or the checkpoint, or is the file of --names.
- */
+/* Whether `path` is part of the input, the reference or the checkpoint, or is the file of
+ * --names. */
 bool farout_run_reads(const farout_input *input, const farout_options *options, const char *path);
 
 /* Calls farout_output_open, unless the run reads `path`. */

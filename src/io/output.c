@@ -34,8 +34,8 @@ bool farout_names_descriptor(const char *path)
 
 /* On failure the static functions return false or -1, with errno set. */
 
-/* Resolves symbolic links, so that the file behind a link is replaced or made, and the link stays.
- */
+/* Resolves symbolic links, so that the file behind a link is replaced or made, and the link
+ * stays. */
 static bool follow_links(char path[PATH_MAX])
 {
     for (int links = 0; links <= MOST_LINKS; links++) {

@@ -1,6 +1,6 @@
 /* For cosine a device may keep float32 rows as they were read, at half the size of their
- * float64 form of length 1. That form is each value, divided by the row's length as defined here.
- */
+ * float64 form of length 1. That form is each value, divided by the row's length as defined
+ * here. */
 #ifndef FAROUT_METRIC_DIRECTION_H
 #define FAROUT_METRIC_DIRECTION_H
 

@@ -26,8 +26,8 @@ farout_status farout_search_out_of_core(struct search *search, farout_error *err
 
 /* ---- guess.c: the guess from the current block ---- */
 
-/* The rank, in a sample that should hold `expected` of the wanted rows, whose score is the guess.
- */
+/* The rank, in a sample that should hold `expected` of the wanted rows, whose score is the
+ * guess. */
 size_t farout_guess_rank(const struct search *search, double expected);
 /* Screens the current block at a guessed threshold that about `keep` of its rows should pass. */
 farout_status farout_guess_and_screen(struct search *search, struct goal *goal, double keep,

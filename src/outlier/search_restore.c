@@ -51,8 +51,8 @@ static farout_status read_queries(struct saved *saved, const struct queries *que
     return FAROUT_OK;
 }
 
-/* Reads queries into a block's queue. If `afresh`, they are to meet every block from this step on.
- */
+/* Reads queries into a block's queue. If `afresh`, they are to meet every block from this step
+ * on. */
 static farout_status read_queue(struct search_saver *saver, struct saved *saved, size_t count,
                                 size_t block, bool afresh, farout_error *error)
 {

@@ -68,8 +68,8 @@ farout_status farout_seeds_choose(struct search *search, farout_error *error)
                                            error));
     search->cursor = (struct search_cursor){.stage = STAGE_GUESSING, .rank = rank};
 
-    /* One neighbour shows no slope, and a search that has guessed wrong once takes no more risks.
-     */
+    /* One neighbour shows no slope, and a search that has guessed wrong once takes no more
+     * risks. */
     if (!wide && search->goal.k > 1 && search->attempt.safety_factor == 1)
         FAROUT_TRY(predict(search, (double)count / (double)positions, error));
     farout_queries_restart(search->candidates.live);

@@ -1,5 +1,5 @@
-/* Completes a result's fields: names its ids and extra columns, and copies the ids from the tables.
- */
+/* Completes a result's fields: names its ids and extra columns, and copies the ids from the
+ * tables. */
 #include "base/numbers.h"
 #include "result/result.h"
 
@@ -66,8 +66,8 @@ static farout_status read_rows(const farout_result *result, struct id_source sou
     return FAROUT_OK;
 }
 
-/* Names the result's rows to the table, unless they are so many that it may as well read all ids.
- */
+/* Names the result's rows to the table, unless they are so many that it may as well read all
+ * ids. */
 static farout_status expect_ids(const farout_result *result, struct id_source source,
                                 farout_error *error)
 {

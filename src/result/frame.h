@@ -32,8 +32,8 @@ static inline struct text datum_text(union datum datum)
     return (struct text){datum.text, datum.length};
 }
 
-/* Stored as the `integer` of an integer or a real field, this leaves a blank in the aligned table.
- */
+/* Stored as the `integer` of an integer or a real field, this leaves a blank in the aligned
+ * table. */
 #define NO_NUMBER INT64_MAX
 
 enum { MOST_ENTRIES = 256, MOST_FIELDS = 4 };

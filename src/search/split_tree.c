@@ -186,8 +186,8 @@ static size_t next_below(const struct leaf_search *search, size_t node, size_t l
 }
 
 /* A computed height is off by at most `columns` roundings of the row's length, and a row in range
- * is no longer than `extent`. The margin covers that for both rows, and the distance's own error.
- */
+ * is no longer than `extent`. The margin covers that for both rows, and the distance's own
+ * error. */
 size_t farout_split_tree_next(const struct split_tree *tree, const double *point, double distance,
                               size_t first, size_t end)
 {

@@ -1,5 +1,5 @@
-/* Decides from the marks of all of a table's cells whether its decimal mark is a point or a comma.
- */
+/* Decides from the marks of all of a table's cells whether its decimal mark is a point or a
+ * comma. */
 #include "base/text/utf8.h"
 #include "source/survey.h"
 

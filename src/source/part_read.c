@@ -1,5 +1,5 @@
-/* Reads bytes from a part's file, array, callback or spill buffer, and converts the wanted columns.
- */
+/* Reads bytes from a part's file, array, callback or spill buffer, and converts the wanted
+ * columns. */
 #include "source/part_read.h"
 
 #include "io/file.h"

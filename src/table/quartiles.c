@@ -3,8 +3,8 @@
  * Values map to integer keys of the same order. The key of a given rank lies in a known interval;
  * each pass makes a histogram of the interval and narrows it to one bin, until it holds one key, or
  * so few that they can be collected and sorted. In a large table the first pass takes a narrow
- * interval that a sample suggests, and counts the keys below it to find out whether that was right.
- */
+ * interval that a sample suggests, and counts the keys below it to find out whether that was
+ * right. */
 #include "table/summary.h"
 
 #include "io/file.h"

@@ -91,8 +91,8 @@ farout_status farout_scan_range(struct table *table, struct range range,
         scan.block_rows -= scan.block_rows % LEAF_ROWS;
 
     if (visitor->phase) {
-        /* A search follows, which reads the table once if it fits in memory, and otherwise twice.
-         */
+        /* A search follows, which reads the table once if it fits in memory, and otherwise
+         * twice. */
         double table_bytes =
             (double)range_length(range) * (double)(table->used_count * sizeof(float));
         farout_monitor_phase(job->monitor, visitor->phase, "rows", range_length(range));

@@ -18,8 +18,8 @@ struct block {
     size_t worker;
     int64_t first;
     size_t count;
-    /* table->used_count for each row; a gap is not finite. A vector may be read from any of them.
-     */
+    /* table->used_count for each row; a gap is not finite. A vector may be read from any of
+     * them. */
     const double *values;
     const int64_t *rows;
 };

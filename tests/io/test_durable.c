@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* For each fsync: 'f' for a file or 'd' for a folder, and then the number of names in the folder.
- */
+/* For each fsync: 'f' for a file or 'd' for a folder, and then the number of names in the
+ * folder. */
 static char calls[64];
 
 static size_t count_names(void)

@@ -1,5 +1,5 @@
-/* A ranking gives the same rows whether it stays in memory, or spills and merges in several passes.
- */
+/* A ranking gives the same rows whether it stays in memory, or spills and merges in several
+ * passes. */
 #include "check.h"
 #include "job/options.h"
 #include "outlier/ranking.h"

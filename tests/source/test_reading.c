@@ -1,5 +1,5 @@
-/* The table as the search sees it: no scan before it is needed, revision, and the budget's share.
- */
+/* The table as the search sees it: no scan before it is needed, revision, and the budget's
+ * share. */
 #include "base/numbers.h"
 #include "check.h"
 #include "table/table.h"

@@ -41,8 +41,8 @@ double farout_cell_infinity(struct text cell);
 /* Reads a text that is nothing but an optional sign and up to 38 digits. */
 bool farout_whole_parse(struct text text, __int128_t *value);
 
-/* Whether a cell of a categorical column is a gap. NA and None are not: they name categories too.
- */
+/* Whether a cell of a categorical column is a gap. NA and None are not: they name categories
+ * too. */
 bool farout_category_is_missing(struct text cell);
 
 #endif

@@ -58,9 +58,8 @@ struct walk_state {
 
 enum { STATE_WORDS = 2, LEVEL_WORDS = 3, HIT_WORDS = 2 };
 
-#define HOLDS_INDEX                                                                                \
-    0x80000000U /* marks a row's word that holds a candidate's index, not a count                  \
-                 */
+/* Marks a row's word that holds a candidate's index, not a count. */
+#define HOLDS_INDEX 0x80000000U
 
 struct walker {
     struct unit_shape shape;

@@ -84,8 +84,8 @@ struct arrow_module {
     farout_status (*finish)(struct parquet_writer *writer, farout_error *error);
     void (*destroy)(struct parquet_writer *writer);
 
-    /* Releases both schemas, and makes `schema` one with the fields of both if their types allow.
-     */
+    /* Releases both schemas, and makes `schema` one with the fields of both if their types
+     * allow. */
     void (*unify)(struct ArrowSchema *schema, struct ArrowSchema *other);
     /* Replaces the stream by one of `schema`, which it releases. A field that the stream lacks gets
      * the value that its entry in `values` spells, or null for NULL. It sets `*casts` if a field

@@ -139,8 +139,8 @@ struct description {
 };
 
 /* The standard has TNULL name a stored value, but for an unsigned column astropy writes the value
- * after TZERO. Other writers choose an end of the stored range, and the rest is taken as astropy's.
- */
+ * after TZERO. Other writers choose an end of the stored range, and the rest is taken as
+ * astropy's. */
 static __int128_t stored_null(const struct field *field, __int128_t null)
 {
     __int128_t half = (__int128_t)1 << (8 * field->size - 1);

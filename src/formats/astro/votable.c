@@ -1,5 +1,5 @@
-/* The VOTable reader: fills batches from the XML parser, or from the binary rows that it decodes.
- */
+/* The VOTable reader: fills batches from the XML parser, or from the binary rows that it
+ * decodes. */
 #include "base/numbers.h"
 #include "formats/astro/votable_xml.h"
 #include "formats/registry.h"

@@ -1,5 +1,5 @@
-/* Finds the headers in which pandas and R give a data frame's index a line of its own, or no field.
- */
+/* Finds the headers in which pandas and R give a data frame's index a line of its own, or no
+ * field. */
 #include "formats/csv/features.h"
 
 enum { MOST_LEVELS = 4 };
@@ -17,8 +17,8 @@ static size_t take_field_edge(const struct sample_record *record, const char **a
     return characters;
 }
 
-/* Whether `names` has no fields above the row's first ones, and is aligned right with the others.
- */
+/* Whether `names` has no fields above the row's first ones, and is aligned right with the
+ * others. */
 static bool is_printed_above(const struct sample_record *names, const struct sample_record *row)
 {
     const char *name = names->start, *cell = row->start;

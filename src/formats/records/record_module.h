@@ -1,7 +1,7 @@
 /* What the modules around cfitsio, libhdf5 and libmatio offer: datasets whose rows are records of
  * one size. A module describes the fields and fetches the bytes; records.c decodes them. For a
- * fault in the file it returns FAROUT_ERROR_IO with the cause alone, and the caller adds the name.
- */
+ * fault in the file it returns FAROUT_ERROR_IO with the cause alone, and the caller adds the
+ * name. */
 #ifndef FAROUT_FORMATS_RECORDS_RECORD_MODULE_H
 #define FAROUT_FORMATS_RECORDS_RECORD_MODULE_H
 

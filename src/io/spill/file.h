@@ -6,8 +6,8 @@
 #include "job/job.h"
 
 /* Opens a file that has no name, so nothing is left behind however the process ends. It lies
- * in --temp-dir, or else in $TMPDIR, or else /var/tmp, which unlike /tmp is never held in memory.
- */
+ * in --temp-dir, or else in $TMPDIR, or else /var/tmp, which unlike /tmp is never held in
+ * memory. */
 farout_status farout_spill_file(const struct job *job, int *file, farout_error *error);
 
 /* The bytes that can be written there. */

@@ -1,5 +1,5 @@
-/* The options of Mapper and of subspace clustering. One with no fixed default is 0 when not given.
- */
+/* The options of Mapper and of subspace clustering. One with no fixed default is 0 when not
+ * given. */
 #ifndef FAROUT_JOB_SETTINGS_CLUSTERING_H
 #define FAROUT_JOB_SETTINGS_CLUSTERING_H
 

@@ -1,5 +1,5 @@
-/* Arrow record batches with the two columns that `--emit all` adds: the score and the outlier flag.
- */
+/* Arrow record batches with the two columns that `--emit all` adds: the score and the outlier
+ * flag. */
 #ifndef FAROUT_RESULT_EMIT_ADDED_COLUMNS_H
 #define FAROUT_RESULT_EMIT_ADDED_COLUMNS_H
 

@@ -21,8 +21,8 @@ static farout_status next_outlier(struct emitter *emitter, struct row_value *nex
     return FAROUT_OK;
 }
 
-/* Unscored rows count as inliers here. The guard has stopped the run unless the options allow it.
- */
+/* Unscored rows count as inliers here. The guard has stopped the run unless the options allow
+ * it. */
 static bool is_written(enum emit emit, bool outlier, bool scored)
 {
     return emit == EMIT_ALL ||

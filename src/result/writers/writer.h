@@ -14,8 +14,7 @@ typedef farout_status result_write_fn(const farout_result *result, struct sink *
 
 /* A format. The common ones lay out any frame; a kind of result may add its own, which `write` the
  * whole result or show it as a `page`. Its own are a list that ends with {0}, and they hide common
- * ones of the same name.
- */
+ * ones of the same name. */
 struct writer {
     const char *name, *extension;
     const struct layout *layout;

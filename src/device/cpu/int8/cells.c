@@ -204,8 +204,8 @@ static void fill_panels(void *context, size_t first, size_t end, struct int8_scr
 
 farout_status farout_int8_make_cells(struct int8_cpu *cpu, size_t count, farout_error *error)
 {
-    /* A task takes several huge pages of codes, so that no thread waits for another's page fault.
-     */
+    /* A task takes several huge pages of codes, so that no thread waits for another's page
+     * fault. */
     size_t grain = clamp_size(count / (4 * cpu->base.job->threads), ROWS_PER_TASK,
                               4 * MIB / cpu->depth + ROWS_PER_TASK);
     grain = round_up(grain, PANEL_ROWS);

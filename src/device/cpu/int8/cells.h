@@ -7,8 +7,8 @@
 /* The cells of a block of that many rows. */
 size_t farout_int8_cell_count(size_t rows);
 
-/* Encodes the first `count` positions of the block, sorts them into cells and makes them suspects.
- */
+/* Encodes the first `count` positions of the block, sorts them into cells and makes them
+ * suspects. */
 farout_status farout_int8_make_cells(struct int8_cpu *cpu, size_t count, farout_error *error);
 
 /* Writes the routes of the batch's probes [first, end). */

@@ -1,5 +1,5 @@
-/* Chooses the length of the prefix from a sample of the pairs, and encodes the rows' projections.
- */
+/* Chooses the length of the prefix from a sample of the pairs, and encodes the rows'
+ * projections. */
 #include "device/cpu/int8/prefix.h"
 
 #include "device/cpu/int8/cells.h"

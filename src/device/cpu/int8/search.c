@@ -1,7 +1,6 @@
 /* A batch of probes goes through the cells in rounds. Each round, every probe that goes on takes
  * the next cells of its route, twice as many as before, and each cell meets the probes that took
- * it.
- */
+ * it. */
 #include "device/cpu/int8/search.h"
 
 #include "device/cpu/int8/cells.h"

@@ -80,13 +80,11 @@ void farout_int8_count(const struct int8_block *block, const struct query_set *s
                        struct tile_range range, float limit, uint32_t *counts,
                        uint32_t thread_blocks);
 /* Lists the pairs within a query's limit. If the queries are the block's rows, either's limit
- * counts.
- */
+ * counts. */
 void farout_int8_list(const struct int8_block *block, const struct query_set *set,
                       struct tile_range range, const struct pair_list *list);
 /* Enters the listed pairs in the heaps, and lowers the limits. It does nothing if a region
- * overflowed.
- */
+ * overflowed. */
 void farout_int8_enter(const struct int8_block *block, const struct query_set *set,
                        const struct goal *goal, const struct pair_list *list);
 

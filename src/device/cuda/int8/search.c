@@ -1,7 +1,6 @@
 /* The searches go through the places in rounds, each longer than the last. Between two, the limits
  * fall and the queries that are finished leave, so most queries meet only a small part of the
- * block.
- */
+ * block. */
 #include "device/cuda/int8/state.h"
 
 enum {
@@ -11,12 +10,11 @@ enum {
     LEAST_PART = 16 /* a partial search meets at least one row in so many, which takes no time */
 };
 
-#define LAUNCH_PRODUCTS                                                                            \
-    0x1p45 /* a twentieth of a second on an H100, after which a run can stop                       \
-            */
+/* A twentieth of a second on an H100, after which a run can stop. */
+#define LAUNCH_PRODUCTS 0x1p45
 
-/* The queries to give one launch: a multiple of what keeps every processor busy, if there is room.
- */
+/* The queries to give one launch: a multiple of what keeps every processor busy, if there is
+ * room. */
 static size_t launch_queries(const struct int8_cuda *cuda, double most, size_t places)
 {
     size_t round = cuda->handle.processors * SLAB_ROWS;
@@ -95,8 +93,8 @@ static size_t round_end(size_t first, size_t places)
     return min_size(first + clamp_size(first, FIRST_LISTED_PLACES, MOST_ROUND_PLACES), places);
 }
 
-/* A round that doubles the rows that a query has met lists about k of them, and some near misses.
- */
+/* A round that doubles the rows that a query has met lists about k of them, and some near
+ * misses. */
 static farout_status enter_round(struct int8_cuda *cuda, const struct query_set *set,
                                  const struct goal *goal, size_t queries, size_t first, size_t end,
                                  farout_error *error)

@@ -19,8 +19,8 @@ struct PageSource {
     parquet::ReaderProperties properties;
 };
 
-/* Is told how many values a data page has, of which a list has many, and says whether to skip it.
- */
+/* Is told how many values a data page has, of which a list has many, and says whether to skip
+ * it. */
 using SkipsPage = std::function<bool(int64_t values)>;
 
 /* The source must outlive the reader. `skips` may be empty. Throws, as the library does. */

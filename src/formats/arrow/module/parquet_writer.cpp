@@ -344,8 +344,8 @@ struct parquet_writer {
         return Status::OK();
     }
 
-    /* A group has one dictionary for a column, so it also ends where the indices would not reach.
-     */
+    /* A group has one dictionary for a column, so it also ends where the indices would not
+     * reach. */
     Status MakeRoomInDictionaries(const arrow::ArrayVector &columns)
     {
         Status status = Unite(columns);
