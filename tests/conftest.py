@@ -75,6 +75,7 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "slow: runs only with --slow")
     config.addinivalue_line("markers", "both_filters: also runs with the int8 filter forced")
     config.addinivalue_line("markers", "cells_only: too large for that filter, where it skips none")
+    config.addinivalue_line("markers", "cpu_only: of a part that no GPU has")
     config.addinivalue_line("markers", "native: of a part that OpenCL does not have")
     config.addinivalue_line("markers", "in_process: loads the library into Python")
 

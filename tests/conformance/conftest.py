@@ -27,6 +27,8 @@ def pytest_generate_tests(metafunc):
     marks = {mark.name for mark in metafunc.definition.iter_markers()}
     if "native" in marks:
         names = [name for name in names if not name.startswith("opencl")]
+    if "cpu_only" in marks:
+        names = [name for name in names if name.startswith("cpu")]
     if "both_filters" in marks and "cells_only" not in marks:
         names = names + [f"{name}-int8" for name in ("cpu", "cuda:0") if name in ("cpu", *names)]
     metafunc.parametrize("backend", names, indirect=True)

@@ -11,11 +11,6 @@ FILL = 9.96921e36
 K = 5
 
 
-def cpu_only(backend):
-    if not backend.is_cpu:
-        pytest.skip("only the CPU does this")
-
-
 def with_cells_of(value, count, rows=6000, columns=6):
     """A table on a plane, where cells spare most pairs, and the rows that were given the value."""
     rng = np.random.default_rng(1)
@@ -72,6 +67,7 @@ def test_huge_values_leave_the_other_rows_their_cells(backend, value):
     assert spoilt.stats["pairs"] < 1.5 * plain.stats["pairs"] + 100 * len(queries)
 
 
+@pytest.mark.cpu_only
 def test_a_row_that_ties_with_every_other_stops_early(backend):
     cpu_only(backend)  # a GPU's tile still passes over the rows, but lists none
     table = with_cells_of(0, 0)[0]
@@ -99,8 +95,8 @@ def tied_table(library, kind, metric):
     ("kind", "metric"),
     [(kind, "euclidean") for kind in TIED_TABLES] + [("bits", "manhattan"), ("bits", "hamming")],
 )
+@pytest.mark.cpu_only
 def test_the_screen_clears_rows_that_tie_with_the_threshold(backend, library, kind, metric):
-    cpu_only(backend)
     table, scores = tied_table(library, kind, metric)
     order = np.argsort(-scores, kind="stable")
     answer = backend.detect(table, k=K, n=300, metric=metric)
