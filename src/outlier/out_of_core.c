@@ -15,8 +15,6 @@
  * more than POOR_SURPLUS rows for each that is wanted. */
 enum { POOR_SCREEN = 8, POOR_SURPLUS = 32 };
 
-#define FIRST_PASS_FRACTION (1.0 / 32) /* of a block, in a probe */
-
 static size_t block_count(const struct search *search)
 {
     return farout_loader_blocks(search->loader);
@@ -61,10 +59,11 @@ static farout_status meet_block(struct search *search, size_t first, farout_erro
 {
     struct candidates *candidates = &search->candidates;
     size_t step = search->cursor.step;
-    FAROUT_TRY(farout_search_compare(
-        search,
-        is_probing(search, step) ? farout_search_probe_rows(search, FIRST_PASS_FRACTION) : ALL_ROWS,
-        error));
+    FAROUT_TRY(farout_search_compare(search,
+                                     is_probing(search, step)
+                                         ? farout_search_probe_rows(search, PARTIAL_PROBE_FRACTION)
+                                         : ALL_ROWS,
+                                     error));
     if (is_probing(search, step) && !is_probing(search, step + 1))
         farout_queries_restart(queries_from(&candidates->live, first));
     FAROUT_TRY(farout_dispatch(&candidates->dispatcher, &candidates->live, first,

@@ -69,7 +69,7 @@ def test_huge_values_leave_the_other_rows_their_cells(backend, value):
 
 @pytest.mark.cpu_only
 def test_a_row_that_ties_with_every_other_stops_early(backend):
-    cpu_only(backend)  # a GPU's tile still passes over the rows, but lists none
+    """A GPU's tile still passes over the rows, but lists none."""
     table = with_cells_of(0, 0)[0]
     answer = backend.run("score", np.eye(6) * FILL, against=table, k=K, threads=1)
     assert answer["score"].tolist() == [FILL] * 6
