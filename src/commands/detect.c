@@ -5,6 +5,7 @@
 #include "explain/explain.h"
 #include "explain/page_data.h"
 #include "neighbors/scores.h"
+#include "outlier/search_saver.h"
 #include "result/page/page.h"
 
 extern const char farout_detect_html[], farout_detect_css[], farout_detect_js[];
@@ -72,9 +73,24 @@ static farout_status explain(struct run *run, bool ranked, farout_error *error)
     return status;
 }
 
+/* A saved search refers to positions, so it must resume with the same ones. It records how many the
+ * reference has, which tells whether that was packed, but not how many the queries have. */
+static farout_status pack_for_checkpoint(struct run *run, farout_error *error)
+{
+    struct table_shape shape = farout_table_shape(run->tables.reference);
+    if (run->job->comm || shape.rows == shape.positions)
+        return FAROUT_OK;
+    struct saved_layout saved;
+    FAROUT_TRY(farout_saver_saved_layout(run->job->checkpoint, &saved, error));
+    return saved.positions == shape.positions ? FAROUT_OK
+                                              : farout_table_pack(run->tables.reference, error);
+}
+
 /* On several ranks the explanation is left to explain_alone. */
 static farout_status search(struct run *run, farout_error *error)
 {
+    if (run->job->checkpoint)
+        FAROUT_TRY(pack_for_checkpoint(run, error));
     bool explains = farout_wants_explanation(run->job) && !run->job->comm;
     return explains ? explain(run, false, error) : rank(run, error);
 }

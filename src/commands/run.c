@@ -2,7 +2,6 @@
 #include "commands/run.h"
 
 #include "io/checkpoint/checkpoint.h"
-#include "outlier/search_saver.h"
 #include "result/table_description.h"
 #include "source/store.h"
 #include "table/state.h"
@@ -89,32 +88,14 @@ void farout_run_unpack(struct run *run)
     farout_table_unpack(run->tables.queries);
 }
 
-/* A saved search refers to positions, so it must resume with the same ones. It records how many the
- * reference has, which tells whether that was packed, but not how many the queries have. */
-static farout_status pack_for_checkpoint(struct run *run, farout_error *error)
-{
-    struct table_shape shape = farout_table_shape(run->tables.reference);
-    if (run->job->comm || shape.rows == shape.positions)
-        return FAROUT_OK;
-    struct saved_layout saved;
-    FAROUT_TRY(farout_saver_saved_layout(run->job->checkpoint, &saved, error));
-    return saved.positions == shape.positions ? FAROUT_OK
-                                              : farout_table_pack(run->tables.reference, error);
-}
-
-static farout_status pack_tables(struct run *run, farout_error *error)
-{
-    if (run->job->checkpoint)
-        return pack_for_checkpoint(run, error);
-    FAROUT_TRY(farout_table_pack(run->tables.reference, error));
-    return farout_table_pack(run->tables.queries, error);
-}
-
-/* A window is of rows that follow each other in the input, so it needs every position. */
+/* A window is of rows that follow each other in the input, so it needs every position. A
+ * command that has a checkpoint decides for itself. */
 static farout_status pack_and_search(struct run *run, farout_error *error)
 {
-    if (run->command->packs_tables && !run->options.series.window)
-        FAROUT_TRY(pack_tables(run, error));
+    if (run->command->packs_tables && !run->options.series.window && !run->job->checkpoint) {
+        FAROUT_TRY(farout_table_pack(run->tables.reference, error));
+        FAROUT_TRY(farout_table_pack(run->tables.queries, error));
+    }
     return run->command->search(run, error);
 }
 
