@@ -25,7 +25,9 @@ const struct subcommand farout_subcommands[] = {
      .examples = "  The local outlier factor of every row:\n"
                  "    farout score sales.csv -k 20 --score lof --id customer\n"
                  "  How far each of today's rows is from those of last year:\n"
-                 "    farout score today.csv --against last-year.csv -o scores.csv\n"},
+                 "    farout score today.csv --against last-year.csv -o scores.csv\n"
+                 "  The whole table, with the score as one more column:\n"
+                 "    farout score sales.csv --emit all -o scored.parquet\n"},
 
     {"neighbors", IN_NEIGHBORS, .search = farout_neighbors,
      .summary = "list the nearest neighbours of every row",

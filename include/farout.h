@@ -189,6 +189,12 @@ FAROUT_API farout_status farout_emit(const farout_input *input, const farout_opt
 FAROUT_API farout_status farout_score(const farout_input *input, const farout_options *options,
                                       farout_result **result, farout_error *error);
 
+/* The same search, which then writes the input's own rows as farout_emit does. The option "emit" is
+ * "all", which adds each row's score, or "unscored". */
+FAROUT_API farout_status farout_emit_scores(const farout_input *input,
+                                            const farout_options *options, const char *path,
+                                            farout_result **result, farout_error *error);
+
 /* k entries for every row, in order of (row, distance, neighbor): "row", "rank", "neighbor" and
  * "distance". */
 FAROUT_API farout_status farout_neighbors(const farout_input *input, const farout_options *options,

@@ -23,7 +23,7 @@ static const struct function {
 } functions[] = {
     {"PrepareOptions", IN_PREPARE, ""},
     {"DetectOptions", IN_DETECT, " k n emit "},
-    {"ScoreOptions", IN_SCORE, " k "},
+    {"ScoreOptions", IN_SCORE, " k emit "},
     {"NeighborsOptions", IN_NEIGHBORS, " k "},
     {"ClassifyOptions", IN_CLASSIFY, " k train label "},
     {"DistancesOptions", IN_DISTANCES, ""},

@@ -104,6 +104,27 @@ def spelled_call(name: str, data: Any, values: Mapping[str, Any]) -> str:
     return f"farout.{name}({', '.join([shown, *given])})"
 
 
+def emitting_job(name: str, data: Any, options: dict[str, Any], **own: Any) -> Job:
+    """A job that writes the input's own rows, with a frame's index among their columns."""
+    if is_instance(data, "pandas", "Series"):
+        data = data.to_frame()
+    index: list[str] = []
+    if is_instance(data, "pandas", "DataFrame"):
+        data, index = with_index_columns(data)
+    if index and options.get("against") is None:  # a reference says which columns count
+        role = "id" if options.get("window") else "exclude"
+        given = options.get(role)  # the times in an excluded column are not checked
+        several = isinstance(given, Iterable) and not isinstance(given, str)
+        options[role] = [*index, *(given if several else [] if given is None else [given])]
+    job = Job(name, data, options, **own)
+    if index and (options.get("names") or (job.reference and job.reference.is_matrix)):
+        raise UsageError(
+            "the frame's index cannot be written where columns go by position, as with `names` or "
+            "an array for `against`; give a frame for `against`, or call reset_index(drop=True)"
+        )
+    return job
+
+
 def detect(
     data: Any, k: int | None = None, n: int | None = None, **options: Unpack[kinds.DetectOptions]
 ) -> Outliers:
@@ -132,22 +153,7 @@ def emit(
 
     "inliers" needs `n`, `fraction`, `radius` or `min_score`. A frame's index comes last."""
     refuse_others("emit", options, kinds.DetectOptions)
-    if is_instance(data, "pandas", "Series"):
-        data = data.to_frame()
-    index: list[str] = []
-    if is_instance(data, "pandas", "DataFrame"):
-        data, index = with_index_columns(data)
-    if index and options.get("against") is None:  # a reference says which columns count
-        role: Literal["id", "exclude"] = "id" if options.get("window") else "exclude"
-        given: Any = options.get(role)  # the times in an excluded column are not checked
-        several = isinstance(given, Iterable) and not isinstance(given, str)
-        options[role] = [*index, *(given if several else [] if given is None else [given])]
-    job = Job("emit", data, options, emit=which, k=k, n=n)
-    if index and (options.get("names") or (job.reference and job.reference.is_matrix)):
-        raise UsageError(
-            "the frame's index cannot be written where columns go by position, as with `names` or "
-            "an array for `against`; give a frame for `against`, or call reset_index(drop=True)"
-        )
+    job = emitting_job("emit", data, dict(options), emit=which, k=k, n=n)
     return job.result(Outliers, encode(output))
 
 
@@ -155,6 +161,21 @@ def score(data: Any, k: int | None = None, **options: Unpack[kinds.ScoreOptions]
     """Every row's score by its `k` (5) nearest neighbours."""
     refuse_others("score", options, kinds.ScoreOptions)
     return Job("score", data, options, k=k).result(Scores)
+
+
+def emit_scores(
+    data: Any,
+    which: Literal["all", "unscored"],
+    output: Path,
+    k: int | None = None,
+    **options: Unpack[kinds.ScoreOptions],
+) -> Scores:
+    """As `score`, and writes the input's own rows to the file `output`, as `--emit` does.
+
+    "all" adds the column `score`. A frame's index comes before it."""
+    refuse_others("emit_scores", options, kinds.ScoreOptions)
+    job = emitting_job("emit_scores", data, dict(options), emit=which, k=k)
+    return job.result(Scores, encode(output))
 
 
 def neighbors(

@@ -40,6 +40,7 @@ _FALLIBLE: dict[str, list[Any]] = {
     "prepare": [_ANY, _ANY, _TEXT],
     **{name: [_ANY, _ANY, _ANY] for name in SEARCHES},
     "emit": [_ANY, _ANY, _TEXT, _ANY],
+    "emit_scores": [_ANY, _ANY, _TEXT, _ANY],
     "distances": [_ANY, _ANY, _TEXT, _ANY],
     "distances_array": [_ANY, _ANY, _ANY, c_size_t, _ANY],
     "index_new": [_ANY, _ANY, _ANY],

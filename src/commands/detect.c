@@ -143,9 +143,13 @@ static const struct page page = {"Outliers", farout_detect_html, farout_detect_c
                                  farout_detect_js, put_page_data};
 static const struct writer writers[] = {{"html", ".html", .page = &page}, {0}};
 
+static const struct emit_rules emit = {"outliers, inliers, unscored or all", "outlier",
+                                       EMIT_OUTLIERS, EMIT_INLIERS, .values = {"score"}};
+
 const struct command farout_detect_command = {
     .kind = {"farout_detect", fields, COUNT_OF(fields), .content_size = sizeof(struct outliers),
              .clear = clear, .read = read_outliers, .writers = writers},
+    .emit = &emit,
     .scales = true,
     .shows_semantic_types = true,
     .lowers_k = true,

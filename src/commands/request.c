@@ -82,20 +82,29 @@ static farout_status commit_outputs(const struct outputs *outputs, farout_error 
 
 /* ---- A result ---- */
 
-/* The formats that only this command's result has. */
-static const struct writer *own_writers(unsigned command)
+/* NULL for a command that has no formats of its own and does not take --emit. */
+static const struct command *command_of(const struct request *request)
 {
-    return command == IN_DETECT      ? farout_detect_command.kind.writers
-           : command == IN_MAPPER    ? farout_mapper_command.kind.writers
-           : command == IN_SUBSPACES ? farout_subspaces_command.kind.writers
-                                     : NULL;
+    switch (request->command) {
+    case IN_DETECT:
+        return &farout_detect_command;
+    case IN_SCORE:
+        return &farout_score_command;
+    case IN_MAPPER:
+        return &farout_mapper_command;
+    case IN_SUBSPACES:
+        return &farout_subspaces_command;
+    default:
+        return NULL;
+    }
 }
 
 /* It also has the search gather what that format shows. */
 static farout_status choose_writer(const struct request *request, const struct writer **writer,
                                    farout_error *error)
 {
-    const struct writer *own = own_writers(request->command);
+    const struct command *command = command_of(request);
+    const struct writer *own = command ? command->kind.writers : NULL;
     struct output_settings *settings = &request->options->output;
     if (request->output_format) {
         FAROUT_TRY(farout_writer_named(own, request->output_format, writer, error));
@@ -142,7 +151,8 @@ static farout_status write_rows(struct outputs *outputs, farout_error *error)
     }
     struct emit_target target = {format, outputs->stream, outputs->name,
                                  outputs->output ? NULL : request->reader_has_left};
-    return farout_emit_to(&target, request->input, request->options, &outputs->result, error);
+    return farout_emit_to(command_of(request), &target, request->input, request->options,
+                          &outputs->result, error);
 }
 
 static farout_status write_distances(struct outputs *outputs, farout_error *error)

@@ -8,6 +8,7 @@
 
 #include "io/output.h"
 #include "job/options.h"
+#include "result/emit/emit.h"
 #include "result/result.h"
 
 struct run_stats {
@@ -33,11 +34,12 @@ typedef farout_status step_fn(struct run *run, farout_error *error);
 
 struct command {
     struct result_kind kind;
-    bool scales;               /* --scale auto may scale its table */
-    bool shows_semantic_types; /* identifiers, times and the like follow the --id columns */
-    bool lowers_k;             /* a small table lowers the default k */
-    bool takes_windows;        /* it takes the option "window" */
-    bool one_table;            /* it refuses a reference */
+    const struct emit_rules *emit; /* NULL if it does not take --emit */
+    bool scales;                   /* --scale auto may scale its table */
+    bool shows_semantic_types;     /* identifiers, times and the like follow the --id columns */
+    bool lowers_k;                 /* a small table lowers the default k */
+    bool takes_windows;            /* it takes the option "window" */
+    bool one_table;                /* it refuses a reference */
     bool takes_checkpoint;
     bool packs_tables; /* its search goes by row numbers, not positions: see farout_table_pack */
 

@@ -1,6 +1,6 @@
 /* farout_score: the score of every row. */
 #include "commands/row_values.h"
-#include "commands/run.h"
+#include "commands/shared.h"
 #include "neighbors/scores.h"
 
 static const struct field fields[] = {{"row", FIELD_INTEGER}, {"score", FIELD_REAL}};
@@ -15,9 +15,13 @@ static farout_status search(struct run *run, farout_error *error)
     return FAROUT_OK;
 }
 
-static const struct command command = {
+static const struct emit_rules emit = {"all or unscored", .values = {"score"},
+                                       .in_row_order = true};
+
+const struct command farout_score_command = {
     .kind = {"farout_score", fields, COUNT_OF(fields), .content_size = sizeof(struct sorter *),
              .clear = clear_row_values, .read = read_row_values},
+    .emit = &emit,
     .scales = true,
     .lowers_k = true,
     .packs_tables = true,
@@ -28,5 +32,5 @@ static const struct command command = {
 farout_status farout_score(const farout_input *input, const farout_options *options,
                            farout_result **result, farout_error *error)
 {
-    return farout_run(&command, NULL, input, options, result, error);
+    return farout_run(&farout_score_command, NULL, input, options, result, error);
 }

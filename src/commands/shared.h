@@ -3,16 +3,16 @@
 #define FAROUT_COMMANDS_SHARED_H
 
 #include "commands/run.h"
-#include "result/emit/emit.h"
 
-/* Those that have formats of their own. farout_emit also adds its steps to the first. */
-extern const struct command farout_detect_command, farout_mapper_command, farout_subspaces_command;
+/* Those that have formats of their own, or take --emit. */
+extern const struct command farout_detect_command, farout_score_command, farout_mapper_command,
+    farout_subspaces_command;
 
-/* farout_emit to any stream. Nothing is written before the search has ended and the guards have
- * passed. */
-farout_status farout_emit_to(const struct emit_target *target, const farout_input *input,
-                             const farout_options *options, farout_result **result,
-                             farout_error *error);
+/* Runs a command that takes --emit, and writes the rows to any stream. Nothing is written before
+ * the search has ended and the guards have passed. */
+farout_status farout_emit_to(const struct command *command, const struct emit_target *target,
+                             const farout_input *input, const farout_options *options,
+                             farout_result **result, farout_error *error);
 
 /* farout_distances to an open file. `path` is for messages. */
 farout_status farout_distances_to(FILE *file, const char *path, const farout_input *input,

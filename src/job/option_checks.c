@@ -68,9 +68,6 @@ farout_status farout_options_check(const farout_options *options, farout_error *
                       "--condensed is for the distances within one table, so not with --against");
     if (selection == SELECT_RADIUS && options->neighbors.score != SCORE_KTH)
         return REFUSE(error, "--radius needs --score kth; with another score use --min-score");
-    if (options->output.emit == EMIT_INLIERS && selection == SELECT_DEFAULT)
-        return REFUSE(error, "--emit inliers removes rows, so it needs a cut-off that says which: "
-                             "-n, --fraction, --radius or --min-score");
     return check_algorithm(options, error);
 }
 
@@ -117,6 +114,9 @@ farout_status farout_options_check_detect(const farout_options *options, farout_
     else if (series->no_normalize || series->exclusion >= 0)
         return REFUSE(error, "%s needs --window",
                       series->no_normalize ? "--no-normalize" : "--exclusion");
+    if (options->output.emit == EMIT_INLIERS && options->outliers.selection == SELECT_DEFAULT)
+        return REFUSE(error, "--emit inliers removes rows, so it needs a cut-off that says which: "
+                             "-n, --fraction, --radius or --min-score");
     if (options->checkpoint && farout_other_schedule(options))
         return REFUSE(error, "--checkpoint does not combine with %s",
                       farout_other_schedule(options));

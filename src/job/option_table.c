@@ -206,11 +206,15 @@ const struct option_record farout_option_table[] = {
      .help = "also write an HTML page that needs no network;\n"
              "-o FILE.html writes the page alone"},
     {"emit", "ROWS", OPTION_CHOICE, IN_DETECT, FIELD(output.emit),
-     .choices = "none|outliers|inliers|all|unscored",
+     .choices = "none|all|unscored|outliers|inliers",
      .help = "write the input's own rows: outliers, inliers (needs a\n"
              "cut-off such as -n), unscored, or all with the columns\n"
              "score and outlier; as csv or tsv (also .gz or .zst),\n"
              "parquet or npy"},
+    {"emit", "ROWS", OPTION_CHOICE, IN_SCORE, FIELD(output.emit), .choices = "none|all|unscored",
+     .help = "write the input's own rows: all, with the column score,\n"
+             "or unscored; as csv or tsv (also .gz or .zst), parquet\n"
+             "or npy"},
     {"max-outliers", "F", OPTION_SHARE, IN_DETECT, FIELD(outliers.max_outliers), .initial = 1,
      .help = "exit with status 3, writing nothing, if more than\n"
              "this share of the rows are outliers"},

@@ -261,6 +261,13 @@ def test_emit(frame, tmp_path, kind):
     assert sorted(file.name for file in tmp_path.iterdir()) == ["kept.csv", "t.csv"]
 
 
+def test_emit_scores(frame, tmp_path):
+    found = farout.emit_scores(frame, "all", tmp_path / "scored.parquet", k=3)
+    assert found.to_text() == farout.score(frame, k=3).to_text()
+    expected = frame.reset_index()[[*frame, "name"]].assign(score=found.scores)
+    assert pd.read_parquet(tmp_path / "scored.parquet").to_dict() == expected.to_dict()
+
+
 def test_distances(table, path, tmp_path):
     np.testing.assert_allclose(farout.distances(table[:9], against=table), cdist(table[:9], table))
     condensed = farout.distances(path, columns=NAMES, condensed=True, temp_dir=tmp_path)

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-enum emit { EMIT_NONE, EMIT_OUTLIERS, EMIT_INLIERS, EMIT_ALL, EMIT_UNSCORED };
+enum emit { EMIT_NONE, EMIT_ALL, EMIT_UNSCORED, EMIT_OUTLIERS, EMIT_INLIERS };
 
 struct output_settings {
     enum emit emit;

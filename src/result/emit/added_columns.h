@@ -1,5 +1,4 @@
-/* Arrow record batches with the two columns that `--emit all` adds: the score and the outlier
- * flag. */
+/* Arrow record batches with the columns that `--emit all` adds. */
 #ifndef FAROUT_RESULT_EMIT_ADDED_COLUMNS_H
 #define FAROUT_RESULT_EMIT_ADDED_COLUMNS_H
 

@@ -1,11 +1,9 @@
-/* Picks the format of --emit, sorts the outliers by row, and has the format write the rows. */
+/* Picks the format of --emit, names the added columns, and has the format write the rows. */
 #include "result/emit/emit.h"
 
 #include "base/numbers.h"
-#include "job/settings/output.h"
-#include "job/settings/series.h"
 #include "result/emit/emitter.h"
-#include "result/writers/writer.h"
+#include "result/result.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -55,40 +53,6 @@ farout_status farout_emit_check_columns(const struct source *source,
 
 /* ---- Setting up ---- */
 
-/* Every row of a discord is an outlier, with the discord's score. */
-static size_t rows_per_outlier(const struct emitter *emitter)
-{
-    return max_size((size_t)emitter->job->series->window, 1);
-}
-
-static void copy_outlier(const void *context, size_t index, size_t worker, void *record)
-{
-    (void)worker;
-    const struct emitter *emitter = context;
-    struct row_value outlier = emitter->outlier_buffer[index / rows_per_outlier(emitter)];
-    outlier.row += (int64_t)(index % rows_per_outlier(emitter));
-    memcpy(record, &outlier, sizeof outlier);
-}
-
-static farout_status sort_outliers(struct emitter *emitter, const farout_result *result,
-                                   farout_error *error)
-{
-    int64_t total = farout_result_count(result), rows[BUFFERED_OUTLIERS];
-    double scores[BUFFERED_OUTLIERS];
-    size_t each = rows_per_outlier(emitter);
-    FAROUT_TRY(farout_sorter_new(emitter->job, sizeof(struct row_value), total * (int64_t)each,
-                                 &emitter->outliers, error));
-    for (int64_t first = 0; first < total; first += BUFFERED_OUTLIERS) {
-        size_t count = min_size((size_t)(total - first), BUFFERED_OUTLIERS);
-        FAROUT_TRY(farout_result_read(result, first, (int64_t)count, rows, scores, error));
-        for (size_t i = 0; i < count; i++)
-            emitter->outlier_buffer[i] = (struct row_value){rows[i], scores[i]};
-        FAROUT_TRY(
-            farout_sorter_add(emitter->outliers, count * each, copy_outlier, emitter, error));
-    }
-    return farout_sorter_finish(emitter->outliers, error);
-}
-
 static bool has_column(const struct source *source, const char *name)
 {
     for (size_t c = 0; c < source->file_columns; c++)
@@ -98,33 +62,48 @@ static bool has_column(const struct source *source, const char *name)
 }
 
 /* The input's own "score" keeps its name, and the added one becomes "farout_score". */
-static farout_status name_added_columns(struct emitter *emitter, farout_error *error)
+static farout_status add_column(struct emitter *emitter, const char *usual, enum value_type type,
+                                bool has_gaps, farout_error *error)
 {
-    static const char *const usual[] = {"score", "outlier"};
-    for (size_t i = 0; i < COUNT_OF(usual); i++) {
-        const char *name = usual[i];
-        while (name && has_column(emitter->source, name))
-            name = farout_pool_print(&emitter->pool, error, "farout_%s", name);
-        if (!name)
-            return FAROUT_ERROR_MEMORY;
-        if (name != usual[i])
-            farout_monitor_notice(emitter->job->monitor,
-                                  "the input has a column %s, so the added one is called %s",
-                                  usual[i], name);
-        emitter->added[i] = name;
-    }
+    const char *name = usual;
+    while (name && has_column(emitter->source, name))
+        name = farout_pool_print(&emitter->pool, error, "farout_%s", name);
+    if (!name)
+        return FAROUT_ERROR_MEMORY;
+    if (name != usual)
+        farout_monitor_notice(emitter->job->monitor,
+                              "the input has a column %s, so the added one is called %s", usual,
+                              name);
+    emitter->added[emitter->added_width++] =
+        (struct emitted_column){.name = name, .type = type, .has_gaps = has_gaps};
     return FAROUT_OK;
 }
 
+static farout_status add_columns(struct emitter *emitter, farout_error *error)
+{
+    const struct emit_rules *rules = emitter->listed.rules;
+    const farout_result *result = emitter->listed.result;
+    for (size_t v = 0; v < MOST_ADDED_VALUES && rules->values[v]; v++) {
+        struct field field = result->fields[farout_result_field(result, rules->values[v])];
+        FAROUT_TRY(add_column(emitter, field.name,
+                              field.type == FIELD_REAL ? VALUE_FLOAT64 : VALUE_INT64,
+                              emitter->listed.count < emitter->rows, error));
+    }
+    return rules->noun ? add_column(emitter, rules->noun, VALUE_BOOL, emitter->unscored > 0, error)
+                       : FAROUT_OK;
+}
+
 static farout_status prepare(struct emitter *emitter, const farout_result *result,
-                             farout_error *error)
+                             const struct emit_rules *rules, farout_error *error)
 {
     const struct source *source = emitter->source;
     enum emit emit = emitter->job->output->emit;
-    int64_t outliers = farout_result_count(result) * (int64_t)rows_per_outlier(emitter);
-    emitter->rows = emit == EMIT_OUTLIERS   ? outliers
-                    : emit == EMIT_INLIERS  ? source->rows - outliers
-                    : emit == EMIT_UNSCORED ? emitter->scored->unscored
+    FAROUT_TRY(farout_listed_start(&emitter->listed, emitter->job, result, rules, error));
+    int64_t listed = emitter->listed.count;
+    emitter->unscored = rules->noun ? emitter->scored->unscored : source->rows - listed;
+    emitter->rows = emit == rules->listed   ? listed
+                    : emit == rules->others ? source->rows - listed
+                    : emit == EMIT_UNSCORED ? emitter->unscored
                                             : source->rows;
     for (size_t c = 0; c < source->file_columns; c++)
         emitter->named |= source->columns[c].named;
@@ -135,51 +114,54 @@ static farout_status prepare(struct emitter *emitter, const farout_result *resul
                               " rows that it kept; emit from the original files for the rest",
                               source->first_file, source->positions, source->input_rows);
     if (emit == EMIT_ALL)
-        FAROUT_TRY(name_added_columns(emitter, error));
-    FAROUT_TRY(sort_outliers(emitter, result, error));
+        FAROUT_TRY(add_columns(emitter, error));
     return farout_rereader_start(&emitter->rereader, emitter->source, error);
 }
 
 /* ---- Writing ---- */
 
-static void notice_written(const struct emitter *emitter, int64_t outliers)
+static void notice_written(const struct emitter *emitter)
 {
     struct monitor *monitor = emitter->job->monitor;
-    farout_monitor_notice(monitor, "found %" PRId64 " outlier%s, and wrote %" PRId64 " row%s to %s",
-                          outliers, outliers == 1 ? "" : "s", emitter->rows,
+    const struct emit_rules *rules = emitter->listed.rules;
+    int64_t entries = emitter->listed.result->count;
+    farout_monitor_notice(monitor, "%s %" PRId64 " %s%s, and wrote %" PRId64 " row%s to %s",
+                          rules->noun ? "found" : "scored", entries,
+                          rules->noun ? rules->noun : "row", entries == 1 ? "" : "s", emitter->rows,
                           emitter->rows == 1 ? "" : "s", emitter->target->name);
-    if (emitter->job->output->emit == EMIT_INLIERS && emitter->scored->unscored > 0)
+    if (emitter->job->output->emit == rules->others && emitter->unscored > 0)
         farout_monitor_notice(monitor, "%" PRId64 " of those had gaps, and went unscored",
-                              emitter->scored->unscored);
+                              emitter->unscored);
 }
 
-static farout_status write_rows(struct emitter *emitter, const farout_result *result,
-                                farout_error *error)
+static farout_status write_rows(struct emitter *emitter, farout_error *error)
 {
     const struct emit_target *target = emitter->target;
-    FAROUT_TRY(prepare(emitter, result, error));
     farout_status status = target->format->write(emitter, error);
     if (status == FAROUT_OK && fflush(target->stream) != 0)
         status = FAROUT_FAIL_IO(error, errno, "cannot write %s", target->name);
     if (status != FAROUT_OK)
         return target->may_stop && target->may_stop() ? FAROUT_OK : status;
-    notice_written(emitter, farout_result_count(result));
+    notice_written(emitter);
     return FAROUT_OK;
 }
 
 farout_status farout_emit_rows(const struct emit_target *target, struct source *source,
-                               const farout_result *outliers, const struct scored_rows *scored,
-                               struct search_stats *stats, farout_error *error)
+                               const farout_result *result, const struct emit_rules *rules,
+                               const struct scored_rows *scored, struct search_stats *stats,
+                               farout_error *error)
 {
     struct emitter emitter = {.job = source->job,
                               .source = source,
                               .target = target,
                               .scored = scored,
                               .pool.budget = source->job->budget};
-    farout_status status = write_rows(&emitter, outliers, error);
-    if (emitter.outliers)
-        stats->spilled_bytes += farout_sorter_spilled_bytes(emitter.outliers);
-    farout_sorter_free(emitter.outliers);
+    farout_status status = prepare(&emitter, result, rules, error);
+    if (status == FAROUT_OK)
+        status = write_rows(&emitter, error);
+    if (emitter.listed.sorter)
+        stats->spilled_bytes += farout_sorter_spilled_bytes(emitter.listed.sorter);
+    farout_sorter_free(emitter.listed.sorter);
     farout_rereader_end(&emitter.rereader);
     farout_pool_clear(&emitter.pool);
     farout_release(emitter.choice.bytes);

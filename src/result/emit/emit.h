@@ -2,9 +2,23 @@
 #ifndef FAROUT_RESULT_EMIT_EMIT_H
 #define FAROUT_RESULT_EMIT_EMIT_H
 
+#include "job/settings/output.h"
 #include "result/emit/scored.h"
 #include "search/tables.h"
 #include "source/source.h"
+
+enum { MOST_ADDED_VALUES = 2 };
+
+/* What --emit does with one command's result, which has a field "row" and no row twice. */
+struct emit_rules {
+    const char *choices; /* the values of --emit that the command takes, for messages */
+    const char *noun;    /* what a listed row is, such as "outlier"; NULL if every scored row is */
+    /* The choices that write the listed rows and the others; EMIT_NONE if there is none. */
+    enum emit listed, others;
+    /* The result's own fields that `all` adds. With a noun, a flag of that name follows them. */
+    const char *values[MOST_ADDED_VALUES];
+    bool in_row_order; /* the entries need no sorting */
+};
 
 struct emit_format;
 
@@ -27,10 +41,11 @@ farout_status farout_emit_check_format(const struct emit_target *target, farout_
 farout_status farout_emit_check_columns(const struct source *source,
                                         const struct emit_format *format, farout_error *error);
 
-/* Writes the rows that the option "emit" names. `outliers` is the result of the search. Whatever
- * this spills is added to `stats`. */
+/* Writes the rows that the option "emit" names. `scored` is used only if the rules have a noun.
+ * Whatever this spills is added to `stats`. */
 farout_status farout_emit_rows(const struct emit_target *target, struct source *source,
-                               const farout_result *outliers, const struct scored_rows *scored,
-                               struct search_stats *stats, farout_error *error);
+                               const farout_result *result, const struct emit_rules *rules,
+                               const struct scored_rows *scored, struct search_stats *stats,
+                               farout_error *error);
 
 #endif

@@ -9,6 +9,7 @@
 struct npy_writer {
     struct emitter *emitter;
     bool matrix;
+    enum value_type added[MOST_ADDED]; /* in the file */
     struct sink sink;
 };
 
@@ -16,7 +17,7 @@ struct npy_writer {
 static void adapt_types(struct npy_writer *writer)
 {
     const struct emitter *emitter = writer->emitter;
-    writer->matrix = !emitter->named && !emitter->added[0];
+    writer->matrix = !emitter->named && emitter->added_width == 0;
     for (size_t j = 0; j < emitter->width; j++) {
         struct emitted_column *column = &emitter->columns[j];
         if (column->type < VALUE_FLOAT16 && column->has_gaps)
@@ -24,12 +25,8 @@ static void adapt_types(struct npy_writer *writer)
         column->longest = max_size(column->longest, 1);
         writer->matrix &= is_numeric(column->type) && column->type == emitter->columns->type;
     }
-}
-
-/* An unscored row has no outlier flag, and NumPy's bool cannot hold a gap. */
-static enum value_type flag_type(const struct emitter *emitter)
-{
-    return emitter->scored->unscored > 0 ? VALUE_FLOAT64 : VALUE_BOOL;
+    for (size_t c = 0; c < emitter->added_width; c++)
+        writer->added[c] = emitter->added[c].has_gaps ? VALUE_FLOAT64 : emitter->added[c].type;
 }
 
 static void put_type(struct sink *sink, const struct emitted_column *column)
@@ -50,16 +47,15 @@ static void put_field(struct sink *sink, const struct emitted_column *column)
     sink_text(sink, "), ");
 }
 
-static void put_fields(struct sink *sink, const struct emitter *emitter)
+static void put_fields(struct sink *sink, const struct npy_writer *writer)
 {
+    const struct emitter *emitter = writer->emitter;
     sink_char(sink, '[');
     for (size_t j = 0; j < emitter->width; j++)
         put_field(sink, &emitter->columns[j]);
-    if (emitter->added[0]) {
-        put_field(sink, &(struct emitted_column){.name = emitter->added[0], .type = VALUE_FLOAT64});
-        put_field(sink,
-                  &(struct emitted_column){.name = emitter->added[1], .type = flag_type(emitter)});
-    }
+    for (size_t c = 0; c < emitter->added_width; c++)
+        put_field(sink, &(struct emitted_column){.name = emitter->added[c].name,
+                                                 .type = writer->added[c]});
     sink_char(sink, ']');
 }
 
@@ -71,7 +67,7 @@ static void describe(struct sink *sink, const void *context)
     if (writer->matrix)
         put_type(sink, emitter->columns);
     else
-        put_fields(sink, emitter);
+        put_fields(sink, writer);
     sink_text(sink, ", 'fortran_order': False, 'shape': (");
     farout_put_integer(sink, emitter->rows);
     sink_char(sink, ',');
@@ -100,14 +96,16 @@ static farout_status put_cell(struct npy_writer *writer, const struct emitted_co
     return FAROUT_OK;
 }
 
-static void put_added(struct npy_writer *writer, double score, bool scored)
+static void put_added(struct npy_writer *writer, size_t c, bool known, union added_value value)
 {
-    farout_sink_bytes(&writer->sink, &score, sizeof score);
-    double flag = !scored ? NAN : isnan(score) ? 0.0 : 1.0;
-    if (flag_type(writer->emitter) == VALUE_BOOL)
-        sink_char(&writer->sink, (char)flag);
+    if (!known)
+        value.real = NAN;
+    else if (writer->added[c] != writer->emitter->added[c].type)
+        value.real = (double)value.integer;
+    if (writer->added[c] == VALUE_BOOL)
+        sink_char(&writer->sink, (char)value.integer);
     else
-        farout_sink_bytes(&writer->sink, &flag, sizeof flag);
+        farout_sink_bytes(&writer->sink, &value, sizeof value);
 }
 
 static farout_status put_batch(void *context, const struct input_batch *batch, farout_error *error)
@@ -121,8 +119,8 @@ static farout_status put_batch(void *context, const struct input_batch *batch, f
             const struct emitted_column *column = &emitter->columns[j];
             FAROUT_TRY(put_cell(writer, column, &batch->cells[column->index], i, error));
         }
-        if (choice.keep[i] && emitter->added[0])
-            put_added(writer, choice.scores[i], choice.scored[i]);
+        for (size_t c = 0; choice.keep[i] && c < emitter->added_width; c++)
+            put_added(writer, c, choice.known[c][i], choice.values[c][i]);
     }
     return farout_sink_check(&writer->sink, emitter->target->name, error);
 }

@@ -107,7 +107,7 @@ static farout_status pass_through(struct parquet_output *output, struct ArrowSch
             whole.children[c]->name = source->columns[c].name;
         whole.metadata = NULL; /* pandas describes the columns there, by name */
     }
-    if (output->emitter->added[0] || output->parts.must_conform)
+    if (output->emitter->added_width > 0 || output->parts.must_conform)
         FAROUT_TRY(farout_schema_metadata_update(output->emitter, &whole, error));
     FAROUT_TRY(create(output, &whole, error));
     farout_monitor_phase(source->job->monitor, "writing rows", "rows", source->positions);

@@ -139,24 +139,33 @@ static bool is_empty_row(const struct emitter *emitter, const struct cells *cell
     return true;
 }
 
-static void put_score(struct text_writer *writer, double score)
+static void put_real(struct text_writer *writer, double value)
 {
     char digits[DECIMAL_SIZE];
-    if (isnan(score))
-        return;
-    size_t length = farout_decimal_real(score, digits);
-    char *point = memchr(digits, '.', length);
-    if (point && writer->decimal_comma)
+    size_t length = farout_decimal_real(value, digits);
+    char *point = writer->decimal_comma ? memchr(digits, '.', length) : NULL;
+    if (point)
         *point = ',';
-    put_text(writer, (struct text){digits, length}, false);
+    farout_put_csv_text(&writer->sink, digits, length, point && writer->delimiter == ',', false,
+                        false);
+}
+
+static void put_added(struct text_writer *writer, enum value_type type, union added_value value)
+{
+    if (type == VALUE_BOOL)
+        sink_text(&writer->sink, value.integer ? "true" : "false");
+    else if (type == VALUE_INT64)
+        farout_put_integer(&writer->sink, value.integer);
+    else
+        put_real(writer, value.real);
 }
 
 static farout_status put_row(struct text_writer *writer, const struct input_batch *batch,
-                             size_t row, struct row_choice choice, farout_error *error)
+                             size_t row, const struct row_choice *choice, farout_error *error)
 {
     const struct emitter *emitter = writer->emitter;
     struct sink *sink = &writer->sink;
-    if (!emitter->added[0] && is_empty_row(emitter, batch->cells, row))
+    if (emitter->added_width == 0 && is_empty_row(emitter, batch->cells, row))
         sink_text(sink, "\"\""); /* or it would be read as a blank line */
     for (size_t j = 0; j < emitter->width; j++) {
         sink_repeat(sink, writer->delimiter, j > 0);
@@ -166,11 +175,10 @@ static farout_status put_row(struct text_writer *writer, const struct input_batc
         else
             FAROUT_TRY(put_cell(writer, &batch->cells[column], row, j == 0, error));
     }
-    if (emitter->added[0]) {
+    for (size_t c = 0; c < emitter->added_width; c++) {
         sink_char(sink, writer->delimiter);
-        put_score(writer, choice.scores[row]);
-        sink_char(sink, writer->delimiter);
-        sink_text(sink, !choice.scored[row] ? "" : isnan(choice.scores[row]) ? "false" : "true");
+        if (choice->known[c][row])
+            put_added(writer, emitter->added[c].type, choice->values[c][row]);
     }
     sink_char(sink, '\n');
     return FAROUT_OK;
@@ -184,7 +192,7 @@ static farout_status put_batch(void *context, const struct input_batch *batch, f
         farout_emitter_choose_rows(writer->emitter, batch->rows, batch->count, &choice, error));
     for (size_t i = 0; i < batch->count; i++)
         if (choice.keep[i])
-            FAROUT_TRY(put_row(writer, batch, i, choice, error));
+            FAROUT_TRY(put_row(writer, batch, i, &choice, error));
     return farout_sink_check(&writer->sink, writer->emitter->target->name, error);
 }
 
@@ -193,7 +201,7 @@ static farout_status put_batch(void *context, const struct input_batch *batch, f
 static void put_header(struct text_writer *writer)
 {
     const struct emitter *emitter = writer->emitter;
-    if (!emitter->named && !emitter->added[0])
+    if (!emitter->named && emitter->added_width == 0)
         return;
     bool numbered = true;
     for (size_t c = 0; c < stored_columns(emitter->source); c++)
@@ -205,9 +213,9 @@ static void put_header(struct text_writer *writer)
         if (column->named || numbered)
             put_text(writer, text_of(column->name), j == 0);
     }
-    for (size_t i = 0; emitter->added[0] && i < COUNT_OF(emitter->added); i++) {
+    for (size_t i = 0; i < emitter->added_width; i++) {
         sink_char(&writer->sink, writer->delimiter);
-        sink_text(&writer->sink, emitter->added[i]);
+        sink_text(&writer->sink, emitter->added[i].name);
     }
     sink_char(&writer->sink, '\n');
 }

@@ -3,52 +3,51 @@
 
 #include "base/numbers.h"
 #include "job/settings/columns.h"
-#include "job/settings/output.h"
 
-#include <math.h>
-
-/* The next outlier in order of row, whose row is NO_ROW past the last. */
-static farout_status next_outlier(struct emitter *emitter, struct row_value *next,
-                                  farout_error *error)
+/* Unscored rows count among the others here. The guard has stopped the run unless the options allow
+ * it. */
+static bool is_written(const struct emitter *emitter, bool listed, bool scored)
 {
-    size_t left = (size_t)(farout_sorter_count(emitter->outliers) - emitter->outliers_read);
-    size_t place = (size_t)emitter->outliers_read % BUFFERED_OUTLIERS;
-    if (left > 0 && place == 0)
-        FAROUT_TRY(farout_sorter_read(emitter->outliers, emitter->outliers_read,
-                                      min_size(left, BUFFERED_OUTLIERS), emitter->outlier_buffer,
-                                      error));
-    *next = left > 0 ? emitter->outlier_buffer[place] : (struct row_value){NO_ROW, NAN};
-    return FAROUT_OK;
+    enum emit emit = emitter->job->output->emit;
+    return emit == EMIT_ALL ||
+           (emit == EMIT_UNSCORED ? !scored : listed == (emit == emitter->listed.rules->listed));
 }
 
-/* Unscored rows count as inliers here. The guard has stopped the run unless the options allow
- * it. */
-static bool is_written(enum emit emit, bool outlier, bool scored)
+static void set_added(const struct emitter *emitter, const struct row_choice *choice, size_t i,
+                      bool listed, bool scored)
 {
-    return emit == EMIT_ALL ||
-           (emit == EMIT_UNSCORED ? !scored : outlier == (emit == EMIT_OUTLIERS));
+    for (size_t c = 0; c < emitter->added_width; c++) {
+        bool is_flag = emitter->added[c].type == VALUE_BOOL;
+        choice->known[c][i] = is_flag ? scored : listed;
+        choice->values[c][i].integer =
+            is_flag || !listed ? listed : emitter->listed.next->values[c].integer;
+    }
 }
 
 farout_status farout_emitter_choose_rows(struct emitter *emitter, const int64_t *rows, size_t count,
                                          struct row_choice *choice, farout_error *error)
 {
+    size_t added = emitter->added_width;
     FAROUT_TRY(farout_buffer_reserve(&emitter->choice, emitter->job->budget,
-                                     count * (sizeof(double) + 2), 0, error));
-    double *scores = (double *)emitter->choice.bytes;
-    uint8_t *keep = (uint8_t *)(scores + count), *scored = keep + count;
-    struct row_value next;
-    FAROUT_TRY(next_outlier(emitter, &next, error));
+                                     count * (added * (sizeof(union added_value) + 1) + 1), 0,
+                                     error));
+    union added_value *values = (union added_value *)emitter->choice.bytes;
+    uint8_t *keep = (uint8_t *)(values + added * count);
+    *choice = (struct row_choice){.keep = keep};
+    for (size_t c = 0; c < added; c++) {
+        choice->values[c] = values + c * count;
+        choice->known[c] = keep + (c + 1) * count;
+    }
+    bool lists_some = emitter->listed.rules->noun;
     for (size_t i = 0; i < count; i++) {
-        bool passes = rows[i] != NO_ROW, outlier = passes && rows[i] == next.row;
-        scored[i] = passes && is_scored(emitter->scored, rows[i]);
-        keep[i] = passes && is_written(emitter->job->output->emit, outlier, scored[i]);
-        scores[i] = outlier ? next.value : NAN;
-        emitter->outliers_read += outlier;
-        if (outlier)
-            FAROUT_TRY(next_outlier(emitter, &next, error));
+        bool passes = rows[i] != NO_ROW, listed = passes && rows[i] == emitter->listed.next->row;
+        bool scored = lists_some ? passes && is_scored(emitter->scored, rows[i]) : listed;
+        keep[i] = passes && is_written(emitter, listed, scored);
+        set_added(emitter, choice, i, listed, scored);
+        if (listed)
+            FAROUT_TRY(farout_listed_advance(&emitter->listed, error));
     }
     farout_mapped_array_evict(&emitter->scored->flags);
-    *choice = (struct row_choice){keep, scored, scores};
     return FAROUT_OK;
 }
 

@@ -4,8 +4,7 @@
 
 #include "base/pool.h"
 #include "io/compress.h"
-#include "io/spill/sorter.h"
-#include "result/emit/emit.h"
+#include "result/emit/listed.h"
 #include "result/emit/reread.h"
 
 struct emitted_column {
@@ -23,7 +22,7 @@ struct emitted_column {
     bool typed;            /* whether `type` has been set */
 };
 
-enum { BUFFERED_OUTLIERS = 256 };
+enum { MOST_ADDED = MOST_ADDED_VALUES + 1 };
 
 struct emitter {
     struct job *job;
@@ -32,16 +31,17 @@ struct emitter {
     int64_t rows; /* to be written */
     bool named;   /* whether any column has a name of its own */
 
-    /* With `all`, the names of the columns for the score and the outlier flag; otherwise NULL. */
-    const char *added[2];
+    /* The columns that `all` adds: the rules' values, and then any flag. Each has a name, a type
+     * (int64, float64 or bool) and `has_gaps`. */
+    struct emitted_column added[MOST_ADDED];
+    size_t added_width;
     struct emitted_column *columns;
     size_t width;
     struct pool pool;
     struct rereader rereader;
 
-    struct sorter *outliers; /* in order of row, and read into `outlier_buffer` a piece at a time */
-    struct row_value outlier_buffer[BUFFERED_OUTLIERS];
-    int64_t outliers_read;
+    struct listed_rows listed;
+    int64_t unscored;
     const struct scored_rows *scored;
     struct buffer choice; /* holds the arrays of the current batch's row_choice */
     struct buffer utf8;   /* the text of the last farout_cell_utf8 */
@@ -68,8 +68,10 @@ farout_status farout_emit_parquet_load(const char *name, const void **module, fa
 
 /* Which rows of a batch are written. It is valid until the next batch. */
 struct row_choice {
-    const uint8_t *keep, *scored;
-    const double *scores; /* NaN for all but the outliers */
+    const uint8_t *keep;
+    /* For each added column, whether a row has a value, and that value. A flag is 0 or 1. */
+    uint8_t *known[MOST_ADDED];
+    union added_value *values[MOST_ADDED];
 };
 
 /* Batches must come in order, and only once. */

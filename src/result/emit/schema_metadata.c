@@ -55,20 +55,28 @@ static void forget_levels(char *json)
         memmove(levels, end, strlen(end) + 1);
 }
 
+/* Puts the column first in the description's list. */
+static char *describe_added(struct pool *pool, char *json, const struct emitted_column *added,
+                            farout_error *error)
+{
+    const char *columns = strstr(json, COLUMNS "{");
+    if (!columns)
+        return json;
+    columns += strlen(COLUMNS);
+    bool is_flag = added->type == VALUE_BOOL;
+    const char *type = is_flag ? "bool" : added->type == VALUE_INT64 ? "int64" : "float64";
+    return farout_pool_print(pool, error, "%.*s" ENTRY "%s", (int)(columns - json), json,
+                             added->name, added->name, type, is_flag ? "object" : type, columns);
+}
+
 static farout_status update_pandas(struct emitter *emitter, struct text *value, farout_error *error)
 {
     char *json = farout_pool_copy(&emitter->pool, *value, error);
     if (!json)
         return FAROUT_ERROR_MEMORY;
     forget_levels(json);
-    const char *const *added = emitter->added;
-    const char *columns = strstr(json, COLUMNS "{");
-    if (columns && added[0]) {
-        columns += strlen(COLUMNS);
-        json = farout_pool_print(&emitter->pool, error, "%.*s" ENTRY ENTRY "%s",
-                                 (int)(columns - json), json, added[0], added[0], "float64",
-                                 "float64", added[1], added[1], "bool", "object", columns);
-    }
+    for (size_t c = emitter->added_width; json && c-- > 0;)
+        json = describe_added(&emitter->pool, json, &emitter->added[c], error);
     if (!json)
         return FAROUT_ERROR_MEMORY;
     *value = text_of(json);
