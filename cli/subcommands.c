@@ -40,13 +40,18 @@ const struct subcommand farout_subcommands[] = {
                  "    farout neighbors new.csv --against known.csv -k 1 --id part\n"},
 
     {"classify", IN_CLASSIFY, .search = farout_classify,
-     .summary = "label each row as its nearest training rows are labelled",
+     .summary = "label each row as its neighbours vote, or find wrong labels",
      .description =
          "Reports row (counted from 0) and the label that most of its neighbours in the\n"
          "training table have. If the input has the label column too, notices give the\n"
-         "accuracy and a confusion matrix.\n",
+         "accuracy and a confusion matrix.\n"
+         "\n"
+         "Without --train, the input's other rows vote. It then also reports the label\n"
+         "that the row was given, and the agreement: the share of the votes for that one.\n",
      .examples = "  Label new rows by their five nearest known ones:\n"
                  "    farout classify new.csv --train known.csv --label species\n"
+                 "  Check a table's labels; the wrong ones tend to have a low agreement:\n"
+                 "    farout classify known.csv --label species\n"
                  "  Take the best k up to 40, and save the accuracy on a test set:\n"
                  "    farout classify test.csv --train train.csv --label y -k 40 --select-k \\\n"
                  "      --stats accuracy.json\n"},

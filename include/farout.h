@@ -200,8 +200,11 @@ FAROUT_API farout_status farout_emit_scores(const farout_input *input,
 FAROUT_API farout_status farout_neighbors(const farout_input *input, const farout_options *options,
                                           farout_result **result, farout_error *error);
 
-/* Every row, in order: "row", and the text "label" that its neighbours vote for. It needs a
- * reference and the "label" option. The accuracy is among the result's statistics. */
+/* Every row, in order: "row", and the text "label" that its neighbours vote for. It needs the
+ * "label" option. Without a reference the input's other rows vote, and two more columns follow: the
+ * row's own label as the text "given", and "agreement", the share of the votes for that. A row
+ * never votes for itself, even if the reference has its file. The accuracy is among the result's
+ * statistics. */
 FAROUT_API farout_status farout_classify(const farout_input *input, const farout_options *options,
                                          farout_result **result, farout_error *error);
 

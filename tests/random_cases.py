@@ -296,6 +296,27 @@ class Case:
             np.testing.assert_allclose(found, expected, rtol=1e-12, atol=tolerance)
         assert np.all((np.diff(found) > 0) | (np.diff(found) == 0) & (np.diff(neighbors) > 0))
 
+    def check_classify(self):
+        """The votes of the neighbours that check_neighbors has confirmed."""
+        graph, k, options = self.run(), self.options["k"], self.options
+        labels = self.rng.integers(pick(self.rng, [2, 9]), size=len(self.others))
+        labelled = np.column_stack([self.others, labels.astype(self.others.dtype)])
+        if "against" in options:
+            options["train"] = labelled
+            del options["against"]
+        else:
+            self.table = labelled
+        options["label"] = self.others.shape[1]
+        self.function = "classify"
+        self.features.append(self.function)
+        answer, rows = self.run(), graph["row"][::k]
+        votes = np.eye(9)[labels[graph["neighbor"].reshape(-1, k)]].sum(1)
+        same_bits(answer["row"], rows)
+        same_bits(np.array(answer["label"], int), votes.argmax(1))
+        if "train" not in options:
+            same_bits(np.array(answer["given"], int), labels[rows])
+            same_bits(answer["agreement"], votes[range(len(rows)), labels[rows]] / k)
+
     def tolerance(self, slack):
         """None where NumPy and SciPy give the very bits."""
         options = self.options
@@ -328,7 +349,8 @@ class Case:
         if self.function == "detect":
             return self.check_detect(numbers[0], scores)
         if self.function == "neighbors":
-            return self.check_neighbors(numbers, distances, truth, scores, tolerance)
+            self.check_neighbors(numbers, distances, truth, scores, tolerance)
+            return self.check_classify()
         answer = self.run()
         same_bits(answer["row"], numbers[0])
         return same_bits(answer["score"], scores)

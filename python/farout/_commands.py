@@ -188,12 +188,15 @@ def neighbors(
 
 def classify(
     data: Any,
-    train: Any,
-    label: str | int,
+    train: Any = None,
+    label: str | int | None = None,
     k: int | None = None,
     **options: Unpack[kinds.ClassifyOptions],
 ) -> Classes:
-    """Labels each row as its `k` (5) nearest rows of `train` vote, by their column `label`."""
+    """Labels each row as its `k` (5) nearest rows of `train` vote, by their column `label`.
+
+    Without `train` the other rows of `data` vote, and the result also has the columns "given" and
+    "agreement": the row's own label, and its share of the votes."""
     refuse_others("classify", options, kinds.ClassifyOptions)
     return Job("classify", data, options, against=train, label=label, k=k).result(Classes)
 

@@ -78,6 +78,8 @@ class Result:
         self._types = id_types(self.columns, source, reference, ids)
         if label is not None:
             self._types["label"] = reference.types.get(label)
+            if reference is source:
+                self._types["given"] = self._types["label"]
 
     def __len__(self) -> int:
         return self._count
@@ -225,6 +227,16 @@ class Classes(Result):
     @property
     def labels(self) -> NDArray[Any]:
         return self["label"]
+
+    @property
+    def given(self) -> NDArray[Any]:
+        """Each row's own label, if there was no `train`."""
+        return self["given"]
+
+    @property
+    def agreement(self) -> NDArray[np.float64]:
+        """The share of the votes that went to the row's own label, if there was no `train`."""
+        return self["agreement"]
 
     def plot(self, ax: Any = None) -> Any:
         """Draws how many rows got each label, and returns Matplotlib's axes."""

@@ -51,7 +51,7 @@ const struct option_record farout_option_table[] = {
              "costs time and never changes the answer"},
     {"train", "TABLE", OPTION_FILES, IN_CLASSIFY, FIELD(reference), .affects_answer = true,
      .help = "the rows whose labels are known; repeat it for a table\n"
-             "of several files"},
+             "of several files (default: the input's other rows)"},
     {"label", "COLUMN", OPTION_TEXT, IN_CLASSIFY, FIELD(columns.label), .affects_answer = true,
      .help = "the column that has the labels"},
     {"weights", "KIND", OPTION_CHOICE, IN_CLASSIFY, FIELD(neighbors.weights),

@@ -3,9 +3,13 @@
 #include "neighbors/classify.h"
 
 #include "job/settings/neighbors.h"
+#include "job/settings/table.h"
 #include "search/nearest.h"
+#include "table/overlap.h"
 
-enum { QUERIES_PER_TASK = 128, QUERIES_AT_ONCE = 8192, ROWS_PER_READ = 256 };
+#include <inttypes.h>
+
+enum { QUERIES_PER_TASK = 128, QUERIES_AT_ONCE = 2048, ROWS_PER_READ = 256 };
 
 struct tally {
     uint32_t class;
@@ -49,13 +53,24 @@ static uint32_t vote_cast(struct vote *vote, uint32_t class, double distance)
 /* One search, and the votes on what it finds. */
 struct voting {
     struct job *job;
+    struct tables tables;
     struct classification *classification;
-    size_t k, stride; /* each worker has `stride` tallies and counts */
+    size_t k;
+    bool validates; /* it adds to `held_out`, and not to the predictions */
+    size_t copies;  /* the further neighbours that are found, since so many may be the row itself */
+
+    size_t stride; /* each worker has so many tallies and counts */
     struct tally *tallies;
-    int64_t *correct;  /* for each k; NULL except in leave-one-out validation */
-    uint32_t *winners; /* of the batch */
+    int64_t *correct; /* for each k, if it validates */
     struct queries batch;
+    struct prediction *predictions; /* of the batch */
 };
+
+/* A vote's weight as a share of the nearest neighbour's, so that a sum of them cannot overflow. */
+static double relative_weight(enum weights weights, double distance, double nearest)
+{
+    return weights == WEIGHTS_UNIFORM || distance == nearest ? 1 : nearest / distance;
+}
 
 static farout_status vote_on_query(const struct voting *voting, size_t index, size_t worker,
                                    farout_error *error)
@@ -63,20 +78,30 @@ static farout_status vote_on_query(const struct voting *voting, size_t index, si
     const struct labels *labels = voting->classification->labels;
     const double *distances = query_heap(&voting->batch, index);
     const int64_t *neighbors = query_neighbors(&voting->batch, index);
+    struct tables tables = voting->tables;
     struct vote vote = {.weights = voting->job->neighbors->weights,
                         .tallies = voting->tallies + worker * voting->stride};
-    uint32_t actual = NO_CLASS, leader = NO_CLASS;
-    if (voting->correct)
-        FAROUT_TRY(
-            farout_labels_of_row(labels, query_at(&voting->batch, index)->row, &actual, error));
-    for (size_t j = 0; j < voting->k; j++) {
+    struct prediction found = {.row = query_at(&voting->batch, index)->row, .given = NO_CLASS};
+    if (!tables_differ(tables))
+        FAROUT_TRY(farout_labels_of_row(labels, found.row, &found.given, error));
+
+    double total = 0, agreeing = 0;
+    for (size_t nearest = voting->batch.k - 1, at = nearest, votes = 0; votes < voting->k; at--) {
+        if (voting->copies &&
+            farout_is_same_row(tables.queries, found.row, tables.reference, neighbors[at]))
+            continue;
         uint32_t class;
-        FAROUT_TRY(farout_labels_of_row(labels, neighbors[voting->k - 1 - j], &class, error));
-        leader = vote_cast(&vote, class, distances[voting->k - 1 - j]);
-        if (voting->correct)
-            voting->correct[worker * voting->stride + j] += leader == actual;
+        FAROUT_TRY(farout_labels_of_row(labels, neighbors[at], &class, error));
+        found.class = vote_cast(&vote, class, distances[at]);
+        double weight = relative_weight(vote.weights, distances[at], distances[nearest]);
+        total += weight;
+        agreeing += class == found.given ? weight : 0;
+        if (voting->validates)
+            voting->correct[worker * voting->stride + votes] += found.class == found.given;
+        votes++;
     }
-    voting->winners[index] = leader;
+    found.agreement = agreeing / total;
+    voting->predictions[index] = found;
     return FAROUT_OK;
 }
 
@@ -96,8 +121,7 @@ static void write_prediction(const void *context, size_t index, size_t worker, v
 {
     (void)worker;
     const struct voting *voting = context;
-    *(struct row_class *)record =
-        (struct row_class){query_at(&voting->batch, index)->row, voting->winners[index]};
+    *(struct prediction *)record = voting->predictions[index];
 }
 
 static farout_status vote_on_batch(void *context, const struct queries *finished,
@@ -109,47 +133,44 @@ static farout_status vote_on_batch(void *context, const struct queries *finished
         voting->batch = queries_slice(finished, first, count);
         FAROUT_TRY(farout_workers_run(voting->job->workers, divide_up(count, QUERIES_PER_TASK),
                                       vote_on_queries, voting, error));
-        if (!voting->correct)
+        if (!voting->validates)
             FAROUT_TRY(farout_sorter_add(voting->classification->predictions, count,
                                          write_prediction, voting, error));
     }
     return FAROUT_OK;
 }
 
-static farout_status run_voting(struct voting *voting, struct tables tables,
-                                struct search_stats *stats, farout_error *error)
+static farout_status run_voting(struct voting *voting, struct search_stats *stats,
+                                farout_error *error)
 {
     struct job *job = voting->job;
     voting->stride = round_up(voting->k, 8); /* no two workers share a cache line */
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, voting->tallies, job->threads * voting->stride, error));
-    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, voting->winners, QUERIES_AT_ONCE, error));
-    if (!tables_differ(tables))
+    FAROUT_TRY(FAROUT_ALLOCATE(job->budget, voting->predictions, QUERIES_AT_ONCE, error));
+    if (voting->validates)
         FAROUT_TRY(
             FAROUT_ALLOCATE(job->budget, voting->correct, job->threads * voting->stride, error));
     struct nearest nearest = {.job = job,
-                              .tables = tables,
-                              .k = voting->k,
+                              .tables = voting->tables,
+                              .k = voting->k + voting->copies,
                               .score = SCORE_KTH,
                               .with_rows = true,
                               .finished = vote_on_batch,
                               .context = voting,
                               .stats = stats};
     FAROUT_TRY(farout_nearest(&nearest, error));
-    for (size_t worker = 0; voting->correct && worker < job->threads; worker++)
+    for (size_t worker = 0; voting->validates && worker < job->threads; worker++)
         for (size_t j = 0; j < voting->k; j++)
             voting->classification->held_out[j] += voting->correct[worker * voting->stride + j];
     return FAROUT_OK;
 }
 
-/* With one table it validates, and adds to `held_out`. With two it adds to the predictions. */
-static farout_status search_and_vote(struct job *job, struct tables tables, size_t k,
-                                     struct classification *classification,
-                                     struct search_stats *stats, farout_error *error)
+static farout_status search_and_vote(struct voting voting, struct search_stats *stats,
+                                     farout_error *error)
 {
-    struct voting voting = {.job = job, .classification = classification, .k = k};
-    farout_status status = run_voting(&voting, tables, stats, error);
+    farout_status status = run_voting(&voting, stats, error);
     farout_release(voting.tallies);
-    farout_release(voting.winners);
+    farout_release(voting.predictions);
     farout_release(voting.correct);
     return status;
 }
@@ -167,7 +188,8 @@ static farout_status select_k(struct job *job, struct table *training,
                                              : clamp_size(other_rows, 1, DEFAULT_LARGEST_K);
     FAROUT_TRY(farout_tables_check(itself, (int64_t)largest, error));
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, classification->held_out, largest, error));
-    FAROUT_TRY(search_and_vote(job, itself, largest, classification, stats, error));
+    FAROUT_TRY(search_and_vote(
+        (struct voting){job, itself, classification, largest, .validates = true}, stats, error));
 
     size_t best = 0;
     for (size_t j = 1; j < largest; j++)
@@ -181,10 +203,12 @@ static farout_status select_k(struct job *job, struct table *training,
 /* ---- Evaluating the predictions ---- */
 
 static farout_status evaluate_row(struct classification *classification, struct table *table,
-                                  struct row_class predicted, farout_error *error)
+                                  struct prediction predicted, farout_error *error)
 {
-    uint32_t actual;
-    FAROUT_TRY(farout_labels_actual(classification->labels, table, predicted.row, &actual, error));
+    uint32_t actual = predicted.given;
+    if (actual == NO_CLASS)
+        FAROUT_TRY(
+            farout_labels_actual(classification->labels, table, predicted.row, &actual, error));
     if (actual == NO_CLASS)
         return FAROUT_OK;
     classification->labelled++;
@@ -202,7 +226,7 @@ static farout_status evaluate(struct job *job, struct table *table,
                                (size_t)CONFUSION_CLASSES * CONFUSION_CLASSES, error));
     farout_monitor_phase(job->monitor, "comparing labels", "rows", rows);
     for (int64_t first = 0; first < rows; first += ROWS_PER_READ) {
-        struct row_class predicted[ROWS_PER_READ];
+        struct prediction predicted[ROWS_PER_READ];
         size_t count = min_size((size_t)(rows - first), ROWS_PER_READ);
         FAROUT_TRY(farout_monitor_check(job->monitor, error));
         FAROUT_TRY(farout_sorter_read(classification->predictions, first, count, predicted, error));
@@ -217,20 +241,63 @@ static farout_status evaluate(struct job *job, struct table *table,
     return FAROUT_OK;
 }
 
+/* ---- The whole job ---- */
+
+/* A row with no label can neither vote nor be checked, so a table that is classified by its own
+ * rows loses it, like a row with any other gap. */
+static farout_status read_labels(struct job *job, struct tables tables, struct labels **labels,
+                                 farout_error *error)
+{
+    struct table *table = tables.reference;
+    bool drops_missing = !tables_differ(tables) && job->table->missing != MISSING_ERROR;
+    int64_t rows = farout_table_shape(table).rows;
+    FAROUT_TRY(farout_labels_read(job, table, drops_missing, labels, error));
+    int64_t kept = farout_table_shape(table).rows;
+    if (kept == rows)
+        return FAROUT_OK;
+    const char *column = farout_table_id_name(table, farout_table_label(table));
+    if (kept == 0)
+        return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s, column %s: no row has a label",
+                           farout_table_name(table), column);
+    farout_monitor_notice(job->monitor,
+                          "dropped %" PRId64 " of %" PRId64
+                          " rows (%.3g%%), which have no label in column %s",
+                          rows - kept, rows, 100 * (double)(rows - kept) / (double)rows, column);
+    return FAROUT_OK;
+}
+
+static farout_status check_voters(struct tables tables, size_t k, size_t copies,
+                                  farout_error *error)
+{
+    FAROUT_TRY(farout_tables_check(tables, (int64_t)k, error));
+    int64_t rows = farout_table_shape(tables.reference).rows;
+    if ((int64_t)(k + copies) <= rows)
+        return FAROUT_OK;
+    return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
+                       "k is %zu, but %s has only %" PRId64
+                       " usable row%s, and no row votes for itself",
+                       k, farout_table_name(tables.reference), rows, rows == 1 ? "" : "s");
+}
+
 farout_status farout_classify_tables(struct job *job, struct tables tables,
                                      struct classification *classification,
                                      struct search_stats *stats, farout_error *error)
 {
-    FAROUT_TRY(farout_labels_read(job, tables.reference, &classification->labels, error));
+    FAROUT_TRY(read_labels(job, tables, &classification->labels, error));
+    if (tables_differ(tables))
+        FAROUT_TRY(farout_overlap_copies(tables.queries, tables.reference, &classification->copies,
+                                         error));
     classification->k = (size_t)job->neighbors->k;
     if (job->neighbors->select_k)
         FAROUT_TRY(select_k(job, tables.reference, classification, stats, error));
-    FAROUT_TRY(farout_tables_check(tables, (int64_t)classification->k, error));
+    FAROUT_TRY(check_voters(tables, classification->k, classification->copies, error));
 
-    FAROUT_TRY(farout_sorter_new(job, sizeof(struct row_class),
+    FAROUT_TRY(farout_sorter_new(job, sizeof(struct prediction),
                                  farout_table_shape(tables.queries).rows,
                                  &classification->predictions, error));
-    FAROUT_TRY(search_and_vote(job, tables, classification->k, classification, stats, error));
+    struct voting voting = {job, tables, classification, classification->k,
+                            .copies = classification->copies};
+    FAROUT_TRY(search_and_vote(voting, stats, error));
     FAROUT_TRY(farout_sorter_finish(classification->predictions, error));
     stats->spilled_bytes += farout_sorter_spilled_bytes(classification->predictions) +
                             farout_labels_spilled_bytes(classification->labels);

@@ -11,14 +11,19 @@ enum {
     CONFUSION_CLASSES = 100
 };
 
-struct row_class {
-    int64_t row, class;
+struct prediction {
+    int64_t row;
+    uint32_t class;
+    /* Only where a table is classified by its own rows */
+    uint32_t given;   /* the row's own class */
+    double agreement; /* the share of the votes that went to that class */
 };
 
 struct classification {
     struct labels *labels;
-    struct sorter *predictions; /* of struct row_class */
+    struct sorter *predictions; /* of struct prediction */
     size_t k;
+    size_t copies; /* the most times that an input row is in a separate training table too */
 
     /* Leave-one-out validation for --select-k, of each k up to `tried`. held_out[k - 1] counts the
      * training rows that their k nearest other rows classify correctly. */
@@ -33,8 +38,9 @@ struct classification {
 };
 
 /* The queries are the input, and the reference is the training table, which has a label column.
- * Pass `classification` zeroed, and end it whether or not this succeeds. It may outlive the job,
- * but not the job's budget. */
+ * They may be one scanned table, which then loses its rows that have no label. No row votes for
+ * itself. Pass `classification` zeroed, and end it whether or not this succeeds. It may outlive the
+ * job, but not the job's budget. */
 farout_status farout_classify_tables(struct job *job, struct tables tables,
                                      struct classification *classification,
                                      struct search_stats *stats, farout_error *error);

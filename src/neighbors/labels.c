@@ -19,12 +19,12 @@ enum { ROWS_AT_ONCE = 1024, FIRST_CAPACITY = 16 };
 struct label {
     size_t offset, length; /* in the texts */
     double value;          /* NaN unless it is a number */
-    int64_t first_row;
     uint32_t code;
 };
 
 struct labels {
     struct job *job;
+    bool drops_missing;
     struct label *items;
     uint32_t count, capacity;
     uint32_t *slots; /* 2 * capacity of them: an item's index plus 1, or 0 */
@@ -101,7 +101,7 @@ static farout_status add_label(struct labels *labels, const struct table *table,
     if (labels->count == labels->capacity)
         FAROUT_TRY(grow_table(labels, error));
     struct label *label = &labels->items[labels->count];
-    *label = (struct label){labels->texts.length, text.length, NAN, row, labels->count};
+    *label = (struct label){labels->texts.length, text.length, NAN, labels->count};
     farout_cell_parse(text, NOTATION_PLAIN, &label->value);
     FAROUT_TRY(
         farout_buffer_append(&labels->texts, labels->job->budget, text.bytes, text.length, error));
@@ -145,24 +145,32 @@ static farout_status read_rows(struct labels *labels, struct table *table,
                                farout_error *error)
 {
     uint32_t codes[ROWS_AT_ONCE] = {0};
+    int64_t missing[ROWS_AT_ONCE];
+    size_t missing_count = 0;
     for (size_t i = 0; i < count; i++) {
         int64_t row = first + (int64_t)i;
         if (!row_is_kept(kept, row))
             continue;
         struct text text;
         FAROUT_TRY(read_label(labels, table, row, &text, error));
-        if (text.length == 0)
-            return refuse_missing(table, row, error);
+        if (text.length == 0 || (labels->numeric && is_gap_mark(text))) {
+            if (!labels->drops_missing)
+                return refuse_missing(table, row, error);
+            missing[missing_count++] = row;
+            continue;
+        }
         uint32_t known = *slot_for(labels, text);
         codes[i] = known ? known - 1 : labels->count;
         if (!known)
             FAROUT_TRY(add_label(labels, table, row, text, error));
     }
+    if (missing_count > 0)
+        FAROUT_TRY(farout_table_drop_rows(table, missing, missing_count, error));
     return farout_spill_append(&labels->codes, codes, count * sizeof *codes, error);
 }
 
-static farout_status read_all(struct labels *labels, struct table *table,
-                              const struct mapped_array *kept, farout_error *error)
+static farout_status read_kept(struct labels *labels, struct table *table,
+                               const struct mapped_array *kept, farout_error *error)
 {
     struct monitor *monitor = labels->job->monitor;
     int64_t rows = farout_table_input_rows(table);
@@ -177,22 +185,39 @@ static farout_status read_all(struct labels *labels, struct table *table,
     return FAROUT_OK;
 }
 
-/* Sets `numeric`. If all other labels are numbers, a mark such as NA is a missing label. */
-static farout_status detect_numeric(struct labels *labels, const struct table *table,
-                                    farout_error *error)
+/* Forgets whatever was read before. */
+static farout_status read_all(struct labels *labels, struct table *table, farout_error *error)
 {
-    const struct label *mark = NULL;
-    bool numbers = false;
+    struct job *job = labels->job;
+    labels->count = 0;
+    labels->texts.length = 0;
+    fill_slots(labels);
+    farout_spill_end(&labels->codes);
+    farout_spill_start(&labels->codes, job, farout_budget_limit(job->budget) / 16);
+
+    struct mapped_array kept;
+    farout_status status = farout_kept_rows_find(job, table, &kept, error);
+    if (status == FAROUT_OK)
+        status = read_kept(labels, table, &kept, error);
+    farout_mapped_array_close(&kept);
+    return status;
+}
+
+/* Sets `numeric`. If all other labels are numbers, a mark such as NA turns out to be a missing
+ * label, and so they are read again. */
+static farout_status detect_numeric(struct labels *labels, struct table *table, farout_error *error)
+{
+    bool numbers = false, marks = false;
     for (const struct label *label = labels->items + labels->count; label-- > labels->items;) {
         if (!isnan(label->value))
             numbers = true;
         else if (is_gap_mark(label_text(labels, label)))
-            mark = label;
+            marks = true;
         else
             return FAROUT_OK;
     }
     labels->numeric = numbers;
-    return numbers && mark ? refuse_missing(table, mark->first_row, error) : FAROUT_OK;
+    return numbers && marks ? read_all(labels, table, error) : FAROUT_OK;
 }
 
 static int compare_labels(const void *left, const void *right, void *context)
@@ -229,22 +254,16 @@ static farout_status sort_labels(struct labels *labels, farout_error *error)
     return FAROUT_OK;
 }
 
-farout_status farout_labels_read(struct job *job, struct table *table, struct labels **out,
-                                 farout_error *error)
+farout_status farout_labels_read(struct job *job, struct table *table, bool drops_missing,
+                                 struct labels **out, farout_error *error)
 {
     struct labels *labels = *out = calloc(1, sizeof *labels);
     if (!labels)
         return FAROUT_FAIL_MEMORY(error);
     labels->job = job;
-    farout_spill_start(&labels->codes, job, farout_budget_limit(job->budget) / 16);
+    labels->drops_missing = drops_missing;
     FAROUT_TRY(grow_table(labels, error));
-
-    struct mapped_array kept;
-    farout_status status = farout_kept_rows_find(job, table, &kept, error);
-    if (status == FAROUT_OK)
-        status = read_all(labels, table, &kept, error);
-    farout_mapped_array_close(&kept);
-    FAROUT_TRY(status);
+    FAROUT_TRY(read_all(labels, table, error));
     FAROUT_TRY(detect_numeric(labels, table, error));
     return sort_labels(labels, error);
 }

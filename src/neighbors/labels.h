@@ -13,9 +13,11 @@ enum { MAX_CLASSES = 1 << 20 };
  * numbered in ascending order: by value if all are numbers, and otherwise by their bytes. */
 struct labels;
 
-/* Reads the kept rows' --label column. Free the labels whether or not this succeeds. */
-farout_status farout_labels_read(struct job *job, struct table *table, struct labels **labels,
-                                 farout_error *error);
+/* Reads the kept rows' --label column. A row without a label is an error, or with `drops_missing`
+ * is dropped from the table, which must have been scanned. Free the labels whether or not this
+ * succeeds. */
+farout_status farout_labels_read(struct job *job, struct table *table, bool drops_missing,
+                                 struct labels **labels, farout_error *error);
 void farout_labels_free(struct labels *labels);
 
 uint32_t farout_labels_count(const struct labels *labels);

@@ -2,8 +2,11 @@
 #include "table/kept_rows.h"
 
 #include "metric/euclidean.h"
+#include "table/state.h"
 
 #define BLOCK_BYTES (32 * KIB)
+
+enum { DROPPED_SHARE = 128 }; /* of the budget; a larger bitmap goes to a temporary file */
 
 farout_status farout_table_visit_blocks(struct job *job, struct table *table, const char *phase,
                                         table_block_fn *visit, void *context, farout_error *error)
@@ -32,15 +35,19 @@ farout_status farout_table_visit_blocks(struct job *job, struct table *table, co
     return status;
 }
 
+static void mark_row(const struct mapped_array *bitmap, int64_t row)
+{
+    ((uint8_t *)bitmap->items)[row / 8] |= (uint8_t)(1 << row % 8);
+}
+
 static farout_status mark_rows(void *context, const int64_t *rows, const char *values, size_t count,
                                farout_error *error)
 {
     (void)values, (void)error;
     const struct mapped_array *kept = context;
-    uint8_t *bits = kept->items;
     for (size_t i = 0; i < count; i++)
         if (rows[i] != NO_ROW)
-            bits[rows[i] / 8] |= (uint8_t)(1 << rows[i] % 8);
+            mark_row(kept, rows[i]);
     farout_mapped_array_evict(kept);
     return FAROUT_OK;
 }
@@ -55,4 +62,19 @@ farout_status farout_kept_rows_find(struct job *job, struct table *table, struct
     FAROUT_TRY(farout_mapped_array_open(kept, job, divide_up((size_t)input_rows, 8), 1,
                                         farout_budget_available(job->budget) / 4, error));
     return farout_table_visit_blocks(job, table, "reading", mark_rows, kept, error);
+}
+
+farout_status farout_table_drop_rows(struct table *table, const int64_t *rows, size_t count,
+                                     farout_error *error)
+{
+    const struct job *job = table->job;
+    if (!table->dropped.items)
+        FAROUT_TRY(farout_mapped_array_open(
+            &table->dropped, job, divide_up((size_t)farout_table_input_rows(table), 8), 1,
+            farout_budget_limit(job->budget) / DROPPED_SHARE, error));
+    for (size_t i = 0; i < count; i++)
+        mark_row(&table->dropped, rows[i]);
+    farout_mapped_array_evict(&table->dropped);
+    table->shape.rows -= (int64_t)count;
+    return FAROUT_OK;
 }

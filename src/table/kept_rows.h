@@ -18,9 +18,19 @@ farout_status farout_table_visit_blocks(struct job *job, struct table *table, co
 farout_status farout_kept_rows_find(struct job *job, struct table *table, struct mapped_array *kept,
                                     farout_error *error);
 
+/* Leaves out rows that were kept until now, in a table that has been scanned. The scaling stays as
+ * it is. */
+farout_status farout_table_drop_rows(struct table *table, const int64_t *rows, size_t count,
+                                     farout_error *error);
+
+static inline bool row_is_marked(const struct mapped_array *bitmap, int64_t row)
+{
+    return ((const uint8_t *)bitmap->items)[row / 8] >> row % 8 & 1;
+}
+
 static inline bool row_is_kept(const struct mapped_array *kept, int64_t row)
 {
-    return !kept->items || ((const uint8_t *)kept->items)[row / 8] >> row % 8 & 1;
+    return !kept->items || row_is_marked(kept, row);
 }
 
 #endif

@@ -116,6 +116,7 @@ void farout_table_close(struct table *table)
     if (!table)
         return;
     farout_spill_end(&table->passing);
+    farout_mapped_array_close(&table->dropped);
     farout_source_close(&table->source);
     farout_release(table->verdicts);
     farout_release(table->used);

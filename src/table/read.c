@@ -2,6 +2,7 @@
  * of length 1 if the metric is angular. */
 #include "base/vectors.h"
 #include "table/categories.h"
+#include "table/kept_rows.h"
 #include "table/unit.h"
 
 #include <inttypes.h>
@@ -84,6 +85,14 @@ static farout_status finish_rows(struct table *table, int64_t first, size_t coun
     return FAROUT_OK;
 }
 
+static void remove_dropped(const struct table *table, size_t count, int64_t *rows)
+{
+    for (size_t i = 0; i < count; i++)
+        if (rows[i] != NO_ROW && row_is_marked(&table->dropped, rows[i]))
+            rows[i] = NO_ROW;
+    farout_mapped_array_evict(&table->dropped);
+}
+
 static farout_status read_pieces(struct table *table, size_t lane, int64_t first, size_t count,
                                  farout_type type, void *values, int64_t *rows, farout_error *error)
 {
@@ -96,6 +105,8 @@ static farout_status read_pieces(struct table *table, size_t lane, int64_t first
         struct target whole = target_after(all, done), gathered = whole;
         gathered.values = (char *)whole.values + (shape.columns - table->used_count) * size;
         FAROUT_TRY(farout_table_gather(table, lane, first, piece, gathered, rows + done, error));
+        if (table->dropped.items)
+            remove_dropped(table, piece, rows + done);
         if (table->tap.see)
             FAROUT_TRY(
                 table->tap.see(table->tap.context, first, piece, gathered, rows + done, error));

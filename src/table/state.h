@@ -2,6 +2,7 @@
 #ifndef FAROUT_TABLE_STATE_H
 #define FAROUT_TABLE_STATE_H
 
+#include "io/spill/mapped_array.h"
 #include "source/source.h"
 #include "table/gather.h"
 #include "table/scale_row.h"
@@ -64,7 +65,8 @@ struct table {
     bool advised; /* farout_notice_sample has run */
     atomic_bool needs_revision;
     int64_t scanned_bytes;
-    struct tap tap; /* zeroed for none */
+    struct tap tap;              /* zeroed for none */
+    struct mapped_array dropped; /* a bit for each row number; see farout_table_drop_rows */
 
     struct spill_buffer passing; /* while it is packed, the source's position for each of its own */
 };

@@ -90,6 +90,50 @@ def test_select_k_is_leave_one_out(classify, weights):
     assert labels == models[stats["k"] - 1].predict(cdist(test[:, :-1], train[:, :-1])).tolist()
 
 
+@pytest.mark.parametrize("weights", ["uniform", "distance"])
+@pytest.mark.parametrize("choice", [{"k": 4}, {"k": 9, "select_k": "yes"}])
+def test_without_a_training_table_the_other_rows_vote(backend, write, weights, choice):
+    table = blobs(6, 300)
+    table[::7, -1] = np.nan
+    rows = np.flatnonzero(~np.isnan(table[:, -1]))
+    values, given = table[rows, :-1], table[rows, -1]
+    options = {"label": 5, "weights": weights, **choice}
+    found = backend.run("classify", table, **options)
+    model = KNeighborsClassifier(found.stats["k"], weights=weights).fit(values, given)
+    shares = model.predict_proba(None)  # of each training row, by the others
+    expected = model.classes_[shares.argmax(1)]
+    assert list(found.columns) == ["row", "label", "given", "agreement"]
+    assert found["row"].tolist() == rows.tolist()
+    assert list(map(int, found["label"])) == expected.tolist()
+    assert list(map(int, found["given"])) == given.tolist()
+    own = shares[given[:, None] == model.classes_]
+    np.testing.assert_allclose(found["agreement"], own, rtol=1e-12)
+    assert found.stats["confusion"] == confusion_matrix(given, expected).tolist()
+    if "select_k" in choice:
+        assert found.stats["accuracy"] == max(found.stats["leave_one_out"])
+
+    path = write(table[rows], "table.npy")
+    assert backend.run("classify", path, train=path, **options)["label"] == found["label"]
+
+
+def test_the_other_rows_vote_beyond_the_budget(backend):
+    table = blobs(7, 20000, 3).round(1)
+    table[::9, -1] = np.nan
+    found = backend.run("classify", table, label=3, k=6, **backend.tight)
+    assert found.stats["spilled_bytes"] > 0 or not backend.is_cpu
+    rows = np.flatnonzero(~np.isnan(table[:, -1]))
+    assert np.array_equal(found["row"], rows)
+    table = table[rows]
+    for at in range(0, len(rows), 500):
+        distances = cdist(table[[at], :-1], table[:, :-1])[0]
+        distances[at] = np.inf
+        near = np.flatnonzero(distances <= np.partition(distances, 5)[5])
+        voters = table[near[np.argsort(distances[near], kind="stable")[:6]], -1]
+        classes, votes = np.unique(voters, return_counts=True)
+        assert int(found["label"][at]) == classes[np.argmax(votes)]
+        assert found["agreement"][at] == np.mean(voters == table[at, -1])
+
+
 def test_many_ties_beyond_the_budget(classify, backend):
     train, test = blobs(4, 40000, 3).round(1), blobs(5, 12000, 3).round(1)
     labels, stats = classify(test, train, k=6)

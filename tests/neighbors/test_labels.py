@@ -122,8 +122,8 @@ def test_refusals(classify, train, words, status, cause):
     assert cause in classify("x\n0\n", train, *words, status=status).stderr
 
 
-def test_the_training_table_is_needed_and_never_overwritten(farout, classify, write):
-    assert "needs --train" in farout("classify", write(TRAIN), status=2).stderr
+def test_a_label_is_needed_and_the_training_table_never_overwritten(farout, classify, write):
+    assert "needs --label" in farout("classify", write(TRAIN), status=2).stderr
     train = write(TRAIN, "train.csv")
     classify("x,y\n0,0\n", train, "-o", train, status=2)
     assert train.read_text() == TRAIN

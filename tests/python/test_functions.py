@@ -196,6 +196,13 @@ def test_labels_keep_their_type(labels):
     assert repr(found.labels.tolist()) == repr(labels[::-1])
 
 
+def test_classify_checks_a_frames_own_labels():
+    frame = pd.DataFrame({"x": [0.5, 1, 3, 4], "kind": [7, 7, np.nan, 8]}, index=list("abcd"))
+    found = farout.classify(frame, label="kind", k=2)
+    assert (list(found.index), found.labels.tolist()) == (["a", "b", "d"], [7, 7, 7])
+    assert (found.given.tolist(), found.agreement.tolist()) == ([7, 7, 8], [0.5, 0.5, 0])
+
+
 def test_the_labels_of_an_array_are_numbers():
     for train in (np.array([[0, 5], [10, 2**60 + 1]]), np.array([[0, 5], [10, 0.5]])):
         labels = farout.classify([9, 1], train, 1, k=1).labels
