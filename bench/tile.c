@@ -59,7 +59,7 @@ static farout_status check_part(void *context, size_t part, size_t worker, farou
 static void measure(struct device *device, const struct queries *queries, int64_t rows)
 {
     farout_error error;
-    struct goal goal = {K, SCORE_KTH, threshold_above(-INFINITY), false, 0};
+    struct goal goal = {K, SCORE_KTH, .threshold = threshold_above(-INFINITY)};
     MUST(device->ops->fetch(device, queries->count, 0, queries, &error));
     MUST(device->ops->tighten(device, queries, &goal, ALL_ROWS, &error));
     struct check check = {.queries = queries, .rows = (size_t)rows};

@@ -33,11 +33,27 @@ const struct subcommand farout_subcommands[] = {
      .summary = "list the nearest neighbours of every row",
      .description =
          "Reports row (counted from 0), rank (from 1), neighbor and distance for the K\n"
-         "nearest neighbours of every row. Of equally near rows the lowest come first.\n",
+         "nearest neighbours of every row, or for all those within R. Of equally near rows\n"
+         "the lowest come first.\n",
      .examples = "  The 12 nearest neighbours of every row, for NumPy:\n"
                  "    farout neighbors survey.npy -k 12 -o graph.npy\n"
                  "  The most similar known part for each new one:\n"
-                 "    farout neighbors new.csv --against known.csv -k 1 --id part\n"},
+                 "    farout neighbors new.csv --against known.csv -k 1 --id part\n"
+                 "  Every pair of stars at most 0.01 apart:\n"
+                 "    farout neighbors stars.csv --columns x,y,z --radius 0.01\n"},
+
+    {"duplicates", IN_DUPLICATES, .search = farout_duplicates,
+     .summary = "find the rows that repeat an earlier row, or nearly do",
+     .description =
+         "Reports row (counted from 0), original and distance for each row that has an\n"
+         "earlier row within R, or with --against any row of TABLE. The original is the\n"
+         "nearest of those, and the lowest on a tie.\n",
+     .examples = "  The table with one of each set of equal rows:\n"
+                 "    farout duplicates orders.csv --emit unique -o distinct.csv\n"
+                 "  Texts whose embeddings are nearly the same:\n"
+                 "    farout duplicates corpus.parquet --metric cosine --radius 0.05 --id text\n"
+                 "  Test rows that the training set has too:\n"
+                 "    farout duplicates test.csv --against train.csv\n"},
 
     {"classify", IN_CLASSIFY, .search = farout_classify,
      .summary = "label each row as its neighbours vote, or find wrong labels",

@@ -196,9 +196,22 @@ FAROUT_API farout_status farout_emit_scores(const farout_input *input,
                                             farout_result **result, farout_error *error);
 
 /* k entries for every row, in order of (row, distance, neighbor): "row", "rank", "neighbor" and
- * "distance". */
+ * "distance". With the option "radius" a row has an entry for each neighbour within that, or for
+ * the nearest k of them if "k" was set too. */
 FAROUT_API farout_status farout_neighbors(const farout_input *input, const farout_options *options,
                                           farout_result **result, farout_error *error);
+
+/* The rows that have an earlier row, or any row of the reference, within the option "radius", which
+ * is 0 by default. In order: "row", the nearest such row as "original", and "distance". */
+FAROUT_API farout_status farout_duplicates(const farout_input *input, const farout_options *options,
+                                           farout_result **result, farout_error *error);
+
+/* The same search, which then writes the input's own rows as farout_emit does. The option "emit" is
+ * "unique", "duplicates", "unscored" or "all". With no "radius", "unique" is FAROUT_ERROR_GUARD if
+ * it would remove a row that differs from its original in a column that was left out unasked. */
+FAROUT_API farout_status farout_emit_duplicates(const farout_input *input,
+                                                const farout_options *options, const char *path,
+                                                farout_result **result, farout_error *error);
 
 /* Every row, in order: "row", and the text "label" that its neighbours vote for. It needs the
  * "label" option. Without a reference the input's other rows vote, and two more columns follow: the

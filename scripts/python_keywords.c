@@ -25,6 +25,7 @@ static const struct function {
     {"DetectOptions", IN_DETECT, " k n emit "},
     {"ScoreOptions", IN_SCORE, " k emit "},
     {"NeighborsOptions", IN_NEIGHBORS, " k "},
+    {"DuplicatesOptions", IN_DUPLICATES, " radius emit "},
     {"ClassifyOptions", IN_CLASSIFY, " k train label "},
     {"DistancesOptions", IN_DISTANCES, ""},
     {"DensityOptions", IN_DENSITY, ""},

@@ -28,6 +28,7 @@ FALLIBLE = {
     "detect": [Handle, Handle, POINTER(Handle)],
     "score": [Handle, Handle, POINTER(Handle)],
     "neighbors": [Handle, Handle, POINTER(Handle)],
+    "duplicates": [Handle, Handle, POINTER(Handle)],
     "classify": [Handle, Handle, POINTER(Handle)],
     "density": [Handle, Handle, POINTER(Handle)],
     "mapper": [Handle, Handle, POINTER(Handle)],

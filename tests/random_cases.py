@@ -22,7 +22,7 @@ sys.path.append(str(Path(__file__).parent.parent / "bench"))  # as pytest does
 
 import samples
 from binding import FaroutError, Library, Status
-from reference import SCORES, Reference
+from reference import SCORES, Reference, originals, within
 
 PLAIN = {"manhattan": "cityblock", "chebyshev": "chebyshev", "hamming": "hamming"}
 ANGULAR = ["cosine", "correlation", "angle"]
@@ -69,6 +69,16 @@ def draw_table(rng, options):
         table.flat[places] = rng.choice([np.nan, np.inf, -np.inf], len(places))
         options["max_missing"] = 1
     return table
+
+
+def copy_rows(rng, table, others):
+    """Overwrites some rows with a few of either table's, unless they have a gap to keep."""
+    for source in table, others:
+        whole = np.flatnonzero(np.isfinite(table).all(1))
+        targets = rng.permutation(whole)[: log_uniform(rng, 1, len(table)) // 2]
+        originals = source[np.isfinite(source).all(1)][:: log_uniform(rng, 1, len(source))]
+        if len(originals):
+            table[targets] = originals[rng.integers(len(originals), size=len(targets))]
 
 
 def draw_cleaning(rng, options):
@@ -140,7 +150,7 @@ def clean(queries, others, options):
         both = [np.where(np.isnan(table), means, table) for table in both]
     numbers = [np.flatnonzero(~np.isnan(table).any(1)) for table in both]
     both = [table[rows] for table, rows in zip(both, numbers, strict=True)]
-    if min(map(len, both)) < 2 - (queries is not others):
+    if min(map(len, both)) < 2 - (queries is not others or "radius" in options):
         return numbers, None, None
     slack = np.maximum(np.abs(np.concatenate(both)).max(0) * 1e-12, 1e-320)
     if "scale" in options:
@@ -229,6 +239,10 @@ class Case:
             self.options["against"] = self.others
         self.resources = draw_resources(rng, device)
         self.function = pick(rng, ["detect"] * 4 + ["score", "neighbors"])
+        if rng.random() < 0.2:
+            self.function = pick(rng, ["neighbors", "duplicates"])
+            self.options["radius"] = 0  # until the distances are known
+            copy_rows(rng, self.table, self.others)
         os.environ["FAROUT_ISA"] = self.kernel = pick(rng, kernels)
         self.features = [self.function, self.options["metric"], self.kernel]
 
@@ -317,6 +331,37 @@ class Case:
             same_bits(np.array(answer["given"], int), labels[rows])
             same_bits(answer["agreement"], votes[range(len(rows)), labels[rows]] / k)
 
+    def exact_distances(self, numbers, distances, tolerance):
+        """Where SciPy's agree only to rounding, those of a search for every neighbour."""
+        k = len(numbers[1]) - ("against" not in self.options)
+        options = {key: value for key, value in self.options.items() if key != "radius"}
+        found = self.library.run("neighbors", self.table, k=k, **options)
+        exact = np.full_like(distances, np.nan)
+        places = map(np.searchsorted, numbers, (found["row"], found["neighbor"]))
+        exact[tuple(places)] = found["distance"]
+        np.testing.assert_allclose(exact, distances, rtol=1e-12, atol=tolerance)
+        return exact
+
+    def check_radius(self, numbers, distances, tolerance):
+        options, rng = self.options, self.rng
+        if tolerance is not None:
+            distances = self.exact_distances(numbers, distances, tolerance)
+        occurring = np.sort(distances[np.isfinite(distances)].clip(0), axis=None)
+        radius = occurring[log_uniform(rng, 1, len(occurring)) - 1] if len(occurring) else 0
+        options["radius"] = float(pick(rng, [radius, radius, np.nextafter(radius, 0), 0]))
+        if self.function == "duplicates":
+            expected = originals(distances, options["radius"], "against" in options)
+            names = "row", "original", "distance"
+        else:
+            options |= pick(rng, [{}, {}, {"k": log_uniform(rng, 1, 50)}])
+            expected = within(distances, options["radius"], options.get("k"))
+            names = "row", "neighbor", "distance", "rank"
+        expected = numbers[0][expected[0]], numbers[1][expected[1]], *expected[2:]
+        answer = self.run()
+        for name, values in zip(names, expected, strict=True):
+            same_bits(answer[name], values)
+        self.features.append("within a radius")
+
     def tolerance(self, slack):
         """None where NumPy and SciPy give the very bits."""
         options = self.options
@@ -331,11 +376,13 @@ class Case:
         numbers, values, slack = clean(self.table, self.others, options)
         usable = values is not None and all(np.isfinite(table).all() for table in values)
         distances = all_distances(*values, options["metric"]) if usable else None
-        options["k"] = 1
         if distances is None:
+            options["k"] = 1
             return self.check_refusal()
         if "against" not in options:
             np.fill_diagonal(distances, np.nan)
+        if "radius" in options:
+            return self.check_radius(numbers, distances, self.tolerance(slack))
         most = len(numbers[1]) - ("against" not in options)
         k = options["k"] = log_uniform(rng, 1, min(most, pick(rng, [10, 10, 300])))
         if self.function != "neighbors":

@@ -77,6 +77,23 @@ class LargeReference(Reference):
         return nearest
 
 
+def within(distances, radius, k=None):
+    """The rows, columns, values and ranks of a matrix's entries up to `radius`, in the order of
+    `neighbors`. NaN marks a pair that does not count."""
+    rows, columns = np.nonzero(distances <= radius)
+    columns = columns[np.lexsort((distances[rows, columns], rows))]  # stable, so ties go by column
+    ranks = np.arange(len(rows)) - np.searchsorted(rows, rows) + 1
+    kept = ranks <= (k or len(rows))
+    return rows[kept], columns[kept], distances[rows, columns][kept], ranks[kept]
+
+
+def originals(distances, radius, foreign):
+    """The rows, originals and distances that `duplicates` must give."""
+    if not foreign:
+        distances = np.where(np.tri(len(distances), k=-1, dtype=bool), distances, np.nan)
+    return within(distances, radius, 1)[:3]
+
+
 def csv_text(rows, scores):
     lines = (
         f"{rank},{row},{repr(float(score)).removesuffix('.0')}\n"

@@ -18,7 +18,9 @@ if TYPE_CHECKING:
         detect,
         devices,
         distances,
+        duplicates,
         emit,
+        emit_duplicates,
         emit_scores,
         inspect,
         mapper,
@@ -39,7 +41,17 @@ if TYPE_CHECKING:
     )
     from ._library import __version__
     from ._neighbors import KNeighborsClassifier, NearestNeighbors
-    from ._results import Classes, Clusters, Densities, Neighbors, Network, Outliers, Result, Scores
+    from ._results import (
+        Classes,
+        Clusters,
+        Densities,
+        Duplicates,
+        Neighbors,
+        Network,
+        Outliers,
+        Result,
+        Scores,
+    )
 
 __all__ = [
     "KNN",
@@ -50,6 +62,7 @@ __all__ = [
     "Densities",
     "Device",
     "DeviceError",
+    "Duplicates",
     "Error",
     "FileError",
     "GuardError",
@@ -68,7 +81,9 @@ __all__ = [
     "detect",
     "devices",
     "distances",
+    "duplicates",
     "emit",
+    "emit_duplicates",
     "emit_scores",
     "inspect",
     "mapper",

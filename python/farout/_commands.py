@@ -19,7 +19,17 @@ from ._inputs import Source, is_instance, with_index_columns, with_time_column
 from ._keywords import Path
 from ._library import DeviceFn, Handle, call, decode, function, printed
 from ._options import encode, refuse_others, settings
-from ._results import Classes, Clusters, Densities, Neighbors, Network, Outliers, Result, Scores
+from ._results import (
+    Classes,
+    Clusters,
+    Densities,
+    Duplicates,
+    Neighbors,
+    Network,
+    Outliers,
+    Result,
+    Scores,
+)
 from ._run import Runner
 
 if TYPE_CHECKING:
@@ -181,9 +191,32 @@ def emit_scores(
 def neighbors(
     data: Any, k: int | None = None, **options: Unpack[kinds.NeighborsOptions]
 ) -> Neighbors:
-    """Every row's `k` (5) nearest neighbours, in `data` or in `against`."""
+    """Every row's `k` (5) nearest neighbours, in `data` or in `against`.
+
+    With `radius` it gives all those within that, or the nearest `k` of them if `k` is given."""
     refuse_others("neighbors", options, kinds.NeighborsOptions)
     return Job("neighbors", data, options, k=k).result(Neighbors)
+
+
+def duplicates(
+    data: Any, radius: float | None = None, **options: Unpack[kinds.DuplicatesOptions]
+) -> Duplicates:
+    """The rows that have an earlier row, or any row of `against`, within `radius` (0)."""
+    refuse_others("duplicates", options, kinds.DuplicatesOptions)
+    return Job("duplicates", data, options, radius=radius).result(Duplicates)
+
+
+def emit_duplicates(
+    data: Any,
+    which: Literal["unique", "duplicates", "unscored", "all"],
+    output: Path,
+    radius: float | None = None,
+    **options: Unpack[kinds.DuplicatesOptions],
+) -> Duplicates:
+    """As `duplicates`, and writes the input's own rows to the file `output`, as `--emit` does."""
+    refuse_others("emit_duplicates", options, kinds.DuplicatesOptions)
+    job = emitting_job("emit_duplicates", data, dict(options), emit=which, radius=radius)
+    return job.result(Duplicates, encode(output))
 
 
 def classify(

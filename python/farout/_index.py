@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import sys
 import threading
 from typing import Any
 
@@ -85,3 +86,17 @@ class Searcher:
         while not (graph := self.index(k).search(queries)):
             pass
         return np.ascontiguousarray(graph[0][:, :k]), np.ascontiguousarray(graph[1][:, :k])
+
+    def within(
+        self, queries: NDArray[Any] | None, radius: float
+    ) -> tuple[NDArray[Any], NDArray[Any]]:
+        """An array of distances and one of rows for each query, or for each fitted row."""
+        data, against = (self.rows, None) if queries is None else (queries, self.rows)
+        limits = {"radius": min(radius, sys.float_info.max), "max_pairs": sys.float_info.max}
+        found = Job("neighbors", data, self.options, against=against, **limits).result(Neighbors)
+        starts = np.searchsorted(found.rows, range(1, len(data)))
+        distances, rows = (
+            np.fromiter(np.split(column, starts), object, len(data))
+            for column in (found.distances, found.neighbors)
+        )
+        return distances, rows

@@ -88,6 +88,16 @@ class ScoreOptions(TableOptions, total=False):
 
 
 class NeighborsOptions(TableOptions, total=False):
+    radius: float | None
+    max_pairs: float | None
+    metric: str | None
+    against: Any | None
+    device: str | None
+    device_memory: Size | None
+    raw_text: bool | None
+
+
+class DuplicatesOptions(TableOptions, total=False):
     metric: str | None
     against: Any | None
     device: str | None

@@ -23,7 +23,16 @@ ArrowFn = CFUNCTYPE(c_int, c_void_p, c_void_p)
 DeviceFn = CFUNCTYPE(None, c_void_p, c_char_p, c_int, c_char_p)
 
 _ANY, _TEXT = c_void_p, c_char_p
-SEARCHES = ("detect", "score", "neighbors", "classify", "density", "mapper", "subspaces")
+SEARCHES = (
+    "detect",
+    "score",
+    "neighbors",
+    "duplicates",
+    "classify",
+    "density",
+    "mapper",
+    "subspaces",
+)
 
 # These return a status, and take a farout_error after the arguments listed.
 _FALLIBLE: dict[str, list[Any]] = {
@@ -40,6 +49,7 @@ _FALLIBLE: dict[str, list[Any]] = {
     "prepare": [_ANY, _ANY, _TEXT],
     **{name: [_ANY, _ANY, _ANY] for name in SEARCHES},
     "emit": [_ANY, _ANY, _TEXT, _ANY],
+    "emit_duplicates": [_ANY, _ANY, _TEXT, _ANY],
     "emit_scores": [_ANY, _ANY, _TEXT, _ANY],
     "distances": [_ANY, _ANY, _TEXT, _ANY],
     "distances_array": [_ANY, _ANY, _ANY, c_size_t, _ANY],

@@ -17,7 +17,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from ._errors import DataError, public
 from ._estimator import Estimator, check_choice, check_count, require
-from ._index import Graph
+from ._index import Graph, is_small
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -111,11 +111,16 @@ class NearestNeighbors(NeighborsEstimator):
         return self
 
     def _within(self, X: Any, radius: Any) -> tuple[NDArray[Any], NDArray[Any]]:
-        """Asks for ever more neighbours of the queries whose last one is still within reach."""
         self._check_fit()
         radius = self.radius if radius is None else radius
         require(isinstance(radius, Real) and not radius < 0, "radius", radius, "a number from 0")
-        queries = self._rows if X is None else self._queries(X)
+        queries = None if X is None else self._queries(X)
+        if queries is None or not is_small(queries):
+            return self._searcher().within(queries, float(radius))
+        return self._within_by_index(queries, radius)
+
+    def _within_by_index(self, queries: Any, radius: Any) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Asks for ever more neighbours of the queries whose last one is still within reach."""
         distances, rows = np.empty(len(queries), object), np.empty(len(queries), object)
         pending, k = np.arange(len(queries)), min(self._k, self.n_samples_fit_)
         while len(pending):
@@ -127,7 +132,7 @@ class NearestNeighbors(NeighborsEstimator):
                     if far[-1] <= radius and k < self.n_samples_fit_:
                         unfinished.append(query)
                         continue
-                    kept = (far <= radius) & (near != (query if X is None else -1))
+                    kept = far <= radius
                     distances[query], rows[query] = far[kept], near[kept]
             pending, k = np.array(unfinished), min(k * RADIUS_GROWTH, self.n_samples_fit_)
         return distances, rows

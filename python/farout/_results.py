@@ -43,7 +43,7 @@ def id_types(
     for name in ids:
         shadowed = f"id_{name}" in columns  # by one of the result's own
         for column in columns:
-            if re.fullmatch(rf"neighbor_(\d+_)?{re.escape(name)}", column):
+            if re.fullmatch(rf"(neighbor_(\d+_)?|original_){re.escape(name)}", column):
                 types[column] = reference.types.get(name)
         for prefix in ("id_" if shadowed else "", "first_", "last_"):
             types[prefix + name] = source.types.get(name)
@@ -126,6 +126,13 @@ class Result:
             frame.index = self._indexes["row"][self["row"]]
         return frame
 
+    def _with_labels(self, frame: Any, column: str) -> Any:
+        """Adds the labels of a column of the reference's rows, if that is a pandas frame."""
+        labels = self._indexes["neighbor"]
+        if labels is not None and f"{column}_index" not in self.columns:
+            frame[f"{column}_index"] = labels[self[column]].to_numpy()
+        return frame
+
     def to_text(self, format: str = "csv") -> str:
         """What the command prints with this `--output-format`."""
         return self._live().print(format)
@@ -195,31 +202,56 @@ class Densities(Result):
 
 @public
 class Neighbors(Result):
-    """`rows`, `neighbors` and `distances` have a line for each row kept; the columns have k."""
+    """`rows`, `neighbors` and `distances` have a line for each row kept; the columns have k.
+
+    With a radius, rows have unequal numbers of neighbours, so all three have an item for each pair."""
+
+    def _lines(self, column: str) -> NDArray[Any]:
+        return self[column] if "radius" in self.stats else self[column].reshape(-1, self.stats["k"])
 
     @property
     def rows(self) -> NDArray[np.int64]:
-        return self["row"][:: self.stats["k"]]
+        return self["row"] if "radius" in self.stats else self["row"][:: self.stats["k"]]
 
     @property
     def neighbors(self) -> NDArray[np.int64]:
-        return self["neighbor"].reshape(-1, self.stats["k"])
+        return self._lines("neighbor")
 
     @property
     def distances(self) -> NDArray[np.float64]:
-        return self["distance"].reshape(-1, self.stats["k"])
+        return self._lines("distance")
 
     def to_pandas(self) -> Any:
         """If the neighbours are rows of a pandas frame, `neighbor_index` has their labels."""
-        frame = super().to_pandas()
-        labels = self._indexes["neighbor"]
-        if labels is not None and "neighbor_index" not in self.columns:
-            frame["neighbor_index"] = labels[self["neighbor"]].to_numpy()
-        return frame
+        return self._with_labels(super().to_pandas(), "neighbor")
 
     def plot(self, ax: Any = None) -> Any:
-        """Draws a histogram of the k-th distances, and returns Matplotlib's axes."""
+        """Draws a histogram of the k-th distances, or of all within a radius, and returns its axes."""
+        if "radius" in self.stats:
+            return _views.plot_histogram(ax, self.distances, "distance")
         return _views.plot_histogram(ax, self.distances[:, -1], "distance to the k-th neighbour")
+
+
+@public
+class Duplicates(Result):
+    """The rows that repeat another, in order."""
+
+    @property
+    def originals(self) -> NDArray[np.int64]:
+        """Positions in the input, or in `against`."""
+        return self["original"]
+
+    @property
+    def distances(self) -> NDArray[np.float64]:
+        return self["distance"]
+
+    def to_pandas(self) -> Any:
+        """If the originals are rows of a pandas frame, `original_index` has their labels."""
+        return self._with_labels(super().to_pandas(), "original")
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draws a histogram of the distances, and returns Matplotlib's axes."""
+        return _views.plot_histogram(ax, self.distances, "distance to the original")
 
 
 @public

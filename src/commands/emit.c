@@ -112,3 +112,9 @@ farout_status farout_emit_scores(const farout_input *input, const farout_options
 {
     return emit_to_file(&farout_score_command, input, options, path, result, error);
 }
+
+farout_status farout_emit_duplicates(const farout_input *input, const farout_options *options,
+                                     const char *path, farout_result **result, farout_error *error)
+{
+    return emit_to_file(&farout_duplicates_command, input, options, path, result, error);
+}

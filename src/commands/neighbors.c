@@ -1,11 +1,15 @@
 /* farout_neighbors: the nearest-neighbour graph, with an entry for each edge. */
+#include "commands/row_values.h"
 #include "commands/run.h"
 #include "neighbors/graph.h"
+#include "neighbors/radius.h"
 
 static const struct field fields[] = {{"row", FIELD_INTEGER},
                                       {"rank", FIELD_INTEGER},
                                       {"neighbor", FIELD_INTEGER},
                                       {"distance", FIELD_REAL}};
+
+/* ---- The nearest k ---- */
 
 struct graph {
     struct sorter *nodes;
@@ -72,8 +76,54 @@ static const struct command command = {
     .add_stats = farout_stats_k,
 };
 
+/* ---- Those within a radius ---- */
+
+static farout_status search_radius(struct run *run, farout_error *error)
+{
+    struct sorter **pairs = run->result->content;
+    FAROUT_TRY(farout_radius_find(run->job, run->tables, given_radius(&run->options.outliers),
+                                  pairs, &run->stats.search, error));
+    run->result->count = farout_sorter_count(*pairs);
+    return FAROUT_OK;
+}
+
+static farout_status read_pairs(const void *content, int64_t first, size_t count, union datum *data,
+                                farout_error *error)
+{
+    const struct sorter *sorter = *(struct sorter *const *)content;
+    struct row_pair pairs[MOST_ENTRIES];
+    int64_t start; /* of the entries of a row */
+    FAROUT_TRY(farout_sorter_read(sorter, first, count, pairs, error));
+    FAROUT_TRY(farout_triples_find(sorter, (uint64_t)pairs->row, &start, error));
+    for (size_t i = 0; i < count; i++, data += COUNT_OF(fields)) {
+        if (i > 0 && pairs[i].row != pairs[i - 1].row)
+            start = first + (int64_t)i;
+        data[0].integer = pairs[i].row;
+        data[1].integer = first + (int64_t)i - start + 1;
+        data[2].integer = pairs[i].neighbor;
+        data[3].real = pairs[i].distance;
+    }
+    return FAROUT_OK;
+}
+
+static void add_radius_stats(const struct run *run, struct json *json)
+{
+    if (run->options.neighbors.k_given)
+        farout_stats_k(run, json);
+    farout_json_real(json, "radius", given_radius(&run->options.outliers));
+}
+
+static const struct command radius_command = {
+    .kind = {"farout_neighbors", fields, COUNT_OF(fields), .content_size = sizeof(struct sorter *),
+             .clear = clear_row_values, .read = read_pairs},
+    .packs_tables = true,
+    .search = search_radius,
+    .add_stats = add_radius_stats,
+};
+
 farout_status farout_neighbors(const farout_input *input, const farout_options *options,
                                farout_result **result, farout_error *error)
 {
-    return farout_run(&command, NULL, input, options, result, error);
+    bool has_radius = options && options->outliers.selection == SELECT_RADIUS;
+    return farout_run(has_radius ? &radius_command : &command, NULL, input, options, result, error);
 }

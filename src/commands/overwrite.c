@@ -75,9 +75,10 @@ static enum kind kind_by_content(const char *path)
     static const struct {
         const char *start;
         enum kind kind;
-    } known[] = {{"rank,row,score", KIND_RESULT},      {"row,score", KIND_RESULT},
-                 {"row,rank,neighbor", KIND_RESULT},   {STORE_MAGIC, KIND_STORE},
-                 {"{\n  \"version\": \"", KIND_STATS}, {"<!DOCTYPE html>", KIND_PAGE}};
+    } known[] = {{"rank,row,score", KIND_RESULT},    {"row,score", KIND_RESULT},
+                 {"row,rank,neighbor", KIND_RESULT}, {"row,original,distance", KIND_RESULT},
+                 {STORE_MAGIC, KIND_STORE},          {"{\n  \"version\": \"", KIND_STATS},
+                 {"<!DOCTYPE html>", KIND_PAGE}};
     char head[HEAD_BYTES] = "";
     int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0)

@@ -90,6 +90,8 @@ static const struct command *command_of(const struct request *request)
         return &farout_detect_command;
     case IN_SCORE:
         return &farout_score_command;
+    case IN_DUPLICATES:
+        return &farout_duplicates_command;
     case IN_MAPPER:
         return &farout_mapper_command;
     case IN_SUBSPACES:

@@ -37,9 +37,10 @@ struct command {
     const struct emit_rules *emit; /* NULL if it does not take --emit */
     bool scales;                   /* --scale auto may scale its table */
     bool shows_semantic_types;     /* identifiers, times and the like follow the --id columns */
-    bool lowers_k;                 /* a small table lowers the default k */
-    bool takes_windows;            /* it takes the option "window" */
-    bool one_table;                /* it refuses a reference */
+    bool compares_left_out; /* it reads the columns that are left out, unless --columns is given */
+    bool lowers_k;          /* a small table lowers the default k */
+    bool takes_windows;     /* it takes the option "window" */
+    bool one_table;         /* it refuses a reference */
     bool takes_checkpoint;
     bool packs_tables; /* its search goes by row numbers, not positions: see farout_table_pack */
 

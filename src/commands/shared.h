@@ -5,8 +5,8 @@
 #include "commands/run.h"
 
 /* Those that have formats of their own, or take --emit. */
-extern const struct command farout_detect_command, farout_score_command, farout_mapper_command,
-    farout_subspaces_command;
+extern const struct command farout_detect_command, farout_score_command, farout_duplicates_command,
+    farout_mapper_command, farout_subspaces_command;
 
 /* Runs a command that takes --emit, and writes the rows to any stream. Nothing is written before
  * the search has ended and the guards have passed. */

@@ -63,8 +63,8 @@ struct device_ops {
                              const struct goal *goal, size_t reach, farout_error *error);
 
     /* May be NULL. Finds every row's neighbours in the block, comparing each pair once, and
-     * advances the monitor by the block's rows. `fetch` then gives finished queries, which have no
-     * columns. */
+     * advances the monitor by the block's rows. It starts the heaps itself, at the goal's bound if
+     * that has one. `fetch` then gives finished queries, which have no columns. */
     farout_status (*join)(struct device *device, const struct goal *goal, farout_error *error);
 
     /* May be NULL. Says that these records will come and go many times, and last until `close`. */

@@ -13,6 +13,9 @@ struct query {
     int64_t due;  /* for the caller's use, such as the step at which the query is finished */
 };
 
+/* The row of an entry of a heap that no row has taken yet. */
+#define EMPTY_ENTRY INT64_MAX
+
 /* A view of consecutive records. */
 struct queries {
     char *records;
@@ -66,7 +69,7 @@ FAROUT_INLINE void query_restart(const struct queries *queries, size_t index, do
     for (size_t i = 0; i < queries->k; i++) {
         heap[i] = distance;
         if (rows)
-            rows[i] = INT64_MAX;
+            rows[i] = EMPTY_ENTRY;
     }
 }
 

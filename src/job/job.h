@@ -36,15 +36,16 @@ struct job {
     const farout_options *options; /* all of them, for commands/ and the fingerprint */
 
     /* What the higher layers will do with a table, as far as that affects how it is opened. */
-    bool emitting;        /* its own rows will be written out */
-    bool explaining;      /* the columns of its outliers will be quoted */
-    bool for_people;      /* the result will be shown on a terminal or a page */
-    bool describing;      /* the gaps in its ids will be reported */
-    bool storing;         /* it will be written as a store */
-    bool unscaled;        /* --scale auto means none, as when a distance is given in its units */
-    bool min_score_given; /* distances will be compared with a number that the user chose */
-    bool given_ids_only;  /* identifiers and times that are left out are not shown */
-    const char *lenses;   /* Mapper's, which may name columns; NULL when not given */
+    bool emitting;          /* its own rows will be written out */
+    bool explaining;        /* the columns of its outliers will be quoted */
+    bool for_people;        /* the result will be shown on a terminal or a page */
+    bool describing;        /* the gaps in its ids will be reported */
+    bool storing;           /* it will be written as a store */
+    bool unscaled;          /* --scale auto means none, as when a distance is given in its units */
+    bool min_score_given;   /* distances will be compared with a number that the user chose */
+    bool given_ids_only;    /* identifiers and times that are left out are not shown */
+    bool compares_left_out; /* the columns that are left out unasked will be compared as text */
+    const char *lenses;     /* Mapper's, which may name columns; NULL when not given */
 
     bool passed_over_gpu;  /* and a notice has said why */
     bool metadata_charged; /* its owner has charged the budget for the files that it opens */

@@ -10,6 +10,7 @@
 #define GIVEN(member) .given = offsetof(farout_options, member)
 #define BY(name) (1U << ALGORITHM_##name)
 #define BY_PUBLISHED (BY_ESTIMATOR - BY(ORCA)) /* orca and every algorithm after it */
+#define EMIT_CHOICES "none|all|unscored|outliers|inliers|duplicates|unique" /* of any command */
 
 const struct option_record farout_option_table[] = {
     {"k", "K", OPTION_COUNT, IN_DETECT | IN_SCORE | IN_NEIGHBORS | IN_CLASSIFY | IN_MAPPER,
@@ -23,6 +24,14 @@ const struct option_record farout_option_table[] = {
     {"radius", "R", OPTION_DISTANCE, IN_DETECT, FIELD(outliers.min_score),
      .selection = SELECT_RADIUS, .affects_answer = true,
      .help = "or each row with fewer than K others within R"},
+    {"radius", "R", OPTION_DISTANCE, IN_NEIGHBORS, FIELD(outliers.min_score),
+     .selection = SELECT_RADIUS, .affects_answer = true,
+     .help = "or all those within R; with -k, the nearest K of them"},
+    {"max-pairs", "N", OPTION_POSITIVE, IN_NEIGHBORS, FIELD(neighbors.max_pairs), .initial = 1e9,
+     .help = "refuse a radius that gives over N lines (default 1e9)"},
+    {"radius", "R", OPTION_DISTANCE, IN_DUPLICATES, FIELD(outliers.min_score),
+     .selection = SELECT_RADIUS, .affects_answer = true,
+     .help = "a duplicate is within R of its original (default 0)"},
     {"min-score", "S", OPTION_REAL, IN_DETECT, FIELD(outliers.min_score),
      .selection = SELECT_MIN_SCORE, .affects_answer = true,
      .help = "or each row that scores above S"},
@@ -36,8 +45,9 @@ const struct option_record farout_option_table[] = {
      .affects_answer = true,
      .help = "euclidean (default), manhattan, chebyshev, minkowski:P,\n"
              "hamming, cosine, correlation or angle"},
-    {"against", "TABLE", OPTION_FILES, IN_DETECT | IN_SCORE | IN_NEIGHBORS | IN_DISTANCES,
-     FIELD(reference), .algorithms = BY(DEFAULT) | BY(BRUTE) | BY(ORCA), .affects_answer = true,
+    {"against", "TABLE", OPTION_FILES,
+     IN_DETECT | IN_SCORE | IN_NEIGHBORS | IN_DUPLICATES | IN_DISTANCES, FIELD(reference),
+     .algorithms = BY(DEFAULT) | BY(BRUTE) | BY(ORCA), .affects_answer = true,
      .help = "compare the input's rows with those of TABLE, not with\n"
              "each other; repeat it for each file of the table"},
     {"bandwidth", "S", OPTION_POSITIVE, IN_DENSITY, FIELD(pairwise.bandwidth),
@@ -187,7 +197,7 @@ const struct option_record farout_option_table[] = {
     {"precision", "TYPE", OPTION_CHOICE, IN_DISTANCES, FIELD(pairwise.precision),
      .choices = "float64|float32", .help = "float64 (default) or float32"},
     {"output-format", "NAME", OPTION_SHELL,
-     IN_DETECT | IN_SCORE | IN_NEIGHBORS | IN_CLASSIFY | IN_DENSITY,
+     IN_DETECT | IN_SCORE | IN_NEIGHBORS | IN_DUPLICATES | IN_CLASSIFY | IN_DENSITY,
      .help = "csv, tsv, json, jsonl, npy or table (default: FILE's\n"
              "extension; else table on a terminal, csv elsewhere)"},
     {"output-format", "NAME", OPTION_SHELL, IN_MAPPER,
@@ -205,8 +215,7 @@ const struct option_record farout_option_table[] = {
     {"report", "FILE.html", OPTION_SHELL, IN_DETECT | IN_MAPPER | IN_SUBSPACES,
      .help = "also write an HTML page that needs no network;\n"
              "-o FILE.html writes the page alone"},
-    {"emit", "ROWS", OPTION_CHOICE, IN_DETECT, FIELD(output.emit),
-     .choices = "none|all|unscored|outliers|inliers",
+    {"emit", "ROWS", OPTION_CHOICE, IN_DETECT, FIELD(output.emit), .choices = EMIT_CHOICES,
      .help = "write the input's own rows: outliers, inliers (needs a\n"
              "cut-off such as -n), unscored, or all with the columns\n"
              "score and outlier; as csv or tsv (also .gz or .zst),\n"
@@ -215,6 +224,11 @@ const struct option_record farout_option_table[] = {
      .help = "write the input's own rows: all, with the column score,\n"
              "or unscored; as csv or tsv (also .gz or .zst), parquet\n"
              "or npy"},
+    {"emit", "ROWS", OPTION_CHOICE, IN_DUPLICATES, FIELD(output.emit), .choices = EMIT_CHOICES,
+     .help = "write the input's own rows: unique, duplicates,\n"
+             "unscored, or all with the columns original, distance\n"
+             "and duplicate; as csv or tsv (also .gz or .zst),\n"
+             "parquet or npy"},
     {"max-outliers", "F", OPTION_SHARE, IN_DETECT, FIELD(outliers.max_outliers), .initial = 1,
      .help = "exit with status 3, writing nothing, if more than\n"
              "this share of the rows are outliers"},

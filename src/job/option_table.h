@@ -15,9 +15,10 @@ enum {
     IN_DENSITY = 1 << 5,
     IN_MAPPER = 1 << 6,
     IN_SUBSPACES = 1 << 7,
-    IN_INSPECT = 1 << 8,
-    IN_PREPARE = 1 << 9,
-    IN_DEVICES = 1 << 10,
+    IN_DUPLICATES = 1 << 8,
+    IN_INSPECT = 1 << 9,
+    IN_PREPARE = 1 << 10,
+    IN_DEVICES = 1 << 11,
     IN_SEARCHES = IN_INSPECT - 1, /* those that compute distances */
     IN_READERS = IN_DEVICES - 1   /* those that read a table */
 };

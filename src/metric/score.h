@@ -31,15 +31,27 @@ struct goal {
     struct scored_row threshold;
     bool foreign; /* the queries are not among the rows searched */
     int64_t zone; /* otherwise the rows numbered within this of a query are not its neighbours */
+    bool earlier; /* only rows with a lower number are its neighbours; this needs `bounded` */
+    bool bounded; /* only rows within `bound` are, so each heap starts full of that distance */
+    double bound;
 };
 
 /* Whether `row` can be a neighbour of the query `self`. */
 FAROUT_INLINE bool goal_pairs(const struct goal *goal, int64_t self, int64_t row)
 {
+    if (goal->earlier)
+        return row < self;
     return goal->foreign || row > self + goal->zone || row < self - goal->zone;
 }
 
-/* Among this many rows, any query has k that can be its neighbours. */
+/* Whether a query may be unable to pair with rows other than itself. */
+FAROUT_INLINE bool goal_excludes_others(const struct goal *goal)
+{
+    return goal->zone > 0 || goal->earlier;
+}
+
+/* Among this many rows, any query has k that can be its neighbours, unless those must be earlier.
+ */
 FAROUT_INLINE size_t goal_rows_needed(const struct goal *goal)
 {
     return goal->k + 1 + 2 * (size_t)goal->zone;

@@ -120,6 +120,8 @@ farout_status farout_result_add_fields(farout_result *result, struct tables tabl
         return FAROUT_FAIL_MEMORY(error);
     memcpy(result->fields, kind->fields, kind->width * sizeof *kind->fields);
     result->width = kind->width;
+    if (farout_result_field(result, "original") < kind->width)
+        sources[1] = (struct id_source){"original", "original_", tables.reference, 0};
     FAROUT_TRY(add_extra_fields(result, error));
 
     for (size_t i = 0; i < ID_SOURCES; i++) {

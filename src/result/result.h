@@ -52,8 +52,8 @@ struct farout_result {
 /* Frees the content, if there is any. */
 void farout_result_drop_content(farout_result *result);
 
-/* Lists all the fields, and copies the ids of the field "row" and of any field "neighbor". Unless
- * `window` is 0, "row" gets the ids of its window's first and last row. */
+/* Lists all the fields, and copies the ids of the field "row" and of any field "neighbor" or
+ * "original". Unless `window` is 0, "row" gets the ids of its window's first and last row. */
 farout_status farout_result_add_fields(farout_result *result, struct tables tables, int64_t window,
                                        struct search_stats *stats, farout_error *error);
 

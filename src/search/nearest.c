@@ -77,9 +77,7 @@ static farout_status start_batch(struct nearest_search *search, size_t size, siz
     search->cursor.end = search->cursor.first + search->batch.count;
     if (search->nearest->threshold)
         search->goal.threshold = *search->nearest->threshold;
-    struct device *device = search->device;
-    return can_fetch(search) ? device->ops->fetch(device, device->suspects, search->cursor.first,
-                                                  &search->batch, error)
+    return can_fetch(search) ? farout_nearest_fetch_batch(search, search->cursor.first, error)
                              : farout_nearest_read_batch(search, error);
 }
 
@@ -265,7 +263,10 @@ farout_status farout_nearest(const struct nearest *nearest, farout_error *error)
         .goal = {.k = nearest->k,
                  .score = nearest->score,
                  .threshold = threshold_above(-INFINITY),
-                 .foreign = tables_differ(nearest->tables)},
+                 .foreign = tables_differ(nearest->tables),
+                 .earlier = nearest->earlier,
+                 .bounded = nearest->radius != NULL,
+                 .bound = nearest->radius ? *nearest->radius : 0},
         .batch = {.columns = shape.columns, .k = nearest->k, .with_rows = nearest->with_rows},
         .unwanted = nearest->threshold != NULL};
     farout_status status = set_up(&search, error);

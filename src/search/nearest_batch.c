@@ -20,6 +20,8 @@ static farout_status read_queries(void *context, size_t piece, size_t lane, faro
         values_to_doubles((char *)values + i * row_bytes, search->shape.type, batch->columns,
                           query_values(batch, first + i));
         query_start(batch, first + i, rows[i]);
+        if (search->goal.bounded)
+            query_restart(batch, first + i, search->goal.bound);
         if (rows[i] == NO_ROW)
             search->unwanted = true;
     }
@@ -55,6 +57,28 @@ farout_status farout_nearest_read_batch(struct nearest_search *search, farout_er
                                   search, error));
     farout_nearest_drop_unwanted(search);
     return FAROUT_OK;
+}
+
+static farout_status bound_heaps(void *context, size_t task, size_t worker, farout_error *error)
+{
+    (void)worker, (void)error;
+    const struct nearest_search *search = context;
+    size_t end = min_size((task + 1) * QUERIES_PER_TASK, search->batch.count);
+    for (size_t i = task * QUERIES_PER_TASK; i < end; i++)
+        query_restart(&search->batch, i, search->goal.bound);
+    return FAROUT_OK;
+}
+
+farout_status farout_nearest_fetch_batch(struct nearest_search *search, size_t first,
+                                         farout_error *error)
+{
+    struct device *device = search->device;
+    FAROUT_TRY(device->ops->fetch(device, device->suspects, first, &search->batch, error));
+    if (!search->goal.bounded || device->will_join)
+        return FAROUT_OK;
+    return farout_workers_run(device->job->workers,
+                              divide_up(search->batch.count, QUERIES_PER_TASK), bound_heaps, search,
+                              error);
 }
 
 static farout_status sort_heaps(void *context, size_t task, size_t worker, farout_error *error)

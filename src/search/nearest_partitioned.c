@@ -30,7 +30,7 @@ static farout_status start_own_rows(struct nearest_search *search, struct circle
     struct queries *batch = &search->batch;
     for (size_t first = 0, count; first < device->suspects; first += count) {
         batch->count = count = next_batch(search, device->suspects - first);
-        FAROUT_TRY(device->ops->fetch(device, device->suspects, first, batch, error));
+        FAROUT_TRY(farout_nearest_fetch_batch(search, first, error));
         for (size_t i = 0; i < count; i++)
             query_at(batch, i)->due =
                 (int64_t)(now.step + farout_loader_blocks(search->loader) - 1);

@@ -32,6 +32,9 @@ struct nearest_search {
 /* Fills the batch from the queries' table, at the positions from `cursor.first` on. Positions
  * without a row are left out. */
 farout_status farout_nearest_read_batch(struct nearest_search *search, farout_error *error);
+/* Fills the batch from the device's block, with its suspects from `first` on. */
+farout_status farout_nearest_fetch_batch(struct nearest_search *search, size_t first,
+                                         farout_error *error);
 /* Removes from the batch the queries that the goal no longer admits. */
 void farout_nearest_drop_unwanted(struct nearest_search *search);
 /* Gives the batch, whose queries are finished, to the caller. */

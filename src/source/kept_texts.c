@@ -38,6 +38,17 @@ static size_t choose_caption(const struct source *source)
     return first;
 }
 
+/* The numbers of an identifier may have more digits than a float64. */
+static bool is_compared(const struct source *source, size_t index)
+{
+    const struct source_column *column = &source->columns[index];
+    unsigned decided =
+        ROLE_CHOSEN | ROLE_CATEGORICAL | ROLE_UNWANTED | ROLE_ID | ROLE_ROW_LABELS | ROLE_INDEX;
+    return source->job->compares_left_out && !is_derived(source, index) &&
+           !(column->roles & decided) && column->type != VALUE_OTHER &&
+           (!column->loaded || farout_suggested_type(source, index));
+}
+
 static void keep_text(struct source *source, size_t column, unsigned roles)
 {
     if (!(source->columns[column].roles & ROLE_TEXT_KEPT))
@@ -62,7 +73,7 @@ void farout_kept_texts_choose(struct source *source)
         bool timed =
             (source->job->series->window || (source->job->storing && is_text_time(column))) &&
             !has_text(column) && farout_may_hold_times(source, c);
-        if (explained || shown || timed)
+        if (explained || shown || timed || is_compared(source, c))
             keep_text(source, c, 0);
     }
 }

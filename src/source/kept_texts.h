@@ -1,7 +1,8 @@
 /* Columns whose text is kept although --id does not name them, as further ids after the others.
  * Explanations show the categorical ones, and without --id a column of text, as a caption. Outliers
  * are shown with those that turn out to be no measurements. A series is checked against those that
- * may hold its times. A store keeps the text of categories and of times. */
+ * may hold its times. Duplicates are compared with their originals in those that are left out. A
+ * store keeps the text of categories and of times. */
 #ifndef FAROUT_SOURCE_KEPT_TEXTS_H
 #define FAROUT_SOURCE_KEPT_TEXTS_H
 

@@ -149,8 +149,9 @@ static farout_status read_listed(struct table *table, size_t lane, int64_t first
                                                    error));
         for (const int64_t *next = positions, *end = next + listed; next < end;) {
             size_t taken = count_near(table, next, (size_t)(end - next), count - done);
-            FAROUT_TRY(read_pieces(table, lane, next[0], (size_t)(next[taken - 1] - next[0]) + 1,
-                                   type, values, rows, error));
+            FAROUT_TRY(read_pieces(source_owner(table), lane, next[0],
+                                   (size_t)(next[taken - 1] - next[0]) + 1, type, values, rows,
+                                   error));
             for (size_t i = 1; i < taken; i++) {
                 size_t from = (size_t)(next[i] - next[0]);
                 rows[i] = rows[from];
@@ -171,9 +172,10 @@ static farout_status read_packed(struct table *table, size_t lane, int64_t first
     int64_t start, last;
     FAROUT_TRY(farout_table_unpacked_positions(table, first, 1, &start, error));
     FAROUT_TRY(farout_table_unpacked_positions(table, first + (int64_t)count - 1, 1, &last, error));
-    farout_source_expect(&table->source, lane, start, (size_t)(last - start) + 1);
+    struct source *source = &source_owner(table)->source;
+    farout_source_expect(source, lane, start, (size_t)(last - start) + 1);
     farout_status status = read_listed(table, lane, first, count, type, values, rows, error);
-    farout_source_expect(&table->source, lane, 0, 0);
+    farout_source_expect(source, lane, 0, 0);
     return status;
 }
 
@@ -184,6 +186,7 @@ static farout_status read_as(struct table *table, size_t lane, int64_t first, si
 {
     if (is_packed(table) && count > 0)
         return read_packed(table, lane, first, count, type, values, rows, error);
+    table = source_owner(table);
     farout_source_expect(&table->source, lane, first, count);
     farout_status status = read_pieces(table, lane, first, count, type, values, rows, error);
     farout_source_expect(&table->source, lane, 0, 0);

@@ -69,7 +69,14 @@ struct table {
     struct mapped_array dropped; /* a bit for each row number; see farout_table_drop_rows */
 
     struct spill_buffer passing; /* while it is packed, the source's position for each of its own */
+    struct table *whole;         /* NULL unless it is a subset of that; see subset.h */
 };
+
+/* The table through which the source is read. */
+static inline struct table *source_owner(struct table *table)
+{
+    return table->whole ? table->whole : table;
+}
 
 static inline bool is_packed(const struct table *table)
 {

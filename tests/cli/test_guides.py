@@ -15,6 +15,7 @@ DOCS = Path(__file__).parents[2] / "docs"
     [
         ("guides.md", "An astronomer's outliers"),
         ("guides.md", "A nightly cleaning job"),
+        ("duplicates.md", "An example"),
         ("series.md", "A worked example"),
     ],
 )

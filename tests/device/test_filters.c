@@ -160,7 +160,7 @@ static void check_lower_ends(const struct fixture *fixture, struct device *devic
     for (size_t i = 0; i < PROBES; i++)
         query_restart(queries, (size_t)probe_row(i) / step,
                       nextafter(looseness * fixture->kth[i], INFINITY));
-    struct goal goal = {k, SCORE_KTH, threshold_above(-INFINITY), false, 0};
+    struct goal goal = {k, SCORE_KTH, .threshold = threshold_above(-INFINITY)};
     CHECK_OK(device->ops->tighten(device, queries, &goal, ALL_ROWS, &error), error);
     for (size_t i = 0; i < PROBES; i++)
         CHECK_THAT(query_at(queries, (size_t)probe_row(i) / step)->score == fixture->kth[i],
@@ -195,7 +195,7 @@ static size_t check_upper_ends(const struct fixture *fixture, struct block_loade
     farout_error error;
     size_t k = queries->k, cleared = 0;
     for (size_t probe = 0; probe < PROBES; probe += PROBES / screens_of(fixture->int8)) {
-        struct goal goal = {k, SCORE_KTH, {fixture->kth[probe], INT64_MAX}, false, 0};
+        struct goal goal = {k, SCORE_KTH, .threshold = {fixture->kth[probe], INT64_MAX}};
         CHECK_OK(farout_loader_load(loader, farout_loader_block(loader, 0), NULL, &error), error);
         CHECK_OK(device->ops->screen(device, &goal, &error), error);
         queries->count = device->suspects;

@@ -50,7 +50,7 @@ static void offer(const struct visit *visit, size_t query, double distance, size
     const struct queries *batch = visit->batch;
     if (distance > cpu_bound(cpu, query))
         return;
-    bool may_exclude = distance == 0 || visit->goal->zone > 0;
+    bool may_exclude = distance == 0 || goal_excludes_others(visit->goal);
     double *heap = query_heap(batch, query);
     int64_t *rows = query_neighbors(batch, query);
     lock_query(cpu, query);

@@ -59,7 +59,7 @@ __device__ inline neighbor measure(const tile_task &task, uint32_t id, uint32_t 
         found.distance = metric_distance(metric, query, row, block.type, block.columns);
     }
     const goal *goal = &task.batch.goal;
-    if ((found.distance == 0 || goal->zone > 0) &&
+    if ((found.distance == 0 || goal_excludes_others(goal)) &&
         !goal_pairs(goal, query_at(queries, id)->row, block.rows[block.order[place]]))
         found.distance = NAN;
     return found;

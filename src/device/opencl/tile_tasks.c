@@ -31,11 +31,13 @@ static void make_probes(struct opencl *opencl, uint32_t count)
                ARGUMENT(opencl->cutoffs));
 }
 
-static void list_near(struct opencl *opencl, size_t count)
+static void list_near(struct opencl *opencl, const struct goal *goal, size_t count)
 {
     static const uint32_t START[COUNTERS] = {[FIRST_REFUSED_HIT] = UINT32_MAX};
-    /* After a query's nearest cell its bound is rarely loose. */
-    if (opencl->rounds == 0 && metric_is_quadratic(opencl->gpu.model.chords.metric))
+    /* After a query's nearest cell its bound is rarely loose. Selecting takes no account of
+     * which rows are earlier. */
+    if (opencl->rounds == 0 && !goal->earlier &&
+        metric_is_quadratic(opencl->gpu.model.chords.metric))
         OPENCL_RUN(opencl, RAISE_CUTS, count, TILE_ARGUMENTS(opencl), ARGUMENT(opencl->cells));
     queue_send(&opencl->queue, opencl->counters, START, sizeof START);
     OPENCL_RUN(opencl, LIST_NEAR, count, TILE_ARGUMENTS(opencl), ARGUMENT(opencl->pickers),
@@ -68,7 +70,7 @@ static farout_status launch(struct pending_tasks *pending, farout_error *error)
     bool tightening = pending->batch->purpose == TIGHTEN;
     make_probes(opencl, (uint32_t)count);
     if (tightening)
-        list_near(opencl, count);
+        list_near(opencl, pending->batch->goal, count);
     else
         OPENCL_RUN(opencl, COUNT_NEAR, count, TILE_ARGUMENTS(opencl), ARGUMENT(opencl->pickers),
                    ARGUMENT(opencl->suspects), ARGUMENT(opencl->found), ARGUMENT(opencl->marks));

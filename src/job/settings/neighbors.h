@@ -15,6 +15,7 @@ struct neighbor_settings {
     enum score_kind score;
     enum weights weights;
     bool select_k;
+    double max_pairs; /* that a radius may give */
 };
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "base/numbers.h"
 
+#include <math.h>
 #include <stdbool.h>
 
 /* The one of -n, --fraction, --radius and --min-score that was given. */
@@ -58,6 +59,12 @@ struct outlier_settings {
 static inline bool selects_by_score(const struct outlier_settings *settings)
 {
     return settings->selection == SELECT_RADIUS || settings->selection == SELECT_MIN_SCORE;
+}
+
+/* The value of --radius, or 0. */
+static inline double given_radius(const struct outlier_settings *settings)
+{
+    return settings->selection == SELECT_RADIUS ? fabs(settings->min_score) : 0;
 }
 
 static inline bool algorithm_needs_cpu(enum algorithm algorithm)

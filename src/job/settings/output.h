@@ -4,7 +4,15 @@
 
 #include <stdbool.h>
 
-enum emit { EMIT_NONE, EMIT_ALL, EMIT_UNSCORED, EMIT_OUTLIERS, EMIT_INLIERS };
+enum emit {
+    EMIT_NONE,
+    EMIT_ALL,
+    EMIT_UNSCORED,
+    EMIT_OUTLIERS,
+    EMIT_INLIERS,
+    EMIT_DUPLICATES,
+    EMIT_UNIQUE
+};
 
 struct output_settings {
     enum emit emit;

@@ -1,9 +1,9 @@
 /* Every row's neighbours among the block's own rows, with each pair filtered once for both.
  *
- * Each row first gets a nearly final bound from its nearest cells, and the filter may be shortened.
- * Then the places are cut into strips. In round r, strip i meets strip r - i, modulo their number.
- * Every two strips meet in one round, and no strip is in two meetings of a round, so nothing is
- * locked. The rows fill the first places, with no padding between cells. */
+ * Each row first gets a nearly final bound from its nearest cells, unless the goal has one, and the
+ * filter may be shortened. Then the places are cut into strips. In round r, strip i meets strip r -
+ * i, modulo their number. Every two strips meet in one round, and no strip is in two meetings of a
+ * round, so nothing is locked. The rows fill the first places, with no padding between cells. */
 #include "device/cpu/int8/loops.h"
 #include "device/cpu/int8/prefix.h"
 #include "device/cpu/int8/search.h"
@@ -103,7 +103,8 @@ farout_status farout_int8_join(struct device *device, const struct goal *goal, f
     struct join join = {.search = farout_int8_search_of(cpu, cpu->joined, goal, false)};
     FAROUT_TRY(farout_int8_for_ranges(cpu, place_count(cpu), PLACES_PER_TASK, start_probes,
                                       &join.search, error));
-    FAROUT_TRY(farout_int8_bound_rows(&join.search, error));
+    if (!goal->bounded)
+        FAROUT_TRY(farout_int8_bound_rows(&join.search, error));
     FAROUT_TRY(farout_int8_shorten(&join.search, error));
     size_t panels = place_count(cpu) / PANEL_ROWS;
     join.strip_panels = clamp_size(panels / (8 * device->job->threads), 1, cached_panels(cpu));

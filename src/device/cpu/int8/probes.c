@@ -63,6 +63,8 @@ void farout_probe_start_own(const struct int8_search *search, size_t index, size
     query_start(&search->probes.records, index, cpu->block.rows[position]);
     if (search->screening)
         query_restart(&search->probes.records, index, search->radius);
+    else if (search->goal->bounded)
+        query_restart(&search->probes.records, index, search->goal->bound);
     follow_heap(search, index);
 }
 
@@ -97,7 +99,7 @@ void farout_probe_offer(const struct int8_search *search, size_t index, size_t p
         cpu->positions[place] == probe->position)
         return;
     /* The row's number is a cache miss, and matters only in these cases. */
-    if ((interval.lower <= 0 || search->goal->zone > 0) &&
+    if ((interval.lower <= 0 || goal_excludes_others(search->goal)) &&
         !goal_pairs(search->goal, query_at(&search->probes.records, index)->row,
                     cpu->block.rows[cpu->positions[place]]))
         return;

@@ -103,6 +103,9 @@ void farout_int8_keep_admitted(const struct int8_block *block, uint32_t *members
 void farout_int8_fetch(const struct int8_block *block, const uint32_t *suspects,
                        size_t suspect_count, size_t sample, size_t first,
                        const struct queries *into);
+/* Fills the heaps of a join, which has just been started, with `bound`, and sets its limits. */
+void farout_int8_bound_all(const struct int8_block *block, const struct query_set *set,
+                           double bound);
 /* Scores and sorts some records, and copies them without their values: those that `members` lists,
  * or the first ones if it is NULL. */
 void farout_int8_finish(const struct int8_block *block, const struct queries *records,

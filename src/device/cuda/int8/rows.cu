@@ -189,6 +189,22 @@ void farout_int8_fetch(const int8_block *block, const uint32_t *suspects, size_t
         *block, suspects, suspect_count, sample, first, *into);
 }
 
+__global__ static void bound_all(const __grid_constant__ int8_block block,
+                                 const __grid_constant__ query_set set, double bound)
+{
+    uint32_t place = (uint32_t)global_thread();
+    if (place >= set.records.count || !has_row{set.encoded.terms}(place))
+        return;
+    query_restart(&set.records, place, bound);
+    set.encoded.terms[place].limit = limit_of(block, set.records, place);
+}
+
+void farout_int8_bound_all(const int8_block *block, const query_set *set, double bound)
+{
+    bound_all<<<blocks_for(set->records.count, THREADS), THREADS, 0, block->stream>>>(*block, *set,
+                                                                                      bound);
+}
+
 __global__ static void finish(const queries records, const uint32_t *members, const goal goal,
                               const queries into)
 {

@@ -165,6 +165,8 @@ farout_status farout_cuda_int8_join(struct device *device, const struct goal *go
     set.records.count = places;
     cuda->joined_goal = *goal;
     farout_int8_fetch(&cuda->block, NULL, 0, 0, 0, &set.records);
+    if (goal->bounded)
+        farout_int8_bound_all(&cuda->block, &set, goal->bound);
     double all_pairs = (double)places * ((double)places - 1) / 2;
     for (size_t first = 1, end; first < places; first = end) {
         end = round_end(first, places);
