@@ -22,11 +22,10 @@ sys.path.append(str(Path(__file__).parent.parent / "bench"))  # as pytest does
 
 import samples
 from binding import FaroutError, Library, Status
+from random_draws import ANGULAR, METRICS, PLAIN, draw_resources, log_uniform, pick, run_within
+from random_groups import GroupCase
 from reference import SCORES, Reference, originals, within
 
-PLAIN = {"manhattan": "cityblock", "chebyshev": "chebyshev", "hamming": "hamming"}
-ANGULAR = ["cosine", "correlation", "angle"]
-METRICS = ["euclidean"] * 7 + [*PLAIN, *ANGULAR, "minkowski:1.5", "minkowski:3"]
 KNOBS = {
     "orca": ["batch_rows"],
     "diskaware": ["batch_rows", "neighbor_rows"],
@@ -38,14 +37,6 @@ KNOBS = {
     "ramaswamy": ["partition_rows"],
 }
 GPU_ALGORITHMS = 4  # the first of those
-
-
-def pick(rng, choices):
-    return choices[rng.integers(len(choices))]
-
-
-def log_uniform(rng, low, high):
-    return int(low * ((high + 1) / low) ** rng.random())
 
 
 # ---- Drawing a case ----
@@ -110,13 +101,6 @@ def draw_algorithm(rng, options, scores, device):
     if rng.random() < 0.3 and ("n" in options or "fraction" in options):
         return {"threshold_hint": float(scores.max() * rng.uniform(0, 1.5))}
     return {}
-
-
-def draw_resources(rng, device):
-    resources = {"device": device, "threads": pick(rng, [1, 1, 2, 3, 7])}
-    if rng.random() < 0.6:
-        resources["memory"] = pick(rng, [128, 256, 512, 1024, 4096]) * 1024
-    return resources
 
 
 # ---- Brute force ----
@@ -252,20 +236,12 @@ class Case:
         return f"{self.function} {shape} {options | self.resources} {self.kernel}"
 
     def run(self):
-        """Within the least of the doubled budgets that is accepted."""
-        while True:
-            try:
-                answer = self.library.run(
-                    self.function, self.table, **self.options, **self.resources
-                )
-            except FaroutError as error:
-                if error.status != Status.MEMORY or self.resources.get("memory", 2**30) >= 2**30:
-                    raise
-                self.resources["memory"] *= 2
-                continue
-            self.features += [key for key in ("spilled_bytes", "restarts") if answer.stats[key]]
-            self.features += ["several blocks"] * (answer.stats["blocks"] > 1)
-            return answer
+        answer = run_within(
+            self.resources, self.library.run, self.function, self.table, **self.options
+        )
+        self.features += [key for key in ("spilled_bytes", "restarts") if answer.stats[key]]
+        self.features += ["several blocks"] * (answer.stats["blocks"] > 1)
+        return answer
 
     def check_refusal(self):
         self.features = ["rightly refused"]
@@ -420,7 +396,7 @@ def run_cases(library, numbers, device="cpu"):
     kernels, met, differences = usable_kernels(library), collections.Counter(), 0
     for number in numbers:
         with np.errstate(all="ignore"):
-            case = Case(library, number, device, kernels)
+            case = (GroupCase if number % 8 == 7 else Case)(library, number, device, kernels)
             try:
                 case.check()
             except (AssertionError, FaroutError) as error:

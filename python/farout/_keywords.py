@@ -40,6 +40,7 @@ class TableOptions(TypedDict, total=False):
 
 
 class PrepareOptions(TableOptions, total=False):
+    by: Columns | None
     shuffle: int | None
 
 
@@ -50,6 +51,8 @@ class DetectOptions(TableOptions, total=False):
     score: Literal["kth", "mean", "median", "sum", "lof"] | None
     metric: str | None
     against: Any | None
+    by: Columns | None
+    per_group: bool | None
     threshold_hint: float | None
     window: int | None
     exclusion: int | None
@@ -82,6 +85,8 @@ class ScoreOptions(TableOptions, total=False):
     score: Literal["kth", "mean", "median", "sum", "lof"] | None
     metric: str | None
     against: Any | None
+    by: Columns | None
+    per_group: bool | None
     device: str | None
     device_memory: Size | None
     raw_text: bool | None
@@ -100,6 +105,8 @@ class NeighborsOptions(TableOptions, total=False):
 class DuplicatesOptions(TableOptions, total=False):
     metric: str | None
     against: Any | None
+    by: Columns | None
+    per_group: bool | None
     device: str | None
     device_memory: Size | None
     raw_text: bool | None
@@ -164,6 +171,7 @@ class SubspacesOptions(TableOptions, total=False):
 
 # The library takes the items of these one at a time.
 LISTS = {
+    "by",
     "lens",
     "columns",
     "exclude",

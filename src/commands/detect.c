@@ -89,7 +89,7 @@ static farout_status pack_for_checkpoint(struct run *run, farout_error *error)
 /* On several ranks the explanation is left to explain_alone. */
 static farout_status search(struct run *run, farout_error *error)
 {
-    if (run->job->checkpoint)
+    if (run->job->checkpoint && !run->options.columns.by)
         FAROUT_TRY(pack_for_checkpoint(run, error));
     bool explains = farout_wants_explanation(run->job) && !run->job->comm;
     return explains ? explain(run, false, error) : rank(run, error);
@@ -112,9 +112,11 @@ static farout_status read_outliers(const void *content, int64_t first, size_t co
 {
     const struct outliers *outliers = content;
     struct scored_row entries[MOST_ENTRIES];
+    int64_t ranks[MOST_ENTRIES];
     FAROUT_TRY(farout_ranking_read(outliers->ranking, first, count, entries, error));
+    FAROUT_TRY(farout_ranking_read_ranks(outliers->ranking, first, count, ranks, error));
     for (size_t i = 0; i < count; i++, data += COUNT_OF(fields)) {
-        data[0].integer = first + (int64_t)i + 1;
+        data[0].integer = ranks[i] + 1;
         data[1].integer = entries[i].row;
         data[2].real = entries[i].score;
     }
@@ -125,7 +127,8 @@ static void add_stats(const struct run *run, struct json *json)
 {
     int64_t outliers = run->result->count;
     double cutoff;
-    if (outliers == 0 || farout_result_read(run->result, outliers - 1, 1, NULL, &cutoff, NULL))
+    if (outliers == 0 || run->options.table.per_group ||
+        farout_result_read(run->result, outliers - 1, 1, NULL, &cutoff, NULL))
         cutoff = NAN;
     farout_stats_k(run, json);
     farout_json_integer(json, "outliers", outliers);
@@ -156,6 +159,7 @@ const struct command farout_detect_command = {
     .takes_windows = true,
     .takes_checkpoint = true,
     .check_options = farout_options_check_detect,
+    .takes_groups = true,
     .packs_tables = true,
     .search = search,
     .add_stats = add_stats,

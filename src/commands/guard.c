@@ -3,8 +3,9 @@
 
 #include "job/settings/outliers.h"
 #include "job/settings/output.h"
+#include "job/settings/series.h"
 #include "job/settings/table.h"
-#include "table/state.h"
+#include "table/grouping/grouping.h"
 
 #include <inttypes.h>
 
@@ -51,9 +52,27 @@ static farout_status guard_columns(const struct table *table, double most_gaps, 
     return FAROUT_OK;
 }
 
+/* --max-dropped counts the rows of groups that are too small with those that have gaps. */
+static farout_status guard_groups(const struct table *table, farout_error *error)
+{
+    int64_t rows = table->source.rows, unscored = table->grouping->left_out.rows;
+    unscored += table->job->series->window ? 0 : rows - table->shape.rows;
+    double share = (double)unscored / (double)rows, most = table->job->table->max_dropped;
+    if (min_real(share, 1) <= most)
+        return FAROUT_OK;
+    return FAROUT_FAIL(error, FAROUT_ERROR_GUARD,
+                       "%s: %" PRId64 " of %" PRId64
+                       " rows (%.3g%%) have gaps or are in groups too "
+                       "small to score, which is more than --max-dropped %g allows; nothing was "
+                       "written",
+                       farout_table_name(table), unscored, rows, 100 * share, most);
+}
+
 farout_status farout_guard_outliers(const struct job *job, struct tables tables, int64_t outliers,
                                     farout_error *error)
 {
+    if (tables.queries->grouping)
+        FAROUT_TRY(guard_groups(tables.queries, error));
     if (job->table->missing != MISSING_MEAN)
         FAROUT_TRY(guard_columns(tables.queries, job->table->max_dropped, error));
     int64_t rows = farout_table_shape(tables.queries).rows;
@@ -74,6 +93,16 @@ farout_status farout_guard_emit(const struct job *job, struct tables tables, int
         return FAROUT_OK;
     if (unscored == 0)
         return guard_columns(tables.reference, 0, error);
+    const struct grouping *grouping = tables.queries->grouping;
+    if (grouping && grouping->left_out.groups > 0)
+        return FAROUT_FAIL(error, FAROUT_ERROR_GUARD,
+                           "%s: %" PRId64 " of %" PRId64 " rows were not scored, %" PRId64
+                           " of them "
+                           "because their groups are too small, so they are neither inliers nor "
+                           "outliers; nothing was written. --emit unscored shows them, and "
+                           "--max-dropped F writes them with the inliers",
+                           source->first_file, unscored, source->rows,
+                           grouping->left_out.rows < unscored ? grouping->left_out.rows : unscored);
     return FAROUT_FAIL(error, FAROUT_ERROR_GUARD,
                        "%s: %" PRId64 " of %" PRId64 " rows were not scored because of gaps, so "
                        "they are neither inliers nor outliers; nothing was written. --emit "

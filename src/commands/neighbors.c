@@ -71,6 +71,7 @@ static const struct command command = {
     .kind = {"farout_neighbors", fields, COUNT_OF(fields), .content_size = sizeof(struct graph),
              .clear = clear, .read = read_edges},
     .scales = true,
+    .takes_groups = true,
     .packs_tables = true,
     .search = search,
     .add_stats = farout_stats_k,

@@ -4,7 +4,7 @@
 #include "io/checkpoint/checkpoint.h"
 #include "result/table_description.h"
 #include "source/store.h"
-#include "table/state.h"
+#include "table/grouping/grouping.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -25,6 +25,9 @@ farout_status farout_run_start_job(const struct command *command, const farout_o
         FAROUT_TRY(farout_options_check(options, error));
     if (command->search && options->checkpoint && !command->takes_checkpoint)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "%s does not take --checkpoint",
+                           command->kind.function);
+    if (command->search && options->columns.by && !command->takes_groups)
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "%s does not take --by",
                            command->kind.function);
     FAROUT_TRY(farout_job_start(job, options, error));
     job->unscaled |= !command->scales;
@@ -74,7 +77,7 @@ static void fit_default_k(struct run *run)
     farout_options *options = &run->options;
     int64_t rows = farout_table_shape(run->tables.reference).rows;
     if (options->neighbors.k_given || options->neighbors.k < rows || rows < FEWEST_RANKED_ROWS ||
-        options->series.window || tables_differ(run->tables) ||
+        options->series.window || options->columns.by || tables_differ(run->tables) ||
         selects_by_score(&options->outliers))
         return;
     options->neighbors.k = rows / 2;
@@ -90,10 +93,12 @@ void farout_run_unpack(struct run *run)
 }
 
 /* A window is of rows that follow each other in the input, so it needs every position. A
- * command that has a checkpoint decides for itself. */
+ * command that has a checkpoint decides for itself. Groups have only the kept rows anyway. */
 static farout_status pack_and_search(struct run *run, farout_error *error)
 {
-    if (run->command->packs_tables && !run->options.series.window && !run->job->checkpoint) {
+    if (run->options.columns.by) {
+        FAROUT_TRY(farout_run_group(run, error));
+    } else if (run->command->packs_tables && !run->options.series.window && !run->job->checkpoint) {
         FAROUT_TRY(farout_table_pack(run->tables.reference, error));
         FAROUT_TRY(farout_table_pack(run->tables.queries, error));
     }
@@ -223,6 +228,7 @@ static farout_status take_steps(struct run *run, farout_error *error)
 
     FAROUT_TRY(farout_tables_attempt(run->tables, attempt_search, run, error));
     farout_monitor_expect_end(run->job->monitor);
+    farout_run_notice_groups(run);
     bool done = false;
     if (run->job->comm)
         FAROUT_TRY(end_shared_work(run, &done, error));
@@ -250,6 +256,8 @@ farout_status farout_run(const struct command *command, void *context, const far
     struct job *job = run.job = &run.result->job;
 
     farout_status status = take_steps(&run, error);
+    if (run.tables.reference)
+        farout_grouping_free(run.tables.reference->grouping);
     if (tables_differ(run.tables))
         farout_table_close(run.tables.queries);
     farout_table_close(run.tables.reference);

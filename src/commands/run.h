@@ -42,6 +42,7 @@ struct command {
     bool takes_windows;     /* it takes the option "window" */
     bool one_table;         /* it refuses a reference */
     bool takes_checkpoint;
+    bool takes_groups;
     bool packs_tables; /* its search goes by row numbers, not positions: see farout_table_pack */
 
     farout_status (*check_options)(const farout_options *options, farout_error *error);
@@ -77,6 +78,13 @@ void farout_run_unpack(struct run *run);
  * neither. */
 farout_status farout_run_commit(struct output *output, farout_status status, farout_result **result,
                                 farout_error *error);
+
+/* ---- The groups of --by (groups.c) ---- */
+
+/* Sorts the tables by group, unless they are already, and lists the groups that can be scored. */
+step_fn farout_run_group;
+/* Says what --per-group has done, after the search. */
+void farout_run_notice_groups(const struct run *run);
 
 /* ---- What a run did, as JSON (stats.c) ---- */
 

@@ -24,6 +24,7 @@ const struct command farout_score_command = {
     .emit = &emit,
     .scales = true,
     .lowers_k = true,
+    .takes_groups = true,
     .packs_tables = true,
     .search = search,
     .add_stats = farout_stats_k,

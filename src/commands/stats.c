@@ -1,6 +1,7 @@
 /* Lays out the statistics of a run. Programs read these keys, so they are only ever added to. */
 #include "commands/run.h"
 
+#include "table/grouping/grouping.h"
 #include "table/scaling.h"
 
 #include <math.h>
@@ -47,6 +48,18 @@ static void put_published(struct json *json, const struct search_stats *search)
     farout_json_end(json);
 }
 
+static void put_scale_and_groups(struct json *json, const struct table *reference)
+{
+    const struct grouping *grouping = reference->grouping;
+    bool per_group = grouping && reference->job->table->per_group;
+    farout_json_string(json, "scale",
+                       farout_scale_name(per_group ? grouping->scale : reference->scaling.kind));
+    if (!grouping)
+        return;
+    farout_json_integer(json, "groups", grouping->listed.groups + grouping->left_out.groups);
+    farout_json_integer(json, "unscored_groups", grouping->left_out.groups);
+}
+
 void farout_stats_put(struct json *json, const void *context)
 {
     const struct run *run = context;
@@ -59,7 +72,7 @@ void farout_stats_put(struct json *json, const void *context)
     farout_json_integer(json, "columns", (int64_t)stats->shape.columns);
     if (tables_differ(run->tables))
         farout_json_integer(json, "reference_rows", farout_table_shape(run->tables.reference).rows);
-    farout_json_string(json, "scale", farout_scale_name(run->tables.reference->scaling.kind));
+    put_scale_and_groups(json, run->tables.reference);
     if (run->command->add_stats)
         run->command->add_stats(run, json);
     farout_json_string(json, "device", stats->search.device);
@@ -119,6 +132,8 @@ farout_status farout_stats_add_tables(struct run_stats *stats, const struct tabl
 {
     stats->shape = farout_table_shape(queries);
     add_table(stats, queries);
+    if (queries->grouping)
+        stats->search.spilled_bytes += farout_grouping_spilled_bytes(queries->grouping);
     if (reference)
         add_table(stats, reference);
     return sum_over_ranks(queries, stats, error);

@@ -3,6 +3,7 @@
 #include "explain/explain.h"
 
 #include "explain/contributions.h"
+#include "explain/group_neighborhoods.h"
 #include "explain/page_data.h"
 #include "io/spill/spill_buffer.h"
 #include "job/settings/output.h"
@@ -149,8 +150,11 @@ farout_status farout_explain(struct explanation *explanation, struct job *job, s
 {
     size_t sample_rows = job->output->report ? farout_page_data_sample_rows(tables.reference) : 0;
     struct neighborhoods neighborhoods;
-    farout_status status = farout_neighborhoods_find(&neighborhoods, job, tables, ranking, locator,
-                                                     sample_rows, stats, error);
+    bool grouped = tables.reference->grouping;
+    farout_status status = farout_neighborhoods_find(
+        &neighborhoods, job, tables, grouped ? NULL : ranking, locator, sample_rows, stats, error);
+    if (status == FAROUT_OK && grouped)
+        status = farout_neighborhoods_add_groups(&neighborhoods, ranking, stats, error);
     stats->spilled_bytes += spill_file_bytes(&locator->recorded.bytes);
     if (status == FAROUT_OK)
         status = analyse(explanation, &neighborhoods, stats, error);

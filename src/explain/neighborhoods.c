@@ -301,9 +301,7 @@ static void end_search(struct neighbor_search *search, struct search_stats *stat
 {
     struct search_stats own = {0};
     farout_loader_close(search->loader, search->device, &own);
-    stats->passes += own.passes;
-    stats->pairs += own.pairs;
-    stats->peak_device_memory = max_size(stats->peak_device_memory, own.peak_device_memory);
+    search_stats_add_work(stats, &own);
     stats->spilled_bytes += spill_file_bytes(&search->queries) +
                             spill_file_bytes(&search->neighborhoods->members) +
                             spill_file_bytes(&search->neighborhoods->saved_rows);
@@ -321,11 +319,12 @@ farout_status farout_neighborhoods_find(struct neighborhoods *neighborhoods, str
                                         struct search_stats *stats, farout_error *error)
 {
     struct table_shape shape = farout_table_shape(tables.reference);
-    *neighborhoods = (struct neighborhoods){.job = job,
-                                            .tables = tables,
-                                            .k = (size_t)job->neighbors->k,
-                                            .count = (size_t)farout_ranking_count(ranking),
-                                            .width = tables.reference->used_count};
+    *neighborhoods =
+        (struct neighborhoods){.job = job,
+                               .tables = tables,
+                               .k = (size_t)job->neighbors->k,
+                               .count = ranking ? (size_t)farout_ranking_count(ranking) : 0,
+                               .width = tables.reference->used_count};
     /* The sample has spare room, so that chance does not fill it before the table's end. */
     double positions = (double)shape.positions, share = (double)sample_rows / (double)shape.rows;
     struct neighbor_search search = {
@@ -381,6 +380,10 @@ farout_status farout_neighborhoods_row(const struct neighborhoods *neighborhoods
 {
     FAROUT_TRY(farout_spill_read(&neighborhoods->saved_rows, offset, values,
                                  neighborhoods->width * sizeof *values, error));
+    if (point && neighborhoods->point_columns)
+        return farout_spill_read(&neighborhoods->saved_rows,
+                                 offset + (int64_t)(neighborhoods->width * sizeof *values), point,
+                                 neighborhoods->point_columns * sizeof *point, error);
     if (point)
         clean(neighborhoods->tables.reference, values, point);
     return FAROUT_OK;

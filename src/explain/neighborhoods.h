@@ -18,15 +18,17 @@ struct member {
 struct neighborhoods {
     struct job *job;
     struct tables tables;
-    size_t k, count; /* `count` outliers */
-    size_t width;    /* a saved row has an unscaled value for each used column */
+    size_t k, count;      /* `count` outliers */
+    size_t width;         /* a saved row has an unscaled value for each used column */
+    size_t point_columns; /* not 0 if its point follows, because each group has its own scaling */
     struct spill_buffer members, saved_rows;
     int64_t *sample; /* offsets of saved rows, in the order of their positions */
     size_t sample_rows;
 };
 
-/* `locator` is for the queries' table. The sample has up to `sample_rows`, and is the same for
- * every budget. End `neighborhoods` whether or not this succeeds. */
+/* `ranking` may be NULL, and `locator` is for the queries' table. The sample has up to
+ * `sample_rows`, and is the same for every budget. End `neighborhoods` whether or not this
+ * succeeds. */
 farout_status farout_neighborhoods_find(struct neighborhoods *neighborhoods, struct job *job,
                                         struct tables tables, const struct ranking *ranking,
                                         struct row_locator *locator, size_t sample_rows,

@@ -42,7 +42,7 @@ farout_status farout_raw_block_start(struct raw_block *raw, struct table *table,
     FAROUT_TRY(FAROUT_ALLOCATE(budget, raw->values, ring * row_bytes, error));
     FAROUT_TRY(FAROUT_ALLOCATE(budget, raw->rows, ring, error));
     FAROUT_TRY(FAROUT_ALLOCATE(budget, raw->saved_offsets, rows, error));
-    if (farout_table_is_store(table))
+    if (farout_table_is_store(table) || is_group(table))
         FAROUT_TRY(FAROUT_ALLOCATE(budget, raw->hash_table, SLOTS_PER_ROW * rows, error));
     table->tap = (struct tap){keep_rows, raw};
     return FAROUT_OK;

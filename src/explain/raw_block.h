@@ -16,8 +16,9 @@ struct raw_block {
     size_t row_bytes;
     char *values;
     int64_t *rows;
-    uint32_t *hash_table; /* from row number to index in the current block; only for a store */
-    bool hashed;          /* whether the hash table is of the current block */
+    uint32_t *
+        hash_table; /* from row number to index in the current block; only for a store or a group */
+    bool hashed;    /* whether the hash table is of the current block */
 };
 
 /* From now on copies the rows that are read from the table, within about `bytes`. End `raw`

@@ -67,7 +67,7 @@ farout_status farout_row_locator_start(struct row_locator *locator, struct table
     *locator = (struct row_locator){.table = table};
     farout_spill_start(&locator->store.bytes, job, 0);
     farout_spill_start(&locator->recorded.bytes, job, farout_budget_limit(job->budget) / 32);
-    if (farout_table_is_store(table))
+    if (farout_table_is_store(table) && !table->grouping)
         FAROUT_TRY(open_store(locator, error));
     return locator->shuffled ? start_recording(locator, error) : FAROUT_OK;
 }
@@ -139,11 +139,32 @@ static bool all_found(const struct row_position *wanted, size_t count)
     return true;
 }
 
+/* A group's rows are in order. */
+static farout_status find_in_group(const struct table *table, struct row_position *wanted,
+                                   size_t count, farout_error *error)
+{
+    int64_t low = 0;
+    for (size_t i = 0; i < count; i++) {
+        for (int64_t high = table->shape.positions - 1; low < high;) {
+            int64_t middle = low + (high - low) / 2, row;
+            FAROUT_TRY(group_row_at(table->group.sorted, table->group.first + middle, &row, error));
+            if (row < wanted[i].row)
+                low = middle + 1;
+            else
+                high = middle;
+        }
+        wanted[i].position = low;
+    }
+    return FAROUT_OK;
+}
+
 farout_status farout_row_locator_find(struct row_locator *locator, struct row_position *wanted,
                                       size_t count, struct search_stats *stats, farout_error *error)
 {
     bool store = farout_table_is_store(locator->table);
     qsort(wanted, count, sizeof *wanted, by_row);
+    if (is_group(locator->table))
+        return find_in_group(locator->table, wanted, count, error);
     for (size_t i = 0; i < count; i++) {
         wanted[i].position = store ? NOT_FOUND : wanted[i].row;
         if (store && !locator->shuffled)

@@ -1,4 +1,5 @@
-/* Finds the position of a row number in a table. The two differ only in a prepared store. */
+/* Finds the position of a row number in a table. The two differ only in a prepared store, and in a
+ * group, whose locator needs only its `table`. */
 #ifndef FAROUT_EXPLAIN_ROW_LOCATOR_H
 #define FAROUT_EXPLAIN_ROW_LOCATOR_H
 

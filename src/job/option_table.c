@@ -8,6 +8,7 @@
 
 #define FIELD(member) .field = offsetof(farout_options, member)
 #define GIVEN(member) .given = offsetof(farout_options, member)
+#define IN_GROUPED (IN_DETECT | IN_SCORE | IN_NEIGHBORS)
 #define BY(name) (1U << ALGORITHM_##name)
 #define BY_PUBLISHED (BY_ESTIMATOR - BY(ORCA)) /* orca and every algorithm after it */
 #define EMIT_CHOICES "none|all|unscored|outliers|inliers|duplicates|unique" /* of any command */
@@ -50,6 +51,12 @@ const struct option_record farout_option_table[] = {
      .algorithms = BY(DEFAULT) | BY(BRUTE) | BY(ORCA), .affects_answer = true,
      .help = "compare the input's rows with those of TABLE, not with\n"
              "each other; repeat it for each file of the table"},
+    {"by", "LIST", OPTION_LIST, IN_GROUPED | IN_INSPECT | IN_PREPARE, FIELD(columns.by),
+     .affects_answer = true,
+     .help = "look for a row's neighbours only among the rows that\n"
+             "have its values in these columns"},
+    {"per-group", NULL, OPTION_SWITCH, IN_GROUPED, FIELD(table.per_group), .affects_answer = true,
+     .help = "scale and rank each group as a table of its own"},
     {"bandwidth", "S", OPTION_POSITIVE, IN_DENSITY, FIELD(pairwise.bandwidth),
      .affects_answer = true,
      .help = "the Gaussian's standard deviation (default: the root\n"

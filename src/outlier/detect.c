@@ -1,31 +1,13 @@
-/* Turns the options into a request, runs the chosen algorithm, and gives notices about the
- * result. */
+/* Turns the options into a request, has it searched, and gives notices about the result. */
 #include "outlier/detect.h"
 
-#include "job/settings/device.h"
 #include "job/settings/neighbors.h"
 #include "job/settings/outliers.h"
 #include "job/settings/series.h"
-#include "outlier/request.h"
+#include "outlier/groups/groups.h"
+#include "table/grouping/grouping.h"
 
 #include <inttypes.h>
-
-/* ceil(fraction * rows), for the decimal that the user wrote: 0.07 * 100 is 7.000000000000001. */
-static int64_t fraction_of(double fraction, int64_t rows)
-{
-    double product = fraction * (double)rows;
-    return (int64_t)ceil(product * (1 - 2 * DBL_EPSILON));
-}
-
-/* The most rows to report. */
-static int64_t wanted_rows(const struct outlier_settings *settings, int64_t rows)
-{
-    if (selects_by_score(settings))
-        return rows;
-    int64_t n = settings->selection == SELECT_FRACTION ? fraction_of(settings->fraction, rows)
-                                                       : settings->n;
-    return n < rows ? n : rows;
-}
 
 static farout_status give_notices(const struct outlier_request *request, int64_t wanted,
                                   farout_error *error)
@@ -42,20 +24,10 @@ static farout_status give_notices(const struct outlier_request *request, int64_t
                                   "; of rows with equal scores the lowest come first",
                                   cut[1].row, cut[0].row);
     }
-    if (request->goal.foreign || request->job->series->window || request->goal.score == SCORE_LOF)
+    if (request->goal.foreign || request->job->series->window || request->goal.score == SCORE_LOF ||
+        request->table->grouping)
         return FAROUT_OK;
     return farout_notice_duplicates(request, error);
-}
-
-/* The default search treats an estimate as a hint. */
-static farout_status search_by_default(struct outlier_request request, farout_error *error)
-{
-    double estimate = NAN;
-    if (request_is_top_n(&request))
-        FAROUT_TRY(farout_estimate(&request, &estimate, error));
-    if (!isnan(estimate))
-        request.hint = &estimate;
-    return farout_search_default(&request, error);
 }
 
 static farout_status rank_scores(const struct outlier_request *request, const struct sorter *scores,
@@ -77,18 +49,32 @@ static farout_status rank_scores(const struct outlier_request *request, const st
     return FAROUT_OK;
 }
 
-static farout_status search(const struct outlier_request *request, farout_error *error)
+/* A fraction is of the rows that get a score. With windows it is of all that were kept. */
+static int64_t ranked_rows(const struct job *job, const struct table *queries)
 {
-    const struct outlier_settings *settings = request->job->outliers;
-    bool on_gpu = names_gpu(request->job->device);
-    if (request->job->series->window)
-        return farout_search_discords(request, error);
-    if (settings->algorithm == ALGORITHM_BRUTE && !on_gpu)
-        return farout_search_brute(request, error);
-    if (settings->algorithm != ALGORITHM_DEFAULT)
-        return farout_search_baseline(request, error);
-    return request->goal.foreign ? farout_search_against(request, error)
-                                 : search_by_default(*request, error);
+    bool grouped = queries->grouping && !job->series->window;
+    return grouped ? queries->grouping->listed.rows : farout_table_shape(queries).rows;
+}
+
+static farout_status new_ranking(const struct outlier_request *request, struct ranking **ranking,
+                                 farout_error *error)
+{
+    const struct job *job = request->job;
+    if (job->table->per_group)
+        return farout_ranking_new_per_group(job, farout_table_shape(request->queries).rows, ranking,
+                                            error);
+    size_t bytes = farout_budget_available(job->budget) / 16;
+    FAROUT_TRY(farout_comm_size(job->comm, REDUCE_MIN, &bytes, error));
+    return farout_ranking_new(job, request->keep, bytes, ranking, error);
+}
+
+static farout_status fill_ranking(const struct outlier_request *request,
+                                  const struct sorter *scores, farout_error *error)
+{
+    if (scores && !request->job->table->per_group)
+        return rank_scores(request, scores, error);
+    return request->table->grouping ? farout_search_groups(request, scores, error)
+                                    : farout_search_table(request, error);
 }
 
 farout_status farout_detect_tables(struct job *job, struct tables tables,
@@ -97,8 +83,7 @@ farout_status farout_detect_tables(struct job *job, struct tables tables,
 {
     const struct neighbor_settings *settings = job->neighbors;
     FAROUT_TRY(farout_tables_check(tables, settings->k, error));
-    int64_t rows = farout_table_shape(tables.queries).rows,
-            wanted = wanted_rows(job->outliers, rows);
+    int64_t rows = ranked_rows(job, tables.queries), wanted = wanted_rows(job->outliers, rows);
     struct outlier_request request = {
         .job = job,
         .table = tables.reference,
@@ -112,14 +97,14 @@ farout_status farout_detect_tables(struct job *job, struct tables tables,
         .keep = wanted + (wanted < rows), /* one more shows whether the cut is in a tie */
         .hint = isnan(job->outliers->threshold_hint) ? NULL : &job->outliers->threshold_hint,
         .stats = stats};
-    size_t bytes = farout_budget_available(job->budget) / 16;
-    FAROUT_TRY(farout_comm_size(job->comm, REDUCE_MIN, &bytes, error));
-    FAROUT_TRY(farout_ranking_new(job, request.keep, bytes, ranking, error));
+    FAROUT_TRY(new_ranking(&request, ranking, error));
     request.ranking = *ranking;
-    FAROUT_TRY(scores ? rank_scores(&request, scores, error) : search(&request, error));
+    FAROUT_TRY(fill_ranking(&request, scores, error));
     FAROUT_TRY(farout_ranking_finish(*ranking, error));
-    FAROUT_TRY(give_notices(&request, wanted, error));
-    farout_ranking_truncate(*ranking, wanted);
+    if (!job->table->per_group) {
+        FAROUT_TRY(give_notices(&request, wanted, error));
+        farout_ranking_truncate(*ranking, wanted);
+    }
     stats->spilled_bytes += farout_ranking_spilled_bytes(*ranking);
     return FAROUT_OK;
 }

@@ -10,17 +10,24 @@
 #define LEAST_CAPACITY ((size_t)64)
 #define MOST_CAPACITY ((size_t)1 << 22) /* sorting this many holds up a cancellation for 0.4 s */
 
-enum { MARKS = 256 };
+enum { MARKS = 256, READ_RECORDS = 256 };
 
 struct ranking {
     size_t keep;
     struct sorter *sorter;
-    struct sort_buffer *buffer; /* the sorter's */
+    struct sort_buffer *buffer; /* the sorter's; NULL in a ranking within groups */
 
     /* The best of every `stride`-th row of each run. Each stands for `stride` rows at least as
      * good. */
     struct scored_row marks[2 * MARKS];
     size_t mark_count, stride;
+};
+
+/* The record of a ranking within groups. */
+struct ranked_row {
+    struct grouped_row order; /* the number of records before it, and the group's first row */
+    struct scored_row entry;
+    int64_t rank;
 };
 
 static bool precedes(const void *a, const void *b)
@@ -46,6 +53,16 @@ farout_status farout_ranking_new(const struct job *job, int64_t keep, size_t byt
     FAROUT_TRY(farout_sorter_new_ordered(job, &order, capacity, &ranking->sorter, error));
     ranking->buffer = farout_sorter_buffer(ranking->sorter);
     return FAROUT_OK;
+}
+
+farout_status farout_ranking_new_per_group(const struct job *job, int64_t most,
+                                           struct ranking **out, farout_error *error)
+{
+    struct ranking *ranking = *out = malloc(sizeof *ranking);
+    if (!ranking)
+        return FAROUT_FAIL_MEMORY(error);
+    *ranking = (struct ranking){.keep = (size_t)most};
+    return farout_sorter_new_grouped(job, sizeof(struct ranked_row), most, &ranking->sorter, error);
 }
 
 void farout_ranking_free(struct ranking *ranking)
@@ -125,9 +142,25 @@ farout_status farout_ranking_add_queries(struct ranking *ranking, const struct q
     return FAROUT_OK;
 }
 
+farout_status farout_ranking_add_group(struct ranking *ranking, struct group_outliers outliers,
+                                       farout_error *error)
+{
+    if (ranking->buffer)
+        return farout_ranking_add_all(ranking, outliers.rows, outliers.count, error);
+    for (size_t i = 0; i < outliers.count; i++) {
+        struct ranked_row record = {
+            {farout_sorter_count(ranking->sorter), (uint64_t)outliers.first_row},
+            outliers.rows[i],
+            outliers.first_rank + (int64_t)i};
+        FAROUT_TRY(farout_sorter_make_room(ranking->sorter, &(size_t){0}, error));
+        farout_sorter_append(ranking->sorter, &record, 1);
+    }
+    return FAROUT_OK;
+}
+
 void farout_ranking_raise(struct ranking *ranking, struct scored_row *threshold)
 {
-    if (ranking->buffer->count < ranking->keep && ranking->mark_count < MARKS)
+    if (!ranking->buffer || (ranking->buffer->count < ranking->keep && ranking->mark_count < MARKS))
         return;
     struct scored_row last =
         ranking->buffer->count >= ranking->keep ? cut_back(ranking) : cut_marks(ranking);
@@ -150,10 +183,38 @@ int64_t farout_ranking_count(const struct ranking *ranking)
     return (int64_t)min_size((size_t)farout_sorter_count(ranking->sorter), ranking->keep);
 }
 
+/* Either of `entries` and `ranks` may be NULL. */
+static farout_status read_ranked(const struct ranking *ranking, int64_t first, size_t count,
+                                 struct scored_row *entries, int64_t *ranks, farout_error *error)
+{
+    struct ranked_row records[READ_RECORDS];
+    for (size_t i = 0; i < count; i++) {
+        if (i % READ_RECORDS == 0)
+            FAROUT_TRY(farout_sorter_read(ranking->sorter, first + (int64_t)i,
+                                          min_size(count - i, READ_RECORDS), records, error));
+        if (entries)
+            entries[i] = records[i % READ_RECORDS].entry;
+        if (ranks)
+            ranks[i] = records[i % READ_RECORDS].rank;
+    }
+    return FAROUT_OK;
+}
+
 farout_status farout_ranking_read(const struct ranking *ranking, int64_t first, size_t count,
                                   struct scored_row *entries, farout_error *error)
 {
-    return farout_sorter_read(ranking->sorter, first, count, entries, error);
+    return ranking->buffer ? farout_sorter_read(ranking->sorter, first, count, entries, error)
+                           : read_ranked(ranking, first, count, entries, NULL, error);
+}
+
+farout_status farout_ranking_read_ranks(const struct ranking *ranking, int64_t first, size_t count,
+                                        int64_t *ranks, farout_error *error)
+{
+    if (!ranking->buffer)
+        return read_ranked(ranking, first, count, NULL, ranks, error);
+    for (size_t i = 0; i < count; i++)
+        ranks[i] = first + (int64_t)i;
+    return FAROUT_OK;
 }
 
 int64_t farout_ranking_spilled_bytes(const struct ranking *ranking)

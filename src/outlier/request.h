@@ -25,6 +25,9 @@ static inline bool request_is_top_n(const struct outlier_request *request)
     return request->keep < farout_table_shape(request->queries).rows;
 }
 
+/* Runs the algorithm that the options name, on tables that have no groups or are one. */
+farout_status farout_search_table(const struct outlier_request *request, farout_error *error);
+
 /* The algorithms. Each adds to the ranking at least the best `keep` rows that the goal admits. */
 farout_status farout_search_default(const struct outlier_request *request, farout_error *error);
 farout_status farout_search_against(const struct outlier_request *request, farout_error *error);

@@ -39,7 +39,7 @@ static struct column_summary summarise(const struct table *table, size_t index)
     const struct source_column *column = &table->source.columns[index];
     const struct verdict *verdict = &table->verdicts[index];
     int64_t rows = table->source.rows;
-    bool category = column->roles & ROLE_CATEGORICAL;
+    bool category = column->roles & ROLES_KEYED;
     bool text = column->guessed
                     ? verdict->fate == FATE_TEXT || 2 * column->words > rows - verdict->missing ||
                           (category && column->type == VALUE_TEXT)

@@ -253,20 +253,14 @@ static farout_status set_up(struct nearest_search *search, farout_error *error)
     return FAROUT_OK;
 }
 
-farout_status farout_nearest(const struct nearest *nearest, farout_error *error)
+farout_status farout_nearest_ungrouped(const struct nearest *nearest, farout_error *error)
 {
     struct table_shape shape = farout_table_shape(nearest->tables.queries);
     struct nearest_search search = {
         .nearest = nearest,
         .shape = shape,
         .device = nearest->preloaded,
-        .goal = {.k = nearest->k,
-                 .score = nearest->score,
-                 .threshold = threshold_above(-INFINITY),
-                 .foreign = tables_differ(nearest->tables),
-                 .earlier = nearest->earlier,
-                 .bounded = nearest->radius != NULL,
-                 .bound = nearest->radius ? *nearest->radius : 0},
+        .goal = nearest_goal(nearest),
         .batch = {.columns = shape.columns, .k = nearest->k, .with_rows = nearest->with_rows},
         .unwanted = nearest->threshold != NULL};
     farout_status status = set_up(&search, error);

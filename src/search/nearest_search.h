@@ -29,6 +29,19 @@ struct nearest_search {
     char *lanes;
 };
 
+/* What a search wants until its caller has a threshold. */
+static inline struct goal nearest_goal(const struct nearest *nearest)
+{
+    return (struct goal){.k = nearest->k,
+                         .score = nearest->score,
+                         .threshold = threshold_above(-INFINITY),
+                         .foreign = tables_differ(nearest->tables),
+.earlier = nearest->earlier, .bounded = nearest->radius != NULL, .bound = nearest->radius ? *nearest->radius : 0};
+}
+
+/* farout_nearest for tables that have no groups, or are one. */
+farout_status farout_nearest_ungrouped(const struct nearest *nearest, farout_error *error);
+
 /* Fills the batch from the queries' table, at the positions from `cursor.first` on. Positions
  * without a row are left out. */
 farout_status farout_nearest_read_batch(struct nearest_search *search, farout_error *error);

@@ -35,6 +35,17 @@ struct search_stats {
     int64_t buffer[BUFFER_POINTS]; /* the candidates held after each hundredth of the table */
 };
 
+/* Adds what another search cost, but not what it found or where it ran. */
+static inline void search_stats_add_work(struct search_stats *stats,
+                                         const struct search_stats *more)
+{
+    stats->passes += more->passes;
+    stats->pairs += more->pairs;
+    stats->spilled_bytes += more->spilled_bytes;
+    if (more->peak_device_memory > stats->peak_device_memory)
+        stats->peak_device_memory = more->peak_device_memory;
+}
+
 /* Fails unless both tables have rows, and each query has `k` neighbours. `k` may be 0. */
 farout_status farout_tables_check(struct tables tables, int64_t k, farout_error *error);
 

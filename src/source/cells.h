@@ -16,7 +16,7 @@ enum {
 
 static inline bool is_category(const struct source_column *column)
 {
-    return column->loaded && (column->roles & ROLE_CATEGORICAL);
+    return column->loaded && (column->roles & ROLES_KEYED);
 }
 
 /* The WANT_ flags for one of the files' columns, which is at `place` in the reader. */

@@ -22,6 +22,8 @@ enum role {
     ROLE_INDEX = 1 << 10,     /* of the data frame that the file was saved from */
     ROLE_UNWANTED = 1 << 11,  /* named in --exclude */
     ROLE_PARTITION = 1 << 12, /* each file has one value in it */
+    ROLE_GROUP = 1 << 13,     /* named in --by, which makes it an id too */
+    ROLES_KEYED = ROLE_CATEGORICAL | ROLE_GROUP, /* its values are loaded as keys */
     ROLES_UNUSED = ROLE_EXCLUDED | ROLE_ID | ROLE_LABEL | ROLE_ROW_LABELS
 };
 

@@ -172,7 +172,7 @@ static bool needs_keys(const struct access *access, size_t column)
 {
     return !access->part->compact && !access->part->records &&
            !is_derived(access->source, column) &&
-           access->source->columns[column].roles & ROLE_CATEGORICAL;
+           access->source->columns[column].roles & ROLES_KEYED;
 }
 
 /* Replaces the target's column `j`, which is of float64. */

@@ -133,6 +133,25 @@ static farout_status follow_column(struct source *source, bool by_name, size_t i
     return FAROUT_OK;
 }
 
+/* Only the ids that --by and --id name must be in both tables, not those that a store shows
+ * unasked. */
+static farout_status follow_ids(struct source *source, bool by_name, farout_error *error)
+{
+    const struct source *reference = source->reference.source;
+    size_t named = source->job->columns->id ? reference->shown_ids : reference->group_ids;
+    for (size_t id = 0; id < named; id++) {
+        const struct source_column *theirs = &reference->columns[reference->ids[id]];
+        if (theirs->semantic_type)
+            continue;
+        FAROUT_TRY(find(source, by_name, reference->ids[id], &source->ids[id], error));
+        struct source_column *column = &source->columns[source->ids[source->id_count++]];
+        column->roles |= ROLE_ID | (theirs->roles & ROLE_GROUP);
+        if (theirs->roles & ROLE_GROUP)
+            column->key_rule = theirs->key_rule;
+    }
+    return FAROUT_OK;
+}
+
 /* The source need not have the columns that the reference left out, but treats alike those that it
  * has. */
 static void follow_left_out(struct source *source, bool by_name)
@@ -159,14 +178,7 @@ farout_status farout_reference_take_roles(struct source *source, farout_error *e
     FAROUT_TRY(FAROUT_ALLOCATE(source->job->budget, source->matches, reference->count, error));
     for (size_t j = 0; j < reference->count; j++)
         FAROUT_TRY(follow_column(source, by_name, j, error));
-
-    /* Only ids that --id names must be in both tables, not those that a store shows unasked. */
-    for (size_t id = 0; source->job->columns->id && id < reference->source->shown_ids; id++) {
-        if (reference->source->columns[reference->source->ids[id]].semantic_type)
-            continue;
-        FAROUT_TRY(find(source, by_name, reference->source->ids[id], &source->ids[id], error));
-        source->columns[source->ids[source->id_count++]].roles |= ROLE_ID;
-    }
+    FAROUT_TRY(follow_ids(source, by_name, error));
     size_t label = label_column(reference->source);
     if (label != NO_COLUMN)
         FAROUT_TRY(look_for(source, by_name, label, &label, error));

@@ -18,7 +18,7 @@ struct choice {
 static void mark(const struct choice *choice, size_t index)
 {
     struct source *source = choice->source;
-    if (choice->role == ROLE_ID && !(source->columns[index].roles & ROLE_ID))
+    if (choice->role & ROLE_ID && !(source->columns[index].roles & ROLE_ID))
         source->ids[source->id_count++] = index;
     source->columns[index].roles |= choice->role;
 }
@@ -122,7 +122,9 @@ static farout_status settle_stored(struct source *source, size_t index, farout_e
     const struct column_settings *settings = source->job->columns;
     struct source_column *column = &source->columns[index];
     bool id = column->roles & ROLE_STORED_ID;
-    if (id ? column->roles & ROLE_CATEGORICAL : column->roles & (ROLE_ID | ROLE_LABEL))
+    bool named_groups = column->roles & ROLE_GROUP && column->roles & ROLE_TEXT_KEPT;
+    if (id ? column->roles & ROLE_CATEGORICAL
+           : column->roles & (ROLE_ID | ROLE_LABEL) && !named_groups)
         return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
                            "%s was not prepared with column %s in %s; prepare it again that way",
                            source->first_file, column->name, id ? "--categorical" : "--id");
@@ -132,6 +134,8 @@ static farout_status settle_stored(struct source *source, size_t index, farout_e
         mark(&(struct choice){.source = source, .role = ROLE_ID}, index);
     if (id)
         column->roles |= ROLE_EXCLUDED;
+    if (id && !source->reference.source)
+        column->key_rule = KEYS_BY_TEXT;
     if (column->roles & ROLE_STORED_CATEGORY && (!settings->columns || column->roles & ROLE_CHOSEN))
         column->roles |= ROLE_CATEGORICAL;
     return FAROUT_OK;
@@ -156,7 +160,11 @@ static farout_status settle_column(struct source *source, struct source_column *
                            "%s: column %s holds text, not numbers; name it in --categorical to "
                            "compare it for equality",
                            source_name(source), column->name);
-    column->loaded = categorical ? used : is_numeric(column->type) && (used || source->load_all);
+    if (column->roles & ROLE_GROUP)
+        column->loaded = !source->store;
+    else
+        column->loaded =
+            categorical ? used : is_numeric(column->type) && (used || source->load_all);
     if (column->loaded)
         column->slot = source->loaded_count++;
     return FAROUT_OK;
@@ -170,6 +178,7 @@ static farout_status apply_lists(struct source *source, farout_error *error)
         unsigned role;
     } lists[] = {{"--columns", settings->columns, ROLE_CHOSEN},
                  {"--exclude", settings->exclude, ROLE_EXCLUDED | ROLE_UNWANTED},
+                 {"--by", settings->by, ROLE_ID | ROLE_GROUP},
                  {"--id", settings->id, ROLE_ID},
                  {"--label", settings->label, ROLE_LABEL},
                  {"--categorical", settings->categorical, ROLE_CATEGORICAL}};
@@ -212,6 +221,7 @@ farout_status farout_roles_assign(struct source *source, farout_error *error)
         if (source->store && !is_derived(source, i))
             FAROUT_TRY(settle_stored(source, i, error));
         FAROUT_TRY(settle_column(source, &source->columns[i], error));
+        source->group_ids += (source->columns[i].roles & ROLE_GROUP) != 0;
     }
     FAROUT_TRY(settle_label(source, error));
     farout_kept_texts_choose(source);

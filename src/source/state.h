@@ -42,7 +42,8 @@ struct source {
     size_t folder_columns;     /* the last of the files' columns, from the names of folders */
     struct computed *computed; /* NULL unless there are formulas */
     size_t *ids, id_count;     /* columns: those shown, then the label, then other kept texts */
-    size_t shown_ids;          /* those of --id, and then those that have a semantic type */
+    size_t shown_ids;          /* those of --by, of --id, and then those with a semantic type */
+    size_t group_ids;          /* those of --by */
     size_t label;              /* its index among the ids, or NO_COLUMN */
     size_t *matches;           /* the column for each of the reference's */
     double *gap_values;        /* the numbers among the --na marks */

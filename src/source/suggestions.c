@@ -49,7 +49,7 @@ bool farout_may_hold_times(const struct source *source, size_t index)
 {
     const struct source_column *column = &source->columns[index];
     if (is_derived(source, index) || column->type == VALUE_OTHER ||
-        column->roles & (ROLE_UNWANTED | ROLE_CHOSEN | ROLE_CATEGORICAL | ROLE_PARTITION))
+        column->roles & (ROLE_UNWANTED | ROLE_CHOSEN | ROLES_KEYED | ROLE_PARTITION))
         return false;
     size_t earlier_texts = 0;
     for (size_t c = 0; c < index && earlier_texts < UNNAMED_CANDIDATES; c++)

@@ -44,10 +44,9 @@ farout_status farout_refuse_unexpected(struct table *table, int64_t position, fa
                           : FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s has a missing value", name);
 }
 
-farout_status farout_table_gather(struct table *table, size_t lane, int64_t first, size_t count,
-                                  struct target target, int64_t *rows, farout_error *error)
+farout_status farout_table_treat_gaps(struct table *table, int64_t first, size_t count,
+                                      struct target target, int64_t *rows, farout_error *error)
 {
-    FAROUT_TRY(farout_source_read(&table->source, lane, first, count, target, rows, error));
     size_t width = target.column_count;
     if (table->gaps == GAPS_KEEP || (width == target.width && is_finite(target, count * width)))
         return FAROUT_OK;
@@ -67,4 +66,13 @@ farout_status farout_table_gather(struct table *table, size_t lane, int64_t firs
             values[j] = isfinite(values[j]) ? values[j] : table->fills[j];
     }
     return FAROUT_OK;
+}
+
+farout_status farout_table_gather(struct table *table, size_t lane, int64_t first, size_t count,
+                                  struct target target, int64_t *rows, farout_error *error)
+{
+    if (is_group(table))
+        return farout_group_records_read(&table->group, lane, first, count, target, rows, error);
+    FAROUT_TRY(farout_source_read(&table->source, lane, first, count, target, rows, error));
+    return farout_table_treat_gaps(table, first, count, target, rows, error);
 }

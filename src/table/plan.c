@@ -4,7 +4,6 @@
 
 #include "job/settings/columns.h"
 #include "job/settings/series.h"
-#include "metric/metric.h"
 #include "table/advice.h"
 #include "table/categories.h"
 #include "table/gaps.h"
@@ -154,9 +153,7 @@ static void settle_shape(struct table *table)
         single &= table->source.parts[i].rows == 0 ||
                   farout_value_fits_float(table->source.parts[i].layout.type);
     table->gathered_type = single ? FAROUT_FLOAT32 : FAROUT_FLOAT64;
-    table->shape.type = scales_or_clips(table) || metric_is_angular(table->job->metric)
-                            ? FAROUT_FLOAT64
-                            : table->gathered_type;
+    table->shape.type = finished_type(table);
     table->shape.columns =
         farout_indicator_count(table) + table->used_count - table->categorical_count;
 }
@@ -237,8 +234,7 @@ static farout_status plan_like(struct table *table, struct table *reference,
 
 farout_status farout_plan_scan(struct table *table, struct table *reference, farout_error *error)
 {
-    size_t loaded = table->source.loaded_count,
-           count = reference ? reference->used_count : 2 * loaded;
+    size_t loaded = table->source.loaded_count, count = reference ? loaded : 2 * loaded;
     struct summary *summaries;
     FAROUT_TRY(FAROUT_ALLOCATE(table->job->budget, summaries, count, error));
     table->scanned = true;

@@ -58,13 +58,18 @@ bool farout_scaling_choose(struct table *table)
     const struct table_settings *settings = table->job->table;
     const struct store *store = table->source.store;
     struct scaling *scaling = &table->scaling;
+    if (settings->per_group && !is_group(table)) {
+        scaling->kind = SCALE_NONE;
+        return true;
+    }
     bool recorded = store && (settings->scale == SCALE_AUTO || settings->scale == store->scale);
     scaling->kind = recorded ? store->scale : settings->scale;
     if (scaling->kind == SCALE_AUTO && (table->source.is_matrix || table->job->unscaled ||
                                         table->job->legacy_defaults || is_named_as_one_unit(table)))
         scaling->kind = SCALE_NONE;
     scaling->clip = recorded && settings->clip == 0 ? store->clip : settings->clip;
-    recorded &= table->source.rows == table->source.all_positions && !uses_derived_column(table);
+    recorded &= table->source.rows == table->source.all_positions && !uses_derived_column(table) &&
+                !is_group(table);
     for (size_t j = 0; recorded && j < table->used_count; j++) {
         const struct stored_scale *scale = &store->scales[table->used[j]];
         set_scale(scaling, j, scale->prescale, scale->centre, scale->spread);
@@ -101,8 +106,9 @@ static bool is_noise(const struct summary *summary)
         return false;
     if (max - min <= FLOAT64_NOISE * magnitude)
         return true;
-    return magnitude >= FLT_MIN && magnitude <= FLT_MAX && may_be_float32(min) &&
-           may_be_float32(max) && (float)max - (float)min <= FLOAT32_NOISE * (float)magnitude;
+    return magnitude >= FLT_MIN && magnitude <= FLT_MAX &&
+           (float)max - (float)min <= FLOAT32_NOISE * (float)magnitude && may_be_float32(min) &&
+           may_be_float32(max);
 }
 
 /* Noise gets a constant column's spread of 1, or more if the noise would show even then. */
@@ -183,7 +189,8 @@ farout_status farout_scaling_decide(struct table *table, const struct summary *s
     bool differ = units_differ(table, summaries, contrast);
     size_t noisy = find_large_noise(table, summaries, contrast);
     table->scaling.kind = differ || noisy < table->used_count ? SCALE_ZSCORE : SCALE_NONE;
-    if (table->scaling.kind == SCALE_NONE || table->inspecting)
+    bool quiet = table->inspecting || (is_group(table) && !table->job->min_score_given);
+    if (table->scaling.kind == SCALE_NONE || quiet)
         return FAROUT_OK;
 
     farout_error reason;

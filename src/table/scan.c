@@ -111,7 +111,7 @@ farout_status farout_scan_range(struct table *table, struct range range,
     farout_release(scan.values);
     farout_release(scan.rows);
 
-    for (size_t i = 0; i < source->part_count; i++) {
+    for (size_t i = 0; i < source->part_count && !is_group(table); i++) {
         const struct part *part = &source->parts[i];
         if (!part->compact && part->place != PLACE_SPILL)
             table->scanned_bytes += range_length(overlap(unread, part->first, part->rows)) *

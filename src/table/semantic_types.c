@@ -5,6 +5,7 @@
 
 #include "job/settings/series.h"
 #include "source/suggestions.h"
+#include "table/grouping/patterns.h"
 #include "table/scan.h"
 
 enum { FEWEST_COUNTED = 5, MOST_CLASSES = 32 };
@@ -106,6 +107,21 @@ static bool is_time_part(const struct source *source, const char *name,
     return found;
 }
 
+/* With --by, a time or a counter may start again in each group. */
+static farout_status find_type_in_groups(struct table *table, size_t index,
+                                         enum semantic_type suggested,
+                                         const struct summary *summary, farout_error *error)
+{
+    struct source_column *column = &table->source.columns[index];
+    bool time = suggested == SEMANTIC_TIME, rises = false;
+    if (time || (!summary->pattern.fractional && !farout_vector_name_length(column->name)))
+        FAROUT_TRY(farout_rises_in_groups(table, index, time ? RISE_ANY : RISE_EVEN, FEWEST_COUNTED,
+                                          &rises, error));
+    if (rises)
+        column->semantic_type = time ? SEMANTIC_TIME : SEMANTIC_COUNTER;
+    return FAROUT_OK;
+}
+
 /* A few words among an identifier's numbers, as in C536379, are no mistake. */
 static farout_status find_semantic_type(struct table *table, size_t index,
                                         const struct summary *all_summaries, farout_error *error)
@@ -131,6 +147,8 @@ static farout_status find_semantic_type(struct table *table, size_t index,
         column->semantic_type = suggested;
     else if (is_counter(summary) && !farout_vector_name_length(column->name))
         column->semantic_type = SEMANTIC_COUNTER;
+    else if (table->source.group_ids > 0)
+        return find_type_in_groups(table, index, suggested, summary, error);
     return FAROUT_OK;
 }
 

@@ -6,6 +6,7 @@
 #include "base/numbers.h"
 #include "io/spill/mapped_array.h"
 #include "source/suggestions.h"
+#include "table/grouping/grouping.h"
 #include "table/notices.h"
 #include "table/time_layout.h"
 
@@ -41,6 +42,12 @@ struct trial {
     int64_t jumps;
 };
 
+/* The last time that a series has shown. */
+struct last_time {
+    struct instant time;
+    int64_t place; /* in the series; -1 if it has shown none */
+};
+
 struct check {
     struct table *table;
     uint8_t *marks;
@@ -48,11 +55,37 @@ struct check {
     size_t *candidates, candidate_count; /* the columns that may hold times */
     /* Float64: the time per row since the last row with a time; 0 for none. */
     struct mapped_array steps;
+    /* Only with groups: each row's place, and for each place the last time up to there. */
+    const struct mapped_array *places;
+    struct mapped_array last_times;
     struct trial best;
     bool dated; /* a date and a time of day are out of order together */
 };
 
 /* ---- Trying one layout ---- */
+
+/* Rows are read in the input's order, so each group must carry its own last time along. */
+static struct last_time *last_time_before(const struct check *check, int64_t place,
+                                          struct last_time *only)
+{
+    if (!check->places)
+        return only;
+    struct last_time *last = (struct last_time *)check->last_times.items + place;
+    *last = place == 0 || check->marks[place] & ROW_AFTER_GROUP ? (struct last_time){.place = -1}
+                                                                : last[-1];
+    return last;
+}
+
+static farout_status poll_rows(const struct check *check, int64_t row, farout_error *error)
+{
+    if (row % CHECK_ROWS != 0)
+        return FAROUT_OK;
+    farout_mapped_array_evict(&check->steps);
+    farout_mapped_array_evict(&check->last_times);
+    if (check->places)
+        farout_mapped_array_evict(check->places);
+    return farout_monitor_check(check->table->job->monitor, error);
+}
 
 static farout_status read_steps(const struct check *check, struct trial *trial, enum proof proof,
                                 farout_error *error)
@@ -60,30 +93,30 @@ static farout_status read_steps(const struct check *check, struct trial *trial, 
     double *steps = check->steps.items;
     enum field_kind first = trial->layout.fields[0].kind;
     bool wraps = first == FIELD_TIME_OF_DAY || first == FIELD_HOUR;
-    struct instant last = {0}, now;
+    struct last_time only = {.place = -1};
     int64_t rises = 0, repeats = 0, falls = 0;
     trial->outcome = UNREADABLE;
-    for (int64_t row = 0, last_row = -1; row < check->rows; row++) {
+    for (int64_t row = 0; row < check->rows; row++) {
+        FAROUT_TRY(poll_rows(check, row, error));
+        int64_t place = check->places ? ((const int64_t *)check->places->items)[row] : row;
+        struct last_time *last = last_time_before(check, place, &only);
+        struct instant now;
         enum cell_kind kind = CELL_MISSING;
-        if (row % CHECK_ROWS == 0) {
-            farout_mapped_array_evict(&check->steps);
-            FAROUT_TRY(farout_monitor_check(check->table->job->monitor, error));
-        }
-        if (check->marks[row])
+        if (check->marks[place] & ROW_PRESENT)
             FAROUT_TRY(farout_time_layout_read(&trial->layout, &check->table->source, row, &kind,
                                                &now, error));
-        steps[row] = 0;
+        steps[place] = 0;
         if (kind == CELL_MISSING)
             continue;
         if (kind == CELL_WORD)
             return FAROUT_OK;
-        double step = time_between(last, now);
+        double step = time_between(last->time, now);
         if (wraps && 2 * step < -DAY)
             step += DAY; /* past midnight */
-        if (last_row >= 0 && step > 0) {
-            steps[row] = step / (double)(row - last_row);
+        if (last->place >= 0 && step > 0) {
+            steps[place] = step / (double)(place - last->place);
             rises++;
-        } else if (last_row >= 0) {
+        } else if (last->place >= 0) {
             if (repeats + falls == 0) {
                 trial->row = row;
                 trial->repeats = step == 0;
@@ -92,8 +125,7 @@ static farout_status read_steps(const struct check *check, struct trial *trial, 
             if (proof != NEEDS_MOSTLY_RISING)
                 break;
         }
-        last = now;
-        last_row = row;
+        *last = (struct last_time){now, place};
     }
     if (repeats + falls == 0)
         trial->outcome = rises > 0 ? RISING : UNREADABLE;
@@ -109,11 +141,10 @@ static int compare_steps(const void *a, const void *b)
 }
 
 /* The sample takes a random row from each of equal parts, since the steps may have a period. */
-static double find_longest_step(const struct check *check)
+static double find_longest_step(const double *steps, size_t rows)
 {
-    const double *steps = check->steps.items;
     double sample[SAMPLED_STEPS];
-    size_t rows = (size_t)check->rows, parts = min_size(rows, SAMPLED_STEPS), count = 0;
+    size_t parts = min_size(rows, SAMPLED_STEPS), count = 0;
     for (size_t part = 0; part < parts; part++) {
         size_t first = part_start(rows, parts, part);
         sample[count] =
@@ -124,13 +155,19 @@ static double find_longest_step(const struct check *check)
     return count > 0 ? JUMP * sample[(size_t)(USUAL_SHARE * (double)(count - 1))] : INFINITY;
 }
 
-/* Counts the jumps among the steps last read, and marks them if `marks` is not NULL. */
+/* Counts the jumps among the steps last read, and marks them if `marks` is not NULL. Each group has
+ * its own usual step. */
 static int64_t find_jumps(const struct check *check, uint8_t *marks)
 {
     const double *steps = check->steps.items;
-    double longest = find_longest_step(check);
+    double longest = INFINITY;
     int64_t jumps = 0;
-    for (int64_t row = 0; row < check->rows; row++) {
+    for (int64_t row = 0, end = 0; row < check->rows; row++) {
+        if (row == end) {
+            for (end++; end < check->rows && !(check->marks[end] & ROW_AFTER_GROUP);)
+                end++;
+            longest = find_longest_step(steps + row, (size_t)(end - row));
+        }
         if (row % CHECK_ROWS == 0)
             farout_mapped_array_evict(&check->steps);
         jumps += steps[row] > longest;
@@ -324,8 +361,9 @@ static farout_status refuse_disorder(const struct check *check, farout_error *er
                        "they come",
                        farout_table_file(check->table, trial->row), trial->row,
                        column_names(check, " + ").text, trial->repeats ? "repeats" : "falls",
-                       trial->repeats ? "if several series are mixed, search each by itself"
-                                      : "sort the rows, name the files in order",
+                       trial->repeats ? "if several series are mixed, tell them apart with --by"
+                                      : "sort the rows, name the files in order, tell several "
+                                        "series apart with --by",
                        column_names(check, ",").text);
 }
 
@@ -357,6 +395,12 @@ static farout_status check_columns(struct check *check, struct spacing *spacing,
     FAROUT_TRY(farout_mapped_array_open(&check->steps, table->job, (size_t)check->rows,
                                         sizeof(double), farout_budget_available(budget) / 4,
                                         error));
+    if (table->grouping) {
+        check->places = &table->grouping->places[side_of(table)];
+        FAROUT_TRY(farout_mapped_array_open(&check->last_times, table->job, (size_t)check->rows,
+                                            sizeof(struct last_time),
+                                            farout_budget_available(budget) / 4, error));
+    }
     FAROUT_TRY(find_layout(check, error));
     if (check->best.outcome != RISING)
         return check->best.outcome == DISORDERED ? refuse_disorder(check, error) : FAROUT_OK;
@@ -378,6 +422,7 @@ farout_status farout_spacing_check(struct table *table, uint8_t *marks, struct s
     *spacing = (struct spacing){0};
     farout_status status = check_columns(&check, spacing, error);
     farout_mapped_array_close(&check.steps);
+    farout_mapped_array_close(&check.last_times);
     farout_release(check.candidates);
     return status;
 }

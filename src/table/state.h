@@ -3,8 +3,10 @@
 #define FAROUT_TABLE_STATE_H
 
 #include "io/spill/mapped_array.h"
+#include "metric/metric.h"
 #include "source/source.h"
 #include "table/gather.h"
+#include "table/grouping/records.h"
 #include "table/scale_row.h"
 
 /* What becomes of a column. The notices list those that are left out in this order. */
@@ -70,7 +72,17 @@ struct table {
 
     struct spill_buffer passing; /* while it is packed, the source's position for each of its own */
     struct table *whole;         /* NULL unless it is a subset of that; see subset.h */
+
+    /* With --by; see grouping/grouping.h */
+    struct grouping *grouping;  /* of a whole table, once it has been sorted */
+    struct group_records group; /* of a table that is one group; otherwise zeroed */
 };
+
+static inline bool is_group(const struct table *table)
+{
+    return table->group.sorted;
+}
+
 
 /* The table through which the source is read. */
 static inline struct table *source_owner(struct table *table)
@@ -105,6 +117,13 @@ static inline const struct source_column *used_column(const struct table *table,
 static inline bool scales_or_clips(const struct table *table)
 {
     return table->scaling.kind != SCALE_NONE || table->scaling.clip > 0;
+}
+
+/* The type of the rows that farout_table_read gives. */
+static inline farout_type finished_type(const struct table *table)
+{
+    return scales_or_clips(table) || metric_is_angular(table->job->metric) ? FAROUT_FLOAT64
+                                                                           : table->gathered_type;
 }
 
 #endif

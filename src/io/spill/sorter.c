@@ -15,17 +15,19 @@ enum {
     RECORDS_PER_TASK = 256,
     KEYS_PER_CHECK = 1 << 16,
     DIGIT_BITS = 11,
-    READ_AHEAD = 16
+    READ_AHEAD = 16,
+    STARTS_BYTES = 32 * KIB
 };
 
 struct key {
-    int64_t row;
+    int64_t row; /* or the group, while the keys are sorted by that */
     size_t place;
 };
 
 struct sorter {
     const struct job *job;
     const struct record_order *order; /* NULL for the order of rows */
+    bool grouped;                     /* rows then come group by group */
     size_t size;                      /* of a record */
     struct sort_buffer buffer;
     struct key *keys, *spare; /* only for the order of rows */
@@ -58,6 +60,14 @@ farout_status farout_sorter_new(const struct job *job, size_t record_bytes, int6
     return FAROUT_ALLOCATE(job->budget, (*sorter)->spare, capacity, error);
 }
 
+farout_status farout_sorter_new_grouped(const struct job *job, size_t record_bytes, int64_t count,
+                                        struct sorter **sorter, farout_error *error)
+{
+    FAROUT_TRY(farout_sorter_new(job, record_bytes, count, sorter, error));
+    (*sorter)->grouped = true;
+    return FAROUT_OK;
+}
+
 farout_status farout_sorter_new_ordered(const struct job *job, const struct record_order *order,
                                         size_t capacity, struct sorter **sorter,
                                         farout_error *error)
@@ -88,11 +98,16 @@ static int64_t row_of(const char *record)
     return *(const int64_t *)record;
 }
 
+static uint64_t group_of(const char *record)
+{
+    return ((const struct grouped_row *)record)->group;
+}
+
 /* ---- Sorting in memory ---- */
 
 static size_t digit_of(struct key key, int shift)
 {
-    return (size_t)(key.row >> shift) % (1 << DIGIT_BITS);
+    return ((uint64_t)key.row >> shift) % (1 << DIGIT_BITS);
 }
 
 static farout_status sort_by_digit(struct sorter *sorter, int shift, farout_error *error)
@@ -137,12 +152,8 @@ static farout_status sort_by_index(struct sorter *sorter, size_t rows, farout_er
     return FAROUT_OK;
 }
 
-static farout_status sort_in_memory(struct sorter *sorter, farout_error *error)
+static farout_status sort_by_row(struct sorter *sorter, farout_error *error)
 {
-    if (sorter->order) {
-        sorter->order->sort(sorter->buffer.records, sorter->buffer.count);
-        return FAROUT_OK;
-    }
     int64_t highest = 0;
     bool sorted = true;
     for (size_t i = 0; i < sorter->buffer.count; i++) {
@@ -156,6 +167,30 @@ static farout_status sort_in_memory(struct sorter *sorter, farout_error *error)
     for (int shift = 0; highest > 0; shift += DIGIT_BITS, highest >>= DIGIT_BITS)
         FAROUT_TRY(sort_by_digit(sorter, shift, error));
     return FAROUT_OK;
+}
+
+/* Keeps the order within each group. A digit that all the groups share needs no pass. */
+static farout_status sort_by_group(struct sorter *sorter, farout_error *error)
+{
+    uint64_t differing = 0;
+    for (struct key *key = sorter->keys; key < sorter->keys + sorter->buffer.count; key++) {
+        key->row = (int64_t)group_of(record_at(sorter, key->place));
+        differing |= (uint64_t)(key->row ^ sorter->keys->row);
+    }
+    for (int shift = 0; differing > 0; shift += DIGIT_BITS, differing >>= DIGIT_BITS)
+        if (differing % (1 << DIGIT_BITS) != 0)
+            FAROUT_TRY(sort_by_digit(sorter, shift, error));
+    return FAROUT_OK;
+}
+
+static farout_status sort_in_memory(struct sorter *sorter, farout_error *error)
+{
+    if (sorter->order) {
+        sorter->order->sort(sorter->buffer.records, sorter->buffer.count);
+        return FAROUT_OK;
+    }
+    FAROUT_TRY(sort_by_row(sorter, error));
+    return sorter->grouped ? sort_by_group(sorter, error) : FAROUT_OK;
 }
 
 /* Copies a range of the buffer's bytes as they would lie if the records were in order. */
@@ -229,13 +264,22 @@ static farout_status refill(const struct sorter *sorter, struct run *run, size_t
     return farout_sorter_read(sorter, (int64_t)first, count, run->window, error);
 }
 
+static bool precedes(const struct sorter *sorter, const char *a, const char *b)
+{
+    if (sorter->order)
+        return sorter->order->precedes(a, b);
+    if (sorter->grouped && group_of(a) != group_of(b))
+        return group_of(a) < group_of(b);
+    return row_of(a) < row_of(b);
+}
+
 /* Of two runs, the one whose next record comes first. NULL stands for a run that is used up. */
-static struct run *earlier(const struct record_order *order, struct run *a, struct run *b)
+static struct run *earlier(const struct sorter *sorter, struct run *a, struct run *b)
 {
     if (!a || !b)
         return a ? a : b;
     struct run *both[] = {a, b}; /* indexing avoids a branch that cannot be predicted */
-    return both[order ? order->precedes(b->head, a->head) : row_of(b->head) < row_of(a->head)];
+    return both[precedes(sorter, b->head, a->head)];
 }
 
 /* Merges the runs of `length` records that lie in [first, end), by a tournament tree. Run i is leaf
@@ -255,7 +299,7 @@ static farout_status merge(struct sorter *sorter, size_t first, size_t end, size
         tree[ways + way] = &runs[way];
     }
     for (size_t node = ways; node-- > 1;)
-        tree[node] = earlier(sorter->order, tree[2 * node], tree[2 * node + 1]);
+        tree[node] = earlier(sorter, tree[2 * node], tree[2 * node + 1]);
     for (size_t count; tree[1]; first += count) {
         for (count = 0; count < window && tree[1]; count++) {
             struct run *run = tree[1];
@@ -267,7 +311,7 @@ static farout_status merge(struct sorter *sorter, size_t first, size_t end, size
             else if (run->head == run->tail)
                 FAROUT_TRY(refill(sorter, run, window, error));
             for (; node > 1; node /= 2)
-                tree[node / 2] = run = earlier(sorter->order, run, tree[node ^ 1]);
+                tree[node / 2] = run = earlier(sorter, run, tree[node ^ 1]);
         }
         FAROUT_TRY(write_bytes(sorter, 1, first * size, merged, count * size, error));
         if (!sorter->order)
@@ -281,7 +325,9 @@ static farout_status merge_all(struct sorter *sorter, farout_error *error)
     size_t ways = min_size(sorter->buffer.capacity - 1, MOST_WAYS), total = sorter->written;
     for (size_t length = sorter->buffer.capacity; length < total; length *= ways) {
         if (!sorter->order)
-            farout_monitor_phase(sorter->job->monitor, "sorting by row", "rows", (int64_t)total);
+            farout_monitor_phase(sorter->job->monitor,
+                                 sorter->grouped ? "sorting by group" : "sorting by row", "rows",
+                                 (int64_t)total);
         for (size_t first = 0; first < total; first += ways * length)
             FAROUT_TRY(merge(sorter, first, min_size(first + ways * length, total), length, error));
         close(sorter->files[0]);
@@ -314,15 +360,29 @@ static farout_status write_records(void *context, size_t task, size_t worker, fa
     return FAROUT_OK;
 }
 
+farout_status farout_sorter_make_room(struct sorter *sorter, size_t *room, farout_error *error)
+{
+    if (sorter->buffer.count == sorter->buffer.capacity)
+        FAROUT_TRY(farout_sorter_flush(sorter, error));
+    *room = sorter->buffer.capacity - sorter->buffer.count;
+    return FAROUT_OK;
+}
+
+void farout_sorter_append(struct sorter *sorter, const void *records, size_t count)
+{
+    size_t first = __atomic_fetch_add(&sorter->buffer.count, count, __ATOMIC_RELAXED);
+    memcpy(record_at(sorter, first), records, count * sorter->size);
+    for (size_t place = first; place < first + count; place++)
+        sorter->keys[place] = (struct key){row_of(record_at(sorter, place)), place};
+}
+
 farout_status farout_sorter_add(struct sorter *sorter, size_t count, record_fn *write,
                                 const void *context, farout_error *error)
 {
     struct addition addition = {sorter, write, context, 0, 0};
     for (; addition.first < count; addition.first += addition.count) {
-        if (sorter->buffer.count == sorter->buffer.capacity)
-            FAROUT_TRY(farout_sorter_flush(sorter, error));
-        addition.count =
-            min_size(count - addition.first, sorter->buffer.capacity - sorter->buffer.count);
+        FAROUT_TRY(farout_sorter_make_room(sorter, &addition.count, error));
+        addition.count = min_size(addition.count, count - addition.first);
         FAROUT_TRY(farout_workers_run(sorter->job->workers,
                                       divide_up(addition.count, RECORDS_PER_TASK), write_records,
                                       &addition, error));
@@ -384,4 +444,20 @@ farout_status farout_sorter_read(const struct sorter *sorter, int64_t first, siz
 {
     return farout_sorter_read_bytes(sorter, first * (int64_t)sorter->size, count * sorter->size,
                                     records, error);
+}
+
+/* From a file, small records come several to a read. */
+farout_status farout_sorter_read_starts(const struct sorter *sorter, int64_t first, size_t count,
+                                        struct grouped_row *starts, farout_error *error)
+{
+    char bytes[STARTS_BYTES];
+    size_t size = sorter->size, most = sorter->written > 0 ? max_size(sizeof bytes / size, 1) : 1;
+    for (size_t done = 0, piece; done < count; done += piece) {
+        piece = min_size(most, count - done);
+        FAROUT_TRY(farout_sorter_read_bytes(sorter, (first + (int64_t)done) * (int64_t)size,
+                                            (piece - 1) * size + sizeof *starts, bytes, error));
+        for (size_t i = 0; i < piece; i++)
+            memcpy(&starts[done + i], bytes + i * size, sizeof *starts);
+    }
+    return FAROUT_OK;
 }

@@ -11,7 +11,8 @@
  * repeats that until one run is left.
  *
  * The usual order is by row number. Those records may be large, so they stay where they were
- * written, and only their keys are sorted. A caller may supply another order instead.
+ * written, and only their keys are sorted. The same goes for the order by group and then by row. A
+ * caller may supply another order instead.
  *
  * One thread adds and finishes, although farout_sorter_add has the job's workers write the records.
  * Any number of threads may read a finished sorter. */
@@ -42,6 +43,26 @@ typedef void record_fn(const void *context, size_t index, size_t worker, void *r
 farout_status farout_sorter_add(struct sorter *sorter, size_t count, record_fn *write,
                                 const void *context, farout_error *error);
 
+/* ---- In the order of groups, and within each of rows ---- */
+
+/* The start of every such record. No two have the same row, even in different groups. */
+struct grouped_row {
+    int64_t row;
+    uint64_t group;
+};
+
+/* As farout_sorter_new. Records are added by farout_sorter_add, or by the next two. */
+farout_status farout_sorter_new_grouped(const struct job *job, size_t record_bytes, int64_t count,
+                                        struct sorter **sorter, farout_error *error);
+/* Makes room for at least one record, and says for how many. */
+farout_status farout_sorter_make_room(struct sorter *sorter, size_t *room, farout_error *error);
+/* Copies records into that room. Any number of threads may call it at once. */
+void farout_sorter_append(struct sorter *sorter, const void *records, size_t count);
+
+/* Copies only the starts of records [first, first + count) of a finished sorter. */
+farout_status farout_sorter_read_starts(const struct sorter *sorter, int64_t first, size_t count,
+                                        struct grouped_row *starts, farout_error *error);
+
 /* ---- In the caller's order ---- */
 
 struct record_order {
@@ -69,7 +90,7 @@ farout_status farout_sorter_flush(struct sorter *sorter, farout_error *error);
 /* Removes all the records, so that others may be added, even if the sorter was finished. */
 void farout_sorter_clear(struct sorter *sorter);
 
-/* ---- In either order ---- */
+/* ---- In any order ---- */
 
 void farout_sorter_free(struct sorter *sorter);
 

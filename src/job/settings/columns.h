@@ -6,7 +6,7 @@
 #include "job/input.h"
 
 struct column_settings {
-    char *columns, *exclude, *id, *categorical, *names; /* lists, separated by commas */
+    char *columns, *exclude, *id, *by, *categorical, *names; /* lists, separated by commas */
     char *label;
     struct texts where, derive; /* one expression in each item */
 };

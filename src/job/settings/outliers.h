@@ -4,6 +4,7 @@
 
 #include "base/numbers.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdbool.h>
 
@@ -65,6 +66,18 @@ static inline bool selects_by_score(const struct outlier_settings *settings)
 static inline double given_radius(const struct outlier_settings *settings)
 {
     return settings->selection == SELECT_RADIUS ? fabs(settings->min_score) : 0;
+}
+
+/* The most outliers to report among so many rows. A fraction is rounded up as the decimal that the
+ * user wrote would be, although 0.07 * 100 is 7.000000000000001. */
+static inline int64_t wanted_rows(const struct outlier_settings *settings, int64_t rows)
+{
+    if (selects_by_score(settings))
+        return rows;
+    int64_t n = settings->selection == SELECT_FRACTION
+                    ? (int64_t)ceil(settings->fraction * (double)rows * (1 - 2 * DBL_EPSILON))
+                    : settings->n;
+    return n < rows ? n : rows;
 }
 
 static inline bool algorithm_needs_cpu(enum algorithm algorithm)

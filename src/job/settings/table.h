@@ -10,6 +10,7 @@ enum missing_policy { MISSING_DROP, MISSING_MEAN, MISSING_ERROR };
 
 struct table_settings {
     enum scale_kind scale; /* on a prepared store, auto means the scaling that it records */
+    bool per_group;        /* each group of --by is scaled and ranked by itself */
     double clip;           /* 0 when not given */
     enum missing_policy missing;
     double max_missing; /* a share of a column's values */

@@ -1,10 +1,11 @@
 /* The schedule for discords. Each round takes a batch of the undecided windows, spread over the
  * series, searches for their neighbours, and lets those bound the windows in between. It ends when
  * no window is undecided, by which time most have been ruled out without a search. */
+#include "outlier/discords/discords.h"
+
 #include "base/text/utf8.h"
 #include "job/settings/series.h"
 #include "outlier/discords/window_scan.h"
-#include "outlier/request.h"
 
 #include <inttypes.h>
 
@@ -12,39 +13,45 @@ enum { LEAST_BATCH_DIVISOR = 16, GROWTH = 4 };
 
 struct discord_search {
     const struct outlier_request *request;
-    struct series series, foreign; /* the second is opened only if the goal is foreign */
     struct profile profile;
     struct anchors anchors;
     struct window_scan scan;
 };
 
-/* Every window must have k others that it does not overlap. */
-static farout_status check_neighbors(const struct discord_search *search, farout_error *error)
+static int64_t exclusion_of(const struct series_settings *settings, const struct series *series)
 {
-    const struct series *series = search->anchors.reference;
-    int64_t k = (int64_t)search->profile.goal.k, zone = search->profile.exclusion;
-    int64_t others = series->shape.rows;
-    if (search->profile.goal.foreign && others < k)
+    int64_t exclusion = settings->exclusion < 0 ? settings->window - 1 : settings->exclusion;
+    return exclusion < series->shape.positions ? exclusion : series->shape.positions;
+}
+
+/* ---- Opening the series ---- */
+
+farout_status farout_discords_check(const struct outlier_request *request,
+                                    const struct series *reference, farout_error *error)
+{
+    int64_t k = (int64_t)request->goal.k, zone = exclusion_of(request->job->series, reference);
+    int64_t others = reference->shape.rows;
+    if (request->goal.foreign && others < k)
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                            "k is %" PRId64 ", but %s has only %" PRId64 " window%s", k,
-                           series->name, others, others == 1 ? "" : "s");
-    if (search->profile.goal.foreign || others - (2 * zone + 1) >= k)
+                           reference->name, others, others == 1 ? "" : "s");
+    if (request->goal.foreign || others - (2 * zone + 1) >= k)
         return FAROUT_OK;
-    for (int64_t start = -zone; start < series->shape.positions; start++) {
-        others += series_has(series, start - zone - 1) - series_has(series, start + zone);
-        if (others < k && series_has(series, start))
+    for (int64_t start = -zone; start < reference->shape.positions; start++) {
+        others += series_has(reference, start - zone - 1) - series_has(reference, start + zone);
+        if (others < k && series_has(reference, start))
             return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                                "k is %" PRId64 ", but %s has only %" PRId64
                                " window%s clear of the "
                                "one at row %" PRId64 "; lower -k, --window or --exclusion",
-                               k, series->name, others, others == 1 ? "" : "s", start);
+                               k, reference->name, others, others == 1 ? "" : "s", start);
     }
     return FAROUT_OK;
 }
 
 static void give_notices(struct monitor *monitor, const struct series *series)
 {
-    int64_t gapped = series->shape.positions - series->shape.rows;
+    int64_t gapped = series->gapped_windows;
     struct spacing spacing = series->spacing;
     if (spacing.unreadable)
         farout_monitor_notice(monitor,
@@ -65,35 +72,44 @@ static void give_notices(struct monitor *monitor, const struct series *series)
             series->name, series->flat_windows, series->flat_windows == 1 ? "" : "s");
 }
 
-static int64_t exclusion_of(const struct series_settings *settings, const struct series *series)
+farout_status farout_discords_open(const struct outlier_request *request, struct series_pair *pair,
+                                   farout_error *error)
 {
-    int64_t exclusion = settings->exclusion < 0 ? settings->window - 1 : settings->exclusion;
-    return exclusion < series->shape.positions ? exclusion : series->shape.positions;
+    struct job *job = request->job;
+    FAROUT_TRY(farout_series_open(&pair->queries, job, request->queries, error));
+    if (request->goal.foreign) {
+        FAROUT_TRY(farout_series_open(&pair->foreign, job, request->table, error));
+        give_notices(job->monitor, &pair->foreign);
+    }
+    give_notices(job->monitor, &pair->queries);
+    request->stats->spilled_bytes +=
+        farout_series_spilled_bytes(&pair->queries) + farout_series_spilled_bytes(&pair->foreign);
+    return FAROUT_OK;
 }
 
-static farout_status set_up(struct discord_search *search, farout_error *error)
+void farout_discords_close(struct series_pair *pair)
+{
+    farout_series_close(&pair->foreign);
+    farout_series_close(&pair->queries);
+}
+
+/* ---- Searching them ---- */
+
+static farout_status set_up(struct discord_search *search, const struct series_pair *pair,
+                            farout_error *error)
 {
     const struct outlier_request *request = search->request;
     struct job *job = request->job;
-    bool foreign = request->goal.foreign;
-    FAROUT_TRY(farout_series_open(&search->series, job, request->queries, error));
-    if (foreign) {
-        FAROUT_TRY(farout_series_open(&search->foreign, job, request->table, error));
-        give_notices(job->monitor, &search->foreign);
-    }
-    give_notices(job->monitor, &search->series);
-
     search->profile = (struct profile){.job = job,
-                                       .series = &search->series,
-                                       .exclusion = exclusion_of(job->series, &search->series),
+                                       .series = &pair->queries,
+                                       .exclusion = exclusion_of(job->series, &pair->queries),
                                        .keep = request->keep,
                                        .goal = request->goal};
-    search->profile.goal.zone = foreign ? 0 : search->profile.exclusion;
+    search->profile.goal.zone = request->goal.foreign ? 0 : search->profile.exclusion;
     search->anchors.profile = &search->profile;
-    search->anchors.reference = foreign ? &search->foreign : &search->series;
+    search->anchors.reference = reference_series(request, pair);
     search->scan =
         (struct window_scan){.job = job, .anchors = &search->anchors, .stats = request->stats};
-    FAROUT_TRY(check_neighbors(search, error));
     FAROUT_TRY(farout_profile_open(&search->profile, error));
     return farout_window_scan_open(&search->scan, error);
 }
@@ -148,22 +164,31 @@ static farout_status find_discords(struct discord_search *search, farout_error *
     return find_above(search, request->goal.threshold, error);
 }
 
-farout_status farout_search_discords(const struct outlier_request *request, farout_error *error)
+farout_status farout_discords_find(const struct outlier_request *request,
+                                   const struct series_pair *pair, farout_error *error)
 {
     struct discord_search search = {.request = request};
-    farout_status status = set_up(&search, error);
+    farout_status status = set_up(&search, pair, error);
     if (status == FAROUT_OK)
         status = find_discords(&search, error);
     if (status == FAROUT_OK) {
         request->stats->pairs += search.anchors.pairs;
-        request->stats->spilled_bytes += farout_profile_spilled_bytes(&search.profile) +
-                                         farout_series_spilled_bytes(&search.series) +
-                                         farout_series_spilled_bytes(&search.foreign);
+        request->stats->spilled_bytes += farout_profile_spilled_bytes(&search.profile);
     }
     farout_window_scan_close(&search.scan);
     farout_anchors_close(&search.anchors);
     farout_profile_close(&search.profile);
-    farout_series_close(&search.foreign);
-    farout_series_close(&search.series);
+    return status;
+}
+
+farout_status farout_search_discords(const struct outlier_request *request, farout_error *error)
+{
+    struct series_pair pair = {0};
+    farout_status status = farout_discords_open(request, &pair, error);
+    if (status == FAROUT_OK)
+        status = farout_discords_check(request, reference_series(request, &pair), error);
+    if (status == FAROUT_OK)
+        status = farout_discords_find(request, &pair, error);
+    farout_discords_close(&pair);
     return status;
 }

@@ -1,5 +1,5 @@
-/* Which rows of a table a search gave a score. A row has none if it was dropped for a gap or, with
- * --window, if it is in no whole window. */
+/* Which rows of a table a search gave a score. A row has none if it was dropped for a gap, if its
+ * group is too small or, with --window, if it is in no whole window. */
 #ifndef FAROUT_RESULT_EMIT_SCORED_H
 #define FAROUT_RESULT_EMIT_SCORED_H
 

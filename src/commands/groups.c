@@ -1,0 +1,54 @@
+/* Prepares the groups of --by for a command's search, and says what became of them. */
+#include "commands/run.h"
+#include "table/grouping/grouping.h"
+
+#include <inttypes.h>
+
+static bool has_rows(const void *fewest, const struct group *group)
+{
+    return range_length(group->records[SIDE_REFERENCE]) >= *(const int64_t *)fewest;
+}
+
+/* The local outlier factor needs the neighbours of the reference's own rows too. */
+static int64_t fewest_rows(const struct run *run)
+{
+    const struct neighbor_settings *settings = &run->options.neighbors;
+    return settings->k + (!tables_differ(run->tables) || settings->score == SCORE_LOF);
+}
+
+/* Which series are long enough is known only once their gaps and times have been read. */
+static farout_status list_groups(const struct run *run, farout_error *error)
+{
+    struct grouping *grouping = run->tables.reference->grouping;
+    if (run->command->takes_windows && run->options.series.window)
+        return farout_grouping_list(grouping, NULL, NULL, error);
+    int64_t fewest = fewest_rows(run);
+    char lack[96];
+    snprintf(lack, sizeof lack, "fewer than the %" PRId64 " usable row%s that -k %" PRId64 " needs",
+             fewest, fewest == 1 ? "" : "s", run->options.neighbors.k);
+    FAROUT_TRY(farout_grouping_list(grouping, has_rows, &fewest, error));
+    return farout_grouping_report(grouping, lack, error);
+}
+
+farout_status farout_run_group(struct run *run, farout_error *error)
+{
+    struct tables tables = run->tables;
+    if (tables.reference->grouping)
+        return FAROUT_OK;
+    farout_status status = farout_grouping_new(tables.queries, tables.reference, error);
+    if (status == FAROUT_OK)
+        return list_groups(run, error);
+    farout_grouping_free(tables.reference->grouping); /* the table may be revised */
+    return status;
+}
+
+void farout_run_notice_groups(const struct run *run)
+{
+    const struct table *reference = run->tables.reference;
+    if (reference->grouping && reference->grouping->scale != SCALE_NONE &&
+        run->options.table.scale == SCALE_AUTO && !reference->source.store)
+        farout_monitor_notice(
+            run->job->monitor,
+            "scaled by zscore each group whose columns are in different units; to "
+            "keep their units, give --scale none");
+}
