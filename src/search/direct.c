@@ -1,14 +1,19 @@
 /* The reference is kept in panels of PANEL_ROWS rows, column by column. Each vector lane then adds
- * up one pair in the very order of metric_distance, so a sum of squares is already exact. */
+ * up one pair in the very order of metric_distance, so a sum of squares is already exact.
+ *
+ * The panels are sorted by one column. A query starts at its own place in that order and works
+ * outward, until the difference in that column alone is too large. */
 #include "search/direct.h"
 
 #include "base/vectors.h"
+#include "metric/order.h"
 #include "metric/total.h"
 #include "table/state.h"
 
 enum {
     PANEL_VECTORS = 4,
     PANEL_ROWS = PANEL_VECTORS * VECTOR_LANES,
+    AXIS_SAMPLE = 16,
     MOST_ROWS = 4096,
     MOST_POWER_ROWS = 128, /* in Minkowski distance, most pairs are computed one by one */
     MOST_VALUES = 1 << 17  /* the panels fit the second-level cache */
@@ -16,7 +21,7 @@ enum {
 
 static size_t row_bytes(size_t columns)
 {
-    return 3 * columns * sizeof(double) + 2 * sizeof(int64_t);
+    return 3 * columns * sizeof(double) + 2 * sizeof(int64_t) + sizeof(struct scored_row);
 }
 
 size_t farout_direct_most_rows(struct metric metric, size_t columns, size_t bytes)
@@ -43,12 +48,42 @@ static farout_status read_rows(struct direct *direct, struct table *table, struc
     return FAROUT_OK;
 }
 
+/* The column in which some pairs of rows differ the most. */
+static size_t widest_column(const struct direct *direct)
+{
+    size_t columns = direct->columns, step = direct->reference.count / AXIS_SAMPLE * columns;
+    size_t widest = 0;
+    double most = 0;
+    for (size_t j = 0; j < columns; j++) {
+        const double *values = direct->reference.values + j;
+        double spread = 0;
+        for (size_t i = 1; i < AXIS_SAMPLE; i++)
+            spread += fabs(values[i * step] - values[(i - 1) * step]);
+        widest = spread > most ? j : widest;
+        most = max_real(most, spread);
+    }
+    return widest;
+}
+
+/* One panel needs no order. */
+static void sort_rows(struct direct *direct)
+{
+    size_t count = direct->reference.count;
+    direct->axis = count > PANEL_ROWS ? widest_column(direct) : 0;
+    for (size_t i = 0; i < count; i++)
+        direct->order[i] = (struct scored_row){
+            direct->reference.values[i * direct->columns + direct->axis], (int64_t)i};
+    if (count > PANEL_ROWS)
+        farout_order_sort(direct->order, count);
+}
+
 /* The last row fills the rest of its panel. */
 static void fill_panels(struct direct *direct)
 {
     size_t columns = direct->columns, count = direct->reference.count;
     for (size_t i = 0; i < round_up(count, PANEL_ROWS); i++) {
-        const double *row = direct->reference.values + min_size(i, count - 1) * columns;
+        const double *row =
+            direct->reference.values + (size_t)direct->order[min_size(i, count - 1)].row * columns;
         double *to = direct->panels + (i - i % PANEL_ROWS) * columns + i % PANEL_ROWS;
         for (size_t j = 0; j < columns; j++)
             to[j * PANEL_ROWS] = row[j];
@@ -68,11 +103,13 @@ farout_status farout_direct_load(struct direct *direct, struct tables tables, fa
     FAROUT_TRY(farout_buffer_reserve(&direct->memory, job->budget, rows * row_bytes(shape.columns),
                                      0, error));
     direct->panels = (double *)direct->memory.bytes;
-    double *next = direct->panels + rows * shape.columns;
+    direct->order = (struct scored_row *)(direct->panels + rows * shape.columns);
+    double *next = (double *)(direct->order + rows);
     FAROUT_TRY(read_rows(direct, tables.reference, &direct->reference, &next, error));
     direct->queries = direct->reference;
     if (tables_differ(tables))
         FAROUT_TRY(read_rows(direct, tables.queries, &direct->queries, &next, error));
+    sort_rows(direct);
     fill_panels(direct);
     return FAROUT_OK;
 }
@@ -116,73 +153,113 @@ INLINED unsigned fold_panel(enum total_kind kind, const double *point, const dou
     return (unsigned)(near[0] | near[1] | near[2] | near[3]);
 }
 
-/* A pair within `distance` has a total of at most this. */
-static double total_limit(const struct direct *direct, double distance)
-{
-    struct metric metric = direct->chords.metric;
-    if (!metric_is_quadratic(metric))
-        return distance * (metric.kind == METRIC_HAMMING ? (double)direct->columns : 1) *
-               (1 + CHORD_MARGIN);
-    double chord = outer_chord(&direct->chords, distance);
-    return max_real(chord * chord * (1 + CHORD_MARGIN), LEAST_DOUBLE_TOTAL);
-}
+/* One query's search. */
+struct scan {
+    struct direct *direct;
+    const double *point;
+    const struct queries *record;
+    const struct goal *goal;
+    double radius; /* the goal's */
+    double limit;  /* on the total of a pair that can matter; negative once none can */
+};
 
-static double pair_distance(const struct direct *direct, const double *point, size_t other,
-                            double total)
+INLINED void set_limit(struct scan *scan)
 {
+    const struct direct *direct = scan->direct;
     struct metric metric = direct->chords.metric;
-    const double *row = direct->reference.values + other * direct->columns;
-    return metric_is_quadratic(metric)
-               ? metric_from_sum(metric, total, point, row, FAROUT_FLOAT64, direct->columns)
-               : metric_distance(metric, point, row, FAROUT_FLOAT64, direct->columns);
-}
-
-INLINED void tighten_as(enum total_kind kind, struct direct *direct, const double *point,
-                        const struct queries *record, const struct goal *goal)
-{
-    const struct direct_rows *reference = &direct->reference;
-    double *heap = query_heap(record, 0), radius = goal_radius(goal), limit = 0;
-    int64_t *neighbors = query_neighbors(record, 0), self = query_at(record, 0)->row;
-    size_t first = 0;
-    for (bool changed = true; first < reference->count; first += PANEL_ROWS) {
-        if (changed) {
-            double bound = query_goal_bound(record, 0, heap[0], goal, radius);
-            if (bound < 0)
-                break;
-            limit = total_limit(direct, bound);
-        }
-        double totals[PANEL_ROWS];
-        unsigned near = fold_panel(kind, point, direct->panels + first * direct->columns,
-                                   direct->columns, limit, totals);
-        near &= (1U << min_size(reference->count - first, PANEL_ROWS)) - 1;
-        for (changed = false; near; near &= near - 1) {
-            size_t other = first + (size_t)__builtin_ctz(near);
-            if (goal_pairs(goal, self, reference->rows[other]))
-                changed |= heap_offer(heap, neighbors, record->k,
-                                      pair_distance(direct, point, other, totals[other - first]),
-                                      reference->rows[other]);
-        }
+    double bound =
+        query_goal_bound(scan->record, 0, *query_heap(scan->record, 0), scan->goal, scan->radius);
+    if (bound < 0 || !metric_is_quadratic(metric)) {
+        double scale = metric.kind == METRIC_HAMMING ? (double)direct->columns : 1;
+        scan->limit = bound * scale * (1 + CHORD_MARGIN);
+        return;
     }
-    direct->pairs += (int64_t)min_size(first, reference->count);
+    double chord = outer_chord(&direct->chords, bound);
+    scan->limit = max_real(chord * chord * (1 + CHORD_MARGIN), LEAST_DOUBLE_TOTAL);
 }
 
-static ALSO_FOR_AVX2 void tighten(struct direct *direct, const double *point,
-                                  const struct queries *record, const struct goal *goal)
+INLINED void offer_pair(enum total_kind kind, struct scan *scan, size_t index, double total)
 {
-    enum total_kind kind = total_kind_of(direct->chords.metric);
+    const struct direct *direct = scan->direct;
+    const struct queries *record = scan->record;
+    struct metric metric = direct->chords.metric;
+    const double *other = direct->reference.values + index * direct->columns;
+    int64_t row = direct->reference.rows[index];
+    if (total > scan->limit || !goal_pairs(scan->goal, query_at(record, 0)->row, row))
+        return;
+    double distance =
+        kind == TOTAL_SQUARES
+            ? metric_from_sum(metric, total, scan->point, other, FAROUT_FLOAT64, direct->columns)
+            : metric_distance(metric, scan->point, other, FAROUT_FLOAT64, direct->columns);
+    if (heap_offer(query_heap(record, 0), query_neighbors(record, 0), record->k, distance, row))
+        set_limit(scan);
+}
+
+INLINED void meet_panel(enum total_kind kind, struct scan *scan, size_t panel)
+{
+    struct direct *direct = scan->direct;
+    size_t first = panel * PANEL_ROWS,
+           count = min_size(direct->reference.count - first, PANEL_ROWS);
+    double totals[PANEL_ROWS];
+    unsigned near = fold_panel(kind, scan->point, direct->panels + first * direct->columns,
+                               direct->columns, scan->limit, totals);
+    for (near &= (1U << count) - 1; near; near &= near - 1) {
+        size_t lane = (size_t)__builtin_ctz(near);
+        offer_pair(kind, scan, (size_t)direct->order[first + lane].row, totals[lane]);
+    }
+    direct->pairs += (int64_t)count;
+}
+
+/* The first panel that reaches down to the value, or else the last. */
+static size_t panel_of(const struct direct *direct, double value)
+{
+    size_t low = 0;
+    for (size_t high = (direct->reference.count - 1) / PANEL_ROWS; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (direct->order[(middle + 1) * PANEL_ROWS - 1].score > value)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* The panels from `before` to `after` have been met. No total is less than one of its terms. */
+INLINED void tighten_as(enum total_kind kind, struct scan *scan)
+{
+    const struct direct *direct = scan->direct;
+    double value = scan->point[direct->axis];
+    size_t panel = panel_of(direct, value), before = panel, after = panel + 1;
+    for (set_limit(scan);;) {
+        meet_panel(kind, scan, panel);
+        bool has_before = before > 0, has_after = after * PANEL_ROWS < direct->reference.count;
+        double up = has_before ? direct->order[before * PANEL_ROWS - 1].score - value : INFINITY;
+        double down = has_after ? value - direct->order[after * PANEL_ROWS].score : INFINITY;
+        double gap = min_real(up, down);
+        double term = kind == TOTAL_SQUARES ? gap * gap : kind == TOTAL_UNEQUAL ? gap > 0 : gap;
+        if (!(has_before || has_after) || term > scan->limit)
+            return;
+        panel = has_before && up <= down ? --before : after++;
+    }
+}
+
+static ALSO_FOR_AVX2 void tighten(struct scan scan)
+{
+    enum total_kind kind = total_kind_of(scan.direct->chords.metric);
     if (kind == TOTAL_SQUARES)
-        tighten_as(TOTAL_SQUARES, direct, point, record, goal);
+        tighten_as(TOTAL_SQUARES, &scan);
     else if (kind == TOTAL_ABSOLUTES)
-        tighten_as(TOTAL_ABSOLUTES, direct, point, record, goal);
+        tighten_as(TOTAL_ABSOLUTES, &scan);
     else if (kind == TOTAL_UNEQUAL)
-        tighten_as(TOTAL_UNEQUAL, direct, point, record, goal);
+        tighten_as(TOTAL_UNEQUAL, &scan);
     else
-        tighten_as(TOTAL_LARGEST, direct, point, record, goal);
+        tighten_as(TOTAL_LARGEST, &scan);
 }
 
 void farout_direct_tighten(struct direct *direct, size_t index, const struct queries *record,
                            const struct goal *goal)
 {
-    tighten(direct, direct->queries.values + index * direct->columns, record, goal);
+    const double *point = direct->queries.values + index * direct->columns;
+    tighten((struct scan){direct, point, record, goal, .radius = goal_radius(goal)});
     query_rescore(record, 0, goal);
 }

@@ -1,5 +1,5 @@
 /* Searches tables so small that cells and filters would cost more than they save: one thread
- * compares each query with the rows in turn, in float64. */
+ * compares each query with the rows in float64. */
 #ifndef FAROUT_SEARCH_DIRECT_H
 #define FAROUT_SEARCH_DIRECT_H
 
@@ -20,7 +20,9 @@ struct direct {
     struct chords chords;
     size_t columns;
     struct direct_rows queries, reference;
-    double *panels; /* the reference again, for vector instructions */
+    size_t axis;              /* a column in which the reference spreads widely */
+    struct scored_row *order; /* the reference's values there, descending, with their indices */
+    double *panels;           /* the reference in that order, for vector instructions */
     struct buffer memory;
     int64_t pairs; /* compared so far */
 };

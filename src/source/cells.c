@@ -32,7 +32,7 @@ farout_status farout_cells_plan(const struct source *source, struct part *part,
                                 const struct reader *reader, const size_t *places, uint8_t *wanted,
                                 farout_error *error)
 {
-    part->compact = true;
+    part->compact = part->fits_float = true;
     part->layout.type = VALUE_FLOAT32;
     for (size_t c = 0; c < source->file_columns; c++) {
         const struct source_column *column = &source->columns[c];
@@ -43,7 +43,9 @@ farout_status farout_cells_plan(const struct source *source, struct part *part,
                                column->name, source->first_file);
         wanted[places[c]] = farout_cells_wanted(source, c, reader, places[c], FOR_ALL);
         part->width += column->loaded;
-        if (is_category(column) || (column->loaded && !farout_value_fits_float(type)))
+        bool wide = column->loaded && !is_category(column) && !farout_value_fits_float(type);
+        part->fits_float &= !wide;
+        if (wide || is_category(column))
             part->layout.type = VALUE_FLOAT64;
     }
     return FAROUT_OK;

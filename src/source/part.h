@@ -27,6 +27,7 @@ struct part {
     char copy_path[32];
 
     bool compact;     /* it is parsed or decoded, and holds the loaded columns only */
+    bool fits_float;  /* if so, whether float32 holds all of those but the keys of categories */
     bool records;     /* each row is a record of a prepared store */
     int64_t id_index; /* its offset in the source's id index, or NO_ID_INDEX */
 };

@@ -150,7 +150,7 @@ static void settle_shape(struct table *table)
     bool single =
         table->gaps != GAPS_FILL && table->categorical_count == 0 && !uses_derived_column(table);
     for (size_t i = 0; i < table->source.part_count; i++)
-        single &= table->source.parts[i].rows == 0 ||
+        single &= table->source.parts[i].rows == 0 || table->source.parts[i].fits_float ||
                   farout_value_fits_float(table->source.parts[i].layout.type);
     table->gathered_type = single ? FAROUT_FLOAT32 : FAROUT_FLOAT64;
     table->shape.type = finished_type(table);

@@ -446,12 +446,23 @@ farout_status farout_sorter_read(const struct sorter *sorter, int64_t first, siz
                                     records, error);
 }
 
+static void copy_starts(const struct sorter *sorter, size_t first, size_t count,
+                        struct grouped_row *starts)
+{
+    for (size_t i = 0; i < count; i++)
+        memcpy(&starts[i], record_at(sorter, sorter->keys[first + i].place), sizeof *starts);
+}
+
 /* From a file, small records come several to a read. */
 farout_status farout_sorter_read_starts(const struct sorter *sorter, int64_t first, size_t count,
                                         struct grouped_row *starts, farout_error *error)
 {
+    if (sorter->written == 0) {
+        copy_starts(sorter, (size_t)first, count, starts);
+        return FAROUT_OK;
+    }
     char bytes[STARTS_BYTES];
-    size_t size = sorter->size, most = sorter->written > 0 ? max_size(sizeof bytes / size, 1) : 1;
+    size_t size = sorter->size, most = max_size(sizeof bytes / size, 1);
     for (size_t done = 0, piece; done < count; done += piece) {
         piece = min_size(most, count - done);
         FAROUT_TRY(farout_sorter_read_bytes(sorter, (first + (int64_t)done) * (int64_t)size,
