@@ -97,6 +97,8 @@ class NeighborsOptions(TableOptions, total=False):
     max_pairs: float | None
     metric: str | None
     against: Any | None
+    by: Columns | None
+    per_group: bool | None
     device: str | None
     device_memory: Size | None
     raw_text: bool | None
@@ -105,8 +107,6 @@ class NeighborsOptions(TableOptions, total=False):
 class DuplicatesOptions(TableOptions, total=False):
     metric: str | None
     against: Any | None
-    by: Columns | None
-    per_group: bool | None
     device: str | None
     device_memory: Size | None
     raw_text: bool | None
