@@ -306,9 +306,10 @@ FAROUT_API farout_status farout_result_text(const farout_result *result, const c
                                             int64_t entry, const char **text, size_t *length,
                                             farout_error *error);
 
-/* Writes the result as "csv", "tsv", "json", "jsonl", "npy" or an aligned "table", or in a format
- * of its own. If the option "report" was "yes", one of those is the page "html", which shows the
- * option "command-line". */
+/* Writes the result as "csv", "tsv", "json", "jsonl", "npy", "parquet", "arrow" or an aligned
+ * "table", or in a format of its own. Text may be compressed, as in "csv.gz" or "csv.zst". If the
+ * option "report" was "yes", one of those is the page "html", which shows the option
+ * "command-line". */
 FAROUT_API farout_status farout_result_print(const farout_result *result, FILE *stream,
                                              const char *format, farout_error *error);
 
@@ -316,6 +317,13 @@ FAROUT_API farout_status farout_result_print(const farout_result *result, FILE *
  * not at all, and never replaces one of the run's inputs. */
 FAROUT_API farout_status farout_result_save(const farout_result *result, const char *path,
                                             farout_error *error);
+
+/* Fills `stream` with the result's entries as Arrow record batches, in which ids and labels have
+ * the types of their columns. It needs no Arrow library. The caller releases the stream. Any thread
+ * may read it, whatever is done with the result meanwhile, even farout_result_free. A batch is no
+ * part of the memory budget, and lasts until it is released. */
+FAROUT_API farout_status farout_result_arrow(farout_result *result, struct ArrowArrayStream *stream,
+                                             farout_error *error);
 
 /* What the run did, as a JSON object owned by the result. */
 FAROUT_API const char *farout_result_stats(const farout_result *result);

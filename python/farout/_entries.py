@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from ._errors import UsageError
 from ._keywords import Path
-from ._library import Handle, call, decode, function, printed
+from ._library import Handle, call, decode, function, printed, ready_parquet
 from ._options import encode
 
+ARROW_STREAM_POINTERS = 5  # the size of a struct ArrowArrayStream
 NUMBERS = (("result_integers", np.int64), ("result_reals", np.float64))
 
 
@@ -53,6 +54,16 @@ class Entries:
         with self.lock:
             return printed(lambda to: call("result_print", self.handle, to, encode(format)))
 
+    def batches(self) -> Any:
+        """A new reader of pyarrow's, which keeps the library's result alive."""
+        import pyarrow as pa
+
+        stream = (ctypes.c_void_p * ARROW_STREAM_POINTERS)()
+        with self.lock:
+            call("result_arrow", self.handle, stream)
+        return pa.RecordBatchReader._import_from_c(ctypes.addressof(stream))
+
     def save(self, path: Path) -> None:
+        ready_parquet()
         with self.lock:
             call("result_save", self.handle, encode(path))

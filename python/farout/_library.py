@@ -59,6 +59,7 @@ _FALLIBLE: dict[str, list[Any]] = {
     "result_reals": [_ANY, _TEXT, c_int64, c_int64, _ANY],
     "result_text": [_ANY, _TEXT, c_int64, _ANY, _ANY],
     "result_print": [_ANY, _ANY, _TEXT],
+    "result_arrow": [_ANY, _ANY],
     "result_save": [_ANY, _TEXT],
 }
 

@@ -84,8 +84,13 @@ class Result:
     def __len__(self) -> int:
         return self._count
 
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.columns)
+    def __iter__(self) -> Iterator[tuple[Any, ...]]:
+        """Each entry as a tuple, whose `_fields` tell pandas the names of the columns."""
+        entry = type("Entry", (tuple,), {"__slots__": (), "_fields": self.columns})
+        return map(entry, zip(*(self[name].tolist() for name in self.columns), strict=True))
+
+    def __contains__(self, column: object) -> bool:
+        return column in self.columns
 
     def __getitem__(self, column: str) -> NDArray[Any]:
         if column not in self.columns:
@@ -132,6 +137,28 @@ class Result:
         if labels is not None and f"{column}_index" not in self.columns:
             frame[f"{column}_index"] = labels[self[column]].to_numpy()
         return frame
+
+    def _batches(self) -> Any:
+        if self._entries:
+            return self._entries.batches()
+        import pyarrow as pa
+
+        columns = {name: pa.array(self[name], from_pandas=True) for name in self.columns}
+        return pa.table(columns).to_reader()
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        """A new stream of every column, made a batch at a time as it is read."""
+        return self._batches().__arrow_c_stream__(requested_schema)
+
+    def to_arrow(self) -> Any:
+        """Every column in a pyarrow table, where ids and labels have their types."""
+        return self._batches().read_all()
+
+    def to_polars(self) -> Any:
+        """The same as a Polars frame."""
+        import polars as pl
+
+        return pl.DataFrame(self)
 
     def to_text(self, format: str = "csv") -> str:
         """What the command prints with this `--output-format`."""

@@ -68,9 +68,9 @@ static farout_status commit_outputs(const struct outputs *outputs, farout_error 
     if (outputs->output && fflush(outputs->stream) != 0)
         return FAROUT_FAIL_IO(error, errno, "cannot write %s", outputs->name);
     if (outputs->report) {
-        const struct writer *page;
+        struct writer page;
         FAROUT_TRY(farout_writer_named(result->kind.writers, "html", &page, error));
-        FAROUT_TRY(farout_result_write(result, page, farout_output_stream(outputs->report),
+        FAROUT_TRY(farout_result_write(result, &page, farout_output_stream(outputs->report),
                                        request->report.path, &request->options->callbacks, error));
     }
     if (outputs->stats &&
@@ -102,7 +102,7 @@ static const struct command *command_of(const struct request *request)
 }
 
 /* It also has the search gather what that format shows. */
-static farout_status choose_writer(const struct request *request, const struct writer **writer,
+static farout_status choose_writer(const struct request *request, struct writer *writer,
                                    farout_error *error)
 {
     const struct command *command = command_of(request);
@@ -116,23 +116,25 @@ static farout_status choose_writer(const struct request *request, const struct w
         settings->top_column = isatty(fileno(request->stream));
         *writer = farout_writer_usual(own, settings->top_column);
     }
-    settings->report |= (*writer)->page != NULL;
+    settings->report |= writer->page != NULL;
+    settings->text_ids = !writer->typed;
     return FAROUT_OK;
 }
 
 static farout_status write_result(struct outputs *outputs, search_fn *search, farout_error *error)
 {
     const struct request *request = outputs->request;
-    const struct writer *writer;
+    struct writer writer;
     FAROUT_TRY(choose_writer(request, &writer, error));
     FAROUT_TRY(open_outputs(outputs, error));
+    FAROUT_TRY(farout_writer_check(&writer, outputs->stream, outputs->name, error));
     FAROUT_TRY(search(request->input, request->options, &outputs->result, error));
 
     struct callbacks callbacks = request->options->callbacks;
     if (!outputs->output || isatty(fileno(outputs->stream)))
         callbacks.progress = NULL; /* it would be mixed into the rows */
     request->before_writing();
-    farout_status status = farout_result_write(outputs->result, writer, outputs->stream,
+    farout_status status = farout_result_write(outputs->result, &writer, outputs->stream,
                                                outputs->name, &callbacks, error);
     return status == FAROUT_ERROR_IO && request->reader_has_left() ? FAROUT_OK : status;
 }
@@ -151,6 +153,7 @@ static farout_status write_rows(struct outputs *outputs, farout_error *error)
             return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "%s is binary: write it to a file", name);
         request->options->callbacks.progress = NULL; /* it would be mixed into the rows */
     }
+    request->options->output.text_ids = true; /* the result itself is not written */
     struct emit_target target = {format, outputs->stream, outputs->name,
                                  outputs->output ? NULL : request->reader_has_left};
     return farout_emit_to(command_of(request), &target, request->input, request->options,

@@ -50,6 +50,8 @@ static farout_status copy_arguments(struct run *run, farout_error *error)
     if (options->output.command_line &&
         !(result->command_line = strdup(options->output.command_line)))
         return FAROUT_FAIL_MEMORY(error);
+    if (options->temp_dir && !(result->temp_dir = strdup(options->temp_dir)))
+        return FAROUT_FAIL_MEMORY(error);
     return FAROUT_OK;
 }
 
@@ -267,8 +269,9 @@ farout_status farout_run(const struct command *command, void *context, const far
         return status;
     }
     farout_run_stop_threads(job);
-    *job =
-        (struct job){.budget = job->budget, .threads = job->threads}; /* the options may now go */
+    /* The options may now go. */
+    *job = (struct job){
+        .budget = job->budget, .threads = job->threads, .temp_dir = run.result->temp_dir};
     *result = run.result;
     return FAROUT_OK;
 }

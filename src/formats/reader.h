@@ -30,6 +30,7 @@ struct column {
     bool is_untyped;   /* the file has only gaps in it, and does not show its type or length */
     bool shares_field; /* it is stored with the column before it, as a vector's elements are */
     struct time_unit unit;
+    const char *format; /* its type in the Arrow C interface if `type` does not tell it; or NULL */
 };
 
 /* What is wanted of a column: a set of these flags, and 0 for nothing. */

@@ -63,7 +63,7 @@ farout_status farout_schema_add_copy(struct schema *schema, const struct column 
     const char *name = copy->name;
     *copy = *column;
     copy->name = name;
-    return FAROUT_OK;
+    return copy_name(schema, column->format, &copy->format, error);
 }
 
 farout_status farout_schema_add_vector(struct schema *schema, const char *name, size_t length,

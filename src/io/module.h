@@ -8,7 +8,7 @@ enum module { MODULE_ARROW, MODULE_FITS, MODULE_HDF5, MODULE_MAT, MODULE_S3, MOD
 
 /* The one symbol that a module exports: its table of functions. The number changes with the layout
  * of any such table, so that a module left by another release is refused. */
-#define MODULE_TABLE farout_module_5
+#define MODULE_TABLE farout_module_6
 
 /* Gives the module's table, which lasts as long as the process. `file` and `kind` ("a FITS file")
  * are for the message, which says what to install. */

@@ -205,14 +205,15 @@ const struct option_record farout_option_table[] = {
      .choices = "float64|float32", .help = "float64 (default) or float32"},
     {"output-format", "NAME", OPTION_SHELL,
      IN_DETECT | IN_SCORE | IN_NEIGHBORS | IN_DUPLICATES | IN_CLASSIFY | IN_DENSITY,
-     .help = "csv, tsv, json, jsonl, npy or table (default: FILE's\n"
-             "extension; else table on a terminal, csv elsewhere)"},
+     .help = "csv, tsv, json, jsonl (also .gz or .zst), parquet,\n"
+             "arrow, npy or table (default: FILE's extension; else\n"
+             "table on a terminal, csv elsewhere)"},
     {"output-format", "NAME", OPTION_SHELL, IN_MAPPER,
      .help = "json (default), graphml or html; or node and row as csv,\n"
-             "tsv, jsonl, npy or table"},
+             "tsv, jsonl, parquet, arrow, npy or table"},
     {"output-format", "NAME", OPTION_SHELL, IN_SUBSPACES,
      .help = "jsonl (default), json or html; or cluster and row as\n"
-             "csv, tsv, npy or table"},
+             "csv, tsv, parquet, arrow, npy or table"},
     {"json", NULL, OPTION_SHELL, IN_INSPECT, .help = "write JSON, as -o FILE.json also does"},
     {"raw-text", NULL, OPTION_SWITCH, IN_SEARCHES & ~IN_DISTANCES, FIELD(output.raw_text),
      .help = "keep text that a spreadsheet would run as formulas"},
@@ -226,16 +227,16 @@ const struct option_record farout_option_table[] = {
      .help = "write the input's own rows: outliers, inliers (needs a\n"
              "cut-off such as -n), unscored, or all with the columns\n"
              "score and outlier; as csv or tsv (also .gz or .zst),\n"
-             "parquet or npy"},
+             "parquet, arrow or npy"},
     {"emit", "ROWS", OPTION_CHOICE, IN_SCORE, FIELD(output.emit), .choices = "none|all|unscored",
      .help = "write the input's own rows: all, with the column score,\n"
-             "or unscored; as csv or tsv (also .gz or .zst), parquet\n"
-             "or npy"},
+             "or unscored; as csv or tsv (also .gz or .zst), parquet,\n"
+             "arrow or npy"},
     {"emit", "ROWS", OPTION_CHOICE, IN_DUPLICATES, FIELD(output.emit), .choices = EMIT_CHOICES,
      .help = "write the input's own rows: unique, duplicates,\n"
              "unscored, or all with the columns original, distance\n"
              "and duplicate; as csv or tsv (also .gz or .zst),\n"
-             "parquet or npy"},
+             "parquet, arrow or npy"},
     {"max-outliers", "F", OPTION_SHARE, IN_DETECT, FIELD(outliers.max_outliers), .initial = 1,
      .help = "exit with status 3, writing nothing, if more than\n"
              "this share of the rows are outliers"},

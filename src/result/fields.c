@@ -1,7 +1,9 @@
 /* Completes a result's fields: names its ids and extra columns, and copies the ids from the
  * tables. */
 #include "base/numbers.h"
+#include "job/settings/output.h"
 #include "result/result.h"
+#include "table/state.h"
 
 #include <stdlib.h>
 
@@ -103,6 +105,53 @@ static farout_status copy_ids(const farout_result *result, struct id_source sour
     return farout_ids_flush(*ids, error);
 }
 
+/* ---- Types ---- */
+
+/* Gives the type of one of the reference's ids to its field for each explained neighbour. */
+static farout_status type_neighbors(farout_result *result, struct source *reference, size_t id,
+                                    const struct id_type *known, farout_error *error)
+{
+    const struct extra_columns *extra = result->extra;
+    struct id_type *first = result->id_types + result->width - extra->width +
+                            extra->causes * extra->cause_width + NEIGHBOR_FIELDS + id;
+    if (!known)
+        FAROUT_TRY(farout_id_type(reference, reference->ids[id], first, error));
+    for (size_t n = 0; n < extra->neighbors; n++)
+        first[n * extra->neighbor_width] = known ? *known : *first;
+    return FAROUT_OK;
+}
+
+/* A kind's own text is a label of the reference. Finding a type may take a pass over the rows, so
+ * that of the queries' ids serves wherever they appear again. */
+static farout_status type_fields(farout_result *result, struct tables tables,
+                                 const struct id_source *sources, farout_error *error)
+{
+    struct source *reference = &tables.reference->source;
+    struct id_type *type = result->id_types = calloc(result->width, sizeof *type);
+    if (!type)
+        return FAROUT_FAIL_MEMORY(error);
+    for (size_t i = 0; i < result->kind.width; i++, type++)
+        if (result->fields[i].type == FIELD_TEXT && reference->label != NO_COLUMN)
+            FAROUT_TRY(farout_id_type(reference, reference->ids[reference->label], type, error));
+
+    const struct id_type *of_queries = type;
+    for (size_t i = 0; i < ID_SOURCES; i++) {
+        struct source *source = &sources[i].table->source;
+        for (size_t id = 0; id < ids_columns(result->ids[i]); id++, type++)
+            if (i > 0 && sources[i].table == tables.queries)
+                *type = of_queries[id];
+            else
+                FAROUT_TRY(farout_id_type(source, source->ids[id], type, error));
+    }
+    bool has_neighbors = result->extra && result->extra->neighbors > 0;
+    for (size_t id = 0; has_neighbors && id < reference->shown_ids; id++)
+        FAROUT_TRY(type_neighbors(result, reference, id,
+                                  tables_differ(tables) ? NULL : &of_queries[id], error));
+    return FAROUT_OK;
+}
+
+/* ---- All the fields ---- */
+
 farout_status farout_result_add_fields(farout_result *result, struct tables tables, int64_t window,
                                        struct search_stats *stats, farout_error *error)
 {
@@ -137,5 +186,5 @@ farout_status farout_result_add_fields(farout_result *result, struct tables tabl
         FAROUT_TRY(copy_ids(result, source, &result->ids[i], error));
         stats->spilled_bytes += spill_file_bytes(&result->ids[i]->chunks);
     }
-    return FAROUT_OK;
+    return result->job.output->text_ids ? FAROUT_OK : type_fields(result, tables, sources, error);
 }

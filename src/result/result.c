@@ -24,7 +24,7 @@ void farout_result_drop_content(farout_result *result)
 
 void farout_result_free(farout_result *result)
 {
-    if (!result)
+    if (!result || result->streams-- > 0)
         return;
     for (size_t i = result->kind.width; i < result->width; i++)
         free((char *)result->fields[i].name);
@@ -32,11 +32,13 @@ void farout_result_free(farout_result *result)
     free(result->stats);
     free(result->cleaning);
     free(result->command_line);
+    free(result->id_types);
     for (size_t i = 0; i < ID_SOURCES; i++)
         farout_ids_free(result->ids[i]);
     farout_result_drop_content(result);
     farout_input_free(result->reference);
     farout_input_free(result->input);
     farout_job_end(&result->job);
+    free(result->temp_dir);
     free(result);
 }

@@ -7,6 +7,7 @@
 #include "result/extra_columns.h"
 #include "result/ids.h"
 #include "result/writers/writer.h"
+#include "source/id_types.h"
 
 /* How the `content` that a command has computed is read as entries. */
 struct result_kind {
@@ -29,7 +30,7 @@ struct result_kind {
 enum { ID_SOURCES = 2 };
 
 struct farout_result {
-    struct job job; /* after the run, only its budget and its number of threads remain */
+    struct job job; /* after the run, only its budget, number of threads and temp_dir remain */
     struct result_kind kind;
 
     /* Set by the command's search */
@@ -41,12 +42,15 @@ struct farout_result {
     struct ids *ids[ID_SOURCES]; /* of the rows and of their neighbours; may be NULL */
     struct field *fields;        /* those after the kind's own their names */
     size_t width;
+    struct id_type *id_types; /* for each field of text; NULL if the run wanted text alone */
 
     farout_input *input, *reference; /* copies, only to tell which files must not be replaced */
     bool raw_text;
     char *cleaning;     /* JSON for the page; NULL without the option "report" */
     char *command_line; /* may be NULL */
+    char *temp_dir;     /* likewise */
     char *stats;
+    atomic_int streams; /* that are open; the last to go of them and the caller frees it */
 };
 
 /* Frees the content, if there is any. */

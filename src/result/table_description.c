@@ -244,10 +244,10 @@ farout_status farout_table_describe(const struct table *table, FILE *stream, boo
                           .context = &lines};
     struct callbacks silent = {0}; /* progress would be mixed into the lines */
     struct destination destination = {.stream = stream, .name = "the description"};
-    const struct writer *writer;
+    struct writer writer;
     FAROUT_TRY(farout_writer_named(NULL, "table", &writer, error));
     FAROUT_TRY(farout_monitor_new(&silent, &destination.monitor, error));
-    farout_status status = farout_write_frame(writer, &frame, &destination, error);
+    farout_status status = farout_write_frame(&writer, &frame, &destination, error);
     farout_monitor_free(destination.monitor);
     return status;
 }

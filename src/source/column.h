@@ -39,6 +39,8 @@ struct source_column {
     /* Set by the table's scan, or taken from the store or the reference. */
     enum semantic_type semantic_type;
     struct time_unit unit;
+    char *format;           /* as in struct column, from the first file or the store */
+    unsigned seen_types;    /* in all the files, for id_types.c */
     enum key_rule key_rule; /* if it is categorical */
 
     bool tallied;     /* whether `gaps` and `words` were counted */

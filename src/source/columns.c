@@ -93,6 +93,8 @@ farout_status farout_columns_adopt(struct source *source, const struct reader *r
         bool in_file = i < stored_columns(source), guessed = reader->guessed && in_file;
         source->columns[i].guessed = guessed;
         source->columns[i].unit = column->unit;
+        if (column->format && !(source->columns[i].format = strdup(column->format)))
+            return FAROUT_FAIL_MEMORY(error);
         source->columns[i].key_rule = source->job->legacy_keys                 ? KEYS_LEGACY
                                       : column->type == VALUE_TEXT && !guessed ? KEYS_BY_TEXT
                                                                                : KEYS_BY_VALUE;

@@ -94,6 +94,7 @@ void farout_source_close(struct source *source)
     farout_arrow_frame_free(source->frame);
     for (size_t i = 0; i < source->column_count; i++) {
         free(source->columns[i].name);
+        free(source->columns[i].format);
         free(source->columns[i].first_word);
     }
     for (size_t i = 0; i < source->part_count; i++)

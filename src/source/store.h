@@ -44,7 +44,8 @@ enum stored_kind {
     STORED_DEFINITION,
     STORED_CONDITION,
     STORED_TEXT, /* an id that is shown only if --id names it */
-    STORED_UNIT  /* a column's time unit, with its origin as centre and its length as spread */
+    STORED_UNIT, /* a column's time unit, with its origin as centre and its length as spread */
+    STORED_TYPE  /* the format of a text's id_type, with its column's number as centre */
 };
 
 /* The name, or the formula, follows, with a NUL. */

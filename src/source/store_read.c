@@ -86,7 +86,17 @@ static void set_unit(struct source *source, const char *name, struct stored_scal
             source->columns[c].unit = (struct time_unit){scale.spread, scale.centre};
 }
 
-/* Reads the descriptions that follow those of the columns: formulas and units of time. */
+static farout_status set_type(struct source *source, double column, const char *format,
+                              farout_error *error)
+{
+    if (column < 0 || column >= (double)source->file_columns ||
+        source->columns[(size_t)column].format)
+        return corrupted(source->first_file, "a type's description is damaged", error);
+    source->columns[(size_t)column].format = strdup(format);
+    return source->columns[(size_t)column].format ? FAROUT_OK : FAROUT_FAIL_MEMORY(error);
+}
+
+/* Reads the descriptions that follow those of the columns: formulas, units of time and types. */
 static farout_status read_formulas_and_units(struct source *source,
                                              const struct store_header *header, struct text rest,
                                              farout_error *error)
@@ -98,6 +108,8 @@ static farout_status read_formulas_and_units(struct source *source,
         bool sound = take_description(&rest, &description, &text);
         if (sound && description.kind == STORED_UNIT)
             set_unit(source, text, description.scale);
+        else if (sound && description.kind == STORED_TYPE)
+            FAROUT_TRY(set_type(source, description.scale.centre, text, error));
         else if (sound && description.kind == STORED_DEFINITION)
             FAROUT_TRY(farout_texts_add(&store->definitions, text, error));
         else if (sound && description.kind == STORED_CONDITION)

@@ -53,7 +53,16 @@ static bool parse_decimal(const char *parameters, struct arrow_field *field)
            (bits == 32 || bits == 64 || bits == 128 || bits == 256);
 }
 
-static void parse_format(const char *format, struct arrow_field *field)
+const char *farout_arrow_format_of(enum value_type type)
+{
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (formats[i].stored == type &&
+            (formats[i].kind == KIND_BITS || formats[i].kind == KIND_NUMBER))
+            return formats[i].format;
+    return "u";
+}
+
+void farout_arrow_format_parse(const char *format, struct arrow_field *field)
 {
     const char *colon = strchr(format, ':');
     size_t length = colon ? (size_t)(colon + 1 - format) : strlen(format);
@@ -104,6 +113,13 @@ static void parse_extension(const struct ArrowSchema *type, struct arrow_field *
     field->scale = field->period.scale;
 }
 
+/* Whether the field's format says more than the type of its column does. */
+static bool says_more(const struct arrow_field *field)
+{
+    return field->kind == KIND_DECIMAL || field->unit.nanoseconds > 0 ||
+           (field->kind >= KIND_DATE && field->kind <= KIND_TIMESTAMP && !field->is_period);
+}
+
 static farout_status parse(const struct ArrowSchema *type, int depth, struct pool *pool,
                            struct arrow_field *field, farout_error *error)
 {
@@ -112,8 +128,10 @@ static farout_status parse(const struct ArrowSchema *type, int depth, struct poo
         return FAROUT_ERROR_MEMORY;
     if (depth > MAX_DEPTH)
         return FAROUT_OK;
-    parse_format(type->format, field);
+    farout_arrow_format_parse(type->format, field);
     parse_extension(type, field);
+    if (says_more(field) && !(field->format = farout_pool_print(pool, error, "%s", type->format)))
+        return FAROUT_ERROR_MEMORY;
 
     if (type->dictionary)
         field->kind = KIND_DICTIONARY;
@@ -229,6 +247,8 @@ farout_status farout_arrow_field_expand(struct arrow_field *field, const char *n
         schema->columns[before].is_untyped = true;
     if (field->kind == KIND_NUMBER)
         schema->columns[before].unit = field->unit;
+    if (field->format)
+        schema->columns[before].format = field->format;
     for (size_t i = before; field->is_index && i < schema->count; i++)
         schema->columns[i].is_index = true;
     return FAROUT_OK;

@@ -2,6 +2,7 @@
 #ifndef FAROUT_FORMATS_ARROW_ARROW_FIELD_H
 #define FAROUT_FORMATS_ARROW_ARROW_FIELD_H
 
+#include "base/text/number.h"
 #include "formats/arrow/arrow_abi.h"
 #include "formats/arrow/pandas.h"
 #include "formats/schema.h"
@@ -28,6 +29,7 @@ enum arrow_kind {
 
 struct arrow_field {
     const char *name;
+    const char *format; /* as in struct column */
     enum arrow_kind kind;
     enum value_type stored; /* of the numbers, ticks, offsets or dictionary indices */
     size_t size;            /* the bytes of a decimal or of KIND_BYTES; the length of a list */
@@ -41,6 +43,11 @@ struct arrow_field {
     size_t child_count;
     size_t columns; /* how many it expands to */
 };
+
+/* The format string of plain numbers or text. */
+const char *farout_arrow_format_of(enum value_type type);
+/* Sets what a format string tells of a field that starts zeroed. */
+void farout_arrow_format_parse(const char *format, struct arrow_field *field);
 
 /* Builds the tree in `schema`'s pool. */
 farout_status farout_arrow_field_parse(const struct ArrowSchema *type, struct schema *schema,
@@ -94,6 +101,11 @@ int64_t farout_arrow_list(const struct arrow_field *field, const struct ArrowArr
 farout_status farout_arrow_text(const struct arrow_field *field, const struct ArrowArray *array,
                                 int64_t slot, struct pool *pool, struct text *text,
                                 farout_error *error);
+
+/* Writes the value that the text spells, as a field of fixed width stores it, but a byte for a bit.
+ * Gives CELL_WORD if the field's type does not hold it. */
+enum cell_kind farout_arrow_parse(const struct arrow_field *field, struct text text,
+                                  enum notation notation, void *to);
 
 /* Correctly rounded. */
 double farout_arrow_decimal(const struct arrow_field *field, const struct ArrowArray *array,

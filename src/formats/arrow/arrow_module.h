@@ -1,5 +1,5 @@
 /* What the module around libparquet and libarrow offers: any rows and fields of a file as an Arrow
- * C stream, and a writer of Parquet. */
+ * C stream, and a writer of Parquet and IPC files. */
 #ifndef FAROUT_FORMATS_ARROW_ARROW_MODULE_H
 #define FAROUT_FORMATS_ARROW_ARROW_MODULE_H
 
@@ -51,7 +51,7 @@ struct arrow_selection {
 #define EVERY_ROW ((struct group_rows){.count = INT64_MAX})
 
 struct arrow_source;
-struct parquet_writer;
+struct table_writer;
 
 /* A message gives the cause alone, without the file's name. */
 struct arrow_module {
@@ -69,20 +69,20 @@ struct arrow_module {
     struct bounds (*bounds)(struct arrow_source *source, size_t group, const char *column);
     void (*close)(struct arrow_source *source);
 
-    /* Starts a Parquet file, whose bytes depend on the rows alone. Of the request it uses the
-     * callbacks, and `decoder_bytes` for the rows that it holds back. It releases the schema.
-     * Destroy `*writer` whether or not this succeeds. */
+    /* Starts a Parquet or IPC file, whose bytes depend on the rows alone. Of the request it uses
+     * the container, the callbacks, and `decoder_bytes` for the rows that it holds back. It
+     * releases the schema. Destroy `*writer` whether or not this succeeds. */
     farout_status (*create)(const struct arrow_request *request, FILE *stream,
-                            struct ArrowSchema *schema, struct parquet_writer **writer,
+                            struct ArrowSchema *schema, struct table_writer **writer,
                             farout_error *error);
     /* Takes over the batch, and writes the rows whose byte in `keep` is 1. Plain numbers and
      * strings are copied at once, but the buffers of other types may be in use until the next
-     * `release_batches`. */
-    farout_status (*append)(struct parquet_writer *writer, struct ArrowArray *batch,
+     * `release_batches`. If `keep` is NULL it writes every row, and copies nothing at once. */
+    farout_status (*append)(struct table_writer *writer, struct ArrowArray *batch,
                             const uint8_t *keep, farout_error *error);
-    farout_status (*release_batches)(struct parquet_writer *writer, farout_error *error);
-    farout_status (*finish)(struct parquet_writer *writer, farout_error *error);
-    void (*destroy)(struct parquet_writer *writer);
+    farout_status (*release_batches)(struct table_writer *writer, farout_error *error);
+    farout_status (*finish)(struct table_writer *writer, farout_error *error);
+    void (*destroy)(struct table_writer *writer);
 
     /* Releases both schemas, and makes `schema` one with the fields of both if their types
      * allow. */

@@ -184,6 +184,7 @@ static farout_status add_column(struct adapter *self, const struct lake *lake, s
     column.is_partition = declared && declared->is_partition;
     if (column.is_partition && place == NOT_STORED) {
         column.type = declared->type;
+        column.format = declared->format;
         FAROUT_TRY(set_constant(self, lake, file, declared, error));
     }
     self->columns[self->reader.column_count++] = column;

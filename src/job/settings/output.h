@@ -18,6 +18,7 @@ struct output_settings {
     enum emit emit;
     bool raw_text, explain;
     bool top_column;    /* detect names the column that contributes most, as on a terminal */
+    bool text_ids;      /* the format writes ids as text, so their types are not looked for */
     bool report;        /* gather what the "html" format shows */
     char *command_line; /* shown on that page; NULL when not given */
 };

@@ -2,6 +2,7 @@
 #include "result/emit/emit.h"
 
 #include "base/numbers.h"
+#include "result/arrow/file.h"
 #include "result/emit/emitter.h"
 #include "result/result.h"
 
@@ -12,14 +13,15 @@
 /* ---- Formats ---- */
 
 static const struct emit_format formats[] = {
-    {".csv", farout_emit_text, ',', COMPRESSION_NONE},
-    {".csv.gz", farout_emit_text, ',', COMPRESSION_GZIP},
-    {".csv.zst", farout_emit_text, ',', COMPRESSION_ZSTD},
-    {".tsv", farout_emit_text, '\t', COMPRESSION_NONE},
-    {".tsv.gz", farout_emit_text, '\t', COMPRESSION_GZIP},
-    {".tsv.zst", farout_emit_text, '\t', COMPRESSION_ZSTD},
-    {".parquet", farout_emit_parquet, 0, COMPRESSION_NONE},
-    {".npy", farout_emit_npy, 0, COMPRESSION_NONE},
+    {".csv", farout_emit_text, ',', .compression = COMPRESSION_NONE},
+    {".csv.gz", farout_emit_text, ',', .compression = COMPRESSION_GZIP},
+    {".csv.zst", farout_emit_text, ',', .compression = COMPRESSION_ZSTD},
+    {".tsv", farout_emit_text, '\t', .compression = COMPRESSION_NONE},
+    {".tsv.gz", farout_emit_text, '\t', .compression = COMPRESSION_GZIP},
+    {".tsv.zst", farout_emit_text, '\t', .compression = COMPRESSION_ZSTD},
+    {".parquet", farout_emit_arrow, .container = CONTAINER_PARQUET},
+    {".arrow", farout_emit_arrow, .container = CONTAINER_IPC_FILE},
+    {".npy", .write = farout_emit_npy},
 };
 
 farout_status farout_emit_format(const char *name, const char *path,
@@ -33,21 +35,21 @@ farout_status farout_emit_format(const char *name, const char *path,
             return FAROUT_OK;
     return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
                        "--emit cannot write '%s': its formats are csv and tsv, each also with .gz "
-                       "or .zst, parquet and npy",
+                       "or .zst, parquet, arrow and npy",
                        name ? name : path);
 }
 
 farout_status farout_emit_check_format(const struct emit_target *target, farout_error *error)
 {
-    if (target->format->write != farout_emit_parquet)
+    if (target->format->write != farout_emit_arrow)
         return FAROUT_OK;
-    return farout_emit_parquet_load(target->name, &(const void *){NULL}, error);
+    return farout_arrow_output_check(target->format->container, target->name, error);
 }
 
 farout_status farout_emit_check_columns(const struct source *source,
                                         const struct emit_format *format, farout_error *error)
 {
-    bool may_pass_through = format->write == farout_emit_parquet && farout_source_is_arrow(source);
+    bool may_pass_through = format->write == farout_emit_arrow && farout_source_is_arrow(source);
     return may_pass_through ? FAROUT_OK : farout_emit_check_plain(source, error);
 }
 

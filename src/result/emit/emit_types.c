@@ -4,13 +4,12 @@
 #include "base/text/number.h"
 #include "base/text/utf8.h"
 #include "formats/batch_builder.h"
+#include "formats/type_set.h"
 #include "result/emit/emitter.h"
 
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
-
-#define LARGEST_EXACT ((int64_t)1 << 53)
 
 /* ---- Cells ---- */
 
@@ -84,51 +83,6 @@ farout_status farout_cell_utf8(struct emitter *emitter, const struct cells *cell
 
 /* ---- Types ---- */
 
-static void widen(struct emitted_column *column, enum value_type type)
-{
-    enum value_type known = column->typed ? column->type : type;
-    enum value_type wider = known > type ? known : type;
-    column->typed = true;
-    column->type = known == type || wider == VALUE_TEXT ? wider
-                   : wider >= VALUE_FLOAT16             ? VALUE_FLOAT64
-                   : wider == VALUE_UINT64              ? VALUE_UINT64
-                                                        : VALUE_INT64;
-}
-
-/* Digits with a needless 0, as in 007 or a declination of -00, or a telephone number's +. */
-static bool is_code(struct text whole)
-{
-    enum { SHORTEST_TELEPHONE = 8 };
-    size_t sign = *whole.bytes == '-' || *whole.bytes == '+';
-    return (whole.length - sign > 1 && whole.bytes[sign] == '0') ||
-           (*whole.bytes == '+' && whole.length - sign >= SHORTEST_TELEPHONE);
-}
-
-static bool is_all_digits(struct text text)
-{
-    size_t i = text.length > 0 && (*text.bytes == '-' || *text.bytes == '+');
-    while (i < text.length && text.bytes[i] >= '0' && text.bytes[i] <= '9')
-        i++;
-    return i == text.length;
-}
-
-/* Digits stay text if they are a code, or no integer holds them. */
-static enum value_type guess_type(const struct cells *cells, size_t row, double value)
-{
-    struct text text = farout_text_trim(cells->texts[row]);
-    __int128_t whole;
-    if (farout_whole_parse(text, &whole)) {
-        if (is_code(text) || whole < INT64_MIN || whole > UINT64_MAX)
-            return VALUE_TEXT;
-        return whole > INT64_MAX ? VALUE_UINT64 : VALUE_INT64;
-    }
-    if (is_all_digits(text))
-        return VALUE_TEXT;
-    bool truth =
-        value == 1 ? farout_text_is_any_case(text, "true") : farout_text_is_any_case(text, "false");
-    return truth ? VALUE_BOOL : VALUE_FLOAT64;
-}
-
 /* The type that one number needs. A header may declare integers, and yet be followed by others. */
 static enum value_type type_of(const struct input_batch *batch, size_t index, size_t row,
                                double value)
@@ -138,17 +92,11 @@ static enum value_type type_of(const struct input_batch *batch, size_t index, si
     if (!cells->texts)
         return declared;
     if (batch->guessed)
-        return guess_type(cells, row, value);
+        return farout_type_of_text(cells->texts[row], value);
     if (declared >= VALUE_FLOAT16)
         return declared == VALUE_FLOAT16 ? VALUE_FLOAT64 : declared;
     bool fits = isfinite(value) && farout_declared_parse(cells->texts[row], declared, &value);
     return fits ? declared : VALUE_FLOAT64;
-}
-
-static void widen_for(struct emitted_column *column, enum value_type type, double value)
-{
-    widen(column, type);
-    column->has_huge_integer |= type < VALUE_FLOAT16 && fabs(value) >= LARGEST_EXACT;
 }
 
 static size_t count_characters(struct text text)
@@ -178,17 +126,16 @@ static farout_status infer_column(struct emitter *emitter, const struct input_ba
     enum value_type type = batch->types[column->index];
     bool real = type >= VALUE_FLOAT16 && type != VALUE_TEXT;
     if (!batch->guessed)
-        widen(column, type == VALUE_FLOAT16 && cells->texts ? VALUE_FLOAT64 : type);
+        column->seen |= 1U << (type == VALUE_FLOAT16 && cells->texts ? VALUE_FLOAT64 : type);
     if (!cells->texts) /* in case another file makes text of it */
         column->longest = max_size(column->longest, NUMBER_TEXT_SIZE);
     for (size_t i = 0; i < batch->count && (cells->texts || !real); i++) {
         double value = cells->missing && cells->missing[i] ? NAN : number_in(cells, i);
         if (is_word_value(value))
-            widen(column, VALUE_TEXT);
+            column->seen |= 1U << VALUE_TEXT;
         else if (!isnan(value))
-            widen_for(column, type_of(batch, column->index, i, value), value);
+            column->seen |= type_set_of(type_of(batch, column->index, i, value), value);
         column->has_gaps |= isnan(value);
-        column->has_negatives |= value < 0;
         column->has_huge |= fabs(value) >= LARGEST_EXACT;
         if (cells->texts && cells->are_decimals)
             column->has_long_decimal |= count_significant_digits(cells->texts[i]) > DBL_DIG;
@@ -265,13 +212,8 @@ farout_status farout_emitter_infer_types(struct emitter *emitter, farout_error *
     if (!matrix)
         FAROUT_TRY(farout_emitter_read(emitter, "finding types", WANT_NUMBERS | WANT_TEXTS,
                                        infer_batch, emitter, error));
-    for (size_t j = 0; j < emitter->width; j++) {
-        struct emitted_column *column = &emitter->columns[j];
-        if (!column->typed)
-            column->type = matrix ? emitter->source->parts->layout.type : VALUE_FLOAT64;
-        if ((column->type == VALUE_UINT64 && column->has_negatives) ||
-            (column->type == VALUE_FLOAT64 && column->has_huge_integer))
-            column->type = VALUE_TEXT;
-    }
+    for (size_t j = 0; j < emitter->width; j++)
+        emitter->columns[j].type = matrix ? emitter->source->parts->layout.type
+                                          : farout_type_holding(emitter->columns[j].seen);
     return FAROUT_OK;
 }

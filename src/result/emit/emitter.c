@@ -69,7 +69,7 @@ farout_status farout_emit_check_plain(const struct source *source, farout_error 
                            column->name, source->first_file,
                            column->type == VALUE_OTHER
                                ? "which is neither numbers nor text and can go only from Parquet "
-                                 "or Arrow to Parquet"
+                                 "or Arrow to one of those"
                                : "since a store of farout 0.1 keeps only a key for each category");
     }
     return FAROUT_OK;

@@ -3,6 +3,7 @@
 #define FAROUT_RESULT_EMIT_EMITTER_H
 
 #include "base/pool.h"
+#include "formats/arrow/arrow_module.h"
 #include "io/compress.h"
 #include "result/emit/listed.h"
 #include "result/emit/reread.h"
@@ -15,11 +16,10 @@ struct emitted_column {
      * written. */
     enum value_type type;
     size_t longest; /* the longest text, in characters */
-    bool has_gaps, has_negatives;
+    unsigned seen;  /* a set of types, as in formats/type_set.h */
+    bool has_gaps;
     bool has_huge;         /* whole numbers that float64 would round */
-    bool has_huge_integer; /* one of those is an integer in its file */
     bool has_long_decimal; /* a decimal whose digits float64 may not give back */
-    bool typed;            /* whether `type` has been set */
 };
 
 enum { MOST_ADDED = MOST_ADDED_VALUES + 1 };
@@ -54,15 +54,13 @@ struct emit_format {
     emit_fn *write;
     char delimiter;
     enum compression compression;
+    enum arrow_container container;
 };
 
-emit_fn farout_emit_text, farout_emit_npy, farout_emit_parquet;
+emit_fn farout_emit_text, farout_emit_npy, farout_emit_arrow;
 
-/* Whether all the rows are in record batches, which can go to Parquet as they are. */
+/* Whether all the rows are in record batches, which can go to Parquet or Arrow as they are. */
 bool farout_source_is_arrow(const struct source *source);
-
-/* Gives the `struct arrow_module`, or fails if this build cannot write Parquet. */
-farout_status farout_emit_parquet_load(const char *name, const void **module, farout_error *error);
 
 /* ---- Rows (emitter.c) ---- */
 

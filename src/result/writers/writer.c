@@ -2,6 +2,7 @@
 #include "result/writers/writer.h"
 
 #include "base/numbers.h"
+#include "result/arrow/file.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -13,7 +14,9 @@ static const struct writer common[] = {
     {"tsv", ".tsv", .layout = &farout_tsv_layout},
     {"json", ".json", .layout = &farout_json_layout},
     {"jsonl", ".jsonl", .layout = &farout_jsonl_layout},
-    {"npy", ".npy", .layout = &farout_npy_layout},
+    {"npy", ".npy", .layout = &farout_npy_layout, .binary = true},
+    {"parquet", ".parquet", .binary = true, .typed = true, .container = CONTAINER_PARQUET},
+    {"arrow", ".arrow", .binary = true, .typed = true, .container = CONTAINER_IPC_FILE},
     {"table", ".txt", .layout = &farout_aligned_layout},
 };
 
@@ -26,13 +29,33 @@ static const struct writer *writer_at(const struct writer *own, size_t index)
     return index < COUNT_OF(common) ? &common[index] : NULL;
 }
 
-static const struct writer *find(const struct writer *own, const char *key, bool by_extension)
+/* `key` is a format's name, or else a path. */
+static const struct writer *find(const struct writer *own, struct text key, bool is_path)
 {
     const struct writer *writer;
-    for (size_t i = 0; (writer = writer_at(own, i)); i++)
-        if ((by_extension ? strcasecmp(writer->extension, key) : strcmp(writer->name, key)) == 0)
+    for (size_t i = 0; (writer = writer_at(own, i)); i++) {
+        size_t length = strlen(writer->extension);
+        if (!is_path ? text_is(key, writer->name)
+                     : key.length >= length && strncasecmp(key.bytes + key.length - length,
+                                                           writer->extension, length) == 0)
             break;
+    }
     return writer;
+}
+
+/* The same for a key that may end in .gz or .zst, if its format is text. */
+static bool choose(const struct writer *own, const char *key, bool is_path, struct writer *writer)
+{
+    enum compression compression = has_extension(key, ".gz")    ? COMPRESSION_GZIP
+                                   : has_extension(key, ".zst") ? COMPRESSION_ZSTD
+                                                                : COMPRESSION_NONE;
+    size_t length = compression ? (size_t)(extension_of(key) - key) : strlen(key);
+    const struct writer *found = find(own, (struct text){key, length}, is_path);
+    if (!found || (compression && found->binary))
+        return false;
+    *writer = *found;
+    writer->compression = compression;
+    return true;
 }
 
 struct format_list {
@@ -45,7 +68,7 @@ static struct format_list list_formats(const struct writer *own, bool by_extensi
     struct format_list list = {""};
     const struct writer *writer;
     for (size_t i = 0; (writer = writer_at(own, i)); i++) {
-        if (find(own, writer->name, false) != writer)
+        if (find(own, text_of(writer->name), false) != writer)
             continue;
         size_t used = strlen(list.text);
         const char *joint = writer_at(own, i + 1) ? ", " : " or ";
@@ -55,34 +78,46 @@ static struct format_list list_formats(const struct writer *own, bool by_extensi
     return list;
 }
 
-const struct writer *farout_writer_usual(const struct writer *own, bool terminal)
+struct writer farout_writer_usual(const struct writer *own, bool terminal)
 {
     for (const struct writer *writer = own; writer && writer->name; writer++)
         if (writer->usual)
-            return writer;
-    return find(own, terminal ? "table" : "csv", false);
+            return *writer;
+    return *find(own, text_of(terminal ? "table" : "csv"), false);
 }
 
-farout_status farout_writer_named(const struct writer *own, const char *name,
-                                  const struct writer **writer, farout_error *error)
+#define MAY_BE_COMPRESSED "; text may have .gz or .zst after that"
+
+farout_status farout_writer_named(const struct writer *own, const char *name, struct writer *writer,
+                                  farout_error *error)
 {
-    *writer = find(own, name, false);
-    if (!*writer)
-        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "unknown output format '%s': use %s", name,
+    if (!choose(own, name, false, writer))
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
+                           "unknown output format '%s': use %s" MAY_BE_COMPRESSED, name,
                            list_formats(own, false).text);
     return FAROUT_OK;
 }
 
 farout_status farout_writer_for_path(const struct writer *own, const char *path,
-                                     const struct writer **writer, farout_error *error)
+                                     struct writer *writer, farout_error *error)
 {
-    const char *extension = extension_of(path);
-    *writer = !extension ? farout_writer_usual(own, false) : find(own, extension, true);
-    if (!*writer)
-        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
-                           "cannot tell which format to write %s in: end its name with %s", path,
-                           list_formats(own, true).text);
+    if (!extension_of(path))
+        *writer = farout_writer_usual(own, false);
+    else if (!choose(own, path, true, writer))
+        return FAROUT_FAIL(
+            error, FAROUT_ERROR_USAGE,
+            "cannot tell which format to write %s in: end its name with %s" MAY_BE_COMPRESSED, path,
+            list_formats(own, true).text);
     return FAROUT_OK;
+}
+
+farout_status farout_writer_check(const struct writer *writer, FILE *stream, const char *name,
+                                  farout_error *error)
+{
+    if ((writer->binary || writer->compression) && isatty(fileno(stream)))
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "%s%s is binary: write it to a file",
+                           writer->compression ? "compressed " : "", writer->name);
+    return writer->typed ? farout_arrow_output_check(writer->container, name, error) : FAROUT_OK;
 }
 
 static void measure_row(struct writing *writing, struct sink *counter, const union datum *data)
@@ -147,13 +182,8 @@ farout_status farout_write_frame(const struct writer *writer, const struct frame
         .sink.stream = destination->stream,
     };
     union datum *data = calloc(frame->width, sizeof *data);
-    farout_status status;
-    if (!data || !writing.extents)
-        status = FAROUT_FAIL_MEMORY(error);
-    else if (writing.terminal && writer->layout == &farout_npy_layout)
-        status = FAROUT_FAIL(error, FAROUT_ERROR_USAGE, "npy is binary: write it to a file");
-    else
-        status = write_rows(&writing, data, error);
+    farout_status status =
+        data && writing.extents ? write_rows(&writing, data, error) : FAROUT_FAIL_MEMORY(error);
     free(data);
     free(writing.extents);
     return status;

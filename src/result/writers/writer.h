@@ -3,6 +3,8 @@
 #define FAROUT_RESULT_WRITERS_WRITER_H
 
 #include "base/text/sink.h"
+#include "formats/arrow/arrow_module.h"
+#include "io/compress.h"
 #include "job/job.h"
 #include "result/frame.h"
 
@@ -21,6 +23,10 @@ struct writer {
     result_write_fn *write;
     const struct page *page;
     bool usual; /* used in place of CSV and of the aligned table, when no format is asked for */
+    bool binary;
+    bool typed; /* ids keep their types in it; the Arrow module writes it, as this `container` */
+    enum arrow_container container;
+    enum compression compression; /* from the end of the name that chose it, as in csv.gz */
 };
 
 /* The last dot of the file's name and what follows it, or NULL. */
@@ -38,12 +44,16 @@ static inline bool has_extension(const char *path, const char *extension)
 }
 
 /* These three choose a format. `own` is the list of a kind's own formats, or NULL. */
-const struct writer *farout_writer_usual(const struct writer *own, bool terminal);
-farout_status farout_writer_named(const struct writer *own, const char *name,
-                                  const struct writer **writer, farout_error *error);
+struct writer farout_writer_usual(const struct writer *own, bool terminal);
+farout_status farout_writer_named(const struct writer *own, const char *name, struct writer *writer,
+                                  farout_error *error);
 /* By the extension. A name without one, such as /dev/stdout, means the usual format. */
 farout_status farout_writer_for_path(const struct writer *own, const char *path,
-                                     const struct writer **writer, farout_error *error);
+                                     struct writer *writer, farout_error *error);
+
+/* Fails if the format is binary and the stream a terminal, or if this build cannot write it. */
+farout_status farout_writer_check(const struct writer *writer, FILE *stream, const char *name,
+                                  farout_error *error);
 
 struct destination {
     FILE *stream;

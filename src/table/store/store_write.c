@@ -2,6 +2,7 @@
  * them. The header goes last, when its checksums are known. */
 #include "io/file.h"
 #include "source/formula/computed.h"
+#include "source/id_types.h"
 #include "source/kept_texts.h"
 #include "source/store.h"
 #include "table/store/regions.h"
@@ -161,6 +162,32 @@ static void describe_formulas_and_units(struct writer *writer)
     }
 }
 
+/* The number that the store gives the column of an id record's text. */
+static size_t stored_column(const struct writer *writer, size_t text)
+{
+    const struct table *table = writer->table;
+    if (text < writer->header.ids)
+        return table->used_count + text;
+    size_t j = 0;
+    while (table->used[j] != writer->texts[text])
+        j++;
+    return j;
+}
+
+/* A store does not record the decimal mark of its texts, so fractions with a comma stay text. */
+static farout_status describe_types(struct writer *writer)
+{
+    for (size_t i = 0; i < writer->text_count; i++) {
+        struct id_type type;
+        FAROUT_TRY(farout_id_type(&writer->table->source, writer->texts[i], &type, writer->error));
+        struct store_description description = unscaled(STORED_TYPE, 0);
+        description.scale.centre = (double)stored_column(writer, i);
+        if (*type.format && !(type.notation == NOTATION_COMMA && strcmp(type.format, "g") == 0))
+            describe(writer, description, type.format);
+    }
+    return FAROUT_OK;
+}
+
 static farout_status write_descriptions(struct writer *writer)
 {
     size_t size;
@@ -169,9 +196,11 @@ static farout_status write_descriptions(struct writer *writer)
         return FAROUT_FAIL_MEMORY(writer->error);
     describe_columns(writer);
     describe_formulas_and_units(writer);
+    farout_status status = describe_types(writer);
     bool failed = ferror(writer->descriptions);
     if (fclose(writer->descriptions) != 0 || failed || !writer->described)
         return FAROUT_FAIL_MEMORY(writer->error);
+    FAROUT_TRY(status);
     if (size > STORE_DESCRIPTION_LIMIT)
         return FAROUT_FAIL(writer->error, FAROUT_ERROR_DATA,
                            "%s: the columns' names exceed a store's limit of %zu MiB",

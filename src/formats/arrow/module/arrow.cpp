@@ -56,6 +56,6 @@ void close_source(arrow_source *source)
 } // namespace
 
 extern "C" FAROUT_API const arrow_module MODULE_TABLE = {
-    open_source,    read_source,     describe_group, find_bounds,
-    close_source,   create_parquet,  append_parquet, release_batches_parquet,
-    finish_parquet, destroy_parquet, unify_schemas,  conform_stream};
+    open_source,  read_source,   describe_group, find_bounds,
+    close_source, create_table,  append_table,   release_batches_table,
+    finish_table, destroy_table, unify_schemas,  conform_stream};

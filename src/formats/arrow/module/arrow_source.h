@@ -164,11 +164,10 @@ std::remove_pointer_t<decltype(arrow_module::unify)> unify_schemas;
 std::remove_pointer_t<decltype(arrow_module::conform)> conform_stream;
 
 /* The writer's entries in the module's table. */
-std::remove_pointer_t<decltype(arrow_module::create)> create_parquet;
-std::remove_pointer_t<decltype(arrow_module::append)> append_parquet;
-std::remove_pointer_t<decltype(arrow_module::release_batches)> release_batches_parquet,
-    finish_parquet;
-std::remove_pointer_t<decltype(arrow_module::destroy)> destroy_parquet;
+std::remove_pointer_t<decltype(arrow_module::create)> create_table;
+std::remove_pointer_t<decltype(arrow_module::append)> append_table;
+std::remove_pointer_t<decltype(arrow_module::release_batches)> release_batches_table, finish_table;
+std::remove_pointer_t<decltype(arrow_module::destroy)> destroy_table;
 
 } // namespace farout
 

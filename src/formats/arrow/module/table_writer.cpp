@@ -1,9 +1,9 @@
-/* The Arrow module's writer of Parquet.
+/* The Arrow module's writer of Parquet and IPC files.
  *
- * A row group ends when one of its columns has grown to a fixed size, or its dictionary is full,
- * whatever the budget. Parquet takes a group column by column, so its rows wait until then: in
- * memory while there is room, and otherwise in a temporary file. */
-#include "formats/arrow/module/arrow_source.h"
+ * A group of rows ends when it has grown to a fixed size, or a dictionary is full, whatever the
+ * budget. Both formats take a group column by column, so its rows wait until then: in memory while
+ * there is room, and otherwise in a temporary file. */
+#include "formats/arrow/module/encoder.h"
 
 #include <arrow/array.h>
 #include <arrow/array/concatenate.h>
@@ -19,11 +19,7 @@
 #include <arrow/ipc/reader.h>
 #include <arrow/ipc/writer.h>
 #include <arrow/util/byte_size.h>
-#include <arrow/util/compression.h>
 #include <arrow/util/config.h>
-#include <arrow/util/thread_pool.h>
-#include <parquet/arrow/schema.h>
-#include <parquet/arrow/writer.h>
 
 #include <utility>
 
@@ -32,8 +28,6 @@ using namespace farout;
 namespace
 {
 
-constexpr int64_t COLUMN_BYTES = 1 << 20, PAGE_BYTES = 256 << 10, DICTIONARY_BYTES = 128 << 10;
-constexpr int64_t ENCODER_BYTES = 8 * PAGE_BYTES;
 constexpr int64_t STEP_ROWS = 256;    /* a full group's rows are a multiple of this */
 constexpr int64_t PIECE_BYTES = 1280; /* what the library keeps about an array */
 constexpr size_t MOST_RUNS = 512;     /* of kept rows, before they are joined to bound that */
@@ -94,11 +88,6 @@ bool holds(const arrow::DataType &type, bool (*test)(const arrow::DataType &))
                        [&](const auto &field) { return holds(*field->type(), test); });
 }
 
-bool is_view(const arrow::DataType &type)
-{
-    return type.name() == "utf8_view" || type.name() == "binary_view";
-}
-
 bool lacks_builder(const arrow::DataType &type)
 {
     return type.id() == arrow::Type::DICTIONARY || type.id() == arrow::Type::EXTENSION;
@@ -114,21 +103,26 @@ bool has_narrow_indices(const arrow::DataType &type)
     return type.id() == arrow::Type::DICTIONARY && type.byte_width() < 4;
 }
 
-/* The library cannot write a dictionary of views, which is what a category of Polars is. It gets
- * plain strings for its values. */
-std::shared_ptr<arrow::Field> writable(const std::shared_ptr<arrow::Field> &field)
+/* The library can neither write nor decode a dictionary of views, which is what a category of
+ * Polars is. It gets plain strings for its values. */
+Type with_plain_values(const Type &type)
+{
+    if (type->id() != arrow::Type::DICTIONARY)
+        return type;
+    const auto &codes = static_cast<const arrow::DictionaryType &>(*type);
+    return arrow::dictionary(codes.index_type(), without_views(codes.value_type()),
+                             codes.ordered());
+}
+
+/* The field, with `change` applied to each type in it that is not a list or a struct. */
+std::shared_ptr<arrow::Field> changed(const std::shared_ptr<arrow::Field> &field,
+                                      const std::function<Type(const Type &)> &change)
 {
     const arrow::DataType &type = *field->type();
     arrow::FieldVector inner = type.fields();
-    std::ranges::transform(inner, inner.begin(), writable);
+    for (auto &child : inner)
+        child = changed(child, change);
     switch (type.id()) {
-    case arrow::Type::DICTIONARY: {
-        const auto &codes = static_cast<const arrow::DictionaryType &>(type);
-        if (!is_view(*codes.value_type()))
-            return field;
-        auto values = codes.value_type()->name() == "utf8_view" ? arrow::utf8() : arrow::binary();
-        return field->WithType(arrow::dictionary(codes.index_type(), values, codes.ordered()));
-    }
     case arrow::Type::STRUCT:
         return field->WithType(arrow::struct_(inner));
     case arrow::Type::LIST:
@@ -139,20 +133,8 @@ std::shared_ptr<arrow::Field> writable(const std::shared_ptr<arrow::Field> &fiel
         return field->WithType(arrow::fixed_size_list(
             inner[0], static_cast<const arrow::FixedSizeListType &>(type).list_size()));
     default:
-        return field;
+        return field->WithType(change(field->type()));
     }
-}
-
-/* The library's own message does not name the column. */
-Status check_type(const std::shared_ptr<arrow::Field> &field,
-                  const parquet::WriterProperties &properties)
-{
-    arrow::Schema alone({field});
-    std::shared_ptr<parquet::SchemaDescriptor> unused;
-    if (parquet::arrow::ToParquetSchema(&alone, properties, &unused).IsNotImplemented())
-        return Status::Invalid("Parquet has no type for column ", field->name(), ", which is ",
-                               field->type()->ToString());
-    return Status::OK();
 }
 
 } // namespace
@@ -201,7 +183,7 @@ struct SpilledPiece {
     int64_t offset, size, rows;
 };
 
-/* One column of the row group that is being gathered. */
+/* One column of the group that is being gathered. */
 struct PendingColumn {
     SpilledPiece last_spilled = {};
     arrow::ArrayVector held;
@@ -211,14 +193,14 @@ struct PendingColumn {
 
 } // namespace farout
 
-struct parquet_writer {
-    parquet_writer(const arrow_request &request, FILE *stream)
+struct table_writer {
+    table_writer(const arrow_request &request, FILE *stream)
         : request_(request), pool_(request), output_(std::make_shared<StdioStream>(stream))
     {
     }
 
     /* The library would close an unfinished file as if it were whole. */
-    ~parquet_writer()
+    ~table_writer()
     {
         static_cast<void>(output_->Close());
     }
@@ -226,29 +208,17 @@ struct parquet_writer {
     Status Create(ArrowSchema *type)
     {
         ARROW_ASSIGN_OR_RAISE(given_, arrow::ImportSchema(type));
-        arrow::FieldVector fields = given_->fields();
-        std::ranges::transform(fields, fields.begin(), writable);
+        encoder_ = request_.container == CONTAINER_PARQUET ? new_parquet_encoder(request_, &pool_)
+                                                           : new_ipc_encoder(&pool_);
+        arrow::FieldVector fields;
+        for (const auto &field : given_->fields()) {
+            plain_.push_back(changed(field, with_plain_values));
+            fields.push_back(
+                changed(plain_.back(), [&](const Type &own) { return encoder_->Stored(own); }));
+        }
         schema_ = arrow::schema(fields, given_->metadata());
         columns_.resize(fields.size());
-
-        parquet::WriterProperties::Builder pages;
-        pages.memory_pool(&pool_)->data_pagesize(PAGE_BYTES);
-        pages.dictionary_pagesize_limit(DICTIONARY_BYTES)->enable_page_checksum();
-        if (arrow::util::Codec::IsAvailable(arrow::Compression::SNAPPY))
-            pages.compression(arrow::Compression::SNAPPY);
-        for (const auto &field : fields)
-            if (arrow::is_floating(field->type()->id()))
-                pages.disable_dictionary(field->name());
-        auto properties = pages.build();
-        for (const auto &field : fields)
-            ARROW_RETURN_NOT_OK(check_type(field, *properties));
-        ARROW_ASSIGN_OR_RAISE(
-            encoders_, arrow::internal::ThreadPool::Make(static_cast<int>(request_.threads)));
-        parquet::ArrowWriterProperties::Builder arrays;
-        auto types =
-            arrays.store_schema()->set_use_threads(true)->set_executor(encoders_.get())->build();
-        return parquet::arrow::FileWriter::Open(*schema_, &pool_, output_, properties, types)
-            .Value(&file_);
+        return encoder_->Open(schema_, output_);
     }
 
     Status Append(ArrowArray *array, const uint8_t *keep)
@@ -256,8 +226,9 @@ struct parquet_writer {
         ARROW_ASSIGN_OR_RAISE(Batch batch, arrow::ImportRecordBatch(array, given_));
         arrow::ArrayVector columns = batch->columns();
         ARROW_RETURN_NOT_OK(for_each(request_, columns.size(), [&](size_t c) {
+            ARROW_RETURN_NOT_OK(Convert(&columns[c], plain_[c]->type()));
             ARROW_RETURN_NOT_OK(Convert(&columns[c], schema_->fields()[c]->type()));
-            return Select(*columns[c], keep).Value(&columns[c]);
+            return !keep ? Status::OK() : Select(*columns[c], keep).Value(&columns[c]);
         }));
         for (int64_t first = 0, rows = columns[0]->length(); first < rows;) {
             ARROW_RETURN_NOT_OK(MakeRoomInDictionaries(columns));
@@ -283,7 +254,7 @@ struct parquet_writer {
     {
         if (rows_ > 0)
             ARROW_RETURN_NOT_OK(WriteGroup());
-        return file_->Close();
+        return encoder_->Close();
     }
 
   private:
@@ -355,10 +326,19 @@ struct parquet_writer {
         return Unite(columns);
     }
 
+    int64_t Bytes() const
+    {
+        int64_t total = 0;
+        for (const PendingColumn &column : columns_)
+            total += column.bytes;
+        return total;
+    }
+
     bool IsFull() const
     {
-        auto is_large = [](const PendingColumn &column) { return column.bytes >= COLUMN_BYTES; };
-        return rows_ % STEP_ROWS == 0 && std::any_of(columns_.begin(), columns_.end(), is_large);
+        return rows_ % STEP_ROWS == 0 &&
+               encoder_->IsFull(
+                   std::ranges::max_element(columns_, {}, &PendingColumn::bytes)->bytes, Bytes());
     }
 
     /* Counts rows from `first` on into the group, until they end or it is full. */
@@ -451,45 +431,10 @@ struct parquet_writer {
         return arrow::Concatenate(pieces, &pool_);
     }
 
-    /* Encoding the columns at once holds them all several times over. */
-    bool HasRoomForAll() const
-    {
-        int64_t bytes = 0;
-        for (const PendingColumn &column : columns_)
-            bytes += 4 * column.bytes + ENCODER_BYTES;
-        return request_.threads > 1 && !spill_file_ &&
-               bytes <= static_cast<int64_t>(request_.decoder_bytes);
-    }
-
-    Status WriteAllColumns()
-    {
-        arrow::ArrayVector columns(columns_.size());
-        ARROW_RETURN_NOT_OK(for_each(request_, columns.size(),
-                                     [&](size_t c) { return Gather(c).Value(&columns[c]); }));
-        ARROW_RETURN_NOT_OK(file_->NewBufferedRowGroup());
-        return file_->WriteRecordBatch(*arrow::RecordBatch::Make(schema_, rows_, columns));
-    }
-
-    Status WriteEachColumn()
-    {
-#if ARROW_VERSION_MAJOR >= 20
-        ARROW_RETURN_NOT_OK(file_->NewRowGroup());
-#else
-        ARROW_RETURN_NOT_OK(file_->NewRowGroup(rows_));
-#endif
-        for (size_t c = 0; c < columns_.size(); c++) {
-            if (request_.is_cancelled(request_.context))
-                return Status::Cancelled("cancelled");
-            ARROW_ASSIGN_OR_RAISE(Column column, Gather(c));
-            ARROW_RETURN_NOT_OK(file_->WriteColumnChunk(*column));
-        }
-        return Status::OK();
-    }
-
-    /* Either way gives the same bytes. */
     Status WriteGroup()
     {
-        ARROW_RETURN_NOT_OK(HasRoomForAll() ? WriteAllColumns() : WriteEachColumn());
+        auto take = [&](size_t c) { return Gather(c); };
+        ARROW_RETURN_NOT_OK(encoder_->Write({rows_, Bytes(), spill_file_ != nullptr, take}));
         rows_ = held_bytes_ = 0;
         spill_file_.reset();
         return Status::OK();
@@ -498,42 +443,41 @@ struct parquet_writer {
     arrow_request request_;
     CallerPool pool_; /* before all that takes buffers from it */
     std::shared_ptr<StdioStream> output_;
-    std::shared_ptr<arrow::Schema> given_, schema_;         /* of the batches, and of the file */
-    std::shared_ptr<arrow::internal::ThreadPool> encoders_; /* its threads start when needed */
-    std::unique_ptr<parquet::arrow::FileWriter> file_;
+    std::shared_ptr<arrow::Schema> given_, schema_; /* of the batches, and of the file */
+    arrow::FieldVector plain_;                      /* a step between those two */
+    std::unique_ptr<Encoder> encoder_;
 
     std::vector<PendingColumn> columns_;
     int64_t rows_ = 0, held_bytes_ = 0;
     std::shared_ptr<arrow::io::ReadableFile> spill_file_;
 };
 
-farout_status farout::create_parquet(const arrow_request *request, FILE *stream,
-                                     ArrowSchema *schema, parquet_writer **writer,
-                                     farout_error *error)
+farout_status farout::create_table(const arrow_request *request, FILE *stream, ArrowSchema *schema,
+                                   table_writer **writer, farout_error *error)
 {
     return attempt(error, [&] {
-        *writer = new parquet_writer(*request, stream);
+        *writer = new table_writer(*request, stream);
         return (*writer)->Create(schema);
     });
 }
 
-farout_status farout::append_parquet(parquet_writer *writer, ArrowArray *batch, const uint8_t *keep,
-                                     farout_error *error)
+farout_status farout::append_table(table_writer *writer, ArrowArray *batch, const uint8_t *keep,
+                                   farout_error *error)
 {
     return attempt(error, [&] { return writer->Append(batch, keep); });
 }
 
-farout_status farout::release_batches_parquet(parquet_writer *writer, farout_error *error)
+farout_status farout::release_batches_table(table_writer *writer, farout_error *error)
 {
     return attempt(error, [&] { return writer->Spill(); });
 }
 
-farout_status farout::finish_parquet(parquet_writer *writer, farout_error *error)
+farout_status farout::finish_table(table_writer *writer, farout_error *error)
 {
     return attempt(error, [&] { return writer->Finish(); });
 }
 
-void farout::destroy_parquet(parquet_writer *writer)
+void farout::destroy_table(table_writer *writer)
 {
     delete writer;
 }

@@ -1,79 +1,40 @@
-/* --emit as Parquet. Record batches of Parquet and Arrow pass through as they are, whatever their
- * types; the cells of any other input are made into such batches. */
-#include "formats/arrow/arrow_host.h"
+/* --emit as Parquet or Arrow. Record batches of those formats pass through as they are, whatever
+ * their types; the cells of any other input are made into such batches. */
 #include "io/file.h"
-#include "io/module.h"
 #include "job/settings/columns.h"
+#include "result/arrow/file.h"
 #include "result/emit/added_columns.h"
 #include "result/emit/arrow_builder.h"
 #include "result/emit/arrow_parts.h"
 #include "result/emit/schema_metadata.h"
 
-#include <inttypes.h>
-
-/* What the library holds about each column of the file, besides its values. */
-enum { COLUMN_BYTES = 5 * KIB };
-
-struct parquet_output {
+struct batch_writer {
     struct emitter *emitter;
-    const struct arrow_module *module;
-    struct arrow_host host;
-    struct parquet_writer *writer;
-    size_t charged; /* for the writer's columns */
-    farout_error cause;
-
+    struct arrow_output file;
     struct arrow_parts parts; /* when batches pass through */
     struct arrow_builder builder;
 };
 
-farout_status farout_emit_parquet_load(const char *name, const void **module, farout_error *error)
-{
-    return farout_module_load(MODULE_ARROW, name, "to be Parquet", module, error);
-}
-
-/* Gives a failed call of the module its message. */
-static farout_status module_status(const struct parquet_output *output, farout_status status,
-                                   farout_error *error)
-{
-    if (status == FAROUT_OK)
-        return FAROUT_OK;
-    bool refused = output->host.refusal != FAROUT_OK;
-    const char *cause = refused ? output->host.reason.message : output->cause.message;
-    return FAROUT_FAIL(error, refused ? output->host.refusal : status, "cannot write %s: %.*s",
-                       output->emitter->target->name, (int)strcspn(cause, "\n"), cause);
-}
-
-static farout_status create(struct parquet_output *output, struct ArrowSchema *schema,
+static farout_status create(struct batch_writer *output, struct ArrowSchema *schema,
                             farout_error *error)
 {
-    struct emitter *emitter = output->emitter;
-    size_t bytes = (size_t)schema->n_children * COLUMN_BYTES;
-    if (farout_budget_charge(emitter->job->budget, bytes, &output->cause) != FAROUT_OK)
-        return FAROUT_FAIL(error, FAROUT_ERROR_MEMORY, "cannot write %" PRId64 " columns to %s: %s",
-                           schema->n_children, emitter->target->name, output->cause.message);
-    output->charged = bytes;
-    struct arrow_request request = farout_arrow_request(&output->host);
-    request.decoder_bytes = farout_budget_limit(emitter->job->budget) / 8;
-    return module_status(output,
-                         output->module->create(&request, emitter->target->stream, schema,
-                                                &output->writer, &output->cause),
-                         error);
+    return farout_arrow_output_create(&output->file, output->emitter->target->stream, schema,
+                                      error);
 }
 
-static farout_status append(struct parquet_output *output, struct ArrowArray *batch,
+static farout_status append(struct batch_writer *output, struct ArrowArray *batch,
                             const int64_t *rows, farout_error *error)
 {
     struct row_choice choice;
     FAROUT_TRY(
         farout_emitter_choose_rows(output->emitter, rows, (size_t)batch->length, &choice, error));
     FAROUT_TRY(farout_added_batch(output->emitter, choice, batch, error));
-    return module_status(
-        output, output->module->append(output->writer, batch, choice.keep, &output->cause), error);
+    return farout_arrow_output_append(&output->file, batch, choice.keep, error);
 }
 
 /* ---- Batches that pass through ---- */
 
-static farout_status copy_part(struct parquet_output *output, const struct part *part,
+static farout_status copy_part(struct batch_writer *output, const struct part *part,
                                farout_error *error)
 {
     FAROUT_TRY(farout_arrow_parts_open(&output->parts, part, error));
@@ -96,7 +57,7 @@ static farout_status copy_part(struct parquet_output *output, const struct part 
     }
 }
 
-static farout_status pass_through(struct parquet_output *output, struct ArrowSchema *schema,
+static farout_status pass_through(struct batch_writer *output, struct ArrowSchema *schema,
                                   farout_error *error)
 {
     const struct source *source = output->emitter->source;
@@ -115,8 +76,7 @@ static farout_status pass_through(struct parquet_output *output, struct ArrowSch
         if (source->parts[i].rows == 0)
             continue;
         if (output->parts.origin)
-            FAROUT_TRY(module_status(
-                output, output->module->release_batches(output->writer, &output->cause), error));
+            FAROUT_TRY(farout_arrow_output_release_batches(&output->file, error));
         farout_status status = copy_part(output, &source->parts[i], error);
         FAROUT_TRY(farout_part_confirm(&source->parts[i], error));
         FAROUT_TRY(status);
@@ -126,7 +86,7 @@ static farout_status pass_through(struct parquet_output *output, struct ArrowSch
 
 /* ---- Batches made of cells ---- */
 
-static farout_status append_built(struct parquet_output *output, farout_error *error)
+static farout_status append_built(struct batch_writer *output, farout_error *error)
 {
     struct ArrowArray array;
     const int64_t *rows = farout_arrow_builder_take(&output->builder, &array);
@@ -135,12 +95,12 @@ static farout_status append_built(struct parquet_output *output, farout_error *e
 
 static farout_status put_batch(void *context, const struct input_batch *batch, farout_error *error)
 {
-    struct parquet_output *output = context;
+    struct batch_writer *output = context;
     FAROUT_TRY(farout_arrow_builder_add(&output->builder, batch, error));
     return farout_arrow_builder_is_full(&output->builder) ? append_built(output, error) : FAROUT_OK;
 }
 
-static farout_status write_cells(struct parquet_output *output, farout_error *error)
+static farout_status write_cells(struct batch_writer *output, farout_error *error)
 {
     FAROUT_TRY(farout_emitter_infer_types(output->emitter, error));
     for (size_t j = 0; j < output->emitter->width; j++)
@@ -157,24 +117,25 @@ static farout_status write_cells(struct parquet_output *output, farout_error *er
 
 /* ---- The file ---- */
 
-static farout_status write_file(struct parquet_output *output, farout_error *error)
+static farout_status write_file(struct batch_writer *output, farout_error *error)
 {
     struct ArrowSchema *schema = &output->parts.schema;
     FAROUT_TRY(farout_arrow_parts_start(&output->parts, error));
     FAROUT_TRY(schema->release ? pass_through(output, schema, error) : write_cells(output, error));
-    return module_status(output, output->module->finish(output->writer, &output->cause), error);
+    return farout_arrow_output_finish(&output->file, error);
 }
 
-farout_status farout_emit_parquet(struct emitter *emitter, farout_error *error)
+farout_status farout_emit_arrow(struct emitter *emitter, farout_error *error)
 {
-    const void *module;
-    FAROUT_TRY(farout_emit_parquet_load(emitter->target->name, &module, error));
-    struct parquet_output output = {
-        .emitter = emitter, .module = module, .host = {.job = emitter->job, .uses_workers = true}};
-    output.parts = (struct arrow_parts){.emitter = emitter, .module = module, .host = output.host};
-    farout_status status = write_file(&output, error);
-    output.module->destroy(output.writer);
-    farout_budget_refund_heap(emitter->job->budget, output.charged);
+    const struct emit_target *target = emitter->target;
+    struct batch_writer output = {.emitter = emitter};
+    farout_status status = farout_arrow_output_start(&output.file, target->format->container,
+                                                     target->name, emitter->job, error);
+    output.parts = (struct arrow_parts){
+        .emitter = emitter, .module = output.file.module, .host = output.file.host};
+    if (status == FAROUT_OK)
+        status = write_file(&output, error);
+    farout_arrow_output_end(&output.file);
     farout_arrow_parts_end(&output.parts);
     farout_arrow_builder_end(&output.builder);
     return status;
