@@ -42,7 +42,7 @@ static const char *const COMMANDS[] = {
     "detect [long.csv] -k 1 --memory 1M --fraction 1 --scale robust --emit all -o out/a.csv",
     "detect [long.npy] -k 1 --memory 1M --fraction 0.2 -o out/a.npy",
     "detect small.csv --scale zscore --id name --checkpoint saved",
-    "score [small.csv] --score lof --id name -o out/a.jsonl",
+    "score [small.csv] --score lof --id name -o out/a.jsonl.gz",
     "neighbors [small.csv] --id name",
     "neighbors [long.csv] -k 2 --memory 1M -o out/a.npy",
     "classify small.csv --train [small.csv.gz] --label kind --select-k",

@@ -29,6 +29,7 @@ SEARCHES = {
     "score": {},
     "neighbors": {"k": 2},
     "classify": {"label": "kind"},
+    "duplicates": {"radius": 0.1},
     "density": {},
     "mapper": {},
     "subspaces": {"epsilon": 0.05, "min_dims": 1},

@@ -132,6 +132,8 @@ def test_an_id_that_its_type_does_not_hold_stays_text(farout):
     [
         ["detect", "-k1", "--radius", 100],
         ["classify", "--train", "in.csv", "--label", "kind", "-k1"],
+        ["duplicates", "--radius", 2],
+        ["score", "-k1", "--by", "kind"],
         ["density", "--bandwidth", 1],
         ["mapper", "--min-points", 1, "--epsilon", 5, "--intervals", 1],
         ["subspaces", "--epsilon", 5, "--tau", 1, "--min-dims", 1],
