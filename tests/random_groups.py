@@ -46,7 +46,9 @@ class GroupCase:
         keys = draw_keys(rng, rows)
         self.width = values.shape[1]
         self.table = self.others = np.c_[values, keys].astype(pick(rng, ["f4", "f8"]))
-        self.function = pick(rng, ["detect"] * 3 + ["score", "neighbors"])
+        self.function = pick(
+            rng, ["detect"] * 4 + ["score", "neighbors", "neighbors", "duplicates"]
+        )
         self.options = self.draw_options()
         self.per_group = rng.random() < 0.5
         if self.per_group and rng.random() < 0.6:
@@ -58,12 +60,18 @@ class GroupCase:
         self.resources = draw_resources(rng, device)
         os.environ["FAROUT_ISA"] = pick(rng, kernels)
         self.features = ["by", *["per_group"] * self.per_group]
-        self.features += [f"by with {key}" for key in ("window", "explain") if key in self.options]
+        self.features += [
+            f"by with {key}" for key in ("window", "explain", "radius") if key in self.options
+        ]
 
     def draw_options(self):
         rng = self.rng
         options = {"k": log_uniform(rng, 1, 12), "metric": pick(rng, METRICS), "max_missing": 1}
-        if self.function != "neighbors":
+        if self.function == "duplicates" or (self.function == "neighbors" and rng.random() < 0.5):
+            options["radius"] = pick(rng, [0, 0.01, 0.3, 2])
+            if self.function == "duplicates" or (len(self.table) < 500 and rng.random() < 0.7):
+                del options["k"]
+        elif self.function != "neighbors":
             options["score"] = pick(rng, [*SCORES, "lof"])
         if self.function == "detect" and rng.random() < 0.3:
             options["explain"] = "yes"
@@ -94,7 +102,7 @@ class GroupCase:
         columns = self.library.run(self.function, self.table[rows, : self.width], **options).columns
         columns = {name: np.array(values) for name, values in columns.items()}
         for name, values in columns.items():
-            if name == "row" or (name.startswith("neighbor") and values.dtype == np.int64):
+            if name.startswith(("row", "neighbor", "original")) and values.dtype == np.int64:
                 columns[name] = (rows if name == "row" else others)[values]
         return columns
 

@@ -3,6 +3,7 @@
 #include "commands/left_out.h"
 #include "commands/row_values.h"
 #include "commands/shared.h"
+#include "neighbors/group_pairs.h"
 
 static const struct field fields[] = {
     {"row", FIELD_INTEGER}, {"original", FIELD_INTEGER}, {"distance", FIELD_REAL}};
@@ -10,8 +11,10 @@ static const struct field fields[] = {
 static farout_status search(struct run *run, farout_error *error)
 {
     struct sorter **pairs = run->result->content;
-    FAROUT_TRY(farout_duplicates_find(run->job, run->tables, given_radius(&run->options.outliers),
-                                      pairs, &run->stats.search, error));
+    FAROUT_TRY(
+        (run->options.columns.by ? farout_duplicates_find_in_groups : farout_duplicates_find)(
+            run->job, run->tables, given_radius(&run->options.outliers), pairs, &run->stats.search,
+            error));
     run->result->count = farout_sorter_count(*pairs);
     /* Whoever gives a radius expects duplicates that differ. */
     bool removes =
@@ -47,6 +50,8 @@ const struct command farout_duplicates_command = {
              .clear = clear_row_values, .read = read_pairs},
     .emit = &emit,
     .compares_left_out = true,
+    .takes_groups = true,
+    .within_radius = true,
     .packs_tables = true,
     .search = search,
     .add_stats = add_stats,

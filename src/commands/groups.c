@@ -16,12 +16,18 @@ static int64_t fewest_rows(const struct run *run)
     return settings->k + (!tables_differ(run->tables) || settings->score == SCORE_LOF);
 }
 
-/* Which series are long enough is known only once their gaps and times have been read. */
+/* Which series are long enough is known only once their gaps and times have been read. Within a
+ * radius, a group that the reference lacks has its answer: no pairs. */
 static farout_status list_groups(const struct run *run, farout_error *error)
 {
     struct grouping *grouping = run->tables.reference->grouping;
     if (run->command->takes_windows && run->options.series.window)
         return farout_grouping_list(grouping, NULL, NULL, error);
+    if (run->command->within_radius) {
+        FAROUT_TRY(farout_grouping_list(grouping, NULL, NULL, error));
+        grouping->left_out = (struct group_count){0};
+        return FAROUT_OK;
+    }
     int64_t fewest = fewest_rows(run);
     char lack[96];
     snprintf(lack, sizeof lack, "fewer than the %" PRId64 " usable row%s that -k %" PRId64 " needs",

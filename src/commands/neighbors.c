@@ -2,6 +2,7 @@
 #include "commands/row_values.h"
 #include "commands/run.h"
 #include "neighbors/graph.h"
+#include "neighbors/group_pairs.h"
 #include "neighbors/radius.h"
 
 static const struct field fields[] = {{"row", FIELD_INTEGER},
@@ -82,8 +83,9 @@ static const struct command command = {
 static farout_status search_radius(struct run *run, farout_error *error)
 {
     struct sorter **pairs = run->result->content;
-    FAROUT_TRY(farout_radius_find(run->job, run->tables, given_radius(&run->options.outliers),
-                                  pairs, &run->stats.search, error));
+    FAROUT_TRY((run->options.columns.by ? farout_radius_find_in_groups : farout_radius_find)(
+        run->job, run->tables, given_radius(&run->options.outliers), pairs, &run->stats.search,
+        error));
     run->result->count = farout_sorter_count(*pairs);
     return FAROUT_OK;
 }
@@ -117,6 +119,8 @@ static void add_radius_stats(const struct run *run, struct json *json)
 static const struct command radius_command = {
     .kind = {"farout_neighbors", fields, COUNT_OF(fields), .content_size = sizeof(struct sorter *),
              .clear = clear_row_values, .read = read_pairs},
+    .takes_groups = true,
+    .within_radius = true,
     .packs_tables = true,
     .search = search_radius,
     .add_stats = add_radius_stats,

@@ -43,7 +43,8 @@ struct command {
     bool one_table;         /* it refuses a reference */
     bool takes_checkpoint;
     bool takes_groups;
-    bool packs_tables; /* its search goes by row numbers, not positions: see farout_table_pack */
+    bool within_radius; /* a row needs no neighbour, so no group is too small */
+    bool packs_tables;  /* its search goes by row numbers, not positions: see farout_table_pack */
 
     farout_status (*check_options)(const farout_options *options, farout_error *error);
     /* The default is farout_run_open. The run closes whatever this leaves in `tables`. */

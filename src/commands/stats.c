@@ -56,7 +56,7 @@ static void put_scale_and_groups(struct json *json, const struct table *referenc
                        farout_scale_name(per_group ? grouping->scale : reference->scaling.kind));
     if (!grouping)
         return;
-    farout_json_integer(json, "groups", grouping->listed.groups + grouping->left_out.groups);
+    farout_json_integer(json, "groups", grouping->count);
     farout_json_integer(json, "unscored_groups", grouping->left_out.groups);
 }
 

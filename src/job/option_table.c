@@ -8,7 +8,7 @@
 
 #define FIELD(member) .field = offsetof(farout_options, member)
 #define GIVEN(member) .given = offsetof(farout_options, member)
-#define IN_GROUPED (IN_DETECT | IN_SCORE | IN_NEIGHBORS)
+#define IN_GROUPED (IN_DETECT | IN_SCORE | IN_NEIGHBORS | IN_DUPLICATES)
 #define BY(name) (1U << ALGORITHM_##name)
 #define BY_PUBLISHED (BY_ESTIMATOR - BY(ORCA)) /* orca and every algorithm after it */
 #define EMIT_CHOICES "none|all|unscored|outliers|inliers|duplicates|unique" /* of any command */

@@ -2,7 +2,9 @@
 #include "neighbors/pair_estimate.h"
 
 #include "base/arena.h"
-#include "metric/metric.h"
+#include "job/settings/neighbors.h"
+#include "job/subjob.h"
+#include "table/grouping/group_tables.h"
 
 #include <stdatomic.h>
 
@@ -10,7 +12,8 @@ enum {
     PAIRS_AT_LIMIT = 256, /* that the samples should have */
     DISTANCES_PER_ROW = 4,
     LEAST_DISTANCES = 1 << 16,
-    MOST_SAMPLED = 1 << 15
+    MOST_SAMPLED = 1 << 15,
+    GROUP_DRAWS = 64
 };
 
 struct sample {
@@ -157,4 +160,73 @@ farout_status farout_pairs_estimate(struct job *job, struct tables tables, doubl
     estimate->least = estimate->likely * sure_share(queries) * sure_share(reference);
     farout_release(memory);
     return status;
+}
+
+/* ---- Within groups ---- */
+
+/* Sums over the draws, of the share of the drawn group's pairs that are within the radius. */
+struct shares {
+    double likely, least, squares;
+};
+
+/* The draws are evenly spaced among all the pairs, so a large group may get several. */
+static farout_status draw_groups(struct group_tables *views, struct tables tables, double radius,
+                                 double limit, struct shares *sums, farout_error *error)
+{
+    const struct grouping *grouping = views->grouping;
+    struct tables own = {group_table(views, tables.queries), group_table(views, tables.reference)};
+    double passed = 0, drawn = 0;
+    for (int64_t i = 0; i < grouping->listed.groups; i++) {
+        struct group group;
+        FAROUT_TRY(grouping_read(grouping, i, 1, &group, error));
+        double pairs = group_pairs(&group);
+        passed += pairs;
+        double draws = round(GROUP_DRAWS * passed / grouping->pairs) - drawn;
+        if (draws == 0)
+            continue;
+        struct pair_estimate estimate;
+        FAROUT_TRY(farout_group_tables_select(views, &group, error));
+        FAROUT_TRY(farout_pairs_estimate(own.reference->job, own, radius,
+                                         limit * pairs / grouping->pairs, &estimate, error));
+        sums->likely += draws * estimate.likely / pairs;
+        sums->least += draws * estimate.least / pairs;
+        sums->squares += draws * pow(estimate.least / pairs, 2);
+        drawn += draws;
+    }
+    return FAROUT_OK;
+}
+
+farout_status farout_pairs_estimate_in_groups(struct job *job, struct tables tables, double radius,
+                                              double limit, struct pair_estimate *estimate,
+                                              farout_error *error)
+{
+    struct grouping *grouping = tables.reference->grouping;
+    struct subjob subjob;
+    struct group_tables views = {0};
+    struct shares sums = {0};
+    farout_status status = farout_subjob_start(&subjob, job, 0, error);
+    if (status == FAROUT_OK)
+        status = farout_group_tables_open(&views, &subjob.job, grouping, error);
+    if (status == FAROUT_OK)
+        status = draw_groups(&views, tables, radius, limit, &sums, error);
+    farout_group_tables_close(&views);
+    farout_subjob_end(&subjob);
+
+    double mean = sums.least / GROUP_DRAWS, variance = sums.squares / GROUP_DRAWS - mean * mean;
+    estimate->likely = sums.likely / GROUP_DRAWS * grouping->pairs;
+    estimate->least = (mean - 3 * sqrt(max_real(variance, 0) / GROUP_DRAWS)) * grouping->pairs;
+    return status;
+}
+
+/* ---- Too many ---- */
+
+farout_status farout_pairs_refuse(struct tables tables, double radius, const char *qualifier,
+                                  double pairs, farout_error *error)
+{
+    return FAROUT_FAIL(
+        error, FAROUT_ERROR_DATA,
+        "--radius %g would give %s %.3g pairs, %.3g for each row, and the limit is "
+        "%g; lower the radius, keep each row's nearest with -k, or raise --max-pairs",
+        radius, qualifier, pairs, pairs / (double)farout_table_shape(tables.queries).rows,
+        tables.queries->job->neighbors->max_pairs);
 }

@@ -14,5 +14,13 @@ struct pair_estimate {
 farout_status farout_pairs_estimate(struct job *job, struct tables tables, double radius,
                                     double limit, struct pair_estimate *estimate,
                                     farout_error *error);
+/* The same for tables that have a grouping, from some of the groups. */
+farout_status farout_pairs_estimate_in_groups(struct job *job, struct tables tables, double radius,
+                                              double limit, struct pair_estimate *estimate,
+                                              farout_error *error);
+
+/* The error for more pairs than --max-pairs. `qualifier` is such as "about". */
+farout_status farout_pairs_refuse(struct tables tables, double radius, const char *qualifier,
+                                  double pairs, farout_error *error);
 
 #endif

@@ -30,17 +30,6 @@ struct radius_search {
     struct table *queries; /* the rows that were crowded in the round before; NULL in the first */
 };
 
-static farout_status refuse(const struct radius_search *search, const char *qualifier, double pairs,
-                            farout_error *error)
-{
-    return FAROUT_FAIL(
-        error, FAROUT_ERROR_DATA,
-        "--radius %g would give %s %.3g pairs, %.3g for each row, and the limit is "
-        "%g; lower the radius, keep each row's nearest with -k, or raise --max-pairs",
-        search->radius, qualifier, pairs,
-        pairs / (double)farout_table_shape(search->tables.queries).rows, search->most_pairs);
-}
-
 /* In a later round the queries are a table of their own, so each finds itself too. */
 static farout_status take_query(struct radius_search *search, const struct queries *finished,
                                 size_t index, farout_error *error)
@@ -67,7 +56,9 @@ static farout_status take_batch(void *context, const struct queries *finished, f
     for (size_t i = 0; i < finished->count; i++)
         FAROUT_TRY(take_query(search, finished, i, error));
     double least = (double)(farout_sorter_count(search->pairs) + search->crowded_pairs);
-    return least > search->most_pairs ? refuse(search, "at least", least, error) : FAROUT_OK;
+    return least > search->most_pairs
+               ? farout_pairs_refuse(search->tables, search->radius, "at least", least, error)
+               : FAROUT_OK;
 }
 
 static farout_status search_for(struct radius_search *search, struct table *reference, size_t k,
@@ -144,8 +135,10 @@ static farout_status check_estimate(const struct radius_search *search, farout_e
     struct pair_estimate estimate;
     FAROUT_TRY(farout_pairs_estimate(search->job, search->tables, search->radius,
                                      search->most_pairs, &estimate, error));
-    return estimate.least > search->most_pairs ? refuse(search, "about", estimate.likely, error)
-                                               : FAROUT_OK;
+    return estimate.least > search->most_pairs
+               ? farout_pairs_refuse(search->tables, search->radius, "about", estimate.likely,
+                                     error)
+               : FAROUT_OK;
 }
 
 farout_status farout_radius_find(struct job *job, struct tables tables, double radius,

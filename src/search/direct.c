@@ -187,6 +187,9 @@ INLINED void offer_pair(enum total_kind kind, struct scan *scan, size_t index, d
     int64_t row = direct->reference.rows[index];
     if (total > scan->limit || !goal_pairs(scan->goal, query_at(record, 0)->row, row))
         return;
+    /* Copies of a row are common, and their distance of 0 takes the longest to compute. */
+    if (*query_heap(record, 0) == 0 && record->with_rows && row > *query_neighbors(record, 0))
+        return;
     double distance =
         kind == TOTAL_SQUARES
             ? metric_from_sum(metric, total, scan->point, other, FAROUT_FLOAT64, direct->columns)

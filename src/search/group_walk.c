@@ -184,8 +184,9 @@ static farout_status open_lane(struct walker *walker, size_t own_bytes, farout_e
 
 static farout_status visit_leader(struct walker *walker, farout_error *error)
 {
-    struct group largest;
-    FAROUT_TRY(grouping_read(walker->grouping, walker->grouping->largest, 1, &largest, error));
+    struct group largest = {0};
+    if (walker->grouping->listed.groups > 0)
+        FAROUT_TRY(grouping_read(walker->grouping, walker->grouping->largest, 1, &largest, error));
     if (larger_side(walker, &largest) < LEADING_ROWS)
         return FAROUT_OK;
     walker->leader = walker->grouping->largest;

@@ -49,7 +49,8 @@ struct nearest {
 /* Takes all that is left of the job's budget until it returns, so `finished` cannot allocate.
  *
  * If the tables have a grouping, each query's neighbours are in its own group, and the groups that
- * are not listed give no queries. There may then be no threshold, hooks or preloaded device. */
+ * are not listed give no queries. There may then be no threshold, radius, hooks or preloaded
+ * device. */
 farout_status farout_nearest(const struct nearest *nearest, farout_error *error);
 
 /* Loads the whole reference on a device, for any number of searches `with_rows` by other tables.

@@ -18,8 +18,6 @@ static farout_status search_small(void *context, const struct group_visit *visit
     for (size_t i = 0; i < direct->queries.count; i++) {
         struct queries record = queries_slice(&search->batch, visit->offset + i, 1);
         query_start(&record, 0, direct->queries.rows[i]);
-        if (search->goal.bounded)
-            query_restart(&record, 0, search->goal.bound);
         farout_direct_tighten(direct, i, &record, &search->goal);
         query_sort(&record, 0);
     }

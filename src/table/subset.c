@@ -97,7 +97,7 @@ static farout_status list_members(void *context, const int64_t *rows, const char
     return FAROUT_OK;
 }
 
-/* Outside a store, a row's number is its position in the source. */
+/* Outside a store or a group, a row's number is its position in the source. */
 static farout_status list_by_number(struct listing *listing, int64_t end, farout_error *error)
 {
     for (int64_t row = 0; row < end; row++) {
@@ -114,7 +114,7 @@ farout_status farout_subset_of_rows(struct table *whole, const struct row_set *s
 {
     struct listing listing = {.set = set};
     FAROUT_TRY(start_listing(whole, &listing, subset, error));
-    FAROUT_TRY(farout_table_is_store(whole)
+    FAROUT_TRY(farout_table_is_store(whole) || is_group(whole)
                    ? farout_table_visit_blocks(whole->job, whole, "listing rows", list_members,
                                                &listing, error)
                    : list_by_number(&listing, farout_table_input_rows(whole), error));

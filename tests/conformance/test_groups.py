@@ -5,6 +5,7 @@ import functools
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial import cKDTree
 from sklearn.neighbors import LocalOutlierFactor
 
 import samples
@@ -72,6 +73,29 @@ def test_neighbors(backend):
         assert answer["row"].tolist() == nearest.index.repeat(K).tolist()
         assert answer["distance"].tobytes() == nearest.values.tobytes()
         assert (table[answer["row"], 0] == table[answer["neighbor"], 0]).all()
+
+
+@functools.cache
+def pairs_within(radius):
+    """In the order of row, distance and neighbour."""
+    table, parts = table_and_nearest()[0], []
+    for rows in pd.DataFrame(table).groupby(0).indices.values():
+        tree = cKDTree(table[rows, 1:])
+        found = pd.DataFrame(tree.sparse_distance_matrix(tree, radius, output_type="ndarray"))
+        parts.append(found.assign(i=rows[found.i], j=rows[found.j]))
+    return pd.concat(parts).query("i != j").sort_values(["i", "v", "j"])
+
+
+def test_within_a_radius(backend):
+    table, pairs = table_and_nearest()[0], pairs_within(0.25)
+    originals = pairs.query("j < i").drop_duplicates("i")
+    for budget in budgets(backend):
+        answer = backend.run("neighbors", table, by=0, radius=0.25, **budget)
+        assert answer["row"].tolist() == pairs.i.tolist()
+        assert answer["neighbor"].tolist() == pairs.j.tolist()
+        answer = backend.run("duplicates", table, by=0, radius=0.25, **budget)
+        assert answer["row"].tolist() == originals.i.tolist()
+        assert answer["original"].tolist() == originals.j.tolist()
 
 
 @functools.cache

@@ -98,7 +98,7 @@ farout_status farout_scored_find(struct scored_rows *scored, struct table *table
         farout_budget_available(job->budget) / BUDGET_SHARE, error));
     if (job->series->window)
         return find_in_series(scored, table, error);
-    if (table->grouping)
+    if (table->grouping && table->grouping->left_out.groups > 0)
         return find_in_groups(scored, table, error);
     struct visitor visitor = {
         .phase = "finding unscored rows", .context = &scored->flags, .visit = flag_block};

@@ -66,8 +66,9 @@ static farout_status list_group(struct grouping *grouping, const struct group *g
                                 double *most_pairs, farout_error *error)
 {
     size_t queries = group_size(group, SIDE_QUERIES), others = group_size(group, SIDE_REFERENCE);
-    if ((double)queries * (double)others > *most_pairs) {
-        *most_pairs = (double)queries * (double)others;
+    grouping->pairs += group_pairs(group);
+    if (group_pairs(group) > *most_pairs) {
+        *most_pairs = group_pairs(group);
         grouping->largest = grouping->listed.groups;
     }
     grouping->least_size = min_size(grouping->least_size, max_size(queries, others));
@@ -90,9 +91,10 @@ farout_status farout_grouping_list(struct grouping *grouping, group_test_fn *tes
     spill_truncate(&grouping->list, 0);
     grouping->listed = grouping->left_out = (struct group_count){0};
     grouping->least_size = SIZE_MAX;
+    grouping->pairs = 0;
     if (has_two_tables(grouping))
         FAROUT_TRY(next_group(&reference, error));
-    for (;;) {
+    for (grouping->count = 0;; grouping->count++) {
         FAROUT_TRY(next_group(&queries, error));
         if (range_length(queries.group) == 0)
             return FAROUT_OK;
@@ -121,11 +123,11 @@ farout_status farout_grouping_report(const struct grouping *grouping, const char
                            source_name(&grouping->tables[SIDE_QUERIES]->source), out.groups,
                            out.groups == 1 ? "" : "s", reference->job->columns->by, lack, in, name);
     if (out.groups > 0)
-        farout_monitor_notice(
-            reference->job->monitor,
-            "%" PRId64 " of %" PRId64 " groups %s %s%s%s, which leaves %" PRId64 " row%s unscored",
-            out.groups, out.groups + grouping->listed.groups, out.groups == 1 ? "has" : "have",
-            lack, in, name, out.rows, out.rows == 1 ? "" : "s");
+        farout_monitor_notice(reference->job->monitor,
+                              "%" PRId64 " of %" PRId64 " groups %s %s%s%s, which leaves %" PRId64
+                              " row%s unscored",
+                              out.groups, grouping->count, out.groups == 1 ? "has" : "have", lack,
+                              in, name, out.rows, out.rows == 1 ? "" : "s");
     return FAROUT_OK;
 }
 

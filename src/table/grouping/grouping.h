@@ -19,6 +19,11 @@ static inline size_t group_size(const struct group *group, enum side side)
     return (size_t)range_length(group->records[side]);
 }
 
+static inline double group_pairs(const struct group *group)
+{
+    return (double)group_size(group, SIDE_QUERIES) * (double)group_size(group, SIDE_REFERENCE);
+}
+
 struct group_count {
     int64_t groups, rows; /* of queries */
 };
@@ -30,6 +35,8 @@ struct grouping {
 
     struct spill_buffer list; /* the groups that can be searched, in the order of their keys */
     struct group_count listed, left_out;
+    int64_t count;     /* of all the queries' groups */
+    double pairs;      /* of a query and a row of its reference, in the listed groups */
     int64_t largest;   /* the index of the group that has the most pairs */
     size_t least_size; /* of any listed group, on its larger side */
 
