@@ -478,6 +478,43 @@ def test_version_2_resumes(farout, name, make, memory):
     assert resumed.stdout == farout(*words).stdout
 
 
+def make_groups():
+    """One group that saves a search of its own, and 300 small ones."""
+    return np.c_[
+        np.maximum(np.arange(24000) * 7919 % 24000 - 18000, -1) // 20, make_table(24000, 3)
+    ]
+
+
+GROUPS = ["table.npy", "--by", 0, "-k", 3, "-n", 4, "--device", "cpu"]
+
+
+@pytest.mark.parametrize("ranking", [[], ["--per-group", "--scale", "zscore"]])
+def test_groups_resume_with_any_memory(farout, tmp_path, ranking):
+    np.save("table.npy", make_groups())
+    words, folder = [*GROUPS, *ranking], tmp_path / "kept"
+    expected = farout("detect", *words).stdout
+    saves = [
+        content for _, content in watch(farout, [*words, "--memory", "300K"], folder, "groups")
+    ]
+    journal = read(folder / "farout-0.groups-journal")
+    for content, memory in (saves[len(saves) // 2], "64M"), (saves[0], "1M"):
+        (folder / "farout-0.groups").write_bytes(content)
+        (folder / "farout-0.groups-journal").write_bytes(journal)
+        resumed = farout("detect", *words, "--memory", memory, "--checkpoint", folder)
+        assert f"after {struct.unpack_from('<2q', content, HEADER)[1]} of 301" in resumed.stderr
+        assert resumed.stdout == expected
+
+
+def test_groups_of_version_2_resume(farout):
+    """Never make this fixture again."""
+    np.save("table.npy", make_groups())
+    os.utime("table.npy", (10**9, 10**9))
+    shutil.copytree(Path(__file__).parent / "checkpoint-2" / "groups", "kept")
+    resumed = farout("detect", *GROUPS, "--per-group", "--checkpoint", "kept")
+    assert "of 301 groups" in resumed.stderr
+    assert resumed.stdout == farout("detect", *GROUPS, "--per-group").stdout
+
+
 FEW_ROWS = ["--where", "`0` > 30", "-k", 3, "-n", 25, "--memory", "1M", "--threads", 1]
 
 
