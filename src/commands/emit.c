@@ -28,7 +28,7 @@ static farout_status write_rows(struct run *run, farout_error *error)
     if (status == FAROUT_OK)
         status = farout_guard_emit(run->job, run->tables, scored.unscored, error);
     if (status == FAROUT_OK)
-        status = farout_emit_rows(run->context, &table->source, run->result, rules, &scored,
+        status = farout_emit_rows(run->context, table, run->result, rules, &scored,
                                   &run->stats.search, error);
     farout_mapped_array_close(&scored.flags);
     return status;

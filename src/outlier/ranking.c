@@ -152,8 +152,7 @@ farout_status farout_ranking_add_group(struct ranking *ranking, struct group_out
             {farout_sorter_count(ranking->sorter), (uint64_t)outliers.first_row},
             outliers.rows[i],
             outliers.first_rank + (int64_t)i};
-        FAROUT_TRY(farout_sorter_make_room(ranking->sorter, &(size_t){0}, error));
-        farout_sorter_append(ranking->sorter, &record, 1);
+        FAROUT_TRY(farout_sorter_add_one(ranking->sorter, &record, error));
     }
     return FAROUT_OK;
 }

@@ -3,15 +3,17 @@
 #include "base/numbers.h"
 #include "job/settings/output.h"
 #include "result/result.h"
-#include "table/state.h"
+#include "table/grouping/grouping.h"
 
 #include <stdlib.h>
 
-/* Where one group of id columns comes from. */
+/* Where some of the id columns come from. */
 struct id_source {
     const char *field, *prefix; /* the field that has the row numbers, and the start of the names */
     struct table *table;
-    int64_t shift; /* added to each row number */
+    size_t first_id, columns;
+    int64_t shift; /* the ids are of the row that comes so much later in its series */
+    bool by_rank;  /* an entry of a rank above 1 has the same ids as the one before */
 };
 
 /* JSON and NPY need distinct names, so an id column called "score" becomes "id_score". */
@@ -63,8 +65,15 @@ static farout_status read_rows(const farout_result *result, struct id_source sou
 {
     size_t count = min_size((size_t)(result->count - first), MOST_ENTRIES);
     FAROUT_TRY(farout_result_integers(result, source.field, first, (int64_t)count, rows, error));
+    int64_t ranks[MOST_ENTRIES];
+    if (source.by_rank)
+        FAROUT_TRY(farout_result_integers(result, "rank", first, (int64_t)count, ranks, error));
     for (size_t i = 0; i < count; i++)
-        rows[i] += source.shift;
+        if (source.by_rank && i > 0 && ranks[i] > 1)
+            rows[i] = rows[i - 1];
+        else
+            FAROUT_TRY(
+                farout_series_row_after(source.table, rows[i], source.shift, &rows[i], error));
     return FAROUT_OK;
 }
 
@@ -92,7 +101,7 @@ static farout_status expect_ids(const farout_result *result, struct id_source so
 static farout_status copy_ids(const farout_result *result, struct id_source source,
                               struct ids **ids, farout_error *error)
 {
-    FAROUT_TRY(farout_ids_new(source.table, ids, error));
+    FAROUT_TRY(farout_ids_new(source.table, source.first_id, source.columns, ids, error));
     farout_monitor_phase(result->job.monitor, "looking up ids", "rows", result->count);
     FAROUT_TRY(expect_ids(result, source, error));
     for (int64_t first = 0; first < result->count; first += MOST_ENTRIES) {
@@ -135,13 +144,19 @@ static farout_status type_fields(farout_result *result, struct tables tables,
             FAROUT_TRY(farout_id_type(reference, reference->ids[reference->label], type, error));
 
     const struct id_type *of_queries = type;
-    for (size_t i = 0; i < ID_SOURCES; i++) {
+    const struct id_type *untyped = type; /* the first of the queries' ids that has no type yet */
+    for (size_t i = 0; i < ID_SOURCES && result->ids[i]; i++) {
         struct source *source = &sources[i].table->source;
-        for (size_t id = 0; id < ids_columns(result->ids[i]); id++, type++)
-            if (i > 0 && sources[i].table == tables.queries)
+        bool own = sources[i].table == tables.queries;
+        for (size_t id = sources[i].first_id, end = id + sources[i].columns; id < end;
+             id++, type++) {
+            if (own && &of_queries[id] < untyped) {
                 *type = of_queries[id];
-            else
-                FAROUT_TRY(farout_id_type(source, source->ids[id], type, error));
+                continue;
+            }
+            FAROUT_TRY(farout_id_type(source, source->ids[id], type, error));
+            untyped += own;
+        }
     }
     bool has_neighbors = result->extra && result->extra->neighbors > 0;
     for (size_t id = 0; has_neighbors && id < reference->shown_ids; id++)
@@ -152,33 +167,48 @@ static farout_status type_fields(farout_result *result, struct tables tables,
 
 /* ---- All the fields ---- */
 
+/* Lists the sources that have columns, and returns their number. The rows of an entry are all in
+ * one group, so its columns come once. */
+static size_t list_sources(const farout_result *result, struct tables tables, int64_t window,
+                           struct id_source sources[ID_SOURCES])
+{
+    size_t groups = tables.queries->source.group_ids, width = result->kind.width, count = 0;
+    bool by_rank = result->job.table->per_group && farout_result_field(result, "rank") < width;
+    bool has_original = farout_result_field(result, "original") < width;
+    struct id_source all[ID_SOURCES] = {
+        {"row", "", tables.queries, .by_rank = by_rank},
+        {"row", window ? "first_" : "", tables.queries, .first_id = groups},
+        {"neighbor", "neighbor_", tables.reference, .first_id = groups}};
+    if (window)
+        all[2] = (struct id_source){"row", "last_", tables.queries, groups, .shift = window - 1};
+    else if (has_original)
+        all[2] = (struct id_source){"original", "original_", tables.reference, .first_id = groups};
+    for (size_t i = 0; i < ID_SOURCES; i++) {
+        all[i].columns = i == 0 ? groups : farout_table_id_count(all[i].table) - groups;
+        if (all[i].columns > 0 && farout_result_field(result, all[i].field) < width)
+            sources[count++] = all[i];
+    }
+    return count;
+}
+
 farout_status farout_result_add_fields(farout_result *result, struct tables tables, int64_t window,
                                        struct search_stats *stats, farout_error *error)
 {
     const struct result_kind *kind = &result->kind;
-    struct id_source sources[ID_SOURCES] = {{"row", "", tables.queries, 0},
-                                            {"neighbor", "neighbor_", tables.reference, 0}};
-    if (window) {
-        sources[0].prefix = "first_";
-        sources[1] = (struct id_source){"row", "last_", tables.queries, window - 1};
-    }
     size_t most = kind->width + extra_columns_width(result->extra) +
-                  farout_table_id_count(sources[0].table) + farout_table_id_count(sources[1].table);
+                  2 * farout_table_id_count(tables.queries) +
+                  farout_table_id_count(tables.reference);
     result->fields = malloc(most * sizeof *result->fields);
     if (!result->fields)
         return FAROUT_FAIL_MEMORY(error);
     memcpy(result->fields, kind->fields, kind->width * sizeof *kind->fields);
     result->width = kind->width;
-    if (farout_result_field(result, "original") < kind->width)
-        sources[1] = (struct id_source){"original", "original_", tables.reference, 0};
     FAROUT_TRY(add_extra_fields(result, error));
 
-    for (size_t i = 0; i < ID_SOURCES; i++) {
+    struct id_source sources[ID_SOURCES];
+    for (size_t i = 0, count = list_sources(result, tables, window, sources); i < count; i++) {
         struct id_source source = sources[i];
-        size_t columns = farout_table_id_count(source.table);
-        if (columns == 0 || farout_result_field(result, source.field) >= kind->width)
-            continue;
-        for (size_t id = 0; id < columns; id++) {
+        for (size_t id = source.first_id; id < source.first_id + source.columns; id++) {
             FAROUT_TRY(add_text_field(result, source.prefix, farout_table_id_name(source.table, id),
                                       error));
             move_before_extra(result);

@@ -8,17 +8,18 @@
 
 enum { CHUNK_BYTES = 16 * KIB, MEMORY_BYTES = 64 * KIB };
 
-farout_status farout_ids_new(const struct table *table, struct ids **out, farout_error *error)
+farout_status farout_ids_new(const struct table *table, size_t first_id, size_t columns,
+                             struct ids **out, farout_error *error)
 {
-    size_t columns = farout_table_id_count(table);
     struct ids *ids = *out = calloc(1, sizeof *ids + columns * sizeof *ids->data);
     if (!ids)
         return FAROUT_FAIL_MEMORY(error);
+    ids->first_id = first_id;
     ids->columns = columns;
     farout_spill_start(&ids->chunks, table->job, MEMORY_BYTES);
     FAROUT_TRY(FAROUT_ALLOCATE(table->job->budget, ids->notations, columns, error));
     for (size_t id = 0; id < columns; id++)
-        ids->notations[id] = farout_table_id_notation(table, 0, id);
+        ids->notations[id] = farout_table_id_notation(table, 0, first_id + id);
     return FAROUT_OK;
 }
 
@@ -48,11 +49,20 @@ static farout_status add_row(struct ids *ids, struct table *table, int64_t row, 
     for (size_t id = 0; id < ids->columns; id++) {
         const char *text;
         size_t length;
-        FAROUT_TRY(farout_table_id(table, row, id, &text, &length, error));
+        FAROUT_TRY(farout_table_id(table, row, ids->first_id + id, &text, &length, error));
         FAROUT_TRY(farout_buffer_append(&ids->chunk, budget, &length, sizeof length, error));
         FAROUT_TRY(farout_buffer_append(&ids->chunk, budget, text, length, error));
     }
     return FAROUT_OK;
+}
+
+/* Adds again the chunk's last entry, which begins at `start`. */
+static farout_status repeat_row(struct ids *ids, struct budget *budget, size_t start,
+                                farout_error *error)
+{
+    size_t size = ids->chunk.length - start;
+    FAROUT_TRY(farout_buffer_extend(&ids->chunk, budget, size, error));
+    return farout_buffer_append(&ids->chunk, budget, ids->chunk.bytes + start, size, error);
 }
 
 /* Each rank fills in the rows that it has, among zeros, so a sum over the ranks has them all. A
@@ -87,9 +97,15 @@ farout_status farout_ids_append(struct ids *ids, struct table *table, const int6
 {
     if (farout_table_shard(table).comm)
         return append_from_shards(ids, table, rows, count, error);
-    for (size_t i = 0; i < count; i++) {
-        FAROUT_TRY(farout_monitor_check(table->job->monitor, error));
-        FAROUT_TRY(add_row(ids, table, rows[i], error));
+    for (size_t i = 0, last = 0; i < count; i++) {
+        size_t start = ids->chunk.length;
+        if (i > 0 && rows[i] == rows[i - 1] && start > 0) {
+            FAROUT_TRY(repeat_row(ids, table->job->budget, last, error));
+        } else {
+            FAROUT_TRY(farout_monitor_check(table->job->monitor, error));
+            FAROUT_TRY(add_row(ids, table, rows[i], error));
+        }
+        last = start;
         if (ids->chunk.length >= CHUNK_BYTES)
             FAROUT_TRY(farout_ids_flush(ids, error));
     }

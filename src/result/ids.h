@@ -7,7 +7,7 @@
 #include "table/table.h"
 
 struct ids {
-    size_t columns;
+    size_t first_id, columns; /* among the table's ids */
     enum notation *notations; /* how the first file of the input writes each column's numbers */
 
     struct spill_buffer chunks;
@@ -20,7 +20,8 @@ struct ids {
 
 /* The ids are appended in the order of the entries, and flushed before any is read. Free `*ids`
  * whether or not these succeed. */
-farout_status farout_ids_new(const struct table *table, struct ids **ids, farout_error *error);
+farout_status farout_ids_new(const struct table *table, size_t first_id, size_t columns,
+                             struct ids **ids, farout_error *error);
 /* Adds those of up to MOST_ENTRIES rows. It is collective if the table is a shard. */
 farout_status farout_ids_append(struct ids *ids, struct table *table, const int64_t *rows,
                                 size_t count, farout_error *error);

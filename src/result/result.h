@@ -27,7 +27,7 @@ struct result_kind {
     const struct writer *writers;
 };
 
-enum { ID_SOURCES = 2 };
+enum { ID_SOURCES = 3 };
 
 struct farout_result {
     struct job job; /* after the run, only its budget, number of threads and temp_dir remain */
@@ -39,7 +39,7 @@ struct farout_result {
     struct extra_columns *extra; /* owned by the content; may be NULL */
 
     /* Set by farout_result_add_fields */
-    struct ids *ids[ID_SOURCES]; /* of the rows and of their neighbours; may be NULL */
+    struct ids *ids[ID_SOURCES]; /* of any groups, the rows and their neighbours; then NULL */
     struct field *fields;        /* those after the kind's own their names */
     size_t width;
     struct id_type *id_types; /* for each field of text; NULL if the run wanted text alone */

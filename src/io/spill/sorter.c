@@ -376,6 +376,13 @@ void farout_sorter_append(struct sorter *sorter, const void *records, size_t cou
         sorter->keys[place] = (struct key){row_of(record_at(sorter, place)), place};
 }
 
+farout_status farout_sorter_add_one(struct sorter *sorter, const void *record, farout_error *error)
+{
+    FAROUT_TRY(farout_sorter_make_room(sorter, &(size_t){0}, error));
+    farout_sorter_append(sorter, record, 1);
+    return FAROUT_OK;
+}
+
 farout_status farout_sorter_add(struct sorter *sorter, size_t count, record_fn *write,
                                 const void *context, farout_error *error)
 {

@@ -42,6 +42,12 @@ typedef void record_fn(const void *context, size_t index, size_t worker, void *r
 /* Adds `count` records, which the job's workers write. */
 farout_status farout_sorter_add(struct sorter *sorter, size_t count, record_fn *write,
                                 const void *context, farout_error *error);
+farout_status farout_sorter_add_one(struct sorter *sorter, const void *record, farout_error *error);
+
+/* Makes room for at least one record, and says for how many. */
+farout_status farout_sorter_make_room(struct sorter *sorter, size_t *room, farout_error *error);
+/* Copies records into that room. Any number of threads may call it at once. */
+void farout_sorter_append(struct sorter *sorter, const void *records, size_t count);
 
 /* ---- In the order of groups, and within each of rows ---- */
 
@@ -51,13 +57,9 @@ struct grouped_row {
     uint64_t group;
 };
 
-/* As farout_sorter_new. Records are added by farout_sorter_add, or by the next two. */
+/* As farout_sorter_new, and records are added in the same ways. */
 farout_status farout_sorter_new_grouped(const struct job *job, size_t record_bytes, int64_t count,
                                         struct sorter **sorter, farout_error *error);
-/* Makes room for at least one record, and says for how many. */
-farout_status farout_sorter_make_room(struct sorter *sorter, size_t *room, farout_error *error);
-/* Copies records into that room. Any number of threads may call it at once. */
-void farout_sorter_append(struct sorter *sorter, const void *records, size_t count);
 
 /* Copies only the starts of records [first, first + count) of a finished sorter. */
 farout_status farout_sorter_read_starts(const struct sorter *sorter, int64_t first, size_t count,

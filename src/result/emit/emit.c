@@ -5,6 +5,7 @@
 #include "result/arrow/file.h"
 #include "result/emit/emitter.h"
 #include "result/result.h"
+#include "table/state.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -95,12 +96,13 @@ static farout_status add_columns(struct emitter *emitter, farout_error *error)
                        : FAROUT_OK;
 }
 
-static farout_status prepare(struct emitter *emitter, const farout_result *result,
-                             const struct emit_rules *rules, farout_error *error)
+static farout_status prepare(struct emitter *emitter, const struct table *table,
+                             const farout_result *result, const struct emit_rules *rules,
+                             farout_error *error)
 {
     const struct source *source = emitter->source;
     enum emit emit = emitter->job->output->emit;
-    FAROUT_TRY(farout_listed_start(&emitter->listed, emitter->job, result, rules, error));
+    FAROUT_TRY(farout_listed_start(&emitter->listed, table, result, rules, error));
     int64_t listed = emitter->listed.count;
     emitter->unscored = rules->noun ? emitter->scored->unscored : source->rows - listed;
     emitter->rows = emit == rules->listed   ? listed
@@ -148,17 +150,18 @@ static farout_status write_rows(struct emitter *emitter, farout_error *error)
     return FAROUT_OK;
 }
 
-farout_status farout_emit_rows(const struct emit_target *target, struct source *source,
+farout_status farout_emit_rows(const struct emit_target *target, struct table *table,
                                const farout_result *result, const struct emit_rules *rules,
                                const struct scored_rows *scored, struct search_stats *stats,
                                farout_error *error)
 {
+    struct source *source = &table->source;
     struct emitter emitter = {.job = source->job,
                               .source = source,
                               .target = target,
                               .scored = scored,
                               .pool.budget = source->job->budget};
-    farout_status status = prepare(&emitter, result, rules, error);
+    farout_status status = prepare(&emitter, table, result, rules, error);
     if (status == FAROUT_OK)
         status = write_rows(&emitter, error);
     if (emitter.listed.sorter)

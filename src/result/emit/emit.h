@@ -43,7 +43,7 @@ farout_status farout_emit_check_columns(const struct source *source,
 
 /* Writes the rows that the option "emit" names. `scored` is used only if the rules have a noun.
  * Whatever this spills is added to `stats`. */
-farout_status farout_emit_rows(const struct emit_target *target, struct source *source,
+farout_status farout_emit_rows(const struct emit_target *target, struct table *table,
                                const farout_result *result, const struct emit_rules *rules,
                                const struct scored_rows *scored, struct search_stats *stats,
                                farout_error *error);

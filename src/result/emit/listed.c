@@ -4,6 +4,7 @@
 #include "base/numbers.h"
 #include "job/settings/series.h"
 #include "result/result.h"
+#include "table/grouping/grouping.h"
 
 static farout_status read_entries(struct listed_rows *listed, int64_t first, size_t count,
                                   farout_error *error)
@@ -24,26 +25,29 @@ static farout_status read_entries(struct listed_rows *listed, int64_t first, siz
 }
 
 /* Every row of a discord is listed, with the discord's score. */
-static void copy_row(const void *context, size_t index, size_t worker, void *record)
+static farout_status add_entry(const struct listed_rows *listed, const struct table *table,
+                               struct listed_row entry, farout_error *error)
 {
-    (void)worker;
-    const struct listed_rows *listed = context;
-    struct listed_row row = listed->buffer[index / listed->span];
-    row.row += (int64_t)(index % listed->span);
-    memcpy(record, &row, sizeof row);
+    int64_t first = entry.row;
+    for (size_t step = 0; step < listed->span; step++) {
+        FAROUT_TRY(farout_series_row_after(table, first, (int64_t)step, &entry.row, error));
+        FAROUT_TRY(farout_sorter_add_one(listed->sorter, &entry, error));
+    }
+    return FAROUT_OK;
 }
 
-static farout_status sort_entries(struct listed_rows *listed, const struct job *job,
+static farout_status sort_entries(struct listed_rows *listed, const struct table *table,
                                   farout_error *error)
 {
     int64_t entries = listed->result->count;
-    FAROUT_TRY(
-        farout_sorter_new(job, sizeof(struct listed_row), listed->count, &listed->sorter, error));
+    FAROUT_TRY(farout_sorter_new(table->job, sizeof(struct listed_row), listed->count,
+                                 &listed->sorter, error));
     for (int64_t first = 0; first < entries; first += MOST_ENTRIES) {
         size_t count = min_size((size_t)(entries - first), MOST_ENTRIES);
         FAROUT_TRY(read_entries(listed, first, count, error));
-        FAROUT_TRY(
-            farout_sorter_add(listed->sorter, count * listed->span, copy_row, listed, error));
+        FAROUT_TRY(farout_monitor_check(table->job->monitor, error));
+        for (size_t i = 0; i < count; i++)
+            FAROUT_TRY(add_entry(listed, table, listed->buffer[i], error));
     }
     return farout_sorter_finish(listed->sorter, error);
 }
@@ -61,16 +65,16 @@ static farout_status find_next(struct listed_rows *listed, farout_error *error)
                : read_entries(listed, listed->done, count, error);
 }
 
-farout_status farout_listed_start(struct listed_rows *listed, const struct job *job,
+farout_status farout_listed_start(struct listed_rows *listed, const struct table *table,
                                   const farout_result *result, const struct emit_rules *rules,
                                   farout_error *error)
 {
     listed->result = result;
     listed->rules = rules;
-    listed->span = rules->in_row_order ? 1 : max_size((size_t)job->series->window, 1);
+    listed->span = rules->in_row_order ? 1 : max_size((size_t)table->job->series->window, 1);
     listed->count = result->count * (int64_t)listed->span;
     if (!rules->in_row_order)
-        FAROUT_TRY(sort_entries(listed, job, error));
+        FAROUT_TRY(sort_entries(listed, table, error));
     return find_next(listed, error);
 }
 

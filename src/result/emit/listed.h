@@ -28,7 +28,7 @@ struct listed_rows {
 };
 
 /* Sets `next` to the first row. Free the sorter whether or not this succeeds. */
-farout_status farout_listed_start(struct listed_rows *listed, const struct job *job,
+farout_status farout_listed_start(struct listed_rows *listed, const struct table *table,
                                   const farout_result *result, const struct emit_rules *rules,
                                   farout_error *error);
 

@@ -23,6 +23,18 @@ struct trial {
     int64_t longest; /* the most values in a group */
 };
 
+/* A counter has also counted the rows that --where removed, so those stay as gaps. */
+static farout_status add_row(const struct trial *trial, int64_t row, bool passes,
+                             const double *values, struct sorter *sorter, farout_error *error)
+{
+    struct record record = {{row, farout_group_key(values + 1, trial->width - 1)}, *values};
+    if (!passes && trial->wanted != RISE_EVEN)
+        return FAROUT_OK;
+    if (!passes)
+        FAROUT_TRY(farout_group_key_from_text(trial->source, row, &record.order.group, error));
+    return farout_sorter_add_one(sorter, &record, error);
+}
+
 static farout_status sort_values(const struct trial *trial, int64_t positions,
                                  struct sorter *sorter, farout_error *error)
 {
@@ -34,10 +46,8 @@ static farout_status sort_values(const struct trial *trial, int64_t positions,
         FAROUT_TRY(farout_monitor_check(trial->source->job->monitor, error));
         FAROUT_TRY(farout_source_read(trial->source, 0, first, count, target, rows, error));
         for (size_t i = 0; i < count; i++) {
-            const double *row = trial->values + i * trial->width;
-            struct record record = {{rows[i], farout_group_key(row + 1, trial->width - 1)}, *row};
-            FAROUT_TRY(farout_sorter_make_room(sorter, &(size_t){0}, error));
-            farout_sorter_append(sorter, &record, rows[i] != NO_ROW);
+            FAROUT_TRY(add_row(trial, first + (int64_t)i, rows[i] != NO_ROW,
+                               trial->values + i * trial->width, sorter, error));
         }
     }
     return farout_sorter_finish(sorter, error);

@@ -123,8 +123,7 @@ static farout_status add_gaps(struct copy *copy, const struct mapped_array *kept
         if (row_is_kept(kept, record->row))
             continue;
         FAROUT_TRY(keys_from_text(copy, 0, 1, error));
-        FAROUT_TRY(farout_sorter_make_room(copy->sorter, &(size_t){0}, error));
-        farout_sorter_append(copy->sorter, record, 1);
+        FAROUT_TRY(farout_sorter_add_one(copy->sorter, record, error));
     }
     return FAROUT_OK;
 }
