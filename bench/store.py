@@ -3,6 +3,8 @@
 
 Generated: survey-ROWS and gauss-ROWS (30 columns), wide-ROWS (survey, 123 columns), embed-ROWS
 (768), with ROWS such as 1000, 200k or 150m. Add -by-C to sort one by column C.
+Any table takes -near-F, -clump-F or -copies-F, which replaces a share F of its rows: by near copies
+of random rows, by near copies of the first, or by the first itself.
 Real: tycho, fashion, glosses, words, kdd, kdd-unscaled, cover, http.
 """
 
@@ -44,6 +46,20 @@ def write_sorted(path: Path, source: Path, column: int) -> None:
     table.take(order, 0, np.lib.format.open_memmap(path, "w+", table.dtype, table.shape), "clip")
 
 
+def write_repeating(path: Path, source: Path, kind: str, share: float) -> None:
+    """A near copy is moved by up to 30% of a row's length, and one of a clump by 0.2%."""
+    table, rng = np.load(source), np.random.default_rng(1)
+    replaced = rng.permutation(len(table))[: round(share * len(table))]
+    for rows in np.array_split(replaced, len(replaced) // 8192 + 1):
+        copies = table[rng.integers(len(table) if kind == "near" else 1, size=len(rows))]
+        if kind != "copies":
+            moved = rng.uniform(0, 0.3, (len(rows), 1)) if kind == "near" else 0.002
+            spread = moved * np.sqrt(np.square(copies).mean(1, keepdims=True))
+            copies += spread * rng.standard_normal(copies.shape, np.float32)
+        table[rows] = copies
+    np.save(path, table)
+
+
 @dataclass
 class Store:
     folder: Path
@@ -79,6 +95,8 @@ class Store:
             np.save(path, np.ascontiguousarray(real.TABLES[name](self.sources), "<f4"))
         elif match := re.fullmatch(r"(.+)-by-(\d+)", name):
             write_sorted(path, self.get(match[1]), int(match[2]))
+        elif match := re.fullmatch(r"(.+)-(near|clump|copies)-([\d.]+)", name):
+            write_repeating(path, self.get(match[1]), match[2], float(match[3]))
         elif (match := re.fullmatch(r"(\w+)-(\d+[km]?)", name)) and match[1] in FAMILIES:
             kind, columns = FAMILIES[match[1]]
             synthetic.write(path, kind, (count(match[2]), columns))

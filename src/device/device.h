@@ -85,6 +85,7 @@ struct device {
     bool unindexed;
     /* May be set before `capacity` if there is a `join`. That is then the only search. */
     bool will_join;
+    bool bounded; /* must be set before `capacity` if the goals will be, and then all of them are */
     size_t columns;
     farout_type type;
     /* Whether it takes float32 rows as they are, and divides them by their lengths itself; see

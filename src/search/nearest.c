@@ -45,6 +45,14 @@ static farout_status compare_block(struct nearest_search *search, farout_error *
     return FAROUT_OK;
 }
 
+/* Outside a store the rows are in order, so a query has no earlier row beyond its own block. */
+static size_t blocks_to_meet(const struct nearest_search *search)
+{
+    return search->goal.earlier && !farout_table_is_store(search->nearest->tables.reference)
+               ? farout_loader_block_at(search->loader, search->cursor.end - 1) + 1
+               : farout_loader_blocks(search->loader);
+}
+
 /* The block that ends one pass starts the next. Nothing is read ahead between passes, because
  * reading the queries then needs the table's lanes. */
 static farout_status compare_every_block(struct nearest_search *search, farout_error *error)
@@ -52,7 +60,7 @@ static farout_status compare_every_block(struct nearest_search *search, farout_e
     if (is_in_core(search))
         return compare_block(search, error);
     struct search_cursor *cursor = &search->cursor;
-    size_t blocks = farout_loader_blocks(search->loader), block = cursor->start;
+    size_t blocks = blocks_to_meet(search), block = cursor->start;
     for (; cursor->step < blocks; cursor->step++) {
         block = (cursor->start + cursor->step) % blocks;
         struct span next = farout_loader_block(search->loader, (block + 1) % blocks);
@@ -62,6 +70,8 @@ static farout_status compare_every_block(struct nearest_search *search, farout_e
         if (search->batch.count == 0 && search->goal.foreign)
             break;
     }
+    for (; blocks < farout_loader_blocks(search->loader); blocks++)
+        farout_loader_skip(search->loader);
     cursor->start = block;
     cursor->step = 0;
     return FAROUT_OK;
@@ -227,6 +237,7 @@ static farout_status set_up(struct nearest_search *search, farout_error *error)
     if (!nearest->preloaded)
         FAROUT_TRY(farout_table_device_open(job, nearest->tables.reference, &layout,
                                             (double)search->shape.rows, &search->device, error));
+    search->device->bounded = search->goal.bounded;
 
     size_t row_bytes = sizeof(int64_t) + search->shape.columns * type_bytes(search->shape.type);
     search->lane_rows = divide_up(LANE_BYTES, row_bytes);

@@ -31,9 +31,9 @@ struct nearest {
     struct search_stats *stats; /* added to */
     struct device *preloaded;   /* NULL, or what farout_nearest_preload gave for this job and k */
 
-    /* If not NULL, only rows within this distance are neighbours, and it needs `with_rows`. A query
-     * that has fewer than k keeps EMPTY_ENTRY in the first entries of its heap. With `earlier`, the
-     * neighbours must also have lower numbers than the query. */
+    /* If not NULL, only rows within this distance are neighbours, and it needs `with_rows` and no
+     * `preloaded`. A query that has fewer than k keeps EMPTY_ENTRY in the first entries of its
+     * heap. With `earlier`, the neighbours must also have lower numbers than the query. */
     const double *radius;
     bool earlier;
 

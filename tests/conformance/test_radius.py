@@ -31,13 +31,16 @@ def with_copies(rng, table):
 class Pairs:
     """A table with every distance, to its own rows or to those of a second table."""
 
-    def __init__(self, table, foreign, **metric):
+    def __init__(self, table, foreign, measure=cdist, **metric):
         self.table, others = (table[1::3], table[::2]) if foreign else (table, table)
         self.options = {"against": others} if foreign else {}
-        self.distances = cdist(self.table.astype(float), others.astype(float), **metric)
+        self.distances = measure(self.table.astype(float), others.astype(float), **metric)
         if not foreign:
             np.fill_diagonal(self.distances, np.nan)
-        self.positive = np.sort(self.distances[self.distances > 0])
+
+    @functools.cached_property
+    def positive(self):
+        return np.sort(self.distances[self.distances > 0])
 
     def radius(self, pairs_a_row):
         """A distance that occurs, so that the boundary is tested."""
@@ -143,6 +146,15 @@ def test_more_neighbours_than_the_budget_has_room_for(backend):
         np.testing.assert_array_equal(answer[name], values, name)
 
 
+def cdist_up_to_1(a, b):
+    """A product of matrices shows which rows need cdist."""
+    near = (a * a).sum(1)[:, None] + (b * b).sum(1) - 2 * a @ b.T < 1
+    distances = np.full(near.shape, np.inf)
+    for row in np.flatnonzero(near.sum(1) > (a.shape == b.shape)):
+        distances[row, near[row]] = cdist(a[[row]], b[near[row]])
+    return distances
+
+
 @functools.cache
 def wide(foreign):
     """Like embeddings, with copies, near copies, and enough rows for a prefix."""
@@ -151,7 +163,7 @@ def wide(foreign):
     table[3000:3400] = table[:400] + rng.normal(size=(400, 128)) * rng.uniform(0, 0.1, (400, 1))
     table[200:260] = table[199] + 1e-5 * rng.normal(size=(60, 128))
     table[100:140] = table[4000]
-    return Pairs(table.astype(np.float32), foreign)
+    return Pairs(table.astype(np.float32), foreign, cdist_up_to_1)
 
 
 @pytest.mark.native
@@ -160,6 +172,15 @@ def test_wide_rows(backend, foreign):
     pairs = wide(foreign)
     assert "int8" in pairs.check(backend, "duplicates", 0.7).stats["device"]
     pairs.check(backend, "neighbors", 0.7)
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("memory", ["4M", "1G"])
+def test_the_cpu_filters_by_the_first_components(backend, memory):
+    stats = wide(False).check(backend, "duplicates", 0.7, threads=1, memory=memory).stats
+    assert (stats["blocks"] > 1) == (memory == "4M")
+    assert "64 components" in stats["device"] or "amx" in stats["device"]
+    assert stats["pairs"] < 0.7 * 4200**2
 
 
 def test_copies_are_never_compared(backend):

@@ -6,8 +6,10 @@
 
 enum { ITERATIONS = 3, ROWS_PER_TASK = 768, ROUTE_BUCKETS = 256 };
 
-size_t farout_int8_cell_count(size_t rows)
+size_t farout_int8_cell_count(const struct int8_cpu *cpu, size_t rows)
 {
+    if (cpu->base.bounded)
+        return 1;
     size_t count = min_size((size_t)sqrt((double)rows), rows / (4 * (size_t)PANEL_ROWS));
     return count < PANEL_ROWS ? max_size(count, 1)
                               : min_size(count / PANEL_ROWS * PANEL_ROWS, MOST_CELLS);
@@ -209,7 +211,8 @@ farout_status farout_int8_make_cells(struct int8_cpu *cpu, size_t count, farout_
     size_t grain = clamp_size(count / (4 * cpu->base.job->threads), ROWS_PER_TASK,
                               4 * MIB / cpu->depth + ROWS_PER_TASK);
     grain = round_up(grain, PANEL_ROWS);
-    cpu->cell_count = farout_int8_cell_count(count);
+    cpu->cell_count = farout_int8_cell_count(cpu, count);
+    cpu->panels.depth = cpu->depth;
     FAROUT_TRY(farout_int8_for_ranges(cpu, count, grain, encode_rows, cpu, error));
     FAROUT_TRY(train(cpu, count, error));
     struct sample all = {cpu, count, count};

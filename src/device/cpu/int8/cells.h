@@ -4,8 +4,8 @@
 
 #include "device/cpu/int8/state.h"
 
-/* The cells of a block of that many rows. */
-size_t farout_int8_cell_count(size_t rows);
+/* The cells of a block of that many rows. A bounded search has no use for more than one. */
+size_t farout_int8_cell_count(const struct int8_cpu *cpu, size_t rows);
 
 /* Encodes the first `count` positions of the block, sorts them into cells and makes them
  * suspects. */

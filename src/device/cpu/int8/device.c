@@ -68,7 +68,7 @@ static void lay_out_scratch(struct int8_cpu *cpu, struct arena *arena, size_t ce
 static size_t lay_out(struct int8_cpu *cpu, char *memory, size_t slots, size_t rows)
 {
     struct arena arena = {memory, 0};
-    size_t cells = farout_int8_cell_count(rows), centre_places = round_up(cells, PANEL_ROWS);
+    size_t cells = farout_int8_cell_count(cpu, rows), centre_places = round_up(cells, PANEL_ROWS);
     size_t places = rows + cells * PANEL_ROWS;
     for (size_t i = 0; i < slots; i++) {
         ARENA_TAKE(&arena, cpu->slots[i].values, rows * cpu->row_bytes);
@@ -88,11 +88,11 @@ static size_t lay_out(struct int8_cpu *cpu, char *memory, size_t slots, size_t r
     ARENA_TAKE(&arena, cpu->centre_sums, cells * cpu->depth);
     lay_out_panels(cpu, &arena, &cpu->centres, centre_places);
     lay_out_scratch(cpu, &arena, centre_places);
-    if (cpu->base.will_join) {
+    if (cpu->base.will_join)
         lay_out_probes(cpu, &arena, &cpu->joined, places);
-        farout_int8_lay_out_prefix(cpu, &arena, rows);
-    }
     lay_out_batch(cpu, &arena, rows, cells);
+    if (cpu->base.will_join || cpu->base.bounded)
+        farout_int8_lay_out_prefix(cpu, &arena, rows);
     return arena.used;
 }
 

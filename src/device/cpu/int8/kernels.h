@@ -74,6 +74,9 @@ struct int8_kernels {
                  int32_t *keys, size_t stride);
     int32_t (*least_key)(const int32_t *keys, size_t count);
 
+    /* The sum of squared differences of `query` from `factor` times a row, added in any order. */
+    double (*quick_square_sum)(const double *query, const void *row, farout_type type,
+                               double factor, size_t columns);
     /* The sums of squared differences of `query` from EXACT_GROUP rows, as metric/euclidean.h
      * defines them. */
     void (*square_sums)(const double *query, const void *const *rows, farout_type type,

@@ -130,6 +130,34 @@ static int32_t least_key(const int32_t *keys, size_t count)
     return least;
 }
 
+static inline double sum_in_lanes(const double *query, const void *row, farout_type type,
+                                  double factor, size_t columns)
+{
+    enum { LANES = 2 * VECTOR_BYTES / sizeof(double) };
+    double lanes[LANES] = {0}, sum = 0;
+    size_t j = 0;
+    for (; j + LANES <= columns; j += LANES)
+#pragma GCC unroll 16
+        for (size_t lane = 0; lane < LANES; lane++) {
+            double difference = query[j + lane] - factor * value_at(row, type, j + lane);
+            lanes[lane] += difference * difference;
+        }
+    for (; j < columns; j++) {
+        double difference = query[j] - factor * value_at(row, type, j);
+        sum += difference * difference;
+    }
+    for (size_t lane = 0; lane < LANES; lane++)
+        sum += lanes[lane];
+    return sum;
+}
+
+static double quick_square_sum(const double *query, const void *row, farout_type type,
+                               double factor, size_t columns)
+{
+    return type == FAROUT_FLOAT32 ? sum_in_lanes(query, row, FAROUT_FLOAT32, factor, columns)
+                                  : sum_in_lanes(query, row, FAROUT_FLOAT64, factor, columns);
+}
+
 /* Each sum must be added in the order of the columns. So the squares are vectorised along a row,
  * and the additions of the rows are interleaved to hide their latency. */
 static void square_sums(const double *query, const void *const *rows, farout_type type,
@@ -155,4 +183,5 @@ static void square_sums(const double *query, const void *const *rows, farout_typ
 
 #define SHARED_KERNELS                                                                             \
     .length = length_of, .divide = divide, .product = product, .point = point, .encode = encode,   \
-    .keys = keys, .least_key = least_key, .square_sums = square_sums
+    .keys = keys, .least_key = least_key, .quick_square_sum = quick_square_sum,                    \
+    .square_sums = square_sums

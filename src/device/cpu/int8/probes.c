@@ -183,6 +183,30 @@ static void enter_rows(const struct int8_search *search, size_t index, const dou
             cpu->block.rows[cpu->positions[pending[r].place]]);
 }
 
+/* The filter cannot tell near copies apart. So this drops those that a quicker sum than the exact
+ * one puts beyond `kth`, and returns how many rows are left. Multiplying by the inverse of a length
+ * moves a row by less than 2^-51. */
+static size_t drop_far_copies(const struct int8_search *search, const double *values, double kth,
+                              struct pending *pending, size_t count)
+{
+    const struct int8_cpu *cpu = search->cpu;
+    const struct device *device = &cpu->base;
+    double chord = outer_chord(&cpu->units.chords, kth) * (1 + CHORD_MARGIN) +
+                   (device->divides ? 0x1p-50 : 0) + SHORTEST_CHORD;
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t position = cpu->positions[pending[i].place];
+        double sum = pending[i].lower > 0
+                         ? 0
+                         : cpu->kernels->quick_square_sum(
+                               values, row_values(cpu, position), device->type,
+                               device->divides ? 1 / cpu->lengths[position] : 1, device->columns);
+        pending[kept] = pending[i];
+        kept += sum <= chord * chord || sum == INFINITY;
+    }
+    return kept;
+}
+
 /* The nearest go first, since their distances rule out most of the others. */
 void farout_probe_resolve(const struct int8_search *search, size_t index,
                           struct int8_scratch *scratch)
@@ -191,9 +215,10 @@ void farout_probe_resolve(const struct int8_search *search, size_t index,
         return;
     struct pending *pending = pending_of(search, index);
     size_t count = prune_pending(search, index);
-    sort_pending(pending, count);
     const double *values = values_of(search, index, scratch);
     const double *heap = query_heap(&search->probes.records, index);
+    count = drop_far_copies(search, values, heap[0], pending, count);
+    sort_pending(pending, count);
     for (size_t first = 0; first < count; first += EXACT_GROUP) {
         double bound = int8_outer(&search->cpu->units, heap[0]);
         while (count > first && pending[count - 1].lower > bound)

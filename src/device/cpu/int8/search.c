@@ -174,7 +174,8 @@ farout_status farout_int8_tighten(struct device *device, const struct queries *q
         count = next_batch(cpu, queries->count - first);
         struct batch batch = {farout_int8_search_of(cpu, cpu->probes, goal, false), .live = count};
         batch.search.probes.records = queries_slice(queries, first, count);
-        FAROUT_TRY(search_batch(&batch, reach, error));
+        FAROUT_TRY(goal->bounded ? farout_int8_sweep(&batch.search, error)
+                                 : search_batch(&batch, reach, error));
         for (size_t i = first; i < first + count; i++)
             query_sort(queries, i);
     }

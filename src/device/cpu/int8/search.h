@@ -12,6 +12,9 @@ farout_status farout_int8_tighten(struct device *device, const struct queries *q
                                   const struct goal *goal, size_t reach, farout_error *error);
 farout_status farout_int8_join(struct device *device, const struct goal *goal, farout_error *error);
 
+/* Tightens the search's records, which are at most a batch, for a bounded goal. */
+farout_status farout_int8_sweep(struct int8_search *search, farout_error *error);
+
 /* Gives the probes of all the suspects a first bound, from their nearest cells. */
 farout_status farout_int8_bound_rows(const struct int8_search *all, farout_error *error);
 

@@ -67,9 +67,14 @@ struct cell_task {
 /* The working space of prefix.h. */
 struct components {
     size_t count, sample_rows; /* 0 if there is none */
+    size_t depth; /* that was chosen for every block, which may be the rows' own; 0 until then */
     float *sample, *moments;
     float *vectors; /* [component][column] */
     float *axes;    /* the same, [column][component] */
+
+    /* The prefixes of a batch of probes, unless the device will join */
+    int8_t *probe_codes;
+    struct int8_row *probe_rows;
 };
 
 struct int8_cpu {
