@@ -167,7 +167,7 @@ static farout_status report(const struct comparison *comparison, struct job *job
                             farout_error *error)
 {
     static const char advice[] =
-        "Name a column in --categorical to compare it, or in --id or --exclude to ignore it";
+        "Name a column in --by to compare it, or in --id or --exclude to ignore it";
     struct sentence sentence = describe(comparison);
     if (removes && !is_embedding(comparison->tables[ORIGINAL]))
         return FAROUT_FAIL(error, FAROUT_ERROR_GUARD, "%s: %s; nothing was written. %s",

@@ -75,6 +75,8 @@ def test_rows_that_differ_only_where_no_distance_counts_are_not_removed(farout, 
     words = "duplicates", path, "--emit", "unique", "-o", "unique.csv"
     assert complaint in farout(*words, status=3).stderr
     assert not Path("unique.csv").exists()
+    farout(*words, "--by", name)
+    assert len(pd.read_csv("unique.csv")) == 4
     for choice in ("--exclude", name), ("--id", name), ("--columns", "x"), ("--radius", 0):
         farout(*words, *choice)
         assert pd.read_csv("unique.csv")["x"].tolist() == [0.5, 1.5, 2.5]
@@ -114,6 +116,8 @@ def test_too_many_pairs_are_refused_with_an_estimate(farout):
     np.save("line.npy", np.random.default_rng(2).random((200_000, 1)))
     words = "neighbors", "line.npy", "--radius", 0.1
     complaint = farout(*words, status=1).stderr
-    estimate = re.search(r"would give about (\S+) pairs.* the limit is 1e\+09.*--max-pairs", complaint)
+    estimate = re.search(
+        r"would give about (\S+) pairs.* the limit is 1e\+09.*--max-pairs", complaint
+    )
     assert float(estimate[1]) == pytest.approx(0.19 * 200_000**2, rel=0.1)
     assert farout(*words, "--memory", "1M", "--threads", 1, status=1).stderr == complaint
