@@ -163,16 +163,35 @@ static bool is_embedding(const struct table *table)
                               table->used[first + WIDE_VECTOR - 1]);
 }
 
-static farout_status report(const struct comparison *comparison, struct job *job, bool removes,
-                            farout_error *error)
+static farout_status report(const struct table *table, struct sentence doubt, const char *advice,
+                            bool refuses, farout_error *error)
 {
-    static const char advice[] =
-        "Name a column in --by to compare it, or in --id or --exclude to ignore it";
-    struct sentence sentence = describe(comparison);
-    if (removes && !is_embedding(comparison->tables[ORIGINAL]))
+    if (refuses)
         return FAROUT_FAIL(error, FAROUT_ERROR_GUARD, "%s: %s; nothing was written. %s",
-                           farout_table_name(comparison->tables[DUPLICATE]), sentence.text, advice);
-    farout_monitor_notice(job->monitor, "%s", sentence.text);
+                           farout_table_name(table), doubt.text, advice);
+    farout_monitor_notice(table->job->monitor, "%s", doubt.text);
+    return FAROUT_OK;
+}
+
+/* A column of text that was read as numbers may have held integers too. */
+static farout_status check_long_integers(const struct table *table, bool refuses,
+                                         farout_error *error)
+{
+    for (size_t j = table->categorical_count; j < table->used_count; j++) {
+        const struct source_column *column = used_column(table, j);
+        const struct verdict *verdict = &table->verdicts[table->used[j]];
+        double largest = max_real(-verdict->min, verdict->max);
+        if (!(largest >= 0x1p53 && largest <= 0x1p64) ||
+            (!column->guessed && (column->type == VALUE_FLOAT32 || column->type == VALUE_FLOAT64)))
+            continue;
+        struct sentence doubt = {0};
+        farout_sentence_add(&doubt,
+                            "duplicates may differ from their originals in the last digits of "
+                            "column %s, since its numbers are compared as float64",
+                            column_name(table, table->used[j]).text);
+        return report(table, doubt, "Name it in --by to compare every digit, or give --radius 0",
+                      refuses, error);
+    }
     return FAROUT_OK;
 }
 
@@ -183,6 +202,7 @@ farout_status farout_left_out_check(struct job *job, struct tables tables,
         return FAROUT_OK;
     struct comparison comparison = {
         {tables.queries, tables.reference}, {NO_ROW, NO_ROW}, .example.row = NO_ROW};
+    bool refuses = removes && !is_embedding(tables.reference);
     size_t most = 0;
     for (size_t c = 0; c < tables.reference->source.file_columns; c++)
         most += is_left_out_unasked(tables.reference, c);
@@ -190,7 +210,10 @@ farout_status farout_left_out_check(struct job *job, struct tables tables,
     list_columns(&comparison);
     farout_status status = compare_pairs(&comparison, job, pairs, error);
     if (status == FAROUT_OK && comparison.same_so_far < comparison.count)
-        status = report(&comparison, job, removes, error);
+        status = report(tables.queries, describe(&comparison),
+                        "Name a column in --by to compare it, or in --id or --exclude to ignore it",
+                        refuses, error);
     farout_release(comparison.columns);
-    return status;
+    FAROUT_TRY(status);
+    return check_long_integers(tables.reference, refuses, error);
 }

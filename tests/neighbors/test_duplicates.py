@@ -82,6 +82,13 @@ def test_rows_that_differ_only_where_no_distance_counts_are_not_removed(farout, 
         assert pd.read_csv("unique.csv")["x"].tolist() == [0.5, 1.5, 2.5]
 
 
+def test_long_integers_are_not_taken_for_equal(farout):
+    table = write(f"n,x\n{2**60},1.5\n{2**60 + 1},1.5\n{2**60},1.5\n")
+    words = "duplicates", table, "--emit", "unique"
+    assert "last digits of column n" in farout(*words, status=3).stderr
+    assert ids(farout(*words, "--by", "n")) == [2**60, 2**60 + 1]
+
+
 def test_text_is_compared_across_tables(farout):
     train = write("name,x\nAda,1.5\nBo,2.5\n", "train.csv")
     words = "duplicates", "test.csv", "--against", train, "--emit", "unique"
