@@ -157,11 +157,21 @@ INLINED unsigned fold_panel(enum total_kind kind, const double *point, const dou
 struct scan {
     struct direct *direct;
     const double *point;
+    double limit; /* on the total of a pair that can matter; negative once none can */
+
+    int64_t missing; /* a screen only counts pairs, and needs so many more */
+
+    /* Otherwise */
     const struct queries *record;
     const struct goal *goal;
     double radius; /* the goal's */
-    double limit;  /* on the total of a pair that can matter; negative once none can */
 };
+
+/* In a metric that is not quadratic. */
+INLINED double total_at(const struct direct *direct, double distance)
+{
+    return distance * (direct->chords.metric.kind == METRIC_HAMMING ? (double)direct->columns : 1);
+}
 
 INLINED void set_limit(struct scan *scan)
 {
@@ -170,8 +180,7 @@ INLINED void set_limit(struct scan *scan)
     double bound =
         query_goal_bound(scan->record, 0, *query_heap(scan->record, 0), scan->goal, scan->radius);
     if (bound < 0 || !metric_is_quadratic(metric)) {
-        double scale = metric.kind == METRIC_HAMMING ? (double)direct->columns : 1;
-        scan->limit = bound * scale * (1 + CHORD_MARGIN);
+        scan->limit = total_at(direct, bound) * (1 + CHORD_MARGIN);
         return;
     }
     double chord = outer_chord(&direct->chords, bound);
@@ -206,11 +215,17 @@ INLINED void meet_panel(enum total_kind kind, struct scan *scan, size_t panel)
     double totals[PANEL_ROWS];
     unsigned near = fold_panel(kind, scan->point, direct->panels + first * direct->columns,
                                direct->columns, scan->limit, totals);
-    for (near &= (1U << count) - 1; near; near &= near - 1) {
+    near &= (1U << count) - 1;
+    direct->pairs += (int64_t)count;
+    if (!scan->record) {
+        scan->missing -= __builtin_popcount(near);
+        scan->limit = scan->missing > 0 ? scan->limit : -1;
+        return;
+    }
+    for (; near; near &= near - 1) {
         size_t lane = (size_t)__builtin_ctz(near);
         offer_pair(kind, scan, (size_t)direct->order[first + lane].row, totals[lane]);
     }
-    direct->pairs += (int64_t)count;
 }
 
 /* The first panel that reaches down to the value, or else the last. */
@@ -228,12 +243,12 @@ static size_t panel_of(const struct direct *direct, double value)
 }
 
 /* The panels from `before` to `after` have been met. No total is less than one of its terms. */
-INLINED void tighten_as(enum total_kind kind, struct scan *scan)
+INLINED void scan_as(enum total_kind kind, struct scan *scan)
 {
     const struct direct *direct = scan->direct;
     double value = scan->point[direct->axis];
     size_t panel = panel_of(direct, value), before = panel, after = panel + 1;
-    for (set_limit(scan);;) {
+    for (;;) {
         meet_panel(kind, scan, panel);
         bool has_before = before > 0, has_after = after * PANEL_ROWS < direct->reference.count;
         double up = has_before ? direct->order[before * PANEL_ROWS - 1].score - value : INFINITY;
@@ -246,23 +261,48 @@ INLINED void tighten_as(enum total_kind kind, struct scan *scan)
     }
 }
 
-static ALSO_FOR_AVX2 void tighten(struct scan scan)
+static ALSO_FOR_AVX2 void run_scan(struct scan *scan)
 {
-    enum total_kind kind = total_kind_of(scan.direct->chords.metric);
+    enum total_kind kind = total_kind_of(scan->direct->chords.metric);
     if (kind == TOTAL_SQUARES)
-        tighten_as(TOTAL_SQUARES, &scan);
+        scan_as(TOTAL_SQUARES, scan);
     else if (kind == TOTAL_ABSOLUTES)
-        tighten_as(TOTAL_ABSOLUTES, &scan);
+        scan_as(TOTAL_ABSOLUTES, scan);
     else if (kind == TOTAL_UNEQUAL)
-        tighten_as(TOTAL_UNEQUAL, &scan);
+        scan_as(TOTAL_UNEQUAL, scan);
     else
-        tighten_as(TOTAL_LARGEST, &scan);
+        scan_as(TOTAL_LARGEST, scan);
 }
 
 void farout_direct_tighten(struct direct *direct, size_t index, const struct queries *record,
                            const struct goal *goal)
 {
-    const double *point = direct->queries.values + index * direct->columns;
-    tighten((struct scan){direct, point, record, goal, .radius = goal_radius(goal)});
+    struct scan scan = {direct, direct->queries.values + index * direct->columns, .record = record,
+                        .goal = goal, .radius = goal_radius(goal)};
+    set_limit(&scan);
+    run_scan(&scan);
     query_rescore(record, 0, goal);
+}
+
+/* A pair whose total is at most this lies strictly within `radius`. It is 0 if no total says so. */
+static double inner_limit(const struct direct *direct, double radius)
+{
+    struct metric metric = direct->chords.metric;
+    if (!metric_is_quadratic(metric)) {
+        bool usable = metric.kind != METRIC_MINKOWSKI && radius >= LEAST_DOUBLE_TOTAL;
+        return usable ? total_at(direct, radius) * (1 - CHORD_MARGIN) : 0;
+    }
+    double chord = inner_chord(&direct->chords, radius),
+           square = chord * chord * (1 - CHORD_MARGIN);
+    return square >= LEAST_DOUBLE_TOTAL && square <= DBL_MAX ? square : 0;
+}
+
+bool farout_direct_screen(struct direct *direct, size_t index, const struct goal *goal)
+{
+    struct scan scan = {direct, direct->queries.values + index * direct->columns,
+                        inner_limit(direct, goal_radius(goal)),
+                        .missing = (int64_t)goal->k + !goal->foreign};
+    if (scan.limit > 0)
+        run_scan(&scan);
+    return scan.missing <= 0;
 }

@@ -34,6 +34,8 @@ size_t farout_direct_most_rows(struct metric metric, size_t columns, size_t byte
 farout_status farout_direct_load(struct direct *direct, struct tables tables, farout_error *error);
 void farout_direct_close(struct direct *direct);
 
+/* Whether the loaded query `index` surely misses a goal that has no zone. This only counts. */
+bool farout_direct_screen(struct direct *direct, size_t index, const struct goal *goal);
 /* As a device's `tighten`, for the loaded query `index`. Its record, which needs no values, is the
  * first of `record`. */
 void farout_direct_tighten(struct direct *direct, size_t index, const struct queries *record,

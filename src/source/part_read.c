@@ -16,6 +16,7 @@
 
 #define DIRECT_BYTES (4 * MIB) /* enough for one request to keep a disk busy */
 #define SECTOR ((size_t)4096)  /* the alignment that O_DIRECT needs */
+#define READ_AHEAD_BYTES (8 * KIB)
 
 farout_status farout_lanes_start(struct source *source, farout_error *error)
 {
@@ -334,6 +335,32 @@ farout_status farout_part_copy(struct source *source, size_t lane, int64_t first
     return confirm_read(&access, FAROUT_OK);
 }
 
+/* As fetch, for one cell or row. When they are asked for in order, a file gives many at once. */
+static farout_status fetch_cached(const struct access *access, int64_t offset, size_t bytes,
+                                  const char **data)
+{
+    const struct part *part = access->part;
+    struct source *source = access->source;
+    struct read_cache *cache = &source->cell_cache;
+    if (part->place != PLACE_FILE)
+        return fetch(access, offset, bytes, data);
+    bool same = source->cached_part == part;
+    if (!same || offset < cache->start || offset + (int64_t)bytes > cache->end) {
+        size_t left = (size_t)part->rows * farout_part_row_bytes(part) - (size_t)offset;
+        size_t ahead = min_size(min_size(READ_AHEAD_BYTES, source->lane_bytes), left);
+        size_t size = same && offset == cache->end ? max_size(ahead - ahead % bytes, bytes) : bytes;
+        source->cached_part = NULL;
+        FAROUT_TRY(
+            farout_buffer_reserve(&cache->buffer, source->job->budget, size, 0, access->error));
+        FAROUT_TRY(fetch(access, offset, size, data));
+        memcpy(cache->buffer.bytes, *data, size);
+        *cache = (struct read_cache){cache->buffer, offset, offset + (int64_t)size};
+        source->cached_part = part;
+    }
+    *data = cache->buffer.bytes + (offset - cache->start);
+    return FAROUT_OK;
+}
+
 farout_status farout_part_format(struct source *source, const struct part *part, int64_t position,
                                  size_t column, size_t *length, farout_error *error)
 {
@@ -355,9 +382,10 @@ farout_status farout_part_format(struct source *source, const struct part *part,
         FAROUT_TRY(read_part(&access, row, 1, target, NULL));
         data = target.values;
     } else if (part->layout.column_major) {
-        FAROUT_TRY(fetch(&access, ((int64_t)slot * part->rows + row) * (int64_t)size, size, &data));
+        FAROUT_TRY(
+            fetch_cached(&access, ((int64_t)slot * part->rows + row) * (int64_t)size, size, &data));
     } else {
-        FAROUT_TRY(fetch(&access, row * (int64_t)row_bytes, row_bytes, &data));
+        FAROUT_TRY(fetch_cached(&access, row * (int64_t)row_bytes, row_bytes, &data));
         data += slot * size;
     }
     *length = farout_numbers_format(part_numbers(part, data, size), 0, source->id_text);

@@ -109,6 +109,7 @@ void farout_source_close(struct source *source)
     farout_computed_free(source->computed);
     farout_release(source->index_cache.buffer.bytes);
     farout_release(source->record_cache.buffer.bytes);
+    farout_release(source->cell_cache.buffer.bytes);
     farout_source_end_spills(source);
     farout_lake_close(&source->lake);
 }

@@ -66,6 +66,8 @@ struct source {
      * The index has the 64-bit offset of each row's record. */
     struct spill_buffer values, id_index, id_records;
     struct read_cache index_cache, record_cache;
+    struct read_cache cell_cache; /* of `cached_part`, for the ids that lie among its numbers */
+    const struct part *cached_part;
     char id_text[NUMBER_TEXT_SIZE];
     struct spill_buffer computed_records; /* what the formulas gave */
 

@@ -102,7 +102,8 @@ static bool is_exact_integer(double value)
 static bool is_noise(const struct summary *summary)
 {
     double min = summary->min, max = summary->max, magnitude = fmax(-min, max);
-    if (!(min < max) || (is_exact_integer(min) && is_exact_integer(max)))
+    if (!(min < max) || max - min > 2 * FLOAT32_NOISE * magnitude ||
+        (is_exact_integer(min) && is_exact_integer(max)))
         return false;
     if (max - min <= FLOAT64_NOISE * magnitude)
         return true;

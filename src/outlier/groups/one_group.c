@@ -28,6 +28,8 @@ static farout_status search_directly(const struct outlier_request *own, struct d
     FAROUT_TRY(FAROUT_ALLOCATE(own->job->budget, record.records, query_bytes(&record), error));
     farout_status status = FAROUT_OK;
     for (size_t i = 0; i < direct->queries.count && status == FAROUT_OK; i++) {
+        if (farout_direct_screen(direct, i, &goal))
+            continue;
         query_start(&record, 0, direct->queries.rows[i]);
         farout_direct_tighten(direct, i, &record, &goal);
         struct scored_row entry = {query_at(&record, 0)->score, direct->queries.rows[i]};
