@@ -336,11 +336,10 @@ farout_status farout_part_copy(struct source *source, size_t lane, int64_t first
 }
 
 /* As fetch, for one cell or row. When they are asked for in order, a file gives many at once. */
-static farout_status fetch_cached(const struct access *access, int64_t offset, size_t bytes,
-                                  const char **data)
+static farout_status fetch_cached(struct source *source, const struct access *access,
+                                  int64_t offset, size_t bytes, const char **data)
 {
     const struct part *part = access->part;
-    struct source *source = access->source;
     struct read_cache *cache = &source->cell_cache;
     if (part->place != PLACE_FILE)
         return fetch(access, offset, bytes, data);
@@ -382,10 +381,10 @@ farout_status farout_part_format(struct source *source, const struct part *part,
         FAROUT_TRY(read_part(&access, row, 1, target, NULL));
         data = target.values;
     } else if (part->layout.column_major) {
-        FAROUT_TRY(
-            fetch_cached(&access, ((int64_t)slot * part->rows + row) * (int64_t)size, size, &data));
+        FAROUT_TRY(fetch_cached(source, &access, ((int64_t)slot * part->rows + row) * (int64_t)size,
+                                size, &data));
     } else {
-        FAROUT_TRY(fetch_cached(&access, row * (int64_t)row_bytes, row_bytes, &data));
+        FAROUT_TRY(fetch_cached(source, &access, row * (int64_t)row_bytes, row_bytes, &data));
         data += slot * size;
     }
     *length = farout_numbers_format(part_numbers(part, data, size), 0, source->id_text);
