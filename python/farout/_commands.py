@@ -124,7 +124,7 @@ def emitting_job(name: str, data: Any, options: dict[str, Any], **own: Any) -> J
         data, index = with_index_columns(data)
     if index and options.get("against") is None:  # a reference says which columns count
         role = "id" if options.get("window") else "exclude"
-        given = options.get(role)  # the times in an excluded column are not checked
+        given: Any = options.get(role)  # the times in an excluded column are not checked
         several = isinstance(given, Iterable) and not isinstance(given, str)
         options[role] = [*index, *(given if several else [] if given is None else [given])]
     job = Job(name, data, options, **own)

@@ -11,12 +11,16 @@ from ._errors import UsageError
 from ._keywords import LISTS
 from ._library import Handle, call
 
+EMITTERS = {"detect": "emit", "score": "emit_scores", "duplicates": "emit_duplicates"}
+
 
 def refuse_others(function: str, given: Mapping[str, object], allowed: type) -> None:
     for name in given:
         if name not in allowed.__annotations__:
             near = difflib.get_close_matches(name, allowed.__annotations__, 1, 0.7)
             hint = f"; did you mean {near[0]!r}?" if near else ""
+            if name == "emit" and function in EMITTERS:
+                hint = f"; call {EMITTERS[function]}(data, which, output)"
             raise TypeError(f"{function}() takes no option {name!r}{hint}")
 
 

@@ -3,6 +3,7 @@
 #define FAROUT_SOURCE_COLUMN_H
 
 #include "formats/reader.h"
+#include "formats/type_set.h"
 #include "source/category_key.h"
 #include "source/names.h"
 
@@ -27,6 +28,9 @@ enum role {
     ROLES_UNUSED = ROLE_EXCLUDED | ROLE_ID | ROLE_LABEL | ROLE_ROW_LABELS
 };
 
+/* Further members of a column's set of types. */
+enum { SEEN_UNDECLARED = SEEN_HUGE_INTEGER << 1, SEEN_OTHER_FORMAT = SEEN_UNDECLARED << 1 };
+
 struct source_column {
     char *name; /* its number, if the file gives none */
     enum value_type type;
@@ -40,7 +44,7 @@ struct source_column {
     enum semantic_type semantic_type;
     struct time_unit unit;
     char *format;           /* as in struct column, from the first file or the store */
-    unsigned seen_types;    /* in all the files, for id_types.c */
+    unsigned seen_types;    /* the set of those that the files give it */
     enum key_rule key_rule; /* if it is categorical */
 
     bool tallied;     /* whether `gaps` and `words` were counted */

@@ -239,3 +239,23 @@ farout_status farout_columns_match(const struct source *source, const struct rea
     farout_release(taken);
     return status;
 }
+
+static bool same_format(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+void farout_columns_note_types(struct source *source, const struct reader *reader,
+                               const size_t *places)
+{
+    for (size_t c = 0; c < source->file_columns; c++) {
+        const struct column *own = &reader->columns[places[c]];
+        struct source_column *column = &source->columns[c];
+        if (reader->guessed && c < stored_columns(source))
+            column->seen_types |= SEEN_UNDECLARED;
+        else if (!own->is_untyped)
+            column->seen_types |=
+                1U << own->type |
+                (same_format(own->format, column->format) ? 0 : SEEN_OTHER_FORMAT);
+    }
+}

@@ -23,4 +23,8 @@ void farout_column_spell(const struct source_column *column, double value,
 /* A message that the source has no such column, which names some that it has. */
 farout_error farout_columns_lack(const struct source *source, struct text name);
 
+/* Adds the types that one more file gives the columns, which are at `places` in it. */
+void farout_columns_note_types(struct source *source, const struct reader *reader,
+                               const size_t *places);
+
 #endif

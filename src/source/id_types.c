@@ -2,31 +2,9 @@
 #include "source/id_types.h"
 
 #include "formats/arrow/arrow_field.h"
-#include "formats/type_set.h"
 #include "source/source.h"
 
-/* Further members of a column's `seen_types`. */
-enum { SEEN_UNDECLARED = SEEN_HUGE_INTEGER << 1, SEEN_OTHER_FORMAT = SEEN_UNDECLARED << 1 };
 enum { SET_BITS = 32, ROWS_PER_CHECK = 4096 };
-
-static bool same_format(const char *a, const char *b)
-{
-    return a && b ? strcmp(a, b) == 0 : a == b;
-}
-
-void farout_id_types_note(struct source *source, const struct reader *reader, const size_t *places)
-{
-    for (size_t c = 0; c < source->file_columns; c++) {
-        const struct column *own = &reader->columns[places[c]];
-        struct source_column *column = &source->columns[c];
-        if (reader->guessed && c < stored_columns(source))
-            column->seen_types |= SEEN_UNDECLARED;
-        else if (!own->is_untyped)
-            column->seen_types |=
-                1U << own->type |
-                (same_format(own->format, column->format) ? 0 : SEEN_OTHER_FORMAT);
-    }
-}
 
 static farout_status unite_ranks(struct comm *comm, unsigned *set, farout_error *error)
 {
@@ -86,6 +64,6 @@ farout_status farout_id_type(struct source *source, size_t column, struct id_typ
         format = farout_arrow_format_of(farout_type_holding(set));
     }
     if (strcmp(format, "u") != 0 && strlen(format) < sizeof type->format)
-        strcpy(type->format, format);
+        memcpy(type->format, format, strlen(format) + 1);
     return FAROUT_OK;
 }

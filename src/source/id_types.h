@@ -9,9 +9,6 @@ struct id_type {
     enum notation notation; /* of the numbers in the text */
 };
 
-/* Notes the types that one more file gives the source's columns, which are at `places` in it. */
-void farout_id_types_note(struct source *source, const struct reader *reader, const size_t *places);
-
 /* The type that the files declare for a column whose text can be read. If they declare none, or
  * disagree, it reads every row for the type that --emit would choose. It is collective. */
 farout_status farout_id_type(struct source *source, size_t column, struct id_type *type,

@@ -8,7 +8,6 @@
 #include "source/columns.h"
 #include "source/formula/computed.h"
 #include "source/groups/groups.h"
-#include "source/id_types.h"
 #include "source/roles.h"
 #include "source/store.h"
 #include "source/time_units.h"
@@ -153,7 +152,7 @@ farout_status farout_load_reader(struct source *source, struct part *part,
         loader->range = WHOLE_FILE;
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, loader->places, source->file_columns, error));
     FAROUT_TRY(farout_columns_match(source, reader, part->name, loader->places, error));
-    farout_id_types_note(source, reader, loader->places);
+    farout_columns_note_types(source, reader, loader->places);
     if (reader->matrix)
         return add_matrix(source, part, loader, error);
     FAROUT_TRY(

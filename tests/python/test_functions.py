@@ -391,6 +391,7 @@ def test_plots(frame):
         ([0, 1, 3], {"k": 1, "device": "cuda:99"}, farout.DeviceError, "cuda:99"),
         ([0, 1, 3], {"sacle": "zscore"}, TypeError, "did you mean 'scale'"),
         ([0, 1, 3], {"bandwidth": 1}, TypeError, "takes no option 'bandwidth'"),
+        ([0, 1, 3], {"emit": "all"}, TypeError, "; call emit"),
         ([0, 1, 3], {"k": [1, 2]}, TypeError, "k takes one value"),
         ([0, 1, 3], {"columns": []}, ValueError, "columns is empty"),
         ([0, 1, 3], {"report": "page.csv"}, ValueError, "ends in .html"),

@@ -93,6 +93,12 @@ def test_the_ids_of_a_csv_get_the_types_of_emit_from_all_rows(farout, source):
     assert top.drop_columns(["rank", "row", "score"]) == expected.slice(3)
 
 
+def test_dates_of_any_year_come_back(farout):
+    days = pa.array(np.arange(-719_528, 2_932_896, 367, dtype="i4")).view(pa.date32())
+    pq.write_table(pa.table({"x": np.arange(len(days)), "day": days}), "in.parquet")
+    assert written(farout, "score", "in.parquet", *SEARCH, "--id", "day")["day"].chunk(0) == days
+
+
 def test_an_id_with_a_decimal_comma(farout):
     Path("in.csv").write_text("x;key\n0,5;1.500\n1,5;2,25\n")
     assert written(farout, "score", "in.csv", *SEARCH, "--id", "key")["key"].to_pylist() == [

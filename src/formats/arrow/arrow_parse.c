@@ -2,10 +2,10 @@
  * farout_arrow_text. */
 #include "formats/arrow/arrow_field.h"
 
-#include "formats/times.h"
+#include "base/text/number_scan.h"
 #include "formats/type_set.h"
 
-enum { SECONDS_A_DAY = 86400, NANOSECOND_DIGITS = 9, DECIMAL_DIGITS = 38 };
+enum { SECONDS_A_DAY = 86400, DECIMAL_DIGITS = 38 };
 
 /* Returns whether the integer fits in so many bytes. */
 static bool put_integer(__int128_t value, size_t size, bool is_signed, void *to)
@@ -64,22 +64,67 @@ static bool parse_decimal(const struct arrow_field *field, struct text text, voi
            put_integer(whole, field->size, true, to);
 }
 
+/* ---- Dates and times, in ISO 8601. strptime would take longer than all the rest of writing. ----
+ */
+
+/* Takes one of the characters in `marks`, if that comes next. */
+static bool take_mark(struct text *rest, const char *marks)
+{
+    bool found = rest->length > 0 && *rest->bytes && strchr(marks, *rest->bytes);
+    *rest = (struct text){rest->bytes + found, rest->length - found};
+    return found;
+}
+
+static bool take_digits(struct text *rest, size_t count, int64_t *value)
+{
+    if (rest->length < count)
+        return false;
+    for (*value = 0; count > 0 && is_digit(*rest->bytes); count--, rest->length--)
+        *value = *value * 10 + *rest->bytes++ - '0';
+    return count == 0;
+}
+
+/* Gives days since 1970. Years are counted from March, so that a leap day ends one, and from a
+ * whole cycle before year 0, so that none is negative. */
+static bool take_date(struct text *rest, int64_t *days)
+{
+    enum { CYCLE_YEARS = 400, DAYS_TO_1970 = 146097 + 719469 };
+    int64_t year, month, day;
+    if (!take_digits(rest, 4, &year) || !take_mark(rest, "-") || !take_digits(rest, 2, &month) ||
+        !take_mark(rest, "-") || !take_digits(rest, 2, &day))
+        return false;
+    year += CYCLE_YEARS - (month < 3);
+    int64_t in_year = (153 * ((month + 9) % 12) + 2) / 5 + day;
+    *days = 365 * year + year / 4 - year / 100 + year / 400 + in_year - DAYS_TO_1970;
+    return month >= 1 && month <= 12 && day >= 1 && day <= 31;
+}
+
+static bool take_clock(struct text *rest, int64_t *seconds)
+{
+    int64_t hour, minute, second;
+    if (!take_digits(rest, 2, &hour) || !take_mark(rest, ":") || !take_digits(rest, 2, &minute) ||
+        !take_mark(rest, ":") || !take_digits(rest, 2, &second))
+        return false;
+    *seconds = (hour * 60 + minute) * 60 + second;
+    return true;
+}
+
 static bool parse_moment(const struct arrow_field *field, struct text text, void *to)
 {
-    static const int64_t a_second[] = {1, 1000, 1000000, 1000000000};
-    struct instant instant, midnight = {0};
-    if (!farout_time_parse(text, field->kind == KIND_TIME ? "" : "%Y-%m-%d", &instant))
+    int64_t days = 0, seconds = 0, digit;
+    if (field->kind != KIND_TIME && !take_date(&text, &days))
         return false;
-    if (field->kind == KIND_TIME)
-        farout_time_parse(text_of("00:00"), "", &midnight);
-    int64_t ticks_a_second = a_second[field->scale / 3],
-            nanoseconds = llround(instant.fraction * 1e9);
-    int64_t tick = a_second[(NANOSECOND_DIGITS - field->scale) / 3];
-    __int128_t ticks =
-        (__int128_t)(instant.whole - midnight.whole) * ticks_a_second + nanoseconds / tick;
-    int64_t unit = field->kind == KIND_DATE && field->stored == VALUE_INT32 ? SECONDS_A_DAY : 1;
-    return nanoseconds % tick == 0 && ticks % unit == 0 &&
-           put_integer(ticks / unit, farout_value_size(field->stored), true, to);
+    if (field->kind == KIND_TIMESTAMP)
+        take_mark(&text, "T ");
+    if (field->kind != KIND_DATE && !take_clock(&text, &seconds))
+        return false;
+    bool in_days = field->kind == KIND_DATE && field->stored == VALUE_INT32;
+    __int128_t ticks = in_days ? days : days * SECONDS_A_DAY + seconds;
+    bool has_fraction = take_mark(&text, ".");
+    for (int i = 0; i < field->scale; i++)
+        ticks = ticks * 10 + (has_fraction && take_digits(&text, 1, &digit) ? digit : 0);
+    take_mark(&text, "Z");
+    return text.length == 0 && put_integer(ticks, farout_value_size(field->stored), true, to);
 }
 
 enum cell_kind farout_arrow_parse(const struct arrow_field *field, struct text text,

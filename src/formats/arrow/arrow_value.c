@@ -130,6 +130,23 @@ double farout_arrow_decimal(const struct arrow_field *field, const struct ArrowA
 
 /* ---- Dates and times, in ISO 8601 ---- */
 
+/* Writes a mark, unless it is 0, and then so many digits. sprintf would take ten times as long. */
+static char *put_digits(char *to, char mark, int64_t value, int count)
+{
+    if (mark)
+        *to++ = mark;
+    for (int i = count; i-- > 0; value /= 10)
+        to[i] = (char)('0' + value % 10);
+    return to + count;
+}
+
+static char *put_date(char *to, const struct tm *date)
+{
+    long year = date->tm_year + 1900L;
+    to = year >= 0 && year <= 9999 ? put_digits(to, 0, year, 4) : to + sprintf(to, "%04ld", year);
+    return put_digits(put_digits(to, '-', date->tm_mon + 1, 2), '-', date->tm_mday, 2);
+}
+
 static struct text moment_text(const struct arrow_field *field, int64_t ticks,
                                char out[VALUE_TEXT_SIZE])
 {
@@ -148,14 +165,13 @@ static struct text moment_text(const struct arrow_field *field, int64_t ticks,
         return (struct text){out, (size_t)sprintf(out, "%" PRId64, ticks)};
     char *end = out;
     if (field->kind != KIND_TIME)
-        end += sprintf(end, "%04ld-%02d-%02d", moment.tm_year + 1900L, moment.tm_mon + 1,
-                       moment.tm_mday);
-    if (field->kind == KIND_TIMESTAMP)
-        *end++ = 'T';
-    if (field->kind != KIND_DATE)
-        end += sprintf(end, "%02d:%02d:%02d", moment.tm_hour, moment.tm_min, moment.tm_sec);
+        end = put_date(end, &moment);
+    if (field->kind != KIND_DATE) {
+        end = put_digits(end, field->kind == KIND_TIMESTAMP ? 'T' : 0, moment.tm_hour, 2);
+        end = put_digits(put_digits(end, ':', moment.tm_min, 2), ':', moment.tm_sec, 2);
+    }
     if (field->kind != KIND_DATE && fraction)
-        end += sprintf(end, ".%0*" PRId64, field->scale, fraction);
+        end = put_digits(end, '.', fraction, field->scale);
     if (field->is_utc)
         *end++ = 'Z';
     return (struct text){out, (size_t)(end - out)};

@@ -99,14 +99,16 @@ static void release_schema(struct ArrowSchema *schema)
 /* The format and the name share one allocation. */
 static bool make_field(struct ArrowSchema *field, const char *format, const char *name)
 {
-    char *texts = malloc(strlen(format) + strlen(name) + 2);
+    size_t format_bytes = strlen(format) + 1, name_bytes = strlen(name) + 1;
+    char *texts = malloc(format_bytes + name_bytes);
     if (!texts)
         return false;
-    *field = (struct ArrowSchema){.format = texts,
-                                  .name = strcpy(stpcpy(texts, format) + 1, name),
-                                  .flags = ARROW_FLAG_NULLABLE,
-                                  .release = release_schema,
-                                  .private_data = texts};
+    *field =
+        (struct ArrowSchema){.format = texts,
+                             .name = memcpy(mempcpy(texts, format, format_bytes), name, name_bytes),
+                             .flags = ARROW_FLAG_NULLABLE,
+                             .release = release_schema,
+                             .private_data = texts};
     return true;
 }
 
