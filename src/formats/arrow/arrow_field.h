@@ -102,7 +102,9 @@ farout_status farout_arrow_text(const struct arrow_field *field, const struct Ar
                                 int64_t slot, struct pool *pool, struct text *text,
                                 farout_error *error);
 
-/* Writes the value that the text spells, as a field of fixed width stores it, but a byte for a bit.
+/* Whether the field holds numbers, dates or times. */
+bool farout_arrow_can_parse(const struct arrow_field *field);
+/* Writes the value that the text spells, as such a field stores it, but a byte for a bit.
  * Gives CELL_WORD if the field's type does not hold it. */
 enum cell_kind farout_arrow_parse(const struct arrow_field *field, struct text text,
                                   enum notation notation, void *to);

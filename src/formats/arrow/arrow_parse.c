@@ -127,22 +127,21 @@ static bool parse_moment(const struct arrow_field *field, struct text text, void
     return text.length == 0 && put_integer(ticks, farout_value_size(field->stored), true, to);
 }
 
+/* ---- Any of those ---- */
+
+bool farout_arrow_can_parse(const struct arrow_field *field)
+{
+    return (field->kind >= KIND_BITS && field->kind <= KIND_DECIMAL) ||
+           (field->kind >= KIND_DATE && field->kind <= KIND_TIMESTAMP);
+}
+
 enum cell_kind farout_arrow_parse(const struct arrow_field *field, struct text text,
                                   enum notation notation, void *to)
 {
     if (text.length == 0)
         return CELL_MISSING;
-    switch (field->kind) {
-    case KIND_BITS:
-    case KIND_NUMBER:
+    if (field->kind == KIND_BITS || field->kind == KIND_NUMBER)
         return parse_number(field->stored, text, notation, to);
-    case KIND_DECIMAL:
-        return parse_decimal(field, text, to) ? CELL_NUMBER : CELL_WORD;
-    case KIND_DATE:
-    case KIND_TIME:
-    case KIND_TIMESTAMP:
-        return parse_moment(field, text, to) ? CELL_NUMBER : CELL_WORD;
-    default:
-        return CELL_WORD;
-    }
+    bool fits = (field->kind == KIND_DECIMAL ? parse_decimal : parse_moment)(field, text, to);
+    return fits ? CELL_NUMBER : CELL_WORD;
 }

@@ -26,7 +26,11 @@ static const char *format_of(const farout_result *result, size_t i)
     if (result->fields[i].type != FIELD_TEXT)
         return result->fields[i].type == FIELD_INTEGER ? "l" : "g";
     const char *format = result->id_types[i].format;
-    return !*format ? "u" : strcmp(format, "e") == 0 ? "f" : format;
+    struct arrow_field type = {0};
+    farout_arrow_format_parse(format, &type);
+    if (!farout_arrow_can_parse(&type))
+        return "u";
+    return type.stored == VALUE_FLOAT16 ? "f" : format;
 }
 
 static bool is_typed_text(const struct result_export *export, size_t i)
