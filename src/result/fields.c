@@ -216,5 +216,7 @@ farout_status farout_result_add_fields(farout_result *result, struct tables tabl
         FAROUT_TRY(copy_ids(result, source, &result->ids[i], error));
         stats->spilled_bytes += spill_file_bytes(&result->ids[i]->chunks);
     }
-    return result->job.output->text_ids ? FAROUT_OK : type_fields(result, tables, sources, error);
+    bool text_ids = result->job.output->text_ids; /* only the first rank knows the format */
+    FAROUT_TRY(farout_comm_any(tables.queries->source.comm, &text_ids, error));
+    return text_ids ? FAROUT_OK : type_fields(result, tables, sources, error);
 }
