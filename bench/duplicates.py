@@ -17,7 +17,8 @@ SAMPLE, ROUNDING = 64, 1e-12
 
 def unit(rows: Array) -> Array:
     rows = rows.astype(np.float64)
-    return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True)
+    return rows
 
 
 def check(table: Array, answer: Array, radius: float) -> Record:

@@ -231,7 +231,7 @@ class Densities(Result):
 class Neighbors(Result):
     """`rows`, `neighbors` and `distances` have a line for each row kept; the columns have k.
 
-    With a radius, rows have unequal numbers of neighbours, so all three have an item for each pair."""
+    With a radius, all three are flat, with an item for each pair."""
 
     def _lines(self, column: str) -> NDArray[Any]:
         return self[column] if "radius" in self.stats else self[column].reshape(-1, self.stats["k"])
@@ -253,7 +253,7 @@ class Neighbors(Result):
         return self._with_labels(super().to_pandas(), "neighbor")
 
     def plot(self, ax: Any = None) -> Any:
-        """Draws a histogram of the k-th distances, or of all within a radius, and returns its axes."""
+        """Draws a histogram of the k-th distances, or of all in a radius, and returns the axes."""
         if "radius" in self.stats:
             return _views.plot_histogram(ax, self.distances, "distance")
         return _views.plot_histogram(ax, self.distances[:, -1], "distance to the k-th neighbour")
