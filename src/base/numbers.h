@@ -51,6 +51,13 @@ FAROUT_INLINE size_t divide_up(size_t value, size_t divisor)
     return (value + divisor - 1) / divisor;
 }
 
+/* The size of the first of the fewest equal parts of `total`, which is not 0, that have at most
+ * `most`. */
+FAROUT_INLINE size_t equal_part(size_t total, size_t most)
+{
+    return divide_up(total, divide_up(total, most));
+}
+
 FAROUT_INLINE size_t round_up(size_t value, size_t multiple)
 {
     return divide_up(value, multiple) * multiple;

@@ -61,6 +61,7 @@ struct dense {
     /* Set by the back end */
     const struct dense_ops *ops;
     char name[DEVICE_NAME_SIZE];
+    bool is_gpu;
     size_t best_side, side_step; /* a side is a multiple of the step */
     size_t turns;                /* the most tiles that may be unfinished */
     size_t piece_rows, pitch;

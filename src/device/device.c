@@ -168,6 +168,7 @@ static farout_status open_search(void *context, const struct back_end *back_end,
 {
     struct search_request *request = context;
     request->base.batch_rows = back_end->batch_rows;
+    request->base.is_gpu = back_end->is_gpu;
     FAROUT_TRY(
         request->profile.suits_int8 && back_end->open_int8
             ? back_end->open_int8(&request->base, &request->profile, index, request->device, error)
@@ -237,6 +238,7 @@ static farout_status open_dense(void *context, const struct back_end *back_end, 
     const struct dense_request *request = context;
     FAROUT_TRY(back_end->open_dense(request->base, index, request->dense, error));
     struct dense *dense = *request->dense;
+    dense->is_gpu = back_end->is_gpu;
     struct dense_size least = {dense->side_step, 3};
     if (!is_optional(dense->job, back_end) ||
         dense->ops->fits(dense, least, farout_budget_available(dense->job->budget)))

@@ -93,8 +93,7 @@ struct device {
     bool divides;
 
     char name[DEVICE_NAME_SIZE];
-    bool
-        is_gpu; /* it then searches a block for a query in less time than a disk stores the query */
+    bool is_gpu;
     /* Whether a search of the nearest cells says little about a query's score, as with wide
      * rows. */
     bool loose_probes;

@@ -79,6 +79,15 @@ FAROUT_INLINE struct queries queries_from(const struct queries *queries, size_t 
     return queries_slice(queries, first, queries->count - first);
 }
 
+/* For a loop that removes records: moves the one at `index`, which lies at or past the end of
+ * `kept`, to that end. */
+static inline void queries_keep(struct queries *kept, size_t index)
+{
+    if (kept->count < index)
+        memcpy(query_at(kept, kept->count), query_at(kept, index), query_bytes(kept));
+    kept->count++;
+}
+
 /* Copies all of a record but its values. */
 FAROUT_INLINE void query_copy_result(const struct queries *to, size_t to_index,
                                      const struct queries *from, size_t from_index)

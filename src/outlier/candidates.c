@@ -47,16 +47,11 @@ struct queries farout_candidates_extend(struct candidates *candidates, size_t co
 
 void farout_queries_drop(struct queries *queries, size_t first, const struct goal *goal)
 {
-    size_t kept = first;
-    for (size_t i = first; i < queries->count; i++) {
-        const struct query *query = query_at(queries, i);
-        if (!goal_admits(goal, query->score, query->row))
-            continue;
-        if (kept < i)
-            memcpy(query_at(queries, kept), query, query_bytes(queries));
-        kept++;
-    }
-    queries->count = kept;
+    size_t end = queries->count;
+    queries->count = first;
+    for (size_t i = first; i < end; i++)
+        if (goal_admits(goal, query_at(queries, i)->score, query_at(queries, i)->row))
+            queries_keep(queries, i);
 }
 
 void farout_queries_restart(struct queries queries)

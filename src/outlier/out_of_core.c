@@ -48,8 +48,8 @@ static farout_status rank_due(struct search *search, size_t first, farout_error 
     FAROUT_TRY(farout_search_rank(search, &met, (int64_t)search->cursor.step, error));
     live->count = first;
     for (size_t i = 0; i < met.count; i++)
-        if (query_at(&met, i)->due > (int64_t)search->cursor.step && live->count++ < first + i)
-            memcpy(query_at(live, live->count - 1), query_at(&met, i), query_bytes(live));
+        if (query_at(&met, i)->due > (int64_t)search->cursor.step)
+            queries_keep(live, first + i);
     return FAROUT_OK;
 }
 

@@ -329,10 +329,9 @@ farout_status farout_all_pairs_plan(const struct all_pairs *request, struct all_
     struct schedule state;
     FAROUT_TRY(start_schedule(&state, request, error));
     struct dense *dense = state.dense;
-    bool on_cpu = strncmp(dense->name, "cpu", strlen("cpu")) == 0;
     bool by_products =
         metric_is_quadratic(dense->metric) && dense->columns >= LEAST_PRODUCT_COLUMNS;
-    *plan = (struct all_pairs_plan){state.size.side, .can_pack = on_cpu && !by_products};
+    *plan = (struct all_pairs_plan){state.size.side, .can_pack = !dense->is_gpu && !by_products};
     dense->ops->close(dense);
     return FAROUT_OK;
 }

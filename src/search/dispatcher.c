@@ -169,8 +169,8 @@ farout_status farout_dispatch(struct dispatcher *dispatcher, struct queries *bat
     FAROUT_TRY(fill_queues(dispatcher, &some, error));
     batch->count = first;
     for (size_t i = 0; i < some.count; i++)
-        if (blocks[i] == STAYS && batch->count++ < first + i)
-            memcpy(query_at(batch, batch->count - 1), query_at(&some, i), query_bytes(batch));
+        if (blocks[i] == STAYS)
+            queries_keep(batch, first + i);
     return FAROUT_OK;
 }
 

@@ -83,7 +83,7 @@ static farout_status start_batch(struct nearest_search *search, size_t size, siz
                                  farout_error *error)
 {
     size_t left = total - search->cursor.first;
-    search->batch.count = divide_up(left, divide_up(left, size));
+    search->batch.count = equal_part(left, size);
     search->cursor.end = search->cursor.first + search->batch.count;
     if (search->nearest->threshold)
         search->goal.threshold = *search->nearest->threshold;

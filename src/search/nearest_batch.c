@@ -38,15 +38,11 @@ void farout_nearest_drop_unwanted(struct nearest_search *search)
     if (!search->unwanted)
         return;
     struct queries *batch = &search->batch;
-    size_t kept = 0;
-    for (size_t i = 0; i < batch->count; i++) {
-        if (!is_wanted(search, query_at(batch, i)))
-            continue;
-        if (kept < i)
-            memcpy(query_at(batch, kept), query_at(batch, i), query_bytes(batch));
-        kept++;
-    }
-    batch->count = kept;
+    size_t end = batch->count;
+    batch->count = 0;
+    for (size_t i = 0; i < end; i++)
+        if (is_wanted(search, query_at(batch, i)))
+            queries_keep(batch, i);
     search->unwanted = search->nearest->threshold != NULL;
 }
 

@@ -17,19 +17,13 @@ static farout_status meet_block(struct nearest_search *search, struct circle_ste
     return FAROUT_OK;
 }
 
-/* The size of the next of the fewest equal batches that hold `left` queries. */
-static size_t next_batch(const struct nearest_search *search, size_t left)
-{
-    return divide_up(left, divide_up(left, search->capacity));
-}
-
 static farout_status start_own_rows(struct nearest_search *search, struct circle_step now,
                                     farout_error *error)
 {
     struct device *device = search->device;
     struct queries *batch = &search->batch;
     for (size_t first = 0, count; first < device->suspects; first += count) {
-        batch->count = count = next_batch(search, device->suspects - first);
+        batch->count = count = equal_part(device->suspects - first, search->capacity);
         FAROUT_TRY(farout_nearest_fetch_batch(search, first, error));
         for (size_t i = 0; i < count; i++)
             query_at(batch, i)->due =
@@ -59,7 +53,7 @@ static farout_status go_round(struct nearest_search *search, bool more_follows, 
                                       step + 2 < 2 * blocks ? &next : NULL, error));
         for (size_t left; (left = dispatcher_waiting_for(dispatcher, now.block)) > 0;) {
             FAROUT_TRY(farout_queues_pop(&dispatcher->queues, now.block, &search->batch,
-                                         next_batch(search, left), error));
+                                         equal_part(left, search->capacity), error));
             FAROUT_TRY(meet_block(search, now, error));
         }
         if (step < own_steps)
@@ -73,7 +67,7 @@ static farout_status start_foreign_rows(struct nearest_search *search, size_t en
                                         farout_error *error)
 {
     for (size_t *first = &search->cursor.first, count; *first < end; *first += count) {
-        search->batch.count = count = next_batch(search, end - *first);
+        search->batch.count = count = equal_part(end - *first, search->capacity);
         FAROUT_TRY(farout_nearest_read_batch(search, error));
         FAROUT_TRY(farout_dispatch_fresh(&search->dispatcher, &search->batch, error));
     }

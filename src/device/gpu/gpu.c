@@ -29,7 +29,6 @@ farout_status farout_gpu_init(struct gpu *gpu, const struct device *base, struct
         return FAROUT_FAIL(error, FAROUT_ERROR_DEVICE,
                            "cannot use %s:%d: the table has too many columns for it", kind, index);
     gpu->base = *base;
-    gpu->base.is_gpu = true;
     gpu->model = (struct filter_model){chords_of(base->job->metric, base->columns), filter,
                                        (double)base->columns};
     gpu->row_bytes = base->columns * type_bytes(base->type);

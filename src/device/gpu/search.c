@@ -23,7 +23,7 @@ static farout_status run_rounds(struct gpu *gpu, const struct query_batch *batch
 static size_t next_batch(const struct gpu *gpu, size_t count)
 {
     size_t routable = gpu->route_capacity / gpu->cell_count / BATCH_STEP * BATCH_STEP;
-    return divide_up(count, divide_up(count, min_size(routable, gpu->batch_capacity)));
+    return equal_part(count, min_size(routable, gpu->batch_capacity));
 }
 
 static farout_status count_in_own_cell(struct gpu *gpu, const struct goal *goal, size_t margin,

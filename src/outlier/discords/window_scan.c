@@ -101,22 +101,21 @@ static void record_finished(struct window_scan *scan, bool end)
 {
     const struct profile *profile = scan->anchors->profile;
     struct queries *batch = &scan->batch;
-    size_t kept = 0;
-    for (size_t i = 0; i < batch->count; i++) {
+    size_t count = batch->count;
+    batch->count = 0;
+    for (size_t i = 0; i < count; i++) {
         const struct query *query = query_at(batch, i);
         bool admitted = goal_admits(&profile->goal, query->score, query->row);
         if (admitted && !end && query->score > 0) {
-            if (kept++ < i)
-                memcpy(query_at(batch, kept - 1), query, query_bytes(batch));
+            queries_keep(batch, i);
             continue;
         }
         profile_lower(profile, query->row, query->score, admitted);
-        if ((i - kept) % QUERIES_PER_EVICTION == 0)
+        if ((i - batch->count) % QUERIES_PER_EVICTION == 0)
             farout_profile_evict(profile);
         memcpy(scan->anchors->neighbors + (size_t)query->due * batch->k, query_neighbors(batch, i),
                batch->k * sizeof(int64_t));
     }
-    batch->count = kept;
 }
 
 /* The block that ends one pass starts the next. */

@@ -163,7 +163,7 @@ static farout_status search_batch(struct batch *batch, size_t reach, farout_erro
 /* The size of the next of the fewest equal batches that take `left` queries. */
 static size_t next_batch(const struct int8_cpu *cpu, size_t left)
 {
-    return divide_up(left, divide_up(left, cpu->batch_capacity));
+    return equal_part(left, cpu->batch_capacity);
 }
 
 farout_status farout_int8_tighten(struct device *device, const struct queries *queries,
