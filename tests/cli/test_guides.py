@@ -16,6 +16,7 @@ DOCS = Path(__file__).parents[2] / "docs"
         ("guides.md", "An astronomer's outliers"),
         ("guides.md", "A nightly cleaning job"),
         ("duplicates.md", "An example"),
+        ("guides.md", "Cleaning a labelled set of embeddings"),
         ("groups.md", "Screening transactions per merchant"),
         ("groups.md", "A fleet of sensors in one long file"),
         ("series.md", "A worked example"),
