@@ -21,6 +21,7 @@ static const struct function {
     unsigned command;
     const char *parameters; /* options that its signature names, or that it does not offer */
 } functions[] = {
+    {"InspectOptions", IN_INSPECT, ""},
     {"PrepareOptions", IN_PREPARE, ""},
     {"DetectOptions", IN_DETECT, " k n emit "},
     {"ScoreOptions", IN_SCORE, " k emit "},

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from . import _keywords as kinds
 from ._entries import Entries
 from ._errors import FileError, UsageError, public
-from ._inputs import Source, is_instance, with_index_columns, with_time_column
+from ._inputs import Source, is_instance, with_group_columns, with_index_columns, with_time_column
 from ._keywords import Path
 from ._library import DeviceFn, Handle, call, decode, function, printed, ready_parquet
 from ._options import encode, refuse_others, settings
@@ -46,16 +46,20 @@ class Job:
         for key, value in options.items():
             if isinstance(value, Mapping):  # only its keys would count
                 raise TypeError(f"{key} takes no dict, but was given {value!r}")
-        exact = any(values.get(key) is not None for key in ("id", "label"))
-        against = values.pop("against", None)
+        exact = any(values.get(key) is not None for key in ("id", "by", "label"))
+        if isinstance(values.get("by"), Iterable) and not isinstance(values["by"], str):
+            values["by"] = list(values["by"])
+        data = with_group_columns(data, values.get("by"))
+        against = with_group_columns(values.pop("against", None), values.get("by"))
         self.name = name
         self.source = Source(data, exact)
         self.reference = None if against is None else Source(against, exact)
         model = self.reference or self.source
-        for key in ("columns", "exclude", "id", "categorical"):
+        for key in ("columns", "exclude", "id", "by", "categorical"):
             if isinstance(values.get(key), Iterable) and not isinstance(values[key], str):
                 values[key] = list(map(model.spell_column, values[key]))
-        self.ids = [model.column_name(decode(item)) for item in settings("id", values.get("id"))]
+        named = [item for key in ("by", "id") for item in settings(key, values.get(key))]
+        self.ids = [model.column_name(decode(item)) for item in named]
         label = values.get("label")
         self.label = None if label is None else model.column_name(str(label))
         self.page = values.pop("report", None)
@@ -275,9 +279,9 @@ def distances(
     return matrix
 
 
-def inspect(data: Any, **options: Unpack[kinds.TableOptions]) -> dict[str, Any]:
+def inspect(data: Any, **options: Unpack[kinds.InspectOptions]) -> dict[str, Any]:
     """The table's format and rows, and each column's type, range, missing share and fate."""
-    refuse_others("inspect", options, kinds.TableOptions)
+    refuse_others("inspect", options, kinds.InspectOptions)
     job = Job("inspect", data, options)
     handles = (job.source.handle, job.runner.options)
 

@@ -253,11 +253,22 @@ def with_index_columns(frame: Any) -> tuple[Any, list[str]]:
     return frame, added
 
 
+def with_group_columns(data: Any, by: Any) -> Any:
+    """A pandas series or frame with the levels of its index that `by` names as further columns."""
+    if by is None or not is_instance(data, "pandas", "Series", "DataFrame"):
+        return data
+    frame = data.to_frame() if data.ndim == 1 else data.copy(deep=False)
+    for name in by if isinstance(by, list) else str(by).split(","):
+        if isinstance(name, str) and name in frame.index.names and name not in frame.columns:
+            frame[name] = frame.index.get_level_values(name)
+    return frame
+
+
 def with_time_column(data: Any) -> Any:
-    """A pandas series or frame with its index of times as a last column, which `window` checks."""
+    """A pandas series or frame with the times of its last index level as a column, for `window`."""
     if not is_instance(data, "pandas", "Series", "DataFrame"):
         return data
-    times = data.index
+    times = data.index.get_level_values(-1)
     if is_instance(times, "pandas", "PeriodIndex"):
         times = times.to_timestamp()
     elif times.dtype.kind == "m":  # a column of durations would count as a measurement

@@ -39,6 +39,10 @@ class TableOptions(TypedDict, total=False):
     progress: ProgressFn | None
 
 
+class InspectOptions(TableOptions, total=False):
+    by: Columns | None
+
+
 class PrepareOptions(TableOptions, total=False):
     by: Columns | None
     shuffle: int | None
@@ -107,6 +111,8 @@ class NeighborsOptions(TableOptions, total=False):
 class DuplicatesOptions(TableOptions, total=False):
     metric: str | None
     against: Any | None
+    by: Columns | None
+    per_group: bool | None
     device: str | None
     device_memory: Size | None
     raw_text: bool | None

@@ -1,6 +1,7 @@
 """A data frame is read where it lies, and gives what its stream gives."""
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 
@@ -25,3 +26,22 @@ def test_a_frame_is_not_copied(memory):
     found, expected = farout.detect(frame, **options), farout.detect(frame.to_reader(), **options)
     assert found.to_pandas().equals(expected.to_pandas())
     assert found.stats["spilled_bytes"] < rows < expected.stats["spilled_bytes"]
+
+
+def test_groups_of_large_integers_in_an_array():
+    table = np.c_[2**60 + np.arange(6) % 2, [0, 100, 1, 110, 3, 140]]
+    found = farout.score(table, k=1, by=0)
+    assert found.scores.tolist() == [1, 10, 1, 10, 2, 30]
+    assert found["0"].tolist() == table[:, 0].tolist()
+
+
+def test_groups_and_times_in_an_index():
+    times = pd.date_range("2024-01-01", periods=50, freq="h").delete(20)
+    index = pd.MultiIndex.from_product([[7, 8], times], names=["pump", "when"])
+    flow = pd.Series(np.random.default_rng(2).normal(size=len(index)), index)
+    found = farout.detect(flow, k=1, n=1, window=6, by="pump", per_group=True)
+    assert any("2 jumps in time" in notice for notice in found.notices)
+    assert found["pump"].tolist() == [7, 8]
+    for (pump, when), score in zip(found.index, found.scores, strict=True):
+        own = farout.detect(flow[pump], k=1, n=1, window=6)
+        assert (own.index[0], own.scores[0]) == (when, score)
