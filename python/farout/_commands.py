@@ -47,6 +47,8 @@ class Job:
             if isinstance(value, Mapping):  # only its keys would count
                 raise TypeError(f"{key} takes no dict, but was given {value!r}")
         exact = any(values.get(key) is not None for key in ("id", "by", "label"))
+        if is_instance(values.get("by"), "pandas", "Series"):
+            raise TypeError("by takes the names of columns, not their values")
         if isinstance(values.get("by"), Iterable) and not isinstance(values["by"], str):
             values["by"] = list(values["by"])
         data = with_group_columns(data, values.get("by"))

@@ -265,10 +265,11 @@ def with_group_columns(data: Any, by: Any) -> Any:
 
 
 def with_time_column(data: Any) -> Any:
-    """A pandas series or frame with the times of its last index level as a column, for `window`."""
+    """A pandas series or frame with the times of its index as a last column, for `window`."""
     if not is_instance(data, "pandas", "Series", "DataFrame"):
         return data
-    times = data.index.get_level_values(-1)
+    levels = [data.index.get_level_values(level) for level in range(data.index.nlevels)]
+    times = next((level for level in levels if level.dtype.kind == "M"), levels[-1])
     if is_instance(times, "pandas", "PeriodIndex"):
         times = times.to_timestamp()
     elif times.dtype.kind == "m":  # a column of durations would count as a measurement

@@ -53,8 +53,7 @@ void farout_run_notice_groups(const struct run *run)
     const struct table *reference = run->tables.reference;
     if (reference->grouping && reference->grouping->scale != SCALE_NONE &&
         run->options.table.scale == SCALE_AUTO && !reference->source.store)
-        farout_monitor_notice(
-            run->job->monitor,
-            "scaled by zscore each group whose columns are in different units; to "
-            "keep their units, give --scale none");
+        farout_monitor_notice(run->job->monitor,
+                              "scaled by zscore each group whose columns are in different units; "
+                              "--scale zscore scales every group, and --scale none no group");
 }

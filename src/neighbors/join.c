@@ -62,6 +62,8 @@ static farout_status join_all(struct join_state *state, struct sorter **values, 
     const struct join *join = state->join;
     int64_t total = farout_sorter_count(join->graph);
     FAROUT_TRY(farout_sorter_new(state->job, sizeof(struct row_value), total, values, error));
+    if (total == 0) /* no group can be scored */
+        return farout_sorter_finish(*values, error);
     FAROUT_TRY(allocate(state, error));
     farout_monitor_phase(state->job->monitor, "comparing with neighbours", "rows", total);
     if (join->neighbor_values)

@@ -72,6 +72,11 @@ static bool is_plainly_spelled(struct text text, double value)
     return text_is(text, plain) || whole_digits(text, '.').length + (value < 0) == text.length;
 }
 
+static bool has_leading_zero(struct text text)
+{
+    return text.length > 1 && text.bytes[0] == '0' && text.bytes[1] >= '0' && text.bytes[1] <= '9';
+}
+
 double farout_key_of_text(struct text text, enum key_rule rule, bool decimal_comma)
 {
     text = farout_text_trim(text);
@@ -85,7 +90,8 @@ double farout_key_of_text(struct text text, enum key_rule rule, bool decimal_com
     bool number =
         (farout_number_scan_marked(text.bytes, end, mark, &value) == end && isfinite(value)) ||
         farout_cell_parse(text, NOTATION_PLAIN, &value) == CELL_NUMBER;
-    if (!number || (rule == KEYS_BY_TEXT && !is_plainly_spelled(text, value)))
+    if (!number || (rule == KEYS_BY_TEXT && !is_plainly_spelled(text, value)) ||
+        (rule == KEYS_BY_CODE && has_leading_zero(text)))
         return word_key(text);
     return number_key(text, mark, value);
 }

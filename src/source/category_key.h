@@ -17,7 +17,8 @@
 enum key_rule {
     KEYS_LEGACY,   /* as in farout 0.1, for its stores and checkpoints */
     KEYS_BY_VALUE, /* 1.10 and 1.1 are one number */
-    KEYS_BY_TEXT   /* for a column that is declared as text, in which they differ */
+    KEYS_BY_TEXT,  /* for a column that is declared as text, in which they differ */
+    KEYS_BY_CODE   /* by value, except that 007 is not 7; only for groups, so in no store */
 };
 
 double farout_key_of_text(struct text text, enum key_rule rule, bool decimal_comma);

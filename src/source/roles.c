@@ -134,11 +134,20 @@ static farout_status settle_stored(struct source *source, size_t index, farout_e
         mark(&(struct choice){.source = source, .role = ROLE_ID}, index);
     if (id)
         column->roles |= ROLE_EXCLUDED;
-    if (id && !source->reference.source)
-        column->key_rule = KEYS_BY_TEXT;
     if (column->roles & ROLE_STORED_CATEGORY && (!settings->columns || column->roles & ROLE_CHOSEN))
         column->roles |= ROLE_CATEGORICAL;
     return FAROUT_OK;
+}
+
+/* Rows that are merged into one group may be lost as duplicates, so spelling counts wherever the
+ * column may hold codes. A store has only the text. */
+static void settle_group_column(const struct source *source, struct source_column *column)
+{
+    const struct source *reference = source->reference.source;
+    column->loaded = !source->store;
+    if (!reference || reference->store)
+        column->key_rule =
+            source->store || column->type == VALUE_TEXT ? KEYS_BY_TEXT : KEYS_BY_CODE;
 }
 
 static farout_status settle_column(struct source *source, struct source_column *column,
@@ -161,7 +170,7 @@ static farout_status settle_column(struct source *source, struct source_column *
                            "compare it for equality",
                            source_name(source), column->name);
     if (column->roles & ROLE_GROUP)
-        column->loaded = !source->store;
+        settle_group_column(source, column);
     else
         column->loaded =
             categorical ? used : is_numeric(column->type) && (used || source->load_all);

@@ -121,7 +121,9 @@ farout_status farout_refuse_no_columns(const struct table *table, farout_error *
             break;
         }
     }
+    const char *options = table->source.group_ids > 0
+                              ? " beside those of --by; to compare text, name it in --categorical"
+                              : " after --columns, --exclude and --id";
     return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s has no numeric column left%s",
-                       farout_table_name(table),
-                       reasons.length ? reasons.text : " after --columns, --exclude and --id");
+                       farout_table_name(table), reasons.length ? reasons.text : options);
 }

@@ -4,6 +4,7 @@
 
 #include "job/settings/columns.h"
 #include "job/settings/series.h"
+#include "source/suggestions.h"
 #include "table/advice.h"
 #include "table/categories.h"
 #include "table/gaps.h"
@@ -58,15 +59,17 @@ static void use_columns_with(struct table *table, enum fate fate)
             table->used[table->used_count++] = c;
 }
 
-/* In a series, rows that are empty in every column are gaps, and do not count toward --max-missing.
- * Returns the most such rows that there can be. */
+/* In a series, rows that are empty in every measurement are gaps, and do not count toward
+ * --max-missing. Returns the most such rows that there can be. */
 static int64_t count_empty_rows(const struct table *table)
 {
-    int64_t fewest = table->job->series->window ? table->source.rows : 0;
-    for (size_t c = 0; c < table->source.column_count; c++)
-        if (table->source.columns[c].loaded && table->verdicts[c].missing < fewest)
+    const struct source *source = &table->source;
+    int64_t fewest = table->job->series->window ? source->rows : 0;
+    for (size_t c = 0; c < source->column_count; c++)
+        if (table->verdicts[c].missing < fewest && source->columns[c].loaded &&
+            !(source->columns[c].roles & ROLE_GROUP) && !farout_suggested_type(source, c))
             fewest = table->verdicts[c].missing;
-    return fewest;
+    return fewest < source->rows ? fewest : 0;
 }
 
 static void decide_fates(struct table *table)

@@ -1,7 +1,9 @@
 """--by in the command: what makes a group, the output's columns, and groups that are too small."""
 
 import io
+import itertools
 import json
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -94,7 +96,7 @@ def test_the_groups_columns_come_once_and_first(farout, shops):
 def test_a_small_group_is_not_scored(farout, shops):
     words = "detect", "shops.csv", "--by", "shop", "-n", 5
     done = farout(*words, "--emit", "unscored", "--stats", "stats.json")
-    assert "1 of 5 groups has fewer than the 6 usable rows that -k 5 needs" in done.stderr
+    assert "1 of 5 groups ('tiny') has fewer than the 6 usable rows that -k 5 needs" in done.stderr
     assert read(done).shop.tolist() == ["tiny"] * 2
     stats = json.loads(Path("stats.json").read_text())
     assert (stats["groups"], stats["unscored_groups"]) == (5, 1)
@@ -102,6 +104,35 @@ def test_a_small_group_is_not_scored(farout, shops):
     assert "groups are too small" in farout(*words, "--emit", "inliers", status=3).stderr
     assert len(read(farout(*words, "--emit", "inliers", "--max-dropped", 0.02))) == 117
     assert "too small to score" in farout(*words, "--max-dropped", 0.01, status=3).stderr
+
+
+@pytest.mark.parametrize("codes", ["007 7 0.5 00", "007 7 A1 1.1 1.10 1E3 1000"])
+def test_codes_that_are_spelled_differently_are_different_groups(farout, codes):
+    text = "code,price\n" + "".join(f"{code},5\n" for code in codes.split())
+    assert farout("duplicates", "-", "--by", "code", "--emit", "unique", input=text).stdout == text
+
+
+@pytest.mark.parametrize("values", [[True, False], [Decimal("1.50"), Decimal(2)], ["1.10", "1.1"]])
+def test_a_store_has_the_groups_of_its_file(farout, values):
+    pd.DataFrame({"g": values * 6, "x": np.arange(12.0) ** 2}).to_parquet("t.parquet")
+    farout("prepare", "t.parquet", "--by", "g", "-o", "t.farout")
+    scores = [
+        read(farout("score", queries, "--against", reference, "--by", "g")).score.tolist()
+        for queries, reference in itertools.product(["t.parquet", "t.farout"], repeat=2)
+    ]
+    assert len(scores[0]) == 12
+    assert scores == scores[:1] * 4
+
+
+@pytest.mark.parametrize(
+    "words", [["score", "--score", "lof"], ["detect", "--per-group"], ["detect", "--window", 2]]
+)
+@pytest.mark.usefixtures("shops")
+def test_a_batch_of_only_new_groups_is_passed_on(farout, words):
+    Path("new.csv").write_text("shop,x,y\nz,1,2\nz,3,5\n")
+    done = farout(*words, "new.csv", "--against", "shops.csv", "--by", "shop", "--emit", "all")
+    assert "1 of 1 groups ('z')" in done.stderr
+    assert read(done).score.isna().tolist() == [True] * 2
 
 
 def test_a_new_group_has_no_duplicates(farout):
@@ -154,6 +185,14 @@ def test_times_and_counters_start_again_in_each_group(farout):
     for words, fates in ([], ["used"] * 2), (["--by", "sensor"], ["time", "counter"]):
         columns = json.loads(farout("inspect", "fleet.csv", "--json", *words).stdout)["columns"]
         assert [column["fate"] for column in columns[1:3]] == fates
+
+
+def test_a_dead_sensor_does_not_cost_the_others_their_column(farout, fleet):
+    fleet = fleet.assign(value=fleet.value.where(fleet.sensor == "slow")).drop(columns="cycle")
+    fleet.to_csv("fleet.csv", index=False)
+    done = farout("detect", "fleet.csv", "--by", "sensor", "--window", 10)
+    assert "('fast') has too few whole windows" in done.stderr
+    assert set(read(done).sensor) == {"slow"}
 
 
 @pytest.mark.parametrize("order", ["sensor", "cycle"])

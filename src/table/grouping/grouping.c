@@ -1,9 +1,11 @@
 /* Sorts the tables, and lists their groups by going through both copies side by side. */
 #include "table/grouping/grouping.h"
 
+#include "base/text/utf8.h"
 #include "job/settings/columns.h"
 #include "job/settings/series.h"
 #include "table/grouping/sort_rows.h"
+#include "table/notices.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -101,33 +103,53 @@ farout_status farout_grouping_list(struct grouping *grouping, group_test_fn *tes
         struct group group = {queries.key, {queries.group, queries.group}};
         if (has_two_tables(grouping))
             FAROUT_TRY(find_group(&reference, group.key, &group.records[SIDE_REFERENCE], error));
-        if (group_size(&group, SIDE_REFERENCE) > 0 && (!test || test(context, &group)))
+        if (group_size(&group, SIDE_REFERENCE) > 0 && (!test || test(context, &group))) {
             FAROUT_TRY(list_group(grouping, &group, &most_pairs, error));
-        else
-            count_group(&grouping->left_out, &group);
+            continue;
+        }
+        grouping->example = queries.group.first;
+        count_group(&grouping->left_out, &group);
     }
 }
 
+/* Spells the values of the example of a group that was left out. */
+static farout_status name_example(const struct grouping *grouping, struct sentence *name,
+                                  farout_error *error)
+{
+    struct source *source = &grouping->tables[SIDE_QUERIES]->source;
+    int64_t row;
+    FAROUT_TRY(group_row_at(grouping->sorted[SIDE_QUERIES], grouping->example, &row, error));
+    for (size_t id = 0; id < source->group_ids; id++) {
+        struct text text = text_of("");
+        FAROUT_TRY(farout_source_text(source, row, source->ids[id], &text, error));
+        farout_sentence_add(name, "%s'%s'", id > 0 ? ", " : "", farout_excerpt(text).text);
+    }
+    return FAROUT_OK;
+}
+
+/* A batch of new rows may by chance have only new groups, so that is no error. */
 farout_status farout_grouping_report(const struct grouping *grouping, const char *lack,
                                      farout_error *error)
 {
     const struct table *reference = grouping->tables[SIDE_REFERENCE];
-    const char *in = has_two_tables(grouping) ? " in " : "";
-    const char *name = has_two_tables(grouping) ? source_name(&reference->source) : "";
+    const char *name = source_name(&reference->source);
     struct group_count out = grouping->left_out;
-    if (grouping->listed.groups == 0)
-        return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
-                           "%s has %" PRId64
-                           " group%s by %s, and each has %s%s%s, so no row can be "
-                           "scored",
-                           source_name(&grouping->tables[SIDE_QUERIES]->source), out.groups,
-                           out.groups == 1 ? "" : "s", reference->job->columns->by, lack, in, name);
-    if (out.groups > 0)
-        farout_monitor_notice(reference->job->monitor,
-                              "%" PRId64 " of %" PRId64 " groups %s %s%s%s, which leaves %" PRId64
-                              " row%s unscored",
-                              out.groups, grouping->count, out.groups == 1 ? "has" : "have", lack,
-                              in, name, out.rows, out.rows == 1 ? "" : "s");
+    bool two = has_two_tables(grouping);
+    if (grouping->listed.groups == 0 && !two)
+        return FAROUT_FAIL(
+            error, FAROUT_ERROR_DATA,
+            "%s has %" PRId64 " group%s by %s, and each has %s, so no row can be scored", name,
+            out.groups, out.groups == 1 ? "" : "s", reference->job->columns->by, lack);
+    if (out.groups == 0)
+        return FAROUT_OK;
+    struct sentence example = {0};
+    FAROUT_TRY(name_example(grouping, &example, error));
+    farout_monitor_notice(reference->job->monitor,
+                          "%" PRId64 " of %" PRId64
+                          " groups (%s%s) %s %s%s%s, which leaves %" PRId64 " row%s unscored",
+                          out.groups, grouping->count, out.groups == 1 ? "" : "such as ",
+                          example.text, out.groups == 1 ? "has" : "have", lack, two ? " in " : "",
+                          two ? name : "", out.rows, out.rows == 1 ? "" : "s");
     return FAROUT_OK;
 }
 
@@ -171,6 +193,14 @@ static farout_status sort_side(struct grouping *grouping, enum side side, farout
     return table->job->series->window ? find_places(grouping, side, error) : FAROUT_OK;
 }
 
+/* A store does not say of what type its ids were, so it reads them as the other table does. */
+static void share_key_rules(const struct source *queries, struct source *reference)
+{
+    for (size_t id = 0; reference->store && id < reference->group_ids; id++)
+        reference->columns[reference->ids[id]].key_rule =
+            queries->columns[queries->ids[id]].key_rule;
+}
+
 farout_status farout_grouping_new(struct table *queries, struct table *reference,
                                   farout_error *error)
 {
@@ -179,6 +209,7 @@ farout_status farout_grouping_new(struct table *queries, struct table *reference
         return FAROUT_FAIL_MEMORY(error);
     *grouping = (struct grouping){.tables = {queries, reference}, .scale = SCALE_NONE};
     spill_start_share(&grouping->list, queries->job, LIST_SHARE);
+    share_key_rules(&queries->source, &reference->source);
     FAROUT_TRY(sort_side(grouping, SIDE_REFERENCE, error));
     if (has_two_tables(grouping))
         return sort_side(grouping, SIDE_QUERIES, error);

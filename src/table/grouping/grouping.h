@@ -35,6 +35,7 @@ struct grouping {
 
     struct spill_buffer list; /* the groups that can be searched, in the order of their keys */
     struct group_count listed, left_out;
+    int64_t example;   /* the first record of a group that was left out */
     int64_t count;     /* of all the queries' groups */
     double pairs;      /* of a query and a row of its reference, in the listed groups */
     int64_t largest;   /* the index of the group that has the most pairs */
@@ -56,8 +57,8 @@ typedef bool group_test_fn(const void *context, const struct group *group);
  * is one. */
 farout_status farout_grouping_list(struct grouping *grouping, group_test_fn *test,
                                    const void *context, farout_error *error);
-/* Gives a notice about the groups that were left out, or fails if all were. `lack` says what they
- * have, such as "fewer than 6 rows". */
+/* Gives a notice about the groups that were left out, or fails if a single table has no other.
+ * `lack` says what they have, such as "fewer than 6 rows". */
 farout_status farout_grouping_report(const struct grouping *grouping, const char *lack,
                                      farout_error *error);
 
