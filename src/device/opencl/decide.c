@@ -41,10 +41,9 @@ static void set_bounds(const struct opencl *opencl, const struct queries *querie
     bounds[1] = passes ? -1 : bounds[0];
 }
 
-static void write_bounds(struct opencl *opencl, size_t count)
+static size_t bounds_bytes(const struct query_batch *batch)
 {
-    queue_send(&opencl->queue, opencl->bounds, opencl->host.bounds,
-               2 * count * sizeof *opencl->host.bounds);
+    return 2 * batch->queries.count * sizeof(double);
 }
 
 bool farout_opencl_send_bounds(struct opencl *opencl, const struct query_batch *batch)
@@ -62,8 +61,10 @@ bool farout_opencl_send_bounds(struct opencl *opencl, const struct query_batch *
                                               batch->queries.columns);
         any |= bound >= 0;
     }
-    write_bounds(opencl, batch->queries.count);
-    queue_send(&opencl->queue, opencl->reaches, reaches, batch->queries.count * sizeof *reaches);
+    farout_queue_start_send(&opencl->queue, opencl->bounds, opencl->host.bounds,
+                            bounds_bytes(batch));
+    farout_queue_start_send(&opencl->queue, opencl->reaches, reaches,
+                            batch->queries.count * sizeof *reaches);
     return any;
 }
 
@@ -107,8 +108,8 @@ farout_status farout_opencl_decide(struct opencl *opencl, const struct query_bat
     size_t hits = min_size(counters[RESERVED_HITS], counters[FIRST_REFUSED_HIT]);
     for (size_t first = 0, count; first < hits; first += count) {
         count = min_size(hits - first, opencl->gather_capacity);
-        farout_queue_read(&opencl->queue, opencl->host.indices, opencl->hit_queries,
-                          first * sizeof(uint32_t), count * sizeof(uint32_t));
+        farout_queue_start_read(&opencl->queue, opencl->host.indices, opencl->hit_queries,
+                                first * sizeof(uint32_t), count * sizeof(uint32_t));
         FAROUT_TRY(
             farout_opencl_gather_hits(opencl, (uint32_t)first, (uint32_t)count, false, error));
         size_t tasks = count * (batch->queries.columns + 16) / LEAST_TASK_VALUES;
@@ -116,6 +117,6 @@ farout_status farout_opencl_decide(struct opencl *opencl, const struct query_bat
         FAROUT_TRY(farout_workers_run(job->workers, deciding.tasks, decide_own, &deciding, error));
     }
     if (hits > 0)
-        write_bounds(opencl, batch->queries.count);
+        queue_send(&opencl->queue, opencl->bounds, opencl->host.bounds, bounds_bytes(batch));
     return FAROUT_OK;
 }

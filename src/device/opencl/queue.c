@@ -138,6 +138,21 @@ void farout_queue_read(struct opencl_queue *queue, void *to, cl_mem from, size_t
                                                      to, 0, NULL, NULL);
 }
 
+void farout_queue_start_send(struct opencl_queue *queue, cl_mem to, const void *from, size_t bytes)
+{
+    if (!queue->failure && bytes)
+        queue->failure = farout_cl.EnqueueWriteBuffer(queue->commands, to, CL_FALSE, 0, bytes, from,
+                                                      0, NULL, NULL);
+}
+
+void farout_queue_start_read(struct opencl_queue *queue, void *to, cl_mem from, size_t offset,
+                             size_t bytes)
+{
+    if (!queue->failure && bytes)
+        queue->failure = farout_cl.EnqueueReadBuffer(queue->commands, from, CL_FALSE, offset, bytes,
+                                                     to, 0, NULL, NULL);
+}
+
 void farout_queue_follow(struct opencl_queue *queue, const struct opencl_queue *other)
 {
     cl_event done = NULL;

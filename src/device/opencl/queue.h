@@ -71,6 +71,12 @@ static inline void queue_receive(struct opencl_queue *queue, void *to, cl_mem fr
     farout_queue_read(queue, to, from, 0, bytes);
 }
 
+/* These two only queue the copy, which saves a round trip to the device. The host's memory must
+ * outlive the queue, and be left alone until a later command has been waited for. */
+void farout_queue_start_send(struct opencl_queue *queue, cl_mem to, const void *from, size_t bytes);
+void farout_queue_start_read(struct opencl_queue *queue, void *to, cl_mem from, size_t offset,
+                             size_t bytes);
+
 /* Has later commands wait on the device for all that `other` has queued so far. */
 void farout_queue_follow(struct opencl_queue *queue, const struct opencl_queue *other);
 

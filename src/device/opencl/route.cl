@@ -128,8 +128,12 @@ WHOLE_GROUP kernel void pick_cells(struct block_params block, struct search_para
             count += route[c * stride] <= limit;
         limit_tried(&limits, count);
     }
-    for (uint c = 0; c < block.cell_count; c++) {
-        if (route[c * stride] <= limits.high) {
+    /* Any number of cells may tie at the limit, as those of equal rows do, and a few may be enough.
+     */
+    for (uint c = 0, ties = ROUND_GROWTH * wanted; c < block.cell_count; c++) {
+        uint code = route[c * stride];
+        if (code < limits.high || (code == limits.high && ties > 0)) {
+            ties -= code == limits.high;
             route[c * stride] = NO_ROUTE;
             pickers[c * stride + atomic_inc(&picker_counts[c])] = query;
         }

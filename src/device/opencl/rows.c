@@ -23,8 +23,8 @@ farout_status farout_opencl_gather_hits(struct opencl *opencl, uint32_t first, u
                BLOCK_ROWS(opencl), ARGUMENT(opencl->current.rows), ARGUMENT(opencl->suspects),
                ARGUMENT(listed), ARGUMENT(opencl->hit_places), ARGUMENT(first), ARGUMENT(count),
                ARGUMENT(opencl->gathered_values), ARGUMENT(opencl->gathered_rows));
-    queue_receive(&opencl->queue, opencl->host.values, opencl->gathered_values,
-                  count * opencl->gpu.row_bytes);
+    farout_queue_start_read(&opencl->queue, opencl->host.values, opencl->gathered_values, 0,
+                            count * opencl->gpu.row_bytes);
     queue_receive(&opencl->queue, opencl->host.rows, opencl->gathered_rows,
                   count * sizeof *opencl->host.rows);
     return opencl_wait(opencl, error);
@@ -33,8 +33,8 @@ farout_status farout_opencl_gather_hits(struct opencl *opencl, uint32_t first, u
 farout_status farout_opencl_gather(struct opencl *opencl, size_t count, bool listed,
                                    farout_error *error)
 {
-    queue_send(&opencl->queue, opencl->hit_places, opencl->host.indices,
-               count * sizeof *opencl->host.indices);
+    farout_queue_start_send(&opencl->queue, opencl->hit_places, opencl->host.indices,
+                            count * sizeof *opencl->host.indices);
     return farout_opencl_gather_hits(opencl, 0, (uint32_t)count, listed, error);
 }
 

@@ -266,6 +266,9 @@ WHOLE_GROUP kernel void raise_cuts(struct block_params block, struct search_para
 {
     local struct stage stage;
     local float least[TILE];
+    float radius = cells[tasks[get_group_id(0)].cell].radius;
+    if (radius == 0 || radius == INFINITY) /* make_probes has left such a cell to float64 */
+        return;
     struct view view;
     open_view(&view, block, search, tasks, probes, cutoffs, panels, half_squares, UPPER_END);
     uint first = view.task.from / TILE, count = (view.task.to - 1) / TILE + 1 - first;
@@ -289,7 +292,6 @@ WHOLE_GROUP kernel void raise_cuts(struct block_params block, struct search_para
     }
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 
-    float radius = cells[view.task.cell].radius;
     for (uint slot = get_local_id(0); slot < view.task.count; slot += GROUP) {
         global struct probe_cutoff *cutoff = &cutoffs[get_group_id(0) * TILE + slot];
         /* In a cell so small that cosine distances underflow, the chord no longer orders them. */

@@ -21,8 +21,8 @@ struct pending_tasks {
 
 static void make_probes(struct opencl *opencl, uint32_t count)
 {
-    queue_send(&opencl->queue, opencl->tasks, opencl->host.tasks,
-               count * sizeof *opencl->host.tasks);
+    farout_queue_start_send(&opencl->queue, opencl->tasks, opencl->host.tasks,
+                            count * sizeof *opencl->host.tasks);
     OPENCL_RUN(opencl, MAKE_PROBES, divide_up(count * opencl->tile, opencl->group),
                ARGUMENT(opencl->block), ARGUMENT(opencl->search), BLOCK_ROWS(opencl),
                ARGUMENT(opencl->suspects), ARGUMENT(opencl->queries), ARGUMENT(opencl->bounds),
@@ -39,7 +39,7 @@ static void list_near(struct opencl *opencl, const struct goal *goal, size_t cou
     if (opencl->rounds == 0 && !goal->earlier &&
         metric_is_quadratic(opencl->gpu.model.chords.metric))
         OPENCL_RUN(opencl, RAISE_CUTS, count, TILE_ARGUMENTS(opencl), ARGUMENT(opencl->cells));
-    queue_send(&opencl->queue, opencl->counters, START, sizeof START);
+    farout_queue_start_send(&opencl->queue, opencl->counters, START, sizeof START);
     OPENCL_RUN(opencl, LIST_NEAR, count, TILE_ARGUMENTS(opencl), ARGUMENT(opencl->pickers),
                ARGUMENT(opencl->counters), ARGUMENT(opencl->hit_queries),
                ARGUMENT(opencl->hit_places));
@@ -74,8 +74,8 @@ static farout_status launch(struct pending_tasks *pending, farout_error *error)
     else
         OPENCL_RUN(opencl, COUNT_NEAR, count, TILE_ARGUMENTS(opencl), ARGUMENT(opencl->pickers),
                    ARGUMENT(opencl->suspects), ARGUMENT(opencl->found), ARGUMENT(opencl->marks));
-    queue_receive(&opencl->queue, opencl->host.tasks, opencl->tasks,
-                  count * sizeof *opencl->host.tasks);
+    farout_queue_start_read(&opencl->queue, opencl->host.tasks, opencl->tasks, 0,
+                            count * sizeof *opencl->host.tasks);
     FAROUT_TRY(tightening ? farout_opencl_decide(opencl, pending->batch, error)
                           : opencl_wait(opencl, error));
     pending->count = 0;
