@@ -17,6 +17,7 @@
 #define DIRECT_BYTES (4 * MIB) /* enough for one request to keep a disk busy */
 #define SECTOR ((size_t)4096)  /* the alignment that O_DIRECT needs */
 #define READ_AHEAD_BYTES (8 * KIB)
+#define SMALL_READ (SECTOR / 16)
 
 farout_status farout_lanes_start(struct source *source, farout_error *error)
 {
@@ -30,14 +31,18 @@ farout_status farout_lanes_start(struct source *source, farout_error *error)
     }
     bool direct = job->drop_cache;
     size_t share = farout_budget_limit(job->budget) / 32 / job->threads;
-    size_t bytes = min_size(min_size(share, largest), direct ? DIRECT_BYTES : CACHED_BYTES);
+    size_t page = !direct && share >= 4 * SECTOR ? SECTOR : 0;
+    size_t bytes = min_size(min_size(share - page, largest), direct ? DIRECT_BYTES : CACHED_BYTES);
     source->lane_bytes = round_up(max_size(bytes, max_size(widest, 1)), 64);
 
-    size_t each = source->lane_bytes + (direct ? 3 * SECTOR : 0);
+    size_t each = source->lane_bytes + (direct ? 3 * SECTOR : page);
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, source->lane_memory, each * job->threads, error));
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, source->lanes, job->threads, error));
-    for (size_t i = 0; i < job->threads; i++)
-        source->lanes[i] = (struct lane){.buffer = source->lane_memory + i * each, .file = -1};
+    for (size_t i = 0; i < job->threads; i++) {
+        char *buffer = source->lane_memory + i * each;
+        source->lanes[i] =
+            (struct lane){buffer, .file = -1, .page = page ? buffer + source->lane_bytes : NULL};
+    }
     return FAROUT_OK;
 }
 
@@ -70,6 +75,7 @@ static farout_status open_file(const struct access *access)
     if (lane->file >= 0)
         close(lane->file);
     lane->open = NULL;
+    lane->page_end = 0;
     bool direct = access->source->job->drop_cache;
     lane->file = direct ? open(part->path, O_RDONLY | O_CLOEXEC | O_DIRECT) : -1;
     lane->direct = lane->file >= 0;
@@ -94,6 +100,26 @@ static farout_status confirm_read(const struct access *access, farout_status sta
     return status;
 }
 
+/* Copies from the lane's page, once it is the right one. `offset` is from the start of the file. */
+static farout_status copy_from_page(const struct access *access, int64_t offset, size_t bytes,
+                                    void *to)
+{
+    const struct part *part = access->part;
+    struct lane *lane = access->lane;
+    struct range page = overlap((struct range){0, part->identity.st_size},
+                                offset - offset % (int64_t)SECTOR, (int64_t)SECTOR);
+    if (offset + (int64_t)bytes > page.end)
+        return farout_file_read(lane->file, part->name, offset, to, bytes, access->error);
+    if (lane->page_end != page.end) {
+        lane->page_end = 0;
+        FAROUT_TRY(farout_file_read(lane->file, part->name, page.first, lane->page,
+                                    (size_t)range_length(page), access->error));
+        lane->page_end = page.end;
+    }
+    memcpy(to, lane->page + (offset - page.first), bytes);
+    return FAROUT_OK;
+}
+
 static farout_status copy_bytes(const struct access *access, int64_t offset, size_t bytes, void *to)
 {
     const struct part *part = access->part;
@@ -114,6 +140,8 @@ static farout_status copy_bytes(const struct access *access, int64_t offset, siz
                                first + count - 1);
         return FAROUT_OK;
     }
+    if (access->lane->page && bytes <= SMALL_READ)
+        return copy_from_page(access, offset, bytes, to);
     int file = access->lane->file;
     FAROUT_TRY(farout_file_read(file, part->name, offset, to, bytes, access->error));
     if (access->source->job->drop_cache)

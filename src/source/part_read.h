@@ -13,6 +13,11 @@ struct lane {
     const struct part *open; /* the part that `file` belongs to */
     int file;
     bool direct; /* `file` bypasses the page cache */
+
+    /* The page of `file` that the last small read fell in, since a sample of narrow rows takes many
+     * from each. `page` is NULL if the budget has no room for it. */
+    char *page;
+    int64_t page_end; /* in the file; 0 until a page has been read */
 };
 
 farout_status farout_lanes_start(struct source *source, farout_error *error);
