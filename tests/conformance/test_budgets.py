@@ -157,7 +157,9 @@ def test_the_command_prints_the_same_bytes(backend, farout, tmp_path):
 @functools.cache
 def one_block(rows):
     table = np.random.default_rng(6).standard_t(5, (rows, 2))
-    return table, cKDTree(table).query(table, K + 1, workers=-1)[0][:, -1]
+    tree, scores = cKDTree(table, balanced_tree=False), np.empty(rows)
+    scores[tree.indices] = tree.query(table[tree.indices], [K + 1])[0][:, 0]  # stays in the cache
+    return table, scores
 
 
 def test_a_block_of_millions_of_rows(backend):

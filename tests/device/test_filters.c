@@ -69,13 +69,17 @@ static const struct trial TRIALS[] = {
     {HEAVY_TAILS, 4, 7, 1, "minkowski:1e9"},
 };
 
+/* A trial's table. It is made once, for all the devices. */
 struct fixture {
     const struct trial *trial;
-    bool int8;
+    double *input;
     struct metric metric;
     double *values;     /* as the search sees them */
     double kth[PROBES]; /* the true k-th distances */
+    bool int8;          /* the filter that is now being tried */
 };
+
+static struct fixture fixtures[COUNT_OF(TRIALS)];
 
 static double uniform(uint64_t *state)
 {
@@ -210,8 +214,21 @@ static size_t check_upper_ends(const struct fixture *fixture, struct block_loade
     return cleared;
 }
 
+static void find_truth(struct fixture *fixture, struct table *table, struct metric metric)
+{
+    farout_error error;
+    static int64_t rows[ROWS];
+    struct table_shape shape = farout_table_shape(table);
+    fixture->metric = metric;
+    fixture->values = malloc(ROWS * shape.columns * sizeof *fixture->values);
+    CHECK(fixture->values && shape.type == FAROUT_FLOAT64);
+    CHECK_OK(farout_table_read(table, 0, 0, ROWS, fixture->values, rows, &error), error);
+    for (size_t probe = 0; probe < PROBES; probe++)
+        fixture->kth[probe] = true_kth(fixture, probe);
+}
+
 /* Returns how many rows the screens cleared. */
-static size_t check_device(struct fixture *fixture, const double *values, const char *name)
+static size_t check_device(struct fixture *fixture, const char *name)
 {
     farout_error error;
     farout_options *options;
@@ -224,8 +241,8 @@ static size_t check_device(struct fixture *fixture, const double *values, const 
     CHECK_OK(farout_options_set(options, "threads", "2", &error), error);
     CHECK_OK(farout_options_set(options, "device", name, &error), error);
     CHECK_OK(farout_options_set(options, "metric", fixture->trial->metric, &error), error);
-    CHECK_OK(farout_input_array(values, FAROUT_FLOAT64, ROWS, (int64_t)fixture->trial->columns,
-                                &input, &error),
+    CHECK_OK(farout_input_array(fixture->input, FAROUT_FLOAT64, ROWS,
+                                (int64_t)fixture->trial->columns, &input, &error),
              error);
     CHECK_OK(farout_job_start(&job, options, &error), error);
     CHECK_OK(farout_table_open(input, &job, &table, &error), error);
@@ -243,13 +260,8 @@ static size_t check_device(struct fixture *fixture, const double *values, const 
     queries.records = calloc(ROWS, query_bytes(&queries));
     CHECK(queries.records);
 
-    static int64_t rows[ROWS];
-    fixture->metric = options->metric;
-    fixture->values = malloc(ROWS * shape.columns * sizeof *fixture->values);
-    CHECK(fixture->values && shape.type == FAROUT_FLOAT64);
-    CHECK_OK(farout_table_read(table, 0, 0, ROWS, fixture->values, rows, &error), error);
-    for (size_t probe = 0; probe < PROBES; probe++)
-        fixture->kth[probe] = true_kth(fixture, probe);
+    if (!fixture->values)
+        find_truth(fixture, table, options->metric);
     size_t cleared = check_upper_ends(fixture, loader, device, &queries);
     check_lower_ends(fixture, device, &queries, ROWS / PROBES, 1);
     farout_loader_free(loader);
@@ -257,7 +269,6 @@ static size_t check_device(struct fixture *fixture, const double *values, const 
     if (!fixture->int8)
         check_lower_ends_in_bulk(fixture, &job, table, &queries);
 
-    free(fixture->values);
     free(queries.records);
     farout_table_close(table);
     farout_job_end(&job);
@@ -278,6 +289,21 @@ static bool is_tried(const struct trial *trial, bool int8)
     return int8 ? quadratic && !slow && wanted : trial->kind < ROUNDED_APART;
 }
 
+static struct fixture *fixture_for(const struct trial *trial)
+{
+    struct fixture *fixture = &fixtures[trial - TRIALS];
+    if (fixture->trial)
+        return fixture;
+    size_t columns = trial->columns;
+    double *input = malloc(ROWS * columns * sizeof *input);
+    CHECK(input);
+    uint64_t state = (uint64_t)(trial - TRIALS) << 40;
+    for (size_t i = 0; i < ROWS * columns; i++)
+        input[i] = trial->scale * make_value(trial->kind, i / columns, i % columns, &state);
+    *fixture = (struct fixture){.trial = trial, .input = input};
+    return fixture;
+}
+
 static void check_tables(const char *device, bool int8)
 {
     size_t cleared = 0, trials = 0;
@@ -286,14 +312,9 @@ static void check_tables(const char *device, bool int8)
         if (!is_tried(trial, int8))
             continue;
         trials++;
-        size_t columns = trial->columns;
-        double *values = malloc(ROWS * columns * sizeof *values);
-        CHECK(values);
-        uint64_t state = (uint64_t)(trial - TRIALS) << 40;
-        for (size_t i = 0; i < ROWS * columns; i++)
-            values[i] = trial->scale * make_value(trial->kind, i / columns, i % columns, &state);
-        cleared += check_device(&(struct fixture){.trial = trial, .int8 = int8}, values, device);
-        free(values);
+        struct fixture *fixture = fixture_for(trial);
+        fixture->int8 = int8;
+        cleared += check_device(fixture, device);
     }
     /* An upper end of infinity would pass too. */
     CHECK_THAT(cleared > trials * screens_of(int8) * ROWS / 8, "%s cleared only %zu", device,

@@ -1,6 +1,7 @@
 """The notation of numbers is decided for the whole table, however it arrives."""
 
 import gzip
+import math
 
 import numpy as np
 import pandas as pd
@@ -143,9 +144,12 @@ def test_what_is_not_an_amount(refuse, write, word):
 # ---- Any spelling of a table ----
 
 
+SWAP_MARKS = str.maketrans(".,", ",.")
+
+
 def spell_number(value, decimals, comma, style):
     digits = format(abs(value), f"{',' if 'grouped' in style else ''}.{decimals}f")
-    digits = digits.translate(str.maketrans(".,", ",.")) if comma else digits
+    digits = digits.translate(SWAP_MARKS) if comma else digits
     if "trimmed" in style and value == int(value):
         digits = str(abs(int(value)))
     unit = "${}" if "dollars" in style else "{} €" if "euros" in style else "{}"
@@ -159,10 +163,10 @@ def spell_rows(random, values, decimals, delimiter, comma):
     gap = str(random.choice(["", "NA", "-", "---", "null"]))
 
     def cell(value, places, style):
-        text = gap if np.isnan(value) else spell_number(value, places, comma, style)
+        text = gap if math.isnan(value) else spell_number(value, places, comma, style)
         return f'"{text}"' if delimiter in text or "quoted" in style or not text else text
 
-    return [delimiter.join(map(cell, row, decimals, styles)) for row in values]
+    return [delimiter.join(map(cell, row, decimals, styles)) for row in np.array(values).tolist()]
 
 
 def spell_file(random, values, lines, delimiter):
