@@ -11,10 +11,11 @@
 
 /* From this size up, memory is mapped directly: it arrives zeroed, costs nothing until it is
  * touched, and leaves the resident set when released. AddressSanitizer guards only the heap. */
+#define LARGE_BYTES (128 * KIB)
 #ifdef __SANITIZE_ADDRESS__
 #define MAPPED_BYTES SIZE_MAX
 #else
-#define MAPPED_BYTES (128 * KIB)
+#define MAPPED_BYTES LARGE_BYTES
 #endif
 
 #define TRIMMED_BYTES (4 * MIB) /* less is not worth a walk through the heap */
@@ -137,12 +138,22 @@ void farout_budget_device_refused(struct budget *budget, size_t bytes)
         continue;
 }
 
+static void *zeroed_heap_memory(size_t bytes)
+{
+    void *memory = NULL;
+    if (bytes >= LARGE_BYTES) { /* calloc leaves fresh pages untouched, and is likely to align */
+        memory = calloc(1, bytes);
+        if ((uintptr_t)memory % BUDGET_OVERHEAD == 0)
+            return memory;
+        free(memory);
+    }
+    return posix_memalign(&memory, BUDGET_OVERHEAD, bytes) ? NULL : memset(memory, 0, bytes);
+}
+
 static void *zeroed_memory(size_t bytes)
 {
-    if (bytes < MAPPED_BYTES) {
-        void *memory = NULL;
-        return posix_memalign(&memory, BUDGET_OVERHEAD, bytes) ? NULL : memset(memory, 0, bytes);
-    }
+    if (bytes < MAPPED_BYTES)
+        return zeroed_heap_memory(bytes);
     void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED)
         return NULL;

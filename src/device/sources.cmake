@@ -22,6 +22,12 @@ else()
 endif()
 target_sources(farout PRIVATE ${sources})
 
+# Unrolled and then instrumented, the dense kernels would take a sixth of the time to build.
+if(FAROUT_SANITIZE)
+  file(GLOB sources ${here}/cpu/dense_avx*.c)
+  set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS -Og)
+endif()
+
 option(FAROUT_CUDA "Build the CUDA back end if nvcc is found" ON)
 if(FAROUT_CUDA)
   include(CheckLanguage)
