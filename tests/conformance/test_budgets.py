@@ -156,18 +156,25 @@ def test_the_command_prints_the_same_bytes(backend, farout, tmp_path):
 
 @functools.cache
 def one_block(rows):
+    """A table, its outliers and their scores. No row of a run of K + 1 scores more than the
+    diagonal of the run's box, so only the rows of wide runs need a search."""
     table = np.random.default_rng(6).standard_t(5, (rows, 2))
-    tree, scores = cKDTree(table, balanced_tree=False), np.empty(rows)
-    scores[tree.indices] = tree.query(table[tree.indices], [K + 1])[0][:, 0]  # stays in the cache
-    return table, scores
+    tree = cKDTree(table, balanced_tree=False)
+    runs = np.resize(tree.indices, (rows // (K + 1) + 1, K + 1))
+    diagonals = np.hypot(*np.ptp(table[runs], axis=1).T)
+    limit = np.quantile(diagonals, 0.85)
+    suspects = np.unique(runs[diagonals > limit])
+    scores = tree.query(table[suspects], [K + 1])[0][:, 0]
+    top = np.argsort(-scores, kind="stable")[: rows // 95]
+    assert scores[top[-1]] > 1.001 * limit
+    return table, suspects[top], scores[top]
 
 
 def test_a_block_of_millions_of_rows(backend):
     """Only a block this large has districts of several cells on the CPU, and on a GPU enough
     cells for a screen to count in the nearest. OpenCL on a CPU has cells a fifth the size."""
-    table, scores = one_block(1_900_000 if backend.is_cpu or backend.is_gpu else 150_000)
-    expected = np.argsort(-scores, kind="stable")[: len(table) // 95]
+    table, expected, scores = one_block(1_900_000 if backend.is_cpu or backend.is_gpu else 150_000)
     answer = backend.detect(table, k=K, n=len(expected))
     assert answer.stats["blocks"] == 1
     np.testing.assert_array_equal(answer.rows, expected)
-    np.testing.assert_allclose(answer.scores, scores[expected], rtol=4e-16)
+    np.testing.assert_allclose(answer.scores, scores, rtol=4e-16)
