@@ -12,10 +12,10 @@ endforeach()
 add_compile_options(-O1 $<$<COMPILE_LANGUAGE:C>:-fsanitize=fuzzer-no-link>)
 add_subdirectory(.. farout EXCLUDE_FROM_ALL)
 
-# No target links these parts, which are over half of the time to compile.
+# No target links these parts, which are half of the time to compile.
 get_target_property(sources farout SOURCES)
 list(FILTER sources EXCLUDE REGEX
-  "src/(clustering|commands|device|explain|neighbors|outlier|pairwise|result|search|table/store)/")
+  "src/(device|outlier|neighbors|pairwise|clustering|explain|result/emit|result/page)/")
 set_target_properties(farout PROPERTIES SOURCES "${sources}")
 
 foreach(name formula number table)
