@@ -13,7 +13,9 @@ enum {
     FIRST_K = 32,
     GROWTH = 8,
     MOST_K = 1 << 17,
-    MEMORY_PER_K = 4096, /* which leaves room for a batch of some dozens of queries */
+    /* These leave room for the least batch of queries, of which a GPU holds two copies. */
+    MEMORY_PER_K = 4096,
+    DEVICE_MEMORY_PER_K = 16384,
     PAIRS_SHARE = 6
 };
 
@@ -113,10 +115,10 @@ static farout_status search_in_parts(struct radius_search *search, size_t k, far
 
 static size_t largest_k(const struct job *job)
 {
-    size_t memory = farout_budget_available(job->budget);
+    size_t k = farout_budget_available(job->budget) / MEMORY_PER_K;
     if (job->device->memory > 0)
-        memory = min_size(memory, job->device->memory);
-    return clamp_size(memory / MEMORY_PER_K, FIRST_K, MOST_K);
+        k = min_size(k, job->device->memory / DEVICE_MEMORY_PER_K);
+    return clamp_size(k, FIRST_K, MOST_K);
 }
 
 static farout_status find_all(struct radius_search *search, farout_error *error)

@@ -125,10 +125,11 @@ __global__ static void __launch_bounds__(WARPS *WARP, BLOCKS_PER_REGION)
         double distance = distance_of(block, shared, stored_query(block, set, member),
                                       stored_at(block, position));
         int64_t self = query_at(&set.records, member)->row, row = block.slot.rows[position];
-        if (first + lane >= count || !goal_pairs(&goal, self, row))
+        if (first + lane >= count)
             continue;
-        offer(block, set, pair.x, distance, row);
-        if (!set.members)
+        if (goal_pairs(&goal, self, row))
+            offer(block, set, pair.x, distance, row);
+        if (!set.members && goal_pairs(&goal, row, self))
             offer(block, set, pair.y, distance, self);
     }
 }
