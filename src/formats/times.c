@@ -74,3 +74,43 @@ bool farout_time_parse(struct text text, const char *date_format, struct instant
     instant->whole = timegm(&time) - offset;
     return at && !*at;
 }
+
+static int number_at(const char *digits, size_t count)
+{
+    int number = 0;
+    for (size_t i = 0; i < count; i++)
+        number = 10 * number + (digits[i] - '0');
+    return number;
+}
+
+/* From 1970 to the start of a month, which may be the 13th. The years are counted from March, so
+ * that a leap day comes last, and from the year -400, so that none is negative. */
+static int64_t days_before(int year, int month)
+{
+    enum { DAYS_TO_1970 = 865565 };
+    int years = year + 400 - (month < 3), months = (month + 9) % 12;
+    return 365 * years + years / 4 - years / 100 + years / 400 + (153 * months + 2) / 5 -
+           DAYS_TO_1970;
+}
+
+bool farout_time_parse_iso(struct text text, struct instant *instant)
+{
+    enum { DATE = sizeof "2024-06-01" - 1 };
+    if (text.length > LONGEST_TIME || !starts_like(text, "9999-99-99"))
+        return false;
+    int year = number_at(text.bytes, 4), month = number_at(text.bytes + 5, 2);
+    int day = number_at(text.bytes + 8, 2);
+    int64_t days = days_before(year, month) + day - 1;
+    if (month < 1 || month > 12 || day < 1 || days >= days_before(year, month + 1))
+        return false;
+    char clock[LONGEST_TIME + 1] = "";
+    memcpy(clock, text.bytes + DATE, text.length - DATE);
+    struct tm time = {0};
+    *instant = (struct instant){0};
+    const char *end = clock;
+    if (*clock == 'T' || *clock == ' ')
+        end = take_clock(clock + 1, &time, &instant->fraction);
+    int seconds = 3600 * time.tm_hour + 60 * time.tm_min + time.tm_sec;
+    instant->whole = days * DAY + seconds - time.tm_gmtoff;
+    return end == clock + (text.length - DATE) && instant->fraction < 1;
+}

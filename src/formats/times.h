@@ -4,7 +4,7 @@
 
 #include "formats/values.h"
 
-enum { LONGEST_TIME = 64 };
+enum { LONGEST_TIME = 64, DAY = 24 * 60 * 60 };
 
 /* Gives each ISO 8601 timestamp one spelling, whose bytes keep the order of time: a T before the
  * time of day, no mark of UTC, and no zeros at the end. Any other text is returned as it is. */
@@ -24,5 +24,7 @@ static inline double time_between(struct instant earlier, struct instant later)
 /* Reads a date, as strptime does by `date_format`, into seconds. A time of day and an offset from
  * UTC may follow. With an empty format the text is a time of day alone. */
 bool farout_time_parse(struct text text, const char *date_format, struct instant *instant);
+/* The same for a date that is written as 2024-03-01, and is in the calendar. */
+bool farout_time_parse_iso(struct text text, struct instant *instant);
 
 #endif

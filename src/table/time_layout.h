@@ -5,8 +5,6 @@
 #include "formats/times.h"
 #include "source/source.h"
 
-enum { DAY = 24 * 60 * 60 };
-
 enum field_kind {
     FIELD_NUMBER,      /* in any unit */
     FIELD_DATE,        /* text in the field's format; a time of day may follow if it stands alone */

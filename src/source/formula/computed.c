@@ -17,10 +17,12 @@ static farout_status refuse_word(const struct cell_rows *rows, const struct form
     if (word.length > 0)
         snprintf(quoted, sizeof quoted, ": '%s'", farout_excerpt(word).text);
     return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
-                       "%s, %s, column %s%s is not a number, which --where or "
+                       "%s, %s, column %s%s is not %s, which --where or "
                        "--derive needs; if it means a missing value, give it to --na",
                        rows->part->name, farout_row_name(row->source, rows->part, position).text,
-                       row->source->columns[row->word_column].name, quoted);
+                       row->source->columns[row->word_column].name, quoted,
+                       row->wanted_time ? "a time such as 2024-03-01 or 2024-03-01 12:30"
+                                        : "a number");
 }
 
 static void derive(const struct computed *computed, size_t first, size_t end,

@@ -2,6 +2,7 @@
 #include "base/text/utf8.h"
 #include "formats/times.h"
 #include "job/settings/format.h"
+#include "metric/transcendental.h"
 #include "source/formula/formula.h"
 
 #include <math.h>
@@ -9,34 +10,6 @@
 enum { LONGEST_CONVERTED = 256 }; /* longer text is compared in the encoding that it has */
 
 /* ---- Functions ---- */
-
-/* Carried in two parts, so that it errs by little over half a unit in the last place, and a power
- * of ten gives a whole number. */
-static double portable_log10(double x)
-{
-    static const double log10_2[] = {0x1.34413509f79ffp-2, -0x1.9dc1da994fd21p-59};
-    static const double log10_e[] = {0x1.bcb7b1526e50ep-2, 0x1.95355baaafad3p-57};
-    if (!(x > 0))
-        return NAN;
-    int octave;
-    double fraction = frexp(x, &octave);
-    if (fraction < M_SQRT1_2) {
-        fraction *= 2;
-        octave--;
-    }
-    /* ln f = 2 (s + s³/3 + s⁵/5 ...), where s = (f - 1) / (f + 1) */
-    double above = fraction - 1, below = 2 + above, below_low = (2 - below) + above;
-    double s = above / below, s_low = (fma(-s, below, above) - s * below_low) / below;
-    double series = 0;
-    for (int power = 25; power > 1; power -= 2)
-        series = (series + 1.0 / power) * (s * s);
-    double ln = 2 * s, ln_low = 2 * (s_low + s * series);
-
-    double whole = octave * log10_2[0], part = ln * log10_e[0], sum = whole + part;
-    double low = fma(octave, log10_2[0], -whole) + octave * log10_2[1] +
-                 fma(ln, log10_e[0], -part) + ln * log10_e[1] + ln_low * log10_e[0];
-    return sum + (low + ((whole - sum) + part));
-}
 
 static double portable_hypot(double x, double y)
 {
@@ -53,6 +26,24 @@ static double whole_power(double base, int exponent)
     for (int bits = exponent < 0 ? -exponent : exponent; bits; bits /= 2, base *= base)
         power *= bits % 2 ? base : 1;
     return exponent < 0 ? 1 / power : power;
+}
+
+/* How many whole units `seconds` is into its period, also before 1970. */
+static double units_into(double seconds, double period, double unit)
+{
+    double rest = fmod(floor(seconds), period);
+    return floor((rest < 0 ? rest + period : rest) / unit) + 0.0;
+}
+
+/* The fraction of a second is kept apart, since the sum may round up into the next hour. */
+static double part_of_time(enum operation operation, double seconds, double fraction)
+{
+    enum { HOUR = 3600, THURSDAY = 3 }; /* the weekday on which 1970 began */
+    if (operation == OP_HOUR)
+        return units_into(seconds, DAY, HOUR);
+    if (operation == OP_WEEKDAY)
+        return units_into(floor(seconds) + THURSDAY * DAY, 7 * DAY, DAY);
+    return seconds + fraction;
 }
 
 /* ---- Cells ---- */
@@ -74,6 +65,13 @@ static double cell_number(const struct formula_row *row, size_t column)
     return is_gap_value(source, column, value) ? NAN : value;
 }
 
+static double note_word(struct formula_row *row, size_t column, bool wanted_time)
+{
+    row->word_column = column;
+    row->wanted_time = wanted_time;
+    return NAN;
+}
+
 /* Where a word is allowed, it has a value that no number equals. */
 static double column_value(const struct term *term, struct formula_row *row)
 {
@@ -90,8 +88,7 @@ static double column_value(const struct term *term, struct formula_row *row)
         return isfinite(value) ? value : NAN;
     if (term->takes_words)
         return key ? value : INFINITY;
-    row->word_column = term->column;
-    return NAN;
+    return note_word(row, term->column, false);
 }
 
 struct spelling {
@@ -108,6 +105,41 @@ static struct text text_value(const struct term *term, const struct formula_row 
     if (text.length > LONGEST_CONVERTED)
         return text;
     return (struct text){spelling->bytes, farout_text_to_utf8(text, spelling->bytes)};
+}
+
+/* A time of day without a date has only an hour. */
+static __attribute__((noinline)) double time_of_text(const struct term *term,
+                                                     struct formula_row *row)
+{
+    size_t column = term->left->column;
+    char digits[NUMBER_TEXT_SIZE];
+    struct text text = farout_text_trim(cell_text(&row->cells[column], row->index, digits));
+    struct instant time;
+    double seconds;
+    if (farout_list_has(row->source->job->format->na, text))
+        return NAN;
+    if (farout_time_parse_iso(text, &time) ||
+        (term->operation == OP_HOUR && farout_time_parse(text, "", &time)))
+        return part_of_time(term->operation, (double)time.whole, time.fraction);
+    enum cell_kind kind = farout_cell_parse(text, NOTATION_PLAIN, &seconds);
+    if (kind == CELL_NUMBER && !is_gap_value(row->source, column, seconds))
+        return part_of_time(term->operation, seconds, 0);
+    bool word = kind == CELL_WORD && !farout_text_is_any_case(text, "nat");
+    return word ? note_word(row, column, true) : NAN;
+}
+
+/* A column may count in a unit and from a date of its own, as those of netCDF do. The parser cannot
+ * know which, since a second table takes those of its reference later. */
+static double time_of_number(const struct term *term, const struct source *source, double count)
+{
+    struct time_unit unit = {0};
+    if (term->left->operation == OP_COLUMN)
+        unit = source->columns[term->left->column].unit;
+    if (unit.nanoseconds >= 1e9)
+        count *= unit.nanoseconds / 1e9;
+    else if (unit.nanoseconds > 0)
+        count /= 1e9 / unit.nanoseconds;
+    return isfinite(count) ? part_of_time(term->operation, unit.origin + count, 0) : NAN;
 }
 
 /* ---- Comparisons ---- */
@@ -170,7 +202,7 @@ static double compare_digits(const struct term *term, struct formula_row *row, s
         farout_list_has(row->source->job->format->na, left))
         return compare_numbers(term, x, y);
     if (is_ordering(term->outcomes))
-        row->word_column = term->left->column;
+        note_word(row, term->left->column, false);
     return outcome(term, false, true);
 }
 
@@ -217,14 +249,30 @@ static double calculate(const struct term *term, double x, double y)
         return x / y;
     case OP_POWER:
         return whole_power(x, (int)term->value);
+    case OP_LOG:
+        return farout_log(x);
+    case OP_LOG1P:
+        return farout_log1p(x);
     case OP_LOG10:
-        return portable_log10(x);
+        return farout_log10(x);
+    case OP_EXP:
+        return farout_exp(x);
+    case OP_SIN:
+        return farout_sin(x);
+    case OP_COS:
+        return farout_cos(x);
     case OP_SQRT:
         return sqrt(x);
     case OP_ABS:
         return fabs(x);
+    case OP_FLOOR:
+        return floor(x) + 0.0; /* never -0, which would be spelled as a band of its own */
     case OP_HYPOT:
         return portable_hypot(x, y);
+    case OP_MIN:
+        return x <= y || isnan(x) ? x : y;
+    case OP_MAX:
+        return x >= y || isnan(x) ? x : y;
     case OP_MISSING:
         return isnan(x);
     default:
@@ -245,6 +293,12 @@ static double value_of(const struct term *term, struct formula_row *row)
     case OP_AND:
     case OP_OR:
         return connect(term, row, term->operation == OP_OR);
+    case OP_SECONDS:
+    case OP_HOUR:
+    case OP_WEEKDAY:
+        if (term->left->operation == OP_COLUMN_TEXT)
+            return time_of_text(term, row);
+        return time_of_number(term, row->source, value_of(term->left, row));
     default:
         break;
     }

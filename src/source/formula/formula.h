@@ -19,10 +19,22 @@ enum operation {
     OP_MULTIPLY,
     OP_DIVIDE,
     OP_POWER,
+    OP_LOG,
+    OP_LOG1P,
     OP_LOG10,
+    OP_EXP,
+    OP_SIN,
+    OP_COS,
     OP_SQRT,
     OP_ABS,
+    OP_FLOOR,
     OP_HYPOT,
+    OP_MIN,
+    OP_MAX,
+    /* These take a column's text, or a number of seconds since 1970. */
+    OP_SECONDS,
+    OP_HOUR,
+    OP_WEEKDAY,
     /* The rest are true or false. */
     OP_COMPARE,
     OP_COMPARE_TEXTS,
@@ -88,6 +100,7 @@ struct formula_row {
     size_t index;
     const char *derived; /* the row's derived values so far, as float64 that need not be aligned */
     size_t word_column;  /* had a word in place of a number; NO_COLUMN if none */
+    bool wanted_time;    /* or in place of a time */
 };
 
 /* The result is the same on every machine. Whatever is not finite, at any step, is a gap. */

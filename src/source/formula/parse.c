@@ -1,6 +1,7 @@
 /* Parses formulas by recursive descent. The table's own names guide it: where an operand may start,
  * the longest name that fits is taken, so that few need quotes however they are spelled. */
 #include "base/text/utf8.h"
+#include "formats/times.h"
 #include "source/formula/comparison.h"
 
 #include <math.h>
@@ -15,36 +16,77 @@ enum { LONGEST_FORMULA = 16384, DEEPEST = 64, TERMS_PER_BYTE = 3, HIGHEST_POWER 
 static struct term *parse_any(struct parser *parser);
 static struct term *parse_signed(struct parser *parser);
 
-static struct term *parse_call(struct parser *parser, enum operation operation)
+/* A column that may hold dates is read as text. */
+static struct term *as_time(struct parser *parser, struct term *term)
 {
+    const struct source_column *column = column_of(parser, term);
+    if (column && has_only_keys(column))
+        return farout_parse_fail(parser, "%s keeps column %s as categories, which are not times",
+                                 parser->source->first_file, column->name);
+    if (column && (holds_text(column) || column->guessed))
+        return add(parser, (struct term){OP_COLUMN_TEXT, .column = term->column});
+    return term;
+}
+
+struct function {
+    const char *name;
+    enum operation operation;
+    enum { ONE_VALUE, SEVERAL_VALUES, ONE_TIME } takes;
+};
+
+static struct term *parse_call(struct parser *parser, const struct function *function)
+{
+    enum operation operation = function->operation;
     struct term *term = parse_any(parser);
     if (operation == OP_MISSING && term->operation == OP_COLUMN)
         term->takes_words = true;
-    if (operation != OP_HYPOT)
+    if (function->takes == ONE_TIME)
+        term = as_time(parser, term);
+    if (function->takes != SEVERAL_VALUES)
         return close_bracket(parser, join(parser, operation, term, NULL));
     if (!starts_with(skip_space(parser), ","))
-        return farout_parse_fail(parser, "hypot takes two values or more");
+        return farout_parse_fail(parser, "%s takes two values or more", function->name);
     while (take(parser, ","))
-        term = join(parser, OP_HYPOT, term, parse_any(parser));
+        term = join(parser, operation, term, parse_any(parser));
     return close_bracket(parser, term);
 }
 
 static struct term *parse_function(struct parser *parser, struct text word)
 {
-    static const struct {
-        const char *name;
-        enum operation operation;
-    } functions[] = {{"log10", OP_LOG10},
-                     {"sqrt", OP_SQRT},
-                     {"abs", OP_ABS},
-                     {"hypot", OP_HYPOT},
-                     {"missing", OP_MISSING}};
+    static const struct function functions[] = {
+        {"log", OP_LOG, ONE_VALUE},        {"log1p", OP_LOG1P, ONE_VALUE},
+        {"log10", OP_LOG10, ONE_VALUE},    {"exp", OP_EXP, ONE_VALUE},
+        {"sqrt", OP_SQRT, ONE_VALUE},      {"sin", OP_SIN, ONE_VALUE},
+        {"cos", OP_COS, ONE_VALUE},        {"abs", OP_ABS, ONE_VALUE},
+        {"floor", OP_FLOOR, ONE_VALUE},    {"min", OP_MIN, SEVERAL_VALUES},
+        {"max", OP_MAX, SEVERAL_VALUES},   {"hypot", OP_HYPOT, SEVERAL_VALUES},
+        {"hour", OP_HOUR, ONE_TIME},       {"weekday", OP_WEEKDAY, ONE_TIME},
+        {"seconds", OP_SECONDS, ONE_TIME}, {"missing", OP_MISSING, ONE_VALUE}};
     for (size_t i = 0; i < COUNT_OF(functions); i++)
         if (take(parser, functions[i].name) && take(parser, "("))
-            return parse_call(parser, functions[i].operation);
+            return parse_call(parser, &functions[i]);
     return farout_parse_fail(parser,
-                             "'%s' is not one of the functions log10, sqrt, abs, hypot and missing",
+                             "'%s' is not one of the functions log, log1p, log10, exp, sqrt, sin, "
+                             "cos, abs, floor, min, max, hypot, hour, weekday, seconds and missing",
                              farout_excerpt(word).text);
+}
+
+/* Such as 2024-06, which is not meant as a subtraction. */
+static bool is_date(struct text text)
+{
+    return text.length >= 7 && strspn(text.bytes, DIGITS) == 4 && text.bytes[4] == '-' &&
+           strspn(text.bytes + 5, DIGITS) == 2;
+}
+
+/* In arithmetic, a quoted date stands for its seconds since 1970. */
+static struct term *parse_date(struct parser *parser, struct text quoted)
+{
+    struct instant time;
+    if (!farout_time_parse_iso(quoted, &time))
+        return farout_parse_fail(parser, "'%s' is not a time such as '2024-03-01 12:30'",
+                                 farout_excerpt(quoted).text);
+    parser->at = quoted.bytes + quoted.length + 1;
+    return add(parser, (struct term){OP_CONSTANT, .value = (double)time.whole + time.fraction});
 }
 
 static struct term *parse_operand(struct parser *parser)
@@ -54,6 +96,8 @@ static struct term *parse_operand(struct parser *parser)
         parser->at = quoted.bytes + quoted.length + 1;
         return farout_column_term(parser, quoted);
     }
+    if (is_date(peek_quoted(parser, "'")) && farout_name_length(parser) == 0)
+        return parse_date(parser, peek_quoted(parser, "'"));
     const char *at = parser->at;
     struct text name = {at, farout_name_length(parser)}, word = {at, word_length(at)};
     struct term constant = {.operation = OP_CONSTANT};
@@ -153,13 +197,6 @@ static unsigned take_comparison(struct parser *parser)
     return 0;
 }
 
-/* Such as 2024-06, which is not meant as a subtraction. */
-static bool is_date(struct text text)
-{
-    return text.length >= 7 && strspn(text.bytes, DIGITS) == 4 && text.bytes[4] == '-' &&
-           strspn(text.bytes + 5, DIGITS) == 2;
-}
-
 static bool reads_as_arithmetic(const struct parser *parser, bool exact_names)
 {
     if (parser->on_trial) /* a trial within a trial would take exponential time */
@@ -204,7 +241,8 @@ static struct term *compare_with_next(struct parser *parser, struct term left, u
         return farout_compare_bare(parser, &comparison, bare);
     if (is_date(bare))
         return farout_parse_fail(parser, "a date is text, and only a column of text can be "
-                                         "compared with it; to subtract, put blanks around -");
+                                         "compared with it; quote it to mean its seconds since "
+                                         "1970, or to subtract, put blanks around -");
     return farout_compare_numbers(parser, &comparison, parse_sum(parser));
 }
 
