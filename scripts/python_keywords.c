@@ -9,7 +9,7 @@ static const char OPENING[] =
     "default.\n\n"
     "`make keywords` writes this file from src/job/option_table.c.\"\"\"\n\n"
     "import os\n"
-    "from collections.abc import Callable, Iterable, Sequence\n"
+    "from collections.abc import Callable, Iterable, Mapping, Sequence\n"
     "from typing import Any, Literal, TypeAlias, TypedDict\n\n"
     "Path: TypeAlias = str | os.PathLike[str]\n"
     "Columns: TypeAlias = str | int | Iterable[str | int]\n"
@@ -38,6 +38,9 @@ static const struct function {
 static const char *const special_types[][2] = {
     {"names", "str | Iterable[str]"},
     {"na", "str | float | Iterable[str | float]"},
+    {"weight", "Mapping[Any, float] | str | Sequence[str]"},
+    {"latitude", "str | int"},
+    {"longitude", "str | int"},
     {"dataset", "str | int"},
     {"header", "bool"},
     {"lens", "str | Sequence[str]"},

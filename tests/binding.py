@@ -162,9 +162,10 @@ class Library:
                     reference = stack.enter_context(self.input(value))
                     self.call("options_set_reference", handle, reference)
                     continue
-                self.call(
-                    "options_set", handle, key.replace("_", "-").encode(), str(value).encode()
-                )
+                name = key.replace("_", "-").encode()
+                items = map("{}={}".format, value, value.values()) if key == "weight" else [value]
+                for item in items:
+                    self.call("options_set", handle, name, str(item).encode())
             yield handle
         finally:
             self.c.farout_options_free(handle)

@@ -22,9 +22,18 @@ sys.path.append(str(Path(__file__).parent.parent / "bench"))  # as pytest does
 
 import samples
 from binding import FaroutError, Library, Status
-from random_draws import ANGULAR, METRICS, PLAIN, draw_resources, log_uniform, pick, run_within
+from random_draws import (
+    ANGULAR,
+    METRICS,
+    PLAIN,
+    draw_resources,
+    draw_weights,
+    log_uniform,
+    pick,
+    run_within,
+)
 from random_groups import GroupCase
-from reference import SCORES, Reference, originals, within
+from reference import SCORES, Reference, great_circle, originals, within
 
 KNOBS = {
     "orca": ["batch_rows"],
@@ -60,6 +69,21 @@ def draw_table(rng, options):
         table.flat[places] = rng.choice([np.nan, np.inf, -np.inf], len(places))
         options["max_missing"] = 1
     return table
+
+
+def draw_positions(rng, options):
+    """Spread over the sphere, on a coarse grid, or in a speck that may hold a pole or the wrap."""
+    rows = log_uniform(rng, 6, 900)
+    table = rng.uniform(-1, 1, (rows, 2)) * [90, 360]
+    if rng.random() < 0.3:
+        table = (table / 15).round() * 15
+    elif rng.random() < 0.6:
+        table = table * 10.0 ** -rng.integers(1, 12) + pick(rng, [[90, 0], [0, 180], [-41.3, 7.7]])
+        table[:, 0] = table[:, 0].clip(-90, 90)
+    if rng.random() < 0.2:
+        table[rng.integers(rows), rng.integers(2)] = np.nan
+        options["max_missing"] = 1
+    return table.astype(pick(rng, ["f4", "f8", "f8"]))
 
 
 def copy_rows(rng, table, others):
@@ -144,7 +168,8 @@ def clean(queries, others, options):
         both = [((table * lift - centre) / spread).astype(float) for table in both]
         slack = (slack * lift / spread).astype(float)
     limit = options.get("clip", np.inf)
-    return numbers, [table.clip(-limit, limit) for table in both], slack
+    weights = [options.get("weight", {}).get(column, 1) for column in range(len(slack))]
+    return numbers, [table.clip(-limit, limit) * weights for table in both], slack * weights
 
 
 def euclidean(a, b):
@@ -178,6 +203,8 @@ def unit_rows(table, centred):
 
 def all_distances(a, b, metric):
     """None if the metric is undefined for a row."""
+    if metric == "haversine":
+        return great_circle(a, b)
     if metric in ANGULAR:
         a, b = (unit_rows(table, metric == "correlation") for table in (a, b))
         if np.isnan(a).any() or np.isnan(b).any():
@@ -214,9 +241,13 @@ class Case:
     def __init__(self, library, number, device, kernels):
         self.library, self.device = library, device
         self.rng = rng = np.random.default_rng(number)
-        self.options = {"metric": pick(rng, METRICS)}
-        self.table = self.others = draw_table(rng, self.options)
-        draw_cleaning(rng, self.options)
+        self.options = {"metric": pick(rng, [*METRICS, "haversine"])}
+        if self.options["metric"] == "haversine":
+            self.table = self.others = draw_positions(rng, self.options)
+        else:
+            self.table = self.others = draw_table(rng, self.options)
+            draw_cleaning(rng, self.options)
+            self.options |= draw_weights(rng, self.options, self.table.shape[1])
         if rng.random() < 0.2:  # with a few rows in common
             cut = rng.integers(1, len(self.table) - 1)
             self.table, self.others = self.table[: cut + 1], self.table[cut - 1 :]
@@ -341,7 +372,7 @@ class Case:
     def tolerance(self, slack):
         """None where NumPy and SciPy give the very bits."""
         options = self.options
-        if options["metric"] in ANGULAR:
+        if options["metric"] in [*ANGULAR, "haversine"]:
             return 1e-13
         if "missing" in options or uses_deviation(self.others, options):
             return slack.sum()
@@ -368,7 +399,9 @@ class Case:
         if tolerance is not None:
             scores = self.brute_scores(scores, tolerance)
         self.features += ["bits from NumPy" if tolerance is None else "bits from brute"]
-        self.features += [key for key in ("scale", "max_missing", "against") if key in options]
+        self.features += [
+            key for key in ("scale", "weight", "max_missing", "against") if key in options
+        ]
         if self.function == "detect":
             return self.check_detect(numbers[0], scores)
         if self.function == "neighbors":

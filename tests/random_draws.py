@@ -15,6 +15,14 @@ def log_uniform(rng, low, high):
     return int(low * ((high + 1) / low) ** rng.random())
 
 
+def draw_weights(rng, options, columns):
+    """For a few columns, in some of the jobs that take them."""
+    if options["metric"] == "hamming" or "window" in options or rng.random() < 0.8:
+        return {}
+    weights = [0, 0.1, 0.5, 3, 1000]
+    return {"weight": {int(rng.integers(columns)): pick(rng, weights) for _ in range(3)}}
+
+
 def draw_resources(rng, device):
     resources = {"device": device, "threads": pick(rng, [1, 1, 2, 3, 7])}
     if rng.random() < 0.6:

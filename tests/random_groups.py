@@ -9,7 +9,15 @@ import numpy as np
 
 import samples
 from binding import FaroutError, Status
-from random_draws import ANGULAR, METRICS, draw_resources, log_uniform, pick, run_within
+from random_draws import (
+    ANGULAR,
+    METRICS,
+    draw_resources,
+    draw_weights,
+    log_uniform,
+    pick,
+    run_within,
+)
 from reference import SCORES
 
 
@@ -50,6 +58,7 @@ class GroupCase:
             rng, ["detect"] * 4 + ["score", "neighbors", "neighbors", "duplicates"]
         )
         self.options = self.draw_options()
+        self.options |= draw_weights(rng, self.options, self.width)
         self.per_group = rng.random() < 0.5
         if self.per_group and rng.random() < 0.6:
             self.options["scale"] = pick(rng, ["zscore", "minmax", "robust"])

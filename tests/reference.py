@@ -100,3 +100,14 @@ def csv_text(rows, scores):
         for rank, (row, score) in enumerate(zip(rows, scores, strict=True), 1)
     )
     return "rank,row,score\n" + "".join(lines)
+
+
+def great_circle(a, b):
+    """Degrees between each position of `a` and each of `b`, by the haversine formula in extended
+    precision. The distance to the antipode takes the place of 1 - h, which would cancel."""
+    a, b = (np.radians(np.asarray(table, np.longdouble)) for table in (a, b))
+    (lat, lon), (other_lat, other_lon) = a.T[:, :, None], b.T[:, None]
+    cosines, half = abs(np.cos(lat) * np.cos(other_lat)), (lon - other_lon) / 2
+    near = np.sin((lat - other_lat) / 2) ** 2 + cosines * np.sin(half) ** 2
+    far = np.sin((lat + other_lat) / 2) ** 2 + cosines * np.cos(half) ** 2
+    return np.degrees(2 * np.arctan2(np.sqrt(near), np.sqrt(far))).astype(float)

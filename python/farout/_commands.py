@@ -44,7 +44,7 @@ class Job:
     def __init__(self, name: str, data: Any, options: Mapping[str, Any], **own: Any) -> None:
         values = {**own, **options}
         for key, value in options.items():
-            if isinstance(value, Mapping):  # only its keys would count
+            if isinstance(value, Mapping) and key != "weight":  # only its keys would count
                 raise TypeError(f"{key} takes no dict, but was given {value!r}")
         exact = any(values.get(key) is not None for key in ("id", "by", "label"))
         if is_instance(values.get("by"), "pandas", "Series"):

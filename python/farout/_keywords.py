@@ -3,7 +3,7 @@
 `make keywords` writes this file from src/job/option_table.c."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, TypeAlias, TypedDict
 
 Path: TypeAlias = str | os.PathLike[str]
@@ -54,6 +54,8 @@ class DetectOptions(TableOptions, total=False):
     min_score: float | None
     score: Literal["kth", "mean", "median", "sum", "lof"] | None
     metric: str | None
+    latitude: str | int | None
+    longitude: str | int | None
     against: Any | None
     by: Columns | None
     per_group: bool | None
@@ -61,6 +63,7 @@ class DetectOptions(TableOptions, total=False):
     window: int | None
     exclusion: int | None
     no_normalize: bool | None
+    weight: Mapping[Any, float] | str | Sequence[str] | None
     device: str | None
     device_memory: Size | None
     checkpoint: Path | None
@@ -88,9 +91,12 @@ class DetectOptions(TableOptions, total=False):
 class ScoreOptions(TableOptions, total=False):
     score: Literal["kth", "mean", "median", "sum", "lof"] | None
     metric: str | None
+    latitude: str | int | None
+    longitude: str | int | None
     against: Any | None
     by: Columns | None
     per_group: bool | None
+    weight: Mapping[Any, float] | str | Sequence[str] | None
     device: str | None
     device_memory: Size | None
     raw_text: bool | None
@@ -100,9 +106,12 @@ class NeighborsOptions(TableOptions, total=False):
     radius: float | None
     max_pairs: float | None
     metric: str | None
+    latitude: str | int | None
+    longitude: str | int | None
     against: Any | None
     by: Columns | None
     per_group: bool | None
+    weight: Mapping[Any, float] | str | Sequence[str] | None
     device: str | None
     device_memory: Size | None
     raw_text: bool | None
@@ -110,9 +119,12 @@ class NeighborsOptions(TableOptions, total=False):
 
 class DuplicatesOptions(TableOptions, total=False):
     metric: str | None
+    latitude: str | int | None
+    longitude: str | int | None
     against: Any | None
     by: Columns | None
     per_group: bool | None
+    weight: Mapping[Any, float] | str | Sequence[str] | None
     device: str | None
     device_memory: Size | None
     raw_text: bool | None
@@ -120,8 +132,11 @@ class DuplicatesOptions(TableOptions, total=False):
 
 class ClassifyOptions(TableOptions, total=False):
     metric: str | None
+    latitude: str | int | None
+    longitude: str | int | None
     weights: Literal["uniform", "distance"] | None
     select_k: bool | None
+    weight: Mapping[Any, float] | str | Sequence[str] | None
     device: str | None
     device_memory: Size | None
     raw_text: bool | None
@@ -129,7 +144,10 @@ class ClassifyOptions(TableOptions, total=False):
 
 class DistancesOptions(TableOptions, total=False):
     metric: str | None
+    latitude: str | int | None
+    longitude: str | int | None
     against: Any | None
+    weight: Mapping[Any, float] | str | Sequence[str] | None
     device: str | None
     device_memory: Size | None
     condensed: bool | None
@@ -138,8 +156,11 @@ class DistancesOptions(TableOptions, total=False):
 
 class DensityOptions(TableOptions, total=False):
     metric: str | None
+    latitude: str | int | None
+    longitude: str | int | None
     bandwidth: float | None
     log: bool | None
+    weight: Mapping[Any, float] | str | Sequence[str] | None
     device: str | None
     device_memory: Size | None
     raw_text: bool | None
@@ -148,6 +169,8 @@ class DensityOptions(TableOptions, total=False):
 class MapperOptions(TableOptions, total=False):
     k: int | None
     metric: str | None
+    latitude: str | int | None
+    longitude: str | int | None
     lens: str | Sequence[str] | None
     bandwidth: float | None
     intervals: int | None
@@ -155,6 +178,7 @@ class MapperOptions(TableOptions, total=False):
     cover: Literal["uniform", "equal-count"] | None
     epsilon: float | None
     min_points: int | None
+    weight: Mapping[Any, float] | str | Sequence[str] | None
     device: str | None
     device_memory: Size | None
     raw_text: bool | None
@@ -169,6 +193,7 @@ class SubspacesOptions(TableOptions, total=False):
     method: str | None
     max_work: float | None
     max_units: float | None
+    weight: Mapping[Any, float] | str | Sequence[str] | None
     device: str | None
     device_memory: Size | None
     raw_text: bool | None
@@ -185,5 +210,6 @@ LISTS = {
     "categorical",
     "derive",
     "where",
+    "weight",
     "na",
 }

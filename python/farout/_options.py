@@ -47,6 +47,8 @@ def spell(name: str, value: object) -> bytes:
 def settings(name: str, value: object) -> list[bytes]:
     if value is None:
         return []
+    if name == "weight" and hasattr(value, "items"):  # a dict, or a pandas Series
+        return [spell(name, column) + b"=" + spell(name, by) for column, by in value.items()]
     if isinstance(value, str | bytes) or not isinstance(value, Iterable):
         return [spell(name, value)]
     items = [spell(name, item) for item in value]

@@ -32,7 +32,8 @@ farout_status farout_run_start_job(const struct command *command, const farout_o
     FAROUT_TRY(farout_job_start(job, options, error));
     job->unscaled |= !command->scales;
     job->given_ids_only = !command->shows_semantic_types;
-    job->compares_left_out = command->compares_left_out && !options->columns.columns;
+    job->compares_left_out = command->compares_left_out && !options->columns.columns &&
+                             options->metric.kind != METRIC_HAVERSINE;
     return FAROUT_OK;
 }
 

@@ -4,6 +4,7 @@
 
 #include "metric/metric.h"
 #include "table/categories.h"
+#include "table/position.h"
 
 #include <inttypes.h>
 
@@ -34,13 +35,18 @@ void farout_contributions_end(struct contributions *contributions)
 
 /* ---- Shares ---- */
 
-/* How far the outlier is, in one column, from the neighbour last read. Unequal categories are 1
- * apart. */
+/* How far the outlier is, in one column, from the neighbour last read. Unequal categories are their
+ * column's weight apart. */
 static double difference(const struct contributions *contributions, size_t column)
 {
     const struct table *table = contributions->neighborhoods->tables.reference;
     if (column < table->categorical_count)
-        return contributions->values[column] != contributions->other_values[column];
+        return contributions->values[column] != contributions->other_values[column]
+                   ? column_weight(&table->scaling, column)
+                   : 0;
+    if (has_positions(table))
+        return farout_position_difference(contributions->values, contributions->other_values,
+                                          column);
     size_t j = table->shape.columns - table->used_count + column;
     return min_real(fabs(contributions->point[j] - contributions->other_point[j]), DBL_MAX);
 }
@@ -125,6 +131,23 @@ static double mean_of(const double *values, size_t count)
     return min_real(max_real(isfinite(sum) ? sum / (double)count : scaled_sum, least), most);
 }
 
+/* Each longitude counts on the turn that is nearest to the first, so that 179 and -179 give 180. */
+static double mean_longitude(const double *values, size_t count)
+{
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += remainder(values[i] - values[0], 360);
+    return values[0] + sum / (double)count;
+}
+
+static double typical_value(const struct contributions *contributions, const struct cause *cause)
+{
+    const struct neighborhoods *neighborhoods = contributions->neighborhoods;
+    if (has_positions(neighborhoods->tables.reference) && cause->column == LONGITUDE)
+        return mean_longitude(cause->values + 1, neighborhoods->k);
+    return cause->categorical ? NAN : mean_of(cause->values + 1, neighborhoods->k);
+}
+
 static farout_status gather_values(struct contributions *contributions, farout_error *error)
 {
     size_t k = contributions->neighborhoods->k;
@@ -138,7 +161,7 @@ static farout_status gather_values(struct contributions *contributions, farout_e
     }
     for (size_t c = 0; c < contributions->cause_count; c++) {
         struct cause *cause = &contributions->causes[c];
-        cause->typical = cause->categorical ? NAN : mean_of(cause->values + 1, k);
+        cause->typical = typical_value(contributions, cause);
         while (cause->unlike < k && cause->values[cause->unlike] == cause->values[0])
             cause->unlike++;
     }

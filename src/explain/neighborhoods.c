@@ -10,6 +10,7 @@
 #include "metric/euclidean.h"
 #include "search/block_loader.h"
 #include "table/categories.h"
+#include "table/position.h"
 #include "table/unit.h"
 
 /* For fewer outliers than this, indexing a block takes longer than comparing with all of it. */
@@ -371,7 +372,9 @@ static void clean(const struct table *table, const double *values, double *point
     scale_row(last, &table->scaling, table->categorical_count, table->used_count);
     if (table->categories)
         farout_categories_expand(table, point);
-    if (metric_is_angular(table->job->metric))
+    if (has_positions(table))
+        farout_position_vector(values, point);
+    else if (metric_is_angular(table->job->metric))
         farout_unit_row(point, table->shape.columns, table->job->metric.kind == METRIC_CORRELATION);
 }
 

@@ -48,8 +48,9 @@ static size_t count_labels(const struct table *table)
 static void put_search(struct page_data *page)
 {
     static const char *const scores[] = {"kth", "mean", "median", "sum", "lof"};
-    static const char *const metrics[] = {"euclidean", "manhattan",   "chebyshev", "hamming",
-                                          "cosine",    "correlation", "angle",     "minkowski"};
+    static const char *const metrics[] = {"euclidean", "manhattan", "chebyshev",
+                                          "hamming",   "cosine",    "correlation",
+                                          "angle",     "minkowski", "haversine"};
     const struct neighborhoods *neighborhoods = page->neighborhoods;
     const struct neighbor_settings *settings = neighborhoods->job->neighbors;
     const struct table *queries = neighborhoods->tables.queries,
@@ -76,12 +77,14 @@ static void put_search(struct page_data *page)
 
 /* ---- The sample ---- */
 
-/* Only the weights of the numeric columns, which are a point's last. */
+/* Only the weights of the numeric columns, which are a point's last. A position's point has none of
+ * them. */
 static void put_axes(struct page_data *page)
 {
     const struct table *table = page->neighborhoods->tables.reference;
     const struct projection *projection = &page->projection;
-    size_t first = projection->columns - (table->used_count - table->categorical_count);
+    size_t numeric = has_positions(table) ? 0 : table->used_count - table->categorical_count;
+    size_t first = projection->columns - numeric;
     struct json *json = page->json;
     farout_json_newline(json);
     farout_json_array(json, "axes");

@@ -60,6 +60,35 @@ static farout_status check_algorithm(const farout_options *options, farout_error
     return check_estimating(options, error);
 }
 
+/* The first option that would change a position, or add to it, or NULL. */
+static const char *refused_by_haversine(const farout_options *options)
+{
+    return options->table.scale > SCALE_NONE        ? "--scale"
+           : options->table.clip > 0                ? "--clip"
+           : options->columns.weights.count > 0     ? "--weight"
+           : options->columns.categorical           ? "--categorical"
+           : options->table.missing == MISSING_MEAN ? "--missing mean"
+           : options->series.window                 ? "--window"
+                                                    : NULL;
+}
+
+static farout_status check_metric(const farout_options *options, farout_error *error)
+{
+    const struct column_settings *columns = &options->columns;
+    bool haversine = options->metric.kind == METRIC_HAVERSINE;
+    if (haversine && refused_by_haversine(options))
+        return REFUSE(error, "--metric haversine measures positions as they are, so not with %s",
+                      refused_by_haversine(options));
+    if (!haversine && (columns->latitude || columns->longitude))
+        return REFUSE(error, "--%s needs --metric haversine",
+                      columns->latitude ? "latitude" : "longitude");
+    if (columns->weights.count > 0 && options->metric.kind == METRIC_HAMMING)
+        return REFUSE(
+            error,
+            "--metric hamming only asks whether values are equal, so --weight would not count");
+    return FAROUT_OK;
+}
+
 farout_status farout_options_check(const farout_options *options, farout_error *error)
 {
     enum selection selection = options->outliers.selection;
@@ -72,6 +101,7 @@ farout_status farout_options_check(const farout_options *options, farout_error *
         return REFUSE(error, "a report shows one ranking, so it does not combine with --per-group");
     if (selection == SELECT_RADIUS && options->neighbors.score != SCORE_KTH)
         return REFUSE(error, "--radius needs --score kth; with another score use --min-score");
+    FAROUT_TRY(check_metric(options, error));
     return check_algorithm(options, error);
 }
 
@@ -92,6 +122,9 @@ static farout_status check_window(const farout_options *options, farout_error *e
         series->exclusion < series->window - 1)
         return REFUSE(error, "--emit needs discords that share no row, so an --exclusion of at "
                              "least the window less 1");
+    if (options->columns.weights.count > 0 && !series->no_normalize)
+        return REFUSE(error, "--weight with --window needs --no-normalize, since normalising a "
+                             "window would undo it");
     if (series->window == 1 && !series->no_normalize)
         return REFUSE(error, "--window 1 needs --no-normalize, for one value has no shape");
     return FAROUT_OK;

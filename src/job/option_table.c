@@ -42,10 +42,16 @@ const struct option_record farout_option_table[] = {
              "mean, median or sum: of the K distances;\n"
              "lof: the local outlier factor"},
     {"metric", "NAME", OPTION_METRIC, IN_SEARCHES & ~IN_SUBSPACES, FIELD(metric),
-     .choices = "euclidean|manhattan|chebyshev|hamming|cosine|correlation|angle|minkowski:P",
+     .choices =
+         "euclidean|manhattan|chebyshev|hamming|cosine|correlation|angle|minkowski:P|haversine",
      .affects_answer = true,
      .help = "euclidean (default), manhattan, chebyshev, minkowski:P,\n"
-             "hamming, cosine, correlation or angle"},
+             "hamming, cosine, correlation, angle, or haversine:\n"
+             "the great-circle distance in degrees"},
+    {"latitude", "COLUMN", OPTION_TEXT, IN_SEARCHES & ~IN_SUBSPACES, FIELD(columns.latitude),
+     .affects_answer = true, .help = "for haversine (default: lat, latitude or dec)"},
+    {"longitude", "COLUMN", OPTION_TEXT, IN_SEARCHES & ~IN_SUBSPACES, FIELD(columns.longitude),
+     .affects_answer = true, .help = "for haversine (default: lon, longitude or ra)"},
     {"against", "TABLE", OPTION_FILES,
      IN_DETECT | IN_SCORE | IN_NEIGHBORS | IN_DUPLICATES | IN_DISTANCES, FIELD(reference),
      .algorithms = BY(DEFAULT) | BY(BRUTE) | BY(ORCA), .affects_answer = true,
@@ -140,7 +146,10 @@ const struct option_record farout_option_table[] = {
     {"names", "LIST", OPTION_TEXT, IN_READERS, FIELD(columns.names), .affects_answer = true,
      .help = "name the columns; @FILE reads the names from FILE"},
     {"derive", "'A = B - C'", OPTION_TEXTS, IN_READERS, FIELD(columns.derive),
-     .affects_answer = true, .help = "add a column, from + - * /, log10, sqrt, abs and hypot"},
+     .affects_answer = true,
+     .help = "add a column, from + - * / ^, log, log1p, log10, exp,\n"
+             "sqrt, sin, cos, abs, floor, min, max, hypot, and a\n"
+             "time's hour, weekday and seconds"},
 
     {"where", "'A > 3'", OPTION_TEXTS, IN_READERS, FIELD(columns.where), .affects_answer = true,
      .section = "Cleaning", .help = "use only the rows that pass; repeat it for more"},
@@ -150,6 +159,10 @@ const struct option_record farout_option_table[] = {
              "minmax or robust"},
     {"clip", "C", OPTION_POSITIVE, IN_READERS, FIELD(table.clip), .affects_answer = true,
      .help = "limit the scaled values to between -C and C"},
+    {"weight", "COLUMN=W", OPTION_TEXTS, IN_SEARCHES, FIELD(columns.weights),
+     .affects_answer = true,
+     .help = "then multiply a column, or a category's mismatch, by W;\n"
+             "repeat it for more columns"},
     {"max-missing", "F", OPTION_SHARE, IN_READERS, FIELD(table.max_missing), .initial = 0.05,
      GIVEN(table.max_missing_given), .affects_answer = true,
      .help = "leave out a column if more than this share of it is\n"

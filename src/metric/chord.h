@@ -33,7 +33,9 @@ FAROUT_INLINE struct chords chords_of(struct metric metric, size_t columns)
 
 FAROUT_INLINE double angular_chord(struct metric metric, double distance)
 {
-    return metric.kind == METRIC_ANGLE ? 2 * sin(min_real(distance, M_PI) / 2) : sqrt(2 * distance);
+    if (!metric_is_arc(metric))
+        return sqrt(2 * distance);
+    return 2 * sin(min_real(distance / metric_radian(metric), M_PI) / 2);
 }
 
 /* A row within `distance` in the metric is within the returned Euclidean distance. */

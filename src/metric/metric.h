@@ -1,11 +1,13 @@
 /* The float64 definition of every metric, on the host and in CUDA kernels.
  *
  * For the angular metrics each row has already been scaled to length 1, after centring for
- * correlation. Duplicates are then at exactly 0, and the chord between two rows orders them. */
+ * correlation; for haversine it is the position's unit vector. Duplicates are then at exactly 0,
+ * and the chord between two rows orders them. */
 #ifndef FAROUT_METRIC_METRIC_H
 #define FAROUT_METRIC_METRIC_H
 
 #include "base/numbers.h"
+#include "metric/arc.h"
 #include "metric/elementary.h"
 #include "metric/euclidean.h"
 #include "metric/kind.h"
@@ -15,7 +17,7 @@
 FAROUT_INLINE bool metric_is_angular(struct metric metric)
 {
     return metric.kind == METRIC_COSINE || metric.kind == METRIC_CORRELATION ||
-           metric.kind == METRIC_ANGLE;
+           metric_is_arc(metric);
 }
 
 /* Whether the metric follows from the sum of squared differences, and so can use a dot product. */
@@ -42,7 +44,7 @@ FAROUT_INLINE double metric_from_sum(struct metric metric, double sum, const dou
         double total = a[j] + value_at(b, type, j);
         opposite += total * total;
     }
-    return 2 * portable_atan2(chord, sqrt(opposite));
+    return 2 * portable_atan2(chord, sqrt(opposite)) * metric_radian(metric);
 }
 
 /* Manhattan, Chebyshev or Hamming, the last as a count. */

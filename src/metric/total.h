@@ -63,7 +63,9 @@ FAROUT_INLINE double distance_from_total(struct metric metric, double total, dou
     case METRIC_CORRELATION:
         return total / 2;
     case METRIC_ANGLE:
-        return total <= MOST_SQUARED_CHORD ? 2 * asin(sqrt(total) / 2) : UNRESOLVED;
+    case METRIC_HAVERSINE:
+        return total <= MOST_SQUARED_CHORD ? 2 * asin(sqrt(total) / 2) * metric_radian(metric)
+                                           : UNRESOLVED;
     case METRIC_HAMMING:
         return total / (double)columns;
     default:

@@ -1,6 +1,7 @@
 /* Chooses the bandwidth of the Gaussian kernel, by measuring the total variance in two passes. */
 #include "base/text/decimal.h"
 #include "job/settings/pairwise.h"
+#include "metric/metric.h"
 #include "pairwise/density.h"
 
 #include <float.h>
@@ -97,6 +98,7 @@ farout_status farout_bandwidth_choose(struct job *job, const struct row_reader *
     if (*bandwidth > 0)
         return FAROUT_OK;
     FAROUT_TRY(total_deviation(job, reader, bandwidth, error));
+    *bandwidth *= metric_radian(job->metric);
     if (*bandwidth > DBL_MAX)
         return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                            "the spread of %s is too large for float64; see --scale",

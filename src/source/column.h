@@ -24,6 +24,10 @@ enum role {
     ROLE_UNWANTED = 1 << 11,  /* named in --exclude */
     ROLE_PARTITION = 1 << 12, /* each file has one value in it */
     ROLE_GROUP = 1 << 13,     /* named in --by, which makes it an id too */
+    ROLE_WEIGHTED = 1 << 14,  /* named in --weight */
+    ROLE_LATITUDE = 1 << 15,
+    ROLE_LONGITUDE = 1 << 16,
+    ROLES_POSITION = ROLE_LATITUDE | ROLE_LONGITUDE,
     ROLES_KEYED = ROLE_CATEGORICAL | ROLE_GROUP, /* its values are loaded as keys */
     ROLES_UNUSED = ROLE_EXCLUDED | ROLE_ID | ROLE_LABEL | ROLE_ROW_LABELS
 };
@@ -35,6 +39,7 @@ struct source_column {
     char *name; /* its number, if the file gives none */
     enum value_type type;
     unsigned roles;
+    double weight;       /* if it has ROLE_WEIGHTED */
     bool named, guessed; /* a guessed type comes from a sample of the cells */
     bool loaded;         /* its numbers can be read; those of a categorical column are keys */
     size_t slot;         /* its index among the loaded columns */

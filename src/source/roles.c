@@ -2,10 +2,15 @@
 #include "source/roles.h"
 
 #include "base/text/number_scan.h"
+#include "base/text/quantity.h"
+#include "base/text/utf8.h"
 #include "job/settings/columns.h"
 #include "source/columns.h"
 #include "source/formula/computed.h"
 #include "source/kept_texts.h"
+#include "source/position_columns.h"
+
+#include <stdlib.h>
 
 /* One option's list being resolved. */
 struct choice {
@@ -13,6 +18,7 @@ struct choice {
     const char *option;
     unsigned role;
     farout_error *error;
+    double weight; /* for ROLE_WEIGHTED */
 };
 
 static void mark(const struct choice *choice, size_t index)
@@ -20,6 +26,8 @@ static void mark(const struct choice *choice, size_t index)
     struct source *source = choice->source;
     if (choice->role & ROLE_ID && !(source->columns[index].roles & ROLE_ID))
         source->ids[source->id_count++] = index;
+    if (choice->role & ROLE_WEIGHTED)
+        source->columns[index].weight = choice->weight;
     source->columns[index].roles |= choice->role;
 }
 
@@ -179,6 +187,23 @@ static farout_status settle_column(struct source *source, struct source_column *
     return FAROUT_OK;
 }
 
+/* COLUMN=W. A name may have a = in it, and a number cannot. */
+static farout_status apply_weight(struct source *source, const char *item, farout_error *error)
+{
+    struct choice choice = {source, "--weight", ROLE_WEIGHTED, .error = error};
+    const char *sign = strrchr(item, '=');
+    if (!sign || sign == item ||
+        !farout_quantity_real(sign + 1 + strspn(sign + 1, " "), &choice.weight) ||
+        choice.weight < 0)
+        return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
+                           "--weight takes COLUMN=W, where W is a finite number from 0, not '%s'",
+                           farout_excerpt(text_of(item)).text);
+    char *list = strndup(item, (size_t)(sign - item));
+    farout_status status = list ? mark_list(&choice, list) : FAROUT_FAIL_MEMORY(error);
+    free(list);
+    return status;
+}
+
 static farout_status apply_lists(struct source *source, farout_error *error)
 {
     const struct column_settings *settings = source->job->columns;
@@ -190,12 +215,18 @@ static farout_status apply_lists(struct source *source, farout_error *error)
                  {"--by", settings->by, ROLE_ID | ROLE_GROUP},
                  {"--id", settings->id, ROLE_ID},
                  {"--label", settings->label, ROLE_LABEL},
-                 {"--categorical", settings->categorical, ROLE_CATEGORICAL}};
+                 {"--categorical", settings->categorical, ROLE_CATEGORICAL},
+                 {"--latitude", settings->latitude, ROLE_LATITUDE},
+                 {"--longitude", settings->longitude, ROLE_LONGITUDE}};
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
-        struct choice choice = {source, lists[i].option, lists[i].role, error};
+        struct choice choice = {source, lists[i].option, lists[i].role, .error = error};
         FAROUT_TRY(mark_list(&choice, lists[i].list));
     }
-    return FAROUT_OK;
+    for (size_t i = 0; i < settings->weights.count; i++)
+        FAROUT_TRY(apply_weight(source, settings->weights.items[i], error));
+    return source->job->metric.kind == METRIC_HAVERSINE
+               ? farout_position_columns_choose(source, error)
+               : FAROUT_OK;
 }
 
 /* The label's text is kept as an id's is. */

@@ -141,7 +141,8 @@ farout_status farout_notice_sample(struct table *table, farout_error *error)
         const struct series_settings *settings = table->job->series;
         bool normalised = settings->window && !settings->no_normalize; /* each column by itself */
         if (table->scaling.kind == SCALE_NONE && table->job->table->scale == SCALE_AUTO &&
-            !normalised && !table->job->table->per_group)
+            !normalised && !table->job->table->per_group && !table->scaling.weights &&
+            !has_positions(table))
             notice_dominance(table, &sample);
     }
     farout_release(sample.values);

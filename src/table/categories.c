@@ -138,12 +138,13 @@ bool farout_categories_expand(const struct table *table, double *row)
     enum metric_kind metric = table->job->metric.kind;
     for (size_t j = 0; j < count; j++) {
         size_t place = places[j];
+        double weight = column_weight(&table->scaling, j);
         if (metric == METRIC_EUCLIDEAN)
-            row[2 * place] = row[2 * place + 1] = 0.5;
+            row[2 * place] = row[2 * place + 1] = weight / 2;
         else if (metric == METRIC_HAMMING)
             row[j] = (double)place;
         else
-            row[place] = metric == METRIC_MANHATTAN ? 0.5 : 1;
+            row[place] = metric == METRIC_MANHATTAN ? weight / 2 : weight;
     }
     return true;
 }

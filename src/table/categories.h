@@ -6,7 +6,8 @@
  *   Chebyshev   one, which holds 1
  *   Hamming     the category's number, in one column for them all
  *
- * Minkowski would need a P-th root of 0.5, and in the angular metrics a mismatch has no size. */
+ * A weight multiplies those values. Minkowski would need a P-th root of 0.5, and in the angular
+ * metrics a mismatch has no size. */
 #ifndef FAROUT_TABLE_CATEGORIES_H
 #define FAROUT_TABLE_CATEGORIES_H
 

@@ -1,5 +1,6 @@
 /* Opens a table's source, has its cleaning planned, and closes it. */
 #include "io/file.h"
+#include "job/settings/columns.h"
 #include "source/formula/computed.h"
 #include "source/ids.h"
 #include "table/advice.h"
@@ -32,6 +33,8 @@ static farout_status load(struct table *table, const farout_input *input,
     table->scaling.prescale = table->fills + loaded;
     table->scaling.centre = table->fills + 2 * loaded;
     table->scaling.spread = table->fills + 3 * loaded;
+    if (table->job->columns->weights.count > 0)
+        FAROUT_TRY(FAROUT_ALLOCATE(budget, table->scaling.weights, loaded, error));
     return FAROUT_OK;
 }
 
@@ -121,6 +124,7 @@ void farout_table_close(struct table *table)
     farout_release(table->verdicts);
     farout_release(table->used);
     farout_release(table->fills);
+    farout_release(table->scaling.weights);
     farout_release(table->categories);
     free(table);
 }

@@ -9,6 +9,7 @@
 #include "table/categories.h"
 #include "table/gaps.h"
 #include "table/notices.h"
+#include "table/position.h"
 #include "table/scaling.h"
 #include "table/semantic_types.h"
 
@@ -86,6 +87,11 @@ static void list_used_columns(struct table *table)
     use_columns_with(table, FATE_CATEGORICAL);
     table->categorical_count = table->used_count;
     use_columns_with(table, FATE_USED);
+    if (table->used_count == 2 && used_column(table, 1)->roles & ROLE_LATITUDE) {
+        size_t latitude = table->used[1];
+        table->used[1] = table->used[0];
+        table->used[0] = latitude;
+    }
 }
 
 /* Scans every loaded column. `summaries` gets an entry for each, by its slot. */
@@ -157,8 +163,9 @@ static void settle_shape(struct table *table)
                   farout_value_fits_float(table->source.parts[i].layout.type);
     table->gathered_type = single ? FAROUT_FLOAT32 : FAROUT_FLOAT64;
     table->shape.type = finished_type(table);
-    table->shape.columns =
-        farout_indicator_count(table) + table->used_count - table->categorical_count;
+    table->shape.columns = has_positions(table) ? POSITION_COLUMNS
+                                                : farout_indicator_count(table) +
+                                                      table->used_count - table->categorical_count;
 }
 
 bool farout_plan_presume(struct table *table)
@@ -170,6 +177,8 @@ bool farout_plan_presume(struct table *table)
         farout_scaling_choose(table) && table->used_count > 0 && table->categorical_count == 0;
     settled &= !table->source.parsed;       /* a scan is cheap beside that */
     settled &= !uses_derived_column(table); /* which often has gaps */
+    settled &= farout_scaling_take_weights(table, NULL) == FAROUT_OK;
+    settled &= !has_positions(table) || table->used_count == 2;
     settle_shape(table);
     return settled;
 }
@@ -185,6 +194,7 @@ static farout_status plan(struct table *table, struct summary *all_summaries,
         summaries[j] = all_summaries[used_column(table, j)->slot];
     if (!table->inspecting) {
         FAROUT_TRY(check_columns(table, error));
+        FAROUT_TRY(farout_scaling_take_weights(table, error));
         farout_notice_sentinels(table, all_summaries);
     }
     bool settled = farout_scaling_choose(table);

@@ -3,6 +3,7 @@
 #include "base/vectors.h"
 #include "table/categories.h"
 #include "table/kept_rows.h"
+#include "table/position.h"
 #include "table/unit.h"
 
 #include <inttypes.h>
@@ -20,8 +21,9 @@ static farout_status refuse_overflow(const struct table *table, const double *va
         j++;
     return FAROUT_FAIL(error, FAROUT_ERROR_DATA,
                        "%s, row %" PRId64 ", column %s: once scaled, the value is too large for "
-                       "float64; see --clip",
-                       farout_table_file(table, row), row, used_column(table, j)->name);
+                       "float64; see %s",
+                       farout_table_file(table, row), row, used_column(table, j)->name,
+                       column_weight(&table->scaling, j) > 1 ? "--weight" : "--clip");
 }
 
 static bool is_zero(const float *values, size_t count)
@@ -41,7 +43,8 @@ static farout_status make_unit(const struct table *table, void *values, farout_t
         return FAROUT_OK;
     return FAROUT_FAIL(error, FAROUT_ERROR_DATA, "%s, row %" PRId64 ": %sits values are all %s",
                        farout_table_file(table, row), row,
-                       table->scaling.kind != SCALE_NONE ? "once scaled, " : "",
+                       table->scaling.kind != SCALE_NONE || table->scaling.weights ? "once scaled, "
+                                                                                   : "",
                        centred ? "equal, so it has no correlation with any other row"
                                : "0, so it makes no angle with any other row");
 }
@@ -59,12 +62,12 @@ static ALSO_FOR_AVX2 void scale_rows(const struct table *table, size_t count, st
 static farout_status finish_rows(struct table *table, int64_t first, size_t count,
                                  struct target whole, const int64_t *rows, farout_error *error)
 {
-    bool scaled = scales_or_clips(table);
+    bool scaled = changes_values(table);
     bool unit = metric_is_angular(table->job->metric);
     if (scaled)
         scale_rows(table, count, whole);
     bool suspect =
-        scaled && table->scaling.clip == 0 &&
+        scaled && (table->scaling.clip == 0 || table->scaling.weights) &&
         (table->categories || !farout_doubles_are_finite(whole.values, count * whole.width));
     if (!suspect && !unit && !table->categories && table->shape.rows == table->source.all_positions)
         return FAROUT_OK;
@@ -79,8 +82,12 @@ static farout_status finish_rows(struct table *table, int64_t first, size_t coun
             return refuse_overflow(table, gathered, rows[i], error);
         if (table->categories && !farout_categories_expand(table, row))
             return farout_refuse_unexpected(table, first + (int64_t)i, error);
-        if (unit)
+        if (has_positions(table)) {
+            FAROUT_TRY(farout_position_check(table, gathered, rows[i], error));
+            farout_position_vector(gathered, row);
+        } else if (unit) {
             FAROUT_TRY(make_unit(table, row, whole.type, rows[i], error));
+        }
     }
     return FAROUT_OK;
 }
@@ -202,7 +209,7 @@ farout_status farout_table_read(struct table *table, size_t lane, int64_t first,
 bool farout_table_has_directions(const struct table *table)
 {
     return table->job->metric.kind == METRIC_COSINE && table->gathered_type == FAROUT_FLOAT32 &&
-           !scales_or_clips(table);
+           !changes_values(table);
 }
 
 farout_status farout_table_read_directions(struct table *table, size_t lane, int64_t first,

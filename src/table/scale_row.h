@@ -13,6 +13,7 @@ struct scaling {
     enum scale_kind kind;
     double clip; /* 0 for none */
     double *prescale, *centre, *spread;
+    double *weights; /* NULL without --weight */
 };
 
 static inline double standardised(const struct scaling *scaling, size_t j, double value)
@@ -26,7 +27,12 @@ static inline double clipped(double value, double limit)
     return value > -limit ? value : -limit;
 }
 
-/* Scales and clips columns [first, end) of a row. */
+static inline double column_weight(const struct scaling *scaling, size_t j)
+{
+    return scaling->weights ? scaling->weights[j] : 1;
+}
+
+/* Scales, clips and then weights columns [first, end) of a row. */
 INLINED void scale_row(double *restrict values, const struct scaling *scaling, size_t first,
                        size_t end)
 {
@@ -36,6 +42,9 @@ INLINED void scale_row(double *restrict values, const struct scaling *scaling, s
     if (scaling->clip > 0)
         for (size_t j = first; j < end; j++)
             values[j] = clipped(values[j], scaling->clip);
+    if (scaling->weights)
+        for (size_t j = first; j < end; j++)
+            values[j] *= scaling->weights[j];
 }
 
 #endif

@@ -58,7 +58,7 @@ bool farout_scaling_choose(struct table *table)
     const struct table_settings *settings = table->job->table;
     const struct store *store = table->source.store;
     struct scaling *scaling = &table->scaling;
-    if (settings->per_group && !is_group(table)) {
+    if (has_positions(table) || (settings->per_group && !is_group(table))) {
         scaling->kind = SCALE_NONE;
         return true;
     }
@@ -276,4 +276,24 @@ void farout_scaling_copy(struct table *table, const struct table *reference)
     memcpy(scaling->prescale, from->prescale, bytes);
     memcpy(scaling->centre, from->centre, bytes);
     memcpy(scaling->spread, from->spread, bytes);
+    if (scaling->weights)
+        memcpy(scaling->weights, from->weights, bytes);
+}
+
+farout_status farout_scaling_take_weights(struct table *table, farout_error *error)
+{
+    if (!table->scaling.weights)
+        return FAROUT_OK;
+    for (size_t c = 0; c < table->source.column_count; c++)
+        if (table->source.columns[c].roles & ROLE_WEIGHTED &&
+            table->verdicts[c].fate != FATE_USED && table->verdicts[c].fate != FATE_CATEGORICAL)
+            return FAROUT_FAIL(error, FAROUT_ERROR_USAGE,
+                               "--weight: column %s of %s is left out of the distances; see "
+                               "--columns and --categorical",
+                               column_name(table, c).text, farout_table_name(table));
+    for (size_t j = 0; j < table->used_count; j++) {
+        const struct source_column *column = used_column(table, j);
+        table->scaling.weights[j] = column->roles & ROLE_WEIGHTED ? column->weight : 1;
+    }
+    return FAROUT_OK;
 }

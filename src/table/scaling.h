@@ -28,4 +28,7 @@ farout_status farout_scaling_fit(struct table *table, struct summary *summaries,
 /* Gives `table` the scaling of `reference`, whose columns it has. */
 void farout_scaling_copy(struct table *table, const struct table *reference);
 
+/* Gives each used column its weight. Fails if --weight names a column that is not used. */
+farout_status farout_scaling_take_weights(struct table *table, farout_error *error);
+
 #endif

@@ -83,7 +83,6 @@ static inline bool is_group(const struct table *table)
     return table->group.sorted;
 }
 
-
 /* The table through which the source is read. */
 static inline struct table *source_owner(struct table *table)
 {
@@ -114,16 +113,22 @@ static inline const struct source_column *used_column(const struct table *table,
     return &table->source.columns[table->used[j]];
 }
 
-static inline bool scales_or_clips(const struct table *table)
+static inline bool changes_values(const struct table *table)
 {
-    return table->scaling.kind != SCALE_NONE || table->scaling.clip > 0;
+    return table->scaling.kind != SCALE_NONE || table->scaling.clip > 0 || table->scaling.weights;
+}
+
+/* Whether the used columns are a latitude and a longitude, in that order; see position.h. */
+static inline bool has_positions(const struct table *table)
+{
+    return table->job->metric.kind == METRIC_HAVERSINE;
 }
 
 /* The type of the rows that farout_table_read gives. */
 static inline farout_type finished_type(const struct table *table)
 {
-    return scales_or_clips(table) || metric_is_angular(table->job->metric) ? FAROUT_FLOAT64
-                                                                           : table->gathered_type;
+    return changes_values(table) || metric_is_angular(table->job->metric) ? FAROUT_FLOAT64
+                                                                          : table->gathered_type;
 }
 
 #endif

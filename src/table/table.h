@@ -76,7 +76,7 @@ farout_status farout_table_unpacked_positions(const struct table *table, int64_t
  * [first, first + count). Calls with different lanes, which are below job->threads, may run at
  * once. It does not use the job's workers.
  *
- * For cosine, correlation and angle the rows are float64 of length 1, and a row that has no such
+ * For the angular metrics the rows are float64 of length 1, and a row that has no such
  * form is an error. */
 farout_status farout_table_read(struct table *table, size_t lane, int64_t first, size_t count,
                                 void *values, int64_t *rows, farout_error *error);

@@ -45,3 +45,14 @@ def test_groups_and_times_in_an_index():
     for (pump, when), score in zip(found.index, found.scores, strict=True):
         own = farout.detect(flow[pump], k=1, n=1, window=6)
         assert (own.index[0], own.scores[0]) == (when, score)
+
+
+def test_weights_times_and_positions():
+    times = pd.to_datetime(["2024-03-01 02:00", "2024-03-01 03:00", "2024-03-02 07:00"])
+    frame = pd.DataFrame({"t": times, "lon": [179, -179, -170], "north": 0.0})
+    options = {"derive": "h = hour(t)", "columns": ["h"], "weight": {"h": 2.5}}
+    assert list(farout.score(frame, k=1, **options)["score"]) == [2.5, 2.5, 10]
+    found = farout.score(frame, k=1, metric="haversine", latitude="north")
+    assert list(found["score"]) == pytest.approx([2, 2, 9])
+    with pytest.raises(farout.UsageError, match="lon=-1"):
+        farout.score(frame, k=1, weight={"lon": -1})

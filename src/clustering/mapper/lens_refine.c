@@ -36,8 +36,10 @@ static bool is_near_an_end(const struct refinement *state, double value,
     if (density && value == 1)
         return false;
     double relative = density ? DENSITY_MARGIN : DISTANCE_MARGIN;
-    double margin = value * (relative + 8 * DBL_EPSILON * (double)scan->reader.shape.rows) +
-                    (metric_is_angular(scan->job->metric) ? ANGULAR_MARGIN : DBL_MIN);
+    double margin =
+        value * (relative + 8 * DBL_EPSILON * (double)scan->reader.shape.rows) +
+        (metric_is_angular(scan->job->metric) ? ANGULAR_MARGIN * metric_radian(scan->job->metric)
+                                              : DBL_MIN);
     for (const struct interval *interval = intervals; interval < intervals + count; interval++) {
         bool surely_above = density && interval->low <= 1; /* as every density is */
         if ((!surely_above && fabs(value - interval->low) <= margin) ||

@@ -3,31 +3,53 @@
 
 #include "job/settings/neighbors.h"
 #include "metric/metric.h"
-#include "table/state.h"
+#include "table/position.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+static farout_status add_column(struct profile *profile, const char *name,
+                                struct column_profile column, farout_error *error)
+{
+    column.name = strdup(name);
+    profile->columns[profile->column_count++] = column;
+    return column.name ? FAROUT_OK : FAROUT_FAIL_MEMORY(error);
+}
+
+/* A column of weight 0 is left out, since its values cannot be told from the rows. */
+static farout_status describe_used(struct profile *profile, const struct table *table, size_t used,
+                                   farout_error *error)
+{
+    const struct scaling *scaling = &table->scaling;
+    struct column_profile column = {.place = profile->row_width - table->used_count + used,
+                                    .unit = 1};
+    if (column_weight(scaling, used) == 0)
+        return FAROUT_OK;
+    if (scaling->kind != SCALE_NONE && !profile->unit_rows) {
+        column.origin = scaling->centre[used] / scaling->prescale[used];
+        column.unit = scaling->spread[used] / scaling->prescale[used];
+    }
+    if (!profile->unit_rows)
+        column.unit /= column_weight(scaling, used);
+    return add_column(profile, used_column(table, used)->name, column, error);
+}
+
 static farout_status describe_columns(struct profile *profile, const struct table *table,
                                       farout_error *error)
 {
-    const struct scaling *scaling = &table->scaling;
-    size_t count = table->used_count - table->categorical_count;
+    static const char *const axes[POSITION_COLUMNS] = {"toward longitude 0", "toward longitude 90",
+                                                       "toward latitude 90"};
+    size_t count =
+        has_positions(table) ? POSITION_COLUMNS : table->used_count - table->categorical_count;
     FAROUT_TRY(FAROUT_ALLOCATE(profile->budget, profile->columns, count, error));
-    profile->skipped = table->shape.columns - count;
-    profile->clipped = scaling->clip > 0;
+    profile->row_width = table->shape.columns;
+    profile->clipped = table->scaling.clip > 0;
     profile->unit_rows = metric_is_angular(table->job->metric);
-    for (size_t used = table->categorical_count; used < table->used_count; used++) {
-        struct column_profile *column_profile = &profile->columns[profile->column_count++];
-        *column_profile =
-            (struct column_profile){strdup(used_column(table, used)->name), .unit = 1};
-        if (!column_profile->name)
-            return FAROUT_FAIL_MEMORY(error);
-        if (scaling->kind != SCALE_NONE && !profile->unit_rows) {
-            column_profile->origin = scaling->centre[used] / scaling->prescale[used];
-            column_profile->unit = scaling->spread[used] / scaling->prescale[used];
-        }
-    }
+    for (size_t j = 0; j < count; j++)
+        FAROUT_TRY(has_positions(table)
+                       ? add_column(profile, axes[j],
+                                    (struct column_profile){.place = j, .unit = 1}, error)
+                       : describe_used(profile, table, table->categorical_count + j, error));
     return FAROUT_OK;
 }
 
@@ -74,12 +96,12 @@ void farout_profile_free(struct profile *profile)
 /* Welford's running variance. */
 void farout_profile_add_rows(struct profile *profile, struct row_batch batch)
 {
-    size_t columns = profile->skipped + profile->column_count;
     for (size_t i = 0; i < batch.count; i++) {
         double weight = 1 / (double)++profile->rows;
         for (size_t j = 0; j < profile->column_count; j++) {
             struct column_profile *column_profile = &profile->columns[j];
-            double delta = batch.values[i * columns + profile->skipped + j] - column_profile->mean;
+            double delta =
+                batch.values[i * profile->row_width + column_profile->place] - column_profile->mean;
             column_profile->mean += delta * weight;
             column_profile->squares += delta * delta * (1 - weight);
         }
@@ -97,11 +119,11 @@ farout_status farout_profile_add_bin(struct profile *profile, size_t bin, struct
     for (size_t i = 0; i < points.count; i++) {
         if (labels[i] == NOISE)
             continue;
-        const double *values = points.values + i * points.columns + profile->skipped;
+        const double *values = points.values + i * points.columns;
         double *means = profile->means[bin] + (size_t)labels[i] * width;
         double weight = 1 / ++sizes[labels[i]];
         for (size_t j = 0; j < width; j++)
-            means[j] += (values[j] - means[j]) * weight;
+            means[j] += (values[profile->columns[j].place] - means[j]) * weight;
     }
     return FAROUT_OK;
 }

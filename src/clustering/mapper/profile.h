@@ -9,6 +9,7 @@
 /* The statistics of one numeric column. `mean` and `squares` are of the scaled values. */
 struct column_profile {
     char *name;
+    size_t place;         /* in a row that the table gives */
     double origin, unit;  /* a value v is origin + v * unit in the input */
     double mean, squares; /* `squares` is the sum of squared deviations */
 };
@@ -16,8 +17,8 @@ struct column_profile {
 struct profile {
     struct budget *budget;
     struct column_profile *columns;
-    size_t column_count, skipped; /* the first `skipped` columns encode categories */
-    bool clipped, unit_rows;      /* neither can be undone to give the input's values */
+    size_t column_count, row_width;
+    bool clipped, unit_rows; /* neither can be undone to give the input's values */
     size_t rows;
 
     double **means; /* by bin: `column_count` for each cluster */

@@ -161,7 +161,9 @@ ALWAYS_INLINE vdouble distances_from(struct metric metric, vdouble total, double
     case METRIC_CORRELATION:
         return total / 2;
     case METRIC_ANGLE:
-        return blend(total <= MOST_SQUARED_CHORD, 2 * arcsine(square_root(total) / 2), unresolved);
+    case METRIC_HAVERSINE:
+        return blend(total <= MOST_SQUARED_CHORD,
+                     2 * metric_radian(metric) * arcsine(square_root(total) / 2), unresolved);
     case METRIC_HAMMING:
         return total / (double)columns;
     default:

@@ -50,7 +50,9 @@ static double careful_distance(struct dense_params params, struct strip left, ui
         opposite += (a + b) * (a + b);
     }
     double distance = largest * pow(sum, 1 / p);
-    return params.metric == METRIC_ANGLE ? 2 * atan2(distance, sqrt(opposite)) : distance;
+    struct metric metric = {params.metric, params.p};
+    return metric_is_arc(metric) ? 2 * atan2(distance, sqrt(opposite)) * metric_radian(metric)
+                                 : distance;
 }
 
 static double distance_of(struct dense_params params, struct strip left, uint i, struct strip right,

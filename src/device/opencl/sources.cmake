@@ -21,8 +21,8 @@ set(shared ${src}/device/route.h ${src}/device/gpu/axes.h ${src}/device/gpu/shar
 farout_embed(farout_opencl_cells_source ${shared} ${cl}/split.cl ${cl}/cells.cl ${cl}/route.cl)
 farout_embed(farout_opencl_tile_source ${src}/metric/kind.h ${shared} ${cl}/probe.cl
              ${cl}/tile.cl)
-farout_embed(farout_opencl_dense_source ${src}/metric/kind.h ${src}/metric/total.h
-             ${cl}/dense_params.h ${cl}/dense.cl)
+farout_embed(farout_opencl_dense_source ${src}/metric/kind.h ${src}/metric/arc.h
+             ${src}/metric/total.h ${cl}/dense_params.h ${cl}/dense.cl)
 set(units ${src}/device/units)
 farout_embed(farout_opencl_units ${units}/words.h ${units}/walk.h ${units}/signatures.h
              ${cl}/units.cl)

@@ -7,7 +7,8 @@
 
 struct column_settings {
     char *columns, *exclude, *id, *by, *categorical, *names; /* lists, separated by commas */
-    char *label;
+    char *label, *latitude, *longitude;
+    struct texts weights;       /* COLUMN=W in each item */
     struct texts where, derive; /* one expression in each item */
 };
 

@@ -34,9 +34,11 @@ farout_status farout_group_tables_open(struct group_tables *tables, struct job *
     size_t width = tables->views[SIDE_REFERENCE].used_count;
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, tables->summaries, width, error));
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, tables->scales, 3 * width, error));
-    tables->views[SIDE_REFERENCE].scaling = (struct scaling){.prescale = tables->scales,
-                                                             .centre = tables->scales + width,
-                                                             .spread = tables->scales + 2 * width};
+    tables->views[SIDE_REFERENCE].scaling =
+        (struct scaling){.prescale = tables->scales,
+                         .centre = tables->scales + width,
+                         .spread = tables->scales + 2 * width,
+                         .weights = grouping->tables[SIDE_REFERENCE]->scaling.weights};
     return FAROUT_OK;
 }
 
