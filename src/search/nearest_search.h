@@ -36,7 +36,9 @@ static inline struct goal nearest_goal(const struct nearest *nearest)
                          .score = nearest->score,
                          .threshold = threshold_above(-INFINITY),
                          .foreign = tables_differ(nearest->tables),
-.earlier = nearest->earlier, .bounded = nearest->radius != NULL, .bound = nearest->radius ? *nearest->radius : 0};
+                         .earlier = nearest->earlier,
+                         .bounded = nearest->radius != NULL,
+                         .bound = nearest->radius ? *nearest->radius : 0};
 }
 
 /* farout_nearest for tables that have no groups, or are one. */
