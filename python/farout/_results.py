@@ -35,6 +35,10 @@ def retyped(texts: NDArray[Any], arrow_type: Any) -> NDArray[Any]:
     return np.array(values.to_numpy(zero_copy_only=False))
 
 
+def is_temporal(arrow_type: Any) -> bool:
+    return str(arrow_type).startswith(("timestamp", "date", "time", "duration"))
+
+
 def id_types(
     columns: tuple[str, ...], source: Source, reference: Source, ids: list[str]
 ) -> dict[str, Any]:
@@ -127,6 +131,10 @@ class Result:
         import pandas as pd
 
         frame = pd.DataFrame({name: self[name] for name in self.columns})
+        types = self._types if self._entries else {}  # a pickle has none
+        times = [name for name in self.columns if is_temporal(types.get(name))]
+        if times:  # so that the frame can be merged with its input
+            frame[times] = self.to_arrow().select(times).to_pandas()
         if self._indexes["row"] is not None:
             frame.index = self._indexes["row"][self["row"]]
         return frame

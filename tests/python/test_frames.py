@@ -56,3 +56,10 @@ def test_weights_times_and_positions():
     assert list(found["score"]) == pytest.approx([2, 2, 9])
     with pytest.raises(farout.UsageError, match="lon=-1"):
         farout.score(frame, k=1, weight={"lon": -1})
+
+
+def test_a_result_merges_with_its_frame_on_a_time():
+    times = pd.date_range("2024-01-01", periods=4, freq="h", tz="Europe/Paris")
+    frame = pd.DataFrame({"at": times, "x": [0.0, 1, 3, 7]}, index=list("abcd"))
+    merged = frame.merge(farout.score(frame, k=1, id="at").to_pandas(), on="at")
+    assert merged.score.tolist() == [1, 1, 2, 4]
