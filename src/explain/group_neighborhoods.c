@@ -145,7 +145,7 @@ static farout_status collect(struct collection *collection, struct search_stats 
                               .context = collection,
                               .small = visit_group,
                               .large = visit_group};
-    farout_group_walk_plan_devices(&walk, all->tables.reference->shape.columns, 1);
+    farout_group_walk_plan(&walk, all->tables.reference->shape.columns, 1, false);
     return farout_group_walk(&walk, error);
 }
 

@@ -1,4 +1,4 @@
-/* A large group gets the search that a table would, and its pairs are then copied. A small one is
+/* A group gets the search that a table would, and its pairs are then copied. A very small one is
  * searched directly, with a heap that has room for all its rows if a short one fills up. */
 #include "neighbors/group_pairs.h"
 
@@ -25,7 +25,7 @@ struct pair_search {
     pthread_mutex_t lock; /* guards `pairs` */
 };
 
-/* ---- A small group ---- */
+/* ---- Directly ---- */
 
 static void search_query(const struct pair_search *search, struct direct *direct, size_t index,
                          struct queries *record)
@@ -55,10 +55,9 @@ static farout_status add_found(struct pair_search *search, const struct queries 
     return status;
 }
 
-static farout_status search_small(void *context, const struct group_visit *visit,
-                                  farout_error *error)
+static farout_status search_directly(struct pair_search *search, const struct group_visit *visit,
+                                     farout_error *error)
 {
-    struct pair_search *search = context;
     struct direct *direct = visit->direct;
     FAROUT_TRY(farout_direct_load(direct, visit->tables, error));
     size_t most = min_size(search->goal.k, direct->reference.count);
@@ -78,7 +77,7 @@ static farout_status search_small(void *context, const struct group_visit *visit
     return status;
 }
 
-/* ---- A large group ---- */
+/* ---- Any group ---- */
 
 static farout_status copy_pairs(struct sorter *to, const struct sorter *from, farout_error *error)
 {
@@ -92,15 +91,19 @@ static farout_status copy_pairs(struct sorter *to, const struct sorter *from, fa
     return FAROUT_OK;
 }
 
-static farout_status search_large(void *context, const struct group_visit *visit,
+static farout_status search_group(void *context, const struct group_visit *visit,
                                   farout_error *error)
 {
-    const struct pair_search *search = context;
+    struct pair_search *search = context;
+    if (visit->direct)
+        return search_directly(search, visit, error);
     struct sorter *own = NULL;
     farout_status status =
         search->find(visit->job, visit->tables, search->goal.bound, &own, visit->stats, error);
+    pthread_mutex_lock(&search->lock);
     if (status == FAROUT_OK)
         status = copy_pairs(search->pairs, own, error);
+    pthread_mutex_unlock(&search->lock);
     farout_sorter_free(own);
     return status;
 }
@@ -135,10 +138,10 @@ static farout_status search_groups(struct pair_search *search, struct job *job, 
                               search->tables,
                               stats,
                               .context = search,
-                              .small = search_small,
-                              .large = search_large,
+                              .small = search_group,
+                              .large = search_group,
                               .end_round = check_count};
-    farout_group_walk_plan(&walk, 1);
+    farout_group_walk_plan(&walk, search->tables.reference->shape.columns, 1, true);
     FAROUT_TRY(farout_group_walk(&walk, error));
     FAROUT_TRY(farout_sorter_finish(*pairs, error));
     stats->spilled_bytes += farout_sorter_spilled_bytes(*pairs);

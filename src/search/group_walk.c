@@ -5,16 +5,17 @@
 #include "job/subjob.h"
 #include "table/grouping/group_tables.h"
 
-#define LEAST_LANE_BYTES (64 * KIB)
+#define LEAST_DIRECT_BYTES (64 * KIB)
 #define LEAST_DEVICE_BYTES MIB
-#define MOST_LANE_BYTES (32 * MIB)
 
 enum {
-    ROUND_ROWS_PER_THREAD = 1 << 15,
+    MOST_SMALL_ROWS = 1 << 17,
+    MOST_SMALL_VALUES = 1 << 22, /* a larger group keeps all the threads busy, or suits a GPU */
+    ENOUGH_GROUPS = 8, /* one thread each is then quicker than all threads on each in turn */
+    DEVICE_COPIES = 4, /* of a small group's rows, that a thread's budget must hold */
     FIRST_ROUND_ROWS = 1 << 10, /* rounds grow, so that a threshold is known early */
-    DEVICE_COPIES = 4,          /* of a small group's rows, that a thread's budget must hold */
-    MOST_DEVICE_ROWS = 1 << 13,
-    LISTED_GROUPS = 1 << 12,
+    ROUND_GROWTH = 4,
+    LISTED_GROUPS = 1 << 15,
     LEADING_ROWS = 1 << 14 /* checkpoints depend on this */
 };
 
@@ -39,24 +40,29 @@ struct walker {
     size_t *offsets;
 };
 
-void farout_group_walk_plan(struct group_walk *walk, size_t query_bytes)
+/* A GPU that the options name gets every group that is too large to search directly. */
+void farout_group_walk_plan(struct group_walk *walk, size_t columns, size_t query_bytes,
+                            bool direct)
 {
     const struct job *job = walk->job;
-    size_t available = farout_budget_available(job->budget);
-    walk->lane_bytes = min_size(available / 4 / job->threads, MOST_LANE_BYTES);
-    walk->round_rows = clamp_size(min_size(available / 8 / query_bytes,
-                                           (size_t)farout_table_shape(walk->tables.queries).rows),
-                                  1, ROUND_ROWS_PER_THREAD * job->threads);
-    size_t columns = farout_table_shape(walk->tables.reference).columns;
-    size_t room = walk->lane_bytes < LEAST_LANE_BYTES ? 0 : walk->lane_bytes / 3;
-    walk->small_rows = farout_direct_most_rows(job->metric, columns, room);
-}
+    const struct grouping *grouping = walk->tables.reference->grouping;
+    size_t available = farout_budget_available(job->budget), rows = (size_t)grouping->listed.rows;
+    size_t most =
+        min_size(min_size(MOST_SMALL_VALUES / columns, MOST_SMALL_ROWS), grouping->most_size);
+    size_t row_bytes = DEVICE_COPIES * (columns + 8) * sizeof(double);
+    size_t bytes =
+        min_size(available / 4 / job->threads, 2 * (LEAST_DEVICE_BYTES + most * row_bytes));
+    size_t direct_rows = farout_direct_most_rows(job->metric, columns, bytes / 3);
+    size_t shared_rows = names_gpu(job->device) ? 0 : rows / min_size(job->threads, ENOUGH_GROUPS);
+    size_t device_rows =
+        min_size(min_size(most, bytes / row_bytes), max_size(shared_rows, direct_rows));
 
-void farout_group_walk_plan_devices(struct group_walk *walk, size_t columns, size_t query_bytes)
-{
-    farout_group_walk_plan(walk, query_bytes);
-    size_t room = walk->lane_bytes < LEAST_DEVICE_BYTES ? 0 : walk->lane_bytes / DEVICE_COPIES;
-    walk->small_rows = min_size(room / (columns * sizeof(double)), MOST_DEVICE_ROWS);
+    walk->lane_bytes = bytes;
+    walk->direct_rows = direct && bytes >= LEAST_DIRECT_BYTES ? direct_rows : 0;
+    walk->small_rows = max_size(walk->direct_rows, bytes >= LEAST_DEVICE_BYTES ? device_rows : 0);
+    rows = (size_t)farout_table_shape(walk->tables.queries).positions;
+    walk->round_rows =
+        clamp_size(min_size(available / 8 / query_bytes, rows), 1, MOST_SMALL_ROWS * job->threads);
 }
 
 /* ---- One group ---- */
@@ -76,12 +82,16 @@ static size_t larger_side(const struct walker *walker, const struct group *group
     return max_size(query_count(walker, group), group_size(group, SIDE_REFERENCE));
 }
 
-static bool is_small(const struct walker *walker, int64_t index)
+static bool is_small(const struct walker *walker, const struct group *group)
 {
-    const struct group *group = group_at(walker, index);
-    return walker->lane_count > 1 && index != walker->leader &&
-           larger_side(walker, group) <= walker->walk->small_rows &&
+    return larger_side(walker, group) <= walker->walk->small_rows &&
            query_count(walker, group) <= walker->walk->round_rows;
+}
+
+static bool joins_round(const struct walker *walker, int64_t index)
+{
+    return index < walker->listed.end && walker->lane_count > 1 && index != walker->leader &&
+           is_small(walker, group_at(walker, index));
 }
 
 /* The lane's statistics count the positions that were read, and not yet passes. */
@@ -108,7 +118,9 @@ static farout_status visit_small(void *context, size_t item, size_t worker, faro
     struct lane *lane = &walker->lanes[1 + worker];
     int64_t index = walker->round.first + (int64_t)item;
     struct group_visit visit = {index, group_at(walker, index), .worker = worker,
-                                .offset = walker->offsets[item], .direct = &lane->direct};
+                                .offset = walker->offsets[item]};
+    if (larger_side(walker, visit.group) <= walker->walk->direct_rows)
+        visit.direct = &lane->direct;
     return visit_group(walker, lane, walker->walk->small, visit, error);
 }
 
@@ -121,16 +133,17 @@ static farout_status visit_large(const struct walker *walker, int64_t index,
 
 /* ---- Rounds ---- */
 
-/* Takes the small groups from the end of the last round on, until they have `rows` queries. */
+/* Takes the small groups from the end of the last round on, until they have `rows` queries and
+ * each thread has as many of them. */
 static size_t fill_round(struct walker *walker, size_t rows)
 {
+    const struct group_walk *walk = walker->walk;
     size_t count = 0, *offsets = walker->offsets;
     struct range *round = &walker->round;
-    for (round->first = round->end;
-         round->end < walker->listed.end && offsets[count] < rows && is_small(walker, round->end);
-         round->end++, count++) {
+    for (round->first = round->end; joins_round(walker, round->end); round->end++, count++) {
         offsets[count + 1] = offsets[count] + query_count(walker, group_at(walker, round->end));
-        if (offsets[count + 1] > walker->walk->round_rows)
+        if (offsets[count + 1] > walk->round_rows ||
+            (offsets[count] >= rows && count % walk->job->threads == 0))
             break;
     }
     return count;
@@ -162,7 +175,7 @@ static farout_status run_rounds(struct walker *walker, farout_error *error)
     farout_monitor_expect(walk->job->monitor, 0, walk->more_follows);
     walker->round.end = walker->listed.end = walk->first;
     for (size_t rows = FIRST_ROUND_ROWS; walker->round.end < all.end;
-         rows = min_size(2 * rows, walk->round_rows)) {
+         rows = min_size(ROUND_GROWTH * rows, walk->round_rows)) {
         if (walker->round.end == walker->listed.end) {
             walker->listed = overlap(all, walker->listed.end, (int64_t)walker->list_room);
             FAROUT_TRY(grouping_read(walker->grouping, walker->listed.first,
@@ -187,7 +200,8 @@ static farout_status visit_leader(struct walker *walker, farout_error *error)
     struct group largest = {0};
     if (walker->grouping->listed.groups > 0)
         FAROUT_TRY(grouping_read(walker->grouping, walker->grouping->largest, 1, &largest, error));
-    if (larger_side(walker, &largest) < LEADING_ROWS)
+    if (larger_side(walker, &largest) < LEADING_ROWS ||
+        (is_small(walker, &largest) && !walker->walk->job->checkpoint))
         return FAROUT_OK;
     walker->leader = walker->grouping->largest;
     return visit_large(walker, walker->leader, &largest, error);
@@ -205,7 +219,8 @@ static farout_status visit_all(struct walker *walker, farout_error *error)
     for (size_t worker = 0; has_small && worker < job->threads; worker++)
         FAROUT_TRY(open_lane(walker, walk->lane_bytes, error));
     size_t fitting = farout_budget_available(job->budget) / 64 / sizeof *walker->groups;
-    walker->list_room = clamp_size(fitting, 1, LISTED_GROUPS);
+    walker->list_room =
+        clamp_size(min_size(fitting, (size_t)walker->grouping->listed.groups), 1, LISTED_GROUPS);
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, walker->groups, walker->list_room, error));
     FAROUT_TRY(FAROUT_ALLOCATE(job->budget, walker->offsets, walker->list_room + 1, error));
     return run_rounds(walker, error);

@@ -16,8 +16,9 @@ struct group_visit {
 
     /* Only for a small group */
     size_t worker;
-    size_t offset;         /* the queries of the round's earlier groups */
-    struct direct *direct; /* the thread's own; not yet loaded */
+    size_t offset; /* the queries of the round's earlier groups */
+    struct direct
+        *direct; /* the thread's own, and not yet loaded; NULL unless the group suits it */
 };
 
 typedef farout_status group_fn(void *context, const struct group_visit *visit, farout_error *error);
@@ -36,9 +37,9 @@ struct group_walk {
     bool more_follows; /* whether the run then has other long work; for its time left */
 
     /* From farout_group_walk_plan, and the first may then be lowered */
-    size_t small_rows; /* the most, on either side, in a small group */
-    size_t round_rows; /* the most queries in a round */
-    size_t lane_bytes; /* the budget of each thread's job */
+    size_t small_rows, direct_rows; /* the most, on either side */
+    size_t round_rows;              /* the most queries in a round */
+    size_t lane_bytes;              /* the budget of each thread's job */
 
     void *context;
     group_fn *small, *large;
@@ -47,11 +48,10 @@ struct group_walk {
     int64_t first; /* the groups before this one were searched by an earlier run */
 };
 
-/* These size the walk, whose caller keeps `query_bytes` for each query of a round. With the first,
- * small groups are searched directly. With the second they go to the CPU's usual device, as rows of
- * so many columns. */
-void farout_group_walk_plan(struct group_walk *walk, size_t query_bytes);
-void farout_group_walk_plan_devices(struct group_walk *walk, size_t columns, size_t query_bytes);
+/* Sizes the walk for rows of so many columns. Its caller keeps `query_bytes` for each query of a
+ * round, and says whether it can search directly. */
+void farout_group_walk_plan(struct group_walk *walk, size_t columns, size_t query_bytes,
+                            bool direct);
 
 /* A very large group goes ahead of the list, whatever `first` is, and is no round. It alone gets
  * the walk's own job, and so the progress and the checkpoint. */

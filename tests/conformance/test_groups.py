@@ -13,7 +13,7 @@ from reference import LargeReference, Reference
 from series_reference import SeriesReference
 
 K = 4
-SIZES = [4300, 700, 90, 17, 16, *[5] * 40, 4, 4, 1]  # only the first is too large for one thread
+SIZES = [4300, 700, 90, 17, 16, *[5] * 40, 4, 4, 1]  # only the first is too large to compare directly
 
 
 def scattered(rng, sizes):
@@ -38,7 +38,8 @@ def table_and_nearest():
 
 
 def budgets(backend):
-    return {}, backend.tight | {"threads": 3}
+    """With one thread the CPU takes the largest group in a round of the others."""
+    return {"threads": 1}, backend.tight | {"threads": 3}
 
 
 def test_one_ranking(backend):

@@ -15,12 +15,15 @@ enum {
     RECORDS_PER_TASK = 256,
     KEYS_PER_CHECK = 1 << 16,
     DIGIT_BITS = 11,
+    BUCKET_BITS = 8,
+    BUCKETS = 1 << BUCKET_BITS,
+    FEW_KEYS = 48,
     READ_AHEAD = 16,
     STARTS_BYTES = 32 * KIB
 };
 
 struct key {
-    int64_t row; /* or the group, while the keys are sorted by that */
+    int64_t row; /* or the group, once the keys are sorted by that */
     size_t place;
 };
 
@@ -107,7 +110,7 @@ static uint64_t group_of(const char *record)
 
 static size_t digit_of(struct key key, int shift)
 {
-    return ((uint64_t)key.row >> shift) % (1 << DIGIT_BITS);
+    return (size_t)(key.row >> shift) % (1 << DIGIT_BITS);
 }
 
 static farout_status sort_by_digit(struct sorter *sorter, int shift, farout_error *error)
@@ -169,18 +172,84 @@ static farout_status sort_by_row(struct sorter *sorter, farout_error *error)
     return FAROUT_OK;
 }
 
-/* Keeps the order within each group. A digit that all the groups share needs no pass. */
+/* ---- Sorting by group, which keeps the order within each. It goes from the highest digit down,
+ * and so stops as soon as the keys of a bucket are all equal. ---- */
+
+struct buckets {
+    struct key *keys, *spare;
+    size_t starts[BUCKETS + 1];
+};
+
+static void sort_few(struct key *keys, size_t count)
+{
+    for (size_t i = 1; i < count; i++) {
+        struct key key = keys[i];
+        size_t hole = i;
+        for (; hole > 0 && (uint64_t)keys[hole - 1].row > (uint64_t)key.row; hole--)
+            keys[hole] = keys[hole - 1];
+        keys[hole] = key;
+    }
+}
+
+/* Moves the keys into buckets by the highest bits in which they differ. Returns false if that is
+ * not needed, because they are now in order. */
+static bool fill_buckets(struct buckets *buckets, size_t count)
+{
+    struct key *keys = buckets->keys;
+    uint64_t differing = 0;
+    for (size_t i = 1; i < count; i++)
+        differing |= (uint64_t)(keys[i].row ^ keys->row);
+    if (differing == 0 || count <= FEW_KEYS) {
+        sort_few(keys, differing ? count : 0);
+        return false;
+    }
+    int shift = 64 - __builtin_clzll(differing | (BUCKETS - 1)) - BUCKET_BITS;
+    size_t next[BUCKETS] = {0};
+    for (size_t i = 0; i < count; i++)
+        next[((uint64_t)keys[i].row >> shift) % BUCKETS]++;
+    buckets->starts[0] = 0;
+    for (size_t bucket = 0; bucket < BUCKETS; bucket++) {
+        buckets->starts[bucket + 1] = buckets->starts[bucket] + next[bucket];
+        next[bucket] = buckets->starts[bucket];
+    }
+    for (size_t i = 0; i < count; i++)
+        buckets->spare[next[((uint64_t)keys[i].row >> shift) % BUCKETS]++] = keys[i];
+    return true;
+}
+
+/* The bucket is in `spare`, and ends up in `keys`. */
+static farout_status sort_bucket(void *context, size_t bucket, size_t worker, farout_error *error)
+{
+    const struct buckets *outer = context;
+    size_t first = outer->starts[bucket], count = outer->starts[bucket + 1] - first;
+    struct buckets inner;
+    inner.spare = outer->spare + first;
+    inner.keys = memcpy(outer->keys + first, inner.spare, count * sizeof *inner.keys);
+    for (size_t i = 0, end = fill_buckets(&inner, count) ? BUCKETS : 0; i < end; i++)
+        if (inner.starts[i + 1] > inner.starts[i])
+            FAROUT_TRY(sort_bucket(&inner, i, worker, error));
+    return FAROUT_OK;
+}
+
+static farout_status take_groups(void *context, size_t task, size_t worker, farout_error *error)
+{
+    (void)worker, (void)error;
+    const struct sorter *sorter = context;
+    size_t end = min_size((task + 1) * KEYS_PER_CHECK, sorter->buffer.count);
+    for (struct key *key = sorter->keys + task * KEYS_PER_CHECK; key < sorter->keys + end; key++)
+        key->row = (int64_t)group_of(record_at(sorter, key->place));
+    return FAROUT_OK;
+}
+
 static farout_status sort_by_group(struct sorter *sorter, farout_error *error)
 {
-    uint64_t differing = 0;
-    for (struct key *key = sorter->keys; key < sorter->keys + sorter->buffer.count; key++) {
-        key->row = (int64_t)group_of(record_at(sorter, key->place));
-        differing |= (uint64_t)(key->row ^ sorter->keys->row);
-    }
-    for (int shift = 0; differing > 0; shift += DIGIT_BITS, differing >>= DIGIT_BITS)
-        if (differing % (1 << DIGIT_BITS) != 0)
-            FAROUT_TRY(sort_by_digit(sorter, shift, error));
-    return FAROUT_OK;
+    struct workers *workers = sorter->job->workers;
+    struct buckets buckets = {.keys = sorter->keys, .spare = sorter->spare};
+    FAROUT_TRY(farout_workers_run(workers, divide_up(sorter->buffer.count, KEYS_PER_CHECK),
+                                  take_groups, sorter, error));
+    return fill_buckets(&buckets, sorter->buffer.count)
+               ? farout_workers_run(workers, BUCKETS, sort_bucket, &buckets, error)
+               : FAROUT_OK;
 }
 
 static farout_status sort_in_memory(struct sorter *sorter, farout_error *error)
@@ -453,11 +522,12 @@ farout_status farout_sorter_read(const struct sorter *sorter, int64_t first, siz
                                     records, error);
 }
 
-static void copy_starts(const struct sorter *sorter, size_t first, size_t count,
+static void copy_starts(const struct sorter *sorter, size_t first, size_t count, bool with_rows,
                         struct grouped_row *starts)
 {
-    for (size_t i = 0; i < count; i++)
-        memcpy(&starts[i], record_at(sorter, sorter->keys[first + i].place), sizeof *starts);
+    for (const struct key *key = sorter->keys + first; count > 0; count--, key++)
+        *starts++ = (struct grouped_row){with_rows ? row_of(record_at(sorter, key->place)) : 0,
+                                         (uint64_t)key->row};
 }
 
 /* From a file, small records come several to a read. */
@@ -465,7 +535,7 @@ farout_status farout_sorter_read_starts(const struct sorter *sorter, int64_t fir
                                         struct grouped_row *starts, farout_error *error)
 {
     if (sorter->written == 0) {
-        copy_starts(sorter, (size_t)first, count, starts);
+        copy_starts(sorter, (size_t)first, count, true, starts);
         return FAROUT_OK;
     }
     char bytes[STARTS_BYTES];
@@ -477,5 +547,14 @@ farout_status farout_sorter_read_starts(const struct sorter *sorter, int64_t fir
         for (size_t i = 0; i < piece; i++)
             memcpy(&starts[done + i], bytes + i * size, sizeof *starts);
     }
+    return FAROUT_OK;
+}
+
+farout_status farout_sorter_read_groups(const struct sorter *sorter, int64_t first, size_t count,
+                                        struct grouped_row *starts, farout_error *error)
+{
+    if (sorter->written > 0)
+        return farout_sorter_read_starts(sorter, first, count, starts, error);
+    copy_starts(sorter, (size_t)first, count, false, starts);
     return FAROUT_OK;
 }

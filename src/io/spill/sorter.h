@@ -64,6 +64,9 @@ farout_status farout_sorter_new_grouped(const struct job *job, size_t record_byt
 /* Copies only the starts of records [first, first + count) of a finished sorter. */
 farout_status farout_sorter_read_starts(const struct sorter *sorter, int64_t first, size_t count,
                                         struct grouped_row *starts, farout_error *error);
+/* The same, but quicker, since it need not set their rows. */
+farout_status farout_sorter_read_groups(const struct sorter *sorter, int64_t first, size_t count,
+                                        struct grouped_row *starts, farout_error *error);
 
 /* ---- In the caller's order ---- */
 

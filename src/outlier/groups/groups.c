@@ -132,12 +132,11 @@ static farout_status index_scores(struct group_scoring *scoring, const struct so
 /* An algorithm that the options name gets every group. */
 static void plan(struct group_walk *walk, const struct group_search *search)
 {
-    size_t query_bytes = sizeof *search->found + sizeof *search->rows;
-    if (walk->job->series->window)
-        farout_group_walk_plan_devices(walk, search->scoring.series.queries.shape.columns,
-                                       query_bytes);
-    else
-        farout_group_walk_plan(walk, query_bytes);
+    bool series = walk->job->series->window;
+    struct table_shape shape =
+        series ? search->scoring.series.queries.shape : search->scoring.request->shape;
+    farout_group_walk_plan(walk, shape.columns, sizeof *search->found + sizeof *search->rows,
+                           !series);
     if (walk->job->outliers->algorithm != ALGORITHM_DEFAULT)
         walk->small_rows = 0;
 }

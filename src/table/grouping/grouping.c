@@ -29,7 +29,7 @@ static farout_status read_on(struct cursor *cursor, farout_error *error)
     struct range all = {0, farout_sorter_count(cursor->sorted)};
     cursor->held = overlap(all, cursor->held.end, READ_RECORDS);
     FAROUT_TRY(farout_monitor_check(cursor->monitor, error));
-    return farout_sorter_read_starts(cursor->sorted, cursor->held.first,
+    return farout_sorter_read_groups(cursor->sorted, cursor->held.first,
                                      (size_t)range_length(cursor->held), cursor->starts, error);
 }
 
@@ -74,6 +74,7 @@ static farout_status list_group(struct grouping *grouping, const struct group *g
         grouping->largest = grouping->listed.groups;
     }
     grouping->least_size = min_size(grouping->least_size, max_size(queries, others));
+    grouping->most_size = max_size(grouping->most_size, max_size(queries, others));
     count_group(&grouping->listed, group);
     return farout_spill_append(&grouping->list, group, sizeof *group, error);
 }
@@ -93,6 +94,7 @@ farout_status farout_grouping_list(struct grouping *grouping, group_test_fn *tes
     spill_truncate(&grouping->list, 0);
     grouping->listed = grouping->left_out = (struct group_count){0};
     grouping->least_size = SIZE_MAX;
+    grouping->most_size = 0;
     grouping->pairs = 0;
     if (has_two_tables(grouping))
         FAROUT_TRY(next_group(&reference, error));
@@ -159,14 +161,16 @@ static farout_status find_places(struct grouping *grouping, enum side side, faro
 {
     const struct job *job = grouping->tables[side]->job;
     struct mapped_array *places = &grouping->places[side];
-    struct cursor cursor = {grouping->sorted[side], .monitor = job->monitor};
-    int64_t rows = farout_sorter_count(cursor.sorted);
+    int64_t rows = farout_sorter_count(grouping->sorted[side]);
     FAROUT_TRY(farout_mapped_array_open(places, job, (size_t)rows, sizeof(int64_t),
                                         farout_budget_available(job->budget) / 8, error));
-    while (cursor.held.end < rows) {
-        FAROUT_TRY(read_on(&cursor, error));
-        for (int64_t place = cursor.held.first; place < cursor.held.end; place++)
-            ((int64_t *)places->items)[cursor.starts[place - cursor.held.first].row] = place;
+    for (int64_t first = 0; first < rows; first += READ_RECORDS) {
+        struct grouped_row starts[READ_RECORDS];
+        size_t count = min_size((size_t)(rows - first), READ_RECORDS);
+        FAROUT_TRY(farout_monitor_check(job->monitor, error));
+        FAROUT_TRY(farout_sorter_read_starts(grouping->sorted[side], first, count, starts, error));
+        for (size_t i = 0; i < count; i++)
+            ((int64_t *)places->items)[starts[i].row] = first + (int64_t)i;
         farout_mapped_array_evict(places);
     }
     return FAROUT_OK;

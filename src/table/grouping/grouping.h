@@ -35,11 +35,11 @@ struct grouping {
 
     struct spill_buffer list; /* the groups that can be searched, in the order of their keys */
     struct group_count listed, left_out;
-    int64_t example;   /* the first record of a group that was left out */
-    int64_t count;     /* of all the queries' groups */
-    double pairs;      /* of a query and a row of its reference, in the listed groups */
-    int64_t largest;   /* the index of the group that has the most pairs */
-    size_t least_size; /* of any listed group, on its larger side */
+    int64_t example;              /* the first record of a group that was left out */
+    int64_t count;                /* of all the queries' groups */
+    double pairs;                 /* of a query and a row of its reference, in the listed groups */
+    int64_t largest;              /* the index of the group that has the most pairs */
+    size_t least_size, most_size; /* of any listed group, on its larger side */
 
     _Atomic enum scale_kind scale; /* what --per-group has applied to any group so far */
 };
