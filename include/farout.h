@@ -174,7 +174,8 @@ FAROUT_API farout_status farout_prepare(const farout_input *input, const farout_
  * it from one thread at a time. */
 typedef struct farout_result farout_result;
 
-/* The outliers, in order of (score descending, row): "rank", "row" and "score". */
+/* The outliers, in order of (score descending, row): "rank", "row" and "score". The options
+ * "p-values", "false-alarms" and "fdr" add "p". */
 FAROUT_API farout_status farout_detect(const farout_input *input, const farout_options *options,
                                        farout_result **result, farout_error *error);
 
@@ -185,7 +186,7 @@ FAROUT_API farout_status farout_detect(const farout_input *input, const farout_o
 FAROUT_API farout_status farout_emit(const farout_input *input, const farout_options *options,
                                      const char *path, farout_result **result, farout_error *error);
 
-/* Every row, in order: "row" and "score". */
+/* Every row, in order: "row" and "score", and with the option "p-values" also "p". */
 FAROUT_API farout_status farout_score(const farout_input *input, const farout_options *options,
                                       farout_result **result, farout_error *error);
 
@@ -283,7 +284,7 @@ FAROUT_API farout_status farout_subspaces(const farout_input *input, const farou
 FAROUT_API int64_t farout_result_count(const farout_result *result);
 
 /* Copies entries [first, first + count): the column "row", and the column of reals, whether it
- * holds scores, distances or densities. `rows` or `scores` may be NULL. */
+ * holds scores, distances or densities (never "p"). `rows` or `scores` may be NULL. */
 FAROUT_API farout_status farout_result_read(const farout_result *result, int64_t first,
                                             int64_t count, int64_t *rows, double *scores,
                                             farout_error *error);

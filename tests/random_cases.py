@@ -33,6 +33,7 @@ from random_draws import (
     run_within,
 )
 from random_groups import GroupCase
+from random_p_values import PValueCase
 from reference import SCORES, Reference, great_circle, originals, within
 
 KNOBS = {
@@ -429,7 +430,8 @@ def run_cases(library, numbers, device="cpu"):
     kernels, met, differences = usable_kernels(library), collections.Counter(), 0
     for number in numbers:
         with np.errstate(all="ignore"):
-            case = (GroupCase if number % 8 == 7 else Case)(library, number, device, kernels)
+            kind = GroupCase if number % 8 == 7 else PValueCase if number % 16 == 3 else Case
+            case = kind(library, number, device, kernels)
             try:
                 case.check()
             except (AssertionError, FaroutError) as error:

@@ -111,3 +111,20 @@ def great_circle(a, b):
     near = np.sin((lat - other_lat) / 2) ** 2 + cosines * np.sin(half) ** 2
     far = np.sin((lat + other_lat) / 2) ** 2 + cosines * np.cos(half) ** 2
     return np.degrees(2 * np.arctan2(np.sqrt(near), np.sqrt(far))).astype(float)
+
+
+def p_fractions(scores, own):
+    """The exact p-value of each score among the reference's own."""
+    reached = len(own) - np.searchsorted(np.sort(own), scores)
+    return [Fraction(1 + int(count), 1 + len(own)) for count in reached]
+
+
+def with_p_values(scores, own, false_alarms=None, fdr=None, n=None):
+    """The places that `detect` must report among `scores`, and their p-values."""
+    order = np.argsort(-scores, kind="stable")
+    p = p_fractions(scores[order], own)
+    if n is None:
+        level = Fraction(str(false_alarms or fdr))
+        steps = (level * rank / len(p) if fdr else level for rank in range(1, len(p) + 1))
+        n = max((i + 1 for i, step in enumerate(steps) if p[i] <= step), default=0)
+    return order[:n], np.array(p[:n], float)

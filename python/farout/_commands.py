@@ -149,7 +149,8 @@ def detect(
 
     `data` is a path or a list of paths, a NumPy array or memmap, a pandas or Polars frame, or any
     Arrow stream, and so is `against`. `fraction`, `radius` or `min_score` may take the place of
-    `n`. The keywords are the options of `farout detect --help`, with `_` for `-`."""
+    `n`, and with `against` so may `false_alarms` or `fdr`. The keywords are the options of
+    `farout detect --help`, with `_` for `-`."""
     refuse_others("detect", options, kinds.DetectOptions)
     if options.get("window") and not options.get("names"):  # which must name every column
         against = options.get("against")
@@ -168,7 +169,7 @@ def emit(
 ) -> Outliers:
     """As `detect`, and writes the input's own rows to the file `output`, as `--emit` does.
 
-    "inliers" needs `n`, `fraction`, `radius` or `min_score`. A frame's index comes last."""
+    "inliers" needs a cut-off, such as `n` or `false_alarms`. A frame's index comes last."""
     refuse_others("emit", options, kinds.DetectOptions)
     job = emitting_job("emit", data, dict(options), emit=which, k=k, n=n)
     return job.result(Outliers, encode(output))

@@ -52,6 +52,9 @@ class DetectOptions(TableOptions, total=False):
     fraction: float | None
     radius: float | None
     min_score: float | None
+    false_alarms: float | None
+    fdr: float | None
+    p_values: bool | None
     score: Literal["kth", "mean", "median", "sum", "lof"] | None
     metric: str | None
     latitude: str | int | None
@@ -89,6 +92,7 @@ class DetectOptions(TableOptions, total=False):
 
 
 class ScoreOptions(TableOptions, total=False):
+    p_values: bool | None
     score: Literal["kth", "mean", "median", "sum", "lof"] | None
     metric: str | None
     latitude: str | int | None

@@ -208,6 +208,11 @@ class Outliers(Result):
     def scores(self) -> NDArray[np.float64]:
         return self["score"]
 
+    @property
+    def p_values(self) -> NDArray[np.float64]:
+        """If the run was given `p_values`, `false_alarms` or `fdr`."""
+        return self["p"]
+
     def plot(self, ax: Any = None) -> Any:
         """Draws score against rank, and returns Matplotlib's axes."""
         return _views.plot_ranks(ax, self.scores, self.index)
@@ -218,6 +223,11 @@ class Scores(Result):
     @property
     def scores(self) -> NDArray[np.float64]:
         return self["score"]
+
+    @property
+    def p_values(self) -> NDArray[np.float64]:
+        """If the run was given `p_values`."""
+        return self["p"]
 
     def plot(self, ax: Any = None) -> Any:
         """Draws a histogram, and returns Matplotlib's axes."""

@@ -1,9 +1,11 @@
 /* farout_detect: the ranking of the outliers, with their explanations and page. */
 #include "outlier/detect.h"
 #include "commands/guard.h"
+#include "commands/row_values.h"
 #include "commands/shared.h"
 #include "explain/explain.h"
 #include "explain/page_data.h"
+#include "neighbors/p_values.h"
 #include "neighbors/scores.h"
 #include "outlier/search_saver.h"
 #include "result/page/page.h"
@@ -11,10 +13,11 @@
 extern const char farout_detect_html[], farout_detect_css[], farout_detect_js[];
 
 static const struct field fields[] = {
-    {"rank", FIELD_INTEGER}, {"row", FIELD_INTEGER}, {"score", FIELD_REAL}};
+    {"rank", FIELD_INTEGER}, {"row", FIELD_INTEGER}, {"score", FIELD_REAL}, {"p", FIELD_REAL}};
 
 struct outliers {
     struct ranking *ranking;
+    struct sorter *p_values; /* NULL unless they are asked for */
     struct explanation explanation;
 };
 
@@ -32,26 +35,30 @@ static farout_status examine_top(const struct ranking *ranking, struct table *ta
 }
 
 /* No bound on a row's factor is known before its neighbours' neighbours are, so all are found. */
-static farout_status find_ranking(struct run *run, struct ranking **ranking, farout_error *error)
+static farout_status find_ranking(struct run *run, struct outliers *outliers, farout_error *error)
 {
+    struct ranking **ranking = &outliers->ranking;
     struct search_stats *stats = &run->stats.search;
     struct sorter *factors = NULL;
     farout_status status = FAROUT_OK;
     if (run->options.neighbors.score == SCORE_LOF)
         status = farout_scores_lof(run->job, run->tables, &factors, stats, error);
     if (status == FAROUT_OK)
-        status = farout_detect_tables(run->job, run->tables, factors, ranking, stats, error);
+        status = farout_run_gives_p_values(run)
+                     ? farout_p_values_detect(run->job, run->tables, factors, ranking,
+                                              &outliers->p_values, stats, error)
+                     : farout_detect_tables(run->job, run->tables, factors, ranking, stats, error);
     farout_sorter_free(factors);
     return status;
 }
 
 static farout_status rank(struct run *run, farout_error *error)
 {
-    struct ranking **ranking = &((struct outliers *)run->result->content)->ranking;
-    FAROUT_TRY(find_ranking(run, ranking, error));
-    run->result->count = farout_ranking_count(*ranking);
+    struct outliers *outliers = run->result->content;
+    FAROUT_TRY(find_ranking(run, outliers, error));
+    run->result->count = farout_ranking_count(outliers->ranking);
     FAROUT_TRY(farout_guard_outliers(run->job, run->tables, run->result->count, error));
-    return examine_top(*ranking, run->tables.queries, error);
+    return examine_top(outliers->ranking, run->tables.queries, error);
 }
 
 /* Ranks the rows first, unless they are `ranked`. The locator has to be open during that search. */
@@ -105,6 +112,7 @@ static void clear(void *content)
     struct outliers *outliers = content;
     farout_explanation_end(&outliers->explanation);
     farout_ranking_free(outliers->ranking);
+    farout_sorter_free(outliers->p_values);
 }
 
 static farout_status read_outliers(const void *content, int64_t first, size_t count,
@@ -115,7 +123,10 @@ static farout_status read_outliers(const void *content, int64_t first, size_t co
     int64_t ranks[MOST_ENTRIES];
     FAROUT_TRY(farout_ranking_read(outliers->ranking, first, count, entries, error));
     FAROUT_TRY(farout_ranking_read_ranks(outliers->ranking, first, count, ranks, error));
-    for (size_t i = 0; i < count; i++, data += COUNT_OF(fields)) {
+    size_t width = COUNT_OF(fields) - !outliers->p_values;
+    if (outliers->p_values)
+        FAROUT_TRY(read_last_field(outliers->p_values, first, count, width, data, error));
+    for (size_t i = 0; i < count; i++, data += width) {
         data[0].integer = ranks[i] + 1;
         data[1].integer = entries[i].row;
         data[2].real = entries[i].score;
@@ -147,10 +158,10 @@ static const struct page page = {"Outliers", farout_detect_html, farout_detect_c
 static const struct writer writers[] = {{"html", ".html", .page = &page}, {0}};
 
 static const struct emit_rules emit = {"outliers, inliers, unscored or all", "outlier",
-                                       EMIT_OUTLIERS, EMIT_INLIERS, .values = {"score"}};
+                                       EMIT_OUTLIERS, EMIT_INLIERS, .values = {"score", "p"}};
 
 const struct command farout_detect_command = {
-    .kind = {"farout_detect", fields, COUNT_OF(fields), .content_size = sizeof(struct outliers),
+    .kind = {"farout_detect", fields, COUNT_OF(fields) - 1, .content_size = sizeof(struct outliers),
              .clear = clear, .read = read_outliers, .writers = writers},
     .emit = &emit,
     .scales = true,
@@ -160,6 +171,7 @@ const struct command farout_detect_command = {
     .takes_checkpoint = true,
     .check_options = farout_options_check_detect,
     .takes_groups = true,
+    .takes_p_values = true,
     .packs_tables = true,
     .search = search,
     .add_stats = add_stats,

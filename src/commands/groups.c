@@ -4,16 +4,12 @@
 
 #include <inttypes.h>
 
-static bool has_rows(const void *fewest, const struct group *group)
-{
-    return range_length(group->records[SIDE_REFERENCE]) >= *(const int64_t *)fewest;
-}
-
-/* The local outlier factor needs the neighbours of the reference's own rows too. */
+/* The local outlier factor and p-values need the neighbours of the reference's own rows too. */
 static int64_t fewest_rows(const struct run *run)
 {
     const struct neighbor_settings *settings = &run->options.neighbors;
-    return settings->k + (!tables_differ(run->tables) || settings->score == SCORE_LOF);
+    return settings->k + (!tables_differ(run->tables) || settings->score == SCORE_LOF ||
+                          farout_run_gives_p_values(run));
 }
 
 /* Which series are long enough is known only once their gaps and times have been read. Within a
@@ -32,7 +28,14 @@ static farout_status list_groups(const struct run *run, farout_error *error)
     char lack[96];
     snprintf(lack, sizeof lack, "fewer than the %" PRId64 " usable row%s that -k %" PRId64 " needs",
              fewest, fewest == 1 ? "" : "s", run->options.neighbors.k);
-    FAROUT_TRY(farout_grouping_list(grouping, has_rows, &fewest, error));
+    const struct outlier_settings *outliers = &run->options.outliers;
+    double needed = rows_for_level(outliers);
+    if (farout_run_gives_p_values(run) && run->options.table.per_group && needed > (double)fewest) {
+        fewest = (int64_t)fmin(needed, 0x1p62);
+        snprintf(lack, sizeof lack, "fewer than the %.15g usable rows that %s %g needs", needed,
+                 level_option(outliers), level_of(outliers));
+    }
+    FAROUT_TRY(farout_grouping_list(grouping, farout_group_has_rows, &fewest, error));
     return farout_grouping_report(grouping, lack, error);
 }
 

@@ -24,4 +24,16 @@ static inline farout_status read_row_values(const void *content, int64_t first, 
     return FAROUT_OK;
 }
 
+/* Fills the last of each entry's `width` data from a sorter of `struct row_value`. */
+static inline farout_status read_last_field(const struct sorter *values, int64_t first,
+                                            size_t count, size_t width, union datum *data,
+                                            farout_error *error)
+{
+    struct row_value entries[MOST_ENTRIES];
+    FAROUT_TRY(farout_sorter_read(values, first, count, entries, error));
+    for (size_t i = 0; i < count; i++)
+        data[(i + 1) * width - 1].real = entries[i].value;
+    return FAROUT_OK;
+}
+
 #endif

@@ -43,8 +43,9 @@ struct command {
     bool one_table;         /* it refuses a reference */
     bool takes_checkpoint;
     bool takes_groups;
-    bool within_radius; /* a row needs no neighbour, so no group is too small */
-    bool packs_tables;  /* its search goes by row numbers, not positions: see farout_table_pack */
+    bool takes_p_values; /* its kind has the field "p" after the others, if they are asked for */
+    bool within_radius;  /* a row needs no neighbour, so no group is too small */
+    bool packs_tables;   /* its search goes by row numbers, not positions: see farout_table_pack */
 
     farout_status (*check_options)(const farout_options *options, farout_error *error);
     /* The default is farout_run_open. The run closes whatever this leaves in `tables`. */
@@ -71,6 +72,8 @@ farout_status farout_run(const struct command *command, void *context, const far
 
 /* Opens the checkpoint, the input and the reference. */
 step_fn farout_run_open;
+
+bool farout_run_gives_p_values(const struct run *run);
 
 /* For the part of a search that needs each row at its own position. */
 void farout_run_unpack(struct run *run);

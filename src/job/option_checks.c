@@ -143,9 +143,25 @@ const char *farout_other_schedule(const farout_options *options)
     return options->neighbors.score == SCORE_LOF ? "--score lof" : other_search(options);
 }
 
+farout_status farout_options_check_p_values(const farout_options *options, farout_error *error)
+{
+    if (!wants_p_values(&options->outliers))
+        return FAROUT_OK;
+    const char *name = level_option(&options->outliers);
+    if (!options->reference)
+        return REFUSE(error, "%s needs --against, a table of ordinary rows to compare with", name);
+    if (options->series.window)
+        return REFUSE(
+            error,
+            "%s does not combine with --window, since windows that overlap are not independent",
+            name);
+    return FAROUT_OK;
+}
+
 farout_status farout_options_check_detect(const farout_options *options, farout_error *error)
 {
     const struct series_settings *series = &options->series;
+    FAROUT_TRY(farout_options_check_p_values(options, error));
     if (series->window)
         FAROUT_TRY(check_window(options, error));
     else if (series->no_normalize || series->exclusion >= 0)
@@ -153,7 +169,7 @@ farout_status farout_options_check_detect(const farout_options *options, farout_
                       series->no_normalize ? "--no-normalize" : "--exclusion");
     if (options->output.emit == EMIT_INLIERS && options->outliers.selection == SELECT_DEFAULT)
         return REFUSE(error, "--emit inliers removes rows, so it needs a cut-off that says which: "
-                             "-n, --fraction, --radius or --min-score");
+                             "-n, --fraction, --radius, --min-score, --false-alarms or --fdr");
     if (options->checkpoint && farout_other_schedule(options))
         return REFUSE(error, "--checkpoint does not combine with %s",
                       farout_other_schedule(options));

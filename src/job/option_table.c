@@ -36,6 +36,17 @@ const struct option_record farout_option_table[] = {
     {"min-score", "S", OPTION_REAL, IN_DETECT, FIELD(outliers.min_score),
      .selection = SELECT_MIN_SCORE, .affects_answer = true,
      .help = "or each row that scores above S"},
+    {"false-alarms", "A", OPTION_FRACTION, IN_DETECT, FIELD(outliers.false_alarms),
+     .selection = SELECT_FALSE_ALARMS, .affects_answer = true,
+     .help = "or, with --against, each row with p at most A: a share\n"
+             "A of ordinary rows"},
+    {"fdr", "Q", OPTION_FRACTION, IN_DETECT, FIELD(outliers.fdr), .selection = SELECT_FDR,
+     .affects_answer = true,
+     .help = "or, with --against, as many rows as keep the expected\n"
+             "share of ordinary ones among them within Q"},
+    {"p-values", NULL, OPTION_SWITCH, IN_DETECT | IN_SCORE, FIELD(outliers.p_values),
+     .help = "with --against, add p: the chance that an ordinary row\n"
+             "scores as high"},
     {"score", "KIND", OPTION_CHOICE, IN_DETECT | IN_SCORE, FIELD(neighbors.score),
      .choices = "kth|mean|median|sum|lof", .affects_answer = true,
      .help = "kth (default): the distance to the K-th neighbour;\n"

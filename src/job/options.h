@@ -45,6 +45,8 @@ const struct option_record *farout_option_find(const char *name);
 
 /* Fails on options that conflict, whatever the order in which they were set. */
 farout_status farout_options_check(const farout_options *options, farout_error *error);
+/* Fails if p-values are asked for where there can be none. */
+farout_status farout_options_check_p_values(const farout_options *options, farout_error *error);
 /* Fails on options that detect cannot combine. */
 farout_status farout_options_check_detect(const farout_options *options, farout_error *error);
 

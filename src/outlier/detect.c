@@ -49,8 +49,7 @@ static farout_status rank_scores(const struct outlier_request *request, const st
     return FAROUT_OK;
 }
 
-/* A fraction is of the rows that get a score. With windows it is of all that were kept. */
-static int64_t ranked_rows(const struct job *job, const struct table *queries)
+int64_t farout_ranked_rows(const struct job *job, const struct table *queries)
 {
     bool grouped = queries->grouping && !job->series->window;
     return grouped ? queries->grouping->listed.rows : farout_table_shape(queries).rows;
@@ -77,13 +76,14 @@ static farout_status fill_ranking(const struct outlier_request *request,
                                     : farout_search_table(request, error);
 }
 
-farout_status farout_detect_tables(struct job *job, struct tables tables,
-                                   const struct sorter *scores, struct ranking **ranking,
-                                   struct search_stats *stats, farout_error *error)
+static farout_status rank(struct job *job, struct tables tables, const struct sorter *scores,
+                          bool notices, struct ranking **ranking, struct search_stats *stats,
+                          farout_error *error)
 {
     const struct neighbor_settings *settings = job->neighbors;
     FAROUT_TRY(farout_tables_check(tables, settings->k, error));
-    int64_t rows = ranked_rows(job, tables.queries), wanted = wanted_rows(job->outliers, rows);
+    int64_t rows = farout_ranked_rows(job, tables.queries),
+            wanted = wanted_rows(job->outliers, rows);
     struct outlier_request request = {
         .job = job,
         .table = tables.reference,
@@ -102,9 +102,29 @@ farout_status farout_detect_tables(struct job *job, struct tables tables,
     FAROUT_TRY(fill_ranking(&request, scores, error));
     FAROUT_TRY(farout_ranking_finish(*ranking, error));
     if (!job->table->per_group) {
-        FAROUT_TRY(give_notices(&request, wanted, error));
+        if (notices)
+            FAROUT_TRY(give_notices(&request, wanted, error));
         farout_ranking_truncate(*ranking, wanted);
     }
     stats->spilled_bytes += farout_ranking_spilled_bytes(*ranking);
     return FAROUT_OK;
+}
+
+farout_status farout_detect_tables(struct job *job, struct tables tables,
+                                   const struct sorter *scores, struct ranking **ranking,
+                                   struct search_stats *stats, farout_error *error)
+{
+    return rank(job, tables, scores, true, ranking, stats, error);
+}
+
+farout_status farout_rank_tables(struct job *job, struct tables tables,
+                                 const struct outlier_settings *wanted, const struct sorter *scores,
+                                 struct ranking **ranking, struct search_stats *stats,
+                                 farout_error *error)
+{
+    const struct outlier_settings *given = job->outliers;
+    job->outliers = wanted;
+    farout_status status = rank(job, tables, scores, false, ranking, stats, error);
+    job->outliers = given;
+    return status;
 }

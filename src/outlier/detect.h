@@ -13,5 +13,14 @@
 farout_status farout_detect_tables(struct job *job, struct tables tables,
                                    const struct sorter *scores, struct ranking **ranking,
                                    struct search_stats *stats, farout_error *error);
+/* The same for the rows that `wanted` selects in place of the job's options, and with no notices
+ * about them. */
+farout_status farout_rank_tables(struct job *job, struct tables tables,
+                                 const struct outlier_settings *wanted, const struct sorter *scores,
+                                 struct ranking **ranking, struct search_stats *stats,
+                                 farout_error *error);
+
+/* The rows that get a score. With windows it is all that were kept. */
+int64_t farout_ranked_rows(const struct job *job, const struct table *queries);
 
 #endif

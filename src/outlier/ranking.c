@@ -216,6 +216,30 @@ farout_status farout_ranking_read_ranks(const struct ranking *ranking, int64_t f
     return FAROUT_OK;
 }
 
+/* Counts the entries of the groups that start before `row`. */
+static farout_status count_before(const struct ranking *ranking, int64_t row, int64_t *count,
+                                  farout_error *error)
+{
+    *count = 0;
+    for (int64_t end = farout_ranking_count(ranking); *count < end;) {
+        int64_t middle = *count + (end - *count) / 2;
+        struct grouped_row start;
+        FAROUT_TRY(farout_sorter_read_starts(ranking->sorter, middle, 1, &start, error));
+        if (start.group < (uint64_t)row)
+            *count = middle + 1;
+        else
+            end = middle;
+    }
+    return FAROUT_OK;
+}
+
+farout_status farout_ranking_find_group(const struct ranking *ranking, int64_t first_row,
+                                        struct range *entries, farout_error *error)
+{
+    FAROUT_TRY(count_before(ranking, first_row, &entries->first, error));
+    return count_before(ranking, first_row + 1, &entries->end, error);
+}
+
 int64_t farout_ranking_spilled_bytes(const struct ranking *ranking)
 {
     return farout_sorter_spilled_bytes(ranking->sorter);

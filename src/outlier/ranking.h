@@ -2,6 +2,7 @@
 #ifndef FAROUT_OUTLIER_RANKING_H
 #define FAROUT_OUTLIER_RANKING_H
 
+#include "base/rows.h"
 #include "device/queries.h"
 #include "job/job.h"
 
@@ -54,6 +55,9 @@ farout_status farout_ranking_read(const struct ranking *ranking, int64_t first, 
 /* The same for their ranks, which count from 0. */
 farout_status farout_ranking_read_ranks(const struct ranking *ranking, int64_t first, size_t count,
                                         int64_t *ranks, farout_error *error);
+/* In a finished ranking within groups, the entries of the group that starts at that row. */
+farout_status farout_ranking_find_group(const struct ranking *ranking, int64_t first_row,
+                                        struct range *entries, farout_error *error);
 int64_t farout_ranking_spilled_bytes(const struct ranking *ranking);
 
 #endif

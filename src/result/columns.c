@@ -147,11 +147,13 @@ farout_status farout_result_reals(const farout_result *result, const char *colum
 farout_status farout_result_read(const farout_result *result, int64_t first, int64_t count,
                                  int64_t *rows, double *scores, farout_error *error)
 {
-    const char *last = result->fields[result->kind.width - 1].name;
+    size_t width = result->kind.width;
+    const char *reals =
+        farout_result_field(result, "score") < width ? "score" : result->fields[width - 1].name;
     FAROUT_TRY(check_range(result, first, count, error));
     if (rows)
         FAROUT_TRY(farout_result_integers(result, "row", first, count, rows, error));
-    return scores ? farout_result_reals(result, last, first, count, scores, error) : FAROUT_OK;
+    return scores ? farout_result_reals(result, reals, first, count, scores, error) : FAROUT_OK;
 }
 
 farout_status farout_result_put_ids(const farout_result *result, int64_t first, size_t count,

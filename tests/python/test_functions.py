@@ -90,6 +90,14 @@ def test_a_function_gives_what_its_command_does(command, path, name, options):
     assert [f"farout: {notice}" for notice in result.notices] == done.stderr.splitlines()
 
 
+def test_p_values():
+    old, new = np.arange(9.0).cumsum()[:, None], np.array([[-0.5], [-20], [-7]])
+    assert farout.score(new, 1, against=old, p_values=True).p_values.tolist() == [1, 0.1, 0.3]
+    found = farout.detect(new, 1, against=old, false_alarms=0.3)
+    assert (found.scores.tolist(), found.p_values.tolist()) == ([20, 7], [0.1, 0.3])
+    assert farout.detect(new, 1, against=old, fdr=0.3).rows.tolist() == [1]
+
+
 def stream_of(frame):
     whole = pa.Table.from_pandas(frame, preserve_index=False)
     return pa.RecordBatchReader.from_batches(whole.schema, iter(whole.to_batches(70)))

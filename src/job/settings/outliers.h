@@ -8,8 +8,16 @@
 #include <math.h>
 #include <stdbool.h>
 
-/* The one of -n, --fraction, --radius and --min-score that was given. */
-enum selection { SELECT_DEFAULT, SELECT_COUNT, SELECT_FRACTION, SELECT_RADIUS, SELECT_MIN_SCORE };
+/* The option that was given to say which rows to report. */
+enum selection {
+    SELECT_DEFAULT,
+    SELECT_COUNT,
+    SELECT_FRACTION,
+    SELECT_RADIUS,
+    SELECT_MIN_SCORE,
+    SELECT_FALSE_ALARMS,
+    SELECT_FDR
+};
 
 enum algorithm {
     ALGORITHM_DEFAULT,
@@ -49,8 +57,10 @@ struct tuning {
 struct outlier_settings {
     enum selection selection;
     int64_t n;
-    double fraction;       /* in (0, 1] */
-    double min_score;      /* the value of --radius or --min-score */
+    double fraction;          /* in (0, 1] */
+    double min_score;         /* the value of --radius or --min-score */
+    double false_alarms, fdr; /* in (0, 1] */
+    bool p_values;
     double threshold_hint; /* NaN when not given */
     double max_outliers;   /* a share of the rows */
     enum algorithm algorithm;
@@ -60,6 +70,39 @@ struct outlier_settings {
 static inline bool selects_by_score(const struct outlier_settings *settings)
 {
     return settings->selection == SELECT_RADIUS || settings->selection == SELECT_MIN_SCORE;
+}
+
+static inline bool selects_by_p(const struct outlier_settings *settings)
+{
+    return settings->selection == SELECT_FALSE_ALARMS || settings->selection == SELECT_FDR;
+}
+
+static inline bool wants_p_values(const struct outlier_settings *settings)
+{
+    return settings->p_values || selects_by_p(settings);
+}
+
+/* The option that asks for them. */
+static inline const char *level_option(const struct outlier_settings *settings)
+{
+    return settings->selection == SELECT_FALSE_ALARMS ? "--false-alarms"
+           : settings->selection == SELECT_FDR        ? "--fdr"
+                                                      : "--p-values";
+}
+
+/* The value of --false-alarms or --fdr, or 1. */
+static inline double level_of(const struct outlier_settings *settings)
+{
+    return settings->selection == SELECT_FALSE_ALARMS ? settings->false_alarms
+           : settings->selection == SELECT_FDR        ? settings->fdr
+                                                      : 1;
+}
+
+/* The least N for which the lowest p-value, 1 / (1 + N), is within that level. */
+static inline double rows_for_level(const struct outlier_settings *settings)
+{
+    double level = level_of(settings), inverse = round(1 / level);
+    return 1 / inverse <= level ? inverse - 1 : inverse;
 }
 
 /* The value of --radius, or 0. */

@@ -86,7 +86,7 @@ static farout_status add_columns(struct emitter *emitter, farout_error *error)
 {
     const struct emit_rules *rules = emitter->listed.rules;
     const farout_result *result = emitter->listed.result;
-    for (size_t v = 0; v < MOST_ADDED_VALUES && rules->values[v]; v++) {
+    for (size_t v = 0; v < emitter->listed.value_count; v++) {
         struct field field = result->fields[farout_result_field(result, rules->values[v])];
         FAROUT_TRY(add_column(emitter, field.name,
                               field.type == FIELD_REAL ? VALUE_FLOAT64 : VALUE_INT64,

@@ -15,7 +15,8 @@ struct emit_rules {
     const char *noun;    /* what a listed row is, such as "outlier"; NULL if every scored row is */
     /* The choices that write the listed rows and the others; EMIT_NONE if there is none. */
     enum emit listed, others;
-    /* The result's own fields that `all` adds. With a noun, a flag of that name follows them. */
+    /* The result's own fields that `all` adds, of which it may lack the last. With a noun, a flag
+     * of that name follows them. */
     const char *values[MOST_ADDED_VALUES];
     bool in_row_order; /* the entries need no sorting */
 };

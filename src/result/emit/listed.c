@@ -16,7 +16,7 @@ static farout_status read_entries(struct listed_rows *listed, int64_t first, siz
     size_t field = farout_result_field(result, "row");
     for (size_t i = 0; i < count; i++)
         listed->buffer[i].row = data[i * kind->width + field].integer;
-    for (size_t v = 0; v < MOST_ADDED_VALUES && listed->rules->values[v]; v++) {
+    for (size_t v = 0; v < listed->value_count; v++) {
         field = farout_result_field(result, listed->rules->values[v]);
         for (size_t i = 0; i < count; i++)
             listed->buffer[i].values[v].integer = data[i * kind->width + field].integer;
@@ -71,6 +71,9 @@ farout_status farout_listed_start(struct listed_rows *listed, const struct table
 {
     listed->result = result;
     listed->rules = rules;
+    listed->value_count = 0;
+    for (size_t v = 0; v < MOST_ADDED_VALUES && rules->values[v]; v++)
+        listed->value_count += farout_result_field(result, rules->values[v]) < result->kind.width;
     listed->span = rules->in_row_order ? 1 : max_size((size_t)table->job->series->window, 1);
     listed->count = result->count * (int64_t)listed->span;
     if (!rules->in_row_order)

@@ -20,6 +20,7 @@ struct listed_row {
 struct listed_rows {
     const farout_result *result;
     const struct emit_rules *rules;
+    size_t value_count;            /* of the rules' values, those that the result has */
     size_t span;                   /* the rows that an entry stands for: those of a window, or 1 */
     struct sorter *sorter;         /* NULL if the entries are in order as they are */
     int64_t count, done;           /* the rows in all, and those before `next` */

@@ -114,6 +114,22 @@ farout_status farout_grouping_list(struct grouping *grouping, group_test_fn *tes
     }
 }
 
+bool farout_group_has_rows(const void *fewest, const struct group *group)
+{
+    return range_length(group->records[SIDE_REFERENCE]) >= *(const int64_t *)fewest;
+}
+
+farout_status farout_grouping_of_reference(const struct grouping *grouping, int64_t fewest,
+                                           struct grouping *own, farout_error *error)
+{
+    struct table *table = grouping->tables[SIDE_REFERENCE];
+    struct sorter *sorted = grouping->sorted[SIDE_REFERENCE];
+    *own = (struct grouping){
+        .tables = {table, table}, .sorted = {sorted, sorted}, .scale = SCALE_NONE};
+    spill_start_share(&own->list, table->job, LIST_SHARE);
+    return farout_grouping_list(own, farout_group_has_rows, &fewest, error);
+}
+
 /* Spells the values of the example of a group that was left out. */
 static farout_status name_example(const struct grouping *grouping, struct sentence *name,
                                   farout_error *error)

@@ -57,6 +57,12 @@ typedef bool group_test_fn(const void *context, const struct group *group);
  * is one. */
 farout_status farout_grouping_list(struct grouping *grouping, group_test_fn *test,
                                    const void *context, farout_error *error);
+/* A test of whether the group has at least `*fewest`, an int64_t, of the reference's rows. */
+group_test_fn farout_group_has_rows;
+/* Makes `own` a grouping of the reference alone, which shares its sorted copy and lists all its
+ * groups of `fewest` rows or more. End that list whether or not this succeeds. */
+farout_status farout_grouping_of_reference(const struct grouping *grouping, int64_t fewest,
+                                           struct grouping *own, farout_error *error);
 /* Gives a notice about the groups that were left out, or fails if a single table has no other.
  * `lack` says what they have, such as "fewer than 6 rows". */
 farout_status farout_grouping_report(const struct grouping *grouping, const char *lack,

@@ -1,0 +1,153 @@
+"""--p-values, --false-alarms and --fdr in the command."""
+
+import io
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.neighbors import LocalOutlierFactor
+
+from reference import p_fractions
+
+AGAINST = "new.npy", "--against", "old.npy"
+
+
+def read(done):
+    return pd.read_csv(io.StringIO(done.stdout), float_precision="round_trip")
+
+
+def save(new, old):
+    np.save("new.npy", new)
+    np.save("old.npy", old)
+    return new, old
+
+
+@pytest.fixture
+def normal():
+    table = np.random.default_rng(1).normal(size=(1099, 3))
+    table[:10] *= 6
+    return save(table[:100], table[100:])
+
+
+def save_with_p(hundredths):
+    """With k=1 the reference's 99 rows score 1, 1, 2, ... 98, and a new row its distance from 0."""
+    save(np.array(hundredths, float)[:, None] - 99.5, np.arange(99.0).cumsum()[:, None])
+
+
+@pytest.mark.parametrize(
+    ("hundredths", "cut", "count"),
+    [
+        ([28, 29, 30], "--false-alarms=0.29", 2),  # 0.29 * 100 is below 29
+        ([28, 29, 30], "--false-alarms=0.28999999999999", 1),
+        ([6, 7, 8], "--false-alarms=0.07", 2),  # 0.07 * 100 is above 7
+        ([1, 2], "--false-alarms=0.01", 1),
+        ([2, 98], "--false-alarms=0.01", 0),
+        ([1, 98], "--false-alarms=1", 2),
+        ([10, 50, 60], "--fdr=0.3", 1),  # 0.1 * 3 is above 0.3
+        ([11, 20, 60], "--fdr=0.3", 2),  # the first fails its own step
+        ([11, 21, 31], "--fdr=0.3", 0),
+        ([30, 30, 30], "--fdr=0.3", 3),
+    ],
+)
+def test_a_p_value_at_the_level_passes(farout, hundredths, cut, count):
+    save_with_p(hundredths)
+    found = read(farout("detect", *AGAINST, "-k1", cut))
+    assert list(found) == ["rank", "row", "score", "p"]
+    assert found.p.tolist() == [p / 100 for p in hundredths[:count]]
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "message"),
+    [
+        ([*AGAINST, "--false-alarms=0.009"], 1, "0.009 needs a reference of at least 111 rows"),
+        ([*AGAINST, "--fdr=0.001"], 1, "at least 999 rows, but old.npy has 99 usable rows"),
+        ([*AGAINST, "--fdr=1e-300"], 1, "at least 1e+300 rows"),
+        ([*AGAINST, "--false-alarms=0"], 2, "above 0 and at most 1, not '0'"),
+        ([*AGAINST, "--fdr=5"], 2, "above 0 and at most 1, not '5'"),
+        ([*AGAINST, "--fdr=0.1", "-n3"], 2, "--fdr and -n both say"),
+        ([*AGAINST, "--fdr=0.1", "--window=3"], 2, "--fdr does not combine with --window"),
+        (["old.npy", "--p-values"], 2, "--p-values needs --against"),
+    ],
+)
+def test_refusals(farout, words, status, message):
+    save_with_p([1])
+    assert message in farout("detect", *words, status=status).stderr
+
+
+def test_a_notice_says_when_fdr_cannot_pick_a_lone_outlier(farout):
+    save_with_p([1] + [90] * 19)
+    assert "a reference of about 200 rows" in farout("detect", *AGAINST, "-k1", "--fdr=0.1").stderr
+
+
+def test_lof(farout, normal):
+    new, old = normal
+    model = LocalOutlierFactor(5, algorithm="kd_tree", novelty=True).fit(old)
+    p = np.array(p_fractions(-model.score_samples(new), -model.negative_outlier_factor_), float)
+    assert read(farout("score", *AGAINST, "--score=lof", "--p-values")).p.tolist() == p.tolist()
+    found = read(farout("detect", *AGAINST, "--score=lof", "--false-alarms=0.02"))
+    assert sorted(found.row) == np.flatnonzero(p <= 0.02).tolist()
+
+
+def test_emit_and_explain(farout, normal):
+    found = read(farout("detect", *AGAINST, "--fdr=0.1", "--explain"))
+    assert list(found)[:5] == ["rank", "row", "score", "p", "column_1"]
+    assert len(read(farout("detect", *AGAINST, "--fdr=0.1", "--emit=inliers"))) == 100 - len(found)
+    marked = read(farout("detect", *AGAINST, "--fdr=0.1", "--emit=all"))
+    assert list(marked)[3:] == ["score", "p", "outlier"]
+    assert marked.p.dropna().to_dict() == dict(zip(found.row, found.p, strict=True))
+    farout("score", *AGAINST, "--p-values", "--emit=all", "-o", "all.parquet")
+    assert pd.read_parquet("all.parquet").p[found.row].tolist() == found.p.tolist()
+
+
+def test_a_group_too_small_for_the_level_is_unscored(farout):
+    rows = [
+        f"{shop},{i * i % 997}" for shop, size in [("big", 99), ("small", 98)] for i in range(size)
+    ]
+    Path("old.csv").write_text("\n".join(["shop,x", *rows]))
+    Path("new.csv").write_text("shop,x\nsmall,9000\nbig,9000\n")
+    words = ["detect", "new.csv", "--against", "old.csv", "--by=shop", "--false-alarms=0.01"]
+    assert read(farout(*words)).p.tolist() == [1 / 198] * 2
+    done = farout(*words, "--per-group")
+    assert read(done)[["row", "p"]].to_numpy().tolist() == [[1, 0.01]]
+    assert "('small') has fewer than the 99 usable rows that --false-alarms 0.01" in done.stderr
+    farout(*words, "--per-group", "--emit=inliers", status=3)
+    assert read(farout(*words, "--per-group", "--emit=unscored")).shop.tolist() == ["small"]
+    refused = farout(*words[:-1], "--fdr=0.005", "--per-group", status=1)
+    assert "199 rows, but old.csv has 99 usable rows in its largest group" in refused.stderr
+
+
+def test_screening_does_not_score_the_whole_reference(farout):
+    save(*np.split(np.random.default_rng(2).normal(size=(20_100, 8)), [100]))
+
+    def pairs(*words):
+        farout(*words, *AGAINST, "--device=cpu", "--threads=1", "--stats=stats.json")
+        return json.loads(Path("stats.json").read_text())["pairs"]
+
+    assert pairs("detect", "--false-alarms=0.001") < pairs("score", "--p-values") / 4
+
+
+def test_a_checkpoint_and_several_ranks(farout, mpirun, normal):
+    for cut in "--fdr=0.1", "--p-values":
+        words = "detect", *AGAINST, cut
+        expected = farout(*words).stdout
+        assert mpirun(2, *words).stdout == expected
+        for _ in "saved", "resumed":
+            assert farout(*words, "--checkpoint", cut.strip("-")).stdout == expected
+    other = farout(*words[:-1], "--fdr=0.2", "--checkpoint", "fdr=0.1", status=2)
+    assert "--fdr 0.1" in other.stderr
+
+
+def test_clean_batches_raise_false_alarms_at_the_promised_rate(library):
+    """Each group is a trial, with a reference of its own. The margins are four standard errors."""
+    rng, trials = np.random.default_rng(3), 400
+    new, old = (
+        np.c_[np.repeat(range(trials), rows), rng.normal(size=(trials * rows, 2))]
+        for rows in (10, 199)
+    )
+    options = {"against": old, "by": 0, "per_group": "yes", "device": "cpu"}
+    alarms = library.run("detect", new, false_alarms=0.05, **options)["row"]
+    assert len(alarms) / len(new) == pytest.approx(0.05, abs=0.014)
+    discoveries = library.run("detect", new, fdr=0.2, **options)["row"]
+    assert len(set(discoveries // 10)) / trials == pytest.approx(0.2, abs=0.08)
