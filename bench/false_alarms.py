@@ -59,13 +59,14 @@ def mean_and_error(shares: Array) -> str:
 
 
 def simulate(trials: Trials, name: str, score: str) -> None:
-    p = trials.reported(trials.new, "--score", score, "--false-alarms", max(LEVELS))
+    words = "--score", *score.split()
+    p = trials.reported(trials.new, *words, "--false-alarms", max(LEVELS))
     rates = [f"{level}: {mean_and_error((p <= level).mean(1))}" for level in LEVELS]
     planted = np.arange(len(trials.new)) % BATCH < PLANTED
     shifted = trials.new + planted[:, None] * 4 * trials.old.std(0)
-    picked = trials.reported(shifted, "--score", score, "--fdr", FDR) <= 1
+    picked = trials.reported(shifted, *words, "--fdr", FDR) <= 1
     false = picked[:, PLANTED:].sum(1) / np.maximum(picked.sum(1), 1)
-    print(f"{name:21} {score:4}", *rates, f"--fdr {FDR}: {mean_and_error(false)}", sep="  ")
+    print(f"{name:21} {score:9}", *rates, f"--fdr {FDR}: {mean_and_error(false)}", sep="  ")
 
 
 def time_screening(harness: Harness, table: str, work: Path, repeat: int) -> None:
@@ -90,7 +91,7 @@ def main() -> None:
     options.farout = options.farout.resolve()
     with tempfile.TemporaryDirectory() as work:
         for name, draw in DISTRIBUTIONS.items() if options.trials else ():
-            for score in "kth", "lof":
+            for score in "kth -k 5", "lof -k 5", "lof -k 20":
                 simulate(Trials(options.farout, Path(work), draw, options.trials), name, score)
         if options.table:
             time_screening(Harness(options), options.table, Path(work), options.repeat)

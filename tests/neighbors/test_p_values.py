@@ -15,7 +15,7 @@ AGAINST = "new.npy", "--against", "old.npy"
 
 
 def read(done):
-    return pd.read_csv(io.StringIO(done.stdout), float_precision="round_trip")
+    return pd.read_csv(io.StringIO(done.stdout), converters={"p": float})
 
 
 def save(new, old):
@@ -93,8 +93,10 @@ def test_lof(farout, normal):
 def test_emit_and_explain(farout, normal):
     found = read(farout("detect", *AGAINST, "--fdr=0.1", "--explain"))
     assert list(found)[:5] == ["rank", "row", "score", "p", "column_1"]
-    assert len(read(farout("detect", *AGAINST, "--fdr=0.1", "--emit=inliers"))) == 100 - len(found)
-    marked = read(farout("detect", *AGAINST, "--fdr=0.1", "--emit=all"))
+    inliers = farout("detect", *AGAINST, "--fdr=0.1", "--emit=inliers").stdout
+    assert len(inliers.splitlines()) == 100 - len(found) < 100
+    farout("detect", *AGAINST, "--fdr=0.1", "--emit=all", "-o", "marked.parquet")
+    marked = pd.read_parquet("marked.parquet")
     assert list(marked)[3:] == ["score", "p", "outlier"]
     assert marked.p.dropna().to_dict() == dict(zip(found.row, found.p, strict=True))
     farout("score", *AGAINST, "--p-values", "--emit=all", "-o", "all.parquet")
@@ -135,7 +137,7 @@ def test_a_checkpoint_and_several_ranks(farout, mpirun, normal):
         assert mpirun(2, *words).stdout == expected
         for _ in "saved", "resumed":
             assert farout(*words, "--checkpoint", cut.strip("-")).stdout == expected
-    other = farout(*words[:-1], "--fdr=0.2", "--checkpoint", "fdr=0.1", status=2)
+    other = farout(*words[:-1], "--fdr=0.2", "--checkpoint", "fdr=0.1", status=1)
     assert "--fdr 0.1" in other.stderr
 
 
