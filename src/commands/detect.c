@@ -73,8 +73,8 @@ static farout_status explain(struct run *run, bool ranked, farout_error *error)
         status = rank(run, error);
     farout_run_unpack(run);
     if (status == FAROUT_OK)
-        status = farout_explain(explanation, run->job, run->tables, outliers->ranking, &locator,
-                                &run->stats.search, error);
+        status = farout_explain(explanation, run->job, run->tables, outliers->ranking,
+                                outliers->p_values, &locator, &run->stats.search, error);
     farout_row_locator_end(&locator);
     run->result->extra = explanation->extra.width > 0 ? &explanation->extra : NULL;
     return status;

@@ -122,8 +122,8 @@ static farout_status expect_ids(const struct neighborhoods *neighborhoods, struc
 }
 
 static farout_status analyse(struct explanation *explanation,
-                             const struct neighborhoods *neighborhoods, struct search_stats *stats,
-                             farout_error *error)
+                             const struct neighborhoods *neighborhoods, struct page_ranking ranked,
+                             struct search_stats *stats, farout_error *error)
 {
     struct job *job = neighborhoods->job;
     struct extra_columns *extra = &explanation->extra;
@@ -137,7 +137,7 @@ static farout_status analyse(struct explanation *explanation,
     if (status == FAROUT_OK && extra->width > 0)
         status = add_entries(extra, &contributions, error);
     if (status == FAROUT_OK && job->output->report)
-        status = farout_page_data_write(&contributions, &explanation->page_data, error);
+        status = farout_page_data_write(&contributions, ranked, &explanation->page_data, error);
     farout_contributions_end(&contributions);
     stats->spilled_bytes += spill_file_bytes(&extra->cells) + spill_file_bytes(&extra->texts) +
                             spill_file_bytes(&explanation->page_data);
@@ -145,8 +145,9 @@ static farout_status analyse(struct explanation *explanation,
 }
 
 farout_status farout_explain(struct explanation *explanation, struct job *job, struct tables tables,
-                             const struct ranking *ranking, struct row_locator *locator,
-                             struct search_stats *stats, farout_error *error)
+                             const struct ranking *ranking, const struct sorter *p_values,
+                             struct row_locator *locator, struct search_stats *stats,
+                             farout_error *error)
 {
     size_t sample_rows = job->output->report ? farout_page_data_sample_rows(tables.reference) : 0;
     struct neighborhoods neighborhoods;
@@ -157,7 +158,8 @@ farout_status farout_explain(struct explanation *explanation, struct job *job, s
         status = farout_neighborhoods_add_groups(&neighborhoods, ranking, stats, error);
     stats->spilled_bytes += spill_file_bytes(&locator->recorded.bytes);
     if (status == FAROUT_OK)
-        status = analyse(explanation, &neighborhoods, stats, error);
+        status = analyse(explanation, &neighborhoods, (struct page_ranking){ranking, p_values},
+                         stats, error);
     farout_neighborhoods_end(&neighborhoods);
     if (status != FAROUT_ERROR_MEMORY || job->output->explain || job->output->report)
         return status;

@@ -3,6 +3,7 @@
 #define FAROUT_EXPLAIN_EXPLAIN_H
 
 #include "explain/row_locator.h"
+#include "io/spill/sorter.h"
 #include "outlier/ranking.h"
 #include "result/extra_columns.h"
 
@@ -14,10 +15,12 @@ struct explanation {
 
 bool farout_wants_explanation(const struct job *job);
 
-/* `locator` is for the queries' table. End the explanation whether or not this succeeds. */
+/* `p_values` go with the ranking's entries, and may be NULL. `locator` is for the queries' table.
+ * End the explanation whether or not this succeeds. */
 farout_status farout_explain(struct explanation *explanation, struct job *job, struct tables tables,
-                             const struct ranking *ranking, struct row_locator *locator,
-                             struct search_stats *stats, farout_error *error);
+                             const struct ranking *ranking, const struct sorter *p_values,
+                             struct row_locator *locator, struct search_stats *stats,
+                             farout_error *error);
 /* Leaves it zeroed. */
 void farout_explanation_end(struct explanation *explanation);
 

@@ -6,7 +6,9 @@
 #include "base/text/json.h"
 #include "explain/projection.h"
 #include "job/settings/neighbors.h"
-#include "table/state.h"
+#include "job/settings/outliers.h"
+#include "job/settings/table.h"
+#include "table/grouping/grouping.h"
 
 /* These keep the page small enough for a browser. */
 enum {
@@ -25,6 +27,8 @@ enum {
 struct page_data {
     const struct neighborhoods *neighborhoods;
     struct contributions *contributions;
+    struct page_ranking ranked;
+    bool projected; /* not if each group has its own scaling, and so its own space */
     struct projection projection;
     struct json *json;
     struct spill_buffer *output;
@@ -75,6 +79,32 @@ static void put_search(struct page_data *page)
     farout_json_end(json);
 }
 
+static void put_cut_off(struct page_data *page)
+{
+    const struct outlier_settings *settings = page->neighborhoods->job->outliers;
+    farout_json_newline(page->json);
+    farout_json_bool(page->json, "limited", selects_by_score(settings) || selects_by_p(settings));
+    if (!selects_by_p(settings))
+        return;
+    farout_json_string(page->json, "levelOption", level_option(settings));
+    farout_json_real(page->json, "level", level_of(settings));
+}
+
+static void put_groups(struct page_data *page)
+{
+    const struct table *queries = page->neighborhoods->tables.queries;
+    if (!queries->grouping)
+        return;
+    struct json *json = page->json;
+    farout_json_object(json, "groups");
+    farout_json_integer(json, "labels", (int64_t)queries->source.group_ids);
+    farout_json_bool(json, "separate", queries->job->table->per_group);
+    farout_json_integer(json, "count", queries->grouping->count);
+    farout_json_integer(json, "unscored", queries->grouping->left_out.groups);
+    farout_json_integer(json, "unscoredRows", queries->grouping->left_out.rows);
+    farout_json_end(json);
+}
+
 /* ---- The sample ---- */
 
 /* Only the weights of the numeric columns, which are a point's last. A position's point has none of
@@ -103,9 +133,10 @@ static void put_axes(struct page_data *page)
 static void put_coordinates(struct page_data *page, const double *point)
 {
     for (size_t axis = 0; axis < AXES; axis++)
-        farout_json_rounded(page->json, NULL,
-                            farout_projection_coordinate(&page->projection, axis, point),
-                            DRAWN_DIGITS);
+        farout_json_rounded(
+            page->json, NULL,
+            page->projected ? farout_projection_coordinate(&page->projection, axis, point) : 0,
+            DRAWN_DIGITS);
 }
 
 /* Each value gets enough digits to tell it from the one in the row before. */
@@ -122,8 +153,8 @@ static farout_status put_sample(struct page_data *page)
     farout_json_newline(json);
     farout_json_array(json, "sample");
     for (size_t i = 0; i < neighborhoods->sample_rows; i++) {
-        FAROUT_TRY(farout_neighborhoods_row(neighborhoods, neighborhoods->sample[i], values, point,
-                                            page->error));
+        FAROUT_TRY(farout_neighborhoods_row(neighborhoods, neighborhoods->sample[i], values,
+                                            page->projected ? point : NULL, page->error));
         farout_json_array(json, NULL);
         put_coordinates(page, point);
         for (size_t j = categorical; i % every == 0 && j < neighborhoods->width; j++)
@@ -218,17 +249,52 @@ static farout_status put_outlier(struct page_data *page, size_t entry)
     return page->status;
 }
 
+static farout_status put_p_values(struct page_data *page, size_t count)
+{
+    farout_json_newline(page->json);
+    farout_json_array(page->json, "pValues");
+    for (size_t entry = 0; entry < count; entry++) {
+        struct row_value p;
+        FAROUT_TRY(farout_sorter_read(page->ranked.p_values, (int64_t)entry, 1, &p, page->error));
+        farout_json_rounded(page->json, NULL, p.value, DRAWN_DIGITS);
+    }
+    farout_json_end(page->json);
+    return FAROUT_OK;
+}
+
+/* The entries at which a group's own ranking starts. */
+static farout_status put_starts(struct page_data *page, size_t count)
+{
+    farout_json_newline(page->json);
+    farout_json_array(page->json, "starts");
+    for (int64_t entry = 0; entry < (int64_t)count; entry++) {
+        int64_t rank;
+        FAROUT_TRY(farout_ranking_read_ranks(page->ranked.ranking, entry, 1, &rank, page->error));
+        if (rank == 0)
+            farout_json_integer(page->json, NULL, entry);
+    }
+    farout_json_end(page->json);
+    return FAROUT_OK;
+}
+
 static farout_status put_all(struct page_data *page)
 {
     const struct neighborhoods *neighborhoods = page->neighborhoods;
     struct monitor *monitor = neighborhoods->job->monitor;
     size_t count = min_size(neighborhoods->count, MOST_OUTLIERS);
     farout_monitor_phase(monitor, "preparing the report", "rows", (int64_t)count);
-    FAROUT_TRY(farout_projection_fit(&page->projection, neighborhoods, page->error));
+    if (page->projected)
+        FAROUT_TRY(farout_projection_fit(&page->projection, neighborhoods, page->error));
     struct json *json = page->json;
     farout_json_object(json, NULL);
     put_search(page);
-    put_axes(page);
+    put_cut_off(page);
+    put_groups(page);
+    if (page->projected)
+        put_axes(page);
+    if (page->ranked.p_values)
+        FAROUT_TRY(put_p_values(page, count));
+    FAROUT_TRY(put_starts(page, count));
     FAROUT_TRY(put_sample(page));
     farout_json_newline(json);
     farout_json_integer(json, "members", (int64_t)members_shown(page));
@@ -252,11 +318,16 @@ static void append_output(void *context, const char *bytes, size_t count)
         page->status = farout_spill_append(page->output, bytes, count, page->error);
 }
 
-farout_status farout_page_data_write(struct contributions *contributions, struct spill_buffer *data,
+farout_status farout_page_data_write(struct contributions *contributions,
+                                     struct page_ranking ranked, struct spill_buffer *data,
                                      farout_error *error)
 {
     spill_start_share(data, contributions->neighborhoods->job, 8);
-    struct page_data page = {contributions->neighborhoods, contributions, .output = data,
+    struct page_data page = {contributions->neighborhoods,
+                             contributions,
+                             ranked,
+                             .projected = !contributions->neighborhoods->job->table->per_group,
+                             .output = data,
                              .error = error};
     struct sink sink = {.write = append_output, .context = &page};
     page.json = &(struct json){.sink = &sink};

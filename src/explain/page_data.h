@@ -5,12 +5,19 @@
 
 #include "base/text/sink.h"
 #include "explain/contributions.h"
+#include "io/spill/sorter.h"
+
+struct page_ranking {
+    const struct ranking *ranking;
+    const struct sorter *p_values; /* of its entries; may be NULL */
+};
 
 /* How many rows of a table the page shows as a sample. */
 size_t farout_page_data_sample_rows(const struct table *table);
 
 /* Starts `data`, and fills it with the JSON. */
-farout_status farout_page_data_write(struct contributions *contributions, struct spill_buffer *data,
+farout_status farout_page_data_write(struct contributions *contributions,
+                                     struct page_ranking ranked, struct spill_buffer *data,
                                      farout_error *error);
 
 /* Copies that JSON into the page. */

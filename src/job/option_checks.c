@@ -97,8 +97,6 @@ farout_status farout_options_check(const farout_options *options, farout_error *
                       "--condensed is for the distances within one table, so not with --against");
     if (options->table.per_group && !options->columns.by)
         return REFUSE(error, "--per-group needs --by, which names the columns of the groups");
-    if (options->table.per_group && options->output.report)
-        return REFUSE(error, "a report shows one ranking, so it does not combine with --per-group");
     if (selection == SELECT_RADIUS && options->neighbors.score != SCORE_KTH)
         return REFUSE(error, "--radius needs --score kth; with another score use --min-score");
     FAROUT_TRY(check_metric(options, error));

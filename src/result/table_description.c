@@ -5,10 +5,12 @@
 #include "base/text/decimal.h"
 #include "base/text/escape.h"
 #include "base/text/json.h"
+#include "job/settings/table.h"
 #include "result/writers/writer.h"
 #include "source/columns.h"
 #include "source/formula/computed.h"
 #include "source/store.h"
+#include "table/grouping/grouping.h"
 #include "table/scaling.h"
 #include "table/semantic_types.h"
 
@@ -121,9 +123,12 @@ static void put_json(struct json *json, const char *key, const struct table *tab
 
 static void put_cleaning(struct json *json, const struct table *table)
 {
+    bool per_group = table->grouping && table->job->table->per_group;
+    enum scale_kind scale = per_group ? table->grouping->scale : table->scaling.kind;
     farout_json_object(json, NULL);
     farout_json_string(json, "name", farout_table_name(table));
-    farout_json_string(json, "scale", farout_scale_name(table->scaling.kind));
+    farout_json_string(json, "scale", farout_scale_name(scale));
+    farout_json_bool(json, "perGroup", per_group);
     farout_json_real(json, "clip", table->scaling.clip);
     farout_json_bool(json, "filled", table->gaps == GAPS_FILL);
     put_json(json, "description", table);

@@ -158,7 +158,6 @@ def test_too_many_pairs_are_counted_within_groups(farout):
         (["--by", "shop,y"], 1, "has 122 groups by shop,y, and each has fewer than the 6 usable"),
         (["--by", "shop", "--window", 25], 1, "too few whole windows"),
         (["--by", "shop", "--per-group", "--min-score", 1], 2, "--min-score needs --scale"),
-        (["--by", "shop", "--per-group", "--report", "r.html"], 2, "a report shows one ranking"),
     ],
 )
 @pytest.mark.usefixtures("shops")

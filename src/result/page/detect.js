@@ -6,17 +6,33 @@
 //   a cause      [column, share, value, typical value, each neighbour's value...]
 //   a sample row [x, y, value of each numeric column...]; most rows have no values
 // The first `categorical` of the `columns` are categories, whose values are strings.
+// `starts` has the first outlier of each ranking: with --per-group there is one for each group.
+// The first `groups.labels` of a member's labels name its group.
 
-/* global suggestCut, thresholdBetween, showDetail, formatValue */
+/* global FEWEST_LATER, suggestCut, thresholdBetween, showDetail, formatValue */
 
 const {content} = report;
 const {outliers, sample, columns} = content;
 const rowOf = (i) => outliers[i][2][0];
 const labelsOf = (i) => outliers[i][2].slice(2);
 const scores = outliers.map((outlier) => outlier[2][1]);
-const suggestion = suggestCut(scores);
+const {groups, pValues} = content;
+const perGroup = Boolean(groups && groups.separate);
 
-let cut = scores.length; // the outliers above it
+// A ranking's `cut` counts the outliers above it. A limit among the options is a cut already.
+function makeRanking(first, place, starts) {
+  const own = scores.slice(first, starts[place + 1]);
+  const suggestion = content.level ? null : suggestCut(own);
+  return {first, scores: own, ranks: own.map((_, i) => i + 1), suggestion,
+          cut: suggestion ? suggestion.count : content.limited ? own.length : 0};
+}
+
+const rankings = (scores.length ? content.starts : [0]).map(makeRanking);
+const rankingOf = rankings.flatMap((own) => own.scores.map(() => own));
+const rankOf = (i) => i - rankingOf[i].first + 1;
+const isAbove = (i) => rankOf(i) <= rankingOf[i].cut;
+
+let ranking = rankings[0]; // the one that the curve shows
 let chosen = -1;
 
 function readCause([column, share, value, typical, ...others]) {
@@ -35,7 +51,8 @@ const topTypical = (i) => (topCause(i, 1) ? formatValue(topCause(i, 3), topCause
 function readOutlier(i) {
   const readMember = ([row, distance, ...labels]) => ({row, distance, labels});
   return {
-    rank: i + 1,
+    rank: rankOf(i),
+    p: pValues && pValues[i],
     row: rowOf(i),
     score: scores[i],
     labels: labelsOf(i),
@@ -45,8 +62,8 @@ function readOutlier(i) {
 }
 
 function describe(i) {
-  const lines = [`Rank ${formatCount(i + 1)}, row ${rowOf(i)}`, labelsOf(i).join(", "),
-                 `score ${formatNumber(scores[i])}`];
+  const lines = [`Rank ${formatCount(rankOf(i))}, row ${rowOf(i)}`, labelsOf(i).join(", "),
+                 `score ${formatNumber(scores[i])}`, pValues && `p ${formatNumber(pValues[i])}`];
   if (topCause(i, 1)) lines.push(`${topCause(i, 0)}: ${topValue(i)}, typically ${topTypical(i)}`);
   return lines.filter(Boolean).join("\n");
 }
@@ -75,9 +92,10 @@ function drawDots(context, plot, [xs, ys], [first, end], radius) {
 
 // `between` draws what belongs over the outliers below the cut, and under those above it.
 function drawOutliers(context, plot, points, alpha, between = () => {}) {
+  const {cut, scores: {length}} = ranking;
   const radius = (count) => (count <= 100 ? 3.2 : count <= 2000 ? 2.3 : 1.3);
   Object.assign(context, {fillStyle: colour("accent"), globalAlpha: alpha});
-  drawDots(context, plot, points, [cut, scores.length], radius(scores.length));
+  drawDots(context, plot, points, [cut, length], radius(length));
   between();
   Object.assign(context, {fillStyle: colour("alert"), globalAlpha: cut > 2000 ? alpha : 0.9});
   drawDots(context, plot, points, [0, cut], radius(cut));
@@ -88,32 +106,33 @@ function drawOutliers(context, plot, points, alpha, between = () => {}) {
 function moveRing({container, scaleX, scaleY}, [xs, ys]) {
   const ring = container.querySelector(".ring") ||
                container.appendChild(element("div", {className: "ring"}));
-  const x = scaleX.pixel(xs[chosen]), y = scaleY.pixel(ys[chosen]);
+  const x = scaleX.pixel(xs[chosen - ranking.first]), y = scaleY.pixel(ys[chosen - ranking.first]);
   ring.hidden = !(x >= scaleX.start && x <= scaleX.end && y >= scaleY.end && y <= scaleY.start);
   Object.assign(ring.style, {left: `${x}px`, top: `${y}px`});
 }
 
 // ---- The score curve ----
 
-const ranks = scores.map((_, i) => i + 1);
-const positive = scores.filter((score) => score > 0 && Number.isFinite(score));
+const positiveScores = () => ranking.scores.filter((score) => score > 0 && Number.isFinite(score));
 
 function curveAxes() {
-  const logRank = byId("log-rank").checked, logScore = byId("log-score").checked;
-  const last = Math.max(scores.length, 2), room = last ** 0.02;
+  const logRank = byId("log-rank").checked, positive = positiveScores();
+  const logScore = byId("log-score").checked && positive.length > 0;
+  const last = Math.max(ranking.scores.length, 2), room = last ** 0.02;
   const logRange = extent([positive.map(Math.log)], 0.05).map(Math.exp);
   const meanings = {kth: `distance to neighbour ${content.k}`, lof: "local outlier factor"};
   const meaning = meanings[content.score] || `${content.score} of ${plural(content.k, "distance")}`;
   return {
     x: {label: "rank", whole: true, log: logRank,
         range: logRank ? [1 / room, last * room] : extent([[1, last]], 0.02)},
-    y: {label: meaning, log: logScore, range: logScore ? logRange : extent([scores], 0.05)},
+    y: {label: meaning, log: logScore,
+        range: logScore ? logRange : extent([ranking.scores], 0.05)},
   };
 }
 
 function drawCurve(context, plot) {
-  const {scaleX, scaleY} = plot, edge = scaleX.pixel(cut + 0.5);
-  if (cut < scores.length) {
+  const {scaleX, scaleY} = plot, {cut, ranks, scores: own} = ranking, edge = scaleX.pixel(cut + 0.5);
+  if (cut > 0 && cut < own.length) {
     Object.assign(context, {fillStyle: colour("alert"), globalAlpha: 0.07});
     context.fillRect(0, 0, edge, plot.height);
     context.globalAlpha = 0.9;
@@ -122,29 +141,33 @@ function drawCurve(context, plot) {
   Object.assign(context, {strokeStyle: colour("crowd"), globalAlpha: 0.7});
   context.beginPath();
   let drawn = -Infinity;
-  scores.forEach((score, i) => {
+  own.forEach((score, i) => {
     const x = scaleX.pixel(i + 1);
     if (x - drawn >= 0.5) context.lineTo(drawn = x, scaleY.pixel(score));
   });
   context.stroke();
-  drawOutliers(context, plot, [ranks, scores], 0.9);
+  drawOutliers(context, plot, [ranks, own], 0.9);
 }
 
 function itemAt(x) {
-  return Math.min(Math.max(Math.round(curve.scaleX.value(x)), 1), scores.length) - 1;
+  const rank = Math.min(Math.max(Math.round(curve.scaleX.value(x)), 1), ranking.scores.length);
+  return ranking.first + rank - 1;
 }
 
-byId("log-rank").checked =
-    Boolean(suggestion) && scores.length > 20 * Math.max(suggestion.count, 5);
-byId("log-score").checked = positive[0] > 20 * positive[positive.length - 1];
-byId("log-score").disabled = positive.length === 0;
+function suitAxes() {
+  const {suggestion, scores: {length}} = ranking, positive = positiveScores();
+  byId("log-rank").checked = Boolean(suggestion) && length > 20 * Math.max(suggestion.count, 5);
+  byId("log-score").checked = positive[0] > 20 * positive[positive.length - 1];
+  byId("log-score").disabled = positive.length === 0;
+}
+
 const curve = new Plot(byId("curve"), {
   ...curveAxes(),
   draw: drawCurve,
   hover: (x) => (scores.length ? describe(itemAt(x)) : ""),
   click: (x) => {
     if (!scores.length) return;
-    moveCut(itemAt(x) + 1);
+    moveCut(rankOf(itemAt(x)));
     choose(itemAt(x));
   },
 });
@@ -199,7 +222,8 @@ byId("compress").checked = reaches.some((reach, axis) =>
     [outliers, sample].some((rows) => rows.some((row) => Math.abs(row[axis]) > 15 * reach)));
 byId("sampled").textContent =
     `${sample.length < referenceRows ? "a sample of" : "all"} ${plural(sample.length, "row")}`;
-const map = new Plot(byId("map"), {
+byId("projection").hidden = perGroup;
+const map = perGroup ? null : new Plot(byId("map"), {
   ...mapAxes(),
   zoomable: true,
   draw: drawMap,
@@ -215,7 +239,7 @@ const map = new Plot(byId("map"), {
 // A column as wide as its text is in the first rows, within reason.
 function sized(column, spare = 0) {
   const {title, value, show = value} = column;
-  const lengths = ranks.slice(0, 200).map((rank) => (show(rank - 1) || "").length + spare);
+  const lengths = scores.slice(0, 200).map((_, i) => (show(i) || "").length + spare);
   return {...column, width: 18 + 8.5 * Math.min(Math.max(title.length + 1, ...lengths), 24)};
 }
 
@@ -223,31 +247,91 @@ const topShare = (i) => topCause(i, 1);
 const table = new LongTable(byId("table"), {
   count: scores.length,
   columns: [
-    {title: "rank", value: (i) => i + 1, number: true, width: scores.length > 9999 ? 68 : 60},
+    {title: "rank", value: rankOf, number: true, width: scores.length > 9999 ? 68 : 60},
     sized({title: "row", value: rowOf, show: (i) => String(rowOf(i)), number: true}, 1),
     ...content.labels.map((title, id) => sized({title, value: (i) => outliers[i][2][2 + id]})),
     sized({title: "score", value: (i) => scores[i], show: (i) => formatNumber(scores[i], 5),
            number: true, descending: true}),
+    ...(pValues ? [sized({title: "p", value: (i) => pValues[i],
+                          show: (i) => formatNumber(pValues[i], 2), number: true})] : []),
     {title: "top column", value: (i) => topCause(i, 0)},
     {title: "share", value: topShare, number: true, descending: true, width: 96,
      show: (i) => (topShare(i) ? [formatShare(topShare(i)), meter(topShare(i))] : "")},
     sized({title: "value", value: (i) => topCause(i, 2), show: topValue, number: true}),
     sized({title: "typical", value: (i) => topCause(i, 3), show: topTypical, number: true}),
   ],
-  rowClass: (i) => (i < cut ? "above" : ""),
+  rowClass: (i) => (isAbove(i) ? "above" : ""),
   onChoose: choose,
 });
 
 function filterTable() {
   const wanted = byId("search").value.trim().toLowerCase();
-  const end = byId("only-above").checked ? cut : scores.length;
+  const onlyAbove = byId("only-above").checked;
   const matches = (i) => String(rowOf(i)) === wanted ||
       [topCause(i, 0) || "", ...labelsOf(i)].some((text) => text.toLowerCase().includes(wanted));
-  table.filter((i) => i < end && (!wanted || matches(i)));
+  table.filter((i) => (!onlyAbove || isAbove(i)) && (!wanted || matches(i)) &&
+                      (!listedGroup || groupKey(i) === listedGroup.key));
   const count = table.items.length;
   byId("listed").textContent =
       count < content.count ? `${formatCount(count)} of ${formatCount(content.count)}` : "";
 }
+
+// ---- The groups ----
+
+const groupLabels = (i) => labelsOf(i).slice(0, groups.labels);
+const groupName = (i) => groupLabels(i).map((label) => label || "(missing)").join(", ");
+const groupKey = (i) => (perGroup ? rankingOf[i] : JSON.stringify(groupLabels(i)));
+let listedGroup = null; // the only one in the table of outliers
+
+// Those that have outliers, the highest score first.
+function collectGroups() {
+  const found = new Map();
+  scores.forEach((_, i) => {
+    const key = groupKey(i);
+    if (!found.has(key)) found.set(key, {key, top: i, items: []});
+    found.get(key).items.push(i);
+  });
+  return [...found.values()].sort((a, b) => scores[b.top] - scores[a.top]);
+}
+
+function listGroup(group) {
+  listedGroup = group;
+  byId("all-groups").disabled = !group;
+  filterTable();
+  if (group) choose(group.top);
+  else groupTable.choose(-1);
+}
+
+function makeGroupTable(listed) {
+  const countColumn = (title, count) => ({title, value: (g) => count(listed[g].items), width: 110,
+                                          number: true, descending: true});
+  const topColumn = (title, values, digits) => ({
+    title, value: (g) => values[listed[g].top], width: 100, number: true,
+    descending: values === scores, show: (g) => formatNumber(values[listed[g].top], digits),
+  });
+  byId("grouping").hidden = false;
+  byId("grouping").classList.toggle("half", perGroup);
+  byId("groups").style.height = `${28 * (listed.length + 2)}px`;
+  byId("all-groups").onclick = () => listGroup(null);
+  if (groups.unscored)
+    byId("unscored").textContent = `Not scored: ${plural(groups.unscoredRows, "row")} in ` +
+                                   `${plural(groups.unscored, "group")} too small`;
+  return new LongTable(byId("groups"), {
+    count: listed.length,
+    columns: [
+      {title: content.labels.slice(0, groups.labels).join(", "),
+       value: (g) => groupName(listed[g].top)},
+      countColumn("listed", (items) => items.length),
+      countColumn("above the cut", (items) => items.filter(isAbove).length),
+      topColumn("top score", scores, 5),
+      ...(pValues ? [topColumn("its p", pValues, 2)] : []),
+    ],
+    onChoose: (g) => listGroup(listed[g]),
+  });
+}
+
+const listedGroups = groups ? collectGroups() : [];
+const groupTable = groups && makeGroupTable(listedGroups);
 
 // ---- Choices ----
 
@@ -258,52 +342,90 @@ function sampleOf(column) {
 function choose(i) {
   if (i < 0 || i >= scores.length) return;
   chosen = i;
+  if (rankingOf[i] !== ranking) showRanking(rankingOf[i]);
   table.choose(i);
   showDetail(readOutlier(i), content.k, sampleOf);
-  moveRing(curve, [ranks, scores]);
-  moveRing(map, points);
+  moveRing(curve, [ranking.ranks, ranking.scores]);
+  if (map) moveRing(map, points);
 }
 
+function describeNoCut() {
+  const {cut, suggestion, scores: {length}} = ranking;
+  const strong = (text) => element("strong", {}, text);
+  if (content.level)
+    return [strong(length ? plural(length, "outlier") : "No outlier"), " with ",
+            element("code", {}, `${content.levelOption} ${content.level}`), "."];
+  if (!length) return ["No row scores that high."];
+  if (suggestion) return ["No cut. Click the curve to make one."];
+  if (length <= FEWEST_LATER + 1)
+    return ["Too few scores to suggest a cut. Click the curve to make one."];
+  return [strong("No score stands out"), ` from the rest of these ${formatCount(length)}. `,
+          cut ? "All are above the limit that was given."
+              : "If most of them may be outliers, ask for more rows with -n."];
+}
+
+// A limit on the score would apply to every group, so none is offered for one group's cut.
 function describeCut() {
-  if (!scores.length) return ["No row scores that high."];
-  if (cut === scores.length)
-    return [suggestion ? "No cut." : "The scores suggest no cut.", " Click the curve to make one."];
-  const suggested = suggestion && scores[cut - 1] === scores[suggestion.count - 1];
+  const {cut, suggestion, scores: own} = ranking;
+  if (cut === 0 || cut === own.length) return describeNoCut();
+  const suggested = suggestion && own[cut - 1] === own[suggestion.count - 1];
   const lead = suggested ? `Suggested cut, ${suggestion.reason}: ` : "Cut: ";
-  const {scale} = report.tables[0];
-  const flag = (scale === "none" ? "" : `--scale ${scale} `) +
-      `--min-score ${thresholdBetween(scores[cut], scores[cut - 1])}`;
-  return [lead, element("strong", {}, plural(cut, "outlier")), " with ", element("code", {}, flag),
+  const {scale} = report.tables[0], limit = thresholdBetween(own[cut], own[cut - 1]);
+  const flag = `${scale === "none" ? "" : `--scale ${scale} `}--min-score ${limit}`;
+  return [lead, element("strong", {}, plural(cut, "outlier")),
+          ...(perGroup ? [` above ${limit}`] : [" with ", element("code", {}, flag)]),
+          pValues ? ` (p ≤ ${formatNumber(pValues[ranking.first + cut - 1], 2)})` : "",
           ". Click the curve to move it."];
 }
 
 // Equal scores stay on one side, as they would with --min-score.
 function moveCut(count) {
-  cut = count;
-  while (cut < scores.length && scores[cut] === scores[cut - 1]) cut++;
+  const own = ranking.scores;
+  while (count < own.length && own[count] === own[count - 1]) count++;
+  const moved = count !== ranking.cut;
+  ranking.cut = count;
   byId("cut").replaceChildren(...describeCut());
-  if (byId("only-above").checked) filterTable();
+  if (moved && byId("only-above").checked) filterTable();
   table.draw();
   curve.redraw();
-  map.redraw();
+  if (map) map.redraw();
+  if (groupTable) groupTable.draw();
 }
 
-const {rows_kept: rows} = report.tables[0].description;
+function showRanking(shown) {
+  ranking = shown;
+  if (perGroup && scores.length) byId("ranked").textContent = `of ${groupName(shown.first)}`;
+  byId("suggest").disabled = !shown.suggestion;
+  suitAxes();
+  Object.assign(curve, curveAxes());
+  moveCut(shown.cut);
+}
+
+const {rows_kept: rows, columns: described} = report.tables[0].description;
+const leftOut = described.filter(({fate}) => !["used", "categorical", "id"].includes(fate));
+
+function describeLeftOut() {
+  const names = leftOut.slice(0, 4).map(({name}) => name).join(", ");
+  const more = leftOut.length > 4 ? ` and ${formatCount(leftOut.length - 4)} more` : "";
+  return element("a", {href: "#cleaning"}, names + more);
+}
+
 showFacts([
   ["outliers", formatCount(content.count) +
                    (scores.length < content.count ? `, ${formatCount(scores.length)} shown` : "")],
   ["rows", formatCount(rows)],
+  ...(groups ? [["groups", formatCount(groups.count)]] : []),
   ["columns", formatCount(columns.length)],
+  ...(leftOut.length ? [["left out", describeLeftOut()]] : []),
   ["k", formatCount(content.k)],
   ["metric", content.metric + (content.p ? `:${content.p}` : "")],
-  ["scale", report.tables[0].scale],
+  ["scale", report.tables[0].scale + (perGroup ? ", per group" : "")],
 ]);
 byId("log-rank").onchange = byId("log-score").onchange =
     () => Object.assign(curve, curveAxes()).redraw();
 byId("compress").onchange = () => Object.assign(map, mapAxes()).redraw();
 byId("search").oninput = byId("only-above").onchange = filterTable;
-byId("suggest").disabled = !suggestion;
-byId("suggest").onclick = () => moveCut(suggestion.count);
-moveCut(suggestion ? suggestion.count : cut);
+byId("suggest").onclick = () => moveCut(ranking.suggestion.count);
+showRanking(ranking);
 filterTable();
-choose(0);
+choose(perGroup && scores.length ? listedGroups[0].top : 0);

@@ -1,32 +1,68 @@
 // Suggests where to cut a descending list of scores.
+//
+// In a smooth tail, the drop in log score after rank r, times r, is about exponential with a steady
+// mean. Scores stand out where these drops are far greater than the ones that follow. Those are
+// taken over as many ranks as lie before, since the mean drifts along the curve.
 
-/* exported suggestCut, thresholdBetween */
+/* exported FEWEST_LATER, suggestCut, thresholdBetween */
 
-// How many scores to keep, and why; null if the list suggests nothing.
+const FEWEST_LATER = 10; // drops
+
+// How many scores to keep, and why; null if none stands out.
 function suggestCut(scores) {
   const first = scores.findIndex(Number.isFinite);
   if (first > 0) return {count: first, reason: "where the scores become finite"};
   const logs = scores.filter((score) => score > 0).map(Math.log);
-  if (first < 0 || logs.length < 4) return null;
-  const gap = clearGap(logs), bend = knee(logs);
+  if (first < 0 || !logs.length) return null;
+  const drops = logs.slice(1).map((next, i) => (i + 1) * (logs[i] - next));
+  const gap = logs.length < 4 ? 0 : clearGap(drops), steep = steepHead(drops);
   if (gap) return {count: gap, reason: "at a clear gap"};
-  return bend ? {count: bend, reason: "where the curve flattens"} : null;
+  const bend = steep && knee(logs.slice(0, laterEnd(drops, steep) + 1));
+  if (bend) return {count: bend, reason: "where the curve flattens"};
+  return 2 * logs.length < scores.length ? {count: logs.length, reason: "where the scores become 0"}
+                                         : null;
 }
 
-// In a smooth tail, the drop in log score after rank r, times r, is about exponential with a steady
-// mean, and the greatest of m is near ln m times that. A far greater drop marks the cut.
-// The mean is taken over as many later drops as lie before, since it drifts along the curve.
-function clearGap(logs) {
-  const FEWEST = 10, MARGIN = 6;
-  const drops = logs.slice(1).map((next, i) => (i + 1) * (logs[i] - next));
+function laterEnd(drops, count) {
+  return Math.min(count + Math.max(count, FEWEST_LATER), drops.length);
+}
+
+// Gives a function for the mean of values [first, end).
+function means(values) {
   const sums = [0];
-  drops.forEach((drop, i) => sums.push(sums[i] + drop));
+  values.forEach((value, i) => sums.push(sums[i] + Number(value)));
+  return (first, end) => (sums[end] - sums[first]) / (end - first);
+}
+
+// Gives a function that says whether most of the scores that follow the first `count` tie. Such
+// scores fall in steps, even in noise.
+function tieTest(drops) {
+  const tied = means(drops.map((drop) => drop < 1e-9));
+  return (count) => tied(count, laterEnd(drops, count)) > 0.5;
+}
+
+// The greatest of m ordinary drops is near ln m times their mean.
+function clearGap(drops) {
+  const MARGIN = 6, mean = means(drops), tiesFollow = tieTest(drops);
+  const most = Math.max(drops.length / 2, drops.length - FEWEST_LATER);
   let found = 0, widest = 0;
-  for (let count = 1; 2 * count <= drops.length; count++) {
-    const end = Math.min(count + Math.max(count, FEWEST), drops.length);
-    const mean = (sums[end] - sums[count]) / (end - count), drop = drops[count - 1];
-    const clear = drop > mean * (Math.log(drops.length) + MARGIN) && drop / count > 0.1;
+  for (let count = 1; count <= most; count++) {
+    const drop = drops[count - 1], later = mean(count, laterEnd(drops, count));
+    const clear = drop > later * (Math.log(drops.length) + MARGIN) &&
+                  Math.exp(drop / count) > (tiesFollow(count) ? 2.1 : 1.1);
     if (clear && drop > widest) [found, widest] = [count, drop];
+  }
+  return found;
+}
+
+// The number of top scores that fall most steeply for their number, or 0 if none fall steeply.
+function steepHead(drops) {
+  const mean = means(drops), tiesFollow = tieTest(drops);
+  let found = 0, steepest = 1;
+  for (let count = 1; count <= drops.length - FEWEST_LATER; count++) {
+    const steepness = mean(0, count) / mean(count, laterEnd(drops, count)) / (3 + 6 / count);
+    if (steepness > steepest && mean(0, count) > 0.1 && !tiesFollow(count))
+      [found, steepest] = [count, steepness];
   }
   return found;
 }

@@ -77,12 +77,13 @@ function neighborsTable({neighbors, causes}) {
 
 // sampleOf(column) gives some of a numeric column's values.
 function showDetail(outlier, k, sampleOf) {
-  const {rank, row, score, labels, neighbors, causes} = outlier;
+  const {rank, row, score, p, labels, neighbors, causes} = outlier;
   const heading = neighbors.length < k
                       ? `Its ${neighbors.length - 1} nearest neighbours, and the last of ${k}`
                       : k > 1 ? `Its ${k} nearest neighbours` : "Its nearest neighbour";
   byId("chosen").textContent = `Why row ${row}${labels.length ? ` (${labels.join(", ")})` : ""}`;
-  byId("chosen-score").textContent = `rank ${formatCount(rank)}, score ${formatNumber(score, 6)}`;
+  byId("chosen-score").textContent = `rank ${formatCount(rank)}, score ${formatNumber(score, 6)}` +
+                                     (p ? `, p ${formatNumber(p)}` : "");
   byId("causes").replaceChildren(causesTable(causes, sampleOf));
   byId("neighbors").replaceChildren(element("h3", {}, heading), neighborsTable(outlier));
 }

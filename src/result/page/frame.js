@@ -94,7 +94,7 @@ function showTooltip(event, text) {
   tip.style.left = `${beside(event.clientX, tip.offsetWidth, innerWidth)}px`;
 }
 
-function describeCleaning({scale, clip, filled, description}) {
+function describeCleaning({scale, perGroup, clip, filled, description}) {
   const {rows, rows_kept: kept, rows_rejected: rejected = 0, columns} = description;
   const list = element("dl", {className: "fates"});
   const add = (label, content) => {
@@ -132,7 +132,8 @@ function describeCleaning({scale, clip, filled, description}) {
     const found = columns.filter((column) => column.fate === fate);
     if (found.length) add(`${label} (${formatCount(found.length)})`, found.map(chip));
   }
-  add("Scaling", [scale, clip ? `, clipped at ±${clip}` : ""]);
+  add("Scaling", [scale, perGroup && scale !== "none" ? ", within each group" : "",
+                  clip ? `, clipped at ±${clip}` : ""]);
   return list;
 }
 

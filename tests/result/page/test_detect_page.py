@@ -60,6 +60,8 @@ def test_sorting_choosing_and_cutting(farout, open_page, stars):
         "kind",
     ]
 
+    assert page.inner_text("#facts a") == "kind, sparse"
+
     assert f"at a clear gap: {PLANTED} outliers" in page.inner_text("#cut")
     assert page.locator("#table tr.above").count() == PLANTED
     click_at(page, "curve", 3, outliers[2]["score"])
@@ -143,7 +145,8 @@ def test_a_long_table_is_drawn_a_screen_at_a_time(farout, open_page):
     np.save("t.npy", np.random.default_rng(3).normal(size=(12_000, 2)))
     last = farout("detect", "t.npy", "--fraction=1", "-k1", "--report=r.html").stdout.split()[-1]
     page = open_page("r.html")
-    assert "where the curve flattens" in page.inner_text("#cut")
+    assert "No score stands out" in page.inner_text("#cut")
+    assert page.locator("#table tr.above").count() == 0
     page.evaluate("byId('table').scrollTop = 1e9")
     page.locator("#table td:first-child", has_text="12000").click()
     assert len(column(page, 0)) < 40
@@ -155,10 +158,13 @@ def test_a_long_table_is_drawn_a_screen_at_a_time(farout, open_page):
     ("table", "words", "remark"),
     [
         ([[1], [2], [4]], ["--min-score=9"], "No row scores that high"),
-        ([[5, 5]] * 9, [], "suggest no cut"),
+        ([[5, 5]] * 9, [], "Too few scores"),
         ([[-1.7e308, 0], [1.7e308, 1], [1.6e308, 2]], [], "become finite: 1 outlier"),
         ([[i * i * 1e-310, 0] for i in range(9)], ["--metric=manhattan"], "cut"),
-        ([[1, 2], [3, 1], [9, 9]], ["--against=t.npy", "--metric=cosine"], "suggest no cut"),
+        ([[1, 2], [3, 1], [9, 9]], ["--against=t.npy", "--metric=cosine"], "Too few scores"),
+        ([[5, 5]] * 20, [], "No score stands out"),
+        ([[5, 5]] * 20 + [[5, 6]], [], "become 0: 1 outlier"),
+        ([[1], [2], [4]], ["--against=t.npy", "--fdr=0.5"], "No outlier with --fdr 0.5"),
     ],
 )
 def test_odd_results(farout, open_page, table, words, remark):
@@ -170,3 +176,80 @@ def test_odd_results(farout, open_page, table, words, remark):
                      for (const plot of [curve, map]) plot.paint(), plot.click(99, 99);""")
     assert page.evaluate("document.documentElement.scrollWidth") <= 400
     assert not re.search("NaN|undefined|null", page.inner_text("body"))
+
+
+def test_a_cut_is_suggested_for_planted_rows_and_seldom_in_noise(farout, library, open_page):
+    np.save("t.npy", np.eye(3))
+    farout("detect", "t.npy", "--report=r.html")
+    page, rng, trials, rows = open_page("r.html"), np.random.default_rng(4), 20, 400
+
+    def cuts(tables, n):
+        table = np.c_[np.repeat(range(trials), rows), np.concatenate(tables)]
+        found = library.run("detect", table, by=0, per_group="yes", n=n, device="cpu")
+        lists = found["score"].reshape(trials, n).tolist()
+        return np.array(page.evaluate("all => all.map(s => suggestCut(s)?.count || 0)", lists))
+
+    draws = rng.normal, rng.uniform, lambda size: rng.poisson(3, size).astype(float)
+    noise = [
+        cuts(draw(size=(trials, rows, columns)), n)
+        for draw in draws
+        for columns, n in [(2, 30), (3, 200), (10, 30), (30, 200)]
+    ]
+    assert np.count_nonzero(noise) <= 0.04 * np.size(noise)
+
+    for planted, radii in (8, (12, 14)), (25, (7.5, 25)):  # beyond a gap, and trailing off
+        tables = rng.normal(size=(trials, rows, 30))
+        far = tables[:, :planted]
+        far *= rng.uniform(*radii, (trials, planted, 1)) / np.linalg.norm(far, axis=2)[..., None]
+        assert (abs(cuts(tables, 100) - planted) <= planted // 4).mean() >= 0.9
+
+
+@pytest.fixture
+def shops():
+    """The cafe's first new row is far out, the garage has only noise, and the florist is new."""
+    rng = np.random.default_rng(5)
+    for name, rows in ("old", 300), ("new", 40):
+        lines = ["shop,amount,hour"]
+        for shop, usual in ("garage", 600), ("cafe", 4):
+            values = rng.normal([usual, 12], [usual / 5, 2], (rows, 2))
+            values[0, 0] *= 15 if (name, shop) == ("new", "cafe") else 1
+            lines += [f"{shop},{amount},{hour}" for amount, hour in values]
+        Path(f"{name}.csv").write_text("\n".join(lines + ["florist,9,9"] * (name == "new")))
+    return ["detect", "new.csv", "--against", "old.csv", "--by=shop", "--report=r.html"]
+
+
+def group_cells(page):
+    return [row.split("\t") for row in page.locator("#groups tbody tr").all_inner_texts()]
+
+
+def test_groups_and_p_values(farout, open_page, shops):
+    found = json.loads(farout(*shops, "--false-alarms=0.1", "--output-format=json").stdout)
+    page = open_page("r.html")
+    assert page.inner_text("#cut") == f"{len(found)} outliers with --false-alarms 0.1."
+    assert list(map(float, column(page, 4))) == pytest.approx([e["p"] for e in found], rel=0.05)
+    assert page.inner_text("#unscored") == "Not scored: 1 row in 1 group too small"
+    names = [entry["shop"] for entry in found]
+    assert {(c[0], int(c[1])) for c in group_cells(page)} == {(n, names.count(n)) for n in names}
+    page.locator("#groups td", has_text="cafe").click()
+    assert column(page, 2) == ["cafe"] * names.count("cafe")
+    page.click("#all-groups")
+    assert column(page, 2) == names
+
+
+def test_each_group_has_its_own_curve_and_cut(farout, open_page, shops):
+    farout(*shops, "--per-group", "--scale=zscore", "-n20")
+    page = open_page("r.html")
+    assert page.is_hidden("#map")
+    assert [cells[:3] for cells in group_cells(page)] == [
+        ["cafe", "20", "1"],
+        ["garage", "20", "0"],
+    ]
+    assert page.inner_text("#ranked") == "of cafe"
+    assert "1 outlier above" in page.inner_text("#cut")
+    assert page.inner_text("#chosen") == "Why row 40 (cafe)"
+    page.locator("#groups td", has_text="garage").click()
+    assert "No score stands out" in page.inner_text("#cut")
+    click_at(page, "curve", 3, page.evaluate("ranking.scores[2]"))
+    page.check("#only-above")
+    assert column(page, 0) == ["1", "2", "3"]
+    assert group_cells(page)[1][2] == "3"
