@@ -32,13 +32,15 @@ static farout_status rank_own(struct job *job, struct table *reference,
                               struct search_stats *stats, farout_error *error)
 {
     struct tables alone = {reference, reference};
-    struct sorter *factors = NULL;
+    struct sorter *scores = NULL;
     farout_status status = FAROUT_OK;
     if (job->neighbors->score == SCORE_LOF)
-        status = farout_scores_lof(job, alone, &factors, stats, error);
+        status = farout_scores_lof(job, alone, &scores, stats, error);
+    else if (selects_by_score(wanted) && wanted->min_score == -INFINITY)
+        status = farout_scores_find(job, alone, &scores, stats, error);
     if (status == FAROUT_OK)
-        status = farout_rank_tables(job, alone, wanted, factors, top, stats, error);
-    farout_sorter_free(factors);
+        status = farout_rank_tables(job, alone, wanted, scores, top, stats, error);
+    farout_sorter_free(scores);
     return status;
 }
 

@@ -274,7 +274,7 @@ static farout_status rank_by_level(struct p_search *search, const struct sorter 
 static farout_status test_ranked(struct p_search *search, farout_error *error)
 {
     double lowest = -INFINITY;
-    if (!search->job->table->per_group)
+    if (!search->job->table->per_group && !search->by_row)
         FAROUT_TRY(lowest_score(search->ranking, &lowest, error));
     FAROUT_TRY(calibrate(search, selecting(search, SELECT_MIN_SCORE, nextafter(lowest, -INFINITY)),
                          error));

@@ -106,7 +106,8 @@ function drawOutliers(context, plot, points, alpha, between = () => {}) {
 function moveRing({container, scaleX, scaleY}, [xs, ys]) {
   const ring = container.querySelector(".ring") ||
                container.appendChild(element("div", {className: "ring"}));
-  const x = scaleX.pixel(xs[chosen - ranking.first]), y = scaleY.pixel(ys[chosen - ranking.first]);
+  const place = chosen - ranking.first;
+  const x = scaleX.pixel(xs[place]), y = scaleY.pixel(ys[place]);
   ring.hidden = !(x >= scaleX.start && x <= scaleX.end && y >= scaleY.end && y <= scaleY.start);
   Object.assign(ring.style, {left: `${x}px`, top: `${y}px`});
 }
@@ -131,7 +132,8 @@ function curveAxes() {
 }
 
 function drawCurve(context, plot) {
-  const {scaleX, scaleY} = plot, {cut, ranks, scores: own} = ranking, edge = scaleX.pixel(cut + 0.5);
+  const {scaleX, scaleY} = plot, {cut, ranks, scores: own} = ranking;
+  const edge = scaleX.pixel(cut + 0.5);
   if (cut > 0 && cut < own.length) {
     Object.assign(context, {fillStyle: colour("alert"), globalAlpha: 0.07});
     context.fillRect(0, 0, edge, plot.height);

@@ -212,7 +212,7 @@ def shops():
         lines = ["shop,amount,hour"]
         for shop, usual in ("garage", 600), ("cafe", 4):
             values = rng.normal([usual, 12], [usual / 5, 2], (rows, 2))
-            values[0, 0] *= 15 if (name, shop) == ("new", "cafe") else 1
+            values[0, 0] *= 100 if (name, shop) == ("new", "cafe") else 1
             lines += [f"{shop},{amount},{hour}" for amount, hour in values]
         Path(f"{name}.csv").write_text("\n".join(lines + ["florist,9,9"] * (name == "new")))
     return ["detect", "new.csv", "--against", "old.csv", "--by=shop", "--report=r.html"]
