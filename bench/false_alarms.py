@@ -39,15 +39,15 @@ class Trials:
         np.save(self.work / "old.npy", old)
         command = ["detect", "new.npy", "--against", "old.npy", *words, "-q", "-o", "out.npy"]
         subprocess.run([self.farout, *map(str, command), "--overwrite"], check=True, cwd=self.work)
-        return np.load(self.work / "out.npy")
+        return np.asarray(np.load(self.work / "out.npy"))
 
     def reported(self, new: Array, *words: object) -> Array:
         """The p-value of each trial's reported rows, and infinity for the others."""
         trial = np.arange(self.count)
         both = np.c_[trial.repeat(BATCH), new], np.c_[trial.repeat(REFERENCE), self.old]
-        found, p = self.detect(*both, *words, "--by", 0, "--per-group"), np.full(len(new), np.inf)
-        p[found["row"]] = found["p"]
-        p = p.reshape(-1, BATCH)
+        found = self.detect(*both, *words, "--by", 0, "--per-group")
+        p = np.full((self.count, BATCH), np.inf)
+        p.flat[found["row"]] = found["p"]
         for i in range(min(REPEATED, self.count)):
             alone = self.detect(*(np.split(t, self.count)[i] for t in (new, self.old)), *words)
             require(np.array_equal(np.sort(p[i][p[i] <= 1]), alone["p"]), "a trial differs alone")
@@ -86,7 +86,7 @@ def time_screening(harness: Harness, table: str, work: Path, repeat: int) -> Non
 def main() -> None:
     parser = make_parser(__doc__, "false-alarms")
     parser.add_argument("--trials", type=int, default=200)
-    parser.add_argument("--table", default="survey-1m", help="to time; empty for none")
+    parser.add_argument("--table", default="survey-200k", help="to time; empty for none")
     options = parser.parse_args()
     options.farout = options.farout.resolve()
     with tempfile.TemporaryDirectory() as work:

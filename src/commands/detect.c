@@ -44,7 +44,7 @@ static farout_status find_ranking(struct run *run, struct outliers *outliers, fa
     if (run->options.neighbors.score == SCORE_LOF)
         status = farout_scores_lof(run->job, run->tables, &factors, stats, error);
     if (status == FAROUT_OK)
-        status = farout_run_gives_p_values(run)
+        status = run_gives_p_values(run)
                      ? farout_p_values_detect(run->job, run->tables, factors, ranking,
                                               &outliers->p_values, stats, error)
                      : farout_detect_tables(run->job, run->tables, factors, ranking, stats, error);

@@ -8,8 +8,8 @@
 static int64_t fewest_rows(const struct run *run)
 {
     const struct neighbor_settings *settings = &run->options.neighbors;
-    return settings->k + (!tables_differ(run->tables) || settings->score == SCORE_LOF ||
-                          farout_run_gives_p_values(run));
+    return settings->k +
+           (!tables_differ(run->tables) || settings->score == SCORE_LOF || run_gives_p_values(run));
 }
 
 /* Which series are long enough is known only once their gaps and times have been read. Within a
@@ -30,7 +30,7 @@ static farout_status list_groups(const struct run *run, farout_error *error)
              fewest, fewest == 1 ? "" : "s", run->options.neighbors.k);
     const struct outlier_settings *outliers = &run->options.outliers;
     double needed = rows_for_level(outliers);
-    if (farout_run_gives_p_values(run) && run->options.table.per_group && needed > (double)fewest) {
+    if (run_gives_p_values(run) && run->options.table.per_group && needed > (double)fewest) {
         fewest = (int64_t)fmin(needed, 0x1p62);
         snprintf(lack, sizeof lack, "fewer than the %.15g usable rows that %s %g needs", needed,
                  level_option(outliers), level_of(outliers));

@@ -71,11 +71,6 @@ farout_status farout_run_open(struct run *run, farout_error *error)
     return FAROUT_OK;
 }
 
-bool farout_run_gives_p_values(const struct run *run)
-{
-    return run->command->takes_p_values && wants_p_values(&run->options.outliers);
-}
-
 /* ---- Searching ---- */
 
 /* A table too small for the default k can still be ranked. A limit on the score, or a second table,
@@ -261,7 +256,7 @@ farout_status farout_run(const struct command *command, void *context, const far
     if (!run.result)
         return FAROUT_FAIL_MEMORY(error);
     *run.result = (farout_result){.kind = command->kind};
-    run.result->kind.width += farout_run_gives_p_values(&run);
+    run.result->kind.width += run_gives_p_values(&run);
     struct job *job = run.job = &run.result->job;
 
     farout_status status = take_steps(&run, error);

@@ -73,7 +73,10 @@ farout_status farout_run(const struct command *command, void *context, const far
 /* Opens the checkpoint, the input and the reference. */
 step_fn farout_run_open;
 
-bool farout_run_gives_p_values(const struct run *run);
+static inline bool run_gives_p_values(const struct run *run)
+{
+    return run->command->takes_p_values && wants_p_values(&run->options.outliers);
+}
 
 /* For the part of a search that needs each row at its own position. */
 void farout_run_unpack(struct run *run);

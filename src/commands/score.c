@@ -19,7 +19,7 @@ static farout_status search(struct run *run, farout_error *error)
     FAROUT_TRY((lof ? farout_scores_lof : farout_scores_find)(
         run->job, run->tables, &scores->values, &run->stats.search, error));
     run->result->count = farout_sorter_count(scores->values);
-    if (!farout_run_gives_p_values(run))
+    if (!run_gives_p_values(run))
         return FAROUT_OK;
     return farout_p_values_score(run->job, run->tables, scores->values, &scores->p_values,
                                  &run->stats.search, error);

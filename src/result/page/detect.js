@@ -316,8 +316,8 @@ function makeGroupTable(listed) {
   byId("groups").style.height = `${28 * (listed.length + 2)}px`;
   byId("all-groups").onclick = () => listGroup(null);
   if (groups.unscored)
-    byId("unscored").textContent = `Not scored: ${plural(groups.unscoredRows, "row")} in ` +
-                                   `${plural(groups.unscored, "group")} too small`;
+    byId("unscored").textContent = `Too small to score: ${plural(groups.unscored, "group")}, ` +
+                                   plural(groups.unscoredRows, "row");
   return new LongTable(byId("groups"), {
     count: listed.length,
     columns: [

@@ -41,16 +41,18 @@ function tieTest(drops) {
   return (count) => tied(count, laterEnd(drops, count)) > 0.5;
 }
 
-// The greatest of m ordinary drops is near ln m times their mean.
+// The greatest of m ordinary drops is near ln m times their mean. Of several gaps, a wide one
+// counts for more than a late one.
 function clearGap(drops) {
   const MARGIN = 6, mean = means(drops), tiesFollow = tieTest(drops);
-  const most = Math.max(drops.length / 2, drops.length - FEWEST_LATER);
+  const most = Math.max(drops.length / 2, Math.min(drops.length - FEWEST_LATER, 2 * FEWEST_LATER));
   let found = 0, widest = 0;
   for (let count = 1; count <= most; count++) {
     const drop = drops[count - 1], later = mean(count, laterEnd(drops, count));
-    const clear = drop > later * (Math.log(drops.length) + MARGIN) &&
-                  Math.exp(drop / count) > (tiesFollow(count) ? 2.1 : 1.1);
-    if (clear && drop > widest) [found, widest] = [count, drop];
+    const ratio = Math.exp(drop / count), width = drop / Math.sqrt(count);
+    const clear = ratio > 3 || (drop > later * (Math.log(drops.length) + MARGIN) &&
+                                ratio > (tiesFollow(count) ? 2.1 : 1.1));
+    if (clear && width > widest) [found, widest] = [count, width];
   }
   return found;
 }

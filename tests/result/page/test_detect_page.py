@@ -197,6 +197,10 @@ def test_a_cut_is_suggested_for_planted_rows_and_seldom_in_noise(farout, library
     ]
     assert np.count_nonzero(noise) <= 0.04 * np.size(noise)
 
+    lone = rng.normal(size=(trials, rows, 2))
+    lone[:, 0] = 12
+    assert (cuts(lone, 30) == 1).mean() >= 0.9
+
     for planted, radii in (8, (12, 14)), (25, (7.5, 25)):  # beyond a gap, and trailing off
         tables = rng.normal(size=(trials, rows, 30))
         far = tables[:, :planted]
@@ -227,7 +231,7 @@ def test_groups_and_p_values(farout, open_page, shops):
     page = open_page("r.html")
     assert page.inner_text("#cut") == f"{len(found)} outliers with --false-alarms 0.1."
     assert list(map(float, column(page, 4))) == pytest.approx([e["p"] for e in found], rel=0.05)
-    assert page.inner_text("#unscored") == "Not scored: 1 row in 1 group too small"
+    assert page.inner_text("#unscored") == "Too small to score: 1 group, 1 row"
     names = [entry["shop"] for entry in found]
     assert {(c[0], int(c[1])) for c in group_cells(page)} == {(n, names.count(n)) for n in names}
     page.locator("#groups td", has_text="cafe").click()
