@@ -45,6 +45,7 @@ farout_status farout_run_group(struct run *run, farout_error *error)
     if (tables.reference->grouping)
         return FAROUT_OK;
     farout_status status = farout_grouping_new(tables.queries, tables.reference, error);
+    run->stats.search.passes++;
     if (status == FAROUT_OK)
         return list_groups(run, error);
     farout_grouping_free(tables.reference->grouping); /* the table may be revised */

@@ -133,7 +133,7 @@ static farout_status type_neighbors(farout_result *result, struct source *refere
 /* A kind's own text is a label of the reference. Finding a type may take a pass over the rows, so
  * that of the queries' ids serves wherever they appear again. */
 static farout_status type_fields(farout_result *result, struct tables tables,
-                                 const struct id_source *sources, farout_error *error)
+                                 const struct id_source *sources, size_t count, farout_error *error)
 {
     struct source *reference = &tables.reference->source;
     struct id_type *type = result->id_types = calloc(result->width, sizeof *type);
@@ -144,18 +144,17 @@ static farout_status type_fields(farout_result *result, struct tables tables,
             FAROUT_TRY(farout_id_type(reference, reference->ids[reference->label], type, error));
 
     const struct id_type *of_queries = type;
-    const struct id_type *untyped = type; /* the first of the queries' ids that has no type yet */
-    for (size_t i = 0; i < ID_SOURCES && result->ids[i]; i++) {
-        struct source *source = &sources[i].table->source;
-        bool own = sources[i].table == tables.queries;
-        for (size_t id = sources[i].first_id, end = id + sources[i].columns; id < end;
-             id++, type++) {
-            if (own && &of_queries[id] < untyped) {
+    size_t known = 0; /* of the queries' ids, which come first and in order */
+    for (const struct id_source *from = sources; from < sources + count; from++) {
+        struct source *source = &from->table->source;
+        bool own = from->table == tables.queries;
+        for (size_t id = from->first_id; id < from->first_id + from->columns; id++, type++) {
+            if (own && id < known) {
                 *type = of_queries[id];
                 continue;
             }
             FAROUT_TRY(farout_id_type(source, source->ids[id], type, error));
-            untyped += own;
+            known += own;
         }
     }
     bool has_neighbors = result->extra && result->extra->neighbors > 0;
@@ -206,7 +205,8 @@ farout_status farout_result_add_fields(farout_result *result, struct tables tabl
     FAROUT_TRY(add_extra_fields(result, error));
 
     struct id_source sources[ID_SOURCES];
-    for (size_t i = 0, count = list_sources(result, tables, window, sources); i < count; i++) {
+    size_t count = list_sources(result, tables, window, sources);
+    for (size_t i = 0; i < count; i++) {
         struct id_source source = sources[i];
         for (size_t id = source.first_id; id < source.first_id + source.columns; id++) {
             FAROUT_TRY(add_text_field(result, source.prefix, farout_table_id_name(source.table, id),
@@ -218,5 +218,5 @@ farout_status farout_result_add_fields(farout_result *result, struct tables tabl
     }
     bool text_ids = result->job.output->text_ids; /* only the first rank knows the format */
     FAROUT_TRY(farout_comm_any(tables.queries->source.comm, &text_ids, error));
-    return text_ids ? FAROUT_OK : type_fields(result, tables, sources, error);
+    return text_ids ? FAROUT_OK : type_fields(result, tables, sources, count, error);
 }

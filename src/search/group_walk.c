@@ -226,14 +226,15 @@ static farout_status visit_all(struct walker *walker, farout_error *error)
     return run_rounds(walker, error);
 }
 
-/* The device that is named is that of the large groups, if there are any. */
-static void close_lane(const struct group_walk *walk, struct lane *lane)
+/* Adds the lane's positions to `read`. The device that is named is that of any large groups. */
+static void close_lane(const struct group_walk *walk, struct lane *lane, double *read)
 {
     struct search_stats *stats = walk->stats, *own = &lane->stats;
     if (!*stats->device)
         memcpy(stats->device, own->device, sizeof stats->device);
     stats->algorithm = stats->algorithm ? stats->algorithm : own->algorithm;
-    own->passes /= (double)farout_table_shape(walk->tables.reference).positions;
+    *read += own->passes;
+    own->passes = 0;
     own->pairs += lane->direct.pairs;
     search_stats_add_work(stats, own);
     stats->blocks = own->blocks > stats->blocks ? own->blocks : stats->blocks;
@@ -260,8 +261,10 @@ farout_status farout_group_walk(const struct group_walk *walk, farout_error *err
     struct walker walker = {walk, walk->tables.reference->grouping, .leader = -1};
     farout_status status = visit_all(&walker, error);
     bool used_device = walker.lanes && *walker.lanes->stats.device;
+    double read = 0;
     for (size_t i = 0; i < walker.lane_count; i++)
-        close_lane(walk, &walker.lanes[i]);
+        close_lane(walk, &walker.lanes[i], &read);
+    walk->stats->passes += read / (double)farout_table_shape(walk->tables.reference).positions;
     farout_release(walker.lanes);
     farout_release(walker.groups);
     farout_release(walker.offsets);
