@@ -262,7 +262,7 @@ farout_status farout_group_walk(const struct group_walk *walk, farout_error *err
     farout_status status = visit_all(&walker, error);
     bool used_device = walker.lanes && *walker.lanes->stats.device;
     double read = 0;
-    for (size_t i = 0; i < walker.lane_count; i++)
+    for (size_t i = 0; walker.lanes && i < walker.lane_count; i++)
         close_lane(walk, &walker.lanes[i], &read);
     walk->stats->passes += read / (double)farout_table_shape(walk->tables.reference).positions;
     farout_release(walker.lanes);

@@ -13,7 +13,7 @@ from reference import LargeReference, Reference
 from series_reference import SeriesReference
 
 K = 4
-SIZES = [4300, 700, 90, 17, 16, *[5] * 40, 4, 4, 1]  # only the first is too large to compare directly
+SIZES = [4300, 700, 90, 17, 16, *[5] * 40, 4, 4, 1]  # all but the first are compared directly
 
 
 def scattered(rng, sizes):
