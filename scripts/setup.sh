@@ -7,7 +7,8 @@
 #   scripts/setup.sh extras    what further tests need: OpenCL on the CPU, Oclgrind, MPI, Chromium,
 #                              and with micromamba rclone as an S3 server (in .s3-server)
 #   scripts/setup.sh lint      test, and the formatters, linters and the fuzzer's compiler
-#   scripts/setup.sh all       all of those, with apt-get and pip side by side
+#   scripts/setup.sh all       all of those, with apt-get and pip side by side. Further words are a
+#                              command that needs no Python package, to run while pip finishes.
 #   scripts/setup.sh arm       a cross-compiler for aarch64, its libraries, and qemu-user
 set -eu
 cd "$(dirname "$0")/.."
@@ -131,6 +132,8 @@ all)
     setup_python scripts/lint-requirements.txt $test_modules $reference_modules ruff mypy &
     setup_extras
     setup_linters
+    shift
+    "$@"
     wait $!
     ;;
 arm)
