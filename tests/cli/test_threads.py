@@ -14,6 +14,8 @@ COMMANDS = [
     "detect long.csv --categorical kind --missing mean --scale zscore --report page.html",
     f"detect short.npy {TIGHT} --against long.npy --metric cosine",
     "detect short.npy --columns 0 --window 16 -n 3",
+    "detect long.csv --by kind,band --derive band=floor(a) --per-group --scale zscore --explain",
+    f"duplicates long.csv {TIGHT} --by band --derive band=floor(9*a) --radius 0.1",
     "detect wide.npy -n 100",
     "neighbors wide.npy -k 3",
     "detect short.npy --algorithm brute",

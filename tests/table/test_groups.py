@@ -12,7 +12,7 @@ import pytest
 
 
 def read(done, **options):
-    return pd.read_csv(io.StringIO(done.stdout), float_precision="round_trip", **options)
+    return pd.read_csv(io.StringIO(done.stdout), **options)
 
 
 @pytest.fixture
@@ -77,6 +77,17 @@ def test_the_scaling_is_otherwise_the_whole_tables(farout, shops):
     scaled.to_csv("scaled.csv", index=False)
     expected = read(farout("score", "scaled.csv", "--by", "shop", "--scale", "none"))
     pd.testing.assert_frame_equal(read(farout("score", "shops.csv", "--by", "shop")), expected)
+
+
+def test_categories_count_within_groups(farout, shops):
+    shops = shops.assign(card=np.arange(len(shops)) % 40).query("shop == 'a' or shop == '007x'")
+    shops.to_csv("shops.csv", index=False)
+    words = "--categorical", "card", "--scale", "minmax", "--weight", "y=3"
+    found = read(farout("score", "shops.csv", "--by", "shop", "--per-group", *words))
+    for name, part in shops.groupby("shop"):
+        part.to_csv("part.csv", index=False)
+        own = read(farout("score", "part.csv", *words))
+        assert found.score[found.shop == name].tolist() == own.score.tolist()
 
 
 def test_the_groups_columns_come_once_and_first(farout, shops):

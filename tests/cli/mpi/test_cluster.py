@@ -182,12 +182,13 @@ def test_derived_ids_of_a_shuffled_store(farout, agree):
     agree(2, "t.farout", "--derive", "e=a*c", "--id", "e")
 
 
-def test_discords(farout, mpirun):
+@pytest.mark.parametrize("option", [["--window", 8], ["--by", "g", "--derive", "g = floor(`0`)"]])
+def test_what_the_first_rank_does_alone(farout, mpirun, option):
     np.save("series.npy", make_rows(500)[:, 2:3])
-    words = ["detect", "series.npy", "--window", 8]
+    words = ["detect", "series.npy", *option]
     together = mpirun(2, *words)
     assert together.stdout == farout(*words).stdout
-    assert "--window is not shared among ranks" in messages(together)[0]
+    assert f"{option[0]} is not shared among ranks" in messages(together)[0]
 
 
 # ---- Failures ----
