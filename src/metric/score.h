@@ -50,8 +50,7 @@ FAROUT_INLINE bool goal_excludes_others(const struct goal *goal)
     return goal->zone > 0 || goal->earlier;
 }
 
-/* Among this many rows, any query has k that can be its neighbours, unless those must be earlier.
- */
+/* Among this many rows, any query has k possible neighbours, unless those must be earlier. */
 FAROUT_INLINE size_t goal_rows_needed(const struct goal *goal)
 {
     return goal->k + 1 + 2 * (size_t)goal->zone;

@@ -40,7 +40,9 @@ struct walker {
     size_t *offsets;
 };
 
-/* A GPU that the options name gets every group that is too large to search directly. */
+/* A thread takes a group by itself if the group fits its share of the memory, and is no more than
+ * its share of the rows. But a GPU that the options name gets every group that is too large to
+ * search directly. */
 void farout_group_walk_plan(struct group_walk *walk, size_t columns, size_t query_bytes,
                             bool direct)
 {
@@ -94,7 +96,7 @@ static bool joins_round(const struct walker *walker, int64_t index)
            is_small(walker, group_at(walker, index));
 }
 
-/* The lane's statistics count the positions that were read, and not yet passes. */
+/* Until the walk ends, the `passes` of a lane count the positions that it has read. */
 static farout_status visit_group(const struct walker *walker, struct lane *lane, group_fn *search,
                                  struct group_visit visit, farout_error *error)
 {
@@ -117,8 +119,7 @@ static farout_status visit_small(void *context, size_t item, size_t worker, faro
     const struct walker *walker = context;
     struct lane *lane = &walker->lanes[1 + worker];
     int64_t index = walker->round.first + (int64_t)item;
-    struct group_visit visit = {index, group_at(walker, index), .worker = worker,
-                                .offset = walker->offsets[item]};
+    struct group_visit visit = {index, group_at(walker, index), .offset = walker->offsets[item]};
     if (larger_side(walker, visit.group) <= walker->walk->direct_rows)
         visit.direct = &lane->direct;
     return visit_group(walker, lane, walker->walk->small, visit, error);
@@ -134,7 +135,7 @@ static farout_status visit_large(const struct walker *walker, int64_t index,
 /* ---- Rounds ---- */
 
 /* Takes the small groups from the end of the last round on, until they have `rows` queries and
- * each thread has as many of them. */
+ * their number is a multiple of the threads'. */
 static size_t fill_round(struct walker *walker, size_t rows)
 {
     const struct group_walk *walk = walker->walk;

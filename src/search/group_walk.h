@@ -15,10 +15,8 @@ struct group_visit {
     struct search_stats *stats;
 
     /* Only for a small group */
-    size_t worker;
-    size_t offset; /* the queries of the round's earlier groups */
-    struct direct
-        *direct; /* the thread's own, and not yet loaded; NULL unless the group suits it */
+    size_t offset;         /* the queries of the round's earlier groups */
+    struct direct *direct; /* the thread's own, not yet loaded; NULL if the group is too large */
 };
 
 typedef farout_status group_fn(void *context, const struct group_visit *visit, farout_error *error);

@@ -64,8 +64,7 @@ static bool parse_decimal(const struct arrow_field *field, struct text text, voi
            put_integer(whole, field->size, true, to);
 }
 
-/* ---- Dates and times, in ISO 8601. strptime would take longer than all the rest of writing. ----
- */
+/* ---- Dates and times in ISO 8601, for which strptime would take most of the writing ---- */
 
 /* Takes one of the characters in `marks`, if that comes next. */
 static bool take_mark(struct text *rest, const char *marks)

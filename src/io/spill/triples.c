@@ -1,5 +1,4 @@
-/* Sorts triples in place, by a radix sort that starts from the highest bits in which they differ.
- */
+/* Sorts triples in place, by a radix sort from the highest bits in which they differ. */
 #include "io/spill/triples.h"
 
 #include "base/numbers.h"

@@ -15,8 +15,7 @@ farout_status farout_triples_new(const struct job *job, double most, size_t part
 
 farout_status farout_triples_add(struct sorter *sorter, struct triple triple, farout_error *error);
 
-/* Finds, in a finished sorter, the index of the first triple whose first word is at least `word`.
- */
+/* In a finished sorter, finds the first triple whose first word is at least `word`. */
 farout_status farout_triples_find(const struct sorter *sorter, uint64_t word, int64_t *index,
                                   farout_error *error);
 
