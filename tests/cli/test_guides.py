@@ -1,33 +1,78 @@
-"""The manual's worked guides: each ```sh block runs, and prints the ```text block after it."""
+"""Runs the manual's examples: the ```sh and ```python blocks of each page, in order, in a folder
+that has the tables of examples/tables.py.
 
+A ```text block directly after one is what it must print. If that has a line that starts with
+"farout:", it shows standard error too, as a terminal would; otherwise only standard output.
+An example that cannot run here is fenced ```bash or ```py."""
+
+import contextlib
+import io
 import os
 import re
+import runpy
+import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
-DOCS = Path(__file__).parents[2] / "docs"
+ROOT = Path(__file__).resolve().parents[2]
+EXAMPLE = re.compile(r"^```(sh|python)\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.M | re.S)
+PROGRESS = re.compile(r"^farout: [a-z -]+(: \d.*|, .* left)?\n", re.M)  # on a busy machine
 
 
-@pytest.mark.parametrize(
-    ("page", "heading"),
-    [
-        ("guides.md", "An astronomer's outliers"),
-        ("guides.md", "A nightly cleaning job"),
-        ("duplicates.md", "An example"),
-        ("guides.md", "Cleaning a labelled set of embeddings"),
-        ("groups.md", "Screening transactions per merchant"),
-        ("groups.md", "A fleet of sensors in one long file"),
-        ("scores.md", "Finding a clump"),
-        ("cutoffs.md", "Screening a batch"),
-        ("series.md", "A worked example"),
-    ],
-)
-def test_guide(farout, page, heading):
-    guide = (DOCS / page).read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
-    steps = re.findall(r"```sh\n(.*?)```\n(?:\n```text\n(.*?)```)?", guide, re.DOTALL)
-    assert len(steps) >= 3
-    env = os.environ | {"PATH": f"{farout.path.parent}:{os.environ['PATH']}", "LC_ALL": "C"}
-    for commands, output in steps:
-        assert subprocess.check_output(["sh", "-ec", commands], env=env, text=True) == output
+def pages():
+    for page in sorted((ROOT / "docs").glob("*.md")):
+        if examples := [found.groups() for found in EXAMPLE.finditer(page.read_text())]:
+            loads_library = any(language == "python" for language, _, _ in examples)
+            marks = [pytest.mark.in_process] if loads_library else []
+            yield pytest.param(examples, id=page.stem, marks=marks)
+
+
+@pytest.fixture(scope="module")
+def tables(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tables")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        runpy.run_path(ROOT / "examples" / "tables.py", run_name="__main__")
+    return folder
+
+
+def run_shell(code, command, with_notices):
+    assert not re.search(r"\b(sudo|pip install|cmake)\b|^make\b", code, re.M), "fence it ```bash"
+    folders = [str(command.parent), os.path.dirname(sys.executable), os.environ["PATH"]]
+    env = {"PATH": ":".join(folders), "PYTHONPATH": str(ROOT / "python"), "LC_ALL": "C"}
+    done = subprocess.run(
+        ["sh", "-ec", code],
+        env=os.environ | env,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT if with_notices else subprocess.PIPE,
+        text=True,
+        timeout=300,
+        check=False,
+    )
+    said = done.stdout + (done.stderr or "")
+    if "for which this build has no module" in said:
+        pytest.skip("an optional module is not built")
+    assert done.returncode == 0, code + said
+    return PROGRESS.sub("", done.stdout)
+
+
+def run_python(code, namespace):
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        exec(code, namespace)
+    return printed.getvalue()
+
+
+@pytest.mark.parametrize("examples", list(pages()))
+def test_examples_print_what_the_page_shows(farout, tables, examples):
+    shutil.copytree(tables, ".", dirs_exist_ok=True)
+    namespace = {"__name__": "__main__"}
+    for language, code, shown in examples:
+        if language == "sh":
+            printed = run_shell(code, farout.path, "\nfarout:" in f"\n{shown}")
+        else:
+            printed = run_python(code, namespace)
+        assert shown is None or printed == shown, code
