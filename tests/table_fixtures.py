@@ -14,7 +14,7 @@ from unfused import cdist
 
 @dataclass
 class Store:
-    """A prepared store, decoded as docs/store.md describes it and with none of farout's code."""
+    """A prepared store, decoded by docs/internals/store-format.md with none of farout's code."""
 
     names: list
     scales: np.ndarray  # prescale, centre and spread of each column

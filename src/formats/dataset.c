@@ -1,4 +1,10 @@
-/* Interprets --dataset, and finds the obvious table when it is not given. */
+/* Interprets --dataset, and finds the obvious table when it is not given. That is the first of:
+ *
+ *   1. A matrix called X.
+ *   2. The only matrix, if it has at least four times the values of the vectors that compete.
+ *   3. The only matrix beside two or more vectors of its length that hold at least as many values.
+ *   4. Such vectors alone, if they are longer than the matrix and that has at most 32 rows.
+ *   5. The vectors, if there is nothing else and they have one length. */
 #include "formats/dataset.h"
 
 #include "base/numbers.h"

@@ -23,24 +23,35 @@ struct entry {
 
 enum { ENTRY_ITEMS = 1024 }; /* rows are written and read so many at a time */
 
-/* The start of SEARCH_FILE, as docs/checkpoints.md describes it. The live queries follow it, and
- * then those in each block's queue. */
+/* The start of SEARCH_FILE. docs/internals/checkpoint-format.md describes the rest of it. */
 struct search_header {
-    int64_t serial;
+    int64_t serial;  /* counts the saves */
     int64_t scanned; /* 0 if the table was only presumed to have no missing values */
+    /* The table's shape. If --where or gaps leave at most half of the rows, `positions` counts only
+     * those, unless the search was saved with them all. */
     int64_t positions, rows, columns;
-    int64_t stage, hinted, restarts;
+    int64_t stage; /* 1 estimating, 2 scoring, 3 done */
+    /* These three say which attempt this is. */
+    int64_t hinted, restarts;
     double safety_factor;
-    struct scored_row threshold;
-    int64_t blocks, cuts; /* `cuts` is the checksum of the blocks' first positions */
-    int64_t start, step, compared, rank, first, end;
-    int64_t screened_first, screened_count; /* a range of positions, which may wrap around */
-    int64_t live, queued;
+    struct scored_row threshold; /* a float64 score, and then a row */
+    int64_t blocks, cuts;        /* `cuts` is the checksum of the blocks' first positions */
+    /* The current block is (start + step) mod blocks, and the first `compared` candidates have
+     * finished with it. */
+    int64_t start, step, compared;
+    int64_t rank;       /* of the seed whose score will be the threshold; 0 without seeds */
+    int64_t first, end; /* with --against, the positions of the batch that is being scored */
+    /* The positions whose suspects have all become candidates. The range may wrap around. */
+    int64_t screened_first, screened_count;
+    int64_t live, queued; /* the numbers of candidates in memory and on disk */
     struct journal_extent journal;
 
     /* Version 1 ends here. */
-    int64_t seeds, probing;
-    int64_t leaves, order; /* of the partition, and its checksum; both 0 without one */
+    int64_t seeds;   /* how many of the first candidates are seeds; while estimating, all are */
+    int64_t probing; /* whether the first pass compares candidates only with nearby cells */
+    /* The leaves of the partition, whose positions the blocks then are, and its checksum. Both are
+     * 0 without a partition. */
+    int64_t leaves, order;
 };
 
 struct search_saver {

@@ -1,5 +1,8 @@
 /* Saves a search. The state that only grows is appended to the journal. The rest replaces a file,
- * which also says how much of the journal is valid. */
+ * which also says how much of the journal is valid.
+ *
+ * A save comes between blocks, or between chunks of a block's candidates. Each chunk is sized from
+ * the time of the last one to take half an interval, so an interruption loses little of either. */
 #include "base/checksum.h"
 #include "outlier/saved_search.h"
 #include "table/state.h"

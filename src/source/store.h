@@ -1,4 +1,5 @@
-/* The prepared store: a cleaned table in one file. docs/store.md defines the format. */
+/* The prepared store: a cleaned table in one file. docs/internals/store-format.md defines the
+ * format. */
 #ifndef FAROUT_SOURCE_STORE_H
 #define FAROUT_SOURCE_STORE_H
 

@@ -1,5 +1,6 @@
 /* Lists the positions of the rows that pass --where or have no gaps, so that a search need not meet
- * the others. */
+ * the others. The list takes 8 bytes a row, and is made when at most half of the rows remain. For
+ * gaps that takes one more pass. */
 #include "source/formula/computed.h"
 #include "table/scan.h"
 

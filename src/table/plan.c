@@ -1,5 +1,7 @@
 /* Gives each column its fate from one scan of the loaded columns, and then calls on the other
- * steps. */
+ * steps. Gaps, categories, a label whose values span 32 or more, and deviations of values beyond
+ * 10^±120 each take one more pass. Robust scaling takes two or three more and a sample, or several
+ * times that under a very small budget. */
 #include "table/plan.h"
 
 #include "job/settings/columns.h"

@@ -1,5 +1,11 @@
 /* A row is a line of totals if it matches the sums of the other rows more closely than chance
- * would. The chance that is allowed depends on the row's label and its place. */
+ * would. The chance that is allowed depends on the row's label and its place.
+ *
+ * The sums may be rounded. A label such as Total, or a place before a blank line or the end of the
+ * file, lets a looser match count, which matters in a table of a few rows. Subtotals are found in
+ * the same way. A line of means must stand last or just below totals. A file's first row may be the
+ * totals of the rest; if that is still a forecast after the sample, and the end of the file proves
+ * it wrong, the file is refused. */
 #include "formats/csv/totals.h"
 
 #include "base/numbers.h"

@@ -1,6 +1,6 @@
 /* The folder of --checkpoint. Its files are replaced whole, and are trusted only if they are intact
- * and match this run's fingerprint. Each rank has its own files. docs/checkpoints.md gives the
- * format. */
+ * and match this run's fingerprint. Each rank has its own files.
+ * docs/internals/checkpoint-format.md gives the format. */
 #ifndef FAROUT_IO_CHECKPOINT_CHECKPOINT_H
 #define FAROUT_IO_CHECKPOINT_CHECKPOINT_H
 

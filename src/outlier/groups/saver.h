@@ -1,5 +1,6 @@
 /* Saves in the job's checkpoint how many groups have been searched, and the outliers that they
- * gave. Without a checkpoint these functions do nothing. docs/checkpoints.md gives the format. */
+ * gave. Without a checkpoint these functions do nothing.
+ * docs/internals/checkpoint-format.md gives the format. */
 #ifndef FAROUT_OUTLIER_GROUPS_SAVER_H
 #define FAROUT_OUTLIER_GROUPS_SAVER_H
 

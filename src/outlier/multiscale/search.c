@@ -26,7 +26,8 @@ enum {
 
 enum round { ROUND_BEAM, ROUND_THRESHOLD, ROUND_DONE };
 
-/* A checkpoint has this and the shortlist. */
+/* MULTISCALE_FILE in a checkpoint starts with this. A `struct level_query` follows for each listed
+ * row, and then the values of those rows as the search reads them. */
 struct progress {
     int64_t round;
     int64_t pending;             /* of the rows that go on next; -1 at the start of a round */

@@ -1,6 +1,6 @@
 /* What --derive and --where compute for each row of a source: the values of the derived columns,
  * and whether the row passes. It is computed once, as the source opens, and kept in a
- * spill buffer. */
+ * spill buffer: a byte for each row, and 8 for each derived value. */
 #ifndef FAROUT_SOURCE_FORMULA_COMPUTED_H
 #define FAROUT_SOURCE_FORMULA_COMPUTED_H
 

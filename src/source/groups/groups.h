@@ -2,7 +2,12 @@
  *
  * groups.c lists them as the files are loaded. first_pass.c applies the formulas to them, windows.c
  * gives their numbers at random access, and fetched_ids.c their ids. All of those decode in
- * parallel through decoder.c. */
+ * parallel through decoder.c.
+ *
+ * A part is copied to temporary storage instead if its pages or its metadata exceed their shares of
+ * the budget. With pyarrow's defaults and 30 columns of float32 that is below about 250 MB. A whole
+ * row group counts as one page in a list with nulls, in a struct, and in a compressed Arrow
+ * file. */
 #ifndef FAROUT_SOURCE_GROUPS_GROUPS_H
 #define FAROUT_SOURCE_GROUPS_GROUPS_H
 

@@ -1,5 +1,9 @@
 /* An order of a table's rows in which nearby rows come together: by region, and then by position.
- * It depends on the table alone, never on the threads or the budget. */
+ * It depends on the table alone, never on the threads or the budget.
+ *
+ * A search that cuts such a table into blocks finds most of a row's neighbours in the row's own
+ * block. Finding the regions takes one more pass over the table, and any reordering one more over
+ * the store. */
 #ifndef FAROUT_TABLE_STORE_REGIONS_H
 #define FAROUT_TABLE_STORE_REGIONS_H
 

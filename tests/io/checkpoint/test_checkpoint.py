@@ -1,4 +1,4 @@
-"""--checkpoint. The files are read here as docs/checkpoints.md describes them."""
+"""--checkpoint. The files are read here as docs/internals/checkpoint-format.md describes them."""
 
 import collections
 import fcntl
