@@ -4,13 +4,10 @@ import os
 import signal
 import sys
 
-from ._places import distant_pyarrow, native_folder
+from ._places import native_folder
 
 
 def main() -> None:
-    if folder := distant_pyarrow():
-        earlier = os.environ.get("LD_LIBRARY_PATH")
-        os.environ["LD_LIBRARY_PATH"] = f"{earlier}:{folder}" if earlier else folder
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and exec keeps that
         signal.signal(number, signal.SIG_DFL)
     command = f"{native_folder()}/farout"

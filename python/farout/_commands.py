@@ -17,7 +17,7 @@ from ._entries import Entries
 from ._errors import FileError, UsageError, public
 from ._inputs import Source, is_instance, with_group_columns, with_index_columns, with_time_column
 from ._keywords import Path
-from ._library import DeviceFn, Handle, call, decode, function, printed, ready_parquet
+from ._library import DeviceFn, Handle, call, decode, function, printed
 from ._options import encode, refuse_others, settings
 from ._results import (
     Classes,
@@ -122,7 +122,6 @@ def spelled_call(name: str, data: Any, values: Mapping[str, Any]) -> str:
 
 def emitting_job(name: str, data: Any, options: dict[str, Any], **own: Any) -> Job:
     """A job that writes the input's own rows, with a frame's index among their columns."""
-    ready_parquet()
     if is_instance(data, "pandas", "Series"):
         data = data.to_frame()
     index: list[str] = []

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._errors import UsageError
+from ._extras import require
 from ._keywords import Path
-from ._library import Handle, call, decode, function, printed, ready_parquet
+from ._library import Handle, call, decode, function, printed
 from ._options import encode
 
 ARROW_STREAM_POINTERS = 5  # the size of a struct ArrowArrayStream
@@ -56,14 +57,12 @@ class Entries:
 
     def batches(self) -> Any:
         """A new reader of pyarrow's, which keeps the library's result alive."""
-        import pyarrow as pa
-
+        pa = require("pyarrow")
         stream = (ctypes.c_void_p * ARROW_STREAM_POINTERS)()
         with self.lock:
             call("result_arrow", self.handle, stream)
         return pa.RecordBatchReader._import_from_c(ctypes.addressof(stream))
 
     def save(self, path: Path) -> None:
-        ready_parquet()
         with self.lock:
             call("result_save", self.handle, encode(path))

@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._errors import DataError
-from ._library import ArrowFn, Handle, ReadFn, call, ready_parquet
+from ._extras import require
+from ._library import ArrowFn, Handle, ReadFn, call
 from ._options import encode
 
 FLOAT32, FLOAT64 = 1, 2
@@ -40,7 +41,7 @@ class Source:
         """With `exact_text`, whole numbers keep their digits, as ids and labels must."""
         self.rows: int | None = None  # if it is known without reading
         self.index: Any = None  # of a pandas frame
-        self.types: dict[str, Any] = {}  # Arrow's, by column
+        self.types: dict[str, Any] = {}  # Arrow's by column, or float for an array's
         self.is_matrix = False  # an array of numbers, whose columns have no names
         self.names: list[str] = []  # of the columns, if each is one of the library's
         self._failures: list[BaseException] = []
@@ -95,13 +96,11 @@ class Source:
         return callback
 
     def _take_paths(self, paths: Any) -> None:
-        ready_parquet()
         names = (ctypes.c_char_p * len(paths))(*map(encode, paths))
         self.handle = Handle("input", "input_files", names, len(paths))
 
     def _take_arrow(self, table: Any) -> None:
-        import pyarrow as pa
-
+        pa = require("pyarrow")
         in_memory = is_instance(table, "pyarrow", "Table", "RecordBatch") or is_instance(
             table, "polars", "DataFrame"
         )
@@ -130,7 +129,7 @@ class Source:
             raise DataError(f"an array of {array.dtype} holds no real numbers")
         self.rows, self.is_matrix = len(array), True
         if exact_text:
-            self.types = dict.fromkeys(map(str, range(array.shape[1])), "float64")
+            self.types = dict.fromkeys(map(str, range(array.shape[1])), float)
         single = np.can_cast(array.dtype, np.float32)
         dtype, code = (np.float32, FLOAT32) if single else (np.float64, FLOAT64)
         ready = array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned
@@ -182,8 +181,7 @@ def array_of(data: Any) -> NDArray[Any]:
 
 
 def arrow_column(values: Any) -> Any:
-    import pyarrow as pa
-
+    pa = require("pyarrow")
     if isinstance(values, np.ndarray):
         if values.ndim > 1:
             width = int(np.prod(values.shape[1:]))
@@ -286,8 +284,7 @@ def with_time_column(data: Any) -> Any:
 
 def table_of(columns: Any) -> Any:
     """From (name, values) pairs, whose names may repeat."""
-    import pyarrow as pa
-
+    pa = require("pyarrow")
     pairs = list(columns)
     if not pairs:
         raise DataError("the input has no columns")

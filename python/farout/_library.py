@@ -2,7 +2,6 @@
 
 import ctypes
 import functools
-import glob
 import os
 import tempfile
 import weakref
@@ -11,7 +10,7 @@ from ctypes import CFUNCTYPE, c_char_p, c_double, c_int, c_int64, c_size_t, c_vo
 from typing import Any
 
 from ._errors import BY_STATUS, Error
-from ._places import distant_pyarrow, native_folder
+from ._places import native_folder
 
 ERROR_BYTES = 1024
 
@@ -136,15 +135,6 @@ def printed(write: Callable[[int], None]) -> str:
             _libc.fclose(stream)
         file.seek(0)
         return decode(file.read())
-
-
-@functools.cache
-def ready_parquet() -> None:
-    """The reader finds pyarrow's libraries wherever they are, if they have been loaded."""
-    if folder := distant_pyarrow():
-        for name in ("parquet", "arrow_s3"):
-            for path in glob.glob(f"{glob.escape(folder)}/lib{name}.so.*"):
-                ctypes.CDLL(path)
 
 
 __version__: str = decode(function("version")())

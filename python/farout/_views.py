@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ._extras import require
+
 Table = list[tuple[str, list[Any]]]
 
 NAMED_OUTLIERS = 5
@@ -43,9 +45,7 @@ def as_html(title: str, table: Table, more: int, notices: list[str]) -> str:
 
 def axes(ax: Any, across: str, up: str) -> Any:
     if ax is None:
-        import matplotlib.pyplot as plt
-
-        ax = plt.figure(layout="constrained").add_subplot()
+        ax = require("matplotlib.pyplot").figure(layout="constrained").add_subplot()
     ax.set(xlabel=across, ylabel=up)
     return ax
 
@@ -105,8 +105,6 @@ def spring_layout(count: int, edges: NDArray[np.intp]) -> NDArray[np.complex128]
 
 
 def plot_network(ax: Any, nodes: dict[str, list[int]], links: dict[str, list[str]]) -> Any:
-    from matplotlib.collections import LineCollection
-
     number = {name: place for place, name in enumerate(nodes)}
     pairs = [(number[name], number[other]) for name in links for other in links[name]]
     edges = np.array(pairs, np.intp).reshape(-1, 2)
@@ -114,7 +112,8 @@ def plot_network(ax: Any, nodes: dict[str, list[int]], links: dict[str, list[str
     points = np.column_stack([places.real, places.imag])
     sizes = np.sqrt([len(rows) for rows in nodes.values()])
     ax = axes(ax, "", "")
-    ax.add_collection(LineCollection(list(points[edges]), colors="0.7", zorder=1))
+    lines = require("matplotlib.collections").LineCollection
+    ax.add_collection(lines(list(points[edges]), colors="0.7", zorder=1))
     ax.scatter(*points.T, s=10 + 150 * sizes / sizes.max(initial=1), zorder=2)
     ax.set(aspect="equal", xticks=[], yticks=[])
     return ax
