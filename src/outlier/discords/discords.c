@@ -1,6 +1,10 @@
 /* The schedule for discords. Each round takes a batch of the undecided windows, spread over the
  * series, searches for their neighbours, and lets those bound the windows in between. It ends when
- * no window is undecided, by which time most have been ruled out without a search. */
+ * no window is undecided, by which time most have been ruled out without a search.
+ *
+ * The windows are made again in each round, a block at a time. In the statistics, `passes` counts
+ * how often they were made, and `candidates` counts the searches. Pure noise with k above 1 is the
+ * worst case, in which about half of the windows are searched. */
 #include "outlier/discords/discords.h"
 
 #include "base/text/utf8.h"

@@ -1,5 +1,10 @@
 /* A self-contained HTML page: the shared frame, styles and scripts, around those of one kind of
- * result. */
+ * result.
+ *
+ * A page is NAME.html, NAME.css and NAME.js in this folder, which the build embeds. It is shown
+ * within frame.html, and may use the helpers of frame.js, table.js and plot.js. Its data must enter
+ * the document only as text nodes. scripts/lint-pages.sh lints the sources, and tests/result/page
+ * drives the pages in Chromium. */
 #ifndef FAROUT_RESULT_PAGE_PAGE_H
 #define FAROUT_RESULT_PAGE_PAGE_H
 
