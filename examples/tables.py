@@ -70,6 +70,41 @@ def pump(random: RandomState) -> Table:
     return {"time": times("2025-03-01T00:00", minute), "pressure": (5 + swing).round(2)}
 
 
+def fleet(random: RandomState) -> Table:
+    """Three pumps that report in turn, each with its own period. B stalls at minute 700."""
+    minute, unit = np.divmod(np.arange(3600), 3)
+    phase = minute % (20 + 6 * unit)
+    phase[(unit == 1) & (minute >= 700) & (minute < 712)] = 0
+    return {
+        "minute": minute,
+        "pump": np.array(["A", "B", "C"])[unit],
+        "flow": (10 * unit + phase + random.normal(10, 0.2, len(minute))).round(2),
+    }
+
+
+def requests(random: RandomState) -> Table:
+    """Requests to a server. The last twenty are equal, and far too large."""
+    return {
+        "latency": np.append(random.uniform(10, 90, 5000).round(1), [15.0] * 20),
+        "bytes": np.append(random.normal(800, 150, 5000).round().astype(int), [9000] * 20),
+    }
+
+
+def ring(random: RandomState) -> Table:
+    angle = random.uniform(0, 2 * np.pi, 500)
+    x, y = (np.array([np.cos(angle), np.sin(angle)]) + random.normal(0, 0.03, (2, 500))).round(3)
+    return {"x": x, "y": y}
+
+
+def genes(random: RandomState) -> Table:
+    """Noise, in which two sets of rows each agree in four of the columns."""
+    levels = random.uniform(size=(300, 12))
+    for rows, columns in ([3, 58, 101, 240, 287], [1, 4, 7, 8]), ([12, 77, 80, 199], [0, 3, 7, 11]):
+        shared = random.uniform(size=4)
+        levels[np.ix_(rows, columns)] = random.normal(shared, 0.001, (len(rows), 4))
+    return {f"g{j}": levels[:, j].round(4) for j in range(12)}
+
+
 def flowers(random: RandomState, count: int) -> Table:
     """The sizes in millimetres of three species, two of which overlap a little."""
     species = random.randint(3, size=count)
@@ -111,6 +146,10 @@ def main() -> None:
     table, vectors = photos(RandomState(8))
     write("photos.csv", table)
     np.save("embeddings.npy", vectors)
+    write("fleet.csv", fleet(RandomState(9)))
+    write("requests.csv", requests(RandomState(10)))
+    write("ring.csv", ring(RandomState(11)))
+    write("genes.csv", genes(RandomState(12)))
 
 
 if __name__ == "__main__":
