@@ -64,7 +64,15 @@ FAROUT_API void farout_options_free(farout_options *options);
 
 /* Sets one option. Keys and values are those of the command without the dashes: ("k", "12"),
  * ("scale", "zscore"), ("memory", "4G"). A switch takes "yes" or "no". A list, such as "id",
- * grows each time it is set, and "" clears it. Both strings are copied. */
+ * grows each time it is set, and "" clears it. Both strings are copied. Numbers have a decimal
+ * point in any locale.
+ *
+ * "output", "output-format", "json", "stats", "overwrite" and "quiet" belong to the command alone.
+ * Three keys are the library's own:
+ *
+ *     "report"        a switch, not a path: it gives the result the format "html"
+ *     "command-line"  the text that this page shows as the command
+ *     "top-column"    a switch: farout_detect adds the columns that a terminal shows */
 FAROUT_API farout_status farout_options_set(farout_options *options, const char *key,
                                             const char *value, farout_error *error);
 
@@ -135,7 +143,8 @@ FAROUT_API farout_status farout_input_arrow(farout_arrow_fn *open, void *context
                                             farout_input **input, farout_error *error);
 
 /* The same for batches that stay in memory in any case, as those of a data frame do. The run holds
- * them all until it ends, and reads them where they lie, on all of its threads. */
+ * them all until it ends, and reads them in place on all of its threads, so they must not
+ * change meanwhile. */
 FAROUT_API farout_status farout_input_frame(farout_arrow_fn *open, void *context,
                                             farout_input **input, farout_error *error);
 
