@@ -25,7 +25,9 @@ PROGRESS = re.compile(r"^farout: [a-z -]+(: \d.*|, .* left)?\n", re.M)  # on a b
 def pages():
     for page in sorted((ROOT / "docs").glob("*.md")):
         if examples := [found.groups() for found in EXAMPLE.finditer(page.read_text())]:
-            loads_library = any(language == "python" for language, _, _ in examples)
+            loads_library = any(
+                "import farout" in code or kind == "python" for kind, code, _ in examples
+            )
             marks = [pytest.mark.in_process] if loads_library else []
             yield pytest.param(examples, id=page.stem, marks=marks)
 
