@@ -19,7 +19,9 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLE = re.compile(r"^```(sh|python)\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.M | re.S)
-PROGRESS = re.compile(r"^farout: [a-z -]+(: \d.*|, .* left)?\n", re.M)  # on a busy machine
+# A busy machine also shows progress: a phase of at most four words, and how far it has come.
+PROGRESS = re.compile(r"^farout: [a-z']+( [a-z']+){0,3}(: \d.*|, .* left)?\n", re.M)
+MUST_NOT_RUN = re.compile(r"\b(sudo|pip install|cmake)\b|^make\b|s3://", re.M)
 
 
 def pages():
@@ -42,7 +44,6 @@ def tables(tmp_path_factory):
 
 
 def run_shell(code, command, with_notices):
-    assert not re.search(r"\b(sudo|pip install|cmake)\b|^make\b", code, re.M), "fence it ```bash"
     folders = [str(command.parent), os.path.dirname(sys.executable), os.environ["PATH"]]
     env = {"PATH": ":".join(folders), "PYTHONPATH": str(ROOT / "python"), "LC_ALL": "C"}
     done = subprocess.run(
@@ -73,6 +74,7 @@ def test_examples_print_what_the_page_shows(farout, tables, examples):
     shutil.copytree(tables, ".", dirs_exist_ok=True)
     namespace = {"__name__": "__main__"}
     for language, code, shown in examples:
+        assert not MUST_NOT_RUN.search(code), "fence it ```bash or ```py"
         if language == "sh":
             printed = run_shell(code, farout.path, "\nfarout:" in f"\n{shown}")
         else:
