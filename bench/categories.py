@@ -3,8 +3,6 @@
 normal numbers in the place of each."""
 
 import argparse
-import json
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -12,7 +10,6 @@ import numpy as np
 
 import cliffs
 from harness import Record
-from store import ROOT, count
 from synthetic import Array
 
 NUMBERS: dict[str, cliffs.Shape] = {
@@ -71,22 +68,11 @@ def measure(options: argparse.Namespace, shape: str, work: Path) -> list[Record]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--shapes", nargs="+", choices=NUMBERS, default=list(NUMBERS))
-    parser.add_argument("--commands", nargs="+", choices=COMMANDS, default=list(COMMANDS))
+    parser = cliffs.make_parser(__doc__, "categories", NUMBERS, COMMANDS)
     parser.add_argument("--cases", nargs="+", default=CASES)
-    parser.add_argument("--rows", type=count, default="1m", help="default: 1m")
     parser.add_argument("--repeat", type=int, default=3)
     parser.add_argument("--options", default="", help="for every run, such as '--memory 32M'")
-    parser.add_argument("--device", default="cpu")
-    parser.add_argument("--farout", type=Path, default=ROOT / "build" / "farout")
-    parser.add_argument("--json", type=Path, default=ROOT / "build" / "bench-categories.json")
-    options = parser.parse_args()
-
-    with tempfile.TemporaryDirectory() as work:
-        records = [r for shape in options.shapes for r in measure(options, shape, Path(work))]
-    options.json.parent.mkdir(parents=True, exist_ok=True)
-    options.json.write_text(json.dumps(records, indent=1) + "\n")
+    cliffs.measure_shapes(parser.parse_args(), measure)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ import hashlib
 import json
 import subprocess
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 import numpy as np
@@ -130,23 +130,36 @@ def describe(record: Record) -> str:
     )
 
 
-def main() -> None:
+def make_parser(
+    description: str | None, name: str, shapes: Collection[str], commands: Collection[str]
+) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+        description=description, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
-    parser.add_argument("--commands", nargs="+", choices=COMMANDS, default=list(COMMANDS))
-    parser.add_argument("--shares", nargs="+", type=int, default=[4, 16], help="default: 4 16")
+    parser.add_argument("--shapes", nargs="+", choices=shapes, default=list(shapes))
+    parser.add_argument("--commands", nargs="+", choices=commands, default=list(commands))
     parser.add_argument("--rows", type=count, default="1m", help="default: 1m")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--farout", type=Path, default=ROOT / "build" / "farout")
-    parser.add_argument("--json", type=Path, default=ROOT / "build" / "bench-cliffs.json")
-    options = parser.parse_args()
+    parser.add_argument("--json", type=Path, default=ROOT / "build" / f"bench-{name}.json")
+    return parser
 
+
+def measure_shapes(
+    options: argparse.Namespace, measure: Callable[[argparse.Namespace, str, Path], list[Record]]
+) -> list[Record]:
+    """Also writes the records to the file of --json."""
     with tempfile.TemporaryDirectory() as work:
         records = [r for shape in options.shapes for r in measure(options, shape, Path(work))]
     options.json.parent.mkdir(parents=True, exist_ok=True)
     options.json.write_text(json.dumps(records, indent=1) + "\n")
+    return records
+
+
+def main() -> None:
+    parser = make_parser(__doc__, "cliffs", SHAPES, COMMANDS)
+    parser.add_argument("--shares", nargs="+", type=int, default=[4, 16], help="default: 4 16")
+    records = measure_shapes(parser.parse_args(), measure)
     records.sort(key=lambda record: record["ratio"], reverse=True)
     cliffs = [record for record in records if record["ratio"] > CLIFF]
     print(f"\n{len(cliffs)} of {len(records)} runs are cliffs. The worst:")
