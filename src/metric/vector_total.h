@@ -5,6 +5,14 @@
 #include "base/vectors.h"
 #include "metric/total.h"
 
+/* The total of a pair at this distance, in any metric but the angular ones. */
+INLINED double total_at(enum total_kind kind, size_t columns, double distance)
+{
+    return kind == TOTAL_SQUARES   ? distance * distance
+           : kind == TOTAL_UNEQUAL ? distance * (double)columns
+                                   : distance;
+}
+
 /* For TOTAL_POWERS this keeps the largest difference, which is only a lower bound. Vectors go by
  * address, since their calling convention depends on the instruction set. */
 INLINED void add_term(enum total_kind kind, double_vector *total, const double_vector *difference)
@@ -19,6 +27,14 @@ INLINED void add_term(enum total_kind kind, double_vector *total, const double_v
         *total += (double_vector)((size > 0) & (int64_t)double_bits(1));
     else
         *total = (double_vector)(((mask_vector)size & larger) | ((mask_vector)*total & ~larger));
+}
+
+/* The same for keys, which differ by their weight or not at all. */
+INLINED void add_key_term(enum total_kind kind, double_vector *total, const mask_vector *unequal,
+                          const double_vector *weights)
+{
+    double_vector difference = (double_vector)(*unequal & (mask_vector)*weights);
+    add_term(kind, total, &difference);
 }
 
 #endif

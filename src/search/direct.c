@@ -130,12 +130,12 @@ INLINED unsigned fold_panel(enum total_kind kind, const struct direct *direct, c
 {
     double_vector sums[PANEL_VECTORS] = {0};
     for (size_t j = 0; j < direct->keys.count; j++, panel += PANEL_ROWS) {
-        int64_t weight = (int64_t)double_bits(direct->keys.weights[j]);
+        double weight = direct->keys.weights[j];
+        double_vector weights = {weight, weight, weight, weight};
 #pragma GCC unroll 4
         for (size_t v = 0; v < PANEL_VECTORS; v++) {
             mask_vector unequal = point[j] != VECTOR_AT(panel + v * VECTOR_LANES);
-            double_vector difference = (double_vector)(unequal & weight);
-            add_term(kind, &sums[v], &difference);
+            add_key_term(kind, &sums[v], &unequal, &weights);
         }
     }
     for (size_t j = direct->keys.count; j < direct->columns; j++, panel += PANEL_ROWS) {
@@ -168,24 +168,20 @@ struct scan {
     double radius; /* the goal's */
 };
 
-/* In a metric that is not quadratic. */
-INLINED double total_at(const struct direct *direct, double distance)
-{
-    return distance * (direct->chords.metric.kind == METRIC_HAMMING ? (double)direct->columns : 1);
-}
-
 INLINED void set_limit(struct scan *scan)
 {
     const struct direct *direct = scan->direct;
     struct metric metric = direct->chords.metric;
     double bound =
         query_goal_bound(scan->record, 0, *query_heap(scan->record, 0), scan->goal, scan->radius);
-    if (bound < 0 || !metric_is_quadratic(metric)) {
-        scan->limit = total_at(direct, bound) * (1 + CHORD_MARGIN);
-        return;
+    if (bound < 0) {
+        scan->limit = -1;
+    } else if (!metric_is_quadratic(metric)) {
+        scan->limit = total_at(total_kind_of(metric), direct->columns, bound) * (1 + CHORD_MARGIN);
+    } else {
+        double chord = outer_chord(&direct->chords, bound);
+        scan->limit = max_real(chord * chord * (1 + CHORD_MARGIN), LEAST_DOUBLE_TOTAL);
     }
-    double chord = outer_chord(&direct->chords, bound);
-    scan->limit = max_real(chord * chord * (1 + CHORD_MARGIN), LEAST_DOUBLE_TOTAL);
 }
 
 INLINED void offer_pair(enum total_kind kind, struct scan *scan, size_t index, double total)
@@ -294,7 +290,8 @@ static double inner_limit(const struct direct *direct, double radius)
     struct metric metric = direct->chords.metric;
     if (!metric_is_quadratic(metric)) {
         bool usable = metric.kind != METRIC_MINKOWSKI && radius >= LEAST_DOUBLE_TOTAL;
-        return usable ? total_at(direct, radius) * (1 - CHORD_MARGIN) : 0;
+        double total = total_at(total_kind_of(metric), direct->columns, radius);
+        return usable ? total * (1 - CHORD_MARGIN) : 0;
     }
     double chord = inner_chord(&direct->chords, radius),
            square = chord * chord * (1 - CHORD_MARGIN);

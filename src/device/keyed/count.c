@@ -27,7 +27,7 @@ INLINED void count_as(enum total_kind kind, const struct counting *counting, siz
 {
     const struct keyed_block *block = counting->trees->block;
     const uint32_t *order = counting->trees->order;
-    double within = total_within(total_at(kind, block, counting->radius));
+    double within = total_within(total_at(kind, block->columns, counting->radius));
     struct node node = {0, 0};
     for (size_t place = first; place < end; place++) {
         prefetch_block_row(block, order[min_size(place + LEAF_ROWS, end - 1)]);

@@ -29,12 +29,10 @@ static inline struct keyed_search keyed_search_of(struct keyed *keyed, const str
         .margin = parts_error(block->keys, block->columns)};
 }
 
-/* As walk_bound. */
 static inline double bound_of(const struct keyed_search *search, size_t query)
 {
-    return min_real(query_goal_bound(&search->queries, query, *query_heap(&search->queries, query),
-                                     search->goal, goal_radius(search->goal)),
-                    search->keyed->limits[query]);
+    return limited_bound(&search->queries, query, search->goal, goal_radius(search->goal),
+                         search->keyed->limits[query]);
 }
 
 /* ---- Between plain distances and those of rows that differ in every key ---- */

@@ -4,21 +4,13 @@
 #define FAROUT_DEVICE_KEYED_TOTALS_H
 
 #include "device/keyed/trees.h"
+#include "metric/chord.h"
 #include "metric/vector_total.h"
-
-#define TOTAL_MARGIN 1e-9 /* far above the relative error of a total */
-
-INLINED double total_at(enum total_kind kind, const struct keyed_block *block, double distance)
-{
-    return kind == TOTAL_SQUARES   ? distance * distance
-           : kind == TOTAL_UNEQUAL ? distance * (double)block->columns
-                                   : distance;
-}
 
 /* A pair whose total is below this is strictly nearer than one at `total`. */
 INLINED double total_within(double total)
 {
-    return total < LEAST_DOUBLE_TOTAL ? 0 : min_real(total, DBL_MAX) * (1 - TOTAL_MARGIN);
+    return total < LEAST_DOUBLE_TOTAL ? 0 : min_real(total, DBL_MAX) * (1 - CHORD_MARGIN);
 }
 
 INLINED double add_one(enum total_kind kind, double total, double difference)
@@ -74,9 +66,7 @@ INLINED double row_total(enum total_kind kind, const struct keyed_block *block, 
         double_vector lanes = {0};
         for (; j + VECTOR_LANES <= keys.count; j += VECTOR_LANES) {
             mask_vector unequal = VECTOR_AT(row + j) != VECTOR_AT(point + j);
-            double_vector difference =
-                (double_vector)(unequal & (mask_vector)VECTOR_AT(keys.weights + j));
-            add_term(kind, &lanes, &difference);
+            add_key_term(kind, &lanes, &unequal, &VECTOR_AT(keys.weights + j));
         }
         total = add_lanes(kind, total, &lanes);
     }

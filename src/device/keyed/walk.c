@@ -77,7 +77,7 @@ static bool may_enter(const struct walk *walk, struct box box)
         corner[j] = max_real(box.low[j], min_real(point[j], box.high[j]));
     double distance = distance_to(walk, corner);
     if (distance < LEAST_PLAIN || distance > MOST_PLAIN)
-        distance = max_real(min_real(distance, DBL_MAX) * (1 - TOTAL_MARGIN) - DBL_MIN, 0);
+        distance = max_real(min_real(distance, DBL_MAX) * (1 - CHORD_MARGIN) - DBL_MIN, 0);
     return distance <= walk->limit &&
            heap_entry_beyond(query_heap(batch, walk->query), query_neighbors(batch, walk->query), 0,
                              distance, *box.least_row);
@@ -109,9 +109,9 @@ INLINED double box_total(enum total_kind kind, const struct descent *descent, st
 INLINED void set_bounds(enum total_kind kind, struct descent *descent)
 {
     double bound = walk_bound(descent->walk);
-    double total = total_at(kind, descent->block, bound);
+    double total = total_at(kind, descent->block->columns, bound);
     descent->least = total_within(total);
-    descent->most = bound < 0 ? -1 : max_real(total * (1 + TOTAL_MARGIN), LEAST_DOUBLE_TOTAL);
+    descent->most = bound < 0 ? -1 : max_real(total * (1 + CHORD_MARGIN), LEAST_DOUBLE_TOTAL);
 }
 
 /* ---- The search ---- */

@@ -25,11 +25,15 @@ struct walk {
 };
 
 /* How far the query must still look; negative if it needs no more rows. */
+static inline double limited_bound(const struct queries *batch, size_t query,
+                                   const struct goal *goal, double radius, double limit)
+{
+    return min_real(query_goal_bound(batch, query, *query_heap(batch, query), goal, radius), limit);
+}
+
 static inline double walk_bound(const struct walk *walk)
 {
-    double kth = *query_heap(walk->batch, walk->query);
-    return min_real(query_goal_bound(walk->batch, walk->query, kth, walk->goal, walk->radius),
-                    walk->limit);
+    return limited_bound(walk->batch, walk->query, walk->goal, walk->radius, walk->limit);
 }
 
 /* Enters one row in the query's heap, if this is its turn. */

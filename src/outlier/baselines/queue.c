@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-struct queries farout_queue_front(const struct queue *queue, size_t most)
+static struct queries front_of(const struct queue *queue, size_t most)
 {
     size_t unwrapped = min_size(queue_count(queue), queue->store.capacity - queue->head);
     return queries_slice(&queue->store.live, queue->head, min_size(most, unwrapped));
@@ -11,7 +11,7 @@ struct queries farout_queue_front(const struct queue *queue, size_t most)
 
 struct queries farout_queue_pop(struct queue *queue, size_t most)
 {
-    struct queries front = farout_queue_front(queue, most);
+    struct queries front = front_of(queue, most);
     queue->head = (queue->head + front.count) % queue->store.capacity;
     queue->store.live.count -= front.count;
     return front;
@@ -31,7 +31,7 @@ void farout_queue_push(struct queue *queue, const struct queries *queries, const
 
 struct candidates *farout_queue_flatten(struct queue *queue)
 {
-    struct queries *live = &queue->store.live, front = farout_queue_front(queue, SIZE_MAX);
+    struct queries *live = &queue->store.live, front = front_of(queue, SIZE_MAX);
     memmove(query_at(live, live->count - front.count), front.records,
             front.count * query_bytes(live));
     queue->head = 0;

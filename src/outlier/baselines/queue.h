@@ -19,9 +19,8 @@ static inline size_t queue_room(const struct queue *queue)
     return queue->store.capacity - queue_count(queue);
 }
 
-/* Up to `most` of the first records: fewer where the buffer wraps around. */
-struct queries farout_queue_front(const struct queue *queue, size_t most);
-/* Removes and returns the same records. They stay valid up to and during the next push. */
+/* Removes and returns up to `most` of the first records: fewer where the buffer wraps around. They
+ * stay valid up to and during the next push. */
 struct queries farout_queue_pop(struct queue *queue, size_t most);
 /* Appends the queries that the goal admits. There must be room. */
 void farout_queue_push(struct queue *queue, const struct queries *queries, const struct goal *goal);
