@@ -6,7 +6,11 @@
  * The rows lie in a box, the cell's centre plus or minus its radius in each column. The point of
  * the box that is nearest the query differs from it by no more than a row does, in every column.
  * Rounding never reverses an order, so each difference, square, sum and root that metric/metric.h
- * takes for that point is no larger than the one it takes for the row. */
+ * takes for that point is no larger than the one it takes for the row.
+ *
+ * That tie starts at about 1e17 radii from a cell. Up to about 1e13 the CPU's filter still
+ * decides pairs, and a GPU's, or a direct tile, up to about 1e4. A row in between meets the
+ * whole table in float64. */
 #ifndef FAROUT_METRIC_BOX_H
 #define FAROUT_METRIC_BOX_H
 

@@ -1,5 +1,8 @@
 /* Equal rows are found by their hashes, and only the first of each set takes part in the search. A
- * later copy is never anyone's original, since the first is as near and has a lower number. */
+ * later copy is never anyone's original, since the first is as near and has a lower number.
+ *
+ * Under an angular metric, values below 2^-400 can put unequal rows at distance 0, so then all
+ * the rows take part. The search has k = 1, and a goal that pairs a query only with lower rows. */
 #include "neighbors/duplicates.h"
 
 #include "neighbors/row_hashes.h"

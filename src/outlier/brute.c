@@ -1,5 +1,8 @@
 /* Brute force, which the other algorithms are tested against: every pair goes through the float64
- * routine, with no filter, cell or threshold. */
+ * routine, with no filter, cell or threshold.
+ *
+ * If --device names a GPU, --algorithm brute is the tiled search without pruning instead, and
+ * this file is not used. */
 #include "metric/keys.h"
 #include "outlier/candidates.h"
 #include "outlier/multiscale/levels.h"

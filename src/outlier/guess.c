@@ -3,7 +3,10 @@
  * If a sample should hold about m of the wanted rows, its m-th best exact score is close to the
  * threshold, and the score three standard deviations further down the ranks is nearly always below
  * it. Cheap upper bounds pick out the sample's best rows; if they miss one, the guess only gets
- * lower. */
+ * lower.
+ *
+ * Among wide rows, a bound from the nearest cells says little about a score. Samples are then
+ * scored whole, each four times as large as the last. */
 #include "outlier/search.h"
 
 enum {

@@ -3,7 +3,13 @@
  * The seeds are the outliers within a sample, and their scores in the whole table give the guess,
  * as guess.c explains. Those scores take a pass. To save it, the search starts at once with a
  * prediction of the guess, and scores the seeds along the way. If the prediction turns out too
- * high, the rest of that pass is spent on the seeds alone. */
+ * high, the rest of that pass is spent on the seeds alone.
+ *
+ * The distance to a row's j-th neighbour grows about as j^b, where the slope b is 1 over the
+ * dimension near it. So in a sample of a share f the scores are too high by about f^-b, and the
+ * seeds' own distances give b. There is no prediction with k = 1, which shows no slope, or for
+ * wide rows, which follow the rule poorly; the search then takes three passes. A limit on the
+ * score needs no sample, nor does a hint at which the screen clears most of the first block. */
 #include "outlier/search.h"
 
 /* The score of a wide row in a sample says little about that in the table, so more are tried. */

@@ -1,5 +1,7 @@
 /* A temporary copy of a table in which nearby rows are stored together. A block of it holds most of
- * its rows' neighbours, and a query can tell which other blocks are out of its range. */
+ * its rows' neighbours, and a query can tell which other blocks are out of its range.
+ *
+ * There is none under MPI, for wide rows or for Hamming distance. */
 #ifndef FAROUT_SEARCH_PARTITION_H
 #define FAROUT_SEARCH_PARTITION_H
 

@@ -1,5 +1,8 @@
 /* Splits a grouping's rows, and then each part, until each is the size of a cell or holds only
- * equal rows. All the threads split a large part together; smaller ones are handed out whole. */
+ * equal rows. All the threads split a large part together; smaller ones are handed out whole.
+ *
+ * At every level, the rows that lie far beyond the rest are set aside, and split among
+ * themselves. */
 #include "device/cpu/cpu.h"
 
 #include <stdlib.h>

@@ -2,7 +2,12 @@
  *
  * A query's neighbours are of two sorts. Those that have one of its keys are few, or else near, and
  * the host finds them in trees. The others all have the same part for their keys, so they rank as
- * they do with the keys cleared, and the plain device finds them at its full speed. */
+ * they do with the keys cleared, and the plain device finds them at its full speed.
+ *
+ * Adding that part could reorder rows that are within a rounding of each other, so the plain
+ * device finds SPARE_NEIGHBORS more than k. If even the last ties with the k-th, a tree of all
+ * the rows decides. A block takes about five times the memory of its float64 rows, on the host
+ * even with a GPU. */
 #ifndef FAROUT_DEVICE_KEYED_STATE_H
 #define FAROUT_DEVICE_KEYED_STATE_H
 

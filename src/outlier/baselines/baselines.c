@@ -1,5 +1,19 @@
 /* Runs a baseline, which is one of the published algorithms, from its first threshold, and again
- * from lower ones until the rows that it finds prove that the threshold was not too high. */
+ * from lower ones until the rows that it finds prove that the threshold was not too high.
+ *
+ * Chapters and algorithms are numbered as in F. Mussel's thesis, Towards Terabyte-Scale Outlier
+ * Detection Using GPUs (UFMG, 2017). Each algorithm's file says where it departs from its paper.
+ * All of them depart in these ways:
+ *
+ * - Low precision only bounds a distance, and the answer is the float64 one. No distance matrix
+ *   is written or sorted.
+ * - Rows are searched in batches on the CPU too, on all its threads. A row is dropped after the
+ *   round of tiles in which its bound falls, not after that very pair.
+ * - The file need not be shuffled; see scan_order.h. A table that fits the device is loaded once
+ *   for all the full searches.
+ * - On a GPU, a batch that has shrunk meets more of the table's rows at a time.
+ * - The papers leave a threshold that is too high to the user, or guess anew. Here a hint gives
+ *   way to the estimate, and an estimate is lowered by 10%, then by 20% and so on. */
 #include "outlier/baselines/partitions.h"
 
 #define LOWERING_STEP 0.1

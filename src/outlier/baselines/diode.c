@@ -1,6 +1,10 @@
 /* DIODE: Orca's pruning over a table in memory, partition by partition. A row searches its own
  * partition first. The four optimisations rank and prune the partitions, both in the search for
- * outliers and in that for neighbours. */
+ * outliers and in that for neighbours.
+ *
+ * Unlike the paper's, the partitions come from repeated 4-means, and ROCN orders them by the
+ * distance between their means, once for all the rows of a partition. See also
+ * partition_search.c. */
 #include "metric/order.h"
 #include "outlier/baselines/partitions.h"
 

@@ -1,6 +1,10 @@
 /* Diskaware and Diskaware-GPU (Algorithms 9 and 10 of the thesis), for any k. In the first pass
  * each batch and all the candidates prune each other, and what is left of the batch joins them. The
- * second pass scores the candidates. The threshold never moves. */
+ * second pass scores the candidates. The threshold never moves.
+ *
+ * The original has k = 1 and takes a row at a time, as --batch-rows 1 -k 1 does. This uses the
+ * GPU version's two-way update on the CPU too. There each way computes its own distances, so the
+ * statistics count those pairs twice. */
 #include "outlier/baselines/lists.h"
 
 static const struct list_plan PLAN = {

@@ -1,6 +1,10 @@
 /* Dolphin: Diskaware's two passes, with the buffer searched through an index, nearest rows first
  * and distant ones not at all. A fraction of the candidates that turn out to be inliers stay in it,
- * since they are the likeliest neighbours of the inliers to come. */
+ * since they are the likeliest neighbours of the inliers to come.
+ *
+ * Unlike the paper's, the index is the device's cells, which are made anew for each batch. The
+ * second pass indexes the table's blocks and not the candidates, because it must find exact
+ * scores, where the paper only counts the neighbours within a radius. That favours Dolphin. */
 #include "outlier/baselines/lists.h"
 
 #include <string.h>

@@ -5,7 +5,11 @@
  * follow it (stage 2). What is left of it waits in the staging buffer until those rows have been in
  * a batch themselves, so that no pair is compared twice. When the buffer fills, a pass scores the
  * candidates with the highest upper bounds, which raises the threshold and so prunes many of the
- * others. */
+ * others.
+ *
+ * Here rows stay staged until all the S neighbour batches that they met have had their turn, and
+ * a pruning pass scores more than H batches if the ranking needs more to fill. On the CPU stage
+ * 1 counts its pairs twice, as diskaware.c does. */
 #include "outlier/baselines/lists.h"
 
 enum { BUFFER_ROWS = 800000, CANDIDATE_BATCHES = 10, SAMPLE_BATCHES = 10, RANKED_BATCHES = 3 };

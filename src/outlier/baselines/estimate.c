@@ -2,7 +2,10 @@
  *
  * Diskaware's searches a small sample with the table's own n and k. Dolphin's scales n and k down
  * with the sample, which must therefore have at least one row in k. Either may come out too
- * high. */
+ * high.
+ *
+ * The default search ranks the sample, where the thesis suggests Orca. A sample with fewer rows
+ * than its n and k need gives no threshold. */
 #include "job/settings/outliers.h"
 #include "metric/euclidean.h"
 #include "metric/order.h"

@@ -1,7 +1,11 @@
 /* The lists of Orca, Diskaware and DROID, and the steps on them that the thesis's pseudocode calls.
  *
  * They are the batch B, the staging buffer R and the candidates Q. On a GPU they stay on the
- * device. Otherwise, and for what its kernels do not do, they are the host's own. */
+ * device. Otherwise, and for what its kernels do not do, they are the host's own.
+ *
+ * The kernels of device/resident/ need the Euclidean, cosine or correlation metric, rows without
+ * keys, no second table and, in OpenCL, float64. With them the host gets back only the counts of
+ * survivors from each iteration. */
 #ifndef FAROUT_OUTLIER_BASELINES_LISTS_H
 #define FAROUT_OUTLIER_BASELINES_LISTS_H
 

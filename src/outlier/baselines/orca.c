@@ -1,6 +1,9 @@
 /* Orca and Orca-GPU (Algorithm 7 of the thesis): each batch goes through the table in a random
  * order until all its rows have fallen below the threshold. Rows that reach the end raise it for
- * the batches that follow. */
+ * the batches that follow.
+ *
+ * Unlike the paper's, a batch starts at the block that is loaded and goes round, instead of
+ * rewinding the file. */
 #include "outlier/baselines/lists.h"
 
 static const struct list_plan PLAN = {

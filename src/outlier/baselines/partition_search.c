@@ -1,5 +1,8 @@
 /* The steps of a search among partitions: Orca's loop over one partition's rows, and comparing them
- * with another's. */
+ * with another's.
+ *
+ * The papers take one row at a time. Here the rows that their own partition leaves standing go
+ * on 64 at a time, and a partition of under 32 rows is compared in float64 on one thread. */
 #include "metric/order.h"
 #include "outlier/baselines/partitions.h"
 

@@ -6,7 +6,12 @@
  *     partitions whose upper bound reaches that.
  *  4. Score the rows of each candidate against its neighbouring partitions.
  *
- * Steps 2 and 4 find partitions through the tree of their boxes, nearest first. */
+ * Steps 2 and 4 find partitions through the tree of their boxes, nearest first.
+ *
+ * Unlike in the paper, the partitions of partitions.h stand in for BIRCH's, and the tree of
+ * their boxes for the R*-tree; step 4 builds no new index. In up to 10 columns the widest
+ * partitions are split into about 8 n more. With more columns minDkDist is usually 0. The rising
+ * threshold rules out further candidates, and the bounds cover every score and metric. */
 #include "metric/order.h"
 #include "outlier/baselines/partitions.h"
 

@@ -2,7 +2,11 @@
  *
  * Phase 1 divides the table into bins by recursive k-means, and orders each bin along its principal
  * component. Phase 2 is Orca with the likeliest neighbours first: a row goes round its own bin from
- * the row after it, and then through the other bins, nearest first. */
+ * the row after it, and then through the other bins, nearest first.
+ *
+ * Unlike the paper's, the bins are those of partitions.h, and a sample gives each its principal
+ * component. A row follows that order pair by pair for only 8 k rows. If it still stands, it
+ * meets the whole bin on the tile. */
 #include "metric/order.h"
 #include "outlier/baselines/partitions.h"
 

@@ -1,6 +1,9 @@
 /* SolvingSet and GPU-SS. Every row starts out active. Each round scores the active rows with the
  * highest upper bounds against the whole table, and compares the other active rows with those few.
- * The threshold rises and the bounds fall until no row is active. */
+ * The threshold rises and the bounds fall until no row is active.
+ *
+ * Unlike the paper's, a candidate is dropped as soon as its bound falls. The active rows meet
+ * the candidates in a step of their own, so the statistics count those pairs twice. */
 #include "outlier/baselines/context.h"
 
 enum { ROUND_ROWS = 100 };

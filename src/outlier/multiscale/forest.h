@@ -1,5 +1,9 @@
 /* The smallest levels as trees on the host. Each tree has the rows that its level adds to the one
- * before, so a query takes its nearest rows along from tree to tree. */
+ * before, so a query takes its nearest rows along from tree to tree.
+ *
+ * There are no trees for Minkowski distance, angles or positions, with categories, or beyond 512
+ * columns or k = 256. A level without a tree is searched on the device, through
+ * search/nearest.h. */
 #ifndef FAROUT_OUTLIER_MULTISCALE_FOREST_H
 #define FAROUT_OUTLIER_MULTISCALE_FOREST_H
 

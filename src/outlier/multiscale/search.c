@@ -4,7 +4,11 @@
  * The first round is a beam search: it takes a fixed number of rows to each level, fewer the larger
  * the level is. The exact scores at its end give a threshold, which is usually the final one. The
  * second round takes on every row that was left behind with a bound that passes this, so the answer
- * is exact whatever the beam has missed. A limit on the score needs only the second. */
+ * is exact whatever the beam has missed. A limit on the score needs only the second.
+ *
+ * That makes three passes over the table and a quarter of one over the copy of level 1, unless
+ * the rows that reach level 0 outgrow the budget. Where rows were dropped, or for a group, a
+ * fourth lists the row numbers. */
 #include "outlier/multiscale/first_levels.h"
 #include "outlier/multiscale/multiscale.h"
 #include "outlier/multiscale/shortlist.h"

@@ -2,7 +2,10 @@
  *
  * The queries are grouped into cells as the block's rows are. One thread takes a few of those cells
  * through the block's, nearest first, so no two threads share a query. When two cells meet, only
- * the queries and rows that face each other are compared. */
+ * the queries and rows that face each other are compared.
+ *
+ * A pair is filtered once from each side. Each query can therefore stop by itself, and the same
+ * code serves another table's rows, a threshold, and blocks out of core. */
 #ifndef FAROUT_DEVICE_CPU_JOIN_JOIN_H
 #define FAROUT_DEVICE_CPU_JOIN_JOIN_H
 

@@ -6,7 +6,9 @@
  * compares the codes of the rows that agree in it, which are a "bucket".
  *
  * The codes only propose pairs. A pair counts if its float64 distance is near enough, and only in
- * the first round whose mask it agrees in. So no count is too high, whatever the table holds. */
+ * the first round whose mask it agrees in. So no count is too high, whatever the table holds.
+ *
+ * This takes up to 64 columns and about 24 bytes a row, and is skipped if those are not free. */
 #include "device/cpu/screen/bit_codes.h"
 #include "device/cpu/screen/state.h"
 

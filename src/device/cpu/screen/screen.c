@@ -1,6 +1,9 @@
 /* Clears the rows that have k neighbours within the goal's radius in their own cell or in cells
  * nearby. It only counts: there is no heap to keep and, unless many pairs lie at the radius itself,
- * no float64 distance to take. */
+ * no float64 distance to take.
+ *
+ * Where a sample of a cell's suspects has such pairs, as tables of small integers do, float64
+ * decides which pairs count. Hamming distance is always screened in that way. */
 #include "device/cpu/screen/state.h"
 
 #include <string.h>
