@@ -126,6 +126,8 @@ struct reader {
     bool guessed;       /* the types come from a sample, not from a declaration */
     char delimiter;     /* of delimited text; otherwise 0 */
     bool decimal_comma; /* as guessed from its first lines; may be changed before `start` */
+    /* May be set before `start`: the first column's numbers are wanted only to describe it. */
+    bool first_is_unused;
 };
 
 /* Readers are opened one at a time, unless they have row groups, and may take a quarter of the

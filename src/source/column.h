@@ -64,6 +64,12 @@ static inline bool has_text(const struct source_column *column)
     return column->roles & (ROLE_ID | ROLE_TEXT_KEPT | ROLE_STORED_ID);
 }
 
+/* Whether the options let the column's numbers count, in the distances or in a formula. */
+static inline bool uses_numbers(const struct source_column *column)
+{
+    return !(column->roles & (ROLES_UNUSED | ROLE_CATEGORICAL)) || (column->needs & WANT_NUMBERS);
+}
+
 /* A store of farout 0.1 has the keys of its categories, and not their text. */
 static inline bool has_only_keys(const struct source_column *column)
 {

@@ -104,6 +104,8 @@ static farout_status spool_text(struct source *source, struct part *part,
     if (all->second_pass)
         reader->decimal_comma = all->decimal_comma;
     part->decimal_comma = reader->decimal_comma;
+    for (size_t c = 0; c < source->file_columns; c++)
+        text->first_is_unused |= loader->places[c] == 0 && !uses_numbers(&source->columns[c]);
     bool weigh = !all->second_pass && source->job->format->decimal == DECIMAL_GUESS;
     if (farout_delimited_note_marks(text, weigh) && source->files.count == 1)
         stop_recording(loader);

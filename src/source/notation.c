@@ -16,18 +16,13 @@ struct evidence {
     bool points_among_wholes;
 };
 
-static bool is_in_use(const struct source_column *column)
-{
-    return !(column->roles & (ROLES_UNUSED | ROLE_CATEGORICAL)) || (column->needs & WANT_NUMBERS);
-}
-
 static struct evidence gather_evidence(const struct text_survey *survey,
                                        const struct source *source)
 {
     struct evidence evidence = {0};
     for (size_t c = 0; c < source->file_columns; c++) {
         unsigned marks = survey->marks[c];
-        if (is_in_use(&source->columns[c]))
+        if (uses_numbers(&source->columns[c]))
             *(marks & MARK_WORD ? &evidence.wordy : &evidence.used) |= marks & MARKS_DECISIVE;
         else if (!(marks & MARK_WORD))
             evidence.unused |= marks & MARKS_DECISIVE;
@@ -38,7 +33,7 @@ static struct evidence gather_evidence(const struct text_survey *survey,
     evidence.unused = complete ? evidence.unused : 0;
     for (size_t c = 0; c < source->file_columns; c++) {
         unsigned marks = survey->marks[c];
-        if (marks & (MARKS_DECISIVE | MARK_WORD) || !(emitted || is_in_use(&source->columns[c])))
+        if (marks & (MARKS_DECISIVE | MARK_WORD) || !(emitted || uses_numbers(&source->columns[c])))
             continue;
         evidence.open |= marks & MARKS_AMBIGUOUS;
         evidence.points_among_wholes |= (marks & MARK_AMBIGUOUS_POINT) && (marks & MARK_WHOLE);

@@ -134,7 +134,7 @@ static farout_status take_hash_line(struct line_scan *scan)
         skip_line(scan, &parser->chunk->skipped[SKIP_COMMENT]);
         return FAROUT_OK;
     }
-    bool is_id = !parsing->first_reading || !(parsing->wanted[0] & WANT_NUMBERS);
+    bool is_id = !parsing->first_reading || !parsing->first_is_used;
     if (kind == HASH_ROW || (kind == HASH_ROW_IF_ID && is_id))
         return take_row(scan, end);
     struct text line = farout_text_trim((struct text){scan->at, (size_t)(end - scan->at)});

@@ -11,7 +11,8 @@ struct parsing {
     struct dialect dialect;
     bool declared;      /* a header declares the columns, so bare delimiters are a row of gaps */
     bool series;        /* bare delimiters, and empty lines between rows, are rows of gaps */
-    bool first_reading; /* rows are read for the search, so `wanted` shows the columns in use */
+    bool first_reading; /* rows are read for the search */
+    bool first_is_used; /* the first column's numbers count, so a word in it is no id */
     bool notes_marks;   /* the notation is not settled, so the cells' marks are noted */
     const char *file;
     const struct column *columns;

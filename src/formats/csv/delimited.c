@@ -73,6 +73,7 @@ static farout_status start(struct reader *base, const uint8_t *wanted, size_t *l
     struct parsing *parsing = &reader->parsing;
     if (!parsing->declared)
         parsing->dialect.notation = base->decimal_comma ? NOTATION_COMMA : NOTATION_POINT;
+    parsing->first_is_used = (wanted[0] & WANT_NUMBERS) && !base->first_is_unused;
     FAROUT_TRY(choose_columns(reader, wanted, error));
     /* A lane needs room for a row at least, and a small file is not worth a second thread. */
     size_t share = farout_budget_limit(parsing->budget) / 4;

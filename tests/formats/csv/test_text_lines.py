@@ -46,6 +46,14 @@ def test_a_hash_in_a_column_of_numbers(read, refuse, write, place):
     assert store.ids[place] == [f"#1{place:03}"]
 
 
+@pytest.mark.parametrize("words", ["--id a", "--exclude a", "--columns b", "--categorical a"])
+def test_inspect_takes_a_hash_as_a_search_does(farout, inspect, write, words):
+    path = write("a,b\n1,2\n#3,4\n5,6\n")
+    assert len(farout("score", path, "-k", 1, *words.split()).stdout.splitlines()) == 1 + 3
+    assert inspect(path, *words.split())["rows"] == 3
+    assert "starts like a comment" in farout("inspect", path, status=1).stderr
+
+
 @pytest.mark.parametrize("text", ["n,a,b\nx,1,2\n# y,3,4\nz,5,6\n", "a,b\n1,2\n# 3,4\n5,6\n"])
 def test_a_row_that_may_be_commented_out_is_refused(refuse, write, text):
     assert "line 3 starts like a comment" in refuse(write(text))
