@@ -89,12 +89,10 @@ farout_status farout_guard_emit(const struct job *job, struct tables tables, int
                                 farout_error *error)
 {
     const struct source *source = &tables.queries->source;
-    if (job->output->emit != EMIT_INLIERS || job->table->gaps_allowed)
+    if (job->output->emit != EMIT_INLIERS || job->table->max_dropped_given)
         return FAROUT_OK;
-    if (unscored == 0)
-        return guard_columns(tables.reference, 0, error);
     const struct grouping *grouping = tables.queries->grouping;
-    if (grouping && grouping->left_out.groups > 0)
+    if (unscored > 0 && grouping && grouping->left_out.rows > 0)
         return FAROUT_FAIL(error, FAROUT_ERROR_GUARD,
                            "%s: %" PRId64 " of %" PRId64 " rows were not scored, %" PRId64
                            " of them "
@@ -103,6 +101,10 @@ farout_status farout_guard_emit(const struct job *job, struct tables tables, int
                            "--max-dropped F writes them with the inliers",
                            source->first_file, unscored, source->rows,
                            grouping->left_out.rows < unscored ? grouping->left_out.rows : unscored);
+    if (job->table->missing_given)
+        return FAROUT_OK;
+    if (unscored == 0)
+        return guard_columns(tables.reference, 0, error);
     return FAROUT_FAIL(error, FAROUT_ERROR_GUARD,
                        "%s: %" PRId64 " of %" PRId64 " rows were not scored because of gaps, so "
                        "they are neither inliers nor outliers; nothing was written. --emit "

@@ -11,7 +11,7 @@ farout_status farout_guard_outliers(const struct job *job, struct tables tables,
                                     farout_error *error);
 
 /* Trips if --emit would pass rows or values that were not checked as inliers, and the options do
- * not say what to do about gaps. */
+ * not allow that. --missing allows it for gaps, and only --max-dropped for small groups. */
 farout_status farout_guard_emit(const struct job *job, struct tables tables, int64_t unscored,
                                 farout_error *error);
 

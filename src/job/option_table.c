@@ -174,8 +174,9 @@ const struct option_record farout_option_table[] = {
      .section = "Cleaning", .help = "use only the rows that pass; repeat it for more"},
     {"scale", "KIND", OPTION_CHOICE, IN_READERS, FIELD(table.scale),
      .choices = "auto|none|zscore|minmax|robust", .affects_answer = true,
-     .help = "auto (default: zscore if units differ), none, zscore,\n"
-             "minmax or robust"},
+     .help = "none, zscore, minmax, robust or auto (default): zscore\n"
+             "if units differ, but none in duplicates, distances,\n"
+             "density, mapper and subspaces"},
     {"clip", "C", OPTION_POSITIVE, IN_READERS, FIELD(table.clip), .affects_answer = true,
      .help = "limit the scaled values to between -C and C"},
     {"weight", "COLUMN=W", OPTION_TEXTS, IN_SEARCHES, FIELD(columns.weights),
@@ -187,7 +188,7 @@ const struct option_record farout_option_table[] = {
      .help = "leave out a column if more than this share of it is\n"
              "missing (default 0.05)"},
     {"missing", "ACTION", OPTION_CHOICE, IN_READERS, FIELD(table.missing),
-     .choices = "drop|mean|error", GIVEN(table.gaps_allowed), .affects_answer = true,
+     .choices = "drop|mean|error", GIVEN(table.missing_given), .affects_answer = true,
      .help = "for the remaining gaps: drop the row (default), use\n"
              "the column's mean, or stop with an error"},
     {"na", "LIST", OPTION_LIST, IN_READERS, FIELD(format.na), .affects_answer = true,
@@ -273,7 +274,7 @@ const struct option_record farout_option_table[] = {
      .help = "exit with status 3, writing nothing, if more than\n"
              "this share of the rows are outliers"},
     {"max-dropped", "F", OPTION_SHARE, IN_DETECT, FIELD(table.max_dropped), .initial = 1,
-     GIVEN(table.gaps_allowed), .help = "or if more than this share are dropped for gaps"},
+     GIVEN(table.max_dropped_given), .help = "or if more than this share are dropped for gaps"},
     {"stats", "FILE", OPTION_SHELL, IN_SEARCHES, .help = "write what the run did to FILE, as JSON"},
     {"quiet", NULL, OPTION_SHELL, IN_READERS | IN_DEVICES, .letter = 'q',
      .help = "no notices and no progress"},

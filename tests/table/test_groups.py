@@ -112,7 +112,8 @@ def test_a_small_group_is_not_scored(farout, shops):
     stats = json.loads(Path("stats.json").read_text())
     assert (stats["groups"], stats["unscored_groups"]) == (5, 1)
     assert read(farout(*words, "--emit", "all")).outlier.isna().equals(shops.shop == "tiny")
-    assert "groups are too small" in farout(*words, "--emit", "inliers", status=3).stderr
+    for gaps in [], ["--missing", "mean"], ["--missing", "drop"]:
+        assert "groups are too small" in farout(*words, *gaps, "--emit", "inliers", status=3).stderr
     assert len(read(farout(*words, "--emit", "inliers", "--max-dropped", 0.02))) == 117
     assert "too small to score" in farout(*words, "--max-dropped", 0.01, status=3).stderr
 

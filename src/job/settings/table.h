@@ -15,8 +15,7 @@ struct table_settings {
     enum missing_policy missing;
     double max_missing; /* a share of a column's values */
     double max_dropped; /* a share of the rows */
-    bool max_missing_given;
-    bool gaps_allowed;    /* --missing or --max-dropped was given */
+    bool missing_given, max_missing_given, max_dropped_given;
     int64_t shuffle_seed; /* -1 keeps the rows' order */
 };
 
