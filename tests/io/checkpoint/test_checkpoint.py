@@ -1,6 +1,5 @@
 """--checkpoint. The files are read here as docs/internals/checkpoint-format.md describes them."""
 
-import collections
 import fcntl
 import fnmatch
 import json
@@ -13,52 +12,25 @@ import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
 
-OFTEN = {"FAROUT_CHECKPOINT_SECONDS": "0"}
-GUESSING, SCORING, DONE = 1, 2, 3
-HEADER = 32
-Search = collections.namedtuple(
-    "Search",
-    "serial scanned positions rows columns stage hinted restarts safety_factor score row "
-    "blocks cuts start step compared rank first end screened_first screened_count live queued "
-    "journal_first journal_end journal_checksum seeds probing leaves order",
+from checkpoints import (
+    FEW_ROWS,
+    GROUPS,
+    HEADER,
+    make_flat,
+    make_groups,
+    make_table,
+    make_wide,
+    parse,
+    read,
+    write_orders,
 )
 
-
-def parse(content):
-    return Search(*struct.unpack_from("<8q2d20q", content, HEADER))
-
-
-def read(path):
-    try:
-        return path.read_bytes()
-    except FileNotFoundError:
-        return None
-
-
-def make_table(rows, columns, seed=1):
-    """Heavy tails, and ties. Integer arithmetic keeps it the same under every NumPy."""
-    mixed = np.arange(seed << 32, (seed << 32) + rows * columns, dtype=np.uint64)
-    for _ in range(2):
-        mixed *= np.uint64(0x9E3779B97F4A7C15)
-        mixed ^= mixed >> np.uint64(31)
-    values = (mixed % np.uint64(4001)).astype(np.float64) - 2000
-    values /= (mixed >> np.uint64(58)).astype(np.float64) + 1
-    return np.round(values).reshape(rows, columns)
-
-
-def make_wide():
-    """Too many dimensions for a partition to pay."""
-    return make_table(8000, 64).reshape(-1, 16, 4).clip(-99, 99).sum(axis=2)
-
-
-def make_flat():
-    """Evenly spread in two dimensions, which takes a partition."""
-    return np.argsort(make_table(24000, 2), axis=0, kind="stable").astype(np.float64)
+OFTEN = {"FAROUT_CHECKPOINT_SECONDS": "0"}
+GUESSING, SCORING, DONE = 1, 2, 3
 
 
 @pytest.fixture(scope="module")
@@ -461,46 +433,6 @@ def test_an_array_is_recognised_by_its_values(library, tmp_path):
         library.run("score", table, checkpoint=tmp_path)
 
 
-@pytest.mark.parametrize("memory", ["1500K", "64M"])
-def test_version_1_resumes(farout, tmp_path, memory):
-    """Never make this fixture again: it stands for the checkpoints that users have. It was saved
-    in the second pass, and has live candidates and every kind of journal entry."""
-    table, folder, stats = tmp_path / "table.npy", tmp_path / "kept", tmp_path / "stats.json"
-    np.save(table, make_table(24000, 4))
-    os.utime(table, (10**9, 10**9))
-    shutil.copytree(Path(__file__).parent / "checkpoint-1", folder)
-    words = ["detect", table, "-k", 3, "-n", 25, "--scale", "zscore", "--memory", memory]
-    resumed = farout(*words, "--threads", 1, "--checkpoint", folder, "--stats", stats)
-    assert "resuming" in resumed.stderr
-    assert resumed.stdout == farout(*words).stdout
-    rest = json.loads(stats.read_text())
-    assert rest["prepared_bytes"] == 0
-    assert rest["passes"] <= 1.5
-
-
-@pytest.mark.parametrize("memory", ["300K", "500K", "64M"])
-@pytest.mark.parametrize(("name", "make"), [("probing", make_wide), ("partition", make_flat)])
-def test_version_2_resumes(farout, name, make, memory):
-    """Never make these fixtures again. Both are from a first pass, and have queues."""
-    np.save("table.npy", make())
-    os.utime("table.npy", (10**9, 10**9))
-    shutil.copytree(Path(__file__).parent / "checkpoint-2" / name, "kept")
-    words = ["detect", "table.npy", "-k", 3, "-n", 200, "--device", "cpu"]
-    resumed = farout(*words, "--memory", memory, "--threads", 1, "--checkpoint", "kept")
-    assert "resuming" in resumed.stderr
-    assert resumed.stdout == farout(*words).stdout
-
-
-def make_groups():
-    """One group that saves a search of its own, and 300 small ones."""
-    return np.c_[
-        np.maximum(np.arange(24000) * 7919 % 24000 - 18000, -1) // 20, make_table(24000, 3)
-    ]
-
-
-GROUPS = ["table.npy", "--by", 0, "-k", 3, "-n", 4, "--device", "cpu"]
-
-
 @pytest.mark.parametrize("ranking", [[], ["--per-group", "--scale", "zscore"]])
 def test_groups_resume_with_any_memory(farout, tmp_path, ranking):
     np.save("table.npy", make_groups())
@@ -518,19 +450,6 @@ def test_groups_resume_with_any_memory(farout, tmp_path, ranking):
         assert resumed.stdout == expected
 
 
-def test_groups_of_version_2_resume(farout):
-    """Never make this fixture again."""
-    np.save("table.npy", make_groups())
-    os.utime("table.npy", (10**9, 10**9))
-    shutil.copytree(Path(__file__).parent / "checkpoint-2" / "groups", "kept")
-    resumed = farout("detect", *GROUPS, "--per-group", "--checkpoint", "kept")
-    assert "of 301 groups" in resumed.stderr
-    assert resumed.stdout == farout("detect", *GROUPS, "--per-group").stdout
-
-
-FEW_ROWS = ["--where", "`0` > 30", "-k", 3, "-n", 25, "--memory", "1M", "--threads", 1]
-
-
 def test_a_search_of_few_rows_saves_only_their_positions(farout, tables, tmp_path):
     words, folder = ["detect", tables / "plain.npy", *FEW_ROWS], tmp_path / "kept"
     expected = farout(*words).stdout
@@ -540,59 +459,6 @@ def test_a_search_of_few_rows_saves_only_their_positions(farout, tables, tmp_pat
     resumed = farout(*words, "--checkpoint", folder)
     assert "finished" in resumed.stderr
     assert resumed.stdout == expected
-
-
-def test_a_search_that_was_saved_with_every_position_resumes(farout, tmp_path):
-    """Never make this fixture again: version 1 saved it in the middle of its first pass."""
-    table, folder = tmp_path / "table.npy", tmp_path / "kept"
-    np.save(table, make_table(24000, 4))
-    os.utime(table, (10**9, 10**9))
-    shutil.copytree(Path(__file__).parent / "checkpoint-1-where", folder)
-    resumed = farout("detect", table, *FEW_ROWS, "--checkpoint", folder)
-    assert "resuming" in resumed.stderr
-    assert resumed.stdout == farout("detect", table, *FEW_ROWS).stdout
-    assert parse(read(folder / "farout-0.search")).positions == 24000
-
-
-def write_orders(path):
-    """An id, and columns in different units. Most refunds are 0."""
-    values = make_table(24000, 4).astype(int) * [1, 1, 1000, 1]
-    values[:, 3] *= np.arange(len(values)) % 10 == 0
-    np.savetxt(path, values, fmt="%d", delimiter=",", header="id,a,b,refund", comments="")
-    os.utime(path, (10**9, 10**9))
-
-
-@pytest.mark.parametrize("scale", ["none", "robust"])
-def test_a_checkpoint_of_the_first_release_keeps_its_defaults(farout, tmp_path, scale):
-    """Never make these fixtures again. farout 0.1 saved them in the middle of its search."""
-    write_orders(tmp_path / "t.csv")
-    fixture = Path(__file__).parent / "checkpoint-1-defaults"
-    shutil.copytree(fixture / scale, tmp_path / "kept")
-    words = ["detect", "t.csv", "-k", 3, "-n", 25, "--memory", "1500K", "--checkpoint", "kept"]
-    words += ["--scale", scale] if scale != "none" else []
-    for state in "resuming", "finished":
-        resumed = farout(*words)
-        assert state in resumed.stderr
-        assert resumed.stdout == (fixture / f"{scale}.csv").read_text()
-
-
-def write_categories():
-    """Enough that a new run has keys. The batch has some that the reference lacks."""
-    for name, rows, count in ("new", 40, 30), ("known", 3000, 25):
-        table = make_table(rows, 3, seed=count) / 256
-        table[:, 0] = np.arange(rows) % count
-        np.save(name, table)
-        os.utime(f"{name}.npy", (10**9, 10**9))
-    return ["detect", "new.npy", "--against", "known.npy", "--categorical", "0", "--scale", "none"]
-
-
-def test_a_checkpoint_of_the_first_release_keeps_its_indicator_columns(farout):
-    """Never make this fixture again. farout 0.1 saved it in the middle of its search."""
-    words = write_categories()
-    shutil.copytree(Path(__file__).parent / "checkpoint-1-categories", "kept")
-    resumed = farout(*words, "--memory", "600K", "--threads", 1, "--checkpoint", "kept")
-    assert "resuming" in resumed.stderr
-    assert resumed.stdout == farout(*words).stdout
 
 
 def test_an_edited_file_of_names_is_refused(farout, tmp_path):
