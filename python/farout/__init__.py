@@ -4,7 +4,8 @@
 >>> found.rows, found.scores, found.to_pandas()
 
 Every command has a function, whose keywords are its options. `KNN` and `LOF` stand in for PyOD's,
-and `NearestNeighbors` and `KNeighborsClassifier` for scikit-learn's.
+and `NearestNeighbors`, `KNeighborsClassifier`, `KNeighborsTransformer` and
+`RadiusNeighborsTransformer` for scikit-learn's. These estimators need scikit-learn.
 """
 
 import importlib
@@ -52,6 +53,7 @@ if TYPE_CHECKING:
         Result,
         Scores,
     )
+    from ._transformers import KNeighborsTransformer, RadiusNeighborsTransformer
 
 __all__ = [
     "KNN",
@@ -67,11 +69,13 @@ __all__ = [
     "FileError",
     "GuardError",
     "KNeighborsClassifier",
+    "KNeighborsTransformer",
     "NearestNeighbors",
     "Neighbors",
     "Network",
     "OutOfMemoryError",
     "Outliers",
+    "RadiusNeighborsTransformer",
     "Result",
     "Scores",
     "UsageError",
@@ -95,11 +99,42 @@ __all__ = [
 
 # Names load when first used, from the lightest module up: the command then needs no NumPy, and the
 # functions no scikit-learn.
-_MODULES = ("_errors", "_library", "_results", "_commands", "_neighbors", "_detectors")
+_MODULES = ("_errors", "_library", "_results", "_commands")
+_ESTIMATORS = {
+    "KNN": "_detectors",
+    "LOF": "_detectors",
+    "KNeighborsClassifier": "_neighbors",
+    "NearestNeighbors": "_neighbors",
+    "KNeighborsTransformer": "_transformers",
+    "RadiusNeighborsTransformer": "_transformers",
+}
+
+
+def _unavailable(name: str, cause: ImportError) -> type:
+    """A class that raises only when it is used, so that `import *`, help and hasattr work."""
+    message = f"farout.{name} needs scikit-learn 1.6 or later: pip install 'farout[sklearn]'"
+
+    def refuse(*arguments: object, **keywords: object) -> None:
+        raise ImportError(message) from cause
+
+    return type(name, (), {"__new__": refuse, "__doc__": message})
+
+
+def _estimator_class(name: str) -> object:
+    try:
+        module = importlib.import_module(f"{__name__}.{_ESTIMATORS[name]}")
+    except ImportError as error:
+        if (error.name or "").partition(".")[0] not in ("scipy", "sklearn"):
+            raise
+        return _unavailable(name, error)
+    return globals().setdefault(name, getattr(module, name))
+
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
+        if name in _ESTIMATORS:
+            return _estimator_class(name)
         for module in _MODULES if name in __all__ else ():
             names = vars(importlib.import_module(f"{__name__}.{module}"))
             if name in names:

@@ -10,20 +10,23 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import bdtrc, erf
+from sklearn.utils import ClassifierTags
 
+from . import _pyod
 from ._commands import Job
 from ._errors import DataError, public
-from ._estimator import Estimator, check_choice, require
+from ._estimator import Estimator
 from ._index import Graph, is_small
+from ._metrics import Reals
+from ._parameters import check_choice, require
 from ._results import Scores
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-Reals = NDArray[np.float64]
-
 SCORES = {"largest": "kth", "mean": "mean", "median": "median", "multiscale": "multiscale"}
 LEAST_REACH = 1e-10  # keeps the density of duplicates finite
+REJECTED = -2  # PyOD's label for a prediction that is too unsure
 
 
 def line_means(values: Reals) -> Reals:
@@ -33,6 +36,24 @@ def line_means(values: Reals) -> Reals:
 
 class Detector(Estimator):
     contamination: Any
+
+    compute_rejection_stats = _pyod.borrowed("compute_rejection_stats")
+    fit_predict_score = _pyod.borrowed("fit_predict_score")
+    _predict_rank = _pyod.borrowed("_predict_rank")
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """`isinstance` reads this first, so it finds a BaseDetector however late PyOD came."""
+        _pyod.register(Detector)
+        return type(self)
+
+    @property
+    def _mu(self) -> float:
+        return float(self.decision_scores_.mean())
+
+    @property
+    def _sigma(self) -> float:
+        return float(self.decision_scores_.std())
 
     def _score_fitted(self) -> Reals:
         raise NotImplementedError
@@ -45,7 +66,9 @@ class Detector(Estimator):
         share = self.contamination
         fits = 0 < float(share) <= 0.5 if isinstance(share, Real) else hasattr(share, "fit")
         require(fits, "contamination", share, "in (0, 0.5], or a PyThresh object")
-        self._fit_rows(self._validate(X, ensure_min_samples=2))
+        rows = self._validate(X, ensure_min_samples=2)
+        self.__dict__.pop("labels_", None)  # a fit that fails from here on leaves the detector unfitted
+        self._fit_rows(rows, self.n_neighbors)
         self._share = share if isinstance(share, Real) else None
         scores = self.decision_scores_ = self._score_fitted()
         if isinstance(share, Real):
@@ -95,7 +118,7 @@ class Detector(Estimator):
         if method == "linear":
             chances = (scores - lowest) / (span or 1)
         elif span:
-            chances = erf((scores - fitted.mean()) / (fitted.std() * math.sqrt(2)))
+            chances = erf((scores - self._mu) / (self._sigma * math.sqrt(2)))
         else:
             chances = np.sign(scores - lowest)
         chances = chances.clip(0, 1)
@@ -118,13 +141,37 @@ class Detector(Estimator):
         """The chance that each prediction would stand, had other rows been fitted."""
         return self._confidence(self.decision_function(X))
 
+    def predict_with_rejection(
+        self,
+        X: Any,
+        T: float = 32,
+        return_stats: bool = False,
+        delta: float = 0.1,
+        c_fp: float = 1,
+        c_fn: float = 1,
+        c_r: float = -1,
+    ) -> Any:
+        """As `predict`, but -2 unless the chance of the other label is below exp(-T).
+
+        `return_stats` adds what `compute_rejection_stats` gives for the other arguments."""
+        scores = self.decision_function(X)
+        certainty = np.abs(2 * self._outlier_chance(scores) - 1)
+        labels = np.where(certainty > 1 - 2 * math.exp(-T), self._label(scores), REJECTED)
+        if return_stats:
+            return labels, list(self.compute_rejection_stats(T, delta, c_fp, c_fn, c_r))
+        return labels
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "labels_")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.estimator_type = "outlier_detector"
+        tags.classifier_tags = ClassifierTags(multi_class=False)  # predict_proba has two columns
         return tags
+
+
+_pyod.register(Detector)
 
 
 @public
@@ -153,19 +200,7 @@ class KNN(Detector):
         memory: str | int | None = None,
         quiet: bool = False,
     ) -> None:
-        self.contamination = contamination
-        self.n_neighbors = n_neighbors
-        self.method = method
-        self.radius = radius
-        self.algorithm = algorithm
-        self.leaf_size = leaf_size
-        self.metric = metric
-        self.p = p
-        self.metric_params = metric_params
-        self.n_jobs = n_jobs
-        self.device = device
-        self.memory = memory
-        self.quiet = quiet
+        self._set_parameters(locals())
 
     def _changed_parameter(self) -> str | None:
         return "method" if SCORES.get(self.method) != self._kind else super()._changed_parameter()
@@ -212,18 +247,7 @@ class LOF(Detector):
         memory: str | int | None = None,
         quiet: bool = False,
     ) -> None:
-        self.n_neighbors = n_neighbors
-        self.algorithm = algorithm
-        self.leaf_size = leaf_size
-        self.metric = metric
-        self.p = p
-        self.metric_params = metric_params
-        self.contamination = contamination
-        self.n_jobs = n_jobs
-        self.novelty = novelty
-        self.device = device
-        self.memory = memory
-        self.quiet = quiet
+        self._set_parameters(locals())
 
     def _densities_of(self, graph: Graph) -> Reals:
         with np.errstate(over="ignore"):

@@ -1,65 +1,37 @@
-"""What the four estimators share: their parameters, their fitted rows and their pickles."""
+"""What the estimators share: their parameters, their fitted rows and their pickles."""
 
 import inspect
-import math
-import os
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _fitted, _stored
-from ._errors import DataError, UsageError
+from ._errors import DataError
 from ._index import Searcher
+from ._metrics import Metric, Reals, multiply, parse_metric, unit_vectors
+from ._parameters import check_choice, check_count, thread_count
 
-METRICS = {
-    **{name: name for name in ("euclidean", "manhattan", "chebyshev", "hamming")},
-    **{name: name for name in ("cosine", "correlation", "angle")},
-    **{"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan", "infinity": "chebyshev"},
-}
 ALGORITHMS = ("auto", "ball_tree", "kd_tree", "brute")
+MOST_DENSIFIED_BYTES = 1 << 30
 
 
-def require(holds: bool, name: str, value: object, expected: str) -> None:
-    if not holds:
-        raise UsageError(f"{name} must be {expected}, not {value!r}")
-
-
-def check_count(name: str, value: Any) -> int:
-    require(isinstance(value, Integral) and int(value) >= 1, name, value, "a whole number from 1")
-    return int(value)
-
-
-def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
-    require(isinstance(value, str) and value in choices, name, value, f"one of {choices}")
-
-
-def metric_name(metric: Any, p: Any, parameters: Any) -> str:
-    """The library's name for scikit-learn's metric."""
-    check_choice("metric", metric, ("minkowski", *METRICS))
-    known = {"p"} if metric == "minkowski" else set()
-    require(set(parameters or ()) <= known, "metric_params", parameters, "None or Minkowski's p")
-    if metric != "minkowski":
-        return METRICS[metric]
-    p = (parameters or {}).get("p", p)
-    require(isinstance(p, Real) and not p < 1, "p", p, "a number from 1")
-    return "chebyshev" if math.isinf(p) else f"minkowski:{float(p)!r}"
-
-
-def thread_count(n_jobs: Any) -> int | None:
-    """As joblib counts, except that None is every core."""
-    if n_jobs is None:
-        return None
-    require(isinstance(n_jobs, Integral) and n_jobs != 0, "n_jobs", n_jobs, "None or not 0")
-    return int(n_jobs if n_jobs > 0 else max(len(os.sched_getaffinity(0)) + 1 + n_jobs, 1))
+def densify(rows: Any) -> NDArray[Any]:
+    size = rows.shape[0] * rows.shape[1] * rows.dtype.itemsize
+    if size > MOST_DENSIFIED_BYTES:
+        raise DataError(
+            f"farout searches dense rows, and this sparse matrix would take {size / 2**30:.1f} "
+            "GiB; pass X.toarray() if that fits, or reduce the columns first, as TruncatedSVD does"
+        )
+    return np.asarray(rows.toarray())
 
 
 class Estimator(BaseEstimator):
-    n_neighbors: int
+    n_neighbors: Any
     algorithm: str
     leaf_size: int
     metric: str
@@ -70,17 +42,38 @@ class Estimator(BaseEstimator):
     memory: str | int | None
     quiet: bool
 
-    def _validate(self, X: Any, **more: Any) -> Any:
-        return validate_data(self, X, dtype=[np.float64, np.float32], **more)
+    # The metric's change of coordinates. Most metrics have none, and nor has a pickle of 0.1.
+    _change: tuple[str, bytes] | None = None
+    _column_factors: Reals | None = None
 
-    def _fit_rows(self, rows: NDArray[Any]) -> None:
+    def _set_parameters(self, arguments: dict[str, Any]) -> None:
+        """From the `locals()` of `__init__`."""
+        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
+
+    def _validate(self, X: Any, **more: Any) -> Any:
+        return validate_data(self, X, accept_sparse="csr", dtype=[np.float64, np.float32], **more)
+
+    def _parse_metric(self) -> Metric:
+        return parse_metric(self.metric, self.p, self.metric_params)
+
+    def _coordinates(self, rows: Any) -> NDArray[Any]:
+        """Validated rows as the library is to search them."""
+        dense: NDArray[Any] = densify(rows) if sparse.issparse(rows) else rows
+        if self._column_factors is not None:
+            return multiply(dense, self._column_factors)
+        return unit_vectors(dense) if self.metric == "haversine" else dense
+
+    def _fit_rows(self, rows: Any, k: Any) -> None:
+        self.__dict__.pop("_rows", None)  # a fit that fails here leaves the estimator unfitted
         check_choice("algorithm", self.algorithm, ALGORITHMS)
         check_count("leaf_size", self.leaf_size)
-        self._k = check_count("n_neighbors", self.n_neighbors)
-        self._metric = metric_name(self.metric, self.p, self.metric_params)
-        self._rows, self._file = _fitted.keep(rows)
+        self._k = check_count("n_neighbors", k)
+        metric = self._parse_metric()
+        self._metric, self._change = metric.name, metric.signature()
+        self._column_factors = metric.factors(rows.shape[1])
+        self._rows, self._file = _fitted.keep(self._coordinates(rows))
         self._cache: list[Searcher] = []  # queries fill it, and leave the attributes as they are
-        self.n_samples_fit_ = len(rows)
+        self.n_samples_fit_ = len(self._rows)
 
     def _options(self) -> dict[str, Any]:
         """The library's hints name options that an estimator lacks, so they are not shown."""
@@ -101,7 +94,8 @@ class Estimator(BaseEstimator):
 
     def _changed_parameter(self) -> str | None:
         """One that the fit depends on, and that has been set to something else since."""
-        same = metric_name(self.metric, self.p, self.metric_params) == self._metric
+        metric = self._parse_metric()
+        same = (metric.name, metric.signature()) == (self._metric, self._change)
         return None if same else "the metric"
 
     def _check_fit(self) -> None:
@@ -111,9 +105,17 @@ class Estimator(BaseEstimator):
         if self._file and self._file.has_changed():
             raise DataError(f"{self._file.path} has changed since fit; call fit again")
 
-    def _queries(self, X: Any) -> Any:
+    def _queries(self, X: Any) -> NDArray[Any]:
         self._check_fit()
-        return self._validate(X, reset=False)
+        return self._coordinates(self._validate(X, reset=False))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_rows")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
     def __getstate__(self) -> dict[str, Any]:
         transient = ("_cache", "_file")

@@ -4,7 +4,7 @@ import ctypes
 import os
 import sys
 import threading
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,31 @@ Graph = tuple[NDArray[np.float64], NDArray[np.int64]]  # distances and rows, k t
 # Setting up costs about as much as a thousand queries. Past this many it no longer matters, and a
 # run of their own lets `auto` choose a GPU for them.
 MOST_SMALL_QUERIES = 16384
+RADIUS_GROWTH = 8
+MOST_RADIUS_ENTRIES = 1 << 23  # neighbours fetched at a time
+
+
+class Edges(NamedTuple):
+    """The neighbours of every query, nearest first, in the arrays of a CSR matrix."""
+
+    distances: NDArray[np.float64]
+    rows: NDArray[np.int64]
+    starts: NDArray[Any]  # of each query's, and the end of the last's
+
+    @staticmethod
+    def of_graph(graph: Graph) -> "Edges":
+        count, k = graph[0].shape
+        return Edges(graph[0].ravel(), graph[1].ravel(), np.arange(count + 1) * k)
+
+    def with_loops(self) -> "Edges":
+        """Puts row i, at a distance of 0, first among the neighbours of query i."""
+        own, places = np.arange(len(self.starts)), self.starts[:-1]
+        rows = np.insert(self.rows, places, own[:-1])
+        return Edges(np.insert(self.distances, places, 0), rows, self.starts + own)
+
+    def split(self, values: NDArray[Any]) -> NDArray[Any]:
+        """`distances` or `rows` as an array that holds an array for each query."""
+        return np.fromiter(np.split(values, self.starts[1:-1]), object, len(self.starts) - 1)
 
 
 def is_small(queries: NDArray[Any]) -> bool:
@@ -87,16 +112,31 @@ class Searcher:
             pass
         return np.ascontiguousarray(graph[0][:, :k]), np.ascontiguousarray(graph[1][:, :k])
 
-    def within(
-        self, queries: NDArray[Any] | None, radius: float
-    ) -> tuple[NDArray[Any], NDArray[Any]]:
-        """An array of distances and one of rows for each query, or for each fitted row."""
+    def within(self, queries: NDArray[Any] | None, radius: float) -> Edges:
+        """With no queries, each fitted row's others."""
+        if queries is not None and is_small(queries):
+            return self.within_by_index(queries, radius)
         data, against = (self.rows, None) if queries is None else (queries, self.rows)
         limits = {"radius": min(radius, sys.float_info.max), "max_pairs": sys.float_info.max}
         found = Job("neighbors", data, self.options, against=against, **limits).result(Neighbors)
-        starts = np.searchsorted(found.rows, range(1, len(data)))
-        distances, rows = (
-            np.fromiter(np.split(column, starts), object, len(data))
-            for column in (found.distances, found.neighbors)
-        )
-        return distances, rows
+        starts = np.searchsorted(found.rows, np.arange(len(data) + 1))
+        return Edges(found.distances, found.neighbors, starts)
+
+    def within_by_index(self, queries: NDArray[Any], radius: float) -> Edges:
+        """Asks for ever more neighbours of the queries whose last one is still within reach."""
+        found = []
+        pending, k = np.arange(len(queries)), min(self.k, len(self.rows))
+        while len(pending):
+            unfinished = []
+            step = max(MOST_RADIUS_ENTRIES // k, 1)
+            for part in np.split(pending, range(step, len(pending), step)):
+                distances, rows = self.nearest(queries[part], k)
+                more = (distances[:, -1] <= radius) & (k < len(self.rows))
+                kept = (distances <= radius) & ~more[:, np.newaxis]
+                found.append((np.repeat(part, kept.sum(axis=1)), distances[kept], rows[kept]))
+                unfinished.append(part[more])
+            pending, k = np.concatenate(unfinished), min(k * RADIUS_GROWTH, len(self.rows))
+        owners, distances, rows = map(np.concatenate, zip(*found, strict=True))
+        order = np.argsort(owners, kind="stable")
+        starts = np.searchsorted(owners[order], np.arange(len(queries) + 1))
+        return Edges(distances[order], rows[order], starts)

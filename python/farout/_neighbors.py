@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable
-from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -16,41 +15,50 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.multiclass import check_classification_targets
 
 from ._errors import DataError, public
-from ._estimator import Estimator, check_choice, check_count, require
-from ._index import Graph, is_small
+from ._estimator import Estimator
+from ._index import Edges, Graph
+from ._parameters import check_choice, check_count, check_radius
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
 Mode = Literal["connectivity", "distance"]
 
-RADIUS_GROWTH = 8
-MOST_RADIUS_ENTRIES = 1 << 23  # neighbours fetched at a time
-
-
-def graph_matrix(mode: Mode, distances: Any, rows: Any, width: int) -> Any:
-    """From a line of distances and one of rows for each query."""
-    check_choice("mode", mode, ("connectivity", "distance"))
-    starts = np.cumsum([0, *map(len, rows)])
-    values = np.concatenate(distances) if mode == "distance" else np.ones(starts[-1])
-    arrays = get_config().get("sparse_interface") == "sparray"
-    kind = sparse.csr_array if arrays else sparse.csr_matrix
-    return kind((values, np.concatenate(rows), starts), shape=(len(rows), width))
+MODES = ("connectivity", "distance")
+FIRST_RADIUS_K = 16  # how many neighbours a search by radius first asks for, without n_neighbors
 
 
 class NeighborsEstimator(MultiOutputMixin, Estimator):
-    def _fit_neighbors(self, rows: NDArray[Any]) -> None:
-        self._fit_rows(rows)
+    def _fit_neighbors(self, rows: Any) -> None:
+        self._fit_rows(rows, FIRST_RADIUS_K if self.n_neighbors is None else self.n_neighbors)
         name, _, p = self._metric.partition(":")
-        self.effective_metric_ = {"1.0": "manhattan", "2.0": "euclidean"}.get(p, name)
-        general = self.effective_metric_ == "minkowski"
-        self.effective_metric_params_ = {"p": float(p), "w": None} if general else {}
-        self._searcher().index(1)
+        name = {"1.0": "manhattan", "2.0": "euclidean"}.get(p, name)
+        self.effective_metric_ = self.metric if self._change else name
+        self.effective_metric_params_ = dict(self.metric_params or {}) if self._change else {}
+        if self.effective_metric_ == "minkowski":
+            self.effective_metric_params_.setdefault("w", None)
+            self.effective_metric_params_["p"] = float(p or "inf")
 
-    def _nearest(self, X: Any, n_neighbors: int | None = None) -> Graph:
+    def _queries_or_none(self, X: Any) -> NDArray[Any] | None:
+        if X is not None:
+            return self._queries(X)
         self._check_fit()
+        return None
+
+    def _matrix(self, edges: Edges, mode: Mode) -> Any:
+        check_choice("mode", mode, MODES)
+        values = edges.distances if mode == "distance" else np.ones(len(edges.rows))
+        shape = (len(edges.starts) - 1, self.n_samples_fit_)
+        # csr_matrix chooses 32-bit indices where they fit, which some of SciPy's solvers need.
+        matrix = sparse.csr_matrix((values, edges.rows, edges.starts), shape=shape)
+        arrays = get_config().get("sparse_interface") == "sparray"
+        return sparse.csr_array(matrix) if arrays else matrix
+
+
+class KNeighborsQueries(NeighborsEstimator):
+    def _nearest(self, X: Any, n_neighbors: int | None = None) -> Graph:
+        queries = self._queries_or_none(X)
         k = check_count("n_neighbors", self.n_neighbors if n_neighbors is None else n_neighbors)
-        queries = None if X is None else self._queries(X)
         if k > self.n_samples_fit_ - (X is None):
             raise DataError(
                 f"n_neighbors is {k}, but must {'be below' if X is None else 'not exceed'} "
@@ -69,11 +77,42 @@ class NeighborsEstimator(MultiOutputMixin, Estimator):
         self, X: Any = None, n_neighbors: int | None = None, mode: Mode = "connectivity"
     ) -> Any:
         """The same as a CSR matrix."""
-        return graph_matrix(mode, *self._nearest(X, n_neighbors), self.n_samples_fit_)
+        return self._matrix(Edges.of_graph(self._nearest(X, n_neighbors)), mode)
+
+
+class RadiusQueries(NeighborsEstimator):
+    radius: float
+
+    def _within(self, X: Any, radius: Any) -> Edges:
+        queries = self._queries_or_none(X)
+        radius = check_radius(self.radius if radius is None else radius)
+        return self._searcher().within(queries, radius)
+
+    def radius_neighbors(
+        self,
+        X: Any = None,
+        radius: float | None = None,
+        return_distance: bool = True,
+        sort_results: bool = False,
+    ) -> Any:
+        """For each query, the distances and rows within `radius`. They are always sorted."""
+        edges = self._within(X, radius)
+        rows = edges.split(edges.rows)
+        return (edges.split(edges.distances), rows) if return_distance else rows
+
+    def radius_neighbors_graph(
+        self,
+        X: Any = None,
+        radius: float | None = None,
+        mode: Mode = "connectivity",
+        sort_results: bool = False,
+    ) -> Any:
+        """The same as a CSR matrix."""
+        return self._matrix(self._within(X, radius), mode)
 
 
 @public
-class NearestNeighbors(NeighborsEstimator):
+class NearestNeighbors(KNeighborsQueries, RadiusQueries):
     """Exact nearest neighbours, with the parameters and methods of scikit-learn's class.
 
     `algorithm` and `leaf_size` change nothing, as there is one search. `n_jobs=None` uses every
@@ -82,7 +121,7 @@ class NearestNeighbors(NeighborsEstimator):
     def __init__(
         self,
         *,
-        n_neighbors: int = 5,
+        n_neighbors: int | None = 5,
         radius: float = 1.0,
         algorithm: str = "auto",
         leaf_size: int = 30,
@@ -94,73 +133,16 @@ class NearestNeighbors(NeighborsEstimator):
         memory: str | int | None = None,
         quiet: bool = False,
     ) -> None:
-        self.n_neighbors = n_neighbors
-        self.radius = radius
-        self.algorithm = algorithm
-        self.leaf_size = leaf_size
-        self.metric = metric
-        self.p = p
-        self.metric_params = metric_params
-        self.n_jobs = n_jobs
-        self.device = device
-        self.memory = memory
-        self.quiet = quiet
+        self._set_parameters(locals())
 
     def fit(self, X: Any, y: Any = None) -> Self:
         self._fit_neighbors(self._validate(X))
+        self._searcher().index(1)
         return self
-
-    def _within(self, X: Any, radius: Any) -> tuple[NDArray[Any], NDArray[Any]]:
-        self._check_fit()
-        radius = self.radius if radius is None else radius
-        require(isinstance(radius, Real) and not radius < 0, "radius", radius, "a number from 0")
-        queries = None if X is None else self._queries(X)
-        if queries is None or not is_small(queries):
-            return self._searcher().within(queries, float(radius))
-        return self._within_by_index(queries, radius)
-
-    def _within_by_index(self, queries: Any, radius: Any) -> tuple[NDArray[Any], NDArray[Any]]:
-        """Asks for ever more neighbours of the queries whose last one is still within reach."""
-        distances, rows = np.empty(len(queries), object), np.empty(len(queries), object)
-        pending, k = np.arange(len(queries)), min(self._k, self.n_samples_fit_)
-        while len(pending):
-            unfinished = []
-            step = max(MOST_RADIUS_ENTRIES // k, 1)
-            for part in np.split(pending, range(step, len(pending), step)):
-                found = self._searcher().nearest(queries[part], k)
-                for query, far, near in zip(part, *found, strict=True):
-                    if far[-1] <= radius and k < self.n_samples_fit_:
-                        unfinished.append(query)
-                        continue
-                    kept = far <= radius
-                    distances[query], rows[query] = far[kept], near[kept]
-            pending, k = np.array(unfinished), min(k * RADIUS_GROWTH, self.n_samples_fit_)
-        return distances, rows
-
-    def radius_neighbors(
-        self,
-        X: Any = None,
-        radius: float | None = None,
-        return_distance: bool = True,
-        sort_results: bool = False,
-    ) -> Any:
-        """For each query, the distances and rows within `radius`. They are always sorted."""
-        distances, rows = self._within(X, radius)
-        return (distances, rows) if return_distance else rows
-
-    def radius_neighbors_graph(
-        self,
-        X: Any = None,
-        radius: float | None = None,
-        mode: Mode = "connectivity",
-        sort_results: bool = False,
-    ) -> Any:
-        """The same as a CSR matrix."""
-        return graph_matrix(mode, *self._within(X, radius), self.n_samples_fit_)
 
 
 @public
-class KNeighborsClassifier(ClassifierMixin, NeighborsEstimator):
+class KNeighborsClassifier(ClassifierMixin, KNeighborsQueries):
     """The vote of the nearest rows, with the parameters and methods of scikit-learn's class.
 
     `algorithm` and `leaf_size` change nothing, as there is one search. `n_jobs=None` uses every
@@ -181,17 +163,7 @@ class KNeighborsClassifier(ClassifierMixin, NeighborsEstimator):
         memory: str | int | None = None,
         quiet: bool = False,
     ) -> None:
-        self.n_neighbors = n_neighbors
-        self.weights = weights
-        self.algorithm = algorithm
-        self.leaf_size = leaf_size
-        self.p = p
-        self.metric = metric
-        self.metric_params = metric_params
-        self.n_jobs = n_jobs
-        self.device = device
-        self.memory = memory
-        self.quiet = quiet
+        self._set_parameters(locals())
 
     def fit(self, X: Any, y: Any) -> Self:
         if not callable(self.weights):
@@ -207,6 +179,7 @@ class KNeighborsClassifier(ClassifierMixin, NeighborsEstimator):
         self.classes_ = [classes for classes, _ in outputs] if self.outputs_2d_ else outputs[0][0]
         self._codes = [codes for _, codes in outputs]
         self._fit_neighbors(rows)
+        self._searcher().index(1)
         return self
 
     def _weigh(self, distances: NDArray[np.float64]) -> Any:

@@ -6,9 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from scipy.io import loadmat
+from scipy.spatial.distance import cdist
 from sklearn import neighbors
 from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -21,6 +24,7 @@ assert_close = np.testing.assert_allclose
 assert_equal = np.testing.assert_array_equal
 
 ESTIMATORS = ["KNN", "LOF", "NearestNeighbors", "KNeighborsClassifier"]
+ESTIMATORS += ["KNeighborsTransformer", "RadiusNeighborsTransformer"]
 
 
 @pytest.fixture
@@ -127,13 +131,79 @@ def test_a_grid_search_over_a_pipeline(table, name):
     assert search.best_score_ > 0.8
 
 
+def answer(model, queries):
+    if hasattr(model, "transform"):
+        return model.transform(queries).toarray()
+    return (getattr(model, "kneighbors", None) or model.decision_function)(queries)
+
+
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_a_sparse_matrix_is_its_dense_rows(table, queries, name):
+    table[table < -0.5], queries[queries < -0.5] = 0, 0
+    models = [
+        getattr(farout, name)(metric="l1").fit(rows, table[:, 0] > 0)
+        for rows in (table, sparse.coo_array(table))
+    ]
+    assert_equal(answer(models[1], sparse.csr_matrix(queries)), answer(models[0], queries))
+
+
+def test_a_sparse_matrix_too_large_to_densify_is_refused():
+    with pytest.raises(farout.DataError, match=r"would take 74\.5 GiB"):
+        farout.NearestNeighbors().fit(sparse.eye(100_000))
+
+
+UNITS = np.array([1e-6, 1, 30, 1e6])
+COVARIANCE = (np.eye(4) + 0.5) * np.outer(UNITS, UNITS)
+PRECISION = (np.eye(4) - 1 / 6) / np.outer(UNITS, UNITS)  # its inverse
+
+
+@pytest.mark.parametrize(
+    ("metric", "given", "for_scipy"),
+    [
+        ("mahalanobis", {"V": COVARIANCE}, {"VI": PRECISION}),
+        ("mahalanobis", {"VI": PRECISION}, None),
+        ("mahalanobis", {"VI": np.diag([1e12, 1, 0, 0])}, None),
+        ("seuclidean", {"V": UNITS**2}, None),
+        ("minkowski", {"p": 3, "w": UNITS**-3}, None),
+        ("minkowski", {"p": np.inf, "w": [1, 2, 1, 0]}, None),
+    ],
+)
+def test_metrics_with_parameters_match_scipys(table, queries, metric, given, for_scipy):
+    rows, queries = table * UNITS, queries * UNITS
+    model = farout.NearestNeighbors(metric=metric, metric_params=given).fit(rows)
+    model = pickle.loads(pickle.dumps(model))
+    expected = np.sort(cdist(queries, rows, metric, **for_scipy or given))[:, :5]
+    assert_close(model.kneighbors(queries)[0], expected, 1e-10)
+    assert model.kneighbors(rows[7:8])[0][0, 0] == 0
+    assert model.effective_metric_ == metric
+    key = next(key for key in given if key != "p")
+    model.set_params(metric_params=given | {key: 2 * np.array(given[key])})
+    with pytest.raises(NotFittedError, match="the metric has changed"):
+        model.kneighbors()
+
+
+def test_haversine_is_in_radians_as_scikit_learns_is(table, queries):
+    places, asked = (rows[:, :2].clip(-1.5, 9) % [1.5, 6] for rows in (table, queries))
+    kinds = (farout.NearestNeighbors, neighbors.NearestNeighbors)
+    ours, theirs = (kind(metric="haversine").fit(places) for kind in kinds)
+    assert_close(ours.kneighbors(asked)[0], theirs.kneighbors(asked)[0], atol=1e-12)
+
+
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_a_fit_that_fails_leaves_nothing_of_the_last(table, name):
+    model = getattr(farout, name)().fit(table, table[:, 0] > 0)
+    with pytest.raises(farout.DataError, match="haversine takes 2 columns"):
+        model.set_params(metric="haversine").fit(table, table[:, 0] > 0)
+    with pytest.raises(NotFittedError, match="not fitted"):
+        answer(model, table)
+
+
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_small_queries_do_not_redo_the_set_up(table, queries, name):
     model = getattr(farout, name)().fit(table, table[:, 0] > 0)
-    ask = model.decision_function if name in ("KNN", "LOF") else model.kneighbors
-    expected = ask(queries)
+    expected = answer(model, queries)
     table[:] = 0  # a search that read the rows again would now give other answers
-    assert_equal(ask(queries), expected)
+    assert_equal(answer(model, queries), expected)
 
 
 @pytest.mark.parametrize(
@@ -141,9 +211,16 @@ def test_small_queries_do_not_redo_the_set_up(table, queries, name):
     [
         ({"contamination": 0.6}, "contamination"),
         ({"method": "mode"}, "method"),
-        ({"metric": "mahalanobis"}, "metric"),
+        ({"metric": "precomputed"}, "metric must be one of"),
+        ({"metric": "mahalanobis"}, "takes V or VI in metric_params"),
+        ({"metric": "mahalanobis", "metric_params": {"V": np.ones((4, 4))}}, "positive definite"),
+        ({"metric": "mahalanobis", "metric_params": {"VI": -np.eye(4)}}, "semidefinite"),
+        ({"metric": "seuclidean", "metric_params": {"V": [1, 1, 1, 0]}}, "V must be positive"),
+        ({"metric": "cosine", "metric_params": {"w": [1, 2, 3, 4]}}, "takes nothing"),
         ({"metric": len}, "metric"),
-        ({"metric_params": {"w": [1, 2, 3, 4]}}, "metric_params"),
+        ({"metric_params": {"w": [1, 2, 3]}}, r"shape of metric_params must be \(4,\)"),
+        ({"metric_params": {"w": [1, 2, 3, -4]}}, "w must be 0 or more"),
+        ({"metric_params": {"w": [1, 2, 3, np.nan]}}, "w must be finite"),
         ({"p": 0.5}, "p must"),
         ({"n_neighbors": 0}, "n_neighbors"),
         ({"n_neighbors": 300}, "only 300"),
@@ -166,6 +243,38 @@ def test_pickles_of_format_1_open():
     assert classifier.predict([[1.5], [2.5]]).tolist() == ["a", "b"]
     assert outliers.to_pandas().to_dict("list") == {"rank": [1, 2], "row": [3, 2], "score": [7, 2]}
     assert clone(knn).get_params()["n_neighbors"] == 1
+
+
+WITHOUT_SCIKIT_LEARN = """
+import pickle, pydoc, sys, types
+sys.modules.update(%s)
+import farout
+from farout import *
+assert all(hasattr(farout, name) for name in dir(farout))
+assert "farout[sklearn]" in pydoc.render_doc(farout)
+print(detect([[0], [1], [9]], k=1, n=1).rows[0])
+classes = [getattr(farout, name) for name in sys.argv[2:]]
+for use in (*classes, lambda: pickle.load(open(sys.argv[1], "rb"))):
+    try:
+        use()
+    except ImportError as error:
+        print(error)
+"""
+
+
+@pytest.mark.parametrize(
+    "modules",
+    [
+        "sklearn=None, scipy=None",
+        "{'sklearn.base': types.ModuleType('sklearn.base')}, sklearn=types.ModuleType('sklearn')",
+    ],
+    ids=["absent", "too old"],
+)
+def test_without_scikit_learn_only_the_estimators_fail(python, modules):
+    stored = Path(__file__).with_name("format-1.pickle")
+    lines = python("-c", WITHOUT_SCIKIT_LEARN % modules, stored, *ESTIMATORS).splitlines()
+    advice = "needs scikit-learn 1.6 or later: pip install 'farout[sklearn]'"
+    assert lines == ["2", *(f"farout.{name} {advice}" for name in [*ESTIMATORS, "KNN"])]
 
 
 def test_a_pickle_from_a_later_release_is_refused():
