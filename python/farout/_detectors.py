@@ -67,7 +67,7 @@ class Detector(Estimator):
         fits = 0 < float(share) <= 0.5 if isinstance(share, Real) else hasattr(share, "fit")
         require(fits, "contamination", share, "in (0, 0.5], or a PyThresh object")
         rows = self._validate(X, ensure_min_samples=2)
-        self.__dict__.pop("labels_", None)  # a fit that fails from here on leaves the detector unfitted
+        self.__dict__.pop("labels_", None)  # a fit that fails below leaves the detector unfitted
         self._fit_rows(rows, self.n_neighbors)
         self._share = share if isinstance(share, Real) else None
         scores = self.decision_scores_ = self._score_fitted()
