@@ -5,7 +5,7 @@ PYTHON ?= $$(test -x .venv/bin/python && echo .venv/bin/python || echo python3)
 MAKEFLAGS += --no-print-directory
 
 build = cmake -S . -B $(BUILD) --log-level=NOTICE $(CMAKE_FLAGS) && cmake --build $(BUILD) -j $(JOBS)
-readers = scripts/setup.sh readers || echo "Going on without some readers; see docs/formats.md"
+readers = scripts/setup.sh readers || echo "Going on without some readers; see docs/install.md"
 
 .PHONY: all demo test lint keywords clean
 

@@ -78,32 +78,10 @@ install(FILES ${package}/farout-config.cmake ${package}/farout-config-version.cm
 set(in_wheel COMPONENT wheel EXCLUDE_FROM_ALL)
 install(PROGRAMS $<TARGET_FILE:farout-shared> DESTINATION farout/lib RENAME libfarout.so ${in_wheel})
 install(TARGETS farout-command DESTINATION farout/lib ${in_wheel})
-foreach(name arrow fits hdf5 mat s3 zip)
-  if(TARGET farout-${name})
-    install(TARGETS farout-${name} DESTINATION farout/lib ${in_wheel})
-  endif()
-endforeach()
 if(SKBUILD)
   farout_install_manual(${SKBUILD_DATA_DIR}/share/man ${SKBUILD_DATA_DIR}/share ${in_wheel})
   # The prefix is a temporary folder, where anyone could later put a module for us to load.
   get_source_file_property(definitions src/io/module.c COMPILE_DEFINITIONS)
   string(REPLACE ${CMAKE_INSTALL_PREFIX} /usr/local definitions "${definitions}")
   set_source_files_properties(src/io/module.c PROPERTIES COMPILE_DEFINITIONS "${definitions}")
-endif()
-
-# A wheel is built against a pyarrow that pip then deletes, and is installed beside another.
-# Otherwise the folder must be named, since CMake leaves out one in the checkout, such as .venv's.
-set(arrow_modules farout-arrow)
-if(TARGET farout-s3)
-  list(APPEND arrow_modules farout-s3)
-endif()
-if(TARGET farout-arrow AND SKBUILD)
-  set_target_properties(${arrow_modules} PROPERTIES
-    INSTALL_RPATH_USE_LINK_PATH OFF INSTALL_RPATH "$ORIGIN/../../pyarrow")
-elseif(TARGET farout-arrow)
-  list(GET arrow_libraries 0 library)
-  cmake_path(GET library PARENT_PATH folder)
-  if(NOT folder IN_LIST CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
-    set_target_properties(${arrow_modules} PROPERTIES INSTALL_RPATH ${folder})
-  endif()
 endif()

@@ -43,6 +43,12 @@ function(farout_add_reader stem name definition)
   endif()
 endfunction()
 
+# Takes the arguments of install(), but for the destination.
+function(farout_install_with_modules)
+  install(${ARGN} DESTINATION ${FAROUT_MODULE_FOLDER})
+  install(${ARGN} DESTINATION farout/lib COMPONENT wheel EXCLUDE_FROM_ALL)
+endfunction()
+
 # farout-`name`.so, which lies beside the command and is loaded when a file needs it.
 function(farout_add_module name library)
   add_library(farout-${name} MODULE ${ARGN} ${PROJECT_SOURCE_DIR}/src/base/error.c)
@@ -50,8 +56,9 @@ function(farout_add_module name library)
     ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(farout-${name} PRIVATE ${library} Threads::Threads)
   set_target_properties(farout-${name} PROPERTIES
-    PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} INSTALL_RPATH_USE_LINK_PATH ON)
-  install(TARGETS farout-${name} LIBRARY DESTINATION ${FAROUT_MODULE_FOLDER})
+    PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+    INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON)
+  farout_install_with_modules(TARGETS farout-${name})
   add_dependencies(farout-modules farout-${name})
 endfunction()
 add_custom_target(farout-modules)
@@ -126,6 +133,6 @@ endif()
 foreach(name arrow fits hdf5 mat s3 zip)
   if(NOT TARGET farout-${name})
     file(REMOVE ${PROJECT_BINARY_DIR}/farout-${name}.so)
-    message(STATUS "Building without the ${name} module; see docs/formats.md")
+    message(STATUS "Building without the ${name} module; see docs/install.md")
   endif()
 endforeach()

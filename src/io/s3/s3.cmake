@@ -1,8 +1,7 @@
 # Adds the S3 module, if the Arrow that was found has that file system. Newer releases keep it in a
 # library of its own.
-list(GET arrow_libraries -1 s3_libraries)
-string(REPLACE libarrow. libarrow_s3. s3_library ${s3_libraries})
-if(EXISTS ${s3_library})
+set(s3_libraries ${arrow_library})
+if(s3_library)
   list(PREPEND s3_libraries ${s3_library})
 endif()
 

@@ -16,23 +16,51 @@ foreach(python ${Python_EXECUTABLE} ${PROJECT_SOURCE_DIR}/.venv/bin/python pytho
   endif()
 endforeach()
 
-# A wheel has only the libraries' versioned names.
-file(GLOB wheel_arrow ${wheel}/libarrow.so.*)
+# Copies pyarrow's lib`name` into the build, to be installed with the modules, so that they work
+# whatever becomes of that pyarrow. A process may load another Arrow too, and the loader tells
+# libraries apart by name, so "lib" becomes "fo-" in the copies' names. The new names are as long as
+# the old, and so nothing else in the files moves.
+function(farout_copy_arrow_library name result)
+  file(GLOB versions ${wheel}/lib${name}.so.*)
+  set(copy "")
+  if(versions)
+    list(GET versions 0 original)
+    string(REGEX REPLACE ".*/lib" "${PROJECT_BINARY_DIR}/fo-" copy ${original})
+    if(${original} IS_NEWER_THAN ${copy})
+      execute_process(
+        COMMAND env LC_ALL=C sed -E "s/lib(arrow|arrow_s3|parquet)[.]so[.]/fo-\\1.so./g" ${original}
+        OUTPUT_FILE ${copy}.new COMMAND_ERROR_IS_FATAL ANY)
+      file(RENAME ${copy}.new ${copy})
+    endif()
+    farout_install_with_modules(PROGRAMS ${copy})
+  endif()
+  set(${result} ${copy} PARENT_SCOPE)
+endfunction()
+
 file(GLOB wheel_parquet ${wheel}/libparquet.so.*)
-if(wheel_arrow AND wheel_parquet AND EXISTS ${wheel}/include/parquet)
-  list(GET wheel_arrow 0 wheel_arrow)
-  list(GET wheel_parquet 0 wheel_parquet)
-  set(arrow_libraries ${wheel_parquet} ${wheel_arrow})
+if(wheel_parquet AND EXISTS ${wheel}/include/parquet)
+  farout_copy_arrow_library(arrow arrow_library)
+  farout_copy_arrow_library(parquet parquet_library)
+  farout_copy_arrow_library(arrow_s3 s3_library)
   set(arrow_headers ${wheel}/include)
+  file(GLOB_RECURSE notices ${wheel}-*.dist-info/LICENSE.txt ${wheel}-*.dist-info/NOTICE.txt)
+  foreach(notice ${notices})
+    cmake_path(GET notice FILENAME name)
+    farout_install_with_modules(FILES ${notice} RENAME ARROW-${name})
+  endforeach()
 else()
   farout_find_library(arrow arrow/api.h arrow arrow)
   farout_find_library(parquet parquet/arrow/reader.h parquet parquet)
   if(NOT TARGET farout::arrow OR NOT TARGET farout::parquet)
     return()
   endif()
-  set(arrow_libraries ${parquet_FILE} ${arrow_FILE})
+  farout_find_library(arrow_s3 arrow/api.h arrow_s3 arrow)
+  set(arrow_library ${arrow_FILE})
+  set(parquet_library ${parquet_FILE})
+  set(s3_library ${arrow_s3_FILE})
   set(arrow_headers ${arrow_HEADERS})
 endif()
+set(arrow_libraries ${parquet_library} ${arrow_library})
 
 # A compiler or a release of Arrow that is too old must cost this reader only, not the build, unless
 # even a warning is to fail that.
