@@ -28,7 +28,13 @@ struct table {
 static pthread_once_t log_is_set = PTHREAD_ONCE_INIT;
 static _Thread_local char logged_error[128];
 
-static void keep_logged_error(int level, char *message)
+#if MATIO_VERSION >= 1527
+typedef const char *log_message;
+#else
+typedef char *log_message;
+#endif
+
+static void keep_logged_error(int level, log_message message)
 {
     if (!*logged_error && level <= MATIO_LOG_LEVEL_CRITICAL)
         snprintf(logged_error, sizeof logged_error, "%.*s", (int)strcspn(message, "\n"), message);
