@@ -5,6 +5,10 @@
 #include <stdlib.h>
 #include <zip.h>
 
+#ifndef ZIP_ER_TRUNCATED_ZIP /* older releases do not tell it from another kind of file */
+#define ZIP_ER_TRUNCATED_ZIP ZIP_ER_NOZIP
+#endif
+
 struct member {
     zip_file_t *file;
     uint64_t left; /* bytes, as the directory states them */
@@ -22,8 +26,9 @@ static farout_status open_archive(const char *path, void **archive, int64_t *mem
     zip_error_t cause;
     zip_error_init_with_code(&cause, code);
     farout_describe(error, 0, "%s",
-                    code == ZIP_ER_NOZIP ? "its directory is missing, so it is probably cut short"
-                                         : zip_error_strerror(&cause));
+                    code == ZIP_ER_TRUNCATED_ZIP
+                        ? "its directory is missing, so it is probably cut short"
+                        : zip_error_strerror(&cause));
     zip_error_fini(&cause);
     return FAROUT_ERROR_DATA;
 }
