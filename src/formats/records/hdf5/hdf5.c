@@ -23,6 +23,9 @@ enum { METADATA_EXPANSION = 8 };
 /* The library holds about 6 KiB for each chunk that one read touches, and gets slower with more. */
 enum { CHUNKS_PER_READ = 32 };
 
+/* What the library's cache takes for each chunk besides its values. */
+#define CACHE_ENTRY_BYTES (1 * KIB)
+
 /* Up to this size, finding a chunk takes the library longer than reading it. */
 #define SMALL_CHUNK_BYTES (1 * KIB)
 
@@ -231,8 +234,9 @@ static farout_status size_cache(struct file *file, const char *name, size_t memo
     size_t bytes = chunks->bytes;
     if (bytes == 0)
         return FAROUT_OK;
-    size_t cached = clamp_size(memory / bytes, 1, max_size(chunks->per_row, 1));
-    *held += (cached + 2) * bytes; /* a filter has an input and an output */
+    size_t entry_bytes = bytes + CACHE_ENTRY_BYTES;
+    size_t cached = clamp_size(memory / entry_bytes, 1, max_size(chunks->per_row, 1));
+    *held += cached * entry_bytes + 2 * bytes; /* a filter has an input and an output */
 
     bool is_small = bytes <= SMALL_CHUNK_BYTES;
     if (is_small && file->buffered < 0)
