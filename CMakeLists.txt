@@ -94,7 +94,7 @@ set_target_properties(farout-shared PROPERTIES
 function(farout_add_program name)
   add_executable(${name} ${ARGN})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
-  target_link_libraries(${name} PRIVATE farout Threads::Threads m)
+  target_link_libraries(${name} PRIVATE farout Threads::Threads m rt) # timers, before glibc 2.34
   target_link_options(${name} PRIVATE LINKER:--as-needed)
 endfunction()
 

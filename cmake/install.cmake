@@ -80,6 +80,9 @@ install(PROGRAMS $<TARGET_FILE:farout-shared> DESTINATION farout/lib RENAME libf
 install(TARGETS farout-command DESTINATION farout/lib ${in_wheel})
 if(SKBUILD)
   farout_install_manual(${SKBUILD_DATA_DIR}/share/man ${SKBUILD_DATA_DIR}/share ${in_wheel})
+  # The library is copied as it was linked, so it must not search the folders of the build.
+  set_target_properties(farout-shared PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
+  set_target_properties(farout-shared farout-command PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   # The prefix is a temporary folder, where anyone could later put a module for us to load.
   get_source_file_property(definitions src/io/module.c COMPILE_DEFINITIONS)
   string(REPLACE ${CMAKE_INSTALL_PREFIX} /usr/local definitions "${definitions}")

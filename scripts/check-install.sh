@@ -1,93 +1,88 @@
 #!/bin/sh
-# Installs the last commit as users do, each time into a new virtual environment outside the
-# checkout, and runs the main job there from Python and from the command.
+# Installs farout as users do, each time into a new environment outside the checkout, and tries it
+# there: alone, and then beside an old pyarrow and after upgrading that.
 #
 #   scripts/check-install.sh [ROUTE...]
 #
-# A route is wheel, sdist or git, or one of those with +cuda. By default it takes them all, and the
-# +cuda ones if nvcc is found. Each compiles the project, so CI does not run this. ccache is used if
-# it is there, SKBUILD_CMAKE_DEFINE reaches CMake, and KEEP=FOLDER keeps the wheels.
+#   wheel         the wheel in dist/, which scripts/build-wheel.sh makes, with pip
+#   wheel-conda   that wheel, in a conda environment with conda's pyarrow
+#   conda         the package in dist/conda/, which the recipe makes
+#   git, sdist    the last commit, from its URL or as a source archive; each compiles for minutes
+#
+# By default it takes them all.
 set -eu
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
-unset PYTHONPATH FAROUT CUDACXX CUDA_PATH
-export TMPDIR="$work" PIP_DISABLE_PIP_VERSION_CHECK=1
-if command -v ccache >/dev/null; then
-    # Every route then compiles under the same relative paths.
-    export CCACHE_BASEDIR="$work" CCACHE_NOHASHDIR=1 SKBUILD_BUILD_DIR=build
-    export CMAKE_C_COMPILER_LAUNCHER=ccache CMAKE_CXX_COMPILER_LAUNCHER=ccache
-    export CMAKE_CUDA_COMPILER_LAUNCHER=ccache
-fi
+unset PYTHONPATH FAROUT
 
-path_without_nvcc() {
-    echo "$PATH" | tr : '\n' | while read -r folder; do
-        [ -x "$folder/nvcc" ] || echo "$folder"
-    done | paste -s -d :
+# shellcheck disable=SC2016 # the fences of Markdown
+sed -n '/^```python$/,/^```$/{/^```/!p}' "$checkout/README.md" >readme.py
+
+with_pip() {
+    env/bin/python -m pip install --quiet --disable-pip-version-check --upgrade "$@"
 }
 
-fresh_source() {
-    rm -rf source dist
+with_conda() {
+    command=install
+    [ -d env ] || command=create
+    micromamba $command -qy -p "$work/env" --override-channels -c conda-forge "$@"
+}
+
+try() {
+    env/bin/python "$checkout/scripts/check_installed.py" "$@"
+}
+
+# $1 installs packages, and further words go to the check.
+try_with_each_pyarrow() {
+    install=$1
+    shift
+    env/bin/python readme.py >/dev/null
+    try "$@"
+    $install 'pyarrow>=17,<18'
+    try "$@"
+    $install 'pyarrow>=18'
+    try "$@"
+}
+
+source_archive() {
+    python3 -m venv tools
+    tools/bin/python -m pip install --quiet --disable-pip-version-check build
     git clone --quiet "$checkout" source
+    tools/bin/python -m build --sdist --outdir . source >/dev/null
 }
 
-# Prints what pip is to install.
-package() {
+check() {
     case $1 in
-    wheel | sdist)
-        fresh_source
-        tools/bin/python -m build "--$1" --outdir dist source >build.log 2>&1 ||
-            { cat build.log >&2 && exit 1; }
-        echo dist/*
+    wheel)
+        python3 -m venv env && with_pip "$checkout"/dist/*manylinux*.whl
+        try_with_each_pyarrow with_pip --complete
         ;;
-    git) echo "git+file://$checkout@$(git -C "$checkout" rev-parse HEAD)" ;;
+    wheel-conda)
+        with_conda python=3.12 pip numpy && with_pip --no-deps "$checkout"/dist/*manylinux*.whl
+        try_with_each_pyarrow with_conda --complete
+        ;;
+    conda)
+        with_conda -c "$checkout/dist/conda" python=3.11 farout
+        try_with_each_pyarrow with_conda --complete
+        ;;
+    git)
+        python3 -m venv env && with_pip "git+file://$checkout@$(git -C "$checkout" rev-parse HEAD)"
+        try_with_each_pyarrow with_pip
+        ;;
+    sdist)
+        source_archive
+        python3 -m venv env && with_pip farout-*.tar.gz
+        try_with_each_pyarrow with_pip
+        ;;
     *) echo "unknown route $1" >&2 && exit 2 ;;
     esac
 }
 
-cat >job.py <<'END'
-import subprocess, sys
-import numpy as np, pyarrow as pa
-from pyarrow import parquet
-import farout
-
-table = np.random.default_rng(1).normal(size=(20_000, 8))
-table[1234] = 9
-parquet.write_table(pa.table(list(table.T), list("abcdefgh")), "table.parquet")
-found = farout.detect(table)
-assert found.rows[0] == 1234
-assert farout.detect("table.parquet").to_text() == found.to_text()
-assert farout.KNN().fit(table).decision_scores_.max() == found.scores[0]
-printed = subprocess.check_output(["env/bin/farout", "detect", "table.parquet"], text=True)
-assert printed == found.to_text()
-lacks_cuda = any("has no CUDA" in device.description for device in farout.devices())
-assert lacks_cuda != sys.argv[1].endswith("+cuda"), farout.devices()
-END
-
-check() (
-    case $1 in
-    *+cuda) ;;
-    *) PATH=$(path_without_nvcc) ;;
-    esac
-    wanted=$(package "${1%+cuda}")
-    python3 -m venv --clear env
-    env/bin/python -m pip install --quiet --no-compile --no-cache-dir "$wanted"
-    if [ -n "${KEEP:-}" ] && [ "${1%+cuda}" = wheel ]; then
-        mkdir -p "$KEEP/$1" && cp "$wanted" "$KEEP/$1"
-    fi
-    rm -rf source dist
-    env/bin/python job.py "$1"
-    test -s env/share/man/man1/farout.1
-    echo "$1: passed"
-)
-
-if [ $# = 0 ]; then
-    set -- wheel sdist git
-    ! command -v nvcc >/dev/null || set -- "$@" wheel+cuda sdist+cuda git+cuda
-fi
-python3 -m venv tools
-tools/bin/python -m pip install --quiet build
+[ $# -gt 0 ] || set -- wheel wheel-conda conda git sdist
 for route; do
+    rm -rf env
     check "$route"
+    echo "$route: passed"
 done

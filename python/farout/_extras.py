@@ -3,13 +3,7 @@
 import importlib
 from typing import Any
 
-EXTRAS = {
-    "matplotlib": "plot",
-    "pandas": "pandas",
-    "polars": "polars",
-    "pyarrow": "arrow",
-    "sklearn": "sklearn",
-}
+EXTRAS = {"matplotlib": "plot", "pandas": "pandas", "polars": "polars", "pyarrow": "arrow"}
 
 
 def require(module: str) -> Any:
