@@ -107,6 +107,13 @@ struct device {
     size_t peak_memory; /* in the device's own memory, if it has any */
 };
 
+/* The most rows to reserve a block for. If there is no room for so many, reserving fails and says
+ * how much is missing. Each block costs a GPU many launches, so it never gets tiny ones. */
+static inline size_t device_block_rows(const struct device *device, size_t slots, size_t host_bytes)
+{
+    return max_size(device->ops->capacity(device, slots, host_bytes), device->is_gpu ? 32 : 1);
+}
+
 /* Opens the device that the options name. For "auto" that is the quicker one for comparing about
  * `queries` rows with all the rows of `shape`. */
 farout_status farout_device_open(struct job *job, const struct table_shape *shape,

@@ -161,11 +161,10 @@ static farout_status reserve_blocks(struct block_loader *loader, struct comm *co
     size_t host_bytes = farout_budget_available(device->job->budget);
     size_t most = device->most_block_rows ? device->most_block_rows : SIZE_MAX;
     loader->slots =
-        min_size(device->ops->capacity(device, 1, host_bytes), most) >= loader->positions ? 1 : 2;
+        min_size(device_block_rows(device, 1, host_bytes), most) >= loader->positions ? 1 : 2;
     FAROUT_TRY(farout_comm_size(comm, REDUCE_MAX, &loader->slots, error));
-    size_t capacity = min_size(device->ops->capacity(device, loader->slots, host_bytes), most);
-    /* With no room at all, reserving fails, and says how much is missing. */
-    loader->blocks = divide_up(loader->positions, max_size(capacity, 1));
+    size_t capacity = min_size(device_block_rows(device, loader->slots, host_bytes), most);
+    loader->blocks = divide_up(loader->positions, capacity);
     FAROUT_TRY(farout_comm_size(comm, REDUCE_MAX, &loader->blocks, error));
     loader->positions = max_size(loader->positions, loader->blocks);
     return device->ops->reserve(device, loader->slots, divide_up(loader->positions, loader->blocks),

@@ -178,3 +178,17 @@ def test_a_block_of_millions_of_rows(backend):
     assert answer.stats["blocks"] == 1
     np.testing.assert_array_equal(answer.rows, expected)
     np.testing.assert_allclose(answer.scores, scores, rtol=4e-16)
+
+
+@pytest.mark.parametrize("options", [{}, {"algorithm": "solving-set"}], ids=str)
+def test_a_budget_is_refused_before_blocks_shrink_to_single_rows(backend, options):
+    reference = Reference(samples.normal(np.random.default_rng(2), 300, 130), 2)
+    for kib in range(64, 4096, 16):
+        try:
+            answer = backend.check(reference, k=2, n=3, memory=kib << 10, threads=1, **options)
+        except FaroutError as error:
+            if error.status != Status.MEMORY:
+                raise
+        else:
+            break
+    assert backend.is_cpu or answer.stats["blocks"] <= 30

@@ -61,9 +61,9 @@ static farout_status open_list_device(struct baseline_context *baseline, size_t 
     FAROUT_TRY(farout_baseline_new_device(baseline, &baseline->list_device, error));
     struct device *device = baseline->list_device;
     size_t capacity =
-        device->ops->capacity(device, 1, farout_budget_available(baseline->job.budget) / 2);
-    baseline->list_rows = clamp_size(
-        capacity, 1, max_size(rows, farout_baseline_rows(baseline, -1, LEAST_LIST_ROWS, 32)));
+        device_block_rows(device, 1, farout_budget_available(baseline->job.budget) / 2);
+    baseline->list_rows =
+        min_size(capacity, max_size(rows, farout_baseline_rows(baseline, -1, LEAST_LIST_ROWS, 32)));
     FAROUT_TRY(device->ops->reserve(device, 1, baseline->list_rows, error));
     baseline->device_settings.memory = limit ? limit - device->peak_memory : 0;
     return FAROUT_OK;

@@ -44,9 +44,8 @@ farout_status farout_window_scan_open(struct window_scan *scan, farout_error *er
     FAROUT_TRY(farout_device_open(scan->job, &reference->shape, &scan->batch, USUAL_QUERIES,
                                   &scan->device, error));
     struct device *device = scan->device;
-    size_t fitting = device->ops->capacity(device, 1, farout_budget_available(scan->job->budget));
+    size_t fitting = device_block_rows(device, 1, farout_budget_available(scan->job->budget));
     size_t positions = (size_t)reference->shape.positions;
-    /* With no room at all, reserving fails, and says how much is missing. */
     scan->blocks = divide_up(positions, clamp_size(fitting, 1, most_windows(reference)));
     scan->stats->blocks = (int64_t)scan->blocks;
     return device->ops->reserve(device, 1, divide_up(positions, scan->blocks), error);
