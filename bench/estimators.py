@@ -2,6 +2,7 @@
 """The Python package.
 
 fit       farout.KNN().fit against PyOD's, both in full, and then queries of one row
+peers     where others are quicker: cKDTree's queries of one row, and IsolationForest's scores
 overhead  farout.detect against the command
 odds      KNN's and LOF's scores and labels against PyOD's, on every ODDS table"""
 
@@ -17,6 +18,8 @@ from typing import Any
 
 import numpy as np
 from scipy.io import loadmat
+from scipy.spatial import cKDTree
+from sklearn.ensemble import IsolationForest
 
 from harness import Harness, Record, make_parser
 from store import ROOT
@@ -37,9 +40,9 @@ def timed(work: Callable[[], Any]) -> tuple[float, Any]:
     return time.perf_counter() - start, answer
 
 
-def query_seconds(model: Any, table: Any) -> float:
+def query_seconds(query: Callable[[Any], Any], table: Any) -> float:
     rows = table[:: len(table) // QUERIES, np.newaxis] + np.float32(0.01)
-    return statistics.median(timed(partial(model.decision_function, row))[0] for row in rows)
+    return statistics.median(timed(partial(query, row))[0] for row in rows)
 
 
 def fit_seconds(model: Any, table: Any) -> tuple[float, float]:
@@ -66,9 +69,25 @@ def fit(harness: Harness) -> list[Record]:
             "cpu_seconds": cpu_seconds,
             "pyod_cpu_seconds": peer_cpu_seconds,
             "cpu_speedup": peer_cpu_seconds / cpu_seconds,
-            "query_seconds": query_seconds(ours, table),
-            "pyod_query_seconds": query_seconds(theirs, table),
+            "query_seconds": query_seconds(ours.decision_function, table),
+            "pyod_query_seconds": query_seconds(theirs.decision_function, table),
         }
+    ]
+
+
+def peers(harness: Harness) -> list[Record]:
+    cover, tycho = (np.load(harness.store.get(name)) for name in ("cover", "tycho"))
+    ours = farout.NearestNeighbors(n_neighbors=K, quiet=True).fit(cover).kneighbors
+    theirs = partial(cKDTree(cover).query, k=K)
+    require(np.allclose(ours(cover[:N])[0], theirs(cover[:N])[0]), "the distances differ")
+    forest = IsolationForest(n_jobs=-1, random_state=0)
+    return [
+        {
+            "table": "cover",
+            "query_seconds": query_seconds(ours, cover),
+            "kd_tree_query_seconds": query_seconds(theirs, cover),
+        },
+        {"table": "tycho", "forest_seconds": timed(lambda: forest.fit(tycho).predict(tycho))[0]},
     ]
 
 
@@ -127,7 +146,7 @@ def odds(harness: Harness) -> list[Record]:
     return [agreement(path.stem, loadmat(path)["X"].astype(np.float64)) for path in paths]
 
 
-PARTS = {"fit": fit, "overhead": overhead, "odds": odds}
+PARTS = {"fit": fit, "peers": peers, "overhead": overhead, "odds": odds}
 
 
 def main() -> None:
