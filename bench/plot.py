@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Draws the JSON of cpu.py and scaling.py as small SVG files: speedup.svg and scaling.svg."""
+"""Draws the JSON of scaling.py as a small SVG file, scaling.svg."""
 
 import argparse
 import json
@@ -22,7 +22,7 @@ STYLE = {
 }
 
 
-def short(value: float, _position: object = None) -> str:
+def short(value: float) -> str:
     for unit, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
         if value >= unit:
             return f"{value / unit:g}{suffix}"
@@ -32,18 +32,6 @@ def short(value: float, _position: object = None) -> str:
 def save(figure: Any, path: Path) -> None:
     figure.savefig(path, metadata={"Date": None, "Creator": None})
     print(path)
-
-
-def draw_speedups(records: list[Record], path: Path) -> None:
-    figure, axes = plt.subplots(figsize=(6, 0.8 + 0.28 * len(records)))
-    bars = axes.barh([r["table"] for r in records], [r["speedup"] for r in records], log=True)
-    axes.bar_label(bars, [f"{r['speedup']:,.0f}x" for r in records], padding=3)
-    axes.invert_yaxis()
-    axes.set_xlim(1, 3 * max(r["speedup"] for r in records))
-    axes.set_xlabel("speed-up over the fastest peer (slow peers are projected from a sample)")
-    axes.xaxis.set_major_formatter(short)
-    axes.minorticks_off()
-    save(figure, path)
 
 
 def draw_curve(axes: Any, label: str, records: list[Record], colours: dict[str, str]) -> None:
@@ -82,8 +70,6 @@ def main() -> None:
     records = [r for path in options.reports for r in json.loads(path.read_text())["results"]]
     plt.switch_backend("svg")
     plt.rcParams.update(STYLE)
-    if compared := [r for r in records if "speedup" in r]:
-        draw_speedups(compared, options.folder / "speedup.svg")
     curves = {
         name: found
         for name in AXES
