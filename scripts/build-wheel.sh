@@ -22,7 +22,8 @@ set_up_tools() {
         cmake ninja patchelf python=3.12 pip
     # The compiler would have every program look for libraries among the tools.
     sed -i "s|-rpath $tools/lib||" "$tools"/lib/gcc/*/*/specs
-    "$tools/bin/python" -m pip install --quiet auditwheel build wheel 'scikit-build-core>=1.0' pyarrow
+    "$tools/bin/python" -m pip install --quiet auditwheel build wheel \
+        'scikit-build-core>=1.0' pyarrow
 }
 
 # HDF5 and OpenSSL load plug-ins from the prefix that they were installed in, so it must be a folder
@@ -34,7 +35,7 @@ set_up_libraries() {
 
 # Nothing of this machine's own may be used. GCC 12's C++ headers call one function that the
 # libstdc++ of manylinux_2_28 lacks, so they get the one that GCC 10 called in its place.
-# auditwheel counts on the system's expat, which small containers lack, so that is linked statically.
+# auditwheel counts on the system's expat, which small containers lack, so it is linked in.
 compile() {
     flags=-ffile-prefix-map=$PWD/=
     env -i PATH="$PATH" CC="$target-gcc" CXX="$target-g++" CUDACXX=nvcc CUDAHOSTCXX="$target-g++" \

@@ -41,6 +41,14 @@ class Farout:
         assert status is None or done.returncode == status, done.stderr
         return done
 
+    def on_terminal(self, *words):
+        """The lines that a terminal shows of the standard output, which must be short."""
+        reader, terminal = os.openpty()
+        with open(reader, newline="\r\n") as lines, open(terminal, "w") as writer:
+            self(*words, stdout=terminal)
+            os.write(writer.fileno(), b"$\n")
+            return [line.rstrip("\r\n") for line in iter(lines.readline, "$\r\n")]
+
 
 def command_path():
     return Path(os.environ.get("FAROUT", ROOT / "build" / "farout")).resolve()

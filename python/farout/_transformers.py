@@ -1,7 +1,5 @@
 """Stand-ins for scikit-learn's KNeighborsTransformer and RadiusNeighborsTransformer."""
 
-# mypy: allow-subclassing-any
-
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any

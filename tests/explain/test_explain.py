@@ -2,7 +2,6 @@
 
 import json
 import os
-import pty
 from pathlib import Path
 
 import numpy as np
@@ -50,14 +49,6 @@ def first_entry(path):
     return {name: None if pd.isna(value) else value for name, value in frame.iloc[0].items()}
 
 
-def on_terminal(farout, *words):
-    reader, terminal = pty.openpty()
-    with open(reader, newline="\r\n") as lines, open(terminal, "w") as writer:
-        farout(*words, stdout=terminal)
-        os.write(writer.fileno(), b"$\n")
-        return [line.rstrip("\r\n") for line in iter(lines.readline, "$\r\n")]
-
-
 @pytest.mark.parametrize("extension", ["csv", "tsv", "json", "jsonl", "npy"])
 def test_every_format(farout, cars, extension):
     out = Path(f"out.{extension}")
@@ -81,19 +72,19 @@ def test_the_table_has_a_line_for_each_cause(farout, cars):
 
 def test_a_terminal_shows_a_caption_and_the_top_column(farout, cars):
     words = ["detect", cars, "-k1", "-n1", "--max-missing=0.5"]
-    assert on_terminal(farout, *words) == [
+    assert farout.on_terminal(*words) == [
         "rank  row  score  name   column  share  value  typical",
         "   1    3  12     lorry  tons     100%  14     2",
     ]
-    assert on_terminal(farout, *words, "--id=note")[1].split()[3:5] == ["d", "tons"]
-    assert on_terminal(farout, *words, "--exclude=name")[1].split()[3:5] == ["=diesel", "tons"]
-    assert on_terminal(farout, *words, "--output-format=table")[0] == "rank  row  score"
+    assert farout.on_terminal(*words, "--id=note")[1].split()[3:5] == ["d", "tons"]
+    assert farout.on_terminal(*words, "--exclude=name")[1].split()[3:5] == ["=diesel", "tons"]
+    assert farout.on_terminal(*words, "--output-format=table")[0] == "rank  row  score"
     assert farout(*words).stdout == "rank,row,score\n1,3,12\n"
 
 
 def test_a_terminal_prefers_names_and_shows_how_close_values_differ(farout):
     Path("t.csv").write_text("band,obs_id,day\nV,a,59000.1001\nV,b,59000.1002\nV,c,59000.1009\n")
-    words = on_terminal(farout, "detect", "t.csv", "-k1")[1].split()
+    words = farout.on_terminal("detect", "t.csv", "-k1")[1].split()
     assert words[3:] == ["c", "day", "100%", "59000.1009", "59000.1002"]
 
 
@@ -101,7 +92,7 @@ def test_a_terminal_does_without_the_top_column_for_want_of_memory(farout):
     np.save("t.npy", np.arange(20_001.0)[:, None])
     np.save("new.npy", [[0.0]])
     words = ["detect", "new.npy", "--against=t.npy", "-k20000", "--device=cpu", "--memory=1M"]
-    assert on_terminal(farout, *words) == ["rank  row  score", "   1    0  19999"]
+    assert farout.on_terminal(*words) == ["rank  row  score", "   1    0  19999"]
     assert "raise --memory" in farout(*words, "--explain", status=1).stderr
 
 
@@ -113,7 +104,7 @@ def test_a_column_name_stays_text(farout):
     assert header.split(",")[-2:] == ["neighbor_1_share_1", "id_neighbor_1_share_1"]
     assert line.split(",")[5] == "'=A1\x1b[2J"
     assert farout(*words, "--raw-text").stdout.splitlines()[1].split(",")[5] == "=A1\x1b[2J"
-    assert "=A1\\x1b[2J" in on_terminal(farout, *words)[1]
+    assert "=A1\\x1b[2J" in farout.on_terminal(*words)[1]
 
 
 def test_a_category_that_the_reference_lacks(farout, cars):
@@ -177,7 +168,7 @@ def test_derived_and_filled_values(farout, cars):
 def test_no_outlier(farout, cars):
     words = ["detect", cars, *CHOICE, "--min-score=99", "--explain"]
     assert farout(*words).stdout.count("\n") == 1
-    assert len(on_terminal(farout, *words)) == 1
+    assert len(farout.on_terminal(*words)) == 1
 
 
 def test_a_report_is_checked_before_the_work(farout, cars):

@@ -29,6 +29,15 @@ def python(command):
     return run
 
 
+@pytest.fixture(scope="session")
+def numpy_alone(python, tmp_path_factory):
+    """Runs a script where farout and NumPy are the only packages."""
+    site = tmp_path_factory.mktemp("site")
+    for folder in Path(np.__file__).parents[1].glob("numpy*"):
+        (site / folder.name).symlink_to(folder)
+    return lambda script: python("-S", "-c", script, path=f"{ROOT}/python:{site}")
+
+
 @pytest.fixture
 def table():
     return np.random.default_rng(1).normal(size=(300, 4))

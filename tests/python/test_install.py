@@ -87,6 +87,36 @@ def test_the_installed_command_finds_its_readers(build, prefix, tmp_path):
     assert run(prefix / "bin" / "farout", *words, env={}) == "rank,row,score\n1,3,7\n"
 
 
+def test_the_installed_readers_load_nothing_of_pyarrow_or_of_the_build(build, libraries):
+    if not list(build.glob("fo-arrow.so.*")):
+        pytest.skip("the build has no copy of Arrow")
+    for module in "arrow", "s3":
+        loaded = re.findall(r"=> (\S+)", run("ldd", libraries / "farout" / f"farout-{module}.so"))
+        arrows = [Path(path) for path in loaded if re.search("arrow|parquet", Path(path).name)]
+        assert {path.parent for path in arrows} == {libraries / "farout"}
+        assert all(path.name.startswith("fo-") for path in arrows)
+
+
+def test_files_and_arrays_need_only_numpy(build, numpy_alone, tmp_path):
+    script = f"""if True:
+        import farout, numpy as np
+        print(farout.detect("{table_for(build, tmp_path)}", k=1).scores[0])
+        print(farout.detect(np.array([[5.0, 0], [6, 1], [7, 9]]), k=1, n=1, id=0)["0"])
+        try:
+            farout.detect(np.zeros(9, [("x", float)]))
+        except ImportError as error:
+            print(error)"""
+    advice = "this needs pyarrow: pip install 'farout[arrow]'"
+    assert numpy_alone(script).splitlines() == ["7.0", "[7.]", advice]
+
+
+def test_every_package_has_the_commands_version(command):
+    version = command("--version").stdout.split()[1]
+    assert f'version: "{version}"' in (ROOT / "conda" / "recipe.yaml").read_text()
+    assert f"project(farout VERSION {version} " in (ROOT / "CMakeLists.txt").read_text()
+    assert f"farout-{version}-py3" in (ROOT / "docs" / "install.md").read_text()
+
+
 def test_the_wheels_layout(build, python, tmp_path):
     site, table = tmp_path / "site", table_for(build, tmp_path)
     shutil.copytree(ROOT / "python" / "farout", site / "farout")
