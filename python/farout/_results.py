@@ -54,6 +54,18 @@ def id_types(
     return types
 
 
+def copied_columns(entries: Entries, source: Source) -> list[str]:
+    """The frame's columns that the result has, among them ids that the library chose by itself."""
+    if source.is_matrix or not source.types:
+        return []
+    return [
+        name
+        for field in entries.batches().schema
+        for name in (field.name, field.name.removeprefix("id_"))
+        if name in source.types and str(field.type) not in ("string", "large_string")
+    ]
+
+
 @public
 class Result:
     """A list of entries, with the columns that the command of the same name writes.
@@ -79,6 +91,8 @@ class Result:
         self._count = entries.count
         self._arrays: dict[str, NDArray[Any]] = {}
         self._indexes = {"row": source.index, "neighbor": reference.index}
+        if isinstance(self, Outliers):
+            ids = [*ids, *copied_columns(entries, source)]
         self._types = id_types(self.columns, source, reference, ids)
         if label is not None:
             self._types["label"] = reference.types.get(label)

@@ -72,3 +72,11 @@ def test_a_result_merges_with_its_frame_on_a_time():
     frame = pd.DataFrame({"at": times, "x": [0.0, 1, 3, 7]}, index=list("abcd"))
     merged = frame.merge(farout.score(frame, k=1, id="at").to_pandas(), on="at")
     assert merged.score.tolist() == [1, 1, 2, 4]
+
+
+@pytest.mark.parametrize(("name", "shown"), [("customer_id", "customer_id"), ("row", "id_row")])
+def test_an_id_that_was_recognised_keeps_its_type(name, shown):
+    frame = pd.DataFrame({name: range(100, 150), "column_1": [*[0.5, 1.5] * 24, 2.5, 9.5]})
+    found = farout.detect(frame, k=1, n=1, explain=True)
+    assert found[shown].tolist() == found.to_pandas()[shown].tolist() == [149]
+    assert found["column_1"].tolist() == ["column_1"]
