@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._errors import UsageError
-from ._extras import require
+from ._extras import import_extra
 from ._keywords import Path
 from ._library import Handle, call, decode, function, printed
 from ._options import encode
@@ -57,7 +57,7 @@ class Entries:
 
     def batches(self) -> Any:
         """A new reader of pyarrow's, which keeps the library's result alive."""
-        pa = require("pyarrow")
+        pa = import_extra("pyarrow")
         stream = (ctypes.c_void_p * ARROW_STREAM_POINTERS)()
         with self.lock:
             call("result_arrow", self.handle, stream)

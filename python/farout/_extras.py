@@ -6,7 +6,7 @@ from typing import Any
 EXTRAS = {"matplotlib": "plot", "pandas": "pandas", "polars": "polars", "pyarrow": "arrow"}
 
 
-def require(module: str) -> Any:
+def import_extra(module: str) -> Any:
     package = module.partition(".")[0]
     try:
         importlib.import_module(package)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._errors import DataError
-from ._extras import require
+from ._extras import import_extra
 from ._library import ArrowFn, Handle, ReadFn, call
 from ._options import encode
 
@@ -100,7 +100,7 @@ class Source:
         self.handle = Handle("input", "input_files", names, len(paths))
 
     def _take_arrow(self, table: Any) -> None:
-        pa = require("pyarrow")
+        pa = import_extra("pyarrow")
         in_memory = is_instance(table, "pyarrow", "Table", "RecordBatch") or is_instance(
             table, "polars", "DataFrame"
         )
@@ -181,7 +181,7 @@ def array_of(data: Any) -> NDArray[Any]:
 
 
 def arrow_column(values: Any) -> Any:
-    pa = require("pyarrow")
+    pa = import_extra("pyarrow")
     if isinstance(values, np.ndarray):
         if values.ndim > 1:
             width = int(np.prod(values.shape[1:]))
@@ -284,7 +284,7 @@ def with_time_column(data: Any) -> Any:
 
 def table_of(columns: Any) -> Any:
     """From (name, values) pairs, whose names may repeat."""
-    pa = require("pyarrow")
+    pa = import_extra("pyarrow")
     pairs = list(columns)
     if not pairs:
         raise DataError("the input has no columns")

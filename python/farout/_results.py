@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from . import _stored, _views
 from ._entries import Entries
 from ._errors import UsageError, public
-from ._extras import require
+from ._extras import import_extra
 from ._inputs import Source
 from ._keywords import Path
 
@@ -23,7 +23,7 @@ def retyped(texts: NDArray[Any], arrow_type: Any) -> NDArray[Any]:
     """The library gives ids and labels as text. Those that were numbers become numbers again."""
     if arrow_type is float:  # a column of an array, which needs no pyarrow
         return np.array([float(text or "nan") for text in texts])
-    pa = require("pyarrow")
+    pa = import_extra("pyarrow")
     if pa.types.is_dictionary(arrow_type):
         arrow_type = arrow_type.value_type
     kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean)
@@ -142,7 +142,7 @@ class Result:
 
     def to_pandas(self) -> Any:
         """Every column. If the input was a pandas frame, each entry has its row's index."""
-        frame = require("pandas").DataFrame({name: self[name] for name in self.columns})
+        frame = import_extra("pandas").DataFrame({name: self[name] for name in self.columns})
         types = self._types if self._entries else {}  # a pickle has none
         times = [name for name in self.columns if is_temporal(types.get(name))]
         if times:  # so that the frame can be merged with its input
@@ -161,7 +161,7 @@ class Result:
     def _batches(self) -> Any:
         if self._entries:
             return self._entries.batches()
-        pa = require("pyarrow")
+        pa = import_extra("pyarrow")
         columns = {name: pa.array(self[name], from_pandas=True) for name in self.columns}
         return pa.table(columns).to_reader()
 
@@ -175,7 +175,7 @@ class Result:
 
     def to_polars(self) -> Any:
         """The same as a Polars frame."""
-        return require("polars").DataFrame(self)
+        return import_extra("polars").DataFrame(self)
 
     def to_text(self, format: str = "csv") -> str:
         """What the command prints with this `--output-format`."""

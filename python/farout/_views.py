@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._extras import require
+from ._extras import import_extra
 
 Table = list[tuple[str, list[Any]]]
 
@@ -45,7 +45,7 @@ def as_html(title: str, table: Table, more: int, notices: list[str]) -> str:
 
 def axes(ax: Any, across: str, up: str) -> Any:
     if ax is None:
-        ax = require("matplotlib.pyplot").figure(layout="constrained").add_subplot()
+        ax = import_extra("matplotlib.pyplot").figure(layout="constrained").add_subplot()
     ax.set(xlabel=across, ylabel=up)
     return ax
 
@@ -112,7 +112,7 @@ def plot_network(ax: Any, nodes: dict[str, list[int]], links: dict[str, list[str
     points = np.column_stack([places.real, places.imag])
     sizes = np.sqrt([len(rows) for rows in nodes.values()])
     ax = axes(ax, "", "")
-    lines = require("matplotlib.collections").LineCollection
+    lines = import_extra("matplotlib.collections").LineCollection
     ax.add_collection(lines(list(points[edges]), colors="0.7", zorder=1))
     ax.scatter(*points.T, s=10 + 150 * sizes / sizes.max(initial=1), zorder=2)
     ax.set(aspect="equal", xticks=[], yticks=[])
